@@ -1,0 +1,15 @@
+/* The registers of one frame, as far as the unwinder knows them. */
+#pragma once
+
+#include "bpf/unwind_table.h"
+
+#define UNWIND_MAX_FRAMES 1024
+#define UNWIND_ALL_KNOWN 0xffff
+
+struct unwind_state {
+	/* Inside the frame's current instruction: exact where the thread was interrupted, and the
+	 * return address less one in a caller. */
+	__u64 pc;
+	__u64 registers[N_UNWIND_REGISTERS];
+	__u64 known; /* A bit per register. */
+};

@@ -1,0 +1,81 @@
+/* An object's unwind table, as profd-elf writes it and as BPF and the daemon search it.
+ *
+ * The table is an array of 16-byte cells and refers only to itself, so it is copied into an arena
+ * as it is:
+ *
+ *   cell 0            struct unwind_header
+ *   cells from 1      n_pages + 1 words: for each page, the number of the first row at or after
+ *                     its start; the last word is the number of rows
+ *   from rules_cell   a struct unwind_rule per cell
+ *   from rows_cell    a word per row: its offset in its page << 16 | its rule
+ *
+ * Rows are sorted by file offset, and each holds until the next. The first row starts the first
+ * page. Code outside the pages has the rule UNWIND_NONE. */
+#pragma once
+
+#include <linux/types.h>
+
+#define UNWIND_PAGE_BITS 10
+#define UNWIND_MAX_RULES 65536
+
+/* x86-64 registers, numbered as in DWARF. */
+enum unwind_register {
+	UNWIND_AX,
+	UNWIND_DX,
+	UNWIND_CX,
+	UNWIND_BX,
+	UNWIND_SI,
+	UNWIND_DI,
+	UNWIND_FP,
+	UNWIND_SP,
+	N_UNWIND_REGISTERS = 16,
+};
+
+enum unwind_kind {
+	UNWIND_NONE,        /* Nothing describes this code: the frame pointer is tried. */
+	UNWIND_UNSUPPORTED, /* Described in a way that we cannot follow: the stack is cut. */
+	UNWIND_ROOT,        /* The outermost frame. */
+	UNWIND_CFA,         /* CFA = cfa_register + cfa_offset */
+	UNWIND_CFA_LOAD,    /* CFA = *(cfa_register + cfa_offset) + cfa_extra */
+	UNWIND_CFA_PLT,     /* As UNWIND_CFA, plus 8 where (pc & 15) >= cfa_extra */
+	UNWIND_SIGNAL,      /* The kernel saved all registers at sp + cfa_offset. */
+	N_UNWIND_KINDS,
+};
+
+/* Where a caller's register is. */
+enum unwind_place {
+	PLACE_SAME,     /* Unchanged. */
+	PLACE_LOST,     /* Nowhere. */
+	PLACE_AT_CFA,   /* In memory at CFA + offset. */
+	PLACE_AT_FP,    /* In memory at this frame's frame pointer + offset. */
+	PLACE_AT_SP,    /* In memory at this frame's stack pointer + offset. */
+	PLACE_REGISTER, /* In the register numbered `offset`. */
+	N_UNWIND_PLACES,
+};
+
+/* The caller's stack pointer is the CFA. Of the registers that a callee preserves, only the two
+ * that serve as frame bases are followed: rbp, and rbx for the dynamic linker's trampolines. */
+struct unwind_rule {
+	__s32 cfa_offset;
+	__s16 cfa_extra;
+	__s16 ra_offset, fp_offset, bx_offset;
+	__u8 kind;
+	__u8 cfa_register;
+	__u8 ra_place;
+	__u8 fp_place : 4, bx_place : 4;
+};
+
+struct unwind_header {
+	__u32 first_page; /* A file offset >> UNWIND_PAGE_BITS. */
+	__u32 n_pages;
+	__u32 rules_cell;
+	__u32 rows_cell;
+};
+
+union unwind_cell {
+	struct unwind_header header;
+	struct unwind_rule rule;
+	__u32 words[4];
+};
+
+_Static_assert(sizeof(union unwind_cell) == 16, "a rule fills one cell");

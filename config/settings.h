@@ -1,0 +1,85 @@
+/* profd.yaml, checked and with its defaults filled in. docs/settings.md describes each key. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/cleanup.h"
+
+#define SETTINGS_DEFAULT_PATH "/etc/profd/profd.yaml"
+
+enum selector_kind {
+	SELECT_UNIT,
+	SELECT_CGROUP,
+	SELECT_PID,
+	SELECT_COMM,
+	SELECT_EXE,
+	SELECT_ALL,
+	N_SELECTOR_KINDS,
+};
+
+enum unwind_mode {
+	UNWIND_AUTO,
+	UNWIND_FP,
+	N_UNWIND_MODES,
+};
+
+/* The words for them, in the file and on the socket. Both end with NULL. */
+extern const char *const selector_kind_names[];
+extern const char *const unwind_mode_names[];
+
+/* Checks a selector's value and gives its usual form: "redis" is the unit "redis.service", and a
+ * cgroup is a path from "/" with no slash at its end. On failure *ret_error says what is wrong. */
+int selector_normalize(enum selector_kind kind, const char *value, char **ret, char **ret_error);
+
+/* A limit of 0 is no limit. */
+struct retention_settings {
+	uint64_t max_age_ns;
+	uint64_t max_bytes;
+	uint64_t min_free_bytes;
+	double min_free_share;
+};
+
+struct target_settings {
+	char *name;
+	bool enabled;
+	enum selector_kind selector_kind;
+	char *selector;          /* Normalized; "" for all. */
+	unsigned frequency_hz;   /* The target's own, or else the top-level one. */
+	enum unwind_mode unwind; /* Likewise. */
+	char **threads;          /* Thread ids and globs; NULL for every thread. */
+	bool wall;
+	struct retention_settings retention; /* Only the limits that the target sets itself. */
+};
+
+struct settings {
+	bool enabled;
+	char *root_path;
+	char *socket_path;
+	char *group; /* Whose members may read. NULL: the group profd, where there is one. */
+	unsigned frequency_hz;
+	uint64_t slot_duration_ns;
+	enum unwind_mode unwind;
+	uint64_t pack_after_ns; /* 0: never. */
+	uint64_t memory_limit_bytes;
+	struct retention_settings retention;
+	char **debug_dirs;      /* Where separate debug files are looked for. */
+	char **debuginfod_urls; /* Empty: nothing is fetched. */
+	char *host;             /* fleet.host, or else the host name. */
+	uint64_t host_weight;
+	GPtrArray *targets; /* struct target_settings *, in the file's order. */
+	/* Lines for the log, about keys that are valid but have no effect in this version. */
+	GPtrArray *warnings;
+};
+
+#define SETTINGS_MAX_TARGETS 256
+
+/* On failure *ret_error has a line per mistake, "FILE:LINE: KEY: what is wrong and what would be
+ * right"; the caller g_free()s it. With a NULL path, reads SETTINGS_DEFAULT_PATH if it exists. */
+int settings_load(const char *path, struct settings **ret, char **ret_error);
+void settings_free(struct settings *s);
+DEFINE_AUTO_FREE(settings)
+
+/* The effective settings as YAML that settings_load() reads back. The caller g_free()s it. */
+char *settings_format(const struct settings *s);

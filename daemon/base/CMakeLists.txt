@@ -1,0 +1,1 @@
+profd_library(base PkgConfig::GLIB m)

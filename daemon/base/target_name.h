@@ -1,0 +1,10 @@
+/* A target's name becomes part of a folder's name, so few characters are allowed in it. */
+#pragma once
+
+#include <stdbool.h>
+
+#define TARGET_NAME_MAX 128
+#define TARGET_NAME_RULE \
+	"up to 128 letters, digits and the characters _ . @ : + -, not starting with . or -"
+
+bool target_name_valid(const char *name);

@@ -1,0 +1,184 @@
+/* A slot in memory: what the recorder builds and the codec writes and reads.
+ *
+ * Samples refer to tables by index. One set of tables serves one slot while it is recorded, and all
+ * slots of a file when that is read. Strings are raw bytes, as the profiled program gave them. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/cleanup.h"
+#include "base/intern.h"
+
+/* The values of these enums are stored: add at the end, never renumber. */
+
+enum frame_kind {
+	FRAME_NATIVE, /* An offset in an object's file, named by its symbol file when it is read. */
+	FRAME_KERNEL, /* Has a name, and in `file` its module if it has one. */
+	FRAME_JIT,    /* Has a name, and a file and line if the runtime gave them. */
+	FRAME_PYTHON, /* Has a name, a file, a line and a first line. */
+	FRAME_UNNAMED, /* Code that nothing describes. `name` is a label, such as "[jit]". */
+	N_FRAME_KINDS,
+};
+
+/* Why a stack ends where it does. Every reason from STACK_CUT_DEPTH on makes it truncated. */
+enum stack_end {
+	STACK_WHOLE,
+	STACK_KERNEL_ONLY,    /* Whole: a kernel thread, or a process in mid-exec or mid-exit. */
+	STACK_CUT_DEPTH,      /* More frames than the walker takes. */
+	STACK_CUT_NO_RULE,    /* No unwind rule that we can follow, and no frame pointer. */
+	STACK_CUT_UNREADABLE, /* Stack memory that is swapped out, or beyond the copy. */
+	STACK_CUT_UNMAPPED,   /* An address in no known code, or in code that was just replaced. */
+	STACK_CUT_NO_TABLE,   /* A file that was gone or damaged, or whose table had no room. */
+	STACK_CUT_FP,         /* `unwind: fp`, and the chain of frame pointers broke. */
+	STACK_CUT_MEMORY,     /* The slot had reached its memory budget. */
+	N_STACK_ENDS,
+};
+
+enum sample_kind {
+	SAMPLE_CPU,
+	SAMPLE_WAIT,
+	N_SAMPLE_KINDS,
+};
+
+/* Samples that were due and are not in the slot. */
+enum loss {
+	LOSS_RING_FULL,    /* The daemon did not empty the ring in time. */
+	LOSS_MEMORY,       /* The slot had reached its memory budget. */
+	LOSS_WRITE_FAILED, /* Samples of earlier slots that could not be written. */
+	N_LOSSES,
+};
+
+/* Identifies one version of one file on one host, and names its symbol file. */
+struct object_id {
+	uint8_t bytes[16];
+};
+
+struct slot_object {
+	struct object_id id;
+	uint32_t path; /* A string: where the process saw the file, or "[vdso]". */
+	uint32_t zero;
+};
+
+/* Fields that a kind does not use are 0. */
+struct slot_frame {
+	/* In the file. For a caller it lies inside the call instruction: the return address less
+	 * one. So it is looked up as it is. */
+	uint64_t offset;
+	uint32_t kind;
+	uint32_t object;
+	uint32_t name, file; /* Strings. */
+	uint32_t line, first_line;
+};
+
+/* A stack is its leaf's node. Node 0 is the empty stack, and a parent precedes its children. */
+struct slot_node {
+	uint32_t parent;
+	uint32_t frame;
+};
+
+struct slot_thread {
+	uint32_t pid, tid;
+	uint32_t name, process_name; /* Strings. */
+};
+
+/* Each table holds the struct of its name. Read them through the accessors below. */
+struct slot_tables {
+	GPtrArray *strings; /* String 0 is "". */
+	GHashTable *string_indexes;
+	size_t string_bytes;
+	struct intern objects, frames, nodes, threads;
+};
+
+struct slot_sample {
+	uint64_t time_ns;   /* From the slot's start. Stored to SLOT_TIME_UNIT_NS. */
+	uint64_t weight_ns; /* The time that it stands for; for CPU samples, the period. */
+	uint32_t node;
+	uint32_t thread;
+	uint8_t kind; /* enum sample_kind */
+	uint8_t end;  /* enum stack_end */
+};
+#define SLOT_TIME_UNIT_NS 100000
+
+/* All that a timeline needs. What is neither active nor paused was spent waiting for the target. */
+struct slot_summary {
+	uint64_t number;
+	int64_t start_wall_ns; /* A label: it jumps when the clock is set. */
+	uint64_t duration_ns;
+	uint64_t active_ns;
+	uint64_t paused_ns;
+	uint64_t cpu_ns; /* The target's CPU time while active, as the kernel accounts it. */
+	uint64_t period_ns;
+	uint64_t n_samples; /* CPU samples. */
+	uint64_t n_truncated;
+	uint64_t n_lost[N_LOSSES];
+	uint64_t n_filtered;       /* Samples of threads that the target does not record. */
+	uint64_t n_threads_seen;   /* Threads that were sampled, recorded or not. */
+	uint64_t n_tables_evicted; /* Unwind tables, in the whole daemon. */
+	uint64_t n_side_band_lost; /* Records of mappings and tasks, in the whole daemon. */
+	uint64_t host_weight;
+	uint64_t self_cpu_ns; /* What profd and its helpers used during the slot. */
+	uint64_t self_rss_bytes;
+};
+
+struct slot {
+	struct slot_summary summary;
+	GArray *samples; /* struct slot_sample, in any order. */
+	/* uint32_t strings: sentences for every report on this slot, such as a missing flag. */
+	GArray *notes;
+	/* uint32_t threads: those that were sampled, but that the target does not record. */
+	GArray *filtered_threads;
+};
+
+struct slot_tables *slot_tables_new(void);
+void slot_tables_free(struct slot_tables *t);
+DEFINE_AUTO_FREE(slot_tables)
+size_t slot_tables_bytes(const struct slot_tables *t);
+
+/* Each returns the index of the entry, which is added unless an equal one is there. */
+uint32_t slot_add_string(struct slot_tables *t, const char *string);
+uint32_t slot_add_object(struct slot_tables *t, const struct object_id *id, const char *path);
+uint32_t slot_add_frame(struct slot_tables *t, const struct slot_frame *frame);
+uint32_t slot_add_node(struct slot_tables *t, uint32_t parent, uint32_t frame);
+uint32_t slot_add_thread(struct slot_tables *t, const struct slot_thread *thread);
+
+static inline const char *slot_string(const struct slot_tables *t, uint32_t index)
+{
+	return t->strings->pdata[index];
+}
+
+static inline const struct slot_object *slot_object(const struct slot_tables *t, uint32_t index)
+{
+	return (const struct slot_object *)t->objects.items + index;
+}
+
+static inline const struct slot_frame *slot_frame(const struct slot_tables *t, uint32_t index)
+{
+	return (const struct slot_frame *)t->frames.items + index;
+}
+
+static inline const struct slot_node *slot_node(const struct slot_tables *t, uint32_t index)
+{
+	return (const struct slot_node *)t->nodes.items + index;
+}
+
+static inline const struct slot_thread *slot_thread(const struct slot_tables *t, uint32_t index)
+{
+	return (const struct slot_thread *)t->threads.items + index;
+}
+
+static inline bool stack_end_is_cut(enum stack_end end)
+{
+	return end >= STACK_CUT_DEPTH;
+}
+
+struct slot *slot_new(void);
+void slot_free(struct slot *s);
+DEFINE_AUTO_FREE(slot)
+
+/* Appends the sample and counts it in the summary. */
+void slot_add_sample(struct slot *s, const struct slot_sample *sample);
+/* Adds the note unless the slot has it. */
+void slot_add_note(struct slot *s, struct slot_tables *t, const char *note);
+uint64_t slot_summary_lost(const struct slot_summary *s);

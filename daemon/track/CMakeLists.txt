@@ -1,0 +1,1 @@
+profd_library(track store)

@@ -9,13 +9,13 @@
 int parse_bool(const char *text, bool *ret);
 /* "1s", "1 s", "500ms", "1.5h", "7 days", "1h30m". A bare number is seconds. */
 int parse_duration(const char *text, uint64_t *ret_ns);
-/* "500M", "2 GiB", "1.5GB". A bare number is bytes. */
+/* "500M", "2 GiB", "1.5GB". M and MiB are binary, MB is decimal. A bare number is bytes. */
 int parse_size(const char *text, uint64_t *ret_bytes);
 /* "99", "99Hz", "1 kHz": whole hertz from 1 to FREQUENCY_MAX_HZ. */
 int parse_frequency(const char *text, unsigned *ret_hz);
 #define FREQUENCY_MAX_HZ 10000
 
-/* The shortest exact text that the parser reads back. The caller g_free()s it. */
+/* A whole number of the largest unit that is exact, such as "90s". The caller g_free()s it. */
 char *format_duration(uint64_t ns);
 char *format_size(uint64_t bytes);
 

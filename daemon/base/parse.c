@@ -1,0 +1,210 @@
+/* Decimal numbers are read digit by digit: a double would make "0.1s" inexact, and strtod() would
+ * take "inf", "0x10" and the locale's comma. */
+#include "base/parse.h"
+
+#include <errno.h>
+#include <glib.h>
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/clock.h"
+
+/* Times are subtracted from signed clocks, and sizes compared with off_t. */
+#define VALUE_MAX ((uint64_t)INT64_MAX)
+#define MAX_WORD 64
+
+/* A table of these ends with a scale of 0. The first name is the one that we print. */
+struct unit {
+	uint64_t scale;
+	const char *names[6];
+};
+
+static const struct unit time_units[] = {
+	{86400 * NSEC_PER_SEC, {"d", "day", "days"}},
+	{3600 * NSEC_PER_SEC, {"h", "hr", "hrs", "hour", "hours"}},
+	{60 * NSEC_PER_SEC, {"m", "min", "mins", "minute", "minutes"}},
+	{NSEC_PER_SEC, {"s", "sec", "secs", "second", "seconds", ""}},
+	{NSEC_PER_MSEC, {"ms", "msec", "millisecond", "milliseconds"}},
+	{NSEC_PER_USEC, {"us", "usec"}},
+	{1, {"ns", "nsec"}},
+	{86400 * NSEC_PER_SEC * 7, {"w", "week", "weeks"}},
+	{86400 * NSEC_PER_SEC * 365, {"y", "year", "years"}},
+	{0},
+};
+
+static const struct unit size_units[] = {
+	{UINT64_C(1) << 40, {"TiB", "T", "Ti"}},
+	{UINT64_C(1000000000000), {"TB"}},
+	{UINT64_C(1) << 30, {"GiB", "G", "Gi"}},
+	{1000000000, {"GB"}},
+	{UINT64_C(1) << 20, {"MiB", "M", "Mi"}},
+	{1000000, {"MB"}},
+	{1024, {"KiB", "K", "Ki"}},
+	{1000, {"kB"}},
+	{1, {"B", "byte", "bytes", ""}},
+	{0},
+};
+
+/* In millihertz, so that a fraction of a hertz shows and can be refused. */
+static const struct unit frequency_units[] = {
+	{1000000, {"kHz", "k"}},
+	{1000, {"Hz", ""}},
+	{0},
+};
+
+static const char *skip_spaces(const char *text)
+{
+	return text + strspn(text, " \t\r\n");
+}
+
+static uint64_t unit_scale(const struct unit *units, const char *name, size_t length)
+{
+	for (const struct unit *u = units; u->scale; u++)
+		for (size_t i = 0; i < G_N_ELEMENTS(u->names) && u->names[i]; i++)
+			if (strlen(u->names[i]) == length &&
+			    g_ascii_strncasecmp(u->names[i], name, length) == 0)
+				return u->scale;
+	return 0;
+}
+
+/* Reads one number with its unit and moves *text past them. *ret may exceed VALUE_MAX. */
+static int take_term(const char **text, const struct unit *units, bool needs_unit, __uint128_t *ret)
+{
+	const char *at = *text;
+	__uint128_t whole = 0, fraction = 0, divisor = 1;
+	size_t n_digits = 0;
+	for (; g_ascii_isdigit(*at); at++, n_digits++)
+		whole = MIN(whole * 10 + (unsigned)(*at - '0'), UINT64_MAX);
+	if (*at == '.')
+		for (at++; g_ascii_isdigit(*at); at++, n_digits++)
+			if (divisor < UINT64_MAX / 10) {
+				fraction = fraction * 10 + (unsigned)(*at - '0');
+				divisor *= 10;
+			}
+
+	at = skip_spaces(at);
+	size_t length = strspn(at, G_CSET_a_2_z G_CSET_A_2_Z);
+	uint64_t scale = unit_scale(units, at, length);
+	if (!n_digits || !scale || (!length && (needs_unit || *at)))
+		return -EINVAL;
+	*text = skip_spaces(at + length);
+	*ret = whole * scale + fraction * scale / divisor;
+	return 0;
+}
+
+/* With `sum`, terms may follow one another. Each then needs its unit: "1h30" is ambiguous. */
+static int parse_quantity(const char *text, const struct unit *units, bool sum, uint64_t *ret)
+{
+	text = skip_spaces(text);
+	bool negative = *text == '-';
+	text += negative || *text == '+';
+
+	__uint128_t total = 0;
+	for (bool first = true; first || (sum && *text); first = false) {
+		__uint128_t term;
+		int r = take_term(&text, units, !first, &term);
+		if (r < 0)
+			return r;
+		total += MIN(term, UINT64_MAX);
+	}
+	if (*text)
+		return -EINVAL;
+	if (negative || total == 0 || total > VALUE_MAX)
+		return -ERANGE;
+	*ret = (uint64_t)total;
+	return 0;
+}
+
+int parse_bool(const char *text, bool *ret)
+{
+	static const char *const words[] = {"false", "true", "no", "yes", "off", "on"};
+	g_autofree char *word = g_strstrip(g_strdup(text));
+	for (size_t i = 0; i < G_N_ELEMENTS(words); i++)
+		if (g_ascii_strcasecmp(word, words[i]) == 0) {
+			*ret = i % 2;
+			return 0;
+		}
+	return -EINVAL;
+}
+
+int parse_duration(const char *text, uint64_t *ret_ns)
+{
+	return parse_quantity(text, time_units, true, ret_ns);
+}
+
+int parse_size(const char *text, uint64_t *ret_bytes)
+{
+	return parse_quantity(text, size_units, false, ret_bytes);
+}
+
+int parse_frequency(const char *text, unsigned *ret_hz)
+{
+	uint64_t millihertz;
+	int r = parse_quantity(text, frequency_units, false, &millihertz);
+	if (r < 0)
+		return r;
+	if (millihertz < 1000 || millihertz > FREQUENCY_MAX_HZ * 1000)
+		return -ERANGE;
+	if (millihertz % 1000)
+		return -EINVAL;
+	*ret_hz = (unsigned)(millihertz / 1000);
+	return 0;
+}
+
+/* The tables descend to a scale of 1, so the first unit that divides is the largest. */
+static char *format_quantity(uint64_t value, const struct unit *units)
+{
+	while (value % units->scale)
+		units++;
+	return g_strdup_printf("%" PRIu64 "%s", value / units->scale, units->names[0]);
+}
+
+char *format_duration(uint64_t ns)
+{
+	return ns ? format_quantity(ns, time_units) : g_strdup("0s");
+}
+
+char *format_size(uint64_t bytes)
+{
+	return bytes ? format_quantity(bytes, size_units) : g_strdup("0B");
+}
+
+/* Insertions, deletions, replacements and swaps of neighbours, whatever the case. */
+static size_t edit_distance(const char *a, size_t n_a, const char *b, size_t n_b)
+{
+	uint8_t d[MAX_WORD + 1][MAX_WORD + 1];
+	for (size_t i = 0; i <= n_a; i++)
+		for (size_t j = 0; j <= n_b; j++) {
+			if (!i || !j) {
+				d[i][j] = (uint8_t)(i + j);
+				continue;
+			}
+			bool differ = g_ascii_tolower(a[i - 1]) != g_ascii_tolower(b[j - 1]);
+			int best = MIN(d[i - 1][j], d[i][j - 1]) + 1;
+			best = MIN(best, d[i - 1][j - 1] + differ);
+			if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1])
+				best = MIN(best, d[i - 2][j - 2] + 1);
+			d[i][j] = (uint8_t)best;
+		}
+	return d[n_a][n_b];
+}
+
+const char *parse_nearest(const char *word, const char *const candidates[])
+{
+	size_t n_word = strlen(word), best_distance = SIZE_MAX;
+	const char *best = NULL;
+	for (; *candidates && n_word <= MAX_WORD; candidates++) {
+		size_t n = strlen(*candidates);
+		if (n > MAX_WORD)
+			continue;
+		size_t distance = edit_distance(word, n_word, *candidates, n);
+		/* People also shorten and lengthen names: "freq", "socket_path". */
+		bool part = MIN(n, n_word) >= 3 &&
+			    (strcasestr(*candidates, word) || strcasestr(word, *candidates));
+		if ((part || distance <= (MAX(n, n_word) + 1) / 3) && distance < best_distance) {
+			best = *candidates;
+			best_distance = distance;
+		}
+	}
+	return best;
+}

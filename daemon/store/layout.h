@@ -5,6 +5,7 @@
 
 /* In a target's folder. */
 #define LAYOUT_SYMBOLS_DIR "symbols"
+#define LAYOUT_IDLE_SYMBOLS_FILE "idle-symbols"
 /* In the root: what `profctl enable` and its kin have set. */
 #define LAYOUT_OVERRIDES_FILE "overrides.json"
 
@@ -16,6 +17,10 @@ const char *layout_parse_target_dir(const char *name);
 /* "slot-00042.profile" */
 char *layout_slot_name(uint64_t number);
 bool layout_parse_slot_name(const char *name, uint64_t *ret);
+
+/* "last-slot-00042": an empty file that keeps the count once retention has taken every slot. */
+char *layout_mark_name(uint64_t number);
+bool layout_parse_mark_name(const char *name, uint64_t *ret);
 
 /* "HEX.symbols", in LAYOUT_SYMBOLS_DIR. */
 char *layout_symbols_name(const struct object_id *id);

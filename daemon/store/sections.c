@@ -1,0 +1,171 @@
+/* The file's header holds a checksum of all section headers. Without it, a file cut between two
+ * sections would look whole, and a damaged tag would look like one from a later version. */
+#include "store/sections.h"
+
+#include <assert.h>
+#include <zlib.h>
+#include <zstd.h>
+
+#include "base/buffer.h"
+
+#define MAGIC_SIZE 8
+#define TAG_SIZE 4
+#define HEADERS_CRC_OFFSET 12
+#define SECTION_HEADER_SIZE 16
+/* Below this, zstd's own framing eats the gain. */
+#define MIN_COMPRESSED_SIZE 64
+
+struct section {
+	const uint8_t *header; /* Starts with the tag. */
+	const uint8_t *stored;
+	uint32_t stored_size;
+	uint32_t inflated_size; /* 0: stored plain. */
+	uint32_t crc;
+};
+
+struct sections {
+	GBytes *bytes;
+	GArray *list; /* struct section */
+};
+
+static uint32_t checksum(uint32_t so_far, const void *data, size_t size)
+{
+	return size ? (uint32_t)crc32_z(so_far, data, size) : so_far;
+}
+
+GByteArray *sections_begin(const struct sections_format *format)
+{
+	assert(strlen(format->magic) == MAGIC_SIZE);
+	GByteArray *file = g_byte_array_new();
+	buffer_bytes(file, format->magic, MAGIC_SIZE);
+	buffer_uint(file, format->version, 4);
+	buffer_uint(file, 0, 4);
+	return file;
+}
+
+static void checksum_header(GByteArray *file, const uint8_t *header)
+{
+	uint32_t crc;
+	memcpy(&crc, file->data + HEADERS_CRC_OFFSET, sizeof(crc));
+	crc = htole32(checksum(le32toh(crc), header, SECTION_HEADER_SIZE));
+	memcpy(file->data + HEADERS_CRC_OFFSET, &crc, sizeof(crc));
+}
+
+void sections_add(GByteArray *file, const char *tag, const GByteArray *content, int level)
+{
+	assert(strlen(tag) == TAG_SIZE);
+	const void *stored = content->data;
+	size_t stored_size = content->len, inflated_size = 0;
+
+	g_autofree void *compressed = NULL;
+	if (level != SECTION_PLAIN && content->len >= MIN_COMPRESSED_SIZE) {
+		/* The one-shot call sizes its context to the input, and keeps none of it. */
+		size_t room = content->len - 1;
+		compressed = g_malloc(room);
+		size_t size = ZSTD_compress(compressed, room, content->data, content->len, level);
+		if (!ZSTD_isError(size)) {
+			stored = compressed;
+			stored_size = size;
+			inflated_size = content->len;
+		}
+	}
+
+	buffer_bytes(file, tag, TAG_SIZE);
+	buffer_uint(file, stored_size, 4);
+	buffer_uint(file, inflated_size, 4);
+	buffer_uint(file, checksum(0, stored, stored_size), 4);
+	checksum_header(file, file->data + file->len - SECTION_HEADER_SIZE);
+	buffer_bytes(file, stored, stored_size);
+}
+
+GBytes *sections_finish(GByteArray *file)
+{
+	return g_byte_array_free_to_bytes(file);
+}
+
+static struct section take_section(struct cursor *c)
+{
+	struct section section = {.header = cursor_bytes(c, TAG_SIZE)};
+	section.stored_size = cursor_u32(c);
+	section.inflated_size = cursor_u32(c);
+	section.crc = cursor_u32(c);
+	section.stored = cursor_bytes(c, section.stored_size);
+	return section;
+}
+
+int sections_open(GBytes *bytes, const struct sections_format *format, struct sections **ret)
+{
+	struct cursor c = sections_cursor(bytes);
+	const void *magic = cursor_bytes(&c, MAGIC_SIZE);
+	uint32_t version = cursor_u32(&c);
+	if (!magic || memcmp(magic, format->magic, MAGIC_SIZE) != 0 || version == 0)
+		return -EBADMSG;
+	if (version > format->version)
+		return -EPROTONOSUPPORT;
+
+	uint32_t expected_crc = cursor_u32(&c), crc = 0;
+	g_autoptr(GArray) list = g_array_sized_new(FALSE, FALSE, sizeof(struct section), 4);
+	while (cursor_left(&c)) {
+		struct section section = take_section(&c);
+		if (cursor_failed(&c))
+			break;
+		crc = checksum(crc, section.header, SECTION_HEADER_SIZE);
+		g_array_append_val(list, section);
+	}
+	if (cursor_failed(&c) || crc != expected_crc)
+		return -EBADMSG;
+
+	*ret = g_new(struct sections, 1);
+	**ret = (struct sections){.bytes = g_bytes_ref(bytes), .list = g_steal_pointer(&list)};
+	return 0;
+}
+
+void sections_free(struct sections *s)
+{
+	if (!s)
+		return;
+	g_bytes_unref(s->bytes);
+	g_array_unref(s->list);
+	g_free(s);
+}
+
+size_t sections_count(const struct sections *s, const char *tag)
+{
+	size_t n = 0;
+	for (guint i = 0; i < s->list->len; i++)
+		n += memcmp(g_array_index(s->list, struct section, i).header, tag, TAG_SIZE) == 0;
+	return n;
+}
+
+static const struct section *find_section(const struct sections *s, const char *tag, size_t nth)
+{
+	for (guint i = 0; i < s->list->len; i++) {
+		const struct section *section = &g_array_index(s->list, struct section, i);
+		if (memcmp(section->header, tag, TAG_SIZE) == 0 && nth-- == 0)
+			return section;
+	}
+	return NULL;
+}
+
+int sections_read(const struct sections *s, const char *tag, size_t nth, size_t max_size,
+		  GBytes **ret)
+{
+	const struct section *section = find_section(s, tag, nth);
+	if (!section || MAX(section->stored_size, section->inflated_size) > max_size ||
+	    checksum(0, section->stored, section->stored_size) != section->crc)
+		return -EBADMSG;
+
+	if (!section->inflated_size) {
+		const uint8_t *start = g_bytes_get_data(s->bytes, NULL);
+		*ret = g_bytes_new_from_bytes(s->bytes, (size_t)(section->stored - start),
+					      section->stored_size);
+		return 0;
+	}
+
+	size_t size = section->inflated_size;
+	g_autofree void *content = g_malloc(size);
+	if (ZSTD_decompress(content, size, section->stored, section->stored_size) != size)
+		return -EBADMSG;
+	*ret = g_bytes_new_take(g_steal_pointer(&content), size);
+	return 0;
+}

@@ -31,10 +31,13 @@ static uint32_t *find_bucket(const struct intern *t, const void *item)
 	}
 }
 
-static void grow(struct intern *t)
+void intern_reserve(struct intern *t, uint32_t n_items)
 {
-	assert(t->item_size && t->item_size % 8 == 0 && t->n_buckets <= UINT32_MAX / 2);
-	t->n_buckets = t->n_buckets ? t->n_buckets * 2 : 64;
+	if (n_items <= t->n_buckets / 2)
+		return;
+	assert(t->item_size && t->item_size % 8 == 0 && n_items <= UINT32_C(1) << 30);
+	for (t->n_buckets = 64; t->n_buckets / 2 < n_items;)
+		t->n_buckets *= 2;
 	t->items = g_realloc_n(t->items, t->n_buckets / 2, t->item_size);
 	g_free(t->buckets);
 	t->buckets = g_new0(uint32_t, t->n_buckets);
@@ -45,7 +48,7 @@ static void grow(struct intern *t)
 uint32_t intern_add(struct intern *t, const void *item)
 {
 	if (t->n_items == t->n_buckets / 2)
-		grow(t);
+		intern_reserve(t, t->n_items + 1);
 	uint32_t *bucket = find_bucket(t, item);
 	if (!*bucket) {
 		memcpy(item_at(t, t->n_items), item, t->item_size);

@@ -18,6 +18,8 @@ struct intern {
 
 /* The index of the record equal to *item, which is added if there is none. */
 uint32_t intern_add(struct intern *t, const void *item);
+/* Makes room for that many records in all, which saves growing step by step. */
+void intern_reserve(struct intern *t, uint32_t n_items);
 /* Empties the table and frees its memory. It can be used again. */
 void intern_clear(struct intern *t);
 size_t intern_bytes(const struct intern *t);

@@ -9,7 +9,13 @@ struct pack_label {
 	const char *host;
 };
 
-/* `slots` are in order of their numbers. */
+/* Readers refuse more than this, so that a small file cannot claim unbounded memory. */
+#define PACK_MAX_SLOTS (1U << 20)
+#define PACK_MAX_ITEMS (1U << 24) /* Entries of one table, or samples of one slot. */
+#define PACK_MAX_SECTION_BYTES (256U << 20)
+#define PACK_MAX_FILE_BYTES (1U << 30)
+
+/* `slots` are in order of their numbers. Sorts the samples of each by time. */
 GBytes *pack_encode(const struct pack_label *label, const struct slot_tables *tables,
 		    struct slot *const slots[], size_t n_slots);
 
@@ -25,7 +31,8 @@ const struct pack_label *pack_label(const struct pack *p);
 size_t pack_n_slots(const struct pack *p);
 const struct slot_summary *pack_summary(const struct pack *p, size_t index);
 
-/* Decodes on first use; the pack owns the result. Every index in it has been checked. */
+/* Decodes on first use; the pack owns the result. Every index in it has been checked. This and
+ * pack_slot() fail as pack_open() does. */
 int pack_tables(struct pack *p, const struct slot_tables **ret);
 /* Decodes one slot, its samples in order of time. The caller owns it. */
 int pack_slot(struct pack *p, size_t index, struct slot **ret);

@@ -109,7 +109,7 @@ void slot_add_note(struct slot *s, struct slot_tables *t, const char *note)
 
 uint64_t slot_summary_lost(const struct slot_summary *s)
 {
-	uint64_t n = 0;
+	uint64_t n = s->n_lost_other;
 	for (int i = 0; i < N_LOSSES; i++)
 		n += s->n_lost[i];
 	return n;

@@ -1,0 +1,86 @@
+#include "store/folder.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include "base/file.h"
+#include "store/layout.h"
+
+int folder_open(int parent_fd, const char *name)
+{
+	int fd = openat(parent_fd, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+	return fd < 0 ? -errno : fd;
+}
+
+int folder_list(int dir_fd, void (*visit)(int dir_fd, const char *name, void *context),
+		void *context)
+{
+	/* A descriptor of our own, since a listing moves its position. */
+	auto_close int fd = folder_open(dir_fd, ".");
+	if (fd < 0)
+		return fd;
+	DIR *dir = fdopendir(fd);
+	if (!dir)
+		return -errno;
+	fd = -1;
+
+	for (;;) {
+		errno = 0;
+		const struct dirent *entry = readdir(dir);
+		if (!entry)
+			break;
+		if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0)
+			visit(dir_fd, entry->d_name, context);
+	}
+	int r = -errno;
+	closedir(dir);
+	return r;
+}
+
+static int read_regular(int dir_fd, const char *name, GBytes **ret)
+{
+	/* O_NONBLOCK: opening a FIFO would otherwise wait for a writer. */
+	auto_close int fd =
+		openat(dir_fd, name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+	struct stat st;
+	if (fd < 0 || fstat(fd, &st) < 0)
+		return -errno;
+	if (!S_ISREG(st.st_mode) || st.st_size > PACK_MAX_FILE_BYTES)
+		return -EBADMSG;
+
+	char *data;
+	size_t size;
+	int r = file_read_fd(fd, PACK_MAX_FILE_BYTES, &data, &size);
+	if (r < 0)
+		return r;
+	*ret = g_bytes_new_take(data, size);
+	return 0;
+}
+
+int folder_read_slot(int dir_fd, uint64_t number, struct pack **ret)
+{
+	g_autofree char *name = layout_slot_name(number);
+	g_autoptr(GBytes) bytes = NULL;
+	auto_free(pack) p = NULL;
+	int r = read_regular(dir_fd, name, &bytes);
+	if (r == 0)
+		r = pack_open(bytes, &p);
+	if (r < 0)
+		return r;
+	if (pack_n_slots(p) != 1 || pack_summary(p, 0)->number != number)
+		return -EBADMSG;
+	*ret = g_steal_pointer(&p);
+	return 0;
+}
+
+static int compare_numbers(const void *a, const void *b)
+{
+	uint64_t x = *(const uint64_t *)a, y = *(const uint64_t *)b;
+	return (x > y) - (x < y);
+}
+
+void folder_sort_numbers(GArray *numbers)
+{
+	g_array_sort(numbers, compare_numbers);
+}

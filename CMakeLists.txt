@@ -3,6 +3,7 @@ project(profd VERSION 0.1.0 LANGUAGES C)
 
 option(PROFD_WERROR "Treat compiler warnings as errors" OFF)
 option(PROFD_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(PROFD_FUZZ "Build the libFuzzer targets; needs clang and PROFD_TESTS" OFF)
 option(PROFD_TESTS "Build the tests" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -39,6 +40,9 @@ if(PROFD_SANITIZE)
   add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all)
   add_link_options(-fsanitize=address,undefined)
 endif()
+if(PROFD_FUZZ)
+  add_compile_options(-fsanitize=fuzzer-no-link)
+endif()
 
 # Headers are named by their folder: "base/log.h", "bpf/records.h", "config/settings.h".
 add_compile_options("SHELL:-iquote ${PROJECT_SOURCE_DIR}"
@@ -67,7 +71,10 @@ add_subdirectory(daemon/query)
 
 add_subdirectory(cli)
 
+add_subdirectory(systemd)
+
 if(PROFD_TESTS)
   enable_testing()
   add_subdirectory(tests/unit)
+  add_subdirectory(tests/fuzz)
 endif()

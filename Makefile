@@ -1,0 +1,39 @@
+# Short names for the usual commands. CMake does the building; docs/testing.md has the rest.
+export CMAKE_GENERATOR ?= Ninja
+STAGES := lint unit sanitize fuzz system guest
+
+.PHONY: all packages install test $(STAGES) demo bench clean
+.NOTPARALLEL:
+
+all:
+	@command -v cmake >/dev/null && cmake -S . -B build --log-level=WARNING \
+		$(if $(PREFIX),-DCMAKE_INSTALL_PREFIX=$(PREFIX)) || \
+		{ echo "'make packages' installs what the build needs." >&2; exit 1; }
+	@cmake --build build
+
+packages:
+	@tests/install-packages build
+
+install: all
+	cmake --install build
+
+test:
+	@tests/install-packages build test
+	@tests/run.py $(STAGES)
+
+$(STAGES):
+	@tests/install-packages build test
+	@tests/run.py $@
+
+demo:
+	@tests/install-packages build demo
+	@$(MAKE) --no-print-directory all
+	@tests/demo
+
+bench:
+	@tests/install-packages build bench
+	@$(MAKE) --no-print-directory all
+	@PYTHONPATH=tests /usr/bin/python3 -m bench $(ARGS)
+
+clean:
+	rm -rf build

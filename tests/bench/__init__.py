@@ -1,0 +1,1 @@
+"""`make bench`: what profd costs, beside perf. See docs/testing.md."""

@@ -1,0 +1,18 @@
+/* Lives for 20 ms of CPU time. */
+#include <time.h>
+#define KEEP __attribute__((noipa))
+
+KEEP void spawned_spin(void)
+{
+	for (volatile int i = 0; i < 100000; i++) {
+	}
+}
+KEEP void spawned_job(void)
+{
+	while (clock() < CLOCKS_PER_SEC / 50)
+		spawned_spin();
+}
+int main(void)
+{
+	spawned_job();
+}

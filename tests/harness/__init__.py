@@ -1,0 +1,8 @@
+"""What the system tests, the guest tests and the benchmark share."""
+
+import os
+from pathlib import Path
+
+TESTS = Path(__file__).resolve().parents[1]
+SOURCE = TESTS.parent
+BUILD = Path(os.environ.get("PROFD_BUILD", SOURCE / "build")).resolve()

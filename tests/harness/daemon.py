@@ -1,0 +1,112 @@
+"""A private profd, with its own settings, root and socket in one folder."""
+
+import json
+import signal
+import socket
+import subprocess
+from pathlib import Path
+from typing import Any
+
+from harness import BUILD
+from harness.profctl import Client, Json, Result, profctl
+from harness.waiting import TIMEOUT_S, wait_until
+
+
+class Daemon(Client):
+    def __init__(self, folder: Path) -> None:
+        self.root = folder / "root"
+        self.socket = folder / "profd.sock"
+        self.config = folder / "profd.yaml"
+        self.log_path = folder / "profd.log"
+        self.process: subprocess.Popen[bytes] | None = None
+        self.configure()
+
+    def configure(self, **settings: object) -> None:
+        """Writes the settings file. Slots are short, and a nearly full disk deletes nothing."""
+        settings = {
+            "root_path": str(self.root),
+            "socket": str(self.socket),
+            "slot_duration": "250ms",
+            "retention": {"min_free": "1MiB"},
+            **settings,
+        }
+        self.config.write_text("".join(f"{k}: {json.dumps(v)}\n" for k, v in settings.items()))
+
+    def start(self, **settings: object) -> "Daemon":
+        """With no settings, the file stays as it is."""
+        if settings:
+            self.configure(**settings)
+        command = [str(BUILD / "profd"), "--config", str(self.config)]
+        with self.log_path.open("ab") as log:
+            self.process = subprocess.Popen(
+                command, stdin=subprocess.DEVNULL, stdout=log, stderr=log
+            )
+        wait_until(self.answers, "profd to answer")
+        return self
+
+    def answers(self) -> bool:
+        assert self.process and self.process.poll() is None, f"profd exited:\n{self.log()}"
+        try:
+            return "error" not in self.call("org.varlink.service.GetInfo")
+        except (FileNotFoundError, ConnectionError):
+            return False
+
+    def stop(self, how: signal.Signals = signal.SIGTERM) -> None:
+        """Fails if the daemon had crashed, or does not end cleanly."""
+        process, self.process = self.process, None
+        if not process:
+            return
+        process.send_signal(how)
+        try:
+            status = process.wait(TIMEOUT_S)
+        finally:
+            process.kill()
+        expected = -how if how == signal.SIGKILL else 0
+        assert status == expected, f"profd exited with {status}:\n{self.log()}"
+
+    def restart(self) -> None:
+        self.stop()
+        self.start()
+
+    def reload(self) -> None:
+        assert self.process
+        self.process.send_signal(signal.SIGHUP)
+
+    def log(self) -> str:
+        return self.log_path.read_text(errors="replace") if self.log_path.exists() else ""
+
+    def ctl(self, *arguments: object, status: int | None = 0, **options: Any) -> Result:
+        return profctl("--socket", self.socket, *arguments, status=status, **options)
+
+    def connect(self) -> socket.socket:
+        connection = socket.socket(socket.AF_UNIX)
+        connection.settimeout(TIMEOUT_S)
+        try:
+            connection.connect(str(self.socket))
+        except OSError:
+            connection.close()
+            raise
+        return connection
+
+    def call(self, method: str, **parameters: object) -> Json:
+        """One Varlink call, made without profctl. Returns the whole reply."""
+        with self.connect() as connection:
+            connection.sendall(varlink_message(method=method, parameters=parameters))
+            return varlink_replies(connection, 1)[0]
+
+    def slot_files(self, name: str) -> list[Path]:
+        return sorted((self.root / f"profile-{name}").glob("slot-*.profile"))
+
+
+def varlink_message(**fields: object) -> bytes:
+    return json.dumps(fields).encode() + b"\0"
+
+
+def varlink_replies(connection: socket.socket, n_replies: int) -> list[Json]:
+    data = b""
+    while data.count(b"\0") < n_replies:
+        more = connection.recv(65536)
+        if not more:
+            raise ConnectionResetError(f"profd closed the connection after {data!r}")
+        data += more
+    return [json.loads(message) for message in data.split(b"\0")[:-1]]

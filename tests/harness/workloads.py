@@ -1,0 +1,60 @@
+"""Builds and runs the programs that get profiled."""
+
+import contextlib
+import os
+import signal
+import subprocess
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from harness import BUILD, TESTS
+from harness.profctl import run
+from harness.waiting import TIMEOUT_S, wait_until
+
+FRAME_POINTERS = "-fno-omit-frame-pointer"
+
+
+@cache
+def build_workload(source: str, *flags: str) -> Path:
+    """Compiles tests/workloads/SOURCE.c, once a run. Like Debian's programs, it has no frame
+    pointers unless the flags ask for them."""
+    program = BUILD / "workloads" / "".join([source, *flags]).replace("/", "_") / source
+    program.parent.mkdir(parents=True, exist_ok=True)
+    usual = ["-O2", "-D_GNU_SOURCE", "-pthread", "-fno-optimize-sibling-calls"]
+    run("gcc", *usual, "-o", program, TESTS / f"workloads/{source}.c", *flags)
+    return program
+
+
+class Process:
+    """A program in a process group of its own. Our workloads do nothing until go()."""
+
+    def __init__(self, *command: object, **options: Any) -> None:
+        self.popen = subprocess.Popen(
+            [str(word) for word in command], stdin=subprocess.PIPE, process_group=0, **options
+        )
+        self.pid = self.popen.pid
+
+    def go(self) -> "Process":
+        assert self.popen.stdin
+        self.popen.stdin.close()
+        return self
+
+    def wait(self) -> float:
+        """Returns the CPU seconds that the kernel charged to it and the children it waited for."""
+
+        def reap() -> tuple[int, float] | None:
+            pid, status, usage = os.wait4(self.pid, os.WNOHANG)
+            return (status, usage.ru_utime + usage.ru_stime) if pid else None
+
+        status, cpu_s = wait_until(reap, f"{self.popen.args!r} to end", 2 * TIMEOUT_S)
+        self.popen.returncode = os.waitstatus_to_exitcode(status)
+        assert status == 0, f"{self.popen.args!r} exited with {self.popen.returncode}"
+        return cpu_s
+
+    def kill(self) -> None:
+        if self.popen.returncode is None:
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(self.pid, signal.SIGKILL)
+            self.popen.wait()
+        self.go()

@@ -1,0 +1,93 @@
+"""Fixtures of the system tests. Each undoes what it did."""
+
+import os
+import secrets
+import shutil
+from pathlib import Path
+
+import pytest
+
+from harness.daemon import Daemon
+from harness.profctl import run
+from harness.waiting import wait_until
+from harness.workloads import Process, build_workload
+
+
+def pytest_runtest_setup(item):
+    if os.geteuid() != 0 and not item.get_closest_marker("unprivileged"):
+        pytest.skip("needs root, to load BPF programs")
+
+
+@pytest.fixture
+def daemon(folder):
+    """A private profd that is not started yet. Its log is shown if the test fails."""
+    daemon = Daemon(folder)
+    yield daemon
+    try:
+        daemon.stop()
+    finally:
+        print(daemon.log())
+
+
+@pytest.fixture
+def profd(daemon):
+    """A private profd, running."""
+    return daemon.start()
+
+
+@pytest.fixture
+def spawn():
+    """spawn(*command) starts a Process that is killed, with its children, after the test."""
+    processes = []
+
+    def start(*command, **options):
+        processes.append(Process(*command, **options))
+        return processes[-1]
+
+    yield start
+    for process in processes:
+        process.kill()
+
+
+@pytest.fixture
+def busy(spawn):
+    """A process that is using a core, in main;serve;hot."""
+    return spawn(build_workload("busy"), 120).go()
+
+
+@pytest.fixture
+def unique_copy(folder):
+    """unique_copy(program) copies it to a name that no other process on the machine has."""
+    return lambda program: Path(shutil.copy(program, folder / f"w{secrets.token_hex(6)}"))
+
+
+class Cgroup:
+    def __init__(self, mount, path):
+        self.mount, self.path = mount, path
+        self.folder = Path(mount + path)
+        self.folder.mkdir()
+
+    def child(self, name):
+        return Cgroup(self.mount, f"{self.path}/{name}")
+
+    def add(self, process):
+        (self.folder / "cgroup.procs").write_text(str(process.pid))
+        return process
+
+    def remove(self):
+        (self.folder / "cgroup.kill").write_text("1")
+        events = self.folder / "cgroup.events"
+        wait_until(lambda: "populated 0" in events.read_text(), "the cgroup to empty")
+        for path, _, _ in os.walk(self.folder, topdown=False):
+            os.rmdir(path)
+
+
+@pytest.fixture
+def cgroup():
+    """A new, empty cgroup."""
+    mounts = run("findmnt", "-n", "-t", "cgroup2", "-o", "TARGET", status=None).stdout.split()
+    if not mounts or not os.access(mounts[0], os.W_OK):
+        pytest.skip("needs a writable cgroup2 file system")
+    cgroup = Cgroup(mounts[0], f"/profd-test-{secrets.token_hex(6)}")
+    yield cgroup
+    cgroup.remove()

@@ -10,7 +10,7 @@ T = TypeVar("T")
 TIMEOUT_S = 60
 
 
-def wait_until(condition: Callable[[], T | None], what: str, timeout_s: float = TIMEOUT_S) -> T:
+def wait_until(condition: Callable[[], T], what: str, timeout_s: float = TIMEOUT_S) -> T:
     """Returns the condition's first true value."""
     start = time.monotonic()
     while not (value := condition()):

@@ -10,7 +10,7 @@ from typing import Any
 
 from harness import BUILD, TESTS
 from harness.profctl import run
-from harness.waiting import TIMEOUT_S, wait_until
+from harness.waiting import wait_until
 
 FRAME_POINTERS = "-fno-omit-frame-pointer"
 
@@ -42,15 +42,12 @@ class Process:
 
     def wait(self) -> float:
         """Returns the CPU seconds that the kernel charged to it and the children it waited for."""
-
-        def reap() -> tuple[int, float] | None:
-            pid, status, usage = os.wait4(self.pid, os.WNOHANG)
-            return (status, usage.ru_utime + usage.ru_stime) if pid else None
-
-        status, cpu_s = wait_until(reap, f"{self.popen.args!r} to end", 2 * TIMEOUT_S)
+        ended = os.WEXITED | os.WNOHANG | os.WNOWAIT
+        wait_until(lambda: os.waitid(os.P_PID, self.pid, ended), f"{self.popen.args!r} to end")
+        _, status, usage = os.wait4(self.pid, 0)
         self.popen.returncode = os.waitstatus_to_exitcode(status)
         assert status == 0, f"{self.popen.args!r} exited with {self.popen.returncode}"
-        return cpu_s
+        return usage.ru_utime + usage.ru_stime
 
     def kill(self) -> None:
         if self.popen.returncode is None:

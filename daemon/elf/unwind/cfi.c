@@ -1,0 +1,189 @@
+/* Lists the functions (FDEs) of .eh_frame or .debug_frame and asks libdw for each of their rows.
+ * libdw answers only by address, so the ranges are decoded here. */
+#include "elf/unwind/cfi.h"
+
+#include <dwarf.h>
+
+#include "elf/unwind/cfi_rule.h"
+
+/* libdw runs a function's instructions from their start for each row. This bounds the bytes that
+ * it may run for one function, to about a second; real ones need under a hundredth of it. */
+#define MAX_WORK_PER_FUNCTION (256U << 20)
+
+struct cfi_section {
+	Dwarf_CFI *cfi;
+	const unsigned char *ident;
+	Elf_Data data;
+	uint64_t address;
+	bool is_eh_frame;
+};
+
+struct fde {
+	uint64_t start, end;
+	size_t n_bytes;
+};
+
+/* Reads a pointer in a DW_EH_PE_ encoding. `here` is the address of the pointer itself. */
+static uint64_t read_pointer(struct cursor *c, uint8_t encoding, uint64_t here)
+{
+	uint64_t base = (encoding & 0x70) == DW_EH_PE_pcrel ? here : 0;
+	switch (encoding & 0x0f) {
+	case DW_EH_PE_absptr:
+	case DW_EH_PE_udata8:
+	case DW_EH_PE_sdata8:
+		return base + cursor_u64(c);
+	case DW_EH_PE_udata4:
+		return base + cursor_u32(c);
+	case DW_EH_PE_sdata4:
+		return base + (int32_t)cursor_u32(c);
+	case DW_EH_PE_udata2:
+		return base + cursor_u16(c);
+	case DW_EH_PE_sdata2:
+		return base + (int16_t)cursor_u16(c);
+	case DW_EH_PE_uleb128:
+		return base + cursor_varint(c);
+	default:
+		cursor_fail(c);
+		return 0;
+	}
+}
+
+/* How the FDEs of the CIE at `offset` encode addresses; DW_EH_PE_omit if it is damaged. */
+static uint8_t address_encoding(struct cfi_section *s, Dwarf_Off offset)
+{
+	Dwarf_CFI_Entry entry;
+	Dwarf_Off next;
+	if (offset >= s->data.d_size ||
+	    dwarf_next_cfi(s->ident, &s->data, s->is_eh_frame, offset, &next, &entry) != 0 ||
+	    !dwarf_cfi_cie_p(&entry))
+		return DW_EH_PE_omit;
+	struct cursor c =
+		cursor_make(entry.cie.augmentation_data, entry.cie.augmentation_data_size);
+	for (const char *letter = entry.cie.augmentation; *letter; letter++) {
+		if (*letter == 'R')
+			return cursor_u8(&c);
+		if (*letter == 'L')
+			cursor_u8(&c);
+		else if (*letter == 'P')
+			read_pointer(&c, cursor_u8(&c), 0);
+	}
+	return DW_EH_PE_absptr;
+}
+
+static int compare_fdes(const void *a, const void *b)
+{
+	const struct fde *x = a, *y = b;
+	return (x->start > y->start) - (x->start < y->start);
+}
+
+static GArray *list_fdes(struct cfi_section *s)
+{
+	GArray *fdes = g_array_new(false, false, sizeof(struct fde));
+	Dwarf_Off cie = (Dwarf_Off)-1;
+	uint8_t encoding = DW_EH_PE_omit;
+	for (Dwarf_Off offset = 0, next; offset < s->data.d_size; offset = next) {
+		Dwarf_CFI_Entry entry;
+		next = offset; /* libdw moves it past a bad entry if it can. */
+		int r = dwarf_next_cfi(s->ident, &s->data, s->is_eh_frame, offset, &next, &entry);
+		if (r > 0 || next <= offset)
+			break;
+		if (r < 0 || dwarf_cfi_cie_p(&entry) || entry.fde.end < entry.fde.start)
+			continue;
+		if (entry.fde.CIE_pointer != cie)
+			encoding = address_encoding(s, cie = entry.fde.CIE_pointer);
+
+		struct cursor c = cursor_make(entry.fde.start, entry.fde.end - entry.fde.start);
+		uint64_t here = s->address + (entry.fde.start - (const uint8_t *)s->data.d_buf);
+		struct fde fde = {.start = read_pointer(&c, encoding, here)};
+		fde.end = fde.start + read_pointer(&c, encoding, 0);
+		fde.n_bytes = cursor_left(&c);
+		/* Linkers leave the FDEs of discarded functions in .debug_frame, at address 0. */
+		if (!cursor_failed(&c) && fde.start && fde.start < fde.end)
+			g_array_append_val(fdes, fde);
+	}
+	g_array_sort(fdes, compare_fdes);
+	return fdes;
+}
+
+/* Returns the address up to which the function's rows could be had. */
+static uint64_t add_rules(struct rows *rows, Dwarf_CFI *cfi, const struct fde *fde)
+{
+	uint64_t at = fde->start;
+	for (size_t work = 0; at < fde->end && work < MAX_WORK_PER_FUNCTION; work += fde->n_bytes) {
+		g_autofree Dwarf_Frame *frame = NULL;
+		Dwarf_Addr end;
+		if (dwarf_cfi_addrframe(cfi, at, &frame) != 0 ||
+		    dwarf_frame_info(frame, NULL, &end, NULL) < 0 || end <= at)
+			break;
+		end = MIN(end, fde->end);
+		rows_add(rows, at, end, cfi_rule(frame));
+		at = end;
+	}
+	return at;
+}
+
+static void add_section(struct rows *rows, struct cfi_section *s, enum cfi_detail detail)
+{
+	g_autoptr(GArray) fdes = list_fdes(s);
+	for (size_t i = 0; i < fdes->len; i++) {
+		const struct fde *fde = &g_array_index(fdes, struct fde, i);
+		uint64_t at = fde->start, gap_end;
+		if (!rows_next_gap(rows, &at, fde->end, &gap_end))
+			continue;
+		at = detail == CFI_RULES ? add_rules(rows, s->cfi, fde) : fde->start;
+		rows_add(rows, at, fde->end, RULE_OF_KIND(UNWIND_UNSUPPORTED));
+		rows_add_function(rows, fde->start, fde->end);
+	}
+	rows_commit(rows);
+}
+
+/* Finds .eh_frame by its section header, or else through .eh_frame_hdr. */
+static struct cursor find_eh_frame(const struct image *image, uint64_t *ret_address)
+{
+	GElf_Shdr section;
+	GElf_Phdr index;
+	uint64_t size = UINT64_MAX;
+	if (image_section(image->elf, ".eh_frame", &section)) {
+		*ret_address = section.sh_addr;
+		size = section.sh_size;
+	} else if (image_program_header(image->elf, PT_GNU_EH_FRAME, &index)) {
+		struct cursor c = image_at(image, index.p_vaddr);
+		uint8_t encoding = cursor_u32(&c) >> 8;
+		*ret_address = read_pointer(&c, encoding, index.p_vaddr + 4);
+	} else {
+		return cursor_make(NULL, 0);
+	}
+	struct cursor c = image_at(image, *ret_address);
+	return cursor_make(c.at, MIN(size, cursor_left(&c)));
+}
+
+void cfi_add_eh_frame(struct rows *rows, const struct image *image, enum cfi_detail detail)
+{
+	struct cfi_section s = {.ident = image->file, .is_eh_frame = true};
+	struct cursor c = find_eh_frame(image, &s.address);
+	if (!cursor_left(&c) || !(s.cfi = dwarf_getcfi_elf(image->elf)))
+		return;
+	s.data = (Elf_Data){.d_buf = (void *)c.at, .d_size = cursor_left(&c)};
+	add_section(rows, &s, detail);
+	dwarf_cfi_end(s.cfi);
+}
+
+void cfi_add_debug_frame(struct rows *rows, Elf *elf, enum cfi_detail detail)
+{
+	GElf_Shdr header;
+	Elf_Scn *section = image_section(elf, ".debug_frame", &header);
+	if (!section && !(section = image_section(elf, ".zdebug_frame", &header)))
+		return;
+	/* This inflates the section, if it is compressed. */
+	Dwarf *dwarf = dwarf_begin_elf(elf, DWARF_C_READ, NULL);
+	struct cfi_section s = {
+		.cfi = dwarf_getcfi(dwarf),
+		.ident = (const unsigned char *)elf_getident(elf, NULL),
+	};
+	const Elf_Data *data = elf_getdata(section, NULL);
+	if (s.cfi && data && data->d_buf) {
+		s.data = *data;
+		add_section(rows, &s, detail);
+	}
+	dwarf_end(dwarf);
+}

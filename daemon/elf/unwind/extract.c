@@ -1,0 +1,35 @@
+/* Asks each source of unwind rules in turn, the most reliable first. */
+#include "elf/unwind/extract.h"
+
+#include "elf/unwind/cfi.h"
+#include "elf/unwind/functions.h"
+
+static struct rows *collect(const struct image *image, Elf *debug, enum cfi_detail detail)
+{
+	struct rows *rows = rows_new(image);
+	cfi_add_eh_frame(rows, image, detail);
+	cfi_add_debug_frame(rows, image->elf, detail);
+	if (debug)
+		cfi_add_debug_frame(rows, debug, detail);
+	return rows;
+}
+
+int unwind_extract(Elf *object, Elf *debug, GBytes **ret)
+{
+	struct image image;
+	int r = image_init(&image, object);
+	if (r < 0)
+		return r;
+	auto_free(rows) rows = collect(&image, debug, CFI_RULES);
+	*ret = rows_encode(rows);
+	return 0;
+}
+
+GArray *unwind_functions(Elf *object, Elf *debug)
+{
+	struct image image;
+	if (image_init(&image, object) < 0)
+		return g_array_new(false, false, sizeof(struct unwind_function));
+	auto_free(rows) rows = collect(&image, debug, CFI_EXTENTS);
+	return rows_functions(rows);
+}

@@ -1,0 +1,41 @@
+/* Collects rules for ranges of addresses from several sources, best first: what a source adds
+ * counts only where no earlier one has spoken. */
+#pragma once
+
+#include <glib.h>
+
+#include "base/cleanup.h"
+#include "bpf/unwind_table.h"
+#include "elf/unwind/functions.h"
+#include "elf/unwind/image.h"
+
+/* The rule at a function's first instruction. */
+#define RULE_AT_ENTRY                                    \
+	((struct unwind_rule){.kind = UNWIND_CFA,        \
+			      .cfa_register = UNWIND_SP, \
+			      .cfa_offset = 8,           \
+			      .ra_place = PLACE_AT_CFA,  \
+			      .ra_offset = -8})
+#define RULE_OF_KIND(k) ((struct unwind_rule){.kind = (k)})
+
+struct rows;
+
+/* Borrows `image`. */
+struct rows *rows_new(const struct image *image);
+void rows_free(struct rows *rows);
+DEFINE_AUTO_FREE(rows)
+
+/* In any order. Both ignore a range that is not within an executable segment. */
+void rows_add(struct rows *rows, uint64_t start, uint64_t end, struct unwind_rule rule);
+void rows_add_function(struct rows *rows, uint64_t start, uint64_t end);
+/* Ends a source. The functions below see only what has been committed. */
+void rows_commit(struct rows *rows);
+
+/* The rule at `address`, or NULL. Valid until the next rows_add(). */
+const struct unwind_rule *rows_find(const struct rows *rows, uint64_t address);
+/* Finds the first range without rules from *start up to `limit`. */
+bool rows_next_gap(const struct rows *rows, uint64_t *start, uint64_t limit, uint64_t *ret_end);
+
+GBytes *rows_encode(const struct rows *rows);
+/* As unwind_functions(). */
+GArray *rows_functions(struct rows *rows);

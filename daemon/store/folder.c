@@ -13,6 +13,29 @@ int folder_open(int parent_fd, const char *name)
 	return fd < 0 ? -errno : fd;
 }
 
+int folder_make(int parent_fd, const char *name)
+{
+	int fd = folder_open(parent_fd, name);
+	if (fd != -ENOENT)
+		return fd;
+	if (mkdirat(parent_fd, name, FOLDER_MODE) < 0 && errno != EEXIST)
+		return -errno;
+	return folder_open(parent_fd, name);
+}
+
+bool folder_is_temporary(const char *name)
+{
+	return g_str_has_prefix(name, FOLDER_TEMPORARY_PREFIX);
+}
+
+uint64_t folder_file_bytes(int dir_fd, const char *name)
+{
+	struct stat st;
+	if (fstatat(dir_fd, name, &st, AT_SYMLINK_NOFOLLOW) < 0)
+		return 0;
+	return (uint64_t)st.st_blocks * S_BLKSIZE;
+}
+
 int folder_list(int dir_fd, void (*visit)(int dir_fd, const char *name, void *context),
 		void *context)
 {
@@ -38,7 +61,7 @@ int folder_list(int dir_fd, void (*visit)(int dir_fd, const char *name, void *co
 	return r;
 }
 
-static int read_regular(int dir_fd, const char *name, GBytes **ret)
+int folder_read(int dir_fd, const char *name, GBytes **ret)
 {
 	/* O_NONBLOCK: opening a FIFO would otherwise wait for a writer. */
 	auto_close int fd =
@@ -63,7 +86,7 @@ int folder_read_slot(int dir_fd, uint64_t number, struct pack **ret)
 	g_autofree char *name = layout_slot_name(number);
 	g_autoptr(GBytes) bytes = NULL;
 	auto_free(pack) p = NULL;
-	int r = read_regular(dir_fd, name, &bytes);
+	int r = folder_read(dir_fd, name, &bytes);
 	if (r == 0)
 		r = pack_open(bytes, &p);
 	if (r < 0)

@@ -3,14 +3,26 @@
 
 #include "store/pack.h"
 
+#define FOLDER_MODE 0750
+#define FOLDER_TEMPORARY_PREFIX ".tmp-"
+
 /* Opens a folder, never through a symlink. Returns the descriptor. */
 int folder_open(int parent_fd, const char *name);
+/* The same, and makes it first if it is not there. */
+int folder_make(int parent_fd, const char *name);
+
+/* Whether file_write_atomic() gives such names. Seen at startup, they are what a crash left. */
+bool folder_is_temporary(const char *name);
+/* The space allocated to a file, or 0 if it is not there. */
+uint64_t folder_file_bytes(int dir_fd, const char *name);
 
 /* Calls `visit` with every name but "." and "..". It may remove the entry that it is given. */
 int folder_list(int dir_fd, void (*visit)(int dir_fd, const char *name, void *context),
 		void *context);
 
-/* Opens the slot file of that number. -EBADMSG if it holds another slot or is no regular file. */
+/* Reads a regular file, and waits for no FIFO. -EBADMSG if it is something else, or too large. */
+int folder_read(int dir_fd, const char *name, GBytes **ret);
+/* Opens the slot file of that number. -EBADMSG if it holds another slot. */
 int folder_read_slot(int dir_fd, uint64_t number, struct pack **ret);
 
 /* Sorts an array of uint64_t. */

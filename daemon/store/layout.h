@@ -6,6 +6,8 @@
 /* In a target's folder. */
 #define LAYOUT_SYMBOLS_DIR "symbols"
 #define LAYOUT_IDLE_SYMBOLS_FILE "idle-symbols"
+/* In the root: held by the daemon that writes there. */
+#define LAYOUT_LOCK_FILE "lock"
 /* In the root: what `profctl enable` and its kin have set. */
 #define LAYOUT_OVERRIDES_FILE "overrides.json"
 

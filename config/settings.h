@@ -46,6 +46,7 @@ struct target_settings {
 	bool enabled;
 	enum selector_kind selector_kind;
 	char *selector;          /* Normalized; "" for all. */
+	char *selector_written;  /* As the file has it, or NULL. */
 	unsigned frequency_hz;   /* The target's own, or else the top-level one. */
 	enum unwind_mode unwind; /* Likewise. */
 	char **threads;          /* Thread ids and globs; NULL for every thread. */
@@ -68,12 +69,18 @@ struct settings {
 	char **debuginfod_urls; /* Empty: nothing is fetched. */
 	char *host;             /* fleet.host, or else the host name. */
 	uint64_t host_weight;
+	char *clickhouse_url, *clickhouse_database; /* Or NULL. */
+	char **labels;                              /* Names and values in turn, or NULL. */
 	GPtrArray *targets; /* struct target_settings *, in the file's order. */
 	/* Lines for the log, about keys that are valid but have no effect in this version. */
 	GPtrArray *warnings;
 };
 
 #define SETTINGS_MAX_TARGETS 256
+#define SETTINGS_MAX_ITEMS 256 /* In a list, and of labels. */
+#define SETTINGS_MAX_BYTES (256 << 10)
+#define SETTINGS_MAX_DEPTH 16
+#define SETTINGS_MAX_ANCHORS 1024
 
 /* On failure *ret_error has a line per mistake, "FILE:LINE: KEY: what is wrong and what would be
  * right"; the caller g_free()s it. With a NULL path, reads SETTINGS_DEFAULT_PATH if it exists. */

@@ -1,0 +1,135 @@
+#include "config/keys.h"
+
+#include <assert.h>
+#include <sys/un.h>
+
+#include "base/clock.h"
+#include "base/parse.h"
+
+#define TOP(field) .offset = offsetof(struct settings, field)
+#define TARGET(field) .offset = offsetof(struct target_settings, field)
+#define RETENTION(field) .offset = offsetof(struct retention_settings, field)
+#define SELECTOR(kind) .type = &value_selector, .selector_kind = (kind)
+#define MAX_SOCKET_PATH (sizeof(((struct sockaddr_un *)NULL)->sun_path) - 1)
+
+static const struct key retention_keys[] = {
+	{"max_age", RETENTION(max_age_ns), .type = &value_duration, .preset = "7d",
+	 .unlimited = "never"},
+	{"max_size", RETENTION(max_bytes), .type = &value_size, .preset = "2GiB", .min = 64 << 10,
+	 .unlimited = "none"},
+	{"min_free", .type = &value_free_space, .preset = "5%", .unlimited = "none"},
+	{0},
+};
+
+/* The limits over all targets apply anyway, so a target's own have no defaults. */
+static const struct key target_retention_keys[] = {
+	{"max_age", RETENTION(max_age_ns), .type = &value_duration, .unlimited = "never"},
+	{"max_size", RETENTION(max_bytes), .type = &value_size, .min = 64 << 10,
+	 .unlimited = "none"},
+	{"min_free", .type = &value_free_space, .unlimited = "none"},
+	{0},
+};
+
+static const struct key target_keys[] = {
+	{"unit", SELECTOR(SELECT_UNIT)},
+	{"cgroup", SELECTOR(SELECT_CGROUP)},
+	{"pid", SELECTOR(SELECT_PID)},
+	{"comm", SELECTOR(SELECT_COMM)},
+	{"exe", SELECTOR(SELECT_EXE)},
+	{"all", SELECTOR(SELECT_ALL)},
+	{"enable_profiler", TARGET(enabled), .type = &value_bool, .preset = "true"},
+	{"frequency", TARGET(frequency_hz), .type = &value_frequency},
+	{"unwind", TARGET(unwind), .type = &value_unwind},
+	{"threads", KEY_LIST, TARGET(threads), .type = &value_text, .max = 255},
+	{"wall", TARGET(wall), .type = &value_bool, .inert = true},
+	{"retention", KEY_SECTION, TARGET(retention), .keys = target_retention_keys},
+	{0},
+};
+
+static const struct key clickhouse_keys[] = {
+	{"url", TOP(clickhouse_url), .type = &value_url, .required = true},
+	{"database", TOP(clickhouse_database), .type = &value_text, .max = 255},
+	{0},
+};
+
+static const struct key fleet_keys[] = {
+	{"clickhouse", KEY_SECTION, .keys = clickhouse_keys, .inert = true},
+	{"host", TOP(host), .type = &value_text, .max = 255},
+	{"host_weight", TOP(host_weight), .type = &value_count, .preset = "1", .min = 1,
+	 .max = 1000000},
+	{"labels", KEY_LABELS, TOP(labels), .type = &value_text, .max = 255, .inert = true},
+	{0},
+};
+
+const struct key settings_keys[] = {
+	{"enable_profiler", TOP(enabled), .type = &value_bool, .preset = "true"},
+	{"root_path", TOP(root_path), .type = &value_path, .preset = "/var/lib/profd"},
+	{"socket", TOP(socket_path), .type = &value_path, .preset = "/run/profd/profd.sock",
+	 .max = MAX_SOCKET_PATH},
+	{"group", TOP(group), .type = &value_text, .max = 255},
+	{"frequency", TOP(frequency_hz), .type = &value_frequency, .preset = "99"},
+	{"slot_duration", TOP(slot_duration_ns), .type = &value_duration, .preset = "1s",
+	 .min = 100 * NSEC_PER_MSEC, .max = 3600 * NSEC_PER_SEC},
+	{"unwind", TOP(unwind), .type = &value_unwind, .preset = "auto"},
+	{"pack_after", TOP(pack_after_ns), .type = &value_duration, .preset = "10m",
+	 .unlimited = "never"},
+	{"memory_limit", TOP(memory_limit_bytes), .type = &value_size, .preset = "256MiB",
+	 .min = 32 << 20},
+	{"retention", KEY_SECTION, TOP(retention), .keys = retention_keys},
+	{"debug_dirs", KEY_LIST, TOP(debug_dirs), .type = &value_path, .preset = "/usr/lib/debug"},
+	{"debuginfod_urls", KEY_LIST, TOP(debuginfod_urls), .type = &value_url, .preset = ""},
+	{"targets", KEY_TARGETS, TOP(targets), .keys = target_keys},
+	{"fleet", KEY_SECTION, .keys = fleet_keys},
+	{0},
+};
+
+static void target_free(void *target)
+{
+	struct target_settings *t = target;
+	keys_clear(target_keys, t);
+	g_free(t->name);
+	g_free(t->selector);
+	g_free(t->selector_written);
+	g_free(t);
+}
+
+void keys_preset(const struct key *keys, void *base)
+{
+	for (const struct key *key = keys; key->name; key++) {
+		void *field = (char *)base + key->offset;
+		if (key->shape == KEY_SECTION) {
+			keys_preset(key->keys, field);
+		} else if (key->shape == KEY_TARGETS) {
+			*(GPtrArray **)field = g_ptr_array_new_with_free_func(target_free);
+		} else if (key->preset && key->shape == KEY_LIST) {
+			*(char ***)field = g_strsplit(key->preset, " ", -1);
+		} else if (key->preset) {
+			const char *error = key->type->parse(key, key->preset, field);
+			assert(!error);
+		}
+	}
+}
+
+void keys_clear(const struct key *keys, void *base)
+{
+	for (const struct key *key = keys; key->name; key++) {
+		void *field = (char *)base + key->offset;
+		if (key->shape == KEY_SECTION)
+			keys_clear(key->keys, field);
+		else if (key->shape == KEY_TARGETS)
+			g_clear_pointer((GPtrArray **)field, g_ptr_array_unref);
+		else if (key->shape != KEY_VALUE)
+			g_clear_pointer((char ***)field, g_strfreev);
+		else if (key->type->owns_string)
+			g_clear_pointer((char **)field, g_free);
+	}
+}
+
+char *keys_suggest(const char *word, const char *const words[])
+{
+	const char *nearest = parse_nearest(word, words);
+	if (nearest)
+		return g_strdup_printf("did you mean %s?", nearest);
+	g_autofree char *list = g_strjoinv(", ", (char **)words);
+	return g_strdup_printf("use one of %s", list);
+}

@@ -1,0 +1,49 @@
+# Settings for profd. Each key is shown with its default; remove the "#" before one to change it.
+# `profd --check` prints what is in effect, and `systemctl reload profd` applies a change.
+# No change is needed to start: `profctl enable NAME` works with this file as it is.
+
+# With false nothing is recorded, and the history still answers.
+#enable_profiler: true
+
+# All state lives under this folder.
+#root_path: /var/lib/profd
+
+# Where profctl finds the daemon, and the group whose members may read profiles.
+#socket: /run/profd/profd.sock
+#group: profd
+
+# Samples a second on each busy CPU, from 1 to 10000.
+#frequency: 99
+
+# The length of one slot of history, from 100ms to 1h.
+#slot_duration: 1s
+
+# auto follows unwind tables and needs no frame pointers; fp is the kernel's frame-pointer walk.
+#unwind: auto
+
+# The daemon's memory budget, at least 32MiB.
+#memory_limit: 256MiB
+
+# The oldest slots go when any of these is broken, counted over all targets.
+#retention:
+#  max_age: 7d       # or never
+#  max_size: 2GiB    # or none
+#  min_free: 5%      # or a size, or none
+
+# Where separate debug files are looked for, and the debuginfod servers to ask.
+#debug_dirs: [/usr/lib/debug]
+#debuginfod_urls: []
+
+# What to record from startup. There are no targets by default; these are examples.
+#targets:
+#  myservice:                 # no selector: the unit myservice.service
+#  worker:
+#    exe: /usr/bin/worker     # or one of unit, cgroup, pid, comm, all
+#    enable_profiler: false   # off until `profctl enable worker`
+#    frequency: 499           # also unwind and retention
+#    threads: ["io-*"]        # record only these threads
+
+# What each slot says about this host. The default name is the host's own.
+#fleet:
+#  host: web-1
+#  host_weight: 1             # how many hosts this one stands for

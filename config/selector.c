@@ -1,0 +1,107 @@
+/* What a selector may be. The settings file and the socket share these rules. */
+#include "config/settings.h"
+
+#include <limits.h>
+#include <string.h>
+
+#define UNIT_NAME_MAX 255
+#define COMM_MAX 15
+#define PID_MAX (4 << 20)
+#define CGROUP_MOUNT "/sys/fs/cgroup/"
+
+const char *const selector_kind_names[] = {"unit", "cgroup", "pid", "comm", "exe", "all", NULL};
+const char *const unwind_mode_names[] = {"auto", "fp", NULL};
+
+/* Each returns the usual form, or NULL and the rule that the value breaks. */
+typedef char *normalizer(const char *value, const char **ret_rule);
+
+static char *normalize_unit(const char *value, const char **ret_rule)
+{
+	static const char *const with_processes[] = {".service", ".scope", ".slice", ".socket",
+						     ".mount",   ".swap",  NULL};
+	static const char *const without[] = {".target", ".timer",     ".path",
+					      ".device", ".automount", NULL};
+
+	const char *suffix = strrchr(value, '.') ? strrchr(value, '.') : "";
+	g_autofree char *unit =
+		g_strconcat(value, g_strv_contains(with_processes, suffix) ? "" : ".service", NULL);
+	size_t length = strspn(unit, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS ":-_.\\@");
+
+	if (unit[length] || length > UNIT_NAME_MAX || strchr(".@", unit[0]))
+		*ret_rule = "is not a unit's name, such as redis or redis.service";
+	else if (g_strv_contains(without, suffix))
+		*ret_rule =
+			"is a kind of unit that has no processes; name a service, scope or slice";
+	else if (strrchr(unit, '.')[-1] == '@')
+		*ret_rule =
+			"is a template; name one instance of it, or the slice that holds them all";
+	else
+		return g_steal_pointer(&unit);
+	return NULL;
+}
+
+/* People paste these from /proc/PID/cgroup and from the mounted hierarchy. */
+static char *normalize_cgroup(const char *value, const char **ret_rule)
+{
+	g_autofree char *slashed =
+		g_strconcat("/", value + (g_str_has_prefix(value, "0::") ? 3 : 0), "/", NULL);
+	if (strstr(slashed, "/../")) {
+		*ret_rule = "has \"..\" in it; give the cgroup's path from /";
+		return NULL;
+	}
+	g_autofree char *path = g_canonicalize_filename(slashed + strspn(slashed, "/"), "/");
+	g_autofree char *folder = g_strconcat(path, "/", NULL);
+	if (g_str_has_prefix(folder, CGROUP_MOUNT))
+		return g_canonicalize_filename(folder + strlen(CGROUP_MOUNT), "/");
+	return g_steal_pointer(&path);
+}
+
+static char *normalize_pid(const char *value, const char **ret_rule)
+{
+	guint64 pid;
+	if (g_ascii_string_to_unsigned(value, 10, 1, PID_MAX, &pid, NULL))
+		return g_strdup_printf("%u", (unsigned)pid);
+	*ret_rule = "is not a process id, a whole number from 1 to 4194304";
+	return NULL;
+}
+
+/* The kernel keeps this many bytes of a name, also where that splits a character. */
+static char *normalize_comm(const char *value, const char **ret_rule)
+{
+	return g_strndup(value, COMM_MAX);
+}
+
+static char *normalize_exe(const char *value, const char **ret_rule)
+{
+	if (value[0] == '/' && !g_str_has_suffix(value, "/"))
+		return g_strdup(value);
+	*ret_rule = "is not the absolute path of a program; comm selects by name";
+	return NULL;
+}
+
+int selector_normalize(enum selector_kind kind, const char *value, char **ret, char **ret_error)
+{
+	static normalizer *const normalizers[N_SELECTOR_KINDS] = {
+		[SELECT_UNIT] = normalize_unit, [SELECT_CGROUP] = normalize_cgroup,
+		[SELECT_PID] = normalize_pid,   [SELECT_COMM] = normalize_comm,
+		[SELECT_EXE] = normalize_exe,
+	};
+	if (kind == SELECT_ALL) {
+		*ret = g_strdup("");
+		return 0;
+	}
+	if (!value || !*value || strlen(value) >= PATH_MAX) {
+		*ret_error = g_strdup_printf("the %s must have from 1 to %d bytes",
+					     selector_kind_names[kind], PATH_MAX - 1);
+		return -EINVAL;
+	}
+
+	const char *rule = NULL;
+	char *normal = normalizers[kind](value, &rule);
+	if (!normal) {
+		*ret_error = g_strdup_printf("\"%s\" %s", value, rule);
+		return -EINVAL;
+	}
+	*ret = normal;
+	return 0;
+}

@@ -14,6 +14,8 @@ from harness.profctl import Client, Result, expect_status
 
 BOOT_TIMEOUT_S = 600
 LIFETIME_S = 1200
+# The cases of tests/cases that also run here, under the installed unit's sandboxing.
+GUEST_CASES = ("private-namespace", "short-lived-children", "binary-replaced")
 
 
 class Guest(Client):

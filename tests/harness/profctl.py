@@ -62,6 +62,12 @@ class Client:
         last = self.target(name)["last_slot"]
         return -1 if last is None else int(last)
 
+    def state(self, name: str) -> str:
+        return str(self.target(name)["state"])
+
+    def samples(self, name: str) -> int:
+        return int(self.target(name)["samples"])
+
     def timeline(self, name: str, slots: str = "0-") -> list[Json]:
         return list(
             json.loads(self.ctl("timeline", name, "--slots", slots, "--format", "json").stdout)
@@ -78,7 +84,7 @@ class Client:
         return self.folded(name)
 
     def wait_state(self, name: str, state: str) -> None:
-        wait_until(lambda: self.target(name)["state"] == state, f"{name} to be {state}")
+        wait_until(lambda: self.state(name) == state, f"{name} to be {state}")
 
     def wait_slot(self, name: str, number: int) -> None:
         wait_until(lambda: self.last_slot(name) >= number, f"slot {number} of {name}")
@@ -90,5 +96,5 @@ class Client:
         return number
 
     def wait_more_samples(self, name: str, n_samples: int) -> None:
-        goal = self.target(name)["samples"] + n_samples
-        wait_until(lambda: self.target(name)["samples"] >= goal, f"{n_samples} samples of {name}")
+        goal = self.samples(name) + n_samples
+        wait_until(lambda: self.samples(name) >= goal, f"{n_samples} samples of {name}")

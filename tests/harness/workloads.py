@@ -40,6 +40,11 @@ class Process:
         self.popen.stdin.close()
         return self
 
+    def cpu_s(self) -> float:
+        """The CPU time of its threads so far."""
+        tasks = Path(f"/proc/{self.pid}/task").glob("*/schedstat")
+        return sum(int(task.read_text().split()[0]) for task in tasks) / 1e9
+
     def wait(self) -> float:
         """Returns the CPU seconds that the kernel charged to it and the children it waited for."""
         ended = os.WEXITED | os.WNOHANG | os.WNOWAIT
@@ -47,7 +52,7 @@ class Process:
         _, status, usage = os.wait4(self.pid, 0)
         self.popen.returncode = os.waitstatus_to_exitcode(status)
         assert status == 0, f"{self.popen.args!r} exited with {self.popen.returncode}"
-        return usage.ru_utime + usage.ru_stime
+        return float(usage.ru_utime + usage.ru_stime)
 
     def kill(self) -> None:
         if self.popen.returncode is None:

@@ -7,10 +7,13 @@ from pathlib import Path
 
 import pytest
 
+from harness import BUILD
 from harness.daemon import Daemon
 from harness.profctl import run
 from harness.waiting import wait_until
 from harness.workloads import Process, build_workload
+
+STRANGER = 54321
 
 
 def pytest_runtest_setup(item):
@@ -56,6 +59,31 @@ def busy(spawn):
 
 
 @pytest.fixture
+def recording(profd, busy):
+    """A private profd that has recorded `busy` as the target "app" for a few slots, and goes on."""
+    profd.ctl("enable", "app", "--pid", busy.pid, "--frequency", 499)
+    profd.wait_more_samples("app", 200)
+    profd.wait_slot("app", 2)
+    return profd
+
+
+@pytest.fixture
+def as_stranger(folder):
+    """as_stranger(*arguments, groups=[...]) runs profctl as a user who owns nothing."""
+    # The build folder may lie where that user cannot reach.
+    (folder / "bin").mkdir()
+    for program in [BUILD / "profctl", *BUILD.glob("profd*")]:
+        if program.is_file():
+            shutil.copy(program, folder / "bin")
+
+    def ctl(*arguments, groups=(), program="profctl", **options):
+        ids = {"user": STRANGER, "group": STRANGER, "extra_groups": groups}
+        return run(folder / "bin" / program, *arguments, cwd="/", **ids, **options)
+
+    return ctl
+
+
+@pytest.fixture
 def unique_copy(folder):
     """unique_copy(program) copies it to a name that no other process on the machine has."""
     return lambda program: Path(shutil.copy(program, folder / f"w{secrets.token_hex(6)}"))
@@ -73,6 +101,10 @@ class Cgroup:
     def add(self, process):
         (self.folder / "cgroup.procs").write_text(str(process.pid))
         return process
+
+    def wrapper(self):
+        """Words that, put before a command, start it in this cgroup."""
+        return ["sh", "-c", 'echo $$ >"$0" && exec "$@"', self.folder / "cgroup.procs"]
 
     def remove(self):
         (self.folder / "cgroup.kill").write_text("1")

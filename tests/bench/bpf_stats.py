@@ -1,0 +1,33 @@
+"""The time that the kernel spends in one process's BPF programs."""
+
+import ctypes
+import os
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+BPF_STATS_RUN_TIME = 0
+
+
+@contextmanager
+def counting_run_time() -> Iterator[None]:
+    """The kernel counts while a descriptor is open, so nothing stays switched on after a crash."""
+    fd = ctypes.CDLL("libbpf.so.1").bpf_enable_stats(BPF_STATS_RUN_TIME)
+    if fd < 0:
+        raise OSError(-fd, f"BPF_ENABLE_STATS: {os.strerror(-fd)}")
+    try:
+        yield
+    finally:
+        os.close(fd)
+
+
+def run_time_s(pid: int) -> float:
+    by_program: dict[str, int] = {}
+    for path in Path(f"/proc/{pid}/fdinfo").iterdir():
+        with suppress(FileNotFoundError):
+            fields = dict(re.findall(r"^(\w+):\s*(.*)$", path.read_text(), re.MULTILINE))
+            if "run_time_ns" in fields:
+                by_program[fields["prog_id"]] = int(fields["run_time_ns"])
+    assert by_program, f"process {pid} has no BPF programs"
+    return sum(by_program.values()) / 1e9

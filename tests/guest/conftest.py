@@ -1,0 +1,66 @@
+"""One guest for all the tests of this folder, with profd installed as `cmake --install` does it."""
+
+import os
+import shutil
+import tempfile
+from pathlib import Path
+
+import pytest
+
+from harness import BUILD, TESTS
+from harness.guest import GUEST_CASES, Guest
+from harness.profctl import run
+from harness.workloads import build_workload
+
+
+def add_unit(root, name, service):
+    path = root / f"etc/systemd/system/{name}.service"
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(f"[Service]\n{service}\n")
+
+
+def fill_payload(payload):
+    """Nothing is compiled in the guest. What lies under root/ is copied to its /."""
+    root = payload / "root"
+    run("cmake", "--install", BUILD, "--prefix", "/usr/local", env={**os.environ, "DESTDIR": root})
+    for name in ("myservice", "neighbour"):
+        shutil.copy(build_workload("busy", f"-DHOT={name}_hot"), root / "usr/local/bin" / name)
+        # They rest two thirds of the time, which leaves the slow guest room for the tests.
+        add_unit(root, name, f"ExecStart=/usr/local/bin/{name} 1000 20\nDynamicUser=yes")
+    for case in GUEST_CASES:
+        shutil.copytree(TESTS / "cases" / case, payload / "cases" / case)
+        run(TESTS / "cases" / case / "run", payload / "work", 0)
+        add_unit(root, case, f"Type=oneshot\nExecStart=/test/cases/{case}/run /test/work 6")
+
+
+@pytest.fixture(scope="session")
+def booted():
+    image = run(TESTS / "guest/guest.sh", "--image", status=None, timeout=1800)
+    if image.returncode != 0 and os.geteuid() != 0:
+        pytest.skip("needs root, to build the guest's image")
+    assert image.returncode == 0, image.stderr
+
+    with tempfile.TemporaryDirectory(prefix="profd-") as name:
+        fill_payload(Path(name, "payload"))
+        with Guest(Path(name, "payload"), Path(name)) as guest:
+            guest.sh("cp -r root/. /")
+            yield guest
+
+
+@pytest.fixture
+def guest(booted):
+    """The guest with profd started. After the test it is as if just installed."""
+    try:
+        booted.sh("systemctl start profd")
+        yield booted
+    finally:
+        journal = booted.sh(
+            """
+            systemctl stop profd.socket profd myservice neighbour
+            systemctl reset-failed
+            journalctl -u profd -u profd.socket --cursor-file=/run/test.cursor
+            rm -rf /var/lib/profd
+            cp root/etc/profd/profd.yaml /etc/profd/
+            """
+        )
+        print(journal.stdout)

@@ -1,0 +1,76 @@
+"""Recording under real systemd, Debian's kernel and the installed unit's sandboxing."""
+
+import pytest
+
+from harness import TESTS
+from harness.guest import GUEST_CASES
+from harness.profctl import run
+
+HOT_PATH = ("main", "serve", "myservice_hot")
+
+
+def assert_goes_on_recording(guest):
+    first = guest.last_slot("myservice") + 2
+    guest.wait_slot("myservice", first + 2)
+    assert guest.folded("myservice", slots=f"{first}-").share(*HOT_PATH) > 0.6
+
+
+def test_start_enable_dump_and_both_restarts(guest):
+    assert guest.sh("cat /proc/sys/kernel/perf_event_paranoid").stdout == "3\n"
+    guest.sh("systemctl start myservice neighbour")
+    assert "myservice.service" in guest.sh("profctl enable myservice 2>&1").stdout
+    guest.wait_slot("myservice", 20)
+    assert "myservice_hot" in guest.sh("profctl dump --slots 10-20").stdout
+    stacks = guest.folded("myservice", slots="10-20")
+    assert stacks.share(*HOT_PATH) > 0.6
+    assert stacks.whole_share() > 0.98
+
+    guest.sh("systemctl restart myservice")
+    assert_goes_on_recording(guest)
+    guest.sh("systemctl restart profd")
+    assert_goes_on_recording(guest)
+    assert guest.folded("myservice").count("neighbour_hot") == 0
+    numbers = [s["slot"] for s in guest.timeline("myservice")]
+    assert numbers == list(range(len(numbers)))
+
+    guest.ctl("enable", "host", "--all")
+    guest.wait_slot("host", 3)
+    host = guest.finish("host")
+    assert host.count(*HOT_PATH) > 10
+    assert host.count("main", "serve", "neighbour_hot") > 10
+
+
+def test_a_unit_is_waited_for_while_it_is_down(guest):
+    guest.ctl("enable", "app", "--unit", "myservice")
+    guest.wait_slot("app", 0)
+    assert guest.state("app") == "waiting"
+    assert guest.timeline("app")[0]["active_s"] == 0
+
+    guest.sh("systemctl start myservice")
+    guest.wait_state("app", "recording")
+    guest.wait_more_samples("app", 100)
+    guest.sh("systemctl stop myservice")
+    guest.wait_state("app", "waiting")
+    assert guest.folded("app").count(*HOT_PATH) > 0
+
+
+def test_the_kernel_and_a_module_loaded_later_have_names(guest):
+    guest.sh("systemctl start myservice")
+    guest.ctl("enable", "host", "--all", "--unwind", "fp")
+    guest.wait_more_samples("host", 20)
+    guest.sh(
+        """
+        modprobe brd rd_nr=1 rd_size=65536
+        timeout 3 sh -c 'while dd if=/dev/ram0 of=/dev/null bs=1M iflag=direct; do :; done' || true
+        """
+    )
+    assert guest.finish("host").matching(r"vfs_read_\[k\];.*;brd_submit_bio_\[k\]") > 10
+
+
+@pytest.mark.parametrize("case", GUEST_CASES)
+def test_case(guest, folder, case):
+    guest.ctl("enable", case, "--unit", case, "--frequency", 199)
+    guest.sh(f"systemctl start {case}")
+    guest.ctl("disable", case)
+    (folder / "folded").write_text(guest.ctl("dump", "--format", "folded").stdout)
+    run(TESTS / "cases/check-case", TESTS / "cases" / case, folder / "folded")

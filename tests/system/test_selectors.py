@@ -1,0 +1,125 @@
+"""A target records what its selector names, with all descendants, and nothing else."""
+
+import subprocess
+
+import pytest
+
+from harness.workloads import FRAME_POINTERS, build_workload
+
+SELECTORS = ["pid", "comm", "exe", "cgroup"]
+MEMBERS = [f"{age}_{kind}" for age in ("old", "new") for kind in ("thread", "child", "grandchild")]
+
+
+@pytest.fixture
+def start_selected(request, spawn, unique_copy):
+    """Starts a workload and returns it, with the options that select it in the given way."""
+
+    def start(selector, source, *arguments):
+        program = unique_copy(build_workload(source))
+        cgroup = request.getfixturevalue("cgroup") if selector == "cgroup" else None
+        wrapper = cgroup.wrapper() if cgroup else []
+        process = spawn(*wrapper, program, *arguments, stdout=subprocess.PIPE)
+        values = {"pid": process.pid, "comm": program.name, "exe": program}
+        return process, [f"--{selector}", cgroup.path if cgroup else values[selector]]
+
+    return start
+
+
+@pytest.mark.parametrize("selector", SELECTORS)
+def test_old_and_new_threads_and_descendants_are_recorded_and_a_neighbour_is_not(
+    profd, spawn, start_selected, selector
+):
+    spawn(build_workload("busy", "-DHOT=neighbour"), 120, 10).go()
+    family, options = start_selected(selector, "family", 0.2)
+    assert family.popen.stdout.readline() == b"ready\n"
+    profd.ctl("enable", "app", *options, "--frequency", 999)
+    family.go().wait()
+    stacks = profd.finish("app")
+
+    for member in MEMBERS:
+        assert stacks.count(member) == pytest.approx(200, rel=0.35), member
+    assert stacks.count("neighbour") == 0
+
+
+@pytest.mark.parametrize("selector", ["comm", "exe"])
+def test_a_program_that_starts_later_is_picked_up(profd, spawn, unique_copy, selector):
+    program = unique_copy(build_workload("busy"))
+    value = program.name if selector == "comm" else program
+    profd.ctl("enable", "app", f"--{selector}", value, "--frequency", 499)
+    profd.wait_state("app", "waiting")
+    for _ in range(2):
+        spawn(program, 0.3).go().wait()
+    assert profd.finish("app").count("main", "serve", "hot") == pytest.approx(300, rel=0.25)
+
+
+def test_a_cgroup_includes_the_cgroups_beneath_it(profd, spawn, cgroup):
+    inside, beside = cgroup.child("app"), cgroup.child("app2")
+    profd.ctl("enable", "app", "--cgroup", inside.path, "--frequency", 499)
+    beside.add(spawn(build_workload("busy", "-DHOT=neighbour"), 120, 10)).go()
+    inside.child("deep").child("deeper").add(spawn(build_workload("busy"), 0.5)).go().wait()
+    stacks = profd.finish("app")
+
+    assert stacks.count("serve", "hot") == pytest.approx(250, rel=0.25)
+    assert stacks.count("neighbour") == 0
+
+
+def test_a_bare_name_finds_running_processes_and_says_so(profd, spawn, unique_copy):
+    program = unique_copy(build_workload("busy"))
+    busy = spawn(program, 0.5)
+    done = profd.ctl("enable", program.name)
+    assert "1 process" in done.stdout + done.stderr
+    busy.go().wait()
+    assert profd.finish(program.name).share("serve", "hot") > 0.8
+
+
+def test_a_pid_that_does_not_exist_is_refused(profd, spawn):
+    gone = spawn("true")
+    gone.wait()
+    assert str(gone.pid) in profd.ctl("enable", "app", "--pid", gone.pid, status=1).stderr
+    assert profd.status()["targets"] == []
+
+
+def test_only_the_named_threads_are_recorded(profd, spawn):
+    family = spawn(build_workload("family"), 0.15, stdout=subprocess.PIPE)
+    family.popen.stdout.readline()
+    profd.ctl("enable", "app", "--pid", family.pid, "--thread", "*-thread", "--frequency", 999)
+    family.go().wait()
+    stacks = profd.finish("app")
+
+    assert {member for member in MEMBERS if stacks.count(member)} == {"old_thread", "new_thread"}
+
+
+def test_overlapping_targets_keep_their_own_frequency_and_unwind_mode(profd, spawn, cgroup):
+    busy = cgroup.add(spawn(build_workload("busy", FRAME_POINTERS), 2.5))
+    targets = {
+        "fast": (997, "auto", "--pid", busy.pid),
+        "slow": (199, "auto", "--cgroup", cgroup.path),
+        "fp": (701, "fp", "--pid", busy.pid),
+    }
+    for name, (frequency, unwind, *selector) in targets.items():
+        profd.ctl("enable", name, *selector, "--frequency", frequency, "--unwind", unwind)
+    cpu_s = busy.go().wait()
+
+    for name, (frequency, *_) in targets.items():
+        stacks = profd.finish(name)
+        assert stacks.total / frequency == pytest.approx(cpu_s, rel=0.1), name
+        assert stacks.share("main", "serve", "hot") > 0.9, name
+
+
+def test_only_the_table_unwinder_crosses_code_without_frame_pointers(profd, spawn):
+    busy = spawn(build_workload("busy"), 0.5)
+    for unwind in ("auto", "fp"):
+        profd.ctl("enable", unwind, "--pid", busy.pid, "--frequency", 499, "--unwind", unwind)
+    busy.go().wait()
+
+    assert profd.finish("auto").share("main", "serve", "hot") > 0.95
+    by_frame_pointers = profd.finish("fp")
+    assert by_frame_pointers.share("hot") > 0.8
+    assert by_frame_pointers.count("main", "serve", "hot") == 0
+
+
+def test_disabling_one_target_leaves_its_twin_recording(recording, busy):
+    recording.ctl("enable", "twin", "--pid", busy.pid, "--frequency", 199)
+    recording.ctl("disable", "app")
+    recording.wait_more_samples("twin", 100)
+    assert recording.finish("twin").share("serve", "hot") > 0.9

@@ -67,6 +67,8 @@ add_subdirectory(config)
 
 add_subdirectory(daemon/elf)
 
+add_subdirectory(daemon/track)
+
 add_subdirectory(daemon/query)
 
 add_subdirectory(cli)

@@ -1,6 +1,6 @@
 /* Reads a symbol file: what profd-elf saved of one object, so that its frames can be named after
- * the object is gone. docs/file-format.md gives the bytes. Strings are raw and still mangled; they
- * live as long as the struct symbols, and are "" where unknown, never NULL. */
+ * the object is gone. docs/symbol-format.md gives the bytes. Strings are raw and still mangled;
+ * they live as long as the struct symbols, and are "" where unknown, never NULL. */
 #pragma once
 
 #include <glib.h>

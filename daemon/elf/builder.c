@@ -1,0 +1,301 @@
+#include "elf/builder.h"
+
+#include "store/symbols_writer.h"
+
+struct range {
+	uint64_t start, end;
+	const struct symbols_scope *scope;
+	enum builder_source source;
+};
+
+struct line {
+	uint64_t start;
+	const char *file;
+	uint32_t size, number;
+};
+
+struct builder {
+	GStringChunk *text;
+	GHashTable *strings; /* Those in `text`, by content. */
+	GHashTable *copies;  /* The same, by pointer. */
+	GPtrArray *scopes;
+	GArray *ranges, *lines;
+	unsigned sources; /* A bit for each that has added a range. */
+};
+
+struct builder *builder_new(void)
+{
+	struct builder *b = g_new0(struct builder, 1);
+	b->text = g_string_chunk_new(1 << 16);
+	b->strings = g_hash_table_new(g_str_hash, g_str_equal);
+	b->copies = g_hash_table_new(NULL, NULL);
+	b->scopes = g_ptr_array_new_with_free_func(g_free);
+	b->ranges = g_array_new(FALSE, FALSE, sizeof(struct range));
+	b->lines = g_array_new(FALSE, FALSE, sizeof(struct line));
+	return b;
+}
+
+void builder_free(struct builder *b)
+{
+	if (!b)
+		return;
+	g_string_chunk_free(b->text);
+	g_hash_table_unref(b->strings);
+	g_hash_table_unref(b->copies);
+	g_ptr_array_unref(b->scopes);
+	g_array_unref(b->ranges);
+	g_array_unref(b->lines);
+	g_free(b);
+}
+
+const char *builder_string(struct builder *b, const char *string)
+{
+	if (!string || !*string)
+		return "";
+	if (g_hash_table_contains(b->copies, string))
+		return string;
+	char *copy = g_hash_table_lookup(b->strings, string);
+	if (!copy) {
+		copy = g_string_chunk_insert(b->text, string);
+		g_hash_table_add(b->strings, copy);
+		g_hash_table_add(b->copies, copy);
+	}
+	return copy;
+}
+
+static struct symbols_scope *new_scope(struct builder *b, uint64_t entry,
+				       const struct builder_function *function)
+{
+	struct symbols_scope *scope = g_new(struct symbols_scope, 1);
+	*scope = (struct symbols_scope){
+		.name = builder_string(b, function->name),
+		.file = builder_string(b, function->file),
+		.first_line = function->first_line,
+		.call_file = "",
+		.entry = entry,
+	};
+	g_ptr_array_add(b->scopes, scope);
+	return scope;
+}
+
+const struct symbols_scope *builder_add_function(struct builder *b, uint64_t entry,
+						 const struct builder_function *function)
+{
+	return new_scope(b, entry, function);
+}
+
+const struct symbols_scope *builder_add_inlined(struct builder *b,
+						const struct symbols_scope *caller,
+						const struct builder_function *function,
+						const char *call_file, uint32_t call_line)
+{
+	if (caller->depth + 1 >= SYMBOLS_MAX_FRAMES)
+		return caller;
+	struct symbols_scope *scope = new_scope(b, caller->entry, function);
+	scope->caller = caller;
+	scope->depth = caller->depth + 1;
+	scope->call_file = builder_string(b, call_file);
+	scope->call_line = call_line;
+	return scope;
+}
+
+void builder_add_range(struct builder *b, enum builder_source source,
+		       const struct symbols_scope *scope, uint64_t start, uint64_t end)
+{
+	if (start >= end)
+		return;
+	struct range range = {.start = start, .end = end, .scope = scope, .source = source};
+	g_array_append_val(b->ranges, range);
+	b->sources |= 1u << source;
+}
+
+void builder_add_plain(struct builder *b, enum builder_source source, const char *name,
+		       uint64_t start, uint64_t end)
+{
+	struct builder_function function = {.name = name};
+	builder_add_range(b, source, builder_add_function(b, start, &function), start, end);
+}
+
+void builder_add_line(struct builder *b, uint64_t start, uint64_t end, const char *file,
+		      uint32_t line)
+{
+	if (start >= end || end - start > UINT32_MAX)
+		return;
+	struct line added = {
+		.start = start,
+		.size = (uint32_t)(end - start),
+		.file = builder_string(b, file),
+		.number = line,
+	};
+	if (b->lines->len > 0) {
+		struct line *last = &g_array_index(b->lines, struct line, b->lines->len - 1);
+		if (last->start + last->size == start && last->file == added.file &&
+		    last->number == line && last->size <= UINT32_MAX - added.size) {
+			last->size += added.size;
+			return;
+		}
+	}
+	g_array_append_val(b->lines, added);
+}
+
+static enum builder_source source_of_saved(const struct symbols_row *row)
+{
+	/* A file is improved only until DWARF has been read into it, so its lines are Go's. */
+	if (*row->scope->file || *row->file)
+		return SOURCE_GO;
+	return *row->scope->name ? SOURCE_SAVED : SOURCE_UNWIND;
+}
+
+int builder_add_saved(struct builder *b, struct symbols *saved)
+{
+	const struct symbols_row *last = NULL;
+	for (size_t block = 0; block < symbols_n_blocks(saved); block++) {
+		const struct symbols_row *rows;
+		size_t n_rows;
+		int r = symbols_rows(saved, block, &rows, &n_rows);
+		if (r < 0)
+			return r;
+		for (size_t i = 0; i < n_rows; last = &rows[i++]) {
+			uint64_t end = rows[i].address;
+			if (last && last->scope)
+				builder_add_range(b, source_of_saved(last), last->scope,
+						  last->address, end);
+			if (last && *last->file)
+				builder_add_line(b, last->address, end, last->file, last->line);
+		}
+	}
+	return 0;
+}
+
+/* Of anything that begins with an address. */
+static int compare_starts(const void *a, const void *b)
+{
+	uint64_t x = *(const uint64_t *)a, y = *(const uint64_t *)b;
+	return (x > y) - (x < y);
+}
+
+GArray *builder_boundaries(const struct builder *b)
+{
+	GArray *all = g_array_new(FALSE, FALSE, sizeof(uint64_t));
+	for (size_t i = 0; i < b->ranges->len; i++) {
+		const struct range *range = &g_array_index(b->ranges, struct range, i);
+		g_array_append_val(all, range->start);
+		g_array_append_val(all, range->end);
+	}
+	g_array_sort(all, compare_starts);
+	return all;
+}
+
+bool builder_has_source(const struct builder *b, enum builder_source source)
+{
+	return b->sources & (1u << source);
+}
+
+/* A walk over the sorted ranges and lines, from one address at which something changes to the next.
+ */
+struct sweep {
+	const struct builder *builder;
+	size_t next_range, next_line;
+	/* The ranges that have started, weakest first. Those that have ended leave once they are on
+	 * top. A range nearly always starts on top, so this does the work of a heap. */
+	GPtrArray *open;
+	uint64_t next; /* The nearest change after the address that is being looked at. */
+};
+
+static bool is_weaker(const struct range *a, const struct range *b)
+{
+	if (a->source != b->source)
+		return a->source < b->source;
+	if (a->scope->depth != b->scope->depth)
+		return a->scope->depth < b->scope->depth;
+	/* Of two symbols, the one that lies inside the other says more. */
+	return a->start != b->start ? a->start < b->start : a->end > b->end;
+}
+
+static void open_range(GPtrArray *open, struct range *range)
+{
+	size_t at = open->len;
+	while (at > 0 && is_weaker(range, open->pdata[at - 1]))
+		at--;
+	g_ptr_array_insert(open, (int)at, range);
+}
+
+static const struct range *strongest_at(GPtrArray *open, uint64_t address)
+{
+	for (; open->len > 0; g_ptr_array_remove_index(open, open->len - 1)) {
+		const struct range *top = open->pdata[open->len - 1];
+		if (top->end > address)
+			return top;
+	}
+	return NULL;
+}
+
+static void sweep_scope(struct sweep *s, struct symbols_row *row)
+{
+	GArray *ranges = s->builder->ranges;
+	strongest_at(s->open, row->address);
+	for (; s->next_range < ranges->len; s->next_range++) {
+		struct range *range = &g_array_index(ranges, struct range, s->next_range);
+		if (range->start > row->address) {
+			s->next = MIN(s->next, range->start);
+			break;
+		}
+		open_range(s->open, range);
+	}
+	const struct range *top = strongest_at(s->open, row->address);
+	if (top) {
+		row->scope = top->scope;
+		s->next = MIN(s->next, top->end);
+	}
+}
+
+static void sweep_line(struct sweep *s, struct symbols_row *row)
+{
+	GArray *lines = s->builder->lines;
+	for (; s->next_line < lines->len; s->next_line++) {
+		const struct line *line = &g_array_index(lines, struct line, s->next_line);
+		if (line->start > row->address) {
+			s->next = MIN(s->next, line->start);
+			return;
+		}
+		if (line->start + line->size > row->address) {
+			row->file = line->file;
+			row->line = line->number;
+			s->next = MIN(s->next, line->start + line->size);
+			return;
+		}
+	}
+}
+
+static void write_rows(struct builder *b, struct symbols_writer *writer)
+{
+	g_array_sort(b->ranges, compare_starts);
+	g_array_sort(b->lines, compare_starts);
+	g_autoptr(GPtrArray) open = g_ptr_array_new();
+	struct sweep s = {.builder = b, .open = open};
+	const struct symbols_row nothing = {.file = ""};
+	struct symbols_row last = nothing;
+	do {
+		struct symbols_row row = nothing;
+		row.address = s.next;
+		s.next = UINT64_MAX;
+		sweep_scope(&s, &row);
+		sweep_line(&s, &row);
+		if (row.scope != last.scope || row.file != last.file || row.line != last.line)
+			symbols_writer_add(writer, &row);
+		last = row;
+	} while (last.address != UINT64_MAX);
+}
+
+int builder_write(struct builder *b, const struct symbols_head *head, int fd)
+{
+	struct symbols_head complete = *head;
+	if (b->lines->len > 0)
+		complete.flags |= SYMBOLS_HAS_LINES;
+	if (builder_has_source(b, SOURCE_DWARF) || builder_has_source(b, SOURCE_GO))
+		complete.flags |= SYMBOLS_HAS_SYMTAB;
+
+	auto_free(symbols_writer) writer = symbols_writer_new(fd);
+	write_rows(b, writer);
+	return symbols_writer_finish(writer, &complete);
+}

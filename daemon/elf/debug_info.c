@@ -1,0 +1,233 @@
+#include "elf/debug_info.h"
+
+#include <dwarf.h>
+#include <elfutils/libdw.h>
+
+#include "elf/debug_names.h"
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Dwarf, dwarf_end)
+
+/* libdw keeps every line table that it has read, at some 100 bytes a row, until the Dwarf ends. */
+#define LINES_PER_BATCH 500000
+
+struct span {
+	uint64_t start, end;
+};
+
+struct walk {
+	struct builder *builder;
+	const struct symtab *symtab;
+	struct debug_names *names;
+	GArray *code;        /* The spans of the executable sections. */
+	GHashTable *entries; /* Of the functions that have been added. */
+	bool has_namespaces; /* Of the unit's language. */
+	size_t n_lines;      /* In this batch. */
+	bool found_code;
+};
+
+static GArray *find_code(Elf *elf)
+{
+	GArray *code = g_array_new(FALSE, FALSE, sizeof(struct span));
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+		GElf_Shdr header;
+		if (!gelf_getshdr(section, &header) || !(header.sh_flags & SHF_EXECINSTR))
+			continue;
+		struct span span = {header.sh_addr, header.sh_addr + header.sh_size};
+		g_array_append_val(code, span);
+	}
+	return code;
+}
+
+/* The DWARF of code that the linker dropped stays behind, at address 0, 1 or -1. */
+static bool is_live(const struct walk *w, const struct span *span)
+{
+	for (size_t i = 0; i < w->code->len; i++) {
+		const struct span *code = &g_array_index(w->code, struct span, i);
+		if (code->start <= span->start && span->start < span->end && span->end <= code->end)
+			return true;
+	}
+	return false;
+}
+
+static GArray *live_spans(const struct walk *w, Dwarf_Die *die)
+{
+	GArray *spans = g_array_new(FALSE, FALSE, sizeof(struct span));
+	Dwarf_Addr base;
+	struct span span;
+	for (ptrdiff_t at = 0; (at = dwarf_ranges(die, at, &base, &span.start, &span.end)) > 0;)
+		if (is_live(w, &span))
+			g_array_append_val(spans, span);
+	return spans;
+}
+
+static void add_spans(struct walk *w, const struct symbols_scope *scope, const GArray *spans)
+{
+	for (size_t i = 0; i < spans->len; i++) {
+		const struct span *span = &g_array_index(spans, struct span, i);
+		builder_add_range(w->builder, SOURCE_DWARF, scope, span->start, span->end);
+	}
+	w->found_code = true;
+}
+
+static const struct symbols_scope *add_function(struct walk *w, Dwarf_Die *die)
+{
+	if (!dwarf_hasattr(die, DW_AT_low_pc) && !dwarf_hasattr(die, DW_AT_ranges))
+		return NULL;
+	g_autoptr(GArray) spans = live_spans(w, die);
+	if (spans->len == 0)
+		return NULL;
+	/* A function that is split into a hot and a cold part lists the one with its entry first.
+	 * Every unit that had a copy of an inline function describes the one that was kept. */
+	uint64_t entry = g_array_index(spans, struct span, 0).start;
+	if (!g_hash_table_add(w->entries, GSIZE_TO_POINTER(entry)))
+		return NULL;
+
+	struct builder_function function = {.name = symtab_name_at(w->symtab, entry)};
+	debug_names_describe(w->names, die, w->has_namespaces, &function);
+	const struct symbols_scope *scope = builder_add_function(w->builder, entry, &function);
+	add_spans(w, scope, spans);
+	return scope;
+}
+
+static const struct symbols_scope *add_inlined(struct walk *w, Dwarf_Die *die,
+					       const struct symbols_scope *caller)
+{
+	struct builder_function function = {0};
+	debug_names_describe(w->names, die, w->has_namespaces, &function);
+	Dwarf_Attribute attribute;
+	const char *call_file =
+		debug_names_file(w->names, dwarf_attr(die, DW_AT_call_file, &attribute));
+	Dwarf_Word call_line = 0;
+	dwarf_formudata(dwarf_attr(die, DW_AT_call_line, &attribute), &call_line);
+
+	const struct symbols_scope *scope =
+		builder_add_inlined(w->builder, caller, &function, call_file, (uint32_t)call_line);
+	g_autoptr(GArray) spans = live_spans(w, die);
+	add_spans(w, scope, spans);
+	return scope;
+}
+
+/* `scope` is the code that the children of `parent` lie in, or NULL. */
+static void add_children(struct walk *w, Dwarf_Die *parent, const struct symbols_scope *scope,
+			 unsigned depth)
+{
+	Dwarf_Die die;
+	if (depth > DEBUG_MAX_NESTING || dwarf_child(parent, &die) != 0)
+		return;
+	do {
+		switch (dwarf_tag(&die)) {
+		case DW_TAG_subprogram:
+			add_children(w, &die, add_function(w, &die), depth + 1);
+			break;
+		case DW_TAG_inlined_subroutine:
+			if (scope)
+				add_children(w, &die, add_inlined(w, &die, scope), depth + 1);
+			break;
+		case DW_TAG_lexical_block:
+		case DW_TAG_try_block:
+		case DW_TAG_catch_block:
+		case DW_TAG_namespace:
+		case DW_TAG_module:
+		case DW_TAG_class_type:
+		case DW_TAG_structure_type:
+		case DW_TAG_union_type:
+		case DW_TAG_enumeration_type:
+			add_children(w, &die, scope, depth + 1);
+			break;
+		default:
+			break;
+		}
+	} while (dwarf_siblingof(&die, &die) == 0);
+}
+
+static int compare_spans(const void *left, const void *right)
+{
+	const struct span *a = left, *b = right;
+	return (a->start > b->start) - (a->start < b->start);
+}
+
+/* libdw sorts a unit's rows by address, so an empty row at the very end of a sequence comes after
+ * the end mark and seems to reach to the next sequence. Hence rows are cut to the unit's spans. */
+static void add_lines(struct walk *w, Dwarf_Die *unit, GArray *spans)
+{
+	Dwarf_Lines *lines;
+	size_t n_lines;
+	if (dwarf_getsrclines(unit, &lines, &n_lines) != 0)
+		return;
+	w->n_lines += n_lines;
+	g_array_sort(spans, compare_spans);
+
+	size_t first_span = 0;
+	for (size_t i = 0; i + 1 < n_lines; i++) {
+		Dwarf_Line *row = dwarf_onesrcline(lines, i);
+		Dwarf_Addr start, end;
+		bool is_end_mark;
+		int number;
+		if (dwarf_lineaddr(row, &start) != 0 ||
+		    dwarf_lineaddr(dwarf_onesrcline(lines, i + 1), &end) != 0 || start == end ||
+		    dwarf_lineendsequence(row, &is_end_mark) != 0 || is_end_mark ||
+		    dwarf_lineno(row, &number) != 0)
+			continue;
+		while (first_span < spans->len &&
+		       g_array_index(spans, struct span, first_span).end <= start)
+			first_span++;
+		if (first_span == spans->len)
+			return;
+		const struct span *span = &g_array_index(spans, struct span, first_span);
+		if (start < span->start)
+			continue;
+		const char *file = debug_names_path(w->names, unit, dwarf_linesrc(row, NULL, NULL));
+		builder_add_line(w->builder, start, MIN(end, span->end), file, (uint32_t)number);
+		w->found_code = true;
+	}
+}
+
+static void add_unit(struct walk *w, Dwarf_Die *unit)
+{
+	int language = dwarf_srclang(unit);
+	if (language == DW_LANG_Go && builder_has_source(w->builder, SOURCE_GO))
+		return;
+	g_autoptr(GArray) spans = live_spans(w, unit);
+	if (spans->len == 0)
+		return;
+	w->has_namespaces = language != DW_LANG_C && language != DW_LANG_C89 &&
+			    language != DW_LANG_C99 && language != DW_LANG_C11;
+	add_children(w, unit, NULL, 0);
+	add_lines(w, unit, spans);
+}
+
+/* Adds the units from *offset on. Returns false after the last one. */
+static bool add_batch(struct walk *w, Elf *debug, Elf *alt, Dwarf_Off *offset)
+{
+	g_autoptr(Dwarf) shared = alt ? dwarf_begin_elf(alt, DWARF_C_READ, NULL) : NULL;
+	g_autoptr(Dwarf) dwarf = dwarf_begin_elf(debug, DWARF_C_READ, NULL);
+	if (!dwarf || (alt && !shared))
+		return false;
+	if (shared)
+		dwarf_setalt(dwarf, shared);
+	auto_free(debug_names) names = debug_names_new(w->builder);
+	w->names = names;
+
+	for (w->n_lines = 0; w->n_lines < LINES_PER_BATCH;) {
+		Dwarf_Off next;
+		size_t header_size;
+		if (dwarf_nextcu(dwarf, *offset, &next, &header_size, NULL, NULL, NULL) != 0)
+			return false;
+		Dwarf_Die unit;
+		if (dwarf_offdie(dwarf, *offset + header_size, &unit))
+			add_unit(w, &unit);
+		*offset = next;
+	}
+	return true;
+}
+
+int debug_info_add(Elf *debug, Elf *alt_or_null, const struct symtab *symtab, struct builder *b)
+{
+	g_autoptr(GArray) code = find_code(debug);
+	g_autoptr(GHashTable) entries = g_hash_table_new(NULL, NULL);
+	struct walk w = {.builder = b, .symtab = symtab, .code = code, .entries = entries};
+	Dwarf_Off offset = 0;
+	while (add_batch(&w, debug, alt_or_null, &offset))
+		continue;
+	return w.found_code ? 0 : -ENODATA;
+}

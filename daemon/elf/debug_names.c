@@ -1,0 +1,189 @@
+#include "elf/debug_names.h"
+
+#include <dwarf.h>
+
+/* How many references or enclosing scopes are followed. In a damaged file they may form a loop. */
+#define MAX_STEPS 32
+
+struct debug_names {
+	struct builder *builder;
+	GHashTable *paths;     /* A file name inside libdw -> its whole path. */
+	GHashTable *qualified; /* A declaration's address -> its qualified name. */
+	/* An entry has no link to its parent, and libdw finds it by a search of the whole unit. So
+	 * each unit that needs it is indexed once. */
+	GHashTable *indexed_units;
+	GHashTable *parents; /* An entry's address -> its parent's. */
+};
+
+struct debug_names *debug_names_new(struct builder *b)
+{
+	struct debug_names *n = g_new(struct debug_names, 1);
+	*n = (struct debug_names){
+		.builder = b,
+		.paths = g_hash_table_new(NULL, NULL),
+		.qualified = g_hash_table_new(NULL, NULL),
+		.indexed_units = g_hash_table_new(NULL, NULL),
+		.parents = g_hash_table_new(NULL, NULL),
+	};
+	return n;
+}
+
+void debug_names_free(struct debug_names *n)
+{
+	if (!n)
+		return;
+	g_hash_table_unref(n->paths);
+	g_hash_table_unref(n->qualified);
+	g_hash_table_unref(n->indexed_units);
+	g_hash_table_unref(n->parents);
+	g_free(n);
+}
+
+/* One header is reached by many routes, such as "a/../x.h" and "b/../x.h"; it is still one file. */
+static char *tidy_path(const char *path)
+{
+	if (g_path_is_absolute(path))
+		return g_canonicalize_filename(path, "/");
+	if (g_str_has_prefix(path, "../"))
+		return g_strdup(path);
+	g_autofree char *rooted = g_canonicalize_filename(path, "/");
+	return g_strdup(rooted + 1);
+}
+
+const char *debug_names_path(struct debug_names *n, Dwarf_Die *unit, const char *file)
+{
+	if (!file)
+		return "";
+	const char *known = g_hash_table_lookup(n->paths, file);
+	if (known)
+		return known;
+
+	Dwarf_Attribute attribute;
+	const char *folder = dwarf_formstring(dwarf_attr(unit, DW_AT_comp_dir, &attribute));
+	/* Distributions make that folder relative, and libdw has put it before some names. */
+	bool is_whole = !folder || !*folder || g_path_is_absolute(file) ||
+			(g_str_has_prefix(file, folder) && file[strlen(folder)] == '/');
+	g_autofree char *joined = is_whole ? g_strdup(file) : g_build_filename(folder, file, NULL);
+	g_autofree char *tidy = tidy_path(joined);
+	const char *path = builder_string(n->builder, tidy);
+	g_hash_table_insert(n->paths, (char *)file, (char *)path);
+	return path;
+}
+
+/* dwarf_decl_file() takes file 0 for none, but in DWARF 5 it is the unit's main file. */
+const char *debug_names_file(struct debug_names *n, Dwarf_Attribute *attribute)
+{
+	Dwarf_Word index;
+	Dwarf_Die unit;
+	Dwarf_Half version;
+	Dwarf_Files *files;
+	if (dwarf_formudata(attribute, &index) != 0 ||
+	    !dwarf_cu_die(attribute->cu, &unit, &version, NULL, NULL, NULL, NULL, NULL) ||
+	    (index == 0 && version < 5) || dwarf_getsrcfiles(&unit, &files, NULL) != 0)
+		return "";
+	return debug_names_path(n, &unit, dwarf_filesrc(files, index, NULL, NULL));
+}
+
+static bool is_class(int tag)
+{
+	return tag == DW_TAG_class_type || tag == DW_TAG_structure_type ||
+	       tag == DW_TAG_union_type || tag == DW_TAG_enumeration_type;
+}
+
+/* `owner` is the nearest namespace, class or function around the children of `parent`, or NULL. */
+static void index_children(struct debug_names *n, Dwarf_Die *parent, void *owner, unsigned depth)
+{
+	Dwarf_Die die;
+	if (depth > DEBUG_MAX_NESTING || dwarf_child(parent, &die) != 0)
+		return;
+	do {
+		int tag = dwarf_tag(&die);
+		if (tag == DW_TAG_lexical_block) {
+			index_children(n, &die, owner, depth + 1);
+		} else if (tag == DW_TAG_subprogram || tag == DW_TAG_namespace || is_class(tag)) {
+			if (owner)
+				g_hash_table_insert(n->parents, die.addr, owner);
+			index_children(n, &die, die.addr, depth + 1);
+		}
+	} while (dwarf_siblingof(&die, &die) == 0);
+}
+
+static bool find_parent(struct debug_names *n, Dwarf_Die *die, Dwarf_Die *ret)
+{
+	Dwarf_Die unit;
+	if (g_hash_table_add(n->indexed_units, die->cu) && dwarf_diecu(die, &unit, NULL, NULL))
+		index_children(n, &unit, NULL, 0);
+	void *parent = g_hash_table_lookup(n->parents, die->addr);
+	return parent && dwarf_die_addr_die(dwarf_cu_getdwarf(die->cu), parent, ret);
+}
+
+/* Only the first declaration of a thing stands inside its namespace or class. */
+static Dwarf_Die declaration_of(Dwarf_Die die)
+{
+	for (int i = 0; i < MAX_STEPS; i++) {
+		Dwarf_Attribute attribute;
+		Dwarf_Die next;
+		if ((!dwarf_attr(&die, DW_AT_abstract_origin, &attribute) &&
+		     !dwarf_attr(&die, DW_AT_specification, &attribute)) ||
+		    !dwarf_formref_die(&attribute, &next))
+			break;
+		die = next;
+	}
+	return die;
+}
+
+static const char *name_of_scope(Dwarf_Die *scope, const char *inner_name)
+{
+	const char *name = dwarf_diename(scope);
+	if (name)
+		return name;
+	if (dwarf_tag(scope) == DW_TAG_namespace)
+		return "(anonymous namespace)";
+	return g_str_has_prefix(inner_name, "operator()") ? "{lambda}" : "{unnamed type}";
+}
+
+static const char *qualified_name(struct debug_names *n, Dwarf_Die *function, const char *name)
+{
+	Dwarf_Die die = declaration_of(*function);
+	void *key = die.addr;
+	const char *known = g_hash_table_lookup(n->qualified, key);
+	if (known)
+		return known;
+
+	g_autoptr(GString) text = g_string_new(name);
+	Dwarf_Die parent;
+	for (int i = 0; i < MAX_STEPS && find_parent(n, &die, &parent); i++) {
+		g_string_prepend(text, "::");
+		g_string_prepend(text, name_of_scope(&parent, text->str + 2));
+		die = declaration_of(parent);
+	}
+	const char *qualified = builder_string(n->builder, text->str);
+	g_hash_table_insert(n->qualified, key, (char *)qualified);
+	return qualified;
+}
+
+static const char *name_of_function(struct debug_names *n, Dwarf_Die *die, bool qualify)
+{
+	Dwarf_Attribute attribute;
+	const char *name = dwarf_diename(die);
+	/* C has linkage names only for renamed symbols, such as glibc's internal "__GI_memcpy". */
+	if (name && !qualify)
+		return name;
+	if (dwarf_attr_integrate(die, DW_AT_linkage_name, &attribute) ||
+	    dwarf_attr_integrate(die, DW_AT_MIPS_linkage_name, &attribute))
+		return dwarf_formstring(&attribute);
+	return name ? qualified_name(n, die, name) : NULL;
+}
+
+void debug_names_describe(struct debug_names *n, Dwarf_Die *die, bool qualify,
+			  struct builder_function *function)
+{
+	if (!function->name)
+		function->name = name_of_function(n, die, qualify);
+	Dwarf_Attribute attribute;
+	function->file =
+		debug_names_file(n, dwarf_attr_integrate(die, DW_AT_decl_file, &attribute));
+	Dwarf_Word line = 0;
+	dwarf_formudata(dwarf_attr_integrate(die, DW_AT_decl_line, &attribute), &line);
+	function->first_line = (uint32_t)line;
+}

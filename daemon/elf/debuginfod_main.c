@@ -1,0 +1,62 @@
+/* profd-debuginfod: downloads one debug file, without privilege and without looking into it.
+ * track/elf_protocol.h gives the arguments. */
+#include <elfutils/debuginfod.h>
+#include <stdio.h>
+#include <sys/sendfile.h>
+
+#include "base/cleanup.h"
+#include "base/file.h"
+#include "base/sandbox.h"
+#include "track/elf_protocol.h"
+
+/* Less than the daemon allows, so that there is time to clean up. */
+#define MAX_DOWNLOAD_S "600"
+#define MAX_SILENCE_S "30"
+
+static int copy_to_output(int fd)
+{
+	for (;;) {
+		ssize_t n = sendfile(ELF_FD_OUTPUT, fd, NULL, 1 << 30);
+		if (n <= 0)
+			return n < 0 ? -errno : 0;
+	}
+}
+
+static int download(const char *build_id)
+{
+	debuginfod_client *client = debuginfod_begin();
+	if (!client)
+		return -ENOMEM;
+	auto_close int fd =
+		debuginfod_find_debuginfo(client, (const unsigned char *)build_id, 0, NULL);
+	debuginfod_end(client);
+	return fd < 0 ? fd : copy_to_output(fd);
+}
+
+static int run(const char *build_id, const char *max_bytes, char **urls)
+{
+	int r = sandbox_drop_privileges();
+	if (r < 0)
+		return r;
+	/* The library insists on a cache. Ours is the symbol file, so this one is thrown away. */
+	g_autofree char *cache = g_dir_make_tmp("profd-debuginfod-XXXXXX", NULL);
+	if (!cache)
+		return -EROFS;
+	g_autofree char *url_list = g_strjoinv(" ", urls);
+	g_setenv(DEBUGINFOD_URLS_ENV_VAR, url_list, TRUE);
+	g_setenv(DEBUGINFOD_CACHE_PATH_ENV_VAR, cache, TRUE);
+	g_setenv(DEBUGINFOD_MAXSIZE_ENV_VAR, max_bytes, TRUE);
+	g_setenv(DEBUGINFOD_MAXTIME_ENV_VAR, MAX_DOWNLOAD_S, TRUE);
+	g_setenv(DEBUGINFOD_TIMEOUT_ENV_VAR, MAX_SILENCE_S, FALSE);
+	r = download(build_id);
+	file_remove_tree(cache);
+	return r;
+}
+
+int main(int argc, char **argv)
+{
+	if (argc >= 4)
+		return -run(argv[1], argv[2], argv + 3);
+	fputs("profd-debuginfod is started by profd, and is of no use by itself.\n", stderr);
+	return EINVAL;
+}

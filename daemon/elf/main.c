@@ -1,0 +1,119 @@
+/* profd-elf: does one job on one ELF file, which may be hostile, inside a sandbox.
+ * track/elf_protocol.h lists the jobs. */
+#include <stdio.h>
+#include <sys/resource.h>
+#include <zlib.h>
+
+#include "base/buffer.h"
+#include "base/file.h"
+#include "elf/confine.h"
+#include "elf/names.h"
+#include "elf/object.h"
+#include "elf/unwind/extract.h"
+#include "track/elf_protocol.h"
+
+#define MAX_MEMORY_BYTES (UINT64_C(3) << 30)
+/* A fifth of a core beside one busy program; nice 19 would leave a seventieth. */
+#define BACKGROUND_NICE 6
+
+static int put_bytes(const void *data, size_t size)
+{
+	return file_write_all(ELF_FD_OUTPUT, data, size);
+}
+
+static int run_links(Elf *input, char **arguments)
+{
+	struct symbols_links links;
+	object_links(input, &links);
+	g_autoptr(GByteArray) out = g_byte_array_new();
+	symbols_links_encode(&links, out);
+	return put_bytes(out->data, out->len);
+}
+
+static int run_crc(Elf *input, char **arguments)
+{
+	size_t size;
+	const void *data = elf_rawfile(input, &size);
+	if (!data)
+		return -EIO;
+	uint32_t crc = htole32((uint32_t)crc32_z(0, data, size));
+	return put_bytes(&crc, sizeof(crc));
+}
+
+static int run_unwind(Elf *input, char **arguments)
+{
+	g_autoptr(Elf) debug = object_open(ELF_FD_DEBUG);
+	g_autoptr(GBytes) table = NULL;
+	int r = unwind_extract(input, debug, &table);
+	return r < 0 ? r : put_bytes(g_bytes_get_data(table, NULL), g_bytes_get_size(table));
+}
+
+static int run_symbols(Elf *input, char **arguments)
+{
+	return names_from_object(input, arguments[0], arguments[1], ELF_FD_OUTPUT);
+}
+
+static int add_debug_data(bool with_dwarf)
+{
+	auto_free(symbols) saved = NULL;
+	int r = symbols_open_fd(ELF_FD_INPUT, &saved);
+	if (r < 0)
+		return r;
+	g_autoptr(Elf) debug = object_open(ELF_FD_DEBUG);
+	g_autoptr(Elf) alt = object_open(ELF_FD_ALT);
+	return debug ? names_from_debug(saved, debug, alt, with_dwarf, ELF_FD_OUTPUT) : -ENOEXEC;
+}
+
+static int run_add_dwarf(Elf *input, char **arguments)
+{
+	return add_debug_data(true);
+}
+
+static int run_add_symtab(Elf *input, char **arguments)
+{
+	return add_debug_data(false);
+}
+
+static const struct job {
+	const char *name;
+	int (*run)(Elf *input, char **arguments);
+	int n_arguments;
+	bool input_is_elf;
+	/* Stacks are copied whole until the unwind table is there, so that is not made to wait. */
+	bool in_background;
+	unsigned max_cpu_s;
+} jobs[] = {
+	{ELF_JOB_LINKS, run_links, .input_is_elf = true, .max_cpu_s = 5},
+	{ELF_JOB_CRC, run_crc, .input_is_elf = true, .max_cpu_s = 20},
+	{ELF_JOB_UNWIND, run_unwind, .input_is_elf = true, .max_cpu_s = 60},
+	{ELF_JOB_SYMBOLS, run_symbols, .n_arguments = 2, .input_is_elf = true,
+	 .in_background = true, .max_cpu_s = 60},
+	{ELF_JOB_ADD_DWARF, run_add_dwarf, .in_background = true, .max_cpu_s = 180},
+	{ELF_JOB_ADD_SYMTAB, run_add_symtab, .in_background = true, .max_cpu_s = 60},
+};
+
+static int run_job(const struct job *job, uint64_t max_output_bytes, char **arguments)
+{
+	/* This fails only if the daemon is nicer still, which is as good. */
+	if (job->in_background)
+		setpriority(PRIO_PROCESS, 0, BACKGROUND_NICE);
+	int r = confine(MAX_MEMORY_BYTES, job->max_cpu_s, max_output_bytes);
+	if (r < 0)
+		return r;
+	g_autoptr(Elf) input = job->input_is_elf ? object_open(ELF_FD_INPUT) : NULL;
+	return job->input_is_elf && !input ? -ENOEXEC : job->run(input, arguments);
+}
+
+int main(int argc, char **argv)
+{
+	for (size_t i = 0; i < G_N_ELEMENTS(jobs); i++) {
+		guint64 max_output_bytes;
+		if (argc == 3 + jobs[i].n_arguments && strcmp(argv[1], jobs[i].name) == 0 &&
+		    g_ascii_string_to_unsigned(argv[2], 10, 0, G_MAXUINT64, &max_output_bytes,
+					       NULL))
+			/* Exit handlers, a sanitizer's for one, cannot work in the sandbox. */
+			_exit(-run_job(&jobs[i], max_output_bytes, argv + 3));
+	}
+	fputs("profd-elf is started by profd, and is of no use by itself.\n", stderr);
+	return EINVAL;
+}

@@ -1,0 +1,42 @@
+#include "elf/names.h"
+
+#include "elf/builder.h"
+#include "elf/debug_info.h"
+#include "elf/object.h"
+#include "elf/plt.h"
+#include "elf/symtab.h"
+
+int names_from_object(Elf *object, const char *path, const char *package, int out_fd)
+{
+	g_autofree char *noted = object_package(object);
+	struct symbols_head head = {.path = path, .package = !*package && noted ? noted : package};
+	object_links(object, &head.links);
+	object_segments(object, &head);
+
+	auto_free(builder) b = builder_new();
+	auto_free(symtab) symtab = symtab_read(object, b);
+	plt_add_stubs(object, symtab, b);
+	symtab_add_functions(symtab, b);
+	if (symtab_is_full(symtab))
+		head.flags |= SYMBOLS_HAS_SYMTAB;
+	return builder_write(b, &head, out_fd);
+}
+
+int names_from_debug(struct symbols *saved, Elf *debug, Elf *alt, bool with_dwarf, int out_fd)
+{
+	struct symbols_head head = *symbols_head(saved);
+	auto_free(builder) b = builder_new();
+	int r = builder_add_saved(b, saved);
+	if (r < 0)
+		return r;
+
+	auto_free(symtab) symtab = symtab_read(debug, b);
+	symtab_add_functions(symtab, b);
+	if (symtab_is_full(symtab))
+		head.flags |= SYMBOLS_HAS_SYMTAB;
+	if (with_dwarf && debug_info_add(debug, alt, symtab, b) == 0)
+		head.flags |= SYMBOLS_FROM_DWARF;
+	if (head.flags == symbols_head(saved)->flags)
+		return -ENODATA;
+	return builder_write(b, &head, out_fd);
+}

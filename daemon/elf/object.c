@@ -1,0 +1,144 @@
+#include "elf/object.h"
+
+#include <elfutils/libdwelf.h>
+#include <jansson.h>
+#include <lzma.h>
+#include <stdio.h>
+
+#define MAX_MINI_DEBUG_BYTES (256u << 20)
+
+static Elf *only_elf(Elf *elf)
+{
+	if (elf_kind(elf) == ELF_K_ELF)
+		return elf;
+	elf_end(elf);
+	return NULL;
+}
+
+Elf *object_open(int fd)
+{
+	elf_version(EV_CURRENT);
+	return only_elf(elf_begin(fd, ELF_C_READ_MMAP, NULL));
+}
+
+Elf *object_open_memory(void *data, size_t size)
+{
+	elf_version(EV_CURRENT);
+	return only_elf(elf_memory(data, size));
+}
+
+Elf_Scn *object_section(Elf *elf, const char *name)
+{
+	size_t names;
+	if (elf_getshdrstrndx(elf, &names) < 0)
+		return NULL;
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+		GElf_Shdr header;
+		if (gelf_getshdr(section, &header) && header.sh_type != SHT_NOBITS &&
+		    header.sh_size > 0 &&
+		    g_strcmp0(elf_strptr(elf, names, header.sh_name), name) == 0)
+			return section;
+	}
+	return NULL;
+}
+
+static struct cursor section_cursor(Elf *elf, const char *name)
+{
+	Elf_Data *data = elf_rawdata(object_section(elf, name), NULL);
+	return data && data->d_buf ? cursor_make(data->d_buf, data->d_size) : cursor_make(NULL, 0);
+}
+
+Elf_Data *object_data_at(Elf *elf, uint64_t address, size_t size, Elf_Type type)
+{
+	GElf_Phdr segment;
+	for (int i = 0; gelf_getphdr(elf, i, &segment); i++) {
+		uint64_t skip = address - segment.p_vaddr;
+		if (segment.p_type != PT_LOAD || address < segment.p_vaddr ||
+		    skip >= segment.p_filesz)
+			continue;
+		return elf_getdata_rawchunk(elf, (int64_t)(segment.p_offset + skip),
+					    MIN(size, segment.p_filesz - skip), type);
+	}
+	return NULL;
+}
+
+void object_segments(Elf *elf, struct symbols_head *head)
+{
+	GElf_Phdr segment;
+	for (int i = 0; gelf_getphdr(elf, i, &segment); i++)
+		if (segment.p_type == PT_LOAD && head->n_segments < SYMBOLS_MAX_SEGMENTS)
+			head->segments[head->n_segments++] = (struct symbols_segment){
+				.offset = segment.p_offset,
+				.size = segment.p_filesz,
+				.address = segment.p_vaddr,
+			};
+}
+
+static void format_build_id(const uint8_t *bytes, ssize_t size, char *ret)
+{
+	if (size > SYMBOLS_MAX_BUILD_ID_BYTES)
+		return;
+	for (ssize_t i = 0; i < size; i++)
+		snprintf(ret + 2 * i, 3, "%02x", bytes[i]);
+}
+
+static bool has_debug_section(Elf *elf, const char *suffix)
+{
+	g_autofree char *plain = g_strconcat(".debug_", suffix, NULL);
+	g_autofree char *compressed = g_strconcat(".zdebug_", suffix, NULL);
+	return object_section(elf, plain) || object_section(elf, compressed);
+}
+
+void object_links(Elf *elf, struct symbols_links *ret)
+{
+	*ret = (struct symbols_links){
+		.has_dwarf = has_debug_section(elf, "info"),
+		.has_debug_frame = has_debug_section(elf, "frame"),
+	};
+	const void *build_id = NULL;
+	ssize_t size = dwelf_elf_gnu_build_id(elf, &build_id);
+	format_build_id(build_id, size, ret->build_id);
+
+	const char *link = dwelf_elf_gnu_debuglink(elf, &ret->debuglink_crc);
+	if (link && !strchr(link, '/'))
+		g_strlcpy(ret->debuglink, link, sizeof(ret->debuglink));
+
+	/* libdw reads this link only after it has inflated all the DWARF. */
+	struct cursor alt = section_cursor(elf, ".gnu_debugaltlink");
+	g_strlcpy(ret->alt_path, cursor_string(&alt), sizeof(ret->alt_path));
+	format_build_id(alt.at, (ssize_t)cursor_left(&alt), ret->alt_build_id);
+}
+
+char *object_package(Elf *elf)
+{
+	Elf_Data *data = elf_getdata(object_section(elf, ".note.package"), NULL);
+	GElf_Nhdr note;
+	size_t name_at, text_at;
+	if (!data || !data->d_buf || gelf_getnote(data, 0, &note, &name_at, &text_at) == 0)
+		return NULL;
+	const char *text = (const char *)data->d_buf + text_at;
+	json_t *json = json_loadb(text, strnlen(text, note.n_descsz), 0, NULL);
+	char *name = g_strndup(json_string_value(json_object_get(json, "name")), NAME_MAX);
+	json_decref(json);
+	return name;
+}
+
+GByteArray *object_mini_debug(Elf *elf)
+{
+	struct cursor packed = section_cursor(elf, ".gnu_debugdata");
+	lzma_stream stream = {.next_in = packed.at, .avail_in = cursor_left(&packed)};
+	if (!stream.avail_in || lzma_stream_decoder(&stream, MAX_MINI_DEBUG_BYTES, 0) != LZMA_OK)
+		return NULL;
+
+	g_autoptr(GByteArray) plain = g_byte_array_new();
+	lzma_ret r = LZMA_OK;
+	for (unsigned room = 1 << 16; r == LZMA_OK && room <= MAX_MINI_DEBUG_BYTES; room *= 2) {
+		g_byte_array_set_size(plain, room);
+		stream.next_out = plain->data + stream.total_out;
+		stream.avail_out = room - stream.total_out;
+		r = lzma_code(&stream, LZMA_FINISH);
+	}
+	g_byte_array_set_size(plain, (unsigned)stream.total_out);
+	lzma_end(&stream);
+	return r == LZMA_STREAM_END ? g_steal_pointer(&plain) : NULL;
+}

@@ -1,0 +1,25 @@
+/* Small questions about an ELF file as a whole. None of them fails: a part that is damaged counts
+ * as absent. */
+#pragma once
+
+#include <gelf.h>
+
+#include "store/symbols_format.h"
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Elf, elf_end)
+
+/* NULL unless it is an ELF file. */
+Elf *object_open(int fd);
+Elf *object_open_memory(void *data, size_t size);
+
+/* The section of that name, if it has contents in this file. */
+Elf_Scn *object_section(Elf *elf, const char *name);
+/* The contents of a loaded segment from an address on: `size` bytes, or with SIZE_MAX all. */
+Elf_Data *object_data_at(Elf *elf, uint64_t address, size_t size, Elf_Type type);
+
+void object_segments(Elf *elf, struct symbols_head *head);
+void object_links(Elf *elf, struct symbols_links *ret);
+/* The package that .note.package names, or NULL. The caller g_free()s it. */
+char *object_package(Elf *elf);
+/* The ELF file that .gnu_debugdata holds (MiniDebugInfo), or NULL. */
+GByteArray *object_mini_debug(Elf *elf);

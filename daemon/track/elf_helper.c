@@ -1,0 +1,123 @@
+#include "track/elf_helper.h"
+
+#include <poll.h>
+#include <signal.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+
+#include "base/cleanup.h"
+#include "base/clock.h"
+
+/* profd-elf limits its own CPU time far more tightly. This is for one that is stuck, such as on a
+ * dead network file system, and must spare one that only gets little of a busy host. */
+#define TIME_LIMIT_NS (900 * NSEC_PER_SEC)
+
+struct elf_helper elf_helper_make(const char *job, int input_fd, size_t max_output_bytes)
+{
+	return (struct elf_helper){
+		.program = ELF_PROGRAM,
+		.job = job,
+		.input_fd = input_fd,
+		.debug_fd = -1,
+		.alt_fd = -1,
+		.max_output_bytes = max_output_bytes,
+	};
+}
+
+bool elf_helper_is_cancelled(const struct elf_options *options)
+{
+	return poll(&(struct pollfd){.fd = options->cancel_fd, .events = POLLIN}, 1, 0) > 0;
+}
+
+static int await_exit(pid_t pid, int cancel_fd)
+{
+	auto_close int pid_fd = (int)syscall(SYS_pidfd_open, pid, 0);
+	if (pid_fd < 0)
+		return -errno;
+	struct pollfd fds[] = {{.fd = cancel_fd, .events = POLLIN},
+			       {.fd = pid_fd, .events = POLLIN}};
+	uint64_t deadline_ns = clock_ns(CLOCK_MONOTONIC) + TIME_LIMIT_NS;
+	for (uint64_t now_ns; (now_ns = clock_ns(CLOCK_MONOTONIC)) < deadline_ns;) {
+		int n = poll(fds, G_N_ELEMENTS(fds),
+			     (int)((deadline_ns - now_ns) / NSEC_PER_MSEC) + 1);
+		if (n < 0 && errno != EINTR)
+			return -errno;
+		if (n > 0)
+			return fds[0].revents ? -ECANCELED : 0;
+	}
+	return -ETIME;
+}
+
+static int reap(pid_t pid, int cancel_fd)
+{
+	int r = await_exit(pid, cancel_fd);
+	if (r < 0)
+		kill(pid, SIGKILL);
+	int status;
+	if (TEMP_FAILURE_RETRY(waitpid(pid, &status, 0)) < 0)
+		return -errno;
+	if (r < 0)
+		return r;
+	/* Callers give up on -ECANCELED, so a helper is not believed when it says that. */
+	return WIFEXITED(status) && WEXITSTATUS(status) != ECANCELED ? -WEXITSTATUS(status)
+								     : -EFAULT;
+}
+
+int elf_helper_run(const struct elf_options *options, const struct elf_helper *helper,
+		   int output_fd)
+{
+	if (elf_helper_is_cancelled(options))
+		return -ECANCELED;
+	g_autofree char *max_bytes = g_strdup_printf("%zu", helper->max_output_bytes);
+	g_autoptr(GStrvBuilder) words = g_strv_builder_new();
+	g_strv_builder_add_many(words, helper->program, helper->job, max_bytes, NULL);
+	if (helper->arguments)
+		g_strv_builder_addv(words, (const char **)helper->arguments);
+	g_auto(GStrv) argv = g_strv_builder_end(words);
+
+	const int fds[ELF_N_FDS] = {
+		[ELF_FD_INPUT] = helper->input_fd,
+		[ELF_FD_OUTPUT] = output_fd,
+		/* What a subverted helper writes does not belong in the daemon's log. */
+		[ELF_FD_ERRORS] = g_getenv("PROFD_DEBUG") ? STDERR_FILENO : -1,
+		[ELF_FD_DEBUG] = helper->debug_fd,
+		[ELF_FD_ALT] = helper->alt_fd,
+	};
+	pid_t pid;
+	int r = spawn_program((const char *const *)argv, fds, ELF_N_FDS, options->run_as, &pid);
+	return r < 0 ? r : reap(pid, options->cancel_fd);
+}
+
+int elf_helper_read(const struct elf_options *options, const struct elf_helper *helper,
+		    GBytes **ret)
+{
+	auto_close int fd = memfd_create(helper->program, MFD_CLOEXEC);
+	if (fd < 0)
+		return -errno;
+	int r = elf_helper_run(options, helper, fd);
+	if (r < 0)
+		return r;
+	/* The helper is gone and could start no other process, so the bytes no longer change. */
+	g_autoptr(GMappedFile) map = g_mapped_file_new_from_fd(fd, FALSE, NULL);
+	if (!map)
+		return -ENOMEM;
+	if (g_mapped_file_get_length(map) > helper->max_output_bytes)
+		return -EFBIG;
+	*ret = g_mapped_file_get_bytes(map);
+	return 0;
+}
+
+const char *elf_helper_error(int error)
+{
+	switch (-error) {
+	case EFAULT:
+		return ELF_PROGRAM " crashed, or used too much memory or CPU time";
+	case ETIME:
+		return "it took too long";
+	case ENOEXEC:
+		return "it is not an ELF file";
+	default:
+		return g_strerror(-error);
+	}
+}

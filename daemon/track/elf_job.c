@@ -1,0 +1,324 @@
+/* A symbol file is made in two steps: from the object, and then from that result and the debug
+ * data. Each is put in place when it is done, so names appear early and survive a second step that
+ * fails. Debug data that arrives later goes through that same second step. */
+#include "track/elf_job.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/stat.h>
+
+#include "base/file.h"
+#include "base/log.h"
+#include "store/layout.h"
+#include "store/symbols_writer.h"
+#include "store/unwind_file.h"
+#include "track/debug_file.h"
+#include "track/elf_helper.h"
+#include "track/elf_memo.h"
+#include "track/package.h"
+
+#define MAX_SYMBOL_FILE_BYTES (512u << 20)
+#define RETRY_FILE_AFTER_S (7 * 24 * 3600)
+#define RETRY_SERVER_AFTER_S 3600
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(DIR, closedir)
+
+static int run_unwind(const struct elf_options *options, int object_fd, int debug_fd,
+		      size_t max_bytes, GBytes **ret)
+{
+	struct elf_helper helper = elf_helper_make(ELF_JOB_UNWIND, object_fd, max_bytes);
+	helper.debug_fd = debug_fd;
+	g_autoptr(GBytes) table = NULL;
+	int r = elf_helper_read(options, &helper, &table);
+	if (r == 0)
+		r = unwind_file_validate(g_bytes_get_data(table, NULL), g_bytes_get_size(table));
+	if (r < 0)
+		return r;
+	*ret = g_steal_pointer(&table);
+	return 0;
+}
+
+int elf_job_unwind(const struct elf_options *options, const struct elf_source *source,
+		   size_t max_bytes, GBytes **ret)
+{
+	struct symbols_links links;
+	auto_debug_file debug = DEBUG_FILE_NONE;
+	if (debug_file_read_links(options, source->fd, &links) == 0 && !links.has_debug_frame &&
+	    !links.has_dwarf)
+		debug_file_find(options, source, &links, &debug);
+	if (debug.fd >= 0 && debug.links.has_debug_frame &&
+	    run_unwind(options, source->fd, debug.fd, max_bytes, ret) == 0)
+		return 0;
+	return run_unwind(options, source->fd, -1, max_bytes, ret);
+}
+
+/* One symbol file. */
+struct job {
+	const struct elf_options *options;
+	const struct elf_source *source;
+	int dir_fd;
+	const char *name;
+};
+
+/* A file that is being written, and is removed unless it gets its proper name. */
+struct draft {
+	int dir_fd, fd;
+	char *name;
+};
+
+static void draft_clear(struct draft *d)
+{
+	if (d->name)
+		unlinkat(d->dir_fd, d->name, 0);
+	g_clear_pointer(&d->name, g_free);
+	close_fd(&d->fd);
+}
+
+#define auto_draft __attribute__((cleanup(draft_clear))) struct draft
+
+static int draft_open(const struct job *job, struct draft *ret)
+{
+	g_autofree char *name = g_strdup_printf(".tmp-%08x-%s", g_random_int(), job->name);
+	int fd = openat(job->dir_fd, name, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0640);
+	if (fd < 0)
+		return -errno;
+	*ret = (struct draft){.dir_fd = job->dir_fd, .fd = fd, .name = g_steal_pointer(&name)};
+	return 0;
+}
+
+/* Blocks are not checked here but by whoever reads them, who has no privilege to lose. */
+static int draft_publish(const struct job *job, struct draft *d)
+{
+	auto_free(symbols) check = NULL;
+	int r = symbols_open_fd(d->fd, &check);
+	if (r < 0)
+		return r;
+	/* The names cannot be had again once the object is gone, so a crash must not cost them. */
+	if (fdatasync(d->fd) < 0 || renameat(job->dir_fd, d->name, job->dir_fd, job->name) < 0)
+		return -errno;
+	g_clear_pointer(&d->name, g_free);
+	return 0;
+}
+
+static int save_names(const struct job *job, const char *package)
+{
+	auto_draft draft = {.fd = -1};
+	int r = draft_open(job, &draft);
+	if (r < 0)
+		return r;
+	struct elf_helper helper =
+		elf_helper_make(ELF_JOB_SYMBOLS, job->source->fd, MAX_SYMBOL_FILE_BYTES);
+	helper.arguments = (const char *const[]){job->source->path, package, NULL};
+	r = elf_helper_run(job->options, &helper, draft.fd);
+	return r < 0 ? r : draft_publish(job, &draft);
+}
+
+static int save_no_names(const struct job *job, const char *package)
+{
+	auto_draft draft = {.fd = -1};
+	int r = draft_open(job, &draft);
+	if (r < 0)
+		return r;
+	auto_free(symbols_writer) writer = symbols_writer_new(draft.fd);
+	r = symbols_writer_finish(
+		writer, &(struct symbols_head){.path = job->source->path, .package = package});
+	return r < 0 ? r : draft_publish(job, &draft);
+}
+
+static int open_saved(const struct job *job)
+{
+	return file_open_in_root(job->dir_fd, job->name);
+}
+
+static int rewrite(const struct job *job, const char *step, int debug_fd, int alt_fd)
+{
+	auto_close int saved_fd = open_saved(job);
+	if (saved_fd < 0)
+		return saved_fd;
+	auto_draft draft = {.fd = -1};
+	int r = draft_open(job, &draft);
+	if (r < 0)
+		return r;
+	struct elf_helper helper = elf_helper_make(step, saved_fd, MAX_SYMBOL_FILE_BYTES);
+	helper.debug_fd = debug_fd;
+	helper.alt_fd = alt_fd;
+	r = elf_helper_run(job->options, &helper, draft.fd);
+	if (r < 0)
+		return r;
+	/* Retention or a reset may have removed the file meanwhile, and it stays removed. */
+	if (faccessat(job->dir_fd, job->name, F_OK, 0) < 0)
+		return -errno;
+	return draft_publish(job, &draft);
+}
+
+/* Stands for adding these debug files to the symbol file as it is now. */
+static char *attempt_key(const struct job *job, int debug_fd, int alt_fd)
+{
+	auto_close int saved_fd = open_saved(job);
+	g_autofree char *saved = elf_memo_file_key(saved_fd);
+	g_autofree char *debug = elf_memo_file_key(debug_fd);
+	g_autofree char *alt = elf_memo_file_key(alt_fd);
+	return g_strjoin(" ", "attempt", saved, debug, alt, NULL);
+}
+
+static bool was_tried(const char *key)
+{
+	g_autoptr(GBytes) mark = elf_memo_get(key);
+	return mark != NULL;
+}
+
+static bool lacks_alt(const struct debug_file *debug, const struct debug_file *alt)
+{
+	return debug->fd >= 0 && *debug->links.alt_build_id && alt->fd < 0;
+}
+
+/* Returns 1 if the symbol file changed, 0 if not, or -ECANCELED. */
+static int add_debug_data(const struct job *job, const struct debug_file *debug,
+			  const struct debug_file *alt)
+{
+	g_autofree char *key = attempt_key(job, debug->fd, alt->fd);
+	if (debug->fd < 0 || was_tried(key))
+		return 0;
+
+	/* Without its dwz file, DWARF has functions with no names. It waits until that is there. */
+	int r = -ENODATA;
+	if (debug->links.has_dwarf && !lacks_alt(debug, alt))
+		r = rewrite(job, ELF_JOB_ADD_DWARF, debug->fd, alt->fd);
+	if (r < 0 && r != -ENODATA && r != -ECANCELED)
+		log_warning("Cannot read the source lines of %s: %s", job->source->path,
+			    elf_helper_error(r));
+	if (r < 0 && r != -ECANCELED)
+		r = rewrite(job, ELF_JOB_ADD_SYMTAB, debug->fd, -1) == 0 ? 0 : r;
+	if (r == -ECANCELED)
+		return r;
+
+	g_autofree char *key_now = attempt_key(job, debug->fd, alt->fd);
+	/* A full disk is no fault of the debug file's. */
+	elf_memo_put(key_now, NULL,
+		     r == -ENOSPC || r == -EDQUOT ? RETRY_SERVER_AFTER_S : RETRY_FILE_AFTER_S);
+	return r == 0;
+}
+
+static void find_alt(const struct job *job, const struct debug_file *debug, struct debug_file *alt)
+{
+	if (lacks_alt(debug, alt))
+		debug_file_find_alt(job->options, job->source, debug, alt);
+}
+
+int elf_job_symbols(const struct elf_options *options, const struct elf_source *source,
+		    int symbols_fd, const struct object_id *id)
+{
+	g_autofree char *name = layout_symbols_name(id);
+	struct job job = {options, source, symbols_fd, name};
+	auto_debug_file debug = DEBUG_FILE_NONE;
+	auto_debug_file alt = DEBUG_FILE_NONE;
+
+	struct symbols_links links = {0};
+	debug_file_read_links(options, source->fd, &links);
+	if (links.has_dwarf)
+		debug = (struct debug_file){.fd = fcntl(source->fd, F_DUPFD_CLOEXEC, 0),
+					    .path = g_strdup(source->path),
+					    .links = links};
+	else
+		debug_file_find(options, source, &links, &debug);
+	find_alt(&job, &debug, &alt);
+
+	bool has_dwarf = debug.fd >= 0 && debug.links.has_dwarf;
+	g_autofree char *package =
+		has_dwarf ? NULL : package_of_file(source->root_fd, source->path);
+	int r = save_names(&job, package ? package : "");
+	if (r == -ECANCELED || r == -ENOSPC || r == -EDQUOT)
+		return r;
+	if (r < 0) {
+		log_warning("Cannot read the function names of %s: %s", source->path,
+			    elf_helper_error(r));
+		return save_no_names(&job, package ? package : "");
+	}
+	r = add_debug_data(&job, &debug, &alt);
+	return r < 0 ? r : 0;
+}
+
+static void fetch_file(const struct job *job, const char *build_id, struct debug_file *ret)
+{
+	/* The download goes beside the symbol file: it may be too large for memory. */
+	auto_draft draft = {.fd = -1};
+	int r = draft_open(job, &draft);
+	if (r == 0) {
+		unlinkat(draft.dir_fd, draft.name, 0);
+		r = debug_file_fetch(job->options, build_id, draft.fd, ret);
+	}
+	if (r == -ENOENT || r == -ECANCELED)
+		log_debug("No debuginfod server has the debug data of %s", job->source->path);
+	else if (r < 0)
+		log_warning("Cannot download the debug data of %s: %s", job->source->path,
+			    g_strerror(-r));
+}
+
+/* Downloads what this host lacks, unless that was tried for this symbol file not long ago. */
+static void fetch_missing(const struct job *job, const char *build_id, struct debug_file *debug,
+			  struct debug_file *alt)
+{
+	struct stat dir;
+	if (!*build_id || fstat(job->dir_fd, &dir) < 0)
+		return;
+	g_autofree char *urls = g_strjoinv(" ", (char **)job->options->debuginfod_urls);
+	g_autofree char *key = g_strdup_printf("fetch %jx %s %s %x", (uintmax_t)dir.st_ino,
+					       job->name, build_id, g_str_hash(urls));
+	if (was_tried(key))
+		return;
+	elf_memo_put(key, NULL, RETRY_SERVER_AFTER_S);
+
+	if (debug->fd < 0 || !debug->links.has_dwarf) {
+		fetch_file(job, build_id, debug);
+		find_alt(job, debug, alt);
+	}
+	if (lacks_alt(debug, alt))
+		fetch_file(job, debug->links.alt_build_id, alt);
+}
+
+static int improve_file(const struct elf_options *options, int dir_fd, const char *name, bool fetch)
+{
+	struct elf_source source = {.fd = -1, .root_fd = -1};
+	struct job job = {options, &source, dir_fd, name};
+	auto_close int saved_fd = open_saved(&job);
+	auto_free(symbols) saved = NULL;
+	if (saved_fd < 0 || symbols_open_fd(saved_fd, &saved) < 0)
+		return 0;
+	const struct symbols_head *head = symbols_head(saved);
+	if (head->flags & SYMBOLS_FROM_DWARF)
+		return 0;
+	source.path = head->path;
+
+	auto_debug_file debug = DEBUG_FILE_NONE;
+	auto_debug_file alt = DEBUG_FILE_NONE;
+	debug_file_find(options, &source, &head->links, &debug);
+	find_alt(&job, &debug, &alt);
+	if (fetch && options->debuginfod_urls && *options->debuginfod_urls)
+		fetch_missing(&job, head->links.build_id, &debug, &alt);
+	return add_debug_data(&job, &debug, &alt);
+}
+
+int elf_job_improve(const struct elf_options *options, int symbols_fd, bool fetch)
+{
+	/* Opened anew, since a duplicate would share its position with other jobs. */
+	auto_close int fd = openat(symbols_fd, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	g_autoptr(DIR) dir = fd < 0 ? NULL : fdopendir(fd);
+	if (!dir)
+		return -errno;
+	fd = -1;
+
+	int n_changed = 0;
+	for (const struct dirent *entry; (entry = readdir(dir));) {
+		struct object_id id;
+		if (!layout_parse_symbols_name(entry->d_name, &id))
+			continue;
+		if (elf_helper_is_cancelled(options))
+			return -ECANCELED;
+		int r = improve_file(options, symbols_fd, entry->d_name, fetch);
+		if (r < 0)
+			return r;
+		n_changed += r;
+	}
+	return n_changed;
+}

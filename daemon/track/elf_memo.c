@@ -1,0 +1,62 @@
+#include "track/elf_memo.h"
+
+#include <stdbool.h>
+#include <sys/stat.h>
+
+#include "base/clock.h"
+
+#define MAX_ENTRIES 4096
+
+struct entry {
+	GBytes *value;
+	uint64_t expiry_ns;
+};
+
+static GMutex lock;
+static GHashTable *entries;
+
+char *elf_memo_file_key(int fd)
+{
+	struct stat st = {0};
+	if (fd < 0 || fstat(fd, &st) < 0)
+		return g_strdup("none");
+	/* Not the modification time: a file's owner can set that. */
+	return g_strdup_printf("%jx:%jx:%jx:%jx.%lx", (uintmax_t)st.st_dev, (uintmax_t)st.st_ino,
+			       (uintmax_t)st.st_size, (uintmax_t)st.st_ctim.tv_sec,
+			       st.st_ctim.tv_nsec);
+}
+
+static void entry_free(void *pointer)
+{
+	struct entry *entry = pointer;
+	g_bytes_unref(entry->value);
+	g_free(entry);
+}
+
+void elf_memo_put(const char *key, GBytes *value, unsigned lifetime_s)
+{
+	struct entry *entry = g_new(struct entry, 1);
+	/* A copy, since the value may hold on to a whole mapped page. */
+	size_t size = 0;
+	const void *data = value ? g_bytes_get_data(value, &size) : NULL;
+	entry->value = g_bytes_new(data, size);
+	entry->expiry_ns = clock_ns(CLOCK_MONOTONIC) + lifetime_s * NSEC_PER_SEC;
+
+	g_mutex_lock(&lock);
+	if (!entries)
+		entries = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, entry_free);
+	if (g_hash_table_size(entries) >= MAX_ENTRIES)
+		g_hash_table_remove_all(entries);
+	g_hash_table_replace(entries, g_strdup(key), entry);
+	g_mutex_unlock(&lock);
+}
+
+GBytes *elf_memo_get(const char *key)
+{
+	g_mutex_lock(&lock);
+	const struct entry *entry = entries ? g_hash_table_lookup(entries, key) : NULL;
+	bool is_fresh = entry && clock_ns(CLOCK_MONOTONIC) < entry->expiry_ns;
+	GBytes *value = is_fresh ? g_bytes_ref(entry->value) : NULL;
+	g_mutex_unlock(&lock);
+	return value;
+}

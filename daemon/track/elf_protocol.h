@@ -1,0 +1,34 @@
+/* How the daemon and its helpers profd-elf and profd-debuginfod talk. They are installed together,
+ * so this may change freely.
+ *
+ *     profd-elf JOB MAX_OUTPUT_BYTES [ARGUMENT]...
+ *     profd-debuginfod BUILD_ID MAX_OUTPUT_BYTES URL...
+ *
+ * The result goes to stdout, which is a file. The exit status is 0 or an errno. */
+#pragma once
+
+#define ELF_PROGRAM "profd-elf"
+#define ELF_FETCH_PROGRAM "profd-debuginfod"
+
+/* The file's struct symbols_links. */
+#define ELF_JOB_LINKS "links"
+/* The file's CRC-32, in 4 bytes. */
+#define ELF_JOB_CRC "crc"
+/* The object's unwind table. ELF_FD_DEBUG is optional. */
+#define ELF_JOB_UNWIND "unwind"
+/* A symbol file from the object alone. The arguments are its path and its package. */
+#define ELF_JOB_SYMBOLS "symbols"
+/* The input is a symbol file, and the result is that with all that ELF_FD_DEBUG and the optional
+ * ELF_FD_ALT can add; or with only the symbol table of ELF_FD_DEBUG. */
+#define ELF_JOB_ADD_DWARF "add-dwarf"
+#define ELF_JOB_ADD_SYMTAB "add-symtab"
+
+/* A descriptor that a job does without is /dev/null. */
+enum elf_fd {
+	ELF_FD_INPUT,
+	ELF_FD_OUTPUT,
+	ELF_FD_ERRORS,
+	ELF_FD_DEBUG,
+	ELF_FD_ALT,
+	ELF_N_FDS
+};

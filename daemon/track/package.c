@@ -1,0 +1,107 @@
+#include "track/package.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <linux/openat2.h>
+#include <sys/syscall.h>
+
+#include "base/cleanup.h"
+#include "base/file.h"
+
+#define LISTS_DIR "/var/lib/dpkg/info"
+#define LIST_SUFFIX ".list"
+/* The root may be a container's, whose owner can put anything there. */
+#define MAX_DIR_ENTRIES 100000
+#define MAX_TOTAL_BYTES (256 << 20)
+#define CHUNK_BYTES (64 << 10)
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(DIR, closedir)
+
+static bool may_be_packaged(const char *path)
+{
+	static const char *const places[] = {"/usr/", "/lib", "/bin/", "/sbin/", "/opt/"};
+	for (size_t i = 0; i < G_N_ELEMENTS(places); i++)
+		if (g_str_has_prefix(path, places[i]))
+			return !g_str_has_prefix(path, "/usr/local/") && strlen(path) < PATH_MAX;
+	return false;
+}
+
+/* The names of the lists. Those that begin like the file come first, and one is often right. */
+static GPtrArray *find_lists(int root_fd, const char *path)
+{
+	GPtrArray *names = g_ptr_array_new_with_free_func(g_free);
+	struct open_how how = {
+		.flags = O_RDONLY | O_DIRECTORY | O_CLOEXEC,
+		.resolve = RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS,
+	};
+	auto_close int fd = (int)syscall(SYS_openat2, root_fd, LISTS_DIR, &how, sizeof(how));
+	g_autoptr(DIR) dir = fd < 0 ? NULL : fdopendir(fd);
+	if (!dir)
+		return names;
+	fd = -1;
+
+	const char *file = strrchr(path, '/') + 1;
+	size_t stem = strcspn(file, ".-");
+	const struct dirent *entry;
+	for (size_t n = 0; n < MAX_DIR_ENTRIES && (entry = readdir(dir)); n++)
+		if (g_str_has_suffix(entry->d_name, LIST_SUFFIX))
+			g_ptr_array_insert(names, strncmp(entry->d_name, file, stem) == 0 ? 0 : -1,
+					   g_strdup(entry->d_name));
+	return names;
+}
+
+struct needle {
+	/* With merged /usr the kernel says /usr/lib/x where a package says /lib/x. So the text is
+	 * "/lib/x\n", and it counts at the start of a line and after a "/usr" there. */
+	char *text;
+	size_t size;
+	ssize_t budget_bytes;
+};
+
+static bool ends_with(const char *start, const char *end, const char *suffix)
+{
+	size_t size = strlen(suffix);
+	return (size_t)(end - start) >= size && memcmp(end - size, suffix, size) == 0;
+}
+
+static bool list_has(int fd, struct needle *needle)
+{
+	g_autofree char *chunk = g_malloc(CHUNK_BYTES);
+	/* Chunks overlap, so that each line is whole in one. A list's first line is "/.". */
+	size_t overlap = needle->size + strlen("\n/usr");
+	for (off_t offset = 0; needle->budget_bytes > 0; offset += (off_t)(CHUNK_BYTES - overlap)) {
+		ssize_t n = pread(fd, chunk, CHUNK_BYTES, offset);
+		if (n <= 0)
+			break;
+		needle->budget_bytes -= n;
+		const char *at = chunk, *end = chunk + n;
+		for (; (at = memmem(at, (size_t)(end - at), needle->text, needle->size)); at++)
+			if (ends_with(chunk, at, "\n") || ends_with(chunk, at, "\n/usr"))
+				return true;
+		if (n < CHUNK_BYTES)
+			break;
+	}
+	return false;
+}
+
+char *package_of_file(int root_fd, const char *path)
+{
+	if (root_fd < 0 || !may_be_packaged(path))
+		return NULL;
+	g_autofree char *text =
+		g_strconcat(g_str_has_prefix(path, "/usr/") ? path + 4 : path, "\n", NULL);
+	struct needle needle = {
+		.text = text, .size = strlen(text), .budget_bytes = MAX_TOTAL_BYTES};
+
+	g_autoptr(GPtrArray) names = find_lists(root_fd, path);
+	for (size_t i = 0; i < names->len; i++) {
+		const char *name = names->pdata[i];
+		g_autofree char *list = g_build_filename(LISTS_DIR, name, NULL);
+		auto_close int fd = file_open_in_root(root_fd, list);
+		/* "PACKAGE.list" or "PACKAGE:ARCHITECTURE.list" */
+		if (fd >= 0 && list_has(fd, &needle))
+			return g_strndup(
+				name, MIN(strcspn(name, ":"), strlen(name) - strlen(LIST_SUFFIX)));
+	}
+	return NULL;
+}

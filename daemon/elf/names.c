@@ -5,6 +5,18 @@
 #include "elf/object.h"
 #include "elf/plt.h"
 #include "elf/symtab.h"
+#include "elf/unwind/functions.h"
+
+/* Unwind data tells where functions start and end even where nothing names them. */
+static void add_extents(Elf *object, struct builder *b)
+{
+	g_autoptr(GArray) functions = unwind_functions(object, NULL);
+	for (size_t i = 0; i < functions->len; i++) {
+		const struct unwind_function *f =
+			&g_array_index(functions, struct unwind_function, i);
+		builder_add_plain(b, SOURCE_UNWIND, NULL, f->start, f->end);
+	}
+}
 
 int names_from_object(Elf *object, const char *path, const char *package, int out_fd)
 {
@@ -15,6 +27,7 @@ int names_from_object(Elf *object, const char *path, const char *package, int ou
 
 	auto_free(builder) b = builder_new();
 	auto_free(symtab) symtab = symtab_read(object, b);
+	add_extents(object, b);
 	plt_add_stubs(object, symtab, b);
 	symtab_add_functions(symtab, b);
 	if (symtab_is_full(symtab))

@@ -24,11 +24,12 @@ struct symbols {
 	size_t n_blocks;
 };
 
-static int inflate_frame(const void *data, size_t size, char **ret, size_t *ret_size)
+static int inflate_frame(const void *data, size_t size, size_t max_size, char **ret,
+			 size_t *ret_size)
 {
 	/* The values for "unknown" and "error" are past the limit too. */
 	unsigned long long inflated_size = ZSTD_getFrameContentSize(data, size);
-	if (inflated_size == 0 || inflated_size > SYMBOLS_MAX_FRAME_BYTES)
+	if (inflated_size == 0 || inflated_size > max_size)
 		return -EBADMSG;
 	g_autofree char *inflated = g_malloc(inflated_size);
 	if (ZSTD_decompress(inflated, inflated_size, data, size) != inflated_size)
@@ -42,7 +43,12 @@ static void read_info(struct symbols_head *head, struct cursor *c)
 {
 	head->flags = cursor_varint(c);
 	head->path = cursor_string(c);
-	head->package = cursor_string(c);
+	const char *package = cursor_string(c);
+	/* A profiled program can choose this name, and it ends up in a command that people paste.
+	 */
+	bool is_plain = g_ascii_isalnum(*package) &&
+			!package[strspn(package, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "+-._")];
+	head->package = is_plain ? package : "";
 }
 
 static void read_segments(struct symbols_head *head, struct cursor *c)
@@ -125,7 +131,8 @@ int symbols_open(GBytes *bytes, struct symbols **ret)
 	auto_free(symbols) s = g_new0(struct symbols, 1);
 	s->bytes = g_bytes_ref(bytes);
 	size_t directory_size;
-	int r = inflate_frame(body.end, packed_size, &s->directory, &directory_size);
+	int r = inflate_frame(body.end, packed_size, SYMBOLS_MAX_DIRECTORY_BYTES, &s->directory,
+			      &directory_size);
 	if (r == 0)
 		r = read_directory(s, cursor_make(s->directory, directory_size), body);
 	if (r < 0)
@@ -184,7 +191,8 @@ int symbols_rows(struct symbols *s, size_t block, const struct symbols_row **ret
 		char *bytes;
 		size_t size;
 		entry->damaged =
-			inflate_frame(entry->data, entry->size, &bytes, &size) < 0 ||
+			inflate_frame(entry->data, entry->size, SYMBOLS_MAX_BLOCK_BYTES, &bytes,
+				      &size) < 0 ||
 			symbols_block_decode(bytes, size, entry->address, &entry->decoded) < 0;
 	}
 	if (!entry->decoded)

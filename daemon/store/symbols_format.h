@@ -12,10 +12,11 @@
 #define SYMBOLS_TRAILER_BYTES 4
 
 /* Inflated. A block with one row of the most frames and the longest strings still fits. */
-#define SYMBOLS_MAX_FRAME_BYTES (16u << 20)
+#define SYMBOLS_MAX_BLOCK_BYTES (16u << 20)
+#define SYMBOLS_MAX_DIRECTORY_BYTES (1u << 20)
 #define SYMBOLS_MAX_STRING_BYTES 65535
 #define SYMBOLS_MAX_SEGMENTS 256
-#define SYMBOLS_MAX_BLOCKS (1u << 18)
+#define SYMBOLS_MAX_BLOCKS (1u << 16)
 
 enum symbols_tag {
 	SYMBOLS_TAG_INFO = 1,

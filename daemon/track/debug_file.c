@@ -28,8 +28,7 @@ static int ask(const struct elf_options *options, const char *job, int fd, GByte
 	if (!answer) {
 		struct elf_helper helper = elf_helper_make(job, fd, MAX_ANSWER_BYTES);
 		int r = elf_helper_read(options, &helper, &answer);
-		/* Other errors are the host's, not the file's, and may pass. */
-		if (r == 0 || r == -ENOEXEC || r == -EFAULT || r == -ETIME)
+		if (r == 0 || elf_helper_blames_input(r))
 			elf_memo_put(key, answer, ANSWER_LIFETIME_S);
 		if (r < 0)
 			return r;
@@ -82,13 +81,23 @@ static bool may_read(const struct search *s, const struct stat *file)
 	       (fstat(s->source->fd, &object) == 0 && object.st_uid == file->st_uid);
 }
 
+static bool is_in_debug_dirs(const struct elf_options *options, const char *path)
+{
+	for (const char *const *dir = options->debug_dirs; dir && *dir; dir++)
+		if (g_str_has_prefix(path, *dir) && path[strlen(*dir)] == '/')
+			return !strstr(path, "/../");
+	return false;
+}
+
 static void try_path(const struct search *s, int root_fd, const char *path, struct debug_file *best)
 {
 	auto_debug_file file = {.fd = file_open_in_root(root_fd, path)};
+	bool is_vouched_for = root_fd != s->source->root_fd && is_in_debug_dirs(s->options, path);
 	struct stat st;
 	/* The size also rules out the files in /proc, where even a read has effects. */
 	if (file.fd < 0 || fstat(file.fd, &st) < 0 || st.st_size < (off_t)sizeof(Elf32_Ehdr) ||
-	    !may_read(s, &st) || debug_file_read_links(s->options, file.fd, &file.links) < 0)
+	    !(is_vouched_for || may_read(s, &st)) ||
+	    debug_file_read_links(s->options, file.fd, &file.links) < 0)
 		return;
 	/* Tools that rewrite a debug file, dwz among them, spoil its CRC but keep its build-id. */
 	if (*s->build_id && *file.links.build_id ? strcmp(file.links.build_id, s->build_id) != 0

@@ -108,6 +108,12 @@ int elf_helper_read(const struct elf_options *options, const struct elf_helper *
 	return 0;
 }
 
+bool elf_helper_blames_input(int error)
+{
+	return error == -ENOEXEC || error == -ENODATA || error == -EBADMSG || error == -EFBIG ||
+	       error == -EFAULT || error == -ETIME;
+}
+
 const char *elf_helper_error(int error)
 {
 	switch (-error) {

@@ -25,5 +25,7 @@ int elf_helper_read(const struct elf_options *options, const struct elf_helper *
 
 bool elf_helper_is_cancelled(const struct elf_options *options);
 
+/* Whether the same input would fail again. Other errors, such as a full disk, may pass. */
+bool elf_helper_blames_input(int error);
 /* Why a helper failed, for the log. */
 const char *elf_helper_error(int error);

@@ -21,6 +21,7 @@
 #define MAX_SYMBOL_FILE_BYTES (512u << 20)
 #define RETRY_FILE_AFTER_S (7 * 24 * 3600)
 #define RETRY_SERVER_AFTER_S 3600
+#define RETRY_HOST_AFTER_S 60
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(DIR, closedir)
 
@@ -126,9 +127,29 @@ static int save_no_names(const struct job *job, const char *package)
 	return r < 0 ? r : draft_publish(job, &draft);
 }
 
+static int save_first(const struct job *job, bool has_dwarf)
+{
+	const struct elf_source *source = job->source;
+	g_autofree char *package =
+		has_dwarf ? NULL : package_of_file(source->root_fd, source->path);
+	int r = save_names(job, package ? package : "");
+	if (!elf_helper_blames_input(r))
+		return r;
+	log_warning("Cannot read the function names of %s: %s", source->path, elf_helper_error(r));
+	return save_no_names(job, package ? package : "");
+}
+
 static int open_saved(const struct job *job)
 {
 	return file_open_in_root(job->dir_fd, job->name);
+}
+
+/* NULL if the file is missing or damaged. */
+static struct symbols *load_saved(const struct job *job)
+{
+	auto_close int fd = open_saved(job);
+	struct symbols *saved;
+	return fd >= 0 && symbols_open_fd(fd, &saved) == 0 ? saved : NULL;
 }
 
 static int rewrite(const struct job *job, const char *step, int debug_fd, int alt_fd)
@@ -194,9 +215,8 @@ static int add_debug_data(const struct job *job, const struct debug_file *debug,
 		return r;
 
 	g_autofree char *key_now = attempt_key(job, debug->fd, alt->fd);
-	/* A full disk is no fault of the debug file's. */
-	elf_memo_put(key_now, NULL,
-		     r == -ENOSPC || r == -EDQUOT ? RETRY_SERVER_AFTER_S : RETRY_FILE_AFTER_S);
+	bool may_pass = r < 0 && !elf_helper_blames_input(r);
+	elf_memo_put(key_now, NULL, may_pass ? RETRY_HOST_AFTER_S : RETRY_FILE_AFTER_S);
 	return r == 0;
 }
 
@@ -211,9 +231,14 @@ int elf_job_symbols(const struct elf_options *options, const struct elf_source *
 {
 	g_autofree char *name = layout_symbols_name(id);
 	struct job job = {options, source, symbols_fd, name};
+	/* A file from an earlier run is kept: its debug data may no longer be on this host. */
+	auto_free(symbols) saved = load_saved(&job);
+	bool has_names = saved && symbols_n_blocks(saved) > 0;
+	if (has_names && (symbols_head(saved)->flags & SYMBOLS_FROM_DWARF))
+		return 0;
+
 	auto_debug_file debug = DEBUG_FILE_NONE;
 	auto_debug_file alt = DEBUG_FILE_NONE;
-
 	struct symbols_links links = {0};
 	debug_file_read_links(options, source->fd, &links);
 	if (links.has_dwarf)
@@ -224,18 +249,12 @@ int elf_job_symbols(const struct elf_options *options, const struct elf_source *
 		debug_file_find(options, source, &links, &debug);
 	find_alt(&job, &debug, &alt);
 
-	bool has_dwarf = debug.fd >= 0 && debug.links.has_dwarf;
-	g_autofree char *package =
-		has_dwarf ? NULL : package_of_file(source->root_fd, source->path);
-	int r = save_names(&job, package ? package : "");
-	if (r == -ECANCELED || r == -ENOSPC || r == -EDQUOT)
-		return r;
-	if (r < 0) {
-		log_warning("Cannot read the function names of %s: %s", source->path,
-			    elf_helper_error(r));
-		return save_no_names(&job, package ? package : "");
+	if (!has_names) {
+		int r = save_first(&job, debug.fd >= 0 && debug.links.has_dwarf);
+		if (r < 0)
+			return r;
 	}
-	r = add_debug_data(&job, &debug, &alt);
+	int r = add_debug_data(&job, &debug, &alt);
 	return r < 0 ? r : 0;
 }
 
@@ -281,9 +300,8 @@ static int improve_file(const struct elf_options *options, int dir_fd, const cha
 {
 	struct elf_source source = {.fd = -1, .root_fd = -1};
 	struct job job = {options, &source, dir_fd, name};
-	auto_close int saved_fd = open_saved(&job);
-	auto_free(symbols) saved = NULL;
-	if (saved_fd < 0 || symbols_open_fd(saved_fd, &saved) < 0)
+	auto_free(symbols) saved = load_saved(&job);
+	if (!saved)
 		return 0;
 	const struct symbols_head *head = symbols_head(saved);
 	if (head->flags & SYMBOLS_FROM_DWARF)

@@ -1,16 +1,22 @@
 /* Asks each source of unwind rules in turn, the most reliable first. */
 #include "elf/unwind/extract.h"
 
+#include "elf/go/frames.h"
 #include "elf/unwind/cfi.h"
 #include "elf/unwind/functions.h"
+#include "elf/unwind/infer.h"
+#include "elf/unwind/trampolines.h"
 
 static struct rows *collect(const struct image *image, Elf *debug, enum cfi_detail detail)
 {
 	struct rows *rows = rows_new(image);
+	trampolines_add(rows, image);
 	cfi_add_eh_frame(rows, image, detail);
+	go_frames_add(rows, image);
 	cfi_add_debug_frame(rows, image->elf, detail);
 	if (debug)
 		cfi_add_debug_frame(rows, debug, detail);
+	infer_add(rows, image, debug);
 	return rows;
 }
 

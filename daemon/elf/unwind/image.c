@@ -26,6 +26,7 @@ int image_init(struct image *image, Elf *elf)
 			.offset = p.p_offset,
 			.size = size,
 			.executable = p.p_flags & PF_X,
+			.writable = p.p_flags & PF_W,
 		};
 		lowest = p.p_vaddr + size;
 	}

@@ -12,7 +12,7 @@
 /* The part of a loadable segment that the file holds. */
 struct image_segment {
 	uint64_t address, offset, size;
-	bool executable;
+	bool executable, writable;
 };
 
 struct image {

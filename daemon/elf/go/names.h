@@ -1,0 +1,9 @@
+/* Names, source lines and inlined calls of Go code. */
+#pragma once
+
+#include <libelf.h>
+
+#include "elf/builder.h"
+
+/* Does nothing for an object without Go code. */
+void go_names_add(Elf *object, struct builder *b);

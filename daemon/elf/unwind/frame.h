@@ -1,0 +1,38 @@
+/* What is known about a function's frame before one of its instructions. A depth is a distance
+ * below the CFA: the stack pointer's is 8 when a function begins. */
+#pragma once
+
+#include "bpf/unwind_table.h"
+#include "elf/unwind/instruction.h"
+
+#define DEPTH_UNKNOWN (-1)
+#define DEPTH_AT_ENTRY 8
+
+enum { KEPT_FP, KEPT_BX, N_KEPT };
+
+/* Has no padding, since frames are compared and interned as bytes. */
+struct frame {
+	int32_t sp_depth, fp_depth;
+	int32_t saved_depth[N_KEPT]; /* Of the copy of the caller's value. */
+	int32_t ra_register;         /* NO_REGISTER while the return address is on the stack. */
+	bool changed[N_KEPT];        /* The register no longer holds the caller's value. */
+	bool after_syscall;
+	bool is_root;
+};
+
+#define FRAME_AT_DEPTH(depth)                                          \
+	((struct frame){.sp_depth = (depth),                           \
+			.fp_depth = DEPTH_UNKNOWN,                     \
+			.saved_depth = {DEPTH_UNKNOWN, DEPTH_UNKNOWN}, \
+			.ra_register = NO_REGISTER})
+#define FRAME_AT_ENTRY FRAME_AT_DEPTH(DEPTH_AT_ENTRY)
+#define FRAME_OF_ROOT ((struct frame){.is_root = true})
+
+/* Applies an instruction. False if the caller can no longer be found. */
+bool frame_advance(struct frame *f, const struct instruction *i);
+/* Where two paths meet, keeps in *f what holds on both. False, and no change, if they disagree
+ * about the CFA. */
+bool frame_join(struct frame *f, const struct frame *other);
+/* Whether rbp heads the usual chain of frames. */
+bool frame_has_pointer(const struct frame *f);
+struct unwind_rule frame_rule(const struct frame *f);

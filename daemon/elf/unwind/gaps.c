@@ -1,0 +1,80 @@
+/* Finds the code that no table describes. */
+#include "elf/unwind/gaps.h"
+
+/* Bounds memory to four times this, and time to seconds. Code beyond it gets UNWIND_NONE. */
+#define MAX_GAP_BYTES (32U << 20)
+
+static void add_range(struct gaps *gaps, GArray *all, uint64_t address, uint64_t size,
+		      uint64_t *lowest)
+{
+	const struct image_segment *segment = image_segment(gaps->image, address);
+	if (!segment || !segment->executable || address < *lowest)
+		return;
+	*lowest = address + MIN(size, segment->address + segment->size - address);
+	for (uint64_t at = address, end; rows_next_gap(gaps->rows, &at, *lowest, &end); at = end) {
+		struct gap gap = {at, end, gaps->n_marks};
+		const struct unwind_rule *before = rows_find(gaps->rows, at - 1);
+		if (before) {
+			gap.start = instruction_skip_padding(gaps->image, at, end);
+			rows_add(gaps->rows, at, gap.start, *before);
+		}
+		if (gap.start < end && end - gap.start <= MAX_GAP_BYTES - gaps->n_marks) {
+			gaps->n_marks += end - gap.start;
+			g_array_append_val(all, gap);
+		}
+	}
+}
+
+struct gaps *gaps_new(const struct image *image, struct rows *rows)
+{
+	struct gaps *gaps = g_new(struct gaps, 1);
+	*gaps = (struct gaps){.image = image, .rows = rows, .frames = INTERN_INIT(struct frame)};
+	GArray *all = g_array_new(false, false, sizeof(struct gap));
+
+	/* Sections are preferred, since an executable segment may hold constants too. */
+	uint64_t lowest = 0;
+	GElf_Shdr header;
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(image->elf, section));)
+		if (gelf_getshdr(section, &header) && header.sh_flags & SHF_EXECINSTR)
+			add_range(gaps, all, header.sh_addr, header.sh_size, &lowest);
+	if (lowest == 0)
+		for (size_t i = 0; i < image->n_segments; i++)
+			add_range(gaps, all, image->segments[i].address, image->segments[i].size,
+				  &lowest);
+
+	gaps->n_gaps = all->len;
+	gaps->all = (struct gap *)g_array_free(all, false);
+	gaps->marks = g_new0(struct mark, gaps->n_marks);
+	return gaps;
+}
+
+void gaps_free(struct gaps *gaps)
+{
+	if (!gaps)
+		return;
+	intern_clear(&gaps->frames);
+	g_free(gaps->all);
+	g_free(gaps->marks);
+	g_free(gaps);
+}
+
+const struct gap *gaps_find(const struct gaps *gaps, uint64_t address)
+{
+	size_t low = 0, high = gaps->n_gaps;
+	while (low < high) {
+		size_t middle = (low + high) / 2;
+		if (address < gaps->all[middle].start)
+			high = middle;
+		else if (address >= gaps->all[middle].end)
+			low = middle + 1;
+		else
+			return &gaps->all[middle];
+	}
+	return NULL;
+}
+
+struct mark *gaps_mark(const struct gaps *gaps, uint64_t address)
+{
+	const struct gap *gap = gaps_find(gaps, address);
+	return gap ? gap_mark(gaps, gap, address) : NULL;
+}

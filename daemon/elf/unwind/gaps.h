@@ -1,0 +1,54 @@
+/* The code that no table describes, with a note for each of its bytes. */
+#pragma once
+
+#include "base/intern.h"
+#include "elf/unwind/frame.h"
+#include "elf/unwind/rows.h"
+
+#define MARK_MAX_INDEX ((1U << 24) - 1)
+
+struct mark {
+	uint32_t index : 24;     /* Of a step while `traced`; of a frame once `settled`. */
+	uint32_t entry : 1;      /* A symbol or a call says that a function begins here. */
+	uint32_t pointed_at : 1; /* An instruction takes this address. */
+	uint32_t traced : 1;     /* An instruction of the trace in progress begins here. */
+	uint32_t settled : 1;
+	uint32_t function : 1; /* Settled as the start of a function. */
+};
+
+struct gap {
+	uint64_t start, end;
+	size_t first_mark;
+};
+
+struct gaps {
+	const struct image *image;
+	struct rows *rows;
+	struct gap *all; /* Rising. */
+	size_t n_gaps;
+	struct mark *marks;
+	size_t n_marks;
+	struct intern frames;
+};
+
+/* Finds the gaps between the committed rows. Padding at the start of one is given the rule before
+ * it instead, which saves a row for most functions. */
+struct gaps *gaps_new(const struct image *image, struct rows *rows);
+void gaps_free(struct gaps *gaps);
+DEFINE_AUTO_FREE(gaps)
+
+/* Both return NULL for an address in no gap. */
+const struct gap *gaps_find(const struct gaps *gaps, uint64_t address);
+struct mark *gaps_mark(const struct gaps *gaps, uint64_t address);
+
+static inline struct mark *gap_mark(const struct gaps *gaps, const struct gap *gap,
+				    uint64_t address)
+{
+	return &gaps->marks[gap->first_mark + (address - gap->start)];
+}
+
+/* The frame of a settled byte. */
+static inline const struct frame *gaps_frame(const struct gaps *gaps, const struct mark *mark)
+{
+	return (const struct frame *)gaps->frames.items + mark->index;
+}

@@ -1,0 +1,166 @@
+/* Traces code from the places where functions are known to begin, then guesses at what is left:
+ * functions that are reached only through pointers, and the cases of a `switch`. */
+#include "elf/unwind/infer.h"
+
+#include "elf/unwind/trace.h"
+
+struct inference {
+	struct gaps *gaps;
+	struct tracer *tracer;
+	GHashTable *switches; /* A function's first mark -> the frame at its computed jump. */
+};
+
+static void mark_symbols(struct gaps *gaps, Elf *elf)
+{
+	GElf_Shdr header;
+	GElf_Sym symbol;
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+		if (!gelf_getshdr(section, &header) ||
+		    (header.sh_type != SHT_SYMTAB && header.sh_type != SHT_DYNSYM))
+			continue;
+		Elf_Data *data = elf_getdata(section, NULL);
+		for (int i = 0; gelf_getsym(data, i, &symbol); i++) {
+			struct mark *mark = gaps_mark(gaps, symbol.st_value);
+			if (!mark || GELF_ST_TYPE(symbol.st_info) != STT_FUNC)
+				continue;
+			/* The cold part of a function is entered with that function's frame. */
+			const char *name = elf_strptr(elf, header.sh_link, symbol.st_name);
+			if (name && !strstr(name, ".cold"))
+				mark->entry = true;
+		}
+	}
+}
+
+static void mark_references(struct gaps *gaps, const struct gap *gap)
+{
+	struct instruction i;
+	for (uint64_t at = gap->start; at < gap->end; at += i.length) {
+		struct mark *mark;
+		if (!instruction_decode(gaps->image, at, gap->end, &i))
+			i.length = 1;
+		else if (i.operation == OP_CALL && i.target && (mark = gaps_mark(gaps, i.target)))
+			mark->entry = true;
+		else if (i.pointer && (mark = gaps_mark(gaps, i.pointer)))
+			mark->pointed_at = true;
+	}
+}
+
+static bool try_function(struct inference *n, uint64_t address, struct frame frame,
+			 enum claim claim)
+{
+	struct mark *mark = gaps_mark(n->gaps, address);
+	if (!mark || mark->settled || !tracer_try(n->tracer, address, frame, claim))
+		return false;
+	mark->function = true;
+	const struct frame *at_switch = tracer_switch_frame(n->tracer);
+	if (at_switch)
+		g_hash_table_insert(n->switches, mark, g_memdup2(at_switch, sizeof(*at_switch)));
+	return true;
+}
+
+/* The stubs of a PLT push a number and jump to its head, which pushes and jumps through the GOT. */
+static bool is_plt_head(const struct image *image, uint64_t at, uint64_t end)
+{
+	struct instruction push, jump;
+	return instruction_decode(image, at, end, &push) && push.operation == OP_PUSH &&
+	       push.reads_global && instruction_decode(image, at + push.length, end, &jump) &&
+	       jump.operation == OP_JUMP && jump.reads_global;
+}
+
+static bool guess(struct inference *n, uint64_t at, uint64_t end, const struct frame *at_switch)
+{
+	if (is_plt_head(n->gaps->image, at, end))
+		return try_function(n, at, FRAME_AT_DEPTH(16), CLAIM_KNOWN);
+	if (at_switch && tracer_try(n->tracer, at, *at_switch, CLAIM_GUESS))
+		return true;
+	return try_function(n, at, FRAME_AT_ENTRY, CLAIM_GUESS);
+}
+
+/* Guesses wherever unsettled code cannot be reached from the instruction before it. */
+static void guess_in_gap(struct inference *n, const struct gap *gap)
+{
+	const struct frame *at_switch = NULL;
+	bool may_begin = true;
+	for (uint64_t at = gap->start; at < gap->end;) {
+		const struct mark *mark = gap_mark(n->gaps, gap, at);
+		struct instruction i;
+		if (mark->function && g_hash_table_contains(n->switches, mark))
+			at_switch = g_hash_table_lookup(n->switches, mark);
+		if (mark->settled || !instruction_decode(n->gaps->image, at, gap->end, &i)) {
+			may_begin = true;
+			at++;
+		} else if (i.is_padding) {
+			may_begin = true;
+			at += i.length;
+		} else if (!may_begin || !guess(n, at, gap->end, at_switch) || !mark->settled) {
+			may_begin = i.operation == OP_CALL || i.operation == OP_JUMP ||
+				    i.operation == OP_RETURN || i.operation == OP_TRAP;
+			at += i.length;
+		}
+	}
+}
+
+/* The end of the run of bytes from `at` that share a settled frame, or are all unsettled. */
+static uint64_t run_end(const struct gaps *gaps, const struct gap *gap, uint64_t at)
+{
+	const struct mark *first = gap_mark(gaps, gap, at), *mark = first + 1;
+	for (at++; at < gap->end; at++, mark++)
+		if (mark->settled != first->settled || mark->function ||
+		    (mark->settled && mark->index != first->index))
+			break;
+	return at;
+}
+
+static void add_gap(const struct gaps *gaps, const struct gap *gap, struct unwind_rule unknown)
+{
+	struct unwind_rule rule = unknown;
+	uint64_t function = 0, function_end = 0;
+	for (uint64_t at = gap->start, end; at < gap->end; at = end) {
+		const struct mark *mark = gap_mark(gaps, gap, at);
+		end = run_end(gaps, gap, at);
+		if (mark->settled)
+			rule = frame_rule(gaps_frame(gaps, mark));
+		else if (instruction_skip_padding(gaps->image, at, end) < end)
+			rule = unknown;
+		rows_add(gaps->rows, at, end, rule);
+
+		if (mark->function || rule.kind == unknown.kind) {
+			rows_add_function(gaps->rows, function, function_end);
+			function = function_end = mark->function ? at : 0;
+		}
+		if (mark->settled && function)
+			function_end = end;
+	}
+	rows_add_function(gaps->rows, function, function_end);
+}
+
+void infer_add(struct rows *rows, const struct image *image, Elf *debug)
+{
+	auto_free(gaps) gaps = gaps_new(image, rows);
+	auto_free(tracer) tracer = tracer_new(gaps);
+	g_autoptr(GHashTable) switches = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+	struct inference n = {gaps, tracer, switches};
+	const struct gap *end = gaps->n_gaps ? gaps->all + gaps->n_gaps : gaps->all;
+
+	mark_symbols(gaps, image->elf);
+	if (debug)
+		mark_symbols(gaps, debug);
+	for (const struct gap *gap = gaps->all; gap != end; gap++)
+		mark_references(gaps, gap);
+
+	if (image->entry)
+		try_function(&n, image->entry, FRAME_OF_ROOT, CLAIM_KNOWN);
+	for (const struct gap *gap = gaps->all; gap != end; gap++)
+		for (uint64_t at = gap->start; at < gap->end; at++)
+			if (gap_mark(gaps, gap, at)->entry)
+				try_function(&n, at, FRAME_AT_ENTRY, CLAIM_KNOWN);
+	for (const struct gap *gap = gaps->all; gap != end; gap++)
+		guess_in_gap(&n, gap);
+
+	/* In code that keeps no frame pointer, a step along rbp would skip callers. */
+	struct unwind_rule unknown =
+		RULE_OF_KIND(tracer_saw_frame_pointers(tracer) ? UNWIND_NONE : UNWIND_UNSUPPORTED);
+	for (const struct gap *gap = gaps->all; gap != end; gap++)
+		add_gap(gaps, gap, unknown);
+	rows_commit(rows);
+}

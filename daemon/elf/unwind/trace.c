@@ -1,0 +1,301 @@
+/* Follows a function's paths. Code confirms a claim by returning at the right depth or by running
+ * into known code with the same frame, and refutes it by doing either with another.
+ *
+ * Nothing says whether a call returns, and after one that does not comes unrelated code. So a trace
+ * is a tree of legs: the first is what can be reached without passing a call, and each call begins
+ * another. A leg that is refuted is dropped alone, and puts those before it in doubt. */
+#include "elf/unwind/trace.h"
+
+/* Failed guesses visit code again, so the work for an object is bounded by its size. */
+#define STEPS_PER_BYTE 4
+#define STEPS_AT_LEAST 100000
+
+struct path {
+	uint64_t address;
+	struct frame frame;
+};
+
+struct step {
+	struct path path;
+	uint32_t leg;
+	uint8_t length;
+	bool is_call;
+};
+
+struct leg {
+	struct path start;
+	uint32_t parent;
+	bool confirmed, in_doubt;
+	bool calls_aligned; /* It makes a call with the stack aligned as the ABI asks. */
+};
+
+enum outcome {
+	PATH_GOES_ON,
+	PATH_ENDS,
+	PATH_CONFIRMS,
+	PATH_REFUTES,
+};
+
+struct tracer {
+	struct gaps *gaps;
+	uint64_t steps_left;
+	size_t n_calls, n_calls_with_pointer;
+
+	/* The trace in progress. */
+	enum claim claim;
+	GArray *steps, *legs, *paths;
+	uint32_t leg;
+	bool has_switch;
+	struct frame switch_frame;
+};
+
+struct tracer *tracer_new(struct gaps *gaps)
+{
+	struct tracer *t = g_new(struct tracer, 1);
+	*t = (struct tracer){
+		.gaps = gaps,
+		.steps_left = STEPS_AT_LEAST + STEPS_PER_BYTE * gaps->n_marks,
+		.steps = g_array_new(false, false, sizeof(struct step)),
+		.legs = g_array_new(false, false, sizeof(struct leg)),
+		.paths = g_array_new(false, false, sizeof(struct path)),
+	};
+	return t;
+}
+
+void tracer_free(struct tracer *t)
+{
+	if (!t)
+		return;
+	g_array_unref(t->steps);
+	g_array_unref(t->legs);
+	g_array_unref(t->paths);
+	g_free(t);
+}
+
+static struct leg *leg_at(const struct tracer *t, uint32_t index)
+{
+	return &g_array_index(t->legs, struct leg, index);
+}
+
+static bool is_aligned(const struct frame *f)
+{
+	return !f->is_root && f->sp_depth % 16 == 0;
+}
+
+static enum outcome expect_frame(struct frame frame, const struct frame *expected)
+{
+	return frame_join(&frame, expected) ? PATH_CONFIRMS : PATH_REFUTES;
+}
+
+/* The path leaves the gaps, for code that may have a rule. */
+static enum outcome enter_described(const struct tracer *t, const struct path *p)
+{
+	const struct image_segment *segment = image_segment(t->gaps->image, p->address);
+	if (!segment || !segment->executable)
+		return PATH_REFUTES;
+	const struct unwind_rule *rule = rows_find(t->gaps->rows, p->address);
+	if (!rule || rule->kind != UNWIND_CFA || rule->cfa_register != UNWIND_SP || p->frame.is_root)
+		return PATH_ENDS;
+	return rule->cfa_offset == p->frame.sp_depth ? PATH_CONFIRMS : PATH_REFUTES;
+}
+
+/* Compares a path with what is known of the address that it has reached. */
+static enum outcome arrive(struct tracer *t, struct path *p, const struct mark *mark)
+{
+	if (mark->settled)
+		return expect_frame(p->frame, gaps_frame(t->gaps, mark));
+	if (mark->traced) {
+		struct frame *known = &g_array_index(t->steps, struct step, mark->index).path.frame;
+		if (!frame_join(&p->frame, known))
+			return PATH_REFUTES;
+		if (memcmp(&p->frame, known, sizeof(*known)) == 0)
+			return PATH_ENDS;
+		*known = p->frame; /* Less is known now, and so it is further on. */
+		return PATH_GOES_ON;
+	}
+	if (mark->entry && t->steps->len)
+		return p->frame.is_root ? PATH_ENDS : expect_frame(p->frame, &FRAME_AT_ENTRY);
+	return PATH_GOES_ON;
+}
+
+static enum outcome follow_call(struct tracer *t, const struct path *after)
+{
+	/* No function calls before it has aligned the stack, so this is the middle of one. */
+	if (t->claim == CLAIM_GUESS && after->frame.sp_depth == DEPTH_AT_ENTRY)
+		return PATH_REFUTES;
+	leg_at(t, t->leg)->calls_aligned |= is_aligned(&after->frame);
+	struct leg leg = {.start = *after, .parent = t->leg};
+	g_array_append_val(t->legs, leg);
+	return PATH_ENDS;
+}
+
+static enum outcome follow_computed_jump(struct tracer *t, const struct frame *f,
+					 const struct instruction *i)
+{
+	if (f->sp_depth == DEPTH_AT_ENTRY)
+		return i->reads_global ? PATH_CONFIRMS : PATH_ENDS; /* A tail call, as in a PLT. */
+	if (!f->is_root && !i->reads_global) {
+		t->has_switch = true;
+		t->switch_frame = *f;
+	}
+	return PATH_ENDS;
+}
+
+static enum outcome execute(struct tracer *t, struct path *p, const struct instruction *i)
+{
+	if (i->operation == OP_RETURN)
+		return expect_frame(p->frame, &FRAME_AT_ENTRY);
+	if (!frame_advance(&p->frame, i))
+		return PATH_REFUTES;
+	p->address += i->length;
+	switch (i->operation) {
+	case OP_CALL:
+		return follow_call(t, p);
+	case OP_BRANCH:
+		if (i->target)
+			g_array_append_vals(t->paths, &(struct path){i->target, p->frame}, 1);
+		return PATH_GOES_ON;
+	case OP_JUMP:
+		if (!i->target)
+			return follow_computed_jump(t, &p->frame, i);
+		p->address = i->target;
+		return PATH_GOES_ON;
+	case OP_TRAP:
+		return PATH_ENDS;
+	default:
+		return PATH_GOES_ON;
+	}
+}
+
+static enum outcome follow_path(struct tracer *t, struct path p, bool after_call)
+{
+	enum outcome outcome = PATH_GOES_ON;
+	while (outcome == PATH_GOES_ON) {
+		const struct gap *gap = gaps_find(t->gaps, p.address);
+		struct mark *mark = gap ? gap_mark(t->gaps, gap, p.address) : NULL;
+		/* Other code straight after a call only shows that the call does not return. */
+		if (after_call && (!mark || mark->entry || mark->pointed_at || mark->function))
+			return PATH_ENDS;
+		if (!mark)
+			return enter_described(t, &p);
+		outcome = arrive(t, &p, mark);
+		if (outcome != PATH_GOES_ON)
+			return after_call && outcome == PATH_REFUTES ? PATH_ENDS : outcome;
+
+		struct instruction i;
+		if (t->steps_left == 0 || t->steps->len > MARK_MAX_INDEX ||
+		    !instruction_decode(t->gaps->image, p.address, gap->end, &i))
+			return PATH_REFUTES;
+		t->steps_left--;
+		if (!mark->traced) {
+			struct step step = {p, t->leg, i.length, i.operation == OP_CALL};
+			mark->traced = true;
+			mark->index = t->steps->len;
+			g_array_append_val(t->steps, step);
+		}
+		after_call &= i.operation == OP_NOP;
+		outcome = execute(t, &p, &i);
+	}
+	return outcome;
+}
+
+/* Takes the marks of the steps from `first` on away. */
+static void unmark_steps(struct tracer *t, size_t first)
+{
+	for (size_t i = first; i < t->steps->len; i++)
+		gaps_mark(t->gaps, g_array_index(t->steps, struct step, i).path.address)->traced =
+			false;
+}
+
+static void follow_leg(struct tracer *t)
+{
+	size_t n_steps = t->steps->len, n_legs = t->legs->len;
+	g_array_set_size(t->paths, 0);
+	enum outcome outcome = follow_path(t, leg_at(t, t->leg)->start, t->leg > 0);
+	bool confirmed = outcome == PATH_CONFIRMS;
+	while (outcome != PATH_REFUTES && t->paths->len) {
+		struct path p = g_array_index(t->paths, struct path, t->paths->len - 1);
+		g_array_set_size(t->paths, t->paths->len - 1);
+		outcome = follow_path(t, p, false);
+		confirmed |= outcome == PATH_CONFIRMS;
+	}
+	if (outcome == PATH_REFUTES) {
+		unmark_steps(t, n_steps);
+		g_array_set_size(t->steps, n_steps);
+		g_array_set_size(t->legs, n_legs);
+	}
+	leg_at(t, t->leg)->in_doubt = outcome == PATH_REFUTES;
+	leg_at(t, t->leg)->confirmed = outcome != PATH_REFUTES && confirmed;
+}
+
+static bool claim_holds(const struct tracer *t)
+{
+	const struct leg *first = leg_at(t, 0);
+	if (t->steps->len == 0)
+		return false;
+	/* Code that never returns has only its alignment to speak for it. */
+	return t->claim == CLAIM_KNOWN || first->confirmed ||
+	       (first->calls_aligned && !first->in_doubt &&
+		(first->start.frame.sp_depth == DEPTH_AT_ENTRY || is_aligned(&first->start.frame)));
+}
+
+static bool leg_holds(const struct tracer *t, uint32_t index)
+{
+	/* A path that had run on into another function would make its calls misaligned. */
+	const struct leg *leg = leg_at(t, index);
+	return index == 0 || leg->confirmed || !leg->in_doubt ||
+	       (leg->calls_aligned && is_aligned(&leg->start.frame));
+}
+
+static void settle(struct tracer *t, const struct step *step)
+{
+	struct frame frame = step->path.frame;
+	frame.after_syscall = false;
+	uint32_t index = intern_add(&t->gaps->frames, &frame);
+	struct mark *marks = gaps_mark(t->gaps, step->path.address);
+	for (size_t i = 0; i < step->length && index <= MARK_MAX_INDEX; i++)
+		if (!marks[i].settled) {
+			marks[i].settled = true;
+			marks[i].index = index;
+		}
+	if (step->is_call && !frame.is_root) {
+		t->n_calls++;
+		t->n_calls_with_pointer += frame_has_pointer(&frame);
+	}
+}
+
+bool tracer_try(struct tracer *t, uint64_t address, struct frame frame, enum claim claim)
+{
+	t->claim = claim;
+	t->has_switch = false;
+	g_array_set_size(t->steps, 0);
+	g_array_set_size(t->legs, 0);
+	g_array_append_vals(t->legs, &(struct leg){.start = {address, frame}}, 1);
+	for (t->leg = 0; t->leg < t->legs->len; t->leg++)
+		follow_leg(t);
+	for (uint32_t i = t->legs->len - 1; i > 0; i--) {
+		const struct leg *leg = leg_at(t, i);
+		leg_at(t, leg->parent)->confirmed |= leg->confirmed;
+		leg_at(t, leg->parent)->in_doubt |= leg->in_doubt;
+	}
+
+	unmark_steps(t, 0);
+	if (!claim_holds(t))
+		return false;
+	for (size_t i = 0; i < t->steps->len; i++) {
+		const struct step *step = &g_array_index(t->steps, struct step, i);
+		if (leg_holds(t, step->leg))
+			settle(t, step);
+	}
+	return true;
+}
+
+const struct frame *tracer_switch_frame(const struct tracer *t)
+{
+	return t->has_switch ? &t->switch_frame : NULL;
+}
+
+bool tracer_saw_frame_pointers(const struct tracer *t)
+{
+	return 2 * t->n_calls_with_pointer >= t->n_calls;
+}

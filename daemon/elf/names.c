@@ -2,6 +2,7 @@
 
 #include "elf/builder.h"
 #include "elf/debug_info.h"
+#include "elf/go/names.h"
 #include "elf/object.h"
 #include "elf/plt.h"
 #include "elf/symtab.h"
@@ -28,6 +29,7 @@ int names_from_object(Elf *object, const char *path, const char *package, int ou
 	auto_free(builder) b = builder_new();
 	auto_free(symtab) symtab = symtab_read(object, b);
 	add_extents(object, b);
+	go_names_add(object, b);
 	plt_add_stubs(object, symtab, b);
 	symtab_add_functions(symtab, b);
 	if (symtab_is_full(symtab))

@@ -106,7 +106,8 @@ static struct unwind_rule rule_when_switched(const struct image *image, const st
 static void add_switched(struct rows *rows, const struct image *image, const struct go_function *f)
 {
 	bool abandons = role_of(f) == ROLE_ABANDONS_STACK;
-	struct unwind_rule rule = abandons ? RULE_OF_KIND(UNWIND_ROOT) : rule_when_switched(image, f);
+	struct unwind_rule rule =
+		abandons ? RULE_OF_KIND(UNWIND_ROOT) : rule_when_switched(image, f);
 	bool switched = false, leaving = false;
 	struct instruction i;
 	for (uint64_t at = f->start; instruction_decode(image, at, f->end, &i); at += i.length) {

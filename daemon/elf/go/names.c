@@ -81,8 +81,8 @@ static void add_scopes(const struct reader *r)
 		const struct go_run *run = &g_array_index(r->calls, struct go_run, i);
 		if (run->value >= 0)
 			builder_add_range(r->builder, SOURCE_GO,
-					  scope_of(r, scopes, run->value, run->start, 0), run->start,
-					  run->end);
+					  scope_of(r, scopes, run->value, run->start, 0),
+					  run->start, run->end);
 	}
 }
 
@@ -95,7 +95,8 @@ void go_names_add(Elf *object, struct builder *b)
 	g_autoptr(GArray) files = g_array_new(false, false, sizeof(struct go_run));
 	g_autoptr(GArray) lines = g_array_new(false, false, sizeof(struct go_run));
 	g_autoptr(GArray) calls = g_array_new(false, false, sizeof(struct go_run));
-	struct reader r = {.table = &t, .builder = b, .files = files, .lines = lines, .calls = calls};
+	struct reader r = {
+		.table = &t, .builder = b, .files = files, .lines = lines, .calls = calls};
 	for (uint32_t index = 0; pclntab_next(&t, &index, &r.function);) {
 		pclntab_runs(&t, &r.function, r.function.file_table, files);
 		pclntab_runs(&t, &r.function, r.function.line_table, lines);

@@ -8,7 +8,11 @@
 #define DEPTH_UNKNOWN (-1)
 #define DEPTH_AT_ENTRY 8
 
-enum { KEPT_FP, KEPT_BX, N_KEPT };
+enum {
+	KEPT_FP,
+	KEPT_BX,
+	N_KEPT
+};
 
 /* Has no padding, since frames are compared and interned as bytes. */
 struct frame {

@@ -144,8 +144,8 @@ bool instruction_decode(const struct image *image, uint64_t address, uint64_t li
 	ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
 	ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
 	if (cursor_failed(&c) || limit <= address ||
-	    ZYAN_FAILED(ZydisDecoderDecodeFull(&decoder, c.at, MIN(cursor_left(&c), limit - address),
-					       &d, operands)))
+	    ZYAN_FAILED(ZydisDecoderDecodeFull(
+		    &decoder, c.at, MIN(cursor_left(&c), limit - address), &d, operands)))
 		return false;
 
 	*ret = (struct instruction){

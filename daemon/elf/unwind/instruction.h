@@ -29,8 +29,8 @@ struct instruction {
 	int to, from;     /* Whole 64-bit registers as enum unwind_register, or NO_REGISTER. */
 	uint16_t written; /* A bit for each register of which any part may change. */
 	int64_t amount;
-	uint64_t target;  /* Of a direct call, branch or jump; else 0. */
-	uint64_t pointer; /* A constant put in a register, which may be an address; else 0. */
+	uint64_t target;   /* Of a direct call, branch or jump; else 0. */
+	uint64_t pointer;  /* A constant put in a register, which may be an address; else 0. */
 	bool reads_global; /* Its first operand is in memory at a fixed address. */
 	bool is_padding;   /* Of the kind that fills the room between functions. */
 };

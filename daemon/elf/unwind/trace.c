@@ -94,7 +94,8 @@ static enum outcome enter_described(const struct tracer *t, const struct path *p
 	if (!segment || !segment->executable)
 		return PATH_REFUTES;
 	const struct unwind_rule *rule = rows_find(t->gaps->rows, p->address);
-	if (!rule || rule->kind != UNWIND_CFA || rule->cfa_register != UNWIND_SP || p->frame.is_root)
+	if (!rule || rule->kind != UNWIND_CFA || rule->cfa_register != UNWIND_SP ||
+	    p->frame.is_root)
 		return PATH_ENDS;
 	return rule->cfa_offset == p->frame.sp_depth ? PATH_CONFIRMS : PATH_REFUTES;
 }

@@ -38,7 +38,8 @@ static void add_one(struct rows *rows, const struct image *image, const struct t
 		start -= sizeof(endbr64);
 
 	struct instruction i;
-	for (uint64_t end = start; instruction_decode(image, end, start + MAX_TRAMPOLINE_SIZE, &i);) {
+	for (uint64_t end = start;
+	     instruction_decode(image, end, start + MAX_TRAMPOLINE_SIZE, &i);) {
 		end += i.length;
 		if (i.operation == t->last) {
 			rows_add(rows, start - 1, end, t->rule);
@@ -55,8 +56,8 @@ void trampolines_add(struct rows *rows, const struct image *image)
 		const uint8_t *code = image->file + segment->offset, *end = code + segment->size;
 		for (size_t n = 0; segment->executable && n < G_N_ELEMENTS(trampolines); n++) {
 			const struct trampoline *t = &trampolines[n];
-			for (const uint8_t *at = code; (at = memmem(at, end - at, t->bytes, t->size));
-			     at += t->size)
+			for (const uint8_t *at = code;
+			     (at = memmem(at, end - at, t->bytes, t->size)); at += t->size)
 				add_one(rows, image, t, segment->address + (at - code));
 		}
 	}

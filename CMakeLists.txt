@@ -57,22 +57,16 @@ function(profd_library name)
   target_link_libraries(${name} PUBLIC ${ARGN})
 endfunction()
 
-add_subdirectory(daemon/base)
-
-add_subdirectory(daemon/proto)
-
-add_subdirectory(daemon/store)
-
+add_subdirectory(bpf)
 add_subdirectory(config)
-
-add_subdirectory(daemon/elf)
-
+add_subdirectory(daemon/base)
+add_subdirectory(daemon/proto)
+add_subdirectory(daemon/store)
+add_subdirectory(daemon/kernel)
 add_subdirectory(daemon/track)
-
+add_subdirectory(daemon/elf)
 add_subdirectory(daemon/query)
-
 add_subdirectory(cli)
-
 add_subdirectory(systemd)
 
 if(PROFD_TESTS)

@@ -1,0 +1,21 @@
+find_program(CLANG NAMES clang REQUIRED)
+find_program(BPFTOOL NAMES bpftool PATHS /usr/sbin REQUIRED)
+
+file(GLOB headers CONFIGURE_DEPENDS *.h)
+set(source ${CMAKE_CURRENT_SOURCE_DIR}/profd.bpf.c)
+# A BPF build does not search the host's own folder for <asm/...>.
+set(flags -target bpf -mcpu=v3 -O2 -g -Wall -Wextra -Wno-unused-parameter
+  -iquote ${PROJECT_SOURCE_DIR} -idirafter /usr/include/${CMAKE_LIBRARY_ARCHITECTURE}
+  -fdebug-prefix-map=${PROJECT_SOURCE_DIR}/=)
+if(PROFD_WERROR)
+  list(APPEND flags -Werror)
+endif()
+
+# Linking the one object drops its DWARF and keeps its BTF.
+add_custom_command(OUTPUT profd.skel.h
+  COMMAND ${CLANG} ${flags} -c ${source} -o profd.full.o
+  COMMAND ${BPFTOOL} gen object profd.bpf.o profd.full.o
+  COMMAND ${BPFTOOL} gen skeleton profd.bpf.o name profd_bpf > profd.skel.h
+  DEPENDS ${source} ${headers}
+  VERBATIM)
+add_custom_target(skeleton DEPENDS profd.skel.h)

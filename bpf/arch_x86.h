@@ -1,0 +1,45 @@
+/* x86-64's registers and stacks. The unwind step is the other part that knows the processor. */
+#pragma once
+
+#include "bpf/maps.h"
+
+#define USER32_CS 0x23
+/* A leaf function may keep data this far below the stack pointer. */
+#define RED_ZONE 128
+
+SHARED_INLINE bool arch_in_kernel(struct bpf_perf_event_data *ctx)
+{
+	return (ctx->regs.cs & 3) == 0;
+}
+
+/* Loads the user registers, which the kernel saved on entry, be that by this interrupt or earlier.
+ * Returns false for a task that has none, such as an io_uring worker. */
+SHARED_INLINE bool arch_load_registers(struct scratch *s, struct task_struct *task)
+{
+	const struct pt_regs *r = &s->regs;
+	bpf_probe_read_kernel(&s->regs, sizeof(s->regs), (void *)bpf_task_pt_regs(task));
+
+	/* In a system call the saved pc is past the instruction, which may be its function's last.
+	 */
+	bool in_syscall = (long)r->orig_rax >= 0 && r->rcx == r->rip;
+	struct unwind_state *state = &s->copy.state;
+	state->pc = r->rip - in_syscall;
+	state->known = UNWIND_ALL_KNOWN;
+	__u64 *to = state->registers;
+	to[0] = r->rax, to[1] = r->rdx, to[2] = r->rcx, to[3] = r->rbx;
+	to[4] = r->rsi, to[5] = r->rdi, to[6] = r->rbp, to[7] = r->rsp;
+	to[8] = r->r8, to[9] = r->r9, to[10] = r->r10, to[11] = r->r11;
+	to[12] = r->r12, to[13] = r->r13, to[14] = r->r14, to[15] = r->r15;
+	return r->rip != 0;
+}
+
+SHARED_INLINE bool arch_can_unwind(const struct scratch *s)
+{
+	return (s->regs.cs & 0xffff) != USER32_CS;
+}
+
+/* Where the thread's own stack ends. glibc and musl put a thread's control block just above it. */
+SHARED_INLINE __u64 arch_stack_top(struct task_struct *task)
+{
+	return task->pid == task->tgid ? task->mm->start_stack : task->thread.fsbase;
+}

@@ -1,0 +1,76 @@
+/* What the daemon tells BPF, through memory that both map and through maps. */
+#pragma once
+
+#include "bpf/target_set.h"
+
+/* Of the kernel's stack maps there are two, so that one can be emptied while the other fills. */
+#define KERNEL_STACK_MAP_ENTRIES 1024
+#define MAX_ARENAS 16
+#define MAX_MAPPINGS 32768
+#define MAX_MAPPINGS_PER_IMAGE 4095
+#define KERNEL_NAME_SIZE 640
+
+struct control {
+	struct target_set recording;  /* Neither paused nor disabled. */
+	struct target_set everything; /* Those that select all processes. */
+	struct target_set by_member;  /* Those that select by pid, comm or exe. */
+	struct target_set by_exe;
+	struct target_set by_cgroup;
+	struct target_set frame_pointers;
+	struct target_set slower; /* Those whose frequency is below the timer's. */
+	__u64 stack_epoch;        /* Part of every stack id: changing it empties our stack map. */
+	__u32 kernel_stack_map;   /* 0 or 1. */
+	__u32 timer_hz;
+	__u32 n_joined, n_members_refused; /* Counted by BPF. */
+	__u32 frequency_hz[MAX_TARGETS];
+	__u64 n_lost[MAX_TARGETS]; /* Counted by BPF. */
+};
+
+enum selector_type {
+	MATCH_CGROUP_ID,
+	MATCH_CGROUP_PATH, /* hash_text() of the path. */
+	MATCH_PID,
+	MATCH_COMM, /* hash_text() of the name. */
+	MATCH_EXE,  /* hash_text() over the path's components, the last one first. */
+};
+
+/* The key to a struct target_set. */
+struct selector_key {
+	__u64 type;
+	__u64 value;
+};
+
+/* A process that belongs to pid, comm or exe targets. The key is its id in the root namespace. */
+struct member {
+	struct target_set targets;
+	__u64 start_ns;
+	__u64 pid;
+};
+
+/* Where the mappings of an image are, sorted by address. The key is sample_record.image. */
+struct image_entry {
+	__u32 first_mapping, n_mappings;
+	__u64 mappings_ns;
+	__u64 next_wake_ns; /* Set by BPF. */
+};
+
+enum mapping_kind {
+	MAPPING_UNKNOWN, /* Its table is not loaded yet, or it has been unmapped. */
+	MAPPING_TABLE,
+	MAPPING_JIT,
+	MAPPING_NO_TABLE,
+};
+
+#define TABLE_CELL_BITS 28
+
+struct mapping_entry {
+	__u64 start, end;
+	__u64 offset; /* In the file, of `start`. */
+	__u32 table;  /* Its arena << TABLE_CELL_BITS | its first cell. */
+	__u32 kind;
+};
+
+/* The argument of the program that names a kernel address. */
+struct kernel_name_request {
+	__u64 address;
+};

@@ -1,0 +1,80 @@
+/* Which targets want this sample. This runs for every task on the host, so a task that no target
+ * wants costs a hash lookup, and one more per cgroup level if there are cgroup targets. */
+#pragma once
+
+#include "bpf/maps.h"
+
+#define MAX_CGROUP_DEPTH 32
+
+SHARED_INLINE void filter_add_matches(struct target_set *set, enum selector_type type, __u64 value)
+{
+	struct selector_key key = {.type = type, .value = value};
+	const struct target_set *matches = bpf_map_lookup_elem(&selectors, &key);
+	if (matches)
+		target_set_add(set, matches);
+}
+
+SHARED_INLINE struct member *filter_member(struct task_struct *task)
+{
+	__u32 tgid = task->tgid;
+	struct member *member = bpf_map_lookup_elem(&members, &tgid);
+	return member && member->start_ns == task->group_leader->start_time ? member : 0;
+}
+
+static long match_cgroup_level(__u32 level, struct scratch **s)
+{
+	__u64 id = bpf_get_current_ancestor_cgroup_id(level);
+	if (id)
+		filter_add_matches(&(*s)->targets, MATCH_CGROUP_ID, id);
+	return !id;
+}
+
+/* The timer runs at the highest frequency of all targets. A slower target earns its frequency in
+ * credit at each tick, and pays the timer's for a sample. */
+static long thin_next_target(__u32 unused, struct scratch **context)
+{
+	struct scratch *s = *context;
+	__u64 id = target_set_pop(&s->left);
+	barrier_var(id);
+	if (id >= MAX_TARGETS)
+		return 1;
+	__u32 credit = s->credit[id] + control.frequency_hz[id], price = control.timer_hz;
+	target_set_put(&s->targets, id, credit >= price);
+	s->credit[id] = credit % price;
+	return 0;
+}
+
+/* Leaves the answer in s->targets. */
+SHARED_INLINE void filter_targets(struct scratch *s, struct task_struct *task)
+{
+	s->targets = control.everything;
+	if (!target_set_empty(&control.by_member)) {
+		const struct member *member = filter_member(task);
+		if (member)
+			target_set_add(&s->targets, &member->targets);
+	}
+	if (!target_set_empty(&control.by_cgroup))
+		bpf_loop(MAX_CGROUP_DEPTH, match_cgroup_level, &s, 0);
+	target_set_keep(&s->targets, &control.recording);
+
+	s->left = s->targets;
+	target_set_keep(&s->left, &control.slower);
+	if (!target_set_empty(&s->left))
+		bpf_loop(MAX_TARGETS, thin_next_target, &s, 0);
+}
+
+static long count_next_loss(__u32 unused, struct scratch **s)
+{
+	__u64 id = target_set_pop(&(*s)->left);
+	barrier_var(id);
+	if (id >= MAX_TARGETS)
+		return 1;
+	__sync_fetch_and_add(&control.n_lost[id], 1);
+	return 0;
+}
+
+SHARED_INLINE void filter_count_loss(struct scratch *s)
+{
+	s->left = s->record.targets;
+	bpf_loop(MAX_TARGETS, count_next_loss, &s, 0);
+}

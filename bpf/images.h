@@ -1,0 +1,49 @@
+/* The mappings that the daemon has published for each process. */
+#pragma once
+
+#include "bpf/task.h"
+
+/* The number of the image's first mapping that ends above the address. */
+__noinline int image_search(__u32 first, __u32 n_mappings, __u64 address)
+{
+	__u32 low = first, high = first + n_mappings;
+	for (int i = MAX_MAPPINGS_PER_IMAGE; i > 0 && low < high; i /= 2) {
+		__u32 middle = (low + high) / 2;
+		const struct mapping_entry *mapping = bpf_map_lookup_elem(&mappings, &middle);
+		if (mapping && mapping->end <= address)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+SHARED_INLINE struct mapping_entry *image_mapping(const struct image_entry *image, __u32 number)
+{
+	if (number >= image->first_mapping + image->n_mappings)
+		return 0;
+	return bpf_map_lookup_elem(&mappings, &number);
+}
+
+/* The kernel has found free addresses for a new mapping, so whatever we have listed there is gone.
+ * Without this, a library that is loaded where another was would be walked by the old one's table
+ * until the daemon next wakes. */
+SEC("tp_btf/vm_unmapped_area")
+int on_unmapped_area(__u64 *args)
+{
+	__u64 key = task_image(bpf_get_current_task_btf());
+	const struct image_entry *image = bpf_map_lookup_elem(&images, &key);
+	if (!image)
+		return 0;
+
+	__u64 start = args[0], length = ((struct vm_unmapped_area_info *)args[1])->length;
+	__u32 number = image_search(image->first_mapping, image->n_mappings, start);
+	/* The daemon catches what this bound and MAP_FIXED let through, at the price of a cut. */
+	for (int i = 0; i < 16; i++) {
+		struct mapping_entry *mapping = image_mapping(image, number + i);
+		if (!mapping || mapping->start >= start + length)
+			break;
+		mapping->kind = MAPPING_UNKNOWN;
+	}
+	return 0;
+}

@@ -1,0 +1,119 @@
+/* The few fields of the kernel's structures that we read. libbpf relocates each to the running
+ * kernel's layout, so order and gaps do not matter. */
+#pragma once
+
+#include <linux/bpf.h>
+#include <linux/bpf_perf_event.h>
+#include <linux/types.h>
+#include <stdbool.h>
+
+#include <bpf/bpf_core_read.h>
+#include <bpf/bpf_helpers.h>
+
+#define RELOCATED __attribute__((preserve_access_index))
+
+#define PF_KTHREAD 0x00200000
+
+struct qstr {
+	const unsigned char *name;
+} RELOCATED;
+
+struct dentry {
+	struct dentry *d_parent;
+	struct qstr d_name;
+} RELOCATED;
+
+struct vfsmount {
+	struct dentry *mnt_root;
+} RELOCATED;
+
+struct mount {
+	struct mount *mnt_parent;
+	struct dentry *mnt_mountpoint;
+	struct vfsmount mnt;
+} RELOCATED;
+
+struct path {
+	struct vfsmount *mnt;
+	struct dentry *dentry;
+} RELOCATED;
+
+struct file {
+	struct path f_path;
+} RELOCATED;
+
+struct mm_struct {
+	unsigned long start_code, start_stack;
+	struct file *exe_file;
+} RELOCATED;
+
+struct ns_common {
+	unsigned int inum;
+} RELOCATED;
+
+struct pid_namespace {
+	struct ns_common ns;
+} RELOCATED;
+
+struct upid {
+	int nr;
+	struct pid_namespace *ns;
+} RELOCATED;
+
+struct pid {
+	unsigned int level;
+	struct upid numbers[1];
+} RELOCATED;
+
+typedef struct {
+	int counter;
+} RELOCATED atomic_t;
+
+struct signal_struct {
+	atomic_t live;
+	int nr_threads;
+	unsigned long long sum_sched_runtime;
+} RELOCATED;
+
+struct sched_entity {
+	__u64 sum_exec_runtime;
+} RELOCATED;
+
+struct thread_struct {
+	unsigned long fsbase;
+} RELOCATED;
+
+struct task_struct {
+	unsigned int flags;
+	int pid, tgid;
+	char comm[16];
+	__u64 start_time, self_exec_id;
+	unsigned long sas_ss_sp, sas_ss_size;
+	struct task_struct *group_leader, *real_parent;
+	struct mm_struct *mm;
+	struct pid *thread_pid;
+	struct signal_struct *signal;
+	struct sched_entity se;
+	struct thread_struct thread;
+} RELOCATED;
+
+struct kernfs_node {
+	__u64 id;
+} RELOCATED;
+
+struct cgroup {
+	struct kernfs_node *kn;
+	struct cgroup_root *root;
+} RELOCATED;
+
+struct cgroup_root {
+	int hierarchy_id;
+} RELOCATED;
+
+struct vm_unmapped_area_info {
+	unsigned long length;
+} RELOCATED;
+
+struct bpf_iter__task {
+	struct task_struct *task;
+} RELOCATED;

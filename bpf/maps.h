@@ -1,0 +1,126 @@
+/* Every map and global of the BPF program. */
+#pragma once
+
+#include "bpf/control.h"
+#include "bpf/hash.h"
+#include "bpf/kernel_types.h"
+#include "bpf/records.h"
+
+#define SEEN_STACKS 32768
+
+/* The inode of the daemon's pid namespace, or 0 if that is the root one. */
+const volatile __u32 pid_namespace;
+const volatile __u64 ring_wake_bytes;
+
+struct control control;
+char kernel_name[KERNEL_NAME_SIZE];
+
+/* Our stack map. The frames are with the daemon; here are the ids that it has been sent. */
+__u64 seen_stacks[SEEN_STACKS];
+__u64 next_wake_ns;
+
+/* A sample as it is put together. All state that a loop changes is here and not on the stack, where
+ * newer verifiers would follow each value that it takes. */
+struct scratch {
+	struct sample_record record;
+	__u64 frames[2 *
+		     UNWIND_MAX_FRAMES]; /* More than is needed, so that an index can be masked. */
+
+	struct stack_copy copy; /* Its state is that of the walk. */
+	struct pt_regs regs;
+	struct image_entry image;
+	struct mapping_entry mapping;
+	struct unwind_rule rule;
+	struct target_set targets, left;
+	__u64 hash;
+	__u32 first_frame, n_frames;
+	__u16 credit[MAX_TARGETS];
+
+	/* The block of the stack that was read last. */
+	__u64 window_start;
+	__u64 window[128];
+};
+
+struct {
+	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
+	__uint(max_entries, 1);
+	__type(key, __u32);
+	__type(value, struct scratch);
+} scratch SEC(".maps");
+
+struct {
+	__uint(type, BPF_MAP_TYPE_RINGBUF); /* The daemon sets the size. */
+} ring SEC(".maps");
+
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(max_entries, 4 * MAX_TARGETS);
+	__type(key, struct selector_key);
+	__type(value, struct target_set);
+} selectors SEC(".maps");
+
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(map_flags, BPF_F_NO_PREALLOC);
+	__uint(max_entries, 32768);
+	__type(key, __u32);
+	__type(value, struct member);
+} members SEC(".maps");
+
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(map_flags, BPF_F_NO_PREALLOC);
+	__uint(max_entries, 8192);
+	__type(key, __u64);
+	__type(value, struct image_entry);
+} images SEC(".maps");
+
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(map_flags, BPF_F_MMAPABLE);
+	__uint(max_entries, MAX_MAPPINGS);
+	__type(key, __u32);
+	__type(value, struct mapping_entry);
+} mappings SEC(".maps");
+
+struct arena {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(map_flags, BPF_F_MMAPABLE | BPF_F_INNER_MAP);
+	__uint(max_entries, 1);
+	__uint(key_size, sizeof(__u32));
+	__uint(value_size, sizeof(union unwind_cell));
+};
+
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY_OF_MAPS);
+	__uint(max_entries, MAX_ARENAS);
+	__type(key, __u32);
+	__array(values, struct arena);
+} arenas SEC(".maps");
+
+struct kernel_stack_map {
+	__uint(type, BPF_MAP_TYPE_STACK_TRACE);
+	__uint(max_entries, KERNEL_STACK_MAP_ENTRIES);
+	__uint(key_size, sizeof(__u32));
+	__uint(value_size, KERNEL_MAX_FRAMES * sizeof(__u64));
+} stacks_0 SEC(".maps"), stacks_1 SEC(".maps");
+
+SHARED_INLINE struct scratch *scratch_get(void)
+{
+	__u32 zero = 0;
+	return bpf_map_lookup_elem(&scratch, &zero);
+}
+
+SHARED_INLINE __u64 *scratch_frame(struct scratch *s, __u64 index)
+{
+	barrier_var(index);
+	return &s->frames[index % (2 * UNWIND_MAX_FRAMES)];
+}
+
+/* Waking the daemon costs more than a sample does, so it normally comes once a slot, by itself. */
+SHARED_INLINE __u64 ring_flags(bool urgent)
+{
+	return urgent || bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA) >= ring_wake_bytes
+		       ? BPF_RB_FORCE_WAKEUP
+		       : BPF_RB_NO_WAKEUP;
+}

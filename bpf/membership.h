@@ -1,0 +1,238 @@
+/* Decides which processes belong to targets at the moment they fork, exec or are renamed, and which
+ * cgroups do at the moment they are made. Were that left to the daemon, a process's first samples
+ * would be missed, and a short process altogether. Membership lasts until the process is gone. */
+#pragma once
+
+#include "bpf/filter.h"
+#include "bpf/task.h"
+
+#define MAX_PATH_DEPTH 64
+
+/* Hashing a name needs more room than the BPF stack has to spare. The sampling interrupt may come
+ * in between, so this is apart from its scratch. */
+struct matching {
+	struct hash_text block;
+	struct target_set targets;
+	__u64 dentry, mount, hash;
+};
+
+struct {
+	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
+	__uint(max_entries, 2);
+	__type(key, __u32);
+	__type(value, struct matching);
+} matching SEC(".maps");
+
+/* The scan can be preempted by a task that runs a hook, so each has an entry of its own. */
+enum matcher {
+	MATCHER_HOOK,
+	MATCHER_SCAN,
+};
+
+SHARED_INLINE struct matching *matching_start(__u32 matcher)
+{
+	struct matching *m = bpf_map_lookup_elem(&matching, &matcher);
+	if (m)
+		m->targets = (struct target_set){};
+	return m;
+}
+
+static __noinline void hash_kernel_text(struct matching *m, const void *text, __u32 size)
+{
+	__builtin_memset(&m->block, 0, sizeof(m->block));
+	bpf_probe_read_kernel_str(m->block.text, size, text);
+	m->hash = hash_text(m->hash, &m->block);
+}
+
+SHARED_INLINE void match_text(struct matching *m, enum selector_type type, const char *text)
+{
+	m->hash = 0;
+	/* Exec passes the whole file name, of which the task keeps only the start. */
+	hash_kernel_text(m, text, type == MATCH_COMM ? COMM_SIZE : sizeof(m->block));
+	filter_add_matches(&m->targets, type, m->hash);
+}
+
+static long hash_next_component(__u32 unused, struct matching **context)
+{
+	struct matching *m = *context;
+	struct dentry *dentry = (void *)m->dentry;
+	struct mount *mount = (void *)m->mount;
+	if (dentry == BPF_CORE_READ(mount, mnt.mnt_root)) {
+		m->dentry = (__u64)BPF_CORE_READ(mount, mnt_mountpoint);
+		m->mount = (__u64)BPF_CORE_READ(mount, mnt_parent);
+		return m->mount == (__u64)mount;
+	}
+	m->dentry = (__u64)BPF_CORE_READ(dentry, d_parent);
+	if (m->dentry == (__u64)dentry)
+		return 1;
+	hash_kernel_text(m, BPF_CORE_READ(dentry, d_name.name), sizeof(m->block));
+	return 0;
+}
+
+/* By path and not by inode, so that a target goes on when its program is upgraded. */
+SHARED_INLINE void match_exe(struct matching *m, struct task_struct *task)
+{
+	struct file *exe = BPF_CORE_READ(task, mm, exe_file);
+	if (target_set_empty(&control.by_exe) || !exe)
+		return;
+	m->dentry = (__u64)BPF_CORE_READ(exe, f_path.dentry);
+	m->mount = (__u64)BPF_CORE_READ(exe, f_path.mnt) - bpf_core_field_offset(struct mount, mnt);
+	m->hash = 0;
+	bpf_loop(MAX_PATH_DEPTH, hash_next_component, &m, 0);
+	filter_add_matches(&m->targets, MATCH_EXE, m->hash);
+}
+
+SHARED_INLINE void match_parent(struct matching *m, struct task_struct *parent)
+{
+	const struct member *member = filter_member(parent);
+	if (member)
+		target_set_add(&m->targets, &member->targets);
+}
+
+SHARED_INLINE void member_report(enum member_event event, __u64 pid,
+				 const struct target_set *targets, __u64 cpu_ns)
+{
+	struct member_record record = {
+		.type = RECORD_MEMBER,
+		.event = event,
+		.pid = pid,
+		.cpu_ns = cpu_ns,
+		.targets = *targets,
+	};
+	/* If this is lost, the daemon learns of the process from its first sample. */
+	bpf_ringbuf_output(&ring, &record, sizeof(record), ring_flags(false));
+}
+
+/* The CPU time of the task and of its process's threads that are gone. */
+SHARED_INLINE __u64 member_cpu_ns(struct task_struct *task)
+{
+	return task->signal->sum_sched_runtime + task->se.sum_exec_runtime;
+}
+
+/* Adds the task's process to m->targets. */
+SHARED_INLINE void member_join(struct matching *m, struct task_struct *task)
+{
+	struct member *member = filter_member(task);
+	target_set_keep(&m->targets, &control.by_member);
+	if (member)
+		target_set_remove(&m->targets, &member->targets);
+	if (target_set_empty(&m->targets))
+		return;
+
+	__u32 tgid = task->tgid, pid = task_id(task->group_leader);
+	if (!pid)
+		return;
+	if (member) {
+		target_set_add(&member->targets, &m->targets);
+	} else {
+		struct member added = {m->targets, task->group_leader->start_time, pid};
+		if (bpf_map_update_elem(&members, &tgid, &added, BPF_ANY) < 0) {
+			__sync_fetch_and_add(&control.n_members_refused, 1);
+			return;
+		}
+	}
+	__sync_fetch_and_add(&control.n_joined, 1);
+	member_report(MEMBER_JOINED, pid, &m->targets,
+		      task->signal->nr_threads == 1 ? member_cpu_ns(task) : CPU_UNKNOWN);
+}
+
+SEC("tp_btf/sched_process_fork")
+int on_fork(__u64 *args)
+{
+	struct task_struct *parent = (void *)args[0], *child = (void *)args[1];
+	struct matching *m = matching_start(MATCHER_HOOK);
+	if (m && child->pid == child->tgid) {
+		match_parent(m, parent);
+		member_join(m, child);
+	}
+	return 0;
+}
+
+SEC("tp_btf/sched_process_exec")
+int on_exec(__u64 *args)
+{
+	struct task_struct *task = (void *)args[0];
+	struct matching *m = matching_start(MATCHER_HOOK);
+	if (m) {
+		match_exe(m, task);
+		member_join(m, task);
+	}
+	return 0;
+}
+
+/* Exec renames the task too. */
+SEC("tp_btf/task_rename")
+int on_rename(__u64 *args)
+{
+	struct task_struct *task = (void *)args[0];
+	struct matching *m = matching_start(MATCHER_HOOK);
+	if (m && task->pid == task->tgid) {
+		match_text(m, MATCH_COMM, (const char *)args[1]);
+		member_join(m, task);
+	}
+	return 0;
+}
+
+/* The CPU time is reported here at once, and in full, with the exit's own work, by on_free. */
+SEC("tp_btf/sched_process_exit")
+int on_exit(__u64 *args)
+{
+	struct task_struct *task = (void *)args[0];
+	if (task->signal->live.counter)
+		return 0;
+	const struct member *member = filter_member(task);
+	if (member) {
+		__u64 leader_ns =
+			task->pid == task->tgid ? 0 : task->group_leader->se.sum_exec_runtime;
+		member_report(MEMBER_EXITING, member->pid, &member->targets,
+			      member_cpu_ns(task) + leader_ns);
+	}
+	return 0;
+}
+
+/* A process's leader is the last of its threads to be freed. */
+SEC("tp_btf/sched_process_free")
+int on_free(__u64 *args)
+{
+	struct task_struct *task = (void *)args[0];
+	__u32 tgid = task->tgid;
+	const struct member *member = task->pid == task->tgid ? filter_member(task) : 0;
+	if (member) {
+		member_report(MEMBER_GONE, member->pid, &member->targets,
+			      task->signal->sum_sched_runtime);
+		bpf_map_delete_elem(&members, &tgid);
+	}
+	return 0;
+}
+
+/* Applies the same rules to the tasks that are running already. The daemon repeats this until no
+ * process joins, which reaches every generation of descendants. */
+SEC("iter/task")
+int scan_tasks(struct bpf_iter__task *ctx)
+{
+	struct task_struct *task = ctx->task;
+	struct matching *m = matching_start(MATCHER_SCAN);
+	if (!task || !m)
+		return 0;
+	filter_add_matches(&m->targets, MATCH_PID, task_id(task));
+	match_parent(m, task->real_parent);
+	match_text(m, MATCH_COMM, task->group_leader->comm);
+	match_exe(m, task);
+	member_join(m, task);
+	return 0;
+}
+
+/* A unit gets a new cgroup, with a new id, at each start. */
+SEC("tp_btf/cgroup_mkdir")
+int on_cgroup_mkdir(__u64 *args)
+{
+	struct cgroup *cgroup = (void *)args[0];
+	struct matching *m = matching_start(MATCHER_HOOK);
+	if (!m || cgroup->root->hierarchy_id != 0)
+		return 0;
+	match_text(m, MATCH_CGROUP_PATH, (const char *)args[1]);
+	struct selector_key key = {.type = MATCH_CGROUP_ID, .value = cgroup->kn->id};
+	if (!target_set_empty(&m->targets))
+		bpf_map_update_elem(&selectors, &key, &m->targets, BPF_ANY);
+	return 0;
+}

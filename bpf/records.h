@@ -1,0 +1,87 @@
+/* What BPF sends to the daemon through the ring. Process ids are those of the daemon's pid
+ * namespace, and times are CLOCK_MONOTONIC. */
+#pragma once
+
+#include "bpf/target_set.h"
+#include "bpf/unwind_state.h"
+
+#define COMM_SIZE 16
+/* What the kernel's own walker takes, unless kernel.perf_event_max_stack is lower. */
+#define KERNEL_MAX_FRAMES 127
+
+enum record_type {
+	RECORD_SAMPLE,
+	RECORD_MEMBER,
+};
+
+enum stack_place {
+	STACK_ABSENT,
+	STACK_INLINE,     /* The frames follow. With an id, they enter our stack map under it. */
+	STACK_SEEN,       /* The callers are in our stack map. */
+	STACK_KERNEL_MAP, /* The id is a kernel stack map's number << 32 | the id in that map. */
+};
+
+struct stack_ref {
+	__u64 id;
+	__u64 leaf; /* It changes with every instruction, so our ids cover only the callers. */
+	__u32 place;
+	__u32 n_inline;
+};
+
+/* How the walk of the user stack ended. */
+enum walk_end {
+	WALK_ROOT,
+	WALK_NO_USER,   /* The task has no user stack. */
+	WALK_BY_KERNEL, /* The kernel followed frame pointers, and does not say why it stopped. */
+	WALK_DEPTH,
+	WALK_NO_RULE,
+	WALK_UNREADABLE,
+	WALK_NO_TABLE,
+	WALK_UNKNOWN_CODE, /* BPF lacks a mapping or a table. The daemon goes on, in a copy. */
+};
+
+/* Followed by the inline kernel frames, the inline user frames (both leaf first) and, where the
+ * walk ended at unknown code and the ring had room, a struct stack_copy. */
+struct sample_record {
+	__u32 type;
+	__u32 end;
+	__u32 pid, tid;
+	__u64 time_ns;
+	__u64 process_start_ns;
+	__u64 image;       /* Identifies this process between two execs. */
+	__u64 mappings_ns; /* How recent the mappings that the walk used were; 0 for none. */
+	struct target_set targets;
+	char thread_name[COMM_SIZE], process_name[COMM_SIZE];
+	struct stack_ref kernel, user;
+};
+
+#define COPY_PAGE_SIZE 4096
+#define COPY_MAX_PAGES 64
+
+/* The live part of a stack, and the state at the last inline frame. The pages follow. There is a
+ * second range where the thread has changed stacks, for a signal handler or a call out of Go. */
+struct stack_copy {
+	struct unwind_state state;
+	struct copy_range {
+		__u64 address;
+		__u64 n_pages;
+	} ranges[2];
+	__u64 readable; /* A bit per page. */
+};
+
+enum member_event {
+	MEMBER_JOINED,
+	MEMBER_EXITING,
+	MEMBER_GONE,
+};
+
+#define CPU_UNKNOWN (~0ULL)
+
+/* News of a process that belongs to pid, comm or exe targets. */
+struct member_record {
+	__u32 type;
+	__u32 event;
+	__u64 pid;
+	__u64 cpu_ns; /* Of all its threads so far, or CPU_UNKNOWN. */
+	struct target_set targets;
+};

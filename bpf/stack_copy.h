@@ -1,0 +1,99 @@
+/* Sends a sample with the live part of its stack, for the daemon to finish the walk. That is how a
+ * process's first samples, taken before any of its tables is loaded, come out whole. */
+#pragma once
+
+#include "bpf/arch_x86.h"
+
+/* How much to take of a stack whose end is unknown, or whose live part is. */
+#define COPY_GUESS_PAGES 16
+#define COPY_MAX_STACK_SIZE (64 << 20)
+
+SHARED_INLINE void copy_range_set(struct copy_range *range, __u64 start, __u64 end, __u64 max_pages)
+{
+	range->address = start - start % COPY_PAGE_SIZE;
+	__u64 n_pages = (end - range->address) / COPY_PAGE_SIZE + 1;
+	range->n_pages = n_pages < max_pages ? n_pages : max_pages;
+}
+
+/* Follows frame pointers out of the first range, and returns where they lead if that looks like a
+ * frame on another stack. */
+SHARED_INLINE __u64 copy_other_stack(const struct stack_copy *copy)
+{
+	__u64 fp = copy->state.registers[UNWIND_FP], next = 0;
+	for (int i = 0; i < 16; i++) {
+		if (bpf_probe_read_user(&next, sizeof(next), (void *)fp) < 0)
+			return 0;
+		if (fp - copy->ranges[0].address >= copy->ranges[0].n_pages * COPY_PAGE_SIZE)
+			return next > fp && next - fp < COPY_PAGE_SIZE ? fp : 0;
+		fp = next;
+	}
+	return 0;
+}
+
+__noinline int copy_choose_ranges(struct scratch *s)
+{
+	if (!s)
+		return 0;
+	struct task_struct *task = bpf_get_current_task_btf();
+	struct copy_range *live = &s->copy.ranges[0], *other = &s->copy.ranges[1];
+	const __u64 guess = COPY_GUESS_PAGES * COPY_PAGE_SIZE;
+	__u64 sp = s->copy.state.registers[UNWIND_SP], top = arch_stack_top(task);
+	*other = (struct copy_range){};
+
+	if (sp - task->sas_ss_sp < task->sas_ss_size) {
+		copy_range_set(live, sp - RED_ZONE, task->sas_ss_sp + task->sas_ss_size,
+			       COPY_GUESS_PAGES);
+		copy_range_set(other, top - 2 * guess, top, COPY_MAX_PAGES - COPY_GUESS_PAGES);
+		return 0;
+	}
+
+	/* A child forked by another thread than the first runs on that thread's stack. */
+	if (top - sp > COPY_MAX_STACK_SIZE)
+		top = task->thread.fsbase;
+	copy_range_set(live, sp - RED_ZONE, top - sp > COPY_MAX_STACK_SIZE ? sp + guess : top,
+		       COPY_MAX_PAGES);
+	__u64 fp = copy_other_stack(&s->copy);
+	if (fp)
+		copy_range_set(other, fp - RED_ZONE, fp + guess / 4,
+			       COPY_MAX_PAGES - live->n_pages);
+	return 0;
+}
+
+/* `size` is that of the record with its inline frames. */
+__noinline int copy_send(struct scratch *s, __u64 size, __u64 flags)
+{
+	if (!s || size > sizeof(s->record) + sizeof(s->frames))
+		return false;
+	copy_choose_ranges(s);
+	__u64 n_pages = s->copy.ranges[0].n_pages + s->copy.ranges[1].n_pages;
+
+	/* Copies leave the last of the ring to samples: a cut stack is better than none. */
+	struct bpf_dynptr out;
+	__u64 pages_at = size + sizeof(s->copy), total = pages_at + n_pages * COPY_PAGE_SIZE;
+	if (bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA) + total >
+	    bpf_ringbuf_query(&ring, BPF_RB_RING_SIZE) / 8 * 7)
+		return false;
+	if (bpf_ringbuf_reserve_dynptr(&ring, total, 0, &out) < 0) {
+		bpf_ringbuf_discard_dynptr(&out, BPF_RB_NO_WAKEUP);
+		return false;
+	}
+
+	/* Pages that were never touched, as in a large frame, cannot be read and are not needed. */
+	s->copy.readable = 0;
+	for (__u64 i = 0; i < COPY_MAX_PAGES; i++) {
+		void *page = bpf_dynptr_data(&out, pages_at + i * COPY_PAGE_SIZE, COPY_PAGE_SIZE);
+		if (!page)
+			break;
+		const volatile struct copy_range *ranges = s->copy.ranges;
+		__u64 address =
+			i < ranges[0].n_pages
+				? ranges[0].address + i * COPY_PAGE_SIZE
+				: ranges[1].address + (i - ranges[0].n_pages) * COPY_PAGE_SIZE;
+		long r = bpf_probe_read_user(page, COPY_PAGE_SIZE, (void *)address);
+		s->copy.readable |= ~(__u64)r >> 63 << i;
+	}
+	bpf_dynptr_write(&out, 0, &s->record, size, 0);
+	bpf_dynptr_write(&out, size, &s->copy, sizeof(s->copy), 0);
+	bpf_ringbuf_submit_dynptr(&out, flags);
+	return true;
+}

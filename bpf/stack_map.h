@@ -1,0 +1,73 @@
+/* Puts stacks into stack maps, so that the ring carries an id instead of the frames. Whatever a map
+ * cannot take goes inline: a collision loses nothing. */
+#pragma once
+
+#include "bpf/maps.h"
+
+static long hash_next_caller(__u32 index, struct scratch **context)
+{
+	struct scratch *s = *context;
+	s->hash = hash_word(s->hash, *scratch_frame(s, s->first_frame + 1 + index));
+	return 0;
+}
+
+SHARED_INLINE void stack_inline(struct scratch *s, struct stack_ref *ref, __u64 id)
+{
+	*ref = (struct stack_ref){
+		.id = id,
+		.place = s->n_frames ? STACK_INLINE : STACK_ABSENT,
+		.n_inline = s->n_frames,
+	};
+	s->first_frame += s->n_frames;
+}
+
+/* Refers to the s->n_frames frames at s->first_frame through our own map. `salt` keeps apart stacks
+ * that the daemon treats differently. */
+SHARED_INLINE void stack_to_own_map(struct scratch *s, struct stack_ref *ref, __u64 salt)
+{
+	if (s->n_frames < 2) {
+		stack_inline(s, ref, 0);
+		return;
+	}
+	s->hash = hash_word(control.stack_epoch, salt);
+	bpf_loop(s->n_frames - 1, hash_next_caller, &s, 0);
+	__u64 id = s->hash | 1ULL << 63;
+	if (seen_stacks[id % SEEN_STACKS] == id)
+		*ref = (struct stack_ref){id, *scratch_frame(s, s->first_frame), STACK_SEEN, 0};
+	else
+		stack_inline(s, ref, id);
+}
+
+/* Only once the frames are in the ring may another CPU send the id alone. */
+SHARED_INLINE void stack_mark_seen(const struct stack_ref *ref)
+{
+	__u64 id = ref->id;
+	if (ref->place == STACK_INLINE && id)
+		seen_stacks[id % SEEN_STACKS] = id;
+}
+
+/* Has the kernel walk a stack, into s->n_frames frames at s->first_frame. */
+SHARED_INLINE void stack_from_kernel(struct scratch *s, struct bpf_perf_event_data *ctx,
+				     __u64 flags)
+{
+	__u64 first = s->first_frame;
+	barrier_var(first);
+	long size = bpf_get_stack(ctx, &s->frames[first % UNWIND_MAX_FRAMES],
+				  KERNEL_MAX_FRAMES * sizeof(__u64), flags);
+	s->n_frames = size > 0 ? (__u64)size / sizeof(__u64) : 0;
+}
+
+/* Has the kernel walk a stack into its own stack map. */
+SHARED_INLINE void stack_to_kernel_map(struct scratch *s, struct bpf_perf_event_data *ctx,
+				       struct stack_ref *ref, __u64 flags)
+{
+	__u64 number = control.kernel_stack_map;
+	long id = number ? bpf_get_stackid(ctx, &stacks_1, flags)
+			 : bpf_get_stackid(ctx, &stacks_0, flags);
+	if (id >= 0) {
+		*ref = (struct stack_ref){.id = number << 32 | id, .place = STACK_KERNEL_MAP};
+		return;
+	}
+	stack_from_kernel(s, ctx, flags);
+	stack_inline(s, ref, 0);
+}

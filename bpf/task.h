@@ -1,0 +1,36 @@
+/* Who a task is. */
+#pragma once
+
+#include "bpf/maps.h"
+
+#define MAX_PID_NAMESPACE_DEPTH 8
+
+/* A task's id as the daemon sees it; 0 if the task is outside the daemon's pid namespace. */
+static __noinline __u32 task_id(struct task_struct *task)
+{
+	if (!pid_namespace)
+		return task->pid;
+
+	struct pid *pid = task->thread_pid;
+	__u32 level = pid->level;
+	char *numbers = (char *)pid + bpf_core_field_offset(pid->numbers);
+	for (__u32 i = 1; i < MAX_PID_NAMESPACE_DEPTH && i <= level; i++) {
+		struct upid *upid = (void *)(numbers + (__u64)i * bpf_core_type_size(struct upid));
+		if (BPF_CORE_READ(upid, ns, ns.inum) == pid_namespace)
+			return BPF_CORE_READ(upid, nr);
+	}
+	return 0;
+}
+
+/* Changes with exec and with pid reuse, so no mappings outlive what they describe. */
+SHARED_INLINE __u64 task_image(struct task_struct *task)
+{
+	__u64 image = hash_word(task->group_leader->start_time, task->tgid);
+	return hash_word(image, task->self_exec_id);
+}
+
+/* Between an exec's point of no return and the new program's start, start_code is 0. */
+SHARED_INLINE bool task_has_user_space(struct task_struct *task)
+{
+	return !(task->flags & PF_KTHREAD) && task->mm && task->mm->start_code;
+}

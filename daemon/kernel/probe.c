@@ -1,0 +1,109 @@
+#include "kernel/probe.h"
+
+#include <linux/capability.h>
+#include <sched.h>
+#include <stdio.h>
+#include <sys/syscall.h>
+#include <sys/utsname.h>
+
+#include "base/cleanup.h"
+#include "kernel/timers.h"
+
+#define BTF_PATH "/sys/kernel/btf/vmlinux"
+
+static void clear_result(gpointer result)
+{
+	g_free(((struct probe_result *)result)->detail);
+}
+
+GArray *probe_results_new(void)
+{
+	GArray *results = g_array_new(FALSE, FALSE, sizeof(struct probe_result));
+	g_array_set_clear_func(results, clear_result);
+	return results;
+}
+
+void probe_add(GArray *results, const char *check, bool ok, char *detail, const char *remedy)
+{
+	struct probe_result result = {check, ok, detail, ok ? "" : remedy};
+	g_array_append_val(results, result);
+}
+
+/* Features are probed by loading the program. This one bug cannot be: trying it hangs the host. */
+void probe_kernel_version(GArray *results, const char *release, const char *version)
+{
+	/* Debian's release is 6.1.0-N whatever the patch level; the true one follows its name. */
+	const char *debian = strstr(version, "Debian ");
+	g_auto(GStrv) parts = g_strsplit(debian ? debian + strlen("Debian ") : release, ".", 3);
+	unsigned long numbers[3] = {0};
+	for (int i = 0; parts[i]; i++)
+		numbers[i] = strtoul(parts[i], NULL, 10);
+	unsigned long major = numbers[0], minor = numbers[1], patch = numbers[2];
+
+	bool old = major < 6 || (major == 6 && minor < 1);
+	bool freezes = major == 6 &&
+		       ((minor == 1 && patch < 36) || minor == 2 || (minor == 3 && patch < 10));
+	probe_add(results, "kernel", !old && !freezes,
+		  g_strdup_printf("Linux %lu.%lu.%lu%s", major, minor, patch,
+				  old       ? " is older than 6.1"
+				  : freezes ? " can freeze when BPF reads a process's memory"
+					    : ""),
+		  "Boot Linux 6.1.36 or a later 6.1, or 6.3.10 or anything later.");
+}
+
+static void probe_btf(GArray *results)
+{
+	bool ok = access(BTF_PATH, R_OK) == 0;
+	probe_add(results, "btf", ok,
+		  ok ? g_strdup(BTF_PATH)
+		     : g_strdup_printf("the kernel gives no BTF (" BTF_PATH ": %s)",
+				       g_strerror(errno)),
+		  "Boot a kernel built with CONFIG_DEBUG_INFO_BTF=y, as Debian's are, and mount "
+		  "/sys.");
+}
+
+static void probe_privilege(GArray *results)
+{
+	struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
+	struct __user_cap_data_struct data[_LINUX_CAPABILITY_U32S_3] = {0};
+	syscall(SYS_capget, &header, data);
+	uint64_t has = (uint64_t)data[1].effective << 32 | data[0].effective;
+	bool ok = has >> CAP_SYS_ADMIN & 1 || (has >> CAP_BPF & 1 && has >> CAP_PERFMON & 1);
+	probe_add(results, "privilege", ok,
+		  g_strdup(ok ? "may load BPF programs"
+			      : "no permission to load BPF programs (CAP_SYS_ADMIN is missing)"),
+		  "Run it as root, for example with sudo; in a container, add --privileged.");
+}
+
+static void probe_timer(GArray *results)
+{
+	auto_close int fd = timers_open_one(sched_getcpu(), 1);
+	probe_add(results, "perf_events", fd >= 0,
+		  fd >= 0 ? g_strdup("cpu-clock sampling works")
+			  : g_strdup_printf("cannot open a cpu-clock event: %s", g_strerror(-fd)),
+		  fd == -EACCES || fd == -EPERM
+			  ? "Run it as root, and let any seccomp filter pass perf_event_open."
+			  : "Boot a kernel built with CONFIG_PERF_EVENTS=y.");
+}
+
+GArray *probe_host(void)
+{
+	GArray *results = probe_results_new();
+	struct utsname names = {0};
+	uname(&names);
+	probe_kernel_version(results, names.release, names.version);
+	probe_btf(results);
+	probe_privilege(results);
+	probe_timer(results);
+	return results;
+}
+
+char *probe_first_failure(const GArray *results)
+{
+	for (guint i = 0; i < results->len; i++) {
+		const struct probe_result *r = &g_array_index(results, struct probe_result, i);
+		if (!r->ok)
+			return g_strdup_printf("%s. %s", r->detail, r->remedy);
+	}
+	return NULL;
+}

@@ -1,0 +1,140 @@
+#include "kernel/selectors.h"
+
+#include "bpf/hash.h"
+#include "kernel/skeleton.h"
+
+/* Each scan reaches at least one more generation, and nearly always all of them. */
+#define MAX_SCANS 16
+
+static uint64_t hash_string(uint64_t hash, const char *string)
+{
+	struct hash_text block = {0};
+	g_strlcpy(block.text, string, sizeof(block.text));
+	return hash_text(hash, &block);
+}
+
+static int put(struct program *p, struct selector_key key, unsigned target, bool member)
+{
+	int fd = bpf_map__fd(p->bpf->maps.selectors);
+	struct target_set targets = {0};
+	bpf_map_lookup_elem(fd, &key, &targets);
+	if (target_set_has(&targets, target) == member)
+		return 0;
+	target_set_put(&targets, target, member);
+	return target_set_empty(&targets) ? bpf_map_delete_elem(fd, &key)
+					  : bpf_map_update_elem(fd, &key, &targets, BPF_ANY);
+}
+
+/* A copy, since deleting a key would restart an iteration. */
+static GArray *list_keys(const struct bpf_map *map)
+{
+	GArray *keys = g_array_new(FALSE, FALSE, bpf_map__key_size(map));
+	struct selector_key key; /* The larger of our keys. */
+	for (void *last = NULL; bpf_map_get_next_key(bpf_map__fd(map), last, &key) == 0 &&
+				keys->len < 2 * bpf_map__max_entries(map);
+	     last = &key)
+		g_array_append_vals(keys, &key, 1);
+	return keys;
+}
+
+int selectors_add_cgroup_path(struct program *p, unsigned target, const char *path)
+{
+	target_set_put(&p->control->by_cgroup, target, true);
+	return put(p, (struct selector_key){MATCH_CGROUP_PATH, hash_string(0, path)}, target, true);
+}
+
+int selectors_set_cgroup_id(struct program *p, unsigned target, uint64_t id)
+{
+	g_autoptr(GArray) keys = list_keys(p->bpf->maps.selectors);
+	for (guint i = 0; i < keys->len; i++) {
+		struct selector_key key = g_array_index(keys, struct selector_key, i);
+		if (key.type == MATCH_CGROUP_ID && (key.value < id || !id))
+			put(p, key, target, false);
+	}
+	return id ? put(p, (struct selector_key){MATCH_CGROUP_ID, id}, target, true) : 0;
+}
+
+static int scan_running_tasks(struct program *p)
+{
+	struct bpf_link *link = bpf_program__attach_iter(p->bpf->progs.scan_tasks, NULL);
+	if (!link)
+		return -errno;
+	int r = 0;
+	for (int i = 0; i < MAX_SCANS && r == 0; i++) {
+		uint32_t n_joined = __atomic_load_n(&p->control->n_joined, __ATOMIC_RELAXED);
+		auto_close int fd = bpf_iter_create(bpf_link__fd(link));
+		char none;
+		if (fd < 0 || TEMP_FAILURE_RETRY(read(fd, &none, 1)) < 0)
+			r = -errno;
+		if (__atomic_load_n(&p->control->n_joined, __ATOMIC_RELAXED) == n_joined)
+			break;
+	}
+	bpf_link__destroy(link);
+	return r;
+}
+
+static int add_members(struct program *p, unsigned target, struct selector_key key)
+{
+	target_set_put(&p->control->by_member, target, true);
+	int r = put(p, key, target, true);
+	return r < 0 ? r : scan_running_tasks(p);
+}
+
+int selectors_add_pid(struct program *p, unsigned target, pid_t pid)
+{
+	struct selector_key key = {MATCH_PID, pid};
+	int r = add_members(p, target, key);
+	/* The next process with this pid is a stranger. */
+	put(p, key, target, false);
+	return r;
+}
+
+int selectors_add_comm(struct program *p, unsigned target, const char *comm)
+{
+	return add_members(p, target, (struct selector_key){MATCH_COMM, hash_string(0, comm)});
+}
+
+int selectors_add_exe(struct program *p, unsigned target, const char *real_path)
+{
+	g_auto(GStrv) components = g_strsplit(real_path, "/", -1);
+	uint64_t hash = 0;
+	for (guint i = g_strv_length(components); i-- > 0;)
+		if (*components[i])
+			hash = hash_string(hash, components[i]);
+	target_set_put(&p->control->by_exe, target, true);
+	return add_members(p, target, (struct selector_key){MATCH_EXE, hash});
+}
+
+static void remove_members(struct program *p, unsigned target)
+{
+	int fd = bpf_map__fd(p->bpf->maps.members);
+	g_autoptr(GArray) keys = list_keys(p->bpf->maps.members);
+	for (guint i = 0; i < keys->len; i++) {
+		const uint32_t *key = &g_array_index(keys, uint32_t, i);
+		struct member member;
+		if (bpf_map_lookup_elem(fd, key, &member) < 0 ||
+		    !target_set_has(&member.targets, target))
+			continue;
+		target_set_put(&member.targets, target, false);
+		if (target_set_empty(&member.targets))
+			bpf_map_delete_elem(fd, key);
+		else
+			bpf_map_update_elem(fd, key, &member, BPF_EXIST);
+	}
+}
+
+void selectors_remove(struct program *p, unsigned target)
+{
+	/* This comes first: from here on, no child inherits the target. */
+	bool had_members = target_set_has(&p->control->by_member, target);
+	target_set_put(&p->control->by_member, target, false);
+	target_set_put(&p->control->by_exe, target, false);
+	target_set_put(&p->control->by_cgroup, target, false);
+	target_set_put(&p->control->everything, target, false);
+
+	g_autoptr(GArray) keys = list_keys(p->bpf->maps.selectors);
+	for (guint i = 0; i < keys->len; i++)
+		put(p, g_array_index(keys, struct selector_key, i), target, false);
+	if (had_members)
+		remove_members(p, target);
+}

@@ -1,0 +1,21 @@
+/* Tells BPF which tasks belong to which target. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "kernel/program.h"
+
+/* The cgroup at that path, now or whenever it is made, and all beneath it. */
+int selectors_add_cgroup_path(struct program *p, unsigned target, const char *path);
+/* Of the target's cgroup ids, keeps only this one, and later ones that BPF has added; 0 keeps none.
+ */
+int selectors_set_cgroup_id(struct program *p, unsigned target, uint64_t id);
+
+/* Each takes in the processes that match and their descendants: those running now and, while the
+ * member hooks are attached, those to come. */
+int selectors_add_pid(struct program *p, unsigned target, pid_t pid);
+int selectors_add_comm(struct program *p, unsigned target, const char *comm);
+int selectors_add_exe(struct program *p, unsigned target, const char *real_path);
+
+/* Leaves no trace of the target, so that its number can serve another. */
+void selectors_remove(struct program *p, unsigned target);

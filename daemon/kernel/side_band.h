@@ -1,0 +1,43 @@
+/* perf's records of every executable mapping, fork, exec and exit on the host, merged over the CPUs
+ * into the order in which they happened. Applying them up to a sample's time gives the address
+ * space as it was at that sample, which /proc cannot: the process may be gone or changed by then.
+ */
+#pragma once
+
+#include <stdint.h>
+#include <sys/types.h>
+
+#include "base/cleanup.h"
+#include "kernel/cpus.h"
+
+enum side_event_type {
+	SIDE_MAP,
+	SIDE_FORK, /* Of a process; new threads are left out. */
+	SIDE_EXEC,
+	SIDE_EXIT, /* Of a process's first thread; others may live on. */
+	SIDE_LOST,
+};
+
+struct side_event {
+	enum side_event_type type;
+	uint64_t time_ns;
+	pid_t pid, parent_pid;
+	uint64_t start, end, offset, inode;
+	const char *path; /* Valid during the callback. */
+	uint64_t n_lost;
+};
+
+typedef void side_band_fn(void *context, const struct side_event *event);
+
+struct side_band;
+
+int side_band_open(const struct cpus *cpus, side_band_fn *callback, void *context,
+		   struct side_band **ret);
+void side_band_free(struct side_band *s);
+DEFINE_AUTO_FREE(side_band)
+
+/* Readable when a buffer is filling up. */
+int side_band_fd(const struct side_band *s);
+
+/* Delivers the events before that time, which has passed. */
+void side_band_advance(struct side_band *s, uint64_t time_ns);

@@ -1,0 +1,9 @@
+/* The generated skeleton, after the types that it refers to. */
+#pragma once
+
+#include <bpf/bpf.h>
+#include <bpf/libbpf.h>
+
+#include "kernel/program.h"
+
+#include <profd.skel.h>

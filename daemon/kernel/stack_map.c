@@ -1,0 +1,154 @@
+#include "kernel/stack_map.h"
+
+#include "base/clock.h"
+#include "kernel/skeleton.h"
+
+/* A program that read the old epoch or map number has long finished after this time. */
+#define IN_FLIGHT_NS (500 * NSEC_PER_MSEC)
+/* The share of new stacks that collide is the share of the map that is full. */
+#define FLIP_AT_ENTRIES (KERNEL_STACK_MAP_ENTRIES / 4)
+
+struct known_stack {
+	uint64_t id;
+	uint32_t n_frames;
+	uint64_t frames[];
+};
+
+struct stack_map {
+	struct program *program;
+	/* Our map: the stacks of this epoch, and until retired_ns is past, those of the last. */
+	GHashTable *current, *retired;
+	size_t current_bytes, budget_bytes;
+	uint64_t retired_ns;
+	/* Copies of what the kernel's maps hold. An entry there never changes until we delete it.
+	 */
+	struct known_stack *copies[2][KERNEL_STACK_MAP_ENTRIES];
+	unsigned n_copies[2];
+	uint64_t flipped_ns;
+};
+
+static GHashTable *table_new(void)
+{
+	return g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
+}
+
+struct stack_map *stack_map_new(struct program *program, size_t budget_bytes)
+{
+	struct stack_map *m = g_new0(struct stack_map, 1);
+	m->program = program;
+	m->budget_bytes = budget_bytes;
+	m->current = table_new();
+	program->control->stack_epoch = (uint64_t)g_random_int() << 32;
+	return m;
+}
+
+static int kernel_map_fd(const struct stack_map *m, unsigned number)
+{
+	const struct profd_bpf *bpf = m->program->bpf;
+	return bpf_map__fd(number ? bpf->maps.stacks_1 : bpf->maps.stacks_0);
+}
+
+static void empty_kernel_map(struct stack_map *m, unsigned number)
+{
+	for (uint32_t id = 0; id < KERNEL_STACK_MAP_ENTRIES; id++) {
+		if (m->copies[number][id])
+			bpf_map_delete_elem(kernel_map_fd(m, number), &id);
+		g_clear_pointer(&m->copies[number][id], g_free);
+	}
+	m->n_copies[number] = 0;
+}
+
+void stack_map_free(struct stack_map *m)
+{
+	if (!m)
+		return;
+	empty_kernel_map(m, 0);
+	empty_kernel_map(m, 1);
+	g_hash_table_unref(m->current);
+	g_clear_pointer(&m->retired, g_hash_table_unref);
+	g_free(m);
+}
+
+static struct known_stack *known_stack_new(uint64_t id, const uint64_t *frames, uint32_t n_frames)
+{
+	struct known_stack *k = g_malloc(sizeof(*k) + n_frames * sizeof(*frames));
+	k->id = id;
+	k->n_frames = n_frames;
+	memcpy(k->frames, frames, n_frames * sizeof(*frames));
+	return k;
+}
+
+static const struct known_stack *from_kernel_map(struct stack_map *m, uint64_t ref_id)
+{
+	unsigned number = ref_id >> 32 & 1;
+	uint32_t id = ref_id % KERNEL_STACK_MAP_ENTRIES, n_frames = 0;
+	if (!m->copies[number][id]) {
+		uint64_t frames[KERNEL_MAX_FRAMES];
+		if (bpf_map_lookup_elem(kernel_map_fd(m, number), &id, frames) < 0)
+			return NULL;
+		while (n_frames < KERNEL_MAX_FRAMES && frames[n_frames])
+			n_frames++;
+		m->copies[number][id] = known_stack_new(id, frames, n_frames);
+		m->n_copies[number]++;
+	}
+	return m->copies[number][id];
+}
+
+static const struct known_stack *from_own_map(struct stack_map *m, uint64_t id)
+{
+	const struct known_stack *k = g_hash_table_lookup(m->current, &id);
+	return k || !m->retired ? k : g_hash_table_lookup(m->retired, &id);
+}
+
+static void remember(struct stack_map *m, uint64_t id, const uint64_t *frames, uint32_t n_frames)
+{
+	if (g_hash_table_contains(m->current, &id))
+		return;
+	g_hash_table_add(m->current, known_stack_new(id, frames, n_frames));
+	m->current_bytes += sizeof(struct known_stack) + n_frames * sizeof(*frames) + 32;
+}
+
+int stack_map_resolve(struct stack_map *m, const struct stack_ref *ref, const uint64_t *frames,
+		      bool by_kernel, uint64_t *scratch, struct stack *ret)
+{
+	uint32_t n_frames = ref->n_inline;
+	if (ref->place == STACK_INLINE && ref->id)
+		remember(m, ref->id, frames, n_frames);
+	if (ref->place == STACK_SEEN || ref->place == STACK_KERNEL_MAP) {
+		const struct known_stack *k = ref->place == STACK_SEEN
+						      ? from_own_map(m, ref->id)
+						      : from_kernel_map(m, ref->id);
+		if (!k)
+			return -ENOENT;
+		frames = k->frames;
+		n_frames = k->n_frames;
+	}
+
+	for (uint32_t i = 0; i < n_frames; i++)
+		scratch[i] = frames[i] - (by_kernel && i > 0);
+	if (ref->place == STACK_SEEN)
+		scratch[0] = ref->leaf;
+	*ret = (struct stack){scratch, n_frames};
+	return 0;
+}
+
+void stack_map_tidy(struct stack_map *m, uint64_t now_ns)
+{
+	struct control *control = m->program->control;
+	if (m->retired && now_ns > m->retired_ns)
+		g_clear_pointer(&m->retired, g_hash_table_unref);
+	if (!m->retired && m->current_bytes > m->budget_bytes / 2) {
+		control->stack_epoch++;
+		m->retired = g_steal_pointer(&m->current);
+		m->retired_ns = clock_ns(CLOCK_MONOTONIC) + IN_FLIGHT_NS;
+		m->current = table_new();
+		m->current_bytes = 0;
+	}
+
+	unsigned active = control->kernel_stack_map;
+	if (m->n_copies[active] >= FLIP_AT_ENTRIES && now_ns > m->flipped_ns + IN_FLIGHT_NS) {
+		empty_kernel_map(m, !active);
+		control->kernel_stack_map = !active;
+		m->flipped_ns = clock_ns(CLOCK_MONOTONIC);
+	}
+}

@@ -1,0 +1,59 @@
+#include "track/copied_stack.h"
+
+#include "bpf/unwind_step.h"
+
+struct unwind_memory {
+	const struct stack_copy *copy;
+	size_t size;
+};
+
+UNWIND_INLINE bool unwind_read(struct unwind_memory *memory, __u64 address, __u64 *ret)
+{
+	const struct stack_copy *copy = memory->copy;
+	uint64_t first_page = 0;
+	for (size_t i = 0; i < G_N_ELEMENTS(copy->ranges) && address % 8 == 0; i++) {
+		uint64_t in_range = address - copy->ranges[i].address;
+		uint64_t at = first_page * COPY_PAGE_SIZE + in_range;
+		if (in_range / COPY_PAGE_SIZE < copy->ranges[i].n_pages &&
+		    sizeof(*copy) + at < memory->size &&
+		    copy->readable >> at / COPY_PAGE_SIZE & 1) {
+			memcpy(ret, (const char *)(copy + 1) + at, sizeof(*ret));
+			return true;
+		}
+		first_page += copy->ranges[i].n_pages;
+	}
+	return false;
+}
+
+UNWIND_INLINE const union unwind_cell *unwind_cell(const void *cells, __u32 index)
+{
+	const struct object *o = cells;
+	return index < o->n_cells ? &o->cells[index] : NULL;
+}
+
+static const struct unwind_rule *find_rule(const struct mapping *m, uint64_t address)
+{
+	const struct object *o = mapping_object(m);
+	return o ? unwind_find_rule(o, 0, address - m->start + m->offset) : NULL;
+}
+
+bool copied_stack_step(const struct stack_copy *copy, size_t size, const struct mapping *m,
+		       struct unwind_state *state, enum stack_end *ret_end)
+{
+	static const enum stack_end ends[] = {
+		[STEP_ROOT] = STACK_WHOLE,
+		[STEP_NO_RULE] = STACK_CUT_NO_RULE,
+		[STEP_UNREADABLE] = STACK_CUT_UNREADABLE,
+	};
+	struct unwind_memory memory = {copy, size};
+	enum unwind_result result = unwind_step(state, &memory, find_rule(m, state->pc));
+	if (result != STEP_DONE)
+		*ret_end = ends[result];
+	return result == STEP_DONE;
+}
+
+bool mapping_is_root(const struct mapping *m, uint64_t address)
+{
+	const struct unwind_rule *rule = find_rule(m, address);
+	return rule && rule->kind == UNWIND_ROOT;
+}

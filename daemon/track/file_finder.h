@@ -1,0 +1,40 @@
+/* Opens the very file that a process has mapped. Its path alone may by now lead to another file, or
+ * to none, or to something else again in our own mount namespace. Every call blocks. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+struct wanted_file {
+	uint64_t start, end, inode;
+	const char *path;
+	int64_t mapped_wall_ns;
+};
+
+/* Where a file is looked for, in this order. A process that has ended probably had its parent's
+ * root, and if it never called exec, its parent's mappings. */
+enum {
+	FIND_IN_PROCESS,
+	FIND_IN_PARENT,
+	FIND_IN_INIT,
+	FIND_IN_SELF,
+	N_FIND_PLACES
+};
+
+struct file_finder {
+	struct file_place {
+		pid_t pid, tid;
+		bool opened;
+		int proc_fd, root_fd; /* Negative if the process is gone. */
+		GArray *maps;
+	} places[N_FIND_PLACES];
+};
+
+/* Opens FIND_IN_PROCESS; the other places are opened if they are needed. */
+struct file_finder file_finder_start(pid_t pid, pid_t tid, pid_t parent_pid);
+void file_finder_end(struct file_finder *f);
+
+/* Returns the descriptor, and in *ret_root_fd one for the root that its path is under, or -1. */
+int file_finder_open(struct file_finder *f, const struct wanted_file *wanted, int *ret_root_fd);

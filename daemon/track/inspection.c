@@ -1,0 +1,181 @@
+#include "track/inspection.h"
+
+#include <elf.h>
+#include <fcntl.h>
+
+#include "base/clock.h"
+#include "track/file_finder.h"
+#include "track/proc.h"
+
+struct file_request {
+	struct mapped_file
+		*file; /* The worker reads only its path and inode, which never change. */
+	struct wanted_file wanted;
+	enum file_state found;
+	int fd, root_fd;
+	struct object_id id;
+};
+
+struct inspection {
+	struct process *process;
+	pid_t pid, tid, parent_pid;
+	int64_t start_wall_ns;
+	bool wants_maps;
+	GArray *requests;
+	struct jit_source *jit_source; /* Borrowed from the process; NULL if it has no JIT code. */
+
+	uint64_t started_ns, finished_ns;
+	bool alive;
+	GArray *maps, *jit_entries;
+	bool jit_anew;
+};
+
+static void clear_request(gpointer data)
+{
+	struct file_request *request = data;
+	mapped_file_unref(request->file);
+	close_fd(&request->fd);
+	close_fd(&request->root_fd);
+}
+
+static void request_file(struct inspection *i, const struct mapping *m, int64_t wall_offset_ns)
+{
+	struct file_request request = {
+		.file = mapped_file_ref(m->file),
+		.wanted = {m->start, m->end, m->file->inode, m->file->path,
+			   m->since_ns ? (int64_t)m->since_ns + wall_offset_ns : INT64_MAX},
+		.fd = -1,
+		.root_fd = -1,
+	};
+	g_array_append_val(i->requests, request);
+}
+
+struct inspection *inspection_new(struct process *process, struct space *space, pid_t tid)
+{
+	int64_t wall_offset_ns = (int64_t)(clock_ns(CLOCK_REALTIME) - clock_ns(CLOCK_MONOTONIC));
+	struct inspection *i = g_new(struct inspection, 1);
+	*i = (struct inspection){
+		.process = process_ref(process),
+		.pid = process->pid,
+		.tid = tid,
+		.parent_pid = process->parent_pid,
+		.start_wall_ns = (int64_t)process->start_ns + wall_offset_ns,
+		.wants_maps = !space->complete,
+		.requests = g_array_new(FALSE, FALSE, sizeof(struct file_request)),
+		.jit_entries = jit_entries_new(),
+	};
+	g_array_set_clear_func(i->requests, clear_request);
+	process->inspecting = true;
+
+	/* Every file is opened now, not only those in this stack: later it may be gone. */
+	for (guint n = 0; n < space->mappings->len; n++) {
+		const struct mapping *m = space_mapping(space, n);
+		if (m->file && m->file->state == FILE_UNOPENED)
+			request_file(i, m, wall_offset_ns);
+		if (!process->jit_source &&
+		    (mapping_is_jit(m) || jit_source_is_dump(m->file->path)))
+			process->jit_source = jit_source_new();
+	}
+	i->jit_source = process->jit_source;
+	return i;
+}
+
+static void open_request(struct inspection *i, struct file_finder *finder, struct file_request *r)
+{
+	auto_close int root_fd = -1;
+	auto_close int fd = file_finder_open(finder, &r->wanted, &root_fd);
+	char magic[SELFMAG];
+	if (fd < 0) {
+		r->found = FILE_GONE;
+	} else if (jit_source_is_dump(r->wanted.path)) {
+		r->found = FILE_DATA;
+		jit_source_set_dump(i->jit_source, g_steal_fd(&fd));
+	} else if (pread(fd, magic, SELFMAG, 0) != SELFMAG || memcmp(magic, ELFMAG, SELFMAG) != 0) {
+		r->found = FILE_DATA;
+	} else {
+		r->found = object_identify(fd, &r->id) == 0 ? FILE_OBJECT : FILE_GONE;
+		r->fd = g_steal_fd(&fd);
+		r->root_fd = g_steal_fd(&root_fd);
+	}
+}
+
+void inspection_run(struct inspection *i)
+{
+	i->started_ns = clock_ns(CLOCK_MONOTONIC);
+	struct file_finder finder = file_finder_start(i->pid, i->tid, i->parent_pid);
+	const struct file_place *own = &finder.places[FIND_IN_PROCESS];
+	if (i->wants_maps)
+		proc_read_maps(own->proc_fd, &i->maps);
+	for (guint n = 0; n < i->requests->len; n++)
+		open_request(i, &finder, &g_array_index(i->requests, struct file_request, n));
+	if (i->jit_source) {
+		jit_source_find_perf_map(i->jit_source, own->proc_fd, own->root_fd,
+					 i->start_wall_ns);
+		i->jit_anew = jit_source_read(i->jit_source, i->jit_entries);
+	}
+	char byte;
+	i->alive = readlinkat(own->proc_fd, "exe", &byte, 1) > 0;
+	file_finder_end(&finder);
+	i->finished_ns = clock_ns(CLOCK_MONOTONIC);
+}
+
+static void apply_maps(struct inspection *i, struct processes *all)
+{
+	struct space *found = space_new(true);
+	for (guint n = 0; n < i->maps->len; n++) {
+		const struct proc_map *map = &g_array_index(i->maps, struct proc_map, n);
+		processes_map(all, &found,
+			      (struct mapping){
+				      .start = map->start, .end = map->end, .offset = map->offset},
+			      map->path, map->inode);
+	}
+	space_underlay(&i->process->space, found);
+	space_unref(found);
+	g_clear_pointer(&i->process->origin, process_unref);
+}
+
+static void apply_request(struct inspection *i, struct file_request *r, GHashTable *objects)
+{
+	struct mapped_file *file = r->file;
+	if (file->state != FILE_UNOPENED)
+		return;
+	/* A relative that shares the mapping may still be there to open it through. */
+	if (r->found == FILE_GONE && !i->alive) {
+		file->missed_by = i->process->serial;
+		return;
+	}
+	file->state = r->found;
+	if (r->found == FILE_OBJECT)
+		file->object = objects_add(objects, &r->id, file->path, g_steal_fd(&r->fd),
+					   g_steal_fd(&r->root_fd));
+}
+
+void inspection_finish(struct inspection *i, struct processes *all, GHashTable *objects,
+		       struct jit_budget *jit_budget)
+{
+	struct process *p = i->process;
+	p->inspecting = false;
+	p->maps_tried |= i->wants_maps;
+	if (p->replaced_ns && p->replaced_ns < i->finished_ns)
+		i->alive = false;
+	if (i->maps && i->alive)
+		apply_maps(i, all);
+	for (guint n = 0; n < i->requests->len; n++)
+		apply_request(i, &g_array_index(i->requests, struct file_request, n), objects);
+
+	if (i->jit_anew)
+		g_clear_pointer(&p->jit, jit_map_free);
+	if (i->jit_source && jit_source_found(i->jit_source)) {
+		if (!p->jit)
+			p->jit = jit_map_new(jit_budget);
+		jit_map_add(p->jit, i->jit_entries);
+	}
+	if (i->jit_source)
+		p->jit_read_ns = i->started_ns;
+
+	process_unref(p);
+	g_array_unref(i->requests);
+	g_array_unref(i->jit_entries);
+	g_clear_pointer(&i->maps, g_array_unref);
+	g_free(i);
+}

@@ -1,0 +1,17 @@
+/* One look at a sampled process from outside: its mappings if it was running before we followed it,
+ * the files that it has mapped, and the names of its JIT code. A process has one inspection at a
+ * time. inspection_run() blocks and touches nothing that the event loop may, so a worker thread
+ * calls it. */
+#pragma once
+
+#include "track/process.h"
+
+struct inspection;
+
+/* Covers `space`, the process's at some moment. `tid` is a thread that was running then, or 0. */
+struct inspection *inspection_new(struct process *process, struct space *space, pid_t tid);
+void inspection_run(struct inspection *i);
+/* Applies what was found and frees the inspection. The process table is up to date with the side
+ * band, so an exec that overtook the inspection is known. */
+void inspection_finish(struct inspection *i, struct processes *all, GHashTable *objects,
+		       struct jit_budget *jit_budget);

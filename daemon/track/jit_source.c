@@ -1,0 +1,127 @@
+#include "track/jit_source.h"
+
+#include <sys/stat.h>
+
+#include "base/cleanup.h"
+#include "base/clock.h"
+#include "base/file.h"
+#include "track/jit_parse.h"
+#include "track/proc.h"
+
+#define CHUNK_SIZE (256 << 10)
+/* The rest waits for the next call. */
+#define MAX_ENTRIES_A_CALL 200000
+#define MAX_BYTES_A_CALL (32 << 20)
+/* File times come from a coarse clock. */
+#define CLOCK_SLACK_NS (50 * NSEC_PER_MSEC)
+
+struct jit_source {
+	int map_fd, dump_fd;
+	off_t map_done, dump_done;
+	/* The last bytes that were read from the perf map. The JVM writes the whole file again at
+	 * each request, and only these tell that from growth. */
+	char map_tail[128];
+	struct jitdump_state dump;
+};
+
+struct jit_source *jit_source_new(void)
+{
+	struct jit_source *s = g_new0(struct jit_source, 1);
+	s->map_fd = s->dump_fd = -1;
+	return s;
+}
+
+void jit_source_free(struct jit_source *s)
+{
+	if (!s)
+		return;
+	close_fd(&s->map_fd);
+	close_fd(&s->dump_fd);
+	g_free(s);
+}
+
+bool jit_source_is_dump(const char *path)
+{
+	const char *name = strrchr(path, '/');
+	return name && g_pattern_match_simple("/jit-*.dump", name);
+}
+
+void jit_source_set_dump(struct jit_source *s, int fd)
+{
+	close_fd(&s->dump_fd);
+	s->dump_fd = fd;
+	s->dump_done = 0;
+	s->dump = (struct jitdump_state){0};
+}
+
+void jit_source_find_perf_map(struct jit_source *s, int proc_fd, int root_fd, int64_t start_wall_ns)
+{
+	struct proc_identity identity;
+	if (proc_read_identity(proc_fd, &identity) < 0)
+		return;
+	g_autofree char *path = g_strdup_printf("/tmp/perf-%d.map", identity.inner_pid);
+	auto_close int fd = file_open_in_root(root_fd, path);
+	struct stat st;
+	if (fd < 0 || fstat(fd, &st) < 0 || (st.st_uid != identity.uid && st.st_uid != 0))
+		return;
+	int64_t written_ns = st.st_mtim.tv_sec * (int64_t)NSEC_PER_SEC + st.st_mtim.tv_nsec;
+	if (written_ns + (int64_t)CLOCK_SLACK_NS < start_wall_ns)
+		return;
+	close_fd(&s->map_fd);
+	s->map_fd = g_steal_fd(&fd);
+}
+
+bool jit_source_found(const struct jit_source *s)
+{
+	return s->map_fd >= 0 || s->dump_fd >= 0;
+}
+
+static bool read_tail(const struct jit_source *s, char tail[static sizeof(s->map_tail)])
+{
+	off_t size = MIN(s->map_done, (off_t)sizeof(s->map_tail));
+	memset(tail, 0, sizeof(s->map_tail));
+	return pread(s->map_fd, tail, size, s->map_done - size) == size;
+}
+
+static size_t parse_chunk(struct jit_source *s, int fd, const char *chunk, size_t size,
+			  GArray *entries)
+{
+	if (fd == s->dump_fd)
+		return jit_parse_jitdump(&s->dump, chunk, size, entries);
+	size_t done = jit_parse_perf_map(chunk, size, entries);
+	/* A line that fills the chunk will never end in one. */
+	return done == 0 && size == CHUNK_SIZE ? size : done;
+}
+
+static void read_on(struct jit_source *s, int fd, off_t *done, GArray *entries)
+{
+	g_autofree char *chunk = g_malloc(CHUNK_SIZE);
+	for (size_t total = 0; total < MAX_BYTES_A_CALL && entries->len < MAX_ENTRIES_A_CALL;) {
+		ssize_t size = pread(fd, chunk, CHUNK_SIZE, *done);
+		size_t n = size > 0 ? parse_chunk(s, fd, chunk, size, entries) : 0;
+		if (n == 0)
+			break;
+		*done += (off_t)n;
+		total += size;
+	}
+}
+
+bool jit_source_read(struct jit_source *s, GArray *entries)
+{
+	/* A jitdump says all that a perf map does, and when. */
+	if (s->dump_fd >= 0 && !s->dump.damaged) {
+		bool first = s->dump_done == 0;
+		read_on(s, s->dump_fd, &s->dump_done, entries);
+		return first;
+	}
+	if (s->map_fd < 0)
+		return false;
+
+	char tail[sizeof(s->map_tail)];
+	bool anew = !read_tail(s, tail) || memcmp(tail, s->map_tail, sizeof(tail)) != 0;
+	if (anew)
+		s->map_done = 0;
+	read_on(s, s->map_fd, &s->map_done, entries);
+	read_tail(s, s->map_tail);
+	return anew;
+}

@@ -1,0 +1,144 @@
+#include "track/process.h"
+
+#include "base/clock.h"
+
+/* Samples still come while a process is torn down. */
+#define LINGER_NS (200 * NSEC_PER_MSEC)
+#define FULL_SWEEP_NS (60 * NSEC_PER_SEC)
+
+struct process *process_ref(struct process *p)
+{
+	p->n_refs++;
+	return p;
+}
+
+void process_unref(struct process *p)
+{
+	if (!p || --p->n_refs > 0)
+		return;
+	space_unref(p->space);
+	space_unref(p->published);
+	process_unref(p->origin);
+	jit_map_free(p->jit);
+	jit_source_free(p->jit_source);
+	g_free(p);
+}
+
+void processes_init(struct processes *all, struct object *vdso,
+		    void (*on_removal)(void *context, struct process *p), void *context)
+{
+	*all = (struct processes){
+		.by_pid = g_hash_table_new(NULL, NULL),
+		.vdso = vdso,
+		.on_removal = on_removal,
+		.context = context,
+	};
+}
+
+static void release(struct processes *all, struct process *p, uint64_t time_ns)
+{
+	p->replaced_ns = time_ns;
+	all->on_removal(all->context, p);
+	process_unref(p);
+}
+
+void processes_forget(struct processes *all, uint64_t time_ns)
+{
+	GHashTableIter i;
+	g_hash_table_iter_init(&i, all->by_pid);
+	for (gpointer p; g_hash_table_iter_next(&i, NULL, &p); g_hash_table_iter_remove(&i))
+		release(all, p, time_ns);
+}
+
+void processes_clear(struct processes *all)
+{
+	if (all->by_pid)
+		processes_forget(all, 1);
+	g_clear_pointer(&all->by_pid, g_hash_table_unref);
+}
+
+/* Takes over `space`. */
+static struct process *replace(struct processes *all, pid_t pid, struct space *space,
+			       uint64_t time_ns)
+{
+	struct process *old = g_hash_table_lookup(all->by_pid, GINT_TO_POINTER(pid));
+	if (old)
+		release(all, old, time_ns);
+	struct process *p = g_new(struct process, 1);
+	*p = (struct process){.n_refs = 1, .serial = ++all->n_serials, .pid = pid, .space = space};
+	g_hash_table_insert(all->by_pid, GINT_TO_POINTER(pid), p);
+	return p;
+}
+
+struct process *processes_get(struct processes *all, pid_t pid)
+{
+	struct process *p = g_hash_table_lookup(all->by_pid, GINT_TO_POINTER(pid));
+	return p ? p : replace(all, pid, space_new(false), 0);
+}
+
+struct process *processes_sampled(struct processes *all, pid_t pid, uint64_t image,
+				  uint64_t time_ns)
+{
+	struct process *p = processes_get(all, pid);
+	if (p->image && p->image != image)
+		p = replace(all, pid, space_new(false), time_ns);
+	p->image = image;
+	return p;
+}
+
+void processes_fork(struct processes *all, pid_t parent_pid, pid_t child_pid, uint64_t time_ns)
+{
+	struct process *parent = process_ref(processes_get(all, parent_pid));
+	struct process *child = replace(all, child_pid, space_ref(parent->space), time_ns);
+	child->parent_pid = parent_pid;
+	if (!parent->space->complete)
+		child->origin = process_ref(parent->origin ? parent->origin : parent);
+	process_unref(parent);
+}
+
+void processes_exec(struct processes *all, pid_t pid, uint64_t time_ns)
+{
+	pid_t parent_pid = processes_get(all, pid)->parent_pid;
+	replace(all, pid, space_new(true), time_ns)->parent_pid = parent_pid;
+}
+
+void processes_exit(struct processes *all, pid_t pid, uint64_t time_ns)
+{
+	processes_get(all, pid)->exited_ns = time_ns;
+}
+
+void processes_map(const struct processes *all, struct space **space, struct mapping range,
+		   const char *path, uint64_t inode)
+{
+	range.file = mapped_file_new(path, inode);
+	if (range.file && !inode) {
+		bool ours = all->vdso && range.start > UINT32_MAX;
+		range.file->object = ours ? object_ref(all->vdso) : NULL;
+		range.file->state = ours ? FILE_OBJECT : FILE_GONE;
+		range.offset = 0;
+	}
+	space_map(space, &range);
+	mapped_file_unref(range.file);
+}
+
+void processes_sweep(struct processes *all, uint64_t now_ns, bool (*exists)(pid_t pid))
+{
+	/* A process whose first thread exited before we looked sends no record when it ends. */
+	bool full = now_ns - all->swept_ns >= FULL_SWEEP_NS;
+	if (full)
+		all->swept_ns = now_ns;
+
+	GHashTableIter i;
+	g_hash_table_iter_init(&i, all->by_pid);
+	for (gpointer value; g_hash_table_iter_next(&i, NULL, &value);) {
+		struct process *p = value;
+		if (!(p->exited_ns ? p->exited_ns + LINGER_NS < now_ns : full) || exists(p->pid))
+			continue;
+		if (p->exited_ns) {
+			release(all, p, now_ns);
+			g_hash_table_iter_remove(&i);
+		} else {
+			p->exited_ns = now_ns;
+		}
+	}
+}

@@ -1,0 +1,71 @@
+/* The processes on the host, followed through forks, execs and exits. All of them are followed,
+ * since whether one is a target's shows only at its first sample, after it has mapped its files. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "track/jit_map.h"
+#include "track/jit_source.h"
+#include "track/space.h"
+
+/* One program that a pid runs: an exec starts another. */
+struct process {
+	unsigned n_refs;
+	uint64_t serial;
+	pid_t pid, parent_pid;
+	struct space *space;
+	/* While the space is incomplete: the ancestor whose mappings it was forked with. */
+	struct process *origin;
+	bool maps_tried;
+	bool inspecting;
+	uint64_t exited_ns;   /* When its first thread did; or 0. */
+	uint64_t replaced_ns; /* When it was no longer what runs under its pid; or 0. */
+
+	/* From its samples. */
+	uint64_t image, start_ns;
+
+	/* What BPF has been told. */
+	struct space *published;
+	uint64_t published_ns;
+	bool wants_publishing;
+
+	struct jit_map *jit;
+	struct jit_source *jit_source;
+	uint64_t jit_read_ns;
+	const struct runtime *runtime;
+	uint64_t n_jit_stacks, n_jit_stacks_cut;
+};
+
+struct process *process_ref(struct process *p);
+void process_unref(struct process *p);
+
+struct processes {
+	GHashTable *by_pid;
+	struct object *vdso; /* Borrowed; may be NULL. */
+	uint64_t n_serials, swept_ns;
+	/* Called when a process leaves the table. */
+	void (*on_removal)(void *context, struct process *p);
+	void *context;
+};
+
+void processes_init(struct processes *all, struct object *vdso,
+		    void (*on_removal)(void *context, struct process *p), void *context);
+void processes_clear(struct processes *all);
+
+void processes_fork(struct processes *all, pid_t parent, pid_t child, uint64_t time_ns);
+void processes_exec(struct processes *all, pid_t pid, uint64_t time_ns);
+void processes_exit(struct processes *all, pid_t pid, uint64_t time_ns);
+/* The process with that pid, added with an incomplete space if it is new. Borrowed. */
+struct process *processes_get(struct processes *all, pid_t pid);
+/* The same for a sample, which also says which image the pid has. */
+struct process *processes_sampled(struct processes *all, pid_t pid, uint64_t image,
+				  uint64_t time_ns);
+
+/* Adds the mapping of `path` to a space; `range` has no file yet. */
+void processes_map(const struct processes *all, struct space **space, struct mapping range,
+		   const char *path, uint64_t inode);
+
+/* After records were lost, nothing is known for sure: each process is looked at afresh. */
+void processes_forget(struct processes *all, uint64_t time_ns);
+/* Removes those that are gone, asking `exists`. */
+void processes_sweep(struct processes *all, uint64_t now_ns, bool (*exists)(pid_t pid));

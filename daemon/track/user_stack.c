@@ -1,0 +1,179 @@
+#include "track/user_stack.h"
+
+#include "track/copied_stack.h"
+
+struct resolution {
+	struct process *process;
+	struct space *space;
+	const struct raw_stack *raw;
+	struct user_stack *stack;
+	struct need need; /* The first thing that was lacking. */
+};
+
+static void lack(struct resolution *r, struct need need)
+{
+	if (r->need.what == NEED_NOTHING)
+		r->need = need;
+}
+
+static void lack_inspection(struct resolution *r, struct process *process, struct space *space)
+{
+	lack(r, (struct need){.what = NEED_INSPECTION, .process = process, .space = space});
+}
+
+/* For a process that is older than our records, asks /proc; if it is gone, what it was forked from.
+ */
+static void complete_space(struct resolution *r)
+{
+	struct process *p = r->process, *origin = p->origin;
+	if (!p->space->complete) {
+		if (!p->maps_tried)
+			lack_inspection(r, p, p->space);
+		else if (origin && !origin->space->complete && !origin->maps_tried)
+			lack_inspection(r, origin, origin->space);
+		else if (origin && origin->space->complete)
+			space_underlay(&p->space, origin->space);
+	}
+	r->space = p->space;
+}
+
+/* Appends a frame, and returns its mapping. For an address in no code, returns NULL. */
+static const struct mapping *add_frame(struct resolution *r, uint64_t address)
+{
+	struct user_stack *stack = r->stack;
+	const struct mapping *m =
+		stack->n_frames ? stack->frames[stack->n_frames - 1].mapping : NULL;
+	if (!m || address < m->start || address >= m->end)
+		m = space_find(r->space, address);
+	/* The leaf did run, wherever it is. Any other such address is a walk gone astray. */
+	if (!m && stack->n_frames > 0)
+		return NULL;
+
+	struct process *p = r->process;
+	struct user_frame *frame = &stack->frames[stack->n_frames++];
+	*frame = (struct user_frame){.mapping = m, .address = address};
+	if (!m)
+		return NULL;
+	if (mapping_is_jit(m)) {
+		if (p->jit_read_ns < r->raw->time_ns)
+			lack_inspection(r, p, r->space);
+		if (p->jit)
+			frame->jit = jit_map_find(p->jit, address, r->raw->time_ns);
+	} else if (m->file->object) {
+		m->file->object->used_ns = r->raw->time_ns;
+	} else if (m->file->state == FILE_UNOPENED && m->file->missed_by != p->serial) {
+		lack_inspection(r, p, r->space);
+	}
+	return m;
+}
+
+/* Whether the mapping has a table, or as JIT code needs none. */
+static bool can_walk(struct resolution *r, const struct mapping *m)
+{
+	struct object *o = mapping_object(m);
+	if (!o)
+		return mapping_is_jit(m);
+	if (o->table_state != TABLE_LOADED &&
+	    (o->table_state != TABLE_FAILED || o->table_retry_ns <= r->raw->time_ns))
+		lack(r, (struct need){.what = NEED_TABLE, .object = o});
+	return o->table_state == TABLE_LOADED;
+}
+
+/* Whether BPF took the address for other code than was there, so that its step from it is void. */
+static bool was_mistaken(const struct resolution *r, const struct mapping *m, uint64_t address)
+{
+	const struct process *p = r->process;
+	if (r->raw->end == WALK_BY_KERNEL || m->since_ns <= r->raw->mappings_ns)
+		return false;
+	if (!p->published || p->published_ns != r->raw->mappings_ns)
+		return !mapping_is_jit(m);
+	const struct mapping *told = space_find(p->published, address);
+	return !told || mapping_object(told) != mapping_object(m) ||
+	       (mapping_object(m) && told->start - told->offset != m->start - m->offset);
+}
+
+static enum stack_end finish_walk(struct resolution *r, const struct mapping *m)
+{
+	const struct raw_stack *raw = r->raw;
+	if (!raw->copy)
+		return can_walk(r, m) ? STACK_CUT_UNREADABLE : STACK_CUT_NO_TABLE;
+
+	struct unwind_state state = raw->copy->state;
+	for (; m; m = add_frame(r, state.pc)) {
+		if (!can_walk(r, m))
+			return STACK_CUT_NO_TABLE;
+		enum stack_end end;
+		if (!copied_stack_step(raw->copy, raw->copy_size, m, &state, &end))
+			return end;
+		if (r->stack->n_frames == UNWIND_MAX_FRAMES)
+			return STACK_CUT_DEPTH;
+	}
+	return STACK_CUT_UNMAPPED;
+}
+
+/* `m` is the mapping of the last frame that BPF sent. */
+static enum stack_end judge_end(struct resolution *r, const struct mapping *m, uint64_t address)
+{
+	switch (r->raw->end) {
+	case WALK_ROOT:
+		return STACK_WHOLE;
+	case WALK_NO_USER:
+		return STACK_KERNEL_ONLY;
+	case WALK_BY_KERNEL:
+		if (can_walk(r, m) && mapping_is_root(m, address))
+			return STACK_WHOLE;
+		return r->raw->n_frames == KERNEL_MAX_FRAMES ? STACK_CUT_DEPTH : STACK_CUT_FP;
+	case WALK_DEPTH:
+		return STACK_CUT_DEPTH;
+	case WALK_NO_RULE:
+		return STACK_CUT_NO_RULE;
+	case WALK_UNREADABLE:
+		return STACK_CUT_UNREADABLE;
+	case WALK_NO_TABLE:
+		r->stack->bpf_is_behind = can_walk(r, m);
+		return STACK_CUT_NO_TABLE;
+	case WALK_UNKNOWN_CODE:
+		r->stack->bpf_is_behind = true;
+		return finish_walk(r, m);
+	}
+	return STACK_CUT_NO_RULE;
+}
+
+static enum stack_end resolve(struct resolution *r)
+{
+	const struct raw_stack *raw = r->raw;
+	const enum stack_end astray =
+		raw->end == WALK_BY_KERNEL ? STACK_CUT_FP : STACK_CUT_UNMAPPED;
+	if (raw->n_frames == 0)
+		return raw->end == WALK_NO_USER ? STACK_KERNEL_ONLY : astray;
+	if (!r->space->complete)
+		complete_space(r);
+
+	const struct mapping *m = NULL;
+	for (uint32_t i = 0; i < raw->n_frames; i++) {
+		const struct mapping *callee = m;
+		m = add_frame(r, raw->frames[i]);
+		/* The kernel follows whatever the root's frame pointer holds. */
+		if (!m && callee && raw->end == WALK_BY_KERNEL)
+			return judge_end(r, callee, raw->frames[i - 1]);
+		if (!m)
+			return astray;
+		bool stepped = raw->mappings_ns &&
+			       (i + 1 < raw->n_frames || raw->end != WALK_UNKNOWN_CODE);
+		if (stepped && was_mistaken(r, m, raw->frames[i])) {
+			r->stack->bpf_is_behind = true;
+			return STACK_CUT_UNMAPPED;
+		}
+	}
+	return judge_end(r, m, raw->frames[raw->n_frames - 1]);
+}
+
+struct need user_stack_resolve(struct process *process, struct space *space,
+			       const struct raw_stack *raw, struct user_stack *ret)
+{
+	struct resolution r = {.process = process, .space = space, .raw = raw, .stack = ret};
+	ret->n_frames = 0;
+	ret->bpf_is_behind = false;
+	ret->end = resolve(&r);
+	return r.need;
+}

@@ -1,0 +1,46 @@
+/* Turns the addresses that BPF sent into frames, and where BPF had to stop, finishes the walk in
+ * the copy of the stack. Does no I/O: it says what it lacks, and is called again when that has
+ * come. */
+#pragma once
+
+#include "bpf/records.h"
+#include "track/process.h"
+
+struct raw_stack {
+	uint64_t time_ns, mappings_ns;
+	enum walk_end end;
+	const uint64_t *frames;
+	uint32_t n_frames;
+	const struct stack_copy *copy; /* Or NULL. Its pages follow it. */
+	size_t copy_size;
+};
+
+/* Valid until the process or its space next changes. */
+struct user_frame {
+	const struct mapping *mapping; /* NULL: the address is in no code that we know. */
+	uint64_t address;
+	const struct jit_code *jit; /* For JIT code that has a name. */
+};
+
+struct user_stack {
+	struct user_frame frames[UNWIND_MAX_FRAMES]; /* Leaf first. */
+	uint32_t n_frames;
+	enum stack_end end;
+	bool bpf_is_behind; /* With today's mappings and tables, BPF would have done better. */
+};
+
+struct need {
+	enum {
+		NEED_NOTHING,
+		NEED_INSPECTION,
+		NEED_TABLE
+	} what;
+	struct process *process; /* To be inspected, with `space`. */
+	struct space *space;
+	struct object *object; /* Whose table is to be loaded. */
+};
+
+/* `space` is the process's at the time of the sample. If something is lacking, *ret is still the
+ * best that can be said without it. */
+struct need user_stack_resolve(struct process *process, struct space *space,
+			       const struct raw_stack *raw, struct user_stack *ret);

@@ -1,0 +1,30 @@
+/* Folded stacks: "root;...;leaf COUNT", a line for each distinct stack, in alphabetical order. */
+#include <inttypes.h>
+
+#include "query/call_tree.h"
+#include "query/views.h"
+
+int export_folded(const struct query *q, const struct profile *p)
+{
+	auto_free(call_tree) tree = call_tree_new(p, MERGE_BY_LABEL, ALPHABETICAL);
+	g_autoptr(GString) line = g_string_new(NULL);
+	g_autofree size_t *line_lengths = g_new0(size_t, tree->n_nodes);
+	for (uint32_t i = 1; i < tree->n_nodes; i++) {
+		const struct call_node *node = &tree->nodes[i];
+		g_string_truncate(line, line_lengths[node->parent]);
+		if (node->parent)
+			g_string_append_c(line, ';');
+		size_t start = line->len;
+		g_string_append(line, profile_frame_function(p, node->frame)->label);
+		/* The format has no escapes. */
+		g_strdelimit(line->str + start, ";", ':');
+		line_lengths[i] = line->len;
+
+		uint64_t count = profile_count(p, node->cost.self_ns);
+		if (count) {
+			reply_bytes(q->reply, line->str, line->len);
+			reply_printf(q->reply, " %" PRIu64 "\n", count);
+		}
+	}
+	return 0;
+}

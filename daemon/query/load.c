@@ -1,0 +1,271 @@
+#include "query/load.h"
+
+#include <fnmatch.h>
+
+#include "base/clock.h"
+#include "query/scan.h"
+#include "query/shaper.h"
+
+#define MAX_NOTES 20
+
+struct thread_key {
+	const char *host, *name, *process_name;
+	uint32_t pid, tid;
+};
+
+/* What the filter makes of a thread. */
+struct thread_choice {
+	bool passes;
+	uint32_t root; /* The frame that --by puts outermost, or PROFILE_NONE. */
+};
+
+struct loader {
+	struct profile *profile;
+	const struct filter *filter;
+	enum load_depth depth;
+	struct namer *namer;
+	struct shaper *shaper;
+	struct intern threads; /* struct thread_key, for each of the profile's threads. */
+	GArray *choices;       /* struct thread_choice, likewise. */
+};
+
+/* One pack's tables, and what their indexes are in the profile. */
+struct translation {
+	const struct slot_tables *tables;
+	const char *host;
+	uint32_t *paths, *threads;
+};
+
+static bool thread_passes(const struct filter *filter, const struct thread *t)
+{
+	g_autofree char *tid = g_strdup_printf("%u", t->tid);
+	bool by_thread = !filter->threads, by_pid = !filter->pids;
+	for (size_t i = 0; i < json_array_size(filter->threads); i++) {
+		const char *wanted = json_string_value(json_array_get(filter->threads, i));
+		by_thread |= g_str_equal(wanted, tid) || g_str_equal(wanted, t->name) ||
+			     fnmatch(wanted, t->name, 0) == 0;
+	}
+	for (size_t i = 0; i < json_array_size(filter->pids); i++)
+		by_pid |= json_integer_value(json_array_get(filter->pids, i)) == t->pid;
+	return by_thread && by_pid;
+}
+
+static uint32_t thread_root(struct loader *l, const struct thread *t)
+{
+	g_autofree char *label = NULL;
+	switch (l->filter->by) {
+	case SPLIT_NONE:
+		return PROFILE_NONE;
+	case SPLIT_THREAD:
+		label = g_strdup_printf("%s (%u)", t->name, t->tid);
+		break;
+	case SPLIT_PROCESS:
+		label = g_strdup_printf("%s (%u)", t->process_name, t->pid);
+		break;
+	case SPLIT_HOST:
+		label = g_strdup(t->host);
+		break;
+	}
+	return namer_marker(l->namer, label);
+}
+
+static uint32_t add_thread(struct loader *l, const struct translation *t, uint32_t stored_index)
+{
+	struct profile *p = l->profile;
+	const struct slot_thread *stored = slot_thread(t->tables, stored_index);
+	struct thread_key key = {t->host, profile_string(p, slot_string(t->tables, stored->name)),
+				 profile_string(p, slot_string(t->tables, stored->process_name)),
+				 stored->pid, stored->tid};
+	uint32_t index = intern_add(&l->threads, &key);
+	if (index == p->threads->len) {
+		struct thread thread = {.host = key.host,
+					.name = key.name,
+					.process_name = key.process_name,
+					.pid = key.pid,
+					.tid = key.tid};
+		struct thread_choice choice = {thread_passes(l->filter, &thread),
+					       thread_root(l, &thread)};
+		g_array_append_val(p->threads, thread);
+		g_array_append_val(l->choices, choice);
+	}
+	return index;
+}
+
+static uint32_t *translate_nodes(struct loader *l, const struct source *source,
+				 const struct slot_tables *tables)
+{
+	g_autofree uint32_t *sites = g_new(uint32_t, tables->frames.n_items);
+	for (uint32_t i = 0; i < tables->frames.n_items; i++)
+		sites[i] = namer_site(l->namer, source, tables, i);
+	uint32_t *paths = g_new0(uint32_t, tables->nodes.n_items);
+	for (uint32_t i = 1; i < tables->nodes.n_items; i++) {
+		const struct slot_node *node = slot_node(tables, i);
+		paths[i] = shaper_path(l->shaper, paths[node->parent], sites[node->frame]);
+	}
+	return paths;
+}
+
+static void add_once(GPtrArray *strings, const char *string)
+{
+	if (!g_ptr_array_find(strings, string, NULL))
+		g_ptr_array_add(strings, (char *)string);
+}
+
+static uint64_t host_weight(const struct slot_summary *s)
+{
+	return MAX(s->host_weight, 1);
+}
+
+static struct profile_slot *add_summary(struct profile *p, const struct slot_summary *s,
+					const char *host)
+{
+	bool is_first = !p->slots->len;
+	int64_t end_ns = (int64_t)((uint64_t)s->start_wall_ns + s->duration_ns);
+	p->first_slot = is_first ? s->number : MIN(p->first_slot, s->number);
+	p->last_slot = MAX(p->last_slot, s->number);
+	p->start_wall_ns = is_first ? s->start_wall_ns : MIN(p->start_wall_ns, s->start_wall_ns);
+	p->end_wall_ns = MAX(p->end_wall_ns, end_ns);
+
+	struct slot_summary *sum = &p->sum;
+	sum->duration_ns += s->duration_ns;
+	sum->active_ns += s->active_ns;
+	sum->paused_ns += s->paused_ns;
+	sum->cpu_ns += s->cpu_ns * host_weight(s);
+	sum->n_samples += s->n_samples;
+	sum->n_truncated += s->n_truncated;
+	for (int i = 0; i < N_LOSSES; i++)
+		sum->n_lost[i] += s->n_lost[i];
+	sum->n_filtered += s->n_filtered;
+	sum->n_tables_evicted += s->n_tables_evicted;
+	sum->n_side_band_lost += s->n_side_band_lost;
+	sum->self_cpu_ns += s->self_cpu_ns;
+	sum->self_rss_bytes = MAX(sum->self_rss_bytes, s->self_rss_bytes);
+
+	add_once(p->hosts, host);
+	struct profile_slot slot = {.summary = *s, .host = host, .first_sample = p->samples->len};
+	g_array_append_val(p->slots, slot);
+	return profile_slot(p, p->slots->len - 1);
+}
+
+static bool is_measured(enum measure measure, enum sample_kind kind)
+{
+	return (kind == SAMPLE_CPU && measure != MEASURE_WAIT) ||
+	       (kind == SAMPLE_WAIT && measure != MEASURE_CPU);
+}
+
+static void add_sample(struct loader *l, const struct translation *t, struct profile_slot *slot,
+		       const struct slot_sample *stored)
+{
+	struct profile *p = l->profile;
+	struct sample sample = {
+		.time_ns = stored->time_ns,
+		.weight_ns = stored->weight_ns * host_weight(&slot->summary),
+		.slot = p->slots->len - 1,
+		.thread = t->threads[stored->thread],
+		.kind = stored->kind,
+	};
+	struct thread *thread = profile_thread(p, sample.thread);
+	struct thread_choice choice =
+		g_array_index(l->choices, struct thread_choice, sample.thread);
+	thread->recorded = true;
+	if (!choice.passes || !is_measured(p->measure, stored->kind))
+		return;
+	sample.stack = shaper_add(l->shaper, t->paths[stored->node], choice.root, stored->end,
+				  sample.weight_ns);
+	if (sample.stack == PROFILE_NONE)
+		return;
+
+	if (stored->kind == SAMPLE_CPU && stored->weight_ns)
+		p->period_ns = MIN(p->period_ns ?: UINT64_MAX, stored->weight_ns);
+	p->time_ns += sample.weight_ns;
+	p->n_samples++;
+	slot->time_ns += sample.weight_ns;
+	slot->n_samples++;
+	thread->time_ns += sample.weight_ns;
+	thread->n_samples++;
+	if (l->depth == LOAD_SAMPLES)
+		g_array_append_val(p->samples, sample);
+}
+
+static int add_slot(struct loader *l, const struct translation *t, struct pack *pack, size_t index)
+{
+	struct profile *p = l->profile;
+	auto_free(slot) stored = NULL;
+	int r = pack_slot(pack, index, &stored);
+	if (r < 0)
+		return r;
+
+	struct profile_slot *slot = add_summary(p, pack_summary(pack, index), t->host);
+	for (guint i = 0; i < stored->samples->len; i++)
+		add_sample(l, t, slot, &g_array_index(stored->samples, struct slot_sample, i));
+	for (guint i = 0; i < stored->notes->len && p->notes->len < MAX_NOTES; i++) {
+		uint32_t note = g_array_index(stored->notes, uint32_t, i);
+		add_once(p->notes, profile_string(p, slot_string(t->tables, note)));
+	}
+	return 0;
+}
+
+static int add_pack(void *context, const struct source *source, struct pack *pack, size_t first,
+		    size_t end)
+{
+	struct loader *l = context;
+	struct translation t = {.host = profile_string(l->profile, pack_label(pack)->host)};
+	if (l->depth == LOAD_SUMMARIES) {
+		for (size_t i = first; i < end; i++)
+			add_summary(l->profile, pack_summary(pack, i), t.host);
+		return 0;
+	}
+
+	int r = pack_tables(pack, &t.tables);
+	if (r < 0)
+		return r;
+	g_autofree uint32_t *paths = t.paths = translate_nodes(l, source, t.tables);
+	g_autofree uint32_t *threads = t.threads = g_new(uint32_t, t.tables->threads.n_items);
+	for (uint32_t i = 0; i < t.tables->threads.n_items; i++)
+		threads[i] = add_thread(l, &t, i);
+	for (size_t i = first; i < end && r == 0; i++)
+		r = add_slot(l, &t, pack, i);
+	return r;
+}
+
+static const char *join_targets(struct profile *p, GPtrArray *sources)
+{
+	g_autoptr(GPtrArray) targets = g_ptr_array_new_null_terminated(1, NULL, TRUE);
+	for (guint i = 0; i < sources->len; i++)
+		add_once(targets, profile_string(p, source_target(sources->pdata[i])));
+	g_autofree char *joined = g_strjoinv("+", (char **)targets->pdata);
+	return profile_string(p, joined);
+}
+
+int load_profile(GPtrArray *sources, const struct range *range, const struct filter *filter,
+		 enum load_depth depth, struct reply *reply, struct profile **ret)
+{
+	auto_free(profile) p = profile_new();
+	p->target = join_targets(p, sources);
+	p->measure = filter->measure;
+
+	struct loader l = {
+		.profile = p,
+		.filter = filter,
+		.depth = depth,
+		.namer = namer_new(p, reply),
+		.threads = INTERN_INIT(struct thread_key),
+		.choices = g_array_new(FALSE, FALSE, sizeof(struct thread_choice)),
+	};
+	l.shaper = shaper_new(p, l.namer, filter);
+	int r = scan_range(sources, range, reply, &(struct scan_visitor){add_pack, &l});
+	shaper_finish(l.shaper);
+	shaper_free(l.shaper);
+	namer_free(l.namer);
+	intern_clear(&l.threads);
+	g_array_unref(l.choices);
+	if (r < 0)
+		return r;
+
+	if (!p->period_ns && p->slots->len)
+		p->period_ns = profile_slot(p, 0)->summary.period_ns;
+	p->period_ns = p->period_ns ?: NSEC_PER_SEC;
+	profile_add_up(p);
+	*ret = g_steal_pointer(&p);
+	return 0;
+}

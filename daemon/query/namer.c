@@ -1,0 +1,321 @@
+#include "query/namer.h"
+
+#include <inttypes.h>
+
+#include "query/demangle.h"
+#include "store/symbols.h"
+
+#define SITE_MARKER N_FRAME_KINDS
+
+/* A stored frame without the indexes of its pack. Strings are the namer's, and raw. */
+struct site {
+	uint64_t offset;
+	const char *name, *file;
+	uint32_t kind; /* enum frame_kind, or SITE_MARKER */
+	uint32_t object;
+	uint32_t line, first_line;
+};
+
+/* Symbols are looked up in the source that a frame came from, and in no other. */
+struct object_key {
+	const struct source *source;
+	struct object_id id;
+};
+
+struct object_symbols {
+	bool opened;
+	struct symbols *symbols;
+};
+
+struct namer {
+	struct profile *profile;
+	struct reply *reply;
+	GStringChunk *strings;
+	struct intern sites;
+	GArray *runs;          /* struct frame_run, for each site; empty until it is named. */
+	struct intern objects; /* struct object_key, for each of the profile's objects. */
+	GArray *symbols;       /* struct object_symbols, likewise. */
+	GHashTable *functions; /* A function's key -> its index. */
+	GHashTable *natives;   /* What tells a function apart within its build -> its index. */
+	GHashTable *namesakes; /* A build and a name -> how many functions there have had it. */
+};
+
+static GHashTable *string_table_new(void)
+{
+	return g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+}
+
+struct namer *namer_new(struct profile *profile, struct reply *reply)
+{
+	struct namer *n = g_new(struct namer, 1);
+	*n = (struct namer){
+		.profile = profile,
+		.reply = reply,
+		.strings = g_string_chunk_new(1 << 16),
+		.sites = INTERN_INIT(struct site),
+		.runs = g_array_new(FALSE, TRUE, sizeof(struct frame_run)),
+		.objects = INTERN_INIT(struct object_key),
+		.symbols = g_array_new(FALSE, TRUE, sizeof(struct object_symbols)),
+		.functions = g_hash_table_new(g_str_hash, g_str_equal),
+		.natives = string_table_new(),
+		.namesakes = string_table_new(),
+	};
+	return n;
+}
+
+void namer_free(struct namer *n)
+{
+	if (!n)
+		return;
+	for (guint i = 0; i < n->symbols->len; i++)
+		symbols_free(g_array_index(n->symbols, struct object_symbols, i).symbols);
+	g_string_chunk_free(n->strings);
+	intern_clear(&n->sites);
+	intern_clear(&n->objects);
+	g_array_unref(n->runs);
+	g_array_unref(n->symbols);
+	g_hash_table_unref(n->functions);
+	g_hash_table_unref(n->natives);
+	g_hash_table_unref(n->namesakes);
+	g_free(n);
+}
+
+static const char *last_part(const char *path)
+{
+	const char *slash = strrchr(path, '/');
+	return slash ? slash + 1 : path;
+}
+
+static uint32_t add_object(struct namer *n, const struct source *source,
+			   const struct slot_tables *tables, const struct slot_object *stored)
+{
+	struct profile *p = n->profile;
+	uint32_t index = intern_add(&n->objects, &(struct object_key){source, stored->id});
+	if (index == p->objects->len) {
+		const char *path = profile_string(p, slot_string(tables, stored->path));
+		struct object object = {
+			.path = path, .name = last_part(path), .build_id = "", .package = ""};
+		g_array_append_val(p->objects, object);
+		g_array_set_size(n->symbols, index + 1);
+	}
+	return index;
+}
+
+uint32_t namer_site(struct namer *n, const struct source *source, const struct slot_tables *tables,
+		    uint32_t frame)
+{
+	const struct slot_frame *f = slot_frame(tables, frame);
+	struct site site = {.kind = f->kind, .object = PROFILE_NONE};
+	if (f->kind == FRAME_NATIVE) {
+		site.offset = f->offset;
+		site.object = add_object(n, source, tables, slot_object(tables, f->object));
+	} else {
+		site.kind = MIN(f->kind, FRAME_UNNAMED);
+		site.name = g_string_chunk_insert_const(n->strings, slot_string(tables, f->name));
+		site.file = g_string_chunk_insert_const(n->strings, slot_string(tables, f->file));
+		site.line = f->line;
+		site.first_line = f->first_line;
+	}
+	return intern_add(&n->sites, &site);
+}
+
+static void blame_symbols(struct namer *n, struct object *object, int error)
+{
+	if (!object->symbols_error && error != -ENOENT)
+		reply_warning(n->reply, "The symbol file of %s %s.", object->path,
+			      source_strerror(error));
+	object->symbols_error = error;
+}
+
+/* NULL if the object has no usable symbol file. */
+static struct symbols *open_symbols(struct namer *n, uint32_t index)
+{
+	struct object_symbols *s = &g_array_index(n->symbols, struct object_symbols, index);
+	if (s->opened)
+		return s->symbols;
+	s->opened = true;
+
+	const struct object_key *key = (const struct object_key *)n->objects.items + index;
+	struct object *object = profile_object(n->profile, index);
+	g_autoptr(GBytes) bytes = NULL;
+	int r = source_read_symbols(key->source, &key->id, &bytes);
+	if (r < 0 || (r = symbols_open(bytes, &s->symbols)) < 0) {
+		blame_symbols(n, object, r);
+		return NULL;
+	}
+	const struct symbols_info *info = symbols_info(s->symbols);
+	object->build_id = profile_string(n->profile, info->build_id);
+	object->package = profile_string(n->profile, info->package);
+	object->has_symtab = info->has_symtab;
+	object->has_lines = info->has_lines;
+	return s->symbols;
+}
+
+/* The function with that key, which is made from `raw` and its raw strings if there is none. */
+static uint32_t add_function(struct namer *n, const char *key, const struct function *raw)
+{
+	struct profile *p = n->profile;
+	gpointer index;
+	if (g_hash_table_lookup_extended(n->functions, key, NULL, &index))
+		return GPOINTER_TO_UINT(index);
+
+	struct function f = *raw;
+	g_autofree char *label =
+		g_strconcat(raw->name, raw->kind == FUNCTION_KERNEL ? "_[k]" : "", NULL);
+	f.key = g_string_chunk_insert(p->strings, key);
+	f.name = profile_string(p, raw->name);
+	f.label = profile_string(p, label);
+	f.mangled = profile_string(p, raw->mangled);
+	f.file = profile_string(p, raw->file);
+	g_hash_table_insert(n->functions, (char *)f.key, GUINT_TO_POINTER(p->functions->len));
+	g_array_append_val(p->functions, f);
+	return p->functions->len - 1;
+}
+
+static uint32_t add_unnamed_function(struct namer *n, uint32_t object, uint64_t address)
+{
+	const struct object *o = profile_object(n->profile, object);
+	g_autofree char *name = g_strdup_printf("[%s+0x%" PRIx64 "]", o->name, address);
+	/* An address means nothing in another build. */
+	g_autofree char *key = g_strconcat(name, "\n", o->build_id, NULL);
+	struct function f = {
+		.name = name, .mangled = name, .file = "", .object = object, .unnamed = true};
+	return add_function(n, key, &f);
+}
+
+/* Counts a function among those of its build that have the same `likeness`. The first is 0. */
+static unsigned count_namesake(struct namer *n, uint32_t object, const char *likeness)
+{
+	char *key = g_strdup_printf("%u\n%s", object, likeness);
+	unsigned count = GPOINTER_TO_UINT(g_hash_table_lookup(n->namesakes, key));
+	g_hash_table_insert(n->namesakes, key, GUINT_TO_POINTER(count + 1));
+	return count;
+}
+
+/* Within a build, a function is known by its symbol and source file, or without debug data by its
+ * symbol and address. But folders, addresses, a library's version and Rust's hashes all change
+ * between builds, so the key has none of them: functions that only they tell apart are numbered. */
+static uint32_t add_native_function(struct namer *n, uint32_t object, uint64_t address,
+				    const struct symbols_frame *s)
+{
+	bool has_file = *s->function_file;
+	bool is_go = g_str_has_suffix(s->function_file, ".go") || g_str_has_suffix(s->file, ".go");
+	g_autofree char *symbol = is_go ? g_strdup(s->name) : demangle_strip_clone(s->name);
+	g_autofree char *in_build =
+		has_file ? g_strdup_printf("%u\n%s\n%s", object, symbol, s->function_file)
+			 : g_strdup_printf("%u\n%s\n%" PRIx64, object, s->name, address);
+	gpointer known;
+	if (g_hash_table_lookup_extended(n->natives, in_build, NULL, &known))
+		return GPOINTER_TO_UINT(known);
+
+	g_autofree char *name = demangle(symbol);
+	const char *library = profile_object(n->profile, object)->name;
+	const char *version = strstr(library, ".so.");
+	g_autofree char *likeness =
+		g_strdup_printf("%s\n%.*s\n%s", demangle_is_rust(symbol) ? name : symbol,
+				(int)(version ? (size_t)(version - library) : strlen(library)),
+				library, last_part(s->function_file));
+	/* A clone has an address of its own, so it is numbered among its like, not its original's.
+	 */
+	g_autofree char *kin =
+		g_strconcat(likeness, has_file ? "" : s->name + strlen(symbol), NULL);
+	unsigned number = has_file || address ? count_namesake(n, object, kin) : 0;
+	g_autofree char *key = g_strdup_printf("%s\n%u", likeness, number);
+
+	struct function f = {.name = name,
+			     .mangled = symbol,
+			     .file = s->function_file,
+			     .first_line = s->first_line,
+			     .object = object};
+	uint32_t index = add_function(n, key, &f);
+	g_hash_table_insert(n->natives, g_steal_pointer(&in_build), GUINT_TO_POINTER(index));
+	return index;
+}
+
+static void name_native(struct namer *n, const struct site *site)
+{
+	struct symbols_location at;
+	struct symbols *symbols = open_symbols(n, site->object);
+	int r = symbols ? symbols_lookup(symbols, site->offset, &at) : 0;
+	if (r < 0)
+		blame_symbols(n, profile_object(n->profile, site->object), r);
+	if (!symbols || r < 0) {
+		at.address = at.function_address = site->offset;
+		at.n_frames = 1;
+		at.frames[0] = (struct symbols_frame){.name = "", .file = "", .function_file = ""};
+	}
+
+	for (size_t i = 0; i < at.n_frames; i++) {
+		const struct symbols_frame *s = &at.frames[i];
+		if (i && !*s->name)
+			continue;
+		struct frame frame = {
+			.address = at.address,
+			.offset = site->offset,
+			.file = profile_string(n->profile, s->file),
+			.line = s->line,
+			.object = site->object,
+			.inlined = i > 0,
+		};
+		frame.function =
+			*s->name ? add_native_function(n, site->object, i ? 0 : at.function_address,
+						       s)
+				 : add_unnamed_function(n, site->object, at.function_address);
+		g_array_append_val(n->profile->frames, frame);
+	}
+}
+
+/* Any other kind of frame brings its name along. */
+static void name_stored(struct namer *n, const struct site *site)
+{
+	static const enum function_kind kinds[] = {
+		[FRAME_KERNEL] = FUNCTION_KERNEL, [FRAME_JIT] = FUNCTION_JIT,
+		[FRAME_PYTHON] = FUNCTION_PYTHON, [FRAME_UNNAMED] = FUNCTION_JIT,
+		[SITE_MARKER] = FUNCTION_MARKER,
+	};
+	bool is_kernel = site->kind == FRAME_KERNEL;
+	const char *given = *site->name ? site->name : "[unknown]";
+	g_autofree char *symbol = is_kernel ? demangle_strip_clone(given) : g_strdup(given);
+	g_autofree char *name = is_kernel ? demangle(symbol) : name_printable(symbol);
+	g_autofree char *key = g_strdup_printf("\n%u\n%s\n%s\n%u", site->kind, symbol, site->file,
+					       site->first_line);
+	struct function f = {
+		.name = name,
+		.mangled = symbol,
+		.file = site->file,
+		.first_line = site->first_line,
+		.object = PROFILE_NONE,
+		.kind = kinds[site->kind],
+		.unnamed = site->kind == FRAME_UNNAMED || !*site->name,
+	};
+	struct frame frame = {
+		.file = profile_string(n->profile, site->file),
+		.line = site->line,
+		.function = add_function(n, key, &f),
+		.object = PROFILE_NONE,
+	};
+	g_array_append_val(n->profile->frames, frame);
+}
+
+struct frame_run namer_frames(struct namer *n, uint32_t site)
+{
+	if (site >= n->runs->len)
+		g_array_set_size(n->runs, n->sites.n_items);
+	struct frame_run *run = &g_array_index(n->runs, struct frame_run, site);
+	if (!run->n_frames) {
+		const struct site *s = (const struct site *)n->sites.items + site;
+		run->first = n->profile->frames->len;
+		(s->kind == FRAME_NATIVE ? name_native : name_stored)(n, s);
+		run->n_frames = n->profile->frames->len - run->first;
+	}
+	return *run;
+}
+
+uint32_t namer_marker(struct namer *n, const char *label)
+{
+	struct site site = {.name = g_string_chunk_insert_const(n->strings, label),
+			    .file = g_string_chunk_insert_const(n->strings, ""),
+			    .kind = SITE_MARKER,
+			    .object = PROFILE_NONE};
+	return namer_frames(n, intern_add(&n->sites, &site)).first;
+}

@@ -1,0 +1,25 @@
+/* Turns stored frames into a profile's objects, functions and frames. Each distinct stored frame, a
+ * site, is named once, and a symbol file is opened only when a site in it is named. */
+#pragma once
+
+#include "query/profile.h"
+#include "query/source.h"
+
+struct namer;
+
+struct namer *namer_new(struct profile *profile, struct reply *reply);
+void namer_free(struct namer *n);
+
+/* The site of a frame of a pack, which is the same in every pack. Names nothing yet. */
+uint32_t namer_site(struct namer *n, const struct source *source, const struct slot_tables *tables,
+		    uint32_t frame);
+
+/* Consecutive frames of the profile: a real function, then those inlined into it. */
+struct frame_run {
+	uint32_t first, n_frames;
+};
+
+struct frame_run namer_frames(struct namer *n, uint32_t site);
+
+/* The frame of a FUNCTION_MARKER. */
+uint32_t namer_marker(struct namer *n, const char *label);

@@ -1,0 +1,104 @@
+#include "query/profile.h"
+
+#include "base/clock.h"
+#include "query/demangle.h"
+
+struct profile *profile_new(void)
+{
+	struct profile *p = g_new(struct profile, 1);
+	*p = (struct profile){
+		.objects = g_array_new(FALSE, FALSE, sizeof(struct object)),
+		.functions = g_array_new(FALSE, FALSE, sizeof(struct function)),
+		.frames = g_array_new(FALSE, FALSE, sizeof(struct frame)),
+		.stacks = g_array_new(FALSE, FALSE, sizeof(struct stack)),
+		.threads = g_array_new(FALSE, FALSE, sizeof(struct thread)),
+		.slots = g_array_new(FALSE, FALSE, sizeof(struct profile_slot)),
+		.samples = g_array_new(FALSE, FALSE, sizeof(struct sample)),
+		.hosts = g_ptr_array_new(),
+		.notes = g_ptr_array_new(),
+		.strings = g_string_chunk_new(1 << 16),
+	};
+	g_array_append_vals(p->stacks, &(struct stack){.frame = PROFILE_NONE}, 1);
+	return p;
+}
+
+void profile_free(struct profile *p)
+{
+	if (!p)
+		return;
+	GArray *arrays[] = {p->objects, p->functions, p->frames, p->stacks,
+			    p->threads, p->slots,     p->samples};
+	for (size_t i = 0; i < G_N_ELEMENTS(arrays); i++)
+		g_array_unref(arrays[i]);
+	g_ptr_array_unref(p->hosts);
+	g_ptr_array_unref(p->notes);
+	g_string_chunk_free(p->strings);
+	g_free(p);
+}
+
+const char *profile_string(struct profile *p, const char *bytes)
+{
+	g_autofree char *text = name_printable(bytes);
+	return g_string_chunk_insert_const(p->strings, text);
+}
+
+uint64_t profile_count(const struct profile *p, uint64_t time_ns)
+{
+	uint64_t unit_ns = p->measure == MEASURE_CPU ? p->period_ns : NSEC_PER_USEC;
+	return (time_ns + unit_ns / 2) / unit_ns;
+}
+
+double profile_percent(const struct profile *p, uint64_t time_ns)
+{
+	return p->time_ns ? 100.0 * (double)time_ns / (double)p->time_ns : 0;
+}
+
+void profile_stack_frames(const struct profile *p, uint32_t stack, GArray *frames)
+{
+	guint depth = 0;
+	for (uint32_t s = stack; s; s = profile_stack(p, s)->parent)
+		depth++;
+	g_array_set_size(frames, depth);
+	for (uint32_t s = stack; s; s = profile_stack(p, s)->parent)
+		g_array_index(frames, uint32_t, --depth) = profile_stack(p, s)->frame;
+}
+
+struct cost *profile_tally(const struct profile *p, const uint32_t keys[], size_t n_keys)
+{
+	struct cost *costs = g_new0(struct cost, n_keys);
+	g_autofree uint32_t *counted_for = g_new0(uint32_t, n_keys);
+	for (uint32_t leaf = 1; leaf < p->stacks->len; leaf++) {
+		const struct cost *own = &profile_stack(p, leaf)->cost;
+		if (!own->n_self)
+			continue;
+		if (keys[leaf] != PROFILE_NONE) {
+			costs[keys[leaf]].self_ns += own->self_ns;
+			costs[keys[leaf]].n_self += own->n_self;
+		}
+		for (uint32_t s = leaf; s; s = profile_stack(p, s)->parent) {
+			uint32_t key = keys[s];
+			if (key == PROFILE_NONE || counted_for[key] == leaf)
+				continue;
+			counted_for[key] = leaf;
+			costs[key].total_ns += own->self_ns;
+			costs[key].n_total += own->n_self;
+		}
+	}
+	return costs;
+}
+
+void profile_add_up(struct profile *p)
+{
+	g_autofree uint32_t *functions = g_new0(uint32_t, p->stacks->len);
+	for (uint32_t i = p->stacks->len - 1; i > 0; i--) {
+		struct stack *s = profile_stack(p, i);
+		s->cost.total_ns += s->cost.self_ns;
+		s->cost.n_total += s->cost.n_self;
+		profile_stack(p, s->parent)->cost.total_ns += s->cost.total_ns;
+		profile_stack(p, s->parent)->cost.n_total += s->cost.n_total;
+		functions[i] = profile_frame(p, s->frame)->function;
+	}
+	g_autofree struct cost *costs = profile_tally(p, functions, p->functions->len);
+	for (guint i = 0; i < p->functions->len; i++)
+		profile_function(p, i)->cost = costs[i];
+}

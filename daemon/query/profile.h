@@ -1,0 +1,166 @@
+/* The merged model: the slots of a range, named and filtered. Every view and export reads this.
+ *
+ *   sample -> stack -> frame -> function -> object
+ *
+ * Entries refer to each other by index. Every string is printable UTF-8, is "" where unknown, and
+ * lives as long as the profile; escaping it for HTML or another syntax is the export's job.
+ *
+ * Time is in nanoseconds and already multiplied by the host's weight, so that slots of different
+ * frequencies and hosts add up. Counts of samples are as recorded. The tables may hold entries
+ * that no sample uses, because of filters: their total is 0. */
+#pragma once
+
+#include "query/request.h"
+#include "store/slot.h"
+
+#define PROFILE_NONE UINT32_MAX
+
+/* One build of a program or library. */
+struct object {
+	const char *path;
+	const char *name; /* The path's last part. */
+	const char *build_id;
+	const char *package;
+	int symbols_error; /* Why its symbol file is of no use, or 0. */
+	bool has_symtab, has_lines;
+	uint64_t n_unnamed; /* Samples with a frame in it that has no name. */
+	uint64_t n_cut;     /* Samples whose stack could not be followed out of it. */
+};
+
+enum function_kind {
+	FUNCTION_NATIVE,
+	FUNCTION_KERNEL,
+	FUNCTION_JIT,
+	FUNCTION_PYTHON,
+	FUNCTION_MARKER, /* Not code: "[truncated]", or the thread that --by adds. */
+};
+
+/* Time in a thing itself, and with all that it calls. Recursion counts once a sample. */
+struct cost {
+	uint64_t self_ns, total_ns;
+	uint64_t n_self, n_total;
+};
+
+/* Two functions of one name are two entries. One function in two builds is one entry, which has
+ * the file, line and object of the build that was met first. */
+struct function {
+	const char *name;    /* Demangled; "[libz.so.1+0x4a10]" if it has none. */
+	const char *label;   /* For display: the name, with "_[k]" after a kernel function's. */
+	const char *mangled; /* The symbol, less any clone suffix; else the name. */
+	const char *file;    /* For a kernel function, its module. */
+	const char *key;     /* Finds the same function in another profile. Not for display. */
+	uint32_t first_line;
+	uint32_t object; /* PROFILE_NONE unless it is native. */
+	enum function_kind kind;
+	bool unnamed;
+	struct cost cost;
+};
+
+/* A place in a function: the executing instruction, or a call. */
+struct frame {
+	uint64_t address; /* As the ELF file counts; 0 unless it is native. */
+	uint64_t offset;  /* The same place, as an offset in the file. */
+	const char *file; /* Of `line`, which need not be the function's own file. */
+	uint32_t line;
+	uint32_t function;
+	uint32_t object; /* The build that the address is in, or PROFILE_NONE. */
+	bool inlined;    /* Into the frame before it in a stack, which has the same address. */
+};
+
+/* A stack is its innermost frame and the stack of that frame's caller. Stack 0 is empty and has no
+ * samples; a parent precedes its children. Equal stacks are one entry. */
+struct stack {
+	uint32_t parent;
+	uint32_t frame;
+	struct cost cost;
+};
+
+/* A thread that was renamed, or that executed another program, is an entry for each name. */
+struct thread {
+	const char *host, *name, *process_name;
+	uint32_t pid, tid;
+	bool recorded; /* False if it ran, but the target does not record it. */
+	uint64_t time_ns, n_samples;
+};
+
+struct profile_slot {
+	struct slot_summary summary; /* As stored: neither filtered nor weighted. */
+	const char *host;
+	uint64_t time_ns, n_samples; /* Of its samples in this profile. */
+	size_t first_sample;         /* They lie together, in order of time. */
+};
+
+struct sample {
+	uint64_t time_ns; /* From the start of its slot. */
+	uint64_t weight_ns;
+	uint32_t slot, thread, stack;
+	uint8_t kind; /* enum sample_kind */
+};
+
+struct profile {
+	const char *target; /* Several are joined by "+". */
+	enum measure measure;
+
+	GArray *objects, *functions, *frames, *stacks, *threads; /* Use the accessors below. */
+	GArray *slots;    /* Source by source, in order of their numbers. */
+	GArray *samples;  /* Empty without LOAD_SAMPLES. */
+	GPtrArray *hosts; /* Strings. */
+	GPtrArray *notes; /* Strings: what the slots have to tell, each once. */
+
+	/* Of the samples that pass the filter. */
+	uint64_t time_ns, n_samples;
+	uint64_t period_ns;            /* The shortest. Never 0. */
+	uint64_t n_ends[N_STACK_ENDS]; /* By how their stacks ended. */
+	uint64_t n_unnamed;            /* Those with a frame that has no name. */
+	uint64_t n_unnamed_leaf;       /* Those whose innermost frame has none. */
+
+	/* Of the slots. */
+	uint64_t first_slot, last_slot;
+	int64_t start_wall_ns, end_wall_ns;
+	/* Their summaries added up, with cpu_ns weighted and self_rss_bytes the largest. Of no use
+	 * here: number, start_wall_ns, period_ns, n_threads_seen and host_weight. */
+	struct slot_summary sum;
+
+	GStringChunk *strings;
+};
+
+#define PROFILE_ACCESSOR(name, type, array)                                    \
+	static inline struct type *name(const struct profile *p, size_t index) \
+	{                                                                      \
+		return &g_array_index(p->array, struct type, index);           \
+	}
+PROFILE_ACCESSOR(profile_object, object, objects)
+PROFILE_ACCESSOR(profile_function, function, functions)
+PROFILE_ACCESSOR(profile_frame, frame, frames)
+PROFILE_ACCESSOR(profile_stack, stack, stacks)
+PROFILE_ACCESSOR(profile_thread, thread, threads)
+PROFILE_ACCESSOR(profile_slot, profile_slot, slots)
+PROFILE_ACCESSOR(profile_sample, sample, samples)
+
+static inline struct function *profile_frame_function(const struct profile *p, uint32_t frame)
+{
+	return profile_function(p, profile_frame(p, frame)->function);
+}
+
+struct profile *profile_new(void);
+void profile_free(struct profile *p);
+DEFINE_AUTO_FREE(profile)
+
+/* A printable, bounded copy that the profile owns. Equal strings get the same pointer. */
+const char *profile_string(struct profile *p, const char *bytes);
+
+/* Time as folded stacks count it: in shortest periods for CPU time, else in microseconds. */
+uint64_t profile_count(const struct profile *p, uint64_t time_ns);
+/* Its share of the whole profile, from 0 to 100. */
+double profile_percent(const struct profile *p, uint64_t time_ns);
+
+/* Sets `frames`, an array of uint32_t, to the stack's frames, outermost first. */
+void profile_stack_frames(const struct profile *p, uint32_t stack, GArray *frames);
+
+/* Adds up costs by any key, such as a line or a call. keys[s] is the key of stack s, that is of its
+ * innermost frame: below n_keys, or PROFILE_NONE. A key that recurs within a sample's stack counts
+ * once. Returns n_keys costs, which the caller g_free()s. */
+struct cost *profile_tally(const struct profile *p, const uint32_t keys[], size_t n_keys);
+
+/* For the loader: works out the costs of stacks and functions from the stacks' own. */
+void profile_add_up(struct profile *p);

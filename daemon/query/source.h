@@ -1,0 +1,32 @@
+/* A source is one target's history in one place: a folder of packs, or a single file. This is the
+ * only code of profd-query that knows which. */
+#pragma once
+
+#include "query/reply.h"
+#include "store/catalog.h"
+
+struct source;
+
+/* Finds the history of `target` in each of the descriptors from `first_fd` on, one for each of the
+ * NULL-terminated `names`. Without a target, the roots among them must hold only one. Returns at
+ * least one source, none of them empty, or sends the error. */
+int sources_open(char *const names[], int first_fd, const char *target, struct reply *reply,
+		 GPtrArray **ret);
+
+const char *source_target(const struct source *s);
+/* Where it is, for messages. */
+const char *source_name(const struct source *s);
+
+/* Its packs, in numerical order. */
+size_t source_n_entries(const struct source *s);
+const struct catalog_entry *source_entry(const struct source *s, size_t index);
+/* Fails as catalog_read() does. */
+int source_read(const struct source *s, size_t index, struct pack **ret);
+/* The entry's path, for messages. The caller g_free()s it. */
+char *source_entry_name(const struct source *s, size_t index);
+
+/* The bytes of an object's symbol file. -ENOENT if there is none. */
+int source_read_symbols(const struct source *s, const struct object_id *id, GBytes **ret);
+
+/* Why a file could not be read, as the end of a sentence that starts with its name. */
+const char *source_strerror(int error);

@@ -1,0 +1,192 @@
+#include "query/summary.h"
+
+#include <inttypes.h>
+
+#include "query/wording.h"
+
+#define MAX_OBJECTS_LISTED 5
+
+static const char *const loss_reasons[N_LOSSES] = {
+	[LOSS_RING_FULL] = "profd could not keep up; lower the frequency",
+	[LOSS_MEMORY] = "a slot outgrew its memory; raise memory_limit",
+	[LOSS_WRITE_FAILED] = "slots could not be written; see profd's log",
+};
+
+static const char *const cut_reasons[N_STACK_ENDS] = {
+	[STACK_CUT_DEPTH] = "deeper than the unwinder goes",
+	[STACK_CUT_NO_RULE] =
+		"no unwind rule and no frame pointer; build with -fasynchronous-unwind-tables",
+	[STACK_CUT_UNREADABLE] = "the stack's memory could not be read",
+	[STACK_CUT_UNMAPPED] = "an address in no known code",
+	[STACK_CUT_NO_TABLE] = "a file was gone or damaged, or memory_limit left its table no room",
+	[STACK_CUT_FP] = "code without frame pointers; use --unwind auto",
+	[STACK_CUT_MEMORY] = "a slot outgrew its memory; raise memory_limit",
+};
+
+void summary_heading(const struct profile *p, struct reply *reply)
+{
+	if (p->first_slot == p->last_slot)
+		reply_span(reply, STYLE_HEADING, "%s, slot %" PRIu64, p->target, p->first_slot);
+	else
+		reply_span(reply, STYLE_HEADING, "%s, slots %" PRIu64 "-%" PRIu64, p->target,
+			   p->first_slot, p->last_slot);
+	if (p->hosts->len == 1)
+		reply_line(reply, STYLE_PLAIN, " on %s", (const char *)p->hosts->pdata[0]);
+	else
+		reply_line(reply, STYLE_PLAIN, " on %u hosts", p->hosts->len);
+
+	reply_time_span(reply, STYLE_PLAIN, p->start_wall_ns);
+	reply_span(reply, STYLE_PLAIN, " to ");
+	reply_time_span(reply, STYLE_PLAIN, p->end_wall_ns);
+	reply_line(reply, STYLE_PLAIN, ", %s active",
+		   wording_duration((double)p->sum.active_ns).text);
+	reply_line(reply, STYLE_PLAIN,
+		   "%s at %.0f Hz, %" PRIu64 " lost; the kernel counted %s of CPU time",
+		   wording_count(p->sum.n_samples, "sample").text, 1e9 / (double)p->period_ns,
+		   slot_summary_lost(&p->sum), wording_duration((double)p->sum.cpu_ns).text);
+}
+
+static void report_losses(const struct slot_summary *sum, struct reply *reply)
+{
+	uint64_t n_due = sum->n_samples + slot_summary_lost(sum);
+	for (int i = 0; i < N_LOSSES; i++)
+		if (sum->n_lost[i])
+			reply_line(reply, STYLE_YELLOW, "Lost %s (%s): %s.",
+				   wording_count(sum->n_lost[i], "sample").text,
+				   wording_share(sum->n_lost[i], n_due).text, loss_reasons[i]);
+	if (sum->n_side_band_lost)
+		reply_line(reply, STYLE_YELLOW,
+			   "Lost %s of mappings and processes: some names may be missing.",
+			   wording_count(sum->n_side_band_lost, "record").text);
+	if (sum->n_tables_evicted)
+		reply_line(reply, STYLE_PLAIN, "Evicted %s to stay within memory_limit.",
+			   wording_count(sum->n_tables_evicted, "unwind table").text);
+	if (sum->n_filtered)
+		reply_line(reply, STYLE_PLAIN, "Left out %s of threads that are not recorded.",
+			   wording_count(sum->n_filtered, "sample").text);
+}
+
+/* An object's part in a fault. The builds of one path are added up. */
+struct culprit {
+	const struct object *object;
+	uint64_t n_samples;
+};
+
+static int compare_culprits(const void *left, const void *right)
+{
+	const struct culprit *a = left, *b = right;
+	return (a->n_samples < b->n_samples) - (a->n_samples > b->n_samples);
+}
+
+static GArray *find_culprits(const struct profile *p, bool of_cuts)
+{
+	GArray *culprits = g_array_new(FALSE, FALSE, sizeof(struct culprit));
+	g_autoptr(GHashTable) places = g_hash_table_new(NULL, NULL);
+	for (guint i = 0; i < p->objects->len; i++) {
+		const struct object *o = profile_object(p, i);
+		struct culprit c = {o, of_cuts ? o->n_cut : o->n_unnamed};
+		guint place = GPOINTER_TO_UINT(g_hash_table_lookup(places, o->path));
+		if (place) {
+			g_array_index(culprits, struct culprit, place - 1).n_samples += c.n_samples;
+		} else if (c.n_samples) {
+			g_array_append_val(culprits, c);
+			g_hash_table_insert(places, (char *)o->path,
+					    GUINT_TO_POINTER(culprits->len));
+		}
+	}
+	g_array_sort(culprits, compare_culprits);
+	return culprits;
+}
+
+static char *naming_remedy(const struct object *o)
+{
+	if (o->symbols_error == -ENOENT)
+		return g_strdup("its symbol file is missing");
+	if (o->symbols_error)
+		return g_strdup("its symbol file cannot be read");
+	if (o->has_symtab || *o->path == '[')
+		return g_strdup("no symbol covers that code");
+	if (!*o->package)
+		return g_strdup("it is stripped; install its debug file or set debuginfod_urls");
+	g_autofree char *package = g_strndup(o->package, strcspn(o->package, ":"));
+	return g_strdup_printf("install %s-%s", package,
+			       g_str_equal(package, "libc6") ? "dbg" : "dbgsym");
+}
+
+static void list_culprits(const struct profile *p, bool of_cuts, struct reply *reply)
+{
+	g_autoptr(GArray) culprits = find_culprits(p, of_cuts);
+	for (guint i = 0; i < MIN(culprits->len, MAX_OBJECTS_LISTED); i++) {
+		const struct culprit *c = &g_array_index(culprits, struct culprit, i);
+		struct words share = wording_share(MIN(c->n_samples, p->n_samples), p->n_samples);
+		g_autofree char *remedy = of_cuts ? NULL : naming_remedy(c->object);
+		reply_line(reply, STYLE_PLAIN, "  %6s in %s%s%s", share.text, c->object->name,
+			   remedy ? ": " : "", remedy ?: "");
+	}
+	if (culprits->len > MAX_OBJECTS_LISTED)
+		reply_line(reply, STYLE_PLAIN, "         and in %s",
+			   wording_count(culprits->len - MAX_OBJECTS_LISTED, "more file").text);
+}
+
+static uint64_t count_cut(const struct profile *p)
+{
+	uint64_t n_cut = 0;
+	for (int end = STACK_CUT_DEPTH; end < N_STACK_ENDS; end++)
+		n_cut += p->n_ends[end];
+	return n_cut;
+}
+
+static void report_cut(const struct profile *p, struct reply *reply)
+{
+	reply_line(reply, STYLE_YELLOW, "%s of stacks were cut short, and begin with [truncated]:",
+		   wording_share(count_cut(p), p->n_samples).text);
+	for (int end = STACK_CUT_DEPTH; end < N_STACK_ENDS; end++)
+		if (p->n_ends[end])
+			reply_line(reply, STYLE_PLAIN, "  %6s %s",
+				   wording_share(p->n_ends[end], p->n_samples).text,
+				   cut_reasons[end]);
+	list_culprits(p, true, reply);
+}
+
+static void report_unnamed(const struct profile *p, struct reply *reply)
+{
+	reply_line(reply, STYLE_YELLOW, "%s of stacks have unnamed frames, and %s end in one:",
+		   wording_share(p->n_unnamed, p->n_samples).text,
+		   wording_share(p->n_unnamed_leaf, p->n_samples).text);
+	list_culprits(p, false, reply);
+	unsigned n_listed = 0;
+	for (guint i = 0; i < p->functions->len && n_listed < MAX_OBJECTS_LISTED; i++) {
+		const struct function *f = profile_function(p, i);
+		if (!f->unnamed || f->object != PROFILE_NONE || !f->cost.n_total)
+			continue;
+		reply_line(reply, STYLE_PLAIN, "  %6s in %s: code that no file describes",
+			   wording_share(f->cost.n_total, p->n_samples).text, f->label);
+		n_listed++;
+	}
+}
+
+void summary_footer(const struct profile *p, struct reply *reply)
+{
+	static const char *const measures[] = {
+		[MEASURE_CPU] = "CPU", [MEASURE_WAIT] = "waiting", [MEASURE_WALL] = "wall"};
+
+	report_losses(&p->sum, reply);
+	if (count_cut(p))
+		report_cut(p, reply);
+	if (p->n_unnamed)
+		report_unnamed(p, reply);
+	for (guint i = 0; i < p->notes->len; i++)
+		reply_line(reply, STYLE_YELLOW, "Note: %s", (const char *)p->notes->pdata[i]);
+
+	if (!p->n_samples) {
+		if (p->sum.n_samples)
+			reply_line(reply, STYLE_PLAIN, "The filters leave none of the range's %s.",
+				   wording_count(p->sum.n_samples, "sample").text);
+		reply_line(reply, STYLE_PLAIN, "No samples recorded.");
+		return;
+	}
+	bool is_flawless = !count_cut(p) && !p->n_unnamed && !slot_summary_lost(&p->sum);
+	reply_line(reply, STYLE_PLAIN, "%s, %.2f s of %s time%s.",
+		   wording_count(p->n_samples, "sample").text, (double)p->time_ns / 1e9,
+		   measures[p->measure], is_flawless ? "; none lost, cut or unnamed" : "");
+}

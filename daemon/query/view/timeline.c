@@ -1,0 +1,104 @@
+/* `timeline`: a row for each slot, with a bar for its CPU time. */
+#include <inttypes.h>
+#include <math.h>
+
+#include "query/views.h"
+#include "query/wording.h"
+
+/* The first is there only for several hosts. */
+static const struct column columns[] = {
+	{"host", "Host", COLUMN_TEXT, FOR_ALL},
+	{"slot", "Slot", COLUMN_COUNT, FOR_ALL},
+	{"start", "Time", COLUMN_TIME, FOR_ALL},
+	{"duration_s", NULL, COLUMN_SECONDS, FOR_PROGRAMS},
+	{"active_s", NULL, COLUMN_SECONDS, FOR_PROGRAMS},
+	{"cpu_percent", "CPU", COLUMN_PERCENT, FOR_ALL},
+	{"samples", NULL, COLUMN_COUNT, FOR_PROGRAMS},
+	{"lost", NULL, COLUMN_COUNT, FOR_PROGRAMS},
+	{"bar", NULL, COLUMN_BAR, FOR_PEOPLE},
+};
+
+static enum style heat(double percent)
+{
+	return percent > 90   ? STYLE_BRIGHT_RED
+	       : percent > 80 ? STYLE_MAGENTA
+	       : percent > 70 ? STYLE_YELLOW
+	       : percent > 60 ? STYLE_BRIGHT
+	       : percent < 10 ? STYLE_GREEN
+			      : STYLE_PLAIN;
+}
+
+static char *describe_slot(const struct slot_summary *s)
+{
+	const char *state = "";
+	if (s->paused_ns)
+		state = s->active_ns ? "partly paused" : "paused";
+	else if (!s->active_ns)
+		state = "waiting";
+	uint64_t n_lost = slot_summary_lost(s);
+	return n_lost ? g_strdup_printf("%s%s%" PRIu64 " lost", state, *state ? ", " : "", n_lost)
+		      : g_strdup(state);
+}
+
+static void add_row(const struct query *q, const struct profile_slot *slot)
+{
+	/* The kernel's count is exact, but only samples can be filtered. */
+	const struct slot_summary *s = &slot->summary;
+	bool is_filtered = filter_drops_samples(&q->request->filter);
+	uint64_t time_ns = is_filtered ? slot->time_ns / MAX(s->host_weight, 1) : s->cpu_ns;
+	double percent =
+		s->duration_ns ? round(1e4 * (double)time_ns / (double)s->duration_ns) / 100 : 0;
+	g_autofree char *label = describe_slot(s);
+	reply_row(q->reply, s->active_ns ? heat(percent) : STYLE_DIM,
+		  json_pack("{ss sI sI sf sf sf sI sI s{sf ss}}", "host", slot->host, "slot",
+			    (json_int_t)s->number, "start", (json_int_t)s->start_wall_ns,
+			    "duration_s", (double)s->duration_ns / 1e9, "active_s",
+			    (double)s->active_ns / 1e9, "cpu_percent", percent, "samples",
+			    (json_int_t)(is_filtered ? slot->n_samples : s->n_samples), "lost",
+			    (json_int_t)slot_summary_lost(s), "bar", "percent", percent, "label",
+			    label));
+}
+
+static void remark_on_gap(struct reply *reply, const struct slot_summary *before,
+			  const struct slot_summary *after)
+{
+	double gap_ns = (double)after->start_wall_ns - (double)before->start_wall_ns -
+			(double)before->duration_ns;
+	double tolerance_ns = (double)MAX(before->duration_ns, after->duration_ns) / 2;
+	if (after->number > before->number + 1)
+		reply_remark(reply, "-- gap: %s missing --",
+			     wording_count(after->number - before->number - 1, "slot").text);
+	else if (gap_ns > tolerance_ns)
+		reply_remark(reply, "-- gap: %s not recorded --", wording_duration(gap_ns).text);
+	else if (gap_ns < -tolerance_ns)
+		reply_remark(reply, "-- the clock was set back by %s --",
+			     wording_duration(-gap_ns).text);
+}
+
+static int compare_starts(const void *left, const void *right)
+{
+	int64_t a = (*(struct profile_slot *const *)left)->summary.start_wall_ns;
+	int64_t b = (*(struct profile_slot *const *)right)->summary.start_wall_ns;
+	return (a > b) - (a < b);
+}
+
+int view_timeline(const struct query *q, const struct profile *p)
+{
+	g_autoptr(GPtrArray) slots = g_ptr_array_sized_new(p->slots->len);
+	for (guint i = 0; i < p->slots->len; i++)
+		g_ptr_array_add(slots, profile_slot(p, i));
+	/* Each source has its own numbers and its own slot boundaries, so they are interleaved. */
+	bool is_merge = q->sources->len > 1;
+	if (is_merge)
+		g_ptr_array_sort(slots, compare_starts);
+
+	size_t first_column = p->hosts->len > 1 ? 0 : 1;
+	reply_table(q->reply, columns + first_column, G_N_ELEMENTS(columns) - first_column);
+	for (guint i = 0; i < slots->len; i++) {
+		const struct profile_slot *slot = slots->pdata[i];
+		if (i && !is_merge)
+			remark_on_gap(q->reply, &profile_slot(p, i - 1)->summary, &slot->summary);
+		add_row(q, slot);
+	}
+	return 0;
+}

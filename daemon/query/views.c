@@ -1,0 +1,79 @@
+#include "query/views.h"
+
+#include "query/source.h"
+#include "query/summary.h"
+
+struct view {
+	const char *name;
+	/* NULL for a view that sends a table, which the client can show as text, tsv or json. */
+	const char *format;
+	view_function *write;
+	/* With LOAD_SUMMARIES it also gets no heading or footer. */
+	enum load_depth depth;
+};
+
+static const struct view views[] = {
+	{"timeline", NULL, view_timeline, LOAD_SUMMARIES},
+
+	{"dump", "text", view_overview, LOAD_STACKS},
+	{"dump", "folded", export_folded, LOAD_STACKS},
+};
+
+static const struct view *find_view(const struct request *request)
+{
+	static const char *const table_formats[] = {"text", "tsv", "json", NULL};
+	for (const struct view *v = views; v < views + G_N_ELEMENTS(views); v++)
+		if (g_str_equal(v->name, request->view) &&
+		    (v->format ? g_str_equal(v->format, request->format)
+			       : g_strv_contains(table_formats, request->format)))
+			return v;
+	return NULL;
+}
+
+static int write_report(const struct view *view, const struct query *q, const struct profile *p)
+{
+	bool is_text = g_str_equal(q->request->format, "text");
+	if (is_text) {
+		summary_heading(p, q->reply);
+		reply_blank_line(q->reply);
+	}
+	if (!is_text || p->n_samples) {
+		int r = view->write(q, p);
+		if (r < 0)
+			return r;
+		if (is_text)
+			reply_blank_line(q->reply);
+	}
+	summary_footer(p, q->reply);
+	return 0;
+}
+
+void views_answer(const struct request *request, char *const names[], int first_fd,
+		  struct reply *reply)
+{
+	const struct view *view = find_view(request);
+	if (!view) {
+		reply_fail(reply, "Failed", "This version of profd has no %s in the format %s.",
+			   request->view, request->format);
+		return;
+	}
+
+	g_autoptr(GPtrArray) sources = NULL;
+	auto_free(profile) p = NULL;
+	enum load_depth depth = view->depth;
+	if (filter_drops_samples(&request->filter))
+		depth = MAX(depth, LOAD_STACKS);
+	if (sources_open(names, first_fd, request->target, reply, &sources) < 0 ||
+	    load_profile(sources, &request->range, &request->filter, depth, reply, &p) < 0)
+		return;
+
+	struct query q = {request, sources, reply};
+	if ((view->depth == LOAD_SUMMARIES ? view->write(&q, p) : write_report(view, &q, p)) < 0)
+		return;
+	json_t *result = json_pack("{ss}", "target", p->target);
+	if (p->slots->len) {
+		json_object_set_new(result, "first_slot", json_integer((json_int_t)p->first_slot));
+		json_object_set_new(result, "last_slot", json_integer((json_int_t)p->last_slot));
+	}
+	reply_finish(reply, result);
+}

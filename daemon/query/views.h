@@ -1,0 +1,25 @@
+/* The views and exports. To add one: write a file in view/ or export/, declare its function here,
+ * and give it a row in views.c and one in cli/commands.c or cli/formats.c. */
+#pragma once
+
+#include "query/load.h"
+
+struct query {
+	const struct request *request;
+	GPtrArray *sources; /* struct source */
+	struct reply *reply;
+};
+
+/* Writes the body of the answer. A view is not called for text if there are no samples, but for any
+ * other format it is. It fails only by returning what reply_fail() returned. */
+typedef int view_function(const struct query *q, const struct profile *p);
+
+view_function view_overview;
+view_function view_timeline;
+
+view_function export_folded;
+
+/* Answers the request from the sources that the NULL-terminated `names` and their descriptors give.
+ */
+void views_answer(const struct request *request, char *const names[], int first_fd,
+		  struct reply *reply);

@@ -28,10 +28,14 @@ static size_t line_of_offset(const char *text, size_t offset)
 }
 
 /* libyaml's own words say what its scanner wanted. These say what a person is to change. */
-static const char *advise(const char *problem, const char *line)
+static const char *advise(const char *problem, const char *text, const char *line)
 {
 	if (memchr(line, '\t', strspn(line, " \t")))
 		return "; indent with spaces, not tabs";
+	if (strstr(text, "\u00a0"))
+		return "; the file has no-break spaces, which are not spaces to YAML";
+	if (g_str_has_prefix(line, "```"))
+		return "; remove the Markdown fence";
 	if (strstr(problem, "mapping values are not allowed") || strstr(problem, "expected ':'") ||
 	    strstr(problem, "expected key") || strstr(problem, "<document start>"))
 		return "; check the indentation, and that each key here and above has a colon and "
@@ -56,7 +60,7 @@ static char *describe_error(const yaml_parser_t *parser, const char *text, size_
 					   ? g_strdup_printf(" (%s from line %zu)", parser->context,
 							     parser->context_mark.line + 1)
 					   : g_strdup("");
-	return g_strdup_printf("not YAML: %s%s%s", problem, context, advise(problem, line));
+	return g_strdup_printf("not YAML: %s%s%s", problem, context, advise(problem, text, line));
 }
 
 struct census {

@@ -57,10 +57,15 @@ static const char *scalar_text(const yaml_node_t *node)
 	return node->type == YAML_SCALAR_NODE ? (const char *)node->data.scalar.value : NULL;
 }
 
+/* A single value with no quotes. */
+static bool is_plain(const yaml_node_t *node)
+{
+	return scalar_text(node) && node->data.scalar.style == YAML_PLAIN_SCALAR_STYLE;
+}
+
 static bool is_null(const yaml_node_t *node)
 {
-	return scalar_text(node) && node->data.scalar.style == YAML_PLAIN_SCALAR_STYLE &&
-	       document_means_null(scalar_text(node));
+	return is_plain(node) && document_means_null(scalar_text(node));
 }
 
 static void add_entry(struct reader *r, const struct place *at, const yaml_node_pair_t *pair,
@@ -124,7 +129,7 @@ static void read_value(struct reader *r, const struct place *at, const struct ke
 	}
 	/* The block styles, "|" and ">", end a value with a line break. */
 	g_autofree char *text = g_strdup(scalar_text(at->node));
-	if (at->node->data.scalar.style != YAML_PLAIN_SCALAR_STYLE && g_str_has_suffix(text, "\n"))
+	if (g_str_has_suffix(text, "\n"))
 		g_strchomp(text);
 	if (is_null(at->node) || !*text) {
 		mistake(r, at, "has no value; give it one or remove it");
@@ -151,7 +156,9 @@ static void read_list(struct reader *r, const struct place *at, const struct key
 	g_autoptr(GStrvBuilder) items = g_strv_builder_new();
 	if (is_null(node))
 		return;
-	if (node->type != YAML_SEQUENCE_NODE)
+	if (is_plain(node) && strchr(scalar_text(node), ','))
+		mistake(r, at, "write a list as [a, b], or put quotes around a value with a comma");
+	else if (node->type != YAML_SEQUENCE_NODE)
 		read_item(r, at, key, items);
 	else if (node->data.sequence.items.top - node->data.sequence.items.start >
 		 SETTINGS_MAX_ITEMS)

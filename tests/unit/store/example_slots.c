@@ -1,0 +1,239 @@
+#include "tests/unit/store/example_slots.h"
+
+#include "tests/unit/unit.h"
+
+static void free_slot(void *slot)
+{
+	slot_free(slot);
+}
+
+static struct example *example_new(void)
+{
+	struct example *e = g_new(struct example, 1);
+	*e = (struct example){slot_tables_new(), g_ptr_array_new_with_free_func(free_slot)};
+	return e;
+}
+
+void example_free(struct example *e)
+{
+	slot_tables_free(e->tables);
+	g_ptr_array_unref(e->slots);
+	g_free(e);
+}
+
+/* Small values are as likely as large ones. */
+static uint64_t any(GRand *rand)
+{
+	uint64_t high = g_rand_int(rand), low = g_rand_int(rand);
+	return (high << 32 | low) >> g_rand_int_range(rand, 0, 64);
+}
+
+static uint32_t below(GRand *rand, uint32_t n)
+{
+	return g_rand_int(rand) % n;
+}
+
+static uint32_t any_string(GRand *rand, struct slot_tables *t)
+{
+	char bytes[8] = {0};
+	for (uint32_t n = below(rand, sizeof(bytes)); n; n--)
+		bytes[n - 1] = (char)g_rand_int_range(rand, 1, 256);
+	return slot_add_string(t, bytes);
+}
+
+static void add_random_entries(GRand *rand, struct slot_tables *t)
+{
+	struct object_id id = {{[0] = (uint8_t)any(rand), [15] = (uint8_t)any(rand)}};
+	slot_add_object(t, &id, slot_string(t, any_string(rand, t)));
+	slot_add_frame(t, &(struct slot_frame){any(rand), below(rand, N_FRAME_KINDS),
+					       below(rand, t->objects.n_items), any_string(rand, t),
+					       any_string(rand, t), (uint32_t)any(rand),
+					       (uint32_t)any(rand)});
+	for (int i = 0; i < 3; i++)
+		slot_add_node(t, below(rand, t->nodes.n_items), below(rand, t->frames.n_items));
+	slot_add_thread(t, &(struct slot_thread){(uint32_t)any(rand), (uint32_t)any(rand),
+						 any_string(rand, t), any_string(rand, t)});
+}
+
+static struct slot *random_slot(GRand *rand, struct slot_tables *t, int max_samples)
+{
+	struct slot *s = slot_new();
+	for (size_t i = 0; i < sizeof(s->summary); i += sizeof(uint64_t))
+		memcpy((char *)&s->summary + i, &(uint64_t){below(rand, 2) ? any(rand) : 0},
+		       sizeof(uint64_t));
+	for (uint32_t n = below(rand, max_samples + 1); n; n--)
+		slot_add_sample(
+			s, &(struct slot_sample){
+				   .time_ns = any(rand),
+				   .weight_ns = below(rand, 2) ? s->summary.period_ns : any(rand),
+				   .node = below(rand, t->nodes.n_items),
+				   .thread = below(rand, t->threads.n_items),
+				   .kind = (uint8_t)below(rand, N_SAMPLE_KINDS),
+				   .end = (uint8_t)below(rand, N_STACK_ENDS),
+			   });
+	for (uint32_t n = below(rand, 3); n; n--) {
+		slot_add_note(s, t, slot_string(t, any_string(rand, t)));
+		g_array_append_vals(s->filtered_threads,
+				    &(uint32_t){below(rand, t->threads.n_items)}, 1);
+	}
+	return s;
+}
+
+struct example *example_random(uint32_t seed, size_t n_slots, int max_samples)
+{
+	g_autoptr(GRand) rand = g_rand_new_with_seed(seed);
+	struct example *e = example_new();
+	uint64_t number = any(rand) / 2;
+	for (size_t i = 0; i < n_slots; i++) {
+		for (uint32_t n = 1 + below(rand, 8); n; n--)
+			add_random_entries(rand, e->tables);
+		struct slot *s = random_slot(rand, e->tables, max_samples);
+		s->summary.number = number += 1 + below(rand, 2);
+		g_ptr_array_add(e->slots, s);
+	}
+	return e;
+}
+
+static void add_golden_tables(struct slot_tables *t)
+{
+	slot_add_object(t, &(struct object_id){{1, 2, 3}}, "/usr/bin/web");
+	slot_add_object(t, &(struct object_id){{4, [15] = 5}}, "[vdso]");
+	/* Strings are numbered as they are added, so the order is spelled out. */
+	const char *const strings[] = {"handle",
+				       "/srv/web/handlers.py",
+				       "JS:run",
+				       "[jit]",
+				       "ext4_sync_file",
+				       "ext4",
+				       "web",
+				       "io-\xff"};
+	for (size_t i = 0; i < G_N_ELEMENTS(strings); i++)
+		slot_add_string(t, strings[i]);
+	const struct slot_frame frames[] = {
+		{.kind = FRAME_NATIVE, .object = 0, .offset = 0x4a10},
+		{.kind = FRAME_PYTHON, .name = 3, .file = 4, .line = 212, .first_line = 200},
+		{.kind = FRAME_JIT, .name = 5},
+		{.kind = FRAME_UNNAMED, .name = 6},
+		{.kind = FRAME_NATIVE, .object = 1, .offset = 0x931},
+		{.kind = FRAME_KERNEL, .name = 7, .file = 8},
+	};
+	uint32_t node = 0;
+	for (size_t i = 0; i < 30; i++)
+		node = slot_add_node(t, i % 10 ? node : 0, slot_add_frame(t, &frames[i % 6]));
+	slot_add_thread(t, &(struct slot_thread){4000, 4000, 9, 9});
+	slot_add_thread(t, &(struct slot_thread){4000, 4007, 10, 9});
+	slot_add_thread(t, &(struct slot_thread){4000, 301, 0, 9});
+}
+
+struct example *example_golden(void)
+{
+	struct example *e = example_new();
+	add_golden_tables(e->tables);
+	struct slot *s = slot_new();
+	s->summary = (struct slot_summary){
+		.number = 42,
+		.start_wall_ns = 1772334727000000000,
+		.duration_ns = 1000000001,
+		.active_ns = 900000000,
+		.paused_ns = 100000000,
+		.cpu_ns = 365000000,
+		.period_ns = 10101010,
+		.n_lost = {1, 2, 3},
+		.n_filtered = 4,
+		.n_threads_seen = 5,
+		.n_tables_evicted = 6,
+		.n_side_band_lost = 7,
+		.host_weight = 8,
+		.self_cpu_ns = 900000,
+		.self_rss_bytes = 20 << 20,
+		.n_lost_other = 9,
+	};
+	for (uint32_t i = 0; i < 40; i++)
+		slot_add_sample(s, &(struct slot_sample){
+					   .time_ns = i * 20202020,
+					   .weight_ns = i < 36 ? 10101010 : 5000 * i,
+					   .node = i % 31,
+					   .thread = i % 2,
+					   .kind = i < 36 ? SAMPLE_CPU : SAMPLE_WAIT,
+					   .end = (uint8_t)(i < 9 ? i : 0),
+				   });
+	slot_add_note(s, e->tables, "A note.");
+	g_array_append_vals(s->filtered_threads, &(uint32_t){2}, 1);
+	g_ptr_array_add(e->slots, s);
+	return e;
+}
+
+GBytes *example_encode(const struct example *e)
+{
+	return pack_encode(&(struct pack_label){"web", "host-1"}, e->tables,
+			   (struct slot **)e->slots->pdata, e->slots->len);
+}
+
+static void assert_same_items(const struct intern *a, const struct intern *b)
+{
+	assert_int_equal(a->n_items, b->n_items);
+	assert_memory_equal(a->items, b->items, (size_t)a->n_items * a->item_size);
+}
+
+static void assert_same_tables(const struct slot_tables *a, const struct slot_tables *b)
+{
+	assert_int_equal(a->strings->len, b->strings->len);
+	for (uint32_t i = 0; i < a->strings->len; i++)
+		assert_string_equal(slot_string(a, i), slot_string(b, i));
+	assert_same_items(&a->objects, &b->objects);
+	assert_same_items(&a->frames, &b->frames);
+	assert_same_items(&a->nodes, &b->nodes);
+	assert_same_items(&a->threads, &b->threads);
+}
+
+static void assert_same_indexes(const GArray *a, const GArray *b)
+{
+	assert_int_equal(a->len, b->len);
+	assert_memory_equal(a->data, b->data, a->len * sizeof(uint32_t));
+}
+
+static void assert_same_slot(const struct slot *written, const struct slot *read)
+{
+	assert_memory_equal(&written->summary, &read->summary, sizeof(read->summary));
+	assert_same_indexes(written->notes, read->notes);
+	assert_same_indexes(written->filtered_threads, read->filtered_threads);
+	assert_int_equal(written->samples->len, read->samples->len);
+	for (guint i = 0; i < read->samples->len; i++) {
+		const struct slot_sample *w =
+			&g_array_index(written->samples, struct slot_sample, i);
+		const struct slot_sample *r = &g_array_index(read->samples, struct slot_sample, i);
+		assert_int_equal(r->time_ns, w->time_ns - w->time_ns % SLOT_TIME_UNIT_NS);
+		assert_true(i == 0 || r[-1].time_ns <= r->time_ns);
+		assert_int_equal(r->weight_ns, w->weight_ns);
+		assert_int_equal(r->node, w->node);
+		assert_int_equal(r->thread, w->thread);
+		assert_int_equal(r->kind, w->kind);
+		assert_int_equal(r->end, w->end);
+	}
+}
+
+int example_compare(const struct example *e, GBytes *bytes)
+{
+	auto_free(pack) p = NULL;
+	const struct slot_tables *tables;
+	int r = pack_open(bytes, &p);
+	if (r < 0)
+		return r;
+	assert_string_equal(pack_label(p)->target, "web");
+	assert_string_equal(pack_label(p)->host, "host-1");
+	assert_int_equal(pack_n_slots(p), e->slots->len);
+	r = pack_tables(p, &tables);
+	if (r < 0)
+		return r;
+	assert_same_tables(e->tables, tables);
+
+	/* Backwards, so that no slot depends on the one before having been read. */
+	for (size_t i = e->slots->len; i-- > 0;) {
+		auto_free(slot) s = NULL;
+		r = pack_slot(p, i, &s);
+		if (r < 0)
+			return r;
+		assert_same_slot(e->slots->pdata[i], s);
+	}
+	return 0;
+}

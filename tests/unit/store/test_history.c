@@ -1,0 +1,336 @@
+/* Adding slots, numbering and retention, on real folders. Slot times are in seconds from 1970. */
+#include "tests/unit/unit.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "store/catalog.h"
+#include "store/folder.h"
+#include "store/history.h"
+#include "store/layout.h"
+
+#define LIMITS(...) (&(struct history_limits){__VA_ARGS__})
+
+static struct history *open_history(const struct scratch *s)
+{
+	struct history *h;
+	assert_int_equal(history_open(s->path, &h), 0);
+	return h;
+}
+
+static void restart(const struct scratch *s, struct history **h)
+{
+	history_free(*h);
+	*h = open_history(s);
+}
+
+/* A slot that ends at end_s and refers to one object. */
+static int add(struct history *h, const char *target, uint64_t number, int64_t end_s,
+	       uint8_t object)
+{
+	auto_free(slot_tables) tables = slot_tables_new();
+	auto_free(slot) slot = slot_new();
+	slot_add_object(tables, &(struct object_id){{object}}, "/bin/x");
+	slot->summary = (struct slot_summary){.number = number,
+					      .start_wall_ns = (end_s - 1) * (int64_t)NSEC_PER_SEC,
+					      .duration_ns = NSEC_PER_SEC};
+	return history_add_slot(h, &(struct pack_label){target, "host"}, tables, slot);
+}
+
+/* Slot N ends at start_s + N. */
+static void add_range(struct history *h, const char *target, int first, int last, int64_t start_s)
+{
+	for (int number = first; number <= last; number++)
+		assert_int_equal(add(h, target, number, start_s + number, 0), 0);
+}
+
+static void retain(struct history *h, int64_t now_s)
+{
+	assert_int_equal(history_apply_retention(h, now_s * (int64_t)NSEC_PER_SEC), 0);
+}
+
+static int open_target(struct history *h, const char *target)
+{
+	g_autofree char *name = layout_target_dir(target);
+	return folder_open(history_root_fd(h), name);
+}
+
+/* Both by the writer's count and by what a reader finds. */
+static void assert_slots(struct history *h, const char *target, uint64_t first, uint64_t last)
+{
+	struct history_extent extent = history_extent(h, target);
+	assert_true(extent.has_slots);
+	assert_int_equal(extent.first_slot, first);
+	assert_int_equal(extent.last_slot, last);
+
+	auto_close int fd = open_target(h, target);
+	auto_free(catalog) c = NULL;
+	assert_int_equal(catalog_open(fd, &c), 0);
+	assert_int_equal(catalog_entry(c, 0)->first_slot, first);
+	assert_int_equal(catalog_entry(c, catalog_n_entries(c) - 1)->last_slot, last);
+}
+
+static bool exists(const struct scratch *s, const char *path)
+{
+	return faccessat(s->fd, path, F_OK, AT_SYMLINK_NOFOLLOW) == 0;
+}
+
+static mode_t mode_of(const struct scratch *s, const char *path)
+{
+	struct stat st;
+	assert_int_equal(fstatat(s->fd, path, &st, 0), 0);
+	return st.st_mode & 0777;
+}
+
+static void save_symbols(struct history *h, uint8_t object)
+{
+	auto_close int fd = history_open_symbols(h, "web");
+	g_autofree char *name = layout_symbols_name(&(struct object_id){{object}});
+	assert_int_equal(file_write_atomic(fd, name, "x", 1, false), 0);
+	history_symbols_changed(h, "web");
+}
+
+static bool has_symbols(const struct scratch *s, uint8_t object)
+{
+	g_autofree char *name = layout_symbols_name(&(struct object_id){{object}});
+	g_autofree char *path = g_strconcat("profile-web/symbols/", name, NULL);
+	return exists(s, path);
+}
+
+static void a_new_root_is_private_and_has_one_writer(void **state)
+{
+	struct scratch *s = *state;
+	umask(022);
+	g_autofree char *path = g_build_filename(s->path, "lib/profd/", NULL);
+	auto_free(history) h = NULL;
+	struct history *second;
+	assert_int_equal(history_open(path, &h), 0);
+	assert_int_equal(history_open(path, &second), -EBUSY);
+	add_range(h, "web", 0, 0, 0);
+	save_symbols(h, 1);
+	assert_int_equal(mode_of(s, "lib/profd"), 0750);
+	assert_int_equal(mode_of(s, "lib/profd/profile-web"), 0750);
+	assert_int_equal(mode_of(s, "lib/profd/profile-web/symbols"), 0750);
+	assert_int_equal(mode_of(s, "lib/profd/profile-web/slot-00000.profile"), 0640);
+
+	assert_int_equal(add(h, "a/../..", 0, 0, 0), -EINVAL);
+	assert_int_equal(history_reset(h, "web/.."), -EINVAL);
+	assert_int_equal(history_open_symbols(h, "web/.."), -EINVAL);
+}
+
+static void a_restart_finds_the_same_and_clears_up_after_a_crash(void **state)
+{
+	struct scratch *s = *state;
+	auto_free(history) h = open_history(s);
+	add_range(h, "web", 99998, 100001, 0);
+	add_range(h, "web", 100005, 100006, 0);
+	add_range(h, "db", 0, 0, 0);
+	save_symbols(h, 1);
+	uint64_t bytes = history_extent(h, "web").disk_bytes;
+	assert_int_equal(bytes, 7 * history_extent(h, "db").disk_bytes);
+	const char *const leftovers[] = {".tmp-1-x", "profile-web/.tmp-1-x",
+					 "profile-web/symbols/.tmp-1-x"};
+	for (size_t i = 0; i < G_N_ELEMENTS(leftovers); i++)
+		assert_int_equal(mknodat(s->fd, leftovers[i], S_IFREG | 0600, 0), 0);
+	assert_int_equal(symlinkat("profile-web", s->fd, "profile-link"), 0);
+
+	restart(s, &h);
+	assert_slots(h, "web", 99998, 100006);
+	assert_int_equal(history_extent(h, "web").next_slot, 100007);
+	assert_int_equal(history_extent(h, "web").disk_bytes, bytes);
+	assert_int_equal(add(h, "web", 100006, 0, 0), -EEXIST);
+	for (size_t i = 0; i < G_N_ELEMENTS(leftovers); i++)
+		assert_false(exists(s, leftovers[i]));
+	g_auto(GStrv) targets = history_targets(h);
+	assert_true(g_strv_equal((const char **)targets, (const char *[]){"db", "web", NULL}));
+}
+
+static void age_takes_every_slot_but_not_the_count(void **state)
+{
+	struct scratch *s = *state;
+	auto_free(history) h = open_history(s);
+	for (int first = 0; first < 20; first += 10) {
+		history_set_limits(h, NULL, LIMITS(.max_age_ns = 100 * NSEC_PER_SEC));
+		add_range(h, "web", first, first + 9, 1000);
+		retain(h, 0); /* A clock that was set back removes nothing. */
+		assert_slots(h, "web", first, first + 9);
+		retain(h, 1104 + first);
+		assert_slots(h, "web", first + 4, first + 9);
+		retain(h, 5000);
+		restart(s, &h);
+		assert_false(history_extent(h, "web").has_slots);
+		assert_int_equal(history_extent(h, "web").disk_bytes, 0);
+		assert_int_equal(history_extent(h, "web").next_slot, first + 10);
+	}
+	assert_false(exists(s, "profile-web/last-slot-00009"));
+}
+
+static void size_takes_the_oldest_of_all_targets(void **state)
+{
+	auto_free(history) h = open_history(*state);
+	add_range(h, "web", 0, 9, 1000);
+	add_range(h, "db", 0, 9, 1004);
+	uint64_t slot_bytes = history_extent(h, "web").disk_bytes / 10;
+	history_set_limits(h, NULL, LIMITS(.max_bytes = 12 * slot_bytes));
+	retain(h, 2000);
+	assert_slots(h, "web", 6, 9);
+	assert_slots(h, "db", 2, 9);
+}
+
+static void a_targets_own_limits_touch_no_other(void **state)
+{
+	auto_free(history) h = open_history(*state);
+	history_set_limits(h, "db", LIMITS(.max_age_ns = 10 * NSEC_PER_SEC));
+	add_range(h, "old", 0, 9, 0);
+	add_range(h, "web", 0, 9, 1000);
+	add_range(h, "db", 0, 9, 1000);
+	history_set_limits(h, "web", LIMITS(.max_bytes = history_extent(h, "web").disk_bytes / 2));
+	retain(h, 1017);
+	assert_slots(h, "old", 0, 9);
+	assert_slots(h, "web", 5, 9);
+	assert_slots(h, "db", 7, 9);
+}
+
+static void want_of_free_space_spares_only_the_newest_slot(void **state)
+{
+	auto_free(history) h = open_history(*state);
+	add_range(h, "web", 0, 4, 0);
+	history_set_limits(h, NULL, LIMITS(.min_free_bytes = 1, .min_free_share = 1e-12));
+	retain(h, 10);
+	assert_slots(h, "web", 0, 4);
+	history_set_limits(h, NULL, LIMITS(.min_free_bytes = INT64_MAX));
+	retain(h, 10);
+	assert_slots(h, "web", 4, 4);
+	add_range(h, "web", 5, 9, 0);
+	history_set_limits(h, NULL, LIMITS(.min_free_share = 2));
+	retain(h, 10);
+	assert_slots(h, "web", 9, 9);
+}
+
+static void missing_and_damaged_slots_do_not_stop_retention(void **state)
+{
+	struct scratch *s = *state;
+	auto_free(history) h = open_history(s);
+	add_range(h, "web", 0, 9, 1000);
+	uint64_t slot_bytes = history_extent(h, "web").disk_bytes / 10;
+	auto_close int fd = open_target(h, "web");
+	assert_int_equal(unlinkat(fd, "slot-00001.profile", 0), 0);
+	assert_int_equal(file_write_atomic(fd, "slot-00002.profile", "junk", 4, false), 0);
+	assert_int_equal(
+		utimensat(fd, "slot-00002.profile", (struct timespec[]){{1002, 0}, {1002, 0}}, 0),
+		0);
+	history_set_limits(h, NULL, LIMITS(.max_age_ns = 10 * NSEC_PER_SEC));
+	retain(h, 1012);
+	assert_slots(h, "web", 2, 9);
+	retain(h, 1015);
+	assert_slots(h, "web", 5, 9);
+	assert_int_equal(history_extent(h, "web").disk_bytes, 5 * slot_bytes);
+}
+
+static void recording_goes_on_after_its_folder_is_deleted(void **state)
+{
+	struct scratch *s = *state;
+	auto_free(history) h = open_history(s);
+	add_range(h, "web", 0, 4, 0);
+	g_autofree char *path = g_build_filename(s->path, "profile-web", NULL);
+	assert_int_equal(file_remove_tree(path), 0);
+	add_range(h, "web", 5, 6, 0);
+	assert_slots(h, "web", 5, 6);
+}
+
+static void a_large_history_is_measured_and_trimmed_in_batches(void **state)
+{
+	struct scratch *s = *state;
+	const int last = HISTORY_BATCH + 199;
+	auto_free(history) h = open_history(s);
+	add_range(h, "web", 0, 99, 0);
+	add_range(h, "web", 110, last, 0);
+	uint64_t bytes = history_extent(h, "web").disk_bytes;
+	restart(s, &h);
+	assert_int_equal(history_extent(h, "web").disk_bytes, bytes);
+
+	history_set_limits(h, NULL, LIMITS(.max_bytes = bytes - 1));
+	retain(h, 0);
+	assert_slots(h, "web", 1, last);
+	history_set_limits(h, NULL, LIMITS(.max_bytes = 1));
+	retain(h, 0);
+	assert_slots(h, "web", HISTORY_BATCH + 11, last);
+	retain(h, 0);
+	assert_slots(h, "web", last, last);
+}
+
+static void reset_counts_from_zero_and_keeps_the_limits(void **state)
+{
+	struct scratch *s = *state;
+	auto_free(history) h = open_history(s);
+	history_set_limits(h, "web", LIMITS(.max_bytes = 1));
+	add_range(h, "web", 0, 4, 0);
+	add_range(h, "db", 0, 4, 0);
+	save_symbols(h, 1);
+	for (int i = 0; i < 2; i++)
+		assert_int_equal(history_reset(h, "web"), 0);
+	assert_false(exists(s, "profile-web") || exists(s, ".tmp-profile-web"));
+	assert_int_equal(history_extent(h, "web").next_slot, 0);
+	assert_int_equal(history_extent(h, "web").disk_bytes, 0);
+	add_range(h, "web", 0, 1, 0);
+	retain(h, 0);
+	assert_slots(h, "web", 1, 1);
+	assert_slots(h, "db", 0, 4);
+}
+
+static void symbols_go_only_after_the_last_slot_that_needs_them(void **state)
+{
+	struct scratch *s = *state;
+	auto_free(history) h = open_history(s);
+	save_symbols(h, 1);
+	save_symbols(h, 2);
+	assert_int_equal(add(h, "web", 0, 100, 1), 0);
+	assert_int_equal(add(h, "web", 1, 101, 2), 0);
+
+	/* While the target is recorded, even an unused file stays. */
+	restart(s, &h);
+	close(history_open_symbols(h, "web"));
+	assert_int_equal(add(h, "web", 2, 200, 2), 0);
+	history_set_limits(h, NULL, LIMITS(.max_age_ns = NSEC_PER_SEC));
+	retain(h, 200);
+	assert_slots(h, "web", 2, 2);
+	assert_true(has_symbols(s, 1));
+
+	restart(s, &h);
+	assert_false(has_symbols(s, 1));
+	assert_true(has_symbols(s, 2));
+
+	/* Nothing records it now, so the rest goes with its last slot. */
+	history_set_limits(h, NULL, LIMITS(.max_age_ns = NSEC_PER_SEC));
+	retain(h, 300);
+	assert_false(has_symbols(s, 2));
+	assert_int_equal(history_extent(h, "web").disk_bytes, 0);
+
+	/* A file that comes back is not taken for the one that went. */
+	save_symbols(h, 1);
+	save_symbols(h, 2);
+	assert_int_equal(add(h, "web", 3, 400, 1), 0);
+	assert_int_equal(add(h, "web", 4, 401, 2), 0);
+	restart(s, &h);
+	assert_true(has_symbols(s, 1) && has_symbols(s, 2));
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		scratch_test(a_new_root_is_private_and_has_one_writer),
+		scratch_test(a_restart_finds_the_same_and_clears_up_after_a_crash),
+		scratch_test(age_takes_every_slot_but_not_the_count),
+		scratch_test(size_takes_the_oldest_of_all_targets),
+		scratch_test(a_targets_own_limits_touch_no_other),
+		scratch_test(want_of_free_space_spares_only_the_newest_slot),
+		scratch_test(missing_and_damaged_slots_do_not_stop_retention),
+		scratch_test(recording_goes_on_after_its_folder_is_deleted),
+		scratch_test(a_large_history_is_measured_and_trimmed_in_batches),
+		scratch_test(reset_counts_from_zero_and_keeps_the_limits),
+		scratch_test(symbols_go_only_after_the_last_slot_that_needs_them),
+	};
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -165,7 +165,7 @@ UNWIND_INLINE enum unwind_result unwind_step(struct unwind_state *s, struct unwi
 		known |= 1 << UNWIND_BX;
 
 	/* A call may be a function's last instruction, so the return address may lie outside it. */
-	s->pc = ra - 1;
+	s->pc = ra - (rule->kind != UNWIND_CFA_INJECTED);
 	s->registers[UNWIND_SP] = cfa;
 	s->registers[UNWIND_FP] = fp;
 	s->registers[UNWIND_BX] = bx;

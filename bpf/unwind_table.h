@@ -32,13 +32,14 @@ enum unwind_register {
 };
 
 enum unwind_kind {
-	UNWIND_NONE,        /* Nothing describes this code: the frame pointer is tried. */
-	UNWIND_UNSUPPORTED, /* Described in a way that we cannot follow: the stack is cut. */
-	UNWIND_ROOT,        /* The outermost frame. */
-	UNWIND_CFA,         /* CFA = cfa_register + cfa_offset */
-	UNWIND_CFA_LOAD,    /* CFA = *(cfa_register + cfa_offset) + cfa_extra */
-	UNWIND_CFA_PLT,     /* As UNWIND_CFA, plus 8 where (pc & 15) >= cfa_extra */
-	UNWIND_SIGNAL,      /* The kernel saved all registers at sp + cfa_offset. */
+	UNWIND_NONE,         /* Nothing describes this code: the frame pointer is tried. */
+	UNWIND_UNSUPPORTED,  /* Described in a way that we cannot follow: the stack is cut. */
+	UNWIND_ROOT,         /* The outermost frame. */
+	UNWIND_CFA,          /* CFA = cfa_register + cfa_offset */
+	UNWIND_CFA_LOAD,     /* CFA = *(cfa_register + cfa_offset) + cfa_extra */
+	UNWIND_CFA_PLT,      /* As UNWIND_CFA, plus 8 where (pc & 15) >= cfa_extra */
+	UNWIND_CFA_INJECTED, /* As UNWIND_CFA, but the "caller" was interrupted and made no call. */
+	UNWIND_SIGNAL,       /* The kernel saved all registers at sp + cfa_offset. */
 	N_UNWIND_KINDS,
 };
 

@@ -73,15 +73,6 @@ static struct unwind_rule rule_for_size(int32_t size, bool saved_fp)
 	return rule;
 }
 
-static bool switches_stack(const struct instruction *i)
-{
-	if (!(i->written & 1U << UNWIND_SP))
-		return false;
-	if (i->operation == OP_COPY)
-		return i->from != UNWIND_SP;
-	return i->operation == OP_LOAD || i->operation == OP_OTHER;
-}
-
 static bool restores_frame_pointer(const struct instruction *i)
 {
 	return i->operation == OP_LEAVE ||
@@ -113,7 +104,7 @@ static void add_switched(struct rows *rows, const struct image *image, const str
 	for (uint64_t at = f->start; instruction_decode(image, at, f->end, &i); at += i.length) {
 		if (switched && (abandons || (!leaving && i.operation != OP_RETURN)))
 			rows_add(rows, at, at + i.length, rule);
-		switched |= switches_stack(&i);
+		switched |= instruction_switches_stack(&i);
 		if (restores_frame_pointer(&i))
 			leaving = true;
 		else if (i.operation == OP_RETURN || i.operation == OP_JUMP)
@@ -133,7 +124,8 @@ static void add_function(struct rows *rows, const struct image *image, const str
 			struct unwind_rule rule = role == ROLE_ROOT
 							  ? RULE_OF_KIND(UNWIND_ROOT)
 							  : rule_for_size(run->value, saved);
-			rule.cfa_extra = role == ROLE_INJECTED;
+			if (role == ROLE_INJECTED && rule.kind == UNWIND_CFA)
+				rule.kind = UNWIND_CFA_INJECTED;
 			rows_add(rows, saved ? split : run->start, saved ? run->end : split, rule);
 		}
 		if (n == sizes->len - 1)

@@ -138,6 +138,22 @@ static struct place read_place(Dwarf_Frame *frame, int number)
 	return (struct place){.place = place, .offset = (int16_t)offset};
 }
 
+/* Our rules take the CFA for the caller's stack pointer. In longjmp and setcontext it is the
+ * address of the saved registers instead. */
+static struct unwind_rule with_stack_pointer(struct unwind_rule rule, struct place sp)
+{
+	if (sp.place == PLACE_LOST || sp.place == PLACE_SAME)
+		return rule;
+	if (sp.place != PLACE_REGISTER || rule.ra_place != PLACE_REGISTER ||
+	    rule.fp_place == PLACE_AT_CFA)
+		return RULE_OF_KIND(UNWIND_UNSUPPORTED);
+	rule.kind = UNWIND_CFA;
+	rule.cfa_register = sp.offset;
+	rule.cfa_offset = 0;
+	rule.bx_place = PLACE_LOST;
+	return rule;
+}
+
 struct unwind_rule cfi_rule(Dwarf_Frame *frame)
 {
 	bool is_signal;
@@ -162,5 +178,5 @@ struct unwind_rule cfi_rule(Dwarf_Frame *frame)
 	rule.fp_offset = fp.offset;
 	rule.bx_place = bx.place;
 	rule.bx_offset = bx.offset;
-	return rule;
+	return with_stack_pointer(rule, read_place(frame, UNWIND_SP));
 }

@@ -1,4 +1,4 @@
-/* Turns an ELF object into its unwind table. docs/unwinding.md says what each kind of code gets. */
+/* Turns an ELF object into its unwind table. docs/stacks.md says what each kind of code gets. */
 #pragma once
 
 #include <glib.h>

@@ -10,9 +10,10 @@
 struct mark {
 	uint32_t index : 24;     /* Of a step while `traced`; of a frame once `settled`. */
 	uint32_t entry : 1;      /* A symbol or a call says that a function begins here. */
-	uint32_t pointed_at : 1; /* An instruction takes this address. */
+	uint32_t pointed_at : 1; /* An instruction takes this address, or data holds it. */
 	uint32_t traced : 1;     /* An instruction of the trace in progress begins here. */
 	uint32_t settled : 1;
+	uint32_t weak : 1;     /* Settled only because a call before it might return. */
 	uint32_t function : 1; /* Settled as the start of a function. */
 };
 

@@ -4,6 +4,8 @@
 
 #include "elf/unwind/trace.h"
 
+#define FUNCTION_ALIGNMENT 16
+
 struct inference {
 	struct gaps *gaps;
 	struct tracer *tracer;
@@ -45,6 +47,19 @@ static void mark_references(struct gaps *gaps, const struct gap *gap)
 	}
 }
 
+/* Tables of functions, and the relocations that fill them in. */
+static void mark_pointers_in_data(struct gaps *gaps, const struct image_segment *segment)
+{
+	uint64_t lowest = gaps->all[0].start, highest = gaps->all[gaps->n_gaps - 1].end;
+	struct cursor c = image_at(gaps->image, segment->address + -segment->address % 8);
+	while (cursor_left(&c)) {
+		uint64_t word = cursor_u64(&c);
+		struct mark *mark;
+		if (word >= lowest && word < highest && (mark = gaps_mark(gaps, word)))
+			mark->pointed_at = true;
+	}
+}
+
 static bool try_function(struct inference *n, uint64_t address, struct frame frame,
 			 enum claim claim)
 {
@@ -73,7 +88,8 @@ static bool guess(struct inference *n, uint64_t at, uint64_t end, const struct f
 		return try_function(n, at, FRAME_AT_DEPTH(16), CLAIM_KNOWN);
 	if (at_switch && tracer_try(n->tracer, at, *at_switch, CLAIM_GUESS))
 		return true;
-	return try_function(n, at, FRAME_AT_ENTRY, CLAIM_GUESS);
+	bool likely = gaps_mark(n->gaps, at)->pointed_at && at % FUNCTION_ALIGNMENT == 0;
+	return try_function(n, at, FRAME_AT_ENTRY, likely ? CLAIM_LIKELY : CLAIM_GUESS);
 }
 
 /* Guesses wherever unsettled code cannot be reached from the instruction before it. */
@@ -86,7 +102,8 @@ static void guess_in_gap(struct inference *n, const struct gap *gap)
 		struct instruction i;
 		if (mark->function && g_hash_table_contains(n->switches, mark))
 			at_switch = g_hash_table_lookup(n->switches, mark);
-		if (mark->settled || !instruction_decode(n->gaps->image, at, gap->end, &i)) {
+		if (mark->settled || (may_begin && instruction_is_filler(n->gaps->image, at)) ||
+		    !instruction_decode(n->gaps->image, at, gap->end, &i)) {
 			may_begin = true;
 			at++;
 		} else if (i.is_padding) {
@@ -147,6 +164,9 @@ void infer_add(struct rows *rows, const struct image *image, Elf *debug)
 		mark_symbols(gaps, debug);
 	for (const struct gap *gap = gaps->all; gap != end; gap++)
 		mark_references(gaps, gap);
+	for (size_t i = 0; gaps->n_gaps && i < image->n_segments; i++)
+		if (!image->segments[i].executable)
+			mark_pointers_in_data(gaps, &image->segments[i]);
 
 	if (image->entry)
 		try_function(&n, image->entry, FRAME_OF_ROOT, CLAIM_KNOWN);

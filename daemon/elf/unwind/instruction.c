@@ -166,10 +166,31 @@ bool instruction_decode(const struct image *image, uint64_t address, uint64_t li
 	return true;
 }
 
+bool instruction_switches_stack(const struct instruction *i)
+{
+	if (!(i->written & 1U << UNWIND_SP))
+		return false;
+	if (i->operation == OP_COPY)
+		return i->from != UNWIND_SP;
+	return i->operation == OP_LOAD || i->operation == OP_OTHER;
+}
+
+bool instruction_is_filler(const struct image *image, uint64_t address)
+{
+	struct cursor c = image_at(image, address);
+	return cursor_left(&c) && cursor_u8(&c) == 0;
+}
+
 uint64_t instruction_skip_padding(const struct image *image, uint64_t address, uint64_t limit)
 {
 	struct instruction i;
-	while (instruction_decode(image, address, limit, &i) && i.is_padding)
-		address += i.length;
+	while (address < limit) {
+		if (instruction_is_filler(image, address))
+			address++;
+		else if (instruction_decode(image, address, limit, &i) && i.is_padding)
+			address += i.length;
+		else
+			break;
+	}
 	return address;
 }

@@ -133,8 +133,8 @@ static enum outcome follow_call(struct tracer *t, const struct path *after)
 static enum outcome follow_computed_jump(struct tracer *t, const struct frame *f,
 					 const struct instruction *i)
 {
-	if (f->sp_depth == DEPTH_AT_ENTRY)
-		return i->reads_global ? PATH_CONFIRMS : PATH_ENDS; /* A tail call, as in a PLT. */
+	if (f->sp_depth == DEPTH_AT_ENTRY) /* A tail call, as in a PLT. */
+		return i->reads_global || t->claim == CLAIM_LIKELY ? PATH_CONFIRMS : PATH_ENDS;
 	if (!f->is_root && !i->reads_global) {
 		t->has_switch = true;
 		t->switch_frame = *f;
@@ -146,8 +146,9 @@ static enum outcome execute(struct tracer *t, struct path *p, const struct instr
 {
 	if (i->operation == OP_RETURN)
 		return expect_frame(p->frame, &FRAME_AT_ENTRY);
-	if (!frame_advance(&p->frame, i))
-		return PATH_REFUTES;
+	if (!frame_advance(&p->frame, i)) /* What led up to a switch, as in longjmp, still holds. */
+		return t->claim == CLAIM_KNOWN && instruction_switches_stack(i) ? PATH_ENDS
+										: PATH_REFUTES;
 	p->address += i->length;
 	switch (i->operation) {
 	case OP_CALL:
@@ -179,6 +180,10 @@ static enum outcome follow_path(struct tracer *t, struct path p, bool after_call
 			return PATH_ENDS;
 		if (!mark)
 			return enter_described(t, &p);
+		/* A jump is better evidence. Cold parts that end in abort() lie back to back. */
+		if (mark->settled && mark->weak && !after_call && t->claim != CLAIM_GUESS &&
+		    expect_frame(p.frame, gaps_frame(t->gaps, mark)) == PATH_REFUTES)
+			mark->settled = false;
 		outcome = arrive(t, &p, mark);
 		if (outcome != PATH_GOES_ON)
 			return after_call && outcome == PATH_REFUTES ? PATH_ENDS : outcome;
@@ -255,8 +260,9 @@ static void settle(struct tracer *t, const struct step *step)
 	uint32_t index = intern_add(&t->gaps->frames, &frame);
 	struct mark *marks = gaps_mark(t->gaps, step->path.address);
 	for (size_t i = 0; i < step->length && index <= MARK_MAX_INDEX; i++)
-		if (!marks[i].settled) {
+		if (!marks[i].settled || marks[i].weak) {
 			marks[i].settled = true;
+			marks[i].weak = step->leg > 0 && !leg_at(t, step->leg)->confirmed;
 			marks[i].index = index;
 		}
 	if (step->is_call && !frame.is_root) {

@@ -5,8 +5,9 @@
 #include "elf/unwind/gaps.h"
 
 enum claim {
-	CLAIM_KNOWN, /* Holds unless the code contradicts it. */
-	CLAIM_GUESS, /* Holds only if the code bears it out. */
+	CLAIM_KNOWN,  /* Holds unless the code contradicts it. */
+	CLAIM_LIKELY, /* A guess at an address that is pointed at, which needs less support. */
+	CLAIM_GUESS,  /* Holds only if the code bears it out. */
 };
 
 struct tracer;

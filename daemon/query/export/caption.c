@@ -1,0 +1,82 @@
+#include "query/export/caption.h"
+
+#include <inttypes.h>
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "query/wording.h"
+
+const char *caption_measure(enum measure measure)
+{
+	static const char *const names[] = {
+		[MEASURE_CPU] = "CPU", [MEASURE_WAIT] = "waiting", [MEASURE_WALL] = "wall"};
+	return names[measure];
+}
+
+char *caption_title(const struct profile *p)
+{
+	if (p->first_slot == p->last_slot)
+		return g_strdup_printf("%s, slot %" PRIu64, p->target, p->first_slot);
+	return g_strdup_printf("%s, slots %" PRIu64 "-%" PRIu64, p->target, p->first_slot,
+			       p->last_slot);
+}
+
+G_GNUC_PRINTF(2, 3) static void add_phrase(GString *text, const char *format, ...)
+{
+	if (text->len)
+		g_string_append(text, " · ");
+	va_list args;
+	va_start(args, format);
+	g_string_append_vprintf(text, format, args);
+	va_end(args);
+}
+
+char *caption_facts(const struct profile *p)
+{
+	GString *text = g_string_new(p->hosts->len == 1 ? p->hosts->pdata[0]
+							: wording_count(p->hosts->len, "host").text);
+	g_autoptr(GDateTime) start =
+		g_date_time_new_from_unix_utc(p->start_wall_ns / (int64_t)NSEC_PER_SEC);
+	g_autofree char *date = g_date_time_format(start, "%F %T");
+	add_phrase(text, "%s UTC", date);
+	add_phrase(text, "%s active", wording_duration((double)p->sum.active_ns).text);
+	add_phrase(text, "%s", wording_count(p->n_samples, "sample").text);
+	add_phrase(text, "%s of %s time", wording_duration((double)p->time_ns).text,
+		   caption_measure(p->measure));
+	return g_string_free(text, FALSE);
+}
+
+static void add_filters(GString *text, const struct filter *filter)
+{
+	size_t i;
+	json_t *value;
+	json_array_foreach(filter->threads, i, value)
+		add_phrase(text, "--thread %s", json_string_value(value));
+	json_array_foreach(filter->pids, i, value)
+		add_phrase(text, "--pid %" JSON_INTEGER_FORMAT, json_integer_value(value));
+	if (filter->focus)
+		add_phrase(text, "--focus %s", g_regex_get_pattern(filter->focus));
+	if (filter->ignore)
+		add_phrase(text, "--ignore %s", g_regex_get_pattern(filter->ignore));
+	if (filter->no_kernel)
+		add_phrase(text, "--no-kernel");
+	if (filter->frames == SHOW_PYTHON_ONLY)
+		add_phrase(text, "--python-only");
+}
+
+char *caption_caveats(const struct profile *p, const struct filter *filter)
+{
+	g_autoptr(GString) text = g_string_new(NULL);
+	add_filters(text, filter);
+
+	uint64_t n_lost = slot_summary_lost(&p->sum);
+	if (n_lost)
+		add_phrase(text, "%s lost", wording_count(n_lost, "sample").text);
+	uint64_t n_cut = p->n_samples - p->n_ends[STACK_WHOLE] - p->n_ends[STACK_KERNEL_ONLY];
+	if (n_cut)
+		add_phrase(text, "%s of stacks cut short", wording_share(n_cut, p->n_samples).text);
+	if (p->sum.n_filtered)
+		add_phrase(text, "%s of unrecorded threads left out",
+			   wording_count(p->sum.n_filtered, "sample").text);
+	return text_printable(text->str);
+}

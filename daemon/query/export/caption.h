@@ -1,0 +1,15 @@
+/* The words around a picture. It travels without the terminal's heading and footer, so it must say
+ * itself what it shows and what it lacks. The caller g_free()s each `char *`. */
+#pragma once
+
+#include "query/profile.h"
+
+/* "redis, slots 10-20" */
+char *caption_title(const struct profile *p);
+/* "web-1 · 2026-03-01 03:12:07 UTC · 11.0 s active · 1089 samples · 11.0 s of CPU time" */
+char *caption_facts(const struct profile *p);
+/* The filters, losses and cut stacks: "--thread io-* · 3 samples lost", or "". */
+char *caption_caveats(const struct profile *p, const struct filter *filter);
+
+/* "CPU", "waiting" or "wall" */
+const char *caption_measure(enum measure measure);

@@ -1,0 +1,24 @@
+#include "query/export/web_assets.h"
+
+#define FILE_TEXT(name) ".incbin \"" ASSETS_DIR "/" name "\"\n"
+#define ASSET(symbol, files) \
+	__asm__(".pushsection .rodata\n.globl " #symbol "\n" #symbol ":\n" files ".byte 0\n.popsection")
+
+/* Scripts share one scope, and each comes after those whose constants and classes it needs. */
+/* clang-format off */
+#define FLAME_GRAPH_STYLE \
+	FILE_TEXT("theme.css") \
+	FILE_TEXT("flame_graph.css")
+#define FLAME_GRAPH_SCRIPT \
+	FILE_TEXT("dom.js") \
+	FILE_TEXT("wording.js") \
+	FILE_TEXT("call_tree.js") \
+	FILE_TEXT("data.js") \
+	FILE_TEXT("frames.js") \
+	FILE_TEXT("tooltip.js") \
+	FILE_TEXT("search.js") \
+	FILE_TEXT("flame_graph.js")
+
+ASSET(web_svg_style, FLAME_GRAPH_STYLE FILE_TEXT("svg.css"));
+ASSET(web_svg_script, FLAME_GRAPH_SCRIPT FILE_TEXT("svg_main.js"));
+/* clang-format on */

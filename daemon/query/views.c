@@ -17,6 +17,7 @@ static const struct view views[] = {
 
 	{"dump", "text", view_overview, LOAD_STACKS},
 	{"dump", "folded", export_folded, LOAD_STACKS},
+	{"dump", "svg", export_svg, LOAD_STACKS},
 };
 
 static const struct view *find_view(const struct request *request)

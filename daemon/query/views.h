@@ -18,6 +18,7 @@ view_function view_overview;
 view_function view_timeline;
 
 view_function export_folded;
+view_function export_svg;
 
 /* Answers the request from the sources that the NULL-terminated `names` and their descriptors give.
  */

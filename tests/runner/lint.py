@@ -80,5 +80,6 @@ def lint() -> Tally:
         + check("shellcheck", "shellcheck", *filter(is_shell_script, files))
         + ruff()
         + check("mypy", *mypy, *TYPED_PYTHON)
+        + check("tsc", "tsc", "--project", "daemon/query/export/assets")
         + in_parallel(tidy, [f for f in c_files if f.suffix == ".c"])
     )

@@ -57,12 +57,19 @@ class Costs {
     }
   }
 
-  /** @param {number} node @returns {Cost} */
+  /**
+   * @param {number} node
+   * @returns {Cost}
+   */
   total(node) {
     return { time: this.time[node], count: this.count[node] };
   }
 
-  /** The own costs of these nodes, added up. @param {number[]} nodes @returns {Cost} */
+  /**
+   * The own costs of these nodes, added up.
+   * @param {number[]} nodes
+   * @returns {Cost}
+   */
   own(nodes) {
     const cost = { time: 0, count: 0 };
     for (const node of nodes) {
@@ -72,13 +79,19 @@ class Costs {
     return cost;
   }
 
-  /** Seconds a second of active time. @param {Cost} cost */
+  /**
+   * Seconds a second of active time.
+   * @param {Cost} cost
+   */
   rate(cost) {
     return this.activeTime ? cost.time / this.activeTime : 0;
   }
 }
 
-/** @param {number} size @param {(i: number) => unknown} isWanted */
+/**
+ * @param {number} size
+ * @param {(i: number) => unknown} isWanted
+ */
 function indexesWhere(size, isWanted) {
   const indexes = [];
   for (let i = 0; i < size; i++) if (isWanted(i)) indexes.push(i);

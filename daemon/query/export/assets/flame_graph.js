@@ -44,7 +44,10 @@ function layOutBoxes(focus, fullWidth) {
   return boxes.filter((box) => box.width >= MIN_BOX_WIDTH);
 }
 
-/** @param {string} label @param {number} width */
+/**
+ * @param {string} label
+ * @param {number} width
+ */
 function fitLabel(label, width) {
   const room = Math.floor((width - 2 * LABEL_PADDING) / CHARACTER_WIDTH);
   if (label.length <= room) return label;
@@ -68,7 +71,10 @@ class FlameGraph {
     this.width = 0;
     this.inverted = false;
     this.root = topDownFrame(view);
-    /** The functions from the root to the frame that is zoomed to. @type {number[]} */
+    /**
+     * The functions from the root to the frame that is zoomed to.
+     * @type {number[]}
+     */
     this.zoom = [];
     /** @type {Map<EventTarget | null, Box>} */
     this.boxOfElement = new Map();
@@ -87,7 +93,11 @@ class FlameGraph {
     element.addEventListener("mouseleave", () => tooltip.hide());
   }
 
-  /** Takes effect with the next draw(). @param {View} view @param {boolean} inverted */
+  /**
+   * Takes effect with the next draw().
+   * @param {View} view
+   * @param {boolean} inverted
+   */
   setView(view, inverted) {
     if (inverted !== this.inverted) this.zoom = [];
     this.view = view;
@@ -134,7 +144,10 @@ class FlameGraph {
     this.onDrawn(Math.max((boxes.at(-1)?.row ?? 0) + 1, 4) * ROW_HEIGHT);
   }
 
-  /** @param {Box} box @param {boolean} isAboveFocus */
+  /**
+   * @param {Box} box
+   * @param {boolean} isAboveFocus
+   */
   drawBox(box, isAboveFocus) {
     const { frame, x, width } = box;
     const y = box.row * ROW_HEIGHT;

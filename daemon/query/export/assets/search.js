@@ -8,9 +8,15 @@ class Search {
   constructor(tree, onChange) {
     this.tree = tree;
     this.onChange = onChange;
-    /** By function; null while nothing is searched for. @type {Uint8Array | null} */
+    /**
+     * By function; null while nothing is searched for.
+     * @type {Uint8Array | null}
+     */
     this.functions = null;
-    /** The nodes whose stack has a match. @type {Uint8Array | null} */
+    /**
+     * The nodes whose stack has a match.
+     * @type {Uint8Array | null}
+     */
     this.nodes = null;
 
     this.input = html("input", {
@@ -50,7 +56,10 @@ class Search {
     return hasText;
   }
 
-  /** Finds just this function, or nothing for null. @param {Func | null} wanted */
+  /**
+   * Finds just this function, or nothing for null.
+   * @param {Func | null} wanted
+   */
   pick(wanted) {
     this.input.value = wanted?.label ?? "";
     this.update((f) => f === wanted);
@@ -65,7 +74,10 @@ class Search {
     this.onChange();
   }
 
-  /** Shows the share of samples that have a match. Each counts once. @param {Costs} costs */
+  /**
+   * Shows the share of samples that have a match. Each counts once.
+   * @param {Costs} costs
+   */
   report(costs) {
     const nodes = this.nodes;
     const found = nodes && costs.own(indexesWhere(nodes.length, (node) => nodes[node]));

@@ -12,7 +12,10 @@ function wordDuration(ns) {
 
 const NUMBERS = new Intl.NumberFormat("en-US");
 
-/** @param {number} n @param {string} noun */
+/**
+ * @param {number} n
+ * @param {string} noun
+ */
 function wordCount(n, noun) {
   return `${NUMBERS.format(n)} ${noun}${n === 1 ? "" : "s"}`;
 }

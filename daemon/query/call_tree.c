@@ -52,10 +52,7 @@ static void merge_stacks(struct draft *d, enum call_tree_merge merge, uint32_t n
 				.parent = key.parent, .end = 1, .frame = s->frame};
 			d->n_nodes++;
 		}
-		node->cost.self_ns += s->cost.self_ns;
-		node->cost.total_ns += s->cost.total_ns;
-		node->cost.n_self += s->cost.n_self;
-		node->cost.n_total += s->cost.n_total;
+		cost_add(&node->cost, &s->cost);
 	}
 	intern_clear(&distinct);
 	for (uint32_t i = d->n_nodes; i-- > 1;)

@@ -33,7 +33,8 @@ struct loader {
 struct translation {
 	const struct slot_tables *tables;
 	const char *host;
-	uint32_t *paths, *threads;
+	uint32_t *paths;
+	uint32_t *threads; /* Plus one, or 0 until a slot of the range has the thread. */
 };
 
 static bool thread_passes(const struct filter *filter, const struct thread *t)
@@ -71,6 +72,8 @@ static uint32_t thread_root(struct loader *l, const struct thread *t)
 
 static uint32_t add_thread(struct loader *l, const struct translation *t, uint32_t stored_index)
 {
+	if (t->threads[stored_index])
+		return t->threads[stored_index] - 1;
 	struct profile *p = l->profile;
 	const struct slot_thread *stored = slot_thread(t->tables, stored_index);
 	struct thread_key key = {t->host, profile_string(p, slot_string(t->tables, stored->name)),
@@ -88,6 +91,7 @@ static uint32_t add_thread(struct loader *l, const struct translation *t, uint32
 		g_array_append_val(p->threads, thread);
 		g_array_append_val(l->choices, choice);
 	}
+	t->threads[stored_index] = index + 1;
 	return index;
 }
 
@@ -135,6 +139,7 @@ static struct profile_slot *add_summary(struct profile *p, const struct slot_sum
 	sum->n_truncated += s->n_truncated;
 	for (int i = 0; i < N_LOSSES; i++)
 		sum->n_lost[i] += s->n_lost[i];
+	sum->n_lost_other += s->n_lost_other;
 	sum->n_filtered += s->n_filtered;
 	sum->n_tables_evicted += s->n_tables_evicted;
 	sum->n_side_band_lost += s->n_side_band_lost;
@@ -161,7 +166,7 @@ static void add_sample(struct loader *l, const struct translation *t, struct pro
 		.time_ns = stored->time_ns,
 		.weight_ns = stored->weight_ns * host_weight(&slot->summary),
 		.slot = p->slots->len - 1,
-		.thread = t->threads[stored->thread],
+		.thread = add_thread(l, t, stored->thread),
 		.kind = stored->kind,
 	};
 	struct thread *thread = profile_thread(p, sample.thread);
@@ -198,6 +203,8 @@ static int add_slot(struct loader *l, const struct translation *t, struct pack *
 	struct profile_slot *slot = add_summary(p, pack_summary(pack, index), t->host);
 	for (guint i = 0; i < stored->samples->len; i++)
 		add_sample(l, t, slot, &g_array_index(stored->samples, struct slot_sample, i));
+	for (guint i = 0; i < stored->filtered_threads->len; i++)
+		add_thread(l, t, g_array_index(stored->filtered_threads, uint32_t, i));
 	for (guint i = 0; i < stored->notes->len && p->notes->len < MAX_NOTES; i++) {
 		uint32_t note = g_array_index(stored->notes, uint32_t, i);
 		add_once(p->notes, profile_string(p, slot_string(t->tables, note)));
@@ -220,9 +227,7 @@ static int add_pack(void *context, const struct source *source, struct pack *pac
 	if (r < 0)
 		return r;
 	g_autofree uint32_t *paths = t.paths = translate_nodes(l, source, t.tables);
-	g_autofree uint32_t *threads = t.threads = g_new(uint32_t, t.tables->threads.n_items);
-	for (uint32_t i = 0; i < t.tables->threads.n_items; i++)
-		threads[i] = add_thread(l, &t, i);
+	g_autofree uint32_t *threads = t.threads = g_new0(uint32_t, t.tables->threads.n_items);
 	for (size_t i = first; i < end && r == 0; i++)
 		r = add_slot(l, &t, pack, i);
 	return r;
@@ -237,24 +242,62 @@ static const char *join_targets(struct profile *p, GPtrArray *sources)
 	return profile_string(p, joined);
 }
 
-int load_profile(GPtrArray *sources, const struct range *range, const struct filter *filter,
-		 enum load_depth depth, struct reply *reply, struct profile **ret)
+static int add_range(struct loader *l, GPtrArray *sources, const struct range *range,
+		     struct reply *reply)
+{
+	struct profile *p = l->profile;
+	int r = scan_range(sources, range, reply, &(struct scan_visitor){add_pack, l});
+	shaper_finish(l->shaper);
+	if (!p->period_ns && p->slots->len)
+		p->period_ns = profile_slot(p, 0)->summary.period_ns;
+	p->period_ns = p->period_ns ?: NSEC_PER_SEC;
+	return r;
+}
+
+/* Where no range was named, what is compared with a baseline is what came after it. */
+static void start_after(struct range *range, uint64_t slot, GPtrArray *sources)
+{
+	if (range->kind != RANGE_ALL && range->kind != RANGE_NEWEST)
+		return;
+	for (guint i = 0; i < sources->len; i++) {
+		const struct source *s = sources->pdata[i];
+		if (source_entry(s, source_n_entries(s) - 1)->last_slot > slot)
+			range->first_slot = slot + 1;
+	}
+}
+
+/* One loader reads both ranges, since only then are two functions of one name told apart alike. */
+static int add_ranges(struct loader *l, GPtrArray *sources, const struct request *request,
+		      struct reply *reply)
+{
+	struct range range = request->range;
+	if (request->has_baseline) {
+		int r = add_range(l, sources, &request->baseline, reply);
+		if (r < 0)
+			return r;
+		profile_make_baseline(l->profile);
+		start_after(&range, request->baseline.last_slot, sources);
+	}
+	return add_range(l, sources, &range, reply);
+}
+
+int load_profile(GPtrArray *sources, const struct request *request, enum load_depth depth,
+		 struct reply *reply, struct profile **ret)
 {
 	auto_free(profile) p = profile_new();
 	p->target = join_targets(p, sources);
-	p->measure = filter->measure;
+	p->measure = request->filter.measure;
 
 	struct loader l = {
 		.profile = p,
-		.filter = filter,
+		.filter = &request->filter,
 		.depth = depth,
 		.namer = namer_new(p, reply),
 		.threads = INTERN_INIT(struct thread_key),
 		.choices = g_array_new(FALSE, FALSE, sizeof(struct thread_choice)),
 	};
-	l.shaper = shaper_new(p, l.namer, filter);
-	int r = scan_range(sources, range, reply, &(struct scan_visitor){add_pack, &l});
-	shaper_finish(l.shaper);
+	l.shaper = shaper_new(p, l.namer, l.filter);
+	int r = add_ranges(&l, sources, request, reply);
 	shaper_free(l.shaper);
 	namer_free(l.namer);
 	intern_clear(&l.threads);
@@ -262,9 +305,6 @@ int load_profile(GPtrArray *sources, const struct range *range, const struct fil
 	if (r < 0)
 		return r;
 
-	if (!p->period_ns && p->slots->len)
-		p->period_ns = profile_slot(p, 0)->summary.period_ns;
-	p->period_ns = p->period_ns ?: NSEC_PER_SEC;
 	profile_add_up(p);
 	*ret = g_steal_pointer(&p);
 	return 0;

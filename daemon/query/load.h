@@ -9,6 +9,7 @@ enum load_depth {
 	LOAD_SAMPLES, /* `samples` too. */
 };
 
-/* Warnings go to the client, and so does the error if it fails. */
-int load_profile(GPtrArray *sources, const struct range *range, const struct filter *filter,
-		 enum load_depth depth, struct reply *reply, struct profile **ret);
+/* Loads the request's range, and its baseline if it has one. Warnings go to the client, and so does
+ * the error if it fails. */
+int load_profile(GPtrArray *sources, const struct request *request, enum load_depth depth,
+		 struct reply *reply, struct profile **ret);

@@ -26,6 +26,7 @@ void profile_free(struct profile *p)
 {
 	if (!p)
 		return;
+	profile_free(p->baseline);
 	GArray *arrays[] = {p->objects, p->functions, p->frames, p->stacks,
 			    p->threads, p->slots,     p->samples};
 	for (size_t i = 0; i < G_N_ELEMENTS(arrays); i++)
@@ -87,8 +88,62 @@ struct cost *profile_tally(const struct profile *p, const uint32_t keys[], size_
 	return costs;
 }
 
+/* Gives the baseline the entries that it lacks, and with `counts` their counts too. */
+static void share_tables(struct profile *p, bool counts)
+{
+	struct profile *b = p->baseline;
+	GArray *from[] = {p->objects, p->functions, p->frames, p->stacks, p->threads};
+	GArray *to[] = {b->objects, b->functions, b->frames, b->stacks, b->threads};
+	guint first_object = b->objects->len, first_stack = b->stacks->len;
+	guint first_thread = b->threads->len;
+	for (size_t i = 0; i < G_N_ELEMENTS(from); i++)
+		g_array_append_vals(to[i],
+				    from[i]->data + to[i]->len * g_array_get_element_size(to[i]),
+				    from[i]->len - to[i]->len);
+
+	struct profile *blank = counts ? p : b;
+	for (guint i = first_object; i < p->objects->len; i++)
+		profile_object(blank, i)->n_unnamed = profile_object(blank, i)->n_cut = 0;
+	for (guint i = first_stack; i < p->stacks->len; i++)
+		profile_stack(blank, i)->cost = (struct cost){0};
+	for (guint i = first_thread; i < p->threads->len; i++)
+		profile_thread(blank, i)->time_ns = profile_thread(blank, i)->n_samples = 0;
+}
+
+void profile_make_baseline(struct profile *p)
+{
+	struct profile *b = profile_new(), counted = *p, empty = *b;
+	*b = counted;
+	b->objects = empty.objects;
+	b->functions = empty.functions;
+	b->frames = empty.frames;
+	b->stacks = empty.stacks;
+	b->threads = empty.threads;
+	b->strings = empty.strings;
+	*p = (struct profile){
+		.target = counted.target,
+		.measure = counted.measure,
+		.objects = counted.objects,
+		.functions = counted.functions,
+		.frames = counted.frames,
+		.stacks = counted.stacks,
+		.threads = counted.threads,
+		.slots = empty.slots,
+		.samples = empty.samples,
+		.hosts = empty.hosts,
+		.notes = empty.notes,
+		.baseline = b,
+		.strings = counted.strings,
+	};
+	share_tables(p, true);
+}
+
 void profile_add_up(struct profile *p)
 {
+	if (p->baseline) {
+		share_tables(p, false);
+		profile_add_up(p->baseline);
+	}
 	g_autofree uint32_t *functions = g_new0(uint32_t, p->stacks->len);
 	for (uint32_t i = p->stacks->len - 1; i > 0; i--) {
 		struct stack *s = profile_stack(p, i);

@@ -41,6 +41,14 @@ struct cost {
 	uint64_t n_self, n_total;
 };
 
+static inline void cost_add(struct cost *sum, const struct cost *part)
+{
+	sum->self_ns += part->self_ns;
+	sum->total_ns += part->total_ns;
+	sum->n_self += part->n_self;
+	sum->n_total += part->n_total;
+}
+
 /* Two functions of one name are two entries. One function in two builds is one entry, which has
  * the file, line and object of the build that was met first. */
 struct function {
@@ -48,7 +56,7 @@ struct function {
 	const char *label;   /* For display: the name, with "_[k]" after a kernel function's. */
 	const char *mangled; /* The symbol, less any clone suffix; else the name. */
 	const char *file;    /* For a kernel function, its module. */
-	const char *key;     /* Finds the same function in another profile. Not for display. */
+	const char *key;     /* The same in every build. Not for display. */
 	uint32_t first_line;
 	uint32_t object; /* PROFILE_NONE unless it is native. */
 	enum function_kind kind;
@@ -121,6 +129,10 @@ struct profile {
 	 * here: number, start_wall_ns, period_ns, n_threads_seen and host_weight. */
 	struct slot_summary sum;
 
+	/* For `diff`, else NULL: the range to compare with. Its objects, functions, frames, stacks
+	 * and threads are this profile's, index for index, with the costs of that range. */
+	struct profile *baseline;
+
 	GStringChunk *strings;
 };
 
@@ -162,5 +174,7 @@ void profile_stack_frames(const struct profile *p, uint32_t stack, GArray *frame
  * once. Returns n_keys costs, which the caller g_free()s. */
 struct cost *profile_tally(const struct profile *p, const uint32_t keys[], size_t n_keys);
 
+/* For the loader: moves all that has been counted so far into p->baseline. */
+void profile_make_baseline(struct profile *p);
 /* For the loader: works out the costs of stacks and functions from the stacks' own. */
 void profile_add_up(struct profile *p);

@@ -13,6 +13,8 @@
 struct reply {
 	int fd;
 	/* Not sent yet. */
+	GByteArray *output;
+	bool holding;
 	GString *bytes;
 	json_t *rows, *spans;
 	uint64_t last_progress_ns;
@@ -46,6 +48,7 @@ struct reply *reply_new(int fd)
 	struct reply *r = g_new(struct reply, 1);
 	*r = (struct reply){
 		.fd = fd,
+		.output = g_byte_array_new(),
 		.bytes = g_string_new(NULL),
 		.rows = json_array(),
 		.spans = json_array(),
@@ -58,6 +61,7 @@ void reply_free(struct reply *r)
 {
 	if (!r)
 		return;
+	g_byte_array_unref(r->output);
 	g_string_free(r->bytes, TRUE);
 	json_decref(r->rows);
 	json_decref(r->spans);
@@ -66,12 +70,21 @@ void reply_free(struct reply *r)
 
 static void send_message(struct reply *r, json_t *message)
 {
-	g_autoptr(GByteArray) output = g_byte_array_new();
-	varlink_put(output, message);
+	if (json_object_get(message, "error"))
+		g_byte_array_set_size(r->output, 0);
+	varlink_put(r->output, message);
 	json_decref(message);
+	if (r->holding)
+		return;
 	/* A client cancels by closing, which is no failure. */
-	if (file_write_all(r->fd, output->data, output->len) < 0)
+	if (file_write_all(r->fd, r->output->data, r->output->len) < 0)
 		_exit(EXIT_SUCCESS);
+	g_byte_array_set_size(r->output, 0);
+}
+
+void reply_hold(struct reply *r, bool on)
+{
+	r->holding = on;
 }
 
 static void send_part(struct reply *r, const char *key, json_t *value)

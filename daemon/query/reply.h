@@ -6,6 +6,7 @@
 
 #include <glib.h>
 #include <jansson.h>
+#include <stdbool.h>
 #include <stdint.h>
 
 #include "base/cleanup.h"
@@ -74,6 +75,10 @@ void reply_printf(struct reply *r, const char *format, ...) G_GNUC_PRINTF(2, 3);
 void reply_warning(struct reply *r, const char *format, ...) G_GNUC_PRINTF(2, 3);
 /* Cheap to call often: little is sent, and nothing for short work. */
 void reply_progress(struct reply *r, const char *what, uint64_t done, uint64_t total);
+
+/* What is written while `on` waits for the next message, and is dropped if that is an error. So a
+ * view that fails leaves no heading behind. */
+void reply_hold(struct reply *r, bool on);
 
 /* Each ends the answer. `parameters` is taken over. */
 void reply_finish(struct reply *r, json_t *parameters);

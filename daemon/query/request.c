@@ -113,6 +113,27 @@ static int parse_filter(json_t *json, struct reply *reply, struct filter *f)
 	return r < 0 ? r : parse_regex(ignore, reply, &f->ignore);
 }
 
+/* "10-20", "10" or "10-" */
+static int parse_baseline(const char *text, struct reply *reply, struct range *ret)
+{
+	if (!text)
+		return reply_fail(reply, "Failed",
+				  "Name the slots to compare with: --baseline A-B.");
+	g_auto(GStrv) ends = g_strsplit(text, "-", 2);
+	guint64 first, last = RANGE_OPEN_END;
+	const char *end = *text && ends[1] ? ends[1] : text;
+	if (!*text || !g_ascii_string_to_unsigned(ends[0], 10, 0, INT64_MAX, &first, NULL) ||
+	    (*end && !g_ascii_string_to_unsigned(end, 10, 0, INT64_MAX, &last, NULL)))
+		return reply_fail(reply, "Failed",
+				  "--baseline takes slots, such as 10-20, not \"%s\".", text);
+	if (first > last)
+		return reply_fail(reply, "Failed",
+				  "The baseline is reversed: it ends before it starts.");
+	*ret = (struct range){
+		.is_baseline = true, .kind = RANGE_SLOTS, .first_slot = first, .last_slot = last};
+	return 0;
+}
+
 int request_parse(json_t *call, struct reply *reply, struct request *ret)
 {
 	*ret = (struct request){.format = "text", .range.last_slot = RANGE_OPEN_END};
@@ -137,10 +158,19 @@ int request_parse(json_t *call, struct reply *reply, struct request *ret)
 	ret->options = json_object_get(parameters, "options");
 	if (ret->options && !json_is_object(ret->options))
 		return invalid(reply, "options");
+	const char *name;
+	json_t *option;
+	json_object_foreach(ret->options, name, option) {
+		if (!json_is_string(option))
+			return invalid(reply, "options");
+	}
 
 	json_t *range = json_object_get(parameters, "range");
 	json_t *filter = json_object_get(parameters, "filter");
 	int r = range ? parse_range(range, reply, &ret->range) : 0;
+	ret->has_baseline = g_str_equal(ret->view, "diff");
+	if (r == 0 && ret->has_baseline)
+		r = parse_baseline(request_option(ret, "baseline"), reply, &ret->baseline);
 	return r < 0 || !filter ? r : parse_filter(filter, reply, &ret->filter);
 }
 

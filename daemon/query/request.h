@@ -16,6 +16,7 @@ enum range_kind {
 #define RANGE_OPEN_END UINT64_MAX
 
 struct range {
+	bool is_baseline;
 	enum range_kind kind;
 	uint64_t n_newest;
 	uint64_t first_slot, last_slot; /* Both included. */
@@ -56,6 +57,8 @@ struct request {
 	const char *view, *format;
 	const char *target; /* Or NULL. */
 	struct range range;
+	bool has_baseline;
+	struct range baseline;
 	struct filter filter;
 	json_t *options;
 };

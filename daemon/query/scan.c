@@ -96,7 +96,8 @@ static void resolve_range(struct scan *s)
 	size_t n_entries = source_n_entries(s->source);
 	uint64_t newest = source_entry(s->source, n_entries - 1)->last_slot;
 	if (range->kind == RANGE_NEWEST) {
-		range->first_slot = first_of_newest(s->source, range->n_newest);
+		uint64_t first = first_of_newest(s->source, range->n_newest);
+		range->first_slot = MAX(range->first_slot, first);
 	} else if (range->kind == RANGE_AFTER && range->first_slot - 1 > newest) {
 		range->first_slot = 0; /* The target has been reset. */
 	} else if (range->kind == RANGE_TIME) {
@@ -252,7 +253,8 @@ int scan_range(GPtrArray *sources, const struct range *range, struct reply *repl
 	}
 
 	if (absent->len && !found_any)
-		return reply_fail(reply, "NoSuchSlots", "That range holds no %sslots.%s",
+		return reply_fail(reply, "NoSuchSlots", "%s holds no %sslots.%s",
+				  range->is_baseline ? "The baseline" : "That range",
 				  met_bad_files ? "readable " : "", absent->str);
 	if (absent->len)
 		reply_warning(reply, "Some sources have nothing in that range.%s", absent->str);

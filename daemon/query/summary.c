@@ -54,6 +54,9 @@ static void report_losses(const struct slot_summary *sum, struct reply *reply)
 			reply_line(reply, STYLE_YELLOW, "Lost %s (%s): %s.",
 				   wording_count(sum->n_lost[i], "sample").text,
 				   wording_share(sum->n_lost[i], n_due).text, loss_reasons[i]);
+	if (sum->n_lost_other)
+		reply_line(reply, STYLE_YELLOW, "Lost %s for reasons that a newer profd can tell.",
+			   wording_count(sum->n_lost_other, "sample").text);
 	if (sum->n_side_band_lost)
 		reply_line(reply, STYLE_YELLOW,
 			   "Lost %s of mappings and processes: some names may be missing.",

@@ -35,10 +35,12 @@ static int write_report(const struct view *view, const struct query *q, const st
 {
 	bool is_text = g_str_equal(q->request->format, "text");
 	if (is_text) {
+		reply_hold(q->reply, true);
 		summary_heading(p, q->reply);
 		reply_blank_line(q->reply);
+		reply_hold(q->reply, false);
 	}
-	if (!is_text || p->n_samples) {
+	if (!is_text || p->n_samples || (p->baseline && p->baseline->n_samples)) {
 		int r = view->write(q, p);
 		if (r < 0)
 			return r;
@@ -65,7 +67,7 @@ void views_answer(const struct request *request, char *const names[], int first_
 	if (filter_drops_samples(&request->filter))
 		depth = MAX(depth, LOAD_STACKS);
 	if (sources_open(names, first_fd, request->target, reply, &sources) < 0 ||
-	    load_profile(sources, &request->range, &request->filter, depth, reply, &p) < 0)
+	    load_profile(sources, request, depth, reply, &p) < 0)
 		return;
 
 	struct query q = {request, sources, reply};

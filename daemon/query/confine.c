@@ -92,6 +92,7 @@ static const int allowed_calls[] = {
 	SCMP_SYS(sysinfo),
 	SCMP_SYS(clock_gettime),
 	SCMP_SYS(gettimeofday),
+	SCMP_SYS(setitimer),
 	SCMP_SYS(getpid),
 	SCMP_SYS(gettid),
 	SCMP_SYS(getpeername),

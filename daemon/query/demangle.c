@@ -3,13 +3,16 @@
 #include <glib.h>
 #include <libiberty/demangle.h>
 #include <setjmp.h>
+#include <signal.h>
 #include <string.h>
+#include <sys/time.h>
 
 #include "base/text.h"
 
 /* libiberty takes stack in proportion to a symbol's length, and by default gives up at 1,024
  * bytes, which real template names exceed. This much fits an 8 MiB stack. */
 #define MAX_CXX_SYMBOL_BYTES 8192
+#define MAX_CPU_US 50000
 
 char *name_printable(const char *bytes)
 {
@@ -36,19 +39,31 @@ char *demangle_strip_clone(const char *symbol)
 	return g_strdup(symbol);
 }
 
-struct sink {
-	GString *text;
-	jmp_buf full;
+/* A short symbol can stand for gigabytes, or keep libiberty busy for years without any output, and
+ * it cannot be told to stop. Its callback forms keep their state on the stack, so we jump out. */
+static jmp_buf escape;
+
+enum {
+	TOO_LONG = 1,
+	TOO_SLOW
 };
 
-/* Back references let a short symbol stand for gigabytes, and the demangler cannot be told to stop.
- * Its callback forms keep their state on the stack, so it is safe to jump out. */
-static void sink_append(const char *piece, size_t size, void *context)
+static void append_piece(const char *piece, size_t size, void *context)
 {
-	struct sink *sink = context;
-	g_string_append_len(sink->text, piece, (gssize)size);
-	if (sink->text->len > NAME_MAX_BYTES)
-		longjmp(sink->full, 1);
+	GString *text = context;
+	g_string_append_len(text, piece, (gssize)MIN(size, NAME_MAX_BYTES + 1 - text->len));
+	if (text->len > NAME_MAX_BYTES)
+		longjmp(escape, TOO_LONG);
+}
+
+static void give_up(int signal)
+{
+	longjmp(escape, TOO_SLOW);
+}
+
+static void set_cpu_timer(long time_us)
+{
+	setitimer(ITIMER_VIRTUAL, &(struct itimerval){.it_value.tv_usec = time_us}, NULL);
 }
 
 typedef int demangler(const char *symbol, int options, demangle_callbackref callback,
@@ -56,16 +71,37 @@ typedef int demangler(const char *symbol, int options, demangle_callbackref call
 
 static bool run_demangler(demangler *run, const char *symbol, int options, GString *text)
 {
-	struct sink sink = {.text = g_string_truncate(text, 0)};
-	if (setjmp(sink.full))
-		return true;
-	return run(symbol, options, sink_append, &sink);
+	static bool has_handler;
+	if (!g_str_has_prefix(symbol, "_Z") && !g_str_has_prefix(symbol, "_R"))
+		return false;
+	if (!has_handler)
+		sigaction(SIGVTALRM,
+			  &(struct sigaction){.sa_handler = give_up, .sa_flags = SA_NODEFER}, NULL);
+	has_handler = true;
+	/* The room is made now, so that the timer does not strike inside realloc(). */
+	g_string_truncate(g_string_set_size(text, NAME_MAX_BYTES + 1), 0);
+
+	bool understood;
+	switch (setjmp(escape)) {
+	case TOO_LONG:
+		understood = true;
+		break;
+	case TOO_SLOW:
+		understood = false;
+		break;
+	default:
+		set_cpu_timer(MAX_CPU_US);
+		understood = run(symbol, options, append_piece, text);
+	}
+	set_cpu_timer(0);
+	return understood;
 }
 
 bool demangle_is_rust(const char *symbol)
 {
 	g_autoptr(GString) text = g_string_new(NULL);
-	return run_demangler(rust_demangle_callback, symbol, DMGL_NO_OPTS, text);
+	return g_str_has_prefix(symbol, "_R") ||
+	       run_demangler(rust_demangle_callback, symbol, DMGL_NO_OPTS, text);
 }
 
 char *demangle(const char *symbol)

@@ -1,4 +1,4 @@
-/* Turns a symbol into the name that its author would write. */
+/* Turns a symbol into the name that its author would write. For one thread only. */
 #pragma once
 
 #include <stdbool.h>

@@ -100,10 +100,10 @@ int file_reopen_regular(int path_fd)
 	return fd < 0 ? -errno : fd;
 }
 
-int file_open_in_root(int root_fd, const char *path)
+static int open_in_root(int root_fd, const char *path, unsigned flags)
 {
 	struct open_how how = {
-		.flags = O_PATH | O_CLOEXEC,
+		.flags = O_PATH | O_CLOEXEC | flags,
 		.resolve = RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS,
 	};
 	auto_close int path_fd = -1;
@@ -114,6 +114,16 @@ int file_open_in_root(int root_fd, const char *path)
 			break;
 	}
 	return path_fd < 0 ? -errno : file_reopen_regular(path_fd);
+}
+
+int file_open_in_root(int root_fd, const char *path)
+{
+	return open_in_root(root_fd, path, 0);
+}
+
+int file_open_in_root_nofollow(int root_fd, const char *path)
+{
+	return open_in_root(root_fd, path, O_NOFOLLOW);
 }
 
 static int remove_entry(const char *path, const struct stat *st, int type, struct FTW *at)

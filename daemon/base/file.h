@@ -22,6 +22,8 @@ int file_from_memory(const void *data, size_t size);
 /* Opens a regular file for reading as a process with that root would see it: neither ".." nor a
  * symlink leads outside, and a FIFO or device is never opened. Returns the descriptor. */
 int file_open_in_root(int root_fd, const char *path);
+/* The same, unless the last part of the path is a symlink. */
+int file_open_in_root_nofollow(int root_fd, const char *path);
 /* Opens for reading what an O_PATH descriptor points to, if that is a regular file. */
 int file_reopen_regular(int path_fd);
 

@@ -103,6 +103,11 @@ static struct jit_code *copy_code(const struct jit_code *like, uint64_t start, u
 
 static void insert(struct jit_map *m, struct jit_code *code)
 {
+	if (m->budget->used_bytes >= m->budget->max_bytes) {
+		m->overflowed = true;
+		free_code(code);
+		return;
+	}
 	charge(m, code_bytes(code));
 	g_tree_insert(m->codes, code, code);
 }
@@ -110,10 +115,12 @@ static void insert(struct jit_map *m, struct jit_code *code)
 static void erase(struct jit_map *m, uint64_t start, uint64_t end)
 {
 	for (struct jit_code *code; (code = last_below(m, end)) && code->end > start;) {
-		if (code->end > end)
-			insert(m, copy_code(code, end, code->end));
 		if (code->start < start) {
+			if (code->end > end)
+				insert(m, copy_code(code, end, code->end));
 			code->end = start;
+		} else if (code->end > end) {
+			code->start = end; /* Its place in the order stays. */
 		} else {
 			charge(m, -code_bytes(code));
 			g_tree_remove(m->codes, code);
@@ -156,12 +163,8 @@ static void apply(struct jit_map *m, const struct jit_entry *entry)
 		erase(m, moved->start, moved->end);
 	/* With no room for the new name, the old one must still go. */
 	erase(m, entry->start, entry->end);
-	if (code && m->budget->used_bytes < m->budget->max_bytes) {
+	if (code)
 		insert(m, code);
-	} else if (code) {
-		m->overflowed = true;
-		free_code(code);
-	}
 }
 
 static void apply_until(struct jit_map *m, uint64_t time_ns)

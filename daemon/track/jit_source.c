@@ -60,9 +60,12 @@ void jit_source_find_perf_map(struct jit_source *s, int proc_fd, int root_fd, in
 	if (proc_read_identity(proc_fd, &identity) < 0)
 		return;
 	g_autofree char *path = g_strdup_printf("/tmp/perf-%d.map", identity.inner_pid);
-	auto_close int fd = file_open_in_root(root_fd, path);
+	/* Root may own it, since a program can drop privileges after it has made the file. So a
+	 * link of either kind would put the lines of root's private files into a profile. */
+	auto_close int fd = file_open_in_root_nofollow(root_fd, path);
 	struct stat st;
-	if (fd < 0 || fstat(fd, &st) < 0 || (st.st_uid != identity.uid && st.st_uid != 0))
+	if (fd < 0 || fstat(fd, &st) < 0 || st.st_nlink > 1 ||
+	    (st.st_uid != identity.uid && st.st_uid != 0))
 		return;
 	int64_t written_ns = st.st_mtim.tv_sec * (int64_t)NSEC_PER_SEC + st.st_mtim.tv_nsec;
 	if (written_ns + (int64_t)CLOCK_SLACK_NS < start_wall_ns)
@@ -109,13 +112,11 @@ static void read_on(struct jit_source *s, int fd, off_t *done, GArray *entries)
 bool jit_source_read(struct jit_source *s, GArray *entries)
 {
 	/* A jitdump says all that a perf map does, and when. */
-	if (s->dump_fd >= 0 && !s->dump.damaged) {
-		bool first = s->dump_done == 0;
+	bool starts_dump = s->dump_fd >= 0 && s->dump_done == 0 && !s->dump.damaged;
+	if (s->dump_fd >= 0 && !s->dump.damaged)
 		read_on(s, s->dump_fd, &s->dump_done, entries);
-		return first;
-	}
-	if (s->map_fd < 0)
-		return false;
+	if (s->map_fd < 0 || (s->dump_fd >= 0 && !s->dump.damaged))
+		return starts_dump;
 
 	char tail[sizeof(s->map_tail)];
 	bool anew = !read_tail(s, tail) || memcmp(tail, s->map_tail, sizeof(tail)) != 0;
@@ -123,5 +124,5 @@ bool jit_source_read(struct jit_source *s, GArray *entries)
 		s->map_done = 0;
 	read_on(s, s->map_fd, &s->map_done, entries);
 	read_tail(s, s->map_tail);
-	return anew;
+	return anew || starts_dump;
 }

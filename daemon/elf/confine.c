@@ -52,7 +52,7 @@ static int filter_calls(void)
 	/* This is how glibc does fstat(). */
 	if (r == 0)
 		r = seccomp_rule_add(filter, SCMP_ACT_ALLOW, SCMP_SYS(newfstatat), 1,
-				     SCMP_A3(SCMP_CMP_EQ, AT_EMPTY_PATH));
+				     SCMP_A3(SCMP_CMP_EQ, AT_EMPTY_PATH, 0));
 	if (r == 0)
 		r = seccomp_load(filter);
 	seccomp_release(filter);
@@ -61,7 +61,7 @@ static int filter_calls(void)
 
 int confine(uint64_t max_memory_bytes, uint64_t max_cpu_s, uint64_t max_output_bytes)
 {
-#ifdef __SANITIZE_ADDRESS__
+#ifdef PROFD_SANITIZE
 	max_memory_bytes = RLIM_INFINITY; /* The sanitizer's shadow memory counts as data. */
 #endif
 	const struct {

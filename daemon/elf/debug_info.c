@@ -4,6 +4,7 @@
 #include <elfutils/libdw.h>
 
 #include "elf/debug_names.h"
+#include "elf/object.h"
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Dwarf, dwarf_end)
 
@@ -223,6 +224,9 @@ static bool add_batch(struct walk *w, Elf *debug, Elf *alt, Dwarf_Off *offset)
 
 int debug_info_add(Elf *debug, Elf *alt_or_null, const struct symtab *symtab, struct builder *b)
 {
+	G_GNUC_UNUSED g_autoptr(GPtrArray) inflated = object_inflate_zstd(debug, ".debug_");
+	G_GNUC_UNUSED g_autoptr(GPtrArray) inflated_alt =
+		object_inflate_zstd(alt_or_null, ".debug_");
 	g_autoptr(GArray) code = find_code(debug);
 	g_autoptr(GHashTable) entries = g_hash_table_new(NULL, NULL);
 	struct walk w = {.builder = b, .symtab = symtab, .code = code, .entries = entries};

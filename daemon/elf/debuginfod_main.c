@@ -15,8 +15,9 @@
 
 static int copy_to_output(int fd)
 {
-	for (;;) {
-		ssize_t n = sendfile(ELF_FD_OUTPUT, fd, NULL, 1 << 30);
+	/* The library leaves the position at the end of what it has just downloaded. */
+	for (off_t offset = 0;;) {
+		ssize_t n = sendfile(ELF_FD_OUTPUT, fd, &offset, 1 << 30);
 		if (n <= 0)
 			return n < 0 ? -errno : 0;
 	}

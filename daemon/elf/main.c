@@ -43,6 +43,9 @@ static int run_crc(Elf *input, char **arguments)
 static int run_unwind(Elf *input, char **arguments)
 {
 	g_autoptr(Elf) debug = object_open(ELF_FD_DEBUG);
+	G_GNUC_UNUSED g_autoptr(GPtrArray) inflated = object_inflate_zstd(input, ".debug_frame");
+	G_GNUC_UNUSED g_autoptr(GPtrArray) inflated_debug =
+		object_inflate_zstd(debug, ".debug_frame");
 	g_autoptr(GBytes) table = NULL;
 	int r = unwind_extract(input, debug, &table);
 	return r < 0 ? r : put_bytes(g_bytes_get_data(table, NULL), g_bytes_get_size(table));

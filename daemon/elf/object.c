@@ -4,8 +4,11 @@
 #include <jansson.h>
 #include <lzma.h>
 #include <stdio.h>
+#include <zstd.h>
 
 #define MAX_MINI_DEBUG_BYTES (256u << 20)
+/* ELFCOMPRESS_ZSTD, which glibc has from 2.37. */
+#define COMPRESSED_BY_ZSTD 2
 
 static Elf *only_elf(Elf *elf)
 {
@@ -141,4 +144,41 @@ GByteArray *object_mini_debug(Elf *elf)
 	g_byte_array_set_size(plain, (unsigned)stream.total_out);
 	lzma_end(&stream);
 	return r == LZMA_STREAM_END ? g_steal_pointer(&plain) : NULL;
+}
+
+static void *inflate_section(Elf *elf, Elf_Scn *section, GElf_Shdr *header)
+{
+	GElf_Chdr compression;
+	if (!gelf_getchdr(section, &compression) || compression.ch_type != COMPRESSED_BY_ZSTD)
+		return NULL;
+	Elf_Data *data = elf_getdata(section, NULL);
+	size_t skip = gelf_fsize(elf, ELF_T_CHDR, 1, EV_CURRENT), size = compression.ch_size;
+	g_autofree void *plain = g_try_malloc(size);
+	if (!plain ||
+	    ZSTD_decompress(plain, size, (char *)data->d_buf + skip, data->d_size - skip) != size)
+		return NULL;
+	header->sh_flags &= ~SHF_COMPRESSED;
+	if (!gelf_update_shdr(section, header))
+		return NULL;
+	data->d_buf = plain;
+	data->d_size = size;
+	data->d_type = ELF_T_BYTE;
+	return g_steal_pointer(&plain);
+}
+
+GPtrArray *object_inflate_zstd(Elf *elf, const char *prefix)
+{
+	GPtrArray *contents = g_ptr_array_new_with_free_func(g_free);
+	size_t names;
+	if (elf_getshdrstrndx(elf, &names) < 0)
+		return contents;
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+		GElf_Shdr header;
+		const char *name = gelf_getshdr(section, &header)
+					   ? elf_strptr(elf, names, header.sh_name)
+					   : NULL;
+		if (name && g_str_has_prefix(name, prefix))
+			g_ptr_array_add(contents, inflate_section(elf, section, &header));
+	}
+	return contents;
 }

@@ -23,3 +23,7 @@ void object_links(Elf *elf, struct symbols_links *ret);
 char *object_package(Elf *elf);
 /* The ELF file that .gnu_debugdata holds (MiniDebugInfo), or NULL. */
 GByteArray *object_mini_debug(Elf *elf);
+
+/* libelf 0.188 inflates only zlib. This inflates the zstd sections whose names have that prefix.
+ * They can be read for as long as the caller keeps the result. */
+GPtrArray *object_inflate_zstd(Elf *elf, const char *prefix);

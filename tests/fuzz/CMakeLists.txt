@@ -15,6 +15,7 @@ foreach(program ${programs})
 
   file(STRINGS ${program} includes REGEX "^#include \"[a-z]+/")
   list(TRANSFORM includes REPLACE "^#include \"([a-z]+)/.*" "\\1")
+  list(TRANSFORM includes REPLACE "^elf$" elf_reader)
   foreach(library base ${includes})
     if(TARGET ${library})
       target_link_libraries(${name} PRIVATE ${library})

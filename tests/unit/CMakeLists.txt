@@ -19,3 +19,9 @@ foreach(program ${programs})
   target_link_libraries(${library}_${stem} ${library}_support)
   add_test(NAME ${library}_${stem} COMMAND ${library}_${stem})
 endforeach()
+
+# The code under test looks for its helper programs beside the running one.
+foreach(helper profd-elf profd-debuginfod)
+  file(CREATE_LINK ../../${helper} ${CMAKE_CURRENT_BINARY_DIR}/${helper} SYMBOLIC)
+  add_dependencies(track_support ${helper})
+endforeach()

@@ -1,0 +1,36 @@
+/* Fuzzes the reading of names from an ELF file: its links, symbol tables, stubs and DWARF. Whatever
+ * is written must read back. */
+#include <assert.h>
+#include <sys/mman.h>
+
+#include "elf/names.h"
+#include "elf/object.h"
+
+static struct symbols *read_back(int fd)
+{
+	struct symbols *s = NULL;
+	assert(symbols_open_fd(fd, &s) == 0);
+	for (size_t i = 0; i < symbols_n_blocks(s); i++) {
+		const struct symbols_row *rows;
+		size_t n_rows;
+		assert(symbols_rows(s, i, &rows, &n_rows) == 0);
+	}
+	return s;
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	g_autofree void *copy = g_memdup2(data, size);
+	g_autoptr(Elf) elf = object_open_memory(copy, size);
+	auto_close int first_fd = memfd_create("first", MFD_CLOEXEC);
+	if (!elf || names_from_object(elf, "/app", "", first_fd) < 0)
+		return 0;
+	auto_free(symbols) saved = read_back(first_fd);
+
+	/* As its own dwz file, or libdw would open whatever path the input names. */
+	g_autoptr(Elf) alt = object_open_memory(copy, size);
+	auto_close int second_fd = memfd_create("second", MFD_CLOEXEC);
+	if (names_from_debug(saved, elf, alt, true, second_fd) == 0)
+		symbols_free(read_back(second_fd));
+	return 0;
+}

@@ -1,0 +1,12 @@
+#include "mix.h"
+
+static __attribute__((noinline)) void twin(struct state *s)
+{
+	s->value ^= innermost(s) >> 3;
+}
+
+void exported(struct state *s)
+{
+	twin(s);
+	middle(s);
+}

@@ -1,32 +1,54 @@
 #include "track/jit_hint.h"
 
 #include <fnmatch.h>
+#include <unistd.h>
+
+#include "base/spawn.h"
 
 struct runtime {
 	const char *file_names[3]; /* Globs, of which a mapped file matches one. */
 	const char *for_names, *for_stacks;
+	/* A library of ours that is better than for_names, if it was built; and how to load it. */
+	const char *library, *for_library;
 };
 
 static const struct runtime runtimes[] = {
 	{
-		{"*/libjvm.so"},
-		"Java code has no names: start the JVM with -agentpath and profd's "
-		"libprofd-jvm.so, "
-		"or run `jcmd PID Compiler.perfmap`.",
-		"Java stacks are cut: start the JVM with -XX:+PreserveFramePointer.",
+		.file_names = {"*/libjvm.so"},
+		.for_names =
+			"Java code has no names: run `jcmd PID Compiler.perfmap` now and then.",
+		.for_stacks = "Java stacks are cut: start the JVM with -XX:+PreserveFramePointer.",
+		.library = "libprofd-jvm.so",
+		.for_library = "Java code has no names: start the JVM with -agentpath:",
 	},
 	{
-		{"*/node", "*/nodejs", "*/libnode.so*"},
-		"JavaScript code has no names: start Node with --perf-basic-prof "
-		"--interpreted-frames-native-stack.",
-		NULL,
+		.file_names = {"*/node", "*/nodejs", "*/libnode.so*"},
+		.for_names = "JavaScript code has no names: start Node with --perf-basic-prof "
+			     "--interpreted-frames-native-stack.",
 	},
 };
 
 static const struct runtime any_runtime = {
 	.for_names =
 		"JIT code has no names: have the program write /tmp/perf-PID.map or a jitdump.",
+	.for_stacks = "Stacks are cut in JIT code: have the program keep frame pointers there.",
 };
+
+/* Worked out once for each runtime. */
+static const char *advice_on_names(const struct runtime *r)
+{
+	static const char *known[G_N_ELEMENTS(runtimes)];
+	if (!r->library)
+		return r->for_names;
+	const char **advice = &known[r - runtimes];
+	if (!*advice) {
+		g_autofree char *found = spawn_path(r->library);
+		g_autofree char *path = g_canonicalize_filename(found, "/");
+		*advice = access(path, R_OK) == 0 ? g_strconcat(r->for_library, path, NULL)
+						  : r->for_names;
+	}
+	return *advice;
+}
 
 static const struct runtime *find_runtime(const struct space *space)
 {
@@ -60,7 +82,7 @@ void jit_hints(struct process *process, const struct user_stack *stack, const ch
 		process->runtime = find_runtime(process->space);
 
 	if (has_unnamed && !process->jit)
-		ret[0] = process->runtime->for_names;
+		ret[0] = advice_on_names(process->runtime);
 	else if (has_unnamed && jit_map_overflowed(process->jit))
 		ret[0] = "Some names of JIT code did not fit in memory: raise memory_limit.";
 

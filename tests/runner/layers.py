@@ -4,8 +4,8 @@ import re
 
 LAYERS = ("bpf", "cli", "config", "base", "proto", "store", "kernel", "track")
 # Each of these is a program's own code, which nothing else includes.
-PROGRAMS = ("service", "elf", "query", "cli")
-ONLY_SEES = {"base": {"base"}, "cli": {"cli", "base", "proto"}}
+PROGRAMS = ("service", "elf", "jvm", "query", "cli")
+ONLY_SEES = {"base": {"base"}, "cli": {"cli", "base", "proto"}, "jvm": {"jvm"}}
 NEVER_SEES = {"kernel": {"track"}, "track": {"kernel"}}
 # Libraries that are kept to some layers. bpf/ is compiled for the kernel with libbpf's helpers.
 LIBRARY_OWNERS = {

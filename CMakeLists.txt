@@ -70,6 +70,7 @@ add_subdirectory(daemon/jvm)
 add_subdirectory(daemon/query)
 add_subdirectory(cli)
 add_subdirectory(systemd)
+add_subdirectory(tests/tools)
 
 if(PROFD_TESTS)
   enable_testing()

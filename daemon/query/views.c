@@ -18,6 +18,9 @@ static const struct view views[] = {
 	{"dump", "text", view_overview, LOAD_STACKS},
 	{"dump", "folded", export_folded, LOAD_STACKS},
 	{"dump", "svg", export_svg, LOAD_STACKS},
+	{"diff", "svg", export_svg, LOAD_STACKS},
+	{"dump", "html", export_html, LOAD_SAMPLES},
+	{"dump", "dot", export_dot, LOAD_STACKS},
 };
 
 static const struct view *find_view(const struct request *request)

@@ -19,6 +19,8 @@ view_function view_timeline;
 
 view_function export_folded;
 view_function export_svg;
+view_function export_html;
+view_function export_dot;
 
 /* Answers the request from the sources that the NULL-terminated `names` and their descriptors give.
  */

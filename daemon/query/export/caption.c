@@ -13,12 +13,22 @@ const char *caption_measure(enum measure measure)
 	return names[measure];
 }
 
-char *caption_title(const struct profile *p)
+static void append_slots(GString *text, const struct profile *p)
 {
 	if (p->first_slot == p->last_slot)
-		return g_strdup_printf("%s, slot %" PRIu64, p->target, p->first_slot);
-	return g_strdup_printf("%s, slots %" PRIu64 "-%" PRIu64, p->target, p->first_slot,
-			       p->last_slot);
+		g_string_append_printf(text, "slot %" PRIu64, p->first_slot);
+	else
+		g_string_append_printf(text, "slots %" PRIu64 "-%" PRIu64, p->first_slot,
+				       p->last_slot);
+}
+
+char *caption_title(const struct profile *p)
+{
+	GString *text = g_string_new(p->target);
+	append_slots(g_string_append(text, ", "), p);
+	if (p->baseline)
+		append_slots(g_string_append(text, " against "), p->baseline);
+	return g_string_free(text, FALSE);
 }
 
 G_GNUC_PRINTF(2, 3) static void add_phrase(GString *text, const char *format, ...)
@@ -33,8 +43,9 @@ G_GNUC_PRINTF(2, 3) static void add_phrase(GString *text, const char *format, ..
 
 char *caption_facts(const struct profile *p)
 {
-	GString *text = g_string_new(p->hosts->len == 1 ? p->hosts->pdata[0]
-							: wording_count(p->hosts->len, "host").text);
+	GString *text =
+		g_string_new(p->hosts->len == 1 ? p->hosts->pdata[0]
+						: wording_count(p->hosts->len, "host").text);
 	g_autoptr(GDateTime) start =
 		g_date_time_new_from_unix_utc(p->start_wall_ns / (int64_t)NSEC_PER_SEC);
 	g_autofree char *date = g_date_time_format(start, "%F %T");
@@ -43,6 +54,10 @@ char *caption_facts(const struct profile *p)
 	add_phrase(text, "%s", wording_count(p->n_samples, "sample").text);
 	add_phrase(text, "%s of %s time", wording_duration((double)p->time_ns).text,
 		   caption_measure(p->measure));
+	if (p->baseline)
+		add_phrase(text, "baseline: %s active, %s",
+			   wording_duration((double)p->baseline->sum.active_ns).text,
+			   wording_count(p->baseline->n_samples, "sample").text);
 	return g_string_free(text, FALSE);
 }
 
@@ -72,6 +87,10 @@ char *caption_caveats(const struct profile *p, const struct filter *filter)
 	uint64_t n_lost = slot_summary_lost(&p->sum);
 	if (n_lost)
 		add_phrase(text, "%s lost", wording_count(n_lost, "sample").text);
+	uint64_t n_lost_before = p->baseline ? slot_summary_lost(&p->baseline->sum) : 0;
+	if (n_lost_before)
+		add_phrase(text, "%s lost in the baseline",
+			   wording_count(n_lost_before, "sample").text);
 	uint64_t n_cut = p->n_samples - p->n_ends[STACK_WHOLE] - p->n_ends[STACK_KERNEL_ONLY];
 	if (n_cut)
 		add_phrase(text, "%s of stacks cut short", wording_share(n_cut, p->n_samples).text);

@@ -4,7 +4,7 @@
 
 #include "query/profile.h"
 
-/* "redis, slots 10-20" */
+/* "redis, slots 10-20", or "redis, slots 10-20 against slots 0-9" */
 char *caption_title(const struct profile *p);
 /* "web-1 · 2026-03-01 03:12:07 UTC · 11.0 s active · 1089 samples · 11.0 s of CPU time" */
 char *caption_facts(const struct profile *p);

@@ -2,3 +2,4 @@
 #pragma once
 
 extern const char web_svg_style[], web_svg_script[];
+extern const char web_page_style[], web_page_body[], web_page_script[];

@@ -12,8 +12,8 @@ struct web_data *web_data_new(enum measure measure)
 {
 	struct web_data *d = g_new(struct web_data, 1);
 	*d = (struct web_data){
-		.fields = json_pack("{ss s[] s[]}", "measure", caption_measure(measure), "functions",
-				    "columns"),
+		.fields = json_pack("{ss s[] s[]}", "measure", caption_measure(measure),
+				    "functions", "columns"),
 		.function_indexes = g_hash_table_new(NULL, NULL),
 		.numbers = g_byte_array_new(),
 	};

@@ -10,7 +10,7 @@ class CallTree {
   constructor(functions, depths, functionOfNode) {
     this.functions = functions;
     this.size = depths.length;
-    this.func = Uint32Array.from(functionOfNode);
+    this.func = new Uint32Array(functionOfNode);
     this.parent = new Uint32Array(this.size);
     /** The first node that is not beneath this one. */
     this.end = new Uint32Array(this.size);
@@ -43,12 +43,12 @@ class Costs {
    * @param {CallTree} tree
    * @param {Float64Array} selfTime Nanoseconds, by node.
    * @param {Float64Array} selfCount Samples, by node.
-   * @param {number} activeTime For how long the target was recorded.
+   * @param {Exposure} exposure
    */
-  constructor(tree, selfTime, selfCount, activeTime) {
+  constructor(tree, selfTime, selfCount, exposure) {
     this.selfTime = selfTime;
     this.selfCount = selfCount;
-    this.activeTime = activeTime;
+    this.exposure = exposure;
     this.time = selfTime.slice();
     this.count = selfCount.slice();
     for (let node = tree.size - 1; node > 0; node--) {
@@ -84,7 +84,7 @@ class Costs {
    * @param {Cost} cost
    */
   rate(cost) {
-    return this.activeTime ? cost.time / this.activeTime : 0;
+    return this.exposure.activeTime ? cost.time / this.exposure.activeTime : 0;
   }
 }
 

@@ -157,7 +157,7 @@ class FlameGraph {
     if (box.nNarrow) return svg("g", { class: "frame narrow" }, rect);
 
     const f = this.functionOf(frame);
-    const classes = ["frame", `${f.kind}${f.shade}`];
+    const classes = ["frame", frame.change ? changeClass(frame.change) : `${f.kind}${f.shade}`];
     if (this.search.functions?.[frame.func]) classes.push("match");
     if (isAboveFocus) classes.push("above");
     const group = svg("g", { class: classes.join(" "), "aria-label": f.label }, rect);
@@ -179,10 +179,17 @@ class FlameGraph {
 
   /** @param {Frame} frame */
   details(frame) {
+    const { change, before, now } = frame;
+    if (change)
+      return [
+        ["Baseline", `${wordRate(change.before)} of a core`, wordCount(before.count, "sample")],
+        ["Range", `${wordRate(change.after)} of a core`, wordCount(now.count, "sample")],
+        ["Change", `${wordChange(change)} of a core`, change.isNoise ? "within noise" : ""],
+      ];
     /** @param {number} time */
     const amount = (time) => [wordShare(time, this.root.now.time), wordDuration(time)];
     const label = this.inverted && frame.parent === this.root ? "Self" : "Total";
-    const rows = [[label, ...amount(frame.now.time), wordCount(frame.now.count, "sample")]];
+    const rows = [[label, ...amount(now.time), wordCount(now.count, "sample")]];
     if (frame.selfTime) rows.push(["Self", ...amount(frame.selfTime)]);
     return rows;
   }

@@ -18,10 +18,9 @@ class Frame {
     this.func = func;
     this.now = costIn(view.now);
     this.before = view.before ? costIn(view.before) : NO_COST;
+    this.change = view.before && compare(view.before, this.before, view.now, this.now);
     /** A comparison gives room to both ranges, so that code which went away can be seen. */
-    this.size = view.before
-      ? view.now.rate(this.now) + view.before.rate(this.before)
-      : this.now.time;
+    this.size = this.change ? this.change.before + this.change.after : this.now.time;
     /** The time in the function itself, where the direction gives that a meaning. */
     this.selfTime = NaN;
     this.expand = expand;

@@ -18,6 +18,11 @@ class Search {
      * @type {Uint8Array | null}
      */
     this.nodes = null;
+    /**
+     * The function that was picked from a list, and not typed.
+     * @type {Func | null}
+     */
+    this.picked = null;
 
     this.input = html("input", {
       id: "search",
@@ -28,7 +33,10 @@ class Search {
       autocomplete: "off",
     });
     this.result = html("output", { id: "matched" });
-    this.input.addEventListener("input", () => this.update(Search.matcher(this.input.value)));
+    this.input.addEventListener("input", () => {
+      this.picked = null;
+      this.update(Search.matcher(this.input.value));
+    });
     addEventListener("keydown", (event) => {
       if (event.key !== "/" || event.target instanceof HTMLInputElement) return;
       event.preventDefault();
@@ -61,6 +69,7 @@ class Search {
    * @param {Func | null} wanted
    */
   pick(wanted) {
+    this.picked = wanted;
     this.input.value = wanted?.label ?? "";
     this.update((f) => f === wanted);
   }

@@ -1,13 +1,21 @@
 // Brings the flame graph of an SVG file to life: it fills the window, and gains its controls.
 
 async function startSvg() {
-  const { embedded, columns, tree } = await loadData();
-  const now = new Costs(tree, columns.self_time, columns.self_count, columns.active_time[0]);
-  const view = { tree, measure: embedded.measure, now, before: null };
+  const { columns, tree } = await loadData();
+  /** @param {number} side Only a comparison has these, and needs them. */
+  const exposure = (side) => ({
+    activeTime: columns.active_time?.[side] ?? 0,
+    ticks: (columns.milliticks?.[side] ?? 0) / 1000,
+  });
+  const now = new Costs(tree, columns.self_time, columns.self_count, exposure(0));
+  const before = columns.before_time
+    ? new Costs(tree, columns.before_time, columns.before_count, exposure(1))
+    : null;
+  const view = { tree, now, before };
 
   const root = document.documentElement;
   const frames = byId("frames");
-  const { e: left, f: top } = new DOMMatrix(frames.getAttribute("transform")?.replace(/\d+/g, "$&px"));
+  const [left, top] = frames.getAttribute("transform")?.match(/\d+/g)?.map(Number) ?? [0, 0];
   const overlay = svg("foreignObject", { id: "overlay", width: "100%", height: "100%" });
   root.append(overlay);
 

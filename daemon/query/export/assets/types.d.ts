@@ -8,6 +8,12 @@ interface Embedded {
   packed: string;
 }
 
+/** What html.c adds. */
+interface EmbeddedPage extends Embedded {
+  rows: number;
+  threads: [name: string, tid: number, process: string, pid: number, host: string][];
+}
+
 type Kind = "native" | "kernel" | "jit" | "python" | "marker";
 
 interface Func {
@@ -30,9 +36,56 @@ interface Cost {
 /** What a flame graph shows. With `before`, it is a comparison. */
 interface View {
   tree: CallTree;
-  measure: string;
   now: Costs;
   before: Costs | null;
+}
+
+/** How long a range was watched, as in comparison.h. */
+interface Exposure {
+  activeTime: number;
+  /** The samples that one busy core would have given. */
+  ticks: number;
+}
+
+/** In cores. */
+interface Change {
+  before: number;
+  after: number;
+  isNoise: boolean;
+}
+
+/** Cells of the page's grid, up to but not including `to`. */
+interface Span {
+  from: number;
+  to: number;
+}
+
+/** Nanoseconds. */
+interface Activity {
+  /** By cell. */
+  all: Float64Array;
+  /** The part of that which matches the search, if there is one. */
+  found: Float64Array | null;
+  /** For each of KINDS, by column: the time in code of that kind itself. */
+  byKind: Float64Array[];
+}
+
+interface TimeChartListener {
+  drag(span: Span, withShift: boolean): void;
+  endDrag(): void;
+  step(direction: number, withShift: boolean): void;
+}
+
+interface ListRow {
+  name: string;
+  note: string;
+  title: string;
+  values: string[];
+  /** The length of its bar, from 0 to 1, and the class that colours that. */
+  share: number;
+  colour: string;
+  isPressed: boolean;
+  press(): void;
 }
 
 // TypeScript 4.8 does not declare it.

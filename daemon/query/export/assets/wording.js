@@ -5,19 +5,17 @@ function wordDuration(ns) {
   const s = ns / 1e9;
   if (s < 0.9995) return `${Number((ns / 1e6).toPrecision(3))} ms`;
   if (s < 120) return `${s.toFixed(1)} s`;
-  const whole = Math.round(s);
+  const whole = Math.floor(s);
   if (whole < 3600) return `${Math.floor(whole / 60)} min ${whole % 60} s`;
   return `${Math.floor(whole / 3600)} h ${Math.floor((whole % 3600) / 60)} min`;
 }
-
-const NUMBERS = new Intl.NumberFormat("en-US");
 
 /**
  * @param {number} n
  * @param {string} noun
  */
 function wordCount(n, noun) {
-  return `${NUMBERS.format(n)} ${noun}${n === 1 ? "" : "s"}`;
+  return `${n} ${noun}${n === 1 ? "" : "s"}`;
 }
 
 /**
@@ -34,4 +32,20 @@ function wordShare(part, whole) {
 /** @param {number} rate Seconds a second. */
 function wordRate(rate) {
   return `${(100 * rate).toFixed(rate && Math.abs(rate) < 0.001 ? 3 : 1)}%`;
+}
+
+/**
+ * "2026-03-01 03:12:07.250", in UTC.
+ * @param {number} ms
+ */
+function wordDate(ms) {
+  return new Date(Math.round(ms)).toISOString().replace("T", " ").slice(0, -1);
+}
+
+/**
+ * @param {number} ms
+ * @param {boolean} withMilliseconds
+ */
+function wordClock(ms, withMilliseconds) {
+  return wordDate(ms).slice(11, withMilliseconds ? 23 : 19);
 }

@@ -1,0 +1,110 @@
+/* write-slots TARGET HOST: turns a description of slots on stdin into a pack on stdout, for tests
+ * that need exact numbers or a long history. harness/history.py writes the description.
+ *
+ * Fields are separated by tabs, and names are in base64. Threads count from 0 and nodes from 1. */
+#include <stdio.h>
+
+#include "base/file.h"
+#include "store/pack.h"
+
+struct input {
+	struct slot_tables *tables;
+	GPtrArray *slots;
+	char *rest; /* Of the current line. */
+};
+
+static const char *next_field(struct input *in)
+{
+	return strsep(&in->rest, "\t\n") ?: "";
+}
+
+static uint64_t next_number(struct input *in)
+{
+	return g_ascii_strtoull(next_field(in), NULL, 10);
+}
+
+static uint32_t next_name(struct input *in)
+{
+	size_t size;
+	g_autofree guchar *bytes = g_base64_decode(next_field(in), &size);
+	g_autofree char *name = g_strndup((const char *)bytes, size);
+	return slot_add_string(in->tables, name ?: "");
+}
+
+static void read_thread(struct input *in)
+{
+	struct slot_thread thread;
+	thread.pid = next_number(in);
+	thread.tid = next_number(in);
+	thread.name = thread.process_name = next_name(in);
+	slot_add_thread(in->tables, &thread);
+}
+
+static void read_node(struct input *in)
+{
+	uint32_t parent = next_number(in);
+	struct slot_frame frame = {.kind = next_number(in)};
+	uint32_t name = next_name(in);
+	if (frame.kind == FRAME_NATIVE) {
+		struct object_id id = {0};
+		memcpy(id.bytes, &name, sizeof(name));
+		frame.object = slot_add_object(in->tables, &id, slot_string(in->tables, name));
+	} else {
+		frame.name = name;
+	}
+	slot_add_node(in->tables, parent, slot_add_frame(in->tables, &frame));
+}
+
+static void read_slot(struct input *in)
+{
+	struct slot *slot = slot_new();
+	g_ptr_array_add(in->slots, slot);
+	struct slot_summary *s = &slot->summary;
+	s->number = next_number(in);
+	s->start_wall_ns = (int64_t)next_number(in);
+	s->duration_ns = next_number(in);
+	s->active_ns = next_number(in);
+	s->period_ns = next_number(in);
+	s->host_weight = next_number(in);
+	s->n_lost[LOSS_RING_FULL] = next_number(in);
+}
+
+static void read_sample(struct input *in)
+{
+	struct slot *slot = in->slots->pdata[in->slots->len - 1];
+	struct slot_sample sample = {.time_ns = next_number(in)};
+	sample.thread = next_number(in);
+	sample.node = next_number(in);
+	uint64_t wait_ns = next_number(in);
+	sample.kind = wait_ns ? SAMPLE_WAIT : SAMPLE_CPU;
+	sample.weight_ns = wait_ns ?: slot->summary.period_ns;
+	slot->summary.cpu_ns += wait_ns ? 0 : sample.weight_ns;
+	slot_add_sample(slot, &sample);
+}
+
+int main(int argc, char *argv[])
+{
+	if (argc != 3)
+		return 2;
+	auto_free(slot_tables) tables = slot_tables_new();
+	g_autoptr(GPtrArray) slots = g_ptr_array_new_with_free_func((GDestroyNotify)slot_free);
+	g_autofree char *line = NULL;
+	for (size_t size = 0; getline(&line, &size, stdin) > 0;) {
+		struct input in = {tables, slots, line};
+		const char *what = next_field(&in);
+		if (g_str_equal(what, "sample") && slots->len)
+			read_sample(&in);
+		else if (g_str_equal(what, "node"))
+			read_node(&in);
+		else if (g_str_equal(what, "thread"))
+			read_thread(&in);
+		else if (g_str_equal(what, "slot"))
+			read_slot(&in);
+		else
+			return 2;
+	}
+	g_autoptr(GBytes) pack = pack_encode(&(struct pack_label){argv[1], argv[2]}, tables,
+					     (struct slot **)slots->pdata, slots->len);
+	const void *bytes = g_bytes_get_data(pack, NULL);
+	return file_write_all(STDOUT_FILENO, bytes, g_bytes_get_size(pack)) < 0;
+}

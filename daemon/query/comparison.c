@@ -11,7 +11,7 @@ void exposure_add(struct exposure *e, const struct slot_summary *slot)
 	e->n_ticks += (double)slot->active_ns / (double)MAX(slot->period_ns, 1);
 }
 
-static struct exposure exposure_of(const struct profile *p)
+struct exposure exposure_of(const struct profile *p)
 {
 	struct exposure e = {0};
 	for (guint i = 0; i < p->slots->len; i++)
@@ -31,36 +31,38 @@ double comparison_deviance(double k, double n, double p)
 	return fmax(2 * (hits + misses), 0);
 }
 
-static double percent_of_core(const struct exposure *e, uint64_t time_ns)
+double exposure_percent(const struct exposure *e, uint64_t time_ns)
 {
 	return e->active_ns > 0 ? 100 * (double)time_ns / e->active_ns : 0;
 }
 
 /* If nothing has changed, the samples of both sides fall to each as its ticks do. Unlike a test on
  * standard deviations, this holds for a handful of samples and for ranges of unequal length. */
-static struct change compare(const struct comparison *c, uint64_t before_ns, uint64_t n_before,
-			     uint64_t after_ns, uint64_t n_after)
+static struct change compare(const struct comparison *c, uint64_t before_ns, uint64_t after_ns)
 {
+	/* For CPU time these are the counts of samples. Waits differ in length, so theirs are not.
+	 */
+	double before = exposure_percent(&c->before, before_ns);
+	double after = exposure_percent(&c->after, after_ns);
+	double n_before = before / 100 * c->before.n_ticks,
+	       n_after = after / 100 * c->after.n_ticks;
 	double chance = c->after.n_ticks / fmax(c->before.n_ticks + c->after.n_ticks, 1e-9);
 	double surprise = 0;
 	if (chance > 0 && chance < 1)
-		surprise =
-			comparison_deviance((double)n_after, (double)(n_before + n_after), chance);
-	return (struct change){percent_of_core(&c->before, before_ns),
-			       percent_of_core(&c->after, after_ns), surprise,
-			       surprise <= MAX_NOISE_DEVIANCE};
+		surprise = comparison_deviance(n_after, n_before + n_after, chance);
+	return (struct change){before, after, surprise, surprise <= MAX_NOISE_DEVIANCE};
 }
 
 struct change comparison_self(const struct comparison *c, const struct cost *before,
 			      const struct cost *after)
 {
-	return compare(c, before->self_ns, before->n_self, after->self_ns, after->n_self);
+	return compare(c, before->self_ns, after->self_ns);
 }
 
 struct change comparison_total(const struct comparison *c, const struct cost *before,
 			       const struct cost *after)
 {
-	return compare(c, before->total_ns, before->n_total, after->total_ns, after->n_total);
+	return compare(c, before->total_ns, after->total_ns);
 }
 
 struct cost *comparison_baseline_costs(const struct profile *p, const struct call_tree *tree)

@@ -15,6 +15,9 @@ struct exposure {
 };
 
 void exposure_add(struct exposure *e, const struct slot_summary *slot);
+struct exposure exposure_of(const struct profile *p);
+/* The time in percent of one core. */
+double exposure_percent(const struct exposure *e, uint64_t time_ns);
 
 struct comparison {
 	struct exposure before, after;

@@ -23,6 +23,7 @@ struct loader {
 	struct profile *profile;
 	const struct filter *filter;
 	enum load_depth depth;
+	GPtrArray *sources;
 	struct namer *namer;
 	struct shaper *shaper;
 	struct intern threads; /* struct thread_key, for each of the profile's threads. */
@@ -33,6 +34,7 @@ struct loader {
 struct translation {
 	const struct slot_tables *tables;
 	const char *host;
+	uint32_t source;
 	uint32_t *paths;
 	uint32_t *threads; /* Plus one, or 0 until a slot of the range has the thread. */
 };
@@ -121,7 +123,7 @@ static uint64_t host_weight(const struct slot_summary *s)
 }
 
 static struct profile_slot *add_summary(struct profile *p, const struct slot_summary *s,
-					const char *host)
+					const struct translation *t)
 {
 	bool is_first = !p->slots->len;
 	int64_t end_ns = (int64_t)((uint64_t)s->start_wall_ns + s->duration_ns);
@@ -146,8 +148,12 @@ static struct profile_slot *add_summary(struct profile *p, const struct slot_sum
 	sum->self_cpu_ns += s->self_cpu_ns;
 	sum->self_rss_bytes = MAX(sum->self_rss_bytes, s->self_rss_bytes);
 
-	add_once(p->hosts, host);
-	struct profile_slot slot = {.summary = *s, .host = host, .first_sample = p->samples->len};
+	add_once(p->hosts, t->host);
+	struct profile_slot slot = {.summary = *s,
+				    .host = t->host,
+				    .first_sample = p->samples->len,
+				    .first_hit = p->hits->len,
+				    .source = t->source};
 	g_array_append_val(p->slots, slot);
 	return profile_slot(p, p->slots->len - 1);
 }
@@ -190,6 +196,9 @@ static void add_sample(struct loader *l, const struct translation *t, struct pro
 	thread->n_samples++;
 	if (l->depth == LOAD_SAMPLES)
 		g_array_append_val(p->samples, sample);
+	else if (l->depth == LOAD_HITS)
+		g_array_append_vals(p->hits, &(struct hit){sample.stack, (float)sample.weight_ns},
+				    1);
 }
 
 static int add_slot(struct loader *l, const struct translation *t, struct pack *pack, size_t index)
@@ -200,7 +209,7 @@ static int add_slot(struct loader *l, const struct translation *t, struct pack *
 	if (r < 0)
 		return r;
 
-	struct profile_slot *slot = add_summary(p, pack_summary(pack, index), t->host);
+	struct profile_slot *slot = add_summary(p, pack_summary(pack, index), t);
 	for (guint i = 0; i < stored->samples->len; i++)
 		add_sample(l, t, slot, &g_array_index(stored->samples, struct slot_sample, i));
 	for (guint i = 0; i < stored->filtered_threads->len; i++)
@@ -217,9 +226,10 @@ static int add_pack(void *context, const struct source *source, struct pack *pac
 {
 	struct loader *l = context;
 	struct translation t = {.host = profile_string(l->profile, pack_label(pack)->host)};
+	g_ptr_array_find(l->sources, source, &t.source);
 	if (l->depth == LOAD_SUMMARIES) {
 		for (size_t i = first; i < end; i++)
-			add_summary(l->profile, pack_summary(pack, i), t.host);
+			add_summary(l->profile, pack_summary(pack, i), &t);
 		return 0;
 	}
 
@@ -292,6 +302,7 @@ int load_profile(GPtrArray *sources, const struct request *request, enum load_de
 		.profile = p,
 		.filter = &request->filter,
 		.depth = depth,
+		.sources = sources,
 		.namer = namer_new(p, reply),
 		.threads = INTERN_INIT(struct thread_key),
 		.choices = g_array_new(FALSE, FALSE, sizeof(struct thread_choice)),

@@ -6,7 +6,8 @@
 enum load_depth {
 	LOAD_SUMMARIES, /* Only `slots`, `hosts` and their totals. Inflates nothing. */
 	LOAD_STACKS,
-	LOAD_SAMPLES, /* `samples` too. */
+	LOAD_HITS,    /* Those, and `hits`. */
+	LOAD_SAMPLES, /* Those, and `samples`. */
 };
 
 /* Loads the request's range, and its baseline if it has one. Warnings go to the client, and so does

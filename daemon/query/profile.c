@@ -14,6 +14,7 @@ struct profile *profile_new(void)
 		.threads = g_array_new(FALSE, FALSE, sizeof(struct thread)),
 		.slots = g_array_new(FALSE, FALSE, sizeof(struct profile_slot)),
 		.samples = g_array_new(FALSE, FALSE, sizeof(struct sample)),
+		.hits = g_array_new(FALSE, FALSE, sizeof(struct hit)),
 		.hosts = g_ptr_array_new(),
 		.notes = g_ptr_array_new(),
 		.strings = g_string_chunk_new(1 << 16),
@@ -27,8 +28,8 @@ void profile_free(struct profile *p)
 	if (!p)
 		return;
 	profile_free(p->baseline);
-	GArray *arrays[] = {p->objects, p->functions, p->frames, p->stacks,
-			    p->threads, p->slots,     p->samples};
+	GArray *arrays[] = {p->objects, p->functions, p->frames,  p->stacks,
+			    p->threads, p->slots,     p->samples, p->hits};
 	for (size_t i = 0; i < G_N_ELEMENTS(arrays); i++)
 		g_array_unref(arrays[i]);
 	g_ptr_array_unref(p->hosts);
@@ -52,6 +53,18 @@ uint64_t profile_count(const struct profile *p, uint64_t time_ns)
 double profile_percent(const struct profile *p, uint64_t time_ns)
 {
 	return p->time_ns ? 100.0 * (double)time_ns / (double)p->time_ns : 0;
+}
+
+char *profile_place(const struct profile *p, const struct function *f, const char *file,
+		    uint32_t line)
+{
+	if (*file) {
+		g_autofree char *name = g_path_get_basename(file);
+		return line ? g_strdup_printf("%s:%u", name, line) : g_steal_pointer(&name);
+	}
+	if (f->object != PROFILE_NONE)
+		return g_strdup(profile_object(p, f->object)->name);
+	return g_strdup(f->kind == FUNCTION_KERNEL ? "kernel" : "");
 }
 
 void profile_stack_frames(const struct profile *p, uint32_t stack, GArray *frames)
@@ -102,8 +115,10 @@ static void share_tables(struct profile *p, bool counts)
 				    from[i]->len - to[i]->len);
 
 	struct profile *blank = counts ? p : b;
-	for (guint i = first_object; i < p->objects->len; i++)
-		profile_object(blank, i)->n_unnamed = profile_object(blank, i)->n_cut = 0;
+	for (guint i = first_object; i < p->objects->len; i++) {
+		struct object *o = profile_object(blank, i);
+		o->n_self = o->n_unnamed = o->n_cut = 0;
+	}
 	for (guint i = first_stack; i < p->stacks->len; i++)
 		profile_stack(blank, i)->cost = (struct cost){0};
 	for (guint i = first_thread; i < p->threads->len; i++)
@@ -130,6 +145,7 @@ void profile_make_baseline(struct profile *p)
 		.threads = counted.threads,
 		.slots = empty.slots,
 		.samples = empty.samples,
+		.hits = empty.hits,
 		.hosts = empty.hosts,
 		.notes = empty.notes,
 		.baseline = b,

@@ -23,6 +23,7 @@ struct object {
 	const char *package;
 	int symbols_error; /* Why its symbol file is of no use, or 0. */
 	bool has_symtab, has_lines;
+	uint64_t n_self;    /* Samples whose innermost frame is in it. */
 	uint64_t n_unnamed; /* Samples with a frame in it that has no name. */
 	uint64_t n_cut;     /* Samples whose stack could not be followed out of it. */
 };
@@ -47,6 +48,14 @@ static inline void cost_add(struct cost *sum, const struct cost *part)
 	sum->total_ns += part->total_ns;
 	sum->n_self += part->n_self;
 	sum->n_total += part->n_total;
+}
+
+/* For sorting, heaviest first: by self time, and then by total time. */
+static inline int cost_compare(const struct cost *a, const struct cost *b)
+{
+	if (a->self_ns != b->self_ns)
+		return a->self_ns > b->self_ns ? -1 : 1;
+	return (a->total_ns < b->total_ns) - (a->total_ns > b->total_ns);
 }
 
 /* Two functions of one name are two entries. One function in two builds is one entry, which has
@@ -96,6 +105,8 @@ struct profile_slot {
 	const char *host;
 	uint64_t time_ns, n_samples; /* Of its samples in this profile. */
 	size_t first_sample;         /* They lie together, in order of time. */
+	size_t first_hit;
+	uint32_t source; /* Its place among the query's sources. */
 };
 
 struct sample {
@@ -105,6 +116,17 @@ struct sample {
 	uint8_t kind; /* enum sample_kind */
 };
 
+/* A sample in a quarter of the memory, for views of a long range that go slot by slot. */
+struct hit {
+	uint32_t stack;
+	float weight_ns;
+};
+
+static inline uint64_t hit_weight_ns(const struct hit *hit)
+{
+	return (uint64_t)MIN(hit->weight_ns, 0x1p63F);
+}
+
 struct profile {
 	const char *target; /* Several are joined by "+". */
 	enum measure measure;
@@ -112,6 +134,7 @@ struct profile {
 	GArray *objects, *functions, *frames, *stacks, *threads; /* Use the accessors below. */
 	GArray *slots;    /* Source by source, in order of their numbers. */
 	GArray *samples;  /* Empty without LOAD_SAMPLES. */
+	GArray *hits;     /* Empty without LOAD_HITS. */
 	GPtrArray *hosts; /* Strings. */
 	GPtrArray *notes; /* Strings: what the slots have to tell, each once. */
 
@@ -148,6 +171,7 @@ PROFILE_ACCESSOR(profile_stack, stack, stacks)
 PROFILE_ACCESSOR(profile_thread, thread, threads)
 PROFILE_ACCESSOR(profile_slot, profile_slot, slots)
 PROFILE_ACCESSOR(profile_sample, sample, samples)
+PROFILE_ACCESSOR(profile_hit, hit, hits)
 
 static inline struct function *profile_frame_function(const struct profile *p, uint32_t frame)
 {
@@ -165,6 +189,11 @@ const char *profile_string(struct profile *p, const char *bytes);
 uint64_t profile_count(const struct profile *p, uint64_t time_ns);
 /* Its share of the whole profile, from 0 to 100. */
 double profile_percent(const struct profile *p, uint64_t time_ns);
+
+/* A short name for a place in a function: "server.c:120", or else its object, "kernel" or "". The
+ * caller g_free()s it. */
+char *profile_place(const struct profile *p, const struct function *f, const char *file,
+		    uint32_t line);
 
 /* Sets `frames`, an array of uint32_t, to the stack's frames, outermost first. */
 void profile_stack_frames(const struct profile *p, uint32_t stack, GArray *frames);

@@ -2,6 +2,9 @@
 
 #include "proto/varlink.h"
 
+const char *const measure_names[] = {"cpu", "wait", "wall", NULL};
+const char *const split_names[] = {"none", "thread", "process", "host", NULL};
+
 static int invalid(struct reply *reply, const char *parameter)
 {
 	reply_error(reply, "org.varlink.service.InvalidParameter",
@@ -94,9 +97,9 @@ static int parse_filter(json_t *json, struct reply *reply, struct filter *f)
 			&by, "frames", &frames, "measure", &measure) < 0)
 		return invalid(reply, "filter");
 
-	int split = choose(by, (const char *[]){"none", "thread", "process", "host", NULL});
+	int split = choose(by, split_names);
 	int shown = choose(frames, (const char *[]){"default", "native", "python_only", NULL});
-	int measured = choose(measure, (const char *[]){"cpu", "wait", "wall", NULL});
+	int measured = choose(measure, measure_names);
 	if (split < 0 || shown < 0 || measured < 0 || !is_list_of(f->threads, JSON_STRING) ||
 	    !is_list_of(f->pids, JSON_INTEGER))
 		return invalid(reply, "filter");
@@ -183,6 +186,11 @@ void request_clear(struct request *r)
 const char *request_option(const struct request *r, const char *name)
 {
 	return json_string_value(json_object_get(r->options, name));
+}
+
+bool request_is_text(const struct request *r)
+{
+	return g_str_equal(r->format, "text");
 }
 
 bool filter_drops_samples(const struct filter *f)

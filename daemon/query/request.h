@@ -43,6 +43,9 @@ enum frames_shown {
 	SHOW_PYTHON_ONLY,
 };
 
+/* As requests and profctl spell them. Each list ends with NULL. */
+extern const char *const measure_names[], *const split_names[];
+
 struct filter {
 	json_t *threads; /* Strings: ids and globs. NULL for all. */
 	json_t *pids;    /* Integers. NULL for all. */
@@ -69,6 +72,9 @@ void request_clear(struct request *r);
 
 /* One of the view's own options, as it was typed: "" for a flag, NULL if it was not given. */
 const char *request_option(const struct request *r, const char *name);
+
+/* Whether the answer is for people, and not a file or a table for programs. */
+bool request_is_text(const struct request *r);
 
 /* Whether the filter can leave CPU samples out. */
 bool filter_drops_samples(const struct filter *f);

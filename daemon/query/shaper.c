@@ -199,7 +199,10 @@ void shaper_finish(struct shaper *s)
 	for (guint i = 1; i < p->stacks->len; i++) {
 		const struct stack *stack = profile_stack(p, i);
 		bool unnamed = profile_frame_function(p, stack->frame)->unnamed;
-		objects[i] = unnamed ? profile_frame(p, stack->frame)->object : PROFILE_NONE;
+		uint32_t object = profile_frame(p, stack->frame)->object;
+		if (object != PROFILE_NONE)
+			profile_object(p, object)->n_self += stack->cost.n_self;
+		objects[i] = unnamed ? object : PROFILE_NONE;
 		has_unnamed[i] = unnamed || has_unnamed[stack->parent];
 		p->n_unnamed += has_unnamed[i] ? stack->cost.n_self : 0;
 		p->n_unnamed_leaf += unnamed ? stack->cost.n_self : 0;

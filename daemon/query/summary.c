@@ -5,6 +5,7 @@
 #include "query/wording.h"
 
 #define MAX_OBJECTS_LISTED 5
+#define MIN_NO_LINES_PERCENT 5
 
 static const char *const loss_reasons[N_LOSSES] = {
 	[LOSS_RING_FULL] = "profd could not keep up; lower the frequency",
@@ -25,11 +26,8 @@ static const char *const cut_reasons[N_STACK_ENDS] = {
 
 void summary_heading(const struct profile *p, struct reply *reply)
 {
-	if (p->first_slot == p->last_slot)
-		reply_span(reply, STYLE_HEADING, "%s, slot %" PRIu64, p->target, p->first_slot);
-	else
-		reply_span(reply, STYLE_HEADING, "%s, slots %" PRIu64 "-%" PRIu64, p->target,
-			   p->first_slot, p->last_slot);
+	reply_span(reply, STYLE_HEADING, "%s, %s", p->target,
+		   wording_slots(p->first_slot, p->last_slot).text);
 	if (p->hosts->len == 1)
 		reply_line(reply, STYLE_PLAIN, " on %s", (const char *)p->hosts->pdata[0]);
 	else
@@ -81,13 +79,26 @@ static int compare_culprits(const void *left, const void *right)
 	return (a->n_samples < b->n_samples) - (a->n_samples > b->n_samples);
 }
 
-static GArray *find_culprits(const struct profile *p, bool of_cuts)
+enum fault {
+	FAULT_CUT,
+	FAULT_UNNAMED,
+	FAULT_NO_LINES,
+};
+
+static uint64_t count_fault(const struct object *o, enum fault fault)
+{
+	if (fault == FAULT_NO_LINES)
+		return o->has_lines || *o->path == '[' ? 0 : o->n_self;
+	return fault == FAULT_CUT ? o->n_cut : o->n_unnamed;
+}
+
+static GArray *find_culprits(const struct profile *p, enum fault fault)
 {
 	GArray *culprits = g_array_new(FALSE, FALSE, sizeof(struct culprit));
 	g_autoptr(GHashTable) places = g_hash_table_new(NULL, NULL);
 	for (guint i = 0; i < p->objects->len; i++) {
 		const struct object *o = profile_object(p, i);
-		struct culprit c = {o, of_cuts ? o->n_cut : o->n_unnamed};
+		struct culprit c = {o, count_fault(o, fault)};
 		guint place = GPOINTER_TO_UINT(g_hash_table_lookup(places, o->path));
 		if (place) {
 			g_array_index(culprits, struct culprit, place - 1).n_samples += c.n_samples;
@@ -101,14 +112,18 @@ static GArray *find_culprits(const struct profile *p, bool of_cuts)
 	return culprits;
 }
 
-static char *naming_remedy(const struct object *o)
+static char *remedy_for(const struct object *o, enum fault fault)
 {
+	if (fault == FAULT_CUT)
+		return NULL;
 	if (o->symbols_error == -ENOENT)
 		return g_strdup("its symbol file is missing");
 	if (o->symbols_error)
 		return g_strdup("its symbol file cannot be read");
-	if (o->has_symtab || *o->path == '[')
+	if (fault == FAULT_UNNAMED && (o->has_symtab || *o->path == '['))
 		return g_strdup("no symbol covers that code");
+	if (!*o->package && o->has_symtab)
+		return g_strdup("build it with -g, or install its debug file");
 	if (!*o->package)
 		return g_strdup("it is stripped; install its debug file or set debuginfod_urls");
 	g_autofree char *package = g_strndup(o->package, strcspn(o->package, ":"));
@@ -116,13 +131,13 @@ static char *naming_remedy(const struct object *o)
 			       g_str_equal(package, "libc6") ? "dbg" : "dbgsym");
 }
 
-static void list_culprits(const struct profile *p, bool of_cuts, struct reply *reply)
+static void list_culprits(const struct profile *p, enum fault fault, struct reply *reply)
 {
-	g_autoptr(GArray) culprits = find_culprits(p, of_cuts);
+	g_autoptr(GArray) culprits = find_culprits(p, fault);
 	for (guint i = 0; i < MIN(culprits->len, MAX_OBJECTS_LISTED); i++) {
 		const struct culprit *c = &g_array_index(culprits, struct culprit, i);
 		struct words share = wording_share(MIN(c->n_samples, p->n_samples), p->n_samples);
-		g_autofree char *remedy = of_cuts ? NULL : naming_remedy(c->object);
+		g_autofree char *remedy = remedy_for(c->object, fault);
 		reply_line(reply, STYLE_PLAIN, "  %6s in %s%s%s", share.text, c->object->name,
 			   remedy ? ": " : "", remedy ?: "");
 	}
@@ -148,7 +163,7 @@ static void report_cut(const struct profile *p, struct reply *reply)
 			reply_line(reply, STYLE_PLAIN, "  %6s %s",
 				   wording_share(p->n_ends[end], p->n_samples).text,
 				   cut_reasons[end]);
-	list_culprits(p, true, reply);
+	list_culprits(p, FAULT_CUT, reply);
 }
 
 static void report_unnamed(const struct profile *p, struct reply *reply)
@@ -156,7 +171,7 @@ static void report_unnamed(const struct profile *p, struct reply *reply)
 	reply_line(reply, STYLE_YELLOW, "%s of stacks have unnamed frames, and %s end in one:",
 		   wording_share(p->n_unnamed, p->n_samples).text,
 		   wording_share(p->n_unnamed_leaf, p->n_samples).text);
-	list_culprits(p, false, reply);
+	list_culprits(p, FAULT_UNNAMED, reply);
 	unsigned n_listed = 0;
 	for (guint i = 0; i < p->functions->len && n_listed < MAX_OBJECTS_LISTED; i++) {
 		const struct function *f = profile_function(p, i);
@@ -168,19 +183,23 @@ static void report_unnamed(const struct profile *p, struct reply *reply)
 	}
 }
 
-void summary_footer(const struct profile *p, struct reply *reply)
+void summary_missing_lines(const struct profile *p, struct reply *reply)
+{
+	uint64_t n_samples = 0;
+	for (guint i = 0; i < p->objects->len; i++)
+		n_samples += count_fault(profile_object(p, i), FAULT_NO_LINES);
+	if (!n_samples || 100 * n_samples < MIN_NO_LINES_PERCENT * p->n_samples)
+		return;
+	reply_blank_line(reply);
+	reply_line(reply, STYLE_YELLOW, "%s of stacks end in code without source lines:",
+		   wording_share(n_samples, p->n_samples).text);
+	list_culprits(p, FAULT_NO_LINES, reply);
+}
+
+static void report_totals(const struct profile *p, const char *flaws, struct reply *reply)
 {
 	static const char *const measures[] = {
 		[MEASURE_CPU] = "CPU", [MEASURE_WAIT] = "waiting", [MEASURE_WALL] = "wall"};
-
-	report_losses(&p->sum, reply);
-	if (count_cut(p))
-		report_cut(p, reply);
-	if (p->n_unnamed)
-		report_unnamed(p, reply);
-	for (guint i = 0; i < p->notes->len; i++)
-		reply_line(reply, STYLE_YELLOW, "Note: %s", (const char *)p->notes->pdata[i]);
-
 	if (!p->n_samples) {
 		if (p->sum.n_samples)
 			reply_line(reply, STYLE_PLAIN, "The filters leave none of the range's %s.",
@@ -191,5 +210,25 @@ void summary_footer(const struct profile *p, struct reply *reply)
 	bool is_flawless = !count_cut(p) && !p->n_unnamed && !slot_summary_lost(&p->sum);
 	reply_line(reply, STYLE_PLAIN, "%s, %.2f s of %s time%s.",
 		   wording_count(p->n_samples, "sample").text, (double)p->time_ns / 1e9,
-		   measures[p->measure], is_flawless ? "; none lost, cut or unnamed" : "");
+		   measures[p->measure], is_flawless ? "; none lost, cut or unnamed" : flaws);
+}
+
+void summary_short_footer(const struct profile *p, struct reply *reply)
+{
+	g_autofree char *flaws = g_strdup_printf("; %s cut, %s with unnamed frames",
+						 wording_share(count_cut(p), p->n_samples).text,
+						 wording_share(p->n_unnamed, p->n_samples).text);
+	report_totals(p, flaws, reply);
+}
+
+void summary_footer(const struct profile *p, struct reply *reply)
+{
+	report_losses(&p->sum, reply);
+	if (count_cut(p))
+		report_cut(p, reply);
+	if (p->n_unnamed)
+		report_unnamed(p, reply);
+	for (guint i = 0; i < p->notes->len; i++)
+		reply_line(reply, STYLE_YELLOW, "Note: %s", (const char *)p->notes->pdata[i]);
+	report_totals(p, "", reply);
 }

@@ -14,6 +14,14 @@ struct view {
 
 static const struct view views[] = {
 	{"timeline", NULL, view_timeline, LOAD_SUMMARIES},
+	{"lines", NULL, view_lines, LOAD_STACKS},
+	{"functions", NULL, view_functions, LOAD_STACKS},
+	{"callers", NULL, view_callers, LOAD_STACKS},
+	{"hotpath", NULL, view_hotpath, LOAD_STACKS},
+	{"threads", NULL, view_threads, LOAD_STACKS},
+	{"top", NULL, view_top, LOAD_STACKS},
+	{"diff", NULL, view_diff, LOAD_STACKS},
+	{"explain", NULL, view_explain, LOAD_HITS},
 
 	{"dump", "text", view_overview, LOAD_STACKS},
 	{"dump", "folded", export_folded, LOAD_STACKS},
@@ -36,7 +44,7 @@ static const struct view *find_view(const struct request *request)
 
 static int write_report(const struct view *view, const struct query *q, const struct profile *p)
 {
-	bool is_text = g_str_equal(q->request->format, "text");
+	bool is_text = request_is_text(q->request);
 	if (is_text) {
 		reply_hold(q->reply, true);
 		summary_heading(p, q->reply);
@@ -50,7 +58,7 @@ static int write_report(const struct view *view, const struct query *q, const st
 		if (is_text)
 			reply_blank_line(q->reply);
 	}
-	summary_footer(p, q->reply);
+	(view->write == view_top ? summary_short_footer : summary_footer)(p, q->reply);
 	return 0;
 }
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "query/load.h"
+#include "query/source.h"
 
 struct query {
 	const struct request *request;
@@ -14,8 +15,16 @@ struct query {
  * other format it is. It fails only by returning what reply_fail() returned. */
 typedef int view_function(const struct query *q, const struct profile *p);
 
+view_function view_callers;
+view_function view_diff;
+view_function view_explain;
+view_function view_functions;
+view_function view_hotpath;
+view_function view_lines;
 view_function view_overview;
+view_function view_threads;
 view_function view_timeline;
+view_function view_top;
 
 view_function export_folded;
 view_function export_svg;

@@ -40,3 +40,26 @@ struct words wording_share(uint64_t part, uint64_t whole)
 		return words("<0.1%%");
 	return words("%.1f%%", part < whole ? MIN(percent, 99.9) : percent);
 }
+
+struct words wording_level(double percent)
+{
+	return words("%.*f%%", percent > 0 && percent < 9.95, percent);
+}
+
+struct words wording_range(uint64_t first, uint64_t last)
+{
+	return first == last ? words("%" PRIu64, first)
+			     : words("%" PRIu64 "-%" PRIu64, first, last);
+}
+
+struct words wording_slots(uint64_t first, uint64_t last)
+{
+	return words("slot%s %s", first == last ? "" : "s", wording_range(first, last).text);
+}
+
+const char *wording_measure(enum measure measure)
+{
+	return measure == MEASURE_CPU    ? "CPU time"
+	       : measure == MEASURE_WAIT ? "Waiting time"
+					 : "Wall time";
+}

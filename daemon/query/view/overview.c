@@ -1,6 +1,6 @@
 /* `dump` as text: the top functions by self and by total time, and the hot path. */
 #include "query/call_tree.h"
-#include "query/views.h"
+#include "query/view/cells.h"
 
 #define N_TOP_FUNCTIONS 15
 /* The hot path ends where no callee has this share of all time. */
@@ -13,27 +13,13 @@ static const struct column columns[] = {
 	{"place", "Where", COLUMN_TEXT, FOR_ALL},
 };
 
-/* Enough to tell two functions of one name apart: "server.c:120", or else the object. */
-static char *describe_place(const struct profile *p, const struct function *f)
-{
-	if (*f->file) {
-		g_autofree char *name = g_path_get_basename(f->file);
-		return f->first_line ? g_strdup_printf("%s:%u", name, f->first_line)
-				     : g_steal_pointer(&name);
-	}
-	if (f->object != PROFILE_NONE)
-		return g_strdup(profile_object(p, f->object)->name);
-	return g_strdup(f->kind == FUNCTION_KERNEL ? "kernel" : "");
-}
-
 static void add_row(const struct query *q, const struct profile *p, const struct function *f,
 		    const char *label, const struct cost *cost)
 {
-	g_autofree char *place = describe_place(p, f);
-	reply_row(q->reply, STYLE_PLAIN,
-		  json_pack("{sf sf ss ss}", "self_percent", profile_percent(p, cost->self_ns),
-			    "total_percent", profile_percent(p, cost->total_ns), "function", label,
-			    "place", place));
+	json_t *cells = cells_of_cost(p, cost);
+	cells_name_function(cells, p, f);
+	cells_printf(cells, "function", "%s", label);
+	reply_row(q->reply, STYLE_PLAIN, cells);
 }
 
 static void start_table(const struct query *q, const char *title)
@@ -42,31 +28,14 @@ static void start_table(const struct query *q, const char *title)
 	reply_table(q->reply, columns, G_N_ELEMENTS(columns));
 }
 
-static uint64_t ranked_ns(const struct function *f, bool by_self)
-{
-	return by_self ? f->cost.self_ns : f->cost.total_ns;
-}
-
-static int compare_functions(const void *left, const void *right, void *by_self)
-{
-	const struct function *a = *(struct function *const *)left;
-	const struct function *b = *(struct function *const *)right;
-	uint64_t a_ns = ranked_ns(a, *(bool *)by_self), b_ns = ranked_ns(b, *(bool *)by_self);
-	return a_ns != b_ns ? (a_ns < b_ns) - (a_ns > b_ns) : strcmp(a->label, b->label);
-}
-
 static void list_top(const struct query *q, const struct profile *p, bool by_self)
 {
-	g_autoptr(GPtrArray) ranked = g_ptr_array_new();
-	for (guint i = 0; i < p->functions->len; i++)
-		if (ranked_ns(profile_function(p, i), by_self))
-			g_ptr_array_add(ranked, profile_function(p, i));
-	g_ptr_array_sort_with_data(ranked, compare_functions, &by_self);
-
+	g_autoptr(GPtrArray) ranked = cells_rank_functions(p, by_self);
 	start_table(q, by_self ? "Top functions by self time" : "Top functions by total time");
 	for (guint i = 0; i < MIN(ranked->len, N_TOP_FUNCTIONS); i++) {
 		const struct function *f = ranked->pdata[i];
-		add_row(q, p, f, f->label, &f->cost);
+		if (!by_self || f->cost.n_self)
+			add_row(q, p, f, f->label, &f->cost);
 	}
 }
 

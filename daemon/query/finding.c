@@ -1,0 +1,184 @@
+#include "query/finding.h"
+
+struct gatherer {
+	const struct profile *profile;
+	const struct call_tree *tree;
+	const struct unusual *unusual;
+	uint64_t *usual_ns; /* Self time, for each node. */
+	struct exposure usual;
+};
+
+static bool is_unusual(const struct judgement *j)
+{
+	return j->verdict > VERDICT_USUAL;
+}
+
+/* The first and last slots of a burst hold only a part of it, so the verdict is its largest slot's.
+ */
+static struct episode take_episode(const struct unusual *u, size_t first)
+{
+	struct episode e = {.first = first, .end = first};
+	bool is_low = u->judgements[first].verdict == VERDICT_LOW;
+	double largest = -1;
+	for (; e.end < u->n_slots; e.end++) {
+		const struct judgement *j = &u->judgements[e.end];
+		if (!is_unusual(j) || (j->verdict == VERDICT_LOW) != is_low)
+			break;
+		if (j->excess > largest) {
+			largest = j->excess;
+			e.verdict = j->verdict;
+		}
+		e.has_new_mix |= j->has_new_mix;
+		e.level += j->level;
+		e.excess += j->excess;
+	}
+	e.level /= (double)(e.end - first);
+	e.excess /= (double)(e.end - first);
+	return e;
+}
+
+static GArray *find_episodes(const struct unusual *u)
+{
+	GArray *episodes = g_array_new(FALSE, FALSE, sizeof(struct episode));
+	for (size_t i = 0; i < u->n_slots; i++) {
+		if (!is_unusual(&u->judgements[i]))
+			continue;
+		struct episode e = take_episode(u, i);
+		g_array_append_val(episodes, e);
+		i = e.end - 1;
+	}
+	return episodes;
+}
+
+static const struct profile_slot *slot_at(const struct gatherer *g, size_t index)
+{
+	return profile_slot(g->profile, g->unusual->first + index);
+}
+
+static void add_slot(const struct gatherer *g, size_t index, uint64_t self_ns[], struct exposure *e)
+{
+	const struct profile_slot *slot = slot_at(g, index);
+	exposure_add(e, &slot->summary);
+	for (size_t i = 0; i < slot->n_samples; i++) {
+		const struct hit *hit = profile_hit(g->profile, slot->first_hit + i);
+		self_ns[g->tree->node_of_stack[hit->stack]] += hit_weight_ns(hit);
+	}
+}
+
+static void find_causes(const struct gatherer *g, struct finding *f)
+{
+	g_autofree uint64_t *self_ns = g_new0(uint64_t, g->tree->n_nodes);
+	struct cause_search *s = &f->search;
+	*s = (struct cause_search){g->profile,  g->tree, {.before = g->usual},
+				   g->usual_ns, self_ns, .of_growth = true};
+	for (size_t i = f->largest.first; i < f->largest.end; i++)
+		add_slot(g, i, self_ns, &s->comparison.after);
+	f->n_causes = causes_find(s, f->causes);
+
+	/* A program that does little may do something new, and then that is the news. */
+	if (f->largest.verdict == VERDICT_LOW &&
+	    (!f->n_causes || !f->largest.has_new_mix || f->causes[0].change.is_noise)) {
+		s->of_growth = false;
+		f->n_causes = causes_find(s, f->causes);
+	}
+	s->before_ns = s->after_ns = NULL;
+}
+
+/* For each node, whether its self time is the cause's. */
+static bool *mark_nodes(const struct gatherer *g, const struct cause *cause)
+{
+	const struct call_node *nodes = g->tree->nodes;
+	bool *marks = g_new0(bool, g->tree->n_nodes);
+	for (uint32_t n = 1; n < g->tree->n_nodes; n++)
+		marks[n] = profile_frame(g->profile, nodes[n].frame)->function == cause->function ||
+			   (!cause->is_self && marks[nodes[n].parent]);
+	return marks;
+}
+
+static bool accounts_for(const struct gatherer *g, const struct finding *f, const bool marks[],
+			 const struct episode *e)
+{
+	if ((e->verdict == VERDICT_LOW) != (f->largest.verdict == VERDICT_LOW))
+		return false;
+	if (!f->n_causes)
+		return true;
+	/* More of the usual work has a cause near the root, which would seem to cover anything. */
+	if (e->has_new_mix && !f->largest.has_new_mix && f->search.of_growth)
+		return false;
+
+	struct exposure exposure = {0};
+	uint64_t time_ns = 0;
+	for (size_t i = e->first; i < e->end; i++) {
+		const struct profile_slot *slot = slot_at(g, i);
+		exposure_add(&exposure, &slot->summary);
+		for (size_t h = 0; h < slot->n_samples; h++) {
+			const struct hit *hit = profile_hit(g->profile, slot->first_hit + h);
+			time_ns +=
+				marks[g->tree->node_of_stack[hit->stack]] ? hit_weight_ns(hit) : 0;
+		}
+	}
+	double change = exposure_percent(&exposure, time_ns) - f->causes[0].change.before;
+	return (f->search.of_growth ? change : -change) >= e->excess / 2;
+}
+
+static double size_of(const struct episode *e)
+{
+	return e->excess * (double)(e->end - e->first);
+}
+
+static struct episode largest_of(GArray *episodes)
+{
+	const struct episode *largest = &g_array_index(episodes, struct episode, 0);
+	for (guint i = 1; i < episodes->len; i++)
+		if (size_of(&g_array_index(episodes, struct episode, i)) > size_of(largest))
+			largest = &g_array_index(episodes, struct episode, i);
+	return *largest;
+}
+
+/* Takes the largest of the episodes, and all that have its cause. */
+static struct finding take_finding(const struct gatherer *g, GArray *episodes)
+{
+	struct finding f = {g_array_new(FALSE, FALSE, sizeof(struct episode)),
+			    .largest = largest_of(episodes)};
+	find_causes(g, &f);
+	g_autofree bool *marks = f.n_causes ? mark_nodes(g, &f.causes[0]) : NULL;
+	guint n_left = 0;
+	for (guint i = 0; i < episodes->len; i++) {
+		struct episode e = g_array_index(episodes, struct episode, i);
+		if (e.first == f.largest.first || accounts_for(g, &f, marks, &e))
+			g_array_append_val(f.episodes, e);
+		else
+			g_array_index(episodes, struct episode, n_left++) = e;
+	}
+	g_array_set_size(episodes, n_left);
+	return f;
+}
+
+static void finding_clear(void *finding)
+{
+	g_array_unref(((struct finding *)finding)->episodes);
+}
+
+GArray *findings_new(const struct profile *p, const struct call_tree *tree, const struct unusual *u,
+		     unsigned max_findings, struct reply *reply)
+{
+	g_autoptr(GArray) episodes = find_episodes(u);
+	g_autofree uint64_t *usual_ns = g_new0(uint64_t, tree->n_nodes);
+	struct gatherer g = {p, tree, u, .usual_ns = usual_ns};
+	for (size_t i = 0; i < u->n_slots && episodes->len; i++)
+		if (u->judgements[i].verdict == VERDICT_USUAL)
+			add_slot(&g, i, usual_ns, &g.usual);
+
+	GArray *findings = g_array_new(FALSE, FALSE, sizeof(struct finding));
+	g_array_set_clear_func(findings, finding_clear);
+	for (guint n_episodes = episodes->len; episodes->len && findings->len < max_findings;) {
+		reply_progress(reply, "Finding causes", n_episodes - episodes->len, n_episodes);
+		struct finding f = take_finding(&g, episodes);
+		g_array_append_val(findings, f);
+	}
+	if (episodes->len) {
+		struct finding rest = {g_array_ref(episodes), .largest = largest_of(episodes)};
+		g_array_append_val(findings, rest);
+	}
+	return findings;
+}

@@ -1,0 +1,247 @@
+/* `explain`: which slots are unusual, which call path accounts for each, and what to run next. */
+#include <inttypes.h>
+
+#include "proto/varlink.h"
+#include "query/command_line.h"
+#include "query/finding.h"
+#include "query/function_choice.h"
+#include "query/view/causes.h"
+#include "query/view/cells.h"
+#include "query/wording.h"
+
+#define MAX_FINDINGS_FOR_PEOPLE 5
+#define MAX_FINDINGS_FOR_PROGRAMS 100
+#define MAX_EPISODES_LISTED 8
+#define MAX_BASELINE_SLOTS 60
+
+static const struct column columns[] = {
+	{"host", NULL, COLUMN_TEXT, FOR_ALL},
+	{"first_slot", NULL, COLUMN_COUNT, FOR_ALL},
+	{"last_slot", NULL, COLUMN_COUNT, FOR_ALL},
+	{"start", NULL, COLUMN_TIME, FOR_ALL},
+	{"kind", NULL, COLUMN_TEXT, FOR_ALL},
+	{"core_percent", NULL, COLUMN_PERCENT, FOR_ALL},
+	{"usual_core_percent", NULL, COLUMN_PERCENT, FOR_ALL},
+	{"function", NULL, COLUMN_TEXT, FOR_ALL},
+	{"path", NULL, COLUMN_TEXT, FOR_ALL},
+	{"command", NULL, COLUMN_TEXT, FOR_ALL},
+};
+
+/* The report on one source. Each has its own slot numbers, and its own idea of what is usual. */
+struct report {
+	const struct query *q;
+	const struct profile *p;
+	const struct source *source;
+	const struct unusual *unusual;
+};
+
+static const struct profile_slot *slot_at(const struct report *r, size_t index)
+{
+	return profile_slot(r->p, r->unusual->first + index);
+}
+
+static struct words range_of(const struct report *r, size_t first, size_t end)
+{
+	return wording_range(slot_at(r, first)->summary.number,
+			     slot_at(r, end - 1)->summary.number);
+}
+
+static GString *command_for(const struct report *r, const char *view, const struct episode *e)
+{
+	GString *line = command_line_new(r->q, r->source, view);
+	command_line_add(line, "--slots", range_of(r, e->first, e->end).text);
+	return line;
+}
+
+/* Against the longest run of usual slots, and of equals the nearest. NULL if there is none. */
+static char *diff_command(const struct report *r, const struct episode *e)
+{
+	size_t best_end = 0, best_length = 0, length = 0;
+	for (size_t i = 0; i < r->unusual->n_slots; i++) {
+		bool is_usual = r->unusual->judgements[i].verdict == VERDICT_USUAL;
+		length = is_usual ? MIN(length + 1, MAX_BASELINE_SLOTS) : 0;
+		if (length > best_length || (length == best_length && i < e->first)) {
+			best_length = length;
+			best_end = i + 1;
+		}
+	}
+	if (!best_length)
+		return NULL;
+	GString *line = command_for(r, "diff", e);
+	command_line_add(line, "--baseline", range_of(r, best_end - best_length, best_end).text);
+	return g_string_free(line, FALSE);
+}
+
+/* NULL unless some function has grown. */
+static char *callers_command(const struct report *r, const struct finding *f,
+			     const struct episode *e)
+{
+	if (!f->n_causes || !f->search.of_growth)
+		return NULL;
+	g_autofree char *name =
+		function_spelling(r->p, profile_function(r->p, f->causes[0].function));
+	GString *line = command_for(r, "callers", e);
+	command_line_add(line, "--function", name);
+	return g_string_free(line, FALSE);
+}
+
+static char *list_episodes(const struct report *r, GArray *episodes, const struct episode *skipped)
+{
+	GString *list = g_string_new(NULL);
+	guint n = 0;
+	for (guint i = 0; i < episodes->len; i++) {
+		const struct episode *e = &g_array_index(episodes, struct episode, i);
+		if ((!skipped || e->first != skipped->first) && n++ < MAX_EPISODES_LISTED)
+			g_string_append_printf(list, "%s%s", list->len ? ", " : "",
+					       range_of(r, e->first, e->end).text);
+	}
+	if (n > MAX_EPISODES_LISTED)
+		g_string_append_printf(list, " and %u more", n - MAX_EPISODES_LISTED);
+	return g_string_free(list, FALSE);
+}
+
+static void describe_episode(const struct report *r, const struct episode *e)
+{
+	struct reply *reply = r->q->reply;
+	const struct slot_summary *first = &slot_at(r, e->first)->summary;
+	struct words slots = wording_slots(first->number, slot_at(r, e->end - 1)->summary.number);
+	slots.text[0] = 'S';
+	reply_span(reply, STYLE_HEADING, "%s", slots.text);
+	reply_span(reply, STYLE_PLAIN, ", at ");
+	reply_time_span(reply, STYLE_PLAIN, first->start_wall_ns);
+	reply_line(reply, STYLE_PLAIN, ": %s%s of a core, usually %s%s.",
+		   e->verdict == VERDICT_MIX    ? "other work, at "
+		   : e->verdict == VERDICT_HIGH ? "up to "
+						: "down to ",
+		   wording_level(e->level).text, wording_level(r->unusual->usual_level).text,
+		   e->verdict == VERDICT_HIGH && !e->has_new_mix ? "; no new mix of functions"
+								 : "");
+}
+
+static void describe_finding(const struct report *r, const struct finding *f)
+{
+	struct reply *reply = r->q->reply;
+	describe_episode(r, &f->largest);
+	for (unsigned i = 0; i < f->n_causes; i++)
+		causes_describe(r->q, &f->search, &f->causes[i]);
+	if (!f->n_causes)
+		reply_line(reply, STYLE_PLAIN, "  The samples do not show where.");
+	if (f->largest.verdict == VERDICT_LOW && r->p->measure == MEASURE_CPU)
+		reply_line(reply, STYLE_PLAIN,
+			   "  It had less work, was blocked, or was kept off the CPU.");
+	if (f->episodes->len > 1) {
+		g_autofree char *list = list_episodes(r, f->episodes, &f->largest);
+		reply_line(reply, STYLE_PLAIN, "  Likewise in: %s.", list);
+	}
+	g_autofree char *callers = callers_command(r, f, &f->largest);
+	g_autofree char *diff = diff_command(r, &f->largest);
+	if (callers)
+		reply_command(reply, callers);
+	if (diff)
+		reply_command(reply, diff);
+}
+
+static void describe_calm(const struct report *r)
+{
+	const struct unusual *u = r->unusual;
+	double low = u->usual_level, high = u->usual_level;
+	for (size_t i = 0; i < u->n_slots; i++) {
+		if (u->judgements[i].verdict) {
+			low = MIN(low, u->judgements[i].level);
+			high = MAX(high, u->judgements[i].level);
+		}
+	}
+	reply_line(r->q->reply, STYLE_GREEN, "Nothing stands out.");
+	reply_line(r->q->reply, STYLE_PLAIN,
+		   "%s is usually %s of a core, and ranges from %s to %s. If the whole range was "
+		   "slow, explain a longer one.",
+		   wording_measure(r->p->measure), wording_level(u->usual_level).text,
+		   wording_level(low).text, wording_level(high).text);
+}
+
+static void describe_findings(const struct report *r, GArray *findings)
+{
+	for (guint i = 0; i < findings->len; i++) {
+		const struct finding *f = &g_array_index(findings, struct finding, i);
+		if (i)
+			reply_blank_line(r->q->reply);
+		if (i < MAX_FINDINGS_FOR_PEOPLE) {
+			describe_finding(r, f);
+			continue;
+		}
+		g_autofree char *list = list_episodes(r, f->episodes, NULL);
+		reply_line(r->q->reply, STYLE_PLAIN, "Less unusual, for other reasons: %s.", list);
+	}
+	if (!findings->len)
+		describe_calm(r);
+}
+
+static void add_rows(const struct report *r, const struct finding *f)
+{
+	static const char *const kinds[] = {
+		[VERDICT_HIGH] = "high", [VERDICT_LOW] = "low", [VERDICT_MIX] = "mix"};
+	g_autoptr(GString) path = g_string_new(NULL);
+	if (f->n_causes)
+		cause_path(&f->search, &f->causes[0], true, path);
+	const char *function =
+		f->n_causes ? profile_function(r->p, f->causes[0].function)->label : NULL;
+	for (guint i = 0; i < f->episodes->len; i++) {
+		const struct episode *e = &g_array_index(f->episodes, struct episode, i);
+		const struct profile_slot *first = slot_at(r, e->first);
+		g_autofree char *command = diff_command(r, e);
+		reply_row(r->q->reply, STYLE_PLAIN,
+			  json_pack("{ss sI sI sI ss sf sf ss* ss* so*}", "host", first->host,
+				    "first_slot", (json_int_t)first->summary.number, "last_slot",
+				    (json_int_t)slot_at(r, e->end - 1)->summary.number, "start",
+				    (json_int_t)first->summary.start_wall_ns, "kind",
+				    kinds[e->verdict], "core_percent", e->level,
+				    "usual_core_percent", r->unusual->usual_level, "function",
+				    function, "path", function ? path->str : NULL, "command",
+				    command ? json_text(command) : NULL));
+	}
+}
+
+static void explain_source(const struct query *q, const struct profile *p,
+			   const struct call_tree *tree, size_t first, size_t end)
+{
+	bool is_text = request_is_text(q->request);
+	auto_free(unusual) unusual = unusual_new(
+		p, first, end - first, filter_drops_samples(&q->request->filter), q->reply);
+	struct report r = {q, p, q->sources->pdata[profile_slot(p, first)->source], unusual};
+	if (is_text && q->sources->len > 1) {
+		if (first)
+			reply_blank_line(q->reply);
+		reply_line(q->reply, STYLE_HEADING, "%s, in %s", profile_slot(p, first)->host,
+			   source_name(r.source));
+	}
+	if (unusual->n_active < UNUSUAL_MIN_SLOTS) {
+		reply_line(q->reply, STYLE_YELLOW,
+			   "With %s nothing is usual yet. Give a range of %d or more, with calm "
+			   "ones around the slow ones.",
+			   wording_count(unusual->n_active, "active slot").text, UNUSUAL_MIN_SLOTS);
+		return;
+	}
+
+	g_autoptr(GArray) findings = findings_new(
+		p, tree, unusual, is_text ? MAX_FINDINGS_FOR_PEOPLE : MAX_FINDINGS_FOR_PROGRAMS,
+		q->reply);
+	if (is_text)
+		describe_findings(&r, findings);
+	for (guint i = 0; i < findings->len && !is_text; i++)
+		add_rows(&r, &g_array_index(findings, struct finding, i));
+}
+
+int view_explain(const struct query *q, const struct profile *p)
+{
+	auto_free(call_tree) tree = call_tree_new(p, MERGE_BY_FUNCTION, HEAVIEST_FIRST);
+	if (!request_is_text(q->request))
+		reply_table(q->reply, columns, G_N_ELEMENTS(columns));
+	for (size_t first = 0, end = 1; end <= p->slots->len; end++) {
+		if (end < p->slots->len &&
+		    profile_slot(p, end)->source == profile_slot(p, first)->source)
+			continue;
+		explain_source(q, p, tree, first, end);
+		first = end;
+	}
+	return 0;
+}

@@ -1,0 +1,96 @@
+/* `lines` and `functions`: flat lists by self time. */
+#include "query/line_costs.h"
+#include "query/summary.h"
+#include "query/view/cells.h"
+
+#define USUAL_LIMIT_PERCENT 0.05
+/* A line with more self time than this is shown under its function. */
+#define HOT_LINE_PERCENT 1.0
+
+static const struct column columns[] = {
+	{"self_percent", "Self", COLUMN_PERCENT, FOR_ALL},
+	{"total_percent", NULL, COLUMN_PERCENT, FOR_PROGRAMS},
+	{"total_s", "Cumulative s", COLUMN_SECONDS, FOR_ALL},
+	{"self_s", "Self s", COLUMN_SECONDS, FOR_ALL},
+	SAMPLE_COLUMNS,
+	{"function", NULL, COLUMN_TEXT, FOR_PROGRAMS},
+	PLACE_COLUMNS,
+	{"site", "File:line:function", COLUMN_TEXT, FOR_PEOPLE},
+	{"source", "Source", COLUMN_SOURCE, FOR_PEOPLE},
+};
+
+int view_lines(const struct query *q, const struct profile *p)
+{
+	double limit;
+	int r = cells_limit(q, USUAL_LIMIT_PERCENT, &limit);
+	if (r < 0)
+		return r;
+
+	g_autoptr(GArray) lines = line_costs_new(p);
+	struct cost rest = {0};
+	uint64_t n_hidden = 0;
+	reply_table(q->reply, columns, G_N_ELEMENTS(columns));
+	for (guint i = 0; i < lines->len; i++) {
+		const struct line_cost *line = &g_array_index(lines, struct line_cost, i);
+		if (profile_percent(p, line->cost.self_ns) < limit) {
+			cost_add(&rest, &line->cost);
+			n_hidden += line->cost.n_self > 0;
+			continue;
+		}
+		json_t *cells = cells_of_cost(p, &line->cost);
+		cells_name_frame(cells, p, line->frame);
+		reply_row(q->reply, STYLE_PLAIN, cells);
+	}
+	cells_remark_on_rest(q, p, limit, "more line", &rest, n_hidden);
+	summary_missing_lines(p, q->reply);
+	return 0;
+}
+
+static void list_hot_lines(const struct query *q, const struct profile *p, GArray *lines,
+			   const struct function *f)
+{
+	for (guint i = 0; i < lines->len; i++) {
+		const struct line_cost *line = &g_array_index(lines, struct line_cost, i);
+		const struct frame *frame = profile_frame(p, line->frame);
+		if (profile_percent(p, line->cost.self_ns) <= HOT_LINE_PERCENT)
+			break;
+		if (profile_function(p, frame->function) != f || !frame->line)
+			continue;
+		json_t *cells = cells_of_cost(p, &line->cost);
+		g_autofree char *place = profile_place(p, f, frame->file, frame->line);
+		cells_name_frame(cells, p, line->frame);
+		cells_printf(cells, "site", "    %s", place);
+		reply_row(q->reply, STYLE_DIM, cells);
+	}
+}
+
+int view_functions(const struct query *q, const struct profile *p)
+{
+	double limit;
+	int r = cells_limit(q, USUAL_LIMIT_PERCENT, &limit);
+	if (r < 0)
+		return r;
+
+	/* Programs get the functions alone, so that a column adds up. */
+	g_autoptr(GArray) lines = request_is_text(q->request) ? line_costs_new(p) : NULL;
+	g_autoptr(GPtrArray) ranked = cells_rank_functions(p, true);
+	struct cost rest = {0};
+	uint64_t n_hidden = 0;
+	reply_table(q->reply, columns, G_N_ELEMENTS(columns));
+	for (guint i = 0; i < ranked->len; i++) {
+		const struct function *f = ranked->pdata[i];
+		if (profile_percent(p, f->cost.total_ns) < limit) {
+			cost_add(&rest, &f->cost);
+			n_hidden++;
+			continue;
+		}
+		json_t *cells = cells_of_cost(p, &f->cost);
+		cells_name_function(cells, p, f);
+		reply_row(q->reply, STYLE_PLAIN, cells);
+		if (lines)
+			list_hot_lines(q, p, lines, f);
+	}
+	cells_remark_on_rest(q, p, limit, "more function", &rest, n_hidden);
+	summary_missing_lines(p, q->reply);
+	return 0;
+}

@@ -252,21 +252,31 @@ static void describe_row(const struct symbols_row *row, uint64_t address,
 	}
 }
 
+int symbols_find_row(struct symbols *s, uint64_t offset, struct symbols_row *ret)
+{
+	*ret = (struct symbols_row){.address = offset, .file = ""};
+	if (!find_address(&s->head, offset, &ret->address))
+		return -ERANGE;
+	uint64_t address = ret->address;
+	size_t n_before = count_up_to(address, s->blocks, s->n_blocks, sizeof(*s->blocks));
+	if (n_before == 0)
+		return 0;
+	const struct symbols_row *rows;
+	size_t n_rows;
+	int r = symbols_rows(s, n_before - 1, &rows, &n_rows);
+	if (r < 0)
+		return r;
+	*ret = rows[count_up_to(address, rows, n_rows, sizeof(*rows)) - 1];
+	ret->address = address;
+	return 0;
+}
+
 int symbols_lookup(struct symbols *s, uint64_t offset, struct symbols_location *ret)
 {
-	const struct symbols_row nothing = {.file = ""}, *row = &nothing;
-	uint64_t address = offset;
-	size_t n_before = 0;
-	if (find_address(&s->head, offset, &address))
-		n_before = count_up_to(address, s->blocks, s->n_blocks, sizeof(*s->blocks));
-	if (n_before > 0) {
-		const struct symbols_row *rows;
-		size_t n_rows;
-		int r = symbols_rows(s, n_before - 1, &rows, &n_rows);
-		if (r < 0)
-			return r;
-		row = &rows[count_up_to(address, rows, n_rows, sizeof(*rows)) - 1];
-	}
-	describe_row(row, address, ret);
+	struct symbols_row row;
+	int r = symbols_find_row(s, offset, &row);
+	if (r < 0 && r != -ERANGE)
+		return r;
+	describe_row(&row, row.address, ret);
 	return 0;
 }

@@ -69,3 +69,6 @@ const struct symbols_head *symbols_head(const struct symbols *s);
 /* The blocks, one after another, hold all rows by rising address. Rows live as long as `s`. */
 size_t symbols_n_blocks(const struct symbols *s);
 int symbols_rows(struct symbols *s, size_t block, const struct symbols_row **ret, size_t *ret_n);
+/* The row that covers a file offset, moved to start at just that address. If there is none, or on
+ * failure, it is a row that says nothing. -ERANGE: the offset is in no segment. */
+int symbols_find_row(struct symbols *s, uint64_t offset, struct symbols_row *ret);

@@ -12,6 +12,7 @@
 
 struct symbols_writer {
 	int fd;
+	GByteArray *memory; /* In place of `fd`, unless it is NULL. */
 	int error;
 	ZSTD_CCtx *zstd;
 	struct symbols_encoder *block; /* The open one, or NULL. */
@@ -22,7 +23,11 @@ struct symbols_writer {
 
 static void put_bytes(struct symbols_writer *w, const void *data, size_t size)
 {
-	if (w->error == 0)
+	if (w->error < 0)
+		return;
+	if (w->memory)
+		buffer_bytes(w->memory, data, size);
+	else
 		w->error = file_write_all(w->fd, data, size);
 }
 
@@ -44,10 +49,11 @@ static size_t put_frame(struct symbols_writer *w, const GByteArray *plain)
 	return size;
 }
 
-struct symbols_writer *symbols_writer_new(int fd)
+static struct symbols_writer *begin(int fd, GByteArray *memory)
 {
 	struct symbols_writer *w = g_new0(struct symbols_writer, 1);
 	w->fd = fd;
+	w->memory = memory;
 	w->index = g_byte_array_new();
 	w->zstd = ZSTD_createCCtx();
 	if (!w->zstd)
@@ -57,6 +63,16 @@ struct symbols_writer *symbols_writer_new(int fd)
 	put_bytes(w, SYMBOLS_MAGIC, SYMBOLS_MAGIC_BYTES);
 	put_u32(w, SYMBOLS_VERSION);
 	return w;
+}
+
+struct symbols_writer *symbols_writer_new(int fd)
+{
+	return begin(fd, NULL);
+}
+
+struct symbols_writer *symbols_writer_new_in_memory(GByteArray *file)
+{
+	return begin(-1, file);
 }
 
 void symbols_writer_free(struct symbols_writer *w)

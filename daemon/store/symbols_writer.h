@@ -7,6 +7,8 @@ struct symbols_writer;
 
 /* The descriptor stays the caller's. */
 struct symbols_writer *symbols_writer_new(int fd);
+/* Appends to `file` instead, which also stays the caller's. */
+struct symbols_writer *symbols_writer_new_in_memory(GByteArray *file);
 void symbols_writer_free(struct symbols_writer *w);
 DEFINE_AUTO_FREE(symbols_writer)
 

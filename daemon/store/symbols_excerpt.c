@@ -1,0 +1,32 @@
+#include "store/symbols_excerpt.h"
+
+#include "store/symbols_writer.h"
+
+static int compare_rows(const void *left, const void *right)
+{
+	const struct symbols_row *a = left, *b = right;
+	return (a->address > b->address) - (a->address < b->address);
+}
+
+int symbols_excerpt(struct symbols *s, const uint64_t offsets[], size_t n_offsets, GBytes **ret)
+{
+	/* A place without a name gets a row too, or the row before it would name it. */
+	g_autoptr(GArray) rows = g_array_new(FALSE, FALSE, sizeof(struct symbols_row));
+	for (size_t i = 0; i < n_offsets; i++) {
+		struct symbols_row row;
+		if (symbols_find_row(s, offsets[i], &row) != -ERANGE)
+			g_array_append_val(rows, row);
+	}
+	g_array_sort(rows, compare_rows);
+
+	g_autoptr(GByteArray) file = g_byte_array_new();
+	auto_free(symbols_writer) w = symbols_writer_new_in_memory(file);
+	const struct symbols_row *sorted = (const struct symbols_row *)rows->data;
+	for (guint i = 0; i < rows->len; i++)
+		if (!i || sorted[i].address != sorted[i - 1].address)
+			symbols_writer_add(w, &sorted[i]);
+	int r = symbols_writer_finish(w, symbols_head(s));
+	if (r == 0)
+		*ret = g_byte_array_free_to_bytes(g_steal_pointer(&file));
+	return r;
+}

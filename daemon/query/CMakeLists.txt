@@ -11,3 +11,12 @@ file(GLOB assets CONFIGURE_DEPENDS export/assets/*)
 set_source_files_properties(export/web_assets.c PROPERTIES
   COMPILE_DEFINITIONS ASSETS_DIR="${CMAKE_CURRENT_SOURCE_DIR}/export/assets"
   OBJECT_DEPENDS "${assets}")
+
+pkg_check_modules(PROTOBUF_C REQUIRED IMPORTED_TARGET libprotobuf-c)
+find_package(ZLIB REQUIRED)
+find_program(PROTOC_C protoc-c REQUIRED)
+add_custom_command(OUTPUT pprof.pb-c.c pprof.pb-c.h DEPENDS export/pprof.proto
+  COMMAND ${PROTOC_C} --c_out=. --proto_path=${CMAKE_CURRENT_SOURCE_DIR}/export pprof.proto)
+target_sources(query PRIVATE pprof.pb-c.c pprof.pb-c.h)
+target_include_directories(query SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+target_link_libraries(query PUBLIC PkgConfig::PROTOBUF_C ZLIB::ZLIB)

@@ -24,6 +24,7 @@ struct loader {
 	const struct filter *filter;
 	enum load_depth depth;
 	GPtrArray *sources;
+	const struct load_listener *listener; /* Or NULL. */
 	struct namer *namer;
 	struct shaper *shaper;
 	struct intern threads; /* struct thread_key, for each of the profile's threads. */
@@ -164,7 +165,8 @@ static bool is_measured(enum measure measure, enum sample_kind kind)
 	       (kind == SAMPLE_WAIT && measure != MEASURE_CPU);
 }
 
-static void add_sample(struct loader *l, const struct translation *t, struct profile_slot *slot,
+/* False if the filter drops it. */
+static bool add_sample(struct loader *l, const struct translation *t, struct profile_slot *slot,
 		       const struct slot_sample *stored)
 {
 	struct profile *p = l->profile;
@@ -180,11 +182,11 @@ static void add_sample(struct loader *l, const struct translation *t, struct pro
 		g_array_index(l->choices, struct thread_choice, sample.thread);
 	thread->recorded = true;
 	if (!choice.passes || !is_measured(p->measure, stored->kind))
-		return;
+		return false;
 	sample.stack = shaper_add(l->shaper, t->paths[stored->node], choice.root, stored->end,
 				  sample.weight_ns);
 	if (sample.stack == PROFILE_NONE)
-		return;
+		return false;
 
 	if (stored->kind == SAMPLE_CPU && stored->weight_ns)
 		p->period_ns = MIN(p->period_ns ?: UINT64_MAX, stored->weight_ns);
@@ -199,9 +201,11 @@ static void add_sample(struct loader *l, const struct translation *t, struct pro
 	else if (l->depth == LOAD_HITS)
 		g_array_append_vals(p->hits, &(struct hit){sample.stack, (float)sample.weight_ns},
 				    1);
+	return true;
 }
 
-static int add_slot(struct loader *l, const struct translation *t, struct pack *pack, size_t index)
+static int add_slot(struct loader *l, const struct translation *t, struct pack *pack, size_t index,
+		    struct loaded_slot loaded)
 {
 	struct profile *p = l->profile;
 	auto_free(slot) stored = NULL;
@@ -210,14 +214,21 @@ static int add_slot(struct loader *l, const struct translation *t, struct pack *
 		return r;
 
 	struct profile_slot *slot = add_summary(p, pack_summary(pack, index), t);
+	struct slot_sample *samples = (struct slot_sample *)stored->samples->data;
+	guint n_passed = 0;
 	for (guint i = 0; i < stored->samples->len; i++)
-		add_sample(l, t, slot, &g_array_index(stored->samples, struct slot_sample, i));
+		if (add_sample(l, t, slot, &samples[i]))
+			samples[n_passed++] = samples[i];
+	g_array_set_size(stored->samples, n_passed);
 	for (guint i = 0; i < stored->filtered_threads->len; i++)
 		add_thread(l, t, g_array_index(stored->filtered_threads, uint32_t, i));
 	for (guint i = 0; i < stored->notes->len && p->notes->len < MAX_NOTES; i++) {
 		uint32_t note = g_array_index(stored->notes, uint32_t, i);
 		add_once(p->notes, profile_string(p, slot_string(t->tables, note)));
 	}
+	loaded.slot = stored;
+	if (l->listener)
+		l->listener->take_slot(l->listener->context, &loaded);
 	return 0;
 }
 
@@ -239,7 +250,9 @@ static int add_pack(void *context, const struct source *source, struct pack *pac
 	g_autofree uint32_t *paths = t.paths = translate_nodes(l, source, t.tables);
 	g_autofree uint32_t *threads = t.threads = g_new0(uint32_t, t.tables->threads.n_items);
 	for (size_t i = first; i < end && r == 0; i++)
-		r = add_slot(l, &t, pack, i);
+		r = add_slot(l, &t, pack, i,
+			     (struct loaded_slot){source, pack_label(pack)->host, t.tables,
+						  i == first, NULL});
 	return r;
 }
 
@@ -294,6 +307,13 @@ static int add_ranges(struct loader *l, GPtrArray *sources, const struct request
 int load_profile(GPtrArray *sources, const struct request *request, enum load_depth depth,
 		 struct reply *reply, struct profile **ret)
 {
+	return load_profile_and_tell(sources, request, depth, reply, NULL, ret);
+}
+
+int load_profile_and_tell(GPtrArray *sources, const struct request *request, enum load_depth depth,
+			  struct reply *reply, const struct load_listener *listener,
+			  struct profile **ret)
+{
 	auto_free(profile) p = profile_new();
 	p->target = join_targets(p, sources);
 	p->measure = request->filter.measure;
@@ -303,6 +323,7 @@ int load_profile(GPtrArray *sources, const struct request *request, enum load_de
 		.filter = &request->filter,
 		.depth = depth,
 		.sources = sources,
+		.listener = listener,
 		.namer = namer_new(p, reply),
 		.threads = INTERN_INIT(struct thread_key),
 		.choices = g_array_new(FALSE, FALSE, sizeof(struct thread_choice)),

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "query/profile.h"
+#include "query/source.h"
 
 enum load_depth {
 	LOAD_SUMMARIES, /* Only `slots`, `hosts` and their totals. Inflates nothing. */
@@ -14,3 +15,22 @@ enum load_depth {
  * the error if it fails. */
 int load_profile(GPtrArray *sources, const struct request *request, enum load_depth depth,
 		 struct reply *reply, struct profile **ret);
+
+/* A slot as it is stored, less the samples that the filter drops. Valid during the call. */
+struct loaded_slot {
+	const struct source *source;
+	const char *host;
+	const struct slot_tables *tables;
+	bool has_new_tables; /* It is the first of its pack. */
+	const struct slot *slot;
+};
+
+struct load_listener {
+	void (*take_slot)(void *context, const struct loaded_slot *slot);
+	void *context;
+};
+
+/* The same, and the listener gets each slot: source by source, in order of their numbers. */
+int load_profile_and_tell(GPtrArray *sources, const struct request *request, enum load_depth depth,
+			  struct reply *reply, const struct load_listener *listener,
+			  struct profile **ret);

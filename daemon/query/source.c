@@ -7,13 +7,21 @@
 #include "base/file.h"
 #include "base/parse.h"
 #include "store/layout.h"
+#include "store/saved.h"
 
 struct source {
 	char *name, *target;
-	bool in_root; /* Found in a root, not named by itself. */
+	bool in_root;      /* Found in a root, not named by itself. */
+	struct stat place; /* Its folder or file. */
+	guint part;        /* Which of a saved file's histories it is. */
+
+	/* A folder, */
 	int fd;
-	struct catalog *catalog; /* Of a folder. */
-	GBytes *file;            /* Or else. */
+	struct catalog *catalog;
+	/* or a saved history, */
+	struct saved_history *saved;
+	/* or a pack. */
+	GBytes *file;
 	struct catalog_entry file_entry;
 };
 
@@ -22,6 +30,7 @@ static void source_free(struct source *s)
 	if (!s)
 		return;
 	catalog_free(s->catalog);
+	saved_history_free(s->saved);
 	g_bytes_unref(s->file);
 	close_fd(&s->fd);
 	g_free(s->name);
@@ -42,21 +51,29 @@ const char *source_name(const struct source *s)
 
 size_t source_n_entries(const struct source *s)
 {
+	if (s->saved)
+		return saved_n_entries(s->saved);
 	return s->catalog ? catalog_n_entries(s->catalog) : 1;
 }
 
 const struct catalog_entry *source_entry(const struct source *s, size_t index)
 {
+	if (s->saved)
+		return saved_entry(s->saved, index);
 	return s->catalog ? catalog_entry(s->catalog, index) : &s->file_entry;
 }
 
 int source_read(const struct source *s, size_t index, struct pack **ret)
 {
+	if (s->saved)
+		return saved_read(s->saved, index, ret);
 	return s->catalog ? catalog_read(s->catalog, index, ret) : pack_open(s->file, ret);
 }
 
 char *source_entry_name(const struct source *s, size_t index)
 {
+	if (s->saved)
+		return g_strdup_printf("A part of %s", s->name);
 	if (!s->catalog)
 		return g_strdup(s->name);
 	g_autofree char *name = catalog_entry_name(s->catalog, index);
@@ -92,7 +109,7 @@ static int map_file(int fd, GBytes **ret)
 int source_read_symbols(const struct source *s, const struct object_id *id, GBytes **ret)
 {
 	if (!s->catalog)
-		return -ENOENT;
+		return s->saved ? saved_read_symbols(s->saved, id, ret) : -ENOENT;
 	g_autofree char *name = layout_symbols_name(id);
 	g_autofree char *path = g_build_filename(LAYOUT_SYMBOLS_DIR, name, NULL);
 	auto_close int fd = openat(s->fd, path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
@@ -111,12 +128,34 @@ static char *read_target(const struct source *s)
 	return g_strdup(layout_parse_target_dir(folder) ?: folder);
 }
 
-static int add_file(GPtrArray *found, const char *name, int fd)
+static int add_saved(GPtrArray *found, const struct source *whole)
+{
+	g_autoptr(GPtrArray) histories = NULL;
+	int r = saved_open(whole->file, &histories);
+	for (guint i = 0; r == 0 && i < histories->len; i++) {
+		struct source *s = g_new(struct source, 1);
+		*s = (struct source){.place = whole->place,
+				     .part = i,
+				     .fd = -1,
+				     .saved = g_steal_pointer(&histories->pdata[i])};
+		const struct pack_label *label = saved_label(s->saved);
+		s->target = g_strdup(label->target);
+		s->name = histories->len == 1
+				  ? g_strdup(whole->name)
+				  : g_strdup_printf("%s (%s)", whole->name, label->host);
+		g_ptr_array_add(found, s);
+	}
+	return r;
+}
+
+static int add_file(GPtrArray *found, const char *name, int fd, const struct stat *place)
 {
 	auto_free(source) s = g_new(struct source, 1);
-	*s = (struct source){.name = g_strdup(name), .fd = fcntl(fd, F_DUPFD_CLOEXEC, 0)};
+	*s = (struct source){.name = g_strdup(name), .place = *place, .fd = -1};
 	auto_free(pack) pack = NULL;
 	int r = map_file(fd, &s->file);
+	if (r == 0 && saved_has_magic(s->file))
+		return add_saved(found, s);
 	if (r < 0 || (r = pack_open(s->file, &pack)) < 0)
 		return r;
 	if (!pack_n_slots(pack))
@@ -134,7 +173,8 @@ static int add_folder(GPtrArray *found, const char *name, int fd, const char *fo
 	auto_free(source) s = g_new(struct source, 1);
 	*s = (struct source){.name = g_build_filename(name, folder, NULL), .in_root = folder};
 	s->fd = openat(fd, folder ?: ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	int r = s->fd < 0 ? -errno : catalog_open(s->fd, &s->catalog);
+	int r = s->fd < 0 || fstat(s->fd, &s->place) < 0 ? -errno
+							 : catalog_open(s->fd, &s->catalog);
 	if (r < 0 || !source_n_entries(s))
 		return r;
 	s->target = folder ? g_strdup(layout_parse_target_dir(folder)) : read_target(s);
@@ -150,7 +190,7 @@ static int add_place(GPtrArray *found, const char *name, int fd, const char *wan
 	if (fstat(fd, &st) < 0)
 		return -errno;
 	if (!S_ISDIR(st.st_mode))
-		return add_file(found, name, fd);
+		return add_file(found, name, fd, &st);
 
 	struct dirent **entries;
 	int n_entries = scandirat(fd, ".", &entries, NULL, NULL);
@@ -222,13 +262,13 @@ static int fail_for_no_history(char *const names[], int first_fd, const char *ta
 /* Whether an earlier source is the same folder or file, which must not count twice. */
 static bool is_repeat(GPtrArray *sources, guint index)
 {
-	struct stat mine, other;
-	if (fstat(((struct source *)sources->pdata[index])->fd, &mine) < 0)
-		return false;
-	for (guint i = 0; i < index; i++)
-		if (fstat(((struct source *)sources->pdata[i])->fd, &other) == 0 &&
-		    other.st_dev == mine.st_dev && other.st_ino == mine.st_ino)
+	const struct source *mine = sources->pdata[index];
+	for (guint i = 0; i < index; i++) {
+		const struct source *other = sources->pdata[i];
+		if (other->place.st_dev == mine->place.st_dev &&
+		    other->place.st_ino == mine->place.st_ino && other->part == mine->part)
 			return true;
+	}
 	return false;
 }
 

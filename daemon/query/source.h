@@ -1,5 +1,5 @@
-/* A source is one target's history in one place: a folder of packs, or a single file. This is the
- * only code of profd-query that knows which. */
+/* A source is one target's history in one place: a folder of packs, a part of a saved file, or
+ * a single pack. This is the only code of profd-query that knows which. */
 #pragma once
 
 #include "query/reply.h"

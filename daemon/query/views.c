@@ -7,7 +7,7 @@ struct view {
 	const char *name;
 	/* NULL for a view that sends a table, which the client can show as text, tsv or json. */
 	const char *format;
-	view_function *write;
+	view_function *write; /* NULL for export_save(). */
 	/* With LOAD_SUMMARIES it also gets no heading or footer. */
 	enum load_depth depth;
 };
@@ -29,6 +29,14 @@ static const struct view views[] = {
 	{"diff", "svg", export_svg, LOAD_STACKS},
 	{"dump", "html", export_html, LOAD_SAMPLES},
 	{"dump", "dot", export_dot, LOAD_STACKS},
+	{"dump", "tsv", export_tsv, LOAD_STACKS},
+	{"dump", "json", export_json, LOAD_STACKS},
+	{"dump", "pprof", export_pprof, LOAD_STACKS},
+	{"dump", "speedscope", export_speedscope, LOAD_SAMPLES},
+	{"dump", "firefox", export_firefox, LOAD_SAMPLES},
+	{"dump", "pstats", export_pstats, LOAD_STACKS},
+	{"dump", "llvm", export_llvm, LOAD_STACKS},
+	{"save", "text", NULL, LOAD_STACKS},
 };
 
 static const struct view *find_view(const struct request *request)
@@ -62,6 +70,19 @@ static int write_report(const struct view *view, const struct query *q, const st
 	return 0;
 }
 
+static int load_and_write(const struct view *view, const struct query *q, struct profile **ret)
+{
+	enum load_depth depth = view->depth;
+	if (filter_drops_samples(&q->request->filter))
+		depth = MAX(depth, LOAD_STACKS);
+	if (view->write == export_json && request_option(q->request, "samples"))
+		depth = LOAD_SAMPLES;
+	int r = load_profile(q->sources, q->request, depth, q->reply, ret);
+	if (r < 0)
+		return r;
+	return view->depth == LOAD_SUMMARIES ? view->write(q, *ret) : write_report(view, q, *ret);
+}
+
 void views_answer(const struct request *request, char *const names[], int first_fd,
 		  struct reply *reply)
 {
@@ -74,15 +95,11 @@ void views_answer(const struct request *request, char *const names[], int first_
 
 	g_autoptr(GPtrArray) sources = NULL;
 	auto_free(profile) p = NULL;
-	enum load_depth depth = view->depth;
-	if (filter_drops_samples(&request->filter))
-		depth = MAX(depth, LOAD_STACKS);
-	if (sources_open(names, first_fd, request->target, reply, &sources) < 0 ||
-	    load_profile(sources, request, depth, reply, &p) < 0)
+	if (sources_open(names, first_fd, request->target, reply, &sources) < 0)
 		return;
 
 	struct query q = {request, sources, reply};
-	if ((view->depth == LOAD_SUMMARIES ? view->write(&q, p) : write_report(view, &q, p)) < 0)
+	if ((view->write ? load_and_write(view, &q, &p) : export_save(&q, &p)) < 0)
 		return;
 	json_t *result = json_pack("{ss}", "target", p->target);
 	if (p->slots->len) {

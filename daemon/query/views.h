@@ -30,6 +30,16 @@ view_function export_folded;
 view_function export_svg;
 view_function export_html;
 view_function export_dot;
+view_function export_tsv;
+view_function export_json;
+view_function export_pprof;
+view_function export_speedscope;
+view_function export_firefox;
+view_function export_pstats;
+view_function export_llvm;
+
+/* Writes while it loads, so it does the loading too. */
+int export_save(const struct query *q, struct profile **ret);
 
 /* Answers the request from the sources that the NULL-terminated `names` and their descriptors give.
  */

@@ -1,0 +1,293 @@
+/* pprof's format, with all that Go's compiler wants of it: inlined calls, lines and first lines.
+ *
+ * Protocol buffers that follow each other read as one, with their lists joined. So each entry is
+ * sent as a Profile of its own, and the whole is never in memory. */
+#include <zlib.h>
+
+#include "pprof.pb-c.h"
+#include "query/export/common.h"
+#include "query/views.h"
+
+#define GZIP_WINDOW_BITS (MAX_WBITS + 16)
+#define GZIP_MEMORY_LEVEL 8
+#define CHUNK_BYTES (64 << 10)
+#define PAGE_MASK UINT64_C(0xfff)
+
+/* pprof has a file for each function and not for each line. */
+struct function_key {
+	const char *file;
+	uint64_t function;
+};
+
+/* The addresses met in one object. */
+struct extent {
+	uint64_t low, high;
+	uint64_t low_offset;
+};
+
+struct writer {
+	const struct profile *profile;
+	struct reply *reply;
+	z_stream gzip;
+	GByteArray *plain;       /* Not compressed yet. */
+	GHashTable *strings;     /* Those sent -> their indexes. */
+	struct intern functions; /* struct function_key */
+	/* A location goes by its innermost frame, which belongs to no other address. */
+	struct numbering *locations;
+	struct numbering *mappings; /* Of objects, and after them of kinds of function. */
+	struct extent *extents;     /* For each object. */
+};
+
+static void compress_plain(struct writer *w, int flush)
+{
+	uint8_t chunk[CHUNK_BYTES];
+	w->gzip.next_in = w->plain->data;
+	w->gzip.avail_in = w->plain->len;
+	do {
+		w->gzip.next_out = chunk;
+		w->gzip.avail_out = sizeof(chunk);
+		deflate(&w->gzip, flush);
+		reply_bytes(w->reply, chunk, sizeof(chunk) - w->gzip.avail_out);
+	} while (!w->gzip.avail_out);
+	g_byte_array_set_size(w->plain, 0);
+}
+
+static void send_piece(struct writer *w, const Pprof__Profile *piece)
+{
+	guint at = w->plain->len;
+	g_byte_array_set_size(w->plain, at + pprof__profile__get_packed_size(piece));
+	pprof__profile__pack(piece, w->plain->data + at);
+	if (w->plain->len >= CHUNK_BYTES)
+		compress_plain(w, Z_NO_FLUSH);
+}
+
+/* Appends one entry to a list of the Profile. */
+#define SEND_ENTRY(w, list, entry)                           \
+	do {                                                 \
+		Pprof__Profile piece = PPROF__PROFILE__INIT; \
+		__auto_type one = (entry);                   \
+		piece.n_##list = 1;                          \
+		piece.list = &one;                           \
+		send_piece(w, &piece);                       \
+	} while (0)
+
+static int64_t string_index(struct writer *w, const char *text)
+{
+	gpointer index;
+	if (!g_hash_table_lookup_extended(w->strings, text, NULL, &index)) {
+		index = GUINT_TO_POINTER(g_hash_table_size(w->strings));
+		g_hash_table_insert(w->strings, g_strdup(text), index);
+		SEND_ENTRY(w, string_table, (char *)text);
+	}
+	return GPOINTER_TO_UINT(index);
+}
+
+static Pprof__ValueType value_type(struct writer *w, const char *type, const char *unit)
+{
+	Pprof__ValueType value = PPROF__VALUE_TYPE__INIT;
+	value.type = string_index(w, type);
+	value.unit = string_index(w, unit);
+	return value;
+}
+
+/* The types are those of Go's own CPU profiles, which pprof can then merge with ours. */
+static void send_head(struct writer *w)
+{
+	const struct profile *p = w->profile;
+	string_index(w, "");
+	Pprof__ValueType count = value_type(w, "samples", "count");
+	Pprof__ValueType time = value_type(w, export_measure(p), "nanoseconds");
+	g_autofree char *title = export_title(p);
+	g_autofree char *comment = g_strconcat("profd: ", title, NULL);
+
+	Pprof__Profile head = PPROF__PROFILE__INIT;
+	head.n_sample_type = 2;
+	head.sample_type = (Pprof__ValueType *[]){&count, &time};
+	head.time_nanos = p->start_wall_ns;
+	head.duration_nanos = (int64_t)((uint64_t)p->end_wall_ns - (uint64_t)p->start_wall_ns);
+	head.period_type = &time;
+	head.period = (int64_t)p->period_ns;
+	head.n_comment = 1;
+	head.comment = (int64_t[]){string_index(w, comment)};
+	send_piece(w, &head);
+}
+
+static uint64_t function_id(struct writer *w, const struct frame *frame)
+{
+	const struct function *f = profile_function(w->profile, frame->function);
+	struct function_key key = {*frame->file ? frame->file : f->file, frame->function};
+	uint32_t n_sent = w->functions.n_items;
+	Pprof__Function function = PPROF__FUNCTION__INIT;
+	function.id = intern_add(&w->functions, &key) + 1;
+	if (function.id > n_sent) {
+		function.name = string_index(w, f->label);
+		/* If the two are equal, pprof takes the name for C++ and cuts out <...> and (...).
+		 */
+		function.system_name = f->mangled == f->label ? 0 : string_index(w, f->mangled);
+		function.filename = string_index(w, key.file);
+		function.start_line = f->first_line;
+		SEND_ENTRY(w, function, &function);
+	}
+	return function.id;
+}
+
+static uint64_t mapping_id(struct writer *w, const struct frame *frame)
+{
+	const struct profile *p = w->profile;
+	if (frame->object == PROFILE_NONE)
+		return 1 +
+		       numbering_of(w->mappings,
+				    p->objects->len + profile_function(p, frame->function)->kind);
+	struct extent *e = &w->extents[frame->object];
+	if (!e->high || frame->address < e->low) {
+		e->low = frame->address;
+		e->low_offset = frame->offset;
+	}
+	e->high = MAX(e->high, frame->address + 1);
+	return 1 + numbering_of(w->mappings, frame->object);
+}
+
+/* The stack of the caller of the real function that this stack ends in. */
+static uint32_t real_caller(const struct profile *p, uint32_t stack)
+{
+	const struct stack *s = profile_stack(p, stack);
+	while (s->parent && profile_frame(p, s->frame)->inlined)
+		s = profile_stack(p, s->parent);
+	return s->parent;
+}
+
+static uint64_t location_id(struct writer *w, uint32_t stack)
+{
+	const struct profile *p = w->profile;
+	uint32_t n_sent = w->locations->n_used, innermost = profile_stack(p, stack)->frame;
+	Pprof__Location location = PPROF__LOCATION__INIT;
+	location.id = numbering_of(w->locations, innermost) + 1;
+	if (location.id <= n_sent)
+		return location.id;
+
+	g_autoptr(GPtrArray) lines = g_ptr_array_new_with_free_func(g_free);
+	for (uint32_t end = real_caller(p, stack); stack != end;
+	     stack = profile_stack(p, stack)->parent) {
+		const struct frame *frame = profile_frame(p, profile_stack(p, stack)->frame);
+		Pprof__Line line = PPROF__LINE__INIT;
+		line.function_id = function_id(w, frame);
+		line.line = frame->line;
+		g_ptr_array_add(lines, g_memdup2(&line, sizeof(line)));
+	}
+	location.mapping_id = mapping_id(w, profile_frame(p, innermost));
+	location.address = profile_frame(p, innermost)->address;
+	location.n_line = lines->len;
+	location.line = (Pprof__Line **)lines->pdata;
+	SEND_ENTRY(w, location, &location);
+	return location.id;
+}
+
+static void send_samples(struct writer *w)
+{
+	const struct profile *p = w->profile;
+	g_autoptr(GArray) ids = g_array_new(FALSE, FALSE, sizeof(uint64_t));
+	for (guint leaf = 1; leaf < p->stacks->len; leaf++) {
+		const struct cost *cost = &profile_stack(p, leaf)->cost;
+		if (!cost->n_self)
+			continue;
+		reply_progress(w->reply, "Writing stacks", leaf, p->stacks->len);
+		g_array_set_size(ids, 0);
+		for (uint32_t stack = leaf; stack; stack = real_caller(p, stack))
+			g_array_append_vals(ids, &(uint64_t){location_id(w, stack)}, 1);
+
+		/* Go's compiler reads the count and not the time, so the count is weighted too. */
+		uint64_t count =
+			p->measure == MEASURE_CPU ? profile_count(p, cost->self_ns) : cost->n_self;
+		Pprof__Sample sample = PPROF__SAMPLE__INIT;
+		sample.n_location_id = ids->len;
+		sample.location_id = (uint64_t *)ids->data;
+		sample.n_value = 2;
+		sample.value = (int64_t[]){(int64_t)count, (int64_t)cost->self_ns};
+		SEND_ENTRY(w, sample, &sample);
+	}
+}
+
+/* pprof takes the first mapping for the program. Here it is the one that is in most stacks. */
+static void number_program_first(struct writer *w)
+{
+	const struct profile *p = w->profile;
+	g_autofree uint32_t *objects = g_new0(uint32_t, p->stacks->len);
+	for (guint i = 1; i < p->stacks->len; i++)
+		objects[i] = profile_frame(p, profile_stack(p, i)->frame)->object;
+	g_autofree struct cost *costs = profile_tally(p, objects, p->objects->len);
+
+	uint32_t program = PROFILE_NONE;
+	uint64_t most_ns = 0;
+	for (guint i = 0; i < p->objects->len; i++) {
+		const char *name = profile_object(p, i)->name;
+		bool is_library =
+			*name == '[' || g_str_has_suffix(name, ".so") || strstr(name, ".so.");
+		if (!is_library && costs[i].total_ns > most_ns) {
+			program = i;
+			most_ns = costs[i].total_ns;
+		}
+	}
+	if (program != PROFILE_NONE)
+		numbering_of(w->mappings, program);
+}
+
+/* Each object lies where its ELF file puts it, which is enough for pprof to disassemble it. */
+static void send_mapping(struct writer *w, uint32_t number)
+{
+	static const char *const kinds[] = {
+		[FUNCTION_NATIVE] = "[native]", [FUNCTION_KERNEL] = "[kernel]",
+		[FUNCTION_JIT] = "[jit]",       [FUNCTION_PYTHON] = "[python]",
+		[FUNCTION_MARKER] = "[profd]",
+	};
+	const struct profile *p = w->profile;
+	uint32_t entry = w->mappings->entries[number];
+	Pprof__Mapping mapping = PPROF__MAPPING__INIT;
+	mapping.id = number + 1;
+	if (entry < p->objects->len) {
+		const struct extent *e = &w->extents[entry];
+		mapping.memory_start = e->low & ~PAGE_MASK;
+		mapping.memory_limit = (e->high + PAGE_MASK) & ~PAGE_MASK;
+		mapping.file_offset = e->low_offset & ~PAGE_MASK;
+		mapping.filename = string_index(w, profile_object(p, entry)->path);
+		mapping.build_id = string_index(w, profile_object(p, entry)->build_id);
+	} else {
+		mapping.filename = string_index(w, kinds[entry - p->objects->len]);
+	}
+	/* Or pprof would name the addresses again, from whichever build is at that path now. */
+	mapping.has_functions = mapping.has_filenames = true;
+	mapping.has_line_numbers = mapping.has_inline_frames = true;
+	SEND_ENTRY(w, mapping, &mapping);
+}
+
+int export_pprof(const struct query *q, const struct profile *p)
+{
+	g_autoptr(GByteArray) plain = g_byte_array_new();
+	g_autoptr(GHashTable) strings =
+		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	auto_free(numbering) locations = numbering_new(p->frames->len);
+	auto_free(numbering) mappings = numbering_new(p->objects->len + FUNCTION_MARKER + 1);
+	g_autofree struct extent *extents = g_new0(struct extent, p->objects->len);
+	struct writer w = {
+		.profile = p,
+		.reply = q->reply,
+		.plain = plain,
+		.strings = strings,
+		.functions = INTERN_INIT(struct function_key),
+		.locations = locations,
+		.mappings = mappings,
+		.extents = extents,
+	};
+	if (deflateInit2(&w.gzip, Z_DEFAULT_COMPRESSION, Z_DEFLATED, GZIP_WINDOW_BITS,
+			 GZIP_MEMORY_LEVEL, Z_DEFAULT_STRATEGY) != Z_OK)
+		g_error("out of memory");
+
+	send_head(&w);
+	number_program_first(&w);
+	send_samples(&w);
+	for (uint32_t i = 0; i < mappings->n_used; i++)
+		send_mapping(&w, i);
+	compress_plain(&w, Z_FINISH);
+	deflateEnd(&w.gzip);
+	intern_clear(&w.functions);
+	return 0;
+}

@@ -1,0 +1,159 @@
+/* What Python's cProfile saves: one dictionary in the marshal format, with no header.
+ *
+ *   (file, line, name): (calls, calls, self_s, total_s, {caller: (calls, calls, self_s, total_s)})
+ *
+ * Its readers divide by the calls, so the samples that a function is in stand for them. */
+#include "base/buffer.h"
+#include "query/views.h"
+
+/* Python's mark for a function without a file. */
+#define NO_FILE "~"
+
+struct entry {
+	const char *file, *name;
+	uint32_t line;
+};
+
+struct call {
+	uint32_t callee, caller; /* Entries. */
+};
+
+struct stats {
+	GArray *entries;
+	struct cost *entry_costs;
+	struct intern calls;
+	struct cost *call_costs;
+};
+
+static struct entry make_entry(const struct profile *p, const struct function *f)
+{
+	const char *object = f->object == PROFILE_NONE ? "" : profile_object(p, f->object)->path;
+	return (struct entry){*f->file  ? f->file
+			      : *object ? object
+					: NO_FILE,
+			      f->label, f->first_line};
+}
+
+/* Functions with one key become one entry: in a dictionary, the last would replace the others. */
+static uint32_t *add_entries(struct stats *s, const struct profile *p)
+{
+	g_autoptr(GHashTable) known = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	uint32_t *entry_of = g_new0(uint32_t, p->functions->len);
+	for (guint i = 0; i < p->functions->len; i++) {
+		if (!profile_function(p, i)->cost.n_total)
+			continue;
+		struct entry e = make_entry(p, profile_function(p, i));
+		g_autofree char *key = g_strdup_printf("%s\n%u\n%s", e.file, e.line, e.name);
+		gpointer index = GUINT_TO_POINTER(s->entries->len);
+		if (!g_hash_table_contains(known, key)) {
+			g_hash_table_insert(known, g_strdup(key), index);
+			g_array_append_val(s->entries, e);
+		}
+		entry_of[i] = GPOINTER_TO_UINT(g_hash_table_lookup(known, key));
+	}
+	return entry_of;
+}
+
+static void add_up(struct stats *s, const struct profile *p)
+{
+	g_autofree uint32_t *entry_of = add_entries(s, p);
+	g_autofree uint32_t *entries = g_new0(uint32_t, p->stacks->len);
+	g_autofree uint32_t *calls = g_new0(uint32_t, p->stacks->len);
+	for (guint i = 1; i < p->stacks->len; i++) {
+		const struct stack *stack = profile_stack(p, i);
+		entries[i] = entry_of[profile_frame(p, stack->frame)->function];
+		struct call call = {entries[i], entries[stack->parent]};
+		calls[i] = stack->parent ? intern_add(&s->calls, &call) : PROFILE_NONE;
+	}
+	/* pstats refuses an empty dictionary. */
+	if (!s->entries->len)
+		g_array_append_vals(s->entries, &(struct entry){NO_FILE, "[no samples]", 0}, 1);
+	s->entry_costs = profile_tally(p, entries, s->entries->len);
+	s->call_costs = profile_tally(p, calls, s->calls.n_items);
+}
+
+/* A marshalled value is a letter for its type and a little-endian number. */
+static void put_value(GByteArray *out, char type, uint64_t number, size_t size)
+{
+	buffer_bytes(out, &type, 1);
+	buffer_uint(out, number, size);
+}
+
+static void put_integer(GByteArray *out, uint64_t value)
+{
+	put_value(out, 'i', MIN(value, INT32_MAX), 4);
+}
+
+static void put_seconds(GByteArray *out, uint64_t ns)
+{
+	union {
+		double seconds;
+		uint64_t bits;
+	} value = {(double)ns / 1e9};
+	put_value(out, 'g', value.bits, 8);
+}
+
+static void put_text(GByteArray *out, const char *text)
+{
+	put_value(out, 'u', strlen(text), 4);
+	buffer_bytes(out, text, strlen(text));
+}
+
+static void begin_tuple(GByteArray *out, uint32_t n_items)
+{
+	put_value(out, '(', n_items, 4);
+}
+
+/* A key, and the start of its value: a tuple of n_items that begins with the cost. */
+static void put_item(GByteArray *out, const struct stats *s, uint32_t entry, uint32_t n_items,
+		     const struct cost *cost)
+{
+	const struct entry *e = &g_array_index(s->entries, struct entry, entry);
+	begin_tuple(out, 3);
+	put_text(out, e->file);
+	put_integer(out, e->line);
+	put_text(out, e->name);
+
+	begin_tuple(out, n_items);
+	put_integer(out, cost->n_total);
+	put_integer(out, cost->n_total);
+	put_seconds(out, cost->self_ns);
+	put_seconds(out, cost->total_ns);
+}
+
+static void send_stats(const struct stats *s, struct reply *reply)
+{
+	/* Each entry's calls as a chain. Links are indexes plus one. */
+	const struct call *calls = s->calls.items;
+	g_autofree uint32_t *first = g_new0(uint32_t, s->entries->len);
+	g_autofree uint32_t *next = g_new(uint32_t, s->calls.n_items);
+	for (uint32_t i = 0; i < s->calls.n_items; i++) {
+		next[i] = first[calls[i].callee];
+		first[calls[i].callee] = i + 1;
+	}
+
+	g_autoptr(GByteArray) out = g_byte_array_new();
+	reply_bytes(reply, "{", 1);
+	for (uint32_t i = 0; i < s->entries->len; i++) {
+		put_item(g_byte_array_set_size(out, 0), s, i, 5, &s->entry_costs[i]);
+		buffer_bytes(out, "{", 1);
+		for (uint32_t link = first[i]; link; link = next[link - 1])
+			put_item(out, s, calls[link - 1].caller, 4, &s->call_costs[link - 1]);
+		buffer_bytes(out, "0", 1);
+		reply_bytes(reply, out->data, out->len);
+	}
+	reply_bytes(reply, "0", 1);
+}
+
+int export_pstats(const struct query *q, const struct profile *p)
+{
+	g_autoptr(GArray) entries = g_array_new(FALSE, FALSE, sizeof(struct entry));
+	struct stats s = {.entries = entries, .calls = INTERN_INIT(struct call)};
+	add_up(&s, p);
+	send_stats(&s, q->reply);
+	reply_line(q->reply, STYLE_PLAIN, "What this file gives as calls are counts of samples.");
+	intern_clear(&s.calls);
+	g_free(s.entry_costs);
+	g_free(s.call_costs);
+	return 0;
+}

@@ -1,0 +1,182 @@
+/* `save`: a range as one file. Slots are copied as the loader meets them, so the range and the
+ * filters mean what they do in a report. They keep their stored form, with offsets in place of
+ * names: every report reads a saved file as it would have read the folder. */
+#include "query/export/common.h"
+#include "query/summary.h"
+#include "query/views.h"
+#include "store/pack_builder.h"
+#include "store/saved.h"
+#include "store/symbols_excerpt.h"
+
+/* Larger packs repeat fewer stacks; smaller ones make a short range quicker to read. */
+#define MAX_PACK_SLOTS 1024
+#define MAX_PACK_MEMORY_BYTES (32 << 20)
+
+#define FILTERED_NOTE "This range was saved with filters, and has only the samples that passed."
+
+/* A place in native code. */
+struct site {
+	struct object_id object;
+	uint64_t offset;
+};
+
+struct saver {
+	struct reply *reply;
+	struct saved_writer *file;
+	struct pack_builder *builder;
+	bool is_filtered, has_waits;
+
+	/* The history in hand. */
+	const struct source *source;
+	struct intern sites;
+	/* The pack in hand. */
+	char *host;
+	struct catalog_entry slots;
+};
+
+static void send_bytes(void *reply, const void *data, size_t size)
+{
+	reply_bytes(reply, data, size);
+}
+
+static struct pack_label current_label(const struct saver *s)
+{
+	return (struct pack_label){source_target(s->source), s->host};
+}
+
+static void end_pack(struct saver *s)
+{
+	if (!pack_builder_n_slots(s->builder))
+		return;
+	const struct slot_tables *tables = pack_builder_tables(s->builder);
+	for (uint32_t i = 0; i < tables->frames.n_items; i++) {
+		const struct slot_frame *f = slot_frame(tables, i);
+		if (f->kind == FRAME_NATIVE)
+			intern_add(&s->sites,
+				   &(struct site){slot_object(tables, f->object)->id, f->offset});
+	}
+	struct pack_label label = current_label(s);
+	g_autoptr(GBytes) pack = pack_builder_finish(s->builder, &label);
+	saved_writer_add_pack(s->file, &s->slots, pack);
+}
+
+/* A symbol file that is missing or damaged is left out. The loader has told of it. */
+static void add_symbols(struct saver *s, const struct site sites[], size_t n_sites)
+{
+	g_autofree uint64_t *offsets = g_new(uint64_t, n_sites);
+	for (size_t i = 0; i < n_sites; i++)
+		offsets[i] = sites[i].offset;
+	g_autoptr(GBytes) whole = NULL;
+	g_autoptr(GBytes) excerpt = NULL;
+	auto_free(symbols) symbols = NULL;
+	if (source_read_symbols(s->source, &sites->object, &whole) == 0 &&
+	    symbols_open(whole, &symbols) == 0 &&
+	    symbols_excerpt(symbols, offsets, n_sites, &excerpt) == 0)
+		saved_writer_add_symbols(s->file, &sites->object, excerpt);
+}
+
+static int compare_objects(const void *left, const void *right)
+{
+	const struct site *a = left, *b = right;
+	return memcmp(&a->object, &b->object, sizeof(a->object));
+}
+
+static void end_history(struct saver *s)
+{
+	if (!s->source)
+		return;
+	end_pack(s);
+	struct site *sites = s->sites.items;
+	size_t n = s->sites.n_items;
+	if (n)
+		qsort(sites, n, sizeof(*sites), compare_objects);
+	for (size_t first = 0, end = 0; first < n; first = end) {
+		reply_progress(s->reply, "Saving names", first, n);
+		while (end < n && compare_objects(&sites[first], &sites[end]) == 0)
+			end++;
+		add_symbols(s, sites + first, end - first);
+	}
+	intern_clear(&s->sites);
+	struct pack_label label = current_label(s);
+	saved_writer_end_history(s->file, &label);
+}
+
+static void mark_filtered(struct saver *s, struct slot *slot)
+{
+	slot->summary.n_samples = slot->summary.n_truncated = 0;
+	for (guint i = 0; i < slot->samples->len; i++) {
+		const struct slot_sample *sample =
+			&g_array_index(slot->samples, struct slot_sample, i);
+		slot->summary.n_samples += sample->kind == SAMPLE_CPU;
+		slot->summary.n_truncated +=
+			sample->kind == SAMPLE_CPU && stack_end_is_cut(sample->end);
+	}
+	slot_add_note(slot, pack_builder_tables(s->builder), FILTERED_NOTE);
+}
+
+static void add_slot(void *context, const struct loaded_slot *loaded)
+{
+	struct saver *s = context;
+	const struct slot *slot = loaded->slot;
+	uint64_t number = slot->summary.number;
+	if (loaded->source != s->source)
+		end_history(s);
+	else if (number != s->slots.last_slot + 1 || !g_str_equal(loaded->host, s->host) ||
+		 pack_builder_n_slots(s->builder) >= MAX_PACK_SLOTS ||
+		 pack_builder_bytes(s->builder) >= MAX_PACK_MEMORY_BYTES)
+		end_pack(s);
+
+	if (!pack_builder_n_slots(s->builder)) {
+		s->source = loaded->source;
+		s->slots.first_slot = number;
+		g_free(s->host);
+		s->host = g_strdup(loaded->host);
+	}
+	s->slots.last_slot = number;
+	if (loaded->has_new_tables)
+		pack_builder_read_from(s->builder, loaded->tables);
+	struct slot *copy = pack_builder_add(s->builder, slot);
+	if (s->is_filtered)
+		mark_filtered(s, copy);
+	s->has_waits |= copy->samples->len > copy->summary.n_samples;
+}
+
+int export_save(const struct query *q, struct profile **ret)
+{
+	if (q->sources->len > SAVED_MAX_HISTORIES)
+		return reply_fail(q->reply, "Failed",
+				  "One file can hold %u histories, and these are %u.",
+				  SAVED_MAX_HISTORIES, q->sources->len);
+	struct request request = *q->request;
+	struct filter *filter = &request.filter;
+	if (filter->no_kernel || filter->by != SPLIT_NONE || filter->frames != SHOW_DEFAULT ||
+	    filter->measure != MEASURE_CPU)
+		reply_warning(q->reply,
+			      "A saved file keeps whole stacks and all kinds of time. Give "
+			      "--no-kernel, --by, --native, --python-only and --measure "
+			      "when you read it.");
+
+	auto_free(saved_writer) file = saved_writer_new(send_bytes, q->reply);
+	auto_free(pack_builder) builder = pack_builder_new();
+	struct saver s = {
+		.reply = q->reply,
+		.file = file,
+		.builder = builder,
+		.is_filtered = filter->threads || filter->pids || filter->focus || filter->ignore,
+		.sites = INTERN_INIT(struct site),
+	};
+	filter->measure = MEASURE_WALL;
+	int r = load_profile_and_tell(q->sources, &request, LOAD_STACKS, q->reply,
+				      &(struct load_listener){add_slot, &s}, ret);
+	if (r == 0) {
+		end_history(&s);
+		saved_writer_finish(file);
+		(*ret)->measure = s.has_waits ? MEASURE_WALL : MEASURE_CPU;
+		g_autofree char *title = export_title(*ret);
+		reply_line(q->reply, STYLE_PLAIN, "Saved %s.", title);
+		summary_footer(*ret, q->reply);
+	}
+	intern_clear(&s.sites);
+	g_free(s.host);
+	return r;
+}

@@ -1,0 +1,330 @@
+#include "cli/commands.h"
+
+#include <string.h>
+
+#include "cli/control.h"
+#include "cli/doctor.h"
+#include "cli/help.h"
+#include "cli/live.h"
+#include "cli/record.h"
+#include "cli/report.h"
+#include "cli/status.h"
+
+#define WORDS(...) ((const char *const[]){__VA_ARGS__, NULL})
+#define OPTIONS(...) ((const struct option[]){__VA_ARGS__, {0}})
+#define OWN_OPTIONS(...) (&(const struct option_group){"Options", OPTIONS(__VA_ARGS__)})
+
+const struct option_group common_options = {
+	"General",
+	OPTIONS({"socket", "PATH", .help = "Where profd listens; also PROFD_SOCKET",
+		 .is_path = true},
+		{"help", NULL, .help = "Show help", .letter = 'h'},
+		{"version", NULL, .help = "Show the version"}),
+};
+
+const struct option_group range_options = {
+	"Range (default: the newest 60 slots; with --dir, all)",
+	OPTIONS({"slots", "A-B", .help = "10-20 with both ends, 10 alone, or 10- to the newest",
+		 .excludes = "range"},
+		{"since", "TIME", .help = "03:12, '2026-03-01 03:12:07', RFC 3339 or '10m ago'",
+		 .excludes = "range"},
+		{"until", "TIME", .help = "Where --since or --last ends; by default, now"},
+		{"last", "DURATION", .help = "Such as 30s, 5m or 2h", .excludes = "range"}),
+};
+
+const struct option_group filter_options = {
+	"Filters",
+	OPTIONS({"thread", "TID|GLOB", .help = "Only these threads", .repeats = true},
+		{"pid", "PID", .help = "Only these processes", .repeats = true},
+		{"focus", "REGEX", .help = "Only stacks that have a matching function"},
+		{"ignore", "REGEX", .help = "Only stacks that have no matching function"},
+		{"no-kernel", NULL, .help = "Count time in the kernel to its caller"},
+		{"by", "WHAT", .help = "Split by", .choices = WORDS("thread", "process", "host")},
+		{"native", NULL, .help = "Show an interpreter's own frames too",
+		 .excludes = "frames"},
+		{"python-only", NULL, .help = "Show only Python frames", .excludes = "frames"},
+		{"measure", "TIME", .help = "The time to count",
+		 .choices = WORDS("cpu", "wait", "wall")}),
+};
+
+static const struct option_group place_options = {
+	"Input",
+	OPTIONS({"dir", "PATH",
+		 .help = "Read a root, a target's folder or a saved file, with no daemon",
+		 .repeats = true, .is_path = true}),
+};
+
+static const struct option_group output_options = {
+	"Output",
+	OPTIONS({"format", "FORMAT", .help = "One of"},
+		{"output", "FILE", .help = "Write there; without --format, the extension chooses",
+		 .letter = 'o', .is_path = true}),
+};
+
+static const struct option_group source_options = {
+	"Options",
+	OPTIONS({"source-dir", "PATH", .help = "Look for source files there first", .repeats = true,
+		 .is_path = true}),
+};
+
+static const struct option_group limit_options = {
+	"Options",
+	OPTIONS({"limit", "PERCENT", .help = "The least share that is shown, such as 2%",
+		 .for_view = true}),
+};
+
+static const struct option_group selector_options = {
+	"What to record, with its descendants",
+	OPTIONS({"unit", "UNIT", .help = "A systemd unit, followed across restarts",
+		 .excludes = "selector"},
+		{"cgroup", "PATH", .help = "A cgroup and those beneath it", .excludes = "selector"},
+		{"pid", "PID", .help = "One process", .excludes = "selector"},
+		{"comm", "NAME", .help = "Every process of that name", .excludes = "selector"},
+		{"exe", "PATH", .help = "Every process that runs that program",
+		 .excludes = "selector"},
+		{"all", NULL, .help = "The whole host", .excludes = "selector"}),
+};
+
+static const struct option_group sampling_options = {
+	"Sampling",
+	OPTIONS({"frequency", "HZ", .help = "Samples a second on each busy CPU, from 1 to 10000"},
+		{"unwind", "MODE", .help = "By unwind tables, or by frame pointers alone",
+		 .choices = WORDS("auto", "fp")}),
+};
+
+static const struct option_group export_options = {
+	"Options",
+	OPTIONS({"samples", NULL, .help = "In json, add each sample's time, thread and stack",
+		 .for_view = true},
+		{"limit", "PERCENT", .help = "In dot and png, the least share that is drawn",
+		 .for_view = true}),
+};
+
+static const char *const table_formats[] = {"text", "tsv", "json", NULL};
+static const char *const dump_formats[] = {
+	"text",  "folded",     "svg",     "html",   "dot",  "png",   "json", "tsv",
+	"pprof", "speedscope", "firefox", "pstats", "llvm", "profd", NULL,
+};
+
+#define READING_OPTIONS &output_options, &place_options, &range_options, &filter_options
+
+const struct command commands[] = {
+	{
+		.section = "Record",
+		.name = "enable",
+		.summary = "Start recording a target, or change its options",
+		.details =
+			"With no selector, NAME is the configured target, else the unit, else the "
+			"running processes of that name. Recording outlasts restarts of profd.",
+		.examples = "profctl enable myservice\n"
+			    "profctl enable web --comm nginx --frequency 499 --for 10m",
+		.run = control_enable,
+		.operands = OPERANDS_NAME,
+		.groups = {&selector_options, &sampling_options,
+			   OWN_OPTIONS(
+				   {"thread", "TID|GLOB", .help = "Record only these threads",
+				    .repeats = true},
+				   {"for", "DURATION", .help = "Stop by itself after that long"})},
+	},
+	{
+		.name = "disable",
+		.summary = "Stop recording a target; its history stays",
+		.examples = "profctl disable myservice",
+		.run = control_disable,
+		.operands = OPERANDS_NAME,
+	},
+	{
+		.name = "pause",
+		.summary = "Stop sampling a target for now; its slots go on, empty",
+		.examples = "profctl pause myservice",
+		.run = control_pause,
+		.operands = OPERANDS_NAME,
+	},
+	{
+		.name = "resume",
+		.summary = "Go on sampling a paused target",
+		.examples = "profctl resume myservice",
+		.run = control_resume,
+		.operands = OPERANDS_NAME,
+	},
+	{
+		.name = "reset",
+		.summary = "Delete a target's history",
+		.details = "Its slots count from 0 again.",
+		.examples = "profctl reset myservice --yes",
+		.run = control_reset,
+		.operands = OPERANDS_NAME,
+		.groups = {OWN_OPTIONS({"yes", NULL,
+					.help = "Confirm that the history is to be deleted",
+					.required = true})},
+	},
+	{
+		.name = "record",
+		.summary = "Profile one command from start to end, with no service",
+		.details = "Runs COMMAND under a private profd, dumps all of it, and exits with "
+			   "COMMAND's status.",
+		.examples = "profctl record -- make -j4\n"
+			    "profctl record --frequency 999 -o flame.svg -- ./server --once",
+		.run = record_run,
+		.operands = OPERANDS_PROGRAM,
+		.view = "dump",
+		.formats = dump_formats,
+		.groups = {&sampling_options, &export_options, &output_options, &range_options,
+			   &filter_options},
+	},
+	{
+		.section = "Look",
+		.name = "timeline",
+		.summary = "A CPU bar for each slot",
+		.examples = "profctl timeline myservice --last 5m\n"
+			    "profctl timeline myservice --follow",
+		.run = live_timeline,
+		.operands = OPERANDS_OPTIONAL_NAME,
+		.formats = table_formats,
+		.groups = {OWN_OPTIONS({"follow", NULL,
+					.help = "Go on printing slots as they are written",
+					.letter = 'f'}),
+			   READING_OPTIONS},
+	},
+	{
+		.name = "top",
+		.summary = "The busiest functions, live",
+		.details =
+			"Shows the newest 5 slots unless a range is given. Space holds the picture "
+			"and q quits. Off a terminal it prints once.",
+		.examples = "profctl top myservice\n"
+			    "profctl top myservice --last 1m",
+		.run = live_top,
+		.operands = OPERANDS_OPTIONAL_NAME,
+		.formats = table_formats,
+		.groups = {READING_OPTIONS},
+	},
+	{
+		.name = "dump",
+		.summary = "The merged profile, as text, a picture or an export",
+		.examples = "profctl dump myservice --slots 10-20\n"
+			    "profctl dump myservice --since 03:12 --until 03:15 -o flame.svg\n"
+			    "profctl dump --dir incident.profd --format folded",
+		.run = report_run,
+		.operands = OPERANDS_OPTIONAL_NAME,
+		.formats = dump_formats,
+		.groups = {&export_options, READING_OPTIONS},
+	},
+	{
+		.name = "functions",
+		.summary = "Time by function, each with its hottest lines",
+		.examples = "profctl functions myservice --slots 10-20",
+		.run = report_run,
+		.operands = OPERANDS_OPTIONAL_NAME,
+		.formats = table_formats,
+		.groups = {&limit_options, &source_options, READING_OPTIONS},
+	},
+	{
+		.name = "lines",
+		.summary = "Time by source line",
+		.examples = "profctl lines myservice --last 5m --no-kernel",
+		.run = report_run,
+		.operands = OPERANDS_OPTIONAL_NAME,
+		.formats = table_formats,
+		.groups = {&limit_options, &source_options, READING_OPTIONS},
+	},
+	{
+		.name = "callers",
+		.summary = "One function's call sites, lines and callees",
+		.examples = "profctl callers myservice --function malloc\n"
+			    "profctl callers myservice --function db.c:lookup",
+		.run = report_run,
+		.operands = OPERANDS_OPTIONAL_NAME,
+		.formats = table_formats,
+		.groups = {OWN_OPTIONS({"function", "[FILE:]NAME",
+					.help = "The function to look at", .required = true,
+					.for_view = true}),
+			   &limit_options, &source_options, READING_OPTIONS},
+	},
+	{
+		.name = "hotpath",
+		.summary = "The call tree, where it is above 5% or another limit",
+		.examples = "profctl hotpath myservice --limit 2%",
+		.run = report_run,
+		.operands = OPERANDS_OPTIONAL_NAME,
+		.formats = table_formats,
+		.groups = {&limit_options, &source_options, READING_OPTIONS},
+	},
+	{
+		.name = "threads",
+		.summary = "Each thread's share",
+		.examples = "profctl threads myservice --last 1m",
+		.run = report_run,
+		.operands = OPERANDS_OPTIONAL_NAME,
+		.formats = table_formats,
+		.groups = {READING_OPTIONS},
+	},
+	{
+		.name = "diff",
+		.summary = "What grew and shrank since a baseline",
+		.examples = "profctl diff myservice --baseline 0-9 --slots 10-20\n"
+			    "profctl diff myservice --baseline 0-9 --slots 10-20 -o diff.svg",
+		.run = report_run,
+		.operands = OPERANDS_OPTIONAL_NAME,
+		.formats = WORDS("text", "tsv", "json", "svg"),
+		.groups = {OWN_OPTIONS({"baseline", "A-B",
+					.help = "The slots to compare the range with",
+					.required = true, .for_view = true}),
+			   &limit_options, READING_OPTIONS},
+	},
+	{
+		.name = "explain",
+		.summary = "Which slots were unusual, and why",
+		.examples = "profctl explain myservice --last 10m",
+		.run = report_run,
+		.operands = OPERANDS_OPTIONAL_NAME,
+		.formats = table_formats,
+		.groups = {READING_OPTIONS},
+	},
+	{
+		.name = "save",
+		.summary = "Write a range as one file, which --dir reads anywhere",
+		.examples = "profctl save myservice --last 10m -o incident.profd",
+		.run = report_run,
+		.operands = OPERANDS_OPTIONAL_NAME,
+		.formats = WORDS("profd"),
+		.groups = {OWN_OPTIONS({"output", "FILE", .help = "The file to write",
+					.letter = 'o', .required = true, .is_path = true}),
+			   &place_options, &range_options, &filter_options},
+	},
+	{
+		.section = "Check",
+		.name = "status",
+		.summary = "The targets, their losses, and what profd costs",
+		.examples = "profctl status\n"
+			    "profctl status myservice --format json",
+		.run = status_run,
+		.operands = OPERANDS_OPTIONAL_NAME,
+		.formats = table_formats,
+		.groups = {&output_options},
+	},
+	{
+		.name = "doctor",
+		.summary = "Whether this host can be profiled, and the remedy if not",
+		.examples = "sudo profctl doctor",
+		.run = doctor_run,
+		.formats = table_formats,
+		.groups = {&output_options},
+	},
+	{
+		.name = "help",
+		.summary = "A command's options and examples",
+		.examples = "profctl help dump",
+		.run = help_run,
+		.operands = OPERANDS_OPTIONAL_NAME,
+	},
+	{0},
+};
+
+const struct command *command_find(const char *name)
+{
+	for (const struct command *c = commands; c->name; c++)
+		if (strcmp(c->name, name) == 0)
+			return c;
+	return NULL;
+}

@@ -1,0 +1,37 @@
+/* profctl: controls profd and shows its history. Reports are computed by profd-query; this program
+ * does what must happen as the user: it lays out text, reads source lines and writes files. */
+#include <locale.h>
+#include <stdlib.h>
+
+#include "base/log.h"
+#include "cli/arguments.h"
+#include "cli/failure.h"
+#include "cli/help.h"
+#include "cli/progress.h"
+#include "cli/signals.h"
+
+#define EXIT_USAGE 2
+
+int main(int argc, char *argv[])
+{
+	/* Only the character set: numbers look the same in every locale. */
+	setlocale(LC_CTYPE, "");
+	signals_survive_closed_pipes();
+
+	g_autofree char *error = NULL;
+	struct arguments arguments;
+	int r = arguments_parse(argv + MIN(argc, 1), &arguments, &error);
+	if (r == 0)
+		r = (help_is_wanted(&arguments) ? help_run : arguments.command->run)(&arguments,
+										     &error);
+	arguments_clear(&arguments);
+	progress_clear();
+
+	if (r == -EINTR)
+		signals_die_as_interrupted();
+	/* A reader that has seen enough is no failure. */
+	if (r >= 0 || r == -EPIPE)
+		return MAX(r, 0);
+	log_error("%s", error ?: g_strerror(-r));
+	return r == -EUSAGE ? EXIT_USAGE : EXIT_FAILURE;
+}

@@ -1,0 +1,17 @@
+/* The commands that ask one Query and present its answer. */
+#pragma once
+
+#include "cli/destination.h"
+#include "cli/page.h"
+
+command_function report_run;
+
+/* Asks the daemon, or the folders of --dir, and puts the answer on the page. `dir` stands in for
+ * both unless it is NULL. Gives the last reply. */
+int report_ask(const struct arguments *a, const char *dir, json_t *question, struct page *page,
+	       json_t **ret, char **ret_error);
+/* The same, on a page of its own that goes to the destination. */
+int report_write(const struct arguments *a, const char *dir, json_t *question,
+		 struct destination *d, char **ret_error);
+/* report_run() with another default range, as question_build() takes it. */
+int report_run_newest(const struct arguments *a, unsigned n_newest, char **ret_error);

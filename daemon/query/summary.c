@@ -126,9 +126,8 @@ static char *remedy_for(const struct object *o, enum fault fault)
 		return g_strdup("build it with -g, or install its debug file");
 	if (!*o->package)
 		return g_strdup("it is stripped; install its debug file or set debuginfod_urls");
-	g_autofree char *package = g_strndup(o->package, strcspn(o->package, ":"));
-	return g_strdup_printf("install %s-%s", package,
-			       g_str_equal(package, "libc6") ? "dbg" : "dbgsym");
+	return g_strdup_printf("install %s-%s", o->package,
+			       g_str_equal(o->package, "libc6") ? "dbg" : "dbgsym");
 }
 
 static void list_culprits(const struct profile *p, enum fault fault, struct reply *reply)

@@ -1,0 +1,21 @@
+/* Puts a Query to the code of profd-query, within the test's process. */
+#pragma once
+
+#include "tests/unit/query/recording.h"
+
+/* Reads the scratch folder's roots in the order of their names. The parameters are the members of a
+ * JSON object, with ' for ". What comes back is valid until the next question, and has a line for:
+ *   a line         its text
+ *   a table's row  the cells that `keys` names, joined by "|", with "-" for an empty one, and then
+ *                  its style if `keys` has "style"
+ *   a remark       "# " and its text
+ *   a warning      "warning: " and its text
+ *   an error       "error: " and its message, or else its name
+ * and the bytes of an export as they are. */
+const char *ask(const struct scratch *scratch, const char *keys, const char *parameters);
+/* The same, but only the rows, bytes and error. */
+const char *ask_data(const struct scratch *scratch, const char *keys, const char *parameters);
+
+#define assert_has(text, part) check_has(text, part, true, __FILE__, __LINE__)
+#define assert_lacks(text, part) check_has(text, part, false, __FILE__, __LINE__)
+void check_has(const char *text, const char *part, bool wanted, const char *file, int line);

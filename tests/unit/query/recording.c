@@ -1,0 +1,150 @@
+#include "tests/unit/query/recording.h"
+
+#include <fcntl.h>
+
+#include "base/clock.h"
+#include "store/layout.h"
+#include "store/symbols_writer.h"
+
+#define CODE_BYTES 16
+
+static const struct object_id app_id = {{1}}, zlib_id = {{2}};
+
+static void start_slot(struct recording *r, uint64_t number)
+{
+	slot_free(r->slot);
+	slot_tables_free(r->tables);
+	r->tables = slot_tables_new();
+	r->slot = slot_new();
+	r->slot->summary = (struct slot_summary){
+		.number = number, .duration_ns = NSEC_PER_SEC, .active_ns = NSEC_PER_SEC};
+}
+
+struct recording *recording_new(const struct scratch *scratch, const char *name)
+{
+	struct recording *r = g_new(struct recording, 1);
+	*r = (struct recording){
+		.root = g_build_filename(scratch->path, name, NULL),
+		.target = "web",
+		.host = name,
+		.period_ns = 10 * NSEC_PER_MSEC,
+		.host_weight = 1,
+		.pid = 100,
+		.tid = 100,
+		.thread = "main",
+		.code = g_ptr_array_new_with_free_func(g_free),
+	};
+	assert_int_equal(history_open(r->root, &r->history), 0);
+	start_slot(r, 0);
+	return r;
+}
+
+void recording_free(struct recording *r)
+{
+	history_free(r->history);
+	slot_free(r->slot);
+	slot_tables_free(r->tables);
+	g_ptr_array_unref(r->code);
+	g_free(r->root);
+	g_free(r);
+}
+
+struct spelled {
+	const char *name, *file;
+	uint32_t line;
+};
+
+static struct spelled parse_frame(const char *text)
+{
+	const char *at = strchr(text, '@'), *colon = strrchr(text, ':');
+	if (!at)
+		return (struct spelled){g_intern_string(text), "", 0};
+	g_autofree char *name = g_strndup(text, at - text);
+	g_autofree char *file = g_strndup(at + 1, colon - at - 1);
+	return (struct spelled){g_intern_string(name), g_intern_string(file), atoi(colon + 1)};
+}
+
+static struct slot_frame make_frame(struct recording *r, const char *text)
+{
+	struct slot_tables *t = r->tables;
+	struct spelled s = parse_frame(text);
+	if (g_str_equal(text, "?"))
+		return (struct slot_frame){0x40, FRAME_NATIVE,
+					   .object =
+						   slot_add_object(t, &zlib_id, "/lib/libz.so.1")};
+	if (g_str_has_suffix(text, "_[k]")) {
+		g_autofree char *name = g_strndup(text, strlen(text) - strlen("_[k]"));
+		return (struct slot_frame){.kind = FRAME_KERNEL, .name = slot_add_string(t, name)};
+	}
+	if (g_str_has_suffix(s.file, ".py"))
+		return (struct slot_frame){.kind = FRAME_PYTHON,
+					   .name = slot_add_string(t, s.name),
+					   .file = slot_add_string(t, s.file),
+					   .line = s.line,
+					   .first_line = s.line / 10 * 10};
+	guint index = r->code->len;
+	if (!g_ptr_array_find_with_equal_func(r->code, text, g_str_equal, &index))
+		g_ptr_array_add(r->code, g_strdup(text));
+	return (struct slot_frame){(index + 1) * CODE_BYTES, FRAME_NATIVE,
+				   .object = slot_add_object(t, &app_id, "/bin/app")};
+}
+
+void recording_add(struct recording *r, unsigned n_samples, const char *stack)
+{
+	struct slot_thread thread = {r->pid, r->tid, slot_add_string(r->tables, r->thread),
+				     slot_add_string(r->tables, "app")};
+	struct slot_sample sample = {.weight_ns = r->wait_ns ?: r->period_ns,
+				     .thread = slot_add_thread(r->tables, &thread),
+				     .kind = r->wait_ns ? SAMPLE_WAIT : SAMPLE_CPU,
+				     .end = r->end};
+	g_auto(GStrv) frames = g_strsplit(stack, ";", -1);
+	for (char **text = frames; *text; text++) {
+		struct slot_frame frame = make_frame(r, *text);
+		sample.node =
+			slot_add_node(r->tables, sample.node, slot_add_frame(r->tables, &frame));
+	}
+	for (unsigned i = 0; i < n_samples; i++)
+		slot_add_sample(r->slot, &sample);
+	r->slot->summary.cpu_ns += r->wait_ns ? 0 : n_samples * r->period_ns;
+}
+
+static void write_symbols(struct recording *r, const struct object_id *id, GPtrArray *code,
+			  struct symbols_head head)
+{
+	auto_close int dir_fd = history_open_symbols(r->history, r->target);
+	g_autofree char *name = layout_symbols_name(id);
+	auto_close int fd = openat(dir_fd, name, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0644);
+	g_autofree struct symbols_scope *scopes = g_new0(struct symbols_scope, code->len);
+	auto_free(symbols_writer) w = symbols_writer_new(fd);
+	for (guint i = 0; i < code->len; i++) {
+		struct spelled s = parse_frame(code->pdata[i]);
+		uint64_t address = (i + 1) * CODE_BYTES;
+		scopes[i] = (struct symbols_scope){NULL, s.name,  s.file,
+						   "",   address, .first_line = s.line / 10 * 10};
+		symbols_writer_add(w, &(struct symbols_row){address, &scopes[i], s.file, s.line});
+		head.flags |= s.line ? SYMBOLS_HAS_LINES : 0;
+	}
+	head.n_segments = 1;
+	head.segments[0].size = UINT32_MAX;
+	assert_int_equal(symbols_writer_finish(w, &head), 0);
+}
+
+void recording_next(struct recording *r)
+{
+	struct slot_summary *s = &r->slot->summary;
+	s->start_wall_ns = (int64_t)((RECORDING_START_S + s->number) * NSEC_PER_SEC);
+	s->period_ns = r->period_ns;
+	s->host_weight = r->host_weight;
+	struct pack_label label = {r->target, r->host};
+	assert_int_equal(history_add_slot(r->history, &label, r->tables, r->slot), 0);
+
+	if (r->n_saved != r->code->len || !s->number) {
+		g_autoptr(GPtrArray) none = g_ptr_array_new();
+		write_symbols(r, &app_id, r->code,
+			      (struct symbols_head){"/bin/app", "", .flags = SYMBOLS_HAS_SYMTAB});
+		write_symbols(r, &zlib_id, none,
+			      (struct symbols_head){"/lib/libz.so.1", .package = "zlib1g"});
+		r->n_saved = r->code->len;
+	}
+	start_slot(r, s->number + 1);
+}

@@ -1,0 +1,41 @@
+/* Made-up history for the tests of profd-query, written by the store's own writers. */
+#pragma once
+
+#include "store/history.h"
+#include "tests/unit/unit.h"
+
+#define RECORDING_START_S 1800000000
+
+struct recording {
+	char *root;
+	const char *target, *host;
+	/* These hold for what is added next. They start as 100 Hz on a host of weight 1, and as
+	 * whole CPU stacks of the thread "main", which is 100 in process "app", 100. */
+	uint64_t period_ns, host_weight;
+	uint32_t pid, tid;
+	const char *thread;
+	enum stack_end end;
+	uint64_t wait_ns; /* Unless it is 0, samples are waits of this length. */
+
+	struct slot *slot; /* The one in hand. It lasts a second, all of it active. */
+	struct slot_tables *tables;
+	struct history *history;
+	GPtrArray *code; /* The native frames, as they were spelled. */
+	guint n_saved;
+};
+
+/* Starts the target "web" on the host `name`, in a root of that name. */
+struct recording *recording_new(const struct scratch *scratch, const char *name);
+void recording_free(struct recording *r);
+DEFINE_AUTO_FREE(recording)
+
+/* Adds samples to the slot in hand, and their time to the kernel's count. Frames are joined by ";",
+ * outermost first, and each is one of:
+ *   name             in /bin/app, without debug data
+ *   name@file:line   in /bin/app; the function starts at the multiple of 10 below that line
+ *   name@file.py:3   Python
+ *   name_[k]         in the kernel
+ *   ?                in /lib/libz.so.1, of the package zlib1g, which has no symbols */
+void recording_add(struct recording *r, unsigned n_samples, const char *stack);
+/* Writes the slot in hand, and the symbols so far, and starts the next. */
+void recording_next(struct recording *r);

@@ -9,7 +9,7 @@
 #include "query/export/web_data.h"
 #include "query/views.h"
 
-/* An entry takes about 3 bytes of the page and 30 of the browser's memory. */
+/* An entry takes about 4 bytes of the page. */
 #define WANTED_ENTRIES 3000000
 #define MAX_ENTRIES 10000000
 
@@ -48,13 +48,7 @@ static void add_columns(struct web_data *d, const struct time_grid *grid)
 	WEB_DATA_COLUMN(d, "milliticks", n, i, llround(c[i].exposure.n_ticks * 1000));
 }
 
-/* Nearly always an entry's time is its count of the usual weight, which then need not be said. */
-static uint64_t unusual_time(const struct grid_entry *e, uint64_t usual_ns)
-{
-	return e->time_ns == e->n_samples * usual_ns ? 0 : e->time_ns + 1;
-}
-
-static void add_entries(struct web_data *d, const struct profile *p, const struct time_grid *grid)
+static void add_entries(struct web_data *d, const struct time_grid *grid)
 {
 	const struct grid_entry *e = (const struct grid_entry *)grid->entries->data;
 	size_t n = grid->entries->len, n_cells = (size_t)grid->columns->len * grid->n_rows;
@@ -65,8 +59,13 @@ static void add_entries(struct web_data *d, const struct profile *p, const struc
 	WEB_DATA_COLUMN(d, "thread", n, i, e[i].thread);
 	WEB_DATA_COLUMN(d, "node", n, i, e[i].node);
 	WEB_DATA_COLUMN(d, "count", n, i, e[i].n_samples);
-	WEB_DATA_COLUMN(d, "usual_weight", 1, i, p->period_ns);
-	WEB_DATA_COLUMN(d, "unusual_time", n, i, unusual_time(&e[i], p->period_ns));
+
+	/* Nearly always each sample has the same weight, and the extra times are all 0. */
+	uint64_t weight_ns = n ? UINT64_MAX : 0;
+	for (size_t i = 0; i < n; i++)
+		weight_ns = MIN(weight_ns, e[i].time_ns / e[i].n_samples);
+	WEB_DATA_COLUMN(d, "weight", 1, i, weight_ns);
+	WEB_DATA_COLUMN(d, "extra_time", n, i, e[i].time_ns - e[i].n_samples * weight_ns);
 }
 
 static void write_element(struct reply *reply, const char *tag, const char *class, const char *text)
@@ -118,7 +117,7 @@ int export_html(const struct query *q, const struct profile *p)
 	add_tree(d, p, tree);
 	add_threads(d, p);
 	add_columns(d, grid);
-	add_entries(d, p, grid);
+	add_entries(d, grid);
 	g_autofree char *data = web_data_text(d);
 	write_page(q, p, data);
 	return 0;

@@ -59,18 +59,31 @@ static double box_width(const struct graph *g, const struct box *box)
 	return size > 0 ? (WIDTH - 2 * MARGIN) * size / box_size(g, g->boxes) : 0;
 }
 
+/* As fitLabel() in assets/flame_graph.js: a name that is too long loses its outer scopes first. */
+static char *fit_label(const char *label, long room)
+{
+	const char *rest = label;
+	while (g_utf8_strlen(rest, -1) + (rest > label) > room) {
+		size_t length = strspn(rest, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_");
+		if (!length || !g_str_has_prefix(rest + length, "::"))
+			break;
+		rest += length + strlen("::");
+	}
+	g_autofree char *text = g_strconcat(rest > label ? "…" : "", rest, NULL);
+	if (g_utf8_strlen(text, -1) <= room)
+		return g_steal_pointer(&text);
+	*g_utf8_offset_to_pointer(text, room - 1) = '\0';
+	return g_strconcat(text, "…", NULL);
+}
+
 static void write_label(struct reply *reply, const char *label, double x, unsigned y, double width)
 {
 	long room = (long)((width - 2 * LABEL_PADDING) / CHARACTER_WIDTH);
-	g_autofree char *shortened = NULL;
-	if (g_utf8_strlen(label, -1) > room) {
-		if (room < 3)
-			return;
-		g_autofree char *start = g_utf8_substring(label, 0, room - 1);
-		shortened = g_strconcat(start, "…", NULL);
-	}
+	if (room < 3)
+		return;
+	g_autofree char *text = fit_label(label, room);
 	g_autofree char *place = g_strdup_printf("x='%.1f' y='%.1f'", x + LABEL_PADDING, y + 13.5);
-	write_text(reply, place, shortened ?: label);
+	write_text(reply, place, text);
 }
 
 static void open_plain_box(const struct graph *g, const struct box *box, const struct function *f,

@@ -71,15 +71,27 @@ uint32_t web_data_function(struct web_data *d, const struct profile *p, const st
 	return index;
 }
 
-void web_data_begin_column(struct web_data *d, const char *name, size_t n_values)
+/* The script uses the bytes where they lie, as a typed array: decoding millions of varints would
+ * take longer than all else that it does. Values that need 8 bytes are doubles. */
+void web_data_add_column(struct web_data *d, const char *name, const uint64_t *values, size_t n)
 {
-	json_array_append_new(json_object_get(d->fields, "columns"), json_string(name));
-	web_data_put(d, n_values);
-}
+	uint64_t largest = 0;
+	for (size_t i = 0; i < n; i++)
+		largest = MAX(largest, values[i]);
+	size_t width = 1;
+	while (width < sizeof(double) && largest >> (8 * width))
+		width *= 2;
 
-void web_data_put(struct web_data *d, uint64_t value)
-{
-	buffer_varint(d->numbers, value);
+	buffer_uint(d->numbers, 0, -d->numbers->len % width);
+	json_array_append_new(json_object_get(d->fields, "columns"),
+			      json_pack("[sIII]", name, (json_int_t)width,
+					(json_int_t)d->numbers->len, (json_int_t)n));
+	for (size_t i = 0; i < n; i++) {
+		uint64_t bits = values[i];
+		if (width == sizeof(double))
+			memcpy(&bits, &(double){(double)values[i]}, sizeof(bits));
+		buffer_uint(d->numbers, bits, width);
+	}
 }
 
 static int append_inert(const char *json, size_t size, void *text)

@@ -18,14 +18,14 @@ DEFINE_AUTO_FREE(web_data)
 uint32_t web_data_function(struct web_data *d, const struct profile *p, const struct function *f);
 
 /* Adds an array of numbers below 2^53. `value` is evaluated for each `i` below `n`. */
-#define WEB_DATA_COLUMN(d, name, n, i, value)        \
-	do {                                         \
-		web_data_begin_column(d, name, n);   \
-		for (size_t i = 0; (i) < (n); (i)++) \
-			web_data_put(d, value);      \
+#define WEB_DATA_COLUMN(d, name, n, i, value)                            \
+	do {                                                             \
+		g_autofree uint64_t *column_values = g_new(uint64_t, n); \
+		for (size_t i = 0; (i) < (n); (i)++)                     \
+			column_values[i] = (value);                      \
+		web_data_add_column(d, name, column_values, n);          \
 	} while (0)
-void web_data_begin_column(struct web_data *d, const char *name, size_t n_values);
-void web_data_put(struct web_data *d, uint64_t value);
+void web_data_add_column(struct web_data *d, const char *name, const uint64_t *values, size_t n);
 
 /* The caller g_free()s it. */
 char *web_data_text(struct web_data *d);

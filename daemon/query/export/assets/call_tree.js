@@ -4,8 +4,8 @@
 class CallTree {
   /**
    * @param {Func[]} functions
-   * @param {Float64Array} depths
-   * @param {Float64Array} functionOfNode
+   * @param {Numbers} depths
+   * @param {Numbers} functionOfNode
    */
   constructor(functions, depths, functionOfNode) {
     this.functions = functions;
@@ -41,16 +41,16 @@ class CallTree {
 class Costs {
   /**
    * @param {CallTree} tree
-   * @param {Float64Array} selfTime Nanoseconds, by node.
-   * @param {Float64Array} selfCount Samples, by node.
+   * @param {Numbers} selfTime Nanoseconds, by node.
+   * @param {Numbers} selfCount Samples, by node.
    * @param {Exposure} exposure
    */
   constructor(tree, selfTime, selfCount, exposure) {
     this.selfTime = selfTime;
     this.selfCount = selfCount;
     this.exposure = exposure;
-    this.time = selfTime.slice();
-    this.count = selfCount.slice();
+    this.time = new Float64Array(selfTime);
+    this.count = new Float64Array(selfCount);
     for (let node = tree.size - 1; node > 0; node--) {
       this.time[tree.parent[node]] += this.time[node];
       this.count[tree.parent[node]] += this.count[node];

@@ -1,11 +1,12 @@
 // Reads the data that web_data.c embeds.
 
+const ARRAY_OF_WIDTH = { 1: Uint8Array, 2: Uint16Array, 4: Uint32Array, 8: Float64Array };
+
 /**
- * Each column is its length and then its values, all as varints.
  * @param {Embedded} embedded
  * @returns {Promise<Columns>}
  */
-async function unpackColumns({ columns: names, packed }) {
+async function unpackColumns({ columns, packed }) {
   const text = atob(packed);
   const deflated = new Uint8Array(text.length);
   for (let i = 0; i < text.length; i++) deflated[i] = text.charCodeAt(i);
@@ -14,24 +15,9 @@ async function unpackColumns({ columns: names, packed }) {
   const writer = inflater.writable.getWriter();
   const sent = writer.write(deflated).then(() => writer.close());
   const [buffer] = await Promise.all([new Response(inflater.readable).arrayBuffer(), sent]);
-  const bytes = new Uint8Array(buffer);
-
-  let at = 0;
-  const next = () => {
-    // Shifts would stop at 32 bits.
-    for (let value = 0, scale = 1; ; scale *= 128) {
-      const byte = bytes[at++];
-      value += (byte & 127) * scale;
-      if (!(byte & 128)) return value;
-    }
-  };
-  /** @type {Columns} */
-  const columns = {};
-  for (const name of names) {
-    const column = (columns[name] = new Float64Array(next()));
-    for (let i = 0; i < column.length; i++) column[i] = next();
-  }
-  return columns;
+  return Object.fromEntries(
+    columns.map(([name, width, at, n]) => [name, new ARRAY_OF_WIDTH[width](buffer, at, n)]),
+  );
 }
 
 async function loadData() {

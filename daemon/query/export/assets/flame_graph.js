@@ -6,6 +6,7 @@ const CHARACTER_WIDTH = 6.7;
 const LABEL_PADDING = 4;
 /** Neighbours that are narrower than this are drawn as one faint box. */
 const MIN_BOX_WIDTH = 2;
+const OUTER_SCOPE = /^…?\w+::/;
 
 /** @type {Func} */
 const ALL = { label: "all", kind: "marker", shade: 0, place: "" };
@@ -45,13 +46,15 @@ function layOutBoxes(focus, fullWidth) {
 }
 
 /**
+ * The end of "a::b::c<d::e>" tells most, so a name that is too long loses its outer scopes first.
  * @param {string} label
- * @param {number} width
+ * @param {number} room In characters.
  */
-function fitLabel(label, width) {
-  const room = Math.floor((width - 2 * LABEL_PADDING) / CHARACTER_WIDTH);
-  if (label.length <= room) return label;
-  return room < 3 ? "" : `${Array.from(label).slice(0, room - 1).join("")}…`;
+function fitLabel(label, room) {
+  if (room < 3) return "";
+  while (label.length > room && OUTER_SCOPE.test(label)) label = label.replace(OUTER_SCOPE, "…");
+  const characters = Array.from(label);
+  return characters.length <= room ? label : `${characters.slice(0, room - 1).join("")}…`;
 }
 
 class FlameGraph {
@@ -161,7 +164,7 @@ class FlameGraph {
     if (this.search.functions?.[frame.func]) classes.push("match");
     if (isAboveFocus) classes.push("above");
     const group = svg("g", { class: classes.join(" "), "aria-label": f.label }, rect);
-    const label = fitLabel(f.label, width);
+    const label = fitLabel(f.label, Math.floor((width - 2 * LABEL_PADDING) / CHARACTER_WIDTH));
     if (label) group.append(svg("text", { x: x + LABEL_PADDING, y: y + 13.5 }, label));
     return group;
   }

@@ -34,8 +34,9 @@ class Recording {
     this.thread = columns.thread;
     this.node = columns.node;
     this.count = columns.count;
-    const [time, weight] = [(this.time = columns.unusual_time), columns.usual_weight[0]];
-    for (let i = 0; i < time.length; i++) time[i] = time[i] ? time[i] - 1 : this.count[i] * weight;
+    /** An entry's time is count * weight + extraTime. */
+    this.weight = columns.weight[0];
+    this.extraTime = columns.extra_time;
 
     const kindOfFunction = tree.functions.map((f) => KINDS.indexOf(f.kind));
     this.kindOfNode = new Uint8Array(tree.size).map((_, node) => kindOfFunction[tree.func[node]]);
@@ -59,7 +60,7 @@ class Recording {
 
   /**
    * Adds up a quantity of the columns. One that is partly in the span counts in part.
-   * @param {Float64Array} values
+   * @param {Numbers} values
    * @param {Span} span
    */
   sum(values, { from, to }) {
@@ -76,12 +77,12 @@ class Recording {
    * @param {Uint8Array} isShown By thread.
    */
   costs(span, isShown) {
-    const { thread, node, time, count } = this;
+    const { thread, node, count, weight, extraTime } = this;
     const selfTime = new Float64Array(this.tree.size);
     const selfCount = new Float64Array(this.tree.size);
     for (let i = this.firstEntry[span.from], end = this.firstEntry[span.to]; i < end; i++) {
       if (!isShown[thread[i]]) continue;
-      selfTime[node[i]] += time[i];
+      selfTime[node[i]] += count[i] * weight + extraTime[i];
       selfCount[node[i]] += count[i];
     }
     return new Costs(this.tree, selfTime, selfCount, {
@@ -92,10 +93,10 @@ class Recording {
 
   /** @param {Span} span */
   timeByThread(span) {
-    const { thread, time } = this;
+    const { thread, count, weight, extraTime } = this;
     const times = new Float64Array(this.threads.length);
     for (let i = this.firstEntry[span.from], end = this.firstEntry[span.to]; i < end; i++)
-      times[thread[i]] += time[i];
+      times[thread[i]] += count[i] * weight + extraTime[i];
     return times;
   }
 
@@ -106,7 +107,7 @@ class Recording {
    * @returns {Activity}
    */
   activity(isShown, isFound) {
-    const { thread, node, time, firstEntry, kindOfNode } = this;
+    const { thread, node, count, weight, extraTime, firstEntry, kindOfNode } = this;
     const all = new Float64Array(this.whole.to);
     const found = isFound && new Float64Array(this.whole.to);
     const byKind = KINDS.map(() => new Float64Array(this.nColumns));
@@ -114,9 +115,10 @@ class Recording {
       const column = this.columnOf(cell);
       for (let i = firstEntry[cell]; i < firstEntry[cell + 1]; i++) {
         if (!isShown[thread[i]]) continue;
-        all[cell] += time[i];
-        byKind[kindOfNode[node[i]]][column] += time[i];
-        if (found && isFound[node[i]]) found[cell] += time[i];
+        const time = count[i] * weight + extraTime[i];
+        all[cell] += time;
+        byKind[kindOfNode[node[i]]][column] += time;
+        if (found && isFound[node[i]]) found[cell] += time;
       }
     }
     return { all, found, byKind };

@@ -2,6 +2,8 @@
 
 const MAX_FUNCTION_ROWS = 14;
 const MAX_THREAD_ROWS = 200;
+/** In characters, for page.css's width of the lists. */
+const NAME_ROOM = 30;
 
 /**
  * Fills a list with buttons. The keyboard's focus stays on the row that had it.
@@ -61,7 +63,7 @@ function showFunctions({ tree, now, before }, search) {
   const ranked = candidates.filter(({ size }) => size).sort((a, b) => b.size - a.size);
 
   const rows = ranked.slice(0, MAX_FUNCTION_ROWS).map(({ func, sum, change, size }) => ({
-    name: func.label,
+    name: fitLabel(func.label, NAME_ROOM),
     note: "",
     title: `${func.label}\n${func.place}`,
     values: change

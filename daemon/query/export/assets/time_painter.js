@@ -141,8 +141,10 @@ class TimePainter {
       for (let cell = first * nRows; cell < end * nRows; cell++)
         rates[(cell % nRows) * nBars + bar] += cells[cell] / rowLength;
     }
-    // At least a core and a half, so that one busy thread is orange and not the deepest red.
-    const hottest = rates.reduce((a, b) => Math.max(a, b), this.axis.columnsPerBar > 1 ? 0 : 1.5);
+    // A steady load is mild, however high. The deepest colour is kept for what stands out.
+    const busy = rates.filter((rate) => rate > 0);
+    const usual = sumOf(busy, 0, busy.length) / busy.length;
+    const hottest = busy.reduce((a, b) => Math.max(a, b), (this.activity.found ? 1.3 : 2) * usual);
 
     const colours = this.heatColours();
     const small = newCanvas(nBars, nRows);
@@ -185,7 +187,7 @@ class TimePainter {
 }
 
 /**
- * @param {Float64Array} values
+ * @param {Numbers} values
  * @param {number} from
  * @param {number} to
  */

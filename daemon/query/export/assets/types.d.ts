@@ -4,7 +4,7 @@
 interface Embedded {
   measure: "CPU" | "waiting" | "wall";
   functions: [label: string, kind: Kind, shade: number, place: string][];
-  columns: string[];
+  columns: [name: string, width: 1 | 2 | 4 | 8, offset: number, length: number][];
   packed: string;
 }
 
@@ -24,8 +24,10 @@ interface Func {
   place: string;
 }
 
-/** Arrays of numbers, by the names that svg.c and html.c give them. */
-type Columns = Record<string, Float64Array>;
+type Numbers = Uint8Array | Uint16Array | Uint32Array | Float64Array;
+
+/** By the names that svg.c and html.c give them. */
+type Columns = Record<string, Numbers>;
 
 /** Nanoseconds, and the samples that they were estimated from. */
 interface Cost {

@@ -40,7 +40,7 @@ class Browser:
         # Chromium's own sandbox refuses to start as root.
         for flag in FLAGS + ["--no-sandbox"] * (os.geteuid() == 0):
             options.add_argument(flag)
-        options.set_capability("goog:loggingPrefs", {"browser": "WARNING"})
+        options.set_capability("goog:loggingPrefs", {"browser": "SEVERE"})
         service = webdriver.chrome.service.Service(shutil.which("chromedriver") or "chromedriver")
         self.driver = webdriver.Chrome(service=service, options=options)
         self.driver.set_script_timeout(TIMEOUT_S)

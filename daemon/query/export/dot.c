@@ -4,6 +4,7 @@
 
 #include "query/export/call_graph.h"
 #include "query/export/caption.h"
+#include "query/view/cells.h"
 #include "query/views.h"
 #include "query/wording.h"
 
@@ -121,6 +122,9 @@ static void write_edge(const struct profile *p, const struct call_edge *e, struc
 int export_dot(const struct query *q, const struct profile *p)
 {
 	double limit_percent = DEFAULT_LIMIT_PERCENT;
+	int r = request_option(q->request, "limit") ? cells_limit(q, 0, &limit_percent) : 0;
+	if (r < 0)
+		return r;
 	auto_free(call_graph) graph =
 		call_graph_new(p, (uint64_t)ceil((double)p->time_ns * limit_percent / 100));
 	write_heading(q, p, graph);

@@ -156,7 +156,7 @@ struct time_grid *time_grid_new(const struct profile *p, const struct call_tree 
 		if (row_counts[i] > 1 && column_ns / row_counts[i] < min_row_ns)
 			continue;
 		join_entries(g, row_counts[i]);
-		if (g->entries->len <= wanted_entries)
+		if (MAX(g->entries->len, (size_t)g->columns->len * g->n_rows) <= wanted_entries)
 			break;
 	}
 	return g;

@@ -3,8 +3,8 @@
  * With one source a column is a slot, so a selection equals --slots and a step of the clock mixes
  * nothing up. Several sources have slots at different times, and share columns of wall time.
  *
- * The samples of one cell, thread and stack are one entry. Rows get longer until the entries are
- * few enough for a browser: the page loses detail in time, and never a sample. */
+ * The samples of one cell, thread and stack are one entry. Rows get longer until entries and
+ * cells are few enough for a browser: the page loses detail in time, and never a sample. */
 #pragma once
 
 #include "query/call_tree.h"

@@ -24,7 +24,7 @@ static const char *const style_names[] = {
 	[STYLE_PLAIN] = NULL,        [STYLE_HEADING] = "heading", [STYLE_DIM] = "dim",
 	[STYLE_BRIGHT] = "bright",   [STYLE_GREEN] = "green",     [STYLE_YELLOW] = "yellow",
 	[STYLE_MAGENTA] = "magenta", [STYLE_RED] = "red",         [STYLE_BRIGHT_RED] = "bright_red",
-	[STYLE_BLUE] = "blue",
+	[STYLE_BLUE] = "blue",       [STYLE_COMMAND] = "command",
 };
 
 static const char *const type_names[] = {
@@ -135,6 +135,11 @@ void reply_line(struct reply *r, enum style style, const char *format, ...)
 	FORMAT_TEXT(text, format);
 	add_span(r, style, "text", json_text(text));
 	reply_blank_line(r);
+}
+
+void reply_command(struct reply *r, const char *command)
+{
+	reply_line(r, STYLE_COMMAND, "  %s", command);
 }
 
 void reply_table(struct reply *r, const struct column columns[], size_t n_columns)

@@ -22,6 +22,7 @@ enum style {
 	STYLE_RED,
 	STYLE_BRIGHT_RED,
 	STYLE_BLUE,
+	STYLE_COMMAND,
 };
 
 /* What a cell of each type holds is in the comment. */
@@ -60,6 +61,9 @@ void reply_blank_line(struct reply *r);
 /* The same piece by piece: reply_line() adds the last piece. */
 void reply_span(struct reply *r, enum style style, const char *format, ...) G_GNUC_PRINTF(3, 4);
 void reply_time_span(struct reply *r, enum style style, int64_t wall_ns);
+
+/* An indented command for the user to paste, which the client never wraps. */
+void reply_command(struct reply *r, const char *command);
 
 /* Starts a table. An answer in tsv or json has one table. */
 void reply_table(struct reply *r, const struct column columns[], size_t n_columns);

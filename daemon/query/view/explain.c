@@ -136,9 +136,9 @@ static void describe_finding(const struct report *r, const struct finding *f)
 	g_autofree char *callers = callers_command(r, f, &f->largest);
 	g_autofree char *diff = diff_command(r, &f->largest);
 	if (callers)
-		reply_line(reply, STYLE_BRIGHT, "  %s", callers);
+		reply_command(reply, callers);
 	if (diff)
-		reply_line(reply, STYLE_BRIGHT, "  %s", diff);
+		reply_command(reply, diff);
 }
 
 static void describe_calm(const struct report *r)

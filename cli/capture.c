@@ -20,7 +20,7 @@ int capture_run(const char *const argv[], const GString *input, GString *output,
 	if (!g_spawn_async_with_pipes_and_fds(
 		    NULL, argv, NULL, G_SPAWN_SEARCH_PATH | G_SPAWN_DO_NOT_REAP_CHILD, NULL, NULL,
 		    input_fd, -1, -1, NULL, NULL, 0, &pid, NULL, &output_fd, NULL, &error))
-		return fail(ret_error, EIO, "%s.", error->message);
+		return fail_with(ret_error, EIO, "%s.", error->message);
 
 	g_autofree char *bytes = NULL;
 	size_t size;
@@ -28,7 +28,8 @@ int capture_run(const char *const argv[], const GString *input, GString *output,
 	close_fd(&output_fd);
 	TEMP_FAILURE_RETRY(waitpid(pid, &status, 0));
 	if (r < 0)
-		return fail(ret_error, -r, "Cannot read from %s: %s.", argv[0], g_strerror(-r));
+		return fail_with(ret_error, -r, "Cannot read from %s: %s.", argv[0],
+				 g_strerror(-r));
 	g_string_append_len(output, bytes, (gssize)size);
 	return status;
 }

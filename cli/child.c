@@ -32,7 +32,8 @@ int child_fork(char *const argv[], struct child **ret, char **ret_error)
 	auto_close int ours = pair[0];
 	auto_close int theirs = pair[1];
 	if (pid < 0)
-		return fail(ret_error, errno, "Cannot start a process: %s.", g_strerror(errno));
+		return fail_with(ret_error, errno, "Cannot start a process: %s.",
+				 g_strerror(errno));
 	if (pid == 0) {
 		close(ours);
 		wait_at_gate(theirs, argv);

@@ -63,15 +63,16 @@ static int fail_for_access(const char *path, char **ret_error)
 	struct stat st;
 	const struct group *group = stat(path, &st) == 0 ? getgrgid(st.st_gid) : NULL;
 	if (!group || group->gr_gid == 0)
-		return fail(
+		return fail_with(
 			ret_error, EACCES,
 			"You may not use %s. Run this as root, or as a member of the group that "
 			"the key `group` in profd.yaml names.",
 			path);
-	return fail(ret_error, EACCES,
-		    "You may not use %s. Run this as root, or join the group %s and log in again: "
-		    "sudo usermod -aG %s $USER",
-		    path, group->gr_name, group->gr_name);
+	return fail_with(
+		ret_error, EACCES,
+		"You may not use %s. Run this as root, or join the group %s and log in again: "
+		"sudo usermod -aG %s $USER",
+		path, group->gr_name, group->gr_name);
 }
 
 static int connect_to(struct client *c, const char *path, char **ret_error)
@@ -87,11 +88,12 @@ static int connect_to(struct client *c, const char *path, char **ret_error)
 	if (errno == EACCES || errno == EPERM)
 		return fail_for_access(path, ret_error);
 	if (errno == ENOENT || errno == ECONNREFUSED)
-		return fail(ret_error, ENOTCONN,
-			    "profd is not running: nothing listens on %s. Start it with `systemctl "
-			    "start profd`, or read its history with --dir.",
-			    path);
-	return fail(ret_error, errno, "Cannot connect to %s: %s.", path, g_strerror(errno));
+		return fail_with(
+			ret_error, ENOTCONN,
+			"profd is not running: nothing listens on %s. Start it with `systemctl "
+			"start profd`, or read its history with --dir.",
+			path);
+	return fail_with(ret_error, errno, "Cannot connect to %s: %s.", path, g_strerror(errno));
 }
 
 static GByteArray *encode_call(const char *method, json_t *parameters, bool more)
@@ -123,7 +125,8 @@ static int open_place(const char *path, char **ret_error)
 		return fd;
 	const char *remedy =
 		errno == EACCES ? " Run this as root, or ask profd: leave out --dir." : "";
-	return fail(ret_error, errno, "Cannot read %s: %s.%s", path, g_strerror(errno), remedy);
+	return fail_with(ret_error, errno, "Cannot read %s: %s.%s", path, g_strerror(errno),
+			 remedy);
 }
 
 static int call_helper(struct client *c, char *const dirs[], json_t *parameters, char **ret_error)
@@ -157,8 +160,8 @@ static int call_helper(struct client *c, char *const dirs[], json_t *parameters,
 			      fds->len, NULL, &c->helper);
 	if (r < 0) {
 		g_autofree char *path = spawn_path("profd-query");
-		return fail(ret_error, -r, "Cannot run %s: %s. Install profd again.", path,
-			    g_strerror(-r));
+		return fail_with(ret_error, -r, "Cannot run %s: %s. Install profd again.", path,
+				 g_strerror(-r));
 	}
 	return 0;
 }
@@ -177,15 +180,15 @@ int client_query(const char *socket, char *const dirs[], json_t *parameters, str
 static int fail_for_hangup(struct client *c, char **ret_error)
 {
 	if (!c->helper)
-		return fail(ret_error, ENOTCONN,
-			    "profd hung up before its answer was complete. Its log says why: "
-			    "journalctl -u profd");
+		return fail_with(ret_error, ENOTCONN,
+				 "profd hung up before its answer was complete. Its log says why: "
+				 "journalctl -u profd");
 	int status = 0;
 	TEMP_FAILURE_RETRY(waitpid(c->helper, &status, 0));
 	c->helper = 0;
-	return fail(ret_error, EIO, "profd-query ended before its answer was complete%s%s.",
-		    WIFSIGNALED(status) ? ": " : "",
-		    WIFSIGNALED(status) ? g_strsignal(WTERMSIG(status)) : "");
+	return fail_with(ret_error, EIO, "profd-query ended before its answer was complete%s%s.",
+			 WIFSIGNALED(status) ? ": " : "",
+			 WIFSIGNALED(status) ? g_strsignal(WTERMSIG(status)) : "");
 }
 
 static int read_more(struct client *c, char **ret_error)
@@ -195,8 +198,8 @@ static int read_more(struct client *c, char **ret_error)
 	     !signals_interrupted() && poll(&wanted, 1, PATIENCE_MS) <= 0;) {
 		waited_ms += PATIENCE_MS;
 		if (waited_ms >= STATUS_TIMEOUT_MS && g_str_equal(c->method, "Status"))
-			return fail(ret_error, ETIMEDOUT,
-				    "profd does not answer. See `systemctl status profd`.");
+			return fail_with(ret_error, ETIMEDOUT,
+					 "profd does not answer. See `systemctl status profd`.");
 		progress_show(g_str_equal(c->method, "Query") ? "Working" : "Waiting for profd", 0,
 			      0);
 	}
@@ -217,20 +220,20 @@ static int fail_for_error(const struct client *c, const char *name, json_t *para
 	const char *message = json_string_value(json_object_get(parameters, "message"));
 	if (g_str_equal(name, "org.varlink.service.PermissionDenied")) {
 		bool reads = g_str_equal(c->method, "Query") || g_str_equal(c->method, "Status");
-		return fail(ret_error, EACCES, "%s Run this with sudo.",
-			    reads ? "Only root and the socket's group may read profiles."
-				  : "Only root may change what profd records.");
+		return fail_with(ret_error, EACCES, "%s Run this with sudo.",
+				 reads ? "Only root and the socket's group may read profiles."
+				       : "Only root may change what profd records.");
 	}
 	if (message)
-		return fail(ret_error,
-			    g_str_has_prefix(name, PROFD_INTERFACE ".NoSuch") ? ENODATA : EIO, "%s",
-			    message);
+		return fail_with(ret_error,
+				 g_str_has_prefix(name, PROFD_INTERFACE ".NoSuch") ? ENODATA : EIO,
+				 "%s", message);
 
 	const char *detail =
 		json_string_value(json_object_iter_value(json_object_iter(parameters)));
-	return fail(ret_error, EPROTO,
-		    "profd refused the request: %s%s%s. If profd was upgraded, restart it.", name,
-		    detail ? " " : "", detail ?: "");
+	return fail_with(ret_error, EPROTO,
+			 "profd refused the request: %s%s%s. If profd was upgraded, restart it.",
+			 name, detail ? " " : "", detail ?: "");
 }
 
 int client_receive(struct client *c, json_t **ret, char **ret_error)
@@ -241,8 +244,8 @@ int client_receive(struct client *c, json_t **ret, char **ret_error)
 		if ((r = read_more(c, ret_error)) < 0)
 			return r;
 	if (r < 0)
-		return fail(ret_error, EPROTO,
-			    "The answer is not Varlink. Is that profd's socket?");
+		return fail_with(ret_error, EPROTO,
+				 "The answer is not Varlink. Is that profd's socket?");
 
 	json_t *parameters = json_object_get(reply, "parameters");
 	const char *error = json_string_value(json_object_get(reply, "error"));

@@ -15,7 +15,7 @@
 
 static int fail_to_write(const char *path, int error, char **ret_error)
 {
-	return fail(ret_error, error, "Cannot write %s: %s.", path, g_strerror(error));
+	return fail_with(ret_error, error, "Cannot write %s: %s.", path, g_strerror(error));
 }
 
 static int check_writable(const struct destination *d, char **ret_error)
@@ -83,7 +83,7 @@ static int write_file(const char *path, const GString *content, char **ret_error
 					     G_FILE_SET_CONTENTS_CONSISTENT |
 						     G_FILE_SET_CONTENTS_ONLY_EXISTING,
 					     (int)mode, &error)) {
-		return fail(ret_error, EIO, "Cannot write %s: %s.", path, error->message);
+		return fail_with(ret_error, EIO, "Cannot write %s: %s.", path, error->message);
 	}
 	g_autofree char *shown = text_printable(path);
 	fprintf(stderr, "Wrote %s\n", shown);

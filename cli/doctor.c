@@ -30,8 +30,8 @@ static int probe(json_t **ret, char **ret_error)
 		return r;
 	json_auto_t *checks = json_loadb(text->str, text->len, 0, NULL);
 	if (!json_array_size(checks))
-		return fail(ret_error, EIO, "%s --probe gave no results. Install profd again.",
-			    profd);
+		return fail_with(ret_error, EIO, "%s --probe gave no results. Install profd again.",
+				 profd);
 	*ret = g_steal_pointer(&checks);
 	return 0;
 }

@@ -8,11 +8,11 @@
 /* Wrong usage. No system call that we make returns this. */
 #define EUSAGE EBADRQC
 
-#define fail(ret_error, error, ...)                          \
+#define fail_with(ret_error, error, ...)                     \
 	({                                                   \
 		int failure_ = (error);                      \
 		*(ret_error) = g_strdup_printf(__VA_ARGS__); \
 		failure_ > 0 ? -failure_ : -EIO;             \
 	})
 
-#define fail_usage(ret_error, ...) fail(ret_error, EUSAGE, __VA_ARGS__)
+#define fail_usage(ret_error, ...) fail_with(ret_error, EUSAGE, __VA_ARGS__)

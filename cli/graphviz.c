@@ -8,7 +8,7 @@ int graphviz_check(char **ret_error)
 {
 	g_autofree char *path = g_find_program_in_path("dot");
 	if (!path)
-		return fail(
+		return fail_with(
 			ret_error, ENOENT,
 			"png needs the program dot. Install the package graphviz, or use --format "
 			"svg or dot.");
@@ -21,7 +21,7 @@ int graphviz_draw(const GString *dot, GString *png, char **ret_error)
 	int r = capture_run((const char *[]){"dot", "-Tpng", NULL}, dot, png, ret_error);
 	progress_clear();
 	if (r > 0 || (r == 0 && !png->len))
-		return fail(ret_error, EIO,
-			    "dot could not draw the graph. --format dot gives its text.");
+		return fail_with(ret_error, EIO,
+				 "dot could not draw the graph. --format dot gives its text.");
 	return r;
 }

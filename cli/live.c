@@ -17,7 +17,7 @@
 #define TOP_SLOTS 5
 #define TOP_MAX_ROWS 1000
 /* The heading, the titles, the totals and the hint. */
-#define TOP_OTHER_LINES 7
+#define TOP_OTHER_LINES 8
 
 /* Whether asking again may help. */
 static bool is_passing(int r)
@@ -37,8 +37,8 @@ static int check_daemon(const struct arguments *a, int *ret_interval_ms, char **
 	if (r < 0)
 		return r;
 	if (!json_array_size(json_object_get(status, "targets")))
-		return fail(ret_error, ENOENT,
-			    "There are no targets. Start one with profctl enable NAME.");
+		return fail_with(ret_error, ENOENT,
+				 "There are no targets. Start one with profctl enable NAME.");
 	double slot_ms = 1000 * field_number(json_object_get(status, "daemon"), "slot_duration_s");
 	*ret_interval_ms = (int)CLAMP(slot_ms / 2, MIN_INTERVAL_MS, MAX_INTERVAL_MS);
 	return 0;

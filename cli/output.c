@@ -134,5 +134,5 @@ int output_flush(struct output *out, char **ret_error)
 	progress_clear();
 	int r = file_write_all(out->fd, out->text->str, out->text->len);
 	g_string_truncate(out->text, 0);
-	return r < 0 ? fail(ret_error, -r, "Cannot write the output: %s.", g_strerror(-r)) : 0;
+	return r < 0 ? fail_with(ret_error, -r, "Cannot write the output: %s.", g_strerror(-r)) : 0;
 }

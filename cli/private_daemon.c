@@ -21,9 +21,9 @@ static int make_folder(struct private_daemon *d, char **ret_error)
 	const char *parent = is_usable ? wanted : "/tmp";
 	g_autofree char *folder = g_build_filename(parent, "profctl-XXXXXX", NULL);
 	if (!g_mkdtemp(folder))
-		return fail(ret_error, errno,
-			    "Cannot make a folder in %s: %s. Set TMPDIR to another.", parent,
-			    g_strerror(errno));
+		return fail_with(ret_error, errno,
+				 "Cannot make a folder in %s: %s. Set TMPDIR to another.", parent,
+				 g_strerror(errno));
 	d->root = g_build_filename(folder, "history", NULL);
 	d->socket = g_build_filename(folder, "profd.sock", NULL);
 	d->folder = g_steal_pointer(&folder);
@@ -37,7 +37,7 @@ static int write_settings(const struct private_daemon *d, const char *path, char
 		json_pack("{ss ss s{ss ss ss}}", "root_path", d->root, "socket", d->socket,
 			  "retention", "max_age", "never", "max_size", "none", "min_free", "none");
 	if (json_dump_file(settings, path, JSON_INDENT(2)) < 0)
-		return fail(ret_error, errno, "Cannot write %s: %s.", path, g_strerror(errno));
+		return fail_with(ret_error, errno, "Cannot write %s: %s.", path, g_strerror(errno));
 	return 0;
 }
 
@@ -58,7 +58,7 @@ static int spawn(struct private_daemon *d, char *settings, char **ret_error)
 	if (!g_spawn_async(NULL, argv, environment,
 			   G_SPAWN_DO_NOT_REAP_CHILD | G_SPAWN_STDOUT_TO_DEV_NULL, detach, NULL,
 			   &d->pid, &error))
-		return fail(ret_error, EIO, "%s.", error->message);
+		return fail_with(ret_error, EIO, "%s.", error->message);
 	return 0;
 }
 
@@ -74,10 +74,10 @@ static int wait_until_ready(struct private_daemon *d, char **ret_error)
 		}
 		if (waitpid(d->pid, NULL, WNOHANG) != 0) {
 			d->pid = 0;
-			return fail(ret_error, EIO,
-				    "The command was not run, since profd did not start. %s",
-				    geteuid() ? "Recording needs root: use sudo."
-					      : "`profctl doctor` checks this host.");
+			return fail_with(ret_error, EIO,
+					 "The command was not run, since profd did not start. %s",
+					 geteuid() ? "Recording needs root: use sudo."
+						   : "`profctl doctor` checks this host.");
 		}
 	}
 	return -EINTR;

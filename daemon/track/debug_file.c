@@ -7,36 +7,13 @@
 #include "base/cleanup.h"
 #include "base/file.h"
 #include "track/elf_helper.h"
-#include "track/elf_memo.h"
 
-#define MAX_ANSWER_BYTES 4096
 #define MAX_DOWNLOAD_BYTES (UINT64_C(4) << 30)
-#define ANSWER_LIFETIME_S (24 * 3600)
 
 void debug_file_clear(struct debug_file *file)
 {
 	close_fd(&file->fd);
 	g_clear_pointer(&file->path, g_free);
-}
-
-/* The short answer of a job that depends on nothing but the file. */
-static int ask(const struct elf_options *options, const char *job, int fd, GBytes **ret)
-{
-	g_autofree char *file_key = elf_memo_file_key(fd);
-	g_autofree char *key = g_strjoin(" ", job, file_key, NULL);
-	g_autoptr(GBytes) answer = elf_memo_get(key);
-	if (!answer) {
-		struct elf_helper helper = elf_helper_make(job, fd, MAX_ANSWER_BYTES);
-		int r = elf_helper_read(options, &helper, &answer);
-		if (r == 0 || elf_helper_blames_input(r))
-			elf_memo_put(key, answer, ANSWER_LIFETIME_S);
-		if (r < 0)
-			return r;
-	}
-	if (g_bytes_get_size(answer) == 0)
-		return -ENOEXEC;
-	*ret = g_steal_pointer(&answer);
-	return 0;
 }
 
 static struct cursor cursor_over(GBytes *bytes)
@@ -47,7 +24,7 @@ static struct cursor cursor_over(GBytes *bytes)
 int debug_file_read_links(const struct elf_options *options, int fd, struct symbols_links *ret)
 {
 	g_autoptr(GBytes) answer = NULL;
-	int r = ask(options, ELF_JOB_LINKS, fd, &answer);
+	int r = elf_helper_ask(options, ELF_JOB_LINKS, fd, &answer);
 	if (r < 0)
 		return r;
 	struct cursor c = cursor_over(answer);
@@ -58,7 +35,7 @@ int debug_file_read_links(const struct elf_options *options, int fd, struct symb
 static bool has_crc(const struct elf_options *options, int fd, uint32_t crc)
 {
 	g_autoptr(GBytes) answer = NULL;
-	if (ask(options, ELF_JOB_CRC, fd, &answer) < 0)
+	if (elf_helper_ask(options, ELF_JOB_CRC, fd, &answer) < 0)
 		return false;
 	struct cursor c = cursor_over(answer);
 	return cursor_u32(&c) == crc && !cursor_failed(&c);

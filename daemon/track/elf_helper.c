@@ -8,6 +8,10 @@
 
 #include "base/cleanup.h"
 #include "base/clock.h"
+#include "track/elf_memo.h"
+
+#define MAX_ANSWER_BYTES 4096
+#define ANSWER_LIFETIME_S (24 * 3600)
 
 /* profd-elf limits its own CPU time far more tightly. This is for one that is stuck, such as on a
  * dead network file system, and must spare one that only gets little of a busy host. */
@@ -105,6 +109,25 @@ int elf_helper_read(const struct elf_options *options, const struct elf_helper *
 	if (g_mapped_file_get_length(map) > helper->max_output_bytes)
 		return -EFBIG;
 	*ret = g_mapped_file_get_bytes(map);
+	return 0;
+}
+
+int elf_helper_ask(const struct elf_options *options, const char *job, int fd, GBytes **ret)
+{
+	g_autofree char *file_key = elf_memo_file_key(fd);
+	g_autofree char *key = g_strjoin(" ", job, file_key, NULL);
+	g_autoptr(GBytes) answer = elf_memo_get(key);
+	if (!answer) {
+		struct elf_helper helper = elf_helper_make(job, fd, MAX_ANSWER_BYTES);
+		int r = elf_helper_read(options, &helper, &answer);
+		if (r == 0 || elf_helper_blames_input(r))
+			elf_memo_put(key, answer, ANSWER_LIFETIME_S);
+		if (r < 0)
+			return r;
+	}
+	if (g_bytes_get_size(answer) == 0)
+		return -ENOEXEC;
+	*ret = g_steal_pointer(&answer);
 	return 0;
 }
 

@@ -22,6 +22,8 @@ int elf_helper_run(const struct elf_options *options, const struct elf_helper *h
 /* The same, with the output in memory. */
 int elf_helper_read(const struct elf_options *options, const struct elf_helper *helper,
 		    GBytes **ret);
+/* The short answer of a job that depends on nothing but the file. It is remembered. */
+int elf_helper_ask(const struct elf_options *options, const char *job, int fd, GBytes **ret);
 
 bool elf_helper_is_cancelled(const struct elf_options *options);
 

@@ -19,6 +19,7 @@ struct control {
 	struct target_set frame_pointers;
 	struct target_set slower; /* Those whose frequency is below the timer's. */
 	__u64 stack_epoch;        /* Part of every stack id: changing it empties our stack map. */
+	__u64 python_epoch;       /* Likewise, for Python's stacks and code objects. */
 	__u32 kernel_stack_map;   /* 0 or 1. */
 	__u32 timer_hz;
 	__u32 n_joined, n_members_refused; /* Counted by BPF. */

@@ -12,6 +12,7 @@
 
 #define RELOCATED __attribute__((preserve_access_index))
 
+#define PF_FORKNOEXEC 0x00000040
 #define PF_KTHREAD 0x00200000
 
 struct qstr {

@@ -1,5 +1,6 @@
 /* The sampling program. It runs in each CPU's timer interrupt, where it can wait for nothing. */
 #include "bpf/membership.h"
+#include "bpf/python_walk.h"
 #include "bpf/stack_copy.h"
 #include "bpf/stack_map.h"
 #include "bpf/walk.h"
@@ -27,7 +28,9 @@ __noinline int send_sample(struct scratch *s)
 	if (!s)
 		return 0;
 	struct sample_record *record = &s->record;
-	__u64 flags = ring_flags(is_urgent(record, bpf_map_lookup_elem(&images, &record->image)));
+	/* Linux 6.1 takes no key from a global function's argument. */
+	__u64 image = record->image;
+	__u64 flags = ring_flags(is_urgent(record, bpf_map_lookup_elem(&images, &image)));
 	__u64 size = sizeof(*record) + s->first_frame % (2 * UNWIND_MAX_FRAMES) * sizeof(__u64);
 	if ((record->end == WALK_UNKNOWN_CODE && copy_send(s, size, flags)) ||
 	    bpf_ringbuf_output(&ring, record, size, flags) == 0) {
@@ -44,6 +47,7 @@ SHARED_INLINE bool start_stacks(struct scratch *s, struct task_struct *task)
 {
 	s->first_frame = 0;
 	s->record.kernel = s->record.user = (struct stack_ref){.place = STACK_ABSENT};
+	s->record.python = (struct python_ref){.end = PYTHON_NOT_WALKED};
 	s->record.mappings_ns = 0;
 	s->record.end = WALK_NO_USER;
 	return task_has_user_space(task) && arch_load_registers(s, task);
@@ -67,6 +71,7 @@ SHARED_INLINE void take_by_tables(struct scratch *s, struct bpf_perf_event_data 
 		s->image = image ? *image : (struct image_entry){};
 		s->record.mappings_ns = s->image.mappings_ns;
 		walk_user_stack(s);
+		python_take_stack(s);
 		stack_to_own_map(s, &s->record.user, 1);
 	}
 	send_sample(s);
@@ -81,6 +86,7 @@ SHARED_INLINE void take_by_frame_pointers(struct scratch *s, struct bpf_perf_eve
 	if (has_user_stack) {
 		s->record.end = WALK_BY_KERNEL;
 		stack_to_kernel_map(s, ctx, &s->record.user, BPF_F_USER_STACK);
+		python_take_stack(s);
 	}
 	send_sample(s);
 }

@@ -2,6 +2,7 @@
  * namespace, and times are CLOCK_MONOTONIC. */
 #pragma once
 
+#include "bpf/python_records.h"
 #include "bpf/target_set.h"
 #include "bpf/unwind_state.h"
 
@@ -12,6 +13,8 @@
 enum record_type {
 	RECORD_SAMPLE,
 	RECORD_MEMBER,
+	RECORD_PYTHON_CODE,
+	RECORD_PYTHON_STACK,
 };
 
 enum stack_place {
@@ -53,6 +56,7 @@ struct sample_record {
 	struct target_set targets;
 	char thread_name[COMM_SIZE], process_name[COMM_SIZE];
 	struct stack_ref kernel, user;
+	struct python_ref python;
 };
 
 #define COPY_PAGE_SIZE 4096

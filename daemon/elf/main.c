@@ -9,6 +9,7 @@
 #include "elf/confine.h"
 #include "elf/names.h"
 #include "elf/object.h"
+#include "elf/python.h"
 #include "elf/unwind/extract.h"
 #include "track/elf_protocol.h"
 
@@ -38,6 +39,12 @@ static int run_crc(Elf *input, char **arguments)
 		return -EIO;
 	uint32_t crc = htole32((uint32_t)crc32_z(0, data, size));
 	return put_bytes(&crc, sizeof(crc));
+}
+
+static int run_python(Elf *input, char **arguments)
+{
+	struct python_facts facts = python_examine(input);
+	return put_bytes(&facts, sizeof(facts));
 }
 
 static int run_unwind(Elf *input, char **arguments)
@@ -88,6 +95,7 @@ static const struct job {
 } jobs[] = {
 	{ELF_JOB_LINKS, run_links, .input_is_elf = true, .max_cpu_s = 5},
 	{ELF_JOB_CRC, run_crc, .input_is_elf = true, .max_cpu_s = 20},
+	{ELF_JOB_PYTHON, run_python, .input_is_elf = true, .max_cpu_s = 5},
 	{ELF_JOB_UNWIND, run_unwind, .input_is_elf = true, .max_cpu_s = 60},
 	{ELF_JOB_SYMBOLS, run_symbols, .n_arguments = 2, .input_is_elf = true,
 	 .in_background = true, .max_cpu_s = 60},

@@ -17,7 +17,7 @@ enum frame_kind {
 	FRAME_NATIVE, /* An offset in an object's file, named by its symbol file when it is read. */
 	FRAME_KERNEL, /* Has a name, and in `file` its module if it has one. */
 	FRAME_JIT,    /* Has a name, and a file and line if the runtime gave them. */
-	FRAME_PYTHON, /* Has a name, a file, a line and a first line. */
+	FRAME_PYTHON, /* Has a name, a file, a line and a first line; none if it was not read. */
 	FRAME_UNNAMED, /* Code that nothing describes. `name` is a label, such as "[jit]". */
 	N_FRAME_KINDS,
 };

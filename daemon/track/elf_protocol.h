@@ -14,6 +14,8 @@
 #define ELF_JOB_LINKS "links"
 /* The file's CRC-32, in 4 bytes. */
 #define ELF_JOB_CRC "crc"
+/* The object's struct python_facts. */
+#define ELF_JOB_PYTHON "python"
 /* The object's unwind table. ELF_FD_DEBUG is optional. */
 #define ELF_JOB_UNWIND "unwind"
 /* A symbol file from the object alone. The arguments are its path and its package. */

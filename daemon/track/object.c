@@ -5,6 +5,7 @@
 
 #include "base/file.h"
 #include "track/proc.h"
+#include "track/python_build.h"
 
 static guint hash_id(gconstpointer id)
 {
@@ -23,6 +24,7 @@ static void object_free(gpointer data)
 	struct object *o = data;
 	close_fd(&o->fd);
 	close_fd(&o->root_fd);
+	python_build_unref(o->python);
 	g_free(o->path);
 	g_free(o);
 }

@@ -31,7 +31,8 @@ struct object {
 	uint32_t n_cells;
 	uint32_t table; /* Its name in the arenas. */
 
-	struct target_set saved; /* The targets that have its symbol file, or soon will. */
+	struct python_build *python; /* NULL unless it holds a CPython interpreter. */
+	struct target_set saved;     /* The targets that have its symbol file, or soon will. */
 };
 
 /* A table of struct object * by id. Removing an entry frees it. */

@@ -19,11 +19,13 @@ struct raw_stack {
 struct user_frame {
 	const struct mapping *mapping; /* NULL: the address is in no code that we know. */
 	uint64_t address;
-	const struct jit_code *jit; /* For JIT code that has a name. */
+	const struct jit_code *jit;       /* For JIT code that has a name. */
+	const struct python_code *python; /* A Python frame has only this and `line`. */
+	uint32_t line;
 };
 
 struct user_stack {
-	struct user_frame frames[UNWIND_MAX_FRAMES]; /* Leaf first. */
+	struct user_frame frames[UNWIND_MAX_FRAMES + PYTHON_MAX_FRAMES + 1]; /* Leaf first. */
 	uint32_t n_frames;
 	enum stack_end end;
 	bool bpf_is_behind; /* With today's mappings and tables, BPF would have done better. */

@@ -14,6 +14,7 @@ TYPED_PYTHON = ("tests/run.py", "tests/runner", "tests/harness", "tests/bench")
 OWN_FLAGS = {
     "bpf/": "-target bpf -O2 -D__TARGET_ARCH_x86 -iquote . -isystem /usr/include/x86_64-linux-gnu",
     "tests/cases/": "-DSPIN=spin",
+    "tests/python/": "-isystem /usr/include/python3.11 -iquote . -iquote daemon",
     "tests/workloads/": "-D_GNU_SOURCE",
 }
 

@@ -10,6 +10,7 @@ import pytest
 from harness import BUILD
 from harness.daemon import Daemon
 from harness.profctl import run
+from harness.pythons import VERSIONS, find_python
 from harness.waiting import wait_until
 from harness.workloads import Process, build_workload
 
@@ -87,6 +88,24 @@ def as_stranger(folder):
 def unique_copy(folder):
     """unique_copy(program) copies it to a name that no other process on the machine has."""
     return lambda program: Path(shutil.copy(program, folder / f"w{secrets.token_hex(6)}"))
+
+
+@pytest.fixture(scope="session")
+def need_python():
+    """need_python(version) is that interpreter."""
+
+    def need(version):
+        return find_python(version) or pytest.skip(
+            f"needs Python {version}, which Debian 12 does not package; .ci/run installs it"
+        )
+
+    return need
+
+
+@pytest.fixture(scope="module", params=VERSIONS)
+def python(request, need_python):
+    """Each version of Python in turn."""
+    return need_python(request.param)
 
 
 class Cgroup:

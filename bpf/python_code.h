@@ -1,0 +1,190 @@
+/* Gives a code object an id, and sends its description the first time. An address will not do for
+ * an id: code made by exec() is freed, and the next gets the same one. */
+#pragma once
+
+#include "bpf/python_state.h"
+
+#define PYTHON_HASHED_WORDS 16
+#define PYTHON_CODE_TYPE_NAME 0x0065646f63ULL /* "code" */
+
+/* Finds the contents of a str or a bytes object, and leaves them in p->span. */
+__noinline int python_find_span(struct python_scratch *p, __u64 object, bool is_bytes)
+{
+	if (!p)
+		return false;
+	const struct python_layout *l = &p->process.layout;
+	char *head = (char *)p->words;
+	p->span = (struct python_span){};
+	if (!python_copy(head, object, is_bytes ? l->bytes_data : l->string_state + 4))
+		return false;
+	__u64 length = PYTHON_FIELD(__u64, head, l->object_length);
+	if (length >> 32)
+		return false;
+	if (is_bytes) {
+		p->span = (struct python_span){object + l->bytes_data, length, 1};
+		return true;
+	}
+
+	__u32 state = PYTHON_FIELD(__u32, head, l->string_state) >> l->string_kind_bit % 32;
+	__u64 width = state & 7, data = object + l->string_wide_data;
+	if (!(state & 8))
+		data = python_read(data); /* An instance of a subclass of str. */
+	else if (state & 16)
+		data = object + l->string_ascii_data;
+	p->span = (struct python_span){data, length * width, width};
+	return true;
+}
+
+/* A hash of the size of a text and of its end, which is where paths differ. */
+__noinline int python_hash_text(struct python_scratch *p, __u64 object, bool is_bytes, __u64 *hash)
+{
+	if (!p || !hash || !python_find_span(p, object, is_bytes))
+		return 0;
+	/* Objects are padded to whole words, and the padding does not change while they live. */
+	__u64 n_all = (p->span.size + 7) / 8;
+	__u64 n_words = n_all < PYTHON_HASHED_WORDS ? n_all : PYTHON_HASHED_WORDS;
+	python_copy((char *)p->words, p->span.address + (n_all - n_words) * 8, n_words * 8);
+	__u64 sum = p->span.size;
+	for (__u64 i = 0; i < PYTHON_HASHED_WORDS && i < n_words; i++)
+		sum = (sum ^ sum >> 31 ^ p->words[i]) * 0x9e3779b97f4a7c15ULL;
+	*hash = hash_word(*hash, sum);
+	return 0;
+}
+
+/* From 3.12 every code object has a number. Before, only the contents tell one from the next, since
+ * its strings are often put where the last one's were. */
+SHARED_INLINE __u64 python_fingerprint(struct python_scratch *p, __u64 code)
+{
+	const struct python_layout *l = &p->process.layout;
+	__u64 name = PYTHON_FIELD(__u64, p->code_copy, l->code_name);
+	__u64 file = PYTHON_FIELD(__u64, p->code_copy, l->code_file);
+	__u64 version = l->code_version ? PYTHON_FIELD(__u32, p->code_copy, l->code_version) : 0;
+	__u64 first_line = PYTHON_FIELD(__u32, p->code_copy, l->code_first_line);
+	__u64 hash = hash_word(hash_word(p->salt, code), version << 32 | first_line);
+	if (version)
+		return python_id(hash_word(hash_word(hash, name), file));
+
+	if (file != p->last_file) {
+		p->last_file = file;
+		p->last_file_hash = 0;
+		python_hash_text(p, file, false, &p->last_file_hash);
+	}
+	hash ^= p->last_file_hash;
+	python_hash_text(p, name, false, &hash);
+	python_hash_text(p, PYTHON_FIELD(__u64, p->code_copy, l->code_lines), true, &hash);
+	return python_id(hash);
+}
+
+SHARED_INLINE __u32 python_measure(struct python_scratch *p, enum python_text text, __u16 field,
+				   __u64 max_size)
+{
+	python_find_span(p, PYTHON_FIELD(__u64, p->code_copy, field), text == PYTHON_LINES);
+	p->spans[text] = p->span;
+	if (p->span.size > max_size)
+		p->spans[text].size = max_size;
+	return p->spans[text].size;
+}
+
+/* Reads the next part of a text into p->words and returns its size: 0 at the end, or if it cannot
+ * be read, which also sets the text's width to 0. */
+__noinline int python_read_part(struct python_scratch *p, __u32 text)
+{
+	if (!p || text >= N_PYTHON_TEXTS)
+		return 0;
+	struct python_span *span = &p->spans[text];
+	__u64 size = span->size;
+	barrier_var(size);
+	if (size > sizeof(p->words))
+		size = sizeof(p->words);
+	if (bpf_probe_read_user(p->words, size, (void *)span->address) < 0) {
+		span->width = 0;
+		return 0;
+	}
+	span->address += size;
+	span->size -= size;
+	return size;
+}
+
+SHARED_INLINE bool python_write_part(struct python_scratch *p, enum python_text text,
+				     struct bpf_dynptr *out, __u32 at)
+{
+	__u64 size = (__u32)python_read_part(p, text);
+	barrier_var(size);
+	if (size > sizeof(p->words))
+		return false;
+	bpf_dynptr_write(out, at, p->words, size, 0);
+	return size == sizeof(p->words);
+}
+
+/* Sends the code object in p->code_copy. Returns whether the daemon has its name now. */
+__noinline int python_send_code(struct python_scratch *p, __u64 id)
+{
+	if (!p)
+		return false;
+	const struct python_layout *l = &p->process.layout;
+	struct python_code_record r;
+	__builtin_memset(&r, 0, sizeof(r));
+	r.type = RECORD_PYTHON_CODE;
+	r.line_format = l->line_format;
+	r.id = id;
+	r.first_line = PYTHON_FIELD(__s32, p->code_copy, l->code_first_line);
+	if (l->code_first_traceable)
+		r.first_traceable = 2 * PYTHON_FIELD(__s32, p->code_copy, l->code_first_traceable);
+	r.sizes[PYTHON_NAME] = python_measure(p, PYTHON_NAME, l->code_name, PYTHON_MAX_NAME_BYTES);
+	r.sizes[PYTHON_FILE] = python_measure(p, PYTHON_FILE, l->code_file, PYTHON_MAX_NAME_BYTES);
+	r.sizes[PYTHON_LINES] =
+		python_measure(p, PYTHON_LINES, l->code_lines, PYTHON_MAX_LINES_BYTES);
+
+	struct bpf_dynptr out;
+	__u32 file_at = sizeof(r) + r.sizes[PYTHON_NAME], lines_at = file_at + r.sizes[PYTHON_FILE];
+	if (bpf_ringbuf_reserve_dynptr(&ring, lines_at + r.sizes[PYTHON_LINES], 0, &out) < 0) {
+		bpf_ringbuf_discard_dynptr(&out, BPF_RB_NO_WAKEUP);
+		return false;
+	}
+	python_write_part(p, PYTHON_NAME, &out, sizeof(r));
+	python_write_part(p, PYTHON_FILE, &out, file_at);
+	for (__u32 done = 0; done < PYTHON_MAX_LINES_BYTES; done += sizeof(p->words))
+		if (!python_write_part(p, PYTHON_LINES, &out, lines_at + done))
+			break;
+	for (int i = 0; i < N_PYTHON_TEXTS; i++)
+		r.widths[i] = p->spans[i].width;
+	bpf_dynptr_write(&out, 0, &r, sizeof(r), 0);
+	bpf_ringbuf_submit_dynptr(&out, BPF_RB_NO_WAKEUP);
+	return r.widths[PYTHON_NAME] && r.widths[PYTHON_FILE];
+}
+
+/* A program can have its own copy of PyCode_Type, so that is known by its name, not its address. */
+SHARED_INLINE bool python_is_code(struct python_scratch *p)
+{
+	const struct python_layout *l = &p->process.layout;
+	__u64 type = PYTHON_FIELD(__u64, p->code_copy, l->object_type), name = 0;
+	if (type != p->code_type) {
+		bpf_probe_read_user(&name, sizeof("code"),
+				    (void *)python_read(type + l->type_name));
+		if (name != PYTHON_CODE_TYPE_NAME)
+			return false;
+		p->code_type = type;
+	}
+	return type != 0;
+}
+
+/* Leaves the code object in p->code_copy and its id in p->last_code_id, which is 0 if there is no
+ * code object at that address. */
+__noinline int python_take_code(struct python_scratch *p, __u64 code)
+{
+	if (!p || code == p->last_code)
+		return 0;
+	p->last_code = code;
+	p->last_code_id = 0;
+	if (!python_copy(p->code_copy, code, p->process.layout.code_size) || !python_is_code(p))
+		return 0;
+	__u64 id = python_fingerprint(p, code);
+	p->last_code_id = id;
+	if (python_was_sent(id))
+		return 0;
+	if (python_send_code(p, id))
+		python_mark_sent(id);
+	else
+		p->all_sent = false;
+	return 0;
+}

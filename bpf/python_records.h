@@ -1,0 +1,108 @@
+/* What the daemon tells BPF about a CPython process, and what BPF sends back.
+ *
+ * BPF sends the names and the line table of a code object when it first meets it, and each stack
+ * once; a sample carries only the stack's id. So the daemon never reads the process, and code that
+ * is freed a moment later, or a process that exits, keeps its names. */
+#pragma once
+
+#include <linux/types.h>
+
+#define PYTHON_MAX_FRAMES 1536
+#define PYTHON_MAX_NAME_BYTES 2048
+#define PYTHON_MAX_LINES_BYTES (128 << 10)
+
+/* How a code object maps instructions to lines, named after the version that introduced it. */
+enum python_line_format {
+	PYTHON_LINES_3_6,
+	PYTHON_LINES_3_10,
+	PYTHON_LINES_3_11,
+};
+
+/* Where one build of CPython keeps what we read: offsets in bytes, unless a comment says otherwise.
+ * An optional field is 0 in a version that lacks it. */
+struct python_layout {
+	__u16 runtime_interpreters, interpreter_next, interpreter_threads;
+	__u16 thread_next, thread_id;
+	__u16 thread_cframe; /* Optional: a pointer to the struct that `thread_frame` is in. */
+	__u16 thread_frame;
+
+	__u16 frame_size; /* How much of a frame is read. */
+	__u16 frame_previous, frame_code, frame_instruction;
+	/* Optional: frame_instruction is an int that counts this many bytes, and not a pointer. */
+	__u16 instruction_unit;
+	/* With neither of these, every frame has a call of the evaluation function to itself. */
+	__u16 frame_is_entry; /* Optional: set in the first frame of such a call. */
+	__u16 frame_owner;    /* Optional: each call begins with a shim, known by its owner. */
+	__u16 frame_copy;     /* Optional: which of the per-thread copies of the bytecode runs. */
+
+	__u16 code_size; /* How much of a code object is read. */
+	__u16 code_name, code_file, code_lines, code_first_line;
+	__u16 code_bytecode, code_first_traceable, code_version, code_copies; /* Optional. */
+	__u16 line_format; /* enum python_line_format */
+
+	__u16 object_type, object_length, type_name, bytes_data;
+	__u16 string_state, string_ascii_data, string_wide_data;
+	__u16 string_kind_bit; /* In the state: 3 bits of kind, then "compact", then "ascii". */
+};
+
+/* These are the same in every version that has them. */
+#define PYTHON_FIRST_SHIM_OWNER 3
+#define PYTHON_COPIES_ENTRIES 8
+#define PYTHON_POINTER_TAGS 3ULL
+
+/* The key is sample_record.image. */
+struct python_process {
+	__u64 runtime;              /* The address of _PyRuntime. */
+	__u64 text_start, text_end; /* The interpreter's machine code. */
+	struct python_layout layout;
+};
+
+enum python_end {
+	PYTHON_NOT_WALKED, /* BPF does not know the process as Python. */
+	PYTHON_WHOLE,
+	PYTHON_UNREADABLE,
+	PYTHON_TOO_DEEP,
+};
+
+/* A sample's Python stack. */
+struct python_ref {
+	__u64 stack;       /* 0 if the thread has no frames. */
+	__s32 instruction; /* The leaf's. It changes all the time, so the id leaves it out. */
+	__u32 end;
+};
+
+enum python_frame_flags {
+	PYTHON_FRAME_ENTRY = 1 << 0, /* The outermost frame of a call of the evaluation function. */
+	PYTHON_FRAME_SHIM = 1 << 1,  /* Stands for such a call that has no frame at the moment. */
+};
+
+struct python_frame {
+	__u64 code;        /* An id; 0 in a shim. */
+	__s32 instruction; /* In bytes. Negative before the first. */
+	__u32 flags;
+};
+
+/* Followed by the frames, leaf first. */
+struct python_stack_record {
+	__u32 type;
+	__u32 n_frames;
+	__u64 id;
+};
+
+enum python_text {
+	PYTHON_NAME,
+	PYTHON_FILE,
+	PYTHON_LINES,
+	N_PYTHON_TEXTS,
+};
+
+/* Followed by the texts, in order. */
+struct python_code_record {
+	__u32 type;
+	__u32 line_format;
+	__u64 id;
+	__s32 first_line;
+	__s32 first_traceable; /* In bytes. Until it is there, a frame is only being set up. */
+	__u32 sizes[N_PYTHON_TEXTS];
+	__u8 widths[N_PYTHON_TEXTS]; /* Bytes a character; 0 if the text could not be read. */
+};

@@ -1,0 +1,130 @@
+#include "elf/python.h"
+
+#include "elf/dynamic.h"
+#include "elf/object.h"
+#include "elf/unwind/functions.h"
+#include "elf/unwind/instruction.h"
+
+/* Ten times the largest that we have seen. */
+#define MAX_EVAL_BYTES (1 << 20)
+
+enum landmark {
+	EVAL,
+	RUNTIME,
+	VERSION,
+	SINCE_3_10,
+	SINCE_3_9,
+	SINCE_3_8,
+	ANY_VERSION,
+	N_LANDMARKS,
+};
+
+static const char *const landmark_names[N_LANDMARKS] = {
+	[EVAL] = "_PyEval_EvalFrameDefault",
+	[RUNTIME] = "_PyRuntime",
+	[VERSION] = "Py_Version",
+	[SINCE_3_10] = "Py_NewRef",
+	[SINCE_3_9] = "PyFrame_GetCode",
+	[SINCE_3_8] = "PyCode_NewWithPosOnlyArgs",
+	[ANY_VERSION] = "PyEval_EvalFrameEx",
+};
+
+static void find_landmarks(Elf_Data *symbols, const Elf_Data *strings, GElf_Sym found[N_LANDMARKS])
+{
+	GElf_Sym symbol;
+	for (int i = 0; gelf_getsym(symbols, i, &symbol); i++) {
+		const char *name = dynamic_string(strings, symbol.st_name);
+		if (symbol.st_shndx == SHN_UNDEF || !g_str_has_prefix(name + (*name == '_'), "Py"))
+			continue;
+		for (int n = 0; n < N_LANDMARKS; n++)
+			if (strcmp(name, landmark_names[n]) == 0)
+				found[n] = symbol;
+	}
+}
+
+static uint64_t read_version(const struct image *image, const GElf_Sym found[N_LANDMARKS])
+{
+	if (found[VERSION].st_value) {
+		struct cursor c = image_at(image, found[VERSION].st_value);
+		return MAX(cursor_u32(&c), PYTHON_VERSION_OLD);
+	}
+	return found[SINCE_3_10].st_value  ? PYTHON_VERSION(3, 10)
+	       : found[SINCE_3_9].st_value ? PYTHON_VERSION(3, 9)
+	       : found[SINCE_3_8].st_value ? PYTHON_VERSION(3, 8)
+					   : PYTHON_VERSION_OLD;
+}
+
+static struct python_part part_in_file(const struct image *image, uint64_t start, uint64_t end)
+{
+	const struct image_segment *segment = image_segment(image, start);
+	uint64_t offset = segment ? start - segment->address + segment->offset : 0;
+	return (struct python_part){offset, segment ? offset + (end - start) : 0};
+}
+
+static int compare_to_function(const void *key, const void *item)
+{
+	const struct unwind_function *f = item;
+	uint64_t address = *(const uint64_t *)key;
+	return address < f->start ? -1 : address >= f->end;
+}
+
+/* Profile-guided builds move the rarer instructions to a part of their own, which has no symbol in
+ * a stripped file. No call is conditional, so whatever the function branches into is such a part.
+ */
+static void find_moved_parts(const struct image *image, const GElf_Sym *eval,
+			     struct python_part parts[PYTHON_MAX_EVAL_PARTS])
+{
+	g_autoptr(GArray) functions = unwind_functions(image->elf, NULL);
+	uint64_t start = eval->st_value, end = start + MIN(eval->st_size, MAX_EVAL_BYTES);
+	size_t n_parts = 1;
+	struct instruction i;
+	for (uint64_t at = start; functions->len && instruction_decode(image, at, end, &i);
+	     at += i.length) {
+		if (i.operation != OP_BRANCH || (i.target >= start && i.target < end))
+			continue;
+		const struct unwind_function *f =
+			bsearch(&i.target, functions->data, functions->len, sizeof(*f),
+				compare_to_function);
+		if (!f)
+			continue;
+		struct python_part part = part_in_file(image, f->start, f->end);
+		size_t n = 0;
+		while (n < n_parts && parts[n].start != part.start)
+			n++;
+		if (n == n_parts && n_parts < PYTHON_MAX_EVAL_PARTS)
+			parts[n_parts++] = part;
+	}
+}
+
+struct python_facts python_examine(Elf *elf)
+{
+	struct python_facts facts = {0};
+	struct image image;
+	if (image_init(&image, elf) < 0)
+		return facts;
+
+	GElf_Sym found[N_LANDMARKS] = {0};
+	struct dynamic dynamic = dynamic_read(elf);
+	find_landmarks(dynamic.symbols, dynamic.strings, found);
+	/* A program that is linked to libpython.a need not export it. */
+	GElf_Shdr header;
+	Elf_Scn *symtab = image_section(elf, ".symtab", &header);
+	if (symtab && !found[RUNTIME].st_value)
+		find_landmarks(elf_getdata(symtab, NULL),
+			       elf_getdata(elf_getscn(elf, header.sh_link), NULL), found);
+
+	const GElf_Sym *eval = &found[EVAL];
+	if (!eval->st_value || !found[RUNTIME].st_value) {
+		bool is_old = found[ANY_VERSION].st_value && !found[SINCE_3_8].st_value;
+		facts.version = is_old ? PYTHON_VERSION_OLD : 0;
+		return facts;
+	}
+	facts.version = read_version(&image, found);
+	facts.eval[0] = part_in_file(&image, eval->st_value, eval->st_value + eval->st_size);
+	find_moved_parts(&image, eval, facts.eval);
+	facts.runtime_from_eval = found[RUNTIME].st_value - eval->st_value;
+	struct cursor runtime = image_at(&image, found[RUNTIME].st_value);
+	for (size_t i = 0; i < G_N_ELEMENTS(facts.runtime_start); i++)
+		facts.runtime_start[i] = cursor_u64(&runtime);
+	return facts;
+}

@@ -1,0 +1,9 @@
+/* Recognises a CPython interpreter by its symbols, whatever the file is called. */
+#pragma once
+
+#include <libelf.h>
+
+#include "track/python_facts.h"
+
+/* All zeros for any other file. */
+struct python_facts python_examine(Elf *elf);

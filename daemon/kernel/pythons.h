@@ -1,0 +1,8 @@
+/* Tells BPF which processes run CPython, and where. */
+#pragma once
+
+#include "bpf/python_records.h"
+#include "kernel/program.h"
+
+int pythons_publish(struct program *p, uint64_t image, const struct python_process *process);
+void pythons_withdraw(struct program *p, uint64_t image);

@@ -1,0 +1,22 @@
+/* What profd-elf finds out about a file that holds a CPython interpreter. */
+#pragma once
+
+#include <stdint.h>
+
+#define PYTHON_MAX_EVAL_PARTS 4
+
+struct python_facts {
+	/* As PY_VERSION_HEX. Before 3.11 only the major and minor numbers are known, and before 3.8
+	 * it is PYTHON_VERSION_OLD. 0 if the file holds no interpreter. */
+	uint64_t version;
+	/* The evaluation function, and the parts of it that the compiler moved away: offsets in the
+	 * file. Unused entries are empty. */
+	struct python_part {
+		uint64_t start, end;
+	} eval[PYTHON_MAX_EVAL_PARTS];
+	uint64_t runtime_from_eval; /* The address of _PyRuntime, less that of the function. */
+	uint64_t runtime_start[16]; /* What _PyRuntime begins with. */
+};
+
+#define PYTHON_VERSION(major, minor) ((major) << 24 | (minor) << 16)
+#define PYTHON_VERSION_OLD 1

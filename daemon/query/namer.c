@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "query/demangle.h"
+#include "query/python.h"
 #include "store/symbols.h"
 
 #define SITE_MARKER N_FRAME_KINDS
@@ -274,7 +275,10 @@ static void name_stored(struct namer *n, const struct site *site)
 		[SITE_MARKER] = FUNCTION_MARKER,
 	};
 	bool is_kernel = site->kind == FRAME_KERNEL;
-	const char *given = *site->name ? site->name : "[unknown]";
+	bool is_unread = site->kind == FRAME_PYTHON && !*site->file;
+	const char *given = *site->name ? site->name
+			    : is_unread ? PYTHON_UNREAD_LABEL
+					: "[unknown]";
 	g_autofree char *symbol = is_kernel ? demangle_strip_clone(given) : g_strdup(given);
 	g_autofree char *name = is_kernel ? demangle(symbol) : name_printable(symbol);
 	g_autofree char *key = g_strdup_printf("\n%u\n%s\n%s\n%u", site->kind, symbol, site->file,

@@ -1,5 +1,7 @@
 #include "query/shaper.h"
 
+#include "query/python.h"
+
 /* No recording is this deep, but a damaged file could make every stack cost its whole table. */
 #define MAX_DEPTH 4096
 
@@ -8,12 +10,13 @@ struct link {
 };
 
 struct shape_key {
-	uint32_t path, root, is_cut, zero;
+	uint32_t path, root, end, zero;
 };
 
 struct shape {
 	uint32_t stack;
 	uint32_t cut_in; /* The object in which the walk stopped, or PROFILE_NONE. */
+	enum stack_end end;
 };
 
 /* What the filters make of a function. */
@@ -22,7 +25,6 @@ enum trait {
 	TRAIT_IGNORED = 1 << 1,
 	TRAIT_KERNEL = 1 << 2,
 	TRAIT_PYTHON = 1 << 3,
-	TRAIT_INTERPRETER = 1 << 4,
 };
 
 struct shaper {
@@ -82,15 +84,10 @@ static bool matches(const GRegex *regex, const struct function *f)
 
 static uint8_t find_traits(const struct shaper *s, const struct function *f)
 {
-	const char *object =
-		f->object == PROFILE_NONE ? "" : profile_object(s->profile, f->object)->name;
-	bool is_interpreter =
-		g_str_has_prefix(object, "python") || g_str_has_prefix(object, "libpython");
 	return (matches(s->filter->focus, f) ? TRAIT_FOCUSED : 0) |
 	       (matches(s->filter->ignore, f) ? TRAIT_IGNORED : 0) |
 	       (f->kind == FUNCTION_KERNEL ? TRAIT_KERNEL : 0) |
-	       (f->kind == FUNCTION_PYTHON ? TRAIT_PYTHON : 0) |
-	       (is_interpreter ? TRAIT_INTERPRETER : 0);
+	       (f->kind == FUNCTION_PYTHON ? TRAIT_PYTHON : 0);
 }
 
 static uint8_t frame_traits(struct shaper *s, uint32_t frame)
@@ -103,14 +100,15 @@ static uint8_t frame_traits(struct shaper *s, uint32_t frame)
 	return s->traits->data[function];
 }
 
-static bool is_shown(const struct filter *filter, uint8_t of_frame, uint8_t of_stack)
+static bool is_shown(struct shaper *s, uint32_t frame, const struct python_part *python)
 {
+	const struct filter *filter = s->filter;
+	uint8_t of_frame = frame_traits(s, frame);
 	if (filter->frames == SHOW_PYTHON_ONLY)
 		return of_frame & TRAIT_PYTHON;
 	if (of_frame & TRAIT_KERNEL)
 		return !filter->no_kernel;
-	return filter->frames == SHOW_NATIVE || !(of_frame & TRAIT_INTERPRETER) ||
-	       !(of_stack & TRAIT_PYTHON);
+	return filter->frames == SHOW_NATIVE || !python_part_hides(python, s->profile, frame);
 }
 
 static uint32_t push_frame(struct shaper *s, uint32_t parent, uint32_t frame)
@@ -140,9 +138,12 @@ static bool name_path(struct shaper *s, uint32_t path)
 
 static struct shape make_shape(struct shaper *s, const struct shape_key *key)
 {
-	bool is_cut = !name_path(s, key->path) || key->is_cut;
+	bool is_named = name_path(s, key->path);
 	const uint32_t *frames = (const uint32_t *)s->frames->data;
 	guint n_frames = s->frames->len;
+	struct python_part python = python_part_find(s->profile, frames, n_frames);
+	enum stack_end end = python_part_end(&python, s->filter, key->end);
+	bool is_cut = !is_named || stack_end_is_cut(end);
 	uint32_t truncated = is_cut ? namer_marker(s->namer, "[truncated]") : PROFILE_NONE;
 
 	/* --focus and --ignore see hidden frames and markers too. */
@@ -150,12 +151,12 @@ static struct shape make_shape(struct shaper *s, const struct shape_key *key)
 	for (guint i = 0; i < n_frames; i++)
 		traits |= frame_traits(s, frames[i]);
 	if ((traits & TRAIT_IGNORED) || (s->filter->focus && !(traits & TRAIT_FOCUSED)))
-		return (struct shape){PROFILE_NONE, PROFILE_NONE};
+		return (struct shape){PROFILE_NONE, PROFILE_NONE, end};
 
 	uint32_t base = key->root == PROFILE_NONE ? 0 : push_frame(s, 0, key->root);
 	uint32_t stack = is_cut ? push_frame(s, base, truncated) : base;
 	for (guint i = n_frames; i-- > 0;)
-		if (is_shown(s->filter, frame_traits(s, frames[i]), traits))
+		if (is_shown(s, frames[i], &python))
 			stack = push_frame(s, stack, frames[i]);
 	/* Hiding frames never hides time. */
 	if (stack == base) {
@@ -164,15 +165,17 @@ static struct shape make_shape(struct shaper *s, const struct shape_key *key)
 									    : "[kernel]";
 		stack = push_frame(s, base, namer_marker(s->namer, label));
 	}
-	return (struct shape){
-		stack, is_cut && n_frames ? profile_frame(s->profile, frames[n_frames - 1])->object
-					  : PROFILE_NONE};
+	return (struct shape){stack,
+			      is_cut && n_frames
+				      ? profile_frame(s->profile, frames[n_frames - 1])->object
+				      : PROFILE_NONE,
+			      end};
 }
 
 uint32_t shaper_add(struct shaper *s, uint32_t path, uint32_t root, enum stack_end end,
 		    uint64_t weight_ns)
 {
-	struct shape_key key = {.path = path, .root = root, .is_cut = stack_end_is_cut(end)};
+	struct shape_key key = {.path = path, .root = root, .end = end};
 	uint32_t index = intern_add(&s->shape_keys, &key);
 	if (index == s->shapes->len) {
 		struct shape made = make_shape(s, &key);
@@ -185,7 +188,7 @@ uint32_t shaper_add(struct shaper *s, uint32_t path, uint32_t root, enum stack_e
 	struct profile *p = s->profile;
 	profile_stack(p, shape.stack)->cost.self_ns += weight_ns;
 	profile_stack(p, shape.stack)->cost.n_self++;
-	p->n_ends[MIN(end, N_STACK_ENDS - 1)]++;
+	p->n_ends[MIN(shape.end, N_STACK_ENDS - 1)]++;
 	if (shape.cut_in != PROFILE_NONE)
 		profile_object(p, shape.cut_in)->n_cut++;
 	return shape.stack;

@@ -176,8 +176,11 @@ static void report_unnamed(const struct profile *p, struct reply *reply)
 		const struct function *f = profile_function(p, i);
 		if (!f->unnamed || f->object != PROFILE_NONE || !f->cost.n_total)
 			continue;
-		reply_line(reply, STYLE_PLAIN, "  %6s in %s: code that no file describes",
-			   wording_share(f->cost.n_total, p->n_samples).text, f->label);
+		reply_line(reply, STYLE_PLAIN, "  %6s in %s: %s",
+			   wording_share(f->cost.n_total, p->n_samples).text, f->label,
+			   f->kind == FUNCTION_PYTHON
+				   ? "taken before profd knew the process, or while a frame changed"
+				   : "code that no file describes");
 		n_listed++;
 	}
 }

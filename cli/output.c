@@ -78,7 +78,7 @@ static size_t find_break(const char *text, unsigned room)
 void output_wrapped(struct output *out, const struct span spans[], size_t n_spans, unsigned indent)
 {
 	g_autoptr(GString) whole = g_string_new(NULL);
-	g_autofree size_t *span_ends = g_new(size_t, n_spans);
+	g_autofree size_t *span_ends = g_new0(size_t, n_spans + 1);
 	for (size_t i = 0; i < n_spans; i++) {
 		g_autofree char *text = text_printable(spans[i].text);
 		span_ends[i] = g_string_append(whole, text)->len;
@@ -96,7 +96,7 @@ void output_wrapped(struct output *out, const struct span spans[], size_t n_span
 		unsigned margin = at ? indent : 0;
 		g_string_append_printf(out->text, "%*s", (int)margin, "");
 		for (size_t end = at + find_break(text + at, width - margin); at < end;) {
-			while (span_ends[span] <= at)
+			while (span + 1 < n_spans && span_ends[span] <= at)
 				span++;
 			g_autofree char *piece =
 				g_strndup(text + at, MIN(end, span_ends[span]) - at);

@@ -1,11 +1,12 @@
 """record and doctor, usage, and what profctl and profd say when they cannot work."""
 
 import os
+import re
 import signal
 
 import pytest
 
-from harness import BUILD
+from harness import BUILD, SOURCE
 from harness.folded import Folded
 from harness.profctl import profctl, record, run
 from harness.workloads import build_workload
@@ -91,3 +92,13 @@ def test_help_has_examples_and_the_versions_agree():
     assert "--slots" in profctl("dump", "--help").stdout
     version = profctl("--version").stdout.split()[-1]
     assert run(BUILD / "profd", "--version").stdout.split() == ["profd", version]
+
+
+@pytest.mark.unprivileged
+def test_the_manual_has_every_command_and_option():
+    manual = (SOURCE / "docs/commands.md").read_text()
+    commands = re.findall(r"^  ([a-z]+)  ", profctl("--help").stdout, re.MULTILINE)
+    helps = "".join(profctl("help", command).stdout for command in commands)
+    options = set(re.findall(r"^  (?:-\w, )?(--[a-z-]+)", helps, re.MULTILINE))
+    assert "timeline" in commands and "--follow" in options
+    assert [w for w in [*commands, *options] if not re.search(rf"[` ]{w}[` \]]", manual)] == []

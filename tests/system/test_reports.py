@@ -1,8 +1,5 @@
 """timeline and dump on real recordings, through the socket and with --dir."""
 
-import contextlib
-import os
-import pty
 import re
 import shutil
 import subprocess
@@ -14,6 +11,7 @@ import pytest
 from harness import BUILD
 from harness.folded import Folded
 from harness.profctl import read_dir
+from harness.terminal import on_terminal
 from harness.waiting import wait_until
 from harness.workloads import build_workload
 
@@ -23,21 +21,6 @@ def history(recording):
     """A daemon whose target "app" has a few slots, and gets no more."""
     recording.ctl("disable", "app")
     return recording
-
-
-def on_terminal(daemon, *arguments, **variables):
-    """What profctl prints on a terminal."""
-    ours, theirs = pty.openpty()
-    command = [BUILD / "profctl", "--socket", daemon.socket, *arguments]
-    output = b""
-    with subprocess.Popen(command, stdout=theirs, env={"TERM": "xterm", **variables}) as process:
-        os.close(theirs)
-        with contextlib.suppress(OSError):  # A terminal reports its end as an error.
-            while more := os.read(ours, 65536):
-                output += more
-    os.close(ours)
-    assert process.returncode == 0
-    return output.decode()
 
 
 def colour_of(line):
@@ -66,7 +49,9 @@ def test_the_timeline_is_coloured_by_load_and_only_on_a_terminal(profd, spawn):
     profd.ctl("disable", "app")
 
     lines = {}
-    for line in on_terminal(profd, "timeline", "app", "--slots", "0-").splitlines():
+    for line in on_terminal(
+        "--socket", profd.socket, "timeline", "app", "--slots", "0-"
+    ).splitlines():
         if match := re.match(r"\s*(\d+)\s", re.sub(r"\x1b\[[\d;]*m", "", line)):
             lines[int(match[1])] = line
     slots = profd.timeline("app")
@@ -79,7 +64,7 @@ def test_the_timeline_is_coloured_by_load_and_only_on_a_terminal(profd, spawn):
     assert [colour_of(lines[s["slot"]]) for s in clear] == expected
     assert len(set(expected)) >= 2
 
-    assert "\x1b" not in on_terminal(profd, "timeline", "app", NO_COLOR="1")
+    assert "\x1b" not in on_terminal("--socket", profd.socket, "timeline", "app", NO_COLOR="1")
     assert "\x1b" not in profd.ctl("timeline", "app").stdout
 
 

@@ -31,7 +31,8 @@ file(RELATIVE_PATH helpers_from_bin
 add_compile_definitions(_GNU_SOURCE PROFD_VERSION="${PROJECT_VERSION}"
   PROFD_HELPERS_FROM_BIN="${helpers_from_bin}")
 add_compile_options(-Wall -Wextra -Wshadow -Wformat=2 -Wno-format-nonliteral -Wvla
-  -Wmissing-prototypes -Wstrict-prototypes -Wno-unused-parameter -fstack-protector-strong)
+  -Wmissing-prototypes -Wstrict-prototypes -Wno-unused-parameter -Wno-missing-field-initializers
+  -fstack-protector-strong)
 add_link_options(LINKER:--as-needed LINKER:-z,relro LINKER:-z,now)
 if(PROFD_WERROR)
   add_compile_options(-Werror)
@@ -65,6 +66,7 @@ add_subdirectory(daemon/proto)
 add_subdirectory(daemon/store)
 add_subdirectory(daemon/kernel)
 add_subdirectory(daemon/track)
+add_subdirectory(daemon/service)
 add_subdirectory(daemon/elf)
 add_subdirectory(daemon/jvm)
 add_subdirectory(daemon/query)

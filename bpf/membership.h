@@ -96,11 +96,12 @@ SHARED_INLINE void member_report(enum member_event event, __u64 pid,
 		.type = RECORD_MEMBER,
 		.event = event,
 		.pid = pid,
+		.time_ns = bpf_ktime_get_ns(),
 		.cpu_ns = cpu_ns,
 		.targets = *targets,
 	};
 	/* If this is lost, the daemon learns of the process from its first sample. */
-	bpf_ringbuf_output(&ring, &record, sizeof(record), ring_flags(false));
+	bpf_ringbuf_output(&ring, &record, sizeof(record), ring_flags(event == MEMBER_CGROUP));
 }
 
 /* The CPU time of the task and of its process's threads that are gone. */
@@ -212,7 +213,7 @@ int scan_tasks(struct bpf_iter__task *ctx)
 {
 	struct task_struct *task = ctx->task;
 	struct matching *m = matching_start(MATCHER_SCAN);
-	if (!task || !m)
+	if (!task || !m || !task->signal->live.counter)
 		return 0;
 	filter_add_matches(&m->targets, MATCH_PID, task_id(task));
 	match_parent(m, task->real_parent);
@@ -232,7 +233,9 @@ int on_cgroup_mkdir(__u64 *args)
 		return 0;
 	match_text(m, MATCH_CGROUP_PATH, (const char *)args[1]);
 	struct selector_key key = {.type = MATCH_CGROUP_ID, .value = cgroup->kn->id};
-	if (!target_set_empty(&m->targets))
-		bpf_map_update_elem(&selectors, &key, &m->targets, BPF_ANY);
+	if (target_set_empty(&m->targets))
+		return 0;
+	bpf_map_update_elem(&selectors, &key, &m->targets, BPF_ANY);
+	member_report(MEMBER_CGROUP, key.value, &m->targets, CPU_UNKNOWN);
 	return 0;
 }

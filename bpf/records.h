@@ -77,6 +77,7 @@ enum member_event {
 	MEMBER_JOINED,
 	MEMBER_EXITING,
 	MEMBER_GONE,
+	MEMBER_CGROUP, /* The cgroup of these targets was made. `pid` holds its id. */
 };
 
 #define CPU_UNKNOWN (~0ULL)
@@ -86,6 +87,7 @@ struct member_record {
 	__u32 type;
 	__u32 event;
 	__u64 pid;
+	__u64 time_ns;
 	__u64 cpu_ns; /* Of all its threads so far, or CPU_UNKNOWN. */
 	struct target_set targets;
 };

@@ -20,8 +20,8 @@ enum selector_kind {
 };
 
 enum unwind_mode {
-	UNWIND_AUTO,
-	UNWIND_FP,
+	UNWIND_MODE_AUTO,
+	UNWIND_MODE_FP,
 	N_UNWIND_MODES,
 };
 

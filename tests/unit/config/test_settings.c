@@ -77,7 +77,7 @@ static void an_empty_file_gives_the_defaults(void **state)
 	assert_null(s->group);
 	assert_int_equal(s->frequency_hz, 99);
 	assert_int_equal(s->slot_duration_ns, NSEC_PER_SEC);
-	assert_int_equal(s->unwind, UNWIND_AUTO);
+	assert_int_equal(s->unwind, UNWIND_MODE_AUTO);
 	assert_int_equal(s->pack_after_ns, 600 * NSEC_PER_SEC);
 	assert_int_equal(s->memory_limit_bytes, 256 << 20);
 	assert_int_equal(s->retention.max_age_ns, NSEC_PER_SEC * 7 * 86400);
@@ -118,8 +118,8 @@ static void a_target_inherits_also_from_keys_below_it(void **state)
 		load(state, "targets: {a: , b: {unwind: auto}}\nfrequency: 49\nunwind: fp");
 	const struct target_settings *a = s->targets->pdata[0], *b = s->targets->pdata[1];
 	assert_int_equal(a->frequency_hz, 49);
-	assert_int_equal(a->unwind, UNWIND_FP);
-	assert_int_equal(b->unwind, UNWIND_AUTO);
+	assert_int_equal(a->unwind, UNWIND_MODE_FP);
+	assert_int_equal(b->unwind, UNWIND_MODE_AUTO);
 }
 
 static void the_shipped_file_shows_the_defaults(void **state)

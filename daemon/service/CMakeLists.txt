@@ -1,0 +1,5 @@
+pkg_check_modules(SYSTEMD REQUIRED IMPORTED_TARGET GLOBAL libsystemd)
+profd_library(service config kernel proto track PkgConfig::SYSTEMD)
+add_executable(profd main.c)
+target_link_libraries(profd service)
+install(TARGETS profd)

@@ -1,0 +1,31 @@
+#include "service/alarm.h"
+
+#include <glib.h>
+
+#include "base/clock.h"
+
+static int on_time(sd_event_source *source, uint64_t time_us, void *alarm)
+{
+	struct alarm *a = alarm;
+	a->ring(a->context);
+	return 0;
+}
+
+void alarm_set(struct alarm *a, uint64_t time_ns)
+{
+	uint64_t time_us = time_ns / NSEC_PER_USEC + 1;
+	alarm_clear(a);
+	int r = sd_event_add_time(a->event, &a->source, CLOCK_MONOTONIC, time_us, 1, on_time, a);
+	if (r < 0)
+		g_error("Cannot set a timer: %s", g_strerror(-r));
+}
+
+void alarm_set_in(struct alarm *a, uint64_t delay_ns)
+{
+	alarm_set(a, clock_ns(CLOCK_MONOTONIC) + delay_ns);
+}
+
+void alarm_clear(struct alarm *a)
+{
+	a->source = sd_event_source_disable_unref(a->source);
+}

@@ -1,0 +1,41 @@
+/* Samples that wait for something slow, such as a new binary's unwind table. Those of one process
+ * stay in order. None is dropped: when there is no more time or room, the oldest is recorded as
+ * well as it can be, with a stack that says it was cut. */
+#pragma once
+
+#include "base/clock.h"
+#include "service/draft.h"
+
+struct taker {
+	struct draft *draft;
+	uint32_t thread;
+};
+
+struct sample {
+	struct process *process; /* NULL if there is no user stack to resolve. */
+	struct space *space;     /* The process's, at the sample's time. */
+	pid_t tid;
+	struct raw_stack user;
+	const uint64_t *kernel_frames;
+	uint32_t n_kernel_frames;
+	const struct taker *takers;
+	uint32_t n_takers;
+};
+
+/* Records the sample and returns true; or, unless it `must`, returns false to have it wait. */
+typedef bool backlog_fn(void *context, const struct sample *sample, bool must);
+
+#define BACKLOG_MAX_WAIT_NS (15 * NSEC_PER_SEC)
+
+struct backlog;
+
+struct backlog *backlog_new(sd_event *event, size_t max_bytes, backlog_fn *record, void *context);
+/* Records what is left. */
+void backlog_free(struct backlog *b);
+
+/* Records the sample now if that is possible, and otherwise keeps a copy that holds its drafts. */
+void backlog_submit(struct backlog *b, const struct sample *sample);
+/* To be called when something that was lacking has come. */
+void backlog_retry(struct backlog *b);
+/* Gives up waiting, for the samples before that time. */
+void backlog_flush(struct backlog *b, uint64_t before_ns);

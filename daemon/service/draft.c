@@ -1,0 +1,187 @@
+#include "service/draft.h"
+
+#include <fnmatch.h>
+
+struct thread_key {
+	uint32_t pid, tid;
+	char name[COMM_SIZE], process_name[COMM_SIZE];
+};
+
+struct thread {
+	uint32_t index;
+	bool wanted;
+};
+
+struct draft *draft_new(struct draft_budget *budget)
+{
+	struct draft *d = g_new(struct draft, 1);
+	*d = (struct draft){
+		.end_ns = UINT64_MAX,
+		.slot = slot_new(),
+		.tables = slot_tables_new(),
+		.n_holds = 1,
+		.budget = budget,
+		.tids = INTERN_INIT(uint64_t),
+		.thread_keys = INTERN_INIT(struct thread_key),
+		.threads = g_array_new(FALSE, FALSE, sizeof(struct thread)),
+	};
+	return d;
+}
+
+void draft_free(struct draft *d)
+{
+	if (!d)
+		return;
+	d->budget->used_bytes -= d->bytes;
+	slot_free(d->slot);
+	slot_tables_free(d->tables);
+	g_strfreev(d->wanted_threads);
+	intern_clear(&d->tids);
+	intern_clear(&d->thread_keys);
+	g_array_unref(d->threads);
+	g_free(d);
+}
+
+static void measure(struct draft *d)
+{
+	size_t bytes = slot_tables_bytes(d->tables) + intern_bytes(&d->thread_keys) +
+		       d->slot->samples->len * sizeof(struct slot_sample);
+	d->budget->used_bytes += bytes - d->bytes;
+	d->bytes = bytes;
+}
+
+static bool is_over(const struct draft *d, unsigned quarters)
+{
+	size_t max_bytes = d->budget->max_bytes / 4 * quarters;
+	return d->budget->used_bytes > max_bytes && d->bytes > max_bytes / MAX_TARGETS;
+}
+
+static bool wants_thread(const struct draft *d, uint32_t tid, const char *name)
+{
+	if (!d->wanted_threads)
+		return true;
+	char id[16];
+	g_snprintf(id, sizeof(id), "%u", tid);
+	for (char **wanted = d->wanted_threads; *wanted; wanted++)
+		if (g_str_equal(*wanted, id) || g_str_equal(*wanted, name) ||
+		    fnmatch(*wanted, name, 0) == 0)
+			return true;
+	return false;
+}
+
+static void add_thread(struct draft *d, const struct thread_key *key)
+{
+	struct slot_thread entry = {key->pid, key->tid, slot_add_string(d->tables, key->name),
+				    slot_add_string(d->tables, key->process_name)};
+	struct thread thread = {slot_add_thread(d->tables, &entry),
+				wants_thread(d, key->tid, key->name)};
+	g_array_append_val(d->threads, thread);
+	if (!thread.wanted)
+		g_array_append_val(d->slot->filtered_threads, thread.index);
+	intern_add(&d->tids, &(uint64_t){key->tid});
+	d->slot->summary.n_threads_seen = d->tids.n_items;
+	measure(d);
+}
+
+bool draft_admit(struct draft *d, const struct sample_record *record, uint32_t *ret_thread)
+{
+	if (is_over(d, 4)) {
+		d->slot->summary.n_lost[LOSS_MEMORY]++;
+		return false;
+	}
+	struct thread_key key = {.pid = record->pid, .tid = record->tid};
+	memcpy(key.name, record->thread_name, strnlen(record->thread_name, COMM_SIZE - 1));
+	memcpy(key.process_name, record->process_name,
+	       strnlen(record->process_name, COMM_SIZE - 1));
+	uint32_t index = intern_add(&d->thread_keys, &key);
+	if (index == d->threads->len)
+		add_thread(d, &key);
+
+	const struct thread *thread = &g_array_index(d->threads, struct thread, index);
+	d->slot->summary.n_filtered += !thread->wanted;
+	*ret_thread = thread->index;
+	return thread->wanted;
+}
+
+/* Builds one stack, from its root down. */
+struct path {
+	struct slot_tables *tables;
+	uint32_t node;
+	const struct object *object; /* Of the last native frame. */
+	uint32_t object_index;
+};
+
+static void descend(struct path *p, struct slot_frame frame)
+{
+	p->node = slot_add_node(p->tables, p->node, slot_add_frame(p->tables, &frame));
+}
+
+static struct slot_frame unnamed_frame(struct slot_tables *t, const struct mapping *m)
+{
+	const char *slash = m && m->file ? strrchr(m->file->path, '/') : NULL;
+	g_autofree char *label = !m                  ? g_strdup("[unknown]")
+				 : mapping_is_jit(m) ? g_strdup("[jit]")
+				 : slash             ? g_strdup_printf("[%s]", slash + 1)
+						     : g_strdup(m->file->path);
+	return (struct slot_frame){.kind = FRAME_UNNAMED, .name = slot_add_string(t, label)};
+}
+
+static struct slot_frame user_frame(struct path *p, const struct user_frame *frame)
+{
+	const struct mapping *m = frame->mapping;
+	const struct object *object = m ? mapping_object(m) : NULL;
+	if (object) {
+		if (object != p->object)
+			p->object_index = slot_add_object(p->tables, &object->id, m->file->path);
+		p->object = object;
+		return (struct slot_frame){.kind = FRAME_NATIVE,
+					   .object = p->object_index,
+					   .offset = frame->address - m->start + m->offset};
+	}
+	const struct jit_code *jit = frame->jit;
+	if (!jit)
+		return unnamed_frame(p->tables, m);
+	return (struct slot_frame){.kind = FRAME_JIT,
+				   .name = slot_add_string(p->tables, jit->name),
+				   .file = slot_add_string(p->tables, jit->file ? jit->file : ""),
+				   .line = jit->first_line,
+				   .first_line = jit->first_line};
+}
+
+static struct slot_frame kernel_frame(struct path *p, struct kernel_names *names, uint64_t address)
+{
+	const struct kernel_name *k = kernel_names_find(names, address);
+	return (struct slot_frame){
+		.kind = FRAME_KERNEL,
+		.name = slot_add_string(p->tables, k->name ? k->name : "[unknown]"),
+		.file = *k->module ? slot_add_string(p->tables, k->module) : 0,
+	};
+}
+
+void draft_add(struct draft *d, uint32_t thread, const struct draft_sample *sample)
+{
+	uint32_t n_user = sample->user->n_frames, n_kernel = sample->n_kernel_frames;
+	enum stack_end end = sample->user->end;
+	if (is_over(d, 2) && n_user + n_kernel > 1) {
+		n_user = n_kernel ? 0 : 1;
+		n_kernel = 1 - n_user;
+		end = STACK_CUT_MEMORY;
+	}
+
+	struct path path = {.tables = d->tables};
+	while (n_user-- > 0)
+		descend(&path, user_frame(&path, &sample->user->frames[n_user]));
+	while (n_kernel-- > 0)
+		descend(&path,
+			kernel_frame(&path, sample->kernel_names, sample->kernel_frames[n_kernel]));
+
+	/* A sample that was still on its way when its slot was written goes into the next. */
+	uint64_t time_ns = MAX(sample->time_ns, d->start_ns) - d->start_ns;
+	slot_add_sample(d->slot, &(struct slot_sample){.time_ns = time_ns,
+						       .weight_ns = d->slot->summary.period_ns,
+						       .node = path.node,
+						       .thread = thread,
+						       .kind = SAMPLE_CPU,
+						       .end = end});
+	measure(d);
+}

@@ -1,0 +1,165 @@
+#include "service/engine.h"
+
+#include <fcntl.h>
+
+#include "base/clock.h"
+#include "service/budget.h"
+#include "service/recording.h"
+
+uint64_t engine_now(struct engine *e)
+{
+	/* A reading that was interrupted would pass for a step of the wall clock. */
+	uint64_t before_ns, wall_ns, now_ns;
+	do {
+		before_ns = clock_ns(CLOCK_MONOTONIC);
+		wall_ns = clock_ns(CLOCK_REALTIME);
+		now_ns = clock_ns(CLOCK_MONOTONIC);
+	} while (now_ns - before_ns > NSEC_PER_MSEC);
+	slot_clock_sync(&e->clock, now_ns, (int64_t)wall_ns);
+	return now_ns;
+}
+
+void engine_drain(struct engine *e)
+{
+	if (e->recorder)
+		recorder_drain(e->recorder);
+}
+
+struct engine_totals engine_totals(const struct engine *e)
+{
+	return (struct engine_totals){
+		usage_read(e->statm_fd),
+		e->recorder ? recorder_totals(e->recorder) : (struct recorder_totals){0},
+	};
+}
+
+static void set_tick(struct engine *e, uint64_t now_ns)
+{
+	alarm_clear(&e->tick);
+	for (unsigned id = 0; id < MAX_TARGETS && !e->tick.source; id++)
+		if (e->by_id[id])
+			alarm_set(&e->tick, slot_clock_next(&e->clock, now_ns));
+}
+
+/* A daemon that was held up for several boundaries writes one long slot: it cannot know how the CPU
+ * time was spread. */
+static void on_tick(void *engine)
+{
+	struct engine *e = engine;
+	uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
+	uint64_t boundary_ns = slot_clock_previous(&e->clock, now_ns);
+	engine_now(e);
+	for (unsigned id = 0; id < MAX_TARGETS; id++)
+		if (e->by_id[id])
+			recording_cut(e->by_id[id], boundary_ns);
+	recorder_drain(e->recorder);
+	struct engine_totals totals = engine_totals(e);
+	for (unsigned id = 0; id < MAX_TARGETS; id++)
+		if (e->by_id[id])
+			recording_seal(e->by_id[id], &totals);
+	writer_tidy(e->writer);
+	sampler_tick(e->sampler);
+	set_tick(e, now_ns);
+}
+
+int engine_add(struct engine *e, struct recording *recording)
+{
+	/* In turn, so that a sample that is still on its way does not meet a new owner. */
+	for (unsigned n = 1; n <= MAX_TARGETS; n++) {
+		unsigned id = (e->last_id + n) % MAX_TARGETS;
+		if (e->by_id[id])
+			continue;
+		e->by_id[id] = recording;
+		e->last_id = id;
+		if (!e->tick.source)
+			set_tick(e, engine_now(e));
+		return (int)id;
+	}
+	return -ENOSPC;
+}
+
+void engine_remove(struct engine *e, unsigned target_id)
+{
+	e->by_id[target_id] = NULL;
+	recorder_forget_target(e->recorder, target_id);
+}
+
+static struct draft *draft_for(void *engine, unsigned id, const struct sample_record *record)
+{
+	struct engine *e = engine;
+	return e->by_id[id] ? recording_draft_for(e->by_id[id], record) : NULL;
+}
+
+static void on_member(void *engine, const struct member_record *record)
+{
+	struct engine *e = engine;
+	target_set_foreach(id, &record->targets) {
+		if (e->by_id[id])
+			recording_apply(e->by_id[id], record);
+	}
+}
+
+static int load(struct engine *e, uint64_t limit_bytes, char **ret_error)
+{
+	auto_free(program) program = NULL;
+	g_autofree char *cause = NULL;
+	int r = program_load(limit_bytes, &program, &cause);
+	if (r == 0)
+		r = recorder_open(&(struct recorder_parts){e->event, program, e->helpers, e->namer,
+							   limit_bytes, draft_for, on_member, e},
+				  &e->recorder);
+	if (r < 0) {
+		*ret_error = g_strdup_printf("Cannot profile this host: %s",
+					     cause ? cause : g_strerror(-r));
+		return r;
+	}
+	e->program = g_steal_pointer(&program);
+	e->sampler = sampler_new(e->program, e->recorder);
+	return 0;
+}
+
+int engine_configure(struct engine *e, const struct settings *settings, char **ret_error)
+{
+	if (settings->enabled && !e->program) {
+		int r = load(e, settings->memory_limit_bytes, ret_error);
+		if (r < 0)
+			return r;
+	}
+	e->settings = settings;
+	e->budget.max_bytes = BUDGET_DRAFTS(settings->memory_limit_bytes);
+	if (e->clock.duration_ns != settings->slot_duration_ns) {
+		e->clock.duration_ns = settings->slot_duration_ns;
+		set_tick(e, engine_now(e));
+	}
+	return 0;
+}
+
+struct engine *engine_new(sd_event *event, struct helpers *helpers, struct writer *writer)
+{
+	struct engine *e = g_new(struct engine, 1);
+	*e = (struct engine){
+		.event = event,
+		.helpers = helpers,
+		.writer = writer,
+		.namer = namer_new(event, helpers, writer),
+		.lookups = lookups_new(event),
+		.statm_fd = open("/proc/self/statm", O_RDONLY | O_CLOEXEC),
+		.tick = {event, on_tick, e},
+		.last_id = MAX_TARGETS - 1,
+	};
+	return e;
+}
+
+void engine_free(struct engine *e)
+{
+	if (!e)
+		return;
+	alarm_clear(&e->tick);
+	lookups_free(e->lookups);
+	sampler_free(e->sampler);
+	namer_free(e->namer);
+	recorder_free(e->recorder);
+	program_free(e->program);
+	close_fd(&e->statm_fd);
+	g_free(e);
+}

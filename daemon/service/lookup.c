@@ -1,0 +1,231 @@
+#include "service/lookup.h"
+
+#include <fcntl.h>
+#include <fts.h>
+#include <mntent.h>
+
+#include "base/file.h"
+#include "service/lane.h"
+#include "service/unit.h"
+
+#define MAX_PROC_FILE_BYTES (64 << 20)
+
+struct lookups {
+	struct lane *lane;
+	sd_bus *bus; /* The thread's. */
+};
+
+struct lookup {
+	struct lane_job job;
+	struct lookups *all;
+	char *name;
+	struct found found;
+	lookup_fn *done;
+	void *context;
+};
+
+static void found_clear(struct found *f)
+{
+	g_free(f->selector.value);
+	g_free(f->selector.birth);
+	g_free(f->error);
+	g_free(f->value);
+	g_free(f->folder);
+	*f = (struct found){0};
+}
+
+static char *read_text(const char *path)
+{
+	char *text = NULL;
+	file_read(AT_FDCWD, path, MAX_PROC_FILE_BYTES, &text, NULL);
+	return text;
+}
+
+static char *find_cgroup_mount(void)
+{
+	FILE *mounts = setmntent("/proc/self/mounts", "re");
+	char *mount = NULL, strings[2 * PATH_MAX];
+	for (struct mntent m;
+	     mounts && !mount && getmntent_r(mounts, &m, strings, sizeof(strings));)
+		if (g_str_equal(m.mnt_type, "cgroup2"))
+			mount = g_strdup(m.mnt_dir);
+	if (mounts)
+		endmntent(mounts);
+	return mount;
+}
+
+static unsigned count_cgroup_processes(char *folder)
+{
+	unsigned n_processes = 0;
+	FTS *tree =
+		fts_open((char *[]){folder, NULL}, FTS_PHYSICAL | FTS_NOCHDIR | FTS_NOSTAT, NULL);
+	for (const FTSENT *entry; tree && (entry = fts_read(tree));) {
+		g_autofree char *pids = g_str_equal(entry->fts_name, "cgroup.procs")
+						? read_text(entry->fts_path)
+						: NULL;
+		for (const char *at = pids; at && *at; at++)
+			n_processes += *at == '\n';
+	}
+	if (tree)
+		fts_close(tree);
+	return n_processes;
+}
+
+/* Of f->value. Returns whether the cgroup is there. */
+static bool locate_cgroup(struct found *f)
+{
+	g_autofree char *mount = find_cgroup_mount();
+	if (!mount) {
+		f->error = g_strdup("This host has no cgroup2 file system mounted. Select by pid, "
+				    "comm or exe.");
+		return false;
+	}
+	/* Beside cgroup v1 it is /sys/fs/cgroup/unified, whose start a selector has lost already.
+	 */
+	g_autofree char *whole = g_strconcat("/sys/fs/cgroup", f->value, "/", NULL);
+	g_autofree char *prefix = g_strconcat(mount, "/", NULL);
+	if (f->selector.kind == SELECT_CGROUP && g_str_has_prefix(whole, prefix)) {
+		g_free(f->value);
+		f->value = g_canonicalize_filename(whole + strlen(prefix), "/");
+	}
+	f->folder = g_strconcat(mount, f->value, NULL);
+	f->n_processes = count_cgroup_processes(f->folder);
+	return g_file_test(f->folder, G_FILE_TEST_IS_DIR);
+}
+
+/* The boot, and the process's start time in it. */
+static char *read_birth(const char *pid)
+{
+	g_autofree char *path = g_strdup_printf("/proc/%s/stat", pid);
+	g_autofree char *stat = read_text(path);
+	g_autofree char *boot = read_text("/proc/sys/kernel/random/boot_id");
+	const char *after_name = stat ? strrchr(stat, ')') : NULL;
+	g_auto(GStrv) fields = g_strsplit(after_name ? after_name : "", " ", 22);
+	if (g_strv_length(fields) < 22)
+		return NULL;
+	return g_strdup_printf("%s/%s", boot ? g_strchomp(boot) : "", fields[20]);
+}
+
+static void look_up_pid(struct found *f)
+{
+	g_autofree char *birth = read_birth(f->value);
+	if (f->selector.birth && g_strcmp0(birth, f->selector.birth) != 0)
+		f->error = g_strdup_printf("Process %s has ended.", f->value);
+	else if (!birth)
+		f->error = g_strdup_printf("There is no process %s.", f->value);
+	else if (!f->selector.birth)
+		f->selector.birth = g_steal_pointer(&birth);
+}
+
+static void look_up(struct lookups *l, struct found *f)
+{
+	enum selector_kind kind = f->selector.kind;
+	const char *value = f->selector.value;
+	if (kind == SELECT_UNIT) {
+		if (unit_find_cgroup(&l->bus, value, &f->value, &f->exists, &f->error) == 0)
+			locate_cgroup(f);
+		return;
+	}
+	/* A program in a container has no file here, and is matched by the path that it has there.
+	 */
+	char *real_path = kind == SELECT_EXE ? realpath(value, NULL) : NULL;
+	f->value = real_path ? real_path : g_strdup(value);
+	f->exists = kind == SELECT_CGROUP ? locate_cgroup(f) : kind != SELECT_EXE || real_path;
+	if (kind == SELECT_PID)
+		look_up_pid(f);
+}
+
+static bool any_process_has_comm(const char *comm)
+{
+	g_autofree char *line = g_strconcat(comm, "\n", NULL);
+	g_autoptr(GDir) proc = g_dir_open("/proc", 0, NULL);
+	for (const char *pid; proc && (pid = g_dir_read_name(proc));) {
+		g_autofree char *path = g_strdup_printf("/proc/%s/comm", pid);
+		g_autofree char *text = g_ascii_isdigit(pid[0]) ? read_text(path) : NULL;
+		if (g_strcmp0(text, line) == 0)
+			return true;
+	}
+	return false;
+}
+
+static bool try_as(struct lookups *l, struct found *f, enum selector_kind kind, const char *name)
+{
+	found_clear(f);
+	f->selector.kind = kind;
+	if (selector_normalize(kind, name, &f->selector.value, &f->error) == 0)
+		look_up(l, f);
+	return !f->error && f->exists;
+}
+
+static void guess(struct lookups *l, struct found *f, const char *name)
+{
+	if (try_as(l, f, SELECT_UNIT, name))
+		return;
+	bool asked_systemd = !f->error;
+	if (try_as(l, f, SELECT_COMM, name) && any_process_has_comm(f->value))
+		return;
+	found_clear(f);
+	f->error = g_strdup_printf(
+		"There is no target%s or running process named \"%s\"%s. Say what to record with "
+		"--unit, --cgroup, --pid, --comm, --exe or --all.",
+		asked_systemd ? ", unit" : "", name,
+		asked_systemd ? "" : ", and systemd could not be asked for a unit");
+}
+
+static void run_lookup(struct lane_job *job)
+{
+	struct lookup *l = (struct lookup *)job;
+	if (l->name)
+		guess(l->all, &l->found, l->name);
+	else
+		look_up(l->all, &l->found);
+}
+
+static void finish_lookup(struct lane_job *job)
+{
+	g_autofree struct lookup *l = (struct lookup *)job;
+	l->done(l->context, &l->found);
+	found_clear(&l->found);
+	g_free(l->name);
+}
+
+static void start(struct lookups *all, struct lookup lookup)
+{
+	lookup.job = (struct lane_job){run_lookup, finish_lookup};
+	lookup.all = all;
+	lane_push(all->lane, g_memdup2(&lookup, sizeof(lookup)));
+}
+
+void lookup_selector(struct lookups *l, const struct selector *selector, lookup_fn *done,
+		     void *context)
+{
+	struct selector copy = {selector->kind, g_strdup(selector->value),
+				g_strdup(selector->birth)};
+	start(l, (struct lookup){.found.selector = copy, .done = done, .context = context});
+}
+
+void lookup_name(struct lookups *l, const char *name, lookup_fn *done, void *context)
+{
+	start(l, (struct lookup){.name = g_strdup(name), .done = done, .context = context});
+}
+
+struct lookups *lookups_new(sd_event *event)
+{
+	struct lookups *l = g_new0(struct lookups, 1);
+	l->lane = lane_new(event, "lookups", 1);
+	return l;
+}
+
+void lookups_finish(struct lookups *l)
+{
+	lane_finish(l->lane);
+}
+
+void lookups_free(struct lookups *l)
+{
+	if (!l)
+		return;
+	lane_free(l->lane);
+	sd_bus_close_unref(l->bus);
+	g_free(l);
+}

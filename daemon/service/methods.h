@@ -1,0 +1,13 @@
+/* The socket's methods: who may call each, with what, and what it does. */
+#pragma once
+
+#include "service/queries.h"
+
+struct methods {
+	struct targets *targets;
+	struct queries *queries;
+	uint64_t started_ns;
+};
+
+/* A server_fn, whose context is a struct methods. */
+void methods_dispatch(void *methods, struct call *call);

@@ -1,0 +1,214 @@
+#include "service/namer.h"
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "service/lane.h"
+
+#define RETRY_NS (10 * NSEC_PER_SEC)
+#define IMPROVE_GAP_NS (250 * NSEC_PER_MSEC)
+
+/* A piece of work, or somebody who waits for those before it. */
+struct entry {
+	struct lane_job job;
+	GList link;
+	struct namer *namer;
+	char *target;
+	bool downloads;
+
+	struct object *object; /* To be saved; NULL to improve the whole folder. */
+	unsigned target_id;
+	struct elf_options *options;
+	struct elf_source source;
+	int result;
+
+	done_fn *done;
+	void *context;
+};
+
+struct namer {
+	struct helpers *helpers;
+	struct writer *writer;
+	struct lane *local, *remote;
+	GQueue entries, failed;
+	unsigned n_waiting;
+	struct alarm retry;
+	GHashTable *improved_ns; /* By target. */
+};
+
+static struct entry *enqueue(struct namer *n, const char *target, bool downloads)
+{
+	struct entry *e = g_new(struct entry, 1);
+	*e = (struct entry){
+		.link.data = e, .namer = n, .target = g_strdup(target), .downloads = downloads};
+	g_queue_push_tail_link(&n->entries, &e->link);
+	return e;
+}
+
+static void entry_free(struct entry *e)
+{
+	object_unref(e->object);
+	g_clear_pointer(&e->options, helpers_drop_options);
+	g_free(e->target);
+	g_free(e);
+}
+
+static bool is_held_up(const struct entry *waiter)
+{
+	for (const GList *link = waiter->link.prev; link; link = link->prev) {
+		const struct entry *e = link->data;
+		if (!e->done && (!e->downloads || waiter->downloads) &&
+		    (!waiter->target || g_str_equal(waiter->target, e->target)))
+			return true;
+	}
+	return false;
+}
+
+static struct entry *first_free_waiter(const struct namer *n)
+{
+	for (const GList *link = n->entries.head; link && n->n_waiting; link = link->next) {
+		struct entry *e = link->data;
+		if (e->done && !is_held_up(e))
+			return e;
+	}
+	return NULL;
+}
+
+static void wake_waiters(struct namer *n)
+{
+	for (struct entry *e; (e = first_free_waiter(n));) {
+		g_queue_unlink(&n->entries, &e->link);
+		n->n_waiting--;
+		e->done(e->context);
+		entry_free(e);
+	}
+}
+
+void namer_wait(struct namer *n, const char *target, bool with_downloads, done_fn *done,
+		void *context)
+{
+	struct entry *e = enqueue(n, target, with_downloads);
+	e->done = done;
+	e->context = context;
+	n->n_waiting++;
+	wake_waiters(n);
+}
+
+static void run_entry(struct lane_job *job)
+{
+	struct entry *e = (struct entry *)job;
+	auto_close int fd = history_open_symbols(writer_history(e->namer->writer), e->target);
+	if (fd < 0)
+		e->result = fd;
+	else if (e->object)
+		e->result = elf_job_symbols(e->options, &e->source, fd, &e->object->id);
+	else
+		e->result = elf_job_improve(e->options, fd, e->downloads);
+}
+
+static void finish_entry(struct lane_job *job);
+
+static void start(struct entry *e)
+{
+	struct namer *n = e->namer;
+	e->job = (struct lane_job){run_entry, finish_entry};
+	e->options = helpers_take_options(n->helpers);
+	lane_push(e->downloads ? n->remote : n->local, &e->job);
+}
+
+static unsigned count_work(const struct namer *n, const char *target, bool downloads)
+{
+	unsigned count = 0;
+	for (const GList *link = n->entries.head; link; link = link->next) {
+		const struct entry *e = link->data;
+		count += !e->done && e->downloads == downloads && g_str_equal(e->target, target);
+	}
+	return count;
+}
+
+/* One that is running may have listed the folder already, so a second may wait behind it. */
+static void download(struct namer *n, const char *target)
+{
+	const char *const *urls = n->helpers->options->debuginfod_urls;
+	if (urls && *urls && count_work(n, target, true) < 2)
+		start(enqueue(n, target, true));
+}
+
+static void finish_entry(struct lane_job *job)
+{
+	struct entry *e = (struct entry *)job;
+	struct namer *n = e->namer;
+	g_queue_unlink(&n->entries, &e->link);
+	if (e->object ? e->result == 0 : e->result > 0)
+		writer_symbols_changed(n->writer, e->target);
+	if (e->object && e->result == 0)
+		download(n, e->target);
+
+	if (!e->object || e->result == 0 || e->result == -ECANCELED) {
+		entry_free(e);
+	} else {
+		if (g_queue_is_empty(&n->failed)) {
+			log_warning("Cannot save the names of %s for %s: %s", e->object->path,
+				    e->target, g_strerror(-e->result));
+			alarm_set_in(&n->retry, RETRY_NS);
+		}
+		g_queue_push_tail_link(&n->failed, &e->link);
+	}
+	wake_waiters(n);
+}
+
+static void forget_failures(void *namer)
+{
+	struct namer *n = namer;
+	for (GList *link; (link = g_queue_pop_head_link(&n->failed));) {
+		struct entry *e = link->data;
+		target_set_put(&e->object->saved, e->target_id, false);
+		entry_free(e);
+	}
+}
+
+void namer_save(struct namer *n, struct object *object, const char *target, unsigned target_id)
+{
+	target_set_put(&object->saved, target_id, true);
+	struct entry *e = enqueue(n, target, false);
+	e->object = object_ref(object);
+	e->target_id = target_id;
+	e->source = (struct elf_source){object->fd, object->root_fd, object->path};
+	start(e);
+}
+
+void namer_improve(struct namer *n, const char *target)
+{
+	uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
+	const uint64_t *last_ns = g_hash_table_lookup(n->improved_ns, target);
+	if ((last_ns && now_ns < *last_ns + IMPROVE_GAP_NS) || count_work(n, target, false))
+		return;
+	g_hash_table_insert(n->improved_ns, g_strdup(target), g_memdup2(&now_ns, sizeof(now_ns)));
+	start(enqueue(n, target, false));
+	download(n, target);
+}
+
+struct namer *namer_new(sd_event *event, struct helpers *helpers, struct writer *writer)
+{
+	struct namer *n = g_new(struct namer, 1);
+	*n = (struct namer){
+		.helpers = helpers,
+		.writer = writer,
+		.local = lane_new(event, "names", 2),
+		.remote = lane_new(event, "downloads", 1),
+		.retry = {event, forget_failures, n},
+		.improved_ns = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
+	};
+	return n;
+}
+
+void namer_free(struct namer *n)
+{
+	if (!n)
+		return;
+	lane_free(n->local);
+	lane_free(n->remote);
+	forget_failures(n);
+	alarm_clear(&n->retry);
+	g_hash_table_unref(n->improved_ns);
+	g_free(n);
+}

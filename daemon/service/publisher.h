@@ -1,0 +1,24 @@
+/* Keeps BPF's view of the sampled processes in step with ours. A process is told of only when one
+ * of its samples shows that BPF lacks something, so one that is never sampled costs BPF no memory.
+ */
+#pragma once
+
+#include "kernel/images.h"
+#include "track/process.h"
+
+struct publisher {
+	struct images *images;
+	GHashTable *published; /* A set of struct process *. */
+	GPtrArray *wanted;
+};
+
+int publisher_init(struct publisher *p, struct program *program);
+void publisher_clear(struct publisher *p);
+
+void publisher_want(struct publisher *p, struct process *process);
+/* Publishes those that are wanted. The side band has been applied up to that time. */
+void publisher_flush(struct publisher *p, uint64_t mappings_ns);
+
+void publisher_withdraw(struct publisher *p, struct process *process);
+/* Withdraws every process that maps the object. */
+void publisher_withdraw_object(struct publisher *p, const struct object *object);

@@ -1,0 +1,334 @@
+#include "service/recorder.h"
+
+#include <signal.h>
+
+#include "kernel/ring.h"
+#include "kernel/side_band.h"
+#include "service/backlog.h"
+#include "service/budget.h"
+#include "service/lane.h"
+#include "service/loader.h"
+#include "track/inspection.h"
+#include "track/jit_hint.h"
+
+#define TIDY_EVERY_NS (900 * NSEC_PER_MSEC)
+/* How long the table of a program that no longer runs is kept for its next run. */
+#define KEEP_OBJECT_NS (300 * NSEC_PER_SEC)
+#define MAX_INSPECTIONS 4096
+
+struct recorder {
+	struct recorder_parts parts;
+	struct ring *ring;
+	struct side_band *side_band;
+	sd_event_source *ring_source, *side_band_source;
+	uint64_t drained_ns, tidied_ns, n_side_band_lost;
+
+	GHashTable *objects;
+	struct processes processes;
+	struct jit_budget jit_budget;
+	struct kernel_names *kernel_names;
+	struct publisher publisher;
+	struct loader *loader;
+	struct lane *inspections;
+	struct backlog *backlog;
+	bool closing;
+	struct user_stack stack;
+};
+
+struct inspection_job {
+	struct lane_job job;
+	struct recorder *recorder;
+	struct inspection *inspection;
+};
+
+static void catch_up(struct recorder *r)
+{
+	r->drained_ns = clock_ns(CLOCK_MONOTONIC);
+	ring_drain(r->ring, r->drained_ns);
+	if (r->side_band)
+		side_band_advance(r->side_band, r->drained_ns);
+}
+
+static void resume_waiting(struct recorder *r)
+{
+	backlog_retry(r->backlog);
+	publisher_flush(&r->publisher, r->drained_ns);
+}
+
+static void run_inspection(struct lane_job *job)
+{
+	inspection_run(((struct inspection_job *)job)->inspection);
+}
+
+static void finish_inspection(struct lane_job *job)
+{
+	g_autofree struct inspection_job *j = (struct inspection_job *)job;
+	struct recorder *r = j->recorder;
+	catch_up(r);
+	inspection_finish(j->inspection, &r->processes, r->objects, &r->jit_budget);
+	resume_waiting(r);
+}
+
+static void on_table(void *recorder)
+{
+	catch_up(recorder);
+	resume_waiting(recorder);
+}
+
+/* Returns whether what is lacking is now on its way. */
+static bool fetch(struct recorder *r, const struct need *need, const struct sample *sample)
+{
+	if (r->closing)
+		return false;
+	if (need->what == NEED_TABLE) {
+		loader_load(r->loader, need->object);
+		return true;
+	}
+	if (need->process->inspecting)
+		return true;
+	if (lane_n_jobs(r->inspections) >= MAX_INSPECTIONS)
+		return false;
+	pid_t tid = need->process == sample->process ? sample->tid : 0;
+	struct inspection_job *j = g_new(struct inspection_job, 1);
+	*j = (struct inspection_job){{run_inspection, finish_inspection},
+				     r,
+				     inspection_new(need->process, need->space, tid)};
+	lane_push(r->inspections, &j->job);
+	return true;
+}
+
+static void save_names(struct recorder *r, const struct draft *d)
+{
+	for (uint32_t i = 0; i < r->stack.n_frames && !r->closing; i++) {
+		const struct mapping *m = r->stack.frames[i].mapping;
+		struct object *object = m ? mapping_object(m) : NULL;
+		if (object && !target_set_has(&object->saved, d->target_id))
+			namer_save(r->parts.namer, object, d->target, d->target_id);
+	}
+}
+
+/* Leaves the user stack in r->stack, and returns whether that is as good as it will get. */
+static bool resolve(struct recorder *r, const struct sample *sample)
+{
+	struct process *process = sample->process;
+	if (!process) {
+		/* Of a task outside our pid namespace, nothing can be known. */
+		r->stack.n_frames = MIN(sample->user.n_frames, 1);
+		r->stack.frames[0] = (struct user_frame){0};
+		r->stack.end =
+			sample->user.end == WALK_NO_USER ? STACK_KERNEL_ONLY : STACK_CUT_UNMAPPED;
+		return true;
+	}
+	struct need need = user_stack_resolve(process, sample->space, &sample->user, &r->stack);
+	if (!process->published || (r->stack.bpf_is_behind && need.what == NEED_NOTHING))
+		publisher_want(&r->publisher, process);
+	return need.what == NEED_NOTHING || !fetch(r, &need, sample);
+}
+
+static bool record_sample(void *recorder, const struct sample *sample, bool must)
+{
+	struct recorder *r = recorder;
+	if (!resolve(r, sample) && !must)
+		return false;
+
+	const char *hints[2] = {NULL, NULL};
+	if (sample->process)
+		jit_hints(sample->process, &r->stack, hints);
+	struct draft_sample resolved = {sample->user.time_ns, &r->stack, sample->kernel_frames,
+					sample->n_kernel_frames, r->kernel_names};
+	for (uint32_t i = 0; i < sample->n_takers; i++) {
+		struct draft *d = sample->takers[i].draft;
+		draft_add(d, sample->takers[i].thread, &resolved);
+		save_names(r, d);
+		for (size_t n = 0; n < G_N_ELEMENTS(hints); n++)
+			if (hints[n])
+				slot_add_note(d->slot, d->tables, hints[n]);
+	}
+	return true;
+}
+
+static void on_sample(void *recorder, const struct ring_sample *in)
+{
+	struct recorder *r = recorder;
+	const struct sample_record *record = in->record;
+	if (!r->side_band)
+		return;
+	struct taker takers[MAX_TARGETS];
+	struct sample sample = {
+		.tid = (pid_t)record->tid,
+		.user = {record->time_ns, record->mappings_ns, record->end, in->user.frames,
+			 in->user.n_frames, in->copy, in->copy_size},
+		.kernel_frames = in->kernel.frames,
+		.n_kernel_frames = in->kernel.n_frames,
+		.takers = takers,
+	};
+	target_set_foreach(id, &record->targets) {
+		struct taker *taker = &takers[sample.n_takers];
+		taker->draft = r->parts.draft_for(r->parts.context, id, record);
+		sample.n_takers +=
+			taker->draft && draft_admit(taker->draft, record, &taker->thread);
+	}
+
+	if (in->user.n_frames && record->pid) {
+		side_band_advance(r->side_band, record->time_ns);
+		sample.process = processes_sampled(&r->processes, (pid_t)record->pid, record->image,
+						   record->time_ns);
+		sample.process->start_ns = record->process_start_ns;
+		sample.space = space_ref(sample.process->space);
+	}
+	/* BPF goes on copying the stacks of threads that nobody records, until it knows their code.
+	 */
+	if (sample.n_takers || (sample.process && (in->copy || !sample.process->published)))
+		backlog_submit(r->backlog, &sample);
+	space_unref(sample.space);
+}
+
+static void on_member(void *recorder, const struct member_record *record)
+{
+	struct recorder *r = recorder;
+	r->parts.on_member(r->parts.context, record);
+}
+
+static void on_side_event(void *recorder, const struct side_event *e)
+{
+	struct recorder *r = recorder;
+	struct processes *all = &r->processes;
+	switch (e->type) {
+	case SIDE_MAP:
+		processes_map(all, &processes_get(all, e->pid)->space,
+			      (struct mapping){e->start, e->end, e->offset, e->time_ns, NULL},
+			      e->path, e->inode);
+		break;
+	case SIDE_FORK:
+		processes_fork(all, e->parent_pid, e->pid, e->time_ns);
+		break;
+	case SIDE_EXEC:
+		processes_exec(all, e->pid, e->time_ns);
+		break;
+	case SIDE_EXIT:
+		processes_exit(all, e->pid, e->time_ns);
+		break;
+	case SIDE_LOST:
+		r->n_side_band_lost += e->n_lost;
+		processes_forget(all, e->time_ns);
+		break;
+	}
+}
+
+static bool process_exists(pid_t pid)
+{
+	return kill(pid, 0) == 0 || errno != ESRCH;
+}
+
+void recorder_drain(struct recorder *r)
+{
+	catch_up(r);
+	publisher_flush(&r->publisher, r->drained_ns);
+	if (r->drained_ns < r->tidied_ns + TIDY_EVERY_NS)
+		return;
+	r->tidied_ns = r->drained_ns;
+	processes_sweep(&r->processes, r->drained_ns, process_exists);
+	loader_expire(r->loader, r->drained_ns - MIN(KEEP_OBJECT_NS, r->drained_ns));
+	images_tick(r->publisher.images);
+	kernel_names_expire(r->kernel_names);
+}
+
+static int on_readable(sd_event_source *source, int fd, uint32_t events, void *recorder)
+{
+	recorder_drain(recorder);
+	return 0;
+}
+
+int recorder_follow(struct recorder *r, const struct cpus *cpus)
+{
+	catch_up(r);
+	r->side_band_source = sd_event_source_disable_unref(r->side_band_source);
+	g_clear_pointer(&r->side_band, side_band_free);
+	processes_forget(&r->processes, r->drained_ns);
+	if (!cpus) {
+		loader_expire(r->loader, UINT64_MAX);
+		return 0;
+	}
+	int result = side_band_open(cpus, on_side_event, r, &r->side_band);
+	if (result < 0)
+		return result;
+	return sd_event_add_io(r->parts.event, &r->side_band_source, side_band_fd(r->side_band),
+			       EPOLLIN | EPOLLET, on_readable, r);
+}
+
+void recorder_flush(struct recorder *r)
+{
+	backlog_flush(r->backlog, UINT64_MAX);
+}
+
+void recorder_forget_target(struct recorder *r, unsigned target_id)
+{
+	GHashTableIter i;
+	g_hash_table_iter_init(&i, r->objects);
+	for (gpointer object; g_hash_table_iter_next(&i, NULL, &object);)
+		target_set_put(&((struct object *)object)->saved, target_id, false);
+}
+
+struct recorder_totals recorder_totals(const struct recorder *r)
+{
+	return (struct recorder_totals){loader_n_evicted(r->loader), r->n_side_band_lost,
+					r->parts.program->map_bytes + loader_bytes(r->loader)};
+}
+
+static void on_process_removal(void *recorder, struct process *process)
+{
+	publisher_withdraw(&((struct recorder *)recorder)->publisher, process);
+}
+
+static const char *look_up_kernel_name(void *program, uint64_t address)
+{
+	return program_kernel_name(program, address);
+}
+
+int recorder_open(const struct recorder_parts *parts, struct recorder **ret)
+{
+	static const struct ring_handlers handlers = {on_sample, on_member};
+	uint64_t limit = parts->memory_limit_bytes;
+	auto_free(recorder) r = g_new0(struct recorder, 1);
+	r->parts = *parts;
+	r->objects = objects_new();
+	processes_init(&r->processes, objects_add_vdso(r->objects), on_process_removal, r);
+	r->jit_budget.max_bytes = BUDGET_JIT_NAMES(limit);
+	r->kernel_names = kernel_names_new(look_up_kernel_name, parts->program);
+	r->loader = loader_new(&(struct loader_parts){parts->event, parts->program, parts->helpers,
+						      &r->publisher, r->objects,
+						      BUDGET_TABLES(limit), on_table, r});
+	r->inspections = lane_new(parts->event, "inspections", 2);
+	r->backlog = backlog_new(parts->event, BUDGET_BACKLOG(limit), record_sample, r);
+
+	int result = publisher_init(&r->publisher, parts->program);
+	if (result == 0)
+		result = ring_open(parts->program, BUDGET_STACK_MAP(limit), &handlers, r, &r->ring);
+	if (result == 0)
+		result = sd_event_add_io(parts->event, &r->ring_source, ring_fd(r->ring),
+					 EPOLLIN | EPOLLET, on_readable, r);
+	if (result < 0)
+		return result;
+	*ret = g_steal_pointer(&r);
+	return 0;
+}
+
+void recorder_free(struct recorder *r)
+{
+	if (!r)
+		return;
+	r->closing = true;
+	recorder_flush(r);
+	lane_free(r->inspections);
+	loader_free(r->loader);
+	backlog_free(r->backlog);
+	sd_event_source_disable_unref(r->ring_source);
+	sd_event_source_disable_unref(r->side_band_source);
+	side_band_free(r->side_band);
+	ring_free(r->ring);
+	processes_clear(&r->processes);
+	publisher_clear(&r->publisher);
+	kernel_names_free(r->kernel_names);
+	g_hash_table_unref(r->objects);
+	g_free(r);
+}

@@ -1,0 +1,38 @@
+/* Carries out one target's wish: starts and stops its sampling, follows what it selects, and fills
+ * in the summary of each of its slots. */
+#pragma once
+
+#include "service/engine.h"
+
+enum recording_state {
+	STATE_RECORDING,
+	STATE_WAITING,
+	STATE_PAUSED,
+	STATE_DISABLED,
+};
+
+/* `target` is borrowed. */
+struct recording *recording_new(struct engine *engine, const char *target);
+/* It has stopped and settled. */
+void recording_free(struct recording *r);
+
+/* `found` is what the wish's selector stands for, or NULL to have that looked up if need be. If
+ * this fails the recording has stopped, and recording_problem() says why. */
+int recording_set(struct recording *r, const struct wish *wish, const struct found *found);
+/* Calls back, later, when the slots that have ended are on disk with their names. */
+void recording_settle(struct recording *r, done_fn *done, void *context);
+/* Deletes the history, with the recording paused meanwhile. -EBUSY: that is being done already. */
+int recording_reset(struct recording *r, writer_fn *done, void *context);
+
+enum recording_state recording_state(const struct recording *r);
+unsigned recording_n_members(const struct recording *r);
+/* A sentence on why nothing is recorded, or NULL. */
+const char *recording_problem(const struct recording *r);
+/* Those of the last slot that had samples. */
+const GPtrArray *recording_notes(const struct recording *r);
+
+/* For the engine. At a boundary it cuts each recording, drains the ring, and seals each. */
+void recording_cut(struct recording *r, uint64_t time_ns);
+void recording_seal(struct recording *r, const struct engine_totals *totals);
+struct draft *recording_draft_for(struct recording *r, const struct sample_record *record);
+void recording_apply(struct recording *r, const struct member_record *record);

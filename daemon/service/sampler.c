@@ -1,0 +1,109 @@
+#include "service/sampler.h"
+
+#include "base/log.h"
+#include "kernel/timers.h"
+
+struct sampler {
+	struct program *program;
+	struct recorder *recorder;
+	struct cpus cpus;
+	struct timers *timers;
+	unsigned frequency_hz;
+	bool failed; /* To open the timers after a change of CPUs. */
+	struct demand demands[MAX_TARGETS];
+};
+
+struct sampler *sampler_new(struct program *program, struct recorder *recorder)
+{
+	struct sampler *s = g_new0(struct sampler, 1);
+	s->program = program;
+	s->recorder = recorder;
+	s->cpus = CPUS_INIT;
+	return s;
+}
+
+void sampler_free(struct sampler *s)
+{
+	if (!s)
+		return;
+	timers_free(s->timers);
+	cpus_clear(&s->cpus);
+	g_free(s);
+}
+
+static void stop_timers(struct sampler *s)
+{
+	g_clear_pointer(&s->timers, timers_free);
+	recorder_follow(s->recorder, NULL);
+}
+
+/* The side band comes first, so that no sample is older than it. */
+static int start_timers(struct sampler *s)
+{
+	g_clear_pointer(&s->timers, timers_free);
+	int r = cpus_refresh(&s->cpus);
+	if (r < 0 || (r = recorder_follow(s->recorder, &s->cpus)) < 0 ||
+	    (r = timers_open(s->program, &s->cpus, s->frequency_hz, &s->timers)) < 0) {
+		stop_timers(s);
+		return r;
+	}
+	return 0;
+}
+
+static int set_frequency(struct sampler *s, unsigned frequency_hz)
+{
+	bool changed = frequency_hz != s->frequency_hz;
+	s->frequency_hz = frequency_hz;
+	if (!frequency_hz) {
+		if (s->timers)
+			stop_timers(s);
+		return 0;
+	}
+	s->program->control->timer_hz = frequency_hz;
+	if (!s->timers)
+		return start_timers(s);
+	return changed ? timers_set_frequency(s->timers, frequency_hz) : 0;
+}
+
+static int apply(struct sampler *s)
+{
+	unsigned frequency_hz = 0, hooks = 0;
+	for (unsigned id = 0; id < MAX_TARGETS; id++) {
+		const struct demand *d = &s->demands[id];
+		frequency_hz = MAX(frequency_hz, d->frequency_hz);
+		hooks |= d->hooks | (d->frequency_hz ? HOOKS_MAPPINGS : 0);
+	}
+	struct control *control = s->program->control;
+	for (unsigned id = 0; id < MAX_TARGETS; id++) {
+		const struct demand *d = &s->demands[id];
+		if (d->frequency_hz) {
+			control->frequency_hz[id] = d->frequency_hz;
+			target_set_put(&control->frame_pointers, id, d->unwind == UNWIND_MODE_FP);
+			target_set_put(&control->slower, id, d->frequency_hz < frequency_hz);
+		}
+		target_set_put(&control->recording, id, d->frequency_hz);
+	}
+	int r = program_set_hooks(s->program, hooks);
+	return r < 0 ? r : set_frequency(s, frequency_hz);
+}
+
+int sampler_set(struct sampler *s, unsigned target_id, struct demand demand)
+{
+	s->demands[target_id] = demand;
+	int r = apply(s);
+	if (r < 0) {
+		s->demands[target_id] = (struct demand){0};
+		apply(s);
+	}
+	return r;
+}
+
+void sampler_tick(struct sampler *s)
+{
+	if (!s->frequency_hz || (s->timers && cpus_refresh(&s->cpus) <= 0))
+		return;
+	int r = start_timers(s);
+	if (r < 0 && !s->failed)
+		log_error("Cannot sample the CPUs that are online now: %s", g_strerror(-r));
+	s->failed = r < 0;
+}

@@ -1,0 +1,22 @@
+/* Runs in the kernel just what the targets need: the timers, at the highest frequency of any, and
+ * the hooks. With no target, nothing of ours runs there. */
+#pragma once
+
+#include "config/settings.h"
+#include "service/recorder.h"
+
+struct demand {
+	unsigned frequency_hz; /* 0: no samples. */
+	enum unwind_mode unwind;
+	unsigned hooks; /* enum program_hooks */
+};
+
+struct sampler;
+
+struct sampler *sampler_new(struct program *program, struct recorder *recorder);
+void sampler_free(struct sampler *s);
+
+/* If it fails, the target has no demand. */
+int sampler_set(struct sampler *s, unsigned target_id, struct demand demand);
+/* To be called once a slot: follows CPUs that come and go. */
+void sampler_tick(struct sampler *s);

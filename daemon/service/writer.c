@@ -1,0 +1,350 @@
+#include "service/writer.h"
+
+#include <sys/stat.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/log.h"
+#include "service/budget.h"
+#include "service/lane.h"
+
+#define TIDY_EVERY_NS (60 * NSEC_PER_SEC)
+
+struct account {
+	struct ledger ledger;
+	uint64_t n_unwritten; /* Lost samples that no slot on disk tells of yet. */
+};
+
+struct writer {
+	struct history *history;
+	struct lane *lane;
+	char **first_targets;
+	struct alarm tidy_alarm;
+	GPtrArray *limited; /* The names of the targets that were given limits. */
+	char *host;         /* The thread's. */
+
+	GMutex mutex; /* For the rest. It is never held across a call to the disk. */
+	GHashTable *accounts;
+	size_t queued_bytes, max_queued_bytes;
+	bool tidy_queued;
+};
+
+struct task {
+	struct lane_job job;
+	struct writer *writer;
+	int (*run)(struct writer *w, struct task *t);
+	char *name;
+	struct slot_tables *tables;
+	struct slot *slot;
+	size_t bytes;
+	struct history_limits limits;
+	GBytes *content;
+	writer_fn *done;
+	void *context;
+	int result;
+};
+
+static void task_free(struct task *t)
+{
+	g_free(t->name);
+	slot_tables_free(t->tables);
+	slot_free(t->slot);
+	g_clear_pointer(&t->content, g_bytes_unref);
+	g_free(t);
+}
+
+static void run_task(struct lane_job *job)
+{
+	struct task *t = (struct task *)job;
+	t->result = t->run ? t->run(t->writer, t) : 0;
+	if (!t->done)
+		task_free(t);
+}
+
+static void finish_task(struct lane_job *job)
+{
+	struct task *t = (struct task *)job;
+	t->done(t->context, t->result);
+	task_free(t);
+}
+
+static void push(struct writer *w, const char *name, struct task task)
+{
+	task.job = (struct lane_job){run_task, task.done ? finish_task : NULL};
+	task.writer = w;
+	task.name = g_strdup(name);
+	lane_push(w->lane, g_memdup2(&task, sizeof(task)));
+}
+
+/* The mutex is held. */
+static struct account *account_of(struct writer *w, const char *target)
+{
+	struct account *a = g_hash_table_lookup(w->accounts, target);
+	if (!a) {
+		a = g_new0(struct account, 1);
+		g_hash_table_insert(w->accounts, g_strdup(target), a);
+	}
+	return a;
+}
+
+static void note_extent(struct writer *w, const char *target)
+{
+	g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&w->mutex);
+	account_of(w, target)->ledger.extent = history_extent(w->history, target);
+}
+
+struct ledger writer_ledger(struct writer *w, const char *target)
+{
+	g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&w->mutex);
+	const struct account *a = g_hash_table_lookup(w->accounts, target);
+	return a ? a->ledger : (struct ledger){0};
+}
+
+/* The mutex is held. `n_earlier` are the unwritten samples that the slot was to tell of. */
+static void enter_slot(struct account *a, const struct slot_summary *s, uint64_t n_earlier,
+		       int error)
+{
+	a->ledger.error = error;
+	a->ledger.n_lost += slot_summary_lost(s) - n_earlier;
+	if (error) {
+		a->ledger.n_lost += s->n_samples;
+		a->n_unwritten += s->n_samples + slot_summary_lost(s);
+	} else {
+		a->ledger.n_samples += s->n_samples;
+		a->ledger.n_truncated += s->n_truncated;
+	}
+}
+
+static int add_slot(struct writer *w, struct task *t)
+{
+	g_mutex_lock(&w->mutex);
+	struct account *a = account_of(w, t->name);
+	uint64_t n_earlier = a->n_unwritten;
+	int last_error = a->ledger.error;
+	a->n_unwritten = 0;
+	g_mutex_unlock(&w->mutex);
+
+	t->slot->summary.n_lost[LOSS_WRITE_FAILED] = n_earlier;
+	int r = history_add_slot(w->history, &(struct pack_label){t->name, w->host}, t->tables,
+				 t->slot);
+	if (r < 0 && r != last_error)
+		log_error("Cannot write the slots of %s: %s", t->name, g_strerror(-r));
+	else if (r == 0 && last_error)
+		log_info("The slots of %s are being written again.", t->name);
+
+	g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&w->mutex);
+	enter_slot(a, &t->slot->summary, n_earlier, r);
+	a->ledger.extent = history_extent(w->history, t->name);
+	w->queued_bytes -= t->bytes;
+	return r;
+}
+
+void writer_add_slot(struct writer *w, const char *target, struct slot_tables *tables,
+		     struct slot *slot)
+{
+	size_t bytes = sizeof(struct task) + sizeof(*slot) + slot_tables_bytes(tables) +
+		       slot->samples->len * sizeof(struct slot_sample);
+	g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&w->mutex);
+	if (w->queued_bytes > w->max_queued_bytes) {
+		enter_slot(account_of(w, target), &slot->summary, 0, -ETIME);
+		slot_tables_free(tables);
+		slot_free(slot);
+		return;
+	}
+	w->queued_bytes += bytes;
+	push(w, target,
+	     (struct task){.run = add_slot, .tables = tables, .slot = slot, .bytes = bytes});
+}
+
+static int tidy(struct writer *w, struct task *t)
+{
+	int r = history_apply_retention(w->history, (int64_t)clock_ns(CLOCK_REALTIME));
+	g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&w->mutex);
+	w->tidy_queued = false;
+	GHashTableIter i;
+	g_hash_table_iter_init(&i, w->accounts);
+	for (gpointer name, account; g_hash_table_iter_next(&i, &name, &account);)
+		((struct account *)account)->ledger.extent = history_extent(w->history, name);
+	return r;
+}
+
+void writer_tidy(struct writer *w)
+{
+	alarm_set_in(&w->tidy_alarm, TIDY_EVERY_NS);
+	g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&w->mutex);
+	if (!w->tidy_queued)
+		push(w, NULL, (struct task){.run = tidy});
+	w->tidy_queued = true;
+}
+
+static int measure_symbols(struct writer *w, struct task *t)
+{
+	history_symbols_changed(w->history, t->name);
+	note_extent(w, t->name);
+	return 0;
+}
+
+void writer_symbols_changed(struct writer *w, const char *target)
+{
+	push(w, target, (struct task){.run = measure_symbols});
+}
+
+void writer_sync(struct writer *w, writer_fn *done, void *context)
+{
+	push(w, NULL, (struct task){.run = tidy, .done = done, .context = context});
+}
+
+static int reset(struct writer *w, struct task *t)
+{
+	int r = history_reset(w->history, t->name);
+	g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&w->mutex);
+	struct account *a = account_of(w, t->name);
+	if (r == 0)
+		*a = (struct account){0};
+	a->ledger.extent = history_extent(w->history, t->name);
+	return r;
+}
+
+void writer_reset(struct writer *w, const char *target, writer_fn *done, void *context)
+{
+	push(w, target, (struct task){.run = reset, .done = done, .context = context});
+}
+
+static int put_file(struct writer *w, struct task *t)
+{
+	return file_write_atomic(history_root_fd(w->history), t->name,
+				 g_bytes_get_data(t->content, NULL), g_bytes_get_size(t->content),
+				 true);
+}
+
+void writer_put_file(struct writer *w, const char *name, GBytes *content, writer_fn *done,
+		     void *context)
+{
+	push(w, name,
+	     (struct task){.run = put_file,
+			   .content = g_bytes_ref(content),
+			   .done = done,
+			   .context = context});
+}
+
+static int set_host(struct writer *w, struct task *t)
+{
+	g_free(w->host);
+	w->host = g_steal_pointer(&t->name);
+	return 0;
+}
+
+static int set_limits(struct writer *w, struct task *t)
+{
+	history_set_limits(w->history, t->name, &t->limits);
+	return 0;
+}
+
+static void limit(struct writer *w, const char *target, const struct retention_settings *r)
+{
+	push(w, target,
+	     (struct task){
+		     .run = set_limits,
+		     .limits = {r->max_age_ns, r->max_bytes, r->min_free_bytes, r->min_free_share},
+	     });
+}
+
+void writer_configure(struct writer *w, const struct settings *settings)
+{
+	push(w, settings->host, (struct task){.run = set_host});
+	limit(w, NULL, &settings->retention);
+	for (guint i = 0; i < w->limited->len; i++)
+		limit(w, w->limited->pdata[i], &(struct retention_settings){0});
+	g_ptr_array_set_size(w->limited, 0);
+	for (guint i = 0; i < settings->targets->len; i++) {
+		const struct target_settings *t = settings->targets->pdata[i];
+		limit(w, t->name, &t->retention);
+		g_ptr_array_add(w->limited, g_strdup(t->name));
+	}
+	writer_tidy(w);
+}
+
+/* profd-query has nothing of ours but the group, and a root that was made by hand may lack it. */
+static int let_group_read(int root_fd)
+{
+	struct stat st;
+	if (fstat(root_fd, &st) < 0)
+		return -errno;
+	bool ours = st.st_gid == getegid();
+	mode_t needed = ours ? S_IRGRP | S_IXGRP : S_IROTH | S_IXOTH;
+	if (geteuid() != 0 || (st.st_mode & needed) == needed)
+		return 0;
+	if (fchown(root_fd, -1, getegid()) < 0 ||
+	    fchmod(root_fd, (st.st_mode & ALLPERMS & ~S_IWGRP) | S_IRGRP | S_IXGRP) < 0)
+		return -errno;
+	return 0;
+}
+
+static const char *remedy(int error)
+{
+	switch (error) {
+	case -EBUSY:
+		return "another profd is using it. Stop that one, or set another root_path.";
+	case -EROFS:
+		return "it is read-only. Under systemd, name it in ReadWritePaths= with "
+		       "`systemctl edit profd`.";
+	case -EACCES:
+		return "permission denied. Run profd as root, or set another root_path.";
+	default:
+		return g_strerror(-error);
+	}
+}
+
+int writer_open(sd_event *event, const struct settings *settings, struct writer **ret,
+		char **ret_error)
+{
+	auto_free(history) history = NULL;
+	int r = history_open(settings->root_path, &history);
+	if (r < 0 || (r = let_group_read(history_root_fd(history))) < 0) {
+		*ret_error = g_strdup_printf("Cannot keep history in %s: %s", settings->root_path,
+					     remedy(r));
+		return r;
+	}
+
+	struct writer *w = g_new(struct writer, 1);
+	*w = (struct writer){
+		.first_targets = history_targets(history),
+		.lane = lane_new(event, "writer", 1),
+		.tidy_alarm = {event, (done_fn *)writer_tidy, w},
+		.limited = g_ptr_array_new_with_free_func(g_free),
+		.accounts = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
+		.max_queued_bytes = BUDGET_UNWRITTEN(settings->memory_limit_bytes),
+	};
+	w->history = g_steal_pointer(&history);
+	g_mutex_init(&w->mutex);
+	for (char **target = w->first_targets; *target; target++)
+		note_extent(w, *target);
+	writer_configure(w, settings);
+	*ret = w;
+	return 0;
+}
+
+void writer_free(struct writer *w)
+{
+	if (!w)
+		return;
+	lane_free(w->lane);
+	alarm_clear(&w->tidy_alarm);
+	history_free(w->history);
+	g_strfreev(w->first_targets);
+	g_ptr_array_unref(w->limited);
+	g_free(w->host);
+	g_hash_table_unref(w->accounts);
+	g_mutex_clear(&w->mutex);
+	g_free(w);
+}
+
+const struct history *writer_history(const struct writer *w)
+{
+	return w->history;
+}
+
+char *const *writer_first_targets(const struct writer *w)
+{
+	return w->first_targets;
+}

@@ -7,6 +7,8 @@
 #include "query/shaper.h"
 
 #define MAX_NOTES 20
+/* They and what an export makes of them must fit in CONFINE_MEMORY_BYTES. */
+#define MAX_SAMPLES 16000000
 
 struct thread_key {
 	const char *host, *name, *process_name;
@@ -236,6 +238,8 @@ static int add_pack(void *context, const struct source *source, struct pack *pac
 		    size_t end)
 {
 	struct loader *l = context;
+	if (l->profile->samples->len > MAX_SAMPLES)
+		return 0;
 	struct translation t = {.host = profile_string(l->profile, pack_label(pack)->host)};
 	g_ptr_array_find(l->sources, source, &t.source);
 	if (l->depth == LOAD_SUMMARIES) {
@@ -249,7 +253,7 @@ static int add_pack(void *context, const struct source *source, struct pack *pac
 		return r;
 	g_autofree uint32_t *paths = t.paths = translate_nodes(l, source, t.tables);
 	g_autofree uint32_t *threads = t.threads = g_new0(uint32_t, t.tables->threads.n_items);
-	for (size_t i = first; i < end && r == 0; i++)
+	for (size_t i = first; i < end && r == 0 && l->profile->samples->len <= MAX_SAMPLES; i++)
 		r = add_slot(l, &t, pack, i,
 			     (struct loaded_slot){source, pack_label(pack)->host, t.tables,
 						  i == first, NULL});
@@ -270,6 +274,13 @@ static int add_range(struct loader *l, GPtrArray *sources, const struct range *r
 {
 	struct profile *p = l->profile;
 	int r = scan_range(sources, range, reply, &(struct scan_visitor){add_pack, l});
+	if (r == 0 && p->samples->len > MAX_SAMPLES)
+		return reply_fail(
+			reply, "Failed",
+			"The range has more than %d million samples, too many for a format "
+			"that keeps the time of each. Choose fewer slots, or a format such "
+			"as svg or pprof.",
+			MAX_SAMPLES / 1000000);
 	shaper_finish(l->shaper);
 	if (!p->period_ns && p->slots->len)
 		p->period_ns = profile_slot(p, 0)->summary.period_ns;

@@ -11,7 +11,6 @@
 
 /* An entry takes about 4 bytes of the page. */
 #define WANTED_ENTRIES 3000000
-#define MAX_ENTRIES 10000000
 
 static void add_tree(struct web_data *d, const struct profile *p, const struct call_tree *tree)
 {
@@ -105,13 +104,6 @@ int export_html(const struct query *q, const struct profile *p)
 	reply_progress(q->reply, "Making the page", 0, 2);
 	auto_free(call_tree) tree = call_tree_new(p, MERGE_BY_FUNCTION, ALPHABETICAL);
 	auto_free(time_grid) grid = time_grid_new(p, tree, q->sources->len > 1, WANTED_ENTRIES);
-	if (grid->entries->len > MAX_ENTRIES)
-		return reply_fail(q->reply, "Failed",
-				  "The range is too large for a page: its slots have %u stacks "
-				  "between them, and the limit is %u. Choose fewer slots, or "
-				  "--format svg.",
-				  grid->entries->len, MAX_ENTRIES);
-
 	reply_progress(q->reply, "Making the page", 1, 2);
 	auto_free(web_data) d = web_data_new(p->measure);
 	add_tree(d, p, tree);

@@ -3,6 +3,7 @@
 import pytest
 
 from harness.history import SECOND, History
+from harness.profctl import profctl
 
 pytestmark = pytest.mark.unprivileged
 
@@ -28,7 +29,8 @@ class Page:
     def pixel(self, column, ms=None):
         script = """const canvas = document.querySelector("canvas");
             const {x, y} = canvas.getBoundingClientRect();
-            const image = canvas.getContext("2d").getImageData(arguments[0] - x, arguments[1] - y, 1, 1);
+            const pen = canvas.getContext("2d");
+            const image = pen.getImageData(arguments[0] - x, arguments[1] - y, 1, 1);
             return [...image.data.slice(0, 3)]"""
         return self.browser.run(script, *self.at(column, ms))
 
@@ -234,3 +236,19 @@ def test_an_empty_page_fits_a_phone(draw, browser):
     browser.open(draw(history, "a.html"))
     assert browser.text(".empty") == "No samples."
     assert browser.run("return document.documentElement.scrollWidth") <= 390
+
+
+def test_too_many_samples_are_refused(folder):
+    history = History()
+    history.thread("main")
+    for _ in range(200):
+        history.slot()
+        history.samples(history.stack("work"), range(1000))
+    saved = history.write(folder / "0.profile").read_bytes()
+    sources = []
+    for i in range(81):
+        (folder / f"{i}.profile").write_bytes(saved)
+        sources += ["--dir", folder / f"{i}.profile"]
+    done = profctl(*sources, "dump", "-o", folder / "a.html", status=1)
+    assert "more than 16 million samples" in done.stderr
+    assert not (folder / "a.html").exists()

@@ -1,5 +1,6 @@
 """Measures the HTML page of an hour of a busy service: PYTHONPATH=tests python3 -m bench.page"""
 
+import argparse
 import itertools
 import random
 import statistics
@@ -16,7 +17,6 @@ HZ = 99
 N_FUNCTIONS = 5000
 N_STACKS = 50_000
 N_THREADS = 32
-BUSY_CORES = (1, 4, 8)
 N_OPENINGS = 5
 
 
@@ -64,11 +64,14 @@ def measure(n_cores: int, folder: Path) -> str:
 
 
 def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("cores", type=int, nargs="*", default=[1, 8], help="how many are busy")
+    cores = parser.parse_args().cores
     print("The HTML page of one hour. Opening ends with the first painted frame; the goal is 2 s.")
     print("Busy cores   Samples   Export, s  Page, MB   Open, s  Slowest, s   Invert, s")
     with tempfile.TemporaryDirectory(prefix="profd-") as folder:
         Path(folder).chmod(0o755)
-        for n_cores in BUSY_CORES:
+        for n_cores in cores:
             print(measure(n_cores, Path(folder)), flush=True)
 
 

@@ -1,11 +1,14 @@
 """Headless Chromium, driven through Selenium with a real pointer and keyboard."""
 
+# Selenium is annotated only in part.
+# mypy: allow-untyped-calls
+
 import os
 import shutil
 from pathlib import Path
 from typing import Any
 
-from selenium import webdriver  # type: ignore[import]
+from selenium import webdriver
 
 from harness.waiting import TIMEOUT_S
 
@@ -25,7 +28,7 @@ FLAGS = [
 SETTLE = """
     const answer = arguments[0];
     (function check() {
-        const isIdle = document.querySelector(".ready") && !document.querySelector("[aria-busy=true]");
+        const isIdle = document.querySelector(".ready:not(:has([aria-busy=true]))");
         requestAnimationFrame(isIdle ? () => setTimeout(() => answer(performance.now())) : check);
     })();
 """
@@ -36,7 +39,7 @@ Point = tuple[float, float]
 class Browser:
     def __init__(self) -> None:
         options = webdriver.ChromeOptions()
-        options.binary_location = shutil.which("chromium")
+        options.binary_location = shutil.which("chromium") or "chromium"
         # Chromium's own sandbox refuses to start as root.
         for flag in FLAGS + ["--no-sandbox"] * (os.geteuid() == 0):
             options.add_argument(flag)

@@ -143,7 +143,7 @@ struct time_grid *time_grid_new(const struct profile *p, const struct call_tree 
 		.entries =
 			g_array_sized_new(FALSE, FALSE, sizeof(struct grid_entry), p->samples->len),
 	};
-	g_autofree struct placement *places = g_new(struct placement, p->slots->len);
+	g_autofree struct placement *places = g_new0(struct placement, p->slots->len);
 	(is_merge ? place_by_wall_time : place_slots)(g, p, places);
 	add_samples(g, p, tree, places);
 

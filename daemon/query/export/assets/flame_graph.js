@@ -22,8 +22,9 @@ const KIND_NAMES = { native: "native", kernel: "kernel", jit: "JIT", python: "Py
  */
 function layOutBoxes(focus, fullWidth) {
   const scale = fullWidth / focus.size;
+  const path = focus.path();
   /** @type {Box[]} */
-  const boxes = focus.path().map((frame, row) => ({ frame, x: 0, width: fullWidth, row, nNarrow: 0 }));
+  const boxes = path.map((frame, row) => ({ frame, x: 0, width: fullWidth, row, nNarrow: 0 }));
   for (let i = boxes.length - 1; i < boxes.length; i++) {
     if (boxes[i].nNarrow) continue;
     let { frame, x, row } = boxes[i];
@@ -174,8 +175,8 @@ class FlameGraph {
     const box = this.boxOfElement.get(event.target);
     if (!box) return this.tooltip.hide();
     const f = this.functionOf(box.frame);
-    if (box.nNarrow)
-      return this.tooltip.show(event, wordCount(box.nNarrow, "narrow frame"), `under ${f.label}`, []);
+    const narrow = wordCount(box.nNarrow, "narrow frame");
+    if (box.nNarrow) return this.tooltip.show(event, narrow, `under ${f.label}`, []);
     const subtitle = [KIND_NAMES[f.kind], f.place].filter(Boolean).join(" · ");
     this.tooltip.show(event, f.label, subtitle, this.details(box.frame));
   }

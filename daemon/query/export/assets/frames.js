@@ -57,7 +57,8 @@ function topDownFrame(view, node = 0, parent = null) {
       if (now.count[child] || before?.count[child]) children.push(topDownFrame(view, child, frame));
     return children;
   };
-  const frame = new Frame(view, parent, node ? tree.func[node] : ROOT, (c) => c.total(node), expand);
+  const func = node ? tree.func[node] : ROOT;
+  const frame = new Frame(view, parent, func, (costs) => costs.total(node), expand);
   frame.selfTime = now.selfTime[node];
   return frame;
 }

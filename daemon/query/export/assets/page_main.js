@@ -45,13 +45,14 @@ class Page {
   }
 
   connectButtons() {
+    const { whole } = this.recording;
     const actions = {
       "clear-range": () => (this.range = null),
       "clear-baseline": () => (this.baseline = null),
       compare: () => (this.wantsBaseline = !this.wantsBaseline),
-      swap: () => ([this.range, this.baseline] = [this.baseline, this.range ?? this.recording.whole]),
-      "zoom-in": () => this.zoomTo(this.range ?? this.recording.whole),
-      "zoom-out": () => this.zoomTo(this.recording.whole),
+      swap: () => ([this.range, this.baseline] = [this.baseline, this.range ?? whole]),
+      "zoom-in": () => this.zoomTo(this.range ?? whole),
+      "zoom-out": () => this.zoomTo(whole),
       "top-down": () => (this.inverted = false),
       inverted: () => (this.inverted = true),
       "by-name": () => (this.threads.byName = !this.threads.byName),
@@ -169,7 +170,8 @@ class Page {
       inverted: this.inverted,
       "by-name": this.threads.byName,
     };
-    for (const [id, on] of Object.entries(pressed)) byId(id).setAttribute("aria-pressed", String(on));
+    for (const [id, on] of Object.entries(pressed))
+      byId(id).setAttribute("aria-pressed", String(on));
   }
 }
 

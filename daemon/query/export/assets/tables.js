@@ -57,8 +57,8 @@ function showFunctions({ tree, now, before }, search) {
   const earlier = before && costsByFunction(tree, before);
   const candidates = tree.functions.map((func, i) => {
     const change = before && earlier && compare(before, earlier[i], now, sums[i]);
-    const size = !change ? sums[i].time : change.isNoise ? 0 : Math.abs(change.after - change.before);
-    return { func, sum: sums[i], change, size };
+    const size = change ? Math.abs(change.after - change.before) : sums[i].time;
+    return { func, sum: sums[i], change, size: change?.isNoise ? 0 : size };
   });
   const ranked = candidates.filter(({ size }) => size).sort((a, b) => b.size - a.size);
 

@@ -105,7 +105,8 @@ class TimeChart {
     const [first, last] = [recording.columnOf(from), recording.columnOf(to - 1)];
     const [left, right] = [axis.x(first), Math.max(axis.x(last + 1), axis.x(first) + 2)];
     /** @type {(cell: number, column: number) => number} */
-    const y = (cell, column) => CHART.heatTop + (cell / recording.nRows - column) * CHART.heatHeight;
+    const y = (cell, column) =>
+      CHART.heatTop + (cell / recording.nRows - column) * CHART.heatHeight;
     const [start, end] = [y(from, first), y(to, last)];
     const box = `M${left},1H${right}V${CHART.barsTop + CHART.barsHeight + 1}H${left}Z`;
     if (first === last) return `${box}M${left},${start}H${right}V${end}H${left}Z`;

@@ -14,7 +14,8 @@ function roundUp(value) {
  * @param {number} height
  */
 function newCanvas(width, height) {
-  return /** @type {CanvasRenderingContext2D} */ (html("canvas", { width, height }).getContext("2d"));
+  const canvas = html("canvas", { width, height });
+  return /** @type {CanvasRenderingContext2D} */ (canvas.getContext("2d"));
 }
 
 class TimePainter {

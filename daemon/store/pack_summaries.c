@@ -61,11 +61,7 @@ void pack_put_summaries(GByteArray *out, struct slot *const slots[], size_t n_sl
 		for (size_t f = 0; f < N_FIELDS; f++)
 			differences[f] = *field(&slots[i]->summary, f) - *field(&predicted, f);
 		put_sparse(out, differences, N_FIELDS);
-		/* When a later version's slot is copied, its other losses go under the last kind.
-		 */
-		uint64_t losses[MAX_FIELDS] = {[MAX_FIELDS - 1] = slots[i]->summary.n_lost_other};
-		memcpy(losses, slots[i]->summary.n_lost, sizeof(slots[i]->summary.n_lost));
-		put_sparse(out, losses, MAX_FIELDS);
+		put_sparse(out, slots[i]->summary.n_lost, N_LOSSES);
 	}
 }
 

@@ -55,7 +55,7 @@ static void probe_btf(GArray *results)
 {
 	bool ok = access(BTF_PATH, R_OK) == 0;
 	probe_add(results, "btf", ok,
-		  ok ? g_strdup(BTF_PATH)
+		  ok ? g_strdup("the kernel gives BTF in " BTF_PATH)
 		     : g_strdup_printf("the kernel gives no BTF (" BTF_PATH ": %s)",
 				       g_strerror(errno)),
 		  "Boot a kernel built with CONFIG_DEBUG_INFO_BTF=y, as Debian's are, and mount "

@@ -1,11 +1,13 @@
 #include "cli/page.h"
 
 #include "base/log.h"
+#include "cli/failure.h"
 #include "cli/field.h"
 #include "cli/moment.h"
 #include "cli/progress.h"
 #include "cli/table_data.h"
 #include "cli/table_text.h"
+#include "proto/packed_rows.h"
 #include "proto/varlink.h"
 
 /* Text is held back so that its columns line up, but a week's timeline must not fill the memory. */
@@ -15,10 +17,12 @@ struct item {
 	enum {
 		ITEM_LINE,
 		ITEM_HEADER,
-		ITEM_ROW
+		ITEM_ROW,
+		ITEM_PACKED
 	} kind;
 	json_t *json; /* Spans, or a row. */
 	struct table_text *table;
+	GBytes *batch; /* Packed rows. Their columns are in `json`. */
 };
 
 struct page {
@@ -31,11 +35,14 @@ struct page {
 	GPtrArray *tables;        /* struct table_text */
 	struct table_text *table; /* The one that was started last. */
 	GArray *held;             /* struct item */
+	size_t n_held_rows;
+	json_t *columns; /* Of the table that was started last. */
 };
 
 static void item_clear(void *item)
 {
 	json_decref(((struct item *)item)->json);
+	g_bytes_unref(((struct item *)item)->batch);
 }
 
 struct page *page_new(const struct arguments *a, const struct format *format, enum page_kind kind,
@@ -67,6 +74,7 @@ void page_free(struct page *p)
 	if (!p)
 		return;
 	g_array_unref(p->held);
+	json_decref(p->columns);
 	g_ptr_array_unref(p->tables);
 	table_data_clear(&p->data);
 	source_text_free(p->sources);
@@ -99,6 +107,20 @@ static void put_line(struct output *out, const json_t *list)
 	output_spans(out, spans, json_array_size(list));
 }
 
+static struct packed_reader *read_batch(const json_t *columns, GBytes *batch)
+{
+	return packed_reader_new(
+		columns, cursor_make(g_bytes_get_data(batch, NULL), g_bytes_get_size(batch)));
+}
+
+static void put_packed(struct page *p, const struct item *item)
+{
+	auto_free(packed_reader) reader = read_batch(item->json, item->batch);
+	const char *style;
+	for (json_t *cells; (cells = packed_reader_next(reader, &style));)
+		table_text_put_row(item->table, cells, style, p->out);
+}
+
 static void put_held(struct page *p)
 {
 	for (guint i = 0; i < p->held->len; i++) {
@@ -109,21 +131,26 @@ static void put_held(struct page *p)
 			put_line(p->out, item->json);
 		else if (item->kind == ITEM_HEADER)
 			table_text_put_header(item->table, p->out);
+		else if (item->kind == ITEM_PACKED)
+			put_packed(p, item);
 		else if (json_is_object(cells))
 			table_text_put_row(item->table, cells, style, p->out);
 		else
 			output_line(p->out, style, field_text(item->json, "remark"));
 	}
 	g_array_set_size(p->held, 0);
+	p->n_held_rows = 0;
 }
 
 static void hold(struct page *p, int kind, json_t *json)
 {
-	g_array_append_val(p->held, ((struct item){kind, json_incref(json), p->table}));
+	g_array_append_val(p->held, ((struct item){kind, json_incref(json), p->table, NULL}));
 }
 
 static void add_table(struct page *p, json_t *columns)
 {
+	json_decref(p->columns);
+	p->columns = json_incref(columns);
 	if (!p->is_text) {
 		table_data_start(&p->data, columns);
 		return;
@@ -141,11 +168,34 @@ static void add_table(struct page *p, json_t *columns)
 static void add_row(struct page *p, json_t *row)
 {
 	if (!p->is_text) {
-		table_data_add(&p->data, row);
+		table_data_add(&p->data, json_object_get(row, "cells"));
 	} else if (p->table) {
 		table_text_measure(p->table, json_object_get(row, "cells"));
 		hold(p, ITEM_ROW, row);
 	}
+}
+
+static int add_packed(struct page *p, const char *base64, char **ret_error)
+{
+	gsize size;
+	guchar *bytes = g_base64_decode(base64, &size);
+	g_autoptr(GBytes) batch = g_bytes_new_take(bytes, size);
+	auto_free(packed_reader) reader = read_batch(p->columns, batch);
+	const char *style;
+	for (json_t *cells; (cells = packed_reader_next(reader, &style)); p->n_held_rows++) {
+		if (p->is_text)
+			table_text_measure(p->table, cells);
+		else
+			table_data_add(&p->data, cells);
+	}
+	if (packed_reader_failed(reader))
+		return fail_with(ret_error, EPROTO, "The answer has damaged rows.");
+	if (p->is_text) {
+		hold(p, ITEM_PACKED, p->columns);
+		g_array_index(p->held, struct item, p->held->len - 1).batch =
+			g_steal_pointer(&batch);
+	}
+	return 0;
 }
 
 static void add_warning(struct page *p, const char *warning)
@@ -171,6 +221,11 @@ int page_add(struct page *p, json_t *part, char **ret_error)
 	value = json_object_get(part, "rows");
 	for (size_t i = 0; i < json_array_size(value); i++)
 		add_row(p, json_array_get(value, i));
+	if (*field_text(part, "packed") && p->columns) {
+		int r = add_packed(p, field_text(part, "packed"), ret_error);
+		if (r < 0)
+			return r;
+	}
 	if (*field_text(part, "bytes")) {
 		gsize size;
 		g_autofree guchar *bytes = g_base64_decode(field_text(part, "bytes"), &size);
@@ -182,7 +237,7 @@ int page_add(struct page *p, json_t *part, char **ret_error)
 		progress_show(field_text(value, "what"), field_integer(value, "done"),
 			      field_integer(value, "total"));
 
-	if (p->held->len >= MAX_HELD_ITEMS)
+	if (p->held->len + p->n_held_rows >= MAX_HELD_ITEMS)
 		put_held(p);
 	return output_flush(p->out, ret_error);
 }

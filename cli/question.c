@@ -181,7 +181,8 @@ int question_build(const struct arguments *a, const struct format *format, int64
 	const char *asked_format = format->view               ? NULL
 				   : format_is(format, "png") ? "dot"
 							      : format->name;
-	*ret = json_pack("{ss ss* ss* sO sO so}", "view", view, "format", asked_format, "target",
-			 a->name, "range", range, "filter", filter, "options", view_options(a));
+	*ret = json_pack("{ss ss* ss* sO sO so sb}", "view", view, "format", asked_format, "target",
+			 a->name, "range", range, "filter", filter, "options", view_options(a),
+			 "packed", true);
 	return 0;
 }

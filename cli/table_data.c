@@ -5,7 +5,6 @@
 
 #include "base/text.h"
 #include "cli/field.h"
-#include "cli/moment.h"
 #include "proto/varlink.h"
 
 /* A spreadsheet takes a cell that starts with one of these for a formula, or for a quotation that
@@ -56,7 +55,7 @@ void table_data_start(struct table_data *t, json_t *columns)
 	g_string_append_c(t->out->text, '\n');
 }
 
-static json_t *cell_value(const struct table_data *t, const json_t *column, const json_t *cells)
+static json_t *cell_value(struct table_data *t, const json_t *column, const json_t *cells)
 {
 	json_t *cell = json_object_get(cells, field_text(column, "key"));
 	const char *type = field_text(column, "type");
@@ -69,7 +68,7 @@ static json_t *cell_value(const struct table_data *t, const json_t *column, cons
 
 	g_autofree char *text = NULL;
 	if (g_str_equal(type, "time"))
-		text = moment_format(json_integer_value(cell), MOMENT_RFC_3339);
+		text = moment_rfc_3339(&t->moment, json_integer_value(cell));
 	else if (g_str_equal(type, "source"))
 		text = source_text_line(t->sources, field_text(cell, "file"),
 					field_integer(cell, "line"));
@@ -82,9 +81,8 @@ static int append_json(const char *bytes, size_t size, void *text)
 	return 0;
 }
 
-void table_data_add(struct table_data *t, const json_t *row)
+void table_data_add(struct table_data *t, const json_t *cells)
 {
-	const json_t *cells = json_object_get(row, "cells");
 	if (!t->columns || !json_is_object(cells))
 		return;
 	GString *text = t->out->text;

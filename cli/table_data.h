@@ -4,6 +4,7 @@
 
 #include <jansson.h>
 
+#include "cli/moment.h"
 #include "cli/output.h"
 #include "cli/source_text.h"
 
@@ -19,10 +20,11 @@ struct table_data {
 	struct source_text *sources;
 	json_t *columns; /* NULL until the table starts. */
 	size_t n_rows;
+	struct moment moment;
 };
 
 /* Does nothing if the table has started already. */
 void table_data_start(struct table_data *t, json_t *columns);
-void table_data_add(struct table_data *t, const json_t *row);
+void table_data_add(struct table_data *t, const json_t *cells);
 void table_data_end(struct table_data *t);
 void table_data_clear(struct table_data *t);

@@ -1,6 +1,5 @@
 #include "cli/table_text.h"
 
-#include <inttypes.h>
 #include <math.h>
 
 #include "base/clock.h"
@@ -44,6 +43,7 @@ static const struct {
 struct column {
 	const char *key, *title;
 	enum type type;
+	unsigned least;  /* By its title and type. */
 	unsigned wanted; /* By its widest cell; 0 hides the column. */
 	unsigned width;
 };
@@ -58,7 +58,10 @@ struct table_text {
 	unsigned limit;
 	/* What a full bar stands for, and what the reader has been told that it does. */
 	double bar_percent, told_bar_percent;
-	char *told_date;
+	bool has_blocks;
+	struct moment moment, told;
+	GString *cell,
+		*line; /* In hand. They are kept, as a timeline has a row for every second. */
 };
 
 struct table_text *table_text_new(json_t *columns, struct source_text *sources)
@@ -70,8 +73,11 @@ struct table_text *table_text_new(json_t *columns, struct source_text *sources)
 		.columns = g_new0(struct column, json_array_size(columns)),
 		.bar_percent = 100,
 		.told_bar_percent = 100,
-		.told_date = moment_format((int64_t)clock_ns(CLOCK_REALTIME), MOMENT_DATE),
+		.has_blocks = g_get_charset(NULL),
+		.cell = g_string_new(NULL),
+		.line = g_string_new(NULL),
 	};
+	moment_set(&t->told, (int64_t)clock_ns(CLOCK_REALTIME));
 	size_t i;
 	json_t *json;
 	json_array_foreach(columns, i, json) {
@@ -83,6 +89,7 @@ struct table_text *table_text_new(json_t *columns, struct source_text *sources)
 		for (size_t type = 0; type < G_N_ELEMENTS(types); type++)
 			if (g_str_equal(types[type].name, field_text(json, "type")))
 				c->type = type;
+		c->least = MAX(width_of(c->title), types[c->type].min_width);
 	}
 	return t;
 }
@@ -91,7 +98,8 @@ void table_text_free(struct table_text *t)
 {
 	json_decref(t->json);
 	g_free(t->columns);
-	g_free(t->told_date);
+	g_string_free(t->cell, TRUE);
+	g_string_free(t->line, TRUE);
 	g_free(t);
 }
 
@@ -100,32 +108,57 @@ bool table_text_has_columns(const struct table_text *t, const json_t *columns)
 	return json_equal(t->json, columns);
 }
 
-static char *format_percent(double percent)
+/* Sets the text to value / 10^n_decimals, several times faster than printf. */
+static GString *set_decimal(GString *text, int64_t value, int n_decimals)
 {
-	/* What is there at all does not look like nothing. */
-	return percent > 0 && percent < 0.05 ? g_strdup("<0.1%")
-					     : g_strdup_printf("%.1f%%", percent);
+	char digits[24], *at = digits + sizeof(digits);
+	uint64_t rest = value < 0 ? -(uint64_t)value : (uint64_t)value;
+	for (int place = 0; rest || place <= n_decimals; place++, rest /= 10) {
+		if (place && place == n_decimals)
+			*--at = '.';
+		*--at = (char)('0' + rest % 10);
+	}
+	if (value < 0)
+		*--at = '-';
+	return g_string_append_len(g_string_truncate(text, 0), at, digits + sizeof(digits) - at);
 }
 
-/* Of a bar, its label. */
-static char *cell_text(struct table_text *t, const struct column *c, const json_t *cell)
+static const char *set_taken(GString *text, char *taken)
+{
+	g_string_assign(text, taken);
+	g_free(taken);
+	return text->str;
+}
+
+static const char *set_printable(GString *text, const char *raw)
+{
+	return *raw ? set_taken(text, text_printable(raw)) : "";
+}
+
+/* Of a bar, its label. It lasts until the next call. */
+static const char *cell_text(struct table_text *t, const struct column *c, const json_t *cell)
 {
 	if (!cell || json_is_null(cell) || json_is_string(cell))
-		return text_printable(json_string_value(cell) ?: "");
+		return set_printable(t->cell, json_string_value(cell) ?: "");
+	double real = json_number_value(cell);
 	switch (c->type) {
 	case TYPE_PERCENT:
-		return format_percent(json_number_value(cell));
+		/* What is there at all does not look like nothing. */
+		if (real > 0 && real < 0.05)
+			return "<0.1%";
+		return g_string_append_c(set_decimal(t->cell, llround(10 * real), 1), '%')->str;
 	case TYPE_SECONDS:
-		return g_strdup_printf("%.3f", json_number_value(cell));
+		return set_decimal(t->cell, llround(1000 * real), 3)->str;
 	case TYPE_TIME:
-		return moment_format(json_integer_value(cell), MOMENT_CLOCK);
+		moment_set(&t->moment, json_integer_value(cell));
+		return t->moment.clock;
 	case TYPE_BAR:
-		return text_printable(field_text(cell, "label"));
+		return set_printable(t->cell, field_text(cell, "label"));
 	case TYPE_SOURCE:
-		return source_text_line(t->sources, field_text(cell, "file"),
-					field_integer(cell, "line"));
+		return set_taken(t->cell, source_text_line(t->sources, field_text(cell, "file"),
+							   field_integer(cell, "line")));
 	default:
-		return g_strdup_printf("%" PRId64, (int64_t)json_integer_value(cell));
+		return set_decimal(t->cell, json_integer_value(cell), 0)->str;
 	}
 }
 
@@ -133,8 +166,10 @@ void table_text_measure(struct table_text *t, const json_t *cells)
 {
 	t->is_laid_out = false;
 	for (struct column *c = t->columns; c < t->columns + t->n_columns; c++) {
+		if (c->type == TYPE_TIME && c->wanted)
+			continue; /* All are as wide. */
 		const json_t *cell = json_object_get(cells, c->key);
-		g_autofree char *text = cell_text(t, c, cell);
+		const char *text = cell_text(t, c, cell);
 		if (c->type == TYPE_BAR && cell) {
 			double n_cores =
 				(field_number(cell, "percent") - BAR_OVERSHOOT_PERCENT) / 100;
@@ -142,8 +177,8 @@ void table_text_measure(struct table_text *t, const json_t *cells)
 		} else if (!*text) {
 			continue;
 		}
-		unsigned width = MAX(width_of(text), width_of(c->title));
-		c->wanted = MAX(c->wanted, MAX(width, types[c->type].min_width));
+		unsigned width = width_of(text);
+		c->wanted = MAX(c->wanted, MAX(width, c->least));
 	}
 }
 
@@ -176,21 +211,51 @@ static void lay_out(struct table_text *t, unsigned limit)
 		c->width = MIN(c->wanted, MAX_PADDED_WIDTH);
 }
 
+/* Lengthens the line by that many bytes, and returns them. */
+static char *extend(GString *line, size_t size)
+{
+	return g_string_set_size(line, line->len + size)->str + line->len - size;
+}
+
+/* Each of these three adds to the line in hand, and returns the width of what it added. */
+static unsigned put_spaces(struct table_text *t, unsigned n)
+{
+	memset(extend(t->line, n), ' ', n);
+	return n;
+}
+
+static unsigned put_fitted(struct table_text *t, const char *text, unsigned room, enum cut cut)
+{
+	unsigned width = width_of(text);
+	g_autofree char *fitted = width > room ? width_fit(text, room, cut) : NULL;
+	g_string_append(t->line, fitted ?: text);
+	return fitted ? width_of(fitted) : width;
+}
+
 /* The label follows the bar, and shortens it if the two do not fit in `room`. */
-static char *draw_bar(double share, unsigned width, unsigned room, const char *label)
+static unsigned put_bar(struct table_text *t, double share, unsigned width, unsigned room,
+			const char *label)
 {
 	static const char *const eighths[] = {"", "▏", "▎", "▍", "▌", "▋", "▊", "▉"};
-	bool has_blocks = g_get_charset(NULL);
+	static const char block[] = "█";
 	unsigned label_room = *label ? MIN(width_of(label) + 1, room) : 0;
 	double length = MIN(CLAMP(share, 0, 1) * width, room - label_room);
-	long n_eighths = has_blocks ? lround(8 * length) : 8 * lround(length);
+	unsigned n_eighths = (unsigned)(t->has_blocks ? lround(8 * length) : 8 * lround(length));
 
-	GString *bar = g_string_new(NULL);
-	for (long i = 0; i < n_eighths / 8; i++)
-		g_string_append(bar, has_blocks ? "█" : "#");
-	g_string_append(bar, eighths[n_eighths % 8]);
-	g_string_append_printf(bar, "%s%s", bar->len && *label ? " " : "", label);
-	return g_string_free(bar, FALSE);
+	unsigned used = n_eighths / 8;
+	if (t->has_blocks) {
+		char *at = extend(t->line, used * strlen(block));
+		for (unsigned i = 0; i < used; i++)
+			at = mempcpy(at, block, strlen(block));
+	} else {
+		memset(extend(t->line, used), '#', used);
+	}
+	g_string_append(t->line, eighths[n_eighths % 8]);
+	used += n_eighths % 8 > 0;
+	if (!*label)
+		return used;
+	used += put_spaces(t, used > 0);
+	return used + put_fitted(t, label, room - used, CUT_END);
 }
 
 /* With no cells, the titles. */
@@ -198,39 +263,41 @@ static void put_line(struct table_text *t, const json_t *cells, const char *styl
 		     struct output *out)
 {
 	lay_out(t, out->width);
-	g_autoptr(GString) line = g_string_new(NULL);
+	GString *line = g_string_truncate(t->line, 0);
 	unsigned start = 0, used = 0;
 	for (struct column *c = t->columns; c < t->columns + t->n_columns; c++) {
 		if (!c->width)
 			continue;
 		const json_t *cell = json_object_get(cells, c->key);
-		g_autofree char *text = cells ? cell_text(t, c, cell) : text_printable(c->title);
+		const char *text = cells ? cell_text(t, c, cell) : set_printable(t->cell, c->title);
 		bool is_last = c == t->columns + t->n_columns - 1;
 		unsigned room = !t->limit                     ? G_MAXUINT
 				: is_last && t->limit > start ? MAX(t->limit - start, c->width)
 							      : c->width;
-		g_autofree char *bar =
-			cells && c->type == TYPE_BAR
-				? draw_bar(field_number(cell, "percent") / t->bar_percent, c->width,
-					   room, text)
-				: NULL;
-		g_autofree char *fitted = width_fit(
-			bar ?: text, room, cells && c->type == TYPE_TEXT ? CUT_MIDDLE : CUT_END);
-
-		unsigned width = width_of(fitted);
 		unsigned at =
-			start + (types[c->type].is_number ? c->width - MIN(width, c->width) : 0);
+			start +
+			(types[c->type].is_number ? c->width - MIN(width_of(text), c->width) : 0);
 		at = used ? MAX(at, used + GAP) : at;
-		if (width) {
-			g_string_append_printf(line, "%*s%s", (int)(at - used), "", fitted);
+
+		size_t length = line->len;
+		put_spaces(t, at - used);
+		unsigned width =
+			cells && c->type == TYPE_BAR
+				? put_bar(t, field_number(cell, "percent") / t->bar_percent,
+					  c->width, room, text)
+				: put_fitted(t, text, room,
+					     cells && c->type == TYPE_TEXT ? CUT_MIDDLE : CUT_END);
+		if (width)
 			used = at + width;
-		}
+		else
+			g_string_truncate(line, length);
 		start += c->width + GAP;
 	}
 	if (!cells && !line->len)
 		return;
-	g_autofree char *fitted = width_fit(line->str, t->limit ?: G_MAXUINT, CUT_END);
-	output_styled(out, style, fitted);
+	g_autofree char *fitted =
+		t->limit && used > t->limit ? width_fit(line->str, t->limit, CUT_END) : NULL;
+	output_styled(out, style, fitted ?: line->str);
 	g_string_append_c(out->text, '\n');
 }
 
@@ -247,11 +314,10 @@ static void tell_date(struct table_text *t, const json_t *cells, struct output *
 		c++;
 	if (c == end || !json_is_integer(json_object_get(cells, c->key)))
 		return;
-	char *date = moment_format(field_integer(cells, c->key), MOMENT_DATE);
-	if (!g_str_equal(date, t->told_date))
-		output_linef(out, "dim", "-- %s --", date);
-	g_free(t->told_date);
-	t->told_date = date;
+	moment_set(&t->moment, field_integer(cells, c->key));
+	if (!g_str_equal(t->moment.date, t->told.date))
+		output_linef(out, "dim", "-- %s --", t->moment.date);
+	t->told = t->moment;
 }
 
 void table_text_put_row(struct table_text *t, const json_t *cells, const char *style,

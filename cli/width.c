@@ -13,7 +13,9 @@ static unsigned character_width(const char *at)
 unsigned width_of(const char *text)
 {
 	unsigned width = 0;
-	for (; *text; text = g_utf8_next_char(text))
+	while ((signed char)text[width] > 0)
+		width++;
+	for (text += width; *text; text = g_utf8_next_char(text))
 		width += character_width(text);
 	return width;
 }

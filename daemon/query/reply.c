@@ -8,6 +8,7 @@
 
 #define BYTES_PER_REPLY (48 * 1024)
 #define ROWS_PER_REPLY 1000
+#define PACKED_BYTES_PER_REPLY (32 * 1024)
 #define PROGRESS_INTERVAL_NS (250 * NSEC_PER_MSEC)
 
 struct reply {
@@ -17,6 +18,10 @@ struct reply {
 	bool holding;
 	GString *bytes;
 	json_t *rows, *spans;
+	GByteArray *batch; /* Packed rows, which come after `rows`. */
+	struct packed_writer packer;
+	bool allows_packed;
+	json_t *columns; /* Of the last table. */
 	uint64_t last_progress_ns;
 };
 
@@ -51,6 +56,7 @@ struct reply *reply_new(int fd)
 		.output = g_byte_array_new(),
 		.bytes = g_string_new(NULL),
 		.rows = json_array(),
+		.batch = g_byte_array_new(),
 		.spans = json_array(),
 		.last_progress_ns = clock_ns(CLOCK_MONOTONIC),
 	};
@@ -65,6 +71,8 @@ void reply_free(struct reply *r)
 	g_string_free(r->bytes, TRUE);
 	json_decref(r->rows);
 	json_decref(r->spans);
+	g_byte_array_unref(r->batch);
+	json_decref(r->columns);
 	g_free(r);
 }
 
@@ -92,6 +100,16 @@ static void send_part(struct reply *r, const char *key, json_t *value)
 	send_message(r, varlink_reply(json_pack("{so}", key, value), true));
 }
 
+static void unpack_rows(struct reply *r)
+{
+	auto_free(packed_reader) reader =
+		packed_reader_new(r->columns, cursor_make(r->batch->data, r->batch->len));
+	const char *style;
+	for (json_t *cells; (cells = packed_reader_next(reader, &style));)
+		json_array_append_new(r->rows, json_pack("{so ss*}", "cells", json_deep_copy(cells),
+							 "style", *style ? style : NULL));
+}
+
 static void flush(struct reply *r)
 {
 	for (size_t at = 0; at < r->bytes->len; at += BYTES_PER_REPLY) {
@@ -100,10 +118,18 @@ static void flush(struct reply *r)
 		send_part(r, "bytes", json_string_nocheck(text));
 	}
 	g_string_truncate(r->bytes, 0);
+	if (r->batch->len && !r->allows_packed)
+		unpack_rows(r);
 	if (json_array_size(r->rows)) {
 		send_part(r, "rows", r->rows);
 		r->rows = json_array();
 	}
+	if (r->batch->len && r->allows_packed) {
+		g_autofree char *text = g_base64_encode(r->batch->data, r->batch->len);
+		send_part(r, "packed", json_string_nocheck(text));
+	}
+	g_byte_array_set_size(r->batch, 0);
+	r->packer = (struct packed_writer){0};
 }
 
 static void add_span(struct reply *r, enum style style, const char *key, json_t *value)
@@ -150,11 +176,15 @@ void reply_table(struct reply *r, const struct column columns[], size_t n_column
 						      c->title, "type", type_names[c->type], "only",
 						      use_names[c->use]));
 	flush(r);
+	json_decref(r->columns);
+	r->columns = json_incref(list);
 	send_part(r, "table", list);
 }
 
 static void add_row(struct reply *r, enum style style, const char *key, json_t *value)
 {
+	if (r->batch->len)
+		flush(r);
 	json_array_append_new(r->rows,
 			      json_pack("{so ss*}", key, value, "style", style_names[style]));
 	if (json_array_size(r->rows) >= ROWS_PER_REPLY)
@@ -164,6 +194,19 @@ static void add_row(struct reply *r, enum style style, const char *key, json_t *
 void reply_row(struct reply *r, enum style style, json_t *cells)
 {
 	add_row(r, style, "cells", cells);
+}
+
+void reply_packed_row(struct reply *r, enum style style, const struct packed_cell cells[])
+{
+	packed_put_row(&r->packer, r->batch, style_names[style], cells,
+		       json_array_size(r->columns));
+	if (r->batch->len >= PACKED_BYTES_PER_REPLY)
+		flush(r);
+}
+
+void reply_allow_packed(struct reply *r)
+{
+	r->allows_packed = true;
 }
 
 void reply_remark(struct reply *r, const char *format, ...)

@@ -10,6 +10,7 @@
 #include <stdint.h>
 
 #include "base/cleanup.h"
+#include "proto/packed_rows.h"
 
 enum style {
 	STYLE_PLAIN,
@@ -69,6 +70,10 @@ void reply_command(struct reply *r, const char *command);
 void reply_table(struct reply *r, const struct column columns[], size_t n_columns);
 /* Takes over `cells`, an object by column key. A cell that is left out is empty. */
 void reply_row(struct reply *r, enum style style, json_t *cells);
+/* The same for very long tables: a cell for each column, whose texts outlive the reply. */
+void reply_packed_row(struct reply *r, enum style style, const struct packed_cell cells[]);
+/* Until this is called, those are sent as plain rows. */
+void reply_allow_packed(struct reply *r);
 /* A remark between two rows, which only text shows. */
 void reply_remark(struct reply *r, const char *format, ...) G_GNUC_PRINTF(2, 3);
 

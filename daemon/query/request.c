@@ -158,6 +158,8 @@ int request_parse(json_t *call, struct reply *reply, struct request *ret)
 	}
 	if (!ret->view)
 		return invalid(reply, "view");
+	if (json_is_true(json_object_get(parameters, "packed")))
+		reply_allow_packed(reply);
 	ret->options = json_object_get(parameters, "options");
 	if (ret->options && !json_is_object(ret->options))
 		return invalid(reply, "options");

@@ -70,6 +70,22 @@ int source_read(const struct source *s, size_t index, struct pack **ret)
 	return s->catalog ? catalog_read(s->catalog, index, ret) : pack_open(s->file, ret);
 }
 
+int source_find_summary(const struct source *s, uint64_t number, struct slot_summary *ret)
+{
+	size_t index = source_n_entries(s) - 1;
+	while (index && source_entry(s, index)->first_slot > number)
+		index--;
+	auto_free(pack) pack = NULL;
+	int r = source_read(s, index, &pack);
+	for (size_t i = 0; r == 0 && i < pack_n_slots(pack); i++) {
+		if (pack_summary(pack, i)->number == number) {
+			*ret = *pack_summary(pack, i);
+			return 0;
+		}
+	}
+	return r < 0 ? r : -ENOENT;
+}
+
 char *source_entry_name(const struct source *s, size_t index)
 {
 	if (s->saved)

@@ -22,6 +22,8 @@ size_t source_n_entries(const struct source *s);
 const struct catalog_entry *source_entry(const struct source *s, size_t index);
 /* Fails as catalog_read() does. */
 int source_read(const struct source *s, size_t index, struct pack **ret);
+/* -ENOENT if it has no slot of that number. */
+int source_find_summary(const struct source *s, uint64_t number, struct slot_summary *ret);
 /* The entry's path, for messages. The caller g_free()s it. */
 char *source_entry_name(const struct source *s, size_t index);
 

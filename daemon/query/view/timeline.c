@@ -28,7 +28,7 @@ static enum style heat(double percent)
 			      : STYLE_PLAIN;
 }
 
-static char *describe_slot(const struct slot_summary *s)
+static const char *describe_slot(const struct slot_summary *s)
 {
 	const char *state = "";
 	if (s->paused_ns)
@@ -36,27 +36,34 @@ static char *describe_slot(const struct slot_summary *s)
 	else if (!s->active_ns)
 		state = "waiting";
 	uint64_t n_lost = slot_summary_lost(s);
-	return n_lost ? g_strdup_printf("%s%s%" PRIu64 " lost", state, *state ? ", " : "", n_lost)
-		      : g_strdup(state);
+	if (!n_lost)
+		return state;
+	g_autofree char *text =
+		g_strdup_printf("%s%s%" PRIu64 " lost", state, *state ? ", " : "", n_lost);
+	return g_intern_string(text);
 }
 
-static void add_row(const struct query *q, const struct profile_slot *slot)
+static void add_row(const struct query *q, const struct profile_slot *slot, size_t first_column)
 {
 	/* The kernel's count is exact, but only samples can be filtered. */
 	const struct slot_summary *s = &slot->summary;
 	bool is_filtered = filter_drops_samples(&q->request->filter);
 	uint64_t time_ns = is_filtered ? slot->time_ns / MAX(s->host_weight, 1) : s->cpu_ns;
-	double percent =
-		s->duration_ns ? round(1e4 * (double)time_ns / (double)s->duration_ns) / 100 : 0;
-	g_autofree char *label = describe_slot(s);
-	reply_row(q->reply, s->active_ns ? heat(percent) : STYLE_DIM,
-		  json_pack("{ss sI sI sf sf sf sI sI s{sf ss}}", "host", slot->host, "slot",
-			    (json_int_t)s->number, "start", (json_int_t)s->start_wall_ns,
-			    "duration_s", (double)s->duration_ns / 1e9, "active_s",
-			    (double)s->active_ns / 1e9, "cpu_percent", percent, "samples",
-			    (json_int_t)(is_filtered ? slot->n_samples : s->n_samples), "lost",
-			    (json_int_t)slot_summary_lost(s), "bar", "percent", percent, "label",
-			    label));
+	int64_t hundredths =
+		s->duration_ns ? llround(1e4 * (double)time_ns / (double)s->duration_ns) : 0;
+	const struct packed_cell cells[G_N_ELEMENTS(columns)] = {
+		{.text = slot->host},
+		{.number = (int64_t)s->number},
+		{.number = s->start_wall_ns},
+		{.number = (int64_t)s->duration_ns},
+		{.number = (int64_t)s->active_ns},
+		{.number = hundredths},
+		{.number = (int64_t)(is_filtered ? slot->n_samples : s->n_samples)},
+		{.number = (int64_t)slot_summary_lost(s)},
+		{.number = hundredths, .text = describe_slot(s)},
+	};
+	reply_packed_row(q->reply, s->active_ns ? heat((double)hundredths / 100) : STYLE_DIM,
+			 cells + first_column);
 }
 
 static void remark_on_gap(struct reply *reply, const struct slot_summary *before,
@@ -73,6 +80,19 @@ static void remark_on_gap(struct reply *reply, const struct slot_summary *before
 	else if (gap_ns < -tolerance_ns)
 		reply_remark(reply, "-- the clock was set back by %s --",
 			     wording_duration(-gap_ns).text);
+}
+
+/* A client that follows the timeline has shown the slot before this answer's first. */
+static void remark_on_first_gap(const struct query *q, const struct profile *p)
+{
+	const struct range *range = &q->request->range;
+	if (range->kind != RANGE_AFTER || !p->slots->len || p->first_slot < range->first_slot)
+		return;
+	const struct source *source = q->sources->pdata[0];
+	struct slot_summary before = {.number = range->first_slot - 1};
+	bool is_known = source_find_summary(source, before.number, &before) == 0;
+	if (is_known || p->first_slot > range->first_slot)
+		remark_on_gap(q->reply, &before, &profile_slot(p, 0)->summary);
 }
 
 static int compare_starts(const void *left, const void *right)
@@ -94,11 +114,12 @@ int view_timeline(const struct query *q, const struct profile *p)
 
 	size_t first_column = p->hosts->len > 1 ? 0 : 1;
 	reply_table(q->reply, columns + first_column, G_N_ELEMENTS(columns) - first_column);
+	remark_on_first_gap(q, p);
 	for (guint i = 0; i < slots->len; i++) {
 		const struct profile_slot *slot = slots->pdata[i];
 		if (i && !is_merge)
 			remark_on_gap(q->reply, &profile_slot(p, i - 1)->summary, &slot->summary);
-		add_row(q, slot);
+		add_row(q, slot, first_column);
 	}
 	return 0;
 }

@@ -80,7 +80,7 @@ static void times_are_read_as_people_mean_them(void **state)
 static void a_printed_time_reads_back(void **state)
 {
 	int64_t wall_ns = NOW_NS + 123456000, parsed_ns;
-	g_autofree char *text = moment_format(wall_ns, MOMENT_RFC_3339);
+	g_autofree char *text = moment_rfc_3339(&(struct moment){0}, wall_ns);
 	assert_string_equal(text, "2026-03-29T10:00:00.123456+02:00");
 	assert_int_equal(moment_parse(text, 0, &parsed_ns), 0);
 	assert_int_equal(parsed_ns, wall_ns);

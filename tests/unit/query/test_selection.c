@@ -35,6 +35,8 @@ static void a_range_takes_its_slots(void **state)
 	assert_string_equal(slots(*state, "'first_slot': 5"), "5\n6\n");
 	assert_string_equal(slots(*state, "'after_slot': 5"), "6\n");
 	assert_string_equal(slots(*state, "'after_slot': 6"), "");
+	assert_string_equal(slots(*state, "'after_slot': 2"),
+			    "# -- gap: 2 slots missing --\n5\n6\n");
 	assert_string_equal(folded(*state, "range", "'newest': 3"), "main 28\n");
 	assert_string_equal(
 		slots(*state, "'since_ns': 1800000000500000000, 'until_ns': 1800000002000000000"),

@@ -146,9 +146,9 @@ static const char *cell_text(struct table_text *t, const struct column *c, const
 		/* What is there at all does not look like nothing. */
 		if (real > 0 && real < 0.05)
 			return "<0.1%";
-		return g_string_append_c(set_decimal(t->cell, llround(10 * real), 1), '%')->str;
+		return g_string_append_c(set_decimal(t->cell, llrint(10 * real), 1), '%')->str;
 	case TYPE_SECONDS:
-		return set_decimal(t->cell, llround(1000 * real), 3)->str;
+		return set_decimal(t->cell, llrint(1000 * real), 3)->str;
 	case TYPE_TIME:
 		moment_set(&t->moment, json_integer_value(cell));
 		return t->moment.clock;

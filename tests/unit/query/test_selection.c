@@ -128,10 +128,11 @@ static void filters_keep_the_samples_that_they_name(void **state)
 static void python_frames_mix_with_native_ones_or_stand_alone(void **state)
 {
 	auto_free(recording) r = recording_new(*state, "a");
-	recording_add(r, 3, "main;get@web.py:11;deflate");
+	recording_add(r, 3, "main;get@web.py:11;?");
 	recording_add(r, 1, "main");
 	recording_next(r);
-	assert_string_equal(folded(*state, "filter", ""), "main 1\nmain;get;deflate 3\n");
+	assert_string_equal(folded(*state, "filter", ""), "get;[libz.so.1+0x40] 3\nmain 1\n");
+	assert_has(folded(*state, "filter", "'frames': 'native'"), "main;get;[libz");
 	assert_string_equal(ask_data(*state, "site self_samples",
 				     "'view': 'lines', 'filter': {'frames': 'python_only'}"),
 			    "web.py:11:get|3\n[native]|1\n");

@@ -46,7 +46,7 @@ static uint64_t read_version(const struct image *image, const GElf_Sym found[N_L
 {
 	if (found[VERSION].st_value) {
 		struct cursor c = image_at(image, found[VERSION].st_value);
-		return MAX(cursor_u32(&c), PYTHON_VERSION_OLD);
+		return cursor_u32(&c);
 	}
 	return found[SINCE_3_10].st_value  ? PYTHON_VERSION(3, 10)
 	       : found[SINCE_3_9].st_value ? PYTHON_VERSION(3, 9)

@@ -45,6 +45,10 @@ static int take_record(void *context, void *data, size_t size)
 		r->handlers->member(r->context, data);
 		return 0;
 	}
+	if (record->type == RECORD_PYTHON_CODE || record->type == RECORD_PYTHON_STACK) {
+		r->handlers->python(r->context, data, size);
+		return 0;
+	}
 	take_sample(r, record, size);
 	/* Or a host that sends faster than we read would keep the event loop here. */
 	return record->time_ns > r->until_ns ? -EAGAIN : 0;

@@ -142,6 +142,7 @@ static struct profile_slot *add_summary(struct profile *p, const struct slot_sum
 	sum->cpu_ns += s->cpu_ns * host_weight(s);
 	sum->n_samples += s->n_samples;
 	sum->n_truncated += s->n_truncated;
+	sum->n_python_unread += s->n_python_unread;
 	for (int i = 0; i < N_LOSSES; i++)
 		sum->n_lost[i] += s->n_lost[i];
 	sum->n_lost_other += s->n_lost_other;

@@ -41,6 +41,7 @@ static struct waiting *waiting_new(const struct sample *s)
 
 	process_ref(s->process);
 	space_ref(s->space);
+	python_stack_ref(s->python.stack);
 	for (uint32_t i = 0; i < s->n_takers; i++)
 		draft_hold(s->takers[i].draft);
 	return w;
@@ -57,6 +58,7 @@ static bool take_oldest(struct backlog *b, GQueue *queue, bool must)
 	b->bytes -= w->bytes;
 	for (uint32_t i = 0; i < w->sample.n_takers; i++)
 		draft_release(w->sample.takers[i].draft);
+	python_stack_unref(w->sample.python.stack);
 	space_unref(w->sample.space);
 	process_unref(w->sample.process);
 	g_free(w);

@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "service/draft.h"
+#include "track/python_catalog.h"
 
 struct taker {
 	struct draft *draft;
@@ -16,6 +17,7 @@ struct sample {
 	struct space *space;     /* The process's, at the sample's time. */
 	pid_t tid;
 	struct raw_stack user;
+	struct python_sample python;
 	const uint64_t *kernel_frames;
 	uint32_t n_kernel_frames;
 	const struct taker *takers;

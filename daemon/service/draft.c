@@ -2,6 +2,8 @@
 
 #include <fnmatch.h>
 
+#include "track/python_catalog.h"
+
 struct thread_key {
 	uint32_t pid, tid;
 	char name[COMM_SIZE], process_name[COMM_SIZE];
@@ -138,6 +140,12 @@ static struct slot_frame user_frame(struct path *p, const struct user_frame *fra
 					   .object = p->object_index,
 					   .offset = frame->address - m->start + m->offset};
 	}
+	if (frame->python)
+		return (struct slot_frame){.kind = FRAME_PYTHON,
+					   .name = slot_add_string(p->tables, frame->python->name),
+					   .file = slot_add_string(p->tables, frame->python->file),
+					   .line = frame->line,
+					   .first_line = frame->python->first_line};
 	const struct jit_code *jit = frame->jit;
 	if (!jit)
 		return unnamed_frame(p->tables, m);

@@ -8,6 +8,7 @@
 #include "service/budget.h"
 #include "service/lane.h"
 #include "service/loader.h"
+#include "service/python.h"
 #include "track/inspection.h"
 #include "track/jit_hint.h"
 
@@ -28,6 +29,7 @@ struct recorder {
 	struct jit_budget jit_budget;
 	struct kernel_names *kernel_names;
 	struct publisher publisher;
+	struct python python;
 	struct loader *loader;
 	struct lane *inspections;
 	struct backlog *backlog;
@@ -39,12 +41,14 @@ struct inspection_job {
 	struct lane_job job;
 	struct recorder *recorder;
 	struct inspection *inspection;
+	struct elf_options *options;
 };
 
 static void catch_up(struct recorder *r)
 {
 	r->drained_ns = clock_ns(CLOCK_MONOTONIC);
 	ring_drain(r->ring, r->drained_ns);
+	python_tidy(&r->python, r->drained_ns);
 	if (r->side_band)
 		side_band_advance(r->side_band, r->drained_ns);
 }
@@ -57,7 +61,8 @@ static void resume_waiting(struct recorder *r)
 
 static void run_inspection(struct lane_job *job)
 {
-	inspection_run(((struct inspection_job *)job)->inspection);
+	struct inspection_job *j = (struct inspection_job *)job;
+	inspection_run(j->inspection, j->options);
 }
 
 static void finish_inspection(struct lane_job *job)
@@ -66,6 +71,8 @@ static void finish_inspection(struct lane_job *job)
 	struct recorder *r = j->recorder;
 	catch_up(r);
 	inspection_finish(j->inspection, &r->processes, r->objects, &r->jit_budget);
+	helpers_drop_options(j->options);
+	r->python.generation++;
 	resume_waiting(r);
 }
 
@@ -92,7 +99,8 @@ static bool fetch(struct recorder *r, const struct need *need, const struct samp
 	struct inspection_job *j = g_new(struct inspection_job, 1);
 	*j = (struct inspection_job){{run_inspection, finish_inspection},
 				     r,
-				     inspection_new(need->process, need->space, tid)};
+				     inspection_new(need->process, need->space, tid),
+				     helpers_take_options(r->parts.helpers)};
 	lane_push(r->inspections, &j->job);
 	return true;
 }
@@ -120,6 +128,7 @@ static bool resolve(struct recorder *r, const struct sample *sample)
 		return true;
 	}
 	struct need need = user_stack_resolve(process, sample->space, &sample->user, &r->stack);
+	python_discover(&r->python, process);
 	if (!process->published || (r->stack.bpf_is_behind && need.what == NEED_NOTHING))
 		publisher_want(&r->publisher, process);
 	return need.what == NEED_NOTHING || !fetch(r, &need, sample);
@@ -134,12 +143,16 @@ static bool record_sample(void *recorder, const struct sample *sample, bool must
 	const char *hints[2] = {NULL, NULL};
 	if (sample->process)
 		jit_hints(sample->process, &r->stack, hints);
+	struct python_outcome python = python_complete(sample->process, &sample->python, &r->stack);
 	struct draft_sample resolved = {sample->user.time_ns, &r->stack, sample->kernel_frames,
 					sample->n_kernel_frames, r->kernel_names};
 	for (uint32_t i = 0; i < sample->n_takers; i++) {
 		struct draft *d = sample->takers[i].draft;
 		draft_add(d, sample->takers[i].thread, &resolved);
 		save_names(r, d);
+		d->slot->summary.n_python_unread += python.has_unread;
+		if (python.note)
+			slot_add_note(d->slot, d->tables, python.note);
 		for (size_t n = 0; n < G_N_ELEMENTS(hints); n++)
 			if (hints[n])
 				slot_add_note(d->slot, d->tables, hints[n]);
@@ -158,6 +171,7 @@ static void on_sample(void *recorder, const struct ring_sample *in)
 		.tid = (pid_t)record->tid,
 		.user = {record->time_ns, record->mappings_ns, record->end, in->user.frames,
 			 in->user.n_frames, in->copy, in->copy_size},
+		.python = python_catalog_find(r->python.catalog, &record->python),
 		.kernel_frames = in->kernel.frames,
 		.n_kernel_frames = in->kernel.n_frames,
 		.takers = takers,
@@ -187,6 +201,11 @@ static void on_member(void *recorder, const struct member_record *record)
 {
 	struct recorder *r = recorder;
 	r->parts.on_member(r->parts.context, record);
+}
+
+static void on_python(void *recorder, const void *record, size_t size)
+{
+	python_catalog_add(((struct recorder *)recorder)->python.catalog, record, size);
 }
 
 static void on_side_event(void *recorder, const struct side_event *e)
@@ -278,6 +297,7 @@ struct recorder_totals recorder_totals(const struct recorder *r)
 static void on_process_removal(void *recorder, struct process *process)
 {
 	publisher_withdraw(&((struct recorder *)recorder)->publisher, process);
+	python_forget(&((struct recorder *)recorder)->python, process);
 }
 
 static const char *look_up_kernel_name(void *program, uint64_t address)
@@ -287,13 +307,14 @@ static const char *look_up_kernel_name(void *program, uint64_t address)
 
 int recorder_open(const struct recorder_parts *parts, struct recorder **ret)
 {
-	static const struct ring_handlers handlers = {on_sample, on_member};
+	static const struct ring_handlers handlers = {on_sample, on_member, on_python};
 	uint64_t limit = parts->memory_limit_bytes;
 	auto_free(recorder) r = g_new0(struct recorder, 1);
 	r->parts = *parts;
 	r->objects = objects_new();
 	processes_init(&r->processes, objects_add_vdso(r->objects), on_process_removal, r);
 	r->jit_budget.max_bytes = BUDGET_JIT_NAMES(limit);
+	python_init(&r->python, parts->program, BUDGET_PYTHON(limit));
 	r->kernel_names = kernel_names_new(look_up_kernel_name, parts->program);
 	r->loader = loader_new(&(struct loader_parts){parts->event, parts->program, parts->helpers,
 						      &r->publisher, r->objects,
@@ -328,6 +349,7 @@ void recorder_free(struct recorder *r)
 	ring_free(r->ring);
 	processes_clear(&r->processes);
 	publisher_clear(&r->publisher);
+	python_clear(&r->python);
 	kernel_names_free(r->kernel_names);
 	g_hash_table_unref(r->objects);
 	g_free(r);

@@ -112,6 +112,7 @@ static void enter_slot(struct account *a, const struct slot_summary *s, uint64_t
 	} else {
 		a->ledger.n_samples += s->n_samples;
 		a->ledger.n_truncated += s->n_truncated;
+		a->ledger.n_python_unread += s->n_python_unread;
 	}
 }
 

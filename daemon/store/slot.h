@@ -120,6 +120,7 @@ struct slot_summary {
 	uint64_t host_weight;
 	uint64_t self_cpu_ns; /* What profd and its helpers used during the slot. */
 	uint64_t self_rss_bytes;
+	uint64_t n_python_unread; /* Samples with a Python frame that could not be read. */
 	uint64_t n_lost_other; /* For reasons that only the version which wrote the slot knows. */
 };
 

@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "track/file_finder.h"
 #include "track/proc.h"
+#include "track/python_build.h"
 
 struct file_request {
 	struct mapped_file
@@ -14,6 +15,7 @@ struct file_request {
 	enum file_state found;
 	int fd, root_fd;
 	struct object_id id;
+	struct python_build *python;
 };
 
 struct inspection {
@@ -34,6 +36,7 @@ static void clear_request(gpointer data)
 {
 	struct file_request *request = data;
 	mapped_file_unref(request->file);
+	python_build_unref(request->python);
 	close_fd(&request->fd);
 	close_fd(&request->root_fd);
 }
@@ -99,7 +102,7 @@ static void open_request(struct inspection *i, struct file_finder *finder, struc
 	}
 }
 
-void inspection_run(struct inspection *i)
+void inspection_run(struct inspection *i, const struct elf_options *options)
 {
 	i->started_ns = clock_ns(CLOCK_MONOTONIC);
 	struct file_finder finder = file_finder_start(i->pid, i->tid, i->parent_pid);
@@ -117,6 +120,13 @@ void inspection_run(struct inspection *i)
 	i->alive = readlinkat(own->proc_fd, "exe", &byte, 1) > 0;
 	file_finder_end(&finder);
 	i->finished_ns = clock_ns(CLOCK_MONOTONIC);
+
+	/* This may start a helper, so it comes when nothing more is needed of the process. */
+	for (guint n = 0; n < i->requests->len; n++) {
+		struct file_request *r = &g_array_index(i->requests, struct file_request, n);
+		if (r->found == FILE_OBJECT)
+			r->python = python_build_find(options, r->fd);
+	}
 }
 
 static void apply_maps(struct inspection *i, struct processes *all)
@@ -148,6 +158,8 @@ static void apply_request(struct inspection *i, struct file_request *r, GHashTab
 	if (r->found == FILE_OBJECT)
 		file->object = objects_add(objects, &r->id, file->path, g_steal_fd(&r->fd),
 					   g_steal_fd(&r->root_fd));
+	if (r->python && !file->object->python)
+		file->object->python = g_steal_pointer(&r->python);
 }
 
 void inspection_finish(struct inspection *i, struct processes *all, GHashTable *objects,

@@ -4,13 +4,14 @@
  * calls it. */
 #pragma once
 
+#include "track/elf_job.h"
 #include "track/process.h"
 
 struct inspection;
 
 /* Covers `space`, the process's at some moment. `tid` is a thread that was running then, or 0. */
 struct inspection *inspection_new(struct process *process, struct space *space, pid_t tid);
-void inspection_run(struct inspection *i);
+void inspection_run(struct inspection *i, const struct elf_options *options);
 /* Applies what was found and frees the inspection. The process table is up to date with the side
  * band, so an exec that overtook the inspection is known. */
 void inspection_finish(struct inspection *i, struct processes *all, GHashTable *objects,

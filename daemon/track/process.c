@@ -1,6 +1,7 @@
 #include "track/process.h"
 
 #include "base/clock.h"
+#include "track/python_build.h"
 
 /* Samples still come while a process is torn down. */
 #define LINGER_NS (200 * NSEC_PER_MSEC)
@@ -21,6 +22,7 @@ void process_unref(struct process *p)
 	process_unref(p->origin);
 	jit_map_free(p->jit);
 	jit_source_free(p->jit_source);
+	python_build_unref(p->python);
 	g_free(p);
 }
 

@@ -34,6 +34,10 @@ struct process {
 	uint64_t jit_read_ns;
 	const struct runtime *runtime;
 	uint64_t n_jit_stacks, n_jit_stacks_cut;
+
+	struct python_build *python; /* Or NULL. */
+	uint64_t python_runtime;     /* Where BPF was told that its state is; or 0. */
+	uint64_t python_generation;
 };
 
 struct process *process_ref(struct process *p);

@@ -89,6 +89,10 @@ class Client:
     def wait_slot(self, name: str, number: int) -> None:
         wait_until(lambda: self.last_slot(name) >= number, f"slot {number} of {name}")
 
+    def wait_for_frame(self, name: str, frame: str) -> None:
+        self.wait_slot(name, 0)
+        wait_until(lambda: self.folded(name).count(frame), f"{frame} in a stack of {name}")
+
     def wait_more_slots(self, name: str, n_slots: int) -> int:
         """Returns the number of the slot that it waited for."""
         number = self.last_slot(name) + n_slots

@@ -9,6 +9,7 @@ from harness import BUILD, TESTS
 from harness.profctl import run
 
 FILES = TESTS / "python"
+UNREAD = "[unread Python frame]"
 DEBIAN = "debian"
 # A "t" stands for a free-threaded build.
 VERSIONS = [DEBIAN, "3.8", "3.9", "3.10", "3.11", "3.12", "3.13", "3.13t", "3.14", "3.14t", "3.15"]

@@ -1,0 +1,34 @@
+/* The recorder's part in reading Python: tells BPF which processes run an interpreter, keeps what
+ * BPF sends about their code, and completes their stacks. */
+#pragma once
+
+#include "kernel/program.h"
+#include "track/python_catalog.h"
+#include "track/user_stack.h"
+
+struct python {
+	struct program *program;
+	struct python_catalog *catalog;
+	/* Counts the times that files were opened, and so may have turned out to be interpreters.
+	 */
+	uint64_t generation;
+};
+
+void python_init(struct python *py, struct program *program, size_t budget_bytes);
+void python_clear(struct python *py);
+
+/* Looks for an interpreter in the process, unless nothing was opened since the last time. */
+void python_discover(struct python *py, struct process *process);
+void python_forget(struct python *py, struct process *process);
+
+struct python_outcome {
+	bool has_unread;
+	const char *note; /* For the user, or NULL. */
+};
+
+/* Adds the sample's Python frames to its resolved native stack. */
+struct python_outcome python_complete(const struct process *process,
+				      const struct python_sample *sample, struct user_stack *stack);
+
+/* To be called when the ring has been emptied of all that was sent before now_ns. */
+void python_tidy(struct python *py, uint64_t now_ns);

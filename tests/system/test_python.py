@@ -1,0 +1,181 @@
+"""Each kind of Python code in tests/python/kinds.py, on each version."""
+
+import json
+import os
+import subprocess
+import tempfile
+from pathlib import Path
+
+import pytest
+
+from harness import TESTS
+from harness.daemon import Daemon
+from harness.profctl import run
+from harness.pythons import FILES, UNREAD
+from harness.workloads import Process
+
+KINDS = FILES / "kinds.py"
+# Of the 40 samples that a kind is due.
+MOST = 25
+
+
+@pytest.fixture(scope="module")
+def shared_profd():
+    with tempfile.TemporaryDirectory(prefix="profd-") as name:
+        Path(name).chmod(0o755)
+        daemon = Daemon(Path(name)).start()
+        yield daemon
+        daemon.stop()
+
+
+class Recording:
+    """kinds.py, from when profd knows the process until it has ended."""
+
+    def __init__(self, profd, python):
+        self.profd, self.name = profd, f"kinds-{python.version}"
+        bridge = python.compile("bridge.so", "-shared", "-fPIC", FILES / "bridge.c")
+        env = {**os.environ, "PYTHONPATH": str(bridge.parent)}
+        process = Process(python.program, KINDS, env=env, stdout=subprocess.PIPE)
+        try:
+            profd.ctl("enable", self.name, "--pid", process.pid, "--frequency", 999)
+            profd.wait_for_frame(self.name, "get_ready")
+            self.first_slot = profd.last_slot(self.name) + 1
+            self.facts = json.load(process.go().popen.stdout)
+            process.wait()
+        finally:
+            process.kill()
+        profd.ctl("disable", self.name)
+        self.usual = self.folded()
+        self.python = self.folded("--python-only")
+
+    def folded(self, *options):
+        return self.profd.folded(self.name, *options, slots=f"{self.first_slot}-")
+
+    def lines(self, *options):
+        command = ["lines", self.name, "--slots", "0-", "--python-only", "--format", "json"]
+        return json.loads(self.profd.ctl(*command, *options).stdout)
+
+
+@pytest.fixture(scope="module")
+def kinds(shared_profd, python):
+    return Recording(shared_profd, python)
+
+
+def lines_with(text):
+    return [n for n, line in enumerate(KINDS.read_text().splitlines(), 1) if text in line]
+
+
+def test_nearly_every_stack_is_whole(kinds):
+    assert kinds.python.matching(r"^\[") - kinds.python.count("descend") <= kinds.python.total / 50
+    assert kinds.usual.count("split") == kinds.usual.count("<module>", "main", "split") > 300
+
+
+def test_a_split_by_line_is_reported_within_3_points(kinds):
+    rows = [row for row in kinds.lines() if row["function"] == "split"]
+    assert {row["file"] for row in rows} == {str(KINDS)}
+    total = sum(row["self_samples"] for row in rows)
+    for part, seconds in enumerate(kinds.facts["split"]):
+        lines = lines_with(f"# part {part}")
+        samples = sum(row["self_samples"] for row in rows if row["line"] in lines)
+        assert samples / total == pytest.approx(seconds / sum(kinds.facts["split"]), abs=0.03)
+
+
+def test_a_caller_has_the_line_of_its_call(kinds):
+    rows = [row for row in kinds.lines() if row["function"] == "outer_generator"]
+    busiest = max(rows, key=lambda row: row["total_samples"])
+    assert [busiest["line"]] == lines_with("yield from inner_generator()")
+
+
+def test_a_sleeping_thread_gets_no_cpu(kinds, python):
+    worker, sleeper = (python.name(f"sleeping.<locals>.{name}") for name in ("worker", "sleeper"))
+    assert kinds.python.count(python.name("Thread.run"), worker, "spin") > 2 * MOST
+    # Falling asleep and waking take a few microseconds.
+    assert kinds.python.count(sleeper) <= 1
+
+
+def test_generators(kinds):
+    assert kinds.usual.count("generators", "outer_generator", "inner_generator", "spin") > MOST
+
+
+@pytest.mark.parametrize("task", ["first_task", "second_task"])
+def test_asyncio_tasks(kinds, task):
+    assert kinds.python.matching(f";main;tasks;.*run_forever;.*;{task};step;spin$") > MOST
+
+
+def test_recursion_to_1000_frames(kinds):
+    stack = ["<module>", "main", "recursion", *["descend"] * 1000, "spin"]
+    assert kinds.python.counts[";".join(stack)] > MOST
+    assert kinds.usual.count(*stack) > MOST
+    assert not kinds.usual.matching(r"^\[truncated\].*;recursion;")
+
+
+def test_deeper_recursion_is_marked(kinds):
+    assert kinds.usual.count("[truncated]", UNREAD, *["descend"] * 1535, "spin") > MOST
+
+
+def test_names_in_any_script(kinds):
+    assert kinds.usual.count("scripts", "größe", "счёт", "𠮷田", "spin") > MOST
+
+
+def test_a_method_has_its_qualified_name(kinds, python):
+    assert kinds.usual.count("classes", python.name("Shape.__init__"), "spin") > MOST
+
+
+def test_frames_lie_in_their_true_order_down_to_the_kernel(kinds):
+    order = "main;extension;bridge_call;called_back;bridge_read_zeros"
+    assert kinds.usual.matching(rf";{order};[^;]*read[^;]*;.*_\[k\]$") > MOST
+    assert kinds.python.counts["<module>;main;extension;called_back"] > MOST
+
+
+def test_the_order_holds_while_the_interpreter_is_entered_and_left(kinds):
+    in_extension = kinds.usual.count("bridge_call_often")
+    in_order = kinds.usual.count("<module>", "main", "callbacks", "bridge_call_often")
+    assert in_extension > 5 * MOST and in_order >= 0.97 * in_extension
+    assert not kinds.usual.matching("(short_callback;.*bridge_call|bridge_call.*;callbacks)")
+
+
+def test_native_shows_the_interpreter_too(kinds):
+    native = kinds.folded("--native", "--focus", "^called_back$")
+    evaluate = "_PyEval_EvalFrameDefault"
+    assert native.matching(f"^_start;.*;bridge_call;.*;{evaluate};called_back;") > MOST
+    assert not kinds.usual.matching(f"{evaluate}.*;spin")
+
+
+def test_a_thread_that_c_made(kinds, python):
+    callback = python.name("foreign_thread.<locals>.<lambda>")
+    assert kinds.usual.count("bridge_thread", callback, "spin") > MOST
+    assert kinds.python.counts[f"{callback};spin"] > MOST
+
+
+def test_a_forked_worker(kinds):
+    assert kinds.python.matching("^<module>;main;forked;.*;child;spin$") > MOST
+
+
+def test_code_made_by_exec(kinds):
+    assert kinds.usual.count("executed", "<module>", "made", "spin") > MOST
+    rows = [row for row in kinds.lines() if row["function"] == "made"]
+    busiest = max(rows, key=lambda row: row["total_samples"])
+    assert (busiest["file"], busiest["line"]) == ("/nowhere/模板.py", 3)
+
+
+@pytest.mark.parametrize("side", [0, 1])
+def test_code_that_is_freed_and_its_address_reused(kinds, side):
+    assert kinds.facts["reused"] > 0
+    rows = kinds.lines("--focus", "^odd$" if side else "^even$")
+    made = [row for row in rows if row["function"].startswith("made_") and row["line"] != 1]
+    assert {(row["function"], row["file"], row["line"]) for row in made} == {
+        (f"made_0_{side}", "<file 0 0>", 2),
+        ("made_1_0", f"<file 1 {side}>", 2),
+        ("made_2_0", "<file 2 0>", 2 + side),
+    }
+
+
+def test_the_case_of_threads_in_c_calls(shared_profd, python, spawn, folder):
+    case, name = TESTS / "cases/python-threads-c-calls", f"case-{python.version}"
+    env = {**os.environ, "PYTHON": str(python.program)}
+    process = spawn(case / "run", folder, 120, env=env)
+    shared_profd.ctl("enable", name, "--pid", process.pid, "--frequency", 999)
+    shared_profd.wait_more_samples(name, 600)
+    shared_profd.ctl("disable", name)
+    shared_profd.ctl("dump", name, "--slots", "0-", "--format", "folded", "-o", folder / "folded")
+    run(TESTS / "cases/check-case", case, folder / "folded")

@@ -1,0 +1,205 @@
+/* From BPF's records to merged stacks, in the states that a real process shows only by chance. */
+#include "base/buffer.h"
+#include "base/clock.h"
+#include "bpf/records.h"
+#include "tests/unit/unit.h"
+#include "track/python_merge.h"
+
+#define EVAL_OFFSET 0x100
+#define MOVED_OFFSET 0x900
+#define STACK_ID 1000
+
+static void add_code(struct python_catalog *c, uint64_t id, const void *name, uint32_t size,
+		     uint8_t width)
+{
+	struct python_code_record r = {.type = RECORD_PYTHON_CODE,
+				       .id = id,
+				       .first_line = 7,
+				       .sizes = {size},
+				       .widths = {width, 1, 1}};
+	g_autoptr(GByteArray) bytes = g_byte_array_new();
+	buffer_bytes(bytes, &r, sizeof(r));
+	buffer_bytes(bytes, name, size);
+	python_catalog_add(c, bytes->data, bytes->len);
+}
+
+/* Leaf first: a letter is a frame, "?" one whose code was lost, "-" one that has not started, and
+ * "|" ends a call of the evaluation function. */
+static struct python_sample add_stack(struct python_catalog *c, uint64_t id, const char *text)
+{
+	g_autoptr(GArray) frames = g_array_new(FALSE, FALSE, sizeof(struct python_frame));
+	for (const char *at = text; *at; at++) {
+		struct python_frame frame = {*at, *at == '-' ? -2 : 0,
+					     at[1] == '|' ? PYTHON_FRAME_ENTRY : 0};
+		if (*at == '|')
+			frame = (struct python_frame){.flags = PYTHON_FRAME_ENTRY |
+							       PYTHON_FRAME_SHIM};
+		else if (*at != '?')
+			add_code(c, *at, at, 1, 1);
+		at += *at != '|' && at[1] == '|';
+		g_array_append_val(frames, frame);
+	}
+	g_autoptr(GByteArray) bytes = g_byte_array_new();
+	struct python_stack_record r = {RECORD_PYTHON_STACK, frames->len, id};
+	buffer_bytes(bytes, &r, sizeof(r));
+	buffer_bytes(bytes, frames->data, frames->len * sizeof(struct python_frame));
+	python_catalog_add(c, bytes->data, bytes->len);
+	return python_catalog_find(c, &(struct python_ref){*text ? id : 0, 0, PYTHON_WHOLE});
+}
+
+/* In `native`, leaf first, "E" is the evaluation function, "M" its moved part, and any other
+ * character other code. In the result "?" is an unread frame, and a last "~" says it is cut. */
+static void assert_merge(const char *native, enum stack_end native_end, const char *python,
+			 enum python_end python_end, const char *expected)
+{
+	struct python_build *build = python_build_new(&(struct python_facts){
+		.eval = {{EVAL_OFFSET, EVAL_OFFSET + 1}, {MOVED_OFFSET, MOVED_OFFSET + 1}}});
+	struct object object = {.python = build};
+	g_autofree struct mapped_file *file = g_new0(struct mapped_file, 1);
+	file->object = &object;
+	struct mapping mapping = {.file = file};
+	g_autofree struct user_stack *stack = g_new0(struct user_stack, 1);
+	stack->end = native_end;
+	for (const char *at = native; *at; at++)
+		stack->frames[stack->n_frames++] =
+			(struct user_frame){.mapping = &mapping,
+					    .address = *at == 'E'   ? EVAL_OFFSET
+						       : *at == 'M' ? MOVED_OFFSET
+								    : *at};
+
+	auto_free(python_catalog) c = python_catalog_new(1 << 20);
+	struct python_sample sample = add_stack(c, STACK_ID, python);
+	sample.end = python_end;
+	bool has_unread = python_merge(build, &sample, stack);
+
+	g_autoptr(GString) text = g_string_new("");
+	for (const struct user_frame *f = stack->frames; f < stack->frames + stack->n_frames; f++)
+		g_string_append_c(text, f->python == &python_unread  ? '?'
+					: f->python                  ? *f->python->name
+					: f->address == EVAL_OFFSET  ? 'E'
+					: f->address == MOVED_OFFSET ? 'M'
+								     : (char)f->address);
+	g_string_append(text, stack_end_is_cut(stack->end) ? "~" : "");
+	assert_string_equal(text->str, expected);
+	assert_int_equal(has_unread, strchr(expected, '?') != NULL);
+	python_build_unref(build);
+}
+
+static void each_group_goes_under_its_call(void **state)
+{
+	assert_merge("1E2M3", STACK_WHOLE, "ab|c|", PYTHON_WHOLE, "1abE2cM3");
+	assert_merge("E1E2E3", STACK_WHOLE, "a||b|", PYTHON_WHOLE, "aE1E2bE3");
+	assert_merge("E1", STACK_WHOLE, "a-b|", PYTHON_WHOLE, "abE1");
+	assert_merge("12", STACK_WHOLE, "", PYTHON_WHOLE, "12");
+}
+
+static void a_call_that_has_no_frame_yet_shifts_nothing(void **state)
+{
+	assert_merge("E1E2", STACK_WHOLE, "a|", PYTHON_WHOLE, "E1aE2");
+	assert_merge("E1", STACK_WHOLE, "", PYTHON_WHOLE, "E1");
+}
+
+static void a_greenlet_has_the_innermost_calls(void **state)
+{
+	assert_merge("E1E2E3", STACK_WHOLE, "a|", PYTHON_WHOLE, "aE1E2E3");
+}
+
+static void python_frames_outlast_a_cut_native_stack(void **state)
+{
+	assert_merge("1E2", STACK_CUT_DEPTH, "a|b|c|", PYTHON_WHOLE, "1aE2bc~");
+	assert_merge("1", STACK_CUT_FP, "ab|", PYTHON_WHOLE, "1ab~");
+	assert_merge("1E2", STACK_WHOLE, "a|b|", PYTHON_WHOLE, "1abE2");
+}
+
+static void what_was_not_read_is_marked(void **state)
+{
+	assert_merge("E1E2", STACK_WHOLE, "", PYTHON_NOT_WALKED, "?E1?E2");
+	assert_merge("E1E2", STACK_WHOLE, "", PYTHON_WHOLE, "?E1?E2");
+	assert_merge("E1", STACK_WHOLE, "a?b|", PYTHON_WHOLE, "a?bE1");
+	assert_merge("E1E2", STACK_WHOLE, "a|b", PYTHON_UNREADABLE, "aE1b?~");
+	assert_merge("1E2", STACK_WHOLE, "", PYTHON_UNREADABLE, "1?~");
+}
+
+static void the_largest_stacks_fit_together(void **state)
+{
+	g_autofree char *native = g_strnfill(UNWIND_MAX_FRAMES, '1');
+	g_autofree char *python = g_strnfill(PYTHON_MAX_FRAMES, 'a');
+	g_autofree char *expected = g_strconcat(native, python, "?~", NULL);
+	assert_merge(native, STACK_CUT_DEPTH, python, PYTHON_TOO_DEEP, expected);
+}
+
+static void assert_name(const void *data, uint32_t size, uint8_t width, const char *expected)
+{
+	auto_free(python_catalog) c = python_catalog_new(1 << 20);
+	add_code(c, '?', data, size, width);
+	const struct python_code *code = add_stack(c, STACK_ID, "?").stack->frames[0].code;
+	assert_string_equal(code ? code->name : "unread", expected);
+}
+
+static void strings_become_utf8(void **state)
+{
+	assert_name("gr\xf6\xdf", 4, 1, "größ");
+	assert_name((uint16_t[]){0x441, 0xdce9, 0xd800, 0}, 8, 2, "с\xe9\uFFFD\uFFFD");
+	assert_name((uint32_t[]){0x20bb7, 0x110000}, 8, 4, "𠮷\uFFFD");
+	assert_name("abc", 3, 3, "unread");
+	assert_name("abc", 3, 0, "unread");
+}
+
+static bool knows(const struct python_catalog *c, uint64_t id)
+{
+	struct python_sample sample =
+		python_catalog_find(c, &(struct python_ref){id, 0, PYTHON_WHOLE});
+	assert_int_equal(sample.end, sample.stack ? PYTHON_WHOLE : PYTHON_NOT_WALKED);
+	return sample.stack;
+}
+
+static void a_full_catalog_begins_an_epoch_and_keeps_the_last_for_a_while(void **state)
+{
+	auto_free(python_catalog) c = python_catalog_new(40000);
+	struct python_stack *held = add_stack(c, STACK_ID, "ab|").stack;
+	python_stack_ref(held);
+	assert_false(python_catalog_tidy(c, 1));
+	for (uint64_t id = STACK_ID + 1; id < 2 * STACK_ID; id++)
+		add_stack(c, id, "ab|");
+	assert_false(knows(c, 2 * STACK_ID - 1));
+
+	assert_true(python_catalog_tidy(c, 2));
+	assert_false(python_catalog_tidy(c, 3));
+	assert_true(knows(c, STACK_ID));
+	assert_false(python_catalog_tidy(c, NSEC_PER_SEC));
+	assert_false(knows(c, STACK_ID));
+	assert_string_equal(held->frames[1].code->name, "b");
+	python_stack_unref(held);
+}
+
+static void assert_note(uint64_t version, const char *start)
+{
+	struct python_build *b = python_build_new(&(struct python_facts){.version = version});
+	assert_true(*start ? g_str_has_prefix(b->note, start) : !*b->note);
+	python_build_unref(b);
+}
+
+static void an_unknown_version_gets_a_note(void **state)
+{
+	assert_note(0x030b02f0, "");
+	assert_note(0x036300f0, "Python 3.99 has native stacks only");
+	assert_note(0x030c00b1, "Python 3.12 alpha or beta has");
+	assert_note(0x030d00f0, "Python 3.13 has"); /* It lacks the offsets for debuggers. */
+	assert_note(PYTHON_VERSION_OLD, "A Python older than 3.8 has");
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(each_group_goes_under_its_call),
+		cmocka_unit_test(a_call_that_has_no_frame_yet_shifts_nothing),
+		cmocka_unit_test(a_greenlet_has_the_innermost_calls),
+		cmocka_unit_test(python_frames_outlast_a_cut_native_stack),
+		cmocka_unit_test(what_was_not_read_is_marked),
+		cmocka_unit_test(the_largest_stacks_fit_together),
+		cmocka_unit_test(strings_become_utf8),
+		cmocka_unit_test(a_full_catalog_begins_an_epoch_and_keeps_the_last_for_a_while),
+		cmocka_unit_test(an_unknown_version_gets_a_note),
+	};
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -3,6 +3,7 @@
 #include <fnmatch.h>
 
 #include "base/clock.h"
+#include "query/overlap.h"
 #include "query/scan.h"
 #include "query/shaper.h"
 
@@ -282,6 +283,8 @@ static int add_range(struct loader *l, GPtrArray *sources, const struct range *r
 			"that keeps the time of each. Choose fewer slots, or a format such "
 			"as svg or pprof.",
 			MAX_SAMPLES / 1000000);
+	if (r == 0)
+		overlap_warn(p, sources, reply);
 	shaper_finish(l->shaper);
 	if (!p->period_ns && p->slots->len)
 		p->period_ns = profile_slot(p, 0)->summary.period_ns;

@@ -88,7 +88,7 @@ def read_speedscope(path: Path, browser: Browser) -> dict[str, list[tuple[tuple[
     browser.driver.get("about:blank")
     browser.driver.get(f"{page.as_uri()}#localProfilePath={loader}")
     browser.run(CATCH_DOWNLOAD)
-    wait_until(lambda: browser.run(PRESS_SAVE), "speedscope to import the file")
+    wait_until(lambda: bool(browser.run(PRESS_SAVE)), "speedscope to import the file")
     saved = json.loads(browser.run("return window.saved"))
 
     profiles = {}

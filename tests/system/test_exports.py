@@ -102,7 +102,9 @@ def test_folded_counts_in_the_shortest_period(export):
 
 def test_tsv_has_times_and_no_calls(export):
     rows = readers.read_tsv(export("tsv"))
-    header = "num_calls self_time total_time self_time_per_call total_time_per_call file line method"
+    header = (
+        "num_calls self_time total_time self_time_per_call total_time_per_call file line method"
+    )
     assert list(rows[0]) == header.split()
     assert rows[0]["method"] == "hot"
     assert not any(

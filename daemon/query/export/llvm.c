@@ -185,6 +185,21 @@ static void send_body(const struct writer *w, uint32_t function, int depth)
 	}
 }
 
+/* -gline-tables-only is the usual advice for this format, but it leaves out first lines. */
+static void warn_of_missing_lines(const struct profile *p, struct reply *reply)
+{
+	uint64_t native_ns = 0, without_ns = 0;
+	for (guint i = 0; i < p->functions->len; i++) {
+		const struct function *f = profile_function(p, i);
+		native_ns += f->kind == FUNCTION_NATIVE ? f->cost.self_ns : 0;
+		without_ns += f->kind == FUNCTION_NATIVE && !f->first_line ? f->cost.self_ns : 0;
+	}
+	if (without_ns > native_ns / 2)
+		reply_warning(reply,
+			      "Most samples are in functions whose first line is unknown, so the "
+			      "compiler cannot place them. Record a build made with -g.");
+}
+
 int export_llvm(const struct query *q, const struct profile *p)
 {
 	g_autoptr(GStringChunk) names = g_string_chunk_new(1 << 16);
@@ -192,6 +207,7 @@ int export_llvm(const struct query *q, const struct profile *p)
 	g_autoptr(GArray) times = g_array_new(FALSE, TRUE, sizeof(uint64_t));
 	struct tree t = {p, names, function_names, INTERN_INIT(struct node), times};
 	add_stacks(&t);
+	warn_of_missing_lines(p, q->reply);
 
 	g_autofree uint32_t *first_child = g_new0(uint32_t, t.nodes.n_items);
 	g_autofree uint32_t *next_sibling = g_new0(uint32_t, t.nodes.n_items);

@@ -3,12 +3,14 @@
 import json
 import os
 import re
+import subprocess
 from collections import Counter
 
 import pytest
 
 from harness import TESTS, readers
 from harness.profctl import profctl, read_dir, run
+from harness.workloads import build_workload
 
 BRANCH = TESTS / "workloads/feedback/branch.c"
 SHAPES = TESTS / "workloads/feedback/shapes.go"
@@ -59,6 +61,22 @@ def test_all_exports_agree_with_folded_stacks(branch):
     assert sum(speedscope["weights"]) == expected.total()
     with readers.firefox_profiler(branch("p.firefox.json")) as ask:
         assert readers.firefox_stacks(ask, ask("thread", "list")["threads"], period_ns) == expected
+
+
+def test_json_has_the_hosts_weight_and_the_threads_left_out(daemon, spawn):
+    profd = daemon.start(fleet={"host": "web-7", "host_weight": 4})
+    family = spawn(build_workload("family"), 0.05, stdout=subprocess.PIPE)
+    family.popen.stdout.readline()
+    profd.ctl("enable", "app", "--pid", family.pid, "--thread", "*-thread", "--frequency", 500)
+    family.go().wait()
+    profd.ctl("disable", "app")
+
+    profile = json.loads(profd.ctl("dump", "--format", "json").stdout)
+    assert (profile["host"], profile["hosts"]) == ("web-7", [{"name": "web-7", "weight": 4}])
+    assert profile["total_s"] == pytest.approx(4 * profile["total_samples"] / 500)
+    assert profile["threads_recorded"] == 2 < profile["threads_seen"]
+    assert profile["threads_ratio"] == pytest.approx(2 / profile["threads_seen"])
+    assert profile["losses"]["not_recorded"] > 0
 
 
 def test_tsv_goes_into_a_folder_under_the_time(branch):

@@ -144,6 +144,11 @@ void backlog_submit(struct backlog *b, const struct sample *sample)
 		set_deadline(b);
 }
 
+bool backlog_holds(const struct backlog *b, const struct process *process)
+{
+	return b->all.length && g_hash_table_contains(b->by_process, process);
+}
+
 void backlog_retry(struct backlog *b)
 {
 	GHashTableIter i;

@@ -37,6 +37,8 @@ void backlog_free(struct backlog *b);
 
 /* Records the sample now if that is possible, and otherwise keeps a copy that holds its drafts. */
 void backlog_submit(struct backlog *b, const struct sample *sample);
+/* Whether any sample of the process is waiting. */
+bool backlog_holds(const struct backlog *b, const struct process *process);
 /* To be called when something that was lacking has come. */
 void backlog_retry(struct backlog *b);
 /* Gives up waiting, for the samples before that time. */

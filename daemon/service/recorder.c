@@ -15,6 +15,7 @@
 #define TIDY_EVERY_NS (900 * NSEC_PER_MSEC)
 /* How long the table of a program that no longer runs is kept for its next run. */
 #define KEEP_OBJECT_NS (300 * NSEC_PER_SEC)
+#define LOOK_AHEAD_GAP_NS (50 * NSEC_PER_MSEC)
 #define MAX_INSPECTIONS 4096
 
 struct recorder {
@@ -160,6 +161,18 @@ static bool record_sample(void *recorder, const struct sample *sample, bool must
 	return true;
 }
 
+/* While a process's samples wait, say for a large table, they ask for nothing else. By the time
+ * they do it may have ended, and taken its newer libraries and its perf map along. */
+static void look_ahead(struct recorder *r, const struct sample *sample)
+{
+	struct process *p = sample->process;
+	if (!backlog_holds(r->backlog, p) || sample->user.time_ns < p->next_look_ns)
+		return;
+	p->next_look_ns = sample->user.time_ns + LOOK_AHEAD_GAP_NS;
+	fetch(r, &(struct need){.what = NEED_INSPECTION, .process = p, .space = sample->space},
+	      sample);
+}
+
 static void on_sample(void *recorder, const struct ring_sample *in)
 {
 	struct recorder *r = recorder;
@@ -189,6 +202,7 @@ static void on_sample(void *recorder, const struct ring_sample *in)
 						   record->time_ns);
 		sample.process->start_ns = record->process_start_ns;
 		sample.space = space_ref(sample.process->space);
+		look_ahead(r, &sample);
 	}
 	/* BPF goes on copying the stacks of threads that nobody records, until it knows their code.
 	 */

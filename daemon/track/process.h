@@ -18,8 +18,9 @@ struct process {
 	struct process *origin;
 	bool maps_tried;
 	bool inspecting;
-	uint64_t exited_ns;   /* When its first thread did; or 0. */
-	uint64_t replaced_ns; /* When it was no longer what runs under its pid; or 0. */
+	uint64_t next_look_ns; /* When it may next be inspected although no sample needs that. */
+	uint64_t exited_ns;    /* When its first thread did; or 0. */
+	uint64_t replaced_ns;  /* When it was no longer what runs under its pid; or 0. */
 
 	/* From its samples. */
 	uint64_t image, start_ns;
@@ -33,7 +34,7 @@ struct process {
 	struct jit_source *jit_source;
 	uint64_t jit_read_ns;
 	const struct runtime *runtime;
-	uint64_t n_jit_stacks, n_jit_stacks_cut;
+	uint64_t n_jit_stacks, n_jit_stacks_cut, n_jit_stacks_unnamed;
 
 	struct python_build *python; /* Or NULL. */
 	uint64_t python_runtime;     /* Where BPF was told that its state is; or 0. */

@@ -68,6 +68,12 @@ static bool is_jit(const struct user_frame *frame)
 	return frame->mapping && mapping_is_jit(frame->mapping);
 }
 
+/* Even with the right flags, code now and then runs before it is listed, or without a frame. */
+static bool is_common(const struct process *process, uint64_t n_stacks)
+{
+	return n_stacks >= 10 && n_stacks > process->n_jit_stacks / 4;
+}
+
 void jit_hints(struct process *process, const struct user_stack *stack, const char *ret[static 2])
 {
 	ret[0] = ret[1] = NULL;
@@ -81,16 +87,20 @@ void jit_hints(struct process *process, const struct user_stack *stack, const ch
 	if (!process->runtime)
 		process->runtime = find_runtime(process->space);
 
-	if (has_unnamed && !process->jit)
-		ret[0] = advice_on_names(process->runtime);
-	else if (has_unnamed && jit_map_overflowed(process->jit))
-		ret[0] = "Some names of JIT code did not fit in memory: raise memory_limit.";
+	bool is_cut = stack_end_is_cut(stack->end) && is_jit(&stack->frames[stack->n_frames - 1]);
+	/* Halving makes the counts those of recent samples. */
+	if (++process->n_jit_stacks == 1024) {
+		process->n_jit_stacks /= 2;
+		process->n_jit_stacks_cut /= 2;
+		process->n_jit_stacks_unnamed /= 2;
+	}
+	process->n_jit_stacks_cut += is_cut;
+	process->n_jit_stacks_unnamed += has_unnamed;
 
-	/* A stub without a frame cuts a stack now and then even with the flag. */
-	process->n_jit_stacks++;
-	process->n_jit_stacks_cut +=
-		stack_end_is_cut(stack->end) && is_jit(&stack->frames[stack->n_frames - 1]);
-	if (process->n_jit_stacks_cut >= 10 &&
-	    process->n_jit_stacks_cut > process->n_jit_stacks / 4)
+	if (has_unnamed && process->jit && jit_map_overflowed(process->jit))
+		ret[0] = "Some names of JIT code did not fit in memory: raise memory_limit.";
+	else if (has_unnamed && is_common(process, process->n_jit_stacks_unnamed))
+		ret[0] = advice_on_names(process->runtime);
+	if (is_cut && is_common(process, process->n_jit_stacks_cut))
 		ret[1] = process->runtime->for_stacks;
 }

@@ -111,18 +111,20 @@ static void read_on(struct jit_source *s, int fd, off_t *done, GArray *entries)
 
 bool jit_source_read(struct jit_source *s, GArray *entries)
 {
-	/* A jitdump says all that a perf map does, and when. */
-	bool starts_dump = s->dump_fd >= 0 && s->dump_done == 0 && !s->dump.damaged;
-	if (s->dump_fd >= 0 && !s->dump.damaged)
-		read_on(s, s->dump_fd, &s->dump_done, entries);
-	if (s->map_fd < 0 || (s->dump_fd >= 0 && !s->dump.damaged))
-		return starts_dump;
+	/* A jitdump also says when. But V8 holds megabytes of it back, and none of its perf map. */
+	if (s->map_fd < 0) {
+		bool first = s->dump_fd >= 0 && s->dump_done == 0;
+		if (s->dump_fd >= 0 && !s->dump.damaged)
+			read_on(s, s->dump_fd, &s->dump_done, entries);
+		return first;
+	}
 
 	char tail[sizeof(s->map_tail)];
-	bool anew = !read_tail(s, tail) || memcmp(tail, s->map_tail, sizeof(tail)) != 0;
+	bool anew = s->dump_done > 0 || !read_tail(s, tail) ||
+		    memcmp(tail, s->map_tail, sizeof(tail)) != 0;
 	if (anew)
-		s->map_done = 0;
+		s->map_done = s->dump_done = 0;
 	read_on(s, s->map_fd, &s->map_done, entries);
 	read_tail(s, s->map_tail);
-	return anew || starts_dump;
+	return anew;
 }

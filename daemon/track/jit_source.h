@@ -22,6 +22,6 @@ void jit_source_find_perf_map(struct jit_source *s, int proc_fd, int root_fd,
 /* Whether there is either file. */
 bool jit_source_found(const struct jit_source *s);
 
-/* Appends what is new to `entries`. Returns true if a file was written anew, so that what came from
- * earlier calls no longer holds. */
+/* Appends what is new in the perf map, or without one in the jitdump. Returns true if a file was
+ * written anew, so that what came from earlier calls no longer holds. */
 bool jit_source_read(struct jit_source *s, GArray *entries);

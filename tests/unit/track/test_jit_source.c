@@ -195,13 +195,27 @@ static void times_from_the_processors_counter_are_left_out(void **state)
 	assert_reads("anew;100-132@0 first;200-232@0 from 100;100-132@0 second;");
 }
 
-static void the_perf_map_stands_in_for_a_damaged_jitdump(void **state)
+static void a_perf_map_takes_over_from_a_jitdump(void **state)
 {
 	g_autoptr(GByteArray) dump = example_dump(0);
+	set_dump(dump->data, 110);
+	assert_reads("anew;100-132@5 first;");
+	put_map(O_APPEND, "10 8 mapped\n");
+	put_bytes("dump", O_APPEND, dump->data + 110, dump->len - 110);
+	assert_reads("anew;10-18@0 mapped;");
+	assert_reads("");
+}
+
+static void a_damaged_jitdump_is_read_up_to_the_damage(void **state)
+{
+	g_autoptr(GByteArray) dump = example_dump(0);
+	dump->data[152 + 4] = 3; /* The second record's size. */
+	set_dump(dump->data, dump->len);
+	assert_reads("anew;100-132@5 first;");
+	assert_reads("");
 	dump->data[0]++;
 	set_dump(dump->data, dump->len);
-	put_map(O_APPEND, "10 8 mapped\n");
-	assert_reads("anew;10-18@0 mapped;");
+	assert_reads("anew;");
 }
 
 #define source_test(f) cmocka_unit_test_setup_teardown(f, source_setup, source_teardown)
@@ -218,7 +232,8 @@ int main(void)
 		source_test(a_link_or_a_fifo_is_not_read),
 		source_test(a_jitdump_reads_the_same_wherever_its_writer_pauses),
 		source_test(times_from_the_processors_counter_are_left_out),
-		source_test(the_perf_map_stands_in_for_a_damaged_jitdump),
+		source_test(a_perf_map_takes_over_from_a_jitdump),
+		source_test(a_damaged_jitdump_is_read_up_to_the_damage),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

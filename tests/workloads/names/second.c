@@ -2,6 +2,7 @@
 
 static __attribute__((noinline)) void twin(struct state *s)
 {
+	middle(s);
 	s->value ^= innermost(s) >> 3;
 }
 

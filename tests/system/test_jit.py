@@ -1,0 +1,152 @@
+"""JIT code: perf maps and jitdumps from a toy compiler, and then real Node and a real JVM."""
+
+import os
+import re
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from harness import BUILD, TESTS
+from harness.profctl import run
+from harness.waiting import wait_until
+from harness.workloads import build_workload
+
+SOURCES = TESTS / "workloads/jit"
+JVM_LIBRARY = BUILD / "libprofd-jvm.so"
+FRAME_POINTERS = "-XX:+PreserveFramePointer"
+NODE_MAP = ["--perf-basic-prof", "--interpreted-frames-native-stack", "--no-logfile-per-isolate"]
+NODE_DUMP = ["--perf-prof", *NODE_MAP[1:]]
+PRICE = "long Shop.price(int, long[])"
+
+
+@pytest.fixture
+def start(profd, spawn, folder):
+    """start(*command) records a program as the target "app", and later removes its perf map."""
+    pids = []
+
+    def start(*command):
+        process = spawn(*command, cwd=folder, stdout=subprocess.PIPE)
+        pids.append(process.pid)
+        profd.ctl("enable", "app", "--pid", process.pid, "--frequency", 999)
+        return process
+
+    yield start
+    for pid in pids:
+        Path(f"/tmp/perf-{pid}.map").unlink(missing_ok=True)
+
+
+def toy(script):
+    """It waits before and after the script."""
+    return [build_workload("jit/toy"), *f"wait - - {script} wait - -".split()]
+
+
+def run_to_next_wait(process):
+    process.popen.stdin.write(b"x")
+    process.popen.stdin.flush()
+    assert process.popen.stdout.readline() == b"waiting\n"
+
+
+def start_toy(start, *command):
+    process = start(*command)
+    assert process.popen.stdout.readline() == b"waiting\n"
+    run_to_next_wait(process)
+    return process
+
+
+def report(profd):
+    return profd.ctl("dump", "--slots", "0-").stdout
+
+
+def test_a_growing_perf_map_names_new_code_and_code_that_replaces_old(profd, start):
+    script = "map first 0 run 0 0.15 map second 1 run 1 0.15 wait - - map third 0 run 0 0.15"
+    process = start_toy(start, *toy(script))
+    # A perf map has no times, so the first code's samples must be named before it is replaced.
+    profd.wait_more_slots("app", 2)
+    run_to_next_wait(process)
+    stacks = profd.finish("app")
+    for name in ("first", "second", "third"):
+        assert 0.25 < stacks.share("main", "run", name) < 0.4, stacks
+    assert stacks.whole_share() > 0.99
+
+
+def test_a_jitdump_tells_apart_code_that_had_one_address_within_a_slot(profd, start):
+    start_toy(start, *toy("dump short 0 run 0 0.005 dump long 0 run 0 0.015 " * 25))
+    stacks = profd.finish("app")
+    assert 0.17 < stacks.share("run", "short") < 0.33, stacks
+    assert 0.67 < stacks.share("run", "long") < 0.83, stacks
+
+
+@pytest.mark.parametrize("kind", ["map", "dump"])
+def test_a_container_has_its_own_pid_and_its_own_tmp(profd, start, kind):
+    program, *script = toy(f"{kind} contained 0 run 0 0.3")
+    inside = 'cd "${0%/*}"; mount -t tmpfs none /tmp; cp toy /tmp; cd /tmp; exec ./toy "$@"'
+    container = ["unshare", "--pid", "--mount", "--fork", "sh", "-ec", inside]
+    process = start_toy(start, *container, program, *script)
+    process.go().wait()
+    assert profd.finish("app").share("main", "run", "contained") > 0.9
+
+
+def test_node_reaches_its_root_with_names(profd, start):
+    """It ends before the unwind table of node has been made."""
+    start("node", *NODE_MAP, SOURCES / "shop.js", 0.6).go().wait()
+    stacks = profd.finish("app")
+    assert stacks.whole_share() >= 0.99, stacks
+    assert stacks.matching(r"node::Start.*;serve;price(;|$)") > stacks.total / 20, stacks
+    assert stacks.matching(r"node::Start.*;serve;takeStock;") > stacks.total / 20, stacks
+    assert stacks.share("[jit]") < 0.02
+    assert "Note:" not in report(profd)
+    lines = profd.ctl("functions", "--slots", "0-", "--format", "tsv").stdout
+    assert re.search(rf"\tprice\t{re.escape(str(SOURCES))}/shop.js\t6\t", lines)
+
+
+def test_nodes_jitdump_names_code_once_node_has_written_it_out(profd, start):
+    script = """
+        function spin() { for (let i = 0; i < 1e6; i++); }
+        spin();
+        for (let i = 0; i < 8000; i++) new Function(`return ${i}`)();
+        for (;;) spin();
+    """
+    start("node", *NODE_DUMP, "--no-opt", "--no-sparkplug", "-e", script)
+    profd.wait_slot("app", 0)
+    wait_until(lambda: profd.folded("app").count("spin") > 50, "samples in spin")
+
+
+def test_node_without_its_flags_gets_a_hint(profd, start):
+    start("node", SOURCES / "shop.js", 0.3).go().wait()
+    assert profd.finish("app").share("[jit]") > 0.1
+    assert "start Node with --perf-basic-prof --interpreted-frames-native-stack" in report(profd)
+
+
+@pytest.fixture(scope="module")
+def shop(tmp_path_factory):
+    """The end of a `java` command line, but for the seconds."""
+    classes = tmp_path_factory.mktemp("classes")
+    run("javac", "-d", classes, SOURCES / "Shop.java")
+    return ["-XX:-UsePerfData", "-cp", classes, "Shop"]
+
+
+def test_the_jvm_reaches_its_root_with_names(profd, start, shop):
+    start("java", FRAME_POINTERS, f"-agentpath:{JVM_LIBRARY}", *shop, 1).go().wait()
+    stacks = profd.finish("app")
+    assert stacks.whole_share() >= 0.99, stacks
+    assert stacks.matching(rf"JavaCalls::call_helper;.*{re.escape(PRICE)}") > stacks.total / 20
+    assert stacks.share("[jit]") < 0.02
+    assert "Note:" not in report(profd)
+
+
+@pytest.mark.parametrize("request_", [["Compiler.perfmap"], ["JVMTI.agent_load", JVM_LIBRARY]])
+def test_a_running_jvm_gets_hints_and_then_names(profd, start, shop, request_):
+    process = start("java", *shop, 100).go()
+    assert process.popen.stdout.readline() == b"ready\n"
+    profd.wait_more_samples("app", 700)
+    hints = report(profd)
+    assert f"start the JVM with {FRAME_POINTERS}" in hints
+    assert os.path.samefile(re.search(r"-agentpath:(\S+)", hints)[1], JVM_LIBRARY)
+
+    try:
+        run("jcmd", process.pid, *request_)
+        profd.wait_more_samples("app", 500)
+    finally:
+        Path(f"/tmp/.java_pid{process.pid}").unlink(missing_ok=True)
+    assert profd.finish("app").count(PRICE) > 20

@@ -77,7 +77,7 @@ static void keep_most_telling(const struct profile *p, GArray *functions, bool i
 	for (guint f = 0; f < p->functions->len; f++) {
 		const struct cost *cost = &profile_function(p, f)->cost;
 		scores[f] =
-			MAX(cost->total_ns - passed_on[f], cost->self_ns) + cost->total_ns / 1000;
+			MAX(cost->total_ns - passed_on[f], cost->self_ns) + cost->total_ns / 200;
 	}
 	g_array_sort_with_data(functions, compare_by_score, scores);
 	for (guint i = MAX_FUNCTIONS; i < functions->len; i++)

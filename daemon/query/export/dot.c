@@ -93,7 +93,8 @@ static void write_function(const struct profile *p, uint32_t index, struct reply
 	const struct function *f = profile_function(p, index);
 	g_autoptr(GString) label = g_string_new(NULL);
 	g_autofree char *name = shorten(f->label, MAX_NAME_LENGTH);
-	append_text(label, name, NAME_WIDTH);
+	long length = g_utf8_strlen(name, -1), n_lines = (length - 1) / NAME_WIDTH + 1;
+	append_text(label, name, (length + n_lines - 1) / n_lines);
 	g_string_append_printf(label, "\\ntotal %s",
 			       wording_share(f->cost.total_ns, p->time_ns).text);
 	if (f->cost.self_ns)

@@ -42,6 +42,7 @@ static void add_columns(struct web_data *d, const struct time_grid *grid)
 	WEB_DATA_COLUMN(d, "slot", grid->columns_are_slots ? n : 0, i, c[i].slot_number);
 	WEB_DATA_COLUMN(d, "start_ms", n, i, (uint64_t)MAX(c[i].start_wall_ns, 0) / NSEC_PER_MSEC);
 	WEB_DATA_COLUMN(d, "duration", n, i, c[i].duration_ns);
+	WEB_DATA_COLUMN(d, "extent", n, i, c[i].extent_ns);
 	WEB_DATA_COLUMN(d, "lost", n, i, c[i].n_lost);
 	WEB_DATA_COLUMN(d, "active_time", n, i, llround(c[i].exposure.active_ns));
 	WEB_DATA_COLUMN(d, "milliticks", n, i, llround(c[i].exposure.n_ticks * 1000));

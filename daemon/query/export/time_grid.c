@@ -22,12 +22,29 @@ static void add_exposure(struct grid_column *c, const struct slot_summary *s, do
 	c->exposure.n_ticks += e.n_ticks * share;
 }
 
+static int compare_durations(const void *left, const void *right)
+{
+	uint64_t a = *(const uint64_t *)left, b = *(const uint64_t *)right;
+	return (a > b) - (a < b);
+}
+
+static uint64_t median_duration(const struct profile *p)
+{
+	g_autofree uint64_t *durations = g_new0(uint64_t, p->slots->len + 1);
+	for (guint i = 0; i < p->slots->len; i++)
+		durations[i] = profile_slot(p, i)->summary.duration_ns;
+	qsort(durations, p->slots->len, sizeof(*durations), compare_durations);
+	return MAX(durations[p->slots->len / 2], 1);
+}
+
 static void place_slots(struct time_grid *g, const struct profile *p, struct placement places[])
 {
+	uint64_t usual_ns = median_duration(p);
 	for (guint i = 0; i < p->slots->len; i++) {
 		const struct slot_summary *s = &profile_slot(p, i)->summary;
 		struct grid_column c = {.start_wall_ns = s->start_wall_ns,
 					.duration_ns = MAX(s->duration_ns, 1),
+					.extent_ns = MAX(s->duration_ns, usual_ns),
 					.slot_number = s->number,
 					.n_lost = slot_summary_lost(s)};
 		add_exposure(&c, s, 1);
@@ -47,7 +64,8 @@ static int compare_starts(const void *left, const void *right, void *profile)
 static uint32_t find_column(struct time_grid *g, uint64_t start_wall_ns, uint64_t duration_ns)
 {
 	struct grid_column c = {.start_wall_ns = (int64_t)start_wall_ns,
-				.duration_ns = duration_ns};
+				.duration_ns = duration_ns,
+				.extent_ns = duration_ns};
 	for (guint back = 1; back <= MIN(g->columns->len, 2); back++)
 		if (column_at(g, g->columns->len - back)->start_wall_ns == c.start_wall_ns)
 			return g->columns->len - back;
@@ -93,7 +111,7 @@ static void add_samples(struct time_grid *g, const struct profile *p, const stru
 		const struct placement *place = &places[s->slot];
 		uint64_t slot_ns = MAX(profile_slot(p, s->slot)->summary.duration_ns, 1);
 		uint64_t at_ns = place->offset_ns + MIN(s->time_ns, slot_ns - 1);
-		uint64_t row = at_ns * g->n_rows / column_at(g, place->column)->duration_ns;
+		uint64_t row = at_ns * g->n_rows / column_at(g, place->column)->extent_ns;
 		uint64_t cell = MIN((uint64_t)place->column * g->n_rows + row, last_cell);
 		struct grid_entry entry = {s->weight_ns, 1, (uint32_t)cell, s->thread,
 					   tree->node_of_stack[s->stack]};

@@ -13,6 +13,9 @@
 struct grid_column {
 	int64_t start_wall_ns;
 	uint64_t duration_ns;
+	/* The time that its rows cover. A slot that was cut short has rows of the usual length, and
+	 * the last of them are empty. */
+	uint64_t extent_ns;
 	uint64_t slot_number; /* If columns are slots. */
 	uint64_t n_lost;
 	struct exposure exposure;

@@ -193,6 +193,14 @@ def test_gaps_losses_and_a_clock_that_was_set_back(draw, shop, browser):
     assert browser.text(".empty") == "No samples."
 
 
+def test_a_short_slot_is_not_stretched(draw, shop, browser):
+    shop.slot(ns=SECOND // 5)
+    shop.samples(shop.stack("last"), range(0, 200, 10))
+    page = Page(browser, draw(shop, "a.html"), 21)
+    browser.point(page.at(20, 110), page.at(20, 910), press=True)
+    assert "03:12:20.100 to 03:12:20.200 (100 ms) · 10 samples" in page.range
+
+
 def test_hosts_are_merged_by_wall_time_and_weight(draw, shop, browser):
     other = History("shop", host="web-2", weight=3)
     other.thread("far")

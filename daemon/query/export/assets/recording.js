@@ -23,6 +23,8 @@ class Recording {
     this.slot = columns.slot;
     this.startMs = columns.start_ms;
     this.duration = columns.duration;
+    /** What a column's rows cover: more than its duration, if it was cut short. */
+    this.extent = columns.extent;
     this.lost = columns.lost;
     this.activeTime = columns.active_time;
     this.milliticks = columns.milliticks;
@@ -53,9 +55,19 @@ class Recording {
    */
   followsGap(column) {
     if (!column) return false;
-    const lengthMs = this.duration[column - 1] / 1e6;
-    const gapMs = this.startMs[column] - this.startMs[column - 1] - lengthMs;
-    return Math.abs(gapMs) > lengthMs / 2 || this.slot[column] > this.slot[column - 1] + 1;
+    const gapMs = this.startMs[column] - this.startMs[column - 1] - this.duration[column - 1] / 1e6;
+    const toleranceMs = this.extent[column] / 2e6;
+    return Math.abs(gapMs) > toleranceMs || this.slot[column] > this.slot[column - 1] + 1;
+  }
+
+  /**
+   * How much of a column's time has passed where a cell begins, from 0 to 1.
+   * @param {number} column
+   * @param {number} cell
+   */
+  partBefore(column, cell) {
+    const part = (cell / this.nRows - column) * (this.extent[column] / this.duration[column]);
+    return Math.max(0, Math.min(part, 1));
   }
 
   /**
@@ -65,10 +77,8 @@ class Recording {
    */
   sum(values, { from, to }) {
     let sum = 0;
-    for (let column = this.columnOf(from); column * this.nRows < to; column++) {
-      const top = column * this.nRows;
-      sum += (values[column] * (Math.min(to, top + this.nRows) - Math.max(from, top))) / this.nRows;
-    }
+    for (let column = this.columnOf(from); column * this.nRows < to; column++)
+      sum += values[column] * (this.partBefore(column, to) - this.partBefore(column, from));
     return sum;
   }
 
@@ -139,7 +149,7 @@ class Recording {
   wordTimes(span) {
     /** @type {(column: number, cell: number) => number} */
     const msAt = (column, cell) =>
-      this.startMs[column] + (cell / this.nRows - column) * (this.duration[column] / 1e6);
+      this.startMs[column] + this.partBefore(column, cell) * (this.duration[column] / 1e6);
     const fromMs = msAt(this.columnOf(span.from), span.from);
     const toMs = msAt(this.columnOf(span.to - 1), span.to);
     const length = this.sum(this.duration, span);

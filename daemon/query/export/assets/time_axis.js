@@ -64,8 +64,8 @@ class TimeAxis {
 
   /** The columns that begin a round time, with their labels. */
   ticks() {
-    const { startMs, duration } = this.recording;
-    const columnMs = duration[(this.first + this.end) >> 1] / 1e6;
+    const { startMs, extent } = this.recording;
+    const columnMs = extent[(this.first + this.end) >> 1] / 1e6;
     const leastMs = (MIN_TICK_DISTANCE / this.barWidth) * this.columnsPerBar * columnMs;
     const stepMs = 1000 * (TICK_STEPS_S.find((s) => 1000 * s >= leastMs) ?? 86400);
     const hasDays = startMs[this.end - 1] - startMs[this.first] >= 86400e3;

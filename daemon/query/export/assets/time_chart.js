@@ -77,6 +77,7 @@ class TimeChart {
   describe(event, span) {
     const { recording, activity } = this;
     const length = recording.sum(recording.duration, span);
+    if (!length) return this.tooltip.hide();
     /** @type {(label: string, cells: Float64Array) => string[]} */
     const row = (label, cells) => {
       const time = sumOf(cells, span.from, span.to);

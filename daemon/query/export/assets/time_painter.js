@@ -133,12 +133,12 @@ class TimePainter {
 
   paintHeat() {
     const { nBars, barWidth, width } = this.axis;
-    const { nRows, duration } = this.recording;
+    const { nRows, extent } = this.recording;
     const cells = this.activity.found ?? this.activity.all;
     const rates = new Float64Array(nBars * nRows);
     for (let bar = 0; bar < nBars; bar++) {
       const [first, end] = this.axis.columnsOf(bar);
-      const rowLength = sumOf(duration, first, end) / nRows;
+      const rowLength = sumOf(extent, first, end) / nRows;
       for (let cell = first * nRows; cell < end * nRows; cell++)
         rates[(cell % nRows) * nBars + bar] += cells[cell] / rowLength;
     }
@@ -159,7 +159,7 @@ class TimePainter {
     const seam = barWidth < 24 ? 1 : 2;
     for (let bar = 1; barWidth >= 6 && bar <= nBars; bar++)
       this.fill("card", CHART.left + bar * barWidth - seam, CHART.heatTop, seam, CHART.heatHeight);
-    const length = duration[(this.axis.first + this.axis.end) >> 1];
+    const length = extent[(this.axis.first + this.axis.end) >> 1];
     for (const part of [0, 0.5, 1]) {
       const y = CHART.heatTop + 5 + part * (CHART.heatHeight - 10);
       this.label(part ? wordDuration(part * length) : "0", CHART.left - 8, y, "right");
@@ -171,9 +171,9 @@ class TimePainter {
     const { axis, recording } = this;
     const floor = CHART.barsTop + CHART.barsHeight;
     for (const { x, label } of axis.ticks()) {
+      if (x + 4 + this.pen.measureText(label).width > CHART.left + axis.width) break;
       this.fill("line", x, floor, 1, 18);
-      if (x + 4 + this.pen.measureText(label).width < CHART.left + axis.width)
-        this.label(label, x + 4, floor + 13, "left");
+      this.label(label, x + 4, floor + 13, "left");
     }
     for (let column = axis.first; column < axis.end; column++) {
       const x = axis.x(column);

@@ -69,8 +69,12 @@ static int build_enable(const struct arguments *a, json_t *parameters, char **re
 		return r;
 	if (duration)
 		json_object_set_new(parameters, "duration_s", json_real((double)duration_ns / 1e9));
-	if (arguments_get(a, "thread"))
-		json_object_set_new(parameters, "threads", question_list(a, "thread"));
+	g_auto(GStrv) threads = arguments_get_all(a, "thread");
+	if (*threads)
+		json_object_set_new(parameters, "threads",
+				    g_strv_contains((const char *const *)threads, "*")
+					    ? json_array()
+					    : question_list(a, "thread"));
 	return control_add_sampling(a, parameters, ret_error);
 }
 

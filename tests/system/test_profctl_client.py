@@ -95,6 +95,12 @@ def test_enable_sends_what_was_typed_and_says_what_matched(script):
     assert all(said in text for said in ("2 processes", "1m 30s", "--perf-basic-prof"))
 
 
+def test_a_star_brings_back_all_threads(script):
+    with script.start("enable", "app", "--thread", "*") as terminal:
+        assert script.answer(last(target=TARGET, matched="1 process"))["threads"] == []
+        terminal.finish()
+
+
 def test_status_shows_all_that_needs_attention(script):
     with script.start("status", NO_COLOR="1") as terminal:
         script.answer(last(**STATUS))

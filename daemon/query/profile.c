@@ -50,6 +50,13 @@ uint64_t profile_count(const struct profile *p, uint64_t time_ns)
 	return (time_ns + unit_ns / 2) / unit_ns;
 }
 
+uint64_t profile_count_part(const struct profile *p, uint64_t time_ns, uint64_t *sum_ns)
+{
+	uint64_t before = profile_count(p, *sum_ns);
+	*sum_ns += time_ns;
+	return profile_count(p, *sum_ns) - before;
+}
+
 double profile_percent(const struct profile *p, uint64_t time_ns)
 {
 	return p->time_ns ? 100.0 * (double)time_ns / (double)p->time_ns : 0;

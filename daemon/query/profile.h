@@ -187,6 +187,9 @@ const char *profile_string(struct profile *p, const char *bytes);
 
 /* Time as folded stacks count it: in shortest periods for CPU time, else in microseconds. */
 uint64_t profile_count(const struct profile *p, uint64_t time_ns);
+/* The same for one of many parts that must add up to the whole. *sum_ns is the time of the parts
+ * before it, and grows. Rounded one by one, samples of 1.5 periods would all count as 2. */
+uint64_t profile_count_part(const struct profile *p, uint64_t time_ns, uint64_t *sum_ns);
 /* Its share of the whole profile, from 0 to 100. */
 double profile_percent(const struct profile *p, uint64_t time_ns);
 

@@ -100,6 +100,21 @@ def test_folded_counts_in_the_shortest_period(export):
     assert Folded(export("folded").read_text()).counts == expected
 
 
+def test_counts_add_up_where_one_period_is_no_multiple_of_the_other(folder):
+    history = History()
+    history.thread("app")
+    for hz in (200, 125):
+        history.slot(hz=hz)
+        for i in range(100):
+            history.samples(history.stack(f"f{hz}_{i}"), range(i, i + 1))
+    source = history.write(folder / "mixed")
+    for name in ("p.folded", "p.pprof", "p.llvm"):
+        profctl("--dir", source, "dump", "-o", folder / name)
+    assert Folded((folder / "p.folded").read_text()).total == 260
+    assert "of 260 total" in readers.pprof("-top", "-sample_index=samples", folder / "p.pprof")
+    assert sum(readers.read_llvm(folder / "p.llvm").values()) == 260
+
+
 def test_tsv_has_times_and_no_calls(export):
     rows = readers.read_tsv(export("tsv"))
     header = (

@@ -213,9 +213,11 @@ int export_llvm(const struct query *q, const struct profile *p)
 	g_autofree uint32_t *next_sibling = g_new0(uint32_t, t.nodes.n_items);
 	struct writer w = {&t, q->reply, first_child, next_sibling};
 	link_children(&w);
+	uint64_t sum_ns = 0;
 	for (uint32_t f = first_child[0]; f; f = next_sibling[f]) {
 		reply_printf(q->reply, "%s:%" PRIu64 ":%" PRIu64 "\n", node_at(&t, f)->name,
-			     count_of(&w, f), estimate_entries(&w, f));
+			     profile_count_part(p, *time_of(&t, f), &sum_ns),
+			     estimate_entries(&w, f));
 		send_body(&w, f, 1);
 	}
 	/* LLVM knows the format by its first function, and refuses an empty file. */

@@ -186,6 +186,7 @@ static void send_samples(struct writer *w)
 {
 	const struct profile *p = w->profile;
 	g_autoptr(GArray) ids = g_array_new(FALSE, FALSE, sizeof(uint64_t));
+	uint64_t sum_ns = 0;
 	for (guint leaf = 1; leaf < p->stacks->len; leaf++) {
 		const struct cost *cost = &profile_stack(p, leaf)->cost;
 		if (!cost->n_self)
@@ -196,8 +197,9 @@ static void send_samples(struct writer *w)
 			g_array_append_vals(ids, &(uint64_t){location_id(w, stack)}, 1);
 
 		/* Go's compiler reads the count and not the time, so the count is weighted too. */
-		uint64_t count =
-			p->measure == MEASURE_CPU ? profile_count(p, cost->self_ns) : cost->n_self;
+		uint64_t count = p->measure == MEASURE_CPU
+					 ? profile_count_part(p, cost->self_ns, &sum_ns)
+					 : cost->n_self;
 		Pprof__Sample sample = PPROF__SAMPLE__INIT;
 		sample.n_location_id = ids->len;
 		sample.location_id = (uint64_t *)ids->data;

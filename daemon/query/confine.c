@@ -15,7 +15,7 @@
 #define ALL_FILE_ACCESS ((LANDLOCK_ACCESS_FS_MAKE_SYM << 1) - 1)
 
 /* The sanitizers map terabytes, and their leak check reads /proc and traces its own process. */
-#ifdef __SANITIZE_ADDRESS__
+#ifdef PROFD_SANITIZE
 #define SANITIZED 1
 #else
 #define SANITIZED 0

@@ -43,3 +43,14 @@ SHARED_INLINE __u64 arch_stack_top(struct task_struct *task)
 {
 	return task->pid == task->tgid ? task->mm->start_stack : task->thread.fsbase;
 }
+
+SHARED_INLINE __u64 arch_user_pc(const struct scratch *s)
+{
+	return s->regs.rip;
+}
+
+/* With glibc and with musl, it is the thread pointer. */
+SHARED_INLINE __u64 arch_pthread_self(struct task_struct *task)
+{
+	return task->thread.fsbase;
+}

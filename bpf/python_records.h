@@ -25,6 +25,7 @@ struct python_layout {
 	__u16 thread_next, thread_id;
 	__u16 thread_cframe; /* Optional: a pointer to the struct that `thread_frame` is in. */
 	__u16 thread_frame;
+	__u16 cframe_previous; /* Optional, with thread_cframe. */
 
 	__u16 frame_size; /* How much of a frame is read. */
 	__u16 frame_previous, frame_code, frame_instruction;
@@ -53,6 +54,7 @@ struct python_layout {
 /* The key is sample_record.image. */
 struct python_process {
 	__u64 runtime;              /* The address of _PyRuntime. */
+	__u64 eval;                 /* That of the evaluation function. */
 	__u64 text_start, text_end; /* The interpreter's machine code. */
 	struct python_layout layout;
 };

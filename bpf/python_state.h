@@ -16,8 +16,10 @@ struct python_scratch {
 	__u64 interpreter, thread, thread_id, frame;
 	__u64 code_type; /* The address of the type of code objects, once a frame has shown it. */
 	__u64 last_code, last_code_id, last_file, last_file_hash;
+	__u64 outer_cframe,
+		outer_frame; /* Of the call of the evaluation function before this one. */
 	__u32 end;
-	bool all_sent;
+	bool all_sent, has_met_outer;
 
 	/* Where the string or bytes object that was looked at last keeps its contents. */
 	struct python_span {

@@ -2,10 +2,12 @@
  * hold still, though one may be half linked. A process that is not Python costs a hash lookup. */
 #pragma once
 
+#include "bpf/arch_x86.h"
 #include "bpf/python_code.h"
 #include "bpf/task.h"
 
 #define PYTHON_MAX_THREADS 16384
+#define PYTHON_PROLOGUE_BYTES 512
 
 /* A child that has only forked has its parent's interpreter, before the daemon has heard of it. */
 SHARED_INLINE const struct python_process *python_find_process(struct task_struct *task,
@@ -21,19 +23,23 @@ SHARED_INLINE const struct python_process *python_find_process(struct task_struc
 	return bpf_map_lookup_elem(&pythons, &image);
 }
 
-/* The innermost frame of a thread state, if it is this thread's; else 0. */
-SHARED_INLINE __u64 python_first_frame(const struct python_scratch *p, __u64 thread)
+/* Whether p->thread is this thread's state, and at work. Leaves its innermost frame in p->frame. */
+SHARED_INLINE bool python_take_thread(struct python_scratch *p)
 {
 	const struct python_layout *l = &p->process.layout;
-	if (python_read(thread + l->thread_id) != p->thread_id)
-		return 0;
-	if (l->thread_cframe)
-		thread = python_read(thread + l->thread_cframe);
-	__u64 frame = python_read(thread + l->thread_frame);
+	if (!p->thread || python_read(p->thread + l->thread_id) != p->thread_id)
+		return false;
+	if (l->thread_cframe) {
+		__u64 cframe = python_read(p->thread + l->thread_cframe);
+		p->outer_cframe = python_read(cframe + l->cframe_previous);
+		p->frame = p->outer_cframe ? python_read(cframe + l->thread_frame) : 0;
+		return p->outer_cframe;
+	}
+	p->frame = python_read(p->thread + l->thread_frame);
 	/* From 3.15 an idle state has one shim. */
-	if (l->frame_owner && !python_read(frame + l->frame_previous))
-		return 0;
-	return frame;
+	if (l->frame_owner && !python_read(p->frame + l->frame_previous))
+		p->frame = 0;
+	return p->frame;
 }
 
 /* The "current" thread state is that of whoever holds the GIL, so the lists are searched. A thread
@@ -43,8 +49,7 @@ static long python_try_next_thread(__u32 unused, struct python_scratch **context
 	struct python_scratch *p = *context;
 	const struct python_layout *l = &p->process.layout;
 	if (p->thread) {
-		p->frame = python_first_frame(p, p->thread);
-		if (p->frame)
+		if (python_take_thread(p))
 			return 1;
 		p->thread = python_read(p->thread + l->thread_next);
 		return 0;
@@ -90,8 +95,8 @@ __noinline int python_find_frame(struct scratch *s, struct python_scratch *p)
 	/* With several interpreters, a thread may have gone on into another since. */
 	bool is_alone = p->interpreter && !python_read(p->interpreter + l->interpreter_next);
 	p->thread = *python_cached_thread(p);
-	p->frame = is_alone && p->thread ? python_first_frame(p, p->thread) : 0;
-	if (p->frame || !python_may_run_here(s, p))
+	p->frame = p->outer_cframe = 0;
+	if ((is_alone && python_take_thread(p)) || !python_may_run_here(s, p))
 		return 0;
 	p->thread = 0;
 	bpf_loop(PYTHON_MAX_THREADS, python_try_next_thread, &p, 0);
@@ -130,6 +135,7 @@ __noinline int python_step(struct python_scratch *p)
 	if (!p)
 		return false;
 	const struct python_layout *l = &p->process.layout;
+	p->has_met_outer |= p->frame == p->outer_frame;
 	p->end = p->frame ? PYTHON_UNREADABLE : PYTHON_WHOLE;
 	if (!p->frame || !python_copy(p->frame_copy, p->frame, l->frame_size))
 		return false;
@@ -173,6 +179,30 @@ static long python_next_frame(__u32 unused, struct python_scratch **p)
 	return !python_step(*p);
 }
 
+/* 3.11 and 3.12 point the thread's state at a new call of the evaluation function before they fill
+ * that in. If the frames found there do not lead to those of the call before, they are stale. */
+__noinline int python_take_frames(struct python_scratch *p, __u64 pc)
+{
+	if (!p)
+		return 0;
+	const struct python_layout *l = &p->process.layout;
+	bool is_entering = p->outer_cframe && pc - p->process.eval < PYTHON_PROLOGUE_BYTES;
+	p->outer_frame = is_entering ? python_read(p->outer_cframe + l->thread_frame) : 0;
+	p->has_met_outer = !is_entering;
+	for (int attempt = 0; attempt < 2; attempt++) {
+		p->record.n_frames = 0;
+		bpf_loop(2 * PYTHON_MAX_FRAMES + 2, python_next_frame, &p, 0);
+		if (p->has_met_outer)
+			break;
+		p->frame = p->outer_frame;
+	}
+	/* The outermost frame was called from native code, or a link was not yet in place. */
+	const struct python_frame *last = python_frame_at(p, p->record.n_frames - 1);
+	if (p->end == PYTHON_WHOLE && last && !(last->flags & PYTHON_FRAME_ENTRY))
+		p->end = PYTHON_UNREADABLE;
+	return 0;
+}
+
 static long python_hash_next_frame(__u32 index, struct python_scratch **context)
 {
 	struct python_scratch *p = *context;
@@ -214,14 +244,12 @@ __noinline int python_take_stack(struct scratch *s)
 		return 0;
 	p->process = *process;
 	p->salt = hash_word(control.python_epoch, s->record.image);
-	/* With glibc and with musl, pthread_self() is the thread pointer. */
-	p->thread_id = task->thread.fsbase;
+	p->thread_id = arch_pthread_self(task);
 	p->code_type = p->last_code = p->last_code_id = p->last_file = 0;
-	p->record.n_frames = 0;
 	p->all_sent = true;
 
 	python_find_frame(s, p);
-	bpf_loop(2 * PYTHON_MAX_FRAMES + 2, python_next_frame, &p, 0);
+	python_take_frames(p, arch_user_pc(s));
 	if (p->end != PYTHON_WHOLE)
 		*python_cached_thread(p) = 0;
 	s->record.python.end = p->end;

@@ -39,8 +39,8 @@ void python_discover(struct python *py, struct process *process)
 		return;
 	struct python_build *build = mapping_object(m)->python;
 	uint64_t eval = m->start - m->offset + build->facts.eval[0].start;
-	struct python_process entry = {eval + build->facts.runtime_from_eval, m->start, m->end,
-				       build->layout};
+	struct python_process entry = {eval + build->facts.runtime_from_eval, eval, m->start,
+				       m->end, build->layout};
 	if (process->python == build && process->python_runtime == entry.runtime)
 		return;
 	python_build_unref(process->python);

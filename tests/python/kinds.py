@@ -4,6 +4,7 @@ What a test has to know is printed as JSON. `bridge` is bridge.c.
 """
 
 import asyncio
+import gc
 import json
 import multiprocessing
 import select
@@ -184,6 +185,7 @@ def odd(function):
 def reused():
     """Each function is freed before the next is made, and differs from it in one thing only."""
     addresses = []
+    gc.freeze()
     for n in range(36):
         side, change = n % 2, n // 12
         name = f"made_{change}_{side if change == 0 else 0}"
@@ -194,6 +196,7 @@ def reused():
         addresses.append(id(scope[name].__code__))
         (odd if side else even)(scope[name])
         scope.clear()
+        gc.collect(0)  # A free-threaded build frees code no sooner.
     facts["reused"] = len(addresses) - len(set(addresses))
 
 

@@ -70,6 +70,7 @@ static void check_threads(void)
 #if MINOR <= 12
 	FIELD(thread_cframe, PyThreadState, cframe);
 	FIELD(thread_frame, _PyCFrame, current_frame);
+	FIELD(cframe_previous, _PyCFrame, previous);
 #else
 	FIELD(thread_frame, PyThreadState, current_frame);
 #endif

@@ -66,7 +66,7 @@ def lines_with(text):
 
 
 def test_nearly_every_stack_is_whole(kinds):
-    assert kinds.python.matching(r"^\[") - kinds.python.count("descend") <= kinds.python.total / 50
+    assert kinds.python.count(UNREAD) - kinds.python.count(UNREAD, "descend") <= 5
     assert kinds.usual.count("split") == kinds.usual.count("<module>", "main", "split") > 300
 
 
@@ -130,14 +130,14 @@ def test_frames_lie_in_their_true_order_down_to_the_kernel(kinds):
 def test_the_order_holds_while_the_interpreter_is_entered_and_left(kinds):
     in_extension = kinds.usual.count("bridge_call_often")
     in_order = kinds.usual.count("<module>", "main", "callbacks", "bridge_call_often")
-    assert in_extension > 5 * MOST and in_order >= 0.97 * in_extension
+    assert in_extension > 5 * MOST and in_order >= in_extension - 2
     assert not kinds.usual.matching("(short_callback;.*bridge_call|bridge_call.*;callbacks)")
 
 
 def test_native_shows_the_interpreter_too(kinds):
     native = kinds.folded("--native", "--focus", "^called_back$")
     evaluate = "_PyEval_EvalFrameDefault"
-    assert native.matching(f"^_start;.*;bridge_call;.*;{evaluate};called_back;") > MOST
+    assert native.matching(f"^_start;.*;bridge_call;.*;{evaluate};(.*;)?called_back;") > MOST
     assert not kinds.usual.matching(f"{evaluate}.*;spin")
 
 

@@ -7,6 +7,7 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
+from bench import python
 from bench.recorders import Cost, measure_perf, measure_profd
 from harness.redis import Redis
 
@@ -59,6 +60,7 @@ def main() -> None:
                 folder.mkdir()
                 costs[name] = measure(redis.server.pid, frequency, seconds, folder)
     print_table(costs)
+    python.report(seconds)
 
 
 main()

@@ -16,6 +16,8 @@
 /* profd-elf limits its own CPU time far more tightly. This is for one that is stuck, such as on a
  * dead network file system, and must spare one that only gets little of a busy host. */
 #define TIME_LIMIT_NS (900 * NSEC_PER_SEC)
+/* The exit status of a program whose libraries the dynamic linker cannot load. */
+#define LINKER_FAILED 127
 
 struct elf_helper elf_helper_make(const char *job, int input_fd, size_t max_output_bytes)
 {
@@ -63,6 +65,8 @@ static int reap(pid_t pid, int cancel_fd)
 		return -errno;
 	if (r < 0)
 		return r;
+	if (WIFEXITED(status) && WEXITSTATUS(status) == LINKER_FAILED)
+		return -ELIBACC;
 	/* Callers give up on -ECANCELED, so a helper is not believed when it says that. */
 	return WIFEXITED(status) && WEXITSTATUS(status) != ECANCELED ? -WEXITSTATUS(status)
 								     : -EFAULT;
@@ -142,6 +146,8 @@ const char *elf_helper_error(int error)
 	switch (-error) {
 	case EFAULT:
 		return ELF_PROGRAM " crashed, or used too much memory or CPU time";
+	case ELIBACC:
+		return ELF_PROGRAM " lacks a shared library; ldd shows which";
 	case ETIME:
 		return "it took too long";
 	case ENOEXEC:

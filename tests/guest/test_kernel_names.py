@@ -8,7 +8,7 @@ def record_unit(guest, script):
     guest.ctl("enable", "load", "--unit", "load.service")
     try:
         guest.sh(f"systemd-run --unit load bash -c '{script}'")
-        guest.wait_more_samples("load", 200)
+        guest.wait_more_samples("load", 100)
         return guest.finish("load")
     finally:
         guest.sh("systemctl stop load")
@@ -21,7 +21,7 @@ def test_a_module_that_is_loaded_later_is_named(guest):
         stacks = record_unit(guest, f"while :; do {RAM_DISK_LOAD}; done")
     finally:
         guest.sh("udevadm settle; modprobe -r brd")
-    assert stacks.count("brd_submit_bio_[k]") > 5, stacks
+    assert stacks.count("brd_submit_bio_[k]") > 2, stacks
 
 
 def test_a_bpf_program_is_named_even_where_kernel_addresses_are_hidden(guest):

@@ -60,8 +60,8 @@ struct table_text {
 	double bar_percent, told_bar_percent;
 	bool has_blocks;
 	struct moment moment, told;
-	GString *cell,
-		*line; /* In hand. They are kept, as a timeline has a row for every second. */
+	/* In hand. They are kept, as a timeline has a row for every second. */
+	GString *cell, *line;
 };
 
 struct table_text *table_text_new(json_t *columns, struct source_text *sources)
@@ -258,6 +258,25 @@ static unsigned put_bar(struct table_text *t, double share, unsigned width, unsi
 	return used + put_fitted(t, label, room - used, CUT_END);
 }
 
+/* A name that its column would cut runs on through the empty cells after it. */
+static unsigned find_room(struct table_text *t, const struct column *c, const json_t *cells,
+			  unsigned start)
+{
+	if (!t->limit)
+		return G_MAXUINT;
+	bool runs_on = cells && c->type == TYPE_TEXT && c->width < c->wanted;
+	unsigned room = c->width;
+	for (const struct column *next = c + 1; next < t->columns + t->n_columns; next++) {
+		if (!next->width)
+			continue;
+		if (!runs_on || next->type == TYPE_BAR ||
+		    *cell_text(t, next, json_object_get(cells, next->key)))
+			return room;
+		room += GAP + next->width;
+	}
+	return MAX(t->limit - MIN(start, t->limit), c->width);
+}
+
 /* With no cells, the titles. */
 static void put_line(struct table_text *t, const json_t *cells, const char *style,
 		     struct output *out)
@@ -269,11 +288,9 @@ static void put_line(struct table_text *t, const json_t *cells, const char *styl
 		if (!c->width)
 			continue;
 		const json_t *cell = json_object_get(cells, c->key);
+		unsigned room = find_room(t, c, cells, start);
 		const char *text = cells ? cell_text(t, c, cell) : set_printable(t->cell, c->title);
-		bool is_last = c == t->columns + t->n_columns - 1;
-		unsigned room = !t->limit                     ? G_MAXUINT
-				: is_last && t->limit > start ? MAX(t->limit - start, c->width)
-							      : c->width;
+
 		unsigned at =
 			start +
 			(types[c->type].is_number ? c->width - MIN(width_of(text), c->width) : 0);

@@ -69,8 +69,14 @@ static void names_give_way_and_numbers_do_not(void **state)
 			" Share  Name             N\n"
 			" 61.2%  漢字             7\n"
 			"-- gap --\n"
-			" <0.1%    a_ra…_name\n"
+			" <0.1%    a_rathe…ong_name\n"
 			"                      1234\n");
+	assert_presents("text", 20,
+			"[" COLUMNS ", {'rows': [{'cells': {'name': 'a_name_that_runs_on'}},"
+			"{'cells': {'name': 'a_name_that_is_stopped', 'n': 1234}}]}]",
+			"Name               N\n"
+			"a_name_that_runs_on\n"
+			"a_name_…topped  1234\n");
 }
 
 static void programs_get_every_digit_and_empty_cells(void **state)

@@ -34,7 +34,8 @@ bench:
 	@tests/install-packages build bench
 	@$(MAKE) --no-print-directory all
 	@PYTHONPATH=tests /usr/bin/python3 -m bench $(ARGS)
-	@cmake --build build --target write-slots
+	@cmake --build build --target write-slots make-history
+	@PYTHONPATH=tests /usr/bin/python3 -m bench.queries
 	@PYTHONPATH=tests /usr/bin/python3 -m bench.page
 
 clean:

@@ -257,7 +257,7 @@ const struct command commands[] = {
 		.run = report_run,
 		.operands = OPERANDS_OPTIONAL_NAME,
 		.formats = table_formats,
-		.groups = {READING_OPTIONS},
+		.groups = {&limit_options, READING_OPTIONS},
 	},
 	{
 		.name = "diff",

@@ -2,6 +2,7 @@
 
 #include <assert.h>
 #include <glib.h>
+#include <stdbool.h>
 #include <string.h>
 
 static uint32_t hash_item(const uint8_t *item, size_t size)
@@ -21,12 +22,21 @@ static uint8_t *item_at(const struct intern *t, uint32_t index)
 	return (uint8_t *)t->items + (size_t)index * t->item_size;
 }
 
+/* Records are a word or a few, for which a call of memcmp() costs more than the comparing. */
+static bool are_equal(const uint8_t *a, const uint8_t *b, size_t size)
+{
+	for (size_t i = 0; i < size; i += 8)
+		if (memcmp(a + i, b + i, 8) != 0)
+			return false;
+	return true;
+}
+
 /* The bucket that holds the item, or the empty one where it belongs. */
-static uint32_t *find_bucket(const struct intern *t, const void *item)
+static inline uint32_t *find_bucket(const struct intern *t, const void *item)
 {
 	for (uint32_t i = hash_item(item, t->item_size);; i++) {
 		uint32_t *bucket = &t->buckets[i & (t->n_buckets - 1)];
-		if (!*bucket || memcmp(item_at(t, *bucket - 1), item, t->item_size) == 0)
+		if (!*bucket || are_equal(item_at(t, *bucket - 1), item, t->item_size))
 			return bucket;
 	}
 }

@@ -6,6 +6,8 @@
 #define USUAL_LIMIT_PERCENT 0.05
 /* A line with more self time than this is shown under its function. */
 #define HOT_LINE_PERCENT 1.0
+/* A function with this much total time is shown, however little of it is its own. */
+#define BIG_CALLER_PERCENT 5.0
 
 static const struct column columns[] = {
 	{"self_percent", "Self", COLUMN_PERCENT, FOR_ALL},
@@ -79,7 +81,8 @@ int view_functions(const struct query *q, const struct profile *p)
 	reply_table(q->reply, columns, G_N_ELEMENTS(columns));
 	for (guint i = 0; i < ranked->len; i++) {
 		const struct function *f = ranked->pdata[i];
-		if (profile_percent(p, f->cost.total_ns) < limit) {
+		if (profile_percent(p, f->cost.self_ns) < limit &&
+		    profile_percent(p, f->cost.total_ns) < MAX(limit, BIG_CALLER_PERCENT)) {
 			cost_add(&rest, &f->cost);
 			n_hidden++;
 			continue;

@@ -3,6 +3,7 @@
 #include "query/view/cells.h"
 
 #define N_TOP_FUNCTIONS 15
+#define EVERYWHERE_PERCENT 99.0
 /* The hot path ends where no callee has this share of all time. */
 #define HOT_PATH_MIN_PERCENT 1.0
 
@@ -32,8 +33,12 @@ static void list_top(const struct query *q, const struct profile *p, bool by_sel
 {
 	g_autoptr(GPtrArray) ranked = cells_rank_functions(p, by_self);
 	start_table(q, by_self ? "Top functions by self time" : "Top functions by total time");
-	for (guint i = 0; i < MIN(ranked->len, N_TOP_FUNCTIONS); i++) {
+	guint n_rows = N_TOP_FUNCTIONS;
+	for (guint i = 0; i < MIN(ranked->len, n_rows); i++) {
 		const struct function *f = ranked->pdata[i];
+		/* The way from _start to the event loop must not crowd out the rest. */
+		n_rows += !by_self && n_rows < 2 * N_TOP_FUNCTIONS &&
+			  profile_percent(p, f->cost.total_ns) > EVERYWHERE_PERCENT;
 		if (!by_self || f->cost.n_self)
 			add_row(q, p, f, f->label, &f->cost);
 	}

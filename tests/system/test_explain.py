@@ -1,0 +1,94 @@
+"""`explain` and `diff` on real programs: they find a burst, and nothing in a steady load."""
+
+import json
+import os
+import shlex
+
+import pytest
+
+from harness.profctl import profctl
+from harness.redis import Redis
+from harness.workloads import build_workload
+
+N_STEADY_SLOTS = 12
+PYTHON_LOOP = "import json\nwhile True: json.loads(json.dumps([{'n': n} for n in range(300)]))"
+
+
+def favour(*processes):
+    """Whatever else the machine runs must not make a steady load unsteady."""
+    for process in processes:
+        os.setpriority(os.PRIO_PGRP, process.pid, -20)
+
+
+def explain(profd, slots):
+    return json.loads(profd.ctl("explain", "--slots", slots, "--format", "json").stdout)
+
+
+def test_a_keys_burst_in_redis_is_named_with_its_slots(profd, folder):
+    with Redis(folder) as redis:
+        favour(redis.server, redis.load("-t", "get,set"))
+        profd.ctl("enable", "redis", "--pid", redis.server.pid, "--frequency", 499)
+        profd.wait_slot("redis", 12)
+        burst = redis.load("-c", 1, "keys", "*nothing*")
+        favour(burst)
+        profd.wait_more_slots("redis", 8)  # Two seconds.
+        burst.kill()
+        last = profd.wait_more_slots("redis", 10)
+        profd.ctl("disable", "redis")
+
+    stacks = {n: profd.folded("redis", slots=str(n)) for n in range(last + 1)}
+    shares = {n: slot.share("keysCommand") for n, slot in stacks.items()}
+    (found,) = explain(profd, f"0-{last}")
+    assert found["function"] == "keysCommand"
+    assert ";processCommand;call;keysCommand" in found["path"]
+    # The first and the last slot of the burst may hold too little of it to stand out.
+    named = set(range(found["first_slot"], found["last_slot"] + 1))
+    assert {n for n in shares if shares[n] > 0.3} <= named <= {n for n in shares if shares[n]}
+    assert len(named) >= 6
+
+    text = profd.ctl("explain", "--slots", f"0-{last}").stdout
+    assert f"Slots {min(named)}-{max(named)}, at" in text and "keysCommand rose from 0%" in text
+    commands = [shlex.split(line) for line in text.splitlines() if line.startswith("  profctl ")]
+    callers, diff = (profctl(*words[1:]).stdout for words in commands)
+    assert "Called from" in callers and ":call" in callers
+    assert "keysCommand rose from 0%" in diff
+
+
+def assert_nothing_stands_out(profd, pid, frequency):
+    profd.ctl("enable", "app", "--pid", pid, "--frequency", frequency)
+    profd.wait_slot("app", N_STEADY_SLOTS)
+    profd.ctl("disable", "app")
+    slots = f"1-{N_STEADY_SLOTS}"
+    assert profd.folded("app", slots=slots).total >= frequency / 4
+    text = profd.ctl("explain", "--slots", slots).stdout
+    assert "Nothing stands out." in text, text + profd.ctl("timeline").stdout
+
+
+@pytest.mark.parametrize(
+    ("frequency", "load"),
+    [(99, "-t get"), (499, "-P 16 -t set"), (1999, "-r 100000 hset h __rand_int__ 1")],
+)
+def test_a_steady_redis_has_nothing_unusual(profd, folder, frequency, load):
+    with Redis(folder) as redis:
+        favour(redis.server, redis.load(*load.split()))
+        assert_nothing_stands_out(profd, redis.server.pid, frequency)
+
+
+@pytest.mark.parametrize(
+    ("frequency", "command"),
+    [
+        (99, ["split", 60]),
+        (997, ["split", 60]),
+        (99, ["busy", 60, 30]),
+        (499, ["dd", "if=/dev/urandom", "of=/dev/null", "bs=512"]),
+        (499, ["sh", "-c", "exec gzip </dev/urandom >/dev/null"]),
+        (199, ["/usr/bin/python3", "-c", PYTHON_LOOP]),
+        (499, ["sh", "-c", "while :; do /bin/true; done"]),
+    ],
+    ids=["split", "split at 997 Hz", "pauses", "dd", "gzip", "python", "forks"],
+)
+def test_a_steady_program_has_nothing_unusual(profd, spawn, frequency, command):
+    is_ours = command[0] in ("split", "busy")
+    program = spawn(build_workload(command[0]) if is_ours else command[0], *command[1:]).go()
+    favour(program)
+    assert_nothing_stands_out(profd, program.pid, frequency)

@@ -42,7 +42,7 @@ GString *command_line_new(const struct query *q, const struct source *source, co
 	GString *line = g_string_new("profctl");
 	const char *socket = request_option(q->request, "socket");
 	if (request_option(q->request, "dir"))
-		command_line_add(line, "--dir", source_name(source));
+		command_line_add(line, "--dir", source_path(source));
 	else if (socket)
 		command_line_add(line, "--socket", socket);
 	add_word(line, view);

@@ -65,6 +65,11 @@ static void add_slot(const struct gatherer *g, size_t index, uint64_t self_ns[],
 	}
 }
 
+static bool is_sure(const struct finding *f)
+{
+	return f->n_causes && !f->causes[0].change.is_noise;
+}
+
 static void find_causes(const struct gatherer *g, struct finding *f)
 {
 	g_autofree uint64_t *self_ns = g_new0(uint64_t, g->tree->n_nodes);
@@ -75,9 +80,9 @@ static void find_causes(const struct gatherer *g, struct finding *f)
 		add_slot(g, i, self_ns, &s->comparison.after);
 	f->n_causes = causes_find(s, f->causes);
 
-	/* A program that does little may do something new, and then that is the news. */
-	if (f->largest.verdict == VERDICT_LOW &&
-	    (!f->n_causes || !f->largest.has_new_mix || f->causes[0].change.is_noise)) {
+	/* A program that does little may do something new, and then that is the news. And a mix
+	 * also changes when something stops. */
+	if (f->largest.verdict != VERDICT_HIGH && (!is_sure(f) || !f->largest.has_new_mix)) {
 		s->of_growth = false;
 		f->n_causes = causes_find(s, f->causes);
 	}
@@ -95,11 +100,19 @@ static bool *mark_nodes(const struct gatherer *g, const struct cause *cause)
 	return marks;
 }
 
+/* A level is measured, but a new mix in which no function has surely changed is no news. */
+static bool is_fluke(const struct finding *f)
+{
+	return f->largest.verdict == VERDICT_MIX && !is_sure(f);
+}
+
 static bool accounts_for(const struct gatherer *g, const struct finding *f, const bool marks[],
 			 const struct episode *e)
 {
 	if ((e->verdict == VERDICT_LOW) != (f->largest.verdict == VERDICT_LOW))
 		return false;
+	if (is_fluke(f))
+		return e->verdict == VERDICT_MIX && e->excess <= f->largest.excess;
 	if (!f->n_causes)
 		return true;
 	/* More of the usual work has a cause near the root, which would seem to cover anything. */
@@ -174,7 +187,10 @@ GArray *findings_new(const struct profile *p, const struct call_tree *tree, cons
 	for (guint n_episodes = episodes->len; episodes->len && findings->len < max_findings;) {
 		reply_progress(reply, "Finding causes", n_episodes - episodes->len, n_episodes);
 		struct finding f = take_finding(&g, episodes);
-		g_array_append_val(findings, f);
+		if (is_fluke(&f))
+			finding_clear(&f);
+		else
+			g_array_append_val(findings, f);
 	}
 	if (episodes->len) {
 		struct finding rest = {g_array_ref(episodes), .largest = largest_of(episodes)};

@@ -4,6 +4,7 @@
 #include "query/wording.h"
 
 #define MAX_CANDIDATES_LISTED 12
+#define MAX_PLACE_COLONS 8
 
 /* Whether `text` is `end`, or ends with one of the separators and then `end`. */
 static bool ends_with_part(const char *text, const char *end, const char *separators)
@@ -57,7 +58,8 @@ static bool is_at(const struct profile *p, const struct function *f, char *place
 static bool fits(const struct profile *p, const struct function *f, const char *text,
 		 bool by_last_part)
 {
-	for (const char *colon = text; (colon = strchr(colon, ':')); colon++) {
+	const char *colon = text;
+	for (int i = 0; i < MAX_PLACE_COLONS && (colon = strchr(colon, ':')); i++, colon++) {
 		if (!has_name(f, colon + 1, by_last_part))
 			continue;
 		g_autofree char *place = g_strndup(text, colon - text);

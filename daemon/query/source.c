@@ -11,6 +11,7 @@
 
 struct source {
 	char *name, *target;
+	char *path;        /* NULL where it is the name. */
 	bool in_root;      /* Found in a root, not named by itself. */
 	struct stat place; /* Its folder or file. */
 	guint part;        /* Which of a saved file's histories it is. */
@@ -34,6 +35,7 @@ static void source_free(struct source *s)
 	g_bytes_unref(s->file);
 	close_fd(&s->fd);
 	g_free(s->name);
+	g_free(s->path);
 	g_free(s->target);
 	g_free(s);
 }
@@ -47,6 +49,11 @@ const char *source_target(const struct source *s)
 const char *source_name(const struct source *s)
 {
 	return s->name;
+}
+
+const char *source_path(const struct source *s)
+{
+	return s->path ?: s->name;
 }
 
 size_t source_n_entries(const struct source *s)
@@ -156,6 +163,7 @@ static int add_saved(GPtrArray *found, const struct source *whole)
 				     .saved = g_steal_pointer(&histories->pdata[i])};
 		const struct pack_label *label = saved_label(s->saved);
 		s->target = g_strdup(label->target);
+		s->path = g_strdup(whole->name);
 		s->name = histories->len == 1
 				  ? g_strdup(whole->name)
 				  : g_strdup_printf("%s (%s)", whole->name, label->host);

@@ -16,6 +16,8 @@ int sources_open(char *const names[], int first_fd, const char *target, struct r
 const char *source_target(const struct source *s);
 /* Where it is, for messages. */
 const char *source_name(const struct source *s);
+/* What --dir would be given for it. In a saved file, other sources may share that. */
+const char *source_path(const struct source *s);
 
 /* Its packs, in numerical order. */
 size_t source_n_entries(const struct source *s);

@@ -4,12 +4,12 @@
 
 #include "query/comparison.h"
 
-/* A level matters if it is off by so many percent of a core, by so many sampling periods of time,
- * and by such a part of the usual level. */
+/* A level matters if it is off by such a part of the usual level and so many percent of a core
+ * more, and by so many sampling periods of time. */
 #define MIN_LEVEL_POINTS 5.0
 #define MIN_LEVEL_PERIODS 5.0
 #define MIN_RISE 0.3
-#define MIN_FALL 0.5
+#define MIN_FALL 0.45
 /* A function matters if its share of a slot has grown by this much. */
 #define MIN_SHARE_RISE 0.05
 /* The usual mix is taken from no more slots than this. */
@@ -38,7 +38,8 @@ struct judge {
 	struct unusual *result;
 	struct feature *features;
 	GArray *touched; /* The features that the slot in hand has. */
-	/* A longer range has more chances of a fluke, so these two grow with it. */
+	/* A longer range has more chances of a fluke, so these two grow with it. In a short one the
+	 * spread itself is uncertain, and the first is larger again. */
 	double min_sigmas, min_deviance;
 };
 
@@ -113,9 +114,8 @@ static void judge_levels(struct judge *j, bool by_samples)
 		double n_ticks = (double)s->active_ns / (double)MAX(s->period_ns, 1);
 		double off = fabs(slot->level - usual.median);
 		bool is_high = slot->level > usual.median;
-		if (!slot->verdict || off < MIN_LEVEL_POINTS ||
-		    off / 100 * n_ticks < MIN_LEVEL_PERIODS ||
-		    off < (is_high ? MIN_RISE : MIN_FALL) * usual.median ||
+		if (!slot->verdict || off / 100 * n_ticks < MIN_LEVEL_PERIODS ||
+		    off < (is_high ? MIN_RISE : MIN_FALL) * usual.median + MIN_LEVEL_POINTS ||
 		    off < j->min_sigmas * usual.sigma ||
 		    (by_samples && is_sampling_noise(j, n_ticks, slot->level)))
 			continue;
@@ -264,7 +264,7 @@ struct unusual *unusual_new(const struct profile *p, size_t first, size_t n_slot
 	struct judge j = {
 		.profile = p,
 		.result = u,
-		.min_sigmas = sqrt(2 * log(100.0 * (double)n_slots)),
+		.min_sigmas = sqrt(2 * log(100.0 * (double)n_slots)) * (1 + 6 / (double)n_slots),
 		.min_deviance = 2 * log(1000.0 * (double)n_slots),
 	};
 	measure_levels(&j, by_samples);

@@ -34,7 +34,7 @@ def test_a_keys_burst_in_redis_is_named_with_its_slots(profd, folder):
         profd.wait_more_slots("redis", 8)  # Two seconds.
         burst.kill()
         last = profd.wait_more_slots("redis", 10)
-        profd.ctl("disable", "redis")
+    profd.ctl("disable", "redis")
 
     stacks = {n: profd.folded("redis", slots=str(n)) for n in range(last + 1)}
     shares = {n: slot.share("keysCommand") for n, slot in stacks.items()}
@@ -54,14 +54,15 @@ def test_a_keys_burst_in_redis_is_named_with_its_slots(profd, folder):
     assert "keysCommand rose from 0%" in diff
 
 
-def assert_nothing_stands_out(profd, pid, frequency):
-    profd.ctl("enable", "app", "--pid", pid, "--frequency", frequency)
+def assert_nothing_stands_out(profd, process, frequency):
+    profd.ctl("enable", "app", "--pid", process.pid, "--frequency", frequency)
     profd.wait_slot("app", N_STEADY_SLOTS)
+    process.kill()
     profd.ctl("disable", "app")
     slots = f"1-{N_STEADY_SLOTS}"
     assert profd.folded("app", slots=slots).total >= frequency / 4
     text = profd.ctl("explain", "--slots", slots).stdout
-    assert "Nothing stands out." in text, text + profd.ctl("timeline").stdout
+    assert "Nothing stands out." in text, text + profd.ctl("timeline", "--slots", slots).stdout
 
 
 @pytest.mark.parametrize(
@@ -71,7 +72,7 @@ def assert_nothing_stands_out(profd, pid, frequency):
 def test_a_steady_redis_has_nothing_unusual(profd, folder, frequency, load):
     with Redis(folder) as redis:
         favour(redis.server, redis.load(*load.split()))
-        assert_nothing_stands_out(profd, redis.server.pid, frequency)
+        assert_nothing_stands_out(profd, redis.server, frequency)
 
 
 @pytest.mark.parametrize(
@@ -91,4 +92,4 @@ def test_a_steady_program_has_nothing_unusual(profd, spawn, frequency, command):
     is_ours = command[0] in ("split", "busy")
     program = spawn(build_workload(command[0]) if is_ours else command[0], *command[1:]).go()
     favour(program)
-    assert_nothing_stands_out(profd, program.pid, frequency)
+    assert_nothing_stands_out(profd, program, frequency)

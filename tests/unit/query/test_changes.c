@@ -219,6 +219,19 @@ static void explain_finds_a_long_wait(void **state)
 		"4|4|mix|fsync\n");
 }
 
+static void explain_names_work_that_stopped_while_the_level_held(void **state)
+{
+	auto_free(recording) r = recording_new(*state, "a");
+	for (int i = 0; i < 20; i++) {
+		recording_add(r, 300, "main;serve");
+		recording_add(r, i == 9 ? 0 : 150, "main;replicate");
+		recording_next(r);
+	}
+	assert_has(ask(*state, "", "'view': 'explain'"),
+		   "Slot 9, at -: other work, at 300% of a core, usually 450%.\n  replicate fell "
+		   "from 150% to 0% of a core\n");
+}
+
 static double normal(GRand *random)
 {
 	return sqrt(-2 * log(1 - g_rand_double(random))) * cos(2 * M_PI * g_rand_double(random));
@@ -261,6 +274,7 @@ int main(void)
 		scratch_test(explain_names_the_work_of_a_program_that_is_usually_idle),
 		scratch_test(explain_judges_each_host_by_itself),
 		scratch_test(explain_finds_a_long_wait),
+		scratch_test(explain_names_work_that_stopped_while_the_level_held),
 		scratch_test(explain_is_silent_on_steady_loads_of_every_size),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -7,6 +7,12 @@
 /* A leaf function may keep data this far below the stack pointer. */
 #define RED_ZONE 128
 
+/* The ucontext_t of a signal frame: the offsets of uc_stack.ss_sp and of the saved rsp. */
+#define SIGNAL_CONTEXT_ALIGNMENT 64
+#define SIGNAL_CONTEXT_STACK 16
+#define SIGNAL_CONTEXT_SP 160
+#define SIGNAL_FRAME_MAX_SIZE (12 << 10) /* With AMX's tiles. */
+
 SHARED_INLINE bool arch_in_kernel(struct bpf_perf_event_data *ctx)
 {
 	return (ctx->regs.cs & 3) == 0;

@@ -63,7 +63,8 @@ struct sample_record {
 #define COPY_MAX_PAGES 64
 
 /* The live part of a stack, and the state at the last inline frame. The pages follow. There is a
- * second range where the thread has changed stacks, for a signal handler or a call out of Go. */
+ * second range where the thread has changed stacks, for a signal handler or a call out of Go,
+ * and where the stack is too long to be sent whole. */
 struct stack_copy {
 	struct unwind_state state;
 	struct copy_range {

@@ -4,7 +4,7 @@
 
 #include "bpf/arch_x86.h"
 
-/* How much to take of a stack whose end is unknown, or whose live part is. */
+/* How much to take of a stack whose end is unknown. */
 #define COPY_GUESS_PAGES 16
 #define COPY_MAX_STACK_SIZE (64 << 20)
 
@@ -30,31 +30,65 @@ SHARED_INLINE __u64 copy_other_stack(const struct stack_copy *copy)
 	return 0;
 }
 
+/* The stack pointer that the first signal on the alternate stack interrupted, or 0. Its frame lies
+ * below the vector registers, whose size depends on the processor. */
+SHARED_INLINE __u64 copy_interrupted_sp(__u64 bottom, __u64 size)
+{
+	__u64 context = (bottom + size) / SIGNAL_CONTEXT_ALIGNMENT * SIGNAL_CONTEXT_ALIGNMENT;
+	for (int i = 0; i < SIGNAL_FRAME_MAX_SIZE / SIGNAL_CONTEXT_ALIGNMENT; i++) {
+		__u64 word = 0;
+		context -= SIGNAL_CONTEXT_ALIGNMENT;
+		bpf_probe_read_user(&word, sizeof(word), (void *)(context + SIGNAL_CONTEXT_STACK));
+		if (word == bottom) {
+			bpf_probe_read_user(&word, sizeof(word),
+					    (void *)(context + SIGNAL_CONTEXT_SP));
+			return word;
+		}
+	}
+	return 0;
+}
+
+/* Where the stack that `sp` is in probably ends. */
+SHARED_INLINE __u64 copy_stack_top(struct task_struct *task, __u64 sp)
+{
+	__u64 top = arch_stack_top(task);
+	/* A child forked by another thread than the first runs on that thread's stack. */
+	if (top - sp > COPY_MAX_STACK_SIZE)
+		top = task->thread.fsbase;
+	return top - sp > COPY_MAX_STACK_SIZE ? sp + COPY_GUESS_PAGES * COPY_PAGE_SIZE : top;
+}
+
 __noinline int copy_choose_ranges(struct scratch *s)
 {
 	if (!s)
 		return 0;
 	struct task_struct *task = bpf_get_current_task_btf();
 	struct copy_range *live = &s->copy.ranges[0], *other = &s->copy.ranges[1];
-	const __u64 guess = COPY_GUESS_PAGES * COPY_PAGE_SIZE;
-	__u64 sp = s->copy.state.registers[UNWIND_SP], top = arch_stack_top(task);
+	__u64 sp = s->copy.state.registers[UNWIND_SP];
 	*other = (struct copy_range){};
 
 	if (sp - task->sas_ss_sp < task->sas_ss_size) {
 		copy_range_set(live, sp - RED_ZONE, task->sas_ss_sp + task->sas_ss_size,
 			       COPY_GUESS_PAGES);
-		copy_range_set(other, top - 2 * guess, top, COPY_MAX_PAGES - COPY_GUESS_PAGES);
+		sp = copy_interrupted_sp(task->sas_ss_sp, task->sas_ss_size);
+		if (sp)
+			copy_range_set(other, sp - RED_ZONE, copy_stack_top(task, sp),
+				       COPY_MAX_PAGES - live->n_pages);
 		return 0;
 	}
 
-	/* A child forked by another thread than the first runs on that thread's stack. */
-	if (top - sp > COPY_MAX_STACK_SIZE)
-		top = task->thread.fsbase;
-	copy_range_set(live, sp - RED_ZONE, top - sp > COPY_MAX_STACK_SIZE ? sp + guess : top,
-		       COPY_MAX_PAGES);
+	/* Of a stack that is too long we take both ends, since one large frame is the usual cause.
+	 */
+	const __u64 half = COPY_MAX_PAGES / 2;
+	__u64 top = copy_stack_top(task, sp);
+	copy_range_set(live, sp - RED_ZONE, top, COPY_MAX_PAGES + 1);
+	if (live->n_pages > COPY_MAX_PAGES) {
+		live->n_pages = half;
+		copy_range_set(other, top - (half - 1) * COPY_PAGE_SIZE, top, half);
+	}
 	__u64 fp = copy_other_stack(&s->copy);
-	if (fp)
-		copy_range_set(other, fp - RED_ZONE, fp + guess / 4,
+	if (fp && fp - other->address >= other->n_pages * COPY_PAGE_SIZE)
+		copy_range_set(other, fp - RED_ZONE, fp + COPY_GUESS_PAGES / 4 * COPY_PAGE_SIZE,
 			       COPY_MAX_PAGES - live->n_pages);
 	return 0;
 }

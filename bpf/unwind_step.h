@@ -148,7 +148,10 @@ UNWIND_INLINE enum unwind_result unwind_step(struct unwind_state *s, struct unwi
 	if (rule->kind == UNWIND_CFA_PLT && (__s64)(s->pc & 15) >= rule->cfa_extra)
 		cfa += 8;
 	if (rule->kind == UNWIND_CFA_LOAD) {
-		if (!unwind_read(memory, cfa, &cfa))
+		__u64 index = 0;
+		if (rule->cfa_index && !unwind_register(s, rule->cfa_index, &index))
+			return STEP_NO_RULE;
+		if (!unwind_read(memory, cfa + 8 * index, &cfa))
 			return STEP_UNREADABLE;
 		cfa += rule->cfa_extra;
 	}

@@ -36,7 +36,7 @@ enum unwind_kind {
 	UNWIND_UNSUPPORTED,  /* Described in a way that we cannot follow: the stack is cut. */
 	UNWIND_ROOT,         /* The outermost frame. */
 	UNWIND_CFA,          /* CFA = cfa_register + cfa_offset */
-	UNWIND_CFA_LOAD,     /* CFA = *(cfa_register + cfa_offset) + cfa_extra */
+	UNWIND_CFA_LOAD,     /* CFA = *(cfa_register + 8 * cfa_index + cfa_offset) + cfa_extra */
 	UNWIND_CFA_PLT,      /* As UNWIND_CFA, plus 8 where (pc & 15) >= cfa_extra */
 	UNWIND_CFA_INJECTED, /* As UNWIND_CFA, but the "caller" was interrupted and made no call. */
 	UNWIND_SIGNAL,       /* The kernel saved all registers at sp + cfa_offset. */
@@ -61,7 +61,7 @@ struct unwind_rule {
 	__s16 cfa_extra;
 	__s16 ra_offset, fp_offset, bx_offset;
 	__u8 kind;
-	__u8 cfa_register;
+	__u8 cfa_register : 4, cfa_index : 4; /* Both are registers, but index 0 is none. */
 	__u8 ra_place;
 	__u8 fp_place : 4, bx_place : 4;
 };

@@ -57,8 +57,7 @@ static bool rules_are_valid(struct cursor c)
 	while (cursor_left(&c)) {
 		struct unwind_rule rule;
 		memcpy(&rule, cursor_bytes(&c, sizeof(rule)), sizeof(rule));
-		if (rule.kind >= N_UNWIND_KINDS || rule.cfa_register >= N_UNWIND_REGISTERS ||
-		    !place_is_valid(rule.ra_place, rule.ra_offset) ||
+		if (rule.kind >= N_UNWIND_KINDS || !place_is_valid(rule.ra_place, rule.ra_offset) ||
 		    !place_is_valid(rule.fp_place, rule.fp_offset) ||
 		    !place_is_valid(rule.bx_place, rule.bx_offset))
 			return false;

@@ -105,10 +105,11 @@ static GArray *list_fdes(struct cfi_section *s)
 	return fdes;
 }
 
-/* Returns the address up to which the function's rows could be had. */
-static uint64_t add_rules(struct rows *rows, Dwarf_CFI *cfi, const struct fde *fde)
+/* Returns whether all of the function's rows could be had. */
+static bool add_rules(struct rows *rows, Dwarf_CFI *cfi, const struct fde *fde)
 {
 	uint64_t at = fde->start;
+	bool all = true;
 	for (size_t work = 0; at < fde->end && work < MAX_WORK_PER_FUNCTION; work += fde->n_bytes) {
 		g_autofree Dwarf_Frame *frame = NULL;
 		Dwarf_Addr end;
@@ -116,13 +117,17 @@ static uint64_t add_rules(struct rows *rows, Dwarf_CFI *cfi, const struct fde *f
 		    dwarf_frame_info(frame, NULL, &end, NULL) < 0 || end <= at)
 			break;
 		end = MIN(end, fde->end);
-		rows_add(rows, at, end, cfi_rule(frame));
+		struct unwind_rule rule = cfi_rule(frame);
+		if (rule.kind == UNWIND_UNSUPPORTED)
+			all = false;
+		else
+			rows_add(rows, at, end, rule);
 		at = end;
 	}
-	return at;
+	return all && at == fde->end;
 }
 
-static void add_section(struct rows *rows, struct cfi_section *s, enum cfi_detail detail)
+static void add_section(struct rows *rows, struct cfi_section *s, GArray *unclear)
 {
 	g_autoptr(GArray) fdes = list_fdes(s);
 	for (size_t i = 0; i < fdes->len; i++) {
@@ -130,8 +135,11 @@ static void add_section(struct rows *rows, struct cfi_section *s, enum cfi_detai
 		uint64_t at = fde->start, gap_end;
 		if (!rows_next_gap(rows, &at, fde->end, &gap_end))
 			continue;
-		at = detail == CFI_RULES ? add_rules(rows, s->cfi, fde) : fde->start;
-		rows_add(rows, at, fde->end, RULE_OF_KIND(UNWIND_UNSUPPORTED));
+		if (!unclear)
+			rows_add(rows, fde->start, fde->end, RULE_OF_KIND(UNWIND_UNSUPPORTED));
+		else if (!add_rules(rows, s->cfi, fde))
+			g_array_append_vals(unclear,
+					    &(struct unwind_function){fde->start, fde->end}, 1);
 		rows_add_function(rows, fde->start, fde->end);
 	}
 	rows_commit(rows);
@@ -157,18 +165,18 @@ static struct cursor find_eh_frame(const struct image *image, uint64_t *ret_addr
 	return cursor_make(c.at, MIN(size, cursor_left(&c)));
 }
 
-void cfi_add_eh_frame(struct rows *rows, const struct image *image, enum cfi_detail detail)
+void cfi_add_eh_frame(struct rows *rows, const struct image *image, GArray *unclear)
 {
 	struct cfi_section s = {.ident = image->file, .is_eh_frame = true};
 	struct cursor c = find_eh_frame(image, &s.address);
 	if (!cursor_left(&c) || !(s.cfi = dwarf_getcfi_elf(image->elf)))
 		return;
 	s.data = (Elf_Data){.d_buf = (void *)c.at, .d_size = cursor_left(&c)};
-	add_section(rows, &s, detail);
+	add_section(rows, &s, unclear);
 	dwarf_cfi_end(s.cfi);
 }
 
-void cfi_add_debug_frame(struct rows *rows, Elf *elf, enum cfi_detail detail)
+void cfi_add_debug_frame(struct rows *rows, Elf *elf, GArray *unclear)
 {
 	GElf_Shdr header;
 	Elf_Scn *section = image_section(elf, ".debug_frame", &header);
@@ -183,7 +191,7 @@ void cfi_add_debug_frame(struct rows *rows, Elf *elf, enum cfi_detail detail)
 	const Elf_Data *data = elf_getdata(section, NULL);
 	if (s.cfi && data && data->d_buf) {
 		s.data = *data;
-		add_section(rows, &s, detail);
+		add_section(rows, &s, unclear);
 	}
 	dwarf_end(dwarf);
 }

@@ -3,11 +3,9 @@
 
 #include "elf/unwind/rows.h"
 
-enum cfi_detail {
-	CFI_RULES,
-	CFI_EXTENTS, /* Much faster: each function is only marked, as UNWIND_UNSUPPORTED. */
-};
-
-void cfi_add_eh_frame(struct rows *rows, const struct image *image, enum cfi_detail detail);
+/* Rows that cannot be followed are left out, and their functions appended to `unclear`, an array of
+ * struct unwind_function. With NULL for it, each function is only marked, as UNWIND_UNSUPPORTED,
+ * which is much faster. */
+void cfi_add_eh_frame(struct rows *rows, const struct image *image, GArray *unclear);
 /* `elf` is the object or its debug file. */
-void cfi_add_debug_frame(struct rows *rows, Elf *elf, enum cfi_detail detail);
+void cfi_add_debug_frame(struct rows *rows, Elf *elf, GArray *unclear);

@@ -76,6 +76,20 @@ static bool take_plt_term(struct ops *ops, int64_t *ret_threshold)
 	       take(ops, DW_OP_plus);
 }
 
+/* Takes "+ register * 8" and returns the register; or 0 if something else comes next. */
+static uint8_t take_index(struct ops *ops)
+{
+	struct ops rest = *ops;
+	uint64_t index;
+	int64_t offset;
+	if (!take_base(&rest, &index, &offset) || offset || !index || index >= N_UNWIND_REGISTERS ||
+	    !take(&rest, DW_OP_lit8) || !take(&rest, DW_OP_mul) || !take(&rest, DW_OP_plus) ||
+	    !rest.n || rest.at->atom != DW_OP_deref)
+		return 0;
+	*ops = rest;
+	return index;
+}
+
 static bool read_cfa(Dwarf_Frame *frame, struct unwind_rule *rule)
 {
 	struct ops ops;
@@ -83,6 +97,7 @@ static bool read_cfa(Dwarf_Frame *frame, struct unwind_rule *rule)
 	int64_t offset, extra = 0;
 	if (dwarf_frame_cfa(frame, &ops.at, &ops.n) != 0 || !take_base(&ops, &base, &offset))
 		return false;
+	rule->cfa_index = take_index(&ops);
 	if (ops.n == 0) {
 		rule->kind = UNWIND_CFA;
 	} else if (take(&ops, DW_OP_deref)) {

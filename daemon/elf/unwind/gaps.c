@@ -4,6 +4,14 @@
 /* Bounds memory to four times this, and time to seconds. Code beyond it gets UNWIND_NONE. */
 #define MAX_GAP_BYTES (32U << 20)
 
+static void append_gap(struct gaps *gaps, GArray *all, uint64_t start, uint64_t end)
+{
+	if (start < end && end - start <= MAX_GAP_BYTES - gaps->n_marks) {
+		g_array_append_vals(all, &(struct gap){start, end, gaps->n_marks}, 1);
+		gaps->n_marks += end - start;
+	}
+}
+
 static void add_range(struct gaps *gaps, GArray *all, uint64_t address, uint64_t size,
 		      uint64_t *lowest)
 {
@@ -12,23 +20,34 @@ static void add_range(struct gaps *gaps, GArray *all, uint64_t address, uint64_t
 		return;
 	*lowest = address + MIN(size, segment->address + segment->size - address);
 	for (uint64_t at = address, end; rows_next_gap(gaps->rows, &at, *lowest, &end); at = end) {
-		struct gap gap = {at, end, gaps->n_marks};
+		uint64_t start = at;
 		const struct unwind_rule *before = rows_find(gaps->rows, at - 1);
 		if (before) {
-			gap.start = instruction_skip_padding(gaps->image, at, end);
-			rows_add(gaps->rows, at, gap.start, *before);
+			start = instruction_skip_padding(gaps->image, at, end);
+			rows_add(gaps->rows, at, start, *before);
 		}
-		if (gap.start < end && end - gap.start <= MAX_GAP_BYTES - gaps->n_marks) {
-			gaps->n_marks += end - gap.start;
-			g_array_append_val(all, gap);
-		}
+		append_gap(gaps, all, start, end);
 	}
+}
+
+static struct gaps *gaps_begin(const struct image *image, struct rows *rows)
+{
+	struct gaps *gaps = g_new(struct gaps, 1);
+	*gaps = (struct gaps){.image = image, .rows = rows, .frames = INTERN_INIT(struct frame)};
+	return gaps;
+}
+
+static struct gaps *gaps_finish(struct gaps *gaps, GArray *all)
+{
+	gaps->n_gaps = all->len;
+	gaps->all = (struct gap *)g_array_free(all, false);
+	gaps->marks = g_new0(struct mark, gaps->n_marks);
+	return gaps;
 }
 
 struct gaps *gaps_new(const struct image *image, struct rows *rows)
 {
-	struct gaps *gaps = g_new(struct gaps, 1);
-	*gaps = (struct gaps){.image = image, .rows = rows, .frames = INTERN_INIT(struct frame)};
+	struct gaps *gaps = gaps_begin(image, rows);
 	GArray *all = g_array_new(false, false, sizeof(struct gap));
 
 	/* Sections are preferred, since an executable segment may hold constants too. */
@@ -41,11 +60,21 @@ struct gaps *gaps_new(const struct image *image, struct rows *rows)
 		for (size_t i = 0; i < image->n_segments; i++)
 			add_range(gaps, all, image->segments[i].address, image->segments[i].size,
 				  &lowest);
+	return gaps_finish(gaps, all);
+}
 
-	gaps->n_gaps = all->len;
-	gaps->all = (struct gap *)g_array_free(all, false);
-	gaps->marks = g_new0(struct mark, gaps->n_marks);
-	return gaps;
+struct gaps *gaps_new_over(const struct image *image, struct rows *rows, GArray *functions)
+{
+	struct gaps *gaps = gaps_begin(image, rows);
+	GArray *all = g_array_new(false, false, sizeof(struct gap));
+	functions_sort(functions);
+	for (size_t i = 0; i < functions->len; i++) {
+		const struct unwind_function *f =
+			&g_array_index(functions, struct unwind_function, i);
+		if (rows_is_code(rows, f->start, f->end))
+			append_gap(gaps, all, f->start, f->end);
+	}
+	return gaps_finish(gaps, all);
 }
 
 void gaps_free(struct gaps *gaps)

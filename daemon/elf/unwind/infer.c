@@ -151,6 +151,23 @@ static void add_gap(const struct gaps *gaps, const struct gap *gap, struct unwin
 	rows_add_function(gaps->rows, function, function_end);
 }
 
+void infer_mend(struct rows *rows, const struct image *image, GArray *functions)
+{
+	auto_free(gaps) gaps = gaps_new_over(image, rows, functions);
+	auto_free(tracer) tracer = tracer_new(gaps);
+	for (size_t i = 0; i < gaps->n_gaps; i++) {
+		const struct gap *gap = &gaps->all[i];
+		const struct unwind_rule *first = rows_find(rows, gap->start);
+		/* The cold part of a function has its own description, and begins otherwise. */
+		if (!first || memcmp(first, &RULE_AT_ENTRY, sizeof(*first)) == 0)
+			tracer_try(tracer, gap->start, FRAME_AT_ENTRY,
+				   first ? CLAIM_KNOWN : CLAIM_GUESS);
+	}
+	for (size_t i = 0; i < gaps->n_gaps; i++)
+		add_gap(gaps, &gaps->all[i], RULE_OF_KIND(UNWIND_UNSUPPORTED));
+	rows_commit(rows);
+}
+
 void infer_add(struct rows *rows, const struct image *image, Elf *debug)
 {
 	auto_free(gaps) gaps = gaps_new(image, rows);

@@ -56,8 +56,7 @@ void rows_free(struct rows *rows)
 	g_free(rows);
 }
 
-/* Whether the range is code, within the 4 GiB of the file that a table can describe. */
-static bool is_code(const struct rows *rows, uint64_t start, uint64_t end)
+bool rows_is_code(const struct rows *rows, uint64_t start, uint64_t end)
 {
 	const struct image_segment *segment = image_segment(rows->image, start);
 	return segment && segment->executable && start < end &&
@@ -67,7 +66,7 @@ static bool is_code(const struct rows *rows, uint64_t start, uint64_t end)
 
 void rows_add(struct rows *rows, uint64_t start, uint64_t end, struct unwind_rule rule)
 {
-	if (!is_code(rows, start, end))
+	if (!rows_is_code(rows, start, end))
 		return;
 	struct span span = {start, end - start, intern_add(&rows->rules, &rule)};
 	if (span.rule >= UNWIND_MAX_RULES)
@@ -76,7 +75,7 @@ void rows_add(struct rows *rows, uint64_t start, uint64_t end, struct unwind_rul
 		struct span *last =
 			&g_array_index(rows->pending, struct span, rows->pending->len - 1);
 		if (last->rule == span.rule && span_end(last) == start &&
-		    is_code(rows, last->start, end)) {
+		    rows_is_code(rows, last->start, end)) {
 			last->size += span.size;
 			return;
 		}
@@ -87,7 +86,7 @@ void rows_add(struct rows *rows, uint64_t start, uint64_t end, struct unwind_rul
 void rows_add_function(struct rows *rows, uint64_t start, uint64_t end)
 {
 	struct unwind_function function = {start, end};
-	if (is_code(rows, start, end))
+	if (rows_is_code(rows, start, end))
 		g_array_append_val(rows->functions, function);
 }
 
@@ -224,13 +223,19 @@ GBytes *rows_encode(const struct rows *rows)
 				  rows->rules.items, MIN(rows->rules.n_items, UNWIND_MAX_RULES));
 }
 
-GArray *rows_functions(struct rows *rows)
+void functions_sort(GArray *functions)
 {
-	g_array_sort(rows->functions, compare_starts);
-	struct unwind_function *all = (struct unwind_function *)rows->functions->data;
+	g_array_sort(functions, compare_starts);
+	struct unwind_function *all = (struct unwind_function *)functions->data;
 	size_t n = 0;
-	for (size_t i = 0; i < rows->functions->len; i++)
+	for (size_t i = 0; i < functions->len; i++)
 		if (n == 0 || all[i].start >= all[n - 1].end)
 			all[n++] = all[i];
-	return g_array_ref(g_array_set_size(rows->functions, n));
+	g_array_set_size(functions, n);
+}
+
+GArray *rows_functions(struct rows *rows)
+{
+	functions_sort(rows->functions);
+	return g_array_ref(rows->functions);
 }

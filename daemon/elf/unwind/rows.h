@@ -25,7 +25,9 @@ struct rows *rows_new(const struct image *image);
 void rows_free(struct rows *rows);
 DEFINE_AUTO_FREE(rows)
 
-/* In any order. Both ignore a range that is not within an executable segment. */
+/* Whether the range is code, within the 4 GiB of the file that a table can describe. */
+bool rows_is_code(const struct rows *rows, uint64_t start, uint64_t end);
+/* In any order. Both ignore a range that is not code. */
 void rows_add(struct rows *rows, uint64_t start, uint64_t end, struct unwind_rule rule);
 void rows_add_function(struct rows *rows, uint64_t start, uint64_t end);
 /* Ends a source. The functions below see only what has been committed. */
@@ -39,3 +41,6 @@ bool rows_next_gap(const struct rows *rows, uint64_t *start, uint64_t limit, uin
 GBytes *rows_encode(const struct rows *rows);
 /* As unwind_functions(). */
 GArray *rows_functions(struct rows *rows);
+
+/* Sorts an array of struct unwind_function, and drops those that overlap an earlier one. */
+void functions_sort(GArray *functions);

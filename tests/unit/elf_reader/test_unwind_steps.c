@@ -54,7 +54,7 @@ static const struct row {
 	{"written_by_hand", "gcc", "gcc -o program $SOURCES/by_hand.S 2>/dev/null",
 	 .run = "./program"},
 	{"what_cannot_be_followed_costs_only_its_own_rows", "gcc",
-	 "gcc -o program $SOURCES/by_hand.S 2>/dev/null", "./program all", .n_cut = 7},
+	 "gcc -o program $SOURCES/by_hand.S 2>/dev/null", "./program all", .n_cut = 5},
 };
 
 static const struct row *row;

@@ -1,4 +1,4 @@
-/* Functions of the kinds that people write by hand. With an argument, main() also calls those that
+/* Functions of the kinds that people write by hand. With an argument, main() also calls one that
  * cannot be followed all the way. */
 	.text
 	.globl main
@@ -12,10 +12,10 @@ main:
 	call saves_sp_in_frame
 	call moves_return_address
 	call jumps_into_loop
-	cmp $1, %ebx
-	je 1f
 	call has_unknown_operation
 	call has_unknown_expression
+	cmp $1, %ebx
+	je 1f
 	call loses_sp
 1:	xor %eax, %eax
 	pop %rbx
@@ -45,14 +45,14 @@ has_unknown_operation:
 	nop
 	nop
 	.cfi_escape 0x3b
-	ret /* Cut. */
+	ret
 	.cfi_endproc
 
 has_unknown_expression:
 	.cfi_startproc
 	nop
 	.cfi_escape 0x0f, 4, 0x77, 8, 0x31, 0x1e /* CFA = (rsp + 8) * 1 */
-	nop /* Cut. */
+	nop
 	.cfi_def_cfa %rsp, 8
 	ret
 	.cfi_endproc

@@ -149,6 +149,11 @@ bool backlog_holds(const struct backlog *b, const struct process *process)
 	return b->all.length && g_hash_table_contains(b->by_process, process);
 }
 
+bool backlog_is_empty(const struct backlog *b)
+{
+	return b->all.length == 0;
+}
+
 void backlog_retry(struct backlog *b)
 {
 	GHashTableIter i;

@@ -39,6 +39,7 @@ void backlog_free(struct backlog *b);
 void backlog_submit(struct backlog *b, const struct sample *sample);
 /* Whether any sample of the process is waiting. */
 bool backlog_holds(const struct backlog *b, const struct process *process);
+bool backlog_is_empty(const struct backlog *b);
 /* To be called when something that was lacking has come. */
 void backlog_retry(struct backlog *b);
 /* Gives up waiting, for the samples before that time. */

@@ -34,6 +34,7 @@ struct recorder {
 	struct loader *loader;
 	struct lane *inspections;
 	struct backlog *backlog;
+	bool unfollowing; /* The side band is closed once no sample waits. */
 	bool closing;
 	struct user_stack stack;
 };
@@ -54,10 +55,28 @@ static void catch_up(struct recorder *r)
 		side_band_advance(r->side_band, r->drained_ns);
 }
 
+static void close_side_band(struct recorder *r)
+{
+	r->side_band_source = sd_event_source_disable_unref(r->side_band_source);
+	g_clear_pointer(&r->side_band, side_band_free);
+	processes_forget(&r->processes, r->drained_ns);
+	r->unfollowing = false;
+}
+
+/* What /proc says of a process can be trusted only while we would hear of its exec. */
+static void unfollow_when_done(struct recorder *r)
+{
+	if (r->unfollowing && backlog_is_empty(r->backlog)) {
+		close_side_band(r);
+		loader_expire(r->loader, UINT64_MAX);
+	}
+}
+
 static void resume_waiting(struct recorder *r)
 {
 	backlog_retry(r->backlog);
 	publisher_flush(&r->publisher, r->drained_ns);
+	unfollow_when_done(r);
 }
 
 static void run_inspection(struct lane_job *job)
@@ -257,6 +276,7 @@ void recorder_drain(struct recorder *r)
 {
 	catch_up(r);
 	publisher_flush(&r->publisher, r->drained_ns);
+	unfollow_when_done(r);
 	if (r->drained_ns < r->tidied_ns + TIDY_EVERY_NS)
 		return;
 	r->tidied_ns = r->drained_ns;
@@ -275,13 +295,12 @@ static int on_readable(sd_event_source *source, int fd, uint32_t events, void *r
 int recorder_follow(struct recorder *r, const struct cpus *cpus)
 {
 	catch_up(r);
-	r->side_band_source = sd_event_source_disable_unref(r->side_band_source);
-	g_clear_pointer(&r->side_band, side_band_free);
-	processes_forget(&r->processes, r->drained_ns);
 	if (!cpus) {
-		loader_expire(r->loader, UINT64_MAX);
+		r->unfollowing = true;
+		unfollow_when_done(r);
 		return 0;
 	}
+	close_side_band(r);
 	int result = side_band_open(cpus, on_side_event, r, &r->side_band);
 	if (result < 0)
 		return result;

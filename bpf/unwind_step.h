@@ -161,7 +161,11 @@ UNWIND_INLINE enum unwind_result unwind_step(struct unwind_state *s, struct unwi
 		return rule->ra_place == PLACE_AT_CFA ? STEP_UNREADABLE : STEP_NO_RULE;
 	if (!ra)
 		return STEP_ROOT; /* How hand-made stacks, such as a coroutine's, mark their end. */
-	__u32 known = 1 << UNWIND_SP;
+	/* Assembly may keep its frame in any register that it knows its callee to leave alone. A
+	 * callee with a frame may instead have saved r12 to r15, and we do not know where. */
+	bool frameless = cfa == s->registers[UNWIND_SP] + 8;
+	__u32 lost = 1 << UNWIND_FP | 1 << UNWIND_BX | (frameless ? 0 : UNWIND_R12_TO_R15);
+	__u32 known = (s->known & ~lost) | 1 << UNWIND_SP;
 	if (unwind_restore(s, memory, cfa, UNWIND_FP, rule->fp_place, rule->fp_offset, &fp))
 		known |= 1 << UNWIND_FP;
 	if (unwind_restore(s, memory, cfa, UNWIND_BX, rule->bx_place, rule->bx_offset, &bx))

@@ -10,6 +10,7 @@ main:
 	mov %edi, %ebx
 	int3
 	call saves_sp_in_frame
+	call keeps_frame_in_scratch_register
 	call moves_return_address
 	call jumps_into_loop
 	call has_unknown_operation
@@ -23,7 +24,7 @@ main:
 	ret
 	.cfi_endproc
 
-/* As in OpenSSL. */
+/* These two are as in OpenSSL. */
 saves_sp_in_frame:
 	.cfi_startproc
 	mov %rsp, %rax
@@ -36,6 +37,18 @@ saves_sp_in_frame:
 	mov 40(%rsp), %rsi
 	.cfi_def_cfa %rsi, 8
 	mov %rsi, %rsp
+	.cfi_def_cfa_register %rsp
+	ret
+	.cfi_endproc
+
+keeps_frame_in_scratch_register:
+	.cfi_startproc
+	mov %rsp, %rax
+	.cfi_def_cfa_register %rax
+	sub $200, %rsp
+	and $-64, %rsp
+	call leaf
+	mov %rax, %rsp
 	.cfi_def_cfa_register %rsp
 	ret
 	.cfi_endproc

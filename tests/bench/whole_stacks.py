@@ -1,0 +1,134 @@
+"""The share of samples whose stack reaches its root, for profd and for perf, on Debian's programs:
+PYTHONPATH=tests python3 -m bench.whole_stacks"""
+
+import argparse
+import ctypes
+import re
+import signal
+import tempfile
+import time
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from functools import cache
+from pathlib import Path
+
+from bench.stock_programs import PROGRAMS, Stage
+from harness.daemon import Daemon
+from harness.profctl import run
+from harness.stacks import Place, Recording
+from harness.waiting import wait_until
+from harness.workloads import Process
+
+HZ = 199
+PERF_MODES = ("fp", "dwarf")
+LOADER = Path("/lib64/ld-linux-x86-64.so.2").resolve()
+KERNEL_START = 1 << 63
+NO_USER_STACK = [(), (("[profd]", 0),)]
+# The loader's entry point makes its calls within this many bytes.
+ENTRY_SIZE = 64
+
+Stacks = Counter[tuple[Place, ...]]
+
+
+def own_libc_roots() -> set[Place]:
+    """The calls in libc under which this thread runs, as libc's own backtrace() finds them."""
+    addresses = (ctypes.c_uint64 * 256)()
+    n_frames = ctypes.CDLL(None).backtrace(addresses, len(addresses))
+    maps = Path("/proc/self/maps").read_text()
+    [(start, end, offset, path)] = re.findall(r"(\w+)-(\w+) r-xp (\w+) .* (\S+/libc\.so\.6)", maps)
+    code = range(int(start, 16), int(end, 16))
+    outermost = [a for a in addresses[n_frames - 3 : n_frames] if a in code]
+    # Tools give either the return address or the byte before it.
+    return {(path, a - code.start + int(offset, 16) - n) for a in outermost for n in (0, 1)}
+
+
+@cache
+def roots() -> set[Place]:
+    with ThreadPoolExecutor() as pool:
+        in_libc = own_libc_roots() | pool.submit(own_libc_roots).result()
+    entry = int.from_bytes(LOADER.read_bytes()[24:32], "little")
+    return in_libc | {(str(LOADER), entry + n) for n in range(ENTRY_SIZE)}
+
+
+def whole_percent(stacks: Stacks) -> float:
+    """A sample of a process in mid-exec or mid-exit has no user stack, and so lacks nothing."""
+    n_whole = sum(n for s, n in stacks.items() if s in NO_USER_STACK or roots().intersection(s))
+    return 100 * n_whole / stacks.total()
+
+
+class Perf:
+    def __init__(self, mode: str, pid: int, folder: Path) -> None:
+        self.data = folder / f"perf-{mode}.data"
+        options = ["-e", "cpu-clock", "-F", HZ, "--call-graph", mode, "-p", pid, "-m", "8M"]
+        self.process = Process("perf", "record", *options, "-N", "-B", "-q", "-o", self.data)
+        wait_until(lambda: self.data.exists() and self.data.stat().st_size, "perf to start")
+
+    def stop(self) -> None:
+        self.process.popen.send_signal(signal.SIGINT)
+        self.process.popen.wait()
+
+    def stacks(self) -> Stacks:
+        fields = ["-F", "tid,ip,dso", "--no-inline", "--max-stack", 1024]
+        text = run("perf", "script", "-i", self.data, *fields, timeout=3600).stdout
+        stacks: Stacks = Counter()
+        for sample in filter(str.strip, text.split("\n\n")):
+            frames = [(f, int(a, 16)) for a, f in re.findall(r"(?m)^\t *(\w+) \((.*)\)$", sample)]
+            user = tuple(frame for frame in frames if frame[1] < KERNEL_START)
+            stacks[user if frames else (("[unknown]", 0),)] += 1
+        return stacks
+
+
+def measure(name: str, n_samples: int, folder: Path, with_perf: bool) -> tuple[str, Counter[str]]:
+    """All the recorders watch one run. Returns a row of the table, and profd's cut stacks."""
+    recordings: list[Recording] = []
+    perfs: list[Perf] = []
+    daemon = Daemon(folder).start(slot_duration="1s")
+    try:
+        with ExitStack() as exits:
+
+            def on_held(process: Process) -> None:
+                for mode in PERF_MODES if with_perf else ():
+                    perfs.append(Perf(mode, process.pid, folder))
+                    exits.callback(perfs[-1].process.kill)
+                recordings.append(Recording(daemon, process.pid, HZ))
+
+            PROGRAMS[name](Stage(folder, exits, on_held))
+            [recording] = recordings
+            while (target := daemon.target(recording.name))["state"] == "recording":
+                if target["samples"] >= n_samples and name != "make":
+                    break
+                time.sleep(1)
+            for perf in perfs:
+                perf.stop()
+            [folded] = recording.finish("--no-kernel")
+        ours = recording.places()
+    finally:
+        daemon.stop()
+    percents = map(whole_percent, [ours, *(perf.stacks() for perf in perfs)])
+    row = f"{name:10}{folded.total:9}{100 * folded.whole_share():15.2f}"
+    cut = Counter({s: n for s, n in folded.counts.items() if s.startswith("[truncated]")})
+    return row + "".join(f"{percent:12.2f}" for percent in percents), cut
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="bench.whole_stacks", description=__doc__)
+    parser.add_argument("programs", nargs="*", help=f"of {', '.join(PROGRAMS)}; default: all")
+    parser.add_argument("--samples", type=int, default=5000, help="make runs to its end instead")
+    parser.add_argument("--no-perf", action="store_true")
+    parser.add_argument("--cut", type=int, default=0, help="show so many of profd's cut stacks")
+    options = parser.parse_args()
+    if unknown := set(options.programs) - set(PROGRAMS):
+        parser.error(f"no such program: {', '.join(unknown)}")
+
+    print("Samples whose stack reaches its root, %. The goal is 99.5, and 99 for node and java.")
+    print("Program     Samples  Not marked cut      profd     perf fp  perf dwarf")
+    for name in options.programs or PROGRAMS:
+        with tempfile.TemporaryDirectory(prefix="profd-") as folder:
+            Path(folder).chmod(0o755)
+            row, cut = measure(name, options.samples, Path(folder), not options.no_perf)
+        print(row, *(f"  {n} {s}" for s, n in cut.most_common(options.cut)), sep="\n", flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,67 @@
+"""Debian's programs are held at arbitrary instructions, and unwound there by elfutils too."""
+
+import os
+import re
+import signal
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from harness.profctl import run
+from harness.workloads import build_workload
+
+N_STOPS = 25
+PERL = 'my %seen; $seen{join "", sort { $a cmp $b } sprintf("%f", rand) =~ /./g}++ while 1'
+PROGRAMS = {
+    "xz": ["xz", "-T1", "-c", "/dev/urandom"],
+    "perl": ["perl", "-e", PERL],
+    "clang": ["clang", "-fintegrated-cc1", "-O2", "-S", "-o", "-", "-x", "c++", "-"],
+}
+CXX = b"#include <regex>\nbool f(const char *s) { return std::regex_search(s, std::regex(s)); }\n"
+
+
+def interrupted(frames):
+    """From places, leaf first: those above the handler and its trampoline."""
+    names = [Path(path).name for path, _ in frames]
+    return tuple(frames[names.index("park") + 2 :]) if "park" in names else None
+
+
+def by_eu_stack(pid):
+    maps = re.findall(
+        r"^(\w+)-(\w+) ..x. (\w+) \S+ \S+ +(.*)$", Path(f"/proc/{pid}/maps").read_text(), re.M
+    )
+    env = {**os.environ, "DEBUGINFOD_URLS": ""}
+    text = run("eu-stack", "-p", pid, "-1", "-a", "-q", "-n", 0, env=env).stdout
+    frames = []
+    for pc, is_return in re.findall(r"^#\d+ +(0x\w+)( - 1)?", text, re.M):
+        address = int(pc, 16) - bool(is_return)
+        [frame] = [
+            (path, address - int(start, 16) + int(offset, 16))
+            for start, end, offset, path in maps
+            if int(start, 16) <= address < int(end, 16)
+        ]
+        frames.append(frame)
+    return interrupted(frames)
+
+
+@pytest.mark.parametrize("program", PROGRAMS)
+def test_every_frame_has_the_same_address(program, spawn, recording_of):
+    park = build_workload("stacks/park", "-shared", "-fPIC")
+    command = ["env", f"LD_PRELOAD={park}", *PROGRAMS[program]]
+    process = spawn("sh", "-c", 'read -r _; exec "$@"', "sh", *command, stdout=subprocess.DEVNULL)
+    recording = recording_of(process)
+    process.popen.stdin.write(b"\n" + CXX)
+    process.go()
+
+    theirs = set()
+    for n_left in reversed(range(N_STOPS)):
+        assert os.WIFSTOPPED(os.waitpid(process.pid, os.WUNTRACED)[1])
+        theirs.add(by_eu_stack(process.pid))
+        if n_left:
+            os.kill(process.pid, signal.SIGCONT)
+    recording.finish()
+
+    assert len(theirs) > 5
+    ours = {interrupted(stack) for stack in recording.places()} - {None}
+    assert ours == theirs, f"only ours: {ours - theirs}\nonly theirs: {theirs - ours}"

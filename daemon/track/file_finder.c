@@ -20,14 +20,15 @@ static struct file_place *open_place(struct file_place *place)
 	return place;
 }
 
-struct file_finder file_finder_start(pid_t pid, pid_t tid, pid_t parent_pid)
+struct file_finder file_finder_start(pid_t pid, pid_t tid, const struct ancestors *ancestors)
 {
 	struct file_finder f = {{
 		[FIND_IN_PROCESS] = {.pid = pid, .tid = tid},
-		[FIND_IN_PARENT] = {.pid = parent_pid},
 		[FIND_IN_INIT] = {.pid = 1},
 		[FIND_IN_SELF] = {.pid = getpid()},
 	}};
+	for (int i = 0; i < MAX_ANCESTORS; i++)
+		f.places[FIND_IN_ANCESTORS + i].pid = ancestors->pids[i];
 	open_place(&f.places[FIND_IN_PROCESS]);
 	return f;
 }
@@ -94,7 +95,7 @@ int file_finder_open(struct file_finder *f, const struct wanted_file *wanted, in
 {
 	for (int i = 0; i < N_FIND_PLACES; i++) {
 		struct file_place *place = open_place(&f->places[i]);
-		int fd = i <= FIND_IN_PARENT ? open_through_process(place, wanted) : -ENOENT;
+		int fd = i < FIND_IN_INIT ? open_through_process(place, wanted) : -ENOENT;
 		if (fd < 0)
 			fd = open_by_path(place, wanted);
 		if (fd >= 0) {

@@ -13,12 +13,19 @@ struct wanted_file {
 	int64_t mapped_wall_ns;
 };
 
-/* Where a file is looked for, in this order. A process that has ended probably had its parent's
- * root, and if it never called exec, its parent's mappings. */
+#define MAX_ANCESTORS 4
+
+/* The parent first; 0 for those that we did not see fork. */
+struct ancestors {
+	pid_t pids[MAX_ANCESTORS];
+};
+
+/* Where a file is looked for, in this order. A process that has ended probably had its ancestors'
+ * root, and if it never called exec, their mappings. */
 enum {
 	FIND_IN_PROCESS,
-	FIND_IN_PARENT,
-	FIND_IN_INIT,
+	FIND_IN_ANCESTORS,
+	FIND_IN_INIT = FIND_IN_ANCESTORS + MAX_ANCESTORS,
 	FIND_IN_SELF,
 	N_FIND_PLACES
 };
@@ -33,7 +40,7 @@ struct file_finder {
 };
 
 /* Opens FIND_IN_PROCESS; the other places are opened if they are needed. */
-struct file_finder file_finder_start(pid_t pid, pid_t tid, pid_t parent_pid);
+struct file_finder file_finder_start(pid_t pid, pid_t tid, const struct ancestors *ancestors);
 void file_finder_end(struct file_finder *f);
 
 /* Returns the descriptor, and in *ret_root_fd one for the root that its path is under, or -1. */

@@ -20,7 +20,8 @@ struct file_request {
 
 struct inspection {
 	struct process *process;
-	pid_t pid, tid, parent_pid;
+	pid_t pid, tid;
+	struct ancestors ancestors;
 	int64_t start_wall_ns;
 	bool wants_maps;
 	GArray *requests;
@@ -61,7 +62,7 @@ struct inspection *inspection_new(struct process *process, struct space *space, 
 		.process = process_ref(process),
 		.pid = process->pid,
 		.tid = tid,
-		.parent_pid = process->parent_pid,
+		.ancestors = process->ancestors,
 		.start_wall_ns = (int64_t)process->start_ns + wall_offset_ns,
 		.wants_maps = !space->complete,
 		.requests = g_array_new(FALSE, FALSE, sizeof(struct file_request)),
@@ -105,7 +106,7 @@ static void open_request(struct inspection *i, struct file_finder *finder, struc
 void inspection_run(struct inspection *i, const struct elf_options *options)
 {
 	i->started_ns = clock_ns(CLOCK_MONOTONIC);
-	struct file_finder finder = file_finder_start(i->pid, i->tid, i->parent_pid);
+	struct file_finder finder = file_finder_start(i->pid, i->tid, &i->ancestors);
 	const struct file_place *own = &finder.places[FIND_IN_PROCESS];
 	if (i->wants_maps)
 		proc_read_maps(own->proc_fd, &i->maps);

@@ -92,7 +92,9 @@ void processes_fork(struct processes *all, pid_t parent_pid, pid_t child_pid, ui
 {
 	struct process *parent = process_ref(processes_get(all, parent_pid));
 	struct process *child = replace(all, child_pid, space_ref(parent->space), time_ns);
-	child->parent_pid = parent_pid;
+	child->ancestors.pids[0] = parent_pid;
+	for (size_t i = 1; i < G_N_ELEMENTS(child->ancestors.pids); i++)
+		child->ancestors.pids[i] = parent->ancestors.pids[i - 1];
 	if (!parent->space->complete)
 		child->origin = process_ref(parent->origin ? parent->origin : parent);
 	process_unref(parent);
@@ -100,8 +102,8 @@ void processes_fork(struct processes *all, pid_t parent_pid, pid_t child_pid, ui
 
 void processes_exec(struct processes *all, pid_t pid, uint64_t time_ns)
 {
-	pid_t parent_pid = processes_get(all, pid)->parent_pid;
-	replace(all, pid, space_new(true), time_ns)->parent_pid = parent_pid;
+	struct ancestors ancestors = processes_get(all, pid)->ancestors;
+	replace(all, pid, space_new(true), time_ns)->ancestors = ancestors;
 }
 
 void processes_exit(struct processes *all, pid_t pid, uint64_t time_ns)

@@ -4,6 +4,7 @@
 
 #include <sys/types.h>
 
+#include "track/file_finder.h"
 #include "track/jit_map.h"
 #include "track/jit_source.h"
 #include "track/space.h"
@@ -12,7 +13,8 @@
 struct process {
 	unsigned n_refs;
 	uint64_t serial;
-	pid_t pid, parent_pid;
+	pid_t pid;
+	struct ancestors ancestors;
 	struct space *space;
 	/* While the space is incomplete: the ancestor whose mappings it was forked with. */
 	struct process *origin;

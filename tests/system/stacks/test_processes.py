@@ -148,7 +148,7 @@ def test_a_process_has_another_root(namespaces, older, folder, twin_inside, both
 @pytest.mark.parametrize("namespaces", [False, True])
 def test_brief_processes_have_another_root(namespaces, folder, twin_inside, both_walks):
     shutil.copy(build_workload("stacks/lives", "-static", "-w"), folder / "inside")
-    command = in_box(folder, "/lives", "children", twin_inside, namespaces=namespaces)
+    command = in_box(folder, "/lives", "nested", twin_inside, namespaces=namespaces)
     for stacks in both_walks(*command, turn_s=0.02, frequency=299):
         assert_stacks(stacks, FIRST, FORKED)
         assert_whole(stacks)

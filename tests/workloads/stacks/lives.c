@@ -2,6 +2,7 @@
  *
  *   lives children PROGRAM...   for each program, a child that becomes it and one that does not
  *   lives one_pid PROGRAM...    the same, and all have one pid
+ *   lives nested PROGRAM...     as `children`, but their parent is as brief as they are
  *   lives libraries LIBRARY...  loads and unloads each, all at one address
  *   lives orphan                goes on in a second thread, after the first has exited */
 #include <dlfcn.h>
@@ -69,8 +70,12 @@ int main(int argc, char **argv)
 		pthread_create(&(pthread_t){0}, NULL, orphan, (void *)pthread_self());
 		pthread_exit(NULL);
 	}
-	bool one_pid = strcmp(argv[1], "one_pid") == 0;
+	bool one_pid = strcmp(argv[1], "one_pid") == 0, nested = strcmp(argv[1], "nested") == 0;
 	while (next_turn()) {
+		if (nested && fork() != 0) {
+			wait(NULL);
+			continue;
+		}
 		pid_t pid = 0;
 		for (int i = 0; i < ROUNDS * (argc - 2); i++) {
 			const char *twin = argv[2 + i % (argc - 2)];
@@ -81,6 +86,8 @@ int main(int argc, char **argv)
 			pid = run_child(one_pid ? pid : 0, twin);
 			pid = run_child(one_pid ? pid : 0, NULL);
 		}
+		if (nested)
+			break;
 	}
 	return 0;
 }

@@ -253,12 +253,14 @@ static int add_pack(void *context, const struct source *source, struct pack *pac
 	int r = pack_tables(pack, &t.tables);
 	if (r < 0)
 		return r;
-	g_autofree uint32_t *paths = t.paths = translate_nodes(l, source, t.tables);
-	g_autofree uint32_t *threads = t.threads = g_new0(uint32_t, t.tables->threads.n_items);
+	t.paths = translate_nodes(l, source, t.tables);
+	t.threads = g_new0(uint32_t, t.tables->threads.n_items);
 	for (size_t i = first; i < end && r == 0 && l->profile->samples->len <= MAX_SAMPLES; i++)
 		r = add_slot(l, &t, pack, i,
 			     (struct loaded_slot){source, pack_label(pack)->host, t.tables,
 						  i == first, NULL});
+	g_free(t.paths);
+	g_free(t.threads);
 	return r;
 }
 

@@ -117,9 +117,10 @@ static void share_tables(struct profile *p, bool counts)
 	guint first_object = b->objects->len, first_stack = b->stacks->len;
 	guint first_thread = b->threads->len;
 	for (size_t i = 0; i < G_N_ELEMENTS(from); i++)
-		g_array_append_vals(to[i],
-				    from[i]->data + to[i]->len * g_array_get_element_size(to[i]),
-				    from[i]->len - to[i]->len);
+		if (from[i]->len > to[i]->len)
+			g_array_append_vals(
+				to[i], from[i]->data + to[i]->len * g_array_get_element_size(to[i]),
+				from[i]->len - to[i]->len);
 
 	struct profile *blank = counts ? p : b;
 	for (guint i = first_object; i < p->objects->len; i++) {

@@ -243,8 +243,10 @@ static void judge_mix(struct judge *j, size_t index)
 static void judge_mixes(struct judge *j, struct reply *reply)
 {
 	guint n_features = 2 * j->profile->functions->len;
-	g_autofree struct feature *features = j->features = g_new0(struct feature, n_features);
-	g_autoptr(GArray) touched = j->touched = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+	g_autofree struct feature *features = g_new0(struct feature, n_features);
+	g_autoptr(GArray) touched = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+	j->features = features;
+	j->touched = touched;
 	if (!learn_usual_mix(j))
 		return;
 	for (size_t i = 0; i < j->result->n_slots; i++) {

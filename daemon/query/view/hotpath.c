@@ -6,8 +6,6 @@
 
 #define USUAL_LIMIT_PERCENT 5.0
 #define RED_SELF_PERCENT 10.0
-/* A tree by function hides no time that is spread over many lines, and so has to find its lines
- * again: where each node is called, and where it spends its own time. */
 #define MAX_OWN_LINES 3
 
 static const struct column columns[] = {
@@ -26,7 +24,8 @@ static const struct column columns[] = {
 	{"source", "Source", COLUMN_SOURCE, FOR_PEOPLE},
 };
 
-/* Time in a node that was called at a line, or that is the node's own at a line. */
+/* A tree by line would hide a function whose time is spread over many. So the tree is by function,
+ * and has sites: time in a node that was called at a line, or that is the node's own at a line. */
 struct site {
 	uint32_t node, frame;
 	bool is_call;
@@ -199,8 +198,9 @@ int view_hotpath(const struct query *q, const struct profile *p)
 		return -ECANCELED;
 
 	auto_free(call_tree) tree = call_tree_new(p, MERGE_BY_FUNCTION, HEAVIEST_FIRST);
-	g_autoptr(GArray) sites = report.sites = g_array_new(FALSE, FALSE, sizeof(struct site));
+	g_autoptr(GArray) sites = g_array_new(FALSE, FALSE, sizeof(struct site));
 	report.tree = tree;
+	report.sites = sites;
 	find_sites(&report);
 	reply_table(q->reply, columns, G_N_ELEMENTS(columns));
 	list_tree(&report);

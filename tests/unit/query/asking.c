@@ -9,6 +9,12 @@
 /* Sources have consecutive descriptors. */
 #define FIRST_FD 200
 
+enum shown {
+	SHOW_ALL,
+	SHOW_DATA,
+	SHOW_PROGRESS,
+};
+
 static void put_value(GString *out, const json_t *value)
 {
 	if (json_is_object(value))
@@ -78,13 +84,16 @@ static GPtrArray *open_roots(const struct scratch *scratch)
 	return names;
 }
 
-static void write_answer(const struct scratch *scratch, const char *parameters, int fd)
+static void write_answer(const struct scratch *scratch, const char *parameters, bool is_slow,
+			 int fd)
 {
 	g_autofree char *text = g_strdup_printf("{'more': true, 'parameters': {%s}}", parameters);
 	json_auto_t *call = json_loads(g_strdelimit(text, "'", '"'), 0, NULL);
 	assert_non_null(call);
 	g_autoptr(GPtrArray) names = open_roots(scratch);
 	auto_free(reply) reply = reply_new(fd);
+	if (is_slow)
+		g_usleep(G_USEC_PER_SEC / 4);
 	struct request request;
 	if (request_parse(call, reply, &request) == 0)
 		views_answer(&request, (char **)names->pdata, FIRST_FD, reply);
@@ -94,13 +103,13 @@ static void write_answer(const struct scratch *scratch, const char *parameters, 
 }
 
 static const char *answer(const struct scratch *scratch, const char *keys, const char *parameters,
-			  bool only_data)
+			  enum shown shown)
 {
 	static GString *out;
 	out = out ? g_string_truncate(out, 0) : g_string_new(NULL);
 
 	auto_close int fd = file_from_memory("", 0);
-	write_answer(scratch, parameters, fd);
+	write_answer(scratch, parameters, shown == SHOW_PROGRESS, fd);
 	g_autofree char *bytes = NULL;
 	size_t size;
 	lseek(fd, 0, SEEK_SET);
@@ -111,7 +120,12 @@ static const char *answer(const struct scratch *scratch, const char *keys, const
 		json_auto_t *reply = json_loads(at, 0, NULL);
 		assert_true(reply && continues);
 		continues = json_is_true(json_object_get(reply, "continues"));
-		put_reply(out, reply, keys, only_data);
+		const char *what;
+		if (shown != SHOW_PROGRESS)
+			put_reply(out, reply, keys, shown == SHOW_DATA);
+		else if (json_unpack(reply, "{s{s{ss}}}", "parameters", "progress", "what",
+				     &what) == 0)
+			g_string_append_printf(out, "%s\n", what);
 	}
 	assert_false(continues);
 	return out->str;
@@ -119,12 +133,17 @@ static const char *answer(const struct scratch *scratch, const char *keys, const
 
 const char *ask(const struct scratch *scratch, const char *keys, const char *parameters)
 {
-	return answer(scratch, keys, parameters, false);
+	return answer(scratch, keys, parameters, SHOW_ALL);
 }
 
 const char *ask_data(const struct scratch *scratch, const char *keys, const char *parameters)
 {
-	return answer(scratch, keys, parameters, true);
+	return answer(scratch, keys, parameters, SHOW_DATA);
+}
+
+const char *ask_progress(const struct scratch *scratch, const char *parameters)
+{
+	return answer(scratch, "", parameters, SHOW_PROGRESS);
 }
 
 void check_has(const char *text, const char *part, bool wanted, const char *file, int line)

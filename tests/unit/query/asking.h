@@ -15,6 +15,8 @@
 const char *ask(const struct scratch *scratch, const char *keys, const char *parameters);
 /* The same, but only the rows, bytes and error. */
 const char *ask_data(const struct scratch *scratch, const char *keys, const char *parameters);
+/* What the progress reports of a slow answer say, a line each. */
+const char *ask_progress(const struct scratch *scratch, const char *parameters);
 
 #define assert_has(text, part) check_has(text, part, true, __FILE__, __LINE__)
 #define assert_lacks(text, part) check_has(text, part, false, __FILE__, __LINE__)

@@ -254,6 +254,48 @@ static void names_stay_text_in_every_report(void **state)
 	assert_has(ask_report(*state, "lines"), "?[2J.c:11:?[2J?%s%n\uFFFD");
 }
 
+static void long_work_reports_its_progress(void **state)
+{
+	record_server(*state);
+	assert_has(ask_progress(*state, "'view': 'lines'"), "Reading slots\n");
+}
+
+static uint64_t draw_extreme(GRand *random)
+{
+	static const uint64_t values[] = {0, 1, 10000000, 1000000000, INT64_MAX, UINT64_MAX};
+	return values[g_rand_int_range(random, 0, G_N_ELEMENTS(values))];
+}
+
+/* A file that passes its checksums may still come from anywhere. */
+static void every_report_ends_well_whatever_numbers_the_slots_hold(void **state)
+{
+	g_autoptr(GRand) random = g_rand_new_with_seed(1);
+	auto_free(recording) r = recording_new(*state, "a");
+	for (int i = 0; i < 200; i++) {
+		r->period_ns = draw_extreme(random);
+		r->host_weight = draw_extreme(random);
+		recording_add(r, g_rand_int_range(random, 0, 3), "main;a@a.c:1");
+		recording_add(r, g_rand_int_range(random, 1, 3), "main;?");
+		r->slot->summary.duration_ns = draw_extreme(random);
+		r->slot->summary.active_ns = draw_extreme(random);
+		r->slot->summary.cpu_ns = draw_extreme(random);
+		recording_next(r);
+	}
+	for (int first = 0; first < 200; first += 10) {
+		for (size_t i = 0; i <= G_N_ELEMENTS(reports); i++) {
+			bool is_report = i < G_N_ELEMENTS(reports);
+			g_autofree char *call = g_strdup_printf(
+				"'view': '%s', 'range': {'first_slot': %d, 'last_slot': %d},"
+				"'options': {'function': 'main', 'baseline': '%d'}",
+				is_report ? reports[i] : "timeline", first, first + 9, first / 2);
+			const char *text = ask(*state, "slot", call);
+			assert_lacks(text, "nan");
+			if (is_report && !strstr(text, "nothing to compare"))
+				assert_has(text, " s of CPU time");
+		}
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -270,6 +312,8 @@ int main(void)
 		scratch_test(every_report_says_what_was_cut_or_unnamed_and_what_to_install),
 		scratch_test(every_report_of_an_idle_range_says_so),
 		scratch_test(names_stay_text_in_every_report),
+		scratch_test(long_work_reports_its_progress),
+		scratch_test(every_report_ends_well_whatever_numbers_the_slots_hold),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

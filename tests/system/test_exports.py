@@ -32,6 +32,7 @@ READ = ("main", "serve", "read", "read_[k]")
 RECURSIVE = ("main", *["walk"] * 150)
 SCRIPT = ("main", "handle.py")
 SLEEP = ("main", "sleep")
+NOTHING = ["--focus", "no such function"]
 # Samples of the first host are 10 ms. Those of the second are 5 ms, and it stands for 3 hosts.
 CPU = Counter(
     {HOT: (40 * 10 + 20 * 15) * MS, READ: 200 * MS, RECURSIVE: 100 * MS, SCRIPT: 150 * MS}
@@ -77,6 +78,7 @@ def export(sources, folder):
 def browser():
     readers.need("speedscope")
     with Browser() as browser:
+        browser.resize(320, 240)  # It draws with WebGL, which is slow without a GPU.
         yield browser
 
 
@@ -257,13 +259,15 @@ def test_what_a_filter_drops_is_named_in_no_export(export):
     assert "handle" not in readers.pprof("-raw", export("pprof", "--focus", "^hot$"))
 
 
-def test_a_range_without_samples_still_loads(export, browser):
-    nothing = ["--focus", "no such function"]
-    assert readers.read_tsv(export("tsv", *nothing)) == []
-    assert not readers.read_json(export("json", "--samples", *nothing))
-    assert "Type: cpu" in run("go", "tool", "pprof", "-top", export("pprof", *nothing)).stdout
-    assert readers.read_pstats(export("pstats", *nothing)) == {"[no samples]": (0, 0, 0, {})}
-    assert not any(readers.read_llvm(export("llvm", *nothing)).values())
-    assert list(readers.read_speedscope(export("speedscope", *nothing), browser).values()) == [[]]
-    with readers.firefox_profiler(export("firefox", *nothing)) as ask:
+def test_a_range_without_samples_still_loads(export):
+    assert readers.read_tsv(export("tsv", *NOTHING)) == []
+    assert not readers.read_json(export("json", "--samples", *NOTHING))
+    assert "Type: cpu" in run("go", "tool", "pprof", "-top", export("pprof", *NOTHING)).stdout
+    assert readers.read_pstats(export("pstats", *NOTHING)) == {"[no samples]": (0, 0, 0, {})}
+    assert not any(readers.read_llvm(export("llvm", *NOTHING)).values())
+
+
+def test_a_range_without_samples_still_loads_in_the_viewers(export, browser):
+    assert list(readers.read_speedscope(export("speedscope", *NOTHING), browser).values()) == [[]]
+    with readers.firefox_profiler(export("firefox", *NOTHING)) as ask:
         assert [t["name"] for t in ask("thread", "list")["threads"]] == ["[no samples]"]

@@ -59,6 +59,11 @@ def test_all_exports_agree_with_folded_stacks(branch):
     assert sum(s[1] for s in readers.read_pstats(branch("p.pstats")).values()) == total_s
     (speedscope,) = json.loads(branch("p.speedscope.json").read_text())["profiles"]
     assert sum(speedscope["weights"]) == expected.total()
+
+
+def test_firefox_profiler_agrees_too(branch):
+    path = branch("p.json")
+    expected, period_ns = readers.read_json(path), json.loads(path.read_text())["interval_s"] * 1e9
     with readers.firefox_profiler(branch("p.firefox.json")) as ask:
         assert readers.firefox_stacks(ask, ask("thread", "list")["threads"], period_ns) == expected
 

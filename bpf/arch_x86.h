@@ -18,12 +18,18 @@ SHARED_INLINE bool arch_in_kernel(struct bpf_perf_event_data *ctx)
 	return (ctx->regs.cs & 3) == 0;
 }
 
+/* The user registers as they were when the task entered the kernel. */
+SHARED_INLINE void arch_read_entry(struct pt_regs *regs, struct task_struct *task)
+{
+	bpf_probe_read_kernel(regs, sizeof(*regs), (void *)bpf_task_pt_regs(task));
+}
+
 /* Loads the user registers, which the kernel saved on entry, be that by this interrupt or earlier.
  * Returns false for a task that has none, such as an io_uring worker. */
 SHARED_INLINE bool arch_load_registers(struct scratch *s, struct task_struct *task)
 {
 	const struct pt_regs *r = &s->regs;
-	bpf_probe_read_kernel(&s->regs, sizeof(s->regs), (void *)bpf_task_pt_regs(task));
+	arch_read_entry(&s->regs, task);
 
 	/* In a system call the saved pc is past the instruction, which may be its function's last.
 	 */
@@ -59,4 +65,31 @@ SHARED_INLINE __u64 arch_user_pc(const struct scratch *s)
 SHARED_INLINE __u64 arch_pthread_self(struct task_struct *task)
 {
 	return task->thread.fsbase;
+}
+
+SHARED_INLINE void arch_describe_call(const struct pt_regs *regs, struct wait_info *wait)
+{
+	/* A 32-bit program's calls have other numbers. */
+	bool is_foreign = (regs->cs & 0xffff) == USER32_CS && (long)regs->orig_rax >= 0;
+	wait->system_call = is_foreign ? __INT_MAX__ : (__s32)regs->orig_rax;
+	wait->arguments[0] = regs->rdi;
+	wait->arguments[1] = regs->rsi;
+}
+
+SHARED_INLINE bool arch_same_place(const struct pt_regs *a, const struct pt_regs *b)
+{
+	return a->rip == b->rip && a->rsp == b->rsp;
+}
+
+/* Whether a tracepoint, whose arguments are at `args`, was hit by the task itself and not by an
+ * interrupt. One that comes in the kernel runs on a stack of its own, and one that comes in user
+ * space leaves no system call's number. */
+SHARED_INLINE bool arch_is_own_work(struct task_struct *task, const void *args)
+{
+	__u64 top = bpf_task_pt_regs(task), bottom = (__u64)task->stack;
+	long number = -1;
+	if ((__u64)args - bottom >= top - bottom)
+		return false;
+	bpf_probe_read_kernel(&number, sizeof(number), &((struct pt_regs *)top)->orig_rax);
+	return number >= 0 || (task->flags & PF_KTHREAD);
 }

@@ -18,6 +18,10 @@ struct control {
 	struct target_set by_cgroup;
 	struct target_set frame_pointers;
 	struct target_set slower; /* Those whose frequency is below the timer's. */
+	struct target_set wall;   /* Those that record waiting too. */
+	__u64 wait_period_ns;     /* The shortest period of those. */
+	__u32 wait_epoch;         /* What was noted of a thread in another epoch is void. */
+	__u32 wait_round;         /* Changing it has the scan send every stack again. Never 0. */
 	__u64 stack_epoch;        /* Part of every stack id: changing it empties our stack map. */
 	__u64 python_epoch;       /* Likewise, for Python's stacks and code objects. */
 	__u32 kernel_stack_map;   /* 0 or 1. */

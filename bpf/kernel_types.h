@@ -12,6 +12,12 @@
 
 #define RELOCATED __attribute__((preserve_access_index))
 
+#define TASK_UNINTERRUPTIBLE 0x0002
+#define TASK_STOPPED_OR_TRACED 0x000c
+#define TASK_WAKING 0x0200
+#define TASK_NOLOAD 0x0400
+
+#define PF_EXITING 0x00000004
 #define PF_FORKNOEXEC 0x00000040
 #define PF_KTHREAD 0x00200000
 
@@ -85,7 +91,12 @@ struct thread_struct {
 } RELOCATED;
 
 struct task_struct {
+	unsigned int __state; /* NOLINT(*-reserved-identifier): the kernel's name for it. */
 	unsigned int flags;
+	unsigned int in_iowait : 1, frozen : 1;
+	int on_cpu;
+	void *stack;
+	struct css_set *cgroups;
 	int pid, tgid;
 	char comm[16];
 	__u64 start_time, self_exec_id;
@@ -102,7 +113,17 @@ struct kernfs_node {
 	__u64 id;
 } RELOCATED;
 
+struct cgroup_subsys_state {
+	struct cgroup *cgroup;
+	struct cgroup_subsys_state *parent;
+} RELOCATED;
+
+struct css_set {
+	struct cgroup *dfl_cgrp;
+} RELOCATED;
+
 struct cgroup {
+	struct cgroup_subsys_state self;
 	struct kernfs_node *kn;
 	struct cgroup_root *root;
 } RELOCATED;
@@ -115,6 +136,11 @@ struct vm_unmapped_area_info {
 	unsigned long length;
 } RELOCATED;
 
+struct bpf_iter_meta {
+	struct seq_file *seq;
+} RELOCATED;
+
 struct bpf_iter__task {
+	struct bpf_iter_meta *meta;
 	struct task_struct *task;
 } RELOCATED;

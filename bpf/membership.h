@@ -13,7 +13,7 @@
 struct matching {
 	struct hash_text block;
 	struct target_set targets;
-	__u64 dentry, mount, hash;
+	__u64 dentry, mount, cgroup, hash;
 };
 
 struct {

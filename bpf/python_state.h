@@ -1,8 +1,15 @@
-/* The maps of the Python walk, and how it reads the process. */
+/* The state of the Python walk, and how it reads the process. Outside BPF, whoever includes this
+ * has stand-ins for the helpers, the ring and seen_stacks. */
 #pragma once
 
-#include "bpf/maps.h"
 #include "bpf/python_records.h"
+
+#ifdef __bpf__
+#include "bpf/maps.h"
+#define PYTHON_CACHE_STORAGE
+#else
+#define PYTHON_CACHE_STORAGE static _Thread_local
+#endif
 
 #define PYTHON_CACHED_THREADS 1024
 #define PYTHON_COPY_BYTES 256
@@ -31,23 +38,8 @@ struct python_scratch {
 	__u64 words[PYTHON_MAX_NAME_BYTES / 8];
 };
 
-struct {
-	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
-	__uint(max_entries, 1);
-	__type(key, __u32);
-	__type(value, struct python_scratch);
-} python_scratch SEC(".maps");
-
-struct {
-	__uint(type, BPF_MAP_TYPE_HASH);
-	__uint(map_flags, BPF_F_NO_PREALLOC);
-	__uint(max_entries, 8192);
-	__type(key, __u64);
-	__type(value, struct python_process);
-} pythons SEC(".maps");
-
 /* The address of a thread's state, by a hash of the thread. It is checked before each use. */
-__u64 python_threads[PYTHON_CACHED_THREADS];
+PYTHON_CACHE_STORAGE __u64 python_threads[PYTHON_CACHED_THREADS];
 
 /* 0 if it cannot be read. */
 SHARED_INLINE __u64 python_read(__u64 address)

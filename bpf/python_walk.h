@@ -1,13 +1,25 @@
-/* Walks the current thread's CPython frames. The thread is stopped in our interrupt, so its frames
+/* Takes the current thread's CPython frames. The thread is stopped in our interrupt, so its frames
  * hold still, though one may be half linked. A process that is not Python costs a hash lookup. */
 #pragma once
 
 #include "bpf/arch_x86.h"
-#include "bpf/python_code.h"
+#include "bpf/python_frames.h"
 #include "bpf/task.h"
 
-#define PYTHON_MAX_THREADS 16384
-#define PYTHON_PROLOGUE_BYTES 512
+struct {
+	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
+	__uint(max_entries, 1);
+	__type(key, __u32);
+	__type(value, struct python_scratch);
+} python_scratch SEC(".maps");
+
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(map_flags, BPF_F_NO_PREALLOC);
+	__uint(max_entries, 8192);
+	__type(key, __u64);
+	__type(value, struct python_process);
+} pythons SEC(".maps");
 
 /* A child that has only forked has its parent's interpreter, before the daemon has heard of it. */
 SHARED_INLINE const struct python_process *python_find_process(struct task_struct *task,
@@ -21,44 +33,6 @@ SHARED_INLINE const struct python_process *python_find_process(struct task_struc
 		return process;
 	image = task_image(parent);
 	return bpf_map_lookup_elem(&pythons, &image);
-}
-
-/* Whether p->thread is this thread's state, and at work. Leaves its innermost frame in p->frame. */
-SHARED_INLINE bool python_take_thread(struct python_scratch *p)
-{
-	const struct python_layout *l = &p->process.layout;
-	if (!p->thread || python_read(p->thread + l->thread_id) != p->thread_id)
-		return false;
-	if (l->thread_cframe) {
-		__u64 cframe = python_read(p->thread + l->thread_cframe);
-		p->outer_cframe = python_read(cframe + l->cframe_previous);
-		p->frame = p->outer_cframe ? python_read(cframe + l->thread_frame) : 0;
-		return p->outer_cframe;
-	}
-	p->frame = python_read(p->thread + l->thread_frame);
-	/* From 3.15 an idle state has one shim. */
-	if (l->frame_owner && !python_read(p->frame + l->frame_previous))
-		p->frame = 0;
-	return p->frame;
-}
-
-/* The "current" thread state is that of whoever holds the GIL, so the lists are searched. A thread
- * may have states that are idle: one that it made for a new thread, or in another interpreter. */
-static long python_try_next_thread(__u32 unused, struct python_scratch **context)
-{
-	struct python_scratch *p = *context;
-	const struct python_layout *l = &p->process.layout;
-	if (p->thread) {
-		if (python_take_thread(p))
-			return 1;
-		p->thread = python_read(p->thread + l->thread_next);
-		return 0;
-	}
-	if (!p->interpreter)
-		return 1;
-	p->thread = python_read(p->interpreter + l->interpreter_threads);
-	p->interpreter = python_read(p->interpreter + l->interpreter_next);
-	return 0;
 }
 
 struct python_search {
@@ -80,156 +54,6 @@ SHARED_INLINE bool python_may_run_here(struct scratch *s, const struct python_sc
 	       bpf_loop(s->n_frames, python_is_in_interpreter, &search, 0) < s->n_frames;
 }
 
-SHARED_INLINE __u64 *python_cached_thread(const struct python_scratch *p)
-{
-	return &python_threads[hash_word(p->salt, p->thread_id) % PYTHON_CACHED_THREADS];
-}
-
-/* Leaves the thread's innermost frame, or 0, in p->frame. */
-__noinline int python_find_frame(struct scratch *s, struct python_scratch *p)
-{
-	if (!s || !p)
-		return 0;
-	const struct python_layout *l = &p->process.layout;
-	p->interpreter = python_read(p->process.runtime + l->runtime_interpreters);
-	/* With several interpreters, a thread may have gone on into another since. */
-	bool is_alone = p->interpreter && !python_read(p->interpreter + l->interpreter_next);
-	p->thread = *python_cached_thread(p);
-	p->frame = p->outer_cframe = 0;
-	if ((is_alone && python_take_thread(p)) || !python_may_run_here(s, p))
-		return 0;
-	p->thread = 0;
-	bpf_loop(PYTHON_MAX_THREADS, python_try_next_thread, &p, 0);
-	*python_cached_thread(p) = p->thread;
-	return 0;
-}
-
-/* Of the frame and the code object in hand. */
-SHARED_INLINE __s32 python_instruction(const struct python_scratch *p)
-{
-	const struct python_layout *l = &p->process.layout;
-	if (l->instruction_unit)
-		return PYTHON_FIELD(__s32, p->frame_copy, l->frame_instruction) *
-		       l->instruction_unit;
-	__u64 bytecode = p->last_code + l->code_bytecode;
-	__u64 copy = l->frame_copy ? PYTHON_FIELD(__u32, p->frame_copy, l->frame_copy) : 0;
-	if (copy)
-		bytecode = python_read(PYTHON_FIELD(__u64, p->code_copy, l->code_copies) +
-				       PYTHON_COPIES_ENTRIES + copy * 8);
-	return PYTHON_FIELD(__u64, p->frame_copy, l->frame_instruction) - bytecode;
-}
-
-SHARED_INLINE struct python_frame *python_frame_at(struct python_scratch *p, __u64 index)
-{
-	barrier_var(index);
-	if (index >= PYTHON_MAX_FRAMES)
-		return 0;
-	/* Or the compiler adds before it compares, and Linux 6.1 does not see the bound. */
-	barrier_var(index);
-	return &p->frames[index];
-}
-
-/* Takes the frame at p->frame and goes on to its caller. Returns false at the end. */
-__noinline int python_step(struct python_scratch *p)
-{
-	if (!p)
-		return false;
-	const struct python_layout *l = &p->process.layout;
-	p->has_met_outer |= p->frame == p->outer_frame;
-	p->end = p->frame ? PYTHON_UNREADABLE : PYTHON_WHOLE;
-	if (!p->frame || !python_copy(p->frame_copy, p->frame, l->frame_size))
-		return false;
-	p->frame = PYTHON_FIELD(__u64, p->frame_copy, l->frame_previous);
-
-	struct python_frame frame = {.flags = PYTHON_FRAME_ENTRY | PYTHON_FRAME_SHIM};
-	if (l->frame_owner &&
-	    PYTHON_FIELD(__u8, p->frame_copy, l->frame_owner) >= PYTHON_FIRST_SHIM_OWNER) {
-		struct python_frame *callee = python_frame_at(p, p->record.n_frames - 1);
-		if (callee && !(callee->flags & PYTHON_FRAME_ENTRY)) {
-			callee->flags |= PYTHON_FRAME_ENTRY;
-			return true;
-		}
-		if (!p->frame)
-			return true; /* The shim of the thread itself. */
-	} else {
-		python_take_code(p, PYTHON_FIELD(__u64, p->frame_copy, l->frame_code) &
-					    ~PYTHON_POINTER_TAGS);
-		/* What has no code object is no frame, and its link leads nowhere. */
-		if (!p->last_code_id)
-			return false;
-		bool is_entry = l->frame_is_entry
-					? PYTHON_FIELD(__u8, p->frame_copy, l->frame_is_entry)
-					: !l->frame_owner;
-		frame = (struct python_frame){p->last_code_id, python_instruction(p),
-					      is_entry ? PYTHON_FRAME_ENTRY : 0};
-	}
-
-	struct python_frame *next = python_frame_at(p, p->record.n_frames);
-	if (!next) {
-		p->end = PYTHON_TOO_DEEP;
-		return false;
-	}
-	*next = frame;
-	p->record.n_frames++;
-	return true;
-}
-
-static long python_next_frame(__u32 unused, struct python_scratch **p)
-{
-	return !python_step(*p);
-}
-
-/* 3.11 and 3.12 point the thread's state at a new call of the evaluation function before they fill
- * that in. If the frames found there do not lead to those of the call before, they are stale. */
-__noinline int python_take_frames(struct python_scratch *p, __u64 pc)
-{
-	if (!p)
-		return 0;
-	const struct python_layout *l = &p->process.layout;
-	bool is_entering = p->outer_cframe && pc - p->process.eval < PYTHON_PROLOGUE_BYTES;
-	p->outer_frame = is_entering ? python_read(p->outer_cframe + l->thread_frame) : 0;
-	p->has_met_outer = !is_entering;
-	for (int attempt = 0; attempt < 2; attempt++) {
-		p->record.n_frames = 0;
-		bpf_loop(2 * PYTHON_MAX_FRAMES + 2, python_next_frame, &p, 0);
-		if (p->has_met_outer)
-			break;
-		p->frame = p->outer_frame;
-	}
-	/* The outermost frame was called from native code, or a link was not yet in place. */
-	const struct python_frame *last = python_frame_at(p, p->record.n_frames - 1);
-	if (p->end == PYTHON_WHOLE && last && !(last->flags & PYTHON_FRAME_ENTRY))
-		p->end = PYTHON_UNREADABLE;
-	return 0;
-}
-
-static long python_hash_next_frame(__u32 index, struct python_scratch **context)
-{
-	struct python_scratch *p = *context;
-	const struct python_frame *frame = python_frame_at(p, index);
-	if (frame)
-		p->record.id = hash_word(p->record.id + frame->code,
-					 (__u64)frame->flags << 32 | (__u32)frame->instruction);
-	return 0;
-}
-
-/* Returns the stack's id. If the ring is full the daemon will not know it, and marks the sample. */
-SHARED_INLINE __u64 python_send_stack(struct python_scratch *p)
-{
-	__u64 n_frames = p->record.n_frames;
-	p->record.type = RECORD_PYTHON_STACK;
-	p->record.id = p->salt;
-	bpf_loop(n_frames, python_hash_next_frame, &p, 0);
-	__u64 id = p->record.id = python_id(p->record.id);
-	barrier_var(n_frames);
-	if (n_frames > PYTHON_MAX_FRAMES || python_was_sent(id))
-		return id;
-	__u64 size = sizeof(p->record) + n_frames * sizeof(p->frames[0]);
-	if (bpf_ringbuf_output(&ring, &p->record, size, BPF_RB_NO_WAKEUP) == 0 && p->all_sent)
-		python_mark_sent(id);
-	return id;
-}
-
 /* Sets s->record.python. Where the native walk has reached the root, its frames are still in `s`.
  */
 __noinline int python_take_stack(struct scratch *s)
@@ -242,21 +66,9 @@ __noinline int python_take_stack(struct scratch *s)
 	struct python_scratch *p = process ? bpf_map_lookup_elem(&python_scratch, &zero) : 0;
 	if (!p)
 		return 0;
-	p->process = *process;
-	p->salt = hash_word(control.python_epoch, s->record.image);
-	p->thread_id = arch_pthread_self(task);
-	p->code_type = p->last_code = p->last_code_id = p->last_file = 0;
-	p->all_sent = true;
-
-	python_find_frame(s, p);
-	python_take_frames(p, arch_user_pc(s));
-	if (p->end != PYTHON_WHOLE)
-		*python_cached_thread(p) = 0;
-	s->record.python.end = p->end;
-	if (p->record.n_frames) {
-		s->record.python.instruction = p->frames[0].instruction;
-		p->frames[0].instruction = 0;
-		s->record.python.stack = python_send_stack(p);
-	}
+	python_start(p, process, control.python_epoch, s->record.image, arch_pthread_self(task));
+	if (!python_find_frame_quickly(p) && python_may_run_here(s, p))
+		python_search_frame(p);
+	python_finish(p, arch_user_pc(s), &s->record.python);
 	return 0;
 }

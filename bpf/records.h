@@ -43,6 +43,27 @@ enum walk_end {
 	WALK_UNKNOWN_CODE, /* BPF lacks a mapping or a table. The daemon goes on, in a copy. */
 };
 
+enum wait_flags {
+	WAIT_UNINTERRUPTIBLE = 1 << 0,
+	WAIT_FOR_IO = 1 << 1,
+	WAIT_IN_KERNEL_THREAD = 1 << 2,
+	WAIT_STOPPED = 1 << 3, /* By a signal, a debugger or the freezer. */
+};
+
+/* A thread's time off the CPU: blocked from off_ns, and runnable from woken_ns. */
+struct wait_info {
+	__u64 off_ns;   /* 0 in a CPU sample. With the thread, it identifies the wait. */
+	__u64 woken_ns; /* 0 while the thread is blocked. */
+	/* What each part stands for: its length; or if it is short, 0 or the time of many such.
+	 * Both are 0 while the wait lasts. */
+	__u64 blocked_ns, runnable_ns;
+	__u64 arguments[2]; /* Of the system call. */
+	__s32 system_call;  /* Negative if the thread is in none. */
+	__u32 flags;
+	__u64 waker_tid; /* 0 if it was no thread, as with a timer or a device. */
+	char waker_name[COMM_SIZE];
+};
+
 /* Followed by the inline kernel frames, the inline user frames (both leaf first) and, where the
  * walk ended at unknown code and the ring had room, a struct stack_copy. */
 struct sample_record {
@@ -57,6 +78,7 @@ struct sample_record {
 	char thread_name[COMM_SIZE], process_name[COMM_SIZE];
 	struct stack_ref kernel, user;
 	struct python_ref python;
+	struct wait_info wait;
 };
 
 #define COPY_PAGE_SIZE 4096
@@ -72,6 +94,21 @@ struct stack_copy {
 		__u64 n_pages;
 	} ranges[2];
 	__u64 readable; /* A bit per page. */
+};
+
+/* What a scan of the threads says of each that has been waiting for a while. The first time, the
+ * stack follows, and after that the kernel's frames. */
+struct waiting_thread {
+	__u32 size; /* With what follows. */
+	__u32 tid;
+	__u64 off_ns, woken_ns;
+	struct target_set targets;
+};
+
+struct waiting_stack {
+	struct sample_record record; /* Its end is WALK_UNKNOWN_CODE if the daemon can walk it. */
+	struct unwind_state state;
+	__u64 stack_top, pthread_self;
 };
 
 enum member_event {

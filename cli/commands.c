@@ -89,7 +89,11 @@ static const struct option_group sampling_options = {
 	"Sampling",
 	OPTIONS({"frequency", "HZ", .help = "Samples a second on each busy CPU, from 1 to 10000"},
 		{"unwind", "MODE", .help = "By unwind tables, or by frame pointers alone",
-		 .choices = WORDS("auto", "fp")}),
+		 .choices = WORDS("auto", "fp")},
+		{"wall", NULL, .help = "Record the time that threads spend waiting too",
+		 .excludes = "wall"},
+		{"no-wall", NULL, .help = "Record only CPU time, as by default",
+		 .excludes = "wall"}),
 };
 
 static const struct option_group export_options = {

@@ -22,6 +22,8 @@ int control_add_sampling(const struct arguments *a, json_t *parameters, char **r
 			FREQUENCY_MAX_HZ, frequency);
 	if (frequency)
 		json_object_set_new(parameters, "frequency", json_integer(hz));
+	if (arguments_get(a, "wall") || arguments_get(a, "no-wall"))
+		json_object_set_new(parameters, "wall", json_boolean(arguments_get(a, "wall")));
 	if (unwind)
 		json_object_set_new(parameters, "unwind", json_string(unwind));
 	return 0;

@@ -41,7 +41,7 @@ static const struct key target_keys[] = {
 	{"frequency", TARGET(frequency_hz), .type = &value_frequency},
 	{"unwind", TARGET(unwind), .type = &value_unwind},
 	{"threads", KEY_LIST, TARGET(threads), .type = &value_text, .max = 255},
-	{"wall", TARGET(wall), .type = &value_bool, .inert = true},
+	{"wall", TARGET(wall), .type = &value_bool},
 	{"retention", KEY_SECTION, TARGET(retention), .keys = target_retention_keys},
 	{0},
 };

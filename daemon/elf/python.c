@@ -123,6 +123,7 @@ struct python_facts python_examine(Elf *elf)
 	facts.eval[0] = part_in_file(&image, eval->st_value, eval->st_value + eval->st_size);
 	find_moved_parts(&image, eval, facts.eval);
 	facts.runtime_from_eval = found[RUNTIME].st_value - eval->st_value;
+	facts.runtime_size = found[RUNTIME].st_size;
 	struct cursor runtime = image_at(&image, found[RUNTIME].st_value);
 	for (size_t i = 0; i < G_N_ELEMENTS(facts.runtime_start); i++)
 		facts.runtime_start[i] = cursor_u64(&runtime);

@@ -7,11 +7,6 @@
 #include "service/draft.h"
 #include "track/python_catalog.h"
 
-struct taker {
-	struct draft *draft;
-	uint32_t thread;
-};
-
 struct sample {
 	struct process *process; /* NULL if there is no user stack to resolve. */
 	struct space *space;     /* The process's, at the sample's time. */
@@ -22,6 +17,10 @@ struct sample {
 	uint32_t n_kernel_frames;
 	const struct taker *takers;
 	uint32_t n_takers;
+	struct wait_info wait;
+	/* If set, it is called when the sample has been recorded. */
+	void (*on_recorded)(void *context, struct process *process);
+	void *context;
 };
 
 /* Records the sample and returns true; or, unless it `must`, returns false to have it wait. */

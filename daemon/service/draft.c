@@ -21,6 +21,7 @@ struct draft *draft_new(struct draft_budget *budget)
 		.end_ns = UINT64_MAX,
 		.slot = slot_new(),
 		.tables = slot_tables_new(),
+		.open_stacks = g_array_new(FALSE, FALSE, sizeof(struct open_stack)),
 		.n_holds = 1,
 		.budget = budget,
 		.tids = INTERN_INIT(uint64_t),
@@ -38,6 +39,7 @@ void draft_free(struct draft *d)
 	slot_free(d->slot);
 	slot_tables_free(d->tables);
 	g_strfreev(d->wanted_threads);
+	g_array_unref(d->open_stacks);
 	intern_clear(&d->tids);
 	intern_clear(&d->thread_keys);
 	g_array_unref(d->threads);
@@ -100,7 +102,7 @@ bool draft_admit(struct draft *d, const struct sample_record *record, uint32_t *
 		add_thread(d, &key);
 
 	const struct thread *thread = &g_array_index(d->threads, struct thread, index);
-	d->slot->summary.n_filtered += !thread->wanted;
+	d->slot->summary.n_filtered += !thread->wanted && !record->wait.off_ns;
 	*ret_thread = thread->index;
 	return thread->wanted;
 }
@@ -166,8 +168,44 @@ static struct slot_frame kernel_frame(struct path *p, struct kernel_names *names
 	};
 }
 
-void draft_add(struct draft *d, uint32_t thread, const struct draft_sample *sample)
+static void add_sample(const struct taker *taker, uint32_t node, enum stack_end end)
 {
+	struct draft *d = taker->draft;
+	/* A sample that was still on its way when its slot was written goes into the next. */
+	uint64_t time_ns = MAX(taker->time_ns, d->start_ns) - d->start_ns;
+	slot_add_sample(d->slot,
+			&(struct slot_sample){
+				.time_ns = time_ns,
+				.weight_ns = taker->weight_ns,
+				.node = node,
+				.thread = taker->thread,
+				.kind = taker->what == TAKES_CPU ? SAMPLE_CPU : SAMPLE_WAIT,
+				.end = end,
+			});
+	measure(d);
+}
+
+void draft_add_wait(const struct taker *taker, uint32_t node, enum stack_end end,
+		    const struct wait_label *label)
+{
+	struct slot_tables *tables = taker->draft->tables;
+	struct slot_summary *summary = &taker->draft->slot->summary;
+	bool is_blocked = taker->what == TAKES_BLOCKED;
+	struct slot_frame leaf = {
+		.kind = FRAME_WAIT,
+		.name = slot_add_string(tables, is_blocked ? label->reason : WAIT_REASON_RUNNABLE),
+	};
+	if (is_blocked && label->waker_tid) {
+		leaf.file = slot_add_string(tables, label->waker_name);
+		leaf.line = label->waker_tid;
+	}
+	*(is_blocked ? &summary->blocked_ns : &summary->runnable_ns) += taker->weight_ns;
+	add_sample(taker, slot_add_node(tables, node, slot_add_frame(tables, &leaf)), end);
+}
+
+void draft_add(const struct taker *taker, const struct draft_sample *sample)
+{
+	struct draft *d = taker->draft;
 	uint32_t n_user = sample->user->n_frames, n_kernel = sample->n_kernel_frames;
 	enum stack_end end = sample->user->end;
 	if (is_over(d, 2) && n_user + n_kernel > 1) {
@@ -183,13 +221,12 @@ void draft_add(struct draft *d, uint32_t thread, const struct draft_sample *samp
 		descend(&path,
 			kernel_frame(&path, sample->kernel_names, sample->kernel_frames[n_kernel]));
 
-	/* A sample that was still on its way when its slot was written goes into the next. */
-	uint64_t time_ns = MAX(sample->time_ns, d->start_ns) - d->start_ns;
-	slot_add_sample(d->slot, &(struct slot_sample){.time_ns = time_ns,
-						       .weight_ns = d->slot->summary.period_ns,
-						       .node = path.node,
-						       .thread = thread,
-						       .kind = SAMPLE_CPU,
-						       .end = end});
-	measure(d);
+	struct open_stack open = {taker->open_since_ns, taker->thread, path.node, end,
+				  sample->wait.reason};
+	if (open.off_ns)
+		g_array_append_val(d->open_stacks, open);
+	else if (taker->what == TAKES_CPU)
+		add_sample(taker, path.node, end);
+	else
+		draft_add_wait(taker, path.node, end, &sample->wait);
 }

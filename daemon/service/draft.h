@@ -12,6 +12,14 @@ struct draft_budget {
 	size_t used_bytes, max_bytes;
 };
 
+/* The stack of a thread that may be waiting still. */
+struct open_stack {
+	uint64_t off_ns;
+	uint32_t thread, node;
+	enum stack_end end;
+	const char *reason;
+};
+
 struct draft {
 	const char *target;
 	unsigned target_id;
@@ -20,6 +28,10 @@ struct draft {
 	struct slot *slot;
 	struct slot_tables *tables;
 	char **wanted_threads; /* Ids and globs, or NULL for all. */
+
+	/* 0 unless it takes waits. A little before its start if the slot before took them too. */
+	uint64_t waits_from_ns;
+	GArray *open_stacks; /* struct open_stack */
 
 	unsigned n_holds;
 	done_fn *on_release; /* Called when the last hold goes. */
@@ -49,12 +61,36 @@ static inline void draft_release(struct draft *d)
 /* Returns whether the draft wants the sample, and if so its thread. If not, it has been counted. */
 bool draft_admit(struct draft *d, const struct sample_record *record, uint32_t *ret_thread);
 
+enum taker_time {
+	TAKES_CPU,
+	TAKES_BLOCKED,
+	TAKES_RUNNABLE,
+};
+
+/* What one draft gets of a stack. */
+struct taker {
+	struct draft *draft;
+	uint32_t thread;
+	enum taker_time what;
+	uint64_t time_ns, weight_ns;
+	uint64_t open_since_ns; /* If not 0, the draft gets an open_stack and no sample. */
+};
+
+struct wait_label {
+	const char *reason; /* For the time that was spent blocked. It lives for ever. */
+	const char *waker_name;
+	uint32_t waker_tid; /* Or 0. */
+};
+
 struct draft_sample {
-	uint64_t time_ns;
+	struct wait_label wait;
 	const struct user_stack *user;
 	const uint64_t *kernel_frames; /* Leaf first. */
 	uint32_t n_kernel_frames;
 	struct kernel_names *kernel_names;
 };
 
-void draft_add(struct draft *d, uint32_t thread, const struct draft_sample *sample);
+void draft_add(const struct taker *taker, const struct draft_sample *sample);
+/* For a stack that the draft has already. */
+void draft_add_wait(const struct taker *taker, uint32_t node, enum stack_end end,
+		    const struct wait_label *label);

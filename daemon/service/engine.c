@@ -3,6 +3,7 @@
 #include <fcntl.h>
 
 #include "base/clock.h"
+#include "base/log.h"
 #include "service/budget.h"
 #include "service/recording.h"
 
@@ -23,6 +24,43 @@ void engine_drain(struct engine *e)
 {
 	if (e->recorder)
 		recorder_drain(e->recorder);
+}
+
+static const struct waiting_thread *thread_at(const GByteArray *threads, size_t offset)
+{
+	return offset < threads->len ? (const struct waiting_thread *)(threads->data + offset)
+				     : NULL;
+}
+
+static void capture(struct engine *e, const struct waiting_thread *thread)
+{
+	GPtrArray *drafts = g_ptr_array_new();
+	target_set_foreach(id, &thread->targets)
+		if (e->by_id[id] && recording_oldest_draft(e->by_id[id]))
+			g_ptr_array_add(drafts, recording_oldest_draft(e->by_id[id]));
+	captures_start(e->captures, thread, drafts);
+}
+
+/* A wait that the scan has not found had ended before it, and so is in the ring. */
+void engine_scan(struct engine *e, bool afresh)
+{
+	g_autoptr(GByteArray) threads = g_byte_array_new();
+	uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
+	int r = sampler_scan(e->sampler, afresh, threads);
+	if (r < 0)
+		log_warning("Cannot list the threads that are waiting: %s", g_strerror(-r));
+	const struct waiting_thread *t;
+	for (size_t at = 0; r == 0 && (t = thread_at(threads, at)); at += t->size)
+		target_set_foreach(id, &t->targets)
+			if (e->by_id[id])
+				open_waits_see(recording_waits(e->by_id[id]), t, now_ns);
+	recorder_drain(e->recorder);
+	for (unsigned id = 0; r == 0 && id < MAX_TARGETS; id++)
+		if (e->by_id[id])
+			open_waits_sweep(recording_waits(e->by_id[id]), now_ns);
+	for (size_t at = 0; r == 0 && (t = thread_at(threads, at)); at += t->size)
+		if (t->size > sizeof(*t))
+			capture(e, t);
 }
 
 struct engine_totals engine_totals(const struct engine *e)
@@ -52,7 +90,7 @@ static void on_tick(void *engine)
 	for (unsigned id = 0; id < MAX_TARGETS; id++)
 		if (e->by_id[id])
 			recording_cut(e->by_id[id], boundary_ns);
-	recorder_drain(e->recorder);
+	engine_scan(e, false);
 	struct engine_totals totals = engine_totals(e);
 	for (unsigned id = 0; id < MAX_TARGETS; id++)
 		if (e->by_id[id])
@@ -84,10 +122,12 @@ void engine_remove(struct engine *e, unsigned target_id)
 	recorder_forget_target(e->recorder, target_id);
 }
 
-static struct draft *draft_for(void *engine, unsigned id, const struct sample_record *record)
+static void add_takers(void *engine, unsigned id, const struct sample_record *record,
+		       GArray *takers)
 {
 	struct engine *e = engine;
-	return e->by_id[id] ? recording_draft_for(e->by_id[id], record) : NULL;
+	if (e->by_id[id])
+		recording_add_takers(e->by_id[id], record, takers);
 }
 
 static void on_member(void *engine, const struct member_record *record)
@@ -106,7 +146,7 @@ static int load(struct engine *e, uint64_t limit_bytes, char **ret_error)
 	int r = program_load(limit_bytes, &program, &cause);
 	if (r == 0)
 		r = recorder_open(&(struct recorder_parts){e->event, program, e->helpers, e->namer,
-							   limit_bytes, draft_for, on_member, e},
+							   limit_bytes, add_takers, on_member, e},
 				  &e->recorder);
 	if (r < 0) {
 		*ret_error = g_strdup_printf("Cannot profile this host: %s",
@@ -115,6 +155,7 @@ static int load(struct engine *e, uint64_t limit_bytes, char **ret_error)
 	}
 	e->program = g_steal_pointer(&program);
 	e->sampler = sampler_new(e->program, e->recorder);
+	e->captures = captures_new(e->event, e->program, e->recorder);
 	return 0;
 }
 
@@ -156,6 +197,7 @@ void engine_free(struct engine *e)
 		return;
 	alarm_clear(&e->tick);
 	lookups_free(e->lookups);
+	captures_free(e->captures);
 	sampler_free(e->sampler);
 	namer_free(e->namer);
 	recorder_free(e->recorder);

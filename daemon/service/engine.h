@@ -2,6 +2,7 @@
  * slots together. */
 #pragma once
 
+#include "service/captures.h"
 #include "service/lookup.h"
 #include "service/sampler.h"
 #include "service/slot_clock.h"
@@ -22,6 +23,7 @@ struct engine {
 	struct program *program;
 	struct recorder *recorder;
 	struct sampler *sampler;
+	struct captures *captures;
 
 	struct slot_clock clock;
 	struct alarm tick;
@@ -53,4 +55,6 @@ void engine_remove(struct engine *e, unsigned target_id);
 uint64_t engine_now(struct engine *e);
 /* Takes in what BPF has sent. */
 void engine_drain(struct engine *e);
+/* The same, with the threads that are waiting now. With `afresh`, their stacks are taken again. */
+void engine_scan(struct engine *e, bool afresh);
 struct engine_totals engine_totals(const struct engine *e);

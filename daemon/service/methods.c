@@ -171,7 +171,7 @@ static void query(struct methods *m, struct call *call)
 
 struct parameter {
 	const char *name;
-	json_type type; /* JSON_REAL takes any number. */
+	json_type type; /* JSON_REAL takes any number, and JSON_TRUE either truth value. */
 	bool required;
 };
 
@@ -180,13 +180,10 @@ static const struct parameter interface_parameter[] = {{"interface", JSON_STRING
 static const struct parameter name_parameter[] = {{"name", JSON_STRING, true}, {0}};
 static const struct parameter status_parameters[] = {{"name", JSON_STRING}, {0}};
 static const struct parameter enable_parameters[] = {
-	{"name", JSON_STRING, true},
-	{"selector", JSON_OBJECT},
-	{"frequency", JSON_INTEGER},
-	{"unwind", JSON_STRING},
-	{"threads", JSON_ARRAY},
-	{"duration_s", JSON_REAL},
-	{0},
+	{"name", JSON_STRING, true}, {"selector", JSON_OBJECT},
+	{"frequency", JSON_INTEGER}, {"unwind", JSON_STRING},
+	{"threads", JSON_ARRAY},     {"duration_s", JSON_REAL},
+	{"wall", JSON_TRUE},         {0},
 };
 
 static const struct method {
@@ -206,6 +203,13 @@ static const struct method {
 	{PROFD_INTERFACE ".Reset", reset, name_parameter, true},
 };
 
+static bool has_type(const json_t *value, json_type type)
+{
+	if (type == JSON_REAL)
+		return json_is_number(value);
+	return type == JSON_TRUE ? json_is_boolean(value) : json_typeof(value) == type;
+}
+
 /* The first that is missing, of another type, or unknown: a misspelt one must not pass for absent.
  */
 static const char *wrong_parameter(const struct parameter *expected, json_t *given)
@@ -215,9 +219,7 @@ static const char *wrong_parameter(const struct parameter *expected, json_t *giv
 	for (const struct parameter *p = expected; p && p->name; p++) {
 		const json_t *value = json_object_get(given, p->name);
 		bool absent = !value || json_is_null(value);
-		if (absent ? p->required
-			   : json_typeof(value) != p->type &&
-				     !(p->type == JSON_REAL && json_is_number(value)))
+		if (absent ? p->required : !has_type(value, p->type))
 			return p->name;
 	}
 	for (void *i = json_object_iter(given); i && expected;

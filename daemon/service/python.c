@@ -29,6 +29,22 @@ static const struct mapping *find_interpreter(const struct space *space)
 	return NULL;
 }
 
+static struct python_process entry_for(const struct mapping *m)
+{
+	const struct python_build *build = mapping_object(m)->python;
+	uint64_t eval = m->start - m->offset + build->facts.eval[0].start;
+	return (struct python_process){eval + build->facts.runtime_from_eval, eval, m->start,
+				       m->end, build->layout};
+}
+
+bool python_describe(const struct process *process, struct python_process *ret)
+{
+	const struct mapping *m = process->python_runtime ? find_interpreter(process->space) : NULL;
+	if (m)
+		*ret = entry_for(m);
+	return m;
+}
+
 void python_discover(struct python *py, struct process *process)
 {
 	if (process->python_generation == py->generation)
@@ -38,9 +54,7 @@ void python_discover(struct python *py, struct process *process)
 	if (!m)
 		return;
 	struct python_build *build = mapping_object(m)->python;
-	uint64_t eval = m->start - m->offset + build->facts.eval[0].start;
-	struct python_process entry = {eval + build->facts.runtime_from_eval, eval, m->start,
-				       m->end, build->layout};
+	struct python_process entry = entry_for(m);
 	if (process->python == build && process->python_runtime == entry.runtime)
 		return;
 	python_build_unref(process->python);

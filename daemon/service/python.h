@@ -19,6 +19,8 @@ void python_clear(struct python *py);
 
 /* Looks for an interpreter in the process, unless nothing was opened since the last time. */
 void python_discover(struct python *py, struct process *process);
+/* Returns whether BPF has been told of an interpreter in the process, and if so, what. */
+bool python_describe(const struct process *process, struct python_process *ret);
 void python_forget(struct python *py, struct process *process);
 
 struct python_outcome {

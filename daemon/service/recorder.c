@@ -2,15 +2,16 @@
 
 #include <signal.h>
 
-#include "kernel/ring.h"
 #include "kernel/side_band.h"
 #include "service/backlog.h"
 #include "service/budget.h"
 #include "service/lane.h"
 #include "service/loader.h"
 #include "service/python.h"
+#include "service/wait_reason.h"
 #include "track/inspection.h"
 #include "track/jit_hint.h"
+#include "track/python_build.h"
 
 #define TIDY_EVERY_NS (900 * NSEC_PER_MSEC)
 /* How long the table of a program that no longer runs is kept for its next run. */
@@ -35,6 +36,7 @@ struct recorder {
 	struct lane *inspections;
 	struct backlog *backlog;
 	bool unfollowing; /* The side band is closed once no sample waits. */
+	GArray *takers;
 	bool closing;
 	struct user_stack stack;
 };
@@ -154,6 +156,18 @@ static bool resolve(struct recorder *r, const struct sample *sample)
 	return need.what == NEED_NOTHING || !fetch(r, &need, sample);
 }
 
+static struct wait_label label_wait(const struct sample *sample)
+{
+	const struct process *p = sample->process;
+	const struct wait_info *wait = &sample->wait;
+	if (!wait->off_ns)
+		return (struct wait_label){0};
+	uint64_t runtime = p ? p->python_runtime : 0;
+	return (struct wait_label){
+		wait_reason(wait, runtime, runtime ? runtime + p->python->facts.runtime_size : 0),
+		wait->waker_name, wait->waker_tid};
+}
+
 static bool record_sample(void *recorder, const struct sample *sample, bool must)
 {
 	struct recorder *r = recorder;
@@ -164,19 +178,21 @@ static bool record_sample(void *recorder, const struct sample *sample, bool must
 	if (sample->process)
 		jit_hints(sample->process, &r->stack, hints);
 	struct python_outcome python = python_complete(sample->process, &sample->python, &r->stack);
-	struct draft_sample resolved = {sample->user.time_ns, &r->stack, sample->kernel_frames,
+	struct draft_sample resolved = {label_wait(sample), &r->stack, sample->kernel_frames,
 					sample->n_kernel_frames, r->kernel_names};
 	for (uint32_t i = 0; i < sample->n_takers; i++) {
 		struct draft *d = sample->takers[i].draft;
-		draft_add(d, sample->takers[i].thread, &resolved);
+		draft_add(&sample->takers[i], &resolved);
 		save_names(r, d);
-		d->slot->summary.n_python_unread += python.has_unread;
+		d->slot->summary.n_python_unread += python.has_unread && !sample->wait.off_ns;
 		if (python.note)
 			slot_add_note(d->slot, d->tables, python.note);
 		for (size_t n = 0; n < G_N_ELEMENTS(hints); n++)
 			if (hints[n])
 				slot_add_note(d->slot, d->tables, hints[n]);
 	}
+	if (sample->on_recorded)
+		sample->on_recorded(sample->context, sample->process);
 	return true;
 }
 
@@ -192,13 +208,43 @@ static void look_ahead(struct recorder *r, const struct sample *sample)
 	      sample);
 }
 
-static void on_sample(void *recorder, const struct ring_sample *in)
+/* The caller unrefs sample->space. */
+static void find_process(struct recorder *r, const struct sample_record *record,
+			 struct sample *sample)
 {
-	struct recorder *r = recorder;
+	side_band_advance(r->side_band, record->time_ns);
+	sample->process = processes_sampled(&r->processes, (pid_t)record->pid, record->image,
+					    record->time_ns);
+	sample->process->start_ns = record->process_start_ns;
+	sample->space = space_ref(sample->process->space);
+}
+
+void recorder_prepare(struct recorder *r, const struct sample_record *record, uint64_t pc,
+		      void (*done)(void *context, struct process *process), void *context)
+{
+	struct sample sample = {
+		.tid = (pid_t)record->tid,
+		.user = {.time_ns = record->time_ns,
+			 .end = WALK_UNREADABLE,
+			 .frames = &pc,
+			 .n_frames = 1},
+		.on_recorded = done,
+		.context = context,
+	};
+	if (r->side_band)
+		find_process(r, record, &sample);
+	backlog_submit(r->backlog, &sample);
+	space_unref(sample.space);
+}
+
+void recorder_add(struct recorder *r, const struct ring_sample *in)
+{
 	const struct sample_record *record = in->record;
 	if (!r->side_band)
 		return;
-	struct taker takers[MAX_TARGETS];
+	g_array_set_size(r->takers, 0);
+	target_set_foreach(id, &record->targets)
+		r->parts.add_takers(r->parts.context, id, record, r->takers);
 	struct sample sample = {
 		.tid = (pid_t)record->tid,
 		.user = {record->time_ns, record->mappings_ns, record->end, in->user.frames,
@@ -206,21 +252,13 @@ static void on_sample(void *recorder, const struct ring_sample *in)
 		.python = python_catalog_find(r->python.catalog, &record->python),
 		.kernel_frames = in->kernel.frames,
 		.n_kernel_frames = in->kernel.n_frames,
-		.takers = takers,
+		.takers = (const struct taker *)r->takers->data,
+		.n_takers = r->takers->len,
+		.wait = record->wait,
 	};
-	target_set_foreach(id, &record->targets) {
-		struct taker *taker = &takers[sample.n_takers];
-		taker->draft = r->parts.draft_for(r->parts.context, id, record);
-		sample.n_takers +=
-			taker->draft && draft_admit(taker->draft, record, &taker->thread);
-	}
-
+	sample.wait.waker_name[COMM_SIZE - 1] = '\0';
 	if (in->user.n_frames && record->pid) {
-		side_band_advance(r->side_band, record->time_ns);
-		sample.process = processes_sampled(&r->processes, (pid_t)record->pid, record->image,
-						   record->time_ns);
-		sample.process->start_ns = record->process_start_ns;
-		sample.space = space_ref(sample.process->space);
+		find_process(r, record, &sample);
 		look_ahead(r, &sample);
 	}
 	/* BPF goes on copying the stacks of threads that nobody records, until it knows their code.
@@ -230,15 +268,25 @@ static void on_sample(void *recorder, const struct ring_sample *in)
 	space_unref(sample.space);
 }
 
+static void on_sample(void *recorder, const struct ring_sample *sample)
+{
+	recorder_add(recorder, sample);
+}
+
 static void on_member(void *recorder, const struct member_record *record)
 {
 	struct recorder *r = recorder;
 	r->parts.on_member(r->parts.context, record);
 }
 
+void recorder_add_python(struct recorder *r, const void *record, size_t size)
+{
+	python_catalog_add(r->python.catalog, record, size);
+}
+
 static void on_python(void *recorder, const void *record, size_t size)
 {
-	python_catalog_add(((struct recorder *)recorder)->python.catalog, record, size);
+	recorder_add_python(recorder, record, size);
 }
 
 static void on_side_event(void *recorder, const struct side_event *e)
@@ -344,6 +392,7 @@ int recorder_open(const struct recorder_parts *parts, struct recorder **ret)
 	uint64_t limit = parts->memory_limit_bytes;
 	auto_free(recorder) r = g_new0(struct recorder, 1);
 	r->parts = *parts;
+	r->takers = g_array_new(FALSE, FALSE, sizeof(struct taker));
 	r->objects = objects_new();
 	processes_init(&r->processes, objects_add_vdso(r->objects), on_process_removal, r);
 	r->jit_budget.max_bytes = BUDGET_JIT_NAMES(limit);
@@ -384,6 +433,7 @@ void recorder_free(struct recorder *r)
 	publisher_clear(&r->publisher);
 	python_clear(&r->python);
 	kernel_names_free(r->kernel_names);
+	g_array_unref(r->takers);
 	g_hash_table_unref(r->objects);
 	g_free(r);
 }

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "kernel/cpus.h"
-#include "kernel/program.h"
+#include "kernel/ring.h"
 #include "service/draft.h"
 #include "service/namer.h"
 
@@ -14,9 +14,9 @@ struct recorder_parts {
 	struct namer *namer;
 	uint64_t memory_limit_bytes;
 
-	/* The draft that takes the target's sample, or NULL. */
-	struct draft *(*draft_for)(void *context, unsigned target_id,
-				   const struct sample_record *record);
+	/* Appends a struct taker for each of the target's drafts that wants some of the sample. */
+	void (*add_takers)(void *context, unsigned target_id, const struct sample_record *record,
+			   GArray *takers);
 	void (*on_member)(void *context, const struct member_record *record);
 	void *context;
 };
@@ -36,6 +36,12 @@ DEFINE_AUTO_FREE(recorder)
 int recorder_follow(struct recorder *r, const struct cpus *cpus);
 /* Takes in all that has happened so far. */
 void recorder_drain(struct recorder *r);
+/* For a sample that has not come through the ring. Each of the two has just followed a drain. The
+ * first calls back, perhaps at once, when the process's files have been looked at. */
+void recorder_prepare(struct recorder *r, const struct sample_record *record, uint64_t pc,
+		      void (*done)(void *context, struct process *process), void *context);
+void recorder_add(struct recorder *r, const struct ring_sample *sample);
+void recorder_add_python(struct recorder *r, const void *record, size_t size);
 /* Records the samples that are waiting, as well as it can. */
 void recorder_flush(struct recorder *r);
 /* The target's number is free again, or its symbol files are gone. */

@@ -18,6 +18,8 @@ struct recording {
 	char *problem;
 
 	struct series series;
+	struct open_waits waits;
+	struct alarm tidy;
 	struct draft *closed; /* Between a cut and its seal. */
 	struct engine_totals totals;
 	uint64_t n_lost;
@@ -50,10 +52,6 @@ static void on_named(void *settling)
 static void advance_settlings(struct recording *r)
 {
 	const struct draft *oldest = g_queue_peek_head(&r->series.drafts);
-	if (!oldest && r->id >= 0) {
-		engine_remove(r->engine, r->id);
-		r->id = -1;
-	}
 	for (const struct settling *s; (s = g_queue_peek_head(&r->settlings));) {
 		if (oldest && oldest->serial <= s->last_serial)
 			break;
@@ -72,6 +70,9 @@ void recording_settle(struct recording *r, done_fn *done, void *context)
 static void on_slot(void *recording, struct draft *d)
 {
 	struct recording *r = recording;
+	open_waits_carry(&r->waits, d, g_queue_peek_head(&r->series.drafts));
+	if (!r->series.open || (d->waits_from_ns && !r->series.open->waits_from_ns))
+		alarm_set(&r->tidy, 0);
 	if (d->slot->summary.n_samples)
 		g_ptr_array_set_size(r->notes, 0);
 	for (guint i = 0; i < d->slot->notes->len && d->slot->summary.n_samples; i++)
@@ -109,18 +110,27 @@ static void measure(struct recording *r)
 
 static void catch_up(struct recording *r)
 {
-	engine_drain(r->engine);
+	if (r->series.open && r->series.open->waits_from_ns)
+		engine_scan(r->engine, false);
+	else
+		engine_drain(r->engine);
 	measure(r);
 }
 
 static void open_draft(struct recording *r, uint64_t time_ns)
 {
+	const struct draft *before = g_queue_peek_tail(&r->series.drafts);
 	struct draft *d = series_open(&r->series, time_ns);
 	d->target_id = r->id;
 	d->wanted_threads = g_strdupv(r->wish.threads);
 	d->slot->summary.start_wall_ns = slot_clock_label(&r->engine->clock, time_ns);
 	d->slot->summary.period_ns = NSEC_PER_SEC / r->wish.frequency_hz;
 	d->slot->summary.host_weight = r->engine->settings->host_weight;
+	if (!r->wish.wall || is_paused(r))
+		return;
+	uint64_t period_ns = d->slot->summary.wait_period_ns = d->slot->summary.period_ns;
+	bool goes_on = before && before->waits_from_ns && before->end_ns == time_ns;
+	d->waits_from_ns = time_ns - (goes_on ? period_ns : 0);
 }
 
 void recording_cut(struct recording *r, uint64_t time_ns)
@@ -159,12 +169,35 @@ static bool may_match(const struct recording *r)
 	return r->wish.selector.kind != SELECT_PID || is_present(r);
 }
 
+/* A stack that was copied counts only if BPF could have told of the thread's waking meanwhile. */
+static bool awaits_stacks(const struct recording *r)
+{
+	for (const GList *link = r->series.drafts.head; link; link = link->next)
+		if (link->data != r->series.open && ((struct draft *)link->data)->waits_from_ns)
+			return true;
+	return false;
+}
+
 static int set_sampling(struct recording *r, bool sampling)
 {
 	r->sampling = sampling && !r->wish.paused;
-	return sampler_set(r->engine->sampler, r->id,
-			   (struct demand){r->sampling ? r->wish.frequency_hz : 0, r->wish.unwind,
-					   selection_hooks(r->wish.selector.kind)});
+	bool wall = (r->sampling && r->wish.wall) || awaits_stacks(r);
+	struct demand demand = {r->sampling || wall ? r->wish.frequency_hz : 0, r->wish.unwind,
+				r->series.open ? selection_hooks(r->wish.selector.kind) : 0, wall};
+	return sampler_set(r->engine->sampler, r->id, demand);
+}
+
+/* Gives up what only slots that are out by now have needed. */
+static void tidy(void *recording)
+{
+	struct recording *r = recording;
+	if (r->id < 0)
+		return;
+	set_sampling(r, r->sampling);
+	if (g_queue_is_empty(&r->series.drafts)) {
+		engine_remove(r->engine, r->id);
+		r->id = -1;
+	}
 }
 
 static void set_problem(struct recording *r, char *problem)
@@ -205,7 +238,10 @@ static int bind_selection(struct recording *r, const struct found *found)
 		return result;
 	}
 	uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
-	engine_drain(e);
+	if (r->wish.wall)
+		engine_scan(e, true);
+	else
+		engine_drain(e);
 	note_activity(r, now_ns);
 	return 0;
 }
@@ -250,11 +286,27 @@ void recording_seal(struct recording *r, const struct engine_totals *totals)
 		look_up(r);
 }
 
-struct draft *recording_draft_for(struct recording *r, const struct sample_record *record)
+struct open_waits *recording_waits(struct recording *r)
 {
+	return &r->waits;
+}
+
+struct draft *recording_oldest_draft(struct recording *r)
+{
+	return g_queue_peek_head(&r->series.drafts);
+}
+
+void recording_add_takers(struct recording *r, const struct sample_record *record, GArray *takers)
+{
+	if (record->wait.off_ns) {
+		bool has_ended = record->wait.blocked_ns || record->wait.runnable_ns;
+		(has_ended ? open_waits_end : open_waits_begin)(&r->waits, &r->series.drafts,
+								record, takers);
+		return;
+	}
 	struct draft *d = series_draft_at(&r->series, record->time_ns);
 	if (!d || !r->selection || is_paused(r))
-		return NULL;
+		return;
 	uint64_t period_ns = d->slot->summary.period_ns;
 	selection_sampled(r->selection, (pid_t)record->pid, period_ns);
 	/* The sample proves that the target ran, though it may have come and gone unseen. */
@@ -263,7 +315,9 @@ struct draft *recording_draft_for(struct recording *r, const struct sample_recor
 				    record->time_ns - MIN(period_ns, record->time_ns));
 		note_activity(r, record->time_ns);
 	}
-	return d;
+	struct taker taker = {d, .time_ns = record->time_ns, .weight_ns = period_ns};
+	if (draft_admit(d, record, &taker.thread))
+		g_array_append_val(takers, taker);
 }
 
 void recording_apply(struct recording *r, const struct member_record *record)
@@ -304,12 +358,17 @@ static void end_slot(struct recording *r, const struct wish *next)
 	release(r, d, &totals);
 }
 
-static void stop(struct recording *r)
+/* A recording that never got going leaves no slot. */
+static void stop(struct recording *r, bool has_begun)
 {
 	g_clear_pointer(&r->selection, selection_free);
-	sampler_set(r->engine->sampler, r->id, (struct demand){0});
-	r->sampling = false;
-	end_slot(r, NULL);
+	if (has_begun || r->series.open->n_holds > 1) {
+		end_slot(r, NULL);
+	} else {
+		series_abandon(&r->series);
+		alarm_set(&r->tidy, 0);
+	}
+	set_sampling(r, false);
 }
 
 static bool same_threads(char *const *a, char *const *b)
@@ -317,14 +376,21 @@ static bool same_threads(char *const *a, char *const *b)
 	return a && b ? g_strv_equal((const char *const *)a, (const char *const *)b) : a == b;
 }
 
+/* A slot has one period and one choice of threads, and has waits throughout or not at all. */
+static bool needs_new_slot(const struct wish *a, const struct wish *b)
+{
+	return a->frequency_hz != b->frequency_hz || !same_threads(a->threads, b->threads) ||
+	       a->wall != b->wall || (a->wall && a->paused != b->paused);
+}
+
 int recording_set(struct recording *r, const struct wish *wish, const struct found *found)
 {
+	bool renews = r->series.open && needs_new_slot(wish, &r->wish);
 	if (r->series.open) {
 		catch_up(r);
 		if (!wish->enabled || !wish_selects_same(wish, &r->wish))
-			stop(r);
-		else if (wish->frequency_hz != r->wish.frequency_hz ||
-			 !same_threads(wish->threads, r->wish.threads))
+			stop(r, true);
+		else if (renews)
 			end_slot(r, wish);
 	}
 	wish_copy(&r->wish, wish);
@@ -341,9 +407,11 @@ int recording_set(struct recording *r, const struct wish *wish, const struct fou
 		look_up(r);
 	if (result == 0 && r->selection && (result = set_sampling(r, may_match(r))) < 0)
 		set_problem(r, g_strdup_printf("Cannot sample: %s.", g_strerror(-result)));
+	if (result == 0 && renews && wish->wall)
+		engine_scan(r->engine, true);
 	note_activity(r, clock_ns(CLOCK_MONOTONIC));
 	if (result < 0)
-		stop(r);
+		stop(r, !starts);
 	return result;
 }
 
@@ -358,6 +426,10 @@ static void on_reset(void *recording, int error)
 		recorder_forget_target(r->engine->recorder, r->id);
 	g_ptr_array_set_size(r->notes, 0);
 	r->series.next_number = writer_ledger(r->engine->writer, r->series.target).extent.next_slot;
+	if (r->series.open && r->wish.wall) {
+		end_slot(r, &r->wish);
+		engine_scan(r->engine, true);
+	}
 	series_set_gate(&r->series, 0);
 	done(r->reset_context, error);
 }
@@ -389,10 +461,12 @@ struct recording *recording_new(struct engine *engine, const char *target)
 	*r = (struct recording){
 		.engine = engine,
 		.id = -1,
+		.tidy = {engine->event, tidy, r},
 		.series = {target, &engine->budget, on_slot, r,
 			   writer_ledger(engine->writer, target).extent.next_slot},
 		.notes = g_ptr_array_new_with_free_func(g_free),
 	};
+	open_waits_init(&r->waits);
 	return r;
 }
 
@@ -400,6 +474,8 @@ void recording_free(struct recording *r)
 {
 	if (!r)
 		return;
+	alarm_clear(&r->tidy);
+	open_waits_clear(&r->waits);
 	series_clear(&r->series);
 	wish_clear(&r->wish);
 	g_ptr_array_unref(r->notes);

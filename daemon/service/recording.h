@@ -3,6 +3,7 @@
 #pragma once
 
 #include "service/engine.h"
+#include "service/open_waits.h"
 
 enum recording_state {
 	STATE_RECORDING,
@@ -34,5 +35,7 @@ const GPtrArray *recording_notes(const struct recording *r);
 /* For the engine. At a boundary it cuts each recording, drains the ring, and seals each. */
 void recording_cut(struct recording *r, uint64_t time_ns);
 void recording_seal(struct recording *r, const struct engine_totals *totals);
-struct draft *recording_draft_for(struct recording *r, const struct sample_record *record);
+void recording_add_takers(struct recording *r, const struct sample_record *record, GArray *takers);
+struct open_waits *recording_waits(struct recording *r);
+struct draft *recording_oldest_draft(struct recording *r);
 void recording_apply(struct recording *r, const struct member_record *record);

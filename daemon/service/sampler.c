@@ -1,13 +1,17 @@
 #include "service/sampler.h"
 
+#include "base/clock.h"
 #include "base/log.h"
 #include "kernel/timers.h"
+#include "kernel/waits.h"
 
 struct sampler {
 	struct program *program;
 	struct recorder *recorder;
 	struct cpus cpus;
 	struct timers *timers;
+	struct waits *waits;
+	bool follows_waits;
 	unsigned frequency_hz;
 	bool failed; /* To open the timers after a change of CPUs. */
 	struct demand demands[MAX_TARGETS];
@@ -27,6 +31,7 @@ void sampler_free(struct sampler *s)
 	if (!s)
 		return;
 	timers_free(s->timers);
+	waits_free(s->waits);
 	cpus_clear(&s->cpus);
 	g_free(s);
 }
@@ -65,6 +70,35 @@ static int set_frequency(struct sampler *s, unsigned frequency_hz)
 	return changed ? timers_set_frequency(s->timers, frequency_hz) : 0;
 }
 
+static int follow_waits(struct sampler *s, bool wanted)
+{
+	int r = wanted && !s->waits ? waits_load(s->program, &s->waits) : 0;
+	if (r == 0 && (wanted || s->follows_waits))
+		r = waits_follow(s->waits, wanted ? &s->cpus : NULL);
+	s->follows_waits = wanted && r == 0;
+	return r;
+}
+
+static int set_wall(struct sampler *s)
+{
+	struct control *control = s->program->control;
+	unsigned frequency_hz = 0;
+	for (unsigned id = 0; id < MAX_TARGETS; id++) {
+		const struct demand *d = &s->demands[id];
+		target_set_put(&control->wall, id, d->wall && d->frequency_hz);
+		frequency_hz = MAX(frequency_hz, d->wall ? d->frequency_hz : 0);
+	}
+	if (frequency_hz)
+		control->wait_period_ns = NSEC_PER_SEC / frequency_hz;
+	return !frequency_hz == !s->follows_waits ? 0 : follow_waits(s, frequency_hz);
+}
+
+int sampler_scan(struct sampler *s, bool afresh, GByteArray *threads)
+{
+	s->program->control->wait_round += afresh;
+	return s->follows_waits ? waits_scan(s->waits, threads) : 0;
+}
+
 static int apply(struct sampler *s)
 {
 	unsigned frequency_hz = 0, hooks = 0;
@@ -84,7 +118,9 @@ static int apply(struct sampler *s)
 		target_set_put(&control->recording, id, d->frequency_hz);
 	}
 	int r = program_set_hooks(s->program, hooks);
-	return r < 0 ? r : set_frequency(s, frequency_hz);
+	if (r < 0 || (r = set_frequency(s, frequency_hz)) < 0)
+		return r;
+	return set_wall(s);
 }
 
 int sampler_set(struct sampler *s, unsigned target_id, struct demand demand)
@@ -103,6 +139,8 @@ void sampler_tick(struct sampler *s)
 	if (!s->frequency_hz || (s->timers && cpus_refresh(&s->cpus) <= 0))
 		return;
 	int r = start_timers(s);
+	if (r == 0)
+		r = follow_waits(s, !target_set_empty(&s->program->control->wall));
 	if (r < 0 && !s->failed)
 		log_error("Cannot sample the CPUs that are online now: %s", g_strerror(-r));
 	s->failed = r < 0;

@@ -9,6 +9,7 @@ struct demand {
 	unsigned frequency_hz; /* 0: no samples. */
 	enum unwind_mode unwind;
 	unsigned hooks; /* enum program_hooks */
+	bool wall;
 };
 
 struct sampler;
@@ -18,5 +19,7 @@ void sampler_free(struct sampler *s);
 
 /* If it fails, the target has no demand. */
 int sampler_set(struct sampler *s, unsigned target_id, struct demand demand);
+/* As waits_scan(). With `afresh`, every thread comes with its stack. */
+int sampler_scan(struct sampler *s, bool afresh, GByteArray *threads);
 /* To be called once a slot: follows CPUs that come and go. */
 void sampler_tick(struct sampler *s);

@@ -50,6 +50,12 @@ struct draft *series_close(struct series *s, uint64_t time_ns)
 	return d;
 }
 
+void series_abandon(struct series *s)
+{
+	draft_free(g_queue_pop_tail(&s->drafts));
+	s->open = NULL;
+}
+
 struct draft *series_draft_at(const struct series *s, uint64_t time_ns)
 {
 	const GList *link = s->drafts.tail;

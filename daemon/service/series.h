@@ -37,6 +37,8 @@ struct draft *series_open(struct series *s, uint64_t time_ns);
 /* Ends the open draft. It takes samples until the caller releases it. */
 struct draft *series_close(struct series *s, uint64_t time_ns);
 
+/* Drops the open draft, which nobody else holds, as if it had never been. */
+void series_abandon(struct series *s);
 void series_set_gate(struct series *s, uint64_t serial);
 
 /* The draft for a sample of that time, or NULL if there is none at all. */

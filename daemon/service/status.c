@@ -86,7 +86,7 @@ json_t *status_of_target(const struct target *t)
 	bool ends = t->wish.enabled && t->wish.until_ns && !goes_on_after_expiry(t);
 
 	return json_pack(
-		"{s:s, s:s, s:o, s:o, s:I, s:I, s:I, s:I, s:I, s:o, s:i, s:s, s:o, s:o, s:o}",
+		"{s:s, s:s, s:o, s:o, s:I, s:I, s:I, s:I, s:I, s:o, s:i, s:s, s:o, s:o, s:o, s:b}",
 		"name", t->name, "state", states[recording_state(t->recording)], "first_slot",
 		slot_number(extent, extent->first_slot), "last_slot",
 		slot_number(extent, extent->last_slot), "samples", (json_int_t)ledger.n_samples,
@@ -96,5 +96,5 @@ json_t *status_of_target(const struct target *t)
 		"frequency", t->wish.frequency_hz, "unwind", unwind_mode_names[t->wish.unwind],
 		"threads", threads, "remaining_s",
 		ends ? json_real(seconds(time_left_ns(t))) : json_null(), "notes",
-		notes_of(t, &ledger));
+		notes_of(t, &ledger), "wall", t->wish.wall);
 }

@@ -11,6 +11,7 @@ void wish_init(struct wish *w, const struct settings *settings, const char *targ
 		if (g_str_equal(t->name, target))
 			*w = (struct wish){
 				.enabled = t->enabled,
+				.wall = t->wall,
 				.selector = {t->selector_kind, g_strdup(t->selector)},
 				.frequency_hz = t->frequency_hz,
 				.unwind = t->unwind,
@@ -61,6 +62,11 @@ static char *read_enabled(struct wish *w, const json_t *value)
 static char *read_paused(struct wish *w, const json_t *value)
 {
 	return read_flag(&w->paused, value);
+}
+
+static char *read_wall(struct wish *w, const json_t *value)
+{
+	return read_flag(&w->wall, value);
 }
 
 static char *read_selector(struct wish *w, const json_t *value)
@@ -136,6 +142,7 @@ int wish_override(struct wish *w, const json_t *override, char **ret_error)
 		{"selector", read_selector},   {WISH_BIRTH, read_birth},
 		{"frequency", read_frequency}, {"unwind", read_unwind},
 		{"threads", read_threads},     {WISH_UNTIL, read_until},
+		{"wall", read_wall},
 	};
 	for (size_t i = 0; i < G_N_ELEMENTS(fields); i++) {
 		const json_t *value = json_object_get(override, fields[i].key);

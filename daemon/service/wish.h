@@ -21,7 +21,7 @@ struct selector {
 };
 
 struct wish {
-	bool enabled, paused;
+	bool enabled, paused, wall;
 	struct selector selector;
 	unsigned frequency_hz;
 	enum unwind_mode unwind;

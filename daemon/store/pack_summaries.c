@@ -12,7 +12,8 @@ static const size_t field_offsets[] = {
 	FIELD(self_rss_bytes), FIELD(cpu_ns),           FIELD(n_samples),        FIELD(n_truncated),
 	FIELD(n_threads_seen), FIELD(n_filtered),       FIELD(paused_ns),        FIELD(period_ns),
 	FIELD(number),         FIELD(n_tables_evicted), FIELD(n_side_band_lost), FIELD(host_weight),
-	FIELD(n_lost_other),   FIELD(n_python_unread),
+	FIELD(n_lost_other),   FIELD(n_python_unread),  FIELD(wait_period_ns),   FIELD(runnable_ns),
+	FIELD(blocked_ns),
 };
 #define N_FIELDS G_N_ELEMENTS(field_offsets)
 _Static_assert(sizeof(struct slot_summary) == (N_FIELDS + N_LOSSES) * sizeof(uint64_t),

@@ -19,8 +19,23 @@ enum frame_kind {
 	FRAME_JIT,    /* Has a name, and a file and line if the runtime gave them. */
 	FRAME_PYTHON, /* Has a name, a file, a line and a first line; none if it was not read. */
 	FRAME_UNNAMED, /* Code that nothing describes. `name` is a label, such as "[jit]". */
+	/* The leaf of every SAMPLE_WAIT, and no code. `name` is the reason, one of WAIT_REASON_*.
+	 * If a thread ended the wait, `file` is its name and `line` its id. */
+	FRAME_WAIT,
 	N_FRAME_KINDS,
 };
+
+/* A reader shows a reason that it does not know as it is. All but the first are time spent blocked.
+ */
+#define WAIT_REASON_RUNNABLE "runnable"
+#define WAIT_REASON_SLEEP "sleep"
+#define WAIT_REASON_LOCK "lock"
+#define WAIT_REASON_GIL "gil"
+#define WAIT_REASON_DISK "disk"
+#define WAIT_REASON_POLL "poll" /* The network, a pipe or a terminal. */
+#define WAIT_REASON_PAGE_FAULT "page_fault"
+#define WAIT_REASON_CHILD "child"
+#define WAIT_REASON_OTHER "other"
 
 /* Why a stack ends where it does. Every reason from STACK_CUT_DEPTH on makes it truncated. */
 enum stack_end {
@@ -121,6 +136,9 @@ struct slot_summary {
 	uint64_t self_cpu_ns; /* What profd and its helpers used during the slot. */
 	uint64_t self_rss_bytes;
 	uint64_t n_python_unread; /* Samples with a Python frame that could not be read. */
+	/* Not 0 if waits were recorded. Those shorter than this are sampled. */
+	uint64_t wait_period_ns;
+	uint64_t runnable_ns, blocked_ns; /* The weights of the waits, over all threads. */
 	uint64_t n_lost_other; /* For reasons that only the version which wrote the slot knows. */
 };
 

@@ -15,6 +15,7 @@ struct python_facts {
 		uint64_t start, end;
 	} eval[PYTHON_MAX_EVAL_PARTS];
 	uint64_t runtime_from_eval; /* The address of _PyRuntime, less that of the function. */
+	uint64_t runtime_size;
 	uint64_t runtime_start[16]; /* What _PyRuntime begins with. */
 };
 

@@ -104,9 +104,9 @@ static void the_whole_example_loads(void **state)
 	assert_string_equal(worker->threads[0], "io-*");
 	assert_string_equal(s->host, "web-1");
 	assert_int_equal(s->host_weight, 3);
-	assert_int_equal(s->warnings->len, 3);
+	assert_int_equal(s->warnings->len, 2);
 	assert_string_equal(s->warnings->pdata[0],
-			    "f:17: targets.worker.wall: this version does not act on it");
+			    "f:19: fleet.clickhouse: this version does not act on it");
 
 	auto_free(settings) quiet = load(state, "targets: {a: {wall: no}}\nfleet: {labels: {}}");
 	assert_int_equal(quiet->warnings->len, 0);

@@ -1,0 +1,70 @@
+/* Lists the threads that are waiting, at the end of each slot. That is how a wait shows while it
+ * lasts, and how one that began before the recording shows at all. BPF cannot read their memory
+ * from here, so the daemon gets the registers and copies each stack itself, once for each wait. */
+#pragma once
+
+#include "bpf/sample.h"
+#include "bpf/waiters.h"
+
+/* Interrupts go on during the scan, so it has a scratch of its own. */
+#define SCRATCH_OF_SCAN 1
+
+SHARED_INLINE long scan_send_stack(struct seq_file *out, struct waiting_thread *head,
+				   const struct waiter *w, struct task_struct *task)
+{
+	__u32 index = SCRATCH_OF_SCAN;
+	struct scratch *s = bpf_map_lookup_elem(&scratch, &index);
+	if (!s)
+		return -1;
+	start_record(&s->record, task);
+	arch_read_entry(&s->regs, task);
+	__u64 tops[2] = {0, 0};
+	if (start_stacks(s, task)) {
+		s->record.end = arch_can_unwind(s) ? WALK_UNKNOWN_CODE : WALK_NO_RULE;
+		tops[0] = arch_stack_top(task);
+		tops[1] = arch_pthread_self(task);
+	}
+	waiter_describe(w, task, &s->regs, &s->record);
+	s->record.wait.off_ns = head->off_ns;
+	s->record.wait.blocked_ns = s->record.wait.runnable_ns = 0;
+
+	__u64 size = bpf_get_task_stack(task, s->frames, KERNEL_MAX_FRAMES * sizeof(__u64), 0);
+	barrier_var(size);
+	if (size > KERNEL_MAX_FRAMES * sizeof(__u64))
+		size = 0;
+	head->size += sizeof(struct waiting_stack) + size;
+	return bpf_seq_write(out, head, sizeof(*head)) |
+	       bpf_seq_write(out, &s->record, sizeof(s->record)) |
+	       bpf_seq_write(out, &s->copy.state, sizeof(s->copy.state)) |
+	       bpf_seq_write(out, tops, sizeof(tops)) | bpf_seq_write(out, s->frames, size);
+}
+
+SEC("?iter/task")
+int scan_waiters(struct bpf_iter__task *ctx)
+{
+	struct task_struct *task = ctx->task;
+	struct matching *m = matching_start(MATCHER_SCAN);
+	struct waiter *w = task && m && !(task->flags & PF_EXITING) ? waiter_enrol(m, task) : 0;
+	/* Its size differs between kernels. */
+	if (!w || BPF_CORE_READ_BITFIELD_PROBED(task, on_cpu))
+		return 0;
+	__u64 now_ns = bpf_ktime_get_ns(), off_ns = w->off_ns;
+	if (!off_ns) {
+		w->state = task->__state;
+		w->woken_ns = w->state ? 0 : now_ns;
+		w->off_ns = off_ns = now_ns;
+	} else if (!w->round && (__s64)(now_ns - off_ns) < (__s64)control.wait_period_ns) {
+		return 0;
+	}
+
+	struct waiting_thread head = {sizeof(head), task_id(task), off_ns, w->woken_ns, m->targets};
+	__u32 round = __sync_lock_test_and_set(&w->round, control.wait_round);
+	/* Had it come back on a CPU just now, the daemon would not hear of that. */
+	if (*(volatile __u64 *)&w->off_ns != off_ns)
+		w->round = 0;
+	else if (round == control.wait_round)
+		bpf_seq_write(ctx->meta->seq, &head, sizeof(head));
+	else if (scan_send_stack(ctx->meta->seq, &head, w, task) != 0)
+		w->round = ~control.wait_round; /* The kernel asks again, with more room. */
+	return 0;
+}

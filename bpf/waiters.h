@@ -1,0 +1,119 @@
+/* Which threads' waits are followed, and what is noted of each. A thread gets its note when it is
+ * made, at an exec, or from the scan; never in the scheduler's hooks, where allocating could
+ * deadlock. So those cost any other thread one look at an empty pointer. */
+#pragma once
+
+#include "bpf/arch_x86.h"
+#include "bpf/membership.h"
+
+struct waiter {
+	__u64 off_ns; /* 0 while it runs. */
+	__u64 woken_ns;
+	__u32 epoch;
+	__u32 round; /* In which the scan has sent this wait's stack; or 0. */
+	/* How far its short waits have added up towards the next sample, in 2^-32 of one. */
+	__u32 blocked_phase, runnable_phase;
+	__u32 state;
+	__u32 waker_tid;
+	char waker_name[COMM_SIZE];
+	struct target_set targets;
+};
+
+struct {
+	__uint(type, BPF_MAP_TYPE_TASK_STORAGE);
+	__uint(map_flags, BPF_F_NO_PREALLOC);
+	__type(key, int);
+	__type(value, struct waiter);
+} waiters SEC(".maps");
+
+SHARED_INLINE struct waiter *waiter_of(struct task_struct *task)
+{
+	struct waiter *w = bpf_task_storage_get(&waiters, task, 0, 0);
+	return w && w->epoch == control.wait_epoch ? w : 0;
+}
+
+static long match_next_ancestor(__u32 unused, struct matching **context)
+{
+	struct matching *m = *context;
+	struct cgroup *cgroup = (void *)m->cgroup;
+	filter_add_matches(&m->targets, MATCH_CGROUP_ID, BPF_CORE_READ(cgroup, kn, id));
+	m->cgroup = (__u64)BPF_CORE_READ(cgroup, self.parent, cgroup);
+	return !m->cgroup;
+}
+
+/* Brings the task's note up to date with the targets that want its waits. NULL if none does. */
+SHARED_INLINE struct waiter *waiter_enrol(struct matching *m, struct task_struct *task)
+{
+	const struct member *member = filter_member(task);
+	m->targets = control.everything;
+	if (member)
+		target_set_add(&m->targets, &member->targets);
+	m->cgroup = (__u64)BPF_CORE_READ(task, cgroups, dfl_cgrp);
+	if (!target_set_empty(&control.by_cgroup))
+		bpf_loop(MAX_CGROUP_DEPTH, match_next_ancestor, &m, 0);
+	target_set_keep(&m->targets, &control.wall);
+
+	bool wanted = !target_set_empty(&m->targets);
+	struct waiter *w = bpf_task_storage_get(&waiters, task, 0,
+						wanted ? BPF_LOCAL_STORAGE_GET_F_CREATE : 0);
+	if (!w)
+		return 0;
+	if (wanted && w->epoch != control.wait_epoch) {
+		w->off_ns = w->woken_ns = w->round = w->waker_tid = 0;
+		/* Or threads that end early would never be sampled. */
+		w->blocked_phase = bpf_get_prandom_u32();
+		w->runnable_phase = bpf_get_prandom_u32();
+	}
+	w->targets = m->targets;
+	w->epoch = wanted ? control.wait_epoch : 0;
+	return wanted ? w : 0;
+}
+
+/* The hooks of membership.h may run after these, so their work is done here too. */
+SEC("?tp_btf/sched_process_fork")
+int on_waiter_fork(__u64 *args)
+{
+	struct task_struct *parent = (void *)args[0], *child = (void *)args[1];
+	struct matching *m = matching_start(MATCHER_HOOK);
+	if (!m)
+		return 0;
+	match_parent(m, parent);
+	member_join(m, child);
+	struct waiter *w = waiter_enrol(m, child);
+	if (w)
+		w->off_ns = w->woken_ns = bpf_ktime_get_ns();
+	return 0;
+}
+
+SEC("?tp_btf/sched_process_exec")
+int on_waiter_exec(__u64 *args)
+{
+	struct task_struct *task = (void *)args[0];
+	struct matching *m = matching_start(MATCHER_HOOK);
+	if (!m)
+		return 0;
+	match_exe(m, task);
+	member_join(m, task);
+	waiter_enrol(m, task);
+	return 0;
+}
+
+/* All of a wait that is known without its stack. The task is not running. */
+SHARED_INLINE void waiter_describe(const struct waiter *w, struct task_struct *task,
+				   const struct pt_regs *regs, struct sample_record *record)
+{
+	struct wait_info *wait = &record->wait;
+	record->targets = w->targets;
+	target_set_keep(&record->targets, &control.wall);
+	wait->off_ns = w->off_ns;
+	wait->woken_ns = w->woken_ns;
+	wait->waker_tid = w->waker_tid;
+	__builtin_memcpy(wait->waker_name, w->waker_name, COMM_SIZE);
+	arch_describe_call(regs, wait);
+	bool is_stuck = (w->state & (TASK_UNINTERRUPTIBLE | TASK_NOLOAD)) == TASK_UNINTERRUPTIBLE;
+	bool is_stopped =
+		(w->state & TASK_STOPPED_OR_TRACED) || BPF_CORE_READ_BITFIELD_PROBED(task, frozen);
+	wait->flags = (is_stopped ? WAIT_STOPPED : 0) | (is_stuck ? WAIT_UNINTERRUPTIBLE : 0) |
+		      (BPF_CORE_READ_BITFIELD_PROBED(task, in_iowait) ? WAIT_FOR_IO : 0) |
+		      (task->flags & PF_KTHREAD ? WAIT_IN_KERNEL_THREAD : 0);
+}

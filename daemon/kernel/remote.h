@@ -1,0 +1,17 @@
+/* Does from outside, for a thread that is waiting, what BPF does for one that runs: copies its
+ * stack and walks its Python frames. Both calls block on the process's memory, and any thread may
+ * make them. What they find holds only if the thread has not run meanwhile. */
+#pragma once
+
+#include <glib.h>
+#include <stdint.h>
+
+#include "bpf/records.h"
+
+/* A struct stack_copy with its pages. */
+GBytes *remote_copy_stack(const struct waiting_stack *thread);
+
+/* Appends to `records` a GBytes for each that BPF would have sent. */
+struct python_ref remote_walk_python(const struct waiting_stack *thread,
+				     const struct python_process *process, uint64_t epoch,
+				     GPtrArray *records);

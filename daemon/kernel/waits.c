@@ -1,0 +1,125 @@
+#include "kernel/waits.h"
+
+#include <malloc.h>
+#include <sys/mman.h>
+
+#include "kernel/skeleton.h"
+
+#define READ_BYTES (32 << 10)
+
+struct doorbell {
+	int fd;
+	void *pages;
+};
+
+struct waits {
+	struct program *program;
+	struct profd_bpf *bpf; /* A second instance, which shares the first one's maps. */
+	GArray *doorbells;
+};
+
+static size_t doorbell_size(void)
+{
+	return 2 * (size_t)getpagesize();
+}
+
+static void clear_doorbell(gpointer data)
+{
+	struct doorbell *d = data;
+	munmap(d->pages, doorbell_size());
+	close(d->fd);
+}
+
+static int share_maps(struct profd_bpf *to, const struct profd_bpf *from)
+{
+	*to->rodata = *from->rodata;
+	int r = bpf_map__set_max_entries(to->maps.scratch, 2);
+	struct bpf_map *own = NULL, *shared = NULL;
+	while (r == 0 && (own = bpf_object__next_map(to->obj, own))) {
+		shared = bpf_object__next_map(from->obj, shared);
+		if (own != to->maps.scratch && !strstr(bpf_map__name(own), ".rodata"))
+			r = bpf_map__reuse_fd(own, bpf_map__fd(shared));
+	}
+	return r;
+}
+
+int waits_load(struct program *program, struct waits **ret)
+{
+	auto_free(waits) w = g_new(struct waits, 1);
+	*w = (struct waits){program, profd_bpf__open(),
+			    g_array_new(FALSE, FALSE, sizeof(struct doorbell))};
+	if (!w->bpf)
+		return -errno;
+	g_array_set_clear_func(w->doorbells, clear_doorbell);
+	for (struct bpf_program *p = NULL; (p = bpf_object__next_program(w->bpf->obj, p));)
+		bpf_program__set_autoload(p, !bpf_program__autoload(p));
+	int r = share_maps(w->bpf, program->bpf);
+	if (r < 0 || (r = profd_bpf__load(w->bpf)) < 0)
+		return r;
+	malloc_trim(0);
+	*ret = g_steal_pointer(&w);
+	return 0;
+}
+
+void waits_free(struct waits *w)
+{
+	if (!w)
+		return;
+	profd_bpf__destroy(w->bpf);
+	g_array_unref(w->doorbells);
+	g_free(w);
+}
+
+static int add_doorbell(struct waits *w, int cpu)
+{
+	struct perf_event_attr attr = {
+		.type = PERF_TYPE_SOFTWARE,
+		.config = PERF_COUNT_SW_BPF_OUTPUT,
+		.sample_type = PERF_SAMPLE_RAW,
+		.sample_period = 1,
+		.wakeup_events = 1,
+	};
+	auto_close int fd = cpus_open_event(&attr, cpu);
+	if (fd < 0)
+		return fd == -ENODEV ? 0 : fd;
+	/* A buffer that is mapped read-only is written over, and so is never full. */
+	void *pages = mmap(NULL, doorbell_size(), PROT_READ, MAP_SHARED, fd, 0);
+	if (pages == MAP_FAILED)
+		return -errno;
+	struct doorbell d = {g_steal_fd(&fd), pages};
+	g_array_append_val(w->doorbells, d);
+	return bpf_map_update_elem(bpf_map__fd(w->bpf->maps.doorbells), &cpu, &d.fd, BPF_ANY);
+}
+
+int waits_follow(struct waits *w, const struct cpus *cpus)
+{
+	profd_bpf__detach(w->bpf);
+	g_array_set_size(w->doorbells, 0);
+	if (!cpus)
+		return 0;
+	struct control *control = w->program->control;
+	control->wait_epoch++;
+	control->wait_round++;
+	int r = 0;
+	for (guint i = 0; i < cpus->online->len && r == 0; i++)
+		r = add_doorbell(w, g_array_index(cpus->online, int, i));
+	if (r < 0 || (r = profd_bpf__attach(w->bpf)) < 0)
+		waits_follow(w, NULL);
+	return r;
+}
+
+int waits_scan(struct waits *w, GByteArray *threads)
+{
+	if (!w->bpf->links.scan_waiters)
+		return 0;
+	auto_close int fd = bpf_iter_create(bpf_link__fd(w->bpf->links.scan_waiters));
+	for (ssize_t n = 1; fd >= 0 && n != 0;) {
+		guint size = threads->len;
+		n = read(fd, g_byte_array_set_size(threads, size + READ_BYTES)->data + size,
+			 READ_BYTES);
+		g_byte_array_set_size(threads, size + MAX(n, 0));
+		if (n < 0 && errno != EAGAIN && errno != EINTR)
+			return -errno;
+	}
+	return fd < 0 ? fd : 0;
+}

@@ -4,6 +4,8 @@
 
 #include "track/python_catalog.h"
 
+#define LEAST_SHARE_BYTES (16 << 10)
+
 struct thread_key {
 	uint32_t pid, tid;
 	char name[COMM_SIZE], process_name[COMM_SIZE];
@@ -57,7 +59,8 @@ static void measure(struct draft *d)
 static bool is_over(const struct draft *d, unsigned quarters)
 {
 	size_t max_bytes = d->budget->max_bytes / 4 * quarters;
-	return d->budget->used_bytes > max_bytes && d->bytes > max_bytes / MAX_TARGETS;
+	return d->budget->used_bytes > max_bytes &&
+	       d->bytes > MAX(max_bytes / MAX_TARGETS, LEAST_SHARE_BYTES);
 }
 
 static bool wants_thread(const struct draft *d, uint32_t tid, const char *name)

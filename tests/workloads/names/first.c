@@ -26,9 +26,10 @@ static __attribute__((noinline)) void outer(struct state *s)
 int main(int argc, char **argv)
 {
 	struct state s = {.rounds = 100000, .label = argv[0]};
+	/* Given an argument, it runs for ever. */
 	do {
 		outer(&s);
 		exported(&s);
-	} while (argc > 1);
+	} while (argv[1] && s.rounds);
 	return puts(s.label) < 0;
 }

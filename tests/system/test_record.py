@@ -74,10 +74,10 @@ def test_a_recording_can_be_saved_as_one_file(folder):
     assert read_dir(folder / "run.profd").share("main", "serve", "hot") > 0.8
 
 
-def test_the_command_inherits_no_signal_state_and_no_descriptor():
-    script = "grep ^Sig[BI] /proc/$$/status; ls /proc/$$/fd; true"
-    direct = run("sh", "-c", script).stdout
-    assert profctl("record", "-o", "/dev/null", "--", "sh", "-c", script).stdout == direct
+@pytest.mark.parametrize("command", ["grep ^Sig[BI] /proc/self/status", "ls /proc/self/fd"])
+def test_the_command_inherits_no_signal_state_and_no_descriptor(command):
+    recorded = profctl("record", "-o", "/dev/null", "--", *command.split())
+    assert recorded.stdout == run(*command.split()).stdout
 
 
 def test_a_file_that_is_no_program_exits_as_in_a_shell(folder):

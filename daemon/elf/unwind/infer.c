@@ -33,6 +33,25 @@ static void mark_symbols(struct gaps *gaps, Elf *elf)
 	}
 }
 
+static bool sets_up_frame_pointer(const struct image *image, uint64_t at, uint64_t end)
+{
+	struct instruction push, copy;
+	return instruction_decode(image, at, end, &push) && push.operation == OP_PUSH &&
+	       push.from == UNWIND_FP && instruction_decode(image, at + push.length, end, &copy) &&
+	       copy.operation == OP_COPY && copy.from == UNWIND_SP && copy.to == UNWIND_FP &&
+	       copy.amount == 0;
+}
+
+/* A jump to a prologue is a tail call, whatever the depth: V8 slips arguments in under the return
+ * address before it jumps. */
+static bool enters_function(const struct gaps *gaps, const struct instruction *i)
+{
+	if (i->operation != OP_JUMP)
+		return i->operation == OP_CALL && i->target;
+	const struct gap *gap = i->target ? gaps_find(gaps, i->target) : NULL;
+	return gap && sets_up_frame_pointer(gaps->image, i->target, gap->end);
+}
+
 static void mark_references(struct gaps *gaps, const struct gap *gap)
 {
 	struct instruction i;
@@ -40,7 +59,7 @@ static void mark_references(struct gaps *gaps, const struct gap *gap)
 		struct mark *mark;
 		if (!instruction_decode(gaps->image, at, gap->end, &i))
 			i.length = 1;
-		else if (i.operation == OP_CALL && i.target && (mark = gaps_mark(gaps, i.target)))
+		else if (enters_function(gaps, &i) && (mark = gaps_mark(gaps, i.target)))
 			mark->entry = true;
 		else if (i.pointer && (mark = gaps_mark(gaps, i.pointer)))
 			mark->pointed_at = true;
@@ -86,6 +105,8 @@ static bool guess(struct inference *n, uint64_t at, uint64_t end, const struct f
 {
 	if (is_plt_head(n->gaps->image, at, end))
 		return try_function(n, at, FRAME_AT_DEPTH(16), CLAIM_KNOWN);
+	if (sets_up_frame_pointer(n->gaps->image, at, end))
+		return try_function(n, at, FRAME_AT_ENTRY, CLAIM_KNOWN);
 	if (at_switch && tracer_try(n->tracer, at, *at_switch, CLAIM_GUESS))
 		return true;
 	bool likely = gaps_mark(n->gaps, at)->pointed_at && at % FUNCTION_ALIGNMENT == 0;
@@ -100,7 +121,9 @@ static void guess_in_gap(struct inference *n, const struct gap *gap)
 	for (uint64_t at = gap->start; at < gap->end;) {
 		const struct mark *mark = gap_mark(n->gaps, gap, at);
 		struct instruction i;
-		if (mark->function && g_hash_table_contains(n->switches, mark))
+		/* The cases of a switch do not lie beyond the next function that is surely one. */
+		if (mark->function && (g_hash_table_contains(n->switches, mark) ||
+				       sets_up_frame_pointer(n->gaps->image, at, gap->end)))
 			at_switch = g_hash_table_lookup(n->switches, mark);
 		if (mark->settled || (may_begin && instruction_is_filler(n->gaps->image, at)) ||
 		    !instruction_decode(n->gaps->image, at, gap->end, &i)) {

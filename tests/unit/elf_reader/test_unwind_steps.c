@@ -53,6 +53,8 @@ static const struct row {
 	 .options = {.switches_stack = true, .excused = "(swap|set)context$"}},
 	{"written_by_hand", "gcc", "gcc -o program $SOURCES/by_hand.S 2>/dev/null",
 	 .run = "./program"},
+	{"shaped_as_the_builtins_of_v8", "gcc", "gcc -o program $SOURCES/as_in_v8.S", "./program",
+	 .options.excused = "adaptor"},
 	{"what_cannot_be_followed_costs_only_its_own_rows", "gcc",
 	 "gcc -o program $SOURCES/by_hand.S 2>/dev/null", "./program all", .n_cut = 5},
 };

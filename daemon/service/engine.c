@@ -154,7 +154,7 @@ static int load(struct engine *e, uint64_t limit_bytes, char **ret_error)
 		return r;
 	}
 	e->program = g_steal_pointer(&program);
-	e->sampler = sampler_new(e->program, e->recorder);
+	e->sampler = sampler_new(e->event, e->program, e->recorder);
 	e->captures = captures_new(e->event, e->program, e->recorder);
 	return 0;
 }

@@ -127,6 +127,7 @@ void loader_load(struct loader *l, struct object *object)
 	if (object->table_state == TABLE_LOADING)
 		return;
 	object->table_state = TABLE_LOADING;
+	object->table_asked_ns = clock_ns(CLOCK_MONOTONIC);
 	struct table_job *j = g_new(struct table_job, 1);
 	*j = (struct table_job){
 		.job = {run_job, finish_job},

@@ -15,6 +15,7 @@ struct query {
 	struct queries *all;
 	GList link;
 	struct call *call; /* NULL once it has ended. */
+	char *text;
 	bool awaits_names, ready;
 	struct alarm patience;
 	sd_event_source *child;
@@ -43,6 +44,7 @@ static void end(struct query *q, json_t *reply)
 	g_queue_unlink(&q->all->queue, &q->link);
 	alarm_clear(&q->patience);
 	sd_event_source_disable_unref(q->child);
+	g_free(q->text);
 	call_end(g_steal_pointer(&q->call), reply);
 	if (!q->awaits_names)
 		g_free(q);
@@ -75,7 +77,7 @@ static int on_exit_of_child(sd_event_source *source, const siginfo_t *exit, void
 static int spawn(struct query *q)
 {
 	const struct engine *e = q->all->targets->engine;
-	g_autofree char *text = json_dumps(q->call->message, JSON_COMPACT);
+	g_autofree char *text = g_steal_pointer(&q->text);
 	auto_close int call_fd = file_from_memory(text, strlen(text));
 	if (call_fd < 0)
 		return call_fd;
@@ -168,18 +170,27 @@ void queries_answer(struct queries *all, struct call *call)
 		call_end(call, NULL);
 		return;
 	}
+	const char *view = json_string_value(json_object_get(call->parameters, "view"));
+	bool needs_names = g_strcmp0(view, "timeline") != 0;
+	g_autofree char *name =
+		g_strdup(json_string_value(json_object_get(call->parameters, "target")));
 	struct query *q = g_new(struct query, 1);
-	*q = (struct query){all, {.data = q}, call, .patience = {e->event, on_ready, q}};
+	*q = (struct query){all,
+			    {.data = q},
+			    call,
+			    json_dumps(call->message, JSON_COMPACT),
+			    .patience = {e->event, on_ready, q}};
 	g_queue_push_tail_link(&all->queue, &q->link);
+	json_object_clear(call->message);
+	call->parameters = NULL;
+	call->method = NULL;
 	call->on_hangup = cancel;
 	call->context = q;
-	if (g_strcmp0(json_string_value(json_object_get(call->parameters, "view")), "timeline") ==
-	    0) {
+	if (!needs_names) {
 		on_ready(q);
 		return;
 	}
 
-	const char *name = json_string_value(json_object_get(call->parameters, "target"));
 	g_autoptr(GPtrArray) targets = targets_list(all->targets);
 	for (guint i = 0; i < targets->len; i++) {
 		const struct target *t = targets->pdata[i];

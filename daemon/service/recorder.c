@@ -104,6 +104,12 @@ static void on_table(void *recorder)
 	resume_waiting(recorder);
 }
 
+/* A helper that hangs would otherwise hold back every slot for as long as samples may wait. */
+static bool is_worth_waiting(uint64_t asked_ns)
+{
+	return clock_ns(CLOCK_MONOTONIC) < asked_ns + BACKLOG_MAX_WAIT_NS;
+}
+
 /* Returns whether what is lacking is now on its way. */
 static bool fetch(struct recorder *r, const struct need *need, const struct sample *sample)
 {
@@ -111,12 +117,13 @@ static bool fetch(struct recorder *r, const struct need *need, const struct samp
 		return false;
 	if (need->what == NEED_TABLE) {
 		loader_load(r->loader, need->object);
-		return true;
+		return is_worth_waiting(need->object->table_asked_ns);
 	}
 	if (need->process->inspecting)
-		return true;
+		return is_worth_waiting(need->process->inspection_asked_ns);
 	if (lane_n_jobs(r->inspections) >= MAX_INSPECTIONS)
 		return false;
+	need->process->inspection_asked_ns = clock_ns(CLOCK_MONOTONIC);
 	pid_t tid = need->process == sample->process ? sample->tid : 0;
 	struct inspection_job *j = g_new(struct inspection_job, 1);
 	*j = (struct inspection_job){{run_inspection, finish_inspection},

@@ -2,14 +2,18 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "kernel/hotplug.h"
 #include "kernel/timers.h"
 #include "kernel/waits.h"
 
 struct sampler {
+	sd_event *event;
 	struct program *program;
 	struct recorder *recorder;
 	struct cpus cpus;
 	struct timers *timers;
+	sd_event_source *hotplug;
+	uint64_t suspended_ns;
 	struct waits *waits;
 	bool follows_waits;
 	unsigned frequency_hz;
@@ -17,9 +21,10 @@ struct sampler {
 	struct demand demands[MAX_TARGETS];
 };
 
-struct sampler *sampler_new(struct program *program, struct recorder *recorder)
+struct sampler *sampler_new(sd_event *event, struct program *program, struct recorder *recorder)
 {
 	struct sampler *s = g_new0(struct sampler, 1);
+	s->event = event;
 	s->program = program;
 	s->recorder = recorder;
 	s->cpus = CPUS_INIT;
@@ -30,14 +35,36 @@ void sampler_free(struct sampler *s)
 {
 	if (!s)
 		return;
+	sd_event_source_disable_unref(s->hotplug);
 	timers_free(s->timers);
 	waits_free(s->waits);
 	cpus_clear(&s->cpus);
 	g_free(s);
 }
 
+static void restart(struct sampler *s);
+
+static int on_device(sd_event_source *source, int fd, uint32_t events, void *sampler)
+{
+	if (hotplug_read(fd))
+		restart(sampler);
+	return 0;
+}
+
+/* A container may hear of no devices. It still notices a changed list of CPUs, at the next slot. */
+static void watch_hotplug(struct sampler *s)
+{
+	hotplug_was_suspended(&s->suspended_ns);
+	int fd = s->hotplug ? -1 : hotplug_open();
+	if (fd >= 0 && sd_event_add_io(s->event, &s->hotplug, fd, EPOLLIN, on_device, s) >= 0)
+		sd_event_source_set_io_fd_own(s->hotplug, true);
+	else
+		close_fd(&fd);
+}
+
 static void stop_timers(struct sampler *s)
 {
+	s->hotplug = sd_event_source_disable_unref(s->hotplug);
 	g_clear_pointer(&s->timers, timers_free);
 	recorder_follow(s->recorder, NULL);
 }
@@ -46,6 +73,7 @@ static void stop_timers(struct sampler *s)
 static int start_timers(struct sampler *s)
 {
 	g_clear_pointer(&s->timers, timers_free);
+	watch_hotplug(s);
 	int r = cpus_refresh(&s->cpus);
 	if (r < 0 || (r = recorder_follow(s->recorder, &s->cpus)) < 0 ||
 	    (r = timers_open(s->program, &s->cpus, s->frequency_hz, &s->timers)) < 0) {
@@ -134,14 +162,19 @@ int sampler_set(struct sampler *s, unsigned target_id, struct demand demand)
 	return r;
 }
 
-void sampler_tick(struct sampler *s)
+static void restart(struct sampler *s)
 {
-	if (!s->frequency_hz || (s->timers && cpus_refresh(&s->cpus) <= 0))
-		return;
 	int r = start_timers(s);
 	if (r == 0)
 		r = follow_waits(s, !target_set_empty(&s->program->control->wall));
 	if (r < 0 && !s->failed)
 		log_error("Cannot sample the CPUs that are online now: %s", g_strerror(-r));
 	s->failed = r < 0;
+}
+
+void sampler_tick(struct sampler *s)
+{
+	if (s->frequency_hz &&
+	    (!s->timers || hotplug_was_suspended(&s->suspended_ns) || cpus_refresh(&s->cpus) > 0))
+		restart(s);
 }

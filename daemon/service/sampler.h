@@ -14,7 +14,7 @@ struct demand {
 
 struct sampler;
 
-struct sampler *sampler_new(struct program *program, struct recorder *recorder);
+struct sampler *sampler_new(sd_event *event, struct program *program, struct recorder *recorder);
 void sampler_free(struct sampler *s);
 
 /* If it fails, the target has no demand. */

@@ -7,13 +7,14 @@
 #include "proto/varlink.h"
 #include "service/alarm.h"
 
-#define SERVER_MAX_REQUEST_BYTES (256 << 10)
+#define SERVER_MAX_REQUEST_BYTES (64 << 10)
 #define SERVER_MAX_CONNECTIONS_PER_USER 64
 /* Of users other than root, who can therefore always get in. */
 #define SERVER_MAX_CONNECTIONS 256
 
 struct call {
-	json_t *message;
+	json_t *message; /* Parsed, it is many times its size: one that is kept for long is emptied.
+			  */
 	const char *method;
 	json_t *parameters; /* An object, or NULL. */
 	bool oneway;

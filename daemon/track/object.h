@@ -26,7 +26,7 @@ struct object {
 	uint64_t used_ns; /* When it was last in a stack. */
 
 	enum table_state table_state;
-	uint64_t table_retry_ns;
+	uint64_t table_asked_ns, table_retry_ns;
 	const union unwind_cell *cells;
 	uint32_t n_cells;
 	uint32_t table; /* Its name in the arenas. */

@@ -20,6 +20,7 @@ struct process {
 	struct process *origin;
 	bool maps_tried;
 	bool inspecting;
+	uint64_t inspection_asked_ns;
 	uint64_t next_look_ns; /* When it may next be inspected although no sample needs that. */
 	uint64_t exited_ns;    /* When its first thread did; or 0. */
 	uint64_t replaced_ns;  /* When it was no longer what runs under its pid; or 0. */

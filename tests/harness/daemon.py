@@ -1,9 +1,11 @@
 """A private profd, with its own settings, root and socket in one folder."""
 
+import contextlib
 import json
 import signal
 import socket
 import subprocess
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +20,7 @@ class Daemon(Client):
         self.socket = folder / "profd.sock"
         self.config = folder / "profd.yaml"
         self.log_path = folder / "profd.log"
+        self.program = BUILD / "profd"
         self.process: subprocess.Popen[bytes] | None = None
         self.configure()
 
@@ -36,7 +39,7 @@ class Daemon(Client):
         """With no settings, the file stays as it is."""
         if settings:
             self.configure(**settings)
-        command = [str(BUILD / "profd"), "--config", str(self.config)]
+        command = [str(self.program), "--config", str(self.config)]
         with self.log_path.open("ab") as log:
             self.process = subprocess.Popen(
                 command, stdin=subprocess.DEVNULL, stdout=log, stderr=log
@@ -71,6 +74,23 @@ class Daemon(Client):
     def reload(self) -> None:
         assert self.process
         self.process.send_signal(signal.SIGHUP)
+
+    @contextlib.contextmanager
+    def frozen(self) -> Iterator[None]:
+        """Keeps the daemon from running, as a host in trouble would."""
+        assert self.process
+        self.process.send_signal(signal.SIGSTOP)
+        try:
+            yield
+        finally:
+            self.process.send_signal(signal.SIGCONT)
+
+    def peak_bytes(self) -> int:
+        """The most memory that it has had, with what BPF has now."""
+        assert self.process
+        status = Path(f"/proc/{self.process.pid}/status").read_text()
+        peak_kib = int(status.split("VmHWM:")[1].split()[0])
+        return peak_kib * 1024 + int(self.status()["daemon"]["bpf_bytes"])
 
     def log(self) -> str:
         return self.log_path.read_text(errors="replace") if self.log_path.exists() else ""

@@ -1,0 +1,43 @@
+"""What only a whole machine can go through, and how systemd rates the unit."""
+
+import re
+from datetime import datetime
+
+HOT_PATH = ("main", "serve", "myservice_hot")
+CPU_1 = "/sys/devices/system/cpu/cpu1/online"
+
+
+def assert_recorded_on_cpu_1(guest):
+    guest.sh("taskset -p -c 1 $(systemctl show --value -p MainPID myservice)")
+    first = guest.last_slot("myservice") + 2
+    guest.wait_slot("myservice", first + 1)
+    assert guest.folded("myservice", slots=f"{first}-").count(*HOT_PATH) > 10
+
+
+def test_recording_outlasts_hotplug_a_suspend_and_clock_steps(guest):
+    guest.sh(f"systemctl start myservice; echo 0 >{CPU_1}; profctl enable myservice")
+    guest.sh(f"echo 1 >{CPU_1}")
+    assert_recorded_on_cpu_1(guest)
+    guest.sh(f"echo 0 >{CPU_1}; echo 1 >{CPU_1}")
+    assert_recorded_on_cpu_1(guest)
+
+    guest.sh("rtcwake -m mem -s 3")
+    assert_recorded_on_cpu_1(guest)
+
+    guest.sh("date -s '-1 hour'")
+    guest.wait_more_slots("myservice", 3)
+    guest.sh("date -s '+1 hour'")
+    guest.wait_more_slots("myservice", 3)
+
+    slots = guest.timeline("myservice")
+    assert [s["slot"] for s in slots] == list(range(len(slots)))
+    assert all(0 <= s["active_s"] <= s["duration_s"] < 30 for s in slots)
+    starts = [datetime.fromisoformat(s["start"]).timestamp() for s in slots]
+    steps = [b - a for a, b in zip(starts, starts[1:], strict=False) if abs(b - a) > 60]
+    assert [round(step / 3600) for step in steps] == [-1, 1]
+
+
+def test_systemd_rates_the_unit_as_well_confined(guest):
+    report = guest.sh("systemd-analyze security profd.service").stdout
+    print(report)
+    assert float(re.findall(r"exposure level for profd.service: ([\d.]+)", report)[0]) <= 4.0

@@ -1,0 +1,140 @@
+"""More than the daemon is used to, and less help than it counts on: it says what that cost."""
+
+import os
+import shutil
+import signal
+from pathlib import Path
+
+import pytest
+
+from harness import BUILD
+from harness.waiting import wait_until
+from harness.workloads import build_workload
+
+MIB = 1 << 20
+
+
+def crowd(daemon, spawn, kind, amount, frequency, *options):
+    """Records the workload to its end. Returns its stacks and its CPU time."""
+    process = spawn(build_workload("crowd"), kind, amount)
+    daemon.ctl("enable", "crowd", "--pid", process.pid, "--frequency", frequency, *options)
+    cpu_s = process.go().wait()
+    return daemon.finish("crowd"), cpu_s
+
+
+def test_two_hundred_targets_each_get_their_slots(daemon, busy):
+    names = [f"t{i}" for i in range(200)]
+    targets = {name: {"pid": busy.pid} for name in names}
+    daemon.start(slot_duration="1s", memory_limit="64MiB", targets=targets)
+    wait_until(lambda: all(t["samples"] > 50 for t in daemon.status()["targets"]), "samples")
+
+    assert {t["lost"] for t in daemon.status()["targets"]} == {0}
+    assert daemon.peak_bytes() < 64 * MIB
+    assert daemon.finish("t199").share("main", "serve", "hot") > 0.9
+
+
+def test_one_target_too_many_is_refused_and_leaves_nothing(daemon, spawn):
+    sleeper = spawn("cat")
+    targets = {f"t{i}": {"pid": sleeper.pid} for i in range(256)}
+    daemon.start(slot_duration="1h", targets=targets)
+    assert "256" in daemon.ctl("enable", "extra", "--pid", sleeper.pid, status=1).stderr
+    assert len(daemon.status()["targets"]) == 256
+    daemon.ctl("disable", "t7")
+    daemon.ctl("enable", "extra", "--pid", sleeper.pid)
+
+
+@pytest.mark.parametrize("options", [[], ["--wall"]], ids=["cpu", "wall"])
+def test_ten_thousand_threads(daemon, spawn, options):
+    daemon.start(slot_duration="1s", memory_limit="128MiB")
+    stacks, cpu_s = crowd(daemon, spawn, "threads", 10_000, 997, *options)
+    assert stacks.total / 997 == pytest.approx(cpu_s, rel=0.15)
+    assert stacks.count("one_thread") > 800
+    assert daemon.peak_bytes() < 128 * MIB
+
+
+def test_thousands_of_short_processes(daemon, spawn):
+    daemon.start(memory_limit="32MiB")
+    stacks, cpu_s = crowd(daemon, spawn, "processes", 2000, 997)
+    assert stacks.total / 997 == pytest.approx(cpu_s, rel=0.15)
+    assert stacks.count("main", "one_process") > 300
+    assert stacks.whole_share() > 0.98
+    assert daemon.peak_bytes() < 32 * MIB
+
+
+def test_endless_distinct_stacks_get_poorer_answers_that_say_so(daemon, spawn):
+    daemon.start(slot_duration="1h", memory_limit="32MiB")
+    stacks, cpu_s = crowd(daemon, spawn, "stacks", 1.5, 2000)
+    assert (stacks.total + daemon.target("crowd")["lost"]) / 2000 == pytest.approx(cpu_s, rel=0.1)
+    assert 0 < stacks.whole_share() < 0.9
+    assert "memory_limit" in daemon.ctl("dump", "crowd").stdout
+    assert daemon.peak_bytes() < 32 * MIB
+
+
+def test_what_a_full_ring_drops_is_counted_and_shown(profd, spawn):
+    process = spawn(build_workload("busy"), 2)
+    profd.ctl("enable", "app", "--pid", process.pid, "--frequency", 5000)
+    with profd.frozen():
+        cpu_s = process.go().wait()
+    stacks = profd.finish("app")
+
+    lost = profd.target("app")["lost"]
+    assert lost > 500
+    assert (stacks.total + lost) / 5000 == pytest.approx(cpu_s, rel=0.1)
+    assert sum(s["lost"] for s in profd.timeline("app")) == lost
+    assert f"{lost} lost" in profd.ctl("dump", "app").stdout
+
+
+def test_stacks_are_right_after_records_of_mappings_were_lost(profd, spawn):
+    process = spawn(build_workload("crowd"), "mappings", 20_000)
+    profd.ctl("enable", "app", "--pid", process.pid, "--frequency", 499)
+    with profd.frozen():
+        os.waitid(os.P_PID, process.go().pid, os.WSTOPPED)
+    profd.wait_more_slots("app", 2)
+    os.kill(process.pid, signal.SIGCONT)
+    process.wait()
+
+    assert profd.finish("app").count("main", "after_mappings") > 120
+    assert profd.status()["daemon"]["side_band_lost"] > 0
+
+
+def replace_helper(daemon, folder, name, script):
+    """Has the daemon run from a folder in which one of its helpers is that shell script."""
+    (folder / "bin").mkdir()
+    for program in ("profd", "profd-elf", "profd-query"):
+        shutil.copy(BUILD / program, folder / "bin")
+    (folder / "bin" / name).write_text(f"#!/bin/sh\n{script}\n")
+    daemon.program = folder / "bin/profd"
+
+
+def test_a_helper_that_crashes_costs_names_and_no_sample(daemon, folder, spawn):
+    replace_helper(daemon, folder, "profd-elf", "kill -SEGV $$")
+    process = spawn(build_workload("busy"), 0.5)
+    daemon.start().ctl("enable", "app", "--pid", process.pid, "--frequency", 499)
+    cpu_s = process.go().wait()
+    stacks = daemon.finish("app")
+
+    assert stacks.total / 499 == pytest.approx(cpu_s, rel=0.1)
+    assert stacks.whole_share() < 0.1
+    assert "profd-elf crashed" in daemon.log()
+
+
+def test_a_helper_that_hangs_delays_the_first_slots_only(daemon, folder, spawn):
+    replace_helper(daemon, folder, "profd-elf", "exec sleep 600")
+    light = spawn(build_workload("busy"), 120, 200).go()
+    daemon.start().ctl("enable", "app", "--pid", light.pid, "--frequency", 499)
+    wait_until(lambda: daemon.last_slot("app") > 60, "the slots to catch up")
+
+    target = daemon.target("app")
+    assert target["truncated"] > 0.9 * target["samples"] > 0
+    assert target["last_slot"] > 3 * daemon.status()["daemon"]["uptime_s"] - 10
+    tasks = Path(f"/proc/{daemon.process.pid}/task").glob("*/children")
+    helpers = [int(pid) for children in tasks for pid in children.read_text().split()]
+    daemon.stop(signal.SIGKILL)
+    for pid in helpers:
+        os.kill(pid, signal.SIGKILL)
+
+
+def test_a_query_that_crashes_is_an_error_and_the_daemon_goes_on(daemon, folder):
+    replace_helper(daemon, folder, "profd-query", "kill -SEGV $$")
+    assert "signal" in daemon.start().ctl("dump", status=1).stderr
+    assert daemon.status()["targets"] == []

@@ -2,7 +2,7 @@
 export CMAKE_GENERATOR ?= Ninja
 STAGES := lint unit sanitize fuzz system guest
 
-.PHONY: all packages install test $(STAGES) demo bench clean
+.PHONY: all packages install test $(STAGES) demo bench soak clean
 .NOTPARALLEL:
 
 all:
@@ -37,6 +37,11 @@ bench:
 	@cmake --build build --target write-slots make-history
 	@PYTHONPATH=tests /usr/bin/python3 -m bench.queries
 	@PYTHONPATH=tests /usr/bin/python3 -m bench.page
+
+soak:
+	@tests/install-packages build bench
+	@$(MAKE) --no-print-directory all
+	@PYTHONPATH=tests /usr/bin/python3 -m bench.soak $(ARGS)
 
 clean:
 	rm -rf build

@@ -175,7 +175,9 @@ int on_doorbell(__u64 *args)
 	struct task_struct *task = bpf_get_current_task_btf();
 	if (!s)
 		return 0;
-	if ((__u32)task->pid != c->pid) {
+	/* Half of the ring is kept for the CPU's samples. */
+	if ((__u32)task->pid != c->pid ||
+	    bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA) > 2 * ring_wake_bytes) {
 		wait_count_loss(c);
 		return 0;
 	}

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "service/lane.h"
+#include "store/layout.h"
 
 #define RETRY_NS (10 * NSEC_PER_SEC)
 #define IMPROVE_GAP_NS (250 * NSEC_PER_MSEC)
@@ -17,6 +18,7 @@ struct entry {
 
 	struct object *object; /* To be saved; NULL to improve the whole folder. */
 	unsigned target_id;
+	char *twin; /* Another target that has the object's file, or NULL. */
 	struct elf_options *options;
 	struct elf_source source;
 	int result;
@@ -49,6 +51,7 @@ static void entry_free(struct entry *e)
 	object_unref(e->object);
 	g_clear_pointer(&e->options, helpers_drop_options);
 	g_free(e->target);
+	g_free(e->twin);
 	g_free(e);
 }
 
@@ -93,10 +96,21 @@ void namer_wait(struct namer *n, const char *target, bool with_downloads, done_f
 	wake_waiters(n);
 }
 
+/* Symbol files are only ever replaced, never changed, so two folders can share one. */
+static void link_from_twin(const struct entry *e, int symbols_fd)
+{
+	g_autofree char *folder = layout_target_dir(e->twin);
+	g_autofree char *name = layout_symbols_name(&e->object->id);
+	g_autofree char *path = g_build_filename(folder, LAYOUT_SYMBOLS_DIR, name, NULL);
+	linkat(history_root_fd(writer_history(e->namer->writer)), path, symbols_fd, name, 0);
+}
+
 static void run_entry(struct lane_job *job)
 {
 	struct entry *e = (struct entry *)job;
 	auto_close int fd = history_open_symbols(writer_history(e->namer->writer), e->target);
+	if (fd >= 0 && e->twin)
+		link_from_twin(e, fd);
 	if (fd < 0)
 		e->result = fd;
 	else if (e->object)
@@ -111,6 +125,7 @@ static void start(struct entry *e)
 {
 	struct namer *n = e->namer;
 	e->job = (struct lane_job){run_entry, finish_entry};
+	e->twin = e->object ? g_strdup(e->object->saved_by) : NULL;
 	e->options = helpers_take_options(n->helpers);
 	lane_push(e->downloads ? n->remote : n->local, &e->job);
 }
@@ -133,11 +148,32 @@ static void download(struct namer *n, const char *target)
 		start(enqueue(n, target, true));
 }
 
+static struct entry *find_work(const struct namer *n, const struct object *object)
+{
+	for (const GList *link = n->entries.head; link; link = link->next)
+		if (((struct entry *)link->data)->object == object)
+			return link->data;
+	return NULL;
+}
+
+static void start_twin(const struct entry *done)
+{
+	if (done->result == 0) {
+		g_free(done->object->saved_by);
+		done->object->saved_by = g_strdup(done->target);
+	}
+	struct entry *next = find_work(done->namer, done->object);
+	if (next)
+		start(next);
+}
+
 static void finish_entry(struct lane_job *job)
 {
 	struct entry *e = (struct entry *)job;
 	struct namer *n = e->namer;
 	g_queue_unlink(&n->entries, &e->link);
+	if (e->object)
+		start_twin(e);
 	if (e->object ? e->result == 0 : e->result > 0)
 		writer_symbols_changed(n->writer, e->target);
 	if (e->object && e->result == 0)
@@ -173,7 +209,9 @@ void namer_save(struct namer *n, struct object *object, const char *target, unsi
 	e->object = object_ref(object);
 	e->target_id = target_id;
 	e->source = (struct elf_source){object->fd, object->root_fd, object->path};
-	start(e);
+	/* One target at a time, so that the work is done once. */
+	if (find_work(n, object) == e)
+		start(e);
 }
 
 void namer_improve(struct namer *n, const char *target)

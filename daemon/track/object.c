@@ -26,6 +26,7 @@ static void object_free(gpointer data)
 	close_fd(&o->root_fd);
 	python_build_unref(o->python);
 	g_free(o->path);
+	g_free(o->saved_by);
 	g_free(o);
 }
 

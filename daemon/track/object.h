@@ -33,6 +33,7 @@ struct object {
 
 	struct python_build *python; /* NULL unless it holds a CPython interpreter. */
 	struct target_set saved;     /* The targets that have its symbol file, or soon will. */
+	char *saved_by;              /* The one that got it last, or NULL. */
 };
 
 /* A table of struct object * by id. Removing an entry frees it. */

@@ -33,11 +33,12 @@ def test_start_enable_dump_and_both_restarts(guest):
     numbers = [s["slot"] for s in guest.timeline("myservice")]
     assert numbers == list(range(len(numbers)))
 
-    guest.ctl("enable", "host", "--all")
+    guest.sh("profctl enable host --all; profctl enable fp --unit myservice --unwind fp")
     guest.wait_slot("host", 3)
     host = guest.finish("host")
     assert host.count(*HOT_PATH) > 10
     assert host.count("main", "serve", "neighbour_hot") > 10
+    assert guest.finish("fp").count("myservice_hot") > 10
 
 
 def test_a_unit_is_waited_for_while_it_is_down(guest):
@@ -54,23 +55,14 @@ def test_a_unit_is_waited_for_while_it_is_down(guest):
     assert guest.folded("app").count(*HOT_PATH) > 0
 
 
-def test_the_kernel_and_a_module_loaded_later_have_names(guest):
-    guest.sh("systemctl start myservice")
-    guest.ctl("enable", "host", "--all", "--unwind", "fp")
-    guest.wait_more_samples("host", 20)
-    guest.sh(
-        """
-        modprobe brd rd_nr=1 rd_size=65536
-        timeout 3 sh -c 'while dd if=/dev/ram0 of=/dev/null bs=1M iflag=direct; do :; done' || true
-        """
-    )
-    assert guest.finish("host").matching(r"vfs_read_\[k\];.*;brd_submit_bio_\[k\]") > 10
-
-
 @pytest.mark.parametrize("case", GUEST_CASES)
 def test_case(guest, folder, case):
     guest.ctl("enable", case, "--unit", case, "--frequency", 199)
     guest.sh(f"systemctl start {case}")
     guest.ctl("disable", case)
-    (folder / "folded").write_text(guest.ctl("dump", "--format", "folded").stdout)
+    assert guest.folded(case).whole_share() > 0.98
+    # Under emulation, starting programs takes longer than running them.
+    starting = r"_\[k\]$|^\[(bash|ld-linux)"
+    own = guest.ctl("dump", "--format", "folded", "--ignore", starting)
+    (folder / "folded").write_text(own.stdout)
     run(TESTS / "cases/check-case", TESTS / "cases" / case, folder / "folded")

@@ -9,7 +9,7 @@ KEEP void spawned_spin(void)
 }
 KEEP void spawned_job(void)
 {
-	while (clock() < CLOCKS_PER_SEC / 50)
+	for (clock_t end = clock() + CLOCKS_PER_SEC / 50; clock() < end;)
 		spawned_spin();
 }
 int main(void)

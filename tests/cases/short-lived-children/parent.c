@@ -18,7 +18,7 @@ KEEP void forked_spin(void)
 }
 KEEP void forked_job(void)
 {
-	while (clock() < CLOCKS_PER_SEC / 50)
+	for (clock_t end = clock() + CLOCKS_PER_SEC / 50; clock() < end;)
 		forked_spin();
 }
 int main(int argc, char **argv)

@@ -1,5 +1,5 @@
-/* Finds the slots in one target's folder, for readers. The daemon may be adding and removing files
- * meanwhile. */
+/* Finds the slots in one target's folder, for readers. The daemon may be adding, packing and removing
+ * files meanwhile. */
 #pragma once
 
 #include "store/pack.h"
@@ -22,5 +22,6 @@ const struct catalog_entry *catalog_entry(const struct catalog *c, size_t index)
 /* The file's name, for messages. The caller g_free()s it. */
 char *catalog_entry_name(const struct catalog *c, size_t index);
 
-/* Fails as pack_open() does, or with -ENOENT if retention took the file meanwhile. */
-int catalog_read(const struct catalog *c, size_t index, struct pack **ret);
+/* The entry's slots, also if they have moved to another file meanwhile. Fails as pack_open() does,
+ * or with -ENOENT if retention took them. If it left some, the pack has those. */
+int catalog_read(struct catalog *c, size_t index, struct pack **ret);

@@ -5,7 +5,6 @@
 #include <sys/stat.h>
 
 #include "base/file.h"
-#include "store/layout.h"
 
 int folder_open(int parent_fd, const char *name)
 {
@@ -81,9 +80,15 @@ int folder_read(int dir_fd, const char *name, GBytes **ret)
 	return 0;
 }
 
-int folder_read_slot(int dir_fd, uint64_t number, struct pack **ret)
+int folder_write(int dir_fd, const char *name, GBytes *bytes, bool durable)
 {
-	g_autofree char *name = layout_slot_name(number);
+	return file_write_atomic(dir_fd, name, g_bytes_get_data(bytes, NULL),
+				 g_bytes_get_size(bytes), durable);
+}
+
+int folder_read_pack(int dir_fd, const struct slot_file *file, struct pack **ret)
+{
+	g_autofree char *name = layout_file_name(file);
 	g_autoptr(GBytes) bytes = NULL;
 	auto_free(pack) p = NULL;
 	int r = folder_read(dir_fd, name, &bytes);
@@ -91,19 +96,25 @@ int folder_read_slot(int dir_fd, uint64_t number, struct pack **ret)
 		r = pack_open(bytes, &p);
 	if (r < 0)
 		return r;
-	if (pack_n_slots(p) != 1 || pack_summary(p, 0)->number != number)
+	size_t n = pack_n_slots(p);
+	if (n != range_length(file->slots) || pack_summary(p, 0)->number != file->slots.first ||
+	    pack_summary(p, n - 1)->number != file->slots.last)
 		return -EBADMSG;
 	*ret = g_steal_pointer(&p);
 	return 0;
 }
 
-static int compare_numbers(const void *a, const void *b)
+static int compare_files(const void *left, const void *right)
 {
-	uint64_t x = *(const uint64_t *)a, y = *(const uint64_t *)b;
-	return (x > y) - (x < y);
+	const struct slot_file *a = left, *b = right;
+	if (a->slots.first != b->slots.first)
+		return a->slots.first < b->slots.first ? -1 : 1;
+	if (a->slots.last != b->slots.last)
+		return a->slots.last > b->slots.last ? -1 : 1;
+	return b->packed - a->packed;
 }
 
-void folder_sort_numbers(GArray *numbers)
+void folder_sort_files(GArray *files)
 {
-	g_array_sort(numbers, compare_numbers);
+	g_array_sort(files, compare_files);
 }

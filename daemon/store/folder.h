@@ -1,6 +1,7 @@
 /* What the readers and the writer of a target's folder both do. */
 #pragma once
 
+#include "store/layout.h"
 #include "store/pack.h"
 
 #define FOLDER_MODE 0750
@@ -22,8 +23,10 @@ int folder_list(int dir_fd, void (*visit)(int dir_fd, const char *name, void *co
 
 /* Reads a regular file, and waits for no FIFO. -EBADMSG if it is something else, or too large. */
 int folder_read(int dir_fd, const char *name, GBytes **ret);
-/* Opens the slot file of that number. -EBADMSG if it holds another slot. */
-int folder_read_slot(int dir_fd, uint64_t number, struct pack **ret);
+/* As file_write_atomic(). */
+int folder_write(int dir_fd, const char *name, GBytes *bytes, bool durable);
+/* -EBADMSG if the file holds other slots than its name says. */
+int folder_read_pack(int dir_fd, const struct slot_file *file, struct pack **ret);
 
-/* Sorts an array of uint64_t. */
-void folder_sort_numbers(GArray *numbers);
+/* Sorts an array of struct slot_file by first slot, each file before those that it covers. */
+void folder_sort_files(GArray *files);

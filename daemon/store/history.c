@@ -1,5 +1,5 @@
 /* The root and its targets' folders. They are listed once, at startup; after that the counts follow
- * our own writes. retention.c decides what goes. */
+ * our own writes. packing.c, pinning.c and retention.c decide what becomes of the slots. */
 #include "store/history.h"
 
 #include <fcntl.h>
@@ -13,23 +13,31 @@
 #include "store/history_state.h"
 #include "store/layout.h"
 
+static void clear_folder(struct history_target *t)
+{
+	stock_clear(&t->stock);
+	symbol_uses_free(t->symbols);
+	g_clear_pointer(&t->pins, g_ptr_array_unref);
+	g_clear_pointer(&t->pinned_slots, g_array_unref);
+}
+
 static void target_free(void *target)
 {
 	struct history_target *t = target;
+	clear_folder(t);
 	g_free(t->name);
-	stock_clear(&t->stock);
-	idle_symbols_free(t->idle_symbols);
 	g_free(t);
 }
 
-void history_forget_folder(struct history_target *t)
+static void forget_folder(struct history_target *t)
 {
-	stock_clear(&t->stock);
+	clear_folder(t);
+	*t = (struct history_target){.name = t->name,
+				     .limits = t->limits,
+				     .symbols = symbol_uses_new(),
+				     .pins = pins_new()};
 	stock_init(&t->stock);
-	idle_symbols_free(t->idle_symbols);
-	t->idle_symbols = idle_symbols_new();
-	t->symbols_bytes = 0;
-	t->has_folder = false;
+	history_recount(t);
 }
 
 static struct history_target *ensure_target(struct history *h, const char *name)
@@ -39,45 +47,29 @@ static struct history_target *ensure_target(struct history *h, const char *name)
 		return t;
 	t = g_new0(struct history_target, 1);
 	t->name = g_strdup(name);
-	history_forget_folder(t);
+	forget_folder(t);
 	g_ptr_array_add(h->targets, t);
 	g_hash_table_insert(h->by_name, t->name, t);
 	return t;
 }
 
-int history_open_target(const struct history *h, const struct history_target *t)
+int history_open_target(const struct history *h, struct history_target *t)
 {
 	g_autofree char *name = layout_target_dir(t->name);
-	return folder_open(h->root_fd, name);
+	int fd = folder_open(h->root_fd, name);
+	if (fd == -ENOENT) {
+		/* It is new, or someone has deleted it. A recording goes on counting. */
+		uint64_t next_slot = t->stock.next_slot;
+		forget_folder(t);
+		t->stock.next_slot = next_slot;
+	}
+	return fd;
 }
 
 static int make_target_folder(const struct history *h, const char *target)
 {
 	g_autofree char *name = layout_target_dir(target);
 	return folder_make(h->root_fd, name);
-}
-
-static void add_file_bytes(int dir_fd, const char *name, void *total)
-{
-	*(uint64_t *)total += folder_file_bytes(dir_fd, name);
-}
-
-static void measure_symbols(struct history_target *t, int dir_fd)
-{
-	t->symbols_bytes = 0;
-	auto_close int fd = folder_open(dir_fd, LAYOUT_SYMBOLS_DIR);
-	if (fd >= 0)
-		folder_list(fd, add_file_bytes, &t->symbols_bytes);
-}
-
-void history_sweep_symbols(struct history *h, struct history_target *t, int dir_fd)
-{
-	g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&h->claims->mutex);
-	if (g_hash_table_contains(h->claims->names, t->name))
-		return;
-	uint64_t first_slot = t->stock.n_slots ? stock_first(&t->stock) : UINT64_MAX;
-	if (idle_symbols_sweep(t->idle_symbols, dir_fd, first_slot))
-		measure_symbols(t, dir_fd);
 }
 
 static int take_stock(struct history *h, const char *target)
@@ -87,13 +79,12 @@ static int take_stock(struct history *h, const char *target)
 	if (fd < 0)
 		return fd == -ENOTDIR || fd == -ELOOP ? 0 : fd;
 	int r = stock_take(&t->stock, fd);
-	if (r < 0)
+	if (r < 0 || (r = pins_read(t->pins, fd)) < 0)
 		return r;
 	t->has_folder = true;
-	stock_measure(&t->stock, fd, HISTORY_BATCH);
-	idle_symbols_load(t->idle_symbols, fd, t->stock.next_slot);
-	measure_symbols(t, fd);
-	history_sweep_symbols(h, t, fd);
+	stock_measure(&t->stock, fd, (struct slot_range){0, INT64_MAX}, HISTORY_BATCH);
+	symbol_uses_load(t->symbols, fd, &t->stock);
+	history_recount(t);
 	return 0;
 }
 
@@ -206,13 +197,14 @@ struct history_extent history_extent(const struct history *h, const char *target
 	const struct history_target *t = g_hash_table_lookup(h->by_name, target);
 	if (!t)
 		return (struct history_extent){0};
-	bool has_slots = t->stock.n_slots > 0;
+	guint n_runs = t->stock.runs->len;
 	return (struct history_extent){
-		.has_slots = has_slots,
-		.first_slot = has_slots ? stock_first(&t->stock) : 0,
-		.last_slot = has_slots ? stock_last(&t->stock) : 0,
+		.has_slots = n_runs > 0,
+		.first_slot = n_runs ? stock_run(&t->stock, 0)->slots.first : 0,
+		.last_slot = n_runs ? stock_run(&t->stock, n_runs - 1)->slots.last : 0,
 		.next_slot = t->stock.next_slot,
-		.disk_bytes = stock_estimated_bytes(&t->stock) + t->symbols_bytes,
+		.disk_bytes = t->usage.disk_bytes,
+		.pinned_bytes = t->usage.pinned_bytes,
 	};
 }
 
@@ -225,10 +217,8 @@ int history_add_slot(struct history *h, const struct pack_label *label,
 	struct history_target *t = ensure_target(h, label->target);
 
 	auto_close int fd = history_open_target(h, t);
-	if (fd == -ENOENT) {
-		history_forget_folder(t); /* It is new, or someone has deleted it. */
+	if (fd == -ENOENT)
 		fd = make_target_folder(h, t->name);
-	}
 	t->stock.next_slot = MAX(t->stock.next_slot, number + 1);
 	if (fd < 0)
 		return fd;
@@ -236,11 +226,22 @@ int history_add_slot(struct history *h, const struct pack_label *label,
 
 	if (MAX(slot->samples->len, tables->nodes.n_items) > PACK_MAX_ITEMS)
 		return -EFBIG;
-	int r = idle_symbols_use(t->idle_symbols, fd, tables);
+	g_autoptr(GBytes) file = pack_encode(label, tables, &slot, 1);
+	uint64_t bytes;
+	int r = stock_add(&t->stock, fd, number, file, &bytes);
 	if (r < 0)
 		return r;
-	g_autoptr(GBytes) file = pack_encode(label, tables, &slot, 1);
-	return stock_add(&t->stock, fd, number, file);
+
+	/* This happens every second, so the usual case does without a recount. */
+	if (symbol_uses_note(t->symbols, fd, tables, number) ||
+	    ranges_skip(t->pinned_slots, number) != number) {
+		history_recount(t);
+	} else {
+		t->usage.disk_bytes += bytes;
+		t->usage.needed_bytes += bytes;
+		t->usage.unpinned_bytes += bytes;
+	}
+	return 0;
 }
 
 int history_reset(struct history *h, const char *target)
@@ -258,7 +259,7 @@ int history_reset(struct history *h, const char *target)
 
 	struct history_target *t = g_hash_table_lookup(h->by_name, target);
 	if (t)
-		history_forget_folder(t);
+		forget_folder(t);
 	return r == 0 ? remove_from_root(h, doomed) : 0;
 }
 
@@ -283,7 +284,47 @@ void history_symbols_changed(struct history *h, const char *target)
 	if (fd < 0)
 		return;
 	t->has_folder = true;
-	measure_symbols(t, fd);
+	symbol_uses_measure(t->symbols, fd);
+	history_recount(t);
+}
+
+GArray *history_unused_symbols(struct history *h)
+{
+	g_mutex_lock(&h->claims->mutex);
+	g_hash_table_remove_all(h->claims->names);
+	g_mutex_unlock(&h->claims->mutex);
+
+	GArray *list = g_array_new(FALSE, FALSE, sizeof(struct unused_symbols));
+	for (guint i = 0; i < h->targets->len; i++) {
+		const struct history_target *t = h->targets->pdata[i];
+		if (!t->usage.n_unused_symbols)
+			continue;
+		g_autoptr(GArray) ids = g_array_new(FALSE, FALSE, sizeof(struct object_id));
+		symbol_uses_list_unused(t->symbols, ids);
+		for (guint n = 0; n < ids->len; n++) {
+			struct unused_symbols unused = {t->name,
+							g_array_index(ids, struct object_id, n)};
+			g_array_append_val(list, unused);
+		}
+	}
+	return list;
+}
+
+void history_remove_symbols(struct history *h, const GArray *unused)
+{
+	/* Whoever is about to save a file either spares it, or finds it gone and writes it anew. */
+	g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&h->claims->mutex);
+	const struct unused_symbols *files = (const struct unused_symbols *)unused->data;
+	for (guint i = 0; i < unused->len;) {
+		const char *name = files[i].target;
+		struct history_target *t = ensure_target(h, name);
+		auto_close int fd =
+			g_hash_table_contains(h->claims->names, name) ? -1 : history_open_target(h, t);
+		for (; i < unused->len && files[i].target == name; i++)
+			if (fd >= 0)
+				symbol_uses_remove(t->symbols, fd, &files[i].id);
+		history_recount(t);
+	}
 }
 
 void history_set_limits(struct history *h, const char *target, const struct history_limits *limits)

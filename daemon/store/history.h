@@ -1,8 +1,9 @@
-/* The writer's side of root_path: adds slots, keeps count of what is there, and applies retention.
+/* The writer's side of root_path: adds slots, packs and pins them, and applies retention.
  * Every call blocks on the disk, and one thread at a time may call. */
 #pragma once
 
 #include "store/pack.h"
+#include "store/pins.h"
 
 /* A limit of 0 is no limit. */
 struct history_limits {
@@ -11,6 +12,8 @@ struct history_limits {
 	/* Of the file system; the larger of the two holds. */
 	uint64_t min_free_bytes;
 	double min_free_share;
+	/* Only over all targets. What is pinned counts towards this, and not towards max_bytes. */
+	uint64_t max_pinned_bytes;
 };
 
 struct history_extent {
@@ -18,12 +21,14 @@ struct history_extent {
 	uint64_t first_slot, last_slot;
 	uint64_t next_slot;  /* Above every number used since the last reset. */
 	uint64_t disk_bytes; /* Allocated blocks, symbol files included. See HISTORY_BATCH. */
+	uint64_t pinned_bytes; /* Of those. */
 };
 
-/* No call measures more than this many of a target's slots, or removes more than this many in all,
- * so that a large history holds up neither the start nor the next slot. Later calls of
- * history_apply_retention() do the rest; until then disk_bytes is partly an estimate. */
+/* No call measures, packs or removes much more than this many files, so that a large history holds
+ * up neither the start nor the next slot. Later calls do the rest; until then disk_bytes is partly
+ * an estimate. */
 #define HISTORY_BATCH 2048
+#define HISTORY_MAX_PINS 256 /* Of one target. */
 
 struct history;
 
@@ -48,13 +53,39 @@ int history_add_slot(struct history *h, const struct pack_label *label,
 int history_reset(struct history *h, const char *target);
 
 /* Opens the target's symbols folder, creating it if need be, and returns the descriptor. Unlike the
- * rest, any thread may call this at any time. From then on retention leaves that folder alone. */
+ * rest, any thread may call this at any time. */
 int history_open_symbols(const struct history *h, const char *target);
 /* Counts that folder's size again, after files in it have changed. */
 void history_symbols_changed(struct history *h, const char *target);
 
+struct unused_symbols {
+	const char *target; /* Valid as long as the history. */
+	struct object_id id;
+};
+
+/* A struct unused_symbols for each file that no stored slot refers to. Slots that are still being
+ * recorded may, which is for the caller to know. */
+GArray *history_unused_symbols(struct history *h);
+/* Removes some from the latest such list. Spares a file that a slot has referred to since, and
+ * those of a target whose symbols folder has been opened since. */
+void history_remove_symbols(struct history *h, const GArray *unused);
+
+/* Packs slots that ended more than pack_after_ns ago; 0 means never. Returns how many slot files it
+ * dealt with, or the first failure. Cheap enough to call after every slot. */
+int history_pack(struct history *h, uint64_t pack_after_ns, int64_t now_wall_ns);
+
+/* Adds a manual pin, and narrows its range to the slots that are there. *ret_bytes is what all
+ * manual pins take with it, also on -EOVERFLOW: that is over the budget. -ENOENT: there is no such
+ * slot. -E2BIG: the target has too many pins. */
+int history_pin(struct history *h, const char *target, struct pin *pin, uint64_t *ret_bytes);
+/* Takes those slots out of every pin. Returns how many pins had any. */
+int history_unpin(struct history *h, const char *target, struct slot_range slots);
+/* The range may reach slots that are yet to come. Returns 1, or 0 if the events were counted to an
+ * earlier incident that has the same cause and covers their slot. */
+int history_add_incident(struct history *h, const char *target, const struct pin *incident);
+
 /* The limits of one target, or with NULL those over all targets. Both apply. */
 void history_set_limits(struct history *h, const char *target, const struct history_limits *limits);
 /* Removes the oldest slots until the limits hold. Cheap enough to call after every slot. Only its
- * age removes a target's newest slot. */
+ * age removes a target's newest file. */
 int history_apply_retention(struct history *h, int64_t now_wall_ns);

@@ -1,22 +1,52 @@
-/* What history.c and retention.c share. */
+/* What the files behind history.h share. */
 #pragma once
 
+#include "base/clock.h"
 #include "store/history.h"
-#include "store/idle_symbols.h"
 #include "store/stock.h"
+#include "store/symbol_uses.h"
+
+/* Where a target's bytes are. What is not measured yet is in disk_bytes alone, as an estimate. */
+struct history_usage {
+	uint64_t disk_bytes;
+	uint64_t needed_bytes;   /* All but the unused symbol files. */
+	uint64_t unpinned_bytes; /* What counts towards max_bytes. */
+	uint64_t pinned_bytes;   /* What counts towards max_pinned_bytes. */
+	uint64_t n_unmeasured;   /* Slots. */
+	unsigned n_unused_symbols;
+};
+
+/* Retention and packing each go through a target's files in order, and come back to the same one
+ * many times before it is old enough. */
+struct history_cursor {
+	uint64_t from; /* Files before this slot are done, or passed over. */
+	bool dated;
+	struct slot_file file;
+	int64_t end_wall_ns;
+};
 
 /* A target that has a folder, or limits. No descriptor is kept, since there may be hundreds. */
 struct history_target {
 	char *name;
+	struct history_limits limits;
 	bool has_folder;
 	struct stock stock;
-	struct idle_symbols *idle_symbols;
-	uint64_t symbols_bytes;
-	struct history_limits limits;
-	bool stuck; /* In this round of retention, removing its oldest slot has failed. */
+	struct symbol_uses *symbols;
+	GPtrArray *pins;
+
+	/* These two follow from the above, by history_recount(). */
+	GArray *pinned_slots;
+	struct history_usage usage;
+
+	struct history_cursor oldest, oldest_loose;
+	bool stuck; /* In this round of retention, removing a file has failed. */
+	/* After a pack could not be written, none is tried for a while. */
+	bool resting;
+	int64_t failed_wall_ns;
 };
 
-/* The targets whose symbols folder has been handed out, from whichever thread. */
+/* The targets whose symbols folder has been handed out, from whichever thread, since unused symbol
+ * files were last listed. */
 struct history_claims {
 	GMutex mutex;
 	GHashTable *names;
@@ -31,9 +61,26 @@ struct history {
 	struct history_claims *claims;
 };
 
-/* Returns the descriptor. */
-int history_open_target(const struct history *h, const struct history_target *t);
-/* Removes the symbol files that no slot refers to, unless the target may be being recorded. */
-void history_sweep_symbols(struct history *h, struct history_target *t, int dir_fd);
-/* Forgets what was in the target's folder, once that is gone. */
-void history_forget_folder(struct history_target *t);
+/* Returns the descriptor. With -ENOENT, what was in the folder has been forgotten. */
+int history_open_target(const struct history *h, struct history_target *t);
+/* After any change to the stock, the pins or the symbol files. */
+void history_recount(struct history_target *t);
+/* What keeping those slots takes, with their symbol files. */
+uint64_t history_cost(const struct history_target *t, const GArray *slots);
+
+/* Points the cursor at the file, and finds when its last slot ended. False if the folder is gone or
+ * cannot be opened. */
+bool history_date(const struct history *h, struct history_target *t, struct history_cursor *cursor,
+		  const struct slot_file *file);
+
+static inline bool history_is_older(int64_t time_ns, int64_t now_ns, uint64_t age_ns)
+{
+	return time_ns < now_ns && (uint64_t)now_ns - (uint64_t)time_ns > age_ns;
+}
+
+/* Starts a target's rest, and ends one that has lasted long enough. */
+void history_rest(struct history_target *t, int64_t now_wall_ns);
+void history_wake(const struct history *h, struct history_target *t, int64_t now_wall_ns);
+
+/* Drops the oldest incidents until the pins are within their budget. */
+int history_limit_pins(struct history *h);

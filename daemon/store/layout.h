@@ -1,11 +1,12 @@
 /* The names of everything under root_path. The caller g_free()s each name. */
 #pragma once
 
+#include "store/ranges.h"
 #include "store/slot.h"
 
 /* In a target's folder. */
 #define LAYOUT_SYMBOLS_DIR "symbols"
-#define LAYOUT_IDLE_SYMBOLS_FILE "idle-symbols"
+#define LAYOUT_SYMBOL_USES_FILE "symbol-uses"
 /* In the root: held by the daemon that writes there. */
 #define LAYOUT_LOCK_FILE "lock"
 /* In the root: what `profctl enable` and its kin have set. */
@@ -18,9 +19,22 @@ const char *layout_parse_target_dir(const char *name);
 
 /* "slot-00042.profile" */
 char *layout_slot_name(uint64_t number);
-bool layout_parse_slot_name(const char *name, uint64_t *ret);
 
-/* "last-slot-00042": an empty file that keeps the count once retention has taken every slot. */
+/* A slot file, or a pack. A pack holds every slot of its range. */
+struct slot_file {
+	struct slot_range slots;
+	bool packed;
+};
+
+/* A slot's name, or "pack-00000-00299.profile". */
+char *layout_file_name(const struct slot_file *file);
+bool layout_parse_file_name(const char *name, struct slot_file *ret);
+
+/* "pin-00012-00072.oom_kill". Parsing returns the cause inside the name, or NULL. */
+char *layout_pin_name(struct slot_range slots, const char *cause);
+const char *layout_parse_pin_name(const char *name, struct slot_range *ret);
+
+/* "last-slot-00042": an empty file that keeps the count once retention has taken the newest. */
 char *layout_mark_name(uint64_t number);
 bool layout_parse_mark_name(const char *name, uint64_t *ret);
 

@@ -59,6 +59,26 @@ struct slot *pack_builder_add(struct pack_builder *b, const struct slot *slot)
 	return copy;
 }
 
+int pack_builder_add_from(struct pack_builder *b, struct pack *pack, struct slot_range range)
+{
+	const struct slot_tables *tables;
+	int r = pack_tables(pack, &tables);
+	if (r < 0)
+		return r;
+	pack_builder_read_from(b, tables);
+	for (size_t i = 0; i < pack_n_slots(pack); i++) {
+		uint64_t number = pack_summary(pack, i)->number;
+		if (number < range.first || number > range.last)
+			continue;
+		auto_free(slot) slot = NULL;
+		r = pack_slot(pack, i, &slot);
+		if (r < 0)
+			return r;
+		pack_builder_add(b, slot);
+	}
+	return 0;
+}
+
 struct slot_tables *pack_builder_tables(struct pack_builder *b)
 {
 	return b->tables;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "store/pack.h"
+#include "store/ranges.h"
 
 struct pack_builder;
 
@@ -14,6 +15,9 @@ DEFINE_AUTO_FREE(pack_builder)
 void pack_builder_read_from(struct pack_builder *b, const struct slot_tables *from);
 /* Slots come in order of their numbers. Returns the copy, which the builder owns. */
 struct slot *pack_builder_add(struct pack_builder *b, const struct slot *slot);
+
+/* Adds those slots of the pack that are in the range. Fails as pack_slot() does. */
+int pack_builder_add_from(struct pack_builder *b, struct pack *pack, struct slot_range range);
 
 /* The new pack's tables. */
 struct slot_tables *pack_builder_tables(struct pack_builder *b);

@@ -202,3 +202,8 @@ void slot_add_sample(struct slot *s, const struct slot_sample *sample);
 /* Adds the note unless the slot has it. */
 void slot_add_note(struct slot *s, struct slot_tables *t, const char *note);
 uint64_t slot_summary_lost(const struct slot_summary *s);
+
+static inline int64_t slot_summary_end_ns(const struct slot_summary *s)
+{
+	return (int64_t)((uint64_t)s->start_wall_ns + s->duration_ns);
+}

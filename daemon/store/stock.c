@@ -1,23 +1,13 @@
 #include "store/stock.h"
 
 #include <fcntl.h>
-#include <sys/stat.h>
 
-#include "base/clock.h"
 #include "base/file.h"
 #include "base/log.h"
 #include "store/folder.h"
-#include "store/layout.h"
+#include "store/pack_builder.h"
 
-/* Consecutive numbers, both ends included. */
-struct stock_run {
-	uint64_t first, last;
-};
-
-static struct stock_run *run_at(const struct stock *s, guint index)
-{
-	return &g_array_index(s->runs, struct stock_run, index);
-}
+#define MAX_RUN_FILES 256
 
 void stock_init(struct stock *s)
 {
@@ -29,14 +19,20 @@ void stock_clear(struct stock *s)
 	g_clear_pointer(&s->runs, g_array_unref);
 }
 
-uint64_t stock_first(const struct stock *s)
+static uint64_t file_bytes(int dir_fd, const struct slot_file *file)
 {
-	return run_at(s, 0)->first;
+	g_autofree char *name = layout_file_name(file);
+	return folder_file_bytes(dir_fd, name);
 }
 
-uint64_t stock_last(const struct stock *s)
+static int unlink_file(int dir_fd, const struct slot_file *file)
 {
-	return run_at(s, s->runs->len - 1)->last;
+	g_autofree char *name = layout_file_name(file);
+	int r = unlinkat(dir_fd, name, 0) < 0 ? -errno : 0;
+	/* One file that is gone, immutable or a folder must not shield all that are newer. */
+	if (r == -EPERM || r == -EISDIR)
+		log_warning("Cannot remove %s, which is passed over: %s", name, g_strerror(-r));
+	return r == -ENOENT || r == -EPERM || r == -EISDIR ? 0 : r;
 }
 
 static void note_stored(struct stock *s, uint64_t number)
@@ -45,27 +41,31 @@ static void note_stored(struct stock *s, uint64_t number)
 	s->next_slot = MAX(s->next_slot, number + 1);
 }
 
-static void append_number(struct stock *s, uint64_t number)
+static void append(struct stock *s, struct stock_run run)
 {
-	if (s->n_slots && stock_last(s) + 1 == number)
-		run_at(s, s->runs->len - 1)->last = number;
-	else
-		g_array_append_vals(s->runs, &(struct stock_run){number, number}, 1);
-	s->n_slots++;
-	note_stored(s, number);
+	struct stock_run *last = s->runs->len ? stock_run(s, s->runs->len - 1) : NULL;
+	if (last && !last->packed && !run.packed && last->measured == run.measured &&
+	    last->slots.last + 1 == run.slots.first && range_length(last->slots) < MAX_RUN_FILES) {
+		last->slots.last++;
+		last->bytes += run.bytes;
+	} else {
+		g_array_append_val(s->runs, run);
+	}
+	note_stored(s, run.slots.last);
 }
 
 struct listing {
 	struct stock *stock;
-	GArray *numbers;
+	GArray *files;
 };
 
 static void list_entry(int dir_fd, const char *name, void *context)
 {
 	struct listing *l = context;
+	struct slot_file file;
 	uint64_t number;
-	if (layout_parse_slot_name(name, &number)) {
-		g_array_append_val(l->numbers, number);
+	if (layout_parse_file_name(name, &file)) {
+		g_array_append_val(l->files, file);
 	} else if (layout_parse_mark_name(name, &number)) {
 		l->stock->has_mark = true;
 		l->stock->mark = MAX(l->stock->mark, number);
@@ -75,68 +75,84 @@ static void list_entry(int dir_fd, const char *name, void *context)
 	}
 }
 
+/* Whether every slot of the pack can be read, and its name is on the disk. */
+static bool is_sound(struct stock *s, int dir_fd, const struct slot_file *file)
+{
+	auto_free(pack) pack = NULL;
+	auto_free(pack_builder) builder = pack_builder_new();
+	if (folder_read_pack(dir_fd, file, &pack) < 0 ||
+	    pack_builder_add_from(builder, pack, file->slots) < 0)
+		return false;
+	bool synced = fsync(dir_fd) == 0;
+	s->stale |= !synced;
+	return synced;
+}
+
 int stock_take(struct stock *s, int dir_fd)
 {
-	g_autoptr(GArray) numbers = g_array_new(FALSE, FALSE, sizeof(uint64_t));
-	int r = folder_list(dir_fd, list_entry, &(struct listing){s, numbers});
+	g_autoptr(GArray) list = g_array_new(FALSE, FALSE, sizeof(struct slot_file));
+	int r = folder_list(dir_fd, list_entry, &(struct listing){s, list});
 	if (r < 0)
 		return r;
-	folder_sort_numbers(numbers);
-	for (guint i = 0; i < numbers->len; i++)
-		append_number(s, g_array_index(numbers, uint64_t, i));
-	s->n_unmeasured = s->n_slots;
-	s->measured_from = s->next_stored;
+	folder_sort_files(list);
+	g_array_set_size(s->runs, 0);
+	s->stale = false;
+
+	const struct slot_file *files = (const struct slot_file *)list->data;
+	for (guint i = 0, end; i < list->len; i = end) {
+		append(s, (struct stock_run){files[i].slots, .packed = files[i].packed});
+		for (end = i + 1; end < list->len && range_covers(files[i].slots, files[end].slots);)
+			end++;
+		if (end == i + 1 || !is_sound(s, dir_fd, &files[i]))
+			continue;
+		for (guint covered = i + 1; covered < end; covered++)
+			s->stale |= unlink_file(dir_fd, &files[covered]) < 0;
+	}
 	return 0;
 }
 
-void stock_measure(struct stock *s, int dir_fd, uint64_t max_files)
+/* Returns the number of files. */
+static uint64_t measure_run(struct stock_run *run, int dir_fd)
 {
-	guint index = s->runs->len - 1;
-	for (; max_files && s->n_unmeasured; max_files--, s->n_unmeasured--) {
-		while (run_at(s, index)->first >= s->measured_from)
-			index--;
-		s->measured_from = MIN(s->measured_from - 1, run_at(s, index)->last);
-		g_autofree char *name = layout_slot_name(s->measured_from);
-		s->measured_bytes += folder_file_bytes(dir_fd, name);
-	}
+	run->measured = true;
+	run->bytes = run->packed ? file_bytes(dir_fd, &(struct slot_file){run->slots, true}) : 0;
+	for (uint64_t n = run->slots.first; !run->packed && n <= run->slots.last; n++)
+		run->bytes += file_bytes(dir_fd, &(struct slot_file){{n, n}});
+	return run->packed ? 1 : range_length(run->slots);
 }
 
-uint64_t stock_estimated_bytes(const struct stock *s)
+uint64_t stock_measure(struct stock *s, int dir_fd, struct slot_range range, uint64_t max_files)
 {
-	uint64_t n_measured = s->n_slots - s->n_unmeasured;
-	return n_measured ? s->measured_bytes + s->measured_bytes / n_measured * s->n_unmeasured
-			  : 0;
+	uint64_t n_files = 0;
+	for (guint i = s->runs->len; i-- > 0 && n_files < max_files;)
+		if (!stock_run(s, i)->measured && range_overlaps(stock_run(s, i)->slots, range))
+			n_files += measure_run(stock_run(s, i), dir_fd);
+	return n_files;
 }
 
-int stock_add(struct stock *s, int dir_fd, uint64_t number, GBytes *file)
+bool stock_find(const struct stock *s, uint64_t number, struct slot_file *ret)
+{
+	guint index = ranges_search(s->runs, number);
+	if (index == s->runs->len)
+		return false;
+	const struct stock_run *run = stock_run(s, index);
+	number = MAX(number, run->slots.first);
+	*ret = run->packed ? (struct slot_file){run->slots, true}
+			   : (struct slot_file){{number, number}};
+	return true;
+}
+
+int stock_add(struct stock *s, int dir_fd, uint64_t number, GBytes *file, uint64_t *ret_bytes)
 {
 	if (number < s->next_stored)
 		return -EEXIST;
 	g_autofree char *name = layout_slot_name(number);
-	int r = file_write_atomic(dir_fd, name, g_bytes_get_data(file, NULL),
-				  g_bytes_get_size(file), false);
+	int r = folder_write(dir_fd, name, file, false);
 	if (r < 0)
 		return r;
-	append_number(s, number);
-	s->measured_bytes += folder_file_bytes(dir_fd, name);
+	*ret_bytes = folder_file_bytes(dir_fd, name);
+	append(s, (struct stock_run){{number, number}, *ret_bytes, .measured = true});
 	return 0;
-}
-
-/* The slot's own label dates it, since copying or restoring a folder changes the files' times.
- * Those serve for a slot that cannot be read; one that is gone is as old as can be. */
-void stock_date_oldest(struct stock *s, int dir_fd)
-{
-	g_autofree char *name = layout_slot_name(stock_first(s));
-	auto_free(pack) p = NULL;
-	struct stat st;
-	uint64_t end_ns = 0;
-	if (folder_read_slot(dir_fd, stock_first(s), &p) == 0)
-		end_ns = (uint64_t)pack_summary(p, 0)->start_wall_ns +
-			 pack_summary(p, 0)->duration_ns;
-	else if (fstatat(dir_fd, name, &st, AT_SYMLINK_NOFOLLOW) == 0)
-		end_ns = (uint64_t)st.st_mtime * NSEC_PER_SEC;
-	s->oldest_end_wall_ns = (int64_t)end_ns;
-	s->knows_oldest_end = true;
 }
 
 /* The count is in the file's name, so it needs no free block, and a full disk can still be
@@ -159,40 +175,64 @@ static int keep_count(struct stock *s, int dir_fd)
 	return 0;
 }
 
-static void forget_oldest(struct stock *s, uint64_t bytes)
+static void forget(struct stock *s, int dir_fd, const struct slot_file *file, uint64_t bytes)
 {
-	if (run_at(s, 0)->first++ == run_at(s, 0)->last)
-		g_array_remove_index(s->runs, 0);
-	s->n_slots--;
-	s->knows_oldest_end = false;
-	if (s->n_unmeasured)
-		s->n_unmeasured--;
-	else
-		s->measured_bytes -= s->n_slots ? MIN(bytes, s->measured_bytes) : s->measured_bytes;
+	guint index = ranges_search(s->runs, file->slots.last);
+	struct stock_run *run = stock_run(s, index);
+	if (range_covers(file->slots, run->slots)) {
+		g_array_remove_index(s->runs, index);
+	} else if (file->slots.first == run->slots.first) {
+		/* The size of a file that someone else removed is no longer known. */
+		run->bytes -= MIN(bytes ?: run->bytes / range_length(run->slots), run->bytes);
+		run->slots.first++;
+	} else {
+		struct stock_run after = {{file->slots.last + 1, run->slots.last}};
+		run->slots.last = file->slots.first - 1;
+		measure_run(run, dir_fd);
+		measure_run(&after, dir_fd);
+		if (after.slots.first <= after.slots.last)
+			g_array_insert_val(s->runs, index + 1, after);
+	}
 }
 
-int stock_remove_oldest(struct stock *s, int dir_fd, uint64_t *ret_freed_bytes)
+static int write_packs(struct stock *s, int dir_fd, const struct stock_pack packs[], size_t n_packs)
 {
-	int r = s->n_slots == 1 ? keep_count(s, dir_fd) : 0;
-	if (r < 0)
+	for (size_t i = 0; i < n_packs; i++) {
+		g_autofree char *name = layout_file_name(&(struct slot_file){packs[i].slots, true});
+		int r = folder_write(dir_fd, name, packs[i].bytes, true);
+		if (r < 0) {
+			s->stale |= i > 0 || faccessat(dir_fd, name, F_OK, 0) == 0;
+			return r;
+		}
+	}
+	return 0;
+}
+
+int stock_replace(struct stock *s, int dir_fd, struct slot_range old,
+		  const struct stock_pack packs[], size_t n_packs)
+{
+	bool takes_newest = old.last >= stock_run(s, s->runs->len - 1)->slots.last &&
+			    (!n_packs || packs[n_packs - 1].slots.last < old.last);
+	int r = takes_newest ? keep_count(s, dir_fd) : 0;
+	if (r < 0 || (r = write_packs(s, dir_fd, packs, n_packs)) < 0)
 		return r;
 
-	g_autofree char *name = layout_slot_name(stock_first(s));
-	uint64_t bytes = folder_file_bytes(dir_fd, name);
-	r = unlinkat(dir_fd, name, 0) < 0 ? -errno : 0;
-	if (r == 0) {
-		forget_oldest(s, bytes);
-		*ret_freed_bytes = bytes;
-		return 0;
+	struct slot_file file;
+	for (uint64_t n = old.first; stock_find(s, n, &file) && file.slots.last <= old.last;
+	     n = file.slots.last + 1) {
+		if (!range_covers(old, file.slots))
+			continue;
+		uint64_t bytes = file_bytes(dir_fd, &file);
+		r = unlink_file(dir_fd, &file);
+		if (r < 0 && !n_packs)
+			return r;
+		s->stale |= r < 0;
+		forget(s, dir_fd, &file, bytes);
 	}
-	/* One file that is gone, immutable or a folder must not shield all that are newer. */
-	if (r != -ENOENT && r != -EPERM && r != -EISDIR)
-		return r;
-	if (r != -ENOENT)
-		log_warning("retention cannot remove %s and passes it over: %s", name,
-			    g_strerror(-r));
-	/* Its size is no longer known, and an average keeps the total from drifting upwards. */
-	forget_oldest(s, s->measured_bytes / s->n_slots);
-	*ret_freed_bytes = 0;
+	for (size_t i = 0; i < n_packs; i++) {
+		struct stock_run run = {packs[i].slots, .packed = true};
+		measure_run(&run, dir_fd);
+		g_array_insert_val(s->runs, ranges_search(s->runs, run.slots.last), run);
+	}
 	return 0;
 }

@@ -1,41 +1,50 @@
-/* The writer's count of the slot files in one target's folder, for history.c alone. A week is
- * 600,000 files, so it keeps runs of numbers and one total, and nothing for each file. */
+/* The writer's record of the slot files and packs in one target's folder, and the only code that
+ * adds or removes them. A week without packs is 600,000 files, so it keeps runs of them. */
 #pragma once
 
-#include "store/slot.h"
+#include "store/layout.h"
+
+/* A pack, or a few hundred slot files in a row. */
+struct stock_run {
+	struct slot_range slots;
+	uint64_t bytes; /* Allocated blocks; 0 until it is measured. */
+	bool packed, measured;
+};
 
 struct stock {
-	GArray *runs; /* struct stock_run, ascending. */
-	uint64_t n_slots;
+	GArray *runs;         /* struct stock_run, ascending. */
 	uint64_t next_slot;   /* Above every number offered, also if its write failed. */
 	uint64_t next_stored; /* Above every number that reached the disk. */
 	bool has_mark;
 	uint64_t mark; /* The number in the name of the folder's "last-slot-" file. */
-
-	/* Files are measured from the newest back; the oldest n_unmeasured are still to do. */
-	uint64_t measured_bytes;
-	uint64_t n_unmeasured;
-	uint64_t measured_from;
-
-	bool knows_oldest_end;
-	int64_t oldest_end_wall_ns;
+	bool stale;    /* A change stopped halfway. Taking stock again clears up after it. */
 };
+
+static inline struct stock_run *stock_run(const struct stock *s, guint index)
+{
+	return &g_array_index(s->runs, struct stock_run, index);
+}
 
 void stock_init(struct stock *s);
 void stock_clear(struct stock *s);
 
-/* Lists the folder into an empty stock, and removes temporary files. */
+/* Lists the folder, and removes the files that a pack has replaced. Numbers never go back. */
 int stock_take(struct stock *s, int dir_fd);
-/* Measures up to max_files of the unmeasured slots. */
-void stock_measure(struct stock *s, int dir_fd, uint64_t max_files);
-/* With a guess for the unmeasured slots. */
-uint64_t stock_estimated_bytes(const struct stock *s);
+/* Measures runs in that range, the newest first, until max_files are done. Returns how many are. */
+uint64_t stock_measure(struct stock *s, int dir_fd, struct slot_range range, uint64_t max_files);
 
-int stock_add(struct stock *s, int dir_fd, uint64_t number, GBytes *file);
+/* Finds the first file that has that slot or a later one. */
+bool stock_find(const struct stock *s, uint64_t number, struct slot_file *ret);
 
-/* These need at least one slot. */
-uint64_t stock_first(const struct stock *s);
-uint64_t stock_last(const struct stock *s);
-/* Sets oldest_end_wall_ns. */
-void stock_date_oldest(struct stock *s, int dir_fd);
-int stock_remove_oldest(struct stock *s, int dir_fd, uint64_t *ret_freed_bytes);
+/* Adds a slot file, and does not sync it. */
+int stock_add(struct stock *s, int dir_fd, uint64_t number, GBytes *file, uint64_t *ret_bytes);
+
+struct stock_pack {
+	struct slot_range slots;
+	GBytes *bytes;
+};
+
+/* Removes the files within `old`, once the packs that take their place, if any, are safely on disk.
+ * The packs ascend and lie within `old`, and none has the range of a pack that is there. */
+int stock_replace(struct stock *s, int dir_fd, struct slot_range old,
+		  const struct stock_pack packs[], size_t n_packs);

@@ -1,0 +1,118 @@
+/* One target's books: where its bytes are, and how old its files. */
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include "store/folder.h"
+#include "store/history_state.h"
+
+#define REST_NS (5 * NSEC_PER_SEC)
+
+/* A pack is cut down to its pinned slots when its turn comes, so those count by their share. */
+static uint64_t share_of_run(const struct stock_run *run, const GArray *slots, GArray *inside,
+			     GArray *outside)
+{
+	struct slot_range rest = run->slots, part;
+	uint64_t n_slots = 0;
+	for (; ranges_find(slots, rest, &part); rest.first = part.last + 1) {
+		if (part.first > rest.first)
+			ranges_add(outside, (struct slot_range){rest.first, part.first - 1});
+		ranges_add(inside, part);
+		n_slots += range_length(part);
+	}
+	if (rest.first <= rest.last)
+		ranges_add(outside, rest);
+	return (uint64_t)((double)run->bytes * (double)n_slots / (double)range_length(run->slots));
+}
+
+/* Sorts the slots that are there into those of the set and the others. Returns the size of the
+ * former. */
+static uint64_t divide(const struct stock *stock, const GArray *slots, GArray *inside,
+		       GArray *outside)
+{
+	uint64_t bytes = 0;
+	for (guint i = 0; i < stock->runs->len; i++)
+		bytes += share_of_run(stock_run(stock, i), slots, inside, outside);
+	return bytes;
+}
+
+uint64_t history_cost(const struct history_target *t, const GArray *slots)
+{
+	g_autoptr(GArray) inside = ranges_new();
+	g_autoptr(GArray) outside = ranges_new();
+	uint64_t bytes = divide(&t->stock, slots, inside, outside);
+	return bytes + symbol_uses_bytes(t->symbols, inside);
+}
+
+void history_recount(struct history_target *t)
+{
+	uint64_t bytes = 0, n_measured = 0, n_unmeasured = 0;
+	for (guint i = 0; i < t->stock.runs->len; i++) {
+		const struct stock_run *run = stock_run(&t->stock, i);
+		bytes += run->bytes;
+		*(run->measured ? &n_measured : &n_unmeasured) += range_length(run->slots);
+	}
+
+	g_clear_pointer(&t->pinned_slots, g_array_unref);
+	t->pinned_slots = pins_slots(t->pins);
+	g_autoptr(GArray) pinned = ranges_new();
+	g_autoptr(GArray) unpinned = ranges_new();
+	uint64_t pinned_bytes = divide(&t->stock, t->pinned_slots, pinned, unpinned);
+	struct symbol_totals symbols = symbol_uses_sort_out(t->symbols, unpinned, pinned);
+	t->usage = (struct history_usage){
+		.disk_bytes = bytes + bytes / MAX(n_measured, 1) * n_unmeasured + symbols.all_bytes,
+		.needed_bytes = bytes + symbols.all_bytes - symbols.unused_bytes,
+		.unpinned_bytes = bytes - pinned_bytes + symbols.unpinned_bytes,
+		.pinned_bytes = pinned_bytes + symbols.pinned_bytes,
+		.n_unmeasured = n_unmeasured,
+		.n_unused_symbols = symbols.n_unused,
+	};
+}
+
+/* The slots' own labels date a file, since copying or restoring a folder changes the files' times.
+ * Those serve for a file that cannot be read; one that is gone is as old as can be. */
+static int64_t read_end_wall_ns(int dir_fd, const struct slot_file *file)
+{
+	auto_free(pack) p = NULL;
+	if (folder_read_pack(dir_fd, file, &p) == 0)
+		return slot_summary_end_ns(pack_summary(p, pack_n_slots(p) - 1));
+	g_autofree char *name = layout_file_name(file);
+	struct stat st;
+	if (fstatat(dir_fd, name, &st, AT_SYMLINK_NOFOLLOW) < 0)
+		return 0;
+	return (int64_t)((uint64_t)st.st_mtime * NSEC_PER_SEC);
+}
+
+bool history_date(const struct history *h, struct history_target *t, struct history_cursor *cursor,
+		  const struct slot_file *file)
+{
+	if (!cursor->dated || cursor->file.slots.last != file->slots.last) {
+		auto_close int fd = history_open_target(h, t);
+		if (fd < 0)
+			return false;
+		cursor->end_wall_ns = read_end_wall_ns(fd, file);
+	}
+	cursor->dated = true;
+	cursor->file = *file;
+	return true;
+}
+
+void history_rest(struct history_target *t, int64_t now_wall_ns)
+{
+	if (!t->resting)
+		t->failed_wall_ns = now_wall_ns;
+	t->resting = true;
+}
+
+void history_wake(const struct history *h, struct history_target *t, int64_t now_wall_ns)
+{
+	if (t->stock.stale)
+		history_rest(t, now_wall_ns);
+	if (!t->resting || (now_wall_ns >= t->failed_wall_ns &&
+			    !history_is_older(t->failed_wall_ns, now_wall_ns, REST_NS)))
+		return;
+	t->resting = false;
+	t->oldest.from = 0;
+	auto_close int fd = t->stock.stale ? history_open_target(h, t) : -1;
+	if (fd >= 0 && stock_take(&t->stock, fd) == 0)
+		history_recount(t);
+}

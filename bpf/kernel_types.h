@@ -78,7 +78,8 @@ typedef struct {
 
 struct signal_struct {
 	atomic_t live;
-	int nr_threads;
+	int nr_threads, group_exit_code;
+	struct mm_struct *oom_mm;
 	unsigned long long sum_sched_runtime;
 } RELOCATED;
 

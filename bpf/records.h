@@ -116,6 +116,9 @@ enum member_event {
 	MEMBER_EXITING,
 	MEMBER_GONE,
 	MEMBER_CGROUP, /* The cgroup of these targets was made. `pid` holds its id. */
+	/* These two come for targets of every kind. */
+	MEMBER_KILLED,
+	MEMBER_OOM_KILLED,
 };
 
 #define CPU_UNKNOWN (~0ULL)
@@ -128,4 +131,7 @@ struct member_record {
 	__u64 time_ns;
 	__u64 cpu_ns; /* Of all its threads so far, or CPU_UNKNOWN. */
 	struct target_set targets;
+	/* Only for one that was killed. */
+	char name[COMM_SIZE];
+	__u32 signal, zero;
 };

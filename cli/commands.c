@@ -6,6 +6,7 @@
 #include "cli/doctor.h"
 #include "cli/help.h"
 #include "cli/live.h"
+#include "cli/pin.h"
 #include "cli/record.h"
 #include "cli/report.h"
 #include "cli/status.h"
@@ -22,14 +23,19 @@ const struct option_group common_options = {
 		{"version", NULL, .help = "Show the version"}),
 };
 
-const struct option_group range_options = {
-	"Range (default: the newest 60 slots; with --dir, all)",
-	OPTIONS({"slots", "A-B", .help = "10-20 with both ends, 10 alone, or 10- to the newest",
+static const struct option range_list[] = {
+{"slots", "A-B", .help = "10-20 with both ends, 10 alone, or 10- to the newest",
 		 .excludes = "range"},
 		{"since", "TIME", .help = "03:12, '2026-03-01 03:12:07', RFC 3339 or '10m ago'",
 		 .excludes = "range"},
 		{"until", "TIME", .help = "Where --since or --last ends; by default, now"},
-		{"last", "DURATION", .help = "Such as 30s, 5m or 2h", .excludes = "range"}),
+		{"last", "DURATION", .help = "Such as 30s, 5m or 2h", .excludes = "range"},
+{0},
+};
+
+const struct option_group range_options = {
+	"Range (default: the newest 60 slots; with --dir, all)",
+	range_list,
 };
 
 const struct option_group filter_options = {
@@ -286,6 +292,7 @@ const struct command commands[] = {
 		.groups = {READING_OPTIONS},
 	},
 	{
+		.section = "Keep",
 		.name = "save",
 		.summary = "Write a range as one file, which --dir reads anywhere",
 		.examples = "profctl save myservice --last 10m -o incident.profd",
@@ -295,6 +302,44 @@ const struct command commands[] = {
 		.groups = {OWN_OPTIONS({"output", "FILE", .help = "The file to write",
 					.letter = 'o', .required = true, .is_path = true}),
 			   &place_options, &range_options, &filter_options},
+	},
+	{
+		.name = "pin",
+		.summary = "Keep a range past retention",
+		.details = "It stays until it is unpinned. The budget is retention.max_pinned.",
+		.examples = "profctl pin myservice --slots 10-20\n"
+			    "profctl pin myservice --last 5m --note 'slow checkout'",
+		.run = pin_run,
+		.operands = OPERANDS_OPTIONAL_NAME,
+		.view = "timeline",
+		.groups = {OWN_OPTIONS({"note", "TEXT", .help = "Shown by `profctl incidents`"}),
+			   &(const struct option_group){"Range (default: the newest 60 slots)",
+							range_list}},
+	},
+	{
+		.name = "unpin",
+		.summary = "Leave a pinned range, or an incident, to retention again",
+		.examples = "profctl unpin myservice --slots 10-20\n"
+			    "profctl unpin myservice --all",
+		.run = pin_undo,
+		.operands = OPERANDS_NAME,
+		.view = "timeline",
+		.groups = {OWN_OPTIONS({"all", NULL, .help = "Every pin and incident of the target",
+					.excludes = "range"}),
+			   &(const struct option_group){"Range", range_list}},
+	},
+	{
+		.name = "incidents",
+		.summary = "The ranges that are pinned, by a rule or by hand",
+		.details = "The settings file has rules that pin the minute around a failed unit, an "
+			   "OOM kill, a fatal signal or a spell of high CPU use.",
+		.examples = "profctl incidents myservice\n"
+			    "profctl incidents myservice --last 1d --format json",
+		.run = report_run_all,
+		.operands = OPERANDS_OPTIONAL_NAME,
+		.formats = table_formats,
+		.groups = {&output_options, &place_options,
+			   &(const struct option_group){"Range (default: all)", range_list}},
 	},
 	{
 		.section = "Check",

@@ -47,3 +47,8 @@ int report_run(const struct arguments *a, char **ret_error)
 {
 	return report_run_newest(a, question_default_slots(a), ret_error);
 }
+
+int report_run_all(const struct arguments *a, char **ret_error)
+{
+	return report_run_newest(a, 0, ret_error);
+}

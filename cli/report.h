@@ -5,6 +5,8 @@
 #include "cli/page.h"
 
 command_function report_run;
+/* With all slots as the default range. */
+command_function report_run_all;
 
 /* Asks the daemon, or the folders of --dir, and puts the answer on the page. `dir` stands in for
  * both unless it is NULL. Gives the last reply. */

@@ -9,6 +9,7 @@
 #define TOP(field) .offset = offsetof(struct settings, field)
 #define TARGET(field) .offset = offsetof(struct target_settings, field)
 #define RETENTION(field) .offset = offsetof(struct retention_settings, field)
+#define INCIDENTS(field) .offset = offsetof(struct incident_settings, field)
 #define SELECTOR(kind) .type = &value_selector, .selector_kind = (kind)
 #define MAX_SOCKET_PATH (sizeof(((struct sockaddr_un *)NULL)->sun_path) - 1)
 
@@ -18,6 +19,8 @@ static const struct key retention_keys[] = {
 	{"max_size", RETENTION(max_bytes), .type = &value_size, .preset = "2GiB", .min = 64 << 10,
 	 .unlimited = "none"},
 	{"min_free", .type = &value_free_space, .preset = "5%", .unlimited = "none"},
+	{"max_pinned", RETENTION(max_pinned_bytes), .type = &value_size, .preset = "512MiB",
+	 .min = 64 << 10, .unlimited = "none"},
 	{0},
 };
 
@@ -27,6 +30,17 @@ static const struct key target_retention_keys[] = {
 	{"max_size", RETENTION(max_bytes), .type = &value_size, .min = 64 << 10,
 	 .unlimited = "none"},
 	{"min_free", .type = &value_free_space, .unlimited = "none"},
+	{0},
+};
+
+static const struct key incident_keys[] = {
+	{"cpu_above", INCIDENTS(cpu_above_percent), .type = &value_cpu_level, .preset = "off",
+	 .unlimited = "off"},
+	{"cpu_for", INCIDENTS(cpu_for_ns), .type = &value_duration, .preset = "10s"},
+	{"unit_failed", INCIDENTS(unit_failed), .type = &value_bool, .preset = "true"},
+	{"oom_kill", INCIDENTS(oom_kill), .type = &value_bool, .preset = "true"},
+	{"signal", INCIDENTS(signal), .type = &value_bool, .preset = "true"},
+	{"window", INCIDENTS(window_ns), .type = &value_duration, .preset = "1m"},
 	{0},
 };
 
@@ -43,6 +57,7 @@ static const struct key target_keys[] = {
 	{"threads", KEY_LIST, TARGET(threads), .type = &value_text, .max = 255},
 	{"wall", TARGET(wall), .type = &value_bool},
 	{"retention", KEY_SECTION, TARGET(retention), .keys = target_retention_keys},
+	{"incidents", KEY_SECTION, TARGET(incidents), .keys = incident_keys},
 	{0},
 };
 
@@ -76,6 +91,7 @@ const struct key settings_keys[] = {
 	{"memory_limit", TOP(memory_limit_bytes), .type = &value_size, .preset = "256MiB",
 	 .min = 32 << 20},
 	{"retention", KEY_SECTION, TOP(retention), .keys = retention_keys},
+	{"incidents", KEY_SECTION, TOP(incidents), .keys = incident_keys, .early = true},
 	{"debug_dirs", KEY_LIST, TOP(debug_dirs), .type = &value_path, .preset = "/usr/lib/debug"},
 	{"debuginfod_urls", KEY_LIST, TOP(debuginfod_urls), .type = &value_url, .preset = ""},
 	{"targets", KEY_TARGETS, TOP(targets), .keys = target_keys},

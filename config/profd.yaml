@@ -21,14 +21,27 @@
 # auto follows unwind tables and needs no frame pointers; fp is the kernel's frame-pointer walk.
 #unwind: auto
 
+# Slots older than this are packed, a few hundred to a file. With never, each keeps its own.
+#pack_after: 10m
+
 # The daemon's memory budget, at least 32MiB.
 #memory_limit: 256MiB
 
 # The oldest slots go when any of these is broken, counted over all targets.
 #retention:
-#  max_age: 7d       # or never
-#  max_size: 2GiB    # or none
-#  min_free: 5%      # or a size, or none
+#  max_age: 7d         # or never
+#  max_size: 2GiB      # or none
+#  min_free: 5%        # or a size, or none
+#  max_pinned: 512MiB  # for what is pinned, on top of max_size; or none
+
+# Events that pin the slots around them. `profctl incidents` lists those.
+#incidents:
+#  cpu_above: off      # or a percentage of one core, such as 90% or 350%
+#  cpu_for: 10s
+#  unit_failed: true
+#  oom_kill: true
+#  signal: true        # any fatal one but SIGTERM, SIGINT, SIGHUP and SIGPIPE
+#  window: 1m          # half before the event and half after
 
 # Where separate debug files are looked for, and the debuginfod servers to ask.
 #debug_dirs: [/usr/lib/debug]
@@ -40,7 +53,7 @@
 #  worker:
 #    exe: /usr/bin/worker     # or one of unit, cgroup, pid, comm, all
 #    enable_profiler: false   # off until `profctl enable worker`
-#    frequency: 499           # also unwind and retention
+#    frequency: 499           # also unwind, retention and incidents
 #    threads: ["io-*"]        # record only these threads
 
 # What each slot says about this host. The default name is the host's own.

@@ -14,6 +14,7 @@
 
 struct reader {
 	const char *file;
+	const struct settings *settings; /* So far. */
 	yaml_document_t document;
 	GPtrArray *mistakes, *warnings;
 };
@@ -209,6 +210,7 @@ static struct target_settings *read_target(struct reader *r, const struct place 
 	t->name = g_strdup(at->name);
 	t->unwind = N_UNWIND_MODES; /* Until the top-level one is known. */
 	keys_preset(keys, t);
+	t->incidents = r->settings->incidents;
 	if (!target_name_valid(t->name)) {
 		mistake(r, at, "a target's name has " TARGET_NAME_RULE);
 		return t;
@@ -306,18 +308,25 @@ static bool has_entry(const GArray *entries, const char *name)
 	return false;
 }
 
+static void read_keys(struct reader *r, const GArray *entries, const struct key *keys, void *base,
+		      bool early)
+{
+	for (guint i = 0; i < entries->len; i++) {
+		const struct place *entry = &g_array_index(entries, struct place, i);
+		const struct key *key = find_key(keys, entry->name);
+		if (key && key->early == early)
+			read_key(r, entry, key, (char *)base + key->offset);
+		else if (!key && !early)
+			report_unknown_key(r, entry, keys);
+	}
+}
+
 static void read_section(struct reader *r, const struct place *at, const struct key *keys,
 			 void *base)
 {
 	g_autoptr(GArray) entries = read_entries(r, at, keys->name, SETTINGS_MAX_ITEMS);
-	for (guint i = 0; i < entries->len; i++) {
-		const struct place *entry = &g_array_index(entries, struct place, i);
-		const struct key *key = find_key(keys, entry->name);
-		if (key)
-			read_key(r, entry, key, (char *)base + key->offset);
-		else
-			report_unknown_key(r, entry, keys);
-	}
+	read_keys(r, entries, keys, base, true);
+	read_keys(r, entries, keys, base, false);
 	for (const struct key *key = keys; key->name && entries->len; key++)
 		if (key->required && !has_entry(entries, key->name))
 			mistake(r, at, "needs the key %s", key->name);
@@ -343,7 +352,7 @@ static int read_text(const char *file, const char *text, size_t size, struct set
 		     char **ret_error)
 {
 	g_autoptr(GPtrArray) mistakes = g_ptr_array_new_null_terminated(0, g_free, TRUE);
-	struct reader r = {.file = file, .mistakes = mistakes, .warnings = s->warnings};
+	struct reader r = {.file = file, .settings = s, .mistakes = mistakes, .warnings = s->warnings};
 	struct place top = {.path = ""};
 	g_autofree char *error = NULL;
 	if (document_load(text, size, &r.document, &top.line, &error) < 0) {
@@ -388,6 +397,16 @@ int settings_load(const char *path, struct settings **ret, char **ret_error)
 	complete(s);
 	*ret = g_steal_pointer(&s);
 	return 0;
+}
+
+const struct incident_settings *settings_incidents(const struct settings *s, const char *target)
+{
+	for (guint i = 0; i < s->targets->len; i++) {
+		const struct target_settings *t = s->targets->pdata[i];
+		if (g_str_equal(t->name, target))
+			return &t->incidents;
+	}
+	return &s->incidents;
 }
 
 void settings_free(struct settings *s)

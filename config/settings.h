@@ -39,6 +39,15 @@ struct retention_settings {
 	uint64_t max_bytes;
 	uint64_t min_free_bytes;
 	double min_free_share;
+	uint64_t max_pinned_bytes; /* Only over all targets. */
+};
+
+/* Which events pin the slots around them. */
+struct incident_settings {
+	double cpu_above_percent; /* 0: that rule is off. */
+	uint64_t cpu_for_ns;
+	bool unit_failed, oom_kill, signal;
+	uint64_t window_ns;
 };
 
 struct target_settings {
@@ -52,6 +61,7 @@ struct target_settings {
 	char **threads;          /* Thread ids and globs; NULL for every thread. */
 	bool wall;
 	struct retention_settings retention; /* Only the limits that the target sets itself. */
+	struct incident_settings incidents;  /* Key by key, its own or else the top-level one. */
 };
 
 struct settings {
@@ -65,6 +75,7 @@ struct settings {
 	uint64_t pack_after_ns; /* 0: never. */
 	uint64_t memory_limit_bytes;
 	struct retention_settings retention;
+	struct incident_settings incidents;
 	char **debug_dirs;      /* Where separate debug files are looked for. */
 	char **debuginfod_urls; /* Empty: nothing is fetched. */
 	char *host;             /* fleet.host, or else the host name. */
@@ -87,6 +98,9 @@ struct settings {
 int settings_load(const char *path, struct settings **ret, char **ret_error);
 void settings_free(struct settings *s);
 DEFINE_AUTO_FREE(settings)
+
+/* The rules of that target, which need not be in the file. */
+const struct incident_settings *settings_incidents(const struct settings *s, const char *target);
 
 /* The effective settings as YAML that settings_load() reads back. The caller g_free()s it. */
 char *settings_format(const struct settings *s);

@@ -150,6 +150,32 @@ static char *format_free_space(const struct key *key, const void *field)
 
 const struct value_type value_free_space = {.parse = parse_free_space, .format = format_free_space};
 
+static char *parse_cpu_level(const struct key *key, const char *text, void *field)
+{
+	bool on = true;
+	if (means_unlimited(key, text) || (parse_bool(text, &on) == 0 && !on)) {
+		*(double *)field = 0;
+		return NULL;
+	}
+	char *end;
+	double percent = g_ascii_strtod(text, &end);
+	/* Without the sign, "0.9" could mean a share or a percentage. */
+	if (strcmp(end + strspn(end, " "), "%") != 0 || !(percent > 0 && percent < 1e6))
+		return g_strdup_printf("\"%s\" is not a percentage of one core such as 90%% or "
+				       "350%%, or the word %s",
+				       text, key->unlimited);
+	*(double *)field = percent;
+	return NULL;
+}
+
+static char *format_cpu_level(const struct key *key, const void *field)
+{
+	double percent = *(const double *)field;
+	return percent > 0 ? g_strdup_printf("%.12g%%", percent) : g_strdup(key->unlimited);
+}
+
+const struct value_type value_cpu_level = {.parse = parse_cpu_level, .format = format_cpu_level};
+
 static char *parse_hertz(const struct key *key, const char *text, void *field)
 {
 	if (parse_frequency(text, field) == 0)

@@ -24,6 +24,7 @@ enum program_hooks {
 	HOOKS_MAPPINGS = 1 << 0,
 	HOOKS_MEMBERS = 1 << 1,
 	HOOKS_CGROUPS = 1 << 2,
+	HOOKS_DEATHS = 1 << 3,
 };
 int program_set_hooks(struct program *p, unsigned hooks);
 

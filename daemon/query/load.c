@@ -32,6 +32,7 @@ struct loader {
 	struct shaper *shaper;
 	struct intern threads; /* struct thread_key, for each of the profile's threads. */
 	GArray *choices;       /* struct thread_choice, likewise. */
+	GArray *pending; /* uint32_t: nodes that wait for their parents to be translated. */
 };
 
 /* One pack's tables, and what their indexes are in the profile. */
@@ -39,7 +40,8 @@ struct translation {
 	const struct slot_tables *tables;
 	const char *host;
 	uint32_t source;
-	uint32_t *paths;
+	uint32_t *paths; /* 0 until a sample has the node. */
+	uint32_t *sites; /* Plus one, or 0 until a sample has the frame. */
 	uint32_t *threads; /* Plus one, or 0 until a slot of the range has the thread. */
 };
 
@@ -101,18 +103,22 @@ static uint32_t add_thread(struct loader *l, const struct translation *t, uint32
 	return index;
 }
 
-static uint32_t *translate_nodes(struct loader *l, const struct source *source,
-				 const struct slot_tables *tables)
+/* Nodes are translated as samples reach them. So the profile has nothing of the slots outside the
+ * range, and its order does not depend on which slots share a file. */
+static uint32_t translate_node(struct loader *l, const struct translation *t, uint32_t leaf)
 {
-	g_autofree uint32_t *sites = g_new(uint32_t, tables->frames.n_items);
-	for (uint32_t i = 0; i < tables->frames.n_items; i++)
-		sites[i] = namer_site(l->namer, source, tables, i);
-	uint32_t *paths = g_new0(uint32_t, tables->nodes.n_items);
-	for (uint32_t i = 1; i < tables->nodes.n_items; i++) {
-		const struct slot_node *node = slot_node(tables, i);
-		paths[i] = shaper_path(l->shaper, paths[node->parent], sites[node->frame]);
+	for (uint32_t node = leaf; node && !t->paths[node]; node = slot_node(t->tables, node)->parent)
+		g_array_append_val(l->pending, node);
+	for (; l->pending->len; l->pending->len--) {
+		uint32_t index = g_array_index(l->pending, uint32_t, l->pending->len - 1);
+		const struct slot_node *node = slot_node(t->tables, index);
+		if (!t->sites[node->frame])
+			t->sites[node->frame] = 1 + namer_site(l->namer, l->sources->pdata[t->source],
+							       t->tables, node->frame);
+		t->paths[index] =
+			shaper_path(l->shaper, t->paths[node->parent], t->sites[node->frame] - 1);
 	}
-	return paths;
+	return t->paths[leaf];
 }
 
 static void add_once(GPtrArray *strings, const char *string)
@@ -187,7 +193,7 @@ static bool add_sample(struct loader *l, const struct translation *t, struct pro
 	thread->recorded = true;
 	if (!choice.passes || !is_measured(p->measure, stored->kind))
 		return false;
-	sample.stack = shaper_add(l->shaper, t->paths[stored->node], choice.root, stored->end,
+	sample.stack = shaper_add(l->shaper, translate_node(l, t, stored->node), choice.root, stored->end,
 				  sample.weight_ns);
 	if (sample.stack == PROFILE_NONE)
 		return false;
@@ -253,13 +259,15 @@ static int add_pack(void *context, const struct source *source, struct pack *pac
 	int r = pack_tables(pack, &t.tables);
 	if (r < 0)
 		return r;
-	t.paths = translate_nodes(l, source, t.tables);
+	t.paths = g_new0(uint32_t, t.tables->nodes.n_items);
+	t.sites = g_new0(uint32_t, t.tables->frames.n_items);
 	t.threads = g_new0(uint32_t, t.tables->threads.n_items);
 	for (size_t i = first; i < end && r == 0 && l->profile->samples->len <= MAX_SAMPLES; i++)
 		r = add_slot(l, &t, pack, i,
 			     (struct loaded_slot){source, pack_label(pack)->host, t.tables,
 						  i == first, NULL});
 	g_free(t.paths);
+	g_free(t.sites);
 	g_free(t.threads);
 	return r;
 }
@@ -343,6 +351,7 @@ int load_profile_and_tell(GPtrArray *sources, const struct request *request, enu
 		.listener = listener,
 		.namer = namer_new(p, reply),
 		.threads = INTERN_INIT(struct thread_key),
+		.pending = g_array_new(FALSE, FALSE, sizeof(uint32_t)),
 		.choices = g_array_new(FALSE, FALSE, sizeof(struct thread_choice)),
 	};
 	l.shaper = shaper_new(p, l.namer, l.filter);
@@ -351,6 +360,7 @@ int load_profile_and_tell(GPtrArray *sources, const struct request *request, enu
 	namer_free(l.namer);
 	intern_clear(&l.threads);
 	g_array_unref(l.choices);
+	g_array_unref(l.pending);
 	if (r < 0)
 		return r;
 

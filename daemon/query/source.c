@@ -7,6 +7,7 @@
 #include "base/file.h"
 #include "base/parse.h"
 #include "store/layout.h"
+#include "store/pins.h"
 #include "store/saved.h"
 
 struct source {
@@ -137,6 +138,11 @@ int source_read_symbols(const struct source *s, const struct object_id *id, GByt
 	g_autofree char *path = g_build_filename(LAYOUT_SYMBOLS_DIR, name, NULL);
 	auto_close int fd = openat(s->fd, path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
 	return fd < 0 ? -errno : map_file(fd, ret);
+}
+
+int source_read_pins(const struct source *s, GPtrArray *pins)
+{
+	return s->catalog ? pins_read(pins, s->fd) : 0;
 }
 
 /* A copied folder may have any name, so its slots are asked whose they are. */

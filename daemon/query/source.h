@@ -32,5 +32,8 @@ char *source_entry_name(const struct source *s, size_t index);
 /* The bytes of an object's symbol file. -ENOENT if there is none. */
 int source_read_symbols(const struct source *s, const struct object_id *id, GBytes **ret);
 
+/* Adds its pins, as pins_read() does. Only a folder has any. */
+int source_read_pins(const struct source *s, GPtrArray *pins);
+
 /* Why a file could not be read, as the end of a sentence that starts with its name. */
 const char *source_strerror(int error);

@@ -14,6 +14,7 @@ struct view {
 
 static const struct view views[] = {
 	{"timeline", NULL, view_timeline, LOAD_SUMMARIES},
+	{"incidents", NULL, view_incidents, LOAD_SUMMARIES},
 	{"lines", NULL, view_lines, LOAD_STACKS},
 	{"functions", NULL, view_functions, LOAD_STACKS},
 	{"callers", NULL, view_callers, LOAD_STACKS},
@@ -77,7 +78,13 @@ static int load_and_write(const struct view *view, const struct query *q, struct
 		depth = MAX(depth, LOAD_STACKS);
 	if (view->write == export_json && request_option(q->request, "samples"))
 		depth = LOAD_SAMPLES;
-	int r = load_profile(q->sources, q->request, depth, q->reply, ret);
+	struct request request = *q->request;
+	/* All pins can be listed without reading all slots. */
+	if (view->write == view_incidents && request.range.kind == RANGE_ALL) {
+		request.range.kind = RANGE_NEWEST;
+		request.range.n_newest = 1;
+	}
+	int r = load_profile(q->sources, &request, depth, q->reply, ret);
 	if (r < 0)
 		return r;
 	return view->depth == LOAD_SUMMARIES ? view->write(q, *ret) : write_report(view, q, *ret);

@@ -20,6 +20,7 @@ view_function view_diff;
 view_function view_explain;
 view_function view_functions;
 view_function view_hotpath;
+view_function view_incidents;
 view_function view_lines;
 view_function view_overview;
 view_function view_threads;

@@ -139,6 +139,23 @@ static void on_member(void *engine, const struct member_record *record)
 	}
 }
 
+static void on_unit_news(void *engine, const struct unit_news *news)
+{
+	struct engine *e = engine;
+	for (unsigned id = 0; id < MAX_TARGETS; id++)
+		if (e->by_id[id])
+			recording_hear(e->by_id[id], news);
+}
+
+static bool release_symbols(void *engine, const char *target, const struct object_id *object)
+{
+	struct engine *e = engine;
+	for (unsigned id = 0; id < MAX_TARGETS; id++)
+		if (e->by_id[id] && !recording_release_symbols(e->by_id[id], target, object))
+			return false;
+	return true;
+}
+
 static int load(struct engine *e, uint64_t limit_bytes, char **ret_error)
 {
 	auto_free(program) program = NULL;
@@ -184,10 +201,12 @@ struct engine *engine_new(sd_event *event, struct helpers *helpers, struct write
 		.writer = writer,
 		.namer = namer_new(event, helpers, writer),
 		.lookups = lookups_new(event),
+		.unit_watch = {event, on_unit_news, e},
 		.statm_fd = open("/proc/self/statm", O_RDONLY | O_CLOEXEC),
 		.tick = {event, on_tick, e},
 		.last_id = MAX_TARGETS - 1,
 	};
+	writer_ask_before_removal(writer, release_symbols, e);
 	return e;
 }
 
@@ -196,6 +215,8 @@ void engine_free(struct engine *e)
 	if (!e)
 		return;
 	alarm_clear(&e->tick);
+	writer_ask_before_removal(e->writer, NULL, NULL);
+	unit_watch_clear(&e->unit_watch);
 	lookups_free(e->lookups);
 	captures_free(e->captures);
 	sampler_free(e->sampler);

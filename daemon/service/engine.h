@@ -6,6 +6,7 @@
 #include "service/lookup.h"
 #include "service/sampler.h"
 #include "service/slot_clock.h"
+#include "service/unit_watch.h"
 #include "service/usage.h"
 
 struct recording;
@@ -17,6 +18,7 @@ struct engine {
 	struct writer *writer;
 	struct namer *namer;
 	struct lookups *lookups;
+	struct unit_watch unit_watch;
 	int statm_fd;
 
 	/* NULL while enable_profiler has never been on. */

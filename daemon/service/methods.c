@@ -3,6 +3,7 @@
 #include "base/parse.h"
 #include "base/target_name.h"
 #include "service/enable.h"
+#include "service/pin_calls.h"
 #include "service/status.h"
 
 #define SERVICE "org.varlink.service"
@@ -164,6 +165,20 @@ static void reset(struct methods *m, struct call *call)
 		call_end(call, varlink_errorf("Failed", "%s is being reset already.", t->name));
 }
 
+static void pin(struct methods *m, struct call *call)
+{
+	const struct target *t = find_target(m, call);
+	if (t)
+		pin_calls_pin(t, call);
+}
+
+static void unpin(struct methods *m, struct call *call)
+{
+	const struct target *t = find_target(m, call);
+	if (t)
+		pin_calls_unpin(t, call);
+}
+
 static void query(struct methods *m, struct call *call)
 {
 	queries_answer(m->queries, call);
@@ -185,6 +200,19 @@ static const struct parameter enable_parameters[] = {
 	{"threads", JSON_ARRAY},     {"duration_s", JSON_REAL},
 	{"wall", JSON_TRUE},         {0},
 };
+static const struct parameter pin_parameters[] = {
+	{"name", JSON_STRING, true},
+	{"first_slot", JSON_INTEGER},
+	{"last_slot", JSON_INTEGER},
+	{"note", JSON_STRING},
+	{0},
+};
+static const struct parameter unpin_parameters[] = {
+	{"name", JSON_STRING, true},
+	{"first_slot", JSON_INTEGER},
+	{"last_slot", JSON_INTEGER},
+	{0},
+};
 
 static const struct method {
 	const char *name;
@@ -201,6 +229,8 @@ static const struct method {
 	{PROFD_INTERFACE ".Pause", pause_target, name_parameter, true},
 	{PROFD_INTERFACE ".Resume", resume_target, name_parameter, true},
 	{PROFD_INTERFACE ".Reset", reset, name_parameter, true},
+	{PROFD_INTERFACE ".Pin", pin, pin_parameters, true},
+	{PROFD_INTERFACE ".Unpin", unpin, unpin_parameters, true},
 };
 
 static bool has_type(const json_t *value, json_type type)

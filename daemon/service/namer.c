@@ -108,7 +108,10 @@ static void link_from_twin(const struct entry *e, int symbols_fd)
 static void run_entry(struct lane_job *job)
 {
 	struct entry *e = (struct entry *)job;
-	auto_close int fd = history_open_symbols(writer_history(e->namer->writer), e->target);
+	const struct history *history = writer_history(e->namer->writer);
+	if (e->object)
+		history_claim_symbols(history, e->target, &e->object->id);
+	auto_close int fd = history_open_symbols(history, e->target);
 	if (fd >= 0 && e->twin)
 		link_from_twin(e, fd);
 	if (fd < 0)

@@ -376,6 +376,13 @@ void recorder_forget_target(struct recorder *r, unsigned target_id)
 		target_set_put(&((struct object *)object)->saved, target_id, false);
 }
 
+void recorder_forget_symbols(struct recorder *r, unsigned target_id, const struct object_id *id)
+{
+	struct object *object = g_hash_table_lookup(r->objects, id);
+	if (object)
+		target_set_put(&object->saved, target_id, false);
+}
+
 struct recorder_totals recorder_totals(const struct recorder *r)
 {
 	return (struct recorder_totals){loader_n_evicted(r->loader), r->n_side_band_lost,

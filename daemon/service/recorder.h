@@ -46,5 +46,7 @@ void recorder_add_python(struct recorder *r, const void *record, size_t size);
 void recorder_flush(struct recorder *r);
 /* The target's number is free again, or its symbol files are gone. */
 void recorder_forget_target(struct recorder *r, unsigned target_id);
+/* One of the target's symbol files is about to go. */
+void recorder_forget_symbols(struct recorder *r, unsigned target_id, const struct object_id *id);
 
 struct recorder_totals recorder_totals(const struct recorder *r);

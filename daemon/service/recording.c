@@ -2,8 +2,10 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "service/incidents.h"
 #include "service/selection.h"
 #include "service/series.h"
+#include "service/unit.h"
 
 /* While nothing matches, in case a unit has moved to another slice or a symlink to another file. */
 #define LOOK_AGAIN_NS (10 * NSEC_PER_SEC)
@@ -25,6 +27,8 @@ struct recording {
 	uint64_t n_lost;
 	uint32_t n_members_refused;
 	GPtrArray *notes;
+	struct incidents incidents;
+	uint64_t bound_ns; /* When the selection was opened. */
 	GQueue settlings;
 	writer_fn *reset_done; /* While the history is being deleted. */
 	void *reset_context;
@@ -67,6 +71,12 @@ void recording_settle(struct recording *r, done_fn *done, void *context)
 	advance_settlings(r);
 }
 
+static void on_incident(void *recording, const struct pin *incident)
+{
+	struct recording *r = recording;
+	writer_add_incident(r->engine->writer, r->series.target, incident);
+}
+
 static void on_slot(void *recording, struct draft *d)
 {
 	struct recording *r = recording;
@@ -79,8 +89,12 @@ static void on_slot(void *recording, struct draft *d)
 		g_ptr_array_add(r->notes,
 				g_strdup(slot_string(d->tables,
 						     g_array_index(d->slot->notes, uint32_t, i))));
+	const struct settings *settings = r->engine->settings;
+	struct slot_summary summary = d->slot->summary;
 	writer_add_slot(r->engine->writer, r->series.target, g_steal_pointer(&d->tables),
 			g_steal_pointer(&d->slot));
+	incidents_end_slot(&r->incidents, settings_incidents(settings, r->series.target),
+			   settings->slot_duration_ns, &summary, d->start_ns, on_incident, r);
 	advance_settlings(r);
 }
 
@@ -216,6 +230,12 @@ static void on_selection_change(void *recording)
 	note_activity(r, clock_ns(CLOCK_MONOTONIC));
 }
 
+static void watch_unit(struct recording *r)
+{
+	if (r->selection && r->wish.selector.kind == SELECT_UNIT)
+		unit_watch_start(&r->engine->unit_watch);
+}
+
 static int bind_selection(struct recording *r, const struct found *found)
 {
 	if (r->selection &&
@@ -237,12 +257,13 @@ static int bind_selection(struct recording *r, const struct found *found)
 					       g_strerror(-result)));
 		return result;
 	}
-	uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
+	r->bound_ns = clock_ns(CLOCK_MONOTONIC);
 	if (r->wish.wall)
 		engine_scan(e, true);
 	else
 		engine_drain(e);
-	note_activity(r, now_ns);
+	note_activity(r, r->bound_ns);
+	watch_unit(r);
 	return 0;
 }
 
@@ -274,6 +295,7 @@ void recording_seal(struct recording *r, const struct engine_totals *totals)
 		return;
 	measure(r);
 	release(r, g_steal_pointer(&r->closed), totals);
+	watch_unit(r);
 
 	enum selector_kind kind = r->wish.selector.kind;
 	if (r->sampling && r->selection && !may_match(r)) {
@@ -324,8 +346,33 @@ void recording_apply(struct recording *r, const struct member_record *record)
 {
 	if (!r->selection)
 		return;
+	if (record->event == MEMBER_KILLED || record->event == MEMBER_OOM_KILLED) {
+		incidents_note_death(&r->incidents, record);
+		return;
+	}
 	selection_apply(r->selection, record);
 	note_activity(r, record->time_ns);
+}
+
+void recording_hear(struct recording *r, const struct unit_news *news)
+{
+	if (!r->selection || r->wish.selector.kind != SELECT_UNIT ||
+	    !unit_owns_cgroup(news->unit, selection_value(r->selection)))
+		return;
+	if (news->result)
+		incidents_note_unit_result(&r->incidents, news->result);
+	if (news->state_changed_ns > r->bound_ns && !is_paused(r))
+		incidents_note_unit_change(&r->incidents, news->unit, news->state_changed_ns);
+}
+
+bool recording_release_symbols(struct recording *r, const char *target, const struct object_id *id)
+{
+	if (!g_str_equal(target, r->series.target))
+		return true;
+	if (series_refers_to(&r->series, id))
+		return false;
+	recorder_forget_symbols(r->engine->recorder, r->id, id);
+	return true;
 }
 
 static int start(struct recording *r)
@@ -339,6 +386,8 @@ static int start(struct recording *r)
 	r->n_lost = control->n_lost[r->id];
 	r->n_members_refused = control->n_members_refused;
 	r->totals = engine_totals(r->engine);
+	if (g_queue_is_empty(&r->series.drafts))
+		incidents_clear(&r->incidents);
 	uint64_t now_ns = engine_now(r->engine);
 	series_set_activity(&r->series, ACTIVITY_WAITING, now_ns);
 	series_add_cpu(&r->series, 0, now_ns);
@@ -425,6 +474,7 @@ static void on_reset(void *recording, int error)
 	if (r->id >= 0)
 		recorder_forget_target(r->engine->recorder, r->id);
 	g_ptr_array_set_size(r->notes, 0);
+	incidents_clear(&r->incidents);
 	r->series.next_number = writer_ledger(r->engine->writer, r->series.target).extent.next_slot;
 	if (r->series.open && r->wish.wall) {
 		end_slot(r, &r->wish);
@@ -477,6 +527,7 @@ void recording_free(struct recording *r)
 	alarm_clear(&r->tidy);
 	open_waits_clear(&r->waits);
 	series_clear(&r->series);
+	incidents_clear(&r->incidents);
 	wish_clear(&r->wish);
 	g_ptr_array_unref(r->notes);
 	g_free(r->problem);

@@ -39,3 +39,6 @@ void recording_add_takers(struct recording *r, const struct sample_record *recor
 struct open_waits *recording_waits(struct recording *r);
 struct draft *recording_oldest_draft(struct recording *r);
 void recording_apply(struct recording *r, const struct member_record *record);
+void recording_hear(struct recording *r, const struct unit_news *news);
+/* False if the symbol file is this recording's, and a slot that is not written yet needs it. */
+bool recording_release_symbols(struct recording *r, const char *target, const struct object_id *id);

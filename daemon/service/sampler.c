@@ -133,7 +133,7 @@ static int apply(struct sampler *s)
 	for (unsigned id = 0; id < MAX_TARGETS; id++) {
 		const struct demand *d = &s->demands[id];
 		frequency_hz = MAX(frequency_hz, d->frequency_hz);
-		hooks |= d->hooks | (d->frequency_hz ? HOOKS_MAPPINGS : 0);
+		hooks |= d->hooks | (d->frequency_hz ? HOOKS_MAPPINGS | HOOKS_DEATHS : 0);
 	}
 	struct control *control = s->program->control;
 	for (unsigned id = 0; id < MAX_TARGETS; id++) {

@@ -64,6 +64,17 @@ struct draft *series_draft_at(const struct series *s, uint64_t time_ns)
 	return link ? link->data : NULL;
 }
 
+bool series_refers_to(const struct series *s, const struct object_id *id)
+{
+	for (const GList *link = s->drafts.head; link; link = link->next) {
+		const struct slot_tables *tables = ((const struct draft *)link->data)->tables;
+		for (uint32_t i = 0; i < tables->objects.n_items; i++)
+			if (memcmp(&slot_object(tables, i)->id, id, sizeof(*id)) == 0)
+				return true;
+	}
+	return false;
+}
+
 static uint64_t overlap_ns(const struct draft *d, uint64_t start_ns, uint64_t end_ns)
 {
 	start_ns = MAX(start_ns, d->start_ns);

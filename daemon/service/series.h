@@ -44,6 +44,9 @@ void series_set_gate(struct series *s, uint64_t serial);
 /* The draft for a sample of that time, or NULL if there is none at all. */
 struct draft *series_draft_at(const struct series *s, uint64_t time_ns);
 
+/* Whether any draft has a frame in that object. */
+bool series_refers_to(const struct series *s, const struct object_id *id);
+
 /* From that time on, or from the last call's if that is later. */
 void series_set_activity(struct series *s, enum activity activity, uint64_t time_ns);
 /* The CPU time that was used from the last call until that time. */

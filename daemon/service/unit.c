@@ -37,6 +37,12 @@ char *unit_cgroup_path(const char *slice, const char *unit)
 	return g_string_free(path, FALSE);
 }
 
+bool unit_owns_cgroup(const char *unit, const char *cgroup)
+{
+	const char *slash = strrchr(cgroup, '/');
+	return slash && g_str_equal(unit, slash + 1 + (slash[1] == '_'));
+}
+
 static int connect_bus(sd_bus **bus)
 {
 	int r = *bus ? 0 : sd_bus_open_system(bus);

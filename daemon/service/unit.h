@@ -11,3 +11,5 @@ int unit_find_cgroup(sd_bus **bus, const char *unit, char **ret_cgroup, bool *re
 
 /* The cgroup that systemd makes for a unit of that slice; a slice's own follows from its name. */
 char *unit_cgroup_path(const char *slice, const char *unit);
+/* Whether the cgroup is that unit's. It bears the unit's real name, whichever alias selected it. */
+bool unit_owns_cgroup(const char *unit, const char *cgroup);

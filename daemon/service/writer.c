@@ -1,5 +1,6 @@
 #include "service/writer.h"
 
+#include <inttypes.h>
 #include <sys/stat.h>
 
 #include "base/clock.h"
@@ -8,7 +9,8 @@
 #include "service/budget.h"
 #include "service/lane.h"
 
-#define TIDY_EVERY_NS (60 * NSEC_PER_SEC)
+#define MIN_TIDY_EVERY_NS (2 * NSEC_PER_SEC)
+#define MAX_TIDY_EVERY_NS (60 * NSEC_PER_SEC)
 
 struct account {
 	struct ledger ledger;
@@ -20,13 +22,20 @@ struct writer {
 	struct lane *lane;
 	char **first_targets;
 	struct alarm tidy_alarm;
+	uint64_t tidy_every_ns, pack_after_ns;
+	writer_release_fn *release;
+	void *release_context;
 	GPtrArray *limited; /* The names of the targets that were given limits. */
-	char *host;         /* The thread's. */
+
+	/* The thread's. */
+	char *host;
+	int pack_error, retention_error;
 
 	GMutex mutex; /* For the rest. It is never held across a call to the disk. */
 	GHashTable *accounts;
 	size_t queued_bytes, max_queued_bytes;
 	bool tidy_queued;
+	GArray *unused_symbols; /* What the last tidying found, or NULL. */
 };
 
 struct task {
@@ -39,6 +48,10 @@ struct task {
 	size_t bytes;
 	struct history_limits limits;
 	GBytes *content;
+	struct pin incident;
+	GArray *unused_symbols;
+	uint64_t pack_after_ns;
+	int (*history_job)(struct history *h, void *context);
 	writer_fn *done;
 	void *context;
 	int result;
@@ -50,6 +63,9 @@ static void task_free(struct task *t)
 	slot_tables_free(t->tables);
 	slot_free(t->slot);
 	g_clear_pointer(&t->content, g_bytes_unref);
+	g_free(t->incident.cause);
+	g_free(t->incident.detail);
+	g_clear_pointer(&t->unused_symbols, g_array_unref);
 	g_free(t);
 }
 
@@ -157,11 +173,48 @@ void writer_add_slot(struct writer *w, const char *target, struct slot_tables *t
 	     (struct task){.run = add_slot, .tables = tables, .slot = slot, .bytes = bytes});
 }
 
-static int tidy(struct writer *w, struct task *t)
+static int add_incident(struct writer *w, struct task *t)
+{
+	const struct pin *incident = &t->incident;
+	int r = history_add_incident(w->history, t->name, incident);
+	if (r < 0)
+		log_warning("%s: %s. The slots around that cannot be pinned: %s", t->name,
+			    incident->detail, r == -E2BIG ? "too many are" : g_strerror(-r));
+	else if (r > 0)
+		log_info("%s: %s. Slots %" PRIu64 "-%" PRIu64 " are pinned.", t->name,
+			 incident->detail, incident->slots.first, incident->slots.last);
+	g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&w->mutex);
+	w->queued_bytes -= t->bytes;
+	return r;
+}
+
+void writer_add_incident(struct writer *w, const char *target, const struct pin *incident)
+{
+	g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&w->mutex);
+	/* It may go further than slots: an incident is likely when the disk is in trouble. */
+	if (w->queued_bytes > 2 * w->max_queued_bytes)
+		return;
+	struct task task = {.run = add_incident, .incident = *incident, .bytes = sizeof(task)};
+	task.incident.cause = g_strdup(incident->cause);
+	task.incident.detail = g_strdup(incident->detail);
+	w->queued_bytes += task.bytes;
+	push(w, target, task);
+}
+
+static void note_outcome(const char *what, int result, int *last_error)
+{
+	if (result < 0 && result != *last_error)
+		log_warning("Cannot %s: %s", what, g_strerror(-result));
+	/* Packing rests after a failure, so doing nothing is no sign of recovery. */
+	if (result != 0)
+		*last_error = MIN(result, 0);
+}
+
+static int apply_retention(struct writer *w, struct task *t)
 {
 	int r = history_apply_retention(w->history, (int64_t)clock_ns(CLOCK_REALTIME));
+	note_outcome("remove old slots", r ?: 1, &w->retention_error);
 	g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&w->mutex);
-	w->tidy_queued = false;
 	GHashTableIter i;
 	g_hash_table_iter_init(&i, w->accounts);
 	for (gpointer name, account; g_hash_table_iter_next(&i, &name, &account);)
@@ -169,13 +222,65 @@ static int tidy(struct writer *w, struct task *t)
 	return r;
 }
 
+static int tidy(struct writer *w, struct task *t)
+{
+	if (t->unused_symbols)
+		history_remove_symbols(w->history, t->unused_symbols);
+	int r = history_pack(w->history, t->pack_after_ns, (int64_t)clock_ns(CLOCK_REALTIME));
+	note_outcome("pack old slots", r, &w->pack_error);
+	r = apply_retention(w, t);
+
+	GArray *unused = history_unused_symbols(w->history);
+	g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&w->mutex);
+	w->unused_symbols = unused;
+	w->tidy_queued = false;
+	return r;
+}
+
+void writer_ask_before_removal(struct writer *w, writer_release_fn *release, void *context)
+{
+	w->release = release;
+	w->release_context = context;
+}
+
+/* Every slot is then either still with a recording, which keeps the file, or ahead of the removal in
+ * our queue. */
+static void keep_released(struct writer *w, GArray *unused)
+{
+	struct unused_symbols *files = (struct unused_symbols *)unused->data;
+	guint n_released = 0;
+	for (guint i = 0; i < unused->len; i++)
+		if (w->release && w->release(w->release_context, files[i].target, &files[i].id))
+			files[n_released++] = files[i];
+	g_array_set_size(unused, n_released);
+}
+
 void writer_tidy(struct writer *w)
 {
-	alarm_set_in(&w->tidy_alarm, TIDY_EVERY_NS);
+	alarm_set_in(&w->tidy_alarm, MAX(w->tidy_every_ns, MIN_TIDY_EVERY_NS));
 	g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&w->mutex);
-	if (!w->tidy_queued)
-		push(w, NULL, (struct task){.run = tidy});
+	if (w->tidy_queued)
+		return;
 	w->tidy_queued = true;
+	if (w->unused_symbols)
+		keep_released(w, w->unused_symbols);
+	push(w, NULL,
+	     (struct task){.run = tidy,
+			   .unused_symbols = g_steal_pointer(&w->unused_symbols),
+			   .pack_after_ns = w->pack_after_ns});
+}
+
+static int run_history_job(struct writer *w, struct task *t)
+{
+	return t->history_job(w->history, t->context);
+}
+
+void writer_run(struct writer *w, int (*job)(struct history *h, void *context), writer_fn *done,
+		void *context)
+{
+	push(w, NULL,
+	     (struct task){
+		     .run = run_history_job, .history_job = job, .done = done, .context = context});
 }
 
 static int measure_symbols(struct writer *w, struct task *t)
@@ -192,7 +297,7 @@ void writer_symbols_changed(struct writer *w, const char *target)
 
 void writer_sync(struct writer *w, writer_fn *done, void *context)
 {
-	push(w, NULL, (struct task){.run = tidy, .done = done, .context = context});
+	push(w, NULL, (struct task){.run = apply_retention, .done = done, .context = context});
 }
 
 static int reset(struct writer *w, struct task *t)
@@ -246,13 +351,16 @@ static void limit(struct writer *w, const char *target, const struct retention_s
 	push(w, target,
 	     (struct task){
 		     .run = set_limits,
-		     .limits = {r->max_age_ns, r->max_bytes, r->min_free_bytes, r->min_free_share},
+		     .limits = {r->max_age_ns, r->max_bytes, r->min_free_bytes, r->min_free_share, r->max_pinned_bytes},
 	     });
+	w->tidy_every_ns = MIN(w->tidy_every_ns, r->max_age_ns / 2 ?: UINT64_MAX);
 }
 
 void writer_configure(struct writer *w, const struct settings *settings)
 {
 	push(w, settings->host, (struct task){.run = set_host});
+	w->pack_after_ns = settings->pack_after_ns;
+	w->tidy_every_ns = MIN(settings->pack_after_ns / 2 ?: UINT64_MAX, MAX_TIDY_EVERY_NS);
 	limit(w, NULL, &settings->retention);
 	for (guint i = 0; i < w->limited->len; i++)
 		limit(w, w->limited->pdata[i], &(struct retention_settings){0});
@@ -335,6 +443,7 @@ void writer_free(struct writer *w)
 	g_strfreev(w->first_targets);
 	g_ptr_array_unref(w->limited);
 	g_free(w->host);
+	g_clear_pointer(&w->unused_symbols, g_array_unref);
 	g_hash_table_unref(w->accounts);
 	g_mutex_clear(&w->mutex);
 	g_free(w);

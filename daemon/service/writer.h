@@ -26,19 +26,29 @@ const struct history *writer_history(const struct writer *w);
 char *const *writer_first_targets(const struct writer *w);
 struct ledger writer_ledger(struct writer *w, const char *target);
 
-/* Takes the host's name and the retention limits. */
+/* Takes the host's name, pack_after and the retention limits. */
 void writer_configure(struct writer *w, const struct settings *settings);
 /* Takes over `tables` and `slot`. If it cannot be written, or too much waits for the disk already,
  * its samples count as lost in the next slot that is written. */
 void writer_add_slot(struct writer *w, const char *target, struct slot_tables *tables,
 		     struct slot *slot);
 void writer_symbols_changed(struct writer *w, const char *target);
-/* Applies retention. That also happens by itself, once a minute. */
+/* Pins the range, unless too much waits for the disk already. */
+void writer_add_incident(struct writer *w, const char *target, const struct pin *incident);
+/* Packs and applies retention. That also happens by itself, at least once a minute. */
 void writer_tidy(struct writer *w);
 
-/* `error` is 0 or a negative errno. */
+/* Is asked about a symbol file that no stored slot refers to. If it lets the file go, it must have
+ * it saved again before the next slot that does. */
+typedef bool writer_release_fn(void *context, const char *target, const struct object_id *id);
+void writer_ask_before_removal(struct writer *w, writer_release_fn *release, void *context);
+
+/* `error` is a negative errno, or else 0 or what writer_run()'s job returned. */
 typedef void writer_fn(void *context, int error);
 
+/* Runs the job on the writer's thread. */
+void writer_run(struct writer *w, int (*job)(struct history *h, void *context), writer_fn *done,
+		void *context);
 /* Calls back when all that was asked before has been done. */
 void writer_sync(struct writer *w, writer_fn *done, void *context);
 void writer_reset(struct writer *w, const char *target, writer_fn *done, void *context);

@@ -204,7 +204,6 @@ struct history_extent history_extent(const struct history *h, const char *target
 		.last_slot = n_runs ? stock_run(&t->stock, n_runs - 1)->slots.last : 0,
 		.next_slot = t->stock.next_slot,
 		.disk_bytes = t->usage.disk_bytes,
-		.pinned_bytes = t->usage.pinned_bytes,
 	};
 }
 
@@ -267,12 +266,20 @@ int history_open_symbols(const struct history *h, const char *target)
 {
 	if (!target_name_valid(target))
 		return -EINVAL;
-	g_mutex_lock(&h->claims->mutex);
-	g_hash_table_add(h->claims->names, g_strdup(target));
-	g_mutex_unlock(&h->claims->mutex);
-
 	auto_close int fd = make_target_folder(h, target);
 	return fd < 0 ? fd : folder_make(fd, LAYOUT_SYMBOLS_DIR);
+}
+
+static char *claim_name(const char *target, const struct object_id *id)
+{
+	g_autofree char *file = layout_symbols_name(id);
+	return g_build_filename(target, file, NULL);
+}
+
+void history_claim_symbols(const struct history *h, const char *target, const struct object_id *id)
+{
+	g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&h->claims->mutex);
+	g_hash_table_add(h->claims->names, claim_name(target, id));
 }
 
 void history_symbols_changed(struct history *h, const char *target)
@@ -318,11 +325,12 @@ void history_remove_symbols(struct history *h, const GArray *unused)
 	for (guint i = 0; i < unused->len;) {
 		const char *name = files[i].target;
 		struct history_target *t = ensure_target(h, name);
-		auto_close int fd =
-			g_hash_table_contains(h->claims->names, name) ? -1 : history_open_target(h, t);
-		for (; i < unused->len && files[i].target == name; i++)
-			if (fd >= 0)
+		auto_close int fd = history_open_target(h, t);
+		for (; i < unused->len && files[i].target == name; i++) {
+			g_autofree char *claim = claim_name(name, &files[i].id);
+			if (fd >= 0 && !g_hash_table_contains(h->claims->names, claim))
 				symbol_uses_remove(t->symbols, fd, &files[i].id);
+		}
 		history_recount(t);
 	}
 }

@@ -21,7 +21,6 @@ struct history_extent {
 	uint64_t first_slot, last_slot;
 	uint64_t next_slot;  /* Above every number used since the last reset. */
 	uint64_t disk_bytes; /* Allocated blocks, symbol files included. See HISTORY_BATCH. */
-	uint64_t pinned_bytes; /* Of those. */
 };
 
 /* No call measures, packs or removes much more than this many files, so that a large history holds
@@ -55,6 +54,8 @@ int history_reset(struct history *h, const char *target);
 /* Opens the target's symbols folder, creating it if need be, and returns the descriptor. Unlike the
  * rest, any thread may call this at any time. */
 int history_open_symbols(const struct history *h, const char *target);
+/* Says that a symbol file is about to be saved or relied on. Any thread may call this too. */
+void history_claim_symbols(const struct history *h, const char *target, const struct object_id *id);
 /* Counts that folder's size again, after files in it have changed. */
 void history_symbols_changed(struct history *h, const char *target);
 
@@ -66,8 +67,8 @@ struct unused_symbols {
 /* A struct unused_symbols for each file that no stored slot refers to. Slots that are still being
  * recorded may, which is for the caller to know. */
 GArray *history_unused_symbols(struct history *h);
-/* Removes some from the latest such list. Spares a file that a slot has referred to since, and
- * those of a target whose symbols folder has been opened since. */
+/* Removes some from the latest such list. Spares a file that has been claimed since, or
+ * referred to by a slot. */
 void history_remove_symbols(struct history *h, const GArray *unused);
 
 /* Packs slots that ended more than pack_after_ns ago; 0 means never. Returns how many slot files it

@@ -45,8 +45,7 @@ struct history_target {
 	int64_t failed_wall_ns;
 };
 
-/* The targets whose symbols folder has been handed out, from whichever thread, since unused symbol
- * files were last listed. */
+/* The symbol files that have been claimed, from whichever thread, since the unused were listed. */
 struct history_claims {
 	GMutex mutex;
 	GHashTable *names;

@@ -5,6 +5,8 @@
 #include <inttypes.h>
 
 #include "base/clock.h"
+#include "base/log.h"
+#include "base/parse.h"
 #include "cli/client.h"
 #include "cli/failure.h"
 #include "cli/field.h"
@@ -14,7 +16,7 @@
 static int build_question(const struct arguments *a, unsigned n_newest, json_t **ret,
 			  char **ret_error)
 {
-	return question_build(a, format_find("json"), (int64_t)clock_ns(CLOCK_REALTIME), n_newest,
+	return question_build(a, &(struct format){"json"}, (int64_t)clock_ns(CLOCK_REALTIME), n_newest,
 			      ret, ret_error);
 }
 
@@ -22,18 +24,17 @@ static int build_question(const struct arguments *a, unsigned n_newest, json_t *
 static int find_slots(const struct arguments *a, json_t *question, json_t **ret, char **ret_error)
 {
 	auto_free(client) client = NULL;
-	auto_free(output) warnings = output_new(STDERR_FILENO);
 	int r = client_query(client_socket(a), (char *[]){NULL}, question, &client, ret_error);
 	while (r >= 0) {
 		json_auto_t *part = NULL;
 		r = client_receive(client, &part, ret_error);
 		if (*field_text(part, "warning"))
-			output_linef(warnings, "yellow", "Warning: %s", field_text(part, "warning"));
+			log_warning("%s", field_text(part, "warning"));
 		if (r == 0) {
 			*ret = json_pack("{ss sI sI}", "name", field_text(part, "target"),
 					 "first_slot", field_integer(part, "first_slot"), "last_slot",
 					 field_integer(part, "last_slot"));
-			return output_flush(warnings, ret_error);
+			break;
 		}
 	}
 	return r;
@@ -58,8 +59,8 @@ int pin_run(const struct arguments *a, char **ret_error)
 					 ? g_strdup_printf("slot %" PRId64, first)
 					 : g_strdup_printf("slots %" PRId64 "-%" PRId64, first, last);
 	g_autofree char *size =
-		g_format_size_full(field_integer(reply, "pinned_bytes"), G_FORMAT_SIZE_IEC_UNITS);
-	g_autofree char *budget = g_format_size_full(budget_bytes, G_FORMAT_SIZE_IEC_UNITS);
+		format_rough_size(field_integer(reply, "pinned_bytes"));
+	g_autofree char *budget = format_rough_size(budget_bytes);
 	auto_free(output) out = output_new(STDOUT_FILENO);
 	output_linef(out, NULL, "Pinned %s of %s. All that is pinned by hand takes %s%s%s.", slots,
 		     field_text(parameters, "name"), size, budget_bytes ? " of " : "",

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "base/parse.h"
 #include "cli/client.h"
 #include "cli/destination.h"
 #include "cli/field.h"
@@ -22,13 +23,6 @@ static const struct page_column columns[] = {
 	{"records", "Records", "text", "people"},
 	{0},
 };
-
-static char *describe_size(int64_t bytes)
-{
-	/* GLib joins the number and its unit by a no-break space, which grep would not match. */
-	g_autofree char *text = g_format_size_full((guint64)bytes, G_FORMAT_SIZE_IEC_UNITS);
-	return g_utf8_normalize(text, -1, G_NORMALIZE_NFKC);
-}
 
 /* In its two largest units. */
 static char *describe_duration(double seconds)
@@ -74,8 +68,8 @@ static void put_daemon(struct page *page, const json_t *status)
 	const json_t *daemon = json_object_get(status, "daemon");
 	double cpu_s = field_number(daemon, "cpu_s"), uptime_s = field_number(daemon, "uptime_s");
 	g_autofree char *uptime = describe_duration(uptime_s);
-	g_autofree char *rss = describe_size(field_integer(daemon, "rss_bytes"));
-	g_autofree char *bpf = describe_size(field_integer(daemon, "bpf_bytes"));
+	g_autofree char *rss = format_rough_size(field_integer(daemon, "rss_bytes"));
+	g_autofree char *bpf = format_rough_size(field_integer(daemon, "bpf_bytes"));
 	page_remark(page, NULL, "profd %s, pid %" PRId64 ", up %s, with slots of %gs.",
 		    field_text(status, "version"), field_integer(daemon, "pid"), uptime,
 		    field_number(daemon, "slot_duration_s"));
@@ -105,7 +99,7 @@ static void put_target(struct page *page, json_t *target)
 {
 	const json_t *selector = json_object_get(target, "selector");
 	g_autofree char *slots = status_describe_slots(target);
-	g_autofree char *disk = describe_size(field_integer(target, "disk_bytes"));
+	g_autofree char *disk = format_rough_size(field_integer(target, "disk_bytes"));
 	json_t *cells = json_pack("{ss ss ss++}", "slots", slots, "disk", disk, "records",
 				  field_text(selector, "kind"), " ", field_text(selector, "value"));
 	json_object_update(cells, target);

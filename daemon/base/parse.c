@@ -169,6 +169,13 @@ char *format_size(uint64_t bytes)
 	return bytes ? format_quantity(bytes, size_units) : g_strdup("0B");
 }
 
+char *format_rough_size(uint64_t bytes)
+{
+	/* GLib joins the number and its unit by a no-break space, which grep would not match. */
+	g_autofree char *text = g_format_size_full(bytes, G_FORMAT_SIZE_IEC_UNITS);
+	return g_utf8_normalize(text, -1, G_NORMALIZE_NFKC);
+}
+
 /* Insertions, deletions, replacements and swaps of neighbours, whatever the case. */
 static size_t edit_distance(const char *a, size_t n_a, const char *b, size_t n_b)
 {

@@ -18,6 +18,8 @@ int parse_frequency(const char *text, unsigned *ret_hz);
 /* A whole number of the largest unit that is exact, such as "90s". The caller g_free()s it. */
 char *format_duration(uint64_t ns);
 char *format_size(uint64_t bytes);
+/* For people, such as "1.5 MiB". */
+char *format_rough_size(uint64_t bytes);
 
 /* The candidate that `word` is most likely a misspelling of, or NULL if none is close.
  * `candidates` ends with NULL. */

@@ -1,6 +1,7 @@
 #include "service/pin_calls.h"
 
 #include "base/clock.h"
+#include "base/parse.h"
 
 struct request {
 	struct call *call;
@@ -57,8 +58,8 @@ static int run_pin(struct history *h, void *request)
 
 static json_t *explain_refusal(const struct request *r, int error)
 {
-	g_autofree char *size = g_format_size_full(r->bytes, G_FORMAT_SIZE_IEC_UNITS);
-	g_autofree char *budget = g_format_size_full(r->budget_bytes, G_FORMAT_SIZE_IEC_UNITS);
+	g_autofree char *size = format_rough_size(r->bytes);
+	g_autofree char *budget = format_rough_size(r->budget_bytes);
 	switch (error) {
 	case -ENOENT:
 		return varlink_errorf("NoSuchSlots", "%s has no slots in that range.", r->target);

@@ -1,102 +1,16 @@
-/* Adding slots, numbering and retention, on real folders. Slot times are in seconds from 1970. */
-#include "tests/unit/unit.h"
+/* Adding slots, numbering and retention. */
+#include "tests/unit/store/histories.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>
 
-#include "base/clock.h"
 #include "base/file.h"
-#include "store/catalog.h"
-#include "store/folder.h"
-#include "store/history.h"
-#include "store/layout.h"
-
-#define LIMITS(...) (&(struct history_limits){__VA_ARGS__})
-
-static struct history *open_history(const struct scratch *s)
-{
-	struct history *h;
-	assert_int_equal(history_open(s->path, &h), 0);
-	return h;
-}
-
-static void restart(const struct scratch *s, struct history **h)
-{
-	history_free(*h);
-	*h = open_history(s);
-}
-
-/* A slot that ends at end_s and refers to one object. */
-static int add(struct history *h, const char *target, uint64_t number, int64_t end_s,
-	       uint8_t object)
-{
-	auto_free(slot_tables) tables = slot_tables_new();
-	auto_free(slot) slot = slot_new();
-	slot_add_object(tables, &(struct object_id){{object}}, "/bin/x");
-	slot->summary = (struct slot_summary){.number = number,
-					      .start_wall_ns = (end_s - 1) * (int64_t)NSEC_PER_SEC,
-					      .duration_ns = NSEC_PER_SEC};
-	return history_add_slot(h, &(struct pack_label){target, "host"}, tables, slot);
-}
-
-/* Slot N ends at start_s + N. */
-static void add_range(struct history *h, const char *target, int first, int last, int64_t start_s)
-{
-	for (int number = first; number <= last; number++)
-		assert_int_equal(add(h, target, number, start_s + number, 0), 0);
-}
-
-static void retain(struct history *h, int64_t now_s)
-{
-	assert_int_equal(history_apply_retention(h, now_s * (int64_t)NSEC_PER_SEC), 0);
-}
-
-static int open_target(struct history *h, const char *target)
-{
-	g_autofree char *name = layout_target_dir(target);
-	return folder_open(history_root_fd(h), name);
-}
-
-/* Both by the writer's count and by what a reader finds. */
-static void assert_slots(struct history *h, const char *target, uint64_t first, uint64_t last)
-{
-	struct history_extent extent = history_extent(h, target);
-	assert_true(extent.has_slots);
-	assert_int_equal(extent.first_slot, first);
-	assert_int_equal(extent.last_slot, last);
-
-	auto_close int fd = open_target(h, target);
-	auto_free(catalog) c = NULL;
-	assert_int_equal(catalog_open(fd, &c), 0);
-	assert_int_equal(catalog_entry(c, 0)->first_slot, first);
-	assert_int_equal(catalog_entry(c, catalog_n_entries(c) - 1)->last_slot, last);
-}
-
-static bool exists(const struct scratch *s, const char *path)
-{
-	return faccessat(s->fd, path, F_OK, AT_SYMLINK_NOFOLLOW) == 0;
-}
 
 static mode_t mode_of(const struct scratch *s, const char *path)
 {
 	struct stat st;
 	assert_int_equal(fstatat(s->fd, path, &st, 0), 0);
 	return st.st_mode & 0777;
-}
-
-static void save_symbols(struct history *h, uint8_t object)
-{
-	auto_close int fd = history_open_symbols(h, "web");
-	g_autofree char *name = layout_symbols_name(&(struct object_id){{object}});
-	assert_int_equal(file_write_atomic(fd, name, "x", 1, false), 0);
-	history_symbols_changed(h, "web");
-}
-
-static bool has_symbols(const struct scratch *s, uint8_t object)
-{
-	g_autofree char *name = layout_symbols_name(&(struct object_id){{object}});
-	g_autofree char *path = g_strconcat("profile-web/symbols/", name, NULL);
-	return exists(s, path);
 }
 
 static void a_new_root_is_private_and_has_one_writer(void **state)
@@ -109,7 +23,7 @@ static void a_new_root_is_private_and_has_one_writer(void **state)
 	assert_int_equal(history_open(path, &h), 0);
 	assert_int_equal(history_open(path, &second), -EBUSY);
 	add_range(h, "web", 0, 0, 0);
-	save_symbols(h, 1);
+	save_symbols(h, 1, 1);
 	assert_int_equal(mode_of(s, "lib/profd"), 0750);
 	assert_int_equal(mode_of(s, "lib/profd/profile-web"), 0750);
 	assert_int_equal(mode_of(s, "lib/profd/profile-web/symbols"), 0750);
@@ -127,7 +41,7 @@ static void a_restart_finds_the_same_and_clears_up_after_a_crash(void **state)
 	add_range(h, "web", 99998, 100001, 0);
 	add_range(h, "web", 100005, 100006, 0);
 	add_range(h, "db", 0, 0, 0);
-	save_symbols(h, 1);
+	save_symbols(h, 1, 1);
 	uint64_t bytes = history_extent(h, "web").disk_bytes;
 	assert_int_equal(bytes, 7 * history_extent(h, "db").disk_bytes);
 	const char *const leftovers[] = {".tmp-1-x", "profile-web/.tmp-1-x",
@@ -137,7 +51,7 @@ static void a_restart_finds_the_same_and_clears_up_after_a_crash(void **state)
 	assert_int_equal(symlinkat("profile-web", s->fd, "profile-link"), 0);
 
 	restart(s, &h);
-	assert_slots(h, "web", 99998, 100006);
+	assert_slots(h, "web", "99998-100001 100005-100006");
 	assert_int_equal(history_extent(h, "web").next_slot, 100007);
 	assert_int_equal(history_extent(h, "web").disk_bytes, bytes);
 	assert_int_equal(add(h, "web", 100006, 0, 0), -EEXIST);
@@ -155,9 +69,9 @@ static void age_takes_every_slot_but_not_the_count(void **state)
 		history_set_limits(h, NULL, LIMITS(.max_age_ns = 100 * NSEC_PER_SEC));
 		add_range(h, "web", first, first + 9, 1000);
 		retain(h, 0); /* A clock that was set back removes nothing. */
-		assert_slots(h, "web", first, first + 9);
+		assert_slots(h, "web", first ? "10-19" : "0-9");
 		retain(h, 1104 + first);
-		assert_slots(h, "web", first + 4, first + 9);
+		assert_slots(h, "web", first ? "14-19" : "4-9");
 		retain(h, 5000);
 		restart(s, &h);
 		assert_false(history_extent(h, "web").has_slots);
@@ -175,8 +89,8 @@ static void size_takes_the_oldest_of_all_targets(void **state)
 	uint64_t slot_bytes = history_extent(h, "web").disk_bytes / 10;
 	history_set_limits(h, NULL, LIMITS(.max_bytes = 12 * slot_bytes));
 	retain(h, 2000);
-	assert_slots(h, "web", 6, 9);
-	assert_slots(h, "db", 2, 9);
+	assert_slots(h, "web", "6-9");
+	assert_slots(h, "db", "2-9");
 }
 
 static void a_targets_own_limits_touch_no_other(void **state)
@@ -188,9 +102,9 @@ static void a_targets_own_limits_touch_no_other(void **state)
 	add_range(h, "db", 0, 9, 1000);
 	history_set_limits(h, "web", LIMITS(.max_bytes = history_extent(h, "web").disk_bytes / 2));
 	retain(h, 1017);
-	assert_slots(h, "old", 0, 9);
-	assert_slots(h, "web", 5, 9);
-	assert_slots(h, "db", 7, 9);
+	assert_slots(h, "old", "0-9");
+	assert_slots(h, "web", "5-9");
+	assert_slots(h, "db", "7-9");
 }
 
 static void want_of_free_space_spares_only_the_newest_slot(void **state)
@@ -199,14 +113,14 @@ static void want_of_free_space_spares_only_the_newest_slot(void **state)
 	add_range(h, "web", 0, 4, 0);
 	history_set_limits(h, NULL, LIMITS(.min_free_bytes = 1, .min_free_share = 1e-12));
 	retain(h, 10);
-	assert_slots(h, "web", 0, 4);
+	assert_slots(h, "web", "0-4");
 	history_set_limits(h, NULL, LIMITS(.min_free_bytes = INT64_MAX));
 	retain(h, 10);
-	assert_slots(h, "web", 4, 4);
+	assert_slots(h, "web", "4");
 	add_range(h, "web", 5, 9, 0);
 	history_set_limits(h, NULL, LIMITS(.min_free_share = 2));
 	retain(h, 10);
-	assert_slots(h, "web", 9, 9);
+	assert_slots(h, "web", "9");
 }
 
 static void missing_and_damaged_slots_do_not_stop_retention(void **state)
@@ -223,9 +137,10 @@ static void missing_and_damaged_slots_do_not_stop_retention(void **state)
 		0);
 	history_set_limits(h, NULL, LIMITS(.max_age_ns = 10 * NSEC_PER_SEC));
 	retain(h, 1012);
-	assert_slots(h, "web", 2, 9);
+	assert_slots(h, "web", "3-9");
+	assert_int_equal(history_extent(h, "web").first_slot, 2);
 	retain(h, 1015);
-	assert_slots(h, "web", 5, 9);
+	assert_slots(h, "web", "5-9");
 	assert_int_equal(history_extent(h, "web").disk_bytes, 5 * slot_bytes);
 }
 
@@ -237,28 +152,28 @@ static void recording_goes_on_after_its_folder_is_deleted(void **state)
 	g_autofree char *path = g_build_filename(s->path, "profile-web", NULL);
 	assert_int_equal(file_remove_tree(path), 0);
 	add_range(h, "web", 5, 6, 0);
-	assert_slots(h, "web", 5, 6);
+	assert_slots(h, "web", "5-6");
 }
 
 static void a_large_history_is_measured_and_trimmed_in_batches(void **state)
 {
 	struct scratch *s = *state;
-	const int last = HISTORY_BATCH + 199;
+	_Static_assert(HISTORY_BATCH == 2048, "the numbers below follow from it");
 	auto_free(history) h = open_history(s);
 	add_range(h, "web", 0, 99, 0);
-	add_range(h, "web", 110, last, 0);
+	add_range(h, "web", 110, 2247, 0);
 	uint64_t bytes = history_extent(h, "web").disk_bytes;
 	restart(s, &h);
 	assert_int_equal(history_extent(h, "web").disk_bytes, bytes);
 
 	history_set_limits(h, NULL, LIMITS(.max_bytes = bytes - 1));
 	retain(h, 0);
-	assert_slots(h, "web", 1, last);
+	assert_slots(h, "web", "1-99 110-2247");
 	history_set_limits(h, NULL, LIMITS(.max_bytes = 1));
 	retain(h, 0);
-	assert_slots(h, "web", HISTORY_BATCH + 11, last);
+	assert_slots(h, "web", "2059-2247");
 	retain(h, 0);
-	assert_slots(h, "web", last, last);
+	assert_slots(h, "web", "2247");
 }
 
 static void reset_counts_from_zero_and_keeps_the_limits(void **state)
@@ -268,7 +183,7 @@ static void reset_counts_from_zero_and_keeps_the_limits(void **state)
 	history_set_limits(h, "web", LIMITS(.max_bytes = 1));
 	add_range(h, "web", 0, 4, 0);
 	add_range(h, "db", 0, 4, 0);
-	save_symbols(h, 1);
+	save_symbols(h, 1, 1);
 	for (int i = 0; i < 2; i++)
 		assert_int_equal(history_reset(h, "web"), 0);
 	assert_false(exists(s, "profile-web") || exists(s, ".tmp-profile-web"));
@@ -276,45 +191,84 @@ static void reset_counts_from_zero_and_keeps_the_limits(void **state)
 	assert_int_equal(history_extent(h, "web").disk_bytes, 0);
 	add_range(h, "web", 0, 1, 0);
 	retain(h, 0);
-	assert_slots(h, "web", 1, 1);
-	assert_slots(h, "db", 0, 4);
+	assert_slots(h, "web", "1");
+	assert_slots(h, "db", "0-4");
 }
 
-static void symbols_go_only_after_the_last_slot_that_needs_them(void **state)
+static void symbols_go_with_the_last_slot_that_needs_them(void **state)
 {
 	struct scratch *s = *state;
 	auto_free(history) h = open_history(s);
-	save_symbols(h, 1);
-	save_symbols(h, 2);
-	assert_int_equal(add(h, "web", 0, 100, 1), 0);
-	assert_int_equal(add(h, "web", 1, 101, 2), 0);
+	for (int object = 1; object <= 3; object++)
+		save_symbols(h, object, 1);
+	const uint8_t objects[] = {1, 2, 3, 2};
+	for (int i = 0; i < 4; i++)
+		assert_int_equal(add(h, "web", i, 100 + i, objects[i]), 0);
+	assert_int_equal(pin(h, "web", 2, 2), 0);
 
-	/* While the target is recorded, even an unused file stays. */
+	history_set_limits(h, NULL, LIMITS(.max_age_ns = SECONDS(10)));
+	retain(h, 112);
+	assert_slots(h, "web", "2-3");
+	assert_true(!has_symbols(s, 1) && has_symbols(s, 2) && has_symbols(s, 3));
 	restart(s, &h);
-	close(history_open_symbols(h, "web"));
-	assert_int_equal(add(h, "web", 2, 200, 2), 0);
-	history_set_limits(h, NULL, LIMITS(.max_age_ns = NSEC_PER_SEC));
+	history_set_limits(h, NULL, LIMITS(.max_age_ns = SECONDS(10)));
 	retain(h, 200);
-	assert_slots(h, "web", 2, 2);
-	assert_true(has_symbols(s, 1));
-
-	restart(s, &h);
-	assert_false(has_symbols(s, 1));
-	assert_true(has_symbols(s, 2));
-
-	/* Nothing records it now, so the rest goes with its last slot. */
-	history_set_limits(h, NULL, LIMITS(.max_age_ns = NSEC_PER_SEC));
-	retain(h, 300);
-	assert_false(has_symbols(s, 2));
+	assert_true(!has_symbols(s, 2) && has_symbols(s, 3));
+	assert_int_equal(history_unpin(h, "web", (struct slot_range){0, 9}), 1);
+	retain(h, 200);
+	assert_false(has_symbols(s, 3));
 	assert_int_equal(history_extent(h, "web").disk_bytes, 0);
+}
 
-	/* A file that comes back is not taken for the one that went. */
-	save_symbols(h, 1);
-	save_symbols(h, 2);
-	assert_int_equal(add(h, "web", 3, 400, 1), 0);
-	assert_int_equal(add(h, "web", 4, 401, 2), 0);
+static void a_symbol_file_that_is_wanted_meanwhile_is_spared(void **state)
+{
+	struct scratch *s = *state;
+	auto_free(history) h = open_history(s);
+	for (int object = 1; object <= 3; object++)
+		save_symbols(h, object, 1);
+	g_autoptr(GArray) unused = history_unused_symbols(h);
+	assert_int_equal(unused->len, 3);
+	history_claim_symbols(h, "web", &(struct object_id){{1}});
+	assert_int_equal(add(h, "web", 0, 0, 2), 0);
+	history_remove_symbols(h, unused);
+	assert_true(has_symbols(s, 1) && has_symbols(s, 2) && !has_symbols(s, 3));
+}
+
+static void unused_symbols_count_as_room_that_is_made(void **state)
+{
+	auto_free(history) h = open_history(*state);
+	save_symbols(h, 1, 1 << 20);
+	assert_int_equal(add(h, "web", 0, 0, 1), 0);
+	add_range(h, "web", 1, 9, 0);
+	history_set_limits(h, NULL, LIMITS(.max_bytes = 1 << 19));
+	retain(h, 10);
+	assert_slots(h, "web", "1-9");
+}
+
+static void the_cache_of_symbol_uses_may_be_old_or_damaged(void **state)
+{
+	struct scratch *s = *state;
+	auto_free(history) h = open_history(s);
+	for (int object = 1; object <= 3; object++)
+		save_symbols(h, object, 1);
+	for (int i = 0; i < 300; i++)
+		assert_int_equal(add(h, "web", i, i, i == 0 ? 1 : i == 299 ? 3 : 2), 0);
+	pack_old(h, 10, 290);
+	assert_true(exists(s, "profile-web/symbol-uses"));
 	restart(s, &h);
-	assert_true(has_symbols(s, 1) && has_symbols(s, 2));
+	retain(h, 300);
+	assert_true(has_symbols(s, 1) && has_symbols(s, 2) && has_symbols(s, 3));
+
+	auto_close int fd = open_target(h, "web");
+	assert_int_equal(file_write_atomic(fd, "symbol-uses", "PROFDUSE", 8, false), 0);
+	restart(s, &h);
+	g_autoptr(GArray) unused = history_unused_symbols(h);
+	assert_int_equal(unused->len, 0);
+	retain(h, 300);
+	assert_true(has_symbols(s, 1) && has_symbols(s, 2) && has_symbols(s, 3));
+	history_set_limits(h, NULL, LIMITS(.max_age_ns = SECONDS(1)));
+	retain(h, 300);
+	assert_true(!has_symbols(s, 1) && !has_symbols(s, 2) && has_symbols(s, 3));
 }
 
 int main(void)
@@ -330,7 +284,10 @@ int main(void)
 		scratch_test(recording_goes_on_after_its_folder_is_deleted),
 		scratch_test(a_large_history_is_measured_and_trimmed_in_batches),
 		scratch_test(reset_counts_from_zero_and_keeps_the_limits),
-		scratch_test(symbols_go_only_after_the_last_slot_that_needs_them),
+		scratch_test(symbols_go_with_the_last_slot_that_needs_them),
+		scratch_test(a_symbol_file_that_is_wanted_meanwhile_is_spared),
+		scratch_test(unused_symbols_count_as_room_that_is_made),
+		scratch_test(the_cache_of_symbol_uses_may_be_old_or_damaged),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

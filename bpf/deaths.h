@@ -20,7 +20,8 @@ int on_death(__u64 *args)
 {
 	struct task_struct *task = (void *)args[0];
 	__u32 number = task->signal->group_exit_code & SIGNAL_MASK;
-	if (!number || task->signal->live.counter || (number < 64 && ORDINARY_SIGNALS >> number & 1))
+	if (!number || task->signal->live.counter ||
+	    (number < 64 && ORDINARY_SIGNALS >> number & 1))
 		return 0;
 	struct matching *m = matching_start(MATCHER_HOOK);
 	if (!m)

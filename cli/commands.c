@@ -24,13 +24,13 @@ const struct option_group common_options = {
 };
 
 static const struct option range_list[] = {
-{"slots", "A-B", .help = "10-20 with both ends, 10 alone, or 10- to the newest",
-		 .excludes = "range"},
-		{"since", "TIME", .help = "03:12, '2026-03-01 03:12:07', RFC 3339 or '10m ago'",
-		 .excludes = "range"},
-		{"until", "TIME", .help = "Where --since or --last ends; by default, now"},
-		{"last", "DURATION", .help = "Such as 30s, 5m or 2h", .excludes = "range"},
-{0},
+	{"slots", "A-B", .help = "10-20 with both ends, 10 alone, or 10- to the newest",
+	 .excludes = "range"},
+	{"since", "TIME", .help = "03:12, '2026-03-01 03:12:07', RFC 3339 or '10m ago'",
+	 .excludes = "range"},
+	{"until", "TIME", .help = "Where --since or --last ends; by default, now"},
+	{"last", "DURATION", .help = "Such as 30s, 5m or 2h", .excludes = "range"},
+	{0},
 };
 
 const struct option_group range_options = {
@@ -331,8 +331,9 @@ const struct command commands[] = {
 	{
 		.name = "incidents",
 		.summary = "The ranges that are pinned, by a rule or by hand",
-		.details = "The settings file has rules that pin the minute around a failed unit, an "
-			   "OOM kill, a fatal signal or a spell of high CPU use.",
+		.details =
+			"The settings file has rules that pin the minute around a failed unit, an "
+			"OOM kill, a fatal signal or a spell of high CPU use.",
 		.examples = "profctl incidents myservice\n"
 			    "profctl incidents myservice --last 1d --format json",
 		.run = report_run_all,

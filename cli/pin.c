@@ -1,5 +1,5 @@
-/* The daemon pins by slot number. A timeline says which numbers a range stands for, so ranges, their
- * warnings and their errors are those of every other command. */
+/* The daemon pins by slot number. A timeline says which numbers a range stands for, so ranges,
+ * their warnings and their errors are those of every other command. */
 #include "cli/pin.h"
 
 #include <inttypes.h>
@@ -16,8 +16,8 @@
 static int build_question(const struct arguments *a, unsigned n_newest, json_t **ret,
 			  char **ret_error)
 {
-	return question_build(a, &(struct format){"json"}, (int64_t)clock_ns(CLOCK_REALTIME), n_newest,
-			      ret, ret_error);
+	return question_build(a, &(struct format){"json"}, (int64_t)clock_ns(CLOCK_REALTIME),
+			      n_newest, ret, ret_error);
 }
 
 /* Gives the parameters of a Pin or an Unpin. */
@@ -32,8 +32,8 @@ static int find_slots(const struct arguments *a, json_t *question, json_t **ret,
 			log_warning("%s", field_text(part, "warning"));
 		if (r == 0) {
 			*ret = json_pack("{ss sI sI}", "name", field_text(part, "target"),
-					 "first_slot", field_integer(part, "first_slot"), "last_slot",
-					 field_integer(part, "last_slot"));
+					 "first_slot", field_integer(part, "first_slot"),
+					 "last_slot", field_integer(part, "last_slot"));
 			break;
 		}
 	}
@@ -53,13 +53,13 @@ int pin_run(const struct arguments *a, char **ret_error)
 	if (r < 0)
 		return r;
 
-	int64_t first = field_integer(reply, "first_slot"), last = field_integer(reply, "last_slot");
+	int64_t first = field_integer(reply, "first_slot"),
+		last = field_integer(reply, "last_slot");
 	int64_t budget_bytes = field_integer(reply, "max_pinned_bytes");
-	g_autofree char *slots = first == last
-					 ? g_strdup_printf("slot %" PRId64, first)
-					 : g_strdup_printf("slots %" PRId64 "-%" PRId64, first, last);
-	g_autofree char *size =
-		format_rough_size(field_integer(reply, "pinned_bytes"));
+	g_autofree char *slots =
+		first == last ? g_strdup_printf("slot %" PRId64, first)
+			      : g_strdup_printf("slots %" PRId64 "-%" PRId64, first, last);
+	g_autofree char *size = format_rough_size(field_integer(reply, "pinned_bytes"));
 	g_autofree char *budget = format_rough_size(budget_bytes);
 	auto_free(output) out = output_new(STDOUT_FILENO);
 	output_linef(out, NULL, "Pinned %s of %s. All that is pinned by hand takes %s%s%s.", slots,
@@ -88,8 +88,8 @@ int pin_undo(const struct arguments *a, char **ret_error)
 		r = find_slots(a, question, &parameters, ret_error);
 	}
 	json_auto_t *reply = NULL;
-	if (r < 0 ||
-	    (r = client_call(client_socket(a), "Unpin", json_incref(parameters), &reply, ret_error)) < 0)
+	if (r < 0 || (r = client_call(client_socket(a), "Unpin", json_incref(parameters), &reply,
+				      ret_error)) < 0)
 		return r;
 
 	auto_free(output) out = output_new(STDOUT_FILENO);

@@ -352,7 +352,8 @@ static int read_text(const char *file, const char *text, size_t size, struct set
 		     char **ret_error)
 {
 	g_autoptr(GPtrArray) mistakes = g_ptr_array_new_null_terminated(0, g_free, TRUE);
-	struct reader r = {.file = file, .settings = s, .mistakes = mistakes, .warnings = s->warnings};
+	struct reader r = {
+		.file = file, .settings = s, .mistakes = mistakes, .warnings = s->warnings};
 	struct place top = {.path = ""};
 	g_autofree char *error = NULL;
 	if (document_load(text, size, &r.document, &top.line, &error) < 0) {

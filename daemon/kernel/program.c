@@ -109,7 +109,7 @@ int program_set_hooks(struct program *p, unsigned hooks)
 		HOOK(HOOKS_MAPPINGS, on_unmapped_area), HOOK(HOOKS_MEMBERS, on_free),
 		HOOK(HOOKS_MEMBERS, on_exit),           HOOK(HOOKS_MEMBERS, on_fork),
 		HOOK(HOOKS_MEMBERS, on_exec),           HOOK(HOOKS_MEMBERS, on_rename),
-		HOOK(HOOKS_CGROUPS, on_cgroup_mkdir), HOOK(HOOKS_DEATHS, on_death),
+		HOOK(HOOKS_CGROUPS, on_cgroup_mkdir),   HOOK(HOOKS_DEATHS, on_death),
 	};
 #undef HOOK
 	for (size_t i = 0; i < G_N_ELEMENTS(table); i++) {

@@ -32,7 +32,7 @@ struct loader {
 	struct shaper *shaper;
 	struct intern threads; /* struct thread_key, for each of the profile's threads. */
 	GArray *choices;       /* struct thread_choice, likewise. */
-	GArray *pending; /* uint32_t: nodes that wait for their parents to be translated. */
+	GArray *pending;       /* uint32_t: nodes that wait for their parents to be translated. */
 };
 
 /* One pack's tables, and what their indexes are in the profile. */
@@ -40,8 +40,8 @@ struct translation {
 	const struct slot_tables *tables;
 	const char *host;
 	uint32_t source;
-	uint32_t *paths; /* 0 until a sample has the node. */
-	uint32_t *sites; /* Plus one, or 0 until a sample has the frame. */
+	uint32_t *paths;   /* 0 until a sample has the node. */
+	uint32_t *sites;   /* Plus one, or 0 until a sample has the frame. */
 	uint32_t *threads; /* Plus one, or 0 until a slot of the range has the thread. */
 };
 
@@ -107,14 +107,16 @@ static uint32_t add_thread(struct loader *l, const struct translation *t, uint32
  * range, and its order does not depend on which slots share a file. */
 static uint32_t translate_node(struct loader *l, const struct translation *t, uint32_t leaf)
 {
-	for (uint32_t node = leaf; node && !t->paths[node]; node = slot_node(t->tables, node)->parent)
+	for (uint32_t node = leaf; node && !t->paths[node];
+	     node = slot_node(t->tables, node)->parent)
 		g_array_append_val(l->pending, node);
 	for (; l->pending->len; l->pending->len--) {
 		uint32_t index = g_array_index(l->pending, uint32_t, l->pending->len - 1);
 		const struct slot_node *node = slot_node(t->tables, index);
 		if (!t->sites[node->frame])
-			t->sites[node->frame] = 1 + namer_site(l->namer, l->sources->pdata[t->source],
-							       t->tables, node->frame);
+			t->sites[node->frame] =
+				1 + namer_site(l->namer, l->sources->pdata[t->source], t->tables,
+					       node->frame);
 		t->paths[index] =
 			shaper_path(l->shaper, t->paths[node->parent], t->sites[node->frame] - 1);
 	}
@@ -193,8 +195,8 @@ static bool add_sample(struct loader *l, const struct translation *t, struct pro
 	thread->recorded = true;
 	if (!choice.passes || !is_measured(p->measure, stored->kind))
 		return false;
-	sample.stack = shaper_add(l->shaper, translate_node(l, t, stored->node), choice.root, stored->end,
-				  sample.weight_ns);
+	sample.stack = shaper_add(l->shaper, translate_node(l, t, stored->node), choice.root,
+				  stored->end, sample.weight_ns);
 	if (sample.stack == PROFILE_NONE)
 		return false;
 

@@ -4,6 +4,7 @@
 
 #include "query/demangle.h"
 #include "query/python.h"
+#include "store/layout.h"
 #include "store/symbols.h"
 
 #define SITE_MARKER N_FRAME_KINDS
@@ -122,9 +123,12 @@ uint32_t namer_site(struct namer *n, const struct source *source, const struct s
 
 static void blame_symbols(struct namer *n, struct object *object, int error)
 {
+	const struct object_key *keys = n->objects.items;
+	g_autofree char *name =
+		layout_symbols_name(&keys[object - profile_object(n->profile, 0)].id);
 	if (!object->symbols_error && error != -ENOENT)
-		reply_warning(n->reply, "The symbol file of %s %s.", object->path,
-			      source_strerror(error));
+		reply_warning(n->reply, "The symbol file of %s %s: %s/%s", object->path,
+			      source_strerror(error), LAYOUT_SYMBOLS_DIR, name);
 	object->symbols_error = error;
 }
 

@@ -90,8 +90,8 @@ static struct slot_range around(uint64_t first, uint64_t last, uint64_t margin)
 }
 
 void incidents_end_slot(struct incidents *i, const struct incident_settings *rules,
-			uint64_t slot_duration_ns, const struct slot_summary *slot, uint64_t start_ns,
-			incidents_fn *on_incident, void *context)
+			uint64_t slot_duration_ns, const struct slot_summary *slot,
+			uint64_t start_ns, incidents_fn *on_incident, void *context)
 {
 	uint64_t margin = (rules->window_ns / 2 + slot_duration_ns - 1) / slot_duration_ns;
 	if (follow_cpu(i, rules, slot)) {
@@ -112,9 +112,10 @@ void incidents_end_slot(struct incidents *i, const struct incident_settings *rul
 			continue;
 		int64_t time_ns = slot->start_wall_ns + (int64_t)(events->time_ns - start_ns);
 		if (wanted[cause])
-			on_incident(context, &(struct pin){around(slot->number, slot->number, margin),
-							   (char *)cause_names[cause], time_ns,
-							   slot->number, events->n, events->detail});
+			on_incident(context,
+				    &(struct pin){around(slot->number, slot->number, margin),
+						  (char *)cause_names[cause], time_ns, slot->number,
+						  events->n, events->detail});
 		g_clear_pointer(&events->detail, g_free);
 		events->n = i->last_dead_pid = 0;
 	}

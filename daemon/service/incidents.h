@@ -1,5 +1,5 @@
-/* One target's rules for incidents: notes events as they happen, and when their slot has its number,
- * says which range to pin. It is told every time, and reads no clock. */
+/* One target's rules for incidents: notes events as they happen, and when their slot has its
+ * number, says which range to pin. It is told every time, and reads no clock. */
 #pragma once
 
 #include "bpf/records.h"
@@ -46,5 +46,5 @@ typedef void incidents_fn(void *context, const struct pin *incident);
 
 /* Takes each slot in order, with the monotonic time of its start. */
 void incidents_end_slot(struct incidents *i, const struct incident_settings *rules,
-			uint64_t slot_duration_ns, const struct slot_summary *slot, uint64_t start_ns,
-			incidents_fn *on_incident, void *context);
+			uint64_t slot_duration_ns, const struct slot_summary *slot,
+			uint64_t start_ns, incidents_fn *on_incident, void *context);

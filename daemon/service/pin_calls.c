@@ -64,11 +64,12 @@ static json_t *explain_refusal(const struct request *r, int error)
 	case -ENOENT:
 		return varlink_errorf("NoSuchSlots", "%s has no slots in that range.", r->target);
 	case -EOVERFLOW:
-		return varlink_errorf("Failed",
-				      "With that range and its symbol files, the pins would take %s, "
-				      "and retention.max_pinned is %s. Unpin something, raise that, "
-				      "or keep the range with `profctl save`.",
-				      size, budget);
+		return varlink_errorf(
+			"Failed",
+			"With that range and its symbol files, the pins would take %s, "
+			"and retention.max_pinned is %s. Unpin something, raise that, "
+			"or keep the range with `profctl save`.",
+			size, budget);
 	case -E2BIG:
 		return varlink_errorf("Failed", "%s has %d pins, which is the limit. Unpin some.",
 				      r->target, HISTORY_MAX_PINS);
@@ -86,12 +87,11 @@ static void on_pinned(void *request, int result)
 		return;
 	}
 	json_t *budget = r->budget_bytes ? json_integer((json_int_t)r->budget_bytes) : json_null();
-	call_end(r->call,
-		 varlink_reply(json_pack("{s:I, s:I, s:I, s:o}", "first_slot",
-					 (json_int_t)r->pin.slots.first, "last_slot",
-					 (json_int_t)r->pin.slots.last, "pinned_bytes",
-					 (json_int_t)r->bytes, "max_pinned_bytes", budget),
-			       false));
+	call_end(r->call, varlink_reply(json_pack("{s:I, s:I, s:I, s:o}", "first_slot",
+						  (json_int_t)r->pin.slots.first, "last_slot",
+						  (json_int_t)r->pin.slots.last, "pinned_bytes",
+						  (json_int_t)r->bytes, "max_pinned_bytes", budget),
+					false));
 }
 
 void pin_calls_pin(const struct target *t, struct call *call)

@@ -8,7 +8,7 @@
 #define SYSTEMD "org.freedesktop.systemd1"
 #define SYSTEMD_PATH "/org/freedesktop/systemd1"
 #define UNITS_PATH SYSTEMD_PATH "/unit"
-#define MATCH                                                                              \
+#define MATCH                                                                             \
 	"type='signal',sender='" SYSTEMD "',interface='org.freedesktop.DBus.Properties'," \
 	"member='PropertiesChanged',path_namespace='" UNITS_PATH "'"
 #define RETRY_NS (10 * NSEC_PER_SEC)
@@ -53,7 +53,8 @@ static int on_signal(sd_bus_message *m, void *watch, sd_bus_error *error)
 void unit_watch_start(struct unit_watch *w)
 {
 	uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
-	if ((w->bus && sd_bus_is_open(w->bus) > 0) || (w->tried_ns && now_ns < w->tried_ns + RETRY_NS))
+	if ((w->bus && sd_bus_is_open(w->bus) > 0) ||
+	    (w->tried_ns && now_ns < w->tried_ns + RETRY_NS))
 		return;
 	w->tried_ns = now_ns;
 	unit_watch_clear(w);

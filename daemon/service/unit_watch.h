@@ -1,5 +1,5 @@
-/* Listens to what systemd announces about units. Asking would not do: a unit that restarts by itself
- * shows its failure for a tenth of a second. Nothing here blocks. */
+/* Listens to what systemd announces about units. Asking would not do: a unit that restarts by
+ * itself shows its failure for a tenth of a second. Nothing here blocks. */
 #pragma once
 
 #include <stdint.h>

@@ -243,8 +243,8 @@ void writer_ask_before_removal(struct writer *w, writer_release_fn *release, voi
 	w->release_context = context;
 }
 
-/* Every slot is then either still with a recording, which keeps the file, or ahead of the removal in
- * our queue. */
+/* Every slot is then either still with a recording, which keeps the file, or ahead of the removal
+ * in our queue. */
 static void keep_released(struct writer *w, GArray *unused)
 {
 	struct unused_symbols *files = (struct unused_symbols *)unused->data;
@@ -351,7 +351,8 @@ static void limit(struct writer *w, const char *target, const struct retention_s
 	push(w, target,
 	     (struct task){
 		     .run = set_limits,
-		     .limits = {r->max_age_ns, r->max_bytes, r->min_free_bytes, r->min_free_share, r->max_pinned_bytes},
+		     .limits = {r->max_age_ns, r->max_bytes, r->min_free_bytes, r->min_free_share,
+				r->max_pinned_bytes},
 	     });
 	w->tidy_every_ns = MIN(w->tidy_every_ns, r->max_age_ns / 2 ?: UINT64_MAX);
 }

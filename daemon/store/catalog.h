@@ -1,5 +1,5 @@
-/* Finds the slots in one target's folder, for readers. The daemon may be adding, packing and removing
- * files meanwhile. */
+/* Finds the slots in one target's folder, for readers. The daemon may be adding, packing and
+ * removing files meanwhile. */
 #pragma once
 
 #include "store/pack.h"

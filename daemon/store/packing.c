@@ -103,7 +103,8 @@ static bool merge(const struct packer *p, struct stock_pack *new)
 	const struct stock *stock = &p->target->stock;
 	if (new->slots.first == 0)
 		return false;
-	const struct stock_run *run = stock_run(stock, ranges_search(stock->runs, new->slots.first - 1));
+	const struct stock_run *run =
+		stock_run(stock, ranges_search(stock->runs, new->slots.first - 1));
 	if (!run->packed || run->slots.last + 1 != new->slots.first || !run->measured ||
 	    range_length(run->slots) > range_length(new->slots) ||
 	    run->bytes + g_bytes_get_size(new->bytes) > p->max_bytes)

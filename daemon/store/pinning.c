@@ -28,7 +28,8 @@ static int drop_incident(struct history_target *t, int dir_fd, struct pin *pin, 
 	g_autofree char *name = layout_pin_name(pin->slots, pin->cause);
 	int r = pins_remove(t->pins, dir_fd, pin);
 	if (r == 0)
-		log_info("The oldest incident of %s, %s, is no longer kept: %s.", t->name, name, why);
+		log_info("The oldest incident of %s, %s, is no longer kept: %s.", t->name, name,
+			 why);
 	history_recount(t);
 	return r;
 }
@@ -59,7 +60,8 @@ int history_limit_pins(struct history *h)
 		if (!oldest || !h->limits.max_pinned_bytes || bytes <= h->limits.max_pinned_bytes)
 			return 0;
 		auto_close int fd = history_open_target(h, owner);
-		int r = fd < 0 ? fd : drop_incident(owner, fd, oldest, "the pins exceed max_pinned");
+		int r = fd < 0 ? fd
+			       : drop_incident(owner, fd, oldest, "the pins exceed max_pinned");
 		if (r < 0 && fd != -ENOENT)
 			return r;
 	}
@@ -120,7 +122,8 @@ int history_pin(struct history *h, const char *target, struct pin *pin, uint64_t
 	return r;
 }
 
-static int unpin_part(struct history_target *t, int dir_fd, struct pin *pin, struct slot_range slots)
+static int unpin_part(struct history_target *t, int dir_fd, struct pin *pin,
+		      struct slot_range slots)
 {
 	struct pin before = *pin, after = *pin;
 	before.slots.last = slots.first - 1;
@@ -157,7 +160,8 @@ int history_add_incident(struct history *h, const char *target, const struct pin
 	for (guint i = 0; i < t->pins->len; i++) {
 		struct pin earlier = *pin_at(t, i);
 		if (g_str_equal(earlier.cause, incident->cause) && !earlier.error &&
-		    range_covers(earlier.slots, (struct slot_range){incident->slot, incident->slot})) {
+		    range_covers(earlier.slots,
+				 (struct slot_range){incident->slot, incident->slot})) {
 			earlier.n_events += incident->n_events;
 			return pins_put(t->pins, fd, &earlier);
 		}

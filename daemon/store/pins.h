@@ -1,5 +1,6 @@
-/* The ranges that retention keeps, a file each in the target's folder. A file's name gives the range
- * and the cause, so a pin holds even if its content is damaged or a full disk had no room for it. */
+/* The ranges that retention keeps, a file each in the target's folder. A file's name gives the
+ * range and the cause, so a pin holds even if its content is damaged or a full disk had no room for
+ * it. */
 #pragma once
 
 #include "store/ranges.h"

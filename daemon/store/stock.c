@@ -101,7 +101,8 @@ int stock_take(struct stock *s, int dir_fd)
 	const struct slot_file *files = (const struct slot_file *)list->data;
 	for (guint i = 0, end; i < list->len; i = end) {
 		append(s, (struct stock_run){files[i].slots, .packed = files[i].packed});
-		for (end = i + 1; end < list->len && range_covers(files[i].slots, files[end].slots);)
+		for (end = i + 1;
+		     end < list->len && range_covers(files[i].slots, files[end].slots);)
 			end++;
 		if (end == i + 1 || !is_sound(s, dir_fd, &files[i]))
 			continue;

@@ -31,8 +31,8 @@ struct symbol_uses {
 	uint64_t saved_end;
 };
 
-#define foreach_entry(e, at, u)                    \
-	GHashTableIter at;                         \
+#define foreach_entry(e, at, u)                      \
+	GHashTableIter at;                           \
 	g_hash_table_iter_init(&(at), (u)->entries); \
 	for (struct entry * (e); g_hash_table_iter_next(&(at), (void **)&(e), NULL);)
 

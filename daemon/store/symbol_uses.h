@@ -2,7 +2,8 @@
  * files are no longer needed. For the history alone.
  *
  * The file that keeps this across restarts is a cache. It says up to which slot it is complete; the
- * slots after that, or all if it is lost, are read again, and until then every symbol file stays. */
+ * slots after that, or all if it is lost, are read again, and until then every symbol file stays.
+ */
 #pragma once
 
 #include "store/stock.h"

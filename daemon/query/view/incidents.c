@@ -1,6 +1,6 @@
 /* `incidents`: the pinned ranges, both those of the rules and those made by hand. */
-#include "query/views.h"
 #include "proto/varlink.h"
+#include "query/views.h"
 #include "query/wording.h"
 #include "store/layout.h"
 #include "store/pins.h"
@@ -20,11 +20,11 @@ static const struct column columns[] = {
 
 static json_t *cells_of(const struct source *source, const struct pin *pin)
 {
-	json_t *cells = json_pack(
-		"{so ss ss sI sI so}", "source", json_text(source_name(source)), "cause", pin->cause,
-		"pinned", wording_range(pin->slots.first, pin->slots.last).text, "first_slot",
-		(json_int_t)pin->slots.first, "last_slot", (json_int_t)pin->slots.last, "detail",
-		json_text(pin->detail));
+	json_t *cells = json_pack("{so ss ss sI sI so}", "source", json_text(source_name(source)),
+				  "cause", pin->cause, "pinned",
+				  wording_range(pin->slots.first, pin->slots.last).text,
+				  "first_slot", (json_int_t)pin->slots.first, "last_slot",
+				  (json_int_t)pin->slots.last, "detail", json_text(pin->detail));
 	if (pin->time_ns)
 		json_object_set_new(cells, "time", json_integer(pin->time_ns));
 	if (pin->time_ns && !pin_is_manual(pin)) {

@@ -53,13 +53,15 @@ int add_on_host(struct history *h, const struct pack_label *label, uint64_t numb
 					      .start_wall_ns = SECONDS(end_s - 1),
 					      .duration_ns = NSEC_PER_SEC,
 					      .period_ns = PERIOD_NS};
-	struct slot_frame frame = {.object = slot_add_object(t, &(struct object_id){{object}}, "/x")};
+	struct slot_frame frame = {.object =
+					   slot_add_object(t, &(struct object_id){{object}}, "/x")};
 	uint32_t root = slot_add_node(t, 0, slot_add_frame(t, &frame));
 	uint32_t thread = slot_add_thread(t, &(struct slot_thread){1, 1 + number % 3});
 	for (uint32_t i = 0; i < n_samples_of(number); i++) {
 		frame.offset = offset_of(number, i);
 		uint32_t leaf = slot_add_node(t, root, slot_add_frame(t, &frame));
-		slot_add_sample(slot, &(struct slot_sample){i * PERIOD_NS, PERIOD_NS, leaf, thread});
+		slot_add_sample(slot,
+				&(struct slot_sample){i * PERIOD_NS, PERIOD_NS, leaf, thread});
 	}
 	return history_add_slot(h, label, t, slot);
 }

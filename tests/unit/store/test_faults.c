@@ -38,13 +38,15 @@ static bool fails(const char *call, const char *name)
 
 ssize_t write(int fd, const void *data, size_t size)
 {
-	return fd > STDERR_FILENO && fails("write", "file") ? -1 : syscall(SYS_write, fd, data, size);
+	return fd > STDERR_FILENO && fails("write", "file") ? -1
+							    : syscall(SYS_write, fd, data, size);
 }
 
 int fsync(int fd)
 {
 	struct stat st;
-	return fails("sync", fstat(fd, &st) == 0 && S_ISDIR(st.st_mode) ? "folder" : "file") ? -1 : 0;
+	return fails("sync", fstat(fd, &st) == 0 && S_ISDIR(st.st_mode) ? "folder" : "file") ? -1
+											     : 0;
 }
 
 int renameat(int from_fd, const char *from, int to_fd, const char *to)

@@ -51,8 +51,9 @@ static void a_gap_a_new_host_name_and_a_clock_step_each_end_a_pack(void **state)
 	add_range(h, "web", 3, 5, 1000); /* The clock was set back, and stays behind the first. */
 	add_range(h, "web", 7, 9, 1000);
 	for (int number = 10; number < 13; number++)
-		assert_int_equal(
-			add_on_host(h, &(struct pack_label){"web", "new"}, number, 1000 + number, 0), 0);
+		assert_int_equal(add_on_host(h, &(struct pack_label){"web", "new"}, number,
+					     1000 + number, 0),
+				 0);
 	pack_old(h, 10, 2000);
 	assert_packs(*state, "pack-00000-00002.profile pack-00003-00005.profile "
 			     "pack-00007-00009.profile pack-00010-00012.profile");
@@ -70,7 +71,8 @@ static void damaged_and_newer_slots_are_left_as_they_are(void **state)
 	assert_int_equal(file_read(fd, "slot-00003.profile", 4096, &bytes, &size), 0);
 	bytes[size - 1] ^= 1;
 	assert_int_equal(file_write_atomic(fd, "slot-00003.profile", bytes, size, false), 0);
-	assert_int_equal(file_write_atomic(fd, "slot-00006.profile", "PROFDPAK\2\0\0\0", 12, false), 0);
+	assert_int_equal(file_write_atomic(fd, "slot-00006.profile", "PROFDPAK\2\0\0\0", 12, false),
+			 0);
 
 	pack_old(h, 1, (int64_t)time(NULL) + 10);
 	assert_files(s, "profile-web", "*.profile",

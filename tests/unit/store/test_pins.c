@@ -25,14 +25,16 @@ static void a_pin_outlasts_age_size_and_free_space(void **state)
 		add_range(h, "web", 0, 28, 0);
 		pack_old(h, i % 2, 100);
 		add_range(h, "web", 29, 29, 0);
-		assert_int_equal(pin(h, "web", 5, 7) | pin(h, "web", 7, 9) | pin(h, "web", 20, 20), 0);
+		assert_int_equal(pin(h, "web", 5, 7) | pin(h, "web", 7, 9) | pin(h, "web", 20, 20),
+				 0);
 		restart(s, &h);
 		history_set_limits(h, NULL, &limits[i / 2]);
 		retain(h, 100);
 		assert_slots(h, "web", "5-9 20 29");
 
 		assert_int_equal(history_unpin(h, "web", (struct slot_range){6, 7}), 2);
-		assert_pins(s, "pin-00005-00005.manual pin-00008-00009.manual pin-00020-00020.manual");
+		assert_pins(s,
+			    "pin-00005-00005.manual pin-00008-00009.manual pin-00020-00020.manual");
 		retain(h, 100);
 		assert_slots(h, "web", "5 8-9 20 29");
 		history_set_limits(h, NULL, LIMITS(0));
@@ -50,7 +52,8 @@ static void a_pin_is_narrowed_to_what_is_there_and_refused_past_the_budget(void 
 	assert_int_equal(pin(h, "web", 40, INT64_MAX), -ENOENT);
 	assert_int_equal(pin(h, "other", 0, 9), -ENOENT);
 
-	history_set_limits(h, NULL, LIMITS(.max_pinned_bytes = history_extent(h, "web").disk_bytes));
+	history_set_limits(h, NULL,
+			   LIMITS(.max_pinned_bytes = history_extent(h, "web").disk_bytes));
 	assert_int_equal(pin(h, "db", 0, 9) | pin(h, "web", 0, 25) | pin(h, "web", 0, 25), 0);
 	assert_int_equal(pin(h, "web", 15, 30), -EOVERFLOW);
 	assert_pins(s, "pin-00010-00019.manual");
@@ -103,7 +106,8 @@ static void the_oldest_incidents_of_all_targets_make_room_and_manual_pins_stay(v
 	history_set_limits(h, NULL, LIMITS(.max_age_ns = 1, .max_pinned_bytes = 12 * slot_bytes));
 	assert_int_equal(pin(h, "web", 0, 1), 0);
 	for (int slot = 5; slot < 40; slot += 10)
-		assert_int_equal(add_incident(h, slot == 15 || slot == 25 ? "db" : "web", slot, "cpu"), 1);
+		assert_int_equal(
+			add_incident(h, slot == 15 || slot == 25 ? "db" : "web", slot, "cpu"), 1);
 	retain(h, 100);
 	assert_slots(h, "web", "0-1 33-37");
 	assert_slots(h, "db", "23-27");
@@ -138,13 +142,15 @@ static void a_pin_holds_whatever_is_in_its_file(void **state)
 	size_t size;
 	assert_int_equal(file_read(fd, "pin-00001-00005.cpu", 4096, &bytes, &size), 0);
 	while (size-- > 1) {
-		assert_int_equal(file_write_atomic(fd, "pin-00001-00005.cpu", bytes, size, false), 0);
+		assert_int_equal(file_write_atomic(fd, "pin-00001-00005.cpu", bytes, size, false),
+				 0);
 		g_autoptr(GPtrArray) pins = pins_new();
 		assert_int_equal(pins_read(pins, fd), 0);
 		assert_int_equal(((struct pin *)pins->pdata[0])->error, -EBADMSG);
 	}
 	assert_int_equal(
-		file_write_atomic(fd, "pin-00008-00008.new_cause", "PROFDPIN\2\0\0\0", 12, false), 0);
+		file_write_atomic(fd, "pin-00008-00008.new_cause", "PROFDPIN\2\0\0\0", 12, false),
+		0);
 	restart(s, &h);
 	history_set_limits(h, NULL, LIMITS(.max_age_ns = 1));
 	retain(h, 100);

@@ -1,4 +1,4 @@
-"""A daemon that is killed, a disk that is full, read-only or stalled, and files that are damaged."""
+"""A daemon that is killed; a disk that is full, read-only or stalled; files that are damaged."""
 
 import contextlib
 import fcntl

@@ -90,6 +90,27 @@ static void an_empty_file_gives_the_defaults(void **state)
 	assert_int_equal(s->targets->len + s->warnings->len, 0);
 }
 
+static void a_target_takes_the_incident_rules_that_it_leaves_out(void **state)
+{
+	auto_free(settings) s = load(state, "targets:\n"
+					    "  a: {incidents: {cpu_above: off, oom_kill: no}}\n"
+					    "  b:\n"
+					    "incidents: {cpu_above: 87.5 %, signal: false}\n");
+	const struct incident_settings *a = settings_incidents(s, "a");
+	const struct incident_settings *b = settings_incidents(s, "b");
+	assert_true(a->cpu_above_percent == 0 && !a->oom_kill && !a->signal && a->unit_failed);
+	assert_true(b->cpu_above_percent == 87.5 && b->oom_kill && !b->signal);
+	assert_int_equal(b->window_ns, 60 * NSEC_PER_SEC);
+	assert_ptr_equal(settings_incidents(s, "c"), &s->incidents);
+
+	g_autofree char *printed = settings_format(s);
+	g_autofree char *again = effective(state, printed);
+	assert_string_equal(printed, again);
+	assert_refused(state, "incidents: {cpu_above: 0.9}", "f:1: incidents.cpu_above: *90%*");
+	assert_refused(state, "incidents: {cpu_above: 0%}", "f:1: incidents.cpu_above: *off");
+	assert_refused(state, "targets: {a: {retention: {max_pinned: 1G}}}", "*under retention");
+}
+
 static void the_whole_example_loads(void **state)
 {
 	auto_free(settings) s = load(state, example);
@@ -335,6 +356,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		scratch_test(an_empty_file_gives_the_defaults),
+		scratch_test(a_target_takes_the_incident_rules_that_it_leaves_out),
 		scratch_test(the_whole_example_loads),
 		scratch_test(a_target_inherits_also_from_keys_below_it),
 		scratch_test(the_shipped_file_shows_the_defaults),

@@ -56,8 +56,9 @@ static int run(const char *build_id, const char *max_bytes, char **urls)
 
 int main(int argc, char **argv)
 {
+	/* libdebuginfod 0.188 leaks streams, for which a sanitizer's exit handler would fail us. */
 	if (argc >= 4)
-		return -run(argv[1], argv[2], argv + 3);
+		_exit(-run(argv[1], argv[2], argv + 3));
 	fputs("profd-debuginfod is started by profd, and is of no use by itself.\n", stderr);
 	return EINVAL;
 }

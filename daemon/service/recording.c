@@ -138,7 +138,7 @@ static void open_draft(struct recording *r, uint64_t time_ns)
 	d->target_id = r->id;
 	d->wanted_threads = g_strdupv(r->wish.threads);
 	d->slot->summary.start_wall_ns = slot_clock_label(&r->engine->clock, time_ns);
-	d->slot->summary.period_ns = NSEC_PER_SEC / r->wish.frequency_hz;
+	d->slot->summary.period_ns = NSEC_PER_SEC / wish_sampling_hz(&r->wish);
 	d->slot->summary.host_weight = r->engine->settings->host_weight;
 	if (!r->wish.wall || is_paused(r))
 		return;
@@ -196,7 +196,7 @@ static int set_sampling(struct recording *r, bool sampling)
 {
 	r->sampling = sampling && !r->wish.paused;
 	bool wall = (r->sampling && r->wish.wall) || awaits_stacks(r);
-	struct demand demand = {r->sampling || wall ? r->wish.frequency_hz : 0, r->wish.unwind,
+	struct demand demand = {r->sampling || wall ? wish_sampling_hz(&r->wish) : 0, r->wish.unwind,
 				r->series.open ? selection_hooks(r->wish.selector.kind) : 0, wall};
 	return sampler_set(r->engine->sampler, r->id, demand);
 }

@@ -22,12 +22,17 @@ def counting_run_time() -> Iterator[None]:
         os.close(fd)
 
 
-def run_time_s(pid: int) -> float:
-    by_program: dict[str, int] = {}
+def totals(pid: int) -> tuple[int, int]:
+    """The nanoseconds and the runs that have been counted, of all its programs."""
+    by_program: dict[str, tuple[int, int]] = {}
     for path in Path(f"/proc/{pid}/fdinfo").iterdir():
         with suppress(FileNotFoundError):
             fields = dict(re.findall(r"^(\w+):\s*(.*)$", path.read_text(), re.MULTILINE))
             if "run_time_ns" in fields:
-                by_program[fields["prog_id"]] = int(fields["run_time_ns"])
+                by_program[fields["prog_id"]] = int(fields["run_time_ns"]), int(fields["run_cnt"])
     assert by_program, f"process {pid} has no BPF programs"
-    return sum(by_program.values()) / 1e9
+    return sum(ns for ns, _ in by_program.values()), sum(n for _, n in by_program.values())
+
+
+def run_time_s(pid: int) -> float:
+    return totals(pid)[0] / 1e9

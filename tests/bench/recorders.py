@@ -2,12 +2,14 @@
 
 import re
 import signal
+import subprocess
 import time
 from dataclasses import dataclass
 from pathlib import Path
 
 from bench import bpf_stats
 from harness.daemon import Daemon
+from harness.folded import Folded
 from harness.profctl import run
 from harness.waiting import wait_until
 from harness.workloads import Process
@@ -22,71 +24,110 @@ class Cost:
     user_cpu_s: float  # Of the recorder's processes, their system calls included.
     bpf_cpu_s: float | None
     rss_bytes: int
-    bpf_bytes: int | None
-    disk_bytes: float
-    whole_share: float
+    bpf_bytes: int | None = None
+    disk_bytes: float | None = None
+    lost: int | None = None
+    stacks: Folded | None = None
+
+
+def rss_bytes(pid: int) -> int:
+    return int(re.findall(r"VmRSS:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[0]) * 1024
+
+
+def wait_until_settled(daemon: Daemon) -> int:
+    """Returns a slot's number when the symbols have been saved, and just after its file appeared."""
+    wait_for_slot(daemon, 1)
+    daemon.ctl("dump", "load")
+    return wait_for_slot(daemon, len(daemon.slot_files("load")))
 
 
 def measure_profd(pid: int, frequency: int, seconds: float, folder: Path) -> Cost:
     daemon = Daemon(folder).start(slot_duration="1s")
     try:
-        daemon.ctl("enable", "redis", "--pid", pid, "--frequency", frequency)
+        daemon.ctl("enable", "load", "--pid", pid, "--frequency", frequency)
         # Counters move a slot at a time, so the window starts and ends just after a slot's file
         # appears. Asking the daemon meanwhile would add to its cost.
-        first = wait_for_slot(daemon, WARM_UP_S)
+        first = wait_until_settled(daemon)
+        assert daemon.process
         with bpf_stats.counting_run_time():
-            before, start = daemon.status()["daemon"], time.monotonic()
-            bpf_before_s = bpf_stats.run_time_s(before["pid"])
+            before, start = daemon.cpu_s(), time.monotonic()
+            bpf_before_s = bpf_stats.run_time_s(daemon.process.pid)
+            time.sleep(round(seconds) - 0.5)
             last = wait_for_slot(daemon, first + round(seconds))
-            bpf_s = bpf_stats.run_time_s(before["pid"]) - bpf_before_s
-            after, elapsed_s = daemon.status()["daemon"], time.monotonic() - start
-        stacks = daemon.folded("redis", slots=f"{first + 1}-{last}")
-        files = daemon.slot_files("redis")[first + 1 : last + 1]
+            bpf_s = bpf_stats.run_time_s(daemon.process.pid) - bpf_before_s
+            cpu_s, elapsed_s = daemon.cpu_s() - before, time.monotonic() - start
+        status = daemon.status()
+        stacks = daemon.folded("load", slots=f"{first + 1}-{last}")
+        files = daemon.slot_files("load")[first + 1 : last + 1]
         return Cost(
             seconds=elapsed_s,
             samples=stacks.total,
-            user_cpu_s=after["cpu_s"] - before["cpu_s"],
+            user_cpu_s=cpu_s,
             bpf_cpu_s=bpf_s,
-            rss_bytes=after["rss_bytes"],
-            bpf_bytes=after["bpf_bytes"],
+            rss_bytes=status["daemon"]["rss_bytes"],
+            bpf_bytes=status["daemon"]["bpf_bytes"],
             disk_bytes=sum(file.stat().st_size for file in files),
-            whole_share=stacks.matching(r"^_start;") / stacks.total,
+            lost=status["targets"][0]["lost"],
+            stacks=stacks,
         )
     finally:
         daemon.stop()
 
 
 def wait_for_slot(daemon: Daemon, number: int) -> int:
-    wait_until(lambda: len(daemon.slot_files("redis")) > number, f"slot {number}", number + 60)
+    wait_until(lambda: len(daemon.slot_files("load")) > number, f"slot {number}", number + 60)
     return number
 
 
-def measure_perf(pid: int, frequency: int, seconds: float, folder: Path) -> Cost:
+def start_perf(pid: int, frequency: int, data: Path, *call_graph: str) -> Process:
+    options = ["-e", "cpu-clock", "-F", frequency, "--call-graph", *call_graph, "-p", pid]
+    # The monotonic clock lets samples be matched to a window; -N and -B leave build-ids alone.
+    return Process("perf", "record", *options, "-k", "monotonic", "-NB", "-q", "-o", data)
+
+
+def end_perf(perf: Process) -> None:
+    perf.popen.send_signal(signal.SIGINT)
+    perf.popen.wait()
+
+
+def measure_perf(pid: int, frequency: int, seconds: float, folder: Path, *call_graph: str) -> Cost:
     data = folder / "perf.data"
-    options = ["-e", "cpu-clock", "-F", frequency, "--call-graph", "dwarf", "-z", "-p", pid]
-    # The monotonic clock lets samples be matched to the window; -N leaves ~/.debug alone.
-    perf = Process("perf", "record", *options, "-k", "monotonic", "-N", "-q", "-o", data)
+    perf = start_perf(pid, frequency, data, *call_graph)
     try:
-        time.sleep(WARM_UP_S)
+        time.sleep(1)
         before_s, start = perf.cpu_s(), time.monotonic()
         time.sleep(seconds)
-        cpu_s, end = perf.cpu_s() - before_s, time.monotonic()
-        rss_kib = re.findall(r"VmRSS:\s*(\d+)", Path(f"/proc/{perf.pid}/status").read_text())[0]
-        perf.popen.send_signal(signal.SIGINT)
-        perf.popen.wait()
+        cpu_s, end, rss = perf.cpu_s() - before_s, time.monotonic(), rss_bytes(perf.pid)
+        end_perf(perf)
     finally:
         perf.kill()
 
-    script = run("perf", "script", "-i", data, "-F", "time,ip,sym", "--no-inline", timeout=900)
-    samples = [text.split() for text in script.stdout.split("\n\n") if text.strip()]
-    window = [words for words in samples if start <= float(words[0].rstrip(":")) < end]
-    return Cost(
-        seconds=end - start,
-        samples=len(window),
-        user_cpu_s=cpu_s,
-        bpf_cpu_s=None,
-        rss_bytes=int(rss_kib) * 1024,
-        bpf_bytes=None,
-        disk_bytes=data.stat().st_size * len(window) / len(samples),
-        whole_share=sum(words[-1] == "_start" for words in window) / len(window),
-    )
+    times = run("perf", "script", "-i", data, "-F", "time", "-G", timeout=900).stdout.split()
+    n_samples = sum(start <= float(text.rstrip(":")) < end for text in times)
+    disk_bytes = data.stat().st_size * n_samples / len(times)
+    return Cost(end - start, n_samples, cpu_s, None, rss, disk_bytes=disk_bytes)
+
+
+def start_bpftrace(pid: int, frequency: int) -> Process:
+    """It keeps frame-pointer stacks by the second, and prints how many it took."""
+    program = f"""profile:hz:{frequency} /pid == {pid}/ {{ @[elapsed / 1000000000, ustack] = count();
+        @n = count(); }} interval:s:1 {{ print(@n); }} END {{ clear(@); }}"""
+    return Process("bpftrace", "-q", "-B", "line", "-e", program, stdout=subprocess.PIPE)
+
+
+def next_count(bpftrace: Process) -> int:
+    assert bpftrace.popen.stdout
+    return next(int(line.split()[1]) for line in bpftrace.popen.stdout if line.startswith(b"@n"))
+
+
+def measure_bpftrace(pid: int, frequency: int, seconds: float, folder: Path) -> Cost:
+    tracer = start_bpftrace(pid, frequency)
+    try:
+        first = next_count(tracer)
+        with bpf_stats.counting_run_time():
+            before_s, start = tracer.cpu_s(), time.monotonic()
+            last = max(next_count(tracer) for _ in range(round(seconds)))
+            cpu_s, bpf_s = tracer.cpu_s() - before_s, bpf_stats.run_time_s(tracer.pid)
+        return Cost(time.monotonic() - start, last - first, cpu_s, bpf_s, rss_bytes(tracer.pid))
+    finally:
+        tracer.kill()

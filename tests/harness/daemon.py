@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import os
 import signal
 import socket
 import subprocess
@@ -84,6 +85,14 @@ class Daemon(Client):
             yield
         finally:
             self.process.send_signal(signal.SIGCONT)
+
+    def cpu_s(self) -> float:
+        """With its helpers. Unlike `status`, asking costs it nothing."""
+        assert self.process
+        proc = Path(f"/proc/{self.process.pid}")
+        own_ns = sum(int(task.read_text().split()[0]) for task in proc.glob("task/*/schedstat"))
+        helper_ticks = (proc / "stat").read_text().rpartition(")")[2].split()[13:15]
+        return own_ns / 1e9 + sum(map(int, helper_ticks)) / os.sysconf("SC_CLK_TCK")
 
     def peak_bytes(self) -> int:
         """The most memory that it has had, with what BPF has now."""

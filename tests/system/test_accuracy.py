@@ -98,3 +98,14 @@ def test_kernel_frames_are_named_and_come_last(profd, spawn, unwind):
         in_kernel = [frame.endswith("_[k]") for frame in stack.split(";")]
         assert in_kernel == sorted(in_kernel), stack
     assert profd.folded("dd", "--no-kernel").matching(r"_\[k\]") == 0
+
+
+@pytest.mark.parametrize("frequency, seconds, points", [(100, 4, 0.12), (1000, 2, 0.06)])
+def test_a_loop_in_step_with_the_frequency_is_not_misreported(
+    profd, spawn, frequency, seconds, points
+):
+    # Sampled in step, it would be all early() or all late().
+    loop = spawn(build_workload("in_step"), seconds, 1_000_000 // frequency)
+    profd.ctl("enable", "loop", "--pid", loop.pid, "--frequency", frequency)
+    loop.go().wait()
+    assert profd.finish("loop").share("main", "early") == pytest.approx(0.3, abs=points)

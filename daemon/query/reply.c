@@ -42,7 +42,7 @@ static const char *const use_names[] = {
 	[FOR_ALL] = NULL, [FOR_PEOPLE] = "people", [FOR_PROGRAMS] = "programs"};
 
 /* Declares `text`: what the function's format and further arguments give. */
-#define FORMAT_TEXT(text, format)                               \
+#define FORMAT_TEXT(format)                                     \
 	va_list args;                                           \
 	va_start(args, format);                                 \
 	g_autofree char *text = g_strdup_vprintf(format, args); \
@@ -140,7 +140,7 @@ static void add_span(struct reply *r, enum style style, const char *key, json_t 
 
 void reply_span(struct reply *r, enum style style, const char *format, ...)
 {
-	FORMAT_TEXT(text, format);
+	FORMAT_TEXT(format);
 	add_span(r, style, "text", json_text(text));
 }
 
@@ -158,7 +158,7 @@ void reply_blank_line(struct reply *r)
 
 void reply_line(struct reply *r, enum style style, const char *format, ...)
 {
-	FORMAT_TEXT(text, format);
+	FORMAT_TEXT(format);
 	add_span(r, style, "text", json_text(text));
 	reply_blank_line(r);
 }
@@ -211,7 +211,7 @@ void reply_allow_packed(struct reply *r)
 
 void reply_remark(struct reply *r, const char *format, ...)
 {
-	FORMAT_TEXT(text, format);
+	FORMAT_TEXT(format);
 	add_row(r, STYLE_DIM, "remark", json_text(text));
 }
 
@@ -224,13 +224,13 @@ void reply_bytes(struct reply *r, const void *data, size_t size)
 
 void reply_printf(struct reply *r, const char *format, ...)
 {
-	FORMAT_TEXT(text, format);
+	FORMAT_TEXT(format);
 	reply_bytes(r, text, strlen(text));
 }
 
 void reply_warning(struct reply *r, const char *format, ...)
 {
-	FORMAT_TEXT(text, format);
+	FORMAT_TEXT(format);
 	send_part(r, "warning", json_text(text));
 }
 
@@ -258,7 +258,7 @@ void reply_error(struct reply *r, const char *full_name, json_t *parameters)
 
 int reply_fail(struct reply *r, const char *error, const char *format, ...)
 {
-	FORMAT_TEXT(text, format);
+	FORMAT_TEXT(format);
 	send_message(r, varlink_errorf(error, "%s", text));
 	return -ECANCELED;
 }

@@ -19,8 +19,7 @@ static const char *const cut_reasons[N_STACK_ENDS] = {
 		"no unwind rule and no frame pointer; build with -fasynchronous-unwind-tables",
 	[STACK_CUT_UNREADABLE] = "the stack's memory could not be read",
 	[STACK_CUT_UNMAPPED] = "an address in no known code",
-	[STACK_CUT_NO_TABLE] = "a file was gone, damaged or not read in time, or memory_limit left "
-			       "its table no room",
+	[STACK_CUT_NO_TABLE] = "a file was gone, damaged, read too late, or over memory_limit",
 	[STACK_CUT_FP] = "code without frame pointers; use --unwind auto",
 	[STACK_CUT_MEMORY] = "a slot outgrew its memory; raise memory_limit",
 };

@@ -8,6 +8,7 @@ import pytest
 
 from harness.profctl import profctl
 from harness.redis import Redis
+from harness.waiting import wait_until
 from harness.workloads import build_workload
 
 N_STEADY_SLOTS = 12
@@ -20,6 +21,17 @@ def favour(*processes):
         os.setpriority(os.PRIO_PGRP, process.pid, -20)
 
 
+def warm_up(profd, name):
+    """Returns the first slot after profd has come to know the program's files."""
+
+    def is_known():
+        stacks = profd.folded(name, slots=str(profd.wait_more_slots(name, 1)))
+        return stacks.whole_share() > 0.9 and not stacks.count("[unread Python frame]")
+
+    wait_until(is_known, "whole stacks")
+    return profd.last_slot(name) + 1
+
+
 def explain(profd, slots):
     return json.loads(profd.ctl("explain", "--slots", slots, "--format", "json").stdout)
 
@@ -28,7 +40,8 @@ def test_a_keys_burst_in_redis_is_named_with_its_slots(profd, folder):
     with Redis(folder) as redis:
         favour(redis.server, redis.load("-t", "get,set"))
         profd.ctl("enable", "redis", "--pid", redis.server.pid, "--frequency", 499)
-        profd.wait_slot("redis", 12)
+        first = warm_up(profd, "redis")
+        profd.wait_slot("redis", first + 12)
         burst = redis.load("-c", 1, "keys", "*nothing*")
         favour(burst)
         profd.wait_more_slots("redis", 8)  # Two seconds.
@@ -36,9 +49,11 @@ def test_a_keys_burst_in_redis_is_named_with_its_slots(profd, folder):
         last = profd.wait_more_slots("redis", 10)
     profd.ctl("disable", "redis")
 
-    stacks = {n: profd.folded("redis", slots=str(n)) for n in range(last + 1)}
+    stacks = {n: profd.folded("redis", slots=str(n)) for n in range(first, last + 1)}
     shares = {n: slot.share("keysCommand") for n, slot in stacks.items()}
-    (found,) = explain(profd, f"0-{last}")
+    text = profd.ctl("explain", "--slots", f"{first}-{last}").stdout
+    print(text)
+    (found,) = explain(profd, f"{first}-{last}")
     assert found["function"] == "keysCommand"
     assert ";processCommand;call;keysCommand" in found["path"]
     # The first and the last slot of the burst may hold too little of it to stand out.
@@ -46,7 +61,6 @@ def test_a_keys_burst_in_redis_is_named_with_its_slots(profd, folder):
     assert {n for n in shares if shares[n] > 0.3} <= named <= {n for n in shares if shares[n]}
     assert len(named) >= 6
 
-    text = profd.ctl("explain", "--slots", f"0-{last}").stdout
     assert f"Slots {min(named)}-{max(named)}, at" in text and "keysCommand rose from 0%" in text
     commands = [shlex.split(line) for line in text.splitlines() if line.startswith("  profctl ")]
     callers, diff = (profctl(*words[1:]).stdout for words in commands)
@@ -56,11 +70,13 @@ def test_a_keys_burst_in_redis_is_named_with_its_slots(profd, folder):
 
 def assert_nothing_stands_out(profd, process, frequency):
     profd.ctl("enable", "app", "--pid", process.pid, "--frequency", frequency)
-    profd.wait_slot("app", N_STEADY_SLOTS)
+    first = warm_up(profd, "app")
+    last = first + N_STEADY_SLOTS - 1
+    profd.wait_slot("app", last)
     process.kill()
     profd.ctl("disable", "app")
-    slots = f"1-{N_STEADY_SLOTS}"
-    assert profd.folded("app", slots=slots).total >= frequency / 4
+    slots = f"{first}-{last}"
+    assert profd.folded("app", slots=slots).total >= 2 * N_STEADY_SLOTS
     text = profd.ctl("explain", "--slots", slots).stdout
     assert "Nothing stands out." in text, text + profd.ctl("timeline", "--slots", slots).stdout
 

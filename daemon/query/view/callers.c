@@ -152,9 +152,8 @@ int view_callers(const struct query *q, const struct profile *p)
 	struct report report = {.q = q, .p = p};
 	g_autoptr(GArray) chosen = NULL;
 	int r = cells_limit(q, USUAL_LIMIT_PERCENT, &report.limit);
-	if (r == 0)
-		r = function_choose(p, request_option(q->request, "function"), q->reply, &chosen);
-	if (r < 0)
+	if (r < 0 ||
+	    (r = function_choose(p, request_option(q->request, "function"), q->reply, &chosen)) < 0)
 		return r;
 
 	g_autofree bool *is_chosen = g_new0(bool, p->functions->len);

@@ -26,6 +26,7 @@ struct control {
 	__u64 python_epoch;       /* Likewise, for Python's stacks and code objects. */
 	__u32 kernel_stack_map;   /* 0 or 1. */
 	__u32 timer_hz;
+	__u32 n_pythons;
 	__u32 n_joined, n_members_refused; /* Counted by BPF. */
 	__u32 frequency_hz[MAX_TARGETS];
 	__u64 n_lost[MAX_TARGETS]; /* Counted by BPF. */
@@ -56,7 +57,7 @@ struct member {
 struct image_entry {
 	__u32 first_mapping, n_mappings;
 	__u64 mappings_ns;
-	__u64 next_wake_ns; /* Set by BPF. */
+	__u64 next_wake_ns, n_unmapped; /* Set by BPF. */
 };
 
 enum mapping_kind {
@@ -73,6 +74,12 @@ struct mapping_entry {
 	__u64 offset; /* In the file, of `start`. */
 	__u32 table;  /* Its arena << TABLE_CELL_BITS | its first cell. */
 	__u32 kind;
+};
+
+/* CPUs share these without a lock: `check` is the key xor the rule, so one that is half written
+ * matches no key. */
+struct known_rule {
+	__u64 check, rule;
 };
 
 /* The argument of the program that names a kernel address. */

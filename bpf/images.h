@@ -32,7 +32,7 @@ SEC("tp_btf/vm_unmapped_area")
 int on_unmapped_area(__u64 *args)
 {
 	__u64 key = task_image(bpf_get_current_task_btf());
-	const struct image_entry *image = bpf_map_lookup_elem(&images, &key);
+	struct image_entry *image = bpf_map_lookup_elem(&images, &key);
 	if (!image)
 		return 0;
 
@@ -43,6 +43,7 @@ int on_unmapped_area(__u64 *args)
 		struct mapping_entry *mapping = image_mapping(image, number + i);
 		if (!mapping || mapping->start >= start + length)
 			break;
+		image->n_unmapped += mapping->kind != MAPPING_UNKNOWN;
 		mapping->kind = MAPPING_UNKNOWN;
 	}
 	return 0;

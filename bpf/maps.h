@@ -5,8 +5,10 @@
 #include "bpf/hash.h"
 #include "bpf/kernel_types.h"
 #include "bpf/records.h"
+#include "bpf/unwind_quick.h"
 
 #define SEEN_STACKS 32768
+#define KNOWN_RULES 4096
 
 /* The inode of the daemon's pid namespace, or 0 if that is the root one. */
 const volatile __u32 pid_namespace;
@@ -19,26 +21,30 @@ char kernel_name[KERNEL_NAME_SIZE];
 __u64 seen_stacks[SEEN_STACKS];
 __u64 next_wake_ns;
 
+/* The quick rules of the addresses that were walked last. */
+struct known_rule known_rules[KNOWN_RULES];
+
 /* A sample as it is put together. All state that a loop changes is here and not on the stack, where
  * newer verifiers would follow each value that it takes. */
 struct scratch {
-	struct sample_record record;
-	__u64 frames[2 *
-		     UNWIND_MAX_FRAMES]; /* More than is needed, so that an index can be masked. */
-
+	struct target_set targets, left;
 	struct stack_copy copy; /* Its state is that of the walk. */
 	struct pt_regs regs;
 	struct image_entry image;
 	struct mapping_entry mapping;
 	struct unwind_rule rule;
-	struct target_set targets, left;
 	__u64 hash;
+	__u64 salt; /* Of the keys in known_rules. */
 	__u32 first_frame, n_frames;
-	__u16 credit[MAX_TARGETS];
 
-	/* The block of the stack that was read last. */
-	__u64 window_start;
-	__u64 window[128];
+	struct sample_record record;
+	/* More than is needed, so that an index can be masked. */
+	__u64 frames[2 * UNWIND_MAX_FRAMES];
+
+	struct quick_window window;
+	__u16 credit[MAX_TARGETS];
+	/* The verifier adds the greatest offset in the window to the greatest size. */
+	char never_written[QUICK_WINDOW_SIZE];
 };
 
 struct {

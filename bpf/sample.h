@@ -29,7 +29,9 @@ __noinline int send_sample(struct scratch *s)
 	struct sample_record *record = &s->record;
 	/* Linux 6.1 takes no key from a global function's argument. */
 	__u64 image = record->image;
-	__u64 flags = ring_flags(is_urgent(record, bpf_map_lookup_elem(&images, &image)));
+	bool is_known = record->mappings_ns && record->end != WALK_UNKNOWN_CODE;
+	__u64 flags =
+		ring_flags(!is_known && is_urgent(record, bpf_map_lookup_elem(&images, &image)));
 	__u64 size = sizeof(*record) + s->first_frame % (2 * UNWIND_MAX_FRAMES) * sizeof(__u64);
 	if ((record->end == WALK_UNKNOWN_CODE && copy_send(s, size, flags)) ||
 	    bpf_ringbuf_output(&ring, record, size, flags) == 0) {
@@ -85,6 +87,7 @@ SHARED_INLINE void take_user_by_tables(struct scratch *s)
 	s->image = image ? *image : (struct image_entry){};
 	s->record.mappings_ns = s->image.mappings_ns;
 	walk_user_stack(s);
-	python_take_stack(s);
+	if (control.n_pythons)
+		python_take_stack(s);
 	stack_to_own_map(s, &s->record.user, 1);
 }

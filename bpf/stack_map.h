@@ -4,10 +4,16 @@
 
 #include "bpf/maps.h"
 
-static long hash_next_caller(__u32 index, struct scratch **context)
+#define HASHED_AT_ONCE 32
+
+static long hash_next_callers(__u32 turn, struct scratch **context)
 {
 	struct scratch *s = *context;
-	s->hash = hash_word(s->hash, *scratch_frame(s, s->first_frame + 1 + index));
+	__u32 first = 1 + turn * HASHED_AT_ONCE;
+	__u64 hash = s->hash;
+	for (__u32 i = 0; i < HASHED_AT_ONCE && first + i < s->n_frames; i++)
+		hash = hash_word(hash, *scratch_frame(s, s->first_frame + first + i));
+	s->hash = hash;
 	return 0;
 }
 
@@ -30,7 +36,7 @@ SHARED_INLINE void stack_to_own_map(struct scratch *s, struct stack_ref *ref, __
 		return;
 	}
 	s->hash = hash_word(control.stack_epoch, salt);
-	bpf_loop(s->n_frames - 1, hash_next_caller, &s, 0);
+	bpf_loop((s->n_frames + HASHED_AT_ONCE - 2) / HASHED_AT_ONCE, hash_next_callers, &s, 0);
 	__u64 id = s->hash | 1ULL << 63;
 	if (seen_stacks[id % SEEN_STACKS] == id)
 		*ref = (struct stack_ref){id, *scratch_frame(s, s->first_frame), STACK_SEEN, 0};

@@ -5,12 +5,8 @@
 
 #define MAX_PID_NAMESPACE_DEPTH 8
 
-/* A task's id as the daemon sees it; 0 if the task is outside the daemon's pid namespace. */
-static __noinline __u32 task_id(struct task_struct *task)
+static __noinline __u32 task_id_in_namespace(struct task_struct *task)
 {
-	if (!pid_namespace)
-		return task->pid;
-
 	struct pid *pid = task->thread_pid;
 	__u32 level = pid->level;
 	char *numbers = (char *)pid + bpf_core_field_offset(pid->numbers);
@@ -20,6 +16,12 @@ static __noinline __u32 task_id(struct task_struct *task)
 			return BPF_CORE_READ(upid, nr);
 	}
 	return 0;
+}
+
+/* A task's id as the daemon sees it; 0 if the task is outside the daemon's pid namespace. */
+SHARED_INLINE __u32 task_id(struct task_struct *task)
+{
+	return pid_namespace ? task_id_in_namespace(task) : task->pid;
 }
 
 /* Changes with exec and with pid reuse, so no mappings outlive what they describe. */

@@ -5,27 +5,64 @@
 #include "bpf/images.h"
 #include "bpf/unwind_step.h"
 
-#define NO_WINDOW 1 /* No block starts here. */
+#define QUICK_STEPS 16
+/* How far below an address the registers that its frame has saved usually lie. */
+#define WINDOW_MARGIN 128
 
-/* One read of a block is much cheaper than one per word. The block is aligned, since a read that
- * runs past the stack's last page fails as a whole. */
-__noinline int walk_fill_window(struct scratch *s, __u64 start)
+/* One read of a block is much cheaper than one per word. It ends with the page, since a read that
+ * runs past the stack's last one fails as a whole. */
+__noinline int walk_fill_window(struct scratch *s, __u64 address)
 {
 	if (!s)
 		return false;
-	bool read = bpf_probe_read_user(s->window, sizeof(s->window), (void *)start) == 0;
-	s->window_start = read ? start : NO_WINDOW;
+	__u64 offset = address % QUICK_WINDOW_SIZE, page = address - offset;
+	offset = offset > WINDOW_MARGIN ? offset - WINDOW_MARGIN : 0;
+	__u64 size = QUICK_WINDOW_SIZE - offset;
+	barrier_var(offset);
+	barrier_var(size);
+	if (offset >= QUICK_WINDOW_SIZE || size > QUICK_WINDOW_SIZE)
+		return false;
+	bool read = bpf_probe_read_user((char *)s->window.words + offset, size,
+					(void *)(page + offset)) == 0;
+	s->window.start = page + offset;
+	s->window.end = read ? page + QUICK_WINDOW_SIZE : 0;
 	return read;
+}
+
+SHARED_INLINE bool walk_reach(struct scratch *s, __u64 address)
+{
+	return (address >= s->window.start && address < s->window.end) ||
+	       walk_fill_window(s, address);
 }
 
 UNWIND_INLINE bool unwind_read(struct unwind_memory *memory, __u64 address, __u64 *ret)
 {
 	struct scratch *s = (struct scratch *)memory;
-	__u64 start = address - address % sizeof(s->window);
-	if (address % 8 || (start != s->window_start && !walk_fill_window(s, start)))
+	if (address % 8 || !walk_reach(s, address))
 		return false;
-	*ret = s->window[address % sizeof(s->window) / 8];
+	*ret = quick_word(&s->window, address, 0);
 	return true;
+}
+
+SHARED_INLINE struct known_rule *walk_known_rule(__u64 key)
+{
+	return &known_rules[key * 0x9e3779b97f4a7c15ULL >> 52 & (KNOWN_RULES - 1)];
+}
+
+/* The quick rule for the walk's pc, or 0 if none is known. */
+SHARED_INLINE __u64 walk_recall_rule(const struct scratch *s)
+{
+	__u64 key = s->copy.state.pc ^ s->salt;
+	const volatile struct known_rule *known = walk_known_rule(key);
+	__u64 rule = known->rule;
+	return (known->check ^ rule) == key ? rule : 0;
+}
+
+SHARED_INLINE void walk_remember_rule(const struct scratch *s)
+{
+	__u64 key = s->copy.state.pc ^ s->salt, rule = quick_rule(&s->rule);
+	if (rule)
+		*walk_known_rule(key) = (struct known_rule){key ^ rule, rule};
 }
 
 UNWIND_INLINE const union unwind_cell *unwind_cell(const void *cells, __u32 index)
@@ -45,8 +82,10 @@ __noinline int walk_find_rule(struct scratch *s)
 	const struct unwind_rule *rule =
 		unwind_find_rule(arena, s->mapping.table % (1 << TABLE_CELL_BITS),
 				 s->copy.state.pc - s->mapping.start + s->mapping.offset);
-	if (rule)
+	if (rule) {
 		s->rule = *rule;
+		walk_remember_rule(s);
+	}
 	return 0;
 }
 
@@ -73,13 +112,42 @@ SHARED_INLINE long walk_stop(struct scratch *s, enum walk_end end)
 	return 1;
 }
 
-static long walk_next_frame(__u32 index, struct scratch **context)
+SHARED_INLINE void walk_add_frame(struct scratch *s, __u64 pc)
+{
+	*scratch_frame(s, s->first_frame + s->n_frames++) = pc;
+}
+
+/* Takes the frames whose rules are known and whose words are in the window. */
+__noinline int walk_quickly(struct scratch *s)
+{
+	if (!s)
+		return 0;
+	for (int i = 0; i < QUICK_STEPS && s->n_frames < UNWIND_MAX_FRAMES - 1; i++) {
+		__u64 pc = s->copy.state.pc, rule = walk_recall_rule(s);
+		if (!(rule & (QUICK_BY_SP | QUICK_BY_FP)) ||
+		    !quick_step(&s->copy.state, &s->window, rule))
+			break;
+		walk_add_frame(s, pc);
+	}
+	return 0;
+}
+
+/* Takes at least one frame. */
+static long walk_next_frames(__u32 unused, struct scratch **context)
 {
 	struct scratch *s = *context;
-	__u64 pc = s->copy.state.pc;
-	*scratch_frame(s, s->first_frame + index) = pc;
-	s->n_frames = index + 1;
+	__u64 pc = s->copy.state.pc, rule = walk_recall_rule(s);
+	__u32 n_before = s->n_frames;
+	if (n_before >= UNWIND_MAX_FRAMES)
+		return 1;
+	if (rule && rule != QUICK_ROOT && walk_reach(s, quick_cfa(&s->copy.state, rule) - 8))
+		walk_quickly(s);
+	if (s->n_frames != n_before)
+		return 0;
 
+	walk_add_frame(s, pc);
+	if (rule == QUICK_ROOT)
+		return walk_stop(s, WALK_ROOT);
 	enum mapping_kind kind = walk_find_mapping(s, pc);
 	if (kind == MAPPING_UNKNOWN)
 		return walk_stop(s, WALK_UNKNOWN_CODE);
@@ -105,8 +173,10 @@ static long walk_next_frame(__u32 index, struct scratch **context)
  */
 SHARED_INLINE void walk_user_stack(struct scratch *s)
 {
-	s->window_start = NO_WINDOW;
+	s->salt = hash_word(s->record.image + s->image.n_unmapped, s->image.mappings_ns);
+	s->n_frames = 0;
+	s->window.end = 0;
 	s->mapping.end = 0;
 	s->record.end = WALK_DEPTH;
-	bpf_loop(UNWIND_MAX_FRAMES, walk_next_frame, &s, 0);
+	bpf_loop(UNWIND_MAX_FRAMES, walk_next_frames, &s, 0);
 }

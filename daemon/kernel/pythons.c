@@ -4,10 +4,14 @@
 
 int pythons_publish(struct program *p, uint64_t image, const struct python_process *process)
 {
-	return bpf_map_update_elem(bpf_map__fd(p->bpf->maps.pythons), &image, process, BPF_ANY);
+	pythons_withdraw(p, image);
+	int r = bpf_map_update_elem(bpf_map__fd(p->bpf->maps.pythons), &image, process, BPF_ANY);
+	p->control->n_pythons += r == 0;
+	return r;
 }
 
 void pythons_withdraw(struct program *p, uint64_t image)
 {
-	bpf_map_delete_elem(bpf_map__fd(p->bpf->maps.pythons), &image);
+	p->control->n_pythons -=
+		bpf_map_delete_elem(bpf_map__fd(p->bpf->maps.pythons), &image) == 0;
 }

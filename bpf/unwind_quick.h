@@ -1,0 +1,85 @@
+/* The unwind step for the rules that nearly all frames have, in a form that needs no call. That is
+ * what counts: under the kernel's defences against speculation, each return costs as much as the
+ * rest of a step. It gives the same state as unwind_step(), or else declines. */
+#pragma once
+
+#include "bpf/unwind_step.h"
+
+#define QUICK_WINDOW_SIZE 4096
+
+/* The part of one page of the stack that has been read. The words are where they are in the page.
+ */
+struct quick_window {
+	__u64 start, end;
+	__u64 words[QUICK_WINDOW_SIZE / 8];
+};
+
+/* A quick rule is one word: the CFA's offset in its upper half, and these. 0 is no rule. */
+#define QUICK_BY_SP 1
+#define QUICK_BY_FP 2
+#define QUICK_ROOT 4
+/* Each of these bytes counts words below the CFA. A register with 0 is unchanged. */
+#define QUICK_FP_SHIFT 8
+#define QUICK_BX_SHIFT 16
+#define QUICK_LOWEST_SHIFT 24
+
+/* 256 if the place is none that a quick rule has. */
+UNWIND_INLINE __u64 quick_place(__u32 place, __s64 offset)
+{
+	if (place == PLACE_SAME)
+		return 0;
+	return place == PLACE_AT_CFA && offset < 0 && !(offset & 7) ? (__u64)-offset / 8 : 256;
+}
+
+UNWIND_INLINE __u64 quick_rule(const struct unwind_rule *rule)
+{
+	if (rule->kind == UNWIND_ROOT)
+		return QUICK_ROOT;
+	__u64 fp = quick_place(rule->fp_place, rule->fp_offset);
+	__u64 bx = quick_place(rule->bx_place, rule->bx_offset);
+	__u64 lowest = fp > bx ? fp : bx;
+	__u64 base = rule->cfa_register == UNWIND_SP   ? QUICK_BY_SP
+		     : rule->cfa_register == UNWIND_FP ? QUICK_BY_FP
+						       : 0;
+	if (rule->kind != UNWIND_CFA || !base || rule->cfa_offset < 0 || lowest > 255 ||
+	    quick_place(rule->ra_place, rule->ra_offset) != 1)
+		return 0;
+	return (__u64)rule->cfa_offset << 32 | (lowest ? lowest : 1) << QUICK_LOWEST_SHIFT |
+	       bx << QUICK_BX_SHIFT | fp << QUICK_FP_SHIFT | base;
+}
+
+UNWIND_INLINE __u64 quick_cfa(const struct unwind_state *s, __u64 rule)
+{
+	return s->registers[UNWIND_SP - (rule / QUICK_BY_FP & 1)] + (rule >> 32);
+}
+
+UNWIND_INLINE __u64 quick_word(const struct quick_window *w, __u64 cfa, __u8 n_below)
+{
+	return w->words[(cfa / 8 - n_below) % (QUICK_WINDOW_SIZE / 8)];
+}
+
+/* The rule is not QUICK_ROOT. There are few branches, since the verifier follows each in each turn.
+ */
+UNWIND_INLINE bool quick_step(struct unwind_state *s, const struct quick_window *w, __u64 rule)
+{
+	__u64 cfa = quick_cfa(s, rule), ra = quick_word(w, cfa, 1);
+	__u64 lowest = cfa - (__u64)(__u8)(rule >> QUICK_LOWEST_SHIFT) * 8;
+	__u64 lacks_fp = rule / QUICK_BY_FP & ~s->known >> UNWIND_FP & 1;
+	if ((lacks_fp | cfa % 8) || lowest < w->start || lowest > cfa || cfa > w->end || !ra)
+		return false;
+
+	__u8 fp = rule >> QUICK_FP_SHIFT, bx = rule >> QUICK_BX_SHIFT;
+	if (cfa != s->registers[UNWIND_SP] + 8)
+		s->known &= ~(__u64)UNWIND_R12_TO_R15;
+	if (fp) {
+		s->registers[UNWIND_FP] = quick_word(w, cfa, fp);
+		s->known |= 1 << UNWIND_FP;
+	}
+	if (bx) {
+		s->registers[UNWIND_BX] = quick_word(w, cfa, bx);
+		s->known |= 1 << UNWIND_BX;
+	}
+	s->pc = ra - 1;
+	s->registers[UNWIND_SP] = cfa;
+	return true;
+}

@@ -2,7 +2,7 @@
 
 #include <fnmatch.h>
 
-#include "track/python_catalog.h"
+#include "service/draft_path.h"
 
 #define LEAST_SHARE_BYTES (16 << 10)
 
@@ -20,6 +20,7 @@ struct draft *draft_new(struct draft_budget *budget)
 {
 	struct draft *d = g_new(struct draft, 1);
 	*d = (struct draft){
+		.id = ++budget->n_drafts,
 		.end_ns = UINT64_MAX,
 		.slot = slot_new(),
 		.tables = slot_tables_new(),
@@ -110,67 +111,6 @@ bool draft_admit(struct draft *d, const struct sample_record *record, uint32_t *
 	return thread->wanted;
 }
 
-/* Builds one stack, from its root down. */
-struct path {
-	struct slot_tables *tables;
-	uint32_t node;
-	const struct object *object; /* Of the last native frame. */
-	uint32_t object_index;
-};
-
-static void descend(struct path *p, struct slot_frame frame)
-{
-	p->node = slot_add_node(p->tables, p->node, slot_add_frame(p->tables, &frame));
-}
-
-static struct slot_frame unnamed_frame(struct slot_tables *t, const struct mapping *m)
-{
-	const char *slash = m && m->file ? strrchr(m->file->path, '/') : NULL;
-	g_autofree char *label = !m                  ? g_strdup("[unknown]")
-				 : mapping_is_jit(m) ? g_strdup("[jit]")
-				 : slash             ? g_strdup_printf("[%s]", slash + 1)
-						     : g_strdup(m->file->path);
-	return (struct slot_frame){.kind = FRAME_UNNAMED, .name = slot_add_string(t, label)};
-}
-
-static struct slot_frame user_frame(struct path *p, const struct user_frame *frame)
-{
-	const struct mapping *m = frame->mapping;
-	const struct object *object = m ? mapping_object(m) : NULL;
-	if (object) {
-		if (object != p->object)
-			p->object_index = slot_add_object(p->tables, &object->id, m->file->path);
-		p->object = object;
-		return (struct slot_frame){.kind = FRAME_NATIVE,
-					   .object = p->object_index,
-					   .offset = frame->address - m->start + m->offset};
-	}
-	if (frame->python)
-		return (struct slot_frame){.kind = FRAME_PYTHON,
-					   .name = slot_add_string(p->tables, frame->python->name),
-					   .file = slot_add_string(p->tables, frame->python->file),
-					   .line = frame->line,
-					   .first_line = frame->python->first_line};
-	const struct jit_code *jit = frame->jit;
-	if (!jit)
-		return unnamed_frame(p->tables, m);
-	return (struct slot_frame){.kind = FRAME_JIT,
-				   .name = slot_add_string(p->tables, jit->name),
-				   .file = slot_add_string(p->tables, jit->file ? jit->file : ""),
-				   .line = jit->first_line,
-				   .first_line = jit->first_line};
-}
-
-static struct slot_frame kernel_frame(struct path *p, struct kernel_names *names, uint64_t address)
-{
-	const struct kernel_name *k = kernel_names_find(names, address);
-	return (struct slot_frame){
-		.kind = FRAME_KERNEL,
-		.name = slot_add_string(p->tables, k->name ? k->name : "[unknown]"),
-		.file = *k->module ? slot_add_string(p->tables, k->module) : 0,
-	};
-}
-
 static void add_sample(const struct taker *taker, uint32_t node, enum stack_end end)
 {
 	struct draft *d = taker->draft;
@@ -217,19 +157,13 @@ void draft_add(const struct taker *taker, const struct draft_sample *sample)
 		end = STACK_CUT_MEMORY;
 	}
 
-	struct path path = {.tables = d->tables};
-	while (n_user-- > 0)
-		descend(&path, user_frame(&path, &sample->user->frames[n_user]));
-	while (n_kernel-- > 0)
-		descend(&path,
-			kernel_frame(&path, sample->kernel_names, sample->kernel_frames[n_kernel]));
-
-	struct open_stack open = {taker->open_since_ns, taker->thread, path.node, end,
+	uint32_t node = draft_path_add(d, sample, n_user, n_kernel);
+	struct open_stack open = {taker->open_since_ns, taker->thread, node, end,
 				  sample->wait.reason};
 	if (open.off_ns)
 		g_array_append_val(d->open_stacks, open);
 	else if (taker->what == TAKES_CPU)
-		add_sample(taker, path.node, end);
+		add_sample(taker, node, end);
 	else
-		draft_add_wait(taker, path.node, end, &sample->wait);
+		draft_add_wait(taker, node, end, &sample->wait);
 }

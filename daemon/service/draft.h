@@ -6,10 +6,18 @@
 #include "service/kernel_names.h"
 #include "track/user_stack.h"
 
+#define DRAFT_STEPS 2048
+
 /* Shared by all drafts. Past it, those with more than their share keep only the leaf of each
  * stack, and further past it they count samples as lost. */
 struct draft_budget {
 	size_t used_bytes, max_bytes;
+	uint32_t n_drafts;
+	/* Steps from a node to a child that were taken lately, in any draft. */
+	struct draft_step {
+		uint64_t code, place;
+		uint32_t draft, parent, child;
+	} steps[DRAFT_STEPS];
 };
 
 /* The stack of a thread that may be waiting still. */
@@ -23,7 +31,8 @@ struct open_stack {
 struct draft {
 	const char *target;
 	unsigned target_id;
-	uint64_t serial;
+	uint32_t id;               /* Among all drafts. */
+	uint64_t serial;           /* Among the target's. */
 	uint64_t start_ns, end_ns; /* The end is UINT64_MAX until it is known. */
 	struct slot *slot;
 	struct slot_tables *tables;

@@ -1,7 +1,6 @@
 #include "service/kernel_names.h"
 
 #include <glib.h>
-#include <stdbool.h>
 
 #define MAX_ENTRIES 16384
 
@@ -61,8 +60,8 @@ const struct kernel_name *kernel_names_find(struct kernel_names *k, uint64_t add
 		return &e->found;
 
 	e = entry_new(address, k->look_up(k->context, address));
-	bool lasts = e->found.name && !*e->found.module && !g_str_has_prefix(e->text, "bpf_");
-	GHashTable *table = lasts ? k->lasting : k->passing;
+	e->found.lasts = e->found.name && !*e->found.module && !g_str_has_prefix(e->text, "bpf_");
+	GHashTable *table = e->found.lasts ? k->lasting : k->passing;
 	if (g_hash_table_size(table) >= MAX_ENTRIES)
 		g_hash_table_remove_all(table);
 	g_hash_table_add(table, e);

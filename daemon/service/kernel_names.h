@@ -1,11 +1,13 @@
 /* Remembers the names of kernel addresses. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 struct kernel_name {
 	const char *name;   /* NULL if the kernel has none. */
 	const char *module; /* "" for the kernel proper. */
+	bool lasts;         /* No other code can get the address. */
 };
 
 /* Gives "name", "name [module]" or NULL. */

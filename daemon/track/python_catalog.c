@@ -130,6 +130,7 @@ static void add_code(struct python_catalog *c, struct cursor *in)
 	size_t lines_size = has_lines ? r->sizes[PYTHON_LINES] : 0;
 	struct python_code *code = g_rc_box_new(struct python_code);
 	*code = (struct python_code){
+		.id = r->id,
 		.name = g_steal_pointer(&name),
 		.file = g_steal_pointer(&file),
 		.first_line = MAX(r->first_line, 0),

@@ -11,6 +11,7 @@
 #include "bpf/python_records.h"
 
 struct python_code {
+	uint64_t id;
 	char *name, *file; /* UTF-8, but for bytes of a path that are not. */
 	uint32_t first_line;
 	int32_t first_traceable;

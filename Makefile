@@ -33,11 +33,8 @@ demo:
 bench:
 	@tests/install-packages build bench
 	@$(MAKE) --no-print-directory all
-	@PYTHONPATH=tests /usr/bin/python3 -m bench $(ARGS)
 	@cmake --build build --target write-slots make-history pack-root
-	@PYTHONPATH=tests /usr/bin/python3 -m bench.queries
-	@PYTHONPATH=tests /usr/bin/python3 -m bench.page
-	@PYTHONPATH=tests /usr/bin/python3 -m bench.storage
+	@PYTHONPATH=tests /usr/bin/python3 -m bench $(ARGS)
 
 soak:
 	@tests/install-packages build bench

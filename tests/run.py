@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from runner import compiled, lint, pytests
 from runner.tally import Tally
 
-# These measure running programs, so they go one at a time.
+# These measure running programs, and get the CPU when they want it.
 MEASURING = {"system": pytests.system, "guest": pytests.guest}
 # These only need CPU time, and take what the others leave.
 COMPUTING = {
@@ -44,9 +44,9 @@ def main(wanted: list[str]) -> int:
         total = compiled.build_plain()
         if not total.failures:
             niceness = 19 if MEASURING.keys() & wanted else 0
-            computing = pool.submit(run_stages, COMPUTING, wanted, niceness)
-            total += run_stages(MEASURING, wanted, 0)
-            total += computing.result()
+            running = [pool.submit(run_stages, COMPUTING, wanted, niceness)]
+            running += [pool.submit(run_stages, {n: s}, wanted, 0) for n, s in MEASURING.items()]
+            total = sum((stages.result() for stages in running), total)
 
     for skip in total.skips:
         print(f"skipped: {skip}")

@@ -22,6 +22,7 @@ SECTIONS: dict[str, Section] = {
     "latency": latency.report,
     "python": lambda seconds, n_rounds: python.report(seconds * n_rounds),
     "queries": alone("queries"),
+    "storage": alone("storage"),
     "page": alone("page"),
     "stacks": alone("whole_stacks"),
 }

@@ -49,7 +49,7 @@ ROWS: list[tuple[str, int, Callable[[Cost], float | None]]] = [
     ("RSS, MiB", 1, lambda c: c.rss_bytes / MIB),
     ("BPF memory, MiB", 1, lambda c: c.bpf_bytes and c.bpf_bytes / MIB),
     ("Bytes a sample, unpacked", 0, lambda c: c.disk_bytes and c.disk_bytes / c.samples),
-    ("Whole stacks, %", 1, lambda c: c.stacks and c.stacks.whole_share() * 100),
+    ("Whole stacks, %", 1, lambda c: c.stacks.whole_share() * 100 if c.stacks else None),
     ("Lost samples", 0, lambda c: c.lost),
     ("Error of the split, points", 1, split_error),
 ]

@@ -1,4 +1,4 @@
-"""How long the user waits: from `enable` to whole stacks in BPF, and from a recording to its stacks."""
+"""How long the user waits: from `enable` to whole stacks, and from a recording to text."""
 
 import sys
 import tempfile
@@ -46,7 +46,9 @@ def report(seconds: float, n_rounds: int) -> None:
         folder = Path(top)
         with loads.running("node", TESTS / "workloads/jit/shop.js", 1000) as pid:
             time.sleep(1)
-            ours["enable on node, ms"] = spread([enable_ms(pid, folder) for _ in range(n_rounds)], 0)
+            ours["enable on node, ms"] = spread(
+                [enable_ms(pid, folder) for _ in range(n_rounds)], 0
+            )
         daemon = Daemon(folder).start(slot_duration="1s")
         try:
             with loads.redis(folder) as pid:

@@ -35,7 +35,7 @@ def rss_bytes(pid: int) -> int:
 
 
 def wait_until_settled(daemon: Daemon) -> int:
-    """Returns a slot's number when the symbols have been saved, and just after its file appeared."""
+    """Returns a slot's number just after its file appeared, once symbols are saved."""
     wait_for_slot(daemon, 1)
     daemon.ctl("dump", "load")
     return wait_for_slot(daemon, len(daemon.slot_files("load")))
@@ -110,8 +110,9 @@ def measure_perf(pid: int, frequency: int, seconds: float, folder: Path, *call_g
 
 def start_bpftrace(pid: int, frequency: int) -> Process:
     """It keeps frame-pointer stacks by the second, and prints how many it took."""
-    program = f"""profile:hz:{frequency} /pid == {pid}/ {{ @[elapsed / 1000000000, ustack] = count();
-        @n = count(); }} interval:s:1 {{ print(@n); }} END {{ clear(@); }}"""
+    program = f"""profile:hz:{frequency} /pid == {pid}/
+        {{ @[elapsed / 1000000000, ustack] = count(); @n = count(); }}
+        interval:s:1 {{ print(@n); }} END {{ clear(@); }}"""
     return Process("bpftrace", "-q", "-B", "line", "-e", program, stdout=subprocess.PIPE)
 
 

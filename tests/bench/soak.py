@@ -58,7 +58,8 @@ def soak(folder: Path, minutes: int) -> list[tuple[float, float, int]]:
         churn.go()
         print("Minute  RSS, MiB  BPF, MiB  Descriptors")
         for minute in range(1, minutes + 1):
-            end, readings = time.monotonic() + 60, []
+            end = time.monotonic() + 60
+            readings: list[tuple[float, float, int]] = []
             while time.monotonic() < end:
                 disturb(daemon, churn.pid, minute * 12 + len(readings))
                 readings.append(measure(daemon))

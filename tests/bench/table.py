@@ -8,7 +8,8 @@ def spread(values: Sequence[float], decimals: int = 1) -> str:
     """The median, with the least and the greatest where they differ."""
     if not values:
         return "-"
-    median, low, high = (f"{f(values):.{decimals}f}" for f in (statistics.median, min, max))
+    figures = statistics.median(values), min(values), max(values)
+    median, low, high = (f"{figure:.{decimals}f}" for figure in figures)
     return median if low == high else f"{median} ({low}-{high})"
 
 

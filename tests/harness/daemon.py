@@ -26,12 +26,14 @@ class Daemon(Client):
         self.configure()
 
     def configure(self, **settings: object) -> None:
-        """Writes the settings file. Slots are short, and a nearly full disk deletes nothing."""
+        """Writes the settings file. Slots are short, a nearly full disk deletes nothing, and what
+        debug packages the machine has does not matter."""
         settings = {
             "root_path": str(self.root),
             "socket": str(self.socket),
             "slot_duration": "250ms",
             "retention": {"min_free": "1MiB"},
+            "debug_dirs": [],
             **settings,
         }
         self.config.write_text("".join(f"{k}: {json.dumps(v)}\n" for k, v in settings.items()))

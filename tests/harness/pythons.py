@@ -5,7 +5,7 @@ import os
 from functools import cache
 from pathlib import Path
 
-from harness import BUILD, TESTS
+from harness import TESTS, WORKLOADS
 from harness.profctl import run
 
 FILES = TESTS / "python"
@@ -31,7 +31,7 @@ class Python:
         return qualified if self.minor >= 11 else qualified.rsplit(".", 1)[-1]
 
     def compile(self, output: str, *arguments: object) -> Path:
-        path = BUILD / "workloads" / f"python-{self.version}" / output
+        path = WORKLOADS / f"python-{self.version}" / output
         path.parent.mkdir(parents=True, exist_ok=True)
         flags = ["-O1", "-fno-optimize-sibling-calls", "-isystem", self.headers]
         run("gcc", *flags, "-o", path, *arguments)

@@ -8,7 +8,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from harness import BUILD, TESTS
+from harness import TESTS, WORKLOADS
 from harness.profctl import run
 from harness.waiting import wait_until
 
@@ -19,7 +19,7 @@ FRAME_POINTERS = "-fno-omit-frame-pointer"
 def build_workload(source: str, *flags: str) -> Path:
     """Compiles tests/workloads/SOURCE.c, once a run. Like Debian's programs, it has no frame
     pointers unless the flags ask for them."""
-    program = BUILD / "workloads" / "".join([source, *flags]).replace("/", "_") / source
+    program = WORKLOADS / "".join([source, *flags]).replace("/", "_") / source
     program.parent.mkdir(parents=True, exist_ok=True)
     usual = ["-O2", "-D_GNU_SOURCE", "-pthread", "-fno-optimize-sibling-calls"]
     run("gcc", *usual, "-o", program, TESTS / f"workloads/{source}.c", *flags)

@@ -1,5 +1,6 @@
 """The stages that pytest runs."""
 
+import os
 import subprocess
 import sys
 from xml.etree import ElementTree
@@ -7,11 +8,20 @@ from xml.etree import ElementTree
 from runner.tally import BUILD, SOURCE, Tally, capture
 
 
-def run_pytest(folder: str) -> Tally:
+def run_pytest(folder: str, *options: str) -> Tally:
     report = BUILD / f"{folder}.xml"
     report.unlink(missing_ok=True)
     command = [sys.executable, "-m", "pytest", "-q", f"--junitxml={report}", f"tests/{folder}"]
-    status = subprocess.run(command, cwd=SOURCE, stdin=subprocess.DEVNULL).returncode
+    done = subprocess.run(
+        [*command, *options],
+        cwd=SOURCE,
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        errors="replace",
+    )
+    print(done.stdout, flush=True)
+    status = done.returncode
 
     tally = Tally()
     for case in ElementTree.parse(report).iter("testcase") if report.exists() else ():
@@ -33,7 +43,9 @@ def prepare_guest() -> None:
 
 
 def system() -> Tally:
-    return run_pytest("system")
+    # The tests spend about half their time waiting for slots.
+    n_workers = min(len(os.sched_getaffinity(0)) + 1, 8)
+    return run_pytest("system", f"--numprocesses={n_workers}", "--dist=loadfile")
 
 
 def guest() -> Tally:

@@ -5,7 +5,7 @@ import json
 
 import pytest
 
-from harness import BUILD, SOURCE
+from harness import SOURCE, WORKLOADS
 from harness.profctl import run
 from harness.pythons import FILES
 
@@ -38,7 +38,7 @@ def test_a_wrong_row_is_noticed(need_python, folder):
 
 @pytest.fixture(scope="module")
 def decoder():
-    path = BUILD / "workloads/python_lines.so"
+    path = WORKLOADS / "python_lines.so"
     path.parent.mkdir(exist_ok=True)
     glib = run("pkg-config", "--cflags", "--libs", "glib-2.0").stdout.split()
     source = SOURCE / "daemon/track/python_lines.c"

@@ -20,7 +20,8 @@ def describe(daemon, interface):
 
 
 def assert_valid_interface(text, folder):
-    (folder / "checked.varlink").write_text(text)
+    # Debian's generator is older than the capitals that the grammar now allows in these names.
+    (folder / "checked.varlink").write_text(text.replace(INTERFACE, INTERFACE.lower()))
     run("varlink-go-interface-generator", "checked.varlink", cwd=folder)
     assert list(folder.glob("*.go"))
 

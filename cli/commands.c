@@ -270,6 +270,17 @@ const struct command commands[] = {
 		.groups = {&limit_options, READING_OPTIONS},
 	},
 	{
+		.name = "waits",
+		.summary = "Where threads waited, why, and who ended the wait",
+		.details = "Needs a recording with --wall. Threads that are merely idle come last.",
+		.examples = "profctl waits myservice --slots 10-20\n"
+			    "profctl waits myservice --thread 'io-*' --limit 0",
+		.run = report_run,
+		.operands = OPERANDS_OPTIONAL_NAME,
+		.formats = table_formats,
+		.groups = {&limit_options, READING_OPTIONS},
+	},
+	{
 		.name = "diff",
 		.summary = "What grew and shrank since a baseline",
 		.examples = "profctl diff myservice --baseline 0-9 --slots 10-20\n"

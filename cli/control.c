@@ -24,6 +24,9 @@ int control_add_sampling(const struct arguments *a, json_t *parameters, char **r
 		json_object_set_new(parameters, "frequency", json_integer(hz));
 	if (arguments_get(a, "wall") || arguments_get(a, "no-wall"))
 		json_object_set_new(parameters, "wall", json_boolean(arguments_get(a, "wall")));
+	/* Only `record` has both options, and there the second is no use without the first. */
+	else if (!g_str_equal(arguments_get(a, "measure") ?: "cpu", "cpu"))
+		json_object_set_new(parameters, "wall", json_true());
 	if (unwind)
 		json_object_set_new(parameters, "unwind", json_string(unwind));
 	return 0;

@@ -49,6 +49,8 @@ char *status_describe_slots(const json_t *target)
 char *status_describe_options(const json_t *target)
 {
 	GString *text = g_string_new(NULL);
+	if (json_is_true(json_object_get(target, "wall")))
+		g_string_append(text, ", with waiting time");
 	if (g_str_equal(field_text(target, "unwind"), "fp"))
 		g_string_append(text, ", by frame pointers");
 	size_t i;

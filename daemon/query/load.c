@@ -6,6 +6,7 @@
 #include "query/overlap.h"
 #include "query/scan.h"
 #include "query/shaper.h"
+#include "query/wait_table.h"
 
 #define MAX_NOTES 20
 /* They and what an export makes of them must fit in CONFINE_MEMORY_BYTES. */
@@ -30,6 +31,7 @@ struct loader {
 	const struct load_listener *listener; /* Or NULL. */
 	struct namer *namer;
 	struct shaper *shaper;
+	struct wait_table waits;
 	struct intern threads; /* struct thread_key, for each of the profile's threads. */
 	GArray *choices;       /* struct thread_choice, likewise. */
 	GArray *pending;       /* uint32_t: nodes that wait for their parents to be translated. */
@@ -40,8 +42,9 @@ struct translation {
 	const struct slot_tables *tables;
 	const char *host;
 	uint32_t source;
-	uint32_t *paths;   /* 0 until a sample has the node. */
-	uint32_t *sites;   /* Plus one, or 0 until a sample has the frame. */
+	uint32_t *paths; /* 0 until a sample has the node. */
+	uint32_t *sites; /* Plus one, or 0 until a sample has the frame. */
+	struct wait_label *labels;
 	uint32_t *threads; /* Plus one, or 0 until a slot of the range has the thread. */
 };
 
@@ -113,6 +116,9 @@ static uint32_t translate_node(struct loader *l, const struct translation *t, ui
 	for (; l->pending->len; l->pending->len--) {
 		uint32_t index = g_array_index(l->pending, uint32_t, l->pending->len - 1);
 		const struct slot_node *node = slot_node(t->tables, index);
+		t->paths[index] = t->paths[node->parent];
+		if (slot_frame(t->tables, node->frame)->kind == FRAME_WAIT)
+			continue;
 		if (!t->sites[node->frame])
 			t->sites[node->frame] =
 				1 + namer_site(l->namer, l->sources->pdata[t->source], t->tables,
@@ -149,6 +155,10 @@ static struct profile_slot *add_summary(struct profile *p, const struct slot_sum
 	sum->active_ns += s->active_ns;
 	sum->paused_ns += s->paused_ns;
 	sum->cpu_ns += s->cpu_ns * host_weight(s);
+	sum->runnable_ns += s->runnable_ns * host_weight(s);
+	sum->blocked_ns += s->blocked_ns * host_weight(s);
+	p->n_slots_with_waits += s->wait_period_ns > 0;
+	p->n_slots_without_waits += !s->wait_period_ns && s->active_ns;
 	sum->n_samples += s->n_samples;
 	sum->n_truncated += s->n_truncated;
 	sum->n_python_unread += s->n_python_unread;
@@ -166,6 +176,7 @@ static struct profile_slot *add_summary(struct profile *p, const struct slot_sum
 				    .host = t->host,
 				    .first_sample = p->samples->len,
 				    .first_hit = p->hits->len,
+				    .first_wait_hit = p->wait_hits->len,
 				    .source = t->source};
 	g_array_append_val(p->slots, slot);
 	return profile_slot(p, p->slots->len - 1);
@@ -175,6 +186,25 @@ static bool is_measured(enum measure measure, enum sample_kind kind)
 {
 	return (kind == SAMPLE_CPU && measure != MEASURE_WAIT) ||
 	       (kind == SAMPLE_WAIT && measure != MEASURE_CPU);
+}
+
+/* Counts a sample by the thread's state, and a wait among its like. */
+static void add_state(struct loader *l, const struct translation *t, struct profile_slot *slot,
+		      const struct slot_sample *stored, struct sample *sample)
+{
+	if (stored->kind == SAMPLE_CPU) {
+		slot->state_ns[THREAD_RUNNING] += sample->weight_ns;
+		return;
+	}
+	const struct wait_label *label =
+		&t->labels[stored->node ? slot_node(t->tables, stored->node)->frame + 1 : 0];
+	slot->state_ns[label->state] += sample->weight_ns;
+	if (!sample->stack)
+		return;
+	sample->wait = wait_table_add(&l->waits, label, sample);
+	if (l->depth == LOAD_HITS)
+		g_array_append_vals(l->profile->wait_hits,
+				    &(struct wait_hit){sample->wait, (float)sample->weight_ns}, 1);
 }
 
 /* False if the filter drops it. */
@@ -187,17 +217,27 @@ static bool add_sample(struct loader *l, const struct translation *t, struct pro
 		.weight_ns = stored->weight_ns * host_weight(&slot->summary),
 		.slot = p->slots->len - 1,
 		.thread = add_thread(l, t, stored->thread),
-		.kind = stored->kind,
+		.wait = PROFILE_NONE,
 	};
 	struct thread *thread = profile_thread(p, sample.thread);
 	struct thread_choice choice =
 		g_array_index(l->choices, struct thread_choice, sample.thread);
 	thread->recorded = true;
-	if (!choice.passes || !is_measured(p->measure, stored->kind))
+	*(stored->kind == SAMPLE_CPU ? &thread->all_running_ns : &thread->all_waiting_ns) +=
+		sample.weight_ns;
+	if (!choice.passes || !is_measured(MEASURE_WALL, stored->kind))
 		return false;
-	sample.stack = shaper_add(l->shaper, translate_node(l, t, stored->node), choice.root,
-				  stored->end, sample.weight_ns);
+	bool counts = is_measured(p->measure, stored->kind);
+	if (counts)
+		sample.stack = shaper_add(l->shaper, translate_node(l, t, stored->node),
+					  choice.root, stored->end, sample.weight_ns);
+	else if (l->depth == LOAD_HITS || l->filter->focus || l->filter->ignore)
+		sample.stack = shaper_find(l->shaper, translate_node(l, t, stored->node),
+					   choice.root, stored->end);
 	if (sample.stack == PROFILE_NONE)
+		return false;
+	add_state(l, t, slot, stored, &sample);
+	if (!counts)
 		return false;
 
 	if (stored->kind == SAMPLE_CPU && stored->weight_ns)
@@ -263,6 +303,7 @@ static int add_pack(void *context, const struct source *source, struct pack *pac
 		return r;
 	t.paths = g_new0(uint32_t, t.tables->nodes.n_items);
 	t.sites = g_new0(uint32_t, t.tables->frames.n_items);
+	t.labels = wait_table_read_labels(&l->waits, t.tables);
 	t.threads = g_new0(uint32_t, t.tables->threads.n_items);
 	for (size_t i = first; i < end && r == 0 && l->profile->samples->len <= MAX_SAMPLES; i++)
 		r = add_slot(l, &t, pack, i,
@@ -270,6 +311,7 @@ static int add_pack(void *context, const struct source *source, struct pack *pac
 						  i == first, NULL});
 	g_free(t.paths);
 	g_free(t.sites);
+	g_free(t.labels);
 	g_free(t.threads);
 	return r;
 }
@@ -357,7 +399,9 @@ int load_profile_and_tell(GPtrArray *sources, const struct request *request, enu
 		.choices = g_array_new(FALSE, FALSE, sizeof(struct thread_choice)),
 	};
 	l.shaper = shaper_new(p, l.namer, l.filter);
+	wait_table_init(&l.waits, p);
 	int r = add_ranges(&l, sources, request, reply);
+	wait_table_clear(&l.waits);
 	shaper_free(l.shaper);
 	namer_free(l.namer);
 	intern_clear(&l.threads);

@@ -15,6 +15,8 @@ struct profile *profile_new(void)
 		.slots = g_array_new(FALSE, FALSE, sizeof(struct profile_slot)),
 		.samples = g_array_new(FALSE, FALSE, sizeof(struct sample)),
 		.hits = g_array_new(FALSE, FALSE, sizeof(struct hit)),
+		.waits = g_array_new(FALSE, FALSE, sizeof(struct wait)),
+		.wait_hits = g_array_new(FALSE, FALSE, sizeof(struct wait_hit)),
 		.hosts = g_ptr_array_new(),
 		.notes = g_ptr_array_new(),
 		.strings = g_string_chunk_new(1 << 16),
@@ -28,8 +30,8 @@ void profile_free(struct profile *p)
 	if (!p)
 		return;
 	profile_free(p->baseline);
-	GArray *arrays[] = {p->objects, p->functions, p->frames,  p->stacks,
-			    p->threads, p->slots,     p->samples, p->hits};
+	GArray *arrays[] = {p->objects, p->functions, p->frames, p->stacks, p->threads,
+			    p->slots,   p->samples,   p->hits,   p->waits,  p->wait_hits};
 	for (size_t i = 0; i < G_N_ELEMENTS(arrays); i++)
 		g_array_unref(arrays[i]);
 	g_ptr_array_unref(p->hosts);
@@ -142,6 +144,7 @@ void profile_make_baseline(struct profile *p)
 	b->frames = empty.frames;
 	b->stacks = empty.stacks;
 	b->threads = empty.threads;
+	b->waits = empty.waits;
 	b->strings = empty.strings;
 	*p = (struct profile){
 		.target = counted.target,
@@ -154,6 +157,8 @@ void profile_make_baseline(struct profile *p)
 		.slots = empty.slots,
 		.samples = empty.samples,
 		.hits = empty.hits,
+		.waits = counted.waits,
+		.wait_hits = empty.wait_hits,
 		.hosts = empty.hosts,
 		.notes = empty.notes,
 		.baseline = b,

@@ -98,6 +98,28 @@ struct thread {
 	uint32_t pid, tid;
 	bool recorded; /* False if it ran, but the target does not record it. */
 	uint64_t time_ns, n_samples;
+	uint64_t all_running_ns, all_waiting_ns; /* Whatever the measure and the filters. */
+};
+
+enum thread_state {
+	THREAD_RUNNING,
+	THREAD_RUNNABLE,
+	THREAD_BLOCKED,
+	N_THREAD_STATES,
+};
+
+/* The waits of one thread that had the same stack, reason and waker. */
+struct wait {
+	const char *reason; /* One of WAIT_REASON_*, or a newer profd's. */
+	const char *waker_name;
+	uint32_t waker_tid; /* 0 if no thread ended them, or they went on into the next slot. */
+	enum thread_state state;
+	uint32_t stack, thread;
+	uint64_t time_ns, n_samples;
+	uint32_t last_slot;
+	/* The last run of slots that a single wait filled: where it ends, and its length. */
+	uint32_t unbroken_end;
+	uint64_t unbroken_ns;
 };
 
 struct profile_slot {
@@ -105,7 +127,9 @@ struct profile_slot {
 	const char *host;
 	uint64_t time_ns, n_samples; /* Of its samples in this profile. */
 	size_t first_sample;         /* They lie together, in order of time. */
-	size_t first_hit;
+	size_t first_hit, first_wait_hit;
+	/* Of the samples that pass the filter, whatever the measure. */
+	uint64_t state_ns[N_THREAD_STATES];
 	uint32_t source; /* Its place among the query's sources. */
 };
 
@@ -113,12 +137,17 @@ struct sample {
 	uint64_t time_ns; /* From the start of its slot. */
 	uint64_t weight_ns;
 	uint32_t slot, thread, stack;
-	uint8_t kind; /* enum sample_kind */
+	uint32_t wait; /* PROFILE_NONE for CPU time. */
 };
 
 /* A sample in a quarter of the memory, for views of a long range that go slot by slot. */
 struct hit {
 	uint32_t stack;
+	float weight_ns;
+};
+
+struct wait_hit {
+	uint32_t wait;
 	float weight_ns;
 };
 
@@ -132,11 +161,14 @@ struct profile {
 	enum measure measure;
 
 	GArray *objects, *functions, *frames, *stacks, *threads; /* Use the accessors below. */
-	GArray *slots;    /* Source by source, in order of their numbers. */
-	GArray *samples;  /* Empty without LOAD_SAMPLES. */
-	GArray *hits;     /* Empty without LOAD_HITS. */
-	GPtrArray *hosts; /* Strings. */
-	GPtrArray *notes; /* Strings: what the slots have to tell, each once. */
+	GArray *slots;   /* Source by source, in order of their numbers. */
+	GArray *samples; /* Empty without LOAD_SAMPLES. */
+	GArray *hits;    /* Empty without LOAD_HITS. */
+	/* Those that are measured; with LOAD_HITS, all. Of both ranges, if there is a baseline. */
+	GArray *waits;
+	GArray *wait_hits; /* Empty without LOAD_HITS. */
+	GPtrArray *hosts;  /* Strings. */
+	GPtrArray *notes;  /* Strings: what the slots have to tell, each once. */
 
 	/* Of the samples that pass the filter. */
 	uint64_t time_ns, n_samples;
@@ -151,6 +183,7 @@ struct profile {
 	/* Their summaries added up, with cpu_ns weighted and self_rss_bytes the largest. Of no use
 	 * here: number, start_wall_ns, period_ns, n_threads_seen and host_weight. */
 	struct slot_summary sum;
+	uint64_t n_slots_with_waits, n_slots_without_waits; /* The latter were active. */
 
 	/* For `diff`, else NULL: the range to compare with. Its objects, functions, frames, stacks
 	 * and threads are this profile's, index for index, with the costs of that range. */
@@ -172,6 +205,8 @@ PROFILE_ACCESSOR(profile_thread, thread, threads)
 PROFILE_ACCESSOR(profile_slot, profile_slot, slots)
 PROFILE_ACCESSOR(profile_sample, sample, samples)
 PROFILE_ACCESSOR(profile_hit, hit, hits)
+PROFILE_ACCESSOR(profile_wait, wait, waits)
+PROFILE_ACCESSOR(profile_wait_hit, wait_hit, wait_hits)
 
 static inline struct function *profile_frame_function(const struct profile *p, uint32_t frame)
 {

@@ -172,8 +172,7 @@ static struct shape make_shape(struct shaper *s, const struct shape_key *key)
 			      end};
 }
 
-uint32_t shaper_add(struct shaper *s, uint32_t path, uint32_t root, enum stack_end end,
-		    uint64_t weight_ns)
+static struct shape find_shape(struct shaper *s, uint32_t path, uint32_t root, enum stack_end end)
 {
 	struct shape_key key = {.path = path, .root = root, .end = end};
 	uint32_t index = intern_add(&s->shape_keys, &key);
@@ -181,7 +180,18 @@ uint32_t shaper_add(struct shaper *s, uint32_t path, uint32_t root, enum stack_e
 		struct shape made = make_shape(s, &key);
 		g_array_append_val(s->shapes, made);
 	}
-	struct shape shape = g_array_index(s->shapes, struct shape, index);
+	return g_array_index(s->shapes, struct shape, index);
+}
+
+uint32_t shaper_find(struct shaper *s, uint32_t path, uint32_t root, enum stack_end end)
+{
+	return find_shape(s, path, root, end).stack;
+}
+
+uint32_t shaper_add(struct shaper *s, uint32_t path, uint32_t root, enum stack_end end,
+		    uint64_t weight_ns)
+{
+	struct shape shape = find_shape(s, path, root, end);
 	if (shape.stack == PROFILE_NONE)
 		return PROFILE_NONE;
 

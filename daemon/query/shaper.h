@@ -20,5 +20,8 @@ uint32_t shaper_path(struct shaper *s, uint32_t parent, uint32_t site);
 uint32_t shaper_add(struct shaper *s, uint32_t path, uint32_t root, enum stack_end end,
 		    uint64_t weight_ns);
 
+/* The same, but it counts nothing. */
+uint32_t shaper_find(struct shaper *s, uint32_t path, uint32_t root, enum stack_end end);
+
 /* After the last sample: counts cut and unnamed stacks in the profile and its objects. */
 void shaper_finish(struct shaper *s);

@@ -42,6 +42,11 @@ void summary_heading(const struct profile *p, struct reply *reply)
 		   "%s at %.0f Hz, %" PRIu64 " lost; the kernel counted %s of CPU time",
 		   wording_count(p->sum.n_samples, "sample").text, 1e9 / (double)p->period_ns,
 		   slot_summary_lost(&p->sum), wording_duration((double)p->sum.cpu_ns).text);
+	if (p->n_slots_with_waits)
+		reply_line(reply, STYLE_PLAIN, "Threads were runnable for %s and blocked for %s%s",
+			   wording_duration((double)p->sum.runnable_ns).text,
+			   wording_duration((double)p->sum.blocked_ns).text,
+			   p->measure == MEASURE_CPU ? "; see `waits`, or --measure wall" : "");
 }
 
 static void report_losses(const struct slot_summary *sum, struct reply *reply)
@@ -203,7 +208,7 @@ static void report_totals(const struct profile *p, const char *flaws, struct rep
 	static const char *const measures[] = {
 		[MEASURE_CPU] = "CPU", [MEASURE_WAIT] = "waiting", [MEASURE_WALL] = "wall"};
 	if (!p->n_samples) {
-		if (p->sum.n_samples)
+		if (p->sum.n_samples && p->measure != MEASURE_WAIT)
 			reply_line(reply, STYLE_PLAIN, "The filters leave none of the range's %s.",
 				   wording_count(p->sum.n_samples, "sample").text);
 		reply_line(reply, STYLE_PLAIN, "No samples recorded.");

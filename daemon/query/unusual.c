@@ -17,10 +17,6 @@
 /* The standard deviation of a normal distribution, in median absolute deviations. */
 #define SIGMA_PER_MAD 1.4826
 
-struct spread {
-	double median, sigma;
-};
-
 /* A function's total time (2 * index) or its self time (2 * index + 1), as a share of a slot. */
 struct feature {
 	GArray *shares; /* Those of the reference slots that are not 0, or NULL. */
@@ -56,8 +52,7 @@ static double median_of(GArray *values)
 	return values->len ? g_array_index(values, double, (values->len - 1) / 2) : 0;
 }
 
-/* Overwrites the values. */
-static struct spread spread_of(GArray *values)
+struct spread spread_of(GArray *values)
 {
 	double median = median_of(values);
 	for (guint i = 0; i < values->len; i++)

@@ -11,6 +11,14 @@
 /* With fewer active slots nothing is usual. */
 #define UNUSUAL_MIN_SLOTS 5
 
+/* A median, and the standard deviation that the median deviation from it implies. */
+struct spread {
+	double median, sigma;
+};
+
+/* Of an array of doubles, which it overwrites. */
+struct spread spread_of(GArray *values);
+
 enum verdict {
 	VERDICT_IGNORED, /* Hardly active. */
 	VERDICT_USUAL,

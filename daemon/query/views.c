@@ -2,6 +2,7 @@
 
 #include "query/source.h"
 #include "query/summary.h"
+#include "query/wording.h"
 
 struct view {
 	const char *name;
@@ -23,6 +24,7 @@ static const struct view views[] = {
 	{"top", NULL, view_top, LOAD_STACKS},
 	{"diff", NULL, view_diff, LOAD_STACKS},
 	{"explain", NULL, view_explain, LOAD_HITS},
+	{"waits", NULL, view_waits, LOAD_STACKS},
 
 	{"dump", "text", view_overview, LOAD_STACKS},
 	{"dump", "folded", export_folded, LOAD_STACKS},
@@ -60,7 +62,8 @@ static int write_report(const struct view *view, const struct query *q, const st
 		reply_blank_line(q->reply);
 		reply_hold(q->reply, false);
 	}
-	if (!is_text || p->n_samples || (p->baseline && p->baseline->n_samples)) {
+	bool has_waits = view->write == view_explain && p->waits->len;
+	if (!is_text || p->n_samples || has_waits || (p->baseline && p->baseline->n_samples)) {
 		int r = view->write(q, p);
 		if (r < 0)
 			return r;
@@ -68,6 +71,27 @@ static int write_report(const struct view *view, const struct query *q, const st
 			reply_blank_line(q->reply);
 	}
 	(view->write == view_top ? summary_short_footer : summary_footer)(p, q->reply);
+	return 0;
+}
+
+/* A slot without waits must not pass for one in which nothing waited. */
+static int check_waits(const struct query *q, const struct profile *p, const char *range)
+{
+	if (p->measure == MEASURE_CPU || !p->n_slots_without_waits)
+		return 0;
+	if (p->n_slots_with_waits) {
+		reply_warning(q->reply, "Waits were not recorded in %s of the %s.",
+			      wording_count(p->n_slots_without_waits, "slot").text, range);
+		return 0;
+	}
+	g_autofree char *text = g_strdup_printf(
+		"Waits were not recorded in the %s (%s). To record them: profctl enable %s --wall, "
+		"or `wall: true` for the target in profd.yaml.",
+		range, wording_slots(p->first_slot, p->last_slot).text,
+		source_target(q->sources->pdata[0]));
+	if (p->measure == MEASURE_WAIT)
+		return reply_fail(q->reply, "Failed", "%s", text);
+	reply_warning(q->reply, "This is CPU time alone. %s", text);
 	return 0;
 }
 
@@ -84,8 +108,11 @@ static int load_and_write(const struct view *view, const struct query *q, struct
 		request.range.kind = RANGE_NEWEST;
 		request.range.n_newest = 1;
 	}
+	if (view->write == view_waits)
+		request.filter.measure = MEASURE_WAIT;
 	int r = load_profile(q->sources, &request, depth, q->reply, ret);
-	if (r < 0)
+	if (r < 0 || (r = check_waits(q, *ret, "range")) < 0 ||
+	    ((*ret)->baseline && (r = check_waits(q, (*ret)->baseline, "baseline")) < 0))
 		return r;
 	return view->depth == LOAD_SUMMARIES ? view->write(q, *ret) : write_report(view, q, *ret);
 }

@@ -26,6 +26,7 @@ view_function view_overview;
 view_function view_threads;
 view_function view_timeline;
 view_function view_top;
+view_function view_waits;
 
 view_function export_folded;
 view_function export_svg;

@@ -1,6 +1,7 @@
 """Makes up a target's history, for tests that need exact numbers or more time than they have."""
 
 import base64
+import re
 import subprocess
 from pathlib import Path
 
@@ -9,7 +10,7 @@ from harness import BUILD
 SECOND = 10**9
 START_NS = 1_772_334_720 * SECOND  # 2026-03-01 03:12:00 UTC
 # The values of enum frame_kind, by the suffix of a name. Any other name is JIT code.
-KINDS = {".so": 0, "_[k]": 1, ".py": 3}
+KINDS = {".so": 0, "_[k]": 1, ".py": 3, "_[w]": 5}
 JIT = 2
 
 
@@ -37,11 +38,11 @@ class History:
 
     def stack(self, *names: str, under: int = 0) -> int:
         """Outermost first. "x_[k]" is in the kernel, "x.py" is Python, and "x.so" is native code
-        without a name, which reads "[x.so+0x0]"."""
+        without a name, which reads "[x.so+0x0]". A last "x_[w]" is the reason of a wait."""
         for name in names:
             if (under, name) not in self.nodes:
                 kind = next((k for suffix, k in KINDS.items() if name.endswith(suffix)), JIT)
-                self.add("node", under, kind, encode(name.removesuffix("_[k]")))
+                self.add("node", under, kind, encode(re.sub(r"_\[[kw]]$", "", name)))
                 self.nodes[under, name] = len(self.nodes) + 1
             under = self.nodes[under, name]
         return under

@@ -79,6 +79,9 @@ static void read_sample(struct input *in)
 	sample.kind = wait_ns ? SAMPLE_WAIT : SAMPLE_CPU;
 	sample.weight_ns = wait_ns ?: slot->summary.period_ns;
 	slot->summary.cpu_ns += wait_ns ? 0 : sample.weight_ns;
+	if (wait_ns)
+		slot->summary.wait_period_ns = slot->summary.period_ns;
+	slot->summary.blocked_ns += wait_ns;
 	slot_add_sample(slot, &sample);
 }
 

@@ -54,6 +54,8 @@ char *caption_facts(const struct profile *p)
 	add_phrase(text, "%s", wording_count(p->n_samples, "sample").text);
 	add_phrase(text, "%s of %s time", wording_duration((double)p->time_ns).text,
 		   caption_measure(p->measure));
+	if (p->n_slots_with_waits && p->measure == MEASURE_CPU)
+		add_phrase(text, "--measure wall adds waits");
 	if (p->baseline)
 		add_phrase(text, "baseline: %s active, %s",
 			   wording_duration((double)p->baseline->sum.active_ns).text,

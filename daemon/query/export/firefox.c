@@ -111,7 +111,7 @@ static json_t *sample_cpu(const struct profile *p, const struct sample *sample)
 {
 	uint64_t host_weight = MAX(profile_slot(p, sample->slot)->summary.host_weight, 1);
 	return json_integer(
-		sample->kind == SAMPLE_CPU ? (json_int_t)(sample->weight_ns / host_weight) : 0);
+		sample->wait == PROFILE_NONE ? (json_int_t)(sample->weight_ns / host_weight) : 0);
 }
 
 static void put_samples(struct json_stream *s, const struct profile *p, const uint32_t order[],

@@ -58,12 +58,14 @@ static void add_entries(struct web_data *d, const struct time_grid *grid)
 	WEB_DATA_COLUMN(d, "cell_size", n_cells, i, cell_sizes[i]);
 	WEB_DATA_COLUMN(d, "thread", n, i, e[i].thread);
 	WEB_DATA_COLUMN(d, "node", n, i, e[i].node);
+	WEB_DATA_COLUMN(d, "state", n, i, e[i].state);
 	WEB_DATA_COLUMN(d, "count", n, i, e[i].n_samples);
 
 	/* Nearly always each sample has the same weight, and the extra times are all 0. */
 	uint64_t weight_ns = n ? UINT64_MAX : 0;
 	for (size_t i = 0; i < n; i++)
-		weight_ns = MIN(weight_ns, e[i].time_ns / e[i].n_samples);
+		if (e[i].n_samples)
+			weight_ns = MIN(weight_ns, e[i].time_ns / e[i].n_samples);
 	WEB_DATA_COLUMN(d, "weight", 1, i, weight_ns);
 	WEB_DATA_COLUMN(d, "extra_time", n, i, e[i].time_ns - e[i].n_samples * weight_ns);
 }

@@ -167,10 +167,16 @@ static json_t *describe_node(const struct profile *p, const struct call_node *no
 			 &node->cost);
 }
 
+static void put_wait(struct json_stream *s, const struct wait *w)
+{
+	json_stream_put(s, "reason", json_string(w->reason));
+	json_stream_put(s, "waker", w->waker_tid ? json_string(w->waker_name) : json_null());
+	json_stream_put(s, "waker_tid", w->waker_tid ? count(w->waker_tid) : json_null());
+}
+
 static void put_samples(struct json_stream *s, const struct profile *p,
 			const struct call_tree *tree)
 {
-	static const char *const kinds[] = {[SAMPLE_CPU] = "cpu", [SAMPLE_WAIT] = "wait"};
 	g_autofree uint32_t *order = export_order_samples(p, IN_ORDER_OF_TIME);
 	json_stream_open(s, "samples", '[');
 	for (guint i = 0; i < p->samples->len; i++) {
@@ -180,8 +186,11 @@ static void put_samples(struct json_stream *s, const struct profile *p,
 		json_stream_put(s, "time_s", seconds(export_sample_time_ns(p, sample)));
 		json_stream_put(s, "thread", count(sample->thread));
 		json_stream_put(s, "stack", node_index(tree->node_of_stack[sample->stack]));
-		json_stream_put(s, "kind", json_string(kinds[sample->kind]));
+		json_stream_put(s, "kind",
+				json_string(sample->wait == PROFILE_NONE ? "cpu" : "wait"));
 		json_stream_put(s, "weight_s", seconds(sample->weight_ns));
+		if (sample->wait != PROFILE_NONE)
+			put_wait(s, profile_wait(p, sample->wait));
 		json_stream_close(s, '}');
 	}
 	json_stream_close(s, ']');

@@ -102,21 +102,52 @@ static void place_by_wall_time(struct time_grid *g, const struct profile *p,
 	}
 }
 
-static void add_samples(struct time_grid *g, const struct profile *p, const struct call_tree *tree,
-			const struct placement places[])
+/* Short waits add up to a sample that may be longer than what is left of its slot. */
+static uint64_t length_of(const struct profile *p, const struct sample *s)
+{
+	const struct slot_summary *slot = &profile_slot(p, s->slot)->summary;
+	uint64_t left_ns = slot->duration_ns - MIN(s->time_ns, slot->duration_ns);
+	return s->wait == PROFILE_NONE ? 0 : MIN(s->weight_ns / MAX(slot->host_weight, 1), left_ns);
+}
+
+static void add_sample(struct time_grid *g, const struct profile *p, const struct sample *s,
+		       const struct placement *place, uint32_t node)
 {
 	uint64_t last_cell = (uint64_t)g->columns->len * g->n_rows - 1;
+	uint64_t slot_ns = MAX(profile_slot(p, s->slot)->summary.duration_ns, 1);
+	double extent_ns = (double)column_at(g, place->column)->extent_ns;
+	double from =
+		(double)(place->offset_ns + MIN(s->time_ns, slot_ns - 1)) * g->n_rows / extent_ns;
+	double n_rows = (double)length_of(p, s) * g->n_rows / extent_ns;
+	struct grid_entry entry = {.n_samples = 1, .thread = s->thread, .node = node};
+	if (s->wait != PROFILE_NONE)
+		entry.state = profile_wait(p, s->wait)->state;
+	uint64_t done_ns = 0;
+	for (uint64_t row = (uint64_t)from; entry.n_samples || done_ns < s->weight_ns; row++) {
+		double part = n_rows > 0 ? ((double)row + 1 - from) / n_rows : 1;
+		uint64_t up_to_ns =
+			part < 0.999999 ? (uint64_t)(part * (double)s->weight_ns) : s->weight_ns;
+		entry.time_ns = up_to_ns - done_ns;
+		entry.cell = MIN((uint64_t)place->column * g->n_rows + row, last_cell);
+		g_array_append_val(g->entries, entry);
+		entry.n_samples = 0;
+		done_ns = up_to_ns;
+	}
+}
+
+/* Each idle thread would have an entry in every cell. */
+static unsigned choose_first_rows(const struct profile *p, size_t wanted_entries)
+{
+	double n_slots_waited = 0;
 	for (guint i = 0; i < p->samples->len; i++) {
 		const struct sample *s = profile_sample(p, i);
-		const struct placement *place = &places[s->slot];
-		uint64_t slot_ns = MAX(profile_slot(p, s->slot)->summary.duration_ns, 1);
-		uint64_t at_ns = place->offset_ns + MIN(s->time_ns, slot_ns - 1);
-		uint64_t row = at_ns * g->n_rows / column_at(g, place->column)->extent_ns;
-		uint64_t cell = MIN((uint64_t)place->column * g->n_rows + row, last_cell);
-		struct grid_entry entry = {s->weight_ns, 1, (uint32_t)cell, s->thread,
-					   tree->node_of_stack[s->stack]};
-		g_array_append_val(g->entries, entry);
+		n_slots_waited += (double)length_of(p, s) /
+				  (double)MAX(profile_slot(p, s->slot)->summary.duration_ns, 1);
 	}
+	size_t i = 0;
+	while (row_counts[i] > 1 && n_slots_waited * row_counts[i] > (double)wanted_entries)
+		i++;
+	return row_counts[i];
 }
 
 static int compare_entries(const void *left, const void *right)
@@ -126,7 +157,9 @@ static int compare_entries(const void *left, const void *right)
 		return a->cell < b->cell ? -1 : 1;
 	if (a->thread != b->thread)
 		return a->thread < b->thread ? -1 : 1;
-	return (a->node > b->node) - (a->node < b->node);
+	if (a->node != b->node)
+		return a->node < b->node ? -1 : 1;
+	return (a->state > b->state) - (a->state < b->state);
 }
 
 /* Makes the columns that many rows high, and joins the entries that are then alike. */
@@ -156,14 +189,17 @@ struct time_grid *time_grid_new(const struct profile *p, const struct call_tree 
 	struct time_grid *g = g_new(struct time_grid, 1);
 	*g = (struct time_grid){
 		.columns_are_slots = !is_merge,
-		.n_rows = row_counts[0],
+		.n_rows = choose_first_rows(p, wanted_entries),
 		.columns = g_array_new(FALSE, FALSE, sizeof(struct grid_column)),
 		.entries =
 			g_array_sized_new(FALSE, FALSE, sizeof(struct grid_entry), p->samples->len),
 	};
 	g_autofree struct placement *places = g_new0(struct placement, p->slots->len);
 	(is_merge ? place_by_wall_time : place_slots)(g, p, places);
-	add_samples(g, p, tree, places);
+	for (guint i = 0; i < p->samples->len; i++) {
+		const struct sample *s = profile_sample(p, i);
+		add_sample(g, p, s, &places[s->slot], tree->node_of_stack[s->stack]);
+	}
 
 	/* A row shorter than the sampling period would show the timer, not the program. */
 	uint64_t column_ns = 0;
@@ -171,7 +207,8 @@ struct time_grid *time_grid_new(const struct profile *p, const struct call_tree 
 		column_ns = MAX(column_ns, column_at(g, i)->duration_ns);
 	uint64_t min_row_ns = p->measure == MEASURE_WAIT ? 0 : p->period_ns;
 	for (size_t i = 0; i < G_N_ELEMENTS(row_counts); i++) {
-		if (row_counts[i] > 1 && column_ns / row_counts[i] < min_row_ns)
+		if (row_counts[i] > g->n_rows ||
+		    (row_counts[i] > 1 && column_ns / row_counts[i] < min_row_ns))
 			continue;
 		join_entries(g, row_counts[i]);
 		if (MAX(g->entries->len, (size_t)g->columns->len * g->n_rows) <= wanted_entries)

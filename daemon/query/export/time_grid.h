@@ -3,7 +3,7 @@
  * With one source a column is a slot, so a selection equals --slots and a step of the clock mixes
  * nothing up. Several sources have slots at different times, and share columns of wall time.
  *
- * The samples of one cell, thread and stack are one entry. Rows get longer until entries and
+ * The samples of one cell, thread, stack and state are one entry. Rows get longer until entries and
  * cells are few enough for a browser: the page loses detail in time, and never a sample. */
 #pragma once
 
@@ -23,16 +23,17 @@ struct grid_column {
 
 struct grid_entry {
 	uint64_t time_ns;
-	uint32_t n_samples;
-	uint32_t cell; /* column * n_rows + row */
+	uint32_t n_samples; /* A wait is spread over its cells, and counted in the first. */
+	uint32_t cell;      /* column * n_rows + row */
 	uint32_t thread, node;
+	enum thread_state state;
 };
 
 struct time_grid {
 	bool columns_are_slots;
 	unsigned n_rows;
 	GArray *columns; /* struct grid_column. There are none for time that has no slot. */
-	GArray *entries; /* struct grid_entry, in order of cell, thread and node. */
+	GArray *entries; /* struct grid_entry, in order of cell, thread, node and state. */
 };
 
 /* `p` was loaded with its samples. It may end with more than `wanted_entries`, at one row. */

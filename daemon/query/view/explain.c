@@ -7,6 +7,7 @@
 #include "query/function_choice.h"
 #include "query/view/causes.h"
 #include "query/view/cells.h"
+#include "query/view/explain_stalls.h"
 #include "query/wording.h"
 
 #define MAX_FINDINGS_FOR_PEOPLE 5
@@ -25,6 +26,9 @@ static const struct column columns[] = {
 	{"function", NULL, COLUMN_TEXT, FOR_ALL},
 	{"path", NULL, COLUMN_TEXT, FOR_ALL},
 	{"command", NULL, COLUMN_TEXT, FOR_ALL},
+	{"reason", NULL, COLUMN_TEXT, FOR_ALL},
+	{"wait_s", NULL, COLUMN_SECONDS, FOR_ALL},
+	{"usual_wait_s", NULL, COLUMN_SECONDS, FOR_ALL},
 };
 
 /* The report on one source. Each has its own slot numbers, and its own idea of what is usual. */
@@ -33,6 +37,7 @@ struct report {
 	const struct profile *p;
 	const struct source *source;
 	const struct unusual *unusual;
+	GArray *stalls;
 };
 
 static const struct profile_slot *slot_at(const struct report *r, size_t index)
@@ -118,6 +123,16 @@ static void describe_episode(const struct report *r, const struct episode *e)
 								 : "");
 }
 
+static const char *why_low(const struct report *r, const struct episode *e)
+{
+	if (!slot_at(r, e->first)->summary.wait_period_ns)
+		return "It had less work, was blocked, or was kept off the CPU. Recording with "
+		       "--wall tells which.";
+	return stalls_overlap(r->stalls, r->unusual->first + e->first, r->unusual->first + e->end)
+		       ? "That was during a stall."
+		       : "No thread stalled, so it had less work.";
+}
+
 static void describe_finding(const struct report *r, const struct finding *f)
 {
 	struct reply *reply = r->q->reply;
@@ -127,8 +142,7 @@ static void describe_finding(const struct report *r, const struct finding *f)
 	if (!f->n_causes)
 		reply_line(reply, STYLE_PLAIN, "  The samples do not show where.");
 	if (f->largest.verdict == VERDICT_LOW && r->p->measure == MEASURE_CPU)
-		reply_line(reply, STYLE_PLAIN,
-			   "  It had less work, was blocked, or was kept off the CPU.");
+		reply_line(reply, STYLE_PLAIN, "  %s", why_low(r, &f->largest));
 	if (f->episodes->len > 1) {
 		g_autofree char *list = list_episodes(r, f->episodes, &f->largest);
 		reply_line(reply, STYLE_PLAIN, "  Likewise in: %s.", list);
@@ -151,7 +165,8 @@ static void describe_calm(const struct report *r)
 			high = MAX(high, u->judgements[i].level);
 		}
 	}
-	reply_line(r->q->reply, STYLE_GREEN, "Nothing stands out.");
+	reply_line(r->q->reply, STYLE_GREEN, "Nothing %sstands out.",
+		   r->stalls->len ? "else " : "");
 	reply_line(r->q->reply, STYLE_PLAIN,
 		   "%s is usually %s of a core, and ranges from %s to %s. If the whole range was "
 		   "slow, explain a longer one.",
@@ -202,18 +217,21 @@ static void add_rows(const struct report *r, const struct finding *f)
 }
 
 static void explain_source(const struct query *q, const struct profile *p,
-			   const struct call_tree *tree, size_t first, size_t end)
+			   const struct wait_paths *waits, size_t first, size_t end)
 {
+	g_autoptr(GArray) stalls = stalls_find(waits, first, end);
 	bool is_text = request_is_text(q->request);
 	auto_free(unusual) unusual = unusual_new(
 		p, first, end - first, filter_drops_samples(&q->request->filter), q->reply);
-	struct report r = {q, p, q->sources->pdata[profile_slot(p, first)->source], unusual};
+	struct report r = {q, p, q->sources->pdata[profile_slot(p, first)->source], unusual,
+			   stalls};
 	if (is_text && q->sources->len > 1) {
 		if (first)
 			reply_blank_line(q->reply);
 		reply_line(q->reply, STYLE_HEADING, "%s, in %s", profile_slot(p, first)->host,
 			   source_name(r.source));
 	}
+	explain_stalls(q, waits, stalls);
 	if (unusual->n_active < UNUSUAL_MIN_SLOTS) {
 		reply_line(q->reply, STYLE_YELLOW,
 			   "With %s nothing is usual yet. Give a range of %d or more, with calm "
@@ -223,8 +241,8 @@ static void explain_source(const struct query *q, const struct profile *p,
 	}
 
 	g_autoptr(GArray) findings = findings_new(
-		p, tree, unusual, is_text ? MAX_FINDINGS_FOR_PEOPLE : MAX_FINDINGS_FOR_PROGRAMS,
-		q->reply);
+		p, waits->tree, unusual,
+		is_text ? MAX_FINDINGS_FOR_PEOPLE : MAX_FINDINGS_FOR_PROGRAMS, q->reply);
 	if (is_text)
 		describe_findings(&r, findings);
 	for (guint i = 0; i < findings->len && !is_text; i++)
@@ -234,13 +252,14 @@ static void explain_source(const struct query *q, const struct profile *p,
 int view_explain(const struct query *q, const struct profile *p)
 {
 	auto_free(call_tree) tree = call_tree_new(p, MERGE_BY_FUNCTION, HEAVIEST_FIRST);
+	auto_free(wait_paths) waits = wait_paths_new(p, tree);
 	if (!request_is_text(q->request))
 		reply_table(q->reply, columns, G_N_ELEMENTS(columns));
 	for (size_t first = 0, end = 1; end <= p->slots->len; end++) {
 		if (end < p->slots->len &&
 		    profile_slot(p, end)->source == profile_slot(p, first)->source)
 			continue;
-		explain_source(q, p, tree, first, end);
+		explain_source(q, p, waits, first, end);
 		first = end;
 	}
 	return 0;

@@ -1,11 +1,10 @@
-/* `timeline`: a row for each slot, with a bar for its CPU time. */
+/* `timeline`: a row for each slot, with a bar for its CPU time, or for what --measure names. */
 #include <inttypes.h>
 #include <math.h>
 
 #include "query/views.h"
 #include "query/wording.h"
 
-/* The first is there only for several hosts. */
 static const struct column columns[] = {
 	{"host", "Host", COLUMN_TEXT, FOR_ALL},
 	{"slot", "Slot", COLUMN_COUNT, FOR_ALL},
@@ -15,8 +14,20 @@ static const struct column columns[] = {
 	{"cpu_percent", "CPU", COLUMN_PERCENT, FOR_ALL},
 	{"samples", NULL, COLUMN_COUNT, FOR_PROGRAMS},
 	{"lost", NULL, COLUMN_COUNT, FOR_PROGRAMS},
+	{"runnable_percent", "Runnable", COLUMN_PERCENT, FOR_ALL},
+	{"blocked_percent", "Blocked", COLUMN_PERCENT, FOR_ALL},
 	{"bar", NULL, COLUMN_BAR, FOR_PEOPLE},
 };
+
+static bool is_of_waits(size_t column)
+{
+	return column + 3 == G_N_ELEMENTS(columns) || column + 2 == G_N_ELEMENTS(columns);
+}
+
+static bool has_column(const struct profile *p, size_t column)
+{
+	return column == 0 ? p->hosts->len > 1 : !is_of_waits(column) || p->n_slots_with_waits;
+}
 
 static enum style heat(double percent)
 {
@@ -43,27 +54,70 @@ static const char *describe_slot(const struct slot_summary *s)
 	return g_intern_string(text);
 }
 
-static void add_row(const struct query *q, const struct profile_slot *slot, size_t first_column)
+static int64_t hundredths_of(const struct slot_summary *s, uint64_t time_ns)
+{
+	return s->duration_ns ? llround(1e4 * (double)time_ns / (double)s->duration_ns) : 0;
+}
+
+/* A packed row has no empty cell, and a slot without waits needs two. */
+static void send_without_waits(struct reply *reply, enum style style,
+			       const struct packed_cell cells[])
+{
+	json_t *row = json_object();
+	for (size_t i = 0; i < G_N_ELEMENTS(columns); i++) {
+		const struct packed_cell *c = &cells[i];
+		enum column_type type = columns[i].type;
+		double real = (double)c->number / (type == COLUMN_SECONDS ? 1e9 : 100);
+		if (!is_of_waits(i))
+			json_object_set_new(row, columns[i].key,
+					    type == COLUMN_TEXT  ? json_string(c->text)
+					    : type == COLUMN_BAR ? json_pack("{sf ss}", "percent",
+									     real, "label", c->text)
+					    : type == COLUMN_COUNT || type == COLUMN_TIME
+						    ? json_integer(c->number)
+						    : json_real(real));
+	}
+	reply_row(reply, style, row);
+}
+
+static void add_row(const struct query *q, const struct profile *p, const struct profile_slot *slot)
 {
 	/* The kernel's count is exact, but only samples can be filtered. */
 	const struct slot_summary *s = &slot->summary;
-	bool is_filtered = filter_drops_samples(&q->request->filter);
-	uint64_t time_ns = is_filtered ? slot->time_ns / MAX(s->host_weight, 1) : s->cpu_ns;
-	int64_t hundredths =
-		s->duration_ns ? llround(1e4 * (double)time_ns / (double)s->duration_ns) : 0;
-	const struct packed_cell cells[G_N_ELEMENTS(columns)] = {
+	struct filter filter = q->request->filter;
+	filter.measure = MEASURE_CPU;
+	bool is_filtered = filter_drops_samples(&filter);
+	uint64_t state_ns[N_THREAD_STATES] = {s->cpu_ns, s->runnable_ns, s->blocked_ns};
+	for (int i = 0; i < N_THREAD_STATES && is_filtered; i++)
+		state_ns[i] = slot->state_ns[i] / MAX(s->host_weight, 1);
+	int64_t cpu = hundredths_of(s, state_ns[THREAD_RUNNING]);
+	int64_t runnable = hundredths_of(s, state_ns[THREAD_RUNNABLE]);
+	int64_t blocked = hundredths_of(s, state_ns[THREAD_BLOCKED]);
+	int64_t bar = (p->measure == MEASURE_WAIT ? 0 : cpu) +
+		      (p->measure == MEASURE_CPU ? 0 : runnable + blocked);
+	struct packed_cell cells[G_N_ELEMENTS(columns)] = {
 		{.text = slot->host},
 		{.number = (int64_t)s->number},
 		{.number = s->start_wall_ns},
 		{.number = (int64_t)s->duration_ns},
 		{.number = (int64_t)s->active_ns},
-		{.number = hundredths},
+		{.number = cpu},
 		{.number = (int64_t)(is_filtered ? slot->n_samples : s->n_samples)},
 		{.number = (int64_t)slot_summary_lost(s)},
-		{.number = hundredths, .text = describe_slot(s)},
+		{.number = runnable},
+		{.number = blocked},
+		{.number = bar, .text = describe_slot(s)},
 	};
-	reply_packed_row(q->reply, s->active_ns ? heat((double)hundredths / 100) : STYLE_DIM,
-			 cells + first_column);
+	enum style style = s->active_ns ? heat((double)cpu / 100) : STYLE_DIM;
+	if (p->n_slots_with_waits && !s->wait_period_ns) {
+		send_without_waits(q->reply, style, cells);
+		return;
+	}
+	size_t n = 0;
+	for (size_t i = 0; i < G_N_ELEMENTS(columns); i++)
+		if (has_column(p, i))
+			cells[n++] = cells[i];
+	reply_packed_row(q->reply, style, cells);
 }
 
 static void remark_on_gap(struct reply *reply, const struct slot_summary *before,
@@ -112,14 +166,18 @@ int view_timeline(const struct query *q, const struct profile *p)
 	if (is_merge)
 		g_ptr_array_sort(slots, compare_starts);
 
-	size_t first_column = p->hosts->len > 1 ? 0 : 1;
-	reply_table(q->reply, columns + first_column, G_N_ELEMENTS(columns) - first_column);
+	struct column shown[G_N_ELEMENTS(columns)];
+	size_t n_shown = 0;
+	for (size_t i = 0; i < G_N_ELEMENTS(columns); i++)
+		if (has_column(p, i))
+			shown[n_shown++] = columns[i];
+	reply_table(q->reply, shown, n_shown);
 	remark_on_first_gap(q, p);
 	for (guint i = 0; i < slots->len; i++) {
 		const struct profile_slot *slot = slots->pdata[i];
 		if (i && !is_merge)
 			remark_on_gap(q->reply, &profile_slot(p, i - 1)->summary, &slot->summary);
-		add_row(q, slot, first_column);
+		add_row(q, p, slot);
 	}
 	return 0;
 }

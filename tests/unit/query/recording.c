@@ -68,6 +68,11 @@ static struct slot_frame make_frame(struct recording *r, const char *text)
 {
 	struct slot_tables *t = r->tables;
 	struct spelled s = parse_frame(text);
+	if (*text == '!')
+		return (struct slot_frame){.kind = FRAME_WAIT,
+					   .name = slot_add_string(t, s.name + 1),
+					   .file = slot_add_string(t, s.file),
+					   .line = s.line};
 	if (g_str_equal(text, "?"))
 		return (struct slot_frame){0x40, FRAME_NATIVE,
 					   .object =
@@ -106,6 +111,11 @@ void recording_add(struct recording *r, unsigned n_samples, const char *stack)
 	for (unsigned i = 0; i < n_samples; i++)
 		slot_add_sample(r->slot, &sample);
 	r->slot->summary.cpu_ns += r->wait_ns ? 0 : n_samples * r->period_ns;
+	struct slot_summary *s = &r->slot->summary;
+	*(g_str_has_suffix(stack, "!runnable") ? &s->runnable_ns : &s->blocked_ns) +=
+		n_samples * r->wait_ns;
+	if (r->wait_ns)
+		s->wait_period_ns = r->period_ns;
 }
 
 static void write_symbols(struct recording *r, const struct object_id *id, GPtrArray *code,

@@ -54,7 +54,7 @@ function topDownFrame(view, node = 0, parent = null) {
   const expand = (frame) => {
     const children = [];
     for (let child = node + 1; child < tree.end[node]; child = tree.end[child])
-      if (now.count[child] || before?.count[child]) children.push(topDownFrame(view, child, frame));
+      if (now.time[child] || before?.time[child]) children.push(topDownFrame(view, child, frame));
     return children;
   };
   const func = node ? tree.func[node] : ROOT;
@@ -93,6 +93,6 @@ function invertedFrame(view) {
     };
     return new Frame(view, parent, func, (costs) => costs.own(leaves), expand);
   }
-  const all = indexesWhere(tree.size, (node) => now.selfCount[node] || before?.selfCount[node]);
+  const all = indexesWhere(tree.size, (node) => now.selfTime[node] || before?.selfTime[node]);
   return make(null, ROOT, all, all);
 }

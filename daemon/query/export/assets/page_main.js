@@ -183,6 +183,8 @@ async function startPage() {
   const kinds = new Set(tree.functions.map((f) => f.kind));
   for (const kind of KINDS.filter((k) => kinds.has(k) && KIND_NAMES[k]))
     byId("kinds").append(html("span", { class: `key ${kind}` }, KIND_NAMES[kind]));
+  for (const state of STATES.slice({ wall: 0, waiting: 1, CPU: 3 }[recording.measure]))
+    byId("states").append(html("span", { class: `key ${state}` }, state));
   new Page(recording);
   byId("status").hidden = true;
   document.documentElement.classList.add("ready");

@@ -3,6 +3,8 @@
 
 /** The kinds of code, in the order that a timeline bar stacks them. */
 const KINDS = /** @type {Kind[]} */ (["native", "jit", "python", "kernel", "marker"]);
+/** The values of enum thread_state. */
+const STATES = ["running", "runnable", "blocked"];
 
 class Recording {
   /**
@@ -35,6 +37,7 @@ class Recording {
     columns.cell_size.forEach((n, cell) => (this.firstEntry[cell + 1] = this.firstEntry[cell] + n));
     this.thread = columns.thread;
     this.node = columns.node;
+    this.state = columns.state;
     this.count = columns.count;
     /** An entry's time is count * weight + extraTime. */
     this.weight = columns.weight[0];
@@ -121,6 +124,7 @@ class Recording {
     const all = new Float64Array(this.whole.to);
     const found = isFound && new Float64Array(this.whole.to);
     const byKind = KINDS.map(() => new Float64Array(this.nColumns));
+    const byState = this.measure === "CPU" ? null : STATES.map(() => new Float64Array(all.length));
     for (let cell = 0; cell < all.length; cell++) {
       const column = this.columnOf(cell);
       for (let i = firstEntry[cell]; i < firstEntry[cell + 1]; i++) {
@@ -128,10 +132,11 @@ class Recording {
         const time = count[i] * weight + extraTime[i];
         all[cell] += time;
         byKind[kindOfNode[node[i]]][column] += time;
+        if (byState) byState[this.state[i]][cell] += time;
         if (found && isFound[node[i]]) found[cell] += time;
       }
     }
-    return { all, found, byKind };
+    return { all, found, byKind, byState };
   }
 
   /**

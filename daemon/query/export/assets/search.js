@@ -92,7 +92,7 @@ class Search {
     const found = nodes && costs.own(indexesWhere(nodes.length, (node) => nodes[node]));
     this.result.textContent = !found
       ? ""
-      : found.count
+      : found.time
       ? `${wordShare(found.time, costs.time[0])} · ${wordCount(found.count, "sample")}`
       : "No match";
   }

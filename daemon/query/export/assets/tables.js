@@ -37,7 +37,7 @@ function fillList(id, rows, footer) {
 function costsByFunction(tree, costs) {
   const sums = tree.functions.map(() => ({ time: 0, count: 0, total: 0, countedUntil: 0 }));
   for (let node = 1; node < tree.size; node++) {
-    if (!costs.count[node]) continue;
+    if (!costs.time[node]) continue;
     const sum = sums[tree.func[node]];
     sum.time += costs.selfTime[node];
     sum.count += costs.selfCount[node];

@@ -84,6 +84,8 @@ class TimeChart {
       return [label, `${wordRate(time / length)} of a core`, wordDuration(time)];
     };
     const rows = [row("Sampled", activity.all)];
+    for (const [s, cells] of activity.byState?.entries() ?? [])
+      if (s || recording.measure === "wall") rows.push(row(STATES[s], cells));
     if (activity.found) rows.push(row("Matching", activity.found));
     const [first, last] = [recording.columnOf(span.from), recording.columnOf(span.to - 1)];
     const nLost = sumOf(recording.lost, first, last + 1);

@@ -79,7 +79,7 @@ class TimePainter {
    */
   measureBar(bar) {
     const { duration, nRows } = this.recording;
-    const { all, found, byKind } = this.activity;
+    const { all, found, byKind, byState } = this.activity;
     const [first, end] = this.axis.columnsOf(bar);
     const length = sumOf(duration, first, end);
     let peak = 0;
@@ -90,6 +90,8 @@ class TimePainter {
     /** @type {[colour: string, rate: number][]} */
     const layers = found
       ? [["found", rate(found)], ["line", rate(all) - rate(found)]]
+      : byState
+      ? STATES.map((state, s) => [state, rate(byState[s])])
       : KINDS.map((kind, k) => [kind, sumOf(byKind[k], first, end) / length]);
     return { layers, peak, total: rate(all) };
   }

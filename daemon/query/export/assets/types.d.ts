@@ -70,6 +70,8 @@ interface Activity {
   found: Float64Array | null;
   /** For each of KINDS, by column: the time in code of that kind itself. */
   byKind: Float64Array[];
+  /** For each of STATES, by cell. Null for CPU time. */
+  byState: Float64Array[] | null;
 }
 
 interface TimeChartListener {

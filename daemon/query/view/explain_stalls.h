@@ -1,0 +1,8 @@
+/* How `explain` tells of stalls. */
+#pragma once
+
+#include "query/stalls.h"
+#include "query/views.h"
+
+/* As text, or as rows of explain's table. */
+void explain_stalls(const struct query *q, const struct wait_paths *w, GArray *stalls);

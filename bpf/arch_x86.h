@@ -6,6 +6,7 @@
 #define USER32_CS 0x23
 /* A leaf function may keep data this far below the stack pointer. */
 #define RED_ZONE 128
+#define KERNEL_STACK_SIZE (16 << 10)
 
 /* The ucontext_t of a signal frame: the offsets of uc_stack.ss_sp and of the saved rsp. */
 #define SIGNAL_CONTEXT_ALIGNMENT 64
@@ -74,6 +75,7 @@ SHARED_INLINE void arch_describe_call(const struct pt_regs *regs, struct wait_in
 	wait->system_call = is_foreign ? __INT_MAX__ : (__s32)regs->orig_rax;
 	wait->arguments[0] = regs->rdi;
 	wait->arguments[1] = regs->rsi;
+	wait->arguments[2] = regs->rdx;
 }
 
 SHARED_INLINE bool arch_same_place(const struct pt_regs *a, const struct pt_regs *b)
@@ -86,10 +88,10 @@ SHARED_INLINE bool arch_same_place(const struct pt_regs *a, const struct pt_regs
  * space leaves no system call's number. */
 SHARED_INLINE bool arch_is_own_work(struct task_struct *task, const void *args)
 {
-	__u64 top = bpf_task_pt_regs(task), bottom = (__u64)task->stack;
-	long number = -1;
-	if ((__u64)args - bottom >= top - bottom)
-		return false;
-	bpf_probe_read_kernel(&number, sizeof(number), &((struct pt_regs *)top)->orig_rax);
-	return number >= 0 || (task->flags & PF_KTHREAD);
+	const struct pt_regs *entry = (void *)bpf_task_pt_regs(task);
+	/* Linux 6.1 lets one pointer be subtracted from another, but no number that may be large.
+	 */
+	__u64 depth = (__u64)entry - (__u64)args;
+	return depth < KERNEL_STACK_SIZE &&
+	       ((long)entry->orig_rax >= 0 || (task->flags & PF_KTHREAD));
 }

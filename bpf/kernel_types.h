@@ -96,7 +96,6 @@ struct task_struct {
 	unsigned int flags;
 	unsigned int in_iowait : 1, frozen : 1;
 	int on_cpu;
-	void *stack;
 	struct css_set *cgroups;
 	int pid, tgid;
 	char comm[16];

@@ -57,7 +57,7 @@ struct wait_info {
 	/* What each part stands for: its length; or if it is short, 0 or the time of many such.
 	 * Both are 0 while the wait lasts. */
 	__u64 blocked_ns, runnable_ns;
-	__u64 arguments[2]; /* Of the system call. */
+	__u64 arguments[3]; /* Of the system call. */
 	__s32 system_call;  /* Negative if the thread is in none. */
 	__u32 flags;
 	__u64 waker_tid; /* 0 if it was no thread, as with a timer or a device. */

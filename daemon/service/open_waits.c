@@ -89,7 +89,8 @@ static void add_part(GQueue *drafts, const struct sample_record *record, enum ta
 	const GList *link = drafts->tail;
 	while (link && link->prev && end_ns < ((struct draft *)link->data)->start_ns)
 		link = link->prev;
-	if (link)
+	/* The last draft may linger after its end, and the hooks with it. */
+	if (link && end_ns <= ((struct draft *)link->data)->end_ns)
 		add_taker(takers, record,
 			  (struct taker){.draft = link->data,
 					 .what = what,

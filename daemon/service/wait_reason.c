@@ -1,11 +1,13 @@
 #include "service/wait_reason.h"
 
+#include <linux/futex.h>
 #include <sys/syscall.h>
 
 #include "store/slot.h"
 
 #define CALLS(...) ((const int[]){__VA_ARGS__, -1})
 #define SYS_FUTEX_WAIT 455
+#define MAX_TID (4 << 20)
 
 static const struct {
 	const int *calls;
@@ -47,6 +49,16 @@ static bool polls_nothing(const struct wait_info *w)
 	return (is_select || is_poll) && (uint32_t)w->arguments[is_poll] == 0;
 }
 
+/* The kernel wakes a joiner through a futex that is not private, and holds the ending thread's id.
+ * Locks that processes share use the same operation, but expect values below 4. */
+static bool joins_thread(const struct wait_info *w)
+{
+	uint32_t operation = (uint32_t)w->arguments[1] & ~(uint32_t)FUTEX_CLOCK_REALTIME;
+	uint32_t expected = (uint32_t)w->arguments[2];
+	return w->system_call == SYS_futex && operation == FUTEX_WAIT_BITSET && expected > 3 &&
+	       expected <= MAX_TID;
+}
+
 const char *wait_reason(const struct wait_info *wait, uint64_t gil_start, uint64_t gil_end)
 {
 	bool in_call = wait->system_call >= 0;
@@ -62,6 +74,8 @@ const char *wait_reason(const struct wait_info *wait, uint64_t gil_start, uint64
 	if (wait->system_call == SYS_futex && wait->arguments[0] >= gil_start &&
 	    wait->arguments[0] < gil_end)
 		return WAIT_REASON_GIL;
+	if (joins_thread(wait))
+		return WAIT_REASON_CHILD;
 
 	for (size_t i = 0; i < G_N_ELEMENTS(table); i++)
 		for (const int *call = table[i].calls; *call >= 0; call++)

@@ -28,6 +28,7 @@ def fill_payload(payload):
         # They rest two thirds of the time, which leaves the slow guest room for the tests.
         add_unit(root, name, f"ExecStart=/usr/local/bin/{name} 1000 20\nDynamicUser=yes")
     shutil.copy(build_workload("names/late_bpf"), root / "usr/local/bin")
+    shutil.copy(build_workload("waits/reasons"), root / "usr/local/bin")
     for case in GUEST_CASES:
         shutil.copytree(TESTS / "cases" / case, payload / "cases" / case)
         run(TESTS / "cases" / case / "run", payload / "work", 0)

@@ -216,7 +216,7 @@ static void explain_finds_a_long_wait(void **state)
 	}
 	assert_string_equal(
 		ask_data(*state, EPISODE_KEYS, EXPLAIN_ROWS ", 'filter': {'measure': 'wait'}"),
-		"4|4|mix|fsync\n");
+		"4|4|stall|fsync\n4|4|mix|fsync\n");
 }
 
 static void explain_names_work_that_stopped_while_the_level_held(void **state)

@@ -19,7 +19,7 @@ static struct profile *make_profile(const uint64_t starts_ms[], size_t n_slots)
 		g_array_append_val(p->slots, slot);
 		p->start_wall_ns = MIN(p->start_wall_ns, slot.summary.start_wall_ns);
 		for (uint32_t n = 0; n < 100; n++) {
-			struct sample s = {n * PERIOD_NS, PERIOD_NS, .slot = i, .thread = n % 2};
+			struct sample s = {n * PERIOD_NS, PERIOD_NS, .slot = i, .thread = n % 2, .wait = PROFILE_NONE};
 			g_array_append_val(p->samples, s);
 		}
 	}
@@ -40,6 +40,23 @@ static void assert_column(const struct time_grid *g, uint32_t column, uint64_t n
 	assert_int_equal(sum.time_ns, n_samples * PERIOD_NS);
 	const struct grid_column *c = &g_array_index(g->columns, struct grid_column, column);
 	assert_float_equal(c->exposure.n_ticks, n_samples, 1e-3);
+}
+
+static void a_wait_is_spread_over_its_rows_and_counted_once(void **state)
+{
+	auto_free(profile) p = make_profile((uint64_t[]){0}, 1);
+	g_array_append_vals(p->waits, &(struct wait){.state = THREAD_BLOCKED}, 1);
+	g_array_append_vals(g_array_set_size(p->samples, 0), &(struct sample){110 * NSEC_PER_MSEC, 50 * NSEC_PER_MSEC}, 1);
+	auto_free(call_tree) tree = call_tree_new(p, MERGE_BY_FUNCTION, ALPHABETICAL);
+	auto_free(time_grid) g = time_grid_new(p, tree, false, 1000);
+	assert_int_equal(g->entries->len, 3);
+	for (guint i = 0; i < 3; i++) {
+		const struct grid_entry *e = &g_array_index(g->entries, struct grid_entry, i);
+		assert_int_equal(e->cell, 5 + i);
+		assert_int_equal(e->state, THREAD_BLOCKED);
+		assert_int_equal(e->n_samples, i == 0);
+		assert_float_equal(e->time_ns / 1e6, i ? 20 : 10, 1e-3);
+	}
 }
 
 static void a_large_range_loses_rows_and_no_samples(void **state)

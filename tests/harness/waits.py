@@ -1,0 +1,26 @@
+"""Reads what `profctl waits` says."""
+
+import json
+
+from harness.profctl import Client, Json
+
+
+class Waits:
+    def __init__(self, client: Client, name: str, *options: object, slots: str = "0-") -> None:
+        command = ["waits", name, "--slots", slots, "--format", "json", *options]
+        self.rows: list[Json] = json.loads(client.ctl(*command).stdout)
+
+    def where(self, **cells: object) -> list[Json]:
+        return [row for row in self.rows if all(row[key] == cells[key] for key in cells)]
+
+    def seconds(self, **cells: object) -> float:
+        return float(sum(row["time_s"] for row in self.where(**cells)))
+
+    def longest(self, **cells: object) -> Json:
+        rows = self.where(**cells)
+        assert rows, f"no wait with {cells} in {self}"
+        return max(rows, key=lambda row: float(row["time_s"]))
+
+    def __repr__(self) -> str:
+        keys = ("time_s", "reason", "state", "thread", "waker", "path")
+        return "\n".join(" ".join(str(row[key]) for key in keys) for row in self.rows)

@@ -1,0 +1,27 @@
+import subprocess
+import tempfile
+
+import pytest
+
+from harness import BUILD
+from harness.workloads import build_workload
+
+
+@pytest.fixture
+def reasons(spawn):
+    """reasons(*roles) starts tests/workloads/waits/reasons.c, which waits for go()."""
+    # /tmp may be in memory, where nothing waits for a disk.
+    with tempfile.NamedTemporaryFile(dir=BUILD) as file:
+        yield lambda *roles: spawn(build_workload("waits/reasons"), file.name, *roles)
+
+
+@pytest.fixture
+def spawn_ready(spawn):
+    """Starts a program ahead of all else that wants a CPU, and reads its first line."""
+
+    def start(*command):
+        process = spawn("nice", "-n", "-20", *command, stdout=subprocess.PIPE)
+        assert process.popen.stdout.readline() == b"ready\n"
+        return process
+
+    return start

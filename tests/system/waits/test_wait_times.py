@@ -1,0 +1,104 @@
+"""How long threads waited, why, and who ended the wait."""
+
+import json
+import sys
+
+import pytest
+
+from harness import TESTS
+from harness.waiting import wait_until
+from harness.waits import Waits
+from harness.workloads import build_workload
+
+WORKLOADS = TESTS / "workloads/waits"
+
+
+@pytest.mark.parametrize("language", ["c", "python"])
+def test_a_known_split_and_each_threads_life(profd, spawn_ready, language):
+    program = [sys.executable, WORKLOADS / "split.py"]
+    process = spawn_ready(*([build_workload("waits/split")] if language == "c" else program), 30)
+    profd.ctl("enable", "app", "--pid", process.pid, "--wall", "--frequency", 499)
+    profd.wait_slot("app", 0)
+    lines = [line.decode().split() for line in process.go().popen.stdout]
+    tids = {name: int(tid) for name, tid, _ in lines}
+    profd.ctl("disable", "app")
+
+    for name, tid, life_s in lines:
+        recorded_s = profd.folded("app", "--measure", "wall", "--thread", tid).total / 1e6
+        assert recorded_s == pytest.approx(float(life_s), rel=0.02), name
+
+    worker = ["--thread", tids["worker"]]
+    stacks = profd.folded("app", "--measure", "wall", *worker)
+    shares = [stacks.share(function) for function in ("compute", "nap", "take_lock")]
+    assert shares == pytest.approx([0.3, 0.5, 0.2], abs=0.03), stacks
+    assert stacks.whole_share() > 0.99 and not stacks.count("[unread Python frame]"), stacks
+    waits, life_s = Waits(profd, "app", *worker), stacks.total / 1e6
+    sleep_s = waits.seconds(function="nap", reason="sleep")
+    lock_s = waits.seconds(function="take_lock", reason="lock")
+    assert [sleep_s / life_s, lock_s / life_s] == pytest.approx([0.5, 0.2], abs=0.03), waits
+    assert waits.longest(reason="lock")["waker_tid"] == tids["holder"], waits
+    assert waits.longest(reason="sleep")["waker_tid"] is None, waits
+
+
+def test_each_reason_and_its_waker(profd, reasons):
+    expected = {
+        "sleeper": ("sleep", None),
+        "locker": ("lock", "holder"),
+        "receiver": ("poll", "sender"),
+        "poller": ("poll", None),
+        "toucher": ("page_fault", "pager"),
+        "parent": ("child", None),
+        "idler": ("lock", None),
+    }
+    process = reasons()
+    profd.ctl("enable", "app", "--pid", process.pid, "--wall", "--frequency", 499)
+    process.go()
+    profd.wait_slot("app", 4)
+    wait_until(lambda: Waits(profd, "app").where(function="syncer", reason="disk"), "the disk")
+    profd.ctl("disable", "app")
+    process.kill()
+
+    waits = Waits(profd, "app")
+    for function, (reason, waker) in expected.items():
+        assert waits.longest(function=function, reason=reason)["waker"] == waker, waits
+    assert waits.where(function="main", reason="child"), waits
+    assert {row["reason"] for row in waits.where(function="sleeper")} <= {"sleep", "runnable"}
+    rivals = profd.folded("app", "--measure", "wall", "--thread", "rival").total / 1e6
+    assert waits.seconds(thread="rival", reason="runnable") > 0.45 * rivals > 0, waits
+
+    stacks = profd.folded("app", "--measure", "wait")
+    assert stacks.whole_share() > 0.99, stacks
+    assert stacks.matching(r";play;sleeper;.*;do_nanosleep_\[k\];"), stacks
+    assert all(stack.endswith("schedule_[k]") for stack in stacks.counts), stacks
+
+
+def test_python_threads_that_are_idle_deadlocked_or_want_the_gil(profd, spawn_ready, python):
+    process = spawn_ready(python, WORKLOADS / "idlers.py")
+    profd.ctl("enable", "app", "--pid", process.pid, "--wall")
+    profd.wait_slot("app", 0)
+    assert process.go().popen.stdout.readline() == b"done\n"
+    profd.wait_more_slots("app", 1)
+    profd.ctl("disable", "app")
+
+    waits = Waits(profd, "app")
+    assert waits.seconds(function="spin", reason="gil") > 0.2, waits
+    [deadlock] = waits.where(state="stuck")
+    assert (deadlock["function"], deadlock["reason"], deadlock["threads"]) == ("cross", "lock", 2)
+    idle = [row["path"].split(";") for row in waits.where(state="idle")]
+    assert any("consume" in path for path in idle), waits
+    assert any("_worker" in path for path in idle), waits
+    assert not any("[unread Python frame]" in row["path"] for row in waits.rows), waits
+
+
+def test_a_storm_of_switches_takes_few_stacks_and_loses_no_time(profd, spawn_ready):
+    process = spawn_ready("sh", "-c", 'echo ready; exec "$0" 0 0', build_workload("waits/ping_pong"))
+    profd.ctl("enable", "app", "--pid", process.pid, "--wall", "--frequency", 999)
+    process.popen.stdin.write(b"1000000000\n")
+    process.go()
+    last = profd.wait_more_slots("app", 6)
+    process.kill()
+
+    slots = ["--slots", f"{last - 3}-{last}", "--format", "json"]
+    threads = json.loads(profd.ctl("threads", "app", "--measure", "wall", *slots).stdout)
+    assert [t["core_percent"] for t in threads] == pytest.approx([100, 100], abs=10), threads
+    assert sum(t["samples"] for t in threads) < 2500 * threads[0]["time_s"]

@@ -1,0 +1,102 @@
+/* split N_CYCLES: a thread that computes for 30% of each cycle, sleeps for 50% and waits for a lock
+ * for 20%. A second one holds that lock, and a third naps for 2 ms at a time. Each prints its
+ * name, its id and the seconds that it lived. */
+#include <pthread.h>
+#include <stdio.h>
+
+#include "../workload.h"
+
+#define CYCLE_S 0.1
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static double start_s;
+static int n_cycles;
+
+static double now_s(void)
+{
+	struct timespec now;
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
+}
+
+static double moment(int cycle, double part)
+{
+	return start_s + (cycle + part) * CYCLE_S;
+}
+
+FRAME static void compute(double until_s)
+{
+	while (now_s() < until_s)
+		for (volatile int i = 0; i < 1000; i++)
+			;
+}
+
+FRAME static void nap(double until_s)
+{
+	time_t s = (time_t)until_s;
+	struct timespec until = {s, (long)((until_s - (double)s) * 1e9)};
+	clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &until, NULL);
+}
+
+FRAME static void take_lock(void)
+{
+	pthread_mutex_lock(&lock);
+	pthread_mutex_unlock(&lock);
+}
+
+static void work(void)
+{
+	for (int i = 0; i < n_cycles; i++) {
+		compute(moment(i, 0.3));
+		nap(moment(i, 0.8));
+		take_lock();
+	}
+}
+
+static void hold(void)
+{
+	for (int i = 0; i < n_cycles; i++) {
+		nap(moment(i, 0.4));
+		pthread_mutex_lock(&lock);
+		nap(moment(i, 1));
+		pthread_mutex_unlock(&lock);
+	}
+}
+
+static void doze(void)
+{
+	while (now_s() < moment(n_cycles, 0))
+		nap(now_s() + 0.002);
+}
+
+static struct role {
+	const char *name;
+	void (*run)(void);
+	double born_s;
+	pthread_t thread;
+} roles[] = {{"worker", work}, {"holder", hold}, {"dozer", doze}};
+
+static void *play(void *argument)
+{
+	const struct role *role = argument;
+	pthread_setname_np(pthread_self(), role->name);
+	role->run();
+	printf("%s %d %f\n", role->name, gettid(), now_s() - role->born_s);
+	return NULL;
+}
+
+int main(int argc, char **argv)
+{
+	n_cycles = (int)seconds_argument(argc, argv);
+	puts("ready");
+	fflush(stdout);
+	wait_for_go();
+	start_s = now_s();
+	for (int i = 0; i < 3; i++) {
+		roles[i].born_s = now_s();
+		pthread_create(&roles[i].thread, NULL, play, &roles[i]);
+	}
+	for (int i = 0; i < 3; i++)
+		pthread_join(roles[i].thread, NULL);
+	return 0;
+}

@@ -1,0 +1,60 @@
+"""split.c in Python."""
+
+import os
+import sys
+import threading
+import time
+
+CYCLE_S = 0.1
+n_cycles = int(sys.argv[1])
+lock = threading.Lock()
+
+
+def moment(cycle, part):
+    return start_s + (cycle + part) * CYCLE_S
+
+
+def compute(until_s):
+    while time.monotonic() < until_s:
+        pass
+
+
+def nap(until_s):
+    time.sleep(max(until_s - time.monotonic(), 0))
+
+
+def take_lock():
+    with lock:
+        pass
+
+
+def worker():
+    for i in range(n_cycles):
+        compute(moment(i, 0.3))
+        nap(moment(i, 0.8))
+        take_lock()
+
+
+def holder():
+    for i in range(n_cycles):
+        nap(moment(i, 0.4))
+        with lock:
+            nap(moment(i, 1))
+
+
+def dozer():
+    while time.monotonic() < moment(n_cycles, 0):
+        time.sleep(0.002)
+
+
+def play(role, born_s):
+    role()
+    life_s = time.monotonic() - born_s
+    os.write(1, f"{role.__name__} {threading.get_native_id()} {life_s}\n".encode())
+
+
+print("ready", flush=True)
+sys.stdin.read()
+start_s = time.monotonic()
+for role in (worker, holder, dozer):
+    threading.Thread(target=play, args=(role, time.monotonic())).start()

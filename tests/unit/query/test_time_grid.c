@@ -19,7 +19,8 @@ static struct profile *make_profile(const uint64_t starts_ms[], size_t n_slots)
 		g_array_append_val(p->slots, slot);
 		p->start_wall_ns = MIN(p->start_wall_ns, slot.summary.start_wall_ns);
 		for (uint32_t n = 0; n < 100; n++) {
-			struct sample s = {n * PERIOD_NS, PERIOD_NS, .slot = i, .thread = n % 2, .wait = PROFILE_NONE};
+			struct sample s = {n * PERIOD_NS, PERIOD_NS, .slot = i, .thread = n % 2,
+					   .wait = PROFILE_NONE};
 			g_array_append_val(p->samples, s);
 		}
 	}
@@ -46,7 +47,8 @@ static void a_wait_is_spread_over_its_rows_and_counted_once(void **state)
 {
 	auto_free(profile) p = make_profile((uint64_t[]){0}, 1);
 	g_array_append_vals(p->waits, &(struct wait){.state = THREAD_BLOCKED}, 1);
-	g_array_append_vals(g_array_set_size(p->samples, 0), &(struct sample){110 * NSEC_PER_MSEC, 50 * NSEC_PER_MSEC}, 1);
+	g_array_append_vals(g_array_set_size(p->samples, 0),
+			    &(struct sample){110 * NSEC_PER_MSEC, 50 * NSEC_PER_MSEC}, 1);
 	auto_free(call_tree) tree = call_tree_new(p, MERGE_BY_FUNCTION, ALPHABETICAL);
 	auto_free(time_grid) g = time_grid_new(p, tree, false, 1000);
 	assert_int_equal(g->entries->len, 3);
@@ -101,6 +103,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_large_range_loses_rows_and_no_samples),
 		cmocka_unit_test(a_row_is_no_shorter_than_the_period),
+		cmocka_unit_test(a_wait_is_spread_over_its_rows_and_counted_once),
 		cmocka_unit_test(merged_slots_share_columns_and_gaps_have_none),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -5,6 +5,9 @@
 
 /* A program that read the old epoch or map number has long finished after this time. */
 #define IN_FLIGHT_NS (500 * NSEC_PER_MSEC)
+/* Stacks of processes that are long gone would otherwise fill the whole budget in time. */
+#define STALE_AFTER_NS (30 * NSEC_PER_SEC)
+#define STALE_BYTES (256 << 10)
 /* The share of new stacks that collide is the share of the map that is full. */
 #define FLIP_AT_ENTRIES (KERNEL_STACK_MAP_ENTRIES / 4)
 
@@ -19,7 +22,7 @@ struct stack_map {
 	/* Our map: the stacks of this epoch, and until retired_ns is past, those of the last. */
 	GHashTable *current, *retired;
 	size_t current_bytes, budget_bytes;
-	uint64_t retired_ns;
+	uint64_t begun_ns, retired_ns;
 	/* Copies of what the kernel's maps hold. An entry there never changes until we delete it.
 	 */
 	struct known_stack *copies[2][KERNEL_STACK_MAP_ENTRIES];
@@ -137,7 +140,9 @@ void stack_map_tidy(struct stack_map *m, uint64_t now_ns)
 	struct control *control = m->program->control;
 	if (m->retired && now_ns > m->retired_ns)
 		g_clear_pointer(&m->retired, g_hash_table_unref);
-	if (!m->retired && m->current_bytes > m->budget_bytes / 2) {
+	bool is_stale = m->current_bytes > STALE_BYTES && now_ns > m->begun_ns + STALE_AFTER_NS;
+	if (!m->retired && (is_stale || m->current_bytes > m->budget_bytes / 2)) {
+		m->begun_ns = now_ns;
 		control->stack_epoch++;
 		m->retired = g_steal_pointer(&m->current);
 		m->retired_ns = clock_ns(CLOCK_MONOTONIC) + IN_FLIGHT_NS;

@@ -6,6 +6,9 @@
 #include "track/python_lines.h"
 
 /* A program that read the old epoch has long finished after this time. */
+/* The code of processes that are long gone would otherwise fill the whole budget in time. */
+#define STALE_AFTER_NS (120 * NSEC_PER_SEC)
+#define STALE_BYTES (512 << 10)
 #define IN_FLIGHT_NS (500 * NSEC_PER_MSEC)
 #define ENTRY_OVERHEAD_BYTES 96
 
@@ -190,7 +193,8 @@ bool python_catalog_tidy(struct python_catalog *c, uint64_t now_ns)
 {
 	if (c->retired.codes && now_ns > c->retired_ns + IN_FLIGHT_NS)
 		epoch_clear(&c->retired);
-	if (c->retired.codes || c->current.bytes <= c->budget_bytes / 4)
+	bool is_stale = c->current.bytes > STALE_BYTES && now_ns > c->retired_ns + STALE_AFTER_NS;
+	if (c->retired.codes || (!is_stale && c->current.bytes <= c->budget_bytes / 4))
 		return false;
 	c->retired = c->current;
 	c->retired_ns = now_ns;

@@ -6,7 +6,7 @@ import subprocess
 import sys
 from collections.abc import Callable
 
-from bench import cost, floor, latency, python
+from bench import cost, floor, growth, latency, python
 
 Section = Callable[[float, int], object]
 
@@ -20,6 +20,7 @@ SECTIONS: dict[str, Section] = {
     "cost": cost.report,
     "floor": floor.report,
     "latency": latency.report,
+    "growth": growth.report,
     "python": lambda seconds, n_rounds: python.report(seconds * n_rounds),
     "queries": alone("queries"),
     "storage": alone("storage"),

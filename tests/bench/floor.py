@@ -155,7 +155,7 @@ def idle(daemon: Daemon, seconds: float) -> dict[str, str]:
 
 def report(seconds: float, n_rounds: int) -> None:
     print("Measuring the floor", file=sys.stderr)
-    with tempfile.TemporaryDirectory(prefix="profd-") as top, loads.running("cat") as other:
+    with tempfile.TemporaryDirectory(prefix="profd-") as top, loads.running("sleep", "1h") as other:
         folder = Path(top)
         daemon = Daemon(folder).start(slot_duration="1s", debug_dirs=[])
         try:

@@ -10,7 +10,7 @@ from bench.recorders import end_perf, start_perf
 from bench.table import print_table, spread
 from harness import TESTS
 from harness.daemon import Daemon
-from harness.profctl import run
+from harness.profctl import Json, run
 
 FREQUENCY = 999
 NOTES = """
@@ -18,14 +18,17 @@ The first figures end when a slot of 100 ms is on disk with every stack whole. T
 are taken before the tables are ready are whole too: they wait for them."""
 
 
+def only_target(daemon: Daemon) -> Json:
+    return dict(daemon.call("io.profd.Profiler.Status")["parameters"]["targets"][0])
+
+
 def enable_ms(pid: int, folder: Path) -> float:
     daemon = Daemon(Path(tempfile.mkdtemp(dir=folder))).start(slot_duration="100ms")
     try:
         start = time.monotonic()
         daemon.ctl("enable", "load", "--pid", pid, "--frequency", FREQUENCY)
-        while not (target := daemon.call("io.profd.Profiler.Status")["parameters"]["targets"][0])[
-            "samples"
-        ]:
+        while not (target := only_target(daemon))["samples"]:
+            assert time.monotonic() < start + 60, "no samples"
             time.sleep(0.005)
         assert target["truncated"] <= 0.01 * target["samples"] + 1
         return (time.monotonic() - start) * 1000

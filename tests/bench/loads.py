@@ -26,7 +26,7 @@ for _ in range(4):
 def running(*command: object) -> Iterator[int]:
     process = Process(*command, stdout=subprocess.DEVNULL, env={"PATH": os.environ["PATH"]})
     try:
-        yield process.pid
+        yield process.go().pid
     finally:
         process.kill()
 

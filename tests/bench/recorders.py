@@ -113,7 +113,16 @@ def start_bpftrace(pid: int, frequency: int) -> Process:
     program = f"""profile:hz:{frequency} /pid == {pid}/
         {{ @[elapsed / 1000000000, ustack] = count(); @n = count(); }}
         interval:s:1 {{ print(@n); }} END {{ clear(@); }}"""
-    return Process("bpftrace", "-q", "-B", "line", "-e", program, stdout=subprocess.PIPE)
+    return Process(
+        "bpftrace",
+        "-q",
+        "-B",
+        "line",
+        "-e",
+        program,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.DEVNULL,
+    )
 
 
 def next_count(bpftrace: Process) -> int:

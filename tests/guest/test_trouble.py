@@ -3,6 +3,8 @@
 import re
 from datetime import datetime
 
+from harness.waiting import wait_until
+
 HOT_PATH = ("main", "serve", "myservice_hot")
 CPU_1 = "/sys/devices/system/cpu/cpu1/online"
 
@@ -41,3 +43,37 @@ def test_systemd_rates_the_unit_as_well_confined(guest):
     report = guest.sh("systemd-analyze security profd.service").stdout
     print(report)
     assert float(re.findall(r"exposure level for profd.service: ([\d.]+)", report)[0]) <= 4.0
+
+
+def test_a_power_cut_costs_only_loose_slots_and_shows_as_a_gap(guest):
+    guest.sh(
+        """
+        systemctl stop profd
+        truncate -s 32M /run/disk; mkfs.ext4 -q /run/disk; mount -o loop /run/disk /var/lib/profd
+        echo '{pack_after: 2s, slot_duration: 250ms, targets: {myservice: }}' >/etc/profd/profd.yaml
+        systemctl start myservice profd
+        """
+    )
+    try:
+        folder = "/var/lib/profd/profile-myservice"
+        guest.wait_more_samples("myservice", 100)
+        guest.wait_for_frame("myservice", "myservice_hot")
+        wait_until(lambda: "pack-" in guest.sh(f"ls {folder}").stdout, "a pack")
+        packed = re.findall(r"pack-\d+-(\d+)", guest.sh(f"ls {folder}").stdout)
+        safe = f"0-{max(map(int, packed))}"
+        before = guest.folded("myservice", slots=safe)
+        # The copy has what had reached the device, and nothing of the page cache.
+        guest.sh(
+            """
+            systemctl kill -s STOP profd; cp /run/disk /run/cut; systemctl kill -s CONT profd
+            systemctl stop profd; umount /var/lib/profd; mount -o loop /run/cut /var/lib/profd
+            systemctl start profd
+            """
+        )
+        guest.wait_more_samples("myservice", 20)
+
+        assert guest.folded("myservice", slots=safe).counts == before.counts
+        assert before.count(*HOT_PATH) > 0
+        assert "-- gap" in guest.ctl("timeline", "myservice", "--slots", "0-").stdout
+    finally:
+        guest.sh("systemctl stop profd; umount /var/lib/profd; rm -f /run/disk /run/cut")

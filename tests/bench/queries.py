@@ -16,10 +16,10 @@ HOUR = 3600
 DAY = 24 * HOUR
 # How each history is stored, and its length in seconds.
 HISTORIES = {
-    "a minute": ("saved", 60),
-    "an hour": ("saved", HOUR),
-    "a day": ("saved", DAY),
-    "a week": ("saved", 7 * DAY),
+    "a minute": ("packed", 60),
+    "an hour": ("packed", HOUR),
+    "a day": ("packed", DAY),
+    "a week": ("packed", 7 * DAY),
     "an hour of slot files": ("loose", HOUR),
 }
 QUERIES = [
@@ -39,7 +39,7 @@ QUERIES = [
 class Cost:
     wall_s: float
     cpu_s: float  # Of profctl and profd-query together.
-    rss_mib: float  # Of the larger of the two.
+    rss_mib: float  # Of the larger of the two, and never below that of this script.
 
 
 def measure(history: Path, query: str) -> Cost:

@@ -1,17 +1,14 @@
-/* make-history loose|saved PATH SECONDS: the history of a made-up server that keeps one core busy,
- * sampled at 99 Hz, for the benchmark of queries. `loose` makes a root with a file for each slot,
- * and `saved` one file of packs.
+/* make-history loose|packed ROOT SECONDS: the history of a made-up server that keeps one core busy,
+ * sampled at 99 Hz, for the benchmark of queries. It has a file for each slot, or else packs.
  *
  * A sample is a random walk down a call graph in which a few calls are much likelier than the rest.
  * So, as in a real program, new stacks keep turning up however long it runs. */
-#include <fcntl.h>
-
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/log.h"
+#include "store/folder.h"
 #include "store/history.h"
 #include "store/layout.h"
-#include "store/saved.h"
 #include "store/symbols_writer.h"
 
 #define FREQUENCY_HZ 99
@@ -45,8 +42,9 @@ static GBytes *make_symbols(void)
 		g_autofree char *name = g_strdup_printf("function_%u", i);
 		g_autofree char *file = g_strdup_printf("/src/server/part_%u.c", i / 50);
 		struct symbols_scope *s = &scopes[i];
-		*s = (struct symbols_scope){NULL, g_intern_string(name), g_intern_string(file), "",
-					    i * FUNCTION_BYTES, .first_line = 1 + i % 50 * 20};
+		*s = (struct symbols_scope){
+			NULL, g_intern_string(name), g_intern_string(file),
+			"",   i * FUNCTION_BYTES,    .first_line = 1 + i % 50 * 20};
 		for (uint32_t line = 0; line < LINES_PER_FUNCTION; line++)
 			symbols_writer_add(w, &(struct symbols_row){s->entry + line * LINE_BYTES, s,
 								    s->file, s->first_line + line});
@@ -98,9 +96,11 @@ static struct slot *draw_slot(GRand *random, struct slot_tables *t)
 	};
 	uint32_t name = slot_add_string(t, "server");
 	for (uint64_t i = 0; i < FREQUENCY_HZ; i++) {
-		struct slot_thread thread = {100, g_rand_int_range(random, 100, 100 + N_THREADS), name, name};
+		struct slot_thread thread = {100, g_rand_int_range(random, 100, 100 + N_THREADS),
+					     name, name};
 		struct slot_sample sample = {i * slot->summary.period_ns, slot->summary.period_ns,
-					     draw_stack(random, t), .thread = slot_add_thread(t, &thread)};
+					     draw_stack(random, t),
+					     .thread = slot_add_thread(t, &thread)};
 		slot_add_sample(slot, &sample);
 	}
 	return slot;
@@ -112,42 +112,20 @@ static void set_number(struct slot *slot, uint64_t number)
 	slot->summary.start_wall_ns = (int64_t)((START_S + number) * NSEC_PER_SEC);
 }
 
-static int write_loose(const char *path, uint64_t n_slots, GRand *random, GBytes *symbols)
+static int write_bytes(int dir_fd, const char *name, GBytes *bytes)
 {
-	auto_free(history) history = NULL;
-	int r = history_open(path, &history);
-	for (uint64_t i = 0; i < n_slots && r == 0; i++) {
-		auto_free(slot_tables) tables = slot_tables_new();
-		auto_free(slot) slot = draw_slot(random, tables);
-		set_number(slot, i);
-		r = history_add_slot(history, &label, tables, slot);
-	}
-	auto_close int dir_fd = r < 0 ? r : history_open_symbols(history, label.target);
-	g_autofree char *name = layout_symbols_name(&server_id);
-	return dir_fd < 0 ? dir_fd
-			  : file_write_atomic(dir_fd, name, g_bytes_get_data(symbols, NULL),
-					      g_bytes_get_size(symbols), false);
+	return file_write_atomic(dir_fd, name, g_bytes_get_data(bytes, NULL),
+				 g_bytes_get_size(bytes), false);
 }
 
-static void write_or_exit(void *fd, const void *data, size_t size)
+static int write_slots(int dir_fd, uint64_t n_slots, size_t per_file)
 {
-	int r = file_write_all(*(int *)fd, data, size);
-	if (r < 0) {
-		log_error("Cannot write the history: %s", strerror(-r));
-		exit(EXIT_FAILURE);
-	}
-}
-
-static int write_saved(const char *path, uint64_t n_slots, GRand *random, GBytes *symbols)
-{
-	auto_close int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644);
-	if (fd < 0)
-		return -errno;
-	auto_free(saved_writer) w = saved_writer_new(write_or_exit, &fd);
+	g_autoptr(GRand) random = g_rand_new_with_seed(1);
 	auto_free(slot_tables) tables = NULL;
 	g_autoptr(GPtrArray) slots = g_ptr_array_new_with_free_func((GDestroyNotify)slot_free);
-	for (uint64_t first = 0; first < n_slots; first += SLOTS_PER_PACK) {
-		size_t n = MIN(n_slots - first, SLOTS_PER_PACK);
+	int r = 0;
+	for (uint64_t first = 0; first < n_slots && r == 0; first += per_file) {
+		size_t n = MIN(n_slots - first, per_file);
 		if (first < N_FRESH_SLOTS) {
 			slot_tables_free(tables);
 			tables = slot_tables_new();
@@ -156,25 +134,35 @@ static int write_saved(const char *path, uint64_t n_slots, GRand *random, GBytes
 		}
 		for (size_t i = 0; i < n; i++)
 			set_number(slots->pdata[i], first + i);
-		g_autoptr(GBytes) pack = pack_encode(&label, tables, (struct slot **)slots->pdata, n);
-		saved_writer_add_pack(w, &(struct catalog_entry){first, first + n - 1}, pack);
+		g_autoptr(GBytes) pack =
+			pack_encode(&label, tables, (struct slot **)slots->pdata, n);
+		g_autofree char *name =
+			layout_file_name(&(struct slot_file){{first, first + n - 1}, n > 1});
+		r = write_bytes(dir_fd, name, pack);
 	}
-	saved_writer_add_symbols(w, &server_id, symbols);
-	saved_writer_end_history(w, &label);
-	saved_writer_finish(w);
-	return 0;
+	return r;
+}
+
+static int write_root(const char *path, uint64_t n_slots, size_t per_file)
+{
+	auto_free(history) history = NULL;
+	int r = history_open(path, &history);
+	auto_close int symbols_fd = r < 0 ? r : history_open_symbols(history, label.target);
+	g_autofree char *name = layout_symbols_name(&server_id);
+	g_autoptr(GBytes) symbols = make_symbols();
+	r = symbols_fd < 0 ? symbols_fd : write_bytes(symbols_fd, name, symbols);
+	auto_close int dir_fd = r < 0 ? r : folder_open(symbols_fd, "..");
+	return dir_fd < 0 ? dir_fd : write_slots(dir_fd, n_slots, per_file);
 }
 
 int main(int argc, char *argv[])
 {
 	guint64 n_slots;
 	if (argc != 4 || !g_ascii_string_to_unsigned(argv[3], 10, 1, UINT32_MAX, &n_slots, NULL)) {
-		log_error("Usage: make-history loose|saved PATH SECONDS");
+		log_error("Usage: make-history loose|packed ROOT SECONDS");
 		return 2;
 	}
-	g_autoptr(GRand) random = g_rand_new_with_seed(1);
-	g_autoptr(GBytes) symbols = make_symbols();
-	int r = (g_str_equal(argv[1], "saved") ? write_saved : write_loose)(argv[2], n_slots, random, symbols);
+	int r = write_root(argv[2], n_slots, g_str_equal(argv[1], "packed") ? SLOTS_PER_PACK : 1);
 	if (r < 0)
 		log_error("Cannot write %s: %s", argv[2], strerror(-r));
 	return r < 0;

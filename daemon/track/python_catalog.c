@@ -5,10 +5,10 @@
 #include "bpf/records.h"
 #include "track/python_lines.h"
 
-/* A program that read the old epoch has long finished after this time. */
 /* The code of processes that are long gone would otherwise fill the whole budget in time. */
 #define STALE_AFTER_NS (120 * NSEC_PER_SEC)
 #define STALE_BYTES (512 << 10)
+/* A program that read the old epoch has long finished after this time. */
 #define IN_FLIGHT_NS (500 * NSEC_PER_MSEC)
 #define ENTRY_OVERHEAD_BYTES 96
 

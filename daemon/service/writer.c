@@ -1,61 +1,11 @@
 #include "service/writer.h"
 
-#include <inttypes.h>
 #include <sys/stat.h>
 
-#include "base/clock.h"
 #include "base/file.h"
 #include "base/log.h"
 #include "service/budget.h"
-#include "service/lane.h"
-
-#define MIN_TIDY_EVERY_NS (2 * NSEC_PER_SEC)
-#define MAX_TIDY_EVERY_NS (60 * NSEC_PER_SEC)
-
-struct account {
-	struct ledger ledger;
-	uint64_t n_unwritten; /* Lost samples that no slot on disk tells of yet. */
-};
-
-struct writer {
-	struct history *history;
-	struct lane *lane;
-	char **first_targets;
-	struct alarm tidy_alarm;
-	uint64_t tidy_every_ns, pack_after_ns;
-	writer_release_fn *release;
-	void *release_context;
-	GPtrArray *limited; /* The names of the targets that were given limits. */
-
-	/* The thread's. */
-	char *host;
-	int pack_error, retention_error;
-
-	GMutex mutex; /* For the rest. It is never held across a call to the disk. */
-	GHashTable *accounts;
-	size_t queued_bytes, max_queued_bytes;
-	bool tidy_queued;
-	GArray *unused_symbols; /* What the last tidying found, or NULL. */
-};
-
-struct task {
-	struct lane_job job;
-	struct writer *writer;
-	int (*run)(struct writer *w, struct task *t);
-	char *name;
-	struct slot_tables *tables;
-	struct slot *slot;
-	size_t bytes;
-	struct history_limits limits;
-	GBytes *content;
-	struct pin incident;
-	GArray *unused_symbols;
-	uint64_t pack_after_ns;
-	int (*history_job)(struct history *h, void *context);
-	writer_fn *done;
-	void *context;
-	int result;
-};
+#include "service/writer_state.h"
 
 static void task_free(struct task *t)
 {
@@ -84,7 +34,7 @@ static void finish_task(struct lane_job *job)
 	task_free(t);
 }
 
-static void push(struct writer *w, const char *name, struct task task)
+void writer_push(struct writer *w, const char *name, struct task task)
 {
 	task.job = (struct lane_job){run_task, task.done ? finish_task : NULL};
 	task.writer = w;
@@ -169,105 +119,8 @@ void writer_add_slot(struct writer *w, const char *target, struct slot_tables *t
 		return;
 	}
 	w->queued_bytes += bytes;
-	push(w, target,
-	     (struct task){.run = add_slot, .tables = tables, .slot = slot, .bytes = bytes});
-}
-
-static int add_incident(struct writer *w, struct task *t)
-{
-	const struct pin *incident = &t->incident;
-	int r = history_add_incident(w->history, t->name, incident);
-	if (r < 0)
-		log_warning("%s: %s. The slots around that cannot be pinned: %s", t->name,
-			    incident->detail, r == -E2BIG ? "too many are" : g_strerror(-r));
-	else if (r > 0)
-		log_info("%s: %s. Slots %" PRIu64 "-%" PRIu64 " are pinned.", t->name,
-			 incident->detail, incident->slots.first, incident->slots.last);
-	g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&w->mutex);
-	w->queued_bytes -= t->bytes;
-	return r;
-}
-
-void writer_add_incident(struct writer *w, const char *target, const struct pin *incident)
-{
-	g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&w->mutex);
-	/* It may go further than slots: an incident is likely when the disk is in trouble. */
-	if (w->queued_bytes > 2 * w->max_queued_bytes)
-		return;
-	struct task task = {.run = add_incident, .incident = *incident, .bytes = sizeof(task)};
-	task.incident.cause = g_strdup(incident->cause);
-	task.incident.detail = g_strdup(incident->detail);
-	w->queued_bytes += task.bytes;
-	push(w, target, task);
-}
-
-static void note_outcome(const char *what, int result, int *last_error)
-{
-	if (result < 0 && result != *last_error)
-		log_warning("Cannot %s: %s", what, g_strerror(-result));
-	/* Packing rests after a failure, so doing nothing is no sign of recovery. */
-	if (result != 0)
-		*last_error = MIN(result, 0);
-}
-
-static int apply_retention(struct writer *w, struct task *t)
-{
-	int r = history_apply_retention(w->history, (int64_t)clock_ns(CLOCK_REALTIME));
-	note_outcome("remove old slots", r ?: 1, &w->retention_error);
-	g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&w->mutex);
-	GHashTableIter i;
-	g_hash_table_iter_init(&i, w->accounts);
-	for (gpointer name, account; g_hash_table_iter_next(&i, &name, &account);)
-		((struct account *)account)->ledger.extent = history_extent(w->history, name);
-	return r;
-}
-
-static int tidy(struct writer *w, struct task *t)
-{
-	if (t->unused_symbols)
-		history_remove_symbols(w->history, t->unused_symbols);
-	int r = history_pack(w->history, t->pack_after_ns, (int64_t)clock_ns(CLOCK_REALTIME));
-	note_outcome("pack old slots", r, &w->pack_error);
-	r = apply_retention(w, t);
-
-	GArray *unused = history_unused_symbols(w->history);
-	g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&w->mutex);
-	w->unused_symbols = unused;
-	w->tidy_queued = false;
-	return r;
-}
-
-void writer_ask_before_removal(struct writer *w, writer_release_fn *release, void *context)
-{
-	w->release = release;
-	w->release_context = context;
-}
-
-/* Every slot is then either still with a recording, which keeps the file, or ahead of the removal
- * in our queue. */
-static void keep_released(struct writer *w, GArray *unused)
-{
-	struct unused_symbols *files = (struct unused_symbols *)unused->data;
-	guint n_released = 0;
-	for (guint i = 0; i < unused->len; i++)
-		if (w->release && w->release(w->release_context, files[i].target, &files[i].id))
-			files[n_released++] = files[i];
-	g_array_set_size(unused, n_released);
-}
-
-void writer_tidy(struct writer *w)
-{
-	alarm_set_in(&w->tidy_alarm, MAX(w->tidy_every_ns, MIN_TIDY_EVERY_NS));
-	g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&w->mutex);
-	if (w->tidy_queued)
-		return;
-	w->tidy_queued = true;
-	if (w->unused_symbols)
-		keep_released(w, w->unused_symbols);
-	push(w, NULL,
-	     (struct task){.run = tidy,
-			   .unused_symbols = g_steal_pointer(&w->unused_symbols),
-			   .pack_after_ns = w->pack_after_ns});
+	writer_push(w, target,
+		    (struct task){.run = add_slot, .tables = tables, .slot = slot, .bytes = bytes});
 }
 
 static int run_history_job(struct writer *w, struct task *t)
@@ -278,9 +131,11 @@ static int run_history_job(struct writer *w, struct task *t)
 void writer_run(struct writer *w, int (*job)(struct history *h, void *context), writer_fn *done,
 		void *context)
 {
-	push(w, NULL,
-	     (struct task){
-		     .run = run_history_job, .history_job = job, .done = done, .context = context});
+	writer_push(w, NULL,
+		    (struct task){.run = run_history_job,
+				  .history_job = job,
+				  .done = done,
+				  .context = context});
 }
 
 static int measure_symbols(struct writer *w, struct task *t)
@@ -292,12 +147,7 @@ static int measure_symbols(struct writer *w, struct task *t)
 
 void writer_symbols_changed(struct writer *w, const char *target)
 {
-	push(w, target, (struct task){.run = measure_symbols});
-}
-
-void writer_sync(struct writer *w, writer_fn *done, void *context)
-{
-	push(w, NULL, (struct task){.run = apply_retention, .done = done, .context = context});
+	writer_push(w, target, (struct task){.run = measure_symbols});
 }
 
 static int reset(struct writer *w, struct task *t)
@@ -313,7 +163,7 @@ static int reset(struct writer *w, struct task *t)
 
 void writer_reset(struct writer *w, const char *target, writer_fn *done, void *context)
 {
-	push(w, target, (struct task){.run = reset, .done = done, .context = context});
+	writer_push(w, target, (struct task){.run = reset, .done = done, .context = context});
 }
 
 static int put_file(struct writer *w, struct task *t)
@@ -326,52 +176,11 @@ static int put_file(struct writer *w, struct task *t)
 void writer_put_file(struct writer *w, const char *name, GBytes *content, writer_fn *done,
 		     void *context)
 {
-	push(w, name,
-	     (struct task){.run = put_file,
-			   .content = g_bytes_ref(content),
-			   .done = done,
-			   .context = context});
-}
-
-static int set_host(struct writer *w, struct task *t)
-{
-	g_free(w->host);
-	w->host = g_steal_pointer(&t->name);
-	return 0;
-}
-
-static int set_limits(struct writer *w, struct task *t)
-{
-	history_set_limits(w->history, t->name, &t->limits);
-	return 0;
-}
-
-static void limit(struct writer *w, const char *target, const struct retention_settings *r)
-{
-	push(w, target,
-	     (struct task){
-		     .run = set_limits,
-		     .limits = {r->max_age_ns, r->max_bytes, r->min_free_bytes, r->min_free_share,
-				r->max_pinned_bytes},
-	     });
-	w->tidy_every_ns = MIN(w->tidy_every_ns, r->max_age_ns / 2 ?: UINT64_MAX);
-}
-
-void writer_configure(struct writer *w, const struct settings *settings)
-{
-	push(w, settings->host, (struct task){.run = set_host});
-	w->pack_after_ns = settings->pack_after_ns;
-	w->tidy_every_ns = MIN(settings->pack_after_ns / 2 ?: UINT64_MAX, MAX_TIDY_EVERY_NS);
-	limit(w, NULL, &settings->retention);
-	for (guint i = 0; i < w->limited->len; i++)
-		limit(w, w->limited->pdata[i], &(struct retention_settings){0});
-	g_ptr_array_set_size(w->limited, 0);
-	for (guint i = 0; i < settings->targets->len; i++) {
-		const struct target_settings *t = settings->targets->pdata[i];
-		limit(w, t->name, &t->retention);
-		g_ptr_array_add(w->limited, g_strdup(t->name));
-	}
-	writer_tidy(w);
+	writer_push(w, name,
+		    (struct task){.run = put_file,
+				  .content = g_bytes_ref(content),
+				  .done = done,
+				  .context = context});
 }
 
 /* profd-query has nothing of ours but the group, and a root that was made by hand may lack it. */

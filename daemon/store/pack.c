@@ -132,6 +132,10 @@ const struct slot_summary *pack_summary(const struct pack *p, size_t index)
 int pack_tables(struct pack *p, const struct slot_tables **ret)
 {
 	if (!p->tables) {
+		/* Or a report would count the slots before a damaged block, and call them missing.
+		 */
+		if (!sections_intact(p->sections, TAG_BLOCK))
+			return -EBADMSG;
 		g_autoptr(GBytes) content = NULL;
 		int r = sections_read(p->sections, TAG_TABLES, 0, PACK_MAX_SECTION_BYTES, &content);
 		if (r < 0)

@@ -137,6 +137,17 @@ size_t sections_count(const struct sections *s, const char *tag)
 	return n;
 }
 
+bool sections_intact(const struct sections *s, const char *tag)
+{
+	for (guint i = 0; i < s->list->len; i++) {
+		const struct section *section = &g_array_index(s->list, struct section, i);
+		if (memcmp(section->header, tag, TAG_SIZE) == 0 &&
+		    checksum(0, section->stored, section->stored_size) != section->crc)
+			return false;
+	}
+	return true;
+}
+
 static const struct section *find_section(const struct sections *s, const char *tag, size_t nth)
 {
 	for (guint i = 0; i < s->list->len; i++) {

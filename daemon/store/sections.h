@@ -35,6 +35,8 @@ void sections_free(struct sections *s);
 DEFINE_AUTO_FREE(sections)
 
 size_t sections_count(const struct sections *s, const char *tag);
+/* Whether every section with that tag has the right checksum. */
+bool sections_intact(const struct sections *s, const char *tag);
 /* The content of the nth section with that tag, counting from 0; the caller unrefs it. -EBADMSG if
  * it is absent, damaged or would be larger than max_size. */
 int sections_read(const struct sections *s, const char *tag, size_t nth, size_t max_size,

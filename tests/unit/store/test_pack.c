@@ -103,6 +103,16 @@ static void a_pack_of_hundreds_reads_back_from_several_blocks(void **state)
 	auto_free(sections) s = NULL;
 	assert_int_equal(sections_open(bytes, &format, &s), 0);
 	assert_true(sections_count(s, "BODY") > 2);
+
+	/* Damage to the last block is noticed before any slot is given out. */
+	size_t size = g_bytes_get_size(bytes);
+	uint8_t *copy = g_memdup2(g_bytes_get_data(bytes, NULL), size);
+	copy[size - 1] ^= 1;
+	g_autoptr(GBytes) damaged = g_bytes_new_take(copy, size);
+	auto_free(pack) p = NULL;
+	struct slot *first;
+	assert_int_equal(pack_open(damaged, &p), 0);
+	assert_int_equal(pack_slot(p, 0, &first), -EBADMSG);
 }
 
 static void an_idle_day_in_packs_takes_under_2_megabytes(void **state)

@@ -1,0 +1,53 @@
+/* What writer.c and writer_upkeep.c share. */
+#pragma once
+
+#include "service/lane.h"
+#include "service/writer.h"
+
+struct account {
+	struct ledger ledger;
+	uint64_t n_unwritten; /* Lost samples that no slot on disk tells of yet. */
+};
+
+struct writer {
+	struct history *history;
+	struct lane *lane;
+	char **first_targets;
+	struct alarm tidy_alarm;
+	uint64_t tidy_every_ns, pack_after_ns;
+	writer_release_fn *release;
+	void *release_context;
+	GPtrArray *limited; /* The names of the targets that were given limits. */
+
+	/* The thread's. */
+	char *host;
+	int pack_error, retention_error;
+
+	GMutex mutex; /* For the rest. It is never held across a call to the disk. */
+	GHashTable *accounts;
+	size_t queued_bytes, max_queued_bytes;
+	bool tidy_queued;
+	GArray *unused_symbols; /* What the last tidying found, or NULL. */
+};
+
+struct task {
+	struct lane_job job;
+	struct writer *writer;
+	int (*run)(struct writer *w, struct task *t);
+	char *name;
+	struct slot_tables *tables;
+	struct slot *slot;
+	size_t bytes;
+	struct history_limits limits;
+	GBytes *content;
+	struct pin incident;
+	GArray *unused_symbols;
+	uint64_t pack_after_ns;
+	int (*history_job)(struct history *h, void *context);
+	writer_fn *done;
+	void *context;
+	int result;
+};
+
+/* Queues a copy of the task, which owns what it points to. `name` is copied. */
+void writer_push(struct writer *w, const char *name, struct task task);

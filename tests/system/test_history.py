@@ -104,7 +104,7 @@ def test_a_pinned_range_outlasts_retention_and_a_restart(recording):
         "detail": "why?",
     }
     assert "1-3" in profctl("--dir", recording.root, "incidents").stdout
-    assert "no pins in that range" in recording.ctl("incidents", "--last", "500ms").stdout
+    assert "no pins in that range" in recording.ctl("incidents", "--slots", "4-").stdout
 
     recording.ctl("unpin", "app", "--slots", "2")
     wait_until(lambda: numbers()[:2] == [1, 3], "slot 2 to expire")
@@ -137,7 +137,7 @@ def test_a_pin_that_cannot_be_made_says_why(daemon, busy, as_stranger):
 
 @pytest.mark.parametrize("pack_after", ["200ms", "never"])
 def test_symbol_files_go_and_come_back_while_recording(daemon, spawn, folder, pack_after):
-    daemon.start(slot_duration="100ms", pack_after=pack_after, retention={"max_age": "1s", **ROOMY})
+    daemon.start(slot_duration="100ms", pack_after=pack_after)
     program = shutil.copy(build_workload("busy"), folder)
     shell = spawn("sh", "-c", 'while read x; do "$0" $x </dev/null; done', program)
     daemon.ctl("enable", "app", "--pid", shell.pid, "--frequency", 499)
@@ -152,6 +152,9 @@ def test_symbol_files_go_and_come_back_while_recording(daemon, spawn, folder, pa
 
     run_for(0.2)
     wait_until(symbol_files, "names to be saved")
+    retention = {"max_age": "1s", **ROOMY}
+    daemon.configure(slot_duration="100ms", pack_after=pack_after, retention=retention)
+    daemon.reload()
     wait_until(lambda: not symbol_files(), "the names to go with their slots")
     run_for(60)
     wait_until(lambda: daemon.folded("app").count("main", "serve", "hot"), "the names to be back")

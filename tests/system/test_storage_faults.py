@@ -87,9 +87,11 @@ def assert_recovers_and_tells_of_losses(daemon):
 
 def test_what_the_timeline_listed_outlasts_kills(daemon, busy):
     chance = random.Random(1)
-    settings = {"slot_duration": "100ms", "pack_after": "100ms"}
-    start_recording(daemon, busy, **settings, retention={"max_age": "4s", "min_free": "1MiB"})
+    start_recording(daemon, busy)
+    daemon.wait_slot("app", 1)
     daemon.ctl("pin", "--slots", "0-1")
+    daemon.stop()
+    start_recording(daemon, busy, pack_after="100ms", retention={"max_age": "4s", "min_free": "1M"})
     listed = {}
     for _ in range(N_KILLS):
         daemon.wait_more_slots("app", 2)

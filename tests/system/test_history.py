@@ -17,7 +17,9 @@ QUESTIONS = [
     *(["dump", "--format", name] for name in EXPORTS.split()),
     ["dump", "--format", "json", "--samples"],
     ["dump", "--by", "thread", "--no-kernel"],
+    ["dump", "--measure", "wall"],
     ["timeline", "--format", "json"],
+    ["waits"],
     ["callers", "--function", "__libc_start_main"],
     ["diff", "--baseline", "0-2"],
     *([name] for name in ("functions", "lines", "hotpath", "threads", "explain", "save")),
@@ -38,7 +40,7 @@ def test_every_answer_is_the_same_after_packing(daemon, spawn, folder):
     # Two programs in turn, so that a pack has an object and stacks that a range of it lacks.
     programs = build_workload("split", "-g"), build_workload("many_stacks", "-g")
     shell = spawn("sh", "-c", 'read x; "$0" 0.6; "$1" 0.4', *programs)
-    daemon.ctl("enable", "app", "--pid", shell.pid, "--frequency", 499)
+    daemon.ctl("enable", "app", "--pid", shell.pid, "--frequency", 499, "--wall")
     shell.go().wait()
     daemon.ctl("disable", "app")
     busy = [slot for slot in daemon.timeline("app") if slot["samples"] > 5]

@@ -4,6 +4,8 @@
 #include "bpf/maps.h"
 
 #define USER32_CS 0x23
+#define SYSCALL_EXECVE 59
+#define SYSCALL_EXECVEAT 322
 /* A leaf function may keep data this far below the stack pointer. */
 #define RED_ZONE 128
 #define KERNEL_STACK_SIZE (16 << 10)
@@ -43,7 +45,10 @@ SHARED_INLINE bool arch_load_registers(struct scratch *s, struct task_struct *ta
 	to[4] = r->rsi, to[5] = r->rdi, to[6] = r->rbp, to[7] = r->rsp;
 	to[8] = r->r8, to[9] = r->r9, to[10] = r->r10, to[11] = r->r11;
 	to[12] = r->r12, to[13] = r->r13, to[14] = r->r14, to[15] = r->r15;
-	return r->rip != 0;
+
+	/* Exec clears the old program's registers a little before it sets the new one's. */
+	bool in_exec = r->orig_rax == SYSCALL_EXECVE || r->orig_rax == SYSCALL_EXECVEAT;
+	return r->rip != 0 && !(in_exec && r->rcx == 0 && r->rsp != task->mm->start_stack);
 }
 
 SHARED_INLINE bool arch_can_unwind(const struct scratch *s)

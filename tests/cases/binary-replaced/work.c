@@ -8,7 +8,7 @@ void library_entry(void);
 static double now(void)
 {
 	struct timespec t;
-	clock_gettime(CLOCK_MONOTONIC, &t);
+	clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &t);
 	return t.tv_sec + t.tv_nsec / 1e9;
 }
 /* Named old_spin in the running build and new_spin in the replacement. */

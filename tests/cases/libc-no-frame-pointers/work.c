@@ -10,7 +10,7 @@ static char from[1 << 20], to[1 << 20];
 static double now(void)
 {
 	struct timespec t;
-	clock_gettime(CLOCK_MONOTONIC, &t);
+	clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &t);
 	return t.tv_sec + t.tv_nsec / 1e9;
 }
 KEEP int compare_keys(const void *a, const void *b)

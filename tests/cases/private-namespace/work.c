@@ -10,7 +10,7 @@ extern char __start_pattern[], __stop_pattern[];
 static double now(void)
 {
 	struct timespec t;
-	clock_gettime(CLOCK_MONOTONIC, &t);
+	clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &t);
 	return t.tv_sec + t.tv_nsec / 1e9;
 }
 __attribute__((noipa)) void SPIN(void)

@@ -7,7 +7,7 @@ import threading
 import time
 import zlib
 
-END = time.monotonic() + float(sys.argv[1])
+END = time.process_time() + float(sys.argv[1])
 NOISE = os.urandom(1 << 20)
 
 
@@ -26,7 +26,7 @@ def count_block():
 
 
 def repeat(block):
-    while time.monotonic() < END:
+    while time.process_time() < END:
         block()
 
 

@@ -5,12 +5,6 @@
 #include <unistd.h>
 #define KEEP __attribute__((noipa))
 
-static double now(void)
-{
-	struct timespec t;
-	clock_gettime(CLOCK_MONOTONIC, &t);
-	return t.tv_sec + t.tv_nsec / 1e9;
-}
 KEEP void forked_spin(void)
 {
 	for (volatile int i = 0; i < 100000; i++) {
@@ -23,8 +17,7 @@ KEEP void forked_job(void)
 }
 int main(int argc, char **argv)
 {
-	double end = now() + atof(argv[1]);
-	for (int n = 0, status; now() < end; n++) {
+	for (int n = 0, status; n < 50 * atof(argv[1]); n++) {
 		pid_t pid = fork();
 		if (pid == 0) {
 			if (n % 2)

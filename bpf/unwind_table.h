@@ -39,6 +39,7 @@ enum unwind_kind {
 	UNWIND_CFA_LOAD,     /* CFA = *(cfa_register + 8 * cfa_index + cfa_offset) + cfa_extra */
 	UNWIND_CFA_PLT,      /* As UNWIND_CFA, plus 8 where (pc & 15) >= cfa_extra */
 	UNWIND_CFA_INJECTED, /* As UNWIND_CFA, but the "caller" was interrupted and made no call. */
+	UNWIND_CFA_CLONE,    /* As UNWIND_CFA, but the root where rax is 0: on a new stack. */
 	UNWIND_SIGNAL,       /* The kernel saved all registers at sp + cfa_offset. */
 	N_UNWIND_KINDS,
 };

@@ -22,10 +22,9 @@ from harness.workloads import Process
 
 HZ = 199
 PERF_MODES = ("fp", "dwarf")
-LOADER = Path("/lib64/ld-linux-x86-64.so.2").resolve()
 KERNEL_START = 1 << 63
 NO_USER_STACK = [(), (("[profd]", 0),)]
-# The loader's entry point makes its calls within this many bytes.
+# An entry point makes its calls within this many bytes.
 ENTRY_SIZE = 64
 
 Stacks = Counter[tuple[Place, ...]]
@@ -44,17 +43,34 @@ def own_libc_roots() -> set[Place]:
 
 
 @cache
-def roots() -> set[Place]:
+def libc_roots() -> set[Place]:
     with ThreadPoolExecutor() as pool:
-        in_libc = own_libc_roots() | pool.submit(own_libc_roots).result()
-    entry = int.from_bytes(LOADER.read_bytes()[24:32], "little")
-    return in_libc | {(str(LOADER), entry + n) for n in range(ENTRY_SIZE)}
+        return own_libc_roots() | pool.submit(own_libc_roots).result()
+
+
+@cache
+def entry_code(path: str) -> range:
+    """The offsets of the code that a program or the loader begins with."""
+    if not path.startswith("/"):
+        return range(0)
+    headers = run("readelf", "-lW", path, status=None).stdout
+    for entry in re.findall(r"Entry point (\w+)", headers):
+        for segment in re.findall(r"LOAD +(\w+) (\w+) \w+ (\w+)", headers):
+            offset, address, size = (int(number, 16) for number in segment)
+            if 0 < (into := int(entry, 16) - address) < size:
+                return range(offset + into, offset + into + ENTRY_SIZE)
+    return range(0)
+
+
+def is_whole(stack: tuple[Place, ...]) -> bool:
+    """A sample of a process in mid-exec or mid-exit has no user stack, and so lacks nothing."""
+    return stack in NO_USER_STACK or any(
+        (path, offset) in libc_roots() or offset in entry_code(path) for path, offset in stack
+    )
 
 
 def whole_percent(stacks: Stacks) -> float:
-    """A sample of a process in mid-exec or mid-exit has no user stack, and so lacks nothing."""
-    n_whole = sum(n for s, n in stacks.items() if s in NO_USER_STACK or roots().intersection(s))
-    return 100 * n_whole / stacks.total()
+    return 100 * sum(n for stack, n in stacks.items() if is_whole(stack)) / stacks.total()
 
 
 class Perf:
@@ -114,7 +130,7 @@ def measure(name: str, n_samples: int, folder: Path, with_perf: bool) -> tuple[s
 def main() -> None:
     parser = argparse.ArgumentParser(prog="bench.whole_stacks", description=__doc__)
     parser.add_argument("programs", nargs="*", help=f"of {', '.join(PROGRAMS)}; default: all")
-    parser.add_argument("--samples", type=int, default=5000, help="make runs to its end instead")
+    parser.add_argument("--samples", type=int, default=2000, help="make runs to its end instead")
     parser.add_argument("--no-perf", action="store_true")
     parser.add_argument("--cut", type=int, default=0, help="show so many of profd's cut stacks")
     options = parser.parse_args()

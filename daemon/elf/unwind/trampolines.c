@@ -1,5 +1,4 @@
-/* Finds trampolines by their bytes, since most have no rules or wrong ones. A return address is
- * looked up less one, so each one's rule begins a byte before it. */
+/* Finds trampolines by their bytes, since most have no rules or wrong ones. */
 #include "elf/unwind/trampolines.h"
 
 #include "elf/unwind/instruction.h"
@@ -9,23 +8,36 @@
 #define MAX_TRAMPOLINE_SIZE 64
 
 #define BYTES(string) string, sizeof(string) - 1
+#define RULE_OF_CLONE                                                                 \
+	{                                                                             \
+		.kind = UNWIND_CFA_CLONE, .cfa_register = UNWIND_SP, .cfa_offset = 8, \
+		.ra_place = PLACE_AT_CFA, .ra_offset = -8                             \
+	}
 
 static const struct trampoline {
 	const char *bytes;
 	size_t size;
+	/* Where the rule begins, from the first byte. A return address is looked up less one. */
+	int from;
 	enum operation last;
 	struct unwind_rule rule;
 } trampolines[] = {
 	/* mov $SYS_rt_sigreturn, %rax; syscall. And the same with %eax. */
 	{BYTES("\x48\xc7\xc0\x0f\0\0\0\x0f\x05"),
+	 -1,
 	 OP_SYSCALL,
 	 {.kind = UNWIND_SIGNAL, .cfa_offset = SIGCONTEXT_OFFSET}},
 	{BYTES("\xb8\x0f\0\0\0\x0f\x05"),
+	 -1,
 	 OP_SYSCALL,
 	 {.kind = UNWIND_SIGNAL, .cfa_offset = SIGCONTEXT_OFFSET}},
 	/* glibc's __start_context, under a function that makecontext() started:
 	 * mov %rbx, %rsp; mov (%rsp), %rdi; test %rdi, %rdi */
-	{BYTES("\x48\x89\xdc\x48\x8b\x3c\x24\x48\x85\xff"), OP_TRAP, {.kind = UNWIND_ROOT}},
+	{BYTES("\x48\x89\xdc\x48\x8b\x3c\x24\x48\x85\xff"), -1, OP_TRAP, {.kind = UNWIND_ROOT}},
+	/* glibc's clone and clone3, where parent and child run the same code on different stacks:
+	 * mov $NUMBER, %eax; syscall; test %rax, %rax; jl */
+	{BYTES("\xb8\x38\0\0\0\x0f\x05\x48\x85\xc0\x7c"), 5, OP_RETURN, RULE_OF_CLONE},
+	{BYTES("\xb8\xb3\x01\0\0\x0f\x05\x48\x85\xc0\x7c"), 5, OP_RETURN, RULE_OF_CLONE},
 };
 
 static void add_one(struct rows *rows, const struct image *image, const struct trampoline *t,
@@ -34,7 +46,7 @@ static void add_one(struct rows *rows, const struct image *image, const struct t
 	static const char endbr64[] = {'\xf3', '\x0f', '\x1e', '\xfa'};
 	struct cursor c = image_at(image, start - sizeof(endbr64));
 	const void *before = cursor_bytes(&c, sizeof(endbr64));
-	if (before && memcmp(before, endbr64, sizeof(endbr64)) == 0)
+	if (t->from < 0 && before && memcmp(before, endbr64, sizeof(endbr64)) == 0)
 		start -= sizeof(endbr64);
 
 	struct instruction i;
@@ -42,8 +54,8 @@ static void add_one(struct rows *rows, const struct image *image, const struct t
 	     instruction_decode(image, end, start + MAX_TRAMPOLINE_SIZE, &i);) {
 		end += i.length;
 		if (i.operation == t->last) {
-			rows_add(rows, start - 1, end, t->rule);
-			rows_add_function(rows, start - 1, end);
+			rows_add(rows, start + t->from, end, t->rule);
+			rows_add_function(rows, start + t->from, end);
 			return;
 		}
 	}

@@ -38,6 +38,15 @@ def test_a_thread_has_a_root_of_its_own(frames, both_walks):
         assert_whole(stacks)
 
 
+def test_a_thread_is_whole_before_its_first_instruction(frames, start, recording_of):
+    process = start(frames, "starting_threads")
+    recording = recording_of(process, frequency=1999)
+    process.turn(0.2)
+    [stacks] = recording.finish()
+    assert stacks.matching(r"ret_from_fork") > 0, stacks
+    assert_whole(stacks)
+
+
 @pytest.mark.parametrize(
     ("kind", "callees"), [("large", "spin"), ("far_down_then_alternate_stack", ALTERNATE)]
 )

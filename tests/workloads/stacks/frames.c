@@ -148,6 +148,22 @@ FRAME static void in_thread(void)
 		abort();
 }
 
+static void *do_nothing(void *unused)
+{
+	return NULL;
+}
+
+/* A new thread begins in the middle of clone(), with nothing on its stack. */
+FRAME static void starting_threads(void)
+{
+	FOR_A_TURN
+	{
+		pthread_t thread;
+		if (pthread_create(&thread, NULL, do_nothing, NULL) || pthread_join(thread, NULL))
+			abort();
+	}
+}
+
 /* NOLINTBEGIN(clang-analyzer-security.insecureAPI.vfork,clang-analyzer-unix.Vfork) */
 FRAME static void in_vfork_child(void)
 {
@@ -248,6 +264,7 @@ static const struct {
 	{"far_down_then_alternate_stack", far_down_then_alternate_stack},
 	{"after_fault", after_fault},
 	{"in_thread", in_thread},
+	{"starting_threads", starting_threads},
 	{"in_vfork_child", in_vfork_child},
 	{"in_vfork", in_vfork},
 #ifdef __GLIBC__

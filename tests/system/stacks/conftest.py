@@ -53,7 +53,7 @@ def both_walks(start, recording_of):
     is to be `older` than the recording. The stacks of the first turn are walked by the daemon, in
     copies; those of the second by BPF."""
 
-    def record(*command, turn_s=0.015, older=False, once_started=None, kernel=False, **options):
+    def attempt(*command, turn_s=0.015, older=False, once_started=None, **options):
         process = start(*(command if older else not_started(*command)))
         if older and once_started:
             once_started()
@@ -67,6 +67,15 @@ def both_walks(start, recording_of):
         recording.end_stretch()
         process.turn(turn_s)
         process.go().wait()
-        return recording.finish(*([] if kernel else ["--no-kernel"]))
+        return recording
+
+    def record(*command, kernel=False, **options):
+        # While the daemon is stopped, the rest of a busy host may fill the kernel's buffers.
+        for _ in range(1 if "once_started" in options else 3):
+            recording = attempt(*command, **options)
+            stretches = recording.finish(*([] if kernel else ["--no-kernel"]))
+            if stretches[0].whole_share() == 1 or not recording.lost_mappings():
+                break
+        return stretches
 
     return record

@@ -52,7 +52,7 @@ def test_a_thread_is_whole_before_its_first_instruction(frames, start, recording
 )
 def test_a_large_frame_hides_no_caller(kind, callees, frames, both_walks):
     # The ring has room for only six copies of the largest size.
-    for stacks in both_walks(frames, kind, turn_s=0.03, frequency=99):
+    for stacks in both_walks(frames, kind, turn_s=0.0035):
         assert_stacks(stacks, f"{MAIN};{kind};{callees}")
         assert_whole(stacks)
 

@@ -56,7 +56,7 @@ FRAME static void realigned_with_alloca(void)
 FRAME static void large(void)
 {
 	char room[4 * MIB];
-	use(memset(room, 1, sizeof(room)));
+	use(room);
 	spin();
 }
 

@@ -95,8 +95,8 @@ class Perf:
         return stacks
 
 
-def measure(name: str, n_samples: int, folder: Path, with_perf: bool) -> tuple[str, Counter[str]]:
-    """All the recorders watch one run. Returns a row of the table, and profd's cut stacks."""
+def measure(name: str, n_samples: int, folder: Path, with_perf: bool) -> tuple[str, list[str]]:
+    """All the recorders watch one run. Returns a row of the table, and lines on what profd cut."""
     recordings: list[Recording] = []
     perfs: list[Perf] = []
     daemon = Daemon(folder).start(slot_duration="1s")
@@ -119,12 +119,15 @@ def measure(name: str, n_samples: int, folder: Path, with_perf: bool) -> tuple[s
                 perf.stop()
             [folded] = recording.finish("--no-kernel")
         ours = recording.places()
+        summary = daemon.ctl("dump", recording.name, "--slots", "0-", "--format", "folded").stderr
     finally:
         daemon.stop()
     percents = map(whole_percent, [ours, *(perf.stacks() for perf in perfs)])
     row = f"{name:10}{folded.total:9}{100 * folded.whole_share():15.2f}"
     cut = Counter({s: n for s, n in folded.counts.items() if s.startswith("[truncated]")})
-    return row + "".join(f"{percent:12.2f}" for percent in percents), cut
+    reasons = re.findall(r"(?m)^(?:Lost .*|.* cut short.*(?:\n .*)*)", summary)
+    lines = [*reasons, *(f"  {n} {stack}" for stack, n in cut.most_common(10))]
+    return row + "".join(f"{percent:12.2f}" for percent in percents), lines
 
 
 def main() -> None:
@@ -132,7 +135,7 @@ def main() -> None:
     parser.add_argument("programs", nargs="*", help=f"of {', '.join(PROGRAMS)}; default: all")
     parser.add_argument("--samples", type=int, default=2000, help="make runs to its end instead")
     parser.add_argument("--no-perf", action="store_true")
-    parser.add_argument("--cut", type=int, default=0, help="show so many of profd's cut stacks")
+    parser.add_argument("--cut", action="store_true", help="show what profd cut, and why")
     options = parser.parse_args()
     if unknown := set(options.programs) - set(PROGRAMS):
         parser.error(f"no such program: {', '.join(unknown)}")
@@ -143,7 +146,7 @@ def main() -> None:
         with tempfile.TemporaryDirectory(prefix="profd-") as folder:
             Path(folder).chmod(0o755)
             row, cut = measure(name, options.samples, Path(folder), not options.no_perf)
-        print(row, *(f"  {n} {s}" for s, n in cut.most_common(options.cut)), sep="\n", flush=True)
+        print(row, *(cut if options.cut else []), sep="\n", flush=True)
 
 
 if __name__ == "__main__":

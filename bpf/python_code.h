@@ -5,6 +5,8 @@
 #include "bpf/python_state.h"
 
 #define PYTHON_HASHED_WORDS 16
+#define PYTHON_TRUSTED_AFTER 1024
+#define PYTHON_CHECK_EVERY 16
 #define PYTHON_CODE_TYPE_NAME 0x0065646f63ULL /* "code" */
 
 /* Finds the contents of a str or a bytes object, and leaves them in p->span. */
@@ -51,28 +53,65 @@ __noinline int python_hash_text(struct python_scratch *p, __u64 object, bool is_
 	return 0;
 }
 
-/* From 3.12 every code object has a number. Before, only the contents tell one from the next, since
- * its strings are often put where the last one's were. */
-SHARED_INLINE __u64 python_fingerprint(struct python_scratch *p, __u64 code)
+SHARED_INLINE __u32 python_hash_texts(struct python_scratch *p)
 {
 	const struct python_layout *l = &p->process.layout;
-	__u64 name = PYTHON_FIELD(__u64, p->code_copy, l->code_name);
 	__u64 file = PYTHON_FIELD(__u64, p->code_copy, l->code_file);
-	__u64 version = l->code_version ? PYTHON_FIELD(__u32, p->code_copy, l->code_version) : 0;
-	__u64 first_line = PYTHON_FIELD(__u32, p->code_copy, l->code_first_line);
-	__u64 hash = hash_word(hash_word(p->salt, code), version << 32 | first_line);
-	if (version)
-		return python_id(hash_word(hash_word(hash, name), file));
-
 	if (file != p->last_file) {
 		p->last_file = file;
 		p->last_file_hash = 0;
 		python_hash_text(p, file, false, &p->last_file_hash);
 	}
-	hash ^= p->last_file_hash;
-	python_hash_text(p, name, false, &hash);
+	__u64 hash = p->last_file_hash;
+	python_hash_text(p, PYTHON_FIELD(__u64, p->code_copy, l->code_name), false, &hash);
 	python_hash_text(p, PYTHON_FIELD(__u64, p->code_copy, l->code_lines), true, &hash);
-	return python_id(hash);
+	return hash;
+}
+
+SHARED_INLINE bool python_is_from_file(struct python_scratch *p)
+{
+	__u64 file = PYTHON_FIELD(__u64, p->code_copy, p->process.layout.code_file);
+	return python_find_span(p, file, false) && (char)python_read(p->span.address) == '/';
+}
+
+/* A hash of the name, the file and the line table of the code object in hand, whose own fields hash
+ * to `fields`. Reading those takes most of a walk's time. So code that comes from a file, and has
+ * been the same in many samples, is looked at only now and then. */
+__noinline int python_recall_texts(struct python_scratch *p, __u64 fields)
+{
+	if (!p)
+		return 0;
+	volatile __u64 *place = &python_memos[fields % PYTHON_CACHED_CODES];
+	union python_memo memo = {.word = *place};
+	bool is_ours = memo.tag == fields >> 48;
+	bool is_trusted = is_ours && memo.n_matches > PYTHON_TRUSTED_AFTER &&
+			  memo.n_matches % PYTHON_CHECK_EVERY;
+	__u32 hash = is_trusted ? memo.texts_hash : python_hash_texts(p);
+
+	if (!is_ours && memo.n_matches >= PYTHON_CHECK_EVERY)
+		memo.n_matches -= PYTHON_CHECK_EVERY; /* The busier of two keeps the place. */
+	else if (!is_ours || hash != memo.texts_hash ||
+		 (memo.n_matches == PYTHON_TRUSTED_AFTER && !python_is_from_file(p)))
+		memo = (union python_memo){.texts_hash = hash, .tag = fields >> 48};
+	else if (++memo.n_matches == 2 * PYTHON_TRUSTED_AFTER)
+		memo.n_matches -= PYTHON_CHECK_EVERY;
+	*place = memo.word;
+	return hash;
+}
+
+/* From 3.12 every code object has a number. Before, only its texts tell one from the next, since
+ * those are often put where the last one's were. */
+SHARED_INLINE __u64 python_fingerprint(struct python_scratch *p, __u64 code)
+{
+	const struct python_layout *l = &p->process.layout;
+	__u64 version = l->code_version ? PYTHON_FIELD(__u32, p->code_copy, l->code_version) : 0;
+	__u64 first_line = PYTHON_FIELD(__u32, p->code_copy, l->code_first_line);
+	__u64 hash = hash_word(p->salt + code, version << 32 | first_line);
+	hash = hash_word(hash + PYTHON_FIELD(__u64, p->code_copy, l->code_name),
+			 PYTHON_FIELD(__u64, p->code_copy, l->code_file));
+	hash = hash_word(hash + PYTHON_FIELD(__u64, p->code_copy, l->code_lines),
+			 PYTHON_FIELD(__u64, p->code_copy, l->object_length));
+	return python_id(version ? hash : hash_word(hash, python_recall_texts(p, hash)));
 }
 
 SHARED_INLINE __u32 python_measure(struct python_scratch *p, enum python_text text, __u16 field,
@@ -170,21 +209,20 @@ SHARED_INLINE bool python_is_code(struct python_scratch *p)
 
 /* Leaves the code object in p->code_copy and its id in p->last_code_id, which is 0 if there is no
  * code object at that address. */
-__noinline int python_take_code(struct python_scratch *p, __u64 code)
+SHARED_INLINE void python_take_code(struct python_scratch *p, __u64 code)
 {
-	if (!p || code == p->last_code)
-		return 0;
+	if (code == p->last_code)
+		return;
 	p->last_code = code;
 	p->last_code_id = 0;
 	if (!python_copy(p->code_copy, code, p->process.layout.code_size) || !python_is_code(p))
-		return 0;
+		return;
 	__u64 id = python_fingerprint(p, code);
 	p->last_code_id = id;
 	if (python_was_sent(id))
-		return 0;
+		return;
 	if (python_send_code(p, id))
 		python_mark_sent(id);
 	else
 		p->all_sent = false;
-	return 0;
 }

@@ -1,5 +1,6 @@
 /* Finds a thread's CPython frames and walks them. The daemon compiles this too, for threads that
- * are waiting, so it knows nothing of tasks. */
+ * are waiting, so it knows nothing of tasks. Linux 6.1 allows calls to nest 8 deep; these
+ * reach 7. */
 #pragma once
 
 #include "bpf/python_code.h"
@@ -81,14 +82,13 @@ SHARED_INLINE __s32 python_instruction(const struct python_scratch *p)
 {
 	const struct python_layout *l = &p->process.layout;
 	if (l->instruction_unit)
-		return PYTHON_FIELD(__s32, p->frame_copy, l->frame_instruction) *
-		       l->instruction_unit;
+		return PYTHON_FRAME_FIELD(__s32, p, l->frame_instruction) * l->instruction_unit;
 	__u64 bytecode = p->last_code + l->code_bytecode;
-	__u64 copy = l->frame_copy ? PYTHON_FIELD(__u32, p->frame_copy, l->frame_copy) : 0;
+	__u64 copy = l->frame_copy ? PYTHON_FRAME_FIELD(__u32, p, l->frame_copy) : 0;
 	if (copy)
 		bytecode = python_read(PYTHON_FIELD(__u64, p->code_copy, l->code_copies) +
 				       PYTHON_COPIES_ENTRIES + copy * 8);
-	return PYTHON_FIELD(__u64, p->frame_copy, l->frame_instruction) - bytecode;
+	return PYTHON_FRAME_FIELD(__u64, p, l->frame_instruction) - bytecode;
 }
 
 SHARED_INLINE struct python_frame *python_frame_at(struct python_scratch *p, __u64 index)
@@ -101,6 +101,29 @@ SHARED_INLINE struct python_frame *python_frame_at(struct python_scratch *p, __u
 	return &p->frames[index];
 }
 
+/* A read costs much the same whatever its size, and from 3.11 a frame mostly lies just above its
+ * caller's. So from the second of such a run on, the memory below is read too. */
+__noinline int python_read_frame(struct python_scratch *p)
+{
+	if (!p)
+		return false;
+	__u64 end = p->frame + p->process.layout.frame_size, size = end - p->frame;
+	if (p->frame >= p->window_start && end <= p->window_start + p->window_size) {
+		p->frame_at = p->frame - p->window_start;
+		return true;
+	}
+	if (p->window_start - p->frame < PYTHON_WINDOW_BYTES)
+		size += p->frame % PYTHON_PAGE_BYTES;
+	barrier_var(size);
+	if (size > PYTHON_WINDOW_BYTES)
+		size = PYTHON_WINDOW_BYTES;
+	bool read = bpf_probe_read_user(p->window, size, (void *)(end - size)) == 0;
+	p->window_start = end - size;
+	p->window_size = read ? size : 0;
+	p->frame_at = p->frame - p->window_start;
+	return read;
+}
+
 /* Takes the frame at p->frame and goes on to its caller. Returns false at the end. */
 __noinline int python_step(struct python_scratch *p)
 {
@@ -109,13 +132,13 @@ __noinline int python_step(struct python_scratch *p)
 	const struct python_layout *l = &p->process.layout;
 	p->has_met_outer |= p->frame == p->outer_frame;
 	p->end = p->frame ? PYTHON_UNREADABLE : PYTHON_WHOLE;
-	if (!p->frame || !python_copy(p->frame_copy, p->frame, l->frame_size))
+	if (!p->frame || !python_read_frame(p))
 		return false;
-	p->frame = PYTHON_FIELD(__u64, p->frame_copy, l->frame_previous);
+	p->frame = PYTHON_FRAME_FIELD(__u64, p, l->frame_previous);
 
 	struct python_frame frame = {.flags = PYTHON_FRAME_ENTRY | PYTHON_FRAME_SHIM};
 	if (l->frame_owner &&
-	    PYTHON_FIELD(__u8, p->frame_copy, l->frame_owner) >= PYTHON_FIRST_SHIM_OWNER) {
+	    PYTHON_FRAME_FIELD(__u8, p, l->frame_owner) >= PYTHON_FIRST_SHIM_OWNER) {
 		struct python_frame *callee = python_frame_at(p, p->record.n_frames - 1);
 		if (callee && !(callee->flags & PYTHON_FRAME_ENTRY)) {
 			callee->flags |= PYTHON_FRAME_ENTRY;
@@ -124,14 +147,13 @@ __noinline int python_step(struct python_scratch *p)
 		if (!p->frame)
 			return true; /* The shim of the thread itself. */
 	} else {
-		python_take_code(p, PYTHON_FIELD(__u64, p->frame_copy, l->frame_code) &
+		python_take_code(p, PYTHON_FRAME_FIELD(__u64, p, l->frame_code) &
 					    ~PYTHON_POINTER_TAGS);
 		/* What has no code object is no frame, and its link leads nowhere. */
 		if (!p->last_code_id)
 			return false;
-		bool is_entry = l->frame_is_entry
-					? PYTHON_FIELD(__u8, p->frame_copy, l->frame_is_entry)
-					: !l->frame_owner;
+		bool is_entry = l->frame_is_entry ? PYTHON_FRAME_FIELD(__u8, p, l->frame_is_entry)
+						  : !l->frame_owner;
 		frame = (struct python_frame){p->last_code_id, python_instruction(p),
 					      is_entry ? PYTHON_FRAME_ENTRY : 0};
 	}
@@ -153,10 +175,8 @@ static long python_next_frame(__u32 unused, struct python_scratch **p)
 
 /* 3.11 and 3.12 point the thread's state at a new call of the evaluation function before they fill
  * that in. If the frames found there do not lead to those of the call before, they are stale. */
-__noinline int python_take_frames(struct python_scratch *p, __u64 pc)
+SHARED_INLINE void python_take_frames(struct python_scratch *p, __u64 pc)
 {
-	if (!p)
-		return 0;
 	const struct python_layout *l = &p->process.layout;
 	bool is_entering = p->outer_cframe && pc - p->process.eval < PYTHON_PROLOGUE_BYTES;
 	p->outer_frame = is_entering ? python_read(p->outer_cframe + l->thread_frame) : 0;
@@ -172,7 +192,6 @@ __noinline int python_take_frames(struct python_scratch *p, __u64 pc)
 	const struct python_frame *last = python_frame_at(p, p->record.n_frames - 1);
 	if (p->end == PYTHON_WHOLE && last && !(last->flags & PYTHON_FRAME_ENTRY))
 		p->end = PYTHON_UNREADABLE;
-	return 0;
 }
 
 static long python_hash_next_frame(__u32 index, struct python_scratch **context)
@@ -209,6 +228,7 @@ SHARED_INLINE void python_start(struct python_scratch *p, const struct python_pr
 	p->salt = hash_word(epoch, image);
 	p->thread_id = pthread_self;
 	p->code_type = p->last_code = p->last_code_id = p->last_file = 0;
+	p->window_start = p->window_size = 0;
 	p->all_sent = true;
 }
 

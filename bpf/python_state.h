@@ -7,12 +7,16 @@
 #ifdef __bpf__
 #include "bpf/maps.h"
 #define PYTHON_CACHE_STORAGE
+#define PYTHON_CACHED_CODES 16384
 #else
 #define PYTHON_CACHE_STORAGE static _Thread_local
+#define PYTHON_CACHED_CODES 1
 #endif
 
 #define PYTHON_CACHED_THREADS 1024
 #define PYTHON_COPY_BYTES 256
+#define PYTHON_WINDOW_BYTES 1024
+#define PYTHON_PAGE_BYTES 4096
 
 struct python_scratch {
 	struct python_stack_record record;
@@ -23,8 +27,8 @@ struct python_scratch {
 	__u64 interpreter, thread, thread_id, frame;
 	__u64 code_type; /* The address of the type of code objects, once a frame has shown it. */
 	__u64 last_code, last_code_id, last_file, last_file_hash;
-	__u64 outer_cframe,
-		outer_frame; /* Of the call of the evaluation function before this one. */
+	/* Of the call of the evaluation function before this one. */
+	__u64 outer_cframe, outer_frame;
 	__u32 end;
 	bool all_sent, has_met_outer;
 
@@ -33,13 +37,25 @@ struct python_scratch {
 		__u64 address, size, width;
 	} span, spans[N_PYTHON_TEXTS];
 
-	/* The start of the frame and of the code object in hand. A field may begin at any byte. */
-	char frame_copy[PYTHON_COPY_BYTES + 8], code_copy[PYTHON_COPY_BYTES + 8];
+	/* Memory that holds the frame in hand, at `frame_at`, and perhaps its callers. */
+	__u64 window_start, window_size, frame_at;
+	/* A field may begin at any byte of these. */
+	char window[PYTHON_WINDOW_BYTES + 8], code_copy[PYTHON_COPY_BYTES + 8];
 	__u64 words[PYTHON_MAX_NAME_BYTES / 8];
 };
 
 /* The address of a thread's state, by a hash of the thread. It is checked before each use. */
 PYTHON_CACHE_STORAGE __u64 python_threads[PYTHON_CACHED_THREADS];
+
+/* What python_code.h remembers of code objects. An entry is one word, since all CPUs write here. */
+union python_memo {
+	struct {
+		__u32 texts_hash;
+		__u16 tag, n_matches;
+	};
+	__u64 word;
+};
+PYTHON_CACHE_STORAGE __u64 python_memos[PYTHON_CACHED_CODES];
 
 /* 0 if it cannot be read. */
 SHARED_INLINE __u64 python_read(__u64 address)
@@ -56,6 +72,8 @@ SHARED_INLINE bool python_copy(char *copy, __u64 address, __u64 size)
 }
 
 #define PYTHON_FIELD(type, copy, offset) (*(const type *)&(copy)[(__u8)(offset)])
+#define PYTHON_FRAME_FIELD(type, p, offset) \
+	(*(const type *)&(p)->window[((p)->frame_at + (offset)) % PYTHON_WINDOW_BYTES])
 
 /* Ids share the table of our stack map. */
 SHARED_INLINE __u64 python_id(__u64 hash)

@@ -39,20 +39,21 @@ class Recording:
         try:
             profd.ctl("enable", self.name, "--pid", process.pid, "--frequency", 999)
             profd.wait_for_frame(self.name, "get_ready")
-            self.first_slot = profd.last_slot(self.name) + 1
+            first_slot = profd.last_slot(self.name) + 1
             self.facts = json.load(process.go().popen.stdout)
             process.wait()
         finally:
             process.kill()
         profd.ctl("disable", self.name)
+        self.slots = f"{first_slot}-{profd.last_slot(self.name)}"
         self.usual = self.folded()
         self.python = self.folded("--python-only")
 
     def folded(self, *options):
-        return self.profd.folded(self.name, *options, slots=f"{self.first_slot}-")
+        return self.profd.folded(self.name, *options, slots=self.slots)
 
     def lines(self, *options):
-        command = ["lines", self.name, "--slots", "0-", "--python-only", "--format", "json"]
+        command = ["lines", self.name, "--slots", self.slots, "--python-only", "--format", "json"]
         return json.loads(self.profd.ctl(*command, *options).stdout)
 
 
@@ -170,12 +171,14 @@ def test_code_that_is_freed_and_its_address_reused(kinds, side):
     }
 
 
-def test_the_case_of_threads_in_c_calls(shared_profd, python, spawn, folder):
-    case, name = TESTS / "cases/python-threads-c-calls", f"case-{python.version}"
-    env = {**os.environ, "PYTHON": str(python.program)}
-    process = spawn(case / "run", folder, 120, env=env)
-    shared_profd.ctl("enable", name, "--pid", process.pid, "--frequency", 999)
-    shared_profd.wait_more_samples(name, 600)
-    shared_profd.ctl("disable", name)
-    shared_profd.ctl("dump", name, "--slots", "0-", "--format", "folded", "-o", folder / "folded")
+def test_the_case_of_threads_in_c_calls(kinds, python, spawn, folder):
+    """It shares the target of the others, which has the interpreter's symbols already."""
+    profd, case = kinds.profd, TESTS / "cases/python-threads-c-calls"
+    process = spawn(case / "run", folder, 120, env={**os.environ, "PYTHON": str(python.program)})
+    slots = f"{profd.last_slot(kinds.name) + 1}-"
+    profd.ctl("enable", kinds.name, "--pid", process.pid)
+    profd.wait_more_samples(kinds.name, 600)
+    process.kill()
+    profd.ctl("disable", kinds.name)
+    profd.ctl("dump", kinds.name, "--slots", slots, "--format", "folded", "-o", folder / "folded")
     run(TESTS / "cases/check-case", case, folder / "folded")

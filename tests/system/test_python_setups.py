@@ -7,6 +7,7 @@ import shutil
 
 import pytest
 
+from harness import readers
 from harness.profctl import profctl, run
 from harness.pythons import UNREAD
 from harness.workloads import build_workload
@@ -21,10 +22,10 @@ def serve():
 IN_A_THREAD = SPIN + "import threading; threading.Thread(target=serve).start()"
 
 
-def record(profd, spawn, *command, options=(), **spawn_options):
+def record(profd, spawn, *command, frequency=999, options=(), **spawn_options):
     """Runs the command until it has spun for a while. Returns those slots' stacks."""
     process = spawn(*command, **spawn_options)
-    profd.ctl("enable", "app", "--pid", process.pid, "--frequency", 999, *options)
+    profd.ctl("enable", "app", "--pid", process.pid, "--frequency", frequency, *options)
     process.go()
     profd.wait_for_frame("app", "spin")
     first = profd.last_slot("app") + 1
@@ -44,7 +45,7 @@ def test_a_virtual_environment(profd, spawn, debian, folder, how):
     assert stacks.share("<module>", "serve", "spin") > 0.98
 
 
-@pytest.mark.parametrize("version", ["debian", "3.8", "3.14"])
+@pytest.mark.parametrize("version", ["debian", "3.13"])
 def test_libpython_in_a_program_that_loads_it_late(profd, spawn, need_python, version):
     python = need_python(version)
     env = {**os.environ, "PYTHONHOME": str(python.home)}
@@ -122,6 +123,28 @@ serve()"""
     assert f"in {UNREAD}" in profd.ctl("dump", "app").stdout
 
 
+@pytest.mark.parametrize("file, n_late", [("<string>", 0), ("/module.py", 16)])
+def test_code_that_changes_after_a_long_life_is_noticed(profd, spawn, debian, folder, file, n_late):
+    """Rewriting the name in place stands for new code with every address the same as the old."""
+    script = f"""
+import ctypes, os, time
+def spin(): sum(range(10000))
+exec(compile("def made_1(): spin()", {file!r}, "exec"))
+made = made_1
+def before():
+    while not os.path.exists({str(folder / "change")!r}): made()
+def after():
+    while True: made()
+before()
+ctypes.memmove(id(made.__code__.co_qualname) + "".__sizeof__() - 1, b"made_2", 6)
+after()"""
+    record(profd, spawn, debian.program, "-c", script, frequency=4999)
+    profd.wait_more_samples("app", 1500)
+    (folder / "change").touch()
+    profd.wait_for_frame("app", "made_2")
+    assert profd.folded("app").count("after", "made_1") <= n_late
+
+
 def test_names_survive_a_catalog_that_fills_up(daemon, spawn, debian):
     """Each function's line table is large and new, and its caller says what it is called."""
     script = """
@@ -177,8 +200,12 @@ def test_reports_and_exports_have_names_files_lines_and_source(saved, folder):
     assert list(stats[script, 2, "spin"][4]) == [(script, 4, "serve")]
 
 
-def test_gprof2dot_draws_python_frames(saved, folder):
-    if not shutil.which("gprof2dot"):
-        pytest.skip("needs gprof2dot, which Debian 12 does not package; .ci/run installs it")
+def test_gprof2dot_and_snakeviz_read_python_frames(saved, folder):
+    gprof2dot, snakeviz = readers.need("gprof2dot"), readers.need("snakeviz")
     saved("dump", "-o", folder / "job.pstats")
-    assert "job:2:spin" in run("gprof2dot", "-f", "pstats", folder / "job.pstats").stdout
+    assert "job:2:spin" in run(gprof2dot, "-f", "pstats", folder / "job.pstats").stdout
+    script = """import json, pstats, sys, snakeviz.stats
+print(json.dumps(snakeviz.stats.json_stats(pstats.Stats(sys.argv[1]))))"""
+    its_python = snakeviz.resolve().with_name("python")
+    graph = json.loads(run(its_python, "-c", script, folder / "job.pstats").stdout)
+    assert f"{folder}/job.py:2(spin)" in graph[f"{folder}/job.py:4(serve)"]["children"]

@@ -2,7 +2,6 @@
 
 import json
 import re
-import shutil
 import socket
 import subprocess
 from collections import Counter
@@ -10,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from harness import readers
 from harness.folded import Folded
 from harness.profctl import run
 from harness.pythons import FILES
@@ -52,8 +52,7 @@ def spy_on(pid, folder):
 
 
 def test_the_top_functions_agree_with_py_spy(profd, site, folder):
-    if not shutil.which("py-spy"):
-        pytest.skip("needs py-spy, which Debian 12 does not package; .ci/run installs it")
+    readers.need("py-spy")
     worker = Path(f"/proc/{site}/task/{site}/children").read_text().split()[0]
     # A worker that waits for a core counts with py-spy, and mostly waits in a system call. So only
     # the view is compared.

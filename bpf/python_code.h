@@ -94,7 +94,7 @@ __noinline int python_recall_texts(struct python_scratch *p, __u64 fields)
 		 (memo.n_matches == PYTHON_TRUSTED_AFTER && !python_is_from_file(p)))
 		memo = (union python_memo){.texts_hash = hash, .tag = fields >> 48};
 	else if (++memo.n_matches == 2 * PYTHON_TRUSTED_AFTER)
-		memo.n_matches -= PYTHON_CHECK_EVERY;
+		memo.n_matches = 2 * PYTHON_TRUSTED_AFTER - PYTHON_CHECK_EVERY;
 	*place = memo.word;
 	return hash;
 }

@@ -200,8 +200,9 @@ def reused():
     facts["reused"] = len(addresses) - len(set(addresses))
 
 
-KINDS = [split, sleeping, generators, tasks, recursion, too_deep, scripts, classes, extension]
-KINDS += [callbacks, foreign_thread, forked, executed, reused]
+# Free-threaded 3.13 frees no code once a second thread has run.
+KINDS = [reused, split, sleeping, generators, tasks, recursion, too_deep, scripts, classes]
+KINDS += [extension, callbacks, foreign_thread, forked, executed]
 
 
 def get_ready():

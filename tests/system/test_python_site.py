@@ -46,37 +46,42 @@ def test_99_percent_of_samples_have_a_whole_python_stack(profd, site):
 
 
 def spy_on(pid, folder):
+    """Stacks in the view, of plain names with their files, as in "render@base.py"."""
     options = ["--rate", 199, "--duration", 2, "--format", "raw", "--function", "--nonblocking"]
     run("py-spy", "record", "--pid", pid, *options, "-o", folder / "py-spy.txt")
-    return (folder / "py-spy.txt").read_text()
+    text = re.sub(r" \([^;)]*?([^;/)]*):\d+\)", r"@\1", (folder / "py-spy.txt").read_text())
+    return Counter({s: n for s, n in Folded(text).counts.items() if "front_page@" in s})
 
 
-def test_the_top_functions_agree_with_py_spy(profd, site, folder):
-    readers.need("py-spy")
-    worker = Path(f"/proc/{site}/task/{site}/children").read_text().split()[0]
-    # A worker that waits for a core counts with py-spy, and mostly waits in a system call. So only
-    # the view is compared.
-    first, text = profd.last_slot("site") + 1, ""
-    while Folded(text).matching("front_page") < 600:
-        text += spy_on(worker, folder)
-    # py-spy gives plain names, as "name (file:line)".
-    text = re.sub(r" \([^;)]*?([^;/)]*):\d+\)", r"@\1", text)
-    theirs = Counter({s: n for s, n in Folded(text).counts.items() if "front_page@" in s})
-    options = ["--slots", f"{first}-", "--python-only", "--focus", "^front_page$"]
-    rows = json.loads(profd.ctl("functions", "site", *options, "--format", "json").stdout)
-
+def disagreements(rows, theirs):
+    """Of the five busiest functions of either, and the view's parts: those 6 points apart."""
     our_self, their_self = Counter(), Counter()
     for row in rows:
         name = f"{row['function'].split('.')[-1]}@{Path(row['file']).name}"
-        our_self[name] += row["self_samples"]
+        our_self[name] += row["self_percent"]
     for stack, n in theirs.items():
-        their_self[stack.split(";")[-1]] += n
-    print(our_self.most_common(12), their_self.most_common(12), sep="\n")
-    assert dict(our_self.most_common(2)).keys() <= dict(their_self.most_common(4)).keys()
-    for name, _ in our_self.most_common(5) + their_self.most_common(5):
-        ours = our_self[name] / our_self.total()
-        assert ours == pytest.approx(their_self[name] / their_self.total(), abs=0.08), name
+        their_self[stack.split(";")[-1]] += 100 * n / theirs.total()
+    top = dict(our_self.most_common(5) + their_self.most_common(5))
+    shares = {name: (our_self[name], their_self[name]) for name in top}
     for view in VIEWS:
         ours = next(row["total_percent"] for row in rows if row["function"] == view)
-        share = sum(n for stack, n in theirs.items() if f";{view}@" in stack) / theirs.total()
-        assert ours == pytest.approx(100 * share, abs=8)
+        n_samples = sum(n for stack, n in theirs.items() if f";{view}@" in stack)
+        shares[view] = (ours, 100 * n_samples / theirs.total())
+    return {name: pair for name, pair in shares.items() if abs(pair[0] - pair[1]) > 6}
+
+
+def test_the_top_functions_agree_with_py_spy(profd, site, folder):
+    """py-spy also counts a worker that waits for a core, again and again at one place. So only the
+    view is compared, and on a busy machine samples are added until that noise has evened out."""
+    readers.need("py-spy")
+    worker = Path(f"/proc/{site}/task/{site}/children").read_text().split()[0]
+    slots = f"{profd.last_slot('site') + 1}-"
+    options = ["--slots", slots, "--python-only", "--focus", "^front_page$", "--format", "json"]
+    theirs = Counter()
+    for n_samples in (600, 1200, 2400, 4800):
+        while theirs.total() < n_samples:
+            theirs += spy_on(worker, folder)
+        found = disagreements(json.loads(profd.ctl("functions", "site", *options).stdout), theirs)
+        if not found:
+            break
+    assert found == {}

@@ -9,6 +9,7 @@
 #define MAX_MAPPINGS 32768
 #define MAX_MAPPINGS_PER_IMAGE 4095
 #define KERNEL_NAME_SIZE 640
+#define N_WAITER_MARKS 8192
 
 struct control {
 	struct target_set recording;  /* Neither paused nor disabled. */
@@ -30,6 +31,12 @@ struct control {
 	__u32 n_joined, n_members_refused; /* Counted by BPF. */
 	__u32 frequency_hz[MAX_TARGETS];
 	__u64 n_lost[MAX_TARGETS]; /* Counted by BPF. */
+	/* By the low bits of a thread's id: 0 unless it may have a note of its waits. BPF sets both
+	 * bytes, and before each scan the daemon clears one, so those of ended threads fade. */
+	union {
+		__u16 both;
+		__u8 one[2];
+	} waiter_marks[N_WAITER_MARKS];
 };
 
 enum selector_type {

@@ -1,6 +1,6 @@
 /* Which threads' waits are followed, and what is noted of each. A thread gets its note when it is
  * made, at an exec, or from the scan; never in the scheduler's hooks, where allocating could
- * deadlock. So those cost any other thread one look at an empty pointer. */
+ * deadlock. Those call no helper for other threads, which they tell by a table of marks. */
 #pragma once
 
 #include "bpf/arch_x86.h"
@@ -26,8 +26,15 @@ struct {
 	__type(value, struct waiter);
 } waiters SEC(".maps");
 
+SHARED_INLINE __u16 *waiter_mark(struct task_struct *task)
+{
+	return &control.waiter_marks[(__u32)task->pid % N_WAITER_MARKS].both;
+}
+
 SHARED_INLINE struct waiter *waiter_of(struct task_struct *task)
 {
+	if (!*waiter_mark(task))
+		return 0;
 	struct waiter *w = bpf_task_storage_get(&waiters, task, 0, 0);
 	return w && w->epoch == control.wait_epoch ? w : 0;
 }
@@ -64,6 +71,8 @@ SHARED_INLINE struct waiter *waiter_enrol(struct matching *m, struct task_struct
 		w->blocked_phase = bpf_get_prandom_u32();
 		w->runnable_phase = bpf_get_prandom_u32();
 	}
+	if (wanted)
+		*waiter_mark(task) = 0xffff;
 	w->targets = m->targets;
 	w->epoch = wanted ? control.wait_epoch : 0;
 	return wanted ? w : 0;

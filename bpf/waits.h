@@ -151,6 +151,14 @@ int on_switch(__u64 *args)
 	return 0;
 }
 
+/* Whether wait_weigh() could take the time that it was blocked, at any period. */
+SHARED_INLINE bool wait_may_be_sent(const struct waiter *w)
+{
+	/* In 2^-20 of a period, and rounded down. */
+	__u64 room = (__u32)~w->blocked_phase >> 12;
+	return w->round || w->woken_ns - w->off_ns >= room * control.wait_period_ns >> 20;
+}
+
 SEC("?tp_btf/sched_waking")
 int on_waking(__u64 *args)
 {
@@ -158,6 +166,8 @@ int on_waking(__u64 *args)
 	if (!w || w->woken_ns)
 		return 0;
 	w->woken_ns = bpf_ktime_get_ns();
+	if (!wait_may_be_sent(w))
+		return 0;
 	struct task_struct *waker = bpf_get_current_task_btf();
 	if (waker->pid && arch_is_own_work(waker, args)) {
 		w->waker_tid = task_id(waker);

@@ -16,6 +16,7 @@ struct waits {
 	struct program *program;
 	struct profd_bpf *bpf; /* A second instance, which shares the first one's maps. */
 	GArray *doorbells;
+	unsigned n_scans;
 };
 
 static size_t doorbell_size(void)
@@ -112,6 +113,9 @@ int waits_scan(struct waits *w, GByteArray *threads)
 {
 	if (!w->bpf->links.scan_waiters)
 		return 0;
+	unsigned half = w->n_scans++ % 2;
+	for (size_t i = 0; i < N_WAITER_MARKS; i++)
+		w->program->control->waiter_marks[i].one[half] = 0;
 	auto_close int fd = bpf_iter_create(bpf_link__fd(w->bpf->links.scan_waiters));
 	for (ssize_t n = 1; fd >= 0 && n != 0;) {
 		guint size = threads->len;

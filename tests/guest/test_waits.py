@@ -20,9 +20,10 @@ def test_waits_have_their_reasons_and_throttling_is_runnable(guest):
         wait_until(has_all, "a wait of each kind")
         last = guest.wait_more_slots("load", 2)
         guest.ctl("disable", "load")
-        assert "nr_throttled 0" not in guest.sh(
-            "cat /sys/fs/cgroup/system.slice/load.service/cpu.stat"
-        ).stdout
+        assert (
+            "nr_throttled 0"
+            not in guest.sh("cat /sys/fs/cgroup/system.slice/load.service/cpu.stat").stdout
+        )
     finally:
         guest.sh("systemctl stop load")
 
@@ -36,4 +37,4 @@ def test_waits_have_their_reasons_and_throttling_is_runnable(guest):
     assert not waits.longest(function="sleeper", reason="sleep")["waker"]
     stacks = guest.folded("load", "--measure", "wait", slots=slots)
     assert stacks.whole_share() > 0.99, stacks
-    assert stacks.matching(r";play;sleeper;.*;do_nanosleep_\[k\];"), stacks
+    assert stacks.matching(r";play;sleeper;.*;hrtimer_nanosleep_"), stacks

@@ -17,10 +17,10 @@ def reasons(spawn):
 
 @pytest.fixture
 def spawn_ready(spawn):
-    """Starts a program ahead of all else that wants a CPU, and reads its first line."""
+    """Starts a program, and reads its first line."""
 
     def start(*command):
-        process = spawn("nice", "-n", "-20", *command, stdout=subprocess.PIPE)
+        process = spawn(*command, stdout=subprocess.PIPE)
         assert process.popen.stdout.readline() == b"ready\n"
         return process
 

@@ -22,8 +22,8 @@ def cross(first, second):
 
 
 def spin():
-    end_s = time.monotonic() + 0.5
-    while time.monotonic() < end_s:
+
+    while time.thread_time() < 0.15:
         pass
 
 

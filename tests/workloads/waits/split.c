@@ -1,6 +1,7 @@
 /* split N_CYCLES: a thread that computes for 30% of each cycle, sleeps for 50% and waits for a lock
  * for 20%. A second one holds that lock, and a third naps for 2 ms at a time. Each prints its
- * name, its id and the seconds that it lived. */
+ * name, its id, the seconds that it lived and the scheduler's account of it. */
+#include <fcntl.h>
 #include <pthread.h>
 #include <stdio.h>
 
@@ -81,7 +82,11 @@ static void *play(void *argument)
 	const struct role *role = argument;
 	pthread_setname_np(pthread_self(), role->name);
 	role->run();
-	printf("%s %d %f\n", role->name, gettid(), now_s() - role->born_s);
+	char times[64] = "";
+	int fd = open("/proc/thread-self/schedstat", O_RDONLY);
+	if (read(fd, times, sizeof(times) - 1) < 0)
+		exit(1);
+	printf("%s %d %f %s", role->name, gettid(), now_s() - role->born_s, times);
 	return NULL;
 }
 

@@ -4,6 +4,7 @@ import os
 import sys
 import threading
 import time
+from pathlib import Path
 
 CYCLE_S = 0.1
 n_cycles = int(sys.argv[1])
@@ -49,8 +50,9 @@ def dozer():
 
 def play(role, born_s):
     role()
+    times = Path("/proc/thread-self/schedstat").read_text()
     life_s = time.monotonic() - born_s
-    os.write(1, f"{role.__name__} {threading.get_native_id()} {life_s}\n".encode())
+    os.write(1, f"{role.__name__} {threading.get_native_id()} {life_s} {times}".encode())
 
 
 print("ready", flush=True)

@@ -116,6 +116,7 @@ struct wait {
 	enum thread_state state;
 	uint32_t stack, thread;
 	uint64_t time_ns, n_samples;
+	uint64_t n_unbroken; /* Samples that fill their slot. */
 	uint32_t last_slot;
 	/* The last run of slots that a single wait filled: where it ends, and its length. */
 	uint32_t unbroken_end;

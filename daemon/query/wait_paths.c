@@ -6,6 +6,7 @@
 #define IDLE_MAX_CPU_SHARE 0.02
 #define IDLE_MIN_PATH_SHARE 0.5
 #define STUCK_MIN_NS (450 * NSEC_PER_MSEC)
+#define MIN_WAKER_SHARE 0.1
 #define N_CALLERS_SHOWN 4
 /* How far from the innermost frame the function that waits is looked for. */
 #define N_FRAMES_JUDGED 12
@@ -225,6 +226,24 @@ static void add_up(struct wait_paths *w)
 	tally_clear(&wakers);
 }
 
+/* A thousand sleeps are not ended by whoever cut the last one short. */
+static void drop_rare_wakers(struct wait_paths *w)
+{
+	g_autofree double *balance = g_new0(double, w->n_paths);
+	for (guint i = 0; i < w->profile->waits->len; i++) {
+		const struct wait *wait = profile_wait(w->profile, i);
+		balance[w->path_of_wait[i]] +=
+			wait->waker_tid ? (double)wait->n_samples
+					: -MIN_WAKER_SHARE * (double)(wait->n_samples - wait->n_unbroken);
+	}
+	for (uint32_t i = 0; i < w->n_paths; i++) {
+		if (balance[i] < 0) {
+			w->paths[i].waker_wait = PROFILE_NONE;
+			w->paths[i].n_wakers = 0;
+		}
+	}
+}
+
 struct wait_paths *wait_paths_new(const struct profile *p, const struct call_tree *tree)
 {
 	struct wait_paths *w = g_new(struct wait_paths, 1);
@@ -232,6 +251,7 @@ struct wait_paths *wait_paths_new(const struct profile *p, const struct call_tre
 				 .path_of_wait = g_new0(uint32_t, p->waits->len)};
 	assign_paths(w);
 	add_up(w);
+	drop_rare_wakers(w);
 	return w;
 }
 

@@ -63,6 +63,7 @@ uint32_t wait_table_add(struct wait_table *t, const struct wait_label *label,
 	if (fills_slot(slot, sample->weight_ns)) {
 		w->unbroken_ns =
 			slot->duration_ns + (w->unbroken_end == sample->slot ? w->unbroken_ns : 0);
+		w->n_unbroken++;
 		w->unbroken_end = sample->slot + 1;
 	}
 	w->last_slot = sample->slot;

@@ -226,6 +226,23 @@ def test_waiting_time_is_weighed_by_its_length(draw, browser):
     assert page.rows("functions") == [("lock", "75.0%", "75.0%"), ("read", "25.0%", "25.0%")]
 
 
+def test_the_timeline_of_wall_time_shows_each_state(draw, browser):
+    history = History()
+    history.thread("main")
+    history.slot()
+    history.samples(history.stack("work"), range(0, 200, 10))
+    history.samples(history.stack("work", "runnable_[w]"), range(200, 201), wait_ns=300_000_000)
+    history.samples(history.stack("take", "lock_[w]"), range(500, 501), wait_ns=500_000_000)
+    page = Page(browser, draw(history, "a.html", "--measure", "wall"), 1)
+    assert [name for name, *_ in page.rows("functions")] == ["take", "work"]
+    assert "".join(browser.text("#states").split()) == "runningrunnableblocked"
+    x, y = browser.centre("#chart")
+    browser.point((x, y - 80))
+    tooltip = " ".join(browser.text("#tooltip").split())
+    for state, percent in [("running", 20), ("runnable", 30), ("blocked", 50)]:
+        assert f"{state} {percent}" in tooltip
+
+
 def test_names_stay_text(draw, hostile, browser):
     history, names = hostile
     page = Page(browser, draw(history, "a.html", "--ignore", "</p><script>x"), 1)

@@ -60,6 +60,17 @@ static void waits_are_ranked_with_the_idle_last_and_a_deadlock_is_never_hidden(v
 			    "waiting\n");
 }
 
+static void a_waker_is_named_for_one_long_wait_but_not_for_one_of_many(void **state)
+{
+	auto_free(recording) r = recording_new(*state, "a");
+	for (int i = 0; i < 20; i++) {
+		add_wait(r, 1, i < 19 ? 1000 : 500, i < 19 ? "take;!lock" : "take;!lock@holder:9");
+		add_wait(r, 2, 500, i < 19 ? "nap;!sleep" : "nap;!sleep@kill:8");
+		recording_next(r);
+	}
+	assert_string_equal(ask_data(*state, "function waker", WAITS), "take|holder\nnap|-\n");
+}
+
 static void the_timeline_has_each_state_whatever_the_measure(void **state)
 {
 	record_shop(*state);
@@ -127,6 +138,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		scratch_test(the_reason_is_no_frame),
 		scratch_test(waits_are_ranked_with_the_idle_last_and_a_deadlock_is_never_hidden),
+		scratch_test(a_waker_is_named_for_one_long_wait_but_not_for_one_of_many),
 		scratch_test(the_timeline_has_each_state_whatever_the_measure),
 		scratch_test(slots_without_waits_are_told_of),
 		scratch_test(one_stalled_thread_is_found_among_idle_ones_without_a_cpu_sample),

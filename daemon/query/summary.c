@@ -15,8 +15,8 @@ static const char *const loss_reasons[N_LOSSES] = {
 
 static const char *const cut_reasons[N_STACK_ENDS] = {
 	[STACK_CUT_DEPTH] = "deeper than the unwinder goes",
-	[STACK_CUT_NO_RULE] =
-		"no unwind rule and no frame pointer; build with -fasynchronous-unwind-tables",
+	[STACK_CUT_NO_RULE] = "no unwind rule and no frame pointer; compiled code needs "
+			      "-fasynchronous-unwind-tables",
 	[STACK_CUT_UNREADABLE] = "the stack's memory could not be read",
 	[STACK_CUT_UNMAPPED] = "an address in no known code",
 	[STACK_CUT_NO_TABLE] = "a file was gone, damaged, read too late, or over memory_limit",

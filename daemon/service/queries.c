@@ -16,6 +16,7 @@ struct query {
 	GList link;
 	struct call *call; /* NULL once it has ended. */
 	char *text;
+	uid_t uid;
 	bool awaits_names, ready;
 	struct alarm patience;
 	sd_event_source *child;
@@ -107,7 +108,7 @@ static bool has_room(const struct queries *all, uid_t uid)
 	for (const GList *link = all->queue.head; link; link = link->next) {
 		const struct query *q = link->data;
 		n_running += q->child != NULL;
-		n_same += q->child && q->call->uid == uid;
+		n_same += q->child && q->uid == uid;
 	}
 	return n_same < QUERIES_MAX_RUNNING_PER_USER &&
 	       (n_running < QUERIES_MAX_RUNNING || uid == 0);
@@ -118,7 +119,7 @@ static void start_waiting(struct queries *all)
 	for (GList *link = all->queue.head, *next; link; link = next) {
 		struct query *q = link->data;
 		next = link->next;
-		if (!q->ready || q->child || !has_room(all, q->call->uid))
+		if (!q->ready || q->child || !has_room(all, q->uid))
 			continue;
 		int r = spawn(q);
 		if (r < 0)
@@ -175,11 +176,9 @@ void queries_answer(struct queries *all, struct call *call)
 	g_autofree char *name =
 		g_strdup(json_string_value(json_object_get(call->parameters, "target")));
 	struct query *q = g_new(struct query, 1);
-	*q = (struct query){all,
-			    {.data = q},
-			    call,
-			    json_dumps(call->message, JSON_COMPACT),
-			    .patience = {e->event, on_ready, q}};
+	*q = (struct query){all,       {.data = q},
+			    call,      json_dumps(call->message, JSON_COMPACT),
+			    call->uid, .patience = {e->event, on_ready, q}};
 	g_queue_push_tail_link(&all->queue, &q->link);
 	json_object_clear(call->message);
 	call->parameters = NULL;

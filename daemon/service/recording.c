@@ -302,6 +302,10 @@ void recording_seal(struct recording *r, const struct engine_totals *totals)
 	if (r->sampling && r->selection && !may_match(r)) {
 		set_sampling(r, false);
 		set_problem(r, g_strdup_printf("Process %s has ended.", r->wish.selector.value));
+	} else if (!r->sampling && !r->wish.paused && is_present(r)) {
+		/* The news of a descendant was still in the ring when the process ended. */
+		if (set_sampling(r, true) == 0)
+			set_problem(r, NULL);
 	}
 	bool may_move = kind == SELECT_UNIT || kind == SELECT_EXE || !r->selection;
 	if (!is_present(r) && kind != SELECT_PID && may_move &&
@@ -412,6 +416,8 @@ static void end_slot(struct recording *r, const struct wish *next)
 static void stop(struct recording *r, bool has_begun)
 {
 	g_clear_pointer(&r->selection, selection_free);
+	/* What it has sent last would make its processes members of the next selection. */
+	engine_drain(r->engine);
 	if (has_begun || r->series.open->n_holds > 1) {
 		end_slot(r, NULL);
 	} else {

@@ -48,7 +48,9 @@ static json_t *new_override(const struct enabling *e, const struct found *found)
 					  : json_pack("{s:s, s:s}", "kind",
 						      selector_kind_names[found->selector.kind],
 						      "value", found->selector.value));
-		json_object_del(override, WISH_BIRTH);
+		/* One that has ended keeps its birth, or the next with its pid would match. */
+		if (!found->error)
+			json_object_del(override, WISH_BIRTH);
 		if (found->selector.birth)
 			json_object_set_new(override, WISH_BIRTH,
 					    json_string(found->selector.birth));

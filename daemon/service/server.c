@@ -87,7 +87,8 @@ static void wait_for(struct connection *c, uint32_t events)
 {
 	sd_event_source_set_io_events(c->source, events);
 	/* A hang-up is reported whatever is asked for. */
-	sd_event_source_set_enabled(c->source, c->gone && !events ? SD_EVENT_OFF : SD_EVENT_ON);
+	bool is_told = c->gone && !events && !c->call.on_hangup;
+	sd_event_source_set_enabled(c->source, is_told ? SD_EVENT_OFF : SD_EVENT_ON);
 }
 
 /* Starts one call at most, so that a client with many cannot keep the event loop. */

@@ -133,6 +133,8 @@ static void look_up(struct lookups *l, struct found *f)
 	f->exists = kind == SELECT_CGROUP ? locate_cgroup(f) : kind != SELECT_EXE || real_path;
 	if (kind == SELECT_PID)
 		look_up_pid(f);
+	else if (real_path && g_file_test(real_path, G_FILE_TEST_IS_DIR))
+		f->error = g_strdup_printf("%s is a folder, not a program.", value);
 }
 
 static bool any_process_has_comm(const char *comm)

@@ -123,3 +123,19 @@ def test_disabling_one_target_leaves_its_twin_recording(recording, busy):
     recording.ctl("disable", "app")
     recording.wait_more_samples("twin", 100)
     assert recording.finish("twin").share("serve", "hot") > 0.9
+
+
+def test_a_new_selector_inherits_no_process_from_the_old_one(profd, spawn):
+    """The twin keeps the timers running, so the old selection's last samples stay in the ring."""
+    busy = spawn(build_workload("busy"), 120).go()
+    old = {"selector": {"kind": "pid", "value": str(busy.pid)}, "frequency": 9999}
+    new = {"selector": {"kind": "comm", "value": "no-such-comm"}}
+    profd.ctl("enable", "twin", "--pid", busy.pid)
+    for _ in range(40):
+        for options, state in ((old, "recording"), (new, "waiting")):
+            reply = profd.call("io.profd.Profiler.Enable", name="app", **options)
+            assert reply["parameters"]["target"]["state"] == state
+
+
+def test_a_folder_is_refused_as_a_program(profd, tmp_path):
+    assert "is a folder" in profd.ctl("enable", "app", "--exe", tmp_path, status=1).stderr

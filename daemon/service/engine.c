@@ -55,8 +55,9 @@ void engine_scan(struct engine *e, bool afresh)
 			if (e->by_id[id])
 				open_waits_see(recording_waits(e->by_id[id]), t, now_ns);
 	recorder_drain(e->recorder);
+	/* A disabled target has no threads left to find, but its last slots may not be out yet. */
 	for (unsigned id = 0; r == 0 && id < MAX_TARGETS; id++)
-		if (e->by_id[id])
+		if (e->by_id[id] && recording_state(e->by_id[id]) != STATE_DISABLED)
 			open_waits_sweep(recording_waits(e->by_id[id]), now_ns);
 	for (size_t at = 0; r == 0 && (t = thread_at(threads, at)); at += t->size)
 		if (t->size > sizeof(*t))

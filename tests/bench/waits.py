@@ -11,8 +11,9 @@ from pathlib import Path
 from harness.daemon import Daemon
 from harness.workloads import Process, build_workload
 
-BURST_NS = 50e6
-BURSTS_IN_TURN = 4
+# Long enough to have its share of stacks taken, and short enough for most to go undisturbed.
+BURST_NS = 6e6
+BURSTS_IN_TURN = 15
 # The target that is resumed, and the most that the game may be slowed, in percent.
 ROLES = {"bystander": 5, "target": 15}
 

@@ -86,7 +86,8 @@ def test_python_threads_that_are_idle_deadlocked_or_want_the_gil(profd, spawn_re
     profd.ctl("disable", "app")
 
     waits = Waits(profd, "app")
-    assert waits.seconds(function="spin", reason="gil") > 0.05, waits
+    has_gil = not python.version.endswith("t")
+    assert (waits.seconds(function="spin", reason="gil") > 0.05) == has_gil, waits
     [deadlock] = waits.where(state="stuck")
     assert (deadlock["function"], deadlock["reason"], deadlock["threads"]) == ("cross", "lock", 2)
     idle = [row["path"].split(";") for row in waits.where(state="idle")]

@@ -2,7 +2,6 @@ find_program(CLANG NAMES clang REQUIRED)
 find_program(BPFTOOL NAMES bpftool PATHS /usr/sbin REQUIRED)
 
 file(GLOB headers CONFIGURE_DEPENDS *.h)
-set(source ${CMAKE_CURRENT_SOURCE_DIR}/profd.bpf.c)
 # A BPF build does not search the host's own folder for <asm/...>.
 set(flags -target bpf -mcpu=v3 -O2 -g -Wall -Wextra -Wno-unused-parameter
   -iquote ${PROJECT_SOURCE_DIR} -idirafter /usr/include/${CMAKE_LIBRARY_ARCHITECTURE}
@@ -12,10 +11,13 @@ if(PROFD_WERROR)
 endif()
 
 # Linking the one object drops its DWARF and keeps its BTF.
-add_custom_command(OUTPUT profd.skel.h
-  COMMAND ${CLANG} ${flags} -c ${source} -o profd.full.o
-  COMMAND ${BPFTOOL} gen object profd.bpf.o profd.full.o
-  COMMAND ${BPFTOOL} gen skeleton profd.bpf.o name profd_bpf > profd.skel.h
-  DEPENDS ${source} ${headers}
-  VERBATIM)
-add_custom_target(skeleton DEPENDS profd.skel.h)
+foreach(name profd calls)
+  set(source ${CMAKE_CURRENT_SOURCE_DIR}/${name}.bpf.c)
+  add_custom_command(OUTPUT ${name}.skel.h
+    COMMAND ${CLANG} ${flags} -c ${source} -o ${name}.full.o
+    COMMAND ${BPFTOOL} gen object ${name}.bpf.o ${name}.full.o
+    COMMAND ${BPFTOOL} gen skeleton ${name}.bpf.o name ${name}_bpf > ${name}.skel.h
+    DEPENDS ${source} ${headers}
+    VERBATIM)
+endforeach()
+add_custom_target(skeleton DEPENDS profd.skel.h calls.skel.h)

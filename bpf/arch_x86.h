@@ -67,6 +67,12 @@ SHARED_INLINE __u64 arch_user_pc(const struct scratch *s)
 	return s->regs.rip;
 }
 
+/* In a uprobe's handler. */
+SHARED_INLINE __u64 arch_probe_address(const struct pt_regs *regs)
+{
+	return regs->rip;
+}
+
 /* With glibc and with musl, it is the thread pointer. */
 SHARED_INLINE __u64 arch_pthread_self(struct task_struct *task)
 {

@@ -5,7 +5,7 @@
 #include "bpf/hash.h"
 #include "bpf/kernel_types.h"
 #include "bpf/records.h"
-#include "bpf/unwind_quick.h"
+#include "bpf/unwind_state.h"
 
 #define SEEN_STACKS 32768
 #define KNOWN_RULES 4096

@@ -5,15 +5,6 @@
 
 #include "bpf/unwind_step.h"
 
-#define QUICK_WINDOW_SIZE 4096
-
-/* The part of one page of the stack that has been read. The words are where they are in the page.
- */
-struct quick_window {
-	__u64 start, end;
-	__u64 words[QUICK_WINDOW_SIZE / 8];
-};
-
 /* A quick rule is one word: the CFA's offset in its upper half, and these. 0 is no rule. */
 #define QUICK_BY_SP 1
 #define QUICK_BY_FP 2

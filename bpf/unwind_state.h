@@ -14,3 +14,12 @@ struct unwind_state {
 	__u64 registers[N_UNWIND_REGISTERS];
 	__u64 known; /* A bit per register. */
 };
+
+#define QUICK_WINDOW_SIZE 4096
+
+/* The part of one page of the stack that has been read. The words are where they are in the page.
+ */
+struct quick_window {
+	__u64 start, end;
+	__u64 words[QUICK_WINDOW_SIZE / 8];
+};

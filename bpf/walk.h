@@ -3,6 +3,7 @@
 #pragma once
 
 #include "bpf/images.h"
+#include "bpf/unwind_quick.h"
 #include "bpf/unwind_step.h"
 
 #define QUICK_STEPS 16

@@ -166,6 +166,16 @@ static int call_helper(struct client *c, char *const dirs[], json_t *parameters,
 	return 0;
 }
 
+int client_start(const char *socket, const char *method, json_t *parameters, struct client **ret,
+		 char **ret_error)
+{
+	auto_free(client) c = client_new(method);
+	int r = call_daemon(c, socket, parameters, true, ret_error);
+	if (r == 0)
+		*ret = g_steal_pointer(&c);
+	return r;
+}
+
 int client_query(const char *socket, char *const dirs[], json_t *parameters, struct client **ret,
 		 char **ret_error)
 {

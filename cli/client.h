@@ -18,6 +18,9 @@ const char *client_socket(const struct arguments *a);
 int client_call(const char *socket, const char *method, json_t *parameters, json_t **ret,
 		char **ret_error);
 
+/* Starts a call that has several replies. */
+int client_start(const char *socket, const char *method, json_t *parameters, struct client **ret,
+		 char **ret_error);
 /* Starts a Query. It goes to the socket only if `dirs`, which ends with NULL, is empty. */
 int client_query(const char *socket, char *const dirs[], json_t *parameters, struct client **ret,
 		 char **ret_error);

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "cli/calls.h"
 #include "cli/control.h"
 #include "cli/doctor.h"
 #include "cli/help.h"
@@ -301,6 +302,24 @@ const struct command commands[] = {
 		.operands = OPERANDS_OPTIONAL_NAME,
 		.formats = table_formats,
 		.groups = {READING_OPTIONS},
+	},
+	{
+		.name = "calls",
+		.summary = "Exact call counts, with the time per call",
+		.details =
+			"With --function, root counts in a target that is being recorded; --native "
+			"and --python-only say which kind of function. Without it, shows the "
+			"counts that the range holds.",
+		.examples = "profctl calls myservice --function 'parse_*' --for 10s\n"
+			    "profctl calls myservice --last 1h",
+		.run = calls_run,
+		.operands = OPERANDS_OPTIONAL_NAME,
+		.formats = table_formats,
+		.groups = {OWN_OPTIONS({"function", "[FILE:]GLOB",
+					.help = "Count the calls of these functions",
+					.repeats = true},
+				       {"for", "DURATION", .help = "For how long; by default 10s"}),
+			   READING_OPTIONS},
 	},
 	{
 		.section = "Keep",

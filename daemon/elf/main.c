@@ -6,6 +6,7 @@
 
 #include "base/buffer.h"
 #include "base/file.h"
+#include "elf/call_sites.h"
 #include "elf/confine.h"
 #include "elf/names.h"
 #include "elf/object.h"
@@ -45,6 +46,18 @@ static int run_python(Elf *input, char **arguments)
 {
 	struct python_facts facts = python_examine(input);
 	return put_bytes(&facts, sizeof(facts));
+}
+
+static int run_call_sites(Elf *input, char **arguments)
+{
+	g_autoptr(GArray) sites = call_sites_place(input, arguments[0]);
+	return put_bytes(sites->data, sites->len * sizeof(struct call_site));
+}
+
+static int run_python_call_sites(Elf *input, char **arguments)
+{
+	g_autoptr(GArray) sites = call_sites_of_python(input);
+	return put_bytes(sites->data, sites->len * sizeof(struct python_call_site));
 }
 
 static int run_unwind(Elf *input, char **arguments)
@@ -96,6 +109,9 @@ static const struct job {
 	{ELF_JOB_LINKS, run_links, .input_is_elf = true, .max_cpu_s = 5},
 	{ELF_JOB_CRC, run_crc, .input_is_elf = true, .max_cpu_s = 20},
 	{ELF_JOB_PYTHON, run_python, .input_is_elf = true, .max_cpu_s = 5},
+	{ELF_JOB_CALL_SITES, run_call_sites, .n_arguments = 1, .input_is_elf = true,
+	 .max_cpu_s = 20},
+	{ELF_JOB_PYTHON_CALL_SITES, run_python_call_sites, .input_is_elf = true, .max_cpu_s = 5},
 	{ELF_JOB_UNWIND, run_unwind, .input_is_elf = true, .max_cpu_s = 60},
 	{ELF_JOB_SYMBOLS, run_symbols, .n_arguments = 2, .input_is_elf = true,
 	 .in_background = true, .max_cpu_s = 60},

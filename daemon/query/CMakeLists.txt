@@ -4,7 +4,9 @@ profd_library(query base proto store PkgConfig::SECCOMP ${IBERTY_LIBRARY} m)
 
 add_executable(profd-query main.c)
 target_link_libraries(profd-query query)
-install(TARGETS profd-query DESTINATION ${PROFD_HELPER_DIR})
+add_executable(profd-match call_match_main.c)
+target_link_libraries(profd-match query)
+install(TARGETS profd-query profd-match DESTINATION ${PROFD_HELPER_DIR})
 
 # The assembler includes the pictures' scripts and styles.
 file(GLOB assets CONFIGURE_DEPENDS export/assets/*)

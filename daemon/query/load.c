@@ -3,6 +3,7 @@
 #include <fnmatch.h>
 
 #include "base/clock.h"
+#include "query/call_counts.h"
 #include "query/overlap.h"
 #include "query/scan.h"
 #include "query/shaper.h"
@@ -29,6 +30,7 @@ struct loader {
 	enum load_depth depth;
 	GPtrArray *sources;
 	const struct load_listener *listener; /* Or NULL. */
+	bool counts_calls;                    /* The slot in hand does. */
 	struct namer *namer;
 	struct shaper *shaper;
 	struct wait_table waits;
@@ -240,6 +242,8 @@ static bool add_sample(struct loader *l, const struct translation *t, struct pro
 	if (!counts)
 		return false;
 
+	if (l->counts_calls)
+		call_counts_add_sample(p, t->tables, stored, sample.stack);
 	if (stored->kind == SAMPLE_CPU && stored->weight_ns)
 		p->period_ns = MIN(p->period_ns ?: UINT64_MAX, stored->weight_ns);
 	p->time_ns += sample.weight_ns;
@@ -256,6 +260,17 @@ static bool add_sample(struct loader *l, const struct translation *t, struct pro
 	return true;
 }
 
+static void add_calls(struct loader *l, const struct translation *t, struct slot *stored)
+{
+	stored->counts_calls &= call_counts_survive(l->filter);
+	l->counts_calls = stored->counts_calls;
+	if (l->counts_calls)
+		call_counts_add_slot(l->profile, l->namer, l->sources->pdata[t->source], t->tables,
+				     stored);
+	else
+		g_array_set_size(stored->calls, 0);
+}
+
 static int add_slot(struct loader *l, const struct translation *t, struct pack *pack, size_t index,
 		    struct loaded_slot loaded)
 {
@@ -266,6 +281,7 @@ static int add_slot(struct loader *l, const struct translation *t, struct pack *
 		return r;
 
 	struct profile_slot *slot = add_summary(p, pack_summary(pack, index), t);
+	add_calls(l, t, stored);
 	struct slot_sample *samples = (struct slot_sample *)stored->samples->data;
 	guint n_passed = 0;
 	for (guint i = 0; i < stored->samples->len; i++)

@@ -58,6 +58,22 @@ static inline int cost_compare(const struct cost *a, const struct cost *b)
 	return (a->total_ns < b->total_ns) - (a->total_ns > b->total_ns);
 }
 
+/* Of the slots in which a function was counted. Neither counts nor times are weighted by host. */
+struct function_calls {
+	uint64_t n_calls, duration_ns;
+	uint64_t self_ns, total_ns;         /* Without inlined copies and the probes. */
+	uint64_t last_counted, last_sample; /* Among the counted slots and their samples, from 1. */
+	uint32_t frame;                     /* At its entry. */
+	bool is_also_inlined;
+};
+
+/* Of the slots in which calls were counted. */
+struct call_totals {
+	uint64_t n_slots, first_slot, last_slot, duration_ns;
+	uint64_t n_own_hits, n_other_hits;
+	uint64_t n_samples, time_ns, probes_ns;
+};
+
 /* Two functions of one name are two entries. One function in two builds is one entry, which has
  * the file, line and object of the build that was met first. */
 struct function {
@@ -71,7 +87,13 @@ struct function {
 	enum function_kind kind;
 	bool unnamed;
 	struct cost cost;
+	struct function_calls calls;
 };
+
+static inline bool function_is_counted(const struct function *f)
+{
+	return f->calls.last_counted != 0;
+}
 
 /* A place in a function: the executing instruction, or a call. */
 struct frame {
@@ -185,6 +207,7 @@ struct profile {
 	 * here: number, start_wall_ns, period_ns, n_threads_seen and host_weight. */
 	struct slot_summary sum;
 	uint64_t n_slots_with_waits, n_slots_without_waits; /* The latter were active. */
+	struct call_totals calls;
 
 	/* For `diff`, else NULL: the range to compare with. Its objects, functions, frames, stacks
 	 * and threads are this profile's, index for index, with the costs of that range. */

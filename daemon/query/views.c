@@ -23,6 +23,7 @@ static const struct view views[] = {
 	{"threads", NULL, view_threads, LOAD_STACKS},
 	{"top", NULL, view_top, LOAD_STACKS},
 	{"diff", NULL, view_diff, LOAD_STACKS},
+	{"calls", NULL, view_calls, LOAD_STACKS},
 	{"explain", NULL, view_explain, LOAD_HITS},
 	{"waits", NULL, view_waits, LOAD_STACKS},
 
@@ -63,7 +64,8 @@ static int write_report(const struct view *view, const struct query *q, const st
 		reply_hold(q->reply, false);
 	}
 	bool has_waits = view->write == view_explain && p->waits->len;
-	if (!is_text || p->n_samples || has_waits || (p->baseline && p->baseline->n_samples)) {
+	bool has_more = has_waits || view->write == view_calls;
+	if (!is_text || p->n_samples || has_more || (p->baseline && p->baseline->n_samples)) {
 		int r = view->write(q, p);
 		if (r < 0)
 			return r;

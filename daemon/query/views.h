@@ -16,6 +16,7 @@ struct query {
 typedef int view_function(const struct query *q, const struct profile *p);
 
 view_function view_callers;
+view_function view_calls;
 view_function view_diff;
 view_function view_explain;
 view_function view_functions;

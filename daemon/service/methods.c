@@ -184,6 +184,13 @@ static void query(struct methods *m, struct call *call)
 	queries_answer(m->queries, call);
 }
 
+static void count_calls(struct methods *m, struct call *call)
+{
+	struct target *t = find_target(m, call);
+	if (t)
+		calls_count(m->calls, t, call);
+}
+
 struct parameter {
 	const char *name;
 	json_type type; /* JSON_REAL takes any number, and JSON_TRUE either truth value. */
@@ -194,6 +201,13 @@ static const struct parameter no_parameters[] = {{0}};
 static const struct parameter interface_parameter[] = {{"interface", JSON_STRING, true}, {0}};
 static const struct parameter name_parameter[] = {{"name", JSON_STRING, true}, {0}};
 static const struct parameter status_parameters[] = {{"name", JSON_STRING}, {0}};
+static const struct parameter count_parameters[] = {
+	{"name", JSON_STRING, true},
+	{"functions", JSON_ARRAY, true},
+	{"duration_s", JSON_REAL, true},
+	{"frames", JSON_STRING},
+	{0},
+};
 static const struct parameter enable_parameters[] = {
 	{"name", JSON_STRING, true}, {"selector", JSON_OBJECT},
 	{"frequency", JSON_INTEGER}, {"unwind", JSON_STRING},
@@ -229,6 +243,7 @@ static const struct method {
 	{PROFD_INTERFACE ".Pause", pause_target, name_parameter, true},
 	{PROFD_INTERFACE ".Resume", resume_target, name_parameter, true},
 	{PROFD_INTERFACE ".Reset", reset, name_parameter, true},
+	{PROFD_INTERFACE ".CountCalls", count_calls, count_parameters, true},
 	{PROFD_INTERFACE ".Pin", pin, pin_parameters, true},
 	{PROFD_INTERFACE ".Unpin", unpin, unpin_parameters, true},
 };

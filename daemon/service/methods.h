@@ -1,11 +1,13 @@
 /* The socket's methods: who may call each, with what, and what it does. */
 #pragma once
 
+#include "service/calls.h"
 #include "service/queries.h"
 
 struct methods {
 	struct targets *targets;
 	struct queries *queries;
+	struct calls *calls;
 	uint64_t started_ns;
 };
 

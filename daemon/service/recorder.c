@@ -383,6 +383,11 @@ void recorder_forget_symbols(struct recorder *r, unsigned target_id, const struc
 		target_set_put(&object->saved, target_id, false);
 }
 
+GHashTable *recorder_objects(struct recorder *r)
+{
+	return r->objects;
+}
+
 struct recorder_totals recorder_totals(const struct recorder *r)
 {
 	return (struct recorder_totals){loader_n_evicted(r->loader), r->n_side_band_lost,

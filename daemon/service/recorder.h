@@ -49,4 +49,6 @@ void recorder_forget_target(struct recorder *r, unsigned target_id);
 /* One of the target's symbol files is about to go. */
 void recorder_forget_symbols(struct recorder *r, unsigned target_id, const struct object_id *id);
 
+/* The table of track/object.h. */
+GHashTable *recorder_objects(struct recorder *r);
 struct recorder_totals recorder_totals(const struct recorder *r);

@@ -15,12 +15,14 @@ struct recording {
 	struct wish wish;
 	int id;                      /* Kept until the last slot is out; else -1. */
 	struct selection *selection; /* NULL until its lookup has succeeded. */
+	bool keeps_symbols;
 	bool looking, sampling;
 	uint64_t looked_ns;
 	char *problem;
 
 	struct series series;
 	struct open_waits waits;
+	const struct slot_tap *tap; /* Or NULL. */
 	struct alarm tidy;
 	struct draft *closed; /* Between a cut and its seal. */
 	struct engine_totals totals;
@@ -171,6 +173,8 @@ static void release(struct recording *r, struct draft *d, const struct engine_to
 		slot_add_note(d->slot, d->tables,
 			      "Some processes could not be followed, and are missing: select so "
 			      "many by unit or cgroup.");
+	if (r->tap)
+		r->tap->fill(r->tap->context, d);
 	r->n_lost = n_lost;
 	r->n_members_refused = control->n_members_refused;
 	r->totals = *now;
@@ -370,11 +374,16 @@ void recording_hear(struct recording *r, const struct unit_news *news)
 		incidents_note_unit_change(&r->incidents, news->unit, news->state_changed_ns);
 }
 
+void recording_keep_symbols(struct recording *r, bool keeps)
+{
+	r->keeps_symbols = keeps;
+}
+
 bool recording_release_symbols(struct recording *r, const char *target, const struct object_id *id)
 {
 	if (!g_str_equal(target, r->series.target))
 		return true;
-	if (series_refers_to(&r->series, id))
+	if (r->keeps_symbols || series_refers_to(&r->series, id))
 		return false;
 	recorder_forget_symbols(r->engine->recorder, r->id, id);
 	return true;
@@ -427,6 +436,25 @@ static void stop(struct recording *r, bool has_begun)
 	set_sampling(r, false);
 }
 
+uint64_t recording_set_tap(struct recording *r, const struct slot_tap *tap)
+{
+	catch_up(r);
+	end_slot(r, &r->wish);
+	r->tap = tap;
+	return r->series.next_number + r->series.drafts.length - 1;
+}
+
+int recording_target_id(const struct recording *r)
+{
+	return r->selection && !is_paused(r) ? r->id : -1;
+}
+
+static void break_tap(struct recording *r)
+{
+	if (r->tap)
+		r->tap->on_break(r->tap->context);
+}
+
 static bool same_threads(char *const *a, char *const *b)
 {
 	return a && b ? g_strv_equal((const char *const *)a, (const char *const *)b) : a == b;
@@ -441,6 +469,8 @@ static bool needs_new_slot(const struct wish *a, const struct wish *b)
 
 int recording_set(struct recording *r, const struct wish *wish, const struct found *found)
 {
+	if (!wish->enabled || wish->paused || !wish_selects_same(wish, &r->wish))
+		break_tap(r);
 	bool renews = r->series.open && needs_new_slot(wish, &r->wish);
 	if (r->series.open) {
 		catch_up(r);
@@ -466,8 +496,10 @@ int recording_set(struct recording *r, const struct wish *wish, const struct fou
 	if (result == 0 && renews && wish->wall)
 		engine_scan(r->engine, true);
 	note_activity(r, clock_ns(CLOCK_MONOTONIC));
-	if (result < 0)
+	if (result < 0) {
+		break_tap(r);
 		stop(r, !starts);
+	}
 	return result;
 }
 
@@ -501,6 +533,7 @@ int recording_reset(struct recording *r, writer_fn *done, void *context)
 {
 	if (r->reset_done)
 		return -EBUSY;
+	break_tap(r);
 	catch_up(r);
 	r->reset_done = done;
 	r->reset_context = context;

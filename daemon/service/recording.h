@@ -25,6 +25,23 @@ void recording_settle(struct recording *r, done_fn *done, void *context);
 /* Deletes the history, with the recording paused meanwhile. -EBUSY: that is being done already. */
 int recording_reset(struct recording *r, writer_fn *done, void *context);
 
+/* Adds to each slot as it ends. */
+struct slot_tap {
+	void (*fill)(void *context, struct draft *draft);
+	/* The recording was paused, stopped, reset or given another selector. This has to take the
+	 * tap off, at once. */
+	done_fn *on_break;
+	void *context;
+};
+
+/* Ends the open slot, so that a tap sees whole slots only; NULL takes it off. The recording is
+ * neither disabled nor being reset. Returns the number of the slot that begins. */
+uint64_t recording_set_tap(struct recording *r, const struct slot_tap *tap);
+/* While it is set, retention removes no symbol file for being in no slot. */
+void recording_keep_symbols(struct recording *r, bool keeps);
+/* The number by which BPF knows it, or -1 if it is not sampling what it selects. */
+int recording_target_id(const struct recording *r);
+
 enum recording_state recording_state(const struct recording *r);
 unsigned recording_n_members(const struct recording *r);
 /* A sentence on why nothing is recorded, or NULL. */

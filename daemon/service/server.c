@@ -143,6 +143,15 @@ void call_end(struct call *call, json_t *reply)
 	sd_event_source_set_enabled(c->turn, SD_EVENT_ONESHOT);
 }
 
+void call_continue(struct call *call, json_t *parameters)
+{
+	struct connection *c = (struct connection *)call;
+	json_auto_t *reply = varlink_reply(parameters, true);
+	if (json_is_true(json_object_get(call->message, "more")) && !call->oneway)
+		varlink_put(c->output, reply);
+	sd_event_source_set_enabled(c->turn, SD_EVENT_ONESHOT);
+}
+
 static bool has_room(const struct server *s, uid_t uid)
 {
 	unsigned n_same = 0, n_users = 0;

@@ -31,6 +31,9 @@ typedef void server_fn(void *context, struct call *call);
 /* Ends the call, and takes over the reply; NULL if a helper has sent that. */
 void call_end(struct call *call, json_t *reply);
 
+/* Takes over the parameters of a reply that is not the last. It is sent if the call has `more`. */
+void call_continue(struct call *call, json_t *parameters);
+
 struct server;
 
 struct server *server_new(sd_event *event, server_fn *dispatch, void *context);

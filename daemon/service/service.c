@@ -188,6 +188,7 @@ static int start(struct service *s, char **ret_error)
 	    (r = targets_open(s->engine, &s->methods.targets, ret_error)) < 0)
 		return r;
 	s->methods.queries = queries_new(s->methods.targets);
+	s->methods.calls = calls_new(s->engine);
 	return 0;
 }
 
@@ -197,6 +198,7 @@ static void service_clear(struct service *s)
 	listener_clear(&s->listener);
 	server_free(s->server);
 	helpers_cancel(&s->helpers);
+	calls_free(s->methods.calls);
 	engine_free(s->engine);
 	writer_free(s->writer);
 	queries_free(s->methods.queries);

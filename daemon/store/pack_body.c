@@ -1,5 +1,5 @@
-/* A slot's samples, notes and filtered threads. Samples are stored a column at a time: for a steady
- * program every column but the stacks is one long run. */
+/* A slot's samples, notes, filtered threads and calls. Samples are stored a column at a time: for a
+ * steady program every column but the stacks is one long run. */
 #include "store/pack_parts.h"
 
 #define N_SAMPLE_COLUMNS 4
@@ -9,6 +9,10 @@
 #define KIND_SHIFT 1
 #define KIND_MASK 7
 #define END_SHIFT 4
+
+/* Optional parts follow a mask that says which there are. A body may end before the mask. */
+#define PART_CALLS 1
+#define N_CALL_FIELDS 3
 
 static int compare_times(const void *a, const void *b)
 {
@@ -53,6 +57,19 @@ static void put_indexes(GByteArray *out, const GArray *indexes)
 		buffer_varint(out, g_array_index(indexes, uint32_t, i));
 }
 
+static void put_calls(GByteArray *out, const struct slot *s)
+{
+	buffer_varint(out, s->n_own_hits);
+	buffer_varint(out, s->n_other_hits);
+	buffer_varint(out, s->calls->len);
+	for (guint i = 0; i < s->calls->len; i++) {
+		const struct slot_calls *calls = &g_array_index(s->calls, struct slot_calls, i);
+		buffer_varint(out, calls->node);
+		buffer_varint(out, calls->flags);
+		buffer_varint(out, calls->n_calls);
+	}
+}
+
 void pack_put_body(GByteArray *out, struct slot *s)
 {
 	sort_by_time(s->samples);
@@ -60,6 +77,10 @@ void pack_put_body(GByteArray *out, struct slot *s)
 		    s->summary.period_ns);
 	put_indexes(out, s->notes);
 	put_indexes(out, s->filtered_threads);
+	if (s->counts_calls) {
+		buffer_varint(out, PART_CALLS);
+		put_calls(out, s);
+	}
 }
 
 static int take_samples(struct cursor *c, const struct slot_tables *t, struct slot *slot)
@@ -99,6 +120,21 @@ static void take_indexes(struct cursor *c, uint32_t n_items, GArray *indexes)
 		g_array_index(indexes, uint32_t, i) = pack_take_index(c, n_items);
 }
 
+static void take_calls(struct cursor *c, const struct slot_tables *t, struct slot *s)
+{
+	s->n_own_hits = cursor_varint(c);
+	s->n_other_hits = cursor_varint(c);
+	g_array_set_size(s->calls, pack_take_count(c, N_CALL_FIELDS));
+	for (guint i = 0; i < s->calls->len; i++) {
+		struct slot_calls *calls = &g_array_index(s->calls, struct slot_calls, i);
+		calls->node = pack_take_index(c, t->nodes.n_items);
+		calls->flags = (uint32_t)cursor_varint(c);
+		calls->n_calls = cursor_varint(c);
+		if (!calls->node)
+			cursor_fail(c);
+	}
+}
+
 int pack_take_body(struct cursor *c, const struct slot_tables *t, struct slot *s)
 {
 	int r = take_samples(c, t, s);
@@ -106,5 +142,8 @@ int pack_take_body(struct cursor *c, const struct slot_tables *t, struct slot *s
 		return r;
 	take_indexes(c, t->strings->len, s->notes);
 	take_indexes(c, t->threads.n_items, s->filtered_threads);
+	s->counts_calls = cursor_left(c) && (cursor_varint(c) & PART_CALLS);
+	if (s->counts_calls)
+		take_calls(c, t, s);
 	return cursor_failed(c) ? -EBADMSG : 0;
 }

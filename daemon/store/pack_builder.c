@@ -42,6 +42,18 @@ static void copy_indexes(struct pack_builder *b, const GArray *from, GArray *to,
 			to, &(uint32_t){copy(&b->copy, g_array_index(from, uint32_t, i))}, 1);
 }
 
+static void copy_calls(struct pack_builder *b, const struct slot *from, struct slot *to)
+{
+	to->counts_calls = from->counts_calls;
+	to->n_own_hits = from->n_own_hits;
+	to->n_other_hits = from->n_other_hits;
+	for (guint i = 0; i < from->calls->len; i++) {
+		struct slot_calls calls = g_array_index(from->calls, struct slot_calls, i);
+		calls.node = slot_copy_node(&b->copy, calls.node);
+		g_array_append_val(to->calls, calls);
+	}
+}
+
 struct slot *pack_builder_add(struct pack_builder *b, const struct slot *slot)
 {
 	struct slot *copy = slot_new();
@@ -54,8 +66,9 @@ struct slot *pack_builder_add(struct pack_builder *b, const struct slot *slot)
 	}
 	copy_indexes(b, slot->notes, copy->notes, slot_copy_string);
 	copy_indexes(b, slot->filtered_threads, copy->filtered_threads, slot_copy_thread);
+	copy_calls(b, slot, copy);
 	g_ptr_array_add(b->slots, copy);
-	b->n_samples += copy->samples->len;
+	b->n_samples += copy->samples->len + copy->calls->len;
 	return copy;
 }
 

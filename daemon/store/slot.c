@@ -76,6 +76,7 @@ struct slot *slot_new(void)
 	s->samples = g_array_new(FALSE, FALSE, sizeof(struct slot_sample));
 	s->notes = g_array_new(FALSE, FALSE, sizeof(uint32_t));
 	s->filtered_threads = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+	s->calls = g_array_new(FALSE, FALSE, sizeof(struct slot_calls));
 	return s;
 }
 
@@ -86,6 +87,7 @@ void slot_free(struct slot *s)
 	g_array_unref(s->samples);
 	g_array_unref(s->notes);
 	g_array_unref(s->filtered_threads);
+	g_array_unref(s->calls);
 	g_free(s);
 }
 

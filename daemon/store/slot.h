@@ -142,6 +142,17 @@ struct slot_summary {
 	uint64_t n_lost_other; /* For reasons that only the version which wrote the slot knows. */
 };
 
+enum call_flag {
+	CALLS_ALSO_INLINED = 1, /* The calls of those copies are not in the count. */
+};
+
+/* How often one function, or one clone of it, was called during the slot. */
+struct slot_calls {
+	uint64_t n_calls;
+	uint32_t node;  /* A stack of one frame, at the function's entry. */
+	uint32_t flags; /* enum call_flag */
+};
+
 struct slot {
 	struct slot_summary summary;
 	GArray *samples; /* struct slot_sample, in any order. */
@@ -149,6 +160,11 @@ struct slot {
 	GArray *notes;
 	/* uint32_t threads: those that were sampled, but that the target does not record. */
 	GArray *filtered_threads;
+
+	bool counts_calls;   /* Probes were in place from its start to its end. */
+	uint64_t n_own_hits; /* Of those probes: by the target, and by other processes. */
+	uint64_t n_other_hits;
+	GArray *calls; /* struct slot_calls */
 };
 
 struct slot_tables *slot_tables_new(void);

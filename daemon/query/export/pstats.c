@@ -2,8 +2,10 @@
  *
  *   (file, line, name): (calls, calls, self_s, total_s, {caller: (calls, calls, self_s, total_s)})
  *
- * Its readers divide by the calls, so the samples that a function is in stand for them. */
+ * Its readers divide by the calls, so where none were counted, the samples that a function is in
+ * stand for them. */
 #include "base/buffer.h"
+#include "query/call_counts.h"
 #include "query/views.h"
 
 /* Python's mark for a function without a file. */
@@ -12,6 +14,8 @@
 struct entry {
 	const char *file, *name;
 	uint32_t line;
+	bool is_counted;
+	uint64_t n_calls;
 };
 
 struct call {
@@ -40,9 +44,10 @@ static uint32_t *add_entries(struct stats *s, const struct profile *p)
 	g_autoptr(GHashTable) known = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	uint32_t *entry_of = g_new0(uint32_t, p->functions->len);
 	for (guint i = 0; i < p->functions->len; i++) {
-		if (!profile_function(p, i)->cost.n_total)
+		const struct function *f = profile_function(p, i);
+		if (!f->cost.n_total && !f->calls.n_calls)
 			continue;
-		struct entry e = make_entry(p, profile_function(p, i));
+		struct entry e = make_entry(p, f);
 		g_autofree char *key = g_strdup_printf("%s\n%u\n%s", e.file, e.line, e.name);
 		gpointer index = GUINT_TO_POINTER(s->entries->len);
 		if (!g_hash_table_contains(known, key)) {
@@ -50,6 +55,9 @@ static uint32_t *add_entries(struct stats *s, const struct profile *p)
 			g_array_append_val(s->entries, e);
 		}
 		entry_of[i] = GPOINTER_TO_UINT(g_hash_table_lookup(known, key));
+		struct entry *kept = &g_array_index(s->entries, struct entry, entry_of[i]);
+		kept->is_counted |= function_is_counted(f);
+		kept->n_calls += f->calls.n_calls;
 	}
 	return entry_of;
 }
@@ -70,6 +78,10 @@ static void add_up(struct stats *s, const struct profile *p)
 		g_array_append_vals(s->entries, &(struct entry){NO_FILE, "[no samples]", 0}, 1);
 	s->entry_costs = profile_tally(p, entries, s->entries->len);
 	s->call_costs = profile_tally(p, calls, s->calls.n_items);
+	for (guint i = 0; i < s->entries->len; i++)
+		if (g_array_index(s->entries, struct entry, i).is_counted)
+			s->entry_costs[i].n_total =
+				g_array_index(s->entries, struct entry, i).n_calls;
 }
 
 /* A marshalled value is a letter for its type and a little-endian number. */
@@ -151,7 +163,11 @@ int export_pstats(const struct query *q, const struct profile *p)
 	struct stats s = {.entries = entries, .calls = INTERN_INIT(struct call)};
 	add_up(&s, p);
 	send_stats(&s, q->reply);
-	reply_line(q->reply, STYLE_PLAIN, "What this file gives as calls are counts of samples.");
+	reply_line(q->reply, STYLE_PLAIN, "What this file gives as calls are counts of samples%s.",
+		   p->calls.n_slots
+			   ? ", except in the totals of the functions that `profctl calls` lists"
+			   : "");
+	call_counts_warn_if_partial(p, q->reply);
 	intern_clear(&s.calls);
 	g_free(s.entry_costs);
 	g_free(s.call_costs);

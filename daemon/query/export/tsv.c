@@ -1,6 +1,7 @@
 /* A row for each function, by self time. It is sent as a table, so that it is quoted like every
  * other. Sampling counts no calls, and a number of samples in their place would be believed: those
- * cells stay empty. */
+ * cells stay empty unless `calls` has filled them. */
+#include "query/call_counts.h"
 #include "query/views.h"
 
 static const struct column columns[] = {
@@ -29,18 +30,21 @@ int export_tsv(const struct query *q, const struct profile *p)
 {
 	g_autoptr(GPtrArray) functions = g_ptr_array_new();
 	for (guint i = 0; i < p->functions->len; i++)
-		if (profile_function(p, i)->cost.n_total)
+		if (profile_function(p, i)->cost.n_total ||
+		    function_is_counted(profile_function(p, i)))
 			g_ptr_array_add(functions, profile_function(p, i));
 	g_ptr_array_sort(functions, compare_functions);
 
 	reply_table(q->reply, columns, G_N_ELEMENTS(columns));
 	for (guint i = 0; i < functions->len; i++) {
 		const struct function *f = functions->pdata[i];
-		reply_row(q->reply, STYLE_PLAIN,
-			  json_pack("{sf sf ss so* ss}", "self_time", (double)f->cost.self_ns / 1e9,
-				    "total_time", (double)f->cost.total_ns / 1e9, "file", f->file,
-				    "line", f->first_line ? json_integer(f->first_line) : NULL,
-				    "method", f->label));
+		json_t *cells = json_pack(
+			"{sf sf ss so* ss}", "self_time", (double)f->cost.self_ns / 1e9,
+			"total_time", (double)f->cost.total_ns / 1e9, "file", f->file, "line",
+			f->first_line ? json_integer(f->first_line) : NULL, "method", f->label);
+		call_counts_put_cells(cells, f);
+		reply_row(q->reply, STYLE_PLAIN, cells);
 	}
+	call_counts_warn_if_partial(p, q->reply);
 	return 0;
 }

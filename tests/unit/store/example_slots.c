@@ -76,6 +76,17 @@ static struct slot *random_slot(GRand *rand, struct slot_tables *t, int max_samp
 		g_array_append_vals(s->filtered_threads,
 				    &(uint32_t){below(rand, t->threads.n_items)}, 1);
 	}
+	s->counts_calls = t->nodes.n_items > 1 && below(rand, 4) == 0;
+	if (s->counts_calls) {
+		s->n_own_hits = any(rand);
+		s->n_other_hits = any(rand);
+	}
+	for (uint32_t n = s->counts_calls ? below(rand, 4) : 0; n; n--) {
+		struct slot_calls calls = {.n_calls = any(rand)};
+		calls.node = 1 + below(rand, t->nodes.n_items - 1);
+		calls.flags = below(rand, 2);
+		g_array_append_val(s->calls, calls);
+	}
 	return s;
 }
 
@@ -197,6 +208,12 @@ static void assert_same_slot(const struct slot *written, const struct slot *read
 	assert_memory_equal(&written->summary, &read->summary, sizeof(read->summary));
 	assert_same_indexes(written->notes, read->notes);
 	assert_same_indexes(written->filtered_threads, read->filtered_threads);
+	assert_int_equal(written->counts_calls, read->counts_calls);
+	assert_int_equal(written->n_own_hits, read->n_own_hits);
+	assert_int_equal(written->n_other_hits, read->n_other_hits);
+	assert_int_equal(written->calls->len, read->calls->len);
+	assert_memory_equal(written->calls->data, read->calls->data,
+			    read->calls->len * sizeof(struct slot_calls));
 	assert_int_equal(written->samples->len, read->samples->len);
 	for (guint i = 0; i < read->samples->len; i++) {
 		const struct slot_sample *w =

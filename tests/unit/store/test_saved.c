@@ -13,6 +13,20 @@ static void describe_thread(GString *text, const struct slot_tables *t, uint32_t
 			       slot_string(t, thread->name), slot_string(t, thread->process_name));
 }
 
+static void describe_stack(GString *text, const struct slot_tables *t, uint32_t leaf)
+{
+	for (uint32_t n = leaf; n; n = slot_node(t, n)->parent) {
+		const struct slot_frame *f = slot_frame(t, slot_node(t, n)->frame);
+		g_string_append_printf(text, "(%u %ju %s %s %u %u)", f->kind, (uintmax_t)f->offset,
+				       slot_string(t, f->name), slot_string(t, f->file), f->line,
+				       f->first_line);
+		if (f->kind == FRAME_NATIVE)
+			g_string_append_printf(text, "%u %s",
+					       slot_object(t, f->object)->id.bytes[0],
+					       slot_string(t, slot_object(t, f->object)->path));
+	}
+}
+
 /* All of a slot's body, without any index. */
 static char *describe(const struct slot_tables *t, const struct slot *s)
 {
@@ -22,21 +36,19 @@ static char *describe(const struct slot_tables *t, const struct slot *s)
 		g_string_append_printf(text, "\n%ju %ju %u %u", (uintmax_t)sample.time_ns,
 				       (uintmax_t)sample.weight_ns, sample.kind, sample.end);
 		describe_thread(text, t, sample.thread);
-		for (uint32_t n = sample.node; n; n = slot_node(t, n)->parent) {
-			const struct slot_frame *f = slot_frame(t, slot_node(t, n)->frame);
-			g_string_append_printf(text, "(%u %ju %s %s %u %u)", f->kind,
-					       (uintmax_t)f->offset, slot_string(t, f->name),
-					       slot_string(t, f->file), f->line, f->first_line);
-			if (f->kind == FRAME_NATIVE)
-				g_string_append_printf(
-					text, "%u %s", slot_object(t, f->object)->id.bytes[0],
-					slot_string(t, slot_object(t, f->object)->path));
-		}
+		describe_stack(text, t, sample.node);
 	}
 	for (guint i = 0; i < s->notes->len; i++)
 		g_string_append(text, slot_string(t, g_array_index(s->notes, uint32_t, i)));
 	for (guint i = 0; i < s->filtered_threads->len; i++)
 		describe_thread(text, t, g_array_index(s->filtered_threads, uint32_t, i));
+	g_string_append_printf(text, "\n%d %ju %ju", s->counts_calls, (uintmax_t)s->n_own_hits,
+			       (uintmax_t)s->n_other_hits);
+	for (guint i = 0; i < s->calls->len; i++) {
+		struct slot_calls calls = g_array_index(s->calls, struct slot_calls, i);
+		g_string_append_printf(text, "\n%ju %u", (uintmax_t)calls.n_calls, calls.flags);
+		describe_stack(text, t, calls.node);
+	}
 	return g_string_free(text, FALSE);
 }
 

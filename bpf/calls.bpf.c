@@ -1,0 +1,136 @@
+/* Counts calls. Each count loads an instance of its own, which shares the sampling program's maps
+ * of who belongs to which target. A uprobe's handler can be preempted, so it has no scratch. */
+#include "bpf/arch_x86.h"
+#include "bpf/call_records.h"
+#include "bpf/filter.h"
+#include "bpf/task.h"
+
+char LICENSE[] SEC("license") = "GPL";
+
+const volatile __u32 target_id;
+const volatile bool selects_everything, selects_cgroup;
+
+/* By a probe's cookie. */
+struct probe_hits hits[CALLS_MAX_PROBES];
+struct python_probe python_probes[CALLS_MAX_PROBES];
+__u64 n_python_missed;
+
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(map_flags, BPF_F_NO_PREALLOC);
+	__uint(max_entries, CALLS_MAX_PYTHON_FUNCTIONS);
+	__type(key, struct python_callee);
+	__type(value, __u64);
+} python_calls SEC(".maps");
+
+SHARED_INLINE bool in_wanted_cgroup(struct task_struct *task)
+{
+	struct cgroup *cgroup = BPF_CORE_READ(task, cgroups, dfl_cgrp);
+	for (int i = 0; i < MAX_CGROUP_DEPTH && cgroup; i++) {
+		struct selector_key key = {MATCH_CGROUP_ID, BPF_CORE_READ(cgroup, kn, id)};
+		const struct target_set *targets = bpf_map_lookup_elem(&selectors, &key);
+		if (targets && target_set_has(targets, target_id))
+			return true;
+		cgroup = BPF_CORE_READ(cgroup, self.parent, cgroup);
+	}
+	return false;
+}
+
+SHARED_INLINE bool is_wanted(struct task_struct *task)
+{
+	if (selects_everything)
+		return true;
+	if (selects_cgroup)
+		return in_wanted_cgroup(task);
+	const struct member *member = filter_member(task);
+	return member && target_set_has(&member->targets, target_id);
+}
+
+SEC("iter/task")
+int list_processes(struct bpf_iter__task *ctx)
+{
+	struct task_struct *task = ctx->task;
+	if (!task || !task_has_user_space(task) || !is_wanted(task))
+		return 0;
+	__u32 pid = task_id(task->group_leader);
+	bpf_seq_write(ctx->meta->seq, &pid, sizeof(pid));
+	return 0;
+}
+
+SHARED_INLINE __u64 probe_index(struct pt_regs *ctx)
+{
+	return bpf_get_attach_cookie(ctx) % CALLS_MAX_PROBES;
+}
+
+/* Returns whether the hit is the target's. */
+SHARED_INLINE bool count_hit(struct pt_regs *ctx)
+{
+	bool is_own = is_wanted(bpf_get_current_task_btf());
+	struct probe_hits *h = &hits[probe_index(ctx)];
+	if (is_own)
+		__sync_fetch_and_add(&h->n_own, 1);
+	else
+		__sync_fetch_and_add(&h->n_others, 1);
+	return is_own;
+}
+
+SEC("uprobe")
+int on_call(struct pt_regs *ctx)
+{
+	count_hit(ctx);
+	return 0;
+}
+
+SHARED_INLINE __u64 read_word(__u64 address)
+{
+	__u64 word;
+	bpf_probe_read_user(&word, sizeof(word), (void *)address);
+	return word;
+}
+
+/* False if it cannot be read, or may be too long. */
+SHARED_INLINE bool read_argument(char *text, __u32 size, struct pt_regs *ctx, __u64 number)
+{
+	void *address;
+	bpf_probe_read_kernel(&address, sizeof(address), (__u64 *)ctx + number);
+	long length = bpf_probe_read_user_str(text, size, address);
+	return length > 0 && length < size;
+}
+
+/* The probe's own line is where a generator resumes, and names alone do not tell two methods of one
+ * file apart. So the first line comes from the frame that is being entered. */
+SHARED_INLINE bool read_callee(struct python_callee *callee, struct pt_regs *ctx)
+{
+	const struct python_probe *p = &python_probes[probe_index(ctx)];
+	__u64 thread = read_word(arch_probe_address(ctx) + p->thread_from_probe);
+	if (read_word(thread + p->thread_id) != arch_pthread_self(bpf_get_current_task_btf()))
+		return false;
+	__u64 code = read_word(read_word(thread + p->thread_frame) + p->frame_code);
+	return bpf_probe_read_user(&callee->first_line, sizeof(callee->first_line),
+				   (void *)(code + p->code_first_line)) == 0 &&
+	       read_argument(callee->name, sizeof(callee->name), ctx, p->name_register) &&
+	       read_argument(callee->file, sizeof(callee->file), ctx, p->file_register);
+}
+
+SHARED_INLINE __u64 *find_count(const struct python_callee *callee)
+{
+	__u64 zero = 0, *count = bpf_map_lookup_elem(&python_calls, callee);
+	if (count)
+		return count;
+	bpf_map_update_elem(&python_calls, callee, &zero, BPF_NOEXIST);
+	return bpf_map_lookup_elem(&python_calls, callee);
+}
+
+SEC("uprobe")
+int on_python_call(struct pt_regs *ctx)
+{
+	if (!count_hit(ctx))
+		return 0;
+	struct python_callee callee = {};
+	__u64 *count = read_callee(&callee, ctx) ? find_count(&callee) : 0;
+	if (count)
+		__sync_fetch_and_add(count, 1);
+	else
+		__sync_fetch_and_add(&n_python_missed, 1);
+	return 0;
+}

@@ -1,0 +1,171 @@
+/* A function's first instruction is not always the place. It may head a loop, and then runs many
+ * times a call. And the kernel emulates only pushes and direct transfers of control: a probe on
+ * anything else costs a second trap. So this looks along the straight code at the start. */
+#include "elf/call_sites.h"
+
+#include "elf/dynamic.h"
+#include "elf/unwind/functions.h"
+#include "elf/unwind/instruction.h"
+
+#define MAX_FUNCTION_BYTES (4 << 20)
+#define MAX_STRAIGHT_BYTES 128
+#define ENDBR64 0xfa1e0ff3
+
+struct function {
+	const struct image *image;
+	uint64_t start, end;
+	uint64_t retry;        /* See find_retry(). */
+	uint64_t first_target; /* The lowest address in it that it jumps to, or its end. */
+	bool is_closed;        /* It has no jump that leaves it, or whose target is unknown. */
+};
+
+static bool is_jump(const struct instruction *i)
+{
+	return i->operation == OP_JUMP || i->operation == OP_BRANCH;
+}
+
+static bool goes_straight_on(const struct instruction *i)
+{
+	return !is_jump(i) && i->operation != OP_CALL && i->operation != OP_RETURN &&
+	       i->operation != OP_TRAP && i->operation != OP_SYSCALL;
+}
+
+/* The first instruction from `at` on that does not lead to the next, or 0. */
+static uint64_t end_of_straight(const struct function *f, uint64_t at, bool past_calls,
+				struct instruction *ret)
+{
+	for (; instruction_decode(f->image, at, f->end, ret); at += ret->length)
+		if (!goes_straight_on(ret) && !(past_calls && ret->operation == OP_CALL))
+			return at;
+	return 0;
+}
+
+static bool is_go(Elf *elf)
+{
+	GElf_Shdr header;
+	return image_section(elf, ".go.buildinfo", &header) != NULL;
+}
+
+/* Go begins with a branch to code that grows the stack and then jumps to the start again. What
+ * follows that branch runs once a call. Returns that address, and notes the jump; or the start. */
+static uint64_t find_retry(struct function *f)
+{
+	struct instruction branch, jump;
+	uint64_t branch_at = end_of_straight(f, f->start, false, &branch);
+	if (!branch_at || branch.operation != OP_BRANCH || branch.target <= branch_at)
+		return f->start;
+	uint64_t jump_at = end_of_straight(f, branch.target, true, &jump);
+	if (!jump_at || jump.operation != OP_JUMP || jump.target != f->start)
+		return f->start;
+	f->retry = jump_at;
+	return branch_at + branch.length;
+}
+
+static void survey_jumps(struct function *f)
+{
+	f->first_target = f->end;
+	f->is_closed = true;
+	uint64_t at = f->start;
+	for (struct instruction i; instruction_decode(f->image, at, f->end, &i); at += i.length) {
+		if (!is_jump(&i) || at == f->retry)
+			continue;
+		if (i.target >= f->start && i.target < f->end)
+			f->first_target = MIN(f->first_target, i.target);
+		else
+			f->is_closed = false;
+	}
+	f->is_closed &= at == f->end;
+}
+
+static bool is_emulated(const struct image *image, uint64_t at)
+{
+	struct cursor c = image_at(image, at);
+	uint8_t first = cursor_u8(&c), second = cursor_u8(&c);
+	bool is_push = (first & 0xf8) == 0x50 || (first == 0x41 && (second & 0xf8) == 0x50);
+	bool is_branch = (first & 0xf0) == 0x70 || (first == 0x0f && (second & 0xf0) == 0x80);
+	return is_push || is_branch || first == 0xe8 || first == 0xe9 || first == 0xeb;
+}
+
+/* Code that we have not seen, in a cold part or behind a jump table, may loop to any instruction
+ * past the prologue. So in a function that is not closed, only an endbr64 is passed for a push. */
+static uint64_t find_emulated(const struct function *f, uint64_t from)
+{
+	struct instruction i;
+	uint64_t limit = MIN(f->first_target, from + MAX_STRAIGHT_BYTES);
+	for (uint64_t at = from; at < limit && instruction_decode(f->image, at, f->end, &i);
+	     at += i.length) {
+		if (is_emulated(f->image, at) && (f->is_closed || i.operation == OP_PUSH))
+			return at;
+		struct cursor c = image_at(f->image, at);
+		if (!goes_straight_on(&i) || (!f->is_closed && cursor_u32(&c) != ENDBR64))
+			break;
+	}
+	return from;
+}
+
+static bool is_resolver(Elf *elf, uint64_t address)
+{
+	GElf_Shdr header;
+	Elf_Data *tables[] = {dynamic_read(elf).symbols,
+			      elf_getdata(image_section(elf, ".symtab", &header), NULL)};
+	GElf_Sym symbol;
+	for (size_t t = 0; t < G_N_ELEMENTS(tables); t++)
+		for (int i = 0; gelf_getsym(tables[t], i, &symbol); i++)
+			if (symbol.st_value == address &&
+			    GELF_ST_TYPE(symbol.st_info) == STT_GNU_IFUNC)
+				return true;
+	return false;
+}
+
+/* The address comes from debug data, which may be wrong, and a probe inside an instruction would
+ * crash every process that runs the file. The file's own unwind data is the check. */
+static bool starts_instruction(const struct image *image, const GArray *known, uint64_t address)
+{
+	const struct image_segment *segment = image_segment(image, address);
+	struct instruction i;
+	uint64_t at = address;
+	for (guint n = 0; n < known->len; n++) {
+		const struct unwind_function *f = &g_array_index(known, struct unwind_function, n);
+		if (f->start <= address && address < f->end)
+			at = f->start;
+	}
+	while (at < address && instruction_decode(image, at, UINT64_MAX, &i))
+		at += i.length;
+	return segment && segment->executable && at == address &&
+	       instruction_decode(image, at, UINT64_MAX, &i);
+}
+
+static struct call_site place(struct function *f, const GArray *known)
+{
+	if (!starts_instruction(f->image, known, f->start))
+		return (struct call_site){.kind = SITE_UNKNOWN};
+	if (is_resolver(f->image->elf, f->start))
+		return (struct call_site){.kind = SITE_RESOLVER};
+	uint64_t from = is_go(f->image->elf) ? find_retry(f) : f->start;
+	survey_jumps(f);
+	if (f->first_target <= from)
+		return (struct call_site){.kind = SITE_LOOP};
+	uint64_t probe = find_emulated(f, from);
+	const struct image_segment *s = image_segment(f->image, f->start);
+	return (struct call_site){f->start - s->address + s->offset, probe - s->address + s->offset,
+				  is_emulated(f->image, probe) ? SITE_EMULATED : SITE_STEPPED};
+}
+
+GArray *call_sites_place(Elf *elf, const char *functions)
+{
+	GArray *sites = g_array_new(FALSE, FALSE, sizeof(struct call_site));
+	struct image image;
+	bool is_ours = image_init(&image, elf) == 0;
+	g_autoptr(GArray) known = unwind_functions(elf, NULL);
+	g_auto(GStrv) words = g_strsplit(functions, ",", 0);
+	for (char **word = words; *word; word++) {
+		char *rest;
+		struct function f = {&image, g_ascii_strtoull(*word, &rest, 16)};
+		uint64_t size = g_ascii_strtoull(rest, NULL, 16);
+		f.end = f.start + CLAMP(size, 1, MAX_FUNCTION_BYTES);
+		struct call_site site =
+			is_ours ? place(&f, known) : (struct call_site){.kind = SITE_UNKNOWN};
+		g_array_append_val(sites, site);
+	}
+	return sites;
+}

@@ -1,0 +1,310 @@
+#include "service/calls.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+
+#include "base/call_glob.h"
+#include "service/call_tally.h"
+#include "service/lane.h"
+
+#define MAX_DURATION_S (24 * 3600)
+#define CHECK_NS (50 * NSEC_PER_MSEC)
+#define N_THREADS 4
+
+struct calls {
+	struct engine *engine;
+	struct lane *lane;
+	GPtrArray *busy; /* The targets that have a count. */
+};
+
+/* While its job runs, the event loop touches only the first part. */
+struct count {
+	struct lane_job job;
+	struct calls *all;
+	struct target *target;
+	struct call *call;
+	bool is_abandoned;
+	int target_id;
+	uint64_t duration_ns, end_ns, first_slot, last_slot;
+	struct slot_tap tap;
+	struct alarm check;
+
+	char *error;
+	struct elf_options *options;
+	struct call_counter *counter;
+	GArray *files;
+	struct call_plan plan;
+	struct call_tally tally;
+};
+
+static void push(struct count *c, void (*run)(struct lane_job *), void (*done)(struct lane_job *))
+{
+	c->job = (struct lane_job){run, done};
+	lane_push(c->all->lane, &c->job);
+}
+
+static void reply(void *count)
+{
+	g_autofree struct count *c = count;
+	call_end(c->call, c->error ? varlink_errorf("Failed", "%s", c->error)
+				   : varlink_reply(json_pack("{sI sI}", "first_slot",
+							     (json_int_t)c->first_slot, "last_slot",
+							     (json_int_t)c->last_slot),
+						   false));
+	g_ptr_array_remove(c->all->busy, c->target);
+	recording_keep_symbols(c->target->recording, false);
+	g_clear_pointer(&c->options, helpers_drop_options);
+	call_tally_clear(&c->tally);
+	call_plan_clear(&c->plan);
+	g_free(c->error);
+}
+
+static void detach(struct lane_job *job)
+{
+	struct count *c = (struct count *)job;
+	g_clear_pointer(&c->counter, call_counter_free);
+	g_clear_pointer(&c->files, g_array_unref);
+}
+
+static void on_detached(struct lane_job *job)
+{
+	struct count *c = (struct count *)job;
+	recording_settle(c->target->recording, reply, c);
+}
+
+/* `reason` is a sentence on why it ends early, or NULL. */
+static void stop(struct count *c, const char *reason)
+{
+	alarm_clear(&c->check);
+	c->last_slot = recording_set_tap(c->target->recording, NULL) - 1;
+	if (reason)
+		c->error = g_strdup_printf("Counting was stopped. %s For the counts until then: "
+					   "profctl calls %s --slots %" PRIu64 "-%" PRIu64,
+					   reason, c->target->name, c->first_slot, c->last_slot);
+	else if (!call_tally_has_counts(&c->tally))
+		c->error = g_strdup("No native function matches, and no Python function that does "
+				    "was called. Python's names are plain here: \"add\", not "
+				    "\"Cart.add\".");
+	push(c, detach, on_detached);
+}
+
+static void fill_slot(void *count, struct draft *d)
+{
+	call_tally_fill(&((struct count *)count)->tally, d);
+}
+
+static void on_break(void *count)
+{
+	struct count *c = count;
+	if (c->target->all->stopped)
+		stop(c, "profd is stopping.");
+	else
+		stop(c, "The target was paused, disabled, reset or given another selector.");
+}
+
+static void on_hangup(void *count)
+{
+	((struct count *)count)->is_abandoned = true;
+}
+
+/* A pid whose processes have all ended can never match again. */
+static bool has_ended(const struct target *t)
+{
+	return t->wish.selector.kind == SELECT_PID &&
+	       recording_state(t->recording) == STATE_WAITING;
+}
+
+static void on_check(void *count)
+{
+	struct count *c = count;
+	uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
+	bool is_over = now_ns >= c->end_ns || c->is_abandoned || has_ended(c->target);
+	g_autofree char *excess = is_over ? NULL : call_tally_check_cost(&c->tally, now_ns);
+	if (is_over || excess)
+		stop(c, excess);
+	else
+		alarm_set(&c->check, MIN(now_ns + CHECK_NS, c->end_ns));
+}
+
+/* Between two steps of the preparation. If it returns false, the count is being ended. */
+static bool goes_on(struct count *c)
+{
+	if (!c->error &&
+	    (c->is_abandoned || recording_target_id(c->target->recording) != c->target_id))
+		c->error = g_strdup("The recording stopped before the probes were in place.");
+	if (c->error)
+		push(c, detach, on_detached);
+	return !c->error;
+}
+
+static void on_attached(struct lane_job *job)
+{
+	struct count *c = (struct count *)job;
+	if (!goes_on(c))
+		return;
+	c->first_slot = recording_set_tap(c->target->recording, &c->tap);
+	uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
+	call_tally_start(&c->tally, &c->plan, c->counter, now_ns);
+	c->end_ns = now_ns + c->duration_ns;
+	alarm_set(&c->check, MIN(now_ns + CHECK_NS, c->end_ns));
+
+	json_t *warnings = json_array();
+	for (guint i = 0; i < c->plan.warnings->len; i++)
+		json_array_append_new(warnings, json_text(c->plan.warnings->pdata[i]));
+	call_continue(c->call, json_pack("{si so sI}", "probes", c->plan.probes->len, "warnings",
+					 warnings, "first_slot", (json_int_t)c->first_slot));
+}
+
+static void attach(struct lane_job *job)
+{
+	struct count *c = (struct count *)job;
+	const struct history *history = writer_history(c->all->engine->writer);
+	auto_close int symbols_fd = history_open_symbols(history, c->target->name);
+	int r = call_plan_make(&c->plan, c->options, c->files, symbols_fd, &c->error);
+	for (guint i = 0; r == 0 && i < c->plan.probes->len; i++) {
+		const struct call_probe *p = &g_array_index(c->plan.probes, struct call_probe, i);
+		r = call_counter_attach(c->counter, &(struct probe_place){p->file->fd, p->offset,
+									  p->semaphore, p->python});
+		if (r < 0)
+			c->error = g_strdup_printf(
+				"The kernel refused a probe for %s in %s: %s. It needs "
+				"CONFIG_UPROBE_EVENTS=y, and cannot probe every instruction.",
+				p->name, p->file->path, g_strerror(-r));
+	}
+}
+
+static void on_named(void *count)
+{
+	if (goes_on(count))
+		push(count, attach, on_attached);
+}
+
+static void save_names(struct count *c, const struct call_file *file)
+{
+	struct engine *e = c->all->engine;
+	struct object *object = objects_add(recorder_objects(e->recorder), &file->id, file->path,
+					    fcntl(file->fd, F_DUPFD_CLOEXEC, 0),
+					    fcntl(file->root_fd, F_DUPFD_CLOEXEC, 0));
+	/* Even if it has been saved, since there may be debug data by now. */
+	namer_save(e->namer, object, c->target->name, c->target_id);
+	object_unref(object);
+}
+
+static void on_files(struct lane_job *job)
+{
+	struct count *c = (struct count *)job;
+	if (!goes_on(c))
+		return;
+	for (guint i = 0; i < c->files->len; i++)
+		save_names(c, &g_array_index(c->files, struct call_file, i));
+	namer_wait(c->all->engine->namer, c->target->name, false, on_named, c);
+}
+
+static void find_files(struct lane_job *job)
+{
+	struct count *c = (struct count *)job;
+	g_autoptr(GArray) pids = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+	int r = call_counter_load(c->all->engine->program, c->target_id, &c->counter);
+	if (r < 0 || (r = call_counter_list(c->counter, pids)) < 0)
+		c->error = g_strdup_printf("The kernel refused the program that counts calls: %s.",
+					   g_strerror(-r));
+	else if (call_files_find(pids, &c->files) < 0)
+		c->error = g_strdup_printf("%s runs more than %d programs and libraries. Count in "
+					   "a target that selects less.",
+					   c->target->name, CALL_MAX_FILES);
+	else if (!c->files->len)
+		c->error = g_strdup_printf("%s has no process to look for functions in.",
+					   c->target->name);
+}
+
+/* NULL unless they are within the limits. */
+static char **read_globs(const json_t *list)
+{
+	g_autoptr(GStrvBuilder) globs = g_strv_builder_new();
+	size_t n = json_array_size(list);
+	for (size_t i = 0; i < n; i++) {
+		const char *glob = json_string_value(json_array_get(list, i));
+		if (!glob || !*glob || strlen(glob) > CALL_MAX_GLOB_BYTES)
+			return NULL;
+		g_strv_builder_add(globs, glob);
+	}
+	return n && n <= CALL_MAX_GLOBS ? g_strv_builder_end(globs) : NULL;
+}
+
+static json_t *refuse_target(const struct calls *all, const struct target *t)
+{
+	if (g_ptr_array_find(all->busy, t, NULL))
+		return varlink_errorf("Failed", "Calls are being counted in %s already.", t->name);
+	enum recording_state state = recording_state(t->recording);
+	if (state == STATE_DISABLED || state == STATE_PAUSED)
+		return varlink_errorf("Failed",
+				      "%s is not being recorded, and the times come from its "
+				      "samples. First run: profctl %s %s",
+				      t->name, state == STATE_PAUSED ? "resume" : "enable",
+				      t->name);
+	if (recording_target_id(t->recording) < 0)
+		return varlink_errorf("Failed", "%s has no process to look for functions in.",
+				      t->name);
+	return NULL;
+}
+
+static json_t *refuse_request(char *const *globs, double duration_s, const char *frames)
+{
+	if (!globs)
+		return varlink_errorf("Failed", "Give 1 to %d globs, of 1 to %d bytes each.",
+				      CALL_MAX_GLOBS, CALL_MAX_GLOB_BYTES);
+	if (!(duration_s > 0 && duration_s <= MAX_DURATION_S))
+		return varlink_errorf("Failed", "A count lasts more than 0 s and at most 24 h.");
+	if (!g_strv_contains((const char *const[]){"default", "native", "python_only", NULL},
+			     frames))
+		return varlink_errorf("Failed", "frames is default, native or python_only.");
+	return NULL;
+}
+
+void calls_count(struct calls *all, struct target *target, struct call *call)
+{
+	g_auto(GStrv) globs = read_globs(json_object_get(call->parameters, "functions"));
+	double duration_s = json_number_value(json_object_get(call->parameters, "duration_s"));
+	const char *frames =
+		json_string_value(json_object_get(call->parameters, "frames")) ?: "default";
+	json_t *refusal = refuse_request(globs, duration_s, frames) ?: refuse_target(all, target);
+	if (refusal) {
+		call_end(call, refusal);
+		return;
+	}
+	struct count *c = g_new(struct count, 1);
+	*c = (struct count){
+		.all = all,
+		.target = target,
+		.call = call,
+		.target_id = recording_target_id(target->recording),
+		.duration_ns = (uint64_t)(duration_s * 1e9),
+		.tap = {fill_slot, on_break, c},
+		.check = {all->engine->event, on_check, c},
+		.options = helpers_take_options(all->engine->helpers),
+		.plan = {g_steal_pointer(&globs), !g_str_equal(frames, "python_only"),
+			 !g_str_equal(frames, "native")},
+	};
+	g_ptr_array_add(all->busy, target);
+	recording_keep_symbols(target->recording, true);
+	call->on_hangup = on_hangup;
+	call->context = c;
+	push(c, find_files, on_files);
+}
+
+struct calls *calls_new(struct engine *engine)
+{
+	struct calls *all = g_new(struct calls, 1);
+	*all = (struct calls){engine, lane_new(engine->event, "calls", N_THREADS),
+			      g_ptr_array_new()};
+	return all;
+}
+
+void calls_free(struct calls *all)
+{
+	if (!all)
+		return;
+	lane_free(all->lane);
+	g_ptr_array_unref(all->busy);
+	g_free(all);
+}

@@ -1,0 +1,46 @@
+/* Works out which probes count the functions that some globs name. Sandboxed helpers read the
+ * symbols and the code; this checks what they say. Making a plan blocks. */
+#pragma once
+
+#include "bpf/call_records.h"
+#include "track/elf_job.h"
+
+/* A file that the target maps. */
+struct call_file {
+	struct object_id id;
+	char *path;
+	int fd, root_fd;
+};
+
+/* The ELF files that the processes, an array of uint32_t, map. -E2BIG past CALL_MAX_FILES. */
+#define CALL_MAX_FILES 512
+int call_files_find(const GArray *pids, GArray **ret);
+
+struct call_probe {
+	const struct call_file *file;
+	char *name;
+	uint64_t entry, offset;
+	bool is_stepped, is_also_inlined;
+	uint64_t semaphore; /* Not 0 for an interpreter's probe, which counts all its functions. */
+	struct python_probe python;
+};
+
+struct call_plan {
+	char **globs;
+	bool wants_native, wants_python;
+
+	GArray *probes;      /* struct call_probe, at most CALLS_MAX_PROBES. */
+	GPtrArray *warnings; /* Sentences on what matches, or might, and is not counted. */
+};
+
+/* Fills in the plan's second half. The files' symbols have been saved in symbols_fd. If nothing can
+ * be counted, or too much, *ret_error says why; the caller g_free()s it. */
+int call_plan_make(struct call_plan *plan, const struct elf_options *options, const GArray *files,
+		   int symbols_fd, char **ret_error);
+void call_plan_clear(struct call_plan *plan);
+
+/* For call_plan_make(): adds the probes of the interpreter in that file, if it holds one, or a
+ * warning that says why there are none. */
+void call_plan_add_python(struct call_plan *plan, const struct elf_options *options,
+			  const struct call_file *file);
+void call_plan_warn(struct call_plan *plan, const char *format, ...) G_GNUC_PRINTF(2, 3);

@@ -1,0 +1,279 @@
+"""Exact call counts. Probes are put only into programs that each test has a copy of."""
+
+import csv
+import os
+import pstats
+import re
+import shutil
+import signal
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from harness import BUILD, TESTS
+from harness.profctl import profctl, run
+from harness.pythons import FILES
+from harness.stored import pack_root
+from harness.waiting import TIMEOUT_S, wait_until
+from harness.workloads import build_workload
+
+HEADER = "num_calls self_time total_time self_time_per_call total_time_per_call file line method"
+SOURCES = TESTS / "workloads/calls"
+
+
+def read_rows(tsv):
+    assert tsv.splitlines()[0].split("\t") == HEADER.split()
+    return list(csv.DictReader(tsv.splitlines(), delimiter="\t"))
+
+
+def counts(tsv):
+    return {row["method"]: int(row["num_calls"]) for row in read_rows(tsv) if row["num_calls"]}
+
+
+class Counting:
+    """A `profctl calls` whose probes are in place. It ends by itself when a --pid target does."""
+
+    def __init__(self, profd, *globs, duration="10m", options=("--format", "tsv")):
+        command = [BUILD / "profctl", "--socket", profd.socket, "calls", "app", "--for", duration]
+        command += [word for glob in globs for word in ("--function", glob)]
+        self.popen = subprocess.Popen(
+            [*command, *options],
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            text=True,
+            bufsize=1,
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        )
+        self.said = ""
+        while "Counting for" not in self.said:
+            line = self.popen.stderr.readline()
+            assert line, self.said
+            self.said += line
+
+    def finish(self, status=0):
+        out, err = self.popen.communicate(timeout=TIMEOUT_S)
+        self.said += err
+        assert status in (None, self.popen.returncode), self.said
+        return out
+
+
+def count_run(profd, process, *globs, frequency=99, **options):
+    """Counts through the whole life of a workload. Returns the table and what else was said."""
+    profd.ctl("enable", "app", "--pid", process.pid, "--frequency", frequency)
+    counting = Counting(profd, *globs, **options)
+    process.go().wait()
+    return counting.finish(), counting.said
+
+
+def code_of(process):
+    """The program's code as the process has it. A probe is a byte that differs."""
+    maps = Path(f"/proc/{process.pid}/maps").read_text()
+    start, end = (int(x, 16) for x in re.search(r"(\w+)-(\w+) r-xp", maps).groups())
+    with open(f"/proc/{process.pid}/mem", "rb", buffering=0) as memory:
+        memory.seek(start)
+        return memory.read(end - start)
+
+
+@pytest.fixture
+def program(unique_copy):
+    return unique_copy(build_workload("calls/counted", "-g"))
+
+
+@pytest.fixture
+def idle(profd, spawn, program):
+    """A process that waits to be set going, recorded as "app"."""
+    process = spawn(program, "threads")
+    profd.ctl("enable", "app", "--pid", process.pid)
+    return process
+
+
+def test_calls_in_four_threads_are_counted_exactly_and_stored(profd, spawn, program, folder):
+    table, said = count_run(profd, spawn(program, "threads"), "often", "nev?r")
+    expected = {"often": 100000, "never": 0}
+    assert counts(table) == expected
+    often, never = read_rows(table)
+    source = Path(often["file"]).read_text().splitlines()
+    assert "void often(void)" in source[int(often["line"]) - 1]
+    assert never["total_time_per_call"] == ""
+    assert "Counts are exact" in said and "probes were hit 100000 times" in said
+
+    dump = profd.ctl("dump", "app", "--format", "tsv")
+    assert counts(dump.stdout) == expected and "Calls were counted in only" in dump.stderr
+    assert [row["num_calls"] for row in read_rows(dump.stdout) if row["method"] == "work"] == [""]
+    assert counts(profd.ctl("dump", "app", "--format", "tsv", "--focus", "work").stdout) == {}
+    profd.ctl("dump", "app", "-o", folder / "app.pstats")
+    stats = pstats.Stats(str(folder / "app.pstats")).stats
+    assert [value[:2] for key, value in stats.items() if key[2] == "often"] == [(100000, 100000)]
+
+    profd.ctl("save", "app", "-o", folder / "app.profd")
+    saved = profctl("--dir", folder / "app.profd", "calls", "--format", "tsv")
+    assert saved.stdout == table
+    assert re.search(r"100000 .* often +counted.c:\d+", profd.ctl("calls", "app").stdout)
+    profd.stop()
+    pack_root(profd.root)
+    assert not profd.slot_files("app")
+    assert profctl("--dir", profd.root, "calls", "--format", "tsv").stdout == table
+
+
+@pytest.mark.parametrize("selector", ["--pid", "--cgroup"])
+def test_children_count_and_bystanders_do_not(profd, spawn, program, selector, request):
+    process, bystander = spawn(program, "forks"), spawn(program, "threads")
+    value = process.pid
+    if selector == "--cgroup":
+        cgroup = request.getfixturevalue("cgroup")
+        cgroup.child("inner").add(process)
+        value = cgroup.path
+    profd.ctl("enable", "app", selector, value)
+    counting = Counting(profd, "shape_loop_later")
+    bystander.go().wait()
+    process.go().wait()
+    profd.ctl("disable", "app")
+    counting.finish(status=None)
+    result = profd.ctl("calls", "app", "--format", "tsv")
+    assert counts(result.stdout) == {"shape_loop_later": 100}
+    assert "paid for 100 more hits" in result.stderr
+
+
+def test_times_are_those_of_the_counted_calls(profd, spawn, program):
+    table, _ = count_run(profd, spawn(program, "slow"), "slow_*", frequency=999)
+    assert counts(table) == {"slow_inner": 200, "slow_outer": 200}
+    outer = read_rows(table)[1]
+    assert float(outer["total_time_per_call"]) == pytest.approx(0.004, rel=0.25)
+    assert float(outer["self_time"]) / float(outer["total_time"]) == pytest.approx(0.25, abs=0.12)
+
+
+def test_clones_count_and_pieces_and_turns_of_loops_do_not(profd, spawn, program):
+    globs = ["counted.c:*_inlined", "shape_*", "choose", "chosen", "missing"]
+    table, said = count_run(profd, spawn(program, "threads"), *globs)
+    assert counts(table) == {
+        "shape_cloned": 200,
+        "shape_loop_second": 100,
+        "shape_loop_later": 100,
+        "also_inlined": 100,
+    }
+    assert "also_inlined is also inlined" in said
+    assert "only_inlined cannot be counted: it is inlined" in said
+    assert "shape_loop_first cannot be counted: it jumps back" in said
+    assert "cannot be counted: it is an indirect function" in said
+    assert 'No native function matches "missing"' in said
+
+
+def test_a_throw_passes_through_a_counted_function(profd, spawn, folder):
+    """Its names are in a separate debug file, and its own file is deleted."""
+    program = folder / "thrower"
+    run("g++", "-O2", "-g", "-o", program, SOURCES / "thrower.cc")
+    run("objcopy", "--only-keep-debug", program, f"{program}.debug")
+    run("objcopy", "--strip-all", f"--add-gnu-debuglink={program}.debug", program)
+    process = spawn(program)
+    program.unlink()
+    table, _ = count_run(profd, process, "shop::Cart::*")
+    assert counts(table) == {"shop::Cart::add": 1000, "shop::Cart::fail": 1000}
+
+
+def test_a_go_function_that_grows_its_stack_counts_once(profd, spawn, folder):
+    run("go", "build", "-o", folder / "grower", SOURCES / "grower.go")
+    table, _ = count_run(profd, spawn(folder / "grower"), "main.descend")
+    assert counts(table) == {"main.descend": 10000}
+
+
+@pytest.mark.parametrize("end", ["time", "interrupt", "disable", "reset", "stop", "kill"])
+def test_the_probes_are_removed(profd, idle, end):
+    before = code_of(idle)
+    counting = Counting(profd, "often", duration="1s" if end == "time" else "10m")
+    if end != "time":
+        assert code_of(idle) != before
+    if end == "interrupt":
+        counting.popen.send_signal(signal.SIGINT)
+    elif end in ("disable", "reset"):
+        profd.ctl(end, "app", *["--yes"] * (end == "reset"))
+    elif end != "time":
+        profd.stop(signal.SIGKILL if end == "kill" else signal.SIGTERM)
+    counting.finish({"time": 0, "interrupt": -signal.SIGINT}.get(end, 1))
+    if end == "interrupt":
+        wait_until(lambda: code_of(idle) == before, "the probe to go")
+    assert code_of(idle) == before
+    idle.go().wait()
+
+
+@pytest.mark.parametrize("by_bystander", [False, True])
+def test_a_count_that_costs_too_much_is_stopped(profd, spawn, program, by_bystander):
+    hot = spawn(program, "forever")
+    before = code_of(hot)
+    profd.ctl("enable", "app", "--pid", spawn(program).pid if by_bystander else hot.pid)
+    counting = Counting(profd, "stepped")
+    hot.go()
+    counting.finish(status=1)
+    assert re.search(r"20% of a core: there were \d+ calls a second of stepped", counting.said)
+    assert ("mostly in other processes" in counting.said) == by_bystander
+    assert code_of(hot) == before
+    if not by_bystander:
+        later = profd.ctl(*counting.said.split("profctl ")[-1].split()).stdout
+        assert float(re.search(r"([\d.]+)%\s+of\s+the\s+sampled", later)[1]) > 20
+
+
+def test_what_cannot_be_counted_is_refused(profd, idle, program, as_stranger):
+    def refusal(*arguments, status=1):
+        result = profd.ctl("calls", *arguments, status=status)
+        assert result.stdout == ""
+        return result.stderr
+
+    assert "at most 64 can be counted" in refusal("app", "--function", "*")
+    assert 'matches "missing"' in refusal("app", "--function", "missing")
+    assert "runs no Python" in refusal("app", "--function", "often", "--python-only")
+    assert "of 1 to 1024 bytes" in refusal("app", "--function", "x" * 1025)
+    assert "at most 24 h" in refusal("app", "--function", "often", "--for", "25h")
+    assert "no target" in refusal("other", "--function", "often")
+    profd.wait_slot("app", 0)
+    assert "No calls were counted" in refusal("app")
+    assert "--for needs --function" in refusal("app", "--for", "1s", status=2)
+    assert "all threads" in refusal("app", "--function", "often", "--thread", "1", status=2)
+    assert "Give one" in refusal("app", "--function", "often", "--last", "1m", status=2)
+
+    counting = Counting(profd, "often")
+    assert "already" in refusal("app", "--function", "never")
+    profd.ctl("pause", "app")
+    counting.finish(status=1)
+    assert "profctl resume app" in refusal("app", "--function", "often")
+
+    profd.socket.chmod(0o666)
+    words = ["--socket", profd.socket, "calls", "app", "--function", "often"]
+    assert "Only root" in as_stranger(*words, status=1).stderr
+
+
+def start_python(spawn, folder, interpreter, home):
+    copy = shutil.copy(interpreter, folder / "python-copy")
+    process = spawn(
+        copy, "-S", FILES / "counted.py", env={"PYTHONHOME": str(home)}, stdout=subprocess.PIPE
+    )
+    assert process.popen.stdout.readline() == b"ready\n"
+    return process
+
+
+def test_python_is_counted_where_its_probe_fires(profd, spawn, folder):
+    home = Path(os.environ.get("PROFD_TEST_PYTHONS", "/nonexistent"), "python-dtrace/usr")
+    if not home.exists():
+        pytest.skip("needs Debian 11's Python 3.9, which has the probe; .ci/run unpacks it")
+    process = start_python(spawn, folder, home / "bin/python3.9", home)
+    options = ["--python-only", "--format", "tsv"]
+    table, _ = count_run(
+        profd, process, "counted.py:add", "c*.py:ite?s", options=options, frequency=999
+    )
+    rows = read_rows(table)
+    # As in cProfile, a generator is called each time that it is resumed.
+    assert [(row["method"], row["line"], row["num_calls"]) for row in rows] == [
+        ("add", "8", "100000"),
+        ("items", "17", "12"),
+        ("add", "13", "4"),
+    ]
+    assert float(rows[0]["self_time"]) > 0
+
+
+@pytest.mark.parametrize(("version", "cause"), [("debian", "from 3.11 on"), ("3.10", "dtrace")])
+def test_other_pythons_are_refused(profd, spawn, folder, need_python, version, cause):
+    python = need_python(version)
+    process = start_python(spawn, folder, python.program, python.home)
+    profd.ctl("enable", "app", "--pid", process.pid)
+    result = profd.ctl("calls", "app", "--function", "work", status=1)
+    assert "Python functions cannot be counted" in result.stderr and cause in result.stderr
+    assert result.stdout == ""

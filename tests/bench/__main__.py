@@ -22,6 +22,7 @@ SECTIONS: dict[str, Section] = {
     "latency": latency.report,
     "growth": growth.report,
     "python": lambda seconds, n_rounds: python.report(seconds * n_rounds),
+    "waits": alone("waits"),
     "queries": alone("queries"),
     "storage": alone("storage"),
     "page": alone("page"),

@@ -1,0 +1,40 @@
+/* What recorder.c and recorder_resolve.c share. */
+#pragma once
+
+#include "kernel/side_band.h"
+#include "service/backlog.h"
+#include "service/lane.h"
+#include "service/loader.h"
+#include "service/python.h"
+#include "service/recorder.h"
+
+struct recorder {
+	struct recorder_parts parts;
+	struct ring *ring;
+	struct side_band *side_band;
+	sd_event_source *ring_source, *side_band_source;
+	uint64_t drained_ns, tidied_ns, n_side_band_lost;
+
+	GHashTable *objects;
+	struct processes processes;
+	struct jit_budget jit_budget;
+	struct kernel_names *kernel_names;
+	struct publisher publisher;
+	struct python python;
+	struct loader *loader;
+	struct lane *inspections;
+	struct backlog *backlog;
+	bool unfollowing; /* The side band is closed once no sample waits. */
+	GArray *takers;
+	bool closing;
+	struct user_stack stack;
+};
+
+/* recorder.c */
+void recorder_catch_up(struct recorder *r);
+/* Something that samples were waiting for has come. */
+void recorder_resume_waiting(struct recorder *r);
+
+/* recorder_resolve.c */
+backlog_fn recorder_record_sample;
+void recorder_look_ahead(struct recorder *r, const struct sample *sample);

@@ -1,9 +1,13 @@
 """Fixtures for both the system tests and the guest tests."""
 
+import signal
 import tempfile
 from pathlib import Path
 
 import pytest
+
+# A shell's background job ignores Ctrl-C, and so would every program that the tests start.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture

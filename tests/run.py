@@ -44,9 +44,12 @@ def main(wanted: list[str]) -> int:
         total = compiled.build_plain()
         if not total.failures:
             niceness = 19 if MEASURING.keys() & wanted else 0
-            running = [pool.submit(run_stages, COMPUTING, wanted, niceness)]
-            running += [pool.submit(run_stages, {n: s}, wanted, 0) for n, s in MEASURING.items()]
-            total = sum((stages.result() for stages in running), total)
+            computing = pool.submit(run_stages, COMPUTING, wanted, niceness)
+            running = [pool.submit(run_stages, {n: s}, wanted, 0) for n, s in MEASURING.items()]
+            total = sum((stage.result() for stage in running), total)
+            if "system" in wanted:
+                total += run_stages({"system, alone": pytests.alone}, ["system, alone"], 0)
+            total += computing.result()
 
     for skip in total.skips:
         print(f"skipped: {skip}")

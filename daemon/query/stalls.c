@@ -38,7 +38,8 @@ static uint32_t *choose_series(const struct wait_paths *w)
 {
 	uint32_t *series = g_new(uint32_t, w->n_paths);
 	g_autoptr(GHashTable) heaviest = g_hash_table_new(NULL, NULL);
-	for (struct wait_path *path = w->paths; path < w->paths + w->n_paths; path++) {
+	for (uint32_t i = 0; i < w->n_paths; i++) {
+		struct wait_path *path = &w->paths[i];
 		const struct wait_path *best = g_hash_table_lookup(heaviest, path->reason);
 		if (!best || path->time_ns > best->time_ns)
 			g_hash_table_insert(heaviest, (char *)path->reason, path);

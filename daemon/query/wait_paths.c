@@ -233,8 +233,9 @@ static void drop_rare_wakers(struct wait_paths *w)
 	for (guint i = 0; i < w->profile->waits->len; i++) {
 		const struct wait *wait = profile_wait(w->profile, i);
 		balance[w->path_of_wait[i]] +=
-			wait->waker_tid ? (double)wait->n_samples
-					: -MIN_WAKER_SHARE * (double)(wait->n_samples - wait->n_unbroken);
+			wait->waker_tid
+				? (double)wait->n_samples
+				: -MIN_WAKER_SHARE * (double)(wait->n_samples - wait->n_unbroken);
 	}
 	for (uint32_t i = 0; i < w->n_paths; i++) {
 		if (balance[i] < 0) {

@@ -263,7 +263,7 @@ static void fetch_file(const struct job *job, const char *build_id, struct debug
 	/* The download goes beside the symbol file: it may be too large for memory. */
 	auto_draft draft = {.fd = -1};
 	int r = draft_open(job, &draft);
-	if (r == 0) {
+	if (draft.name) {
 		unlinkat(draft.dir_fd, draft.name, 0);
 		r = debug_file_fetch(job->options, build_id, draft.fd, ret);
 	}

@@ -24,7 +24,7 @@ as much CPU as a hundred, and their waits are recorded. The section `queries` va
 
 
 def daemon_ms(pid: int, folder: Path, seconds: float, n_targets: int, **options: object) -> float:
-    targets = {f"t{i}": {"pid": pid, **options} for i in range(n_targets)}
+    targets = {f"t{i}": dict(options, pid=pid) for i in range(n_targets)}
     daemon = Daemon(Path(tempfile.mkdtemp(dir=folder))).start(slot_duration="1s", targets=targets)
     try:
         daemon.wait_slot(f"t{n_targets - 1}", 1)

@@ -8,8 +8,8 @@ from xml.etree import ElementTree
 from runner.tally import BUILD, SOURCE, Tally, capture
 
 
-def run_pytest(folder: str, *options: str) -> Tally:
-    report = BUILD / f"{folder}.xml"
+def run_pytest(stage: str, folder: str, *options: str) -> Tally:
+    report = BUILD / f"{stage}.xml"
     report.unlink(missing_ok=True)
     command = [sys.executable, "-m", "pytest", "-q", f"--junitxml={report}", f"tests/{folder}"]
     done = subprocess.run(
@@ -45,8 +45,13 @@ def prepare_guest() -> None:
 def system() -> Tally:
     # The tests spend about half their time waiting for slots.
     n_workers = min(len(os.sched_getaffinity(0)) + 1, 8)
-    return run_pytest("system", f"--numprocesses={n_workers}", "--dist=loadfile")
+    workers = f"--numprocesses={n_workers}", "--dist=loadfile"
+    return run_pytest("system", "system", "-m", "not alone", *workers)
+
+
+def alone() -> Tally:
+    return run_pytest("alone", "system", "-m", "alone")
 
 
 def guest() -> Tally:
-    return run_pytest("guest")
+    return run_pytest("guest", "guest")

@@ -100,6 +100,7 @@ def test_kernel_frames_are_named_and_come_last(profd, spawn, unwind):
     assert profd.folded("dd", "--no-kernel").matching(r"_\[k\]") == 0
 
 
+@pytest.mark.alone
 @pytest.mark.parametrize("frequency, seconds, points", [(100, 4, 0.12), (1000, 2, 0.06)])
 def test_a_loop_in_step_with_the_frequency_is_not_misreported(
     profd, spawn, frequency, seconds, points

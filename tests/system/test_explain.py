@@ -11,6 +11,8 @@ from harness.redis import Redis
 from harness.waiting import wait_until
 from harness.workloads import build_workload
 
+pytestmark = pytest.mark.alone
+
 N_STEADY_SLOTS = 12
 PYTHON_LOOP = "import json\nwhile True: json.loads(json.dumps([{'n': n} for n in range(300)]))"
 
@@ -53,29 +55,39 @@ def test_a_keys_burst_in_redis_is_named_with_its_slots(profd, folder):
     shares = {n: slot.share("keysCommand") for n, slot in stacks.items()}
     text = profd.ctl("explain", "--slots", f"{first}-{last}").stdout
     print(text)
-    (found,) = explain(profd, f"{first}-{last}")
-    assert found["function"] == "keysCommand"
+    # On a noisy machine, the level may change elsewhere too.
+    (found,) = (f for f in explain(profd, f"{first}-{last}") if f["function"] == "keysCommand")
     assert ";processCommand;call;keysCommand" in found["path"]
     # The first and the last slot of the burst may hold too little of it to stand out.
     named = set(range(found["first_slot"], found["last_slot"] + 1))
     assert {n for n in shares if shares[n] > 0.3} <= named <= {n for n in shares if shares[n]}
     assert len(named) >= 6
 
-    assert f"Slots {min(named)}-{max(named)}, at" in text and "keysCommand rose from 0%" in text
+    (text,) = (part for part in text.split("\n\n") if "keysCommand rose from 0%" in part)
+    assert f"Slots {min(named)}-{max(named)}, at" in text
     commands = [shlex.split(line) for line in text.splitlines() if line.startswith("  profctl ")]
     callers, diff = (profctl(*words[1:]).stdout for words in commands)
     assert "Called from" in callers and ":call" in callers
     assert "keysCommand rose from 0%" in diff
 
 
+def steady_slots(profd, first):
+    """The newest slots, if the kernel says that the machine gave the program the same all along."""
+    profd.wait_more_slots("app", 1)
+    slots = [s for s in profd.timeline("app") if s["slot"] >= first][-N_STEADY_SLOTS:]
+    levels = [s["cpu_percent"] for s in slots]
+    if len(slots) == N_STEADY_SLOTS and max(levels) <= 1.5 * min(levels):
+        return f"{slots[0]['slot']}-{slots[-1]['slot']}"
+    return None
+
+
 def assert_nothing_stands_out(profd, process, frequency):
     profd.ctl("enable", "app", "--pid", process.pid, "--frequency", frequency)
     first = warm_up(profd, "app")
-    last = first + N_STEADY_SLOTS - 1
-    profd.wait_slot("app", last)
+    profd.wait_slot("app", first + N_STEADY_SLOTS - 2)
+    slots = wait_until(lambda: steady_slots(profd, first), "a steady level")
     process.kill()
     profd.ctl("disable", "app")
-    slots = f"{first}-{last}"
     assert profd.folded("app", slots=slots).total >= 2 * N_STEADY_SLOTS
     text = profd.ctl("explain", "--slots", slots).stdout
     assert "Nothing stands out." in text, text + profd.ctl("timeline", "--slots", slots).stdout

@@ -72,13 +72,13 @@ def test_json_has_the_hosts_weight_and_the_threads_left_out(daemon, spawn):
     profd = daemon.start(fleet={"host": "web-7", "host_weight": 4})
     family = spawn(build_workload("family"), 0.05, stdout=subprocess.PIPE)
     family.popen.stdout.readline()
-    profd.ctl("enable", "app", "--pid", family.pid, "--thread", "*-thread", "--frequency", 500)
+    profd.ctl("enable", "app", "--pid", family.pid, "--thread", "*-thread", "--frequency", 499)
     family.go().wait()
     profd.ctl("disable", "app")
 
     profile = json.loads(profd.ctl("dump", "--format", "json").stdout)
     assert (profile["host"], profile["hosts"]) == ("web-7", [{"name": "web-7", "weight": 4}])
-    assert profile["total_s"] == pytest.approx(4 * profile["total_samples"] / 500)
+    assert profile["total_s"] == pytest.approx(4 * profile["total_samples"] / 499)
     assert profile["threads_recorded"] == 2 < profile["threads_seen"]
     assert profile["threads_ratio"] == pytest.approx(2 / profile["threads_seen"])
     assert profile["losses"]["not_recorded"] > 0

@@ -1,5 +1,5 @@
-/* deep FILE: spins 30 frames deep, split 60/30/10 between three functions, and keeps in FILE how many
- * cycles it has run and how many of those went to interrupts. */
+/* deep FILE: spins 30 frames deep, split 60/30/10 between three functions, and keeps in FILE how
+ * many cycles it has run and how many of those went to interrupts. */
 #include <fcntl.h>
 #include <stdint.h>
 #include <sys/mman.h>
@@ -14,7 +14,7 @@
 
 static struct {
 	uint64_t run, interrupted;
-} *cycles;
+} * cycles;
 
 static inline __attribute__((always_inline)) void spin(uint64_t n_cycles)
 {
@@ -53,13 +53,13 @@ static FRAME void level(void)
 }
 
 /* Functions of their own, since a recursive one would need but one unwind rule. */
-#define CALLER(name, callee)               \
-	static FRAME void name(void)       \
-	{                                  \
-		volatile char locals[96];  \
-		locals[0] = 0;             \
-		callee();                  \
-		locals[1] = locals[0];     \
+#define CALLER(name, callee)              \
+	static FRAME void name(void)      \
+	{                                 \
+		volatile char locals[96]; \
+		locals[0] = 0;            \
+		callee();                 \
+		locals[1] = locals[0];    \
 	}
 #define FIVE_CALLERS(name, callee) \
 	CALLER(name##1, callee)    \

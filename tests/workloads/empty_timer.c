@@ -1,5 +1,5 @@
-/* empty_timer HZ: profd's timers with a BPF program that does nothing, until its input is closed. That
- * is the least that any sampling profiler costs. */
+/* empty_timer HZ: profd's timers with a BPF program that does nothing, until its input is closed.
+ * That is the least that any sampling profiler costs. */
 #include <linux/bpf.h>
 #include <linux/perf_event.h>
 #include <sys/ioctl.h>

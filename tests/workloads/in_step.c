@@ -1,5 +1,5 @@
-/* in_step SECONDS PERIOD_US: spends the first 30% of each period of the clock in early(), and the rest
- * in late(). */
+/* in_step SECONDS PERIOD_US: spends the first 30% of each period of the clock in early(), and the
+ * rest in late(). */
 #include "workload.h"
 
 static long phase_percent(long period_ns)

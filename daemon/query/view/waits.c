@@ -98,7 +98,8 @@ static int compare_paths(const void *left, const void *right)
 static struct part take_part(const struct wait_paths *w, bool is_idle)
 {
 	struct part part = {g_ptr_array_new()};
-	for (struct wait_path *path = w->paths; path < w->paths + w->n_paths; path++) {
+	for (uint32_t i = 0; i < w->n_paths; i++) {
+		struct wait_path *path = &w->paths[i];
 		if (path->is_idle == is_idle) {
 			g_ptr_array_add(part.paths, path);
 			part.time_ns += path->time_ns;

@@ -240,7 +240,7 @@ def test_the_timeline_of_wall_time_shows_each_state(draw, browser):
     browser.point((x, y - 80))
     tooltip = " ".join(browser.text("#tooltip").split())
     for state, percent in [("running", 20), ("runnable", 30), ("blocked", 50)]:
-        assert f"{state} {percent}" in tooltip
+        assert f"{state}{percent}.0% of a core" in tooltip
 
 
 def test_names_stay_text(draw, hostile, browser):

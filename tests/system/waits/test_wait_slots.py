@@ -116,9 +116,8 @@ def scheduler_hooks(profd):
     ours = set()
     for path in Path(f"/proc/{profd.process.pid}/fdinfo").iterdir():
         with suppress(FileNotFoundError):
-            ours.update(map(int, re.findall(r"link_id:\s*(\d+)", path.read_text())))
-    links = json.loads(run("/usr/sbin/bpftool", "--json", "link").stdout)
-    return {link.get("tp_name") for link in links if link["id"] in ours} & SCHEDULER_HOOKS
+            ours.update(re.findall(r"tp_name:\s*(\w+)", path.read_text()))
+    return ours & SCHEDULER_HOOKS
 
 
 def test_nothing_is_attached_to_the_scheduler_without_a_wall_target(profd, still):

@@ -6,7 +6,7 @@ import subprocess
 import sys
 from collections.abc import Callable
 
-from bench import cost, floor, growth, latency, python
+from bench import cost, floor, growth, large_host, latency, python
 
 Section = Callable[[float, int], object]
 
@@ -21,6 +21,7 @@ SECTIONS: dict[str, Section] = {
     "floor": floor.report,
     "latency": latency.report,
     "growth": growth.report,
+    "large-host": large_host.report,
     "python": lambda seconds, n_rounds: python.report(seconds * n_rounds),
     "waits": alone("waits"),
     "queries": alone("queries"),

@@ -1,6 +1,5 @@
 """What profd and its peers cost on each load, beyond the timer's interrupt."""
 
-import statistics
 import sys
 import tempfile
 from collections.abc import Callable
@@ -23,7 +22,6 @@ PLAN = [
     ("redis", 99, ["profd", "perf dwarf -z"]),
     ("deep", 999, list(RECORDERS)),
     ("deep", 99, ["profd"]),
-    ("deep", 10_000, ["profd"]),
     ("python", 999, ["profd", "perf dwarf -z"]),
     ("build", 999, ["profd", "perf dwarf -z"]),
 ]
@@ -74,7 +72,4 @@ def report(seconds: float, n_rounds: int) -> None:
                 folder = Path(tempfile.mkdtemp(dir=top))
                 costs[recorder].append(RECORDERS[recorder](pid, frequency, seconds, folder))
         print_table(f"{name}, {frequency} Hz", {key: cells(c) for key, c in costs.items()})
-        if frequency == 10_000:
-            rate = statistics.median(c.samples / c.user_cpu_s for c in costs["profd"])
-            print(f"So the daemon takes in {rate:,.0f} samples in a second of CPU time.")
     print(NOTES)

@@ -11,8 +11,10 @@ from runner.tally import BUILD, SOURCE, Tally, check, failed, in_parallel
 FOLDERS = (".ci", "bpf", "cli", "config", "daemon", "systemd", "tests")
 TYPED_PYTHON = ("tests/run.py", "tests/runner", "tests/harness", "tests/bench")
 # Compiler flags for the C that is not in compile_commands.json.
+BPF_FLAGS = "-target bpf -O2 -D__TARGET_ARCH_x86 -iquote . -isystem /usr/include/x86_64-linux-gnu"
 OWN_FLAGS = {
-    "bpf/": "-target bpf -O2 -D__TARGET_ARCH_x86 -iquote . -isystem /usr/include/x86_64-linux-gnu",
+    "bpf/": BPF_FLAGS,
+    "tests/tools/replay.bpf.c": BPF_FLAGS,
     "tests/cases/": "-DSPIN=spin",
     "tests/python/": "-isystem /usr/include/python3.11 -iquote . -iquote daemon",
     "tests/workloads/": "-D_GNU_SOURCE",

@@ -3,9 +3,9 @@
 
 #include <string.h>
 
+#include "base/failure.h"
 #include "base/parse.h"
 #include "base/target_name.h"
-#include "cli/failure.h"
 
 /* What people who come from other tools type. */
 static const struct {

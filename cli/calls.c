@@ -3,14 +3,14 @@
 #include <inttypes.h>
 
 #include "base/clock.h"
+#include "base/failure.h"
 #include "base/log.h"
 #include "cli/client.h"
-#include "cli/failure.h"
-#include "cli/field.h"
 #include "cli/output.h"
 #include "cli/progress.h"
 #include "cli/question.h"
 #include "cli/report.h"
+#include "proto/field.h"
 
 #define USUAL_DURATION "10s"
 

@@ -3,8 +3,8 @@
 #include <sys/wait.h>
 
 #include "base/cleanup.h"
+#include "base/failure.h"
 #include "base/file.h"
-#include "cli/failure.h"
 
 #define MAX_OUTPUT_BYTES (1 << 30)
 

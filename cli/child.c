@@ -5,8 +5,8 @@
 #include <sys/socket.h>
 #include <sys/wait.h>
 
+#include "base/failure.h"
 #include "base/file.h"
-#include "cli/failure.h"
 
 #define STATUS_OF_SIGNAL 128
 

@@ -1,7 +1,5 @@
-/* One Varlink call and its replies: to profd, or to a profd-query of our own for --dir.
- *
- * Two failures are told apart: -ENOTCONN if no daemon is there or it went away, and -ENODATA if the
- * target or the slots are not there. */
+/* One Varlink call and its replies: to profd, or to a profd-query of our own for --dir. It fails as
+ * proto/exchange.h says. A terminal is told of a long wait, and a signal ends it. */
 #pragma once
 
 #include <jansson.h>

@@ -7,7 +7,7 @@
 
 struct arguments;
 
-/* Returns the exit status, or fails as cli/failure.h says. */
+/* Returns the exit status, or fails as base/failure.h says. */
 typedef int command_function(const struct arguments *a, char **ret_error);
 
 /* Options may stand before the command, so all options of one name agree on having a value. */

@@ -3,13 +3,13 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "base/failure.h"
 #include "base/parse.h"
 #include "cli/client.h"
-#include "cli/failure.h"
-#include "cli/field.h"
 #include "cli/output.h"
 #include "cli/question.h"
 #include "cli/status.h"
+#include "proto/field.h"
 
 int control_add_sampling(const struct arguments *a, json_t *parameters, char **ret_error)
 {

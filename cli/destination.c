@@ -6,12 +6,12 @@
 #include <sys/stat.h>
 
 #include "base/clock.h"
+#include "base/failure.h"
 #include "base/file.h"
 #include "base/text.h"
-#include "cli/failure.h"
-#include "cli/field.h"
 #include "cli/graphviz.h"
 #include "cli/moment.h"
+#include "proto/field.h"
 
 static int fail_to_write(const char *path, int error, char **ret_error)
 {

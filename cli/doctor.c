@@ -3,13 +3,13 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "base/failure.h"
 #include "base/spawn.h"
 #include "cli/capture.h"
 #include "cli/client.h"
 #include "cli/destination.h"
-#include "cli/failure.h"
-#include "cli/field.h"
 #include "cli/page.h"
+#include "proto/field.h"
 
 #define MARK_WIDTH 6
 

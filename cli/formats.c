@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "cli/failure.h"
+#include "base/failure.h"
 
 /* An extension stands before any shorter one that it ends with. */
 static const struct format formats[] = {

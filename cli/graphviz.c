@@ -1,7 +1,7 @@
 #include "cli/graphviz.h"
 
+#include "base/failure.h"
 #include "cli/capture.h"
-#include "cli/failure.h"
 #include "cli/progress.h"
 
 int graphviz_check(char **ret_error)

@@ -3,14 +3,14 @@
 #include <poll.h>
 
 #include "base/clock.h"
+#include "base/failure.h"
 #include "base/log.h"
 #include "cli/client.h"
-#include "cli/failure.h"
-#include "cli/field.h"
 #include "cli/question.h"
 #include "cli/report.h"
 #include "cli/screen.h"
 #include "cli/signals.h"
+#include "proto/field.h"
 
 #define MIN_INTERVAL_MS 100
 #define MAX_INTERVAL_MS 1000

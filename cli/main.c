@@ -3,9 +3,9 @@
 #include <locale.h>
 #include <stdlib.h>
 
+#include "base/failure.h"
 #include "base/log.h"
 #include "cli/arguments.h"
-#include "cli/failure.h"
 #include "cli/help.h"
 #include "cli/progress.h"
 #include "cli/signals.h"

@@ -3,9 +3,9 @@
 #include <string.h>
 #include <sys/ioctl.h>
 
+#include "base/failure.h"
 #include "base/file.h"
 #include "base/text.h"
-#include "cli/failure.h"
 #include "cli/progress.h"
 #include "cli/width.h"
 

@@ -1,12 +1,12 @@
 #include "cli/page.h"
 
+#include "base/failure.h"
 #include "base/log.h"
-#include "cli/failure.h"
-#include "cli/field.h"
 #include "cli/moment.h"
 #include "cli/progress.h"
 #include "cli/table_data.h"
 #include "cli/table_text.h"
+#include "proto/field.h"
 #include "proto/packed_rows.h"
 #include "proto/varlink.h"
 

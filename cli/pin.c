@@ -5,13 +5,13 @@
 #include <inttypes.h>
 
 #include "base/clock.h"
+#include "base/failure.h"
 #include "base/log.h"
 #include "base/parse.h"
 #include "cli/client.h"
-#include "cli/failure.h"
-#include "cli/field.h"
 #include "cli/output.h"
 #include "cli/question.h"
+#include "proto/field.h"
 
 static int build_question(const struct arguments *a, unsigned n_newest, json_t **ret,
 			  char **ret_error)

@@ -4,10 +4,10 @@
 #include <sys/prctl.h>
 #include <sys/wait.h>
 
+#include "base/failure.h"
 #include "base/file.h"
 #include "base/spawn.h"
 #include "cli/client.h"
-#include "cli/failure.h"
 #include "cli/signals.h"
 
 /* The socket's path, which goes into the settings, must fit in 107 bytes. */

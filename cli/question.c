@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "cli/failure.h"
+#include "base/failure.h"
 #include "cli/moment.h"
 #include "proto/varlink.h"
 

@@ -5,8 +5,8 @@
 #include "base/parse.h"
 #include "cli/client.h"
 #include "cli/destination.h"
-#include "cli/field.h"
 #include "cli/page.h"
+#include "proto/field.h"
 
 static const struct page_column columns[] = {
 	{"name", "Target", "text", NULL},

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "cli/field.h"
+#include "proto/field.h"
 #include "proto/varlink.h"
 
 /* A spreadsheet takes a cell that starts with one of these for a formula, or for a quotation that

@@ -4,9 +4,9 @@
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "cli/field.h"
 #include "cli/moment.h"
 #include "cli/width.h"
+#include "proto/field.h"
 
 #define GAP 2
 #define BAR_WIDTH 50

@@ -1,4 +1,4 @@
-#include "cli/failure.h"
+#include "base/failure.h"
 #include "cli/formats.h"
 #include "tests/unit/unit.h"
 #include "typed.h"

@@ -1,4 +1,4 @@
-#include "cli/failure.h"
+#include "base/failure.h"
 #include "cli/moment.h"
 #include "cli/question.h"
 #include "tests/unit/unit.h"

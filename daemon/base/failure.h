@@ -1,5 +1,5 @@
 /* A function that fails returns a negative errno and puts a message for the user in *ret_error.
- * main() prints it and chooses the exit status. */
+ * The program's main() prints it and chooses the exit status. */
 #pragma once
 
 #include <errno.h>

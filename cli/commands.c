@@ -6,6 +6,7 @@
 #include "cli/control.h"
 #include "cli/doctor.h"
 #include "cli/help.h"
+#include "cli/helper.h"
 #include "cli/live.h"
 #include "cli/pin.h"
 #include "cli/record.h"
@@ -371,6 +372,26 @@ const struct command commands[] = {
 		.formats = table_formats,
 		.groups = {&output_options, &place_options,
 			   &(const struct option_group){"Range (default: all)", range_list}},
+	},
+	{
+		.section = "Share",
+		.name = "serve",
+		.summary = "Offer profiles and metrics over HTTP, to pprof and scrapers",
+		.details =
+			"Serves /debug/pprof/profile?target=NAME&seconds=N and /metrics until it "
+			"is stopped. It only reads, and needs no root.",
+		.examples =
+			"profctl serve\n"
+			"profctl serve --listen 0.0.0.0:6070 --token-file /etc/profd/serve-token",
+		.run = helper_serve,
+		.groups = {OWN_OPTIONS(
+			{"listen", "ADDR", .help = "PORT or IP:PORT; by default 127.0.0.1:6070"},
+			{"token-file", "FILE", .is_path = true,
+			 .help = "Holds the token that clients must send; needed beyond loopback"},
+			{"allow-host", "NAME", .repeats = true,
+			 .help = "A further name by which clients reach this host"},
+			{"config", "FILE", .is_path = true,
+			 .help = "The settings, if not /etc/profd/profd.yaml"})},
 	},
 	{
 		.section = "Check",

@@ -1,16 +1,12 @@
 /* profctl: controls profd and shows its history. Reports are computed by profd-query; this program
  * does what must happen as the user: it lays out text, reads source lines and writes files. */
 #include <locale.h>
-#include <stdlib.h>
 
 #include "base/failure.h"
-#include "base/log.h"
 #include "cli/arguments.h"
 #include "cli/help.h"
 #include "cli/progress.h"
 #include "cli/signals.h"
-
-#define EXIT_USAGE 2
 
 int main(int argc, char *argv[])
 {
@@ -32,6 +28,5 @@ int main(int argc, char *argv[])
 	/* A reader that has seen enough is no failure. */
 	if (r >= 0 || r == -EPIPE)
 		return MAX(r, 0);
-	log_error("%s", error ?: g_strerror(-r));
-	return r == -EUSAGE ? EXIT_USAGE : EXIT_FAILURE;
+	return failure_report(r, error);
 }

@@ -16,3 +16,6 @@
 	})
 
 #define fail_usage(ret_error, ...) fail_with(ret_error, EUSAGE, __VA_ARGS__)
+
+/* Prints the message, which may be NULL, and returns the exit status. */
+int failure_report(int r, const char *message);

@@ -4,13 +4,19 @@ import re
 
 LAYERS = ("bpf", "cli", "config", "base", "proto", "store", "kernel", "track")
 # Each of these is a program's own code, which nothing else includes.
-PROGRAMS = ("service", "elf", "jvm", "query", "cli")
-ONLY_SEES = {"base": {"base"}, "cli": {"cli", "base", "proto"}, "jvm": {"jvm"}}
+PROGRAMS = ("service", "elf", "jvm", "query", "serve", "cli")
+ONLY_SEES = {
+    "base": {"base"},
+    "cli": {"cli", "base", "proto"},
+    "jvm": {"jvm"},
+    "serve": {"base", "proto", "config"},
+}
 NEVER_SEES = {"kernel": {"track"}, "track": {"kernel"}}
 # Libraries that are kept to some layers. bpf/ is compiled for the kernel with libbpf's helpers.
 LIBRARY_OWNERS = {
     r"bpf/.*": {"kernel", "bpf"},
     r"elfutils/libdw.*|dwarf\.h|libelf\.h|gelf\.h": {"elf"},
+    r"microhttpd\.h": {"serve"},
 }
 
 

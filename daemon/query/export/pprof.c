@@ -7,6 +7,7 @@
 #include "pprof.pb-c.h"
 #include "query/export/common.h"
 #include "query/views.h"
+#include "query/wording.h"
 
 #define GZIP_WINDOW_BITS (MAX_WBITS + 16)
 #define GZIP_MEMORY_LEVEL 8
@@ -90,6 +91,12 @@ static Pprof__ValueType value_type(struct writer *w, const char *type, const cha
 	return value;
 }
 
+static void send_comment(struct writer *w, const char *text)
+{
+	g_autofree char *comment = g_strconcat("profd: ", text, NULL);
+	SEND_ENTRY(w, comment, string_index(w, comment));
+}
+
 /* The types are those of Go's own CPU profiles, which pprof can then merge with ours. */
 static void send_head(struct writer *w)
 {
@@ -97,8 +104,6 @@ static void send_head(struct writer *w)
 	string_index(w, "");
 	Pprof__ValueType count = value_type(w, "samples", "count");
 	Pprof__ValueType time = value_type(w, export_measure(p), "nanoseconds");
-	g_autofree char *title = export_title(p);
-	g_autofree char *comment = g_strconcat("profd: ", title, NULL);
 
 	Pprof__Profile head = PPROF__PROFILE__INIT;
 	head.n_sample_type = 2;
@@ -107,9 +112,16 @@ static void send_head(struct writer *w)
 	head.duration_nanos = (int64_t)((uint64_t)p->end_wall_ns - (uint64_t)p->start_wall_ns);
 	head.period_type = &time;
 	head.period = (int64_t)p->period_ns;
-	head.n_comment = 1;
-	head.comment = (int64_t[]){string_index(w, comment)};
 	send_piece(w, &head);
+
+	g_autofree char *title = export_title(p);
+	send_comment(w, title);
+	/* A scraped profile comes with no other word of its losses. */
+	if (slot_summary_lost(&p->sum)) {
+		g_autofree char *loss = g_strconcat(
+			wording_count(slot_summary_lost(&p->sum), "sample").text, " lost", NULL);
+		send_comment(w, loss);
+	}
 }
 
 static uint64_t function_id(struct writer *w, const struct frame *frame)

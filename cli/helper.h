@@ -1,0 +1,10 @@
+/* Commands that are programs of their own, so that profctl does not load their libraries. */
+#pragma once
+
+#include "cli/arguments.h"
+
+/* Becomes `program`. It gets the name, if there is one, and each option as --name=value or --name.
+ * It is called profctl, which its messages then begin with. Returns only if that fails. */
+int helper_exec(const char *program, const struct arguments *a, char **ret_error);
+
+command_function helper_serve;

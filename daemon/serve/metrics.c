@@ -1,0 +1,121 @@
+/* /metrics: the reply of Status, in Prometheus's text format. */
+#include "proto/field.h"
+#include "serve/route.h"
+
+struct metric {
+	const char *name; /* A counter's ends in _total. */
+	const char *field;
+	const char *help;
+};
+
+static const struct metric daemon_metrics[] = {
+	{"profd_enabled", "enabled", "1 unless enable_profiler is false."},
+	{"profd_uptime_seconds", "uptime_s", "Time since profd started."},
+	{"profd_cpu_seconds_total", "cpu_s", "CPU time of profd and its helper processes."},
+	{"profd_resident_memory_bytes", "rss_bytes", "Resident memory of profd."},
+	{"profd_bpf_memory_bytes", "bpf_bytes", "Kernel memory of profd's BPF maps."},
+	{"profd_slot_duration_seconds", "slot_duration_s", "Length of a slot."},
+	{"profd_unwind_tables_evicted_total", "tables_evicted",
+	 "Unwind tables dropped to stay within memory_limit."},
+	{"profd_side_band_lost_total", "side_band_lost",
+	 "Records of mappings and processes that were lost."},
+	{0},
+};
+
+static const struct metric target_metrics[] = {
+	{"profd_samples_total", "samples", "Samples that were stored."},
+	{"profd_samples_lost_total", "lost", "Samples that were lost."},
+	{"profd_samples_truncated_total", "truncated", "Samples whose stack was cut short."},
+	{"profd_samples_python_unread_total", "python_unread",
+	 "Samples with a Python frame that could not be read."},
+	{"profd_frequency_hertz", "frequency", "Samples a second on each busy CPU."},
+	{"profd_disk_bytes", "disk_bytes", "Size of the history."},
+	{"profd_last_slot", "last_slot", "Number of the newest slot on disk."},
+	{0},
+};
+
+static const struct metric push_metrics[] = {
+	{"profd_fleet_last_push_age_seconds", "sent_ago_s",
+	 "Time since the fleet push last finished a round without error."},
+	{0},
+};
+
+static const struct metric push_target_metrics[] = {
+	{"profd_fleet_lag_seconds", "lag_s", "Recorded time that is not sent yet."},
+	{"profd_fleet_pending_slots", "pending_slots", "Slots that are not sent yet."},
+	{"profd_fleet_missed_slots_total", "missed_slots",
+	 "Slots that were removed before they were sent."},
+	{0},
+};
+
+static const char *const states[] = {"recording", "waiting", "paused", "disabled", NULL};
+
+static void put_family(GString *text, const char *name, const char *help)
+{
+	g_string_append_printf(text, "# HELP %s %s\n# TYPE %s %s\n", name, help, name,
+			       g_str_has_suffix(name, "_total") ? "counter" : "gauge");
+}
+
+/* `target` is NULL for the daemon. Its name needs no escapes: see base/target_name.h. A value that
+ * is not known has no series. */
+static void put_value(GString *text, const char *name, const json_t *target, const json_t *value)
+{
+	if (!json_is_number(value) && !json_is_boolean(value))
+		return;
+	g_string_append(text, name);
+	if (target)
+		g_string_append_printf(text, "{target=\"%s\"}", field_text(target, "name"));
+	g_string_append_printf(text, " %.15g\n",
+			       json_is_true(value) ? 1 : json_number_value(value));
+}
+
+static void put_own(GString *text, const struct metric metrics[], const json_t *object)
+{
+	for (const struct metric *m = metrics; m->name; m++) {
+		put_family(text, m->name, m->help);
+		put_value(text, m->name, NULL, json_object_get(object, m->field));
+	}
+}
+
+static void put_each(GString *text, const struct metric metrics[], const json_t *targets)
+{
+	for (const struct metric *m = metrics; m->name; m++) {
+		put_family(text, m->name, m->help);
+		size_t i;
+		json_t *target;
+		json_array_foreach(targets, i, target)
+			put_value(text, m->name, target, json_object_get(target, m->field));
+	}
+}
+
+static void put_states(GString *text, const json_t *targets)
+{
+	put_family(text, "profd_target_state", "1 for the state that the target is in.");
+	size_t i;
+	json_t *target;
+	json_array_foreach(targets, i, target)
+		for (const char *const *state = states; *state; state++)
+			g_string_append_printf(
+				text, "profd_target_state{target=\"%s\",state=\"%s\"} %d\n",
+				field_text(target, "name"), *state,
+				g_str_equal(field_text(target, "state"), *state));
+}
+
+int route_metrics(const struct request *request, GString *body, char **ret_error)
+{
+	json_auto_t *status = NULL;
+	int r = upstream_status(request->upstream, NULL, &status, ret_error);
+	if (r < 0)
+		return r;
+
+	put_family(body, "profd_build_info", "Always 1, with profd's version.");
+	g_string_append_printf(body, "profd_build_info{version=\"%s\"} 1\n",
+			       field_text(status, "version"));
+	put_own(body, daemon_metrics, json_object_get(status, "daemon"));
+	put_states(body, json_object_get(status, "targets"));
+	put_each(body, target_metrics, json_object_get(status, "targets"));
+	const json_t *fleet = json_object_get(status, "fleet");
+	put_own(body, push_metrics, fleet);
+	put_each(body, push_target_metrics, json_object_get(fleet, "targets"));
+	return 0;
+}

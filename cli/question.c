@@ -1,8 +1,9 @@
 #include "cli/question.h"
 
-#include <string.h>
+#include <inttypes.h>
 
 #include "base/failure.h"
+#include "base/parse.h"
 #include "cli/moment.h"
 #include "proto/varlink.h"
 
@@ -24,18 +25,17 @@ json_t *question_list(const struct arguments *a, const char *name)
 
 static int set_slots(json_t *range, const char *name, const char *text, char **ret_error)
 {
-	g_auto(GStrv) ends = g_strsplit(text, "-", 2);
-	const char *end = ends[1] ?: text;
-	guint64 first, last = INT64_MAX;
-	if (!g_ascii_string_to_unsigned(ends[0], 10, 0, INT64_MAX, &first, NULL) ||
-	    (*end && !g_ascii_string_to_unsigned(end, 10, 0, INT64_MAX, &last, NULL)))
+	uint64_t first, last;
+	if (parse_slots(text, &first, &last) < 0)
 		return fail_usage(ret_error, "--%s takes slots as in 10-20, 10 or 10-, not \"%s\".",
 				  name, text);
 	if (first > last)
-		return fail_usage(ret_error, "The range %s is reversed. Did you mean --%s %s-%s?",
-				  text, name, ends[1], ends[0]);
+		return fail_usage(ret_error,
+				  "The range %s is reversed. Did you mean --%s %" PRIu64 "-%" PRIu64
+				  "?",
+				  text, name, last, first);
 	json_object_set_new(range, "first_slot", json_integer((json_int_t)first));
-	if (*end)
+	if (last != UINT64_MAX)
 		json_object_set_new(range, "last_slot", json_integer((json_int_t)last));
 	return 0;
 }
@@ -139,9 +139,7 @@ static int check_view_options(const struct arguments *a, const struct format *fo
 		return fail_usage(ret_error, "--samples needs --format json.");
 
 	const char *limit = arguments_get(a, "limit");
-	char *end = NULL;
-	double percent = limit ? g_ascii_strtod(limit, &end) : 0;
-	if (limit && (end == limit || !(percent >= 0 && percent <= 100) || end[*end == '%']))
+	if (limit && parse_percent(limit, &(double){0}) < 0)
 		return fail_usage(ret_error, "--limit takes a share from 0%% to 100%%, not \"%s\".",
 				  limit);
 

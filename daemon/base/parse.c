@@ -176,6 +176,31 @@ char *format_rough_size(uint64_t bytes)
 	return g_utf8_normalize(text, -1, G_NORMALIZE_NFKC);
 }
 
+int parse_percent(const char *text, double *ret)
+{
+	char *end;
+	double percent = g_ascii_strtod(text, &end);
+	if (end == text || end[*end == '%'])
+		return -EINVAL;
+	if (!(percent >= 0 && percent <= 100))
+		return -ERANGE;
+	*ret = percent;
+	return 0;
+}
+
+int parse_slots(const char *text, uint64_t *ret_first, uint64_t *ret_last)
+{
+	const char *dash = strchr(text, '-'), *end = dash ? dash + 1 : text;
+	g_autofree char *start = g_strndup(text, strcspn(text, "-"));
+	guint64 first, last = UINT64_MAX;
+	if (!g_ascii_string_to_unsigned(start, 10, 0, INT64_MAX, &first, NULL) ||
+	    (*end && !g_ascii_string_to_unsigned(end, 10, 0, INT64_MAX, &last, NULL)))
+		return -EINVAL;
+	*ret_first = first;
+	*ret_last = last;
+	return 0;
+}
+
 /* Insertions, deletions, replacements and swaps of neighbours, whatever the case. */
 static size_t edit_distance(const char *a, size_t n_a, const char *b, size_t n_b)
 {

@@ -14,6 +14,11 @@ int parse_size(const char *text, uint64_t *ret_bytes);
 /* "99", "99Hz", "1 kHz": whole hertz from 1 to FREQUENCY_MAX_HZ. */
 int parse_frequency(const char *text, unsigned *ret_hz);
 #define FREQUENCY_MAX_HZ 10000
+/* "2%", "0.5": from 0 to 100, both included. */
+int parse_percent(const char *text, double *ret);
+/* "10-20", "10", or "10-", which ends at UINT64_MAX. 0 is a slot too, and the caller checks that
+ * the range is not reversed. */
+int parse_slots(const char *text, uint64_t *ret_first, uint64_t *ret_last);
 
 /* A whole number of the largest unit that is exact, such as "90s". The caller g_free()s it. */
 char *format_duration(uint64_t ns);

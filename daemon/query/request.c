@@ -1,5 +1,6 @@
 #include "query/request.h"
 
+#include "base/parse.h"
 #include "proto/varlink.h"
 
 const char *const measure_names[] = {"cpu", "wait", "wall", NULL};
@@ -116,17 +117,13 @@ static int parse_filter(json_t *json, struct reply *reply, struct filter *f)
 	return r < 0 ? r : parse_regex(ignore, reply, &f->ignore);
 }
 
-/* "10-20", "10" or "10-" */
 static int parse_baseline(const char *text, struct reply *reply, struct range *ret)
 {
 	if (!text)
 		return reply_fail(reply, "Failed",
 				  "Name the slots to compare with: --baseline A-B.");
-	g_auto(GStrv) ends = g_strsplit(text, "-", 2);
-	guint64 first, last = RANGE_OPEN_END;
-	const char *end = *text && ends[1] ? ends[1] : text;
-	if (!*text || !g_ascii_string_to_unsigned(ends[0], 10, 0, INT64_MAX, &first, NULL) ||
-	    (*end && !g_ascii_string_to_unsigned(end, 10, 0, INT64_MAX, &last, NULL)))
+	uint64_t first, last;
+	if (parse_slots(text, &first, &last) < 0)
 		return reply_fail(reply, "Failed",
 				  "--baseline takes slots, such as 10-20, not \"%s\".", text);
 	if (first > last)

@@ -1,27 +1,16 @@
 #include "query/export/common.h"
 
-#include <inttypes.h>
+#include "query/wording.h"
 
 char *export_title(const struct profile *p)
 {
 	GString *title = g_string_new(p->target);
-	if (p->first_slot == p->last_slot)
-		g_string_append_printf(title, ", slot %" PRIu64, p->first_slot);
-	else
-		g_string_append_printf(title, ", slots %" PRIu64 "-%" PRIu64, p->first_slot,
-				       p->last_slot);
+	g_string_append_printf(title, ", %s", wording_slots(p->first_slot, p->last_slot).text);
 	if (p->hosts->len == 1)
 		g_string_append_printf(title, " on %s", (const char *)p->hosts->pdata[0]);
 	else
 		g_string_append_printf(title, " on %u hosts", p->hosts->len);
 	return g_string_free(title, FALSE);
-}
-
-const char *export_measure(const struct profile *p)
-{
-	static const char *const names[] = {
-		[MEASURE_CPU] = "cpu", [MEASURE_WAIT] = "wait", [MEASURE_WALL] = "wall"};
-	return names[p->measure];
 }
 
 uint64_t export_sample_time_ns(const struct profile *p, const struct sample *s)

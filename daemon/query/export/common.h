@@ -6,9 +6,6 @@
 /* "web, slots 10-20 on web-1". The caller g_free()s it. */
 char *export_title(const struct profile *p);
 
-/* "cpu", "wait" or "wall", as --measure takes it. */
-const char *export_measure(const struct profile *p);
-
 /* When a sample was taken, from the profile's start. */
 uint64_t export_sample_time_ns(const struct profile *p, const struct sample *s);
 

@@ -63,7 +63,7 @@ static void put_range(struct json_stream *s, const struct profile *p)
 	json_stream_put(s, "active_s", seconds(p->sum.active_ns));
 	json_stream_put(s, "cpu_s", seconds(p->sum.cpu_ns));
 	json_stream_put(s, "interval_s", seconds(p->period_ns));
-	json_stream_put(s, "measure", json_string(export_measure(p)));
+	json_stream_put(s, "measure", json_string(measure_names[p->measure]));
 	json_stream_put(s, "total_samples", count(p->n_samples));
 	json_stream_put(s, "total_s", seconds(p->time_ns));
 }

@@ -103,7 +103,7 @@ static void send_head(struct writer *w)
 	const struct profile *p = w->profile;
 	string_index(w, "");
 	Pprof__ValueType count = value_type(w, "samples", "count");
-	Pprof__ValueType time = value_type(w, export_measure(p), "nanoseconds");
+	Pprof__ValueType time = value_type(w, measure_names[p->measure], "nanoseconds");
 
 	Pprof__Profile head = PPROF__PROFILE__INIT;
 	head.n_sample_type = 2;

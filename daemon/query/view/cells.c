@@ -1,7 +1,6 @@
 #include "query/view/cells.h"
 
-#include <math.h>
-
+#include "base/parse.h"
 #include "query/wording.h"
 
 json_t *cells_of_cost(const struct profile *p, const struct cost *cost)
@@ -61,14 +60,10 @@ int cells_limit(const struct query *q, double usual, double *ret)
 		*ret = request_is_text(q->request) ? usual : 0;
 		return 0;
 	}
-	char *end;
-	double limit = g_ascii_strtod(text, &end);
-	if (end == text || (*end && !g_str_equal(end, "%")) || isnan(limit) || limit < 0 ||
-	    limit > 100)
+	if (parse_percent(text, ret) < 0)
 		return reply_fail(q->reply, "Failed",
 				  "--limit takes a share from 0 to 100%%, such as 5%%, not \"%s\".",
 				  text);
-	*ret = limit;
 	return 0;
 }
 

@@ -10,6 +10,7 @@
 #include "base/parse.h"
 #include "cli/client.h"
 #include "cli/output.h"
+#include "cli/pending.h"
 #include "cli/question.h"
 #include "proto/field.h"
 
@@ -46,7 +47,11 @@ int pin_run(const struct arguments *a, char **ret_error)
 	json_auto_t *parameters = NULL;
 	json_auto_t *reply = NULL;
 	int r = build_question(a, question_default_slots(a), &question, ret_error);
-	if (r < 0 || (r = find_slots(a, question, &parameters, ret_error)) < 0)
+	if (r == 0)
+		r = find_slots(a, question, &parameters, ret_error);
+	if (r == -ENODATA && (r = pending_wait(a, question, ret_error)) == 0)
+		r = find_slots(a, question, &parameters, ret_error);
+	if (r < 0)
 		return r;
 	json_object_set_new(parameters, "note", json_string(arguments_get(a, "note") ?: ""));
 	r = client_call(client_socket(a), "Pin", json_incref(parameters), &reply, ret_error);

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "cli/client.h"
+#include "cli/pending.h"
 #include "cli/question.h"
 
 int report_ask(const struct arguments *a, const char *dir, json_t *question, struct page *page,
@@ -40,7 +41,10 @@ int report_run_newest(const struct arguments *a, unsigned n_newest, char **ret_e
 	if (r < 0 || (r = question_build(a, d->format, (int64_t)clock_ns(CLOCK_REALTIME), n_newest,
 					 &question, ret_error)) < 0)
 		return r;
-	return report_write(a, NULL, question, d, ret_error);
+	r = report_write(a, NULL, question, d, ret_error);
+	if (r == -ENODATA && (r = pending_wait(a, question, ret_error)) == 0)
+		r = report_write(a, NULL, question, d, ret_error);
+	return r;
 }
 
 int report_run(const struct arguments *a, char **ret_error)

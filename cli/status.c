@@ -24,8 +24,7 @@ static const struct page_column columns[] = {
 	{0},
 };
 
-/* In its two largest units. */
-static char *describe_duration(double seconds)
+char *status_describe_duration(double seconds)
 {
 	unsigned s = (unsigned)CLAMP(seconds + 0.5, 0, G_MAXINT32), m = s / 60, h = m / 60;
 	if (h >= 24)
@@ -59,7 +58,8 @@ char *status_describe_options(const json_t *target)
 		g_string_append_printf(text, "%s %s", i ? "" : ", only threads",
 				       json_string_value(thread) ?: "");
 	if (json_is_number(json_object_get(target, "remaining_s"))) {
-		g_autofree char *remaining = describe_duration(field_number(target, "remaining_s"));
+		g_autofree char *remaining =
+			status_describe_duration(field_number(target, "remaining_s"));
 		g_string_append_printf(text, ", for %s more", remaining);
 	}
 	return g_string_free(g_string_erase(text, 0, text->len ? 2 : 0), FALSE);
@@ -69,7 +69,7 @@ static void put_daemon(struct page *page, const json_t *status)
 {
 	const json_t *daemon = json_object_get(status, "daemon");
 	double cpu_s = field_number(daemon, "cpu_s"), uptime_s = field_number(daemon, "uptime_s");
-	g_autofree char *uptime = describe_duration(uptime_s);
+	g_autofree char *uptime = status_describe_duration(uptime_s);
 	g_autofree char *rss = format_rough_size(field_integer(daemon, "rss_bytes"));
 	g_autofree char *bpf = format_rough_size(field_integer(daemon, "bpf_bytes"));
 	page_remark(page, NULL, "profd %s, pid %" PRId64 ", up %s, with slots of %gs.",

@@ -12,3 +12,5 @@ command_function status_run;
 char *status_describe_slots(const json_t *target);
 /* What is not as usual, such as "by frame pointers, for 10m more"; maybe "". */
 char *status_describe_options(const json_t *target);
+/* In its two largest units, such as "5m 3s". */
+char *status_describe_duration(double seconds);

@@ -102,3 +102,13 @@ def test_the_manual_has_every_command_and_option():
     options = set(re.findall(r"^  (?:-\w, )?(--[a-z-]+)", helps, re.MULTILINE))
     assert "timeline" in commands and "--follow" in options
     assert [w for w in [*commands, *options] if not re.search(rf"[` ]{w}[` \]]", manual)] == []
+
+
+def test_reading_right_after_enable_waits_for_the_first_slot_or_says_when_to_ask(daemon, busy):
+    daemon.start(slot_duration="1s").ctl("enable", "app", "--pid", busy.pid)
+    assert "app, slot" in daemon.ctl("dump").stdout
+    early = daemon.ctl("dump", "--slots", "7000-7230", status=1).stderr
+    assert re.search(r"app has slots? 0.* Slot 7230 will be there in about 2h\.", early)
+
+    daemon.ctl("disable", "app")
+    assert "will be" not in daemon.ctl("dump", "--slots", "7000", status=1).stderr

@@ -371,7 +371,8 @@ const struct command commands[] = {
 		.operands = OPERANDS_OPTIONAL_NAME,
 		.formats = table_formats,
 		.groups = {&output_options, &place_options,
-			   &(const struct option_group){"Range (default: all)", range_list}},
+			   &(const struct option_group){"Range (default: all)", range_list},
+			   &filter_options},
 	},
 	{
 		.section = "Share",

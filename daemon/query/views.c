@@ -99,17 +99,19 @@ static int check_waits(const struct query *q, const struct profile *p, const cha
 
 static int load_and_write(const struct view *view, const struct query *q, struct profile **ret)
 {
+	struct request request = *q->request;
+	/* All pins can be listed without reading all slots, and the view filters them itself. */
+	if (view->write == view_incidents) {
+		request.filter = (struct filter){0};
+		if (request.range.kind == RANGE_ALL)
+			request.range = (struct range){
+				.kind = RANGE_NEWEST, .n_newest = 1, .last_slot = RANGE_OPEN_END};
+	}
 	enum load_depth depth = view->depth;
-	if (filter_drops_samples(&q->request->filter))
+	if (filter_drops_samples(&request.filter))
 		depth = MAX(depth, LOAD_STACKS);
 	if (view->write == export_json && request_option(q->request, "samples"))
 		depth = LOAD_SAMPLES;
-	struct request request = *q->request;
-	/* All pins can be listed without reading all slots. */
-	if (view->write == view_incidents && request.range.kind == RANGE_ALL) {
-		request.range.kind = RANGE_NEWEST;
-		request.range.n_newest = 1;
-	}
 	if (view->write == view_waits)
 		request.filter.measure = MEASURE_WAIT;
 	int r = load_profile(q->sources, &request, depth, q->reply, ret);

@@ -160,3 +160,21 @@ def test_a_unit_that_fails_is_noticed_though_it_restarts_at_once(
         assert [(i["cause"], i["events"], i["detail"]) for i in incidents(daemon)] == [
             ("unit_failed", 2, "app.service failed with result exit-code")
         ]
+
+
+def test_filters_keep_the_pins_that_hold_a_matching_sample(recording, busy):
+    recording.ctl("pin", "--slots", "0-2", "--note", "busy")
+    recording.ctl("pause", "app")
+    paused = wait_until(
+        lambda: [s["slot"] for s in recording.timeline("app")[4:] if not s["active_s"]], "a pause"
+    )
+    recording.ctl("pin", "--slots", paused[0], "--note", "later")
+    recording.ctl("disable", "app")
+
+    def notes(*filters):
+        listed = recording.ctl("incidents", "--format", "json", *filters).stdout
+        return [pin["detail"] for pin in json.loads(listed)]
+
+    assert notes("--no-kernel") == ["busy", "later"]
+    assert notes("--focus", "^hot$", "--pid", busy.pid) == ["busy"]
+    assert notes("--focus", "no_such_function") == []

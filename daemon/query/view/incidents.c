@@ -34,7 +34,22 @@ static json_t *cells_of(const struct source *source, const struct pin *pin)
 	return cells;
 }
 
-static void add_rows(const struct query *q, const struct source *source, struct slot_range range,
+/* Only the pin's slots are read, since the range is all history by default. */
+static bool passes_filter(const struct query *q, struct source *source, const struct pin *pin)
+{
+	if (!filter_drops_samples(&q->request->filter))
+		return true;
+	/* Of the kinds of range, this one may be empty and is silent about missing slots. */
+	struct request request = *q->request;
+	request.range = (struct range){
+		.kind = RANGE_AFTER, .first_slot = pin->slots.first, .last_slot = pin->slots.last};
+	g_autoptr(GPtrArray) sources = g_ptr_array_new();
+	g_ptr_array_add(sources, source);
+	auto_free(profile) p = NULL;
+	return load_profile(sources, &request, LOAD_STACKS, q->reply, &p) == 0 && p->n_samples;
+}
+
+static void add_rows(const struct query *q, struct source *source, struct slot_range range,
 		     json_t *rows)
 {
 	g_autoptr(GPtrArray) pins = pins_new();
@@ -43,7 +58,7 @@ static void add_rows(const struct query *q, const struct source *source, struct 
 		reply_warning(q->reply, "%s %s.", source_name(source), source_strerror(r));
 	for (guint i = 0; i < pins->len; i++) {
 		const struct pin *pin = pins->pdata[i];
-		if (!range_overlaps(pin->slots, range))
+		if (!range_overlaps(pin->slots, range) || !passes_filter(q, source, pin))
 			continue;
 		g_autofree char *name = layout_pin_name(pin->slots, pin->cause);
 		if (pin->error)
@@ -62,8 +77,11 @@ int view_incidents(const struct query *q, const struct profile *p)
 	for (guint i = 0; i < q->sources->len; i++)
 		add_rows(q, q->sources->pdata[i], range, rows);
 	if (!json_array_size(rows) && request_is_text(q->request)) {
-		reply_line(q->reply, STYLE_PLAIN, "%s has no incidents and no pins%s.", p->target,
-			   q->request->range.kind == RANGE_ALL ? "" : " in that range");
+		reply_line(q->reply, STYLE_PLAIN, "%s has no incidents and no pins%s%s.", p->target,
+			   q->request->range.kind == RANGE_ALL ? "" : " in that range",
+			   filter_drops_samples(&q->request->filter)
+				   ? " with samples that pass the filters"
+				   : "");
 		return 0;
 	}
 

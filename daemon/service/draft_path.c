@@ -58,7 +58,8 @@ static struct slot_frame user_frame(struct path *p, const struct user_frame *fra
 	const struct object *object = m ? mapping_object(m) : NULL;
 	if (object) {
 		if (object != p->object)
-			p->object_index = slot_add_object(p->tables, &object->id, m->file->path);
+			p->object_index = slot_add_object(p->tables, &object->id,
+							  object->link ?: m->file->path);
 		p->object = object;
 		return (struct slot_frame){.kind = FRAME_NATIVE,
 					   .object = p->object_index,

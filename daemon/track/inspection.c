@@ -4,6 +4,7 @@
 #include <fcntl.h>
 
 #include "base/clock.h"
+#include "base/file.h"
 #include "track/file_finder.h"
 #include "track/proc.h"
 #include "track/python_build.h"
@@ -15,6 +16,7 @@ struct file_request {
 	enum file_state found;
 	int fd, root_fd;
 	struct object_id id;
+	char *link; /* See find_link(). */
 	struct python_build *python;
 };
 
@@ -37,6 +39,7 @@ static void clear_request(gpointer data)
 {
 	struct file_request *request = data;
 	mapped_file_unref(request->file);
+	g_free(request->link);
 	python_build_unref(request->python);
 	close_fd(&request->fd);
 	close_fd(&request->root_fd);
@@ -84,6 +87,25 @@ struct inspection *inspection_new(struct process *process, struct space *space, 
 	return i;
 }
 
+/* People know Debian's redis-server by that name, but it is a link to redis-check-rdb, and the
+ * kernel names only the file. A process is called as it was started, so that name is tried beside
+ * it. */
+static char *find_link(const struct file_request *r, int proc_fd)
+{
+	g_autofree char *file = g_path_get_basename(r->wanted.path);
+	g_autofree char *comm = NULL;
+	if (strstr(file, ".so") || file_read(proc_fd, "comm", NAME_MAX, &comm, NULL) < 0 ||
+	    g_str_has_prefix(file, g_strchomp(comm)) || strchr(comm, '/'))
+		return NULL;
+	g_autofree char *folder = g_path_get_dirname(r->wanted.path);
+	g_autofree char *link = g_build_filename(folder, comm, NULL);
+	auto_close int fd = file_open_in_root(r->root_fd, link);
+	struct object_id id;
+	if (fd < 0 || object_identify(fd, &id) < 0 || memcmp(&id, &r->id, sizeof(id)) != 0)
+		return NULL;
+	return g_steal_pointer(&link);
+}
+
 static void open_request(struct inspection *i, struct file_finder *finder, struct file_request *r)
 {
 	auto_close int root_fd = -1;
@@ -100,6 +122,7 @@ static void open_request(struct inspection *i, struct file_finder *finder, struc
 		r->found = object_identify(fd, &r->id) == 0 ? FILE_OBJECT : FILE_GONE;
 		r->fd = g_steal_fd(&fd);
 		r->root_fd = g_steal_fd(&root_fd);
+		r->link = find_link(r, finder->places[FIND_IN_PROCESS].proc_fd);
 	}
 }
 
@@ -156,9 +179,12 @@ static void apply_request(struct inspection *i, struct file_request *r, GHashTab
 		return;
 	}
 	file->state = r->found;
-	if (r->found == FILE_OBJECT)
-		file->object = objects_add(objects, &r->id, file->path, g_steal_fd(&r->fd),
-					   g_steal_fd(&r->root_fd));
+	if (r->found != FILE_OBJECT)
+		return;
+	file->object = objects_add(objects, &r->id, file->path, g_steal_fd(&r->fd),
+				   g_steal_fd(&r->root_fd));
+	/* Reports know an interpreter by its file's name. */
+	object_note_link(file->object, r->python ? NULL : r->link);
 	if (r->python && !file->object->python)
 		file->object->python = g_steal_pointer(&r->python);
 }

@@ -26,6 +26,7 @@ static void object_free(gpointer data)
 	close_fd(&o->root_fd);
 	python_build_unref(o->python);
 	g_free(o->path);
+	g_free(o->link);
 	g_free(o->saved_by);
 	g_free(o);
 }
@@ -53,6 +54,16 @@ struct object *objects_add(GHashTable *objects, const struct object_id *id, cons
 	close_fd(&fd);
 	close_fd(&root_fd);
 	return object_ref(o);
+}
+
+void object_note_link(struct object *o, const char *link)
+{
+	/* busybox has many links, and none of them may name the code of the others. */
+	o->has_no_one_link |= !link || (o->link && !g_str_equal(o->link, link));
+	if (o->has_no_one_link)
+		g_clear_pointer(&o->link, g_free);
+	else if (!o->link)
+		o->link = g_strdup(link);
 }
 
 struct object *object_ref(struct object *o)

@@ -19,6 +19,9 @@ enum table_state {
 struct object {
 	struct object_id id;
 	char *path; /* Where it was first seen, under root_fd. */
+	/* The symlink by which every process so far has started this program, or NULL. */
+	char *link;
+	bool has_no_one_link;
 	/* The files are open exactly while there are references. An object without any is a cache
 	 * entry, so that the next process of a build finds the compiler's table loaded. */
 	unsigned n_refs;
@@ -42,6 +45,8 @@ GHashTable *objects_new(void);
 /* Returns a new reference. Takes over the descriptors; root_fd may be -1. */
 struct object *objects_add(GHashTable *objects, const struct object_id *id, const char *path,
 			   int fd, int root_fd);
+/* Notes that a process has started it by that link, or with NULL in another way. */
+void object_note_link(struct object *o, const char *link);
 struct object *object_ref(struct object *o);
 void object_unref(struct object *o);
 

@@ -155,6 +155,20 @@ def test_every_report_names_the_package_to_install(daemon, record):
     assert re.search(advice, daemon.ctl("dump", "--slots", "0-", "--format", "folded").stderr)
 
 
+def test_a_program_goes_by_the_link_that_starts_it_unless_there_are_several(profd, folder, spawn):
+    program = build(folder / "multi")
+
+    def object_of(link):
+        (folder / link).symlink_to(program.name)
+        profd.ctl("enable", link, "--pid", spawn(folder / link).pid)
+        profd.wait_for_frame(link, "outer")
+        rows = table(profd, "functions", link)
+        return next(row["object"] for row in rows if row["function"] == "outer")
+
+    assert object_of("server") == str(folder / "server")
+    assert object_of("checker") == str(program)
+
+
 def test_hostile_file_thread_and_symbol_names_stay_text(profd, folder, record):
     odd = "a b;\n\x1b[2J\udcff<i>"
     program = build(folder / "plain", "-g", f"-fdebug-prefix-map={SOURCES}=/{odd}")

@@ -64,6 +64,14 @@ double profile_percent(const struct profile *p, uint64_t time_ns)
 	return p->time_ns ? 100.0 * (double)time_ns / (double)p->time_ns : 0;
 }
 
+uint64_t profile_n_cut(const struct profile *p)
+{
+	uint64_t n_cut = 0;
+	for (int end = STACK_CUT_DEPTH; end < N_STACK_ENDS; end++)
+		n_cut += p->n_ends[end];
+	return n_cut;
+}
+
 char *profile_place(const struct profile *p, const struct function *f, const char *file,
 		    uint32_t line)
 {

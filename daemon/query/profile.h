@@ -251,6 +251,8 @@ uint64_t profile_count(const struct profile *p, uint64_t time_ns);
 uint64_t profile_count_part(const struct profile *p, uint64_t time_ns, uint64_t *sum_ns);
 /* Its share of the whole profile, from 0 to 100. */
 double profile_percent(const struct profile *p, uint64_t time_ns);
+/* The samples whose stack did not reach its root. */
+uint64_t profile_n_cut(const struct profile *p);
 
 /* A short name for a place in a function: "server.c:120", or else its object, "kernel" or "". The
  * caller g_free()s it. */

@@ -150,18 +150,10 @@ static void list_culprits(const struct profile *p, enum fault fault, struct repl
 			   wording_count(culprits->len - MAX_OBJECTS_LISTED, "more file").text);
 }
 
-static uint64_t count_cut(const struct profile *p)
-{
-	uint64_t n_cut = 0;
-	for (int end = STACK_CUT_DEPTH; end < N_STACK_ENDS; end++)
-		n_cut += p->n_ends[end];
-	return n_cut;
-}
-
 static void report_cut(const struct profile *p, struct reply *reply)
 {
 	reply_line(reply, STYLE_YELLOW, "%s of stacks were cut short, and begin with [truncated]:",
-		   wording_share(count_cut(p), p->n_samples).text);
+		   wording_share(profile_n_cut(p), p->n_samples).text);
 	for (int end = STACK_CUT_DEPTH; end < N_STACK_ENDS; end++)
 		if (p->n_ends[end])
 			reply_line(reply, STYLE_PLAIN, "  %6s %s",
@@ -205,8 +197,6 @@ void summary_missing_lines(const struct profile *p, struct reply *reply)
 
 static void report_totals(const struct profile *p, const char *flaws, struct reply *reply)
 {
-	static const char *const measures[] = {
-		[MEASURE_CPU] = "CPU", [MEASURE_WAIT] = "waiting", [MEASURE_WALL] = "wall"};
 	if (!p->n_samples) {
 		if (p->sum.n_samples && p->measure != MEASURE_WAIT)
 			reply_line(reply, STYLE_PLAIN, "The filters leave none of the range's %s.",
@@ -214,16 +204,17 @@ static void report_totals(const struct profile *p, const char *flaws, struct rep
 		reply_line(reply, STYLE_PLAIN, "No samples recorded.");
 		return;
 	}
-	bool is_flawless = !count_cut(p) && !p->n_unnamed && !slot_summary_lost(&p->sum);
+	bool is_flawless = !profile_n_cut(p) && !p->n_unnamed && !slot_summary_lost(&p->sum);
 	reply_line(reply, STYLE_PLAIN, "%s, %.2f s of %s time%s.",
 		   wording_count(p->n_samples, "sample").text, (double)p->time_ns / 1e9,
-		   measures[p->measure], is_flawless ? "; none lost, cut or unnamed" : flaws);
+		   wording_measure_kind(p->measure),
+		   is_flawless ? "; none lost, cut or unnamed" : flaws);
 }
 
 void summary_short_footer(const struct profile *p, struct reply *reply)
 {
 	g_autofree char *flaws = g_strdup_printf("; %s cut, %s with unnamed frames",
-						 wording_share(count_cut(p), p->n_samples).text,
+						 wording_share(profile_n_cut(p), p->n_samples).text,
 						 wording_share(p->n_unnamed, p->n_samples).text);
 	report_totals(p, flaws, reply);
 }
@@ -231,7 +222,7 @@ void summary_short_footer(const struct profile *p, struct reply *reply)
 void summary_footer(const struct profile *p, struct reply *reply)
 {
 	report_losses(&p->sum, reply);
-	if (count_cut(p))
+	if (profile_n_cut(p))
 		report_cut(p, reply);
 	if (p->n_unnamed)
 		report_unnamed(p, reply);

@@ -63,3 +63,8 @@ const char *wording_measure(enum measure measure)
 	       : measure == MEASURE_WAIT ? "Waiting time"
 					 : "Wall time";
 }
+
+const char *wording_measure_kind(enum measure measure)
+{
+	return measure == MEASURE_CPU ? "CPU" : measure == MEASURE_WAIT ? "waiting" : "wall";
+}

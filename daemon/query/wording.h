@@ -22,3 +22,5 @@ struct words wording_range(uint64_t first, uint64_t last);
 struct words wording_slots(uint64_t first, uint64_t last);
 /* To begin a sentence: "CPU time", "Waiting time" */
 const char *wording_measure(enum measure measure);
+/* Before "time": "CPU", "waiting", "wall" */
+const char *wording_measure_kind(enum measure measure);

@@ -1,34 +1,15 @@
 #include "query/export/caption.h"
 
-#include <inttypes.h>
-
 #include "base/clock.h"
 #include "base/text.h"
 #include "query/wording.h"
 
-const char *caption_measure(enum measure measure)
-{
-	static const char *const names[] = {
-		[MEASURE_CPU] = "CPU", [MEASURE_WAIT] = "waiting", [MEASURE_WALL] = "wall"};
-	return names[measure];
-}
-
-static void append_slots(GString *text, const struct profile *p)
-{
-	if (p->first_slot == p->last_slot)
-		g_string_append_printf(text, "slot %" PRIu64, p->first_slot);
-	else
-		g_string_append_printf(text, "slots %" PRIu64 "-%" PRIu64, p->first_slot,
-				       p->last_slot);
-}
-
 char *caption_title(const struct profile *p)
 {
-	GString *text = g_string_new(p->target);
-	append_slots(g_string_append(text, ", "), p);
-	if (p->baseline)
-		append_slots(g_string_append(text, " against "), p->baseline);
-	return g_string_free(text, FALSE);
+	const struct profile *b = p->baseline;
+	return g_strconcat(p->target, ", ", wording_slots(p->first_slot, p->last_slot).text,
+			   b ? " against " : "",
+			   b ? wording_slots(b->first_slot, b->last_slot).text : "", NULL);
 }
 
 G_GNUC_PRINTF(2, 3) static void add_phrase(GString *text, const char *format, ...)
@@ -53,7 +34,7 @@ char *caption_facts(const struct profile *p)
 	add_phrase(text, "%s active", wording_duration((double)p->sum.active_ns).text);
 	add_phrase(text, "%s", wording_count(p->n_samples, "sample").text);
 	add_phrase(text, "%s of %s time", wording_duration((double)p->time_ns).text,
-		   caption_measure(p->measure));
+		   wording_measure_kind(p->measure));
 	if (p->n_slots_with_waits && p->measure == MEASURE_CPU)
 		add_phrase(text, "--measure wall adds waits");
 	if (p->baseline)
@@ -93,7 +74,7 @@ char *caption_caveats(const struct profile *p, const struct filter *filter)
 	if (n_lost_before)
 		add_phrase(text, "%s lost in the baseline",
 			   wording_count(n_lost_before, "sample").text);
-	uint64_t n_cut = p->n_samples - p->n_ends[STACK_WHOLE] - p->n_ends[STACK_KERNEL_ONLY];
+	uint64_t n_cut = profile_n_cut(p);
 	if (n_cut)
 		add_phrase(text, "%s of stacks cut short", wording_share(n_cut, p->n_samples).text);
 	if (p->sum.n_filtered)

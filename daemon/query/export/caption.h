@@ -10,6 +10,3 @@ char *caption_title(const struct profile *p);
 char *caption_facts(const struct profile *p);
 /* The filters, losses and cut stacks: "--thread io-* · 3 samples lost", or "". */
 char *caption_caveats(const struct profile *p, const struct filter *filter);
-
-/* "CPU", "waiting" or "wall" */
-const char *caption_measure(enum measure measure);

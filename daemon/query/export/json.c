@@ -98,14 +98,11 @@ static void put_coverage(struct json_stream *s, const struct profile *p)
 	json_stream_put(s, "threads_recorded", count(n_recorded));
 	json_stream_put(s, "threads_ratio", ratio(n_recorded, n_seen));
 
-	uint64_t n_cut = 0;
-	for (int end = STACK_CUT_DEPTH; end < N_STACK_ENDS; end++)
-		n_cut += p->n_ends[end];
 	json_stream_open(s, "losses", '{');
 	json_stream_put(s, "lost", count(slot_summary_lost(&p->sum)));
 	for (int i = 0; i < N_LOSSES; i++)
 		json_stream_put(s, loss_keys[i], count(p->sum.n_lost[i]));
-	json_stream_put(s, "truncated", count(n_cut));
+	json_stream_put(s, "truncated", count(profile_n_cut(p)));
 	json_stream_put(s, "unnamed", count(p->n_unnamed));
 	json_stream_put(s, "not_recorded", count(p->sum.n_filtered));
 	json_stream_put(s, "side_band_lost", count(p->sum.n_side_band_lost));

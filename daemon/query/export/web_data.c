@@ -5,6 +5,7 @@
 
 #include "base/buffer.h"
 #include "query/export/caption.h"
+#include "query/wording.h"
 
 #define N_SHADES 5
 
@@ -12,7 +13,7 @@ struct web_data *web_data_new(enum measure measure)
 {
 	struct web_data *d = g_new(struct web_data, 1);
 	*d = (struct web_data){
-		.fields = json_pack("{ss s[] s[]}", "measure", caption_measure(measure),
+		.fields = json_pack("{ss s[] s[]}", "measure", wording_measure_kind(measure),
 				    "functions", "columns"),
 		.function_indexes = g_hash_table_new(NULL, NULL),
 		.numbers = g_byte_array_new(),

@@ -176,6 +176,7 @@ def test_go_tool_pprof_reads_pprof(export):
     assert readers.read_pprof(path) == CPU
     top = readers.pprof("-top", "-sample_index=samples", path)
     assert "Duration: 2s" in top and f"of {CPU.total() // (5 * MS)} total" in top
+    assert "profd: 2 samples lost" in readers.pprof("-comments", path)
 
     path = export("pprof", "--measure", "wall")
     assert readers.read_pprof(path) == WALL

@@ -160,10 +160,10 @@ def test_a_program_goes_by_the_link_that_starts_it_unless_there_are_several(prof
 
     def object_of(link):
         (folder / link).symlink_to(program.name)
-        profd.ctl("enable", link, "--pid", spawn(folder / link).pid)
-        profd.wait_for_frame(link, "outer")
+        profd.ctl("enable", link, "--pid", spawn(folder / link, "for ever").pid)
+        profd.wait_for_frame(link, "main")
         rows = table(profd, "functions", link)
-        return next(row["object"] for row in rows if row["function"] == "outer")
+        return next(row["object"] for row in rows if row["function"] == "main")
 
     assert object_of("server") == str(folder / "server")
     assert object_of("checker") == str(program)

@@ -71,8 +71,8 @@ def token_file(folder):
 
 
 def slots_of(path):
-    first, last = re.search(r"slots (\d+)-(\d+)", pprof("-comments", path)).groups()
-    return range(int(first), int(last) + 1)
+    first, last = re.search(r"slots? (\d+)-?(\d*)", pprof("-comments", path)).groups()
+    return range(int(first), int(last or first) + 1)
 
 
 def test_pprof_reads_the_coming_seconds_with_a_token(recording, serve, token_file, folder):
@@ -182,8 +182,15 @@ def test_clients_that_wait_are_limited_and_free_their_places(recording, serve):
         with server.ask(f"{PROFILE}?seconds=0").getresponse() as response:
             return response.status
 
-    waiting = [server.ask(f"{PROFILE}?seconds=3600") for _ in range(260)]
-    wait_until(lambda: status_of_a_probe() == 429, "the places to be taken")
+    waiting = []
+
+    def is_full_after(n_more):
+        waiting.extend(server.ask(f"{PROFILE}?seconds=3600") for _ in range(n_more))
+        return status_of_a_probe() == 429
+
+    assert not is_full_after(255)
+    # A probe holds a place for a moment, and so may keep a client out.
+    wait_until(lambda: is_full_after(1), "the places to be taken")
     assert server.metrics()["profd_enabled"] == 1
     for connection in waiting:
         connection.close()

@@ -137,12 +137,30 @@ static void only_a_close_word_is_suggested(void **state)
 	assert_null(parse_nearest(long_word, words));
 }
 
+static void slots_and_shares_are_read_as_typed(void **state)
+{
+	uint64_t first, last;
+	assert_true(parse_slots("0-20", &first, &last) == 0 && first == 0 && last == 20);
+	assert_true(parse_slots("7", &first, &last) == 0 && first == 7 && last == 7);
+	assert_true(parse_slots("7-", &first, &last) == 0 && first == 7 && last == UINT64_MAX);
+	const char *const wrong[] = {"", "-", "-7", "1-2-3", "1..2", "9223372036854775808"};
+	for (size_t i = 0; i < G_N_ELEMENTS(wrong); i++)
+		assert_int_equal(parse_slots(wrong[i], &first, &last), -EINVAL);
+
+	double percent;
+	assert_true(parse_percent("0.5%", &percent) == 0 && percent == 0.5);
+	assert_int_equal(parse_percent("5%%", &percent), -EINVAL);
+	assert_int_equal(parse_percent("nan", &percent), -ERANGE);
+	assert_int_equal(parse_percent("101", &percent), -ERANGE);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(durations_are_read_as_typed),
 		cmocka_unit_test(sizes_are_read_as_typed),
 		cmocka_unit_test(frequencies_are_whole_and_bounded),
+		cmocka_unit_test(slots_and_shares_are_read_as_typed),
 		cmocka_unit_test(booleans_have_three_spellings),
 		cmocka_unit_test(what_is_printed_reads_back),
 		cmocka_unit_test(only_a_close_word_is_suggested),

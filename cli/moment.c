@@ -12,9 +12,13 @@
 
 static GDateTime *local_time(int64_t wall_ns)
 {
+	/* GLib would look at the zone's file for every minute of a timeline. */
+	static GTimeZone *zone;
+	if (!zone)
+		zone = g_time_zone_new_local();
 	g_autoptr(GDateTime) epoch = g_date_time_new_from_unix_utc(0);
 	g_autoptr(GDateTime) utc = g_date_time_add(epoch, wall_ns / 1000);
-	return g_date_time_to_local(utc);
+	return g_date_time_to_timezone(utc, zone);
 }
 
 char *moment_format(int64_t wall_ns, const char *format)

@@ -13,6 +13,7 @@
 #define TAG_BLOCK "BODY"
 #define BLOCK_SAMPLES 32768
 #define MAX_BLOCK_SLOTS 1024
+#define DISK_BLOCK_BYTES 4096
 
 static const struct sections_format format = {.magic = "PROFDPAK", .version = 1};
 
@@ -47,14 +48,21 @@ static void add_head(GByteArray *file, const struct pack_label *label, size_t sl
 	sections_add(file, TAG_HEAD, head, SECTION_PLAIN);
 }
 
-static void add_tables(GByteArray *file, const struct slot_tables *tables)
+/* A slot's own file takes a block of the disk however small it is. */
+static void add_section(GByteArray *file, const char *tag, const GByteArray *content, bool is_loose)
+{
+	bool fits = is_loose && file->len + content->len < DISK_BLOCK_BYTES * 3 / 4;
+	sections_add(file, tag, content, fits ? SECTION_PLAIN : SECTION_FAST);
+}
+
+static void add_tables(GByteArray *file, const struct slot_tables *tables, bool is_loose)
 {
 	g_autoptr(GByteArray) content = g_byte_array_new();
 	pack_put_tables(content, tables);
-	sections_add(file, TAG_TABLES, content, SECTION_FAST);
+	add_section(file, TAG_TABLES, content, is_loose);
 }
 
-static void add_block(GByteArray *file, struct slot *const slots[], size_t n_slots)
+static void add_block(GByteArray *file, struct slot *const slots[], size_t n_slots, bool is_loose)
 {
 	g_autoptr(GByteArray) block = g_byte_array_new();
 	g_autoptr(GByteArray) body = g_byte_array_new();
@@ -63,7 +71,7 @@ static void add_block(GByteArray *file, struct slot *const slots[], size_t n_slo
 		buffer_varint(block, body->len);
 		buffer_bytes(block, body->data, body->len);
 	}
-	sections_add(file, TAG_BLOCK, block, SECTION_FAST);
+	add_section(file, TAG_BLOCK, block, is_loose);
 }
 
 GBytes *pack_encode(const struct pack_label *label, const struct slot_tables *tables,
@@ -73,9 +81,9 @@ GBytes *pack_encode(const struct pack_label *label, const struct slot_tables *ta
 	size_t per_block = choose_slots_per_block(slots, n_slots);
 	GByteArray *file = sections_begin(&format);
 	add_head(file, label, per_block, slots, n_slots);
-	add_tables(file, tables);
+	add_tables(file, tables, n_slots == 1);
 	for (size_t i = 0; i < n_slots; i += per_block)
-		add_block(file, slots + i, MIN(per_block, n_slots - i));
+		add_block(file, slots + i, MIN(per_block, n_slots - i), n_slots == 1);
 	return sections_finish(file);
 }
 

@@ -22,7 +22,7 @@ SECTIONS: dict[str, Section] = {
     "latency": latency.report,
     "growth": growth.report,
     "large-host": large_host.report,
-    "python": lambda seconds, n_rounds: python.report(seconds * n_rounds),
+    "python": lambda seconds, n_rounds: python.report(2 * seconds * n_rounds),
     "waits": alone("waits"),
     "queries": alone("queries"),
     "storage": alone("storage"),

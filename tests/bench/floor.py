@@ -160,7 +160,7 @@ def report(seconds: float, n_rounds: int) -> None:
         daemon = Daemon(folder).start(slot_duration="1s", debug_dirs=[])
         try:
             with loads.deep(folder) as pid:
-                interrupts(daemon, pid, other, folder, 2 * n_rounds + 1)
+                interrupts(daemon, pid, other, folder, 3 * n_rounds)
                 filters_us = [filter_us(daemon, other) for _ in range(n_rounds)]
             slowdown = spawning_slowdown(daemon, other, 15 * n_rounds)
             figures = {

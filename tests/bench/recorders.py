@@ -14,7 +14,8 @@ from harness.profctl import run
 from harness.waiting import wait_until
 from harness.workloads import Process
 
-WARM_UP_S = 3
+CALM_S = 3
+MAX_WARM_UP_S = 40
 
 
 @dataclass
@@ -37,6 +38,14 @@ def rss_bytes(pid: int) -> int:
 def wait_until_settled(daemon: Daemon) -> int:
     """Returns a slot's number just after its file appeared, once symbols are saved."""
     wait_for_slot(daemon, 1)
+    # A build goes on meeting new programs and libraries for a while.
+    helpers_s, n_calm = -1.0, 0
+    for _ in range(MAX_WARM_UP_S):
+        before_s, helpers_s = helpers_s, daemon.helpers_cpu_s()
+        n_calm = n_calm + 1 if helpers_s == before_s else 0
+        if n_calm >= CALM_S:
+            break
+        time.sleep(1)
     daemon.ctl("dump", "load")
     return wait_for_slot(daemon, len(daemon.slot_files("load")))
 

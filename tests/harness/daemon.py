@@ -93,8 +93,13 @@ class Daemon(Client):
         assert self.process
         proc = Path(f"/proc/{self.process.pid}")
         own_ns = sum(int(task.read_text().split()[0]) for task in proc.glob("task/*/schedstat"))
-        helper_ticks = (proc / "stat").read_text().rpartition(")")[2].split()[13:15]
-        return own_ns / 1e9 + sum(map(int, helper_ticks)) / os.sysconf("SC_CLK_TCK")
+        return own_ns / 1e9 + self.helpers_cpu_s()
+
+    def helpers_cpu_s(self) -> float:
+        """Of those that have ended."""
+        assert self.process
+        fields = Path(f"/proc/{self.process.pid}/stat").read_text().rpartition(")")[2].split()
+        return sum(map(int, fields[13:15])) / os.sysconf("SC_CLK_TCK")
 
     def peak_bytes(self) -> int:
         """The most memory that it has had, with what BPF has now."""

@@ -1,21 +1,24 @@
 /* A function's first instruction is not always the place. It may head a loop, and then runs many
- * times a call. And the kernel emulates only pushes and direct transfers of control: a probe on
- * anything else costs a second trap. So this looks along the straight code at the start. */
+ * times a call. The kernel emulates only pushes and direct transfers of control: a probe on
+ * anything else costs a second trap, and on some instructions it is refused or does harm. So this
+ * looks along the straight code at the start. */
 #include "elf/call_sites.h"
 
 #include "elf/dynamic.h"
+#include "elf/object.h"
 #include "elf/unwind/functions.h"
 #include "elf/unwind/instruction.h"
 
 #define MAX_FUNCTION_BYTES (4 << 20)
 #define MAX_STRAIGHT_BYTES 128
+#define NEIGHBOURHOOD_BYTES 4096
 #define ENDBR64 0xfa1e0ff3
 
 struct function {
 	const struct image *image;
 	uint64_t start, end;
 	uint64_t retry;        /* See find_retry(). */
-	uint64_t first_target; /* The lowest address in it that it jumps to, or its end. */
+	uint64_t first_target; /* The lowest address in it that is jumped to, or its end. */
 	bool is_closed;        /* It has no jump that leaves it, or whose target is unknown. */
 };
 
@@ -42,15 +45,15 @@ static uint64_t end_of_straight(const struct function *f, uint64_t at, bool past
 
 static bool is_go(Elf *elf)
 {
-	GElf_Shdr header;
-	return image_section(elf, ".go.buildinfo", &header) != NULL;
+	return object_section(elf, ".go.buildinfo") != NULL;
 }
 
-/* Go begins with a branch to code that grows the stack and then jumps to the start again. What
- * follows that branch runs once a call. Returns that address, and notes the jump; or the start. */
+/* Go begins with a branch to code that grows the stack and then jumps to the start again; for a
+ * large frame, with two. What follows runs once a call. Returns that address, and notes the jump;
+ * or the start. */
 static uint64_t find_retry(struct function *f)
 {
-	struct instruction branch, jump;
+	struct instruction branch, jump, second;
 	uint64_t branch_at = end_of_straight(f, f->start, false, &branch);
 	if (!branch_at || branch.operation != OP_BRANCH || branch.target <= branch_at)
 		return f->start;
@@ -58,6 +61,9 @@ static uint64_t find_retry(struct function *f)
 	if (!jump_at || jump.operation != OP_JUMP || jump.target != f->start)
 		return f->start;
 	f->retry = jump_at;
+	uint64_t second_at = end_of_straight(f, branch_at + branch.length, false, &second);
+	if (second_at && second.operation == OP_BRANCH && second.target == branch.target)
+		return second_at + second.length;
 	return branch_at + branch.length;
 }
 
@@ -77,6 +83,23 @@ static void survey_jumps(struct function *f)
 	f->is_closed &= at == f->end;
 }
 
+/* Functions in assembly share code: glibc's mempcpy jumps to the second instruction of memmove. */
+static void survey_neighbours(struct function *f, const GArray *known)
+{
+	for (guint n = 0; n < known->len; n++) {
+		const struct unwind_function *other =
+			&g_array_index(known, struct unwind_function, n);
+		if (other->end + NEIGHBOURHOOD_BYTES < f->start ||
+		    other->start > f->end + NEIGHBOURHOOD_BYTES)
+			continue;
+		struct instruction i;
+		for (uint64_t at = other->start; instruction_decode(f->image, at, other->end, &i);
+		     at += i.length)
+			if (is_jump(&i) && i.target > f->start)
+				f->first_target = MIN(f->first_target, i.target);
+	}
+}
+
 static bool is_emulated(const struct image *image, uint64_t at)
 {
 	struct cursor c = image_at(image, at);
@@ -86,28 +109,50 @@ static bool is_emulated(const struct image *image, uint64_t at)
 	return is_push || is_branch || first == 0xe8 || first == 0xe9 || first == 0xeb;
 }
 
-/* Code that we have not seen, in a cold part or behind a jump table, may loop to any instruction
+/* The kernel refuses a lock or segment prefix, and a transfer of control with a size prefix. Worse,
+ * it takes the opcode of a VEX or EVEX instruction for a plain one, so that vmovd, vpor or
+ * vpbroadcastb is "emulated" as a jump, in every process that runs the file; and it skips
+ * `xchg %r8, %rax` as a nop. */
+static bool can_be_stepped(const struct image *image, uint64_t at, const struct instruction *i)
+{
+	static const uint8_t harmless_prefixes[] = {0x64, 0x65, 0x66, 0x67, 0xf2, 0xf3};
+	static const uint8_t refused[] = {0x26, 0x2e, 0x36, 0x3e, 0xf0, 0xcd};
+	static const uint8_t mistaken[] = {0x62, 0x8f, 0xc4, 0xc5, 0xd5};
+	struct cursor c = image_at(image, at);
+	uint8_t first = cursor_u8(&c), byte = first;
+	while ((byte & 0xf0) == 0x40 || memchr(harmless_prefixes, byte, sizeof(harmless_prefixes)))
+		byte = cursor_u8(&c);
+	return !memchr(refused, byte, sizeof(refused)) &&
+	       !memchr(mistaken, byte, sizeof(mistaken)) && (byte != 0x90 || first == 0x90) &&
+	       (first != 0x66 || goes_straight_on(i)) && i->operation != OP_TRAP;
+}
+
+/* The first instruction that is emulated, or else the first that can be stepped, or else 0.
+ *
+ * Code that we have not seen, in a cold part or behind a jump table, may loop to any instruction
  * past the prologue. So in a function that is not closed, only an endbr64 is passed for a push. */
-static uint64_t find_emulated(const struct function *f, uint64_t from)
+static uint64_t find_probe(const struct function *f, uint64_t from)
 {
 	struct instruction i;
-	uint64_t limit = MIN(f->first_target, from + MAX_STRAIGHT_BYTES);
-	for (uint64_t at = from; at < limit && instruction_decode(f->image, at, f->end, &i);
+	uint64_t limit = MIN(f->first_target, from + MAX_STRAIGHT_BYTES), stepped = 0;
+	for (uint64_t at = from; at < limit && instruction_decode(f->image, at, UINT64_MAX, &i);
 	     at += i.length) {
-		if (is_emulated(f->image, at) && (f->is_closed || i.operation == OP_PUSH))
+		if (is_emulated(f->image, at) &&
+		    (at == from || f->is_closed || i.operation == OP_PUSH))
 			return at;
+		if (!stepped && can_be_stepped(f->image, at, &i))
+			stepped = at;
 		struct cursor c = image_at(f->image, at);
 		if (!goes_straight_on(&i) || (!f->is_closed && cursor_u32(&c) != ENDBR64))
 			break;
 	}
-	return from;
+	return stepped;
 }
 
 static bool is_resolver(Elf *elf, uint64_t address)
 {
-	GElf_Shdr header;
 	Elf_Data *tables[] = {dynamic_read(elf).symbols,
-			      elf_getdata(image_section(elf, ".symtab", &header), NULL)};
+			      elf_getdata(object_section(elf, ".symtab"), NULL)};
 	GElf_Sym symbol;
 	for (size_t t = 0; t < G_N_ELEMENTS(tables); t++)
 		for (int i = 0; gelf_getsym(tables[t], i, &symbol); i++)
@@ -143,9 +188,12 @@ static struct call_site place(struct function *f, const GArray *known)
 		return (struct call_site){.kind = SITE_RESOLVER};
 	uint64_t from = is_go(f->image->elf) ? find_retry(f) : f->start;
 	survey_jumps(f);
+	survey_neighbours(f, known);
 	if (f->first_target <= from)
 		return (struct call_site){.kind = SITE_LOOP};
-	uint64_t probe = find_emulated(f, from);
+	uint64_t probe = find_probe(f, from);
+	if (!probe)
+		return (struct call_site){.kind = SITE_UNSAFE};
 	const struct image_segment *s = image_segment(f->image, f->start);
 	return (struct call_site){f->start - s->address + s->offset, probe - s->address + s->offset,
 				  is_emulated(f->image, probe) ? SITE_EMULATED : SITE_STEPPED};

@@ -25,6 +25,7 @@ struct count {
 	struct call *call;
 	bool is_abandoned;
 	int target_id;
+	struct wish wish; /* The target's, when the count began. */
 	uint64_t duration_ns, end_ns, first_slot, last_slot;
 	struct slot_tap tap;
 	struct alarm check;
@@ -56,6 +57,7 @@ static void reply(void *count)
 	g_clear_pointer(&c->options, helpers_drop_options);
 	call_tally_clear(&c->tally);
 	call_plan_clear(&c->plan);
+	wish_clear(&c->wish);
 	g_free(c->error);
 }
 
@@ -129,8 +131,9 @@ static void on_check(void *count)
 /* Between two steps of the preparation. If it returns false, the count is being ended. */
 static bool goes_on(struct count *c)
 {
-	if (!c->error &&
-	    (c->is_abandoned || recording_target_id(c->target->recording) != c->target_id))
+	bool is_same = recording_target_id(c->target->recording) == c->target_id &&
+		       wish_selects_same(&c->wish, &c->target->wish);
+	if (!c->error && (c->is_abandoned || !is_same))
 		c->error = g_strdup("The recording stopped before the probes were in place.");
 	if (c->error)
 		push(c, detach, on_detached);
@@ -285,6 +288,7 @@ void calls_count(struct calls *all, struct target *target, struct call *call)
 		.plan = {g_steal_pointer(&globs), !g_str_equal(frames, "python_only"),
 			 !g_str_equal(frames, "native")},
 	};
+	wish_copy(&c->wish, &target->wish);
 	g_ptr_array_add(all->busy, target);
 	recording_keep_symbols(target->recording, true);
 	call->on_hangup = on_hangup;

@@ -92,16 +92,18 @@ static bool resolve(struct recorder *r, const struct sample *sample)
 	return need.what == NEED_NOTHING || !fetch(r, &need, sample);
 }
 
-static struct wait_label label_wait(const struct sample *sample)
+static struct wait_label label_wait(const struct recorder *r, const struct sample *sample)
 {
-	const struct process *p = sample->process;
-	const struct wait_info *wait = &sample->wait;
-	if (!wait->off_ns)
+	if (!sample->wait.off_ns)
 		return (struct wait_label){0};
+	struct wait_info wait = sample->wait;
+	wait_reason_undo_restart(&wait, sample->kernel_frames, sample->n_kernel_frames,
+				 r->kernel_names);
+	const struct process *p = sample->process;
 	uint64_t runtime = p ? p->python_runtime : 0;
 	return (struct wait_label){
-		wait_reason(wait, runtime, runtime ? runtime + p->python->facts.runtime_size : 0),
-		wait->waker_name, wait->waker_tid};
+		wait_reason(&wait, runtime, runtime ? runtime + p->python->facts.runtime_size : 0),
+		sample->wait.waker_name, wait.waker_tid};
 }
 
 bool recorder_record_sample(void *recorder, const struct sample *sample, bool must)
@@ -114,7 +116,7 @@ bool recorder_record_sample(void *recorder, const struct sample *sample, bool mu
 	if (sample->process)
 		jit_hints(sample->process, &r->stack, hints);
 	struct python_outcome python = python_complete(sample->process, &sample->python, &r->stack);
-	struct draft_sample resolved = {label_wait(sample), &r->stack, sample->kernel_frames,
+	struct draft_sample resolved = {label_wait(r, sample), &r->stack, sample->kernel_frames,
 					sample->n_kernel_frames, r->kernel_names};
 	for (uint32_t i = 0; i < sample->n_takers; i++) {
 		struct draft *d = sample->takers[i].draft;

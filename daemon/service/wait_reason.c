@@ -86,3 +86,19 @@ const char *wait_reason(const struct wait_info *wait, uint64_t gil_start, uint64
 					       : table[i].reason;
 	return WAIT_REASON_OTHER;
 }
+
+void wait_reason_undo_restart(struct wait_info *wait, const uint64_t *kernel_frames,
+			      uint32_t n_frames, struct kernel_names *names)
+{
+	if (wait->system_call != SYS_restart_syscall)
+		return;
+	/* Only these three are restarted so, and a sleep may leave no frame of its own. */
+	wait->system_call = SYS_nanosleep;
+	for (uint32_t i = 0; i < n_frames; i++) {
+		const char *name = kernel_names_find(names, kernel_frames[i])->name ?: "";
+		if (strstr(name, "futex"))
+			wait->system_call = SYS_futex;
+		else if (strstr(name, "poll"))
+			wait->system_call = SYS_poll;
+	}
+}

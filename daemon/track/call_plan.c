@@ -17,6 +17,7 @@
 static const char *const obstacles[N_SITE_KINDS] = {
 	[SITE_LOOP] = "it jumps back to its first instruction, so a probe would count turns too",
 	[SITE_RESOLVER] = "it is an indirect function, which only chooses the code that is called",
+	[SITE_UNSAFE] = "it begins with an instruction that the kernel cannot probe safely",
 	[SITE_UNKNOWN] = "no x86-64 instruction starts at its address",
 };
 
@@ -81,12 +82,17 @@ static void add_function(struct call_plan *plan, const struct call_file *file,
 	g_array_append_val(plan->probes, probe);
 }
 
+static bool is_called_but_uncounted(const struct call_site *site)
+{
+	return site->kind == SITE_LOOP || site->kind == SITE_UNSAFE;
+}
+
 /* A function's count is the sum over its clones, so it is all of them or none. */
 static bool has_uncounted_clone(const json_t *functions, const struct call_site sites[], size_t of)
 {
 	const char *name = name_of(json_array_get(functions, of));
 	for (size_t i = 0; i < json_array_size(functions); i++)
-		if (sites[i].kind == SITE_LOOP && sites[of].kind != SITE_LOOP &&
+		if (is_called_but_uncounted(&sites[i]) && !is_called_but_uncounted(&sites[of]) &&
 		    g_str_equal(name, name_of(json_array_get(functions, i))))
 			return true;
 	return false;

@@ -9,6 +9,7 @@ enum call_site_kind {
 	/* The rest get no probe. */
 	SITE_LOOP,     /* The function jumps back to its first instruction. */
 	SITE_RESOLVER, /* It only chooses the function that bears its name. */
+	SITE_UNSAFE,   /* The kernel refuses or mistakes the instructions at its start. */
 	SITE_UNKNOWN,  /* There is no instruction there. */
 	N_SITE_KINDS,
 };

@@ -150,11 +150,15 @@ def test_clones_count_and_pieces_and_turns_of_loops_do_not(profd, spawn, program
         "shape_cloned": 200,
         "shape_loop_second": 100,
         "shape_loop_later": 100,
+        "shape_vector": 100 * (" avx " in Path("/proc/cpuinfo").read_text()),
+        "shape_locked": 100,
+        "shape_joined": 100,
         "also_inlined": 100,
     }
     assert "also_inlined is also inlined" in said
     assert "only_inlined cannot be counted: it is inlined" in said
     assert "shape_loop_first cannot be counted: it jumps back" in said
+    assert "shape_vector_open cannot be counted: it begins with an instruction" in said
     assert "cannot be counted: it is an indirect function" in said
     assert 'No native function matches "missing"' in said
 
@@ -173,8 +177,8 @@ def test_a_throw_passes_through_a_counted_function(profd, spawn, folder):
 
 def test_a_go_function_that_grows_its_stack_counts_once(profd, spawn, folder):
     run("go", "build", "-o", folder / "grower", SOURCES / "grower.go")
-    table, _ = count_run(profd, spawn(folder / "grower"), "main.descend")
-    assert counts(table) == {"main.descend": 10000}
+    table, _ = count_run(profd, spawn(folder / "grower"), "main.descend*")
+    assert counts(table) == {"main.descend": 10000, "main.descendWide": 1000}
 
 
 @pytest.mark.parametrize("end", ["time", "interrupt", "disable", "reset", "stop", "kill"])

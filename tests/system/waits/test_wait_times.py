@@ -1,7 +1,10 @@
 """How long threads waited, why, and who ended the wait."""
 
 import json
+import os
+import signal
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -75,6 +78,23 @@ def test_each_reason_and_its_waker(profd, reasons):
     assert stacks.whole_share() > 0.99, stacks
     assert stacks.matching(r";play;sleeper;.*;hrtimer_nanosleep_"), stacks
     assert not stacks.matching(r"_\[k\];.*(?<!_\[k\])$"), "the kernel's frames come last"
+
+
+def test_a_wait_keeps_its_reason_after_a_stop(profd, spawn_ready):
+    process = spawn_ready(sys.executable, "-S", WORKLOADS / "resumed.py")
+
+    def wait_for_calls(*numbers):
+        files = list(Path(f"/proc/{process.pid}/task").glob("*/syscall"))
+        wait_until(lambda: {f.read_text().split()[0] for f in files} == {*numbers}, "the calls")
+
+    wait_for_calls("7", "202", "230")  # poll, futex, clock_nanosleep
+    os.kill(process.pid, signal.SIGSTOP)
+    os.waitid(os.P_PID, process.pid, os.WSTOPPED)
+    os.kill(process.pid, signal.SIGCONT)
+    wait_for_calls("219")  # restart_syscall
+    profd.ctl("enable", "app", "--pid", process.pid, "--wall")
+    profd.wait_slot("app", 1)
+    assert {row["reason"] for row in Waits(profd, "app").rows} == {"sleep", "lock", "poll"}
 
 
 def test_python_threads_that_are_idle_deadlocked_or_want_the_gil(profd, spawn_ready, python):

@@ -8,6 +8,7 @@
 #include "../workload.h"
 
 #define N_WORKERS 4
+#define BITS_OF_ONE 0x3f800000
 #ifndef N_EACH
 #define N_EACH 25000
 #endif
@@ -52,7 +53,7 @@ static inline __attribute__((always_inline)) void also_inlined(void)
 
 static void (*volatile pointer)(void) = also_inlined;
 
-/* As compilers name and shape them. Each takes a number of turns. */
+/* As compilers name and shape them. Those that loop take a number of turns. */
 #define FUNCTION(name, code)                                                                       \
 	".globl " name "\n.type " name ", @function\n" name ":\n" code "\n.size " name ", .-" name \
 	"\n"
@@ -65,10 +66,16 @@ __asm__(".text\n"
 	FUNCTION("stepped", "endbr64; ret")
 	FUNCTION("shape_loop_first", "1: dec %edi; jnz 1b; ret")
 	FUNCTION("shape_loop_second", "endbr64; 1: push %rbx; pop %rbx; dec %edi; jnz 1b; ret")
-	FUNCTION("shape_loop_later", "mov %edi, %eax; 1: dec %eax; jnz 1b; ret"));
+	FUNCTION("shape_loop_later", "mov %edi, %eax; 1: dec %eax; jnz 1b; ret")
+	FUNCTION("shape_vector", "vmovd %xmm0, %eax; ret")
+	FUNCTION("shape_vector_open", "vmovd %xmm0, %eax; jmp stepped")
+	FUNCTION("shape_locked", "lock incl (%rdi); ret")
+	FUNCTION("joiner", ".cfi_startproc; jmp .Ljoined; .cfi_endproc")
+	FUNCTION("shape_joined", "xor %eax, %eax; .Ljoined: push %rbx; pop %rbx; ret"));
 /* clang-format on */
 void shape_cloned(int), shape_loop_first(int), shape_loop_second(int), shape_loop_later(int);
-void stepped(void);
+void stepped(void), joiner(void), shape_joined(void), shape_locked(int *);
+int shape_vector(float), shape_vector_open(float);
 void shape_clone(int) __asm__("shape_cloned.isra.0");
 
 __attribute__((used)) static void (*choose(void))(void)
@@ -92,6 +99,12 @@ static void *work(void *unused)
 		shape_loop_first(7);
 		shape_loop_second(7);
 		shape_loop_later(7);
+		joiner();
+		shape_joined();
+		shape_locked(&(int){0});
+		if (__builtin_cpu_supports("avx") &&
+		    (shape_vector(1) != BITS_OF_ONE || shape_vector_open(1) != BITS_OF_ONE))
+			abort();
 	}
 	return NULL;
 }

@@ -3,8 +3,11 @@
 #include <sys/socket.h>
 
 #include "base/cleanup.h"
+#include "base/clock.h"
+#include "base/log.h"
 
 #define READ_BYTES 16384
+#define ACCEPT_AGAIN_NS (100 * NSEC_PER_MSEC)
 
 struct connection {
 	struct call call; /* Its message is NULL between calls. */
@@ -21,7 +24,8 @@ struct server {
 	void *context;
 	GPtrArray *listeners;
 	GQueue connections;
-	bool stopped;
+	struct alarm rest;
+	bool is_starved, stopped;
 };
 
 static void connection_free(struct connection *c)
@@ -165,10 +169,39 @@ static bool has_room(const struct server *s, uid_t uid)
 	return n_same < SERVER_MAX_CONNECTIONS_PER_USER && n_users < SERVER_MAX_CONNECTIONS;
 }
 
+static void set_listening(struct server *s, int enabled)
+{
+	for (guint i = 0; i < s->listeners->len; i++)
+		sd_event_source_set_enabled(s->listeners->pdata[i], enabled);
+}
+
+static void on_rested(void *server)
+{
+	set_listening(server, SD_EVENT_ON);
+}
+
+/* A client that there is no descriptor or memory for stays in the queue, and the socket readable.
+ */
+static int accept_client(struct server *s, int listen_fd)
+{
+	int fd = accept4(listen_fd, NULL, NULL, SOCK_CLOEXEC);
+	bool is_starved = fd < 0 && errno != EAGAIN && errno != ECONNABORTED;
+	if (is_starved && !s->is_starved)
+		log_warning("Clients have to wait: %s.%s", g_strerror(errno),
+			    errno == EMFILE ? " Raise profd's limit, LimitNOFILE= in its unit."
+					    : "");
+	s->is_starved = is_starved;
+	if (is_starved) {
+		set_listening(s, SD_EVENT_OFF);
+		alarm_set_in(&s->rest, ACCEPT_AGAIN_NS);
+	}
+	return fd;
+}
+
 static int on_client(sd_event_source *source, int listen_fd, uint32_t events, void *server)
 {
 	struct server *s = server;
-	auto_close int fd = accept4(listen_fd, NULL, NULL, SOCK_CLOEXEC);
+	auto_close int fd = accept_client(s, listen_fd);
 	struct ucred peer;
 	if (fd < 0 ||
 	    getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof(peer)}) < 0)
@@ -217,7 +250,8 @@ static void drop_source(gpointer source)
 struct server *server_new(sd_event *event, server_fn *dispatch, void *context)
 {
 	struct server *s = g_new(struct server, 1);
-	*s = (struct server){event, dispatch, context, g_ptr_array_new_with_free_func(drop_source)};
+	*s = (struct server){event, dispatch, context, g_ptr_array_new_with_free_func(drop_source),
+			     .rest = {event, on_rested, s}};
 	return s;
 }
 
@@ -241,6 +275,7 @@ void server_free(struct server *s)
 		return;
 	while (s->connections.head)
 		connection_free(s->connections.head->data);
+	alarm_clear(&s->rest);
 	g_ptr_array_unref(s->listeners);
 	g_free(s);
 }

@@ -3,6 +3,7 @@
 import contextlib
 import grp
 import os
+import resource
 import socket
 import stat
 from pathlib import Path
@@ -95,6 +96,19 @@ def test_a_client_that_never_reads_is_not_read_either(shared):
             for _ in range(1000):
                 connection.sendall(varlink_message(method=f"{INTERFACE}.Status") * 1000)
         assert shared.peak_bytes() < 48 << 20
+
+
+def test_a_daemon_without_descriptors_sleeps_and_serves_its_client_later(profd):
+    pid = profd.process.pid
+    limits = resource.prlimit(pid, resource.RLIMIT_NOFILE)
+    resource.prlimit(pid, resource.RLIMIT_NOFILE, (0, limits[1]))
+    with profd.connect() as connection:
+        connection.sendall(varlink_message(method=f"{INTERFACE}.Status"))
+        wait_until(lambda: "Too many open files" in profd.log(), "the warning")
+        wait_until(lambda: ") S " in Path(f"/proc/{pid}/stat").read_text(), "profd to sleep")
+        resource.prlimit(pid, resource.RLIMIT_NOFILE, limits)
+        assert varlink_replies(connection, 1)[0]["parameters"]["targets"] == []
+    assert profd.log().count("Too many open files") == 1
 
 
 def running_queries(daemon):

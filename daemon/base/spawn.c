@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <spawn.h>
+#include <stdbool.h>
 
 #include "base/cleanup.h"
 #include "base/sandbox.h"
@@ -17,21 +18,33 @@ char *spawn_path(const char *program)
 	return g_build_filename(folder, PROFD_HELPERS_FROM_BIN, program, NULL);
 }
 
-static void arrange_descriptors(posix_spawn_file_actions_t *actions, const int fds[], int n_fds)
+static bool is_among(int fd, const int fds[], int n_fds)
 {
-	/* Everything moves above the numbers in use first, so that no copy overwrites a source. */
-	int spare = n_fds;
 	for (int i = 0; i < n_fds; i++)
-		spare = MAX(spare, fds[i] + 1);
-	for (int i = 0; i < n_fds; i++)
-		if (fds[i] >= 0)
-			posix_spawn_file_actions_adddup2(actions, fds[i], spare + i);
-	for (int i = 0; i < n_fds; i++)
-		if (fds[i] >= 0)
-			posix_spawn_file_actions_adddup2(actions, spare + i, i);
-		else
-			posix_spawn_file_actions_addopen(actions, i, "/dev/null", O_RDWR, 0);
-	posix_spawn_file_actions_addclosefrom_np(actions, n_fds);
+		if (fds[i] == fd)
+			return true;
+	return false;
+}
+
+/* Returns an errno, as posix_spawn() does. */
+static int arrange_descriptors(posix_spawn_file_actions_t *actions, const int fds[], int n_fds)
+{
+	/* Everything moves to a number that is neither a source nor a destination first, so that no
+	 * copy overwrites a source. They are low ones: one past the limit on open files is refused.
+	 */
+	g_autofree int *spares = g_new(int, n_fds);
+	int r = 0;
+	for (int i = 0, spare = n_fds; i < n_fds && r == 0; i++) {
+		while (is_among(spare, fds, n_fds))
+			spare++;
+		spares[i] = spare++;
+		r = fds[i] >= 0 ? posix_spawn_file_actions_adddup2(actions, fds[i], spares[i]) : 0;
+	}
+	for (int i = 0; i < n_fds && r == 0; i++)
+		r = fds[i] >= 0
+			    ? posix_spawn_file_actions_adddup2(actions, spares[i], i)
+			    : posix_spawn_file_actions_addopen(actions, i, "/dev/null", O_RDWR, 0);
+	return r ?: posix_spawn_file_actions_addclosefrom_np(actions, n_fds);
 }
 
 int spawn_program(const char *const argv[], const int fds[], size_t n_fds,
@@ -46,7 +59,7 @@ int spawn_program(const char *const argv[], const int fds[], size_t n_fds,
 
 	posix_spawn_file_actions_t actions;
 	posix_spawn_file_actions_init(&actions);
-	arrange_descriptors(&actions, fds, (int)n_fds);
+	int r = arrange_descriptors(&actions, fds, (int)n_fds);
 
 	sigset_t none, all;
 	sigemptyset(&none);
@@ -57,7 +70,8 @@ int spawn_program(const char *const argv[], const int fds[], size_t n_fds,
 	posix_spawnattr_setsigdefault(&attr, &all);
 	posix_spawnattr_setflags(&attr, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
 
-	int r = posix_spawn(ret, path, &actions, &attr, (char *const *)argv, env);
+	if (r == 0)
+		r = posix_spawn(ret, path, &actions, &attr, (char *const *)argv, env);
 	posix_spawnattr_destroy(&attr);
 	posix_spawn_file_actions_destroy(&actions);
 	return -r;

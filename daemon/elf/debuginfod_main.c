@@ -34,17 +34,17 @@ static int download(const char *build_id)
 	return fd < 0 ? fd : copy_to_output(fd);
 }
 
-static int run(const char *build_id, const char *max_bytes, char **urls)
+static int run(const char *build_id, const char *max_bytes)
 {
+	g_autofree char *urls = NULL;
 	int r = sandbox_drop_privileges();
-	if (r < 0)
+	if (r < 0 || (r = file_read_fd(ELF_FD_INPUT, G_MAXSIZE, &urls, NULL)) < 0)
 		return r;
 	/* The library insists on a cache. Ours is the symbol file, so this one is thrown away. */
 	g_autofree char *cache = g_dir_make_tmp("profd-debuginfod-XXXXXX", NULL);
 	if (!cache)
 		return -EROFS;
-	g_autofree char *url_list = g_strjoinv(" ", urls);
-	g_setenv(DEBUGINFOD_URLS_ENV_VAR, url_list, TRUE);
+	g_setenv(DEBUGINFOD_URLS_ENV_VAR, urls, TRUE);
 	g_setenv(DEBUGINFOD_CACHE_PATH_ENV_VAR, cache, TRUE);
 	g_setenv(DEBUGINFOD_MAXSIZE_ENV_VAR, max_bytes, TRUE);
 	g_setenv(DEBUGINFOD_MAXTIME_ENV_VAR, MAX_DOWNLOAD_S, TRUE);
@@ -57,8 +57,8 @@ static int run(const char *build_id, const char *max_bytes, char **urls)
 int main(int argc, char **argv)
 {
 	/* libdebuginfod 0.188 leaks streams, for which a sanitizer's exit handler would fail us. */
-	if (argc >= 4)
-		_exit(-run(argv[1], argv[2], argv + 3));
+	if (argc == 3)
+		_exit(-run(argv[1], argv[2]));
 	fputs("profd-debuginfod is started by profd, and is of no use by itself.\n", stderr);
 	return EINVAL;
 }

@@ -96,6 +96,19 @@ void namer_wait(struct namer *n, const char *target, bool with_downloads, done_f
 	wake_waiters(n);
 }
 
+void namer_stop_waiting(struct namer *n, const void *context)
+{
+	for (GList *link = n->entries.head; link; link = link->next) {
+		struct entry *e = link->data;
+		if (e->done && e->context == context) {
+			g_queue_unlink(&n->entries, link);
+			n->n_waiting--;
+			entry_free(e);
+			return;
+		}
+	}
+}
+
 /* Symbol files are only ever replaced, never changed, so two folders can share one. */
 static void link_from_twin(const struct entry *e, int symbols_fd)
 {

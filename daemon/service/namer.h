@@ -21,3 +21,5 @@ void namer_improve(struct namer *n, const char *target);
  * or with NULL that of all. Downloads count only `with_downloads`. */
 void namer_wait(struct namer *n, const char *target, bool with_downloads, done_fn *done,
 		void *context);
+/* Whoever waits with that context is not called back. */
+void namer_stop_waiting(struct namer *n, const void *context);

@@ -14,10 +14,10 @@
 struct query {
 	struct queries *all;
 	GList link;
-	struct call *call; /* NULL once it has ended. */
+	struct call *call;
 	char *text;
 	uid_t uid;
-	bool awaits_names, ready;
+	bool ready;
 	struct alarm patience;
 	sd_event_source *child;
 };
@@ -40,15 +40,21 @@ void queries_free(struct queries *all)
 	g_free(all);
 }
 
+/* A download may stall for far longer than queries wait. */
+static void stop_waiting(struct query *q)
+{
+	alarm_clear(&q->patience);
+	namer_stop_waiting(q->all->targets->engine->namer, q);
+}
+
 static void end(struct query *q, json_t *reply)
 {
 	g_queue_unlink(&q->all->queue, &q->link);
-	alarm_clear(&q->patience);
+	stop_waiting(q);
 	sd_event_source_disable_unref(q->child);
 	g_free(q->text);
-	call_end(g_steal_pointer(&q->call), reply);
-	if (!q->awaits_names)
-		g_free(q);
+	call_end(q->call, reply);
+	g_free(q);
 }
 
 static json_t *explain(const struct queries *all, const siginfo_t *exit)
@@ -131,19 +137,9 @@ static void start_waiting(struct queries *all)
 static void on_ready(void *query)
 {
 	struct query *q = query;
+	stop_waiting(q);
 	q->ready = true;
 	start_waiting(q->all);
-}
-
-static void on_names(void *query)
-{
-	struct query *q = query;
-	q->awaits_names = false;
-	alarm_clear(&q->patience);
-	if (q->call)
-		on_ready(q);
-	else
-		g_free(q);
 }
 
 static void cancel(void *query)
@@ -197,7 +193,6 @@ void queries_answer(struct queries *all, struct call *call)
 		    writer_ledger(e->writer, t->name).extent.has_slots)
 			namer_improve(e->namer, t->name);
 	}
-	q->awaits_names = true;
 	alarm_set_in(&q->patience, NAMES_WAIT_NS);
-	namer_wait(e->namer, name, true, on_names, q);
+	namer_wait(e->namer, name, true, on_ready, q);
 }

@@ -162,9 +162,12 @@ void debug_file_find_alt(const struct elf_options *options, const struct elf_sou
 int debug_file_fetch(const struct elf_options *options, const char *build_id, int fd,
 		     struct debug_file *ret)
 {
-	struct elf_helper helper = elf_helper_make(build_id, -1, MAX_DOWNLOAD_BYTES);
+	g_autofree char *urls = g_strjoinv(" ", (char **)options->debuginfod_urls);
+	auto_close int urls_fd = file_from_memory(urls, strlen(urls));
+	if (urls_fd < 0)
+		return urls_fd;
+	struct elf_helper helper = elf_helper_make(build_id, urls_fd, MAX_DOWNLOAD_BYTES);
 	helper.program = ELF_FETCH_PROGRAM;
-	helper.arguments = options->debuginfod_urls;
 	int r = elf_helper_run(options, &helper, fd);
 	if (r < 0)
 		return r;

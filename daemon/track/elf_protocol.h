@@ -2,9 +2,10 @@
  * so this may change freely.
  *
  *     profd-elf JOB MAX_OUTPUT_BYTES [ARGUMENT]...
- *     profd-debuginfod BUILD_ID MAX_OUTPUT_BYTES URL...
+ *     profd-debuginfod BUILD_ID MAX_OUTPUT_BYTES <URLS
  *
- * The result goes to stdout, which is a file. The exit status is 0 or an errno. */
+ * The URLs may hold passwords, which any user could read in a command line. The result
+ * goes to stdout, which is a file. The exit status is 0 or an errno. */
 #pragma once
 
 #define ELF_PROGRAM "profd-elf"

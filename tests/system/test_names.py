@@ -3,15 +3,18 @@
 import json
 import re
 import shutil
+import socket
 import subprocess
 import urllib.request
+from pathlib import Path
 
 import pytest
 
 from harness import TESTS
+from harness.daemon import varlink_message
 from harness.network import own_network
 from harness.profctl import read_dir, run
-from harness.waiting import wait_until
+from harness.waiting import TIMEOUT_S, wait_until
 from harness.workloads import build_workload
 
 SOURCES = TESTS / "workloads/names"
@@ -144,6 +147,30 @@ def test_debuginfod_names_history_once_it_is_configured(daemon, folder, spawn, r
     daemon.configure(debuginfod_urls=[url])
     daemon.reload()
     wait_until(lambda: daemon.folded("app").count(*INLINED), "the names to be downloaded")
+
+
+def test_a_stalled_download_shows_no_password_and_keeps_nothing_of_ended_queries(daemon, busy):
+    def give_up_queries(n_hundreds):
+        query = varlink_message(method="io.profd.Profiler.Query", parameters={}, more=True)
+        for _ in range(n_hundreds):
+            for _ in range(100):
+                with daemon.connect() as connection:
+                    connection.sendall(query)
+            rss_bytes = daemon.status()["daemon"]["rss_bytes"]
+        return rss_bytes
+
+    with own_network(), socket.create_server(("127.0.0.1", 8002)) as silent:
+        daemon.start(debuginfod_urls=["http://me:secret@127.0.0.1:8002"])
+        daemon.ctl("enable", "app", "--pid", busy.pid)
+        silent.settimeout(TIMEOUT_S)
+        with silent.accept()[0]:
+            daemon.ctl("disable", "app")
+            tasks = Path(f"/proc/{daemon.process.pid}/task").glob("*/children")
+            [helper] = [pid for children in tasks for pid in children.read_text().split()]
+            command = Path(f"/proc/{helper}/cmdline").read_text()
+            assert "profd-debuginfod" in command and "secret" not in command
+            before_bytes = give_up_queries(5)
+            assert give_up_queries(60) < before_bytes + (512 << 10)
 
 
 def test_every_report_names_the_package_to_install(daemon, record):

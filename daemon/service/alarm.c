@@ -18,6 +18,8 @@ void alarm_set(struct alarm *a, uint64_t time_ns)
 	int r = sd_event_add_time(a->event, &a->source, CLOCK_MONOTONIC, time_us, 1, on_time, a);
 	if (r < 0)
 		g_error("Cannot set a timer: %s", g_strerror(-r));
+	if (a->goes_first)
+		sd_event_source_set_priority(a->source, SD_EVENT_PRIORITY_IMPORTANT);
 }
 
 void alarm_set_in(struct alarm *a, uint64_t delay_ns)

@@ -1,6 +1,7 @@
 /* A one-shot timer of the event loop, on the monotonic clock. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 #include <systemd/sd-event.h>
 
@@ -11,6 +12,7 @@ struct alarm {
 	sd_event *event;
 	done_fn *ring;
 	void *context;
+	bool goes_first; /* Of all that is ready when it rings. */
 	sd_event_source *source;
 };
 

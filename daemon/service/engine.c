@@ -75,18 +75,20 @@ struct engine_totals engine_totals(const struct engine *e)
 static void set_tick(struct engine *e, uint64_t now_ns)
 {
 	alarm_clear(&e->tick);
+	e->tick_ns = slot_clock_next(&e->clock, now_ns);
 	for (unsigned id = 0; id < MAX_TARGETS && !e->tick.source; id++)
 		if (e->by_id[id])
-			alarm_set(&e->tick, slot_clock_next(&e->clock, now_ns));
+			alarm_set(&e->tick, e->tick_ns);
 }
 
 /* A daemon that was held up for several boundaries writes one long slot: it cannot know how the CPU
- * time was spread. */
+ * time was spread. That slot ends now, since it may have been given the samples up to now. */
 static void on_tick(void *engine)
 {
 	struct engine *e = engine;
 	uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
-	uint64_t boundary_ns = slot_clock_previous(&e->clock, now_ns);
+	bool was_held_up = now_ns >= e->tick_ns + e->clock.duration_ns;
+	uint64_t boundary_ns = was_held_up ? now_ns : slot_clock_previous(&e->clock, now_ns);
 	engine_now(e);
 	for (unsigned id = 0; id < MAX_TARGETS; id++)
 		if (e->by_id[id])
@@ -204,7 +206,8 @@ struct engine *engine_new(sd_event *event, struct helpers *helpers, struct write
 		.lookups = lookups_new(event),
 		.unit_watch = {event, on_unit_news, e},
 		.statm_fd = open("/proc/self/statm", O_RDONLY | O_CLOEXEC),
-		.tick = {event, on_tick, e},
+		/* Or the samples from after a boundary would go into the slot before it. */
+		.tick = {event, on_tick, e, .goes_first = true},
 		.last_id = MAX_TARGETS - 1,
 	};
 	writer_ask_before_removal(writer, release_symbols, e);

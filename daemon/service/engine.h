@@ -29,6 +29,7 @@ struct engine {
 
 	struct slot_clock clock;
 	struct alarm tick;
+	uint64_t tick_ns; /* When it is due. */
 	struct draft_budget budget;
 	struct recording *by_id[MAX_TARGETS];
 	unsigned last_id;

@@ -1,5 +1,6 @@
 """More than the daemon is used to, and less help than it counts on: it says what that cost."""
 
+import json
 import os
 import shutil
 import signal
@@ -82,6 +83,21 @@ def test_what_a_full_ring_drops_is_counted_and_shown(profd, spawn):
     assert (stacks.total + lost) / 5000 == pytest.approx(cpu_s, rel=0.1)
     assert sum(s["lost"] for s in profd.timeline("app")) == lost
     assert f"{lost} lost" in profd.ctl("dump", "app").stdout
+
+
+def test_after_a_hold_up_each_sample_is_in_the_slot_of_its_time(profd, busy):
+    profd.ctl("enable", "app", "--pid", busy.pid, "--frequency", 2499)
+    profd.wait_more_samples("app", 100)
+    with profd.frozen():
+        # Enough for the ring to wake the daemon too.
+        until_s = busy.cpu_s() + 1
+        wait_until(lambda: busy.cpu_s() > until_s, "a second of samples")
+    profd.ctl("disable", "app")
+
+    longest = max(profd.timeline("app"), key=lambda slot: slot["duration_s"])
+    options = ["--slots", longest["slot"], "--format", "json", "--samples"]
+    times_s = [s["time_s"] for s in json.loads(profd.ctl("dump", "app", *options).stdout)["samples"]]
+    assert len(times_s) > 1500 and max(times_s) <= longest["duration_s"] + 0.001
 
 
 def test_stacks_are_right_after_records_of_mappings_were_lost(profd, spawn):

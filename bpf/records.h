@@ -7,7 +7,7 @@
 #include "bpf/unwind_state.h"
 
 #define COMM_SIZE 16
-/* What the kernel's own walker takes, unless kernel.perf_event_max_stack is lower. */
+/* What the kernel's own walker takes. kernel.perf_event_max_stack must not be lower. */
 #define KERNEL_MAX_FRAMES 127
 
 enum record_type {

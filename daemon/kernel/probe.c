@@ -1,5 +1,6 @@
 #include "kernel/probe.h"
 
+#include <fcntl.h>
 #include <linux/capability.h>
 #include <sched.h>
 #include <stdio.h>
@@ -7,6 +8,8 @@
 #include <sys/utsname.h>
 
 #include "base/cleanup.h"
+#include "base/file.h"
+#include "bpf/records.h"
 #include "kernel/timers.h"
 
 #define BTF_PATH "/sys/kernel/btf/vmlinux"
@@ -86,6 +89,29 @@ static void probe_timer(GArray *results)
 			  : "Boot a kernel built with CONFIG_PERF_EVENTS=y.");
 }
 
+/* UINT_MAX if it cannot be read. */
+static unsigned read_limit(const char *path)
+{
+	g_autofree char *text = NULL;
+	return file_read(AT_FDCWD, path, 32, &text, NULL) < 0 ? UINT_MAX : strtoul(text, NULL, 10);
+}
+
+unsigned probe_max_sample_rate(void)
+{
+	return read_limit("/proc/sys/kernel/perf_event_max_sample_rate");
+}
+
+/* The kernel makes no stack map that is deeper than its own walks. */
+static void probe_stack_depth(GArray *results)
+{
+	unsigned depth = read_limit("/proc/sys/kernel/perf_event_max_stack");
+	if (depth < KERNEL_MAX_FRAMES)
+		probe_add(
+			results, "stack_depth", false,
+			g_strdup_printf("the kernel walks only %u frames of a stack", depth),
+			"Run: sysctl kernel.perf_event_max_stack=" G_STRINGIFY(KERNEL_MAX_FRAMES));
+}
+
 GArray *probe_host(void)
 {
 	GArray *results = probe_results_new();
@@ -95,6 +121,7 @@ GArray *probe_host(void)
 	probe_btf(results);
 	probe_privilege(results);
 	probe_timer(results);
+	probe_stack_depth(results);
 	return results;
 }
 

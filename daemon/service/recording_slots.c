@@ -93,6 +93,8 @@ static void release(struct recording *r, struct draft *d, const struct engine_to
 		slot_add_note(d->slot, d->tables,
 			      "Some processes could not be followed, and are missing: select so "
 			      "many by unit or cgroup.");
+	if (sampler_note(r->engine->sampler))
+		slot_add_note(d->slot, d->tables, sampler_note(r->engine->sampler));
 	if (r->tap)
 		r->tap->fill(r->tap->context, d);
 	r->n_lost = n_lost;

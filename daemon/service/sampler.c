@@ -3,8 +3,12 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "kernel/hotplug.h"
+#include "kernel/probe.h"
 #include "kernel/timers.h"
 #include "kernel/waits.h"
+
+/* perf allows a sample for each tick of the scheduler, whatever its limit. */
+#define NEVER_THROTTLED_HZ 100
 
 struct sampler {
 	sd_event *event;
@@ -17,6 +21,7 @@ struct sampler {
 	struct waits *waits;
 	bool follows_waits;
 	unsigned frequency_hz;
+	bool is_throttled;
 	bool failed; /* To open the timers after a change of CPUs. */
 	struct demand demands[MAX_TARGETS];
 };
@@ -83,10 +88,18 @@ static int start_timers(struct sampler *s)
 	return 0;
 }
 
+/* The kernel lowers its limit by itself when anyone's sampling takes too long. */
+static void check_throttling(struct sampler *s)
+{
+	s->is_throttled =
+		s->frequency_hz > NEVER_THROTTLED_HZ && s->frequency_hz > probe_max_sample_rate();
+}
+
 static int set_frequency(struct sampler *s, unsigned frequency_hz)
 {
 	bool changed = frequency_hz != s->frequency_hz;
 	s->frequency_hz = frequency_hz;
+	check_throttling(s);
 	if (!frequency_hz) {
 		if (s->timers)
 			stop_timers(s);
@@ -177,4 +190,14 @@ void sampler_tick(struct sampler *s)
 	if (s->frequency_hz &&
 	    (!s->timers || hotplug_was_suspended(&s->suspended_ns) || cpus_refresh(&s->cpus) > 0))
 		restart(s);
+	check_throttling(s);
+}
+
+const char *sampler_note(const struct sampler *s)
+{
+	return s->is_throttled
+		       ? "The kernel drops samples, which cannot be counted as lost: a target's "
+			 "frequency is above kernel.perf_event_max_sample_rate. Lower the "
+			 "one, or raise the other with sysctl."
+		       : NULL;
 }

@@ -23,3 +23,5 @@ int sampler_set(struct sampler *s, unsigned target_id, struct demand demand);
 int sampler_scan(struct sampler *s, bool afresh, GByteArray *threads);
 /* To be called once a slot: follows CPUs that come and go. */
 void sampler_tick(struct sampler *s);
+/* A sentence for each slot's notes while the kernel holds the timers back, or NULL. */
+const char *sampler_note(const struct sampler *s);

@@ -7,6 +7,9 @@ from harness.waiting import wait_until
 
 HOT_PATH = ("main", "serve", "myservice_hot")
 CPU_1 = "/sys/devices/system/cpu/cpu1/online"
+MAX_RATE = "/proc/sys/kernel/perf_event_max_sample_rate"
+MAX_STACK = "/proc/sys/kernel/perf_event_max_stack"
+PROFD_CGROUP = "/sys/fs/cgroup/system.slice/profd.service"
 
 
 def assert_recorded_on_cpu_1(guest):
@@ -37,6 +40,31 @@ def test_recording_outlasts_hotplug_a_suspend_and_clock_steps(guest):
     starts = [datetime.fromisoformat(s["start"]).timestamp() for s in slots]
     steps = [b - a for a, b in zip(starts, starts[1:], strict=False) if abs(b - a) > 60]
     assert [round(step / 3600) for step in steps] == [-1, 1]
+
+
+def test_the_service_outlasts_an_oom_kill_and_names_the_kernels_limits(guest):
+    pid = guest.unit_property("profd", "MainPID")
+    hog = f"echo $$ >{PROFD_CGROUP}/cgroup.procs; echo 1000 >/proc/$$/oom_score_adj; exec sleep 99"
+    guest.sh(
+        f"""
+        sh -c '{hog}' &
+        until grep -qx sleep /proc/$!/comm; do sleep 0.1; done
+        echo f >/proc/sysrq-trigger
+        wait $! || grep -x 'oom_kill 1' {PROFD_CGROUP}/memory.events
+        """
+    )
+    try:
+        guest.sh(f"echo 100 >{MAX_RATE}; systemctl start myservice")
+        guest.ctl("enable", "myservice", "--frequency", 199)
+        wait_until(lambda: "max_sample_rate" in str(guest.target("myservice")["notes"]), "a note")
+        assert guest.unit_property("profd", "MainPID") == pid
+
+        # It cannot be changed until the kernel has freed the BPF program.
+        guest.sh(f"systemctl stop profd; until echo 64 >{MAX_STACK}; do sleep 0.1; done")
+        assert "sysctl kernel.perf_event_max_stack=127" in guest.sh("profd --probe", 1).stdout
+        guest.sh(f"echo 127 >{MAX_STACK}")
+    finally:
+        guest.sh(f"echo 100000 >{MAX_RATE}")
 
 
 def test_systemd_rates_the_unit_as_well_confined(guest):

@@ -43,14 +43,17 @@ bool unit_owns_cgroup(const char *unit, const char *cgroup)
 	return slash && g_str_equal(unit, slash + 1 + (slash[1] == '_'));
 }
 
+/* Nobody reads the connection between two questions, so only now does it show if the bus has been
+ * restarted. */
 static int connect_bus(sd_bus **bus)
 {
-	int r = *bus ? 0 : sd_bus_open_system(bus);
-	if (r < 0 || (r = sd_bus_set_method_call_timeout(*bus, TIMEOUT_US)) < 0)
-		return r;
-	while ((r = sd_bus_process(*bus, NULL)) > 0)
+	while (*bus && sd_bus_process(*bus, NULL) > 0)
 		continue;
-	return r;
+	if (*bus && sd_bus_is_open(*bus) > 0)
+		return 0;
+	*bus = sd_bus_close_unref(*bus);
+	int r = sd_bus_open_system(bus);
+	return r < 0 ? r : sd_bus_set_method_call_timeout(*bus, TIMEOUT_US);
 }
 
 static int ask(sd_bus **bus, const char *unit, sd_bus_error *error, char **ret_cgroup,

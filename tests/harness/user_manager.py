@@ -43,9 +43,12 @@ class UserManager:
 
     def __enter__(self) -> "UserManager":
         self.process = Process(*self.command, env=self.env)
+        self.wait_for_bus()
+        return self
+
+    def wait_for_bus(self) -> None:
         ask = ["busctl", "--user", "status", "org.freedesktop.systemd1"]
         wait_until(lambda: run(*ask, env=self.env, status=None).returncode == 0, "systemd's bus")
-        return self
 
     def __exit__(self, *exception: object) -> None:
         self.process.kill()

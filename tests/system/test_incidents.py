@@ -161,6 +161,10 @@ def test_a_unit_that_fails_is_noticed_though_it_restarts_at_once(
             ("unit_failed", 2, "app.service failed with result exit-code")
         ]
 
+        manager.ctl("restart", "dbus")
+        manager.wait_for_bus()
+        assert "other.service" in daemon.ctl("enable", "other", "--unit", "other").stdout
+
 
 def test_filters_keep_the_pins_that_hold_a_matching_sample(recording, busy):
     recording.ctl("pin", "--slots", "0-2", "--note", "busy")

@@ -1,6 +1,7 @@
 #include "config/settings.h"
 
 #include <fcntl.h>
+#include <sys/utsname.h>
 
 #include "base/file.h"
 #include "config/keys.h"
@@ -9,8 +10,10 @@
 /* The defaults that depend on other keys, or on the host. */
 static void complete(struct settings *s)
 {
-	if (!s->host)
-		s->host = g_strdup(g_get_host_name());
+	/* g_get_host_name() would keep the first name through every reload. */
+	struct utsname names;
+	if (!s->host && uname(&names) == 0)
+		s->host = g_utf8_make_valid(names.nodename, -1);
 	for (guint i = 0; i < s->targets->len; i++) {
 		struct target_settings *t = s->targets->pdata[i];
 		if (!t->frequency_hz)

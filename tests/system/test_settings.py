@@ -1,5 +1,6 @@
 """The settings file: --check, enable_profiler, reloading and retention."""
 
+import json
 import re
 
 import pytest
@@ -152,3 +153,18 @@ def test_the_oldest_slots_go_when_history_is_too_large(recording):
     wait_until(lambda: recording.target("app")["disk_bytes"] <= limit, "history to fit")
     newest = recording.last_slot("app")
     assert recording.folded("app", slots=f"{newest - 2}-").share("serve", "hot") > 0.8
+
+
+def test_a_reload_takes_up_a_new_host_name(daemon, folder, busy):
+    def host_of_next_slots():
+        slot = daemon.wait_more_slots("app", 2)
+        return json.loads(daemon.ctl("dump", "--slots", slot, "--format", "json").stdout)["host"]
+
+    start = folder / "start"
+    start.write_text(f'#!/bin/sh\nexec unshare --uts {daemon.program} "$@"\n')
+    start.chmod(0o755)
+    daemon.program = start
+    daemon.start(slot_duration="100ms", targets={"app": {"pid": busy.pid}})
+    run("nsenter", "--uts", "--target", daemon.process.pid, "hostname", "renamed")
+    daemon.reload()
+    wait_until(lambda: host_of_next_slots() == "renamed", "the new name", timeout_s=20)

@@ -103,27 +103,34 @@ int file_reopen_regular(int path_fd)
 static int open_in_root(int root_fd, const char *path, unsigned flags)
 {
 	struct open_how how = {
-		.flags = O_PATH | O_CLOEXEC | flags,
+		.flags = O_CLOEXEC | flags,
 		.resolve = RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS,
 	};
-	auto_close int path_fd = -1;
+	int fd = -1;
 	/* EAGAIN: a rename or mount somewhere on the host raced with a ".." in the path. */
-	for (int tries = 0; tries < 8 && path_fd < 0; tries++) {
-		path_fd = (int)syscall(SYS_openat2, root_fd, path, &how, sizeof(how));
-		if (path_fd < 0 && errno != EAGAIN)
+	for (int tries = 0; tries < 8 && fd < 0; tries++) {
+		fd = (int)syscall(SYS_openat2, root_fd, path, &how, sizeof(how));
+		if (fd < 0 && errno != EAGAIN)
 			break;
 	}
-	return path_fd < 0 ? -errno : file_reopen_regular(path_fd);
+	return fd < 0 ? -errno : fd;
 }
 
 int file_open_in_root(int root_fd, const char *path)
 {
-	return open_in_root(root_fd, path, 0);
+	auto_close int path_fd = open_in_root(root_fd, path, O_PATH);
+	return path_fd < 0 ? path_fd : file_reopen_regular(path_fd);
 }
 
 int file_open_in_root_nofollow(int root_fd, const char *path)
 {
-	return open_in_root(root_fd, path, O_NOFOLLOW);
+	auto_close int path_fd = open_in_root(root_fd, path, O_PATH | O_NOFOLLOW);
+	return path_fd < 0 ? path_fd : file_reopen_regular(path_fd);
+}
+
+int file_open_folder_in_root(int root_fd, const char *path)
+{
+	return open_in_root(root_fd, path, O_RDONLY | O_DIRECTORY);
 }
 
 static int remove_entry(const char *path, const struct stat *st, int type, struct FTW *at)

@@ -24,6 +24,8 @@ int file_from_memory(const void *data, size_t size);
 int file_open_in_root(int root_fd, const char *path);
 /* The same, unless the last part of the path is a symlink. */
 int file_open_in_root_nofollow(int root_fd, const char *path);
+/* The same for a folder. */
+int file_open_folder_in_root(int root_fd, const char *path);
 /* Opens for reading what an O_PATH descriptor points to, if that is a regular file. */
 int file_reopen_regular(int path_fd);
 

@@ -31,3 +31,12 @@ int sandbox_drop_privileges(void)
 		return -errno;
 	return 0;
 }
+
+int sandbox_limit(int resource, rlim_t value)
+{
+	struct rlimit limit;
+	if (getrlimit(resource, &limit) < 0)
+		return -errno;
+	limit.rlim_cur = limit.rlim_max = MIN(limit.rlim_cur, value);
+	return setrlimit(resource, &limit) < 0 ? -errno : 0;
+}

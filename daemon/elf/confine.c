@@ -32,15 +32,6 @@ static void volunteer_for_oom_kill(void)
 		file_write_all(fd, "1000", 4);
 }
 
-static int lower_limit(int resource, uint64_t value)
-{
-	struct rlimit limit;
-	if (getrlimit(resource, &limit) < 0)
-		return -errno;
-	limit.rlim_cur = limit.rlim_max = MIN(value, limit.rlim_max);
-	return setrlimit(resource, &limit) < 0 ? -errno : 0;
-}
-
 static int filter_calls(void)
 {
 	scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ERRNO(EPERM));
@@ -78,6 +69,6 @@ int confine(uint64_t max_memory_bytes, uint64_t max_cpu_s, uint64_t max_output_b
 	signal(SIGXFSZ, SIG_IGN);
 	int r = sandbox_drop_privileges();
 	for (size_t i = 0; r == 0 && i < G_N_ELEMENTS(limits); i++)
-		r = lower_limit(limits[i].resource, limits[i].value);
+		r = sandbox_limit(limits[i].resource, limits[i].value);
 	return r < 0 ? r : filter_calls();
 }

@@ -1,14 +1,14 @@
 #include "elf/dynamic.h"
 
 #include "elf/object.h"
+#include "elf/unwind/image.h"
 
 static Elf_Data *find_entries(Elf *elf)
 {
 	GElf_Phdr segment;
-	for (int i = 0; gelf_getphdr(elf, i, &segment); i++)
-		if (segment.p_type == PT_DYNAMIC)
-			return object_data_at(elf, segment.p_vaddr, segment.p_filesz, ELF_T_DYN);
-	return NULL;
+	if (!image_program_header(elf, PT_DYNAMIC, &segment))
+		return NULL;
+	return object_data_at(elf, segment.p_vaddr, segment.p_filesz, ELF_T_DYN);
 }
 
 static uint64_t value_of(Elf_Data *entries, int64_t tag)

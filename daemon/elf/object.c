@@ -6,6 +6,8 @@
 #include <stdio.h>
 #include <zstd.h>
 
+#include "elf/unwind/image.h"
+
 #define MAX_MINI_DEBUG_BYTES (256u << 20)
 /* ELFCOMPRESS_ZSTD, which glibc has from 2.37. */
 #define COMPRESSED_BY_ZSTD 2
@@ -32,17 +34,9 @@ Elf *object_open_memory(void *data, size_t size)
 
 Elf_Scn *object_section(Elf *elf, const char *name)
 {
-	size_t names;
-	if (elf_getshdrstrndx(elf, &names) < 0)
-		return NULL;
-	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
-		GElf_Shdr header;
-		if (gelf_getshdr(section, &header) && header.sh_type != SHT_NOBITS &&
-		    header.sh_size > 0 &&
-		    g_strcmp0(elf_strptr(elf, names, header.sh_name), name) == 0)
-			return section;
-	}
-	return NULL;
+	GElf_Shdr header;
+	Elf_Scn *section = image_section(elf, name, &header);
+	return section && header.sh_size > 0 ? section : NULL;
 }
 
 static struct cursor section_cursor(Elf *elf, const char *name)

@@ -2,6 +2,7 @@
 
 #include <malloc.h>
 
+#include "kernel/iterator.h"
 #include "kernel/skeleton.h"
 
 #include <calls.skel.h>
@@ -68,19 +69,10 @@ void call_counter_free(struct call_counter *c)
 
 int call_counter_list(struct call_counter *c, GArray *pids)
 {
-	struct bpf_link *link = bpf_program__attach_iter(c->bpf->progs.list_processes, NULL);
-	if (!link)
-		return -errno;
-	auto_close int fd = bpf_iter_create(bpf_link__fd(link));
-	bpf_link__destroy(link);
-	uint32_t some[1024];
-	for (ssize_t n; fd >= 0 && (n = read(fd, some, sizeof(some))) != 0;) {
-		if (n > 0)
-			g_array_append_vals(pids, some, n / sizeof(*some));
-		else if (errno != EAGAIN && errno != EINTR)
-			return -errno;
-	}
-	return MIN(fd, 0);
+	g_autoptr(GByteArray) list = g_byte_array_new();
+	int r = iterator_run(c->bpf->progs.list_processes, list);
+	g_array_append_vals(pids, list->data, list->len / sizeof(uint32_t));
+	return r;
 }
 
 int call_counter_attach(struct call_counter *c, const struct probe_place *place)

@@ -1,6 +1,7 @@
 #include "kernel/selectors.h"
 
 #include "bpf/hash.h"
+#include "kernel/iterator.h"
 #include "kernel/skeleton.h"
 
 /* Each scan reaches at least one more generation, and nearly always all of them. */
@@ -56,20 +57,14 @@ int selectors_set_cgroup_id(struct program *p, unsigned target, uint64_t id)
 
 static int scan_running_tasks(struct program *p)
 {
-	struct bpf_link *link = bpf_program__attach_iter(p->bpf->progs.scan_tasks, NULL);
-	if (!link)
-		return -errno;
+	g_autoptr(GByteArray) nothing = g_byte_array_new();
 	int r = 0;
 	for (int i = 0; i < MAX_SCANS && r == 0; i++) {
 		uint32_t n_joined = __atomic_load_n(&p->control->n_joined, __ATOMIC_RELAXED);
-		auto_close int fd = bpf_iter_create(bpf_link__fd(link));
-		char none;
-		if (fd < 0 || TEMP_FAILURE_RETRY(read(fd, &none, 1)) < 0)
-			r = -errno;
+		r = iterator_run(p->bpf->progs.scan_tasks, nothing);
 		if (__atomic_load_n(&p->control->n_joined, __ATOMIC_RELAXED) == n_joined)
 			break;
 	}
-	bpf_link__destroy(link);
 	return r;
 }
 

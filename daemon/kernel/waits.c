@@ -3,9 +3,8 @@
 #include <malloc.h>
 #include <sys/mman.h>
 
+#include "kernel/iterator.h"
 #include "kernel/skeleton.h"
-
-#define READ_BYTES (32 << 10)
 
 struct doorbell {
 	int fd;
@@ -116,14 +115,5 @@ int waits_scan(struct waits *w, GByteArray *threads)
 	unsigned half = w->n_scans++ % 2;
 	for (size_t i = 0; i < N_WAITER_MARKS; i++)
 		w->program->control->waiter_marks[i].one[half] = 0;
-	auto_close int fd = bpf_iter_create(bpf_link__fd(w->bpf->links.scan_waiters));
-	for (ssize_t n = 1; fd >= 0 && n != 0;) {
-		guint size = threads->len;
-		n = read(fd, g_byte_array_set_size(threads, size + READ_BYTES)->data + size,
-			 READ_BYTES);
-		g_byte_array_set_size(threads, size + MAX(n, 0));
-		if (n < 0 && errno != EAGAIN && errno != EINTR)
-			return -errno;
-	}
-	return fd < 0 ? fd : 0;
+	return iterator_read(w->bpf->links.scan_waiters, threads);
 }

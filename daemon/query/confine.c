@@ -8,6 +8,7 @@
 #include <sys/syscall.h>
 
 #include "base/cleanup.h"
+#include "base/sandbox.h"
 
 #define MAX_CPU_SECONDS 600
 
@@ -20,15 +21,6 @@
 #else
 #define SANITIZED 0
 #endif
-
-static int lower_limit(int resource, rlim_t value)
-{
-	struct rlimit limit;
-	if (getrlimit(resource, &limit) < 0)
-		return -errno;
-	limit.rlim_cur = limit.rlim_max = MIN(limit.rlim_cur, value);
-	return setrlimit(resource, &limit) < 0 ? -errno : 0;
-}
 
 static int allow_reading(int ruleset_fd, int fd)
 {
@@ -130,11 +122,11 @@ static int confine_calls(void)
 
 int confine(int first_fd, int n_fds)
 {
-	int r = SANITIZED ? 0 : lower_limit(RLIMIT_DATA, CONFINE_MEMORY_BYTES);
+	int r = SANITIZED ? 0 : sandbox_limit(RLIMIT_DATA, CONFINE_MEMORY_BYTES);
 	if (r == 0)
-		r = lower_limit(RLIMIT_CPU, MAX_CPU_SECONDS);
+		r = sandbox_limit(RLIMIT_CPU, MAX_CPU_SECONDS);
 	if (r == 0)
-		r = lower_limit(RLIMIT_CORE, 0);
+		r = sandbox_limit(RLIMIT_CORE, 0);
 	if (r == 0)
 		r = confine_files(first_fd, n_fds);
 	return r < 0 ? r : confine_calls();

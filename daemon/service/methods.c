@@ -3,7 +3,7 @@
 #include "base/parse.h"
 #include "base/target_name.h"
 #include "service/enable.h"
-#include "service/pin_calls.h"
+#include "service/pin_methods.h"
 #include "service/status.h"
 
 #define SERVICE "org.varlink.service"
@@ -169,14 +169,14 @@ static void pin(struct methods *m, struct call *call)
 {
 	const struct target *t = find_target(m, call);
 	if (t)
-		pin_calls_pin(t, call);
+		pin_methods_pin(t, call);
 }
 
 static void unpin(struct methods *m, struct call *call)
 {
 	const struct target *t = find_target(m, call);
 	if (t)
-		pin_calls_unpin(t, call);
+		pin_methods_unpin(t, call);
 }
 
 static void query(struct methods *m, struct call *call)

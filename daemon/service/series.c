@@ -69,7 +69,7 @@ bool series_refers_to(const struct series *s, const struct object_id *id)
 	for (const GList *link = s->drafts.head; link; link = link->next) {
 		const struct slot_tables *tables = ((const struct draft *)link->data)->tables;
 		for (uint32_t i = 0; i < tables->objects.n_items; i++)
-			if (memcmp(&slot_object(tables, i)->id, id, sizeof(*id)) == 0)
+			if (object_id_equal(&slot_object(tables, i)->id, id))
 				return true;
 	}
 	return false;

@@ -116,3 +116,15 @@ uint64_t slot_summary_lost(const struct slot_summary *s)
 		n += s->n_lost[i];
 	return n;
 }
+
+guint object_id_hash(gconstpointer id)
+{
+	guint hash;
+	memcpy(&hash, id, sizeof(hash));
+	return hash;
+}
+
+gboolean object_id_equal(gconstpointer a, gconstpointer b)
+{
+	return memcmp(a, b, sizeof(struct object_id)) == 0;
+}

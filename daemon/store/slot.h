@@ -70,6 +70,10 @@ struct object_id {
 	uint8_t bytes[16];
 };
 
+/* For a GHashTable. An id is a digest already. */
+guint object_id_hash(gconstpointer id);
+gboolean object_id_equal(gconstpointer a, gconstpointer b);
+
 struct slot_object {
 	struct object_id id;
 	uint32_t path; /* A string: where the process saw the file, or "[vdso]". */

@@ -36,22 +36,10 @@ struct symbol_uses {
 	g_hash_table_iter_init(&(at), (u)->entries); \
 	for (struct entry * (e); g_hash_table_iter_next(&(at), (void **)&(e), NULL);)
 
-static guint hash_id(const void *id)
-{
-	guint hash;
-	memcpy(&hash, id, sizeof(hash));
-	return hash;
-}
-
-static gboolean equal_ids(const void *a, const void *b)
-{
-	return memcmp(a, b, sizeof(struct object_id)) == 0;
-}
-
 struct symbol_uses *symbol_uses_new(void)
 {
 	struct symbol_uses *u = g_new0(struct symbol_uses, 1);
-	u->entries = g_hash_table_new_full(hash_id, equal_ids, g_free, NULL);
+	u->entries = g_hash_table_new_full(object_id_hash, object_id_equal, g_free, NULL);
 	return u;
 }
 

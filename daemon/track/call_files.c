@@ -1,7 +1,5 @@
 /* The recorder knows only the files of processes that it has sampled, and a function may be called
  * by one that is nearly idle. So these are looked up afresh. */
-#include <elf.h>
-
 #include "track/call_plan.h"
 #include "track/file_finder.h"
 #include "track/object.h"
@@ -18,7 +16,7 @@ static void clear_file(gpointer data)
 static bool has_file(const GArray *files, const struct object_id *id)
 {
 	for (guint i = 0; i < files->len; i++)
-		if (memcmp(&g_array_index(files, struct call_file, i).id, id, sizeof(*id)) == 0)
+		if (object_id_equal(&g_array_index(files, struct call_file, i).id, id))
 			return true;
 	return false;
 }
@@ -29,9 +27,7 @@ static void add_file(GArray *files, struct file_finder *finder, const struct pro
 	struct call_file file = {.root_fd = -1};
 	file.fd = file_finder_open(finder, &wanted, &file.root_fd);
 	file.path = g_strdup(map->path);
-	char magic[SELFMAG];
-	if (file.fd >= 0 && pread(file.fd, magic, SELFMAG, 0) == SELFMAG &&
-	    memcmp(magic, ELFMAG, SELFMAG) == 0 && object_identify(file.fd, &file.id) == 0 &&
+	if (file.fd >= 0 && object_is_elf(file.fd) && object_identify(file.fd, &file.id) == 0 &&
 	    !has_file(files, &file.id))
 		g_array_append_val(files, file);
 	else

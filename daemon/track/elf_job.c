@@ -3,14 +3,13 @@
  * fails. Debug data that arrives later goes through that same second step. */
 #include "track/elf_job.h"
 
-#include <dirent.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <sys/stat.h>
 
 #include "base/file.h"
 #include "base/log.h"
-#include "store/layout.h"
+#include "store/folder.h"
 #include "store/symbols_writer.h"
 #include "store/unwind_file.h"
 #include "track/debug_file.h"
@@ -22,8 +21,6 @@
 #define RETRY_FILE_AFTER_S (7 * 24 * 3600)
 #define RETRY_SERVER_AFTER_S 3600
 #define RETRY_HOST_AFTER_S 60
-
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(DIR, closedir)
 
 static int run_unwind(const struct elf_options *options, int object_fd, int debug_fd,
 		      size_t max_bytes, GBytes **ret)
@@ -63,12 +60,12 @@ struct job {
 };
 
 /* A file that is being written, and is removed unless it gets its proper name. */
-struct draft {
+struct temporary {
 	int dir_fd, fd;
 	char *name;
 };
 
-static void draft_clear(struct draft *d)
+static void temporary_clear(struct temporary *d)
 {
 	if (d->name)
 		unlinkat(d->dir_fd, d->name, 0);
@@ -76,20 +73,21 @@ static void draft_clear(struct draft *d)
 	close_fd(&d->fd);
 }
 
-#define auto_draft __attribute__((cleanup(draft_clear))) struct draft
+#define auto_temporary __attribute__((cleanup(temporary_clear))) struct temporary
 
-static int draft_open(const struct job *job, struct draft *ret)
+static int temporary_open(const struct job *job, struct temporary *ret)
 {
-	g_autofree char *name = g_strdup_printf(".tmp-%08x-%s", g_random_int(), job->name);
+	g_autofree char *name =
+		g_strdup_printf(FOLDER_TEMPORARY_PREFIX "%08x-%s", g_random_int(), job->name);
 	int fd = openat(job->dir_fd, name, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0640);
 	if (fd < 0)
 		return -errno;
-	*ret = (struct draft){.dir_fd = job->dir_fd, .fd = fd, .name = g_steal_pointer(&name)};
+	*ret = (struct temporary){.dir_fd = job->dir_fd, .fd = fd, .name = g_steal_pointer(&name)};
 	return 0;
 }
 
 /* Blocks are not checked here but by whoever reads them, who has no privilege to lose. */
-static int draft_publish(const struct job *job, struct draft *d)
+static int temporary_publish(const struct job *job, struct temporary *d)
 {
 	auto_free(symbols) check = NULL;
 	int r = symbols_open_fd(d->fd, &check);
@@ -104,27 +102,27 @@ static int draft_publish(const struct job *job, struct draft *d)
 
 static int save_names(const struct job *job, const char *package)
 {
-	auto_draft draft = {.fd = -1};
-	int r = draft_open(job, &draft);
+	auto_temporary temporary = {.fd = -1};
+	int r = temporary_open(job, &temporary);
 	if (r < 0)
 		return r;
 	struct elf_helper helper =
 		elf_helper_make(ELF_JOB_SYMBOLS, job->source->fd, MAX_SYMBOL_FILE_BYTES);
 	helper.arguments = (const char *const[]){job->source->path, package, NULL};
-	r = elf_helper_run(job->options, &helper, draft.fd);
-	return r < 0 ? r : draft_publish(job, &draft);
+	r = elf_helper_run(job->options, &helper, temporary.fd);
+	return r < 0 ? r : temporary_publish(job, &temporary);
 }
 
 static int save_no_names(const struct job *job, const char *package)
 {
-	auto_draft draft = {.fd = -1};
-	int r = draft_open(job, &draft);
+	auto_temporary temporary = {.fd = -1};
+	int r = temporary_open(job, &temporary);
 	if (r < 0)
 		return r;
-	auto_free(symbols_writer) writer = symbols_writer_new(draft.fd);
+	auto_free(symbols_writer) writer = symbols_writer_new(temporary.fd);
 	r = symbols_writer_finish(
 		writer, &(struct symbols_head){.path = job->source->path, .package = package});
-	return r < 0 ? r : draft_publish(job, &draft);
+	return r < 0 ? r : temporary_publish(job, &temporary);
 }
 
 static int save_first(const struct job *job, bool has_dwarf)
@@ -157,20 +155,20 @@ static int rewrite(const struct job *job, const char *step, int debug_fd, int al
 	auto_close int saved_fd = open_saved(job);
 	if (saved_fd < 0)
 		return saved_fd;
-	auto_draft draft = {.fd = -1};
-	int r = draft_open(job, &draft);
+	auto_temporary temporary = {.fd = -1};
+	int r = temporary_open(job, &temporary);
 	if (r < 0)
 		return r;
 	struct elf_helper helper = elf_helper_make(step, saved_fd, MAX_SYMBOL_FILE_BYTES);
 	helper.debug_fd = debug_fd;
 	helper.alt_fd = alt_fd;
-	r = elf_helper_run(job->options, &helper, draft.fd);
+	r = elf_helper_run(job->options, &helper, temporary.fd);
 	if (r < 0)
 		return r;
 	/* Retention or a reset may have removed the file meanwhile, and it stays removed. */
 	if (faccessat(job->dir_fd, job->name, F_OK, 0) < 0)
 		return -errno;
-	return draft_publish(job, &draft);
+	return temporary_publish(job, &temporary);
 }
 
 /* Stands for adding these debug files to the symbol file as it is now. */
@@ -261,11 +259,11 @@ int elf_job_symbols(const struct elf_options *options, const struct elf_source *
 static void fetch_file(const struct job *job, const char *build_id, struct debug_file *ret)
 {
 	/* The download goes beside the symbol file: it may be too large for memory. */
-	auto_draft draft = {.fd = -1};
-	int r = draft_open(job, &draft);
-	if (draft.name) {
-		unlinkat(draft.dir_fd, draft.name, 0);
-		r = debug_file_fetch(job->options, build_id, draft.fd, ret);
+	auto_temporary temporary = {.fd = -1};
+	int r = temporary_open(job, &temporary);
+	if (temporary.name) {
+		unlinkat(temporary.dir_fd, temporary.name, 0);
+		r = debug_file_fetch(job->options, build_id, temporary.fd, ret);
 	}
 	if (r == -ENOENT || r == -ECANCELED)
 		log_debug("No debuginfod server has the debug data of %s", job->source->path);
@@ -317,26 +315,27 @@ static int improve_file(const struct elf_options *options, int dir_fd, const cha
 	return add_debug_data(&job, &debug, &alt);
 }
 
+struct improvement {
+	const struct elf_options *options;
+	bool fetch;
+	int result; /* How many files have changed, or an error. */
+};
+
+static void improve_entry(int dir_fd, const char *name, void *improvement)
+{
+	struct improvement *i = improvement;
+	struct object_id id;
+	if (i->result < 0 || !layout_parse_symbols_name(name, &id))
+		return;
+	int r = elf_helper_is_cancelled(i->options)
+			? -ECANCELED
+			: improve_file(i->options, dir_fd, name, i->fetch);
+	i->result = r < 0 ? r : i->result + r;
+}
+
 int elf_job_improve(const struct elf_options *options, int symbols_fd, bool fetch)
 {
-	/* Opened anew, since a duplicate would share its position with other jobs. */
-	auto_close int fd = openat(symbols_fd, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	g_autoptr(DIR) dir = fd < 0 ? NULL : fdopendir(fd);
-	if (!dir)
-		return -errno;
-	fd = -1;
-
-	int n_changed = 0;
-	for (const struct dirent *entry; (entry = readdir(dir));) {
-		struct object_id id;
-		if (!layout_parse_symbols_name(entry->d_name, &id))
-			continue;
-		if (elf_helper_is_cancelled(options))
-			return -ECANCELED;
-		int r = improve_file(options, symbols_fd, entry->d_name, fetch);
-		if (r < 0)
-			return r;
-		n_changed += r;
-	}
-	return n_changed;
+	struct improvement i = {options, fetch};
+	int r = folder_list(symbols_fd, improve_entry, &i);
+	return r < 0 ? r : i.result;
 }

@@ -1,6 +1,5 @@
 #include "track/inspection.h"
 
-#include <elf.h>
 #include <fcntl.h>
 
 #include "base/clock.h"
@@ -110,13 +109,12 @@ static void open_request(struct inspection *i, struct file_finder *finder, struc
 {
 	auto_close int root_fd = -1;
 	auto_close int fd = file_finder_open(finder, &r->wanted, &root_fd);
-	char magic[SELFMAG];
 	if (fd < 0) {
 		r->found = FILE_GONE;
 	} else if (jit_source_is_dump(r->wanted.path)) {
 		r->found = FILE_DATA;
 		jit_source_set_dump(i->jit_source, g_steal_fd(&fd));
-	} else if (pread(fd, magic, SELFMAG, 0) != SELFMAG || memcmp(magic, ELFMAG, SELFMAG) != 0) {
+	} else if (!object_is_elf(fd)) {
 		r->found = FILE_DATA;
 	} else {
 		r->found = object_identify(fd, &r->id) == 0 ? FILE_OBJECT : FILE_GONE;

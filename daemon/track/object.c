@@ -1,23 +1,12 @@
 #include "track/object.h"
 
+#include <elf.h>
 #include <sys/auxv.h>
 #include <sys/stat.h>
 
 #include "base/file.h"
 #include "track/proc.h"
 #include "track/python_build.h"
-
-static guint hash_id(gconstpointer id)
-{
-	guint hash;
-	memcpy(&hash, id, sizeof(hash));
-	return hash;
-}
-
-static gboolean same_id(gconstpointer a, gconstpointer b)
-{
-	return memcmp(a, b, sizeof(struct object_id)) == 0;
-}
 
 static void object_free(gpointer data)
 {
@@ -33,7 +22,7 @@ static void object_free(gpointer data)
 
 GHashTable *objects_new(void)
 {
-	return g_hash_table_new_full(hash_id, same_id, NULL, object_free);
+	return g_hash_table_new_full(object_id_hash, object_id_equal, NULL, object_free);
 }
 
 struct object *objects_add(GHashTable *objects, const struct object_id *id, const char *path,
@@ -90,6 +79,12 @@ static struct object_id id_of(const void *data, size_t size)
 	struct object_id id;
 	memcpy(id.bytes, digest, sizeof(id.bytes));
 	return id;
+}
+
+bool object_is_elf(int fd)
+{
+	char magic[SELFMAG];
+	return pread(fd, magic, SELFMAG, 0) == SELFMAG && memcmp(magic, ELFMAG, SELFMAG) == 0;
 }
 
 int object_identify(int fd, struct object_id *ret)

@@ -50,6 +50,8 @@ void object_note_link(struct object *o, const char *link);
 struct object *object_ref(struct object *o);
 void object_unref(struct object *o);
 
+/* By its first bytes alone. */
+bool object_is_elf(int fd);
 /* Identifies the version of an open file by its inode and times. A build-id would not do: it is
  * only what a file claims, and one service could then lend another false tables. */
 int object_identify(int fd, struct object_id *ret);

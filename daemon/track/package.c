@@ -1,9 +1,6 @@
 #include "track/package.h"
 
 #include <dirent.h>
-#include <fcntl.h>
-#include <linux/openat2.h>
-#include <sys/syscall.h>
 
 #include "base/cleanup.h"
 #include "base/file.h"
@@ -30,11 +27,7 @@ static bool may_be_packaged(const char *path)
 static GPtrArray *find_lists(int root_fd, const char *path)
 {
 	GPtrArray *names = g_ptr_array_new_with_free_func(g_free);
-	struct open_how how = {
-		.flags = O_RDONLY | O_DIRECTORY | O_CLOEXEC,
-		.resolve = RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS,
-	};
-	auto_close int fd = (int)syscall(SYS_openat2, root_fd, LISTS_DIR, &how, sizeof(how));
+	auto_close int fd = file_open_folder_in_root(root_fd, LISTS_DIR);
 	g_autoptr(DIR) dir = fd < 0 ? NULL : fdopendir(fd);
 	if (!dir)
 		return names;

@@ -4,5 +4,5 @@
 #include "service/server.h"
 #include "service/targets.h"
 
-void pin_calls_pin(const struct target *t, struct call *call);
-void pin_calls_unpin(const struct target *t, struct call *call);
+void pin_methods_pin(const struct target *t, struct call *call);
+void pin_methods_unpin(const struct target *t, struct call *call);

@@ -1,4 +1,4 @@
-#include "service/pin_calls.h"
+#include "service/pin_methods.h"
 
 #include "base/clock.h"
 #include "base/parse.h"
@@ -94,7 +94,7 @@ static void on_pinned(void *request, int result)
 					false));
 }
 
-void pin_calls_pin(const struct target *t, struct call *call)
+void pin_methods_pin(const struct target *t, struct call *call)
 {
 	struct request *r = read_request(t, call);
 	if (r)
@@ -115,7 +115,7 @@ static void on_unpinned(void *request, int result)
 				     : varlink_reply(json_pack("{s:i}", "pins", result), false));
 }
 
-void pin_calls_unpin(const struct target *t, struct call *call)
+void pin_methods_unpin(const struct target *t, struct call *call)
 {
 	struct request *r = read_request(t, call);
 	if (r)

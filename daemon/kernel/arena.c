@@ -123,8 +123,3 @@ uint64_t arenas_bytes(const struct arenas *a)
 {
 	return a->bytes;
 }
-
-uint64_t arenas_budget_bytes(const struct arenas *a)
-{
-	return a->budget_bytes;
-}

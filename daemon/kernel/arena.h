@@ -17,4 +17,3 @@ int arenas_add(struct arenas *a, const union unwind_cell *cells, uint32_t n_cell
 void arenas_remove(struct arenas *a, uint32_t table, uint32_t n_cells);
 
 uint64_t arenas_bytes(const struct arenas *a);
-uint64_t arenas_budget_bytes(const struct arenas *a);

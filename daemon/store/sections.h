@@ -18,7 +18,6 @@ struct sections_format {
 /* Values for `level`. Any other zstd level works too. */
 #define SECTION_PLAIN 0
 #define SECTION_FAST 1
-#define SECTION_SMALL 9
 
 /* Starts a file, which sections_finish() takes over. */
 GByteArray *sections_begin(const struct sections_format *format);

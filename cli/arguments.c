@@ -22,8 +22,7 @@ static void list_group(const struct option_group *group, GPtrArray *options)
 		g_ptr_array_add(options, (void *)o);
 }
 
-/* Those of one command, or with NULL those of any. */
-static GPtrArray *list_options(const struct command *command)
+GPtrArray *arguments_list_options(const struct command *command)
 {
 	GPtrArray *options = g_ptr_array_new();
 	list_group(&common_options, options);
@@ -39,10 +38,9 @@ static bool is_option(const char *word)
 	return word[0] == '-' && word[1];
 }
 
-/* `word` is --name, --name=value, -n or -nvalue. */
-static const struct option *find_option(const struct command *command, const char *word)
+const struct option *arguments_find_option(const struct command *command, const char *word)
 {
-	g_autoptr(GPtrArray) options = list_options(command);
+	g_autoptr(GPtrArray) options = arguments_list_options(command);
 	g_autofree char *name = g_strndup(word + 2, strcspn(word + 2, "="));
 	for (guint i = 0; i < options->len; i++) {
 		const struct option *o = options->pdata[i];
@@ -63,14 +61,14 @@ static const char *attached_value(const char *word)
 static int fail_for_option(const struct command *command, const char *word, char **ret_error)
 {
 	g_autofree char *typed = g_strndup(word, strcspn(word, "="));
-	g_autoptr(GPtrArray) options = list_options(command);
+	g_autoptr(GPtrArray) options = arguments_list_options(command);
 	g_autofree const char **names = g_new0(const char *, options->len + 1);
 	for (guint i = 0; i < options->len; i++)
 		names[i] = ((const struct option *)options->pdata[i])->name;
 
 	const char *subject = command ? command->name : "profctl";
 	const char *nearest = parse_nearest(typed + strspn(typed, "-"), names);
-	if (nearest && !find_option(NULL, word))
+	if (nearest && !arguments_find_option(NULL, word))
 		return fail_usage(ret_error, "%s has no option %s. Did you mean --%s?", subject,
 				  typed, nearest);
 	return fail_usage(ret_error, "%s has no option %s. See profctl %s%s--help.", subject, typed,
@@ -102,7 +100,7 @@ int arguments_command(const char *word, const struct command **ret, char **ret_e
 static char *const *find_command_word(char *const *word)
 {
 	for (; *word && is_option(*word); word++) {
-		const struct option *o = find_option(NULL, *word);
+		const struct option *o = arguments_find_option(NULL, *word);
 		if (!o && !(word[1] && command_find(word[1])))
 			return NULL;
 		if (o && o->value && !attached_value(*word) && word[1])
@@ -144,7 +142,7 @@ static int add_option(struct arguments *a, const struct option *o, const char *v
 /* Moves *word to the option's last word. */
 static int take_option(struct arguments *a, char *const **word, char **ret_error)
 {
-	const struct option *o = find_option(a->command, **word);
+	const struct option *o = arguments_find_option(a->command, **word);
 	if (!o)
 		return fail_for_option(a->command, **word, ret_error);
 	const char *value = attached_value(**word), *next = (*word)[1];
@@ -163,7 +161,7 @@ static int take_name(struct arguments *a, const char *word, char **ret_error)
 {
 	const char *command = a->command->name;
 	bool is_slots = *word && !word[strspn(word, G_CSET_DIGITS "-")];
-	if (a->name && is_slots && find_option(a->command, "--slots"))
+	if (a->name && is_slots && arguments_find_option(a->command, "--slots"))
 		return fail_usage(ret_error, "%s takes one name. Did you mean --slots %s?", command,
 				  word);
 	if (a->name || a->command->operands == OPERANDS_NONE)
@@ -171,7 +169,7 @@ static int take_name(struct arguments *a, const char *word, char **ret_error)
 				  "\"%s\" is one word too many. Quote a value that has spaces, or "
 				  "see profctl %s --help.",
 				  word, command);
-	if (strchr(word, '/') && find_option(a->command, "--dir"))
+	if (strchr(word, '/') && arguments_find_option(a->command, "--dir"))
 		return fail_usage(ret_error,
 				  "\"%s\" is not a target's name. Did you mean --dir %s?", word,
 				  word);
@@ -195,7 +193,7 @@ static int check_complete(const struct arguments *a, char **ret_error)
 							       : "a command to run",
 				  n_example, c->examples);
 
-	g_autoptr(GPtrArray) options = list_options(c);
+	g_autoptr(GPtrArray) options = arguments_list_options(c);
 	for (guint i = 0; i < options->len; i++) {
 		const struct option *o = options->pdata[i];
 		if (o->required && !arguments_get(a, o->name))

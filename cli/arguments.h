@@ -23,6 +23,11 @@ struct arguments {
 int arguments_parse(char *const words[], struct arguments *ret, char **ret_error);
 void arguments_clear(struct arguments *a);
 
+/* The options of one command, or with NULL those of any. */
+GPtrArray *arguments_list_options(const struct command *command);
+/* One of those, or NULL. `word` is --name, --name=value, -n or -nvalue. */
+const struct option *arguments_find_option(const struct command *command, const char *word);
+
 /* An option's value, "" for a flag, or NULL if it was not given. */
 const char *arguments_get(const struct arguments *a, const char *name);
 /* All its values, in order. The caller g_strfreev()s them. */

@@ -4,6 +4,7 @@
 
 #include "base/failure.h"
 #include "cli/arguments.h"
+#include "cli/completion.h"
 #include "cli/help.h"
 #include "cli/progress.h"
 #include "cli/signals.h"
@@ -13,6 +14,8 @@ int main(int argc, char *argv[])
 	/* Only the character set: numbers look the same in every locale. */
 	setlocale(LC_CTYPE, "");
 	signals_survive_closed_pipes();
+	if (argc > 1 && g_str_equal(argv[1], COMPLETION_WORD))
+		return completion_run(argv + 2);
 
 	g_autofree char *error = NULL;
 	struct arguments arguments;

@@ -1,4 +1,4 @@
-"""Runs profctl on a pseudo-terminal."""
+"""Runs profctl, or another program, on a pseudo-terminal."""
 
 import contextlib
 import fcntl
@@ -33,13 +33,18 @@ class Terminal:
     """The terminal is profctl's stdin, stdout and stderr, and its keys send it signals."""
 
     def __init__(
-        self, *arguments: object, columns: int = 80, rows: int = 24, **variables: str
+        self,
+        *arguments: object,
+        program: object = BUILD / "profctl",
+        columns: int = 80,
+        rows: int = 24,
+        **variables: str,
     ) -> None:
         self.fd, theirs = pty.openpty()
         self.resize(columns, rows)
         self.received = b""
         self.first_modes = self.modes()
-        command = ["setsid", "--ctty", str(BUILD / "profctl"), *map(str, arguments)]
+        command = ["setsid", "--ctty", str(program), *map(str, arguments)]
         self.process = subprocess.Popen(
             command, stdin=theirs, stdout=theirs, stderr=theirs, env=ENVIRONMENT | variables
         )

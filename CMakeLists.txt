@@ -72,6 +72,7 @@ add_subdirectory(daemon/jvm)
 add_subdirectory(daemon/query)
 add_subdirectory(daemon/serve)
 add_subdirectory(cli)
+add_subdirectory(docs)
 add_subdirectory(systemd)
 add_subdirectory(tests/tools)
 

@@ -2,7 +2,7 @@
 export CMAKE_GENERATOR ?= Ninja
 STAGES := lint unit sanitize fuzz system guest
 
-.PHONY: all packages install test $(STAGES) demo bench soak clean
+.PHONY: all packages install deb test $(STAGES) demo bench soak clean
 .NOTPARALLEL:
 
 all:
@@ -16,6 +16,11 @@ packages:
 
 install: all
 	cmake --install build
+
+deb:
+	@tests/install-packages build deb
+	@$(MAKE) --no-print-directory all
+	@cd build && umask 022 && cpack
 
 test:
 	@tests/install-packages build test

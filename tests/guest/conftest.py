@@ -1,4 +1,4 @@
-"""One guest for all the tests of this folder, with profd installed as `cmake --install` does it."""
+"""One guest for all the tests of this folder, with profd installed from its Debian package."""
 
 import os
 import shutil
@@ -7,8 +7,9 @@ from pathlib import Path
 
 import pytest
 
-from harness import BUILD, TESTS
+from harness import SOURCE, TESTS
 from harness.guest import GUEST_CASES, Guest
+from harness.package import build_package, write_later_version
 from harness.profctl import run
 from harness.workloads import build_workload
 
@@ -19,10 +20,13 @@ def add_unit(root, name, service):
     path.write_text(f"[Service]\n{service}\n")
 
 
-def fill_payload(payload):
+def fill_payload(payload, package):
     """Nothing is compiled in the guest. What lies under root/ is copied to its /."""
     root = payload / "root"
-    run("cmake", "--install", BUILD, "--prefix", "/usr/local", env={**os.environ, "DESTDIR": root})
+    (root / "usr/local/bin").mkdir(parents=True)
+    shutil.copy(package, payload / "profd.deb")
+    write_later_version(package, payload / "later.deb")
+    shutil.copy(SOURCE / "config/profd.yaml", payload)
     for name in ("myservice", "neighbour"):
         shutil.copy(build_workload("busy", f"-DHOT={name}_hot"), root / "usr/local/bin" / name)
         # They rest two thirds of the time, which leaves the slow guest room for the tests.
@@ -37,16 +41,21 @@ def fill_payload(payload):
 
 
 @pytest.fixture(scope="session")
-def booted():
+def package(tmp_path_factory):
+    return build_package(tmp_path_factory.mktemp("package"))
+
+
+@pytest.fixture(scope="session")
+def booted(package):
     image = run(TESTS / "guest/guest.sh", "--image", status=None, timeout=1800)
     if image.returncode != 0 and os.geteuid() != 0:
         pytest.skip("needs root, to build the guest's image")
     assert image.returncode == 0, image.stderr
 
     with tempfile.TemporaryDirectory(prefix="profd-") as name:
-        fill_payload(Path(name, "payload"))
+        fill_payload(Path(name, "payload"), package)
         with Guest(Path(name, "payload"), Path(name)) as guest:
-            guest.sh("cp -r root/. /")
+            guest.sh("cp -r root/. /; dpkg -i profd.deb")
             yield guest
 
 
@@ -63,7 +72,7 @@ def guest(booted):
             systemctl reset-failed
             journalctl -u profd -u profd.socket --cursor-file=/run/test.cursor
             rm -rf /var/lib/profd
-            cp root/etc/profd/profd.yaml /etc/profd/
+            cp profd.yaml /etc/profd/
             """
         )
         print(journal.stdout)

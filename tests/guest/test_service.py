@@ -25,6 +25,13 @@ def test_the_group_profd_reads_and_others_do_not(guest):
     assert "group" in guest.sh(f"{AS_NOBODY} --clear-groups profctl status", status=1).stderr
 
 
+def test_the_socket_makes_the_user_that_a_plain_install_lacks(guest):
+    guest.sh("systemctl stop profd.socket profd; userdel profd")
+    guest.sh("getent group profd", status=2)
+    guest.sh("systemctl start profd; id profd")
+    assert guest.sh("stat -c %G /run/profd/profd.sock").stdout == "profd\n"
+
+
 def test_reload_takes_a_good_file_and_reports_a_bad_one(guest):
     pid = guest.unit_property("profd", "MainPID")
     guest.sh(

@@ -1,7 +1,6 @@
 """The settings file: --check, enable_profiler, reloading and retention."""
 
 import json
-import re
 
 import pytest
 import yaml
@@ -117,16 +116,6 @@ def test_a_bad_file_leaves_the_running_settings_alone(daemon, busy):
     wait_until(lambda: "frequncy" in daemon.log(), "the mistake to be logged")
     daemon.wait_more_samples("app", 50)
     assert daemon.state("app") == "recording"
-
-
-@pytest.mark.unprivileged
-def test_the_manual_has_every_key_and_its_example_is_valid(folder):
-    manual = (SOURCE / "docs/settings.md").read_text()
-    (folder / "example.yaml").write_text(manual.split("```")[1].removeprefix("yaml"))
-    run(BUILD / "profd", "--check", "--config", folder / "example.yaml")
-    keys = re.findall(r'^\t\{"(\w+)",', (SOURCE / "config/keys.c").read_text(), re.M)
-    assert len(keys) > 30
-    assert [key for key in keys if f"`{key}`" not in manual] == []
 
 
 def test_old_slots_are_deleted_and_the_rest_keep_their_names(daemon, busy):

@@ -96,7 +96,9 @@ def test_after_a_hold_up_each_sample_is_in_the_slot_of_its_time(profd, busy):
 
     longest = max(profd.timeline("app"), key=lambda slot: slot["duration_s"])
     options = ["--slots", longest["slot"], "--format", "json", "--samples"]
-    times_s = [s["time_s"] for s in json.loads(profd.ctl("dump", "app", *options).stdout)["samples"]]
+    times_s = [
+        s["time_s"] for s in json.loads(profd.ctl("dump", "app", *options).stdout)["samples"]
+    ]
     assert len(times_s) > 1500 and max(times_s) <= longest["duration_s"] + 0.001
 
 

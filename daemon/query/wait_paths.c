@@ -194,8 +194,8 @@ static bool is_stuck(const struct profile *p, const struct wait *wait)
 static void add_up(struct wait_paths *w)
 {
 	const struct profile *p = w->profile;
-	struct tally threads = tally_new(p), wakers = tally_new(p);
-	g_autofree uint64_t *most_ns = g_new0(uint64_t, 2 * (size_t)w->n_paths);
+	struct tally threads = tally_new(p);
+	g_autofree uint64_t *most_ns = g_new0(uint64_t, w->n_paths);
 	for (guint i = 0; i < p->waits->len; i++) {
 		const struct wait *wait = profile_wait(p, i);
 		size_t index = w->path_of_wait[i];
@@ -209,20 +209,46 @@ static void add_up(struct wait_paths *w)
 
 		uint64_t *sum_ns = tally_at(&threads, (struct key){NULL, index, wait->thread});
 		path->n_threads += !*sum_ns;
-		if ((*sum_ns += wait->time_ns) >= most_ns[2 * index]) {
-			most_ns[2 * index] = *sum_ns;
+		if ((*sum_ns += wait->time_ns) >= most_ns[index]) {
+			most_ns[index] = *sum_ns;
 			path->thread = wait->thread;
-		}
-		if (!wait->waker_tid)
-			continue;
-		sum_ns = tally_at(&wakers, (struct key){NULL, index, wait->waker_tid});
-		path->n_wakers += !*sum_ns;
-		if ((*sum_ns += wait->time_ns) >= most_ns[2 * index + 1]) {
-			most_ns[2 * index + 1] = *sum_ns;
-			path->waker_wait = i;
 		}
 	}
 	tally_clear(&threads);
+}
+
+/* A lock's holder wakes only the first of a queue, and each of those wakes the next. So a waker
+ * that did not wait there itself counts once for each thread that did. */
+static void choose_wakers(struct wait_paths *w)
+{
+	const struct profile *p = w->profile;
+	struct intern waiters = INTERN_INIT(struct key);
+	uint32_t n_waiters = 0;
+	for (guint i = 0; i < p->waits->len; i++) {
+		struct key key = {NULL, w->path_of_wait[i],
+				  profile_thread(p, profile_wait(p, i)->thread)->tid};
+		n_waiters += intern_add(&waiters, &key) == n_waiters;
+	}
+
+	struct tally wakers = tally_new(p);
+	g_autofree double *best = g_new0(double, w->n_paths);
+	for (guint i = 0; i < p->waits->len; i++) {
+		const struct wait *wait = profile_wait(p, i);
+		if (!wait->waker_tid)
+			continue;
+		struct key key = {NULL, w->path_of_wait[i], wait->waker_tid};
+		struct wait_path *path = &w->paths[key.place];
+		uint64_t *sum_ns = tally_at(&wakers, key);
+		path->n_wakers += !*sum_ns;
+		*sum_ns += wait->time_ns;
+		bool is_outsider = intern_add(&waiters, &key) >= n_waiters;
+		double score = (double)*sum_ns * (is_outsider ? path->n_threads : 1);
+		if (score >= best[key.place]) {
+			best[key.place] = score;
+			path->waker_wait = i;
+		}
+	}
+	intern_clear(&waiters);
 	tally_clear(&wakers);
 }
 
@@ -252,6 +278,7 @@ struct wait_paths *wait_paths_new(const struct profile *p, const struct call_tre
 				 .path_of_wait = g_new0(uint32_t, p->waits->len)};
 	assign_paths(w);
 	add_up(w);
+	choose_wakers(w);
 	drop_rare_wakers(w);
 	return w;
 }
@@ -278,12 +305,23 @@ static bool is_plumbing(const struct wait_paths *w, uint32_t node)
 	return is_threading(f) || f->kind == FUNCTION_MARKER;
 }
 
+/* The standard libraries of C++ and Rust are largely compiled into the program. */
+static bool is_standard(const struct function *f)
+{
+	return g_str_has_prefix(f->name, "std::") || g_str_has_prefix(f->name, "__gthread_") ||
+	       g_str_has_prefix(f->name, "__gnu_cxx::");
+}
+
 static uint32_t caller_node(const struct wait_paths *w, const struct wait_path *path)
 {
 	uint32_t node = path->node;
 	while (node && is_plumbing(w, node))
 		node = w->tree->nodes[node].parent;
-	return node ?: path->node;
+	uint32_t own = node;
+	while (own && (is_plumbing(w, own) || is_standard(function_at(w, own))))
+		own = w->tree->nodes[own].parent;
+	/* With no debug information, a thread's whole body may be inlined into std::thread's. */
+	return own ?: node ?: path->node;
 }
 
 uint32_t wait_path_caller(const struct wait_paths *w, const struct wait_path *path)

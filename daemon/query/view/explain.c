@@ -116,8 +116,8 @@ static void describe_episode(const struct report *r, const struct episode *e)
 	reply_time_span(reply, STYLE_PLAIN, first->start_wall_ns);
 	reply_line(reply, STYLE_PLAIN, ": %s%s of a core, usually %s%s.",
 		   e->verdict == VERDICT_MIX    ? "other work, at "
-		   : e->verdict == VERDICT_HIGH ? "up to "
-						: "down to ",
+		   : e->verdict == VERDICT_HIGH ? "a rise to "
+						: "a fall to ",
 		   wording_level(e->level).text, wording_level(r->unusual->usual_level).text,
 		   e->verdict == VERDICT_HIGH && !e->has_new_mix ? "; no new mix of functions"
 								 : "");
@@ -172,6 +172,11 @@ static void describe_calm(const struct report *r)
 		   "slow, explain a longer one.",
 		   wording_measure(r->p->measure), wording_level(u->usual_level).text,
 		   wording_level(low).text, wording_level(high).text);
+	if (!r->p->n_slots_with_waits)
+		reply_line(r->q->reply, STYLE_PLAIN,
+			   "If it was slow but not busy, record its waits too: profctl enable %s "
+			   "--wall",
+			   source_target(r->source));
 }
 
 static void describe_findings(const struct report *r, GArray *findings)

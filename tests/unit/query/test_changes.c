@@ -114,7 +114,7 @@ static void explain_names_a_burst_its_path_and_the_next_command(void **state)
 	record(*state, "a", "......KK.........");
 	assert_has(ask(*state, "",
 		       "'view': 'explain', 'filter': {'ignore': 'a b'}, 'options': {'dir': ''}"),
-		   "Slots 6-7, at -: up to 100% of a core, usually 50%.\n"
+		   "Slots 6-7, at -: a rise to 100% of a core, usually 50%.\n"
 		   "  keys rose from 0% to 80% of a core\n"
 		   "    path: main > loop > call > keys\n"
 		   "    self time: match +40%, keys +20%, next +20%\n"

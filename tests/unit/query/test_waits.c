@@ -71,6 +71,43 @@ static void a_waker_is_named_for_one_long_wait_but_not_for_one_of_many(void **st
 	assert_string_equal(ask_data(*state, "function waker", WAITS), "take|holder\nnap|-\n");
 }
 
+static void a_queue_for_a_lock_is_ended_by_its_holder(void **state)
+{
+	auto_free(recording) r = recording_new(*state, "a");
+	add_wait(r, 1, 500, "post;!lock@holder:9");
+	add_wait(r, 2, 510, "post;!lock@teller:1");
+	add_wait(r, 3, 520, "post;!lock@teller:2");
+	add_wait(r, 4, 500, "fight;!lock@rival:5");
+	add_wait(r, 5, 400, "fight;!lock@rival:4");
+	add_wait(r, 5, 20, "fight;!lock@guest:8");
+	recording_next(r);
+	assert_string_equal(ask_data(*state, "function waker wakers", WAITS),
+			    "post|holder|3\nfight|rival|3\n");
+}
+
+static void a_wait_is_in_the_caller_of_the_standard_library(void **state)
+{
+	auto_free(recording) r = recording_new(*state, "a");
+	add_wait(r, 1, 500, "main;post;_ZNSt5mutex4lockEv;__gthread_mutex_lock;!lock");
+	add_wait(r, 2, 400, "_ZNSt6thread6_M_runEv;!lock");
+	recording_next(r);
+	assert_string_equal(ask_data(*state, "function", WAITS), "post\nstd::thread::_M_run\n");
+}
+
+static void a_calm_range_without_waits_suggests_recording_them(void **state)
+{
+	auto_free(recording) r = recording_new(*state, "a");
+	for (int i = 0; i < 12; i++) {
+		recording_add(r, 5, "main");
+		recording_next(r);
+	}
+	assert_has(ask(*state, "", "'view': 'explain'"), "profctl enable web --wall");
+	add_wait(r, 1, 10, "main;!sleep");
+	recording_add(r, 5, "main");
+	recording_next(r);
+	assert_lacks(ask(*state, "", "'view': 'explain'"), "--wall");
+}
+
 static void the_timeline_has_each_state_whatever_the_measure(void **state)
 {
 	record_shop(*state);
@@ -139,6 +176,9 @@ int main(void)
 		scratch_test(the_reason_is_no_frame),
 		scratch_test(waits_are_ranked_with_the_idle_last_and_a_deadlock_is_never_hidden),
 		scratch_test(a_waker_is_named_for_one_long_wait_but_not_for_one_of_many),
+		scratch_test(a_queue_for_a_lock_is_ended_by_its_holder),
+		scratch_test(a_wait_is_in_the_caller_of_the_standard_library),
+		scratch_test(a_calm_range_without_waits_suggests_recording_them),
 		scratch_test(the_timeline_has_each_state_whatever_the_measure),
 		scratch_test(slots_without_waits_are_told_of),
 		scratch_test(one_stalled_thread_is_found_among_idle_ones_without_a_cpu_sample),

@@ -108,7 +108,7 @@ static const struct option_group export_options = {
 	"Options",
 	OPTIONS({"samples", NULL, .help = "In json, add each sample's time, thread and stack",
 		 .for_view = true},
-		{"limit", "PERCENT", .help = "In dot and png, the least share that is drawn",
+		{"limit", "PERCENT", .help = "In text, dot and png, the least share shown",
 		 .for_view = true}),
 };
 
@@ -209,7 +209,7 @@ const struct command commands[] = {
 		.run = live_top,
 		.operands = OPERANDS_OPTIONAL_NAME,
 		.formats = table_formats,
-		.groups = {READING_OPTIONS},
+		.groups = {&limit_options, READING_OPTIONS},
 	},
 	{
 		.name = "dump",

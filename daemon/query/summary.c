@@ -201,7 +201,8 @@ static void report_totals(const struct profile *p, const char *flaws, struct rep
 		if (p->sum.n_samples && p->measure != MEASURE_WAIT)
 			reply_line(reply, STYLE_PLAIN, "The filters leave none of the range's %s.",
 				   wording_count(p->sum.n_samples, "sample").text);
-		reply_line(reply, STYLE_PLAIN, "No samples recorded.");
+		else
+			reply_line(reply, STYLE_PLAIN, "No samples recorded.");
 		return;
 	}
 	bool is_flawless = !profile_n_cut(p) && !p->n_unnamed && !slot_summary_lost(&p->sum);

@@ -4,7 +4,7 @@
 
 #define N_TOP_FUNCTIONS 15
 #define EVERYWHERE_PERCENT 99.0
-/* The hot path ends where no callee has this share of all time. */
+/* Without --limit, the hot path ends where no callee has this share of all time. */
 #define HOT_PATH_MIN_PERCENT 1.0
 
 static const struct column columns[] = {
@@ -29,7 +29,7 @@ static void start_table(const struct query *q, const char *title)
 	reply_table(q->reply, columns, G_N_ELEMENTS(columns));
 }
 
-static void list_top(const struct query *q, const struct profile *p, bool by_self)
+static void list_top(const struct query *q, const struct profile *p, bool by_self, double limit)
 {
 	g_autoptr(GPtrArray) ranked = cells_rank_functions(p, by_self);
 	start_table(q, by_self ? "Top functions by self time" : "Top functions by total time");
@@ -39,26 +39,28 @@ static void list_top(const struct query *q, const struct profile *p, bool by_sel
 		/* The way from _start to the event loop must not crowd out the rest. */
 		n_rows += !by_self && n_rows < 2 * N_TOP_FUNCTIONS &&
 			  profile_percent(p, f->cost.total_ns) > EVERYWHERE_PERCENT;
-		if (!by_self || f->cost.n_self)
+		double percent = profile_percent(p, by_self ? f->cost.self_ns : f->cost.total_ns);
+		if ((!by_self || f->cost.n_self) && percent >= limit)
 			add_row(q, p, f, f->label, &f->cost);
 	}
 }
 
 /* The node's heaviest child if that is on the hot path, or else 0. */
-static uint32_t hot_child(const struct profile *p, const struct call_tree *tree, uint32_t node)
+static uint32_t hot_child(const struct profile *p, const struct call_tree *tree, uint32_t node,
+			  double limit)
 {
 	uint32_t child = node + 1;
 	if (child == tree->nodes[node].end)
 		return 0;
 	double percent = profile_percent(p, tree->nodes[child].cost.total_ns);
-	return node == 0 || percent >= HOT_PATH_MIN_PERCENT ? child : 0;
+	return node == 0 || percent >= limit ? child : 0;
 }
 
-static void list_hot_path(const struct query *q, const struct profile *p)
+static void list_hot_path(const struct query *q, const struct profile *p, double limit)
 {
 	auto_free(call_tree) tree = call_tree_new(p, MERGE_BY_FUNCTION, HEAVIEST_FIRST);
 	start_table(q, "Hot path, from the outermost call");
-	for (uint32_t node = hot_child(p, tree, 0); node;) {
+	for (uint32_t node = hot_child(p, tree, 0, limit); node;) {
 		const struct function *f = profile_frame_function(p, tree->nodes[node].frame);
 		struct cost cost = {.total_ns = tree->nodes[node].cost.total_ns};
 		/* A function that calls itself gets one row. */
@@ -66,7 +68,7 @@ static void list_hot_path(const struct query *q, const struct profile *p)
 		do {
 			cost.self_ns += tree->nodes[node].cost.self_ns;
 			n_calls++;
-			node = hot_child(p, tree, node);
+			node = hot_child(p, tree, node, limit);
 		} while (node && profile_frame_function(p, tree->nodes[node].frame) == f);
 		g_autofree char *label =
 			n_calls > 1 ? g_strdup_printf("%s (%u deep)", f->label, n_calls)
@@ -77,10 +79,14 @@ static void list_hot_path(const struct query *q, const struct profile *p)
 
 int view_overview(const struct query *q, const struct profile *p)
 {
-	list_top(q, p, true);
+	double limit;
+	int r = cells_limit(q, 0, &limit);
+	if (r < 0)
+		return r;
+	list_top(q, p, true, limit);
 	reply_blank_line(q->reply);
-	list_top(q, p, false);
+	list_top(q, p, false, limit);
 	reply_blank_line(q->reply);
-	list_hot_path(q, p);
+	list_hot_path(q, p, request_option(q->request, "limit") ? limit : HOT_PATH_MIN_PERCENT);
 	return 0;
 }

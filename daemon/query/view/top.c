@@ -23,11 +23,18 @@ int view_top(const struct query *q, const struct profile *p)
 	if (text && !g_ascii_string_to_unsigned(text, 10, 1, UINT32_MAX, &n_rows, NULL))
 		return reply_fail(q->reply, "Failed", "\"%s\" is not a number of rows.", text);
 
+	double limit;
+	int r = cells_limit(q, 0, &limit);
+	if (r < 0)
+		return r;
+
 	struct exposure exposure = exposure_of(p);
 	g_autoptr(GPtrArray) ranked = cells_rank_functions(p, true);
 	reply_table(q->reply, columns, G_N_ELEMENTS(columns));
 	for (guint i = 0; i < MIN(ranked->len, n_rows); i++) {
 		const struct function *f = ranked->pdata[i];
+		if (profile_percent(p, f->cost.total_ns) < limit)
+			continue;
 		json_t *cells = cells_of_cost(p, &f->cost);
 		cells_name_function(cells, p, f);
 		json_object_set_new(cells, "core_percent",

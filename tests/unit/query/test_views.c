@@ -243,6 +243,30 @@ static void every_report_of_an_idle_range_says_so(void **state)
 			g_str_has_suffix(ask_report(*state, reports[i]), "No samples recorded.\n"));
 }
 
+static void a_filter_that_leaves_nothing_is_not_called_an_idle_range(void **state)
+{
+	record_server(*state);
+	const char *text = ask(*state, "", "'view': 'lines', 'filter': {'focus': 'absent'}");
+	assert_has(text, "The filters leave none");
+	assert_lacks(text, "No samples recorded.");
+}
+
+static void top_and_dump_keep_to_a_limit(void **state)
+{
+	auto_free(recording) r = recording_new(*state, "a");
+	recording_add(r, 97, "main;large");
+	recording_add(r, 3, "main;small");
+	recording_next(r);
+	const char *const views[] = {"'view': 'top'", "'view': 'dump'"};
+	for (size_t i = 0; i < G_N_ELEMENTS(views); i++) {
+		g_autofree char *limited =
+			g_strconcat(views[i], ", 'options': {'limit': '5%'}", NULL);
+		assert_has(ask(*state, "function", views[i]), "small");
+		assert_has(ask(*state, "function", limited), "large");
+		assert_lacks(ask(*state, "function", limited), "small");
+	}
+}
+
 static void names_stay_text_in_every_report(void **state)
 {
 	auto_free(recording) r = recording_new(*state, "a");
@@ -312,6 +336,8 @@ int main(void)
 		scratch_test(every_report_says_what_was_cut_or_unnamed_and_what_to_install),
 		scratch_test(every_report_of_an_idle_range_says_so),
 		scratch_test(names_stay_text_in_every_report),
+		scratch_test(a_filter_that_leaves_nothing_is_not_called_an_idle_range),
+		scratch_test(top_and_dump_keep_to_a_limit),
 		scratch_test(long_work_reports_its_progress),
 		scratch_test(every_report_ends_well_whatever_numbers_the_slots_hold),
 	};

@@ -16,6 +16,26 @@ static const struct {
 	{"run", "record"},   {"clear", "reset"},   {"delete", "reset"}, {"flamegraph", "dump"},
 };
 
+/* Likewise, and what a neighbouring command calls it. Each holds where the command has `option`. */
+static const struct {
+	const char *word, *option, *value;
+} option_synonyms[] = {
+	{"--wall", "--measure", " wall"},
+	{"--measure", "--wall"},
+	{"--from", "--since"},
+	{"--start", "--since"},
+	{"--to", "--until"},
+	{"--end", "--until"},
+	{"--duration", "--for"},
+	{"--duration", "--last"},
+	{"--last", "--for"},
+	{"--for", "--last"},
+	{"--rate", "--frequency"},
+	{"--freq", "--frequency"},
+	{"--function", "--focus"},
+	{"--tid", "--thread"},
+};
+
 static void list_group(const struct option_group *group, GPtrArray *options)
 {
 	for (const struct option *o = group->options; o->name; o++)
@@ -67,6 +87,12 @@ static int fail_for_option(const struct command *command, const char *word, char
 		names[i] = ((const struct option *)options->pdata[i])->name;
 
 	const char *subject = command ? command->name : "profctl";
+	for (size_t i = 0; command && i < G_N_ELEMENTS(option_synonyms); i++)
+		if (g_str_equal(typed, option_synonyms[i].word) &&
+		    find_option(command, option_synonyms[i].option))
+			return fail_usage(ret_error, "%s has no option %s. Did you mean %s%s?",
+					  subject, typed, option_synonyms[i].option,
+					  option_synonyms[i].value ?: "");
 	const char *nearest = parse_nearest(typed + strspn(typed, "-"), names);
 	if (nearest && !arguments_find_option(NULL, word))
 		return fail_usage(ret_error, "%s has no option %s. Did you mean --%s?", subject,
@@ -164,6 +190,9 @@ static int take_name(struct arguments *a, const char *word, char **ret_error)
 	if (a->name && is_slots && arguments_find_option(a->command, "--slots"))
 		return fail_usage(ret_error, "%s takes one name. Did you mean --slots %s?", command,
 				  word);
+	if (a->name && find_option(a->command, "--function") && !arguments_get(a, "function"))
+		return fail_usage(ret_error, "%s takes one name. Did you mean --function %s?",
+				  command, word);
 	if (a->name || a->command->operands == OPERANDS_NONE)
 		return fail_usage(ret_error,
 				  "\"%s\" is one word too many. Quote a value that has spaces, or "

@@ -278,7 +278,9 @@ static int fail_for_no_history(char *const names[], int first_fd, const char *ta
 		return r;
 	if (!all->len) {
 		g_autofree char *places = g_strjoinv(", ", (char **)names);
-		return reply_fail(reply, "NoSuchTarget", "There is no history%s%s in %s yet.",
+		return reply_fail(reply, "NoSuchTarget",
+				  "There is no history%s%s in %s yet. profctl status shows what is "
+				  "recorded, and profctl enable NAME starts a recording.",
 				  target ? " of " : "", target ?: "", places);
 	}
 	g_autoptr(GPtrArray) targets = list_targets(all, false);

@@ -5,6 +5,8 @@
 #include <mntent.h>
 
 #include "base/file.h"
+#include "base/parse.h"
+#include "base/target_name.h"
 #include "service/lane.h"
 #include "service/unit.h"
 
@@ -137,17 +139,21 @@ static void look_up(struct lookups *l, struct found *f)
 		f->error = g_strdup_printf("%s is a folder, not a program.", value);
 }
 
-static bool any_process_has_comm(const char *comm)
+static char **list_comms(void)
 {
-	g_autofree char *line = g_strconcat(comm, "\n", NULL);
+	g_autoptr(GStrvBuilder) comms = g_strv_builder_new();
 	g_autoptr(GDir) proc = g_dir_open("/proc", 0, NULL);
 	for (const char *pid; proc && (pid = g_dir_read_name(proc));) {
 		g_autofree char *path = g_strdup_printf("/proc/%s/comm", pid);
 		g_autofree char *text = g_ascii_isdigit(pid[0]) ? read_text(path) : NULL;
-		if (g_strcmp0(text, line) == 0)
-			return true;
+		if (!text || !g_str_has_suffix(text, "\n"))
+			continue;
+		text[strlen(text) - 1] = '\0';
+		/* Only those can be typed as NAME, and they are safe to print. */
+		if (target_name_valid(text))
+			g_strv_builder_add(comms, text);
 	}
-	return false;
+	return g_strv_builder_end(comms);
 }
 
 static bool try_as(struct lookups *l, struct found *f, enum selector_kind kind, const char *name)
@@ -164,14 +170,18 @@ static void guess(struct lookups *l, struct found *f, const char *name)
 	if (try_as(l, f, SELECT_UNIT, name))
 		return;
 	bool asked_systemd = !f->error;
-	if (try_as(l, f, SELECT_COMM, name) && any_process_has_comm(f->value))
+	g_auto(GStrv) comms = list_comms();
+	if (try_as(l, f, SELECT_COMM, name) &&
+	    g_strv_contains((const char *const *)comms, f->value))
 		return;
 	found_clear(f);
+	const char *nearest = parse_nearest(name, (const char *const *)comms);
+	g_autofree char *hint = nearest ? g_strdup_printf(" Did you mean %s?", nearest) : NULL;
 	f->error = g_strdup_printf(
-		"There is no target%s or running process named \"%s\"%s. Say what to record with "
+		"There is no target%s or running process named \"%s\"%s.%s Say what to record with "
 		"--unit, --cgroup, --pid, --comm, --exe or --all.",
 		asked_systemd ? ", unit" : "", name,
-		asked_systemd ? "" : ", and systemd could not be asked for a unit");
+		asked_systemd ? "" : ", and systemd could not be asked for a unit", hint ?: "");
 }
 
 static void run_lookup(struct lane_job *job)

@@ -72,6 +72,13 @@ def test_a_bare_name_finds_running_processes_and_says_so(profd, spawn, unique_co
     assert profd.finish(program.name).share("serve", "hot") > 0.8
 
 
+def test_a_mistyped_name_gets_a_running_process_suggested(profd, spawn, unique_copy):
+    program = unique_copy(build_workload("busy"))
+    spawn(program, 0.5)
+    said = profd.ctl("enable", program.name[:-1], status=1).stderr
+    assert f"Did you mean {program.name}?" in said
+
+
 def test_a_pid_that_does_not_exist_is_refused(profd, spawn):
     gone = spawn("true")
     gone.wait()

@@ -178,7 +178,7 @@ static void hosts_merge_by_weight_and_by_period(void **state)
 static void the_target_is_needed_once_several_have_history(void **state)
 {
 	auto_free(recording) r = recording_new(*state, "a");
-	assert_has(slots(*state, ""), "error: There is no history in a yet.");
+	assert_has(slots(*state, ""), "error: There is no history in a yet. profctl status shows");
 	recording_next(r);
 	r->target = "worker";
 	recording_next(r);

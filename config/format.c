@@ -69,6 +69,8 @@ static int add_field(yaml_document_t *d, const struct key *key, const void *fiel
 static bool has_values(const struct key *keys, const void *base)
 {
 	for (const struct key *key = keys; key->name; key++) {
+		if (key->shape == KEY_LIST && !*(char **const *)((const char *)base + key->offset))
+			continue;
 		if (key->shape != KEY_VALUE)
 			return true;
 		g_autofree char *text = key->type->format(key, (const char *)base + key->offset);

@@ -10,6 +10,7 @@
 #define TARGET(field) .offset = offsetof(struct target_settings, field)
 #define RETENTION(field) .offset = offsetof(struct retention_settings, field)
 #define INCIDENTS(field) .offset = offsetof(struct incident_settings, field)
+#define CLICKHOUSE(field) .offset = offsetof(struct clickhouse_settings, field)
 #define SELECTOR(kind) .type = &value_selector, .selector_kind = (kind)
 #define MAX_SOCKET_PATH (sizeof(((struct sockaddr_un *)NULL)->sun_path) - 1)
 
@@ -62,17 +63,25 @@ static const struct key target_keys[] = {
 };
 
 static const struct key clickhouse_keys[] = {
-	{"url", TOP(clickhouse_url), .type = &value_url, .required = true},
-	{"database", TOP(clickhouse_database), .type = &value_text, .max = 255},
+	{"url", CLICKHOUSE(url), .type = &value_server_url, .required = true},
+	{"database", CLICKHOUSE(database), .type = &value_sql_name, .max = 128},
+	{"cluster", CLICKHOUSE(cluster), .type = &value_sql_name, .max = 128},
+	{"nodes", KEY_LIST, CLICKHOUSE(nodes), .type = &value_server_url},
+	{"credentials_file", CLICKHOUSE(credentials_path), .type = &value_path},
+	{"ca_file", CLICKHOUSE(ca_path), .type = &value_path},
 	{0},
 };
 
 static const struct key fleet_keys[] = {
-	{"clickhouse", KEY_SECTION, .keys = clickhouse_keys, .inert = true},
+	{"clickhouse", KEY_SECTION, TOP(clickhouse), .keys = clickhouse_keys},
 	{"host", TOP(host), .type = &value_text, .max = 255},
 	{"host_weight", TOP(host_weight), .type = &value_count, .preset = "1", .min = 1,
 	 .max = 1000000},
-	{"labels", KEY_LABELS, TOP(labels), .type = &value_text, .max = 255, .inert = true},
+	{"labels", KEY_LABELS, TOP(labels), .type = &value_text, .max = 255},
+	{"push_interval", TOP(push_interval_ns), .type = &value_duration, .preset = "10s",
+	 .min = 100 * NSEC_PER_MSEC, .max = 3600 * NSEC_PER_SEC},
+	{"max_age", TOP(fleet_max_age_ns), .type = &value_duration, .preset = "30d",
+	 .max = NSEC_PER_SEC * 86400 * 3650, .unlimited = "never"},
 	{0},
 };
 

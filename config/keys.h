@@ -17,7 +17,7 @@ struct value_type {
 
 extern const struct value_type value_bool, value_count, value_duration, value_size, value_frequency,
 	value_unwind, value_free_space, value_cpu_level, value_text, value_path, value_url,
-	value_selector;
+	value_server_url, value_sql_name, value_selector;
 
 enum key_shape {
 	KEY_VALUE,   /* One `type`. */
@@ -40,7 +40,6 @@ struct key {
 	enum selector_kind selector_kind;
 	bool required; /* In a section that is not empty. */
 	bool early;    /* Is read before its neighbours, which take defaults from it. */
-	bool inert;    /* Has no effect in this version, and earns a warning. */
 };
 
 extern const struct key settings_keys[];

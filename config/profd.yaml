@@ -56,7 +56,14 @@
 #    frequency: 499           # also unwind, retention and incidents
 #    threads: ["io-*"]        # record only these threads
 
-# What each slot says about this host. The default name is the host's own.
+# What each slot says about this host, and where `profctl fleet push` sends it. The default name is
+# the host's own. There is no server and no label by default; these are examples.
 #fleet:
 #  host: web-1
 #  host_weight: 1             # how many hosts this one stands for
+#  labels: {region: eu}
+#  push_interval: 10s
+#  max_age: 30d               # in ClickHouse, or never; `profctl fleet init` applies it
+#  clickhouse:
+#    url: http://127.0.0.1:8123
+#    database: profd          # also cluster, nodes, credentials_file and ca_file

@@ -13,7 +13,7 @@ struct reader {
 	const char *file;
 	const struct settings *settings; /* So far. */
 	yaml_document_t document;
-	GPtrArray *mistakes, *warnings;
+	GPtrArray *mistakes;
 };
 
 /* A value, and where it stands. */
@@ -266,14 +266,6 @@ static void report_unknown_key(struct reader *r, const struct place *at, const s
 	}
 }
 
-static bool asks_for_something(const struct place *at, const struct key *key, const void *field)
-{
-	if (key->type == &value_bool)
-		return *(const bool *)field;
-	return at->node->type == YAML_MAPPING_NODE &&
-	       at->node->data.mapping.pairs.top > at->node->data.mapping.pairs.start;
-}
-
 static void read_key(struct reader *r, const struct place *at, const struct key *key, void *field)
 {
 	switch (key->shape) {
@@ -293,8 +285,6 @@ static void read_key(struct reader *r, const struct place *at, const struct key 
 		read_targets(r, at, key, *(GPtrArray **)field);
 		break;
 	}
-	if (key->inert && asks_for_something(at, key, field))
-		g_ptr_array_add(r->warnings, locate(r, at, "this version does not act on it"));
 }
 
 static bool has_entry(const GArray *entries, const char *name)
@@ -333,8 +323,7 @@ int reader_read(const char *file, const char *text, size_t size, struct settings
 		char **ret_error)
 {
 	g_autoptr(GPtrArray) mistakes = g_ptr_array_new_null_terminated(0, g_free, TRUE);
-	struct reader r = {
-		.file = file, .settings = s, .mistakes = mistakes, .warnings = s->warnings};
+	struct reader r = {.file = file, .settings = s, .mistakes = mistakes};
 	struct place top = {.path = ""};
 	g_autofree char *error = NULL;
 	if (document_load(text, size, &r.document, &top.line, &error) < 0) {

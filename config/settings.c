@@ -42,7 +42,6 @@ int settings_load(const char *path, struct settings **ret, char **ret_error)
 	}
 
 	auto_free(settings) s = g_new0(struct settings, 1);
-	s->warnings = g_ptr_array_new_with_free_func(g_free);
 	keys_preset(settings_keys, s);
 	r = reader_read(file, text ? text : "", size, s, ret_error);
 	if (r < 0)
@@ -67,6 +66,5 @@ void settings_free(struct settings *s)
 	if (!s)
 		return;
 	keys_clear(settings_keys, s);
-	g_clear_pointer(&s->warnings, g_ptr_array_unref);
 	g_free(s);
 }

@@ -64,6 +64,13 @@ struct target_settings {
 	struct incident_settings incidents;  /* Key by key, its own or else the top-level one. */
 };
 
+/* Each is NULL unless the file has it. Without `url` the host is in no fleet. */
+struct clickhouse_settings {
+	char *url, *database, *cluster;
+	char **nodes;
+	char *credentials_path, *ca_path;
+};
+
 struct settings {
 	bool enabled;
 	char *root_path;
@@ -80,11 +87,11 @@ struct settings {
 	char **debuginfod_urls; /* Empty: nothing is fetched. */
 	char *host;             /* fleet.host, or else the host name. */
 	uint64_t host_weight;
-	char *clickhouse_url, *clickhouse_database; /* Or NULL. */
-	char **labels;                              /* Names and values in turn, or NULL. */
-	GPtrArray *targets; /* struct target_settings *, in the file's order. */
-	/* Lines for the log, about keys that are valid but have no effect in this version. */
-	GPtrArray *warnings;
+	struct clickhouse_settings clickhouse;
+	char **labels; /* Names and values in turn, or NULL. */
+	uint64_t push_interval_ns;
+	uint64_t fleet_max_age_ns; /* 0: never. */
+	GPtrArray *targets;        /* struct target_settings *, in the file's order. */
 };
 
 #define SETTINGS_MAX_TARGETS 256

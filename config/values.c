@@ -250,6 +250,27 @@ static char *parse_url(const struct key *key, const char *text, void *field)
 
 const struct value_type value_url = {parse_url, format_text, .owns_string = true};
 
+/* Such a URL is shown in messages, and gets parameters of ours. */
+static char *parse_server_url(const struct key *key, const char *text, void *field)
+{
+	if (strpbrk(text, "@?#"))
+		return g_strdup(
+			"the URL may have no user, password or parameters; put USER:PASSWORD "
+			"in a credentials file");
+	return parse_url(key, text, field);
+}
+
+const struct value_type value_server_url = {parse_server_url, format_text, .owns_string = true};
+
+static char *parse_sql_name(const struct key *key, const char *text, void *field)
+{
+	if (!*text || text[strspn(text, G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "_-")])
+		return g_strdup_printf("\"%s\" is not a name of letters, digits, _ and -", text);
+	return parse_text(key, text, field);
+}
+
+const struct value_type value_sql_name = {parse_sql_name, format_text, .owns_string = true};
+
 /* The field is the whole struct target_settings. */
 static char *parse_selector(const struct key *key, const char *text, void *field)
 {

@@ -87,7 +87,7 @@ static void an_empty_file_gives_the_defaults(void **state)
 	assert_null(s->debuginfod_urls[0]);
 	assert_string_equal(s->host, g_get_host_name());
 	assert_int_equal(s->host_weight, 1);
-	assert_int_equal(s->targets->len + s->warnings->len, 0);
+	assert_int_equal(s->targets->len, 0);
 }
 
 static void a_target_takes_the_incident_rules_that_it_leaves_out(void **state)
@@ -125,12 +125,8 @@ static void the_whole_example_loads(void **state)
 	assert_string_equal(worker->threads[0], "io-*");
 	assert_string_equal(s->host, "web-1");
 	assert_int_equal(s->host_weight, 3);
-	assert_int_equal(s->warnings->len, 2);
-	assert_string_equal(s->warnings->pdata[0],
-			    "f:19: fleet.clickhouse: this version does not act on it");
-
-	auto_free(settings) quiet = load(state, "targets: {a: {wall: no}}\nfleet: {labels: {}}");
-	assert_int_equal(quiet->warnings->len, 0);
+	assert_string_equal(s->clickhouse.url, "http://127.0.0.1:8123");
+	assert_string_equal(s->labels[1], "eu");
 }
 
 static void a_target_inherits_also_from_keys_below_it(void **state)
@@ -230,6 +226,8 @@ static void a_mistake_is_placed_and_the_remedy_named(void **state)
 		{"debuginfod_urls: [ftp://x]", "f:1: debuginfod_urls: *http://*"},
 		{"fleet: {host_weight: 1.5}", "f:1: fleet.host_weight: *whole number*"},
 		{"fleet: {clickhouse: {database: d}}", "f:1: fleet.clickhouse: needs the key url"},
+		{"fleet: {clickhouse: {url: 'http://u:p@h'}}", "f:1: *url: *credentials file"},
+		{"fleet: {clickhouse: {url: 'http://h', database: 'a`b'}}", "f:1: *letters*"},
 		{"fleet: {labels: {a=b: c}}", "f:1: fleet.labels.a=b: *name*"},
 		{"targets: [a]", "f:1: targets: expected keys *not a list"},
 		{"targets: {../a: }", "f:1: targets.../a: a target's name has*"},

@@ -10,6 +10,8 @@
 
 char *spawn_path(const char *program)
 {
+	if (strchr(program, '/'))
+		return g_strdup(program);
 	g_autofree char *self = g_file_read_link("/proc/self/exe", NULL);
 	g_autofree char *folder = g_path_get_dirname(self ? self : "");
 	g_autofree char *beside = g_build_filename(folder, program, NULL);

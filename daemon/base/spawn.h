@@ -9,7 +9,7 @@ struct credentials {
 	gid_t gid;
 };
 
-/* The path of one of our programs. The caller g_free()s it. */
+/* The path of one of our programs; a name with a slash is one already. The caller g_free()s it. */
 char *spawn_path(const char *program);
 
 /* Starts argv[0] with fds[i] as its descriptor i and no others. An entry of -1 stands for

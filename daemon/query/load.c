@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "query/call_counts.h"
+#include "query/merged_gaps.h"
 #include "query/overlap.h"
 #include "query/scan.h"
 #include "query/shaper.h"
@@ -48,6 +49,7 @@ struct translation {
 	uint32_t *sites; /* Plus one, or 0 until a sample has the frame. */
 	struct wait_label *labels;
 	uint32_t *threads; /* Plus one, or 0 until a slot of the range has the thread. */
+	const struct merged_samples *merged; /* If the sample in hand stands for many. */
 };
 
 static bool thread_passes(const struct filter *filter, const struct thread *t)
@@ -83,15 +85,11 @@ static uint32_t thread_root(struct loader *l, const struct thread *t)
 	return namer_marker(l->namer, label);
 }
 
-static uint32_t add_thread(struct loader *l, const struct translation *t, uint32_t stored_index)
+static uint32_t find_thread(struct loader *l, const struct merged_thread *raw)
 {
-	if (t->threads[stored_index])
-		return t->threads[stored_index] - 1;
 	struct profile *p = l->profile;
-	const struct slot_thread *stored = slot_thread(t->tables, stored_index);
-	struct thread_key key = {t->host, profile_string(p, slot_string(t->tables, stored->name)),
-				 profile_string(p, slot_string(t->tables, stored->process_name)),
-				 stored->pid, stored->tid};
+	struct thread_key key = {profile_string(p, raw->host), profile_string(p, raw->name),
+				 profile_string(p, raw->process_name), raw->pid, raw->tid};
 	uint32_t index = intern_add(&l->threads, &key);
 	if (index == p->threads->len) {
 		struct thread thread = {.host = key.host,
@@ -104,6 +102,18 @@ static uint32_t add_thread(struct loader *l, const struct translation *t, uint32
 		g_array_append_val(p->threads, thread);
 		g_array_append_val(l->choices, choice);
 	}
+	return index;
+}
+
+static uint32_t add_thread(struct loader *l, const struct translation *t, uint32_t stored_index)
+{
+	if (t->threads[stored_index])
+		return t->threads[stored_index] - 1;
+	const struct slot_thread *stored = slot_thread(t->tables, stored_index);
+	uint32_t index = find_thread(
+		l, &(struct merged_thread){t->host, slot_string(t->tables, stored->name),
+					   slot_string(t->tables, stored->process_name),
+					   stored->pid, stored->tid});
 	t->threads[stored_index] = index + 1;
 	return index;
 }
@@ -123,8 +133,9 @@ static uint32_t translate_node(struct loader *l, const struct translation *t, ui
 			continue;
 		if (!t->sites[node->frame])
 			t->sites[node->frame] =
-				1 + namer_site(l->namer, l->sources->pdata[t->source], t->tables,
-					       node->frame);
+				1 + namer_site(l->namer,
+					       t->merged ? NULL : l->sources->pdata[t->source],
+					       t->tables, node->frame);
 		t->paths[index] =
 			shaper_path(l->shaper, t->paths[node->parent], t->sites[node->frame] - 1);
 	}
@@ -173,7 +184,8 @@ static struct profile_slot *add_summary(struct profile *p, const struct slot_sum
 	sum->self_cpu_ns += s->self_cpu_ns;
 	sum->self_rss_bytes = MAX(sum->self_rss_bytes, s->self_rss_bytes);
 
-	add_once(p->hosts, t->host);
+	if (is_first || profile_slot(p, p->slots->len - 1)->host != t->host)
+		add_once(p->hosts, t->host);
 	struct profile_slot slot = {.summary = *s,
 				    .host = t->host,
 				    .first_sample = p->samples->len,
@@ -203,7 +215,8 @@ static void add_state(struct loader *l, const struct translation *t, struct prof
 	slot->state_ns[label->state] += sample->weight_ns;
 	if (!sample->stack)
 		return;
-	sample->wait = wait_table_add(&l->waits, label, sample);
+	sample->wait = t->merged ? wait_table_add_merged(&l->waits, label, sample, t->merged)
+				 : wait_table_add(&l->waits, label, sample);
 	if (l->depth == LOAD_HITS)
 		g_array_append_vals(l->profile->wait_hits,
 				    &(struct wait_hit){sample->wait, (float)sample->weight_ns}, 1);
@@ -214,10 +227,11 @@ static bool add_sample(struct loader *l, const struct translation *t, struct pro
 		       const struct slot_sample *stored)
 {
 	struct profile *p = l->profile;
+	uint64_t n_samples = t->merged ? t->merged->n_samples : 1;
 	struct sample sample = {
 		.time_ns = stored->time_ns,
-		.weight_ns = stored->weight_ns * host_weight(&slot->summary),
-		.slot = p->slots->len - 1,
+		.weight_ns = stored->weight_ns * (t->merged ? 1 : host_weight(&slot->summary)),
+		.slot = slot - profile_slot(p, 0),
 		.thread = add_thread(l, t, stored->thread),
 		.wait = PROFILE_NONE,
 	};
@@ -232,7 +246,7 @@ static bool add_sample(struct loader *l, const struct translation *t, struct pro
 	bool counts = is_measured(p->measure, stored->kind);
 	if (counts)
 		sample.stack = shaper_add(l->shaper, translate_node(l, t, stored->node),
-					  choice.root, stored->end, sample.weight_ns);
+					  choice.root, stored->end, sample.weight_ns, n_samples);
 	else if (l->depth == LOAD_HITS || l->filter->focus || l->filter->ignore)
 		sample.stack = shaper_find(l->shaper, translate_node(l, t, stored->node),
 					   choice.root, stored->end);
@@ -244,14 +258,14 @@ static bool add_sample(struct loader *l, const struct translation *t, struct pro
 
 	if (l->counts_calls)
 		call_counts_add_sample(p, t->tables, stored, sample.stack);
-	if (stored->kind == SAMPLE_CPU && stored->weight_ns)
+	if (stored->kind == SAMPLE_CPU && stored->weight_ns && !t->merged)
 		p->period_ns = MIN(p->period_ns ?: UINT64_MAX, stored->weight_ns);
 	p->time_ns += sample.weight_ns;
-	p->n_samples++;
+	p->n_samples += n_samples;
 	slot->time_ns += sample.weight_ns;
-	slot->n_samples++;
+	slot->n_samples += n_samples;
 	thread->time_ns += sample.weight_ns;
-	thread->n_samples++;
+	thread->n_samples += n_samples;
 	if (l->depth == LOAD_SAMPLES)
 		g_array_append_val(p->samples, sample);
 	else if (l->depth == LOAD_HITS)
@@ -300,6 +314,22 @@ static int add_slot(struct loader *l, const struct translation *t, struct pack *
 	return 0;
 }
 
+static void translation_start(struct loader *l, struct translation *t, size_t n_threads)
+{
+	t->paths = g_new0(uint32_t, t->tables->nodes.n_items);
+	t->sites = g_new0(uint32_t, t->tables->frames.n_items);
+	t->labels = wait_table_read_labels(&l->waits, t->tables);
+	t->threads = g_new0(uint32_t, n_threads);
+}
+
+static void translation_clear(struct translation *t)
+{
+	g_free(t->paths);
+	g_free(t->sites);
+	g_free(t->labels);
+	g_free(t->threads);
+}
+
 static int add_pack(void *context, const struct source *source, struct pack *pack, size_t first,
 		    size_t end)
 {
@@ -317,18 +347,12 @@ static int add_pack(void *context, const struct source *source, struct pack *pac
 	int r = pack_tables(pack, &t.tables);
 	if (r < 0)
 		return r;
-	t.paths = g_new0(uint32_t, t.tables->nodes.n_items);
-	t.sites = g_new0(uint32_t, t.tables->frames.n_items);
-	t.labels = wait_table_read_labels(&l->waits, t.tables);
-	t.threads = g_new0(uint32_t, t.tables->threads.n_items);
+	translation_start(l, &t, t.tables->threads.n_items);
 	for (size_t i = first; i < end && r == 0 && l->profile->samples->len <= MAX_SAMPLES; i++)
 		r = add_slot(l, &t, pack, i,
 			     (struct loaded_slot){source, pack_label(pack)->host, t.tables,
 						  i == first, NULL});
-	g_free(t.paths);
-	g_free(t.sites);
-	g_free(t.labels);
-	g_free(t.threads);
+	translation_clear(&t);
 	return r;
 }
 
@@ -339,6 +363,15 @@ static const char *join_targets(struct profile *p, GPtrArray *sources)
 		add_once(targets, profile_string(p, source_target(sources->pdata[i])));
 	g_autofree char *joined = g_strjoinv("+", (char **)targets->pdata);
 	return profile_string(p, joined);
+}
+
+static void finish_range(struct loader *l)
+{
+	struct profile *p = l->profile;
+	shaper_finish(l->shaper);
+	if (!p->period_ns && p->slots->len)
+		p->period_ns = profile_slot(p, 0)->summary.period_ns;
+	p->period_ns = p->period_ns ?: NSEC_PER_SEC;
 }
 
 static int add_range(struct loader *l, GPtrArray *sources, const struct range *range,
@@ -355,10 +388,7 @@ static int add_range(struct loader *l, GPtrArray *sources, const struct range *r
 			MAX_SAMPLES / 1000000);
 	if (r == 0)
 		overlap_warn(p, sources, reply);
-	shaper_finish(l->shaper);
-	if (!p->period_ns && p->slots->len)
-		p->period_ns = profile_slot(p, 0)->summary.period_ns;
-	p->period_ns = p->period_ns ?: NSEC_PER_SEC;
+	finish_range(l);
 	return r;
 }
 
@@ -395,38 +425,106 @@ int load_profile(GPtrArray *sources, const struct request *request, enum load_de
 	return load_profile_and_tell(sources, request, depth, reply, NULL, ret);
 }
 
+static void loader_start(struct loader *l, const struct request *request, struct reply *reply)
+{
+	l->profile = profile_new();
+	l->profile->measure = request->filter.measure;
+	l->filter = &request->filter;
+	l->namer = namer_new(l->profile, reply);
+	l->threads = INTERN_INIT(struct thread_key);
+	l->pending = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+	l->choices = g_array_new(FALSE, FALSE, sizeof(struct thread_choice));
+	l->shaper = shaper_new(l->profile, l->namer, l->filter);
+	wait_table_init(&l->waits, l->profile);
+}
+
+static struct profile *loader_finish(struct loader *l)
+{
+	wait_table_clear(&l->waits);
+	shaper_free(l->shaper);
+	namer_free(l->namer);
+	intern_clear(&l->threads);
+	g_array_unref(l->choices);
+	g_array_unref(l->pending);
+	profile_add_up(l->profile);
+	return l->profile;
+}
+
 int load_profile_and_tell(GPtrArray *sources, const struct request *request, enum load_depth depth,
 			  struct reply *reply, const struct load_listener *listener,
 			  struct profile **ret)
 {
-	auto_free(profile) p = profile_new();
-	p->target = join_targets(p, sources);
-	p->measure = request->filter.measure;
-
-	struct loader l = {
-		.profile = p,
-		.filter = &request->filter,
-		.depth = depth,
-		.sources = sources,
-		.listener = listener,
-		.namer = namer_new(p, reply),
-		.threads = INTERN_INIT(struct thread_key),
-		.pending = g_array_new(FALSE, FALSE, sizeof(uint32_t)),
-		.choices = g_array_new(FALSE, FALSE, sizeof(struct thread_choice)),
-	};
-	l.shaper = shaper_new(p, l.namer, l.filter);
-	wait_table_init(&l.waits, p);
+	struct loader l = {.depth = depth, .sources = sources, .listener = listener};
+	loader_start(&l, request, reply);
+	l.profile->target = join_targets(l.profile, sources);
 	int r = add_ranges(&l, sources, request, reply);
-	wait_table_clear(&l.waits);
-	shaper_free(l.shaper);
-	namer_free(l.namer);
-	intern_clear(&l.threads);
-	g_array_unref(l.choices);
-	g_array_unref(l.pending);
-	if (r < 0)
-		return r;
+	auto_free(profile) p = loader_finish(&l);
+	if (r == 0)
+		*ret = g_steal_pointer(&p);
+	return r;
+}
 
-	profile_add_up(p);
-	*ret = g_steal_pointer(&p);
-	return 0;
+static void add_merged_slots(struct profile *p, const struct merged_slots *merged, uint64_t step_ns)
+{
+	struct slot_summary s = merged->summary;
+	int64_t end_wall_ns = MAX(p->end_wall_ns, merged->end_wall_ns);
+	if (step_ns) {
+		s.start_wall_ns = (int64_t)(s.number * step_ns);
+		s.duration_ns = step_ns;
+	}
+	add_summary(p, &s, &(struct translation){.host = profile_string(p, merged->host)});
+	p->end_wall_ns = end_wall_ns;
+	if (s.wait_period_ns)
+		p->n_slots_with_waits += merged->n_slots - 1;
+	else if (s.active_ns)
+		p->n_slots_without_waits += merged->n_active - 1;
+	if (s.n_samples && s.period_ns)
+		p->period_ns = MIN(p->period_ns ?: UINT64_MAX, s.period_ns);
+}
+
+static void add_merged_part(struct loader *l, struct translation *t, const struct merged *m,
+			    const struct merged_part *part)
+{
+	struct profile *p = l->profile;
+	g_autofree char *scope =
+		g_strdup_printf("%sfleet%s%s%s", m->is_partial ? "PARTIAL " : "",
+				*part->scope ? " (" : "", part->scope, *part->scope ? ")" : "");
+	p->fleet_scope = profile_string(p, scope);
+	p->is_partial = m->is_partial;
+	for (guint i = 0; i < part->slots->len; i++)
+		add_merged_slots(p, &g_array_index(part->slots, struct merged_slots, i),
+				 m->step_ns);
+	for (guint i = 0; i < part->notes->len && p->notes->len < MAX_NOTES; i++)
+		add_once(p->notes, profile_string(p, part->notes->pdata[i]));
+	for (guint i = 0; i < part->samples->len; i++) {
+		t->merged = &g_array_index(part->samples, struct merged_samples, i);
+		uint32_t thread = t->merged->like.thread;
+		if (!t->threads[thread])
+			t->threads[thread] =
+				1 + find_thread(l, &g_array_index(m->threads, struct merged_thread,
+								  thread));
+		if (add_sample(l, t, profile_slot(p, t->merged->slots), &t->merged->like) &&
+		    l->depth == LOAD_SAMPLES)
+			g_array_append_val(p->sample_counts, t->merged->n_samples);
+	}
+	finish_range(l);
+}
+
+struct profile *load_merged(const struct merged *m, const struct request *request,
+			    enum load_depth depth, struct reply *reply)
+{
+	struct loader l = {.depth = depth};
+	loader_start(&l, request, reply);
+	l.profile->target = profile_string(l.profile, m->target);
+	namer_take_merged(l.namer, m);
+	struct translation t = {.tables = m->tables};
+	translation_start(&l, &t, m->threads->len);
+	for (size_t i = 0; i < m->n_parts; i++) {
+		if (i)
+			profile_make_baseline(l.profile);
+		add_merged_part(&l, &t, m, &m->parts[i]);
+	}
+	translation_clear(&t);
+	merged_gaps_warn(m, reply);
+	return loader_finish(&l);
 }

@@ -1,6 +1,7 @@
 /* Builds a profile from the slots of a range. One pack is in memory at a time. */
 #pragma once
 
+#include "query/merged.h"
 #include "query/profile.h"
 #include "query/source.h"
 
@@ -15,6 +16,11 @@ enum load_depth {
  * the error if it fails. */
 int load_profile(GPtrArray *sources, const struct request *request, enum load_depth depth,
 		 struct reply *reply, struct profile **ret);
+
+/* The same from ClickHouse. A slot of the profile is then a host's slots, of the whole range or of
+ * one step. There are no hits. */
+struct profile *load_merged(const struct merged *m, const struct request *request,
+			    enum load_depth depth, struct reply *reply);
 
 /* A slot as it is stored, less the samples that the filter drops. Valid during the call. */
 struct loaded_slot {

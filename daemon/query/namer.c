@@ -5,7 +5,6 @@
 #include "query/demangle.h"
 #include "query/python.h"
 #include "store/layout.h"
-#include "store/symbols.h"
 
 #define SITE_MARKER N_FRAME_KINDS
 
@@ -132,6 +131,14 @@ static void blame_symbols(struct namer *n, struct object *object, int error)
 	object->symbols_error = error;
 }
 
+static void describe_object(struct namer *n, struct object *object, const struct symbols_info *info)
+{
+	object->build_id = profile_string(n->profile, info->build_id);
+	object->package = profile_string(n->profile, info->package);
+	object->has_symtab = info->has_symtab;
+	object->has_lines = info->has_lines;
+}
+
 /* NULL if the object has no usable symbol file. */
 static struct symbols *open_symbols(struct namer *n, uint32_t index)
 {
@@ -148,11 +155,7 @@ static struct symbols *open_symbols(struct namer *n, uint32_t index)
 		blame_symbols(n, object, r);
 		return NULL;
 	}
-	const struct symbols_info *info = symbols_info(s->symbols);
-	object->build_id = profile_string(n->profile, info->build_id);
-	object->package = profile_string(n->profile, info->package);
-	object->has_symtab = info->has_symtab;
-	object->has_lines = info->has_lines;
+	describe_object(n, object, symbols_info(s->symbols));
 	return s->symbols;
 }
 
@@ -237,25 +240,29 @@ static uint32_t add_native_function(struct namer *n, uint32_t object, uint64_t a
 	return index;
 }
 
-static void name_native(struct namer *n, const struct site *site)
+void namer_locate(struct namer *n, uint32_t index, struct symbols_location *ret)
 {
-	struct symbols_location at;
+	const struct site *site = (const struct site *)n->sites.items + index;
 	struct symbols *symbols = open_symbols(n, site->object);
-	int r = symbols ? symbols_lookup(symbols, site->offset, &at) : 0;
+	int r = symbols ? symbols_lookup(symbols, site->offset, ret) : 0;
 	if (r < 0)
 		blame_symbols(n, profile_object(n->profile, site->object), r);
 	if (!symbols || r < 0) {
-		at.address = at.function_address = site->offset;
-		at.n_frames = 1;
-		at.frames[0] = (struct symbols_frame){.name = "", .file = "", .function_file = ""};
+		ret->address = ret->function_address = site->offset;
+		ret->n_frames = 1;
+		ret->frames[0] =
+			(struct symbols_frame){.name = "", .file = "", .function_file = ""};
 	}
+}
 
-	for (size_t i = 0; i < at.n_frames; i++) {
-		const struct symbols_frame *s = &at.frames[i];
+static void name_native(struct namer *n, const struct site *site, const struct symbols_location *at)
+{
+	for (size_t i = 0; i < at->n_frames; i++) {
+		const struct symbols_frame *s = &at->frames[i];
 		if (i && !*s->name)
 			continue;
 		struct frame frame = {
-			.address = at.address,
+			.address = at->address,
 			.offset = site->offset,
 			.file = profile_string(n->profile, s->file),
 			.line = s->line,
@@ -263,9 +270,9 @@ static void name_native(struct namer *n, const struct site *site)
 			.inlined = i > 0,
 		};
 		frame.function =
-			*s->name ? add_native_function(n, site->object, i ? 0 : at.function_address,
-						       s)
-				 : add_unnamed_function(n, site->object, at.function_address);
+			*s->name ? add_native_function(n, site->object,
+						       i ? 0 : at->function_address, s)
+				 : add_unnamed_function(n, site->object, at->function_address);
 		g_array_append_val(n->profile->frames, frame);
 	}
 }
@@ -305,18 +312,50 @@ static void name_stored(struct namer *n, const struct site *site)
 	g_array_append_val(n->profile->frames, frame);
 }
 
-struct frame_run namer_frames(struct namer *n, uint32_t site)
+/* A native site is looked up, unless `known` says what is there. */
+static struct frame_run name_site(struct namer *n, uint32_t site,
+				  const struct symbols_location *known)
 {
 	if (site >= n->runs->len)
 		g_array_set_size(n->runs, n->sites.n_items);
 	struct frame_run *run = &g_array_index(n->runs, struct frame_run, site);
-	if (!run->n_frames) {
-		const struct site *s = (const struct site *)n->sites.items + site;
-		run->first = n->profile->frames->len;
-		(s->kind == FRAME_NATIVE ? name_native : name_stored)(n, s);
-		run->n_frames = n->profile->frames->len - run->first;
-	}
+	if (run->n_frames)
+		return *run;
+
+	const struct site *s = (const struct site *)n->sites.items + site;
+	struct symbols_location found;
+	run->first = n->profile->frames->len;
+	if (s->kind == FRAME_NATIVE && !known)
+		namer_locate(n, site, &found);
+	if (s->kind == FRAME_NATIVE)
+		name_native(n, s, known ?: &found);
+	else
+		name_stored(n, s);
+	run->n_frames = n->profile->frames->len - run->first;
 	return *run;
+}
+
+struct frame_run namer_frames(struct namer *n, uint32_t site)
+{
+	return name_site(n, site, NULL);
+}
+
+void namer_take_merged(struct namer *n, const struct merged *m)
+{
+	for (guint i = 0; i < m->sites->len; i++) {
+		const struct merged_site *given = &g_array_index(m->sites, struct merged_site, i);
+		uint32_t site = namer_site(n, NULL, m->tables, given->frame);
+		struct object *object = profile_object(
+			n->profile, ((const struct site *)n->sites.items)[site].object);
+		describe_object(n, object, &given->object);
+		object->symbols_error = given->has_symbol_file ? 0 : -ENOENT;
+
+		struct symbols_location at = {given->address, given->function_address,
+					      given->n_calls};
+		memcpy(at.frames, &g_array_index(m->calls, struct symbols_frame, given->first_call),
+		       given->n_calls * sizeof(*at.frames));
+		name_site(n, site, &at);
+	}
 }
 
 uint32_t namer_marker(struct namer *n, const char *label)

@@ -2,6 +2,7 @@
  * site, is named once, and a symbol file is opened only when a site in it is named. */
 #pragma once
 
+#include "query/merged.h"
 #include "query/profile.h"
 #include "query/source.h"
 
@@ -20,6 +21,11 @@ struct frame_run {
 };
 
 struct frame_run namer_frames(struct namer *n, uint32_t site);
+
+/* What the symbol file says of a native site. */
+void namer_locate(struct namer *n, uint32_t site, struct symbols_location *ret);
+/* Names the native frames of its tables, which then need no source. */
+void namer_take_merged(struct namer *n, const struct merged *m);
 
 /* The frame of a FUNCTION_MARKER. */
 uint32_t namer_marker(struct namer *n, const char *label);

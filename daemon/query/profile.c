@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "query/demangle.h"
+#include "query/wording.h"
 
 struct profile *profile_new(void)
 {
@@ -14,6 +15,7 @@ struct profile *profile_new(void)
 		.threads = g_array_new(FALSE, FALSE, sizeof(struct thread)),
 		.slots = g_array_new(FALSE, FALSE, sizeof(struct profile_slot)),
 		.samples = g_array_new(FALSE, FALSE, sizeof(struct sample)),
+		.sample_counts = g_array_new(FALSE, FALSE, sizeof(uint64_t)),
 		.hits = g_array_new(FALSE, FALSE, sizeof(struct hit)),
 		.waits = g_array_new(FALSE, FALSE, sizeof(struct wait)),
 		.wait_hits = g_array_new(FALSE, FALSE, sizeof(struct wait_hit)),
@@ -30,8 +32,9 @@ void profile_free(struct profile *p)
 	if (!p)
 		return;
 	profile_free(p->baseline);
-	GArray *arrays[] = {p->objects, p->functions, p->frames, p->stacks, p->threads,
-			    p->slots,   p->samples,   p->hits,   p->waits,  p->wait_hits};
+	GArray *arrays[] = {p->objects, p->functions, p->frames,       p->stacks,
+			    p->threads, p->slots,     p->samples,      p->hits,
+			    p->waits,   p->wait_hits, p->sample_counts};
 	for (size_t i = 0; i < G_N_ELEMENTS(arrays); i++)
 		g_array_unref(arrays[i]);
 	g_ptr_array_unref(p->hosts);
@@ -44,6 +47,11 @@ const char *profile_string(struct profile *p, const char *bytes)
 {
 	g_autofree char *text = name_printable(bytes);
 	return g_string_chunk_insert_const(p->strings, text);
+}
+
+char *profile_range_text(const struct profile *p)
+{
+	return g_strdup(p->fleet_scope ?: wording_slots(p->first_slot, p->last_slot).text);
 }
 
 uint64_t profile_count(const struct profile *p, uint64_t time_ns)
@@ -164,6 +172,7 @@ void profile_make_baseline(struct profile *p)
 		.threads = counted.threads,
 		.slots = empty.slots,
 		.samples = empty.samples,
+		.sample_counts = empty.sample_counts,
 		.hits = empty.hits,
 		.waits = counted.waits,
 		.wait_hits = empty.wait_hits,

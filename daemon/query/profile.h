@@ -182,11 +182,15 @@ static inline uint64_t hit_weight_ns(const struct hit *hit)
 struct profile {
 	const char *target; /* Several are joined by "+". */
 	enum measure measure;
+	/* From ClickHouse, else NULL: "fleet (region=eu)". Slots then have no numbers. */
+	const char *fleet_scope;
+	bool is_partial; /* A shard did not answer. */
 
 	GArray *objects, *functions, *frames, *stacks, *threads; /* Use the accessors below. */
-	GArray *slots;   /* Source by source, in order of their numbers. */
-	GArray *samples; /* Empty without LOAD_SAMPLES. */
-	GArray *hits;    /* Empty without LOAD_HITS. */
+	GArray *slots;         /* Source by source, in order of their numbers. */
+	GArray *samples;       /* Empty without LOAD_SAMPLES. */
+	GArray *sample_counts; /* From ClickHouse, else empty: a uint64_t for each of those. */
+	GArray *hits;          /* Empty without LOAD_HITS. */
 	/* Those that are measured; with LOAD_HITS, all. Of both ranges, if there is a baseline. */
 	GArray *waits;
 	GArray *wait_hits; /* Empty without LOAD_HITS. */
@@ -243,6 +247,9 @@ DEFINE_AUTO_FREE(profile)
 
 /* A printable, bounded copy that the profile owns. Equal strings get the same pointer. */
 const char *profile_string(struct profile *p, const char *bytes);
+
+/* "slots 10-20", or its fleet_scope. The caller g_free()s it. */
+char *profile_range_text(const struct profile *p);
 
 /* Time as folded stacks count it: in shortest periods for CPU time, else in microseconds. */
 uint64_t profile_count(const struct profile *p, uint64_t time_ns);

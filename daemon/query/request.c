@@ -171,7 +171,8 @@ int request_parse(json_t *call, struct reply *reply, struct request *ret)
 	json_t *filter = json_object_get(parameters, "filter");
 	int r = range ? parse_range(range, reply, &ret->range) : 0;
 	ret->has_baseline = g_str_equal(ret->view, "diff");
-	if (r == 0 && ret->has_baseline)
+	/* For the fleet, profd-fleet has fetched it. */
+	if (r == 0 && ret->has_baseline && !json_object_get(parameters, "fleet"))
 		r = parse_baseline(request_option(ret, "baseline"), reply, &ret->baseline);
 	return r < 0 || !filter ? r : parse_filter(filter, reply, &ret->filter);
 }

@@ -189,7 +189,7 @@ uint32_t shaper_find(struct shaper *s, uint32_t path, uint32_t root, enum stack_
 }
 
 uint32_t shaper_add(struct shaper *s, uint32_t path, uint32_t root, enum stack_end end,
-		    uint64_t weight_ns)
+		    uint64_t weight_ns, uint64_t n_samples)
 {
 	struct shape shape = find_shape(s, path, root, end);
 	if (shape.stack == PROFILE_NONE)
@@ -197,10 +197,10 @@ uint32_t shaper_add(struct shaper *s, uint32_t path, uint32_t root, enum stack_e
 
 	struct profile *p = s->profile;
 	profile_stack(p, shape.stack)->cost.self_ns += weight_ns;
-	profile_stack(p, shape.stack)->cost.n_self++;
-	p->n_ends[MIN(shape.end, N_STACK_ENDS - 1)]++;
+	profile_stack(p, shape.stack)->cost.n_self += n_samples;
+	p->n_ends[MIN(shape.end, N_STACK_ENDS - 1)] += n_samples;
 	if (shape.cut_in != PROFILE_NONE)
-		profile_object(p, shape.cut_in)->n_cut++;
+		profile_object(p, shape.cut_in)->n_cut += n_samples;
 	return shape.stack;
 }
 

@@ -15,10 +15,10 @@ void shaper_free(struct shaper *s);
  * Path 0 is empty. */
 uint32_t shaper_path(struct shaper *s, uint32_t parent, uint32_t site);
 
-/* Counts a sample under its stack and returns that stack, or PROFILE_NONE if the filter drops it.
+/* Counts samples under their stack and returns it, or PROFILE_NONE if the filter drops them.
  * `root` is a frame to put outermost, or PROFILE_NONE. */
 uint32_t shaper_add(struct shaper *s, uint32_t path, uint32_t root, enum stack_end end,
-		    uint64_t weight_ns);
+		    uint64_t weight_ns, uint64_t n_samples);
 
 /* The same, but it counts nothing. */
 uint32_t shaper_find(struct shaper *s, uint32_t path, uint32_t root, enum stack_end end);

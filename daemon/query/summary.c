@@ -26,8 +26,8 @@ static const char *const cut_reasons[N_STACK_ENDS] = {
 
 void summary_heading(const struct profile *p, struct reply *reply)
 {
-	reply_span(reply, STYLE_HEADING, "%s, %s", p->target,
-		   wording_slots(p->first_slot, p->last_slot).text);
+	g_autofree char *range = profile_range_text(p);
+	reply_span(reply, STYLE_HEADING, "%s, %s", p->target, range);
 	if (p->hosts->len == 1)
 		reply_line(reply, STYLE_PLAIN, " on %s", (const char *)p->hosts->pdata[0]);
 	else

@@ -86,11 +86,11 @@ static int check_waits(const struct query *q, const struct profile *p, const cha
 			      wording_count(p->n_slots_without_waits, "slot").text, range);
 		return 0;
 	}
+	g_autofree char *slots = profile_range_text(p);
 	g_autofree char *text = g_strdup_printf(
 		"Waits were not recorded in the %s (%s). To record them: profctl enable %s --wall, "
 		"or `wall: true` for the target in profd.yaml.",
-		range, wording_slots(p->first_slot, p->last_slot).text,
-		source_target(q->sources->pdata[0]));
+		range, slots, q->merged ? p->target : source_target(q->sources->pdata[0]));
 	if (p->measure == MEASURE_WAIT)
 		return reply_fail(q->reply, "Failed", "%s", text);
 	reply_warning(q->reply, "This is CPU time alone. %s", text);
@@ -114,16 +114,51 @@ static int load_and_write(const struct view *view, const struct query *q, struct
 		depth = LOAD_SAMPLES;
 	if (view->write == view_waits)
 		request.filter.measure = MEASURE_WAIT;
-	int r = load_profile(q->sources, &request, depth, q->reply, ret);
+	if (q->merged)
+		*ret = load_merged(q->merged, &request, depth, q->reply);
+	int r = q->merged ? 0 : load_profile(q->sources, &request, depth, q->reply, ret);
 	if (r < 0 || (r = check_waits(q, *ret, "range")) < 0 ||
 	    ((*ret)->baseline && (r = check_waits(q, (*ret)->baseline, "baseline")) < 0))
 		return r;
+	if (q->merged && view->write == view_timeline)
+		return view_fleet_timeline(q, *ret);
 	return view->depth == LOAD_SUMMARIES ? view->write(q, *ret) : write_report(view, q, *ret);
+}
+
+/* The others need single slots or samples. */
+static bool takes_merged(const struct view *view, const struct request *request)
+{
+	return view->write && view->write != view_incidents && view->write != view_calls &&
+	       view->write != view_explain && view->write != export_firefox &&
+	       !request_option(request, "samples");
+}
+
+static int open_merged(const struct view *view, const struct request *request, const char *name,
+		       int fd, struct reply *reply, struct merged **ret)
+{
+	if (!takes_merged(view, request))
+		return reply_fail(reply, "Failed",
+				  "That needs the slots of a host, not a fleet's sums.");
+	if (merged_read(fd, ret) < 0 || (*ret)->n_parts != 1U + request->has_baseline)
+		return reply_fail(reply, "Failed", "The answer from %s is damaged.", name);
+	return 0;
+}
+
+static void answer_with_rows(const struct request *request, char *const names[], int first_fd,
+			     struct reply *reply)
+{
+	g_autoptr(GPtrArray) sources = NULL;
+	if (sources_open(names, first_fd, request->target, reply, &sources) == 0)
+		export_fleet_slots(&(struct query){request, sources, reply});
 }
 
 void views_answer(const struct request *request, char *const names[], int first_fd,
 		  struct reply *reply)
 {
+	if (g_str_equal(request->view, FLEET_ROWS_VIEW)) {
+		answer_with_rows(request, names, first_fd, reply);
+		return;
+	}
 	const struct view *view = find_view(request);
 	if (!view) {
 		reply_fail(reply, "Failed", "This version of profd has no %s in the format %s.",
@@ -133,14 +168,17 @@ void views_answer(const struct request *request, char *const names[], int first_
 
 	g_autoptr(GPtrArray) sources = NULL;
 	auto_free(profile) p = NULL;
-	if (sources_open(names, first_fd, request->target, reply, &sources) < 0)
+	auto_free(merged) merged = NULL;
+	if (!names[1] && merged_is_in(first_fd)
+		    ? open_merged(view, request, names[0], first_fd, reply, &merged) < 0
+		    : sources_open(names, first_fd, request->target, reply, &sources) < 0)
 		return;
 
-	struct query q = {request, sources, reply};
+	struct query q = {request, sources, reply, merged};
 	if ((view->write ? load_and_write(view, &q, &p) : export_save(&q, &p)) < 0)
 		return;
 	json_t *result = json_pack("{ss}", "target", p->target);
-	if (p->slots->len) {
+	if (p->slots->len && !merged) {
 		json_object_set_new(result, "first_slot", json_integer((json_int_t)p->first_slot));
 		json_object_set_new(result, "last_slot", json_integer((json_int_t)p->last_slot));
 	}

@@ -9,6 +9,7 @@ struct query {
 	const struct request *request;
 	GPtrArray *sources; /* struct source */
 	struct reply *reply;
+	const struct merged *merged; /* For --fleet, which has no sources; else NULL. */
 };
 
 /* Writes the body of the answer. A view is not called for text if there are no samples, but for any
@@ -19,6 +20,7 @@ view_function view_callers;
 view_function view_calls;
 view_function view_diff;
 view_function view_explain;
+view_function view_fleet_timeline;
 view_function view_functions;
 view_function view_hotpath;
 view_function view_incidents;
@@ -43,6 +45,9 @@ view_function export_llvm;
 
 /* Writes while it loads, so it does the loading too. */
 int export_save(const struct query *q, struct profile **ret);
+
+/* Not a report: it loads no profile, and ends the answer. */
+void export_fleet_slots(const struct query *q);
 
 /* Answers the request from the sources that the NULL-terminated `names` and their descriptors give.
  */

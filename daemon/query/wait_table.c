@@ -43,8 +43,8 @@ static bool fills_slot(const struct slot_summary *slot, uint64_t weight_ns)
 	return weight_ns / MAX(slot->host_weight, 1) + slack_ns >= slot->duration_ns;
 }
 
-uint32_t wait_table_add(struct wait_table *t, const struct wait_label *label,
-			const struct sample *sample)
+static uint32_t find_wait(struct wait_table *t, const struct wait_label *label,
+			  const struct sample *sample)
 {
 	struct profile *p = t->profile;
 	uint32_t index =
@@ -58,6 +58,25 @@ uint32_t wait_table_add(struct wait_table *t, const struct wait_label *label,
 				     .thread = sample->thread};
 		g_array_append_val(p->waits, first);
 	}
+	return index;
+}
+
+uint32_t wait_table_add_merged(struct wait_table *t, const struct wait_label *label,
+			       const struct sample *sample, const struct merged_samples *merged)
+{
+	uint32_t index = find_wait(t, label, sample);
+	struct wait *w = profile_wait(t->profile, index);
+	w->time_ns += sample->weight_ns;
+	w->n_samples += merged->n_samples;
+	w->n_unbroken += merged->n_unbroken;
+	return index;
+}
+
+uint32_t wait_table_add(struct wait_table *t, const struct wait_label *label,
+			const struct sample *sample)
+{
+	struct profile *p = t->profile;
+	uint32_t index = find_wait(t, label, sample);
 	struct wait *w = profile_wait(p, index);
 	const struct slot_summary *slot = &profile_slot(p, sample->slot)->summary;
 	if (fills_slot(slot, sample->weight_ns)) {

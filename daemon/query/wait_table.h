@@ -2,6 +2,7 @@
  * leaf, and adds the samples up in the profile's `waits`. */
 #pragma once
 
+#include "query/merged.h"
 #include "query/profile.h"
 
 struct wait_table {
@@ -25,3 +26,6 @@ struct wait_label *wait_table_read_labels(struct wait_table *t, const struct slo
 /* Counts a sample of the newest slot, and returns its wait. */
 uint32_t wait_table_add(struct wait_table *t, const struct wait_label *label,
 			const struct sample *sample);
+/* The same for samples that were added up, of which it is not known when they were taken. */
+uint32_t wait_table_add_merged(struct wait_table *t, const struct wait_label *label,
+			       const struct sample *sample, const struct merged_samples *merged);

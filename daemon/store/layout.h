@@ -11,6 +11,8 @@
 #define LAYOUT_LOCK_FILE "lock"
 /* In the root: what `profctl enable` and its kin have set. */
 #define LAYOUT_OVERRIDES_FILE "overrides.json"
+/* In the root: the folder of `profctl fleet push`, which another user owns. */
+#define LAYOUT_FLEET_DIR "fleet"
 
 /* "profile-NAME" */
 char *layout_target_dir(const char *target);

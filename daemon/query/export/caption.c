@@ -6,10 +6,9 @@
 
 char *caption_title(const struct profile *p)
 {
-	const struct profile *b = p->baseline;
-	return g_strconcat(p->target, ", ", wording_slots(p->first_slot, p->last_slot).text,
-			   b ? " against " : "",
-			   b ? wording_slots(b->first_slot, b->last_slot).text : "", NULL);
+	g_autofree char *range = profile_range_text(p);
+	g_autofree char *baseline = p->baseline ? profile_range_text(p->baseline) : NULL;
+	return g_strconcat(p->target, ", ", range, baseline ? " against " : "", baseline, NULL);
 }
 
 G_GNUC_PRINTF(2, 3) static void add_phrase(GString *text, const char *format, ...)
@@ -65,6 +64,8 @@ static void add_filters(GString *text, const struct filter *filter)
 char *caption_caveats(const struct profile *p, const struct filter *filter)
 {
 	g_autoptr(GString) text = g_string_new(NULL);
+	if (p->is_partial)
+		add_phrase(text, "partial: a shard is down");
 	add_filters(text, filter);
 
 	uint64_t n_lost = slot_summary_lost(&p->sum);

@@ -1,11 +1,10 @@
 #include "query/export/common.h"
 
-#include "query/wording.h"
-
 char *export_title(const struct profile *p)
 {
 	GString *title = g_string_new(p->target);
-	g_string_append_printf(title, ", %s", wording_slots(p->first_slot, p->last_slot).text);
+	g_autofree char *range = profile_range_text(p);
+	g_string_append_printf(title, ", %s", range);
 	if (p->hosts->len == 1)
 		g_string_append_printf(title, " on %s", (const char *)p->hosts->pdata[0]);
 	else

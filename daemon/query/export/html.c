@@ -106,7 +106,8 @@ int export_html(const struct query *q, const struct profile *p)
 {
 	reply_progress(q->reply, "Making the page", 0, 2);
 	auto_free(call_tree) tree = call_tree_new(p, MERGE_BY_FUNCTION, ALPHABETICAL);
-	auto_free(time_grid) grid = time_grid_new(p, tree, q->sources->len > 1, WANTED_ENTRIES);
+	auto_free(time_grid) grid =
+		time_grid_new(p, tree, q->merged || q->sources->len > 1, WANTED_ENTRIES);
 	reply_progress(q->reply, "Making the page", 1, 2);
 	auto_free(web_data) d = web_data_new(p->measure);
 	add_tree(d, p, tree);

@@ -55,8 +55,10 @@ static void put_range(struct json_stream *s, const struct profile *p)
 	json_stream_put(s, "host",
 			json_string_or_null(p->hosts->len == 1 ? p->hosts->pdata[0] : ""));
 	json_stream_put(s, "hosts", describe_hosts(p));
-	json_stream_put(s, "first_slot", count(p->first_slot));
-	json_stream_put(s, "last_slot", count(p->last_slot));
+	json_stream_put(s, "first_slot", p->fleet_scope ? json_null() : count(p->first_slot));
+	json_stream_put(s, "last_slot", p->fleet_scope ? json_null() : count(p->last_slot));
+	if (p->fleet_scope)
+		json_stream_put(s, "partial", json_boolean(p->is_partial));
 	json_stream_put(s, "start", moment(p->start_wall_ns));
 	json_stream_put(s, "end", moment(p->end_wall_ns));
 	json_stream_put(s, "duration_s", seconds(p->sum.duration_ns));

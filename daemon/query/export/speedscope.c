@@ -122,7 +122,9 @@ int export_speedscope(const struct query *q, const struct profile *p)
 {
 	auto_free(call_tree) tree = call_tree_new(p, MERGE_BY_FUNCTION, HEAVIEST_FIRST);
 	g_autoptr(GArray) runs = g_array_new(FALSE, FALSE, sizeof(struct run));
-	if (!add_in_order(runs, p, tree)) {
+	if (q->merged) {
+		add_merged(runs, tree);
+	} else if (!add_in_order(runs, p, tree)) {
 		reply_warning(q->reply,
 			      "The range has too many samples for speedscope to keep them "
 			      "in order of time, so equal stacks are added up.");

@@ -120,6 +120,9 @@ static void add_sample(struct time_grid *g, const struct profile *p, const struc
 		(double)(place->offset_ns + MIN(s->time_ns, slot_ns - 1)) * g->n_rows / extent_ns;
 	double n_rows = (double)length_of(p, s) * g->n_rows / extent_ns;
 	struct grid_entry entry = {.n_samples = 1, .thread = s->thread, .node = node};
+	if (p->fleet_scope)
+		entry.n_samples =
+			g_array_index(p->sample_counts, uint64_t, s - profile_sample(p, 0));
 	if (s->wait != PROFILE_NONE)
 		entry.state = profile_wait(p, s->wait)->state;
 	uint64_t done_ns = 0;
@@ -189,7 +192,7 @@ struct time_grid *time_grid_new(const struct profile *p, const struct call_tree 
 	struct time_grid *g = g_new(struct time_grid, 1);
 	*g = (struct time_grid){
 		.columns_are_slots = !is_merge,
-		.n_rows = choose_first_rows(p, wanted_entries),
+		.n_rows = p->fleet_scope ? 1 : choose_first_rows(p, wanted_entries),
 		.columns = g_array_new(FALSE, FALSE, sizeof(struct grid_column)),
 		.entries =
 			g_array_sized_new(FALSE, FALSE, sizeof(struct grid_entry), p->samples->len),

@@ -89,8 +89,14 @@ static void add_row(const struct query *q, const struct profile *p, const struct
 
 static void describe_baseline(const struct query *q, const struct profile *b, struct change whole)
 {
-	reply_line(q->reply, STYLE_PLAIN, "Baseline: %s, %s active, %s.",
-		   wording_slots(b->first_slot, b->last_slot).text,
+	g_autofree char *range = profile_range_text(b);
+	reply_span(q->reply, STYLE_PLAIN, "Baseline: %s", range);
+	if (b->fleet_scope) {
+		reply_span(q->reply, STYLE_PLAIN, " on %s from ",
+			   wording_count(b->hosts->len, "host").text);
+		reply_time_span(q->reply, STYLE_PLAIN, b->start_wall_ns);
+	}
+	reply_line(q->reply, STYLE_PLAIN, ", %s active, %s.",
 		   wording_duration((double)b->sum.active_ns).text,
 		   wording_count(b->n_samples, "sample").text);
 	reply_line(q->reply, STYLE_HEADING, "%s went from %s to %s of a core%s.",

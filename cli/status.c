@@ -126,6 +126,36 @@ static void put_notes(struct page *page, const json_t *target)
 		page_remark(page, "yellow", "%s: %s", name, json_string_value(note) ?: "");
 }
 
+static void put_fleet(struct page *page, const json_t *fleet)
+{
+	if (!json_is_object(fleet))
+		return;
+	double lag_s = 0;
+	size_t i;
+	json_t *target;
+	json_array_foreach(json_object_get(fleet, "targets"), i, target)
+		lag_s = MAX(lag_s, field_number(target, "lag_s"));
+	g_autofree char *lag = status_describe_duration(lag_s);
+	g_autofree char *ago = status_describe_duration(field_number(fleet, "sent_ago_s"));
+	page_remark(page, NULL, "%s", "");
+	if (json_is_number(json_object_get(fleet, "sent_ago_s")))
+		page_remark(page, NULL, "Fleet: a lag of %s; the last push was %s ago.", lag, ago);
+	else
+		page_remark(page, "yellow",
+			    "Fleet: a lag of %s; nothing was pushed yet. See profd-fleet.service.",
+			    lag);
+	if (*field_text(fleet, "error"))
+		page_remark(page, "yellow", "The push fails: %s", field_text(fleet, "error"));
+	json_array_foreach(json_object_get(fleet, "targets"), i, target) {
+		if (field_integer(target, "missed_slots"))
+			page_remark(page, "yellow",
+				    "%s: slots that were gone before they could be pushed: %" PRId64
+				    ".",
+				    field_text(target, "name"),
+				    field_integer(target, "missed_slots"));
+	}
+}
+
 static int put_status(const struct arguments *a, const json_t *status, struct destination *d,
 		      char **ret_error)
 {
@@ -148,6 +178,7 @@ static int put_status(const struct arguments *a, const json_t *status, struct de
 	if (!json_array_size(targets))
 		page_remark(page, NULL,
 			    "There are no targets. Start one with profctl enable NAME.");
+	put_fleet(page, json_object_get(status, "fleet"));
 	return page_finish(page, ret_error);
 }
 

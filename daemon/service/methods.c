@@ -70,22 +70,34 @@ static struct target *find_target(struct methods *m, struct call *call)
 	return NULL;
 }
 
-static void status(struct methods *m, struct call *call)
+/* The call's context is the struct methods. */
+static void reply_with_status(void *context)
 {
+	struct call *call = context;
+	struct methods *m = call->context;
 	const struct target *only = string_of(call, "name") ? find_target(m, call) : NULL;
 	if (!call->message)
 		return;
 	engine_drain(m->targets->engine);
 	json_t *targets = json_array();
 	g_autoptr(GPtrArray) list = targets_list(m->targets);
+	for (guint i = list->len; only && i-- > 0;)
+		if (list->pdata[i] != only)
+			g_ptr_array_remove_index(list, i);
 	for (guint i = 0; i < list->len; i++)
-		if (!only || list->pdata[i] == only)
-			json_array_append_new(targets, status_of_target(list->pdata[i]));
+		json_array_append_new(targets, status_of_target(list->pdata[i]));
 	call_end(call,
-		 varlink_reply(json_pack("{s:s, s:o, s:o}", "version", PROFD_VERSION, "daemon",
+		 varlink_reply(json_pack("{s:s, s:o, s:o, s:o}", "version", PROFD_VERSION, "daemon",
 					 status_of_daemon(m->targets->engine, m->started_ns),
-					 "targets", targets),
+					 "targets", targets, "fleet",
+					 fleet_lag_status(m->fleet_lag, list)),
 			       false));
+}
+
+static void status(struct methods *m, struct call *call)
+{
+	call->context = m;
+	fleet_lag_refresh(m->fleet_lag, reply_with_status, call);
 }
 
 static void enable(struct methods *m, struct call *call)

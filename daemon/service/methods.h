@@ -2,12 +2,14 @@
 #pragma once
 
 #include "service/calls.h"
+#include "service/fleet_lag.h"
 #include "service/queries.h"
 
 struct methods {
 	struct targets *targets;
 	struct queries *queries;
 	struct calls *calls;
+	struct fleet_lag *fleet_lag;
 	uint64_t started_ns;
 };
 

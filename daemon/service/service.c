@@ -37,8 +37,6 @@ int service_load_settings(const char *config_path, struct settings **ret)
 	for (char **line = lines; *line; line++)
 		if (**line)
 			log_error("%s", *line);
-	for (guint i = 0; r == 0 && i < (*ret)->warnings->len; i++)
-		log_warning("%s", (const char *)(*ret)->warnings->pdata[i]);
 	return r;
 }
 
@@ -189,6 +187,7 @@ static int start(struct service *s, char **ret_error)
 		return r;
 	s->methods.queries = queries_new(s->methods.targets);
 	s->methods.calls = calls_new(s->engine);
+	s->methods.fleet_lag = fleet_lag_new(s->engine);
 	return 0;
 }
 
@@ -196,6 +195,7 @@ static void service_clear(struct service *s)
 {
 	alarm_clear(&s->stop_alarm);
 	listener_clear(&s->listener);
+	fleet_lag_free(s->methods.fleet_lag);
 	server_free(s->server);
 	helpers_cancel(&s->helpers);
 	calls_free(s->methods.calls);

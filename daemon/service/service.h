@@ -3,7 +3,7 @@
 
 #include "config/settings.h"
 
-/* settings_load(), with its mistakes and warnings logged. */
+/* settings_load(), with its mistakes logged. */
 int service_load_settings(const char *config_path, struct settings **ret);
 
 /* Takes over the settings, which came from `config_path` (NULL for the default), and runs until it

@@ -81,6 +81,9 @@ static const char *attached_value(const char *word)
 static int fail_for_option(const struct command *command, const char *word, char **ret_error)
 {
 	g_autofree char *typed = g_strndup(word, strcspn(word, "="));
+	if (command && command->not_for_fleet && g_str_equal(typed, "--fleet"))
+		return fail_usage(ret_error, "%s does not read the fleet. %s", command->name,
+				  command->not_for_fleet);
 	g_autoptr(GPtrArray) options = arguments_list_options(command);
 	g_autofree const char **names = g_new0(const char *, options->len + 1);
 	for (guint i = 0; i < options->len; i++)
@@ -101,6 +104,23 @@ static int fail_for_option(const struct command *command, const char *word, char
 			  command ? command->name : "", command ? " " : "");
 }
 
+/* "fleet init or fleet push", or NULL if the word begins no command of two words. */
+static char *list_family(const char *word)
+{
+	g_autofree char *prefix = g_strconcat(word, " ", NULL);
+	GString *list = g_string_new(NULL);
+	for (const struct command *c = commands; c->name; c++)
+		if (g_str_has_prefix(c->name, prefix))
+			g_string_append_printf(list, "%s%s", list->len ? " or " : "", c->name);
+	return g_string_free(list, !list->len);
+}
+
+static const struct command *find_pair(const char *first, const char *second)
+{
+	g_autofree char *name = g_strconcat(first, " ", second, NULL);
+	return command_find(name);
+}
+
 int arguments_command(const char *word, const struct command **ret, char **ret_error)
 {
 	const struct command *command = command_find(word);
@@ -108,6 +128,9 @@ int arguments_command(const char *word, const struct command **ret, char **ret_e
 		*ret = command;
 		return 0;
 	}
+	g_autofree char *family = list_family(word);
+	if (family)
+		return fail_usage(ret_error, "Say %s. Each has its --help.", family);
 	g_autoptr(GPtrArray) names = g_ptr_array_new_null_terminated(1, NULL, TRUE);
 	for (const struct command *c = commands; c->name; c++)
 		g_ptr_array_add(names, (void *)c->name);
@@ -186,6 +209,10 @@ static int take_option(struct arguments *a, char *const **word, char **ret_error
 static int take_name(struct arguments *a, const char *word, char **ret_error)
 {
 	const char *command = a->command->name;
+	if (a->name && g_str_equal(command, "help") && find_pair(a->name, word)) {
+		a->name = find_pair(a->name, word)->name;
+		return 0;
+	}
 	bool is_slots = *word && !word[strspn(word, G_CSET_DIGITS "-")];
 	if (a->name && is_slots && arguments_find_option(a->command, "--slots"))
 		return fail_usage(ret_error, "%s takes one name. Did you mean --slots %s?", command,
@@ -238,11 +265,17 @@ int arguments_parse(char *const words[], struct arguments *ret, char **ret_error
 	*ret = (struct arguments){.options =
 					  g_array_new(FALSE, FALSE, sizeof(struct given_option))};
 	char *const *command_word = find_command_word(words);
-	int r = command_word ? arguments_command(*command_word, &ret->command, ret_error) : 0;
+	char *const *second_word = command_word ? find_command_word(command_word + 1) : NULL;
+	ret->command = second_word ? find_pair(*command_word, *second_word) : NULL;
+	int r = 0;
+	if (command_word && !ret->command) {
+		second_word = NULL;
+		r = arguments_command(*command_word, &ret->command, ret_error);
+	}
 
 	bool options_ended = false;
 	for (char *const *word = words; *word && r == 0 && !ret->program; word++) {
-		if (word == command_word)
+		if (word == command_word || word == second_word)
 			continue;
 		if (!options_ended && g_str_equal(*word, "--"))
 			options_ended = true;

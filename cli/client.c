@@ -67,7 +67,10 @@ static int call_helper(struct client *c, char *const dirs[], json_t *parameters,
 	g_autoptr(GArray) places = g_array_new(FALSE, FALSE, sizeof(int));
 	g_array_set_clear_func(places, (GDestroyNotify)close_fd);
 	g_autoptr(GPtrArray) argv = g_ptr_array_new_null_terminated(1, NULL, TRUE);
-	g_ptr_array_add(argv, "profd-query");
+	bool reads_fleet = json_object_get(parameters, "fleet");
+	g_ptr_array_add(argv, reads_fleet ? "profd-fleet" : "profd-query");
+	if (reads_fleet)
+		g_ptr_array_add(argv, "read");
 	for (; *dirs; dirs++) {
 		int fd = open_place(*dirs, ret_error);
 		if (fd < 0)
@@ -82,7 +85,7 @@ static int call_helper(struct client *c, char *const dirs[], json_t *parameters,
 	int r = spawn_program((const char *const *)argv->pdata, &g_array_index(fds, int, 0),
 			      fds->len, NULL, &c->helper);
 	if (r < 0) {
-		g_autofree char *path = spawn_path("profd-query");
+		g_autofree char *path = spawn_path(argv->pdata[0]);
 		return fail_with(ret_error, -r, "Cannot run %s: %s. Install profd again.", path,
 				 g_strerror(-r));
 	}
@@ -102,7 +105,7 @@ int client_start(const char *socket, const char *method, json_t *parameters, str
 int client_query(const char *socket, char *const dirs[], json_t *parameters, struct client **ret,
 		 char **ret_error)
 {
-	if (!*dirs)
+	if (!*dirs && !json_object_get(parameters, "fleet"))
 		return client_start(socket, "Query", parameters, ret, ret_error);
 	auto_free(client) c = g_new0(struct client, 1);
 	int r = call_helper(c, dirs, parameters, ret_error);

@@ -19,7 +19,8 @@ int client_call(const char *socket, const char *method, json_t *parameters, json
 /* Starts a call that has several replies. */
 int client_start(const char *socket, const char *method, json_t *parameters, struct client **ret,
 		 char **ret_error);
-/* Starts a Query. It goes to the socket only if `dirs`, which ends with NULL, is empty. */
+/* Starts a Query. It goes to the socket unless it is for the fleet, or `dirs`, which ends with
+ * NULL, has any. */
 int client_query(const char *socket, char *const dirs[], json_t *parameters, struct client **ret,
 		 char **ret_error);
 /* Gives the next reply's parameters. Returns 1 if more replies follow, and 0 for the last. */

@@ -59,7 +59,34 @@ static const struct option_group place_options = {
 	"Input",
 	OPTIONS({"dir", "PATH",
 		 .help = "Read a root, a target's folder or a saved file, with no daemon",
-		 .repeats = true, .is_path = true}),
+		 .repeats = true, .is_path = true, .excludes = "place"}),
+};
+
+static const struct option_group fleet_options = {
+	"Fleet (default range: its newest minute)",
+	OPTIONS({"fleet", "URL", .help = "Read from ClickHouse: http://HOST:8123[?database=NAME]",
+		 .excludes = "place"},
+		{"host", "GLOB", .help = "Only these hosts", .repeats = true},
+		{"label", "NAME=VALUE", .help = "Only hosts with this label", .repeats = true},
+		{"credentials", "FILE", .help = "Holds USER:PASSWORD for ClickHouse"},
+		{"config", "FILE",
+		 .help = "Settings that name this server, its database and credentials"}),
+};
+
+static const struct option_group fleet_baseline_options = {
+	"Baseline, with --fleet",
+	OPTIONS({"baseline-host", "GLOB", .help = "Compare with these hosts", .repeats = true},
+		{"baseline-label", "NAME=VALUE",
+		 .help = "Compare with the hosts that have this value", .repeats = true},
+		{"baseline-since", "TIME", .help = "Compare with an earlier time"},
+		{"baseline-until", "TIME",
+		 .help = "Where that ends; by default, where the range starts"}),
+};
+
+static const struct option_group config_options = {
+	"Options",
+	OPTIONS({"config", "FILE", .is_path = true,
+		 .help = "The settings, if not /etc/profd/profd.yaml"}),
 };
 
 static const struct option_group output_options = {
@@ -118,7 +145,8 @@ static const char *const dump_formats[] = {
 	"pprof", "speedscope", "firefox", "pstats", "llvm", "profd", NULL,
 };
 
-#define READING_OPTIONS &output_options, &place_options, &range_options, &filter_options
+#define ONE_HOST_OPTIONS &output_options, &place_options, &range_options, &filter_options
+#define READING_OPTIONS ONE_HOST_OPTIONS, &fleet_options
 
 const struct command commands[] = {
 	{
@@ -286,14 +314,15 @@ const struct command commands[] = {
 		.name = "diff",
 		.summary = "What grew and shrank since a baseline",
 		.examples = "profctl diff myservice --baseline 0-9 --slots 10-20\n"
-			    "profctl diff myservice --baseline 0-9 --slots 10-20 -o diff.svg",
+			    "profctl diff myservice --baseline 0-9 --slots 10-20 -o diff.svg\n"
+			    "profctl diff myservice --fleet http://ch:8123 --baseline-host web-1",
 		.run = report_run,
 		.operands = OPERANDS_OPTIONAL_NAME,
 		.formats = WORDS("text", "tsv", "json", "svg"),
 		.groups = {OWN_OPTIONS({"baseline", "A-B",
 					.help = "The slots to compare the range with",
-					.required = true, .for_view = true}),
-			   &limit_options, READING_OPTIONS},
+					.for_view = true}),
+			   &limit_options, READING_OPTIONS, &fleet_baseline_options},
 	},
 	{
 		.name = "explain",
@@ -302,7 +331,9 @@ const struct command commands[] = {
 		.run = report_run,
 		.operands = OPERANDS_OPTIONAL_NAME,
 		.formats = table_formats,
-		.groups = {READING_OPTIONS},
+		.not_for_fleet = "It compares one host's slots with each other. Try timeline --by "
+				 "host, or diff.",
+		.groups = {ONE_HOST_OPTIONS},
 	},
 	{
 		.name = "calls",
@@ -316,11 +347,12 @@ const struct command commands[] = {
 		.run = calls_run,
 		.operands = OPERANDS_OPTIONAL_NAME,
 		.formats = table_formats,
+		.not_for_fleet = "Call counts stay on the host that made them.",
 		.groups = {OWN_OPTIONS({"function", "[FILE:]GLOB",
 					.help = "Count the calls of these functions",
 					.repeats = true},
 				       {"for", "DURATION", .help = "For how long; by default 10s"}),
-			   READING_OPTIONS},
+			   ONE_HOST_OPTIONS},
 	},
 	{
 		.section = "Keep",
@@ -330,6 +362,8 @@ const struct command commands[] = {
 		.run = report_run,
 		.operands = OPERANDS_OPTIONAL_NAME,
 		.formats = WORDS("profd"),
+		.not_for_fleet =
+			"The fleet has sums, and no slots to save. Try dump -o FILE.pb.gz.",
 		.groups = {OWN_OPTIONS({"output", "FILE", .help = "The file to write",
 					.letter = 'o', .required = true, .is_path = true}),
 			   &place_options, &range_options, &filter_options},
@@ -370,6 +404,7 @@ const struct command commands[] = {
 		.run = report_run_all,
 		.operands = OPERANDS_OPTIONAL_NAME,
 		.formats = table_formats,
+		.not_for_fleet = "Pins and incidents stay on their host.",
 		.groups = {&output_options, &place_options,
 			   &(const struct option_group){"Range (default: all)", range_list},
 			   &filter_options},
@@ -385,14 +420,33 @@ const struct command commands[] = {
 			"profctl serve\n"
 			"profctl serve --listen 0.0.0.0:6070 --token-file /etc/profd/serve-token",
 		.run = helper_serve,
-		.groups = {OWN_OPTIONS(
-			{"listen", "ADDR", .help = "PORT or IP:PORT; by default 127.0.0.1:6070"},
-			{"token-file", "FILE", .is_path = true,
-			 .help = "Holds the token that clients must send; needed beyond loopback"},
-			{"allow-host", "NAME", .repeats = true,
-			 .help = "A further name by which clients reach this host"},
-			{"config", "FILE", .is_path = true,
-			 .help = "The settings, if not /etc/profd/profd.yaml"})},
+		.groups = {OWN_OPTIONS({"listen", "ADDR",
+					.help = "PORT or IP:PORT; by default 127.0.0.1:6070"},
+				       {"token-file", "FILE", .is_path = true,
+					.help = "Holds the token that clients must send; needed "
+						"beyond loopback"},
+				       {"allow-host", "NAME", .repeats = true,
+					.help = "A further name by which clients reach this host"}),
+			   &config_options},
+	},
+	{
+		.name = "fleet init",
+		.summary = "Create the fleet's tables in ClickHouse",
+		.details = "The settings name the server, under fleet.clickhouse. Repeating it is "
+			   "harmless, and applies a new fleet.max_age.",
+		.examples = "sudo profctl fleet init",
+		.run = helper_fleet,
+		.groups = {&config_options},
+	},
+	{
+		.name = "fleet push",
+		.summary = "Send this host's slots to ClickHouse",
+		.details = "profd-fleet.service runs it. It goes on until it is stopped, and "
+			   "`profctl status` shows how far it is.",
+		.examples = "sudo profctl fleet push --once",
+		.run = helper_fleet,
+		.groups = {OWN_OPTIONS({"once", NULL, .help = "Send what is there, and exit"}),
+			   &config_options},
 	},
 	{
 		.section = "Check",

@@ -3,7 +3,7 @@
 
 #include <stdbool.h>
 
-#define MAX_OPTION_GROUPS 8
+#define MAX_OPTION_GROUPS 10
 
 struct arguments;
 
@@ -36,7 +36,7 @@ enum operands {
 };
 
 struct command {
-	const char *name;
+	const char *name;    /* One word, or two: "fleet push". */
 	const char *section; /* Starts a new part of the list in --help. */
 	const char *summary;
 	const char *details;  /* Or NULL. */
@@ -45,6 +45,7 @@ struct command {
 	enum operands operands;
 	const char *view;           /* What it asks Query for, if not its own name. */
 	const char *const *formats; /* Names from cli/formats.c, the default first. */
+	const char *not_for_fleet;  /* Why a reading command does not take --fleet. */
 	const struct option_group *groups[MAX_OPTION_GROUPS];
 };
 

@@ -9,6 +9,8 @@ int helper_exec(const char *program, const struct arguments *a, char **ret_error
 {
 	g_autoptr(GPtrArray) argv = g_ptr_array_new_null_terminated(1, g_free, TRUE);
 	g_ptr_array_add(argv, g_strdup("profctl"));
+	if (strchr(a->command->name, ' '))
+		g_ptr_array_add(argv, g_strdup(strchr(a->command->name, ' ') + 1));
 	if (a->name)
 		g_ptr_array_add(argv, g_strdup(a->name));
 	for (guint i = 0; i < a->options->len; i++) {
@@ -25,4 +27,9 @@ int helper_exec(const char *program, const struct arguments *a, char **ret_error
 int helper_serve(const struct arguments *a, char **ret_error)
 {
 	return helper_exec("profd-serve", a, ret_error);
+}
+
+int helper_fleet(const struct arguments *a, char **ret_error)
+{
+	return helper_exec("profd-fleet", a, ret_error);
 }

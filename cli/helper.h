@@ -3,8 +3,9 @@
 
 #include "cli/arguments.h"
 
-/* Becomes `program`. It gets the name, if there is one, and each option as --name=value or --name.
- * It is called profctl, which its messages then begin with. Returns only if that fails. */
+/* Becomes `program`. It gets the command's second word and the name, where there are any, and each
+ * option as --name=value or --name. It is called profctl, which its messages then begin with.
+ * Returns only if that fails. */
 int helper_exec(const char *program, const struct arguments *a, char **ret_error);
 
-command_function helper_serve;
+command_function helper_fleet, helper_serve;

@@ -14,6 +14,7 @@
 
 #define MIN_INTERVAL_MS 100
 #define MAX_INTERVAL_MS 1000
+#define FLEET_INTERVAL_MS 10000
 #define TOP_SLOTS 5
 #define TOP_MAX_ROWS 1000
 /* The heading, the titles, the totals and the hint. */
@@ -29,7 +30,7 @@ static bool is_passing(int r)
 static int check_daemon(const struct arguments *a, int *ret_interval_ms, char **ret_error)
 {
 	*ret_interval_ms = MAX_INTERVAL_MS;
-	if (arguments_get(a, "dir"))
+	if (arguments_get(a, "dir") || arguments_get(a, "fleet"))
 		return 0;
 	json_auto_t *status = NULL;
 	int r = client_call(client_socket(a), "Status", json_pack("{ss*}", "name", a->name),
@@ -155,7 +156,8 @@ static int show_top(const struct arguments *a, const struct format *format, stru
 			is_held ? "Held.  space: go on  q: quit" : "space: hold  q: quit";
 		if (r < 0 || (r = screen_draw(frame->str, hint, ret_error)) < 0)
 			return r;
-		char key = screen_wait_key(screen, MAX_INTERVAL_MS);
+		char key = screen_wait_key(screen, arguments_get(a, "fleet") ? FLEET_INTERVAL_MS
+									     : MAX_INTERVAL_MS);
 		if (key == 'q' || key == 'Q')
 			return 0;
 		is_held ^= key == ' ';

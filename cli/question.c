@@ -4,6 +4,7 @@
 
 #include "base/failure.h"
 #include "base/parse.h"
+#include "cli/fleet_question.h"
 #include "cli/moment.h"
 #include "proto/varlink.h"
 
@@ -48,31 +49,36 @@ static int fail_for_time(const char *name, const char *text, char **ret_error)
 			  name, text);
 }
 
-static int set_times(json_t *range, const struct arguments *a, int64_t now_ns, char **ret_error)
+int question_set_times(json_t *range, const struct arguments *a, const char *since_name,
+		       const char *until_name, int64_t now_ns, char **ret_error)
 {
-	const char *since = arguments_get(a, "since"), *until = arguments_get(a, "until");
-	const char *last = arguments_get(a, "last");
+	const char *since = arguments_get(a, since_name), *until = arguments_get(a, until_name);
 	int64_t since_ns = 0, until_ns = now_ns;
 	if (since && moment_parse(since, now_ns, &since_ns) < 0)
-		return fail_for_time("since", since, ret_error);
+		return fail_for_time(since_name, since, ret_error);
 	if (until && (since ? moment_parse_end(until, now_ns, since_ns, &until_ns)
 			    : moment_parse(until, now_ns, &until_ns)) < 0)
-		return fail_for_time("until", until, ret_error);
+		return fail_for_time(until_name, until, ret_error);
 	if (since && until && since_ns > until_ns)
 		return fail_usage(ret_error, "The range is reversed: %s is after %s.", since,
 				  until);
-	if (last) {
-		uint64_t length_ns;
-		int r = arguments_duration("last", last, &length_ns, ret_error);
-		if (r < 0)
-			return r;
-		since_ns = MAX(until_ns, 0) - (int64_t)length_ns;
-	}
-
-	if (since || last)
+	if (since)
 		json_object_set_new(range, "since_ns", json_integer(since_ns));
 	if (until)
 		json_object_set_new(range, "until_ns", json_integer(until_ns));
+	return 0;
+}
+
+static int set_times(json_t *range, const struct arguments *a, int64_t now_ns, char **ret_error)
+{
+	const char *last = arguments_get(a, "last");
+	uint64_t length_ns;
+	int r = question_set_times(range, a, "since", "until", now_ns, ret_error);
+	if (r < 0 || !last || (r = arguments_duration("last", last, &length_ns, ret_error)) < 0)
+		return r;
+	const json_t *until = json_object_get(range, "until_ns");
+	int64_t until_ns = until ? json_integer_value(until) : now_ns;
+	json_object_set_new(range, "since_ns", json_integer(MAX(until_ns, 0) - (int64_t)length_ns));
 	return 0;
 }
 
@@ -169,8 +175,10 @@ int question_build(const struct arguments *a, const struct format *format, int64
 {
 	json_auto_t *range = json_object();
 	json_auto_t *filter = NULL;
+	json_auto_t *fleet = NULL;
 	int r;
-	if ((r = set_range(range, a, now_ns, n_newest, ret_error)) < 0 ||
+	if ((r = fleet_question_build(a, format, now_ns, &fleet, ret_error)) < 0 ||
+	    (r = set_range(range, a, now_ns, n_newest, ret_error)) < 0 ||
 	    (r = build_filter(a, &filter, ret_error)) < 0 ||
 	    (r = check_view_options(a, format, ret_error)) < 0)
 		return r;
@@ -179,8 +187,8 @@ int question_build(const struct arguments *a, const struct format *format, int64
 	const char *asked_format = format->view               ? NULL
 				   : format_is(format, "png") ? "dot"
 							      : format->name;
-	*ret = json_pack("{ss ss* ss* sO sO so sb}", "view", view, "format", asked_format, "target",
-			 a->name, "range", range, "filter", filter, "options", view_options(a),
-			 "packed", true);
+	*ret = json_pack("{ss ss* ss* sO sO so sb sO*}", "view", view, "format", asked_format,
+			 "target", a->name, "range", range, "filter", filter, "options",
+			 view_options(a), "packed", true, "fleet", fleet);
 	return 0;
 }

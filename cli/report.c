@@ -42,7 +42,8 @@ int report_run_newest(const struct arguments *a, unsigned n_newest, char **ret_e
 					 &question, ret_error)) < 0)
 		return r;
 	r = report_write(a, NULL, question, d, ret_error);
-	if (r == -ENODATA && (r = pending_wait(a, question, ret_error)) == 0)
+	if (r == -ENODATA && !arguments_get(a, "fleet") &&
+	    (r = pending_wait(a, question, ret_error)) == 0)
 		r = report_write(a, NULL, question, d, ret_error);
 	return r;
 }

@@ -4,7 +4,7 @@ import re
 
 LAYERS = ("bpf", "cli", "config", "base", "proto", "store", "kernel", "track")
 # Each of these is a program's own code, which nothing else includes.
-PROGRAMS = ("service", "elf", "jvm", "query", "serve", "cli")
+PROGRAMS = ("service", "elf", "jvm", "query", "serve", "fleet", "cli")
 ONLY_SEES = {
     "base": {"base"},
     "cli": {"cli", "base", "proto"},
@@ -16,6 +16,7 @@ NEVER_SEES = {"kernel": {"track"}, "track": {"kernel"}}
 LIBRARY_OWNERS = {
     r"bpf/.*": {"kernel", "bpf"},
     r"elfutils/libdw.*|dwarf\.h|libelf\.h|gelf\.h": {"elf"},
+    r"curl/.*": {"fleet"},
     r"microhttpd\.h": {"serve"},
 }
 

@@ -1,0 +1,105 @@
+#include "fleet/access.h"
+
+#include <fcntl.h>
+
+#include "base/failure.h"
+#include "base/file.h"
+#include "config/keys.h"
+
+#define DEFAULT_DATABASE "profd"
+#define CREDENTIAL_NAME "clickhouse"
+#define MAX_CREDENTIALS_BYTES 4096
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+
+void access_free(struct access *a)
+{
+	if (!a)
+		return;
+	g_free(a->url);
+	g_free(a->database);
+	g_free(a->user);
+	g_free(a->password);
+	g_free(a->ca_path);
+	g_free(a);
+}
+
+/* No message has any of the file's content. */
+static int read_credentials(struct access *a, const char *path, bool is_optional, char **ret_error)
+{
+	g_autofree char *text = NULL;
+	int r = file_read(AT_FDCWD, path, MAX_CREDENTIALS_BYTES, &text, NULL);
+	if (is_optional && (r == -ENOENT || (r == 0 && !text[strspn(text, "\r\n")])))
+		return 0;
+	if (r < 0)
+		return fail_with(ret_error, -r, "Cannot read the credentials in %s: %s.", path,
+				 g_strerror(-r));
+	char *line = text + (g_str_has_prefix(text, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0);
+	char *end = line + strcspn(line, "\r\n");
+	char *colon = memchr(line, ':', end - line);
+	if (!colon || colon == line || end[strspn(end, " \t\r\n")])
+		return fail_with(ret_error, EINVAL, "%s must hold one line, USER:PASSWORD.", path);
+	a->user = g_strndup(line, colon - line);
+	a->password = g_strndup(colon + 1, end - colon - 1);
+	return 0;
+}
+
+static int find_credentials(struct access *a, const struct clickhouse_settings *s, char **ret_error)
+{
+	if (s->credentials_path)
+		return read_credentials(a, s->credentials_path, false, ret_error);
+	const char *folder = g_getenv("CREDENTIALS_DIRECTORY");
+	g_autofree char *path = folder ? g_build_filename(folder, CREDENTIAL_NAME, NULL) : NULL;
+	return path ? read_credentials(a, path, true, ret_error) : 0;
+}
+
+int access_from_settings(const struct settings *s, struct access **ret, char **ret_error)
+{
+	if (!s->clickhouse.url)
+		return fail_with(ret_error, EINVAL,
+				 "The settings name no ClickHouse server. Add to them: fleet: "
+				 "{clickhouse: {url: \"http://HOST:8123\"}}");
+	return access_from_url(s->clickhouse.url, NULL, s, ret, ret_error);
+}
+
+static bool is_same_url(const char *a, const char *b)
+{
+	size_t a_length = strlen(a) - g_str_has_suffix(a, "/");
+	size_t b_length = strlen(b) - g_str_has_suffix(b, "/");
+	return a_length == b_length && g_ascii_strncasecmp(a, b, a_length) == 0;
+}
+
+static bool names_server(const struct clickhouse_settings *s, const char *url)
+{
+	for (char **node = s->nodes; node && *node; node++)
+		if (is_same_url(*node, url))
+			return true;
+	return s->url && is_same_url(s->url, url);
+}
+
+int access_from_url(const char *url, const char *credentials_path, const struct settings *s,
+		    struct access **ret, char **ret_error)
+{
+	auto_free(access) a = g_new0(struct access, 1);
+	g_auto(GStrv) parts = g_strsplit(url, "?database=", 2);
+	g_autofree char *problem =
+		value_server_url.parse(&(struct key){0}, parts[0] ?: "", &a->url);
+	if (!problem && parts[1] && strpbrk(parts[1], "&=@"))
+		problem = g_strdup("the URL may have no parameter but database");
+	if (!problem && parts[1])
+		problem = value_sql_name.parse(&(struct key){0}, parts[1], &a->database);
+	if (problem)
+		return fail_with(ret_error, EINVAL, "--fleet: %s.", problem);
+
+	const struct clickhouse_settings *known =
+		s && names_server(&s->clickhouse, a->url) ? &s->clickhouse : NULL;
+	if (!a->database)
+		a->database =
+			g_strdup(known && known->database ? known->database : DEFAULT_DATABASE);
+	a->ca_path = known ? g_strdup(known->ca_path) : NULL;
+	int r = credentials_path ? read_credentials(a, credentials_path, false, ret_error)
+		: known          ? find_credentials(a, known, ret_error)
+				 : 0;
+	if (r == 0)
+		*ret = g_steal_pointer(&a);
+	return r;
+}

@@ -1,0 +1,235 @@
+/* Slots are always read with FINAL, or one that was sent twice would count twice. No column of a
+ * SELECT is a constant, which ClickHouse 18.16 cannot group across shards. */
+#include "fleet/merge.h"
+
+#include <inttypes.h>
+
+#include "base/failure.h"
+#include "base/file.h"
+#include "proto/varlink.h"
+#include "store/fleet_rows.h"
+
+struct merge {
+	struct clickhouse *clickhouse;
+	bool is_partial;
+	GByteArray *parts;
+	struct intern stacks; /* uint64_t */
+	int64_t since_ns, until_ns;
+};
+
+struct merge *merge_new(struct clickhouse *c)
+{
+	struct merge *m = g_new(struct merge, 1);
+	*m = (struct merge){c, .parts = g_byte_array_new(), .stacks = INTERN_INIT(uint64_t),
+			    INT64_MAX, INT64_MIN};
+	return m;
+}
+
+void merge_free(struct merge *m)
+{
+	if (!m)
+		return;
+	g_byte_array_unref(m->parts);
+	intern_clear(&m->stacks);
+	g_free(m);
+}
+
+static int run(struct merge *m, struct statement s, GByteArray *answer, char **ret_error)
+{
+	s.skips_shards = m->is_partial;
+	int r = clickhouse_run(m->clickhouse, &s, answer, ret_error);
+	if (r != -EHOSTDOWN || m->is_partial)
+		return r;
+	g_clear_pointer(ret_error, g_free);
+	s.skips_shards = m->is_partial = true;
+	return clickhouse_run(m->clickhouse, &s, answer, ret_error);
+}
+
+int merge_select(struct merge *m, const char *sql, GByteArray *answer, char **ret_error)
+{
+	return run(m, (struct statement){sql}, answer, ret_error);
+}
+
+bool merge_is_partial(const struct merge *m)
+{
+	return m->is_partial;
+}
+
+static void put_section(GByteArray *out, enum fleet_section tag, const GByteArray *content)
+{
+	buffer_uint(out, tag, 1);
+	row_put_bytes(out, content->data, content->len);
+}
+
+static void put_json(GByteArray *out, enum fleet_section tag, json_t *value)
+{
+	g_autofree char *text = json_dumps(value, JSON_COMPACT);
+	buffer_uint(out, tag, 1);
+	row_put_string(out, text);
+	json_decref(value);
+}
+
+static char *step_column(const struct merge_plan *plan)
+{
+	return g_strdup_printf(
+		"toUInt64(intDiv(start_ns + toInt64(intDiv(duration_ns, 2)), %u000000000))",
+		plan->step_s);
+}
+
+static int add_samples(struct merge *m, const struct merge_plan *plan, enum fleet_section tag,
+		       const char *condition, char **ret_error)
+{
+	const char *kind = tag == MERGE_CPU ? "cpu" : "wait";
+	unsigned splits = plan->splits &
+			  (tag == MERGE_CPU ? ~(unsigned)(SPLITS_WAKER | SPLITS_UNBROKEN) : ~0U);
+	g_autoptr(GString) keys = g_string_new(NULL), arrays = g_string_new(NULL);
+	g_autofree char *step = step_column(plan);
+	if (splits & SPLITS_STEP)
+		g_string_append_printf(keys, ", %s", step);
+	if (splits & SPLITS_HOST)
+		g_string_append(keys, ", cityHash64(host)");
+	if (splits & SPLITS_THREAD) {
+		g_string_append(keys, ", thread");
+		g_string_append_printf(arrays, ", %s_threads AS thread", kind);
+	}
+	if (splits & SPLITS_WAKER) {
+		g_string_append(keys, ", waker");
+		g_string_append(arrays, ", wait_wakers AS waker");
+	}
+	g_autofree char *sql = g_strdup_printf(
+		"SELECT stack, sum(n), sum(t * host_weight)%s%s FROM slots FINAL "
+		"ARRAY JOIN %s_stacks AS stack, %s_counts AS n, %s_times AS t%s "
+		"PREWHERE %s GROUP BY stack%s",
+		keys->str,
+		splits & SPLITS_UNBROKEN
+			? ", countIf(n = 1 AND t + least(wait_period_ns, intDiv(duration_ns, 10)) "
+			  ">= duration_ns)"
+			: "",
+		kind, kind, kind, arrays->str, condition, keys->str);
+
+	g_autoptr(GByteArray) answer = g_byte_array_new();
+	int r = merge_select(m, sql, answer, ret_error);
+	for (struct cursor in = cursor_make(answer->data, answer->len); cursor_left(&in);) {
+		intern_add(&m->stacks, &(uint64_t){cursor_u64(&in)});
+		cursor_bytes(&in, (2 + __builtin_popcount(splits)) * sizeof(uint64_t));
+	}
+	put_section(m->parts, tag, answer);
+	return r;
+}
+
+static char *summaries_sql(const struct merge_plan *plan, const char *condition)
+{
+	g_autofree char *step = plan->splits & SPLITS_STEP ? step_column(plan) : NULL;
+	GString *sql = g_string_new("SELECT host, cityHash64(host)");
+	g_autoptr(GString) keys = g_string_new("host");
+	if (step) {
+		g_string_append_printf(sql, ", %s", step);
+		g_string_append_printf(keys, ", %s", step);
+	}
+	for (const struct fleet_summary_column *c = fleet_summary_columns; c->name; c++) {
+		g_string_append_printf(sql, ", %s(%s)", c->merger ?: "", c->name);
+		if (!c->merger)
+			g_string_append_printf(keys, ", %s", c->name);
+	}
+	g_string_append_printf(
+		sql,
+		", min(start_ns), max(start_ns + toInt64(duration_ns)), count(), "
+		"countIf(active_ns > 0), sum(missed_before), groupUniqArrayArray(notes) "
+		"FROM slots FINAL PREWHERE %s GROUP BY %s ORDER BY host, min(start_ns)",
+		condition, keys->str);
+	return g_string_free(sql, FALSE);
+}
+
+static int add_threads(struct merge *m, const char *condition, char **ret_error)
+{
+	g_autofree char *sql = g_strdup_printf(
+		"SELECT DISTINCT id, host, pid, tid, name, process FROM slots "
+		"ARRAY JOIN thread_ids AS id, thread_pids AS pid, thread_tids AS tid, "
+		"thread_names AS name, thread_processes AS process PREWHERE %s",
+		condition);
+	g_autoptr(GByteArray) answer = g_byte_array_new();
+	int r = merge_select(m, sql, answer, ret_error);
+	put_section(m->parts, MERGE_THREADS, answer);
+	return r;
+}
+
+/* Slots keep coming, so whatever the samples refer to is fetched after them. */
+int merge_add_part(struct merge *m, const struct merge_plan *plan, const struct selection *s,
+		   char **ret_error)
+{
+	g_autoptr(GString) condition = g_string_new(NULL);
+	selection_put_condition(condition, plan->service, s);
+	g_autofree char *scope = selection_describe(s);
+	put_json(m->parts, MERGE_PART,
+		 json_pack("{so sI sI}", "scope", json_text(scope), "since_ns",
+			   (json_int_t)s->since_ns, "until_ns", (json_int_t)s->until_ns));
+	m->since_ns = MIN(m->since_ns, s->since_ns);
+	m->until_ns = MAX(m->until_ns, s->until_ns);
+
+	g_autofree char *sql = summaries_sql(plan, condition->str);
+	g_autoptr(GByteArray) summaries = g_byte_array_new();
+	int r = plan->wants_cpu ? add_samples(m, plan, MERGE_CPU, condition->str, ret_error) : 0;
+	if (r == 0 && plan->wants_waits)
+		r = add_samples(m, plan, MERGE_WAITS, condition->str, ret_error);
+	if (r == 0 && (plan->splits & SPLITS_THREAD))
+		r = add_threads(m, condition->str, ret_error);
+	if (r < 0 || (r = merge_select(m, sql, summaries, ret_error)) < 0)
+		return r;
+	put_section(m->parts, MERGE_SUMMARIES, summaries);
+	return summaries->len ? 0 : -ENODATA;
+}
+
+/* Many hosts send the same row, and any one of them will do. */
+static int look_up(struct merge *m, const char *service, const char *id, const char *columns,
+		   const struct intern *wanted, GByteArray *answer, char **ret_error)
+{
+	if (!wanted->n_items)
+		return 0;
+	g_autoptr(GArray) ids = g_array_new(FALSE, FALSE, sizeof(uint64_t));
+	g_array_append_vals(ids, wanted->items, wanted->n_items);
+	g_autoptr(GString) sql = g_string_new(NULL);
+	g_string_printf(sql, "SELECT %s, %s FROM %ss WHERE ", id, columns, id);
+	selection_put_days(sql, service, m->since_ns, m->until_ns);
+	g_string_append_printf(sql, " AND %s IN ids LIMIT 1 BY %s", id, id);
+	return run(m, (struct statement){sql->str, .ids = ids}, answer, ret_error);
+}
+
+static void list_frames(const GByteArray *stacks, struct intern *frames)
+{
+	for (struct cursor in = cursor_make(stacks->data, stacks->len); cursor_left(&in);) {
+		cursor_bytes(&in, sizeof(uint64_t) + 1);
+		for (uint64_t n = cursor_varint(&in); n && !cursor_failed(&in); n--)
+			intern_add(frames, &(uint64_t){cursor_u64(&in)});
+	}
+}
+
+int merge_finish(struct merge *m, const struct merge_plan *plan, char **ret_error)
+{
+	g_autoptr(GByteArray) stacks = g_byte_array_new(), frames = g_byte_array_new();
+	int r = look_up(m, plan->service, "stack", "stack_end, frames", &m->stacks, stacks,
+			ret_error);
+	struct intern frame_ids = INTERN_INIT(uint64_t);
+	list_frames(stacks, &frame_ids);
+	if (r == 0)
+		r = look_up(
+			m, plan->service, "frame",
+			"kind, object, build_id, package, object_flags, object_id, file_offset, "
+			"address, function_address, symbols, files, lines, function_files, "
+			"first_lines",
+			&frame_ids, frames, ret_error);
+	intern_clear(&frame_ids);
+	if (r < 0)
+		return r;
+
+	g_autoptr(GByteArray) head = g_byte_array_new();
+	buffer_bytes(head, FLEET_MERGE_MAGIC, strlen(FLEET_MERGE_MAGIC));
+	put_json(head, MERGE_HEADER,
+		 json_pack("{so si si sb}", "target", json_text(plan->service), "splits",
+			   plan->splits, "step_s", plan->step_s, "partial", m->is_partial));
+	put_section(head, MERGE_FRAMES, frames);
+	put_section(head, MERGE_STACKS, stacks);
+	buffer_bytes(head, m->parts->data, m->parts->len);
+	int fd = file_from_memory(head->data, head->len);
+	return fd < 0 ? fail_with(ret_error, -fd, "Cannot keep the answer: %s.", g_strerror(-fd))
+		      : fd;
+}

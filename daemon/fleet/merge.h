@@ -1,0 +1,30 @@
+/* Has ClickHouse add up the slots of a selection, and writes the result for profd-query as
+ * store/fleet_rows.h says. What comes back grows with the stacks, and not with the time. */
+#pragma once
+
+#include "fleet/clickhouse.h"
+#include "fleet/selection.h"
+
+struct merge_plan {
+	const char *service;
+	bool wants_cpu, wants_waits; /* With neither, only the summaries are fetched. */
+	unsigned splits;             /* enum fleet_split */
+	unsigned step_s;             /* With SPLITS_STEP. */
+};
+
+struct merge;
+
+struct merge *merge_new(struct clickhouse *c);
+void merge_free(struct merge *m);
+DEFINE_AUTO_FREE(merge)
+
+/* Runs a SELECT. If a shard is down, this and all later ones do without it, and the merge says
+ * that it is partial. */
+int merge_select(struct merge *m, const char *sql, GByteArray *answer, char **ret_error);
+bool merge_is_partial(const struct merge *m);
+
+/* Adds the baseline, and then the range. -ENODATA, with no message, if it has no slot. */
+int merge_add_part(struct merge *m, const struct merge_plan *plan, const struct selection *s,
+		   char **ret_error);
+/* Fetches the stacks and frames that the parts have, and returns the descriptor of it all. */
+int merge_finish(struct merge *m, const struct merge_plan *plan, char **ret_error);

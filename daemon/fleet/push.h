@@ -1,0 +1,8 @@
+/* `profctl fleet push` */
+#pragma once
+
+#include "fleet/access.h"
+
+/* With `once` it sends the slots that are there, and gives up at the first failure. Without, it
+ * returns only if it cannot start. */
+int push_run(const struct settings *s, const struct access *access, bool once, char **ret_error);

@@ -1,0 +1,79 @@
+#include "fleet/queue.h"
+
+#include "base/target_name.h"
+#include "store/catalog.h"
+#include "store/folder.h"
+
+static void note_mark(int dir_fd, const char *name, void *end_slot)
+{
+	uint64_t number;
+	if (layout_parse_mark_name(name, &number))
+		*(uint64_t *)end_slot = MAX(*(uint64_t *)end_slot, number + 1);
+}
+
+/* The newest slot whose number is at most `number`. False if there is none that can be read. */
+static bool find_at_or_before(struct catalog *catalog, uint64_t number, struct slot_summary *ret)
+{
+	size_t end = catalog_n_entries(catalog);
+	while (end && catalog_entry(catalog, end - 1)->first_slot > number)
+		end--;
+	auto_free(pack) pack = NULL;
+	if (!end || catalog_read(catalog, end - 1, &pack) < 0)
+		return false;
+	for (size_t i = pack_n_slots(pack); i-- > 0;) {
+		*ret = *pack_summary(pack, i);
+		if (ret->number <= number)
+			return true;
+	}
+	return false;
+}
+
+int queue_inspect(int folder_fd, const struct fleet_place *place, struct queue *ret)
+{
+	/* The mark is read first: whatever it covers and the later listing lacks is gone for good.
+	 */
+	uint64_t marked_end = 0;
+	auto_free(catalog) catalog = NULL;
+	int r = folder_list(folder_fd, note_mark, &marked_end);
+	if (r < 0 || (r = catalog_open(folder_fd, &catalog)) < 0)
+		return r;
+
+	size_t n = catalog_n_entries(catalog);
+	uint64_t end = n ? catalog_entry(catalog, n - 1)->last_slot + 1 : 0;
+	struct queue q = {.first_slot = n ? catalog_entry(catalog, 0)->first_slot : marked_end,
+			  .end_slot = MAX(end, marked_end),
+			  .has_unsent = end > place->next_slot};
+	struct slot_summary s;
+	q.was_renumbered = q.end_slot < place->next_slot;
+	if (place->sent_start_ns && find_at_or_before(catalog, place->sent_slot, &s))
+		q.was_renumbered |= s.number == place->sent_slot
+					    ? s.start_wall_ns != place->sent_start_ns
+					    : s.start_wall_ns > place->sent_start_ns;
+	q.is_all_new = q.was_renumbered && find_at_or_before(catalog, q.first_slot, &s) &&
+		       s.start_wall_ns > place->sent_start_ns;
+	*ret = q;
+	return 0;
+}
+
+static void note_target(int dir_fd, const char *name, void *targets)
+{
+	const char *target = layout_parse_target_dir(name);
+	if (target && target_name_valid(target))
+		g_ptr_array_add(targets, g_strdup(target));
+}
+
+static int compare_names(const void *a, const void *b)
+{
+	return strcmp(*(char *const *)a, *(char *const *)b);
+}
+
+int queue_list_targets(int root_fd, GPtrArray **ret)
+{
+	g_autoptr(GPtrArray) targets = g_ptr_array_new_with_free_func(g_free);
+	int r = folder_list(root_fd, note_target, targets);
+	if (r < 0)
+		return r;
+	g_ptr_array_sort(targets, compare_names);
+	*ret = g_steal_pointer(&targets);
+	return 0;
+}

@@ -1,0 +1,283 @@
+#include "fleet/read.h"
+
+#include <fcntl.h>
+
+#include "base/clock.h"
+#include "base/failure.h"
+#include "base/file.h"
+#include "base/parse.h"
+#include "fleet/account.h"
+#include "fleet/merge.h"
+#include "fleet/tables.h"
+#include "proto/varlink.h"
+
+#define MAX_CALL_BYTES (1 << 20)
+#define MERGE_FD 3
+#define DEFAULT_RANGE_NS (60 * NSEC_PER_SEC)
+/* Where the newest slot is looked for first. */
+#define RECENT_NS (900 * NSEC_PER_SEC)
+#define MAX_STEPS 120
+#define MAX_SERVICES_LISTED 50
+
+struct reader {
+	json_t *query; /* The call's parameters. */
+	const json_t *fleet;
+	struct merge *merge;
+	char *service;
+};
+
+static const char *text_of(const json_t *object, const char *key)
+{
+	return json_string_value(json_object_get(object, key));
+}
+
+static bool is(const json_t *object, const char *key, const char *value)
+{
+	return g_strcmp0(text_of(object, key), value) == 0;
+}
+
+static int list_services(struct reader *r, GPtrArray *services, char **ret_error)
+{
+	g_autoptr(GByteArray) answer = g_byte_array_new();
+	int result = merge_select(r->merge,
+				  "SELECT service FROM slots GROUP BY service ORDER BY service "
+				  "LIMIT " G_STRINGIFY(MAX_SERVICES_LISTED),
+				  answer, ret_error);
+	for (struct cursor in = cursor_make(answer->data, answer->len); cursor_left(&in);)
+		g_ptr_array_add(services, row_string(&in));
+	return result;
+}
+
+static const char *note_on_shards(const struct reader *r)
+{
+	return merge_is_partial(r->merge) ? " A shard is down, and may have more." : "";
+}
+
+/* Fails unless there is just one and none was named. */
+static int choose_service(struct reader *r, char **ret_error)
+{
+	g_autoptr(GPtrArray) services = g_ptr_array_new_null_terminated(1, g_free, TRUE);
+	int result = list_services(r, services, ret_error);
+	if (result < 0)
+		return result;
+	if (!services->len)
+		return fail_with(ret_error, ENODATA,
+				 "The fleet has no history yet: `profctl fleet push` sends it.%s",
+				 note_on_shards(r));
+	if (!r->service && services->len == 1) {
+		r->service = g_strdup(services->pdata[0]);
+		return 0;
+	}
+	g_autofree char *list = g_strjoinv(", ", (char **)services->pdata);
+	const char *more = services->len == MAX_SERVICES_LISTED ? ", ..." : ".";
+	if (!r->service)
+		return fail_with(ret_error, EINVAL, "Several targets have history. Name one: %s%s",
+				 list, more);
+	const char *nearest = parse_nearest(r->service, (const char *const *)services->pdata);
+	g_autofree char *hint = nearest ? g_strdup_printf(" Did you mean %s?", nearest) : NULL;
+	return fail_with(ret_error, ENODATA,
+			 "%s has no history in the fleet.%s Targets with history: %s%s%s",
+			 r->service, hint ?: "", list, more, note_on_shards(r));
+}
+
+struct extent {
+	int64_t start_ns, end_ns; /* Both 0 if there is no slot. */
+};
+
+static int find_extent(struct reader *r, const struct selection *s, struct extent *ret,
+		       char **ret_error)
+{
+	g_autoptr(GString) sql = g_string_new(
+		"SELECT min(start_ns), max(start_ns + toInt64(duration_ns)) FROM slots WHERE ");
+	selection_put_condition(sql, r->service, s);
+	g_autoptr(GByteArray) answer = g_byte_array_new();
+	int result = merge_select(r->merge, g_string_append(sql, " GROUP BY service")->str, answer,
+				  ret_error);
+	struct cursor in = cursor_make(answer->data, answer->len);
+	ret->start_ns = (int64_t)cursor_u64(&in);
+	ret->end_ns = (int64_t)cursor_u64(&in);
+	return result;
+}
+
+static char *format_time(int64_t ns)
+{
+	g_autoptr(GDateTime) time = g_date_time_new_from_unix_local(ns / (int64_t)NSEC_PER_SEC);
+	return g_date_time_format(time, "%F %T");
+}
+
+static int fail_for_no_slots(struct reader *r, const struct selection *s, const char *what,
+			     char **ret_error)
+{
+	struct selection ever = *s, all = {.since_ns = INT64_MIN, .until_ns = INT64_MAX};
+	ever.since_ns = INT64_MIN;
+	ever.until_ns = INT64_MAX;
+	g_autofree char *scope = selection_describe(s);
+	struct extent e;
+	int result = find_extent(r, &ever, &e, ret_error);
+	if (result == 0 && e.end_ns) {
+		g_autofree char *start = format_time(e.start_ns), *end = format_time(e.end_ns);
+		return fail_with(ret_error, ENODATA,
+				 "%s holds no slots. %s%s%s has slots from %s to %s.%s", what,
+				 r->service, *scope ? " on " : "", scope, start, end,
+				 note_on_shards(r));
+	}
+	if (result < 0 || (result = find_extent(r, &all, &e, ret_error)) < 0)
+		return result;
+	if (!e.end_ns)
+		return choose_service(r, ret_error);
+	return fail_with(ret_error, ENODATA, "No host that records %s matches %s.%s", r->service,
+			 scope, note_on_shards(r));
+}
+
+/* Hosts number their slots each by itself, so the newest 60 become the newest minute. A host whose
+ * clock is ahead must not decide which that is. */
+static int take_newest(struct reader *r, struct selection *s, char **ret_error)
+{
+	struct selection where = *s;
+	where.until_ns = (int64_t)clock_ns(CLOCK_REALTIME);
+	where.since_ns = where.until_ns - (int64_t)RECENT_NS;
+	struct extent e;
+	int result = find_extent(r, &where, &e, ret_error);
+	where.since_ns = INT64_MIN;
+	if (result == 0 && !e.end_ns)
+		result = find_extent(r, &where, &e, ret_error);
+	if (result < 0)
+		return result;
+	s->since_ns = e.end_ns - (int64_t)DEFAULT_RANGE_NS;
+	s->until_ns = e.end_ns;
+	return e.end_ns ? 0 : fail_for_no_slots(r, s, "The past", ret_error);
+}
+
+static int choose_step(struct reader *r, const struct selection *s, unsigned *ret_s,
+		       char **ret_error)
+{
+	static const unsigned steps_s[] = {1, 2, 5, 10, 30, 60, 120, 300, 900, 3600, 21600, 86400};
+	struct extent e;
+	int result = find_extent(r, s, &e, ret_error);
+	uint64_t length_s = ((uint64_t)e.end_ns - (uint64_t)e.start_ns) / NSEC_PER_SEC;
+	size_t i = 0;
+	while (i + 1 < G_N_ELEMENTS(steps_s) && length_s / steps_s[i] > MAX_STEPS)
+		i++;
+	*ret_s = steps_s[i];
+	return result;
+}
+
+/* Samples are told apart by no more than the view and the filters need. */
+static struct merge_plan make_plan(const struct reader *r)
+{
+	const json_t *q = r->query, *filter = json_object_get(q, "filter");
+	bool is_timeline = is(q, "view", "timeline"), is_waits = is(q, "view", "waits");
+	bool picks_threads = json_object_get(filter, "threads") || json_object_get(filter, "pids");
+	bool drops = picks_threads || json_object_get(filter, "focus") ||
+		     json_object_get(filter, "ignore");
+	struct merge_plan plan = {
+		r->service,
+		.wants_cpu = is_timeline ? drops : is_waits || !is(filter, "measure", "wait"),
+		.wants_waits = is_timeline ? drops
+					   : is_waits || is(filter, "measure", "wait") ||
+						     is(filter, "measure", "wall"),
+	};
+	if (is_timeline || is(q, "format", "html"))
+		plan.splits |= SPLITS_STEP;
+	if (is(filter, "by", "host"))
+		plan.splits |= SPLITS_HOST;
+	if (picks_threads || is_waits || is(q, "view", "threads") || is(filter, "by", "thread") ||
+	    is(filter, "by", "process"))
+		plan.splits |= SPLITS_THREAD;
+	if (is_waits)
+		plan.splits |= SPLITS_WAKER | SPLITS_UNBROKEN;
+	return plan;
+}
+
+static int add_part(struct reader *r, const struct merge_plan *plan, const struct selection *s,
+		    const char *what, char **ret_error)
+{
+	int result = merge_add_part(r->merge, plan, s, ret_error);
+	return result == -ENODATA ? fail_for_no_slots(r, s, what, ret_error) : result;
+}
+
+static int fetch_parts(struct reader *r, struct selection *range, struct selection *baseline,
+		       char **ret_error)
+{
+	bool is_default = range->since_ns == INT64_MIN && range->until_ns == INT64_MAX;
+	int result = r->service ? 0 : choose_service(r, ret_error);
+	if (result < 0 || (is_default && (result = take_newest(r, range, ret_error)) < 0))
+		return result;
+	struct merge_plan plan = make_plan(r);
+	if (plan.splits & SPLITS_STEP)
+		result = choose_step(r, range, &plan.step_s, ret_error);
+	const json_t *wanted = json_object_get(r->fleet, "baseline");
+	if (result == 0 && wanted) {
+		selection_split(range, wanted, baseline);
+		result = add_part(r, &plan, baseline, "The baseline", ret_error);
+	}
+	if (result < 0 || (result = add_part(r, &plan, range, "That range", ret_error)) < 0)
+		return result;
+	return merge_finish(r->merge, &plan, ret_error);
+}
+
+/* Returns the merge's descriptor. */
+static int fetch(json_t *query, const struct access *access, char **ret_error)
+{
+	auto_free(clickhouse) c = clickhouse_new(access, access->url);
+	int result = tables_check(c, ret_error);
+	if (result < 0)
+		return result;
+	auto_free(merge) merge = merge_new(c);
+	struct reader r = {query, json_object_get(query, "fleet"), merge,
+			   g_strdup(text_of(query, "target"))};
+	json_int_t since_ns = INT64_MIN, until_ns = INT64_MAX;
+	json_unpack(json_object_get(query, "range"), "{s?I s?I}", "since_ns", &since_ns, "until_ns",
+		    &until_ns);
+	struct selection baseline = {0}, range = {json_incref(json_object_get(r.fleet, "hosts")),
+						  json_incref(json_object_get(r.fleet, "labels")),
+						  .since_ns = since_ns, .until_ns = until_ns};
+	result = fetch_parts(&r, &range, &baseline, ret_error);
+	selection_clear(&range);
+	selection_clear(&baseline);
+	g_free(r.service);
+	return result;
+}
+
+/* Whoever reads the fleet need not be able to read this host's settings. */
+static int find_access(const json_t *fleet, struct access **ret, char **ret_error)
+{
+	const char *path = text_of(fleet, "config");
+	auto_free(settings) s = NULL;
+	int r = path || access(SETTINGS_DEFAULT_PATH, R_OK) == 0
+			? settings_load(path, &s, ret_error)
+			: 0;
+	return r < 0 ? r
+		     : access_from_url(text_of(fleet, "url") ?: "", text_of(fleet, "credentials"),
+				       s, ret, ret_error);
+}
+
+static int answer(char **ret_error)
+{
+	g_autofree char *text = NULL;
+	int r = file_read_fd(STDIN_FILENO, MAX_CALL_BYTES, &text, NULL);
+	json_auto_t *call = r < 0 ? NULL : json_loads(text, 0, NULL);
+	json_t *query = json_object_get(call, "parameters");
+	auto_free(access) access = NULL;
+	if ((r = find_access(json_object_get(query, "fleet"), &access, ret_error)) < 0 ||
+	    (r = account_enter(account_find(), ret_error)) < 0)
+		return r;
+	int fd = fetch(query, access, ret_error);
+	if (fd < 0)
+		return fd;
+	if (lseek(STDIN_FILENO, 0, SEEK_SET) == 0 && dup2(fd, MERGE_FD) >= 0 &&
+	    fcntl(MERGE_FD, F_SETFD, 0) == 0)
+		execl(ACCOUNT_QUERY_PROGRAM, "profd-query", access->url, NULL);
+	return fail_with(ret_error, errno, "Cannot run profd-query: %s.", g_strerror(errno));
+}
+
+int read_run(void)
+{
+	g_autofree char *error = NULL;
+	int r = answer(&error);
+	json_auto_t *reply = varlink_errorf(r == -ENODATA ? "NoSuchSlots" : "Failed", "%s",
+					    error ? g_strchomp(error) : g_strerror(-r));
+	g_autoptr(GByteArray) bytes = g_byte_array_new();
+	varlink_put(bytes, reply);
+	return file_write_all(STDOUT_FILENO, bytes->data, bytes->len) < 0;
+}

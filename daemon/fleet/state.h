@@ -1,0 +1,19 @@
+/* The pusher's own folder under the root, and the cursor in it. */
+#pragma once
+
+#include "fleet/access.h"
+#include "store/fleet_cursor.h"
+
+struct state {
+	const char *root_path;
+	int root_fd, dir_fd;
+	struct fleet_cursor *cursor;
+};
+
+/* Makes the folder and locks it, and leaves root's privileges behind. */
+int state_open(const struct settings *s, const struct access *access, struct state **ret,
+	       char **ret_error);
+void state_free(struct state *s);
+DEFINE_AUTO_FREE(state)
+
+int state_save(struct state *s, char **ret_error);

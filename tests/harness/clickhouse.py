@@ -1,0 +1,131 @@
+"""Private ClickHouse servers on loopback, each a shard of the cluster "test"."""
+
+import contextlib
+import os
+import socket
+import subprocess
+import urllib.error
+import urllib.request
+from collections.abc import Iterator
+from pathlib import Path
+
+from harness.profctl import run
+from harness.waiting import TIMEOUT_S, wait_until
+
+SERVER = "/usr/sbin/clickhouse-server"
+# A proxy that the machine has set is not for loopback.
+os.environ["no_proxy"] = "127.0.0.1"
+
+CONFIG = """<yandex>
+<logger><level>warning</level><console>1</console></logger>
+<listen_host>127.0.0.1</listen_host>
+<http_port>{http}</http_port><https_port>{https}</https_port><tcp_port>{tcp}</tcp_port>
+<openSSL><server>
+  <certificateFile>{folder}/../cert.pem</certificateFile>
+  <privateKeyFile>{folder}/../key.pem</privateKeyFile>
+  <verificationMode>none</verificationMode>
+</server></openSSL>
+<path>{folder}/data/</path><tmp_path>{folder}/tmp/</tmp_path>
+<users_config>users.xml</users_config><default_profile>default</default_profile>
+<mark_cache_size>268435456</mark_cache_size>
+<remote_servers><test>{shards}</test></remote_servers>
+</yandex>"""
+SHARD = "<shard><replica><host>127.0.0.1</host><port>{}</port></replica></shard>"
+PASSWORD = "s3cret:p@ss word"
+USER = """<{0}><password>{1}</password><networks><ip>127.0.0.1</ip></networks>
+<profile>{2}</profile><quota>default</quota></{0}>"""
+USERS = f"""<yandex>
+<profiles>
+  <default>
+    <connect_timeout_with_failover_ms>5000</connect_timeout_with_failover_ms>
+    <background_pool_size>2</background_pool_size>
+  </default>
+  <reading><readonly>2</readonly></reading>
+</profiles>
+<users>
+  {USER.format("default", "", "default")}
+  {USER.format("writer", PASSWORD, "default")}
+  {USER.format("reader", PASSWORD, "reading")}
+</users>
+<quotas><default/></quotas>
+</yandex>"""
+
+
+def free_ports(n_ports: int) -> list[int]:
+    with contextlib.ExitStack() as stack:
+        sockets = [
+            stack.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(n_ports)
+        ]
+        ports = [s.getsockname()[1] for s in sockets]
+    return ports
+
+
+class Shard:
+    def __init__(self, folder: Path, ports: list[int], tcp_ports: list[int]) -> None:
+        http, https, tcp = ports
+        self.folder = folder
+        self.url = f"http://127.0.0.1:{http}"
+        self.https_url = f"https://127.0.0.1:{https}"
+        self.certificate = folder.parent / "cert.pem"
+        self.process: subprocess.Popen[bytes] | None = None
+        shards = "".join(map(SHARD.format, tcp_ports))
+        folder.mkdir()
+        (folder / "users.xml").write_text(USERS)
+        (folder / "config.xml").write_text(
+            CONFIG.format(folder=folder, http=http, https=https, tcp=tcp, shards=shards)
+        )
+
+    def start(self) -> None:
+        if self.process:
+            return
+        with (self.folder / "log").open("ab") as log:
+            command = [SERVER, f"--config-file={self.folder}/config.xml"]
+            self.process = subprocess.Popen(
+                command, cwd=self.folder, stdin=subprocess.DEVNULL, stdout=log, stderr=log
+            )
+        wait_until(self.answers, "ClickHouse to answer")
+
+    def answers(self) -> bool:
+        assert self.process and self.process.poll() is None, (self.folder / "log").read_text()
+        try:
+            return self.sql("SELECT 1") == "1"
+        except OSError:
+            return False
+
+    def kill(self) -> None:
+        """An orderly end takes 9 seconds."""
+        process, self.process = self.process, None
+        if process:
+            process.kill()
+            process.wait()
+
+    def sql(self, statement: str) -> str:
+        try:
+            with urllib.request.urlopen(self.url, statement.encode(), 5 * TIMEOUT_S) as answer:
+                return str(answer.read().decode(errors="replace").strip())
+        except urllib.error.HTTPError as error:
+            raise AssertionError(error.read().decode(errors="replace")) from None
+
+
+@contextlib.contextmanager
+def two_shards(folder: Path) -> Iterator[list[Shard]]:
+    run(
+        *("openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-subj", "/CN=127.0.0.1"),
+        *("-addext", "subjectAltName=IP:127.0.0.1", "-keyout", folder / "key.pem"),
+        *("-out", folder / "cert.pem"),
+    )
+    ports = free_ports(6)
+    shards = [Shard(folder / f"shard{i}", ports[i::2], ports[4:]) for i in range(2)]
+    try:
+        for shard in shards:
+            shard.start()
+        yield shards
+    finally:
+        for shard in shards:
+            shard.kill()
+
+
+def cluster_settings(shards: list[Shard], database: str) -> dict[str, object]:
+    """The value of fleet.clickhouse."""
+    nodes = [shard.url for shard in shards]
+    return {"url": nodes[0], "database": database, "cluster": "test", "nodes": nodes}

@@ -1,0 +1,183 @@
+"""--fleet, on made-up hosts. What ClickHouse merges must equal what --dir does."""
+
+import json
+
+import pytest
+
+from harness.history import SECOND, START_NS, History
+from harness.profctl import profctl
+
+EVER = "--since=2020-01-01 00:00"
+LABELS = {"web-1": "eu", "web-2": "eu", "web-3": "us"}
+
+
+def moment(seconds):
+    return f"2026-03-01T03:{12 + seconds // 60}:{seconds % 60:02}Z"
+
+
+@pytest.fixture
+def web(fleet):
+    """Four minutes, across the border of two blocks. web-2 stands for 3 hosts; web-3 is sampled
+    twice as often, and compresses. All get slower after two minutes."""
+    for name, region in LABELS.items():
+        h = History(host=name, weight=3 if name == "web-2" else 1)
+        main, io = h.thread("main"), h.thread("io-1")
+        hz = 200 if name == "web-3" else 100
+        for second in range(240):
+            h.slot(hz, lost=int(second == 200))
+            period_ms = 1000 // hz
+            h.samples(h.stack("main", "serve"), range(0, 100, period_ms), main)
+            h.samples(h.stack("main", "serve", "write_[k]"), range(100, 120, period_ms), io)
+            h.samples(h.stack("main", "lock_[w]"), range(500, 501), io, wait_ns=SECOND // 4)
+            if name == "web-3":
+                h.samples(h.stack("main", "compress", "z.so"), range(200, 400, period_ms), main)
+            if second >= 120:
+                h.samples(h.stack("main", "slow"), range(400, 450, period_ms), main)
+        host = fleet.host(name, labels={"region": region, "tier": "web"})
+        host.put(h)
+        host.push()
+    return fleet
+
+
+def rows(done):
+    return sorted(done.stdout.split("\n"))
+
+
+def test_reports_equal_those_of_the_merged_folders(web):
+    for options in [
+        [EVER],
+        [f"--since={moment(110)}", f"--until={moment(185)}"],
+        [f"--until={moment(180)}", "--last=3s"],
+        [f"--since={moment(130)}", f"--until={moment(130)}"],
+        [EVER, "--by=host", "--no-kernel"],
+        [EVER, "--by=process", "--thread=io-*"],
+        [EVER, "--focus=serve", "--ignore=write"],
+        [EVER, "--measure=wait"],
+        [EVER, "--measure=wall", "--pid=100"],
+    ]:
+        assert web.folded(*options).counts == web.local_folded(*options).counts, options
+    assert web.folded().counts == web.local_folded("--slots=180-").counts
+    for command in ["functions", "lines", "hotpath", "threads", "top", "dump", "callers"]:
+        options = [command, EVER, "--format=tsv", *["--function=serve"] * (command == "callers")]
+        assert rows(web.ctl(*options)) == rows(web.local(*options)), command
+    assert rows(web.ctl("waits", EVER, "--format=tsv")) == rows(web.local("waits", "--format=tsv"))
+
+    text, local = web.ctl("dump", EVER).stdout, web.local("dump").stdout
+    assert text.startswith("app, fleet on 3 hosts\n") and "Lost 3 samples" in text
+    assert text.split("\n")[1:] == local.split("\n")[1:]
+    for name in ("svg", "html", "dot", "json", "pprof", "speedscope", "pstats", "llvm"):
+        web.ctl("dump", "--format", name, "-o", web.folder / name)
+    assert "compress" in (web.folder / "svg").read_text()
+    speedscope = json.loads((web.folder / "speedscope").read_text())["profiles"][0]
+    assert sum(speedscope["weights"]) == web.folded().total * SECOND // 200
+
+
+def test_hosts_and_labels_choose_and_compare(web):
+    _, one, two, three = web.hosts
+    for options, hosts in [
+        (["--host=web-2"], [two]),
+        (["--host=web-1", "--host=*3"], [one, three]),
+        (["--label=region=eu", "--label=tier=web"], [one, two]),
+        (["--label=region=eu", "--label=region=us"], [one, two, three]),
+        (["--label=region=eu", "--host=w?b-1"], [one]),
+    ]:
+        assert web.folded(EVER, *options).counts == web.local_folded(hosts=hosts).counts
+    assert web.folded("--host=web-2").total == 3 * web.folded("--host=web-1").total
+
+    def changes(*options):
+        table = json.loads(web.ctl("diff", "--format=json", *options).stdout)
+        return {
+            row["function"]: (row["self_before_percent"], row["self_after_percent"])
+            for row in table
+            if row["self_verdict"] != "noise"
+        }
+
+    assert changes("--host=web-3", "--baseline-host=web-2") == {"[z.so+0x0]": (0, 20)}
+    assert changes("--baseline-host=web-3") == {"[z.so+0x0]": (20, 0)}
+    assert changes("--label=region=us", "--baseline-label=region=eu") == {"[z.so+0x0]": (0, 20)}
+    assert changes("--baseline-label=region=eu") == {"[z.so+0x0]": (0, 20)}
+    assert changes(f"--since={moment(120)}", f"--baseline-since={moment(0)}") == {"slow": (0, 5)}
+    assert "Baseline: fleet (web-1) on 1 host" in web.ctl("diff", "--baseline-host=web-1").stdout
+
+    steps = json.loads(web.ctl("timeline", EVER, "--format=json").stdout)
+    assert len(steps) == 120 and {step["hosts"] for step in steps} == {3}
+    assert (steps[0]["cpu_percent"], steps[-1]["cpu_percent"]) == (16, 21)
+    steps = json.loads(web.ctl("timeline", "--by=host", "--focus=compress", "--format=json").stdout)
+    assert {(s["host"], s["cpu_percent"]) for s in steps} == {
+        ("web-1", 0),
+        ("web-2", 0),
+        ("web-3", 20),
+    }
+
+    for options, advice in [
+        (["ap"], "Did you mean app?"),
+        (["--host=db-*"], "No host that records app matches db-*"),
+        (["--last=1m"], "app has slots from 2026-0"),
+    ]:
+        assert advice in web.ctl("dump", *options, status=1).stderr
+
+
+def test_an_answer_without_a_shard_or_a_host_says_so(web):
+    assert web.ctl("dump").stderr == ""
+    late = History(host="web-1")
+    late.next_number, late.next_start_ns = 240, START_NS + 600 * SECOND
+    late.slot()
+    web.hosts[1].put(late, first_slot=240)
+    web.hosts[1].push()
+    assert "the end, on 2 hosts (web-2, ...)" in web.ctl("dump", EVER).stderr
+
+    left = web.sql("SELECT DISTINCT host FROM DB.slots_local").split()
+    web.shards[1].kill()
+    done = web.ctl("dump", EVER)
+    assert "This answer is partial" in done.stderr and "PARTIAL" in done.stdout
+    assert "partial" in web.ctl("dump", "--format=svg").stdout
+    assert json.loads(web.ctl("dump", "--format=json").stdout)["partial"] is True
+    hosts = [host for host in web.hosts if host.fleet["host"] in left]
+    assert 0 < len(hosts) < 3
+    assert web.folded(EVER).counts == web.local_folded(hosts=hosts).counts
+
+
+def test_names_and_labels_are_data(fleet):
+    odd = ["x' OR '1'='1", "a\\", "a\\'; DROP TABLE slots; --", "(a|b)+ %_", 'é{id}`\t"$']
+    for i, name in enumerate(odd):
+        h = History(host=name)
+        h.slot()
+        h.samples(h.stack(name, "bad\udcff\x1b[2J"), range(i + 1), h.thread(name))
+        host = fleet.host(f"host{i}", labels={name.replace("=", ""): name})
+        host.put(h)
+        host.push()
+    assert fleet.folded("--by=host").counts == fleet.local_folded("--by=host").counts
+    for i, name in enumerate(odd):
+        label = f"--label={name.replace('=', '')}={name}"
+        for option in (f"--host={name}", f"--host=*{name}", label):
+            assert fleet.folded(option).total == i + 1, option
+
+
+def test_samples_whose_stacks_are_missing_still_count(web):
+    total = web.folded().total
+    web.sql("ALTER TABLE DB.stacks_local DROP PARTITION 20260301")
+    assert web.folded().total == total and web.folded().count("[not in ClickHouse]")
+    assert "Some stacks are not in ClickHouse" in web.ctl("dump").stderr
+
+
+@pytest.mark.unprivileged
+@pytest.mark.parametrize(
+    "words, advice",
+    [
+        ("explain --fleet URL", "explain does not read the fleet"),
+        ("calls --fleet URL", "calls does not read the fleet"),
+        ("incidents --fleet URL", "incidents does not read the fleet"),
+        ("save -o x --fleet URL", "save does not read the fleet"),
+        ("dump --fleet URL --slots 1-2", "--since or --last"),
+        ("dump --fleet URL --dir .", "not both"),
+        ("dump --fleet URL --format firefox", "each sample's time"),
+        ("dump --fleet URL --label eu", "NAME=VALUE"),
+        ("timeline --fleet URL --follow", "--follow does not go"),
+        ("diff --fleet URL --baseline 1-2", "--baseline-host"),
+        ("diff --baseline-host a", "needs --fleet"),
+        ("dump --host a", "needs --fleet"),
+        ("fleet", "fleet init or fleet push"),
+    ],
+)
+def test_what_makes_no_sense_is_wrong_usage(words, advice):
+    assert advice in profctl(*words.split(), status=2).stderr

@@ -72,10 +72,28 @@ static void offer_running_services(void)
 	}
 }
 
-static void offer_commands(void)
+/* Commands of two words are offered a word at a time. `first` is "" or ends in a space. */
+static bool offer_command_words(const char *first)
 {
-	for (const struct command *c = commands; c->name; c++)
-		offer(c->name, c->summary);
+	g_autofree char *last = NULL;
+	for (const struct command *c = commands; c->name; c++) {
+		if (!g_str_has_prefix(c->name, first))
+			continue;
+		const char *rest = c->name + strlen(first);
+		char *word = g_strndup(rest, strcspn(rest, " "));
+		if (g_strcmp0(word, last) != 0)
+			offer(word, strchr(rest, ' ') ? "" : c->summary);
+		g_free(last);
+		last = word;
+	}
+	return last;
+}
+
+static void offer_commands(const char *previous)
+{
+	g_autofree char *first = g_strconcat(previous, " ", NULL);
+	if (!offer_command_words(first))
+		offer_command_words("");
 }
 
 static void offer_options(const struct arguments *a)
@@ -92,7 +110,7 @@ static void offer_operands(const struct arguments *a)
 {
 	g_auto(GStrv) dirs = arguments_get_all(a, "dir");
 	if (g_str_equal(a->command->name, "help"))
-		offer_commands();
+		offer_commands("");
 	else if (*dirs)
 		offer_stored_targets(dirs);
 	else
@@ -103,7 +121,9 @@ static void offer_operands(const struct arguments *a)
 
 static void complete_value(const struct arguments *a, const struct option *o)
 {
-	bool is_file = o->is_path || g_str_equal(o->name, "exe");
+	bool is_file =
+		o->is_path ||
+		g_strv_contains((const char *[]){"exe", "config", "credentials", NULL}, o->name);
 	puts(is_file ? "files" : "words");
 	const char *const *choices =
 		a->command && g_str_equal(o->name, "format") ? a->command->formats : o->choices;
@@ -129,8 +149,8 @@ static const struct option *find_open_option(const struct arguments *a, const ch
 static void complete(const struct arguments *a, const char *const before[], const char *current)
 {
 	guint n_before = g_strv_length((char **)before);
-	const struct option *open =
-		find_open_option(a, n_before ? before[n_before - 1] : "", current);
+	const char *previous = n_before ? before[n_before - 1] : "";
+	const struct option *open = find_open_option(a, previous, current);
 	enum operands operands = a->command ? a->command->operands : OPERANDS_NONE;
 	if (operands == OPERANDS_PROGRAM && g_strv_contains(before, "--")) {
 		puts("program");
@@ -141,7 +161,7 @@ static void complete(const struct arguments *a, const char *const before[], cons
 	} else {
 		puts("words");
 		if (!a->command && *current != '-')
-			offer_commands();
+			offer_commands(previous);
 		else if (*current == '-' || a->name || operands == OPERANDS_NONE)
 			offer_options(a);
 		else if (operands == OPERANDS_PROGRAM)

@@ -46,6 +46,10 @@ def shell(request, host):
     [
         ("time", "line"),
         ("help hot", "path"),
+        ("fle", "et"),
+        ("fleet pu", "sh"),
+        ("fleet push --on", "ce"),
+        ("dump --credentials inc", "ident.profd"),
         ("dump ch", "eckout"),
         ("dump --last 5m ch", "eckout"),
         ("disable db:s", "pare"),

@@ -92,7 +92,7 @@ static int fail_for_option(const struct command *command, const char *word, char
 	const char *subject = command ? command->name : "profctl";
 	for (size_t i = 0; command && i < G_N_ELEMENTS(option_synonyms); i++)
 		if (g_str_equal(typed, option_synonyms[i].word) &&
-		    find_option(command, option_synonyms[i].option))
+		    arguments_find_option(command, option_synonyms[i].option))
 			return fail_usage(ret_error, "%s has no option %s. Did you mean %s%s?",
 					  subject, typed, option_synonyms[i].option,
 					  option_synonyms[i].value ?: "");
@@ -217,7 +217,8 @@ static int take_name(struct arguments *a, const char *word, char **ret_error)
 	if (a->name && is_slots && arguments_find_option(a->command, "--slots"))
 		return fail_usage(ret_error, "%s takes one name. Did you mean --slots %s?", command,
 				  word);
-	if (a->name && find_option(a->command, "--function") && !arguments_get(a, "function"))
+	if (a->name && arguments_find_option(a->command, "--function") &&
+	    !arguments_get(a, "function"))
 		return fail_usage(ret_error, "%s takes one name. Did you mean --function %s?",
 				  command, word);
 	if (a->name || a->command->operands == OPERANDS_NONE)

@@ -339,7 +339,11 @@ char *wait_path_text(const struct wait_paths *w, const struct wait_path *path, b
 		if (!whole && nodes[n].depth > caller_depth + 1)
 			continue;
 		bool is_cut = !whole && nodes[n].depth + N_CALLERS_SHOWN < caller_depth;
-		g_autofree char *label = g_strdup(is_cut ? "..." : function_at(w, n)->label);
+		bool is_elided = is_cut || (!whole && nodes[n].depth < caller_depth &&
+					    is_standard(function_at(w, n)));
+		if (is_elided && g_str_has_prefix(text->str, "... > "))
+			continue;
+		g_autofree char *label = g_strdup(is_elided ? "..." : function_at(w, n)->label);
 		if (text->len)
 			g_string_prepend(text, whole ? ";" : " > ");
 		g_string_prepend(text, whole ? g_strdelimit(label, ";", ':') : label);

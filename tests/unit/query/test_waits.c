@@ -88,10 +88,12 @@ static void a_queue_for_a_lock_is_ended_by_its_holder(void **state)
 static void a_wait_is_in_the_caller_of_the_standard_library(void **state)
 {
 	auto_free(recording) r = recording_new(*state, "a");
-	add_wait(r, 1, 500, "main;post;_ZNSt5mutex4lockEv;__gthread_mutex_lock;!lock");
+	add_wait(r, 1, 500,
+		 "main;_ZSt1av;_ZSt1bv;post;_ZNSt5mutex4lockEv;__gthread_mutex_lock;!lock");
 	add_wait(r, 2, 400, "_ZNSt6thread6_M_runEv;!lock");
 	recording_next(r);
 	assert_string_equal(ask_data(*state, "function", WAITS), "post\nstd::thread::_M_run\n");
+	assert_has(ask(*state, "", "'view': 'waits'"), " main > ... > post > std::mutex::lock\n");
 }
 
 static void a_calm_range_without_waits_suggests_recording_them(void **state)

@@ -1,11 +1,16 @@
 #include "query/summary.h"
 
 #include <inttypes.h>
+#include <math.h>
 
 #include "query/wording.h"
 
 #define MAX_OBJECTS_LISTED 5
 #define MIN_NO_LINES_PERCENT 5
+/* Samples and the kernel's count disagree if they are further apart than each of these. */
+#define MAX_GAP_SHARE 0.15
+#define MAX_GAP_SIGMAS 5
+#define MAX_GAP_NS 0.25e9
 
 static const char *const loss_reasons[N_LOSSES] = {
 	[LOSS_RING_FULL] = "profd could not keep up; lower the frequency",
@@ -70,6 +75,30 @@ static void report_losses(const struct slot_summary *sum, struct reply *reply)
 	if (sum->n_filtered)
 		reply_line(reply, STYLE_PLAIN, "Left out %s of threads that are not recorded.",
 			   wording_count(sum->n_filtered, "sample").text);
+}
+
+/* The kernel's count is the only check on the samples that does not depend on the timer. */
+static void report_disagreement(const struct profile *p, struct reply *reply)
+{
+	double sampled_ns = 0, variance = 0, counted_ns = (double)p->sum.cpu_ns;
+	for (guint i = 0; i < p->slots->len; i++) {
+		const struct slot_summary *s = &profile_slot(p, i)->summary;
+		double weight_ns = (double)s->period_ns * (double)MAX(s->host_weight, 1);
+		double ns =
+			(double)(s->n_samples + s->n_filtered + slot_summary_lost(s)) * weight_ns;
+		sampled_ns += ns;
+		variance += MAX(ns, (double)s->cpu_ns * (double)MAX(s->host_weight, 1)) * weight_ns;
+	}
+	double gap_ns = fabs(sampled_ns - counted_ns);
+	if (gap_ns <= MAX_GAP_SHARE * counted_ns || gap_ns <= MAX_GAP_SIGMAS * sqrt(variance) ||
+	    gap_ns <= MAX_GAP_NS)
+		return;
+	reply_line(reply, STYLE_YELLOW,
+		   "The range's samples stand for %s of CPU time, but the kernel counted %s: %s.",
+		   wording_duration(sampled_ns).text, wording_duration(counted_ns).text,
+		   sampled_ns > counted_ns
+			   ? "it may leave out interrupts, and time that a hypervisor took"
+			   : "a timer cannot sample a context switch, or while interrupts are off");
 }
 
 /* An object's part in a fault. The builds of one path are added up. */
@@ -223,6 +252,7 @@ void summary_short_footer(const struct profile *p, struct reply *reply)
 void summary_footer(const struct profile *p, struct reply *reply)
 {
 	report_losses(&p->sum, reply);
+	report_disagreement(p, reply);
 	if (profile_n_cut(p))
 		report_cut(p, reply);
 	if (p->n_unnamed)

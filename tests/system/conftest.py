@@ -54,6 +54,18 @@ def spawn():
 
 
 @pytest.fixture
+def stolen_s():
+    """stolen_s() is the CPU time that a hypervisor has taken from this machine during the test.
+    The kernel charges that to no thread, while a timer may, so totals can differ by as much."""
+
+    def since_boot_s():
+        return int(Path("/proc/stat").read_text().split()[8]) / os.sysconf("SC_CLK_TCK")
+
+    before_s = since_boot_s()
+    return lambda: since_boot_s() - before_s
+
+
+@pytest.fixture
 def busy(spawn):
     """A process that is using a core, in main;serve;hot."""
     return spawn(build_workload("busy"), 120).go()

@@ -10,7 +10,7 @@ from harness.workloads import FRAME_POINTERS, build_workload
 
 
 @pytest.mark.parametrize("unwind", ["auto", "fp"])
-def test_a_known_split_is_reported_within_three_points(profd, spawn, unwind):
+def test_a_known_split_is_reported_within_three_points(profd, spawn, stolen_s, unwind):
     frequency = 997
     program = build_workload("split", *([FRAME_POINTERS] if unwind == "fp" else []))
     split = spawn(program, 3.1)
@@ -22,7 +22,7 @@ def test_a_known_split_is_reported_within_three_points(profd, spawn, unwind):
     assert stacks.share("main", "sixty") == pytest.approx(0.6, abs=0.03)
     assert stacks.share("main", "thirty") == pytest.approx(0.3, abs=0.03)
     assert stacks.share("main", "ten") == pytest.approx(0.1, abs=0.03)
-    assert stacks.total / frequency == pytest.approx(cpu_s, rel=0.03)
+    assert stacks.total / frequency == pytest.approx(cpu_s, abs=0.03 * cpu_s + stolen_s())
 
 
 def test_the_timeline_adds_up_to_the_kernels_cpu_time(profd, spawn, cgroup):
@@ -37,7 +37,7 @@ def test_the_timeline_adds_up_to_the_kernels_cpu_time(profd, spawn, cgroup):
     assert sum(s["samples"] for s in slots) == stacks.total == profd.samples("app")
 
 
-def test_twenty_thousand_frame_pointer_stacks_lose_no_sample(daemon, spawn):
+def test_twenty_thousand_frame_pointer_stacks_lose_no_sample(daemon, spawn, stolen_s):
     frequency = 4000
     # One long slot, so that as many stacks as possible compete for the map's buckets.
     daemon.start(slot_duration="60s")
@@ -54,7 +54,7 @@ def test_twenty_thousand_frame_pointer_stacks_lose_no_sample(daemon, spawn):
     assert len(paths) >= 20_000
     assert max(paths) < 24_000, "a stack that the program never had"
     assert daemon.target("many")["lost"] == 0
-    assert stacks.total / frequency == pytest.approx(cpu_s, rel=0.03)
+    assert stacks.total / frequency == pytest.approx(cpu_s, abs=0.03 * cpu_s + stolen_s())
 
 
 def test_stock_redis_has_whole_stacks_and_a_burst_shows_in_its_own_slots(profd, folder):

@@ -17,24 +17,25 @@ WORKLOADS = TESTS / "workloads/waits"
 
 
 @pytest.mark.parametrize("language", ["c", "python"])
-def test_a_known_split_and_each_threads_life(profd, spawn_ready, language):
+def test_a_known_split_and_each_threads_life(profd, spawn_ready, stolen_s, language):
     program = [sys.executable, WORKLOADS / "split.py"]
     process = spawn_ready(*([build_workload("waits/split")] if language == "c" else program), 30)
     profd.ctl("enable", "app", "--pid", process.pid, "--wall", "--frequency", 499)
     profd.wait_slot("app", 0)
     lines = [line.decode().split() for line in process.go().popen.stdout]
     tids = {name: int(tid) for name, tid, *_ in lines}
+    taken_s = stolen_s()
     profd.ctl("disable", "app")
 
     for name, tid, life_s, _, runnable_ns, _ in lines:
         recorded_s = profd.folded("app", "--measure", "wall", "--thread", tid).total / 1e6
-        assert recorded_s == pytest.approx(float(life_s), rel=0.02), name
+        assert recorded_s == pytest.approx(float(life_s), abs=0.02 * recorded_s + taken_s), name
         runnable_s = Waits(profd, "app", "--thread", tid).seconds(reason="runnable")
         assert runnable_s == pytest.approx(int(runnable_ns) / 1e9, abs=0.03 * recorded_s), name
 
     # A program that is kept off the CPU cannot keep to its own split.
     delays = [int(line[4]) / 1e9 / float(line[2]) for line in lines if line[0] != "dozer"]
-    slack = 0.03 + (sum(delays) if sum(delays) > 0.02 else 0)
+    slack = 0.03 + (sum(delays) if sum(delays) > 0.02 else 0) + taken_s / recorded_s
     worker = ["--thread", tids["worker"]]
     stacks = profd.folded("app", "--measure", "wall", *worker)
     shares = [stacks.share(function) for function in ("compute", "nap", "take_lock")]

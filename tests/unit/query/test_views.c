@@ -1,4 +1,5 @@
 /* The views of one range, on profiles that are small enough to work out by hand. */
+#include "base/clock.h"
 #include "tests/unit/query/asking.h"
 
 /* 100 samples. `copy` has two callers, and `walk` calls itself. */
@@ -234,6 +235,36 @@ static void every_report_says_what_was_cut_or_unnamed_and_what_to_install(void *
 	}
 }
 
+static void samples_that_disagree_with_the_kernels_count_are_remarked_on(void **state)
+{
+	static const struct {
+		unsigned n_samples, n_filtered, counted_ms;
+		const char *remark;
+	} slots[] = {
+		{2000, 0, 15000,
+		 "stand for 20.0 s of CPU time, but the kernel counted 15.0 s: it may"},
+		{1500, 0, 20000,
+		 "stand for 15.0 s of CPU time, but the kernel counted 20.0 s: a timer"},
+		{0, 0, 1000, "but the kernel counted 1.0 s"},
+		{9000, 0, 100000, NULL}, /* Beyond chance, but small. */
+		{70, 0, 1000, NULL},     /* Large, but within chance. */
+		{1000, 1000, 20000, NULL},
+	};
+	auto_free(recording) r = recording_new(*state, "a");
+	for (size_t i = 0; i < G_N_ELEMENTS(slots); i++) {
+		recording_add(r, slots[i].n_samples, "main");
+		r->slot->summary.n_filtered = slots[i].n_filtered;
+		r->slot->summary.cpu_ns = slots[i].counted_ms * NSEC_PER_MSEC;
+		recording_next(r);
+		g_autofree char *question = g_strdup_printf(
+			"'view': 'lines', 'range': {'first_slot': %zu, 'last_slot': %zu}", i, i);
+		const char *answer = ask(*state, "site", question);
+		assert_lacks(answer, "error");
+		check_has(answer, slots[i].remark ?: "but the kernel", slots[i].remark, __FILE__,
+			  __LINE__);
+	}
+}
+
 static void every_report_of_an_idle_range_says_so(void **state)
 {
 	auto_free(recording) r = recording_new(*state, "a");
@@ -334,6 +365,7 @@ int main(void)
 		scratch_test(top_fits_its_rows_and_the_overview_follows_the_hot_path),
 		scratch_test(a_bad_option_gets_an_error_and_no_heading),
 		scratch_test(every_report_says_what_was_cut_or_unnamed_and_what_to_install),
+		scratch_test(samples_that_disagree_with_the_kernels_count_are_remarked_on),
 		scratch_test(every_report_of_an_idle_range_says_so),
 		scratch_test(names_stay_text_in_every_report),
 		scratch_test(a_filter_that_leaves_nothing_is_not_called_an_idle_range),

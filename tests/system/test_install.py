@@ -26,6 +26,13 @@ def test_the_units_name_the_files_of_their_prefix(folder):
 
 
 @pytest.mark.unprivileged
+def test_an_odd_prefix_is_quoted_in_the_units(folder):
+    install("/opt/my 5%n", folder)
+    service = (folder / "opt/my 5%n/lib/systemd/system/profd.service").read_text()
+    assert 'ExecStart="/opt/my 5%%n/bin/profd" --config "/opt/my 5%%n/etc/profd/' in service
+
+
+@pytest.mark.unprivileged
 @pytest.mark.parametrize("prefix", ["/usr", "/usr/local"])
 def test_a_system_install_puts_settings_in_etc_and_never_overwrites_them(folder, prefix):
     settings = folder / "etc/profd/profd.yaml"

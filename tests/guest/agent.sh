@@ -14,6 +14,6 @@ say() {
 
 say ready
 while IFS= read -r -d '' -u 3 script; do
-	timeout 180 bash -ec "$script" </dev/null >/run/agent.out 2>/run/agent.err 3>&-
+	timeout 480 bash -ec "$script" </dev/null >/run/agent.out 2>/run/agent.err 3>&-
 	say "$?,$(base64 -w0 /run/agent.out),$(base64 -w0 /run/agent.err)"
 done

@@ -81,7 +81,9 @@ int view_threads(const struct query *q, const struct profile *p)
 	reply_table(q->reply, columns + first_column, G_N_ELEMENTS(columns) - first_column);
 	for (guint i = 0; i < shown->len; i++) {
 		const struct thread *t = shown->pdata[i];
-		add_row(q, p, t, g_hash_table_lookup(hosts, t->host));
+		/* A shard that fails during a fleet's query leaves threads whose host has no slot.
+		 */
+		add_row(q, p, t, g_hash_table_lookup(hosts, t->host) ?: &(struct exposure){0});
 	}
 	cells_remark_on_rest(q, p, limit, "more thread", &rest, n_hidden);
 	if (unrecorded->len)

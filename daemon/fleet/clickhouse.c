@@ -74,16 +74,20 @@ static GBytes *gzip(const GByteArray *bytes)
 	return g_bytes_new_take(data, z.total_out);
 }
 
-/* Without wait_end_of_query a late error comes inside a good answer, and without
+/* Without wait_end_of_query, or with progress, a late error comes inside a good answer. Without
  * insert_distributed_sync rows merely wait on this node. */
 static char *make_url(const struct clickhouse *c, const struct statement *s)
 {
 	GString *url = g_string_new(c->url);
-	g_string_append(url, "?wait_end_of_query=1&default_format=RowBinary");
+	g_string_append(url, "?wait_end_of_query=1&send_progress_in_http_headers=0"
+			     "&default_format=RowBinary");
 	if (!s->lacks_database)
 		g_string_append_printf(url, "&database=%s", c->access->database);
 	if (s->skips_shards)
 		g_string_append(url, "&skip_unavailable_shards=1");
+	/* Blocks that fit the CPU's cache halve the cost of FINAL on 18.16. */
+	if (s->reads_slots)
+		g_string_append(url, "&max_block_size=1024");
 	if (s->rows)
 		g_string_append(url, "&insert_distributed_sync=1");
 	if (s->ids)
@@ -140,6 +144,10 @@ static int perform(struct clickhouse *c, GByteArray *answer, char **ret_error)
 	CURLcode code = curl_easy_perform(c->curl);
 	long status = 0;
 	curl_easy_getinfo(c->curl, CURLINFO_RESPONSE_CODE, &status);
+	/* A proxy may have dropped the settings that make the status right. */
+	struct curl_header *header;
+	bool has_exception = curl_easy_header(c->curl, "X-ClickHouse-Exception-Code", 0,
+					      CURLH_HEADER, -1, &header) == CURLHE_OK;
 	/* The connection stays open. */
 	curl_easy_reset(c->curl);
 
@@ -152,7 +160,7 @@ static int perform(struct clickhouse *c, GByteArray *answer, char **ret_error)
 	else if (code != CURLE_OK)
 		r = fail_with(ret_error, ECONNABORTED, "No answer from %s: %s.", c->url,
 			      *detail ? detail : curl_easy_strerror(code));
-	else if (status != 200)
+	else if (status != 200 || has_exception)
 		r = fail_for_answer(c, status, answer->len > start ? answer->data + start : NULL,
 				    answer->len - start, ret_error);
 	if (r < 0)

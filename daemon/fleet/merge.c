@@ -47,7 +47,7 @@ static int run(struct merge *m, struct statement s, GByteArray *answer, char **r
 
 int merge_select(struct merge *m, const char *sql, GByteArray *answer, char **ret_error)
 {
-	return run(m, (struct statement){sql}, answer, ret_error);
+	return run(m, (struct statement){sql, .reads_slots = true}, answer, ret_error);
 }
 
 bool merge_is_partial(const struct merge *m)

@@ -6,6 +6,9 @@
 #include "fleet/clickhouse.h"
 #include "store/fleet_rows.h"
 
+/* slot_duration may be an hour, and a slot may end late. */
+#define LONGEST_SLOT_BLOCKS (3600 / FLEET_BLOCK_S + 1)
+
 #define for_each_string(list, string) \
 	for (size_t i_ = 0; ((string) = json_string_value(json_array_get(list, i_))); i_++)
 
@@ -116,9 +119,10 @@ void selection_put_condition(GString *sql, const char *service, const struct sel
 				       "start_ns + toInt64(duration_ns) > %" PRId64,
 				       period_start_s(s->since_ns, FLEET_BLOCK_S, 0), s->since_ns);
 	if (s->until_ns != INT64_MAX)
-		g_string_append_printf(sql, " AND block <= toDateTime(%u) AND start_ns < %" PRId64,
-				       period_start_s(s->until_ns, FLEET_BLOCK_S, 1),
-				       s->until_ns + (s->until_ns == s->since_ns));
+		g_string_append_printf(
+			sql, " AND block <= toDateTime(%u) AND start_ns < %" PRId64,
+			period_start_s(s->until_ns, FLEET_BLOCK_S, LONGEST_SLOT_BLOCKS),
+			s->until_ns + (s->until_ns == s->since_ns));
 	put_hosts(sql, "AND", s->hosts);
 	put_hosts(sql, "AND NOT", s->other_hosts);
 	const char *label;

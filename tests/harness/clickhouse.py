@@ -41,11 +41,17 @@ USERS = f"""<yandex>
     <background_pool_size>2</background_pool_size>
   </default>
   <reading><readonly>2</readonly></reading>
+  <limited>
+    <send_progress_in_http_headers>1</send_progress_in_http_headers>
+    <http_headers_progress_interval_ms>0</http_headers_progress_interval_ms>
+    <max_rows_to_group_by>2</max_rows_to_group_by>
+  </limited>
 </profiles>
 <users>
   {USER.format("default", "", "default")}
   {USER.format("writer", PASSWORD, "default")}
   {USER.format("reader", PASSWORD, "reading")}
+  {USER.format("limited", PASSWORD, "limited")}
 </users>
 <quotas><default/></quotas>
 </yandex>"""

@@ -45,6 +45,8 @@ class Relay(http.server.ThreadingHTTPServer):
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.before: Callable[[], object] = lambda: None
         self.after: Callable[[], bool] = lambda: True
+        # As a current server does once it has sent progress: an error's status is 200.
+        self.has_late_errors = False
 
 
 class RelayHandler(http.server.BaseHTTPRequestHandler):
@@ -61,7 +63,9 @@ class RelayHandler(http.server.BaseHTTPRequestHandler):
             content = answer.read()
         if not has_slots or self.server.after():
             with contextlib.suppress(ConnectionError):
-                self.send_response_only(answer.status)
+                self.send_response_only(200 if self.server.has_late_errors else answer.status)
+                if self.server.has_late_errors and answer.status != 200:
+                    self.send_header("X-ClickHouse-Exception-Code", "158")
                 self.end_headers()
                 self.wfile.write(content)
 

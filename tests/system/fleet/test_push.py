@@ -4,6 +4,7 @@ import os
 import re
 import signal
 import time
+import urllib.request
 from pathlib import Path
 
 import pytest
@@ -11,7 +12,7 @@ import pytest
 from harness import BUILD
 from harness.clickhouse import PASSWORD
 from harness.history import SECOND, History
-from harness.profctl import profctl
+from harness.profctl import profctl, run
 from harness.waiting import wait_until
 from harness.workloads import build_workload
 
@@ -150,6 +151,30 @@ def test_what_retention_took_before_it_was_sent_is_counted(fleet, spawn):
     assert n_rows + n_missed == host.last_slot("app") + 1
     assert f"could be pushed: {n_missed}." in host.ctl("status").stdout
     assert re.search(f"{n_missed} slots?, gone before", fleet.ctl("dump", EVER).stderr)
+
+
+def test_metrics_show_the_lag(fleet, spawn, folder):
+    host = fleet.host("web-1")
+    host.start().ctl("enable", "app", "--pid", spawn("sleep", 600).pid)
+    host.wait_slot("app", 1)
+    host.ctl("disable", "app")
+    with (folder / "serve.log").open("w") as log:
+        spawn(BUILD / "profctl", "serve", "--config", host.config, "--listen=0", stderr=log)
+    url = wait_until(
+        lambda: re.search(r"http://[\d.:]+", (folder / "serve.log").read_text()), "serve to listen"
+    )[0]
+
+    def metrics():
+        with urllib.request.urlopen(f"{url}/metrics") as answer:
+            text = answer.read().decode()
+        run("promtool", "check", "metrics", stdin=None, input=text)
+        return {k: float(v) for k, v in re.findall(r"(?m)^profd_fleet_(\w+)\S* (\S+)", text)}
+
+    n = host.last_slot("app") + 1
+    assert metrics() == {"lag_seconds": n / 4, "pending_slots": n, "missed_slots_total": 0}
+    host.push()
+    after = metrics()
+    assert after["lag_seconds"] == after["pending_slots"] == 0 < after["last_push_age_seconds"]
 
 
 def test_a_damaged_pack_and_a_history_that_is_all_gone_are_counted_too(fleet):

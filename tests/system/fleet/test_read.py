@@ -4,6 +4,8 @@ import json
 
 import pytest
 
+from harness import TESTS
+from harness.clickhouse import PASSWORD
 from harness.history import SECOND, START_NS, History
 from harness.profctl import profctl
 
@@ -158,6 +160,53 @@ def test_samples_whose_stacks_are_missing_still_count(web):
     web.sql("ALTER TABLE DB.stacks_local DROP PARTITION 20260301")
     assert web.folded().total == total and web.folded().count("[not in ClickHouse]")
     assert "Some stacks are not in ClickHouse" in web.ctl("dump").stderr
+
+
+def test_an_error_in_the_middle_of_a_query_is_not_taken_for_its_answer(web, relay):
+    (web.folder / "secret").write_text(f"limited:{PASSWORD}")
+    relay.has_late_errors = True
+    for server in (web.shards[0].url, relay.url):
+        options = [
+            f"--fleet={server}?database={web.database}",
+            "--credentials",
+            web.folder / "secret",
+        ]
+        assert "GROUP BY exceeded" in profctl("dump", EVER, *options, status=1).stderr
+
+
+def test_a_range_within_the_longest_slot_finds_it(fleet):
+    h = History()
+    h.slot(ns=3600 * SECOND)
+    h.samples(h.stack("main"), range(3), h.thread("main"))
+    host = fleet.host("web-1")
+    host.put(h)
+    host.push()
+    assert fleet.folded(f"--since={moment(1)}", f"--until={moment(2)}").counts == {"main": 3}
+
+
+def test_tables_and_a_cursor_of_the_first_format_are_carried_on(fleet):
+    url = fleet.shards[0].url
+    fleet.sql("CREATE DATABASE golden")
+    for statement in (TESTS / "golden/fleet-tables-1.sql").read_text().splitlines():
+        fleet.sql(statement)
+    host = fleet.host("web-1", {"database": "golden", "cluster": None, "nodes": None})
+    (host.root / "fleet").mkdir(parents=True)
+    cursor = (TESTS / "golden/fleet-cursor-1").read_text()
+    (host.root / "fleet/cursor").write_text(cursor.replace("http://127.0.0.1:8123", url))
+    h = History()
+    h.thread("main")
+    for _ in range(3):
+        h.slot()
+        h.samples(h.stack("main", "later"), range(5))
+    host.put(h)
+    assert "Sent 1 slot " in host.push().stderr
+    options = ["--fleet", f"{url}?database=golden", "--format=folded", "--measure=wall"]
+    assert sorted(profctl("dump", *options).stdout.splitlines()) == [
+        "main 500000",
+        "main;[z.so+0x0];read_[k] 60000",
+        "main;later 50000",
+    ]
+    assert "later" not in profctl("dump", *options, "--label=region=eu").stdout
 
 
 @pytest.mark.unprivileged

@@ -159,7 +159,7 @@ void recording_add_takers(struct recording *r, const struct sample_record *recor
 	if (!d || !r->selection || recording_is_paused(r))
 		return;
 	uint64_t period_ns = d->slot->summary.period_ns;
-	selection_sampled(r->selection, (pid_t)record->pid, period_ns);
+	selection_sampled(r->selection, record, period_ns);
 	/* The sample proves that the target ran, though it may have come and gone unseen. */
 	if (r->series.activity == ACTIVITY_WAITING) {
 		series_set_activity(&r->series, ACTIVITY_ACTIVE,

@@ -11,6 +11,7 @@ struct selection {
 	struct selection_parts parts;
 	enum selector_kind kind;
 	char *value;
+	uint64_t opened_ns;
 
 	struct cgroup *cgroup;
 	uint64_t cgroup_id; /* The newest that BPF knows. */
@@ -81,7 +82,7 @@ int selection_open(const struct selection_parts *parts, const struct found *foun
 {
 	auto_free(selection) s = g_new(struct selection, 1);
 	*s = (struct selection){*parts, found->selector.kind, g_strdup(found->value),
-				.host_fd = -1};
+				clock_ns(CLOCK_MONOTONIC), .host_fd = -1};
 	members_init(&s->members, members_read_clock);
 	int r = select_tasks(s, found);
 	if (r < 0)
@@ -135,14 +136,17 @@ void selection_apply(struct selection *s, const struct member_record *record)
 	}
 }
 
-void selection_sampled(struct selection *s, pid_t pid, uint64_t period_ns)
+void selection_sampled(struct selection *s, const struct sample_record *record, uint64_t period_ns)
 {
+	/* Another CPU may have been taking it while the previous selection ended. */
+	if (record->time_ns < s->opened_ns)
+		return;
 	if (s->cgroup) {
 		s->cgroup->sampled_ns += period_ns;
 		if (!s->cgroup->populated)
 			selection_refresh(s);
 	} else if (s->kind != SELECT_ALL) {
-		members_sampled(&s->members, pid);
+		members_sampled(&s->members, (pid_t)record->pid);
 	}
 }
 

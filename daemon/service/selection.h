@@ -32,6 +32,6 @@ unsigned selection_n_members(const struct selection *s);
 
 void selection_refresh(struct selection *s);
 void selection_apply(struct selection *s, const struct member_record *record);
-void selection_sampled(struct selection *s, pid_t pid, uint64_t period_ns);
+void selection_sampled(struct selection *s, const struct sample_record *record, uint64_t period_ns);
 /* The CPU time since the last call. */
 uint64_t selection_take_cpu_ns(struct selection *s);

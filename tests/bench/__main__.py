@@ -28,6 +28,7 @@ SECTIONS: dict[str, Section] = {
     "storage": alone("storage"),
     "page": alone("page"),
     "stacks": alone("whole_stacks"),
+    "fleet": alone("fleet"),
 }
 
 

@@ -1,5 +1,6 @@
-/* make-history loose|packed ROOT SECONDS: the history of a made-up server that keeps one core busy,
- * sampled at 99 Hz, for the benchmark of queries. It has a file for each slot, or else packs.
+/* make-history loose|packed ROOT SECONDS [HOST]: the history of a made-up server that keeps one
+ * core busy, sampled at 99 Hz, for the benchmark. It has a file for each slot, or else packs. Hosts
+ * run the same program, and each draws samples of its own.
  *
  * A sample is a random walk down a call graph in which a few calls are much likelier than the rest.
  * So, as in a real program, new stacks keep turning up however long it runs. */
@@ -28,7 +29,8 @@
 #define N_THREADS 4
 
 static const struct object_id server_id = {{1}};
-static const struct pack_label label = {"server", "bench"};
+static struct pack_label label = {"server", "bench"};
+static uint32_t seed = 1;
 
 static GBytes *make_symbols(void)
 {
@@ -120,7 +122,7 @@ static int write_bytes(int dir_fd, const char *name, GBytes *bytes)
 
 static int write_slots(int dir_fd, uint64_t n_slots, size_t per_file)
 {
-	g_autoptr(GRand) random = g_rand_new_with_seed(1);
+	g_autoptr(GRand) random = g_rand_new_with_seed(seed);
 	auto_free(slot_tables) tables = NULL;
 	g_autoptr(GPtrArray) slots = g_ptr_array_new_with_free_func((GDestroyNotify)slot_free);
 	int r = 0;
@@ -158,9 +160,14 @@ static int write_root(const char *path, uint64_t n_slots, size_t per_file)
 int main(int argc, char *argv[])
 {
 	guint64 n_slots;
-	if (argc != 4 || !g_ascii_string_to_unsigned(argv[3], 10, 1, UINT32_MAX, &n_slots, NULL)) {
-		log_error("Usage: make-history loose|packed ROOT SECONDS");
+	if (argc < 4 || argc > 5 ||
+	    !g_ascii_string_to_unsigned(argv[3], 10, 1, UINT32_MAX, &n_slots, NULL)) {
+		log_error("Usage: make-history loose|packed ROOT SECONDS [HOST]");
 		return 2;
+	}
+	if (argv[4]) {
+		label.host = argv[4];
+		seed = g_str_hash(label.host);
 	}
 	int r = write_root(argv[2], n_slots, g_str_equal(argv[1], "packed") ? SLOTS_PER_PACK : 1);
 	if (r < 0)

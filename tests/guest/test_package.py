@@ -20,22 +20,25 @@ def test_every_unit_is_installed_and_only_the_daemon_is_enabled(guest):
 
 def test_an_upgrade_keeps_everything_and_a_removal_keeps_history(guest):
     guest.sh(f"printf '{SETTINGS}' >/etc/profd/profd.yaml; systemctl reload profd")
-    guest.sh("systemctl start myservice; profctl enable myservice")
+    guest.sh("systemctl start myservice profd-serve; profctl enable myservice")
     guest.wait_for_frame("myservice", "myservice_hot")
     slots = f"0-{guest.last_slot('myservice')}"
     history = guest.folded("myservice", slots=slots).counts
     pid = guest.status()["daemon"]["pid"]
+    server = guest.unit_property("profd-serve", "MainPID")
 
     try:
         guest.sh("dpkg -i later.deb")
         assert guest.status()["daemon"]["pid"] != pid
+        assert guest.unit_property("profd-serve", "MainPID") not in ("0", server)
+        assert guest.unit_property("profd-fleet", "ActiveState") == "inactive"
         assert guest.sh("cat /etc/profd/profd.yaml").stdout == SETTINGS
         assert guest.target("myservice")["frequency"] == 49
         guest.wait_more_samples("myservice", 5)
         assert guest.folded("myservice", slots=slots).counts == history
 
         guest.sh("systemctl stop myservice; dpkg --remove profd")
-        guest.sh("grep -sqx profd /proc/[0-9]*/comm || test -e /run/profd/profd.sock", status=1)
+        guest.sh("grep -sq ^profd /proc/[0-9]*/comm || test -e /run/profd/profd.sock", status=1)
         assert guest.sh("cat /etc/profd/profd.yaml").stdout == SETTINGS
 
         assert "/var/lib/profd" in guest.sh("dpkg --purge profd").stdout

@@ -108,7 +108,7 @@ def need_python():
 
     def need(version):
         return find_python(version) or pytest.skip(
-            f"needs Python {version}, which Debian 12 does not package; .ci/run installs it"
+            f"needs a Python {version} other than Debian 12's own; .ci/run installs it"
         )
 
     return need

@@ -140,11 +140,13 @@ def test_a_helper_that_hangs_delays_the_first_slots_only(daemon, folder, spawn):
     replace_helper(daemon, folder, "profd-elf", "exec sleep 600")
     light = spawn(build_workload("busy"), 120, 200).go()
     daemon.start().ctl("enable", "app", "--pid", light.pid, "--frequency", 499)
-    wait_until(lambda: daemon.last_slot("app") > 60, "the slots to catch up")
 
+    def has_caught_up():
+        return daemon.last_slot("app") > max(60, 3 * daemon.status()["daemon"]["uptime_s"] - 10)
+
+    wait_until(has_caught_up, "the slots to catch up")
     target = daemon.target("app")
     assert target["truncated"] > 0.9 * target["samples"] > 0
-    assert target["last_slot"] > 3 * daemon.status()["daemon"]["uptime_s"] - 10
     tasks = Path(f"/proc/{daemon.process.pid}/task").glob("*/children")
     helpers = [int(pid) for children in tasks for pid in children.read_text().split()]
     daemon.stop(signal.SIGKILL)

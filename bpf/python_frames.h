@@ -8,6 +8,11 @@
 #define PYTHON_MAX_THREADS 16384
 #define PYTHON_PROLOGUE_BYTES 512
 
+SHARED_INLINE __u64 *python_state_of(const struct python_scratch *p, __u64 thread_id)
+{
+	return python_cached_thread(hash_word(p->salt, thread_id));
+}
+
 /* Whether p->thread is this thread's state, and at work. Leaves its innermost frame in p->frame. */
 SHARED_INLINE bool python_take_thread(struct python_scratch *p)
 {
@@ -28,13 +33,17 @@ SHARED_INLINE bool python_take_thread(struct python_scratch *p)
 }
 
 /* The "current" thread state is that of whoever holds the GIL, so the lists are searched. A thread
- * may have states that are idle: one that it made for a new thread, or in another interpreter. */
+ * may have states that are idle: one that it made for a new thread, or in another interpreter.
+ * Those that are passed are remembered, or finding each of n threads would take n searches. */
 static long python_try_next_thread(__u32 unused, struct python_scratch **context)
 {
 	struct python_scratch *p = *context;
 	const struct python_layout *l = &p->process.layout;
 	if (p->thread) {
-		if (python_take_thread(p))
+		__u64 thread_id = python_read(p->thread + l->thread_id);
+		if (thread_id != p->thread_id)
+			*python_state_of(p, thread_id) = p->thread;
+		else if (python_take_thread(p))
 			return 1;
 		p->thread = python_read(p->thread + l->thread_next);
 		return 0;
@@ -44,11 +53,6 @@ static long python_try_next_thread(__u32 unused, struct python_scratch **context
 	p->thread = python_read(p->interpreter + l->interpreter_threads);
 	p->interpreter = python_read(p->interpreter + l->interpreter_next);
 	return 0;
-}
-
-SHARED_INLINE __u64 *python_cached_thread(const struct python_scratch *p)
-{
-	return &python_threads[hash_word(p->salt, p->thread_id) % PYTHON_CACHED_THREADS];
 }
 
 /* Looks where the thread's state was the last time. Leaves its innermost frame, or 0, in p->frame.
@@ -61,7 +65,7 @@ __noinline int python_find_frame_quickly(struct python_scratch *p)
 	p->interpreter = python_read(p->process.runtime + l->runtime_interpreters);
 	/* With several interpreters, a thread may have gone on into another since. */
 	bool is_alone = p->interpreter && !python_read(p->interpreter + l->interpreter_next);
-	p->thread = *python_cached_thread(p);
+	p->thread = *python_state_of(p, p->thread_id);
 	p->frame = p->outer_cframe = 0;
 	return is_alone && python_take_thread(p);
 }
@@ -73,7 +77,7 @@ __noinline int python_search_frame(struct python_scratch *p)
 		return 0;
 	p->thread = 0;
 	bpf_loop(PYTHON_MAX_THREADS, python_try_next_thread, &p, 0);
-	*python_cached_thread(p) = p->thread;
+	*python_state_of(p, p->thread_id) = p->thread;
 	return 0;
 }
 
@@ -237,7 +241,7 @@ SHARED_INLINE void python_finish(struct python_scratch *p, __u64 pc, struct pyth
 {
 	python_take_frames(p, pc);
 	if (p->end != PYTHON_WHOLE)
-		*python_cached_thread(p) = 0;
+		*python_state_of(p, p->thread_id) = 0;
 	ref->end = p->end;
 	if (p->record.n_frames) {
 		ref->instruction = p->frames[0].instruction;

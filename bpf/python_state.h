@@ -1,5 +1,5 @@
 /* The state of the Python walk, and how it reads the process. Outside BPF, whoever includes this
- * has stand-ins for the helpers, the ring and seen_stacks. */
+ * has stand-ins for the helpers, the ring, seen_stacks and python_cached_thread(). */
 #pragma once
 
 #include "bpf/python_records.h"
@@ -13,7 +13,7 @@
 #define PYTHON_CACHED_CODES 1
 #endif
 
-#define PYTHON_CACHED_THREADS 1024
+#define PYTHON_CACHED_THREADS 16384
 #define PYTHON_COPY_BYTES 256
 #define PYTHON_WINDOW_BYTES 1024
 #define PYTHON_PAGE_BYTES 4096
@@ -44,8 +44,15 @@ struct python_scratch {
 	__u64 words[PYTHON_MAX_NAME_BYTES / 8];
 };
 
+#ifdef __bpf__
+__u64 python_threads[PYTHON_CACHED_THREADS];
+
 /* The address of a thread's state, by a hash of the thread. It is checked before each use. */
-PYTHON_CACHE_STORAGE __u64 python_threads[PYTHON_CACHED_THREADS];
+SHARED_INLINE __u64 *python_cached_thread(__u64 hash)
+{
+	return &python_threads[hash % PYTHON_CACHED_THREADS];
+}
+#endif
 
 /* What python_code.h remembers of code objects. An entry is one word, since all CPUs write here. */
 union python_memo {

@@ -7,6 +7,7 @@
 #define RED_ZONE 128
 #define GUESS_PAGES 16
 #define MAX_RECORD_BYTES (4 << 20)
+#define MAX_CACHED_THREADS 32768
 
 static _Thread_local pid_t remote_tid;
 
@@ -91,6 +92,22 @@ static long send_record(struct output *out, const void *data, size_t size, int f
 {
 	g_ptr_array_add(out->records, g_bytes_new(data, size));
 	return 0;
+}
+
+/* Here every read is a system call, so no thread may lose its place to another, as it may in BPF.
+ */
+static __u64 *python_cached_thread(__u64 hash)
+{
+	static GPrivate per_thread = G_PRIVATE_INIT((GDestroyNotify)g_hash_table_unref);
+	GHashTable *states = g_private_get(&per_thread);
+	if (!states || g_hash_table_size(states) >= MAX_CACHED_THREADS) {
+		states = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+		g_private_replace(&per_thread, states);
+	}
+	__u64 *state = g_hash_table_lookup(states, GSIZE_TO_POINTER(hash));
+	if (!state)
+		g_hash_table_insert(states, GSIZE_TO_POINTER(hash), state = g_new0(__u64, 1));
+	return state;
 }
 
 #define bpf_probe_read_user read_remote

@@ -117,6 +117,15 @@ def test_python_threads_that_are_idle_deadlocked_or_want_the_gil(profd, spawn_re
     assert not any("[unread Python frame]" in row["path"] for row in waits.rows), waits
 
 
+def test_each_of_many_waiting_python_threads_has_its_own_stack(profd, spawn_ready):
+    process = spawn_ready(sys.executable, WORKLOADS / "many_threads.py", 300)
+    profd.ctl("enable", "app", "--pid", process.pid, "--wall")
+    last = profd.wait_more_slots("app", 4)
+    stacks = profd.folded("app", "--measure", "wait", slots=last)
+    times = [stacks.count(f"wait_{number}") for number in range(300)]
+    assert min(times) == pytest.approx(max(times), rel=0.01) and min(times) > 0
+
+
 def test_a_storm_of_switches_takes_few_stacks_and_loses_no_time(profd, spawn_ready):
     process = spawn_ready(
         "sh", "-c", 'echo ready; exec "$0" 0 0', build_workload("waits/ping_pong")

@@ -1,8 +1,18 @@
 """Reads what `profctl waits` says."""
 
 import json
+from pathlib import Path
 
 from harness.profctl import Client, Json
+from harness.waiting import wait_until
+
+
+def wait_until_asleep(pid: int) -> None:
+    tasks = Path(f"/proc/{pid}/task")
+    wait_until(
+        lambda: all(") S " in stat.read_text() for stat in tasks.glob("*/stat")),
+        "every thread to block",
+    )
 
 
 class Waits:

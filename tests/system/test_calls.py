@@ -201,6 +201,7 @@ def test_the_probes_are_removed(profd, idle, end):
 
 
 @pytest.mark.parametrize("by_bystander", [False, True])
+@pytest.mark.alone
 def test_a_count_that_costs_too_much_is_stopped(profd, spawn, program, by_bystander):
     hot = spawn(program, "forever")
     before = code_of(hot)

@@ -95,7 +95,7 @@ def assert_nothing_stands_out(profd, process, frequency):
 
 @pytest.mark.parametrize(
     ("frequency", "load"),
-    [(99, "-t get"), (499, "-P 16 -t set"), (1999, "-r 100000 hset h __rand_int__ 1")],
+    [(99, "-t get"), (499, "-P 16 -t set"), (1999, "-r 1000 hset h __rand_int__ 1")],
 )
 def test_a_steady_redis_has_nothing_unusual(profd, folder, frequency, load):
     with Redis(folder) as redis:

@@ -55,6 +55,15 @@ static long python_try_next_thread(__u32 unused, struct python_scratch **context
 	return 0;
 }
 
+/* A freed state may still have the thread's id, which the next thread often gets as well. */
+SHARED_INLINE bool python_is_listed(const struct python_scratch *p)
+{
+	const struct python_layout *l = &p->process.layout;
+	__u64 previous = python_read(p->thread + PYTHON_THREAD_PREVIOUS);
+	return p->thread == python_read(previous ? previous + l->thread_next
+						 : p->interpreter + l->interpreter_threads);
+}
+
 /* Looks where the thread's state was the last time. Leaves its innermost frame, or 0, in p->frame.
  */
 __noinline int python_find_frame_quickly(struct python_scratch *p)
@@ -67,7 +76,7 @@ __noinline int python_find_frame_quickly(struct python_scratch *p)
 	bool is_alone = p->interpreter && !python_read(p->interpreter + l->interpreter_next);
 	p->thread = *python_state_of(p, p->thread_id);
 	p->frame = p->outer_cframe = 0;
-	return is_alone && python_take_thread(p);
+	return is_alone && p->thread && python_is_listed(p) && python_take_thread(p);
 }
 
 /* For when that has failed. */

@@ -47,6 +47,7 @@ struct python_layout {
 };
 
 /* These are the same in every version that has them. */
+#define PYTHON_THREAD_PREVIOUS 0
 #define PYTHON_FIRST_SHIM_OWNER 3
 #define PYTHON_COPIES_ENTRIES 8
 #define PYTHON_POINTER_TAGS 3ULL

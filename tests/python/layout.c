@@ -60,6 +60,7 @@ static void check_threads(void)
 {
 	FIELD(runtime_interpreters, _PyRuntimeState, interpreters.head);
 	FIELD(interpreter_next, PyInterpreterState, next);
+	check("PYTHON_THREAD_PREVIOUS", PYTHON_THREAD_PREVIOUS, offsetof(PyThreadState, prev));
 	FIELD(thread_next, PyThreadState, next);
 	FIELD(thread_id, PyThreadState, thread_id);
 #if MINOR <= 10

@@ -66,6 +66,10 @@ def test_idle_tables_make_room_and_that_is_counted(daemon, cgroup, folder):
 
     # A table stays while it is in use, so the last program has to wait for room.
     wait_until(lambda: is_whole(copies[-1]), "room for the last table")
-    assert re.search(r"Evicted \d+ unwind table", daemon.ctl("dump", "--slots", "0-").stdout)
+    # It counts in the slot in which it happened, which may be later than the samples that waited.
+    wait_until(
+        lambda: re.search(r"Evicted \d+ unwind table", daemon.ctl("dump", "--slots", "0-").stdout),
+        "the eviction to be reported",
+    )
     wait_until(lambda: is_whole(copies[0]), "the first table to be loaded again")
     assert peak_bytes(daemon) < 32 * MIB

@@ -53,6 +53,8 @@ def main(wanted: list[str]) -> int:
 
     for skip in total.skips:
         print(f"skipped: {skip}")
+    for name in total.unsteady:
+        print(f"UNSTEADY: {name} failed, and passed at the second try")
     for failure in total.failures:
         print(f"FAILED: {failure}")
     skips_fail = bool(total.skips and os.environ.get("PROFD_TEST_NO_SKIPS"))

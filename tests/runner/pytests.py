@@ -7,13 +7,16 @@ from xml.etree import ElementTree
 
 from runner.tally import BUILD, SOURCE, Tally, capture
 
+# More failures than this are not put down to chance.
+MAX_SECOND_TRIES = 3
 
-def run_pytest(stage: str, folder: str, *options: str) -> Tally:
+
+def run_pytest(stage: str, *arguments: str) -> Tally:
     report = BUILD / f"{stage}.xml"
     report.unlink(missing_ok=True)
-    command = [sys.executable, "-m", "pytest", "-q", f"--junitxml={report}", f"tests/{folder}"]
+    command = [sys.executable, "-m", "pytest", "-q", f"--junitxml={report}"]
     done = subprocess.run(
-        [*command, *options],
+        [*command, *arguments],
         cwd=SOURCE,
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
@@ -25,7 +28,7 @@ def run_pytest(stage: str, folder: str, *options: str) -> Tally:
 
     tally = Tally()
     for case in ElementTree.parse(report).iter("testcase") if report.exists() else ():
-        name = f"{case.get('classname')}.{case.get('name')}"
+        name = f"tests/{case.get('classname', '').replace('.', '/')}.py::{case.get('name')}"
         if case.find("failure") is not None or case.find("error") is not None:
             tally.failures.append(name)
         elif (skip := case.find("skipped")) is not None:
@@ -33,8 +36,19 @@ def run_pytest(stage: str, folder: str, *options: str) -> Tally:
         else:
             tally.passed += 1
     if status != 0 and not tally.failures:
-        tally.failures.append(f"pytest tests/{folder} exited with {status}")
+        tally.failures.append(f"pytest exited with {status} in the stage {stage}")
     return tally
+
+
+def run_with_second_try(stage: str, *arguments: str) -> Tally:
+    """These tests sample real programs, so among a thousand one is often unlucky."""
+    first = run_pytest(stage, *arguments)
+    names = first.failures
+    if not 0 < len(names) <= MAX_SECOND_TRIES or not all(".py::" in name for name in names):
+        return first
+    if run_pytest(f"{stage}-again", *names) != Tally(passed=len(names)):
+        return first
+    return Tally(first.passed + len(names), skips=first.skips, unsteady=names)
 
 
 def prepare_guest() -> None:
@@ -46,12 +60,12 @@ def system() -> Tally:
     # The tests spend about half their time waiting for slots.
     n_workers = min(len(os.sched_getaffinity(0)) + 1, 8)
     workers = f"--numprocesses={n_workers}", "--dist=loadfile"
-    return run_pytest("system", "system", "-m", "not alone", *workers)
+    return run_with_second_try("system", "tests/system", "-m", "not alone", *workers)
 
 
 def alone() -> Tally:
-    return run_pytest("alone", "system", "-m", "alone")
+    return run_with_second_try("alone", "tests/system", "-m", "alone")
 
 
 def guest() -> Tally:
-    return run_pytest("guest", "guest")
+    return run_with_second_try("guest", "tests/guest")

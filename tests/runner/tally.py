@@ -19,10 +19,14 @@ class Tally:
     passed: int = 0
     failures: list[str] = field(default_factory=list)
     skips: list[str] = field(default_factory=list)
+    unsteady: list[str] = field(default_factory=list)  # Of those that passed: at the second try.
 
     def __add__(self, other: "Tally") -> "Tally":
         return Tally(
-            self.passed + other.passed, self.failures + other.failures, self.skips + other.skips
+            self.passed + other.passed,
+            self.failures + other.failures,
+            self.skips + other.skips,
+            self.unsteady + other.unsteady,
         )
 
     def __str__(self) -> str:

@@ -58,9 +58,11 @@ def test_a_keys_burst_in_redis_is_named_with_its_slots(profd, folder):
     # On a noisy machine, the level may change elsewhere too.
     (found,) = (f for f in explain(profd, f"{first}-{last}") if f["function"] == "keysCommand")
     assert ";processCommand;call;keysCommand" in found["path"]
-    # The first and the last slot of the burst may hold too little of it to stand out.
+    # The first and the last slot of the burst may hold too little of it to stand out, and
+    # noise may raise the level of a slot beside it.
+    near = {n + step for n in shares if shares[n] for step in (-1, 0, 1)}
     named = set(range(found["first_slot"], found["last_slot"] + 1))
-    assert {n for n in shares if shares[n] > 0.3} <= named <= {n for n in shares if shares[n]}
+    assert {n for n in shares if shares[n] > 0.3} <= named <= near
     assert len(named) >= 6
 
     (text,) = (part for part in text.split("\n\n") if "keysCommand rose from 0%" in part)

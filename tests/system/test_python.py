@@ -90,8 +90,9 @@ def test_a_caller_has_the_line_of_its_call(kinds):
 def test_a_sleeping_thread_gets_no_cpu(kinds, python):
     worker, sleeper = (python.name(f"sleeping.<locals>.{name}") for name in ("worker", "sleeper"))
     assert kinds.python.count(python.name("Thread.run"), worker, "spin") > 2 * MOST
-    # Falling asleep and waking take a few microseconds.
-    assert kinds.python.count(sleeper) <= 1
+    # Falling asleep and waking take a little, and a free-threaded build spins first. It sleeps
+    # through 80 samples.
+    assert kinds.python.count(sleeper) <= 4
 
 
 def test_generators(kinds):

@@ -7,7 +7,7 @@
 
 void exposure_add(struct exposure *e, const struct slot_summary *slot)
 {
-	e->active_ns += (double)slot->active_ns * (double)MAX(slot->host_weight, 1);
+	e->active_ns += (double)slot->active_ns * (double)slot_summary_weight(slot);
 	e->n_ticks += (double)slot->active_ns / (double)MAX(slot->period_ns, 1);
 }
 

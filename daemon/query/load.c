@@ -148,11 +148,6 @@ static void add_once(GPtrArray *strings, const char *string)
 		g_ptr_array_add(strings, (char *)string);
 }
 
-static uint64_t host_weight(const struct slot_summary *s)
-{
-	return MAX(s->host_weight, 1);
-}
-
 static struct profile_slot *add_summary(struct profile *p, const struct slot_summary *s,
 					const struct translation *t)
 {
@@ -167,9 +162,9 @@ static struct profile_slot *add_summary(struct profile *p, const struct slot_sum
 	sum->duration_ns += s->duration_ns;
 	sum->active_ns += s->active_ns;
 	sum->paused_ns += s->paused_ns;
-	sum->cpu_ns += s->cpu_ns * host_weight(s);
-	sum->runnable_ns += s->runnable_ns * host_weight(s);
-	sum->blocked_ns += s->blocked_ns * host_weight(s);
+	sum->cpu_ns += s->cpu_ns * slot_summary_weight(s);
+	sum->runnable_ns += s->runnable_ns * slot_summary_weight(s);
+	sum->blocked_ns += s->blocked_ns * slot_summary_weight(s);
 	p->n_slots_with_waits += s->wait_period_ns > 0;
 	p->n_slots_without_waits += !s->wait_period_ns && s->active_ns;
 	sum->n_samples += s->n_samples;
@@ -230,7 +225,8 @@ static bool add_sample(struct loader *l, const struct translation *t, struct pro
 	uint64_t n_samples = t->merged ? t->merged->n_samples : 1;
 	struct sample sample = {
 		.time_ns = stored->time_ns,
-		.weight_ns = stored->weight_ns * (t->merged ? 1 : host_weight(&slot->summary)),
+		.weight_ns =
+			stored->weight_ns * (t->merged ? 1 : slot_summary_weight(&slot->summary)),
 		.slot = slot - profile_slot(p, 0),
 		.thread = add_thread(l, t, stored->thread),
 		.wait = PROFILE_NONE,

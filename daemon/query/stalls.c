@@ -81,8 +81,8 @@ static guint gather(const struct wait_paths *w, size_t first, size_t end, struct
 		if (!is_judged(&slot->summary))
 			continue;
 		n_slots++;
-		double thread_ns =
-			(double)slot->summary.active_ns * (double)MAX(slot->summary.host_weight, 1);
+		double thread_ns = (double)slot->summary.active_ns *
+				   (double)slot_summary_weight(&slot->summary);
 		size_t end_hit = i + 1 < p->slots->len ? slot[1].first_wait_hit : p->wait_hits->len;
 		for (size_t h = slot->first_wait_hit; h < end_hit; h++) {
 			const struct wait_hit *hit = profile_wait_hit(p, h);

@@ -83,11 +83,11 @@ static void report_disagreement(const struct profile *p, struct reply *reply)
 	double sampled_ns = 0, variance = 0, counted_ns = (double)p->sum.cpu_ns;
 	for (guint i = 0; i < p->slots->len; i++) {
 		const struct slot_summary *s = &profile_slot(p, i)->summary;
-		double weight_ns = (double)s->period_ns * (double)MAX(s->host_weight, 1);
+		double weight_ns = (double)s->period_ns * (double)slot_summary_weight(s);
 		double ns =
 			(double)(s->n_samples + s->n_filtered + slot_summary_lost(s)) * weight_ns;
 		sampled_ns += ns;
-		variance += MAX(ns, (double)s->cpu_ns * (double)MAX(s->host_weight, 1)) * weight_ns;
+		variance += MAX(ns, (double)s->cpu_ns * (double)slot_summary_weight(s)) * weight_ns;
 	}
 	double gap_ns = fabs(sampled_ns - counted_ns);
 	if (gap_ns <= MAX_GAP_SHARE * counted_ns || gap_ns <= MAX_GAP_SIGMAS * sqrt(variance) ||

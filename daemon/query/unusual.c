@@ -68,7 +68,8 @@ static const struct profile_slot *slot_at(const struct judge *j, size_t index)
 /* What one sample of the slot stands for. */
 static double tick_ns(const struct profile_slot *slot)
 {
-	return (double)MAX(slot->summary.period_ns, 1) * (double)MAX(slot->summary.host_weight, 1);
+	return (double)MAX(slot->summary.period_ns, 1) *
+	       (double)slot_summary_weight(&slot->summary);
 }
 
 static void measure_levels(struct judge *j, bool by_samples)
@@ -78,7 +79,7 @@ static void measure_levels(struct judge *j, bool by_samples)
 		const struct slot_summary *s = &slot->summary;
 		if (!s->active_ns || s->active_ns < s->duration_ns / 2)
 			continue;
-		uint64_t time_ns = by_samples ? slot->time_ns / MAX(s->host_weight, 1) : s->cpu_ns;
+		uint64_t time_ns = by_samples ? slot->time_ns / slot_summary_weight(s) : s->cpu_ns;
 		j->result->judgements[i] = (struct judgement){
 			VERDICT_USUAL, .level = 100 * (double)time_ns / (double)s->active_ns};
 		j->result->n_active++;

@@ -40,7 +40,7 @@ struct wait_label *wait_table_read_labels(struct wait_table *t, const struct slo
 static bool fills_slot(const struct slot_summary *slot, uint64_t weight_ns)
 {
 	uint64_t slack_ns = MIN(slot->wait_period_ns, slot->duration_ns / 10);
-	return weight_ns / MAX(slot->host_weight, 1) + slack_ns >= slot->duration_ns;
+	return weight_ns / slot_summary_weight(slot) + slack_ns >= slot->duration_ns;
 }
 
 static uint32_t find_wait(struct wait_table *t, const struct wait_label *label,

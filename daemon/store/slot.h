@@ -146,6 +146,12 @@ struct slot_summary {
 	uint64_t n_lost_other; /* For reasons that only the version which wrote the slot knows. */
 };
 
+/* How many hosts the slot stands for. A stored 0 means 1. */
+static inline uint64_t slot_summary_weight(const struct slot_summary *s)
+{
+	return MAX(s->host_weight, 1);
+}
+
 enum call_flag {
 	CALLS_ALSO_INLINED = 1, /* The calls of those copies are not in the count. */
 };

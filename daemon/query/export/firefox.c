@@ -109,7 +109,7 @@ static json_t *sample_weight(const struct profile *p, const struct sample *sampl
  * which would otherwise show a thread as busy between any two of its samples. */
 static json_t *sample_cpu(const struct profile *p, const struct sample *sample)
 {
-	uint64_t host_weight = MAX(profile_slot(p, sample->slot)->summary.host_weight, 1);
+	uint64_t host_weight = slot_summary_weight(&profile_slot(p, sample->slot)->summary);
 	return json_integer(
 		sample->wait == PROFILE_NONE ? (json_int_t)(sample->weight_ns / host_weight) : 0);
 }

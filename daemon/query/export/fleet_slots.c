@@ -133,7 +133,7 @@ static uint32_t end_s(const struct slot_summary *s)
 
 static void put_summary(const struct exporter *e, GByteArray *row, struct slot_summary s)
 {
-	s.host_weight = MAX(s.host_weight, 1);
+	s.host_weight = slot_summary_weight(&s);
 	row_put_string(row, source_target(e->source));
 	buffer_uint(row, end_s(&s) - end_s(&s) % FLEET_BLOCK_S, 4);
 	row_put_string(row, e->host);

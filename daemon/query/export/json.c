@@ -43,7 +43,7 @@ static json_t *describe_hosts(const struct profile *p)
 	for (guint i = 0; i < p->hosts->len; i++) {
 		const struct profile_slot *slot = g_hash_table_lookup(newest, p->hosts->pdata[i]);
 		json_array_append_new(hosts, json_pack("{ss so}", "name", slot->host, "weight",
-						       count(MAX(slot->summary.host_weight, 1))));
+						       count(slot_summary_weight(&slot->summary))));
 	}
 	return hosts;
 }

@@ -107,7 +107,7 @@ static uint64_t length_of(const struct profile *p, const struct sample *s)
 {
 	const struct slot_summary *slot = &profile_slot(p, s->slot)->summary;
 	uint64_t left_ns = slot->duration_ns - MIN(s->time_ns, slot->duration_ns);
-	return s->wait == PROFILE_NONE ? 0 : MIN(s->weight_ns / MAX(slot->host_weight, 1), left_ns);
+	return s->wait == PROFILE_NONE ? 0 : MIN(s->weight_ns / slot_summary_weight(slot), left_ns);
 }
 
 static void add_sample(struct time_grid *g, const struct profile *p, const struct sample *s,

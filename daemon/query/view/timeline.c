@@ -89,7 +89,7 @@ static void add_row(const struct query *q, const struct profile *p, const struct
 	bool is_filtered = filter_drops_samples(&filter);
 	uint64_t state_ns[N_THREAD_STATES] = {s->cpu_ns, s->runnable_ns, s->blocked_ns};
 	for (int i = 0; i < N_THREAD_STATES && is_filtered; i++)
-		state_ns[i] = slot->state_ns[i] / MAX(s->host_weight, 1);
+		state_ns[i] = slot->state_ns[i] / slot_summary_weight(s);
 	int64_t cpu = hundredths_of(s, state_ns[THREAD_RUNNING]);
 	int64_t runnable = hundredths_of(s, state_ns[THREAD_RUNNABLE]);
 	int64_t blocked = hundredths_of(s, state_ns[THREAD_BLOCKED]);

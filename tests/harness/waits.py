@@ -7,12 +7,13 @@ from harness.profctl import Client, Json
 from harness.waiting import wait_until
 
 
-def wait_until_asleep(pid: int) -> None:
-    tasks = Path(f"/proc/{pid}/task")
-    wait_until(
-        lambda: all(") S " in stat.read_text() for stat in tasks.glob("*/stat")),
-        "every thread to block",
-    )
+def wait_until_asleep(pid: int, n_threads: int) -> None:
+    def is_still() -> bool:
+        tasks = Path(f"/proc/{pid}/task").glob("*/stat")
+        # The state follows the thread's name, which may have spaces.
+        return [t.read_text().rpartition(") ")[2][0] for t in tasks] == ["S"] * n_threads
+
+    wait_until(is_still, "every thread to block")
 
 
 class Waits:

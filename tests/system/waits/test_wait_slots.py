@@ -12,7 +12,7 @@ from harness.folded import Folded
 from harness.profctl import profctl, run
 from harness.redis import Redis
 from harness.waiting import wait_until
-from harness.waits import Waits
+from harness.waits import Waits, wait_until_asleep
 
 SCHEDULER_HOOKS = {"sched_switch", "sched_waking"}
 STILL = ("idler", "left_first", "right_first")
@@ -28,12 +28,7 @@ def count_blocked(profd, slots):
 def still(reasons):
     """A process whose four threads are blocked for good, two of them in a deadlock."""
     process = reasons(*STILL).go()
-
-    def is_still():
-        tasks = Path(f"/proc/{process.pid}/task").glob("*/stat")
-        return [task.read_text().split()[2] for task in tasks] == ["S"] * 4
-
-    wait_until(is_still, "every thread to block")
+    wait_until_asleep(process.pid, 4)
     return process
 
 

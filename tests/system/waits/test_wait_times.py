@@ -101,7 +101,7 @@ def test_a_wait_keeps_its_reason_after_a_stop(profd, spawn_ready):
 def test_python_threads_that_are_idle_deadlocked_or_want_the_gil(profd, spawn_ready, python):
     process = spawn_ready(python.program, WORKLOADS / "idlers.py")
     # A wait that ends before profd has found the interpreter has no Python frames.
-    wait_until_asleep(process.pid)
+    wait_until_asleep(process.pid, 5)
     profd.ctl("enable", "app", "--pid", process.pid, "--wall")
     profd.wait_slot("app", 0)
     assert process.go().popen.stdout.readline() == b"done\n"
@@ -121,7 +121,7 @@ def test_python_threads_that_are_idle_deadlocked_or_want_the_gil(profd, spawn_re
 
 def test_each_of_many_waiting_python_threads_has_its_own_stack(profd, spawn_ready):
     process = spawn_ready(sys.executable, WORKLOADS / "many_threads.py", 300)
-    wait_until_asleep(process.pid)
+    wait_until_asleep(process.pid, 301)
     profd.ctl("enable", "app", "--pid", process.pid, "--wall")
     last = profd.wait_more_slots("app", 4)
     stacks = profd.folded("app", "--measure", "wait", slots=last)

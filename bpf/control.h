@@ -21,6 +21,7 @@ struct control {
 	struct target_set slower; /* Those whose frequency is below the timer's. */
 	struct target_set wall;   /* Those that record waiting too. */
 	__u64 wait_period_ns;     /* The shortest period of those. */
+	__u64 wakers_from_ns;     /* No wake-up before this time need have been seen. */
 	__u32 wait_epoch;         /* What was noted of a thread in another epoch is void. */
 	__u32 wait_round;         /* Changing it has the scan send every stack again. Never 0. */
 	__u64 stack_epoch;        /* Part of every stack id: changing it empties our stack map. */

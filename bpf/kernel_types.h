@@ -83,8 +83,22 @@ struct signal_struct {
 	unsigned long long sum_sched_runtime;
 } RELOCATED;
 
+struct rq {
+	__u64 clock;
+} RELOCATED;
+
+struct cfs_rq {
+	struct rq *rq;
+} RELOCATED;
+
 struct sched_entity {
-	__u64 sum_exec_runtime;
+	__u64 sum_exec_runtime, nr_migrations;
+	unsigned char sched_delayed;
+	struct cfs_rq *cfs_rq;
+} RELOCATED;
+
+struct sched_info {
+	unsigned long long run_delay, last_queued;
 } RELOCATED;
 
 struct thread_struct {
@@ -106,6 +120,7 @@ struct task_struct {
 	struct pid *thread_pid;
 	struct signal_struct *signal;
 	struct sched_entity se;
+	struct sched_info sched_info;
 	struct thread_struct thread;
 } RELOCATED;
 

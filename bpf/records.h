@@ -50,6 +50,8 @@ enum wait_flags {
 	WAIT_STOPPED = 1 << 3, /* By a signal, a debugger or the freezer. */
 };
 
+#define WAKER_UNKNOWN 0xffffffffU /* Wake-ups were not being followed. */
+
 /* A thread's time off the CPU: blocked from off_ns, and runnable from woken_ns. */
 struct wait_info {
 	__u64 off_ns;   /* 0 in a CPU sample. With the thread, it identifies the wait. */
@@ -60,7 +62,7 @@ struct wait_info {
 	__u64 arguments[3]; /* Of the system call. */
 	__s32 system_call;  /* Negative if the thread is in none. */
 	__u32 flags;
-	__u64 waker_tid; /* 0 if it was no thread, as with a timer or a device. */
+	__u64 waker_tid; /* 0 if it was no thread, as with a timer or a device; or WAKER_UNKNOWN. */
 	char waker_name[COMM_SIZE];
 };
 

@@ -52,12 +52,14 @@ int scan_waiters(struct bpf_iter__task *ctx)
 	if (!off_ns) {
 		w->state = task->__state;
 		w->woken_ns = w->state ? 0 : now_ns;
+		queue_mark(&w->queue, task);
 		w->off_ns = off_ns = now_ns;
 	} else if (!w->round && (__s64)(now_ns - off_ns) < (__s64)control.wait_period_ns) {
 		return 0;
 	}
 
-	struct waiting_thread head = {sizeof(head), task_id(task), off_ns, w->woken_ns, m->targets};
+	__u64 woken_ns = task->__state ? w->woken_ns : waiter_woken_ns(w, task, now_ns);
+	struct waiting_thread head = {sizeof(head), task_id(task), off_ns, woken_ns, m->targets};
 	__u32 round = __sync_lock_test_and_set(&w->round, control.wait_round);
 	/* Had it come back on a CPU just now, the daemon would not hear of that. */
 	if (*(volatile __u64 *)&w->off_ns != off_ns)

@@ -5,10 +5,12 @@
 
 #include "bpf/arch_x86.h"
 #include "bpf/membership.h"
+#include "bpf/run_queue.h"
 
 struct waiter {
-	__u64 off_ns; /* 0 while it runs. */
-	__u64 woken_ns;
+	__u64 off_ns;   /* 0 while it runs. */
+	__u64 woken_ns; /* 0 while it is blocked, and after a wake-up that no hook saw. */
+	struct queue_mark queue;
 	__u32 epoch;
 	__u32 round; /* In which the scan has sent this wait's stack; or 0. */
 	/* How far its short waits have added up towards the next sample, in 2^-32 of one. */
@@ -37,6 +39,15 @@ SHARED_INLINE struct waiter *waiter_of(struct task_struct *task)
 		return 0;
 	struct waiter *w = bpf_task_storage_get(&waiters, task, 0, 0);
 	return w && w->epoch == control.wait_epoch ? w : 0;
+}
+
+/* When a thread that is runnable by now was woken. */
+SHARED_INLINE __u64 waiter_woken_ns(const struct waiter *w, struct task_struct *task, __u64 now_ns)
+{
+	if (w->woken_ns)
+		return w->woken_ns;
+	__u64 runnable_ns = queue_time_since(&w->queue, task);
+	return runnable_ns < now_ns - w->off_ns ? now_ns - runnable_ns : w->off_ns;
 }
 
 static long match_next_ancestor(__u32 unused, struct matching **context)

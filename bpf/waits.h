@@ -39,6 +39,14 @@ struct {
 	__type(value, struct wait_cpu);
 } wait_cpu SEC(".maps");
 
+/* How many threads that are not followed each CPU has woken. The daemon reads and clears it. */
+struct {
+	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
+	__uint(max_entries, 1);
+	__type(key, __u32);
+	__type(value, __u64);
+} other_wakeups SEC(".maps");
+
 /* Events that nobody reads. Writing to one makes perf interrupt the CPU, to wake its reader. */
 struct {
 	__uint(type, BPF_MAP_TYPE_PERF_EVENT_ARRAY);
@@ -100,6 +108,11 @@ SHARED_INLINE void wait_end(__u64 *args, struct waiter *w, struct task_struct *t
 	if (now_ns - c->window_ns > WAIT_WINDOW_NS || c->n_stacks > c->quota ||
 	    c->base_period_ns != control.wait_period_ns)
 		wait_adapt_period(c, now_ns);
+	if (!w->woken_ns) {
+		w->woken_ns = waiter_woken_ns(w, task, now_ns);
+		if (w->woken_ns < control.wakers_from_ns)
+			w->waker_tid = WAKER_UNKNOWN;
+	}
 	if (w->woken_ns < w->off_ns || w->woken_ns > now_ns)
 		w->woken_ns = now_ns;
 	__u64 blocked_ns = w->woken_ns - w->off_ns, runnable_ns = now_ns - w->woken_ns;
@@ -143,6 +156,8 @@ int on_switch(__u64 *args)
 		out->woken_ns = is_runnable ? now_ns : 0;
 		out->state = state;
 		out->round = out->waker_tid = 0;
+		if (!is_runnable)
+			queue_mark(&out->queue, leaving);
 	}
 	if (in && in->off_ns) {
 		wait_end(args, in, coming, now_ns);
@@ -159,10 +174,19 @@ SHARED_INLINE bool wait_may_be_sent(const struct waiter *w)
 	return w->round || w->woken_ns - w->off_ns >= room * control.wait_period_ns >> 20;
 }
 
+/* Merely entering this costs each wake-up on the host, so the daemon rests it where there are many.
+ * It must not where the time of a wake-up cannot be had otherwise. */
 SEC("?tp_btf/sched_waking")
 int on_waking(__u64 *args)
 {
-	struct waiter *w = waiter_of((void *)args[0]);
+	struct task_struct *woken = (void *)args[0];
+	struct waiter *w = waiter_of(woken);
+	if (!w && queue_is_counted(woken)) {
+		__u32 zero = 0;
+		__u64 *n = bpf_map_lookup_elem(&other_wakeups, &zero);
+		if (n)
+			++*n;
+	}
 	if (!w || w->woken_ns)
 		return 0;
 	w->woken_ns = bpf_ktime_get_ns();

@@ -95,6 +95,8 @@ const struct key settings_keys[] = {
 	{"slot_duration", TOP(slot_duration_ns), .type = &value_duration, .preset = "1s",
 	 .min = 100 * NSEC_PER_MSEC, .max = 3600 * NSEC_PER_SEC},
 	{"unwind", TOP(unwind), .type = &value_unwind, .preset = "auto"},
+	{"max_wakeups", TOP(max_wakeups), .type = &value_count, .preset = "50000", .min = 1,
+	 .max = 1000000000, .unlimited = "none"},
 	{"pack_after", TOP(pack_after_ns), .type = &value_duration, .preset = "10m",
 	 .unlimited = "never"},
 	{"memory_limit", TOP(memory_limit_bytes), .type = &value_size, .preset = "256MiB",

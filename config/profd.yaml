@@ -21,6 +21,10 @@
 # auto follows unwind tables and needs no frame pointers; fp is the kernel's frame-pointer walk.
 #unwind: auto
 
+# Where a CPU wakes other threads more often than this a second, wall targets learn who ended their
+# waits in only one slot of ten, to spare those threads. With none, they always do.
+#max_wakeups: 50000
+
 # Slots older than this are packed, a few hundred to a file. With never, each keeps its own.
 #pack_after: 10m
 

@@ -79,6 +79,7 @@ struct settings {
 	unsigned frequency_hz;
 	uint64_t slot_duration_ns;
 	enum unwind_mode unwind;
+	uint64_t max_wakeups;   /* A second on a CPU, beyond which wakers are sampled. 0: none. */
 	uint64_t pack_after_ns; /* 0: never. */
 	uint64_t memory_limit_bytes;
 	struct retention_settings retention;

@@ -21,17 +21,31 @@ static char *format_flag(const struct key *key, const void *field)
 
 const struct value_type value_bool = {.parse = parse_flag, .format = format_flag};
 
+static bool means_unlimited(const struct key *key, const char *text)
+{
+	static const char *const words[] = {"never", "none", "unlimited", "off", NULL};
+	g_autofree char *word = g_ascii_strdown(text, -1);
+	return key->unlimited && g_strv_contains(words, word);
+}
+
 static char *parse_count(const struct key *key, const char *text, void *field)
 {
+	if (means_unlimited(key, text)) {
+		*(uint64_t *)field = 0;
+		return NULL;
+	}
 	if (g_ascii_string_to_unsigned(text, 10, key->min, key->max, field, NULL))
 		return NULL;
-	return g_strdup_printf("\"%s\" is not a whole number from %" PRIu64 " to %" PRIu64, text,
-			       key->min, key->max);
+	return g_strdup_printf("\"%s\" is not a whole number from %" PRIu64 " to %" PRIu64 "%s%s",
+			       text, key->min, key->max, key->unlimited ? ", or the word " : "",
+			       key->unlimited ?: "");
 }
 
 static char *format_count(const struct key *key, const void *field)
 {
-	return g_strdup_printf("%" PRIu64, *(const uint64_t *)field);
+	uint64_t value = *(const uint64_t *)field;
+	return value || !key->unlimited ? g_strdup_printf("%" PRIu64, value)
+					: g_strdup(key->unlimited);
 }
 
 const struct value_type value_count = {.parse = parse_count, .format = format_count};
@@ -47,13 +61,6 @@ static const struct quantity durations = {"a duration such as 500ms, 10s or 7d",
 static const struct quantity sizes = {"a size such as 500M or 2GiB", parse_size, format_size};
 static const struct quantity free_space = {"a share such as 5% or a size such as 2GiB", parse_size,
 					   format_size};
-
-static bool means_unlimited(const struct key *key, const char *text)
-{
-	static const char *const words[] = {"never", "none", "unlimited", "off", NULL};
-	g_autofree char *word = g_ascii_strdown(text, -1);
-	return key->unlimited && g_strv_contains(words, word);
-}
 
 static char *describe_range(const struct quantity *q, const struct key *key)
 {

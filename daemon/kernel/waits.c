@@ -3,8 +3,13 @@
 #include <malloc.h>
 #include <sys/mman.h>
 
+#include "base/clock.h"
 #include "kernel/iterator.h"
 #include "kernel/skeleton.h"
+
+#define N_SLOTS_OF_REST 9
+/* A shorter count, as from an `enable` to the end of its slot, gives no rate. */
+#define MIN_COUNT_NS (50 * NSEC_PER_MSEC)
 
 struct doorbell {
 	int fd;
@@ -16,6 +21,8 @@ struct waits {
 	struct profd_bpf *bpf; /* A second instance, which shares the first one's maps. */
 	GArray *doorbells;
 	unsigned n_scans;
+	uint64_t counted_from_ns; /* Of the wake-ups. */
+	unsigned n_slots_rested;  /* By the hook that sees them. */
 };
 
 static size_t doorbell_size(void)
@@ -91,6 +98,56 @@ static int add_doorbell(struct waits *w, int cpu)
 	return bpf_map_update_elem(bpf_map__fd(w->bpf->maps.doorbells), &cpu, &d.fd, BPF_ANY);
 }
 
+/* Returns how many wake-ups the busiest CPU had counted. */
+static uint64_t restart_count(struct waits *w)
+{
+	size_t n_cpus = (size_t)libbpf_num_possible_cpus();
+	g_autofree uint64_t *counts = g_new0(uint64_t, n_cpus);
+	int fd = bpf_map__fd(w->bpf->maps.other_wakeups), zero = 0;
+	uint64_t most = 0;
+	bpf_map_lookup_elem(fd, &zero, counts);
+	for (size_t i = 0; i < n_cpus; i++) {
+		most = MAX(most, counts[i]);
+		counts[i] = 0;
+	}
+	bpf_map_update_elem(fd, &zero, counts, BPF_ANY);
+	w->counted_from_ns = clock_ns(CLOCK_MONOTONIC);
+	return most;
+}
+
+static int follow_wakers(struct waits *w)
+{
+	w->n_slots_rested = 0;
+	restart_count(w);
+	w->bpf->links.on_waking = bpf_program__attach(w->bpf->progs.on_waking);
+	if (!w->bpf->links.on_waking)
+		return -errno;
+	w->program->control->wakers_from_ns = clock_ns(CLOCK_MONOTONIC);
+	return 0;
+}
+
+static void rest_if_busy(struct waits *w, uint64_t max_wakeups)
+{
+	uint64_t counted_ns = clock_ns(CLOCK_MONOTONIC) - w->counted_from_ns;
+	if (counted_ns < MIN_COUNT_NS)
+		return;
+	double rate = (double)restart_count(w) * 1e9 / (double)counted_ns;
+	if (!max_wakeups || rate <= (double)max_wakeups)
+		return;
+	w->program->control->wakers_from_ns = UINT64_MAX;
+	g_clear_pointer(&w->bpf->links.on_waking, bpf_link__destroy);
+	w->n_slots_rested = 0;
+}
+
+int waits_pace(struct waits *w, uint64_t max_wakeups)
+{
+	if (w->bpf->links.on_waking) {
+		rest_if_busy(w, max_wakeups);
+		return 0;
+	}
+	return max_wakeups && ++w->n_slots_rested < N_SLOTS_OF_REST ? 0 : follow_wakers(w);
+}
+
 int waits_follow(struct waits *w, const struct cpus *cpus)
 {
 	profd_bpf__detach(w->bpf);
@@ -100,6 +157,8 @@ int waits_follow(struct waits *w, const struct cpus *cpus)
 	struct control *control = w->program->control;
 	control->wait_epoch++;
 	control->wait_round++;
+	control->wakers_from_ns = 0;
+	restart_count(w);
 	int r = 0;
 	for (guint i = 0; i < cpus->online->len && r == 0; i++)
 		r = add_doorbell(w, g_array_index(cpus->online, int, i));

@@ -15,5 +15,10 @@ DEFINE_AUTO_FREE(waits)
 /* Attaches the hooks, for those CPUs; with NULL, detaches them. */
 int waits_follow(struct waits *w, const struct cpus *cpus);
 
+/* To be called once a slot while they are attached. After a slot in which a CPU woke more than
+ * `max_wakeups` other threads a second, the hook on wake-ups rests for nine. With 0 it never does.
+ */
+int waits_pace(struct waits *w, uint64_t max_wakeups);
+
 /* Appends a struct waiting_thread, with what follows it, for each thread that is waiting. */
 int waits_scan(struct waits *w, GByteArray *threads);

@@ -134,7 +134,8 @@ enum thread_state {
 struct wait {
 	const char *reason; /* One of WAIT_REASON_*, or a newer profd's. */
 	const char *waker_name;
-	uint32_t waker_tid; /* 0 if no thread ended them, or they went on into the next slot. */
+	uint32_t waker_tid;    /* 0 if no thread ended them, or they went on into the next slot. */
+	bool is_waker_unknown; /* They ended while wake-ups were not followed. */
 	enum thread_state state;
 	uint32_t stack, thread;
 	uint64_t time_ns, n_samples;

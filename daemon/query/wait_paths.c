@@ -188,7 +188,7 @@ static bool is_stuck(const struct profile *p, const struct wait *wait)
 			  profile_slot(p, next)->source != profile_slot(p, next - 1)->source ||
 			  !profile_slot(p, next)->summary.wait_period_ns;
 	return is_in_last && wait->unbroken_end >= wait->last_slot && !wait->waker_tid &&
-	       wait->unbroken_ns >= STUCK_MIN_NS;
+	       !wait->is_waker_unknown && wait->unbroken_ns >= STUCK_MIN_NS;
 }
 
 static void add_up(struct wait_paths *w)
@@ -202,6 +202,7 @@ static void add_up(struct wait_paths *w)
 		struct wait_path *path = &w->paths[index];
 		path->time_ns += wait->time_ns;
 		path->n_samples += wait->n_samples;
+		path->n_wakers_unknown += wait->is_waker_unknown ? wait->n_samples : 0;
 		if (is_stuck(p, wait)) {
 			path->n_stuck++;
 			path->stuck_ns = MAX(path->stuck_ns, wait->unbroken_ns);
@@ -258,6 +259,8 @@ static void drop_rare_wakers(struct wait_paths *w)
 	g_autofree double *balance = g_new0(double, w->n_paths);
 	for (guint i = 0; i < w->profile->waits->len; i++) {
 		const struct wait *wait = profile_wait(w->profile, i);
+		if (wait->is_waker_unknown)
+			continue;
 		balance[w->path_of_wait[i]] +=
 			wait->waker_tid
 				? (double)wait->n_samples

@@ -22,6 +22,7 @@ struct wait_path {
 
 	uint32_t n_threads, thread;    /* The one that waited longest. */
 	uint32_t n_wakers, waker_wait; /* A wait of the one that ended most; or PROFILE_NONE. */
+	uint64_t n_wakers_unknown;     /* Samples. */
 	uint32_t n_stuck;              /* Threads that had long been in it when the range ended. */
 	uint64_t stuck_ns;             /* The longest of those, to whole slots. */
 };

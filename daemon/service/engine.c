@@ -99,7 +99,7 @@ static void on_tick(void *engine)
 		if (e->by_id[id])
 			recording_seal(e->by_id[id], &totals);
 	writer_tidy(e->writer);
-	sampler_tick(e->sampler);
+	sampler_tick(e->sampler, e->settings->max_wakeups);
 	set_tick(e, now_ns);
 }
 

@@ -185,12 +185,15 @@ static void restart(struct sampler *s)
 	s->failed = r < 0;
 }
 
-void sampler_tick(struct sampler *s)
+void sampler_tick(struct sampler *s, uint64_t max_wakeups)
 {
 	if (s->frequency_hz &&
 	    (!s->timers || hotplug_was_suspended(&s->suspended_ns) || cpus_refresh(&s->cpus) > 0))
 		restart(s);
 	check_throttling(s);
+	int r = s->follows_waits ? waits_pace(s->waits, max_wakeups) : 0;
+	if (r < 0)
+		log_warning("Cannot follow wake-ups again: %s", g_strerror(-r));
 }
 
 const char *sampler_note(const struct sampler *s)

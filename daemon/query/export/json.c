@@ -171,6 +171,7 @@ static void put_wait(struct json_stream *s, const struct wait *w)
 	json_stream_put(s, "reason", json_string(w->reason));
 	json_stream_put(s, "waker", w->waker_tid ? json_string(w->waker_name) : json_null());
 	json_stream_put(s, "waker_tid", w->waker_tid ? count(w->waker_tid) : json_null());
+	json_stream_put(s, "waker_unknown", json_boolean(w->is_waker_unknown));
 }
 
 static void put_samples(struct json_stream *s, const struct profile *p,

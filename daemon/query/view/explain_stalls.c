@@ -54,6 +54,9 @@ static void describe_place(struct reply *reply, const struct wait_paths *w, cons
 		reply_line(reply, STYLE_PLAIN, "    ended by: %s (%u)",
 			   profile_wait(p, path->waker_wait)->waker_name,
 			   profile_wait(p, path->waker_wait)->waker_tid);
+	else if (path->n_wakers_unknown)
+		reply_line(reply, STYLE_PLAIN,
+			   "    ended by: unknown, as the host was over max_wakeups");
 	if (path->n_stuck)
 		reply_line(reply, STYLE_RED, "  %s still waiting there at the end of the range.",
 			   wording_count(path->n_stuck, "thread").text);

@@ -23,6 +23,7 @@ static const struct column columns[] = {
 	{"waker_tid", NULL, COLUMN_COUNT, FOR_PROGRAMS},
 	{"waker", NULL, COLUMN_TEXT, FOR_PROGRAMS},
 	{"path", NULL, COLUMN_TEXT, FOR_PROGRAMS},
+	{"waker_unknown_samples", NULL, COLUMN_COUNT, FOR_PROGRAMS},
 };
 
 /* The idle paths, or the others. Shares are of one of the two. */
@@ -47,6 +48,10 @@ static void name_thread(json_t *cells, const char *key, const char *name, uint32
 
 static void add_waker(json_t *cells, const struct profile *p, const struct wait_path *path)
 {
+	json_object_set_new(cells, "waker_unknown_samples",
+			    json_integer((json_int_t)path->n_wakers_unknown));
+	if (path->waker_wait == PROFILE_NONE && path->n_wakers_unknown)
+		cells_printf(cells, "ended_by", "?");
 	if (path->waker_wait == PROFILE_NONE)
 		return;
 	const struct wait *w = profile_wait(p, path->waker_wait);
@@ -142,6 +147,19 @@ static void list_part(const struct query *q, const struct wait_paths *w, bool is
 			     wording_count(n_hidden, "more path").text);
 }
 
+static void explain_unknown_wakers(const struct query *q, const struct wait_paths *w)
+{
+	uint64_t n = 0;
+	for (uint32_t i = 0; i < w->n_paths; i++)
+		n += w->paths[i].n_wakers_unknown;
+	if (!n || !request_is_text(q->request))
+		return;
+	reply_blank_line(q->reply);
+	reply_line(q->reply, STYLE_YELLOW,
+		   "Who ended the wait is unknown in %s: the host was over max_wakeups.",
+		   wording_count(n, "sample").text);
+}
+
 int view_waits(const struct query *q, const struct profile *p)
 {
 	double limit;
@@ -154,5 +172,6 @@ int view_waits(const struct query *q, const struct profile *p)
 		reply_table(q->reply, columns, G_N_ELEMENTS(columns));
 	list_part(q, w, false, limit);
 	list_part(q, w, true, limit);
+	explain_unknown_wakers(q, w);
 	return 0;
 }

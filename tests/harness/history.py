@@ -12,6 +12,7 @@ START_NS = 1_772_334_720 * SECOND  # 2026-03-01 03:12:00 UTC
 # The values of enum frame_kind, by the suffix of a name. Any other name is JIT code.
 KINDS = {".so": 0, "_[k]": 1, ".py": 3, "_[w]": 5}
 JIT = 2
+WAKER_UNKNOWN = 2**32 - 1
 
 
 def encode(name: str) -> str:
@@ -46,6 +47,14 @@ class History:
                 self.nodes[under, name] = len(self.nodes) + 1
             under = self.nodes[under, name]
         return under
+
+    def woken(self, under: int, reason: str, waker: str, tid: int) -> int:
+        """The stack of a wait that a thread ended."""
+        name = f"{reason} by {tid}"
+        if (under, name) not in self.nodes:
+            self.add("node", under, KINDS["_[w]"], encode(reason), encode(waker), tid)
+            self.nodes[under, name] = len(self.nodes) + 1
+        return self.nodes[under, name]
 
     def slot(self, hz: int = 100, ns: int = SECOND, active: bool = True, lost: int = 0) -> None:
         """Starts the next slot. To leave a gap, change next_number or next_start_ns first."""

@@ -6,7 +6,7 @@ import pytest
 
 from harness import TESTS
 from harness.clickhouse import PASSWORD
-from harness.history import SECOND, START_NS, History
+from harness.history import SECOND, START_NS, WAKER_UNKNOWN, History
 from harness.profctl import profctl
 
 EVER = "--since=2020-01-01 00:00"
@@ -30,7 +30,9 @@ def web(fleet):
             period_ms = 1000 // hz
             h.samples(h.stack("main", "serve"), range(0, 100, period_ms), main)
             h.samples(h.stack("main", "serve", "write_[k]"), range(100, 120, period_ms), io)
-            h.samples(h.stack("main", "lock_[w]"), range(500, 501), io, wait_ns=SECOND // 4)
+            waker = ("", WAKER_UNKNOWN) if second % 10 else ("holder", 9)
+            lock = h.woken(h.stack("main"), "lock", *waker)
+            h.samples(lock, range(500, 501), io, wait_ns=SECOND // 4)
             if name == "web-3":
                 h.samples(h.stack("main", "compress", "z.so"), range(200, 400, period_ms), main)
             if second >= 120:
@@ -63,6 +65,8 @@ def test_reports_equal_those_of_the_merged_folders(web):
         options = [command, EVER, "--format=tsv", *["--function=serve"] * (command == "callers")]
         assert rows(web.ctl(*options)) == rows(web.local(*options)), command
     assert rows(web.ctl("waits", EVER, "--format=tsv")) == rows(web.local("waits", "--format=tsv"))
+    [wait] = json.loads(web.ctl("waits", EVER, "--format=json").stdout)
+    assert (wait["waker"], wait["wakers"], wait["waker_unknown_samples"]) == ("holder", 1, 3 * 216)
 
     text, local = web.ctl("dump", EVER).stdout, web.local("dump").stdout
     assert text.startswith("app, fleet on 3 hosts\n") and "Lost 3 samples" in text

@@ -2,19 +2,15 @@
 
 import json
 import re
-from contextlib import suppress
 from datetime import datetime
-from pathlib import Path
 
 import pytest
 
 from harness.folded import Folded
 from harness.profctl import profctl, run
 from harness.redis import Redis
-from harness.waiting import wait_until
 from harness.waits import Waits, wait_until_asleep
 
-SCHEDULER_HOOKS = {"sched_switch", "sched_waking"}
 STILL = ("idler", "left_first", "right_first")
 
 
@@ -104,26 +100,6 @@ def test_pause_resume_reset_and_a_change_of_mind(profd, still):
     for slot in profd.timeline("app"):
         blocked_s = (slot["blocked_percent"] or 0) / 100 * slot["duration_s"]
         assert blocked_s <= 4 * slot["active_s"] + 0.02, slot
-
-
-def scheduler_hooks(profd):
-    """Those of the daemon's links that the kernel lists at a switch or a wake-up."""
-    ours = set()
-    for path in Path(f"/proc/{profd.process.pid}/fdinfo").iterdir():
-        with suppress(FileNotFoundError):
-            ours.update(re.findall(r"tp_name:\s*(\w+)", path.read_text()))
-    return ours & SCHEDULER_HOOKS
-
-
-def test_nothing_is_attached_to_the_scheduler_without_a_wall_target(profd, still):
-    profd.ctl("enable", "cpu", "--pid", still.pid)
-    assert not scheduler_hooks(profd)
-    for start, stop in [("enable", "pause"), ("resume", "disable")]:
-        profd.ctl(start, "app", *(["--pid", still.pid, "--wall"] if start == "enable" else []))
-        assert scheduler_hooks(profd) == SCHEDULER_HOOKS
-        profd.ctl(stop, "app")
-        wait_until(lambda: not scheduler_hooks(profd), f"the hooks to go after {stop}")
-    assert "blocked_percent" not in profd.timeline("cpu")[0]
 
 
 def test_a_configured_cgroup_has_the_waits_of_processes_that_start_later(daemon, cgroup, spawn):

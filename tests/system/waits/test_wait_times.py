@@ -16,8 +16,10 @@ from harness.workloads import build_workload
 WORKLOADS = TESTS / "workloads/waits"
 
 
+@pytest.mark.parametrize("max_wakeups", ["none", 1])
 @pytest.mark.parametrize("language", ["c", "python"])
-def test_a_known_split_and_each_threads_life(profd, spawn_ready, stolen_s, language):
+def test_a_known_split_and_each_threads_life(daemon, spawn_ready, stolen_s, language, max_wakeups):
+    profd = daemon.start(max_wakeups=max_wakeups)
     program = [sys.executable, WORKLOADS / "split.py"]
     process = spawn_ready(*([build_workload("waits/split")] if language == "c" else program), 30)
     profd.ctl("enable", "app", "--pid", process.pid, "--wall", "--frequency", 499)
@@ -47,6 +49,8 @@ def test_a_known_split_and_each_threads_life(profd, spawn_ready, stolen_s, langu
     assert [sleep_s / life_s, lock_s / life_s] == pytest.approx([0.5, 0.2], abs=slack), waits
     assert waits.longest(reason="lock")["waker_tid"] == tids["holder"], waits
     assert waits.longest(reason="sleep")["waker_tid"] is None, waits
+    n_unknown = waits.longest(reason="lock")["waker_unknown_samples"]
+    assert n_unknown > 15 if max_wakeups == 1 else n_unknown == 0, waits
 
 
 def test_each_reason_and_its_waker(profd, reasons):
@@ -129,15 +133,11 @@ def test_each_of_many_waiting_python_threads_has_its_own_stack(profd, spawn_read
     assert min(times) == pytest.approx(max(times), rel=0.01) and min(times) > 0
 
 
-def test_a_storm_of_switches_takes_few_stacks_and_loses_no_time(profd, spawn_ready):
-    process = spawn_ready(
-        "sh", "-c", 'echo ready; exec "$0" 0 0', build_workload("waits/ping_pong")
-    )
-    profd.ctl("enable", "app", "--pid", process.pid, "--wall", "--frequency", 999)
-    process.popen.stdin.write(b"1000000000\n")
-    process.go()
+def test_a_storm_of_switches_takes_few_stacks_and_loses_no_time(profd, storm):
+    profd.ctl("enable", "app", "--pid", storm.pid, "--wall", "--frequency", 999)
+    storm.go()
     last = profd.wait_more_slots("app", 6)
-    process.kill()
+    storm.kill()
 
     slots = ["--slots", f"{last - 3}-{last}", "--format", "json"]
     threads = json.loads(profd.ctl("threads", "app", "--measure", "wall", *slots).stdout)

@@ -158,6 +158,8 @@ static void spellings_make_no_difference(void **state)
 		{"enable_profiler: Off", "enable_profiler: false"},
 		{"enable_profiler: yes\nslot_duration: 1 s\nfrequency: '99 Hz'\nunwind: AUTO", ""},
 		{"retention: {max_size: 2 GiB, min_free: 5 %, max_age: 1 week}", ""},
+		{"max_wakeups: 50000", ""},
+		{"max_wakeups: off", "max_wakeups: none"},
 		{"memory_limit: 500M", "memory_limit: 524288000"},
 		{"retention: {max_age: None}", "retention: {max_age: never}"},
 		{"retention:\ntargets: ~\nfleet:\n  labels:\n  clickhouse: {}\n", ""},
@@ -185,6 +187,7 @@ static void the_effective_settings_read_back(void **state)
 		"targets: {'null': {all: on, retention: {min_free: 2.5%}, threads: ['*', "
 		"\"a\\tb\", 12]}}",
 		"targets: {a: {comm: ääääääääää}}",
+		"max_wakeups: None",
 	};
 	for (size_t i = 0; i < G_N_ELEMENTS(texts); i++) {
 		g_autofree char *printed = effective(state, texts[i]);
@@ -214,6 +217,7 @@ static void a_mistake_is_placed_and_the_remedy_named(void **state)
 		{"slot_duration: 61m", "f:1: slot_duration: *from 100ms to 1h"},
 		{"slot_duration: never", "f:1: slot_duration: *is not a duration*7d"},
 		{"memory_limit: 256", "f:1: memory_limit: *at least 32MiB"},
+		{"max_wakeups: 0", "f:1: max_wakeups: *from 1 to *, or the word none"},
 		{"pack_after: 0", "f:1: pack_after: *above zero, or the word never"},
 		{"retention: {max_age: 999y}", "f:1: retention.max_age: *too large*"},
 		{"retention: {max_size: -1G}", "f:1: retention.max_size: *or the word none"},

@@ -71,6 +71,43 @@ static void a_waker_is_named_for_one_long_wait_but_not_for_one_of_many(void **st
 	assert_string_equal(ask_data(*state, "function waker", WAITS), "take|holder\nnap|-\n");
 }
 
+static void unknown_wakers_are_counted_and_do_not_outvote_a_known_one(void **state)
+{
+	auto_free(recording) r = recording_new(*state, "a");
+	for (int i = 0; i < 20; i++) {
+		add_wait(r, 1, 500, i ? "take;!lock@:?" : "take;!lock@holder:9");
+		add_wait(r, 2, 400, "save;!disk@:?");
+		add_wait(r, 3, 300, "nap;!sleep");
+		recording_next(r);
+	}
+	assert_string_equal(
+		ask_data(*state, "function waker waker_tid wakers waker_unknown_samples", WAITS),
+		"take|holder|9|1|19\nsave|-|-|0|20\nnap|-|-|0|0\n");
+	const char *text = ask(*state, "function ended_by", "'view': 'waits'");
+	assert_has(text, "save|?");
+	assert_has(text, "Who ended the wait is unknown in 39 samples");
+	assert_lacks(ask(*state, "", "'view': 'waits', 'filter': {'focus': 'nap'}"), "unknown");
+	assert_has(ask_data(*state, "",
+			    "'view': 'dump', 'format': 'json', 'options': {'samples': ''}, "
+			    "'filter': {'measure': 'wait'}"),
+		   "\"disk\",\"waker\":null,\"waker_tid\":null,\"waker_unknown\":true");
+}
+
+static void a_stall_that_nobody_was_seen_to_end_is_over_all_the_same(void **state)
+{
+	auto_free(recording) r = recording_new(*state, "a");
+	for (int i = 0; i < 12; i++) {
+		recording_add(r, i < 10 ? 50 : 0, "main;compute");
+		add_wait(r, 1, i < 10 ? 0 : 1000,
+			 i < 11 ? "main;take;!lock" : "main;take;!lock@:?");
+		recording_next(r);
+	}
+	assert_string_equal(ask_data(*state, "state", WAITS), "waiting\n");
+	const char *text = ask(*state, "", "'view': 'explain'");
+	assert_has(text, "ended by: unknown");
+	assert_lacks(text, "still waiting");
+}
+
 static void a_queue_for_a_lock_is_ended_by_its_holder(void **state)
 {
 	auto_free(recording) r = recording_new(*state, "a");
@@ -178,6 +215,8 @@ int main(void)
 		scratch_test(the_reason_is_no_frame),
 		scratch_test(waits_are_ranked_with_the_idle_last_and_a_deadlock_is_never_hidden),
 		scratch_test(a_waker_is_named_for_one_long_wait_but_not_for_one_of_many),
+		scratch_test(unknown_wakers_are_counted_and_do_not_outvote_a_known_one),
+		scratch_test(a_stall_that_nobody_was_seen_to_end_is_over_all_the_same),
 		scratch_test(a_queue_for_a_lock_is_ended_by_its_holder),
 		scratch_test(a_wait_is_in_the_caller_of_the_standard_library),
 		scratch_test(a_calm_range_without_waits_suggests_recording_them),

@@ -1,0 +1,90 @@
+"""What is attached to the scheduler, and when."""
+
+import re
+from contextlib import suppress
+from pathlib import Path
+
+import pytest
+
+from harness.waiting import wait_until
+from harness.waits import Waits
+
+SCHEDULER_HOOKS = {"sched_switch", "sched_waking"}
+
+
+def scheduler_hooks(profd):
+    """Those of the daemon's links that the kernel lists at a switch or a wake-up."""
+    ours = set()
+    for path in Path(f"/proc/{profd.process.pid}/fdinfo").iterdir():
+        with suppress(FileNotFoundError):
+            ours.update(re.findall(r"tp_name:\s*(\w+)", path.read_text()))
+    return ours & SCHEDULER_HOOKS
+
+
+def wait_for_rest(profd):
+    wait_until(lambda: scheduler_hooks(profd) == {"sched_switch"}, "the hook to rest")
+
+
+def count_unknown(profd, name, slots):
+    return sum(row["waker_unknown_samples"] for row in Waits(profd, name, slots=slots).rows)
+
+
+def test_nothing_is_attached_to_the_scheduler_without_a_wall_target(profd, spawn):
+    pid = spawn("sleep", "infinity").pid
+    profd.ctl("enable", "cpu", "--pid", pid)
+    assert not scheduler_hooks(profd)
+    for start, stop in [("enable", "pause"), ("resume", "disable")]:
+        profd.ctl(start, "app", *(["--pid", pid, "--wall"] if start == "enable" else []))
+        assert scheduler_hooks(profd) == SCHEDULER_HOOKS
+        profd.ctl(stop, "app")
+        wait_until(lambda: not scheduler_hooks(profd), f"the hooks to go after {stop}")
+    assert "blocked_percent" not in profd.timeline("cpu")[0]
+
+
+def test_a_rest_ends_with_the_last_wall_target_or_with_the_limit(daemon, reasons, spawn):
+    profd = daemon.start(max_wakeups=1)
+    reasons("sleeper").go()
+    profd.ctl("enable", "cpu", "--pid", spawn("sleep", "infinity").pid)
+    profd.ctl("enable", "app", "--pid", reasons("holder", "locker").go().pid, "--wall")
+    wait_for_rest(profd)
+    profd.ctl("pause", "app")
+    profd.wait_more_slots("cpu", 11)
+    assert not scheduler_hooks(profd)
+
+    profd.ctl("resume", "app")
+    wait_for_rest(profd)
+    profd.configure(max_wakeups="none")
+    profd.reload()
+    last = profd.wait_more_slots("app", 5)
+    assert scheduler_hooks(profd) == SCHEDULER_HOOKS
+    assert count_unknown(profd, "app", f"0-{last}") and not count_unknown(profd, "app", str(last))
+
+
+@pytest.mark.alone
+def test_only_a_storm_of_other_threads_thins_out_the_wakers(daemon, reasons, storm):
+    profd = daemon.start(max_wakeups=5000, slot_duration="100ms")
+
+    def next_slots(n):
+        last = profd.wait_more_slots("app", 1 + n)
+        return range(last - n + 1, last + 1)
+
+    def knows_all(slots):
+        return not count_unknown(profd, "app", f"{slots[0]}-{slots[-1]}")
+
+    profd.ctl("enable", "app", "--pid", reasons("holder", "locker").go().pid, "--wall")
+    profd.ctl("enable", "storm", "--pid", storm.pid, "--wall")
+    storm.go()
+    assert knows_all(next_slots(5))
+
+    profd.ctl("disable", "storm")
+    wait_for_rest(profd)
+    slots = next_slots(20)
+    locks = [Waits(profd, "app", slots=str(n)).longest(reason="lock") for n in slots]
+    assert all(lock["waker"] or lock["waker_unknown_samples"] for lock in locks)
+    # A slot's edge is not quite where the hook comes and goes.
+    assert 2 <= [lock["waker"] for lock in locks].count("holder") <= 4, locks
+    assert "over max_wakeups" in profd.ctl("waits", "app").stdout
+
+    storm.kill()
+    profd.wait_more_slots("app", 10)
+    assert knows_all(next_slots(5))

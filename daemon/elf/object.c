@@ -11,6 +11,8 @@
 #define MAX_MINI_DEBUG_BYTES (256u << 20)
 /* ELFCOMPRESS_ZSTD, which glibc has from 2.37. */
 #define COMPRESSED_BY_ZSTD 2
+/* The smallest block has four bytes. A section that claims to grow by more is damaged. */
+#define MAX_ZSTD_RATIO (ZSTD_BLOCKSIZE_MAX / 4)
 
 static Elf *only_elf(Elf *elf)
 {
@@ -147,7 +149,7 @@ static void *inflate_section(Elf *elf, Elf_Scn *section, GElf_Shdr *header)
 		return NULL;
 	Elf_Data *data = elf_getdata(section, NULL);
 	size_t skip = gelf_fsize(elf, ELF_T_CHDR, 1, EV_CURRENT), size = compression.ch_size;
-	g_autofree void *plain = g_try_malloc(size);
+	g_autofree void *plain = size / MAX_ZSTD_RATIO < data->d_size ? g_try_malloc(size) : NULL;
 	if (!plain ||
 	    ZSTD_decompress(plain, size, (char *)data->d_buf + skip, data->d_size - skip) != size)
 		return NULL;

@@ -58,11 +58,14 @@ def test_the_split_is_right_by_line(saved):
 
 
 def test_the_split_is_right_by_thread(saved):
-    threads = {row["thread"]: row for row in rows(saved, "threads")}
-    assert (threads["by_line"]["percent"], threads["helper"]["percent"]) == (about(80), about(20))
-    for thread in ("help*", threads["helper"]["tid"]):
+    main, helper, *_ = threads = rows(saved, "threads")
+    assert (main["thread"], main["percent"]) == ("by_line", about(80))
+    assert (helper["thread"], helper["percent"]) == ("helper", about(20))
+    # Sampled before it has named itself, the helper also has a row under its parent's name.
+    n_by_id = sum(row["samples"] for row in threads if row["tid"] == helper["tid"])
+    for thread, n_samples in [("help*", helper["samples"]), (helper["tid"], n_by_id)]:
         alone = read_dir(saved, "--thread", thread)
-        assert alone.total == threads["helper"]["samples"] and alone.share("aside") > 0.95
+        assert alone.total == n_samples and alone.share("aside") > 0.95
 
 
 def test_callers_has_the_call_site_and_the_own_lines(saved):

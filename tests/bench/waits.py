@@ -59,12 +59,12 @@ class Game(Process):
         bursts = [self.burst(self.n_rallies)]
         while time.monotonic() < end_s:
             bursts.append(self.burst(self.n_rallies))
-        return Trip(*map(statistics.median, zip(*bursts, strict=True)))
+        return Trip(*(statistics.median(times) for times in zip(*bursts, strict=True)))
 
     def turn(self, n_slots: int) -> Trip:
         """After a slot to warm up in: the first is slower, with or without profd."""
         slots = [self.slot() for _ in range(1 + n_slots)][1:]
-        return Trip(*map(statistics.mean, zip(*slots, strict=True)))
+        return Trip(*(statistics.mean(times) for times in zip(*slots, strict=True)))
 
 
 def take_turns(profd: Daemon, game: Game, n_rounds: int) -> dict[str, list[Trip]]:

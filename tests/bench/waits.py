@@ -93,8 +93,14 @@ def median_with_interval(percents: tuple[float, ...]) -> str:
     return f"{statistics.median(ranked):.1f}% ({ranked[outside]:.1f} to {ranked[~outside]:.1f})"
 
 
+def keep_awake(cpu: int) -> Process:
+    """A CPU that falls idle takes long to wake, and in a VM that time swings by half."""
+    return Process("taskset", "-c", cpu, "chrt", "--idle", 0, "sh", "-c", "while :; do :; done")
+
+
 def measure(cpus: tuple[int, int], n_rounds: int, folder: Path) -> None:
     profd = Daemon(folder).start(slot_duration=SLOT_S)
+    spinners = [keep_awake(cpu) for cpu in cpus if cpus[0] != cpus[1]]
     game, other = Game(cpus), Process("sleep", "infinity")
     try:
         for name, process in {"game": game, "other": other}.items():
@@ -103,9 +109,9 @@ def measure(cpus: tuple[int, int], n_rounds: int, folder: Path) -> None:
             profd.wait_more_slots(name, 1)
         results = take_turns(profd, game, n_rounds)
     finally:
+        for process in game, other, *spinners:
+            process.kill()
         profd.stop()
-        game.kill()
-        other.kill()
 
     trip_us = statistics.median(trip.clock for trip in results["plain"]) / 1e3
     print(f"{'One CPU' if cpus[0] == cpus[1] else 'Two CPUs'}, {trip_us:.1f} µs a round trip")
@@ -116,7 +122,7 @@ def measure(cpus: tuple[int, int], n_rounds: int, folder: Path) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python3 -m bench.waits", description=__doc__)
-    parser.add_argument("--rounds", type=int, default=20, help="turns of each kind")
+    parser.add_argument("--rounds", type=int, default=50, help="turns of each kind")
     n_rounds = parser.parse_args().rounds
     cpus = sorted(os.sched_getaffinity(0))
     print(f"\n{'Pipe ping-pong, slowed by --wall':32}{'by the clock':>24}{'less drift':>24}  goal")

@@ -38,3 +38,40 @@ def test_waits_have_their_reasons_and_throttling_is_runnable(guest):
     stacks = guest.folded("load", "--measure", "wait", slots=slots)
     assert stacks.whole_share() > 0.99, stacks
     assert stacks.matching(r";play;sleeper;.*;hrtimer_nanosleep_"), stacks
+
+
+def test_a_wake_up_that_no_hook_saw_still_ends_the_sleep(guest):
+    def stop_and_read_runnable_s():
+        """While the program is stopped, the scheduler's count stands still."""
+        script = """
+            pid=$(systemctl show -P MainPID load)
+            until name=$(grep -lx sleeper /proc/$pid/task/*/comm); do sleep 0.1; done
+            thread=$(dirname $name)
+            kill -STOP $pid
+            until grep -q stopped $thread/status; do sleep 0.1; done
+            cat $thread/schedstat
+            """
+        return int(guest.sh(script).stdout.split()[1]) / 1e9
+
+    try:
+        guest.sh(
+            """
+            echo 'max_wakeups: 1' >/etc/profd/profd.yaml
+            systemctl reload profd
+            systemd-run --unit load -p CPUQuota=20% reasons /var/tmp/synced sleeper rival
+            """
+        )
+        before_s = stop_and_read_runnable_s()
+        guest.ctl("enable", "load", "--unit", "load.service", "--wall")
+        guest.wait_slot("load", 1)
+        guest.sh("systemctl kill -s CONT load")
+        guest.wait_more_slots("load", 3)
+        runnable_s = stop_and_read_runnable_s() - before_s
+        guest.wait_more_slots("load", 2)
+    finally:
+        guest.sh("systemctl stop load")
+
+    waits = Waits(guest, "load", "--thread", "sleeper")
+    assert waits.longest(reason="sleep")["waker_unknown_samples"], waits
+    assert runnable_s > 0.5, "the quota must keep the sleeper waiting for a CPU"
+    assert abs(waits.seconds(reason="runnable") / runnable_s - 1) < 0.05, waits

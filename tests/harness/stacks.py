@@ -20,6 +20,8 @@ from harness.workloads import Process
 Place = tuple[str, int]  # A file, and an offset in it.
 
 MAIN = "_start;**;main"
+# Leaves out the shell of not_started(), which may be gone before the daemon can read its mappings.
+NOT_THE_SHELL = [f"--thread={glob}" for glob in ("[!s]*", "s[!h]*", "sh?*")]
 
 
 class Turns(Process):

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from harness.daemon import Daemon
-from harness.stacks import Recording, Turns, not_started
+from harness.stacks import NOT_THE_SHELL, Recording, Turns, not_started
 
 
 @pytest.fixture(scope="module")
@@ -73,7 +73,7 @@ def both_walks(start, recording_of):
         # While the daemon is stopped, the rest of a busy host may fill the kernel's buffers.
         for _ in range(1 if "once_started" in options else 3):
             recording = attempt(*command, **options)
-            stretches = recording.finish(*([] if kernel else ["--no-kernel"]))
+            stretches = recording.finish(*NOT_THE_SHELL, *([] if kernel else ["--no-kernel"]))
             if stretches[0].whole_share() == 1 or not recording.lost_mappings():
                 break
         return stretches

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from harness.stacks import MAIN, assert_stacks, assert_whole, not_started
+from harness.stacks import MAIN, NOT_THE_SHELL, assert_stacks, assert_whole, not_started
 from harness.workloads import build_workload
 
 FIRST, SECOND = f"{MAIN};work;first;spin", f"{MAIN};work;second;spin"
@@ -57,7 +57,7 @@ def test_exec_replaces_the_tables_of_a_pid(cpu_s, start, recording_of):
     )
     recording = recording_of(process)
     process.turn(0)
-    [stacks] = recording.finish("--no-kernel")
+    [stacks] = recording.finish("--no-kernel", *NOT_THE_SHELL)
     assert_stacks(stacks, FIRST, SECOND)
     assert_even(stacks)
     assert_whole(stacks)

@@ -32,10 +32,11 @@ static int make_folder(struct private_daemon *d, char **ret_error)
 
 static int write_settings(const struct private_daemon *d, const char *path, char **ret_error)
 {
-	/* JSON is YAML. Nothing of the run may be deleted before it is dumped. */
-	json_auto_t *settings =
-		json_pack("{ss ss s{ss ss ss}}", "root_path", d->root, "socket", d->socket,
-			  "retention", "max_age", "never", "max_size", "none", "min_free", "none");
+	/* JSON is YAML. Nothing of the run may be deleted before it is dumped, and a run may be too
+	 * short to do without some of its wakers. */
+	json_auto_t *settings = json_pack("{ss ss ss s{ss ss ss}}", "root_path", d->root, "socket",
+					  d->socket, "max_wakeups", "none", "retention", "max_age",
+					  "never", "max_size", "none", "min_free", "none");
 	if (json_dump_file(settings, path, JSON_INDENT(2)) < 0)
 		return fail_with(ret_error, errno, "Cannot write %s: %s.", path, g_strerror(errno));
 	return 0;

@@ -1,12 +1,12 @@
 #include "query/wait_paths.h"
 
 #include "base/clock.h"
+#include "query/wakers.h"
 
 /* A thread is idle where it spends most of its time, if it hardly ever runs. */
 #define IDLE_MAX_CPU_SHARE 0.02
 #define IDLE_MIN_PATH_SHARE 0.5
 #define STUCK_MIN_NS (450 * NSEC_PER_MSEC)
-#define MIN_WAKER_SHARE 0.1
 #define N_CALLERS_SHOWN 4
 /* How far from the innermost frame the function that waits is looked for. */
 #define N_FRAMES_JUDGED 12
@@ -115,7 +115,7 @@ static enum wait_nature judge(const struct wait_paths *w, uint32_t leaf, const c
 	return reason ? reason->nature : WAIT_HELD_UP;
 }
 
-/* Adds up time by a path and something else: a thread, or a waker's id. */
+/* Adds up time by a place and a thread. */
 struct tally {
 	struct intern keys;
 	uint64_t *times_ns;
@@ -202,7 +202,6 @@ static void add_up(struct wait_paths *w)
 		struct wait_path *path = &w->paths[index];
 		path->time_ns += wait->time_ns;
 		path->n_samples += wait->n_samples;
-		path->n_wakers_unknown += wait->is_waker_unknown ? wait->n_samples : 0;
 		if (is_stuck(p, wait)) {
 			path->n_stuck++;
 			path->stuck_ns = MAX(path->stuck_ns, wait->unbroken_ns);
@@ -218,62 +217,6 @@ static void add_up(struct wait_paths *w)
 	tally_clear(&threads);
 }
 
-/* A lock's holder wakes only the first of a queue, and each of those wakes the next. So a waker
- * that did not wait there itself counts once for each thread that did. */
-static void choose_wakers(struct wait_paths *w)
-{
-	const struct profile *p = w->profile;
-	struct intern waiters = INTERN_INIT(struct key);
-	uint32_t n_waiters = 0;
-	for (guint i = 0; i < p->waits->len; i++) {
-		struct key key = {NULL, w->path_of_wait[i],
-				  profile_thread(p, profile_wait(p, i)->thread)->tid};
-		n_waiters += intern_add(&waiters, &key) == n_waiters;
-	}
-
-	struct tally wakers = tally_new(p);
-	g_autofree double *best = g_new0(double, w->n_paths);
-	for (guint i = 0; i < p->waits->len; i++) {
-		const struct wait *wait = profile_wait(p, i);
-		if (!wait->waker_tid)
-			continue;
-		struct key key = {NULL, w->path_of_wait[i], wait->waker_tid};
-		struct wait_path *path = &w->paths[key.place];
-		uint64_t *sum_ns = tally_at(&wakers, key);
-		path->n_wakers += !*sum_ns;
-		*sum_ns += wait->time_ns;
-		bool is_outsider = intern_add(&waiters, &key) >= n_waiters;
-		double score = (double)*sum_ns * (is_outsider ? path->n_threads : 1);
-		if (score >= best[key.place]) {
-			best[key.place] = score;
-			path->waker_wait = i;
-		}
-	}
-	intern_clear(&waiters);
-	tally_clear(&wakers);
-}
-
-/* A thousand sleeps are not ended by whoever cut the last one short. */
-static void drop_rare_wakers(struct wait_paths *w)
-{
-	g_autofree double *balance = g_new0(double, w->n_paths);
-	for (guint i = 0; i < w->profile->waits->len; i++) {
-		const struct wait *wait = profile_wait(w->profile, i);
-		if (wait->is_waker_unknown)
-			continue;
-		balance[w->path_of_wait[i]] +=
-			wait->waker_tid
-				? (double)wait->n_samples
-				: -MIN_WAKER_SHARE * (double)(wait->n_samples - wait->n_unbroken);
-	}
-	for (uint32_t i = 0; i < w->n_paths; i++) {
-		if (balance[i] < 0) {
-			w->paths[i].waker_wait = PROFILE_NONE;
-			w->paths[i].n_wakers = 0;
-		}
-	}
-}
-
 struct wait_paths *wait_paths_new(const struct profile *p, const struct call_tree *tree)
 {
 	struct wait_paths *w = g_new(struct wait_paths, 1);
@@ -281,8 +224,7 @@ struct wait_paths *wait_paths_new(const struct profile *p, const struct call_tre
 				 .path_of_wait = g_new0(uint32_t, p->waits->len)};
 	assign_paths(w);
 	add_up(w);
-	choose_wakers(w);
-	drop_rare_wakers(w);
+	wakers_name(w);
 	return w;
 }
 

@@ -50,10 +50,11 @@ static uint32_t find_wait(struct wait_table *t, const struct wait_label *label,
 	uint32_t index =
 		intern_add(&t->keys, &(struct wait_key){*label, sample->stack, sample->thread});
 	if (index == p->waits->len) {
-		bool is_unknown = label->waker_tid == WAIT_WAKER_UNKNOWN;
+		bool is_unknown =
+			!label->waker_tid && g_str_equal(label->waker_name, WAIT_WAKER_UNKNOWN);
 		struct wait first = {.reason = label->reason,
 				     .waker_name = label->waker_name,
-				     .waker_tid = is_unknown ? 0 : label->waker_tid,
+				     .waker_tid = label->waker_tid,
 				     .is_waker_unknown = is_unknown,
 				     .state = label->state,
 				     .stack = sample->stack,

@@ -138,7 +138,9 @@ void draft_add_wait(const struct taker *taker, uint32_t node, enum stack_end end
 		.kind = FRAME_WAIT,
 		.name = slot_add_string(tables, is_blocked ? label->reason : WAIT_REASON_RUNNABLE),
 	};
-	if (is_blocked && label->waker_tid) {
+	if (is_blocked && label->waker_tid == WAKER_UNKNOWN) {
+		leaf.file = slot_add_string(tables, WAIT_WAKER_UNKNOWN);
+	} else if (is_blocked && label->waker_tid) {
 		leaf.file = slot_add_string(tables, label->waker_name);
 		leaf.line = label->waker_tid;
 	}

@@ -88,7 +88,7 @@ struct taker {
 struct wait_label {
 	const char *reason; /* For the time that was spent blocked. It lives for ever. */
 	const char *waker_name;
-	uint32_t waker_tid; /* Or 0, or WAIT_WAKER_UNKNOWN. */
+	uint32_t waker_tid; /* Or 0, or WAKER_UNKNOWN. */
 };
 
 struct draft_sample {

@@ -103,8 +103,7 @@ static struct wait_label label_wait(const struct recorder *r, const struct sampl
 	uint64_t runtime = p ? p->python_runtime : 0;
 	return (struct wait_label){
 		wait_reason(&wait, runtime, runtime ? runtime + p->python->facts.runtime_size : 0),
-		wait.waker_tid == WAKER_UNKNOWN ? "" : sample->wait.waker_name,
-		wait.waker_tid == WAKER_UNKNOWN ? WAIT_WAKER_UNKNOWN : wait.waker_tid};
+		sample->wait.waker_name, wait.waker_tid};
 }
 
 bool recorder_record_sample(void *recorder, const struct sample *sample, bool must)

@@ -21,7 +21,7 @@ enum frame_kind {
 	FRAME_UNNAMED, /* Code that nothing describes. `name` is a label, such as "[jit]". */
 	/* The leaf of every SAMPLE_WAIT, and no code. `name` is the reason, one of WAIT_REASON_*.
 	 * If a thread ended the wait, `file` is its name and `line` its id. If it is not known
-	 * whether one did, `line` is WAIT_WAKER_UNKNOWN. */
+	 * whether one did, `file` is WAIT_WAKER_UNKNOWN and `line` is 0. */
 	FRAME_WAIT,
 	N_FRAME_KINDS,
 };
@@ -38,7 +38,7 @@ enum frame_kind {
 #define WAIT_REASON_CHILD "child"
 #define WAIT_REASON_OTHER "other"
 
-#define WAIT_WAKER_UNKNOWN UINT32_MAX
+#define WAIT_WAKER_UNKNOWN "?"
 
 /* Why a stack ends where it does. Every reason from STACK_CUT_DEPTH on makes it truncated. */
 enum stack_end {

@@ -12,7 +12,7 @@ START_NS = 1_772_334_720 * SECOND  # 2026-03-01 03:12:00 UTC
 # The values of enum frame_kind, by the suffix of a name. Any other name is JIT code.
 KINDS = {".so": 0, "_[k]": 1, ".py": 3, "_[w]": 5}
 JIT = 2
-WAKER_UNKNOWN = 2**32 - 1
+WAKER_UNKNOWN = ("?", 0)
 
 
 def encode(name: str) -> str:

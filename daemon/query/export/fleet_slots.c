@@ -56,7 +56,7 @@ static uint64_t waker_id(struct exporter *e, uint32_t node)
 {
 	const struct slot_frame *f =
 		node ? slot_frame(e->tables, slot_node(e->tables, node)->frame) : NULL;
-	if (!f || f->kind != FRAME_WAIT || !f->line)
+	if (!f || f->kind != FRAME_WAIT || !(f->line || f->file))
 		return 0;
 	return thread_id(e, &(struct slot_thread){.tid = f->line, .name = f->file});
 }

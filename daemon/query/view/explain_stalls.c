@@ -2,6 +2,7 @@
 
 #include "proto/varlink.h"
 #include "query/command_line.h"
+#include "query/wakers.h"
 #include "query/wording.h"
 
 #define MAX_STALLS_FOR_PEOPLE 5
@@ -50,11 +51,14 @@ static void describe_place(struct reply *reply, const struct wait_paths *w, cons
 	reply_line(reply, STYLE_PLAIN, ", thread %s (%u)%s", t->name, t->tid,
 		   path->n_threads > 1 ? " and others" : "");
 	reply_line(reply, STYLE_PLAIN, "    path: %s", text);
-	if (path->waker_wait != PROFILE_NONE)
-		reply_line(reply, STYLE_PLAIN, "    ended by: %s (%u)",
-			   profile_wait(p, path->waker_wait)->waker_name,
-			   profile_wait(p, path->waker_wait)->waker_tid);
-	else if (path->n_wakers_unknown)
+	struct ending ending = wakers_of_slots(w, path, s->largest.first, s->largest.end);
+	if (ending.waker_wait != PROFILE_NONE)
+		reply_line(reply, STYLE_PLAIN, "    ended by: %s (%u)%s",
+			   profile_wait(p, ending.waker_wait)->waker_name,
+			   profile_wait(p, ending.waker_wait)->waker_tid,
+			   ending.has_unknown ? " where known, as the host was over max_wakeups"
+					      : "");
+	else if (ending.has_unknown)
 		reply_line(reply, STYLE_PLAIN,
 			   "    ended by: unknown, as the host was over max_wakeups");
 	if (path->n_stuck)

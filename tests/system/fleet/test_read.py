@@ -30,7 +30,7 @@ def web(fleet):
             period_ms = 1000 // hz
             h.samples(h.stack("main", "serve"), range(0, 100, period_ms), main)
             h.samples(h.stack("main", "serve", "write_[k]"), range(100, 120, period_ms), io)
-            waker = ("", WAKER_UNKNOWN) if second % 10 else ("holder", 9)
+            waker = WAKER_UNKNOWN if second % 10 else ("holder", 9)
             lock = h.woken(h.stack("main"), "lock", *waker)
             h.samples(lock, range(500, 501), io, wait_ns=SECOND // 4)
             if name == "web-3":

@@ -1,11 +1,13 @@
 """What is attached to the scheduler, and when."""
 
+import json
 import re
 from contextlib import suppress
 from pathlib import Path
 
 import pytest
 
+from harness.profctl import profctl
 from harness.waiting import wait_until
 from harness.waits import Waits
 
@@ -58,6 +60,16 @@ def test_a_rest_ends_with_the_last_wall_target_or_with_the_limit(daemon, reasons
     last = profd.wait_more_slots("app", 5)
     assert scheduler_hooks(profd) == SCHEDULER_HOOKS
     assert count_unknown(profd, "app", f"0-{last}") and not count_unknown(profd, "app", str(last))
+
+
+@pytest.mark.alone
+def test_record_knows_every_waker_beside_a_storm(storm):
+    storm.go()
+    command = ["sh", "-c", "for i in $(seq 25); do sleep 0.1; done"]
+    dump = profctl("record", "--measure", "wait", "--samples", "--format", "json", "--", *command)
+    samples = json.loads(dump.stdout)["samples"]
+    assert sum(sample["waker"] == "sleep" for sample in samples) >= 25
+    assert not any(sample["waker_unknown"] for sample in samples)
 
 
 @pytest.mark.alone

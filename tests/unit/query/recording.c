@@ -61,8 +61,7 @@ static struct spelled parse_frame(const char *text)
 		return (struct spelled){g_intern_string(text), "", 0};
 	g_autofree char *name = g_strndup(text, at - text);
 	g_autofree char *file = g_strndup(at + 1, colon - at - 1);
-	uint32_t line = colon[1] == '?' ? WAIT_WAKER_UNKNOWN : (uint32_t)atoi(colon + 1);
-	return (struct spelled){g_intern_string(name), g_intern_string(file), line};
+	return (struct spelled){g_intern_string(name), g_intern_string(file), atoi(colon + 1)};
 }
 
 static struct slot_frame make_frame(struct recording *r, const char *text)

@@ -36,7 +36,7 @@ DEFINE_AUTO_FREE(recording)
  *   name@file.py:3   Python
  *   name_[k]         in the kernel
  *   !reason@name:id  last: why it waited and, if given, the thread that ended the wait
- *   !reason@:?       the same, where that is unknown
+ *   !reason@?:0      the same, where that is unknown
  *   ?                in /lib/libz.so.1, of the package zlib1g, which has no symbols */
 void recording_add(struct recording *r, unsigned n_samples, const char *stack);
 /* Writes the slot in hand, and the symbols so far, and starts the next. */

@@ -75,8 +75,8 @@ static void unknown_wakers_are_counted_and_do_not_outvote_a_known_one(void **sta
 {
 	auto_free(recording) r = recording_new(*state, "a");
 	for (int i = 0; i < 20; i++) {
-		add_wait(r, 1, 500, i ? "take;!lock@:?" : "take;!lock@holder:9");
-		add_wait(r, 2, 400, "save;!disk@:?");
+		add_wait(r, 1, 500, i ? "take;!lock@?:0" : "take;!lock@holder:9");
+		add_wait(r, 2, 400, "save;!disk@?:0");
 		add_wait(r, 3, 300, "nap;!sleep");
 		recording_next(r);
 	}
@@ -99,13 +99,72 @@ static void a_stall_that_nobody_was_seen_to_end_is_over_all_the_same(void **stat
 	for (int i = 0; i < 12; i++) {
 		recording_add(r, i < 10 ? 50 : 0, "main;compute");
 		add_wait(r, 1, i < 10 ? 0 : 1000,
-			 i < 11 ? "main;take;!lock" : "main;take;!lock@:?");
+			 i < 11 ? "main;take;!lock" : "main;take;!lock@?:0");
 		recording_next(r);
 	}
 	assert_string_equal(ask_data(*state, "state", WAITS), "waiting\n");
 	const char *text = ask(*state, "", "'view': 'explain'");
 	assert_has(text, "ended by: unknown");
 	assert_lacks(text, "still waiting");
+}
+
+static void the_starts_of_waits_that_ended_unseen_do_not_outvote_a_waker(void **state)
+{
+	auto_free(recording) r = recording_new(*state, "a");
+	for (int i = 0; i < 19; i++) {
+		add_wait(r, 1, 300, i ? "take;!lock@?:0" : "take;!lock@holder:9");
+		add_wait(r, 1, 400, "take;!lock");
+		for (int n = 0; n < 10; n++)
+			add_wait(r, 2, 20, i % 10 ? "nap;!sleep@?:0" : "nap;!sleep");
+		add_wait(r, 2, i ? 0 : 20, "nap;!sleep@kill:8");
+		recording_next(r);
+	}
+	assert_string_equal(ask_data(*state, "function waker", WAITS), "take|holder\nnap|-\n");
+}
+
+/* Slots 20 and 21 are a stall, whose last moment is in slot 22. Many short waits lie around it. */
+static const char *explain_stall(const struct scratch *scratch, const char *middle, const char *end)
+{
+	auto_free(recording) r = recording_new(scratch, "a");
+	for (int i = 0; i < 60; i++) {
+		recording_add(r, 50, "main;compute");
+		add_wait(r, 1, i == 22 ? 1 : 0, end);
+		add_wait(r, 1, i == 21 ? 0 : 30, "take;!lock@guest:8");
+		add_wait(r, 1, i == 20 ? 900 : 0, middle);
+		add_wait(r, 1, i == 21 ? 1000 : 0, "take;!lock");
+		recording_next(r);
+	}
+	return ask(scratch, "", "'view': 'explain'");
+}
+
+static void a_stall_has_the_waker_of_its_own_wait(void **state)
+{
+	assert_has(explain_stall(*state, "take;!lock", "take;!lock@holder:9"),
+		   "ended by: holder (9)\n");
+}
+
+static void a_stall_that_ended_unseen_is_not_blamed_on_another_waker(void **state)
+{
+	assert_has(explain_stall(*state, "take;!lock", "take;!lock@?:0"), "ended by: unknown");
+}
+
+static void a_stall_that_ended_partly_unseen_says_so(void **state)
+{
+	assert_has(explain_stall(*state, "take;!lock@holder:9", "take;!lock@?:0"),
+		   "ended by: holder (9) where known");
+}
+
+static void a_stall_that_goes_on_was_ended_by_nobody(void **state)
+{
+	auto_free(recording) r = recording_new(*state, "a");
+	for (int i = 0; i < 12; i++) {
+		add_wait(r, 1, i <= 9 ? 30 : 0, "take;!lock@guest:8");
+		add_wait(r, 1, i < 9 ? 0 : i == 9 ? 900 : 1000, "take;!lock");
+		recording_next(r);
+	}
+	const char *text = ask(*state, "", "'view': 'explain'");
+	assert_has(text, "still waiting");
+	assert_lacks(text, "ended by");
 }
 
 static void a_queue_for_a_lock_is_ended_by_its_holder(void **state)
@@ -217,6 +276,11 @@ int main(void)
 		scratch_test(a_waker_is_named_for_one_long_wait_but_not_for_one_of_many),
 		scratch_test(unknown_wakers_are_counted_and_do_not_outvote_a_known_one),
 		scratch_test(a_stall_that_nobody_was_seen_to_end_is_over_all_the_same),
+		scratch_test(the_starts_of_waits_that_ended_unseen_do_not_outvote_a_waker),
+		scratch_test(a_stall_has_the_waker_of_its_own_wait),
+		scratch_test(a_stall_that_ended_unseen_is_not_blamed_on_another_waker),
+		scratch_test(a_stall_that_ended_partly_unseen_says_so),
+		scratch_test(a_stall_that_goes_on_was_ended_by_nobody),
 		scratch_test(a_queue_for_a_lock_is_ended_by_its_holder),
 		scratch_test(a_wait_is_in_the_caller_of_the_standard_library),
 		scratch_test(a_calm_range_without_waits_suggests_recording_them),

@@ -237,6 +237,12 @@ PROFILE_ACCESSOR(profile_hit, hit, hits)
 PROFILE_ACCESSOR(profile_wait, wait, waits)
 PROFILE_ACCESSOR(profile_wait_hit, wait_hit, wait_hits)
 
+/* Past the last slot, the end of the hits. */
+static inline size_t profile_first_wait_hit(const struct profile *p, size_t slot)
+{
+	return slot < p->slots->len ? profile_slot(p, slot)->first_wait_hit : p->wait_hits->len;
+}
+
 static inline struct function *profile_frame_function(const struct profile *p, uint32_t frame)
 {
 	return profile_function(p, profile_frame(p, frame)->function);

@@ -83,7 +83,7 @@ static guint gather(const struct wait_paths *w, size_t first, size_t end, struct
 		n_slots++;
 		double thread_ns = (double)slot->summary.active_ns *
 				   (double)slot_summary_weight(&slot->summary);
-		size_t end_hit = i + 1 < p->slots->len ? slot[1].first_wait_hit : p->wait_hits->len;
+		size_t end_hit = profile_first_wait_hit(p, i + 1);
 		for (size_t h = slot->first_wait_hit; h < end_hit; h++) {
 			const struct wait_hit *hit = profile_wait_hit(p, h);
 			uint32_t index = series[w->path_of_wait[hit->wait]];

@@ -8,11 +8,17 @@ struct key {
 	uint32_t path, tid;
 };
 
-/* Sets the wakers of `paths`, where each of the profile's waits weighs its item of `times_ns`.
+struct choice {
+	uint32_t n_wakers, waker_wait;
+	double score;
+};
+
+/* The choice for each path, where each of the profile's waits weighs its item of `times_ns`. The
+ * caller g_free()s them.
  *
  * A lock's holder wakes only the first of a queue, and each of those wakes the next. So a waker
  * that did not wait there itself counts once for each thread that did. */
-static void choose(const struct wait_paths *w, const double times_ns[], struct wait_path paths[])
+static struct choice *choose(const struct wait_paths *w, const double times_ns[])
 {
 	const struct profile *p = w->profile;
 	struct intern threads = INTERN_INIT(struct key);
@@ -24,22 +30,26 @@ static void choose(const struct wait_paths *w, const double times_ns[], struct w
 	uint32_t n_waiters = threads.n_items;
 
 	g_autofree double *sums_ns = g_new0(double, n_waiters + p->waits->len);
-	g_autofree double *best = g_new0(double, w->n_paths);
+	struct choice *choices = g_new(struct choice, w->n_paths);
+	for (uint32_t i = 0; i < w->n_paths; i++)
+		choices[i] = (struct choice){.waker_wait = PROFILE_NONE};
 	for (guint i = 0; i < p->waits->len; i++) {
 		struct key key = {w->path_of_wait[i], profile_wait(p, i)->waker_tid};
 		if (!key.tid || times_ns[i] <= 0)
 			continue;
-		struct wait_path *path = &paths[key.path];
+		struct choice *best = &choices[key.path];
 		uint32_t waker = intern_add(&threads, &key);
-		path->n_wakers += sums_ns[waker] <= 0;
+		best->n_wakers += sums_ns[waker] <= 0;
 		sums_ns[waker] += times_ns[i];
-		double score = sums_ns[waker] * (waker >= n_waiters ? path->n_threads : 1);
-		if (score >= best[key.path]) {
-			best[key.path] = score;
-			path->waker_wait = i;
+		double score =
+			sums_ns[waker] * (waker >= n_waiters ? w->paths[key.path].n_threads : 1);
+		if (score >= best->score) {
+			best->score = score;
+			best->waker_wait = i;
 		}
 	}
 	intern_clear(&threads);
+	return choices;
 }
 
 /* A thousand sleeps are not ended by whoever cut the last one short.
@@ -70,18 +80,13 @@ void wakers_name(struct wait_paths *w)
 		else
 			n_nameless[path] += (double)(wait->n_samples - wait->n_unbroken);
 	}
-	choose(w, times_ns, w->paths);
+	g_autofree struct choice *choices = choose(w, times_ns);
 	for (uint32_t i = 0; i < w->n_paths; i++) {
-		if (is_rare(n_named[i], n_nameless[i], (double)w->paths[i].n_wakers_unknown)) {
-			w->paths[i].waker_wait = PROFILE_NONE;
-			w->paths[i].n_wakers = 0;
+		if (!is_rare(n_named[i], n_nameless[i], (double)w->paths[i].n_wakers_unknown)) {
+			w->paths[i].waker_wait = choices[i].waker_wait;
+			w->paths[i].n_wakers = choices[i].n_wakers;
 		}
 	}
-}
-
-static size_t first_hit(const struct profile *p, size_t slot)
-{
-	return slot < p->slots->len ? profile_slot(p, slot)->first_wait_hit : p->wait_hits->len;
 }
 
 /* Only the last piece of a long wait has its waker, and it may lie in the slot after those. So each
@@ -94,12 +99,14 @@ static double add_times_by_ending(const struct wait_paths *w, uint32_t path, siz
 	const struct profile *p = w->profile;
 	double all_ns = 0;
 	g_autofree double *open_ns = g_new0(double, p->threads->len);
-	for (size_t h = first_hit(p, first); h < first_hit(p, end + 1); h++) {
+	size_t end_hit = profile_first_wait_hit(p, end);
+	size_t end_of_next = profile_first_wait_hit(p, end + 1);
+	for (size_t h = profile_first_wait_hit(p, first); h < end_of_next; h++) {
 		const struct wait_hit *hit = profile_wait_hit(p, h);
 		const struct wait *wait = profile_wait(p, hit->wait);
 		if (w->path_of_wait[hit->wait] != path)
 			continue;
-		double piece_ns = h < first_hit(p, end) ? hit->weight_ns : 0;
+		double piece_ns = h < end_hit ? hit->weight_ns : 0;
 		all_ns += piece_ns;
 		open_ns[wait->thread] += piece_ns;
 		if (wait->waker_tid || wait->is_waker_unknown) {
@@ -123,11 +130,10 @@ struct ending wakers_of_slots(const struct wait_paths *w, const struct wait_path
 		unknown_ns += profile_wait(p, i)->is_waker_unknown ? times_ns[i] : 0;
 	}
 
-	g_autofree struct wait_path *paths = g_memdup2(w->paths, w->n_paths * sizeof(*paths));
-	paths[index].waker_wait = PROFILE_NONE;
 	/* If the waits with a waker have less than even the seen ones would, they are not the
 	 * stall. */
-	if (path->waker_wait != PROFILE_NONE && 2 * UNSEEN_PER_SEEN * named_ns >= stall_ns)
-		choose(w, times_ns, paths);
-	return (struct ending){paths[index].waker_wait, unknown_ns > 0};
+	if (path->waker_wait == PROFILE_NONE || 2 * UNSEEN_PER_SEEN * named_ns < stall_ns)
+		return (struct ending){PROFILE_NONE, unknown_ns > 0};
+	g_autofree struct choice *choices = choose(w, times_ns);
+	return (struct ending){choices[index].waker_wait, unknown_ns > 0};
 }

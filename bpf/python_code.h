@@ -7,7 +7,6 @@
 #define PYTHON_HASHED_WORDS 16
 #define PYTHON_TRUSTED_AFTER 1024
 #define PYTHON_CHECK_EVERY 16
-#define PYTHON_CODE_TYPE_NAME 0x0065646f63ULL /* "code" */
 
 /* Finds the contents of a str or a bytes object, and leaves them in p->span. */
 __noinline int python_find_span(struct python_scratch *p, __u64 object, bool is_bytes)
@@ -186,19 +185,19 @@ __noinline int python_send_code(struct python_scratch *p, __u64 id)
 	return r.widths[PYTHON_NAME] && r.widths[PYTHON_FILE];
 }
 
-/* A program can have its own copy of PyCode_Type, so that is known by its name, not its address. */
+/* A program can have its own copy of PyCode_Type, which points to the same name. The name is not
+ * read: it is in a page of the file, and such a page is absent after a fork or a reclaim. */
 SHARED_INLINE bool python_is_code(struct python_scratch *p)
 {
 	const struct python_layout *l = &p->process.layout;
-	__u64 type = PYTHON_FIELD(__u64, p->code_copy, l->object_type), name = 0;
-	if (type != p->code_type) {
-		bpf_probe_read_user(&name, sizeof("code"),
-				    (void *)python_read(type + l->type_name));
-		if (name != PYTHON_CODE_TYPE_NAME)
-			return false;
-		p->code_type = type;
-	}
-	return type != 0;
+	__u64 type = PYTHON_FIELD(__u64, p->code_copy, l->object_type);
+	if (type == p->code_type)
+		return true;
+	__u64 name = python_read(type + l->type_name);
+	if (!name || name != python_read(p->code_type + l->type_name))
+		return false;
+	p->code_type = type;
+	return true;
 }
 
 /* Leaves the code object in p->code_copy and its id in p->last_code_id, which is 0 if there is no

@@ -233,7 +233,8 @@ SHARED_INLINE void python_start(struct python_scratch *p, const struct python_pr
 	p->process = *process;
 	p->salt = hash_word(epoch, image);
 	p->thread_id = pthread_self;
-	p->code_type = p->last_code = p->last_code_id = p->last_file = 0;
+	p->code_type = process->code_type;
+	p->last_code = p->last_code_id = p->last_file = 0;
 	p->window_start = p->window_size = 0;
 	p->all_sent = true;
 }

@@ -55,6 +55,7 @@ struct python_layout {
 /* The key is sample_record.image. */
 struct python_process {
 	__u64 runtime;              /* The address of _PyRuntime. */
+	__u64 code_type;            /* That of PyCode_Type. */
 	__u64 eval;                 /* That of the evaluation function. */
 	__u64 text_start, text_end; /* The interpreter's machine code. */
 	struct python_layout layout;

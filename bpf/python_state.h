@@ -25,7 +25,7 @@ struct python_scratch {
 	struct python_process process;
 	__u64 salt; /* Of every id: ids hold for one process and one epoch. */
 	__u64 interpreter, thread, thread_id, frame;
-	__u64 code_type; /* The address of the type of code objects, once a frame has shown it. */
+	__u64 code_type; /* The address of the type that this process's code objects have. */
 	__u64 last_code, last_code_id, last_file, last_file_hash;
 	/* Of the call of the evaluation function before this one. */
 	__u64 outer_cframe, outer_frame;

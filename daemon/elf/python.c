@@ -11,6 +11,7 @@
 enum landmark {
 	EVAL,
 	RUNTIME,
+	CODE_TYPE,
 	VERSION,
 	SINCE_3_10,
 	SINCE_3_9,
@@ -22,6 +23,7 @@ enum landmark {
 static const char *const landmark_names[N_LANDMARKS] = {
 	[EVAL] = "_PyEval_EvalFrameDefault",
 	[RUNTIME] = "_PyRuntime",
+	[CODE_TYPE] = "PyCode_Type",
 	[VERSION] = "Py_Version",
 	[SINCE_3_10] = "Py_NewRef",
 	[SINCE_3_9] = "PyFrame_GetCode",
@@ -109,7 +111,7 @@ struct python_facts python_examine(Elf *elf)
 	/* A program that is linked to libpython.a need not export it. */
 	GElf_Shdr header;
 	Elf_Scn *symtab = image_section(elf, ".symtab", &header);
-	if (symtab && !found[RUNTIME].st_value)
+	if (symtab && (!found[RUNTIME].st_value || !found[CODE_TYPE].st_value))
 		find_landmarks(elf_getdata(symtab, NULL),
 			       elf_getdata(elf_getscn(elf, header.sh_link), NULL), found);
 
@@ -123,6 +125,7 @@ struct python_facts python_examine(Elf *elf)
 	facts.eval[0] = part_in_file(&image, eval->st_value, eval->st_value + eval->st_size);
 	find_moved_parts(&image, eval, facts.eval);
 	facts.runtime_from_eval = found[RUNTIME].st_value - eval->st_value;
+	facts.code_type_from_eval = found[CODE_TYPE].st_value - eval->st_value;
 	facts.runtime_size = found[RUNTIME].st_size;
 	struct cursor runtime = image_at(&image, found[RUNTIME].st_value);
 	for (size_t i = 0; i < G_N_ELEMENTS(facts.runtime_start); i++)

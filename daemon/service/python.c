@@ -33,8 +33,14 @@ static struct python_process entry_for(const struct mapping *m)
 {
 	const struct python_build *build = mapping_object(m)->python;
 	uint64_t eval = m->start - m->offset + build->facts.eval[0].start;
-	return (struct python_process){eval + build->facts.runtime_from_eval, eval, m->start,
-				       m->end, build->layout};
+	return (struct python_process){
+		.runtime = eval + build->facts.runtime_from_eval,
+		.code_type = eval + build->facts.code_type_from_eval,
+		.eval = eval,
+		.text_start = m->start,
+		.text_end = m->end,
+		.layout = build->layout,
+	};
 }
 
 bool python_describe(const struct process *process, struct python_process *ret)

@@ -14,7 +14,8 @@ struct python_facts {
 	struct python_part {
 		uint64_t start, end;
 	} eval[PYTHON_MAX_EVAL_PARTS];
-	uint64_t runtime_from_eval; /* The address of _PyRuntime, less that of the function. */
+	/* The addresses of _PyRuntime and PyCode_Type, less that of the function. */
+	uint64_t runtime_from_eval, code_type_from_eval;
 	uint64_t runtime_size;
 	uint64_t runtime_start[16]; /* What _PyRuntime begins with. */
 };

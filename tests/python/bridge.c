@@ -2,6 +2,7 @@
 #include <Python.h>
 #include <fcntl.h>
 #include <pthread.h>
+#include <sys/mman.h>
 
 #include "../workloads/workload.h"
 
@@ -65,11 +66,21 @@ static PyObject *bridge_call_in_thread(PyObject *module, PyObject *arguments)
 	Py_RETURN_NONE;
 }
 
+/* What a fork, or a host short of memory, does to a page of the interpreter's constants. */
+static PyObject *bridge_drop_type_name(PyObject *module, PyObject *unused)
+{
+	const char *name = PyCode_Type.tp_name;
+	if (madvise((void *)(name - (uintptr_t)name % 4096), 4096, MADV_DONTNEED) < 0)
+		return PyErr_SetFromErrno(PyExc_OSError);
+	Py_RETURN_NONE;
+}
+
 static PyMethodDef methods[] = {
 	{"call", bridge_call, METH_O, NULL},
 	{"call_often", bridge_call_often, METH_VARARGS, NULL},
 	{"read_zeros", bridge_read_zeros, METH_O, NULL},
 	{"call_in_thread", bridge_call_in_thread, METH_VARARGS, NULL},
+	{"drop_type_name", bridge_drop_type_name, METH_NOARGS, NULL},
 	{NULL},
 };
 

@@ -178,6 +178,11 @@ def forked():
     process.join()
 
 
+def reclaimed():
+    bridge.drop_type_name()
+    spin()
+
+
 class Path(str):
     pass
 
@@ -215,7 +220,7 @@ def reused():
 
 # Free-threaded 3.13 frees no code once a second thread has run.
 KINDS = [reused, split, sleeping, generators, tasks, recursion, too_deep, scripts, classes]
-KINDS += [extension, callbacks, foreign_thread, forked, executed]
+KINDS += [extension, callbacks, foreign_thread, forked, reclaimed, executed]
 
 
 def get_ready():

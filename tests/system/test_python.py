@@ -158,6 +158,10 @@ def test_a_forked_worker(kinds):
     assert kinds.python.matching("^<module>;main;forked;.*;child;spin$") > MOST
 
 
+def test_frames_need_no_page_of_the_interpreters_constants(kinds):
+    assert kinds.python.counts["<module>;main;reclaimed;spin"] > MOST
+
+
 def test_code_made_by_exec(kinds):
     assert kinds.usual.count("executed", "<module>", "made", "spin") > MOST
     rows = [row for row in kinds.lines() if row["function"] == "made"]

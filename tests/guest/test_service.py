@@ -1,5 +1,7 @@
 """profd as a systemd service: activation, access, reload and the watchdog."""
 
+import pytest
+
 from harness.waiting import wait_until
 
 AS_NOBODY = "setpriv --reuid nobody --regid nogroup"
@@ -51,6 +53,7 @@ def test_reload_takes_a_good_file_and_reports_a_bad_one(guest):
     assert guest.unit_property("profd", "MainPID") == pid
 
 
+@pytest.mark.matrix
 def test_the_watchdog_is_fed_and_restarts_a_daemon_that_hangs(guest):
     def fed_at_s():
         return int(guest.unit_property("profd", "WatchdogTimestampMonotonic")) / 1e6

@@ -2,10 +2,10 @@
 
 import ctypes
 import os
-import re
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from pathlib import Path
+from contextlib import contextmanager
+
+from harness.descriptors import descriptors
 
 BPF_STATS_RUN_TIME = 0
 
@@ -24,12 +24,11 @@ def counting_run_time() -> Iterator[None]:
 
 def totals(pid: int) -> tuple[int, int]:
     """The nanoseconds and the runs that have been counted, of all its programs."""
-    by_program: dict[str, tuple[int, int]] = {}
-    for path in Path(f"/proc/{pid}/fdinfo").iterdir():
-        with suppress(FileNotFoundError):
-            fields = dict(re.findall(r"^(\w+):\s*(.*)$", path.read_text(), re.MULTILINE))
-            if "run_time_ns" in fields:
-                by_program[fields["prog_id"]] = int(fields["run_time_ns"]), int(fields["run_cnt"])
+    by_program = {
+        d["prog_id"]: (int(d["run_time_ns"]), int(d["run_cnt"]))
+        for d in descriptors(pid)
+        if "run_time_ns" in d
+    }
     assert by_program, f"process {pid} has no BPF programs"
     return sum(ns for ns, _ in by_program.values()), sum(n for _, n in by_program.values())
 

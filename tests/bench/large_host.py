@@ -1,7 +1,6 @@
 """How many samples a second the daemon takes in on one core."""
 
 import os
-import re
 import signal
 import sys
 import tempfile
@@ -13,20 +12,14 @@ from bench.recorders import rss_bytes
 from bench.table import print_table, spread
 from harness import BUILD
 from harness.daemon import Daemon
+from harness.descriptors import BPF_RING, bpf_map_id
 from harness.profctl import run
 
 RATE = 500_000
-BPF_MAP_TYPE_RINGBUF = 27
 NOTES = f"""
 Two seconds of redis's records at 999 Hz are put into the ring of the daemon that recorded them,
 again and again at {RATE:,} a second, or as fast as it makes room. The daemon has one core for all
 its threads, and a memory_limit of 1 GiB. Its CPU time includes writing the slots."""
-
-
-def ring_id(pid: int) -> str:
-    texts = (path.read_text() for path in Path(f"/proc/{pid}/fdinfo").iterdir())
-    ring = next(text for text in texts if f"map_type:\t{BPF_MAP_TYPE_RINGBUF}\n" in text)
-    return str(re.findall(r"map_id:\s*(\d+)", ring)[0])
 
 
 def measure(folder: Path, seconds: float) -> dict[str, float]:
@@ -49,7 +42,7 @@ def measure(folder: Path, seconds: float) -> dict[str, float]:
                 daemon.cpu_s(),
                 time.monotonic(),
             )
-            replay = [BUILD / "tests/tools/replay", ring_id(pid), RATE, round(seconds)]
+            replay = [BUILD / "tests/tools/replay", bpf_map_id(pid, BPF_RING), RATE, round(seconds)]
             n_sent = int(run("taskset", "-c", cpus[-1], *replay).stdout.split()[1])
             elapsed_s, rss = time.monotonic() - start, rss_bytes(pid)
             daemon.wait_more_slots("load", 2)

@@ -2,13 +2,11 @@
 
 import json
 import os
-import re
 import time
-from contextlib import suppress
-from pathlib import Path
 
 import pytest
 
+from harness.descriptors import BPF_TASK_STORAGE, bpf_map_id, descriptors
 from harness.profctl import profctl, run
 from harness.waiting import wait_until
 from harness.waits import Waits
@@ -16,20 +14,11 @@ from harness.workloads import build_workload
 
 SCHEDULER_HOOKS = {"sched_switch", "sched_waking"}
 BPFTOOL = "/usr/sbin/bpftool"
-TASK_STORAGE = 29  # The type of the map that has a note for each thread.
-
-
-def descriptor_infos(profd):
-    infos = ""
-    for path in Path(f"/proc/{profd.process.pid}/fdinfo").iterdir():
-        with suppress(FileNotFoundError):
-            infos += path.read_text()
-    return infos
 
 
 def scheduler_hooks(profd):
     """Those of the daemon's links that the kernel lists at a switch or a wake-up."""
-    return SCHEDULER_HOOKS.intersection(re.findall(r"tp_name:\s*(\w+)", descriptor_infos(profd)))
+    return SCHEDULER_HOOKS.intersection(d.get("tp_name") for d in descriptors(profd.process.pid))
 
 
 def wait_for_rest(profd):
@@ -75,8 +64,7 @@ def test_a_wait_whose_end_the_kernel_hid_is_counted_as_lost(profd, busy):
     """No kernel does that on request, so the running thread's note is made to say that it waits."""
     profd.ctl("enable", "app", "--pid", busy.pid, "--wall")
     profd.wait_slot("app", 1)
-    infos = descriptor_infos(profd)
-    (notes,) = set(re.findall(rf"(?s)map_type:\s*{TASK_STORAGE}\n.*?map_id:\s*(\d+)", infos))
+    notes = bpf_map_id(profd.process.pid, BPF_TASK_STORAGE)
 
     with open(os.pidfd_open(busy.pid)) as pidfd:
 

@@ -6,12 +6,14 @@ import signal
 import subprocess
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
+from pathlib import Path
 from typing import Any
 
 from harness.daemon import Daemon
 from harness.folded import Folded
+from harness.keeper import descendants
 from harness.profctl import run
 from harness.waiting import wait_until
 from harness.workloads import Process
@@ -45,6 +47,15 @@ def not_started(*command: object) -> list[object]:
     return ["sh", "-c", 'echo; read -r _; exec "$@"', "sh", *command]
 
 
+def is_making_a_table(daemon: Daemon) -> bool:
+    assert daemon.process
+    for pid in descendants(daemon.process.pid):
+        with suppress(FileNotFoundError, ProcessLookupError):
+            if b"unwind" in Path(f"/proc/{pid}/cmdline").read_bytes().split(b"\0"):
+                return True
+    return False
+
+
 class Recording:
     """A process and its descendants, in stretches."""
 
@@ -64,7 +75,7 @@ class Recording:
             self.daemon.process.send_signal(signal.SIGCONT)
 
     def end_stretch(self) -> None:
-        """Once the samples so far are on disk, BPF has every table that they needed."""
+        """Afterwards the samples so far are on disk, and BPF has the tables that they needed."""
         now = datetime.now(UTC)
 
         def later_slots() -> list[int]:
@@ -72,6 +83,8 @@ class Recording:
             return [s["slot"] for s in slots if datetime.fromisoformat(s["start"]) > now]
 
         self.first_slots.append(wait_until(later_slots, "the samples so far to be written")[0])
+        # Samples stop waiting for a table after 15 s, which a large one can take on a busy machine.
+        wait_until(lambda: not is_making_a_table(self.daemon), "the unwind tables")
 
     def finish(self, *options: object) -> list[Folded]:
         """The stacks of each stretch."""

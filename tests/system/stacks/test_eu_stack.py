@@ -49,21 +49,31 @@ def by_eu_stack(pid):
     return interrupted(frames)
 
 
+def stops(process):
+    """Starts the process, and yields whenever it is held. It is left so."""
+    process.popen.stdin.write(b"\n" + CXX)
+    process.go()
+    for n_left in reversed(range(N_STOPS)):
+        assert os.WIFSTOPPED(os.waitpid(process.pid, os.WUNTRACED)[1])
+        yield process.pid
+        if n_left:
+            os.kill(process.pid, signal.SIGCONT)
+
+
 @pytest.mark.parametrize("program", PROGRAMS)
 def test_every_frame_has_the_same_address(program, spawn, recording_of):
     park = build_workload("stacks/park", "-shared", "-fPIC")
-    command = ["env", f"LD_PRELOAD={park}", *PROGRAMS[program]]
-    process = spawn("sh", "-c", 'read -r _; exec "$@"', "sh", *command, stdout=subprocess.DEVNULL)
-    recording = recording_of(process)
-    process.popen.stdin.write(b"\n" + CXX)
-    process.go()
+    command = ["sh", "-c", 'read -r _; exec "$@"', "sh", "env", f"LD_PRELOAD={park}"]
+    rehearsal, process = (
+        spawn(*command, *PROGRAMS[program], stdout=subprocess.DEVNULL) for _ in range(2)
+    )
+    # A stack is cut if its table is late, so a first run has the tables made.
+    recording = recording_of(rehearsal)
+    list(stops(rehearsal))
+    recording.end_stretch()
 
-    theirs = set()
-    for n_left in reversed(range(N_STOPS)):
-        assert os.WIFSTOPPED(os.waitpid(process.pid, os.WUNTRACED)[1])
-        theirs.add(by_eu_stack(process.pid))
-        if n_left:
-            os.kill(process.pid, signal.SIGCONT)
+    recording = recording_of(process)
+    theirs = set(map(by_eu_stack, stops(process)))
     recording.finish()
 
     assert len(theirs) > 5

@@ -1,0 +1,57 @@
+#include "base/closer.h"
+
+#include <glib.h>
+#include <unistd.h>
+
+#define MAX_THREADS 64
+
+static GMutex lock;
+static GAsyncQueue *queue; /* Of descriptors plus one, since NULL cannot be queued. */
+static unsigned n_threads, n_idle;
+
+static gpointer work(gpointer unused);
+
+/* The lock is held. */
+static void keep_one_idle(void)
+{
+	if (n_idle || n_threads == MAX_THREADS)
+		return;
+	GThread *thread = g_thread_try_new("closer", work, NULL, NULL);
+	if (!thread)
+		return;
+	g_thread_unref(thread);
+	n_threads++;
+	n_idle++;
+}
+
+static gpointer work(gpointer unused)
+{
+	for (;;) {
+		int fd = GPOINTER_TO_INT(g_async_queue_pop(queue)) - 1;
+		/* This one may never come back, so another has to be there for the next. */
+		g_mutex_lock(&lock);
+		n_idle--;
+		keep_one_idle();
+		g_mutex_unlock(&lock);
+
+		close(fd);
+
+		g_mutex_lock(&lock);
+		n_idle++;
+		g_mutex_unlock(&lock);
+	}
+	return NULL;
+}
+
+void close_later(int *fd)
+{
+	if (*fd >= 0) {
+		g_mutex_lock(&lock);
+		if (!queue)
+			queue = g_async_queue_new();
+		keep_one_idle();
+		g_mutex_unlock(&lock);
+		g_async_queue_push(queue, GINT_TO_POINTER(*fd + 1));
+	}
+	*fd = -1;
+}

@@ -168,6 +168,9 @@ struct slot_calls {
 
 struct slot {
 	struct slot_summary summary;
+	/* The wall clock less CLOCK_BOOTTIME when the slot began. For the history; not in a pack.
+	 */
+	int64_t clock_offset_ns;
 	GArray *samples; /* struct slot_sample, in any order. */
 	/* uint32_t strings: sentences for every report on this slot, such as a missing flag. */
 	GArray *notes;

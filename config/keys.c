@@ -12,14 +12,16 @@
 #define INCIDENTS(field) .offset = offsetof(struct incident_settings, field)
 #define CLICKHOUSE(field) .offset = offsetof(struct clickhouse_settings, field)
 #define SELECTOR(kind) .type = &value_selector, .selector_kind = (kind)
+/* "max_age: 30" would delete all but half a minute, and "min_free: 500" would guard nothing. */
+#define AGE .type = &value_duration, .min_bare = 3600 * NSEC_PER_SEC
+#define FREE_SPACE .type = &value_free_space, .min_bare = 1 << 20
 #define MAX_SOCKET_PATH (sizeof(((struct sockaddr_un *)NULL)->sun_path) - 1)
 
 static const struct key retention_keys[] = {
-	{"max_age", RETENTION(max_age_ns), .type = &value_duration, .preset = "7d",
-	 .unlimited = "never"},
+	{"max_age", RETENTION(max_age_ns), AGE, .preset = "7d", .unlimited = "never"},
 	{"max_size", RETENTION(max_bytes), .type = &value_size, .preset = "2GiB", .min = 64 << 10,
 	 .unlimited = "none"},
-	{"min_free", .type = &value_free_space, .preset = "5%", .unlimited = "none"},
+	{"min_free", FREE_SPACE, .preset = "5%", .unlimited = "none"},
 	{"max_pinned", RETENTION(max_pinned_bytes), .type = &value_size, .preset = "512MiB",
 	 .min = 64 << 10, .unlimited = "none"},
 	{0},
@@ -27,10 +29,10 @@ static const struct key retention_keys[] = {
 
 /* The limits over all targets apply anyway, so a target's own have no defaults. */
 static const struct key target_retention_keys[] = {
-	{"max_age", RETENTION(max_age_ns), .type = &value_duration, .unlimited = "never"},
+	{"max_age", RETENTION(max_age_ns), AGE, .unlimited = "never"},
 	{"max_size", RETENTION(max_bytes), .type = &value_size, .min = 64 << 10,
 	 .unlimited = "none"},
-	{"min_free", .type = &value_free_space, .unlimited = "none"},
+	{"min_free", FREE_SPACE, .unlimited = "none"},
 	{0},
 };
 
@@ -80,8 +82,8 @@ static const struct key fleet_keys[] = {
 	{"labels", KEY_LABELS, TOP(labels), .type = &value_text, .max = 255},
 	{"push_interval", TOP(push_interval_ns), .type = &value_duration, .preset = "10s",
 	 .min = 100 * NSEC_PER_MSEC, .max = 3600 * NSEC_PER_SEC},
-	{"max_age", TOP(fleet_max_age_ns), .type = &value_duration, .preset = "30d",
-	 .max = NSEC_PER_SEC * 86400 * 3650, .unlimited = "never"},
+	{"max_age", TOP(fleet_max_age_ns), AGE, .preset = "30d",
+	 .max = NSEC_PER_SEC * 31557600 * 10, .unlimited = "never"},
 	{0},
 };
 

@@ -34,8 +34,9 @@ struct key {
 	size_t offset;
 	const struct value_type *type;
 	const struct key *keys;
-	const char *preset;    /* The default, as it would be written. */
-	uint64_t min, max;     /* Of a number, or of a string's length. A max of 0 is none. */
+	const char *preset; /* The default, as it would be written. */
+	uint64_t min, max;  /* Of a number, or of a string's length. A max of 0 is none. */
+	uint64_t min_bare;  /* A smaller amount needs its unit: its writer likely meant another. */
 	const char *unlimited; /* If set, a word such as this one stores 0. */
 	enum selector_kind selector_kind;
 	bool required; /* In a section that is not empty. */

@@ -156,6 +156,9 @@ static void read_list(struct reader *r, const struct place *at, const struct key
 		return;
 	if (is_plain(node) && strchr(scalar_text(node), ','))
 		mistake(r, at, "write a list as [a, b], or put quotes around a value with a comma");
+	else if (is_plain(node) && key->type == &value_path &&
+		 (strstr(scalar_text(node), ":/") || strstr(scalar_text(node), " /")))
+		mistake(r, at, "write a list as [/a, /b], or put quotes around one such path");
 	else if (node->type != YAML_SEQUENCE_NODE)
 		read_item(r, at, key, items);
 	else if (node->data.sequence.items.top - node->data.sequence.items.start >

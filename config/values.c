@@ -23,7 +23,7 @@ const struct value_type value_bool = {.parse = parse_flag, .format = format_flag
 
 static bool means_unlimited(const struct key *key, const char *text)
 {
-	static const char *const words[] = {"never", "none", "unlimited", "off", NULL};
+	static const char *const words[] = {"never", "none", "unlimited", "infinity", "off", NULL};
 	g_autofree char *word = g_ascii_strdown(text, -1);
 	return key->unlimited && g_strv_contains(words, word);
 }
@@ -77,6 +77,8 @@ static char *parse_quantity(const struct quantity *q, const struct key *key, con
 {
 	uint64_t value = 0;
 	int r = q->parse(text, &value);
+	if (r == 0 && value < key->min_bare && !text[strspn(text, G_CSET_DIGITS "+. ")])
+		return g_strdup_printf("\"%s\" needs a unit; write %s", text, q->description);
 	if (means_unlimited(key, text) ||
 	    (r == 0 && value >= key->min && (!key->max || value <= key->max))) {
 		*field = value;
@@ -85,13 +87,17 @@ static char *parse_quantity(const struct quantity *q, const struct key *key, con
 
 	const char *or_word = key->unlimited ? ", or the word " : "";
 	const char *word = key->unlimited ? key->unlimited : "";
+	const char *hint =
+		q == &durations && strchr(text, 'M') ? ". M is months, and m is minutes" : "";
 	if (r == -EINVAL)
-		return g_strdup_printf("\"%s\" is not %s%s%s", text, q->description, or_word, word);
+		return g_strdup_printf("\"%s\" is not %s%s%s%s", text, q->description, or_word,
+				       word, hint);
 	if (r == -ERANGE && text[0] >= '1' && text[0] <= '9' && !key->max)
 		return g_strdup_printf("\"%s\" is too large; use a smaller one%s%s", text, or_word,
 				       word);
 	g_autofree char *range = describe_range(q, key);
-	return g_strdup_printf("\"%s\" is out of range; %s%s%s", text, range, or_word, word);
+	return g_strdup_printf("\"%s\" is out of range; %s%s%s%s", text, range, or_word, word,
+			       hint);
 }
 
 /* No limit is worth printing only where the default is to have one. */
@@ -131,13 +137,11 @@ static char *parse_free_space(const struct key *key, const char *text, void *fie
 	retention->min_free_share = 0;
 	retention->min_free_bytes = 0;
 
-	char *end;
-	double percent = g_ascii_strtod(text, &end);
-	end += strspn(end, " ");
-	/* As bytes, "5" or "0.05" would quietly switch the limit off. */
-	if (!*end && percent > 0 && percent <= 100)
+	double percent = 0;
+	int r = parse_any_percent(text, &percent);
+	if (r == 0 && percent > 0 && percent <= 100 && !strchr(text, '%'))
 		return g_strdup_printf("\"%s\" needs a unit, as in 5%% or 2GiB", text);
-	if (strcmp(end, "%") != 0)
+	if (r == -EINVAL || !strchr(text, '%'))
 		return parse_quantity(&free_space, key, text, &retention->min_free_bytes);
 	if (!(percent > 0 && percent < 100))
 		return g_strdup_printf("\"%s\" is out of range; it must be above 0%% and below "
@@ -164,10 +168,10 @@ static char *parse_cpu_level(const struct key *key, const char *text, void *fiel
 		*(double *)field = 0;
 		return NULL;
 	}
-	char *end;
-	double percent = g_ascii_strtod(text, &end);
+	double percent;
 	/* Without the sign, "0.9" could mean a share or a percentage. */
-	if (strcmp(end + strspn(end, " "), "%") != 0 || !(percent > 0 && percent < 1e6))
+	if (!strchr(text, '%') || parse_any_percent(text, &percent) < 0 || percent == 0 ||
+	    percent >= 1e6)
 		return g_strdup_printf("\"%s\" is not a percentage of one core such as 90%% or "
 				       "350%%, or the word %s",
 				       text, key->unlimited);

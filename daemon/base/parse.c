@@ -12,6 +12,9 @@
 /* Times are subtracted from signed clocks, and sizes compared with off_t. */
 #define VALUE_MAX ((uint64_t)INT64_MAX)
 #define MAX_WORD 64
+#define DAY_NS (86400 * NSEC_PER_SEC)
+#define YEAR_NS (DAY_NS * 1461 / 4)
+#define PERCENT_SCALE UINT64_C(1000000000000)
 
 /* A table of these ends with a scale of 0. The first name is the one that we print. */
 struct unit {
@@ -19,16 +22,18 @@ struct unit {
 	const char *names[6];
 };
 
+/* These are the units of systemd.time(7), and a few more spellings. */
 static const struct unit time_units[] = {
-	{86400 * NSEC_PER_SEC, {"d", "day", "days"}},
+	{YEAR_NS, {"y", "year", "years"}},
+	{YEAR_NS / 12, {"month", "months", "M"}},
+	{DAY_NS, {"d", "day", "days"}},
 	{3600 * NSEC_PER_SEC, {"h", "hr", "hrs", "hour", "hours"}},
 	{60 * NSEC_PER_SEC, {"m", "min", "mins", "minute", "minutes"}},
 	{NSEC_PER_SEC, {"s", "sec", "secs", "second", "seconds", ""}},
 	{NSEC_PER_MSEC, {"ms", "msec", "millisecond", "milliseconds"}},
-	{NSEC_PER_USEC, {"us", "usec"}},
+	{NSEC_PER_USEC, {"us", "usec", "\u00b5s", "\u03bcs"}},
 	{1, {"ns", "nsec"}},
-	{86400 * NSEC_PER_SEC * 7, {"w", "week", "weeks"}},
-	{86400 * NSEC_PER_SEC * 365, {"y", "year", "years"}},
+	{DAY_NS * 7, {"w", "week", "weeks"}},
 	{0},
 };
 
@@ -52,23 +57,40 @@ static const struct unit frequency_units[] = {
 	{0},
 };
 
+static const struct unit percent_units[] = {
+	{PERCENT_SCALE, {"%", ""}},
+	{0},
+};
+
 static const char *skip_spaces(const char *text)
 {
 	return text + strspn(text, " \t\r\n");
 }
 
+/* Case matters only where it tells two units apart, as with M and m. */
 static uint64_t unit_scale(const struct unit *units, const char *name, size_t length)
 {
+	uint64_t scale = 0;
 	for (const struct unit *u = units; u->scale; u++)
-		for (size_t i = 0; i < G_N_ELEMENTS(u->names) && u->names[i]; i++)
-			if (strlen(u->names[i]) == length &&
-			    g_ascii_strncasecmp(u->names[i], name, length) == 0)
+		for (size_t i = 0; i < G_N_ELEMENTS(u->names) && u->names[i]; i++) {
+			if (strlen(u->names[i]) != length)
+				continue;
+			if (strncmp(u->names[i], name, length) == 0)
 				return u->scale;
-	return 0;
+			if (g_ascii_strncasecmp(u->names[i], name, length) == 0)
+				scale = u->scale;
+		}
+	return scale;
 }
 
-/* Reads one number with its unit and moves *text past them. *ret may exceed VALUE_MAX. */
-static int take_term(const char **text, const struct unit *units, bool needs_unit, __uint128_t *ret)
+struct term {
+	__uint128_t value; /* It may exceed VALUE_MAX. */
+	uint64_t scale;
+	bool is_capital_m;
+};
+
+/* Reads one number with its unit and moves *text past them. */
+static int take_term(const char **text, const struct unit *units, bool needs_unit, struct term *ret)
 {
 	const char *at = *text;
 	__uint128_t whole = 0, fraction = 0, divisor = 1;
@@ -83,35 +105,50 @@ static int take_term(const char **text, const struct unit *units, bool needs_uni
 			}
 
 	at = skip_spaces(at);
-	size_t length = strspn(at, G_CSET_a_2_z G_CSET_A_2_Z);
+	size_t length = strspn(at, G_CSET_a_2_z G_CSET_A_2_Z "%\u00b5\u03bc");
 	uint64_t scale = unit_scale(units, at, length);
 	if (!n_digits || !scale || (!length && (needs_unit || *at)))
 		return -EINVAL;
 	*text = skip_spaces(at + length);
-	*ret = whole * scale + fraction * scale / divisor;
+	*ret = (struct term){whole * scale + fraction * scale / divisor, scale,
+			     length == 1 && *at == 'M'};
 	return 0;
 }
 
-/* With `sum`, terms may follow one another. Each then needs its unit: "1h30" is ambiguous. */
-static int parse_quantity(const char *text, const struct unit *units, bool sum, uint64_t *ret)
+/* With `sum`, terms of a duration may follow one another. Each then needs its unit: "1h30" is
+ * ambiguous. So is "1H30M", whose writer hardly means 30 months. The result may be 0. */
+static int parse_terms(const char *text, const struct unit *units, bool sum, uint64_t *ret)
 {
 	text = skip_spaces(text);
 	bool negative = *text == '-';
 	text += negative || *text == '+';
 
 	__uint128_t total = 0;
+	bool has_capital_m = false, has_less_than_days = false;
 	for (bool first = true; first || (sum && *text); first = false) {
-		__uint128_t term;
+		struct term term;
 		int r = take_term(&text, units, !first, &term);
 		if (r < 0)
 			return r;
-		total += MIN(term, UINT64_MAX);
+		total += MIN(term.value, UINT64_MAX);
+		has_capital_m |= term.is_capital_m;
+		has_less_than_days |= sum && term.scale < DAY_NS;
 	}
-	if (*text)
+	if (*text || (has_capital_m && has_less_than_days))
 		return -EINVAL;
-	if (negative || total == 0 || total > VALUE_MAX)
+	if (negative || total > VALUE_MAX)
 		return -ERANGE;
 	*ret = (uint64_t)total;
+	return 0;
+}
+
+static int parse_quantity(const char *text, const struct unit *units, bool sum, uint64_t *ret)
+{
+	uint64_t value;
+	int r = parse_terms(text, units, sum, &value);
+	if (r < 0 || value == 0)
+		return r < 0 ? r : -ERANGE;
+	*ret = value;
 	return 0;
 }
 
@@ -145,7 +182,9 @@ int parse_frequency(const char *text, unsigned *ret_hz)
 		return r;
 	if (millihertz < 1000 || millihertz > FREQUENCY_MAX_HZ * 1000)
 		return -ERANGE;
-	if (millihertz % 1000)
+	/* In much of the world "1.000" is a thousand. */
+	const char *point = strchr(text, '.');
+	if (millihertz % 1000 || (point && strspn(point + 1, "0") == 3 && !strpbrk(text, "kK")))
 		return -EINVAL;
 	*ret_hz = (unsigned)(millihertz / 1000);
 	return 0;
@@ -176,14 +215,22 @@ char *format_rough_size(uint64_t bytes)
 	return g_utf8_normalize(text, -1, G_NORMALIZE_NFKC);
 }
 
+int parse_any_percent(const char *text, double *ret)
+{
+	uint64_t scaled;
+	int r = parse_terms(text, percent_units, false, &scaled);
+	if (r < 0)
+		return r;
+	*ret = (double)scaled / (double)PERCENT_SCALE;
+	return 0;
+}
+
 int parse_percent(const char *text, double *ret)
 {
-	char *end;
-	double percent = g_ascii_strtod(text, &end);
-	if (end == text || end[*end == '%'])
-		return -EINVAL;
-	if (!(percent >= 0 && percent <= 100))
-		return -ERANGE;
+	double percent;
+	int r = parse_any_percent(text, &percent);
+	if (r < 0 || percent > 100)
+		return r < 0 ? r : -ERANGE;
 	*ret = percent;
 	return 0;
 }

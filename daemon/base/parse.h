@@ -7,7 +7,8 @@
 
 /* true, yes, on and their opposites, in any case. */
 int parse_bool(const char *text, bool *ret);
-/* "1s", "1 s", "500ms", "1.5h", "7 days", "1h30m". A bare number is seconds. */
+/* "1s", "1 s", "500ms", "1.5h", "7 days", "1h30m". The units are systemd's: "6M" is six
+ * months, and a year has 365.25 days. A bare number is seconds. */
 int parse_duration(const char *text, uint64_t *ret_ns);
 /* "500M", "2 GiB", "1.5GB". M and MiB are binary, MB is decimal. A bare number is bytes. */
 int parse_size(const char *text, uint64_t *ret_bytes);
@@ -16,6 +17,8 @@ int parse_frequency(const char *text, unsigned *ret_hz);
 #define FREQUENCY_MAX_HZ 10000
 /* "2%", "0.5": from 0 to 100, both included. */
 int parse_percent(const char *text, double *ret);
+/* The same, and it may be above 100. */
+int parse_any_percent(const char *text, double *ret);
 /* "10-20", "10", or "10-", which ends at UINT64_MAX. 0 is a slot too, and the caller checks that
  * the range is not reversed. */
 int parse_slots(const char *text, uint64_t *ret_first, uint64_t *ret_last);

@@ -50,7 +50,22 @@ static void durations_are_read_as_typed(void **state)
 		{"1.2.3s", -EINVAL},
 		{"1e3", -EINVAL},
 		{"inf", -EINVAL},
-		{"1 month", -EINVAL},
+		/* These are as `systemd-analyze timespan` gives them. */
+		{"6M", 15778800 * s},
+		{"6m", 360 * s},
+		{"1 month", 2629800 * s},
+		{"1y 12month", 63115200 * s},
+		{"1y6M", 47336400 * s},
+		{"1M 2d", 2802600 * s},
+		{"48hr", 172800 * s},
+		{"300ms20s 5day", 432020 * s + 3 * s / 10},
+		{"5\u00b5s", 5000},
+		{"5\u03bcs", 5000},
+		{"5MS", s / 200},
+		{"5 MIN", 300 * s},
+		{"1H30M", -EINVAL},
+		{"5M30s", -EINVAL},
+		{"5%", -EINVAL},
 		{0},
 	};
 	check_examples(parse_duration, examples);
@@ -87,9 +102,21 @@ static int parse_wide_frequency(const char *text, uint64_t *ret)
 static void frequencies_are_whole_and_bounded(void **state)
 {
 	const struct example examples[] = {
-		{"1", 1},         {"99Hz", 99},       {"99.0", 99},      {"1.5 kHz", 1500},
-		{"10000", 10000}, {"10001", -ERANGE}, {"0", -ERANGE},    {"0.5", -ERANGE},
-		{"-99", -ERANGE}, {"99.5", -EINVAL},  {"fast", -EINVAL}, {0},
+		{"1", 1},
+		{"99Hz", 99},
+		{"99.0", 99},
+		{"1.5 kHz", 1500},
+		{"10000", 10000},
+		{"10001", -ERANGE},
+		{"0", -ERANGE},
+		{"0.5", -ERANGE},
+		{"-99", -ERANGE},
+		{"99.5", -EINVAL},
+		{"fast", -EINVAL},
+		{"1.000", -EINVAL},
+		{"1.000 kHz", 1000},
+		{"099", 99},
+		{0},
 	};
 	check_examples(parse_wide_frequency, examples);
 }
@@ -150,7 +177,11 @@ static void slots_and_shares_are_read_as_typed(void **state)
 	double percent;
 	assert_true(parse_percent("0.5%", &percent) == 0 && percent == 0.5);
 	assert_int_equal(parse_percent("5%%", &percent), -EINVAL);
-	assert_int_equal(parse_percent("nan", &percent), -ERANGE);
+	assert_true(parse_percent("010 %", &percent) == 0 && percent == 10);
+	assert_true(parse_percent("0", &percent) == 0 && percent == 0);
+	assert_int_equal(parse_percent("nan", &percent), -EINVAL);
+	assert_int_equal(parse_percent("0x10%", &percent), -EINVAL);
+	assert_int_equal(parse_percent("-1%", &percent), -ERANGE);
 	assert_int_equal(parse_percent("101", &percent), -ERANGE);
 }
 

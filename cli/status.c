@@ -65,6 +65,20 @@ char *status_describe_options(const json_t *target)
 	return g_string_free(g_string_erase(text, 0, text->len ? 2 : 0), FALSE);
 }
 
+static void put_disk(struct page *page, const json_t *daemon)
+{
+	g_autofree char *room = format_rough_size(field_integer(daemon, "free_bytes"));
+	g_autofree char *wanted = format_rough_size(field_integer(daemon, "min_free_bytes"));
+	if (json_is_true(json_object_get(daemon, "min_free_broken")))
+		page_remark(page, "yellow",
+			    "min_free is broken: the disk has %s free, not %s. The history is not "
+			    "cut below retention.min_size.",
+			    room, wanted);
+	if (field_integer(daemon, "min_free_removed_slots"))
+		page_remark(page, "yellow", "Old slots removed to keep min_free: %" PRId64 ".",
+			    field_integer(daemon, "min_free_removed_slots"));
+}
+
 static void put_daemon(struct page *page, const json_t *status)
 {
 	const json_t *daemon = json_object_get(status, "daemon");
@@ -81,6 +95,7 @@ static void put_daemon(struct page *page, const json_t *status)
 	if (json_is_false(json_object_get(daemon, "enabled")))
 		page_remark(page, "yellow",
 			    "Nothing is recorded: enable_profiler is false in profd.yaml.");
+	put_disk(page, daemon);
 	if (field_integer(daemon, "tables_evicted"))
 		page_remark(page, "yellow",
 			    "Unwind tables dropped for lack of memory: %" PRId64

@@ -22,6 +22,8 @@ static const struct key retention_keys[] = {
 	{"max_size", RETENTION(max_bytes), .type = &value_size, .preset = "2GiB", .min = 64 << 10,
 	 .unlimited = "none"},
 	{"min_free", FREE_SPACE, .preset = "5%", .unlimited = "none"},
+	{"min_size", RETENTION(min_bytes), .type = &value_size, .preset = "256MiB", .min = 64 << 10,
+	 .unlimited = "none"},
 	{"max_pinned", RETENTION(max_pinned_bytes), .type = &value_size, .preset = "512MiB",
 	 .min = 64 << 10, .unlimited = "none"},
 	{0},

@@ -39,7 +39,9 @@ struct retention_settings {
 	uint64_t max_bytes;
 	uint64_t min_free_bytes;
 	double min_free_share;
-	uint64_t max_pinned_bytes; /* Only over all targets. */
+	/* These two are only over all targets. */
+	uint64_t min_bytes; /* min_free takes the history no lower. */
+	uint64_t max_pinned_bytes;
 };
 
 /* Which events pin the slots around them. */

@@ -9,18 +9,29 @@ static double seconds(uint64_t ns)
 	return (double)ns / NSEC_PER_SEC;
 }
 
+static json_t *status_of_disk(struct writer *writer)
+{
+	struct history_room room = writer_room(writer);
+	return json_pack("{s:I, s:I, s:b, s:I}", "free_bytes", (json_int_t)room.free_bytes,
+			 "min_free_bytes", (json_int_t)room.wanted_bytes, "min_free_broken",
+			 history_room_is_short(&room), "min_free_removed_slots",
+			 (json_int_t)room.n_slots_removed);
+}
+
 json_t *status_of_daemon(struct engine *engine, uint64_t started_ns)
 {
 	struct engine_totals totals = engine_totals(engine);
-	return json_pack("{s:i, s:f, s:I, s:I, s:b, s:f, s:f, s:I, s:I}", "pid", getpid(), "cpu_s",
-			 seconds(totals.usage.cpu_ns), "rss_bytes",
-			 (json_int_t)totals.usage.rss_bytes, "bpf_bytes",
-			 (json_int_t)totals.recorder.bpf_bytes, "enabled",
-			 engine->settings->enabled, "slot_duration_s",
-			 seconds(engine->settings->slot_duration_ns), "uptime_s",
-			 seconds(clock_ns(CLOCK_MONOTONIC) - started_ns), "tables_evicted",
-			 (json_int_t)totals.recorder.n_tables_evicted, "side_band_lost",
-			 (json_int_t)totals.recorder.n_side_band_lost);
+	json_t *status = json_pack("{s:i, s:f, s:I, s:I, s:b, s:f, s:f, s:I, s:I}", "pid", getpid(),
+				   "cpu_s", seconds(totals.usage.cpu_ns), "rss_bytes",
+				   (json_int_t)totals.usage.rss_bytes, "bpf_bytes",
+				   (json_int_t)totals.recorder.bpf_bytes, "enabled",
+				   engine->settings->enabled, "slot_duration_s",
+				   seconds(engine->settings->slot_duration_ns), "uptime_s",
+				   seconds(clock_ns(CLOCK_MONOTONIC) - started_ns),
+				   "tables_evicted", (json_int_t)totals.recorder.n_tables_evicted,
+				   "side_band_lost", (json_int_t)totals.recorder.n_side_band_lost);
+	json_object_update_new(status, status_of_disk(engine->writer));
+	return status;
 }
 
 static void G_GNUC_PRINTF(2, 3) add_note(json_t *notes, const char *format, ...)

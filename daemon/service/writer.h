@@ -25,6 +25,7 @@ const struct history *writer_history(const struct writer *w);
 /* The targets that had a folder at the start. */
 char *const *writer_first_targets(const struct writer *w);
 struct ledger writer_ledger(struct writer *w, const char *target);
+struct history_room writer_room(struct writer *w);
 
 /* Takes the host's name, pack_after and the retention limits. */
 void writer_configure(struct writer *w, const struct settings *settings);

@@ -22,12 +22,15 @@ struct writer {
 	/* The thread's. */
 	char *host;
 	int pack_error, retention_error;
+	/* When min_free was last found broken, and when it last cost a slot; or 0. */
+	uint64_t short_ns, shortened_ns;
 
 	GMutex mutex; /* For the rest. It is never held across a call to the disk. */
 	GHashTable *accounts;
 	size_t queued_bytes, max_queued_bytes;
 	bool tidy_queued;
-	GArray *unused_symbols; /* What the last tidying found, or NULL. */
+	struct history_room room; /* The thread may read it without the mutex. */
+	GArray *unused_symbols;   /* What the last tidying found, or NULL. */
 };
 
 struct task {

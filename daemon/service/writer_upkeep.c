@@ -4,10 +4,14 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "base/parse.h"
 #include "service/writer_state.h"
 
 #define MIN_TIDY_EVERY_NS (2 * NSEC_PER_SEC)
 #define MAX_TIDY_EVERY_NS (60 * NSEC_PER_SEC)
+/* Free space hovers around its limit, and the log is not to follow every crossing. */
+#define SHORT_SPELL_NS (60 * NSEC_PER_SEC)
+#define SHORTENED_SPELL_NS (3600 * NSEC_PER_SEC)
 
 static int add_incident(struct writer *w, struct task *t)
 {
@@ -46,11 +50,43 @@ static void note_outcome(const char *what, int result, int *last_error)
 		*last_error = MIN(result, 0);
 }
 
+static void log_room(struct writer *w, const struct history_room *room)
+{
+	uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
+	if (room->n_slots_removed > w->room.n_slots_removed) {
+		if (!w->shortened_ns || now_ns - w->shortened_ns > SHORTENED_SPELL_NS)
+			log_warning("The disk is low on space, so min_free is removing old slots.");
+		w->shortened_ns = now_ns;
+	}
+	if (history_room_is_short(room)) {
+		if (!w->short_ns) {
+			g_autofree char *left = format_rough_size(room->free_bytes);
+			g_autofree char *wanted = format_rough_size(room->wanted_bytes);
+			log_warning("min_free is broken: the disk has %s free, not %s. The history "
+				    "is not cut below retention.min_size; make room on the disk.",
+				    left, wanted);
+		}
+		w->short_ns = now_ns;
+	} else if (w->short_ns && now_ns - w->short_ns > SHORT_SPELL_NS) {
+		log_info("min_free holds again.");
+		w->short_ns = 0;
+	}
+}
+
+struct history_room writer_room(struct writer *w)
+{
+	g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&w->mutex);
+	return w->room;
+}
+
 static int apply_retention(struct writer *w, struct task *t)
 {
 	int r = history_apply_retention(w->history, (int64_t)clock_ns(CLOCK_REALTIME));
 	note_outcome("remove old slots", r ?: 1, &w->retention_error);
+	struct history_room room = history_room(w->history);
+	log_room(w, &room);
 	g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&w->mutex);
+	w->room = room;
 	GHashTableIter i;
 	g_hash_table_iter_init(&i, w->accounts);
 	for (gpointer name, account; g_hash_table_iter_next(&i, &name, &account);)
@@ -131,9 +167,17 @@ static void limit(struct writer *w, const char *target, const struct retention_s
 		    (struct task){
 			    .run = set_limits,
 			    .limits = {r->max_age_ns, r->max_bytes, r->min_free_bytes,
-				       r->min_free_share, r->max_pinned_bytes},
+				       r->min_free_share, r->max_pinned_bytes, r->min_bytes},
 		    });
 	w->tidy_every_ns = MIN(w->tidy_every_ns, r->max_age_ns / 2 ?: UINT64_MAX);
+}
+
+static void warn_of_idle_limit(const char *target, const char *key, uint64_t own, uint64_t overall)
+{
+	if (overall && own > overall)
+		log_warning("The %s of %s has no effect: retention.%s is lower, and applies to all "
+			    "targets.",
+			    key, target, key);
 }
 
 void writer_configure(struct writer *w, const struct settings *settings)
@@ -148,6 +192,10 @@ void writer_configure(struct writer *w, const struct settings *settings)
 	for (guint i = 0; i < settings->targets->len; i++) {
 		const struct target_settings *t = settings->targets->pdata[i];
 		limit(w, t->name, &t->retention);
+		warn_of_idle_limit(t->name, "max_age", t->retention.max_age_ns,
+				   settings->retention.max_age_ns);
+		warn_of_idle_limit(t->name, "max_size", t->retention.max_bytes,
+				   settings->retention.max_bytes);
 		g_ptr_array_add(w->limited, g_strdup(t->name));
 	}
 	writer_tidy(w);

@@ -228,6 +228,8 @@ int history_add_slot(struct history *h, const struct pack_label *label,
 	g_autoptr(GBytes) file = pack_encode(label, tables, &slot, 1);
 	uint64_t bytes;
 	int r = stock_add(&t->stock, fd, number, file, &bytes);
+	if (r == -ENOSPC && history_make_room(h, g_bytes_get_size(file)))
+		r = stock_add(&t->stock, fd, number, file, &bytes);
 	if (r < 0)
 		return r;
 

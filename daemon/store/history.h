@@ -14,7 +14,21 @@ struct history_limits {
 	double min_free_share;
 	/* Only over all targets. What is pinned counts towards this, and not towards max_bytes. */
 	uint64_t max_pinned_bytes;
+	/* Only over all targets. Want of free space takes no history below this size. */
+	uint64_t min_bytes;
 };
+
+/* How the file system stood when retention was last applied. */
+struct history_room {
+	uint64_t free_bytes;
+	uint64_t wanted_bytes;    /* The largest min_free, of any target or over all. */
+	uint64_t n_slots_removed; /* For want of free space, since the history was opened. */
+};
+
+static inline bool history_room_is_short(const struct history_room *room)
+{
+	return room->free_bytes < room->wanted_bytes;
+}
 
 struct history_extent {
 	bool has_slots;
@@ -87,6 +101,8 @@ int history_add_incident(struct history *h, const char *target, const struct pin
 
 /* The limits of one target, or with NULL those over all targets. Both apply. */
 void history_set_limits(struct history *h, const char *target, const struct history_limits *limits);
-/* Removes the oldest slots until the limits hold. Cheap enough to call after every slot. Only its
+/* Removes old slots until the limits hold. Cheap enough to call after every slot. Only its
  * age removes a target's newest file. */
 int history_apply_retention(struct history *h, int64_t now_wall_ns);
+/* Touches no disk. */
+struct history_room history_room(const struct history *h);

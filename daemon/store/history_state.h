@@ -9,9 +9,11 @@
 /* Where a target's bytes are. What is not measured yet is in disk_bytes alone, as an estimate. */
 struct history_usage {
 	uint64_t disk_bytes;
-	uint64_t needed_bytes;   /* All but the unused symbol files. */
+	uint64_t unused_bytes;   /* The symbol files that are about to go. */
+	uint64_t needed_bytes;   /* All but those. */
 	uint64_t unpinned_bytes; /* What counts towards max_bytes. */
 	uint64_t pinned_bytes;   /* What counts towards max_pinned_bytes. */
+	uint64_t lasting_bytes;  /* Of unpinned_bytes: see history_recount(). */
 	uint64_t n_unmeasured;   /* Slots. */
 	unsigned n_unused_symbols;
 };
@@ -58,6 +60,8 @@ struct history {
 	GHashTable *by_name; /* The same. */
 	struct history_limits limits;
 	struct history_claims *claims;
+	struct history_room room;
+	int64_t retained_ns; /* When retention was last applied. */
 };
 
 /* Returns the descriptor. With -ENOENT, what was in the folder has been forgotten. */
@@ -66,6 +70,8 @@ int history_open_target(const struct history *h, struct history_target *t);
 void history_recount(struct history_target *t);
 /* What keeping those slots takes, with their symbol files. */
 uint64_t history_cost(const struct history_target *t, const GArray *slots);
+/* What would count towards max_bytes if the slots before that one had gone. */
+uint64_t history_cost_from(const struct history_target *t, uint64_t first_slot);
 
 /* Points the cursor at the file, and finds when its last slot ended. False if the folder is gone or
  * cannot be opened. */
@@ -81,5 +87,9 @@ static inline bool history_is_older(int64_t time_ns, int64_t now_ns, uint64_t ag
 void history_rest(struct history_target *t, int64_t now_wall_ns);
 void history_wake(const struct history *h, struct history_target *t, int64_t now_wall_ns);
 
-/* Drops the oldest incidents until the pins are within their budget. */
+/* The disk is too full for a slot of that size. Removes one file if the slot would take the history
+ * past min_bytes, and returns whether it did. */
+bool history_make_room(struct history *h, uint64_t slot_bytes);
+
+/* Drops old incidents until the pins are within their budget. */
 int history_limit_pins(struct history *h);

@@ -43,6 +43,33 @@ uint64_t history_cost(const struct history_target *t, const GArray *slots)
 	return bytes + symbol_uses_bytes(t->symbols, inside);
 }
 
+uint64_t history_cost_from(const struct history_target *t, uint64_t first_slot)
+{
+	g_autoptr(GArray) slots = ranges_new();
+	struct slot_range rest = {ranges_skip(t->pinned_slots, first_slot), INT64_MAX}, pinned;
+	for (; ranges_find(t->pinned_slots, rest, &pinned); rest.first = pinned.last + 1)
+		ranges_add(slots, (struct slot_range){rest.first, pinned.first - 1});
+	if (rest.first <= rest.last)
+		ranges_add(slots, rest);
+	return history_cost(t, slots);
+}
+
+/* The names of the programs that ran in the middle of the history stay unless most of it goes, so
+ * removing old slots does not win their room. */
+static uint64_t lasting_bytes(const struct history_target *t, const GArray *unpinned)
+{
+	if (!unpinned->len)
+		return 0;
+	uint64_t first = g_array_index(unpinned, struct slot_range, 0).first;
+	uint64_t last = g_array_index(unpinned, struct slot_range, unpinned->len - 1).last;
+	uint64_t middle = last - (last - first) / 2;
+	struct slot_range found = {last, last};
+	ranges_find(unpinned, (struct slot_range){middle, last}, &found);
+	g_autoptr(GArray) slot = ranges_new();
+	ranges_add(slot, (struct slot_range){found.first, found.first});
+	return symbol_uses_bytes(t->symbols, slot);
+}
+
 void history_recount(struct history_target *t)
 {
 	uint64_t bytes = 0, n_measured = 0, n_unmeasured = 0;
@@ -60,9 +87,11 @@ void history_recount(struct history_target *t)
 	struct symbol_totals symbols = symbol_uses_sort_out(t->symbols, unpinned, pinned);
 	t->usage = (struct history_usage){
 		.disk_bytes = bytes + bytes / MAX(n_measured, 1) * n_unmeasured + symbols.all_bytes,
+		.unused_bytes = symbols.unused_bytes,
 		.needed_bytes = bytes + symbols.all_bytes - symbols.unused_bytes,
 		.unpinned_bytes = bytes - pinned_bytes + symbols.unpinned_bytes,
 		.pinned_bytes = pinned_bytes + symbols.pinned_bytes,
+		.lasting_bytes = lasting_bytes(t, unpinned),
 		.n_unmeasured = n_unmeasured,
 		.n_unused_symbols = symbols.n_unused,
 	};

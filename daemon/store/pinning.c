@@ -1,6 +1,7 @@
 /* Adds and removes pins, and keeps them within their budget. What somebody has pinned stays until
- * they unpin it, so it is refused if it does not fit. An incident is always taken, and the oldest
- * incidents make room. */
+ * they unpin it, so it is refused if it does not fit. An incident is always taken, and old
+ * incidents make room: those of the target that has the most, so that a crash loop costs no other
+ * target its few. */
 #include "base/log.h"
 #include "store/history_state.h"
 
@@ -21,6 +22,22 @@ static struct pin *oldest_incident(const struct history_target *t)
 		if (!pin_is_manual(pin_at(t, i)))
 			return pin_at(t, i);
 	return NULL;
+}
+
+static unsigned count_incidents(const struct history_target *t)
+{
+	unsigned n = 0;
+	for (guint i = 0; i < t->pins->len; i++)
+		n += !pin_is_manual(pin_at(t, i));
+	return n;
+}
+
+/* Whether `t` gives up an incident before `other` does. Both have some. */
+static bool gives_first(const struct history_target *t, const struct history_target *other)
+{
+	unsigned n = count_incidents(t), n_other = count_incidents(other);
+	return n != n_other ? n > n_other
+			    : oldest_incident(t)->time_ns < oldest_incident(other)->time_ns;
 }
 
 static int drop_incident(struct history_target *t, int dir_fd, struct pin *pin, const char *why)
@@ -46,22 +63,23 @@ int history_limit_pins(struct history *h)
 {
 	for (;;) {
 		uint64_t bytes = 0;
+		for (guint i = 0; i < h->targets->len; i++)
+			bytes +=
+				((struct history_target *)h->targets->pdata[i])->usage.pinned_bytes;
+		if (!h->limits.max_pinned_bytes || bytes <= h->limits.max_pinned_bytes)
+			return 0;
 		struct history_target *owner = NULL;
-		struct pin *oldest = NULL;
 		for (guint i = 0; i < h->targets->len; i++) {
 			struct history_target *t = h->targets->pdata[i];
-			struct pin *pin = oldest_incident(t);
-			bytes += t->usage.pinned_bytes;
-			if (pin && (!oldest || pin->time_ns < oldest->time_ns)) {
+			if (oldest_incident(t) && (!owner || gives_first(t, owner)))
 				owner = t;
-				oldest = pin;
-			}
 		}
-		if (!oldest || !h->limits.max_pinned_bytes || bytes <= h->limits.max_pinned_bytes)
+		if (!owner)
 			return 0;
 		auto_close int fd = history_open_target(h, owner);
 		int r = fd < 0 ? fd
-			       : drop_incident(owner, fd, oldest, "the pins exceed max_pinned");
+			       : drop_incident(owner, fd, oldest_incident(owner),
+					       "the pins exceed max_pinned");
 		if (r < 0 && fd != -ENOENT)
 			return r;
 	}

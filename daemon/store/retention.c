@@ -1,11 +1,21 @@
-/* Decides which slots go. One rule serves a target's own limits and those over all targets: while
- * a limit is broken, the oldest file among the targets that it covers is removed, or cut down to
- * its pinned slots. Only measured bytes count, so nothing is ever removed on an estimate. */
+/* Decides which slots go. The same rules serve a target's own limits and those over all targets.
+ * Each step removes one target's oldest file, or cuts it down to its pinned slots:
+ *
+ * - Files past max_age go first.
+ * - For room, the target that takes the most gives. Taking the oldest file of all would let one
+ *   busy target push out every other's history; this way none loses a slot while it is below an
+ *   equal share.
+ * - Want of free space takes nothing that would leave less than min_bytes. Whatever filled the disk
+ *   would take that room too, and the history of that hour is what its owner will ask for.
+ *
+ * Only measured bytes count, so nothing is ever removed on an estimate. */
 #include <sys/statvfs.h>
 
 #include "store/folder.h"
 #include "store/history_state.h"
 #include "store/pack_builder.h"
+
+#define BLOCK_BYTES 4096
 
 struct round {
 	struct history *history;
@@ -27,17 +37,24 @@ static void note_result(struct round *round, int result)
 	round->result = round->result ?: result;
 }
 
-static bool needs_room(const struct round *round, const struct scope *scope)
+static uint64_t wanted_free_bytes(const struct round *round, const struct history_limits *limits)
 {
-	const struct history_limits *limits = scope->limits;
-	if (round->free_bytes < limits->min_free_bytes ||
-	    (double)round->free_bytes < limits->min_free_share * (double)round->volume_bytes)
-		return true;
+	return MAX(limits->min_free_bytes,
+		   (uint64_t)(limits->min_free_share * (double)round->volume_bytes));
+}
 
+static struct scope all_targets(const struct history *h)
+{
+	return (struct scope){(struct history_target **)h->targets->pdata, h->targets->len,
+			      &h->limits};
+}
+
+static uint64_t unpinned_bytes(const struct scope *scope)
+{
 	uint64_t bytes = 0;
 	for (size_t i = 0; i < scope->n_targets; i++)
 		bytes += scope->targets[i]->usage.unpinned_bytes;
-	return limits->max_bytes && bytes > limits->max_bytes;
+	return bytes;
 }
 
 /* Points t->oldest at the first file that has a slot which is not pinned. */
@@ -52,29 +69,62 @@ static bool find_oldest(const struct round *round, struct history_target *t)
 	return false;
 }
 
-/* The target whose oldest file is the next to go, or NULL. Want of room spares a target's newest
- * file: that would gain little, and nothing would show that the target is being recorded. */
-static struct history_target *choose(struct round *round, const struct scope *scope)
+/* The target with the oldest file that is past max_age, or NULL. */
+static struct history_target *find_expired(const struct round *round, const struct scope *scope)
 {
-	bool crowded = needs_room(round, scope);
 	uint64_t max_age_ns = scope->limits->max_age_ns;
-	if (!crowded && !max_age_ns)
-		return NULL;
-
 	struct history_target *chosen = NULL;
-	for (size_t i = 0; i < scope->n_targets; i++) {
+	for (size_t i = 0; i < scope->n_targets && max_age_ns; i++) {
 		struct history_target *t = scope->targets[i];
-		if (!find_oldest(round, t))
-			continue;
-		int64_t end_ns = t->oldest.end_wall_ns;
-		struct slot_file newer;
-		bool may_go =
-			(crowded && stock_find(&t->stock, t->oldest.file.slots.last + 1, &newer)) ||
-			(max_age_ns && history_is_older(end_ns, round->now_wall_ns, max_age_ns));
-		if (may_go && (!chosen || end_ns < chosen->oldest.end_wall_ns))
+		if (find_oldest(round, t) &&
+		    history_is_older(t->oldest.end_wall_ns, round->now_wall_ns, max_age_ns) &&
+		    (!chosen || t->oldest.end_wall_ns < chosen->oldest.end_wall_ns))
 			chosen = t;
 	}
 	return chosen;
+}
+
+/* A program with a large symbol file would otherwise lose all its slots, and win no room. */
+static uint64_t share_bytes(const struct history_target *t)
+{
+	return t->usage.unpinned_bytes - t->usage.lasting_bytes;
+}
+
+/* The target that gives room next, or NULL. Its newest file is spared: that would gain little, and
+ * nothing would show that the target is being recorded. */
+static struct history_target *find_largest(const struct round *round, const struct scope *scope)
+{
+	struct history_target *chosen = NULL;
+	for (size_t i = 0; i < scope->n_targets; i++) {
+		struct history_target *t = scope->targets[i];
+		struct slot_file newer;
+		if ((!chosen || share_bytes(t) > share_bytes(chosen)) && find_oldest(round, t) &&
+		    stock_find(&t->stock, t->oldest.file.slots.last + 1, &newer))
+			chosen = t;
+	}
+	return chosen;
+}
+
+static struct history_target *find_over_limit(const struct round *round, const struct scope *scope)
+{
+	uint64_t max_bytes = scope->limits->max_bytes;
+	struct history_target *t = find_expired(round, scope);
+	return !t && max_bytes && unpinned_bytes(scope) > max_bytes ? find_largest(round, scope)
+								    : t;
+}
+
+static struct history_target *find_for_free_space(const struct round *round,
+						  const struct scope *scope)
+{
+	if (round->free_bytes >= wanted_free_bytes(round, scope->limits))
+		return NULL;
+	uint64_t bytes = unpinned_bytes(scope), min_bytes = round->history->limits.min_bytes;
+	struct history_target *t = bytes > min_bytes ? find_largest(round, scope) : NULL;
+	if (!t)
+		return NULL;
+	uint64_t left_bytes = bytes - t->usage.unpinned_bytes +
+			      history_cost_from(t, t->oldest.file.slots.last + 1);
+	return left_bytes >= min_bytes ? t : NULL;
 }
 
 static void stock_pack_clear(void *pack)
@@ -105,9 +155,11 @@ static int cut_down(struct history_target *t, int dir_fd, const struct slot_file
 			     parts->len);
 }
 
-static void remove_oldest(struct round *round, struct history_target *t)
+/* Returns how many slots have gone. */
+static uint64_t remove_oldest(struct round *round, struct history_target *t)
 {
 	struct slot_file file = t->oldest.file;
+	uint64_t n_slots = stock_count(&t->stock, file.slots);
 	auto_close int fd = history_open_target(round->history, t);
 	if (fd >= 0 && ranges_find(t->pinned_slots, file.slots, NULL)) {
 		/* A pack that cannot be cut stays whole for now, and newer files go instead. */
@@ -125,13 +177,32 @@ static void remove_oldest(struct round *round, struct history_target *t)
 	history_recount(t);
 	round->free_bytes += before_bytes - MIN(before_bytes, t->usage.needed_bytes);
 	round->n_removed++;
+	return n_slots - stock_count(&t->stock, file.slots);
 }
 
 static void enforce(struct round *round, const struct scope *scope)
 {
 	struct history_target *t;
-	while (round->n_removed < HISTORY_BATCH && (t = choose(round, scope)))
+	while (round->n_removed < HISTORY_BATCH && (t = find_over_limit(round, scope)))
 		remove_oldest(round, t);
+	struct history_room *room = &round->history->room;
+	while (round->n_removed < HISTORY_BATCH && (t = find_for_free_space(round, scope)))
+		room->n_slots_removed += remove_oldest(round, t);
+	room->wanted_bytes = MAX(room->wanted_bytes, wanted_free_bytes(round, scope->limits));
+}
+
+/* Retention alone would leave a history at its floor unable to take any new slot. */
+bool history_make_room(struct history *h, uint64_t slot_bytes)
+{
+	struct round round = {.history = h, .now_wall_ns = h->retained_ns};
+	struct scope all = all_targets(h);
+	if ((!h->limits.min_free_bytes && h->limits.min_free_share == 0) ||
+	    unpinned_bytes(&all) + slot_bytes + BLOCK_BYTES <= h->limits.min_bytes)
+		return false;
+	struct history_target *t = find_largest(&round, &all);
+	uint64_t n_slots = t ? remove_oldest(&round, t) : 0;
+	h->room.n_slots_removed += n_slots;
+	return n_slots > 0;
 }
 
 /* Goes on with what the start left undone. */
@@ -166,17 +237,27 @@ int history_apply_retention(struct history *h, int64_t now_wall_ns)
 		.free_bytes = volume.f_blocks ? volume.f_bavail * volume.f_frsize : INT64_MAX,
 		.volume_bytes = volume.f_blocks * volume.f_frsize,
 	};
-	struct scope all = {(struct history_target **)h->targets->pdata, h->targets->len,
-			    &h->limits};
+	h->retained_ns = now_wall_ns;
+	h->room.wanted_bytes = 0;
+	struct scope all = all_targets(h);
 	for (size_t i = 0; i < all.n_targets; i++) {
 		all.targets[i]->stuck = false;
 		history_wake(h, all.targets[i], now_wall_ns);
 	}
 
 	survey(h);
+	/* Unused symbol files go a moment later, and no slot is to pay for their room meanwhile. */
+	for (size_t i = 0; i < all.n_targets; i++)
+		round.free_bytes += all.targets[i]->usage.unused_bytes;
 	note_result(&round, history_limit_pins(h));
 	for (size_t i = 0; i < all.n_targets; i++)
 		enforce(&round, &(struct scope){&all.targets[i], 1, &all.targets[i]->limits});
 	enforce(&round, &all);
+	h->room.free_bytes = MIN(round.free_bytes, (uint64_t)INT64_MAX);
 	return round.result;
+}
+
+struct history_room history_room(const struct history *h)
+{
+	return h->room;
 }

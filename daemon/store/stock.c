@@ -143,6 +143,15 @@ bool stock_find(const struct stock *s, uint64_t number, struct slot_file *ret)
 	return true;
 }
 
+uint64_t stock_count(const struct stock *s, struct slot_range range)
+{
+	uint64_t n_slots = 0;
+	for (guint i = ranges_search(s->runs, range.first);
+	     i < s->runs->len && stock_run(s, i)->slots.first <= range.last; i++)
+		n_slots += range_length(range_common(stock_run(s, i)->slots, range));
+	return n_slots;
+}
+
 int stock_add(struct stock *s, int dir_fd, uint64_t number, GBytes *file, uint64_t *ret_bytes)
 {
 	if (number < s->next_stored)

@@ -35,6 +35,8 @@ uint64_t stock_measure(struct stock *s, int dir_fd, struct slot_range range, uin
 
 /* Finds the first file that has that slot or a later one. */
 bool stock_find(const struct stock *s, uint64_t number, struct slot_file *ret);
+/* How many slots of the range are there. */
+uint64_t stock_count(const struct stock *s, struct slot_range range);
 
 /* Adds a slot file, and does not sync it. */
 int stock_add(struct stock *s, int dir_fd, uint64_t number, GBytes *file, uint64_t *ret_bytes);

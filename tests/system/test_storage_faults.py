@@ -125,8 +125,22 @@ def test_a_full_disk(daemon, disk, busy):
     assert daemon.log().count("Cannot write the slots") == 1
 
 
+def test_a_small_history_outlasts_a_disk_that_others_fill(daemon, disk, busy):
+    start_recording(daemon, busy, retention={})
+    assert "min_free" not in daemon.ctl("status").stdout + daemon.log()
+    disk.fill(leaving=MIB // 2)
+    wait_until(lambda: "min_free is broken" in daemon.ctl("status").stdout, "the complaint")
+    daemon.wait_more_slots("app", 2)
+    status = daemon.status()["daemon"]
+    assert status["free_bytes"] < status["min_free_bytes"] == int(0.05 * 16 * MIB)
+    assert (daemon.target("app")["first_slot"], status["min_free_removed_slots"]) == (0, 0)
+    assert daemon.log().count("min_free is broken") == 1
+    disk.empty()
+    wait_until(lambda: "min_free" not in daemon.ctl("status").stdout, "the complaint to end")
+
+
 def test_min_free_makes_room_when_others_fill_the_disk(daemon, disk, busy):
-    start_recording(daemon, busy, retention={"min_free": "25%"})
+    start_recording(daemon, busy, retention={"min_free": "25%", "min_size": "none"})
     daemon.wait_slot("app", 15)
     assert daemon.target("app")["first_slot"] == 0
     disk.fill(leaving=4 * MIB - 8 * 4096)
@@ -138,6 +152,8 @@ def test_min_free_makes_room_when_others_fill_the_disk(daemon, disk, busy):
     target = daemon.target("app")
     assert target["last_slot"] - target["first_slot"] >= 4
     assert target["lost"] == 0
+    assert f"removed to keep min_free: {target['first_slot']}." in daemon.ctl("status").stdout
+    assert daemon.log().count("min_free is removing old slots") == 1
 
 
 def test_a_read_only_disk(daemon, disk, busy):

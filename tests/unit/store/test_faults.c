@@ -277,6 +277,32 @@ static void a_full_disk_still_takes_a_pin(void **state)
 	assert_slots(h, "web", "2-4");
 }
 
+static int add_on_a_full_disk(struct history *h, uint64_t number)
+{
+	faults.n_calls = faults.first_bad = 0;
+	faults.n_bad = 1;
+	faults.error = ENOSPC;
+	faults.armed = true;
+	int r = add(h, "web", number, (int64_t)number, 0);
+	faults.armed = false;
+	return r;
+}
+
+static void on_a_full_disk_a_slot_replaces_the_oldest_only_at_the_floor(void **state)
+{
+	auto_free(history) h = open_history(*state);
+	add_range(h, "web", 0, 9, 0);
+	uint64_t bytes = history_extent(h, "web").disk_bytes;
+	history_set_limits(h, NULL, LIMITS(.min_free_bytes = 1, .min_bytes = 2 * bytes));
+	assert_int_equal(add_on_a_full_disk(h, 10), -ENOSPC);
+	history_set_limits(h, NULL, LIMITS(.min_bytes = bytes));
+	assert_int_equal(add_on_a_full_disk(h, 11), -ENOSPC);
+	assert_slots(h, "web", "0-9");
+	history_set_limits(h, NULL, LIMITS(.min_free_bytes = 1, .min_bytes = bytes));
+	assert_int_equal(add_on_a_full_disk(h, 12), 0);
+	assert_slots(h, "web", "1-9 12");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -285,6 +311,7 @@ int main(void)
 		scratch_test(each_write_sync_rename_and_unlink_fails_in_turn),
 		scratch_test(a_pack_is_on_the_disk_before_its_slots_go),
 		scratch_test(a_full_disk_still_takes_a_pin),
+		scratch_test(on_a_full_disk_a_slot_replaces_the_oldest_only_at_the_floor),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

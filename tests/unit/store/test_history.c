@@ -81,18 +81,6 @@ static void age_takes_every_slot_but_not_the_count(void **state)
 	assert_false(exists(s, "profile-web/last-slot-00009"));
 }
 
-static void size_takes_the_oldest_of_all_targets(void **state)
-{
-	auto_free(history) h = open_history(*state);
-	add_range(h, "web", 0, 9, 1000);
-	add_range(h, "db", 0, 9, 1004);
-	uint64_t slot_bytes = history_extent(h, "web").disk_bytes / 10;
-	history_set_limits(h, NULL, LIMITS(.max_bytes = 12 * slot_bytes));
-	retain(h, 2000);
-	assert_slots(h, "web", "6-9");
-	assert_slots(h, "db", "2-9");
-}
-
 static void a_targets_own_limits_touch_no_other(void **state)
 {
 	auto_free(history) h = open_history(*state);
@@ -277,7 +265,6 @@ int main(void)
 		scratch_test(a_new_root_is_private_and_has_one_writer),
 		scratch_test(a_restart_finds_the_same_and_clears_up_after_a_crash),
 		scratch_test(age_takes_every_slot_but_not_the_count),
-		scratch_test(size_takes_the_oldest_of_all_targets),
 		scratch_test(a_targets_own_limits_touch_no_other),
 		scratch_test(want_of_free_space_spares_only_the_newest_slot),
 		scratch_test(missing_and_damaged_slots_do_not_stop_retention),

@@ -113,6 +113,21 @@ static void the_oldest_incidents_of_all_targets_make_room_and_manual_pins_stay(v
 	assert_slots(h, "db", "23-27");
 }
 
+static void a_crash_loop_costs_no_other_target_its_incident(void **state)
+{
+	auto_free(history) h = open_history(*state);
+	add_range(h, "web", 0, 39, 0);
+	add_range(h, "db", 0, 9, 0);
+	uint64_t slot_bytes = history_extent(h, "web").disk_bytes / 40;
+	history_set_limits(h, NULL, LIMITS(.max_age_ns = 1, .max_pinned_bytes = 15 * slot_bytes));
+	assert_int_equal(add_incident(h, "db", 2, "signal"), 1);
+	for (int slot = 5; slot < 40; slot += 10)
+		assert_int_equal(add_incident(h, "web", slot, "signal"), 1);
+	retain(h, 100);
+	assert_slots(h, "db", "0-4");
+	assert_slots(h, "web", "23-27 33-37");
+}
+
 static void a_target_has_a_bounded_number_of_pins(void **state)
 {
 	struct scratch *s = *state;
@@ -180,6 +195,7 @@ int main(void)
 		scratch_test(what_is_pinned_does_not_crowd_out_the_rest),
 		scratch_test(an_incident_keeps_slots_to_come_and_counts_repeats),
 		scratch_test(the_oldest_incidents_of_all_targets_make_room_and_manual_pins_stay),
+		scratch_test(a_crash_loop_costs_no_other_target_its_incident),
 		scratch_test(a_target_has_a_bounded_number_of_pins),
 		scratch_test(a_pin_holds_whatever_is_in_its_file),
 		scratch_test(a_pinned_pack_that_cannot_be_cut_stays_and_shields_nothing),

@@ -143,6 +143,8 @@ def test_promtool_accepts_the_metrics_and_they_are_those_of_status(recording, se
     assert metrics['profd_last_slot{target="app"}'] == app["last_slot"]
     assert metrics['profd_target_state{target="app",state="disabled"}'] == 1
     assert metrics['profd_target_state{target="a:b@c",state="disabled"}'] == 0
+    assert metrics["profd_disk_free_bytes"] > metrics["profd_min_free_bytes"] == 1 << 20
+    assert metrics["profd_min_free_broken"] == metrics["profd_min_free_removed_slots_total"] == 0
     cpu_s = metrics["profd_cpu_seconds_total"]
     assert 0 < before["daemon"]["cpu_s"] <= cpu_s <= after["daemon"]["cpu_s"]
 

@@ -237,8 +237,9 @@ int parse_percent(const char *text, double *ret)
 
 int parse_slots(const char *text, uint64_t *ret_first, uint64_t *ret_last)
 {
-	const char *dash = strchr(text, '-'), *end = dash ? dash + 1 : text;
-	g_autofree char *start = g_strndup(text, strcspn(text, "-"));
+	const char *mark = strstr(text, "..") ? ".." : "-", *at = strstr(text, mark);
+	const char *end = at ? at + strlen(mark) : text;
+	g_autofree char *start = at ? g_strndup(text, at - text) : g_strdup(text);
 	guint64 first, last = UINT64_MAX;
 	if (!g_ascii_string_to_unsigned(start, 10, 0, INT64_MAX, &first, NULL) ||
 	    (*end && !g_ascii_string_to_unsigned(end, 10, 0, INT64_MAX, &last, NULL)))

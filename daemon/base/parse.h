@@ -20,7 +20,7 @@ int parse_percent(const char *text, double *ret);
 /* The same, and it may be above 100. */
 int parse_any_percent(const char *text, double *ret);
 /* "10-20", "10", or "10-", which ends at UINT64_MAX. 0 is a slot too, and the caller checks that
- * the range is not reversed. */
+ * the range is not reversed. ".." may stand for the dash. */
 int parse_slots(const char *text, uint64_t *ret_first, uint64_t *ret_last);
 
 /* A whole number of the largest unit that is exact, such as "90s". The caller g_free()s it. */

@@ -168,9 +168,12 @@ static void slots_and_shares_are_read_as_typed(void **state)
 {
 	uint64_t first, last;
 	assert_true(parse_slots("0-20", &first, &last) == 0 && first == 0 && last == 20);
+	assert_true(parse_slots("0..2", &first, &last) == 0 && first == 0 && last == 2);
+	assert_true(parse_slots("7..", &first, &last) == 0 && first == 7 && last == UINT64_MAX);
 	assert_true(parse_slots("7", &first, &last) == 0 && first == 7 && last == 7);
 	assert_true(parse_slots("7-", &first, &last) == 0 && first == 7 && last == UINT64_MAX);
-	const char *const wrong[] = {"", "-", "-7", "1-2-3", "1..2", "9223372036854775808"};
+	const char *const wrong[] = {
+		"", "-", "-7", "1-2-3", "1...2", "1..2-3", "9223372036854775808"};
 	for (size_t i = 0; i < G_N_ELEMENTS(wrong); i++)
 		assert_int_equal(parse_slots(wrong[i], &first, &last), -EINVAL);
 

@@ -3,13 +3,20 @@
 struct waiting {
 	GList in_all, in_process;
 	size_t bytes;
+	size_t space_bytes; /* Of samples in a row that keep one space alive, the first pays for it.
+			     */
 	struct sample sample;
 	uint64_t data[];
 };
 
+struct queue {
+	GQueue samples;
+	size_t bytes;
+};
+
 struct backlog {
 	GQueue all;
-	GHashTable *by_process; /* Of GQueue, none empty. */
+	GHashTable *by_process; /* Of struct queue, none empty. */
 	size_t bytes, max_bytes;
 	struct alarm deadline;
 	backlog_fn *record;
@@ -32,7 +39,7 @@ static struct waiting *waiting_new(const struct sample *s)
 		sizeof(struct waiting) + takers_size + user_size + kernel_size + s->user.copy_size;
 
 	struct waiting *w = g_malloc(bytes);
-	*w = (struct waiting){{.data = w}, {.data = w}, bytes, *s};
+	*w = (struct waiting){{.data = w}, {.data = w}, bytes, 0, *s};
 	char *at = (char *)w->data;
 	w->sample.takers = append(&at, s->takers, takers_size);
 	w->sample.user.frames = append(&at, s->user.frames, user_size);
@@ -48,13 +55,19 @@ static struct waiting *waiting_new(const struct sample *s)
 }
 
 /* Returns whether the process's oldest sample was recorded. */
-static bool take_oldest(struct backlog *b, GQueue *queue, bool must)
+static bool take_oldest(struct backlog *b, struct queue *queue, bool must)
 {
-	struct waiting *w = g_queue_peek_head(queue);
+	struct waiting *w = g_queue_peek_head(&queue->samples);
 	if (!w || !b->record(b->context, &w->sample, must))
 		return false;
-	g_queue_unlink(queue, &w->in_process);
+	g_queue_unlink(&queue->samples, &w->in_process);
 	g_queue_unlink(&b->all, &w->in_all);
+	struct waiting *next = g_queue_peek_head(&queue->samples);
+	if (next && next->sample.space == w->sample.space)
+		next->space_bytes = w->space_bytes;
+	else
+		w->bytes += w->space_bytes;
+	queue->bytes -= w->bytes;
 	b->bytes -= w->bytes;
 	for (uint32_t i = 0; i < w->sample.n_takers; i++)
 		draft_release(w->sample.takers[i].draft);
@@ -71,13 +84,23 @@ static const struct sample *oldest(struct backlog *b)
 	return w ? &w->sample : NULL;
 }
 
-static void force_oldest(struct backlog *b)
+static void force_oldest_of(struct backlog *b, struct queue *queue)
 {
-	gconstpointer process = oldest(b)->process;
-	GQueue *queue = g_hash_table_lookup(b->by_process, process);
+	gconstpointer process = ((struct waiting *)queue->samples.head->data)->sample.process;
 	take_oldest(b, queue, true);
-	if (g_queue_is_empty(queue))
+	if (!queue->samples.length)
 		g_hash_table_remove(b->by_process, process);
+}
+
+static struct queue *largest(struct backlog *b)
+{
+	struct queue *found = g_hash_table_lookup(b->by_process, oldest(b)->process);
+	GHashTableIter i;
+	g_hash_table_iter_init(&i, b->by_process);
+	for (gpointer queue; g_hash_table_iter_next(&i, NULL, &queue);)
+		if (((struct queue *)queue)->bytes > found->bytes)
+			found = queue;
+	return found;
 }
 
 static void set_deadline(struct backlog *b)
@@ -91,7 +114,7 @@ static void set_deadline(struct backlog *b)
 void backlog_flush(struct backlog *b, uint64_t before_ns)
 {
 	while (oldest(b) && oldest(b)->user.time_ns < before_ns)
-		force_oldest(b);
+		force_oldest_of(b, g_hash_table_lookup(b->by_process, oldest(b)->process));
 	backlog_retry(b);
 }
 
@@ -125,21 +148,26 @@ void backlog_free(struct backlog *b)
 
 void backlog_submit(struct backlog *b, const struct sample *sample)
 {
-	GQueue *queue = b->all.length ? g_hash_table_lookup(b->by_process, sample->process) : NULL;
+	struct queue *queue =
+		b->all.length ? g_hash_table_lookup(b->by_process, sample->process) : NULL;
 	if (!queue && b->record(b->context, sample, !sample->process))
 		return;
 	if (!queue) {
-		queue = g_new0(GQueue, 1);
+		queue = g_new0(struct queue, 1);
 		g_hash_table_insert(b->by_process, sample->process, queue);
 	}
 	struct waiting *w = waiting_new(sample);
-	g_queue_push_tail_link(queue, &w->in_process);
+	const struct waiting *last = g_queue_peek_tail(&queue->samples);
+	if (!last || last->sample.space != sample->space)
+		w->space_bytes = space_bytes(sample->space);
+	g_queue_push_tail_link(&queue->samples, &w->in_process);
 	g_queue_push_tail_link(&b->all, &w->in_all);
-	b->bytes += w->bytes;
+	queue->bytes += w->bytes + w->space_bytes;
+	b->bytes += w->bytes + w->space_bytes;
 
 	bool changed = b->all.length == 1 || b->bytes > b->max_bytes;
 	while (b->bytes > b->max_bytes)
-		force_oldest(b);
+		force_oldest_of(b, largest(b));
 	if (changed)
 		set_deadline(b);
 }
@@ -154,6 +182,19 @@ bool backlog_is_empty(const struct backlog *b)
 	return b->all.length == 0;
 }
 
+void backlog_visit(struct backlog *b,
+		   bool (*visit)(void *context, const struct sample *sample, bool is_first),
+		   void *context)
+{
+	GHashTableIter i;
+	g_hash_table_iter_init(&i, b->by_process);
+	for (gpointer queue; g_hash_table_iter_next(&i, NULL, &queue);) {
+		const GList *link = ((struct queue *)queue)->samples.head;
+		while (link && visit(context, &((struct waiting *)link->data)->sample, !link->prev))
+			link = link->next;
+	}
+}
+
 void backlog_retry(struct backlog *b)
 {
 	GHashTableIter i;
@@ -161,7 +202,7 @@ void backlog_retry(struct backlog *b)
 	for (gpointer queue; g_hash_table_iter_next(&i, NULL, &queue);) {
 		while (take_oldest(b, queue, false))
 			continue;
-		if (g_queue_is_empty(queue))
+		if (!((struct queue *)queue)->samples.length)
 			g_hash_table_iter_remove(&i);
 	}
 	set_deadline(b);

@@ -1,6 +1,7 @@
 /* Samples that wait for something slow, such as a new binary's unwind table. Those of one process
- * stay in order. None is dropped: when there is no more time or room, the oldest is recorded as
- * well as it can be, with a stack that says it was cut. */
+ * stay in order. None is dropped: one that has waited too long is recorded as well as it can be,
+ * with a stack that says it was cut. When there is no more room, so are the oldest of the process
+ * whose samples take the most. */
 #pragma once
 
 #include "base/clock.h"
@@ -39,6 +40,10 @@ void backlog_submit(struct backlog *b, const struct sample *sample);
 /* Whether any sample of the process is waiting. */
 bool backlog_holds(const struct backlog *b, const struct process *process);
 bool backlog_is_empty(const struct backlog *b);
+/* Shows the samples of each process in order, for as long as `visit` returns true. */
+void backlog_visit(struct backlog *b,
+		   bool (*visit)(void *context, const struct sample *sample, bool is_first),
+		   void *context);
 /* To be called when something that was lacking has come. */
 void backlog_retry(struct backlog *b);
 /* Gives up waiting, for the samples before that time. */

@@ -38,7 +38,9 @@ static enum mapping_kind kind_of(const struct mapping *m)
 
 static void publish(struct publisher *p, struct process *process, uint64_t mappings_ns)
 {
-	const struct space *space = process->space;
+	struct space *space = process->former ? process->former : process->space;
+	if (process->former)
+		mappings_ns = process->former_until_ns;
 	g_autofree struct mapping_entry *entries =
 		g_new(struct mapping_entry, space->mappings->len);
 	uint32_t n_entries = 0;
@@ -56,7 +58,7 @@ static void publish(struct publisher *p, struct process *process, uint64_t mappi
 		return;
 	}
 	space_unref(process->published);
-	process->published = space_ref(process->space);
+	process->published = space_ref(space);
 	process->published_ns = mappings_ns;
 	g_hash_table_add(p->published, process);
 }

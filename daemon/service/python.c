@@ -45,7 +45,8 @@ static struct python_process entry_for(const struct mapping *m)
 
 bool python_describe(const struct process *process, struct python_process *ret)
 {
-	const struct mapping *m = process->python_runtime ? find_interpreter(process->space) : NULL;
+	const struct space *space = process->former ? process->former : process->space;
+	const struct mapping *m = process->python_runtime ? find_interpreter(space) : NULL;
 	if (m)
 		*ret = entry_for(m);
 	return m;

@@ -1,11 +1,14 @@
+#include <malloc.h>
 #include <signal.h>
 
 #include "service/budget.h"
 #include "service/recorder_state.h"
+#include "track/process_maps.h"
 
 #define TIDY_EVERY_NS (900 * NSEC_PER_MSEC)
 /* How long the table of a program that no longer runs is kept for its next run. */
 #define KEEP_OBJECT_NS (300 * NSEC_PER_SEC)
+#define TRIM_EVERY_NS (5 * NSEC_PER_SEC)
 
 void recorder_catch_up(struct recorder *r)
 {
@@ -30,12 +33,30 @@ static void unfollow_when_done(struct recorder *r)
 	if (r->unfollowing && backlog_is_empty(r->backlog)) {
 		close_side_band(r);
 		loader_expire(r->loader, UINT64_MAX);
+		malloc_trim(0);
 	}
+}
+
+/* One search of a process's list of JIT code has to serve all its waiting samples, though only the
+ * oldest of them would ask. Resolving each notes the addresses that it lacks. */
+static bool survey_jit_code(void *recorder, const struct sample *sample, bool is_first)
+{
+	struct recorder *r = recorder;
+	struct process *p = sample->process;
+	if (is_first &&
+	    (!p->jit || !jit_map_is_partial(p->jit) || p->jit_surveyed_ns == p->jit_read_ns))
+		return false;
+	p->jit_surveyed_ns = p->jit_read_ns;
+	user_stack_resolve(p, sample->space, &sample->user, &r->stack);
+	return true;
 }
 
 void recorder_resume_waiting(struct recorder *r)
 {
+	if (r->jit_budget.n_partial)
+		backlog_visit(r->backlog, survey_jit_code, r);
 	backlog_retry(r->backlog);
+	processes_make_room(&r->processes, r->drained_ns);
 	publisher_flush(&r->publisher, r->drained_ns);
 	unfollow_when_done(r);
 }
@@ -133,9 +154,10 @@ static void on_side_event(void *recorder, const struct side_event *e)
 	struct processes *all = &r->processes;
 	switch (e->type) {
 	case SIDE_MAP:
-		processes_map(all, &processes_get(all, e->pid)->space,
-			      (struct mapping){e->start, e->end, e->offset, e->time_ns, NULL},
-			      e->path, e->inode);
+		processes_add_mapping(
+			all, e->pid,
+			(struct mapping){e->start, e->end, e->offset, e->time_ns, NULL}, e->path,
+			e->inode);
 		break;
 	case SIDE_FORK:
 		processes_fork(all, e->parent_pid, e->pid, e->time_ns);
@@ -148,14 +170,32 @@ static void on_side_event(void *recorder, const struct side_event *e)
 		break;
 	case SIDE_LOST:
 		r->n_side_band_lost += e->n_lost;
-		processes_forget(all, e->time_ns);
+		processes_doubt(all, e->time_ns, clock_ns(CLOCK_MONOTONIC));
 		break;
 	}
+	processes_make_room(all, e->time_ns);
 }
 
 static bool process_exists(pid_t pid)
 {
 	return kill(pid, 0) == 0 || errno != ESRCH;
+}
+
+/* A build or a test run can start thousands of programs within KEEP_OBJECT_NS. */
+static void expire_objects(struct recorder *r)
+{
+	for (uint64_t keep_ns = KEEP_OBJECT_NS;; keep_ns /= 4) {
+		loader_expire(r->loader, r->drained_ns - MIN(keep_ns, r->drained_ns));
+		size_t bytes = 0;
+		GHashTableIter i;
+		g_hash_table_iter_init(&i, r->objects);
+		for (gpointer value; g_hash_table_iter_next(&i, NULL, &value);) {
+			const struct object *o = value;
+			bytes += o->n_refs ? 0 : sizeof(*o) + 2 * strlen(o->path);
+		}
+		if (bytes <= BUDGET_IDLE_OBJECTS(r->parts.memory_limit_bytes) || !keep_ns)
+			return;
+	}
 }
 
 void recorder_drain(struct recorder *r)
@@ -167,9 +207,14 @@ void recorder_drain(struct recorder *r)
 		return;
 	r->tidied_ns = r->drained_ns;
 	processes_sweep(&r->processes, r->drained_ns, process_exists);
-	loader_expire(r->loader, r->drained_ns - MIN(KEEP_OBJECT_NS, r->drained_ns));
+	expire_objects(r);
 	images_tick(r->publisher.images);
 	kernel_names_expire(r->kernel_names);
+	/* free() gives the kernel back only the top of the heap. */
+	if (r->drained_ns >= r->trimmed_ns + TRIM_EVERY_NS) {
+		r->trimmed_ns = r->drained_ns;
+		malloc_trim(0);
+	}
 }
 
 static int on_readable(sd_event_source *source, int fd, uint32_t events, void *recorder)
@@ -232,6 +277,11 @@ static void on_process_removal(void *recorder, struct process *process)
 	python_forget(&((struct recorder *)recorder)->python, process);
 }
 
+static void on_process_shedding(void *recorder, struct process *process)
+{
+	publisher_withdraw(&((struct recorder *)recorder)->publisher, process);
+}
+
 static const char *look_up_kernel_name(void *program, uint64_t address)
 {
 	return program_kernel_name(program, address);
@@ -246,6 +296,8 @@ int recorder_open(const struct recorder_parts *parts, struct recorder **ret)
 	r->takers = g_array_new(FALSE, FALSE, sizeof(struct taker));
 	r->objects = objects_new();
 	processes_init(&r->processes, objects_add_vdso(r->objects), on_process_removal, r);
+	r->processes.max_bytes = BUDGET_PROCESSES(limit);
+	r->processes.on_shedding = on_process_shedding;
 	r->jit_budget.max_bytes = BUDGET_JIT_NAMES(limit);
 	python_init(&r->python, parts->program, BUDGET_PYTHON(limit));
 	r->kernel_names = kernel_names_new(look_up_kernel_name, parts->program);

@@ -4,6 +4,7 @@
 #include "service/wait_reason.h"
 #include "track/inspection.h"
 #include "track/jit_hint.h"
+#include "track/process_maps.h"
 #include "track/python_build.h"
 
 #define LOOK_AHEAD_GAP_NS (50 * NSEC_PER_MSEC)
@@ -55,10 +56,11 @@ static bool fetch(struct recorder *r, const struct need *need, const struct samp
 	need->process->inspection_asked_ns = clock_ns(CLOCK_MONOTONIC);
 	pid_t tid = need->process == sample->process ? sample->tid : 0;
 	struct inspection_job *j = g_new(struct inspection_job, 1);
-	*j = (struct inspection_job){{run_inspection, finish_inspection},
-				     r,
-				     inspection_new(need->process, need->space, tid),
-				     helpers_take_options(r->parts.helpers)};
+	*j = (struct inspection_job){
+		{run_inspection, finish_inspection},
+		r,
+		inspection_new(need->process, need->space, tid, &r->jit_budget),
+		helpers_take_options(r->parts.helpers)};
 	lane_push(r->inspections, &j->job);
 	return true;
 }
@@ -112,7 +114,7 @@ bool recorder_record_sample(void *recorder, const struct sample *sample, bool mu
 	if (!resolve(r, sample) && !must)
 		return false;
 
-	const char *hints[2] = {NULL, NULL};
+	const char *hints[3] = {[2] = process_maps_note(sample->process, r->stack.end)};
 	if (sample->process)
 		jit_hints(sample->process, &r->stack, hints);
 	struct python_outcome python = python_complete(sample->process, &sample->python, &r->stack);

@@ -13,7 +13,7 @@ struct recorder {
 	struct ring *ring;
 	struct side_band *side_band;
 	sd_event_source *ring_source, *side_band_source;
-	uint64_t drained_ns, tidied_ns, n_side_band_lost;
+	uint64_t drained_ns, tidied_ns, trimmed_ns, n_side_band_lost;
 
 	GHashTable *objects;
 	struct processes processes;

@@ -7,6 +7,7 @@
 #include "base/time_namespace.h"
 #include "track/file_finder.h"
 #include "track/proc.h"
+#include "track/process_maps.h"
 #include "track/python_build.h"
 
 struct file_request {
@@ -31,8 +32,8 @@ struct inspection {
 
 	uint64_t started_ns, finished_ns;
 	bool alive;
-	GArray *maps, *jit_entries;
-	bool jit_anew;
+	GArray *maps;
+	struct jit_news *jit_news;
 };
 
 static void clear_request(gpointer data)
@@ -57,7 +58,8 @@ static void request_file(struct inspection *i, const struct mapping *m, int64_t 
 	g_array_append_val(i->requests, request);
 }
 
-struct inspection *inspection_new(struct process *process, struct space *space, pid_t tid)
+struct inspection *inspection_new(struct process *process, struct space *space, pid_t tid,
+				  const struct jit_budget *jit_budget)
 {
 	int64_t wall_offset_ns = (int64_t)(clock_ns(CLOCK_REALTIME) - clock_ns(CLOCK_MONOTONIC));
 	struct inspection *i = g_new(struct inspection, 1);
@@ -69,7 +71,7 @@ struct inspection *inspection_new(struct process *process, struct space *space, 
 		.start_wall_ns = (int64_t)process->start_ns + wall_offset_ns,
 		.wants_maps = !space->complete,
 		.requests = g_array_new(FALSE, FALSE, sizeof(struct file_request)),
-		.jit_entries = jit_entries_new(),
+		.jit_news = jit_map_ask(process->jit, jit_budget),
 	};
 	g_array_set_clear_func(i->requests, clear_request);
 	process->inspecting = true;
@@ -148,7 +150,7 @@ void inspection_run(struct inspection *i, const struct elf_options *options)
 	if (i->jit_source) {
 		jit_source_find_perf_map(i->jit_source, own->proc_fd, own->root_fd,
 					 i->start_wall_ns);
-		i->jit_anew = jit_source_read(i->jit_source, i->jit_entries);
+		jit_source_read(i->jit_source, i->jit_news);
 	}
 	char byte;
 	i->alive = readlinkat(own->proc_fd, "exe", &byte, 1) > 0;
@@ -161,21 +163,6 @@ void inspection_run(struct inspection *i, const struct elf_options *options)
 		if (r->found == FILE_OBJECT)
 			r->python = python_build_find(options, r->fd);
 	}
-}
-
-static void apply_maps(struct inspection *i, struct processes *all)
-{
-	struct space *found = space_new(true);
-	for (guint n = 0; n < i->maps->len; n++) {
-		const struct proc_map *map = &g_array_index(i->maps, struct proc_map, n);
-		processes_map(all, &found,
-			      (struct mapping){
-				      .start = map->start, .end = map->end, .offset = map->offset},
-			      map->path, map->inode);
-	}
-	space_underlay(&i->process->space, found);
-	space_unref(found);
-	g_clear_pointer(&i->process->origin, process_unref);
 }
 
 static void apply_request(struct inspection *i, struct file_request *r, GHashTable *objects)
@@ -204,27 +191,24 @@ void inspection_finish(struct inspection *i, struct processes *all, GHashTable *
 {
 	struct process *p = i->process;
 	p->inspecting = false;
-	p->maps_tried |= i->wants_maps;
 	if (p->replaced_ns && p->replaced_ns < i->finished_ns)
 		i->alive = false;
-	if (i->maps && i->alive)
-		apply_maps(i, all);
+	if (i->wants_maps)
+		processes_take_maps(all, p, i->alive ? i->maps : NULL, i->started_ns);
 	for (guint n = 0; n < i->requests->len; n++)
 		apply_request(i, &g_array_index(i->requests, struct file_request, n), objects);
 
-	if (i->jit_anew)
-		g_clear_pointer(&p->jit, jit_map_free);
 	if (i->jit_source && jit_source_found(i->jit_source)) {
 		if (!p->jit)
 			p->jit = jit_map_new(jit_budget);
-		jit_map_add(p->jit, i->jit_entries);
+		jit_map_add(p->jit, i->jit_news, i->started_ns);
 	}
 	if (i->jit_source)
 		p->jit_read_ns = i->started_ns;
 
 	process_unref(p);
 	g_array_unref(i->requests);
-	g_array_unref(i->jit_entries);
+	jit_news_free(i->jit_news);
 	g_clear_pointer(&i->maps, g_array_unref);
 	g_free(i);
 }

@@ -10,7 +10,8 @@
 struct inspection;
 
 /* Covers `space`, the process's at some moment. `tid` is a thread that was running then, or 0. */
-struct inspection *inspection_new(struct process *process, struct space *space, pid_t tid);
+struct inspection *inspection_new(struct process *process, struct space *space, pid_t tid,
+				  const struct jit_budget *jit_budget);
 void inspection_run(struct inspection *i, const struct elf_options *options);
 /* Applies what was found and frees the inspection. The process table is up to date with the side
  * band, so an exec that overtook the inspection is known. */

@@ -77,10 +77,14 @@ static bool is_common(const struct process *process, uint64_t n_stacks)
 void jit_hints(struct process *process, const struct user_stack *stack, const char *ret[static 2])
 {
 	ret[0] = ret[1] = NULL;
-	bool has_jit = false, has_unnamed = false;
+	bool has_jit = false, has_unnamed = false, has_dropped = false;
 	for (uint32_t i = 0; i < stack->n_frames; i++) {
-		has_jit |= is_jit(&stack->frames[i]);
-		has_unnamed |= is_jit(&stack->frames[i]) && !stack->frames[i].jit;
+		const struct user_frame *frame = &stack->frames[i];
+		has_jit |= is_jit(frame);
+		if (!is_jit(frame) || frame->jit)
+			continue;
+		has_unnamed = true;
+		has_dropped |= process->jit && jit_map_lacks(process->jit, frame->address);
 	}
 	if (!has_jit)
 		return;
@@ -97,7 +101,7 @@ void jit_hints(struct process *process, const struct user_stack *stack, const ch
 	process->n_jit_stacks_cut += is_cut;
 	process->n_jit_stacks_unnamed += has_unnamed;
 
-	if (has_unnamed && process->jit && jit_map_overflowed(process->jit))
+	if (has_dropped)
 		ret[0] = "Some names of JIT code did not fit in memory: raise memory_limit.";
 	else if (has_unnamed && is_common(process, process->n_jit_stacks_unnamed))
 		ret[0] = advice_on_names(process->runtime);

@@ -1,67 +1,41 @@
 #include "track/jit_map.h"
 
+#include <search.h>
 #include <stdlib.h>
 #include <string.h>
 
-#define OVERHEAD_BYTES 160 /* Of a code's struct, its strings and its tree node. */
+#include "base/clock.h"
 
-struct jit_map {
-	GTree *codes;   /* struct jit_code by itself, ordered by start; none overlap. */
-	GQueue waiting; /* struct jit_entry: those later than the last look-up. */
-	struct jit_budget *budget;
-	size_t bytes;
-	bool overflowed;
+#define OVERHEAD_BYTES 160 /* Of a code's struct, its tree node, and what malloc adds to them. */
+#define WANTED_BYTES 32    /* Of an address in a hash table. */
+#define MAX_WANTED 4096
+/* All searches together get a twentieth of a core, in equal parts for the partial maps. Each map
+ * can save up its part for a while, since a process's first samples need several searches. */
+#define SEARCH_SLOWDOWN 20
+#define SEARCH_SAVINGS_NS (60 * NSEC_PER_SEC)
+
+struct code {
+	struct jit_code code; /* With no name, it says that the runtime has listed nothing here. */
+	GList link;
+	uint16_t text_size;
+	bool has_run;
+	char text[]; /* The name as it was listed, until the code is first found. */
 };
 
-static void clear_entry(gpointer entry)
-{
-	g_free(((struct jit_entry *)entry)->name);
-}
-
-static void free_entry(gpointer entry)
-{
-	clear_entry(entry);
-	g_free(entry);
-}
-
-GArray *jit_entries_new(void)
-{
-	GArray *entries = g_array_new(FALSE, FALSE, sizeof(struct jit_entry));
-	g_array_set_clear_func(entries, clear_entry);
-	return entries;
-}
-
-static gint compare_starts(gconstpointer a, gconstpointer b, gpointer unused)
-{
-	uint64_t x = ((const struct jit_code *)a)->start, y = ((const struct jit_code *)b)->start;
-	return (x > y) - (x < y);
-}
-
-static void free_code(gpointer data)
-{
-	struct jit_code *code = data;
-	g_ref_string_release(code->name);
-	g_ref_string_release(code->file);
-	g_free(code);
-}
-
-struct jit_map *jit_map_new(struct jit_budget *budget)
-{
-	struct jit_map *m = g_new0(struct jit_map, 1);
-	m->codes = g_tree_new_full(compare_starts, NULL, free_code, NULL);
-	m->budget = budget;
-	return m;
-}
-
-void jit_map_free(struct jit_map *m)
-{
-	if (!m)
-		return;
-	m->budget->used_bytes -= m->bytes;
-	g_tree_unref(m->codes);
-	g_queue_clear_full(&m->waiting, free_entry);
-	g_free(m);
-}
+struct jit_map {
+	struct jit_budget *budget;
+	GList link;
+	size_t bytes;
+	void *tree;      /* Of struct code, for tsearch(); none overlap. */
+	GQueue idle;     /* Those that have not run, oldest first. */
+	GQueue run;      /* The others, by when they last ran. */
+	GQueue waiting;  /* struct jit_entry: those later than the last look-up. */
+	bool is_partial; /* Then none waits. */
+	bool searched_end_only;
+	GHashTable *wanted; /* A set of addresses, or NULL. */
+	uint64_t read_ns;
+	int64_t next_search_ns;
+};
 
 static void charge(struct jit_map *m, ssize_t bytes)
 {
@@ -69,102 +43,103 @@ static void charge(struct jit_map *m, ssize_t bytes)
 	m->budget->used_bytes += bytes;
 }
 
-static ssize_t code_bytes(const struct jit_code *code)
-{
-	return (ssize_t)(OVERHEAD_BYTES + strlen(code->name) + strlen(code->file));
-}
-
 static ssize_t entry_bytes(const struct jit_entry *entry)
 {
 	return (ssize_t)(OVERHEAD_BYTES + (entry->name ? strlen(entry->name) : 0));
 }
 
-/* The code with the highest start below the address, or NULL. */
-static struct jit_code *last_below(const struct jit_map *m, uint64_t address)
+/* Ranges that overlap are equal, so a look-up finds one of the codes in a range. */
+static int compare_ranges(const void *a, const void *b)
 {
-	GTreeNode *next = g_tree_lower_bound(m->codes, &(struct jit_code){.start = address});
-	GTreeNode *node = next ? g_tree_node_previous(next) : g_tree_node_last(m->codes);
-	return node ? g_tree_node_key(node) : NULL;
+	const struct jit_code *x = a, *y = b;
+	return (x->start >= y->end) - (x->end <= y->start);
 }
 
-static struct jit_code *code_at(const struct jit_map *m, uint64_t address)
+static struct code *code_in(const struct jit_map *m, uint64_t start, uint64_t end)
 {
-	struct jit_code *code = last_below(m, address + 1);
-	return code && address < code->end ? code : NULL;
+	struct code **node = tfind(&(struct jit_code){start, end}, &m->tree, compare_ranges);
+	return node ? *node : NULL;
 }
 
-static struct jit_code *copy_code(const struct jit_code *like, uint64_t start, uint64_t end)
+static struct code *code_at(const struct jit_map *m, uint64_t address)
 {
-	struct jit_code *code = g_new(struct jit_code, 1);
-	*code = (struct jit_code){start, end, g_ref_string_acquire(like->name),
-				  g_ref_string_acquire(like->file), like->first_line};
-	return code;
+	return address < UINT64_MAX ? code_in(m, address, address + 1) : NULL;
 }
 
-static void insert(struct jit_map *m, struct jit_code *code)
+static struct code *code_new(const struct jit_entry *entry)
 {
-	if (m->budget->used_bytes >= m->budget->max_bytes) {
-		m->overflowed = true;
-		free_code(code);
-		return;
-	}
-	charge(m, code_bytes(code));
-	g_tree_insert(m->codes, code, code);
+	size_t size = entry->name ? strlen(entry->name) + 1 : 0;
+	struct code *c = g_malloc(sizeof(*c) + size);
+	*c = (struct code){{entry->start, entry->end}, {.data = c}, size};
+	if (entry->name)
+		c->code.name = memcpy(c->text, entry->name, size);
+	return c;
 }
 
+static const char *in_copy(const char *text, const struct code *from, const struct code *to)
+{
+	uintptr_t offset = (uintptr_t)text - (uintptr_t)from->text;
+	return offset < from->text_size ? to->text + offset : text;
+}
+
+static struct code *code_copy(const struct code *like, uint64_t start, uint64_t end)
+{
+	struct code *c = g_memdup2(like, sizeof(*c) + like->text_size);
+	c->link = (GList){.data = c};
+	c->code = (struct jit_code){start, end, in_copy(like->code.name, like, c),
+				    in_copy(like->code.file, like, c), like->code.first_line};
+	return c;
+}
+
+static GQueue *queue_of(struct jit_map *m, const struct code *c)
+{
+	return c->has_run ? &m->run : &m->idle;
+}
+
+static void insert(struct jit_map *m, struct code *c)
+{
+	if (!tsearch(c, &m->tree, compare_ranges))
+		g_error("Out of memory.");
+	g_queue_push_tail_link(queue_of(m, c), &c->link);
+	charge(m, OVERHEAD_BYTES + c->text_size);
+}
+
+static void drop(struct jit_map *m, struct code *c)
+{
+	tdelete(c, &m->tree, compare_ranges);
+	g_queue_unlink(queue_of(m, c), &c->link);
+	charge(m, -(OVERHEAD_BYTES + c->text_size));
+	g_free(c);
+}
+
+/* A code that shrinks keeps its place in the tree. */
 static void erase(struct jit_map *m, uint64_t start, uint64_t end)
 {
-	for (struct jit_code *code; (code = last_below(m, end)) && code->end > start;) {
-		if (code->start < start) {
-			if (code->end > end)
-				insert(m, copy_code(code, end, code->end));
-			code->end = start;
-		} else if (code->end > end) {
-			code->start = end; /* Its place in the order stays. */
+	for (struct code *c; (c = code_in(m, start, end));) {
+		uint64_t old_end = c->code.end;
+		if (c->code.start < start) {
+			c->code.end = start;
+			if (old_end > end)
+				insert(m, code_copy(c, end, old_end));
+		} else if (old_end > end) {
+			c->code.start = end;
 		} else {
-			charge(m, -code_bytes(code));
-			g_tree_remove(m->codes, code);
+			drop(m, c);
 		}
 	}
 }
 
-/* V8 writes "JS:*name file:line:column", where the mark tells the compiler tier. Without it, a
- * function is one frame whichever tier ran it. Other runtimes' names stay as they are. */
-static struct jit_code *parse_code(const struct jit_entry *entry)
-{
-	static GRegex *v8;
-	if (!v8)
-		v8 = g_regex_new("^(?:JS|LazyCompile|Function|Script|Eval|InterpretedFunction):"
-				 "[~^+*]?'?((?:[gs]et )?\\S*) (.*?):(\\d+)(?::\\d+)?$",
-				 G_REGEX_RAW, 0, NULL);
-
-	struct jit_code *code = g_new(struct jit_code, 1);
-	*code = (struct jit_code){.start = entry->start, .end = entry->end};
-	g_autoptr(GMatchInfo) match = NULL;
-	if (g_regex_match(v8, entry->name, 0, &match)) {
-		g_auto(GStrv) parts = g_match_info_fetch_all(match);
-		code->name = g_ref_string_new(*parts[1] ? parts[1] : "(anonymous)");
-		code->file = g_ref_string_new(parts[2]);
-		code->first_line = strtoul(parts[3], NULL, 10);
-	} else {
-		code->name = g_ref_string_new(entry->name);
-		code->file = g_ref_string_new("");
-	}
-	return code;
-}
-
 static void apply(struct jit_map *m, const struct jit_entry *entry)
 {
-	const struct jit_code *moved = entry->name ? NULL : code_at(m, entry->moved_from);
-	struct jit_code *code = entry->name ? parse_code(entry)
-				: moved     ? copy_code(moved, entry->start, entry->end)
-					    : NULL;
+	struct code *moved = entry->name ? NULL : code_at(m, entry->moved_from);
+	struct code *c = entry->name ? code_new(entry)
+			 : moved     ? code_copy(moved, entry->start, entry->end)
+				     : NULL;
 	if (moved)
-		erase(m, moved->start, moved->end);
-	/* With no room for the new name, the old one must still go. */
+		drop(m, moved);
 	erase(m, entry->start, entry->end);
-	if (code)
-		insert(m, code);
+	if (c)
+		insert(m, c);
 }
 
 static void apply_until(struct jit_map *m, uint64_t time_ns)
@@ -172,28 +147,205 @@ static void apply_until(struct jit_map *m, uint64_t time_ns)
 	for (struct jit_entry *e; (e = g_queue_peek_head(&m->waiting)) && e->time_ns <= time_ns;) {
 		charge(m, -entry_bytes(e));
 		apply(m, e);
-		free_entry(g_queue_pop_head(&m->waiting));
+		g_free(e->name);
+		g_free(g_queue_pop_head(&m->waiting));
 	}
 }
 
-void jit_map_add(struct jit_map *m, GArray *entries)
+static void set_partial(struct jit_map *m, bool is_partial)
 {
-	for (guint i = 0; i < entries->len; i++) {
-		struct jit_entry *entry = &g_array_index(entries, struct jit_entry, i);
-		charge(m, entry_bytes(entry));
-		g_queue_push_tail(&m->waiting, g_memdup2(entry, sizeof(*entry)));
-		entry->name = NULL;
-		apply_until(m, m->budget->used_bytes < m->budget->max_bytes ? 0 : UINT64_MAX);
+	m->budget->n_partial += is_partial - m->is_partial;
+	m->is_partial = is_partial;
+	apply_until(m, UINT64_MAX);
+}
+
+static void forget_wanted(struct jit_map *m)
+{
+	if (m->wanted)
+		charge(m, -(ssize_t)g_hash_table_size(m->wanted) * WANTED_BYTES);
+	g_clear_pointer(&m->wanted, g_hash_table_unref);
+}
+
+static void shrink(struct jit_map *m, size_t bytes)
+{
+	set_partial(m, true);
+	while (m->bytes > bytes && (m->idle.head || m->run.head))
+		drop(m, (m->idle.head ? m->idle.head : m->run.head)->data);
+	if (m->bytes > bytes)
+		forget_wanted(m);
+}
+
+static void make_room(struct jit_budget *budget)
+{
+	while (budget->used_bytes > budget->max_bytes) {
+		struct jit_map *largest = budget->maps.head->data;
+		for (const GList *link = budget->maps.head; link; link = link->next)
+			if (((struct jit_map *)link->data)->bytes > largest->bytes)
+				largest = link->data;
+		shrink(largest, largest->bytes / 4 * 3);
 	}
+}
+
+static void empty(struct jit_map *m)
+{
+	shrink(m, 0);
+	set_partial(m, false);
+	m->searched_end_only = false;
+}
+
+struct jit_map *jit_map_new(struct jit_budget *budget)
+{
+	struct jit_map *m = g_new(struct jit_map, 1);
+	*m = (struct jit_map){.budget = budget, .link.data = m, .next_search_ns = INT64_MIN};
+	g_queue_push_tail_link(&budget->maps, &m->link);
+	return m;
+}
+
+void jit_map_free(struct jit_map *m)
+{
+	if (!m)
+		return;
+	empty(m);
+	g_queue_unlink(&m->budget->maps, &m->link);
+	g_free(m);
+}
+
+static bool may_search(const struct jit_map *m)
+{
+	return m->next_search_ns <= (int64_t)m->read_ns;
+}
+
+static gint compare_addresses(gconstpointer a, gconstpointer b)
+{
+	uint64_t x = *(const uint64_t *)a, y = *(const uint64_t *)b;
+	return (x > y) - (x < y);
+}
+
+struct jit_news *jit_map_ask(struct jit_map *m, const struct jit_budget *budget)
+{
+	struct jit_news *news = jit_news_new(budget->max_bytes / 3);
+	if (!m || !m->wanted || !may_search(m))
+		return news;
+	GHashTableIter i;
+	g_hash_table_iter_init(&i, m->wanted);
+	for (gpointer key; g_hash_table_iter_next(&i, &key, NULL);) {
+		uint64_t address = GPOINTER_TO_SIZE(key);
+		if (!code_at(m, address))
+			g_array_append_val(news->wanted, address);
+	}
+	g_array_sort(news->wanted, compare_addresses);
+	forget_wanted(m);
+	return news;
+}
+
+static void add_entry(struct jit_map *m, const struct jit_entry *entry)
+{
+	if (m->is_partial || (!entry->time_ns && !m->waiting.head)) {
+		apply(m, entry);
+		return;
+	}
+	struct jit_entry *copy = g_memdup2(entry, sizeof(*entry));
+	copy->name = g_strdup(entry->name);
+	charge(m, entry_bytes(copy));
+	g_queue_push_tail(&m->waiting, copy);
+}
+
+static void add_found(struct jit_map *m, const struct jit_news *news)
+{
+	for (guint i = 0; i < news->found->len; i++) {
+		struct code *c = code_new(&g_array_index(news->found, struct jit_entry, i));
+		c->has_run = true;
+		erase(m, c->code.start, c->code.end);
+		insert(m, c);
+		make_room(m->budget);
+	}
+	m->searched_end_only |= news->searched_end_only;
+
+	int64_t now_ns = (int64_t)m->read_ns;
+	m->next_search_ns = MAX(m->next_search_ns, now_ns - (int64_t)SEARCH_SAVINGS_NS) +
+			    (int64_t)(news->search_cpu_ns * SEARCH_SLOWDOWN * m->budget->n_partial);
+	/* If what was wanted has found no room, samples must not wait for it again and again. */
+	for (guint i = 0; i < news->wanted->len; i++)
+		if (!code_at(m, g_array_index(news->wanted, uint64_t, i)))
+			m->next_search_ns = MAX(m->next_search_ns, now_ns + (int64_t)NSEC_PER_SEC);
+}
+
+void jit_map_add(struct jit_map *m, const struct jit_news *news, uint64_t time_ns)
+{
+	m->read_ns = time_ns;
+	if (news->anew)
+		empty(m);
+	/* What was skipped may have replaced any of the code. */
+	if (news->skipped)
+		shrink(m, 0);
+	for (guint i = 0; i < news->entries->len; i++) {
+		add_entry(m, &g_array_index(news->entries, struct jit_entry, i));
+		make_room(m->budget);
+	}
+	if (news->wanted->len && m->is_partial)
+		add_found(m, news);
+	make_room(m->budget);
+}
+
+/* V8 writes "JS:*name file:line:column", where the mark tells the compiler tier. Without it, a
+ * function is one frame whichever tier ran it. Other runtimes' names stay as they are. */
+static void parse_name(struct code *c)
+{
+	static GRegex *v8;
+	if (!v8)
+		v8 = g_regex_new("^(?:JS|LazyCompile|Function|Script|Eval|InterpretedFunction):"
+				 "[~^+*]?'?((?:[gs]et )?\\S*) (.*?):(\\d+)(?::\\d+)?$",
+				 G_REGEX_RAW, 0, NULL);
+
+	c->code.file = "";
+	g_autoptr(GMatchInfo) match = NULL;
+	if (!g_regex_match(v8, c->text, 0, &match))
+		return;
+	const char *parts[3];
+	for (int i = 0; i < 3; i++) {
+		int start = 0, end = 0;
+		g_match_info_fetch_pos(match, i + 1, &start, &end);
+		parts[i] = c->text + start;
+		c->text[end] = '\0';
+	}
+	c->code.name = *parts[0] ? parts[0] : "(anonymous)";
+	c->code.file = parts[1];
+	c->code.first_line = strtoul(parts[2], NULL, 10);
 }
 
 const struct jit_code *jit_map_find(struct jit_map *m, uint64_t address, uint64_t time_ns)
 {
 	apply_until(m, time_ns);
-	return code_at(m, address);
+	struct code *c = code_at(m, address);
+	if (!c)
+		return NULL;
+	g_queue_unlink(queue_of(m, c), &c->link);
+	c->has_run = true;
+	g_queue_push_tail_link(&m->run, &c->link);
+	if (c->code.name && !c->code.file)
+		parse_name(c);
+	return c->code.name ? &c->code : NULL;
 }
 
-bool jit_map_overflowed(const struct jit_map *m)
+bool jit_map_is_partial(const struct jit_map *m)
 {
-	return m->overflowed;
+	return m->is_partial;
+}
+
+bool jit_map_lacks(const struct jit_map *m, uint64_t address)
+{
+	const struct code *c = code_at(m, address);
+	return m->is_partial && (!c || (!c->code.name && m->searched_end_only));
+}
+
+bool jit_map_want(struct jit_map *m, uint64_t address)
+{
+	if (!m->is_partial || address == UINT64_MAX || code_at(m, address))
+		return false;
+	if (!m->wanted)
+		m->wanted = g_hash_table_new(NULL, NULL);
+	if (g_hash_table_size(m->wanted) < MAX_WANTED &&
+	    g_hash_table_add(m->wanted, GSIZE_TO_POINTER(address)))
+		charge(m, WANTED_BYTES);
+	return may_search(m);
 }

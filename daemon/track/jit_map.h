@@ -1,31 +1,25 @@
-/* The names of one process's JIT code, by address. Later code takes the place of earlier code. */
+/* The names of one process's JIT code, by address. Later code takes the place of earlier code.
+ *
+ * A map holds all that the runtime has listed, for as long as that fits. When the maps together
+ * outgrow their budget, the largest drops names, first those of code that never ran. From then on
+ * it is partial: a cache of the runtime's file, which is searched for the addresses that samples
+ * have and the map lacks. Refusing new names instead would let one process use up the room of all,
+ * with code that never runs. */
 #pragma once
 
-#include <glib.h>
-#include <stdbool.h>
-#include <stdint.h>
+#include "track/jit_news.h"
 
-/* What a runtime said of one piece of code. */
-struct jit_entry {
-	uint64_t start, end;
-	uint64_t time_ns; /* When it was put there; 0 if the runtime does not say. */
-	char *name;       /* NULL: the code that was at moved_from. */
-	uint64_t moved_from;
-};
-
-/* An array of them that frees their names. */
-GArray *jit_entries_new(void);
-
-/* The strings are GRefStrings. */
 struct jit_code {
 	uint64_t start, end;
-	char *name, *file;
+	const char *name, *file;
 	uint32_t first_line;
 };
 
-/* The memory that all maps together may take. */
+/* What all maps share. A third as much again may be on its way to them, as struct jit_news. */
 struct jit_budget {
 	size_t used_bytes, max_bytes;
+	GQueue maps;
+	unsigned n_partial;
 };
 
 struct jit_map;
@@ -33,9 +27,18 @@ struct jit_map;
 struct jit_map *jit_map_new(struct jit_budget *budget);
 void jit_map_free(struct jit_map *m);
 
-/* Takes the names out of `entries`, which are in the runtime's order. */
-void jit_map_add(struct jit_map *m, GArray *entries);
-/* The code at the address at that time, or NULL. Times do not go back from call to call. */
+/* Empty news for the next reading, with the addresses to search for. `m` may be NULL. */
+struct jit_news *jit_map_ask(struct jit_map *m, const struct jit_budget *budget);
+/* Takes in a reading that began at that time. Any map may lose codes by it. */
+void jit_map_add(struct jit_map *m, const struct jit_news *news, uint64_t time_ns);
+
+/* The code at the address at that time, or NULL. Times do not go back from call to call, unless the
+ * map is partial, when they are not used. */
 const struct jit_code *jit_map_find(struct jit_map *m, uint64_t address, uint64_t time_ns);
-/* Whether names were dropped for want of memory. */
-bool jit_map_overflowed(const struct jit_map *m);
+
+bool jit_map_is_partial(const struct jit_map *m);
+/* Whether the runtime may have listed code at the address that the map does not have. */
+bool jit_map_lacks(const struct jit_map *m, uint64_t address);
+/* For an address that was not found. Returns whether the next reading will search for more. If
+ * searches have used up their CPU time, a later one will. */
+bool jit_map_want(struct jit_map *m, uint64_t address);

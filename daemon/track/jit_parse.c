@@ -12,35 +12,46 @@ enum {
 	JITDUMP_MOVE
 };
 
-static void add(GArray *entries, struct jit_entry entry, uint64_t size)
+static bool is_blank(char c)
 {
-	entry.end = entry.start + size;
-	if (entry.end > entry.start)
-		g_array_append_val(entries, entry);
-	else
-		g_free(entry.name);
+	return c == ' ' || c == '\t';
 }
 
-static bool take_hex(char **at, uint64_t *ret)
+/* A newline ends the text. This is several times as fast as strtoull(). */
+static bool take_hex(const char **text, uint64_t *ret)
 {
-	char *start = *at + strspn(*at, " \t");
-	*ret = g_ascii_strtoull(start, at, 16);
-	return g_ascii_isxdigit(*start) && (**at == ' ' || **at == '\t');
+	const char *at = *text;
+	while (is_blank(*at))
+		at++;
+	if (at[0] == '0' && (at[1] | 0x20) == 'x')
+		at += 2;
+	const char *first = at;
+	uint64_t value = 0;
+	for (; g_ascii_isxdigit(*at) && value >> 60 == 0; at++)
+		value = value << 4 | ((*at & 0xf) + (*at >> 6) * 9);
+	*text = at;
+	*ret = value;
+	return at > first && is_blank(*at);
 }
 
-size_t jit_parse_perf_map(const char *text, size_t size, GArray *entries)
+size_t jit_parse_perf_map(const char *text, size_t size, jit_parse_fn *take, void *context)
 {
 	size_t done = 0;
 	for (const char *end; (end = memchr(text + done, '\n', size - done));
 	     done = end + 1 - text) {
-		g_autofree char *line =
-			g_strndup(text + done, MIN(end - text - done, JIT_MAX_NAME + 64));
-		char *at = line;
+		const char *at = text + done;
 		uint64_t start, length;
-		if (take_hex(&at, &start) && take_hex(&at, &length) && *g_strstrip(at))
-			add(entries,
-			    (struct jit_entry){.start = start, .name = g_strndup(at, JIT_MAX_NAME)},
-			    length);
+		if (!take_hex(&at, &start) || !take_hex(&at, &length) || start + length <= start)
+			continue;
+		while (at < end && g_ascii_isspace(*at))
+			at++;
+		size_t name_length = strnlen(at, MIN(end - at, JIT_MAX_NAME));
+		while (name_length && g_ascii_isspace(at[name_length - 1]))
+			name_length--;
+		if (name_length)
+			take(context,
+			     &(struct jit_entry){start, start + length, .name = (char *)at},
+			     name_length);
 	}
 	return done;
 }
@@ -64,7 +75,7 @@ static size_t parse_header(struct jitdump_state *state, const void *data, size_t
 
 /* `c` holds as much of the record's body as has been read. Returns whether that was enough. */
 static bool parse_record(uint32_t id, struct cursor *c, bool whole, uint64_t time_ns,
-			 GArray *entries)
+			 jit_parse_fn *take, void *context)
 {
 	if (id != JITDUMP_LOAD && id != JITDUMP_MOVE)
 		return true;
@@ -73,24 +84,26 @@ static bool parse_record(uint32_t id, struct cursor *c, bool whole, uint64_t tim
 	if (id == JITDUMP_MOVE)
 		entry.moved_from = cursor_u64(c);
 	entry.start = cursor_u64(c);
-	uint64_t size = cursor_u64(c);
+	entry.end = entry.start + cursor_u64(c);
 	cursor_u64(c); /* The index. */
 	if (cursor_failed(c))
 		return whole;
 
+	size_t length = 0;
 	if (id == JITDUMP_LOAD) {
 		size_t limit = MIN(cursor_left(c), JIT_MAX_NAME);
-		size_t length = limit ? strnlen((const char *)c->at, limit) : 0;
+		length = limit ? strnlen((const char *)c->at, limit) : 0;
 		if (!whole && length == cursor_left(c))
 			return false;
-		entry.name = g_strndup(length ? (const char *)c->at : "", length);
+		entry.name = length ? (char *)c->at : "";
 	}
-	add(entries, entry, size);
+	if (entry.end > entry.start)
+		take(context, &entry, length);
 	return true;
 }
 
 size_t jit_parse_jitdump(struct jitdump_state *state, const void *data, size_t size,
-			 GArray *entries)
+			 jit_parse_fn *take, void *context)
 {
 	size_t done = state->has_header ? 0 : parse_header(state, data, size);
 	while (state->has_header && !state->damaged && done + JITDUMP_RECORD_HEADER_SIZE <= size) {
@@ -104,7 +117,7 @@ size_t jit_parse_jitdump(struct jitdump_state *state, const void *data, size_t s
 		size_t body_size = record_size - JITDUMP_RECORD_HEADER_SIZE;
 		struct cursor body = cursor_make(c.at, MIN(body_size, cursor_left(&c)));
 		if (!parse_record(id, &body, body_size <= cursor_left(&c),
-				  state->has_times ? time_ns : 0, entries))
+				  state->has_times ? time_ns : 0, take, context))
 			break;
 		done += record_size;
 	}

@@ -5,13 +5,13 @@
 #include "base/cleanup.h"
 #include "base/clock.h"
 #include "base/file.h"
-#include "track/jit_parse.h"
+#include "track/jit_search.h"
 #include "track/proc.h"
 
 #define CHUNK_SIZE (256 << 10)
-/* The rest waits for the next call. */
-#define MAX_ENTRIES_A_CALL 200000
-#define MAX_BYTES_A_CALL (32 << 20)
+/* These bound the time for which one process's file can keep a worker. */
+#define MAX_BYTES_A_PASS (512 << 20)
+#define MAX_CPU_A_PASS_NS (2 * NSEC_PER_SEC)
 /* File times come from a coarse clock. */
 #define CLOCK_SLACK_NS (50 * NSEC_PER_MSEC)
 
@@ -23,6 +23,9 @@ struct jit_source {
 	char map_tail[128];
 	struct jitdump_state dump;
 	int64_t dump_offset_ns;
+	/* A jitdump can be read only from the start of a record. Searches begin at the first of
+	 * these two, which the second replaces as the file grows. */
+	off_t dump_marks[2];
 };
 
 struct jit_source *jit_source_new(void)
@@ -52,7 +55,7 @@ void jit_source_set_dump(struct jit_source *s, int fd, int64_t offset_ns)
 	close_fd(&s->dump_fd);
 	s->dump_fd = fd;
 	s->dump_offset_ns = offset_ns;
-	s->dump_done = 0;
+	s->dump_done = s->dump_marks[0] = s->dump_marks[1] = 0;
 	s->dump = (struct jitdump_state){0};
 }
 
@@ -88,57 +91,120 @@ static bool read_tail(const struct jit_source *s, char tail[static sizeof(s->map
 	return pread(s->map_fd, tail, size, s->map_done - size) == size;
 }
 
-static size_t parse_dump(struct jit_source *s, const char *chunk, size_t size, GArray *entries)
-{
-	guint first = entries->len;
-	size_t done = jit_parse_jitdump(&s->dump, chunk, size, entries);
-	for (guint i = first; i < entries->len; i++) {
-		uint64_t *time_ns = &g_array_index(entries, struct jit_entry, i).time_ns;
-		int64_t host_ns = (int64_t)(*time_ns - (uint64_t)s->dump_offset_ns);
-		*time_ns = *time_ns ? MAX(host_ns, 0) : 0;
-	}
-	return done;
-}
+/* One run through a part of a file. */
+struct pass {
+	int fd;
+	struct jitdump_state *dump; /* NULL for a perf map. */
+	off_t at, end;
+	jit_parse_fn *take;
+	void *context;
+};
 
-static size_t parse_chunk(struct jit_source *s, int fd, const char *chunk, size_t size,
-			  GArray *entries)
+static size_t parse_chunk(const struct pass *p, const char *chunk, size_t size)
 {
-	if (fd == s->dump_fd)
-		return parse_dump(s, chunk, size, entries);
-	size_t done = jit_parse_perf_map(chunk, size, entries);
+	if (p->dump)
+		return jit_parse_jitdump(p->dump, chunk, size, p->take, p->context);
+	size_t done = jit_parse_perf_map(chunk, size, p->take, p->context);
 	/* A line that fills the chunk will never end in one. */
 	return done == 0 && size == CHUNK_SIZE ? size : done;
 }
 
-static void read_on(struct jit_source *s, int fd, off_t *done, GArray *entries)
+/* Returns false if it ran out of time. */
+static bool run_pass(struct pass *p)
 {
 	g_autofree char *chunk = g_malloc(CHUNK_SIZE);
-	for (size_t total = 0; total < MAX_BYTES_A_CALL && entries->len < MAX_ENTRIES_A_CALL;) {
-		ssize_t size = pread(fd, chunk, CHUNK_SIZE, *done);
-		size_t n = size > 0 ? parse_chunk(s, fd, chunk, size, entries) : 0;
+	uint64_t until_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID) + MAX_CPU_A_PASS_NS;
+	while (p->at < p->end) {
+		ssize_t size = pread(p->fd, chunk, MIN(CHUNK_SIZE, p->end - p->at), p->at);
+		size_t n = size > 0 ? parse_chunk(p, chunk, size) : 0;
 		if (n == 0)
 			break;
-		*done += (off_t)n;
-		total += size;
+		p->at += (off_t)n;
+		if (clock_ns(CLOCK_THREAD_CPUTIME_ID) > until_ns)
+			return false;
 	}
+	return true;
 }
 
-bool jit_source_read(struct jit_source *s, GArray *entries)
+static void search(struct pass p, bool is_from_start, struct jit_news *news)
 {
-	/* A jitdump also says when. But V8 holds megabytes of it back, and none of its perf map. */
-	if (s->map_fd < 0) {
-		bool first = s->dump_fd >= 0 && s->dump_done == 0;
-		if (s->dump_fd >= 0 && !s->dump.damaged)
-			read_on(s, s->dump_fd, &s->dump_done, entries);
-		return first;
+	uint64_t start_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+	auto_free(jit_search) s = jit_search_new(news);
+	p.take = jit_search_take;
+	p.context = s;
+	if (run_pass(&p))
+		jit_search_finish(s);
+	news->searched_end_only = !is_from_start;
+	news->search_cpu_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns;
+}
+
+static off_t size_of(int fd)
+{
+	struct stat st;
+	return fstat(fd, &st) == 0 ? st.st_size : 0;
+}
+
+static void read_dump(struct jit_source *s, struct jit_news *news)
+{
+	news->anew = s->dump_done == 0;
+	off_t end = MIN(size_of(s->dump_fd), s->dump_done + MAX_BYTES_A_PASS / 2);
+	struct pass p = {s->dump_fd, &s->dump, s->dump_done, end, jit_news_add, news};
+	run_pass(&p);
+	s->dump_done = p.at;
+	for (guint i = 0; i < news->entries->len; i++) {
+		uint64_t *time_ns = &g_array_index(news->entries, struct jit_entry, i).time_ns;
+		int64_t host_ns = (int64_t)(*time_ns - (uint64_t)s->dump_offset_ns);
+		*time_ns = *time_ns ? MAX(host_ns, 0) : 0;
 	}
 
+	if (s->dump_done - s->dump_marks[1] >= MAX_BYTES_A_PASS / 2) {
+		s->dump_marks[0] = s->dump_marks[1];
+		s->dump_marks[1] = s->dump_done;
+	}
+	off_t from = s->dump_marks[0];
+	struct jitdump_state state = {.has_header = from > 0};
+	if (news->wanted->len)
+		search((struct pass){s->dump_fd, &state, from, s->dump_done}, from == 0, news);
+}
+
+/* The start of the line that the offset is in, unless that is far away. */
+static off_t line_start(int fd, off_t offset)
+{
+	char text[4 * JIT_MAX_NAME];
+	off_t from = MAX(offset - (off_t)sizeof(text), 0);
+	ssize_t size = pread(fd, text, offset - from, from);
+	const char *newline = size > 0 ? memrchr(text, '\n', size) : NULL;
+	return newline ? from + (newline + 1 - text) : from ? offset : 0;
+}
+
+static void read_map(struct jit_source *s, struct jit_news *news)
+{
 	char tail[sizeof(s->map_tail)];
-	bool anew = s->dump_done > 0 || !read_tail(s, tail) ||
-		    memcmp(tail, s->map_tail, sizeof(tail)) != 0;
-	if (anew)
+	news->anew = s->dump_done > 0 || !read_tail(s, tail) ||
+		     memcmp(tail, s->map_tail, sizeof(tail)) != 0;
+	if (news->anew)
 		s->map_done = s->dump_done = 0;
-	read_on(s, s->map_fd, &s->map_done, entries);
+
+	struct pass p = {s->map_fd, NULL, s->map_done, size_of(s->map_fd), jit_news_add, news};
+	if (p.end - p.at > (off_t)MIN(news->max_bytes, MAX_BYTES_A_PASS)) {
+		jit_news_skip(news);
+		p.at = line_start(p.fd, p.end);
+	}
+	run_pass(&p);
+	s->map_done = p.at;
 	read_tail(s, s->map_tail);
-	return anew;
+
+	if (!news->wanted->len)
+		return;
+	off_t from = line_start(p.fd, MAX(s->map_done - MAX_BYTES_A_PASS, 0));
+	search((struct pass){p.fd, NULL, from, s->map_done}, from == 0, news);
+}
+
+void jit_source_read(struct jit_source *s, struct jit_news *news)
+{
+	/* A jitdump also says when. But V8 holds megabytes of it back, and none of its perf map. */
+	if (s->map_fd >= 0)
+		read_map(s, news);
+	else if (s->dump_fd >= 0)
+		read_dump(s, news);
 }

@@ -2,7 +2,7 @@
  * they vanish with the process. Every call blocks; one thread at a time may call. */
 #pragma once
 
-#include "track/jit_map.h"
+#include "track/jit_news.h"
 
 struct jit_source;
 
@@ -22,6 +22,6 @@ void jit_source_find_perf_map(struct jit_source *s, int proc_fd, int root_fd,
 /* Whether there is either file. */
 bool jit_source_found(const struct jit_source *s);
 
-/* Appends what is new in the perf map, or without one in the jitdump. Returns true if a file was
- * written anew, so that what came from earlier calls no longer holds. */
-bool jit_source_read(struct jit_source *s, GArray *entries);
+/* Fills in what is new in the perf map, or without one in the jitdump, and searches that file for
+ * the wanted addresses. */
+void jit_source_read(struct jit_source *s, struct jit_news *news);

@@ -7,7 +7,11 @@
 #include "base/cleanup.h"
 #include "base/file.h"
 
-#define MAX_MAPS_SIZE (32 << 20)
+#define MAX_MAPS_SIZE (1 << 30)
+/* Past this many mappings, only the first of each file is taken. */
+#define MAX_REPEATED_MAPS 16384
+#define MAX_PATHS_BYTES (1 << 20)
+#define PATH_OVERHEAD_BYTES 160
 
 int proc_open(pid_t id)
 {
@@ -42,7 +46,7 @@ int proc_open_living(pid_t pid, pid_t tid)
 
 static void clear_map(gpointer map)
 {
-	g_free(((struct proc_map *)map)->path);
+	g_ref_string_release(((struct proc_map *)map)->path);
 }
 
 static char *own_path(const char *shown, const char *root)
@@ -73,28 +77,56 @@ static bool parse_line(char *line, const char *root, struct proc_map *ret)
 	return true;
 }
 
-GArray *proc_parse_maps(char *text, const char *root)
+static GArray *parse_maps(FILE *file, const char *root)
 {
 	GArray *maps = g_array_new(FALSE, FALSE, sizeof(struct proc_map));
 	g_array_set_clear_func(maps, clear_map);
-	for (char *line; (line = strsep(&text, "\n"));) {
-		struct proc_map map;
-		if (parse_line(line, root, &map))
-			g_array_append_val(maps, map);
+	g_autoptr(GHashTable) paths = g_hash_table_new(g_str_hash, g_str_equal);
+	g_autofree char *line = NULL;
+	size_t line_room = 0, size = 0, room = MAX_PATHS_BYTES;
+	bool has_gap = false;
+	for (ssize_t n; size < MAX_MAPS_SIZE && (n = getline(&line, &line_room, file)) > 0;
+	     size += n) {
+		struct proc_map map = {.follows_gap = has_gap};
+		*strchrnul(line, '\n') = '\0';
+		if (!parse_line(line, root, &map))
+			continue;
+		g_autofree char *path = map.path;
+		char *known = g_hash_table_lookup(paths, path);
+		size_t bytes = known ? 0 : PATH_OVERHEAD_BYTES + strlen(path);
+		/* A long path leaves more room behind it, for the short ones of real libraries. */
+		has_gap = known ? maps->len >= MAX_REPEATED_MAPS : bytes * 128 > room;
+		if (has_gap)
+			continue;
+		room -= bytes;
+		map.path = known ? g_ref_string_acquire(known) : g_ref_string_new(path);
+		g_hash_table_add(paths, map.path);
+		g_array_append_val(maps, map);
 	}
+	fclose(file);
 	return maps;
+}
+
+GArray *proc_parse_maps(char *text, const char *root)
+{
+	return parse_maps(fmemopen(text, strlen(text), "r"), root);
 }
 
 int proc_read_maps(int proc_fd, GArray **ret)
 {
-	g_autofree char *text = NULL;
-	int r = file_read(proc_fd, "maps", MAX_MAPS_SIZE, &text, NULL);
-	if (r < 0)
-		return r;
 	char root[PATH_MAX] = {0};
-	if (!*text || readlinkat(proc_fd, "root", root, sizeof(root) - 1) < 0)
+	if (readlinkat(proc_fd, "root", root, sizeof(root) - 1) < 0)
 		return -ESRCH;
-	*ret = proc_parse_maps(text, root);
+	auto_close int fd = openat(proc_fd, "maps", O_RDONLY | O_CLOEXEC);
+	FILE *file = fd < 0 ? NULL : fdopen(fd, "r");
+	if (!file)
+		return -errno;
+	fd = -1;
+	g_autoptr(GArray) maps = parse_maps(file, root);
+	/* The list ends early if the process does. */
+	if (!maps->len || readlinkat(proc_fd, "root", root, 1) < 0)
+		return -ESRCH;
+	*ret = g_steal_pointer(&maps);
 	return 0;
 }
 

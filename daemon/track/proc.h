@@ -3,6 +3,7 @@
 #pragma once
 
 #include <glib.h>
+#include <stdbool.h>
 #include <stdint.h>
 #include <sys/types.h>
 
@@ -14,10 +15,14 @@ int proc_open_living(pid_t pid, pid_t tid);
 
 struct proc_map {
 	uint64_t start, end, offset, inode;
-	char *path; /* As the process itself would name the file; "" for anonymous memory. */
+	/* As the process itself would name the file; "" for anonymous memory. Equal ones are one
+	 * GRefString. */
+	char *path;
+	bool follows_gap; /* Mappings before it were left out. */
 };
 
-/* The executable mappings, as struct proc_map. */
+/* The executable mappings, as struct proc_map, in less than 3 MiB. Where there are too many,
+ * further mappings of one file and those with long paths are left out first. */
 int proc_read_maps(int proc_fd, GArray **ret);
 /* From the text of a maps file. `root` is the process's root as the reader saw it. */
 GArray *proc_parse_maps(char *text, const char *root);

@@ -18,6 +18,7 @@ void process_unref(struct process *p)
 	if (!p || --p->n_refs > 0)
 		return;
 	space_unref(p->space);
+	space_unref(p->former);
 	space_unref(p->published);
 	process_unref(p->origin);
 	jit_map_free(p->jit);
@@ -32,12 +33,13 @@ void processes_init(struct processes *all, struct object *vdso,
 	*all = (struct processes){
 		.by_pid = g_hash_table_new(NULL, NULL),
 		.vdso = vdso,
+		.max_bytes = SIZE_MAX,
 		.on_removal = on_removal,
 		.context = context,
 	};
 }
 
-static void release(struct processes *all, struct process *p, uint64_t time_ns)
+void processes_release(struct processes *all, struct process *p, uint64_t time_ns)
 {
 	p->replaced_ns = time_ns;
 	all->on_removal(all->context, p);
@@ -49,7 +51,7 @@ void processes_forget(struct processes *all, uint64_t time_ns)
 	GHashTableIter i;
 	g_hash_table_iter_init(&i, all->by_pid);
 	for (gpointer p; g_hash_table_iter_next(&i, NULL, &p); g_hash_table_iter_remove(&i))
-		release(all, p, time_ns);
+		processes_release(all, p, time_ns);
 }
 
 void processes_clear(struct processes *all)
@@ -65,9 +67,14 @@ static struct process *replace(struct processes *all, pid_t pid, struct space *s
 {
 	struct process *old = g_hash_table_lookup(all->by_pid, GINT_TO_POINTER(pid));
 	if (old)
-		release(all, old, time_ns);
+		processes_release(all, old, time_ns);
 	struct process *p = g_new(struct process, 1);
-	*p = (struct process){.n_refs = 1, .serial = ++all->n_serials, .pid = pid, .space = space};
+	*p = (struct process){.n_refs = 1,
+			      .serial = ++all->n_serials,
+			      .pid = pid,
+			      .space = space,
+			      .active_ns = time_ns};
+	all->bytes += PROCESS_BYTES + (space->n_refs == 1 ? space_bytes(space) : 0);
 	g_hash_table_insert(all->by_pid, GINT_TO_POINTER(pid), p);
 	return p;
 }
@@ -85,6 +92,7 @@ struct process *processes_sampled(struct processes *all, pid_t pid, uint64_t ima
 	if (p->image && p->image != image)
 		p = replace(all, pid, space_new(false), time_ns);
 	p->image = image;
+	p->active_ns = time_ns;
 	return p;
 }
 
@@ -103,7 +111,8 @@ void processes_fork(struct processes *all, pid_t parent_pid, pid_t child_pid, ui
 void processes_exec(struct processes *all, pid_t pid, uint64_t time_ns)
 {
 	struct ancestors ancestors = processes_get(all, pid)->ancestors;
-	replace(all, pid, space_new(true), time_ns)->ancestors = ancestors;
+	/* Its first mappings may be among the records that were lost. */
+	replace(all, pid, space_new(time_ns > all->lost_until_ns), time_ns)->ancestors = ancestors;
 }
 
 void processes_exit(struct processes *all, pid_t pid, uint64_t time_ns)
@@ -111,9 +120,11 @@ void processes_exit(struct processes *all, pid_t pid, uint64_t time_ns)
 	processes_get(all, pid)->exited_ns = time_ns;
 }
 
-void processes_map(const struct processes *all, struct space **space, struct mapping range,
-		   const char *path, uint64_t inode)
+struct mapped_file *processes_map(const struct processes *all, struct space **space,
+				  struct mapping range, const char *path, uint64_t inode)
 {
+	if (range.start >= range.end)
+		return NULL;
 	range.file = mapped_file_new(path, inode);
 	if (range.file && !inode) {
 		bool ours = all->vdso && range.start > UINT32_MAX;
@@ -123,6 +134,7 @@ void processes_map(const struct processes *all, struct space **space, struct map
 	}
 	space_map(space, &range);
 	mapped_file_unref(range.file);
+	return range.file;
 }
 
 void processes_sweep(struct processes *all, uint64_t now_ns, bool (*exists)(pid_t pid))
@@ -139,7 +151,7 @@ void processes_sweep(struct processes *all, uint64_t now_ns, bool (*exists)(pid_
 		if (!(p->exited_ns ? p->exited_ns + LINGER_NS < now_ns : full) || exists(p->pid))
 			continue;
 		if (p->exited_ns) {
-			release(all, p, now_ns);
+			processes_release(all, p, now_ns);
 			g_hash_table_iter_remove(&i);
 		} else {
 			p->exited_ns = now_ns;

@@ -18,7 +18,14 @@ struct process {
 	struct space *space;
 	/* While the space is incomplete: the ancestor whose mappings it was forked with. */
 	struct process *origin;
-	bool maps_tried;
+	/* While the space is incomplete: the last complete one, or NULL, and how long that held. */
+	struct space *former;
+	uint64_t former_until_ns;
+	uint64_t doubted_ns;    /* When its mappings were last dropped. */
+	bool maps_tried;        /* Since the space became incomplete. */
+	uint64_t maps_read_ns;  /* When the last reading of /proc began. */
+	bool has_lost_mappings; /* For lack of room, at some time. */
+	uint64_t active_ns;     /* When it was last sampled; before that, when it began. */
 	bool inspecting;
 	uint64_t inspection_asked_ns;
 	uint64_t next_look_ns; /* When it may next be inspected although no sample needs that. */
@@ -36,6 +43,7 @@ struct process {
 	struct jit_map *jit;
 	struct jit_source *jit_source;
 	uint64_t jit_read_ns;
+	uint64_t jit_surveyed_ns; /* jit_read_ns, when its waiting samples last asked for names. */
 	const struct runtime *runtime;
 	uint64_t n_jit_stacks, n_jit_stacks_cut, n_jit_stacks_unnamed;
 
@@ -44,6 +52,9 @@ struct process {
 	uint64_t python_generation;
 };
 
+/* With its place in the table. */
+#define PROCESS_BYTES (sizeof(struct process) + 64)
+
 struct process *process_ref(struct process *p);
 void process_unref(struct process *p);
 
@@ -51,11 +62,18 @@ struct processes {
 	GHashTable *by_pid;
 	struct object *vdso; /* Borrowed; may be NULL. */
 	uint64_t n_serials, swept_ns;
+	uint64_t lost_until_ns; /* No record of a later time is known to be lost. */
+	/* `bytes` is the last count, and all that has been added since. */
+	size_t bytes, max_bytes;
+	uint64_t n_dropped; /* How often a process's mappings were dropped for lack of room. */
+	/* Called for a process that has to give up what it has published. */
+	void (*on_shedding)(void *context, struct process *p);
 	/* Called when a process leaves the table. */
 	void (*on_removal)(void *context, struct process *p);
 	void *context;
 };
 
+/* The table has no limit until max_bytes and on_shedding are set. */
 void processes_init(struct processes *all, struct object *vdso,
 		    void (*on_removal)(void *context, struct process *p), void *context);
 void processes_clear(struct processes *all);
@@ -69,11 +87,14 @@ struct process *processes_get(struct processes *all, pid_t pid);
 struct process *processes_sampled(struct processes *all, pid_t pid, uint64_t image,
 				  uint64_t time_ns);
 
-/* Adds the mapping of `path` to a space; `range` has no file yet. */
-void processes_map(const struct processes *all, struct space **space, struct mapping range,
-		   const char *path, uint64_t inode);
+/* Adds the mapping of `path` to a space; `range` has no file yet. Returns the file that it has got,
+ * borrowed from the space, or NULL. */
+struct mapped_file *processes_map(const struct processes *all, struct space **space,
+				  struct mapping range, const char *path, uint64_t inode);
 
-/* After records were lost, nothing is known for sure: each process is looked at afresh. */
+/* For a process that the caller takes out of the table. */
+void processes_release(struct processes *all, struct process *p, uint64_t time_ns);
+/* Removes them all. */
 void processes_forget(struct processes *all, uint64_t time_ns);
 /* Removes those that are gone, asking `exists`. */
 void processes_sweep(struct processes *all, uint64_t now_ns, bool (*exists)(pid_t pid));

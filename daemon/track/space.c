@@ -1,6 +1,7 @@
 #include "track/space.h"
 
 #define DELETED " (deleted)"
+#define MALLOC_BYTES 24 /* What malloc adds to a block, about. */
 
 struct mapped_file *mapped_file_new(const char *path, uint64_t inode)
 {
@@ -30,6 +31,16 @@ void mapped_file_unref(struct mapped_file *f)
 	}
 }
 
+size_t mapped_file_bytes(const struct mapped_file *f)
+{
+	if (!f)
+		return 0;
+	size_t path_bytes = strlen(f->path) + MALLOC_BYTES;
+	/* An object is shared by all files of its version, but may have only this one. */
+	return sizeof(*f) + path_bytes +
+	       (f->object ? (sizeof(struct object) + path_bytes) / f->object->n_refs : 0);
+}
+
 static void clear_mapping(gpointer mapping)
 {
 	mapped_file_unref(((struct mapping *)mapping)->file);
@@ -38,7 +49,7 @@ static void clear_mapping(gpointer mapping)
 struct space *space_new(bool complete)
 {
 	struct space *s = g_new(struct space, 1);
-	*s = (struct space){1, complete, g_array_new(FALSE, FALSE, sizeof(struct mapping))};
+	*s = (struct space){1, complete, false, g_array_new(FALSE, FALSE, sizeof(struct mapping))};
 	g_array_set_clear_func(s->mappings, clear_mapping);
 	return s;
 }
@@ -57,6 +68,18 @@ void space_unref(struct space *s)
 	}
 }
 
+size_t space_bytes(const struct space *s)
+{
+	/* An array has room for up to twice its length. */
+	size_t bytes =
+		sizeof(*s) + 4 * MALLOC_BYTES + s->mappings->len * sizeof(struct mapping) * 3 / 2;
+	for (guint i = 0; i < s->mappings->len; i++) {
+		const struct mapped_file *file = space_mapping(s, i)->file;
+		bytes += file ? mapped_file_bytes(file) / file->n_refs : 0;
+	}
+	return bytes;
+}
+
 static void insert(struct space *s, guint index, struct mapping mapping)
 {
 	mapped_file_ref(mapping.file);
@@ -68,6 +91,7 @@ static void unshare_space(struct space **s)
 	if ((*s)->n_refs == 1)
 		return;
 	struct space *copy = space_new((*s)->complete);
+	copy->lacks_some = (*s)->lacks_some;
 	for (guint i = 0; i < (*s)->mappings->len; i++)
 		insert(copy, i, *space_mapping(*s, i));
 	space_unref(*s);
@@ -124,8 +148,7 @@ void space_map(struct space **s, const struct mapping *mapping)
 {
 	const struct mapping *there = space_find(*s, mapping->start);
 	if (mapping->start >= mapping->end ||
-	    (there && !there->file && !mapping->file && mapping->end <= there->end) ||
-	    (!there && (*s)->mappings->len >= SPACE_MAX_MAPPINGS))
+	    (there && !there->file && !mapping->file && mapping->end <= there->end))
 		return;
 
 	struct mapping m = mapping->file ? *mapping : join_anonymous(*s, *mapping);

@@ -25,6 +25,8 @@ struct mapped_file {
 struct mapped_file *mapped_file_new(const char *path, uint64_t inode);
 struct mapped_file *mapped_file_ref(struct mapped_file *f);
 void mapped_file_unref(struct mapped_file *f);
+/* The memory that it takes, with its part of its object. */
+size_t mapped_file_bytes(const struct mapped_file *f);
 
 struct mapping {
 	uint64_t start, end, offset;
@@ -42,12 +44,14 @@ static inline struct object *mapping_object(const struct mapping *m)
 	return m->file ? m->file->object : NULL;
 }
 
-/* There are no records of munmap(), so a mapping stays until another takes its place. */
-#define SPACE_MAX_MAPPINGS 16384
+/* There are no records of munmap(), so a mapping stays until another takes its place, or until the
+ * process has so many that they are read afresh. */
+#define SPACE_MAX_MAPPINGS 24576
 
 struct space {
 	unsigned n_refs;
 	bool complete;    /* If not, the process had mappings before we began to follow it. */
+	bool lacks_some;  /* /proc listed more than we take. */
 	GArray *mappings; /* struct mapping, sorted, none overlapping. */
 };
 
@@ -59,6 +63,9 @@ void space_unref(struct space *s);
 void space_map(struct space **s, const struct mapping *mapping);
 /* Completes *s with the mappings of `below`, wherever it has none of its own. */
 void space_underlay(struct space **s, struct space *below);
+
+/* The memory that it takes, with its part of the files that it shares with other spaces. */
+size_t space_bytes(const struct space *s);
 
 const struct mapping *space_find(const struct space *s, uint64_t address);
 

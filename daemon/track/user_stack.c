@@ -1,6 +1,7 @@
 #include "track/user_stack.h"
 
 #include "track/copied_stack.h"
+#include "track/process_maps.h"
 
 struct resolution {
 	struct process *process;
@@ -21,20 +22,29 @@ static void lack_inspection(struct resolution *r, struct process *process, struc
 	lack(r, (struct need){.what = NEED_INSPECTION, .process = process, .space = space});
 }
 
-/* For a process that is older than our records, asks /proc; if it is gone, what it was forked from.
+/* Whether BPF knew all the code in the stack. It notices by itself when a library is replaced. */
+static bool was_walked_by_bpf(const struct raw_stack *raw)
+{
+	return raw->mappings_ns && raw->end != WALK_UNKNOWN_CODE;
+}
+
+/* For a process of which records are missing, asks /proc; if it is gone, what it was forked from.
  */
 static void complete_space(struct resolution *r)
 {
 	struct process *p = r->process, *origin = p->origin;
-	if (!p->space->complete) {
-		if (!p->maps_tried)
+	uint64_t time_ns = r->raw->time_ns;
+	if (!process_space_at(p, time_ns)) {
+		if (process_may_read_maps(p, time_ns))
 			lack_inspection(r, p, p->space);
-		else if (origin && !origin->space->complete && !origin->maps_tried)
-			lack_inspection(r, origin, origin->space);
 		else if (origin && origin->space->complete)
 			space_underlay(&p->space, origin->space);
+		else if (origin && process_may_read_maps(origin, time_ns))
+			lack_inspection(r, origin, origin->space);
 	}
-	r->space = p->space;
+	r->space = process_space_at(p, time_ns);
+	if (!r->space)
+		r->space = p->former && was_walked_by_bpf(r->raw) ? p->former : p->space;
 }
 
 /* Appends a frame, and returns its mapping. For an address in no code, returns NULL. */
@@ -55,10 +65,11 @@ static const struct mapping *add_frame(struct resolution *r, uint64_t address)
 	if (!m)
 		return NULL;
 	if (mapping_is_jit(m)) {
-		if (p->jit_read_ns < r->raw->time_ns)
-			lack_inspection(r, p, r->space);
 		if (p->jit)
 			frame->jit = jit_map_find(p->jit, address, r->raw->time_ns);
+		if (p->jit_read_ns < r->raw->time_ns ||
+		    (p->jit && !frame->jit && jit_map_want(p->jit, address)))
+			lack_inspection(r, p, r->space);
 	} else if (m->file->object) {
 		m->file->object->used_ns = r->raw->time_ns;
 	} else if (m->file->state == FILE_UNOPENED && m->file->missed_by != p->serial) {

@@ -6,14 +6,14 @@ struct fixture {
 	sd_event *event;
 	struct backlog *backlog;
 	struct processes processes;
-	pid_t lacking;
-	GString *log; /* Each recorded sample's first frame, with a "!" if it was forced. */
+	pid_t lacking; /* 1: processes with odd pids lack something. */
+	GString *log;  /* Each recorded sample's first frame, with a "!" if it was forced. */
 };
 
 static bool record(void *fixture, const struct sample *s, bool must)
 {
 	struct fixture *f = fixture;
-	bool lacks = s->process->pid == f->lacking && s->user.frames[0] != 'k';
+	bool lacks = f->lacking && s->process->pid % 2 == f->lacking && s->user.frames[0] != 'k';
 	if (lacks && !must)
 		return false;
 	g_string_append_printf(f->log, "%c%s", (char)s->user.frames[0], lacks ? "!" : "");
@@ -78,6 +78,27 @@ static void the_oldest_is_recorded_as_it_is_when_there_is_no_room(void **state)
 	assert_string_equal(f->log->str, "a!b!");
 }
 
+static void the_process_that_takes_the_most_room_makes_it(void **state)
+{
+	struct fixture *f = *state;
+	submit(f, 3, 'x');
+	for (const char *label = "abc"; *label; label++)
+		submit(f, 1, *label);
+	assert_string_equal(f->log->str, "a!b!");
+}
+
+static void the_mappings_that_a_sample_keeps_alive_count_as_its_own(void **state)
+{
+	struct fixture *f = *state;
+	g_autofree char *path = g_strnfill(4000, 'p');
+	submit(f, 3, 'x');
+	for (uint64_t at = 1; at < 4; at++)
+		processes_map(&f->processes, &processes_get(&f->processes, 1)->space,
+			      (struct mapping){at, at + 1}, path, 1);
+	submit(f, 1, 'a');
+	assert_string_equal(f->log->str, "a!");
+}
+
 static void a_sample_that_has_waited_too_long_is_recorded_as_it_is(void **state)
 {
 	struct fixture *f = *state;
@@ -94,6 +115,8 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		backlog_test(a_process_that_waits_keeps_its_order_and_holds_up_no_other),
 		backlog_test(the_oldest_is_recorded_as_it_is_when_there_is_no_room),
+		backlog_test(the_process_that_takes_the_most_room_makes_it),
+		backlog_test(the_mappings_that_a_sample_keeps_alive_count_as_its_own),
 		backlog_test(a_sample_that_has_waited_too_long_is_recorded_as_it_is),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,6 +1,8 @@
 /* The names of JIT code by address and time, as later code replaces earlier code. */
+#include "base/clock.h"
 #include "tests/unit/unit.h"
 #include "track/jit_map.h"
+#include "track/jit_search.h"
 
 static struct jit_budget budget;
 
@@ -19,9 +21,9 @@ static int map_teardown(void **state)
 
 static void add_entry(struct jit_map *m, struct jit_entry entry)
 {
-	g_autoptr(GArray) entries = jit_entries_new();
-	g_array_append_val(entries, entry);
-	jit_map_add(m, entries);
+	auto_free(jit_news) news = jit_news_new(0);
+	g_array_append_val(news->entries, entry);
+	jit_map_add(m, news, 0);
 }
 
 static void add(struct jit_map *m, uint64_t start, uint64_t end, uint64_t time_ns, const char *name)
@@ -93,18 +95,53 @@ static void v8_names_lose_their_tier_and_give_their_source(void **state)
 	}
 }
 
-static void past_the_budget_code_has_no_name_rather_than_an_old_one(void **state)
+static void a_piece_of_code_keeps_the_name_and_source_of_the_whole(void **state)
+{
+	add(*state, 0, 100, 0, "JS:*hot /a.js:12:7");
+	assert_string_equal(name_at(*state, 0, 0), "hot");
+	add(*state, 40, 50, 0, "middle");
+	add(*state, 0, 40, 0, "start");
+	assert_string_equal(name_at(*state, 99, 0), "hot");
+	assert_string_equal(jit_map_find(*state, 99, 0)->file, "/a.js");
+}
+
+static void fill(struct jit_map *m, uint64_t n_codes)
+{
+	for (uint64_t i = 0; i < n_codes; i++) {
+		add(m, 2000 + i, 2001 + i, i, "filler");
+		assert_true(budget.used_bytes <= budget.max_bytes);
+	}
+}
+
+static void code_that_has_run_and_new_code_outlast_the_rest(void **state)
 {
 	budget.max_bytes = 10000;
-	add(*state, 0, 1000, 0, "old");
-	assert_false(jit_map_overflowed(*state));
-	for (uint64_t i = 0; i < 1000; i++)
-		add(*state, 2000 + i, 2001 + i, i, "filler");
-	add(*state, 0, 10, 1000, "new");
-	assert_string_equal(name_at(*state, 5, 1000), "");
-	assert_string_equal(name_at(*state, 10, 1000), "old");
-	assert_true(jit_map_overflowed(*state));
-	assert_in_range(budget.used_bytes, 9000, 11000);
+	add(*state, 0, 10, 0, "hot");
+	add(*state, 10, 20, 0, "cold");
+	assert_string_equal(name_at(*state, 5, 0), "hot");
+	assert_false(jit_map_lacks(*state, 500));
+	fill(*state, 1000);
+	add(*state, 20, 30, 1000, "new");
+	assert_string_equal(name_at(*state, 5, 1000), "hot");
+	assert_string_equal(name_at(*state, 25, 1000), "new");
+	assert_string_equal(name_at(*state, 15, 1000), "");
+	assert_true(jit_map_lacks(*state, 15));
+}
+
+static void the_largest_map_makes_the_room_whichever_came_first(void **state)
+{
+	budget.max_bytes = 10000;
+	struct jit_map *early = jit_map_new(&budget), *late = jit_map_new(&budget);
+	fill(early, 10);
+	fill(*state, 1000);
+	fill(late, 10);
+	fill(*state, 1000);
+	assert_true(jit_map_is_partial(*state));
+	assert_false(jit_map_is_partial(early) || jit_map_is_partial(late));
+	assert_string_equal(name_at(early, 2000, 1000), "filler");
+	assert_string_equal(name_at(late, 2000, 1000), "filler");
+	jit_map_free(early);
+	jit_map_free(late);
 }
 
 static void cutting_code_into_pieces_does_not_outgrow_the_budget(void **state)
@@ -113,7 +150,109 @@ static void cutting_code_into_pieces_does_not_outgrow_the_budget(void **state)
 	add(*state, 0, 100000, 0, "large");
 	for (uint64_t i = 1; i < 1000; i++)
 		add(*state, 10 * i, 10 * i + 1, 0, "small");
-	assert_in_range(budget.used_bytes, 9000, 11000);
+	assert_in_range(budget.used_bytes, 7000, 10000);
+}
+
+static void skip_some(struct jit_map *m, uint64_t time_ns)
+{
+	auto_free(jit_news) news = jit_map_ask(m, &budget);
+	jit_news_skip(news);
+	jit_map_add(m, news, time_ns);
+}
+
+static void no_old_name_outlives_entries_that_were_skipped(void **state)
+{
+	add(*state, 0, 10, 0, "old");
+	skip_some(*state, 0);
+	assert_string_equal(name_at(*state, 5, 0), "");
+	assert_true(jit_map_want(*state, 5));
+
+	auto_free(jit_news) news = jit_news_new(0);
+	news->anew = true;
+	jit_map_add(*state, news, 0);
+	assert_false(jit_map_want(*state, 5));
+}
+
+/* Does what a reading of a file with those entries does. Returns whether it searched. */
+static bool search(struct jit_map *m, const struct jit_entry *file, size_t n_entries,
+		   uint64_t time_ns, uint64_t cpu_ns)
+{
+	auto_free(jit_news) news = jit_map_ask(m, &budget);
+	auto_free(jit_search) s = news->wanted->len ? jit_search_new(news) : NULL;
+	for (size_t i = 0; s && i < n_entries; i++)
+		jit_search_take(s, &file[i], file[i].name ? strlen(file[i].name) : 0);
+	if (s)
+		jit_search_finish(s);
+	news->search_cpu_ns = cpu_ns;
+	jit_map_add(m, news, time_ns);
+	return s;
+}
+
+static void searches_give_what_a_whole_map_has(void **state)
+{
+	static char *const names[] = {"a", "b", "c", "d", "e", "f", "g"};
+	g_autoptr(GRand) random = g_rand_new_with_seed(2);
+	for (int round = 0; round < 300; round++) {
+		struct jit_map *whole = jit_map_new(&budget);
+		struct jit_entry file[30];
+		for (size_t i = 0; i < G_N_ELEMENTS(file); i++) {
+			uint64_t start = g_rand_int_range(random, 0, 300);
+			uint64_t end = start + g_rand_int_range(random, 1, i % 5 ? 10 : 100);
+			file[i] = (struct jit_entry){start, end, .name = names[i % 7]};
+			add(whole, start, end, 0, file[i].name);
+		}
+		skip_some(*state, 0);
+		uint64_t wanted[12];
+		for (size_t i = 0; i < G_N_ELEMENTS(wanted); i++) {
+			wanted[i] = g_rand_int_range(random, 0, 400);
+			assert_true(jit_map_want(*state, wanted[i]));
+		}
+		search(*state, file, G_N_ELEMENTS(file), 0, 0);
+		for (size_t i = 0; i < G_N_ELEMENTS(wanted); i++)
+			assert_false(jit_map_lacks(*state, wanted[i]));
+		for (uint64_t at = 0; at < 400; at++)
+			if (!jit_map_lacks(*state, at))
+				assert_string_equal(name_at(*state, at, 0), name_at(whole, at, 0));
+		jit_map_free(whole);
+	}
+}
+
+static void a_search_gives_no_name_to_a_place_that_code_has_left(void **state)
+{
+	const struct jit_entry file[] = {{100, 200, .name = "moved"},
+					 {300, 400, .name = "buried"},
+					 {300, 400, .moved_from = 100}};
+	skip_some(*state, 0);
+	jit_map_want(*state, 150);
+	jit_map_want(*state, 350);
+	assert_true(search(*state, file, G_N_ELEMENTS(file), 0, 0));
+	assert_string_equal(name_at(*state, 150, 0), "");
+	assert_string_equal(name_at(*state, 350, 0), "");
+}
+
+static void searches_take_a_twentieth_of_the_time_and_miss_no_wish(void **state)
+{
+	struct jit_entry file[1000];
+	skip_some(*state, 0);
+	unsigned n_searches = 0;
+	for (uint64_t s = 0; s < G_N_ELEMENTS(file); s++) {
+		file[s] = (struct jit_entry){s, s + 1, .name = "code"};
+		jit_map_want(*state, s);
+		n_searches += search(*state, file, s + 1, s * NSEC_PER_SEC, NSEC_PER_SEC / 2);
+	}
+	assert_in_range(n_searches, 100, 108);
+	for (uint64_t s = 0; s < G_N_ELEMENTS(file) - 11; s++)
+		assert_string_equal(name_at(*state, s, 0), "code");
+}
+
+static void no_sample_waits_again_for_a_name_that_has_no_room(void **state)
+{
+	budget.max_bytes = 100;
+	skip_some(*state, 0);
+	assert_true(jit_map_want(*state, 5));
+	assert_true(search(*state, &(struct jit_entry){0, 10, .name = "code"}, 1, 0, 0));
+	assert_false(jit_map_want(*state, 5));
+	assert_true(jit_map_lacks(*state, 5));
 }
 
 #define map_test(f) cmocka_unit_test_setup_teardown(f, map_setup, map_teardown)
@@ -125,7 +264,14 @@ int main(void)
 		map_test(a_sample_gets_the_code_of_its_own_time),
 		map_test(moved_code_takes_its_name_along),
 		map_test(v8_names_lose_their_tier_and_give_their_source),
-		map_test(past_the_budget_code_has_no_name_rather_than_an_old_one),
+		map_test(a_piece_of_code_keeps_the_name_and_source_of_the_whole),
+		map_test(code_that_has_run_and_new_code_outlast_the_rest),
+		map_test(the_largest_map_makes_the_room_whichever_came_first),
+		map_test(no_old_name_outlives_entries_that_were_skipped),
+		map_test(searches_give_what_a_whole_map_has),
+		map_test(a_search_gives_no_name_to_a_place_that_code_has_left),
+		map_test(searches_take_a_twentieth_of_the_time_and_miss_no_wish),
+		map_test(no_sample_waits_again_for_a_name_that_has_no_room),
 		map_test(cutting_code_into_pieces_does_not_outgrow_the_budget),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -15,6 +15,8 @@
 static struct jit_source *source;
 static char *map_path;
 static int root_fd;
+static size_t room_bytes;
+static uint64_t wanted; /* Or 0. */
 
 static int source_setup(void **state)
 {
@@ -22,6 +24,8 @@ static int source_setup(void **state)
 		return -1;
 	root_fd = ((struct scratch *)*state)->fd;
 	source = jit_source_new();
+	room_bytes = 8 << 20;
+	wanted = 0;
 	map_path = g_strdup_printf("tmp/perf-%d.map", getpid());
 	return mkdirat(root_fd, "tmp", 0700);
 }
@@ -44,15 +48,21 @@ static void put_map(int how, const char *text)
 	put_bytes(map_path, how, text, strlen(text));
 }
 
-/* Appends what is new as "START-END@TIME name;", after "anew;" if the file was started again. */
+/* Appends what is new as "START-END@TIME name;", after "anew;" if the file was started again.
+ * If an address is wanted, appends what was found instead. */
 static void read_into(GString *text)
 {
 	auto_close int proc_fd = open("/proc/self", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	int64_t start_wall_ns = (int64_t)(clock_ns(CLOCK_REALTIME) - 3600 * NSEC_PER_SEC);
 	jit_source_find_perf_map(source, proc_fd, root_fd, start_wall_ns);
-	g_autoptr(GArray) entries = jit_entries_new();
-	if (jit_source_read(source, entries))
-		g_string_append(text, "anew;");
+	auto_free(jit_news) news = jit_news_new(room_bytes);
+	if (wanted)
+		g_array_append_val(news->wanted, wanted);
+	jit_source_read(source, news);
+	g_string_append(text, news->anew ? "anew;" : "");
+	g_string_append(text, news->skipped ? "skipped;" : "");
+	g_string_append(text, news->searched_end_only ? "end only;" : "");
+	const GArray *entries = wanted ? news->found : news->entries;
 	for (guint i = 0; i < entries->len; i++) {
 		const struct jit_entry *e = &g_array_index(entries, struct jit_entry, i);
 		g_string_append_printf(text, "%" PRIx64 "-%" PRIx64 "@%" PRIu64 " ", e->start,
@@ -218,6 +228,57 @@ static void a_damaged_jitdump_is_read_up_to_the_damage(void **state)
 	assert_reads("anew;");
 }
 
+static void a_map_with_more_than_fits_is_skipped_and_searched(void **state)
+{
+	room_bytes = 50000;
+	g_autoptr(GString) text = g_string_new(NULL);
+	for (int i = 1; i < 50000; i++)
+		g_string_append_printf(text, "%x0 8 f%d\n", i, i);
+	g_string_append(text, "24 4 later\n1 1 ha");
+	put_map(O_APPEND, text->str);
+	assert_reads("skipped;");
+	put_map(O_APPEND, "lf\n");
+	assert_reads("1-2@0 half;");
+	wanted = 0x21;
+	assert_reads("20-24@0 f2;");
+	wanted = 0x2a;
+	assert_reads("28-30@0 from 0;");
+}
+
+static void only_the_end_of_a_huge_map_is_searched(void **state)
+{
+	put_map(O_APPEND, "10 8 first\n");
+	auto_close int fd = openat(root_fd, map_path, O_WRONLY | O_CLOEXEC);
+	assert_int_equal(ftruncate(fd, 100LL << 30), 0);
+	put_map(O_APPEND, "\n20 8 last\n");
+	wanted = 0x20;
+	assert_reads("skipped;end only;20-28@0 last;");
+}
+
+static void a_jitdump_with_more_than_fits_is_skipped_and_searched(void **state)
+{
+	room_bytes = 50000;
+	g_autoptr(GByteArray) dump = example_dump(0);
+	for (uint64_t at = 0x1000; at < 0x100000; at += 0x100)
+		add_record(dump, 0, 9, (uint64_t[]){1, at, at, 0x32, 0}, 5, "filler");
+	set_dump(dump->data, dump->len);
+	assert_reads("anew;skipped;");
+	wanted = 0x110;
+	assert_reads("100-132@0 second;");
+}
+
+static void readings_on_their_way_share_their_room_and_each_has_a_little(void **state)
+{
+	auto_free(jit_news) other = jit_news_new(room_bytes);
+	while (jit_news_take_room(other, 100))
+		continue;
+	put_map(O_APPEND, "10 8 first\n");
+	assert_reads("10-18@0 first;");
+	for (int i = 0; i < 1000; i++)
+		put_map(O_APPEND, "20 8 more\n");
+	assert_reads("skipped;");
+}
+
 #define source_test(f) cmocka_unit_test_setup_teardown(f, source_setup, source_teardown)
 
 int main(void)
@@ -234,6 +295,10 @@ int main(void)
 		source_test(times_from_the_processors_counter_are_left_out),
 		source_test(a_perf_map_takes_over_from_a_jitdump),
 		source_test(a_damaged_jitdump_is_read_up_to_the_damage),
+		source_test(a_map_with_more_than_fits_is_skipped_and_searched),
+		source_test(only_the_end_of_a_huge_map_is_searched),
+		source_test(a_jitdump_with_more_than_fits_is_skipped_and_searched),
+		source_test(readings_on_their_way_share_their_room_and_each_has_a_little),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -132,15 +132,6 @@ static void a_process_that_ends_unannounced_is_removed_too(void **state)
 	assert_true(is_listed(11));
 }
 
-static void after_lost_records_no_mapping_is_trusted(void **state)
-{
-	processes_exec(&all, 10, 1);
-	map(10, 0x1000, "/old");
-	processes_forget(&all, 2);
-	assert_string_equal(path_at(processes_get(&all, 10), 0x1000), "");
-	assert_false(processes_get(&all, 10)->space->complete);
-}
-
 #define TEST(f) cmocka_unit_test_setup_teardown(f, setup, teardown)
 
 int main(void)
@@ -153,7 +144,6 @@ int main(void)
 		TEST(descendants_know_where_to_look_for_their_files),
 		TEST(a_process_is_removed_soon_after_its_last_thread),
 		TEST(a_process_that_ends_unannounced_is_removed_too),
-		TEST(after_lost_records_no_mapping_is_trusted),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

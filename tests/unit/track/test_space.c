@@ -91,17 +91,6 @@ static void a_jits_pages_become_one_mapping(void **state)
 	space_unref(s);
 }
 
-static void a_full_space_still_has_its_mappings_replaced(void **state)
-{
-	struct space *s = space_new(true);
-	for (uint64_t n = 1; n <= SPACE_MAX_MAPPINGS + 10; n++)
-		map(&s, n, n + 1, 1, 0);
-	assert_int_equal(s->mappings->len, SPACE_MAX_MAPPINGS);
-	map(&s, 5, 6, 2, 0);
-	assert_int_equal(space_find(s, 5 * PAGE)->file->inode, 2);
-	space_unref(s);
-}
-
 static void a_deleted_file_keeps_its_path(void **state)
 {
 	struct mapped_file *file = mapped_file_new("/usr/bin/app (deleted)", 7);
@@ -115,7 +104,6 @@ int main(void)
 		cmocka_unit_test(each_page_holds_what_was_mapped_there_last),
 		cmocka_unit_test(an_underlay_fills_only_the_holes),
 		cmocka_unit_test(a_jits_pages_become_one_mapping),
-		cmocka_unit_test(a_full_space_still_has_its_mappings_replaced),
 		cmocka_unit_test(a_deleted_file_keeps_its_path),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);

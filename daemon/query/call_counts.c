@@ -52,7 +52,7 @@ static bool is_in_probe(const struct slot_tables *tables, uint32_t node)
 }
 
 void call_counts_add_sample(struct profile *p, const struct slot_tables *tables,
-			    const struct slot_sample *stored, uint32_t stack)
+			    const struct slot_sample *stored, const GArray *frames)
 {
 	struct call_totals *all = &p->calls;
 	all->time_ns += stored->weight_ns;
@@ -61,8 +61,8 @@ void call_counts_add_sample(struct profile *p, const struct slot_tables *tables,
 		all->probes_ns += stored->weight_ns;
 		return;
 	}
-	for (uint32_t at = stack; at; at = profile_stack(p, at)->parent) {
-		const struct frame *frame = profile_frame(p, profile_stack(p, at)->frame);
+	for (guint at = frames->len; at-- > 0;) {
+		const struct frame *frame = profile_frame(p, g_array_index(frames, uint32_t, at));
 		struct function_calls *calls = &profile_function(p, frame->function)->calls;
 		/* An inlined copy's calls are not in the count, so its time stays out too. */
 		if (frame->inlined || calls->last_counted != all->n_slots ||
@@ -70,7 +70,7 @@ void call_counts_add_sample(struct profile *p, const struct slot_tables *tables,
 			continue;
 		calls->last_sample = all->n_samples;
 		calls->total_ns += stored->weight_ns;
-		calls->self_ns += at == stack ? stored->weight_ns : 0;
+		calls->self_ns += at + 1 == frames->len ? stored->weight_ns : 0;
 	}
 }
 

@@ -8,7 +8,7 @@
 void call_counts_add_slot(struct profile *p, struct namer *namer, const struct source *source,
 			  const struct slot_tables *tables, const struct slot *slot);
 void call_counts_add_sample(struct profile *p, const struct slot_tables *tables,
-			    const struct slot_sample *stored, uint32_t stack);
+			    const struct slot_sample *stored, const GArray *frames);
 
 /* A count is of all threads and callers, so it says nothing about the samples that these keep. */
 bool call_counts_survive(const struct filter *filter);

@@ -66,6 +66,9 @@ static double gain(const struct finder *f, struct change change)
 
 static struct change function_change(const struct finder *f, uint32_t function, bool of_self)
 {
+	/* The tree has only a part of such a total, which must not be told as the whole. */
+	if (!of_self && profile_function(f->search->profile, function)->is_pruned)
+		return (struct change){.is_noise = true};
 	return (of_self ? comparison_self : comparison_total)(&f->search->comparison,
 							      &f->before.functions[function],
 							      &f->after.functions[function]);

@@ -32,10 +32,10 @@ static int compare_lines(const void *left, const void *right)
 GArray *line_costs_new(const struct profile *p)
 {
 	g_autofree uint32_t *frame_keys = line_costs_keys(p);
-	g_autofree uint32_t *keys = g_new0(uint32_t, p->stacks->len);
-	for (guint i = 1; i < p->stacks->len; i++)
-		keys[i] = frame_keys[profile_stack(p, i)->frame];
-	g_autofree struct cost *costs = profile_tally(p, keys, p->frames->len);
+	g_autofree uint32_t *keys = g_new0(uint32_t, profile_n_calls(p, GRAIN_LINE));
+	for (uint32_t i = 1; i < profile_n_calls(p, GRAIN_LINE); i++)
+		keys[i] = frame_keys[profile_call(p, GRAIN_LINE, i).frame];
+	g_autofree struct cost *costs = profile_tally_calls(p, GRAIN_LINE, keys, p->frames->len);
 
 	GArray *lines = g_array_new(FALSE, FALSE, sizeof(struct line_cost));
 	for (guint i = 0; i < p->frames->len; i++)

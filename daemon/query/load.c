@@ -1,390 +1,44 @@
 #include "query/load.h"
 
-#include <fnmatch.h>
-
-#include "base/clock.h"
-#include "query/call_counts.h"
+#include "query/loader.h"
 #include "query/merged_gaps.h"
 #include "query/overlap.h"
 #include "query/scan.h"
-#include "query/shaper.h"
-#include "query/wait_table.h"
 
-#define MAX_NOTES 20
-/* They and what an export makes of them must fit in CONFINE_MEMORY_BYTES. */
-#define MAX_SAMPLES 16000000
-
-struct thread_key {
-	const char *host, *name, *process_name;
-	uint32_t pid, tid;
+struct job {
+	struct loader_plan plan;
+	const struct request *request;
+	const struct merged *merged; /* In place of the plan's sources, or NULL. */
+	struct reply *reply;
 };
-
-/* What the filter makes of a thread. */
-struct thread_choice {
-	bool passes;
-	uint32_t root; /* The frame that --by puts outermost, or PROFILE_NONE. */
-};
-
-struct loader {
-	struct profile *profile;
-	const struct filter *filter;
-	enum load_depth depth;
-	GPtrArray *sources;
-	const struct load_listener *listener; /* Or NULL. */
-	bool counts_calls;                    /* The slot in hand does. */
-	struct namer *namer;
-	struct shaper *shaper;
-	struct wait_table waits;
-	struct intern threads; /* struct thread_key, for each of the profile's threads. */
-	GArray *choices;       /* struct thread_choice, likewise. */
-	GArray *pending;       /* uint32_t: nodes that wait for their parents to be translated. */
-};
-
-/* One pack's tables, and what their indexes are in the profile. */
-struct translation {
-	const struct slot_tables *tables;
-	const char *host;
-	uint32_t source;
-	uint32_t *paths; /* 0 until a sample has the node. */
-	uint32_t *sites; /* Plus one, or 0 until a sample has the frame. */
-	struct wait_label *labels;
-	uint32_t *threads; /* Plus one, or 0 until a slot of the range has the thread. */
-	const struct merged_samples *merged; /* If the sample in hand stands for many. */
-};
-
-static bool thread_passes(const struct filter *filter, const struct thread *t)
-{
-	g_autofree char *tid = g_strdup_printf("%u", t->tid);
-	bool by_thread = !filter->threads, by_pid = !filter->pids;
-	for (size_t i = 0; i < json_array_size(filter->threads); i++) {
-		const char *wanted = json_string_value(json_array_get(filter->threads, i));
-		by_thread |= g_str_equal(wanted, tid) || g_str_equal(wanted, t->name) ||
-			     fnmatch(wanted, t->name, 0) == 0;
-	}
-	for (size_t i = 0; i < json_array_size(filter->pids); i++)
-		by_pid |= json_integer_value(json_array_get(filter->pids, i)) == t->pid;
-	return by_thread && by_pid;
-}
-
-static uint32_t thread_root(struct loader *l, const struct thread *t)
-{
-	g_autofree char *label = NULL;
-	switch (l->filter->by) {
-	case SPLIT_NONE:
-		return PROFILE_NONE;
-	case SPLIT_THREAD:
-		label = g_strdup_printf("%s (%u)", t->name, t->tid);
-		break;
-	case SPLIT_PROCESS:
-		label = g_strdup_printf("%s (%u)", t->process_name, t->pid);
-		break;
-	case SPLIT_HOST:
-		label = g_strdup(t->host);
-		break;
-	}
-	return namer_marker(l->namer, label);
-}
-
-static uint32_t find_thread(struct loader *l, const struct merged_thread *raw)
-{
-	struct profile *p = l->profile;
-	struct thread_key key = {profile_string(p, raw->host), profile_string(p, raw->name),
-				 profile_string(p, raw->process_name), raw->pid, raw->tid};
-	uint32_t index = intern_add(&l->threads, &key);
-	if (index == p->threads->len) {
-		struct thread thread = {.host = key.host,
-					.name = key.name,
-					.process_name = key.process_name,
-					.pid = key.pid,
-					.tid = key.tid};
-		struct thread_choice choice = {thread_passes(l->filter, &thread),
-					       thread_root(l, &thread)};
-		g_array_append_val(p->threads, thread);
-		g_array_append_val(l->choices, choice);
-	}
-	return index;
-}
-
-static uint32_t add_thread(struct loader *l, const struct translation *t, uint32_t stored_index)
-{
-	if (t->threads[stored_index])
-		return t->threads[stored_index] - 1;
-	const struct slot_thread *stored = slot_thread(t->tables, stored_index);
-	uint32_t index = find_thread(
-		l, &(struct merged_thread){t->host, slot_string(t->tables, stored->name),
-					   slot_string(t->tables, stored->process_name),
-					   stored->pid, stored->tid});
-	t->threads[stored_index] = index + 1;
-	return index;
-}
-
-/* Nodes are translated as samples reach them. So the profile has nothing of the slots outside the
- * range, and its order does not depend on which slots share a file. */
-static uint32_t translate_node(struct loader *l, const struct translation *t, uint32_t leaf)
-{
-	for (uint32_t node = leaf; node && !t->paths[node];
-	     node = slot_node(t->tables, node)->parent)
-		g_array_append_val(l->pending, node);
-	for (; l->pending->len; l->pending->len--) {
-		uint32_t index = g_array_index(l->pending, uint32_t, l->pending->len - 1);
-		const struct slot_node *node = slot_node(t->tables, index);
-		t->paths[index] = t->paths[node->parent];
-		if (slot_frame(t->tables, node->frame)->kind == FRAME_WAIT)
-			continue;
-		if (!t->sites[node->frame])
-			t->sites[node->frame] =
-				1 + namer_site(l->namer,
-					       t->merged ? NULL : l->sources->pdata[t->source],
-					       t->tables, node->frame);
-		t->paths[index] =
-			shaper_path(l->shaper, t->paths[node->parent], t->sites[node->frame] - 1);
-	}
-	return t->paths[leaf];
-}
-
-static void add_once(GPtrArray *strings, const char *string)
-{
-	if (!g_ptr_array_find(strings, string, NULL))
-		g_ptr_array_add(strings, (char *)string);
-}
-
-static struct profile_slot *add_summary(struct profile *p, const struct slot_summary *s,
-					const struct translation *t)
-{
-	bool is_first = !p->slots->len;
-	int64_t end_ns = (int64_t)((uint64_t)s->start_wall_ns + s->duration_ns);
-	p->first_slot = is_first ? s->number : MIN(p->first_slot, s->number);
-	p->last_slot = MAX(p->last_slot, s->number);
-	p->start_wall_ns = is_first ? s->start_wall_ns : MIN(p->start_wall_ns, s->start_wall_ns);
-	p->end_wall_ns = MAX(p->end_wall_ns, end_ns);
-
-	struct slot_summary *sum = &p->sum;
-	sum->duration_ns += s->duration_ns;
-	sum->active_ns += s->active_ns;
-	sum->paused_ns += s->paused_ns;
-	sum->cpu_ns += s->cpu_ns * slot_summary_weight(s);
-	sum->runnable_ns += s->runnable_ns * slot_summary_weight(s);
-	sum->blocked_ns += s->blocked_ns * slot_summary_weight(s);
-	p->n_slots_with_waits += s->wait_period_ns > 0;
-	p->n_slots_without_waits += !s->wait_period_ns && s->active_ns;
-	sum->n_samples += s->n_samples;
-	sum->n_truncated += s->n_truncated;
-	sum->n_python_unread += s->n_python_unread;
-	for (int i = 0; i < N_LOSSES; i++)
-		sum->n_lost[i] += s->n_lost[i];
-	sum->n_lost_other += s->n_lost_other;
-	sum->n_filtered += s->n_filtered;
-	sum->n_tables_evicted += s->n_tables_evicted;
-	sum->n_side_band_lost += s->n_side_band_lost;
-	sum->self_cpu_ns += s->self_cpu_ns;
-	sum->self_rss_bytes = MAX(sum->self_rss_bytes, s->self_rss_bytes);
-
-	if (is_first || profile_slot(p, p->slots->len - 1)->host != t->host)
-		add_once(p->hosts, t->host);
-	struct profile_slot slot = {.summary = *s,
-				    .host = t->host,
-				    .first_sample = p->samples->len,
-				    .first_hit = p->hits->len,
-				    .first_wait_hit = p->wait_hits->len,
-				    .source = t->source};
-	g_array_append_val(p->slots, slot);
-	return profile_slot(p, p->slots->len - 1);
-}
-
-static bool is_measured(enum measure measure, enum sample_kind kind)
-{
-	return (kind == SAMPLE_CPU && measure != MEASURE_WAIT) ||
-	       (kind == SAMPLE_WAIT && measure != MEASURE_CPU);
-}
-
-/* Counts a sample by the thread's state, and a wait among its like. */
-static void add_state(struct loader *l, const struct translation *t, struct profile_slot *slot,
-		      const struct slot_sample *stored, struct sample *sample)
-{
-	if (stored->kind == SAMPLE_CPU) {
-		slot->state_ns[THREAD_RUNNING] += sample->weight_ns;
-		return;
-	}
-	const struct wait_label *label =
-		&t->labels[stored->node ? slot_node(t->tables, stored->node)->frame + 1 : 0];
-	slot->state_ns[label->state] += sample->weight_ns;
-	if (!sample->stack)
-		return;
-	sample->wait = t->merged ? wait_table_add_merged(&l->waits, label, sample, t->merged)
-				 : wait_table_add(&l->waits, label, sample);
-	if (l->depth == LOAD_HITS)
-		g_array_append_vals(l->profile->wait_hits,
-				    &(struct wait_hit){sample->wait, (float)sample->weight_ns}, 1);
-}
-
-/* False if the filter drops it. */
-static bool add_sample(struct loader *l, const struct translation *t, struct profile_slot *slot,
-		       const struct slot_sample *stored)
-{
-	struct profile *p = l->profile;
-	uint64_t n_samples = t->merged ? t->merged->n_samples : 1;
-	struct sample sample = {
-		.time_ns = stored->time_ns,
-		.weight_ns =
-			stored->weight_ns * (t->merged ? 1 : slot_summary_weight(&slot->summary)),
-		.slot = slot - profile_slot(p, 0),
-		.thread = add_thread(l, t, stored->thread),
-		.wait = PROFILE_NONE,
-	};
-	struct thread *thread = profile_thread(p, sample.thread);
-	struct thread_choice choice =
-		g_array_index(l->choices, struct thread_choice, sample.thread);
-	thread->recorded = true;
-	*(stored->kind == SAMPLE_CPU ? &thread->all_running_ns : &thread->all_waiting_ns) +=
-		sample.weight_ns;
-	if (!choice.passes || !is_measured(MEASURE_WALL, stored->kind))
-		return false;
-	bool counts = is_measured(p->measure, stored->kind);
-	if (counts)
-		sample.stack = shaper_add(l->shaper, translate_node(l, t, stored->node),
-					  choice.root, stored->end, sample.weight_ns, n_samples);
-	else if (l->depth == LOAD_HITS || l->filter->focus || l->filter->ignore)
-		sample.stack = shaper_find(l->shaper, translate_node(l, t, stored->node),
-					   choice.root, stored->end);
-	if (sample.stack == PROFILE_NONE)
-		return false;
-	add_state(l, t, slot, stored, &sample);
-	if (!counts)
-		return false;
-
-	if (l->counts_calls)
-		call_counts_add_sample(p, t->tables, stored, sample.stack);
-	if (stored->kind == SAMPLE_CPU && stored->weight_ns && !t->merged)
-		p->period_ns = MIN(p->period_ns ?: UINT64_MAX, stored->weight_ns);
-	p->time_ns += sample.weight_ns;
-	p->n_samples += n_samples;
-	slot->time_ns += sample.weight_ns;
-	slot->n_samples += n_samples;
-	thread->time_ns += sample.weight_ns;
-	thread->n_samples += n_samples;
-	if (l->depth == LOAD_SAMPLES)
-		g_array_append_val(p->samples, sample);
-	else if (l->depth == LOAD_HITS)
-		g_array_append_vals(p->hits, &(struct hit){sample.stack, (float)sample.weight_ns},
-				    1);
-	return true;
-}
-
-static void add_calls(struct loader *l, const struct translation *t, struct slot *stored)
-{
-	stored->counts_calls &= call_counts_survive(l->filter);
-	l->counts_calls = stored->counts_calls;
-	if (l->counts_calls)
-		call_counts_add_slot(l->profile, l->namer, l->sources->pdata[t->source], t->tables,
-				     stored);
-	else
-		g_array_set_size(stored->calls, 0);
-}
-
-static int add_slot(struct loader *l, const struct translation *t, struct pack *pack, size_t index,
-		    struct loaded_slot loaded)
-{
-	struct profile *p = l->profile;
-	auto_free(slot) stored = NULL;
-	int r = pack_slot(pack, index, &stored);
-	if (r < 0)
-		return r;
-
-	struct profile_slot *slot = add_summary(p, pack_summary(pack, index), t);
-	add_calls(l, t, stored);
-	struct slot_sample *samples = (struct slot_sample *)stored->samples->data;
-	guint n_passed = 0;
-	for (guint i = 0; i < stored->samples->len; i++)
-		if (add_sample(l, t, slot, &samples[i]))
-			samples[n_passed++] = samples[i];
-	g_array_set_size(stored->samples, n_passed);
-	for (guint i = 0; i < stored->filtered_threads->len; i++)
-		add_thread(l, t, g_array_index(stored->filtered_threads, uint32_t, i));
-	for (guint i = 0; i < stored->notes->len && p->notes->len < MAX_NOTES; i++) {
-		uint32_t note = g_array_index(stored->notes, uint32_t, i);
-		add_once(p->notes, profile_string(p, slot_string(t->tables, note)));
-	}
-	loaded.slot = stored;
-	if (l->listener)
-		l->listener->take_slot(l->listener->context, &loaded);
-	return 0;
-}
-
-static void translation_start(struct loader *l, struct translation *t, size_t n_threads)
-{
-	t->paths = g_new0(uint32_t, t->tables->nodes.n_items);
-	t->sites = g_new0(uint32_t, t->tables->frames.n_items);
-	t->labels = wait_table_read_labels(&l->waits, t->tables);
-	t->threads = g_new0(uint32_t, n_threads);
-}
-
-static void translation_clear(struct translation *t)
-{
-	g_free(t->paths);
-	g_free(t->sites);
-	g_free(t->labels);
-	g_free(t->threads);
-}
-
-static int add_pack(void *context, const struct source *source, struct pack *pack, size_t first,
-		    size_t end)
-{
-	struct loader *l = context;
-	if (l->profile->samples->len > MAX_SAMPLES)
-		return 0;
-	struct translation t = {.host = profile_string(l->profile, pack_label(pack)->host)};
-	g_ptr_array_find(l->sources, source, &t.source);
-	if (l->depth == LOAD_SUMMARIES) {
-		for (size_t i = first; i < end; i++)
-			add_summary(l->profile, pack_summary(pack, i), &t);
-		return 0;
-	}
-
-	int r = pack_tables(pack, &t.tables);
-	if (r < 0)
-		return r;
-	translation_start(l, &t, t.tables->threads.n_items);
-	for (size_t i = first; i < end && r == 0 && l->profile->samples->len <= MAX_SAMPLES; i++)
-		r = add_slot(l, &t, pack, i,
-			     (struct loaded_slot){source, pack_label(pack)->host, t.tables,
-						  i == first, NULL});
-	translation_clear(&t);
-	return r;
-}
 
 static const char *join_targets(struct profile *p, GPtrArray *sources)
 {
 	g_autoptr(GPtrArray) targets = g_ptr_array_new_null_terminated(1, NULL, TRUE);
-	for (guint i = 0; i < sources->len; i++)
-		add_once(targets, profile_string(p, source_target(sources->pdata[i])));
+	for (guint i = 0; i < sources->len; i++) {
+		const char *target = profile_string(p, source_target(sources->pdata[i]));
+		if (!g_ptr_array_find(targets, target, NULL))
+			g_ptr_array_add(targets, (char *)target);
+	}
 	g_autofree char *joined = g_strjoinv("+", (char **)targets->pdata);
 	return profile_string(p, joined);
 }
 
-static void finish_range(struct loader *l)
+static int add_range(const struct job *j, struct loader *l, const struct range *range)
 {
-	struct profile *p = l->profile;
-	shaper_finish(l->shaper);
-	if (!p->period_ns && p->slots->len)
-		p->period_ns = profile_slot(p, 0)->summary.period_ns;
-	p->period_ns = p->period_ns ?: NSEC_PER_SEC;
-}
-
-static int add_range(struct loader *l, GPtrArray *sources, const struct range *range,
-		     struct reply *reply)
-{
-	struct profile *p = l->profile;
-	int r = scan_range(sources, range, reply, &(struct scan_visitor){add_pack, l});
-	if (r == 0 && p->samples->len > MAX_SAMPLES)
+	const struct profile *p = j->plan.profile;
+	int r = scan_range(j->plan.sources, range, j->reply,
+			   &(struct scan_visitor){loader_add_pack, l});
+	if (r == 0 && p->samples->len > LOADER_MAX_SAMPLES)
 		return reply_fail(
-			reply, "Failed",
+			j->reply, "Failed",
 			"The range has more than %d million samples, too many for a format "
 			"that keeps the time of each. Choose fewer slots, or a format such "
 			"as svg or pprof.",
-			MAX_SAMPLES / 1000000);
-	if (r == 0)
-		overlap_warn(p, sources, reply);
-	finish_range(l);
+			LOADER_MAX_SAMPLES / 1000000);
+	if (r == 0 && !loader_is_full(l))
+		overlap_warn(p, j->plan.sources, j->reply);
+	loader_finish_range(l);
 	return r;
 }
 
@@ -400,19 +54,82 @@ static void start_after(struct range *range, uint64_t slot, GPtrArray *sources)
 	}
 }
 
-/* One loader reads both ranges, since only then are two functions of one name told apart alike. */
-static int add_ranges(struct loader *l, GPtrArray *sources, const struct request *request,
-		      struct reply *reply)
+/* One loader reads both ranges, so that they share their tables. */
+static int add_ranges(const struct job *j, struct loader *l)
 {
-	struct range range = request->range;
-	if (request->has_baseline) {
-		int r = add_range(l, sources, &request->baseline, reply);
-		if (r < 0)
+	struct range range = j->request->range;
+	if (j->request->has_baseline) {
+		int r = add_range(j, l, &j->request->baseline);
+		if (r < 0 || loader_is_full(l))
 			return r;
-		profile_make_baseline(l->profile);
-		start_after(&range, request->baseline.last_slot, sources);
+		profile_make_baseline(j->plan.profile);
+		start_after(&range, j->request->baseline.last_slot, j->plan.sources);
 	}
-	return add_range(l, sources, &range, reply);
+	return add_range(j, l, &range);
+}
+
+static void add_merged_parts(const struct job *j, struct loader *l)
+{
+	for (size_t i = 0; i < j->merged->n_parts && !loader_is_full(l); i++) {
+		if (i)
+			profile_make_baseline(j->plan.profile);
+		loader_add_merged(l, j->merged, &j->merged->parts[i]);
+		loader_finish_range(l);
+	}
+}
+
+/* -E2BIG, of which the client is not told, if the stacks do not fit. */
+static int read_once(const struct job *j)
+{
+	profile_start_over(j->plan.profile);
+	auto_free(loader) l = loader_new(&j->plan);
+	int r = 0;
+	if (j->merged)
+		add_merged_parts(j, l);
+	else
+		r = add_ranges(j, l);
+	return r == 0 && loader_is_full(l) ? -E2BIG : r;
+}
+
+/* A listener must get each slot once. It has the whole stacks anyway, so the profile keeps none. */
+static int read_until_it_fits(struct job *j)
+{
+	struct loader_plan *plan = &j->plan;
+	int r = plan->listener ? -E2BIG : read_once(j);
+	if (r != -E2BIG)
+		return r;
+	auto_free(pruner) pruner =
+		pruner_new(plan->profile, plan->namer, plan->listener ? 0 : plan->max_stacks);
+	plan->pruner = pruner;
+	if (!plan->listener && (r = read_once(j)) < 0)
+		return r;
+	do {
+		if (!pruner_tighten(pruner))
+			plan->max_stacks = SIZE_MAX;
+		r = read_once(j);
+	} while (r == -E2BIG);
+	return r;
+}
+
+static int load(struct job *j, struct profile **ret)
+{
+	auto_free(profile) p = profile_new();
+	p->measure = j->request->filter.measure;
+	p->target =
+		j->merged ? profile_string(p, j->merged->target) : join_targets(p, j->plan.sources);
+	j->plan.profile = p;
+	j->plan.namer = namer_new(p, j->reply);
+	j->plan.filter = &j->request->filter;
+	j->plan.max_stacks = j->request->max_stacks;
+	if (j->merged)
+		namer_take_merged(j->plan.namer, j->merged);
+	int r = read_until_it_fits(j);
+	namer_free(j->plan.namer);
+	if (r < 0)
+		return r;
+	profile_add_up(p);
+	*ret = g_steal_pointer(&p);
+	return 0;
 }
 
 int load_profile(GPtrArray *sources, const struct request *request, enum load_depth depth,
@@ -421,106 +138,20 @@ int load_profile(GPtrArray *sources, const struct request *request, enum load_de
 	return load_profile_and_tell(sources, request, depth, reply, NULL, ret);
 }
 
-static void loader_start(struct loader *l, const struct request *request, struct reply *reply)
-{
-	l->profile = profile_new();
-	l->profile->measure = request->filter.measure;
-	l->filter = &request->filter;
-	l->namer = namer_new(l->profile, reply);
-	l->threads = INTERN_INIT(struct thread_key);
-	l->pending = g_array_new(FALSE, FALSE, sizeof(uint32_t));
-	l->choices = g_array_new(FALSE, FALSE, sizeof(struct thread_choice));
-	l->shaper = shaper_new(l->profile, l->namer, l->filter);
-	wait_table_init(&l->waits, l->profile);
-}
-
-static struct profile *loader_finish(struct loader *l)
-{
-	wait_table_clear(&l->waits);
-	shaper_free(l->shaper);
-	namer_free(l->namer);
-	intern_clear(&l->threads);
-	g_array_unref(l->choices);
-	g_array_unref(l->pending);
-	profile_add_up(l->profile);
-	return l->profile;
-}
-
 int load_profile_and_tell(GPtrArray *sources, const struct request *request, enum load_depth depth,
 			  struct reply *reply, const struct load_listener *listener,
 			  struct profile **ret)
 {
-	struct loader l = {.depth = depth, .sources = sources, .listener = listener};
-	loader_start(&l, request, reply);
-	l.profile->target = join_targets(l.profile, sources);
-	int r = add_ranges(&l, sources, request, reply);
-	auto_free(profile) p = loader_finish(&l);
-	if (r == 0)
-		*ret = g_steal_pointer(&p);
-	return r;
-}
-
-static void add_merged_slots(struct profile *p, const struct merged_slots *merged, uint64_t step_ns)
-{
-	struct slot_summary s = merged->summary;
-	int64_t end_wall_ns = MAX(p->end_wall_ns, merged->end_wall_ns);
-	if (step_ns) {
-		s.start_wall_ns = (int64_t)(s.number * step_ns);
-		s.duration_ns = step_ns;
-	}
-	add_summary(p, &s, &(struct translation){.host = profile_string(p, merged->host)});
-	p->end_wall_ns = end_wall_ns;
-	if (s.wait_period_ns)
-		p->n_slots_with_waits += merged->n_slots - 1;
-	else if (s.active_ns)
-		p->n_slots_without_waits += merged->n_active - 1;
-	if (s.n_samples && s.period_ns)
-		p->period_ns = MIN(p->period_ns ?: UINT64_MAX, s.period_ns);
-}
-
-static void add_merged_part(struct loader *l, struct translation *t, const struct merged *m,
-			    const struct merged_part *part)
-{
-	struct profile *p = l->profile;
-	g_autofree char *scope =
-		g_strdup_printf("%sfleet%s%s%s", m->is_partial ? "PARTIAL " : "",
-				*part->scope ? " (" : "", part->scope, *part->scope ? ")" : "");
-	p->fleet_scope = profile_string(p, scope);
-	p->is_partial = m->is_partial;
-	for (guint i = 0; i < part->slots->len; i++)
-		add_merged_slots(p, &g_array_index(part->slots, struct merged_slots, i),
-				 m->step_ns);
-	for (guint i = 0; i < part->notes->len && p->notes->len < MAX_NOTES; i++)
-		add_once(p->notes, profile_string(p, part->notes->pdata[i]));
-	for (guint i = 0; i < part->samples->len; i++) {
-		t->merged = &g_array_index(part->samples, struct merged_samples, i);
-		uint32_t thread = t->merged->like.thread;
-		if (!t->threads[thread])
-			t->threads[thread] =
-				1 + find_thread(l, &g_array_index(m->threads, struct merged_thread,
-								  thread));
-		if (add_sample(l, t, profile_slot(p, t->merged->slots), &t->merged->like) &&
-		    l->depth == LOAD_SAMPLES)
-			g_array_append_val(p->sample_counts, t->merged->n_samples);
-	}
-	finish_range(l);
+	struct job j = {
+		{.depth = depth, .sources = sources, .listener = listener}, request, NULL, reply};
+	return load(&j, ret);
 }
 
 struct profile *load_merged(const struct merged *m, const struct request *request,
 			    enum load_depth depth, struct reply *reply)
 {
-	struct loader l = {.depth = depth};
-	loader_start(&l, request, reply);
-	l.profile->target = profile_string(l.profile, m->target);
-	namer_take_merged(l.namer, m);
-	struct translation t = {.tables = m->tables};
-	translation_start(&l, &t, m->threads->len);
-	for (size_t i = 0; i < m->n_parts; i++) {
-		if (i)
-			profile_make_baseline(l.profile);
-		add_merged_part(&l, &t, m, &m->parts[i]);
-	}
-	translation_clear(&t);
+	struct profile *p = NULL;
+	load(&(struct job){{.depth = depth}, request, m, reply}, &p); /* Only a scan can fail. */
 	merged_gaps_warn(m, reply);
-	return loader_finish(&l);
+	return p;
 }

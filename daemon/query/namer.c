@@ -36,6 +36,7 @@ struct namer {
 	GArray *runs;          /* struct frame_run, for each site; empty until it is named. */
 	struct intern objects; /* struct object_key, for each of the profile's objects. */
 	GArray *symbols;       /* struct object_symbols, likewise. */
+	GArray *bare_frames;   /* uint32_t, for each function; 0 until it has one. */
 	GHashTable *functions; /* A function's key -> its index. */
 	GHashTable *natives;   /* What tells a function apart within its build -> its index. */
 	GHashTable *namesakes; /* A build and a name -> how many functions there have had it. */
@@ -57,6 +58,7 @@ struct namer *namer_new(struct profile *profile, struct reply *reply)
 		.runs = g_array_new(FALSE, TRUE, sizeof(struct frame_run)),
 		.objects = INTERN_INIT(struct object_key),
 		.symbols = g_array_new(FALSE, TRUE, sizeof(struct object_symbols)),
+		.bare_frames = g_array_new(FALSE, TRUE, sizeof(uint32_t)),
 		.functions = g_hash_table_new(g_str_hash, g_str_equal),
 		.natives = string_table_new(),
 		.namesakes = string_table_new(),
@@ -75,6 +77,7 @@ void namer_free(struct namer *n)
 	intern_clear(&n->objects);
 	g_array_unref(n->runs);
 	g_array_unref(n->symbols);
+	g_array_unref(n->bare_frames);
 	g_hash_table_unref(n->functions);
 	g_hash_table_unref(n->natives);
 	g_hash_table_unref(n->namesakes);
@@ -356,6 +359,24 @@ void namer_take_merged(struct namer *n, const struct merged *m)
 		       given->n_calls * sizeof(*at.frames));
 		name_site(n, site, &at);
 	}
+}
+
+uint32_t namer_bare_frame(struct namer *n, uint32_t frame)
+{
+	struct profile *p = n->profile;
+	const struct frame *f = profile_frame(p, frame);
+	if (!f->line && f->object == PROFILE_NONE)
+		return frame;
+	g_array_set_size(n->bare_frames, p->functions->len);
+	uint32_t *known = &g_array_index(n->bare_frames, uint32_t, f->function);
+	if (!*known) {
+		struct frame bare = {.file = profile_function(p, f->function)->file,
+				     .function = f->function,
+				     .object = PROFILE_NONE};
+		*known = p->frames->len;
+		g_array_append_val(p->frames, bare);
+	}
+	return *known;
 }
 
 uint32_t namer_marker(struct namer *n, const char *label)

@@ -27,5 +27,7 @@ void namer_locate(struct namer *n, uint32_t site, struct symbols_location *ret);
 /* Names the native frames of its tables, which then need no source. */
 void namer_take_merged(struct namer *n, const struct merged *m);
 
+/* A frame of the same function that has neither line nor address. */
+uint32_t namer_bare_frame(struct namer *n, uint32_t frame);
 /* The frame of a FUNCTION_MARKER. */
 uint32_t namer_marker(struct namer *n, const char *label);

@@ -23,6 +23,8 @@ struct profile *profile_new(void)
 		.notes = g_ptr_array_new(),
 		.strings = g_string_chunk_new(1 << 16),
 	};
+	for (int i = 0; i < N_GRAINS; i++)
+		p->whole_costs[i] = g_array_new(FALSE, TRUE, sizeof(struct call_group));
 	g_array_append_vals(p->stacks, &(struct stack){.frame = PROFILE_NONE}, 1);
 	return p;
 }
@@ -37,6 +39,8 @@ void profile_free(struct profile *p)
 			    p->waits,   p->wait_hits, p->sample_counts};
 	for (size_t i = 0; i < G_N_ELEMENTS(arrays); i++)
 		g_array_unref(arrays[i]);
+	for (int i = 0; i < N_GRAINS; i++)
+		g_array_unref(p->whole_costs[i]);
 	g_ptr_array_unref(p->hosts);
 	g_ptr_array_unref(p->notes);
 	g_string_chunk_free(p->strings);
@@ -126,6 +130,57 @@ struct cost *profile_tally(const struct profile *p, const uint32_t keys[], size_
 	return costs;
 }
 
+uint32_t profile_n_calls(const struct profile *p, enum grain grain)
+{
+	return profile_is_pruned(p) ? p->whole_costs[grain]->len : p->stacks->len;
+}
+
+struct frame_call profile_call(const struct profile *p, enum grain grain, uint32_t index)
+{
+	if (profile_is_pruned(p))
+		return g_array_index(p->whole_costs[grain], struct call_group, index).call;
+	const struct stack *s = profile_stack(p, index);
+	return (struct frame_call){profile_stack(p, s->parent)->frame, s->frame};
+}
+
+struct cost *profile_tally_calls(const struct profile *p, enum grain grain, const uint32_t keys[],
+				 size_t n_keys)
+{
+	if (!profile_is_pruned(p))
+		return profile_tally(p, keys, n_keys);
+	struct cost *costs = g_new0(struct cost, n_keys);
+	for (guint i = 1; i < p->whole_costs[grain]->len; i++)
+		if (keys[i] != PROFILE_NONE)
+			cost_add(&costs[keys[i]],
+				 &g_array_index(p->whole_costs[grain], struct call_group, i).cost);
+	return costs;
+}
+
+#define SWAP(a, b)                   \
+	do {                         \
+		__auto_type c = (a); \
+		(a) = (b);           \
+		(b) = c;             \
+	} while (0)
+
+void profile_start_over(struct profile *p)
+{
+	auto_free(profile) old = profile_new();
+	SWAP(*p, *old);
+	SWAP(p->objects, old->objects);
+	SWAP(p->functions, old->functions);
+	SWAP(p->frames, old->frames);
+	SWAP(p->strings, old->strings);
+	p->target = old->target;
+	p->measure = old->measure;
+	for (guint i = 0; i < p->objects->len; i++) {
+		struct object *o = profile_object(p, i);
+		o->n_self = o->n_unnamed = o->n_cut = 0;
+	}
+	for (guint i = 0; i < p->functions->len; i++)
+		profile_function(p, i)->calls = (struct function_calls){0};
+}
+
 /* Gives the baseline the entries that it lacks, and with `counts` their counts too. */
 static void share_tables(struct profile *p, bool counts)
 {
@@ -181,7 +236,25 @@ void profile_make_baseline(struct profile *p)
 		.baseline = b,
 		.strings = counted.strings,
 	};
+	memcpy(p->whole_costs, empty.whole_costs, sizeof(p->whole_costs));
 	share_tables(p, true);
+}
+
+static void take_whole_costs(struct profile *p)
+{
+	g_autofree uint32_t *keys = g_new0(uint32_t, profile_n_calls(p, GRAIN_FUNCTION));
+	for (uint32_t i = 1; i < profile_n_calls(p, GRAIN_FUNCTION); i++)
+		keys[i] = profile_frame(p, profile_call(p, GRAIN_FUNCTION, i).frame)->function;
+	g_autofree struct cost *costs =
+		profile_tally_calls(p, GRAIN_FUNCTION, keys, p->functions->len);
+	for (guint i = 0; i < p->functions->len; i++) {
+		struct function *f = profile_function(p, i);
+		/* Reports round by more than the hundredth that this allows. */
+		f->is_pruned |= f->cost.total_ns < costs[i].total_ns - costs[i].total_ns / 100;
+		if (p->baseline)
+			f->is_pruned |= profile_function(p->baseline, i)->is_pruned;
+		f->cost = costs[i];
+	}
 }
 
 void profile_add_up(struct profile *p)
@@ -202,4 +275,6 @@ void profile_add_up(struct profile *p)
 	g_autofree struct cost *costs = profile_tally(p, functions, p->functions->len);
 	for (guint i = 0; i < p->functions->len; i++)
 		profile_function(p, i)->cost = costs[i];
+	if (profile_is_pruned(p) || (p->baseline && profile_is_pruned(p->baseline)))
+		take_whole_costs(p);
 }

@@ -86,6 +86,8 @@ struct function {
 	uint32_t object; /* PROFILE_NONE unless it is native. */
 	enum function_kind kind;
 	bool unnamed;
+	bool is_pruned; /* Its total in the stacks falls short of `cost`. Also set for the marker.
+			 */
 	struct cost cost;
 	struct function_calls calls;
 };
@@ -93,6 +95,11 @@ struct function {
 static inline bool function_is_counted(const struct function *f)
 {
 	return f->calls.last_counted != 0;
+}
+
+static inline bool function_marks_pruning(const struct function *f)
+{
+	return f->is_pruned && f->kind == FUNCTION_MARKER;
 }
 
 /* A place in a function: the executing instruction, or a call. */
@@ -112,6 +119,28 @@ struct stack {
 	uint32_t parent;
 	uint32_t frame;
 	struct cost cost;
+};
+
+/* A frame, and that of its caller or PROFILE_NONE. */
+struct frame_call {
+	uint32_t caller, frame;
+};
+
+/* What calls are added up by. */
+enum grain {
+	GRAIN_FUNCTION,
+	GRAIN_NAME_AND_PLACE, /* Functions that a reader cannot tell apart. */
+	GRAIN_LINE,
+	GRAIN_CALL,      /* The function, and the caller's. */
+	GRAIN_CALL_SITE, /* The function, and the caller's line. */
+	N_GRAINS,
+};
+
+/* Calls that are alike at some grain. */
+struct call_group {
+	struct frame_call call; /* One of them. */
+	struct cost cost;
+	uint64_t counted_for; /* For the loader: the last sample that had one. */
 };
 
 /* A thread that was renamed, or that executed another program, is an entry for each name. */
@@ -195,8 +224,11 @@ struct profile {
 	/* Those that are measured; with LOAD_HITS, all. Of both ranges, if there is a baseline. */
 	GArray *waits;
 	GArray *wait_hits; /* Empty without LOAD_HITS. */
-	GPtrArray *hosts;  /* Strings. */
-	GPtrArray *notes;  /* Strings: what the slots have to tell, each once. */
+	/* Empty unless the stacks were too varied to keep whole (see pruner.h). Then the struct
+	 * call_group of each grain, as the whole stacks had them. */
+	GArray *whole_costs[N_GRAINS];
+	GPtrArray *hosts; /* Strings. */
+	GPtrArray *notes; /* Strings: what the slots have to tell, each once. */
 
 	/* Of the samples that pass the filter. */
 	uint64_t time_ns, n_samples;
@@ -204,6 +236,8 @@ struct profile {
 	uint64_t n_ends[N_STACK_ENDS]; /* By how their stacks ended. */
 	uint64_t n_unnamed;            /* Those with a frame that has no name. */
 	uint64_t n_unnamed_leaf;       /* Those whose innermost frame has none. */
+	uint64_t n_pruned;             /* Those whose stack lacks some of its calls. */
+	bool lacks_call_lines;         /* The pruner took the line off some frame. */
 
 	/* Of the slots. */
 	uint64_t first_slot, last_slot;
@@ -281,6 +315,21 @@ void profile_stack_frames(const struct profile *p, uint32_t stack, GArray *frame
  * once. Returns n_keys costs, which the caller g_free()s. */
 struct cost *profile_tally(const struct profile *p, const uint32_t keys[], size_t n_keys);
 
+static inline bool profile_is_pruned(const struct profile *p)
+{
+	return p->whole_costs[0]->len > 0;
+}
+
+/* The same for keys that depend on no more of a call than the grain does, and exact also where the
+ * stacks are pruned. keys[i] is the key of profile_call(p, grain, i), for each i from 1 that is
+ * below profile_n_calls(). */
+uint32_t profile_n_calls(const struct profile *p, enum grain grain);
+struct frame_call profile_call(const struct profile *p, enum grain grain, uint32_t index);
+struct cost *profile_tally_calls(const struct profile *p, enum grain grain, const uint32_t keys[],
+				 size_t n_keys);
+
+/* For the loader: forgets all but the objects, functions and frames, and what those counted. */
+void profile_start_over(struct profile *p);
 /* For the loader: moves all that has been counted so far into p->baseline. */
 void profile_make_baseline(struct profile *p);
 /* For the loader: works out the costs of stacks and functions from the stacks' own. */

@@ -23,6 +23,7 @@ struct reply {
 	bool allows_packed;
 	json_t *columns; /* Of the last table. */
 	uint64_t last_progress_ns;
+	GHashTable *warnings; /* Those that were sent. */
 };
 
 static const char *const style_names[] = {
@@ -58,6 +59,7 @@ struct reply *reply_new(int fd)
 		.rows = json_array(),
 		.batch = g_byte_array_new(),
 		.spans = json_array(),
+		.warnings = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
 		.last_progress_ns = clock_ns(CLOCK_MONOTONIC),
 	};
 	return r;
@@ -73,6 +75,7 @@ void reply_free(struct reply *r)
 	json_decref(r->spans);
 	g_byte_array_unref(r->batch);
 	json_decref(r->columns);
+	g_hash_table_unref(r->warnings);
 	g_free(r);
 }
 
@@ -231,7 +234,8 @@ void reply_printf(struct reply *r, const char *format, ...)
 void reply_warning(struct reply *r, const char *format, ...)
 {
 	FORMAT_TEXT(format);
-	send_part(r, "warning", json_text(text));
+	if (g_hash_table_add(r->warnings, g_strdup(text)))
+		send_part(r, "warning", json_text(text));
 }
 
 void reply_progress(struct reply *r, const char *what, uint64_t done, uint64_t total)

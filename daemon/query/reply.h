@@ -81,6 +81,7 @@ void reply_remark(struct reply *r, const char *format, ...) G_GNUC_PRINTF(2, 3);
 void reply_bytes(struct reply *r, const void *data, size_t size);
 void reply_printf(struct reply *r, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
+/* One that has been given is not given again, since a range may be read more than once. */
 void reply_warning(struct reply *r, const char *format, ...) G_GNUC_PRINTF(2, 3);
 /* Cheap to call often: little is sent, and nothing for short work. */
 void reply_progress(struct reply *r, const char *what, uint64_t done, uint64_t total);

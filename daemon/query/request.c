@@ -3,6 +3,9 @@
 #include "base/parse.h"
 #include "proto/varlink.h"
 
+/* They and what a view makes of them must fit in CONFINE_MEMORY_BYTES, beside the samples. */
+#define MAX_STACKS 3000000
+
 const char *const measure_names[] = {"cpu", "wait", "wall", NULL};
 const char *const split_names[] = {"none", "thread", "process", "host", NULL};
 
@@ -136,7 +139,8 @@ static int parse_baseline(const char *text, struct reply *reply, struct range *r
 
 int request_parse(json_t *call, struct reply *reply, struct request *ret)
 {
-	*ret = (struct request){.format = "text", .range.last_slot = RANGE_OPEN_END};
+	*ret = (struct request){
+		.format = "text", .range.last_slot = RANGE_OPEN_END, .max_stacks = MAX_STACKS};
 	if (!json_is_true(json_object_get(call, "more"))) {
 		reply_error(reply, "org.varlink.service.ExpectedMore", NULL);
 		return -ECANCELED;

@@ -64,6 +64,7 @@ struct request {
 	struct range baseline;
 	struct filter filter;
 	json_t *options;
+	uint32_t max_stacks; /* A call tree with more nodes is pruned. */
 };
 
 /* On failure the error has been sent. Call request_clear() either way. */

@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "query/debug_package.h"
+#include "query/pruner.h"
 #include "query/wording.h"
 
 #define MAX_OBJECTS_LISTED 5
@@ -221,6 +222,22 @@ static void report_unnamed(const struct profile *p, struct reply *reply)
 	}
 }
 
+static void report_pruned(const struct profile *p, struct reply *reply)
+{
+	uint64_t n_pruned = p->n_pruned + (p->baseline ? p->baseline->n_pruned : 0);
+	uint64_t n_samples = p->n_samples + (p->baseline ? p->baseline->n_samples : 0);
+	if (n_pruned)
+		reply_line(reply, STYLE_YELLOW,
+			   "The stacks are too varied to keep whole: in %s of them, " PRUNED_LABEL
+			   " stands for rare calls. That shortens call paths; the times of "
+			   "functions and lines are exact. A shorter range or --focus keeps more.",
+			   wording_share(n_pruned, n_samples).text);
+	else if (p->lacks_call_lines)
+		reply_line(reply, STYLE_YELLOW,
+			   "The stacks are too varied to keep whole, so call paths lack the lines "
+			   "of their outer calls.");
+}
+
 void summary_missing_lines(const struct profile *p, struct reply *reply)
 {
 	uint64_t n_samples = 0;
@@ -267,6 +284,7 @@ void summary_footer(const struct profile *p, struct reply *reply)
 		report_cut(p, reply);
 	if (p->n_unnamed)
 		report_unnamed(p, reply);
+	report_pruned(p, reply);
 	for (guint i = 0; i < p->notes->len; i++)
 		reply_line(reply, STYLE_YELLOW, "Note: %s", (const char *)p->notes->pdata[i]);
 	report_totals(p, "", reply);

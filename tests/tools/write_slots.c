@@ -87,6 +87,24 @@ static void read_sample(struct input *in)
 	slot_add_sample(slot, &sample);
 }
 
+/* Samples of the first thread, each at the end of its own random walk through all frames so far. */
+static void read_walks(struct input *in)
+{
+	struct slot *slot = in->slots->pdata[in->slots->len - 1];
+	uint64_t n_samples = next_number(in), depth = next_number(in);
+	g_autoptr(GRand) random = g_rand_new_with_seed(slot->summary.number);
+	for (uint64_t i = 0; i < n_samples; i++) {
+		struct slot_sample sample = {slot->summary.duration_ns * i / n_samples,
+					     slot->summary.period_ns};
+		for (uint64_t d = 0; d < depth; d++)
+			sample.node =
+				slot_add_node(in->tables, sample.node,
+					      g_rand_int(random) % in->tables->frames.n_items);
+		slot->summary.cpu_ns += sample.weight_ns;
+		slot_add_sample(slot, &sample);
+	}
+}
+
 int main(int argc, char *argv[])
 {
 	if (argc != 3)
@@ -99,6 +117,8 @@ int main(int argc, char *argv[])
 		const char *what = next_field(&in);
 		if (g_str_equal(what, "sample") && slots->len)
 			read_sample(&in);
+		else if (g_str_equal(what, "walks") && slots->len)
+			read_walks(&in);
 		else if (g_str_equal(what, "node"))
 			read_node(&in);
 		else if (g_str_equal(what, "thread"))

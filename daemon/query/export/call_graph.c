@@ -19,6 +19,33 @@ static int compare_edges(const void *left, const void *right)
 	return (a->time_ns < b->time_ns) - (a->time_ns > b->time_ns);
 }
 
+/* Pruned stacks lack some calls, but the direct ones were counted before that. */
+static void add_pruned_calls(const struct profile *p, const bool is_kept[], struct intern *calls,
+			     GArray *edges)
+{
+	const GArray *groups = p->whole_costs[GRAIN_CALL];
+	g_autoptr(GArray) direct_ns = g_array_new(FALSE, TRUE, sizeof(uint64_t));
+	for (guint i = 1; i < groups->len; i++) {
+		const struct call_group *g = &g_array_index(groups, struct call_group, i);
+		if (g->call.caller == PROFILE_NONE)
+			continue;
+		struct call_key call = {profile_frame(p, g->call.caller)->function,
+					profile_frame(p, g->call.frame)->function};
+		if (!is_kept[call.caller] || !is_kept[call.callee])
+			continue;
+		uint32_t key = intern_add(calls, &call);
+		if (key == edges->len)
+			g_array_append_vals(edges, &(struct call_edge){call.caller, call.callee},
+					    1);
+		uint64_t *sum_ns =
+			&g_array_index(g_array_set_size(direct_ns, edges->len), uint64_t, key);
+		*sum_ns += g->cost.total_ns;
+		struct call_edge *edge = &g_array_index(edges, struct call_edge, key);
+		edge->time_ns = MAX(edge->time_ns, *sum_ns);
+		edge->is_indirect = false;
+	}
+}
+
 /* The calls between kept functions, the heaviest first. */
 static GArray *find_edges(const struct profile *p, const bool is_kept[])
 {
@@ -31,6 +58,9 @@ static GArray *find_edges(const struct profile *p, const bool is_kept[])
 		const struct stack *stack = profile_stack(p, s);
 		struct call_key call = {innermost_kept[stack->parent], stack_function(p, s)};
 		innermost_kept[s] = is_kept[call.callee] ? call.callee : call.caller;
+		/* The marker of pruning may stand for functions that are kept. */
+		if (function_marks_pruning(profile_function(p, call.callee)))
+			innermost_kept[s] = PROFILE_NONE;
 		keys[s] = PROFILE_NONE;
 		if (is_kept[call.callee] && call.caller != PROFILE_NONE && stack->cost.n_total) {
 			keys[s] = intern_add(&calls, &call);
@@ -46,6 +76,7 @@ static GArray *find_edges(const struct profile *p, const bool is_kept[])
 					 !is_direct[i]};
 		g_array_append_val(edges, edge);
 	}
+	add_pruned_calls(p, is_kept, &calls, edges);
 	intern_clear(&calls);
 	g_array_sort(edges, compare_edges);
 	return edges;

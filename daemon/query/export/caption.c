@@ -78,6 +78,11 @@ char *caption_caveats(const struct profile *p, const struct filter *filter)
 	uint64_t n_cut = profile_n_cut(p);
 	if (n_cut)
 		add_phrase(text, "%s of stacks cut short", wording_share(n_cut, p->n_samples).text);
+	if (p->n_pruned)
+		add_phrase(text, "rare calls pruned from %s of stacks",
+			   wording_share(p->n_pruned, p->n_samples).text);
+	else if (p->baseline && p->baseline->n_pruned)
+		add_phrase(text, "rare calls pruned in the baseline");
 	if (p->sum.n_filtered)
 		add_phrase(text, "%s of unrecorded threads left out",
 			   wording_count(p->sum.n_filtered, "sample").text);

@@ -106,6 +106,7 @@ static void put_coverage(struct json_stream *s, const struct profile *p)
 		json_stream_put(s, loss_keys[i], count(p->sum.n_lost[i]));
 	json_stream_put(s, "truncated", count(profile_n_cut(p)));
 	json_stream_put(s, "unnamed", count(p->n_unnamed));
+	json_stream_put(s, "pruned", count(p->n_pruned));
 	json_stream_put(s, "not_recorded", count(p->sum.n_filtered));
 	json_stream_put(s, "side_band_lost", count(p->sum.n_side_band_lost));
 	json_stream_put(s, "tables_evicted", count(p->sum.n_tables_evicted));

@@ -122,6 +122,11 @@ static void send_head(struct writer *w)
 			wording_count(slot_summary_lost(&p->sum), "sample").text, " lost", NULL);
 		send_comment(w, loss);
 	}
+	if (p->n_pruned) {
+		g_autofree char *pruning = g_strconcat(
+			"rare calls pruned from ", wording_count(p->n_pruned, "sample").text, NULL);
+		send_comment(w, pruning);
+	}
 }
 
 static uint64_t function_id(struct writer *w, const struct frame *frame)

@@ -65,19 +65,26 @@ static uint32_t *add_entries(struct stats *s, const struct profile *p)
 static void add_up(struct stats *s, const struct profile *p)
 {
 	g_autofree uint32_t *entry_of = add_entries(s, p);
-	g_autofree uint32_t *entries = g_new0(uint32_t, p->stacks->len);
-	g_autofree uint32_t *calls = g_new0(uint32_t, p->stacks->len);
-	for (guint i = 1; i < p->stacks->len; i++) {
-		const struct stack *stack = profile_stack(p, i);
-		entries[i] = entry_of[profile_frame(p, stack->frame)->function];
-		struct call call = {entries[i], entries[stack->parent]};
-		calls[i] = stack->parent ? intern_add(&s->calls, &call) : PROFILE_NONE;
+	g_autofree uint32_t *entries = g_new0(uint32_t, profile_n_calls(p, GRAIN_NAME_AND_PLACE));
+	for (uint32_t i = 1; i < profile_n_calls(p, GRAIN_NAME_AND_PLACE); i++) {
+		uint32_t frame = profile_call(p, GRAIN_NAME_AND_PLACE, i).frame;
+		entries[i] = entry_of[profile_frame(p, frame)->function];
+	}
+	g_autofree uint32_t *calls = g_new0(uint32_t, profile_n_calls(p, GRAIN_CALL));
+	for (uint32_t i = 1; i < profile_n_calls(p, GRAIN_CALL); i++) {
+		struct frame_call frames = profile_call(p, GRAIN_CALL, i);
+		calls[i] = PROFILE_NONE;
+		if (frames.caller == PROFILE_NONE)
+			continue;
+		struct call call = {entry_of[profile_frame(p, frames.frame)->function],
+				    entry_of[profile_frame(p, frames.caller)->function]};
+		calls[i] = intern_add(&s->calls, &call);
 	}
 	/* pstats refuses an empty dictionary. */
 	if (!s->entries->len)
 		g_array_append_vals(s->entries, &(struct entry){NO_FILE, "[no samples]", 0}, 1);
-	s->entry_costs = profile_tally(p, entries, s->entries->len);
-	s->call_costs = profile_tally(p, calls, s->calls.n_items);
+	s->entry_costs = profile_tally_calls(p, GRAIN_NAME_AND_PLACE, entries, s->entries->len);
+	s->call_costs = profile_tally_calls(p, GRAIN_CALL, calls, s->calls.n_items);
 	for (guint i = 0; i < s->entries->len; i++)
 		if (g_array_index(s->entries, struct entry, i).is_counted)
 			s->entry_costs[i].n_total =

@@ -171,6 +171,8 @@ int export_save(const struct query *q, struct profile **ret)
 	if (r == 0) {
 		end_history(&s);
 		saved_writer_finish(file);
+		/* The file has whole stacks, whatever the profile has. */
+		(*ret)->n_pruned = (*ret)->lacks_call_lines = 0;
 		(*ret)->measure = s.has_waits ? MEASURE_WALL : MEASURE_CPU;
 		g_autofree char *title = export_title(*ret);
 		reply_line(q->reply, STYLE_PLAIN, "Saved %s.", title);

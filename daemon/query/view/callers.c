@@ -29,10 +29,11 @@ enum role {
 
 static const struct {
 	const char *key, *title, *noun;
+	enum grain grain;
 } roles[] = {
-	[ROLE_CALLER] = {"caller", "Called from", "more call site"},
-	[ROLE_LINE] = {"line", "Its lines", "more line"},
-	[ROLE_CALLEE] = {"callee", "It calls", "more function"},
+	[ROLE_CALLER] = {"caller", "Called from", "more call site", GRAIN_CALL_SITE},
+	[ROLE_LINE] = {"line", "Its lines", "more line", GRAIN_LINE},
+	[ROLE_CALLEE] = {"callee", "It calls", "more function", GRAIN_CALL},
 };
 
 struct report {
@@ -44,24 +45,22 @@ struct report {
 	double limit;
 };
 
-static bool ends_in_chosen(const struct report *r, uint32_t stack)
+static bool is_in_chosen(const struct report *r, uint32_t frame)
 {
-	return stack &&
-	       r->is_chosen[profile_frame(r->p, profile_stack(r->p, stack)->frame)->function];
+	return frame != PROFILE_NONE && r->is_chosen[profile_frame(r->p, frame)->function];
 }
 
-/* What a stack counts for: a frame that stands for a line, or for callees a function. */
-static uint32_t key_of(const struct report *r, enum role role, uint32_t stack)
+/* What a call counts for: a frame that stands for a line, or for callees a function. */
+static uint32_t key_of(const struct report *r, enum role role, struct frame_call call)
 {
-	const struct stack *s = profile_stack(r->p, stack);
 	if (role == ROLE_CALLEE)
-		return ends_in_chosen(r, s->parent) ? profile_frame(r->p, s->frame)->function
+		return is_in_chosen(r, call.caller) ? profile_frame(r->p, call.frame)->function
 						    : PROFILE_NONE;
-	if (!ends_in_chosen(r, stack) || (role == ROLE_CALLER && !s->parent))
+	if (!is_in_chosen(r, call.frame))
 		return PROFILE_NONE;
-	uint32_t frame = role == ROLE_CALLER ? profile_stack(r->p, s->parent)->frame : s->frame;
-	return role == ROLE_CALLER || profile_frame(r->p, frame)->line ? r->line_keys[frame]
-								       : PROFILE_NONE;
+	if (role == ROLE_CALLER)
+		return call.caller == PROFILE_NONE ? PROFILE_NONE : r->line_keys[call.caller];
+	return profile_frame(r->p, call.frame)->line ? r->line_keys[call.frame] : PROFILE_NONE;
 }
 
 static double share_of(const struct report *r, const struct cost *cost)
@@ -89,10 +88,11 @@ static void list_role(const struct report *r, enum role role)
 	const struct profile *p = r->p;
 	struct reply *reply = r->q->reply;
 	uint32_t n_keys = role == ROLE_CALLEE ? p->functions->len : p->frames->len;
-	g_autofree uint32_t *keys = g_new0(uint32_t, p->stacks->len);
-	for (guint i = 1; i < p->stacks->len; i++)
-		keys[i] = key_of(r, role, i);
-	g_autofree struct cost *costs = profile_tally(p, keys, n_keys);
+	enum grain grain = roles[role].grain;
+	g_autofree uint32_t *keys = g_new0(uint32_t, profile_n_calls(p, grain));
+	for (uint32_t i = 1; i < profile_n_calls(p, grain); i++)
+		keys[i] = key_of(r, role, profile_call(p, grain, i));
+	g_autofree struct cost *costs = profile_tally_calls(p, grain, keys, n_keys);
 
 	g_autoptr(GArray) shown = g_array_new(FALSE, FALSE, sizeof(uint32_t));
 	uint64_t n_hidden = 0;
@@ -163,10 +163,11 @@ int view_callers(const struct query *q, const struct profile *p)
 	report.is_chosen = is_chosen;
 	report.line_keys = line_keys;
 
-	g_autofree uint32_t *keys = g_new(uint32_t, p->stacks->len);
-	for (guint i = 0; i < p->stacks->len; i++)
-		keys[i] = ends_in_chosen(&report, i) ? 0 : PROFILE_NONE;
-	g_autofree struct cost *cost = profile_tally(p, keys, 1);
+	enum grain grain = GRAIN_NAME_AND_PLACE;
+	g_autofree uint32_t *keys = g_new0(uint32_t, profile_n_calls(p, grain));
+	for (uint32_t i = 1; i < profile_n_calls(p, grain); i++)
+		keys[i] = is_in_chosen(&report, profile_call(p, grain, i).frame) ? 0 : PROFILE_NONE;
+	g_autofree struct cost *cost = profile_tally_calls(p, grain, keys, 1);
 	report.cost = *cost;
 
 	introduce(&report, profile_function(p, g_array_index(chosen, uint32_t, 0)), chosen->len);

@@ -9,6 +9,8 @@
 /* Sources have consecutive descriptors. */
 #define FIRST_FD 200
 
+uint32_t asking_max_stacks;
+
 enum shown {
 	SHOW_ALL,
 	SHOW_DATA,
@@ -95,7 +97,9 @@ static void write_answer(const struct scratch *scratch, const char *parameters, 
 	if (is_slow)
 		g_usleep(G_USEC_PER_SEC / 4);
 	struct request request;
-	if (request_parse(call, reply, &request) == 0)
+	int r = request_parse(call, reply, &request);
+	request.max_stacks = asking_max_stacks ?: request.max_stacks;
+	if (r == 0)
 		views_answer(&request, (char **)names->pdata, FIRST_FD, reply);
 	request_clear(&request);
 	for (guint i = 0; i < names->len; i++)

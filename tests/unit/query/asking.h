@@ -18,6 +18,9 @@ const char *ask_data(const struct scratch *scratch, const char *keys, const char
 /* What the progress reports of a slow answer say, a line each. */
 const char *ask_progress(const struct scratch *scratch, const char *parameters);
 
+/* Stands in for the request's max_stacks, unless it is 0. */
+extern uint32_t asking_max_stacks;
+
 #define assert_has(text, part) check_has(text, part, true, __FILE__, __LINE__)
 #define assert_lacks(text, part) check_has(text, part, false, __FILE__, __LINE__)
 void check_has(const char *text, const char *part, bool wanted, const char *file, int line);

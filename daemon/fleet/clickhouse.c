@@ -91,7 +91,8 @@ static char *make_url(const struct clickhouse *c, const struct statement *s)
 	if (s->rows)
 		g_string_append(url, "&insert_distributed_sync=1");
 	if (s->ids)
-		g_string_append(url, "&ids_structure=id+UInt64&ids_format=RowBinary");
+		g_string_append_printf(url, "&ids_structure=%s&ids_format=RowBinary",
+				       s->has_id_pairs ? "stack+UInt64,other+UInt64" : "id+UInt64");
 	if (s->rows || s->ids)
 		g_string_append_uri_escaped(g_string_append(url, "&query="), s->sql, NULL, FALSE);
 	return g_string_free(url, FALSE);

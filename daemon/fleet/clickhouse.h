@@ -17,6 +17,7 @@ struct statement {
 	const char *sql;
 	const GByteArray *rows; /* For an INSERT, in RowBinary. */
 	const GArray *ids;      /* uint64_t: the table `ids`, for this statement alone. */
+	bool has_id_pairs;      /* Its rows are then two of those: `stack` and `other`. */
 	bool lacks_database;    /* It need not exist. */
 	bool reads_slots;       /* Their rows are wide. */
 	bool skips_shards;      /* Those that are down are left out, silently. */

@@ -6,8 +6,12 @@
 
 #include "base/failure.h"
 #include "base/file.h"
+#include "fleet/namesake_stacks.h"
 #include "proto/varlink.h"
 #include "store/fleet_rows.h"
+
+/* With more, only some of the hosts tell which functions are versions of one. */
+#define MAX_SIGHTINGS 2000000
 
 struct merge {
 	struct clickhouse *clickhouse;
@@ -15,13 +19,15 @@ struct merge {
 	GByteArray *parts;
 	struct intern stacks; /* uint64_t */
 	int64_t since_ns, until_ns;
+	GString *any_part; /* The parts' conditions, joined by OR. */
 };
 
 struct merge *merge_new(struct clickhouse *c)
 {
 	struct merge *m = g_new(struct merge, 1);
-	*m = (struct merge){c, .parts = g_byte_array_new(), .stacks = INTERN_INIT(uint64_t),
-			    INT64_MAX, INT64_MIN};
+	*m = (struct merge){
+		c,         .parts = g_byte_array_new(), .stacks = INTERN_INIT(uint64_t), INT64_MAX,
+		INT64_MIN, g_string_new(NULL)};
 	return m;
 }
 
@@ -31,6 +37,7 @@ void merge_free(struct merge *m)
 		return;
 	g_byte_array_unref(m->parts);
 	intern_clear(&m->stacks);
+	g_string_free(m->any_part, TRUE);
 	g_free(m);
 }
 
@@ -163,6 +170,8 @@ int merge_add_part(struct merge *m, const struct merge_plan *plan, const struct 
 	put_json(m->parts, MERGE_PART,
 		 json_pack("{so sI sI}", "scope", json_text(scope), "since_ns",
 			   (json_int_t)s->since_ns, "until_ns", (json_int_t)s->until_ns));
+	g_string_append_printf(m->any_part, "%s(%s)", m->any_part->len ? " OR " : "",
+			       condition->str);
 	m->since_ns = MIN(m->since_ns, s->since_ns);
 	m->until_ns = MAX(m->until_ns, s->until_ns);
 
@@ -203,6 +212,38 @@ static void list_frames(const GByteArray *stacks, struct intern *frames)
 	}
 }
 
+static int select_sightings(struct merge *m, const char *kind, const GArray *pairs,
+			    GByteArray *answer, char **ret_error)
+{
+	g_autofree char *sql = g_strdup_printf(
+		"SELECT other, thread, min(start_ns), max(start_ns) FROM slots "
+		"ARRAY JOIN %s_stacks AS stack, %s_threads AS thread ANY INNER JOIN ids USING "
+		"stack "
+		"WHERE %s GROUP BY host, other, thread ORDER BY cityHash64(host), other, thread "
+		"LIMIT %d",
+		kind, kind, m->any_part->str, MAX_SIGHTINGS);
+	return run(m,
+		   (struct statement){sql, .ids = pairs, .has_id_pairs = true, .reads_slots = true},
+		   answer, ret_error);
+}
+
+/* Functions of one name are two if some process ran both, which the sums no longer show. */
+static int add_sightings(struct merge *m, const struct merge_plan *plan, const GByteArray *stacks,
+			 const GByteArray *frames, char **ret_error)
+{
+	g_autoptr(GArray) pairs = namesake_stacks_find(stacks, frames);
+	if (!pairs->len)
+		return 0;
+	g_autoptr(GByteArray) answer = g_byte_array_new();
+	int r = plan->wants_cpu ? select_sightings(m, "cpu", pairs, answer, ret_error) : 0;
+	if (r == 0 && plan->wants_waits)
+		r = select_sightings(m, "wait", pairs, answer, ret_error);
+	if (r == 0 && !(plan->splits & SPLITS_THREAD))
+		r = add_threads(m, m->any_part->str, ret_error);
+	put_section(m->parts, MERGE_SIGHTINGS, answer);
+	return r;
+}
+
 int merge_finish(struct merge *m, const struct merge_plan *plan, char **ret_error)
 {
 	g_autoptr(GByteArray) stacks = g_byte_array_new(), frames = g_byte_array_new();
@@ -218,7 +259,7 @@ int merge_finish(struct merge *m, const struct merge_plan *plan, char **ret_erro
 			"first_lines",
 			&frame_ids, frames, ret_error);
 	intern_clear(&frame_ids);
-	if (r < 0)
+	if (r < 0 || (r = add_sightings(m, plan, stacks, frames, ret_error)) < 0)
 		return r;
 
 	g_autoptr(GByteArray) head = g_byte_array_new();

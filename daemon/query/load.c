@@ -1,9 +1,8 @@
 #include "query/load.h"
 
+#include "query/lineage.h"
 #include "query/loader.h"
 #include "query/merged_gaps.h"
-#include "query/overlap.h"
-#include "query/scan.h"
 
 struct job {
 	struct loader_plan plan;
@@ -27,8 +26,7 @@ static const char *join_targets(struct profile *p, GPtrArray *sources)
 static int add_range(const struct job *j, struct loader *l, const struct range *range)
 {
 	const struct profile *p = j->plan.profile;
-	int r = scan_range(j->plan.sources, range, j->reply,
-			   &(struct scan_visitor){loader_add_pack, l});
+	int r = loader_add_range(l, range, j->reply);
 	if (r == 0 && p->samples->len > LOADER_MAX_SAMPLES)
 		return reply_fail(
 			j->reply, "Failed",
@@ -36,8 +34,6 @@ static int add_range(const struct job *j, struct loader *l, const struct range *
 			"that keeps the time of each. Choose fewer slots, or a format such "
 			"as svg or pprof.",
 			LOADER_MAX_SAMPLES / 1000000);
-	if (r == 0 && !loader_is_full(l))
-		overlap_warn(p, j->plan.sources, j->reply);
 	loader_finish_range(l);
 	return r;
 }
@@ -123,7 +119,13 @@ static int load(struct job *j, struct profile **ret)
 	j->plan.max_stacks = j->request->max_stacks;
 	if (j->merged)
 		namer_take_merged(j->plan.namer, j->merged);
+	struct sightings sightings;
+	sightings_init(&sightings);
+	j->plan.sightings = &sightings;
 	int r = read_until_it_fits(j);
+	if (r == 0)
+		lineage_join(p, &sightings);
+	sightings_clear(&sightings);
 	namer_free(j->plan.namer);
 	if (r < 0)
 		return r;

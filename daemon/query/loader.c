@@ -4,6 +4,8 @@
 
 #include "base/clock.h"
 #include "query/call_counts.h"
+#include "query/copies.h"
+#include "query/scan.h"
 #include "query/shaper.h"
 #include "query/wait_table.h"
 
@@ -17,7 +19,8 @@ struct thread_key {
 /* What the filter makes of a thread. */
 struct thread_choice {
 	bool passes;
-	uint32_t root; /* The frame that --by puts outermost, or PROFILE_NONE. */
+	uint32_t root;    /* The frame that --by puts outermost, or PROFILE_NONE. */
+	uint32_t process; /* Among the sightings. */
 };
 
 struct loader {
@@ -25,6 +28,7 @@ struct loader {
 	struct loader_plan plan;
 	bool counts_calls; /* The slot in hand does. */
 	bool is_full;
+	const struct copies *copies; /* Of the range in hand. */
 	struct shaper *shaper;
 	struct wait_table waits;
 	struct intern threads; /* struct thread_key, for each of the profile's threads. */
@@ -42,6 +46,12 @@ struct translation {
 	struct wait_label *labels;
 	uint32_t *threads; /* Plus one, or 0 until a slot of the range has the thread. */
 	const struct merged_samples *merged; /* If the sample in hand stands for many. */
+	bool has_scripts;
+	struct intern sighted; /* struct sighted_stack */
+};
+
+struct sighted_stack {
+	uint32_t node, process;
 };
 
 struct loader *loader_new(const struct loader_plan *plan)
@@ -116,8 +126,9 @@ static uint32_t find_thread(struct loader *l, const struct merged_thread *raw)
 					.process_name = key.process_name,
 					.pid = key.pid,
 					.tid = key.tid};
-		struct thread_choice choice = {thread_passes(l->plan.filter, &thread),
-					       thread_root(l, &thread)};
+		struct thread_choice choice = {
+			thread_passes(l->plan.filter, &thread), thread_root(l, &thread),
+			sightings_process(l->plan.sightings, key.host, key.pid)};
 		g_array_append_val(p->threads, thread);
 		g_array_append_val(l->choices, choice);
 	}
@@ -142,7 +153,7 @@ static uint32_t translate_frame(struct loader *l, const struct translation *t, u
 	if (!t->sites[frame])
 		t->sites[frame] =
 			1 + namer_site(l->plan.namer,
-				       t->merged ? NULL : l->plan.sources->pdata[t->source],
+				       l->plan.sources ? l->plan.sources->pdata[t->source] : NULL,
 				       t->tables, frame);
 	return t->sites[frame] - 1;
 }
@@ -180,6 +191,29 @@ static uint32_t add_stack(struct loader *l, const struct translation *t, uint32_
 			g_array_append_vals(sites, &(uint32_t){translate_frame(l, t, frame)}, 1);
 	}
 	return shaper_add_sites(l->shaper, sites, samples);
+}
+
+static bool is_script(const struct slot_frame *f)
+{
+	return (f->kind == FRAME_PYTHON || f->kind == FRAME_JIT) && f->file;
+}
+
+static void note_sighting(struct loader *l, struct translation *t, uint32_t leaf, uint32_t process)
+{
+	uint32_t n_before = t->sighted.n_items;
+	if (!t->has_scripts ||
+	    intern_add(&t->sighted, &(struct sighted_stack){leaf, process}) < n_before)
+		return;
+	GArray *frames = g_array_set_size(l->pending, 0);
+	for (uint32_t node = leaf, depth = 0; node && depth < SHAPER_MAX_DEPTH;
+	     node = slot_node(t->tables, node)->parent, depth++) {
+		uint32_t frame = slot_node(t->tables, node)->frame;
+		if (!is_script(slot_frame(t->tables, frame)))
+			continue;
+		struct frame_run run = namer_frames(l->plan.namer, translate_frame(l, t, frame));
+		g_array_append_val(frames, run.first);
+	}
+	sightings_note_stack(l->plan.sightings, l->profile, frames, process);
 }
 
 static void add_once(GPtrArray *strings, const char *string)
@@ -258,7 +292,7 @@ static void add_state(struct loader *l, const struct translation *t, struct prof
 }
 
 /* False if the filter drops it. */
-static bool add_sample(struct loader *l, const struct translation *t, struct profile_slot *slot,
+static bool add_sample(struct loader *l, struct translation *t, struct profile_slot *slot,
 		       const struct slot_sample *stored)
 {
 	struct profile *p = l->profile;
@@ -287,6 +321,11 @@ static bool add_sample(struct loader *l, const struct translation *t, struct pro
 	l->is_full |= MAX(shaper_size(l->shaper), p->waits->len) > l->plan.max_stacks;
 	if (sample.stack == PROFILE_NONE)
 		return false;
+	/* A fleet's sums have lost their processes, which come in a list of their own. */
+	if (!t->merged)
+		sightings_note_life(l->plan.sightings, choice.process, slot->summary.start_wall_ns);
+	if (sample.stack)
+		note_sighting(l, t, stored->node, t->merged ? PROFILE_NONE : choice.process);
 	add_state(l, t, slot, stored, &sample);
 	if (!counts)
 		return false;
@@ -321,7 +360,7 @@ static void add_calls(struct loader *l, const struct translation *t, struct slot
 		g_array_set_size(stored->calls, 0);
 }
 
-static int add_slot(struct loader *l, const struct translation *t, struct pack *pack, size_t index,
+static int add_slot(struct loader *l, struct translation *t, struct pack *pack, size_t index,
 		    struct loaded_slot loaded)
 {
 	struct profile *p = l->profile;
@@ -356,6 +395,9 @@ static void translation_start(struct loader *l, struct translation *t, size_t n_
 	t->sites = g_new0(uint32_t, t->tables->frames.n_items);
 	t->labels = wait_table_read_labels(&l->waits, t->tables);
 	t->threads = g_new0(uint32_t, n_threads);
+	t->sighted = INTERN_INIT(struct sighted_stack);
+	for (uint32_t i = 0; i < t->tables->frames.n_items; i++)
+		t->has_scripts |= is_script(slot_frame(t->tables, i));
 }
 
 static void translation_clear(struct translation *t)
@@ -364,6 +406,7 @@ static void translation_clear(struct translation *t)
 	g_free(t->sites);
 	g_free(t->labels);
 	g_free(t->threads);
+	intern_clear(&t->sighted);
 }
 
 static bool takes_more(const struct loader *l)
@@ -371,16 +414,26 @@ static bool takes_more(const struct loader *l)
 	return !l->is_full && l->profile->samples->len <= LOADER_MAX_SAMPLES;
 }
 
-int loader_add_pack(void *loader, const struct source *source, struct pack *pack, size_t first,
+/* The first slot from `index` on that is not a spare copy, or `end`. */
+static size_t skip_spare(const struct loader *l, const struct source *source,
+			 const struct pack *pack, size_t index, size_t end)
+{
+	while (index < end && copies_is_spare(l->copies, source, pack_summary(pack, index)->number))
+		index++;
+	return index;
+}
+
+static int add_pack(void *loader, const struct source *source, struct pack *pack, size_t first,
 		    size_t end)
 {
 	struct loader *l = loader;
-	if (!takes_more(l))
+	first = skip_spare(l, source, pack, first, end);
+	if (first == end || !takes_more(l))
 		return 0;
 	struct translation t = {.host = profile_string(l->profile, pack_label(pack)->host)};
 	g_ptr_array_find(l->plan.sources, source, &t.source);
 	if (l->plan.depth == LOAD_SUMMARIES) {
-		for (size_t i = first; i < end; i++)
+		for (size_t i = first; i < end; i = skip_spare(l, source, pack, i + 1, end))
 			add_summary(l->profile, pack_summary(pack, i), &t);
 		return 0;
 	}
@@ -389,11 +442,23 @@ int loader_add_pack(void *loader, const struct source *source, struct pack *pack
 	if (r < 0)
 		return r;
 	translation_start(l, &t, t.tables->threads.n_items);
-	for (size_t i = first; i < end && r == 0 && takes_more(l); i++)
+	for (size_t i = first; i < end && r == 0 && takes_more(l);
+	     i = skip_spare(l, source, pack, i + 1, end))
 		r = add_slot(l, &t, pack, i,
 			     (struct loaded_slot){source, pack_label(pack)->host, t.tables,
 						  i == first, NULL});
 	translation_clear(&t);
+	return r;
+}
+
+int loader_add_range(struct loader *l, const struct range *range, struct reply *reply)
+{
+	auto_free(copies) copies = NULL;
+	int r = copies_find(l->plan.sources, range, reply, &copies);
+	l->copies = copies;
+	if (r == 0)
+		r = scan_range(l->plan.sources, range, reply, &(struct scan_visitor){add_pack, l});
+	l->copies = NULL;
 	return r;
 }
 
@@ -429,6 +494,21 @@ static void add_merged_slots(struct profile *p, const struct merged_slots *merge
 		p->period_ns = MIN(p->period_ns ?: UINT64_MAX, s.period_ns);
 }
 
+static void add_merged_sightings(struct loader *l, struct translation *t, const struct merged *m)
+{
+	for (guint i = 0; i < m->sightings->len; i++) {
+		const struct merged_sighting *s =
+			&g_array_index(m->sightings, struct merged_sighting, i);
+		const struct merged_thread *thread =
+			&g_array_index(m->threads, struct merged_thread, s->thread);
+		uint32_t process = sightings_process(
+			l->plan.sightings, profile_string(l->profile, thread->host), thread->pid);
+		sightings_note_life(l->plan.sightings, process, s->first_ns);
+		sightings_note_life(l->plan.sightings, process, s->last_ns);
+		note_sighting(l, t, s->node, process);
+	}
+}
+
 void loader_add_merged(struct loader *l, const struct merged *m, const struct merged_part *part)
 {
 	struct translation *t = &(struct translation){.tables = m->tables};
@@ -455,5 +535,7 @@ void loader_add_merged(struct loader *l, const struct merged *m, const struct me
 		    l->plan.depth == LOAD_SAMPLES)
 			g_array_append_val(p->sample_counts, t->merged->n_samples);
 	}
+	if (part == m->parts)
+		add_merged_sightings(l, t, m);
 	translation_clear(t);
 }

@@ -3,6 +3,7 @@
 
 #include "query/load.h"
 #include "query/pruner.h"
+#include "query/sightings.h"
 
 /* They and what an export makes of them must fit in CONFINE_MEMORY_BYTES. */
 #define LOADER_MAX_SAMPLES 16000000
@@ -11,6 +12,7 @@
 struct loader_plan {
 	struct profile *profile;
 	struct namer *namer;
+	struct sightings *sightings;
 	const struct filter *filter;
 	enum load_depth depth;
 	GPtrArray *sources;                   /* NULL for a fleet's sums. */
@@ -25,9 +27,8 @@ struct loader *loader_new(const struct loader_plan *plan);
 void loader_free(struct loader *l);
 DEFINE_AUTO_FREE(loader)
 
-/* The function of a scan_visitor. */
-int loader_add_pack(void *loader, const struct source *source, struct pack *pack, size_t first,
-		    size_t end);
+/* Fails as scan_range() does. */
+int loader_add_range(struct loader *l, const struct range *range, struct reply *reply);
 void loader_add_merged(struct loader *l, const struct merged *m, const struct merged_part *part);
 /* After the last slot of the baseline, and of the range. */
 void loader_finish_range(struct loader *l);

@@ -197,6 +197,18 @@ static void read_thread(struct parser *p, struct cursor *in)
 	}
 }
 
+static void read_sighting(struct parser *p, struct cursor *in)
+{
+	uint32_t stack = *index_at(&p->stacks, cursor_u64(in), 0);
+	uint32_t thread = *index_at(&p->threads, cursor_u64(in), 0);
+	struct merged_sighting s = {.thread = thread - 1, .first_ns = (int64_t)cursor_u64(in)};
+	s.last_ns = (int64_t)cursor_u64(in);
+	if (!stack || !thread)
+		return;
+	s.node = g_array_index(p->stack_places, struct stack_place, stack - 1).node;
+	g_array_append_val(p->m->sightings, s);
+}
+
 static uint64_t read_split(const struct parser *p, struct cursor *in, enum fleet_split split)
 {
 	return p->splits & split ? cursor_u64(in) : 0;
@@ -294,6 +306,7 @@ static bool read_sections(struct parser *p, struct cursor file)
 		[MERGE_HEADER] = read_header,       [MERGE_FRAMES] = read_frame,
 		[MERGE_STACKS] = read_stack,        [MERGE_PART] = read_part,
 		[MERGE_SUMMARIES] = read_summaries, [MERGE_THREADS] = read_thread,
+		[MERGE_SIGHTINGS] = read_sighting,
 	};
 	cursor_bytes(&file, strlen(FLEET_MERGE_MAGIC));
 	while (cursor_left(&file)) {
@@ -330,6 +343,7 @@ int merged_read(int fd, struct merged **ret)
 		.sites = g_array_new(FALSE, FALSE, sizeof(struct merged_site)),
 		.calls = g_array_new(FALSE, FALSE, sizeof(struct symbols_frame)),
 		.threads = g_array_new(FALSE, FALSE, sizeof(struct merged_thread)),
+		.sightings = g_array_new(FALSE, FALSE, sizeof(struct merged_sighting)),
 		.strings = g_string_chunk_new(1 << 16),
 	};
 	g_autoptr(GArray) stack_places = g_array_new(FALSE, FALSE, sizeof(struct stack_place));
@@ -359,6 +373,7 @@ void merged_free(struct merged *m)
 	g_array_unref(m->sites);
 	g_array_unref(m->calls);
 	g_array_unref(m->threads);
+	g_array_unref(m->sightings);
 	g_string_chunk_free(m->strings);
 	g_free(m);
 }

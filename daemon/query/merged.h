@@ -25,6 +25,13 @@ struct merged_samples {
 	uint64_t n_samples, n_unbroken;
 };
 
+/* A thread had this stack, or one with the same namesakes, in slots that start between those times.
+ */
+struct merged_sighting {
+	uint32_t node, thread;
+	int64_t first_ns, last_ns;
+};
+
 /* The baseline, or the range. */
 struct merged_part {
 	const char *scope;          /* The hosts and labels, or "". */
@@ -51,6 +58,7 @@ struct merged {
 	struct slot_tables *tables;
 	GArray *sites, *calls; /* struct merged_site, struct symbols_frame */
 	GArray *threads;       /* In place of the tables' own. */
+	GArray *sightings;
 	struct merged_part parts[2];
 	size_t n_parts;
 	GStringChunk *strings;

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "query/demangle.h"
+#include "query/lineage.h"
 #include "query/python.h"
 #include "store/layout.h"
 
@@ -37,7 +38,8 @@ struct namer {
 	struct intern objects; /* struct object_key, for each of the profile's objects. */
 	GArray *symbols;       /* struct object_symbols, likewise. */
 	GArray *bare_frames;   /* uint32_t, for each function; 0 until it has one. */
-	GHashTable *functions; /* A function's key -> its index. */
+	GHashTable *functions; /* What tells a function from all others -> its index. */
+	GHashTable *builds;    /* A build-id, and which symbols it has -> its first object. */
 	GHashTable *natives;   /* What tells a function apart within its build -> its index. */
 	GHashTable *namesakes; /* A build and a name -> how many functions there have had it. */
 };
@@ -59,7 +61,8 @@ struct namer *namer_new(struct profile *profile, struct reply *reply)
 		.objects = INTERN_INIT(struct object_key),
 		.symbols = g_array_new(FALSE, TRUE, sizeof(struct object_symbols)),
 		.bare_frames = g_array_new(FALSE, TRUE, sizeof(uint32_t)),
-		.functions = g_hash_table_new(g_str_hash, g_str_equal),
+		.functions = string_table_new(),
+		.builds = string_table_new(),
 		.natives = string_table_new(),
 		.namesakes = string_table_new(),
 	};
@@ -79,6 +82,7 @@ void namer_free(struct namer *n)
 	g_array_unref(n->symbols);
 	g_array_unref(n->bare_frames);
 	g_hash_table_unref(n->functions);
+	g_hash_table_unref(n->builds);
 	g_hash_table_unref(n->natives);
 	g_hash_table_unref(n->namesakes);
 	g_free(n);
@@ -97,8 +101,11 @@ static uint32_t add_object(struct namer *n, const struct source *source,
 	uint32_t index = intern_add(&n->objects, &(struct object_key){source, stored->id});
 	if (index == p->objects->len) {
 		const char *path = profile_string(p, slot_string(tables, stored->path));
-		struct object object = {
-			.path = path, .name = last_part(path), .build_id = "", .package = ""};
+		struct object object = {.path = path,
+					.name = last_part(path),
+					.build_id = "",
+					.package = "",
+					.build = index};
 		g_array_append_val(p->objects, object);
 		g_array_set_size(n->symbols, index + 1);
 	}
@@ -140,6 +147,13 @@ static void describe_object(struct namer *n, struct object *object, const struct
 	object->package = profile_string(n->profile, info->package);
 	object->has_symtab = info->has_symtab;
 	object->has_lines = info->has_lines;
+	if (!*info->build_id)
+		return;
+	g_autofree char *build =
+		g_strdup_printf("%s %d %d", info->build_id, info->has_symtab, info->has_lines);
+	if (!g_hash_table_contains(n->builds, build))
+		g_hash_table_insert(n->builds, g_strdup(build), GUINT_TO_POINTER(object->build));
+	object->build = GPOINTER_TO_UINT(g_hash_table_lookup(n->builds, build));
 }
 
 /* NULL if the object has no usable symbol file. */
@@ -162,23 +176,24 @@ static struct symbols *open_symbols(struct namer *n, uint32_t index)
 	return s->symbols;
 }
 
-/* The function with that key, which is made from `raw` and its raw strings if there is none. */
-static uint32_t add_function(struct namer *n, const char *key, const struct function *raw)
+/* The function with that identity, which is made from `raw` and its raw strings if there is none.
+ */
+static uint32_t add_function(struct namer *n, const char *identity, const struct function *raw)
 {
 	struct profile *p = n->profile;
 	gpointer index;
-	if (g_hash_table_lookup_extended(n->functions, key, NULL, &index))
+	if (g_hash_table_lookup_extended(n->functions, identity, NULL, &index))
 		return GPOINTER_TO_UINT(index);
 
 	struct function f = *raw;
 	g_autofree char *label =
 		g_strconcat(raw->name, raw->kind == FUNCTION_KERNEL ? "_[k]" : "", NULL);
-	f.key = g_string_chunk_insert(p->strings, key);
+	f.key = raw->key ? g_string_chunk_insert_const(p->strings, raw->key) : NULL;
 	f.name = profile_string(p, raw->name);
 	f.label = profile_string(p, label);
 	f.mangled = profile_string(p, raw->mangled);
 	f.file = profile_string(p, raw->file);
-	g_hash_table_insert(n->functions, (char *)f.key, GUINT_TO_POINTER(p->functions->len));
+	g_hash_table_insert(n->functions, g_strdup(identity), GUINT_TO_POINTER(p->functions->len));
 	g_array_append_val(p->functions, f);
 	return p->functions->len - 1;
 }
@@ -188,59 +203,67 @@ static uint32_t add_unnamed_function(struct namer *n, uint32_t object, uint64_t 
 	const struct object *o = profile_object(n->profile, object);
 	g_autofree char *name = g_strdup_printf("[%s+0x%" PRIx64 "]", o->name, address);
 	/* An address means nothing in another build. */
-	g_autofree char *key = g_strconcat(name, "\n", o->build_id, NULL);
+	g_autofree char *identity = g_strconcat(name, "\n", o->build_id, NULL);
 	struct function f = {
 		.name = name, .mangled = name, .file = "", .object = object, .unnamed = true};
-	return add_function(n, key, &f);
+	return add_function(n, identity, &f);
 }
 
-/* Counts a function among those of its build that have the same `likeness`. The first is 0. */
-static unsigned count_namesake(struct namer *n, uint32_t object, const char *likeness)
+/* Without debug data, a clone has an address of its own and nothing that leads to its original. So
+ * the first clone of a kind goes with the first function of that name, and so on. Returns what
+ * the clone and its original then share. */
+static char *number_in_build(struct namer *n, uint32_t build, const char *key, const char *suffix,
+			     uint64_t address)
 {
-	char *key = g_strdup_printf("%u\n%s", object, likeness);
-	unsigned count = GPOINTER_TO_UINT(g_hash_table_lookup(n->namesakes, key));
-	g_hash_table_insert(n->namesakes, key, GUINT_TO_POINTER(count + 1));
-	return count;
+	unsigned count = 0;
+	if (address) {
+		char *kind = g_strdup_printf("%u\n%s%s", build, key, suffix);
+		count = GPOINTER_TO_UINT(g_hash_table_lookup(n->namesakes, kind));
+		g_hash_table_insert(n->namesakes, kind, GUINT_TO_POINTER(count + 1));
+	}
+	return g_strdup_printf("#%u\n%s\n%u", build, key, count);
 }
 
 /* Within a build, a function is known by its symbol and source file, or without debug data by its
- * symbol and address. But folders, addresses, a library's version and Rust's hashes all change
- * between builds, so the key has none of them: functions that only they tell apart are numbered. */
+ * symbol and address. Folders, lines, addresses and Rust's hashes may change between builds, and
+ * lineage.c then finds which is which. */
 static uint32_t add_native_function(struct namer *n, uint32_t object, uint64_t address,
 				    const struct symbols_frame *s)
 {
+	const struct object *o = profile_object(n->profile, object);
 	bool has_file = *s->function_file;
 	bool is_go = g_str_has_suffix(s->function_file, ".go") || g_str_has_suffix(s->file, ".go");
 	g_autofree char *symbol = is_go ? g_strdup(s->name) : demangle_strip_clone(s->name);
 	g_autofree char *in_build =
-		has_file ? g_strdup_printf("%u\n%s\n%s", object, symbol, s->function_file)
-			 : g_strdup_printf("%u\n%s\n%" PRIx64, object, s->name, address);
+		has_file ? g_strdup_printf("%u\n%s\n%s", o->build, symbol, s->function_file)
+			 : g_strdup_printf("%u\n%s\n%" PRIx64, o->build, s->name, address);
 	gpointer known;
 	if (g_hash_table_lookup_extended(n->natives, in_build, NULL, &known))
 		return GPOINTER_TO_UINT(known);
 
 	g_autofree char *name = demangle(symbol);
-	const char *library = profile_object(n->profile, object)->name;
-	const char *version = strstr(library, ".so.");
-	g_autofree char *likeness =
-		g_strdup_printf("%s\n%.*s\n%s", demangle_is_rust(symbol) ? name : symbol,
-				(int)(version ? (size_t)(version - library) : strlen(library)),
-				library, last_part(s->function_file));
-	/* A clone has an address of its own, so it is numbered among its like, not its original's.
-	 */
-	g_autofree char *kin =
-		g_strconcat(likeness, has_file ? "" : s->name + strlen(symbol), NULL);
-	unsigned number = has_file || address ? count_namesake(n, object, kin) : 0;
-	g_autofree char *key = g_strdup_printf("%s\n%u", likeness, number);
-
-	struct function f = {.name = name,
-			     .mangled = symbol,
-			     .file = s->function_file,
-			     .first_line = s->first_line,
-			     .object = object};
-	uint32_t index = add_function(n, key, &f);
-	g_hash_table_insert(n->natives, g_steal_pointer(&in_build), GUINT_TO_POINTER(index));
-	return index;
+	g_autofree char *key =
+		lineage_native_key(demangle_is_rust(symbol) ? name : symbol, o->name);
+	g_autofree char *numbered =
+		has_file ? NULL
+			 : number_in_build(n, o->build, key, s->name + strlen(symbol), address);
+	if (!numbered || !g_hash_table_lookup_extended(n->natives, numbered, NULL, &known)) {
+		g_autofree char *identity =
+			g_strdup_printf("%s\n%s\n%s\n%" PRIx64, key, symbol, s->function_file,
+					has_file ? s->first_line : address);
+		struct function f = {.name = name,
+				     .mangled = symbol,
+				     .file = s->function_file,
+				     .key = key,
+				     .address = address,
+				     .first_line = s->first_line,
+				     .object = object};
+		known = GUINT_TO_POINTER(add_function(n, identity, &f));
+	}
+	if (numbered)
+		g_hash_table_insert(n->natives, g_steal_pointer(&numbered), known);
+	g_hash_table_insert(n->natives, g_steal_pointer(&in_build), known);
+	return GPOINTER_TO_UINT(known);
 }
 
 void namer_locate(struct namer *n, uint32_t index, struct symbols_location *ret)
@@ -295,12 +318,16 @@ static void name_stored(struct namer *n, const struct site *site)
 					: "[unknown]";
 	g_autofree char *symbol = is_kernel ? demangle_strip_clone(given) : g_strdup(given);
 	g_autofree char *name = is_kernel ? demangle(symbol) : name_printable(symbol);
-	g_autofree char *key = g_strdup_printf("\n%u\n%s\n%s\n%u", site->kind, symbol, site->file,
-					       site->first_line);
+	g_autofree char *identity = g_strdup_printf("\n%u\n%s\n%s\n%u", site->kind, symbol,
+						    site->file, site->first_line);
+	g_autofree char *key = *site->file && !is_kernel
+				       ? lineage_script_key(kinds[site->kind], symbol, site->file)
+				       : NULL;
 	struct function f = {
 		.name = name,
 		.mangled = symbol,
 		.file = site->file,
+		.key = key,
 		.first_line = site->first_line,
 		.object = PROFILE_NONE,
 		.kind = kinds[site->kind],
@@ -309,7 +336,7 @@ static void name_stored(struct namer *n, const struct site *site)
 	struct frame frame = {
 		.file = profile_string(n->profile, site->file),
 		.line = site->line,
-		.function = add_function(n, key, &f),
+		.function = add_function(n, identity, &f),
 		.object = PROFILE_NONE,
 	};
 	g_array_append_val(n->profile->frames, frame);

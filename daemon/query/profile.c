@@ -156,6 +156,14 @@ struct cost *profile_tally_calls(const struct profile *p, enum grain grain, cons
 	return costs;
 }
 
+struct cost *profile_tally_functions(const struct profile *p)
+{
+	g_autofree uint32_t *keys = g_new0(uint32_t, profile_n_calls(p, GRAIN_FUNCTION));
+	for (uint32_t i = 1; i < profile_n_calls(p, GRAIN_FUNCTION); i++)
+		keys[i] = profile_frame(p, profile_call(p, GRAIN_FUNCTION, i).frame)->function;
+	return profile_tally_calls(p, GRAIN_FUNCTION, keys, p->functions->len);
+}
+
 #define SWAP(a, b)                   \
 	do {                         \
 		__auto_type c = (a); \
@@ -242,11 +250,7 @@ void profile_make_baseline(struct profile *p)
 
 static void take_whole_costs(struct profile *p)
 {
-	g_autofree uint32_t *keys = g_new0(uint32_t, profile_n_calls(p, GRAIN_FUNCTION));
-	for (uint32_t i = 1; i < profile_n_calls(p, GRAIN_FUNCTION); i++)
-		keys[i] = profile_frame(p, profile_call(p, GRAIN_FUNCTION, i).frame)->function;
-	g_autofree struct cost *costs =
-		profile_tally_calls(p, GRAIN_FUNCTION, keys, p->functions->len);
+	g_autofree struct cost *costs = profile_tally_functions(p);
 	for (guint i = 0; i < p->functions->len; i++) {
 		struct function *f = profile_function(p, i);
 		/* Reports round by more than the hundredth that this allows. */

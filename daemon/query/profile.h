@@ -21,6 +21,7 @@ struct object {
 	const char *name; /* The path's last part. */
 	const char *build_id;
 	const char *package;
+	uint32_t build; /* The first object with the same code and symbols, as from another host. */
 	int symbols_error; /* Why its symbol file is of no use, or 0. */
 	bool has_symtab, has_lines;
 	uint64_t n_self;    /* Samples whose innermost frame is in it. */
@@ -75,13 +76,14 @@ struct call_totals {
 };
 
 /* Two functions of one name are two entries. One function in two builds is one entry, which has
- * the file, line and object of the build that was met first. */
+ * the file, line and object of the newer (see lineage.h). */
 struct function {
 	const char *name;    /* Demangled; "[libz.so.1+0x4a10]" if it has none. */
 	const char *label;   /* For display: the name, with "_[k]" after a kernel function's. */
 	const char *mangled; /* The symbol, less any clone suffix; else the name. */
 	const char *file;    /* For a kernel function, its module. */
-	const char *key;     /* The same in every build. Not for display. */
+	const char *key;     /* The same in every version of it, or NULL. Not for display. */
+	uint64_t address;    /* Of its entry, or 0. */
 	uint32_t first_line;
 	uint32_t object; /* PROFILE_NONE unless it is native. */
 	enum function_kind kind;
@@ -327,6 +329,9 @@ uint32_t profile_n_calls(const struct profile *p, enum grain grain);
 struct frame_call profile_call(const struct profile *p, enum grain grain, uint32_t index);
 struct cost *profile_tally_calls(const struct profile *p, enum grain grain, const uint32_t keys[],
 				 size_t n_keys);
+
+/* The cost of each function, from the stacks' self times. The caller g_free()s them. */
+struct cost *profile_tally_functions(const struct profile *p);
 
 /* For the loader: forgets all but the objects, functions and frames, and what those counted. */
 void profile_start_over(struct profile *p);

@@ -56,6 +56,8 @@ enum fleet_section {
 	MERGE_SUMMARIES,
 	/* Id, host, pid, tid, name, process. */
 	MERGE_THREADS,
+	/* Who ran the stacks that have namesakes. All u64: stack, thread, first and last start. */
+	MERGE_SIGHTINGS,
 	/* All u64: stack, samples, weighted time, and then a column for each split. */
 	MERGE_CPU,
 	MERGE_WAITS,

@@ -7,7 +7,7 @@ import shutil
 import pytest
 
 from harness import TESTS
-from harness.history import History
+from harness.history import SECOND, History
 from harness.profctl import profctl, read_dir
 from harness.workloads import build_workload
 
@@ -91,13 +91,48 @@ def test_hosts_merge_by_weight_from_one_file_or_several(folder):
 
 
 @pytest.mark.unprivileged
-def test_slots_that_two_files_share_are_pointed_out(folder):
+def test_slots_that_several_sources_share_count_once(folder):
     source = make_history(folder / "source")
-    early, late, wide = (
-        save(folder / r, "--dir", source, "--slots", r) for r in ("0-2", "3-5", "1-5")
+    early, late = (save(folder / r, "--dir", source, "--slots", r) for r in ("0-3", "2-5"))
+    overlapping = ["--dir", early, "--dir", late]
+    assert everything(*overlapping) == everything("--dir", source)
+    assert everything("--dir", source, *overlapping) == everything("--dir", source)
+    assert everything("--dir", save(folder / "both", *overlapping)) == everything("--dir", source)
+    for question in (["timeline"], ["diff", "--baseline", "0-2", "--slots", "3-5"]):
+        done = profctl(*overlapping, *question, "--format", "tsv")
+        assert done.stdout == profctl("--dir", source, *question, "--format", "tsv").stdout
+
+
+@pytest.mark.unprivileged
+def test_of_a_filtered_and_a_whole_copy_the_whole_one_counts(folder):
+    source = make_history(folder / "source")
+    app, again, helper = (
+        save(folder / str(i), "--dir", source, "--thread", name)
+        for i, name in enumerate(["app", "app", "helper"])
     )
-    assert "twice" not in profctl("--dir", early, "--dir", late, "dump").stderr
-    assert "Counted twice: 2 slots" in profctl("--dir", early, "--dir", wide, "dump").stderr
+    assert everything("--dir", app, "--dir", source) == everything("--dir", source)
+    assert everything("--dir", app, "--dir", again) == everything("--dir", app)
+    assert "left out" not in profctl("--dir", app, "--dir", again, "dump").stderr
+    assert "left out" in profctl("--dir", app, "--dir", helper, "dump").stderr
+
+
+@pytest.mark.unprivileged
+def test_slots_that_only_look_alike_all_count(folder):
+    def one_slot(name, function="work", host="localhost", start_s=0):
+        history = History(host=host)
+        history.next_start_ns += start_s * SECOND
+        history.slot()
+        history.samples(history.stack(function), range(1), history.thread("app"))
+        return f"--dir={history.write(folder / name)}"
+
+    sources = [
+        one_slot("first"),
+        one_slot("other host", host="web-2"),
+        one_slot("after a reset", start_s=60),
+        one_slot("host of the same name", "other"),
+        one_slot("copy of that", "other"),
+    ]
+    assert profctl(*sources, "dump", "--format=folded").stdout == "other 1\nwork 3\n"
 
 
 @pytest.mark.unprivileged

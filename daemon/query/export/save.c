@@ -1,6 +1,7 @@
 /* `save`: a range as one file. Slots are copied as the loader meets them, so the range and the
  * filters mean what they do in a report. They keep their stored form, with offsets in place of
  * names: every report reads a saved file as it would have read the folder. */
+#include "query/copies.h"
 #include "query/export/common.h"
 #include "query/summary.h"
 #include "query/views.h"
@@ -11,8 +12,6 @@
 /* Larger packs repeat fewer stacks; smaller ones make a short range quicker to read. */
 #define MAX_PACK_SLOTS 1024
 #define MAX_PACK_MEMORY_BYTES (32 << 20)
-
-#define FILTERED_NOTE "This range was saved with filters, and has only the samples that passed."
 
 /* A place in native code. */
 struct site {
@@ -111,7 +110,7 @@ static void mark_filtered(struct saver *s, struct slot *slot)
 		slot->summary.n_truncated +=
 			sample->kind == SAMPLE_CPU && stack_end_is_cut(sample->end);
 	}
-	slot_add_note(slot, pack_builder_tables(s->builder), FILTERED_NOTE);
+	slot_add_note(slot, pack_builder_tables(s->builder), COPIES_FILTERED_NOTE);
 }
 
 static void add_slot(void *context, const struct loaded_slot *loaded)

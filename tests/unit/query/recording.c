@@ -8,7 +8,7 @@
 
 #define CODE_BYTES 16
 
-static const struct object_id app_id = {{1}}, zlib_id = {{2}};
+static const struct object_id zlib_id = {{2}};
 
 static void start_slot(struct recording *r, uint64_t number)
 {
@@ -32,6 +32,8 @@ struct recording *recording_new(const struct scratch *scratch, const char *name)
 		.pid = 100,
 		.tid = 100,
 		.thread = "main",
+		.program = "/bin/app",
+		.build = {{1}},
 		.code = g_ptr_array_new_with_free_func(g_free),
 	};
 	assert_int_equal(history_open(r->root, &r->history), 0);
@@ -51,7 +53,7 @@ void recording_free(struct recording *r)
 
 struct spelled {
 	const char *name, *file;
-	uint32_t line;
+	uint32_t line, first_line;
 };
 
 static struct spelled parse_frame(const char *text)
@@ -61,7 +63,10 @@ static struct spelled parse_frame(const char *text)
 		return (struct spelled){g_intern_string(text), "", 0};
 	g_autofree char *name = g_strndup(text, at - text);
 	g_autofree char *file = g_strndup(at + 1, colon - at - 1);
-	return (struct spelled){g_intern_string(name), g_intern_string(file), atoi(colon + 1)};
+	const char *plus = strchr(colon, '+');
+	uint32_t line = atoi(colon + 1);
+	return (struct spelled){g_intern_string(name), g_intern_string(file),
+				plus ? line + atoi(plus) : line, plus ? line : line / 10 * 10};
 }
 
 static struct slot_frame make_frame(struct recording *r, const char *text)
@@ -86,12 +91,12 @@ static struct slot_frame make_frame(struct recording *r, const char *text)
 					   .name = slot_add_string(t, s.name),
 					   .file = slot_add_string(t, s.file),
 					   .line = s.line,
-					   .first_line = s.line / 10 * 10};
+					   .first_line = s.first_line};
 	guint index = r->code->len;
 	if (!g_ptr_array_find_with_equal_func(r->code, text, g_str_equal, &index))
 		g_ptr_array_add(r->code, g_strdup(text));
-	return (struct slot_frame){(index + 1) * CODE_BYTES, FRAME_NATIVE,
-				   .object = slot_add_object(t, &app_id, "/bin/app")};
+	return (struct slot_frame){r->first_address + (index + 1) * CODE_BYTES, FRAME_NATIVE,
+				   .object = slot_add_object(t, &r->build, r->program)};
 }
 
 void recording_add(struct recording *r, unsigned n_samples, const char *stack)
@@ -128,15 +133,24 @@ static void write_symbols(struct recording *r, const struct object_id *id, GPtrA
 	auto_free(symbols_writer) w = symbols_writer_new(fd);
 	for (guint i = 0; i < code->len; i++) {
 		struct spelled s = parse_frame(code->pdata[i]);
-		uint64_t address = (i + 1) * CODE_BYTES;
+		uint64_t address = r->first_address + (i + 1) * CODE_BYTES;
 		scopes[i] = (struct symbols_scope){NULL, s.name,  s.file,
-						   "",   address, .first_line = s.line / 10 * 10};
+						   "",   address, .first_line = s.first_line};
 		symbols_writer_add(w, &(struct symbols_row){address, &scopes[i], s.file, s.line});
 		head.flags |= s.line ? SYMBOLS_HAS_LINES : 0;
 	}
 	head.n_segments = 1;
 	head.segments[0].size = UINT32_MAX;
 	assert_int_equal(symbols_writer_finish(w, &head), 0);
+}
+
+void recording_deploy(struct recording *r, unsigned address)
+{
+	r->tid = ++r->pid;
+	r->build.bytes[1]++;
+	r->first_address = address;
+	g_ptr_array_set_size(r->code, 0);
+	r->n_saved = 0;
 }
 
 void recording_next(struct recording *r)
@@ -150,8 +164,8 @@ void recording_next(struct recording *r)
 
 	if (r->n_saved != r->code->len || !s->number) {
 		g_autoptr(GPtrArray) none = g_ptr_array_new();
-		write_symbols(r, &app_id, r->code,
-			      (struct symbols_head){"/bin/app", "", .flags = SYMBOLS_HAS_SYMTAB});
+		write_symbols(r, &r->build, r->code,
+			      (struct symbols_head){r->program, "", .flags = SYMBOLS_HAS_SYMTAB});
 		write_symbols(r, &zlib_id, none,
 			      (struct symbols_head){"/lib/libz.so.1", .package = "zlib1g"});
 		r->n_saved = r->code->len;

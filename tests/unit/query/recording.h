@@ -15,13 +15,16 @@ struct recording {
 	uint32_t pid, tid;
 	const char *thread;
 	enum stack_end end;
-	uint64_t wait_ns; /* Unless it is 0, samples are waits of this length. */
+	const char *program; /* Starts as /bin/app. */
+	uint64_t wait_ns;    /* Unless it is 0, samples are waits of this length. */
 
 	struct slot *slot; /* The one in hand. It lasts a second, all of it active. */
 	struct slot_tables *tables;
 	struct history *history;
 	GPtrArray *code; /* The native frames, as they were spelled. */
 	guint n_saved;
+	struct object_id build;
+	unsigned first_address;
 };
 
 /* Starts the target "web" on the host `name`, in a root of that name. */
@@ -34,10 +37,14 @@ DEFINE_AUTO_FREE(recording)
  *   name             in /bin/app, without debug data
  *   name@file:line   in /bin/app; the function starts at the multiple of 10 below that line
  *   name@file.py:3   Python
+ *   name@file:13+2   either, at line 15 of a function that starts at line 13
  *   name_[k]         in the kernel
  *   !reason@name:id  last: why it waited and, if given, the thread that ended the wait
  *   !reason@?:0      the same, where that is unknown
  *   ?                in /lib/libz.so.1, of the package zlib1g, which has no symbols */
 void recording_add(struct recording *r, unsigned n_samples, const char *stack);
+/* Between slots: what follows is a new process, of a new build. Its code lies in the order of its
+ * first use, from `address` on. */
+void recording_deploy(struct recording *r, unsigned address);
 /* Writes the slot in hand, and the symbols so far, and starts the next. */
 void recording_next(struct recording *r);

@@ -22,3 +22,13 @@ uint64_t clock_ns(clockid_t clock)
 	return (uint64_t)t.tv_sec * NSEC_PER_SEC + (uint64_t)t.tv_nsec -
 	       (uint64_t)clock_offset_ns(clock);
 }
+
+int64_t clock_lead_ns(clockid_t clock, clockid_t steady)
+{
+	/* A reading that was interrupted would pass for a step of the clock. */
+	for (;;) {
+		uint64_t before_ns = clock_ns(steady), time_ns = clock_ns(clock);
+		if (clock_ns(steady) - before_ns <= NSEC_PER_MSEC)
+			return (int64_t)(time_ns - before_ns);
+	}
+}

@@ -24,3 +24,5 @@ int64_t clock_offset_ns(clockid_t clock);
 
 /* 0 if the clock cannot be read, as happens to the CPU clock of a process that is gone. */
 uint64_t clock_ns(clockid_t clock);
+/* How far one clock is ahead of another that cannot be set, to within a millisecond. */
+int64_t clock_lead_ns(clockid_t clock, clockid_t steady);

@@ -217,8 +217,15 @@ static const char *remedy(int error)
 int writer_open(sd_event *event, const struct settings *settings, struct writer **ret,
 		char **ret_error)
 {
+	sd_id128_t boot;
+	int r = sd_id128_get_boot(&boot);
+	if (r < 0) {
+		*ret_error = g_strdup_printf("Cannot read /proc/sys/kernel/random/boot_id: %s",
+					     g_strerror(-r));
+		return r;
+	}
 	auto_free(history) history = NULL;
-	int r = history_open(settings->root_path, &history);
+	r = history_open(settings->root_path, &history);
 	if (r < 0 || (r = let_group_read(history_root_fd(history))) < 0) {
 		*ret_error = g_strdup_printf("Cannot keep history in %s: %s", settings->root_path,
 					     remedy(r));
@@ -236,6 +243,8 @@ int writer_open(sd_event *event, const struct settings *settings, struct writer 
 	};
 	w->history = g_steal_pointer(&history);
 	g_mutex_init(&w->mutex);
+	sd_id128_to_string(boot, w->boot_id);
+	writer_read_clocks(w);
 	for (char **target = w->first_targets; *target; target++)
 		note_extent(w, *target);
 	writer_configure(w, settings);

@@ -1,6 +1,8 @@
 /* What writer.c and writer_upkeep.c share. */
 #pragma once
 
+#include <systemd/sd-id128.h>
+
 #include "service/lane.h"
 #include "service/writer.h"
 
@@ -11,6 +13,7 @@ struct account {
 
 struct writer {
 	struct history *history;
+	char boot_id[SD_ID128_STRING_MAX];
 	struct lane *lane;
 	char **first_targets;
 	struct alarm tidy_alarm;
@@ -21,7 +24,7 @@ struct writer {
 
 	/* The thread's. */
 	char *host;
-	int pack_error, retention_error;
+	int dates_error, pack_error, retention_error;
 	/* When min_free was last found broken, and when it last cost a slot; or 0. */
 	uint64_t short_ns, shortened_ns;
 
@@ -54,3 +57,5 @@ struct task {
 
 /* Queues a copy of the task, which owns what it points to. `name` is copied. */
 void writer_push(struct writer *w, const char *name, struct task task);
+/* Tells the history of the clocks, and returns the steady time. */
+int64_t writer_read_clocks(struct writer *w);

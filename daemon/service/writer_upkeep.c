@@ -50,6 +50,16 @@ static void note_outcome(const char *what, int result, int *last_error)
 		*last_error = MIN(result, 0);
 }
 
+int64_t writer_read_clocks(struct writer *w)
+{
+	struct clock_reading now = {.steady_ns = (int64_t)clock_ns(CLOCK_BOOTTIME),
+				    .offset_ns = clock_lead_ns(CLOCK_REALTIME, CLOCK_BOOTTIME)};
+	g_strlcpy(now.boot_id, w->boot_id, sizeof(now.boot_id));
+	int r = history_set_time(w->history, &now);
+	note_outcome("save the dates of the slots", r ?: 1, &w->dates_error);
+	return now.steady_ns;
+}
+
 static void log_room(struct writer *w, const struct history_room *room)
 {
 	uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
@@ -81,7 +91,7 @@ struct history_room writer_room(struct writer *w)
 
 static int apply_retention(struct writer *w, struct task *t)
 {
-	int r = history_apply_retention(w->history, (int64_t)clock_ns(CLOCK_REALTIME));
+	int r = history_apply_retention(w->history, writer_read_clocks(w));
 	note_outcome("remove old slots", r ?: 1, &w->retention_error);
 	struct history_room room = history_room(w->history);
 	log_room(w, &room);
@@ -98,7 +108,7 @@ static int tidy(struct writer *w, struct task *t)
 {
 	if (t->unused_symbols)
 		history_remove_symbols(w->history, t->unused_symbols);
-	int r = history_pack(w->history, t->pack_after_ns, (int64_t)clock_ns(CLOCK_REALTIME));
+	int r = history_pack(w->history, t->pack_after_ns, (int64_t)clock_ns(CLOCK_BOOTTIME));
 	note_outcome("pack old slots", r, &w->pack_error);
 	r = apply_retention(w, t);
 

@@ -17,6 +17,7 @@ static void clear_folder(struct history_target *t)
 {
 	stock_clear(&t->stock);
 	symbol_uses_free(t->symbols);
+	dates_free(t->dates);
 	g_clear_pointer(&t->pins, g_ptr_array_unref);
 	g_clear_pointer(&t->pinned_slots, g_array_unref);
 }
@@ -35,7 +36,8 @@ static void forget_folder(struct history_target *t)
 	*t = (struct history_target){.name = t->name,
 				     .limits = t->limits,
 				     .symbols = symbol_uses_new(),
-				     .pins = pins_new()};
+				     .pins = pins_new(),
+				     .dates = dates_new()};
 	stock_init(&t->stock);
 	history_recount(t);
 }
@@ -78,10 +80,17 @@ static int take_stock(struct history *h, const char *target)
 	auto_close int fd = history_open_target(h, t);
 	if (fd < 0)
 		return fd == -ENOTDIR || fd == -ELOOP ? 0 : fd;
+	struct stat st;
+	if (fstat(fd, &st) < 0)
+		return -errno;
+	uint64_t changed_ns = (uint64_t)st.st_mtime * NSEC_PER_SEC + (uint64_t)st.st_mtim.tv_nsec;
+	h->seen_wall_ns = MAX(h->seen_wall_ns, (int64_t)changed_ns);
 	int r = stock_take(&t->stock, fd);
 	if (r < 0 || (r = pins_read(t->pins, fd)) < 0)
 		return r;
 	t->has_folder = true;
+	dates_free(t->dates);
+	t->dates = dates_read(fd);
 	stock_measure(&t->stock, fd, (struct slot_range){0, INT64_MAX}, HISTORY_BATCH);
 	symbol_uses_load(t->symbols, fd, &t->stock);
 	history_recount(t);
@@ -225,6 +234,9 @@ int history_add_slot(struct history *h, const struct pack_label *label,
 
 	if (MAX(slot->samples->len, tables->nodes.n_items) > PACK_MAX_ITEMS)
 		return -EFBIG;
+	/* If the dates cannot be saved now, history_set_time() tries again and says so. */
+	dates_note_slot(t->dates, number, slot->summary.start_wall_ns, slot->clock_offset_ns);
+	history_keep_dates(h, t, UINT64_MAX);
 	g_autoptr(GBytes) file = pack_encode(label, tables, &slot, 1);
 	uint64_t bytes;
 	int r = stock_add(&t->stock, fd, number, file, &bytes);

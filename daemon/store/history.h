@@ -1,7 +1,9 @@
 /* The writer's side of root_path: adds slots, packs and pins them, and applies retention.
- * Every call blocks on the disk, and one thread at a time may call. */
+ * Every call blocks on the disk, and one thread at a time may call. A `now_ns` is on the steady
+ * clock of store/dates.h. */
 #pragma once
 
+#include "store/dates.h"
 #include "store/pack.h"
 #include "store/pins.h"
 
@@ -58,6 +60,10 @@ char **history_targets(const struct history *h);
 /* All zeros for a target with no folder. Touches no disk. */
 struct history_extent history_extent(const struct history *h, const char *target);
 
+/* Tells of the clocks: before the first slot, and before each round of packing and retention.
+ * Returns the first failure to save what follows from that. */
+int history_set_time(struct history *h, const struct clock_reading *now);
+
 /* Writes the slot under its summary's number, creating the target's folder if need be. -EEXIST
  * unless the number is above all that have been stored since the last reset. */
 int history_add_slot(struct history *h, const struct pack_label *label,
@@ -87,7 +93,7 @@ void history_remove_symbols(struct history *h, const GArray *unused);
 
 /* Packs slots that ended more than pack_after_ns ago; 0 means never. Returns how many slot files it
  * dealt with, or the first failure. Cheap enough to call after every slot. */
-int history_pack(struct history *h, uint64_t pack_after_ns, int64_t now_wall_ns);
+int history_pack(struct history *h, uint64_t pack_after_ns, int64_t now_ns);
 
 /* Adds a manual pin, and narrows its range to the slots that are there. *ret_bytes is what all
  * manual pins take with it, also on -EOVERFLOW: that is over the budget. -ENOENT: there is no such
@@ -103,6 +109,6 @@ int history_add_incident(struct history *h, const char *target, const struct pin
 void history_set_limits(struct history *h, const char *target, const struct history_limits *limits);
 /* Removes old slots until the limits hold. Cheap enough to call after every slot. Only its
  * age removes a target's newest file. */
-int history_apply_retention(struct history *h, int64_t now_wall_ns);
+int history_apply_retention(struct history *h, int64_t now_ns);
 /* Touches no disk. */
 struct history_room history_room(const struct history *h);

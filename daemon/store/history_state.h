@@ -24,7 +24,8 @@ struct history_cursor {
 	uint64_t from; /* Files before this slot are done, or passed over. */
 	bool dated;
 	struct slot_file file;
-	int64_t end_wall_ns;
+	int64_t end_wall_ns; /* As its last slot is dated. */
+	int64_t end_ns;      /* The same on the steady clock. */
 };
 
 /* A target that has a folder, or limits. No descriptor is kept, since there may be hundreds. */
@@ -35,6 +36,7 @@ struct history_target {
 	struct stock stock;
 	struct symbol_uses *symbols;
 	GPtrArray *pins;
+	struct dates *dates;
 
 	/* These two follow from the above, by history_recount(). */
 	GArray *pinned_slots;
@@ -44,7 +46,7 @@ struct history_target {
 	bool stuck; /* In this round of retention, removing a file has failed. */
 	/* After a pack could not be written, none is tried for a while. */
 	bool resting;
-	int64_t failed_wall_ns;
+	int64_t failed_ns;
 };
 
 /* The symbol files that have been claimed, from whichever thread, since the unused were listed. */
@@ -61,7 +63,8 @@ struct history {
 	struct history_limits limits;
 	struct history_claims *claims;
 	struct history_room room;
-	int64_t retained_ns; /* When retention was last applied. */
+	int64_t seen_wall_ns;     /* When a target's folder had last been changed, at the start. */
+	struct clock_reading now; /* All zeros until it is told. */
 };
 
 /* Returns the descriptor. With -ENOENT, what was in the folder has been forgotten. */
@@ -83,9 +86,15 @@ static inline bool history_is_older(int64_t time_ns, int64_t now_ns, uint64_t ag
 	return time_ns < now_ns && (uint64_t)now_ns - (uint64_t)time_ns > age_ns;
 }
 
+/* Brings the target's dates up to h->now. Saves them if they have changed, or were last saved more
+ * than max_age_ns ago. */
+int history_keep_dates(const struct history *h, struct history_target *t, uint64_t max_age_ns);
+/* A power cut forgets up to this much uptime without slots, which is then taken for downtime. */
+#define HISTORY_SAVE_DATES_NS (600 * NSEC_PER_SEC)
+
 /* Starts a target's rest, and ends one that has lasted long enough. */
-void history_rest(struct history_target *t, int64_t now_wall_ns);
-void history_wake(const struct history *h, struct history_target *t, int64_t now_wall_ns);
+void history_rest(struct history_target *t, int64_t now_ns);
+void history_wake(const struct history *h, struct history_target *t, int64_t now_ns);
 
 /* The disk is too full for a slot of that size. Removes one file if the slot would take the history
  * past min_bytes, and returns whether it did. */

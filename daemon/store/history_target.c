@@ -122,22 +122,67 @@ bool history_date(const struct history *h, struct history_target *t, struct hist
 	}
 	cursor->dated = true;
 	cursor->file = *file;
+	cursor->end_ns = dates_steady_ns(t->dates, file->slots.last, cursor->end_wall_ns);
 	return true;
 }
 
-void history_rest(struct history_target *t, int64_t now_wall_ns)
+/* After a power cut, the newest slot shows how long its boot went on after the dates were saved. A
+ * clock that comes up within that time would otherwise pass for right. */
+static void find_end_of_boot(const struct history *h, struct history_target *t)
+{
+	const GArray *runs = t->stock.runs;
+	struct history_cursor newest = {0};
+	struct slot_file file;
+	if (!runs->len ||
+	    !stock_find(&t->stock, stock_run(&t->stock, runs->len - 1)->slots.last, &file) ||
+	    !history_date(h, t, &newest, &file))
+		return;
+	int64_t *end_ns = &t->dates->now.steady_ns;
+	if (!history_is_older(*end_ns, newest.end_ns, 2 * HISTORY_SAVE_DATES_NS))
+		*end_ns = MAX(*end_ns, newest.end_ns);
+}
+
+int history_keep_dates(const struct history *h, struct history_target *t, uint64_t max_age_ns)
+{
+	if (!*h->now.boot_id || !t->has_folder)
+		return 0;
+	if (t->dates->stretches->len && !g_str_equal(t->dates->now.boot_id, h->now.boot_id))
+		find_end_of_boot(h, t);
+	struct dates *d = t->dates;
+	bool has_slots = t->stock.runs->len > 0;
+	dates_set_time(d, &h->now, t->stock.next_stored);
+	if (!d->stretches->len && has_slots)
+		dates_adopt(d, h->seen_wall_ns, t->stock.next_stored);
+	if (!d->changed &&
+	    !(has_slots && history_is_older(d->saved_ns, d->now.steady_ns, max_age_ns)))
+		return 0;
+	auto_close int fd = history_open_target(h, t);
+	return fd == -ENOENT ? 0 : fd < 0 ? fd : dates_save(t->dates, fd);
+}
+
+int history_set_time(struct history *h, const struct clock_reading *now)
+{
+	int result = 0;
+	h->now = *now;
+	for (guint i = 0; i < h->targets->len; i++) {
+		int r = history_keep_dates(h, h->targets->pdata[i], HISTORY_SAVE_DATES_NS);
+		result = result ?: r;
+	}
+	return result;
+}
+
+void history_rest(struct history_target *t, int64_t now_ns)
 {
 	if (!t->resting)
-		t->failed_wall_ns = now_wall_ns;
+		t->failed_ns = now_ns;
 	t->resting = true;
 }
 
-void history_wake(const struct history *h, struct history_target *t, int64_t now_wall_ns)
+void history_wake(const struct history *h, struct history_target *t, int64_t now_ns)
 {
 	if (t->stock.stale)
-		history_rest(t, now_wall_ns);
-	if (!t->resting || (now_wall_ns >= t->failed_wall_ns &&
-			    !history_is_older(t->failed_wall_ns, now_wall_ns, REST_NS)))
+		history_rest(t, now_ns);
+	if (!t->resting || !history_is_older(t->failed_ns, now_ns, REST_NS))
 		return;
 	t->resting = false;
 	t->oldest.from = 0;

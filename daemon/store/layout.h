@@ -6,6 +6,7 @@
 
 /* In a target's folder. */
 #define LAYOUT_SYMBOLS_DIR "symbols"
+#define LAYOUT_DATES_FILE "dates"
 #define LAYOUT_SYMBOL_USES_FILE "symbol-uses"
 /* In the root: held by the daemon that writes there. */
 #define LAYOUT_LOCK_FILE "lock"

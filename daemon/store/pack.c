@@ -137,6 +137,13 @@ const struct slot_summary *pack_summary(const struct pack *p, size_t index)
 	return &p->summaries[index];
 }
 
+void pack_correct_date(struct pack *p, size_t index, int64_t correction_ns)
+{
+	assert(index < p->n_slots);
+	int64_t *start_ns = &p->summaries[index].start_wall_ns;
+	*start_ns = (int64_t)((uint64_t)*start_ns + (uint64_t)correction_ns);
+}
+
 int pack_tables(struct pack *p, const struct slot_tables **ret)
 {
 	if (!p->tables) {

@@ -30,6 +30,8 @@ DEFINE_AUTO_FREE(pack)
 const struct pack_label *pack_label(const struct pack *p);
 size_t pack_n_slots(const struct pack *p);
 const struct slot_summary *pack_summary(const struct pack *p, size_t index);
+/* Adds to a slot's date, in this copy only. */
+void pack_correct_date(struct pack *p, size_t index, int64_t correction_ns);
 
 /* Decodes on first use; the pack owns the result. Every index in it has been checked. This and
  * pack_slot() fail as pack_open() does. */

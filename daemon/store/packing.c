@@ -16,12 +16,11 @@
 #define MAX_MERGED_BYTES (128 << 10)
 #define MAX_MERGED_SAMPLES 100000
 #define PACKS_PER_LIMIT 8
-#define FAR_AHEAD_NS (60 * NSEC_PER_SEC)
 
 struct packer {
 	struct history_target *target;
 	int dir_fd;
-	int64_t now_wall_ns;
+	int64_t now_ns;
 	uint64_t pack_after_ns;
 	uint64_t max_span_ns, max_bytes;
 };
@@ -32,11 +31,10 @@ static uint64_t fit_to_limits(uint64_t most, uint64_t own_limit, uint64_t overal
 	return MIN(most, limit / PACKS_PER_LIMIT);
 }
 
-/* Slots from before the clock was set back must not hold up those that follow. */
-static bool is_due(const struct packer *p, int64_t end_wall_ns, uint64_t age_ns)
+static bool is_due(const struct packer *p, const struct slot_summary *slot)
 {
-	return history_is_older(end_wall_ns, p->now_wall_ns, age_ns) ||
-	       history_is_older(p->now_wall_ns, end_wall_ns, FAR_AHEAD_NS);
+	int64_t end_ns = dates_steady_ns(p->target->dates, slot->number, slot_summary_end_ns(slot));
+	return history_is_older(end_ns, p->now_ns, p->pack_after_ns);
 }
 
 static const struct slot_summary *last_summary(const struct pack *pack)
@@ -78,8 +76,7 @@ static int gather(const struct packer *p, uint64_t number, struct stock_pack *re
 		struct slot_file file = {{number, number}};
 		auto_free(pack) next = NULL;
 		if (folder_read_pack(p->dir_fd, &file, &next) < 0 ||
-		    !is_due(p, slot_summary_end_ns(last_summary(next)), p->pack_after_ns) ||
-		    !may_follow(p, first, &previous, next) ||
+		    !is_due(p, last_summary(next)) || !may_follow(p, first, &previous, next) ||
 		    pack_builder_add_from(builder, next, file.slots) < 0)
 			break;
 		previous = *last_summary(next);
@@ -143,7 +140,7 @@ static int make_pack(const struct history *h, struct packer *p)
 	struct history_target *t = p->target;
 	uint64_t wait_ns = MIN(p->pack_after_ns / 2, p->max_span_ns);
 	if (t->resting || t->stock.stale || !find_loose(h, t) ||
-	    !is_due(p, t->oldest_loose.end_wall_ns, p->pack_after_ns + wait_ns))
+	    !history_is_older(t->oldest_loose.end_ns, p->now_ns, p->pack_after_ns + wait_ns))
 		return 0;
 	uint64_t number = t->oldest_loose.file.slots.first;
 	auto_close int fd = p->dir_fd = history_open_target(h, t);
@@ -170,26 +167,26 @@ static int make_pack(const struct history *h, struct packer *p)
 	return r < 0 ? r : (int)(pack.slots.last - number + 1);
 }
 
-int history_pack(struct history *h, uint64_t pack_after_ns, int64_t now_wall_ns)
+int history_pack(struct history *h, uint64_t pack_after_ns, int64_t now_ns)
 {
 	int n_slots = 0, result = 0;
 	for (guint i = 0; i < h->targets->len && pack_after_ns; i++) {
 		struct history_target *t = h->targets->pdata[i];
 		struct packer p = {
 			.target = t,
-			.now_wall_ns = now_wall_ns,
+			.now_ns = now_ns,
 			.pack_after_ns = pack_after_ns,
 			.max_span_ns = fit_to_limits(MAX_SPAN_NS, t->limits.max_age_ns,
 						     h->limits.max_age_ns),
 			.max_bytes = fit_to_limits(MAX_MERGED_BYTES, t->limits.max_bytes,
 						   h->limits.max_bytes),
 		};
-		history_wake(h, t, now_wall_ns);
+		history_wake(h, t, now_ns);
 		int r = 0;
 		while (n_slots < HISTORY_BATCH && (r = make_pack(h, &p)) > 0)
 			n_slots += r;
 		if (r < 0) {
-			history_rest(t, now_wall_ns);
+			history_rest(t, now_ns);
 			result = result ?: r;
 		}
 	}

@@ -32,12 +32,17 @@ static unsigned count_incidents(const struct history_target *t)
 	return n;
 }
 
+static int64_t oldest_incident_ns(const struct history_target *t)
+{
+	const struct pin *pin = oldest_incident(t);
+	return dates_steady_ns(t->dates, pin->slot, pin->time_ns);
+}
+
 /* Whether `t` gives up an incident before `other` does. Both have some. */
 static bool gives_first(const struct history_target *t, const struct history_target *other)
 {
 	unsigned n = count_incidents(t), n_other = count_incidents(other);
-	return n != n_other ? n > n_other
-			    : oldest_incident(t)->time_ns < oldest_incident(other)->time_ns;
+	return n != n_other ? n > n_other : oldest_incident_ns(t) < oldest_incident_ns(other);
 }
 
 static int drop_incident(struct history_target *t, int dir_fd, struct pin *pin, const char *why)

@@ -19,7 +19,7 @@
 
 struct round {
 	struct history *history;
-	int64_t now_wall_ns;
+	int64_t now_ns;
 	uint64_t free_bytes, volume_bytes;
 	unsigned n_removed;
 	int result; /* The first failure. The other targets go on. */
@@ -77,8 +77,8 @@ static struct history_target *find_expired(const struct round *round, const stru
 	for (size_t i = 0; i < scope->n_targets && max_age_ns; i++) {
 		struct history_target *t = scope->targets[i];
 		if (find_oldest(round, t) &&
-		    history_is_older(t->oldest.end_wall_ns, round->now_wall_ns, max_age_ns) &&
-		    (!chosen || t->oldest.end_wall_ns < chosen->oldest.end_wall_ns))
+		    history_is_older(t->oldest.end_ns, round->now_ns, max_age_ns) &&
+		    (!chosen || t->oldest.end_ns < chosen->oldest.end_ns))
 			chosen = t;
 	}
 	return chosen;
@@ -164,7 +164,7 @@ static uint64_t remove_oldest(struct round *round, struct history_target *t)
 	if (fd >= 0 && ranges_find(t->pinned_slots, file.slots, NULL)) {
 		/* A pack that cannot be cut stays whole for now, and newer files go instead. */
 		if (t->resting || cut_down(t, fd, &file) < 0) {
-			history_rest(t, round->now_wall_ns);
+			history_rest(t, round->now_ns);
 			t->oldest.from = file.slots.last + 1;
 		}
 	} else {
@@ -194,7 +194,7 @@ static void enforce(struct round *round, const struct scope *scope)
 /* Retention alone would leave a history at its floor unable to take any new slot. */
 bool history_make_room(struct history *h, uint64_t slot_bytes)
 {
-	struct round round = {.history = h, .now_wall_ns = h->retained_ns};
+	struct round round = {.history = h, .now_ns = h->now.steady_ns};
 	struct scope all = all_targets(h);
 	if ((!h->limits.min_free_bytes && h->limits.min_free_share == 0) ||
 	    unpinned_bytes(&all) + slot_bytes + BLOCK_BYTES <= h->limits.min_bytes)
@@ -225,24 +225,23 @@ static void survey(struct history *h)
 	}
 }
 
-int history_apply_retention(struct history *h, int64_t now_wall_ns)
+int history_apply_retention(struct history *h, int64_t now_ns)
 {
 	struct statvfs volume;
 	if (fstatvfs(h->root_fd, &volume) < 0)
 		return -errno;
 	struct round round = {
 		.history = h,
-		.now_wall_ns = now_wall_ns,
+		.now_ns = now_ns,
 		/* A tmpfs with no size, for one, reports no blocks at all. */
 		.free_bytes = volume.f_blocks ? volume.f_bavail * volume.f_frsize : INT64_MAX,
 		.volume_bytes = volume.f_blocks * volume.f_frsize,
 	};
-	h->retained_ns = now_wall_ns;
 	h->room.wanted_bytes = 0;
 	struct scope all = all_targets(h);
 	for (size_t i = 0; i < all.n_targets; i++) {
 		all.targets[i]->stuck = false;
-		history_wake(h, all.targets[i], now_wall_ns);
+		history_wake(h, all.targets[i], now_ns);
 	}
 
 	survey(h);

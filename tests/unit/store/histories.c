@@ -44,8 +44,8 @@ static uint64_t offset_of(uint64_t number, uint32_t sample)
 	return (number * 3 + sample) % 50;
 }
 
-int add_on_host(struct history *h, const struct pack_label *label, uint64_t number, int64_t end_s,
-		uint8_t object)
+static int add_slot(struct history *h, const struct pack_label *label, uint64_t number,
+		    int64_t end_s, int64_t offset_s, uint8_t object)
 {
 	auto_free(slot_tables) t = slot_tables_new();
 	auto_free(slot) slot = slot_new();
@@ -53,6 +53,7 @@ int add_on_host(struct history *h, const struct pack_label *label, uint64_t numb
 					      .start_wall_ns = SECONDS(end_s - 1),
 					      .duration_ns = NSEC_PER_SEC,
 					      .period_ns = PERIOD_NS};
+	slot->clock_offset_ns = SECONDS(offset_s);
 	struct slot_frame frame = {.object =
 					   slot_add_object(t, &(struct object_id){{object}}, "/x")};
 	uint32_t root = slot_add_node(t, 0, slot_add_frame(t, &frame));
@@ -64,6 +65,18 @@ int add_on_host(struct history *h, const struct pack_label *label, uint64_t numb
 				&(struct slot_sample){i * PERIOD_NS, PERIOD_NS, leaf, thread});
 	}
 	return history_add_slot(h, label, t, slot);
+}
+
+int add_on_host(struct history *h, const struct pack_label *label, uint64_t number, int64_t end_s,
+		uint8_t object)
+{
+	return add_slot(h, label, number, end_s, 0, object);
+}
+
+int add_by_clock(struct history *h, const char *target, uint64_t number, int64_t end_s,
+		 int64_t offset_s)
+{
+	return add_slot(h, &(struct pack_label){target, "host"}, number, end_s, offset_s, 0);
 }
 
 int add(struct history *h, const char *target, uint64_t number, int64_t end_s, uint8_t object)

@@ -19,6 +19,9 @@ bool exists(const struct scratch *s, const char *path);
 int add(struct history *h, const char *target, uint64_t number, int64_t end_s, uint8_t object);
 int add_on_host(struct history *h, const struct pack_label *label, uint64_t number, int64_t end_s,
 		uint8_t object);
+/* For those the wall clock is the steady one. For this it is offset_s ahead. */
+int add_by_clock(struct history *h, const char *target, uint64_t number, int64_t end_s,
+		 int64_t offset_s);
 /* Slot N ends at start_s + N. */
 void add_range(struct history *h, const char *target, int first, int last, int64_t start_s);
 

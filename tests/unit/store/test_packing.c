@@ -47,7 +47,8 @@ static void short_packs_are_merged(void **state)
 static void a_gap_a_new_host_name_and_a_clock_step_each_end_a_pack(void **state)
 {
 	auto_free(history) h = open_history(*state);
-	add_range(h, "web", 0, 2, 9000);
+	for (int number = 0; number < 3; number++)
+		assert_int_equal(add_by_clock(h, "web", number, 9000 + number, 8000), 0);
 	add_range(h, "web", 3, 5, 1000); /* The clock was set back, and stays behind the first. */
 	add_range(h, "web", 7, 9, 1000);
 	for (int number = 10; number < 13; number++)

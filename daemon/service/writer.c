@@ -1,5 +1,6 @@
 #include "service/writer.h"
 
+#include <inttypes.h>
 #include <sys/stat.h>
 
 #include "base/file.h"
@@ -92,8 +93,10 @@ static int add_slot(struct writer *w, struct task *t)
 	g_mutex_unlock(&w->mutex);
 
 	t->slot->summary.n_lost[LOSS_WRITE_FAILED] = n_earlier;
-	int r = history_add_slot(w->history, &(struct pack_label){t->name, w->host}, t->tables,
-				 t->slot);
+	int r = history_reserve(w->history, t->name, t->slot->summary.number);
+	if (r == 0)
+		r = history_add_slot(w->history, &(struct pack_label){t->name, w->host}, t->tables,
+				     t->slot);
 	if (r < 0 && r != last_error)
 		log_error("Cannot write the slots of %s: %s", t->name, g_strerror(-r));
 	else if (r == 0 && last_error)
@@ -121,6 +124,7 @@ void writer_add_slot(struct writer *w, const char *target, struct slot_tables *t
 	w->queued_bytes += bytes;
 	writer_push(w, target,
 		    (struct task){.run = add_slot, .tables = tables, .slot = slot, .bytes = bytes});
+	syncer_expect(w->syncer);
 }
 
 static int run_history_job(struct writer *w, struct task *t)
@@ -214,6 +218,16 @@ static const char *remedy(int error)
 	}
 }
 
+static void warn_of_skipped_slots(const struct history *history, const char *target)
+{
+	struct history_extent extent = history_extent(history, target);
+	if (extent.next_slot > extent.next_stored)
+		log_warning(
+			"%s: profd was not stopped cleanly, and its last slots may be lost. The "
+			"numbers %" PRIu64 "-%" PRIu64 " are skipped.",
+			target, extent.next_stored, extent.next_slot - 1);
+}
+
 int writer_open(sd_event *event, const struct settings *settings, struct writer **ret,
 		char **ret_error)
 {
@@ -244,9 +258,13 @@ int writer_open(sd_event *event, const struct settings *settings, struct writer 
 	w->history = g_steal_pointer(&history);
 	g_mutex_init(&w->mutex);
 	sd_id128_to_string(boot, w->boot_id);
+	w->syncer = syncer_new(event, w);
+	w->witness = witness_open(settings->socket_path, w->boot_id, w->history);
 	writer_read_clocks(w);
-	for (char **target = w->first_targets; *target; target++)
+	for (char **target = w->first_targets; *target; target++) {
 		note_extent(w, *target);
+		warn_of_skipped_slots(w->history, *target);
+	}
 	writer_configure(w, settings);
 	*ret = w;
 	return 0;
@@ -258,6 +276,12 @@ void writer_free(struct writer *w)
 		return;
 	lane_free(w->lane);
 	alarm_clear(&w->tidy_alarm);
+	syncer_free(w->syncer);
+	writer_read_clocks(w);
+	int r = history_close(w->history);
+	if (r < 0)
+		log_warning("Cannot sync the history: %s", g_strerror(-r));
+	witness_free(w->witness);
 	history_free(w->history);
 	g_strfreev(w->first_targets);
 	g_ptr_array_unref(w->limited);

@@ -5,6 +5,8 @@
 
 #include "service/lane.h"
 #include "service/writer.h"
+#include "service/writer_syncer.h"
+#include "service/writer_witness.h"
 
 struct account {
 	struct ledger ledger;
@@ -15,6 +17,7 @@ struct writer {
 	struct history *history;
 	char boot_id[SD_ID128_STRING_MAX];
 	struct lane *lane;
+	struct syncer *syncer;
 	char **first_targets;
 	struct alarm tidy_alarm;
 	uint64_t tidy_every_ns, pack_after_ns;
@@ -24,6 +27,7 @@ struct writer {
 
 	/* The thread's. */
 	char *host;
+	struct witness *witness;
 	int dates_error, pack_error, retention_error;
 	/* When min_free was last found broken, and when it last cost a slot; or 0. */
 	uint64_t short_ns, shortened_ns;

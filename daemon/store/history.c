@@ -74,6 +74,16 @@ static int make_target_folder(const struct history *h, const char *target)
 	return folder_make(h->root_fd, name);
 }
 
+int history_make_target(struct history *h, const char *target, struct history_target **ret)
+{
+	struct history_target *t = *ret = ensure_target(h, target);
+	int fd = history_open_target(h, t);
+	if (fd == -ENOENT)
+		fd = make_target_folder(h, t->name);
+	t->has_folder |= fd >= 0;
+	return fd;
+}
+
 static int take_stock(struct history *h, const char *target)
 {
 	struct history_target *t = ensure_target(h, target);
@@ -89,6 +99,8 @@ static int take_stock(struct history *h, const char *target)
 	if (r < 0 || (r = pins_read(t->pins, fd)) < 0)
 		return r;
 	t->has_folder = true;
+	if (t->stock.reserved_end)
+		history_recover(t, fd);
 	dates_free(t->dates);
 	t->dates = dates_read(fd);
 	stock_measure(&t->stock, fd, (struct slot_range){0, INT64_MAX}, HISTORY_BATCH);
@@ -212,6 +224,7 @@ struct history_extent history_extent(const struct history *h, const char *target
 		.first_slot = n_runs ? stock_run(&t->stock, 0)->slots.first : 0,
 		.last_slot = n_runs ? stock_run(&t->stock, n_runs - 1)->slots.last : 0,
 		.next_slot = t->stock.next_slot,
+		.next_stored = t->stock.next_stored,
 		.disk_bytes = t->usage.disk_bytes,
 	};
 }
@@ -222,15 +235,11 @@ int history_add_slot(struct history *h, const struct pack_label *label,
 	uint64_t number = slot->summary.number;
 	if (!target_name_valid(label->target) || number >= INT64_MAX)
 		return -EINVAL;
-	struct history_target *t = ensure_target(h, label->target);
-
-	auto_close int fd = history_open_target(h, t);
-	if (fd == -ENOENT)
-		fd = make_target_folder(h, t->name);
+	struct history_target *t;
+	auto_close int fd = history_make_target(h, label->target, &t);
 	t->stock.next_slot = MAX(t->stock.next_slot, number + 1);
 	if (fd < 0)
 		return fd;
-	t->has_folder = true;
 
 	if (MAX(slot->samples->len, tables->nodes.n_items) > PACK_MAX_ITEMS)
 		return -EFBIG;
@@ -244,6 +253,8 @@ int history_add_slot(struct history *h, const struct pack_label *label,
 		r = stock_add(&t->stock, fd, number, file, &bytes);
 	if (r < 0)
 		return r;
+	t->unsynced = (struct slot_range){t->has_unsynced ? t->unsynced.first : number, number};
+	t->has_unsynced = true;
 
 	/* This happens every second, so the usual case does without a recount. */
 	if (symbol_uses_note(t->symbols, fd, tables, number) ||

@@ -35,8 +35,9 @@ static inline bool history_room_is_short(const struct history_room *room)
 struct history_extent {
 	bool has_slots;
 	uint64_t first_slot, last_slot;
-	uint64_t next_slot;  /* Above every number used since the last reset. */
-	uint64_t disk_bytes; /* Allocated blocks, symbol files included. See HISTORY_BATCH. */
+	uint64_t next_slot;   /* Above every number used since the last reset. */
+	uint64_t next_stored; /* Above every number that is known to have reached the disk. */
+	uint64_t disk_bytes;  /* Allocated blocks, symbol files included. See HISTORY_BATCH. */
 };
 
 /* No call measures, packs or removes much more than this many files, so that a large history holds
@@ -70,6 +71,26 @@ int history_add_slot(struct history *h, const struct pack_label *label,
 		     const struct slot_tables *tables, struct slot *slot);
 /* Deletes the target's folder, symbol files included: a recording must save those again. */
 int history_reset(struct history *h, const char *target);
+
+/* These keep a power cut from costing more than the last slots, and from repeating a number. */
+
+/* Call it before a slot is added. Until history_close(), an opening then skips every number that
+ * may have been used. */
+int history_reserve(struct history *h, const char *target, uint64_t number);
+/* Takes that skip back, for a caller who knows that no number from `next_slot` on was used. */
+void history_resume(struct history *h, const char *target, uint64_t next_slot);
+
+struct unsynced_slots {
+	const char *target; /* Valid as long as the history. */
+	struct slot_range slots;
+};
+
+/* A struct unsynced_slots for each target that has had slots added since the last call. */
+GArray *history_take_unsynced(struct history *h);
+/* Returns the first failure. Any thread may call this at any time. */
+int history_sync(const struct history *h, const GArray *unsynced);
+/* Syncs the rest, saves the dates, and gives back the numbers that were not used. */
+int history_close(struct history *h);
 
 /* Opens the target's symbols folder, creating it if need be, and returns the descriptor. Unlike the
  * rest, any thread may call this at any time. */

@@ -43,6 +43,8 @@ struct history_target {
 	struct history_usage usage;
 
 	struct history_cursor oldest, oldest_loose;
+	bool has_unsynced;
+	struct slot_range unsynced;
 	bool stuck; /* In this round of retention, removing a file has failed. */
 	/* After a pack could not be written, none is tried for a while. */
 	bool resting;
@@ -69,6 +71,10 @@ struct history {
 
 /* Returns the descriptor. With -ENOENT, what was in the folder has been forgotten. */
 int history_open_target(const struct history *h, struct history_target *t);
+/* The same for a target that may be new. The folder is made if need be. */
+int history_make_target(struct history *h, const char *target, struct history_target **ret);
+/* At the start, if numbers are still reserved: clears up after what may have been a power cut. */
+void history_recover(struct history_target *t, int dir_fd);
 /* After any change to the stock, the pins or the symbol files. */
 void history_recount(struct history_target *t);
 /* What keeping those slots takes, with their symbol files. */

@@ -10,6 +10,7 @@
 #define PACK_PREFIX "pack-"
 #define PIN_PREFIX "pin-"
 #define MARK_PREFIX "last-slot-"
+#define RESERVATION_PREFIX "reserved-slot-"
 #define SYMBOLS_SUFFIX ".symbols"
 #define NUMBER_WIDTH 5
 
@@ -97,6 +98,16 @@ char *layout_mark_name(uint64_t number)
 bool layout_parse_mark_name(const char *name, uint64_t *ret)
 {
 	return g_strcmp0(take_number(name, MARK_PREFIX, ret), "") == 0;
+}
+
+char *layout_reservation_name(uint64_t number)
+{
+	return g_strdup_printf(RESERVATION_PREFIX "%0*" PRIu64, NUMBER_WIDTH, number);
+}
+
+bool layout_parse_reservation_name(const char *name, uint64_t *ret)
+{
+	return g_strcmp0(take_number(name, RESERVATION_PREFIX, ret), "") == 0;
 }
 
 char *layout_symbols_name(const struct object_id *id)

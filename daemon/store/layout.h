@@ -41,6 +41,10 @@ const char *layout_parse_pin_name(const char *name, struct slot_range *ret);
 char *layout_mark_name(uint64_t number);
 bool layout_parse_mark_name(const char *name, uint64_t *ret);
 
+/* "reserved-slot-00131": an empty file. Numbers up to that one may have been used. */
+char *layout_reservation_name(uint64_t number);
+bool layout_parse_reservation_name(const char *name, uint64_t *ret);
+
 /* "HEX.symbols", in LAYOUT_SYMBOLS_DIR. */
 char *layout_symbols_name(const struct object_id *id);
 bool layout_parse_symbols_name(const char *name, struct object_id *ret);

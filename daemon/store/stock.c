@@ -1,6 +1,7 @@
 #include "store/stock.h"
 
 #include <fcntl.h>
+#include <stdio.h>
 
 #include "base/file.h"
 #include "base/log.h"
@@ -70,6 +71,8 @@ static void list_entry(int dir_fd, const char *name, void *context)
 		l->stock->has_mark = true;
 		l->stock->mark = MAX(l->stock->mark, number);
 		note_stored(l->stock, number);
+	} else if (layout_parse_reservation_name(name, &number)) {
+		l->stock->reserved_end = MAX(l->stock->reserved_end, number + 1);
 	} else if (folder_is_temporary(name)) {
 		unlinkat(dir_fd, name, 0);
 	}
@@ -185,6 +188,37 @@ static int keep_count(struct stock *s, int dir_fd)
 	return 0;
 }
 
+int stock_reserve(struct stock *s, int dir_fd, uint64_t end)
+{
+	end = MAX(end, s->reserved_end);
+	g_autofree char *name = layout_reservation_name(end - 1);
+	g_autofree char *old_name = layout_reservation_name(s->reserved_end - 1);
+	int r = !s->reserved_end                               ? -ENOENT
+		: renameat(dir_fd, old_name, dir_fd, name) < 0 ? -errno
+							       : 0;
+	if (r == -ENOENT)
+		r = file_write_atomic(dir_fd, name, "", 0, false);
+	if (r < 0)
+		return r;
+	s->reserved_end = end;
+	s->is_reserved = fsync(dir_fd) == 0;
+	return s->is_reserved ? 0 : -errno;
+}
+
+int stock_release(struct stock *s, int dir_fd)
+{
+	uint64_t end = s->runs->len ? stock_run(s, s->runs->len - 1)->slots.last + 1 : 0;
+	int r = s->next_slot > end ? keep_count(s, dir_fd) : 0;
+	if (r < 0)
+		return r;
+	g_autofree char *name = layout_reservation_name(s->reserved_end - 1);
+	if (unlinkat(dir_fd, name, 0) < 0 && errno != ENOENT)
+		return -errno;
+	s->reserved_end = 0;
+	s->is_reserved = false;
+	return fsync(dir_fd) < 0 ? -errno : 0;
+}
+
 static void forget(struct stock *s, int dir_fd, const struct slot_file *file, uint64_t bytes)
 {
 	guint index = ranges_search(s->runs, file->slots.last);
@@ -203,6 +237,12 @@ static void forget(struct stock *s, int dir_fd, const struct slot_file *file, ui
 		if (after.slots.first <= after.slots.last)
 			g_array_insert_val(s->runs, index + 1, after);
 	}
+}
+
+void stock_drop(struct stock *s, int dir_fd, const struct slot_file *file)
+{
+	if (unlink_file(dir_fd, file) == 0)
+		forget(s, dir_fd, file, 0);
 }
 
 static int write_packs(struct stock *s, int dir_fd, const struct stock_pack packs[], size_t n_packs)

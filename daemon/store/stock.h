@@ -16,8 +16,10 @@ struct stock {
 	uint64_t next_slot;   /* Above every number offered, also if its write failed. */
 	uint64_t next_stored; /* Above every number that reached the disk. */
 	bool has_mark;
-	uint64_t mark; /* The number in the name of the folder's "last-slot-" file. */
-	bool stale;    /* A change stopped halfway. Taking stock again clears up after it. */
+	uint64_t mark;         /* The number in the name of the folder's "last-slot-" file. */
+	uint64_t reserved_end; /* One more than the number in its "reserved-slot-" file, or 0. */
+	bool is_reserved;      /* That name is on the disk for certain. */
+	bool stale; /* A change stopped halfway. Taking stock again clears up after it. */
 };
 
 static inline struct stock_run *stock_run(const struct stock *s, guint index)
@@ -40,6 +42,14 @@ uint64_t stock_count(const struct stock *s, struct slot_range range);
 
 /* Adds a slot file, and does not sync it. */
 int stock_add(struct stock *s, int dir_fd, uint64_t number, GBytes *file, uint64_t *ret_bytes);
+
+/* Removes a slot file whose number is reserved. */
+void stock_drop(struct stock *s, int dir_fd, const struct slot_file *file);
+
+/* Notes durably that numbers below `end` may be used. */
+int stock_reserve(struct stock *s, int dir_fd, uint64_t end);
+/* Gives back the numbers from next_slot on. All slot files must have been synced. */
+int stock_release(struct stock *s, int dir_fd);
 
 struct stock_pack {
 	struct slot_range slots;

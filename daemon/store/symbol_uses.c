@@ -147,7 +147,7 @@ void symbol_uses_measure(struct symbol_uses *u, int dir_fd)
 
 void symbol_uses_load(struct symbol_uses *u, int dir_fd, const struct stock *stock)
 {
-	/* After a power cut it may tell of slots whose numbers will be used again. */
+	/* After a power cut it may tell of slots that never reached the disk. */
 	if (read_cache(u, dir_fd) < 0 || u->saved_end > stock->next_stored) {
 		unlinkat(dir_fd, LAYOUT_SYMBOL_USES_FILE, 0);
 		g_hash_table_remove_all(u->entries);

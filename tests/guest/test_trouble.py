@@ -1,11 +1,16 @@
 """What only a whole machine can go through, and how systemd rates the unit."""
 
+import os
 import re
+import shutil
+import signal
 from datetime import datetime
+from pathlib import Path
 
 import pytest
 
-from harness.guest import SECOND_CPU
+from harness.guest import SECOND_CPU, Guest
+from harness.profctl import run
 from harness.waiting import wait_until
 
 HOT_PATH = ("main", "serve", "myservice_hot")
@@ -76,6 +81,10 @@ def test_systemd_rates_the_unit_as_well_confined(guest):
     assert float(re.findall(r"exposure level for profd.service: ([\d.]+)", report)[0]) <= 4.0
 
 
+def assert_numbers_keep_their_meaning(before, after):
+    assert all(slot in before for slot in after if slot["slot"] <= before[-1]["slot"])
+
+
 @pytest.mark.matrix
 def test_a_power_cut_costs_only_loose_slots_and_shows_as_a_gap(guest):
     guest.sh(
@@ -94,6 +103,7 @@ def test_a_power_cut_costs_only_loose_slots_and_shows_as_a_gap(guest):
         packed = re.findall(r"pack-\d+-(\d+)", guest.sh(f"ls {folder}").stdout)
         safe = f"0-{max(map(int, packed))}"
         before = guest.folded("myservice", slots=safe)
+        seen = guest.timeline("myservice")
         # The copy has what had reached the device, and nothing of the page cache.
         guest.sh(
             """
@@ -107,5 +117,53 @@ def test_a_power_cut_costs_only_loose_slots_and_shows_as_a_gap(guest):
         assert guest.folded("myservice", slots=safe).counts == before.counts
         assert before.count(*HOT_PATH) > 0
         assert "-- gap" in guest.ctl("timeline", "myservice", "--slots", "0-").stdout
+        assert_numbers_keep_their_meaning(seen, guest.timeline("myservice"))
     finally:
         guest.sh("systemctl stop profd; umount /var/lib/profd; rm -f /run/disk /run/cut")
+
+
+def kill_qemu(guest):
+    """It is the child of `timeout`, which is the child of guest.sh."""
+    pid = guest.qemu.pid
+    for _ in range(2):
+        (pid,) = map(int, Path(f"/proc/{pid}/task/{pid}/children").read_text().split())
+    os.kill(pid, signal.SIGKILL)
+
+
+@pytest.mark.matrix
+def test_killing_the_machine_loses_seconds_and_no_number(
+    package, daemon, folder, spawn, monkeypatch
+):
+    monkeypatch.setenv("GUEST_OUT", str(folder / "out"))
+    monkeypatch.setenv("PATH", os.environ["PATH"] + ":/usr/sbin:/sbin")
+    (folder / "payload").mkdir()
+    shutil.copy(package, folder / "payload/profd.deb")
+    with Guest(folder / "payload", folder) as guest:
+        # out/ is read without its journal, so the disk's blocks are all put in place first.
+        guest.sh(
+            f"""
+            echo 0 >{SECOND_CPU}
+            head -c 16M /dev/zero >out/disk; mkfs.ext4 -q -E nodiscard out/disk
+            fsfreeze -f /test; fsfreeze -u /test
+            dpkg -i profd.deb; systemctl stop profd
+            mkdir -p /var/lib/profd; mount -o loop out/disk /var/lib/profd
+            echo 'targets: {{myservice: }}' >/etc/profd/profd.yaml; systemctl start profd
+            """
+        )
+        guest.wait_slot("myservice", 12)
+        seen = guest.timeline("myservice")
+        kill_qemu(guest)
+
+    disk = folder / "out/disk"
+    assert run("e2fsck", "-fy", disk, status=None).returncode in (0, 1)
+    daemon.root.mkdir()
+    run("debugfs", "-R", f"rdump /profile-myservice {daemon.root}", disk)
+    run("chmod", "-R", "a+rX", daemon.root)  # The guest's group is not ours.
+    daemon.start(targets={"myservice": {"pid": spawn("cat").pid}})
+    daemon.wait_slot("myservice", seen[-1]["slot"] + 1)
+    after = daemon.timeline("myservice")
+    kept = [slot["slot"] for slot in after if slot["slot"] <= seen[-1]["slot"]]
+    print(f"{len(seen) - len(kept)} of {len(seen)} slots were lost")
+    assert kept == list(range(len(kept))) and len(kept) >= len(seen) - 6
+    assert_numbers_keep_their_meaning(seen, after)
+    assert "are skipped" in daemon.log()

@@ -115,6 +115,29 @@ def test_what_the_timeline_listed_outlasts_kills(daemon, busy):
     assert busy.popen.poll() is None
 
 
+@pytest.mark.parametrize("rebooted", [False, pytest.param(True, marks=pytest.mark.matrix)])
+def test_the_numbers_of_slots_that_the_disk_lost_do_not_come_again(daemon, busy, rebooted):
+    start_recording(daemon, busy)
+    daemon.wait_slot("app", 3)
+    seen = daemon.last_slot("app")
+    daemon.wait_slot("app", seen + 2)
+    daemon.stop(signal.SIGKILL)
+    for file in daemon.slot_files("app")[2:]:
+        file.unlink()
+    daemon.slot_files("app")[1].write_bytes(b"")
+    if rebooted:
+        witness = Path(f"{daemon.socket}.slots")
+        witness.write_text("another-boot\napp 1")
+
+    daemon.start()
+    daemon.wait_slot("app", seen + 3)
+    done = daemon.ctl("timeline", "app", "--slots", "0-", "--format", "json")
+    first, second, *_ = (slot["slot"] for slot in json.loads(done.stdout))
+    assert first == 0 and second > seen + (30 if rebooted else 0)
+    assert f"numbers 2-{second - 1} are skipped" in daemon.log()
+    assert "damaged" not in done.stderr
+
+
 def test_a_full_disk(daemon, disk, busy):
     start_recording(daemon, busy, retention={"min_free": "none"})
     disk.fill()

@@ -92,7 +92,8 @@ static void live_a_second(struct history *h, struct progress *p, uint64_t number
 {
 	p->now_s = number;
 	p->phase = PHASE_ADDING;
-	if (add(h, "web", number, (int64_t)number, 0) == 0) {
+	if (history_reserve(h, "web", number) == 0 &&
+	    add(h, "web", number, (int64_t)number, 0) == 0) {
 		p->stored[number] = true;
 		p->next_slot = number + 1;
 	}
@@ -137,6 +138,9 @@ static void assert_tidy(const struct scratch *s, const struct history *h)
 static void run_until_killed(const struct scratch *s, struct progress *p)
 {
 	struct history *h = open_limited(s);
+	if (history_extent(h, "web").next_slot < p->next_slot)
+		_exit(1);
+	history_resume(h, "web", 0);
 	uint64_t number = history_extent(h, "web").next_slot;
 	if (number < p->next_slot)
 		_exit(1);
@@ -260,6 +264,57 @@ static void a_pack_is_on_the_disk_before_its_slots_go(void **state)
 			    "unlink pack-00000-00001.profile; ");
 }
 
+static void assert_calls(GString *log, const char *expected)
+{
+	assert_string_equal(log->str, expected);
+	g_string_truncate(log, 0);
+}
+
+static void a_number_is_reserved_before_its_use_and_given_back_after_the_sync(void **state)
+{
+	auto_free(history) h = open_history(*state);
+	g_autoptr(GString) log = faults.log = g_string_new(NULL);
+	faults.n_bad = 0;
+	faults.armed = true;
+	for (uint64_t number = 0; number <= 60; number++)
+		assert_int_equal(history_reserve(h, "web", number), 0);
+	assert_calls(log, "sync folder; rename reserved-slot-00090; sync folder; ");
+	assert_int_equal(history_reserve(h, "web", 61), 0);
+	assert_calls(log, "rename reserved-slot-00151; sync folder; ");
+
+	add_range(h, "web", 61, 62, 0);
+	assert_null(strstr(log->str, "sync"));
+	g_string_truncate(log, 0);
+	for (int i = 0; i < 2; i++) {
+		g_autoptr(GArray) unsynced = history_take_unsynced(h);
+		assert_int_equal(history_sync(h, unsynced), 0);
+		assert_calls(log, i ? "" : "sync file; sync file; sync folder; ");
+	}
+	add_range(h, "web", 63, 63, 0);
+	g_string_truncate(log, 0);
+	assert_int_equal(history_close(h), 0);
+	assert_calls(log, "sync file; sync folder; unlink reserved-slot-00151; sync folder; ");
+	faults.armed = false;
+	faults.log = NULL;
+	restart(*state, &h);
+	assert_int_equal(history_extent(h, "web").next_slot, 64);
+}
+
+static void numbers_stay_reserved_if_the_last_sync_fails(void **state)
+{
+	auto_free(history) h = open_history(*state);
+	assert_int_equal(history_reserve(h, "web", 0) | add(h, "web", 0, 0, 0), 0);
+	faults.n_calls = faults.first_bad = 0;
+	faults.n_bad = 1;
+	faults.error = EIO;
+	faults.armed = true;
+	int r = history_close(h);
+	faults.armed = false;
+	assert_int_equal(r, -EIO);
+	restart(*state, &h);
+	assert_int_equal(history_extent(h, "web").next_slot, 91);
+}
+
 static void a_full_disk_still_takes_a_pin(void **state)
 {
 	auto_free(history) h = open_history(*state);
@@ -301,6 +356,14 @@ static void on_a_full_disk_a_slot_replaces_the_oldest_only_at_the_floor(void **s
 	history_set_limits(h, NULL, LIMITS(.min_free_bytes = 1, .min_bytes = bytes));
 	assert_int_equal(add_on_a_full_disk(h, 12), 0);
 	assert_slots(h, "web", "1-9 12");
+
+	faults.n_calls = 0;
+	faults.first_bad = 1; /* After the sync of the root. */
+	faults.armed = true;
+	int r = history_reserve(h, "web", 13);
+	faults.armed = false;
+	assert_int_equal(r, 0);
+	assert_slots(h, "web", "2-9 12");
 }
 
 int main(void)
@@ -310,6 +373,8 @@ int main(void)
 		scratch_test(a_reader_beside_a_busy_writer_misses_nothing),
 		scratch_test(each_write_sync_rename_and_unlink_fails_in_turn),
 		scratch_test(a_pack_is_on_the_disk_before_its_slots_go),
+		scratch_test(a_number_is_reserved_before_its_use_and_given_back_after_the_sync),
+		scratch_test(numbers_stay_reserved_if_the_last_sync_fails),
 		scratch_test(a_full_disk_still_takes_a_pin),
 		scratch_test(on_a_full_disk_a_slot_replaces_the_oldest_only_at_the_floor),
 	};

@@ -81,6 +81,31 @@ static void age_takes_every_slot_but_not_the_count(void **state)
 	assert_false(exists(s, "profile-web/last-slot-00009"));
 }
 
+static void after_a_power_cut_no_number_comes_again(void **state)
+{
+	struct scratch *s = *state;
+	auto_free(history) h = open_history(s);
+	for (int number = 0; number < 6; number++)
+		assert_int_equal(history_reserve(h, "web", number) | add(h, "web", number, 0, 0),
+				 0);
+	auto_close int fd = open_target(h, "web");
+	assert_int_equal(unlinkat(fd, "slot-00005.profile", 0), 0);
+	assert_int_equal(file_write_atomic(fd, "slot-00004.profile", "", 0, false), 0);
+	assert_int_equal(file_write_atomic(fd, "slot-00002.profile", "", 0, false), 0);
+	restart(s, &h);
+	assert_slots(h, "web", "0-1 3");
+	assert_int_equal(history_extent(h, "web").next_slot, 91);
+
+	/* The skip outlasts another cut, and a run in which nothing is recorded. */
+	restart(s, &h);
+	assert_int_equal(history_close(h), 0);
+	assert_files(s, "profile-web", "*slot-*",
+		     "last-slot-00090 slot-00000.profile slot-00001.profile slot-00003.profile");
+	restart(s, &h);
+	history_resume(h, "web", 6);
+	assert_int_equal(history_extent(h, "web").next_slot, 91);
+}
+
 static void a_targets_own_limits_touch_no_other(void **state)
 {
 	auto_free(history) h = open_history(*state);
@@ -265,6 +290,7 @@ int main(void)
 		scratch_test(a_new_root_is_private_and_has_one_writer),
 		scratch_test(a_restart_finds_the_same_and_clears_up_after_a_crash),
 		scratch_test(age_takes_every_slot_but_not_the_count),
+		scratch_test(after_a_power_cut_no_number_comes_again),
 		scratch_test(a_targets_own_limits_touch_no_other),
 		scratch_test(want_of_free_space_spares_only_the_newest_slot),
 		scratch_test(missing_and_damaged_slots_do_not_stop_retention),

@@ -11,10 +11,13 @@
 /* The scan of one source. */
 struct scan {
 	const struct source *source;
+	const struct dates *dates;
 	struct range range; /* With the slot numbers worked out. */
 	struct reply *reply;
 	const struct scan_visitor *visitor;
-	GArray *found; /* Runs of slots, as struct catalog_entry. */
+	GArray *found;   /* Runs of slots, as struct catalog_entry. */
+	GArray *redated; /* Those of them whose dates were false. */
+	double largest_correction_ns;
 	struct slot_summary oldest, newest;
 	unsigned n_bad_files;
 };
@@ -60,15 +63,24 @@ static int64_t end_wall_ns(const struct slot_summary *s)
 	return (int64_t)((uint64_t)s->start_wall_ns + s->duration_ns);
 }
 
+static int read_entry(const struct scan *s, size_t index, struct pack **ret)
+{
+	int r = source_read(s->source, index, ret);
+	for (size_t i = 0; r == 0 && i < pack_n_slots(*ret); i++)
+		pack_correct_date(*ret, i,
+				  dates_correction_ns(s->dates, pack_summary(*ret, i)->number));
+	return r;
+}
+
 /* The first entry with a slot that ends after that time. Files that cannot be read are stepped
  * over, and counted as later, so that the scan meets and reports them. */
-static size_t find_time(const struct source *source, int64_t wall_ns)
+static size_t find_time(const struct scan *s, int64_t wall_ns)
 {
-	size_t low = 0, high = source_n_entries(source);
+	size_t low = 0, high = source_n_entries(s->source);
 	while (low < high) {
 		size_t middle = low + (high - low) / 2, probe = middle;
 		auto_free(pack) pack = NULL;
-		while (probe < high && source_read(source, probe, &pack) < 0)
+		while (probe < high && read_entry(s, probe, &pack) < 0)
 			probe++;
 		if (pack && pack_n_slots(pack) &&
 		    end_wall_ns(pack_summary(pack, pack_n_slots(pack) - 1)) <= wall_ns)
@@ -101,8 +113,10 @@ static void resolve_range(struct scan *s)
 	} else if (range->kind == RANGE_AFTER && range->first_slot - 1 > newest) {
 		range->first_slot = 0; /* The target has been reset. */
 	} else if (range->kind == RANGE_TIME) {
-		size_t first = find_time(s->source, range->since_ns);
-		size_t last = find_time(s->source, range->until_ns);
+		/* Where the clock was set back a little, a time occurs twice. */
+		int64_t slack_ns = dates_disorder_ns(s->dates);
+		size_t first = find_time(s, MAX(range->since_ns, INT64_MIN + slack_ns) - slack_ns);
+		size_t last = find_time(s, MIN(range->until_ns, INT64_MAX - slack_ns) + slack_ns);
 		range->first_slot =
 			first < n_entries ? source_entry(s->source, first)->first_slot : newest;
 		if (last < n_entries)
@@ -120,10 +134,19 @@ static bool in_range(const struct range *range, const struct slot_summary *slot)
 		(slot->start_wall_ns < range->until_ns || slot->start_wall_ns <= range->since_ns));
 }
 
+static void note_found(struct scan *s, uint64_t number)
+{
+	runs_add(s->found, number, number);
+	double correction_ns = (double)dates_correction_ns(s->dates, number);
+	if (correction_ns != 0)
+		runs_add(s->redated, number, number);
+	s->largest_correction_ns = MAX(s->largest_correction_ns, ABS(correction_ns));
+}
+
 static int scan_entry(struct scan *s, size_t index)
 {
 	auto_free(pack) pack = NULL;
-	int r = source_read(s->source, index, &pack);
+	int r = read_entry(s, index, &pack);
 	if (r < 0)
 		return r;
 
@@ -142,7 +165,7 @@ static int scan_entry(struct scan *s, size_t index)
 		s->oldest = *pack_summary(pack, first);
 	s->newest = *pack_summary(pack, end - 1);
 	for (size_t i = first; i < end; i++)
-		runs_add(s->found, pack_summary(pack, i)->number, pack_summary(pack, i)->number);
+		note_found(s, pack_summary(pack, i)->number);
 	return 0;
 }
 
@@ -200,10 +223,19 @@ static void warn_of_missing_time(const struct scan *s, const char *owner)
 			      wording_duration(late_ns).text, s->newest.number);
 }
 
-/* "web has slots 0-20." */
-static void describe_holdings(const struct source *source, const char *owner, bool with_age,
-			      GString *text)
+static void warn_of_false_dates(const struct scan *s, const char *owner)
 {
+	g_autofree char *list = runs_text(s->redated);
+	reply_warning(
+		s->reply,
+		"The clock was off by %s for %s of %s. Times follow the clock as it is set now.",
+		wording_duration(s->largest_correction_ns).text, list, owner);
+}
+
+/* "web has slots 0-20." */
+static void describe_holdings(const struct scan *s, const char *owner, GString *text)
+{
+	const struct source *source = s->source;
 	g_autoptr(GArray) runs = runs_new();
 	size_t n_entries = source_n_entries(source);
 	for (size_t i = 0; i < n_entries; i++)
@@ -213,7 +245,8 @@ static void describe_holdings(const struct source *source, const char *owner, bo
 	g_string_append_printf(text, " %s has %s", owner, list);
 
 	auto_free(pack) pack = NULL;
-	if (with_age && source_read(source, n_entries - 1, &pack) == 0 && pack_n_slots(pack)) {
+	if (s->range.kind == RANGE_TIME && read_entry(s, n_entries - 1, &pack) == 0 &&
+	    pack_n_slots(pack)) {
 		double age_ns = (double)clock_ns(CLOCK_REALTIME) -
 				(double)end_wall_ns(pack_summary(pack, pack_n_slots(pack) - 1));
 		if (age_ns > 0)
@@ -230,11 +263,15 @@ int scan_range(GPtrArray *sources, const struct range *range, struct reply *repl
 	bool found_any = false, met_bad_files = false;
 	for (guint i = 0; i < sources->len; i++) {
 		g_autoptr(GArray) found = runs_new();
+		g_autoptr(GArray) redated = runs_new();
+		auto_free(dates) dates = source_read_dates(sources->pdata[i]);
 		struct scan s = {.source = sources->pdata[i],
+				 .dates = dates,
 				 .range = *range,
 				 .reply = reply,
 				 .visitor = visitor,
-				 .found = found};
+				 .found = found,
+				 .redated = redated};
 		resolve_range(&s);
 		scan_source(&s);
 		found_any |= found->len > 0;
@@ -243,8 +280,10 @@ int scan_range(GPtrArray *sources, const struct range *range, struct reply *repl
 		const char *owner = (sources->len > 1 ? source_name : source_target)(s.source);
 		if (range->kind == RANGE_AFTER)
 			continue;
+		if (redated->len)
+			warn_of_false_dates(&s, owner);
 		if (!found->len) {
-			describe_holdings(s.source, owner, range->kind == RANGE_TIME, absent);
+			describe_holdings(&s, owner, absent);
 			continue;
 		}
 		warn_of_missing_slots(&s, owner);

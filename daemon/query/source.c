@@ -140,9 +140,18 @@ int source_read_symbols(const struct source *s, const struct object_id *id, GByt
 	return fd < 0 ? -errno : map_file(fd, ret);
 }
 
+struct dates *source_read_dates(const struct source *s)
+{
+	return s->catalog ? dates_read(s->fd) : dates_new();
+}
+
 int source_read_pins(const struct source *s, GPtrArray *pins)
 {
-	return s->catalog ? pins_read(pins, s->fd) : 0;
+	int r = s->catalog ? pins_read(pins, s->fd) : 0;
+	auto_free(dates) dates = source_read_dates(s);
+	for (guint i = 0; i < pins->len; i++)
+		pin_correct_time(pins->pdata[i], dates);
+	return r;
 }
 
 /* A copied folder may have any name, so its slots are asked whose they are. */

@@ -4,6 +4,7 @@
 
 #include "query/reply.h"
 #include "store/catalog.h"
+#include "store/dates.h"
 
 struct source;
 
@@ -32,7 +33,10 @@ char *source_entry_name(const struct source *s, size_t index);
 /* The bytes of an object's symbol file. -ENOENT if there is none. */
 int source_read_symbols(const struct source *s, const struct object_id *id, GBytes **ret);
 
-/* Adds its pins, as pins_read() does. Only a folder has any. */
+/* How its slots' dates are to be corrected; source_read() does not do that. The caller frees it. */
+struct dates *source_read_dates(const struct source *s);
+
+/* Fills the empty array as pins_read() does, and corrects their times. Only a folder has any. */
 int source_read_pins(const struct source *s, GPtrArray *pins);
 
 /* Why a file could not be read, as the end of a sentence that starts with its name. */

@@ -28,6 +28,13 @@ bool pin_is_manual(const struct pin *pin)
 	return g_str_equal(pin->cause, PIN_MANUAL);
 }
 
+void pin_correct_time(struct pin *pin, const struct dates *dates)
+{
+	uint64_t correction_ns = (uint64_t)dates_correction_ns(dates, pin->slot);
+	if (pin->time_ns && !pin_is_manual(pin))
+		pin->time_ns = (int64_t)((uint64_t)pin->time_ns + correction_ns);
+}
+
 static int compare_pins(const struct pin *a, const struct pin *b)
 {
 	if (a->slots.first != b->slots.first)

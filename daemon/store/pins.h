@@ -3,6 +3,7 @@
  * it. */
 #pragma once
 
+#include "store/dates.h"
 #include "store/ranges.h"
 
 /* The cause of a pin that somebody asked for. All others are incidents. */
@@ -29,5 +30,7 @@ int pins_put(GPtrArray *pins, int dir_fd, const struct pin *pin);
 int pins_remove(GPtrArray *pins, int dir_fd, struct pin *pin);
 
 bool pin_is_manual(const struct pin *pin);
+/* An incident is dated by its slot's clock, and corrected with it. */
+void pin_correct_time(struct pin *pin, const struct dates *dates);
 /* The pinned slots as a set; see store/ranges.h. */
 GArray *pins_slots(const GPtrArray *pins);

@@ -37,17 +37,16 @@ def test_recording_outlasts_hotplug_a_suspend_and_clock_steps(guest):
     guest.sh("rtcwake -m mem -s 3")
     assert_recorded_on_cpu_1(guest)
 
-    guest.sh("date -s '-1 hour'")
-    guest.wait_more_slots("myservice", 3)
-    guest.sh("date -s '+1 hour'")
-    guest.wait_more_slots("myservice", 3)
+    for step in ("-1 hour", "+1 hour", "+365 days", "-365 days"):
+        guest.sh(f"date -s '{step}'")
+        guest.wait_more_slots("myservice", 2)
 
     slots = guest.timeline("myservice")
     assert [s["slot"] for s in slots] == list(range(len(slots)))
     assert all(0 <= s["active_s"] <= s["duration_s"] < 30 for s in slots)
     starts = [datetime.fromisoformat(s["start"]).timestamp() for s in slots]
-    steps = [b - a for a, b in zip(starts, starts[1:], strict=False) if abs(b - a) > 60]
-    assert [round(step / 3600) for step in steps] == [-1, 1]
+    assert all(abs(b - a) < 60 for a, b in zip(starts, starts[1:], strict=False))
+    assert "The clock was off by" in guest.ctl("timeline", "myservice", "--slots", "0-").stderr
 
 
 def test_the_service_outlasts_an_oom_kill_and_names_the_kernels_limits(guest):

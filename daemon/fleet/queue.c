@@ -4,11 +4,19 @@
 #include "store/catalog.h"
 #include "store/folder.h"
 
-static void note_mark(int dir_fd, const char *name, void *end_slot)
+/* Each is one more than the number in a file's name, or 0. */
+struct marks {
+	uint64_t used_end, reserved_end;
+};
+
+static void note_mark(int dir_fd, const char *name, void *marks)
 {
+	struct marks *m = marks;
 	uint64_t number;
 	if (layout_parse_mark_name(name, &number))
-		*(uint64_t *)end_slot = MAX(*(uint64_t *)end_slot, number + 1);
+		m->used_end = MAX(m->used_end, number + 1);
+	else if (layout_parse_reservation_name(name, &number))
+		m->reserved_end = MAX(m->reserved_end, number + 1);
 }
 
 /* The newest slot whose number is at most `number`. False if there is none that can be read. */
@@ -32,19 +40,22 @@ int queue_inspect(int folder_fd, const struct fleet_place *place, struct queue *
 {
 	/* The mark is read first: whatever it covers and the later listing lacks is gone for good.
 	 */
-	uint64_t marked_end = 0;
+	struct marks marks = {0};
 	auto_free(catalog) catalog = NULL;
-	int r = folder_list(folder_fd, note_mark, &marked_end);
+	int r = folder_list(folder_fd, note_mark, &marks);
 	if (r < 0 || (r = catalog_open(folder_fd, &catalog)) < 0)
 		return r;
 
 	size_t n = catalog_n_entries(catalog);
 	uint64_t end = n ? catalog_entry(catalog, n - 1)->last_slot + 1 : 0;
-	struct queue q = {.first_slot = n ? catalog_entry(catalog, 0)->first_slot : marked_end,
-			  .end_slot = MAX(end, marked_end),
+	struct queue q = {.first_slot = n ? catalog_entry(catalog, 0)->first_slot : marks.used_end,
+			  .end_slot = MAX(end, marks.used_end),
 			  .has_unsent = end > place->next_slot};
 	struct slot_summary s;
-	q.was_renumbered = q.end_slot < place->next_slot;
+	/* A power cut may take slots that were sent, but their numbers stay reserved. A reset then
+	 * shows in the dates. */
+	uint64_t reserved_end = place->sent_start_ns ? marks.reserved_end : 0;
+	q.was_renumbered = MAX(q.end_slot, reserved_end) < place->next_slot;
 	if (place->sent_start_ns && find_at_or_before(catalog, place->sent_slot, &s))
 		q.was_renumbered |= s.number == place->sent_slot
 					    ? s.start_wall_ns != place->sent_start_ns

@@ -8,8 +8,7 @@ struct queue {
 	uint64_t first_slot; /* The oldest that is there; end_slot if none is. */
 	uint64_t end_slot; /* Above every number in use, also of slots that retention has taken. */
 	bool has_unsent;   /* A slot from the place on is there. */
-	/* Numbers that were sent now stand for other slots: the target was reset, or a power
-	 * failure took its newest. */
+	/* Numbers that were sent now stand for other slots, as after a reset. */
 	bool was_renumbered;
 	bool is_all_new; /* Every slot is younger than the one that was sent last. */
 };

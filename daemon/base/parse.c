@@ -169,8 +169,17 @@ int parse_duration(const char *text, uint64_t *ret_ns)
 	return parse_quantity(text, time_units, true, ret_ns);
 }
 
+/* In much of the world "1.000" is a thousand. */
+static bool may_be_thousands(const char *text)
+{
+	const char *point = strchr(text, '.');
+	return point && strspn(point + 1, "0") == 3 && !g_ascii_isdigit(point[4]);
+}
+
 int parse_size(const char *text, uint64_t *ret_bytes)
 {
+	if (may_be_thousands(text))
+		return -EINVAL;
 	return parse_quantity(text, size_units, false, ret_bytes);
 }
 
@@ -182,9 +191,7 @@ int parse_frequency(const char *text, unsigned *ret_hz)
 		return r;
 	if (millihertz < 1000 || millihertz > FREQUENCY_MAX_HZ * 1000)
 		return -ERANGE;
-	/* In much of the world "1.000" is a thousand. */
-	const char *point = strchr(text, '.');
-	if (millihertz % 1000 || (point && strspn(point + 1, "0") == 3 && !strpbrk(text, "kK")))
+	if (millihertz % 1000 || (may_be_thousands(text) && !strpbrk(text, "kK")))
 		return -EINVAL;
 	*ret_hz = (unsigned)(millihertz / 1000);
 	return 0;

@@ -74,19 +74,11 @@ static void durations_are_read_as_typed(void **state)
 static void sizes_are_read_as_typed(void **state)
 {
 	const struct example examples[] = {
-		{"500M", 500 << 20},
-		{"500m", 500 << 20},
-		{"2 GiB", 2LL << 30},
-		{"1.5GB", 1500000000},
-		{"64Ki", 65536},
-		{"4096", 4096},
-		{"0B", -ERANGE},
-		{"-5M", -ERANGE},
-		{"9999999T", -ERANGE},
-		{"1G1M", -EINVAL},
-		{"0x10", -EINVAL},
-		{"5%", -EINVAL},
-		{0},
+		{"500M", 500 << 20},   {"500m", 500 << 20},  {"2 GiB", 2LL << 30},
+		{"1.5GB", 1500000000}, {"64Ki", 65536},      {"4096", 4096},
+		{"0B", -ERANGE},       {"-5M", -ERANGE},     {"9999999T", -ERANGE},
+		{"1G1M", -EINVAL},     {"2.000MB", -EINVAL}, {"2.0005MB", 2000500},
+		{"0x10", -EINVAL},     {"5%", -EINVAL},      {0},
 	};
 	check_examples(parse_size, examples);
 }

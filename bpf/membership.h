@@ -8,6 +8,10 @@
 
 #define MAX_PATH_DEPTH 64
 
+struct linux_binprm {
+	const char *interp; /* The path that exec was given; for a script, its interpreter's. */
+} RELOCATED;
+
 /* Hashing a name needs more room than the BPF stack has to spare. The sampling interrupt may come
  * in between, so this is apart from its scratch. */
 struct matching {
@@ -156,6 +160,9 @@ int on_exec(__u64 *args)
 	struct matching *m = matching_start(MATCHER_HOOK);
 	if (m) {
 		match_exe(m, task);
+		/* A symlink may have been pointed at a new release a moment ago. */
+		if (!target_set_empty(&control.by_exe))
+			match_text(m, MATCH_EXE, ((struct linux_binprm *)args[2])->interp);
 		member_join(m, task);
 	}
 	return 0;

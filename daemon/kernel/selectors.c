@@ -89,7 +89,8 @@ int selectors_add_comm(struct program *p, unsigned target, const char *comm)
 	return add_members(p, target, (struct selector_key){MATCH_COMM, hash_string(0, comm)});
 }
 
-int selectors_add_exe(struct program *p, unsigned target, const char *real_path)
+int selectors_set_exe(struct program *p, unsigned target, const char *given_path,
+		      const char *real_path)
 {
 	g_auto(GStrv) components = g_strsplit(real_path, "/", -1);
 	uint64_t hash = 0;
@@ -97,7 +98,17 @@ int selectors_add_exe(struct program *p, unsigned target, const char *real_path)
 		if (*components[i])
 			hash = hash_string(hash, components[i]);
 	target_set_put(&p->control->by_exe, target, true);
-	return add_members(p, target, (struct selector_key){MATCH_EXE, hash});
+	/* No component has a slash, so the two kinds of key cannot be mistaken for each other. */
+	bool fits = strlen(given_path) < sizeof(struct hash_text) - 1;
+	struct selector_key given = {MATCH_EXE, fits ? hash_string(0, given_path) : hash};
+	g_autoptr(GArray) keys = list_keys(p->bpf->maps.selectors);
+	for (guint i = 0; i < keys->len; i++) {
+		struct selector_key key = g_array_index(keys, struct selector_key, i);
+		if (key.type == MATCH_EXE && key.value != hash && key.value != given.value)
+			put(p, key, target, false);
+	}
+	return put(p, given, target, true)
+		       ?: add_members(p, target, (struct selector_key){MATCH_EXE, hash});
 }
 
 static void remove_members(struct program *p, unsigned target)

@@ -15,7 +15,10 @@ int selectors_set_cgroup_id(struct program *p, unsigned target, uint64_t id);
  * member hooks are attached, those to come. */
 int selectors_add_pid(struct program *p, unsigned target, pid_t pid);
 int selectors_add_comm(struct program *p, unsigned target, const char *comm);
-int selectors_add_exe(struct program *p, unsigned target, const char *real_path);
+/* A program matches by its real path, or by being started as `given_path`. A further call puts
+ * another real path in the place of the first, and the processes that have matched stay. */
+int selectors_set_exe(struct program *p, unsigned target, const char *given_path,
+		      const char *real_path);
 
 /* Leaves no trace of the target, so that its number can serve another. */
 void selectors_remove(struct program *p, unsigned target);

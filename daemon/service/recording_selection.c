@@ -2,8 +2,10 @@
 #include "service/recording_state.h"
 #include "service/unit.h"
 
-/* While nothing matches, in case a unit has moved to another slice or a symlink to another file. */
+/* In case a unit has moved to another slice, or a symlink has come into a program's path. */
 #define LOOK_AGAIN_NS (10 * NSEC_PER_SEC)
+/* A deploy points a symlink at the new release while the old one still runs. */
+#define FOLLOW_LINK_NS (900 * NSEC_PER_MSEC)
 
 bool recording_may_match(const struct recording *r)
 {
@@ -24,11 +26,27 @@ static void watch_unit(struct recording *r)
 		unit_watch_start(&r->engine->unit_watch);
 }
 
+static void move_exe(struct recording *r, const struct found *found)
+{
+	/* The link may be missing for a moment while it is replaced. */
+	if (!found->exists || selection_move_exe(r->selection, found) < 0)
+		return;
+	if (r->wish.wall)
+		engine_scan(r->engine, true);
+	else
+		engine_drain(r->engine);
+	recording_note_activity(r, clock_ns(CLOCK_MONOTONIC));
+}
+
 int recording_bind_selection(struct recording *r, const struct found *found)
 {
 	if (r->selection &&
 	    (found->error || g_str_equal(selection_value(r->selection), found->value)))
 		return 0;
+	if (r->selection && found->selector.kind == SELECT_EXE) {
+		move_exe(r, found);
+		return 0;
+	}
 	recording_set_problem(r, g_strdup(found->error));
 	if (found->error)
 		return 0;
@@ -76,11 +94,24 @@ void recording_look_up(struct recording *r)
 	r->looking = true;
 }
 
+/* UINT64_MAX if what the selector stands for cannot change. */
+static uint64_t look_gap_ns(const struct recording *r)
+{
+	const struct selector *s = &r->wish.selector;
+	if (s->kind == SELECT_PID)
+		return UINT64_MAX;
+	if (!r->selection)
+		return LOOK_AGAIN_NS;
+	if (s->kind == SELECT_EXE)
+		return g_str_equal(selection_value(r->selection), s->value) ? LOOK_AGAIN_NS
+									    : FOLLOW_LINK_NS;
+	return s->kind == SELECT_UNIT && !recording_is_present(r) ? LOOK_AGAIN_NS : UINT64_MAX;
+}
+
 void recording_follow_selection(struct recording *r)
 {
 	watch_unit(r);
 
-	enum selector_kind kind = r->wish.selector.kind;
 	if (r->sampling && r->selection && !recording_may_match(r)) {
 		recording_set_sampling(r, false);
 		recording_set_problem(
@@ -90,9 +121,7 @@ void recording_follow_selection(struct recording *r)
 		if (recording_set_sampling(r, true) == 0)
 			recording_set_problem(r, NULL);
 	}
-	bool may_move = kind == SELECT_UNIT || kind == SELECT_EXE || !r->selection;
-	if (!recording_is_present(r) && kind != SELECT_PID && may_move &&
-	    r->series.activity_ns > r->looked_ns + LOOK_AGAIN_NS)
+	if (clock_ns(CLOCK_MONOTONIC) - r->looked_ns > look_gap_ns(r))
 		recording_look_up(r);
 }
 

@@ -59,7 +59,7 @@ static int select_tasks(struct selection *s, const struct found *found)
 	case SELECT_COMM:
 		return selectors_add_comm(program, id, s->value);
 	case SELECT_EXE:
-		return selectors_add_exe(program, id, s->value);
+		return selectors_set_exe(program, id, found->selector.value, s->value);
 	case SELECT_ALL:
 		s->host_fd = open("/proc/stat", O_RDONLY | O_CLOEXEC);
 		if (s->host_fd < 0)
@@ -101,6 +101,17 @@ void selection_free(struct selection *s)
 	close_fd(&s->host_fd);
 	g_free(s->value);
 	g_free(s);
+}
+
+int selection_move_exe(struct selection *s, const struct found *found)
+{
+	int r = selectors_set_exe(s->parts.program, s->parts.target_id, found->selector.value,
+				  found->value);
+	if (r == 0) {
+		g_free(s->value);
+		s->value = g_strdup(found->value);
+	}
+	return r;
 }
 
 const char *selection_value(const struct selection *s)

@@ -24,7 +24,10 @@ int selection_open(const struct selection_parts *parts, const struct found *foun
 void selection_free(struct selection *s);
 DEFINE_AUTO_FREE(selection)
 
-/* The found.value that it was opened with. */
+/* An exe selector's symlink leads to another file now. The old file's processes stay selected. */
+int selection_move_exe(struct selection *s, const struct found *found);
+
+/* The found.value that it was opened with, or moved to. */
 const char *selection_value(const struct selection *s);
 bool selection_present(const struct selection *s);
 /* Of a pid, comm or exe selector. */

@@ -1,5 +1,6 @@
 """A target records what its selector names, with all descendants, and nothing else."""
 
+import shutil
 import subprocess
 
 import pytest
@@ -146,3 +147,42 @@ def test_a_new_selector_inherits_no_process_from_the_old_one(profd, spawn):
 
 def test_a_folder_is_refused_as_a_program(profd, tmp_path):
     assert "is a folder" in profd.ctl("enable", "app", "--exe", tmp_path, status=1).stderr
+
+
+@pytest.fixture
+def releases(folder):
+    """current/app, where `current` is a link to v1. point(release) flips it, as a deploy does."""
+
+    def point(release):
+        (folder / "next").symlink_to(release)
+        (folder / "next").rename(folder / "current")
+
+    for release in ("v1", "v2"):
+        (folder / release).mkdir()
+        shutil.copy(build_workload("busy", f"-DHOT={release}"), folder / release / "app")
+    point("v1")
+    return point
+
+
+def test_both_releases_are_recorded_during_a_deploy(profd, spawn, folder, releases):
+    old = spawn(folder / "current/app", 0.2)
+    profd.ctl("enable", "app", "--exe", folder / "current/app", "--frequency", 999)
+    # Not even the first moment of the new release depends on the daemon.
+    with profd.frozen():
+        releases("v2")
+        spawn(folder / "current/app", 0.05).go().wait()
+    old.go().wait()
+    stacks = profd.finish("app")
+    assert stacks.count("v2") > 25 and stacks.count("v1") > 100, stacks
+
+
+def test_a_release_that_is_started_by_its_real_path_is_found_too(profd, spawn, folder, releases):
+    old = spawn(folder / "current/app", 0.1)
+    profd.ctl("enable", "app", "--exe", folder / "current/app", "--frequency", 999)
+    releases("v2")
+    new = spawn(folder / "v2/app", 120, 50).go()
+    profd.wait_for_frame("app", "v2")
+    new.kill()
+    spawn(folder / "v1/app", 0.3).go().wait()
+    old.go().wait()
+    assert 50 < profd.finish("app").count("v1") < 200, "only the old process is still selected"

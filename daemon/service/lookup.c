@@ -75,6 +75,46 @@ static unsigned count_cgroup_processes(char *folder)
 	return n_processes;
 }
 
+/* The mount point of the v1 hierarchy that a path is meant to be in, or NULL. */
+static char *find_v1_mount(const char *path)
+{
+	/* /sys/fs/cgroup/cpu is a link to cpu,cpuacct, and the cgroup itself may not be there yet.
+	 */
+	g_autofree char *first =
+		g_strdup_printf("/sys/fs/cgroup/%.*s", (int)strcspn(path + 1, "/"), path + 1);
+	g_autofree char *top = realpath(first, NULL);
+	g_autofree char *slashed = g_strconcat(path, "/", NULL);
+	FILE *mounts = setmntent("/proc/self/mounts", "re");
+	char *mount = NULL, strings[2 * PATH_MAX];
+	for (struct mntent m;
+	     mounts && !mount && getmntent_r(mounts, &m, strings, sizeof(strings));) {
+		if (!g_str_equal(m.mnt_type, "cgroup"))
+			continue;
+		g_autofree char *prefix = g_strconcat(m.mnt_dir, "/", NULL);
+		g_autofree char *inside = g_strconcat(m.mnt_dir, path, NULL);
+		if (g_strcmp0(top, m.mnt_dir) == 0 || g_str_has_prefix(slashed, prefix) ||
+		    count_cgroup_processes(inside))
+			mount = g_strdup(m.mnt_dir);
+	}
+	if (mounts)
+		endmntent(mounts);
+	return mount;
+}
+
+/* For a cgroup that v2 does not have: why it never will, or NULL. */
+static char *explain_v1(const char *path)
+{
+	static const char remedy[] = "profd selects by cgroup v2 only: give the path after \"0::\" "
+				     "in /proc/PID/cgroup, or select by pid, comm or exe.";
+	if (g_regex_match_simple("^/[1-9][0-9]*:[^/:]+:(/|$)", path, 0, 0))
+		return g_strdup_printf("%s is a cgroup v1 line of /proc/PID/cgroup. %s", path + 1,
+				       remedy);
+	g_autofree char *mount = find_v1_mount(path);
+	return mount ? g_strdup_printf("That cgroup is in the v1 hierarchy at %s. %s", mount,
+				       remedy)
+		     : NULL;
+}
+
 /* Of f->value. Returns whether the cgroup is there. */
 static bool locate_cgroup(struct found *f)
 {
@@ -88,13 +128,17 @@ static bool locate_cgroup(struct found *f)
 	 */
 	g_autofree char *whole = g_strconcat("/sys/fs/cgroup", f->value, "/", NULL);
 	g_autofree char *prefix = g_strconcat(mount, "/", NULL);
-	if (f->selector.kind == SELECT_CGROUP && g_str_has_prefix(whole, prefix)) {
+	bool names_mount = g_str_has_prefix(whole, prefix) && !g_str_equal(mount, "/sys/fs/cgroup");
+	if (f->selector.kind == SELECT_CGROUP && names_mount) {
 		g_free(f->value);
 		f->value = g_canonicalize_filename(whole + strlen(prefix), "/");
 	}
 	f->folder = g_strconcat(mount, f->value, NULL);
 	f->n_processes = count_cgroup_processes(f->folder);
-	return g_file_test(f->folder, G_FILE_TEST_IS_DIR);
+	bool exists = g_file_test(f->folder, G_FILE_TEST_IS_DIR);
+	if (!exists && f->selector.kind == SELECT_CGROUP && !names_mount)
+		f->error = explain_v1(f->value);
+	return exists;
 }
 
 /* The boot, and the process's start time in it, in ticks of the host's clock. */

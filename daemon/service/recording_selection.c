@@ -2,7 +2,8 @@
 #include "service/recording_state.h"
 #include "service/unit.h"
 
-/* In case a unit has moved to another slice, or a symlink has come into a program's path. */
+/* In case a unit has moved to another slice, a cgroup has turned up in a v1 hierarchy, or a symlink
+ * has come into a program's path. */
 #define LOOK_AGAIN_NS (10 * NSEC_PER_SEC)
 /* A deploy points a symlink at the new release while the old one still runs. */
 #define FOLLOW_LINK_NS (900 * NSEC_PER_MSEC)
@@ -40,6 +41,8 @@ static void move_exe(struct recording *r, const struct found *found)
 
 int recording_bind_selection(struct recording *r, const struct found *found)
 {
+	if (r->selection && found->selector.kind == SELECT_CGROUP && r->sampling)
+		recording_set_problem(r, g_strdup(found->error));
 	if (r->selection &&
 	    (found->error || g_str_equal(selection_value(r->selection), found->value)))
 		return 0;
@@ -105,7 +108,9 @@ static uint64_t look_gap_ns(const struct recording *r)
 	if (s->kind == SELECT_EXE)
 		return g_str_equal(selection_value(r->selection), s->value) ? LOOK_AGAIN_NS
 									    : FOLLOW_LINK_NS;
-	return s->kind == SELECT_UNIT && !recording_is_present(r) ? LOOK_AGAIN_NS : UINT64_MAX;
+	bool is_missing = !recording_is_present(r) || (s->kind == SELECT_CGROUP && r->problem);
+	return is_missing && (s->kind == SELECT_UNIT || s->kind == SELECT_CGROUP) ? LOOK_AGAIN_NS
+										  : UINT64_MAX;
 }
 
 void recording_follow_selection(struct recording *r)

@@ -2,6 +2,7 @@
 
 import shutil
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -186,3 +187,35 @@ def test_a_release_that_is_started_by_its_real_path_is_found_too(profd, spawn, f
     spawn(folder / "v1/app", 0.3).go().wait()
     old.go().wait()
     assert 50 < profd.finish("app").count("v1") < 200, "only the old process is still selected"
+
+
+def test_a_line_for_cgroup_v1_is_refused(profd):
+    said = profd.ctl("enable", "app", "--cgroup", "4:memory:/docker/1f", status=1).stderr
+    assert "cgroup v1" in said and '"0::"' in said
+
+
+@pytest.mark.matrix
+def test_a_path_in_a_v1_hierarchy_is_refused(daemon, folder, spawn):
+    """The hierarchy has no controller, and only the daemon sees it."""
+    v1, script = folder / "v1", folder / "beside-v1"
+    v1.mkdir()
+    mount = f"mount -t cgroup -o none,name={folder.name} cgroup {v1}"
+    script.write_text(
+        f"""#!/bin/sh\nexec unshare -m sh -c '{mount} && exec "$@"' - {daemon.program} "$@"\n"""
+    )
+    script.chmod(0o755)
+    daemon.program = script
+    daemon.start(targets={"fixed": {"cgroup": f"{v1}/later"}})
+    inside = Path(f"/proc/{daemon.process.pid}/root{v1}/{folder.name}")
+    inside.mkdir()
+    process = spawn("cat")
+    try:
+        (inside / "cgroup.procs").write_text(str(process.pid))
+        for path in (v1 / folder.name, f"/{folder.name}"):
+            said = daemon.ctl("enable", "app", "--cgroup", path, status=1).stderr
+            assert f"v1 hierarchy at {v1}" in said
+    finally:
+        process.kill()
+        inside.rmdir()
+    assert "v1 hierarchy" in daemon.target("fixed")["notes"][0]
+    daemon.ctl("enable", "app", "--cgroup", f"/{folder.name}-not-yet")

@@ -100,37 +100,42 @@ int file_reopen_regular(int path_fd)
 	return fd < 0 ? -errno : fd;
 }
 
-static int open_in_root(int root_fd, const char *path, unsigned flags)
+int file_open_path(int dir_fd, const char *path, uint64_t flags, uint64_t resolve)
 {
-	struct open_how how = {
-		.flags = O_CLOEXEC | flags,
-		.resolve = RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS,
-	};
+	struct open_how how = {.flags = O_PATH | O_CLOEXEC | flags, .resolve = resolve};
 	int fd = -1;
 	/* EAGAIN: a rename or mount somewhere on the host raced with a ".." in the path. */
-	for (int tries = 0; tries < 8 && fd < 0; tries++) {
-		fd = (int)syscall(SYS_openat2, root_fd, path, &how, sizeof(how));
+	for (int tries = resolve & RESOLVE_CACHED ? 1 : 8; tries > 0 && fd < 0; tries--) {
+		fd = (int)syscall(SYS_openat2, dir_fd, path, &how, sizeof(how));
 		if (fd < 0 && errno != EAGAIN)
 			break;
 	}
 	return fd < 0 ? -errno : fd;
 }
 
+static int open_in_root(int root_fd, const char *path, uint64_t flags)
+{
+	auto_close int path_fd =
+		file_open_path(root_fd, path, flags, RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS);
+	return path_fd < 0 ? path_fd : file_reopen_regular(path_fd);
+}
+
 int file_open_in_root(int root_fd, const char *path)
 {
-	auto_close int path_fd = open_in_root(root_fd, path, O_PATH);
-	return path_fd < 0 ? path_fd : file_reopen_regular(path_fd);
+	return open_in_root(root_fd, path, 0);
 }
 
 int file_open_in_root_nofollow(int root_fd, const char *path)
 {
-	auto_close int path_fd = open_in_root(root_fd, path, O_PATH | O_NOFOLLOW);
-	return path_fd < 0 ? path_fd : file_reopen_regular(path_fd);
+	return open_in_root(root_fd, path, O_NOFOLLOW);
 }
 
 int file_open_folder_in_root(int root_fd, const char *path)
 {
-	return open_in_root(root_fd, path, O_RDONLY | O_DIRECTORY);
+	auto_close int path_fd = file_open_path(root_fd, path, O_DIRECTORY,
+						RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS);
+	int fd = path_fd < 0 ? -1 : openat(path_fd, ".", O_RDONLY | O_CLOEXEC);
+	return path_fd < 0 ? path_fd : fd < 0 ? -errno : fd;
 }
 
 static int remove_entry(const char *path, const struct stat *st, int type, struct FTW *at)

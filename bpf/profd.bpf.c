@@ -1,6 +1,7 @@
 /* The sampling program. It runs in each CPU's timer interrupt, where it can wait for nothing. */
 #include "bpf/deaths.h"
 #include "bpf/membership.h"
+#include "bpf/real_inode.h"
 #include "bpf/sample.h"
 #include "bpf/wait_scan.h"
 #include "bpf/waits.h"

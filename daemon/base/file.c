@@ -130,14 +130,6 @@ int file_open_in_root_nofollow(int root_fd, const char *path)
 	return open_in_root(root_fd, path, O_NOFOLLOW);
 }
 
-int file_open_folder_in_root(int root_fd, const char *path)
-{
-	auto_close int path_fd = file_open_path(root_fd, path, O_DIRECTORY,
-						RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS);
-	int fd = path_fd < 0 ? -1 : openat(path_fd, ".", O_RDONLY | O_CLOEXEC);
-	return path_fd < 0 ? path_fd : fd < 0 ? -errno : fd;
-}
-
 static int remove_entry(const char *path, const struct stat *st, int type, struct FTW *at)
 {
 	return remove(path);

@@ -25,8 +25,6 @@ int file_from_memory(const void *data, size_t size);
 int file_open_in_root(int root_fd, const char *path);
 /* The same, unless the last part of the path is a symlink. */
 int file_open_in_root_nofollow(int root_fd, const char *path);
-/* The same for a folder. */
-int file_open_folder_in_root(int root_fd, const char *path);
 /* An O_PATH descriptor from openat2(), with further flags of both its kinds. */
 int file_open_path(int dir_fd, const char *path, uint64_t flags, uint64_t resolve);
 /* Opens for reading what an O_PATH descriptor points to, if that is a regular file. */

@@ -1,10 +1,12 @@
 /* profd-elf: does one job on one ELF file, which may be hostile, inside a sandbox.
  * track/elf_protocol.h lists the jobs. */
+#include <fcntl.h>
 #include <stdio.h>
 #include <sys/resource.h>
 #include <zlib.h>
 
 #include "base/buffer.h"
+#include "base/cleanup.h"
 #include "base/file.h"
 #include "elf/call_sites.h"
 #include "elf/confine.h"
@@ -117,12 +119,27 @@ static const struct job {
 	{ELF_JOB_ADD_SYMTAB, run_add_symtab, .in_background = true, .max_cpu_s = 60},
 };
 
+/* This needs the privileges that the daemon has. */
+static int open_inputs(void)
+{
+	static const int inputs[] = {ELF_FD_INPUT, ELF_FD_DEBUG, ELF_FD_ALT};
+	for (size_t i = 0; i < G_N_ELEMENTS(inputs); i++) {
+		int flags = fcntl(inputs[i], F_GETFL);
+		if (flags < 0 || !(flags & O_PATH))
+			continue;
+		auto_close int fd = file_reopen_regular(inputs[i]);
+		if (fd < 0 || dup2(fd, inputs[i]) < 0)
+			return fd < 0 ? fd : -errno;
+	}
+	return 0;
+}
+
 static int run_job(const struct job *job, uint64_t max_output_bytes, char **arguments)
 {
 	/* This fails only if the daemon is nicer still, which is as good. */
 	if (job->in_background)
 		setpriority(PRIO_PROCESS, 0, BACKGROUND_NICE);
-	int r = confine(MAX_MEMORY_BYTES, job->max_cpu_s, max_output_bytes);
+	int r = open_inputs() ?: confine(MAX_MEMORY_BYTES, job->max_cpu_s, max_output_bytes);
 	if (r < 0)
 		return r;
 	g_autoptr(Elf) input = job->input_is_elf ? object_open(ELF_FD_INPUT) : NULL;

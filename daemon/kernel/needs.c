@@ -17,6 +17,7 @@ struct feature {
 /* What came before Linux 5.8 is left out, unless a kernel can be built without it. */
 static const struct feature features[] = {
 	{HELPER("loop")},
+	{HELPER("find_vma")},
 	{HELPER("ringbuf_reserve_dynptr")},
 	{HELPER("dynptr_data")},
 	{HELPER("dynptr_write")},

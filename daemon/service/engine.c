@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "kernel/real_inode.h"
 #include "service/budget.h"
 #include "service/recording.h"
 
@@ -174,6 +175,7 @@ static int load(struct engine *e, uint64_t limit_bytes, char **ret_error)
 		return r;
 	}
 	e->program = g_steal_pointer(&program);
+	foreign_use_inode_program(real_inode_program_fd(e->program));
 	e->sampler = sampler_new(e->event, e->program, e->recorder);
 	e->captures = captures_new(e->event, e->program, e->recorder);
 	return 0;

@@ -60,6 +60,7 @@ void helpers_configure(struct helpers *h, const struct settings *settings)
 void helpers_cancel(struct helpers *h)
 {
 	eventfd_write(h->cancel_fd, 1);
+	foreign_stop();
 }
 
 struct elf_options *helpers_take_options(struct helpers *h)

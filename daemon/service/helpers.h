@@ -16,7 +16,7 @@ struct helpers {
 int helpers_init(struct helpers *h, const struct settings *settings, char **ret_error);
 void helpers_clear(struct helpers *h);
 void helpers_configure(struct helpers *h, const struct settings *settings);
-/* Ends the ELF jobs that are running, and makes later ones fail. */
+/* Ends the ELF jobs that are running, and makes later ones and all reading of files fail. */
 void helpers_cancel(struct helpers *h);
 
 /* For one job. A reload leaves them as they are. */

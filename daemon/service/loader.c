@@ -5,6 +5,7 @@
 #include "kernel/arena.h"
 #include "service/lane.h"
 #include "track/elf_helper.h"
+#include "track/trouble.h"
 
 /* Tables that are in use at once would only push each other out, at the price of a helper each
  * time.
@@ -24,7 +25,7 @@ struct table_job {
 	struct loader *loader;
 	struct object *object;
 	struct elf_options *options;
-	struct elf_source source;
+	struct opening *opening;
 	GBytes *table;
 	int result;
 };
@@ -94,14 +95,15 @@ static void give_up(struct object *o, int error, uint64_t now_ns)
 				    : elf_helper_error(error));
 	bool lasts = error == -EFBIG || (error != -ENOSPC && elf_helper_blames_input(error));
 	o->table_state = TABLE_FAILED;
-	o->table_retry_ns = lasts ? UINT64_MAX : now_ns + RETRY_NS;
+	o->table_retry_ns =
+		lasts ? UINT64_MAX : now_ns + (trouble_is(error) ? TROUBLE_RETRY_NS : RETRY_NS);
 }
 
 static void run_job(struct lane_job *job)
 {
 	struct table_job *j = (struct table_job *)job;
-	j->result =
-		elf_job_unwind(j->options, &j->source, j->loader->parts.budget_bytes, &j->table);
+	j->result = elf_job_unwind(j->options, &j->opening->source, j->loader->parts.budget_bytes,
+				   &j->table);
 }
 
 static void finish_job(struct lane_job *job)
@@ -110,7 +112,14 @@ static void finish_job(struct lane_job *job)
 	struct loader *l = j->loader;
 	uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
 	int r = j->result < 0 ? j->result : place(l, j->object, j->table, now_ns);
-	if (r < 0) {
+	j->object->table_trouble = trouble_is(r) ? r : 0;
+	if (trouble_is_descriptors(r))
+		objects_shed(l->parts.objects);
+	if (r == -ESTALE && j->opening->source.is_layered) {
+		/* Another container may still have the file as it was. */
+		object_close(j->object);
+		j->object->table_state = TABLE_ABSENT;
+	} else if (r < 0) {
 		give_up(j->object, r, now_ns);
 	} else {
 		j->object->table_state = TABLE_LOADED;
@@ -118,7 +127,7 @@ static void finish_job(struct lane_job *job)
 	}
 	g_clear_pointer(&j->table, g_bytes_unref);
 	helpers_drop_options(j->options);
-	object_unref(j->object);
+	object_take_back(j->object, j->opening);
 	l->parts.on_table(l->parts.context);
 }
 
@@ -132,9 +141,9 @@ void loader_load(struct loader *l, struct object *object)
 	*j = (struct table_job){
 		.job = {run_job, finish_job},
 		.loader = l,
-		.object = object_ref(object),
+		.object = object,
+		.opening = object_lend(object),
 		.options = helpers_take_options(l->parts.helpers),
-		.source = {object->fd, object->root_fd, object->path},
 	};
 	lane_push(l->lane, &j->job);
 }

@@ -22,7 +22,7 @@ struct loader;
 struct loader *loader_new(const struct loader_parts *parts);
 void loader_free(struct loader *l);
 
-/* Does nothing if the table is on its way. */
+/* Does nothing if the table is on its way. Otherwise the object has to be open. */
 void loader_load(struct loader *l, struct object *object);
 /* Forgets the objects that no process maps and that were last in a stack before that time. */
 void loader_expire(struct loader *l, uint64_t before_ns);

@@ -11,6 +11,8 @@
 #include "base/target_name.h"
 #include "service/lane.h"
 #include "service/unit.h"
+#include "track/elf_helper.h"
+#include "track/trouble.h"
 
 #define MAX_PROC_FILE_BYTES (64 << 20)
 
@@ -180,6 +182,28 @@ static void look_up_pid(struct found *f)
 		f->selector.birth = g_steal_pointer(&birth);
 }
 
+static bool is_folder(const char *path)
+{
+	auto_close int root_fd = open("/", O_PATH | O_DIRECTORY | O_CLOEXEC);
+	auto_close int fd = foreign_open(root_fd, path, FOREIGN_IN_ROOT | FOREIGN_FOLDER, NULL);
+	return fd >= 0;
+}
+
+static void look_up_exe(struct found *f)
+{
+	const char *path = f->selector.value;
+	int r = foreign_real_path(path, &f->value);
+	f->exists = r == 0;
+	/* A program in a container has no file here, and is matched by the path that it has there.
+	 */
+	if (r < 0)
+		f->value = g_strdup(path);
+	if (trouble_is(r))
+		f->error = g_strdup_printf("Cannot look up %s: %s.", path, elf_helper_error(r));
+	else if (r == 0 && is_folder(f->value))
+		f->error = g_strdup_printf("%s is a folder, not a program.", path);
+}
+
 static void look_up(struct lookups *l, struct found *f)
 {
 	enum selector_kind kind = f->selector.kind;
@@ -189,15 +213,14 @@ static void look_up(struct lookups *l, struct found *f)
 			locate_cgroup(f);
 		return;
 	}
-	/* A program in a container has no file here, and is matched by the path that it has there.
-	 */
-	char *real_path = kind == SELECT_EXE ? realpath(value, NULL) : NULL;
-	f->value = real_path ? real_path : g_strdup(value);
-	f->exists = kind == SELECT_CGROUP ? locate_cgroup(f) : kind != SELECT_EXE || real_path;
+	if (kind == SELECT_EXE) {
+		look_up_exe(f);
+		return;
+	}
+	f->value = g_strdup(value);
+	f->exists = kind != SELECT_CGROUP || locate_cgroup(f);
 	if (kind == SELECT_PID)
 		look_up_pid(f);
-	else if (real_path && g_file_test(real_path, G_FILE_TEST_IS_DIR))
-		f->error = g_strdup_printf("%s is a folder, not a program.", value);
 }
 
 static char **list_comms(void)

@@ -12,8 +12,13 @@ struct namer *namer_new(sd_event *event, struct helpers *helpers, struct writer 
 /* Finishes its work first. */
 void namer_free(struct namer *n);
 
-/* Marks the object as saved for the target. If saving fails, the mark goes again after a while. */
+/* Marks the object as saved for the target, if it is open. Trouble is waited out; if saving fails
+ * otherwise, the mark goes again after a while. */
 void namer_save(struct namer *n, struct object *object, const char *target, unsigned target_id);
+/* The same for one that is open. Unless it `trusts_root`, which may be that of another target's
+ * container, debug files are looked for on the host only. */
+void namer_save_as(struct namer *n, struct object *object, const char *target, unsigned target_id,
+		   bool trusts_root);
 /* Looks for new debug data for the target's files, unless that was done a moment ago. */
 void namer_improve(struct namer *n, const char *target);
 

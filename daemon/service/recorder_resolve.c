@@ -6,6 +6,7 @@
 #include "track/jit_hint.h"
 #include "track/process_maps.h"
 #include "track/python_build.h"
+#include "track/trouble.h"
 
 #define LOOK_AHEAD_GAP_NS (50 * NSEC_PER_MSEC)
 #define MAX_INSPECTIONS 4096
@@ -40,39 +41,82 @@ static bool is_worth_waiting(uint64_t asked_ns)
 	return clock_ns(CLOCK_MONOTONIC) < asked_ns + BACKLOG_MAX_WAIT_NS;
 }
 
+/* Returns whether it is worth waiting for. `closed`, which may be NULL, is to be opened again. */
+static bool inspect(struct recorder *r, struct process *p, struct space *space,
+		    const struct mapping *closed, const struct sample *sample)
+{
+	/* After trouble the samples go on without, while it is tried again now and then. */
+	uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
+	if (p->inspecting)
+		return !p->trouble && is_worth_waiting(p->inspection_asked_ns);
+	if (r->closing || lane_n_jobs(r->inspections) >= MAX_INSPECTIONS ||
+	    (p->trouble && now_ns < p->inspection_asked_ns + TROUBLE_RETRY_NS))
+		return false;
+	p->inspection_asked_ns = now_ns;
+	struct inspection_job *j = g_new(struct inspection_job, 1);
+	*j = (struct inspection_job){
+		{run_inspection, finish_inspection},
+		r,
+		inspection_new(p, space, p == sample->process ? sample->tid : 0, &r->jit_budget),
+		helpers_take_options(r->parts.helpers)};
+	if (closed)
+		inspection_reopen(j->inspection, closed);
+	lane_push(r->inspections, &j->job);
+	return !p->trouble;
+}
+
+static bool reopen(struct recorder *r, const struct mapping *m, const struct sample *sample)
+{
+	return m->file->missed_by != sample->process->serial &&
+	       inspect(r, sample->process, sample->space, m, sample);
+}
+
 /* Returns whether what is lacking is now on its way. */
 static bool fetch(struct recorder *r, const struct need *need, const struct sample *sample)
 {
 	if (r->closing)
 		return false;
-	if (need->what == NEED_TABLE) {
-		loader_load(r->loader, need->object);
-		return is_worth_waiting(need->object->table_asked_ns);
+	if (need->what == NEED_INSPECTION)
+		return inspect(r, need->process, need->space, NULL, sample);
+	struct object *o = need->object;
+	if (o->opening || o->table_state == TABLE_LOADING) {
+		loader_load(r->loader, o);
+		return !o->table_trouble && is_worth_waiting(o->table_asked_ns);
 	}
-	if (need->process->inspecting)
-		return is_worth_waiting(need->process->inspection_asked_ns);
-	if (lane_n_jobs(r->inspections) >= MAX_INSPECTIONS)
-		return false;
-	need->process->inspection_asked_ns = clock_ns(CLOCK_MONOTONIC);
-	pid_t tid = need->process == sample->process ? sample->tid : 0;
-	struct inspection_job *j = g_new(struct inspection_job, 1);
-	*j = (struct inspection_job){
-		{run_inspection, finish_inspection},
-		r,
-		inspection_new(need->process, need->space, tid, &r->jit_budget),
-		helpers_take_options(r->parts.helpers)};
-	lane_push(r->inspections, &j->job);
-	return true;
+	/* A stack ends at the code whose table it lacks. */
+	return reopen(r, r->stack.frames[r->stack.n_frames - 1].mapping, sample);
 }
 
-static void save_names(struct recorder *r, const struct draft *d)
+/* Returns false if the sample should wait for a file to be opened again. */
+static bool save_names(struct recorder *r, const struct sample *sample, const struct draft *d,
+		       bool must)
 {
 	for (uint32_t i = 0; i < r->stack.n_frames && !r->closing; i++) {
 		const struct mapping *m = r->stack.frames[i].mapping;
-		struct object *object = m ? mapping_object(m) : NULL;
-		if (object && !target_set_has(&object->saved, d->target_id))
-			namer_save(r->parts.namer, object, d->target, d->target_id);
+		struct object *o = m ? mapping_object(m) : NULL;
+		if (!o || target_set_has(&o->saved, d->target_id))
+			continue;
+		/* The debug files that count are those in this process's own container. */
+		bool is_own = o->opening && (!o->is_on_several_overlays ||
+					     o->opening->process_serial == sample->process->serial);
+		if (!is_own && reopen(r, m, sample) && !must)
+			return false;
+		if (o->opening)
+			namer_save_as(r->parts.namer, o, d->target, d->target_id, is_own);
 	}
+	return true;
+}
+
+/* What has kept the stack from being whole or named, and may pass; or 0. */
+static int find_trouble(const struct recorder *r, const struct sample *sample)
+{
+	int trouble = sample->process ? sample->process->trouble : 0;
+	for (uint32_t i = 0; i < r->stack.n_frames && !trouble; i++) {
+		const struct mapping *m = r->stack.frames[i].mapping;
+		const struct object *o = m ? mapping_object(m) : NULL;
+		trouble = o ? o->table_trouble ?: o->names_trouble : 0;
+	}
+	return trouble;
 }
 
 /* Leaves the user stack in r->stack, and returns whether that is as good as it will get. */
@@ -91,7 +135,12 @@ static bool resolve(struct recorder *r, const struct sample *sample)
 	python_discover(&r->python, process);
 	if (!process->published || (r->stack.bpf_is_behind && need.what == NEED_NOTHING))
 		publisher_want(&r->publisher, process);
-	return need.what == NEED_NOTHING || !fetch(r, &need, sample);
+	if (need.what != NEED_NOTHING)
+		return !fetch(r, &need, sample);
+	/* Nothing else would find out that it is over. */
+	if (process->trouble)
+		inspect(r, process, sample->space, NULL, sample);
+	return true;
 }
 
 static struct wait_label label_wait(const struct recorder *r, const struct sample *sample)
@@ -113,9 +162,15 @@ bool recorder_record_sample(void *recorder, const struct sample *sample, bool mu
 	struct recorder *r = recorder;
 	if (!resolve(r, sample) && !must)
 		return false;
+	for (uint32_t i = 0; i < sample->n_takers; i++)
+		if (!save_names(r, sample, sample->takers[i].draft, must))
+			return false;
 
 	const char *hints[3] = {[2] = process_maps_note(sample->process, r->stack.end)};
-	if (sample->process)
+	int trouble = find_trouble(r, sample);
+	if (trouble)
+		hints[0] = trouble_describe(trouble);
+	else if (sample->process)
 		jit_hints(sample->process, &r->stack, hints);
 	struct python_outcome python = python_complete(sample->process, &sample->python, &r->stack);
 	struct draft_sample resolved = {label_wait(r, sample), &r->stack, sample->kernel_frames,
@@ -123,7 +178,6 @@ bool recorder_record_sample(void *recorder, const struct sample *sample, bool mu
 	for (uint32_t i = 0; i < sample->n_takers; i++) {
 		struct draft *d = sample->takers[i].draft;
 		draft_add(&sample->takers[i], &resolved);
-		save_names(r, d);
 		d->slot->summary.n_python_unread += python.has_unread && !sample->wait.off_ns;
 		if (python.note)
 			slot_add_note(d->slot, d->tables, python.note);
@@ -144,6 +198,5 @@ void recorder_look_ahead(struct recorder *r, const struct sample *sample)
 	if (!backlog_holds(r->backlog, p) || sample->user.time_ns < p->next_look_ns)
 		return;
 	p->next_look_ns = sample->user.time_ns + LOOK_AHEAD_GAP_NS;
-	fetch(r, &(struct need){.what = NEED_INSPECTION, .process = p, .space = sample->space},
-	      sample);
+	inspect(r, p, sample->space, NULL, sample);
 }

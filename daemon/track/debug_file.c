@@ -7,6 +7,8 @@
 #include "base/cleanup.h"
 #include "base/file.h"
 #include "track/elf_helper.h"
+#include "track/foreign.h"
+#include "track/trouble.h"
 
 #define MAX_DOWNLOAD_BYTES (UINT64_C(4) << 30)
 
@@ -55,7 +57,7 @@ static bool may_read(const struct search *s, const struct stat *file)
 {
 	struct stat object;
 	return (file->st_mode & S_IROTH) || !s->options->run_as ||
-	       (fstat(s->source->fd, &object) == 0 && object.st_uid == file->st_uid);
+	       (foreign_stat(s->source->fd, &object) == 0 && object.st_uid == file->st_uid);
 }
 
 static bool is_in_debug_dirs(const struct elf_options *options, const char *path)
@@ -68,12 +70,12 @@ static bool is_in_debug_dirs(const struct elf_options *options, const char *path
 
 static void try_path(const struct search *s, int root_fd, const char *path, struct debug_file *best)
 {
-	auto_debug_file file = {.fd = file_open_in_root(root_fd, path)};
+	struct foreign_info info;
+	auto_debug_file file = {.fd = foreign_open(root_fd, path, FOREIGN_IN_ROOT, &info)};
 	bool is_vouched_for = root_fd != s->source->root_fd && is_in_debug_dirs(s->options, path);
-	struct stat st;
 	/* The size also rules out the files in /proc, where even a read has effects. */
-	if (file.fd < 0 || fstat(file.fd, &st) < 0 || st.st_size < (off_t)sizeof(Elf32_Ehdr) ||
-	    !(is_vouched_for || may_read(s, &st)) ||
+	if (file.fd < 0 || info.st.st_size < (off_t)sizeof(Elf32_Ehdr) ||
+	    !(is_vouched_for || may_read(s, &info.st)) ||
 	    debug_file_read_links(s->options, file.fd, &file.links) < 0)
 		return;
 	/* Tools that rewrite a debug file, dwz among them, spoil its CRC but keep its build-id. */
@@ -86,11 +88,14 @@ static void try_path(const struct search *s, int root_fd, const char *path, stru
 	best->fd = g_steal_fd(&file.fd);
 	best->path = g_strdup(path);
 	best->links = file.links;
+	best->is_from_process = root_fd == s->source->root_fd;
 }
 
 static void try_paths(const struct search *s, struct debug_file *best)
 {
 	auto_close int host_fd = open("/", O_PATH | O_DIRECTORY | O_CLOEXEC);
+	if (host_fd < 0)
+		trouble_note(-errno);
 	const int roots[] = {s->source->root_fd, host_fd};
 	for (size_t root = 0; root < G_N_ELEMENTS(roots); root++)
 		for (size_t i = 0; roots[root] >= 0 && i < s->paths->len; i++) {

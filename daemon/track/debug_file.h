@@ -10,6 +10,7 @@ struct debug_file {
 	int fd;     /* Or -1. */
 	char *path; /* NULL if it was downloaded. */
 	struct symbols_links links;
+	bool is_from_process; /* It was found under the source's root. */
 };
 
 #define DEBUG_FILE_NONE ((struct debug_file){.fd = -1})

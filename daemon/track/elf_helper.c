@@ -1,5 +1,6 @@
 #include "track/elf_helper.h"
 
+#include <inttypes.h>
 #include <poll.h>
 #include <signal.h>
 #include <sys/mman.h>
@@ -9,12 +10,15 @@
 #include "base/cleanup.h"
 #include "base/clock.h"
 #include "track/elf_memo.h"
+#include "track/foreign.h"
+#include "track/stall.h"
+#include "track/trouble.h"
 
 #define MAX_ANSWER_BYTES 4096
 #define ANSWER_LIFETIME_S (24 * 3600)
 
-/* profd-elf limits its own CPU time far more tightly. This is for one that is stuck, such as on a
- * dead network file system, and must spare one that only gets little of a busy host. */
+/* profd-elf limits its own CPU time far more tightly. This is for one that reads from a very
+ * slow mount, and must spare one that only gets little of a busy host. */
 #define TIME_LIMIT_NS (900 * NSEC_PER_SEC)
 /* The exit status of a program whose libraries the dynamic linker cannot load. */
 #define LINKER_FAILED 127
@@ -36,47 +40,59 @@ bool elf_helper_is_cancelled(const struct elf_options *options)
 	return poll(&(struct pollfd){.fd = options->cancel_fd, .events = POLLIN}, 1, 0) > 0;
 }
 
-static int await_exit(pid_t pid, int cancel_fd)
+/* The files of profiled programs that it reads. */
+struct inputs {
+	int fds[3];
+	size_t n_fds;
+};
+
+static struct inputs foreign_inputs(const struct elf_helper *helper)
 {
-	auto_close int pid_fd = (int)syscall(SYS_pidfd_open, pid, 0);
-	if (pid_fd < 0)
-		return -errno;
-	struct pollfd fds[] = {{.fd = cancel_fd, .events = POLLIN},
-			       {.fd = pid_fd, .events = POLLIN}};
-	uint64_t deadline_ns = clock_ns(CLOCK_MONOTONIC) + TIME_LIMIT_NS;
-	for (uint64_t now_ns; (now_ns = clock_ns(CLOCK_MONOTONIC)) < deadline_ns;) {
-		int n = poll(fds, G_N_ELEMENTS(fds),
-			     (int)((deadline_ns - now_ns) / NSEC_PER_MSEC) + 1);
-		if (n < 0 && errno != EINTR)
-			return -errno;
-		if (n > 0)
-			return fds[0].revents ? -ECANCELED : 0;
-	}
-	return -ETIME;
+	struct inputs inputs = {0};
+	const int all[] = {helper->input_fd, helper->debug_fd, helper->alt_fd};
+	for (size_t i = 0; i < G_N_ELEMENTS(all); i++)
+		if (foreign_is(all[i]))
+			inputs.fds[inputs.n_fds++] = all[i];
+	return inputs;
 }
 
-static int reap(pid_t pid, int cancel_fd)
+static bool is_barred(const struct inputs *inputs)
 {
-	int r = await_exit(pid, cancel_fd);
+	if (!inputs->n_fds || !stall_any())
+		return false;
+	struct stall_place place = stall_place_of_files(inputs->fds, inputs->n_fds);
+	return stall_bars(&place);
+}
+
+static int reap(pid_t pid, int cancel_fd, const struct inputs *inputs)
+{
+	auto_close int pid_fd = (int)syscall(SYS_pidfd_open, pid, 0);
+	int r = pid_fd < 0 ? -errno
+			   : stall_await(&(struct stall_wait){pid, pid_fd, cancel_fd,
+							      inputs->n_fds > 0, TIME_LIMIT_NS});
+	if (r == -ETIMEDOUT) {
+		struct stall_place place = stall_place_of_files(inputs->fds, inputs->n_fds);
+		stall_kill(&place, pid);
+	} else if (r < 0) {
+		stall_kill(NULL, pid);
+	}
 	if (r < 0)
-		kill(pid, SIGKILL);
+		return r;
 	int status;
 	if (TEMP_FAILURE_RETRY(waitpid(pid, &status, 0)) < 0)
 		return -errno;
-	if (r < 0)
-		return r;
 	if (WIFEXITED(status) && WEXITSTATUS(status) == LINKER_FAILED)
 		return -ELIBACC;
+	/* A page of a mapped file could not be read. */
+	if (WIFSIGNALED(status) && WTERMSIG(status) == SIGBUS)
+		return -EIO;
 	/* Callers give up on -ECANCELED, so a helper is not believed when it says that. */
 	return WIFEXITED(status) && WEXITSTATUS(status) != ECANCELED ? -WEXITSTATUS(status)
 								     : -EFAULT;
 }
 
-int elf_helper_run(const struct elf_options *options, const struct elf_helper *helper,
-		   int output_fd)
+static int run(const struct elf_options *options, const struct elf_helper *helper, int output_fd)
 {
-	if (elf_helper_is_cancelled(options))
-		return -ECANCELED;
 	g_autofree char *max_bytes = g_strdup_printf("%zu", helper->max_output_bytes);
 	g_autoptr(GStrvBuilder) words = g_strv_builder_new();
 	g_strv_builder_add_many(words, helper->program, helper->job, max_bytes, NULL);
@@ -92,9 +108,20 @@ int elf_helper_run(const struct elf_options *options, const struct elf_helper *h
 		[ELF_FD_DEBUG] = helper->debug_fd,
 		[ELF_FD_ALT] = helper->alt_fd,
 	};
+	struct inputs inputs = foreign_inputs(helper);
 	pid_t pid;
-	int r = spawn_program((const char *const *)argv, fds, ELF_N_FDS, options->run_as, &pid);
-	return r < 0 ? r : reap(pid, options->cancel_fd);
+	if (is_barred(&inputs))
+		return -ETIMEDOUT;
+	return spawn_program((const char *const *)argv, fds, ELF_N_FDS, options->run_as, &pid)
+		       ?: reap(pid, options->cancel_fd, &inputs);
+}
+
+int elf_helper_run(const struct elf_options *options, const struct elf_helper *helper,
+		   int output_fd)
+{
+	int r = run(options, helper, output_fd);
+	/* A server's errors are not those of a file. */
+	return g_str_equal(helper->program, ELF_FETCH_PROGRAM) ? r : trouble_note(r);
 }
 
 int elf_helper_read(const struct elf_options *options, const struct elf_helper *helper,
@@ -102,7 +129,7 @@ int elf_helper_read(const struct elf_options *options, const struct elf_helper *
 {
 	auto_close int fd = memfd_create(helper->program, MFD_CLOEXEC);
 	if (fd < 0)
-		return -errno;
+		return trouble_note(-errno);
 	int r = elf_helper_run(options, helper, fd);
 	if (r < 0)
 		return r;
@@ -119,12 +146,16 @@ int elf_helper_read(const struct elf_options *options, const struct elf_helper *
 int elf_helper_ask(const struct elf_options *options, const char *job, int fd, GBytes **ret)
 {
 	g_autofree char *file_key = elf_memo_file_key(fd);
+	if (g_str_equal(file_key, ELF_MEMO_NO_FILE))
+		return trouble_peek() ?: -EBADF;
 	g_autofree char *key = g_strjoin(" ", job, file_key, NULL);
 	g_autoptr(GBytes) answer = elf_memo_get(key);
 	if (!answer) {
 		struct elf_helper helper = elf_helper_make(job, fd, MAX_ANSWER_BYTES);
 		int r = elf_helper_read(options, &helper, &answer);
-		if (r == 0 || elf_helper_blames_input(r))
+		/* A container that writes to a file of its image gets a copy in its place. */
+		g_autofree char *key_now = trouble_is(r) ? NULL : elf_memo_file_key(fd);
+		if ((r == 0 || elf_helper_blames_input(r)) && g_strcmp0(file_key, key_now) == 0)
 			elf_memo_put(key, answer, ANSWER_LIFETIME_S);
 		if (r < 0)
 			return r;
@@ -150,6 +181,10 @@ const char *elf_helper_error(int error)
 		return ELF_PROGRAM " lacks a shared library; ldd shows which";
 	case ETIME:
 		return "it took too long";
+	case ETIMEDOUT:
+		return "its file system does not answer";
+	case ECHILD:
+		return "profd-files cannot be run";
 	case ENOEXEC:
 		return "it is not an ELF file";
 	default:

@@ -15,8 +15,8 @@ struct elf_helper {
 /* A job for profd-elf with no further files. */
 struct elf_helper elf_helper_make(const char *job, int input_fd, size_t max_output_bytes);
 
-/* Returns the helper's own error, -ETIME if it took too long, -EFAULT if it crashed, or
- * -ECANCELED. */
+/* The output is an empty file. Returns the helper's own error, -ETIME if it took too long,
+ * -ETIMEDOUT if an input's mount has stalled, -EFAULT if it crashed, or -ECANCELED. */
 int elf_helper_run(const struct elf_options *options, const struct elf_helper *helper,
 		   int output_fd);
 /* The same, with the output in memory. */

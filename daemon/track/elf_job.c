@@ -16,19 +16,30 @@
 #include "track/elf_helper.h"
 #include "track/elf_memo.h"
 #include "track/package.h"
+#include "track/trouble.h"
 
 #define MAX_SYMBOL_FILE_BYTES (512u << 20)
 #define RETRY_FILE_AFTER_S (7 * 24 * 3600)
 #define RETRY_SERVER_AFTER_S 3600
 #define RETRY_HOST_AFTER_S 60
 
-static int run_unwind(const struct elf_options *options, int object_fd, int debug_fd,
-		      size_t max_bytes, GBytes **ret)
+int elf_source_check(const struct elf_source *source)
 {
-	struct elf_helper helper = elf_helper_make(ELF_JOB_UNWIND, object_fd, max_bytes);
+	if (!source->is_layered)
+		return 0;
+	struct foreign_info now;
+	int r = foreign_identify(source->fd, &now);
+	return r < 0 ? r : foreign_inode_equal(now.inode, source->inode) ? 0 : -ESTALE;
+}
+
+static int run_unwind(const struct elf_options *options, const struct elf_source *source,
+		      int debug_fd, size_t max_bytes, GBytes **ret)
+{
+	struct elf_helper helper = elf_helper_make(ELF_JOB_UNWIND, source->fd, max_bytes);
 	helper.debug_fd = debug_fd;
 	g_autoptr(GBytes) table = NULL;
 	int r = elf_helper_read(options, &helper, &table);
+	r = elf_source_check(source) ?: r;
 	if (r == 0)
 		r = unwind_file_validate(g_bytes_get_data(table, NULL), g_bytes_get_size(table));
 	if (r < 0)
@@ -40,15 +51,19 @@ static int run_unwind(const struct elf_options *options, int object_fd, int debu
 int elf_job_unwind(const struct elf_options *options, const struct elf_source *source,
 		   size_t max_bytes, GBytes **ret)
 {
+	trouble_take();
+	/* The table serves every container that has the file, so none has a say in it. */
+	struct elf_source searched = *source;
+	searched.root_fd = source->is_layered ? -1 : source->root_fd;
 	struct symbols_links links;
 	auto_debug_file debug = DEBUG_FILE_NONE;
 	if (debug_file_read_links(options, source->fd, &links) == 0 && !links.has_debug_frame &&
 	    !links.has_dwarf)
-		debug_file_find(options, source, &links, &debug);
+		debug_file_find(options, &searched, &links, &debug);
 	if (debug.fd >= 0 && debug.links.has_debug_frame &&
-	    run_unwind(options, source->fd, debug.fd, max_bytes, ret) == 0)
+	    run_unwind(options, source, debug.fd, max_bytes, ret) == 0)
 		return 0;
-	return run_unwind(options, source->fd, -1, max_bytes, ret);
+	return run_unwind(options, source, -1, max_bytes, ret);
 }
 
 /* One symbol file. */
@@ -81,7 +96,7 @@ static int temporary_open(const struct job *job, struct temporary *ret)
 		g_strdup_printf(FOLDER_TEMPORARY_PREFIX "%08x-%s", g_random_int(), job->name);
 	int fd = openat(job->dir_fd, name, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0640);
 	if (fd < 0)
-		return -errno;
+		return trouble_note(-errno);
 	*ret = (struct temporary){.dir_fd = job->dir_fd, .fd = fd, .name = g_steal_pointer(&name)};
 	return 0;
 }
@@ -90,7 +105,7 @@ static int temporary_open(const struct job *job, struct temporary *ret)
 static int temporary_publish(const struct job *job, struct temporary *d)
 {
 	auto_free(symbols) check = NULL;
-	int r = symbols_open_fd(d->fd, &check);
+	int r = elf_source_check(job->source) ?: symbols_open_fd(d->fd, &check);
 	if (r < 0)
 		return r;
 	/* The names cannot be had again once the object is gone, so a crash must not cost them. */
@@ -139,7 +154,7 @@ static int save_first(const struct job *job, bool has_dwarf, bool has_debuglink)
 
 static int open_saved(const struct job *job)
 {
-	return file_open_in_root(job->dir_fd, job->name);
+	return trouble_note(file_open_in_root(job->dir_fd, job->name));
 }
 
 /* NULL if the file is missing or damaged. */
@@ -192,7 +207,7 @@ static bool lacks_alt(const struct debug_file *debug, const struct debug_file *a
 	return debug->fd >= 0 && *debug->links.alt_build_id && alt->fd < 0;
 }
 
-/* Returns 1 if the symbol file changed, 0 if not, or -ECANCELED. */
+/* Returns 1 if the symbol file changed, 0 if not, or an error that is worth another try. */
 static int add_debug_data(const struct job *job, const struct debug_file *debug,
 			  const struct debug_file *alt)
 {
@@ -204,13 +219,15 @@ static int add_debug_data(const struct job *job, const struct debug_file *debug,
 	int r = -ENODATA;
 	if (debug->links.has_dwarf && !lacks_alt(debug, alt))
 		r = rewrite(job, ELF_JOB_ADD_DWARF, debug->fd, alt->fd);
-	if (r < 0 && r != -ENODATA && r != -ECANCELED)
+	if (trouble_is(r) || r == -ESTALE)
+		return r;
+	if (r < 0 && r != -ENODATA)
 		log_warning("Cannot read the source lines of %s: %s", job->source->path,
 			    elf_helper_error(r));
-	if (r < 0 && r != -ECANCELED)
+	if (r < 0)
 		r = rewrite(job, ELF_JOB_ADD_SYMTAB, debug->fd, -1) == 0 ? 0 : r;
-	if (r == -ECANCELED)
-		return r;
+	if (trouble_peek())
+		return trouble_peek();
 
 	g_autofree char *key_now = attempt_key(job, debug->fd, alt->fd);
 	bool may_pass = r < 0 && !elf_helper_blames_input(r);
@@ -229,22 +246,27 @@ int elf_job_symbols(const struct elf_options *options, const struct elf_source *
 {
 	g_autofree char *name = layout_symbols_name(id);
 	struct job job = {options, source, symbols_fd, name};
+	trouble_take();
 	/* A file from an earlier run is kept: its debug data may no longer be on this host. */
 	auto_free(symbols) saved = load_saved(&job);
 	bool has_names = saved && symbols_n_blocks(saved) > 0;
 	if (has_names && (symbols_head(saved)->flags & SYMBOLS_FROM_DWARF))
-		return 0;
+		return source->is_layered ? ELF_JOB_PRIVATE : 0;
 
 	auto_debug_file debug = DEBUG_FILE_NONE;
 	auto_debug_file alt = DEBUG_FILE_NONE;
 	struct symbols_links links = {0};
 	debug_file_read_links(options, source->fd, &links);
+	if (trouble_peek())
+		return trouble_peek();
 	if (links.has_dwarf)
 		debug = (struct debug_file){.fd = fcntl(source->fd, F_DUPFD_CLOEXEC, 0),
 					    .path = g_strdup(source->path),
 					    .links = links};
 	else
 		debug_file_find(options, source, &links, &debug);
+	if (links.has_dwarf && debug.fd < 0)
+		return trouble_note(-EMFILE);
 	find_alt(&job, &debug, &alt);
 
 	if (!has_names) {
@@ -253,7 +275,10 @@ int elf_job_symbols(const struct elf_options *options, const struct elf_source *
 			return r;
 	}
 	int r = add_debug_data(&job, &debug, &alt);
-	return r < 0 ? r : 0;
+	if (r < 0 || trouble_peek())
+		return trouble_peek() ?: r;
+	bool is_private = has_names || debug.is_from_process || alt.is_from_process;
+	return source->is_layered && is_private ? ELF_JOB_PRIVATE : 0;
 }
 
 static void fetch_file(const struct job *job, const char *build_id, struct debug_file *ret)
@@ -298,6 +323,7 @@ static int improve_file(const struct elf_options *options, int dir_fd, const cha
 {
 	struct elf_source source = {.fd = -1, .root_fd = -1};
 	struct job job = {options, &source, dir_fd, name};
+	trouble_take();
 	auto_free(symbols) saved = load_saved(&job);
 	if (!saved)
 		return 0;
@@ -312,7 +338,9 @@ static int improve_file(const struct elf_options *options, int dir_fd, const cha
 	find_alt(&job, &debug, &alt);
 	if (fetch && options->debuginfod_urls && *options->debuginfod_urls)
 		fetch_missing(&job, head->links.build_id, &debug, &alt);
-	return add_debug_data(&job, &debug, &alt);
+	int r = add_debug_data(&job, &debug, &alt);
+	/* The next report has it looked for again. */
+	return r == -ECANCELED ? r : MAX(r, 0);
 }
 
 struct improvement {

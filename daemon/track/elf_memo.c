@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include "base/clock.h"
+#include "track/foreign.h"
 
 #define MAX_ENTRIES 4096
 
@@ -17,13 +18,16 @@ static GHashTable *entries;
 
 char *elf_memo_file_key(int fd)
 {
-	struct stat st = {0};
-	if (fd < 0 || fstat(fd, &st) < 0)
-		return g_strdup("none");
+	struct foreign_info info = {0};
+	const struct stat *st = &info.st;
+	if ((foreign_is(fd) ? foreign_identify(fd, &info) : fstat(fd, &info.st)) < 0)
+		return g_strdup(ELF_MEMO_NO_FILE);
+	if (!info.is_layered)
+		info.inode = (struct foreign_inode){st->st_dev, st->st_ino};
 	/* Not the modification time: a file's owner can set that. */
-	return g_strdup_printf("%jx:%jx:%jx:%jx.%lx", (uintmax_t)st.st_dev, (uintmax_t)st.st_ino,
-			       (uintmax_t)st.st_size, (uintmax_t)st.st_ctim.tv_sec,
-			       st.st_ctim.tv_nsec);
+	return g_strdup_printf("%jx:%jx:%jx:%jx.%lx", (uintmax_t)info.inode.device,
+			       (uintmax_t)info.inode.number, (uintmax_t)st->st_size,
+			       (uintmax_t)st->st_ctim.tv_sec, st->st_ctim.tv_nsec);
 }
 
 static void entry_free(void *pointer)

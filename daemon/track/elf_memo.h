@@ -4,6 +4,8 @@
 
 #include <glib.h>
 
+#define ELF_MEMO_NO_FILE "none"
+
 /* Text that is the same only for the same version of the same file. The caller g_free()s it. */
 char *elf_memo_file_key(int fd);
 

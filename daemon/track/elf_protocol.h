@@ -5,7 +5,8 @@
  *     profd-debuginfod BUILD_ID MAX_OUTPUT_BYTES <URLS
  *
  * The URLs may hold passwords, which any user could read in a command line. The result
- * goes to stdout, which is a file. The exit status is 0 or an errno. */
+ * goes to stdout, which is a file. The exit status is 0 or an errno. An input may be an O_PATH
+ * descriptor, which profd-elf opens itself (track/foreign.h). */
 #pragma once
 
 #define ELF_PROGRAM "profd-elf"

@@ -7,8 +7,8 @@
 
 #include "base/cleanup.h"
 #include "base/clock.h"
-#include "base/file.h"
 #include "track/proc.h"
+#include "track/trouble.h"
 
 static struct file_place *open_place(struct file_place *place)
 {
@@ -16,6 +16,8 @@ static struct file_place *open_place(struct file_place *place)
 		place->opened = true;
 		place->proc_fd = place->pid > 0 ? proc_open_living(place->pid, place->tid) : -1;
 		place->root_fd = openat(place->proc_fd, "root", O_PATH | O_DIRECTORY | O_CLOEXEC);
+		if (place->root_fd < 0)
+			trouble_note(-errno);
 	}
 	return place;
 }
@@ -50,43 +52,51 @@ static bool same_inode(uint64_t a, uint64_t b)
 	return (uint32_t)a == (uint32_t)b;
 }
 
-static int open_map_file(int proc_fd, uint64_t start, uint64_t end, uint64_t inode)
+static int open_map_file(int proc_fd, uint64_t start, uint64_t end, uint64_t inode,
+			 struct foreign_info *info)
 {
 	char name[64];
 	snprintf(name, sizeof(name), "map_files/%" PRIx64 "-%" PRIx64, start, end);
-	auto_close int path_fd = openat(proc_fd, name, O_PATH | O_CLOEXEC);
-	struct stat st;
-	if (path_fd < 0 || fstat(path_fd, &st) < 0)
-		return -errno;
-	return !inode || same_inode(st.st_ino, inode) ? file_reopen_regular(path_fd) : -ESTALE;
+	/* In two steps, so that a stall is put down to the file's mount and not to the process. */
+	auto_close int fd = foreign_open(proc_fd, name, FOREIGN_UNSEEN, NULL);
+	int r = fd < 0 ? fd : foreign_identify(fd, info);
+	if (r < 0)
+		return r;
+	return !inode || same_inode(info->st.st_ino, inode) ? g_steal_fd(&fd) : -ESTALE;
 }
 
-static int open_through_process(struct file_place *place, const struct wanted_file *wanted)
+static int open_through_process(struct file_place *place, const struct wanted_file *wanted,
+				struct foreign_info *info)
 {
-	int fd = open_map_file(place->proc_fd, wanted->start, wanted->end, wanted->inode);
-	if (fd >= 0 || (!place->maps && proc_read_maps(place->proc_fd, &place->maps) < 0))
+	int fd = open_map_file(place->proc_fd, wanted->start, wanted->end, wanted->inode, info);
+	if (fd >= 0 || trouble_is(fd))
 		return fd;
+	int r = place->maps ? 0 : proc_read_maps(place->proc_fd, &place->maps);
+	if (r < 0)
+		return r;
 
 	/* The mapping was split since; or it is on overlayfs, where stat() may show another inode.
 	 */
-	for (guint i = 0; i < place->maps->len && fd < 0; i++) {
+	for (guint i = 0; i < place->maps->len && fd < 0 && !trouble_is(fd); i++) {
 		const struct proc_map *map = &g_array_index(place->maps, struct proc_map, i);
 		if (map->start < wanted->end && wanted->start < map->end &&
 		    same_inode(map->inode, wanted->inode))
-			fd = open_map_file(place->proc_fd, map->start, map->end, 0);
+			fd = open_map_file(place->proc_fd, map->start, map->end, 0, info);
 	}
 	return fd;
 }
 
-static int open_by_path(const struct file_place *place, const struct wanted_file *wanted)
+static int open_by_path(const struct file_place *place, const struct wanted_file *wanted,
+			struct foreign_info *info)
 {
-	auto_close int fd = file_open_in_root(place->root_fd, wanted->path);
-	struct stat st;
-	if (fd < 0 || fstat(fd, &st) < 0)
-		return -ENOENT;
+	auto_close int fd = foreign_open(place->root_fd, wanted->path,
+					 FOREIGN_IN_ROOT | FOREIGN_IDENTIFY, info);
+	if (fd < 0)
+		return fd;
 	/* A file that was built again may have the old one's inode number. */
-	int64_t written_ns = st.st_ctim.tv_sec * (int64_t)NSEC_PER_SEC + st.st_ctim.tv_nsec;
-	if (!same_inode(st.st_ino, wanted->inode) || written_ns > wanted->mapped_wall_ns)
+	const struct stat *st = &info->st;
+	int64_t written_ns = st->st_ctim.tv_sec * (int64_t)NSEC_PER_SEC + st->st_ctim.tv_nsec;
+	if (!same_inode(st->st_ino, wanted->inode) || written_ns > wanted->mapped_wall_ns)
 		return -ESTALE;
 	return g_steal_fd(&fd);
 }
@@ -95,13 +105,24 @@ int file_finder_open(struct file_finder *f, const struct wanted_file *wanted, in
 {
 	for (int i = 0; i < N_FIND_PLACES; i++) {
 		struct file_place *place = open_place(&f->places[i]);
-		int fd = i < FIND_IN_INIT ? open_through_process(place, wanted) : -ENOENT;
-		if (fd < 0)
-			fd = open_by_path(place, wanted);
-		if (fd >= 0) {
-			*ret_root_fd = fcntl(place->root_fd, F_DUPFD_CLOEXEC, 0);
+		/* Its process has ended, unless that could not be found out. */
+		if (place->root_fd < 0 && trouble_is_descriptors(trouble_peek()))
+			return trouble_peek();
+		if (place->root_fd < 0)
+			continue;
+		auto_close int fd =
+			i < FIND_IN_INIT ? open_through_process(place, wanted, &f->found) : -ENOENT;
+		if (fd < 0 && !trouble_is(fd))
+			fd = open_by_path(place, wanted, &f->found);
+		if (trouble_is(fd))
 			return fd;
-		}
+		if (fd < 0)
+			continue;
+		int root_fd = fcntl(place->root_fd, F_DUPFD_CLOEXEC, 0);
+		if (root_fd < 0)
+			return trouble_note(-errno);
+		*ret_root_fd = root_fd;
+		return g_steal_fd(&fd);
 	}
 	return -ENOENT;
 }

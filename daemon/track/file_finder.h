@@ -7,6 +7,8 @@
 #include <stdint.h>
 #include <sys/types.h>
 
+#include "track/foreign.h"
+
 struct wanted_file {
 	uint64_t start, end, inode;
 	const char *path;
@@ -37,11 +39,13 @@ struct file_finder {
 		int proc_fd, root_fd; /* Negative if the process is gone. */
 		GArray *maps;
 	} places[N_FIND_PLACES];
+	struct foreign_info found; /* Of the file that was opened last. */
 };
 
 /* Opens FIND_IN_PROCESS; the other places are opened if they are needed. */
 struct file_finder file_finder_start(pid_t pid, pid_t tid, const struct ancestors *ancestors);
 void file_finder_end(struct file_finder *f);
 
-/* Returns the descriptor, and in *ret_root_fd one for the root that its path is under, or -1. */
+/* Returns a descriptor for track/foreign.h, and in *ret_root_fd one for the root that its path is
+ * under. The error is -ENOENT, or trouble. */
 int file_finder_open(struct file_finder *f, const struct wanted_file *wanted, int *ret_root_fd);

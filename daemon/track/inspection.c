@@ -1,23 +1,29 @@
 #include "track/inspection.h"
 
 #include <fcntl.h>
+#include <sys/resource.h>
 
 #include "base/clock.h"
+#include "base/closer.h"
 #include "base/file.h"
 #include "base/time_namespace.h"
 #include "track/file_finder.h"
 #include "track/proc.h"
 #include "track/process_maps.h"
 #include "track/python_build.h"
+#include "track/trouble.h"
 
 struct file_request {
 	struct mapped_file
 		*file; /* The worker reads only its path and inode, which never change. */
 	struct wanted_file wanted;
-	enum file_state found;
-	int fd, root_fd;
+	bool is_needed;        /* Its object is known, and has to be opened again. */
+	enum file_state found; /* FILE_UNOPENED after trouble. */
+	int fd, root_fd;       /* Either is -1 if descriptors are scarce. */
+	struct foreign_info info;
 	struct object_id id;
 	char *link; /* See find_link(). */
+	bool wants_python, is_python_unknown;
 	struct python_build *python;
 };
 
@@ -25,13 +31,14 @@ struct inspection {
 	struct process *process;
 	pid_t pid, tid;
 	struct ancestors ancestors;
-	int64_t start_wall_ns;
+	int64_t start_wall_ns, wall_offset_ns;
 	bool wants_maps;
 	GArray *requests;
 	struct jit_source *jit_source; /* Borrowed from the process; NULL if it has no JIT code. */
 
 	uint64_t started_ns, finished_ns;
-	bool alive;
+	bool alive, is_crowded;
+	int trouble;
 	GArray *maps;
 	struct jit_news *jit_news;
 };
@@ -42,16 +49,18 @@ static void clear_request(gpointer data)
 	mapped_file_unref(request->file);
 	g_free(request->link);
 	python_build_unref(request->python);
-	close_fd(&request->fd);
-	close_fd(&request->root_fd);
+	close_later(&request->fd);
+	close_later(&request->root_fd);
 }
 
-static void request_file(struct inspection *i, const struct mapping *m, int64_t wall_offset_ns)
+static void request_file(struct inspection *i, const struct mapping *m)
 {
 	struct file_request request = {
 		.file = mapped_file_ref(m->file),
 		.wanted = {m->start, m->end, m->file->inode, m->file->path,
-			   m->since_ns ? (int64_t)m->since_ns + wall_offset_ns : INT64_MAX},
+			   m->since_ns ? (int64_t)m->since_ns + i->wall_offset_ns : INT64_MAX},
+		.is_needed = m->file->object != NULL,
+		.wants_python = !m->file->object || m->file->object->is_python_unknown,
 		.fd = -1,
 		.root_fd = -1,
 	};
@@ -69,6 +78,7 @@ struct inspection *inspection_new(struct process *process, struct space *space, 
 		.tid = tid,
 		.ancestors = process->ancestors,
 		.start_wall_ns = (int64_t)process->start_ns + wall_offset_ns,
+		.wall_offset_ns = wall_offset_ns,
 		.wants_maps = !space->complete,
 		.requests = g_array_new(FALSE, FALSE, sizeof(struct file_request)),
 		.jit_news = jit_map_ask(process->jit, jit_budget),
@@ -79,14 +89,20 @@ struct inspection *inspection_new(struct process *process, struct space *space, 
 	/* Every file is opened now, not only those in this stack: later it may be gone. */
 	for (guint n = 0; n < space->mappings->len; n++) {
 		const struct mapping *m = space_mapping(space, n);
-		if (m->file && m->file->state == FILE_UNOPENED)
-			request_file(i, m, wall_offset_ns);
+		const struct object *o = mapping_object(m);
+		if ((m->file && m->file->state == FILE_UNOPENED) || (o && o->is_python_unknown))
+			request_file(i, m);
 		if (!process->jit_source &&
 		    (mapping_is_jit(m) || jit_source_is_dump(m->file->path)))
 			process->jit_source = jit_source_new();
 	}
 	i->jit_source = process->jit_source;
 	return i;
+}
+
+void inspection_reopen(struct inspection *i, const struct mapping *m)
+{
+	request_file(i, m);
 }
 
 /* People know Debian's redis-server by that name, but it is a link to redis-check-rdb, and the
@@ -101,9 +117,9 @@ static char *find_link(const struct file_request *r, int proc_fd)
 		return NULL;
 	g_autofree char *folder = g_path_get_dirname(r->wanted.path);
 	g_autofree char *link = g_build_filename(folder, comm, NULL);
-	auto_close int fd = file_open_in_root(r->root_fd, link);
-	struct object_id id;
-	if (fd < 0 || object_identify(fd, &id) < 0 || memcmp(&id, &r->id, sizeof(id)) != 0)
+	struct foreign_info info;
+	auto_close int fd = foreign_open(r->root_fd, link, FOREIGN_IN_ROOT, &info);
+	if (fd < 0 || info.st.st_dev != r->info.st.st_dev || info.st.st_ino != r->info.st.st_ino)
 		return NULL;
 	return g_steal_pointer(&link);
 }
@@ -119,38 +135,98 @@ static int64_t find_clock_offset_ns(const struct file_finder *finder)
 	return offsets.monotonic_ns;
 }
 
+/* The kernel gives out the lowest number that is free, so a high one means that few are left. The
+ * last quarter is kept for what is needed at once. */
+static int first_scarce_fd(void)
+{
+	struct rlimit files = {0};
+	getrlimit(RLIMIT_NOFILE, &files);
+	return (int)MIN(files.rlim_cur / 4 * 3, INT_MAX);
+}
+
 static void open_request(struct inspection *i, struct file_finder *finder, struct file_request *r)
 {
 	auto_close int root_fd = -1;
 	auto_close int fd = file_finder_open(finder, &r->wanted, &root_fd);
 	if (fd < 0) {
-		r->found = FILE_GONE;
+		r->found = trouble_is(fd) ? FILE_UNOPENED : FILE_GONE;
+	} else if (jit_source_is_dump(r->wanted.path) && fd >= first_scarce_fd()) {
+		/* It would have to stay open. */
+		trouble_note(-EMFILE);
 	} else if (jit_source_is_dump(r->wanted.path)) {
 		r->found = FILE_DATA;
 		jit_source_set_dump(i->jit_source, g_steal_fd(&fd), find_clock_offset_ns(finder));
-	} else if (!object_is_elf(fd)) {
+	} else if (!finder->found.is_elf) {
 		r->found = FILE_DATA;
 	} else {
-		r->found = object_identify(fd, &r->id) == 0 ? FILE_OBJECT : FILE_GONE;
+		r->found = FILE_OBJECT;
+		r->info = finder->found;
+		r->id = object_id_of(&r->info);
 		r->fd = g_steal_fd(&fd);
 		r->root_fd = g_steal_fd(&root_fd);
 		r->link = find_link(r, finder->places[FIND_IN_PROCESS].proc_fd);
 	}
 }
 
+/* Returns whether there was any trouble since the last call. */
+static bool take_trouble(struct inspection *i)
+{
+	int trouble = trouble_take();
+	i->trouble = i->trouble ?: trouble;
+	return trouble;
+}
+
+static void find_python(struct inspection *i, const struct elf_options *options,
+			struct file_request *r)
+{
+	if (r->fd < 0 || !r->wants_python || r->info.st.st_size < PYTHON_BUILD_MIN_BYTES)
+		return;
+	r->python = python_build_find(options, r->fd);
+	struct elf_source source = {r->fd, -1, r->wanted.path, r->info.is_layered, r->info.inode};
+	bool has_changed = r->python && elf_source_check(&source) < 0;
+	/* The object is known all the same, so its samples can be named when the trouble is over.
+	 */
+	r->is_python_unknown = take_trouble(i);
+	if (has_changed)
+		r->found = FILE_UNOPENED;
+}
+
+static void open_requests(struct inspection *i, const struct elf_options *options,
+			  struct file_finder *finder)
+{
+	int scarce_fd = first_scarce_fd();
+	for (guint n = 0; n < i->requests->len; n++) {
+		struct file_request *r = &g_array_index(i->requests, struct file_request, n);
+		open_request(i, finder, r);
+		take_trouble(i);
+		if (MAX(r->fd, r->root_fd) < scarce_fd)
+			continue;
+		i->is_crowded = true;
+		if (r->is_needed)
+			continue;
+		find_python(i, options, r);
+		close_fd(&r->fd);
+		close_fd(&r->root_fd);
+	}
+}
+
 void inspection_run(struct inspection *i, const struct elf_options *options)
 {
 	i->started_ns = clock_ns(CLOCK_MONOTONIC);
+	trouble_take();
 	struct file_finder finder = file_finder_start(i->pid, i->tid, &i->ancestors);
 	const struct file_place *own = &finder.places[FIND_IN_PROCESS];
 	if (i->wants_maps)
 		proc_read_maps(own->proc_fd, &i->maps);
-	for (guint n = 0; n < i->requests->len; n++)
-		open_request(i, &finder, &g_array_index(i->requests, struct file_request, n));
+	/* Without descriptors, a process cannot be told from one that has ended. */
+	if (!take_trouble(i))
+		open_requests(i, options, &finder);
 	if (i->jit_source) {
 		jit_source_find_perf_map(i->jit_source, own->proc_fd, own->root_fd,
 					 i->start_wall_ns);
 		jit_source_read(i->jit_source, i->jit_news);
+		jit_source_spare_descriptor(i->jit_source, first_scarce_fd());
+		take_trouble(i);
 	}
 	char byte;
 	i->alive = readlinkat(own->proc_fd, "exe", &byte, 1) > 0;
@@ -158,16 +234,39 @@ void inspection_run(struct inspection *i, const struct elf_options *options)
 	i->finished_ns = clock_ns(CLOCK_MONOTONIC);
 
 	/* This may start a helper, so it comes when nothing more is needed of the process. */
-	for (guint n = 0; n < i->requests->len; n++) {
-		struct file_request *r = &g_array_index(i->requests, struct file_request, n);
-		if (r->found == FILE_OBJECT)
-			r->python = python_build_find(options, r->fd);
+	for (guint n = 0; n < i->requests->len; n++)
+		find_python(i, options, &g_array_index(i->requests, struct file_request, n));
+}
+
+static void apply_python(struct object *o, struct file_request *r)
+{
+	if (!r->wants_python)
+		return;
+	if (!o->python)
+		o->python = g_steal_pointer(&r->python);
+	o->is_python_unknown = r->is_python_unknown && !o->python;
+}
+
+static void apply_reopening(struct inspection *i, struct file_request *r)
+{
+	struct object *o = r->file->object;
+	/* Its times do not count: they change when it is deleted. */
+	if (r->found != FILE_OBJECT || !foreign_inode_equal(r->info.inode, o->inode)) {
+		r->file->missed_by = i->process->serial;
+		return;
 	}
+	object_reopen(o, r->file->path, g_steal_fd(&r->fd), g_steal_fd(&r->root_fd));
+	o->opening->process_serial = i->process->serial;
+	apply_python(o, r);
 }
 
 static void apply_request(struct inspection *i, struct file_request *r, GHashTable *objects)
 {
 	struct mapped_file *file = r->file;
+	if (r->found == FILE_UNOPENED)
+		return;
+	if (r->is_needed)
+		apply_reopening(i, r);
 	if (file->state != FILE_UNOPENED)
 		return;
 	/* A relative that shares the mapping may still be there to open it through. */
@@ -178,12 +277,15 @@ static void apply_request(struct inspection *i, struct file_request *r, GHashTab
 	file->state = r->found;
 	if (r->found != FILE_OBJECT)
 		return;
+	int fd = r->fd;
 	file->object = objects_add(objects, &r->id, file->path, g_steal_fd(&r->fd),
 				   g_steal_fd(&r->root_fd));
+	object_note_file(file->object, &r->info);
+	if (file->object->opening && file->object->opening->source.fd == fd)
+		file->object->opening->process_serial = i->process->serial;
 	/* Reports know an interpreter by its file's name. */
 	object_note_link(file->object, r->python ? NULL : r->link);
-	if (r->python && !file->object->python)
-		file->object->python = g_steal_pointer(&r->python);
+	apply_python(file->object, r);
 }
 
 void inspection_finish(struct inspection *i, struct processes *all, GHashTable *objects,
@@ -193,17 +295,24 @@ void inspection_finish(struct inspection *i, struct processes *all, GHashTable *
 	p->inspecting = false;
 	if (p->replaced_ns && p->replaced_ns < i->finished_ns)
 		i->alive = false;
-	if (i->wants_maps)
+	if (i->wants_maps && (i->maps || !i->trouble))
 		processes_take_maps(all, p, i->alive ? i->maps : NULL, i->started_ns);
-	for (guint n = 0; n < i->requests->len; n++)
-		apply_request(i, &g_array_index(i->requests, struct file_request, n), objects);
+	bool must_return = false;
+	for (guint n = 0; n < i->requests->len; n++) {
+		struct file_request *r = &g_array_index(i->requests, struct file_request, n);
+		apply_request(i, r, objects);
+		must_return |= r->is_python_unknown;
+	}
+	bool lacks_descriptors = trouble_is_descriptors(i->trouble);
+	bool has_made_room = (i->is_crowded || lacks_descriptors) && objects_shed(objects);
+	p->trouble = lacks_descriptors && has_made_room && !must_return ? 0 : i->trouble;
 
 	if (i->jit_source && jit_source_found(i->jit_source)) {
 		if (!p->jit)
 			p->jit = jit_map_new(jit_budget);
 		jit_map_add(p->jit, i->jit_news, i->started_ns);
 	}
-	if (i->jit_source)
+	if (i->jit_source && !i->trouble)
 		p->jit_read_ns = i->started_ns;
 
 	process_unref(p);

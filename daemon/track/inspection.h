@@ -12,8 +12,11 @@ struct inspection;
 /* Covers `space`, the process's at some moment. `tid` is a thread that was running then, or 0. */
 struct inspection *inspection_new(struct process *process, struct space *space, pid_t tid,
 				  const struct jit_budget *jit_budget);
+/* Has it open a file again whose object is known. */
+void inspection_reopen(struct inspection *i, const struct mapping *m);
 void inspection_run(struct inspection *i, const struct elf_options *options);
 /* Applies what was found and frees the inspection. The process table is up to date with the side
- * band, so an exec that overtook the inspection is known. */
+ * band, so an exec that overtook the inspection is known. What met trouble is left to a later
+ * one, and the process's `trouble` says so. */
 void inspection_finish(struct inspection *i, struct processes *all, GHashTable *objects,
 		       struct jit_budget *jit_budget);

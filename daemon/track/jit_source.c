@@ -4,9 +4,11 @@
 
 #include "base/cleanup.h"
 #include "base/clock.h"
-#include "base/file.h"
+#include "base/closer.h"
+#include "track/foreign.h"
 #include "track/jit_search.h"
 #include "track/proc.h"
+#include "track/trouble.h"
 
 #define CHUNK_SIZE (256 << 10)
 /* These bound the time for which one process's file can keep a worker. */
@@ -17,6 +19,7 @@
 
 struct jit_source {
 	int map_fd, dump_fd;
+	bool has_map; /* Though it may be closed for now. */
 	off_t map_done, dump_done;
 	/* The last bytes that were read from the perf map. The JVM writes the whole file again at
 	 * each request, and only these tell that from growth. */
@@ -39,8 +42,8 @@ void jit_source_free(struct jit_source *s)
 {
 	if (!s)
 		return;
-	close_fd(&s->map_fd);
-	close_fd(&s->dump_fd);
+	close_later(&s->map_fd);
+	close_later(&s->dump_fd);
 	g_free(s);
 }
 
@@ -67,28 +70,35 @@ void jit_source_find_perf_map(struct jit_source *s, int proc_fd, int root_fd, in
 	g_autofree char *path = g_strdup_printf("/tmp/perf-%d.map", identity.inner_pid);
 	/* Root may own it, since a program can drop privileges after it has made the file. So a
 	 * link of either kind would put the lines of root's private files into a profile. */
-	auto_close int fd = file_open_in_root_nofollow(root_fd, path);
-	struct stat st;
-	if (fd < 0 || fstat(fd, &st) < 0 || st.st_nlink > 1 ||
-	    (st.st_uid != identity.uid && st.st_uid != 0))
+	struct foreign_info info = {0};
+	auto_close int fd = foreign_open(root_fd, path, FOREIGN_IN_ROOT | FOREIGN_NOFOLLOW, &info);
+	const struct stat st = info.st;
+	if (fd < 0 || st.st_nlink > 1 || (st.st_uid != identity.uid && st.st_uid != 0))
 		return;
 	int64_t written_ns = st.st_mtim.tv_sec * (int64_t)NSEC_PER_SEC + st.st_mtim.tv_nsec;
 	if (written_ns + (int64_t)CLOCK_SLACK_NS < start_wall_ns)
 		return;
 	close_fd(&s->map_fd);
 	s->map_fd = g_steal_fd(&fd);
+	s->has_map = true;
+}
+
+void jit_source_spare_descriptor(struct jit_source *s, int first_scarce_fd)
+{
+	if (s->map_fd >= first_scarce_fd)
+		close_fd(&s->map_fd);
 }
 
 bool jit_source_found(const struct jit_source *s)
 {
-	return s->map_fd >= 0 || s->dump_fd >= 0;
+	return s->has_map || s->dump_fd >= 0;
 }
 
 static bool read_tail(const struct jit_source *s, char tail[static sizeof(s->map_tail)])
 {
 	off_t size = MIN(s->map_done, (off_t)sizeof(s->map_tail));
 	memset(tail, 0, sizeof(s->map_tail));
-	return pread(s->map_fd, tail, size, s->map_done - size) == size;
+	return !size || foreign_read(s->map_fd, tail, size, s->map_done - size) == size;
 }
 
 /* One run through a part of a file. */
@@ -109,13 +119,13 @@ static size_t parse_chunk(const struct pass *p, const char *chunk, size_t size)
 	return done == 0 && size == CHUNK_SIZE ? size : done;
 }
 
-/* Returns false if it ran out of time. */
+/* Returns false if it ran out of time, or met trouble. */
 static bool run_pass(struct pass *p)
 {
 	g_autofree char *chunk = g_malloc(CHUNK_SIZE);
 	uint64_t until_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID) + MAX_CPU_A_PASS_NS;
 	while (p->at < p->end) {
-		ssize_t size = pread(p->fd, chunk, MIN(CHUNK_SIZE, p->end - p->at), p->at);
+		ssize_t size = foreign_read(p->fd, chunk, MIN(CHUNK_SIZE, p->end - p->at), p->at);
 		size_t n = size > 0 ? parse_chunk(p, chunk, size) : 0;
 		if (n == 0)
 			break;
@@ -123,7 +133,7 @@ static bool run_pass(struct pass *p)
 		if (clock_ns(CLOCK_THREAD_CPUTIME_ID) > until_ns)
 			return false;
 	}
-	return true;
+	return !trouble_peek();
 }
 
 static void search(struct pass p, bool is_from_start, struct jit_news *news)
@@ -141,7 +151,7 @@ static void search(struct pass p, bool is_from_start, struct jit_news *news)
 static off_t size_of(int fd)
 {
 	struct stat st;
-	return fstat(fd, &st) == 0 ? st.st_size : 0;
+	return foreign_stat(fd, &st) == 0 ? st.st_size : 0;
 }
 
 static void read_dump(struct jit_source *s, struct jit_news *news)
@@ -172,7 +182,7 @@ static off_t line_start(int fd, off_t offset)
 {
 	char text[4 * JIT_MAX_NAME];
 	off_t from = MAX(offset - (off_t)sizeof(text), 0);
-	ssize_t size = pread(fd, text, offset - from, from);
+	ssize_t size = foreign_read(fd, text, offset - from, from);
 	const char *newline = size > 0 ? memrchr(text, '\n', size) : NULL;
 	return newline ? from + (newline + 1 - text) : from ? offset : 0;
 }
@@ -180,8 +190,10 @@ static off_t line_start(int fd, off_t offset)
 static void read_map(struct jit_source *s, struct jit_news *news)
 {
 	char tail[sizeof(s->map_tail)];
-	news->anew = s->dump_done > 0 || !read_tail(s, tail) ||
-		     memcmp(tail, s->map_tail, sizeof(tail)) != 0;
+	bool has_tail = read_tail(s, tail);
+	if (trouble_peek())
+		return;
+	news->anew = s->dump_done > 0 || !has_tail || memcmp(tail, s->map_tail, sizeof(tail)) != 0;
 	if (news->anew)
 		s->map_done = s->dump_done = 0;
 
@@ -205,6 +217,6 @@ void jit_source_read(struct jit_source *s, struct jit_news *news)
 	/* A jitdump also says when. But V8 holds megabytes of it back, and none of its perf map. */
 	if (s->map_fd >= 0)
 		read_map(s, news);
-	else if (s->dump_fd >= 0)
+	else if (s->dump_fd >= 0 && !s->has_map)
 		read_dump(s, news);
 }

@@ -1,18 +1,42 @@
 #include "track/object.h"
 
-#include <elf.h>
+#include <fcntl.h>
 #include <sys/auxv.h>
 #include <sys/stat.h>
 
+#include "base/closer.h"
 #include "base/file.h"
 #include "track/proc.h"
 #include "track/python_build.h"
 
+static void opening_unref(struct opening *opening)
+{
+	if (!opening || --opening->n_refs > 0)
+		return;
+	close_later(&opening->source.fd);
+	close_later(&opening->source.root_fd);
+	g_free((char *)opening->source.path);
+	g_free(opening);
+}
+
+void object_close(struct object *o)
+{
+	/* Ours cannot be opened again, and pins nothing. */
+	if (o->opening && !g_str_equal(o->path, VDSO_PATH))
+		g_clear_pointer(&o->opening, opening_unref);
+}
+
+void object_reopen(struct object *o, const char *path, int fd, int root_fd)
+{
+	opening_unref(o->opening);
+	o->opening = g_new(struct opening, 1);
+	*o->opening = (struct opening){1, {fd, root_fd, g_strdup(path), o->is_layered, o->inode}};
+}
+
 static void object_free(gpointer data)
 {
 	struct object *o = data;
-	close_fd(&o->fd);
-	close_fd(&o->root_fd);
+	opening_unref(o->opening);
 	python_build_unref(o->python);
 	g_free(o->path);
 	g_free(o->link);
@@ -37,12 +61,25 @@ struct object *objects_add(GHashTable *objects, const struct object_id *id, cons
 	if (o->n_refs == 0) {
 		g_free(o->path);
 		o->path = g_strdup(path);
-		o->fd = g_steal_fd(&fd);
-		o->root_fd = g_steal_fd(&root_fd);
 	}
-	close_fd(&fd);
-	close_fd(&root_fd);
+	if (!o->opening && fd >= 0)
+		object_reopen(o, path, g_steal_fd(&fd), g_steal_fd(&root_fd));
+	close_later(&fd);
+	close_later(&root_fd);
 	return object_ref(o);
+}
+
+void object_note_file(struct object *o, const struct foreign_info *info)
+{
+	o->is_on_several_overlays |= o->seen_on_device && o->seen_on_device != info->st.st_dev;
+	o->seen_on_device = info->st.st_dev;
+	o->inode = info->inode;
+	o->is_layered |= info->is_layered;
+	/* One that a job has was noted when it was opened. */
+	if (o->opening && o->opening->n_refs == 1) {
+		o->opening->source.is_layered = o->is_layered;
+		o->opening->source.inode = o->inode;
+	}
 }
 
 void object_note_link(struct object *o, const char *link)
@@ -63,11 +100,46 @@ struct object *object_ref(struct object *o)
 
 void object_unref(struct object *o)
 {
-	/* An open file would keep a deleted binary on the disk, and its file system mounted. */
-	if (o && --o->n_refs == 0) {
-		close_fd(&o->fd);
-		close_fd(&o->root_fd);
+	/* An open file would keep a deleted binary on the disk, and its file system mounted. That
+	 * may be the overlay of the very container that has ended, while its replicas go on. */
+	if (o && (--o->n_refs == 0 || o->is_on_several_overlays))
+		object_close(o);
+}
+
+struct opening *object_lend(struct object *o)
+{
+	object_ref(o)->opening->n_refs++;
+	return o->opening;
+}
+
+void object_take_back(struct object *o, struct opening *opening)
+{
+	opening_unref(opening);
+	if (--o->n_refs == 0)
+		object_close(o);
+}
+
+static int compare_use(gconstpointer a, gconstpointer b)
+{
+	uint64_t a_ns = (*(struct object *const *)a)->used_ns;
+	uint64_t b_ns = (*(struct object *const *)b)->used_ns;
+	return (a_ns > b_ns) - (a_ns < b_ns);
+}
+
+unsigned objects_shed(GHashTable *objects)
+{
+	g_autoptr(GPtrArray) idle = g_ptr_array_new();
+	GHashTableIter i;
+	g_hash_table_iter_init(&i, objects);
+	for (gpointer value; g_hash_table_iter_next(&i, NULL, &value);) {
+		const struct opening *opening = ((struct object *)value)->opening;
+		if (opening && opening->n_refs == 1 && opening->source.root_fd >= 0)
+			g_ptr_array_add(idle, value);
 	}
+	g_ptr_array_sort(idle, compare_use);
+	for (guint n = 0; n < idle->len / 2; n++)
+		object_close(idle->pdata[n]);
+	return idle->len / 2;
 }
 
 static struct object_id id_of(const void *data, size_t size)
@@ -81,30 +153,36 @@ static struct object_id id_of(const void *data, size_t size)
 	return id;
 }
 
+struct object_id object_id_of(const struct foreign_info *info)
+{
+	const struct stat *st = &info->st;
+	uint64_t identity[] = {info->inode.device, info->inode.number,  st->st_size,
+			       st->st_mtim.tv_sec, st->st_mtim.tv_nsec, st->st_ctim.tv_sec,
+			       st->st_ctim.tv_nsec};
+	return id_of(identity, sizeof(identity));
+}
+
 bool object_is_elf(int fd)
 {
-	char magic[SELFMAG];
-	return pread(fd, magic, SELFMAG, 0) == SELFMAG && memcmp(magic, ELFMAG, SELFMAG) == 0;
+	struct foreign_info info;
+	return foreign_identify(fd, &info) == 0 && info.is_elf;
 }
 
 int object_identify(int fd, struct object_id *ret)
 {
-	struct stat st;
-	if (fstat(fd, &st) < 0)
-		return -errno;
-	uint64_t identity[] = {st.st_dev,         st.st_ino,          st.st_size,
-			       st.st_mtim.tv_sec, st.st_mtim.tv_nsec, st.st_ctim.tv_sec,
-			       st.st_ctim.tv_nsec};
-	*ret = id_of(identity, sizeof(identity));
-	return 0;
+	struct foreign_info info;
+	int r = foreign_identify(fd, &info);
+	if (r == 0)
+		*ret = object_id_of(&info);
+	return r;
 }
 
 struct object *objects_add_vdso(GHashTable *objects)
 {
-	auto_close int proc_fd = proc_open(getpid());
-	g_autoptr(GArray) maps = NULL;
-	if (proc_read_maps(proc_fd, &maps) < 0)
+	g_autofree char *text = NULL;
+	if (file_read(AT_FDCWD, "/proc/self/maps", SIZE_MAX, &text, NULL) < 0)
 		return NULL;
+	g_autoptr(GArray) maps = proc_parse_maps(text, "/");
 	for (guint i = 0; i < maps->len; i++) {
 		const struct proc_map *map = &g_array_index(maps, struct proc_map, i);
 		if (map->start != getauxval(AT_SYSINFO_EHDR))

@@ -1,10 +1,9 @@
 #include "track/package.h"
 
-#include <dirent.h>
-
 #include "base/cleanup.h"
-#include "base/file.h"
 #include "store/symbols.h"
+#include "track/foreign.h"
+#include "track/trouble.h"
 
 #define LISTS_DIR "/var/lib/dpkg/info"
 #define LIST_SUFFIX ".list"
@@ -14,8 +13,6 @@
 #define MAX_APK_LIST_BYTES (16 << 20)
 #define MAX_OS_RELEASE_BYTES (16 << 10)
 #define CHUNK_BYTES (64 << 10)
-
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(DIR, closedir)
 
 static bool may_be_packaged(const char *path)
 {
@@ -30,19 +27,18 @@ static bool may_be_packaged(const char *path)
 static GPtrArray *find_lists(int root_fd, const char *path)
 {
 	GPtrArray *names = g_ptr_array_new_with_free_func(g_free);
-	auto_close int fd = file_open_folder_in_root(root_fd, LISTS_DIR);
-	g_autoptr(DIR) dir = fd < 0 ? NULL : fdopendir(fd);
-	if (!dir)
+	auto_close int fd =
+		foreign_open(root_fd, LISTS_DIR, FOREIGN_IN_ROOT | FOREIGN_FOLDER, NULL);
+	g_auto(GStrv) all = NULL;
+	if (foreign_list(fd, MAX_DIR_ENTRIES, &all) < 0)
 		return names;
-	fd = -1;
 
 	const char *file = strrchr(path, '/') + 1;
 	size_t stem = strcspn(file, ".-");
-	const struct dirent *entry;
-	for (size_t n = 0; n < MAX_DIR_ENTRIES && (entry = readdir(dir)); n++)
-		if (g_str_has_suffix(entry->d_name, LIST_SUFFIX))
-			g_ptr_array_insert(names, strncmp(entry->d_name, file, stem) == 0 ? 0 : -1,
-					   g_strdup(entry->d_name));
+	for (char **name = all; *name; name++)
+		if (g_str_has_suffix(*name, LIST_SUFFIX))
+			g_ptr_array_insert(names, strncmp(*name, file, stem) == 0 ? 0 : -1,
+					   g_strdup(*name));
 	return names;
 }
 
@@ -66,7 +62,7 @@ static bool list_has(int fd, struct needle *needle)
 	/* Chunks overlap, so that each line is whole in one. A list's first line is "/.". */
 	size_t overlap = needle->size + strlen("\n/usr");
 	for (off_t offset = 0; needle->budget_bytes > 0; offset += (off_t)(CHUNK_BYTES - overlap)) {
-		ssize_t n = pread(fd, chunk, CHUNK_BYTES, offset);
+		ssize_t n = foreign_read(fd, chunk, CHUNK_BYTES, offset);
 		if (n <= 0)
 			break;
 		needle->budget_bytes -= n;
@@ -88,10 +84,10 @@ static char *ask_dpkg(int root_fd, const char *path)
 		.text = text, .size = strlen(text), .budget_bytes = MAX_TOTAL_BYTES};
 
 	g_autoptr(GPtrArray) names = find_lists(root_fd, path);
-	for (size_t i = 0; i < names->len; i++) {
+	for (size_t i = 0; i < names->len && !trouble_peek(); i++) {
 		const char *name = names->pdata[i];
 		g_autofree char *list = g_build_filename(LISTS_DIR, name, NULL);
-		auto_close int fd = file_open_in_root(root_fd, list);
+		auto_close int fd = foreign_open(root_fd, list, FOREIGN_IN_ROOT, NULL);
 		/* "PACKAGE.list" or "PACKAGE:ARCHITECTURE.list" */
 		if (fd >= 0 && list_has(fd, &needle))
 			return g_strndup(
@@ -103,9 +99,9 @@ static char *ask_dpkg(int root_fd, const char *path)
 /* NULL if the file is missing or too long. */
 static char *read_in_root(int root_fd, const char *path, size_t max_size)
 {
-	auto_close int fd = file_open_in_root(root_fd, path);
+	auto_close int fd = foreign_open(root_fd, path, FOREIGN_IN_ROOT, NULL);
 	char *text;
-	return fd >= 0 && file_read_fd(fd, max_size, &text, NULL) == 0 ? text : NULL;
+	return fd >= 0 && foreign_read_all(fd, max_size, &text) == 0 ? text : NULL;
 }
 
 /* apk has one list for all packages. In it "o:" starts a line with the source package, which the

@@ -6,11 +6,14 @@
 
 #include "base/cleanup.h"
 #include "base/file.h"
+#include "track/foreign.h"
+#include "track/trouble.h"
 
 #define MAX_MAPS_SIZE (1 << 30)
 /* Past this many mappings, only the first of each file is taken. */
 #define MAX_REPEATED_MAPS 16384
 #define MAX_PATHS_BYTES (1 << 20)
+#define MAPS_CHUNK_BYTES (64 << 10)
 #define PATH_OVERHEAD_BYTES 160
 
 int proc_open(pid_t id)
@@ -18,7 +21,7 @@ int proc_open(pid_t id)
 	char path[32];
 	snprintf(path, sizeof(path), "/proc/%d", id);
 	int fd = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
-	return fd < 0 ? -errno : fd;
+	return fd < 0 ? trouble_note(-errno) : fd;
 }
 
 static int open_if_living(pid_t id)
@@ -112,17 +115,38 @@ GArray *proc_parse_maps(char *text, const char *root)
 	return parse_maps(fmemopen(text, strlen(text), "r"), root);
 }
 
+struct maps_file {
+	int fd;
+	off_t offset;
+	int error;
+};
+
+/* This waits for the lock on a process's mappings, which it may hold while it waits for a mount. */
+static ssize_t read_maps_file(void *maps_file, char *buffer, size_t size)
+{
+	struct maps_file *f = maps_file;
+	ssize_t n = f->error ?: foreign_read(f->fd, buffer, size, f->offset);
+	f->error = (int)MIN(n, 0);
+	f->offset += MAX(n, 0);
+	return MAX(n, 0);
+}
+
 int proc_read_maps(int proc_fd, GArray **ret)
 {
 	char root[PATH_MAX] = {0};
 	if (readlinkat(proc_fd, "root", root, sizeof(root) - 1) < 0)
 		return -ESRCH;
 	auto_close int fd = openat(proc_fd, "maps", O_RDONLY | O_CLOEXEC);
-	FILE *file = fd < 0 ? NULL : fdopen(fd, "r");
+	struct maps_file state = {fd};
+	FILE *file =
+		fd < 0 ? NULL : fopencookie(&state, "r", (cookie_io_functions_t){read_maps_file});
 	if (!file)
-		return -errno;
-	fd = -1;
+		return trouble_note(-errno);
+	g_autofree char *buffer = g_malloc(MAPS_CHUNK_BYTES);
+	setvbuf(file, buffer, _IOFBF, MAPS_CHUNK_BYTES);
 	g_autoptr(GArray) maps = parse_maps(file, root);
+	if (state.error)
+		return state.error;
 	/* The list ends early if the process does. */
 	if (!maps->len || readlinkat(proc_fd, "root", root, 1) < 0)
 		return -ESRCH;
@@ -145,7 +169,7 @@ int proc_read_identity(int proc_fd, struct proc_identity *ret)
 	g_autofree char *status = NULL;
 	int r = file_read(proc_fd, "status", 1 << 20, &status, NULL);
 	if (r < 0)
-		return r;
+		return trouble_note(r);
 	/* The last of the uids is the one that owns the files that the process makes. */
 	long pid = last_number(status, "\nNStgid:"), uid = last_number(status, "\nUid:");
 	if (pid <= 0 || uid < 0)

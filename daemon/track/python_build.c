@@ -1,11 +1,7 @@
 #include "track/python_build.h"
 
-#include <sys/stat.h>
-
 #include "track/elf_helper.h"
-
-/* An interpreter takes several times this. Most libraries take less, and so start no helper. */
-#define MIN_INTERPRETER_BYTES (1 << 20)
+#include "track/foreign.h"
 
 static void write_note(struct python_build *b)
 {
@@ -38,7 +34,7 @@ struct python_build *python_build_find(const struct elf_options *options, int fd
 	struct stat st;
 	struct python_facts facts;
 	g_autoptr(GBytes) answer = NULL;
-	if (fstat(fd, &st) < 0 || st.st_size < MIN_INTERPRETER_BYTES ||
+	if (foreign_stat(fd, &st) < 0 || st.st_size < PYTHON_BUILD_MIN_BYTES ||
 	    elf_helper_ask(options, ELF_JOB_PYTHON, fd, &answer) < 0 ||
 	    g_bytes_get_size(answer) != sizeof(facts))
 		return NULL;

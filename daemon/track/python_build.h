@@ -4,6 +4,9 @@
 #include "track/elf_job.h"
 #include "track/python_versions.h"
 
+/* An interpreter takes several times this. Most libraries take less, and so start no helper. */
+#define PYTHON_BUILD_MIN_BYTES (1 << 20)
+
 /* Never changes once it is made. */
 struct python_build {
 	struct python_facts facts;

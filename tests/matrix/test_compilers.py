@@ -47,7 +47,7 @@ def builds(tmp_path_factory):
         assert f"clang version {clang.name.removeprefix('clang-')}." in banner
 
         (builds / age).mkdir()
-        helpers = [BUILD / name for name in ("profctl", "profd-elf", "profd-query")]
+        helpers = [BUILD / name for name in ("profctl", "profd-elf", "profd-files", "profd-query")]
         for file in (build / "profd", *build.glob("bpf/*.bpf.o"), *helpers):
             shutil.copy(file, builds / age)
     assert len({(builds / age / "profd").read_bytes() for age in AGES}) == len(AGES)

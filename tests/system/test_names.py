@@ -168,9 +168,9 @@ def test_a_stalled_download_shows_no_password_and_keeps_nothing_of_ended_queries
         with silent.accept()[0]:
             daemon.ctl("disable", "app")
             tasks = Path(f"/proc/{daemon.process.pid}/task").glob("*/children")
-            [helper] = [pid for children in tasks for pid in children.read_text().split()]
-            command = Path(f"/proc/{helper}/cmdline").read_text()
-            assert "profd-debuginfod" in command and "secret" not in command
+            helpers = [pid for children in tasks for pid in children.read_text().split()]
+            commands = "".join(Path(f"/proc/{pid}/cmdline").read_text() for pid in helpers)
+            assert commands.count("profd-debuginfod") == 1 and "secret" not in commands
             before_bytes = give_up_queries(5)
             assert give_up_queries(60) < before_bytes + (512 << 10)
 

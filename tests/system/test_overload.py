@@ -1,5 +1,6 @@
 """More than the daemon is used to, and less help than it counts on: it says what that cost."""
 
+import contextlib
 import json
 import os
 import shutil
@@ -136,7 +137,10 @@ def test_a_large_memory_limit_needs_no_right_to_lock_that_much(daemon, folder, b
 def replace_helper(daemon, folder, name, script):
     """Has the daemon run from a folder in which one of its helpers is that shell script."""
     (folder / "bin").mkdir()
-    for program in (daemon.program, BUILD / "profd-elf", BUILD / "profd-query"):
+    for program in (
+        daemon.program,
+        *(BUILD / f"profd-{kind}" for kind in ("elf", "files", "query")),
+    ):
         shutil.copy(program, folder / "bin")
     (folder / "bin" / name).write_text(f"#!/bin/sh\n{script}\n")
     daemon.program = folder / "bin/profd"
@@ -170,7 +174,9 @@ def test_a_helper_that_hangs_delays_the_first_slots_only(daemon, folder, spawn):
     helpers = [int(pid) for children in tasks for pid in children.read_text().split()]
     daemon.stop(signal.SIGKILL)
     for pid in helpers:
-        os.kill(pid, signal.SIGKILL)
+        # profd-files ends by itself.
+        with contextlib.suppress(ProcessLookupError):
+            os.kill(pid, signal.SIGKILL)
 
 
 def test_a_query_that_crashes_is_an_error_and_the_daemon_goes_on(daemon, folder):

@@ -21,7 +21,7 @@ foreach(program ${programs})
 endforeach()
 
 # The code under test looks for its helper programs beside the running one.
-foreach(helper profd-elf profd-debuginfod)
+foreach(helper profd-elf profd-debuginfod profd-files)
   file(CREATE_LINK ../../${helper} ${CMAKE_CURRENT_BINARY_DIR}/${helper} SYMBOLIC)
   add_dependencies(track_support ${helper})
 endforeach()

@@ -51,8 +51,6 @@ static int setup(void **state)
 	const struct unwind_file_row rows[] = {{0, 1}, {0x100, 2}, {0x200, 0}};
 	table = unwind_file_encode(rows, G_N_ELEMENTS(rows), rules, G_N_ELEMENTS(rules));
 	library = (struct object){
-		.fd = -1,
-		.root_fd = -1,
 		.table_state = TABLE_LOADED,
 		.cells = g_bytes_get_data(table, NULL),
 		.n_cells = g_bytes_get_size(table) / sizeof(union unwind_cell),
@@ -197,7 +195,7 @@ static void a_walk_by_the_table_of_an_unloaded_library_is_void(void **state)
 	map(process, &library, MAPPED_NS + 1);
 	assert_int_equal(resolve(raw), STACK_WHOLE);
 
-	static struct object other = {.fd = -1, .root_fd = -1};
+	static struct object other;
 	map(process, &other, MAPPED_NS + 2);
 	assert_int_equal(resolve(raw), STACK_CUT_UNMAPPED);
 	assert_int_equal(stack.n_frames, 1);

@@ -52,8 +52,18 @@ static int arrange_descriptors(posix_spawn_file_actions_t *actions, const int fd
 int spawn_program(const char *const argv[], const int fds[], size_t n_fds,
 		  const struct credentials *run_as, pid_t *ret)
 {
+	return spawn_program_with(NULL, argv, fds, n_fds, run_as, ret);
+}
+
+int spawn_program_with(const char *variable, const char *const argv[], const int fds[],
+		       size_t n_fds, const struct credentials *run_as, pid_t *ret)
+{
 	g_autofree char *path = spawn_path(argv[0]);
 	g_auto(GStrv) env = g_environ_unsetenv(g_get_environ(), SANDBOX_RUN_AS);
+	if (variable) {
+		g_auto(GStrv) parts = g_strsplit(variable, "=", 2);
+		env = g_environ_setenv(env, parts[0], parts[1], TRUE);
+	}
 	if (run_as) {
 		g_autofree char *ids = g_strdup_printf("%u:%u", run_as->uid, run_as->gid);
 		env = g_environ_setenv(env, SANDBOX_RUN_AS, ids, TRUE);

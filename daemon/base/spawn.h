@@ -17,3 +17,6 @@ char *spawn_path(const char *program);
  * reaps the child. Any thread may call this. */
 int spawn_program(const char *const argv[], const int fds[], size_t n_fds,
 		  const struct credentials *run_as, pid_t *ret);
+/* The same, with "NAME=VALUE" added to its environment. */
+int spawn_program_with(const char *variable, const char *const argv[], const int fds[],
+		       size_t n_fds, const struct credentials *run_as, pid_t *ret);

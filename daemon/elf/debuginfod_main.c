@@ -34,15 +34,29 @@ static int download(const char *build_id)
 	return fd < 0 ? fd : copy_to_output(fd);
 }
 
+/* A download goes straight to the disk, so the first share is always enough. */
+static int limit_memory(void)
+{
+	const char *bytes = g_getenv(ELF_FIRST_MEMORY);
+#ifdef PROFD_SANITIZE
+	bytes = NULL; /* The sanitizer's shadow memory counts as data. */
+#endif
+	return bytes ? sandbox_limit(RLIMIT_DATA, g_ascii_strtoull(bytes, NULL, 10)) : 0;
+}
+
 static int run(const char *build_id, const char *max_bytes)
 {
 	g_autofree char *urls = NULL;
-	int r = sandbox_drop_privileges();
+	int r = sandbox_drop_privileges() ?: limit_memory();
 	if (r < 0 || (r = file_read_fd(ELF_FD_INPUT, G_MAXSIZE, &urls, NULL)) < 0)
 		return r;
-	/* The library insists on a cache. Ours is the symbol file, so this one is thrown away. */
-	g_autofree char *cache = g_dir_make_tmp("profd-debuginfod-XXXXXX", NULL);
-	if (!cache)
+	/* The library insists on a cache. Ours is the symbol file, so this one is thrown away. It
+	 * is not in /tmp, which is often memory. */
+	const char *folder = g_getenv("TMPDIR")
+				     ?: access("/var/tmp", W_OK) == 0 ? "/var/tmp"
+								      : "/tmp";
+	g_autofree char *cache = g_build_filename(folder, "profd-debuginfod-XXXXXX", NULL);
+	if (!g_mkdtemp(cache))
 		return -EROFS;
 	g_setenv(DEBUGINFOD_URLS_ENV_VAR, urls, TRUE);
 	g_setenv(DEBUGINFOD_CACHE_PATH_ENV_VAR, cache, TRUE);

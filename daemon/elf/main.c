@@ -16,9 +16,49 @@
 #include "elf/unwind/extract.h"
 #include "track/elf_protocol.h"
 
-#define MAX_MEMORY_BYTES (UINT64_C(3) << 30)
+#define DEFAULT_MEMORY_BYTES (UINT64_C(3) << 30)
 /* A fifth of a core beside one busy program; nice 19 would leave a seventieth. */
 #define BACKGROUND_NICE 6
+
+static bool is_first_try;
+
+#ifndef PROFD_SANITIZE
+/* libelf and libdw take a failed allocation for data that is not there, and go on. A result that is
+ * poorer only for lack of memory must not be kept while more can be had, so these stand in front of
+ * glibc's own. */
+void *glibc_malloc(size_t size) __asm__("__libc_malloc");
+void *glibc_calloc(size_t n, size_t size) __asm__("__libc_calloc");
+void *glibc_realloc(void *old, size_t size) __asm__("__libc_realloc");
+void *glibc_memalign(size_t alignment, size_t size) __asm__("__libc_memalign");
+
+static void *checked(void *memory, size_t size)
+{
+	if (!memory && size && is_first_try)
+		_exit(ELF_WANTS_MORE_MEMORY);
+	return memory;
+}
+
+void *malloc(size_t size)
+{
+	return checked(glibc_malloc(size), size);
+}
+
+void *calloc(size_t nmemb, size_t size)
+{
+	return checked(glibc_calloc(nmemb, size), size);
+}
+
+void *realloc(void *ptr, size_t size)
+{
+	return checked(glibc_realloc(ptr, size), size);
+}
+
+int posix_memalign(void **memptr, size_t alignment, size_t size)
+{
+	*memptr = checked(glibc_memalign(alignment, size), size);
+	return *memptr || !size ? 0 : ENOMEM;
+}
+#endif
 
 static int put_bytes(const void *data, size_t size)
 {
@@ -139,7 +179,12 @@ static int run_job(const struct job *job, uint64_t max_output_bytes, char **argu
 	/* This fails only if the daemon is nicer still, which is as good. */
 	if (job->in_background)
 		setpriority(PRIO_PROCESS, 0, BACKGROUND_NICE);
-	int r = open_inputs() ?: confine(MAX_MEMORY_BYTES, job->max_cpu_s, max_output_bytes);
+	is_first_try = getenv(ELF_FIRST_MEMORY);
+	const char *memory = getenv(is_first_try ? ELF_FIRST_MEMORY : ELF_MEMORY);
+	int r = open_inputs()
+			?: confine(memory ? g_ascii_strtoull(memory, NULL, 10)
+					  : DEFAULT_MEMORY_BYTES,
+				   job->max_cpu_s, max_output_bytes);
 	if (r < 0)
 		return r;
 	g_autoptr(Elf) input = job->input_is_elf ? object_open(ELF_FD_INPUT) : NULL;

@@ -10,6 +10,7 @@
 #include "base/cleanup.h"
 #include "base/clock.h"
 #include "track/elf_memo.h"
+#include "track/elf_memory.h"
 #include "track/foreign.h"
 #include "track/stall.h"
 #include "track/trouble.h"
@@ -91,14 +92,21 @@ static int reap(pid_t pid, int cancel_fd, const struct inputs *inputs)
 								     : -EFAULT;
 }
 
-static int run(const struct elf_options *options, const struct elf_helper *helper, int output_fd)
+static int run_within(const struct elf_options *options, const struct elf_helper *helper,
+		      int output_fd, enum elf_share size)
 {
+	int r = elf_memory_take(size, options->cancel_fd);
+	if (r < 0)
+		return r;
 	g_autofree char *max_bytes = g_strdup_printf("%zu", helper->max_output_bytes);
 	g_autoptr(GStrvBuilder) words = g_strv_builder_new();
 	g_strv_builder_add_many(words, helper->program, helper->job, max_bytes, NULL);
 	if (helper->arguments)
 		g_strv_builder_addv(words, (const char **)helper->arguments);
 	g_auto(GStrv) argv = g_strv_builder_end(words);
+	g_autofree char *memory = g_strdup_printf(
+		"%s=%" PRIu64, size == ELF_SHARE_SMALL ? ELF_FIRST_MEMORY : ELF_MEMORY,
+		elf_memory_share_bytes(size));
 
 	const int fds[ELF_N_FDS] = {
 		[ELF_FD_INPUT] = helper->input_fd,
@@ -111,15 +119,23 @@ static int run(const struct elf_options *options, const struct elf_helper *helpe
 	struct inputs inputs = foreign_inputs(helper);
 	pid_t pid;
 	if (is_barred(&inputs))
-		return -ETIMEDOUT;
-	return spawn_program((const char *const *)argv, fds, ELF_N_FDS, options->run_as, &pid)
-		       ?: reap(pid, options->cancel_fd, &inputs);
+		r = -ETIMEDOUT;
+	else if ((r = spawn_program_with(memory, (const char *const *)argv, fds, ELF_N_FDS,
+					 options->run_as, &pid)) == 0)
+		r = reap(pid, options->cancel_fd, &inputs);
+	elf_memory_give_back(size);
+	return r;
 }
 
 int elf_helper_run(const struct elf_options *options, const struct elf_helper *helper,
 		   int output_fd)
 {
-	int r = run(options, helper, output_fd);
+	int r = run_within(options, helper, output_fd, ELF_SHARE_SMALL);
+	if (r == -ELF_WANTS_MORE_MEMORY) {
+		if (ftruncate(output_fd, 0) < 0 || lseek(output_fd, 0, SEEK_SET) < 0)
+			return -errno;
+		r = run_within(options, helper, output_fd, ELF_SHARE_LARGE);
+	}
 	/* A server's errors are not those of a file. */
 	return g_str_equal(helper->program, ELF_FETCH_PROGRAM) ? r : trouble_note(r);
 }

@@ -12,6 +12,12 @@
 #define ELF_PROGRAM "profd-elf"
 #define ELF_FETCH_PROGRAM "profd-debuginfod"
 
+/* One of these variables gives the bytes of memory that the helper may take. Under the first,
+ * profd-elf exits with ELF_WANTS_MORE_MEMORY as soon as they run out, and is started again. */
+#define ELF_FIRST_MEMORY "PROFD_FIRST_MEMORY"
+#define ELF_MEMORY "PROFD_MEMORY"
+#define ELF_WANTS_MORE_MEMORY ENOBUFS
+
 /* The file's struct symbols_links. */
 #define ELF_JOB_LINKS "links"
 /* The file's CRC-32, in 4 bytes. */

@@ -40,23 +40,28 @@ static void choose_ranges(const struct waiting_stack *thread, struct copy_range 
 	ranges[1] = range_of(thread->stack_top - guess, thread->stack_top, GUESS_PAGES + 1);
 }
 
-GBytes *remote_copy_stack(const struct waiting_stack *thread)
+GBytes *remote_copy_stack(const struct waiting_stack *thread, remote_read_fn *read_memory)
 {
-	remote_tid = (pid_t)thread->record.tid;
 	struct stack_copy head = {.state = thread->state};
 	choose_ranges(thread, head.ranges);
 	size_t size =
 		sizeof(head) + (head.ranges[0].n_pages + head.ranges[1].n_pages) * COPY_PAGE_SIZE;
-	char *copy = g_malloc(size);
-	unsigned n_pages = 0;
-	for (const struct copy_range *r = head.ranges; r < head.ranges + 2; r++)
-		for (uint64_t i = 0; i < r->n_pages; i++, n_pages++)
-			if (read_remote(copy + sizeof(head) + (size_t)n_pages * COPY_PAGE_SIZE,
-					COPY_PAGE_SIZE,
-					(const void *)(r->address + i * COPY_PAGE_SIZE)) == 0)
-				head.readable |= UINT64_C(1) << n_pages;
+	g_autofree char *copy = g_malloc0(size);
+	uint64_t first = 0;
+	for (const struct copy_range *r = head.ranges; r < head.ranges + 2; first += r++->n_pages)
+		/* Each turn ends at a page that cannot be read, which is passed over. */
+		for (uint64_t i = 0; i < r->n_pages; i++) {
+			ssize_t n = read_memory((pid_t)thread->record.tid,
+						copy + sizeof(head) + (first + i) * COPY_PAGE_SIZE,
+						(r->n_pages - i) * COPY_PAGE_SIZE,
+						r->address + i * COPY_PAGE_SIZE);
+			if (n < 0)
+				return NULL;
+			for (; n >= COPY_PAGE_SIZE; n -= COPY_PAGE_SIZE)
+				head.readable |= UINT64_C(1) << (first + i++);
+		}
 	memcpy(copy, &head, sizeof(head));
-	return g_bytes_new_take(copy, size);
+	return g_bytes_new_take(g_steal_pointer(&copy), size);
 }
 
 /* The stand-ins that bpf/python_frames.h needs. */

@@ -8,8 +8,11 @@
 
 #include "bpf/records.h"
 
-/* A struct stack_copy with its pages. */
-GBytes *remote_copy_stack(const struct waiting_stack *thread);
+/* Returns how many bytes could be read before the first page that cannot, or an error. */
+typedef ssize_t remote_read_fn(pid_t tid, void *buffer, size_t size, uint64_t address);
+
+/* A struct stack_copy with its pages; NULL after an error. */
+GBytes *remote_copy_stack(const struct waiting_stack *thread, remote_read_fn *read_memory);
 
 /* Appends to `records` a GBytes for each that BPF would have sent. */
 struct python_ref remote_walk_python(const struct waiting_stack *thread,

@@ -4,6 +4,7 @@
 #include "service/backlog.h"
 #include "service/lane.h"
 #include "service/python.h"
+#include "track/foreign.h"
 
 /* Each has a copy of a stack in memory. */
 #define MAX_COPYING 32
@@ -98,9 +99,11 @@ static void on_deadline(void *captures)
 static void run_capture(struct lane_job *job)
 {
 	struct capture *c = (struct capture *)job;
-	c->copy = remote_copy_stack(&c->thread);
+	c->copy = remote_copy_stack(&c->thread, foreign_read_memory);
 	c->python_records = g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref);
-	if (c->is_python)
+	/* The walk makes too many reads to hand each to a helper. The copy has shown that the
+	 * process's memory is not locked, and the interpreter's frames lie in no file. */
+	if (c->is_python && c->copy)
 		c->python_ref = remote_walk_python(&c->thread, &c->python, c->python_epoch,
 						   c->python_records);
 }
@@ -117,7 +120,7 @@ static void finish_capture(struct lane_job *job)
 	struct captures *all = c->all;
 	if (c->drafts) {
 		recorder_drain(all->recorder);
-		deliver(c, true);
+		deliver(c, c->copy != NULL);
 	}
 	capture_free(c);
 	start_copying(all);
@@ -178,7 +181,7 @@ void captures_free(struct captures *all)
 {
 	if (!all)
 		return;
-	lane_free(all->lane);
+	lane_free_or_leave(all->lane);
 	alarm_clear(&all->deadline);
 	g_free(all);
 }

@@ -415,7 +415,8 @@ const struct command commands[] = {
 		.summary = "Offer profiles and metrics over HTTP, to pprof and scrapers",
 		.details =
 			"Serves /debug/pprof/profile?target=NAME&seconds=N and /metrics until it "
-			"is stopped. It only reads, and needs no root.",
+			"is stopped. It only reads, and needs no root. Without a token, it answers "
+			"the users who may use profd's socket.",
 		.examples =
 			"profctl serve\n"
 			"profctl serve --listen 0.0.0.0:6070 --token-file /etc/profd/serve-token",

@@ -8,6 +8,8 @@
 #include "base/failure.h"
 #include "base/file.h"
 #include "base/log.h"
+#include "base/rights.h"
+#include "serve/peer.h"
 
 #define MIN_TOKEN_BYTES 16
 #define MAX_TOKEN_FILE_BYTES 1024
@@ -100,12 +102,40 @@ int access_read_token(struct access *a, const char *path, char **ret_error)
 
 bool access_admits(const struct access *a, const char *token)
 {
-	if (!a->token_hash)
-		return true;
 	/* Hashes have one length, and all their bytes are compared: the time tells nothing. */
 	g_autofree char *hash = hash_token(token ?: "");
 	volatile unsigned difference = 0;
 	for (size_t i = 0; hash[i]; i++)
 		difference |= (unsigned)(hash[i] ^ a->token_hash[i]);
 	return !difference;
+}
+
+int access_check_user(int client_fd, const char *socket, char **ret_error)
+{
+	uid_t uid;
+	int r = peer_find_user(client_fd, &uid);
+	if (r < 0)
+		return fail_with(ret_error, EPERM,
+				 "Cannot tell which user is asking: %s. Start profctl serve with "
+				 "--token-file, and send the token.",
+				 r == -ENOENT ? "the kernel shows no such socket on this host"
+					      : g_strerror(-r));
+	/* Our own user may have the socket's group from a unit or from newgrp, which the user
+	 * database does not show. */
+	if (uid == 0 || uid == geteuid())
+		return 0;
+
+	auto_free(rights) rights = rights_new(uid, RIGHTS_NO_ID);
+	auto_close int fd = rights_find(rights, socket, W_OK);
+	if (fd >= 0)
+		return 0;
+	if (fd == -ENOENT)
+		return fail_with(ret_error, ENOTCONN, "profd is not running: there is no %s.",
+				 socket);
+	g_autofree char *user = rights_user_name(uid);
+	return fail_with(ret_error, EPERM,
+			 "The user %s may not use %s, and so may not read profiles. Add that user "
+			 "to the socket's group, as in `usermod -aG profd %s`, or start profctl "
+			 "serve with --token-file.",
+			 user, socket, user);
 }

@@ -100,8 +100,9 @@ static int start(int argc, char *argv[], char **ret_error)
 		log_warning("This needs no root. Run it as a member of the socket's group, or as "
 			    "profd-serve.service.");
 	g_autofree char *text = address_format(&address);
-	log_info("Serving http://%s/debug/pprof/profile and /metrics%s.", text,
-		 server.access.token_hash ? ", with a token" : "");
+	log_info("Serving http://%s/debug/pprof/profile and /metrics to %s.", text,
+		 server.access.token_hash ? "clients that have the token"
+					  : "users who may use profd's socket");
 	return 0;
 }
 

@@ -74,8 +74,9 @@ static bool has_token(const struct access *access, struct MHD_Connection *c)
 	return admitted;
 }
 
-static int check_client(const struct access *access, struct MHD_Connection *c, char **ret_error)
+static int check_client(const struct server *s, struct MHD_Connection *c, char **ret_error)
 {
+	const struct access *access = &s->access;
 	const char *host = header(c, MHD_HTTP_HEADER_HOST);
 	union address local;
 	if (address_of_socket(socket_of(c), &local) < 0 || !access_knows_host(access, host, &local))
@@ -83,6 +84,9 @@ static int check_client(const struct access *access, struct MHD_Connection *c, c
 				 "The Host \"%s\" is not known here. Use the IP address, or start "
 				 "profctl serve with --allow-host.",
 				 host);
+	/* A token is asked of root too: behind a proxy, every client would be the proxy's user. */
+	if (!access->token_hash)
+		return access_check_user(socket_of(c), s->upstream.socket, ret_error);
 	if (!has_token(access, c))
 		return fail_with(ret_error, EKEYREJECTED,
 				 "The token is missing or wrong. Send it as `Authorization: Bearer "
@@ -172,7 +176,7 @@ static enum MHD_Result on_request(void *server, struct MHD_Connection *c, const 
 	g_autofree char *error = NULL;
 	const struct route *route = NULL;
 	int r;
-	if ((r = check_client(&s->access, c, &error)) == 0 &&
+	if ((r = check_client(s, c, &error)) == 0 &&
 	    (r = find_route(method, path, &route, &error)) == 0 &&
 	    (r = run_route(s, route, c, body, &error)) == 0)
 		return respond(c, MHD_HTTP_OK, route->content_type, body);

@@ -1,8 +1,10 @@
 """`profctl serve`, read by the real pprof and promtool."""
 
 import base64
+import ctypes
 import http.client
 import os
+import pwd
 import re
 import signal
 import socket
@@ -21,6 +23,18 @@ PROFILE = "/debug/pprof/profile"
 TOKEN = "0123456789abcdef-not-to-be-logged"
 BEARER = {"Authorization": f"Bearer {TOKEN}"}
 
+STRANGER = 54322
+
+
+def socket_of(uid, ip):
+    """A socket belongs to the file-system user of the thread that makes it."""
+    setfsuid = ctypes.CDLL(None).setfsuid
+    before = setfsuid(uid)
+    try:
+        return socket.socket(socket.AF_INET6 if ":" in ip else socket.AF_INET)
+    finally:
+        setfsuid(before)
+
 
 class Server:
     def __init__(self, process, log):
@@ -31,8 +45,11 @@ class Server:
         assert self.process.popen.poll() is None, self.log.read_text()
         return re.search(r"http://\S+:(\d+)/", self.log.read_text())
 
-    def ask(self, path, method="GET", ip="127.0.0.1", **headers):
+    def ask(self, path, method="GET", ip="127.0.0.1", uid=None, **headers):
         connection = http.client.HTTPConnection(ip, self.port, timeout=TIMEOUT_S)
+        connection.sock = socket_of(uid or os.getuid(), ip)
+        connection.sock.settimeout(TIMEOUT_S)
+        connection.sock.connect((ip, self.port))
         connection.request(method, path, headers=headers)
         return connection
 
@@ -202,15 +219,46 @@ def test_clients_that_wait_are_limited_and_free_their_places(recording, serve):
 def test_it_needs_no_root_and_outlasts_the_daemon(daemon, serve, as_stranger, folder):
     member = {"user": 54321, "group": 54321, "extra_groups": [0], "cwd": "/"}
     server = serve(program=folder / "bin/profctl", **member)
-    assert "profd is not running" in server.get("/metrics", 503)
+    for uid in (0, STRANGER):
+        assert "profd is not running" in server.get("/metrics", 503, uid=uid)
     daemon.start()
     assert server.metrics()["profd_slot_duration_seconds"] == 0.25
+    server.get("/metrics", uid=member["user"])
+    server.get("/metrics", 403, uid=STRANGER)
     refused = as_stranger("serve", "--config", daemon.config, "--listen", "0", status=1)
     assert "You may not use" in refused.stderr
 
     server.process.popen.send_signal(signal.SIGTERM)
     server.process.wait()
     assert "libmicrohttpd" not in run("ldd", BUILD / "profctl").stdout
+
+
+@pytest.mark.parametrize(
+    ("listen", "ips"),
+    [
+        ("127.0.0.1:0", ["127.0.0.1", "::ffff:127.0.0.1"]),
+        ("[::1]:0", ["::1"]),
+        ("[::ffff:127.0.0.2]:0", ["127.0.0.2", "::ffff:127.0.0.2"]),
+    ],
+)
+def test_loopback_answers_those_who_may_use_the_socket(profd, serve, listen, ips):
+    member = pwd.getpwnam("daemon")
+    with own_network():
+        server = serve(listen=listen)
+        for ip in ips:
+            os.chown(profd.socket, 0, 0)
+            server.get("/metrics", ip=ip)
+            assert "usermod -aG profd daemon" in server.get(PROFILE, 403, ip=ip, uid=member.pw_uid)
+            os.chown(profd.socket, 0, member.pw_gid)
+            server.get("/metrics", ip=ip, uid=member.pw_uid)
+            server.get("/metrics", 403, ip=ip, uid=STRANGER, **BEARER)
+
+
+def test_a_token_admits_any_user_and_is_asked_of_all(profd, serve, token_file):
+    server = serve("--token-file", token_file)
+    server.get("/metrics", uid=STRANGER, **BEARER)
+    server.get("/metrics", 401, uid=STRANGER)
+    server.get("/metrics", 401)
 
 
 def test_a_foreign_host_is_refused(profd, serve):

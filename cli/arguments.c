@@ -213,7 +213,7 @@ static int take_name(struct arguments *a, const char *word, char **ret_error)
 		a->name = find_pair(a->name, word)->name;
 		return 0;
 	}
-	bool is_slots = *word && !word[strspn(word, G_CSET_DIGITS "-")];
+	bool is_slots = *word && !word[strspn(word, G_CSET_DIGITS "-.")];
 	if (a->name && is_slots && arguments_find_option(a->command, "--slots"))
 		return fail_usage(ret_error, "%s takes one name. Did you mean --slots %s?", command,
 				  word);

@@ -28,7 +28,7 @@ const struct option_group common_options = {
 static const struct option range_list[] = {
 	{"slots", "A-B", .help = "10-20 with both ends, 10 alone, or 10- to the newest",
 	 .excludes = "range"},
-	{"since", "TIME", .help = "03:12, '2026-03-01 03:12:07', RFC 3339 or '10m ago'",
+	{"since", "TIME", .help = "03:12, 'yesterday 3pm', -10m, or as a log prints it",
 	 .excludes = "range"},
 	{"until", "TIME", .help = "Where --since or --last ends; by default, now"},
 	{"last", "DURATION", .help = "Such as 30s, 5m or 2h", .excludes = "range"},

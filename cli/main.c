@@ -3,6 +3,7 @@
 #include <locale.h>
 
 #include "base/failure.h"
+#include "cli/alias.h"
 #include "cli/arguments.h"
 #include "cli/completion.h"
 #include "cli/help.h"
@@ -20,6 +21,9 @@ int main(int argc, char *argv[])
 	g_autofree char *error = NULL;
 	struct arguments arguments;
 	int r = arguments_parse(argv + MIN(argc, 1), &arguments, &error);
+	g_autofree char *target = r == 0 ? alias_find_target(&arguments) : NULL;
+	if (target)
+		arguments.name = target;
 	if (r == 0)
 		r = (help_is_wanted(&arguments) ? help_run : arguments.command->run)(&arguments,
 										     &error);

@@ -5,7 +5,7 @@
 #include "base/failure.h"
 #include "base/parse.h"
 #include "cli/fleet_question.h"
-#include "cli/moment.h"
+#include "cli/moment_parse.h"
 #include "proto/varlink.h"
 
 #define DEFAULT_SLOTS 60
@@ -41,12 +41,15 @@ static int set_slots(json_t *range, const char *name, const char *text, char **r
 	return 0;
 }
 
-static int fail_for_time(const char *name, const char *text, char **ret_error)
+static int fail_for_time(const char *name, const char *text, const char *cause, char **ret_error)
 {
-	return fail_usage(ret_error,
-			  "--%s takes a time such as 03:12, '2026-03-01 03:12:07', "
-			  "2026-03-01T03:12:07Z or '10m ago', not \"%s\".",
-			  name, text);
+	if (cause)
+		return fail_usage(ret_error, "--%s \"%s\": %s", name, text, cause);
+	return fail_usage(
+		ret_error,
+		"--%s takes a time such as 03:12, '2026-03-01 03:12:07', 'Mar 01 03:12:07', "
+		"'yesterday 3pm' or -10m, not \"%s\".",
+		name, text);
 }
 
 int question_set_times(json_t *range, const struct arguments *a, const char *since_name,
@@ -54,11 +57,12 @@ int question_set_times(json_t *range, const struct arguments *a, const char *sin
 {
 	const char *since = arguments_get(a, since_name), *until = arguments_get(a, until_name);
 	int64_t since_ns = 0, until_ns = now_ns;
-	if (since && moment_parse(since, now_ns, &since_ns) < 0)
-		return fail_for_time(since_name, since, ret_error);
-	if (until && (since ? moment_parse_end(until, now_ns, since_ns, &until_ns)
-			    : moment_parse(until, now_ns, &until_ns)) < 0)
-		return fail_for_time(until_name, until, ret_error);
+	g_autofree char *cause = NULL;
+	if (since && moment_parse(since, now_ns, &since_ns, &cause) < 0)
+		return fail_for_time(since_name, since, cause, ret_error);
+	if (until && (since ? moment_parse_end(until, now_ns, since_ns, &until_ns, &cause)
+			    : moment_parse(until, now_ns, &until_ns, &cause)) < 0)
+		return fail_for_time(until_name, until, cause, ret_error);
 	if (since && until && since_ns > until_ns)
 		return fail_usage(ret_error, "The range is reversed: %s is after %s.", since,
 				  until);

@@ -8,3 +8,5 @@
 	"up to 128 letters, digits and the characters _ . @ : + -, not starting with . or -"
 
 bool target_name_valid(const char *name);
+/* "web" for "web.service", and NULL for a name without that suffix. The caller g_free()s it. */
+char *target_name_of_service(const char *unit);

@@ -6,6 +6,7 @@
 
 #include "base/file.h"
 #include "base/parse.h"
+#include "base/target_name.h"
 #include "store/layout.h"
 #include "store/pins.h"
 #include "store/saved.h"
@@ -313,6 +314,14 @@ static bool is_repeat(GPtrArray *sources, guint index)
 	return false;
 }
 
+static bool has_target(GPtrArray *sources, const char *target)
+{
+	for (guint i = 0; i < sources->len; i++)
+		if (g_str_equal(source_target(sources->pdata[i]), target))
+			return true;
+	return false;
+}
+
 int sources_open(char *const names[], int first_fd, const char *target, struct reply *reply,
 		 GPtrArray **ret)
 {
@@ -320,6 +329,10 @@ int sources_open(char *const names[], int first_fd, const char *target, struct r
 	int r = find(names, first_fd, target, reply, found);
 	if (r < 0)
 		return r;
+
+	g_autofree char *alias = target ? target_name_of_service(target) : NULL;
+	if (alias && !has_target(found, target))
+		return sources_open(names, first_fd, alias, reply, ret);
 
 	for (guint i = found->len; i-- > 0;) {
 		const struct source *s = found->pdata[i];

@@ -102,3 +102,21 @@ def test_reading_right_after_enable_waits_for_the_first_slot_or_says_when_to_ask
 
     daemon.ctl("disable", "app")
     assert "will be" not in daemon.ctl("dump", "--slots", "7000", status=1).stderr
+
+
+def test_a_time_is_taken_as_date_prints_it_and_a_target_by_its_units_name(profd, busy):
+    profd.ctl("enable", "app", "--pid", busy.pid)
+    profd.wait_slot("app", 1)
+    profd.ctl("disable", "app")
+    env = {"TZ": "Asia/Kathmandu", "LC_ALL": "C"}
+    whole = profd.ctl("timeline", "app", "--slots", "0-", env=env).stdout
+    for form in ["+%c", "+%b %d %T", "-R", "-u", "-Ins", "+%s%3N"]:
+        since = run("/bin/date", "-d", "5 minutes ago", form, env=env).stdout
+        assert profd.ctl("timeline", "app.service", "--since", since, env=env).stdout == whole
+        profd.ctl("timeline", "app", "--until", since, env=env, status=1)
+    assert profctl("timeline", "app.service", "--dir", profd.root, env=env).stdout == whole
+    assert "app" in profd.ctl("top", "app.service").stdout
+
+    profd.ctl("enable", "app.service", "--pid", busy.pid)
+    profd.wait_slot("app.service", 0)
+    assert "app.service, slot" in profd.ctl("dump", "app.service").stdout

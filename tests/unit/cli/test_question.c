@@ -1,5 +1,6 @@
 #include "base/failure.h"
 #include "cli/moment.h"
+#include "cli/moment_parse.h"
 #include "cli/question.h"
 #include "tests/unit/unit.h"
 #include "typed.h"
@@ -59,6 +60,8 @@ static void times_are_read_as_people_mean_them(void **state)
 		{"--since '2026-03-01 03:12 UTC'", "03-01 04:12:00+01", ""},
 		{"--since '10m ago' --until now", "03-29 09:50:00+02", "03-29 10:00:00+02"},
 		{"--since '1 day ago'", "03-28 09:00:00+01", ""},
+		{"--since -10m --until +1h", "03-29 09:50:00+02", "03-29 11:00:00+02"},
+		{"--since yesterday --until 3pm", "03-28 00:00:00+01", "03-28 15:00:00+01"},
 		{"--last 5m", "03-29 09:55:00+02", ""},
 		{"--last 5m --until 04:00", "03-29 03:55:00+02", "03-29 04:00:00+02"},
 		{"--until 04:00", "", "03-29 04:00:00+02"},
@@ -82,7 +85,7 @@ static void a_printed_time_reads_back(void **state)
 	int64_t wall_ns = NOW_NS + 123456000, parsed_ns;
 	g_autofree char *text = moment_rfc_3339(&(struct moment){0}, wall_ns);
 	assert_string_equal(text, "2026-03-29T10:00:00.123456+02:00");
-	assert_int_equal(moment_parse(text, 0, &parsed_ns), 0);
+	assert_int_equal(moment_parse(text, 0, &parsed_ns, NULL), 0);
 	assert_int_equal(parsed_ns, wall_ns);
 }
 
@@ -113,8 +116,8 @@ static void a_bad_value_is_wrong_usage(void **state)
 		{"dump --since 03:20 --until 03:12", "reversed"},
 		{"dump --since '1m ago' --until '2m ago'", "reversed"},
 		{"dump --since 25:00", "--since takes a time"},
-		{"dump --since 2026-02-30", "--since takes a time"},
-		{"dump --since 9999-01-01", "--since takes a time"},
+		{"dump --since 2026-02-30", "--since \"2026-02-30\": There is no such date"},
+		{"dump --until 02:30", "--until \"02:30\": That time was skipped"},
 		{"dump --since ago", "--since takes a time"},
 		{"dump --since 1700-01-01 --until soon", "--until takes a time"},
 		{"dump --last 0", "--last takes a length"},

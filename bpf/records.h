@@ -66,6 +66,20 @@ struct wait_info {
 	char waker_name[COMM_SIZE];
 };
 
+/* What a task sees of the files that the daemon sees. */
+enum task_view {
+	VIEW_NONE, /* It runs no program, and the rest of its task_owner is 0. */
+	VIEW_OURS,
+	VIEW_CONFINED,   /* Our root folder, as a root that is in a sandbox or a user namespace. */
+	VIEW_OTHER_ROOT, /* A container or a chroot. */
+};
+
+struct task_owner {
+	__u64 started_ns; /* By CLOCK_BOOTTIME: the start of the process that loaded its program. */
+	__u32 uid, gid;   /* The effective ones, as the host counts them. */
+	__u64 view;       /* enum task_view */
+};
+
 /* Followed by the inline kernel frames, the inline user frames (both leaf first) and, where the
  * walk ended at unknown code and the ring had room, a struct stack_copy. */
 struct sample_record {
@@ -78,6 +92,7 @@ struct sample_record {
 	__u64 mappings_ns; /* How recent the mappings that the walk used were; 0 for none. */
 	struct target_set targets;
 	char thread_name[COMM_SIZE], process_name[COMM_SIZE];
+	struct task_owner owner;
 	struct stack_ref kernel, user;
 	struct python_ref python;
 	struct wait_info wait;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "bpf/filter.h"
+#include "bpf/owner.h"
 #include "bpf/python_walk.h"
 #include "bpf/stack_copy.h"
 #include "bpf/stack_map.h"
@@ -66,6 +67,7 @@ SHARED_INLINE void start_record(struct sample_record *record, struct task_struct
 	record->image = task_image(task);
 	__builtin_memcpy(record->thread_name, task->comm, COMM_SIZE);
 	__builtin_memcpy(record->process_name, leader->comm, COMM_SIZE);
+	owner_describe(&record->owner, task);
 }
 
 /* For a stack that cannot be walked. */

@@ -98,8 +98,8 @@ static const struct option_group output_options = {
 
 static const struct option_group source_options = {
 	"Options",
-	OPTIONS({"source-dir", "PATH", .help = "Look for source files there first", .repeats = true,
-		 .is_path = true}),
+	OPTIONS({"source-dir", "PATH", .help = "Look for source files there first, and trust them",
+		 .repeats = true, .is_path = true}),
 };
 
 static const struct option_group limit_options = {

@@ -244,6 +244,9 @@ int page_add(struct page *p, json_t *part, char **ret_error)
 
 int page_finish(struct page *p, char **ret_error)
 {
+	g_auto(GStrv) notes = source_text_notes(p->sources);
+	for (char **note = notes; *note; note++)
+		page_remark(p, "yellow", "%s", *note);
 	put_held(p);
 	table_data_end(&p->data);
 	progress_clear();

@@ -70,8 +70,7 @@ static json_t *cell_value(struct table_data *t, const json_t *column, const json
 	if (g_str_equal(type, "time"))
 		text = moment_rfc_3339(&t->moment, json_integer_value(cell));
 	else if (g_str_equal(type, "source"))
-		text = source_text_line(t->sources, field_text(cell, "file"),
-					field_integer(cell, "line"));
+		text = source_text_line(t->sources, cell);
 	return text ? json_string(text) : json_incref(cell);
 }
 

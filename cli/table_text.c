@@ -155,8 +155,7 @@ static const char *cell_text(struct table_text *t, const struct column *c, const
 	case TYPE_BAR:
 		return set_printable(t->cell, field_text(cell, "label"));
 	case TYPE_SOURCE:
-		return set_taken(t->cell, source_text_line(t->sources, field_text(cell, "file"),
-							   field_integer(cell, "line")));
+		return set_taken(t->cell, source_text_line(t->sources, cell));
 	default:
 		return set_decimal(t->cell, json_integer_value(cell), 0)->str;
 	}

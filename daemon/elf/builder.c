@@ -20,6 +20,7 @@ struct builder {
 	GHashTable *copies;  /* The same, by pointer. */
 	GPtrArray *scopes;
 	GArray *ranges, *lines;
+	struct symbols_checksum_set *checksums;
 	unsigned sources; /* A bit for each that has added a range. */
 };
 
@@ -32,6 +33,7 @@ struct builder *builder_new(void)
 	b->scopes = g_ptr_array_new_with_free_func(g_free);
 	b->ranges = g_array_new(FALSE, FALSE, sizeof(struct range));
 	b->lines = g_array_new(FALSE, FALSE, sizeof(struct line));
+	b->checksums = symbols_checksum_set_new();
 	return b;
 }
 
@@ -45,6 +47,7 @@ void builder_free(struct builder *b)
 	g_ptr_array_unref(b->scopes);
 	g_array_unref(b->ranges);
 	g_array_unref(b->lines);
+	symbols_checksum_set_free(b->checksums);
 	g_free(b);
 }
 
@@ -136,6 +139,11 @@ void builder_add_line(struct builder *b, uint64_t start, uint64_t end, const cha
 		}
 	}
 	g_array_append_val(b->lines, added);
+}
+
+void builder_add_checksum(struct builder *b, const char *file, uint64_t checksum)
+{
+	symbols_checksum_set_add(b->checksums, file, checksum);
 }
 
 static enum builder_source source_of_saved(const struct symbols_row *row)
@@ -290,6 +298,7 @@ static void write_rows(struct builder *b, struct symbols_writer *writer)
 int builder_write(struct builder *b, const struct symbols_head *head, int fd)
 {
 	struct symbols_head complete = *head;
+	complete.checksums = symbols_checksum_set_list(b->checksums);
 	if (b->lines->len > 0)
 		complete.flags |= SYMBOLS_HAS_LINES;
 	if (builder_has_source(b, SOURCE_DWARF) || builder_has_source(b, SOURCE_GO))

@@ -4,6 +4,7 @@
 #include <elfutils/libdw.h>
 
 #include "elf/debug_names.h"
+#include "elf/line_checksums.h"
 #include "elf/object.h"
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Dwarf, dwarf_end)
@@ -19,10 +20,11 @@ struct walk {
 	struct builder *builder;
 	const struct symtab *symtab;
 	struct debug_names *names;
-	GArray *code;        /* The spans of the executable sections. */
-	GHashTable *entries; /* Of the functions that have been added. */
-	bool has_namespaces; /* Of the unit's language. */
-	size_t n_lines;      /* In this batch. */
+	Elf_Data *line_tables; /* All of .debug_line, or NULL. */
+	GArray *code;          /* The spans of the executable sections. */
+	GHashTable *entries;   /* Of the functions that have been added. */
+	bool has_namespaces;   /* Of the unit's language. */
+	size_t n_lines;        /* In this batch. */
 	bool found_code;
 };
 
@@ -183,6 +185,26 @@ static void add_lines(struct walk *w, Dwarf_Die *unit, GArray *spans)
 	}
 }
 
+static void add_checksums(struct walk *w, Dwarf_Die *unit)
+{
+	Dwarf_Attribute attribute;
+	Dwarf_Word offset;
+	Dwarf_Files *files;
+	size_t n_files;
+	if (!w->line_tables || !w->line_tables->d_buf ||
+	    dwarf_formudata(dwarf_attr(unit, DW_AT_stmt_list, &attribute), &offset) != 0 ||
+	    dwarf_getsrcfiles(unit, &files, &n_files) != 0)
+		return;
+	struct cursor table = cursor_make(w->line_tables->d_buf, w->line_tables->d_size);
+	cursor_bytes(&table, offset);
+	g_autoptr(GArray) sums = line_checksums_read(table);
+	for (size_t i = 0; i < MIN(sums->len, n_files); i++)
+		builder_add_checksum(
+			w->builder,
+			debug_names_path(w->names, unit, dwarf_filesrc(files, i, NULL, NULL)),
+			g_array_index(sums, uint64_t, i));
+}
+
 static void add_unit(struct walk *w, Dwarf_Die *unit)
 {
 	int language = dwarf_srclang(unit);
@@ -195,6 +217,7 @@ static void add_unit(struct walk *w, Dwarf_Die *unit)
 			    language != DW_LANG_C99 && language != DW_LANG_C11;
 	add_children(w, unit, NULL, 0);
 	add_lines(w, unit, spans);
+	add_checksums(w, unit);
 }
 
 /* Adds the units from *offset on. Returns false after the last one. */
@@ -208,6 +231,8 @@ static bool add_batch(struct walk *w, Elf *debug, Elf *alt, Dwarf_Off *offset)
 		dwarf_setalt(dwarf, shared);
 	auto_free(debug_names) names = debug_names_new(w->builder);
 	w->names = names;
+	/* By now libdw has inflated it. */
+	w->line_tables = elf_getdata(object_section(debug, ".debug_line"), NULL);
 
 	for (w->n_lines = 0; w->n_lines < LINES_PER_BATCH;) {
 		Dwarf_Off next;

@@ -113,7 +113,7 @@ static int run_unwind(Elf *input, char **arguments)
 
 static int run_symbols(Elf *input, char **arguments)
 {
-	return names_from_object(input, arguments[0], arguments[1], ELF_FD_OUTPUT);
+	return names_from_object(input, ELF_FD_INPUT, arguments[0], arguments[1], ELF_FD_OUTPUT);
 }
 
 static int add_debug_data(bool with_dwarf)

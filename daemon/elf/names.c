@@ -1,5 +1,7 @@
 #include "elf/names.h"
 
+#include <sys/stat.h>
+
 #include "elf/builder.h"
 #include "elf/debug_info.h"
 #include "elf/go/names.h"
@@ -19,11 +21,22 @@ static void add_extents(Elf *object, struct builder *b)
 	}
 }
 
-int names_from_object(Elf *object, const char *path, const char *package, int out_fd)
+/* Nix and some builders of images date every file to the first second of 1970. */
+static int64_t find_build_time(int fd)
+{
+	struct stat st;
+	if (fd < 0 || fstat(fd, &st) < 0 || st.st_mtim.tv_sec <= 1 ||
+	    st.st_mtim.tv_sec >= INT64_MAX / 1000000000)
+		return 0;
+	return st.st_mtim.tv_sec * 1000000000 + st.st_mtim.tv_nsec;
+}
+
+int names_from_object(Elf *object, int fd, const char *path, const char *package, int out_fd)
 {
 	g_autofree char *noted = object_package(object);
 	bool is_unnamed = !*package || g_str_equal(package, SYMBOLS_SOME_RPM);
 	struct symbols_head head = {.path = path, .package = is_unnamed && noted ? noted : package};
+	head.built_ns = find_build_time(fd);
 	object_links(object, &head.links);
 	object_segments(object, &head);
 

@@ -6,8 +6,9 @@
 
 #include "store/symbols.h"
 
-/* `package` counts unless it holds no name and the object names its own. */
-int names_from_object(Elf *object, const char *path, const char *package, int out_fd);
+/* `package` counts unless it holds no name and the object names its own. `fd` is the object's file,
+ * which tells when it was built; or -1. */
+int names_from_object(Elf *object, int fd, const char *path, const char *package, int out_fd);
 
 /* `debug` is a separate debug file, or the object itself. `alt` is its dwz file, or NULL. Without
  * `with_dwarf` only the symbol table is read. -ENODATA if there is nothing to add. */

@@ -48,6 +48,9 @@ static int load(struct program *p, uint64_t memory_limit_bytes)
 	p->bpf->rodata->ring_wake_bytes = size / 4;
 
 	int r = profd_bpf__load(p->bpf);
+	struct bpf_test_run_opts run = {.sz = sizeof(run)};
+	if (r == 0)
+		r = bpf_prog_test_run_opts(bpf_program__fd(p->bpf->progs.note_own_root), &run);
 	if (r < 0)
 		return r;
 	p->control = &p->bpf->bss->control;

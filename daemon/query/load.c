@@ -1,5 +1,6 @@
 #include "query/load.h"
 
+#include "query/line_origins.h"
 #include "query/lineage.h"
 #include "query/loader.h"
 #include "query/merged_gaps.h"
@@ -78,6 +79,8 @@ static void add_merged_parts(const struct job *j, struct loader *l)
 static int read_once(const struct job *j)
 {
 	profile_start_over(j->plan.profile);
+	if (!j->merged && line_origins_are_wanted(j->request))
+		j->plan.profile->line_origins = line_origins_new();
 	auto_free(loader) l = loader_new(&j->plan);
 	int r = 0;
 	if (j->merged)
@@ -129,6 +132,8 @@ static int load(struct job *j, struct profile **ret)
 	namer_free(j->plan.namer);
 	if (r < 0)
 		return r;
+	if (p->line_origins)
+		line_origins_finish(p->line_origins, p);
 	profile_add_up(p);
 	*ret = g_steal_pointer(&p);
 	return 0;

@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "query/call_counts.h"
 #include "query/copies.h"
+#include "query/line_origins.h"
 #include "query/scan.h"
 #include "query/shaper.h"
 #include "query/wait_table.h"
@@ -330,6 +331,9 @@ static bool add_sample(struct loader *l, struct translation *t, struct profile_s
 	if (!counts)
 		return false;
 
+	if (p->line_origins)
+		line_origins_add(p->line_origins, sample.stack, l->plan.sources->pdata[t->source],
+				 slot_owner_of(t->tables, stored->thread), &slot->summary);
 	if (l->counts_calls)
 		call_counts_add_sample(p, t->tables, stored,
 				       shaper_whole_frames(l->shaper, sample.stack));

@@ -147,6 +147,7 @@ static void describe_object(struct namer *n, struct object *object, const struct
 	object->package = profile_string(n->profile, info->package);
 	object->has_symtab = info->has_symtab;
 	object->has_lines = info->has_lines;
+	object->built_ns = info->built_ns;
 	if (!*info->build_id)
 		return;
 	g_autofree char *build =
@@ -290,6 +291,7 @@ static void name_native(struct namer *n, const struct site *site, const struct s
 		struct frame frame = {
 			.address = at->address,
 			.offset = site->offset,
+			.checksum = s->checksum,
 			.file = profile_string(n->profile, s->file),
 			.line = s->line,
 			.object = site->object,

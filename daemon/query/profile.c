@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "query/demangle.h"
+#include "query/line_origins.h"
 #include "query/wording.h"
 
 struct profile *profile_new(void)
@@ -34,6 +35,7 @@ void profile_free(struct profile *p)
 	if (!p)
 		return;
 	profile_free(p->baseline);
+	line_origins_free(p->line_origins);
 	GArray *arrays[] = {p->objects, p->functions, p->frames,       p->stacks,
 			    p->threads, p->slots,     p->samples,      p->hits,
 			    p->waits,   p->wait_hits, p->sample_counts};

@@ -24,6 +24,7 @@ struct object {
 	uint32_t build; /* The first object with the same code and symbols, as from another host. */
 	int symbols_error; /* Why its symbol file is of no use, or 0. */
 	bool has_symtab, has_lines;
+	int64_t built_ns;   /* Or 0. */
 	uint64_t n_self;    /* Samples whose innermost frame is in it. */
 	uint64_t n_unnamed; /* Samples with a frame in it that has no name. */
 	uint64_t n_cut;     /* Samples whose stack could not be followed out of it. */
@@ -106,9 +107,10 @@ static inline bool function_marks_pruning(const struct function *f)
 
 /* A place in a function: the executing instruction, or a call. */
 struct frame {
-	uint64_t address; /* As the ELF file counts; 0 unless it is native. */
-	uint64_t offset;  /* The same place, as an offset in the file. */
-	const char *file; /* Of `line`, which need not be the function's own file. */
+	uint64_t address;  /* As the ELF file counts; 0 unless it is native. */
+	uint64_t offset;   /* The same place, as an offset in the file. */
+	uint64_t checksum; /* Of `file` when it was compiled, or 0. */
+	const char *file;  /* Of `line`, which need not be the function's own file. */
 	uint32_t line;
 	uint32_t function;
 	uint32_t object; /* The build that the address is in, or PROFILE_NONE. */
@@ -253,6 +255,7 @@ struct profile {
 	/* For `diff`, else NULL: the range to compare with. Its objects, functions, frames, stacks
 	 * and threads are this profile's, index for index, with the costs of that range. */
 	struct profile *baseline;
+	struct line_origins *line_origins; /* NULL where no source text is shown. */
 
 	GStringChunk *strings;
 };

@@ -58,6 +58,11 @@ const char *source_path(const struct source *s)
 	return s->path ?: s->name;
 }
 
+uid_t source_writer(const struct source *s)
+{
+	return s->place.st_mode & S_IWOTH ? RIGHTS_NO_ID : s->place.st_uid;
+}
+
 size_t source_n_entries(const struct source *s)
 {
 	if (s->saved)

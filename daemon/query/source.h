@@ -19,6 +19,8 @@ const char *source_target(const struct source *s);
 const char *source_name(const struct source *s);
 /* What --dir would be given for it. In a saved file, other sources may share that. */
 const char *source_path(const struct source *s);
+/* The user, other than root, who can write it. 0 if there is none, and RIGHTS_NO_ID if all can. */
+uid_t source_writer(const struct source *s);
 
 /* Its packs, in numerical order. */
 size_t source_n_entries(const struct source *s);

@@ -2,6 +2,8 @@
 
 #include <fnmatch.h>
 
+#include "base/clock.h"
+#include "base/machine.h"
 #include "service/draft_path.h"
 
 #define LEAST_SHARE_BYTES (16 << 10)
@@ -14,6 +16,7 @@ struct thread_key {
 struct thread {
 	uint32_t index;
 	bool wanted;
+	struct task_owner owner; /* In its last sample. */
 };
 
 struct draft *draft_new(struct draft_budget *budget)
@@ -91,6 +94,29 @@ static void add_thread(struct draft *d, const struct thread_key *key)
 	measure(d);
 }
 
+static void note_owner(struct draft *d, struct thread *thread, const struct task_owner *seen)
+{
+	if (seen->view == VIEW_NONE || memcmp(seen, &thread->owner, sizeof(*seen)) == 0)
+		return;
+	thread->owner = *seen;
+	uint64_t uptime_ns = clock_ns(CLOCK_BOOTTIME);
+	uint64_t boot_wall_ns = clock_ns(CLOCK_REALTIME) - uptime_ns;
+	struct slot_owner owner = {
+		.machine = machine_tag(),
+		/* Rounded up, so that a file which was written just before is not newer. */
+		.started_ms =
+			(int64_t)(boot_wall_ns + seen->started_ns) / (int64_t)NSEC_PER_MSEC + 1,
+		.uid = seen->view == VIEW_OURS ? seen->uid : RIGHTS_NO_ID,
+		.gid = seen->view == VIEW_OURS ? seen->gid : RIGHTS_NO_ID,
+		.flags = seen->view == VIEW_OTHER_ROOT ? OWNER_ELSEWHERE : 0,
+	};
+	slot_owner_note(d->tables, thread->index, &owner);
+	/* The start changes when a child runs exec. Its parent's would make the files of the new
+	 * program look edited. */
+	g_array_index(d->tables->owners, struct slot_owner, thread->index).started_ms =
+		owner.started_ms;
+}
+
 bool draft_admit(struct draft *d, const struct sample_record *record, uint32_t *ret_thread)
 {
 	if (*d->launcher && strncmp(record->thread_name, d->launcher, COMM_SIZE) == 0)
@@ -107,7 +133,8 @@ bool draft_admit(struct draft *d, const struct sample_record *record, uint32_t *
 	if (index == d->threads->len)
 		add_thread(d, &key);
 
-	const struct thread *thread = &g_array_index(d->threads, struct thread, index);
+	struct thread *thread = &g_array_index(d->threads, struct thread, index);
+	note_owner(d, thread, &record->owner);
 	d->slot->summary.n_filtered += !thread->wanted && !record->wait.off_ns;
 	*ret_thread = thread->index;
 	return thread->wanted;

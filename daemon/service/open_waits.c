@@ -131,7 +131,11 @@ static bool admit_again(const struct draft *d, struct draft *next, struct open_s
 	struct sample_record record = {.pid = t->pid, .tid = t->tid, .wait.off_ns = stack->off_ns};
 	g_strlcpy(record.thread_name, slot_string(d->tables, t->name), COMM_SIZE);
 	g_strlcpy(record.process_name, slot_string(d->tables, t->process_name), COMM_SIZE);
-	return draft_admit(next, &record, &stack->thread);
+	const struct slot_owner *owner = slot_owner_of(d->tables, stack->thread);
+	if (!draft_admit(next, &record, &stack->thread))
+		return false;
+	slot_owner_note(next->tables, stack->thread, owner);
+	return true;
 }
 
 static void add_share(struct draft *d, const struct open_stack *stack, struct open_wait *w)

@@ -60,6 +60,7 @@ void pack_put_tables(GByteArray *out, const struct slot_tables *t)
 		buffer_varint(out, thread->name);
 		buffer_varint(out, thread->process_name);
 	}
+	slot_owners_put(out, t);
 }
 
 static uint32_t take_u32(struct cursor *c)
@@ -162,6 +163,7 @@ int pack_take_tables(struct cursor *c, struct slot_tables **ret)
 		return r;
 	take_nodes(c, t);
 	take_threads(c, t);
+	slot_owners_take(c, t);
 	if (cursor_failed(c))
 		return -EBADMSG;
 	*ret = g_steal_pointer(&t);

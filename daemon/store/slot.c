@@ -10,6 +10,7 @@ struct slot_tables *slot_tables_new(void)
 		.frames = INTERN_INIT(struct slot_frame),
 		.nodes = INTERN_INIT(struct slot_node),
 		.threads = INTERN_INIT(struct slot_thread),
+		.owners = g_array_new(FALSE, TRUE, sizeof(struct slot_owner)),
 	};
 	slot_add_string(t, "");
 	/* The empty stack has a frame that no real node can have. */
@@ -27,13 +28,15 @@ void slot_tables_free(struct slot_tables *t)
 	intern_clear(&t->frames);
 	intern_clear(&t->nodes);
 	intern_clear(&t->threads);
+	g_array_unref(t->owners);
 	g_free(t);
 }
 
 size_t slot_tables_bytes(const struct slot_tables *t)
 {
 	return t->string_bytes + intern_bytes(&t->objects) + intern_bytes(&t->frames) +
-	       intern_bytes(&t->nodes) + intern_bytes(&t->threads);
+	       intern_bytes(&t->nodes) + intern_bytes(&t->threads) +
+	       t->owners->len * sizeof(struct slot_owner);
 }
 
 uint32_t slot_add_string(struct slot_tables *t, const char *string)

@@ -10,6 +10,7 @@
 
 #include "base/cleanup.h"
 #include "base/intern.h"
+#include "store/slot_owner.h"
 
 /* The values of these enums are stored: add at the end, never renumber. */
 
@@ -111,6 +112,7 @@ struct slot_tables {
 	GHashTable *string_indexes;
 	size_t string_bytes;
 	struct intern objects, frames, nodes, threads;
+	GArray *owners; /* struct slot_owner, by thread. It may be shorter than that table. */
 };
 
 struct slot_sample {

@@ -64,5 +64,7 @@ uint32_t slot_copy_thread(struct slot_copy *c, uint32_t thread)
 	struct slot_thread copy = *slot_thread(c->from, thread);
 	copy.name = slot_copy_string(c, copy.name);
 	copy.process_name = slot_copy_string(c, copy.process_name);
-	return slot_add_thread(c->to, &copy);
+	uint32_t index = slot_add_thread(c->to, &copy);
+	slot_owner_note(c->to, index, slot_owner_of(c->from, thread));
+	return index;
 }

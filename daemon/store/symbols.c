@@ -49,6 +49,16 @@ static void read_info(struct symbols_head *head, struct cursor *c)
 	bool is_plain = g_ascii_isalnum(*package) &&
 			!package[strspn(package, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "+-._")];
 	head->package = is_plain ? package : "";
+	head->built_ns = cursor_left(c) ? cursor_svarint(c) : 0;
+}
+
+static void read_checksums(struct symbols_checksums *all, struct cursor *c)
+{
+	uint64_t n = cursor_varint(c);
+	if (n > SYMBOLS_MAX_CHECKSUMS)
+		cursor_fail(c);
+	else
+		*all = (struct symbols_checksums){cursor_bytes(c, n * sizeof(*all->entries)), n};
 }
 
 static void read_segments(struct symbols_head *head, struct cursor *c)
@@ -102,6 +112,8 @@ static int read_directory(struct symbols *s, struct cursor directory, struct cur
 			read_segments(&s->head, &record);
 		else if (tag == SYMBOLS_TAG_BLOCKS)
 			read_blocks(s, &record, &body);
+		else if (tag == SYMBOLS_TAG_CHECKSUMS)
+			read_checksums(&s->head.checksums, &record);
 		if (cursor_failed(&record) || cursor_failed(&body))
 			return -EBADMSG;
 	}
@@ -143,6 +155,7 @@ int symbols_open(GBytes *bytes, struct symbols **ret)
 		.package = s->head.package,
 		.has_symtab = s->head.flags & SYMBOLS_HAS_SYMTAB,
 		.has_lines = s->head.flags & SYMBOLS_HAS_LINES,
+		.built_ns = s->head.built_ns,
 	};
 	*ret = g_steal_pointer(&s);
 	return 0;
@@ -278,5 +291,7 @@ int symbols_lookup(struct symbols *s, uint64_t offset, struct symbols_location *
 	if (r < 0 && r != -ERANGE)
 		return r;
 	describe_row(&row, row.address, ret);
+	for (struct symbols_frame *f = ret->frames; f < ret->frames + ret->n_frames; f++)
+		f->checksum = symbols_checksums_find(&s->head.checksums, f->file);
 	return 0;
 }

@@ -20,6 +20,7 @@ struct symbols_info {
 	const char *package;
 	bool has_symtab; /* Local functions are named too, not just the exported ones. */
 	bool has_lines;
+	int64_t built_ns; /* When the object was last modified, since 1970; or 0. */
 };
 
 struct symbols_frame {
@@ -28,6 +29,7 @@ struct symbols_frame {
 	uint32_t line;    /* The executing line, or the call of the next inner frame; or 0. */
 	const char *function_file; /* Of `first_line`: where the function is defined. */
 	uint32_t first_line;
+	uint64_t checksum; /* Of `file`, as symbols_checksums_find() gives it. */
 };
 
 #define SYMBOLS_MAX_FRAMES 64

@@ -8,6 +8,15 @@ static int compare_rows(const void *left, const void *right)
 	return (a->address > b->address) - (a->address < b->address);
 }
 
+static void keep_checksums(const struct symbols_checksums *all, const struct symbols_row *row,
+			   struct symbols_checksum_set *kept)
+{
+	symbols_checksum_set_add(kept, row->file, symbols_checksums_find(all, row->file));
+	for (const struct symbols_scope *s = row->scope; s; s = s->caller)
+		symbols_checksum_set_add(kept, s->call_file,
+					 symbols_checksums_find(all, s->call_file));
+}
+
 int symbols_excerpt(struct symbols *s, const uint64_t offsets[], size_t n_offsets, GBytes **ret)
 {
 	/* A place without a name gets a row too, or the row before it would name it. */
@@ -25,7 +34,13 @@ int symbols_excerpt(struct symbols *s, const uint64_t offsets[], size_t n_offset
 	for (guint i = 0; i < rows->len; i++)
 		if (!i || sorted[i].address != sorted[i - 1].address)
 			symbols_writer_add(w, &sorted[i]);
-	int r = symbols_writer_finish(w, symbols_head(s));
+
+	struct symbols_head head = *symbols_head(s);
+	auto_free(symbols_checksum_set) kept = symbols_checksum_set_new();
+	for (guint i = 0; i < rows->len; i++)
+		keep_checksums(&head.checksums, &sorted[i], kept);
+	head.checksums = symbols_checksum_set_list(kept);
+	int r = symbols_writer_finish(w, &head);
 	if (r == 0)
 		*ret = g_byte_array_free_to_bytes(g_steal_pointer(&file));
 	return r;

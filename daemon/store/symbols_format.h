@@ -3,6 +3,7 @@
 #pragma once
 
 #include "store/symbols.h"
+#include "store/symbols_checksums.h"
 #include "store/symbols_links.h"
 
 #define SYMBOLS_MAGIC "PROFDSYM"
@@ -23,6 +24,7 @@ enum symbols_tag {
 	SYMBOLS_TAG_LINKS = 2,
 	SYMBOLS_TAG_SEGMENTS = 3,
 	SYMBOLS_TAG_BLOCKS = 4,
+	SYMBOLS_TAG_CHECKSUMS = 5,
 };
 
 enum symbols_flag {
@@ -42,6 +44,8 @@ struct symbols_head {
 	struct symbols_links links; /* The object's own, never its debug file's. */
 	size_t n_segments;
 	struct symbols_segment segments[SYMBOLS_MAX_SEGMENTS];
+	int64_t built_ns; /* As in symbols_info. */
+	struct symbols_checksums checksums;
 };
 
 /* A real function, or one inlined call of a function. Strings are never NULL. */

@@ -127,6 +127,8 @@ int symbols_writer_finish(struct symbols_writer *w, const struct symbols_head *h
 	buffer_varint(record, head->flags);
 	buffer_string(record, head->path);
 	buffer_string(record, head->package);
+	if (head->built_ns)
+		buffer_svarint(record, head->built_ns);
 	add_record(directory, SYMBOLS_TAG_INFO, record);
 
 	symbols_links_encode(&head->links, record);
@@ -143,6 +145,13 @@ int symbols_writer_finish(struct symbols_writer *w, const struct symbols_head *h
 	buffer_varint(record, w->n_blocks);
 	buffer_bytes(record, w->index->data, w->index->len);
 	add_record(directory, SYMBOLS_TAG_BLOCKS, record);
+
+	if (head->checksums.n_entries) {
+		buffer_varint(record, head->checksums.n_entries);
+		buffer_bytes(record, head->checksums.entries,
+			     head->checksums.n_entries * sizeof(struct symbols_checksum));
+		add_record(directory, SYMBOLS_TAG_CHECKSUMS, record);
+	}
 
 	put_u32(w, (uint32_t)put_frame(w, directory));
 	return w->error;

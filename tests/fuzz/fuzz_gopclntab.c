@@ -51,7 +51,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 	auto_close int fd = memfd_create("symbols", MFD_CLOEXEC);
 	auto_free(symbols) saved = NULL;
-	if (names_from_object(elf, "/app", "", fd) == 0)
+	if (names_from_object(elf, -1, "/app", "", fd) == 0)
 		assert(symbols_open_fd(fd, &saved) == 0);
 	return 0;
 }

@@ -23,7 +23,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	g_autofree void *copy = g_memdup2(data, size);
 	g_autoptr(Elf) elf = object_open_memory(copy, size);
 	auto_close int first_fd = memfd_create("first", MFD_CLOEXEC);
-	if (!elf || names_from_object(elf, "/app", "", first_fd) < 0)
+	if (!elf || names_from_object(elf, -1, "/app", "", first_fd) < 0)
 		return 0;
 	auto_free(symbols) saved = read_back(first_fd);
 

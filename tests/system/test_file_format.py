@@ -104,6 +104,8 @@ def read_tables(t):
         (pid := t.varint(), pid + t.svarint(), strings[t.varint()], strings[t.varint()])
         for _ in range(t.varint())
     ]
+    for _ in threads if t.tell() < len(t.getvalue()) else ():
+        t.sparse()
     t.end()
     return strings, stacks, threads
 

@@ -1,6 +1,7 @@
 #include "query/view/cells.h"
 
 #include "base/parse.h"
+#include "query/line_origins.h"
 #include "query/wording.h"
 
 json_t *cells_of_cost(const struct profile *p, const struct cost *cost)
@@ -36,8 +37,7 @@ void cells_name(json_t *cells, const struct profile *p, const struct function *f
 		cells_printf(cells, "file", "%s", file);
 	if (*file && line) {
 		json_object_set_new(cells, "line", json_integer(line));
-		json_object_set_new(cells, "source",
-				    json_pack("{ss sI}", "file", file, "line", (json_int_t)line));
+		json_object_set_new(cells, "source", line_origins_cell(p, file, line));
 	}
 }
 

@@ -2,6 +2,7 @@
  * terminal is wide. */
 #include "query/call_tree.h"
 #include "query/line_costs.h"
+#include "query/line_origins.h"
 #include "query/view/cells.h"
 
 #define USUAL_LIMIT_PERCENT 5.0
@@ -108,8 +109,7 @@ static const struct frame *show_site(const struct report *r, const struct site *
 	g_autofree char *place =
 		profile_place(r->p, profile_function(r->p, f->function), f->file, f->line);
 	cells_printf(cells, key, "%s%s", prefix, place);
-	json_object_set_new(cells, "source",
-			    json_pack("{ss sI}", "file", f->file, "line", (json_int_t)f->line));
+	json_object_set_new(cells, "source", line_origins_cell(r->p, f->file, f->line));
 	return f;
 }
 

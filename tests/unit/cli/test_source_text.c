@@ -16,7 +16,8 @@ static void assert_line(const struct scratch *s, const char *file, int64_t line,
 			const char *expected)
 {
 	struct source_text *sources = source_text_new(g_strdupv((char *[]){s->path, NULL}));
-	g_autofree char *text = source_text_line(sources, file, line);
+	json_auto_t *cell = json_pack("{ss sI}", "file", file, "line", (json_int_t)line);
+	g_autofree char *text = source_text_line(sources, cell);
 	source_text_free(sources);
 	assert_string_equal(text, expected);
 }

@@ -212,7 +212,7 @@ char *tracee_fold(struct tracee *t, const struct walk *walk)
 		struct mapping *m = find_mapping(t, walk->pcs[i]);
 		if (m->elf && !m->symbols) {
 			auto_close int fd = memfd_create("symbols", MFD_CLOEXEC);
-			assert_int_equal(names_from_object(m->elf, m->path, "", fd), 0);
+			assert_int_equal(names_from_object(m->elf, -1, m->path, "", fd), 0);
 			assert_int_equal(symbols_open_fd(fd, &m->symbols), 0);
 		}
 		struct symbols_location at = {.n_frames = 1, .frames[0].name = ""};

@@ -1,0 +1,29 @@
+#include "base/machine.h"
+
+#include <fcntl.h>
+#include <string.h>
+
+#include "base/file.h"
+
+#define PURPOSE "profd"
+#define TAG_HEX_DIGITS 12
+
+/* machine-id(5) asks that the id itself does not leave the machine, as a saved file would. */
+static uint64_t compute_tag(void)
+{
+	g_autofree char *id = NULL;
+	file_read(AT_FDCWD, "/etc/machine-id", 4096, &id, NULL);
+	const char *key = id && *id ? id : g_get_host_name();
+	g_autofree char *hash = g_compute_hmac_for_string(G_CHECKSUM_SHA256, (const guchar *)key,
+							  strlen(key), PURPOSE, -1);
+	hash[TAG_HEX_DIGITS] = '\0';
+	return g_ascii_strtoull(hash, NULL, 16) ?: 1;
+}
+
+uint64_t machine_tag(void)
+{
+	static gsize tag;
+	if (g_once_init_enter(&tag))
+		g_once_init_leave(&tag, compute_tag());
+	return tag;
+}

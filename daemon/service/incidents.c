@@ -30,8 +30,23 @@ static void note(struct incidents *i, enum incident_cause cause, uint64_t time_n
 		*events = (struct incident_events){1, time_ns, detail};
 }
 
+/* A target can hold a profd, as one of the whole host does. profd kills these programs when their
+ * answer is no longer wanted or they pass a limit, and itself reports any failure of theirs. */
+static bool is_helper(const struct member_record *record)
+{
+	static const char *const helpers[] = {"profd-query", "profd-elf", "profd-match",
+					      "profd-debuginfod"};
+	for (size_t i = 0; i < G_N_ELEMENTS(helpers); i++)
+		if (strncmp(record->name, helpers[i], COMM_SIZE - 1) == 0)
+			return true;
+	return false;
+}
+
 void incidents_note_death(struct incidents *i, const struct member_record *record)
 {
+	/* The OOM killer takes a helper first, but a lack of memory is an incident all the same. */
+	if (record->event == MEMBER_KILLED && is_helper(record))
+		return;
 	/* Two threads that end together may both be the last. */
 	if (record->pid && record->pid == i->last_dead_pid)
 		return;

@@ -2,6 +2,7 @@
 #include "tests/unit/unit.h"
 
 #include <inttypes.h>
+#include <signal.h>
 
 #include "base/clock.h"
 #include "service/incidents.h"
@@ -53,6 +54,29 @@ static void a_death_waits_for_its_own_slot_and_counts_once(void **state)
 	assert_string_equal(text->str, "signal x2 in 11 (8-14); ");
 }
 
+static uint64_t n_incidents(const char *name, enum member_event event, int signal)
+{
+	struct incidents i = {0};
+	struct member_record death = {.event = event, .pid = 7, .signal = signal};
+	g_strlcpy(death.name, name, sizeof(death.name));
+	incidents_note_death(&i, &death);
+	uint64_t n = i.events[INCIDENT_SIGNAL].n + i.events[INCIDENT_OOM_KILL].n;
+	incidents_clear(&i);
+	return n;
+}
+
+static void a_helper_that_is_ended_is_no_incident_but_a_service_is(void **state)
+{
+	assert_int_equal(n_incidents("profd-query", MEMBER_KILLED, SIGKILL), 0);
+	assert_int_equal(n_incidents("profd-elf", MEMBER_KILLED, SIGXCPU), 0);
+	assert_int_equal(n_incidents("profd-match", MEMBER_KILLED, SIGABRT), 0);
+	assert_int_equal(n_incidents("profd-debuginfod", MEMBER_KILLED, SIGKILL), 0);
+	assert_int_equal(n_incidents("profd-elf", MEMBER_OOM_KILLED, SIGKILL), 1);
+	assert_int_equal(n_incidents("profd", MEMBER_KILLED, SIGKILL), 1);
+	assert_int_equal(n_incidents("profd-serve", MEMBER_KILLED, SIGSEGV), 1);
+	assert_int_equal(n_incidents("profd-elfin", MEMBER_KILLED, SIGKILL), 1);
+}
+
 static void a_failure_counts_once_through_the_states_that_follow_it(void **state)
 {
 	const char *const results[] = {"success", "signal", "signal", "success", "timeout"};
@@ -72,6 +96,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_spell_counts_once_and_a_dip_starts_it_anew),
 		cmocka_unit_test(a_death_waits_for_its_own_slot_and_counts_once),
+		cmocka_unit_test(a_helper_that_is_ended_is_no_incident_but_a_service_is),
 		cmocka_unit_test(a_failure_counts_once_through_the_states_that_follow_it),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -18,7 +18,7 @@ struct control {
 	struct target_set by_exe;
 	struct target_set by_cgroup;
 	struct target_set frame_pointers;
-	struct target_set slower; /* Those whose frequency is below the timer's. */
+	struct target_set slower; /* Those whose frequency is below fastest_hz. */
 	struct target_set wall;   /* Those that record waiting too. */
 	__u64 wait_period_ns;     /* The shortest period of those. */
 	__u64 wakers_from_ns;     /* No wake-up before this time need have been seen. */
@@ -27,7 +27,8 @@ struct control {
 	__u64 stack_epoch;        /* Part of every stack id: changing it empties our stack map. */
 	__u64 python_epoch;       /* Likewise, for Python's stacks and code objects. */
 	__u32 kernel_stack_map;   /* 0 or 1. */
-	__u32 timer_hz;
+	__u32 fastest_hz;         /* The highest frequency of any target. */
+	__u32 ticks_kept;         /* The share of the timer's ticks that gives that frequency. */
 	__u32 n_pythons;
 	__u32 n_joined, n_members_refused; /* Counted by BPF. */
 	__u32 frequency_hz[MAX_TARGETS];

@@ -29,21 +29,6 @@ LOOP_CALLBACK(match_cgroup_level, __u32 level, struct scratch **s)
 	return !id;
 }
 
-/* The timer runs at the highest frequency of all targets. A slower target earns its frequency in
- * credit at each tick, and pays the timer's for a sample. */
-LOOP_CALLBACK(thin_next_target, __u32 unused, struct scratch **context)
-{
-	struct scratch *s = *context;
-	__u64 id = target_set_pop(&s->left);
-	if (id >= MAX_TARGETS)
-		return true;
-	__u32 credit = bounded_at(s->credit, id) + bounded_at(control.frequency_hz, id);
-	__u32 price = control.timer_hz;
-	target_set_put(&s->targets, id, credit >= price);
-	bounded_at(s->credit, id) = credit % price;
-	return false;
-}
-
 /* Leaves the answer in s->targets. */
 SHARED_INLINE void filter_targets(struct scratch *s, struct task_struct *task)
 {
@@ -56,11 +41,6 @@ SHARED_INLINE void filter_targets(struct scratch *s, struct task_struct *task)
 	if (!target_set_empty(&control.by_cgroup))
 		bpf_loop(MAX_CGROUP_DEPTH, match_cgroup_level, &s, 0);
 	target_set_keep(&s->targets, &control.recording);
-
-	s->left = s->targets;
-	target_set_keep(&s->left, &control.slower);
-	if (!target_set_empty(&s->left))
-		bpf_loop(MAX_TARGETS, thin_next_target, &s, 0);
 }
 
 LOOP_CALLBACK(count_next_loss, __u32 unused, struct scratch **s)

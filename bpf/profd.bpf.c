@@ -3,6 +3,7 @@
 #include "bpf/membership.h"
 #include "bpf/real_inode.h"
 #include "bpf/sample.h"
+#include "bpf/thinning.h"
 #include "bpf/wait_scan.h"
 #include "bpf/waits.h"
 
@@ -44,7 +45,7 @@ int on_sample(struct bpf_perf_event_data *ctx)
 	if (!s || task->pid == 0)
 		return 0;
 	filter_targets(s, task);
-	if (target_set_empty(&s->targets))
+	if (target_set_empty(&s->targets) || !thin_targets(s))
 		return 0;
 
 	struct sample_record *record = &s->record;

@@ -10,6 +10,7 @@
 #include <sys/utsname.h>
 
 #include "base/cleanup.h"
+#include "base/clock.h"
 #include "base/file.h"
 #include "bpf/records.h"
 #include "kernel/freeze.h"
@@ -104,7 +105,7 @@ static void probe_privilege(GArray *results)
 
 static void probe_timer(GArray *results)
 {
-	auto_close int fd = timers_open_one(sched_getcpu(), 1);
+	auto_close int fd = timers_open_one(sched_getcpu(), NSEC_PER_SEC);
 	probe_add(results, "perf_events", fd >= 0,
 		  fd >= 0 ? g_strdup("cpu-clock sampling works")
 			  : g_strdup_printf("cannot open a cpu-clock event: %s", g_strerror(-fd)),

@@ -7,12 +7,13 @@
 
 struct timers;
 
-int timers_open(struct program *program, const struct cpus *cpus, unsigned frequency_hz,
+int timers_open(struct program *program, const struct cpus *cpus, uint64_t period_ns,
 		struct timers **ret);
 void timers_free(struct timers *t);
 DEFINE_AUTO_FREE(timers)
 
-int timers_set_frequency(struct timers *t, unsigned frequency_hz);
+/* Interrupts each CPU, whose next tick then comes a whole period later. */
+int timers_set_period(struct timers *t, uint64_t period_ns);
 
 /* One such event, not yet running. Returns the descriptor. */
-int timers_open_one(int cpu, unsigned frequency_hz);
+int timers_open_one(int cpu, uint64_t period_ns);

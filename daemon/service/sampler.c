@@ -2,10 +2,12 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "kernel/beat.h"
 #include "kernel/hotplug.h"
 #include "kernel/probe.h"
 #include "kernel/timers.h"
 #include "kernel/waits.h"
+#include "service/alarm.h"
 
 /* perf allows a sample for each tick of the scheduler, whatever its limit. */
 #define NEVER_THROTTLED_HZ 100
@@ -16,6 +18,7 @@ struct sampler {
 	struct recorder *recorder;
 	struct cpus cpus;
 	struct timers *timers;
+	struct alarm next_beat;
 	sd_event_source *hotplug;
 	uint64_t suspended_ns;
 	struct waits *waits;
@@ -26,6 +29,8 @@ struct sampler {
 	struct demand demands[MAX_TARGETS];
 };
 
+static void on_beat_end(void *sampler);
+
 struct sampler *sampler_new(sd_event *event, struct program *program, struct recorder *recorder)
 {
 	struct sampler *s = g_new0(struct sampler, 1);
@@ -33,6 +38,7 @@ struct sampler *sampler_new(sd_event *event, struct program *program, struct rec
 	s->program = program;
 	s->recorder = recorder;
 	s->cpus = CPUS_INIT;
+	s->next_beat = (struct alarm){event, on_beat_end, s};
 	return s;
 }
 
@@ -41,6 +47,7 @@ void sampler_free(struct sampler *s)
 	if (!s)
 		return;
 	sd_event_source_disable_unref(s->hotplug);
+	alarm_clear(&s->next_beat);
 	timers_free(s->timers);
 	waits_free(s->waits);
 	cpus_clear(&s->cpus);
@@ -67,8 +74,25 @@ static void watch_hotplug(struct sampler *s)
 		close_fd(&fd);
 }
 
+/* Returns the period that the timers must now be given. */
+static uint64_t begin_beat(struct sampler *s)
+{
+	struct beat beat = beat_draw(s->frequency_hz, s->cpus.online->len);
+	s->program->control->ticks_kept = beat.ticks_kept;
+	alarm_set_in(&s->next_beat, beat.length_ns);
+	return beat.period_ns;
+}
+
+static void on_beat_end(void *sampler)
+{
+	struct sampler *s = sampler;
+	if (timers_set_period(s->timers, begin_beat(s)) < 0)
+		restart(s);
+}
+
 static void stop_timers(struct sampler *s)
 {
+	alarm_clear(&s->next_beat);
 	s->hotplug = sd_event_source_disable_unref(s->hotplug);
 	g_clear_pointer(&s->timers, timers_free);
 	recorder_follow(s->recorder, NULL);
@@ -81,7 +105,7 @@ static int start_timers(struct sampler *s)
 	watch_hotplug(s);
 	int r = cpus_refresh(&s->cpus);
 	if (r < 0 || (r = recorder_follow(s->recorder, &s->cpus)) < 0 ||
-	    (r = timers_open(s->program, &s->cpus, s->frequency_hz, &s->timers)) < 0) {
+	    (r = timers_open(s->program, &s->cpus, begin_beat(s), &s->timers)) < 0) {
 		stop_timers(s);
 		return r;
 	}
@@ -91,8 +115,8 @@ static int start_timers(struct sampler *s)
 /* The kernel lowers its limit by itself when anyone's sampling takes too long. */
 static void check_throttling(struct sampler *s)
 {
-	s->is_throttled =
-		s->frequency_hz > NEVER_THROTTLED_HZ && s->frequency_hz > probe_max_sample_rate();
+	s->is_throttled = s->frequency_hz > NEVER_THROTTLED_HZ &&
+			  beat_max_hz(s->frequency_hz) > probe_max_sample_rate();
 }
 
 static int set_frequency(struct sampler *s, unsigned frequency_hz)
@@ -105,10 +129,10 @@ static int set_frequency(struct sampler *s, unsigned frequency_hz)
 			stop_timers(s);
 		return 0;
 	}
-	s->program->control->timer_hz = frequency_hz;
+	s->program->control->fastest_hz = frequency_hz;
 	if (!s->timers)
 		return start_timers(s);
-	return changed ? timers_set_frequency(s->timers, frequency_hz) : 0;
+	return changed ? timers_set_period(s->timers, begin_beat(s)) : 0;
 }
 
 static int follow_waits(struct sampler *s, bool wanted)
@@ -200,7 +224,7 @@ const char *sampler_note(const struct sampler *s)
 {
 	return s->is_throttled
 		       ? "The kernel drops samples, which cannot be counted as lost: a target's "
-			 "frequency is above kernel.perf_event_max_sample_rate. Lower the "
+			 "frequency is too high for kernel.perf_event_max_sample_rate. Lower the "
 			 "one, or raise the other with sysctl."
 		       : NULL;
 }

@@ -1,4 +1,4 @@
-/* Runs in the kernel just what the targets need: the timers, at the highest frequency of any, and
+/* Runs in the kernel just what the targets need: the timers, for the highest frequency of any, and
  * the hooks. With no target, nothing of ours runs there. */
 #pragma once
 

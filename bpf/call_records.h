@@ -8,8 +8,21 @@
 
 /* Each has a cache line to itself. */
 struct probe_hits {
-	__u64 n_own, n_others; /* By the target, and by any other process that runs the file. */
-	__u64 unused[6];
+	__u64 n;
+	__u64 unused[7];
+};
+
+/* A link's cookie has the probe's number in its low half, and the process's id in its high half. */
+#define CALLS_COOKIE_PID_SHIFT 32
+
+/* A thread of the target, or one that is being traced. Its ids are 0 outside our pid namespace. */
+struct call_task {
+	__u32 pid, tid;
+	__u64 image, cpu_ns;
+	__u64 n_code_pages; /* In its process's executable mappings. */
+	char tracer_name[16];
+	__u8 is_wanted, is_traced, is_asleep;
+	__u8 unused[5];
 };
 
 /* How to read a hit of CPython's function__entry. Fields are as in struct python_layout. */

@@ -7,13 +7,30 @@
 
 char LICENSE[] SEC("license") = "GPL";
 
+#define TASK_INTERRUPTIBLE 0x0001
+#define SIGNAL_GROUP_EXIT 0x0004
+
+/* The fields that only this program reads. libbpf ignores a name's part from the underscores on. */
+struct mm_struct___calls {
+	unsigned long exec_vm;
+} RELOCATED;
+
+struct signal_struct___calls {
+	unsigned int flags;
+} RELOCATED;
+
+struct task_struct___calls {
+	unsigned int ptrace;
+	struct task_struct *parent;
+} RELOCATED;
+
 const volatile __u32 target_id;
 const volatile bool selects_everything, selects_cgroup;
 
-/* By a probe's cookie. */
+/* By a probe's number. */
 struct probe_hits hits[CALLS_MAX_PROBES];
 struct python_probe python_probes[CALLS_MAX_PROBES];
-__u64 n_python_missed;
+__u64 n_python_missed, n_starts;
 
 struct {
 	__uint(type, BPF_MAP_TYPE_HASH);
@@ -47,13 +64,44 @@ SHARED_INLINE bool is_wanted(struct task_struct *task)
 }
 
 SEC("iter/task")
-int list_processes(struct bpf_iter__task *ctx)
+int list_tasks(struct bpf_iter__task *ctx)
 {
 	struct task_struct *task = ctx->task;
-	if (!task || !task_has_user_space(task) || !is_wanted(task))
+	if (!task || !task_has_user_space(task) || (task->flags & PF_EXITING) ||
+	    (((struct signal_struct___calls *)task->signal)->flags & SIGNAL_GROUP_EXIT))
 		return 0;
-	__u32 pid = task_id(task->group_leader);
-	bpf_seq_write(ctx->meta->seq, &pid, sizeof(pid));
+	struct task_struct___calls *more = (void *)task;
+	struct call_task listed = {.is_wanted = is_wanted(task), .is_traced = more->ptrace != 0};
+	if (!listed.is_wanted && !listed.is_traced)
+		return 0;
+	listed.pid = task_id(task->group_leader);
+	listed.tid = task_id(task);
+	listed.image = task_image(task);
+	listed.cpu_ns = task->se.sum_exec_runtime;
+	listed.n_code_pages = ((struct mm_struct___calls *)task->mm)->exec_vm;
+	listed.is_asleep = task->__state & TASK_INTERRUPTIBLE;
+	if (listed.is_traced)
+		BPF_CORE_READ_STR_INTO(&listed.tracer_name, more, parent, comm);
+	bpf_seq_write(ctx->meta->seq, &listed, sizeof(listed));
+	return 0;
+}
+
+/* A process may come and go between two listings. These hooks were attached after those of
+ * membership.h, and so run after them. */
+SEC("tp_btf/sched_process_fork")
+int on_counted_fork(__u64 *args)
+{
+	struct task_struct *parent = (void *)args[0], *child = (void *)args[1];
+	if (child->pid == child->tgid && !(child->flags & PF_KTHREAD) && is_wanted(parent))
+		__sync_fetch_and_add(&n_starts, 1);
+	return 0;
+}
+
+SEC("tp_btf/sched_process_exec")
+int on_counted_exec(__u64 *args)
+{
+	if (is_wanted((void *)args[0]))
+		__sync_fetch_and_add(&n_starts, 1);
 	return 0;
 }
 
@@ -62,16 +110,16 @@ SHARED_INLINE __u64 probe_index(struct pt_regs *ctx)
 	return bounded_modulo(bpf_get_attach_cookie(ctx), CALLS_MAX_PROBES);
 }
 
-/* Returns whether the hit is the target's. */
+/* Returns whether the hit counts. The process may have left the target; and if two processes share
+ * their memory, each one's link runs for the hits of both. */
 SHARED_INLINE bool count_hit(struct pt_regs *ctx)
 {
-	bool is_own = is_wanted(bpf_get_current_task_btf());
-	struct probe_hits *h = &hits[probe_index(ctx)];
-	if (is_own)
-		__sync_fetch_and_add(&h->n_own, 1);
-	else
-		__sync_fetch_and_add(&h->n_others, 1);
-	return is_own;
+	struct task_struct *task = bpf_get_current_task_btf();
+	if (task_id(task->group_leader) != bpf_get_attach_cookie(ctx) >> CALLS_COOKIE_PID_SHIFT ||
+	    !is_wanted(task))
+		return false;
+	__sync_fetch_and_add(&hits[probe_index(ctx)].n, 1);
+	return true;
 }
 
 SEC("uprobe")

@@ -9,8 +9,6 @@
 
 struct call_counter {
 	struct calls_bpf *bpf;
-	unsigned n_probes;
-	struct bpf_link *links[CALLS_MAX_PROBES];
 };
 
 /* The headers that the two programs share define maps of which this one needs only two. */
@@ -36,71 +34,80 @@ int call_counter_load(const struct program *program, unsigned target_id, struct 
 		target_set_has(&program->control->everything, target_id);
 	c->bpf->rodata->selects_cgroup = target_set_has(&program->control->by_cgroup, target_id);
 	int r = choose_maps(c->bpf, program->bpf);
-	if (r < 0 || (r = calls_bpf__load(c->bpf)) < 0)
+	if (r < 0 || (r = calls_bpf__load(c->bpf)) < 0 || (r = calls_bpf__attach(c->bpf)) < 0)
 		return r;
 	malloc_trim(0);
 	*ret = g_steal_pointer(&c);
 	return 0;
 }
 
-static struct bpf_link **busiest_link(struct call_counter *c)
-{
-	struct bpf_link **link = NULL;
-	uint64_t most = 0;
-	for (unsigned i = 0; i < c->n_probes; i++) {
-		struct probe_hits hits = call_counter_hits(c, i);
-		if (c->links[i] && hits.n_own + hits.n_others >= most) {
-			most = hits.n_own + hits.n_others;
-			link = &c->links[i];
-		}
-	}
-	return link;
-}
-
 void call_counter_free(struct call_counter *c)
 {
-	if (!c)
-		return;
-	for (struct bpf_link **link; (link = busiest_link(c));)
-		g_clear_pointer(link, bpf_link__destroy);
-	calls_bpf__destroy(c->bpf);
+	if (c)
+		calls_bpf__destroy(c->bpf);
 	g_free(c);
 }
 
-int call_counter_list(struct call_counter *c, GArray *pids)
+static void add_thread(struct call_task *process, const struct call_task *thread)
 {
-	g_autoptr(GByteArray) list = g_byte_array_new();
-	int r = iterator_run(c->bpf->progs.list_processes, list);
-	g_array_append_vals(pids, list->data, list->len / sizeof(uint32_t));
-	return r;
+	struct call_task other = *thread;
+	if (thread->tid == thread->pid) {
+		other = *process;
+		*process = *thread;
+	}
+	process->cpu_ns += other.cpu_ns;
+	process->is_wanted |= other.is_wanted;
+	process->is_traced |= other.is_traced;
+	if (other.is_traced)
+		memcpy(process->tracer_name, other.tracer_name, sizeof(other.tracer_name));
 }
 
-int call_counter_attach(struct call_counter *c, const struct probe_place *place)
+int call_counter_list(struct call_counter *c, GArray **ret)
 {
-	if (c->n_probes == CALLS_MAX_PROBES)
-		return -ENOSPC;
-	c->bpf->bss->python_probes[c->n_probes] = place->python;
-	struct bpf_uprobe_opts options = {
-		.sz = sizeof(options),
-		.ref_ctr_offset = place->semaphore,
-		.bpf_cookie = c->n_probes,
-	};
-	/* The file may have been deleted, or lie in another mount namespace. */
-	g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", place->fd);
-	c->links[c->n_probes] = bpf_program__attach_uprobe_opts(
-		place->semaphore ? c->bpf->progs.on_python_call : c->bpf->progs.on_call, -1, path,
-		place->offset, &options);
-	if (!c->links[c->n_probes])
-		return -errno;
-	c->n_probes++;
+	g_autoptr(GByteArray) list = g_byte_array_new();
+	int r = iterator_read(c->bpf->links.list_tasks, list);
+	if (r < 0)
+		return r;
+	GArray *processes = g_array_new(FALSE, FALSE, sizeof(struct call_task));
+	g_autoptr(GHashTable) numbers = g_hash_table_new(NULL, NULL); /* By pid, from 1. */
+	for (size_t i = 0; i < list->len / sizeof(struct call_task); i++) {
+		const struct call_task *thread = (const struct call_task *)list->data + i;
+		gpointer pid = GUINT_TO_POINTER(thread->pid);
+		guint number = GPOINTER_TO_UINT(g_hash_table_lookup(numbers, pid));
+		if (number)
+			add_thread(&g_array_index(processes, struct call_task, number - 1), thread);
+		else
+			g_hash_table_insert(
+				numbers, pid,
+				GUINT_TO_POINTER(g_array_append_vals(processes, thread, 1)->len));
+	}
+	*ret = processes;
 	return 0;
 }
 
-struct probe_hits call_counter_hits(const struct call_counter *c, unsigned probe)
+int call_counter_link(struct call_counter *c, int event_fd, uint32_t pid, unsigned probe,
+		      const struct python_probe *python)
 {
-	const struct probe_hits *hits = &c->bpf->bss->hits[probe];
-	return (struct probe_hits){__atomic_load_n(&hits->n_own, __ATOMIC_RELAXED),
-				   __atomic_load_n(&hits->n_others, __ATOMIC_RELAXED)};
+	if (python)
+		c->bpf->bss->python_probes[probe] = *python;
+	struct bpf_link_create_opts options;
+	/* libbpf refuses options whose padding is not zero. */
+	memset(&options, 0, sizeof(options));
+	options.sz = sizeof(options);
+	options.perf_event.bpf_cookie = (uint64_t)pid << CALLS_COOKIE_PID_SHIFT | probe;
+	return bpf_link_create(
+		bpf_program__fd(python ? c->bpf->progs.on_python_call : c->bpf->progs.on_call),
+		event_fd, BPF_PERF_EVENT, &options);
+}
+
+uint64_t call_counter_hits(const struct call_counter *c, unsigned probe)
+{
+	return __atomic_load_n(&c->bpf->bss->hits[probe].n, __ATOMIC_RELAXED);
+}
+
+uint64_t call_counter_n_starts(const struct call_counter *c)
+{
+	return __atomic_load_n(&c->bpf->bss->n_starts, __ATOMIC_RELAXED);
 }
 
 void call_counter_each_python(const struct call_counter *c,

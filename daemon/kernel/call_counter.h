@@ -1,9 +1,7 @@
-/* Entry uprobes, and the BPF program that counts their hits. A probe is a perf event's descriptor,
- * so it goes when the daemon does, however that ends. There are no return probes: they replace
- * return addresses, which aborts a program that throws or moves its stacks.
+/* The BPF program that counts the hits of probes, and lists the processes that they may be put in.
  *
- * Unlike the rest of kernel/, a counter may be used by any one thread at a time. Loading, attaching
- * and freeing block. */
+ * Unlike the rest of kernel/, a counter may be used by any one thread at a time, and its totals may
+ * be read by another meanwhile. Loading, listing, linking and freeing block. */
 #pragma once
 
 #include <glib.h>
@@ -14,23 +12,21 @@
 struct call_counter;
 
 int call_counter_load(const struct program *program, unsigned target_id, struct call_counter **ret);
-/* Takes about 90 ms for each probe. The one with the most hits goes first. */
 void call_counter_free(struct call_counter *c);
 DEFINE_AUTO_FREE(call_counter)
 
-/* Appends the target's processes, as uint32_t; one with several threads comes that many times. */
-int call_counter_list(struct call_counter *c, GArray *pids);
+/* The target's processes and all that are being traced, as struct call_task. Each is described by
+ * its first thread, or by another if that has ended, and has the CPU time of all and the tracer of
+ * any. */
+int call_counter_list(struct call_counter *c, GArray **ret);
 
-struct probe_place {
-	int fd;
-	uint64_t offset;
-	uint64_t semaphore; /* An offset in the file too; 0 for a native function. */
-	struct python_probe python;
-};
-
-/* The probe is in every process that maps the file, now or later. Probes are numbered from 0. */
-int call_counter_attach(struct call_counter *c, const struct probe_place *place);
-struct probe_hits call_counter_hits(const struct call_counter *c, unsigned probe);
+/* Counts that process's hits of a uprobe's event as those of the probe with that number. `python`
+ * is NULL for a native function. Returns a descriptor, which keeps the event open. */
+int call_counter_link(struct call_counter *c, int event_fd, uint32_t pid, unsigned probe,
+		      const struct python_probe *python);
+uint64_t call_counter_hits(const struct call_counter *c, unsigned probe);
+/* How often a process of the target has forked or called exec. */
+uint64_t call_counter_n_starts(const struct call_counter *c);
 
 /* Gives each Python function that has been called, with its calls so far. */
 void call_counter_each_python(const struct call_counter *c,

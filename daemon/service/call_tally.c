@@ -12,17 +12,15 @@
 	"could not be read, or too many functions were called."
 #define PROBES_NOTE \
 	"Probes were counting calls. A sample in one may have a cut stack, or show as [jit]."
+#define GAPS_NOTE                                                                                  \
+	"The counts may be too low: some of the target's processes ran without probes. A process " \
+	"gets them once it has started up, and not if it is traced or runs a copy of its code."
 #define THREADS_NOTE "Calls were counted in all threads, but only some threads were sampled."
 
 struct filling {
 	struct call_tally *tally;
 	struct draft *draft; /* NULL to take note of the totals only. */
 };
-
-static const struct call_probe *probe_at(const struct call_tally *t, guint index)
-{
-	return &g_array_index(t->plan->probes, struct call_probe, index);
-}
 
 static void add_calls(struct draft *d, const struct slot_frame *frame, uint64_t n_calls,
 		      uint32_t flags)
@@ -59,11 +57,10 @@ static void take_python(void *filling, const struct python_callee *callee, uint6
 
 static void take_probe(struct call_tally *t, guint index, struct draft *d)
 {
-	const struct call_probe *probe = probe_at(t, index);
-	struct probe_hits before = t->stored[index], now = call_counter_hits(t->counter, index);
-	t->stored[index] = now;
-	d->slot->n_own_hits += now.n_own - before.n_own;
-	d->slot->n_other_hits += now.n_others - before.n_others;
+	const struct call_probe *probe = call_plan_probe(t->plan, index);
+	uint64_t n_hits = call_counter_hits(t->counter, index) - t->stored[index];
+	t->stored[index] += n_hits;
+	d->slot->n_own_hits += n_hits;
 	if (probe->semaphore)
 		return;
 	struct slot_frame frame = {
@@ -71,8 +68,21 @@ static void take_probe(struct call_tally *t, guint index, struct draft *d)
 		.object = slot_add_object(d->tables, &probe->file->id, probe->file->path),
 		.offset = probe->entry,
 	};
-	add_calls(d, &frame, now.n_own - before.n_own,
-		  probe->is_also_inlined ? CALLS_ALSO_INLINED : 0);
+	add_calls(d, &frame, n_hits, probe->is_also_inlined ? CALLS_ALSO_INLINED : 0);
+}
+
+void call_tally_cover(struct call_tally *t, const struct call_coverage *coverage)
+{
+	t->had_gaps |= coverage->had_gaps || coverage->n_starts != t->n_starts;
+	t->has_gaps = coverage->has_gaps;
+	t->n_starts = coverage->n_starts;
+}
+
+static void mark_gaps(struct call_tally *t, struct draft *d)
+{
+	if (t->had_gaps || call_counter_n_starts(t->counter) != t->n_starts)
+		slot_add_note(d->slot, d->tables, GAPS_NOTE);
+	t->had_gaps = t->has_gaps;
 }
 
 void call_tally_fill(struct call_tally *t, struct draft *d)
@@ -81,6 +91,7 @@ void call_tally_fill(struct call_tally *t, struct draft *d)
 	for (guint i = 0; i < t->plan->probes->len; i++)
 		take_probe(t, i, d);
 	call_counter_each_python(t->counter, take_python, &(struct filling){t, d});
+	mark_gaps(t, d);
 	uint64_t n_missed = call_counter_n_missed(t->counter);
 	if (n_missed != t->n_missed)
 		slot_add_note(d->slot, d->tables, MISSED_NOTE);
@@ -92,7 +103,8 @@ void call_tally_fill(struct call_tally *t, struct draft *d)
 }
 
 void call_tally_start(struct call_tally *t, const struct call_plan *plan,
-		      struct call_counter *counter, uint64_t now_ns)
+		      struct call_counter *counter, const struct call_coverage *coverage,
+		      uint64_t now_ns)
 {
 	*t = (struct call_tally){
 		.plan = plan,
@@ -100,6 +112,9 @@ void call_tally_start(struct call_tally *t, const struct call_plan *plan,
 		.python = g_hash_table_new_full(g_bytes_hash, g_bytes_equal,
 						(GDestroyNotify)g_bytes_unref, NULL),
 		.n_missed = call_counter_n_missed(counter),
+		.n_starts = coverage->n_starts,
+		.had_gaps = coverage->has_gaps,
+		.has_gaps = coverage->has_gaps,
 		.charged_ns = now_ns,
 	};
 	for (guint i = 0; i < plan->probes->len; i++)
@@ -115,7 +130,7 @@ void call_tally_clear(struct call_tally *t)
 bool call_tally_has_counts(const struct call_tally *t)
 {
 	for (guint i = 0; i < t->plan->probes->len; i++)
-		if (!probe_at(t, i)->semaphore)
+		if (!call_plan_probe(t->plan, i)->semaphore)
 			return true;
 	return g_hash_table_size(t->python) > 0;
 }
@@ -127,15 +142,12 @@ static uint64_t hit_ns(const struct call_probe *probe)
 				   : EMULATED_HIT_NS;
 }
 
-static char *explain_cost(const struct call_probe *probe, struct probe_hits hits, uint64_t span_ns)
+static char *explain_cost(const struct call_probe *probe, uint64_t n_hits, uint64_t span_ns)
 {
-	uint64_t n_hits = hits.n_own + hits.n_others;
 	return g_strdup_printf(
 		"The probes would take more than %d%% of a core: there were %.0f calls a second of "
-		"%s%s. %s",
+		"%s. %s",
 		CALL_MAX_PERCENT, (double)n_hits * 1e9 / (double)span_ns, probe->name,
-		hits.n_others > hits.n_own ? ", mostly in other processes that run the same file"
-					   : "",
 		probe->semaphore ? "Each of them is a hit, whatever the glob; --native counts none."
 				 : "Count functions that are called less often.");
 }
@@ -143,18 +155,15 @@ static char *explain_cost(const struct call_probe *probe, struct probe_hits hits
 char *call_tally_check_cost(struct call_tally *t, uint64_t now_ns)
 {
 	const struct call_probe *worst = NULL;
-	struct probe_hits worst_hits = {0};
-	uint64_t worst_ns = 0, span_ns = MAX(now_ns - t->charged_ns, 1);
+	uint64_t worst_hits = 0, worst_ns = 0, span_ns = MAX(now_ns - t->charged_ns, 1);
 	for (guint i = 0; i < t->plan->probes->len; i++) {
-		struct probe_hits now = call_counter_hits(t->counter, i);
-		struct probe_hits hits = {now.n_own - t->charged[i].n_own,
-					  now.n_others - t->charged[i].n_others};
-		uint64_t cost_ns = (hits.n_own + hits.n_others) * hit_ns(probe_at(t, i));
-		t->charged[i] = now;
+		uint64_t n_hits = call_counter_hits(t->counter, i) - t->charged[i];
+		uint64_t cost_ns = n_hits * hit_ns(call_plan_probe(t->plan, i));
+		t->charged[i] += n_hits;
 		t->debt_ns += cost_ns;
 		if (cost_ns > worst_ns) {
-			worst = probe_at(t, i);
-			worst_hits = hits;
+			worst = call_plan_probe(t->plan, i);
+			worst_hits = n_hits;
 			worst_ns = cost_ns;
 		}
 	}

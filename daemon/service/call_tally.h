@@ -2,9 +2,8 @@
 #pragma once
 
 #include "base/clock.h"
-#include "kernel/call_counter.h"
+#include "service/call_probes.h"
 #include "service/draft.h"
-#include "track/call_plan.h"
 
 /* The probes may take this share of a core, after a burst of that much CPU time. */
 #define CALL_MAX_PERCENT 20
@@ -14,19 +13,26 @@ struct call_tally {
 	const struct call_plan *plan;
 	struct call_counter *counter;
 
-	struct probe_hits stored[CALLS_MAX_PROBES]; /* The totals at the last slot's end. */
+	uint64_t stored[CALLS_MAX_PROBES]; /* The totals at the last slot's end. */
 	GHashTable *python; /* struct python_callee -> its total then, for those that match. */
 	uint64_t n_missed;
 
-	struct probe_hits charged[CALLS_MAX_PROBES]; /* The totals at charged_ns. */
+	/* As in struct call_coverage, but had_gaps is of the time since the last slot's end. */
+	uint64_t n_starts;
+	bool had_gaps, has_gaps;
+
+	uint64_t charged[CALLS_MAX_PROBES]; /* The totals at charged_ns. */
 	uint64_t charged_ns, debt_ns;
 };
 
-/* The plan's probes are attached, in order. What they have counted so far is left out. */
+/* What the probes have counted so far is left out. */
 void call_tally_start(struct call_tally *t, const struct call_plan *plan,
-		      struct call_counter *counter, uint64_t now_ns);
+		      struct call_counter *counter, const struct call_coverage *coverage,
+		      uint64_t now_ns);
 void call_tally_clear(struct call_tally *t);
 
+/* Takes each later round's coverage. */
+void call_tally_cover(struct call_tally *t, const struct call_coverage *coverage);
 /* Puts the calls since the last slot into this one. */
 void call_tally_fill(struct call_tally *t, struct draft *d);
 /* Whether any slot has got a count. */

@@ -4,38 +4,60 @@
 #include <inttypes.h>
 
 #include "base/call_glob.h"
+#include "base/log.h"
 #include "service/call_tally.h"
 #include "service/lane.h"
 
 #define MAX_DURATION_S (24 * 3600)
 #define CHECK_NS (50 * NSEC_PER_MSEC)
+/* The target's processes are listed again after this time, or after so many times the CPU time that
+ * the last round took, if that is longer. */
+#define FOLLOW_NS (50 * NSEC_PER_MSEC)
+#define FOLLOW_REST_FACTOR 50
+/* How long the start waits for processes to settle. Those that take longer join later. */
+#define MAX_SETTLING_NS (5 * NSEC_PER_SEC)
+#define GUARD_CHECK_NS (500 * NSEC_PER_MSEC)
 #define N_THREADS 4
 
 struct calls {
 	struct engine *engine;
 	struct lane *lane;
 	GPtrArray *busy; /* The targets that have a count. */
+	GPtrArray *watches;
 };
 
-/* While its job runs, the event loop touches only the first part. */
+/* The guards that a count has left, until its debuggers are gone. */
+struct watch {
+	struct lane_job job;
+	struct calls *all;
+	struct call_probes *probes;
+	struct alarm check;
+};
+
+/* While its job runs, the event loop touches only the first part, and reads the plan and the
+ * counter once the count has begun. */
 struct count {
 	struct lane_job job;
 	struct calls *all;
 	struct target *target;
 	struct call *call;
-	bool is_abandoned;
+	bool is_abandoned, is_following, is_stopped;
 	int target_id;
 	struct wish wish; /* The target's, when the count began. */
 	uint64_t duration_ns, end_ns, first_slot, last_slot;
+	uint64_t settled_by_ns, follow_ns;
 	struct slot_tap tap;
-	struct alarm check;
+	struct alarm check, retry;
+	struct call_tally tally;
 
-	char *error;
+	char *error; /* The event loop's once the count has begun. */
 	struct elf_options *options;
-	struct call_counter *counter;
+	struct call_probes *probes;
 	GArray *files;
 	struct call_plan plan;
-	struct call_tally tally;
+	bool is_settling;
+	struct call_coverage coverage;
+	uint64_t round_cpu_ns;
 };
 
 static void push(struct count *c, void (*run)(struct lane_job *), void (*done)(struct lane_job *))
@@ -58,19 +80,71 @@ static void reply(void *count)
 	call_tally_clear(&c->tally);
 	call_plan_clear(&c->plan);
 	wish_clear(&c->wish);
+	g_free(c->coverage.obstacle);
+	g_free(c->coverage.danger);
+	alarm_clear(&c->retry);
 	g_free(c->error);
+}
+
+static void free_watch(gpointer watch)
+{
+	struct watch *w = watch;
+	alarm_clear(&w->check);
+	if (w->probes)
+		log_warning("A debugger that came during a count of calls is still attached. If it "
+			    "has a breakpoint in a counted function, its program may die there.");
+	call_probes_free(w->probes);
+	g_free(w);
+}
+
+static void release_guards(struct lane_job *job)
+{
+	struct watch *w = (struct watch *)job;
+	call_probes_release_guards(w->probes);
+	if (!call_probes_has_guards(w->probes))
+		g_clear_pointer(&w->probes, call_probes_free);
+}
+
+static void on_guards(struct lane_job *job)
+{
+	struct watch *w = (struct watch *)job;
+	if (w->probes)
+		alarm_set_in(&w->check, GUARD_CHECK_NS);
+	else
+		g_ptr_array_remove(w->all->watches, w);
+}
+
+static void check_guards(void *watch)
+{
+	struct watch *w = watch;
+	lane_push(w->all->lane, &w->job);
+}
+
+/* Takes over the probes. */
+static void watch_guards(struct calls *all, struct call_probes *probes)
+{
+	struct watch *w = g_new(struct watch, 1);
+	*w = (struct watch){
+		{release_guards, on_guards}, all, probes, {all->engine->event, check_guards, w}};
+	g_ptr_array_add(all->watches, w);
+	alarm_set_in(&w->check, GUARD_CHECK_NS);
 }
 
 static void detach(struct lane_job *job)
 {
 	struct count *c = (struct count *)job;
-	g_clear_pointer(&c->counter, call_counter_free);
+	if (c->probes)
+		call_probes_remove(c->probes);
+	if (c->probes && !call_probes_has_guards(c->probes))
+		g_clear_pointer(&c->probes, call_probes_free);
 	g_clear_pointer(&c->files, g_array_unref);
 }
 
 static void on_detached(struct lane_job *job)
 {
 	struct count *c = (struct count *)job;
+	if (c->probes)
+		watch_guards(c->all, g_steal_pointer(&c->probes));
 	recording_settle(c->target->recording, reply, c);
 }
 
@@ -87,7 +161,9 @@ static void stop(struct count *c, const char *reason)
 		c->error = g_strdup("No native function matches, and no Python function that does "
 				    "was called. Python's names are plain here: \"add\", not "
 				    "\"Cart.add\".");
-	push(c, detach, on_detached);
+	c->is_stopped = true;
+	if (!c->is_following)
+		push(c, detach, on_detached);
 }
 
 static void fill_slot(void *count, struct draft *d)
@@ -116,16 +192,50 @@ static bool has_ended(const struct target *t)
 	       recording_state(t->recording) == STATE_WAITING;
 }
 
+static void follow(struct lane_job *job)
+{
+	struct count *c = (struct count *)job;
+	uint64_t before_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+	g_free(c->coverage.obstacle);
+	g_free(c->coverage.danger);
+	c->coverage = call_probes_follow(c->probes, &c->plan);
+	c->round_cpu_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID) - before_ns;
+}
+
+static void on_followed(struct lane_job *job)
+{
+	struct count *c = (struct count *)job;
+	c->is_following = false;
+	c->follow_ns = clock_ns(CLOCK_MONOTONIC) +
+		       CLAMP(c->round_cpu_ns * FOLLOW_REST_FACTOR, FOLLOW_NS, NSEC_PER_SEC);
+	if (c->is_stopped) {
+		push(c, detach, on_detached);
+		return;
+	}
+	call_tally_cover(&c->tally, &c->coverage);
+	if (!c->coverage.danger)
+		return;
+	g_autofree char *reason = g_strconcat(
+		c->coverage.danger,
+		" Breakpoints where the probes were work again once it has detached.", NULL);
+	stop(c, reason);
+}
+
 static void on_check(void *count)
 {
 	struct count *c = count;
 	uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
 	bool is_over = now_ns >= c->end_ns || c->is_abandoned || has_ended(c->target);
 	g_autofree char *excess = is_over ? NULL : call_tally_check_cost(&c->tally, now_ns);
-	if (is_over || excess)
+	if (is_over || excess) {
 		stop(c, excess);
-	else
-		alarm_set(&c->check, MIN(now_ns + CHECK_NS, c->end_ns));
+		return;
+	}
+	alarm_set(&c->check, MIN(now_ns + CHECK_NS, c->end_ns));
+	if (!c->is_following && now_ns >= c->follow_ns) {
+		c->is_following = true;
+		push(c, follow, on_followed);
+	}
 }
 
 /* Between two steps of the preparation. If it returns false, the count is being ended. */
@@ -140,14 +250,11 @@ static bool goes_on(struct count *c)
 	return !c->error;
 }
 
-static void on_attached(struct lane_job *job)
+static void begin(struct count *c)
 {
-	struct count *c = (struct count *)job;
-	if (!goes_on(c))
-		return;
 	c->first_slot = recording_set_tap(c->target->recording, &c->tap);
 	uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
-	call_tally_start(&c->tally, &c->plan, c->counter, now_ns);
+	call_tally_start(&c->tally, &c->plan, call_probes_counter(c->probes), &c->coverage, now_ns);
 	c->end_ns = now_ns + c->duration_ns;
 	alarm_set(&c->check, MIN(now_ns + CHECK_NS, c->end_ns));
 
@@ -161,25 +268,54 @@ static void on_attached(struct lane_job *job)
 static void attach(struct lane_job *job)
 {
 	struct count *c = (struct count *)job;
+	c->is_settling =
+		call_probes_are_settling(c->probes) && clock_ns(CLOCK_MONOTONIC) < c->settled_by_ns;
+	if (c->is_settling)
+		return;
+	g_autofree char *obstacle = call_probes_find_obstacle(c->probes, &c->plan);
+	if (!obstacle)
+		follow(job);
+	const char *refusal = obstacle ?: c->coverage.danger ?: c->coverage.obstacle;
+	if (refusal)
+		c->error = g_strdup_printf("Calls cannot be counted. %s", refusal);
+}
+
+static void on_attached(struct lane_job *job)
+{
+	struct count *c = (struct count *)job;
+	if (!goes_on(c))
+		return;
+	if (c->is_settling)
+		alarm_set_in(&c->retry, FOLLOW_NS);
+	else
+		begin(c);
+}
+
+static void try_to_attach(void *count)
+{
+	if (goes_on(count))
+		push(count, attach, on_attached);
+}
+
+static void on_planned(struct lane_job *job)
+{
+	struct count *c = (struct count *)job;
+	c->settled_by_ns = clock_ns(CLOCK_MONOTONIC) + MAX_SETTLING_NS;
+	try_to_attach(c);
+}
+
+static void make_plan(struct lane_job *job)
+{
+	struct count *c = (struct count *)job;
 	const struct history *history = writer_history(c->all->engine->writer);
 	auto_close int symbols_fd = history_open_symbols(history, c->target->name);
-	int r = call_plan_make(&c->plan, c->options, c->files, symbols_fd, &c->error);
-	for (guint i = 0; r == 0 && i < c->plan.probes->len; i++) {
-		const struct call_probe *p = &g_array_index(c->plan.probes, struct call_probe, i);
-		r = call_counter_attach(c->counter, &(struct probe_place){p->file->fd, p->offset,
-									  p->semaphore, p->python});
-		if (r < 0)
-			c->error = g_strdup_printf(
-				"The kernel refused a probe for %s in %s: %s. It needs "
-				"CONFIG_UPROBE_EVENTS=y, and cannot probe every instruction.",
-				p->name, p->file->path, g_strerror(-r));
-	}
+	call_plan_make(&c->plan, c->options, c->files, symbols_fd, &c->error);
 }
 
 static void on_named(void *count)
 {
 	if (goes_on(count))
-		push(count, attach, on_attached);
+		push(count, make_plan, on_planned);
 }
 
 static void save_names(struct count *c, const struct call_file *file)
@@ -207,8 +343,8 @@ static void find_files(struct lane_job *job)
 {
 	struct count *c = (struct count *)job;
 	g_autoptr(GArray) pids = g_array_new(FALSE, FALSE, sizeof(uint32_t));
-	int r = call_counter_load(c->all->engine->program, c->target_id, &c->counter);
-	if (r < 0 || (r = call_counter_list(c->counter, pids)) < 0)
+	int r = call_probes_load(c->all->engine->program, c->target_id, &c->probes);
+	if (r < 0 || (r = call_probes_list(c->probes, pids)) < 0)
 		c->error = g_strdup_printf("The kernel refused the program that counts calls: %s.",
 					   g_strerror(-r));
 	else if (call_files_find(pids, &c->files) < 0)
@@ -284,6 +420,7 @@ void calls_count(struct calls *all, struct target *target, struct call *call)
 		.duration_ns = (uint64_t)(duration_s * 1e9),
 		.tap = {fill_slot, on_break, c},
 		.check = {all->engine->event, on_check, c},
+		.retry = {all->engine->event, try_to_attach, c},
 		.options = helpers_take_options(all->engine->helpers),
 		.plan = {g_steal_pointer(&globs), !g_str_equal(frames, "python_only"),
 			 !g_str_equal(frames, "native")},
@@ -300,7 +437,7 @@ struct calls *calls_new(struct engine *engine)
 {
 	struct calls *all = g_new(struct calls, 1);
 	*all = (struct calls){engine, lane_new(engine->event, "calls", N_THREADS),
-			      g_ptr_array_new()};
+			      g_ptr_array_new(), g_ptr_array_new_with_free_func(free_watch)};
 	return all;
 }
 
@@ -309,6 +446,7 @@ void calls_free(struct calls *all)
 	if (!all)
 		return;
 	lane_free(all->lane);
+	g_ptr_array_unref(all->watches);
 	g_ptr_array_unref(all->busy);
 	g_free(all);
 }

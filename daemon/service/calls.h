@@ -1,5 +1,6 @@
 /* CountCalls: finds the target's files, has their names saved, plans and attaches the probes,
- * counts for whole slots, and removes the probes. A target has one count at a time. */
+ * counts for whole slots while it follows the target's processes, and removes the probes. A target
+ * has one count at a time. */
 #pragma once
 
 #include "service/server.h"

@@ -24,7 +24,7 @@ static bool has_file(const GArray *files, const struct object_id *id)
 static void add_file(GArray *files, struct file_finder *finder, const struct proc_map *map)
 {
 	struct wanted_file wanted = {map->start, map->end, map->inode, map->path, INT64_MAX};
-	struct call_file file = {.root_fd = -1};
+	struct call_file file = {.inode = map->inode, .root_fd = -1};
 	file.fd = file_finder_open(finder, &wanted, &file.root_fd);
 	file.path = g_strdup(map->path);
 	if (file.fd >= 0 && object_is_elf(file.fd) && object_identify(file.fd, &file.id) == 0 &&
@@ -49,10 +49,9 @@ int call_files_find(const GArray *pids, GArray **ret)
 {
 	g_autoptr(GArray) files = g_array_new(FALSE, FALSE, sizeof(struct call_file));
 	g_array_set_clear_func(files, clear_file);
-	g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
 	for (guint i = 0; i < pids->len; i++) {
 		uint32_t pid = g_array_index(pids, uint32_t, i);
-		if (pid && g_hash_table_add(seen, GUINT_TO_POINTER(pid)))
+		if (pid)
 			add_files_of(files, (pid_t)pid);
 		if (files->len > CALL_MAX_FILES)
 			return -E2BIG;

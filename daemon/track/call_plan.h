@@ -9,6 +9,7 @@
 struct call_file {
 	struct object_id id;
 	char *path;
+	uint64_t inode;
 	int fd, root_fd;
 };
 
@@ -32,6 +33,11 @@ struct call_plan {
 	GArray *probes;      /* struct call_probe, at most CALLS_MAX_PROBES. */
 	GPtrArray *warnings; /* Sentences on what matches, or might, and is not counted. */
 };
+
+static inline const struct call_probe *call_plan_probe(const struct call_plan *plan, guint index)
+{
+	return &g_array_index(plan->probes, struct call_probe, index);
+}
 
 /* Fills in the plan's second half. The files' symbols have been saved in symbols_fd. If nothing can
  * be counted, or too much, *ret_error says why; the caller g_free()s it. */

@@ -8,6 +8,7 @@ import shutil
 import signal
 import subprocess
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
@@ -21,6 +22,7 @@ from harness.workloads import build_workload
 pytestmark = pytest.mark.daemon_build("tsan")
 HEADER = "num_calls self_time total_time self_time_per_call total_time_per_call file line method"
 SOURCES = TESTS / "workloads/calls"
+TOO_LOW = "The counts may be too low"
 
 
 def read_rows(tsv):
@@ -65,6 +67,17 @@ def count_run(profd, process, *globs, frequency=99, **options):
     counting = Counting(profd, *globs, **options)
     process.go().wait()
     return counting.finish(), counting.said
+
+
+def stored_counts(profd, counting):
+    """Ends the count of a target that does not end by itself."""
+    profd.ctl("disable", "app")
+    counting.finish(status=None)
+    return profd.ctl("calls", "app", "--format", "tsv")
+
+
+def refusal_of(profd, glob):
+    return profd.ctl("calls", "app", "--function", glob, status=1).stderr
 
 
 def code_of(process):
@@ -117,23 +130,155 @@ def test_calls_in_four_threads_are_counted_exactly_and_stored(profd, spawn, prog
     assert profctl("--dir", profd.root, "calls", "--format", "tsv").stdout == table
 
 
+def children_of(process):
+    return Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split()
+
+
 @pytest.mark.parametrize("selector", ["--pid", "--cgroup"])
-def test_children_count_and_bystanders_do_not(profd, spawn, program, selector, request):
-    process, bystander = spawn(program, "forks"), spawn(program, "threads")
+def test_children_count_and_bystanders_get_no_probe(profd, spawn, program, selector, request):
+    process, bystander = spawn(program, "workers"), spawn(program, "threads")
+    wait_until(lambda: len(children_of(process)) == 4, "the workers")
+    before = code_of(bystander)
     value = process.pid
     if selector == "--cgroup":
         cgroup = request.getfixturevalue("cgroup")
-        cgroup.child("inner").add(process)
+        inner = cgroup.child("inner")
+        for pid in children_of(process):
+            inner.add(SimpleNamespace(pid=pid))
         value = cgroup.path
     profd.ctl("enable", "app", selector, value)
     counting = Counting(profd, "shape_loop_later")
+    assert code_of(bystander) == before
     bystander.go().wait()
     process.go().wait()
-    profd.ctl("disable", "app")
-    counting.finish(status=None)
-    result = profd.ctl("calls", "app", "--format", "tsv")
+    result = stored_counts(profd, counting)
     assert counts(result.stdout) == {"shape_loop_later": 100}
-    assert "paid for 100 more hits" in result.stderr
+    assert "Counts are exact" in result.stderr and TOO_LOW not in result.stderr
+
+
+def test_a_process_has_probes_while_it_is_in_the_target(profd, spawn, program, cgroup):
+    inside, outside = cgroup.child("inside"), cgroup.child("outside")
+    leaver, joiner = inside.add(spawn(program, "threads")), spawn(program, "threads")
+    profd.ctl("enable", "app", "--cgroup", inside.path)
+    before = code_of(joiner)
+    counting = Counting(profd, "shape_loop_later")
+    assert code_of(leaver) != before
+    inside.add(joiner)
+    outside.add(leaver)
+    wait_until(lambda: code_of(joiner) != before == code_of(leaver), "the probe to move")
+    leaver.go().wait()
+    joiner.go().wait()
+    result = stored_counts(profd, counting)
+    assert counts(result.stdout) == {"shape_loop_later": 100}
+    assert TOO_LOW in result.stderr
+
+
+@pytest.mark.matrix
+def test_children_that_end_before_they_get_probes_are_owned_up_to(profd, spawn, unique_copy):
+    program = unique_copy(build_workload("calls/counted", "-DN_EACH=1"))
+    table, said = count_run(profd, spawn(program, "forks"), "shape_loop_later")
+    assert counts(table) == {"shape_loop_later": 0} and TOO_LOW in said
+
+
+@pytest.mark.matrix
+def test_a_process_whose_first_thread_has_ended_is_counted(profd, spawn, program):
+    process = spawn(program, "headless")
+    wait_until(lambda: ") Z " in Path(f"/proc/{process.pid}/stat").read_text(), "its end")
+    table, said = count_run(profd, process, "shape_loop_later")
+    assert counts(table) == {"shape_loop_later": 100} and TOO_LOW not in said
+
+
+@pytest.mark.matrix
+def test_replicas_on_overlayfs_are_all_counted(profd, spawn, program, folder, cgroup):
+    (folder / "image").mkdir()
+    shutil.copy(program, folder / "image/app")
+    script = "mkdir $0 $0/u $0/w $0/m; mount -t overlay -o $1 overlay $0/m; exec $0/m/app threads"
+    replicas = []
+    for name in "abc":
+        layers = f"lowerdir=image,upperdir={name}/u,workdir={name}/w"
+        replicas.append(spawn("unshare", "-m", "sh", "-ec", script, name, layers, cwd=folder))
+        comm = Path(f"/proc/{replicas[-1].pid}/comm")
+        wait_until(lambda comm=comm: comm.read_text() == "app\n", "the replica")
+        cgroup.add(replicas[-1])
+    profd.ctl("enable", "app", "--cgroup", cgroup.path)
+    counting = Counting(profd, "shape_loop_later")
+    for replica in replicas:
+        replica.go().wait()
+    result = stored_counts(profd, counting)
+    assert [row["num_calls"] for row in read_rows(result.stdout)] == ["300"]
+    assert TOO_LOW not in result.stderr
+
+
+def test_a_program_that_copies_its_code_comes_to_no_harm(profd, spawn, unique_copy):
+    """It starts during the count as a bystander, and as the target's child. Then it is refused."""
+    copier = unique_copy(build_workload("calls/copier"))
+    parent = spawn(copier, "spawn")
+    profd.ctl("enable", "app", "--pid", parent.pid)
+    counting = Counting(profd, "movable")
+    run(copier, "copy")
+    parent.go().wait()
+    assert counts(counting.finish()) == {"movable": 1} and TOO_LOW in counting.said
+
+    profd.ctl("enable", "app", "--pid", spawn(copier, "copy").pid)
+    assert "runs a copy of movable" in refusal_of(profd, "movable")
+
+
+@pytest.mark.matrix
+@pytest.mark.parametrize("how", ["patch", "unprotect"])
+def test_code_that_was_changed_or_may_be_is_refused(profd, spawn, unique_copy, how):
+    process = spawn(unique_copy(build_workload("calls/copier")), how)
+    profd.ctl("enable", "app", "--pid", process.pid)
+    assert "can change its code" in refusal_of(profd, "movable")
+    process.go().wait()
+
+
+@pytest.mark.matrix
+def test_too_many_probes_over_all_processes_are_refused(profd, spawn, program, cgroup):
+    for _ in range(65):
+        cgroup.add(spawn(program))
+    profd.ctl("enable", "app", "--cgroup", cgroup.path)
+    assert "Each process needs its own probe" in refusal_of(profd, "shape_[cjl]o*")
+
+
+class Debugger:
+    """gdb, attached, and with a breakpoint in the process where a probe would be."""
+
+    def __init__(self, spawn, process):
+        gdb = spawn("gdb", "-q", "-nx", "--readnever", "-p", process.pid, stdout=subprocess.PIPE)
+        self.popen = gdb.popen
+        self.tell("set breakpoint always-inserted on")
+        assert b"Breakpoint 1 at" in self.tell("break *shape_loop_later")
+
+    def tell(self, command):
+        self.popen.stdin.write(f"{command}\necho done\\n\n".encode())
+        self.popen.stdin.flush()
+        said = b""
+        while not said.endswith(b"done\n"):
+            line = self.popen.stdout.readline()
+            assert line, said
+            said += line
+        return said
+
+
+@pytest.mark.parametrize("runs_at_once", [False, pytest.param(True, marks=pytest.mark.matrix)])
+def test_a_debugger_ends_a_count_and_bars_the_next(profd, spawn, idle, runs_at_once):
+    before = code_of(idle)
+    counting = Counting(profd, "shape_loop_later")
+    with profd.frozen():
+        gdb = Debugger(spawn, idle)
+    counting.finish(status=1)
+    assert f"stopped. Process {idle.pid} is being traced by gdb" in counting.said
+    assert code_of(idle) == before
+    assert "is being traced by gdb" in refusal_of(profd, "often")
+
+    with profd.frozen():
+        gdb.tell("detach")
+        assert code_of(idle) != before, "gdb took the probe for the program's own instruction"
+        if runs_at_once:
+            idle.go().wait()
+            return
+    wait_until(lambda: code_of(idle) == before, "the instruction to be restored")
+    idle.go().wait()
 
 
 def test_times_are_those_of_the_counted_calls(profd, spawn, program):
@@ -201,22 +346,19 @@ def test_the_probes_are_removed(profd, idle, end):
     idle.go().wait()
 
 
-@pytest.mark.parametrize("by_bystander", [False, True])
 @pytest.mark.alone
 @pytest.mark.daemon_build("asan")
-def test_a_count_that_costs_too_much_is_stopped(profd, spawn, program, by_bystander):
+def test_a_count_that_costs_too_much_is_stopped(profd, spawn, program):
     hot = spawn(program, "forever")
     before = code_of(hot)
-    profd.ctl("enable", "app", "--pid", spawn(program).pid if by_bystander else hot.pid)
+    profd.ctl("enable", "app", "--pid", hot.pid)
     counting = Counting(profd, "stepped")
     hot.go()
     counting.finish(status=1)
     assert re.search(r"20% of a core: there were \d+ calls a second of stepped", counting.said)
-    assert ("mostly in other processes" in counting.said) == by_bystander
     assert code_of(hot) == before
-    if not by_bystander:
-        later = profd.ctl(*counting.said.split("profctl ")[-1].split()).stdout
-        assert float(re.search(r"([\d.]+)%\s+of\s+the\s+sampled", later)[1]) > 20
+    later = profd.ctl(*counting.said.split("profctl ")[-1].split()).stdout
+    assert float(re.search(r"([\d.]+)%\s+of\s+the\s+sampled", later)[1]) > 20
 
 
 def test_what_cannot_be_counted_is_refused(profd, idle, program, as_stranger):

@@ -1,6 +1,7 @@
 /* Makes a known number of calls once it is set going. `counted threads` calls each function below
- * from four threads, and `forks` from four children. `slow` and `forever` have functions of their
- * own. */
+ * from four threads, `forks` from four new children, `workers` from four that are there already,
+ * and `headless` from four threads after the first thread has ended. `slow` and `forever` have
+ * functions of their own. */
 #include <pthread.h>
 #include <string.h>
 #include <sys/wait.h>
@@ -121,15 +122,30 @@ static void work_in_threads(void)
 static void work_in_children(void)
 {
 	for (int i = 0; i < N_WORKERS; i++)
-		if (fork() == 0)
+		if (fork() == 0) {
+			wait_for_go();
 			_exit(work(NULL) != NULL);
+		}
 	while (wait(NULL) > 0)
 		;
+}
+
+static void *go_on_alone(void *unused)
+{
+	wait_for_go();
+	work_in_threads();
+	exit(0);
 }
 
 int main(int argc, char **argv)
 {
 	const char *mode = argc > 1 ? argv[1] : "";
+	if (strcmp(mode, "workers") == 0)
+		work_in_children();
+	if (strcmp(mode, "headless") == 0) {
+		pthread_create(&(pthread_t){0}, NULL, go_on_alone, NULL);
+		pthread_exit(NULL);
+	}
 	wait_for_go();
 	if (strcmp(mode, "threads") == 0)
 		work_in_threads();

@@ -1,0 +1,120 @@
+#include "track/call_spots.h"
+
+#include <fcntl.h>
+#include <sys/uio.h>
+
+#include "base/file.h"
+#include "track/file_finder.h"
+#include "track/object.h"
+#include "track/proc.h"
+
+#define BREAKPOINT 0xcc
+#define MAX_INSTRUCTION_BYTES 15
+
+struct code {
+	uint8_t in_file[MAX_INSTRUCTION_BYTES], in_process[MAX_INSTRUCTION_BYTES];
+	ssize_t size; /* Not positive if it cannot be read. */
+};
+
+static struct code read_code(const struct call_probe *probe, pid_t tid, uint64_t address)
+{
+	struct code c;
+	c.size = pread(probe->file->fd, c.in_file, sizeof(c.in_file), (off_t)probe->offset);
+	if (c.size > 0)
+		c.size = process_vm_readv(tid, &(struct iovec){c.in_process, c.size}, 1,
+					  &(struct iovec){(void *)address, c.size}, 1, 0);
+	return c;
+}
+
+bool call_spot_lacks_probe(const struct call_probe *probe, pid_t tid, uint64_t address)
+{
+	struct code c = read_code(probe, tid, address);
+	return c.size > 0 && c.in_process[0] == c.in_file[0];
+}
+
+/* The kernel would run the file's instruction in place of a patched one, and write it back at the
+ * end. Breakpoints are other probes, since a process under a debugger does not get this far. */
+static bool is_patched(const struct call_probe *probe, pid_t tid, uint64_t address)
+{
+	struct code c = read_code(probe, tid, address);
+	for (ssize_t i = 0; i < c.size; i++)
+		if (c.in_process[i] != c.in_file[i] && c.in_process[i] != BREAKPOINT)
+			return true;
+	return false;
+}
+
+static bool is_file(int fd, const struct call_file *file)
+{
+	struct object_id id;
+	return fd >= 0 && object_identify(fd, &id) == 0 && object_id_equal(&id, &file->id);
+}
+
+static bool same_name(const char *a, const char *b)
+{
+	return g_str_equal(strrchr(a, '/') ?: a, strrchr(b, '/') ?: b);
+}
+
+/* Returns the descriptor if the mapping is of that file. The process's other files are not touched,
+ * so that one on a stalled mount does not hold up the count. */
+static int open_if_file(struct file_finder *finder, const struct proc_map *map,
+			const struct call_file *file)
+{
+	if (!map->inode || (map->inode != file->inode && !same_name(map->path, file->path)))
+		return -ENOENT;
+	struct wanted_file wanted = {map->start, map->end, map->inode, map->path, INT64_MAX};
+	auto_close int root_fd = -1;
+	auto_close int fd = file_finder_open(finder, &wanted, &root_fd);
+	return is_file(fd, file) ? g_steal_fd(&fd) : -ENOENT;
+}
+
+/* A program that has moved all of its code has no executable mapping of its file left. */
+static bool is_program(int proc_fd, const struct call_file *file)
+{
+	char path[PATH_MAX] = "";
+	if (readlinkat(proc_fd, "exe", path, sizeof(path) - 1) < 0 || !same_name(path, file->path))
+		return false;
+	auto_close int fd = openat(proc_fd, "exe", O_RDONLY | O_CLOEXEC);
+	return is_file(fd, file);
+}
+
+static struct call_spot find(struct file_finder *finder, const GArray *maps, pid_t tid,
+			     const struct call_probe *probe)
+{
+	bool has_file = false;
+	for (guint i = 0; i < maps->len; i++) {
+		const struct proc_map *map = &g_array_index(maps, struct proc_map, i);
+		auto_close int fd = open_if_file(finder, map, probe->file);
+		has_file |= fd >= 0;
+		uint64_t address = map->start + (probe->offset - map->offset);
+		if (fd >= 0 && probe->offset >= map->offset && address < map->end &&
+		    !is_patched(probe, tid, address))
+			return (struct call_spot){SPOT_FOUND, g_steal_fd(&fd), address};
+	}
+	has_file = has_file || is_program(finder->places[FIND_IN_PROCESS].proc_fd, probe->file);
+	return (struct call_spot){has_file ? SPOT_ALTERED : SPOT_ABSENT, -1};
+}
+
+static void clear_spot(gpointer spot)
+{
+	close_fd(&((struct call_spot *)spot)->fd);
+}
+
+int call_spots_find(const struct call_plan *plan, pid_t pid, pid_t tid, uint64_t skipped,
+		    GArray **ret)
+{
+	struct file_finder finder = file_finder_start(pid, tid, &(struct ancestors){0});
+	g_autoptr(GArray) maps = NULL;
+	g_autoptr(GArray) spots = g_array_new(FALSE, FALSE, sizeof(struct call_spot));
+	g_array_set_clear_func(spots, clear_spot);
+	int r = proc_read_maps(finder.places[FIND_IN_PROCESS].proc_fd, &maps);
+	for (guint i = 0; r == 0 && i < plan->probes->len; i++) {
+		struct call_spot spot = {SPOT_ABSENT, -1};
+		if (!(skipped >> i & 1))
+			spot = find(&finder, maps, tid, call_plan_probe(plan, i));
+		g_array_append_val(spots, spot);
+	}
+	file_finder_end(&finder);
+	if (r == 0)
+		*ret = g_steal_pointer(&spots);
+	return r;
+}

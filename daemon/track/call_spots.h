@@ -1,0 +1,25 @@
+/* Where a plan's probes belong in one process. Two processes that run the same program may have it
+ * from different files, as containers do, so each one's own file is opened. Every call blocks. */
+#pragma once
+
+#include "track/call_plan.h"
+
+enum call_spot_kind {
+	SPOT_ABSENT, /* The process does not map the file. */
+	SPOT_FOUND,
+	SPOT_ALTERED, /* It runs a copy of that code, or has changed it. */
+};
+
+struct call_spot {
+	enum call_spot_kind kind;
+	int fd; /* With SPOT_FOUND, the file; else -1. */
+	uint64_t address;
+};
+
+/* A struct call_spot for each probe. Those whose bit is set in `skipped` come as absent. */
+int call_spots_find(const struct call_plan *plan, pid_t pid, pid_t tid, uint64_t skipped,
+		    GArray **ret);
+
+/* Whether the process still has the file's own instruction there. The kernel reports no error where
+ * it sets no breakpoint, as in code that is writable. */
+bool call_spot_lacks_probe(const struct call_probe *probe, pid_t tid, uint64_t address);

@@ -35,7 +35,7 @@ static void note(struct incidents *i, enum incident_cause cause, uint64_t time_n
 static bool is_helper(const struct member_record *record)
 {
 	static const char *const helpers[] = {"profd-query", "profd-elf", "profd-match",
-					      "profd-debuginfod"};
+					      "profd-files", "profd-debuginfod"};
 	for (size_t i = 0; i < G_N_ELEMENTS(helpers); i++)
 		if (strncmp(record->name, helpers[i], COMM_SIZE - 1) == 0)
 			return true;

@@ -70,6 +70,7 @@ static void a_helper_that_is_ended_is_no_incident_but_a_service_is(void **state)
 	assert_int_equal(n_incidents("profd-query", MEMBER_KILLED, SIGKILL), 0);
 	assert_int_equal(n_incidents("profd-elf", MEMBER_KILLED, SIGXCPU), 0);
 	assert_int_equal(n_incidents("profd-match", MEMBER_KILLED, SIGABRT), 0);
+	assert_int_equal(n_incidents("profd-files", MEMBER_KILLED, SIGKILL), 0);
 	assert_int_equal(n_incidents("profd-debuginfod", MEMBER_KILLED, SIGKILL), 0);
 	assert_int_equal(n_incidents("profd-elf", MEMBER_OOM_KILLED, SIGKILL), 1);
 	assert_int_equal(n_incidents("profd", MEMBER_KILLED, SIGKILL), 1);

@@ -111,3 +111,14 @@ def test_a_loop_in_step_with_the_frequency_is_not_misreported(
     profd.ctl("enable", "loop", "--pid", loop.pid, "--frequency", frequency)
     loop.go().wait()
     assert profd.finish("loop").share("main", "early") == pytest.approx(0.3, abs=points)
+
+
+def test_a_loop_in_step_with_the_true_rate_is_not_misreported(profd, spawn):
+    """Of the fastest target, and of one that gets every second tick. Sampled in step, early()
+    would get half of the first one's samples or none, and all of the second's or none."""
+    loop = spawn(build_workload("in_step"), 2, 1e6 / 499)
+    for frequency in (998, 499):
+        profd.ctl("enable", f"at{frequency}", "--pid", loop.pid, "--frequency", frequency)
+    loop.go().wait()
+    for frequency in (998, 499):
+        assert profd.finish(f"at{frequency}").share("main", "early") == pytest.approx(0.3, abs=0.1)

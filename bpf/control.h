@@ -10,6 +10,7 @@
 #define MAX_MAPPINGS_PER_IMAGE 4095
 #define KERNEL_NAME_SIZE 640
 #define N_WAITER_MARKS 8192
+#define MAX_CPUS 8192
 
 struct control {
 	struct target_set recording;  /* Neither paused nor disabled. */
@@ -39,6 +40,14 @@ struct control {
 		__u16 both;
 		__u8 one[2];
 	} waiter_marks[N_WAITER_MARKS];
+};
+
+/* BPF sets CPU_VISITED, and the daemon all others. */
+enum cpu_mark {
+	CPU_ORDINARY,
+	CPU_LEFT_ALONE, /* This one and those below are isolated. */
+	CPU_SAMPLED,    /* A target was there at the last scan, or since the one before. */
+	CPU_VISITED,    /* A target has been there since the last scan. */
 };
 
 enum selector_type {

@@ -1,5 +1,6 @@
 /* The sampling program. It runs in each CPU's timer interrupt, where it can wait for nothing. */
 #include "bpf/deaths.h"
+#include "bpf/isolation.h"
 #include "bpf/membership.h"
 #include "bpf/real_inode.h"
 #include "bpf/sample.h"

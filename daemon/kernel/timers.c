@@ -4,8 +4,14 @@
 
 #include "kernel/skeleton.h"
 
+struct timer {
+	int cpu, fd;
+	bool is_running;
+};
+
 struct timers {
-	GArray *fds;
+	GArray *all; /* struct timer */
+	uint64_t period_ns;
 };
 
 int timers_open_one(int cpu, uint64_t period_ns)
@@ -23,38 +29,62 @@ int timers_open_one(int cpu, uint64_t period_ns)
 int timers_open(struct program *program, const struct cpus *cpus, uint64_t period_ns,
 		struct timers **ret)
 {
-	auto_free(timers) t = g_new0(struct timers, 1);
-	t->fds = g_array_new(FALSE, FALSE, sizeof(int));
+	auto_free(timers) t = g_new(struct timers, 1);
+	*t = (struct timers){g_array_new(FALSE, FALSE, sizeof(struct timer)), period_ns};
 	for (guint i = 0; i < cpus->online->len; i++) {
-		int fd = timers_open_one(g_array_index(cpus->online, int, i), period_ns);
+		int cpu = g_array_index(cpus->online, int, i);
+		int fd = timers_open_one(cpu, period_ns);
 		if (fd == -ENODEV)
 			continue; /* It has just gone offline. */
 		if (fd < 0)
 			return fd;
-		g_array_append_val(t->fds, fd);
+		g_array_append_vals(t->all, &(struct timer){cpu, fd}, 1);
 		if (ioctl(fd, PERF_EVENT_IOC_SET_BPF,
-			  bpf_program__fd(program->bpf->progs.on_sample)) < 0 ||
-		    ioctl(fd, PERF_EVENT_IOC_ENABLE, 0) < 0)
+			  bpf_program__fd(program->bpf->progs.on_sample)) < 0)
 			return -errno;
 	}
 	*ret = g_steal_pointer(&t);
 	return 0;
 }
 
+static struct timer *timer_at(const struct timers *t, guint index)
+{
+	return &g_array_index(t->all, struct timer, index);
+}
+
 void timers_free(struct timers *t)
 {
 	if (!t)
 		return;
-	for (guint i = 0; i < t->fds->len; i++)
-		close(g_array_index(t->fds, int, i));
-	g_array_unref(t->fds);
+	for (guint i = 0; i < t->all->len; i++)
+		close(timer_at(t, i)->fd);
+	g_array_unref(t->all);
 	g_free(t);
+}
+
+int timers_run(struct timers *t, const struct isolation *isolation)
+{
+	for (guint i = 0; i < t->all->len; i++) {
+		struct timer *timer = timer_at(t, i);
+		bool is_wanted = !isolation_leaves_alone(isolation, timer->cpu);
+		if (is_wanted == timer->is_running)
+			continue;
+		if (is_wanted && ioctl(timer->fd, PERF_EVENT_IOC_PERIOD, &t->period_ns) < 0)
+			return -errno;
+		if (ioctl(timer->fd, is_wanted ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE,
+			  0) < 0)
+			return -errno;
+		timer->is_running = is_wanted;
+	}
+	return 0;
 }
 
 int timers_set_period(struct timers *t, uint64_t period_ns)
 {
-	for (guint i = 0; i < t->fds->len; i++)
-		if (ioctl(g_array_index(t->fds, int, i), PERF_EVENT_IOC_PERIOD, &period_ns) < 0)
+	t->period_ns = period_ns;
+	for (guint i = 0; i < t->all->len; i++)
+		if (timer_at(t, i)->is_running &&
+		    ioctl(timer_at(t, i)->fd, PERF_EVENT_IOC_PERIOD, &period_ns) < 0)
 			return -errno;
 	return 0;
 }

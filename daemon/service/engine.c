@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "kernel/isolation.h"
 #include "kernel/real_inode.h"
 #include "service/budget.h"
 #include "service/recording.h"
@@ -199,6 +200,7 @@ int engine_configure(struct engine *e, const struct settings *settings, char **r
 
 struct engine *engine_new(sd_event *event, struct helpers *helpers, struct writer *writer)
 {
+	isolation_move_self();
 	struct engine *e = g_new(struct engine, 1);
 	*e = (struct engine){
 		.event = event,

@@ -4,6 +4,7 @@
 #include "base/log.h"
 #include "kernel/beat.h"
 #include "kernel/hotplug.h"
+#include "kernel/isolation.h"
 #include "kernel/probe.h"
 #include "kernel/timers.h"
 #include "kernel/waits.h"
@@ -11,6 +12,7 @@
 
 /* perf allows a sample for each tick of the scheduler, whatever its limit. */
 #define NEVER_THROTTLED_HZ 100
+#define ISOLATION_SCAN_NS (5 * NSEC_PER_SEC)
 
 struct sampler {
 	sd_event *event;
@@ -19,6 +21,11 @@ struct sampler {
 	struct cpus cpus;
 	struct timers *timers;
 	struct alarm next_beat;
+	struct isolation *isolation; /* While any target is sampled. */
+	sd_event_source *arrivals;
+	struct alarm first_scan; /* For a new target, which gets its processes after its demand. */
+	uint64_t scanned_ns;
+	bool was_late; /* In this slot, to an isolated CPU. */
 	sd_event_source *hotplug;
 	uint64_t suspended_ns;
 	struct waits *waits;
@@ -30,6 +37,7 @@ struct sampler {
 };
 
 static void on_beat_end(void *sampler);
+static void on_new_target(void *sampler);
 
 struct sampler *sampler_new(sd_event *event, struct program *program, struct recorder *recorder)
 {
@@ -39,7 +47,16 @@ struct sampler *sampler_new(sd_event *event, struct program *program, struct rec
 	s->recorder = recorder;
 	s->cpus = CPUS_INIT;
 	s->next_beat = (struct alarm){event, on_beat_end, s};
+	s->first_scan = (struct alarm){event, on_new_target, s};
 	return s;
+}
+
+static void unwatch_isolation(struct sampler *s)
+{
+	alarm_clear(&s->first_scan);
+	s->arrivals = sd_event_source_disable_unref(s->arrivals);
+	g_clear_pointer(&s->isolation, isolation_free);
+	s->was_late = false;
 }
 
 void sampler_free(struct sampler *s)
@@ -50,6 +67,7 @@ void sampler_free(struct sampler *s)
 	alarm_clear(&s->next_beat);
 	timers_free(s->timers);
 	waits_free(s->waits);
+	unwatch_isolation(s);
 	cpus_clear(&s->cpus);
 	g_free(s);
 }
@@ -72,6 +90,42 @@ static void watch_hotplug(struct sampler *s)
 		sd_event_source_set_io_fd_own(s->hotplug, true);
 	else
 		close_fd(&fd);
+}
+
+static void run_timers(struct sampler *s)
+{
+	if (s->timers && timers_run(s->timers, s->isolation) < 0)
+		restart(s);
+}
+
+static int on_arrival(sd_event_source *source, int fd, uint32_t events, void *sampler)
+{
+	struct sampler *s = sampler;
+	isolation_take_arrivals(s->isolation);
+	run_timers(s);
+	return 0;
+}
+
+static int scan_isolation(struct sampler *s)
+{
+	s->scanned_ns = clock_ns(CLOCK_MONOTONIC);
+	return isolation_scan(s->isolation);
+}
+
+static void on_new_target(void *sampler)
+{
+	scan_isolation(sampler);
+	run_timers(sampler);
+}
+
+static int watch_isolation(struct sampler *s)
+{
+	int r = isolation_open(s->program, &s->isolation);
+	if (r < 0 || (r = scan_isolation(s)) < 0 ||
+	    (r = sd_event_add_io(s->event, &s->arrivals, isolation_fd(s->isolation), EPOLLIN,
+				 on_arrival, s)) < 0)
+		unwatch_isolation(s);
+	return MIN(r, 0);
 }
 
 /* Returns the period that the timers must now be given. */
@@ -103,9 +157,11 @@ static int start_timers(struct sampler *s)
 {
 	g_clear_pointer(&s->timers, timers_free);
 	watch_hotplug(s);
-	int r = cpus_refresh(&s->cpus);
-	if (r < 0 || (r = recorder_follow(s->recorder, &s->cpus)) < 0 ||
-	    (r = timers_open(s->program, &s->cpus, begin_beat(s), &s->timers)) < 0) {
+	int r = s->isolation ? 0 : watch_isolation(s);
+	if (r < 0 || (r = cpus_refresh(&s->cpus)) < 0 ||
+	    (r = recorder_follow(s->recorder, &s->cpus)) < 0 ||
+	    (r = timers_open(s->program, &s->cpus, begin_beat(s), &s->timers)) < 0 ||
+	    (r = timers_run(s->timers, s->isolation)) < 0) {
 		stop_timers(s);
 		return r;
 	}
@@ -127,6 +183,7 @@ static int set_frequency(struct sampler *s, unsigned frequency_hz)
 	if (!frequency_hz) {
 		if (s->timers)
 			stop_timers(s);
+		unwatch_isolation(s);
 		return 0;
 	}
 	s->program->control->fastest_hz = frequency_hz;
@@ -190,8 +247,11 @@ static int apply(struct sampler *s)
 
 int sampler_set(struct sampler *s, unsigned target_id, struct demand demand)
 {
+	bool is_new = demand.frequency_hz && !s->demands[target_id].frequency_hz;
 	s->demands[target_id] = demand;
 	int r = apply(s);
+	if (r == 0 && is_new && s->isolation && isolation_has_cpus(s->isolation))
+		alarm_set(&s->first_scan, 0);
 	if (r < 0) {
 		s->demands[target_id] = (struct demand){0};
 		apply(s);
@@ -211,10 +271,17 @@ static void restart(struct sampler *s)
 
 void sampler_tick(struct sampler *s, uint64_t max_wakeups)
 {
+	bool is_due =
+		s->isolation && clock_ns(CLOCK_MONOTONIC) >= s->scanned_ns + ISOLATION_SCAN_NS;
+	s->was_late = is_due && scan_isolation(s) > 0;
 	if (s->frequency_hz &&
 	    (!s->timers || hotplug_was_suspended(&s->suspended_ns) || cpus_refresh(&s->cpus) > 0))
 		restart(s);
+	run_timers(s);
 	check_throttling(s);
+	/* Attaching or detaching a hook patches the kernel's code, which interrupts every CPU. */
+	if (s->isolation && isolation_has_cpus(s->isolation))
+		max_wakeups = 0;
 	int r = s->follows_waits ? waits_pace(s->waits, max_wakeups) : 0;
 	if (r < 0)
 		log_warning("Cannot follow wake-ups again: %s", g_strerror(-r));
@@ -222,9 +289,12 @@ void sampler_tick(struct sampler *s, uint64_t max_wakeups)
 
 const char *sampler_note(const struct sampler *s)
 {
-	return s->is_throttled
-		       ? "The kernel drops samples, which cannot be counted as lost: a target's "
-			 "frequency is too high for kernel.perf_event_max_sample_rate. Lower the "
-			 "one, or raise the other with sysctl."
-		       : NULL;
+	if (s->is_throttled)
+		return "The kernel drops samples, which cannot be counted as lost: a target's "
+		       "frequency is too high for kernel.perf_event_max_sample_rate. Lower the "
+		       "one, or raise the other with sysctl.";
+	if (s->was_late)
+		return "A process joined a target while it ran on an isolated CPU. "
+		       "Its first seconds there have no samples.";
+	return NULL;
 }

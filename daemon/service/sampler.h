@@ -21,7 +21,8 @@ void sampler_free(struct sampler *s);
 int sampler_set(struct sampler *s, unsigned target_id, struct demand demand);
 /* As waits_scan(). With `afresh`, every thread comes with its stack. */
 int sampler_scan(struct sampler *s, bool afresh, GByteArray *threads);
-/* To be called once a slot: follows CPUs that come and go, and calls waits_pace(). */
+/* To be called once a slot: follows CPUs that come and go or that targets leave, and calls
+ * waits_pace(). */
 void sampler_tick(struct sampler *s, uint64_t max_wakeups);
-/* A sentence for each slot's notes while the kernel holds the timers back, or NULL. */
+/* A sentence for the slot's notes if samples are missing that cannot be counted, or NULL. */
 const char *sampler_note(const struct sampler *s);

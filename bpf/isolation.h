@@ -1,0 +1,113 @@
+/* Finds the isolated CPUs on which a target runs, without interrupting them (kernel/isolation.h).
+ * The hooks see a task arrive, and the scan sees those that are there. */
+#pragma once
+
+#include "bpf/membership.h"
+
+/* The field that only this file reads. libbpf ignores a name's part from the underscores on. */
+struct task_struct___isolation {
+	int wake_cpu; /* Where it runs, or ran last. */
+} RELOCATED;
+
+/* Its records say nothing. They wake the daemon. */
+struct {
+	__uint(type, BPF_MAP_TYPE_RINGBUF);
+	__uint(max_entries, 4096);
+} arrivals SEC(".maps");
+
+__u8 cpu_marks[MAX_CPUS]; /* enum cpu_mark */
+__u32 n_cpus_found_late;  /* By the scan, while they were left alone. */
+
+SHARED_INLINE bool is_any_recording(const struct target_set *targets)
+{
+	struct target_set set = *targets;
+	target_set_keep(&set, &control.recording);
+	return !target_set_empty(&set);
+}
+
+/* A task can be moved from an interrupt, so this uses no scratch. Every CPU has kernel threads of
+ * its own, which are no reason to sample it. */
+SHARED_INLINE bool is_recorded(struct task_struct *task)
+{
+	if (task->flags & (PF_KTHREAD | PF_EXITING))
+		return false;
+	const struct member *member = filter_member(task);
+	if (is_any_recording(&control.everything) || (member && is_any_recording(&member->targets)))
+		return true;
+	struct cgroup *cgroup = BPF_CORE_READ(task, cgroups, dfl_cgrp);
+	for (int i = 0; i < MAX_CGROUP_DEPTH && cgroup; i++) {
+		struct selector_key key = {MATCH_CGROUP_ID, BPF_CORE_READ(cgroup, kn, id)};
+		const struct target_set *targets = bpf_map_lookup_elem(&selectors, &key);
+		if (targets && is_any_recording(targets))
+			return true;
+		cgroup = BPF_CORE_READ(cgroup, self.parent, cgroup);
+	}
+	return false;
+}
+
+SHARED_INLINE void note_arrival(__u8 *mark)
+{
+	__u8 nothing = 0;
+	*mark = CPU_VISITED;
+	bpf_ringbuf_output(&arrivals, &nothing, sizeof(nothing), 0);
+}
+
+SHARED_INLINE bool is_watched(const __u8 *mark)
+{
+	return *mark == CPU_LEFT_ALONE || *mark == CPU_SAMPLED;
+}
+
+SHARED_INLINE __u8 *mark_under(struct task_struct *task)
+{
+	return &bounded_at(cpu_marks, ((struct task_struct___isolation *)task)->wake_cpu);
+}
+
+SEC("tp_btf/sched_migrate_task")
+int on_migration(__u64 *args)
+{
+	__u8 *mark = &bounded_at(cpu_marks, args[1]);
+	if (is_watched(mark) && is_recorded((void *)args[0]))
+		note_arrival(mark);
+	return 0;
+}
+
+/* A new task is put on its first CPU with no migration. */
+SEC("tp_btf/sched_wakeup_new")
+int on_first_wakeup(__u64 *args)
+{
+	struct task_struct *task = (void *)args[0];
+	__u8 *mark = mark_under(task);
+	if (is_watched(mark) && is_recorded(task))
+		note_arrival(mark);
+	return 0;
+}
+
+/* The hook of membership.h may run after this one, so its work is done here too. */
+SEC("tp_btf/sched_process_exec")
+int on_isolated_exec(__u64 *args)
+{
+	struct task_struct *task = (void *)args[0];
+	__u8 *mark = &bounded_at(cpu_marks, bpf_get_smp_processor_id());
+	struct matching *m = is_watched(mark) ? matching_start(MATCHER_HOOK) : 0;
+	if (!m)
+		return 0;
+	match_exe(m, task);
+	member_join(m, task);
+	if (is_recorded(task))
+		note_arrival(mark);
+	return 0;
+}
+
+SEC("iter/task")
+int scan_cpus(struct bpf_iter__task *ctx)
+{
+	struct task_struct *task = ctx->task;
+	if (!task)
+		return 0;
+	__u8 *mark = mark_under(task);
+	if (!is_watched(mark) || !is_recorded(task))
+		return 0;
+	n_cpus_found_late += *mark == CPU_LEFT_ALONE;
+	*mark = CPU_VISITED;
+	return 0;
+}

@@ -30,7 +30,9 @@ int report_write(const struct arguments *a, const char *dir, json_t *question,
 	auto_free(page) page = page_new(a, d->format, PAGE_ONCE, d->out);
 	json_auto_t *about = NULL;
 	int r = report_ask(a, dir, question, page, &about, ret_error);
-	return r < 0 ? r : destination_finish(d, about, ret_error);
+	if (r < 0 || (r = destination_finish(d, about, ret_error)) < 0)
+		return r;
+	return json_is_true(json_object_get(about, "partial")) ? REPORT_EXIT_PARTIAL : r;
 }
 
 int report_run_newest(const struct arguments *a, unsigned n_newest, char **ret_error)

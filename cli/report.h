@@ -4,6 +4,9 @@
 #include "cli/destination.h"
 #include "cli/page.h"
 
+/* The exit status after an answer that was written, but may lack a part of the fleet. */
+#define REPORT_EXIT_PARTIAL 3
+
 command_function report_run;
 /* With all slots as the default range. */
 command_function report_run_all;

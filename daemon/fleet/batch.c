@@ -24,22 +24,17 @@ struct sent_key {
 
 struct batch {
 	GByteArray *rows[N_FLEET_TABLES];
-	GByteArray *labels; /* As a column. */
+	const struct labels *labels;
 	uint64_t n_slots;
 	struct intern sent;
 };
 
-struct batch *batch_new(char *const labels[])
+struct batch *batch_new(const struct labels *labels)
 {
 	struct batch *b = g_new(struct batch, 1);
-	*b = (struct batch){.labels = g_byte_array_new(), .sent = INTERN_INIT(struct sent_key)};
+	*b = (struct batch){.labels = labels, .sent = INTERN_INIT(struct sent_key)};
 	for (int i = 0; i < N_FLEET_TABLES; i++)
 		b->rows[i] = g_byte_array_new();
-	buffer_varint(b->labels, labels ? g_strv_length((char **)labels) / 2 : 0);
-	for (; labels && *labels; labels += 2) {
-		g_autofree char *label = g_strconcat(labels[0], "=", labels[1], NULL);
-		row_put_string(b->labels, label);
-	}
 	return b;
 }
 
@@ -49,7 +44,6 @@ void batch_free(struct batch *b)
 		return;
 	for (int i = 0; i < N_FLEET_TABLES; i++)
 		g_byte_array_unref(b->rows[i]);
-	g_byte_array_unref(b->labels);
 	intern_clear(&b->sent);
 	g_free(b);
 }
@@ -105,7 +99,7 @@ static void add_slot(struct batch *b, uint64_t number, int64_t start_ns, struct 
 {
 	GByteArray *rows = b->rows[FLEET_SLOTS];
 	buffer_bytes(rows, row.at, cursor_left(&row));
-	buffer_bytes(rows, b->labels->data, b->labels->len);
+	labels_put(b->labels, start_ns, rows);
 	buffer_uint(rows, place->sent_start_ns ? number - place->sent_slot - 1 : 0, 8);
 	b->n_slots++;
 	*place = (struct fleet_place){number + 1, place->n_missed + number - place->next_slot,

@@ -3,12 +3,13 @@
 #pragma once
 
 #include "fleet/clickhouse.h"
+#include "fleet/labels.h"
 #include "store/fleet_cursor.h"
 
 struct batch;
 
-/* `labels` are names and values in turn, or NULL. */
-struct batch *batch_new(char *const labels[]);
+/* `labels` outlive it. */
+struct batch *batch_new(const struct labels *labels);
 void batch_free(struct batch *b);
 DEFINE_AUTO_FREE(batch)
 

@@ -3,12 +3,14 @@
 #include <curl/curl.h>
 #include <zlib.h>
 
+#include "base/cursor.h"
 #include "base/failure.h"
 
 #define CONNECT_TIMEOUT_S 10L
 #define INSERT_TIMEOUT_S 120L
 #define QUERY_TIMEOUT_S 600L
 #define MAX_ANSWER_BYTES (512 << 20)
+#define MAX_REPLICA_DELAY_S "10"
 #define MAX_QUOTED_BYTES 400
 #define GZIP_WINDOW_BITS (15 + 16)
 
@@ -21,6 +23,7 @@
 #define SOCKET_TIMEOUT 209
 #define NETWORK_ERROR 210
 #define ALL_CONNECTION_TRIES_FAILED 279
+#define ALL_REPLICAS_ARE_STALE 369
 #define AUTHENTICATION_FAILED 516
 
 struct clickhouse {
@@ -83,6 +86,11 @@ static char *make_url(const struct clickhouse *c, const struct statement *s)
 			     "&default_format=RowBinary");
 	if (!s->lacks_database)
 		g_string_append_printf(url, "&database=%s", c->access->database);
+	/* By default a replica that is far behind answers as if it had everything. */
+	if (s->reads_slots || s->ids)
+		g_string_append(url,
+				"&fallback_to_stale_replicas_for_distributed_queries=0"
+				"&max_replica_delay_for_distributed_queries=" MAX_REPLICA_DELAY_S);
 	if (s->skips_shards)
 		g_string_append(url, "&skip_unavailable_shards=1");
 	/* Blocks that fit the CPU's cache halve the cost of FINAL on 18.16. */
@@ -129,7 +137,8 @@ static int fail_for_answer(const struct clickhouse *c, long status, const uint8_
 			"its nodes. `profctl fleet init` creates them on each of "
 			"fleet.clickhouse.nodes.",
 			c->access->database, c->url);
-	if (code == ALL_CONNECTION_TRIES_FAILED || code == NETWORK_ERROR || code == SOCKET_TIMEOUT)
+	if (code == ALL_CONNECTION_TRIES_FAILED || code == NETWORK_ERROR ||
+	    code == SOCKET_TIMEOUT || code == ALL_REPLICAS_ARE_STALE)
 		return fail_with(ret_error, EHOSTDOWN, "%s cannot reach a shard: %s", c->url, text);
 	return fail_with(ret_error, EIO, "%s answered with HTTP status %ld: %s", c->url, status,
 			 text);
@@ -167,6 +176,11 @@ static int perform(struct clickhouse *c, GByteArray *answer, char **ret_error)
 	if (r < 0)
 		g_byte_array_set_size(answer, start);
 	return r;
+}
+
+const char *clickhouse_database(const struct clickhouse *c)
+{
+	return c->access->database;
 }
 
 int clickhouse_run(struct clickhouse *c, const struct statement *s, GByteArray *answer,
@@ -218,4 +232,24 @@ int clickhouse_runf(struct clickhouse *c, GByteArray *answer, char **ret_error, 
 	g_autofree char *sql = g_strdup_vprintf(format, args);
 	va_end(args);
 	return clickhouse_run(c, &(struct statement){sql}, answer, ret_error);
+}
+
+int clickhouse_ask_number(struct clickhouse *c, uint64_t *ret, char **ret_error, const char *format,
+			  ...)
+{
+	va_list args;
+	va_start(args, format);
+	g_autofree char *sql = g_strdup_vprintf(format, args);
+	va_end(args);
+	g_autoptr(GByteArray) answer = g_byte_array_new();
+	int r = clickhouse_run(c, &(struct statement){sql, .lacks_database = true}, answer,
+			       ret_error);
+	struct cursor in = cursor_make(answer->data, answer->len);
+	*ret = cursor_u64(&in);
+	if (r == 0 && (cursor_failed(&in) || cursor_left(&in)))
+		return fail_with(
+			ret_error, EPROTO,
+			"The server does not answer as ClickHouse does. Check the URL: its HTTP "
+			"port is 8123 by default.");
+	return r;
 }

@@ -12,6 +12,7 @@ struct clickhouse;
 struct clickhouse *clickhouse_new(const struct access *access, const char *url);
 void clickhouse_free(struct clickhouse *c);
 DEFINE_AUTO_FREE(clickhouse)
+const char *clickhouse_database(const struct clickhouse *c);
 
 struct statement {
 	const char *sql;
@@ -30,6 +31,10 @@ int clickhouse_run(struct clickhouse *c, const struct statement *s, GByteArray *
 G_GNUC_PRINTF(4, 5)
 int clickhouse_runf(struct clickhouse *c, GByteArray *answer, char **ret_error, const char *format,
 		    ...);
+/* Runs a statement whose answer is one UInt64, and that needs no database. */
+G_GNUC_PRINTF(4, 5)
+int clickhouse_ask_number(struct clickhouse *c, uint64_t *ret, char **ret_error, const char *format,
+			  ...);
 
 /* Appends a string literal. This is the only way for a name or a label to get into SQL. */
 void clickhouse_put_literal(GString *sql, const char *bytes);

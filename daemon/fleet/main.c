@@ -20,7 +20,7 @@ static int run(const char *job, const char *settings_path, bool once, char **ret
 	if (r < 0 || (r = access_from_settings(s, &access, ret_error)) < 0)
 		return r;
 	if (g_str_equal(job, "push"))
-		return push_run(s, access, once, ret_error);
+		return push_run(s, settings_path, access, once, ret_error);
 	r = account_enter(account_find(), ret_error);
 	return r < 0 ? r : tables_create(s, access, ret_error);
 }

@@ -1,5 +1,8 @@
-/* Slots are always read with FINAL, or one that was sent twice would count twice. No column of a
- * SELECT is a constant, which ClickHouse 18.16 cannot group across shards. */
+/* Slots are always read with FINAL, or one that was sent twice would count twice. That works within
+ * a shard. After a change of shards a slot may be on two, and then whole rows go to the node that
+ * was asked, which keeps one of each. That is slower, so it is done only for a range that needs it.
+ *
+ * No column of a SELECT is a constant, which ClickHouse 18.16 cannot group across shards. */
 #include "fleet/merge.h"
 
 #include <inttypes.h>
@@ -7,6 +10,7 @@
 #include "base/failure.h"
 #include "base/file.h"
 #include "fleet/namesake_stacks.h"
+#include "fleet/replicas.h"
 #include "proto/varlink.h"
 #include "store/fleet_rows.h"
 
@@ -83,8 +87,25 @@ static char *step_column(const struct merge_plan *plan)
 		plan->step_s);
 }
 
+/* What a part's sums are taken from. */
+struct slot_rows {
+	const char *condition;
+	bool has_copies; /* Some slot is on two shards. */
+};
+
+/* The caller g_free()s it. */
+static char *from_clause(const struct slot_rows *rows, const char *array_join)
+{
+	if (!rows->has_copies)
+		return g_strdup_printf("FROM slots FINAL %s PREWHERE %s", array_join,
+				       rows->condition);
+	return g_strdup_printf("FROM (SELECT * FROM slots FINAL PREWHERE %s "
+			       "LIMIT 1 BY host, start_ns, slot) %s",
+			       rows->condition, array_join);
+}
+
 static int add_samples(struct merge *m, const struct merge_plan *plan, enum fleet_section tag,
-		       const char *condition, char **ret_error)
+		       const struct slot_rows *rows, char **ret_error)
 {
 	const char *kind = tag == MERGE_CPU ? "cpu" : "wait";
 	unsigned splits = plan->splits &
@@ -103,16 +124,17 @@ static int add_samples(struct merge *m, const struct merge_plan *plan, enum flee
 		g_string_append(keys, ", waker");
 		g_string_append(arrays, ", wait_wakers AS waker");
 	}
+	g_autofree char *join =
+		g_strdup_printf("ARRAY JOIN %s_stacks AS stack, %s_counts AS n, %s_times AS t%s",
+				kind, kind, kind, arrays->str);
+	g_autofree char *from = from_clause(rows, join);
 	g_autofree char *sql = g_strdup_printf(
-		"SELECT stack, sum(n), sum(t * host_weight)%s%s FROM slots FINAL "
-		"ARRAY JOIN %s_stacks AS stack, %s_counts AS n, %s_times AS t%s "
-		"PREWHERE %s GROUP BY stack%s",
-		keys->str,
+		"SELECT stack, sum(n), sum(t * host_weight)%s%s %s GROUP BY stack%s", keys->str,
 		splits & SPLITS_UNBROKEN
 			? ", countIf(n = 1 AND t + least(wait_period_ns, intDiv(duration_ns, 10)) "
 			  ">= duration_ns)"
 			: "",
-		kind, kind, kind, arrays->str, condition, keys->str);
+		from, keys->str);
 
 	g_autoptr(GByteArray) answer = g_byte_array_new();
 	int r = merge_select(m, sql, answer, ret_error);
@@ -124,8 +146,9 @@ static int add_samples(struct merge *m, const struct merge_plan *plan, enum flee
 	return r;
 }
 
-static char *summaries_sql(const struct merge_plan *plan, const char *condition)
+static char *summaries_sql(const struct merge_plan *plan, const struct slot_rows *rows)
 {
+	g_autofree char *from = from_clause(rows, "");
 	g_autofree char *step = plan->splits & SPLITS_STEP ? step_column(plan) : NULL;
 	GString *sql = g_string_new("SELECT host, cityHash64(host)");
 	g_autoptr(GString) keys = g_string_new("host");
@@ -142,8 +165,8 @@ static char *summaries_sql(const struct merge_plan *plan, const char *condition)
 		sql,
 		", min(start_ns), max(start_ns + toInt64(duration_ns)), count(), "
 		"countIf(active_ns > 0), sum(missed_before), groupUniqArrayArray(notes) "
-		"FROM slots FINAL PREWHERE %s GROUP BY %s ORDER BY host, min(start_ns)",
-		condition, keys->str);
+		"%s GROUP BY %s ORDER BY host, min(start_ns)",
+		from, keys->str);
 	return g_string_free(sql, FALSE);
 }
 
@@ -161,6 +184,34 @@ static int add_threads(struct merge *m, const char *condition, char **ret_error)
 }
 
 /* Slots keep coming, so whatever the samples refer to is fetched after them. */
+static int add_sums(struct merge *m, const struct merge_plan *plan, const struct slot_rows *rows,
+		    char **ret_error)
+{
+	g_autofree char *sql = summaries_sql(plan, rows);
+	g_autoptr(GByteArray) summaries = g_byte_array_new();
+	int r = plan->wants_cpu ? add_samples(m, plan, MERGE_CPU, rows, ret_error) : 0;
+	if (r == 0 && plan->wants_waits)
+		r = add_samples(m, plan, MERGE_WAITS, rows, ret_error);
+	if (r == 0 && (plan->splits & SPLITS_THREAD))
+		r = add_threads(m, rows->condition, ret_error);
+	if (r < 0 || (r = merge_select(m, sql, summaries, ret_error)) < 0)
+		return r;
+	put_section(m->parts, MERGE_SUMMARIES, summaries);
+	return summaries->len ? 0 : -ENODATA;
+}
+
+static int find_copies(struct merge *m, struct slot_rows *rows, char **ret_error)
+{
+	g_autofree char *sql =
+		g_strdup_printf("SELECT host FROM slots FINAL PREWHERE %s GROUP BY host "
+				"HAVING count() > uniqExact(cityHash64(start_ns, slot)) LIMIT 1",
+				rows->condition);
+	g_autoptr(GByteArray) answer = g_byte_array_new();
+	int r = merge_select(m, sql, answer, ret_error);
+	rows->has_copies = answer->len > 0;
+	return r;
+}
+
 int merge_add_part(struct merge *m, const struct merge_plan *plan, const struct selection *s,
 		   char **ret_error)
 {
@@ -175,17 +226,14 @@ int merge_add_part(struct merge *m, const struct merge_plan *plan, const struct 
 	m->since_ns = MIN(m->since_ns, s->since_ns);
 	m->until_ns = MAX(m->until_ns, s->until_ns);
 
-	g_autofree char *sql = summaries_sql(plan, condition->str);
-	g_autoptr(GByteArray) summaries = g_byte_array_new();
-	int r = plan->wants_cpu ? add_samples(m, plan, MERGE_CPU, condition->str, ret_error) : 0;
-	if (r == 0 && plan->wants_waits)
-		r = add_samples(m, plan, MERGE_WAITS, condition->str, ret_error);
-	if (r == 0 && (plan->splits & SPLITS_THREAD))
-		r = add_threads(m, condition->str, ret_error);
-	if (r < 0 || (r = merge_select(m, sql, summaries, ret_error)) < 0)
+	/* Copies are looked for last, since they may be arriving now. */
+	struct slot_rows rows = {condition->str};
+	guint start = m->parts->len;
+	int r = add_sums(m, plan, &rows, ret_error);
+	if (r < 0 || (r = find_copies(m, &rows, ret_error)) < 0 || !rows.has_copies)
 		return r;
-	put_section(m->parts, MERGE_SUMMARIES, summaries);
-	return summaries->len ? 0 : -ENODATA;
+	g_byte_array_set_size(m->parts, start);
+	return add_sums(m, plan, &rows, ret_error);
 }
 
 /* Many hosts send the same row, and any one of them will do. */
@@ -212,15 +260,15 @@ static void list_frames(const GByteArray *stacks, struct intern *frames)
 	}
 }
 
+/* ClickHouse 18.16 drops `stack` before the join, unless something else uses it. */
 static int select_sightings(struct merge *m, const char *kind, const GArray *pairs,
 			    GByteArray *answer, char **ret_error)
 {
 	g_autofree char *sql = g_strdup_printf(
 		"SELECT other, thread, min(start_ns), max(start_ns) FROM slots "
-		"ARRAY JOIN %s_stacks AS stack, %s_threads AS thread ANY INNER JOIN ids USING "
-		"stack "
-		"WHERE %s GROUP BY host, other, thread ORDER BY cityHash64(host), other, thread "
-		"LIMIT %d",
+		"ARRAY JOIN %s_stacks AS stack, %s_threads AS thread "
+		"ALL INNER JOIN ids USING stack WHERE (%s) AND stack != 0 "
+		"GROUP BY host, other, thread ORDER BY cityHash64(host), other, thread LIMIT %d",
 		kind, kind, m->any_part->str, MAX_SIGHTINGS);
 	return run(m,
 		   (struct statement){sql, .ids = pairs, .has_id_pairs = true, .reads_slots = true},
@@ -265,8 +313,9 @@ int merge_finish(struct merge *m, const struct merge_plan *plan, char **ret_erro
 	g_autoptr(GByteArray) head = g_byte_array_new();
 	buffer_bytes(head, FLEET_MERGE_MAGIC, strlen(FLEET_MERGE_MAGIC));
 	put_json(head, MERGE_HEADER,
-		 json_pack("{so si si sb}", "target", json_text(plan->service), "splits",
-			   plan->splits, "step_s", plan->step_s, "partial", m->is_partial));
+		 json_pack("{so si si sb sb}", "target", json_text(plan->service), "splits",
+			   plan->splits, "step_s", plan->step_s, "partial", m->is_partial,
+			   "unreplicated", replicas_lack_replication(m->clickhouse)));
 	put_section(head, MERGE_FRAMES, frames);
 	put_section(head, MERGE_STACKS, stacks);
 	buffer_bytes(head, m->parts->data, m->parts->len);

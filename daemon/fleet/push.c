@@ -9,6 +9,7 @@
 #include "base/log.h"
 #include "fleet/batch.h"
 #include "fleet/queue.h"
+#include "fleet/replicas.h"
 #include "fleet/state.h"
 #include "fleet/tables.h"
 #include "store/folder.h"
@@ -70,6 +71,9 @@ static int add_target(struct pusher *p, struct job *job, char **ret_error)
 		place->next_slot = job->end_slot;
 		return 0;
 	}
+	/* Each of those slots began before this moment, so its labels are then known. */
+	if ((r = state_follow_labels(p->state, ret_error)) < 0)
+		return r;
 	r = batch_add(p->batch, fd, path, job->end_slot - 1, place, ret_error);
 	job->is_done = place->next_slot >= job->end_slot || (r == 1 && !p->once);
 	return r;
@@ -119,12 +123,24 @@ static int run_jobs(struct pusher *p, struct job jobs[], size_t n_jobs, char **r
 	return 0;
 }
 
-static int send_all(struct pusher *p, char **ret_error)
+/* Tables that are not replicated still get the slots, which would otherwise be lost to retention.
+ */
+static int start_sending(struct pusher *p, char **ret_error)
 {
-	int r = p->batch ? 0 : tables_check(p->clickhouse, ret_error);
+	int r = tables_check(p->clickhouse, ret_error);
 	if (r < 0)
 		return r;
-	p->batch = p->batch ?: batch_new(p->settings->labels);
+	if (replicas_lack_replication(p->clickhouse))
+		log_warning(FLEET_UNREPLICATED_TEXT);
+	p->batch = batch_new(p->state->labels);
+	return 0;
+}
+
+static int send_all(struct pusher *p, char **ret_error)
+{
+	int r = state_follow_labels(p->state, ret_error);
+	if (r < 0 || (!p->batch && (r = start_sending(p, ret_error)) < 0))
+		return r;
 	g_autoptr(GPtrArray) targets = NULL;
 	if ((r = queue_list_targets(p->state->root_fd, &targets)) < 0)
 		return fail_with(ret_error, -r, "Cannot read %s: %s.", p->state->root_path,
@@ -183,10 +199,11 @@ static void run_for_ever(struct pusher *p)
 	}
 }
 
-int push_run(const struct settings *s, const struct access *access, bool once, char **ret_error)
+int push_run(const struct settings *s, const char *settings_path, const struct access *access,
+	     bool once, char **ret_error)
 {
 	auto_free(state) state = NULL;
-	int r = state_open(s, access, &state, ret_error);
+	int r = state_open(s, settings_path, access, &state, ret_error);
 	if (r < 0)
 		return r;
 	auto_free(clickhouse) clickhouse = clickhouse_new(access, access->url);

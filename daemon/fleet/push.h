@@ -5,4 +5,5 @@
 
 /* With `once` it sends the slots that are there, and gives up at the first failure. Without, it
  * returns only if it cannot start. */
-int push_run(const struct settings *s, const struct access *access, bool once, char **ret_error);
+int push_run(const struct settings *s, const char *settings_path, const struct access *access,
+	     bool once, char **ret_error);

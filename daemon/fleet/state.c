@@ -18,6 +18,7 @@ void state_free(struct state *s)
 	close_fd(&s->root_fd);
 	close_fd(&s->dir_fd);
 	fleet_cursor_free(s->cursor);
+	labels_free(s->labels);
 	g_free(s);
 }
 
@@ -103,8 +104,15 @@ static int read_cursor(struct state *s, const char *destination, char **ret_erro
 	return 0;
 }
 
-int state_open(const struct settings *settings, const struct access *access, struct state **ret,
-	       char **ret_error)
+static int fail_for_labels(const struct state *s, int r, char **ret_error)
+{
+	return fail_with(ret_error, -r, "Cannot update %s/%s/%s: %s.", s->root_path,
+			 LAYOUT_FLEET_DIR, LABELS_FILE_NAME,
+			 r == -EPROTONOSUPPORT ? "a newer profd wrote it" : g_strerror(-r));
+}
+
+int state_open(const struct settings *settings, const char *settings_path,
+	       const struct access *access, struct state **ret, char **ret_error)
 {
 	auto_free(state) s = g_new(struct state, 1);
 	*s = (struct state){settings->root_path, -1, -1};
@@ -114,6 +122,8 @@ int state_open(const struct settings *settings, const struct access *access, str
 	if (r < 0 || (r = read_cursor(s, destination, ret_error)) < 0 ||
 	    (r = state_save(s, ret_error)) < 0)
 		return r;
+	if ((r = labels_open(s->dir_fd, settings_path, settings->labels, &s->labels)) < 0)
+		return fail_for_labels(s, r, ret_error);
 	folder_list(s->dir_fd, remove_leftover, NULL);
 	*ret = g_steal_pointer(&s);
 	return 0;
@@ -127,4 +137,10 @@ int state_save(struct state *s, char **ret_error)
 				 s->root_path, LAYOUT_FLEET_DIR, g_strerror(-r),
 				 r == -EACCES ? " Run this with sudo." : "");
 	return 0;
+}
+
+int state_follow_labels(struct state *s, char **ret_error)
+{
+	int r = labels_follow(s->labels);
+	return r < 0 ? fail_for_labels(s, r, ret_error) : 0;
 }

@@ -10,6 +10,7 @@
 #include "base/failure.h"
 #include "base/log.h"
 #include "base/parse.h"
+#include "fleet/replicas.h"
 
 #define FORMAT 1
 /* The first major version with all of TTL that is used here. */
@@ -82,36 +83,14 @@ int tables_check(struct clickhouse *c, char **ret_error)
 	return read_about(c, &(struct about){0}, ret_error);
 }
 
-/* Runs a statement whose answer is one UInt64. */
-G_GNUC_PRINTF(4, 5)
-static int ask_number(struct clickhouse *c, uint64_t *ret, char **ret_error, const char *format,
-		      ...)
-{
-	va_list args;
-	va_start(args, format);
-	g_autofree char *sql = g_strdup_vprintf(format, args);
-	va_end(args);
-	g_autoptr(GByteArray) answer = g_byte_array_new();
-	int r = clickhouse_run(c, &(struct statement){sql, .lacks_database = true}, answer,
-			       ret_error);
-	struct cursor in = cursor_make(answer->data, answer->len);
-	*ret = cursor_u64(&in);
-	if (r == 0 && (cursor_failed(&in) || cursor_left(&in)))
-		return fail_with(
-			ret_error, EPROTO,
-			"The server does not answer as ClickHouse does. Check the URL: its HTTP "
-			"port is 8123 by default.");
-	return r;
-}
-
 static int check_layout(struct clickhouse *c, const char *database, const char *cluster,
 			char **ret_error)
 {
 	uint64_t n;
-	int r = ask_number(c, &n, ret_error,
-			   "SELECT count() FROM system.tables WHERE database = '%s' AND "
-			   "name = 'slots' AND engine %s 'Distributed'",
-			   database, cluster ? "!=" : "=");
+	int r = clickhouse_ask_number(c, &n, ret_error,
+				      "SELECT count() FROM system.tables WHERE database = '%s' AND "
+				      "name = 'slots' AND engine %s 'Distributed'",
+				      database, cluster ? "!=" : "=");
 	if (r == 0 && n)
 		return fail_with(
 			ret_error, EEXIST,
@@ -121,8 +100,9 @@ static int check_layout(struct clickhouse *c, const char *database, const char *
 			cluster ? "remove" : "set");
 	if (r < 0 || !cluster)
 		return r;
-	r = ask_number(c, &n, ret_error, "SELECT count() FROM system.clusters WHERE cluster = '%s'",
-		       cluster);
+	r = clickhouse_ask_number(c, &n, ret_error,
+				  "SELECT count() FROM system.clusters WHERE cluster = '%s'",
+				  cluster);
 	if (r == 0 && !n)
 		return fail_with(ret_error, ENXIO,
 				 "The server knows no cluster %s. Add it to remote_servers in "
@@ -147,7 +127,8 @@ static int set_ttl(struct clickhouse *c, const char *name, const struct table *t
 }
 
 static int create_table(struct clickhouse *c, enum fleet_table which, const char *database,
-			const char *cluster, const struct about *about, char **ret_error)
+			const char *cluster, bool is_replicated, const struct about *about,
+			char **ret_error)
 {
 	const struct table *t = &tables[which];
 	g_autofree char *name = g_strconcat(table_names[which], cluster ? "_local" : "", NULL);
@@ -157,11 +138,13 @@ static int create_table(struct clickhouse *c, enum fleet_table which, const char
 			g_string_append_printf(columns, ", %s UInt64", s->name);
 		g_string_append_printf(columns, ", %s", t->columns_after_summary);
 	}
+	g_autofree char *engine =
+		is_replicated ? replicas_engine(database, name) : g_strdup("ReplacingMergeTree()");
 	int r = clickhouse_runf(c, NULL, ret_error,
-				"CREATE TABLE IF NOT EXISTS %s (%s) ENGINE = ReplacingMergeTree() "
+				"CREATE TABLE IF NOT EXISTS %s (%s) ENGINE = %s "
 				"PARTITION BY toYYYYMMDD(%s) ORDER BY (%s) "
 				"SETTINGS index_granularity = %u%s",
-				name, columns->str, t->time_column, t->key, t->granularity,
+				name, columns->str, engine, t->time_column, t->key, t->granularity,
 				about->has_ttl ? ", ttl_only_drop_parts = 1" : "");
 	if (r == 0 && about->has_ttl)
 		r = set_ttl(c, name, t, about->max_age_s, ret_error);
@@ -191,10 +174,13 @@ static int create_on(const char *url, const struct settings *s, const struct acc
 	g_autofree char *create =
 		g_strdup_printf("CREATE DATABASE IF NOT EXISTS `%s`", access->database);
 	uint64_t version;
+	bool is_replicated = false;
 	int r;
-	if ((r = ask_number(c, &version, ret_error,
-			    "SELECT toUInt64(splitByChar('.', version())[1])")) < 0 ||
+	if ((r = clickhouse_ask_number(c, &version, ret_error,
+				       "SELECT toUInt64(splitByChar('.', version())[1])")) < 0 ||
 	    (r = check_layout(c, access->database, cluster, ret_error)) < 0 ||
+	    (cluster &&
+	     (r = replicas_check_node(c, url, cluster, &is_replicated, ret_error)) < 0) ||
 	    (r = clickhouse_run(c, &(struct statement){create, .lacks_database = true}, NULL,
 				ret_error)) < 0 ||
 	    ((r = tables_check(c, ret_error)) < 0 && r != -ENOENT))
@@ -204,7 +190,8 @@ static int create_on(const char *url, const struct settings *s, const struct acc
 	struct about about = {FORMAT, (s->fleet_max_age_ns + NSEC_PER_SEC - 1) / NSEC_PER_SEC,
 			      version >= TTL_SINCE_VERSION};
 	for (int i = 0; i < N_FLEET_TABLES; i++)
-		if ((r = create_table(c, i, access->database, cluster, &about, ret_error)) < 0)
+		if ((r = create_table(c, i, access->database, cluster, is_replicated, &about,
+				      ret_error)) < 0)
 			return r;
 	if ((r = write_about(c, &about, ret_error)) < 0)
 		return r;
@@ -220,6 +207,18 @@ static char **list_nodes(const struct settings *s)
 	return g_strdupv(nodes && *nodes ? nodes : (char *[]){s->clickhouse.url, NULL});
 }
 
+/* All nodes are asked before any is changed. A new replica with empty tables of its own would
+ * otherwise answer as if nothing had been sent. */
+static int check_replication(char *const nodes[], const struct access *access, char **ret_error)
+{
+	for (char *const *url = nodes; *url; url++) {
+		auto_free(clickhouse) c = clickhouse_new(access, *url);
+		if (replicas_lack_replication(c))
+			return fail_with(ret_error, ENOTSUP, FLEET_UNREPLICATED_TEXT);
+	}
+	return 0;
+}
+
 int tables_create(const struct settings *s, const struct access *access, char **ret_error)
 {
 	g_auto(GStrv) nodes = list_nodes(s);
@@ -228,9 +227,11 @@ int tables_create(const struct settings *s, const struct access *access, char **
 			ret_error, EINVAL,
 			"Several nodes need fleet.clickhouse.cluster: the name that they have "
 			"in ClickHouse's remote_servers.");
-	int r = 0;
+	int r = check_replication(nodes, access, ret_error);
 	for (char **node = nodes; *node && r == 0; node++)
 		r = create_on(*node, s, access, ret_error);
+	if (r == 0 && s->clickhouse.cluster)
+		r = replicas_check_cluster(access, nodes, s->clickhouse.cluster, ret_error);
 	/* This reaches every shard, also one that is not among the nodes. */
 	auto_free(clickhouse) c = clickhouse_new(access, access->url);
 	if (r == 0)

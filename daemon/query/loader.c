@@ -518,11 +518,11 @@ void loader_add_merged(struct loader *l, const struct merged *m, const struct me
 	struct translation *t = &(struct translation){.tables = m->tables};
 	translation_start(l, t, m->threads->len);
 	struct profile *p = l->profile;
+	p->is_partial = m->lacks_shard || m->is_unreplicated;
 	g_autofree char *scope =
-		g_strdup_printf("%sfleet%s%s%s", m->is_partial ? "PARTIAL " : "",
+		g_strdup_printf("%sfleet%s%s%s", p->is_partial ? "PARTIAL " : "",
 				*part->scope ? " (" : "", part->scope, *part->scope ? ")" : "");
 	p->fleet_scope = profile_string(p, scope);
-	p->is_partial = m->is_partial;
 	for (guint i = 0; i < part->slots->len; i++)
 		add_merged_slots(p, &g_array_index(part->slots, struct merged_slots, i),
 				 m->step_ns);

@@ -67,12 +67,13 @@ static void read_header(struct parser *p, struct cursor *in)
 {
 	json_auto_t *header = read_json(in);
 	const char *target = "";
-	int splits = 0, step_s = 0, is_partial = false;
-	if (json_unpack(header, "{ss si si sb}", "target", &target, "splits", &splits, "step_s",
-			&step_s, "partial", &is_partial) < 0)
+	int splits = 0, step_s = 0, lacks_shard = false, is_unreplicated = false;
+	if (json_unpack(header, "{ss si si sb s?b}", "target", &target, "splits", &splits, "step_s",
+			&step_s, "partial", &lacks_shard, "unreplicated", &is_unreplicated) < 0)
 		cursor_fail(in);
 	p->m->target = g_string_chunk_insert(p->m->strings, target);
-	p->m->is_partial = is_partial;
+	p->m->lacks_shard = lacks_shard;
+	p->m->is_unreplicated = is_unreplicated;
 	p->m->step_ns = (unsigned)step_s * NSEC_PER_SEC;
 	p->splits = splits;
 }

@@ -52,9 +52,10 @@ struct merged_site {
 
 struct merged {
 	const char *target;
-	bool is_partial;  /* A shard did not answer. */
-	bool lacks_names; /* A stack or a frame was not found, and has a stand-in. */
-	uint64_t step_ns; /* 0 unless time is split. */
+	bool lacks_shard;     /* It did not answer. */
+	bool is_unreplicated; /* Another replica may have slots that this answer lacks. */
+	bool lacks_names;     /* A stack or a frame was not found, and has a stand-in. */
+	uint64_t step_ns;     /* 0 unless time is split. */
 	struct slot_tables *tables;
 	GArray *sites, *calls; /* struct merged_site, struct symbols_frame */
 	GArray *threads;       /* In place of the tables' own. */

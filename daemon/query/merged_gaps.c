@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "query/wording.h"
+#include "store/fleet_rows.h"
 
 /* So much may be on its way. */
 #define SLACK_NS (120.0 * NSEC_PER_SEC)
@@ -61,9 +62,11 @@ static void warn_of_part(const struct merged_part *part, const char *owner, stru
 
 void merged_gaps_warn(const struct merged *m, struct reply *reply)
 {
-	if (m->is_partial)
+	if (m->lacks_shard)
 		reply_warning(reply, "This answer is partial: a shard of ClickHouse is down, and "
 				     "the hosts that it holds are left out.");
+	if (m->is_unreplicated)
+		reply_warning(reply, "This answer may be partial. " FLEET_UNREPLICATED_TEXT);
 	if (m->lacks_names)
 		reply_warning(reply, "Some stacks are not in ClickHouse. Their samples count, but "
 				     "have no names.");

@@ -218,7 +218,7 @@ struct profile {
 	enum measure measure;
 	/* From ClickHouse, else NULL: "fleet (region=eu)". Slots then have no numbers. */
 	const char *fleet_scope;
-	bool is_partial; /* A shard did not answer. */
+	bool is_partial; /* A shard did not answer, or a replica may lack slots. */
 
 	GArray *objects, *functions, *frames, *stacks, *threads; /* Use the accessors below. */
 	GArray *slots;         /* Source by source, in order of their numbers. */

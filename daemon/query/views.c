@@ -182,5 +182,7 @@ void views_answer(const struct request *request, char *const names[], int first_
 		json_object_set_new(result, "first_slot", json_integer((json_int_t)p->first_slot));
 		json_object_set_new(result, "last_slot", json_integer((json_int_t)p->last_slot));
 	}
+	if (p->is_partial)
+		json_object_set_new(result, "partial", json_true());
 	reply_finish(reply, result);
 }

@@ -43,8 +43,13 @@ enum fleet_table {
 /* For reading. A merge is this magic, and then sections of: a tag byte; a string. */
 #define FLEET_MERGE_MAGIC "PROFDMRG"
 
+#define FLEET_UNREPLICATED_TEXT                                                                  \
+	"The cluster has replicas, but the tables are not replicated, so each replica may lack " \
+	"slots. "                                                                                \
+	"To mend that, see \"Replicas\" in the manual's page on the fleet."
+
 enum fleet_section {
-	/* JSON: {target, splits, step_s, partial: ?string} */
+	/* JSON: {target, splits, step_s, partial, unreplicated} */
 	MERGE_HEADER,
 	/* The table's columns from `frame` on, and from `stack` on. */
 	MERGE_FRAMES,

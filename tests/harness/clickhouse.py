@@ -1,4 +1,5 @@
-"""Private ClickHouse servers on loopback, each a shard of the cluster "test"."""
+"""Private ClickHouse servers on loopback. Each is a shard of the cluster "test", and of "reversed",
+which lists them the other way round. In "copies" they are the replicas of one shard."""
 
 import contextlib
 import os
@@ -29,9 +30,20 @@ CONFIG = """<yandex>
 <path>{folder}/data/</path><tmp_path>{folder}/tmp/</tmp_path>
 <users_config>users.xml</users_config><default_profile>default</default_profile>
 <mark_cache_size>268435456</mark_cache_size>
-<remote_servers><test>{shards}</test></remote_servers>
+<remote_servers>{clusters}</remote_servers>
+{replication}
 </yandex>"""
-SHARD = "<shard><replica><host>127.0.0.1</host><port>{}</port></replica></shard>"
+REPLICA = "<replica><host>127.0.0.1</host><port>{}</port></replica>"
+REPLICATION = """<zookeeper><node><host>127.0.0.1</host><port>{zookeeper}</port></node></zookeeper>
+<interserver_http_host>127.0.0.1</interserver_http_host>
+<interserver_http_port>{port}</interserver_http_port>
+<macros><shard>1</shard><replica>{port}</replica></macros>"""
+ZOOKEEPER = """dataDir={folder}
+clientPortAddress=127.0.0.1
+clientPort={port}
+admin.enableServer=false
+forceSync=no
+"""
 PASSWORD = "s3cret:p@ss word"
 USER = """<{0}><password>{1}</password><networks><ip>127.0.0.1</ip></networks>
 <profile>{2}</profile><quota>default</quota></{0}>"""
@@ -76,19 +88,34 @@ def free_ports(n_ports: int) -> list[int]:
     return ports
 
 
+def describe_clusters(tcp_ports: list[int]) -> str:
+    replicas = [REPLICA.format(port) for port in tcp_ports]
+    shards = [f"<shard>{replica}</shard>" for replica in replicas]
+    return (
+        f"<test>{''.join(shards)}</test><reversed>{''.join(reversed(shards))}</reversed><copies>"
+        f"<shard><internal_replication>true</internal_replication>{''.join(replicas)}</shard></copies>"
+    )
+
+
 class Shard:
-    def __init__(self, folder: Path, ports: list[int], tcp_ports: list[int]) -> None:
-        http, https, tcp = ports
+    def __init__(
+        self, folder: Path, ports: list[int], tcp_ports: list[int], zookeeper: int | None
+    ) -> None:
+        http, https, interserver, tcp = ports
         self.folder = folder
         self.url = f"http://127.0.0.1:{http}"
         self.https_url = f"https://127.0.0.1:{https}"
         self.certificate = folder.parent / "cert.pem"
         self.process: subprocess.Popen[bytes] | None = None
-        shards = "".join(map(SHARD.format, tcp_ports))
+        parts = {
+            "clusters": describe_clusters(tcp_ports),
+            "replication": REPLICATION.format(zookeeper=zookeeper, port=interserver)
+            * bool(zookeeper),
+        }
         folder.mkdir()
         (folder / "users.xml").write_text(USERS)
         (folder / "config.xml").write_text(
-            CONFIG.format(folder=folder, http=http, https=https, tcp=tcp, shards=shards)
+            CONFIG.format(folder=folder, http=http, https=https, tcp=tcp, **parts)
         )
 
     def start(self) -> None:
@@ -124,14 +151,42 @@ class Shard:
 
 
 @contextlib.contextmanager
-def two_shards(folder: Path) -> Iterator[list[Shard]]:
+def zookeeper(folder: Path) -> Iterator[int]:
+    """Gives its port."""
+    [port] = free_ports(1)
+    folder.mkdir()
+    (folder / "zoo.cfg").write_text(ZOOKEEPER.format(folder=folder, port=port))
+    main = "org.apache.zookeeper.server.ZooKeeperServerMain"
+    command = ["java", "-Xmx128m", "-cp", "/usr/share/java/zookeeper.jar", main, "zoo.cfg"]
+    with (folder / "log").open("wb") as log:
+        process = subprocess.Popen(
+            command, cwd=folder, stdin=subprocess.DEVNULL, stdout=log, stderr=log
+        )
+
+    def answers() -> bool:
+        assert process.poll() is None, (folder / "log").read_text()
+        with contextlib.suppress(OSError), socket.create_connection(("127.0.0.1", port), 2) as s:
+            s.sendall(b"srvr")
+            return b"Zookeeper version" in s.recv(100)
+        return False
+
+    try:
+        wait_until(answers, "ZooKeeper to answer")
+        yield port
+    finally:
+        process.kill()
+        process.wait()
+
+
+@contextlib.contextmanager
+def two_shards(folder: Path, zookeeper: int | None = None) -> Iterator[list[Shard]]:
     run(
         *("openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-subj", "/CN=127.0.0.1"),
         *("-addext", "subjectAltName=IP:127.0.0.1", "-keyout", folder / "key.pem"),
         *("-out", folder / "cert.pem"),
     )
-    ports = free_ports(6)
-    shards = [Shard(folder / f"shard{i}", ports[i::2], ports[4:]) for i in range(2)]
+    ports = free_ports(8)
+    shards = [Shard(folder / f"shard{i}", ports[i::2], ports[6:], zookeeper) for i in range(2)]
     try:
         for shard in shards:
             shard.start()

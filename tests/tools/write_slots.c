@@ -47,6 +47,7 @@ static void read_node(struct input *in)
 	uint32_t name = next_name(in);
 	frame.file = next_name(in);
 	frame.line = next_number(in);
+	frame.first_line = next_number(in);
 	if (frame.kind == FRAME_NATIVE) {
 		struct object_id id = {0};
 		memcpy(id.bytes, &name, sizeof(name));

@@ -65,7 +65,7 @@ char *caption_caveats(const struct profile *p, const struct filter *filter)
 {
 	g_autoptr(GString) text = g_string_new(NULL);
 	if (p->is_partial)
-		add_phrase(text, "partial: a shard is down");
+		add_phrase(text, "partial: not all of the cluster answered");
 	add_filters(text, filter);
 
 	uint64_t n_lost = slot_summary_lost(&p->sum);

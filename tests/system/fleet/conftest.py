@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from harness.clickhouse import cluster_settings, two_shards
+from harness.clickhouse import cluster_settings, two_shards, zookeeper
 from harness.fleet import Host, relay_to
 from harness.folded import Folded
 from harness.profctl import profctl
@@ -60,6 +60,16 @@ def fleet(folder, servers):
     yield fleet
     for host in fleet.hosts:
         host.close()
+
+
+@pytest.fixture
+def zoo_fleet(folder):
+    """Two servers of its own that can replicate, with no tables yet."""
+    with zookeeper(folder / "zookeeper") as port, two_shards(folder, port) as replicas:
+        fleet = Fleet(folder, replicas)
+        yield fleet
+        for host in fleet.hosts:
+            host.close()
 
 
 @pytest.fixture

@@ -117,6 +117,41 @@ def test_a_batch_whose_reply_was_lost_counts_once_though_its_names_and_labels_ch
     assert "Sent 0 slots" in host.push().stderr
 
 
+def test_a_backlog_keeps_the_labels_of_its_own_time(fleet, relay):
+    host = fleet.host("web-1", {"url": relay.url}, labels={"build": "0"})
+    host.put(history("f0"))
+    relay.after = lambda: False
+    for build in (1, 2):
+        host.push(status=1)
+        host.configure(fleet={**host.fleet, "labels": {"build": str(build)}})
+        # The slot is recorded after the change, and before the pusher starts again.
+        host.put(history(f"f{build}", 1, build, host.config.stat().st_ctime_ns), first_slot=build)
+    relay.after = lambda: True
+    for _ in range(2):
+        assert "Sent 3 slots" in host.push().stderr
+        for build in range(3):
+            assert fleet.folded(EVER, f"--label=build={build}").counts == {f"main;f{build}": 10}
+        (host.root / "fleet/cursor").unlink()
+
+    (host.root / "fleet/labels").write_text('{"seen_ns": 1, "changes": [{"labels": 3}]}')
+    assert "labels is damaged" in host.push().stderr
+
+
+def test_a_running_pusher_follows_the_labels(fleet, start_pusher):
+    host = fleet.host("web-1", push_interval="100ms", labels={"build": "0"})
+    host.put(history("f0"))
+    start_pusher(host)
+    wait_until(lambda: fleet.sql("SELECT count() FROM DB.slots") == "1", "the first slot")
+    host.config.write_text("fleet: [")
+    wait_until(lambda: "labels stay as they are" in push_log(host), "the warning")
+    host.configure(fleet={**host.fleet, "labels": {"build": "1"}})
+    pack = history("f1", 1, 1, time.time_ns()).write(fleet.folder / "pack")
+    pack.rename(host.root / "profile-app/pack-00001-00001.profile")
+    wait_until(lambda: fleet.sql("SELECT count() FROM DB.slots") == "2", "the second slot")
+    for build in range(2):
+        assert fleet.folded(EVER, f"--label=build={build}").counts == {f"main;f{build}": 10}
+
+
 def test_retries_back_off(fleet, relay, start_pusher):
     host = fleet.host("web-1", {"url": relay.url}, push_interval="100ms")
     host.put(history("work"))

@@ -6,7 +6,8 @@ import pytest
 
 from harness import TESTS
 from harness.clickhouse import PASSWORD
-from harness.history import SECOND, START_NS, WAKER_UNKNOWN, History
+from harness.folded import Folded
+from harness.history import KINDS, SECOND, START_NS, WAKER_UNKNOWN, History, encode
 from harness.profctl import profctl
 
 EVER = "--since=2020-01-01 00:00"
@@ -134,13 +135,61 @@ def test_an_answer_without_a_shard_or_a_host_says_so(web):
 
     left = web.sql("SELECT DISTINCT host FROM DB.slots_local").split()
     web.shards[1].kill()
-    done = web.ctl("dump", EVER)
+    done = web.ctl("dump", EVER, status=3)
     assert "This answer is partial" in done.stderr and "PARTIAL" in done.stdout
-    assert "partial" in web.ctl("dump", "--format=svg").stdout
-    assert json.loads(web.ctl("dump", "--format=json").stdout)["partial"] is True
+    web.ctl("dump", "-o", web.folder / "x.svg", status=3)
+    assert "partial" in (web.folder / "x.svg").read_text()
+    assert json.loads(web.ctl("dump", "--format=json", status=3).stdout)["partial"] is True
     hosts = [host for host in web.hosts if host.fleet["host"] in left]
     assert 0 < len(hosts) < 3
-    assert web.folded(EVER).counts == web.local_folded(hosts=hosts).counts
+    partial = web.ctl("dump", EVER, "--format=folded", status=3).stdout
+    assert Folded(partial).counts == web.local_folded(hosts=hosts).counts
+
+
+def test_a_function_that_moved_is_one_and_its_namesakes_stay_apart(fleet):
+    for name, moved in (("web-1", 0), ("web-2", 9)):
+        h = History(host=name)
+        h.thread("main")
+        h.slot()
+        h.add("node", 0, KINDS[".py"], encode("main"), encode("m.py"), 2, 1)
+        for i, (function, line) in enumerate([("price", 3), ("<lambda>", 10), ("<lambda>", 20)]):
+            place = (encode("api.py"), line + moved, line + moved)
+            h.add("node", 1, KINDS[".py"], encode(function), *place)
+            h.samples(i + 2, range(10 * (i + 1)))
+        host = fleet.host(name)
+        host.put(h)
+        host.push()
+    table = fleet.ctl("diff", "--baseline-host=web-1", "--limit=0", "--format=json").stdout
+    assert {
+        (r["function"], r["line"], r["self_before_percent"], r["self_after_percent"])
+        for r in json.loads(table)
+    } == {
+        ("main", 1, 0, 0),
+        ("price", 12, 10, 10),
+        ("<lambda>", 19, 20, 20),
+        ("<lambda>", 29, 30, 30),
+    }
+    for options in ([], ["--by=thread", "--measure=wall"]):
+        table = fleet.ctl("functions", "--focus=lambda", "--format=json", *options).stdout
+        assert [r["self_samples"] for r in json.loads(table) if r["self_samples"]] == [60, 40]
+
+
+def test_history_that_is_sent_again_after_a_change_of_shards_counts_once(web):
+    for shard in range(2):
+        for table in ("slots", "stacks", "frames"):
+            web.sql(f"DROP TABLE DB.{table}", shard)
+    web.host("new", {"cluster": "reversed"}).init()
+    (web.hosts[2].root / "fleet/cursor").unlink()
+    web.hosts[2].push()
+    assert web.sql("SELECT count() FROM DB.slots FINAL") == str(4 * 240)
+
+    for options in (["--by=host"], ["--measure=wall", "--by=thread"]):
+        assert web.folded(EVER, *options).counts == web.local_folded(EVER, *options).counts
+    assert rows(web.ctl("waits", EVER, "--format=tsv")) == rows(web.local("waits", "--format=tsv"))
+    text, local = web.ctl("dump", EVER).stdout, web.local("dump").stdout
+    assert text.split("\n")[1:] == local.split("\n")[1:]
+    steps = json.loads(web.ctl("timeline", EVER, "--format=json").stdout)
+    assert (steps[0]["cpu_percent"], steps[-1]["cpu_percent"]) == (16, 21)
 
 
 def test_names_and_labels_are_data(fleet):

@@ -1,0 +1,166 @@
+#include "fleet/labels.h"
+
+#include <jansson.h>
+#include <sys/stat.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/log.h"
+#include "config/settings.h"
+#include "store/fleet_rows.h"
+
+#define VERSION 1
+#define MAX_CHANGES 2000
+#define MAX_BYTES (64 << 20)
+
+struct labels {
+	int dir_fd;
+	const char *settings_path;
+	json_t *changes;    /* [{since_ns, labels}], in order of time. At least one. */
+	json_int_t seen_ns; /* When the last of them was last known to hold. */
+	bool is_saved, lacks_settings;
+};
+
+static bool is_sound(json_t *changes)
+{
+	size_t i, k;
+	json_t *change, *list, *label;
+	json_int_t since_ns;
+	json_array_foreach(changes, i, change) {
+		if (json_unpack(change, "{sI so}", "since_ns", &since_ns, "labels", &list) < 0 ||
+		    !json_is_array(list))
+			return false;
+		json_array_foreach(list, k, label) {
+			if (!json_is_string(label))
+				return false;
+		}
+	}
+	return json_is_array(changes);
+}
+
+static int read_changes(struct labels *l)
+{
+	auto_close int fd = file_open_in_root_nofollow(l->dir_fd, LABELS_FILE_NAME);
+	g_autofree char *text = NULL;
+	size_t size;
+	int r = fd < 0 ? fd : file_read_fd(fd, MAX_BYTES, &text, &size);
+	if (r < 0)
+		return r;
+	json_auto_t *file = json_loadb(text, size, 0, NULL);
+	if (json_integer_value(json_object_get(file, "version")) > VERSION)
+		return -EPROTONOSUPPORT;
+	json_t *changes;
+	if (json_unpack(file, "{sI so}", "seen_ns", &l->seen_ns, "changes", &changes) < 0 ||
+	    !is_sound(changes))
+		return -EBADMSG;
+	json_array_extend(l->changes, changes);
+	return 0;
+}
+
+static int save_changes(struct labels *l)
+{
+	if (l->is_saved)
+		return 0;
+	json_auto_t *file = json_pack("{si sI sO}", "version", VERSION, "seen_ns", l->seen_ns,
+				      "changes", l->changes);
+	g_autofree char *text = json_dumps(file, JSON_COMPACT);
+	int r = file_write_atomic(l->dir_fd, LABELS_FILE_NAME, text, strlen(text), true);
+	l->is_saved = r == 0;
+	return r;
+}
+
+static int64_t ctime_ns(const struct stat *st)
+{
+	return st->st_ctim.tv_sec * (int64_t)NSEC_PER_SEC + st->st_ctim.tv_nsec;
+}
+
+/* Or 0. Not the mtime, which a copy may keep; and a deploy may change only a link to the file. */
+static int64_t last_edit_ns(const char *path)
+{
+	struct stat file, link;
+	if (stat(path, &file) < 0 || lstat(path, &link) < 0)
+		return 0;
+	return MAX(ctime_ns(&file), ctime_ns(&link));
+}
+
+static void add_change(struct labels *l, json_t *list)
+{
+	int64_t edited_ns = last_edit_ns(l->settings_path ?: SETTINGS_DEFAULT_PATH);
+	json_int_t since_ns = (json_int_t)clock_ns(CLOCK_REALTIME);
+	/* A file that is older than the last labels was put in their place at an unknown time. */
+	if (edited_ns >= l->seen_ns)
+		since_ns = MIN(edited_ns, since_ns);
+	json_array_append_new(l->changes,
+			      json_pack("{sI sO}", "since_ns", since_ns, "labels", list));
+	while (json_array_size(l->changes) > MAX_CHANGES)
+		json_array_remove(l->changes, 0);
+	l->is_saved = false;
+}
+
+/* `current` were read from the settings no earlier than `read_ns`. */
+static void note(struct labels *l, char *const current[], int64_t read_ns)
+{
+	json_auto_t *list = json_array();
+	for (; current && *current; current += 2) {
+		g_autofree char *label = g_strconcat(current[0], "=", current[1], NULL);
+		json_array_append_new(list, json_string(label));
+	}
+	json_t *last = json_array_get(l->changes, json_array_size(l->changes) - 1);
+	if (!json_equal(json_object_get(last, "labels"), list))
+		add_change(l, list);
+	l->seen_ns = read_ns;
+}
+
+int labels_open(int dir_fd, const char *settings_path, char *const current[], struct labels **ret)
+{
+	auto_free(labels) l = g_new(struct labels, 1);
+	*l = (struct labels){dir_fd, settings_path, json_array()};
+	int r = read_changes(l);
+	if (r == -EBADMSG)
+		log_warning(
+			"The list of earlier labels is damaged, so slots that have not been sent "
+			"get the present ones.");
+	else if (r < 0 && r != -ENOENT)
+		return r;
+	/* The kernel dates files by the coarse clock. */
+	note(l, current, (int64_t)clock_ns(CLOCK_REALTIME_COARSE));
+	if ((r = save_changes(l)) == 0)
+		*ret = g_steal_pointer(&l);
+	return r;
+}
+
+void labels_free(struct labels *l)
+{
+	if (!l)
+		return;
+	json_decref(l->changes);
+	g_free(l);
+}
+
+int labels_follow(struct labels *l)
+{
+	int64_t read_ns = (int64_t)clock_ns(CLOCK_REALTIME_COARSE);
+	auto_free(settings) s = NULL;
+	g_autofree char *error = NULL;
+	int r = settings_load(l->settings_path, &s, &error);
+	if (r < 0 && !l->lacks_settings)
+		log_warning("The labels stay as they are until the settings can be read. %s",
+			    g_strdelimit(g_strchomp(error), "\n", ' '));
+	l->lacks_settings = r < 0;
+	/* A file without a server may be one that is just being written. */
+	if (r == 0 && s->clickhouse.url)
+		note(l, s->labels, read_ns);
+	return save_changes(l);
+}
+
+void labels_put(const struct labels *l, int64_t wall_ns, GByteArray *row)
+{
+	size_t i = json_array_size(l->changes) - 1;
+	while (i && json_integer_value(json_object_get(json_array_get(l->changes, i), "since_ns")) >
+			    wall_ns)
+		i--;
+	json_t *list = json_object_get(json_array_get(l->changes, i), "labels"), *label;
+	buffer_varint(row, json_array_size(list));
+	json_array_foreach(list, i, label)
+		row_put_string(row, json_string_value(label));
+}

@@ -4,6 +4,7 @@
 #include "bpf/control.h"
 #include "bpf/hash.h"
 #include "bpf/kernel_types.h"
+#include "bpf/member_counts.h"
 #include "bpf/records.h"
 #include "bpf/unwind_state.h"
 
@@ -15,11 +16,19 @@ const volatile __u32 pid_namespace;
 const volatile __u64 ring_wake_bytes;
 
 struct control control;
+struct member_counts member_counts;
+/* The id that on_cgroup_mkdir last gave to each target, or 0. */
+__u64 made_cgroups[MAX_TARGETS];
 char kernel_name[KERNEL_NAME_SIZE];
 
 /* Our stack map. The frames are with the daemon; here are the ids that it has been sent. */
 __u64 seen_stacks[SEEN_STACKS];
+__u64 stack_map_is_full; /* Set by the daemon, while it has no room for more frames. */
 __u64 next_wake_ns;
+
+/* How many stacks of waiting threads the daemon has room for, and how many this scan has sent for
+ * each target. */
+__s32 scan_n_free, scan_n_sent[MAX_TARGETS];
 
 /* The quick rules of the addresses that were walked last. */
 struct known_rule known_rules[KNOWN_RULES];
@@ -58,6 +67,8 @@ struct {
 	__uint(type, BPF_MAP_TYPE_RINGBUF); /* The daemon sets the size. */
 } ring SEC(".maps");
 
+/* This cannot fill up: a target has a path, the id that the daemon found, and the one that BPF
+ * made. */
 struct {
 	__uint(type, BPF_MAP_TYPE_HASH);
 	__uint(max_entries, 4 * MAX_TARGETS);
@@ -68,7 +79,7 @@ struct {
 struct {
 	__uint(type, BPF_MAP_TYPE_HASH);
 	__uint(map_flags, BPF_F_NO_PREALLOC);
-	__uint(max_entries, 32768);
+	__uint(max_entries, MAX_MEMBERS);
 	__type(key, __u32);
 	__type(value, struct member);
 } members SEC(".maps");

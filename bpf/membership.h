@@ -16,21 +16,24 @@ struct linux_binprm {
  * in between, so this is apart from its scratch. */
 struct matching {
 	struct hash_text block;
-	struct target_set targets;
+	struct target_set targets, left;
 	__u64 dentry, mount, cgroup, hash;
+	__s32 n_free, step;
 };
 
 struct {
 	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
-	__uint(max_entries, 2);
+	__uint(max_entries, 3);
 	__type(key, __u32);
 	__type(value, struct matching);
 } matching SEC(".maps");
 
-/* The scan can be preempted by a task that runs a hook, so each has an entry of its own. */
+/* The scan can be preempted by a task that runs a hook, and tasks are freed in a soft interrupt, so
+ * each has an entry of its own. */
 enum matcher {
 	MATCHER_HOOK,
 	MATCHER_SCAN,
+	MATCHER_FREE,
 };
 
 SHARED_INLINE struct matching *matching_start(__u32 matcher)
@@ -114,6 +117,64 @@ SHARED_INLINE __u64 member_cpu_ns(struct task_struct *task)
 	return task->signal->sum_sched_runtime + task->se.sum_exec_runtime;
 }
 
+LOOP_CALLBACK(admit_next_target, __u32 unused, struct matching **context)
+{
+	struct matching *m = *context;
+	__u64 id = target_set_pop(&m->left);
+	if (id >= MAX_TARGETS)
+		return true;
+	if (m->n_free > 0 &&
+	    bounded_at(member_counts.by_target, id) < m->n_free * MEMBERS_FOR_EACH_FREE)
+		return false;
+	target_set_put(&m->targets, id, false);
+	bounded_at(member_counts.is_missing, id) = bounded_at(member_counts.is_news, id) = true;
+	__sync_fetch_and_add(&control.n_members_refused, 1);
+	return false;
+}
+
+/* Takes out of m->targets those that have no right to one of so many free places. */
+SHARED_INLINE void member_admit(struct matching *m, __s32 n_free)
+{
+	m->left = m->targets;
+	m->n_free = n_free;
+	bpf_loop(MAX_TARGETS, admit_next_target, &m, 0);
+}
+
+LOOP_CALLBACK(count_next_target, __u32 unused, struct matching **m)
+{
+	__u64 id = target_set_pop(&(*m)->left);
+	if (id >= MAX_TARGETS)
+		return true;
+	__sync_fetch_and_add(&bounded_at(member_counts.by_target, id), (*m)->step);
+	__sync_fetch_and_add(&member_counts.total, (*m)->step);
+	return false;
+}
+
+/* Adds `step` to the counts of the targets in m->left. */
+SHARED_INLINE void member_count(struct matching *m, __s32 step)
+{
+	m->step = step;
+	bpf_loop(MAX_TARGETS, count_next_target, &m, 0);
+}
+
+SHARED_INLINE void member_remove(struct matching *m, __u32 tgid, const struct member *member)
+{
+	m->left = member->targets;
+	if (bpf_map_delete_elem(&members, &tgid) == 0)
+		member_count(m, -1);
+}
+
+/* Makes an entry with m->targets. A process that had the pid before may not have been freed yet. */
+SHARED_INLINE bool member_add(struct matching *m, struct task_struct *task, __u32 pid)
+{
+	__u32 tgid = task->tgid;
+	const struct member *old = bpf_map_lookup_elem(&members, &tgid);
+	if (old)
+		member_remove(m, tgid, old);
+	struct member added = {m->targets, task->group_leader->start_time, pid};
+	return bpf_map_update_elem(&members, &tgid, &added, BPF_ANY) == 0;
+}
+
 /* Adds the task's process to m->targets. */
 SHARED_INLINE void member_join(struct matching *m, struct task_struct *task)
 {
@@ -124,18 +185,20 @@ SHARED_INLINE void member_join(struct matching *m, struct task_struct *task)
 	if (target_set_empty(&m->targets))
 		return;
 
-	__u32 tgid = task->tgid, pid = task_id(task->group_leader);
+	__u32 pid = task_id(task->group_leader);
 	if (!pid)
+		return;
+	member_admit(m, member_counts.max - member_counts.total);
+	if (target_set_empty(&m->targets))
 		return;
 	if (member) {
 		target_set_add(&member->targets, &m->targets);
-	} else {
-		struct member added = {m->targets, task->group_leader->start_time, pid};
-		if (bpf_map_update_elem(&members, &tgid, &added, BPF_ANY) < 0) {
-			__sync_fetch_and_add(&control.n_members_refused, 1);
-			return;
-		}
+	} else if (!member_add(m, task, pid)) {
+		member_admit(m, 0);
+		return;
 	}
+	m->left = m->targets;
+	member_count(m, 1);
 	__sync_fetch_and_add(&control.n_joined, 1);
 	member_report(MEMBER_JOINED, pid, &m->targets,
 		      task->signal->nr_threads == 1 ? member_cpu_ns(task) : CPU_UNKNOWN);
@@ -203,12 +266,12 @@ SEC("tp_btf/sched_process_free")
 int on_free(__u64 *args)
 {
 	struct task_struct *task = (void *)args[0];
-	__u32 tgid = task->tgid;
 	const struct member *member = task->pid == task->tgid ? filter_member(task) : 0;
-	if (member) {
+	struct matching *m = member ? matching_start(MATCHER_FREE) : 0;
+	if (m) {
 		member_report(MEMBER_GONE, member->pid, &member->targets,
 			      task->signal->sum_sched_runtime);
-		bpf_map_delete_elem(&members, &tgid);
+		member_remove(m, task->tgid, member);
 	}
 	return 0;
 }
@@ -242,6 +305,13 @@ int on_cgroup_mkdir(__u64 *args)
 	struct selector_key key = {.type = MATCH_CGROUP_ID, .value = cgroup->kn->id};
 	if (target_set_empty(&m->targets))
 		return 0;
+	/* The cgroup that had this path before is gone. Were its id left for the daemon to remove,
+	 * a unit that keeps restarting could fill the table while the daemon is held up. */
+	m->left = m->targets;
+	__u64 *made = &bounded_at(made_cgroups, target_set_pop(&m->left));
+	struct selector_key old = {.type = MATCH_CGROUP_ID, .value = *made};
+	bpf_map_delete_elem(&selectors, &old);
+	*made = key.value;
 	bpf_map_update_elem(&selectors, &key, &m->targets, BPF_ANY);
 	member_report(MEMBER_CGROUP, key.value, &m->targets, CPU_UNKNOWN);
 	return 0;

@@ -110,7 +110,7 @@ SHARED_INLINE __u64 python_fingerprint(struct python_scratch *p, __u64 code)
 			 PYTHON_FIELD(__u64, p->code_copy, l->code_file));
 	hash = hash_word(hash + PYTHON_FIELD(__u64, p->code_copy, l->code_lines),
 			 PYTHON_FIELD(__u64, p->code_copy, l->object_length));
-	return python_id(version ? hash : hash_word(hash, python_recall_texts(p, hash)));
+	return python_id(p, version ? hash : hash_word(hash, python_recall_texts(p, hash)));
 }
 
 SHARED_INLINE __u32 python_measure(struct python_scratch *p, enum python_text text, __u16 field,

@@ -217,7 +217,7 @@ SHARED_INLINE __u64 python_send_stack(struct python_scratch *p)
 	p->record.type = RECORD_PYTHON_STACK;
 	p->record.id = p->salt;
 	bpf_loop(n_frames, python_hash_next_frame, &p, 0);
-	__u64 id = p->record.id = python_id(p->record.id);
+	__u64 id = p->record.id = python_id(p, p->record.id);
 	if (python_was_sent(id))
 		return id;
 	__u64 size =

@@ -68,6 +68,12 @@ enum python_end {
 	PYTHON_TOO_DEEP,
 };
 
+/* These bits of an id are a hash of the process and the epoch, so that the daemon can share its
+ * memory out. */
+#define PYTHON_N_OWNERS 256
+#define PYTHON_OWNER_SHIFT 55
+#define PYTHON_OWNER_MASK ((PYTHON_N_OWNERS - 1ULL) << PYTHON_OWNER_SHIFT)
+
 /* A sample's Python stack. */
 struct python_ref {
 	__u64 stack;       /* 0 if the thread has no frames. */

@@ -85,9 +85,9 @@ SHARED_INLINE bool python_copy(char *copy, __u64 address, __u64 size)
 	(*(const type *)&(p)->window[bounded_modulo((p)->frame_at + (offset), PYTHON_WINDOW_BYTES)])
 
 /* Ids share the table of our stack map. */
-SHARED_INLINE __u64 python_id(__u64 hash)
+SHARED_INLINE __u64 python_id(const struct python_scratch *p, __u64 hash)
 {
-	return hash | 1ULL << 63;
+	return (hash & ~PYTHON_OWNER_MASK) | (p->salt & PYTHON_OWNER_MASK) | 1ULL << 63;
 }
 
 SHARED_INLINE bool python_was_sent(__u64 id)

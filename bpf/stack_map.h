@@ -31,7 +31,7 @@ SHARED_INLINE void stack_inline(struct scratch *s, struct stack_ref *ref, __u64 
  * that the daemon treats differently. */
 SHARED_INLINE void stack_to_own_map(struct scratch *s, struct stack_ref *ref, __u64 salt)
 {
-	if (s->n_frames < 2) {
+	if (s->n_frames < 2 || stack_map_is_full) {
 		stack_inline(s, ref, 0);
 		return;
 	}

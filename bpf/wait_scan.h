@@ -38,6 +38,31 @@ SHARED_INLINE long scan_send_stack(struct seq_file *out, struct waiting_thread *
 	       bpf_seq_write(out, tops, sizeof(tops)) | bpf_seq_write(out, s->frames, size);
 }
 
+/* A target may take 7/8 of the room that the others leave. A thread that gets none is tried again
+ * by the next scan, and until then its wait counts as a lost sample in each slot. */
+SHARED_INLINE bool scan_take_room(struct matching *m)
+{
+	m->left = m->targets;
+	__s32 *n_sent = &bounded_at(scan_n_sent, target_set_pop(&m->left));
+	if (*n_sent >= 7 * scan_n_free)
+		return false;
+	++*n_sent;
+	scan_n_free--;
+	return true;
+}
+
+SHARED_INLINE void scan_put_off(struct seq_file *out, const struct waiting_thread *head,
+				struct waiter *w)
+{
+	__u32 index = SCRATCH_OF_SCAN;
+	struct scratch *s = bpf_map_lookup_elem(&scratch, &index);
+	w->round = ~control.wait_round;
+	if (s && bpf_seq_write(out, head, sizeof(*head)) == 0) {
+		s->record.targets = head->targets;
+		filter_count_loss(s);
+	}
+}
+
 SEC("?iter/task")
 int scan_waiters(struct bpf_iter__task *ctx)
 {
@@ -75,6 +100,8 @@ int scan_waiters(struct bpf_iter__task *ctx)
 		w->round = 0;
 	else if (round == control.wait_round)
 		bpf_seq_write(ctx->meta->seq, &head, sizeof(head));
+	else if (!scan_take_room(m))
+		scan_put_off(ctx->meta->seq, &head, w);
 	else if (scan_send_stack(ctx->meta->seq, &head, w, task) != 0)
 		w->round = ~control.wait_round; /* The kernel asks again, with more room. */
 	return 0;

@@ -79,6 +79,31 @@ static void put_disk(struct page *page, const json_t *daemon)
 			    field_integer(daemon, "min_free_removed_slots"));
 }
 
+static void put_shortages(struct page *page, const json_t *daemon)
+{
+	static const struct {
+		const char *field, *style, *what, *outcome;
+	} shortages[] = {
+		{"tables_evicted", "yellow", "Unwind tables dropped for lack of memory",
+		 "Raise memory_limit."},
+		{"side_band_lost", "yellow", "Events about processes lost",
+		 "Some frames may have no name."},
+		{"mappings_dropped", NULL, "Lists of mappings dropped for lack of memory",
+		 "They are read again when needed."},
+		{"jit_names_missed", "yellow", "Samples whose JIT names did not fit in memory",
+		 "Raise memory_limit."},
+		{"processes_refused", "yellow", "Processes that a target had no room for",
+		 "Select so many by unit or cgroup."},
+		{"bpf_table_full", "yellow", "Processes that a BPF table had no room for",
+		 "Their stacks cost more, and lack Python frames."},
+	};
+	for (size_t i = 0; i < G_N_ELEMENTS(shortages); i++)
+		if (field_integer(daemon, shortages[i].field))
+			page_remark(page, shortages[i].style, "%s: %" PRId64 ". %s",
+				    shortages[i].what, field_integer(daemon, shortages[i].field),
+				    shortages[i].outcome);
+}
+
 static void put_daemon(struct page *page, const json_t *status)
 {
 	const json_t *daemon = json_object_get(status, "daemon");
@@ -96,16 +121,7 @@ static void put_daemon(struct page *page, const json_t *status)
 		page_remark(page, "yellow",
 			    "Nothing is recorded: enable_profiler is false in profd.yaml.");
 	put_disk(page, daemon);
-	if (field_integer(daemon, "tables_evicted"))
-		page_remark(page, "yellow",
-			    "Unwind tables dropped for lack of memory: %" PRId64
-			    ". Raise memory_limit.",
-			    field_integer(daemon, "tables_evicted"));
-	if (field_integer(daemon, "side_band_lost"))
-		page_remark(page, "yellow",
-			    "Events about processes lost: %" PRId64
-			    ". Some frames may have no name.",
-			    field_integer(daemon, "side_band_lost"));
+	put_shortages(page, daemon);
 	if (!g_str_equal(field_text(status, "version"), PROFD_VERSION))
 		page_remark(page, "yellow", "This profctl is %s. After an upgrade, restart profd.",
 			    PROFD_VERSION);

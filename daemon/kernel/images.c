@@ -6,11 +6,16 @@
 #include "kernel/skeleton.h"
 
 #define MAPPED_SIZE (MAX_MAPPINGS * sizeof(struct mapping_entry))
+/* A list that is longer than this leaves a quarter of the room to the others. A process that keeps
+ * changing a long one would otherwise fill it all, with lists that are withdrawn and not yet free.
+ */
+#define LONG_LIST 256
 
 struct images {
 	int map_fd;
 	struct mapping_entry *mappings;
 	struct extents extents;
+	uint32_t n_taken, n_published; /* Mappings, with and without those that are withdrawn. */
 	/* struct extent. A running program may still read these; the older ones come second. */
 	GArray *withdrawn[2];
 };
@@ -21,7 +26,7 @@ int images_open(struct program *program, struct images **ret)
 			      bpf_map__fd(program->bpf->maps.mappings), 0);
 	if (mappings == MAP_FAILED)
 		return -errno;
-	struct images *i = g_new(struct images, 1);
+	struct images *i = g_new0(struct images, 1);
 	i->map_fd = bpf_map__fd(program->bpf->maps.images);
 	i->mappings = mappings;
 	extents_init(&i->extents, MAX_MAPPINGS);
@@ -46,6 +51,7 @@ static void retire(struct images *i, const struct image_entry *entry)
 {
 	struct extent range = {entry->first_mapping, entry->n_mappings};
 	g_array_append_val(i->withdrawn[0], range);
+	i->n_published -= range.length;
 }
 
 void images_withdraw(struct images *i, uint64_t image)
@@ -55,28 +61,57 @@ void images_withdraw(struct images *i, uint64_t image)
 		retire(i, &old);
 }
 
+/* Each copy of a stack asks for its process's list again. An equal one needs no new room. */
+static bool renew(struct images *i, uint64_t image, const struct mapping_entry *mappings,
+		  uint32_t n_mappings, uint64_t mappings_ns)
+{
+	struct image_entry entry;
+	if (bpf_map_lookup_elem(i->map_fd, &image, &entry) < 0 || entry.n_mappings != n_mappings ||
+	    (n_mappings && memcmp(i->mappings + entry.first_mapping, mappings,
+				  n_mappings * sizeof(*mappings)) != 0))
+		return false;
+	entry.mappings_ns = mappings_ns;
+	entry.next_wake_ns = 0;
+	return bpf_map_update_elem(i->map_fd, &image, &entry, BPF_EXIST) == 0;
+}
+
 int images_publish(struct images *i, uint64_t image, const struct mapping_entry *mappings,
 		   uint32_t n_mappings, uint64_t mappings_ns)
 {
+	if (renew(i, image, mappings, n_mappings, mappings_ns))
+		return 0;
 	images_withdraw(i, image);
 	struct extent range;
-	if (n_mappings > MAX_MAPPINGS_PER_IMAGE || !extents_take(&i->extents, n_mappings, &range))
+	if (n_mappings > MAX_MAPPINGS_PER_IMAGE ||
+	    (n_mappings > LONG_LIST && i->n_taken + n_mappings > MAX_MAPPINGS / 4 * 3) ||
+	    !extents_take(&i->extents, n_mappings, &range))
 		return -ENOSPC;
 	for (uint32_t n = 0; n < n_mappings; n++)
 		i->mappings[range.start + n] = mappings[n];
 
 	struct image_entry entry = {range.start, range.length, mappings_ns, 0};
 	int r = bpf_map_update_elem(i->map_fd, &image, &entry, BPF_ANY);
-	if (r < 0)
+	if (r < 0) {
 		extents_give(&i->extents, range);
-	return r;
+		return r;
+	}
+	i->n_taken += n_mappings;
+	i->n_published += n_mappings;
+	return 0;
+}
+
+bool images_are_crowded(const struct images *i)
+{
+	return i->n_published > MAX_MAPPINGS / 2;
 }
 
 void images_tick(struct images *i)
 {
 	GArray *old = i->withdrawn[1];
-	for (guint n = 0; n < old->len; n++)
+	for (guint n = 0; n < old->len; n++) {
 		extents_give(&i->extents, g_array_index(old, struct extent, n));
+		i->n_taken -= g_array_index(old, struct extent, n).length;
+	}
 	i->withdrawn[1] = i->withdrawn[0];
 	i->withdrawn[0] = g_array_set_size(old, 0);
 }

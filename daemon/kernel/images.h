@@ -14,6 +14,8 @@ DEFINE_AUTO_FREE(images)
 int images_publish(struct images *i, uint64_t image, const struct mapping_entry *mappings,
 		   uint32_t n_mappings, uint64_t mappings_ns);
 void images_withdraw(struct images *i, uint64_t image);
+/* Whether -ENOSPC is for the lists that are in use, and so will not pass by itself. */
+bool images_are_crowded(const struct images *i);
 
 /* To be called once a slot: makes the room of lists that were withdrawn a slot ago free again. */
 void images_tick(struct images *i);

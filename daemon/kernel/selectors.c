@@ -6,6 +6,8 @@
 
 /* Each scan reaches at least one more generation, and nearly always all of them. */
 #define MAX_SCANS 16
+/* What a process takes in BPF's table and in that of service/members.c. */
+#define MEMBER_BYTES 192
 
 static uint64_t hash_string(uint64_t hash, const char *string)
 {
@@ -113,6 +115,7 @@ int selectors_set_exe(struct program *p, unsigned target, const char *given_path
 
 static void remove_members(struct program *p, unsigned target)
 {
+	struct member_counts *counts = &p->bpf->bss->member_counts;
 	int fd = bpf_map__fd(p->bpf->maps.members);
 	g_autoptr(GArray) keys = list_keys(p->bpf->maps.members);
 	for (guint i = 0; i < keys->len; i++) {
@@ -127,6 +130,38 @@ static void remove_members(struct program *p, unsigned target)
 		else
 			bpf_map_update_elem(fd, key, &member, BPF_EXIST);
 	}
+	int32_t n_places = __atomic_exchange_n(&counts->by_target[target], 0, __ATOMIC_RELAXED);
+	__atomic_fetch_sub(&counts->total, n_places, __ATOMIC_RELAXED);
+	counts->is_missing[target] = counts->is_news[target] = false;
+}
+
+void selectors_limit_members(struct program *p, size_t bytes)
+{
+	p->bpf->bss->member_counts.max = (int32_t)MIN(bytes / MEMBER_BYTES, MAX_MEMBERS);
+}
+
+bool selectors_mend(struct program *p)
+{
+	struct member_counts *counts = &p->bpf->bss->member_counts;
+	int32_t n_free = counts->max - __atomic_load_n(&counts->total, __ATOMIC_RELAXED);
+	bool is_due = false;
+	/* With just enough room for one more, every exit would be followed by a scan. */
+	for (unsigned id = 0; id < MAX_TARGETS; id++)
+		is_due |= counts->is_missing[id] &&
+			  counts->by_target[id] < n_free * (MEMBERS_FOR_EACH_FREE - 1);
+	if (!is_due)
+		return false;
+	/* The scan sets them again for the targets that still have too many. */
+	memset(counts->is_missing, 0, sizeof(counts->is_missing));
+	scan_running_tasks(p);
+	return true;
+}
+
+bool selectors_take_lack(struct program *p, unsigned target)
+{
+	struct member_counts *counts = &p->bpf->bss->member_counts;
+	return __atomic_exchange_n(&counts->is_news[target], counts->is_missing[target],
+				   __ATOMIC_RELAXED);
 }
 
 void selectors_remove(struct program *p, unsigned target)
@@ -141,6 +176,7 @@ void selectors_remove(struct program *p, unsigned target)
 	g_autoptr(GArray) keys = list_keys(p->bpf->maps.selectors);
 	for (guint i = 0; i < keys->len; i++)
 		put(p, g_array_index(keys, struct selector_key, i), target, false);
+	p->bpf->bss->made_cgroups[target] = 0;
 	if (had_members)
 		remove_members(p, target);
 }

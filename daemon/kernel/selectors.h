@@ -20,5 +20,14 @@ int selectors_add_comm(struct program *p, unsigned target, const char *comm);
 int selectors_set_exe(struct program *p, unsigned target, const char *given_path,
 		      const char *real_path);
 
+/* Sets how much memory the processes of all those targets may take. Until then, none is taken in.
+ */
+void selectors_limit_members(struct program *p, size_t bytes);
+/* Looks again for the processes that were refused, if there is room for them now. That takes a scan
+ * of all tasks; returns whether it did. */
+bool selectors_mend(struct program *p);
+/* Whether the target has lacked processes, for want of room, since the last call. */
+bool selectors_take_lack(struct program *p, unsigned target);
+
 /* Leaves no trace of the target, so that its number can serve another. */
 void selectors_remove(struct program *p, unsigned target);

@@ -86,13 +86,19 @@ static int open_with_size(const struct cpus *cpus, size_t buffer_size, side_band
 	return 0;
 }
 
+size_t side_band_buffer_bytes(unsigned n_cpus, uint64_t memory_limit_bytes)
+{
+	size_t size = n_cpus > MANY_CPUS ? SMALL_BUFFER_SIZE : BUFFER_SIZE;
+	for (uint64_t n = memory_limit_bytes / USUAL_MEMORY_LIMIT; n > 1; n /= 2)
+		size = MIN(2 * size, MAX_BUFFER_SIZE);
+	return size;
+}
+
 int side_band_open(const struct cpus *cpus, uint64_t memory_limit_bytes, side_band_fn *callback,
 		   void *context, struct side_band **ret)
 {
-	size_t least = cpus->online->len > MANY_CPUS ? SMALL_BUFFER_SIZE : BUFFER_SIZE;
-	size_t size = least;
-	for (uint64_t n = memory_limit_bytes / USUAL_MEMORY_LIMIT; n > 1; n /= 2)
-		size = MIN(2 * size, MAX_BUFFER_SIZE);
+	size_t least = side_band_buffer_bytes(cpus->online->len, 0);
+	size_t size = side_band_buffer_bytes(cpus->online->len, memory_limit_bytes);
 	/* Without CAP_IPC_LOCK, the buffers count against the limit on locked memory. */
 	for (;; size /= 2) {
 		int r = open_with_size(cpus, size, callback, context, ret);

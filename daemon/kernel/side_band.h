@@ -31,6 +31,8 @@ typedef void side_band_fn(void *context, const struct side_event *event);
 
 struct side_band;
 
+/* The most that it takes for each CPU. */
+size_t side_band_buffer_bytes(unsigned n_cpus, uint64_t memory_limit_bytes);
 int side_band_open(const struct cpus *cpus, uint64_t memory_limit_bytes, side_band_fn *callback,
 		   void *context, struct side_band **ret);
 void side_band_free(struct side_band *s);

@@ -150,6 +150,10 @@ void stack_map_tidy(struct stack_map *m, uint64_t now_ns)
 		m->current_bytes = 0;
 	}
 
+	/* New stacks can come faster than epochs may change. They then travel with their samples.
+	 */
+	m->program->bpf->bss->stack_map_is_full = m->current_bytes > m->budget_bytes / 2;
+
 	unsigned active = control->kernel_stack_map;
 	if (m->n_copies[active] >= FLIP_AT_ENTRIES && now_ns > m->flipped_ns + IN_FLIGHT_NS) {
 		empty_kernel_map(m, !active);

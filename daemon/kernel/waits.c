@@ -167,8 +167,14 @@ int waits_follow(struct waits *w, const struct cpus *cpus)
 	return r;
 }
 
+void waits_allow_stacks(struct program *program, size_t n_stacks)
+{
+	program->bpf->bss->scan_n_free = (int32_t)MIN(n_stacks, INT32_MAX / 8);
+}
+
 int waits_scan(struct waits *w, GByteArray *threads)
 {
+	memset(w->program->bpf->bss->scan_n_sent, 0, sizeof(w->program->bpf->bss->scan_n_sent));
 	if (!w->bpf->links.scan_waiters)
 		return 0;
 	unsigned half = w->n_scans++ % 2;

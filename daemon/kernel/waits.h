@@ -20,5 +20,7 @@ int waits_follow(struct waits *w, const struct cpus *cpus);
  */
 int waits_pace(struct waits *w, uint64_t max_wakeups);
 
+/* Sets how many stacks the scans may send from now on. The other threads come without. */
+void waits_allow_stacks(struct program *program, size_t n_stacks);
 /* Appends a struct waiting_thread, with what follows it, for each thread that is waiting. */
 int waits_scan(struct waits *w, GByteArray *threads);

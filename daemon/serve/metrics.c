@@ -25,6 +25,14 @@ static const struct metric daemon_metrics[] = {
 	 "Unwind tables dropped to stay within memory_limit."},
 	{"profd_side_band_lost_total", "side_band_lost",
 	 "Records of mappings and processes that were lost."},
+	{"profd_mappings_dropped_total", "mappings_dropped",
+	 "Times that a process's mappings were dropped, to be read again when needed."},
+	{"profd_jit_names_missed_total", "jit_names_missed",
+	 "Samples with a JIT frame whose name there was no room for."},
+	{"profd_processes_refused_total", "processes_refused",
+	 "Times that a pid, comm or exe target had no room for another process."},
+	{"profd_bpf_table_full_total", "bpf_table_full",
+	 "Times that BPF had no room for a process's mappings or Python interpreter."},
 	{0},
 };
 

@@ -49,6 +49,7 @@ static struct waiting *waiting_new(const struct sample *s)
 	process_ref(s->process);
 	space_ref(s->space);
 	python_stack_ref(s->python.stack);
+	w->bytes += python_stack_claim_bytes(s->python.stack);
 	for (uint32_t i = 0; i < s->n_takers; i++)
 		draft_hold(s->takers[i].draft);
 	return w;

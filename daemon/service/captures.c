@@ -1,13 +1,18 @@
 #include "service/captures.h"
 
 #include "kernel/remote.h"
+#include "kernel/waits.h"
 #include "service/backlog.h"
+#include "service/budget.h"
 #include "service/lane.h"
 #include "service/python.h"
 #include "track/foreign.h"
 
 /* Each has a copy of a stack in memory. */
 #define MAX_COPYING 32
+/* What a thread takes until its stack is recorded: in the scan's output, here, and as an open wait.
+ */
+#define THREAD_BYTES 1280
 
 struct capture {
 	struct lane_job job;
@@ -35,6 +40,12 @@ struct captures {
 	GQueue ready;  /* For the lane. */
 	struct alarm deadline;
 };
+
+static void announce_room(const struct captures *all)
+{
+	size_t max = BUDGET_CAPTURES(recorder_memory_limit(all->recorder)) / THREAD_BYTES;
+	waits_allow_stacks(all->program, max - MIN(all->undone.length, max));
+}
 
 static void capture_free(struct capture *c)
 {
@@ -76,6 +87,7 @@ static void deliver(struct capture *c, bool with_copy)
 	recorder_add(all->recorder, &sample);
 
 	g_queue_unlink(&all->undone, &c->link);
+	announce_room(all);
 	set_deadline(all);
 	g_autoptr(GPtrArray) drafts = g_steal_pointer(&c->drafts);
 	for (guint i = 0; i < drafts->len; i++)
@@ -158,6 +170,7 @@ void captures_start(struct captures *all, const struct waiting_thread *thread, G
 	for (guint i = 0; i < drafts->len; i++)
 		draft_hold(drafts->pdata[i]);
 	g_queue_push_tail_link(&all->undone, &c->link);
+	announce_room(all);
 	if (all->undone.length == 1)
 		set_deadline(all);
 
@@ -174,6 +187,7 @@ struct captures *captures_new(sd_event *event, struct program *program, struct r
 	struct captures *all = g_new(struct captures, 1);
 	*all = (struct captures){program, recorder, lane_new(event, "captures", 2),
 				 .deadline = {event, on_deadline, all}};
+	announce_room(all);
 	return all;
 }
 

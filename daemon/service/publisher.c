@@ -1,5 +1,7 @@
 #include "service/publisher.h"
 
+#include <errno.h>
+
 int publisher_init(struct publisher *p, struct program *program)
 {
 	*p = (struct publisher){
@@ -38,7 +40,7 @@ static enum mapping_kind kind_of(const struct mapping *m)
 
 static void publish(struct publisher *p, struct process *process, uint64_t mappings_ns)
 {
-	struct space *space = process->former ? process->former : process->space;
+	struct space *space = process_last_space(process);
 	if (process->former)
 		mappings_ns = process->former_until_ns;
 	g_autofree struct mapping_entry *entries =
@@ -53,7 +55,10 @@ static void publish(struct publisher *p, struct process *process, uint64_t mappi
 				(struct mapping_entry){m->start, m->end, m->offset, table, kind};
 	}
 
-	if (images_publish(p->images, process->image, entries, n_entries, mappings_ns) < 0) {
+	int r = images_publish(p->images, process->image, entries, n_entries, mappings_ns);
+	p->n_refused += r < 0 || n_entries == MAX_MAPPINGS_PER_IMAGE;
+	if (r < 0) {
+		p->is_full |= r != -ENOSPC || images_are_crowded(p->images);
 		publisher_withdraw(p, process);
 		return;
 	}

@@ -10,6 +10,8 @@ struct publisher {
 	struct images *images;
 	GHashTable *published; /* A set of struct process *. */
 	GPtrArray *wanted;
+	uint64_t n_refused; /* Lists that BPF had no room for, or not for all of. */
+	bool is_full;       /* Until some processes are withdrawn. Whoever does that clears it. */
 };
 
 int publisher_init(struct publisher *p, struct program *program);

@@ -45,8 +45,8 @@ static struct python_process entry_for(const struct mapping *m)
 
 bool python_describe(const struct process *process, struct python_process *ret)
 {
-	const struct space *space = process->former ? process->former : process->space;
-	const struct mapping *m = process->python_runtime ? find_interpreter(space) : NULL;
+	const struct mapping *m =
+		process->python_runtime ? find_interpreter(process_last_space(process)) : NULL;
 	if (m)
 		*ret = entry_for(m);
 	return m;
@@ -57,7 +57,7 @@ void python_discover(struct python *py, struct process *process)
 	if (process->python_generation == py->generation)
 		return;
 	process->python_generation = py->generation;
-	const struct mapping *m = find_interpreter(process->space);
+	const struct mapping *m = find_interpreter(process_last_space(process));
 	if (!m)
 		return;
 	struct python_build *build = mapping_object(m)->python;
@@ -66,9 +66,14 @@ void python_discover(struct python *py, struct process *process)
 		return;
 	python_build_unref(process->python);
 	process->python = python_build_ref(build);
-	if (!*build->note && !process->replaced_ns &&
-	    pythons_publish(py->program, process->image, &entry) == 0)
+	if (*build->note || process->replaced_ns)
+		return;
+	if (pythons_publish(py->program, process->image, &entry) == 0) {
 		process->python_runtime = entry.runtime;
+	} else {
+		py->n_refused++;
+		py->is_full = true;
+	}
 }
 
 void python_forget(struct python *py, struct process *process)
@@ -76,6 +81,7 @@ void python_forget(struct python *py, struct process *process)
 	if (process->python_runtime)
 		pythons_withdraw(py->program, process->image);
 	process->python_runtime = 0;
+	process->python_generation = 0;
 }
 
 struct python_outcome python_complete(const struct process *process,

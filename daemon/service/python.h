@@ -12,6 +12,8 @@ struct python {
 	/* Counts the times that files were opened, and so may have turned out to be interpreters.
 	 */
 	uint64_t generation;
+	uint64_t n_refused; /* Interpreters that BPF had no room for. */
+	bool is_full;       /* Until some processes are forgotten. Whoever does that clears it. */
 };
 
 void python_init(struct python *py, struct program *program, size_t budget_bytes);
@@ -21,6 +23,7 @@ void python_clear(struct python *py);
 void python_discover(struct python *py, struct process *process);
 /* Returns whether BPF has been told of an interpreter in the process, and if so, what. */
 bool python_describe(const struct process *process, struct python_process *ret);
+/* It is looked at again if it is sampled again. */
 void python_forget(struct python *py, struct process *process);
 
 struct python_outcome {

@@ -1,14 +1,9 @@
 #include <malloc.h>
-#include <signal.h>
 
+#include "kernel/selectors.h"
 #include "service/budget.h"
 #include "service/recorder_state.h"
 #include "track/process_maps.h"
-
-#define TIDY_EVERY_NS (900 * NSEC_PER_MSEC)
-/* How long the table of a program that no longer runs is kept for its next run. */
-#define KEEP_OBJECT_NS (300 * NSEC_PER_SEC)
-#define TRIM_EVERY_NS (5 * NSEC_PER_SEC)
 
 void recorder_catch_up(struct recorder *r)
 {
@@ -176,45 +171,12 @@ static void on_side_event(void *recorder, const struct side_event *e)
 	processes_make_room(all, e->time_ns);
 }
 
-static bool process_exists(pid_t pid)
-{
-	return kill(pid, 0) == 0 || errno != ESRCH;
-}
-
-/* A build or a test run can start thousands of programs within KEEP_OBJECT_NS. */
-static void expire_objects(struct recorder *r)
-{
-	for (uint64_t keep_ns = KEEP_OBJECT_NS;; keep_ns /= 4) {
-		loader_expire(r->loader, r->drained_ns - MIN(keep_ns, r->drained_ns));
-		size_t bytes = 0;
-		GHashTableIter i;
-		g_hash_table_iter_init(&i, r->objects);
-		for (gpointer value; g_hash_table_iter_next(&i, NULL, &value);) {
-			const struct object *o = value;
-			bytes += o->n_refs ? 0 : sizeof(*o) + 2 * strlen(o->path);
-		}
-		if (bytes <= BUDGET_IDLE_OBJECTS(r->parts.memory_limit_bytes) || !keep_ns)
-			return;
-	}
-}
-
 void recorder_drain(struct recorder *r)
 {
 	recorder_catch_up(r);
 	publisher_flush(&r->publisher, r->drained_ns);
 	unfollow_when_done(r);
-	if (r->drained_ns < r->tidied_ns + TIDY_EVERY_NS)
-		return;
-	r->tidied_ns = r->drained_ns;
-	processes_sweep(&r->processes, r->drained_ns, process_exists);
-	expire_objects(r);
-	images_tick(r->publisher.images);
-	kernel_names_expire(r->kernel_names);
-	/* free() gives the kernel back only the top of the heap. */
-	if (r->drained_ns >= r->trimmed_ns + TRIM_EVERY_NS) {
-		r->trimmed_ns = r->drained_ns;
-		malloc_trim(0);
-	}
+	recorder_tidy(r);
 }
 
 static int on_readable(sd_event_source *source, int fd, uint32_t events, void *recorder)
@@ -265,10 +227,22 @@ GHashTable *recorder_objects(struct recorder *r)
 	return r->objects;
 }
 
+uint64_t recorder_memory_limit(const struct recorder *r)
+{
+	return r->parts.memory_limit_bytes;
+}
+
 struct recorder_totals recorder_totals(const struct recorder *r)
 {
-	return (struct recorder_totals){loader_n_evicted(r->loader), r->n_side_band_lost,
-					r->parts.program->map_bytes + loader_bytes(r->loader)};
+	return (struct recorder_totals){
+		.n_tables_evicted = loader_n_evicted(r->loader),
+		.n_side_band_lost = r->n_side_band_lost,
+		.bpf_bytes = r->parts.program->map_bytes + loader_bytes(r->loader),
+		.n_mappings_dropped = r->processes.n_dropped,
+		.n_jit_names_missed = r->jit_budget.n_missed,
+		.n_members_refused = r->parts.program->control->n_members_refused,
+		.n_bpf_table_full = r->publisher.n_refused + r->python.n_refused,
+	};
 }
 
 static void on_process_removal(void *recorder, struct process *process)
@@ -291,6 +265,7 @@ int recorder_open(const struct recorder_parts *parts, struct recorder **ret)
 {
 	static const struct ring_handlers handlers = {on_sample, on_member, on_python};
 	uint64_t limit = parts->memory_limit_bytes;
+	budget_check(limit);
 	auto_free(recorder) r = g_new0(struct recorder, 1);
 	r->parts = *parts;
 	r->takers = g_array_new(FALSE, FALSE, sizeof(struct taker));
@@ -298,6 +273,7 @@ int recorder_open(const struct recorder_parts *parts, struct recorder **ret)
 	processes_init(&r->processes, objects_add_vdso(r->objects), on_process_removal, r);
 	r->processes.max_bytes = BUDGET_PROCESSES(limit);
 	r->processes.on_shedding = on_process_shedding;
+	selectors_limit_members(parts->program, BUDGET_MEMBERS(limit));
 	r->jit_budget.max_bytes = BUDGET_JIT_NAMES(limit);
 	python_init(&r->python, parts->program, BUDGET_PYTHON(limit));
 	r->kernel_names = kernel_names_new(look_up_kernel_name, parts->program);

@@ -23,6 +23,7 @@ struct recorder_parts {
 
 struct recorder_totals {
 	uint64_t n_tables_evicted, n_side_band_lost, bpf_bytes;
+	uint64_t n_mappings_dropped, n_jit_names_missed, n_members_refused, n_bpf_table_full;
 };
 
 struct recorder;
@@ -51,4 +52,5 @@ void recorder_forget_symbols(struct recorder *r, unsigned target_id, const struc
 
 /* The table of track/object.h. */
 GHashTable *recorder_objects(struct recorder *r);
+uint64_t recorder_memory_limit(const struct recorder *r);
 struct recorder_totals recorder_totals(const struct recorder *r);

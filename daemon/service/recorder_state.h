@@ -1,4 +1,4 @@
-/* What recorder.c and recorder_resolve.c share. */
+/* What the recorder's files share. */
 #pragma once
 
 #include "kernel/side_band.h"
@@ -13,7 +13,7 @@ struct recorder {
 	struct ring *ring;
 	struct side_band *side_band;
 	sd_event_source *ring_source, *side_band_source;
-	uint64_t drained_ns, tidied_ns, trimmed_ns, n_side_band_lost;
+	uint64_t drained_ns, tidied_ns, trimmed_ns, next_mending_ns, n_side_band_lost;
 
 	GHashTable *objects;
 	struct processes processes;
@@ -34,6 +34,9 @@ struct recorder {
 void recorder_catch_up(struct recorder *r);
 /* Something that samples were waiting for has come. */
 void recorder_resume_waiting(struct recorder *r);
+
+/* recorder_tidy.c. It follows a drain, and does nothing if it has run within a second. */
+void recorder_tidy(struct recorder *r);
 
 /* recorder_resolve.c */
 backlog_fn recorder_record_sample;

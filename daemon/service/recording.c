@@ -52,7 +52,6 @@ static int start(struct recording *r)
 	}
 	const struct control *control = r->engine->program->control;
 	r->n_lost = control->n_lost[r->id];
-	r->n_members_refused = control->n_members_refused;
 	r->totals = engine_totals(r->engine);
 	if (g_queue_is_empty(&r->series.drafts))
 		incidents_clear(&r->incidents);

@@ -1,5 +1,6 @@
 /* A recording's slots: opens each, finds it for a sample, fills in its summary, and hands it to the
  * writer. */
+#include "kernel/selectors.h"
 #include "service/recording_state.h"
 
 static void on_incident(void *recording, const struct pin *incident)
@@ -91,8 +92,7 @@ static void release(struct recording *r, struct draft *d, const struct engine_to
 	s->n_side_band_lost = now->recorder.n_side_band_lost - r->totals.recorder.n_side_band_lost;
 	s->self_cpu_ns = now->usage.cpu_ns - MIN(r->totals.usage.cpu_ns, now->usage.cpu_ns);
 	s->self_rss_bytes = now->usage.rss_bytes;
-	if (control->n_members_refused != r->n_members_refused &&
-	    selection_hooks(r->wish.selector.kind) == HOOKS_MEMBERS)
+	if (selectors_take_lack(r->engine->program, r->id))
 		slot_add_note(d->slot, d->tables,
 			      "Some processes could not be followed, and are missing: select so "
 			      "many by unit or cgroup.");
@@ -101,7 +101,6 @@ static void release(struct recording *r, struct draft *d, const struct engine_to
 	if (r->tap)
 		r->tap->fill(r->tap->context, d);
 	r->n_lost = n_lost;
-	r->n_members_refused = control->n_members_refused;
 	r->totals = *now;
 	draft_release(d);
 }

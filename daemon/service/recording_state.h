@@ -24,7 +24,6 @@ struct recording {
 	struct draft *closed; /* Between a cut and its seal. */
 	struct engine_totals totals;
 	uint64_t n_lost;
-	uint32_t n_members_refused;
 	GPtrArray *notes;
 	struct incidents incidents;
 	uint64_t bound_ns; /* When the selection was opened. */

@@ -101,10 +101,12 @@ void jit_hints(struct process *process, const struct user_stack *stack, const ch
 	process->n_jit_stacks_cut += is_cut;
 	process->n_jit_stacks_unnamed += has_unnamed;
 
-	if (has_dropped)
+	if (has_dropped) {
+		jit_map_count_miss(process->jit);
 		ret[0] = "Some names of JIT code did not fit in memory: raise memory_limit.";
-	else if (has_unnamed && is_common(process, process->n_jit_stacks_unnamed))
+	} else if (has_unnamed && is_common(process, process->n_jit_stacks_unnamed)) {
 		ret[0] = advice_on_names(process->runtime);
+	}
 	if (is_cut && is_common(process, process->n_jit_stacks_cut))
 		ret[1] = process->runtime->for_stacks;
 }

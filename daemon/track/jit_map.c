@@ -338,6 +338,11 @@ bool jit_map_lacks(const struct jit_map *m, uint64_t address)
 	return m->is_partial && (!c || (!c->code.name && m->searched_end_only));
 }
 
+void jit_map_count_miss(struct jit_map *m)
+{
+	m->budget->n_missed++;
+}
+
 bool jit_map_want(struct jit_map *m, uint64_t address)
 {
 	if (!m->is_partial || address == UINT64_MAX || code_at(m, address))

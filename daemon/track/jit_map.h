@@ -20,6 +20,7 @@ struct jit_budget {
 	size_t used_bytes, max_bytes;
 	GQueue maps;
 	unsigned n_partial;
+	uint64_t n_missed; /* Samples that were recorded while a map lacked one of their names. */
 };
 
 struct jit_map;
@@ -39,6 +40,7 @@ const struct jit_code *jit_map_find(struct jit_map *m, uint64_t address, uint64_
 bool jit_map_is_partial(const struct jit_map *m);
 /* Whether the runtime may have listed code at the address that the map does not have. */
 bool jit_map_lacks(const struct jit_map *m, uint64_t address);
+void jit_map_count_miss(struct jit_map *m);
 /* For an address that was not found. Returns whether the next reading will search for more. If
  * searches have used up their CPU time, a later one will. */
 bool jit_map_want(struct jit_map *m, uint64_t address);

@@ -24,6 +24,8 @@ struct process {
 	uint64_t doubted_ns;    /* When its mappings were last dropped. */
 	bool maps_tried;        /* Since the space became incomplete. */
 	uint64_t maps_read_ns;  /* When the last reading of /proc began. */
+	/* Until then, a stack whose code BPF knew is no reason for another. */
+	uint64_t next_confirming_ns;
 	bool has_lost_mappings; /* For lack of room, at some time. */
 	uint64_t active_ns;     /* When it was last sampled; before that, when it began. */
 	bool inspecting;
@@ -55,6 +57,12 @@ struct process {
 
 /* With its place in the table. */
 #define PROCESS_BYTES (sizeof(struct process) + 64)
+
+/* The best that is known of its mappings, though they may be in doubt. */
+static inline struct space *process_last_space(const struct process *p)
+{
+	return p->former ? p->former : p->space;
+}
 
 struct process *process_ref(struct process *p);
 void process_unref(struct process *p);

@@ -8,6 +8,10 @@
 /* Adding to a long list is slow, and for a process that is never sampled it is in vain. */
 #define MAX_UNSAMPLED_MAPPINGS 2048
 #define JIT_STRUCTS_BYTES 512
+/* Reading a long list takes tens of milliseconds. While a flood of the side band lasts, a few such
+ * processes would otherwise keep all the workers. */
+#define CONFIRMING_SLOWDOWN 20
+#define MAX_CONFIRMING_GAP_NS (10 * NSEC_PER_SEC)
 
 static bool is_same(const struct mapping *known, const struct proc_map *map)
 {
@@ -64,6 +68,8 @@ void processes_take_maps(struct processes *all, struct process *p, const GArray 
 {
 	p->maps_tried = true;
 	p->maps_read_ns = time_ns;
+	uint64_t took_ns = clock_ns(CLOCK_MONOTONIC) - time_ns;
+	p->next_confirming_ns = time_ns + MIN(CONFIRMING_SLOWDOWN * took_ns, MAX_CONFIRMING_GAP_NS);
 	if (!maps || p->space->complete)
 		return;
 	struct space *found = space_of_maps(all, p->former, maps, time_ns);

@@ -14,7 +14,7 @@
 
 struct epoch {
 	GHashTable *codes, *stacks;
-	size_t bytes;
+	size_t bytes, bytes_by_owner[PYTHON_N_OWNERS];
 };
 
 struct python_catalog {
@@ -57,6 +57,22 @@ void python_stack_unref(struct python_stack *s)
 {
 	if (s)
 		g_rc_box_release_full(s, stack_clear);
+}
+
+size_t python_stack_claim_bytes(struct python_stack *s)
+{
+	size_t bytes = s ? s->unclaimed_bytes : 0;
+	if (!bytes)
+		return 0;
+	s->unclaimed_bytes = 0;
+	for (uint32_t i = 0; i < s->n_frames; i++) {
+		struct python_code *code = s->frames[i].code;
+		if (code) {
+			bytes += code->unclaimed_bytes;
+			code->unclaimed_bytes = 0;
+		}
+	}
+	return bytes;
 }
 
 static struct epoch epoch_make(void)
@@ -114,13 +130,34 @@ static char *decode_string(const void *data, size_t size, size_t width)
 	return g_string_free(text, FALSE);
 }
 
+static size_t owner_of(uint64_t id)
+{
+	return (id & PYTHON_OWNER_MASK) >> PYTHON_OWNER_SHIFT;
+}
+
+/* What comes faster than epochs can change is left out, and its samples are marked. A process can
+ * take three quarters of the room that the others leave. */
+static bool has_room(const struct python_catalog *c, uint64_t id)
+{
+	size_t max_bytes = c->budget_bytes / 2;
+	return c->current.bytes < max_bytes &&
+	       c->current.bytes_by_owner[owner_of(id)] < 3 * (max_bytes - c->current.bytes);
+}
+
+static void charge(struct python_catalog *c, uint64_t id, size_t bytes)
+{
+	c->current.bytes += bytes;
+	c->current.bytes_by_owner[owner_of(id)] += bytes;
+}
+
 static void add_code(struct python_catalog *c, struct cursor *in)
 {
 	const struct python_code_record *r = cursor_bytes(in, sizeof(*r));
 	const void *texts[N_PYTHON_TEXTS];
 	for (int i = 0; r && i < N_PYTHON_TEXTS; i++)
 		texts[i] = cursor_bytes(in, r->sizes[i]);
-	if (!r || cursor_failed(in) || g_hash_table_contains(c->current.codes, KEY(r->id)))
+	if (!r || cursor_failed(in) || !has_room(c, r->id) ||
+	    g_hash_table_contains(c->current.codes, KEY(r->id)))
 		return;
 	g_autofree char *name =
 		decode_string(texts[PYTHON_NAME], r->sizes[PYTHON_NAME], r->widths[PYTHON_NAME]);
@@ -144,8 +181,10 @@ static void add_code(struct python_catalog *c, struct cursor *in)
 	};
 	g_hash_table_insert(c->current.codes, KEY(r->id), code);
 	/* The strings and the array have each been rounded up, at most to twice their size. */
-	c->current.bytes += 2 * (ENTRY_OVERHEAD_BYTES + strlen(code->name) + strlen(code->file) +
-				 code->lines->len * sizeof(struct python_run));
+	code->unclaimed_bytes =
+		2 * (ENTRY_OVERHEAD_BYTES + strlen(code->name) + strlen(code->file) +
+		     code->lines->len * sizeof(struct python_run));
+	charge(c, r->id, code->unclaimed_bytes);
 }
 
 /* A stack comes again while one of its code objects is lacking, so the newest is kept. */
@@ -154,11 +193,12 @@ static void add_stack(struct python_catalog *c, struct cursor *in)
 	const struct python_stack_record *r = cursor_bytes(in, sizeof(*r));
 	const struct python_frame *frames =
 		r ? cursor_bytes(in, r->n_frames * sizeof(*frames)) : NULL;
-	if (!frames || r->n_frames > PYTHON_MAX_FRAMES)
+	if (!frames || r->n_frames > PYTHON_MAX_FRAMES || !has_room(c, r->id))
 		return;
 	size_t size = sizeof(struct python_stack) + r->n_frames * sizeof(struct python_call);
 	struct python_stack *s = g_rc_box_alloc(size);
 	s->n_frames = r->n_frames;
+	s->unclaimed_bytes = size;
 	for (uint32_t i = 0; i < r->n_frames; i++) {
 		struct python_code *code =
 			look_up(c->current.codes, c->retired.codes, frames[i].code);
@@ -166,14 +206,11 @@ static void add_stack(struct python_catalog *c, struct cursor *in)
 						    frames[i].instruction, frames[i].flags};
 	}
 	if (g_hash_table_insert(c->current.stacks, KEY(r->id), s))
-		c->current.bytes += ENTRY_OVERHEAD_BYTES + size;
+		charge(c, r->id, ENTRY_OVERHEAD_BYTES + size);
 }
 
 void python_catalog_add(struct python_catalog *c, const void *record, size_t size)
 {
-	/* What comes faster than epochs can change is left out, and its samples are marked. */
-	if (c->current.bytes > c->budget_bytes / 2)
-		return;
 	struct cursor in = cursor_make(record, size), peek = in;
 	(cursor_u32(&peek) == RECORD_PYTHON_CODE ? add_code : add_stack)(c, &in);
 }

@@ -16,10 +16,11 @@ struct python_code {
 	uint32_t first_line;
 	int32_t first_traceable;
 	GArray *lines; /* For python_lines_find(). */
+	size_t unclaimed_bytes;
 };
 
 struct python_stack {
-	uint32_t n_frames;
+	uint32_t n_frames, unclaimed_bytes;
 	struct python_call {
 		struct python_code *code; /* NULL for a shim, and for code that was not read. */
 		int32_t instruction;
@@ -37,6 +38,9 @@ struct python_sample {
 /* Both accept NULL. */
 void python_stack_ref(struct python_stack *s);
 void python_stack_unref(struct python_stack *s);
+/* A reference can keep the stack and its code beyond their epoch. Returns the memory of those that
+ * no earlier call has returned, for the holder to count. It accepts NULL. */
+size_t python_stack_claim_bytes(struct python_stack *s);
 
 struct python_catalog;
 

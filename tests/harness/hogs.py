@@ -7,7 +7,7 @@ from pathlib import Path
 from harness.workloads import Process, build_workload
 
 
-def hog_program(folder: Path) -> Path:
+def at_long_path(folder: Path) -> Path:
     """A copy with a path of 3,000 bytes, which each record of its mappings carries."""
     program = folder.joinpath(*["d" * 200] * 15, "hog")
     if not program.exists():
@@ -20,8 +20,8 @@ class Hog(Process):
     """workloads/hog.c lists the kinds. It also ends with the thread that started it."""
 
     def __init__(self, folder: Path, kind: str, amount: int, seconds: int = 120) -> None:
-        command = (hog_program(folder), kind, amount, seconds)
-        super().__init__(*command, cwd=folder, stdout=subprocess.PIPE)
+        program = at_long_path(folder) if kind in {"mappings", "flood"} else build_workload("hog")
+        super().__init__(program, kind, amount, seconds, cwd=folder, stdout=subprocess.PIPE)
 
     def ready(self) -> "Hog":
         """Sets it going, and waits until it has its amount."""

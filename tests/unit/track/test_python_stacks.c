@@ -172,6 +172,27 @@ static void a_full_catalog_begins_an_epoch_and_keeps_the_last_for_a_while(void *
 	python_stack_unref(held);
 }
 
+static void a_process_that_floods_the_catalog_leaves_room_for_another(void **state)
+{
+	auto_free(python_catalog) c = python_catalog_new(40000);
+	const uint64_t flooder = 1ULL << PYTHON_OWNER_SHIFT;
+	for (uint64_t id = flooder; id < flooder + 1000; id++)
+		add_stack(c, id, "ab|");
+	assert_false(knows(c, flooder + 999));
+	assert_string_equal(add_stack(c, STACK_ID, "cd|").stack->frames[0].code->name, "c");
+	assert_true(python_catalog_tidy(c, 1));
+}
+
+static void what_waiting_samples_keep_alive_is_claimed_once(void **state)
+{
+	auto_free(python_catalog) c = python_catalog_new(40000);
+	struct python_stack *first = add_stack(c, STACK_ID, "ab|").stack;
+	size_t with_code = python_stack_claim_bytes(first);
+	size_t without = python_stack_claim_bytes(add_stack(c, STACK_ID + 1, "ba|").stack);
+	assert_in_range(without, 1, with_code / 2);
+	assert_int_equal(python_stack_claim_bytes(first), 0);
+}
+
 static void assert_note(uint64_t version, const char *start)
 {
 	struct python_build *b = python_build_new(&(struct python_facts){.version = version});
@@ -198,6 +219,8 @@ int main(void)
 		cmocka_unit_test(what_was_not_read_is_marked),
 		cmocka_unit_test(the_largest_stacks_fit_together),
 		cmocka_unit_test(strings_become_utf8),
+		cmocka_unit_test(a_process_that_floods_the_catalog_leaves_room_for_another),
+		cmocka_unit_test(what_waiting_samples_keep_alive_is_claimed_once),
 		cmocka_unit_test(a_full_catalog_begins_an_epoch_and_keeps_the_last_for_a_while),
 		cmocka_unit_test(an_unknown_version_gets_a_note),
 	};

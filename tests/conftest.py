@@ -11,11 +11,11 @@ from pathlib import Path
 import pytest
 
 from harness import BUILD, TESTS
+from harness.cgroups import new_cgroup
 from harness.daemon import Daemon
-from harness.keeper import keep, new_cgroup_name
+from harness.keeper import keep
 from harness.profctl import run
 from harness.pythons import DEBIAN, VERSIONS, find_python
-from harness.waiting import wait_until
 from harness.workloads import Process, build_workload
 
 pytest_plugins = ["harness.statistical"]
@@ -182,37 +182,9 @@ def python(request, need_python):
     return need_python(request.param)
 
 
-class Cgroup:
-    def __init__(self, mount, path):
-        self.mount, self.path = mount, path
-        self.folder = Path(mount + path)
-        self.folder.mkdir()
-
-    def child(self, name):
-        return Cgroup(self.mount, f"{self.path}/{name}")
-
-    def add(self, process):
-        (self.folder / "cgroup.procs").write_text(str(process.pid))
-        return process
-
-    def wrapper(self):
-        """Words that, put before a command, start it in this cgroup."""
-        return ["sh", "-c", 'echo $$ >"$0" && exec "$@"', self.folder / "cgroup.procs"]
-
-    def remove(self):
-        (self.folder / "cgroup.kill").write_text("1")
-        events = self.folder / "cgroup.events"
-        wait_until(lambda: "populated 0" in events.read_text(), "the cgroup to empty")
-        for path, _, _ in os.walk(self.folder, topdown=False):
-            os.rmdir(path)
-
-
 @pytest.fixture
 def cgroup():
     """A new, empty cgroup."""
-    mounts = run("findmnt", "-n", "-t", "cgroup2", "-o", "TARGET", status=None).stdout.split()
-    if not mounts or not os.access(mounts[0], os.W_OK):
-        pytest.skip("needs a writable cgroup2 file system")
-    cgroup = Cgroup(mounts[0], f"/{new_cgroup_name()}")
+    cgroup = new_cgroup() or pytest.skip("needs a writable cgroup2 file system")
     yield cgroup
     cgroup.remove()

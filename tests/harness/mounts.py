@@ -1,13 +1,54 @@
 """Mounts that exist only in a mount namespace of the test's own, and go with its processes."""
 
+import contextlib
+import os
 import shlex
 import shutil
 import subprocess
 from pathlib import Path
 
 from harness.daemon import Daemon
+from harness.profctl import run
 from harness.waiting import wait_until
 from harness.workloads import Process, build_workload
+
+CHUNK_BYTES = 1 << 20
+
+
+class Disk:
+    """A tmpfs, reached at `path` through the process that holds its namespace."""
+
+    def __init__(self, mount_point: Path, n_bytes: int) -> None:
+        mount_point.mkdir()
+        script = f'mount -t tmpfs -o size={n_bytes},mode=755 none "$0" && echo mounted && read x'
+        command = ["unshare", "--mount", "sh", "-c", script, mount_point]
+        self.holder = Process(*command, stdout=subprocess.PIPE)
+        assert self.holder.popen.stdout
+        with self.holder.popen.stdout as said:
+            assert said.readline() == b"mounted\n"
+        self.path = Path(f"/proc/{self.holder.pid}/root{mount_point}")
+        self.mount = ["nsenter", "--mount", "--target", self.holder.pid, "mount", mount_point]
+
+    def close(self) -> None:
+        self.holder.kill()
+
+    def remount(self, mode: str) -> None:
+        """That fails while a file is open for writing."""
+        command = [*self.mount, "-o", f"remount,{mode}"]
+        wait_until(lambda: run(*command, status=None).returncode == 0, f"a remount {mode}")
+
+    def free_bytes(self) -> int:
+        room = os.statvfs(self.path)
+        return room.f_bavail * room.f_frsize
+
+    def fill(self, leaving: int = 0) -> None:
+        with contextlib.suppress(OSError), (self.path / "ballast").open("ab") as file:
+            n_bytes = self.free_bytes() - leaving + (0 if leaving else CHUNK_BYTES)
+            for done in range(0, n_bytes, CHUNK_BYTES):
+                file.write(bytes(min(CHUNK_BYTES, n_bytes - done)))
+
+    def empty(self) -> None:
+        (self.path / "ballast").unlink()
 
 
 class StallingMount:

@@ -7,14 +7,14 @@ import os
 import random
 import re
 import signal
-import subprocess
 import time
 from pathlib import Path
 
 import pytest
 
 from harness.folded import Folded
-from harness.profctl import profctl, read_dir, run
+from harness.mounts import Disk
+from harness.profctl import profctl, read_dir
 from harness.stored import pack_root, packs
 from harness.waiting import wait_until
 from harness.workloads import build_workload
@@ -24,43 +24,13 @@ N_KILLS = 8
 MIB = 1 << 20
 
 
-class Disk:
-    """A tmpfs in a mount namespace of its own, reached through the process that holds that."""
-
-    def __init__(self, spawn, mount_point):
-        mount_point.mkdir()
-        script = 'mount -t tmpfs -o size=16m,mode=755 none "$0" && echo mounted && read x'
-        command = ["unshare", "--mount", "sh", "-c", script, mount_point]
-        holder = spawn(*command, stdout=subprocess.PIPE)
-        with holder.popen.stdout as said:
-            assert said.readline() == b"mounted\n"
-        self.path = Path(f"/proc/{holder.pid}/root{mount_point}")
-        self.mount = ["nsenter", "--mount", "--target", holder.pid, "mount", mount_point]
-
-    def remount(self, mode):
-        """That fails while a file is open for writing."""
-        command = [*self.mount, "-o", f"remount,{mode}"]
-        wait_until(lambda: run(*command, status=None).returncode == 0, f"a remount {mode}")
-
-    def free_bytes(self):
-        room = os.statvfs(self.path)
-        return room.f_bavail * room.f_frsize
-
-    def fill(self, leaving=0):
-        with contextlib.suppress(OSError), (self.path / "ballast").open("ab") as file:
-            file.write(bytes(self.free_bytes() - leaving + (0 if leaving else MIB)))
-
-    def empty(self):
-        (self.path / "ballast").unlink()
-
-
 @pytest.fixture
-def disk(daemon, spawn, folder):
+def disk(daemon, folder):
     """It has the daemon's root."""
-    disk = Disk(spawn, folder / "disk")
-    daemon.root = disk.path / "root"
-    yield disk
-    daemon.stop()
+    with contextlib.closing(Disk(folder / "disk", 16 * MIB)) as disk:
+        daemon.root = disk.path / "root"
+        yield disk
+        daemon.stop()
 
 
 def start_recording(daemon, process, **settings):

@@ -4,10 +4,11 @@
 #include "query/wording.h"
 
 /* Two hosts may have one name, and their slots start on the same seconds. What the kernel counted
- * in nanoseconds tells those apart, and saving with a filter leaves it as it is. */
+ * in nanoseconds tells those apart, and saving with a filter leaves it as it is. The date is no
+ * part of this: one copy's may have been corrected. */
 struct identity {
 	const char *host, *target; /* Equal strings have one address. */
-	uint64_t number, start_wall_ns, duration_ns, active_ns, period_ns;
+	uint64_t number, duration_ns, active_ns, period_ns;
 	uint64_t cpu_ns, runnable_ns, blocked_ns, self_cpu_ns, self_rss_bytes;
 };
 
@@ -62,7 +63,6 @@ static uint32_t identify(struct finder *f, const struct source *source, const st
 	struct identity identity = {g_intern_string(pack_label(pack)->host),
 				    g_intern_string(source_target(source)),
 				    s->number,
-				    (uint64_t)s->start_wall_ns,
 				    s->duration_ns,
 				    s->active_ns,
 				    s->period_ns,

@@ -60,7 +60,8 @@ const char *source_path(const struct source *s)
 
 uid_t source_writer(const struct source *s)
 {
-	return s->place.st_mode & S_IWOTH ? RIGHTS_NO_ID : s->place.st_uid;
+	return s->place.st_mode & (S_IWOTH | (s->place.st_uid ? 0 : S_IWGRP)) ? RIGHTS_NO_ID
+									      : s->place.st_uid;
 }
 
 size_t source_n_entries(const struct source *s)
@@ -93,6 +94,8 @@ int source_find_summary(const struct source *s, uint64_t number, struct slot_sum
 	int r = source_read(s, index, &pack);
 	for (size_t i = 0; r == 0 && i < pack_n_slots(pack); i++) {
 		if (pack_summary(pack, i)->number == number) {
+			auto_free(dates) dates = source_read_dates(s);
+			pack_correct_date(pack, i, dates_correction_ns(dates, number));
 			*ret = *pack_summary(pack, i);
 			return 0;
 		}

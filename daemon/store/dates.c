@@ -8,8 +8,9 @@
  * False dates. The steady clock may miss time, as when a virtual machine is paused, but it never
  * runs ahead. So true offsets only rise, and where one falls, one side is false. The present
  * setting is believed, since people ask by it. Of the others, those are believed that make the
- * weightiest rising series up to it, and the rest take the offset of the next that is believed. A
- * step forward that is never taken back proves nothing, and no date is changed for it. */
+ * weightiest rising series up to it, and the rest take the offset of one that is believed, from
+ * their own boot if there is one. A step forward that is never taken back proves nothing, and no
+ * date is changed for it. */
 #include "store/dates.h"
 
 #include "base/clock.h"
@@ -23,6 +24,8 @@
 #define MAX_DRIFT 1e-4
 #define MAX_SPAN_NS (7 * 86400 * SECOND_NS)
 #define NEAR_NS (60 * SECOND_NS)
+/* A clock that was kept in the wrong time zone is off by less. */
+#define MAX_USUAL_STEP_NS (86400 * SECOND_NS)
 
 /* Times come from files too, so sums saturate. */
 static int64_t plus(int64_t a, int64_t b)
@@ -85,6 +88,39 @@ static bool may_precede(const struct dates *d, guint earlier, guint later)
 	return (double)fall_ns <= MIN_FALSE_NS + MAX_DRIFT * span_ns(d, earlier, later);
 }
 
+/* The index of the next boot's first stretch, or of the present. */
+static guint end_of_boot(const struct dates *d, guint index)
+{
+	do
+		index++;
+	while (index < d->stretches->len && dates_stretch(d, index)->after == DATES_STEP);
+	return index;
+}
+
+/* A correction that stood until its boot ended still stands, though after a long downtime both
+ * settings are equally far from the present one. */
+static bool is_overruled(const struct dates *d, guint index)
+{
+	guint end = end_of_boot(d, index), last = end - 1;
+	return end < d->stretches->len && span_ns(d, last, end) >= MIN_TRIAL_NS &&
+	       !may_precede(d, index, last) &&
+	       minus(dates_stretch(d, index)->offset_ns, dates_stretch(d, last)->offset_ns) <
+		       MAX_USUAL_STEP_NS;
+}
+
+/* The false stretches at the end of a boot have the next boot's offset, which holds the downtime.
+ */
+static void keep_within_boots(struct dates *d, const bool is_believed[])
+{
+	for (guint first = 0, end; (end = end_of_boot(d, first)) < d->stretches->len; first = end) {
+		guint tail = end;
+		while (tail > first && !is_believed[tail - 1])
+			tail--;
+		for (guint i = tail; tail > first && i < end; i++)
+			dates_stretch(d, i)->true_offset_ns = dates_stretch(d, tail - 1)->offset_ns;
+	}
+}
+
 static void find_true_offsets(struct dates *d)
 {
 	/* For each stretch, the weightiest rising series that ends just before it. */
@@ -92,13 +128,17 @@ static void find_true_offsets(struct dates *d)
 		double weight;
 		int last;
 	} before[DATES_MAX_STRETCHES + 1];
+	bool may_be_true[DATES_MAX_STRETCHES], is_believed[DATES_MAX_STRETCHES] = {0};
 	guint n = d->stretches->len;
+	for (guint i = 0; i < n; i++)
+		may_be_true[i] = !is_overruled(d, i);
 	for (guint later = 0; later <= n; later++) {
 		before[later].weight = 0;
 		before[later].last = -1;
 		for (guint i = 0; i < later; i++) {
 			double total = before[i].weight + weight(d, i);
-			if (total >= before[later].weight && may_precede(d, i, later)) {
+			if (may_be_true[i] && total >= before[later].weight &&
+			    may_precede(d, i, later)) {
 				before[later].weight = total;
 				before[later].last = (int)i;
 			}
@@ -110,19 +150,19 @@ static void find_true_offsets(struct dates *d)
 	for (int i = (int)n - 1; i >= 0; i--) {
 		if (i == believed) {
 			offset_ns = dates_stretch(d, i)->offset_ns;
+			is_believed[i] = true;
 			believed = before[i].last;
 		}
 		dates_stretch(d, i)->true_offset_ns = offset_ns;
 	}
+	keep_within_boots(d, is_believed);
 }
 
 /* By the last setting of the boot that the stretch begins: a host with no battery in its clock
  * starts at the time when it stopped. */
 static int64_t downtime_before(const struct dates *d, guint index)
 {
-	guint end = index + 1;
-	while (end < d->stretches->len && dates_stretch(d, end)->after == DATES_STEP)
-		end++;
+	guint end = end_of_boot(d, index);
 	int64_t after_ns = end < d->stretches->len ? dates_stretch(d, end - 1)->true_offset_ns
 						   : d->now.offset_ns;
 	return MAX(minus(after_ns, dates_stretch(d, index - 1)->true_offset_ns), 0);

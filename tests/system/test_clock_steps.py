@@ -6,7 +6,7 @@ from datetime import datetime
 
 import pytest
 
-from harness.profctl import profctl
+from harness.profctl import profctl, read_dir
 from harness.stored import pack_root
 from harness.waiting import wait_until
 from harness.workloads import build_workload
@@ -53,6 +53,7 @@ def test_a_wrong_clock_upsets_neither_retention_nor_ranges(daemon, set_clock, fo
     began = time.time()
     daemon.wait_slot("app", 2)
     false = set_clock(error_s)
+    daemon.ctl("save", "app", "--slots", "0-", "-o", folder / "early.profd")
     set_clock(0)
     daemon.ctl("disable", "app")
 
@@ -66,6 +67,8 @@ def test_a_wrong_clock_upsets_neither_retention_nor_ranges(daemon, set_clock, fo
 
     daemon.ctl("save", "app", "--slots", "0-", "-o", folder / "saved.profd")
     daemon.stop()
+    both = read_dir(folder / "early.profd", "--dir", folder / "saved.profd", "--slots", "0-")
+    assert both.counts == read_dir(daemon.root, "--slots", "0-").counts
     for place in (daemon.root, folder / "saved.profd", daemon.root):
         for number in (1, false, len(slots) - 1):
             moment = datetime.fromtimestamp(times[number] + slots[number]["duration_s"] / 2)

@@ -10,6 +10,7 @@
 #include "proto/field.h"
 
 #define MAX_FILE_BYTES (32 << 20)
+#define MAX_LINKS 100
 
 enum place {
 	AT_ITS_PATH,
@@ -48,14 +49,29 @@ static bool is_after(struct timespec time, int64_t wall_ns)
 	return (__int128)time.tv_sec * 1000000000 + time.tv_nsec > wall_ns;
 }
 
-/* A deploy may point /srv/current at a release whose files are old. */
-static bool has_link_made_after(const char *file, int64_t wall_ns)
+/* A new entry sets both of a folder's times, and a rename only one. */
+static bool was_put_there_after(const struct stat *st, int64_t wall_ns)
+{
+	bool may_be_renamed = S_ISDIR(st->st_mode) && (st->st_ctim.tv_sec != st->st_mtim.tv_sec ||
+						       st->st_ctim.tv_nsec != st->st_mtim.tv_nsec);
+	return (S_ISLNK(st->st_mode) || may_be_renamed) && is_after(st->st_ctim, wall_ns);
+}
+
+/* A deploy may point /srv/current at a release whose files are old, or give it that name. */
+static bool has_way_made_after(const char *file, int64_t wall_ns, unsigned *n_links)
 {
 	g_autofree char *path = g_strdup(file);
 	for (char *end = path + strlen(path); end; end = strrchr(path, '/')) {
 		*end = '\0';
 		struct stat st;
-		if (lstat(path, &st) == 0 && S_ISLNK(st.st_mode) && is_after(st.st_ctim, wall_ns))
+		if (lstat(path, &st) == 0 && was_put_there_after(&st, wall_ns))
+			return true;
+		g_autofree char *to = g_file_read_link(path, NULL);
+		if (!to)
+			continue;
+		g_autofree char *folder = g_path_get_dirname(path);
+		g_autofree char *next = g_build_filename(*to == '/' ? "" : folder, to, NULL);
+		if (++*n_links > MAX_LINKS || has_way_made_after(next, wall_ns, n_links))
 			return true;
 	}
 	return false;
@@ -76,7 +92,7 @@ static enum source_verdict judge_by_times(const json_t *cell, const struct stat 
 	 * change time betrays. chmod sets that too, so the reader may overrule it. */
 	int64_t started_ns = field_integer(cell, "started_ns");
 	if (is_after(st->st_ctim, started_ns) ||
-	    has_link_made_after(field_text(cell, "file"), started_ns))
+	    has_way_made_after(field_text(cell, "file"), started_ns, &(unsigned){0}))
 		return place == AT_ITS_PATH ? SOURCE_CHANGED : SOURCE_UNCHECKED;
 	return is_set(cell, "rough") ? SOURCE_UNCHECKED : SOURCE_SHOWN;
 }

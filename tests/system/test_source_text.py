@@ -142,19 +142,23 @@ def test_a_containers_path_counts_here_only_with_a_checksum(profd, spawn, folder
 
 
 def test_a_script_that_changed_after_the_start_is_left_out(profd, python, folder):
-    names = ["kept", "edited", "replaced", "current/flipped"]
+    names = ["kept", "edited", "replaced", "current/flipped", "alias/chained", "live/renamed"]
     (folder / "current").symlink_to(put(folder / "v1/flipped").parent)
-    put(folder / "v2/flipped")
+    (folder / "alias").symlink_to("current")
+    for name in ("v2/flipped", "v2/chained", "old/renamed"):
+        put(folder / name)
     process = python("--fork", *(put(folder / name) for name in names))
 
     put(folder / "edited")
     os.utime(put(folder / "replaced"), (1e9, 1e9))
     (folder / "current").unlink()
     (folder / "current").symlink_to("v2")
+    (folder / "live").rename(folder / "bad")
+    (folder / "old").rename(folder / "live")
     record(profd, "app", process)
     report = lines(profd, "app")
     assert files_shown(report) == {"kept"}
-    assert re.search(rf"flipped, .*edited, .*replaced: {CHANGED}", report.stdout)
+    assert re.search(rf"chained, .*flipped, .*edited and 2 more: {CHANGED}", report.stdout)
 
 
 @pytest.mark.parametrize(

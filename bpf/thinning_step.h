@@ -33,3 +33,23 @@ SHARED_INLINE bool thinning_step(__u16 *state, __u32 part, __u32 whole, __u32 ra
 	*state = after | (is_ahead ? THINNING_ONE : 0);
 	return is_kept;
 }
+
+/* The same for items of different sizes, which are in 2^-32 of what one that is kept stands for.
+ * Each draw is made beforehand, so it is known early how large the next item must be. */
+struct thinning_sum {
+	__u32 due;  /* The fraction. */
+	__u32 room; /* The next item is kept if it is larger. */
+	__u32 is_ahead;
+};
+
+/* *s starts as zeros, and then takes an item of size 0. */
+SHARED_INLINE bool thinning_add(struct thinning_sum *s, __u32 size, __u32 random)
+{
+	bool is_kept = size > s->room;
+	__u64 sum = (__u64)s->due + size;
+	s->is_ahead += is_kept - (sum >> 32);
+	s->due = sum;
+	s->room = s->is_ahead ? ~s->due + ((__u64)random * s->due >> 32)
+			      : (__u64)random * (__u32)~s->due >> 32;
+	return is_kept;
+}

@@ -6,6 +6,7 @@
 #include "bpf/arch_x86.h"
 #include "bpf/membership.h"
 #include "bpf/run_queue.h"
+#include "bpf/thinning_step.h"
 
 struct waiter {
 	__u64 off_ns;   /* 0 while it runs. */
@@ -14,8 +15,7 @@ struct waiter {
 	struct queue_mark queue;
 	__u32 epoch;
 	__u32 round; /* In which the scan has sent this wait's stack; or 0. */
-	/* How far its short waits have added up towards the next sample, in 2^-32 of one. */
-	__u32 blocked_phase, runnable_phase;
+	struct thinning_sum blocked, runnable; /* Of its short waits. */
 	__u32 state;
 	__u32 waker_tid;
 	char waker_name[COMM_SIZE];
@@ -79,9 +79,8 @@ SHARED_INLINE struct waiter *waiter_enrol(struct matching *m, struct task_struct
 		return 0;
 	if (wanted && w->epoch != control.wait_epoch) {
 		w->off_ns = w->woken_ns = w->round = w->waker_tid = 0;
-		/* Or threads that end early would never be sampled. */
-		w->blocked_phase = bpf_get_prandom_u32();
-		w->runnable_phase = bpf_get_prandom_u32();
+		thinning_add(&w->blocked, 0, bpf_get_prandom_u32());
+		thinning_add(&w->runnable, 0, bpf_get_prandom_u32());
 	}
 	if (wanted)
 		*waiter_mark(task) = 0xffff;

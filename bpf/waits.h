@@ -1,8 +1,8 @@
 /* Samples waits as they end, which is the first moment at which their length is known. Taking
  * stacks as threads leave the CPU would have to take them all, or miss the rare long wait.
  *
- * A wait of a period or more is always sent, with its own length. Shorter ones add up, and the one
- * that completes a period is sent in the name of all. Where that is still too many, the period
+ * A wait of a period or more is always sent, with its own length. Shorter ones add up, and for each
+ * period one of them is drawn and sent in the name of all. Where that is still too many, the period
  * grows.
  *
  * The scheduler's hook runs before the thread's memory is switched in, and no later one exists on
@@ -81,13 +81,12 @@ SHARED_INLINE void wait_adapt_period(struct wait_cpu *c, __u64 now_ns)
 	c->phase_per_ns = (1ULL << 52) / c->period_ns;
 }
 
-SHARED_INLINE __u64 wait_weigh(const struct wait_cpu *c, __u64 length_ns, __u32 *phase)
+SHARED_INLINE __u64 wait_weigh(const struct wait_cpu *c, __u64 length_ns, struct thinning_sum *sum)
 {
 	if (length_ns >= c->period_ns)
 		return length_ns;
-	__u64 sum = *phase + (length_ns * c->phase_per_ns >> 20);
-	*phase = sum;
-	return sum >> 32 ? c->period_ns : 0;
+	__u32 size = length_ns * c->phase_per_ns >> 20;
+	return size && thinning_add(sum, size, bpf_get_prandom_u32()) ? c->period_ns : 0;
 }
 
 LOOP_CALLBACK(count_next_wait_loss, __u32 id, struct wait_cpu **c)
@@ -119,8 +118,8 @@ SHARED_INLINE void wait_end(__u64 *args, struct waiter *w, struct task_struct *t
 	__u64 blocked_ns = w->woken_ns - w->off_ns, runnable_ns = now_ns - w->woken_ns;
 	/* The daemon has to hear of the end of a wait that the scan has told it of. */
 	if (!w->round) {
-		blocked_ns = wait_weigh(c, blocked_ns, &w->blocked_phase);
-		runnable_ns = wait_weigh(c, runnable_ns, &w->runnable_phase);
+		blocked_ns = wait_weigh(c, blocked_ns, &w->blocked);
+		runnable_ns = wait_weigh(c, runnable_ns, &w->runnable);
 	}
 	if (!blocked_ns && !runnable_ns)
 		return;
@@ -150,7 +149,7 @@ SHARED_INLINE void wait_lose(struct waiter *w, struct task_struct *task, __u64 n
 	if (!c || length_ns <= 0)
 		return;
 	wait_adapt_period(c, now_ns);
-	if (!wait_weigh(c, length_ns, &w->blocked_phase))
+	if (!wait_weigh(c, length_ns, &w->blocked))
 		return;
 	if (c->pid)
 		wait_count_loss(c);
@@ -192,7 +191,7 @@ int on_switch(__u64 *args)
 SHARED_INLINE bool wait_may_be_sent(const struct waiter *w)
 {
 	/* In 2^-20 of a period, and rounded down. */
-	__u64 room = (__u32)~w->blocked_phase >> 12;
+	__u64 room = w->blocked.room >> 12;
 	return w->round || w->woken_ns - w->off_ns >= room * control.wait_period_ns >> 20;
 }
 

@@ -102,11 +102,30 @@ static void each_tick_has_the_same_chance_and_the_count_is_never_one_off(void **
 	}
 }
 
+/* As two sleeps in a loop that takes just one period. */
+static void waits_that_add_up_to_a_period_are_kept_by_their_lengths(void **state)
+{
+	const unsigned n_turns = 20000;
+	g_random_set_seed(1);
+	for (unsigned tenths = 1; tenths < 10; tenths++) {
+		uint32_t sizes[] = {UINT32_MAX / 10 * tenths, -(UINT32_MAX / 10 * tenths)};
+		unsigned n_kept[2] = {0};
+		struct thinning_sum sum = {0};
+		thinning_add(&sum, 0, g_random_int());
+		thinning_add(&sum, g_random_int(), g_random_int());
+		for (unsigned i = 0; i < 2 * n_turns; i++)
+			n_kept[i % 2] += thinning_add(&sum, sizes[i % 2], g_random_int());
+		assert_in_range(n_kept[0] + n_kept[1], n_turns - 1, n_turns + 1);
+		assert_float_equal((double)n_kept[0] / n_turns, tenths / 10.0, 0.02);
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_job_of_any_period_is_seen_evenly),
 		cmocka_unit_test(the_total_is_the_frequency_times_the_time),
+		cmocka_unit_test(waits_that_add_up_to_a_period_are_kept_by_their_lengths),
 		cmocka_unit_test(a_large_host_gets_few_more_interrupts),
 		cmocka_unit_test(each_tick_has_the_same_chance_and_the_count_is_never_one_off),
 	};

@@ -5,11 +5,15 @@
 /* Pairing takes the square of this. Larger groups are paired so many at a time. */
 #define MAX_NAMESAKES 1024
 #define MIN_HASH_LENGTH 7
+#define MOVED_NOTE                                                                             \
+	"Some functions moved between two versions. They are shown at the newer one's lines, " \
+	"which "                                                                               \
+	"may be a few off for the older one's samples."
 
-/* "2", "v2", "311d" or a commit's hash. */
+/* "2", "v2", "0rc1" or a commit's hash, but not "3d". */
 static bool is_version(const char *word, size_t length)
 {
-	return g_ascii_isdigit(word[*word == 'v']) ||
+	return (g_ascii_isdigit(word[*word == 'v']) && g_ascii_isdigit(word[length - 1])) ||
 	       (length >= MIN_HASH_LENGTH && strspn(word, "0123456789abcdef") >= length);
 }
 
@@ -174,7 +178,7 @@ static bool pair_groups(struct joiner *j)
 /* In order of weight. Slots are read from old to new, so of equals the last that was met wins. */
 struct recency {
 	bool has_file, is_in_range;
-	int64_t last_ns;
+	int64_t last_ns; /* When it last ran; for native code, when it was built, or 0. */
 };
 
 static struct recency recency_of(const struct joiner *j, const struct namesake *n,
@@ -182,6 +186,8 @@ static struct recency recency_of(const struct joiner *j, const struct namesake *
 {
 	const struct function *f = profile_function(j->profile, n->function);
 	struct recency r = {*f->file, range_costs[n->function].n_total > 0, INT64_MIN};
+	if (f->kind == FUNCTION_NATIVE)
+		r.last_ns = profile_object(j->profile, f->object)->built_ns;
 	for (guint i = 0; f->kind != FUNCTION_NATIVE && i < n->places->len; i++)
 		r.last_ns = MAX(r.last_ns, g_array_index(j->sightings->lives, struct process_life,
 							 g_array_index(n->places, uint32_t, i))
@@ -245,10 +251,16 @@ static void move_to_newest(const struct joiner *j)
 		move_frame(f, profile_function(p, f->function), profile_function(p, newest));
 		f->function = newest;
 	}
-	for (guint i = 0; i < p->functions->len; i++)
-		if (j->versions[i] != i)
-			move_calls(p, &profile_function(p, i)->calls,
-				   &profile_function(p, j->versions[i])->calls);
+	bool has_moved = false;
+	for (guint i = 0; i < p->functions->len; i++) {
+		struct function *from = profile_function(p, i),
+				*to = profile_function(p, j->versions[i]);
+		if (from != to)
+			move_calls(p, &from->calls, &to->calls);
+		has_moved |= from->first_line && from->first_line != to->first_line;
+	}
+	if (has_moved)
+		g_ptr_array_add(p->notes, MOVED_NOTE);
 	/* The baseline gets them again when costs are added up. */
 	if (p->baseline)
 		g_array_set_size(p->baseline->frames, 0);

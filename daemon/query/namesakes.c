@@ -170,6 +170,9 @@ static enum call_match match_call(const struct group *g, const struct pair *pair
 			      *fb = profile_frame_function(p, b);
 	if (fa->key != fb->key)
 		return OTHER_CALLERS;
+	/* A JIT compiler gives only the line on which a function begins. */
+	if (fa->kind == FUNCTION_JIT)
+		return SAME_CALLER;
 	uint32_t moved = profile_frame(p, b)->line - profile_frame(p, a)->line;
 	if (moved == fb->first_line - fa->first_line)
 		return SAME_CALL;
@@ -209,8 +212,6 @@ static bool scripts_may_be_one(const struct group *g, struct pair *pair)
 	if (!g->list[pair->a].places->len || !g->list[pair->b].places->len)
 		return false;
 	pair->calls = match_calls(g, pair);
-	if (naming == NAME_UNIQUE && a->file == b->file)
-		return true;
 	/* Namesakes in the same order on both sides say as much as the line of a call. */
 	bool is_in_step = pair->has_same_rank && !is_alone(g->ranks[pair->a]);
 	enum call_match needed = naming == NAME_GENERIC && !is_in_step ? SAME_CALL : SAME_CALLER;

@@ -86,8 +86,9 @@ static struct slot_frame make_frame(struct recording *r, const char *text)
 		g_autofree char *name = g_strndup(text, strlen(text) - strlen("_[k]"));
 		return (struct slot_frame){.kind = FRAME_KERNEL, .name = slot_add_string(t, name)};
 	}
-	if (g_str_has_suffix(s.file, ".py"))
-		return (struct slot_frame){.kind = FRAME_PYTHON,
+	bool is_python = g_str_has_suffix(s.file, ".py");
+	if (is_python || g_str_has_suffix(s.file, ".js"))
+		return (struct slot_frame){.kind = is_python ? FRAME_PYTHON : FRAME_JIT,
 					   .name = slot_add_string(t, s.name),
 					   .file = slot_add_string(t, s.file),
 					   .line = s.line,

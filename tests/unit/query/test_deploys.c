@@ -75,6 +75,10 @@ static const struct deploy {
 	 {"m@m.py:1+2;__init__@a.py:20+1"},
 	 "__init__",
 	 "a.py|10|40|0 a.py|20|0|40"},
+	{{"emit@m.js:1+0;(anonymous)@a.js:10+0"},
+	 {"emit@m.js:1+0;(anonymous)@a.js:20+0"},
+	 "(anonymous)",
+	 "a.js|10|40|0 a.js|20|0|40"},
 	{{"web@m.py:1+1;run@a.py:10+1"},
 	 {"job@m.py:5+1;run@a.py:20+1"},
 	 "run",
@@ -147,6 +151,7 @@ static void every_report_has_one_function_and_its_lines_move_with_it(void **stat
 		   "f:160:160\n 2: 160\n");
 	assert_has(ask(*state, "", "'view': 'diff', 'options': {'baseline': '0-1'}"),
 		   "No call path stands out");
+	assert_has(ask(*state, "", "'view': 'functions'"), "Some functions moved");
 }
 
 static void a_rolling_restart_and_a_rollback_are_followed(void **state)
@@ -167,12 +172,27 @@ static void workers_of_two_classes_stay_apart(void **state)
 	auto_free(recording) r = recording_new(*state, "a");
 	for (int slot = 0; slot < 4; slot++) {
 		r->pid = 1;
-		recording_add(r, 1, "_bootstrap@process.py:1+1;run@a.py:5+2");
+		recording_add(r, 1, "_bootstrap@process.py:1+1;run@a.py:5+2;Cart.total@a.py:40+1");
 		r->pid = 2;
-		recording_add(r, 1, "_bootstrap@process.py:1+1;run@a.py:25+2");
+		recording_add(r, 1, "_bootstrap@process.py:1+1;run@a.py:25+2;Cart.total@a.py:44+1");
 		recording_next(r);
 	}
 	assert_string_equal(rows_of("run", ask_data(*state, "function line", FUNCTIONS)), "25 5");
+	/* A property's getter and setter. */
+	assert_string_equal(rows_of("Cart.total", ask_data(*state, "function line", FUNCTIONS)),
+			    "40 44");
+}
+
+static void a_digit_in_a_librarys_name_is_not_always_a_version(void **state)
+{
+	auto_free(recording) r = recording_new(*state, "a");
+	r->program = "/lib/codec_2d.so";
+	add_slots(r, (const char *[3]){"decode"});
+	recording_deploy(r, 0x1000);
+	r->program = "/lib/codec_3d.so";
+	add_slots(r, (const char *[3]){"decode"});
+	assert_string_equal(rows_of("decode", ask_data(*state, "function object", FUNCTIONS)),
+			    "/lib/codec_2d.so /lib/codec_3d.so");
 }
 
 static void two_hosts_may_run_two_versions_at_once(void **state)
@@ -192,6 +212,7 @@ int main(void)
 		scratch_test(every_report_has_one_function_and_its_lines_move_with_it),
 		scratch_test(a_rolling_restart_and_a_rollback_are_followed),
 		scratch_test(workers_of_two_classes_stay_apart),
+		scratch_test(a_digit_in_a_librarys_name_is_not_always_a_version),
 		scratch_test(two_hosts_may_run_two_versions_at_once),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);

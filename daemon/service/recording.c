@@ -15,8 +15,7 @@ int recording_set_sampling(struct recording *r, bool sampling)
 {
 	r->sampling = sampling && !r->wish.paused;
 	bool wall = (r->sampling && r->wish.wall) || awaits_stacks(r);
-	struct demand demand = {r->sampling || wall ? wish_sampling_hz(&r->wish) : 0,
-				r->wish.unwind,
+	struct demand demand = {r->sampling || wall ? r->wish.frequency_hz : 0, r->wish.unwind,
 				r->series.open ? selection_hooks(r->wish.selector.kind) : 0, wall};
 	return sampler_set(r->engine->sampler, r->id, demand);
 }

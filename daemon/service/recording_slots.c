@@ -64,7 +64,7 @@ void recording_open_draft(struct recording *r, uint64_t time_ns)
 	d->slot->summary.start_wall_ns = slot_clock_label(&r->engine->clock, time_ns);
 	d->slot->clock_offset_ns =
 		r->engine->clock.wall_offset_ns - clock_lead_ns(CLOCK_BOOTTIME, CLOCK_MONOTONIC);
-	d->slot->summary.period_ns = NSEC_PER_SEC / wish_sampling_hz(&r->wish);
+	d->slot->summary.period_ns = NSEC_PER_SEC / r->wish.frequency_hz;
 	d->slot->summary.host_weight = r->engine->settings->host_weight;
 	if (!r->wish.wall || recording_is_paused(r))
 		return;

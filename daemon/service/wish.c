@@ -164,11 +164,6 @@ int wish_override(struct wish *w, const json_t *override, char **ret_error)
 	return 0;
 }
 
-unsigned wish_sampling_hz(const struct wish *w)
-{
-	return w->frequency_hz - (w->frequency_hz >= 20 && w->frequency_hz % 5 == 0);
-}
-
 bool wish_selects_same(const struct wish *a, const struct wish *b)
 {
 	return a->selector.kind == b->selector.kind &&

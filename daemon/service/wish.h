@@ -40,10 +40,6 @@ void wish_copy(struct wish *to, const struct wish *from);
  * it. */
 int wish_override(struct wish *w, const json_t *override, char **ret_error);
 
-/* The frequency, less one if it is round: in step with a program's own timers, every sample would
- * find it at the same point. This way the samples sweep through such a cycle once a second. */
-unsigned wish_sampling_hz(const struct wish *w);
-
 bool wish_selects_same(const struct wish *a, const struct wish *b);
 /* As the socket has it; null if there is none. */
 json_t *wish_selector_json(const struct selector *s);

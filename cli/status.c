@@ -92,10 +92,14 @@ static void put_shortages(struct page *page, const json_t *daemon)
 		 "They are read again when needed."},
 		{"jit_names_missed", "yellow", "Samples whose JIT names did not fit in memory",
 		 "Raise memory_limit."},
-		{"processes_refused", "yellow", "Processes that a target had no room for",
+		{"processes_refused", "yellow", "Times that a target had no room for a process",
 		 "Select so many by unit or cgroup."},
-		{"bpf_table_full", "yellow", "Processes that a BPF table had no room for",
-		 "Their stacks cost more, and lack Python frames."},
+		{"bpf_table_full", "yellow", "Times that a BPF table had no room for a process",
+		 "Its stacks then cost more, and lack Python frames."},
+		{"reads_stalled", "yellow", "Times that a file system did not answer",
+		 "The log names the files."},
+		{"reads_without_descriptor", "yellow", "Times that no file descriptor was left",
+		 "Raise LimitNOFILE."},
 	};
 	for (size_t i = 0; i < G_N_ELEMENTS(shortages); i++)
 		if (field_integer(daemon, shortages[i].field))

@@ -1,6 +1,7 @@
 #include "fleet/read.h"
 
 #include <fcntl.h>
+#include <sys/prctl.h>
 
 #include "base/clock.h"
 #include "base/failure.h"
@@ -273,6 +274,8 @@ static int answer(char **ret_error)
 
 int read_run(void)
 {
+	/* It will become that, and may be ended likewise: no incident (service/incidents.c). */
+	prctl(PR_SET_NAME, "profd-query");
 	g_autofree char *error = NULL;
 	int r = answer(&error);
 	json_auto_t *reply = varlink_errorf(r == -ENODATA ? "NoSuchSlots" : "Failed", "%s",

@@ -9,12 +9,24 @@
 #define MAX_RECORD_BYTES (4 << 20)
 #define MAX_CACHED_THREADS 32768
 
-static _Thread_local pid_t remote_tid;
+/* An interpreter's data, with its frozen modules' code, ends within this of _PyRuntime. */
+#define MAX_DATA_BYTES (4 << 20)
+
+static _Thread_local struct {
+	pid_t pid, tid;
+	remote_read_fn *read_file_pages;
+	uint64_t file_start, file_end;
+} walked;
 
 static long read_remote(void *to, size_t size, const void *from)
 {
 	struct iovec local = {to, size}, remote = {(void *)from, size};
-	if (process_vm_readv(remote_tid, &local, 1, &remote, 1, 0) == (ssize_t)size)
+	uint64_t address = (uintptr_t)from;
+	ssize_t n =
+		walked.read_file_pages && address >= walked.file_start && address < walked.file_end
+			? walked.read_file_pages(walked.pid, walked.tid, to, size, address)
+			: process_vm_readv(walked.tid, &local, 1, &remote, 1, 0);
+	if (n == (ssize_t)size)
 		return 0;
 	memset(to, 0, size);
 	return -1;
@@ -51,10 +63,10 @@ GBytes *remote_copy_stack(const struct waiting_stack *thread, remote_read_fn *re
 	for (const struct copy_range *r = head.ranges; r < head.ranges + 2; first += r++->n_pages)
 		/* Each turn ends at a page that cannot be read, which is passed over. */
 		for (uint64_t i = 0; i < r->n_pages; i++) {
-			ssize_t n = read_memory((pid_t)thread->record.tid,
-						copy + sizeof(head) + (first + i) * COPY_PAGE_SIZE,
-						(r->n_pages - i) * COPY_PAGE_SIZE,
-						r->address + i * COPY_PAGE_SIZE);
+			ssize_t n = read_memory(
+				(pid_t)thread->record.pid, (pid_t)thread->record.tid,
+				copy + sizeof(head) + (first + i) * COPY_PAGE_SIZE,
+				(r->n_pages - i) * COPY_PAGE_SIZE, r->address + i * COPY_PAGE_SIZE);
 			if (n < 0)
 				return NULL;
 			for (; n >= COPY_PAGE_SIZE; n -= COPY_PAGE_SIZE)
@@ -132,9 +144,11 @@ static __u64 *python_cached_thread(__u64 hash)
 
 struct python_ref remote_walk_python(const struct waiting_stack *thread,
 				     const struct python_process *process, uint64_t epoch,
-				     GPtrArray *records)
+				     remote_read_fn *read_file_pages, GPtrArray *records)
 {
-	remote_tid = (pid_t)thread->record.tid;
+	walked = (typeof(walked)){(pid_t)thread->record.pid, (pid_t)thread->record.tid,
+				  read_file_pages, process->text_start,
+				  process->runtime + MAX_DATA_BYTES};
 	ring = (struct output){.records = records};
 	memset(seen_stacks, 0, sizeof(seen_stacks));
 	g_autofree struct python_scratch *p = g_new0(struct python_scratch, 1);

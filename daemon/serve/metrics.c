@@ -33,6 +33,10 @@ static const struct metric daemon_metrics[] = {
 	 "Times that a pid, comm or exe target had no room for another process."},
 	{"profd_bpf_table_full_total", "bpf_table_full",
 	 "Times that BPF had no room for a process's mappings or Python interpreter."},
+	{"profd_reads_stalled_total", "reads_stalled",
+	 "Times that the file system of a program's file did not answer."},
+	{"profd_reads_without_descriptor_total", "reads_without_descriptor",
+	 "Times that no file descriptor was left to read a program's file."},
 	{0},
 };
 

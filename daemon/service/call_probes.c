@@ -5,6 +5,7 @@
 #include "kernel/uprobe.h"
 #include "service/call_roster.h"
 #include "track/call_spots.h"
+#include "track/trouble.h"
 
 /* So that new processes and tracers are still noticed while many probes have to go. */
 #define MAX_REMOVALS_A_ROUND 4
@@ -158,8 +159,9 @@ static int open_event(const struct call_probes *p, const struct placed *placed)
 {
 	struct uprobe_place place = place_of(p, placed);
 	auto_close int fd = uprobe_open(&place, (pid_t)placed->tid);
-	if (fd >= 0 && call_spot_lacks_probe(call_plan_probe(p->plan, placed->probe),
-					     (pid_t)placed->tid, placed->address))
+	if (fd >= 0 &&
+	    call_spot_lacks_probe(call_plan_probe(p->plan, placed->probe), (pid_t)placed->pid,
+				  (pid_t)placed->tid, placed->address))
 		return -ENOEXEC;
 	return g_steal_fd(&fd);
 }
@@ -282,17 +284,19 @@ static void examine(struct call_probes *p, struct call_process *process, struct 
 {
 	const struct call_task *task = &process->task;
 	g_autoptr(GArray) spots = NULL;
-	if (call_spots_find(p->plan, (pid_t)task->pid, (pid_t)task->tid, process->probed, &spots) <
-	    0) {
-		/* It is probably ending. If not, the next round fails too. */
-		process->has_gap |= !process->examined_pages;
+	int error = call_spots_find(p->plan, (pid_t)task->pid, (pid_t)task->tid, process->probed,
+				    &spots);
+	if (error < 0) {
+		/* Without trouble it is probably ending. If not, the next round fails too. */
+		process->has_gap |= !process->examined_pages || trouble_is(error);
 		process->examined_pages = 0;
 		return;
 	}
 	process->has_gap = false;
-	bool may_change = false;
+	bool may_change = false, has_namesake = false;
 	for (guint i = 0; i < spots->len; i++) {
 		struct call_spot *spot = &g_array_index(spots, struct call_spot, i);
+		has_namesake |= spot->has_namesake;
 		if (spot->kind == SPOT_ABSENT)
 			continue;
 		c->had_gaps = true;
@@ -303,6 +307,9 @@ static void examine(struct call_probes *p, struct call_process *process, struct 
 		if (r < 0 && r != -ESRCH && !c->obstacle)
 			c->obstacle = explain_failure(task, call_plan_probe(p->plan, i), r);
 	}
+	/* A build that came after the start was never searched. */
+	process->has_gap |=
+		has_namesake && !process->probed && process->serial > p->last_first_serial;
 	process->examined_pages = may_change ? 0 : task->n_code_pages;
 }
 
@@ -341,7 +348,10 @@ char *call_probes_find_obstacle(const struct call_probes *p, const struct call_p
 	for (gpointer process; g_hash_table_iter_next(&processes, NULL, &process);) {
 		const struct call_task *task = &((struct call_process *)process)->task;
 		g_autoptr(GArray) spots = NULL;
-		call_spots_find(plan, (pid_t)task->pid, (pid_t)task->tid, 0, &spots);
+		int error = call_spots_find(plan, (pid_t)task->pid, (pid_t)task->tid, 0, &spots);
+		if (trouble_is(error))
+			return g_strdup_printf("The code of process %u cannot be read: %s.",
+					       task->pid, trouble_name(error));
 		for (guint i = 0; spots && i < spots->len; i++) {
 			const struct call_spot *spot = &g_array_index(spots, struct call_spot, i);
 			int r = spot->kind == SPOT_ABSENT ? 0 : check_spot(task, spot, n_needed++);

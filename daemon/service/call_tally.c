@@ -1,20 +1,15 @@
 #include "service/call_tally.h"
 
 #include "base/call_glob.h"
+#include "store/call_notes.h"
 
 /* What a hit is taken to cost: as in a virtual machine, where traps are dearest. */
 #define EMULATED_HIT_NS 1500
 #define PYTHON_HIT_NS 3000
 #define STEPPED_HIT_NS 12000
 
-#define MISSED_NOTE                                                                           \
-	"Some Python calls are in no count: their functions' names or paths are too long or " \
-	"could not be read, or too many functions were called."
 #define PROBES_NOTE \
 	"Probes were counting calls. A sample in one may have a cut stack, or show as [jit]."
-#define GAPS_NOTE                                                                                  \
-	"The counts may be too low: some of the target's processes ran without probes. A process " \
-	"gets them once it has started up, and not if it is traced or runs a copy of its code."
 #define THREADS_NOTE "Calls were counted in all threads, but only some threads were sampled."
 
 struct filling {
@@ -81,7 +76,7 @@ void call_tally_cover(struct call_tally *t, const struct call_coverage *coverage
 static void mark_gaps(struct call_tally *t, struct draft *d)
 {
 	if (t->had_gaps || call_counter_n_starts(t->counter) != t->n_starts)
-		slot_add_note(d->slot, d->tables, GAPS_NOTE);
+		slot_add_note(d->slot, d->tables, CALLS_GAPS_NOTE);
 	t->had_gaps = t->has_gaps;
 }
 
@@ -94,7 +89,7 @@ void call_tally_fill(struct call_tally *t, struct draft *d)
 	mark_gaps(t, d);
 	uint64_t n_missed = call_counter_n_missed(t->counter);
 	if (n_missed != t->n_missed)
-		slot_add_note(d->slot, d->tables, MISSED_NOTE);
+		slot_add_note(d->slot, d->tables, CALLS_MISSED_NOTE);
 	t->n_missed = n_missed;
 	if (d->slot->n_own_hits && d->slot->summary.n_truncated)
 		slot_add_note(d->slot, d->tables, PROBES_NOTE);

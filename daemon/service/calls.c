@@ -321,9 +321,15 @@ static void on_named(void *count)
 static void save_names(struct count *c, const struct call_file *file)
 {
 	struct engine *e = c->all->engine;
-	struct object *object = objects_add(recorder_objects(e->recorder), &file->id, file->path,
-					    fcntl(file->fd, F_DUPFD_CLOEXEC, 0),
-					    fcntl(file->root_fd, F_DUPFD_CLOEXEC, 0));
+	auto_close int fd = fcntl(file->fd, F_DUPFD_CLOEXEC, 0);
+	auto_close int root_fd = fcntl(file->root_fd, F_DUPFD_CLOEXEC, 0);
+	if (fd < 0 || root_fd < 0)
+		return;
+	struct object *object =
+		objects_add(recorder_objects(e->recorder), &file->id, file->path, -1, -1);
+	/* It may be open through another container, whose debug files are not this target's. */
+	object_reopen(object, file->path, g_steal_fd(&fd), g_steal_fd(&root_fd));
+	object_note_file(object, &file->info);
 	/* Even if it has been saved, since there may be debug data by now. */
 	namer_save(e->namer, object, c->target->name, c->target_id);
 	object_unref(object);
@@ -347,7 +353,7 @@ static void find_files(struct lane_job *job)
 	if (r < 0 || (r = call_probes_list(c->probes, pids)) < 0)
 		c->error = g_strdup_printf("The kernel refused the program that counts calls: %s.",
 					   g_strerror(-r));
-	else if (call_files_find(pids, &c->files) < 0)
+	else if (call_files_find(pids, &c->files, &c->plan.unread) < 0)
 		c->error = g_strdup_printf("%s runs more than %d programs and libraries. Count in "
 					   "a target that selects less.",
 					   c->target->name, CALL_MAX_FILES);

@@ -20,7 +20,7 @@ struct capture {
 	GList link;        /* In `undone`. */
 	GPtrArray *drafts; /* NULL once the recorder has the sample. */
 
-	bool is_python;
+	bool is_python, python_may_stall;
 	struct python_process python;
 	uint64_t python_epoch;
 	GBytes *copy;
@@ -113,10 +113,10 @@ static void run_capture(struct lane_job *job)
 	struct capture *c = (struct capture *)job;
 	c->copy = remote_copy_stack(&c->thread, foreign_read_memory);
 	c->python_records = g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref);
-	/* The walk makes too many reads to hand each to a helper. The copy has shown that the
-	 * process's memory is not locked, and the interpreter's frames lie in no file. */
+	/* The copy has shown that the process's memory is not locked. */
 	if (c->is_python && c->copy)
 		c->python_ref = remote_walk_python(&c->thread, &c->python, c->python_epoch,
+						   c->python_may_stall ? foreign_read_memory : NULL,
 						   c->python_records);
 }
 
@@ -147,6 +147,7 @@ static void on_prepared(void *capture, struct process *process)
 		return;
 	}
 	c->is_python = process && python_describe(process, &c->python);
+	c->python_may_stall = c->is_python && python_may_stall(process);
 	c->python_epoch = c->all->program->control->python_epoch;
 	g_queue_push_tail(&c->all->ready, c);
 	start_copying(c->all);

@@ -1,5 +1,7 @@
 #include "service/python.h"
 
+#include <sys/sysmacros.h>
+
 #include "kernel/pythons.h"
 #include "track/python_merge.h"
 
@@ -50,6 +52,13 @@ bool python_describe(const struct process *process, struct python_process *ret)
 	if (m)
 		*ret = entry_for(m);
 	return m;
+}
+
+bool python_may_stall(const struct process *process)
+{
+	/* NFS and FUSE have no block device. */
+	return major(mapping_object(find_interpreter(process_last_space(process)))->inode.device) ==
+	       0;
 }
 
 void python_discover(struct python *py, struct process *process)

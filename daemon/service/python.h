@@ -23,6 +23,8 @@ void python_clear(struct python *py);
 void python_discover(struct python *py, struct process *process);
 /* Returns whether BPF has been told of an interpreter in the process, and if so, what. */
 bool python_describe(const struct process *process, struct python_process *ret);
+/* For one that has: whether reading the interpreter's own data may wait for a server. */
+bool python_may_stall(const struct process *process);
 /* It is looked at again if it is sampled again. */
 void python_forget(struct python *py, struct process *process);
 

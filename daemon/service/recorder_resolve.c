@@ -1,5 +1,6 @@
 /* Completes a sample's stack and puts it into its drafts, or sends for what that takes: a look at
  * the process, or an unwind table. */
+#include "service/budget.h"
 #include "service/recorder_state.h"
 #include "service/wait_reason.h"
 #include "track/inspection.h"
@@ -9,7 +10,6 @@
 #include "track/trouble.h"
 
 #define LOOK_AHEAD_GAP_NS (50 * NSEC_PER_MSEC)
-#define MAX_INSPECTIONS 4096
 
 struct inspection_job {
 	struct lane_job job;
@@ -29,6 +29,7 @@ static void finish_inspection(struct lane_job *job)
 	g_autofree struct inspection_job *j = (struct inspection_job *)job;
 	struct recorder *r = j->recorder;
 	recorder_catch_up(r);
+	r->inspection_bytes -= inspection_bytes(j->inspection);
 	inspection_finish(j->inspection, &r->processes, r->objects, &r->jit_budget);
 	helpers_drop_options(j->options);
 	r->python.generation++;
@@ -49,9 +50,11 @@ static bool inspect(struct recorder *r, struct process *p, struct space *space,
 	uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
 	if (p->inspecting)
 		return !p->trouble && is_worth_waiting(p->inspection_asked_ns);
-	if (r->closing || lane_n_jobs(r->inspections) >= MAX_INSPECTIONS ||
-	    (p->trouble && now_ns < p->inspection_asked_ns + TROUBLE_RETRY_NS))
+	if (r->closing || (p->trouble && now_ns < p->inspection_asked_ns + TROUBLE_RETRY_NS))
 		return false;
+	/* Its turn comes when another has finished. */
+	if (r->inspection_bytes > BUDGET_INSPECTIONS(r->parts.memory_limit_bytes))
+		return !p->trouble;
 	p->inspection_asked_ns = now_ns;
 	struct inspection_job *j = g_new(struct inspection_job, 1);
 	*j = (struct inspection_job){
@@ -61,6 +64,7 @@ static bool inspect(struct recorder *r, struct process *p, struct space *space,
 		helpers_take_options(r->parts.helpers)};
 	if (closed)
 		inspection_reopen(j->inspection, closed);
+	r->inspection_bytes += inspection_bytes(j->inspection);
 	lane_push(r->inspections, &j->job);
 	return !p->trouble;
 }

@@ -15,6 +15,8 @@ struct recorder {
 	sd_event_source *ring_source, *side_band_source;
 	uint64_t drained_ns, tidied_ns, trimmed_ns, next_mending_ns, n_side_band_lost;
 
+	size_t inspection_bytes; /* Of those under way. */
+
 	GHashTable *objects;
 	struct processes processes;
 	struct jit_budget jit_budget;

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/parse.h"
 #include "proto/varlink.h"
+#include "track/trouble.h"
 
 static double seconds(uint64_t ns)
 {
@@ -18,13 +19,16 @@ static json_t *status_of_disk(struct writer *writer)
 			 (json_int_t)room.n_slots_removed);
 }
 
-static json_t *status_of_shares(const struct recorder_totals *t)
+static json_t *status_of_shortages(const struct recorder_totals *t)
 {
-	return json_pack("{s:I, s:I, s:I, s:I}", "mappings_dropped",
+	struct trouble_totals troubles = trouble_totals();
+	return json_pack("{s:I, s:I, s:I, s:I, s:I, s:I}", "mappings_dropped",
 			 (json_int_t)t->n_mappings_dropped, "jit_names_missed",
 			 (json_int_t)t->n_jit_names_missed, "processes_refused",
 			 (json_int_t)t->n_members_refused, "bpf_table_full",
-			 (json_int_t)t->n_bpf_table_full);
+			 (json_int_t)t->n_bpf_table_full, "reads_stalled",
+			 (json_int_t)troubles.n_stalled, "reads_without_descriptor",
+			 (json_int_t)troubles.n_no_descriptors);
 }
 
 json_t *status_of_daemon(struct engine *engine, uint64_t started_ns)
@@ -39,7 +43,7 @@ json_t *status_of_daemon(struct engine *engine, uint64_t started_ns)
 				   seconds(clock_ns(CLOCK_MONOTONIC) - started_ns),
 				   "tables_evicted", (json_int_t)totals.recorder.n_tables_evicted,
 				   "side_band_lost", (json_int_t)totals.recorder.n_side_band_lost);
-	json_object_update_new(status, status_of_shares(&totals.recorder));
+	json_object_update_new(status, status_of_shortages(&totals.recorder));
 	json_object_update_new(status, status_of_disk(engine->writer));
 	return status;
 }

@@ -4,6 +4,7 @@
 #include "track/file_finder.h"
 #include "track/object.h"
 #include "track/proc.h"
+#include "track/trouble.h"
 
 static void clear_file(gpointer data)
 {
@@ -21,41 +22,48 @@ static bool has_file(const GArray *files, const struct object_id *id)
 	return false;
 }
 
-static void add_file(GArray *files, struct file_finder *finder, const struct proc_map *map)
+struct search {
+	GArray *files;
+	char *unread;
+};
+
+static void add_file(struct search *s, struct file_finder *finder, const struct proc_map *map)
 {
 	struct wanted_file wanted = {map->start, map->end, map->inode, map->path, INT64_MAX};
-	struct call_file file = {.inode = map->inode, .root_fd = -1};
+	struct call_file file = {.path = g_strdup(map->path), .inode = map->inode, .root_fd = -1};
 	file.fd = file_finder_open(finder, &wanted, &file.root_fd);
-	file.path = g_strdup(map->path);
-	if (file.fd >= 0 && object_is_elf(file.fd) && object_identify(file.fd, &file.id) == 0 &&
-	    !has_file(files, &file.id))
-		g_array_append_val(files, file);
+	file.info = finder->found;
+	file.id = object_id_of(&file.info);
+	if (trouble_is(file.fd) && !s->unread)
+		s->unread = g_strdup_printf("%s was not searched: %s.", map->path,
+					    trouble_name(file.fd));
+	if (file.fd >= 0 && file.info.is_elf && !has_file(s->files, &file.id))
+		g_array_append_val(s->files, file);
 	else
 		clear_file(&file);
 }
 
-static void add_files_of(GArray *files, pid_t pid)
+static void add_files_of(struct search *s, pid_t pid)
 {
 	struct file_finder finder = file_finder_start(pid, 0, &(struct ancestors){0});
 	g_autoptr(GArray) maps = NULL;
 	proc_read_maps(finder.places[FIND_IN_PROCESS].proc_fd, &maps);
-	for (guint i = 0; maps && i < maps->len && files->len <= CALL_MAX_FILES; i++)
+	for (guint i = 0; maps && i < maps->len && s->files->len <= CALL_MAX_FILES; i++)
 		if (g_array_index(maps, struct proc_map, i).inode)
-			add_file(files, &finder, &g_array_index(maps, struct proc_map, i));
+			add_file(s, &finder, &g_array_index(maps, struct proc_map, i));
 	file_finder_end(&finder);
 }
 
-int call_files_find(const GArray *pids, GArray **ret)
+int call_files_find(const GArray *pids, GArray **ret, char **ret_unread)
 {
-	g_autoptr(GArray) files = g_array_new(FALSE, FALSE, sizeof(struct call_file));
-	g_array_set_clear_func(files, clear_file);
-	for (guint i = 0; i < pids->len; i++) {
+	struct search s = {g_array_new(FALSE, FALSE, sizeof(struct call_file))};
+	g_array_set_clear_func(s.files, clear_file);
+	for (guint i = 0; i < pids->len && s.files->len <= CALL_MAX_FILES; i++) {
 		uint32_t pid = g_array_index(pids, uint32_t, i);
 		if (pid)
-			add_files_of(files, (pid_t)pid);
-		if (files->len > CALL_MAX_FILES)
-			return -E2BIG;
+			add_files_of(&s, (pid_t)pid);
 	}
-	*ret = g_steal_pointer(&files);
-	return 0;
+	*ret = s.files;
+	*ret_unread = s.unread;
+	return s.files->len > CALL_MAX_FILES ? -E2BIG : 0;
 }

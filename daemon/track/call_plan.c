@@ -186,6 +186,8 @@ int call_plan_make(struct call_plan *plan, const struct elf_options *options, co
 	plan->probes = g_array_new(FALSE, FALSE, sizeof(struct call_probe));
 	g_array_set_clear_func(plan->probes, clear_probe);
 	plan->warnings = g_ptr_array_new_null_terminated(1, g_free, TRUE);
+	if (plan->unread)
+		call_plan_warn(plan, "%s", plan->unread);
 	for (guint i = 0; i < files->len && plan->wants_python; i++)
 		call_plan_add_python(plan, options, &g_array_index(files, struct call_file, i));
 	int r = plan->wants_native ? add_native(plan, options, files, symbols_fd, ret_error) : 0;
@@ -201,6 +203,7 @@ int call_plan_make(struct call_plan *plan, const struct elf_options *options, co
 void call_plan_clear(struct call_plan *plan)
 {
 	g_clear_pointer(&plan->globs, g_strfreev);
+	g_clear_pointer(&plan->unread, g_free);
 	g_clear_pointer(&plan->probes, g_array_unref);
 	g_clear_pointer(&plan->warnings, g_ptr_array_unref);
 }

@@ -11,11 +11,14 @@ struct call_file {
 	char *path;
 	uint64_t inode;
 	int fd, root_fd;
+	struct foreign_info info;
 };
 
-/* The ELF files that the processes, an array of uint32_t, map. -E2BIG past CALL_MAX_FILES. */
+/* The ELF files that the processes, an array of uint32_t, map. -E2BIG past CALL_MAX_FILES.
+ * *ret_unread is NULL, or a sentence on the first that trouble has kept from being read. The caller
+ * frees both, also after an error. */
 #define CALL_MAX_FILES 512
-int call_files_find(const GArray *pids, GArray **ret);
+int call_files_find(const GArray *pids, GArray **ret, char **ret_unread);
 
 struct call_probe {
 	const struct call_file *file;
@@ -29,6 +32,7 @@ struct call_probe {
 struct call_plan {
 	char **globs;
 	bool wants_native, wants_python;
+	char *unread; /* From call_files_find(). */
 
 	GArray *probes;      /* struct call_probe, at most CALLS_MAX_PROBES. */
 	GPtrArray *warnings; /* Sentences on what matches, or might, and is not counted. */

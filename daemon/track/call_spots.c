@@ -1,12 +1,12 @@
 #include "track/call_spots.h"
 
-#include <fcntl.h>
-#include <sys/uio.h>
+#include <unistd.h>
 
-#include "base/file.h"
+#include "base/cleanup.h"
 #include "track/file_finder.h"
 #include "track/object.h"
 #include "track/proc.h"
+#include "track/trouble.h"
 
 #define BREAKPOINT 0xcc
 #define MAX_INSTRUCTION_BYTES 15
@@ -16,27 +16,26 @@ struct code {
 	ssize_t size; /* Not positive if it cannot be read. */
 };
 
-static struct code read_code(const struct call_probe *probe, pid_t tid, uint64_t address)
+static struct code read_code(const struct call_probe *probe, pid_t pid, pid_t tid, uint64_t address)
 {
 	struct code c;
-	c.size = pread(probe->file->fd, c.in_file, sizeof(c.in_file), (off_t)probe->offset);
+	c.size = foreign_read(probe->file->fd, c.in_file, sizeof(c.in_file), (off_t)probe->offset);
 	if (c.size > 0)
-		c.size = process_vm_readv(tid, &(struct iovec){c.in_process, c.size}, 1,
-					  &(struct iovec){(void *)address, c.size}, 1, 0);
+		c.size = foreign_read_memory(pid, tid, c.in_process, c.size, address);
 	return c;
 }
 
-bool call_spot_lacks_probe(const struct call_probe *probe, pid_t tid, uint64_t address)
+bool call_spot_lacks_probe(const struct call_probe *probe, pid_t pid, pid_t tid, uint64_t address)
 {
-	struct code c = read_code(probe, tid, address);
+	struct code c = read_code(probe, pid, tid, address);
 	return c.size > 0 && c.in_process[0] == c.in_file[0];
 }
 
 /* The kernel would run the file's instruction in place of a patched one, and write it back at the
  * end. Breakpoints are other probes, since a process under a debugger does not get this far. */
-static bool is_patched(const struct call_probe *probe, pid_t tid, uint64_t address)
+static bool is_patched(const struct call_probe *probe, pid_t pid, pid_t tid, uint64_t address)
 {
-	struct code c = read_code(probe, tid, address);
+	struct code c = read_code(probe, pid, tid, address);
 	for (ssize_t i = 0; i < c.size; i++)
 		if (c.in_process[i] != c.in_file[i] && c.in_process[i] != BREAKPOINT)
 			return true;
@@ -73,25 +72,30 @@ static bool is_program(int proc_fd, const struct call_file *file)
 	char path[PATH_MAX] = "";
 	if (readlinkat(proc_fd, "exe", path, sizeof(path) - 1) < 0 || !same_name(path, file->path))
 		return false;
-	auto_close int fd = openat(proc_fd, "exe", O_RDONLY | O_CLOEXEC);
+	auto_close int fd = foreign_open(proc_fd, "exe", FOREIGN_UNSEEN, NULL);
 	return is_file(fd, file);
 }
 
-static struct call_spot find(struct file_finder *finder, const GArray *maps, pid_t tid,
+static struct call_spot find(struct file_finder *finder, const GArray *maps,
 			     const struct call_probe *probe)
 {
-	bool has_file = false;
+	const struct file_place *own = &finder->places[FIND_IN_PROCESS];
+	struct call_spot spot = {SPOT_ABSENT, -1};
 	for (guint i = 0; i < maps->len; i++) {
 		const struct proc_map *map = &g_array_index(maps, struct proc_map, i);
 		auto_close int fd = open_if_file(finder, map, probe->file);
-		has_file |= fd >= 0;
+		spot.has_namesake |= map->inode && same_name(map->path, probe->file->path);
+		if (fd < 0)
+			continue;
+		spot.kind = SPOT_ALTERED;
 		uint64_t address = map->start + (probe->offset - map->offset);
-		if (fd >= 0 && probe->offset >= map->offset && address < map->end &&
-		    !is_patched(probe, tid, address))
+		if (probe->offset >= map->offset && address < map->end &&
+		    !is_patched(probe, own->pid, own->tid, address))
 			return (struct call_spot){SPOT_FOUND, g_steal_fd(&fd), address};
 	}
-	has_file = has_file || is_program(finder->places[FIND_IN_PROCESS].proc_fd, probe->file);
-	return (struct call_spot){has_file ? SPOT_ALTERED : SPOT_ABSENT, -1};
+	if (spot.kind == SPOT_ABSENT && is_program(own->proc_fd, probe->file))
+		spot.kind = SPOT_ALTERED;
+	return spot;
 }
 
 static void clear_spot(gpointer spot)
@@ -102,6 +106,7 @@ static void clear_spot(gpointer spot)
 int call_spots_find(const struct call_plan *plan, pid_t pid, pid_t tid, uint64_t skipped,
 		    GArray **ret)
 {
+	trouble_take();
 	struct file_finder finder = file_finder_start(pid, tid, &(struct ancestors){0});
 	g_autoptr(GArray) maps = NULL;
 	g_autoptr(GArray) spots = g_array_new(FALSE, FALSE, sizeof(struct call_spot));
@@ -110,10 +115,11 @@ int call_spots_find(const struct call_plan *plan, pid_t pid, pid_t tid, uint64_t
 	for (guint i = 0; r == 0 && i < plan->probes->len; i++) {
 		struct call_spot spot = {SPOT_ABSENT, -1};
 		if (!(skipped >> i & 1))
-			spot = find(&finder, maps, tid, call_plan_probe(plan, i));
+			spot = find(&finder, maps, call_plan_probe(plan, i));
 		g_array_append_val(spots, spot);
 	}
 	file_finder_end(&finder);
+	r = trouble_take() ?: r;
 	if (r == 0)
 		*ret = g_steal_pointer(&spots);
 	return r;

@@ -82,9 +82,10 @@ ssize_t foreign_read(int fd, void *buffer, size_t size, off_t offset)
 			     size);
 }
 
-ssize_t foreign_read_memory(pid_t tid, void *buffer, size_t size, uint64_t address)
+ssize_t foreign_read_memory(pid_t pid, pid_t tid, void *buffer, size_t size, uint64_t address)
 {
-	struct foreign_request request = {FOREIGN_READ_MEMORY, .offset = address, .tid = tid};
+	struct foreign_request request = {FOREIGN_READ_MEMORY, .offset = address, .pid = pid,
+					  .tid = tid};
 	return read_in_parts(request, -1, buffer, size);
 }
 

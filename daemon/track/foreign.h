@@ -50,7 +50,7 @@ ssize_t foreign_read(int fd, void *buffer, size_t size, off_t offset);
 
 /* Reads a process's memory, where a page may have to come from a file, or the lock be held by a
  * thread that waits for one. The count is short at the first page that cannot be read. */
-ssize_t foreign_read_memory(pid_t tid, void *buffer, size_t size, uint64_t address);
+ssize_t foreign_read_memory(pid_t pid, pid_t tid, void *buffer, size_t size, uint64_t address);
 
 /* Like file_read_fd(). */
 int foreign_read_all(int fd, size_t max_size, char **ret);

@@ -42,6 +42,8 @@ static int start(struct helper *ret)
 		return -errno;
 	auto_close int ours = ends[0];
 	auto_close int theirs = ends[1];
+	/* A reply must fit, whatever net.core.wmem_default is. */
+	setsockopt(theirs, SOL_SOCKET, SO_SNDBUF, &(int){2 * FOREIGN_MAX_DATA_BYTES}, sizeof(int));
 	/* It gets no log either: whoever reads that would wait for one that is left behind. */
 	const int fds[FOREIGN_N_FDS] = {theirs, -1, -1, inode_program_fd};
 	pid_t pid;
@@ -85,8 +87,9 @@ static void give_back(struct helper *h)
 
 static struct stall_place place_of(const struct foreign_call *c)
 {
+	/* The lock on its memory is the whole process's. */
 	if (c->request.tid)
-		return (struct stall_place){0, c->request.tid, c->request.tid};
+		return (struct stall_place){0, c->request.pid, c->request.pid};
 	return c->path ? stall_place_of_path(c->fd, c->path,
 					     foreign_resolve_flags(c->request.flags))
 		       : stall_place_of_files(&c->fd, 1);
@@ -95,7 +98,7 @@ static struct stall_place place_of(const struct foreign_call *c)
 static char *describe(const struct foreign_call *c)
 {
 	if (c->request.tid)
-		return g_strdup_printf("the memory of thread %d", c->request.tid);
+		return g_strdup_printf("the memory of process %d", c->request.pid);
 	g_autofree char *link = g_strdup_printf("/proc/self/fd/%d", c->fd);
 	g_autofree char *base = g_file_read_link(link, NULL);
 	return g_build_filename(base ?: "", c->path, NULL);

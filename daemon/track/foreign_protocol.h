@@ -30,7 +30,7 @@ struct foreign_request {
 	enum foreign_operation operation;
 	unsigned flags; /* enum foreign_flag */
 	uint64_t offset, size;
-	pid_t tid;
+	pid_t pid, tid;
 	bool has_inode_program;
 };
 

@@ -6,12 +6,16 @@
 #include "base/clock.h"
 #include "base/closer.h"
 #include "base/file.h"
+#include "base/log.h"
 #include "base/time_namespace.h"
 #include "track/file_finder.h"
 #include "track/proc.h"
 #include "track/process_maps.h"
 #include "track/python_build.h"
 #include "track/trouble.h"
+
+#define LOG_GAP_NS (60 * NSEC_PER_SEC)
+#define OVERHEAD_BYTES 1024
 
 struct file_request {
 	struct mapped_file
@@ -87,10 +91,12 @@ struct inspection *inspection_new(struct process *process, struct space *space, 
 	process->inspecting = true;
 
 	/* Every file is opened now, not only those in this stack: later it may be gone. */
+	g_autoptr(GHashTable) requested = g_hash_table_new(NULL, NULL);
 	for (guint n = 0; n < space->mappings->len; n++) {
 		const struct mapping *m = space_mapping(space, n);
 		const struct object *o = mapping_object(m);
-		if ((m->file && m->file->state == FILE_UNOPENED) || (o && o->is_python_unknown))
+		if (((m->file && m->file->state == FILE_UNOPENED) || (o && o->is_python_unknown)) &&
+		    g_hash_table_add(requested, m->file))
 			request_file(i, m);
 		if (!process->jit_source &&
 		    (mapping_is_jit(m) || jit_source_is_dump(m->file->path)))
@@ -98,6 +104,12 @@ struct inspection *inspection_new(struct process *process, struct space *space, 
 	}
 	i->jit_source = process->jit_source;
 	return i;
+}
+
+size_t inspection_bytes(const struct inspection *i)
+{
+	/* The array may be twice as long as it needs to be. */
+	return OVERHEAD_BYTES + 2 * i->requests->len * sizeof(struct file_request);
 }
 
 void inspection_reopen(struct inspection *i, const struct mapping *m)
@@ -288,6 +300,17 @@ static void apply_request(struct inspection *i, struct file_request *r, GHashTab
 	apply_python(file->object, r);
 }
 
+/* A stall has been logged with its file. */
+static void log_trouble(const struct process *p)
+{
+	static uint64_t next_ns;
+	uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
+	if (!p->trouble || p->trouble == -ETIMEDOUT || p->trouble == -ECANCELED || now_ns < next_ns)
+		return;
+	next_ns = now_ns + LOG_GAP_NS;
+	log_warning("Cannot read the files of process %d: %s.", p->pid, trouble_name(p->trouble));
+}
+
 void inspection_finish(struct inspection *i, struct processes *all, GHashTable *objects,
 		       struct jit_budget *jit_budget)
 {
@@ -306,6 +329,7 @@ void inspection_finish(struct inspection *i, struct processes *all, GHashTable *
 	bool lacks_descriptors = trouble_is_descriptors(i->trouble);
 	bool has_made_room = (i->is_crowded || lacks_descriptors) && objects_shed(objects);
 	p->trouble = lacks_descriptors && has_made_room && !must_return ? 0 : i->trouble;
+	log_trouble(p);
 
 	if (i->jit_source && jit_source_found(i->jit_source)) {
 		if (!p->jit)

@@ -14,6 +14,8 @@ struct inspection *inspection_new(struct process *process, struct space *space, 
 				  const struct jit_budget *jit_budget);
 /* Has it open a file again whose object is known. */
 void inspection_reopen(struct inspection *i, const struct mapping *m);
+/* What it takes while it waits for a thread. */
+size_t inspection_bytes(const struct inspection *i);
 void inspection_run(struct inspection *i, const struct elf_options *options);
 /* Applies what was found and frees the inspection. The process table is up to date with the side
  * band, so an exec that overtook the inspection is known. What met trouble is left to a later

@@ -162,12 +162,6 @@ struct object_id object_id_of(const struct foreign_info *info)
 	return id_of(identity, sizeof(identity));
 }
 
-bool object_is_elf(int fd)
-{
-	struct foreign_info info;
-	return foreign_identify(fd, &info) == 0 && info.is_elf;
-}
-
 int object_identify(int fd, struct object_id *ret)
 {
 	struct foreign_info info;

@@ -21,9 +21,9 @@ struct process {
 	/* While the space is incomplete: the last complete one, or NULL, and how long that held. */
 	struct space *former;
 	uint64_t former_until_ns;
-	uint64_t doubted_ns;    /* When its mappings were last dropped. */
-	bool maps_tried;        /* Since the space became incomplete. */
-	uint64_t maps_read_ns;  /* When the last reading of /proc began. */
+	uint64_t doubted_ns;   /* When its mappings were last dropped. */
+	bool maps_tried;       /* Since the space became incomplete. */
+	uint64_t maps_read_ns; /* When the last reading of /proc began. */
 	/* Until then, a stack whose code BPF knew is no reason for another. */
 	uint64_t next_confirming_ns;
 	bool has_lost_mappings; /* For lack of room, at some time. */

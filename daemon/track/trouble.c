@@ -1,6 +1,7 @@
 #include "track/trouble.h"
 
 #include <errno.h>
+#include <string.h>
 
 static _Thread_local int first;
 static uint64_t n_stalled, n_no_descriptors;
@@ -39,6 +40,13 @@ int trouble_take(void)
 	int error = first;
 	first = 0;
 	return error;
+}
+
+const char *trouble_name(int error)
+{
+	if (error == -ETIMEDOUT)
+		return "a file system does not answer";
+	return error == -ECHILD ? "profd-files cannot be run" : strerrordesc_np(-error);
 }
 
 const char *trouble_describe(int error)

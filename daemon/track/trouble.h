@@ -21,6 +21,8 @@ int trouble_note(int result);
 int trouble_peek(void);
 int trouble_take(void);
 
+/* Like strerror(). */
+const char *trouble_name(int error);
 /* A sentence for the reports on the samples that it has affected. */
 const char *trouble_describe(int error);
 

@@ -35,7 +35,8 @@ static void complete_space(struct resolution *r)
 	struct process *p = r->process, *origin = p->origin;
 	uint64_t time_ns = r->raw->time_ns;
 	bool is_vouched_for = p->former && was_walked_by_bpf(r->raw);
-	if (!process_space_at(p, time_ns) && (!is_vouched_for || time_ns >= p->next_confirming_ns)) {
+	if (!process_space_at(p, time_ns) &&
+	    (!is_vouched_for || time_ns >= p->next_confirming_ns)) {
 		if (process_may_read_maps(p, time_ns))
 			lack_inspection(r, p, p->space);
 		else if (origin && origin->space->complete)

@@ -170,7 +170,19 @@ def test_a_process_has_probes_while_it_is_in_the_target(profd, spawn, program, c
     joiner.go().wait()
     result = stored_counts(profd, counting)
     assert counts(result.stdout) == {"shape_loop_later": 100}
-    assert TOO_LOW in result.stderr
+    assert TOO_LOW in result.stderr and "Counts are lower bounds" in result.stderr
+
+
+@pytest.mark.matrix
+def test_a_build_that_comes_during_the_count_is_owned_up_to(profd, spawn, program, cgroup, folder):
+    cgroup.add(spawn(program))
+    profd.ctl("enable", "app", "--cgroup", cgroup.path)
+    counting = Counting(profd, "shape_loop_later")
+    (folder / "new").mkdir()
+    cgroup.add(spawn(shutil.copy(program, folder / "new")))
+    slot = profd.wait_more_slots("app", 8)
+    stored_counts(profd, counting)
+    assert TOO_LOW in profd.ctl("calls", "app", "--slots", slot, "--format", "tsv").stderr
 
 
 @pytest.mark.matrix
@@ -223,8 +235,7 @@ def test_a_program_that_copies_its_code_comes_to_no_harm(profd, spawn, unique_co
     assert "runs a copy of movable" in refusal_of(profd, "movable")
 
 
-@pytest.mark.matrix
-@pytest.mark.parametrize("how", ["patch", "unprotect"])
+@pytest.mark.parametrize("how", ["patch", pytest.param("unprotect", marks=pytest.mark.matrix)])
 def test_code_that_was_changed_or_may_be_is_refused(profd, spawn, unique_copy, how):
     process = spawn(unique_copy(build_workload("calls/copier")), how)
     profd.ctl("enable", "app", "--pid", process.pid)

@@ -62,3 +62,5 @@ def test_with_none_left_it_is_shown_and_mends(profd, spawn, unique_copy):
     limit_files(profd, usual)
     wait_until(lambda: profd.folded("app").count(*WHOLE), "whole stacks with names")
     wait_until(lambda: not profd.target("app")["notes"], "the note to go")
+    assert profd.status()["daemon"]["reads_without_descriptor"] > 0
+    assert "Too many open files" in profd.log()

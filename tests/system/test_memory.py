@@ -166,7 +166,7 @@ def test_a_target_with_too_many_processes_leaves_room_and_gets_them_later(profd,
     family.ready()
     wait_until(lambda: REFUSED in "".join(profd.target("family")["notes"]), "the note")
     assert count(profd, "processes_refused") > 0
-    assert "Processes that a target had no room for" in profd.ctl("status").stdout
+    assert "Times that a target had no room" in profd.ctl("status").stdout
     assert_a_newcomer_is_whole(profd, spawn)
     assert REFUSED not in profd.ctl("dump", "healthy", "--slots", "0-").stdout
 
@@ -193,7 +193,7 @@ def test_a_full_table_of_mappings_is_counted_and_costs_no_stack(daemon, hog, spa
         enable(daemon, f"hog{i}", process.ready())
         daemon.wait_for_frame(f"hog{i}", "light")
     assert count(daemon, "bpf_table_full") > 0
-    assert "Processes that a BPF table had no room for" in daemon.ctl("status").stdout
+    assert "Times that a BPF table had no room" in daemon.ctl("status").stdout
     assert_a_newcomer_is_whole(daemon, spawn)
     for name in ("healthy", "hog11"):
         assert daemon.finish(name).whole_share() == 1

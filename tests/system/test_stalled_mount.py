@@ -65,6 +65,7 @@ def test_other_targets_go_on_and_the_stalled_one_mends(
     wait_until(lambda: has_note(profd, "stalled"), "the stall to be shown")
     assert profd.folded("stalled").count("hot") == 0
     assert f"{mount.path}/unseen" in profd.log()
+    assert "Times that a file system did not answer" in profd.ctl("status").stdout
     assert profd.folded("known").share(*WHOLE) > 0.8
 
     mount.mend()

@@ -3,6 +3,7 @@
 #include "query/python.h"
 #include "query/view/cells.h"
 #include "query/wording.h"
+#include "store/call_notes.h"
 
 static const struct column columns[] = {
 	{"num_calls", "Calls", COLUMN_COUNT, FOR_ALL},
@@ -81,12 +82,19 @@ static void remark_on(const struct query *q, const struct profile *p, const stru
 			   wording_duration((double)f->calls.duration_ns).text);
 }
 
+static bool has_note(const struct profile *p, const char *note)
+{
+	return g_ptr_array_find_with_equal_func(p->notes, note, g_str_equal, NULL);
+}
+
 static void describe_method(const struct query *q, const struct profile *p)
 {
 	const struct call_totals *all = &p->calls;
 	reply_line(q->reply, STYLE_PLAIN,
-		   "Counts are exact, over %s in %s. Times are estimates from the %s of that same "
+		   "Counts are %s, over %s in %s. Times are estimates from the %s of that same "
 		   "interval, without those in the probes.",
+		   has_note(p, CALLS_GAPS_NOTE) || has_note(p, CALLS_MISSED_NOTE) ? "lower bounds"
+										  : "exact",
 		   wording_duration((double)all->duration_ns).text,
 		   wording_slots(all->first_slot, all->last_slot).text,
 		   wording_count(all->n_samples, "sample").text);

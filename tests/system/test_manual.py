@@ -29,6 +29,7 @@ FOREIGN_FLAGS = {
     "--no-logfile-per-isolate",
     "--perf-basic-prof",
     "--perf-prof",
+    "--use-largepages",
     "--with-dtrace",
 }
 

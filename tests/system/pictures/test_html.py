@@ -269,11 +269,12 @@ def test_too_many_samples_are_refused(folder):
     for _ in range(200):
         history.slot()
         history.samples(history.stack("work"), range(1000))
-    saved = history.write(folder / "0.profile").read_bytes()
+    pack = history.write(folder / "pack-00000-00199.profile")
     sources = []
     for i in range(81):
-        (folder / f"{i}.profile").write_bytes(saved)
-        sources += ["--dir", folder / f"{i}.profile"]
+        (folder / f"profile-app{i}").mkdir()
+        (folder / f"profile-app{i}" / pack.name).hardlink_to(pack)
+        sources += ["--dir", folder / f"profile-app{i}"]
     done = profctl(*sources, "dump", "-o", folder / "a.html", status=1)
     assert "more than 16 million samples" in done.stderr
     assert not (folder / "a.html").exists()

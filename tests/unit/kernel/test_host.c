@@ -131,7 +131,8 @@ static void a_kernel_is_told_just_the_features_that_it_lacks(void **state)
 	g_autofree char *missing = needs_unmet(btf);
 	btf__free(btf);
 
-	assert_true(g_str_has_prefix(missing, "bpf_loop, bpf_ringbuf_reserve_dynptr, "));
+	assert_true(
+		g_str_has_prefix(missing, "bpf_loop, bpf_find_vma, bpf_ringbuf_reserve_dynptr, "));
 	assert_non_null(strstr(missing, "the tracepoint cgroup_mkdir"));
 	static const char *const present[] = {"snprintf", "task_pt_regs", "task_rename", "__state"};
 	for (size_t i = 0; i < G_N_ELEMENTS(present); i++)

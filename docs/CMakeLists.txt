@@ -22,3 +22,4 @@ profd_man_page(profd.yaml 5 settings.md "settings of the always-on profiler")
 profd_man_page(profd 8 daemon.md "always-on profiler")
 
 install(DIRECTORY ./ TYPE DOC FILES_MATCHING PATTERN *.md PATTERN *.svg PATTERN *.png)
+install(FILES ${PROJECT_SOURCE_DIR}/CHANGELOG.md TYPE DOC)

@@ -24,7 +24,7 @@ from harness.waiting import wait_until
 from harness.workloads import Process, build_workload
 
 MEMORY_LIMIT = 256 * MIB  # The default.
-ROUND_MINUTES = 3
+ROUND_MINUTES = 5
 CALM_S = 10
 # Each turn runs a binary that was never seen before, and a hundred short processes.
 CHURN = """
@@ -55,9 +55,14 @@ def set_scene(folder: Path, stack: ExitStack) -> Scene:
     clock = str(build_workload("wrong_clock", "-shared", "-fPIC"))
     with patch.dict("os.environ", LD_PRELOAD=clock, CLOCK_ERROR=str(folder / "clock-error")):
         daemon.start(
-            slot_duration="1s", pack_after="1m", retention={"max_size": "24MiB"}, targets=targets
+            slot_duration="1s",
+            pack_after="1m",
+            retention={"max_size": "12MiB"},
+            incidents={"signal": False},  # Every load is killed, and would pin all slots.
+            targets=targets,
         )
-    stack.callback(daemon.close)
+    stack.push(lambda error, *_: print(daemon.log()) if error else None)
+    stack.callback(daemon.stop)
     mount = stack.enter_context(closing(StallingMount(folder)))
 
     program = shutil.copy(build_workload("crowd"), folder / "master")

@@ -163,7 +163,7 @@ def targets_that_come_and_go(e: Episode) -> None:
     process = e.own(Process(build_workload("busy"), 60, 200)).go()
     e.daemon.ctl("enable", "brief", "--pid", process.pid, "--frequency", 50 + e.number, "--wall")
     time.sleep(3)
-    e.daemon.ctl("dump", "churn", "--last", "5s")
+    e.daemon.ctl("dump", "churn")
     e.daemon.ctl("pause", "brief")
     e.daemon.reload()
     time.sleep(2)

@@ -164,5 +164,7 @@ def test_killing_the_machine_loses_seconds_and_no_number(
     kept = [slot["slot"] for slot in after if slot["slot"] <= seen[-1]["slot"]]
     print(f"{len(seen) - len(kept)} of {len(seen)} slots were lost")
     assert kept == list(range(len(kept))) and len(kept) >= len(seen) - 6
+    # Now that there are two hosts, each slot names its own.
+    assert all(slot.pop("host") == "guest" for slot in after[: len(kept)])
     assert_numbers_keep_their_meaning(seen, after)
     assert "are skipped" in daemon.log()

@@ -70,8 +70,12 @@ def load_common_tables(guest, case):
     guest.ctl("enable", "rehearsal", "--unit", "rehearsal", "--frequency", 199)
     guest.sh(f"systemd-run --wait --unit rehearsal /test/cases/{case}/run /test/work 1")
     guest.ctl("disable", "rehearsal")
-    count_processes = "wc -l </sys/fs/cgroup/system.slice/profd.service/cgroup.procs"
-    wait_until(lambda: guest.sh(count_processes).stdout == "1\n", "profd's helpers to end")
+    list_programs = "grep -sh . $(sed 's|.*|/proc/&/comm|' $CGROUP/cgroup.procs) || true"
+    command = f"CGROUP=/sys/fs/cgroup/system.slice/profd.service; {list_programs}"
+    wait_until(
+        lambda: set(guest.sh(command).stdout.split()) - {"profd-files"} == {"profd"},
+        "profd's helpers to end",
+    )
 
 
 @pytest.mark.matrix

@@ -158,7 +158,8 @@ struct profile *load_merged(const struct merged *m, const struct request *reques
 			    enum load_depth depth, struct reply *reply)
 {
 	struct profile *p = NULL;
-	load(&(struct job){{.depth = depth}, request, m, reply}, &p); /* Only a scan can fail. */
+	struct job j = {{.depth = depth}, request, m, reply};
+	load(&j, &p); /* Only a scan can fail. */
 	merged_gaps_warn(m, reply);
 	return p;
 }

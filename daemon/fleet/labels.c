@@ -153,11 +153,18 @@ int labels_follow(struct labels *l)
 	return save_changes(l);
 }
 
+/* A change that is dated in the future was noted by a wrong clock, and has happened all the same.
+ */
+static bool came_after(const json_t *change, int64_t wall_ns)
+{
+	json_int_t since_ns = json_integer_value(json_object_get(change, "since_ns"));
+	return since_ns > wall_ns && since_ns <= (json_int_t)clock_ns(CLOCK_REALTIME);
+}
+
 void labels_put(const struct labels *l, int64_t wall_ns, GByteArray *row)
 {
 	size_t i = json_array_size(l->changes) - 1;
-	while (i && json_integer_value(json_object_get(json_array_get(l->changes, i), "since_ns")) >
-			    wall_ns)
+	while (i && came_after(json_array_get(l->changes, i), wall_ns))
 		i--;
 	json_t *list = json_object_get(json_array_get(l->changes, i), "labels"), *label;
 	buffer_varint(row, json_array_size(list));

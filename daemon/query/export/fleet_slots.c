@@ -28,7 +28,6 @@ struct exporter {
 	GByteArray *out;
 	uint64_t next_slot;
 	bool awaits_names;
-	const struct dates *dates;
 
 	const struct slot_tables *tables;
 	const char *host;
@@ -132,6 +131,8 @@ static uint32_t end_s(const struct slot_summary *s)
 	return (uint32_t)((uint64_t)slot_summary_end_ns(s) / NSEC_PER_SEC);
 }
 
+/* The date is the stored one, even if it is known to be false. It is part of the row's key, and a
+ * correction can change, so a slot that is sent again would not replace itself. */
 static void put_summary(const struct exporter *e, GByteArray *row, struct slot_summary s)
 {
 	s.host_weight = slot_summary_weight(&s);
@@ -145,8 +146,7 @@ static void put_summary(const struct exporter *e, GByteArray *row, struct slot_s
 		buffer_uint(row, *(const uint64_t *)((const char *)&s + c->offset), 8);
 }
 
-/* The pusher knows a slot again by the date in its file, which may be a false one. */
-static void write_slot(struct exporter *e, const struct slot *slot, int64_t stored_start_ns)
+static void write_slot(struct exporter *e, const struct slot *slot)
 {
 	const struct slot_summary *s = &slot->summary;
 	intern_clear(&e->threads);
@@ -166,7 +166,7 @@ static void write_slot(struct exporter *e, const struct slot *slot, int64_t stor
 	put_entries(row, cpu);
 	put_entries(row, waits);
 	PUT_ARRAY(row, waits, struct entry, x, buffer_uint(row, x.waker, 8));
-	fleet_ids_put_record(e->out, FLEET_SLOTS, s->number, (uint64_t)stored_start_ns, row);
+	fleet_ids_put_record(e->out, FLEET_SLOTS, s->number, (uint64_t)s->start_wall_ns, row);
 	e->next_slot = s->number + 1;
 }
 
@@ -187,8 +187,6 @@ static int write_entry(struct exporter *e, size_t index, uint64_t last_slot)
 		const struct slot_summary *s = pack_summary(pack, i);
 		if (s->number < e->next_slot || s->number > last_slot)
 			continue;
-		int64_t stored_start_ns = s->start_wall_ns;
-		pack_correct_date(pack, i, dates_correction_ns(e->dates, s->number));
 		if (day != end_s(s) / FLEET_DAY_S) {
 			day = end_s(s) / FLEET_DAY_S;
 			fleet_ids_read_from(e->ids, e->tables, e->host, day * FLEET_DAY_S);
@@ -196,7 +194,7 @@ static int write_entry(struct exporter *e, size_t index, uint64_t last_slot)
 		auto_free(slot) slot = NULL;
 		if ((r = pack_slot(pack, i, &slot)) < 0)
 			return r;
-		write_slot(e, slot, stored_start_ns);
+		write_slot(e, slot);
 	}
 	return 0;
 }
@@ -227,13 +225,11 @@ void export_fleet_slots(const struct query *q)
 	g_autoptr(GByteArray) out = g_byte_array_new();
 	g_autoptr(GArray) thread_rows = g_array_new(FALSE, FALSE, sizeof(struct thread_row));
 	auto_free(fleet_ids) ids = fleet_ids_new(source, q->reply, out);
-	auto_free(dates) dates = source_read_dates(source);
 	struct exporter e = {source,
 			     q->reply,
 			     ids,
 			     out,
 			     q->request->range.first_slot,
-			     .dates = dates,
 			     .threads = INTERN_INIT(struct slot_thread),
 			     .thread_rows = thread_rows};
 	int r = write_range(&e, q->request->range.last_slot);

@@ -1,5 +1,6 @@
 """fleet init and fleet push, against two real shards."""
 
+import json
 import os
 import re
 import signal
@@ -132,6 +133,13 @@ def test_a_backlog_keeps_the_labels_of_its_own_time(fleet, relay):
         for build in range(3):
             assert fleet.folded(EVER, f"--label=build={build}").counts == {f"main;f{build}": 10}
         (host.root / "fleet/cursor").unlink()
+
+    noted = json.loads((host.root / "fleet/labels").read_text())
+    noted["changes"][-1]["since_ns"] *= 2  # As by a clock that was ahead.
+    (host.root / "fleet/labels").write_text(json.dumps(noted))
+    host.put(history("f3", 1, 3, time.time_ns()), first_slot=3)
+    host.push()
+    assert fleet.folded(EVER, "--label=build=2").count("f3") == 10
 
     (host.root / "fleet/labels").write_text('{"seen_ns": 1, "changes": [{"labels": 3}]}')
     assert "labels is damaged" in host.push().stderr

@@ -63,11 +63,11 @@ def test_such_tables_are_copied_into_replicated_ones(zoo_fleet):
 
     host = fleet.host("new", {"cluster": "copies", "database": new})
     host.init()
+    add_slot(host, 0, "web-1")
+    host.push()
     for shard in range(2):
         for table in TABLES:
             fleet.sql(f"INSERT INTO {new}.{table}_local SELECT * FROM DB.{table}_local", shard)
-    add_slot(host, 0, "web-1")
-    host.push()
     for replica in fleet.shards:
         wait_for(replica, new, "main 30\n")
 

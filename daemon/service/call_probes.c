@@ -279,6 +279,18 @@ static char *explain_failure(const struct call_task *task, const struct call_pro
 			       probe->name, probe->file->path, g_strerror(-error));
 }
 
+/* If not, it runs a build of that file which came after the start, and was never searched. */
+static bool has_probe_in_namesake(const struct call_probes *p, const struct call_process *process,
+				  guint index)
+{
+	const char *path = call_plan_probe(p->plan, index)->file->path;
+	for (guint i = 0; i < p->plan->probes->len; i++)
+		if (process->probed >> i & 1 &&
+		    call_spots_same_name(path, call_plan_probe(p->plan, i)->file->path))
+			return true;
+	return false;
+}
+
 /* Gives the process the probes that it lacks. */
 static void examine(struct call_probes *p, struct call_process *process, struct call_coverage *c)
 {
@@ -293,10 +305,9 @@ static void examine(struct call_probes *p, struct call_process *process, struct 
 		return;
 	}
 	process->has_gap = false;
-	bool may_change = false, has_namesake = false;
+	bool may_change = false;
 	for (guint i = 0; i < spots->len; i++) {
 		struct call_spot *spot = &g_array_index(spots, struct call_spot, i);
-		has_namesake |= spot->has_namesake;
 		if (spot->kind == SPOT_ABSENT)
 			continue;
 		c->had_gaps = true;
@@ -307,9 +318,9 @@ static void examine(struct call_probes *p, struct call_process *process, struct 
 		if (r < 0 && r != -ESRCH && !c->obstacle)
 			c->obstacle = explain_failure(task, call_plan_probe(p->plan, i), r);
 	}
-	/* A build that came after the start was never searched. */
-	process->has_gap |=
-		has_namesake && !process->probed && process->serial > p->last_first_serial;
+	for (guint i = 0; i < spots->len && process->serial > p->last_first_serial; i++)
+		process->has_gap |= g_array_index(spots, struct call_spot, i).has_namesake &&
+				    !has_probe_in_namesake(p, process, i);
 	process->examined_pages = may_change ? 0 : task->n_code_pages;
 }
 

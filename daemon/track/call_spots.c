@@ -4,7 +4,6 @@
 
 #include "base/cleanup.h"
 #include "track/file_finder.h"
-#include "track/object.h"
 #include "track/proc.h"
 #include "track/trouble.h"
 
@@ -42,13 +41,15 @@ static bool is_patched(const struct call_probe *probe, pid_t pid, pid_t tid, uin
 	return false;
 }
 
+/* Not by its id, which changes when the file is deleted or replaced. */
 static bool is_file(int fd, const struct call_file *file)
 {
-	struct object_id id;
-	return fd >= 0 && object_identify(fd, &id) == 0 && object_id_equal(&id, &file->id);
+	struct foreign_info info;
+	return fd >= 0 && foreign_identify(fd, &info) == 0 &&
+	       foreign_inode_equal(info.inode, file->info.inode);
 }
 
-static bool same_name(const char *a, const char *b)
+bool call_spots_same_name(const char *a, const char *b)
 {
 	return g_str_equal(strrchr(a, '/') ?: a, strrchr(b, '/') ?: b);
 }
@@ -58,7 +59,8 @@ static bool same_name(const char *a, const char *b)
 static int open_if_file(struct file_finder *finder, const struct proc_map *map,
 			const struct call_file *file)
 {
-	if (!map->inode || (map->inode != file->inode && !same_name(map->path, file->path)))
+	if (!map->inode ||
+	    (map->inode != file->inode && !call_spots_same_name(map->path, file->path)))
 		return -ENOENT;
 	struct wanted_file wanted = {map->start, map->end, map->inode, map->path, INT64_MAX};
 	auto_close int root_fd = -1;
@@ -70,7 +72,8 @@ static int open_if_file(struct file_finder *finder, const struct proc_map *map,
 static bool is_program(int proc_fd, const struct call_file *file)
 {
 	char path[PATH_MAX] = "";
-	if (readlinkat(proc_fd, "exe", path, sizeof(path) - 1) < 0 || !same_name(path, file->path))
+	if (readlinkat(proc_fd, "exe", path, sizeof(path) - 1) < 0 ||
+	    !call_spots_same_name(path, file->path))
 		return false;
 	auto_close int fd = foreign_open(proc_fd, "exe", FOREIGN_UNSEEN, NULL);
 	return is_file(fd, file);
@@ -84,7 +87,8 @@ static struct call_spot find(struct file_finder *finder, const GArray *maps,
 	for (guint i = 0; i < maps->len; i++) {
 		const struct proc_map *map = &g_array_index(maps, struct proc_map, i);
 		auto_close int fd = open_if_file(finder, map, probe->file);
-		spot.has_namesake |= map->inode && same_name(map->path, probe->file->path);
+		spot.has_namesake |=
+			map->inode && call_spots_same_name(map->path, probe->file->path);
 		if (fd < 0)
 			continue;
 		spot.kind = SPOT_ALTERED;

@@ -22,6 +22,9 @@ struct call_spot {
 int call_spots_find(const struct call_plan *plan, pid_t pid, pid_t tid, uint64_t skipped,
 		    GArray **ret);
 
+/* Whether two paths end alike, as those of two builds of a program do. */
+bool call_spots_same_name(const char *a, const char *b);
+
 /* Whether the process still has the file's own instruction there. The kernel reports no error where
  * it sets no breakpoint, as in code that is writable. */
 bool call_spot_lacks_probe(const struct call_probe *probe, pid_t pid, pid_t tid, uint64_t address);

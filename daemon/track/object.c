@@ -162,15 +162,6 @@ struct object_id object_id_of(const struct foreign_info *info)
 	return id_of(identity, sizeof(identity));
 }
 
-int object_identify(int fd, struct object_id *ret)
-{
-	struct foreign_info info;
-	int r = foreign_identify(fd, &info);
-	if (r == 0)
-		*ret = object_id_of(&info);
-	return r;
-}
-
 struct object *objects_add_vdso(GHashTable *objects)
 {
 	g_autofree char *text = NULL;

@@ -82,8 +82,6 @@ void object_take_back(struct object *o, struct opening *opening);
 /* Identifies the version of a file by its real inode and its times. A build-id would not do: it is
  * only what a file claims, and one service could then lend another false tables. */
 struct object_id object_id_of(const struct foreign_info *info);
-/* This blocks. */
-int object_identify(int fd, struct object_id *ret);
 
 /* The vDSO has no file, but every 64-bit process has the same one as we do. NULL if we have none.
  */

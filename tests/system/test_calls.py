@@ -156,13 +156,16 @@ def test_children_count_and_bystanders_get_no_probe(profd, spawn, program, selec
     assert "Counts are exact" in result.stderr and TOO_LOW not in result.stderr
 
 
-def test_a_process_has_probes_while_it_is_in_the_target(profd, spawn, program, cgroup):
+def test_a_process_has_probes_while_it_is_in_the_target(profd, spawn, program, cgroup, unique_copy):
+    """Also if its program was deleted meanwhile."""
+    program = unique_copy(program)
     inside, outside = cgroup.child("inside"), cgroup.child("outside")
     leaver, joiner = inside.add(spawn(program, "threads")), spawn(program, "threads")
     profd.ctl("enable", "app", "--cgroup", inside.path)
     before = code_of(joiner)
     counting = Counting(profd, "shape_loop_later")
     assert code_of(leaver) != before
+    program.unlink()
     inside.add(joiner)
     outside.add(leaver)
     wait_until(lambda: code_of(joiner) != before == code_of(leaver), "the probe to move")
@@ -177,7 +180,7 @@ def test_a_process_has_probes_while_it_is_in_the_target(profd, spawn, program, c
 def test_a_build_that_comes_during_the_count_is_owned_up_to(profd, spawn, program, cgroup, folder):
     cgroup.add(spawn(program))
     profd.ctl("enable", "app", "--cgroup", cgroup.path)
-    counting = Counting(profd, "shape_loop_later")
+    counting = Counting(profd, "shape_loop_later", "libc.so*:qsort")
     (folder / "new").mkdir()
     cgroup.add(spawn(shutil.copy(program, folder / "new")))
     slot = profd.wait_more_slots("app", 8)

@@ -102,10 +102,14 @@ static guint end_of_boot(const struct dates *d, guint index)
 static bool is_overruled(const struct dates *d, guint index)
 {
 	guint end = end_of_boot(d, index), last = end - 1;
-	return end < d->stretches->len && span_ns(d, last, end) >= MIN_TRIAL_NS &&
+	if (end == d->stretches->len)
+		return false;
+	int64_t offset_ns = dates_stretch(d, index)->offset_ns;
+	int64_t rise_ns = minus(dates_stretch(d, end)->offset_ns, offset_ns);
+	bool is_back_after_boot = rise_ns >= 0 && rise_ns < MIN_TRIAL_NS;
+	return !is_back_after_boot && span_ns(d, last, end) >= MIN_TRIAL_NS &&
 	       !may_precede(d, index, last) &&
-	       minus(dates_stretch(d, index)->offset_ns, dates_stretch(d, last)->offset_ns) <
-		       MAX_USUAL_STEP_NS;
+	       minus(offset_ns, dates_stretch(d, last)->offset_ns) < MAX_USUAL_STEP_NS;
 }
 
 /* The false stretches at the end of a boot have the next boot's offset, which holds the downtime.

@@ -211,12 +211,17 @@ static void a_boot_with_a_wrong_clock_deletes_nothing(void **state)
 	}
 }
 
-static void a_night_without_power_changes_no_date(void **state)
+static void a_reboot_leaves_true_dates_as_they_are(void **state)
 {
 	static const struct {
-		int64_t errors_s[2], last_for_s;
+		int64_t errors_s[2], last_for_s, downtime_s;
 	} cases[] = {
-		{{5 * MINUTE, 0}, DAY}, {{10, 0}, 20 * MINUTE}, {{0, YEAR}, 3}, {{0, -YEAR}, DAY}};
+		{{5 * MINUTE, 0}, DAY, 10 * HOUR},
+		{{10, 0}, 20 * MINUTE, 10 * HOUR},
+		{{0, YEAR}, 3, 10 * HOUR},
+		{{0, -YEAR}, DAY, 10 * HOUR},
+		{{0, -3 * HOUR}, 15 * MINUTE, MINUTE},
+	};
 	for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
 		auto_host host = host_new(*state, 7 * DAY);
 		for (int slot = 0; slot < 2; slot++) {
@@ -224,7 +229,7 @@ static void a_night_without_power_changes_no_date(void **state)
 			record(&host, 1);
 			pass(&host, slot ? cases[i].last_for_s : 5 * HOUR);
 		}
-		reboot(&host, 10 * HOUR, 0);
+		reboot(&host, cases[i].downtime_s, 0);
 		record(&host, 1);
 		for (int slot = 0; slot < 2; slot++)
 			assert_int_equal(correction_s(&host, slot), -cases[i].errors_s[slot]);
@@ -425,7 +430,7 @@ int main(void)
 		scratch_test(ages_are_exact_again_after_a_power_cut),
 		scratch_test(a_boot_at_a_time_before_the_last_slots_is_found_out),
 		scratch_test(a_boot_with_a_wrong_clock_deletes_nothing),
-		scratch_test(a_night_without_power_changes_no_date),
+		scratch_test(a_reboot_leaves_true_dates_as_they_are),
 		scratch_test(a_step_long_after_a_boot_is_not_downtime),
 		scratch_test(downtime_that_was_counted_is_taken_back_with_the_clock),
 		scratch_test(max_age_works_on_a_host_that_is_mostly_off),

@@ -26,13 +26,17 @@ SHARED_INLINE bool is_any_recording(const struct target_set *targets)
 }
 
 /* A task can be moved from an interrupt, so this uses no scratch. Every CPU has kernel threads of
- * its own, which are no reason to sample it. */
+ * its own, which are a reason to sample it only if a target names them. */
 SHARED_INLINE bool is_recorded(struct task_struct *task)
 {
-	if (task->flags & (PF_KTHREAD | PF_EXITING))
+	if (task->flags & PF_EXITING)
 		return false;
 	const struct member *member = filter_member(task);
-	if (is_any_recording(&control.everything) || (member && is_any_recording(&member->targets)))
+	if (member && is_any_recording(&member->targets))
+		return true;
+	if (task->flags & PF_KTHREAD)
+		return false;
+	if (is_any_recording(&control.everything))
 		return true;
 	struct cgroup *cgroup = BPF_CORE_READ(task, cgroups, dfl_cgrp);
 	for (int i = 0; i < MAX_CGROUP_DEPTH && cgroup; i++) {

@@ -16,8 +16,8 @@ struct isolation {
 	bool has_cpus;
 };
 
-/* Returns whether there are any. A kernel has each file only if it has the feature. */
-static bool read_set_aside(bool is_set_aside[MAX_CPUS])
+/* Returns whether there are any, or an error. A kernel has each file only if it has the feature. */
+static int read_set_aside(bool is_set_aside[MAX_CPUS])
 {
 	static const char *const paths[] = {"/sys/devices/system/cpu/isolated",
 					    "/sys/devices/system/cpu/nohz_full",
@@ -25,7 +25,10 @@ static bool read_set_aside(bool is_set_aside[MAX_CPUS])
 	bool has_any = false;
 	for (size_t p = 0; p < G_N_ELEMENTS(paths); p++) {
 		g_autofree char *list = NULL;
-		if (file_read(AT_FDCWD, paths[p], MAX_LIST_BYTES, &list, NULL) < 0)
+		int r = file_read(AT_FDCWD, paths[p], MAX_LIST_BYTES, &list, NULL);
+		if (r == -EMFILE || r == -ENFILE || r == -ENOMEM)
+			return r;
+		if (r < 0)
 			continue;
 		g_autoptr(GArray) cpus = cpus_parse(list);
 		for (guint n = 0; n < cpus->len; n++)
@@ -38,7 +41,7 @@ void isolation_move_self(void)
 {
 	bool is_set_aside[MAX_CPUS] = {0};
 	cpu_set_t allowed[MAX_CPUS / CPU_SETSIZE];
-	if (!read_set_aside(is_set_aside) || sched_getaffinity(0, sizeof(allowed), allowed) < 0)
+	if (read_set_aside(is_set_aside) <= 0 || sched_getaffinity(0, sizeof(allowed), allowed) < 0)
 		return;
 	for (int cpu = 0; cpu < MAX_CPUS; cpu++)
 		if (is_set_aside[cpu])
@@ -116,7 +119,10 @@ int isolation_scan(struct isolation *i)
 	struct profd_bpf *bpf = i->program->bpf;
 	uint8_t *marks = bpf->bss->cpu_marks;
 	bool is_set_aside[MAX_CPUS] = {0}, had_cpus = i->has_cpus;
-	i->has_cpus = read_set_aside(is_set_aside);
+	int r = read_set_aside(is_set_aside);
+	if (r < 0)
+		return r;
+	i->has_cpus = r;
 	if (!i->has_cpus && !had_cpus)
 		return 0;
 	for (int cpu = 0; cpu < MAX_CPUS; cpu++)
@@ -126,7 +132,7 @@ int isolation_scan(struct isolation *i)
 			marks[cpu] = CPU_SAMPLED;
 	bpf->bss->n_cpus_found_late = 0;
 	g_autoptr(GByteArray) nothing = g_byte_array_new();
-	int r = set_hooks(bpf, i->has_cpus);
+	r = set_hooks(bpf, i->has_cpus);
 	if (r < 0 || !i->has_cpus || (r = iterator_read(bpf->links.scan_cpus, nothing)) < 0)
 		return r;
 	for (int cpu = 0; cpu < MAX_CPUS; cpu++)

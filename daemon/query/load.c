@@ -1,5 +1,7 @@
 #include "query/load.h"
 
+#include <assert.h>
+
 #include "query/line_origins.h"
 #include "query/lineage.h"
 #include "query/loader.h"
@@ -128,7 +130,7 @@ static int load(struct job *j, struct profile **ret)
 	int r = read_until_it_fits(j);
 	if (r == 0)
 		lineage_join(p, &sightings);
-	sightings_clear(&sightings);
+	sightings_clear(g_steal_pointer(&j->plan.sightings));
 	namer_free(j->plan.namer);
 	if (r < 0)
 		return r;
@@ -157,6 +159,7 @@ int load_profile_and_tell(GPtrArray *sources, const struct request *request, enu
 struct profile *load_merged(const struct merged *m, const struct request *request,
 			    enum load_depth depth, struct reply *reply)
 {
+	assert(m);
 	struct profile *p = NULL;
 	struct job j = {{.depth = depth}, request, m, reply};
 	load(&j, &p); /* Only a scan can fail. */

@@ -269,12 +269,10 @@ def test_too_many_samples_are_refused(folder):
     for _ in range(200):
         history.slot()
         history.samples(history.stack("work"), range(1000))
-    pack = history.write(folder / "pack-00000-00199.profile")
     sources = []
     for i in range(81):
-        (folder / f"profile-app{i}").mkdir()
-        (folder / f"profile-app{i}" / pack.name).hardlink_to(pack)
-        sources += ["--dir", folder / f"profile-app{i}"]
+        history.host = f"web-{i}"
+        sources += ["--dir", history.write(folder / f"{i}.profile")]
     done = profctl(*sources, "dump", "-o", folder / "a.html", status=1)
     assert "more than 16 million samples" in done.stderr
     assert not (folder / "a.html").exists()

@@ -101,24 +101,28 @@ def measure(daemon: Daemon) -> Reading:
 
 
 def soak(scene: Scene, n_rounds: int) -> tuple[list[Reading], int]:
-    """Returns a reading from the calm after each round, and the most memory that was taken."""
+    """Returns the lowest readings of each round, and the most memory that was taken. At any one
+    moment, the heap holds what the last troubles happened to leave."""
     episodes = [*troubles.TROUBLES, new_healthy_program]
     numbers = {episode: itertools.count() for episode in episodes}
     readings, peak_bytes = [], 0
-    print("Round  Peak so far, MiB  Afterwards: RSS, MiB  BPF, MiB  Descriptors")
+    print("Round  Peak so far, MiB  Lowest: RSS, MiB  BPF, MiB  Descriptors")
     for number in range(1, n_rounds + 1):
         end = time.monotonic() + ROUND_MINUTES * 60
+        seen = []
         with ThreadPoolExecutor(len(episodes)) as pool:
             threads = [pool.submit(repeat, e, scene, numbers[e], end) for e in episodes]
             while not all(thread.done() for thread in threads):
                 peak_bytes = max(peak_bytes, scene.daemon.peak_bytes())
+                seen.append(measure(scene.daemon))
                 time.sleep(2)
         for thread in threads:
             thread.result()
         time.sleep(CALM_S)
-        readings.append(measure(scene.daemon))
+        rss, bpf, n_fds = zip(*seen, measure(scene.daemon), strict=True)
+        readings.append((min(rss), min(bpf), min(n_fds)))
         row = (number, peak_bytes / MIB, *readings[-1])
-        print("{:5}  {:16.1f}  {:20.1f}  {:8.1f}  {:11}".format(*row), flush=True)
+        print("{:5}  {:16.1f}  {:16.1f}  {:8.1f}  {:11}".format(*row), flush=True)
     return readings, peak_bytes
 
 

@@ -88,8 +88,10 @@ void jit_hints(struct process *process, const struct user_stack *stack, const ch
 	}
 	if (!has_jit)
 		return;
-	if (!process->runtime)
-		process->runtime = find_runtime(process->space);
+	/* After lost records, its mappings may not all be known yet. */
+	if (!process->runtime ||
+	    (process->runtime == &any_runtime && process->n_jit_stacks % 8 == 0))
+		process->runtime = find_runtime(process_last_space(process));
 
 	bool is_cut = stack_end_is_cut(stack->end) && is_jit(&stack->frames[stack->n_frames - 1]);
 	/* Halving makes the counts those of recent samples. */

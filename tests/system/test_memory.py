@@ -13,6 +13,8 @@ from harness.workloads import build_workload
 
 pytestmark = pytest.mark.daemon_build("plain")
 
+# Every daemon on the host gets all mappings and forks, and would lose some.
+floods = pytest.mark.alone
 MIB = 1 << 20
 WHOLE = ("main", "serve", "hot")
 REFUSED = "Some processes could not be followed"
@@ -102,6 +104,7 @@ def test_long_lists_of_jit_code_fit_and_name_what_runs(profd, hog, kind, n_hogs,
     assert_no_harm(profd)
 
 
+@floods
 def test_a_bystanders_mappings_are_dropped(profd, hog):
     hog("mappings", 12_000).ready()
     assert count(profd, "mappings_dropped") > 0
@@ -111,6 +114,7 @@ def test_a_bystanders_mappings_are_dropped(profd, hog):
 
 @pytest.mark.matrix
 @pytest.mark.parametrize(("kind", "amount"), [("mappings", 12_000), ("kept", 5000)])
+@floods
 def test_a_targets_mappings_fit(profd, hog, spawn, kind, amount):
     process = hog(kind, amount)
     enable(profd, "hog", process)
@@ -133,6 +137,7 @@ def test_memory_is_given_back_when_a_process_ends(daemon, hog, spawn):
     wait_until(lambda: own_bytes(daemon, "RssAnon") < before + 2 * MIB, "the memory to go")
 
 
+@floods
 def test_a_flood_of_the_side_band_is_counted_and_costs_others_nothing(profd, hog, spawn):
     with profd.frozen():
         hog("flood", 1000).ready()
@@ -142,6 +147,7 @@ def test_a_flood_of_the_side_band_is_counted_and_costs_others_nothing(profd, hog
     assert_no_harm(profd)
 
 
+@floods
 def test_a_program_that_starts_while_the_side_band_is_full_is_whole(profd, hog, spawn):
     process = spawn("sh", "-c", 'read x; exec "$0" 120 30', build_workload("busy"))
     enable(profd, "app", process)
@@ -160,6 +166,7 @@ def test_a_program_that_starts_while_the_side_band_is_full_is_whole(profd, hog, 
 
 
 @pytest.mark.matrix
+@floods
 def test_a_target_with_too_many_processes_leaves_room_and_gets_them_later(profd, hog, spawn):
     family = hog("children", 3200)
     enable(profd, "family", family)
@@ -186,6 +193,7 @@ def test_a_target_with_too_many_processes_leaves_room_and_gets_them_later(profd,
 
 
 @pytest.mark.matrix
+@floods
 def test_a_full_table_of_mappings_is_counted_and_costs_no_stack(daemon, hog, spawn):
     enable(daemon.start(), "healthy", spawn(build_workload("busy"), 120, 30).go())
     hogs = [hog("kept", 3000) for _ in range(12)]

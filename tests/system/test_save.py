@@ -118,17 +118,18 @@ def test_of_a_filtered_and_a_whole_copy_the_whole_one_counts(folder):
 
 @pytest.mark.unprivileged
 def test_slots_that_only_look_alike_all_count(folder):
-    def one_slot(name, function="work", host="localhost", start_s=0):
+    def one_slot(name, function="work", host="localhost", start_s=0, ns=SECOND):
         history = History(host=host)
         history.next_start_ns += start_s * SECOND
-        history.slot()
+        history.slot(ns=ns)
         history.samples(history.stack(function), range(1), history.thread("app"))
         return f"--dir={history.write(folder / name)}"
 
     sources = [
         one_slot("first"),
         one_slot("other host", host="web-2"),
-        one_slot("after a reset", start_s=60),
+        one_slot("copy with a corrected date", start_s=-300),
+        one_slot("after a reset, which is in mid-second", start_s=60, ns=SECOND // 3),
         one_slot("host of the same name", "other"),
         one_slot("copy of that", "other"),
     ]

@@ -30,11 +30,13 @@ def make_walks(root, n_slots):
     return root
 
 
-def test_a_flame_graph_of_70000_is_pruned_and_says_so(folder):
-    done = profctl("dump", "--dir", make_walks(folder / "root", 14), "-o", folder / "x.svg")
+@pytest.mark.parametrize("n_slots", [4, pytest.param(14, marks=pytest.mark.matrix)])
+def test_a_flame_graph_is_pruned_and_says_so(folder, n_slots):
+    done = profctl("dump", "--dir", make_walks(folder / "root", n_slots), "-o", folder / "x.svg")
     assert "too varied to keep whole" in done.stderr
     picture = (folder / "x.svg").read_text()
-    assert "<title>all (70000 samples" in picture and "rare calls pruned" in picture
+    assert f"<title>all ({n_slots * SAMPLES_A_SLOT} samples" in picture
+    assert "rare calls pruned" in picture
 
 
 @pytest.mark.matrix

@@ -263,6 +263,7 @@ def test_an_empty_page_fits_a_phone(draw, browser):
     assert browser.run("return document.documentElement.scrollWidth") <= 390
 
 
+@pytest.mark.matrix
 def test_too_many_samples_are_refused(folder):
     history = History()
     history.thread("main")

@@ -16,6 +16,7 @@ from bench import bpf_stats, loads
 from bench.recorders import end_perf, next_count, start_bpftrace, start_perf
 from bench.table import print_table, spread
 from harness.daemon import Daemon
+from harness.keeper import thread_files
 from harness.profctl import run
 from harness.workloads import Process, build_workload
 
@@ -140,7 +141,7 @@ def idle(daemon: Daemon, seconds: float) -> dict[str, str]:
     proc = Path(f"/proc/{daemon.status()['daemon']['pid']}")
 
     def n_wake_ups() -> int:
-        texts = (status.read_text() for status in proc.glob("task/*/status"))
+        texts = thread_files(int(proc.name), "status").values()
         return sum(int(re.findall(r"\nvoluntary_ctxt_switches:\s*(\d+)", t)[0]) for t in texts)
 
     time.sleep(1)

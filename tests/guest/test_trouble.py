@@ -151,6 +151,15 @@ def test_killing_the_machine_loses_seconds_and_no_number(
         )
         guest.wait_slot("myservice", 12)
         seen = guest.timeline("myservice")
+        # The time that an emulated disk takes over a batch is no part of the bound.
+        pid = guest.unit_property("profd", "MainPID")
+        guest.sh(
+            f"""
+            thread=$(grep -slx sync /proc/{pid}/task/*/comm || true)
+            for _ in $(seq 300); do grep -q futex ${{thread%comm}}wchan && exit; sleep 0.1; done
+            false
+            """
+        )
         kill_qemu(guest)
 
     disk = folder / "out/disk"
@@ -159,7 +168,7 @@ def test_killing_the_machine_loses_seconds_and_no_number(
     run("debugfs", "-R", f"rdump /profile-myservice {daemon.root}", disk)
     run("chmod", "-R", "a+rX", daemon.root)  # The guest's group is not ours.
     daemon.start(targets={"myservice": {"pid": spawn("cat").pid}})
-    daemon.wait_slot("myservice", seen[-1]["slot"] + 1)
+    daemon.wait_more_slots("myservice", 1)
     after = daemon.timeline("myservice")
     kept = [slot["slot"] for slot in after if slot["slot"] <= seen[-1]["slot"]]
     print(f"{len(seen) - len(kept)} of {len(seen)} slots were lost")

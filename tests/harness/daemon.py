@@ -7,11 +7,13 @@ import re
 import signal
 import socket
 import subprocess
+import time
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from harness import BUILD
+from harness.keeper import children, thread_files
 from harness.profctl import Client, Json, Result, profctl
 from harness.waiting import TIMEOUT_S, wait_until
 
@@ -19,6 +21,7 @@ PROGRAMS = {"plain": BUILD / "profd", "asan": BUILD / "asan/profd", "tsan": BUIL
 # How each sanitizer starts a report.
 SANITIZER_REPORT = re.compile(r"(ERROR|WARNING|FATAL): \w+Sanitizer|: runtime error: ")
 PLAIN_MALLOC = {"G_SLICE": "always-malloc"}
+CPUCLOCK_SCHED = 2  # As clock_getcpuclockid() makes the id of a process's clock.
 HELPER_CRASH = "profd-elf crashed"
 
 
@@ -110,9 +113,13 @@ class Daemon(Client):
     def cpu_s(self) -> float:
         """With its helpers. Unlike `status`, asking costs it nothing."""
         assert self.process
-        proc = Path(f"/proc/{self.process.pid}")
-        own_ns = sum(int(task.read_text().split()[0]) for task in proc.glob("task/*/schedstat"))
-        return own_ns / 1e9 + self.helpers_cpu_s()
+        own_s = time.clock_gettime(~self.process.pid << 3 | CPUCLOCK_SCHED)
+        running = [t for pid in self.helpers() for t in thread_files(pid, "schedstat").values()]
+        return own_s + sum(int(text.split()[0]) for text in running) / 1e9 + self.helpers_cpu_s()
+
+    def helpers(self) -> list[int]:
+        assert self.process
+        return children(self.process.pid)
 
     def helpers_cpu_s(self) -> float:
         """Of those that have ended."""

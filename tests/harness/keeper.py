@@ -40,12 +40,22 @@ def new_cgroup_name() -> str:
     return f"{Path(os.environ[SCRATCH]).name}-{secrets.token_hex(4)}"
 
 
-def descendants(pid: int) -> list[int]:
-    children: list[int] = []
+def thread_files(pid: int, name: str) -> dict[int, str]:
+    """That file in /proc of each thread, but for those that end meanwhile."""
+    texts = {}
     with contextlib.suppress(FileNotFoundError, ProcessLookupError):
         for thread in os.listdir(f"/proc/{pid}/task"):
-            children += map(int, Path(f"/proc/{pid}/task/{thread}/children").read_text().split())
-    return [each for child in children for each in (child, *descendants(child))]
+            with contextlib.suppress(FileNotFoundError, ProcessLookupError):
+                texts[int(thread)] = Path(f"/proc/{pid}/task/{thread}/{name}").read_text()
+    return texts
+
+
+def children(pid: int) -> list[int]:
+    return [int(child) for text in thread_files(pid, "children").values() for child in text.split()]
+
+
+def descendants(pid: int) -> list[int]:
+    return [each for child in children(pid) for each in (child, *descendants(child))]
 
 
 def signal_descendants(*signals: signal.Signals) -> None:

@@ -65,7 +65,8 @@ def test_the_daemon_and_a_recording_of_the_host_stay_off_it(booted):
     booted.ctl("enable", "host", "--all", "--frequency", 1, "--unwind", "fp")
     booted.wait_more_slots("host", 1)
     assert sampled_cpus(booted) == {0}
-    allowed = booted.sh(f"grep -h Cpus_allowed_list /proc/{pid}/task/*/status").stdout
+    # Some threads end before they are read.
+    allowed = booted.sh(f"grep -sh Cpus_allowed_list /proc/{pid}/task/*/status || true").stdout
     assert set(allowed.split()) == {"Cpus_allowed_list:", "0"}
     booted.ctl("disable", "host")
 

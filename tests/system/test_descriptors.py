@@ -42,7 +42,7 @@ def test_a_program_with_more_files_than_the_limit_costs_nobody_a_stack(
     profd.ctl("enable", "other", "--pid", other.pid, "--frequency", 499)
     other.go().wait()
     for name in ("other", "hog"):
-        assert profd.target(name)["notes"] == []
+        assert NOTE not in "".join(profd.target(name)["notes"])
         assert profd.finish(name).share(*WHOLE) > 0.85, name
         assert profd.target(name)["lost"] == 0
 

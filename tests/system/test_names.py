@@ -6,12 +6,12 @@ import shutil
 import socket
 import subprocess
 import urllib.request
-from pathlib import Path
 
 import pytest
 
 from harness import TESTS
 from harness.daemon import varlink_message
+from harness.keeper import thread_files
 from harness.network import own_network
 from harness.profctl import read_dir, run
 from harness.waiting import TIMEOUT_S, wait_until
@@ -167,9 +167,8 @@ def test_a_stalled_download_shows_no_password_and_keeps_nothing_of_ended_queries
         silent.settimeout(TIMEOUT_S)
         with silent.accept()[0]:
             daemon.ctl("disable", "app")
-            tasks = Path(f"/proc/{daemon.process.pid}/task").glob("*/children")
-            helpers = [pid for children in tasks for pid in children.read_text().split()]
-            commands = "".join(Path(f"/proc/{pid}/cmdline").read_text() for pid in helpers)
+            lines = [thread_files(pid, "cmdline").get(pid, "") for pid in daemon.helpers()]
+            commands = "".join(lines)
             assert commands.count("profd-debuginfod") == 1 and "secret" not in commands
             before_bytes = give_up_queries(5)
             assert give_up_queries(60) < before_bytes + (512 << 10)

@@ -5,7 +5,6 @@ import json
 import os
 import shutil
 import signal
-from pathlib import Path
 
 import pytest
 
@@ -170,8 +169,7 @@ def test_a_helper_that_hangs_delays_the_first_slots_only(daemon, folder, spawn):
     wait_until(has_caught_up, "the slots to catch up")
     target = daemon.target("app")
     assert target["truncated"] > 0.9 * target["samples"] > 0
-    tasks = Path(f"/proc/{daemon.process.pid}/task").glob("*/children")
-    helpers = [int(pid) for children in tasks for pid in children.read_text().split()]
+    helpers = daemon.helpers()
     daemon.stop(signal.SIGKILL)
     for pid in helpers:
         # profd-files ends by itself.

@@ -2,7 +2,6 @@
 
 import os
 from contextlib import closing
-from pathlib import Path
 
 import pytest
 
@@ -32,11 +31,6 @@ def start_on(mount):
 
 def has_note(daemon, target):
     return any(NOTE in note for note in daemon.target(target)["notes"])
-
-
-def helpers_of(daemon):
-    tasks = Path(f"/proc/{daemon.process.pid}/task").glob("*/children")
-    return [pid for children in tasks for pid in children.read_text().split()]
 
 
 def check_a_new_program_is_recorded(daemon, spawn, unique_copy):
@@ -94,10 +88,10 @@ def test_many_stalled_programs_leave_few_helpers_behind(profd, mount, start_on, 
         process.go()
     wait_until(lambda: has_note(profd, "app"), "the stall to be shown")
     profd.wait_more_slots("app", 12)
-    assert len(helpers_of(profd)) < len(processes)
+    assert len(profd.helpers()) < len(processes)
     wait_until(lambda: n_threads() < 20, "the spare threads to end")
     mount.mend()
-    wait_until(lambda: len(helpers_of(profd)) <= 2, "the helpers to end")
+    wait_until(lambda: len(profd.helpers()) <= 2, "the helpers to end")
 
 
 @pytest.mark.matrix

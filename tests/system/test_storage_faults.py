@@ -13,6 +13,7 @@ from pathlib import Path
 import pytest
 
 from harness.folded import Folded
+from harness.keeper import thread_files
 from harness.mounts import Disk
 from harness.profctl import profctl, read_dir
 from harness.stored import pack_root, packs
@@ -162,8 +163,8 @@ def test_a_read_only_disk(daemon, disk, busy):
 @contextlib.contextmanager
 def stalled_writer(daemon):
     """Holds leases on the files that the next slots will be written to. Opening one then waits."""
-    tasks = Path(f"/proc/{daemon.process.pid}/task").iterdir()
-    (writer,) = (task.name for task in tasks if (task / "comm").read_text() == "writer\n")
+    names = thread_files(daemon.process.pid, "comm")
+    (writer,) = (tid for tid, name in names.items() if name == "writer\n")
     first = daemon.last_slot("app") + 3
     told = signal.signal(signal.SIGIO, signal.SIG_IGN)
     with contextlib.ExitStack() as files:

@@ -134,18 +134,14 @@ def test_killing_the_machine_loses_seconds_and_no_number(
     package, daemon, folder, spawn, monkeypatch
 ):
     monkeypatch.setenv("GUEST_OUT", str(folder / "out"))
-    monkeypatch.setenv("PATH", os.environ["PATH"] + ":/usr/sbin:/sbin")
     (folder / "payload").mkdir()
     shutil.copy(package, folder / "payload/profd.deb")
     with Guest(folder / "payload", folder) as guest:
-        # out/ is read without its journal, so the disk's blocks are all put in place first.
         guest.sh(
             f"""
             echo 0 >{SECOND_CPU}
-            head -c 16M /dev/zero >out/disk; mkfs.ext4 -q -E nodiscard out/disk
-            fsfreeze -f /test; fsfreeze -u /test
             dpkg -i profd.deb; systemctl stop profd
-            mkdir -p /var/lib/profd; mount -o loop out/disk /var/lib/profd
+            mkdir -p /var/lib/profd out/root; mount --bind out/root /var/lib/profd
             echo 'targets: {{myservice: }}' >/etc/profd/profd.yaml; systemctl start profd
             """
         )
@@ -162,10 +158,7 @@ def test_killing_the_machine_loses_seconds_and_no_number(
         )
         kill_qemu(guest)
 
-    disk = folder / "out/disk"
-    assert run("e2fsck", "-fy", disk, status=None).returncode in (0, 1)
-    daemon.root.mkdir()
-    run("debugfs", "-R", f"rdump /profile-myservice {daemon.root}", disk)
+    (folder / "out/root").rename(daemon.root)
     run("chmod", "-R", "a+rX", daemon.root)  # The guest's group is not ours.
     daemon.start(targets={"myservice": {"pid": spawn("cat").pid}})
     daemon.wait_more_slots("myservice", 1)

@@ -3,12 +3,13 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stdint.h>
 #include <sys/types.h>
 
 #include "base/cleanup.h"
 
 /* As a user, somebody who owns nothing and is in no group. As a group, none. */
-#define RIGHTS_NO_ID ((uid_t)-1)
+#define RIGHTS_NO_ID ((uid_t)UINT32_MAX)
 
 struct rights;
 

@@ -3,6 +3,7 @@
 import os
 import re
 import shutil
+import signal
 import subprocess
 
 import pytest
@@ -56,7 +57,15 @@ def python(spawn, folder):
 def record(profd, name, process, *options):
     """Afterwards the process has ended."""
     profd.ctl("enable", name, "--pid", process.pid, "--frequency", 997, *options)
-    process.go().wait()
+    process.go()
+    if any(word.endswith("names_files.py") for word in process.popen.args):
+        # A process's first samples have no Python frames, for longer on a busy machine.
+        profd.wait_slot(name, 0)
+        wait_until(
+            lambda: profd.folded(name, "--python-only").count("<module>", "<module>"), "its frames"
+        )
+        os.killpg(process.pid, signal.SIGURG)
+    process.wait()
     profd.ctl("disable", name)
 
 

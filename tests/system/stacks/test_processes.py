@@ -34,7 +34,7 @@ def assert_even(stacks):
 
 @pytest.mark.parametrize("mode", ["children", "one_pid"])
 def test_processes_that_live_20_ms(mode, lives, both_walks):
-    for stacks in both_walks(lives, mode, *twins(), turn_s=0.02, frequency=299):
+    for stacks in both_walks(lives, mode, *twins(), turn_s=0.02, frequency=499):
         assert_stacks(stacks, FIRST, SECOND, FORKED)
         assert_even(stacks)
         assert_whole(stacks)

@@ -9,6 +9,7 @@ import signal
 import pytest
 
 from harness import BUILD
+from harness.mounts import Disk
 from harness.waiting import wait_until
 from harness.workloads import build_workload
 
@@ -23,8 +24,18 @@ def crowd(daemon, spawn, kind, amount, frequency, *options):
     return daemon.finish("crowd"), cpu_s
 
 
+@pytest.fixture
+def root_in_memory(daemon, folder):
+    """With hundreds of targets, a disk that others keep busy for seconds costs slots. That loss
+    is counted, and has its tests among the storage faults."""
+    with contextlib.closing(Disk(folder / "disk", 512 * MIB)) as disk:
+        daemon.root = disk.path / "root"
+        yield
+        daemon.stop()
+
+
 @pytest.mark.daemon_build("plain")
-def test_two_hundred_targets_each_get_their_slots(daemon, busy):
+def test_two_hundred_targets_each_get_their_slots(daemon, root_in_memory, busy):
     names = [f"t{i}" for i in range(200)]
     targets = {name: {"pid": busy.pid} for name in names}
     daemon.start(slot_duration="1s", memory_limit="64MiB", targets=targets)

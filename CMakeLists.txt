@@ -46,7 +46,7 @@ if(PROFD_FUZZ)
   add_compile_options(-fsanitize=fuzzer-no-link)
 endif()
 
-# Headers are named by their folder: "base/log.h", "bpf/records.h", "config/settings.h".
+# Headers are named by their folder: "base/log.h", "bpf/shared/records.h", "config/settings.h".
 add_compile_options("SHELL:-iquote ${PROJECT_SOURCE_DIR}"
   "SHELL:-iquote ${PROJECT_SOURCE_DIR}/daemon")
 

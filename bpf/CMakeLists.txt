@@ -17,10 +17,11 @@ set_property(CACHE CLANG PROPERTY VALUE ${clang_path})
 file(GLOB ubuntu_tools /usr/lib/linux-tools/*)
 find_program(BPFTOOL NAMES bpftool HINTS ${ubuntu_tools} PATHS /usr/sbin REQUIRED)
 
-# Makes NAME.skel.h from NAME.bpf.c, in the calling folder.
-function(profd_skeleton name)
-  set(source ${CMAKE_CURRENT_SOURCE_DIR}/${name}.bpf.c)
-  file(GLOB headers CONFIGURE_DEPENDS *.h ${PROJECT_SOURCE_DIR}/bpf/*.h)
+# Makes NAME.skel.h from [FOLDER/]NAME.bpf.c, below the calling folder.
+function(profd_skeleton path)
+  get_filename_component(name ${path} NAME)
+  set(source ${CMAKE_CURRENT_SOURCE_DIR}/${path}.bpf.c)
+  file(GLOB_RECURSE headers CONFIGURE_DEPENDS *.h ${PROJECT_SOURCE_DIR}/bpf/*.h)
   # The instruction set is named since clang's default varies, and Linux 6.1 has none after v3.
   # A BPF build does not search the host's own folder for <asm/...>.
   set(flags -target bpf -mcpu=v3 -O2 -g -Wall -Wextra -Wno-unused-parameter
@@ -40,6 +41,6 @@ function(profd_skeleton name)
 endfunction()
 
 profd_skeleton(profd)
-profd_skeleton(calls)
+profd_skeleton(calls/calls)
 profd_skeleton(kernel_code)
 add_custom_target(skeleton DEPENDS profd.skel.h calls.skel.h kernel_code.skel.h)

@@ -1,6 +1,6 @@
 /* Finds two of the kernel's functions by name, and copies the machine code of the first. It reads
  * no process's memory, so it is safe on a kernel that can freeze. */
-#include "bpf/kernel_types.h"
+#include "bpf/task/kernel_types.h"
 
 char LICENSE[] SEC("license") = "GPL";
 

@@ -1,12 +1,12 @@
 /* Every map and global of the BPF program. */
 #pragma once
 
-#include "bpf/control.h"
-#include "bpf/hash.h"
-#include "bpf/kernel_types.h"
-#include "bpf/member_counts.h"
-#include "bpf/records.h"
-#include "bpf/unwind_state.h"
+#include "bpf/shared/control.h"
+#include "bpf/shared/hash.h"
+#include "bpf/shared/member_counts.h"
+#include "bpf/shared/records.h"
+#include "bpf/shared/unwind_state.h"
+#include "bpf/task/kernel_types.h"
 
 #define SEEN_STACKS 32768
 #define KNOWN_RULES 4096

@@ -1,12 +1,12 @@
 /* The sampling program. It runs in each CPU's timer interrupt, where it can wait for nothing. */
-#include "bpf/deaths.h"
-#include "bpf/isolation.h"
-#include "bpf/membership.h"
-#include "bpf/real_inode.h"
 #include "bpf/sample.h"
-#include "bpf/thinning.h"
-#include "bpf/wait_scan.h"
-#include "bpf/waits.h"
+#include "bpf/select/deaths.h"
+#include "bpf/select/isolated_cpus.h"
+#include "bpf/select/membership.h"
+#include "bpf/select/thinning.h"
+#include "bpf/task/mapped_inode.h"
+#include "bpf/wait/wait_hooks.h"
+#include "bpf/wait/wait_scan.h"
 
 /* The kernel keeps the helpers that read memory and stacks for programs under this licence. */
 char LICENSE[] SEC("license") = "GPL";

@@ -1,12 +1,12 @@
 /* Puts a sample together and sends it, for the timer and for the end of a wait alike. */
 #pragma once
 
-#include "bpf/filter.h"
-#include "bpf/owner.h"
-#include "bpf/python_walk.h"
-#include "bpf/stack_copy.h"
-#include "bpf/stack_map.h"
-#include "bpf/walk.h"
+#include "bpf/runtime/python/python_walk.h"
+#include "bpf/select/filter.h"
+#include "bpf/stack/stack_copy.h"
+#include "bpf/stack/stack_ids.h"
+#include "bpf/stack/walk.h"
+#include "bpf/task/owner.h"
 
 #define NEW_IMAGE_WAKE_NS 1000000ULL
 #define NEW_CODE_WAKE_NS 50000000ULL

@@ -2,7 +2,7 @@
  * map per table would cost 21 ms for each on Linux 6.1. */
 #pragma once
 
-#include "bpf/unwind_table.h"
+#include "bpf/shared/unwind_table.h"
 #include "kernel/program.h"
 
 struct arenas;

@@ -3,7 +3,7 @@
 #include <glib.h>
 
 #include "base/clock.h"
-#include "bpf/thinning_step.h"
+#include "bpf/shared/thinning_step.h"
 
 /* The rate is drawn from a range of whole hertz, so that from one second to the next the ticks move
  * by any part of a period with equal chance. */

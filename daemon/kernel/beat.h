@@ -4,7 +4,7 @@
  * 99 Hz, any job that runs once a second. No choice of period is safe from every job, and the
  * kernel cannot vary it from tick to tick. So the period is drawn at random, and drawn again every
  * few seconds. It is always a little too short, and BPF drops the ticks that are too many
- * (bpf/thinning.h), so the number of samples does not depend on the draw.
+ * (bpf/select/thinning.h), so the number of samples does not depend on the draw.
  *
  * A new period costs an interrupt on each CPU. The more CPUs there are, the longer a beat lasts, so
  * that the daemon sends no more of those on a large host than on a small one. */

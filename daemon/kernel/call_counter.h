@@ -6,7 +6,7 @@
 
 #include <glib.h>
 
-#include "bpf/call_records.h"
+#include "bpf/shared/call_records.h"
 #include "kernel/program.h"
 
 struct call_counter;

@@ -12,7 +12,7 @@
 #include "base/cleanup.h"
 #include "base/clock.h"
 #include "base/file.h"
-#include "bpf/records.h"
+#include "bpf/shared/records.h"
 #include "kernel/freeze.h"
 #include "kernel/needs.h"
 #include "kernel/timers.h"

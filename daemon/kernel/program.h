@@ -5,7 +5,7 @@
 #include <stdint.h>
 
 #include "base/cleanup.h"
-#include "bpf/control.h"
+#include "bpf/shared/control.h"
 
 struct program {
 	struct profd_bpf *bpf;   /* Only kernel/ looks inside. */

@@ -1,7 +1,7 @@
 /* Tells BPF which processes run CPython, and where. */
 #pragma once
 
-#include "bpf/python_records.h"
+#include "bpf/runtime/python/python_records.h"
 #include "kernel/program.h"
 
 int pythons_publish(struct program *p, uint64_t image, const struct python_process *process);

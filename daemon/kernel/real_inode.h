@@ -1,4 +1,4 @@
-/* The BPF program that tells which file an overlay shows (bpf/real_inode.h). */
+/* The BPF program that tells which file an overlay shows (bpf/task/mapped_inode.h). */
 #pragma once
 
 #include "kernel/program.h"

@@ -2,7 +2,7 @@
 
 #include <sys/uio.h>
 
-#include "bpf/hash.h"
+#include "bpf/shared/hash.h"
 
 #define RED_ZONE 128
 #define GUESS_PAGES 16
@@ -76,7 +76,7 @@ GBytes *remote_copy_stack(const struct waiting_stack *thread, remote_read_fn *re
 	return g_bytes_new_take(g_steal_pointer(&copy), size);
 }
 
-/* The stand-ins that bpf/python_frames.h needs. */
+/* The stand-ins that bpf/runtime/python/python_frames.h needs. */
 
 static _Thread_local struct output {
 	GPtrArray *records;
@@ -140,7 +140,7 @@ static __u64 *python_cached_thread(__u64 hash)
 #define BPF_RB_NO_WAKEUP 0
 #define __noinline static /* NOLINT(*-reserved-identifier): libbpf's name for it. */
 
-#include "bpf/python_frames.h"
+#include "bpf/runtime/python/python_frames.h"
 
 struct python_ref remote_walk_python(const struct waiting_stack *thread,
 				     const struct python_process *process, uint64_t epoch,

@@ -6,7 +6,7 @@
 #include <glib.h>
 #include <stdint.h>
 
-#include "bpf/records.h"
+#include "bpf/shared/records.h"
 
 /* Returns how many bytes could be read before the first page that cannot, or an error. */
 typedef ssize_t remote_read_fn(pid_t pid, pid_t tid, void *buffer, size_t size, uint64_t address);

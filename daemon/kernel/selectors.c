@@ -1,6 +1,6 @@
 #include "kernel/selectors.h"
 
-#include "bpf/hash.h"
+#include "bpf/shared/hash.h"
 #include "kernel/iterator.h"
 #include "kernel/skeleton.h"
 

@@ -4,7 +4,7 @@
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
 
-#include "bpf/member_counts.h"
+#include "bpf/shared/member_counts.h"
 #include "kernel/program.h"
 
 #include <profd.skel.h>

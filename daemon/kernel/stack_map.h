@@ -2,7 +2,7 @@
  * filling up without ever reusing an id that may still be in the ring. */
 #pragma once
 
-#include "bpf/records.h"
+#include "bpf/shared/records.h"
 #include "kernel/program.h"
 
 /* Leaf first. Each caller is an address inside its call instruction. */

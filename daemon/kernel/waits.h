@@ -2,7 +2,7 @@
  * that records none pays for no verifier and has nothing attached to its scheduler. */
 #pragma once
 
-#include "bpf/records.h"
+#include "bpf/shared/records.h"
 #include "kernel/cpus.h"
 #include "kernel/program.h"
 

@@ -12,7 +12,7 @@
 #include <stdbool.h>
 
 #include "base/clock.h"
-#include "bpf/call_records.h"
+#include "bpf/shared/call_records.h"
 
 #define CALL_SETTLING_NS (250 * NSEC_PER_MSEC)
 

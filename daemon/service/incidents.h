@@ -2,7 +2,7 @@
  * number, says which range to pin. It is told every time, and reads no clock. */
 #pragma once
 
-#include "bpf/records.h"
+#include "bpf/shared/records.h"
 #include "config/settings.h"
 #include "store/pins.h"
 #include "store/slot.h"

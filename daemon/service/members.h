@@ -6,7 +6,7 @@
 #include <stdint.h>
 #include <sys/types.h>
 
-#include "bpf/records.h"
+#include "bpf/shared/records.h"
 
 /* A process's CPU time so far, or CPU_UNKNOWN if it is gone. */
 typedef uint64_t members_clock_fn(pid_t pid);

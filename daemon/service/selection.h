@@ -2,7 +2,7 @@
  * whether there are any, and measures their CPU time. */
 #pragma once
 
-#include "bpf/records.h"
+#include "bpf/shared/records.h"
 #include "kernel/program.h"
 #include "service/alarm.h"
 #include "service/lookup.h"

@@ -4,7 +4,7 @@
 
 #include <stdint.h>
 
-#include "bpf/records.h"
+#include "bpf/shared/records.h"
 #include "service/kernel_names.h"
 
 /* One of WAIT_REASON_*. A futex from gil_start up to gil_end is the interpreter's. */

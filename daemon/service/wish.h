@@ -4,7 +4,7 @@
 
 #include <jansson.h>
 
-#include "bpf/records.h"
+#include "bpf/shared/records.h"
 #include "config/settings.h"
 
 #define WISH_ENABLED "enabled"

@@ -1,11 +1,11 @@
-/* Writes and checks the unwind tables that bpf/unwind_table.h lays out. */
+/* Writes and checks the unwind tables that bpf/shared/unwind_table.h lays out. */
 #pragma once
 
 #include <glib.h>
 #include <stddef.h>
 #include <stdint.h>
 
-#include "bpf/unwind_table.h"
+#include "bpf/shared/unwind_table.h"
 
 /* From this file offset until the next row's, the rule with this index holds. */
 struct unwind_file_row {

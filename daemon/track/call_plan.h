@@ -2,7 +2,7 @@
  * symbols and the code; this checks what they say. Making a plan blocks. */
 #pragma once
 
-#include "bpf/call_records.h"
+#include "bpf/shared/call_records.h"
 #include "track/elf_job.h"
 
 /* A file that the target maps. */

@@ -1,7 +1,7 @@
-/* The unwind step of bpf/unwind_step.h, run in the daemon on a copy of a stack. */
+/* The unwind step of bpf/shared/unwind_step.h, run in the daemon on a copy of a stack. */
 #pragma once
 
-#include "bpf/records.h"
+#include "bpf/shared/records.h"
 #include "track/space.h"
 
 /* Steps out of the frame at state->pc, which is in `m`: JIT code, or an object with its table

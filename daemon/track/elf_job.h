@@ -31,7 +31,7 @@ struct elf_source {
 /* 0, or -ESTALE, or trouble. */
 int elf_source_check(const struct elf_source *source);
 
-/* The object's unwind table (bpf/unwind_table.h), validated. -EFBIG past max_bytes. */
+/* The object's unwind table (bpf/shared/unwind_table.h), validated. -EFBIG past max_bytes. */
 int elf_job_unwind(const struct elf_options *options, const struct elf_source *source,
 		   size_t max_bytes, GBytes **ret);
 

@@ -64,8 +64,8 @@ static inline bool foreign_inode_equal(struct foreign_inode a, struct foreign_in
 	return a.device == b.device && a.number == b.number;
 }
 
-/* Names the BPF program of bpf/real_inode.h, without which an overlay's inode counts as the real
- * one. The descriptor is borrowed until foreign_stop(). */
+/* Names the BPF program of bpf/task/mapped_inode.h, without which an overlay's inode counts as the
+ * real one. The descriptor is borrowed until foreign_stop(). */
 void foreign_use_inode_program(int fd);
 /* Ends the helpers, and makes every later call fail with -ECANCELED. */
 void foreign_stop(void);

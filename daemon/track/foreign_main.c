@@ -15,7 +15,7 @@
 
 #include "base/cleanup.h"
 #include "base/file.h"
-#include "bpf/real_inode_request.h"
+#include "bpf/shared/real_inode_request.h"
 #include "track/foreign_protocol.h"
 
 struct job {

@@ -3,8 +3,8 @@
  * thread. */
 #pragma once
 
-#include "bpf/target_set.h"
-#include "bpf/unwind_table.h"
+#include "bpf/shared/target_set.h"
+#include "bpf/shared/unwind_table.h"
 #include "store/slot.h"
 #include "track/elf_job.h"
 

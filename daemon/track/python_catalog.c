@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 #include "base/cursor.h"
-#include "bpf/records.h"
+#include "bpf/shared/records.h"
 #include "track/python_lines.h"
 
 /* The code of processes that are long gone would otherwise fill the whole budget in time. */

@@ -8,7 +8,7 @@
 #include <stdint.h>
 
 #include "base/cleanup.h"
-#include "bpf/python_records.h"
+#include "bpf/runtime/python/python_records.h"
 
 struct python_code {
 	uint64_t id;

@@ -5,7 +5,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "bpf/python_records.h"
+#include "bpf/runtime/python/python_records.h"
 
 /* Up to this offset in the bytecode, from the end of the run before, instructions have this line.
  */

@@ -3,7 +3,7 @@
 
 #include <stdbool.h>
 
-#include "bpf/python_records.h"
+#include "bpf/runtime/python/python_records.h"
 #include "track/python_facts.h"
 
 /* For the note about any other. */

@@ -3,7 +3,7 @@
  * come. */
 #pragma once
 
-#include "bpf/records.h"
+#include "bpf/shared/records.h"
 #include "track/process.h"
 
 struct raw_stack {

@@ -4,7 +4,7 @@
 
 #include "base/buffer.h"
 #include "base/cursor.h"
-#include "bpf/records.h"
+#include "bpf/shared/records.h"
 #include "track/python_catalog.h"
 #include "track/python_lines.h"
 

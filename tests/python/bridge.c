@@ -4,7 +4,7 @@
 #include <pthread.h>
 #include <sys/mman.h>
 
-#include "../workloads/workload.h"
+#include "tests/workloads/workload.h"
 
 FRAME static PyObject *bridge_call(PyObject *module, PyObject *function)
 {

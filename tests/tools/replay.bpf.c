@@ -3,7 +3,7 @@
 
 #include <bpf/bpf_helpers.h>
 
-#include "bpf/bounds.h"
+#include "bpf/shared/bounds.h"
 #include "tests/tools/replay.h"
 
 char LICENSE[] SEC("license") = "GPL";

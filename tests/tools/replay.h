@@ -1,7 +1,7 @@
 /* What the replayer hands to its BPF program. */
 #pragma once
 
-#include "bpf/records.h"
+#include "bpf/shared/records.h"
 
 #define REPLAY_BATCH 128
 /* Only a record with a copy of a stack is longer. */

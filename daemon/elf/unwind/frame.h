@@ -2,7 +2,7 @@
  * below the CFA: the stack pointer's is 8 when a function begins. */
 #pragma once
 
-#include "bpf/unwind_table.h"
+#include "bpf/shared/unwind_table.h"
 #include "elf/unwind/instruction.h"
 
 #define DEPTH_UNKNOWN (-1)

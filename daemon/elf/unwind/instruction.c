@@ -4,7 +4,7 @@
 #include <Zydis/Zydis.h>
 #include <glib.h>
 
-#include "bpf/unwind_table.h"
+#include "bpf/shared/unwind_table.h"
 
 static int whole_register(ZydisRegister r)
 {

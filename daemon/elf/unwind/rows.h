@@ -5,7 +5,7 @@
 #include <glib.h>
 
 #include "base/cleanup.h"
-#include "bpf/unwind_table.h"
+#include "bpf/shared/unwind_table.h"
 #include "elf/unwind/functions.h"
 #include "elf/unwind/image.h"
 

@@ -2,7 +2,7 @@
 #include <glib.h>
 #include <string.h>
 
-#include "bpf/unwind_quick.h"
+#include "bpf/arch/x86_64/arch_quick_step.h"
 #include "tests/unit/unit.h"
 
 #define PAGE 0x7000

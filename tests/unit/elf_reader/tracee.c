@@ -7,7 +7,7 @@
 #include <sys/uio.h>
 #include <sys/wait.h>
 
-#include "bpf/unwind_step.h"
+#include "bpf/shared/unwind_step.h"
 #include "elf/names.h"
 #include "elf/object.h"
 #include "elf/unwind/extract.h"

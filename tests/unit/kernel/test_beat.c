@@ -5,7 +5,7 @@
 #include <math.h>
 
 #include "base/clock.h"
-#include "bpf/thinning_step.h"
+#include "bpf/shared/thinning_step.h"
 #include "kernel/beat.h"
 
 #define N_PHASES 8

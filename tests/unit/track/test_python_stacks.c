@@ -1,7 +1,7 @@
 /* From BPF's records to merged stacks, in the states that a real process shows only by chance. */
 #include "base/buffer.h"
 #include "base/clock.h"
-#include "bpf/records.h"
+#include "bpf/shared/records.h"
 #include "tests/unit/unit.h"
 #include "track/python_merge.h"
 

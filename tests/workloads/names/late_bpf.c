@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <sys/syscall.h>
 
-#include "../workload.h"
+#include "tests/workloads/workload.h"
 
 #define N_INSTRUCTIONS 2000
 

@@ -1,5 +1,5 @@
 /* many_rows CPU_SECONDS: spins in main;hot, in a small program with an unwind table of 2 MB. */
-#include "../workload.h"
+#include "tests/workloads/workload.h"
 
 /* Functions whose stack pointer differs at each instruction. */
 __asm__(".text\n"

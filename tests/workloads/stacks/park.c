@@ -3,7 +3,7 @@
 #include <signal.h>
 #include <sys/time.h>
 
-#include "../workload.h"
+#include "tests/workloads/workload.h"
 
 #define RUN_US 5000
 #define PARKED_S 0.004

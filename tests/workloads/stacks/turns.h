@@ -4,7 +4,7 @@
 
 #include <stdbool.h>
 
-#include "../workload.h"
+#include "tests/workloads/workload.h"
 
 static double turn_s;
 

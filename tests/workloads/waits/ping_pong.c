@@ -5,7 +5,7 @@
 #include <sched.h>
 #include <stdio.h>
 
-#include "../workload.h"
+#include "tests/workloads/workload.h"
 
 #define RALLY 100
 

@@ -5,7 +5,7 @@
 #include <pthread.h>
 #include <stdio.h>
 
-#include "../workload.h"
+#include "tests/workloads/workload.h"
 
 #define CYCLE_S 0.1
 

@@ -1,7 +1,7 @@
 /* Reports the processes of any target that a signal kills, for the rules that pin incidents. */
 #pragma once
 
-#include "bpf/membership.h"
+#include "bpf/select/membership.h"
 
 #define SIGNAL_MASK 0x7f
 /* SIGHUP, SIGINT, SIGPIPE and SIGTERM end programs in the ordinary course of things. */

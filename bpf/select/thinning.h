@@ -4,7 +4,7 @@
 #pragma once
 
 #include "bpf/maps.h"
-#include "bpf/thinning_step.h"
+#include "bpf/shared/thinning_step.h"
 
 struct {
 	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);

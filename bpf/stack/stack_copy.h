@@ -2,7 +2,7 @@
  * process's first samples, taken before any of its tables is loaded, come out whole. */
 #pragma once
 
-#include "bpf/arch_x86.h"
+#include "bpf/arch/x86_64/arch_task.h"
 
 /* How much to take of a stack whose end is unknown. */
 #define COPY_GUESS_PAGES 16

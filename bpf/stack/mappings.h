@@ -1,7 +1,7 @@
 /* The mappings that the daemon has published for each process. */
 #pragma once
 
-#include "bpf/task.h"
+#include "bpf/task/task.h"
 
 /* The number of the image's first mapping that ends above the address. */
 __noinline int image_search(__u32 first, __u32 n_mappings, __u64 address)

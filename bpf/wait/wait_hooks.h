@@ -11,7 +11,7 @@
 #pragma once
 
 #include "bpf/sample.h"
-#include "bpf/waiters.h"
+#include "bpf/wait/waiters.h"
 
 /* On each CPU, so many stacks are taken in a window before the period doubles. */
 #define WAIT_WINDOW_NS 100000000ULL

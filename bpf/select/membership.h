@@ -3,8 +3,8 @@
  * would be missed, and a short process altogether. Membership lasts until the process is gone. */
 #pragma once
 
-#include "bpf/filter.h"
-#include "bpf/task.h"
+#include "bpf/select/filter.h"
+#include "bpf/task/task.h"
 
 #define MAX_PATH_DEPTH 64
 

@@ -3,10 +3,10 @@
  * deadlock. Those call no helper for other threads, which they tell by a table of marks. */
 #pragma once
 
-#include "bpf/arch_x86.h"
-#include "bpf/membership.h"
-#include "bpf/run_queue.h"
-#include "bpf/thinning_step.h"
+#include "bpf/arch/x86_64/arch_task.h"
+#include "bpf/select/membership.h"
+#include "bpf/shared/thinning_step.h"
+#include "bpf/wait/run_queue.h"
 
 struct waiter {
 	__u64 off_ns;   /* 0 while it runs. */

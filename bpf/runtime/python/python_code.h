@@ -2,7 +2,7 @@
  * an id: code made by exec() is freed, and the next gets the same one. */
 #pragma once
 
-#include "bpf/python_state.h"
+#include "bpf/runtime/python/python_state.h"
 
 #define PYTHON_HASHED_WORDS 16
 #define PYTHON_TRUSTED_AFTER 1024

@@ -4,7 +4,7 @@
  * kept so far is always the number that is due, rounded down or up. */
 #pragma once
 
-#include "bpf/bounds.h"
+#include "bpf/shared/bounds.h"
 
 /* The greatest `whole`. As a bit of the state, it says that the number kept is rounded up. The bits
  * below it are the fraction of a tick that is due, in parts of `whole`. */

@@ -4,7 +4,7 @@
 #pragma once
 
 #include "bpf/sample.h"
-#include "bpf/waiters.h"
+#include "bpf/wait/waiters.h"
 
 /* Interrupts go on during the scan, so it has a scratch of its own. */
 #define SCRATCH_OF_SCAN 1

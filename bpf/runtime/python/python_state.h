@@ -2,7 +2,7 @@
  * has stand-ins for the helpers, the ring, seen_stacks and python_cached_thread(). */
 #pragma once
 
-#include "bpf/python_records.h"
+#include "bpf/runtime/python/python_records.h"
 
 #ifdef __bpf__
 #include "bpf/maps.h"

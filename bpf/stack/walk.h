@@ -2,9 +2,9 @@
  * global, so that the verifier checks each once instead of along every path through the loop. */
 #pragma once
 
-#include "bpf/images.h"
-#include "bpf/unwind_quick.h"
-#include "bpf/unwind_step.h"
+#include "bpf/arch/x86_64/arch_quick_step.h"
+#include "bpf/shared/unwind_step.h"
+#include "bpf/stack/mappings.h"
 
 #define QUICK_STEPS 16
 /* How far below an address the registers that its frame has saved usually lie. */

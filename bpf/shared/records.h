@@ -2,9 +2,9 @@
  * namespace, and times are CLOCK_MONOTONIC. */
 #pragma once
 
-#include "bpf/python_records.h"
-#include "bpf/target_set.h"
-#include "bpf/unwind_state.h"
+#include "bpf/runtime/python/python_records.h"
+#include "bpf/shared/target_set.h"
+#include "bpf/shared/unwind_state.h"
 
 #define COMM_SIZE 16
 /* What the kernel's own walker takes. kernel.perf_event_max_stack must not be lower. */

@@ -2,7 +2,7 @@
  * by the time that the daemon looks, and not of the moment of the sample. */
 #pragma once
 
-#include "bpf/task.h"
+#include "bpf/task/task.h"
 
 #define CAP_SYS_ADMIN 21
 /* Far enough for a server's worker, which its master has forked, perhaps by way of a manager. */

@@ -5,7 +5,7 @@
  * the table, and is the first to be refused when others need more. */
 #pragma once
 
-#include "bpf/target_set.h"
+#include "bpf/shared/target_set.h"
 
 #define MAX_MEMBERS 32768
 #define MEMBERS_FOR_EACH_FREE 7

@@ -3,8 +3,8 @@
  * of the overlay's own, and on newer kernels so do /proc/PID/maps and perf. */
 #pragma once
 
-#include "bpf/kernel_types.h"
-#include "bpf/real_inode_request.h"
+#include "bpf/shared/real_inode_request.h"
+#include "bpf/task/kernel_types.h"
 
 #define MINOR_BITS 20
 

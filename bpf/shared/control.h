@@ -1,7 +1,7 @@
 /* What the daemon tells BPF, through memory that both map and through maps. */
 #pragma once
 
-#include "bpf/target_set.h"
+#include "bpf/shared/target_set.h"
 
 /* Of the kernel's stack maps there are two, so that one can be emptied while the other fills. */
 #define KERNEL_STACK_MAP_ENTRIES 1024

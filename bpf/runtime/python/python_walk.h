@@ -2,9 +2,9 @@
  * hold still, though one may be half linked. A process that is not Python costs a hash lookup. */
 #pragma once
 
-#include "bpf/arch_x86.h"
-#include "bpf/python_frames.h"
-#include "bpf/task.h"
+#include "bpf/arch/x86_64/arch_task.h"
+#include "bpf/runtime/python/python_frames.h"
+#include "bpf/task/task.h"
 
 struct {
 	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);

@@ -5,9 +5,9 @@
 
 #include <stdbool.h>
 
-#include "bpf/bounds.h"
-#include "bpf/unwind_state.h"
-#include "bpf/unwind_table.h"
+#include "bpf/shared/bounds.h"
+#include "bpf/shared/unwind_state.h"
+#include "bpf/shared/unwind_table.h"
 
 #define UNWIND_INLINE static inline __attribute__((always_inline))
 

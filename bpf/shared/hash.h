@@ -1,7 +1,7 @@
 /* The hash behind stack ids and selector keys, the same in BPF and in the daemon. */
 #pragma once
 
-#include "bpf/target_set.h"
+#include "bpf/shared/target_set.h"
 
 SHARED_INLINE __u64 hash_word(__u64 hash, __u64 word)
 {

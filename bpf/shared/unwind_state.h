@@ -1,7 +1,7 @@
 /* The registers of one frame, as far as the unwinder knows them. */
 #pragma once
 
-#include "bpf/unwind_table.h"
+#include "bpf/shared/unwind_table.h"
 
 #define UNWIND_MAX_FRAMES 1024
 #define UNWIND_ALL_KNOWN 0xffff

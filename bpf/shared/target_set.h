@@ -1,7 +1,7 @@
 /* A set of targets, by the small numbers that the daemon gives them while they are enabled. */
 #pragma once
 
-#include "bpf/bounds.h"
+#include "bpf/shared/bounds.h"
 
 #define MAX_TARGETS 256
 #define TARGET_SET_WORDS (MAX_TARGETS / 64)

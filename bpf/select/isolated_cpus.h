@@ -2,7 +2,7 @@
  * The hooks see a task arrive, and the scan sees those that are there. */
 #pragma once
 
-#include "bpf/membership.h"
+#include "bpf/select/membership.h"
 
 /* The field that only this file reads. libbpf ignores a name's part from the underscores on. */
 struct task_struct___isolation {

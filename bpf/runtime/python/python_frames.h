@@ -3,7 +3,7 @@
  * reach 7. */
 #pragma once
 
-#include "bpf/python_code.h"
+#include "bpf/runtime/python/python_code.h"
 
 #define PYTHON_MAX_THREADS 16384
 #define PYTHON_PROLOGUE_BYTES 512

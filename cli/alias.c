@@ -1,6 +1,6 @@
 #include "cli/alias.h"
 
-#include "base/target_name.h"
+#include "base/text/target_name.h"
 #include "cli/client.h"
 
 static bool is_known(const struct arguments *a, const char *name)

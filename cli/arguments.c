@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "base/failure.h"
-#include "base/parse.h"
-#include "base/target_name.h"
+#include "base/text/parse.h"
+#include "base/text/target_name.h"
 
 /* What people who come from other tools type. */
 static const struct {

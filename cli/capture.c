@@ -4,7 +4,7 @@
 
 #include "base/cleanup.h"
 #include "base/failure.h"
-#include "base/file.h"
+#include "base/os/file.h"
 
 #define MAX_OUTPUT_BYTES (1 << 30)
 

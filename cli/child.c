@@ -7,7 +7,7 @@
 #include <sys/wait.h>
 
 #include "base/failure.h"
-#include "base/file.h"
+#include "base/os/file.h"
 
 #define STATUS_OF_SIGNAL 128
 

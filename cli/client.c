@@ -6,8 +6,8 @@
 #include <sys/wait.h>
 
 #include "base/failure.h"
-#include "base/file.h"
-#include "base/spawn.h"
+#include "base/os/file.h"
+#include "base/os/spawn.h"
 #include "cli/progress.h"
 #include "cli/signals.h"
 #include "proto/exchange.h"

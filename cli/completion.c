@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/target_name.h"
+#include "base/text/target_name.h"
 #include "cli/capture.h"
 #include "cli/client.h"
 #include "proto/field.h"

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/failure.h"
-#include "base/parse.h"
+#include "base/text/parse.h"
 #include "cli/client.h"
 #include "cli/output.h"
 #include "cli/question.h"

@@ -7,8 +7,8 @@
 
 #include "base/clock.h"
 #include "base/failure.h"
-#include "base/file.h"
-#include "base/text.h"
+#include "base/os/file.h"
+#include "base/text/text.h"
 #include "cli/graphviz.h"
 #include "cli/moment.h"
 #include "proto/field.h"

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "base/failure.h"
-#include "base/spawn.h"
+#include "base/os/spawn.h"
 #include "cli/capture.h"
 #include "cli/client.h"
 #include "cli/destination.h"

@@ -3,7 +3,7 @@
 #include <unistd.h>
 
 #include "base/failure.h"
-#include "base/spawn.h"
+#include "base/os/spawn.h"
 
 int helper_exec(const char *program, const struct arguments *a, char **ret_error)
 {

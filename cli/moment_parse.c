@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "base/failure.h"
-#include "base/parse.h"
+#include "base/text/parse.h"
 #include "cli/moment_fields.h"
 
 #define NS_PER_S INT64_C(1000000000)

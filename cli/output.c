@@ -4,8 +4,8 @@
 #include <sys/ioctl.h>
 
 #include "base/failure.h"
-#include "base/file.h"
-#include "base/text.h"
+#include "base/os/file.h"
+#include "base/text/text.h"
 #include "cli/progress.h"
 #include "cli/width.h"
 

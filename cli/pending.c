@@ -4,7 +4,7 @@
 
 #include "base/clock.h"
 #include "base/failure.h"
-#include "base/target_name.h"
+#include "base/text/target_name.h"
 #include "cli/client.h"
 #include "cli/progress.h"
 #include "cli/status.h"

@@ -7,7 +7,7 @@
 #include "base/clock.h"
 #include "base/failure.h"
 #include "base/log.h"
-#include "base/parse.h"
+#include "base/text/parse.h"
 #include "cli/client.h"
 #include "cli/output.h"
 #include "cli/pending.h"

@@ -5,8 +5,8 @@
 #include <sys/wait.h>
 
 #include "base/failure.h"
-#include "base/file.h"
-#include "base/spawn.h"
+#include "base/os/file.h"
+#include "base/os/spawn.h"
 #include "cli/client.h"
 #include "cli/signals.h"
 

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "base/failure.h"
-#include "base/parse.h"
+#include "base/text/parse.h"
 #include "cli/fleet_question.h"
 #include "cli/moment_parse.h"
 #include "proto/varlink.h"

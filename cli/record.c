@@ -4,7 +4,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
-#include "base/target_name.h"
+#include "base/text/target_name.h"
 #include "cli/child.h"
 #include "cli/client.h"
 #include "cli/control.h"

@@ -4,9 +4,9 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "base/file.h"
-#include "base/machine.h"
-#include "base/rights.h"
+#include "base/os/file.h"
+#include "base/os/machine.h"
+#include "base/os/rights.h"
 #include "proto/field.h"
 
 #define MAX_FILE_BYTES (32 << 20)

@@ -3,7 +3,7 @@
 #include <glib.h>
 #include <string.h>
 
-#include "base/text.h"
+#include "base/text/text.h"
 #include "cli/source_file.h"
 #include "proto/field.h"
 

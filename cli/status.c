@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "base/parse.h"
+#include "base/text/parse.h"
 #include "cli/client.h"
 #include "cli/destination.h"
 #include "cli/page.h"

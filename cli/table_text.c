@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "base/clock.h"
-#include "base/text.h"
+#include "base/text/text.h"
 #include "cli/moment.h"
 #include "cli/width.h"
 #include "proto/field.h"

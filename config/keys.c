@@ -4,7 +4,7 @@
 #include <sys/un.h>
 
 #include "base/clock.h"
-#include "base/parse.h"
+#include "base/text/parse.h"
 
 #define TOP(field) .offset = offsetof(struct settings, field)
 #define TARGET(field) .offset = offsetof(struct target_settings, field)

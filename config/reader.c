@@ -2,8 +2,8 @@
  * reports them all. The tables bound the walk's depth, so an alias that loops does no harm. */
 #include "config/reader.h"
 
-#include "base/target_name.h"
-#include "base/text.h"
+#include "base/text/target_name.h"
+#include "base/text/text.h"
 #include "config/document.h"
 #include "config/keys.h"
 

@@ -3,7 +3,7 @@
 #include <fcntl.h>
 #include <sys/utsname.h>
 
-#include "base/file.h"
+#include "base/os/file.h"
 #include "config/keys.h"
 #include "config/reader.h"
 

@@ -2,7 +2,7 @@
 #include <inttypes.h>
 #include <limits.h>
 
-#include "base/parse.h"
+#include "base/text/parse.h"
 #include "config/keys.h"
 
 static char *parse_flag(const struct key *key, const char *text, void *field)

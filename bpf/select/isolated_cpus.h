@@ -1,5 +1,6 @@
-/* Finds the isolated CPUs on which a target runs, without interrupting them (kernel/isolation.h).
- * The hooks see a task arrive, and the scan sees those that are there. */
+/* Finds the isolated CPUs on which a target runs, without interrupting them
+ * (kernel/timer/isolation.h). The hooks see a task arrive, and the scan sees those that are there.
+ */
 #pragma once
 
 #include "bpf/select/membership.h"

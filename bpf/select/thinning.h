@@ -1,6 +1,6 @@
 /* Makes each target's frequency out of the timer's ticks. The timer runs a little faster than the
- * fastest target (kernel/beat.h), so its ticks are thinned once for all targets, and then again for
- * each slower one. */
+ * fastest target (kernel/timer/beat.h), so its ticks are thinned once for all targets, and then
+ * again for each slower one. */
 #pragma once
 
 #include "bpf/maps.h"

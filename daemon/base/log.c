@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "base/text.h"
+#include "base/text/text.h"
 
 void log_message(int priority, const char *format, ...)
 {

@@ -6,8 +6,8 @@
 #include <sys/resource.h>
 
 #include "base/cleanup.h"
-#include "base/file.h"
-#include "base/sandbox.h"
+#include "base/os/file.h"
+#include "base/os/sandbox.h"
 
 static const int allowed_calls[] = {
 	SCMP_SYS(read),          SCMP_SYS(pread64),

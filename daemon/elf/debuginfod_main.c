@@ -5,8 +5,8 @@
 #include <sys/sendfile.h>
 
 #include "base/cleanup.h"
-#include "base/file.h"
-#include "base/sandbox.h"
+#include "base/os/file.h"
+#include "base/os/sandbox.h"
 #include "track/elf_protocol.h"
 
 /* Less than the daemon allows, so that there is time to clean up. */

@@ -7,7 +7,7 @@
 
 #include "base/buffer.h"
 #include "base/cleanup.h"
-#include "base/file.h"
+#include "base/os/file.h"
 #include "elf/call_sites.h"
 #include "elf/confine.h"
 #include "elf/names.h"

@@ -3,7 +3,7 @@
 #include <fcntl.h>
 
 #include "base/failure.h"
-#include "base/file.h"
+#include "base/os/file.h"
 #include "config/keys.h"
 
 #define DEFAULT_DATABASE "profd"

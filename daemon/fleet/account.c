@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "base/failure.h"
-#include "base/sandbox.h"
+#include "base/os/sandbox.h"
 
 #define ACCOUNT "profd-fleet"
 #define NOBODY 65534

@@ -1,7 +1,7 @@
 /* Nothing that speaks to the network runs as root, even if root starts it. */
 #pragma once
 
-#include "base/spawn.h"
+#include "base/os/spawn.h"
 
 /* profd-query's path once account_enter() has been called. */
 #define ACCOUNT_QUERY_PROGRAM "./profd-query"

@@ -5,8 +5,8 @@
 #include <sys/wait.h>
 
 #include "base/failure.h"
-#include "base/file.h"
 #include "base/log.h"
+#include "base/os/file.h"
 #include "fleet/account.h"
 #include "fleet/tables.h"
 #include "proto/exchange.h"

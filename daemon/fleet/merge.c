@@ -8,7 +8,7 @@
 #include <inttypes.h>
 
 #include "base/failure.h"
-#include "base/file.h"
+#include "base/os/file.h"
 #include "fleet/namesake_stacks.h"
 #include "fleet/replicas.h"
 #include "proto/varlink.h"

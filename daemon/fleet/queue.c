@@ -1,6 +1,6 @@
 #include "fleet/queue.h"
 
-#include "base/target_name.h"
+#include "base/text/target_name.h"
 #include "store/catalog.h"
 #include "store/folder.h"
 

@@ -5,8 +5,8 @@
 
 #include "base/clock.h"
 #include "base/failure.h"
-#include "base/file.h"
-#include "base/parse.h"
+#include "base/os/file.h"
+#include "base/text/parse.h"
 #include "fleet/account.h"
 #include "fleet/merge.h"
 #include "fleet/tables.h"

@@ -9,7 +9,7 @@
 #include "base/clock.h"
 #include "base/failure.h"
 #include "base/log.h"
-#include "base/parse.h"
+#include "base/text/parse.h"
 #include "fleet/replicas.h"
 
 #define FORMAT 1

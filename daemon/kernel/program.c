@@ -4,8 +4,8 @@
 #include <malloc.h>
 #include <sys/stat.h>
 
-#include "base/file.h"
-#include "kernel/probe.h"
+#include "base/os/file.h"
+#include "kernel/host/host_check.h"
 #include "kernel/skeleton.h"
 
 #define ROOT_PID_NAMESPACE 0xeffffffc

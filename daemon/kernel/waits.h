@@ -3,7 +3,7 @@
 #pragma once
 
 #include "bpf/shared/records.h"
-#include "kernel/cpus.h"
+#include "kernel/host/cpus.h"
 #include "kernel/program.h"
 
 struct waits;

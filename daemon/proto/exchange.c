@@ -7,7 +7,7 @@
 #include <sys/un.h>
 
 #include "base/failure.h"
-#include "base/file.h"
+#include "base/os/file.h"
 #include "proto/varlink.h"
 
 #define MAX_REPLY_BYTES (256 << 20)

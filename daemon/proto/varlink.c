@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/buffer.h"
-#include "base/text.h"
+#include "base/text/text.h"
 
 int varlink_take(GByteArray *input, size_t max_size, json_t **ret)
 {

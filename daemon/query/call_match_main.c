@@ -9,9 +9,9 @@
  *   inlined    the names of some that match, and have no code of their own */
 #include <jansson.h>
 
-#include "base/call_glob.h"
 #include "base/log.h"
-#include "base/sandbox.h"
+#include "base/os/sandbox.h"
+#include "base/text/call_glob.h"
 #include "query/confine.h"
 #include "query/demangle.h"
 #include "store/symbols_format.h"

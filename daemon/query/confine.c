@@ -8,7 +8,7 @@
 #include <sys/syscall.h>
 
 #include "base/cleanup.h"
-#include "base/sandbox.h"
+#include "base/os/sandbox.h"
 
 #define MAX_CPU_SECONDS 600
 

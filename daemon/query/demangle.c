@@ -7,7 +7,7 @@
 #include <string.h>
 #include <sys/time.h>
 
-#include "base/text.h"
+#include "base/text/text.h"
 
 /* libiberty takes stack in proportion to a symbol's length, and by default gives up at 1,024
  * bytes, which real template names exceed. This much fits an 8 MiB stack. */

@@ -1,6 +1,6 @@
 #include "query/function_choice.h"
 
-#include "base/parse.h"
+#include "base/text/parse.h"
 #include "query/wording.h"
 
 #define MAX_CANDIDATES_LISTED 12

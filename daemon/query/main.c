@@ -4,9 +4,9 @@
  * The exit status is 0 if the call got its last reply, even if that was an error. */
 #include <signal.h>
 
-#include "base/file.h"
 #include "base/log.h"
-#include "base/sandbox.h"
+#include "base/os/file.h"
+#include "base/os/sandbox.h"
 #include "query/confine.h"
 #include "query/views.h"
 

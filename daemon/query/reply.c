@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "base/clock.h"
-#include "base/file.h"
+#include "base/os/file.h"
 #include "proto/varlink.h"
 
 #define BYTES_PER_REPLY (48 * 1024)

@@ -1,6 +1,6 @@
 #include "query/request.h"
 
-#include "base/parse.h"
+#include "base/text/parse.h"
 #include "proto/varlink.h"
 
 /* They and what a view makes of them must fit in CONFINE_MEMORY_BYTES, beside the samples. */

@@ -4,9 +4,9 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
-#include "base/file.h"
-#include "base/parse.h"
-#include "base/target_name.h"
+#include "base/os/file.h"
+#include "base/text/parse.h"
+#include "base/text/target_name.h"
 #include "store/layout.h"
 #include "store/pins.h"
 #include "store/saved.h"

@@ -6,9 +6,9 @@
 
 #include "base/cleanup.h"
 #include "base/failure.h"
-#include "base/file.h"
 #include "base/log.h"
-#include "base/rights.h"
+#include "base/os/file.h"
+#include "base/os/rights.h"
 #include "serve/peer.h"
 
 #define MIN_TOKEN_BYTES 16

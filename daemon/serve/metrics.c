@@ -74,8 +74,8 @@ static void put_family(GString *text, const char *name, const char *help)
 			       g_str_has_suffix(name, "_total") ? "counter" : "gauge");
 }
 
-/* `target` is NULL for the daemon. Its name needs no escapes: see base/target_name.h. A value that
- * is not known has no series. */
+/* `target` is NULL for the daemon. Its name needs no escapes: see base/text/target_name.h. A value
+ * that is not known has no series. */
 static void put_value(GString *text, const char *name, const json_t *target, const json_t *value)
 {
 	if (!json_is_number(value) && !json_is_boolean(value))

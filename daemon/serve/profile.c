@@ -7,7 +7,7 @@
 
 #include "base/clock.h"
 #include "base/failure.h"
-#include "base/target_name.h"
+#include "base/text/target_name.h"
 #include "proto/field.h"
 #include "serve/route.h"
 

@@ -3,7 +3,7 @@
 #include <microhttpd.h>
 
 #include "base/failure.h"
-#include "base/text.h"
+#include "base/text/text.h"
 #include "serve/route.h"
 
 #define MAX_CONNECTIONS 512U

@@ -3,8 +3,8 @@
 #include <sys/sysinfo.h>
 
 #include "base/log.h"
-#include "base/parse.h"
-#include "kernel/side_band.h"
+#include "base/text/parse.h"
+#include "kernel/timer/side_band.h"
 
 /* With its libraries and threads, the BPF maps of a fixed size, and the smallest ring. */
 #define PROGRAM_BYTES (12 << 20)

@@ -1,8 +1,8 @@
 #include "service/call_probes.h"
 
 #include "base/log.h"
-#include "base/text.h"
-#include "kernel/uprobe.h"
+#include "base/text/text.h"
+#include "kernel/calls/uprobe.h"
 #include "service/call_roster.h"
 #include "track/call_spots.h"
 #include "track/trouble.h"

@@ -5,12 +5,12 @@
  * A debugger that sets a breakpoint where a probe is takes the probe for the program's own
  * instruction, and writes it back later. If the probe is gone by then, the program dies there. So a
  * process that is being traced gets no probes. If a tracer comes later, each probe is replaced by a
- * guard (kernel/uprobe.h), which stays until the tracer has left.
+ * guard (kernel/calls/uprobe.h), which stays until the tracer has left.
  *
  * Any one thread may use this at a time. Every call blocks, but for the first two. */
 #pragma once
 
-#include "kernel/call_counter.h"
+#include "kernel/calls/call_counter.h"
 #include "track/call_plan.h"
 
 /* Each probe counts once for each process that has it. The kernel is slow to remove them. */

@@ -1,6 +1,6 @@
 #include "service/call_tally.h"
 
-#include "base/call_glob.h"
+#include "base/text/call_glob.h"
 #include "store/call_notes.h"
 
 /* What a hit is taken to cost: as in a virtual machine, where traps are dearest. */

@@ -3,8 +3,8 @@
 #include <fcntl.h>
 #include <inttypes.h>
 
-#include "base/call_glob.h"
 #include "base/log.h"
+#include "base/text/call_glob.h"
 #include "service/call_tally.h"
 #include "service/lane.h"
 

@@ -3,7 +3,7 @@
 #include <fnmatch.h>
 
 #include "base/clock.h"
-#include "base/machine.h"
+#include "base/os/machine.h"
 #include "service/draft_path.h"
 
 #define LEAST_SHARE_BYTES (16 << 10)

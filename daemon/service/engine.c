@@ -4,8 +4,8 @@
 
 #include "base/clock.h"
 #include "base/log.h"
-#include "kernel/isolation.h"
 #include "kernel/real_inode.h"
+#include "kernel/timer/isolation.h"
 #include "service/budget.h"
 #include "service/recording.h"
 

@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "base/parse.h"
+#include "base/text/parse.h"
 
 /* These words are in file names and in the output of `profctl incidents`. */
 static const char *const cause_names[] = {

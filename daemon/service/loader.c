@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
-#include "kernel/arena.h"
+#include "kernel/tables/arena.h"
 #include "service/lane.h"
 #include "track/elf_helper.h"
 #include "track/trouble.h"

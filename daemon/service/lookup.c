@@ -6,9 +6,9 @@
 #include <mntent.h>
 
 #include "base/clock.h"
-#include "base/file.h"
-#include "base/parse.h"
-#include "base/target_name.h"
+#include "base/os/file.h"
+#include "base/text/parse.h"
+#include "base/text/target_name.h"
 #include "service/lane.h"
 #include "service/unit.h"
 #include "track/elf_helper.h"

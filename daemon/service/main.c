@@ -3,7 +3,7 @@
 #include <stdio.h>
 
 #include "base/log.h"
-#include "kernel/probe.h"
+#include "kernel/host/host_check.h"
 #include "kernel/program.h"
 #include "proto/varlink.h"
 #include "service/service.h"

@@ -1,7 +1,7 @@
 #include "service/methods.h"
 
-#include "base/parse.h"
-#include "base/target_name.h"
+#include "base/text/parse.h"
+#include "base/text/target_name.h"
 #include "service/enable.h"
 #include "service/pin_methods.h"
 #include "service/status.h"

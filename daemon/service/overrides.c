@@ -1,8 +1,8 @@
 #include "service/overrides.h"
 
-#include "base/file.h"
 #include "base/log.h"
-#include "base/target_name.h"
+#include "base/os/file.h"
+#include "base/text/target_name.h"
 #include "store/layout.h"
 
 #define VERSION 1

@@ -1,7 +1,7 @@
 #include "service/pin_methods.h"
 
 #include "base/clock.h"
-#include "base/parse.h"
+#include "base/text/parse.h"
 
 struct request {
 	struct call *call;

@@ -3,7 +3,7 @@
  */
 #pragma once
 
-#include "kernel/images.h"
+#include "kernel/tables/mapping_lists.h"
 #include "track/process.h"
 
 struct publisher {

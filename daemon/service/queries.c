@@ -5,8 +5,8 @@
 #include <sys/wait.h>
 
 #include "base/clock.h"
-#include "base/file.h"
 #include "base/log.h"
+#include "base/os/file.h"
 
 /* Names that are still being saved are worth a short wait. A report says which it lacks. */
 #define NAMES_WAIT_NS (5 * NSEC_PER_SEC)

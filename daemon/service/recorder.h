@@ -2,7 +2,7 @@
  * of its targets. It sleeps through a slot unless BPF meets code that it does not know. */
 #pragma once
 
-#include "kernel/cpus.h"
+#include "kernel/host/cpus.h"
 #include "kernel/ring.h"
 #include "service/draft.h"
 #include "service/namer.h"

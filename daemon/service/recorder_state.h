@@ -1,7 +1,7 @@
 /* What the recorder's files share. */
 #pragma once
 
-#include "kernel/side_band.h"
+#include "kernel/timer/side_band.h"
 #include "service/backlog.h"
 #include "service/lane.h"
 #include "service/loader.h"

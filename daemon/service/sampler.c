@@ -2,11 +2,11 @@
 
 #include "base/clock.h"
 #include "base/log.h"
-#include "kernel/beat.h"
-#include "kernel/hotplug.h"
-#include "kernel/isolation.h"
-#include "kernel/probe.h"
-#include "kernel/timers.h"
+#include "kernel/host/host_check.h"
+#include "kernel/host/hotplug.h"
+#include "kernel/timer/beat.h"
+#include "kernel/timer/isolation.h"
+#include "kernel/timer/timers.h"
 #include "kernel/waits.h"
 #include "service/alarm.h"
 

@@ -8,7 +8,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
-#include "base/time_namespace.h"
+#include "base/os/time_namespace.h"
 #include "service/listener.h"
 #include "service/methods.h"
 

@@ -1,7 +1,7 @@
 #include "service/status.h"
 
 #include "base/clock.h"
-#include "base/parse.h"
+#include "base/text/parse.h"
 #include "proto/varlink.h"
 #include "track/trouble.h"
 

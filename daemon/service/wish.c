@@ -1,6 +1,6 @@
 #include "service/wish.h"
 
-#include "base/parse.h"
+#include "base/text/parse.h"
 #include "proto/varlink.h"
 
 void wish_init(struct wish *w, const struct settings *settings, const char *target)

@@ -3,8 +3,8 @@
 #include <inttypes.h>
 #include <sys/stat.h>
 
-#include "base/file.h"
 #include "base/log.h"
+#include "base/os/file.h"
 #include "service/budget.h"
 #include "service/writer_state.h"
 

@@ -4,7 +4,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
-#include "base/parse.h"
+#include "base/text/parse.h"
 #include "service/writer_state.h"
 
 #define MIN_TIDY_EVERY_NS (2 * NSEC_PER_SEC)

@@ -7,7 +7,7 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
-#include "base/target_name.h"
+#include "base/text/target_name.h"
 #include "store/folder.h"
 #include "store/history_state.h"
 

@@ -1,7 +1,7 @@
 #include "store/fleet_cursor.h"
 
-#include "base/file.h"
-#include "base/text.h"
+#include "base/os/file.h"
+#include "base/text/text.h"
 
 #define FILE_NAME "cursor"
 #define VERSION 1

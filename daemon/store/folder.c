@@ -4,7 +4,7 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
-#include "base/file.h"
+#include "base/os/file.h"
 
 int folder_open(int parent_fd, const char *name)
 {

@@ -7,8 +7,8 @@
 #include <sys/file.h>
 #include <sys/stat.h>
 
-#include "base/file.h"
-#include "base/target_name.h"
+#include "base/os/file.h"
+#include "base/text/target_name.h"
 #include "store/folder.h"
 #include "store/history_state.h"
 #include "store/layout.h"

@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "base/target_name.h"
+#include "base/text/target_name.h"
 
 #define TARGET_PREFIX "profile-"
 #define SLOT_PREFIX "slot-"

@@ -1,7 +1,7 @@
 #include "store/pins.h"
 
 #include "base/buffer.h"
-#include "base/file.h"
+#include "base/os/file.h"
 #include "store/folder.h"
 #include "store/sections.h"
 

@@ -6,7 +6,7 @@
 #pragma once
 
 #include "base/cursor.h"
-#include "base/rights.h"
+#include "base/os/rights.h"
 
 struct slot_tables;
 

@@ -3,8 +3,8 @@
 #include <fcntl.h>
 #include <stdio.h>
 
-#include "base/file.h"
 #include "base/log.h"
+#include "base/os/file.h"
 #include "store/folder.h"
 #include "store/pack_builder.h"
 

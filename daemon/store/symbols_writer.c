@@ -3,7 +3,7 @@
 #include <zstd.h>
 
 #include "base/buffer.h"
-#include "base/file.h"
+#include "base/os/file.h"
 #include "store/symbols_block.h"
 
 /* Larger blocks repeat fewer names; smaller ones make the first look at an address quicker. */

@@ -4,7 +4,7 @@
 #include <inttypes.h>
 #include <jansson.h>
 
-#include "base/text.h"
+#include "base/text/text.h"
 #include "store/layout.h"
 #include "track/call_site.h"
 #include "track/elf_helper.h"

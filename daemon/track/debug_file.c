@@ -5,7 +5,7 @@
 #include <sys/stat.h>
 
 #include "base/cleanup.h"
-#include "base/file.h"
+#include "base/os/file.h"
 #include "track/elf_helper.h"
 #include "track/foreign.h"
 #include "track/trouble.h"

@@ -7,8 +7,8 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
-#include "base/file.h"
 #include "base/log.h"
+#include "base/os/file.h"
 #include "store/folder.h"
 #include "store/symbols_writer.h"
 #include "store/unwind_file.h"

@@ -5,7 +5,7 @@
 #include <glib.h>
 #include <stdbool.h>
 
-#include "base/spawn.h"
+#include "base/os/spawn.h"
 #include "store/slot.h"
 #include "track/foreign.h"
 

@@ -4,7 +4,7 @@
 #include <linux/openat2.h>
 
 #include "base/cleanup.h"
-#include "base/file.h"
+#include "base/os/file.h"
 #include "track/foreign_helper.h"
 #include "track/trouble.h"
 

@@ -5,7 +5,7 @@
 
 #include "base/cleanup.h"
 #include "base/log.h"
-#include "base/spawn.h"
+#include "base/os/spawn.h"
 #include "track/stall.h"
 #include "track/trouble.h"
 

@@ -14,7 +14,7 @@
 #include <sys/sysmacros.h>
 
 #include "base/cleanup.h"
-#include "base/file.h"
+#include "base/os/file.h"
 #include "bpf/shared/real_inode_request.h"
 #include "track/foreign_protocol.h"
 

@@ -4,10 +4,10 @@
 #include <sys/resource.h>
 
 #include "base/clock.h"
-#include "base/closer.h"
-#include "base/file.h"
 #include "base/log.h"
-#include "base/time_namespace.h"
+#include "base/os/closer.h"
+#include "base/os/file.h"
+#include "base/os/time_namespace.h"
 #include "track/file_finder.h"
 #include "track/proc.h"
 #include "track/process_maps.h"

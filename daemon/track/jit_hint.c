@@ -3,7 +3,7 @@
 #include <fnmatch.h>
 #include <unistd.h>
 
-#include "base/spawn.h"
+#include "base/os/spawn.h"
 
 struct runtime {
 	const char *file_names[3]; /* Globs, of which a mapped file matches one. */

@@ -4,7 +4,7 @@
 
 #include "base/cleanup.h"
 #include "base/clock.h"
-#include "base/closer.h"
+#include "base/os/closer.h"
 #include "track/foreign.h"
 #include "track/jit_search.h"
 #include "track/proc.h"

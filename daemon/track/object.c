@@ -4,8 +4,8 @@
 #include <sys/auxv.h>
 #include <sys/stat.h>
 
-#include "base/closer.h"
-#include "base/file.h"
+#include "base/os/closer.h"
+#include "base/os/file.h"
 #include "track/proc.h"
 #include "track/python_build.h"
 

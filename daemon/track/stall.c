@@ -9,8 +9,8 @@
 #include <sys/wait.h>
 
 #include "base/cleanup.h"
-#include "base/closer.h"
-#include "base/file.h"
+#include "base/os/closer.h"
+#include "base/os/file.h"
 
 #define LOOK_GAP_NS (250 * NSEC_PER_MSEC)
 #define BARRED_NS (10 * NSEC_PER_SEC)

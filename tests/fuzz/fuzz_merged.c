@@ -1,6 +1,6 @@
 /* Fuzzes the reports on what ClickHouse has added up. The input is a merge, as profd-fleet hands it
  * to profd-query: nearly all of it is the server's own bytes. */
-#include "base/file.h"
+#include "base/os/file.h"
 #include "proto/varlink.h"
 #include "query/views.h"
 

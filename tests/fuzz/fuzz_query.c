@@ -4,7 +4,7 @@
 #include <assert.h>
 
 #include "base/clock.h"
-#include "base/file.h"
+#include "base/os/file.h"
 #include "proto/varlink.h"
 #include "query/views.h"
 

@@ -5,8 +5,8 @@
  * A sample is a random walk down a call graph in which a few calls are much likelier than the rest.
  * So, as in a real program, new stacks keep turning up however long it runs. */
 #include "base/clock.h"
-#include "base/file.h"
 #include "base/log.h"
+#include "base/os/file.h"
 #include "store/folder.h"
 #include "store/history.h"
 #include "store/layout.h"

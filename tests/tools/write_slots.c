@@ -4,7 +4,7 @@
  * Fields are separated by tabs, and names are in base64. Threads count from 0 and nodes from 1. */
 #include <stdio.h>
 
-#include "base/file.h"
+#include "base/os/file.h"
 #include "store/pack.h"
 
 struct input {

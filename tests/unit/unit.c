@@ -3,7 +3,7 @@
 #include <fcntl.h>
 
 #include "base/cleanup.h"
-#include "base/file.h"
+#include "base/os/file.h"
 
 int scratch_setup(void **state)
 {

@@ -1,7 +1,7 @@
 #include "query/export/caption.h"
 
 #include "base/clock.h"
-#include "base/text.h"
+#include "base/text/text.h"
 #include "query/wording.h"
 
 char *caption_title(const struct profile *p)

@@ -1,6 +1,6 @@
 #include "query/view/cells.h"
 
-#include "base/parse.h"
+#include "base/text/parse.h"
 #include "query/line_origins.h"
 #include "query/wording.h"
 

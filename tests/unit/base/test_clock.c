@@ -2,7 +2,7 @@
 
 #include <errno.h>
 
-#include "base/time_namespace.h"
+#include "base/os/time_namespace.h"
 
 static void a_negative_offset_has_positive_nanoseconds(void **state)
 {

@@ -5,7 +5,7 @@
 #include <poll.h>
 
 #include "base/cleanup.h"
-#include "base/closer.h"
+#include "base/os/closer.h"
 
 #define LINGER_S 60
 

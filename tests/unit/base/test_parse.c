@@ -5,7 +5,7 @@
 #include <glib.h>
 
 #include "base/clock.h"
-#include "base/parse.h"
+#include "base/text/parse.h"
 
 struct example {
 	const char *text;

@@ -5,8 +5,8 @@
 #include <sys/stat.h>
 #include <sys/xattr.h>
 
-#include "base/file.h"
-#include "base/rights.h"
+#include "base/os/file.h"
+#include "base/os/rights.h"
 #include "tests/unit/unit.h"
 
 /* Ids that own nothing and are in no database. */

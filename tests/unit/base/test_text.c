@@ -3,8 +3,8 @@
 
 #include <glib.h>
 
-#include "base/target_name.h"
-#include "base/text.h"
+#include "base/text/target_name.h"
+#include "base/text/text.h"
 
 static void text_is_kept_and_controls_are_not(void **state)
 {

@@ -1,8 +1,8 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
-#include "base/file.h"
-#include "base/machine.h"
+#include "base/os/file.h"
+#include "base/os/machine.h"
 #include "cli/source_file.h"
 #include "tests/unit/unit.h"
 

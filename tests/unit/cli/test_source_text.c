@@ -3,7 +3,7 @@
 #include <sys/stat.h>
 
 #include "base/cleanup.h"
-#include "base/file.h"
+#include "base/os/file.h"
 #include "cli/source_text.h"
 #include "tests/unit/unit.h"
 

@@ -2,7 +2,7 @@
 #include "tests/unit/unit.h"
 
 #include "base/clock.h"
-#include "base/file.h"
+#include "base/os/file.h"
 #include "config/settings.h"
 
 static const char example[] = "enable_profiler: true        # the default\n"

@@ -6,7 +6,7 @@
 
 #include "base/clock.h"
 #include "bpf/shared/thinning_step.h"
-#include "kernel/beat.h"
+#include "kernel/timer/beat.h"
 
 #define N_PHASES 8
 

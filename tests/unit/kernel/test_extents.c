@@ -1,6 +1,6 @@
 #include "tests/unit/unit.h"
 
-#include "kernel/extents.h"
+#include "kernel/tables/extents.h"
 
 #define LENGTH 1000
 

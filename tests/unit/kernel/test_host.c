@@ -4,11 +4,11 @@
 #include <errno.h>
 #include <unistd.h>
 
-#include "kernel/code.h"
-#include "kernel/cpus.h"
-#include "kernel/freeze.h"
-#include "kernel/needs.h"
-#include "kernel/probe.h"
+#include "kernel/host/btf_needs.h"
+#include "kernel/host/cpus.h"
+#include "kernel/host/freeze.h"
+#include "kernel/host/host_check.h"
+#include "kernel/host/kernel_code.h"
 
 struct names {
 	const char *release, *version;

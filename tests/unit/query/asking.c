@@ -3,7 +3,7 @@
 #include <dirent.h>
 #include <fcntl.h>
 
-#include "base/file.h"
+#include "base/os/file.h"
 #include "query/views.h"
 
 /* Sources have consecutive descriptors. */

@@ -2,7 +2,7 @@
 
 #include <fcntl.h>
 
-#include "base/file.h"
+#include "base/os/file.h"
 #include "service/overrides.h"
 #include "store/layout.h"
 

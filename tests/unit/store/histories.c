@@ -5,7 +5,7 @@
 #include <fnmatch.h>
 #include <inttypes.h>
 
-#include "base/file.h"
+#include "base/os/file.h"
 #include "store/folder.h"
 
 #define PERIOD_NS 10000000

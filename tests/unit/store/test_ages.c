@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
-#include "base/file.h"
+#include "base/os/file.h"
 
 #define MINUTE INT64_C(60)
 #define HOUR (60 * MINUTE)

@@ -4,7 +4,7 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
-#include "base/file.h"
+#include "base/os/file.h"
 #include "store/catalog.h"
 #include "store/layout.h"
 #include "tests/unit/store/example_slots.h"

@@ -4,7 +4,7 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
-#include "base/file.h"
+#include "base/os/file.h"
 
 static mode_t mode_of(const struct scratch *s, const char *path)
 {

@@ -4,7 +4,7 @@
 #include <fcntl.h>
 #include <stdio.h>
 
-#include "base/file.h"
+#include "base/os/file.h"
 
 static void assert_packs(const struct scratch *s, const char *expected)
 {

@@ -1,7 +1,7 @@
 /* Pins, incidents and their budget. */
 #include "tests/unit/store/histories.h"
 
-#include "base/file.h"
+#include "base/os/file.h"
 
 static void assert_pins(const struct scratch *s, const char *expected)
 {

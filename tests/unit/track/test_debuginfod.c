@@ -7,7 +7,7 @@
 #include <sys/ioctl.h>
 #include <sys/wait.h>
 
-#include "base/file.h"
+#include "base/os/file.h"
 #include "tests/unit/track/naming.h"
 
 static const char *const urls[] = {"http://127.0.0.1:8002", NULL};

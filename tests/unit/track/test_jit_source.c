@@ -7,7 +7,7 @@
 #include "base/buffer.h"
 #include "base/cleanup.h"
 #include "base/clock.h"
-#include "base/file.h"
+#include "base/os/file.h"
 #include "tests/unit/unit.h"
 #include "track/jit_parse.h"
 #include "track/jit_source.h"

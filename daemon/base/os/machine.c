@@ -1,9 +1,9 @@
-#include "base/machine.h"
+#include "base/os/machine.h"
 
 #include <fcntl.h>
 #include <string.h>
 
-#include "base/file.h"
+#include "base/os/file.h"
 
 #define PURPOSE "profd"
 #define TAG_HEX_DIGITS 12

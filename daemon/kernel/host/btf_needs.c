@@ -1,4 +1,4 @@
-#include "kernel/needs.h"
+#include "kernel/host/btf_needs.h"
 
 #include <bpf/btf.h>
 #include <glib.h>

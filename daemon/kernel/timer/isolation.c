@@ -1,10 +1,10 @@
-#include "kernel/isolation.h"
+#include "kernel/timer/isolation.h"
 
 #include <fcntl.h>
 #include <sched.h>
 
-#include "base/file.h"
-#include "kernel/cpus.h"
+#include "base/os/file.h"
+#include "kernel/host/cpus.h"
 #include "kernel/iterator.h"
 #include "kernel/skeleton.h"
 

@@ -1,4 +1,4 @@
-#include "base/call_glob.h"
+#include "base/text/call_glob.h"
 
 #include <fnmatch.h>
 #include <glib.h>

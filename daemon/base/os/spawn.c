@@ -1,4 +1,4 @@
-#include "base/spawn.h"
+#include "base/os/spawn.h"
 
 #include <fcntl.h>
 #include <signal.h>
@@ -6,7 +6,7 @@
 #include <stdbool.h>
 
 #include "base/cleanup.h"
-#include "base/sandbox.h"
+#include "base/os/sandbox.h"
 
 char *spawn_path(const char *program)
 {

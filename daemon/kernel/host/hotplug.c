@@ -1,4 +1,4 @@
-#include "kernel/hotplug.h"
+#include "kernel/host/hotplug.h"
 
 #include <linux/netlink.h>
 #include <sys/socket.h>

@@ -1,8 +1,8 @@
-#include "kernel/freeze.h"
+#include "kernel/host/freeze.h"
 
 #include <glib.h>
 
-#include "kernel/code.h"
+#include "kernel/host/kernel_code.h"
 
 struct number {
 	unsigned long major, minor, patch;

@@ -1,4 +1,4 @@
-#include "base/target_name.h"
+#include "base/text/target_name.h"
 
 #include <glib.h>
 #include <string.h>

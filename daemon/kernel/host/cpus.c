@@ -1,4 +1,4 @@
-#include "kernel/cpus.h"
+#include "kernel/host/cpus.h"
 
 #include <fcntl.h>
 #include <sys/syscall.h>

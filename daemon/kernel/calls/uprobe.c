@@ -1,11 +1,11 @@
-#include "kernel/uprobe.h"
+#include "kernel/calls/uprobe.h"
 
 #include <fcntl.h>
 #include <linux/perf_event.h>
 #include <sys/syscall.h>
 
 #include "base/cleanup.h"
-#include "base/file.h"
+#include "base/os/file.h"
 
 #define TYPE_PATH "/sys/bus/event_source/devices/uprobe/type"
 #define SEMAPHORE_SHIFT 32

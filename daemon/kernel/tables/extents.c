@@ -1,4 +1,4 @@
-#include "kernel/extents.h"
+#include "kernel/tables/extents.h"
 
 static struct extent *at(const struct extents *e, guint index)
 {

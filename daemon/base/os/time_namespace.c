@@ -1,11 +1,11 @@
-#include "base/time_namespace.h"
+#include "base/os/time_namespace.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>
 
 #include "base/cleanup.h"
 #include "base/failure.h"
-#include "base/file.h"
+#include "base/os/file.h"
 
 /* A line is "CLOCK SECONDS NANOSECONDS", and only the seconds can be negative. */
 static bool parse_offset(const char *text, const char *clock, int64_t *ret_ns)

@@ -1,4 +1,4 @@
-#include "base/sandbox.h"
+#include "base/os/sandbox.h"
 
 #include <errno.h>
 #include <glib.h>

@@ -1,6 +1,6 @@
 /* Decimal numbers are read digit by digit: a double would make "0.1s" inexact, and strtod() would
  * take "inf", "0x10" and the locale's comma. */
-#include "base/parse.h"
+#include "base/text/parse.h"
 
 #include <errno.h>
 #include <glib.h>

@@ -1,9 +1,9 @@
-#include "kernel/arena.h"
+#include "kernel/tables/arena.h"
 
 #include <sys/mman.h>
 
-#include "kernel/extents.h"
 #include "kernel/skeleton.h"
+#include "kernel/tables/extents.h"
 
 #define CELL_SIZE sizeof(union unwind_cell)
 #define FIRST_ARENA_BYTES (1 << 20)

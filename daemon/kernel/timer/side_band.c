@@ -1,4 +1,4 @@
-#include "kernel/side_band.h"
+#include "kernel/timer/side_band.h"
 
 #include <sys/epoll.h>
 #include <sys/mman.h>

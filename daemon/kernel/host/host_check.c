@@ -1,4 +1,4 @@
-#include "kernel/probe.h"
+#include "kernel/host/host_check.h"
 
 #include <bpf/btf.h>
 #include <bpf/libbpf.h>
@@ -11,11 +11,11 @@
 
 #include "base/cleanup.h"
 #include "base/clock.h"
-#include "base/file.h"
+#include "base/os/file.h"
 #include "bpf/shared/records.h"
-#include "kernel/freeze.h"
-#include "kernel/needs.h"
-#include "kernel/timers.h"
+#include "kernel/host/btf_needs.h"
+#include "kernel/host/freeze.h"
+#include "kernel/timer/timers.h"
 
 #define BTF_PATH "/sys/kernel/btf/vmlinux"
 

@@ -1,4 +1,4 @@
-#include "base/rights.h"
+#include "base/os/rights.h"
 
 #include <fcntl.h>
 #include <grp.h>

@@ -1,4 +1,4 @@
-#include "kernel/call_counter.h"
+#include "kernel/calls/call_counter.h"
 
 #include <malloc.h>
 

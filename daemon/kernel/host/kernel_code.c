@@ -1,6 +1,6 @@
 /* The addresses come from a BPF iterator. /proc/kallsyms would not do: it shows them only with
  * CAP_SYSLOG, which the service does not have. */
-#include "kernel/code.h"
+#include "kernel/host/kernel_code.h"
 
 #include <bpf/libbpf.h>
 #include <kernel_code.skel.h>

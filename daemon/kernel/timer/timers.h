@@ -2,9 +2,9 @@
  * double the cost of its context switches. */
 #pragma once
 
-#include "kernel/cpus.h"
-#include "kernel/isolation.h"
+#include "kernel/host/cpus.h"
 #include "kernel/program.h"
+#include "kernel/timer/isolation.h"
 
 struct timers;
 

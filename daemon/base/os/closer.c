@@ -1,4 +1,4 @@
-#include "base/closer.h"
+#include "base/os/closer.h"
 
 #include <glib.h>
 #include <unistd.h>

@@ -1,4 +1,4 @@
-#include "kernel/beat.h"
+#include "kernel/timer/beat.h"
 
 #include <glib.h>
 

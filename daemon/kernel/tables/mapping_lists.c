@@ -1,9 +1,9 @@
-#include "kernel/images.h"
+#include "kernel/tables/mapping_lists.h"
 
 #include <sys/mman.h>
 
-#include "kernel/extents.h"
 #include "kernel/skeleton.h"
+#include "kernel/tables/extents.h"
 
 #define MAPPED_SIZE (MAX_MAPPINGS * sizeof(struct mapping_entry))
 /* A list that is longer than this leaves a quarter of the room to the others. A process that keeps

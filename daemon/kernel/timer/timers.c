@@ -1,4 +1,4 @@
-#include "kernel/timers.h"
+#include "kernel/timer/timers.h"
 
 #include <sys/ioctl.h>
 

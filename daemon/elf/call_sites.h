@@ -4,7 +4,7 @@
 #include <glib.h>
 #include <libelf.h>
 
-#include "track/call_site.h"
+#include "track/calls/call_site.h"
 
 /* A struct call_site for each function of ELF_JOB_CALL_SITES' argument. */
 GArray *call_sites_place(Elf *elf, const char *functions);

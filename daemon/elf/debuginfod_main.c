@@ -1,5 +1,5 @@
 /* profd-debuginfod: downloads one debug file, without privilege and without looking into it.
- * track/elf_protocol.h gives the arguments. */
+ * track/elf_client/elf_protocol.h gives the arguments. */
 #include <elfutils/debuginfod.h>
 #include <stdio.h>
 #include <sys/sendfile.h>
@@ -7,7 +7,7 @@
 #include "base/cleanup.h"
 #include "base/os/file.h"
 #include "base/os/sandbox.h"
-#include "track/elf_protocol.h"
+#include "track/elf_client/elf_protocol.h"
 
 /* Less than the daemon allows, so that there is time to clean up. */
 #define MAX_DOWNLOAD_S "600"

@@ -1,5 +1,5 @@
 /* profd-elf: does one job on one ELF file, which may be hostile, inside a sandbox.
- * track/elf_protocol.h lists the jobs. */
+ * track/elf_client/elf_protocol.h lists the jobs. */
 #include <fcntl.h>
 #include <stdio.h>
 #include <sys/resource.h>
@@ -14,7 +14,7 @@
 #include "elf/object.h"
 #include "elf/python.h"
 #include "elf/unwind/extract.h"
-#include "track/elf_protocol.h"
+#include "track/elf_client/elf_protocol.h"
 
 #define DEFAULT_MEMORY_BYTES (UINT64_C(3) << 30)
 /* A fifth of a core beside one busy program; nice 19 would leave a seventieth. */

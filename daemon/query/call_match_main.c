@@ -1,6 +1,6 @@
 /* profd-match functions MAX_OUTPUT_BYTES GLOB...: finds the functions to count, under the names
- * that reports give them. It is run as track/elf_helper.h does it, and track/call_plan.c reads the
- * answer.
+ * that reports give them. It is run as track/elf_client/elf_helper.h does it, and
+ * track/calls/call_plan.c reads the answer.
  *
  * The input is a symbol file. The output is a JSON object:
  *   globs      a bit for each glob that matches anything

@@ -4,8 +4,8 @@
 #include "base/text/text.h"
 #include "kernel/calls/uprobe.h"
 #include "service/call_roster.h"
-#include "track/call_spots.h"
-#include "track/trouble.h"
+#include "track/calls/call_spots.h"
+#include "track/files/trouble.h"
 
 /* So that new processes and tracers are still noticed while many probes have to go. */
 #define MAX_REMOVALS_A_ROUND 4

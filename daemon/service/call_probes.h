@@ -11,7 +11,7 @@
 #pragma once
 
 #include "kernel/calls/call_counter.h"
-#include "track/call_plan.h"
+#include "track/calls/call_plan.h"
 
 /* Each probe counts once for each process that has it. The kernel is slow to remove them. */
 #define CALL_MAX_PLACED 256

@@ -6,7 +6,7 @@
 #include "service/budget.h"
 #include "service/lane.h"
 #include "service/python.h"
-#include "track/foreign.h"
+#include "track/files/foreign.h"
 
 /* Each has a copy of a stack in memory. */
 #define MAX_COPYING 32

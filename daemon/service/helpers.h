@@ -2,7 +2,7 @@
 #pragma once
 
 #include "config/settings.h"
-#include "track/elf_job.h"
+#include "track/elf_client/elf_job.h"
 
 struct helpers {
 	struct credentials credentials;

@@ -6,8 +6,8 @@
 #include <unistd.h>
 
 #include "service/alarm.h"
-#include "track/stall.h"
-#include "track/trouble.h"
+#include "track/files/stall.h"
+#include "track/files/trouble.h"
 
 /* A thread that has not got on with its job for so long is held up. */
 #define HELD_UP_NS (500 * NSEC_PER_MSEC)

@@ -15,7 +15,7 @@ struct lane_job {
 struct lane;
 
 /* Threads start when they are first needed. With one thread, jobs run in order. With more, one
- * that is held up (track/stall.h) does not count, so that the other jobs still get theirs. */
+ * that is held up (track/files/stall.h) does not count, so that the other jobs still get theirs. */
 struct lane *lane_new(sd_event *event, const char *name, unsigned max_threads);
 /* Finishes the jobs first. */
 void lane_free(struct lane *l);

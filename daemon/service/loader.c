@@ -4,8 +4,8 @@
 #include "base/log.h"
 #include "kernel/tables/arena.h"
 #include "service/lane.h"
-#include "track/elf_helper.h"
-#include "track/trouble.h"
+#include "track/elf_client/elf_helper.h"
+#include "track/files/trouble.h"
 
 /* Tables that are in use at once would only push each other out, at the price of a helper each
  * time.

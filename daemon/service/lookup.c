@@ -11,8 +11,8 @@
 #include "base/text/target_name.h"
 #include "service/lane.h"
 #include "service/unit.h"
-#include "track/elf_helper.h"
-#include "track/trouble.h"
+#include "track/elf_client/elf_helper.h"
+#include "track/files/trouble.h"
 
 #define MAX_PROC_FILE_BYTES (64 << 20)
 

@@ -4,8 +4,8 @@
 #include "base/log.h"
 #include "service/lane.h"
 #include "store/layout.h"
-#include "track/elf_helper.h"
-#include "track/trouble.h"
+#include "track/elf_client/elf_helper.h"
+#include "track/files/trouble.h"
 
 #define RETRY_NS (10 * NSEC_PER_SEC)
 /* For so long an object is kept for its names, should its mount come back. */

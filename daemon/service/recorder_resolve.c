@@ -3,11 +3,11 @@
 #include "service/budget.h"
 #include "service/recorder_state.h"
 #include "service/wait_reason.h"
+#include "track/files/trouble.h"
 #include "track/inspection.h"
 #include "track/jit_hint.h"
 #include "track/process_maps.h"
 #include "track/python_build.h"
-#include "track/trouble.h"
 
 #define LOOK_AHEAD_GAP_NS (50 * NSEC_PER_MSEC)
 

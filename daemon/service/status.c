@@ -3,7 +3,7 @@
 #include "base/clock.h"
 #include "base/text/parse.h"
 #include "proto/varlink.h"
-#include "track/trouble.h"
+#include "track/files/trouble.h"
 
 static double seconds(uint64_t ns)
 {

@@ -1,5 +1,5 @@
 profd_library(track store)
 
-add_executable(profd-files foreign_main.c)
+add_executable(profd-files files/foreign_main.c)
 target_link_libraries(profd-files track)
 install(TARGETS profd-files DESTINATION ${PROFD_HELPER_DIR})

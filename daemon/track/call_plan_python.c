@@ -1,7 +1,7 @@
 /* CPython that was built --with-dtrace has a probe at the start of every Python function. */
-#include "track/call_plan.h"
-#include "track/call_site.h"
-#include "track/elf_helper.h"
+#include "track/calls/call_plan.h"
+#include "track/calls/call_site.h"
+#include "track/elf_client/elf_helper.h"
 #include "track/python_build.h"
 
 #define MAX_SITES 8

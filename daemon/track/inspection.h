@@ -4,7 +4,7 @@
  * calls it. */
 #pragma once
 
-#include "track/elf_job.h"
+#include "track/elf_client/elf_job.h"
 #include "track/process.h"
 
 struct inspection;

@@ -5,10 +5,10 @@
 #include "base/cleanup.h"
 #include "base/clock.h"
 #include "base/os/closer.h"
-#include "track/foreign.h"
+#include "track/files/foreign.h"
+#include "track/files/proc.h"
+#include "track/files/trouble.h"
 #include "track/jit_search.h"
-#include "track/proc.h"
-#include "track/trouble.h"
 
 #define CHUNK_SIZE (256 << 10)
 /* These bound the time for which one process's file can keep a worker. */

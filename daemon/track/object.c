@@ -6,7 +6,7 @@
 
 #include "base/os/closer.h"
 #include "base/os/file.h"
-#include "track/proc.h"
+#include "track/files/proc.h"
 #include "track/python_build.h"
 
 static void opening_unref(struct opening *opening)

@@ -6,7 +6,7 @@
 #include "bpf/shared/target_set.h"
 #include "bpf/shared/unwind_table.h"
 #include "store/slot.h"
-#include "track/elf_job.h"
+#include "track/elf_client/elf_job.h"
 
 #define VDSO_PATH "[vdso]"
 

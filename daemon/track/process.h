@@ -4,7 +4,7 @@
 
 #include <sys/types.h>
 
-#include "track/file_finder.h"
+#include "track/files/file_finder.h"
 #include "track/jit_map.h"
 #include "track/jit_source.h"
 #include "track/space.h"
@@ -29,7 +29,7 @@ struct process {
 	bool has_lost_mappings; /* For lack of room, at some time. */
 	uint64_t active_ns;     /* When it was last sampled; before that, when it began. */
 	bool inspecting;
-	int trouble; /* What its last inspection met (track/trouble.h), or 0. */
+	int trouble; /* What its last inspection met (track/files/trouble.h), or 0. */
 	uint64_t inspection_asked_ns;
 	uint64_t next_look_ns; /* When it may next be inspected although no sample needs that. */
 	uint64_t exited_ns;    /* When its first thread did; or 0. */

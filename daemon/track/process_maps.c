@@ -1,7 +1,7 @@
 #include "track/process_maps.h"
 
 #include "base/clock.h"
-#include "track/proc.h"
+#include "track/files/proc.h"
 
 /* Being idle for longer than this adds nothing to a process's weight. */
 #define MAX_IDLE_S 30

@@ -1,7 +1,7 @@
 #include "track/python_build.h"
 
-#include "track/elf_helper.h"
-#include "track/foreign.h"
+#include "track/elf_client/elf_helper.h"
+#include "track/files/foreign.h"
 
 static void write_note(struct python_build *b)
 {

@@ -1,7 +1,7 @@
 /* One build of CPython: the program or library that holds the interpreter. */
 #pragma once
 
-#include "track/elf_job.h"
+#include "track/elf_client/elf_job.h"
 #include "track/python_versions.h"
 
 /* An interpreter takes several times this. Most libraries take less, and so start no helper. */

@@ -5,7 +5,7 @@
 
 #include "store/symbols_format.h"
 #include "tests/unit/unit.h"
-#include "track/elf_job.h"
+#include "track/elf_client/elf_job.h"
 
 struct naming {
 	struct scratch *scratch;

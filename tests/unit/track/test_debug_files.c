@@ -3,7 +3,7 @@
 #include <sys/inotify.h>
 
 #include "tests/unit/track/naming.h"
-#include "track/elf_helper.h"
+#include "track/elf_client/elf_helper.h"
 
 /* "full" keeps everything, for comparison. */
 #define SPLIT "build full -g; cp full app; split app app.debug\n"

@@ -3,8 +3,8 @@
 #include <fcntl.h>
 #include <sys/eventfd.h>
 
-#include "track/elf_helper.h"
-#include "track/elf_memory.h"
+#include "track/elf_client/elf_helper.h"
+#include "track/elf_client/elf_memory.h"
 
 #define MIB (UINT64_C(1) << 20)
 #define GIB (UINT64_C(1) << 30)

@@ -6,7 +6,7 @@
 
 #include "base/cleanup.h"
 #include "tests/unit/unit.h"
-#include "track/proc.h"
+#include "track/files/proc.h"
 
 static const char maps_text[] =
 	"00400000-00401000 r--p 00000000 fe:00 12       /box/bin/app\n"

@@ -3,7 +3,7 @@
 
 #include "base/clock.h"
 #include "tests/unit/unit.h"
-#include "track/proc.h"
+#include "track/files/proc.h"
 #include "track/process_maps.h"
 
 #define MAX_BYTES (1 << 20)

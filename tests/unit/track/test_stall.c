@@ -6,7 +6,7 @@
 #include <sys/wait.h>
 
 #include "base/cleanup.h"
-#include "track/stall.h"
+#include "track/files/stall.h"
 
 /* A child that ends when the descriptor is closed. */
 static pid_t start_stuck(int *ret_fd)

@@ -1,4 +1,4 @@
-#include "track/foreign_helper.h"
+#include "track/files/foreign_helper.h"
 
 #include <signal.h>
 #include <sys/socket.h>
@@ -6,8 +6,8 @@
 #include "base/cleanup.h"
 #include "base/log.h"
 #include "base/os/spawn.h"
-#include "track/stall.h"
-#include "track/trouble.h"
+#include "track/files/stall.h"
+#include "track/files/trouble.h"
 
 #define MAX_IDLE 2
 /* A helper's CPU time counts as the daemon's only once it has ended. */

@@ -16,7 +16,7 @@
 #include "base/cleanup.h"
 #include "base/os/file.h"
 #include "bpf/shared/real_inode_request.h"
-#include "track/foreign_protocol.h"
+#include "track/files/foreign_protocol.h"
 
 struct job {
 	struct foreign_request request;

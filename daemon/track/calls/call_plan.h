@@ -3,7 +3,7 @@
 #pragma once
 
 #include "bpf/shared/call_records.h"
-#include "track/elf_job.h"
+#include "track/elf_client/elf_job.h"
 
 /* A file that the target maps. */
 struct call_file {

@@ -1,4 +1,4 @@
-#include "track/elf_memory.h"
+#include "track/elf_client/elf_memory.h"
 
 #include <errno.h>
 #include <glib.h>
@@ -6,7 +6,7 @@
 #include <pthread.h>
 #include <unistd.h>
 
-#include "track/stall.h"
+#include "track/files/stall.h"
 
 #define GIB (UINT64_C(1) << 30)
 #define LOOK_GAP_NS (200 * NSEC_PER_MSEC)

@@ -7,7 +7,7 @@
 
 #include "base/os/spawn.h"
 #include "store/slot.h"
-#include "track/foreign.h"
+#include "track/files/foreign.h"
 
 struct elf_options {
 	const struct credentials *run_as;   /* NULL if the daemon is not root. */

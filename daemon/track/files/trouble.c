@@ -1,4 +1,4 @@
-#include "track/trouble.h"
+#include "track/files/trouble.h"
 
 #include <errno.h>
 #include <string.h>

@@ -4,7 +4,7 @@
 #pragma once
 
 #include "store/symbols_links.h"
-#include "track/elf_job.h"
+#include "track/elf_client/elf_job.h"
 
 struct debug_file {
 	int fd;     /* Or -1. */

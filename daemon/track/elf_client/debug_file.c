@@ -1,4 +1,4 @@
-#include "track/debug_file.h"
+#include "track/elf_client/debug_file.h"
 
 #include <elf.h>
 #include <fcntl.h>
@@ -6,9 +6,9 @@
 
 #include "base/cleanup.h"
 #include "base/os/file.h"
-#include "track/elf_helper.h"
-#include "track/foreign.h"
-#include "track/trouble.h"
+#include "track/elf_client/elf_helper.h"
+#include "track/files/foreign.h"
+#include "track/files/trouble.h"
 
 #define MAX_DOWNLOAD_BYTES (UINT64_C(4) << 30)
 

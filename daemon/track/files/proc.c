@@ -1,4 +1,4 @@
-#include "track/proc.h"
+#include "track/files/proc.h"
 
 #include <fcntl.h>
 #include <stdbool.h>
@@ -6,8 +6,8 @@
 
 #include "base/cleanup.h"
 #include "base/os/file.h"
-#include "track/foreign.h"
-#include "track/trouble.h"
+#include "track/files/foreign.h"
+#include "track/files/trouble.h"
 
 #define MAX_MAPS_SIZE (1 << 30)
 /* Past this many mappings, only the first of each file is taken. */

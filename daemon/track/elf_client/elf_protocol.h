@@ -6,7 +6,7 @@
  *
  * The URLs may hold passwords, which any user could read in a command line. The result
  * goes to stdout, which is a file. The exit status is 0 or an errno. An input may be an O_PATH
- * descriptor, which profd-elf opens itself (track/foreign.h). */
+ * descriptor, which profd-elf opens itself (track/files/foreign.h). */
 #pragma once
 
 #define ELF_PROGRAM "profd-elf"

@@ -1,9 +1,9 @@
-#include "track/package.h"
+#include "track/elf_client/package.h"
 
 #include "base/cleanup.h"
 #include "store/symbols.h"
-#include "track/foreign.h"
-#include "track/trouble.h"
+#include "track/files/foreign.h"
+#include "track/files/trouble.h"
 
 #define LISTS_DIR "/var/lib/dpkg/info"
 #define LIST_SUFFIX ".list"

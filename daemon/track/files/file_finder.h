@@ -7,7 +7,7 @@
 #include <stdint.h>
 #include <sys/types.h>
 
-#include "track/foreign.h"
+#include "track/files/foreign.h"
 
 struct wanted_file {
 	uint64_t start, end, inode;
@@ -46,6 +46,6 @@ struct file_finder {
 struct file_finder file_finder_start(pid_t pid, pid_t tid, const struct ancestors *ancestors);
 void file_finder_end(struct file_finder *f);
 
-/* Returns a descriptor for track/foreign.h, and in *ret_root_fd one for the root that its path is
- * under. The error is -ENOENT, or trouble. */
+/* Returns a descriptor for track/files/foreign.h, and in *ret_root_fd one for the root that its
+ * path is under. The error is -ENOENT, or trouble. */
 int file_finder_open(struct file_finder *f, const struct wanted_file *wanted, int *ret_root_fd);

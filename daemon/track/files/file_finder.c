@@ -1,4 +1,4 @@
-#include "track/file_finder.h"
+#include "track/files/file_finder.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -7,8 +7,8 @@
 
 #include "base/cleanup.h"
 #include "base/clock.h"
-#include "track/proc.h"
-#include "track/trouble.h"
+#include "track/files/proc.h"
+#include "track/files/trouble.h"
 
 static struct file_place *open_place(struct file_place *place)
 {

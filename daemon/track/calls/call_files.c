@@ -1,10 +1,10 @@
 /* The recorder knows only the files of processes that it has sampled, and a function may be called
  * by one that is nearly idle. So these are looked up afresh. */
-#include "track/call_plan.h"
-#include "track/file_finder.h"
+#include "track/calls/call_plan.h"
+#include "track/files/file_finder.h"
+#include "track/files/proc.h"
+#include "track/files/trouble.h"
 #include "track/object.h"
-#include "track/proc.h"
-#include "track/trouble.h"
 
 static void clear_file(gpointer data)
 {

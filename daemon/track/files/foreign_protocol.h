@@ -5,7 +5,7 @@
 
 #include <sys/uio.h>
 
-#include "track/foreign.h"
+#include "track/files/foreign.h"
 
 #define FOREIGN_PROGRAM "profd-files"
 #define FOREIGN_MAX_DATA_BYTES (128 << 10)

@@ -1,4 +1,4 @@
-#include "track/stall.h"
+#include "track/files/stall.h"
 
 #include <fcntl.h>
 #include <linux/openat2.h>

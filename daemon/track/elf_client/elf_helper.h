@@ -1,8 +1,8 @@
 /* Runs profd-elf and profd-debuginfod, and waits for them. */
 #pragma once
 
-#include "track/elf_job.h"
-#include "track/elf_protocol.h"
+#include "track/elf_client/elf_job.h"
+#include "track/elf_client/elf_protocol.h"
 
 struct elf_helper {
 	const char *program;

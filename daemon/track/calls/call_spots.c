@@ -1,11 +1,11 @@
-#include "track/call_spots.h"
+#include "track/calls/call_spots.h"
 
 #include <unistd.h>
 
 #include "base/cleanup.h"
-#include "track/file_finder.h"
-#include "track/proc.h"
-#include "track/trouble.h"
+#include "track/files/file_finder.h"
+#include "track/files/proc.h"
+#include "track/files/trouble.h"
 
 #define BREAKPOINT 0xcc
 #define MAX_INSTRUCTION_BYTES 15

@@ -1,4 +1,4 @@
-#include "track/foreign_protocol.h"
+#include "track/files/foreign_protocol.h"
 
 #include <fcntl.h>
 #include <linux/openat2.h>

@@ -4,11 +4,11 @@
  * be killed, and keeps the whole process from ending. And FUSE sends a request whenever an open
  * file is closed, which starting any helper does to every descriptor that the daemon has. So the
  * daemon never opens these files. It holds O_PATH descriptors, which no file system hears of, and
- * the helper profd-files does each access and can be left behind (track/stall.h).
+ * the helper profd-files does each access and can be left behind (track/files/stall.h).
  *
  * Every call blocks, so it is for worker threads, and fails with -ETIMEDOUT at the deadline. Errors
- * that may pass are also kept as the thread's trouble (track/trouble.h). Descriptors are closed
- * with close_later() on the event loop, and as usual elsewhere. */
+ * that may pass are also kept as the thread's trouble (track/files/trouble.h). Descriptors are
+ * closed with close_later() on the event loop, and as usual elsewhere. */
 #pragma once
 
 #include <glib.h>

@@ -1,12 +1,12 @@
-#include "track/foreign.h"
+#include "track/files/foreign.h"
 
 #include <fcntl.h>
 #include <linux/openat2.h>
 
 #include "base/cleanup.h"
 #include "base/os/file.h"
-#include "track/foreign_helper.h"
-#include "track/trouble.h"
+#include "track/files/foreign_helper.h"
+#include "track/files/trouble.h"
 
 static int examine(int fd, unsigned flags, struct foreign_info *ret)
 {

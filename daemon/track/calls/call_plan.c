@@ -1,4 +1,4 @@
-#include "track/call_plan.h"
+#include "track/calls/call_plan.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -6,8 +6,8 @@
 
 #include "base/text/text.h"
 #include "store/layout.h"
-#include "track/call_site.h"
-#include "track/elf_helper.h"
+#include "track/calls/call_site.h"
+#include "track/elf_client/elf_helper.h"
 
 #define MATCH_PROGRAM "profd-match"
 #define MAX_ANSWER_BYTES (4 << 20)

@@ -1,4 +1,4 @@
-#include "track/elf_helper.h"
+#include "track/elf_client/elf_helper.h"
 
 #include <inttypes.h>
 #include <poll.h>
@@ -9,11 +9,11 @@
 
 #include "base/cleanup.h"
 #include "base/clock.h"
-#include "track/elf_memo.h"
-#include "track/elf_memory.h"
-#include "track/foreign.h"
-#include "track/stall.h"
-#include "track/trouble.h"
+#include "track/elf_client/elf_memo.h"
+#include "track/elf_client/elf_memory.h"
+#include "track/files/foreign.h"
+#include "track/files/stall.h"
+#include "track/files/trouble.h"
 
 #define MAX_ANSWER_BYTES 4096
 #define ANSWER_LIFETIME_S (24 * 3600)

@@ -1,7 +1,7 @@
 /* Keeps a few profd-files running, and has one of them do an operation. */
 #pragma once
 
-#include "track/foreign_protocol.h"
+#include "track/files/foreign_protocol.h"
 
 struct foreign_call {
 	struct foreign_request request;

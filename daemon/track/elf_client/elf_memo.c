@@ -1,10 +1,10 @@
-#include "track/elf_memo.h"
+#include "track/elf_client/elf_memo.h"
 
 #include <stdbool.h>
 #include <sys/stat.h>
 
 #include "base/clock.h"
-#include "track/foreign.h"
+#include "track/files/foreign.h"
 
 #define MAX_ENTRIES 4096
 

@@ -1,7 +1,7 @@
 /* A symbol file is made in two steps: from the object, and then from that result and the debug
  * data. Each is put in place when it is done, so names appear early and survive a second step that
  * fails. Debug data that arrives later goes through that same second step. */
-#include "track/elf_job.h"
+#include "track/elf_client/elf_job.h"
 
 #include <fcntl.h>
 #include <stdio.h>
@@ -12,11 +12,11 @@
 #include "store/folder.h"
 #include "store/symbols_writer.h"
 #include "store/unwind_file.h"
-#include "track/debug_file.h"
-#include "track/elf_helper.h"
-#include "track/elf_memo.h"
-#include "track/package.h"
-#include "track/trouble.h"
+#include "track/elf_client/debug_file.h"
+#include "track/elf_client/elf_helper.h"
+#include "track/elf_client/elf_memo.h"
+#include "track/elf_client/package.h"
+#include "track/files/trouble.h"
 
 #define MAX_SYMBOL_FILE_BYTES (512u << 20)
 #define RETRY_FILE_AFTER_S (7 * 24 * 3600)

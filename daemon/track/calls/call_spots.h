@@ -2,7 +2,7 @@
  * from different files, as containers do, so each one's own file is opened. Every call blocks. */
 #pragma once
 
-#include "track/call_plan.h"
+#include "track/calls/call_plan.h"
 
 enum call_spot_kind {
 	SPOT_ABSENT, /* The process does not map the file. */
@@ -18,7 +18,7 @@ struct call_spot {
 };
 
 /* A struct call_spot for each probe. Those whose bit is set in `skipped` come as absent. Any
- * trouble (track/trouble.h) is an error, since it may have hidden a spot. */
+ * trouble (track/files/trouble.h) is an error, since it may have hidden a spot. */
 int call_spots_find(const struct call_plan *plan, pid_t pid, pid_t tid, uint64_t skipped,
 		    GArray **ret);
 

@@ -6,7 +6,7 @@
 
 /* Each scan reaches at least one more generation, and nearly always all of them. */
 #define MAX_SCANS 16
-/* What a process takes in BPF's table and in that of service/members.c. */
+/* What a process takes in BPF's table and in that of service/select/members.c. */
 #define MEMBER_BYTES 192
 
 static uint64_t hash_string(uint64_t hash, const char *string)

@@ -9,8 +9,8 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/os/time_namespace.h"
-#include "service/listener.h"
-#include "service/methods.h"
+#include "service/socket/listener.h"
+#include "service/socket/methods.h"
 
 /* How long a stop waits for names, and then as long again for the disk. */
 #define STOP_WAIT_NS (10 * NSEC_PER_SEC)

@@ -1,6 +1,6 @@
 #include "tests/unit/unit.h"
 
-#include "service/backlog.h"
+#include "service/sample/backlog.h"
 
 struct fixture {
 	sd_event *event;

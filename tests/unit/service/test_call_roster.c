@@ -1,7 +1,7 @@
 /* When a process is ready for probes. */
 #include "tests/unit/unit.h"
 
-#include "service/call_roster.h"
+#include "service/source/calls/call_roster.h"
 
 static const struct call_process *see(struct call_roster *r, struct call_task task, uint64_t at_ms)
 {

@@ -1,6 +1,6 @@
 #include "tests/unit/unit.h"
 
-#include "service/draft.h"
+#include "service/slot/draft.h"
 
 static unsigned n_look_ups;
 

@@ -1,7 +1,7 @@
 #include "tests/unit/unit.h"
 
 #include "base/clock.h"
-#include "service/members.h"
+#include "service/select/members.h"
 
 static uint64_t clocks[4];
 

@@ -1,6 +1,6 @@
 #include "tests/unit/unit.h"
 
-#include "service/open_waits.h"
+#include "service/slot/open_waits.h"
 
 #define SLOT 1000
 #define PERIOD 10

@@ -3,7 +3,7 @@
 #include <fcntl.h>
 
 #include "base/os/file.h"
-#include "service/overrides.h"
+#include "service/target/overrides.h"
 #include "store/layout.h"
 
 static int load(const struct scratch *s, const char *text, json_t **ret)

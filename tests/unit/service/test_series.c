@@ -1,6 +1,6 @@
 #include "tests/unit/unit.h"
 
-#include "service/series.h"
+#include "service/slot/series.h"
 
 struct fixture {
 	struct draft_budget budget;

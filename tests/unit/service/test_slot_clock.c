@@ -1,7 +1,7 @@
 #include "tests/unit/unit.h"
 
 #include "base/clock.h"
-#include "service/slot_clock.h"
+#include "service/slot/slot_clock.h"
 
 #define S NSEC_PER_SEC
 #define MS NSEC_PER_MSEC

@@ -2,7 +2,7 @@
 
 #include <glib.h>
 
-#include "service/unit.h"
+#include "service/select/unit.h"
 
 static void a_cgroup_is_where_systemd_will_make_it(void **state)
 {

@@ -3,7 +3,7 @@
 #include <linux/futex.h>
 #include <sys/syscall.h>
 
-#include "service/wait_reason.h"
+#include "service/sample/wait_reason.h"
 
 #define GIL_START 0x5000
 #define GIL_END 0x6000

@@ -1,0 +1,357 @@
+#include "service/disk/symbol_saver.h"
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "service/loop/lane.h"
+#include "store/layout.h"
+#include "track/elf_client/elf_helper.h"
+#include "track/files/trouble.h"
+
+#define RETRY_NS (10 * NSEC_PER_SEC)
+/* For so long an object is kept for its names, should its mount come back. */
+#define MAX_TROUBLE_NS (3600 * NSEC_PER_SEC)
+#define IMPROVE_GAP_NS (250 * NSEC_PER_MSEC)
+
+/* A piece of work, or somebody who waits for those before it. */
+struct entry {
+	struct lane_job job;
+	GList link;
+	struct namer *namer;
+	char *target;
+	bool downloads;
+
+	struct object *object; /* To be saved; NULL to improve the whole folder. */
+	unsigned target_id;
+	char *twin; /* Another target that has the object's file, or NULL. */
+	struct elf_options *options;
+	struct opening *opening;
+	bool trusts_root;     /* Whether debug files are looked for under the opening's. */
+	uint64_t troubled_ns; /* Since when it is tried again and again; or 0. */
+	int result;
+
+	done_fn *done;
+	void *context;
+};
+
+struct namer {
+	struct helpers *helpers;
+	struct writer *writer;
+	struct lane *local, *remote;
+	GQueue entries, failed, troubled;
+	unsigned n_waiting;
+	struct alarm retry, resume;
+	GHashTable *improved_ns; /* By target. */
+};
+
+static struct entry *enqueue(struct namer *n, const char *target, bool downloads)
+{
+	struct entry *e = g_new(struct entry, 1);
+	*e = (struct entry){
+		.link.data = e, .namer = n, .target = g_strdup(target), .downloads = downloads};
+	g_queue_push_tail_link(&n->entries, &e->link);
+	return e;
+}
+
+static void entry_free(struct entry *e)
+{
+	if (e->object)
+		object_take_back(e->object, e->opening);
+	g_clear_pointer(&e->options, helpers_drop_options);
+	g_free(e->target);
+	g_free(e->twin);
+	g_free(e);
+}
+
+static bool is_held_up(const struct entry *waiter)
+{
+	for (const GList *link = waiter->link.prev; link; link = link->prev) {
+		const struct entry *e = link->data;
+		if (!e->done && (!e->downloads || waiter->downloads) &&
+		    (!waiter->target || g_str_equal(waiter->target, e->target)))
+			return true;
+	}
+	return false;
+}
+
+static struct entry *first_free_waiter(const struct namer *n)
+{
+	for (const GList *link = n->entries.head; link && n->n_waiting; link = link->next) {
+		struct entry *e = link->data;
+		if (e->done && !is_held_up(e))
+			return e;
+	}
+	return NULL;
+}
+
+static void wake_waiters(struct namer *n)
+{
+	for (struct entry *e; (e = first_free_waiter(n));) {
+		g_queue_unlink(&n->entries, &e->link);
+		n->n_waiting--;
+		e->done(e->context);
+		entry_free(e);
+	}
+}
+
+void namer_wait(struct namer *n, const char *target, bool with_downloads, done_fn *done,
+		void *context)
+{
+	struct entry *e = enqueue(n, target, with_downloads);
+	e->done = done;
+	e->context = context;
+	n->n_waiting++;
+	wake_waiters(n);
+}
+
+void namer_stop_waiting(struct namer *n, const void *context)
+{
+	for (GList *link = n->entries.head; link; link = link->next) {
+		struct entry *e = link->data;
+		if (e->done && e->context == context) {
+			g_queue_unlink(&n->entries, link);
+			n->n_waiting--;
+			entry_free(e);
+			return;
+		}
+	}
+}
+
+/* Symbol files are only ever replaced, never changed, so two folders can share one. */
+static void link_from_twin(const struct entry *e, int symbols_fd)
+{
+	g_autofree char *folder = layout_target_dir(e->twin);
+	g_autofree char *name = layout_symbols_name(&e->object->id);
+	g_autofree char *path = g_build_filename(folder, LAYOUT_SYMBOLS_DIR, name, NULL);
+	linkat(history_root_fd(writer_history(e->namer->writer)), path, symbols_fd, name, 0);
+}
+
+static int save(const struct entry *e, int symbols_fd)
+{
+	struct elf_source source = e->opening->source;
+	source.root_fd = e->trusts_root ? source.root_fd : -1;
+	return elf_job_symbols(e->options, &source, symbols_fd, &e->object->id);
+}
+
+static bool has_folder(const struct history *history, const char *target)
+{
+	g_autofree char *folder = layout_target_dir(target);
+	return faccessat(history_root_fd(history), folder, F_OK, 0) == 0;
+}
+
+static void run_entry(struct lane_job *job)
+{
+	struct entry *e = (struct entry *)job;
+	const struct history *history = writer_history(e->namer->writer);
+	/* The target's history has been deleted meanwhile. */
+	if (e->troubled_ns && !has_folder(history, e->target)) {
+		e->result = -ENOENT;
+		return;
+	}
+	if (e->object)
+		history_claim_symbols(history, e->target, &e->object->id);
+	auto_close int fd = history_open_symbols(history, e->target);
+	if (fd >= 0 && e->twin)
+		link_from_twin(e, fd);
+	if (fd < 0)
+		e->result = fd;
+	else if (e->object)
+		e->result = save(e, fd);
+	else
+		e->result = elf_job_improve(e->options, fd, e->downloads);
+}
+
+static void finish_entry(struct lane_job *job);
+
+static void start(struct entry *e)
+{
+	struct namer *n = e->namer;
+	e->job = (struct lane_job){run_entry, finish_entry};
+	g_free(e->twin);
+	e->twin = e->object ? g_strdup(e->object->saved_by) : NULL;
+	e->options = helpers_take_options(n->helpers);
+	lane_push(e->downloads ? n->remote : n->local, &e->job);
+}
+
+static unsigned count_work(const struct namer *n, const char *target, bool downloads)
+{
+	unsigned count = 0;
+	for (const GList *link = n->entries.head; link; link = link->next) {
+		const struct entry *e = link->data;
+		count += !e->done && e->downloads == downloads && g_str_equal(e->target, target);
+	}
+	return count;
+}
+
+/* One that is running may have listed the folder already, so a second may wait behind it. */
+static void download(struct namer *n, const char *target)
+{
+	const char *const *urls = n->helpers->options->debuginfod_urls;
+	if (urls && *urls && count_work(n, target, true) < 2)
+		start(enqueue(n, target, true));
+}
+
+static struct entry *find_work(const struct namer *n, const struct object *object)
+{
+	for (const GList *link = n->entries.head; link; link = link->next)
+		if (((struct entry *)link->data)->object == object)
+			return link->data;
+	return NULL;
+}
+
+static void start_twin(const struct entry *done)
+{
+	if (done->result == 0) {
+		g_free(done->object->saved_by);
+		done->object->saved_by = g_strdup(done->target);
+	}
+	struct entry *next = find_work(done->namer, done->object);
+	if (next)
+		start(next);
+}
+
+/* Its process may be gone before the trouble is, so it does not wait for another sample. */
+static void put_off(struct entry *e)
+{
+	struct namer *n = e->namer;
+	if (g_queue_is_empty(&n->troubled))
+		alarm_set_in(&n->resume, TROUBLE_RETRY_NS);
+	g_queue_push_tail_link(&n->troubled, &e->link);
+	if (e->troubled_ns)
+		return;
+	e->troubled_ns = clock_ns(CLOCK_MONOTONIC);
+	log_warning("Some names of %s for %s have to wait: %s", e->object->path, e->target,
+		    elf_helper_error(e->result));
+	/* Those that the object itself has may be saved. */
+	writer_symbols_changed(n->writer, e->target);
+}
+
+static void finish_saving(struct entry *e)
+{
+	struct namer *n = e->namer;
+	start_twin(e);
+	e->object->names_trouble = trouble_is(e->result) ? e->result : 0;
+	if (e->result >= 0) {
+		writer_symbols_changed(n->writer, e->target);
+		download(n, e->target);
+		entry_free(e);
+	} else if (e->result == -ECANCELED) {
+		entry_free(e);
+	} else if (trouble_is(e->result) &&
+		   (!e->troubled_ns ||
+		    clock_ns(CLOCK_MONOTONIC) < e->troubled_ns + MAX_TROUBLE_NS)) {
+		put_off(e);
+	} else {
+		if (g_queue_is_empty(&n->failed)) {
+			log_warning("Cannot save the names of %s for %s: %s", e->object->path,
+				    e->target, g_strerror(-e->result));
+			alarm_set_in(&n->retry, RETRY_NS);
+		}
+		if (e->result == -ESTALE)
+			object_close(e->object);
+		g_queue_push_tail_link(&n->failed, &e->link);
+	}
+}
+
+static void finish_entry(struct lane_job *job)
+{
+	struct entry *e = (struct entry *)job;
+	struct namer *n = e->namer;
+	g_queue_unlink(&n->entries, &e->link);
+	g_clear_pointer(&e->options, helpers_drop_options);
+	if (e->object) {
+		finish_saving(e);
+	} else {
+		if (e->result > 0)
+			writer_symbols_changed(n->writer, e->target);
+		entry_free(e);
+	}
+	wake_waiters(n);
+}
+
+static void forget(GQueue *entries)
+{
+	for (GList *link; (link = g_queue_pop_head_link(entries));) {
+		struct entry *e = link->data;
+		target_set_put(&e->object->saved, e->target_id, false);
+		entry_free(e);
+	}
+}
+
+static void forget_failures(void *namer)
+{
+	forget(&((struct namer *)namer)->failed);
+}
+
+/* One target at a time, so that the work is done once. */
+static void start_in_turn(struct entry *e)
+{
+	if (find_work(e->namer, e->object) == e)
+		start(e);
+}
+
+static void resume_troubled(void *namer)
+{
+	struct namer *n = namer;
+	for (GList *link; (link = g_queue_pop_head_link(&n->troubled));) {
+		g_queue_push_tail_link(&n->entries, link);
+		start_in_turn(link->data);
+	}
+}
+
+void namer_save(struct namer *n, struct object *object, const char *target, unsigned target_id)
+{
+	if (object->opening)
+		namer_save_as(n, object, target, target_id, true);
+}
+
+void namer_save_as(struct namer *n, struct object *object, const char *target, unsigned target_id,
+		   bool trusts_root)
+{
+	target_set_put(&object->saved, target_id, true);
+	struct entry *e = enqueue(n, target, false);
+	e->object = object;
+	e->opening = object_lend(object);
+	e->trusts_root = trusts_root;
+	e->target_id = target_id;
+	start_in_turn(e);
+}
+
+void namer_improve(struct namer *n, const char *target)
+{
+	uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
+	const uint64_t *last_ns = g_hash_table_lookup(n->improved_ns, target);
+	if ((last_ns && now_ns < *last_ns + IMPROVE_GAP_NS) || count_work(n, target, false))
+		return;
+	g_hash_table_insert(n->improved_ns, g_strdup(target), g_memdup2(&now_ns, sizeof(now_ns)));
+	start(enqueue(n, target, false));
+	download(n, target);
+}
+
+struct namer *namer_new(sd_event *event, struct helpers *helpers, struct writer *writer)
+{
+	struct namer *n = g_new(struct namer, 1);
+	*n = (struct namer){
+		.helpers = helpers,
+		.writer = writer,
+		.local = lane_new(event, "names", 2),
+		.remote = lane_new(event, "downloads", 1),
+		.retry = {event, forget_failures, n},
+		.resume = {event, resume_troubled, n},
+		.improved_ns = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
+	};
+	return n;
+}
+
+void namer_free(struct namer *n)
+{
+	if (!n)
+		return;
+	lane_free(n->local);
+	lane_free(n->remote);
+	forget_failures(n);
+	forget(&n->troubled);
+	alarm_clear(&n->retry);
+	alarm_clear(&n->resume);
+	g_hash_table_unref(n->improved_ns);
+	g_free(n);
+}

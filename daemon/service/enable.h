@@ -1,8 +1,0 @@
-/* The Enable method. */
-#pragma once
-
-#include "service/server.h"
-#include "service/targets.h"
-
-/* `name` is a valid one, and the parameters have their types. */
-void enable_target(struct targets *targets, const char *name, struct call *call);

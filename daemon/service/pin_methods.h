@@ -1,8 +1,0 @@
-/* The methods Pin and Unpin. Each ends the call, once the disk has the change. */
-#pragma once
-
-#include "service/server.h"
-#include "service/targets.h"
-
-void pin_methods_pin(const struct target *t, struct call *call);
-void pin_methods_unpin(const struct target *t, struct call *call);

@@ -1,0 +1,327 @@
+#include "service/select/lookup.h"
+
+#include <fcntl.h>
+#include <fts.h>
+#include <inttypes.h>
+#include <mntent.h>
+
+#include "base/clock.h"
+#include "base/os/file.h"
+#include "base/text/parse.h"
+#include "base/text/target_name.h"
+#include "service/loop/lane.h"
+#include "service/select/unit.h"
+#include "track/elf_client/elf_helper.h"
+#include "track/files/trouble.h"
+
+#define MAX_PROC_FILE_BYTES (64 << 20)
+
+struct lookups {
+	struct lane *lane;
+	sd_bus *bus; /* The thread's. */
+};
+
+struct lookup {
+	struct lane_job job;
+	struct lookups *all;
+	char *name;
+	struct found found;
+	lookup_fn *done;
+	void *context;
+};
+
+static void found_clear(struct found *f)
+{
+	g_free(f->selector.value);
+	g_free(f->selector.birth);
+	g_free(f->error);
+	g_free(f->value);
+	g_free(f->folder);
+	*f = (struct found){0};
+}
+
+static char *read_text(const char *path)
+{
+	char *text = NULL;
+	file_read(AT_FDCWD, path, MAX_PROC_FILE_BYTES, &text, NULL);
+	return text;
+}
+
+static char *find_cgroup_mount(void)
+{
+	FILE *mounts = setmntent("/proc/self/mounts", "re");
+	char *mount = NULL, strings[2 * PATH_MAX];
+	for (struct mntent m;
+	     mounts && !mount && getmntent_r(mounts, &m, strings, sizeof(strings));)
+		if (g_str_equal(m.mnt_type, "cgroup2"))
+			mount = g_strdup(m.mnt_dir);
+	if (mounts)
+		endmntent(mounts);
+	return mount;
+}
+
+static unsigned count_cgroup_processes(char *folder)
+{
+	unsigned n_processes = 0;
+	FTS *tree =
+		fts_open((char *[]){folder, NULL}, FTS_PHYSICAL | FTS_NOCHDIR | FTS_NOSTAT, NULL);
+	for (const FTSENT *entry; tree && (entry = fts_read(tree));) {
+		g_autofree char *pids = g_str_equal(entry->fts_name, "cgroup.procs")
+						? read_text(entry->fts_path)
+						: NULL;
+		for (const char *at = pids; at && *at; at++)
+			n_processes += *at == '\n';
+	}
+	if (tree)
+		fts_close(tree);
+	return n_processes;
+}
+
+/* The mount point of the v1 hierarchy that a path is meant to be in, or NULL. */
+static char *find_v1_mount(const char *path)
+{
+	/* /sys/fs/cgroup/cpu is a link to cpu,cpuacct, and the cgroup itself may not be there yet.
+	 */
+	g_autofree char *first =
+		g_strdup_printf("/sys/fs/cgroup/%.*s", (int)strcspn(path + 1, "/"), path + 1);
+	g_autofree char *top = realpath(first, NULL);
+	g_autofree char *slashed = g_strconcat(path, "/", NULL);
+	FILE *mounts = setmntent("/proc/self/mounts", "re");
+	char *mount = NULL, strings[2 * PATH_MAX];
+	for (struct mntent m;
+	     mounts && !mount && getmntent_r(mounts, &m, strings, sizeof(strings));) {
+		if (!g_str_equal(m.mnt_type, "cgroup"))
+			continue;
+		g_autofree char *prefix = g_strconcat(m.mnt_dir, "/", NULL);
+		g_autofree char *inside = g_strconcat(m.mnt_dir, path, NULL);
+		if (g_strcmp0(top, m.mnt_dir) == 0 || g_str_has_prefix(slashed, prefix) ||
+		    count_cgroup_processes(inside))
+			mount = g_strdup(m.mnt_dir);
+	}
+	if (mounts)
+		endmntent(mounts);
+	return mount;
+}
+
+/* For a cgroup that v2 does not have: why it never will, or NULL. */
+static char *explain_v1(const char *path)
+{
+	static const char remedy[] = "profd selects by cgroup v2 only: give the path after \"0::\" "
+				     "in /proc/PID/cgroup, or select by pid, comm or exe.";
+	if (g_regex_match_simple("^/[1-9][0-9]*:[^/:]+:(/|$)", path, 0, 0))
+		return g_strdup_printf("%s is a cgroup v1 line of /proc/PID/cgroup. %s", path + 1,
+				       remedy);
+	g_autofree char *mount = find_v1_mount(path);
+	return mount ? g_strdup_printf("That cgroup is in the v1 hierarchy at %s. %s", mount,
+				       remedy)
+		     : NULL;
+}
+
+/* Of f->value. Returns whether the cgroup is there. */
+static bool locate_cgroup(struct found *f)
+{
+	g_autofree char *mount = find_cgroup_mount();
+	if (!mount) {
+		f->error = g_strdup("This host has no cgroup2 file system mounted. Select by pid, "
+				    "comm or exe.");
+		return false;
+	}
+	/* Beside cgroup v1 it is /sys/fs/cgroup/unified, whose start a selector has lost already.
+	 */
+	g_autofree char *whole = g_strconcat("/sys/fs/cgroup", f->value, "/", NULL);
+	g_autofree char *prefix = g_strconcat(mount, "/", NULL);
+	bool names_mount = g_str_has_prefix(whole, prefix) && !g_str_equal(mount, "/sys/fs/cgroup");
+	if (f->selector.kind == SELECT_CGROUP && names_mount) {
+		g_free(f->value);
+		f->value = g_canonicalize_filename(whole + strlen(prefix), "/");
+	}
+	f->folder = g_strconcat(mount, f->value, NULL);
+	f->n_processes = count_cgroup_processes(f->folder);
+	bool exists = g_file_test(f->folder, G_FILE_TEST_IS_DIR);
+	if (!exists && f->selector.kind == SELECT_CGROUP && !names_mount)
+		f->error = explain_v1(f->value);
+	return exists;
+}
+
+/* The boot, and the process's start time in it, in ticks of the host's clock. */
+static char *read_birth(const char *pid)
+{
+	g_autofree char *path = g_strdup_printf("/proc/%s/stat", pid);
+	g_autofree char *stat = read_text(path);
+	g_autofree char *boot = read_text("/proc/sys/kernel/random/boot_id");
+	const char *after_name = stat ? strrchr(stat, ')') : NULL;
+	g_auto(GStrv) fields = g_strsplit(after_name ? after_name : "", " ", 22);
+	if (g_strv_length(fields) < 22)
+		return NULL;
+	/* The kernel adds the offset of the reader's time namespace, and lets the sum wrap. */
+	int64_t tick_ns = (int64_t)NSEC_PER_SEC / sysconf(_SC_CLK_TCK);
+	uint64_t shown_ns = strtoull(fields[20], NULL, 10) * (uint64_t)tick_ns;
+	int64_t start_ns = (int64_t)(shown_ns - (uint64_t)clock_offset_ns(CLOCK_BOOTTIME));
+	return g_strdup_printf("%s/%" PRId64, boot ? g_strchomp(boot) : "", start_ns / tick_ns);
+}
+
+/* Read in two time namespaces, one start time can be rounded to neighbouring ticks. */
+static bool is_same_birth(const char *a, const char *b)
+{
+	size_t boot_size = strcspn(a, "/") + 1;
+	if (!strchr(a, '/') || strncmp(a, b, boot_size) != 0)
+		return false;
+	uint64_t a_ticks = strtoull(a + boot_size, NULL, 10);
+	uint64_t b_ticks = strtoull(b + boot_size, NULL, 10);
+	return MAX(a_ticks, b_ticks) - MIN(a_ticks, b_ticks) <= 1;
+}
+
+static void look_up_pid(struct found *f)
+{
+	g_autofree char *birth = read_birth(f->value);
+	if (f->selector.birth && !(birth && is_same_birth(birth, f->selector.birth)))
+		f->error = g_strdup_printf("Process %s has ended.", f->value);
+	else if (!birth)
+		f->error = g_strdup_printf("There is no process %s.", f->value);
+	else if (!f->selector.birth)
+		f->selector.birth = g_steal_pointer(&birth);
+}
+
+static bool is_folder(const char *path)
+{
+	auto_close int root_fd = open("/", O_PATH | O_DIRECTORY | O_CLOEXEC);
+	auto_close int fd = foreign_open(root_fd, path, FOREIGN_IN_ROOT | FOREIGN_FOLDER, NULL);
+	return fd >= 0;
+}
+
+static void look_up_exe(struct found *f)
+{
+	const char *path = f->selector.value;
+	int r = foreign_real_path(path, &f->value);
+	f->exists = r == 0;
+	/* A program in a container has no file here, and is matched by the path that it has there.
+	 */
+	if (r < 0)
+		f->value = g_strdup(path);
+	if (trouble_is(r))
+		f->error = g_strdup_printf("Cannot look up %s: %s.", path, elf_helper_error(r));
+	else if (r == 0 && is_folder(f->value))
+		f->error = g_strdup_printf("%s is a folder, not a program.", path);
+}
+
+static void look_up(struct lookups *l, struct found *f)
+{
+	enum selector_kind kind = f->selector.kind;
+	const char *value = f->selector.value;
+	if (kind == SELECT_UNIT) {
+		if (unit_find_cgroup(&l->bus, value, &f->value, &f->exists, &f->error) == 0)
+			locate_cgroup(f);
+		return;
+	}
+	if (kind == SELECT_EXE) {
+		look_up_exe(f);
+		return;
+	}
+	f->value = g_strdup(value);
+	f->exists = kind != SELECT_CGROUP || locate_cgroup(f);
+	if (kind == SELECT_PID)
+		look_up_pid(f);
+}
+
+static char **list_comms(void)
+{
+	g_autoptr(GStrvBuilder) comms = g_strv_builder_new();
+	g_autoptr(GDir) proc = g_dir_open("/proc", 0, NULL);
+	for (const char *pid; proc && (pid = g_dir_read_name(proc));) {
+		g_autofree char *path = g_strdup_printf("/proc/%s/comm", pid);
+		g_autofree char *text = g_ascii_isdigit(pid[0]) ? read_text(path) : NULL;
+		if (!text || !g_str_has_suffix(text, "\n"))
+			continue;
+		text[strlen(text) - 1] = '\0';
+		/* Only those can be typed as NAME, and they are safe to print. */
+		if (target_name_valid(text))
+			g_strv_builder_add(comms, text);
+	}
+	return g_strv_builder_end(comms);
+}
+
+static bool try_as(struct lookups *l, struct found *f, enum selector_kind kind, const char *name)
+{
+	found_clear(f);
+	f->selector.kind = kind;
+	if (selector_normalize(kind, name, &f->selector.value, &f->error) == 0)
+		look_up(l, f);
+	return !f->error && f->exists;
+}
+
+static void guess(struct lookups *l, struct found *f, const char *name)
+{
+	if (try_as(l, f, SELECT_UNIT, name))
+		return;
+	bool asked_systemd = !f->error;
+	g_auto(GStrv) comms = list_comms();
+	if (try_as(l, f, SELECT_COMM, name) &&
+	    g_strv_contains((const char *const *)comms, f->value))
+		return;
+	found_clear(f);
+	const char *nearest = parse_nearest(name, (const char *const *)comms);
+	g_autofree char *hint = nearest ? g_strdup_printf(" Did you mean %s?", nearest) : NULL;
+	f->error = g_strdup_printf(
+		"There is no target%s or running process named \"%s\"%s.%s Say what to record with "
+		"--unit, --cgroup, --pid, --comm, --exe or --all.",
+		asked_systemd ? ", unit" : "", name,
+		asked_systemd ? "" : ", and systemd could not be asked for a unit", hint ?: "");
+}
+
+static void run_lookup(struct lane_job *job)
+{
+	struct lookup *l = (struct lookup *)job;
+	if (l->name)
+		guess(l->all, &l->found, l->name);
+	else
+		look_up(l->all, &l->found);
+}
+
+static void finish_lookup(struct lane_job *job)
+{
+	g_autofree struct lookup *l = (struct lookup *)job;
+	l->done(l->context, &l->found);
+	found_clear(&l->found);
+	g_free(l->name);
+}
+
+static void start(struct lookups *all, struct lookup lookup)
+{
+	lookup.job = (struct lane_job){run_lookup, finish_lookup};
+	lookup.all = all;
+	lane_push(all->lane, g_memdup2(&lookup, sizeof(lookup)));
+}
+
+void lookup_selector(struct lookups *l, const struct selector *selector, lookup_fn *done,
+		     void *context)
+{
+	struct selector copy = {selector->kind, g_strdup(selector->value),
+				g_strdup(selector->birth)};
+	start(l, (struct lookup){.found.selector = copy, .done = done, .context = context});
+}
+
+void lookup_name(struct lookups *l, const char *name, lookup_fn *done, void *context)
+{
+	start(l, (struct lookup){.name = g_strdup(name), .done = done, .context = context});
+}
+
+struct lookups *lookups_new(sd_event *event)
+{
+	struct lookups *l = g_new0(struct lookups, 1);
+	l->lane = lane_new(event, "lookups", 1);
+	return l;
+}
+
+void lookups_finish(struct lookups *l)
+{
+	lane_finish(l->lane);
+}
+
+void lookups_free(struct lookups *l)
+{
+	if (!l)
+		return;
+	lane_free(l->lane);
+	sd_bus_close_unref(l->bus);
+	g_free(l);
+}

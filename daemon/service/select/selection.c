@@ -1,0 +1,172 @@
+#include "service/select/selection.h"
+
+#include <fcntl.h>
+
+#include "base/clock.h"
+#include "kernel/selectors.h"
+#include "service/select/cgroup.h"
+#include "service/select/members.h"
+
+struct selection {
+	struct selection_parts parts;
+	enum selector_kind kind;
+	char *value;
+	uint64_t opened_ns;
+
+	struct cgroup *cgroup;
+	uint64_t cgroup_id; /* The newest that BPF knows. */
+	struct members members;
+	int host_fd;
+	uint64_t host_cpu_ns;
+};
+
+unsigned selection_hooks(enum selector_kind kind)
+{
+	if (kind == SELECT_ALL)
+		return 0;
+	return kind == SELECT_UNIT || kind == SELECT_CGROUP ? HOOKS_CGROUPS : HOOKS_MEMBERS;
+}
+
+static uint64_t take_host_cpu_ns(struct selection *s)
+{
+	char text[256] = "", *at = text + strlen("cpu");
+	if (pread(s->host_fd, text, sizeof(text) - 1, 0) <= 0)
+		return 0;
+	/* user, nice, system, idle, iowait, irq, softirq */
+	uint64_t n_ticks = 0;
+	for (int column = 0; column < 7; column++)
+		n_ticks += g_ascii_strtoull(at, &at, 10) * (column != 3 && column != 4);
+	uint64_t before_ns = s->host_cpu_ns;
+	s->host_cpu_ns = MAX(before_ns, n_ticks * (NSEC_PER_SEC / sysconf(_SC_CLK_TCK)));
+	return s->host_cpu_ns - before_ns;
+}
+
+static int use_cgroup_id(struct selection *s, uint64_t id)
+{
+	if (id <= s->cgroup_id)
+		return 0;
+	s->cgroup_id = id;
+	return selectors_set_cgroup_id(s->parts.program, s->parts.target_id, id);
+}
+
+static int select_tasks(struct selection *s, const struct found *found)
+{
+	struct program *program = s->parts.program;
+	unsigned id = s->parts.target_id;
+	switch (s->kind) {
+	case SELECT_PID:
+		return selectors_add_pid(program, id, (pid_t)g_ascii_strtoll(s->value, NULL, 10));
+	case SELECT_COMM:
+		return selectors_add_comm(program, id, s->value);
+	case SELECT_EXE:
+		return selectors_set_exe(program, id, found->selector.value, s->value);
+	case SELECT_ALL:
+		s->host_fd = open("/proc/stat", O_RDONLY | O_CLOEXEC);
+		if (s->host_fd < 0)
+			return -errno;
+		take_host_cpu_ns(s);
+		target_set_put(&program->control->everything, id, true);
+		return 0;
+	default: {
+		/* The path comes first, so that a cgroup that is made in between is not missed. */
+		int r = selectors_add_cgroup_path(program, id, s->value);
+		s->cgroup = cgroup_new(s->parts.event, found->folder, s->parts.on_change,
+				       s->parts.context);
+		return r < 0 ? r : use_cgroup_id(s, s->cgroup->id);
+	}
+	}
+}
+
+int selection_open(const struct selection_parts *parts, const struct found *found,
+		   struct selection **ret)
+{
+	auto_free(selection) s = g_new(struct selection, 1);
+	*s = (struct selection){*parts, found->selector.kind, g_strdup(found->value),
+				clock_ns(CLOCK_MONOTONIC), .host_fd = -1};
+	members_init(&s->members, members_read_clock);
+	int r = select_tasks(s, found);
+	if (r < 0)
+		return r;
+	*ret = g_steal_pointer(&s);
+	return 0;
+}
+
+void selection_free(struct selection *s)
+{
+	if (!s)
+		return;
+	selectors_remove(s->parts.program, s->parts.target_id);
+	cgroup_free(s->cgroup);
+	members_clear(&s->members);
+	close_fd(&s->host_fd);
+	g_free(s->value);
+	g_free(s);
+}
+
+int selection_move_exe(struct selection *s, const struct found *found)
+{
+	int r = selectors_set_exe(s->parts.program, s->parts.target_id, found->selector.value,
+				  found->value);
+	if (r == 0) {
+		g_free(s->value);
+		s->value = g_strdup(found->value);
+	}
+	return r;
+}
+
+const char *selection_value(const struct selection *s)
+{
+	return s->value;
+}
+
+bool selection_present(const struct selection *s)
+{
+	return s->cgroup ? s->cgroup->populated : s->kind == SELECT_ALL || s->members.n_alive;
+}
+
+unsigned selection_n_members(const struct selection *s)
+{
+	return s->members.n_alive;
+}
+
+void selection_refresh(struct selection *s)
+{
+	if (!s->cgroup)
+		return;
+	cgroup_refresh(s->cgroup);
+	use_cgroup_id(s, s->cgroup->id);
+}
+
+void selection_apply(struct selection *s, const struct member_record *record)
+{
+	if (record->event == MEMBER_CGROUP && s->cgroup) {
+		use_cgroup_id(s, record->pid);
+		selection_refresh(s);
+	} else if (record->event != MEMBER_CGROUP && selection_hooks(s->kind) == HOOKS_MEMBERS) {
+		members_apply(&s->members, record);
+	}
+}
+
+void selection_sampled(struct selection *s, const struct sample_record *record, uint64_t period_ns)
+{
+	/* Another CPU may have been taking it while the previous selection ended. */
+	if (record->time_ns < s->opened_ns)
+		return;
+	if (s->cgroup) {
+		s->cgroup->sampled_ns += period_ns;
+		if (!s->cgroup->populated)
+			selection_refresh(s);
+	} else if (s->kind != SELECT_ALL) {
+		members_sampled(&s->members, (pid_t)record->pid);
+	}
+}
+
+uint64_t selection_take_cpu_ns(struct selection *s)
+{
+	if (!s->cgroup)
+		return s->kind == SELECT_ALL ? take_host_cpu_ns(s)
+					     : members_take_cpu_ns(&s->members);
+	uint64_t cpu_ns = cgroup_take_cpu_ns(s->cgroup);
+	use_cgroup_id(s, s->cgroup->id);
+	return cpu_ns;
+}

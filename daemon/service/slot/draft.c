@@ -1,0 +1,200 @@
+#include "service/slot/draft.h"
+
+#include <fnmatch.h>
+
+#include "base/clock.h"
+#include "base/os/machine.h"
+#include "service/slot/draft_path.h"
+
+#define LEAST_SHARE_BYTES (16 << 10)
+
+struct thread_key {
+	uint32_t pid, tid;
+	char name[COMM_SIZE], process_name[COMM_SIZE];
+};
+
+struct thread {
+	uint32_t index;
+	bool wanted;
+	struct task_owner owner; /* In its last sample. */
+};
+
+struct draft *draft_new(struct draft_budget *budget)
+{
+	struct draft *d = g_new(struct draft, 1);
+	*d = (struct draft){
+		.id = ++budget->n_drafts,
+		.end_ns = UINT64_MAX,
+		.slot = slot_new(),
+		.tables = slot_tables_new(),
+		.open_stacks = g_array_new(FALSE, FALSE, sizeof(struct open_stack)),
+		.n_holds = 1,
+		.budget = budget,
+		.tids = INTERN_INIT(uint64_t),
+		.thread_keys = INTERN_INIT(struct thread_key),
+		.threads = g_array_new(FALSE, FALSE, sizeof(struct thread)),
+	};
+	return d;
+}
+
+void draft_free(struct draft *d)
+{
+	if (!d)
+		return;
+	d->budget->used_bytes -= d->bytes;
+	slot_free(d->slot);
+	slot_tables_free(d->tables);
+	g_strfreev(d->wanted_threads);
+	g_array_unref(d->open_stacks);
+	intern_clear(&d->tids);
+	intern_clear(&d->thread_keys);
+	g_array_unref(d->threads);
+	g_free(d);
+}
+
+static void measure(struct draft *d)
+{
+	size_t bytes = slot_tables_bytes(d->tables) + intern_bytes(&d->thread_keys) +
+		       d->slot->samples->len * sizeof(struct slot_sample);
+	d->budget->used_bytes += bytes - d->bytes;
+	d->bytes = bytes;
+}
+
+static bool is_over(const struct draft *d, unsigned quarters)
+{
+	size_t max_bytes = d->budget->max_bytes / 4 * quarters;
+	return d->budget->used_bytes > max_bytes &&
+	       d->bytes > MAX(max_bytes / MAX_TARGETS, LEAST_SHARE_BYTES);
+}
+
+static bool wants_thread(const struct draft *d, uint32_t tid, const char *name)
+{
+	if (!d->wanted_threads)
+		return true;
+	char id[16];
+	g_snprintf(id, sizeof(id), "%u", tid);
+	for (char **wanted = d->wanted_threads; *wanted; wanted++)
+		if (g_str_equal(*wanted, id) || g_str_equal(*wanted, name) ||
+		    fnmatch(*wanted, name, 0) == 0)
+			return true;
+	return false;
+}
+
+static void add_thread(struct draft *d, const struct thread_key *key)
+{
+	struct slot_thread entry = {key->pid, key->tid, slot_add_string(d->tables, key->name),
+				    slot_add_string(d->tables, key->process_name)};
+	struct thread thread = {slot_add_thread(d->tables, &entry),
+				wants_thread(d, key->tid, key->name)};
+	g_array_append_val(d->threads, thread);
+	if (!thread.wanted)
+		g_array_append_val(d->slot->filtered_threads, thread.index);
+	intern_add(&d->tids, &(uint64_t){key->tid});
+	d->slot->summary.n_threads_seen = d->tids.n_items;
+	measure(d);
+}
+
+static void note_owner(struct draft *d, struct thread *thread, const struct task_owner *seen)
+{
+	if (seen->view == VIEW_NONE || memcmp(seen, &thread->owner, sizeof(*seen)) == 0)
+		return;
+	thread->owner = *seen;
+	uint64_t uptime_ns = clock_ns(CLOCK_BOOTTIME);
+	uint64_t boot_wall_ns = clock_ns(CLOCK_REALTIME) - uptime_ns;
+	struct slot_owner owner = {
+		.machine = machine_tag(),
+		/* Rounded up, so that a file which was written just before is not newer. */
+		.started_ms =
+			(int64_t)(boot_wall_ns + seen->started_ns) / (int64_t)NSEC_PER_MSEC + 1,
+		.uid = seen->view == VIEW_OURS ? seen->uid : RIGHTS_NO_ID,
+		.gid = seen->view == VIEW_OURS ? seen->gid : RIGHTS_NO_ID,
+		.flags = seen->view == VIEW_OTHER_ROOT ? OWNER_ELSEWHERE : 0,
+	};
+	slot_owner_note(d->tables, thread->index, &owner);
+	/* The start changes when a child runs exec. Its parent's would make the files of the new
+	 * program look edited. */
+	g_array_index(d->tables->owners, struct slot_owner, thread->index).started_ms =
+		owner.started_ms;
+}
+
+bool draft_admit(struct draft *d, const struct sample_record *record, uint32_t *ret_thread)
+{
+	if (*d->launcher && strncmp(record->thread_name, d->launcher, COMM_SIZE) == 0)
+		return false;
+	if (is_over(d, 4)) {
+		d->slot->summary.n_lost[LOSS_MEMORY]++;
+		return false;
+	}
+	struct thread_key key = {.pid = record->pid, .tid = record->tid};
+	memcpy(key.name, record->thread_name, strnlen(record->thread_name, COMM_SIZE - 1));
+	memcpy(key.process_name, record->process_name,
+	       strnlen(record->process_name, COMM_SIZE - 1));
+	uint32_t index = intern_add(&d->thread_keys, &key);
+	if (index == d->threads->len)
+		add_thread(d, &key);
+
+	struct thread *thread = &g_array_index(d->threads, struct thread, index);
+	note_owner(d, thread, &record->owner);
+	d->slot->summary.n_filtered += !thread->wanted && !record->wait.off_ns;
+	*ret_thread = thread->index;
+	return thread->wanted;
+}
+
+static void add_sample(const struct taker *taker, uint32_t node, enum stack_end end)
+{
+	struct draft *d = taker->draft;
+	/* A sample that was still on its way when its slot was written goes into the next. */
+	uint64_t time_ns = MAX(taker->time_ns, d->start_ns) - d->start_ns;
+	slot_add_sample(d->slot,
+			&(struct slot_sample){
+				.time_ns = time_ns,
+				.weight_ns = taker->weight_ns,
+				.node = node,
+				.thread = taker->thread,
+				.kind = taker->what == TAKES_CPU ? SAMPLE_CPU : SAMPLE_WAIT,
+				.end = end,
+			});
+	measure(d);
+}
+
+void draft_add_wait(const struct taker *taker, uint32_t node, enum stack_end end,
+		    const struct wait_label *label)
+{
+	struct slot_tables *tables = taker->draft->tables;
+	struct slot_summary *summary = &taker->draft->slot->summary;
+	bool is_blocked = taker->what == TAKES_BLOCKED;
+	struct slot_frame leaf = {
+		.kind = FRAME_WAIT,
+		.name = slot_add_string(tables, is_blocked ? label->reason : WAIT_REASON_RUNNABLE),
+	};
+	if (is_blocked && label->waker_tid == WAKER_UNKNOWN) {
+		leaf.file = slot_add_string(tables, WAIT_WAKER_UNKNOWN);
+	} else if (is_blocked && label->waker_tid) {
+		leaf.file = slot_add_string(tables, label->waker_name);
+		leaf.line = label->waker_tid;
+	}
+	*(is_blocked ? &summary->blocked_ns : &summary->runnable_ns) += taker->weight_ns;
+	add_sample(taker, slot_add_node(tables, node, slot_add_frame(tables, &leaf)), end);
+}
+
+void draft_add(const struct taker *taker, const struct draft_sample *sample)
+{
+	struct draft *d = taker->draft;
+	uint32_t n_user = sample->user->n_frames, n_kernel = sample->n_kernel_frames;
+	enum stack_end end = sample->user->end;
+	if (is_over(d, 2) && n_user + n_kernel > 1) {
+		n_user = n_kernel ? 0 : 1;
+		n_kernel = 1 - n_user;
+		end = STACK_CUT_MEMORY;
+	}
+
+	uint32_t node = draft_path_add(d, sample, n_user, n_kernel);
+	struct open_stack open = {taker->open_since_ns, taker->thread, node, end,
+				  sample->wait.reason};
+	if (open.off_ns)
+		g_array_append_val(d->open_stacks, open);
+	else if (taker->what == TAKES_CPU)
+		add_sample(taker, node, end);
+	else
+		draft_add_wait(taker, node, end, &sample->wait);
+}

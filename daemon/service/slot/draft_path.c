@@ -1,0 +1,128 @@
+#include "service/slot/draft_path.h"
+
+#include "track/python_catalog.h"
+
+/* Builds one stack, from its root down. */
+struct path {
+	struct slot_tables *tables;
+	struct draft_step *steps;
+	uint32_t draft, node;
+	const struct object *object; /* Of the last native frame that was looked up. */
+	uint32_t object_index;
+};
+
+static inline struct draft_step *step_for(const struct path *p, uint64_t code, uint64_t place)
+{
+	uint64_t hash = (code ^ place ^ (uint64_t)(p->node + (p->draft << 16)) << 32) *
+			UINT64_C(0x9e3779b97f4a7c15);
+	return &p->steps[(hash >> 48) % DRAFT_STEPS];
+}
+
+/* `code` and `place` together tell a frame from all others. */
+static inline bool retrace(struct path *p, uint64_t code, uint64_t place)
+{
+	const struct draft_step *s = step_for(p, code, place);
+	if (s->code != code || s->place != place || s->draft != p->draft || s->parent != p->node)
+		return false;
+	p->node = s->child;
+	return true;
+}
+
+static void descend(struct path *p, struct slot_frame frame)
+{
+	p->node = slot_add_node(p->tables, p->node, slot_add_frame(p->tables, &frame));
+}
+
+static void descend_and_remember(struct path *p, uint64_t code, uint64_t place,
+				 struct slot_frame frame)
+{
+	struct draft_step *s = step_for(p, code, place);
+	*s = (struct draft_step){code, place, p->draft, p->node};
+	descend(p, frame);
+	s->child = p->node;
+}
+
+static struct slot_frame unnamed_frame(struct slot_tables *t, const struct mapping *m)
+{
+	const char *slash = m && m->file ? strrchr(m->file->path, '/') : NULL;
+	g_autofree char *label = !m                  ? g_strdup("[unknown]")
+				 : mapping_is_jit(m) ? g_strdup("[jit]")
+				 : slash             ? g_strdup_printf("[%s]", slash + 1)
+						     : g_strdup(m->file->path);
+	return (struct slot_frame){.kind = FRAME_UNNAMED, .name = slot_add_string(t, label)};
+}
+
+static struct slot_frame user_frame(struct path *p, const struct user_frame *frame)
+{
+	const struct mapping *m = frame->mapping;
+	const struct object *object = m ? mapping_object(m) : NULL;
+	if (object) {
+		if (object != p->object)
+			p->object_index = slot_add_object(p->tables, &object->id,
+							  object->link ?: m->file->path);
+		p->object = object;
+		return (struct slot_frame){.kind = FRAME_NATIVE,
+					   .object = p->object_index,
+					   .offset = frame->address - m->start + m->offset};
+	}
+	if (frame->python)
+		return (struct slot_frame){.kind = FRAME_PYTHON,
+					   .name = slot_add_string(p->tables, frame->python->name),
+					   .file = slot_add_string(p->tables, frame->python->file),
+					   .line = frame->line,
+					   .first_line = frame->python->first_line};
+	const struct jit_code *jit = frame->jit;
+	if (!jit)
+		return unnamed_frame(p->tables, m);
+	return (struct slot_frame){.kind = FRAME_JIT,
+				   .name = slot_add_string(p->tables, jit->name),
+				   .file = slot_add_string(p->tables, jit->file ? jit->file : ""),
+				   .line = jit->first_line,
+				   .first_line = jit->first_line};
+}
+
+static void add_user_frame(struct path *p, const struct user_frame *frame)
+{
+	const struct mapping *m = frame->mapping;
+	const struct object *object = m ? mapping_object(m) : NULL;
+	uint64_t code, place;
+	if (object) {
+		memcpy(&code, object->id.bytes, sizeof(code));
+		place = frame->address - m->start + m->offset;
+	} else if (frame->python && frame->python->id) {
+		code = frame->python->id;
+		place = frame->line;
+	} else {
+		descend(p, user_frame(p, frame));
+		return;
+	}
+	if (!retrace(p, code, place))
+		descend_and_remember(p, code, place, user_frame(p, frame));
+}
+
+static void add_kernel_frame(struct path *p, struct kernel_names *names, uint64_t address)
+{
+	if (retrace(p, 0, address))
+		return;
+	const struct kernel_name *k = kernel_names_find(names, address);
+	struct slot_frame frame = {
+		.kind = FRAME_KERNEL,
+		.name = slot_add_string(p->tables, k->name ? k->name : "[unknown]"),
+		.file = *k->module ? slot_add_string(p->tables, k->module) : 0,
+	};
+	if (k->lasts)
+		descend_and_remember(p, 0, address, frame);
+	else
+		descend(p, frame);
+}
+
+uint32_t draft_path_add(struct draft *d, const struct draft_sample *sample, uint32_t n_user,
+			uint32_t n_kernel)
+{
+	struct path path = {.tables = d->tables, .steps = d->budget->steps, .draft = d->id};
+	while (n_user-- > 0)
+		add_user_frame(&path, &sample->user->frames[n_user]);
+	while (n_kernel-- > 0)
+		add_kernel_frame(&path, sample->kernel_names, sample->kernel_frames[n_kernel]);
+	return path.node;
+}

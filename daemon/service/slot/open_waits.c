@@ -1,0 +1,180 @@
+#include "service/slot/open_waits.h"
+
+#include "store/slot_copy.h"
+
+struct open_wait {
+	uint64_t off_ns, woken_ns;
+	uint64_t seen_ns;
+	uint64_t accounted_ns; /* The thread's waits are in slots up to this time. */
+	uint64_t carried_from; /* The serial of the last draft that passed its stack on. */
+	uint32_t waker_tid;
+	char waker_name[COMM_SIZE];
+};
+
+void open_waits_init(struct open_waits *o)
+{
+	o->by_tid = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+}
+
+void open_waits_clear(struct open_waits *o)
+{
+	g_clear_pointer(&o->by_tid, g_hash_table_unref);
+}
+
+static struct open_wait *find(const struct open_waits *o, uint32_t tid)
+{
+	return g_hash_table_lookup(o->by_tid, GUINT_TO_POINTER(tid));
+}
+
+void open_waits_see(struct open_waits *o, const struct waiting_thread *thread, uint64_t time_ns)
+{
+	struct open_wait *w = find(o, thread->tid);
+	if (!w) {
+		w = g_new0(struct open_wait, 1);
+		g_hash_table_insert(o->by_tid, GUINT_TO_POINTER(thread->tid), w);
+	}
+	w->off_ns = thread->off_ns;
+	w->woken_ns = thread->woken_ns;
+	w->seen_ns = time_ns;
+	w->waker_tid = thread->waker_tid;
+	memcpy(w->waker_name, thread->waker_name, COMM_SIZE - 1);
+}
+
+static gboolean is_unseen(gpointer tid, gpointer wait, gpointer time_ns)
+{
+	return ((struct open_wait *)wait)->seen_ns != *(uint64_t *)time_ns;
+}
+
+void open_waits_sweep(struct open_waits *o, uint64_t time_ns)
+{
+	g_hash_table_foreach_remove(o->by_tid, is_unseen, &time_ns);
+}
+
+/* The part of a span of time that is the draft's. The oldest draft also takes what was too short
+ * for the scan to report before its start. */
+static struct taker piece_of(struct draft *d, bool is_oldest, enum taker_time what,
+			     uint64_t start_ns, uint64_t end_ns)
+{
+	start_ns = MAX(start_ns, is_oldest ? d->waits_from_ns : d->start_ns);
+	end_ns = MIN(end_ns, d->end_ns);
+	return (struct taker){.draft = d,
+			      .what = what,
+			      .time_ns = start_ns,
+			      .weight_ns = end_ns > start_ns ? end_ns - start_ns : 0};
+}
+
+static void add_taker(GArray *takers, const struct sample_record *record, struct taker taker)
+{
+	if (taker.draft->waits_from_ns && (taker.weight_ns || taker.open_since_ns) &&
+	    draft_admit(taker.draft, record, &taker.thread))
+		g_array_append_val(takers, taker);
+}
+
+static void spread(GQueue *drafts, const struct sample_record *record, enum taker_time what,
+		   uint64_t start_ns, uint64_t end_ns, GArray *takers)
+{
+	for (const GList *link = drafts->head; link; link = link->next)
+		add_taker(takers, record,
+			  piece_of(link->data, !link->prev, what, start_ns, end_ns));
+}
+
+/* A short wait that stands for many goes whole into the slot in which it ended. */
+static void add_part(GQueue *drafts, const struct sample_record *record, enum taker_time what,
+		     uint64_t accounted_ns, GArray *takers)
+{
+	const struct wait_info *w = &record->wait;
+	uint64_t start_ns = what == TAKES_BLOCKED ? w->off_ns : w->woken_ns;
+	uint64_t end_ns = what == TAKES_BLOCKED ? w->woken_ns : record->time_ns;
+	uint64_t weight_ns = what == TAKES_BLOCKED ? w->blocked_ns : w->runnable_ns;
+	if (weight_ns == end_ns - start_ns) {
+		spread(drafts, record, what, MAX(start_ns, accounted_ns), end_ns, takers);
+		return;
+	}
+	const GList *link = drafts->tail;
+	while (link && link->prev && end_ns < ((struct draft *)link->data)->start_ns)
+		link = link->prev;
+	/* The last draft may linger after its end, and the hooks with it. */
+	if (link && end_ns <= ((struct draft *)link->data)->end_ns)
+		add_taker(takers, record,
+			  (struct taker){.draft = link->data,
+					 .what = what,
+					 .time_ns = end_ns - MIN(weight_ns, end_ns),
+					 .weight_ns = weight_ns});
+}
+
+void open_waits_end(struct open_waits *o, GQueue *drafts, const struct sample_record *record,
+		    GArray *takers)
+{
+	const struct open_wait *w = find(o, record->tid);
+	add_part(drafts, record, TAKES_BLOCKED, w ? w->accounted_ns : 0, takers);
+	add_part(drafts, record, TAKES_RUNNABLE, w ? w->accounted_ns : 0, takers);
+	if (w && w->off_ns <= record->wait.off_ns)
+		g_hash_table_remove(o->by_tid, GUINT_TO_POINTER(record->tid));
+}
+
+/* The drafts get just the stack; open_waits_carry() adds the time. */
+void open_waits_begin(struct open_waits *o, GQueue *drafts, const struct sample_record *record,
+		      GArray *takers)
+{
+	const struct open_wait *w = find(o, record->tid);
+	for (const GList *link = drafts->head; link && w && w->off_ns == record->wait.off_ns;
+	     link = link->next)
+		add_taker(takers, record,
+			  (struct taker){.draft = link->data,
+					 .what = TAKES_BLOCKED,
+					 .open_since_ns = w->off_ns});
+}
+
+static bool admit_again(const struct draft *d, struct draft *next, struct open_stack *stack)
+{
+	const struct slot_thread *t = slot_thread(d->tables, stack->thread);
+	struct sample_record record = {.pid = t->pid, .tid = t->tid, .wait.off_ns = stack->off_ns};
+	g_strlcpy(record.thread_name, slot_string(d->tables, t->name), COMM_SIZE);
+	g_strlcpy(record.process_name, slot_string(d->tables, t->process_name), COMM_SIZE);
+	const struct slot_owner *owner = slot_owner_of(d->tables, stack->thread);
+	if (!draft_admit(next, &record, &stack->thread))
+		return false;
+	slot_owner_note(next->tables, stack->thread, owner);
+	return true;
+}
+
+static void add_share(struct draft *d, const struct open_stack *stack, struct open_wait *w)
+{
+	uint64_t start_ns = MAX(w->off_ns, w->accounted_ns);
+	uint64_t woken_ns = w->woken_ns ? MIN(w->woken_ns, w->seen_ns) : w->seen_ns;
+	struct taker pieces[] = {
+		piece_of(d, true, TAKES_BLOCKED, start_ns, woken_ns),
+		piece_of(d, true, TAKES_RUNNABLE, MAX(start_ns, woken_ns), w->seen_ns),
+	};
+	/* A thread that is woken and then kept off the CPU has no other record of its waker. */
+	struct wait_label label = {stack->reason, w->waker_name, w->waker_tid};
+	for (size_t i = 0; i < G_N_ELEMENTS(pieces); i++) {
+		pieces[i].thread = stack->thread;
+		if (pieces[i].weight_ns)
+			draft_add_wait(&pieces[i], stack->node, stack->end, &label);
+	}
+	w->accounted_ns = MAX(w->accounted_ns, MIN(w->seen_ns, d->end_ns));
+}
+
+void open_waits_carry(struct open_waits *o, struct draft *d, struct draft *next)
+{
+	if (!d->open_stacks->len)
+		return;
+	bool goes_on = next && next->waits_from_ns;
+	struct slot_copy copy = {0};
+	if (goes_on)
+		slot_copy_start(&copy, d->tables, next->tables);
+	for (guint i = 0; i < d->open_stacks->len; i++) {
+		struct open_stack stack = g_array_index(d->open_stacks, struct open_stack, i);
+		struct open_wait *w = find(o, slot_thread(d->tables, stack.thread)->tid);
+		if (!w || w->off_ns != stack.off_ns || w->carried_from == d->serial)
+			continue;
+		w->carried_from = d->serial;
+		add_share(d, &stack, w);
+		if (!goes_on || !admit_again(d, next, &stack))
+			continue;
+		stack.node = slot_copy_node(&copy, stack.node);
+		g_array_append_val(next->open_stacks, stack);
+	}
+	slot_copy_clear(&copy);
+}

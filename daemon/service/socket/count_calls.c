@@ -1,0 +1,458 @@
+#include "service/socket/count_calls.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+
+#include "base/log.h"
+#include "base/text/call_glob.h"
+#include "service/loop/lane.h"
+#include "service/source/calls/call_tally.h"
+
+#define MAX_DURATION_S (24 * 3600)
+#define CHECK_NS (50 * NSEC_PER_MSEC)
+/* The target's processes are listed again after this time, or after so many times the CPU time that
+ * the last round took, if that is longer. */
+#define FOLLOW_NS (50 * NSEC_PER_MSEC)
+#define FOLLOW_REST_FACTOR 50
+/* How long the start waits for processes to settle. Those that take longer join later. */
+#define MAX_SETTLING_NS (5 * NSEC_PER_SEC)
+#define GUARD_CHECK_NS (500 * NSEC_PER_MSEC)
+#define N_THREADS 4
+
+struct calls {
+	struct engine *engine;
+	struct lane *lane;
+	GPtrArray *busy; /* The targets that have a count. */
+	GPtrArray *watches;
+};
+
+/* The guards that a count has left, until its debuggers are gone. */
+struct watch {
+	struct lane_job job;
+	struct calls *all;
+	struct call_probes *probes;
+	struct alarm check;
+};
+
+/* While its job runs, the event loop touches only the first part, and reads the plan and the
+ * counter once the count has begun. */
+struct count {
+	struct lane_job job;
+	struct calls *all;
+	struct target *target;
+	struct call *call;
+	bool is_abandoned, is_following, is_stopped;
+	int target_id;
+	struct wish wish; /* The target's, when the count began. */
+	uint64_t duration_ns, end_ns, first_slot, last_slot;
+	uint64_t settled_by_ns, follow_ns;
+	struct slot_tap tap;
+	struct alarm check, retry;
+	struct call_tally tally;
+
+	char *error; /* The event loop's once the count has begun. */
+	struct elf_options *options;
+	struct call_probes *probes;
+	GArray *files;
+	struct call_plan plan;
+	bool is_settling;
+	struct call_coverage coverage;
+	uint64_t round_cpu_ns;
+};
+
+static void push(struct count *c, void (*run)(struct lane_job *), void (*done)(struct lane_job *))
+{
+	c->job = (struct lane_job){run, done};
+	lane_push(c->all->lane, &c->job);
+}
+
+static void reply(void *count)
+{
+	g_autofree struct count *c = count;
+	call_end(c->call, c->error ? varlink_errorf("Failed", "%s", c->error)
+				   : varlink_reply(json_pack("{sI sI}", "first_slot",
+							     (json_int_t)c->first_slot, "last_slot",
+							     (json_int_t)c->last_slot),
+						   false));
+	g_ptr_array_remove(c->all->busy, c->target);
+	recording_keep_symbols(c->target->recording, false);
+	g_clear_pointer(&c->options, helpers_drop_options);
+	call_tally_clear(&c->tally);
+	call_plan_clear(&c->plan);
+	wish_clear(&c->wish);
+	g_free(c->coverage.obstacle);
+	g_free(c->coverage.danger);
+	alarm_clear(&c->retry);
+	g_free(c->error);
+}
+
+static void free_watch(gpointer watch)
+{
+	struct watch *w = watch;
+	alarm_clear(&w->check);
+	if (w->probes)
+		log_warning("A debugger that came during a count of calls is still attached. If it "
+			    "has a breakpoint in a counted function, its program may die there.");
+	call_probes_free(w->probes);
+	g_free(w);
+}
+
+static void release_guards(struct lane_job *job)
+{
+	struct watch *w = (struct watch *)job;
+	call_probes_release_guards(w->probes);
+	if (!call_probes_has_guards(w->probes))
+		g_clear_pointer(&w->probes, call_probes_free);
+}
+
+static void on_guards(struct lane_job *job)
+{
+	struct watch *w = (struct watch *)job;
+	if (w->probes)
+		alarm_set_in(&w->check, GUARD_CHECK_NS);
+	else
+		g_ptr_array_remove(w->all->watches, w);
+}
+
+static void check_guards(void *watch)
+{
+	struct watch *w = watch;
+	lane_push(w->all->lane, &w->job);
+}
+
+/* Takes over the probes. */
+static void watch_guards(struct calls *all, struct call_probes *probes)
+{
+	struct watch *w = g_new(struct watch, 1);
+	*w = (struct watch){
+		{release_guards, on_guards}, all, probes, {all->engine->event, check_guards, w}};
+	g_ptr_array_add(all->watches, w);
+	alarm_set_in(&w->check, GUARD_CHECK_NS);
+}
+
+static void detach(struct lane_job *job)
+{
+	struct count *c = (struct count *)job;
+	if (c->probes)
+		call_probes_remove(c->probes);
+	if (c->probes && !call_probes_has_guards(c->probes))
+		g_clear_pointer(&c->probes, call_probes_free);
+	g_clear_pointer(&c->files, g_array_unref);
+}
+
+static void on_detached(struct lane_job *job)
+{
+	struct count *c = (struct count *)job;
+	if (c->probes)
+		watch_guards(c->all, g_steal_pointer(&c->probes));
+	recording_settle(c->target->recording, reply, c);
+}
+
+/* `reason` is a sentence on why it ends early, or NULL. */
+static void stop(struct count *c, const char *reason)
+{
+	alarm_clear(&c->check);
+	c->last_slot = recording_set_tap(c->target->recording, NULL) - 1;
+	if (reason)
+		c->error = g_strdup_printf("Counting was stopped. %s For the counts until then: "
+					   "profctl calls %s --slots %" PRIu64 "-%" PRIu64,
+					   reason, c->target->name, c->first_slot, c->last_slot);
+	else if (!call_tally_has_counts(&c->tally))
+		c->error = g_strdup("No native function matches, and no Python function that does "
+				    "was called. Python's names are plain here: \"add\", not "
+				    "\"Cart.add\".");
+	c->is_stopped = true;
+	if (!c->is_following)
+		push(c, detach, on_detached);
+}
+
+static void fill_slot(void *count, struct draft *d)
+{
+	call_tally_fill(&((struct count *)count)->tally, d);
+}
+
+static void on_break(void *count)
+{
+	struct count *c = count;
+	if (c->target->all->stopped)
+		stop(c, "profd is stopping.");
+	else
+		stop(c, "The target was paused, disabled, reset or given another selector.");
+}
+
+static void on_hangup(void *count)
+{
+	((struct count *)count)->is_abandoned = true;
+}
+
+/* A pid whose processes have all ended can never match again. */
+static bool has_ended(const struct target *t)
+{
+	return t->wish.selector.kind == SELECT_PID &&
+	       recording_state(t->recording) == STATE_WAITING;
+}
+
+static void follow(struct lane_job *job)
+{
+	struct count *c = (struct count *)job;
+	uint64_t before_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+	g_free(c->coverage.obstacle);
+	g_free(c->coverage.danger);
+	c->coverage = call_probes_follow(c->probes, &c->plan);
+	c->round_cpu_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID) - before_ns;
+}
+
+static void on_followed(struct lane_job *job)
+{
+	struct count *c = (struct count *)job;
+	c->is_following = false;
+	c->follow_ns = clock_ns(CLOCK_MONOTONIC) +
+		       CLAMP(c->round_cpu_ns * FOLLOW_REST_FACTOR, FOLLOW_NS, NSEC_PER_SEC);
+	if (c->is_stopped) {
+		push(c, detach, on_detached);
+		return;
+	}
+	call_tally_cover(&c->tally, &c->coverage);
+	if (!c->coverage.danger)
+		return;
+	g_autofree char *reason = g_strconcat(
+		c->coverage.danger,
+		" Breakpoints where the probes were work again once it has detached.", NULL);
+	stop(c, reason);
+}
+
+static void on_check(void *count)
+{
+	struct count *c = count;
+	uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
+	bool is_over = now_ns >= c->end_ns || c->is_abandoned || has_ended(c->target);
+	g_autofree char *excess = is_over ? NULL : call_tally_check_cost(&c->tally, now_ns);
+	if (is_over || excess) {
+		stop(c, excess);
+		return;
+	}
+	alarm_set(&c->check, MIN(now_ns + CHECK_NS, c->end_ns));
+	if (!c->is_following && now_ns >= c->follow_ns) {
+		c->is_following = true;
+		push(c, follow, on_followed);
+	}
+}
+
+/* Between two steps of the preparation. If it returns false, the count is being ended. */
+static bool goes_on(struct count *c)
+{
+	bool is_same = recording_target_id(c->target->recording) == c->target_id &&
+		       wish_selects_same(&c->wish, &c->target->wish);
+	if (!c->error && (c->is_abandoned || !is_same))
+		c->error = g_strdup("The recording stopped before the probes were in place.");
+	if (c->error)
+		push(c, detach, on_detached);
+	return !c->error;
+}
+
+static void begin(struct count *c)
+{
+	c->first_slot = recording_set_tap(c->target->recording, &c->tap);
+	uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
+	call_tally_start(&c->tally, &c->plan, call_probes_counter(c->probes), &c->coverage, now_ns);
+	c->end_ns = now_ns + c->duration_ns;
+	alarm_set(&c->check, MIN(now_ns + CHECK_NS, c->end_ns));
+
+	json_t *warnings = json_array();
+	for (guint i = 0; i < c->plan.warnings->len; i++)
+		json_array_append_new(warnings, json_text(c->plan.warnings->pdata[i]));
+	call_continue(c->call, json_pack("{si so sI}", "probes", c->plan.probes->len, "warnings",
+					 warnings, "first_slot", (json_int_t)c->first_slot));
+}
+
+static void attach(struct lane_job *job)
+{
+	struct count *c = (struct count *)job;
+	c->is_settling =
+		call_probes_are_settling(c->probes) && clock_ns(CLOCK_MONOTONIC) < c->settled_by_ns;
+	if (c->is_settling)
+		return;
+	g_autofree char *obstacle = call_probes_find_obstacle(c->probes, &c->plan);
+	if (!obstacle)
+		follow(job);
+	const char *refusal = obstacle ?: c->coverage.danger ?: c->coverage.obstacle;
+	if (refusal)
+		c->error = g_strdup_printf("Calls cannot be counted. %s", refusal);
+}
+
+static void on_attached(struct lane_job *job)
+{
+	struct count *c = (struct count *)job;
+	if (!goes_on(c))
+		return;
+	if (c->is_settling)
+		alarm_set_in(&c->retry, FOLLOW_NS);
+	else
+		begin(c);
+}
+
+static void try_to_attach(void *count)
+{
+	if (goes_on(count))
+		push(count, attach, on_attached);
+}
+
+static void on_planned(struct lane_job *job)
+{
+	struct count *c = (struct count *)job;
+	c->settled_by_ns = clock_ns(CLOCK_MONOTONIC) + MAX_SETTLING_NS;
+	try_to_attach(c);
+}
+
+static void make_plan(struct lane_job *job)
+{
+	struct count *c = (struct count *)job;
+	const struct history *history = writer_history(c->all->engine->writer);
+	auto_close int symbols_fd = history_open_symbols(history, c->target->name);
+	call_plan_make(&c->plan, c->options, c->files, symbols_fd, &c->error);
+}
+
+static void on_named(void *count)
+{
+	if (goes_on(count))
+		push(count, make_plan, on_planned);
+}
+
+static void save_names(struct count *c, const struct call_file *file)
+{
+	struct engine *e = c->all->engine;
+	auto_close int fd = fcntl(file->fd, F_DUPFD_CLOEXEC, 0);
+	auto_close int root_fd = fcntl(file->root_fd, F_DUPFD_CLOEXEC, 0);
+	if (fd < 0 || root_fd < 0)
+		return;
+	struct object *object =
+		objects_add(recorder_objects(e->recorder), &file->id, file->path, -1, -1);
+	/* It may be open through another container, whose debug files are not this target's. */
+	object_reopen(object, file->path, g_steal_fd(&fd), g_steal_fd(&root_fd));
+	object_note_file(object, &file->info);
+	/* Even if it has been saved, since there may be debug data by now. */
+	namer_save(e->namer, object, c->target->name, c->target_id);
+	object_unref(object);
+}
+
+static void on_files(struct lane_job *job)
+{
+	struct count *c = (struct count *)job;
+	if (!goes_on(c))
+		return;
+	for (guint i = 0; i < c->files->len; i++)
+		save_names(c, &g_array_index(c->files, struct call_file, i));
+	namer_wait(c->all->engine->namer, c->target->name, false, on_named, c);
+}
+
+static void find_files(struct lane_job *job)
+{
+	struct count *c = (struct count *)job;
+	g_autoptr(GArray) pids = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+	int r = call_probes_load(c->all->engine->program, c->target_id, &c->probes);
+	if (r < 0 || (r = call_probes_list(c->probes, pids)) < 0)
+		c->error = g_strdup_printf("The kernel refused the program that counts calls: %s.",
+					   g_strerror(-r));
+	else if (call_files_find(pids, &c->files, &c->plan.unread) < 0)
+		c->error = g_strdup_printf("%s runs more than %d programs and libraries. Count in "
+					   "a target that selects less.",
+					   c->target->name, CALL_MAX_FILES);
+	else if (!c->files->len)
+		c->error = g_strdup_printf("%s has no process to look for functions in.",
+					   c->target->name);
+}
+
+/* NULL unless they are within the limits. */
+static char **read_globs(const json_t *list)
+{
+	g_autoptr(GStrvBuilder) globs = g_strv_builder_new();
+	size_t n = json_array_size(list);
+	for (size_t i = 0; i < n; i++) {
+		const char *glob = json_string_value(json_array_get(list, i));
+		if (!glob || !*glob || strlen(glob) > CALL_MAX_GLOB_BYTES)
+			return NULL;
+		g_strv_builder_add(globs, glob);
+	}
+	return n && n <= CALL_MAX_GLOBS ? g_strv_builder_end(globs) : NULL;
+}
+
+static json_t *refuse_target(const struct calls *all, const struct target *t)
+{
+	if (g_ptr_array_find(all->busy, t, NULL))
+		return varlink_errorf("Failed", "Calls are being counted in %s already.", t->name);
+	enum recording_state state = recording_state(t->recording);
+	if (state == STATE_DISABLED || state == STATE_PAUSED)
+		return varlink_errorf("Failed",
+				      "%s is not being recorded, and the times come from its "
+				      "samples. First run: profctl %s %s",
+				      t->name, state == STATE_PAUSED ? "resume" : "enable",
+				      t->name);
+	if (recording_target_id(t->recording) < 0)
+		return varlink_errorf("Failed", "%s has no process to look for functions in.",
+				      t->name);
+	return NULL;
+}
+
+static json_t *refuse_request(char *const *globs, double duration_s, const char *frames)
+{
+	if (!globs)
+		return varlink_errorf("Failed", "Give 1 to %d globs, of 1 to %d bytes each.",
+				      CALL_MAX_GLOBS, CALL_MAX_GLOB_BYTES);
+	if (!(duration_s > 0 && duration_s <= MAX_DURATION_S))
+		return varlink_errorf("Failed", "A count lasts more than 0 s and at most 24 h.");
+	if (!g_strv_contains((const char *const[]){"default", "native", "python_only", NULL},
+			     frames))
+		return varlink_errorf("Failed", "frames is default, native or python_only.");
+	return NULL;
+}
+
+void calls_count(struct calls *all, struct target *target, struct call *call)
+{
+	g_auto(GStrv) globs = read_globs(json_object_get(call->parameters, "functions"));
+	double duration_s = json_number_value(json_object_get(call->parameters, "duration_s"));
+	const char *frames =
+		json_string_value(json_object_get(call->parameters, "frames")) ?: "default";
+	json_t *refusal = refuse_request(globs, duration_s, frames) ?: refuse_target(all, target);
+	if (refusal) {
+		call_end(call, refusal);
+		return;
+	}
+	struct count *c = g_new(struct count, 1);
+	*c = (struct count){
+		.all = all,
+		.target = target,
+		.call = call,
+		.target_id = recording_target_id(target->recording),
+		.duration_ns = (uint64_t)(duration_s * 1e9),
+		.tap = {fill_slot, on_break, c},
+		.check = {all->engine->event, on_check, c},
+		.retry = {all->engine->event, try_to_attach, c},
+		.options = helpers_take_options(all->engine->helpers),
+		.plan = {g_steal_pointer(&globs), !g_str_equal(frames, "python_only"),
+			 !g_str_equal(frames, "native")},
+	};
+	wish_copy(&c->wish, &target->wish);
+	g_ptr_array_add(all->busy, target);
+	recording_keep_symbols(target->recording, true);
+	call->on_hangup = on_hangup;
+	call->context = c;
+	push(c, find_files, on_files);
+}
+
+struct calls *calls_new(struct engine *engine)
+{
+	struct calls *all = g_new(struct calls, 1);
+	*all = (struct calls){engine, lane_new(engine->event, "calls", N_THREADS),
+			      g_ptr_array_new(), g_ptr_array_new_with_free_func(free_watch)};
+	return all;
+}
+
+void calls_free(struct calls *all)
+{
+	if (!all)
+		return;
+	lane_free(all->lane);
+	g_ptr_array_unref(all->watches);
+	g_ptr_array_unref(all->busy);
+	g_free(all);
+}

@@ -1,0 +1,166 @@
+#include "service/socket/enable.h"
+
+#include "base/clock.h"
+#include "service/socket/status_reply.h"
+
+#define MAX_DURATION_S (10 * 366 * 24 * 3600.0)
+
+struct enabling {
+	struct targets *targets;
+	const char *name;
+	struct call *call;
+	struct target *target;
+	char *matched;
+};
+
+static const json_t *parameter(const struct call *call, const char *key)
+{
+	const json_t *value = json_object_get(call->parameters, key);
+	return json_is_null(value) ? NULL : value;
+}
+
+static char *describe(const struct found *found, unsigned n_members)
+{
+	const struct selector *s = &found->selector;
+	if (s->kind == SELECT_ALL)
+		return g_strdup("all processes");
+	unsigned n = found->folder ? found->n_processes : n_members;
+	g_autofree char *count =
+		n ? g_strdup_printf("%u process%s", n, n == 1 ? "" : "es")
+		  : g_strdup(found->exists || found->error ? "no process yet"
+							   : "which does not exist yet");
+	return g_strdup_printf("%s %s (%s)", selector_kind_names[s->kind], s->value, count);
+}
+
+static json_t *new_override(const struct enabling *e, const struct found *found)
+{
+	json_t *override = target_override(e->target);
+	static const char *const options[] = {"frequency", "unwind", "threads", "wall", "launcher"};
+	for (size_t i = 0; i < G_N_ELEMENTS(options); i++)
+		if (parameter(e->call, options[i]))
+			json_object_set_new(override, options[i],
+					    json_deep_copy(parameter(e->call, options[i])));
+	/* A selector of the settings file stays there, so that a change to the file counts. */
+	if (parameter(e->call, "selector") || !e->target->wish.selector.value) {
+		const json_t *given = parameter(e->call, "selector");
+		json_object_set_new(override, "selector",
+				    given ? json_deep_copy(given)
+					  : json_pack("{s:s, s:s}", "kind",
+						      selector_kind_names[found->selector.kind],
+						      "value", found->selector.value));
+		/* One that has ended keeps its birth, or the next with its pid would match. */
+		if (!found->error)
+			json_object_del(override, WISH_BIRTH);
+		if (found->selector.birth)
+			json_object_set_new(override, WISH_BIRTH,
+					    json_string(found->selector.birth));
+	}
+	json_object_set_new(override, WISH_ENABLED, json_true());
+	json_object_del(override, WISH_PAUSED);
+	if (!parameter(e->call, "duration_s")) {
+		json_object_del(override, WISH_UNTIL);
+		json_object_del(override, WISH_AFTERWARDS);
+	}
+	return override;
+}
+
+/* Of requests that overlap, the one that ends last decides, and one with no limit never ends. The
+ * time counts from now, when the recording has started. */
+static void limit_time(struct enabling *e, json_t *unlimited)
+{
+	double duration_s = json_number_value(parameter(e->call, "duration_s"));
+	int64_t until_ns = (int64_t)(clock_ns(CLOCK_REALTIME) + (uint64_t)(duration_s * 1e9));
+	json_t *override = target_override(e->target);
+	json_object_set_new(override, WISH_UNTIL,
+			    json_integer(MAX(until_ns, e->target->wish.until_ns)));
+	if (unlimited)
+		json_object_set(override, WISH_AFTERWARDS, unlimited);
+	target_set_override(e->target, override, NULL);
+}
+
+static void finish(struct enabling *e, json_t *reply)
+{
+	call_end(e->call, reply);
+	g_free(e->matched);
+	g_free(e);
+}
+
+static void on_saved(void *enabling)
+{
+	struct enabling *e = enabling;
+	finish(e, varlink_reply(json_pack("{s:o, s:o}", "target", status_of_target(e->target),
+					  "matched", json_text(e->matched)),
+				false));
+}
+
+static void on_found(void *enabling, const struct found *found)
+{
+	struct enabling *e = enabling;
+	struct target *t = e->target = targets_add(e->targets, e->name);
+	enum recording_state state = recording_state(t->recording);
+	bool same = found->selector.value &&
+		    wish_selects_same(&t->wish, &(struct wish){.selector = found->selector});
+	/* A process's descendants may be recorded after it has ended. */
+	if (found->error && !(same && recording_n_members(t->recording))) {
+		finish(e, varlink_errorf("Failed", "%s", found->error));
+		return;
+	}
+
+	json_auto_t *before = target_override(t);
+	bool was_unlimited =
+		same && !t->wish.until_ns && (state == STATE_RECORDING || state == STATE_WAITING);
+	json_t *override = new_override(e, found);
+	if (!same) {
+		json_object_del(override, WISH_UNTIL);
+		json_object_del(override, WISH_AFTERWARDS);
+	}
+	if (target_set_override(t, override, found) < 0) {
+		json_t *reply = varlink_errorf("Failed", "%s", recording_problem(t->recording));
+		target_set_override(t, json_incref(before), NULL);
+		finish(e, reply);
+		return;
+	}
+	if (parameter(e->call, "duration_s"))
+		limit_time(e, was_unlimited ? before : NULL);
+	e->matched = describe(found, recording_n_members(t->recording));
+	target_save(t, false, on_saved, e);
+}
+
+/* Leaves in *wish what would be asked of the target, or returns the error. */
+static json_t *check(struct targets *targets, const char *name, const struct call *call,
+		     struct wish *wish)
+{
+	if (!targets->engine->settings->enabled)
+		return varlink_errorf("Failed",
+				      "Nothing is recorded while the top-level enable_profiler is "
+				      "false. Change it in the settings file, and reload profd.");
+	const json_t *duration = parameter(call, "duration_s");
+	if (duration &&
+	    !(json_number_value(duration) > 0 && json_number_value(duration) <= MAX_DURATION_S))
+		return varlink_errorf("Failed",
+				      "A time limit is above zero and at most ten years.");
+
+	const struct target *t = targets_find(targets, name);
+	if (t)
+		wish_copy(wish, &t->wish);
+	g_autofree char *error = NULL;
+	if (wish_override(wish, call->parameters, &error) < 0)
+		return varlink_errorf("Failed", "%s", error);
+	return NULL;
+}
+
+void enable_target(struct targets *targets, const char *name, struct call *call)
+{
+	auto_wish wish = {0};
+	json_t *error = check(targets, name, call, &wish);
+	if (error) {
+		call_end(call, error);
+		return;
+	}
+	struct enabling *e = g_new(struct enabling, 1);
+	*e = (struct enabling){targets, name, call};
+	if (wish.selector.value)
+		lookup_selector(targets->engine->lookups, &wish.selector, on_found, e);
+	else
+		lookup_name(targets->engine->lookups, name, on_found, e);
+}

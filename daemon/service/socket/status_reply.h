@@ -1,0 +1,7 @@
+/* The Daemon and Target types of the interface. */
+#pragma once
+
+#include "service/target/targets.h"
+
+json_t *status_of_daemon(struct engine *engine, uint64_t started_ns);
+json_t *status_of_target(const struct target *t);

@@ -1,0 +1,300 @@
+#include "service/source/timer/sampler.h"
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "kernel/host/host_check.h"
+#include "kernel/host/hotplug.h"
+#include "kernel/timer/beat.h"
+#include "kernel/timer/isolation.h"
+#include "kernel/timer/timers.h"
+#include "kernel/waits.h"
+#include "service/loop/alarm.h"
+
+/* perf allows a sample for each tick of the scheduler, whatever its limit. */
+#define NEVER_THROTTLED_HZ 100
+#define ISOLATION_SCAN_NS (5 * NSEC_PER_SEC)
+
+struct sampler {
+	sd_event *event;
+	struct program *program;
+	struct recorder *recorder;
+	struct cpus cpus;
+	struct timers *timers;
+	struct alarm next_beat;
+	struct isolation *isolation; /* While any target is sampled. */
+	sd_event_source *arrivals;
+	struct alarm first_scan; /* For a new target, which gets its processes after its demand. */
+	uint64_t scanned_ns;
+	bool was_late; /* In this slot, to an isolated CPU. */
+	sd_event_source *hotplug;
+	uint64_t suspended_ns;
+	struct waits *waits;
+	bool follows_waits;
+	unsigned frequency_hz;
+	bool is_throttled;
+	bool failed; /* To open the timers after a change of CPUs. */
+	struct demand demands[MAX_TARGETS];
+};
+
+static void on_beat_end(void *sampler);
+static void on_new_target(void *sampler);
+
+struct sampler *sampler_new(sd_event *event, struct program *program, struct recorder *recorder)
+{
+	struct sampler *s = g_new0(struct sampler, 1);
+	s->event = event;
+	s->program = program;
+	s->recorder = recorder;
+	s->cpus = CPUS_INIT;
+	s->next_beat = (struct alarm){event, on_beat_end, s};
+	s->first_scan = (struct alarm){event, on_new_target, s};
+	return s;
+}
+
+static void unwatch_isolation(struct sampler *s)
+{
+	alarm_clear(&s->first_scan);
+	s->arrivals = sd_event_source_disable_unref(s->arrivals);
+	g_clear_pointer(&s->isolation, isolation_free);
+	s->was_late = false;
+}
+
+void sampler_free(struct sampler *s)
+{
+	if (!s)
+		return;
+	sd_event_source_disable_unref(s->hotplug);
+	alarm_clear(&s->next_beat);
+	timers_free(s->timers);
+	waits_free(s->waits);
+	unwatch_isolation(s);
+	cpus_clear(&s->cpus);
+	g_free(s);
+}
+
+static void restart(struct sampler *s);
+
+static int on_device(sd_event_source *source, int fd, uint32_t events, void *sampler)
+{
+	if (hotplug_read(fd))
+		restart(sampler);
+	return 0;
+}
+
+/* A container may hear of no devices. It still notices a changed list of CPUs, at the next slot. */
+static void watch_hotplug(struct sampler *s)
+{
+	hotplug_was_suspended(&s->suspended_ns);
+	int fd = s->hotplug ? -1 : hotplug_open();
+	if (fd >= 0 && sd_event_add_io(s->event, &s->hotplug, fd, EPOLLIN, on_device, s) >= 0)
+		sd_event_source_set_io_fd_own(s->hotplug, true);
+	else
+		close_fd(&fd);
+}
+
+static void run_timers(struct sampler *s)
+{
+	if (s->timers && timers_run(s->timers, s->isolation) < 0)
+		restart(s);
+}
+
+static int on_arrival(sd_event_source *source, int fd, uint32_t events, void *sampler)
+{
+	struct sampler *s = sampler;
+	isolation_take_arrivals(s->isolation);
+	run_timers(s);
+	return 0;
+}
+
+static int scan_isolation(struct sampler *s)
+{
+	s->scanned_ns = clock_ns(CLOCK_MONOTONIC);
+	return isolation_scan(s->isolation);
+}
+
+static void on_new_target(void *sampler)
+{
+	scan_isolation(sampler);
+	run_timers(sampler);
+}
+
+static int watch_isolation(struct sampler *s)
+{
+	int r = isolation_open(s->program, &s->isolation);
+	if (r < 0 || (r = scan_isolation(s)) < 0 ||
+	    (r = sd_event_add_io(s->event, &s->arrivals, isolation_fd(s->isolation), EPOLLIN,
+				 on_arrival, s)) < 0)
+		unwatch_isolation(s);
+	return MIN(r, 0);
+}
+
+/* Returns the period that the timers must now be given. */
+static uint64_t begin_beat(struct sampler *s)
+{
+	struct beat beat = beat_draw(s->frequency_hz, s->cpus.online->len);
+	s->program->control->ticks_kept = beat.ticks_kept;
+	alarm_set_in(&s->next_beat, beat.length_ns);
+	return beat.period_ns;
+}
+
+static void on_beat_end(void *sampler)
+{
+	struct sampler *s = sampler;
+	if (timers_set_period(s->timers, begin_beat(s)) < 0)
+		restart(s);
+}
+
+static void stop_timers(struct sampler *s)
+{
+	alarm_clear(&s->next_beat);
+	s->hotplug = sd_event_source_disable_unref(s->hotplug);
+	g_clear_pointer(&s->timers, timers_free);
+	recorder_follow(s->recorder, NULL);
+}
+
+/* The side band comes first, so that no sample is older than it. */
+static int start_timers(struct sampler *s)
+{
+	g_clear_pointer(&s->timers, timers_free);
+	watch_hotplug(s);
+	int r = s->isolation ? 0 : watch_isolation(s);
+	if (r < 0 || (r = cpus_refresh(&s->cpus)) < 0 ||
+	    (r = recorder_follow(s->recorder, &s->cpus)) < 0 ||
+	    (r = timers_open(s->program, &s->cpus, begin_beat(s), &s->timers)) < 0 ||
+	    (r = timers_run(s->timers, s->isolation)) < 0) {
+		stop_timers(s);
+		return r;
+	}
+	return 0;
+}
+
+/* The kernel lowers its limit by itself when anyone's sampling takes too long. */
+static void check_throttling(struct sampler *s)
+{
+	s->is_throttled = s->frequency_hz > NEVER_THROTTLED_HZ &&
+			  beat_max_hz(s->frequency_hz) > probe_max_sample_rate();
+}
+
+static int set_frequency(struct sampler *s, unsigned frequency_hz)
+{
+	bool changed = frequency_hz != s->frequency_hz;
+	s->frequency_hz = frequency_hz;
+	check_throttling(s);
+	if (!frequency_hz) {
+		if (s->timers)
+			stop_timers(s);
+		unwatch_isolation(s);
+		return 0;
+	}
+	s->program->control->fastest_hz = frequency_hz;
+	if (!s->timers)
+		return start_timers(s);
+	return changed ? timers_set_period(s->timers, begin_beat(s)) : 0;
+}
+
+static int follow_waits(struct sampler *s, bool wanted)
+{
+	int r = wanted && !s->waits ? waits_load(s->program, &s->waits) : 0;
+	if (r == 0 && (wanted || s->follows_waits))
+		r = waits_follow(s->waits, wanted ? &s->cpus : NULL);
+	s->follows_waits = wanted && r == 0;
+	return r;
+}
+
+static int set_wall(struct sampler *s)
+{
+	struct control *control = s->program->control;
+	unsigned frequency_hz = 0;
+	for (unsigned id = 0; id < MAX_TARGETS; id++) {
+		const struct demand *d = &s->demands[id];
+		target_set_put(&control->wall, id, d->wall && d->frequency_hz);
+		frequency_hz = MAX(frequency_hz, d->wall ? d->frequency_hz : 0);
+	}
+	if (frequency_hz)
+		control->wait_period_ns = NSEC_PER_SEC / frequency_hz;
+	return !frequency_hz == !s->follows_waits ? 0 : follow_waits(s, frequency_hz);
+}
+
+int sampler_scan(struct sampler *s, bool afresh, GByteArray *threads)
+{
+	s->program->control->wait_round += afresh;
+	return s->follows_waits ? waits_scan(s->waits, threads) : 0;
+}
+
+static int apply(struct sampler *s)
+{
+	unsigned frequency_hz = 0, hooks = 0;
+	for (unsigned id = 0; id < MAX_TARGETS; id++) {
+		const struct demand *d = &s->demands[id];
+		frequency_hz = MAX(frequency_hz, d->frequency_hz);
+		hooks |= d->hooks | (d->frequency_hz ? HOOKS_MAPPINGS | HOOKS_DEATHS : 0);
+	}
+	struct control *control = s->program->control;
+	for (unsigned id = 0; id < MAX_TARGETS; id++) {
+		const struct demand *d = &s->demands[id];
+		if (d->frequency_hz) {
+			control->frequency_hz[id] = d->frequency_hz;
+			target_set_put(&control->frame_pointers, id, d->unwind == UNWIND_MODE_FP);
+			target_set_put(&control->slower, id, d->frequency_hz < frequency_hz);
+		}
+		target_set_put(&control->recording, id, d->frequency_hz);
+	}
+	int r = program_set_hooks(s->program, hooks);
+	if (r < 0 || (r = set_frequency(s, frequency_hz)) < 0)
+		return r;
+	return set_wall(s);
+}
+
+int sampler_set(struct sampler *s, unsigned target_id, struct demand demand)
+{
+	bool is_new = demand.frequency_hz && !s->demands[target_id].frequency_hz;
+	s->demands[target_id] = demand;
+	int r = apply(s);
+	if (r == 0 && is_new && s->isolation && isolation_has_cpus(s->isolation))
+		alarm_set(&s->first_scan, 0);
+	if (r < 0) {
+		s->demands[target_id] = (struct demand){0};
+		apply(s);
+	}
+	return r;
+}
+
+static void restart(struct sampler *s)
+{
+	int r = start_timers(s);
+	if (r == 0)
+		r = follow_waits(s, !target_set_empty(&s->program->control->wall));
+	if (r < 0 && !s->failed)
+		log_error("Cannot sample the CPUs that are online now: %s", g_strerror(-r));
+	s->failed = r < 0;
+}
+
+void sampler_tick(struct sampler *s, uint64_t max_wakeups)
+{
+	bool is_due =
+		s->isolation && clock_ns(CLOCK_MONOTONIC) >= s->scanned_ns + ISOLATION_SCAN_NS;
+	s->was_late = is_due && scan_isolation(s) > 0;
+	if (s->frequency_hz &&
+	    (!s->timers || hotplug_was_suspended(&s->suspended_ns) || cpus_refresh(&s->cpus) > 0))
+		restart(s);
+	run_timers(s);
+	check_throttling(s);
+	/* Attaching or detaching a hook patches the kernel's code, which interrupts every CPU. */
+	if (s->isolation && isolation_has_cpus(s->isolation))
+		max_wakeups = 0;
+	int r = s->follows_waits ? waits_pace(s->waits, max_wakeups) : 0;
+	if (r < 0)
+		log_warning("Cannot follow wake-ups again: %s", g_strerror(-r));
+}
+
+const char *sampler_note(const struct sampler *s)
+{
+	if (s->is_throttled)
+		return "The kernel drops samples, which cannot be counted as lost: a target's "
+		       "frequency is too high for kernel.perf_event_max_sample_rate. Lower the "
+		       "one, or raise the other with sysctl.";
+	if (s->was_late)
+		return "A process joined a target while it ran on an isolated CPU. "
+		       "Its first seconds there have no samples.";
+	return NULL;
+}

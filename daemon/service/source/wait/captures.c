@@ -1,0 +1,202 @@
+#include "service/source/wait/captures.h"
+
+#include "kernel/remote.h"
+#include "kernel/waits.h"
+#include "service/loop/budget.h"
+#include "service/loop/lane.h"
+#include "service/sample/backlog.h"
+#include "service/sample/python.h"
+#include "track/files/foreign.h"
+
+/* Each has a copy of a stack in memory. */
+#define MAX_COPYING 32
+/* What a thread takes until its stack is recorded: in the scan's output, here, and as an open wait.
+ */
+#define THREAD_BYTES 1280
+
+struct capture {
+	struct lane_job job;
+	struct captures *all;
+	GList link;        /* In `undone`. */
+	GPtrArray *drafts; /* NULL once the recorder has the sample. */
+
+	bool is_python, python_may_stall;
+	struct python_process python;
+	uint64_t python_epoch;
+	GBytes *copy;
+	GPtrArray *python_records;
+	struct python_ref python_ref;
+
+	uint32_t n_kernel_frames;
+	struct waiting_stack thread;
+	uint64_t kernel_frames[];
+};
+
+struct captures {
+	struct program *program;
+	struct recorder *recorder;
+	struct lane *lane;
+	GQueue undone; /* Oldest first. */
+	GQueue ready;  /* For the lane. */
+	struct alarm deadline;
+};
+
+static void announce_room(const struct captures *all)
+{
+	size_t max = BUDGET_CAPTURES(recorder_memory_limit(all->recorder)) / THREAD_BYTES;
+	waits_allow_stacks(all->program, max - MIN(all->undone.length, max));
+}
+
+static void capture_free(struct capture *c)
+{
+	g_clear_pointer(&c->copy, g_bytes_unref);
+	g_clear_pointer(&c->python_records, g_ptr_array_unref);
+	g_free(c);
+}
+
+static void set_deadline(struct captures *all)
+{
+	const struct capture *oldest = g_queue_peek_head(&all->undone);
+	if (oldest)
+		alarm_set(&all->deadline, oldest->thread.record.time_ns + BACKLOG_MAX_WAIT_NS);
+	else
+		alarm_clear(&all->deadline);
+}
+
+/* The ring has just been drained, so a wait that has ended since the scan is known to have. */
+static void deliver(struct capture *c, bool with_copy)
+{
+	struct captures *all = c->all;
+	struct sample_record record = c->thread.record;
+	record.time_ns = clock_ns(CLOCK_MONOTONIC);
+	uint64_t pc = c->thread.state.pc;
+	struct ring_sample sample = {
+		.record = &record,
+		.kernel = {c->kernel_frames, c->n_kernel_frames},
+		.user = {&pc, record.end != WALK_NO_USER},
+	};
+	if (with_copy) {
+		sample.copy = g_bytes_get_data(c->copy, &sample.copy_size);
+		record.python = c->python_ref;
+	}
+	for (guint i = 0; with_copy && i < c->python_records->len; i++) {
+		GBytes *bytes = c->python_records->pdata[i];
+		recorder_add_python(all->recorder, g_bytes_get_data(bytes, NULL),
+				    g_bytes_get_size(bytes));
+	}
+	recorder_add(all->recorder, &sample);
+
+	g_queue_unlink(&all->undone, &c->link);
+	announce_room(all);
+	set_deadline(all);
+	g_autoptr(GPtrArray) drafts = g_steal_pointer(&c->drafts);
+	for (guint i = 0; i < drafts->len; i++)
+		draft_release(drafts->pdata[i]);
+}
+
+/* A process can keep whoever reads its memory waiting for ever. */
+static void on_deadline(void *captures)
+{
+	struct captures *all = captures;
+	recorder_drain(all->recorder);
+	uint64_t before_ns = clock_ns(CLOCK_MONOTONIC) - BACKLOG_MAX_WAIT_NS;
+	for (struct capture *c;
+	     (c = g_queue_peek_head(&all->undone)) && c->thread.record.time_ns <= before_ns;) {
+		deliver(c, false);
+		if (g_queue_remove(&all->ready, c))
+			capture_free(c);
+	}
+}
+
+static void run_capture(struct lane_job *job)
+{
+	struct capture *c = (struct capture *)job;
+	c->copy = remote_copy_stack(&c->thread, foreign_read_memory);
+	c->python_records = g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref);
+	/* The copy has shown that the process's memory is not locked. */
+	if (c->is_python && c->copy)
+		c->python_ref = remote_walk_python(&c->thread, &c->python, c->python_epoch,
+						   c->python_may_stall ? foreign_read_memory : NULL,
+						   c->python_records);
+}
+
+static void start_copying(struct captures *all)
+{
+	while (all->ready.length && lane_n_jobs(all->lane) < MAX_COPYING)
+		lane_push(all->lane, g_queue_pop_head(&all->ready));
+}
+
+static void finish_capture(struct lane_job *job)
+{
+	struct capture *c = (struct capture *)job;
+	struct captures *all = c->all;
+	if (c->drafts) {
+		recorder_drain(all->recorder);
+		deliver(c, c->copy != NULL);
+	}
+	capture_free(c);
+	start_copying(all);
+}
+
+/* Only now is it known whether the process runs Python. */
+static void on_prepared(void *capture, struct process *process)
+{
+	struct capture *c = capture;
+	if (!c->drafts) {
+		capture_free(c);
+		return;
+	}
+	c->is_python = process && python_describe(process, &c->python);
+	c->python_may_stall = c->is_python && python_may_stall(process);
+	c->python_epoch = c->all->program->control->python_epoch;
+	g_queue_push_tail(&c->all->ready, c);
+	start_copying(c->all);
+}
+
+void captures_start(struct captures *all, const struct waiting_thread *thread, GPtrArray *drafts)
+{
+	const struct waiting_stack *stack = (const struct waiting_stack *)(thread + 1);
+	size_t frames_size = thread->size - sizeof(*thread) - sizeof(*stack);
+	struct capture *c = g_malloc(sizeof(*c) + frames_size);
+	*c = (struct capture){
+		.job = {run_capture, finish_capture},
+		.all = all,
+		.link.data = c,
+		.drafts = drafts,
+		.n_kernel_frames = frames_size / sizeof(uint64_t),
+		.thread = *stack,
+	};
+	for (uint32_t i = 0; i < c->n_kernel_frames; i++)
+		c->kernel_frames[i] = ((const uint64_t *)(stack + 1))[i] - 1;
+	for (guint i = 0; i < drafts->len; i++)
+		draft_hold(drafts->pdata[i]);
+	g_queue_push_tail_link(&all->undone, &c->link);
+	announce_room(all);
+	if (all->undone.length == 1)
+		set_deadline(all);
+
+	if (stack->record.end == WALK_UNKNOWN_CODE && stack->record.pid) {
+		recorder_prepare(all->recorder, &stack->record, stack->state.pc, on_prepared, c);
+	} else {
+		deliver(c, false);
+		capture_free(c);
+	}
+}
+
+struct captures *captures_new(sd_event *event, struct program *program, struct recorder *recorder)
+{
+	struct captures *all = g_new(struct captures, 1);
+	*all = (struct captures){program, recorder, lane_new(event, "captures", 2),
+				 .deadline = {event, on_deadline, all}};
+	announce_room(all);
+	return all;
+}
+
+void captures_free(struct captures *all)
+{
+	if (!all)
+		return;
+	lane_free_or_leave(all->lane);
+	alarm_clear(&all->deadline);
+	g_free(all);
+}

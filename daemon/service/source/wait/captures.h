@@ -1,0 +1,13 @@
+/* Gets the stacks of the threads that a scan has found waiting. */
+#pragma once
+
+#include "service/sample/resolver.h"
+
+struct captures;
+
+struct captures *captures_new(sd_event *event, struct program *program, struct recorder *recorder);
+void captures_free(struct captures *all);
+
+/* `thread` has its stack after it, and the ring has just been drained. Takes over `drafts`, and
+ * holds each of them until the recorder has the stack. */
+void captures_start(struct captures *all, const struct waiting_thread *thread, GPtrArray *drafts);

@@ -1,0 +1,61 @@
+/* Carries out one target's wish: starts and stops its sampling, follows what it selects, and fills
+ * in the summary of each of its slots. */
+#pragma once
+
+#include "service/engine/engine.h"
+#include "service/slot/open_waits.h"
+
+enum recording_state {
+	STATE_RECORDING,
+	STATE_WAITING,
+	STATE_PAUSED,
+	STATE_DISABLED,
+};
+
+/* `target` is borrowed. */
+struct recording *recording_new(struct engine *engine, const char *target);
+/* It has stopped and settled. */
+void recording_free(struct recording *r);
+
+/* `found` is what the wish's selector stands for, or NULL to have that looked up if need be. If
+ * this fails the recording has stopped, and recording_problem() says why. */
+int recording_set(struct recording *r, const struct wish *wish, const struct found *found);
+/* Calls back, later, when the slots that have ended are on disk with their names. */
+void recording_settle(struct recording *r, done_fn *done, void *context);
+/* Deletes the history, with the recording paused meanwhile. -EBUSY: that is being done already. */
+int recording_reset(struct recording *r, writer_fn *done, void *context);
+
+/* Adds to each slot as it ends. */
+struct slot_tap {
+	void (*fill)(void *context, struct draft *draft);
+	/* The recording was paused, stopped, reset or given another selector. This has to take the
+	 * tap off, at once. */
+	done_fn *on_break;
+	void *context;
+};
+
+/* Ends the open slot, so that a tap sees whole slots only; NULL takes it off. The recording is
+ * neither disabled nor being reset. Returns the number of the slot that begins. */
+uint64_t recording_set_tap(struct recording *r, const struct slot_tap *tap);
+/* While it is set, retention removes no symbol file for being in no slot. */
+void recording_keep_symbols(struct recording *r, bool keeps);
+/* The number by which BPF knows it, or -1 if it is not sampling what it selects. */
+int recording_target_id(const struct recording *r);
+
+enum recording_state recording_state(const struct recording *r);
+unsigned recording_n_members(const struct recording *r);
+/* A sentence on why nothing is recorded, or NULL. */
+const char *recording_problem(const struct recording *r);
+/* Those of the last slot that had samples. */
+const GPtrArray *recording_notes(const struct recording *r);
+
+/* For the engine. At a boundary it cuts each recording, drains the ring, and seals each. */
+void recording_cut(struct recording *r, uint64_t time_ns);
+void recording_seal(struct recording *r, const struct engine_totals *totals);
+void recording_add_takers(struct recording *r, const struct sample_record *record, GArray *takers);
+struct open_waits *recording_waits(struct recording *r);
+struct draft *recording_oldest_draft(struct recording *r);
+void recording_apply(struct recording *r, const struct member_record *record);
+void recording_hear(struct recording *r, const struct unit_news *news);
+/* False if the symbol file is this recording's, and a slot that is not written yet needs it. */
+bool recording_release_symbols(struct recording *r, const char *target, const struct object_id *id);

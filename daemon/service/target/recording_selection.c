@@ -1,0 +1,154 @@
+/* Ties a recording to the processes that its selector stands for, as they come and go. */
+#include "service/select/unit.h"
+#include "service/target/recording_state.h"
+
+/* In case a unit has moved to another slice, a cgroup has turned up in a v1 hierarchy, or a symlink
+ * has come into a program's path. */
+#define LOOK_AGAIN_NS (10 * NSEC_PER_SEC)
+/* A deploy points a symlink at the new release while the old one still runs. */
+#define FOLLOW_LINK_NS (900 * NSEC_PER_MSEC)
+
+bool recording_may_match(const struct recording *r)
+{
+	return r->wish.selector.kind != SELECT_PID || recording_is_present(r);
+}
+
+static void on_selection_change(void *recording)
+{
+	struct recording *r = recording;
+	engine_drain(r->engine);
+	selection_refresh(r->selection);
+	recording_note_activity(r, clock_ns(CLOCK_MONOTONIC));
+}
+
+static void watch_unit(struct recording *r)
+{
+	if (r->selection && r->wish.selector.kind == SELECT_UNIT)
+		unit_watch_start(&r->engine->unit_watch);
+}
+
+static void move_exe(struct recording *r, const struct found *found)
+{
+	/* The link may be missing for a moment while it is replaced. */
+	if (!found->exists || selection_move_exe(r->selection, found) < 0)
+		return;
+	if (r->wish.wall)
+		engine_scan(r->engine, true);
+	else
+		engine_drain(r->engine);
+	recording_note_activity(r, clock_ns(CLOCK_MONOTONIC));
+}
+
+int recording_bind_selection(struct recording *r, const struct found *found)
+{
+	if (r->selection && found->selector.kind == SELECT_CGROUP && r->sampling)
+		recording_set_problem(r, g_strdup(found->error));
+	if (r->selection &&
+	    (found->error || g_str_equal(selection_value(r->selection), found->value)))
+		return 0;
+	if (r->selection && found->selector.kind == SELECT_EXE) {
+		move_exe(r, found);
+		return 0;
+	}
+	recording_set_problem(r, g_strdup(found->error));
+	if (found->error)
+		return 0;
+	g_clear_pointer(&r->selection, selection_free);
+	struct engine *e = r->engine;
+	int result = recording_set_sampling(r, true);
+	if (result == 0)
+		result = selection_open(&(struct selection_parts){e->event, e->program, r->id,
+								  on_selection_change, r},
+					found, &r->selection);
+	if (result < 0) {
+		recording_set_problem(
+			r, g_strdup_printf("Cannot start sampling: %s. `profctl doctor` checks "
+					   "this host.",
+					   g_strerror(-result)));
+		return result;
+	}
+	r->bound_ns = clock_ns(CLOCK_MONOTONIC);
+	if (r->wish.wall)
+		engine_scan(e, true);
+	else
+		engine_drain(e);
+	recording_note_activity(r, r->bound_ns);
+	watch_unit(r);
+	return 0;
+}
+
+static void on_found(void *recording, const struct found *found)
+{
+	struct recording *r = recording;
+	r->looking = false;
+	if (!r->series.open)
+		return;
+	if (wish_selects_same(&r->wish, &(struct wish){.selector = found->selector}))
+		recording_bind_selection(r, found);
+	else if (!r->selection)
+		recording_look_up(r);
+}
+
+void recording_look_up(struct recording *r)
+{
+	r->looked_ns = clock_ns(CLOCK_MONOTONIC);
+	if (!r->looking)
+		lookup_selector(r->engine->lookups, &r->wish.selector, on_found, r);
+	r->looking = true;
+}
+
+/* UINT64_MAX if what the selector stands for cannot change. */
+static uint64_t look_gap_ns(const struct recording *r)
+{
+	const struct selector *s = &r->wish.selector;
+	if (s->kind == SELECT_PID)
+		return UINT64_MAX;
+	if (!r->selection)
+		return LOOK_AGAIN_NS;
+	if (s->kind == SELECT_EXE)
+		return g_str_equal(selection_value(r->selection), s->value) ? LOOK_AGAIN_NS
+									    : FOLLOW_LINK_NS;
+	bool is_missing = !recording_is_present(r) || (s->kind == SELECT_CGROUP && r->problem);
+	return is_missing && (s->kind == SELECT_UNIT || s->kind == SELECT_CGROUP) ? LOOK_AGAIN_NS
+										  : UINT64_MAX;
+}
+
+void recording_follow_selection(struct recording *r)
+{
+	watch_unit(r);
+
+	if (r->sampling && r->selection && !recording_may_match(r)) {
+		recording_set_sampling(r, false);
+		recording_set_problem(
+			r, g_strdup_printf("Process %s has ended.", r->wish.selector.value));
+	} else if (!r->sampling && !r->wish.paused && recording_is_present(r)) {
+		/* The news of a descendant was still in the ring when the process ended. */
+		if (recording_set_sampling(r, true) == 0)
+			recording_set_problem(r, NULL);
+	}
+	if (clock_ns(CLOCK_MONOTONIC) - r->looked_ns > look_gap_ns(r))
+		recording_look_up(r);
+}
+
+void recording_apply(struct recording *r, const struct member_record *record)
+{
+	if (!r->selection)
+		return;
+	if (record->event == MEMBER_KILLED || record->event == MEMBER_OOM_KILLED) {
+		incidents_note_death(&r->incidents, record);
+		return;
+	}
+	selection_apply(r->selection, record);
+	recording_note_activity(r, record->time_ns);
+}
+
+void recording_hear(struct recording *r, const struct unit_news *news)
+{
+	if (!r->selection || r->wish.selector.kind != SELECT_UNIT ||
+	    !unit_owns_cgroup(news->unit, selection_value(r->selection)))
+		return;
+	if (news->result)
+		incidents_note_unit_result(&r->incidents, news->result);
+	if (news->state_changed_ns > r->bound_ns && !recording_is_paused(r))
+		incidents_note_unit_change(&r->incidents, news->unit, news->state_changed_ns);
+}

@@ -1,0 +1,181 @@
+#include "service/target/target_config.h"
+
+#include "base/text/parse.h"
+#include "proto/varlink.h"
+
+void wish_init(struct wish *w, const struct settings *settings, const char *target)
+{
+	*w = (struct wish){.frequency_hz = settings->frequency_hz, .unwind = settings->unwind};
+	for (guint i = 0; i < settings->targets->len; i++) {
+		const struct target_settings *t = settings->targets->pdata[i];
+		if (g_str_equal(t->name, target))
+			*w = (struct wish){
+				.enabled = t->enabled,
+				.wall = t->wall,
+				.selector = {t->selector_kind, g_strdup(t->selector)},
+				.frequency_hz = t->frequency_hz,
+				.unwind = t->unwind,
+				.threads = t->threads && *t->threads ? g_strdupv(t->threads) : NULL,
+			};
+	}
+}
+
+void wish_clear(struct wish *w)
+{
+	g_free(w->selector.value);
+	g_free(w->selector.birth);
+	g_strfreev(w->threads);
+	*w = (struct wish){0};
+}
+
+void wish_copy(struct wish *to, const struct wish *from)
+{
+	wish_clear(to);
+	*to = *from;
+	to->selector.value = g_strdup(from->selector.value);
+	to->selector.birth = g_strdup(from->selector.birth);
+	to->threads = g_strdupv(from->threads);
+}
+
+static int find_word(const char *const words[], const json_t *value)
+{
+	for (int i = 0; words[i]; i++)
+		if (g_strcmp0(words[i], json_string_value(value)) == 0)
+			return i;
+	return -1;
+}
+
+/* Each returns NULL, or what is wrong with the value. */
+typedef char *field_reader(struct wish *w, const json_t *value);
+
+static char *read_flag(bool *flag, const json_t *value)
+{
+	*flag = json_is_true(value);
+	return json_is_boolean(value) ? NULL : g_strdup("must be true or false");
+}
+
+static char *read_enabled(struct wish *w, const json_t *value)
+{
+	return read_flag(&w->enabled, value);
+}
+
+static char *read_paused(struct wish *w, const json_t *value)
+{
+	return read_flag(&w->paused, value);
+}
+
+static char *read_wall(struct wish *w, const json_t *value)
+{
+	return read_flag(&w->wall, value);
+}
+
+static char *read_selector(struct wish *w, const json_t *value)
+{
+	int kind = find_word(selector_kind_names, json_object_get(value, "kind"));
+	if (kind < 0)
+		return g_strdup("its kind must be unit, cgroup, pid, comm, exe or all");
+	char *normal, *error = NULL;
+	if (selector_normalize(kind, json_string_value(json_object_get(value, "value")), &normal,
+			       &error) < 0)
+		return error;
+	g_free(w->selector.value);
+	g_free(w->selector.birth);
+	w->selector = (struct selector){kind, normal, NULL};
+	return NULL;
+}
+
+static char *read_birth(struct wish *w, const json_t *value)
+{
+	g_free(w->selector.birth);
+	w->selector.birth = g_strdup(json_string_value(value));
+	return w->selector.birth ? NULL : g_strdup("must be a string");
+}
+
+static char *read_frequency(struct wish *w, const json_t *value)
+{
+	json_int_t hz = json_integer_value(value);
+	if (hz < 1 || hz > FREQUENCY_MAX_HZ)
+		return g_strdup_printf("must be a whole number from 1 to %d", FREQUENCY_MAX_HZ);
+	w->frequency_hz = hz;
+	return NULL;
+}
+
+static char *read_unwind(struct wish *w, const json_t *value)
+{
+	int mode = find_word(unwind_mode_names, value);
+	if (mode < 0)
+		return g_strdup("must be auto or fp");
+	w->unwind = mode;
+	return NULL;
+}
+
+static char *read_threads(struct wish *w, const json_t *value)
+{
+	size_t n_threads = json_array_size(value);
+	if (!json_is_array(value) || n_threads > WISH_MAX_THREADS)
+		return g_strdup_printf("must be a list of at most %d", WISH_MAX_THREADS);
+	g_strfreev(w->threads);
+	w->threads = n_threads ? g_new0(char *, n_threads + 1) : NULL;
+	for (size_t i = 0; i < n_threads; i++) {
+		size_t length = json_string_length(json_array_get(value, i));
+		if (length < 1 || length > NAME_MAX)
+			return g_strdup_printf("each must be an id or a glob of 1 to %d bytes",
+					       NAME_MAX);
+		w->threads[i] = g_strdup(json_string_value(json_array_get(value, i)));
+	}
+	return NULL;
+}
+
+static char *read_launcher(struct wish *w, const json_t *value)
+{
+	if (!json_is_string(value) || json_string_length(value) >= sizeof(w->launcher))
+		return g_strdup_printf("must be a name of at most %d bytes", COMM_SIZE - 1);
+	g_strlcpy(w->launcher, json_string_value(value), sizeof(w->launcher));
+	return NULL;
+}
+
+static char *read_until(struct wish *w, const json_t *value)
+{
+	w->until_ns = json_integer_value(value);
+	return w->until_ns > 0 ? NULL : g_strdup("must be a time");
+}
+
+int wish_override(struct wish *w, const json_t *override, char **ret_error)
+{
+	static const struct {
+		const char *key;
+		field_reader *read;
+	} fields[] = {
+		{WISH_ENABLED, read_enabled},  {WISH_PAUSED, read_paused},
+		{"selector", read_selector},   {WISH_BIRTH, read_birth},
+		{"frequency", read_frequency}, {"unwind", read_unwind},
+		{"threads", read_threads},     {WISH_UNTIL, read_until},
+		{"wall", read_wall},           {"launcher", read_launcher},
+	};
+	for (size_t i = 0; i < G_N_ELEMENTS(fields); i++) {
+		const json_t *value = json_object_get(override, fields[i].key);
+		g_autofree char *mistake =
+			value && !json_is_null(value) ? fields[i].read(w, value) : NULL;
+		if (mistake) {
+			*ret_error = g_strdup_printf("%s: %s", fields[i].key, mistake);
+			return -EINVAL;
+		}
+	}
+	return 0;
+}
+
+bool wish_selects_same(const struct wish *a, const struct wish *b)
+{
+	return a->selector.kind == b->selector.kind &&
+	       g_strcmp0(a->selector.value, b->selector.value) == 0 &&
+	       (!a->selector.birth || !b->selector.birth ||
+		g_str_equal(a->selector.birth, b->selector.birth));
+}
+
+json_t *wish_selector_json(const struct selector *s)
+{
+	if (!s->value)
+		return json_null();
+	return json_pack("{s:s, s:o}", "kind", selector_kind_names[s->kind], "value",
+			 s->kind == SELECT_ALL ? json_null() : json_text(s->value));
+}

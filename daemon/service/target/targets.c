@@ -1,0 +1,265 @@
+#include "service/target/targets.h"
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "service/target/overrides.h"
+#include "store/layout.h"
+
+/* Somebody who waits for a target. */
+struct errand {
+	struct target *target;
+	bool with_slots;
+	done_fn *done;
+	void *context;
+};
+
+static json_t *override_of(const struct target *t)
+{
+	return json_object_get(t->all->overrides, t->name);
+}
+
+json_t *target_override(const struct target *t)
+{
+	return override_of(t) ? json_deep_copy(override_of(t)) : json_object();
+}
+
+/* The time limit is stored by the wall clock, but a step of that clock does not move it. */
+static void set_expiry(struct target *t, int64_t until_ns)
+{
+	if (!until_ns) {
+		alarm_clear(&t->expiry);
+	} else if (until_ns != t->wish.until_ns) {
+		int64_t left_ns = until_ns - (int64_t)clock_ns(CLOCK_REALTIME);
+		t->expiry_ns = clock_ns(CLOCK_MONOTONIC) + MAX(left_ns, 0);
+		alarm_set(&t->expiry, t->expiry_ns);
+	}
+}
+
+static int apply(struct target *t, const struct found *found)
+{
+	const struct settings *settings = t->all->engine->settings;
+	auto_wish wish;
+	g_autofree char *error = NULL;
+	wish_init(&wish, settings, t->name);
+	wish_override(&wish, override_of(t), &error);
+	wish.enabled &= settings->enabled && wish.selector.value && !t->all->stopped;
+	set_expiry(t, wish.until_ns);
+	wish_copy(&t->wish, &wish);
+	return recording_set(t->recording, &wish, found);
+}
+
+int target_set_override(struct target *t, json_t *override, const struct found *found)
+{
+	if (json_object_size(override))
+		json_object_set(t->all->overrides, t->name, override);
+	else
+		json_object_del(t->all->overrides, t->name);
+	json_decref(override);
+	return apply(t, found);
+}
+
+static void on_saved(void *errand, int error)
+{
+	g_autofree struct errand *e = errand;
+	struct targets *all = e->target->all;
+	if (error && error != all->save_error)
+		log_error("Cannot write " LAYOUT_OVERRIDES_FILE ": %s", g_strerror(-error));
+	all->save_error = error;
+	if (e->with_slots)
+		recording_settle(e->target->recording, e->done, e->context);
+	else if (e->done)
+		e->done(e->context);
+}
+
+void target_save(struct target *t, bool with_slots, done_fn *done, void *context)
+{
+	g_autoptr(GBytes) file = overrides_encode(t->all->overrides);
+	struct errand e = {t, with_slots, done, context};
+	writer_put_file(t->all->engine->writer, LAYOUT_OVERRIDES_FILE, file, on_saved,
+			g_memdup2(&e, sizeof(e)));
+}
+
+json_t *target_disabled_override(const struct target *t)
+{
+	const json_t *afterwards = json_object_get(override_of(t), WISH_AFTERWARDS);
+	json_t *override = afterwards ? json_deep_copy(afterwards) : target_override(t);
+	json_object_del(override, WISH_UNTIL);
+	json_object_del(override, WISH_PAUSED);
+	json_object_set_new(override, WISH_ENABLED, json_false());
+	return override;
+}
+
+static json_t *after_expiry(const struct target *t)
+{
+	const json_t *afterwards = json_object_get(override_of(t), WISH_AFTERWARDS);
+	return afterwards ? json_deep_copy(afterwards) : target_disabled_override(t);
+}
+
+static void on_expiry(void *target)
+{
+	struct target *t = target;
+	log_info("%s: its time is up.", t->name);
+	target_set_override(t, after_expiry(t), NULL);
+	target_save(t, false, NULL, NULL);
+}
+
+struct target *targets_add(struct targets *all, const char *name)
+{
+	struct target *t = g_tree_lookup(all->by_name, name);
+	if (t)
+		return t;
+	t = g_new(struct target, 1);
+	*t = (struct target){all, g_strdup(name), .expiry = {all->engine->event, on_expiry, t}};
+	wish_init(&t->wish, all->engine->settings, name);
+	t->recording = recording_new(all->engine, t->name);
+	g_tree_insert(all->by_name, t->name, t);
+	return t;
+}
+
+static void target_free(gpointer target)
+{
+	struct target *t = target;
+	alarm_clear(&t->expiry);
+	recording_free(t->recording);
+	wish_clear(&t->wish);
+	g_free(t->name);
+	g_free(t);
+}
+
+static bool has_history(const struct target *t)
+{
+	struct history_extent extent = writer_ledger(t->all->engine->writer, t->name).extent;
+	return extent.next_slot || extent.disk_bytes;
+}
+
+struct target *targets_find(struct targets *all, const char *name)
+{
+	struct target *t = g_tree_lookup(all->by_name, name);
+	return t && (t->wish.selector.value || has_history(t)) ? t : NULL;
+}
+
+#define targets_foreach(t, all)                                    \
+	for (GTreeNode *node_ = g_tree_node_first((all)->by_name); \
+	     node_ && ((t) = g_tree_node_value(node_)); node_ = g_tree_node_next(node_))
+
+GPtrArray *targets_list(struct targets *all)
+{
+	GPtrArray *list = g_ptr_array_new();
+	struct target *t;
+	targets_foreach(t, all)
+	{
+		if (targets_find(all, t->name))
+			g_ptr_array_add(list, t);
+	}
+	return list;
+}
+
+void targets_configure(struct targets *all)
+{
+	const GPtrArray *configured = all->engine->settings->targets;
+	for (guint i = 0; i < configured->len; i++)
+		targets_add(all, ((const struct target_settings *)configured->pdata[i])->name);
+	struct target *t;
+	targets_foreach(t, all)
+	{
+		apply(t, NULL);
+	}
+}
+
+static void on_pid_found(void *target, const struct found *found)
+{
+	struct target *t = target;
+	if (found->error)
+		json_object_set_new(override_of(t), WISH_ENABLED, json_false());
+}
+
+/* Brings an override up to date with what has happened while the daemon was down. */
+static void revive(struct target *t)
+{
+	auto_wish wish = {0};
+	g_autofree char *error = NULL;
+	wish_override(&wish, override_of(t), &error);
+	if (wish.until_ns && wish.until_ns <= (int64_t)clock_ns(CLOCK_REALTIME)) {
+		json_object_set_new(t->all->overrides, t->name, after_expiry(t));
+		wish_clear(&wish);
+		wish_override(&wish, override_of(t), &error);
+	}
+	if (wish.enabled && wish.selector.birth)
+		lookup_selector(t->all->engine->lookups, &wish.selector, on_pid_found, t);
+	else if (!wish.enabled && !t->wish.selector.value && !has_history(t))
+		json_object_del(t->all->overrides, t->name);
+}
+
+static int compare_names(gconstpointer a, gconstpointer b, gpointer unused)
+{
+	return strcmp(a, b);
+}
+
+int targets_open(struct engine *engine, struct targets **ret, char **ret_error)
+{
+	json_t *overrides;
+	int r = overrides_load(history_root_fd(writer_history(engine->writer)), &overrides);
+	if (r < 0) {
+		*ret_error = g_strdup_printf(
+			"Cannot read %s/" LAYOUT_OVERRIDES_FILE ": %s", engine->settings->root_path,
+			r == -EPROTONOSUPPORT ? "a newer profd wrote it" : g_strerror(-r));
+		return r;
+	}
+	struct targets *all = g_new(struct targets, 1);
+	*all = (struct targets){engine, g_tree_new_full(compare_names, NULL, NULL, target_free),
+				overrides};
+	for (char *const *name = writer_first_targets(engine->writer); *name; name++)
+		targets_add(all, *name);
+	for (void *i = json_object_iter(overrides); i; i = json_object_iter_next(overrides, i))
+		targets_add(all, json_object_iter_key(i));
+	struct target *t;
+	targets_foreach(t, all)
+	{
+		revive(t);
+	}
+
+	/* The daemon is ready only once its targets are being recorded. */
+	lookups_finish(engine->lookups);
+	targets_configure(all);
+	lookups_finish(engine->lookups);
+	*ret = all;
+	return 0;
+}
+
+struct stopping {
+	unsigned n_left;
+	done_fn *done;
+	void *context;
+};
+
+static void on_stopped(void *stopping)
+{
+	struct stopping *s = stopping;
+	if (--s->n_left > 0)
+		return;
+	s->done(s->context);
+	g_free(s);
+}
+
+void targets_stop(struct targets *all, done_fn *done, void *context)
+{
+	all->stopped = true;
+	targets_configure(all);
+	struct stopping *s = g_new(struct stopping, 1);
+	*s = (struct stopping){g_tree_nnodes(all->by_name) + 1, done, context};
+	struct target *t;
+	targets_foreach(t, all)
+	{
+		recording_settle(t->recording, on_stopped, s);
+	}
+	on_stopped(s);
+}
+
+void targets_free(struct targets *all)
+{
+	if (!all)
+		return;
+	g_tree_unref(all->by_name);
+	json_decref(all->overrides);
+	g_free(all);
+}

@@ -1,6 +1,6 @@
 #include "elf/builder.h"
 
-#include "store/symbols_writer.h"
+#include "store/symbols/symbols_writer.h"
 
 struct range {
 	uint64_t start, end;

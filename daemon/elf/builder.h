@@ -3,7 +3,7 @@
  * its end. Strings are copied, and NULL stands for "". */
 #pragma once
 
-#include "store/symbols_format.h"
+#include "store/symbols/symbols_format.h"
 
 /* Where functions overlap, the later source in this list wins. */
 enum builder_source {
@@ -49,7 +49,7 @@ void builder_add_plain(struct builder *b, enum builder_source source, const char
 /* The source line of the innermost scope. */
 void builder_add_line(struct builder *b, uint64_t start, uint64_t end, const char *file,
 		      uint32_t line);
-/* Of a source file's content, as store/symbols_checksums.h has it. */
+/* Of a source file's content, as store/symbols/symbols_checksums.h has it. */
 void builder_add_checksum(struct builder *b, const char *file, uint64_t checksum);
 
 /* Adds all that an earlier symbol file holds. It must outlive the builder. */

@@ -4,7 +4,7 @@
 
 #include <gelf.h>
 
-#include "store/symbols.h"
+#include "store/symbols/symbols.h"
 
 /* `package` counts unless it holds no name and the object names its own. `fd` is the object's file,
  * which tells when it was built; or -1. */

@@ -4,7 +4,7 @@
 
 #include <gelf.h>
 
-#include "store/symbols_format.h"
+#include "store/symbols/symbols_format.h"
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Elf, elf_end)
 

@@ -4,7 +4,7 @@
 
 #include "fleet/clickhouse.h"
 #include "fleet/labels.h"
-#include "store/fleet_cursor.h"
+#include "store/fleet/fleet_cursor.h"
 
 struct batch;
 

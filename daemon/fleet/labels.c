@@ -7,7 +7,7 @@
 #include "base/log.h"
 #include "base/os/file.h"
 #include "config/settings.h"
-#include "store/fleet_rows.h"
+#include "store/fleet/fleet_rows.h"
 
 #define VERSION 1
 #define MAX_CHANGES 2000

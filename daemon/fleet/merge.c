@@ -12,7 +12,7 @@
 #include "fleet/namesake_stacks.h"
 #include "fleet/replicas.h"
 #include "proto/varlink.h"
-#include "store/fleet_rows.h"
+#include "store/fleet/fleet_rows.h"
 
 /* With more, only some of the hosts tell which functions are versions of one. */
 #define MAX_SIGHTINGS 2000000

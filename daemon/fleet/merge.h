@@ -1,5 +1,5 @@
 /* Has ClickHouse add up the slots of a selection, and writes the result for profd-query as
- * store/fleet_rows.h says. What comes back grows with the stacks, and not with the time. */
+ * store/fleet/fleet_rows.h says. What comes back grows with the stacks, and not with the time. */
 #pragma once
 
 #include "fleet/clickhouse.h"

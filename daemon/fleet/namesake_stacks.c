@@ -1,6 +1,6 @@
 #include "fleet/namesake_stacks.h"
 
-#include "store/fleet_rows.h"
+#include "store/fleet/fleet_rows.h"
 
 /* A name and the last part of a path; or with the whole path and a first line, one function. */
 struct function_key {

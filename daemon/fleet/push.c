@@ -12,7 +12,7 @@
 #include "fleet/replicas.h"
 #include "fleet/state.h"
 #include "fleet/tables.h"
-#include "store/folder.h"
+#include "store/folder/folder.h"
 
 #define FIRST_RETRY_NS NSEC_PER_SEC
 #define LONGEST_RETRY_NS (120 * NSEC_PER_SEC)

@@ -1,8 +1,8 @@
 #include "fleet/queue.h"
 
 #include "base/text/target_name.h"
-#include "store/catalog.h"
-#include "store/folder.h"
+#include "store/folder/catalog.h"
+#include "store/folder/folder.h"
 
 /* Each is one more than the number in a file's name, or 0. */
 struct marks {

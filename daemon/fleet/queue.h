@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "store/fleet_cursor.h"
+#include "store/fleet/fleet_cursor.h"
 
 struct queue {
 	uint64_t first_slot; /* The oldest that is there; end_slot if none is. */

@@ -4,7 +4,7 @@
 
 #include "base/clock.h"
 #include "fleet/clickhouse.h"
-#include "store/fleet_rows.h"
+#include "store/fleet/fleet_rows.h"
 
 /* slot_duration may be an hour, and a slot may end late. */
 #define LONGEST_SLOT_BLOCKS (3600 / FLEET_BLOCK_S + 1)

@@ -9,7 +9,7 @@
 #include "base/log.h"
 #include "fleet/account.h"
 #include "fleet/queue.h"
-#include "store/folder.h"
+#include "store/folder/folder.h"
 
 void state_free(struct state *s)
 {

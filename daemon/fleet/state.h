@@ -3,7 +3,7 @@
 
 #include "fleet/access.h"
 #include "fleet/labels.h"
-#include "store/fleet_cursor.h"
+#include "store/fleet/fleet_cursor.h"
 
 struct state {
 	const char *root_path;

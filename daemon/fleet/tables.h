@@ -2,7 +2,7 @@
 #pragma once
 
 #include "fleet/clickhouse.h"
-#include "store/fleet_rows.h"
+#include "store/fleet/fleet_rows.h"
 
 extern const char *const table_names[N_FLEET_TABLES];
 

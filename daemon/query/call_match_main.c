@@ -14,7 +14,7 @@
 #include "base/text/call_glob.h"
 #include "query/confine.h"
 #include "query/demangle.h"
-#include "store/symbols_format.h"
+#include "store/symbols/symbols_format.h"
 
 #define MAX_LISTED 256
 

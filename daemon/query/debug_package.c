@@ -1,6 +1,6 @@
 #include "query/debug_package.h"
 
-#include "store/symbols.h"
+#include "store/symbols/symbols.h"
 
 /* The first row whose pattern matches the whole name gives the advice. */
 static const struct {

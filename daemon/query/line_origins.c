@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "store/symbols_checksums.h"
+#include "store/symbols/symbols_checksums.h"
 
 #define NS_PER_MS 1000000
 /* Beside those of enum owner_flag: the start is not known, and is only known to be no later. */

@@ -2,8 +2,8 @@
  * pack's tables, so the loader names, filters and shapes them like any others. */
 #pragma once
 
-#include "store/fleet_rows.h"
-#include "store/symbols.h"
+#include "store/fleet/fleet_rows.h"
+#include "store/symbols/symbols.h"
 
 /* Slots of one host, and of one step if time is split. */
 struct merged_slots {

@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 #include "query/wording.h"
-#include "store/fleet_rows.h"
+#include "store/fleet/fleet_rows.h"
 
 /* So much may be on its way. */
 #define SLACK_NS (120.0 * NSEC_PER_SEC)

@@ -5,7 +5,7 @@
 #include "query/demangle.h"
 #include "query/lineage.h"
 #include "query/python.h"
-#include "store/layout.h"
+#include "store/folder/layout.h"
 
 #define SITE_MARKER N_FRAME_KINDS
 

@@ -11,7 +11,7 @@
 #pragma once
 
 #include "query/request.h"
-#include "store/slot.h"
+#include "store/slot/slot.h"
 
 #define PROFILE_NONE UINT32_MAX
 

@@ -1,6 +1,6 @@
 /* Visits the slots of a range, and tells the client what the range lacks. It reads only the files
  * of the range and, for a range of time, the few that a binary search meets. Slots come with their
- * corrected dates: see store/dates.h. */
+ * corrected dates: see store/folder/dates.h. */
 #pragma once
 
 #include "query/request.h"

@@ -7,9 +7,9 @@
 #include "base/os/file.h"
 #include "base/text/parse.h"
 #include "base/text/target_name.h"
-#include "store/layout.h"
-#include "store/pins.h"
-#include "store/saved.h"
+#include "store/folder/layout.h"
+#include "store/folder/pins.h"
+#include "store/folder/saved.h"
 
 struct source {
 	char *name, *target;

@@ -3,8 +3,8 @@
 #pragma once
 
 #include "query/reply.h"
-#include "store/catalog.h"
-#include "store/dates.h"
+#include "store/folder/catalog.h"
+#include "store/folder/dates.h"
 
 struct source;
 

@@ -5,7 +5,7 @@
 
 #include "bpf/shared/target_set.h"
 #include "bpf/shared/unwind_table.h"
-#include "store/slot.h"
+#include "store/slot/slot.h"
 #include "track/elf_client/elf_job.h"
 
 #define VDSO_PATH "[vdso]"

@@ -3,7 +3,7 @@
 #include <assert.h>
 
 #include "base/buffer.h"
-#include "store/pack.h"
+#include "store/pack/pack.h"
 #include "store/sections.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);

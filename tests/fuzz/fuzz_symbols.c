@@ -4,7 +4,7 @@
 #include <zstd.h>
 
 #include "base/buffer.h"
-#include "store/symbols_block.h"
+#include "store/symbols/symbols_block.h"
 
 static void check_rows(const struct symbols_row *rows, size_t n_rows)
 {

@@ -7,10 +7,10 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/os/file.h"
-#include "store/folder.h"
-#include "store/history.h"
-#include "store/layout.h"
-#include "store/symbols_writer.h"
+#include "store/folder/folder.h"
+#include "store/folder/layout.h"
+#include "store/history/history.h"
+#include "store/symbols/symbols_writer.h"
 
 #define FREQUENCY_HZ 99
 #define SLOTS_PER_PACK 300

@@ -1,6 +1,6 @@
 /* pack-root ROOT: packs every slot file there now, as a daemon would once they were old enough. */
 #include "base/log.h"
-#include "store/history.h"
+#include "store/history/history.h"
 
 int main(int argc, char *argv[])
 {

@@ -5,7 +5,7 @@
 #include <stdio.h>
 
 #include "base/os/file.h"
-#include "store/pack.h"
+#include "store/pack/pack.h"
 
 struct input {
 	struct slot_tables *tables;

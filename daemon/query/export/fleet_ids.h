@@ -3,7 +3,7 @@
 #pragma once
 
 #include "query/source.h"
-#include "store/fleet_rows.h"
+#include "store/fleet/fleet_rows.h"
 
 struct fleet_ids;
 

@@ -5,9 +5,9 @@
 #include "query/export/common.h"
 #include "query/summary.h"
 #include "query/views.h"
-#include "store/pack_builder.h"
-#include "store/saved.h"
-#include "store/symbols_excerpt.h"
+#include "store/folder/saved.h"
+#include "store/pack/pack_builder.h"
+#include "store/symbols/symbols_excerpt.h"
 
 /* Larger packs repeat fewer stacks; smaller ones make a short range quicker to read. */
 #define MAX_PACK_SLOTS 1024

@@ -3,7 +3,7 @@
 #include "query/python.h"
 #include "query/view/cells.h"
 #include "query/wording.h"
-#include "store/call_notes.h"
+#include "store/slot/call_notes.h"
 
 static const struct column columns[] = {
 	{"num_calls", "Calls", COLUMN_COUNT, FOR_ALL},

@@ -2,8 +2,8 @@
 #include "proto/varlink.h"
 #include "query/views.h"
 #include "query/wording.h"
-#include "store/layout.h"
-#include "store/pins.h"
+#include "store/folder/layout.h"
+#include "store/folder/pins.h"
 
 /* The first is there only for several sources. */
 static const struct column columns[] = {

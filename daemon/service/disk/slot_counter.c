@@ -3,7 +3,7 @@
 #include <fcntl.h>
 #include <inttypes.h>
 
-#include "store/folder.h"
+#include "store/folder/folder.h"
 
 struct witness {
 	char *path, *boot_id;

@@ -5,7 +5,7 @@
  * when it is on the network. If the file cannot be had, numbers are skipped, which is safe. */
 #pragma once
 
-#include "store/history.h"
+#include "store/history/history.h"
 
 struct witness;
 

@@ -3,7 +3,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "service/loop/lane.h"
-#include "store/layout.h"
+#include "store/folder/layout.h"
 #include "track/elf_client/elf_helper.h"
 #include "track/files/trouble.h"
 

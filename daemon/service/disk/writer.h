@@ -3,7 +3,7 @@
 
 #include "config/settings.h"
 #include "service/loop/alarm.h"
-#include "store/history.h"
+#include "store/history/history.h"
 
 /* What is on disk of one target. The counts are since the daemon's start or the last reset. */
 struct ledger {

@@ -3,7 +3,7 @@
 #include <linux/futex.h>
 #include <sys/syscall.h>
 
-#include "store/slot.h"
+#include "store/slot/slot.h"
 
 #define CALLS(...) ((const int[]){__VA_ARGS__, -1})
 #define SYS_FUTEX_WAIT 455

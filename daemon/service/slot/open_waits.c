@@ -1,6 +1,6 @@
 #include "service/slot/open_waits.h"
 
-#include "store/slot_copy.h"
+#include "store/slot/slot_copy.h"
 
 struct open_wait {
 	uint64_t off_ns, woken_ns;

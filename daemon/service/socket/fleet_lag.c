@@ -3,8 +3,8 @@
 #include "base/clock.h"
 #include "proto/varlink.h"
 #include "service/loop/lane.h"
-#include "store/fleet_cursor.h"
-#include "store/folder.h"
+#include "store/fleet/fleet_cursor.h"
+#include "store/folder/folder.h"
 
 #define PATIENCE_NS NSEC_PER_SEC
 

@@ -4,8 +4,8 @@
 
 #include "bpf/shared/records.h"
 #include "config/settings.h"
-#include "store/pins.h"
-#include "store/slot.h"
+#include "store/folder/pins.h"
+#include "store/slot/slot.h"
 
 enum incident_cause {
 	INCIDENT_OOM_KILL,

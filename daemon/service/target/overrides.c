@@ -3,7 +3,7 @@
 #include "base/log.h"
 #include "base/os/file.h"
 #include "base/text/target_name.h"
-#include "store/layout.h"
+#include "store/folder/layout.h"
 
 #define VERSION 1
 #define MAX_BYTES (64 << 20)

@@ -3,7 +3,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "service/target/overrides.h"
-#include "store/layout.h"
+#include "store/folder/layout.h"
 
 /* Somebody who waits for a target. */
 struct errand {

@@ -5,7 +5,7 @@
 #include <jansson.h>
 
 #include "base/text/text.h"
-#include "store/layout.h"
+#include "store/folder/layout.h"
 #include "track/calls/call_site.h"
 #include "track/elf_client/elf_helper.h"
 

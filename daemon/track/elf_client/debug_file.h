@@ -3,7 +3,7 @@
  */
 #pragma once
 
-#include "store/symbols_links.h"
+#include "store/symbols/symbols_links.h"
 #include "track/elf_client/elf_job.h"
 
 struct debug_file {

@@ -9,8 +9,8 @@
 
 #include "base/log.h"
 #include "base/os/file.h"
-#include "store/folder.h"
-#include "store/symbols_writer.h"
+#include "store/folder/folder.h"
+#include "store/symbols/symbols_writer.h"
 #include "store/unwind_file.h"
 #include "track/elf_client/debug_file.h"
 #include "track/elf_client/elf_helper.h"

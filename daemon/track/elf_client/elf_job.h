@@ -6,7 +6,7 @@
 #include <stdbool.h>
 
 #include "base/os/spawn.h"
-#include "store/slot.h"
+#include "store/slot/slot.h"
 #include "track/files/foreign.h"
 
 struct elf_options {

@@ -1,7 +1,7 @@
 #include "track/elf_client/package.h"
 
 #include "base/cleanup.h"
-#include "store/symbols.h"
+#include "store/symbols/symbols.h"
 #include "track/files/foreign.h"
 #include "track/files/trouble.h"
 

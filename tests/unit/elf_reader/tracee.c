@@ -11,7 +11,7 @@
 #include "elf/names.h"
 #include "elf/object.h"
 #include "elf/unwind/extract.h"
-#include "store/symbols_format.h"
+#include "store/symbols/symbols_format.h"
 #include "store/unwind_file.h"
 #include "tests/unit/unit.h"
 

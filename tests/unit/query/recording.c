@@ -3,8 +3,8 @@
 #include <fcntl.h>
 
 #include "base/clock.h"
-#include "store/layout.h"
-#include "store/symbols_writer.h"
+#include "store/folder/layout.h"
+#include "store/symbols/symbols_writer.h"
 
 #define CODE_BYTES 16
 

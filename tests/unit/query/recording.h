@@ -1,7 +1,7 @@
 /* Made-up history for the tests of profd-query, written by the store's own writers. */
 #pragma once
 
-#include "store/history.h"
+#include "store/history/history.h"
 #include "tests/unit/unit.h"
 
 #define RECORDING_START_S 1800000000

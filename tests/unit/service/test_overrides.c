@@ -4,7 +4,7 @@
 
 #include "base/os/file.h"
 #include "service/target/overrides.h"
-#include "store/layout.h"
+#include "store/folder/layout.h"
 
 static int load(const struct scratch *s, const char *text, json_t **ret)
 {

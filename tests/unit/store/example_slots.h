@@ -1,7 +1,7 @@
 /* Slots for the store's tests. */
 #pragma once
 
-#include "store/pack.h"
+#include "store/pack/pack.h"
 
 struct example {
 	struct slot_tables *tables;

@@ -6,7 +6,7 @@
 #include <inttypes.h>
 
 #include "base/os/file.h"
-#include "store/folder.h"
+#include "store/folder/folder.h"
 
 #define PERIOD_NS 10000000
 

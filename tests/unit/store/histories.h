@@ -4,8 +4,8 @@
 #include "tests/unit/unit.h"
 
 #include "base/clock.h"
-#include "store/catalog.h"
-#include "store/history.h"
+#include "store/folder/catalog.h"
+#include "store/history/history.h"
 
 #define LIMITS(...) (&(struct history_limits){__VA_ARGS__})
 #define SECONDS(n) ((int64_t)(n) * (int64_t)NSEC_PER_SEC)

@@ -5,8 +5,8 @@
 #include <sys/stat.h>
 
 #include "base/os/file.h"
-#include "store/catalog.h"
-#include "store/layout.h"
+#include "store/folder/catalog.h"
+#include "store/folder/layout.h"
 #include "tests/unit/store/example_slots.h"
 
 static void write_slot(int dir_fd, const char *name, uint64_t number)

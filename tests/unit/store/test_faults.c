@@ -10,7 +10,7 @@
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
-#include "store/folder.h"
+#include "store/folder/folder.h"
 
 #define N_KILLS 200
 #define PACK_AFTER_S 2

@@ -1,4 +1,4 @@
-#include "store/pack_builder.h"
+#include "store/pack/pack_builder.h"
 #include "tests/unit/unit.h"
 
 #define NONE RIGHTS_NO_ID

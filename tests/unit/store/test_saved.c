@@ -1,8 +1,8 @@
 /* What `save` is made of: the builder of packs, excerpts of symbol files, and the saved file. */
 #include "base/buffer.h"
-#include "store/pack_builder.h"
-#include "store/saved.h"
-#include "store/symbols_excerpt.h"
+#include "store/folder/saved.h"
+#include "store/pack/pack_builder.h"
+#include "store/symbols/symbols_excerpt.h"
 #include "tests/unit/store/example_slots.h"
 #include "tests/unit/unit.h"
 

@@ -3,7 +3,7 @@
 #include <zstd.h>
 
 #include "base/buffer.h"
-#include "store/symbols_writer.h"
+#include "store/symbols/symbols_writer.h"
 #include "tests/unit/unit.h"
 
 static GByteArray *read_golden(void)

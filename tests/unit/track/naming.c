@@ -3,7 +3,7 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
-#include "store/layout.h"
+#include "store/folder/layout.h"
 
 static const char prelude[] =
 	"SRC='" TESTS_DIR "/workloads/names'\n"

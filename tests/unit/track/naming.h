@@ -3,7 +3,7 @@
  */
 #pragma once
 
-#include "store/symbols_format.h"
+#include "store/symbols/symbols_format.h"
 #include "tests/unit/unit.h"
 #include "track/elf_client/elf_job.h"
 

@@ -1,7 +1,7 @@
 #include "service/source/calls/call_tally.h"
 
 #include "base/text/call_glob.h"
-#include "store/call_notes.h"
+#include "store/slot/call_notes.h"
 
 /* What a hit is taken to cost: as in a virtual machine, where traps are dearest. */
 #define EMULATED_HIT_NS 1500

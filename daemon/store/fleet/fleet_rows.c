@@ -1,0 +1,31 @@
+#include "store/fleet/fleet_rows.h"
+
+#define AT(field) offsetof(struct slot_summary, field)
+
+/* ClickHouse holds these, so a change needs a new format of the tables. */
+const struct fleet_summary_column fleet_summary_columns[] = {
+	{"host_weight", AT(host_weight)},
+	{"period_ns", AT(period_ns)},
+	{"wait_period_ns", AT(wait_period_ns)},
+	{"duration_ns", AT(duration_ns), "sum"},
+	{"active_ns", AT(active_ns), "sum"},
+	{"paused_ns", AT(paused_ns), "sum"},
+	{"cpu_ns", AT(cpu_ns), "sum"},
+	{"runnable_ns", AT(runnable_ns), "sum"},
+	{"blocked_ns", AT(blocked_ns), "sum"},
+	{"samples", AT(n_samples), "sum"},
+	{"truncated", AT(n_truncated), "sum"},
+	{"python_unread", AT(n_python_unread), "sum"},
+	{"filtered", AT(n_filtered), "sum"},
+	{"lost_ring_full", AT(n_lost[LOSS_RING_FULL]), "sum"},
+	{"lost_memory", AT(n_lost[LOSS_MEMORY]), "sum"},
+	{"lost_write_failed", AT(n_lost[LOSS_WRITE_FAILED]), "sum"},
+	{"lost_other", AT(n_lost_other), "sum"},
+	{"side_band_lost", AT(n_side_band_lost), "sum"},
+	{"tables_evicted", AT(n_tables_evicted), "sum"},
+	{"self_cpu_ns", AT(self_cpu_ns), "sum"},
+	{"self_rss_bytes", AT(self_rss_bytes), "max"},
+	{0},
+};
+
+G_STATIC_ASSERT(N_LOSSES == 3);

@@ -1,0 +1,139 @@
+#include "store/folder/pins.h"
+
+#include "base/buffer.h"
+#include "base/os/file.h"
+#include "store/folder/folder.h"
+#include "store/sections.h"
+
+#define TAG_EVENT "EVNT"
+#define MAX_CONTENT_BYTES (64U << 10)
+
+static const struct sections_format format = {.magic = "PROFDPIN", .version = 1};
+
+static void pin_free(void *data)
+{
+	struct pin *pin = data;
+	g_free(pin->cause);
+	g_free(pin->detail);
+	g_free(pin);
+}
+
+GPtrArray *pins_new(void)
+{
+	return g_ptr_array_new_with_free_func(pin_free);
+}
+
+bool pin_is_manual(const struct pin *pin)
+{
+	return g_str_equal(pin->cause, PIN_MANUAL);
+}
+
+void pin_correct_time(struct pin *pin, const struct dates *dates)
+{
+	uint64_t correction_ns = (uint64_t)dates_correction_ns(dates, pin->slot);
+	if (pin->time_ns && !pin_is_manual(pin))
+		pin->time_ns = (int64_t)((uint64_t)pin->time_ns + correction_ns);
+}
+
+static int compare_pins(const struct pin *a, const struct pin *b)
+{
+	if (a->slots.first != b->slots.first)
+		return a->slots.first < b->slots.first ? -1 : 1;
+	if (a->slots.last != b->slots.last)
+		return a->slots.last < b->slots.last ? -1 : 1;
+	return strcmp(a->cause, b->cause);
+}
+
+static void insert_copy(GPtrArray *pins, const struct pin *pin)
+{
+	struct pin *copy = g_memdup2(pin, sizeof(*pin));
+	copy->cause = g_strdup(pin->cause);
+	copy->detail = g_strndup(pin->detail ?: "", PIN_MAX_DETAIL_BYTES);
+	guint index = 0;
+	while (index < pins->len && compare_pins(pins->pdata[index], copy) < 0)
+		index++;
+	if (index < pins->len && compare_pins(pins->pdata[index], copy) == 0)
+		g_ptr_array_remove_index(pins, index);
+	g_ptr_array_insert(pins, (gint)index, copy);
+}
+
+static int read_content(int dir_fd, const char *name, GBytes **ret)
+{
+	g_autoptr(GBytes) file = NULL;
+	auto_free(sections) sections = NULL;
+	int r = folder_read(dir_fd, name, &file);
+	if (r < 0 || !g_bytes_get_size(file) || (r = sections_open(file, &format, &sections)) < 0)
+		return r;
+	return sections_read(sections, TAG_EVENT, 0, MAX_CONTENT_BYTES, ret);
+}
+
+static void read_entry(int dir_fd, const char *name, void *pins)
+{
+	struct pin pin = {.n_events = 1};
+	pin.cause = (char *)layout_parse_pin_name(name, &pin.slots);
+	if (!pin.cause)
+		return;
+	pin.slot = pin.slots.first;
+	g_autoptr(GBytes) content = NULL;
+	pin.error = read_content(dir_fd, name, &content);
+	if (content) {
+		struct cursor c = sections_cursor(content);
+		pin.time_ns = cursor_svarint(&c);
+		pin.slot = cursor_varint(&c);
+		pin.n_events = cursor_varint(&c);
+		pin.detail = (char *)cursor_string(&c);
+		pin.error = cursor_failed(&c) ? -EBADMSG : 0;
+	}
+	if (pin.error != -ENOENT)
+		insert_copy(pins, &pin);
+}
+
+int pins_read(GPtrArray *pins, int dir_fd)
+{
+	return folder_list(dir_fd, read_entry, pins);
+}
+
+static GBytes *encode(const struct pin *pin)
+{
+	g_autofree char *detail = g_strndup(pin->detail ?: "", PIN_MAX_DETAIL_BYTES);
+	g_autoptr(GByteArray) content = g_byte_array_new();
+	buffer_svarint(content, pin->time_ns);
+	buffer_varint(content, pin->slot);
+	buffer_varint(content, pin->n_events);
+	buffer_string(content, detail);
+	GByteArray *file = sections_begin(&format);
+	sections_add(file, TAG_EVENT, content, SECTION_PLAIN);
+	return sections_finish(file);
+}
+
+int pins_put(GPtrArray *pins, int dir_fd, const struct pin *pin)
+{
+	g_autofree char *name = layout_pin_name(pin->slots, pin->cause);
+	g_autoptr(GBytes) bytes = encode(pin);
+	bool was_there = faccessat(dir_fd, name, F_OK, 0) == 0;
+	int r = folder_write(dir_fd, name, bytes, true);
+	if ((r == -ENOSPC || r == -EDQUOT) && !was_there)
+		r = file_write_atomic(dir_fd, name, "", 0, true);
+	if (r == 0)
+		insert_copy(pins, pin);
+	else if (!was_there)
+		unlinkat(dir_fd, name, 0); /* If only the folder's sync failed, it is in place. */
+	return r;
+}
+
+int pins_remove(GPtrArray *pins, int dir_fd, struct pin *pin)
+{
+	g_autofree char *name = layout_pin_name(pin->slots, pin->cause);
+	if (unlinkat(dir_fd, name, 0) < 0 && errno != ENOENT)
+		return -errno;
+	g_ptr_array_remove(pins, pin);
+	return 0;
+}
+
+GArray *pins_slots(const GPtrArray *pins)
+{
+	GArray *set = ranges_new();
+	for (guint i = 0; i < pins->len; i++)
+		ranges_add(set, ((const struct pin *)pins->pdata[i])->slots);
+	return set;
+}

@@ -1,0 +1,136 @@
+/* What a power cut may cost, and what it may not.
+ *
+ * Syncing each slot as it is written would commit the file system's journal for every target every
+ * second, so slots are synced in batches. A slot can then be seen, and its number quoted, before it
+ * is safe. So numbers are reserved ahead, a minute's worth at a time, and a start that finds a
+ * reservation goes on after it. */
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include "base/text/target_name.h"
+#include "store/folder/folder.h"
+#include "store/history/history_state.h"
+
+/* Numbers are also given out before their slots are written: in incidents, and to `calls`. */
+#define MIN_RESERVED 30
+#define MAX_RESERVED 90
+/* More than are written between two syncs, at the shortest slot_duration. */
+#define MAX_UNSYNCED 256
+
+int history_reserve(struct history *h, const char *target, uint64_t number)
+{
+	if (!target_name_valid(target) || number >= INT64_MAX - MAX_RESERVED)
+		return -EINVAL;
+	struct history_target *t;
+	auto_close int fd = history_make_target(h, target, &t);
+	t->stock.next_slot = MAX(t->stock.next_slot, number + 1);
+	if (fd < 0)
+		return fd;
+	if (t->stock.is_reserved && number + MIN_RESERVED < t->stock.reserved_end)
+		return 0;
+	/* The folder itself may be new. */
+	if (!t->stock.is_reserved && fsync(h->root_fd) < 0)
+		return -errno;
+	uint64_t end = number + MAX_RESERVED + 1;
+	int r = stock_reserve(&t->stock, fd, end);
+	/* Some file systems need room even to rename. */
+	return r == -ENOSPC && history_make_room(h, 0) ? stock_reserve(&t->stock, fd, end) : r;
+}
+
+void history_recover(struct history_target *t, int dir_fd)
+{
+	struct stock *s = &t->stock;
+	s->next_slot = MAX(s->next_slot, s->reserved_end);
+	if (!s->next_stored)
+		return;
+	t->has_unsynced = true;
+	t->unsynced = (struct slot_range){s->next_stored - MIN(s->next_stored, MAX_UNSYNCED),
+					  s->next_stored - 1};
+
+	/* A name may reach the disk before its content. Such a file would be reported as damaged
+	 * for as long as it is kept. */
+	struct slot_file file;
+	for (uint64_t n = t->unsynced.first; stock_find(s, n, &file); n = file.slots.last + 1) {
+		g_autofree char *name = layout_file_name(&file);
+		struct stat st;
+		if (!file.packed && fstatat(dir_fd, name, &st, AT_SYMLINK_NOFOLLOW) == 0 &&
+		    st.st_size == 0)
+			stock_drop(s, dir_fd, &file);
+	}
+}
+
+void history_resume(struct history *h, const char *target, uint64_t next_slot)
+{
+	struct history_target *t = g_hash_table_lookup(h->by_name, target);
+	if (t)
+		t->stock.next_slot = CLAMP(next_slot, t->stock.next_stored, t->stock.next_slot);
+}
+
+GArray *history_take_unsynced(struct history *h)
+{
+	GArray *list = g_array_new(FALSE, FALSE, sizeof(struct unsynced_slots));
+	for (guint i = 0; i < h->targets->len; i++) {
+		struct history_target *t = h->targets->pdata[i];
+		if (t->has_unsynced)
+			g_array_append_vals(list, &(struct unsynced_slots){t->name, t->unsynced},
+					    1);
+		t->has_unsynced = false;
+	}
+	return list;
+}
+
+/* A file that is gone has been packed, and the pack synced, or it is no longer wanted. */
+static int flush_slot(int dir_fd, uint64_t number, bool waits)
+{
+	g_autofree char *name = layout_slot_name(number);
+	auto_close int fd = openat(dir_fd, name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+	if (fd < 0)
+		return errno == ENOENT ? 0 : -errno;
+	return (waits ? fsync(fd) : sync_file_range(fd, 0, 0, SYNC_FILE_RANGE_WRITE)) < 0 ? -errno
+											  : 0;
+}
+
+static int flush_target(const struct history *h, const struct unsynced_slots *u, bool waits)
+{
+	g_autofree char *name = layout_target_dir(u->target);
+	auto_close int fd = folder_open(h->root_fd, name);
+	if (fd < 0)
+		return fd == -ENOENT ? 0 : fd;
+	int result = 0;
+	for (uint64_t number = u->slots.first; number <= u->slots.last; number++) {
+		int r = flush_slot(fd, number, waits);
+		result = result ?: r;
+	}
+	int r = waits && fsync(fd) < 0 ? -errno : 0;
+	return result ?: r;
+}
+
+int history_sync(const struct history *h, const GArray *unsynced)
+{
+	/* With all the writes under way first, one commit of the journal serves every file. */
+	const struct unsynced_slots *list = (const struct unsynced_slots *)unsynced->data;
+	for (guint i = 0; i < unsynced->len; i++)
+		flush_target(h, &list[i], false);
+	int result = 0;
+	for (guint i = 0; i < unsynced->len; i++) {
+		int r = flush_target(h, &list[i], true);
+		result = result ?: r;
+	}
+	return result;
+}
+
+int history_close(struct history *h)
+{
+	g_autoptr(GArray) unsynced = history_take_unsynced(h);
+	int synced = history_sync(h, unsynced), result = synced;
+	for (guint i = 0; i < h->targets->len; i++) {
+		struct history_target *t = h->targets->pdata[i];
+		int r = history_keep_dates(h, t, 0);
+		result = result ?: r;
+		auto_close int fd =
+			synced == 0 && t->stock.reserved_end ? history_open_target(h, t) : -1;
+		r = fd >= 0 ? stock_release(&t->stock, fd) : 0;
+		result = result ?: r;
+	}
+	return result;
+}

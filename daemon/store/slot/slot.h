@@ -1,0 +1,243 @@
+/* A slot in memory: what the recorder builds and the codec writes and reads.
+ *
+ * Samples refer to tables by index. One set of tables serves one slot while it is recorded, and all
+ * slots of a file when that is read. Strings are raw bytes, as the profiled program gave them. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/cleanup.h"
+#include "base/intern.h"
+#include "store/slot/slot_owner.h"
+
+/* The values of these enums are stored: add at the end, never renumber. */
+
+enum frame_kind {
+	FRAME_NATIVE, /* An offset in an object's file, named by its symbol file when it is read. */
+	FRAME_KERNEL, /* Has a name, and in `file` its module if it has one. */
+	FRAME_JIT,    /* Has a name, and a file and line if the runtime gave them. */
+	FRAME_PYTHON, /* Has a name, a file, a line and a first line; none if it was not read. */
+	FRAME_UNNAMED, /* Code that nothing describes. `name` is a label, such as "[jit]". */
+	/* The leaf of every SAMPLE_WAIT, and no code. `name` is the reason, one of WAIT_REASON_*.
+	 * If a thread ended the wait, `file` is its name and `line` its id. If it is not known
+	 * whether one did, `file` is WAIT_WAKER_UNKNOWN and `line` is 0. */
+	FRAME_WAIT,
+	N_FRAME_KINDS,
+};
+
+/* A reader shows a reason that it does not know as it is. All but the first are time spent blocked.
+ */
+#define WAIT_REASON_RUNNABLE "runnable"
+#define WAIT_REASON_SLEEP "sleep"
+#define WAIT_REASON_LOCK "lock"
+#define WAIT_REASON_GIL "gil"
+#define WAIT_REASON_DISK "disk"
+#define WAIT_REASON_POLL "poll" /* The network, a pipe or a terminal. */
+#define WAIT_REASON_PAGE_FAULT "page_fault"
+#define WAIT_REASON_CHILD "child"
+#define WAIT_REASON_OTHER "other"
+
+#define WAIT_WAKER_UNKNOWN "?"
+
+/* Why a stack ends where it does. Every reason from STACK_CUT_DEPTH on makes it truncated. */
+enum stack_end {
+	STACK_WHOLE,
+	STACK_KERNEL_ONLY,    /* Whole: a kernel thread, or a process in mid-exec or mid-exit. */
+	STACK_CUT_DEPTH,      /* More frames than the walker takes. */
+	STACK_CUT_NO_RULE,    /* No unwind rule that we can follow, and no frame pointer. */
+	STACK_CUT_UNREADABLE, /* Stack memory that is swapped out, or beyond the copy. */
+	STACK_CUT_UNMAPPED,   /* An address in no known code, or in code that was just replaced. */
+	STACK_CUT_NO_TABLE,   /* A file that was gone or damaged, or whose table had no room. */
+	STACK_CUT_FP,         /* `unwind: fp`, and the chain of frame pointers broke. */
+	STACK_CUT_MEMORY,     /* The slot had reached its memory budget. */
+	N_STACK_ENDS,
+};
+
+enum sample_kind {
+	SAMPLE_CPU,
+	SAMPLE_WAIT,
+	N_SAMPLE_KINDS,
+};
+
+/* Samples that were due and are not in the slot. */
+enum loss {
+	LOSS_RING_FULL,    /* The ring was not emptied in time, or a wait's end was unseen. */
+	LOSS_MEMORY,       /* The slot had reached its memory budget. */
+	LOSS_WRITE_FAILED, /* Samples of earlier slots that could not be written. */
+	N_LOSSES,
+};
+
+/* Identifies one version of one file on one host, and names its symbol file. */
+struct object_id {
+	uint8_t bytes[16];
+};
+
+/* For a GHashTable. An id is a digest already. */
+guint object_id_hash(gconstpointer id);
+gboolean object_id_equal(gconstpointer a, gconstpointer b);
+
+struct slot_object {
+	struct object_id id;
+	uint32_t path; /* A string: where the process saw the file, or "[vdso]". */
+	uint32_t zero;
+};
+
+/* Fields that a kind does not use are 0. */
+struct slot_frame {
+	/* In the file. For a caller it lies inside the call instruction: the return address less
+	 * one. So it is looked up as it is. */
+	uint64_t offset;
+	uint32_t kind;
+	uint32_t object;
+	uint32_t name, file; /* Strings. */
+	uint32_t line, first_line;
+};
+
+/* A stack is its leaf's node. Node 0 is the empty stack, and a parent precedes its children. */
+struct slot_node {
+	uint32_t parent;
+	uint32_t frame;
+};
+
+struct slot_thread {
+	uint32_t pid, tid;
+	uint32_t name, process_name; /* Strings. */
+};
+
+/* Each table holds the struct of its name. Read them through the accessors below. */
+struct slot_tables {
+	GPtrArray *strings; /* String 0 is "". */
+	GHashTable *string_indexes;
+	size_t string_bytes;
+	struct intern objects, frames, nodes, threads;
+	GArray *owners; /* struct slot_owner, by thread. It may be shorter than that table. */
+};
+
+struct slot_sample {
+	uint64_t time_ns;   /* From the slot's start. Stored to SLOT_TIME_UNIT_NS. */
+	uint64_t weight_ns; /* The time that it stands for; for CPU samples, the period. */
+	uint32_t node;
+	uint32_t thread;
+	uint8_t kind; /* enum sample_kind */
+	uint8_t end;  /* enum stack_end */
+};
+#define SLOT_TIME_UNIT_NS 100000
+
+/* All that a timeline needs. What is neither active nor paused was spent waiting for the target. */
+struct slot_summary {
+	uint64_t number;
+	int64_t start_wall_ns; /* A label: it jumps when the clock is set. */
+	uint64_t duration_ns;
+	uint64_t active_ns;
+	uint64_t paused_ns;
+	uint64_t cpu_ns; /* The target's CPU time while active, as the kernel accounts it. */
+	uint64_t period_ns;
+	uint64_t n_samples; /* CPU samples. */
+	uint64_t n_truncated;
+	uint64_t n_lost[N_LOSSES];
+	uint64_t n_filtered;       /* Samples of threads that the target does not record. */
+	uint64_t n_threads_seen;   /* Threads that were sampled, recorded or not. */
+	uint64_t n_tables_evicted; /* Unwind tables, in the whole daemon. */
+	uint64_t n_side_band_lost; /* Records of mappings and tasks, in the whole daemon. */
+	uint64_t host_weight;
+	uint64_t self_cpu_ns; /* What profd and its helpers used during the slot. */
+	uint64_t self_rss_bytes;
+	uint64_t n_python_unread; /* Samples with a Python frame that could not be read. */
+	/* Not 0 if waits were recorded. Those shorter than this are sampled. */
+	uint64_t wait_period_ns;
+	uint64_t runnable_ns, blocked_ns; /* The weights of the waits, over all threads. */
+	uint64_t n_lost_other; /* For reasons that only the version which wrote the slot knows. */
+};
+
+/* How many hosts the slot stands for. A stored 0 means 1. */
+static inline uint64_t slot_summary_weight(const struct slot_summary *s)
+{
+	return MAX(s->host_weight, 1);
+}
+
+enum call_flag {
+	CALLS_ALSO_INLINED = 1, /* The calls of those copies are not in the count. */
+};
+
+/* How often one function, or one clone of it, was called during the slot. */
+struct slot_calls {
+	uint64_t n_calls;
+	uint32_t node;  /* A stack of one frame, at the function's entry. */
+	uint32_t flags; /* enum call_flag */
+};
+
+struct slot {
+	struct slot_summary summary;
+	/* The wall clock less CLOCK_BOOTTIME when the slot began. For the history; not in a pack.
+	 */
+	int64_t clock_offset_ns;
+	GArray *samples; /* struct slot_sample, in any order. */
+	/* uint32_t strings: sentences for every report on this slot, such as a missing flag. */
+	GArray *notes;
+	/* uint32_t threads: those that were sampled, but that the target does not record. */
+	GArray *filtered_threads;
+
+	bool counts_calls;   /* Probes were in place from its start to its end. */
+	uint64_t n_own_hits; /* Of those probes: by the target, and by other processes. */
+	uint64_t n_other_hits;
+	GArray *calls; /* struct slot_calls */
+};
+
+struct slot_tables *slot_tables_new(void);
+void slot_tables_free(struct slot_tables *t);
+DEFINE_AUTO_FREE(slot_tables)
+size_t slot_tables_bytes(const struct slot_tables *t);
+
+/* Each returns the index of the entry, which is added unless an equal one is there. */
+uint32_t slot_add_string(struct slot_tables *t, const char *string);
+uint32_t slot_add_object(struct slot_tables *t, const struct object_id *id, const char *path);
+uint32_t slot_add_frame(struct slot_tables *t, const struct slot_frame *frame);
+uint32_t slot_add_node(struct slot_tables *t, uint32_t parent, uint32_t frame);
+uint32_t slot_add_thread(struct slot_tables *t, const struct slot_thread *thread);
+
+static inline const char *slot_string(const struct slot_tables *t, uint32_t index)
+{
+	return t->strings->pdata[index];
+}
+
+static inline const struct slot_object *slot_object(const struct slot_tables *t, uint32_t index)
+{
+	return (const struct slot_object *)t->objects.items + index;
+}
+
+static inline const struct slot_frame *slot_frame(const struct slot_tables *t, uint32_t index)
+{
+	return (const struct slot_frame *)t->frames.items + index;
+}
+
+static inline const struct slot_node *slot_node(const struct slot_tables *t, uint32_t index)
+{
+	return (const struct slot_node *)t->nodes.items + index;
+}
+
+static inline const struct slot_thread *slot_thread(const struct slot_tables *t, uint32_t index)
+{
+	return (const struct slot_thread *)t->threads.items + index;
+}
+
+static inline bool stack_end_is_cut(enum stack_end end)
+{
+	return end >= STACK_CUT_DEPTH;
+}
+
+struct slot *slot_new(void);
+void slot_free(struct slot *s);
+DEFINE_AUTO_FREE(slot)
+
+/* Appends the sample and counts it in the summary. */
+void slot_add_sample(struct slot *s, const struct slot_sample *sample);
+/* Adds the note unless the slot has it. */
+void slot_add_note(struct slot *s, struct slot_tables *t, const char *note);
+uint64_t slot_summary_lost(const struct slot_summary *s);
+
+static inline int64_t slot_summary_end_ns(const struct slot_summary *s)
+{
+	return (int64_t)((uint64_t)s->start_wall_ns + s->duration_ns);
+}

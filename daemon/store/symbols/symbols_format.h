@@ -1,0 +1,78 @@
+/* What a symbol file holds, for those who write one or read it whole. docs/symbol-format.md gives
+ * the bytes. To name an address, store/symbols/symbols.h is enough. */
+#pragma once
+
+#include "store/symbols/symbols.h"
+#include "store/symbols/symbols_checksums.h"
+#include "store/symbols/symbols_links.h"
+
+#define SYMBOLS_MAGIC "PROFDSYM"
+#define SYMBOLS_MAGIC_BYTES 8
+#define SYMBOLS_VERSION 1
+#define SYMBOLS_HEADER_BYTES 12
+#define SYMBOLS_TRAILER_BYTES 4
+
+/* Inflated. A block with one row of the most frames and the longest strings still fits. */
+#define SYMBOLS_MAX_BLOCK_BYTES (16u << 20)
+#define SYMBOLS_MAX_DIRECTORY_BYTES (1u << 20)
+#define SYMBOLS_MAX_STRING_BYTES 65535
+#define SYMBOLS_MAX_SEGMENTS 256
+#define SYMBOLS_MAX_BLOCKS (1u << 16)
+
+enum symbols_tag {
+	SYMBOLS_TAG_INFO = 1,
+	SYMBOLS_TAG_LINKS = 2,
+	SYMBOLS_TAG_SEGMENTS = 3,
+	SYMBOLS_TAG_BLOCKS = 4,
+	SYMBOLS_TAG_CHECKSUMS = 5,
+};
+
+enum symbols_flag {
+	SYMBOLS_HAS_SYMTAB = 1,
+	SYMBOLS_HAS_LINES = 2,
+	SYMBOLS_FROM_DWARF = 4,
+};
+
+struct symbols_segment {
+	uint64_t offset, size, address;
+};
+
+/* All that is not about a particular address. */
+struct symbols_head {
+	const char *path, *package;
+	uint64_t flags;             /* enum symbols_flag */
+	struct symbols_links links; /* The object's own, never its debug file's. */
+	size_t n_segments;
+	struct symbols_segment segments[SYMBOLS_MAX_SEGMENTS];
+	int64_t built_ns; /* As in symbols_info. */
+	struct symbols_checksums checksums;
+};
+
+/* A real function, or one inlined call of a function. Strings are never NULL. */
+struct symbols_scope {
+	const struct symbols_scope *caller; /* What this is inlined into; NULL if it is real. */
+	const char *name, *file;
+	const char *call_file;
+	uint64_t entry; /* Of the real function. */
+	uint32_t first_line, call_line;
+	uint32_t depth; /* The number of callers: less than SYMBOLS_MAX_FRAMES. */
+};
+
+/* Describes the code from its address up to that of the next row. */
+struct symbols_row {
+	uint64_t address;
+	const struct symbols_scope *scope; /* The innermost, or NULL. */
+	const char *file;
+	uint32_t line;
+};
+
+/* Maps a file and opens it. */
+int symbols_open_fd(int fd, struct symbols **ret);
+const struct symbols_head *symbols_head(const struct symbols *s);
+
+/* The blocks, one after another, hold all rows by rising address. Rows live as long as `s`. */
+size_t symbols_n_blocks(const struct symbols *s);
+int symbols_rows(struct symbols *s, size_t block, const struct symbols_row **ret, size_t *ret_n);
+/* The row that covers a file offset, moved to start at just that address. If there is none, or on
+ * failure, it is a row that says nothing. -ERANGE: the offset is in no segment. */
+int symbols_find_row(struct symbols *s, uint64_t offset, struct symbols_row *ret);

@@ -12,8 +12,8 @@
 #include "base/log.h"
 #include "base/os/sandbox.h"
 #include "base/text/call_glob.h"
-#include "query/confine.h"
-#include "query/demangle.h"
+#include "query/model/demangle.h"
+#include "query/query_sandbox.h"
 #include "store/symbols/symbols_format.h"
 
 #define MAX_LISTED 256

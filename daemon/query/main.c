@@ -7,7 +7,7 @@
 #include "base/log.h"
 #include "base/os/file.h"
 #include "base/os/sandbox.h"
-#include "query/confine.h"
+#include "query/query_sandbox.h"
 #include "query/views.h"
 
 #define FIRST_SOURCE_FD 3

@@ -1,8 +1,8 @@
 #include "query/views.h"
 
-#include "query/source.h"
-#include "query/summary.h"
-#include "query/wording.h"
+#include "query/read/source.h"
+#include "query/reply/wording.h"
+#include "query/report/summary.h"
 
 struct view {
 	const char *name;

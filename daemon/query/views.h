@@ -2,8 +2,8 @@
  * and give it a row in views.c and one in cli/commands.c or cli/formats.c. */
 #pragma once
 
-#include "query/load.h"
-#include "query/source.h"
+#include "query/load/load.h"
+#include "query/read/source.h"
 
 struct query {
 	const struct request *request;

@@ -3,7 +3,7 @@
 #include <glib.h>
 #include <stdint.h>
 
-#include "query/demangle.h"
+#include "query/model/demangle.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

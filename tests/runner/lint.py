@@ -88,7 +88,7 @@ def style() -> Tally:
         + check("clang-format", "clang-format", "--dry-run", "--Werror", *c_files)
         + check("shellcheck", "shellcheck", *filter(is_shell_script, files))
         + check("mypy", *mypy, *TYPED_PYTHON)
-        + check("tsc", "tsc", "--project", "daemon/query/export/assets")
+        + check("tsc", "tsc", "--project", "daemon/query/export/web/assets")
     )
 
 

@@ -13,7 +13,7 @@ from runner.layers import violations
         ("daemon/kernel/ring.c", '"track/process.h"', "<bpf/libbpf.h>"),
         ("daemon/track/process.c", '"kernel/ring.h"', '"bpf/shared/unwind_step.h"'),
         ("daemon/service/main.c", "<bpf/libbpf.h>", '"kernel/ring.h"'),
-        ("daemon/query/main.c", "<elfutils/libdw.h>", '"query/load.h"'),
+        ("daemon/query/main.c", "<elfutils/libdw.h>", '"query/load/load.h"'),
         ("daemon/store/slot/slot.c", '"service/target.h"', '"base/log.h"'),
         ("daemon/store/slot/slot.c", '"../query/load.h"', "<zstd.h>"),
     ],

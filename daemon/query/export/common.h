@@ -1,7 +1,7 @@
 /* What several exports need to know of a profile. */
 #pragma once
 
-#include "query/profile.h"
+#include "query/model/profile.h"
 
 /* "web, slots 10-20 on web-1". The caller g_free()s it. */
 char *export_title(const struct profile *p);

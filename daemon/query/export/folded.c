@@ -1,7 +1,7 @@
 /* Folded stacks: "root;...;leaf COUNT", a line for each distinct stack, in alphabetical order. */
 #include <inttypes.h>
 
-#include "query/call_tree.h"
+#include "query/model/call_tree.h"
 #include "query/views.h"
 
 int export_folded(const struct query *q, const struct profile *p)

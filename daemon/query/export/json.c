@@ -3,9 +3,9 @@
  * The call tree is a list whose nodes name their parents. Nested, a stack of 128 frames would be
  * too deep for jq, and one of 500 for Python. */
 #include "base/clock.h"
-#include "query/call_tree.h"
 #include "query/export/common.h"
 #include "query/export/json_stream.h"
+#include "query/model/call_tree.h"
 #include "query/views.h"
 
 #define FORMAT_VERSION 1

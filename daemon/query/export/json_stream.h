@@ -2,7 +2,7 @@
  * gigabytes. In each function `key` is NULL inside an array, and is sent as it is. */
 #pragma once
 
-#include "query/reply.h"
+#include "query/reply/reply.h"
 
 struct json_stream {
 	struct reply *reply;

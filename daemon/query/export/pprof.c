@@ -6,8 +6,8 @@
 
 #include "pprof.pb-c.h"
 #include "query/export/common.h"
+#include "query/reply/wording.h"
 #include "query/views.h"
-#include "query/wording.h"
 
 #define GZIP_WINDOW_BITS (MAX_WBITS + 16)
 #define GZIP_MEMORY_LEVEL 8

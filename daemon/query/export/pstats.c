@@ -5,7 +5,7 @@
  * Its readers divide by the calls, so where none were counted, the samples that a function is in
  * stand for them. */
 #include "base/buffer.h"
-#include "query/call_counts.h"
+#include "query/load/call_counts.h"
 #include "query/views.h"
 
 /* Python's mark for a function without a file. */

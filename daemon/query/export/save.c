@@ -1,9 +1,9 @@
 /* `save`: a range as one file. Slots are copied as the loader meets them, so the range and the
  * filters mean what they do in a report. They keep their stored form, with offsets in place of
  * names: every report reads a saved file as it would have read the folder. */
-#include "query/copies.h"
 #include "query/export/common.h"
-#include "query/summary.h"
+#include "query/read/copies.h"
+#include "query/report/summary.h"
 #include "query/views.h"
 #include "store/folder/saved.h"
 #include "store/pack/pack_builder.h"

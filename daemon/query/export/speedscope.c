@@ -1,8 +1,8 @@
 /* speedscope's own format: one sampled profile, or one for each part that --by tells apart. Samples
  * go thread by thread in order of time, so that its "Time Order" view means something. */
-#include "query/call_tree.h"
 #include "query/export/common.h"
 #include "query/export/json_stream.h"
+#include "query/model/call_tree.h"
 #include "query/views.h"
 
 #define SCHEMA "https://www.speedscope.app/file-format-schema.json"

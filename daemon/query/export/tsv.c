@@ -1,7 +1,7 @@
 /* A row for each function, by self time. It is sent as a table, so that it is quoted like every
  * other. Sampling counts no calls, and a number of samples in their place would be believed: those
  * cells stay empty unless `calls` has filled them. */
-#include "query/call_counts.h"
+#include "query/load/call_counts.h"
 #include "query/views.h"
 
 static const struct column columns[] = {

@@ -1,8 +1,8 @@
 /* `callers`: one function with its call sites, its own lines and its callees. */
-#include "query/function_choice.h"
-#include "query/line_costs.h"
-#include "query/view/cells.h"
-#include "query/wording.h"
+#include "query/model/function_choice.h"
+#include "query/model/line_costs.h"
+#include "query/reply/wording.h"
+#include "query/report/cells.h"
 
 /* Of the function's time. */
 #define USUAL_LIMIT_PERCENT 0.5

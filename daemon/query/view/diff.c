@@ -2,9 +2,9 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "query/view/causes.h"
-#include "query/view/cells.h"
-#include "query/wording.h"
+#include "query/reply/wording.h"
+#include "query/report/causes.h"
+#include "query/report/cells.h"
 
 /* Of the time of the busier range. */
 #define USUAL_LIMIT_PERCENT 0.5

@@ -2,13 +2,13 @@
 #include <inttypes.h>
 
 #include "proto/varlink.h"
-#include "query/command_line.h"
-#include "query/finding.h"
-#include "query/function_choice.h"
-#include "query/view/causes.h"
-#include "query/view/cells.h"
+#include "query/explain/finding.h"
+#include "query/model/function_choice.h"
+#include "query/reply/wording.h"
+#include "query/report/causes.h"
+#include "query/report/cells.h"
+#include "query/report/command_line.h"
 #include "query/view/explain_stalls.h"
-#include "query/wording.h"
 
 #define MAX_FINDINGS_FOR_PEOPLE 5
 #define MAX_FINDINGS_FOR_PROGRAMS 100

@@ -1,9 +1,9 @@
 #include "query/view/explain_stalls.h"
 
 #include "proto/varlink.h"
-#include "query/command_line.h"
-#include "query/wakers.h"
-#include "query/wording.h"
+#include "query/explain/wakers.h"
+#include "query/reply/wording.h"
+#include "query/report/command_line.h"
 
 #define MAX_STALLS_FOR_PEOPLE 5
 #define MAX_SPANS_LISTED 8

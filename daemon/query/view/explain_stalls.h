@@ -1,7 +1,7 @@
 /* How `explain` tells of stalls. */
 #pragma once
 
-#include "query/stalls.h"
+#include "query/explain/stalls.h"
 #include "query/views.h"
 
 /* As text, or as rows of explain's table. */

@@ -1,7 +1,7 @@
 /* `timeline --fleet`: a row for each step of time, with the mean over the hosts; with --by host,
  * for each host too. */
-#include "query/comparison.h"
-#include "query/view/cells.h"
+#include "query/model/comparison.h"
+#include "query/report/cells.h"
 
 static const struct column columns[] = {
 	{"host", "Host", COLUMN_TEXT, FOR_ALL},

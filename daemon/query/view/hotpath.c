@@ -1,9 +1,9 @@
 /* `hotpath`: the call tree above a limit. Only a fork indents, since stacks are often deeper than a
  * terminal is wide. */
-#include "query/call_tree.h"
-#include "query/line_costs.h"
-#include "query/line_origins.h"
-#include "query/view/cells.h"
+#include "query/model/call_tree.h"
+#include "query/model/line_costs.h"
+#include "query/model/line_origins.h"
+#include "query/report/cells.h"
 
 #define USUAL_LIMIT_PERCENT 5.0
 #define RED_SELF_PERCENT 10.0

@@ -1,7 +1,7 @@
 /* `lines` and `functions`: flat lists by self time. */
-#include "query/line_costs.h"
-#include "query/summary.h"
-#include "query/view/cells.h"
+#include "query/model/line_costs.h"
+#include "query/report/cells.h"
+#include "query/report/summary.h"
 
 #define USUAL_LIMIT_PERCENT 0.05
 /* A line with more self time than this is shown under its function. */

@@ -1,6 +1,6 @@
 /* `dump` as text: the top functions by self and by total time, and the hot path. */
-#include "query/call_tree.h"
-#include "query/view/cells.h"
+#include "query/model/call_tree.h"
+#include "query/report/cells.h"
 
 #define N_TOP_FUNCTIONS 15
 #define EVERYWHERE_PERCENT 99.0

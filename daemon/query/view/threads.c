@@ -1,6 +1,6 @@
 /* `threads`: each thread's share. */
-#include "query/comparison.h"
-#include "query/view/cells.h"
+#include "query/model/comparison.h"
+#include "query/report/cells.h"
 
 #define USUAL_LIMIT_PERCENT 0.05
 

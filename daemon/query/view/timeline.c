@@ -2,8 +2,8 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "query/reply/wording.h"
 #include "query/views.h"
-#include "query/wording.h"
 
 static const struct column columns[] = {
 	{"host", "Host", COLUMN_TEXT, FOR_ALL},

@@ -1,6 +1,6 @@
 /* `top`: one screen of the busiest functions. The client asks again for each refresh. */
-#include "query/comparison.h"
-#include "query/view/cells.h"
+#include "query/model/comparison.h"
+#include "query/report/cells.h"
 
 #define USUAL_ROWS 20
 

@@ -10,7 +10,7 @@
 
 #include "base/cleanup.h"
 #include "base/os/file.h"
-#include "query/confine.h"
+#include "query/query_sandbox.h"
 #include "tests/unit/unit.h"
 
 static bool reads_only_beneath(int fd)

@@ -1,6 +1,6 @@
 #include <glib.h>
 
-#include "query/debug_package.h"
+#include "query/report/debug_package.h"
 #include "tests/unit/unit.h"
 
 static void each_system_has_its_own_name_for_a_debug_package(void **state)

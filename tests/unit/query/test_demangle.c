@@ -2,7 +2,7 @@
 #include <glib.h>
 #include <string.h>
 
-#include "query/demangle.h"
+#include "query/model/demangle.h"
 #include "tests/unit/unit.h"
 
 static void assert_name(const char *symbol, const char *expected)

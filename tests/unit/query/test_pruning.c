@@ -1,7 +1,7 @@
 /* Stacks that are too varied to keep whole. With a small limit, each answer is compared with the
  * one that the whole stacks give. */
 #include "base/clock.h"
-#include "query/outline.h"
+#include "query/load/outline.h"
 #include "tests/unit/query/asking.h"
 
 #define SMALL 3000

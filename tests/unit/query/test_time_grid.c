@@ -1,5 +1,5 @@
 #include "base/clock.h"
-#include "query/export/time_grid.h"
+#include "query/export/web/time_grid.h"
 #include "tests/unit/unit.h"
 
 #define PERIOD_NS (10 * NSEC_PER_MSEC)

@@ -1,0 +1,193 @@
+#include "query/explain/stalls.h"
+
+#include <math.h>
+
+#include "query/explain/unusual.h"
+
+/* To matter, a slot's waiting must rise by so much of a thread, by such a part of what is usual,
+ * by so many sampling periods, and by so many of the range's standard deviations. */
+#define MIN_RISE_THREADS 0.2
+#define MIN_RISE_PART 0.5
+#define MIN_RISE_PERIODS 8
+#define MIN_RISE_DEVIATIONS 5
+/* A stall that is under way is followed into slots that have this part of such a rise. */
+#define EDGE_PART 0.25
+/* One wait that has this much of a slot holds a thread up throughout. */
+#define WHOLE_SLOT 0.95
+
+struct point {
+	size_t slot;
+	double threads;
+	bool is_held;
+};
+
+struct series {
+	GArray *points; /* Of the slots in which it is not 0; or NULL. */
+	const struct wait_path *path;
+};
+
+/* Where a thread was when it lost the CPU or the GIL is chance. */
+static bool strikes_anywhere(const struct wait_path *path)
+{
+	return g_str_equal(path->reason, WAIT_REASON_RUNNABLE) ||
+	       g_str_equal(path->reason, WAIT_REASON_GIL);
+}
+
+/* For each path, its series: its own, that of the heaviest of its reason, or PROFILE_NONE. */
+static uint32_t *choose_series(const struct wait_paths *w)
+{
+	uint32_t *series = g_new(uint32_t, w->n_paths);
+	g_autoptr(GHashTable) heaviest = g_hash_table_new(NULL, NULL);
+	for (uint32_t i = 0; i < w->n_paths; i++) {
+		struct wait_path *path = &w->paths[i];
+		const struct wait_path *best = g_hash_table_lookup(heaviest, path->reason);
+		if (!best || path->time_ns > best->time_ns)
+			g_hash_table_insert(heaviest, (char *)path->reason, path);
+	}
+	for (uint32_t i = 0; i < w->n_paths; i++) {
+		const struct wait_path *path = &w->paths[i];
+		if (strikes_anywhere(path))
+			path = g_hash_table_lookup(heaviest, path->reason);
+		bool is_rest = path->is_idle || path->nature == WAIT_EVENT_LOOP;
+		series[i] = is_rest ? PROFILE_NONE : (uint32_t)(path - w->paths);
+	}
+	return series;
+}
+
+static bool is_judged(const struct slot_summary *s)
+{
+	return s->wait_period_ns && s->active_ns && s->active_ns >= s->duration_ns / 2;
+}
+
+static void add_hit(struct series *s, size_t slot, double threads)
+{
+	s->points = s->points ?: g_array_new(FALSE, FALSE, sizeof(struct point));
+	guint n = s->points->len;
+	if (!n || g_array_index(s->points, struct point, n - 1).slot != slot)
+		g_array_append_vals(s->points, &(struct point){slot}, 1);
+	struct point *point = &g_array_index(s->points, struct point, s->points->len - 1);
+	point->threads += threads;
+	point->is_held |= threads >= WHOLE_SLOT && s->path->nature == WAIT_HELD_UP;
+}
+
+/* Returns how many slots it took. */
+static guint gather(const struct wait_paths *w, size_t first, size_t end, struct series all[])
+{
+	const struct profile *p = w->profile;
+	g_autofree uint32_t *series = choose_series(w);
+	guint n_slots = 0;
+	for (size_t i = first; i < end; i++) {
+		const struct profile_slot *slot = profile_slot(p, i);
+		if (!is_judged(&slot->summary))
+			continue;
+		n_slots++;
+		double thread_ns = (double)slot->summary.active_ns *
+				   (double)slot_summary_weight(&slot->summary);
+		size_t end_hit = profile_first_wait_hit(p, i + 1);
+		for (size_t h = slot->first_wait_hit; h < end_hit; h++) {
+			const struct wait_hit *hit = profile_wait_hit(p, h);
+			uint32_t index = series[w->path_of_wait[hit->wait]];
+			if (index == PROFILE_NONE)
+				continue;
+			all[index].path = &w->paths[index];
+			add_hit(&all[index], i, hit->weight_ns / thread_ns);
+		}
+	}
+	return n_slots;
+}
+
+static struct spread usual_of(const struct series *s, guint n_slots)
+{
+	if (s->points->len < n_slots / 2)
+		return (struct spread){0};
+	g_autoptr(GArray) levels = g_array_new(FALSE, TRUE, sizeof(double));
+	for (guint i = 0; i < s->points->len; i++)
+		g_array_append_val(levels, g_array_index(s->points, struct point, i).threads);
+	return spread_of(g_array_set_size(levels, n_slots));
+}
+
+/* 1 or more makes a stall. */
+static double severity(const struct profile *p, const struct point *point, struct spread usual,
+		       bool can_rise)
+{
+	const struct slot_summary *s = &profile_slot(p, point->slot)->summary;
+	double least = fmax(fmax(MIN_RISE_THREADS + MIN_RISE_PART * usual.median,
+				 MIN_RISE_DEVIATIONS * usual.sigma),
+			    MIN_RISE_PERIODS * (double)s->wait_period_ns / (double)s->active_ns);
+	return fmax(point->is_held, can_rise ? (point->threads - usual.median) / least : 0);
+}
+
+static struct stall find_stall(const struct profile *p, const struct series *s, guint n_slots)
+{
+	struct spread usual = usual_of(s, n_slots);
+	struct stall stall = {s->path, strikes_anywhere(s->path), usual.median,
+			      g_array_new(FALSE, FALSE, sizeof(struct stall_span))};
+	/* Workers that always wait on a condition do so longer when there is less work. */
+	bool is_for_work = s->path->nature != WAIT_HELD_UP && usual.median > 0 &&
+			   g_str_equal(s->path->reason, WAIT_REASON_LOCK);
+	bool can_rise = n_slots >= UNUSUAL_MIN_SLOTS && !is_for_work;
+	const struct point *points = (const struct point *)s->points->data;
+	for (guint i = 0; i < s->points->len;) {
+		struct stall_span span = {points[i].slot, points[i].slot};
+		double worst = 0, now;
+		for (; i < s->points->len && points[i].slot == span.end &&
+		       (now = severity(p, &points[i], usual, can_rise)) >= EDGE_PART;
+		     i++) {
+			double active_ns = (double)profile_slot(p, span.end++)->summary.active_ns;
+			span.active_ns += active_ns;
+			span.wait_ns += points[i].threads * active_ns;
+			worst = fmax(worst, now);
+		}
+		i += span.end == span.first;
+		if (worst < 1)
+			continue;
+		g_array_append_val(stall.spans, span);
+		if (span.wait_ns > stall.largest.wait_ns)
+			stall.largest = span;
+	}
+	return stall;
+}
+
+static void stall_clear(void *stall)
+{
+	g_array_unref(((struct stall *)stall)->spans);
+}
+
+static int compare_stalls(const void *left, const void *right)
+{
+	const struct stall *a = left, *b = right;
+	return (a->largest.wait_ns < b->largest.wait_ns) -
+	       (a->largest.wait_ns > b->largest.wait_ns);
+}
+
+GArray *stalls_find(const struct wait_paths *w, size_t first, size_t end)
+{
+	g_autofree struct series *all = g_new0(struct series, w->n_paths);
+	guint n_slots = gather(w, first, end, all);
+	GArray *stalls = g_array_new(FALSE, FALSE, sizeof(struct stall));
+	g_array_set_clear_func(stalls, stall_clear);
+	for (uint32_t i = 0; i < w->n_paths; i++) {
+		if (!all[i].points)
+			continue;
+		struct stall stall = find_stall(w->profile, &all[i], n_slots);
+		if (stall.spans->len)
+			g_array_append_val(stalls, stall);
+		else
+			stall_clear(&stall);
+		g_array_unref(all[i].points);
+	}
+	g_array_sort(stalls, compare_stalls);
+	return stalls;
+}
+
+bool stalls_overlap(GArray *stalls, size_t first, size_t end)
+{
+	for (guint i = 0; i < stalls->len; i++) {
+		GArray *spans = g_array_index(stalls, struct stall, i).spans;
+		for (guint s = 0; s < spans->len; s++)
+			if (g_array_index(spans, struct stall_span, s).first < end &&
+			    g_array_index(spans, struct stall_span, s).end > first)
+				return true;
+	}
+	return false;
+}

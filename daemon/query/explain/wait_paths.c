@@ -1,0 +1,307 @@
+#include "query/explain/wait_paths.h"
+
+#include "base/clock.h"
+#include "query/explain/wakers.h"
+
+/* A thread is idle where it spends most of its time, if it hardly ever runs. */
+#define IDLE_MAX_CPU_SHARE 0.02
+#define IDLE_MIN_PATH_SHARE 0.5
+#define STUCK_MIN_NS (450 * NSEC_PER_MSEC)
+#define N_CALLERS_SHOWN 4
+/* How far from the innermost frame the function that waits is looked for. */
+#define N_FRAMES_JUDGED 12
+
+static const struct reason {
+	const char *name, *phrase;
+	enum wait_nature nature;
+} reasons[] = {
+	{WAIT_REASON_RUNNABLE, "for a CPU", WAIT_HELD_UP},
+	{WAIT_REASON_SLEEP, "in a sleep", WAIT_BY_CHOICE},
+	{WAIT_REASON_LOCK, "for a lock", WAIT_HELD_UP},
+	{WAIT_REASON_GIL, "for the GIL", WAIT_HELD_UP},
+	{WAIT_REASON_DISK, "for the disk", WAIT_HELD_UP},
+	{WAIT_REASON_POLL, "for a socket or pipe", WAIT_BY_CHOICE},
+	{WAIT_REASON_PAGE_FAULT, "for a page fault", WAIT_HELD_UP},
+	{WAIT_REASON_CHILD, "for a child", WAIT_BY_CHOICE},
+	{WAIT_REASON_OTHER, "in the kernel", WAIT_HELD_UP},
+};
+
+/* Parts of the names of functions. */
+static const char *const event_loops[] = {"epoll_wait",     "epoll_pwait",   "runtime.netpoll",
+					  "io_uring_enter", "__sys_accept4", NULL};
+static const char *const event_waits[] = {"pthread_cond_",
+					  "pthread_join",
+					  "sem_wait",
+					  "sem_timedwait",
+					  "Condvar::wait",
+					  "thread::park",
+					  "Parker::park",
+					  "runtime.notesleep",
+					  "runtime.notetsleep",
+					  "PosixSemaphore::",
+					  NULL};
+/* The JVM builds its locks on conditions. */
+static const char *const lock_waits[] = {"ObjectMonitor::enter", "ObjectMonitor::EnterI", NULL};
+/* Every lock of Python's is a semaphore, so there only the Python frame tells. */
+static const char *const python_event_waits[] = {"wait",      "join",    "_wait_for_tstate_lock",
+						 "_shutdown", "_worker", NULL};
+
+static const struct reason *find_reason(const char *name)
+{
+	for (size_t i = 0; i < G_N_ELEMENTS(reasons); i++)
+		if (g_str_equal(reasons[i].name, name))
+			return &reasons[i];
+	return NULL;
+}
+
+static const struct function *function_at(const struct wait_paths *w, uint32_t node)
+{
+	return profile_frame_function(w->profile, w->tree->nodes[node].frame);
+}
+
+static bool has_part(const struct function *f, const char *const parts[])
+{
+	for (; *parts; parts++)
+		if (strstr(f->name, *parts))
+			return true;
+	return false;
+}
+
+static bool is_threading(const struct function *f)
+{
+	return f->kind == FUNCTION_PYTHON && (g_str_has_suffix(f->file, "/threading.py") ||
+					      g_str_has_suffix(f->file, "/futures/thread.py"));
+}
+
+static bool waits_for_event(const struct wait_paths *w, uint32_t node)
+{
+	bool is_event = false;
+	for (unsigned i = 0; node && i < N_FRAMES_JUDGED; i++, node = w->tree->nodes[node].parent) {
+		const struct function *f = function_at(w, node);
+		const char *dot = strrchr(f->name, '.');
+		if (f->kind == FUNCTION_PYTHON)
+			return is_threading(f) &&
+			       g_strv_contains(python_event_waits, dot ? dot + 1 : f->name);
+		if (has_part(f, lock_waits))
+			return false;
+		is_event |= has_part(f, event_waits);
+	}
+	return is_event;
+}
+
+static uint32_t leave_kernel(const struct wait_paths *w, uint32_t leaf)
+{
+	uint32_t node = leaf;
+	while (node && function_at(w, node)->kind == FUNCTION_KERNEL)
+		node = w->tree->nodes[node].parent;
+	return node && function_at(w, node)->kind != FUNCTION_MARKER ? node : leaf;
+}
+
+static enum wait_nature judge(const struct wait_paths *w, uint32_t leaf, const char *name)
+{
+	const struct reason *reason = find_reason(name);
+	uint32_t node = leave_kernel(w, leaf);
+	if (g_str_equal(name, WAIT_REASON_LOCK) && waits_for_event(w, node))
+		return WAIT_BY_CHOICE;
+	/* That is how the kernel's own threads wait for work. */
+	if (g_str_equal(name, WAIT_REASON_OTHER) && function_at(w, node)->kind == FUNCTION_KERNEL)
+		return WAIT_EVENT_LOOP;
+	bool is_poll = g_str_equal(name, WAIT_REASON_POLL);
+	for (unsigned i = 0; is_poll && leaf && i < N_FRAMES_JUDGED; i++) {
+		if (has_part(function_at(w, leaf), event_loops))
+			return WAIT_EVENT_LOOP;
+		leaf = w->tree->nodes[leaf].parent;
+	}
+	return reason ? reason->nature : WAIT_HELD_UP;
+}
+
+/* Adds up time by a place and a thread. */
+struct tally {
+	struct intern keys;
+	uint64_t *times_ns;
+};
+
+struct key {
+	const char *reason;
+	uint32_t place, other;
+};
+
+static struct tally tally_new(const struct profile *p)
+{
+	return (struct tally){INTERN_INIT(struct key), g_new0(uint64_t, p->waits->len)};
+}
+
+static void tally_clear(struct tally *t)
+{
+	intern_clear(&t->keys);
+	g_free(t->times_ns);
+}
+
+static uint64_t *tally_at(struct tally *t, struct key key)
+{
+	return &t->times_ns[intern_add(&t->keys, &key)];
+}
+
+static struct key thread_key(const struct wait_paths *w, const struct wait *wait)
+{
+	return (struct key){wait->reason, leave_kernel(w, w->tree->node_of_stack[wait->stack]),
+			    wait->thread};
+}
+
+static bool is_at_rest(const struct thread *t, uint64_t path_ns)
+{
+	double all_ns = (double)t->all_running_ns + (double)t->all_waiting_ns;
+	return (double)t->all_running_ns < IDLE_MAX_CPU_SHARE * all_ns &&
+	       (double)path_ns > IDLE_MIN_PATH_SHARE * all_ns;
+}
+
+static void assign_paths(struct wait_paths *w)
+{
+	const struct profile *p = w->profile;
+	struct tally by_thread = tally_new(p);
+	struct intern keys = INTERN_INIT(struct key);
+	for (guint i = 0; i < p->waits->len; i++)
+		*tally_at(&by_thread, thread_key(w, profile_wait(p, i))) +=
+			profile_wait(p, i)->time_ns;
+	for (guint i = 0; i < p->waits->len; i++) {
+		const struct wait *wait = profile_wait(p, i);
+		struct key key = thread_key(w, wait);
+		enum wait_nature nature =
+			judge(w, w->tree->node_of_stack[wait->stack], wait->reason);
+		key.other = nature != WAIT_HELD_UP &&
+			    is_at_rest(profile_thread(p, wait->thread), *tally_at(&by_thread, key));
+		w->path_of_wait[i] = intern_add(&keys, &key);
+		if (w->path_of_wait[i] == w->n_paths)
+			w->paths[w->n_paths++] =
+				(struct wait_path){key.place, key.reason, nature, key.other,
+						   .waker_wait = PROFILE_NONE};
+	}
+	intern_clear(&keys);
+	tally_clear(&by_thread);
+}
+
+/* A recording's last slot may be a moment long, so a wait need only be in it. */
+static bool is_stuck(const struct profile *p, const struct wait *wait)
+{
+	uint32_t next = wait->last_slot + 1;
+	bool is_in_last = next == p->slots->len ||
+			  profile_slot(p, next)->source != profile_slot(p, next - 1)->source ||
+			  !profile_slot(p, next)->summary.wait_period_ns;
+	return is_in_last && wait->unbroken_end >= wait->last_slot && !wait->waker_tid &&
+	       !wait->is_waker_unknown && wait->unbroken_ns >= STUCK_MIN_NS;
+}
+
+static void add_up(struct wait_paths *w)
+{
+	const struct profile *p = w->profile;
+	struct tally threads = tally_new(p);
+	g_autofree uint64_t *most_ns = g_new0(uint64_t, w->n_paths);
+	for (guint i = 0; i < p->waits->len; i++) {
+		const struct wait *wait = profile_wait(p, i);
+		size_t index = w->path_of_wait[i];
+		struct wait_path *path = &w->paths[index];
+		path->time_ns += wait->time_ns;
+		path->n_samples += wait->n_samples;
+		if (is_stuck(p, wait)) {
+			path->n_stuck++;
+			path->stuck_ns = MAX(path->stuck_ns, wait->unbroken_ns);
+		}
+
+		uint64_t *sum_ns = tally_at(&threads, (struct key){NULL, index, wait->thread});
+		path->n_threads += !*sum_ns;
+		if ((*sum_ns += wait->time_ns) >= most_ns[index]) {
+			most_ns[index] = *sum_ns;
+			path->thread = wait->thread;
+		}
+	}
+	tally_clear(&threads);
+}
+
+struct wait_paths *wait_paths_new(const struct profile *p, const struct call_tree *tree)
+{
+	struct wait_paths *w = g_new(struct wait_paths, 1);
+	*w = (struct wait_paths){p, tree, g_new0(struct wait_path, p->waits->len),
+				 .path_of_wait = g_new0(uint32_t, p->waits->len)};
+	assign_paths(w);
+	add_up(w);
+	wakers_name(w);
+	return w;
+}
+
+void wait_paths_free(struct wait_paths *w)
+{
+	if (!w)
+		return;
+	g_free(w->paths);
+	g_free(w->path_of_wait);
+	g_free(w);
+}
+
+static bool is_plumbing(const struct wait_paths *w, uint32_t node)
+{
+	static const char *const libraries[] = {"libc.so", "libc-2", "libpthread", "ld-musl",
+						"libstdc++"};
+	const struct function *f = function_at(w, node);
+	const char *object =
+		f->object == PROFILE_NONE ? "" : profile_object(w->profile, f->object)->name;
+	for (size_t i = 0; i < G_N_ELEMENTS(libraries); i++)
+		if (g_str_has_prefix(object, libraries[i]))
+			return true;
+	return is_threading(f) || f->kind == FUNCTION_MARKER;
+}
+
+/* The standard libraries of C++ and Rust are largely compiled into the program. */
+static bool is_standard(const struct function *f)
+{
+	return g_str_has_prefix(f->name, "std::") || g_str_has_prefix(f->name, "__gthread_") ||
+	       g_str_has_prefix(f->name, "__gnu_cxx::");
+}
+
+static uint32_t caller_node(const struct wait_paths *w, const struct wait_path *path)
+{
+	uint32_t node = path->node;
+	while (node && is_plumbing(w, node))
+		node = w->tree->nodes[node].parent;
+	uint32_t own = node;
+	while (own && (is_plumbing(w, own) || is_standard(function_at(w, own))))
+		own = w->tree->nodes[own].parent;
+	/* With no debug information, a thread's whole body may be inlined into std::thread's. */
+	return own ?: node ?: path->node;
+}
+
+uint32_t wait_path_caller(const struct wait_paths *w, const struct wait_path *path)
+{
+	return w->tree->nodes[caller_node(w, path)].frame;
+}
+
+char *wait_path_text(const struct wait_paths *w, const struct wait_path *path, bool whole)
+{
+	const struct call_node *nodes = w->tree->nodes;
+	uint32_t caller_depth = nodes[caller_node(w, path)].depth;
+	GString *text = g_string_new(NULL);
+	for (uint32_t n = path->node; n; n = nodes[n].parent) {
+		/* Of the library's frames, only the one that was called says something. */
+		if (!whole && nodes[n].depth > caller_depth + 1)
+			continue;
+		bool is_cut = !whole && nodes[n].depth + N_CALLERS_SHOWN < caller_depth;
+		bool is_elided = is_cut || (!whole && nodes[n].depth < caller_depth &&
+					    is_standard(function_at(w, n)));
+		if (is_elided && g_str_has_prefix(text->str, "... > "))
+			continue;
+		g_autofree char *label = g_strdup(is_elided ? "..." : function_at(w, n)->label);
+		if (text->len)
+			g_string_prepend(text, whole ? ";" : " > ");
+		g_string_prepend(text, whole ? g_strdelimit(label, ";", ':') : label);
+		if (is_cut)
+			break;
+	}
+	return g_string_free(text, FALSE);
+}
+
+const char *wait_path_phrase(const struct wait_path *path)
+{
+	const struct reason *reason = find_reason(path->reason);
+	if (g_str_equal(path->reason, WAIT_REASON_LOCK) && path->nature != WAIT_HELD_UP)
+		return "for a condition";
+	return reason ? reason->phrase : path->reason;
+}

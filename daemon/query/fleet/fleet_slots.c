@@ -1,0 +1,242 @@
+/* Writes a range of slots as rows for ClickHouse, until they make a batch.
+ *
+ * A slot is one row, with its samples in arrays. Sent again, it replaces itself whole, even if its
+ * names have improved meanwhile; with a row for each stack those samples would count twice. */
+#include "base/clock.h"
+#include "query/fleet/fleet_ids.h"
+#include "query/views.h"
+
+#define BATCH_BYTES (8 << 20)
+/* A slot may be on disk before its symbol files. What has none by then never gets one. */
+#define NAMES_WAIT_NS (20 * NSEC_PER_SEC)
+
+/* The samples of a slot that are alike. */
+struct entry {
+	uint64_t thread, stack, waker;
+	uint64_t n_samples, time_ns;
+};
+
+struct thread_row {
+	uint64_t id;
+	struct slot_thread thread;
+};
+
+struct exporter {
+	const struct source *source;
+	struct reply *reply;
+	struct fleet_ids *ids;
+	GByteArray *out;
+	uint64_t next_slot;
+	bool awaits_names;
+
+	const struct slot_tables *tables;
+	const char *host;
+	/* Of the slot in hand. */
+	struct intern threads; /* struct slot_thread: those that ran or waited, and wakers. */
+	GArray *thread_rows;   /* Likewise. */
+};
+
+static uint64_t thread_id(struct exporter *e, const struct slot_thread *thread)
+{
+	uint32_t index = intern_add(&e->threads, thread);
+	if (index == e->thread_rows->len) {
+		g_autoptr(GByteArray) facts = g_byte_array_new();
+		row_put_string(facts, e->host);
+		buffer_uint(facts, thread->pid, 4);
+		buffer_uint(facts, thread->tid, 4);
+		row_put_string(facts, slot_string(e->tables, thread->name));
+		row_put_string(facts, slot_string(e->tables, thread->process_name));
+		struct thread_row row = {fleet_ids_hash(facts), *thread};
+		g_array_append_val(e->thread_rows, row);
+	}
+	return g_array_index(e->thread_rows, struct thread_row, index).id;
+}
+
+static uint64_t waker_id(struct exporter *e, uint32_t node)
+{
+	const struct slot_frame *f =
+		node ? slot_frame(e->tables, slot_node(e->tables, node)->frame) : NULL;
+	if (!f || f->kind != FRAME_WAIT || !(f->line || f->file))
+		return 0;
+	return thread_id(e, &(struct slot_thread){.tid = f->line, .name = f->file});
+}
+
+static int compare_entries(const void *left, const void *right)
+{
+	const struct entry *a = left, *b = right;
+	if (a->thread != b->thread)
+		return a->thread < b->thread ? -1 : 1;
+	if (a->stack != b->stack)
+		return a->stack < b->stack ? -1 : 1;
+	return (a->waker > b->waker) - (a->waker < b->waker);
+}
+
+/* They are sorted, which compresses well. */
+static GArray *list_entries(struct exporter *e, const struct slot *slot, enum sample_kind kind,
+			    bool *lacks_names)
+{
+	GArray *list = g_array_sized_new(FALSE, FALSE, sizeof(struct entry), slot->samples->len);
+	for (guint i = 0; i < slot->samples->len; i++) {
+		const struct slot_sample *s = &g_array_index(slot->samples, struct slot_sample, i);
+		if (s->kind != kind)
+			continue;
+		struct entry entry = {thread_id(e, slot_thread(e->tables, s->thread)),
+				      fleet_ids_stack(e->ids, s->node, s->end, lacks_names),
+				      waker_id(e, s->node), 1, s->weight_ns};
+		g_array_append_val(list, entry);
+	}
+	g_array_sort(list, compare_entries);
+
+	struct entry *entries = (struct entry *)list->data;
+	guint n_kept = 0;
+	for (guint i = 0; i < list->len; i++) {
+		if (n_kept && compare_entries(&entries[n_kept - 1], &entries[i]) == 0) {
+			entries[n_kept - 1].n_samples++;
+			entries[n_kept - 1].time_ns += entries[i].time_ns;
+		} else {
+			entries[n_kept++] = entries[i];
+		}
+	}
+	return g_array_set_size(list, n_kept);
+}
+
+#define PUT_ARRAY(row, array, type, item, put)                    \
+	buffer_varint(row, (array)->len);                         \
+	for (guint i_ = 0; i_ < (array)->len; i_++) {             \
+		const type item = g_array_index(array, type, i_); \
+		put;                                              \
+	}
+
+static void put_entries(GByteArray *row, const GArray *entries)
+{
+	PUT_ARRAY(row, entries, struct entry, x, buffer_uint(row, x.stack, 8));
+	PUT_ARRAY(row, entries, struct entry, x, buffer_uint(row, x.thread, 8));
+	PUT_ARRAY(row, entries, struct entry, x, buffer_uint(row, x.n_samples, 4));
+	PUT_ARRAY(row, entries, struct entry, x, buffer_uint(row, x.time_ns, 8));
+}
+
+static void put_threads(GByteArray *row, const GArray *threads, const struct slot_tables *t)
+{
+	PUT_ARRAY(row, threads, struct thread_row, x, buffer_uint(row, x.id, 8));
+	PUT_ARRAY(row, threads, struct thread_row, x, buffer_uint(row, x.thread.pid, 4));
+	PUT_ARRAY(row, threads, struct thread_row, x, buffer_uint(row, x.thread.tid, 4));
+	PUT_ARRAY(row, threads, struct thread_row, x,
+		  row_put_string(row, slot_string(t, x.thread.name)));
+	PUT_ARRAY(row, threads, struct thread_row, x,
+		  row_put_string(row, slot_string(t, x.thread.process_name)));
+}
+
+static uint32_t end_s(const struct slot_summary *s)
+{
+	return (uint32_t)((uint64_t)slot_summary_end_ns(s) / NSEC_PER_SEC);
+}
+
+/* The date is the stored one, even if it is known to be false. It is part of the row's key, and a
+ * correction can change, so a slot that is sent again would not replace itself. */
+static void put_summary(const struct exporter *e, GByteArray *row, struct slot_summary s)
+{
+	s.host_weight = slot_summary_weight(&s);
+	row_put_string(row, source_target(e->source));
+	buffer_uint(row, end_s(&s) - end_s(&s) % FLEET_BLOCK_S, 4);
+	row_put_string(row, e->host);
+	buffer_uint(row, (uint64_t)s.start_wall_ns, 8);
+	buffer_uint(row, s.number, 8);
+	buffer_uint(row, end_s(&s), 4);
+	for (const struct fleet_summary_column *c = fleet_summary_columns; c->name; c++)
+		buffer_uint(row, *(const uint64_t *)((const char *)&s + c->offset), 8);
+}
+
+static void write_slot(struct exporter *e, const struct slot *slot)
+{
+	const struct slot_summary *s = &slot->summary;
+	intern_clear(&e->threads);
+	g_array_set_size(e->thread_rows, 0);
+	bool lacks_names = false;
+	g_autoptr(GArray) cpu = list_entries(e, slot, SAMPLE_CPU, &lacks_names);
+	g_autoptr(GArray) waits = list_entries(e, slot, SAMPLE_WAIT, &lacks_names);
+	uint64_t age_ns = clock_ns(CLOCK_REALTIME) - (uint64_t)slot_summary_end_ns(s);
+	e->awaits_names = lacks_names && MIN(age_ns, -age_ns) < NAMES_WAIT_NS;
+	if (e->awaits_names)
+		return;
+
+	g_autoptr(GByteArray) row = g_byte_array_sized_new(4096);
+	put_summary(e, row, *s);
+	PUT_ARRAY(row, slot->notes, uint32_t, x, row_put_string(row, slot_string(e->tables, x)));
+	put_threads(row, e->thread_rows, e->tables);
+	put_entries(row, cpu);
+	put_entries(row, waits);
+	PUT_ARRAY(row, waits, struct entry, x, buffer_uint(row, x.waker, 8));
+	fleet_ids_put_record(e->out, FLEET_SLOTS, s->number, (uint64_t)s->start_wall_ns, row);
+	e->next_slot = s->number + 1;
+}
+
+static bool stops(const struct exporter *e)
+{
+	return e->awaits_names || e->out->len >= BATCH_BYTES;
+}
+
+static int write_entry(struct exporter *e, size_t index, uint64_t last_slot)
+{
+	auto_free(pack) pack = NULL;
+	int r = source_read(e->source, index, &pack);
+	if (r < 0 || (r = pack_tables(pack, &e->tables)) < 0)
+		return r;
+	e->host = pack_label(pack)->host;
+	int64_t day = -1;
+	for (size_t i = 0; i < pack_n_slots(pack) && !stops(e); i++) {
+		const struct slot_summary *s = pack_summary(pack, i);
+		if (s->number < e->next_slot || s->number > last_slot)
+			continue;
+		if (day != end_s(s) / FLEET_DAY_S) {
+			day = end_s(s) / FLEET_DAY_S;
+			fleet_ids_read_from(e->ids, e->tables, e->host, day * FLEET_DAY_S);
+		}
+		auto_free(slot) slot = NULL;
+		if ((r = pack_slot(pack, i, &slot)) < 0)
+			return r;
+		write_slot(e, slot);
+	}
+	return 0;
+}
+
+/* Unlike a report, this must not step over a file that may be readable next time. */
+static int write_range(struct exporter *e, uint64_t last_slot)
+{
+	for (size_t i = 0; i < source_n_entries(e->source) && !stops(e); i++) {
+		const struct catalog_entry *entry = source_entry(e->source, i);
+		if (entry->last_slot < e->next_slot || entry->first_slot > last_slot)
+			continue;
+		int r = write_entry(e, i, last_slot);
+		if (r == 0 || r == -ENOENT)
+			continue;
+		g_autofree char *name = source_entry_name(e->source, i);
+		if (r != -EBADMSG)
+			return reply_fail(e->reply, "Failed", "%s %s.", name, source_strerror(r));
+		reply_warning(e->reply, "%s %s.", name, source_strerror(r));
+	}
+	if (!stops(e))
+		e->next_slot = last_slot + 1;
+	return 0;
+}
+
+void export_fleet_slots(const struct query *q)
+{
+	const struct source *source = q->sources->pdata[0];
+	g_autoptr(GByteArray) out = g_byte_array_new();
+	g_autoptr(GArray) thread_rows = g_array_new(FALSE, FALSE, sizeof(struct thread_row));
+	auto_free(fleet_ids) ids = fleet_ids_new(source, q->reply, out);
+	struct exporter e = {source,
+			     q->reply,
+			     ids,
+			     out,
+			     q->request->range.first_slot,
+			     .threads = INTERN_INIT(struct slot_thread),
+			     .thread_rows = thread_rows};
+	int r = write_range(&e, q->request->range.last_slot);
+	intern_clear(&e.threads);
+	if (r < 0)
+		return;
+	reply_bytes(q->reply, out->data, out->len);
+	reply_finish(q->reply, json_pack("{sI sb}", "next_slot", (json_int_t)e.next_slot,
+					 "awaits_names", e.awaits_names));
+}

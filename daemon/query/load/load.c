@@ -1,0 +1,168 @@
+#include "query/load/load.h"
+
+#include <assert.h>
+
+#include "query/load/loader.h"
+#include "query/model/line_origins.h"
+#include "query/names/lineage.h"
+#include "query/read/merged_gaps.h"
+
+struct job {
+	struct loader_plan plan;
+	const struct request *request;
+	const struct merged *merged; /* In place of the plan's sources, or NULL. */
+	struct reply *reply;
+};
+
+static const char *join_targets(struct profile *p, GPtrArray *sources)
+{
+	g_autoptr(GPtrArray) targets = g_ptr_array_new_null_terminated(1, NULL, TRUE);
+	for (guint i = 0; i < sources->len; i++) {
+		const char *target = profile_string(p, source_target(sources->pdata[i]));
+		if (!g_ptr_array_find(targets, target, NULL))
+			g_ptr_array_add(targets, (char *)target);
+	}
+	g_autofree char *joined = g_strjoinv("+", (char **)targets->pdata);
+	return profile_string(p, joined);
+}
+
+static int add_range(const struct job *j, struct loader *l, const struct range *range)
+{
+	const struct profile *p = j->plan.profile;
+	int r = loader_add_range(l, range, j->reply);
+	if (r == 0 && p->samples->len > LOADER_MAX_SAMPLES)
+		return reply_fail(
+			j->reply, "Failed",
+			"The range has more than %d million samples, too many for a format "
+			"that keeps the time of each. Choose fewer slots, or a format such "
+			"as svg or pprof.",
+			LOADER_MAX_SAMPLES / 1000000);
+	loader_finish_range(l);
+	return r;
+}
+
+/* Where no range was named, what is compared with a baseline is what came after it. */
+static void start_after(struct range *range, uint64_t slot, GPtrArray *sources)
+{
+	if (range->kind != RANGE_ALL && range->kind != RANGE_NEWEST)
+		return;
+	for (guint i = 0; i < sources->len; i++) {
+		const struct source *s = sources->pdata[i];
+		if (source_entry(s, source_n_entries(s) - 1)->last_slot > slot)
+			range->first_slot = slot + 1;
+	}
+}
+
+/* One loader reads both ranges, so that they share their tables. */
+static int add_ranges(const struct job *j, struct loader *l)
+{
+	struct range range = j->request->range;
+	if (j->request->has_baseline) {
+		int r = add_range(j, l, &j->request->baseline);
+		if (r < 0 || loader_is_full(l))
+			return r;
+		profile_make_baseline(j->plan.profile);
+		start_after(&range, j->request->baseline.last_slot, j->plan.sources);
+	}
+	return add_range(j, l, &range);
+}
+
+static void add_merged_parts(const struct job *j, struct loader *l)
+{
+	for (size_t i = 0; i < j->merged->n_parts && !loader_is_full(l); i++) {
+		if (i)
+			profile_make_baseline(j->plan.profile);
+		loader_add_merged(l, j->merged, &j->merged->parts[i]);
+		loader_finish_range(l);
+	}
+}
+
+/* -E2BIG, of which the client is not told, if the stacks do not fit. */
+static int read_once(const struct job *j)
+{
+	profile_start_over(j->plan.profile);
+	if (!j->merged && line_origins_are_wanted(j->request))
+		j->plan.profile->line_origins = line_origins_new();
+	auto_free(loader) l = loader_new(&j->plan);
+	int r = 0;
+	if (j->merged)
+		add_merged_parts(j, l);
+	else
+		r = add_ranges(j, l);
+	return r == 0 && loader_is_full(l) ? -E2BIG : r;
+}
+
+/* A listener must get each slot once. It has the whole stacks anyway, so the profile keeps none. */
+static int read_until_it_fits(struct job *j)
+{
+	struct loader_plan *plan = &j->plan;
+	int r = plan->listener ? -E2BIG : read_once(j);
+	if (r != -E2BIG)
+		return r;
+	auto_free(pruner) pruner =
+		pruner_new(plan->profile, plan->namer, plan->listener ? 0 : plan->max_stacks);
+	plan->pruner = pruner;
+	if (!plan->listener && (r = read_once(j)) < 0)
+		return r;
+	do {
+		if (!pruner_tighten(pruner))
+			plan->max_stacks = SIZE_MAX;
+		r = read_once(j);
+	} while (r == -E2BIG);
+	return r;
+}
+
+static int load(struct job *j, struct profile **ret)
+{
+	auto_free(profile) p = profile_new();
+	p->measure = j->request->filter.measure;
+	p->target =
+		j->merged ? profile_string(p, j->merged->target) : join_targets(p, j->plan.sources);
+	j->plan.profile = p;
+	j->plan.namer = namer_new(p, j->reply);
+	j->plan.filter = &j->request->filter;
+	j->plan.max_stacks = j->request->max_stacks;
+	if (j->merged)
+		namer_take_merged(j->plan.namer, j->merged);
+	struct sightings sightings;
+	sightings_init(&sightings);
+	j->plan.sightings = &sightings;
+	int r = read_until_it_fits(j);
+	if (r == 0)
+		lineage_join(p, &sightings);
+	sightings_clear(g_steal_pointer(&j->plan.sightings));
+	namer_free(j->plan.namer);
+	if (r < 0)
+		return r;
+	if (p->line_origins)
+		line_origins_finish(p->line_origins, p);
+	profile_add_up(p);
+	*ret = g_steal_pointer(&p);
+	return 0;
+}
+
+int load_profile(GPtrArray *sources, const struct request *request, enum load_depth depth,
+		 struct reply *reply, struct profile **ret)
+{
+	return load_profile_and_tell(sources, request, depth, reply, NULL, ret);
+}
+
+int load_profile_and_tell(GPtrArray *sources, const struct request *request, enum load_depth depth,
+			  struct reply *reply, const struct load_listener *listener,
+			  struct profile **ret)
+{
+	struct job j = {
+		{.depth = depth, .sources = sources, .listener = listener}, request, NULL, reply};
+	return load(&j, ret);
+}
+
+struct profile *load_merged(const struct merged *m, const struct request *request,
+			    enum load_depth depth, struct reply *reply)
+{
+	assert(m);
+	struct profile *p = NULL;
+	struct job j = {{.depth = depth}, request, m, reply};
+	load(&j, &p); /* Only a scan can fail. */
+	merged_gaps_warn(m, reply);
+	return p;
+}

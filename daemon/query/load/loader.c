@@ -1,0 +1,545 @@
+#include "query/load/loader.h"
+
+#include <fnmatch.h>
+
+#include "base/clock.h"
+#include "query/load/call_counts.h"
+#include "query/load/stack_filter.h"
+#include "query/load/wait_table.h"
+#include "query/model/line_origins.h"
+#include "query/read/copies.h"
+#include "query/read/scan.h"
+
+#define MAX_NOTES 20
+
+struct thread_key {
+	const char *host, *name, *process_name;
+	uint32_t pid, tid;
+};
+
+/* What the filter makes of a thread. */
+struct thread_choice {
+	bool passes;
+	uint32_t root;    /* The frame that --by puts outermost, or PROFILE_NONE. */
+	uint32_t process; /* Among the sightings. */
+};
+
+struct loader {
+	struct profile *profile;
+	struct loader_plan plan;
+	bool counts_calls; /* The slot in hand does. */
+	bool is_full;
+	const struct copies *copies; /* Of the range in hand. */
+	struct shaper *shaper;
+	struct wait_table waits;
+	struct intern threads; /* struct thread_key, for each of the profile's threads. */
+	GArray *choices;       /* struct thread_choice, likewise. */
+	GArray *pending;       /* uint32_t: the nodes or the sites of the stack in hand. */
+};
+
+/* One pack's tables, and what their indexes are in the profile. */
+struct translation {
+	const struct slot_tables *tables;
+	const char *host;
+	uint32_t source;
+	uint32_t *paths; /* 0 until a sample has the node. */
+	uint32_t *sites; /* Plus one, or 0 until a sample has the frame. */
+	struct wait_label *labels;
+	uint32_t *threads; /* Plus one, or 0 until a slot of the range has the thread. */
+	const struct merged_samples *merged; /* If the sample in hand stands for many. */
+	bool has_scripts;
+	struct intern sighted; /* struct sighted_stack */
+};
+
+struct sighted_stack {
+	uint32_t node, process;
+};
+
+struct loader *loader_new(const struct loader_plan *plan)
+{
+	struct loader *l = g_new(struct loader, 1);
+	*l = (struct loader){
+		.profile = plan->profile,
+		.plan = *plan,
+		.shaper = shaper_new(plan->profile, plan->namer, plan->filter, plan->pruner),
+		.threads = INTERN_INIT(struct thread_key),
+		.choices = g_array_new(FALSE, FALSE, sizeof(struct thread_choice)),
+		.pending = g_array_new(FALSE, FALSE, sizeof(uint32_t)),
+	};
+	wait_table_init(&l->waits, l->profile);
+	return l;
+}
+
+void loader_free(struct loader *l)
+{
+	if (!l)
+		return;
+	wait_table_clear(&l->waits);
+	shaper_free(l->shaper);
+	intern_clear(&l->threads);
+	g_array_unref(l->choices);
+	g_array_unref(l->pending);
+	g_free(l);
+}
+
+static bool thread_passes(const struct filter *filter, const struct thread *t)
+{
+	g_autofree char *tid = g_strdup_printf("%u", t->tid);
+	bool by_thread = !filter->threads, by_pid = !filter->pids;
+	for (size_t i = 0; i < json_array_size(filter->threads); i++) {
+		const char *wanted = json_string_value(json_array_get(filter->threads, i));
+		by_thread |= g_str_equal(wanted, tid) || g_str_equal(wanted, t->name) ||
+			     fnmatch(wanted, t->name, 0) == 0;
+	}
+	for (size_t i = 0; i < json_array_size(filter->pids); i++)
+		by_pid |= json_integer_value(json_array_get(filter->pids, i)) == t->pid;
+	return by_thread && by_pid;
+}
+
+static uint32_t thread_root(struct loader *l, const struct thread *t)
+{
+	g_autofree char *label = NULL;
+	switch (l->plan.filter->by) {
+	case SPLIT_NONE:
+		return PROFILE_NONE;
+	case SPLIT_THREAD:
+		label = g_strdup_printf("%s (%u)", t->name, t->tid);
+		break;
+	case SPLIT_PROCESS:
+		label = g_strdup_printf("%s (%u)", t->process_name, t->pid);
+		break;
+	case SPLIT_HOST:
+		label = g_strdup(t->host);
+		break;
+	}
+	return namer_marker(l->plan.namer, label);
+}
+
+static uint32_t find_thread(struct loader *l, const struct merged_thread *raw)
+{
+	struct profile *p = l->profile;
+	struct thread_key key = {profile_string(p, raw->host), profile_string(p, raw->name),
+				 profile_string(p, raw->process_name), raw->pid, raw->tid};
+	uint32_t index = intern_add(&l->threads, &key);
+	if (index == p->threads->len) {
+		struct thread thread = {.host = key.host,
+					.name = key.name,
+					.process_name = key.process_name,
+					.pid = key.pid,
+					.tid = key.tid};
+		struct thread_choice choice = {
+			thread_passes(l->plan.filter, &thread), thread_root(l, &thread),
+			sightings_process(l->plan.sightings, key.host, key.pid)};
+		g_array_append_val(p->threads, thread);
+		g_array_append_val(l->choices, choice);
+	}
+	return index;
+}
+
+static uint32_t add_thread(struct loader *l, const struct translation *t, uint32_t stored_index)
+{
+	if (t->threads[stored_index])
+		return t->threads[stored_index] - 1;
+	const struct slot_thread *stored = slot_thread(t->tables, stored_index);
+	uint32_t index = find_thread(
+		l, &(struct merged_thread){t->host, slot_string(t->tables, stored->name),
+					   slot_string(t->tables, stored->process_name),
+					   stored->pid, stored->tid});
+	t->threads[stored_index] = index + 1;
+	return index;
+}
+
+static uint32_t translate_frame(struct loader *l, const struct translation *t, uint32_t frame)
+{
+	if (!t->sites[frame])
+		t->sites[frame] =
+			1 + namer_site(l->plan.namer,
+				       l->plan.sources ? l->plan.sources->pdata[t->source] : NULL,
+				       t->tables, frame);
+	return t->sites[frame] - 1;
+}
+
+/* Nodes are translated as samples reach them. So the profile has nothing of the slots outside the
+ * range, and its order does not depend on which slots share a file. */
+static uint32_t translate_node(struct loader *l, const struct translation *t, uint32_t leaf)
+{
+	g_array_set_size(l->pending, 0);
+	for (uint32_t node = leaf; node && !t->paths[node];
+	     node = slot_node(t->tables, node)->parent)
+		g_array_append_val(l->pending, node);
+	for (; l->pending->len; l->pending->len--) {
+		uint32_t index = g_array_index(l->pending, uint32_t, l->pending->len - 1);
+		const struct slot_node *node = slot_node(t->tables, index);
+		t->paths[index] = t->paths[node->parent];
+		if (slot_frame(t->tables, node->frame)->kind != FRAME_WAIT)
+			t->paths[index] = shaper_path(l->shaper, t->paths[node->parent],
+						      translate_frame(l, t, node->frame));
+	}
+	return t->paths[leaf];
+}
+
+/* As shaper_add(). */
+static uint32_t add_stack(struct loader *l, const struct translation *t, uint32_t leaf,
+			  const struct shaper_samples *samples)
+{
+	if (!l->plan.pruner)
+		return shaper_add(l->shaper, translate_node(l, t, leaf), samples);
+	GArray *sites = g_array_set_size(l->pending, 0);
+	for (uint32_t node = leaf; node && sites->len <= SHAPER_MAX_DEPTH;
+	     node = slot_node(t->tables, node)->parent) {
+		uint32_t frame = slot_node(t->tables, node)->frame;
+		if (slot_frame(t->tables, frame)->kind != FRAME_WAIT)
+			g_array_append_vals(sites, &(uint32_t){translate_frame(l, t, frame)}, 1);
+	}
+	return shaper_add_sites(l->shaper, sites, samples);
+}
+
+static bool is_script(const struct slot_frame *f)
+{
+	return (f->kind == FRAME_PYTHON || f->kind == FRAME_JIT) && f->file;
+}
+
+static void note_sighting(struct loader *l, struct translation *t, uint32_t leaf, uint32_t process)
+{
+	uint32_t n_before = t->sighted.n_items;
+	if (!t->has_scripts ||
+	    intern_add(&t->sighted, &(struct sighted_stack){leaf, process}) < n_before)
+		return;
+	GArray *frames = g_array_set_size(l->pending, 0);
+	for (uint32_t node = leaf, depth = 0; node && depth < SHAPER_MAX_DEPTH;
+	     node = slot_node(t->tables, node)->parent, depth++) {
+		uint32_t frame = slot_node(t->tables, node)->frame;
+		if (!is_script(slot_frame(t->tables, frame)))
+			continue;
+		struct frame_run run = namer_frames(l->plan.namer, translate_frame(l, t, frame));
+		g_array_append_val(frames, run.first);
+	}
+	sightings_note_stack(l->plan.sightings, l->profile, frames, process);
+}
+
+static void add_once(GPtrArray *strings, const char *string)
+{
+	if (!g_ptr_array_find(strings, string, NULL))
+		g_ptr_array_add(strings, (char *)string);
+}
+
+static struct profile_slot *add_summary(struct profile *p, const struct slot_summary *s,
+					const struct translation *t)
+{
+	bool is_first = !p->slots->len;
+	int64_t end_ns = (int64_t)((uint64_t)s->start_wall_ns + s->duration_ns);
+	p->first_slot = is_first ? s->number : MIN(p->first_slot, s->number);
+	p->last_slot = MAX(p->last_slot, s->number);
+	p->start_wall_ns = is_first ? s->start_wall_ns : MIN(p->start_wall_ns, s->start_wall_ns);
+	p->end_wall_ns = MAX(p->end_wall_ns, end_ns);
+
+	struct slot_summary *sum = &p->sum;
+	sum->duration_ns += s->duration_ns;
+	sum->active_ns += s->active_ns;
+	sum->paused_ns += s->paused_ns;
+	sum->cpu_ns += s->cpu_ns * slot_summary_weight(s);
+	sum->runnable_ns += s->runnable_ns * slot_summary_weight(s);
+	sum->blocked_ns += s->blocked_ns * slot_summary_weight(s);
+	p->n_slots_with_waits += s->wait_period_ns > 0;
+	p->n_slots_without_waits += !s->wait_period_ns && s->active_ns;
+	sum->n_samples += s->n_samples;
+	sum->n_truncated += s->n_truncated;
+	sum->n_python_unread += s->n_python_unread;
+	for (int i = 0; i < N_LOSSES; i++)
+		sum->n_lost[i] += s->n_lost[i];
+	sum->n_lost_other += s->n_lost_other;
+	sum->n_filtered += s->n_filtered;
+	sum->n_tables_evicted += s->n_tables_evicted;
+	sum->n_side_band_lost += s->n_side_band_lost;
+	sum->self_cpu_ns += s->self_cpu_ns;
+	sum->self_rss_bytes = MAX(sum->self_rss_bytes, s->self_rss_bytes);
+
+	if (is_first || profile_slot(p, p->slots->len - 1)->host != t->host)
+		add_once(p->hosts, t->host);
+	struct profile_slot slot = {.summary = *s,
+				    .host = t->host,
+				    .first_sample = p->samples->len,
+				    .first_hit = p->hits->len,
+				    .first_wait_hit = p->wait_hits->len,
+				    .source = t->source};
+	g_array_append_val(p->slots, slot);
+	return profile_slot(p, p->slots->len - 1);
+}
+
+static bool is_measured(enum measure measure, enum sample_kind kind)
+{
+	return (kind == SAMPLE_CPU && measure != MEASURE_WAIT) ||
+	       (kind == SAMPLE_WAIT && measure != MEASURE_CPU);
+}
+
+/* Counts a sample by the thread's state, and a wait among its like. */
+static void add_state(struct loader *l, const struct translation *t, struct profile_slot *slot,
+		      const struct slot_sample *stored, struct sample *sample)
+{
+	if (stored->kind == SAMPLE_CPU) {
+		slot->state_ns[THREAD_RUNNING] += sample->weight_ns;
+		return;
+	}
+	const struct wait_label *label =
+		&t->labels[stored->node ? slot_node(t->tables, stored->node)->frame + 1 : 0];
+	slot->state_ns[label->state] += sample->weight_ns;
+	if (!sample->stack)
+		return;
+	sample->wait = t->merged ? wait_table_add_merged(&l->waits, label, sample, t->merged)
+				 : wait_table_add(&l->waits, label, sample);
+	if (l->plan.depth == LOAD_HITS)
+		g_array_append_vals(l->profile->wait_hits,
+				    &(struct wait_hit){sample->wait, (float)sample->weight_ns}, 1);
+}
+
+/* False if the filter drops it. */
+static bool add_sample(struct loader *l, struct translation *t, struct profile_slot *slot,
+		       const struct slot_sample *stored)
+{
+	struct profile *p = l->profile;
+	uint64_t n_samples = t->merged ? t->merged->n_samples : 1;
+	struct sample sample = {
+		.time_ns = stored->time_ns,
+		.weight_ns =
+			stored->weight_ns * (t->merged ? 1 : slot_summary_weight(&slot->summary)),
+		.slot = slot - profile_slot(p, 0),
+		.thread = add_thread(l, t, stored->thread),
+		.wait = PROFILE_NONE,
+	};
+	struct thread *thread = profile_thread(p, sample.thread);
+	struct thread_choice choice =
+		g_array_index(l->choices, struct thread_choice, sample.thread);
+	thread->recorded = true;
+	*(stored->kind == SAMPLE_CPU ? &thread->all_running_ns : &thread->all_waiting_ns) +=
+		sample.weight_ns;
+	if (!choice.passes || !is_measured(MEASURE_WALL, stored->kind))
+		return false;
+	bool counts = is_measured(p->measure, stored->kind);
+	struct shaper_samples alike = {choice.root, stored->end, stored->kind == SAMPLE_WAIT,
+				       sample.weight_ns, counts ? n_samples : 0};
+	if (counts || l->plan.depth == LOAD_HITS || l->plan.filter->focus || l->plan.filter->ignore)
+		sample.stack = add_stack(l, t, stored->node, &alike);
+	l->is_full |= MAX(shaper_size(l->shaper), p->waits->len) > l->plan.max_stacks;
+	if (sample.stack == PROFILE_NONE)
+		return false;
+	/* A fleet's sums have lost their processes, which come in a list of their own. */
+	if (!t->merged)
+		sightings_note_life(l->plan.sightings, choice.process, slot->summary.start_wall_ns);
+	if (sample.stack)
+		note_sighting(l, t, stored->node, t->merged ? PROFILE_NONE : choice.process);
+	add_state(l, t, slot, stored, &sample);
+	if (!counts)
+		return false;
+
+	if (p->line_origins)
+		line_origins_add(p->line_origins, sample.stack, l->plan.sources->pdata[t->source],
+				 slot_owner_of(t->tables, stored->thread), &slot->summary);
+	if (l->counts_calls)
+		call_counts_add_sample(p, t->tables, stored,
+				       shaper_whole_frames(l->shaper, sample.stack));
+	if (stored->kind == SAMPLE_CPU && stored->weight_ns && !t->merged)
+		p->period_ns = MIN(p->period_ns ?: UINT64_MAX, stored->weight_ns);
+	p->time_ns += sample.weight_ns;
+	p->n_samples += n_samples;
+	slot->time_ns += sample.weight_ns;
+	slot->n_samples += n_samples;
+	thread->time_ns += sample.weight_ns;
+	thread->n_samples += n_samples;
+	if (l->plan.depth == LOAD_SAMPLES)
+		g_array_append_val(p->samples, sample);
+	else if (l->plan.depth == LOAD_HITS)
+		g_array_append_vals(p->hits, &(struct hit){sample.stack, (float)sample.weight_ns},
+				    1);
+	return true;
+}
+
+static void add_calls(struct loader *l, const struct translation *t, struct slot *stored)
+{
+	stored->counts_calls &= call_counts_survive(l->plan.filter);
+	l->counts_calls = stored->counts_calls;
+	if (l->counts_calls)
+		call_counts_add_slot(l->profile, l->plan.namer, l->plan.sources->pdata[t->source],
+				     t->tables, stored);
+	else
+		g_array_set_size(stored->calls, 0);
+}
+
+static int add_slot(struct loader *l, struct translation *t, struct pack *pack, size_t index,
+		    struct loaded_slot loaded)
+{
+	struct profile *p = l->profile;
+	auto_free(slot) stored = NULL;
+	int r = pack_slot(pack, index, &stored);
+	if (r < 0)
+		return r;
+
+	struct profile_slot *slot = add_summary(p, pack_summary(pack, index), t);
+	add_calls(l, t, stored);
+	struct slot_sample *samples = (struct slot_sample *)stored->samples->data;
+	guint n_passed = 0;
+	for (guint i = 0; i < stored->samples->len && !l->is_full; i++)
+		if (add_sample(l, t, slot, &samples[i]))
+			samples[n_passed++] = samples[i];
+	g_array_set_size(stored->samples, n_passed);
+	for (guint i = 0; i < stored->filtered_threads->len; i++)
+		add_thread(l, t, g_array_index(stored->filtered_threads, uint32_t, i));
+	for (guint i = 0; i < stored->notes->len && p->notes->len < MAX_NOTES; i++) {
+		uint32_t note = g_array_index(stored->notes, uint32_t, i);
+		add_once(p->notes, profile_string(p, slot_string(t->tables, note)));
+	}
+	loaded.slot = stored;
+	if (l->plan.listener)
+		l->plan.listener->take_slot(l->plan.listener->context, &loaded);
+	return 0;
+}
+
+static void translation_start(struct loader *l, struct translation *t, size_t n_threads)
+{
+	t->paths = l->plan.pruner ? NULL : g_new0(uint32_t, t->tables->nodes.n_items);
+	t->sites = g_new0(uint32_t, t->tables->frames.n_items);
+	t->labels = wait_table_read_labels(&l->waits, t->tables);
+	t->threads = g_new0(uint32_t, n_threads);
+	t->sighted = INTERN_INIT(struct sighted_stack);
+	for (uint32_t i = 0; i < t->tables->frames.n_items; i++)
+		t->has_scripts |= is_script(slot_frame(t->tables, i));
+}
+
+static void translation_clear(struct translation *t)
+{
+	g_free(t->paths);
+	g_free(t->sites);
+	g_free(t->labels);
+	g_free(t->threads);
+	intern_clear(&t->sighted);
+}
+
+static bool takes_more(const struct loader *l)
+{
+	return !l->is_full && l->profile->samples->len <= LOADER_MAX_SAMPLES;
+}
+
+/* The first slot from `index` on that is not a spare copy, or `end`. */
+static size_t skip_spare(const struct loader *l, const struct source *source,
+			 const struct pack *pack, size_t index, size_t end)
+{
+	while (index < end && copies_is_spare(l->copies, source, pack_summary(pack, index)->number))
+		index++;
+	return index;
+}
+
+static int add_pack(void *loader, const struct source *source, struct pack *pack, size_t first,
+		    size_t end)
+{
+	struct loader *l = loader;
+	first = skip_spare(l, source, pack, first, end);
+	if (first == end || !takes_more(l))
+		return 0;
+	struct translation t = {.host = profile_string(l->profile, pack_label(pack)->host)};
+	g_ptr_array_find(l->plan.sources, source, &t.source);
+	if (l->plan.depth == LOAD_SUMMARIES) {
+		for (size_t i = first; i < end; i = skip_spare(l, source, pack, i + 1, end))
+			add_summary(l->profile, pack_summary(pack, i), &t);
+		return 0;
+	}
+
+	int r = pack_tables(pack, &t.tables);
+	if (r < 0)
+		return r;
+	translation_start(l, &t, t.tables->threads.n_items);
+	for (size_t i = first; i < end && r == 0 && takes_more(l);
+	     i = skip_spare(l, source, pack, i + 1, end))
+		r = add_slot(l, &t, pack, i,
+			     (struct loaded_slot){source, pack_label(pack)->host, t.tables,
+						  i == first, NULL});
+	translation_clear(&t);
+	return r;
+}
+
+int loader_add_range(struct loader *l, const struct range *range, struct reply *reply)
+{
+	auto_free(copies) copies = NULL;
+	int r = copies_find(l->plan.sources, range, reply, &copies);
+	l->copies = copies;
+	if (r == 0)
+		r = scan_range(l->plan.sources, range, reply, &(struct scan_visitor){add_pack, l});
+	l->copies = NULL;
+	return r;
+}
+
+void loader_finish_range(struct loader *l)
+{
+	struct profile *p = l->profile;
+	shaper_finish(l->shaper);
+	if (!p->period_ns && p->slots->len)
+		p->period_ns = profile_slot(p, 0)->summary.period_ns;
+	p->period_ns = p->period_ns ?: NSEC_PER_SEC;
+}
+
+bool loader_is_full(const struct loader *l)
+{
+	return l->is_full;
+}
+
+static void add_merged_slots(struct profile *p, const struct merged_slots *merged, uint64_t step_ns)
+{
+	struct slot_summary s = merged->summary;
+	int64_t end_wall_ns = MAX(p->end_wall_ns, merged->end_wall_ns);
+	if (step_ns) {
+		s.start_wall_ns = (int64_t)(s.number * step_ns);
+		s.duration_ns = step_ns;
+	}
+	add_summary(p, &s, &(struct translation){.host = profile_string(p, merged->host)});
+	p->end_wall_ns = end_wall_ns;
+	if (s.wait_period_ns)
+		p->n_slots_with_waits += merged->n_slots - 1;
+	else if (s.active_ns)
+		p->n_slots_without_waits += merged->n_active - 1;
+	if (s.n_samples && s.period_ns)
+		p->period_ns = MIN(p->period_ns ?: UINT64_MAX, s.period_ns);
+}
+
+static void add_merged_sightings(struct loader *l, struct translation *t, const struct merged *m)
+{
+	for (guint i = 0; i < m->sightings->len; i++) {
+		const struct merged_sighting *s =
+			&g_array_index(m->sightings, struct merged_sighting, i);
+		const struct merged_thread *thread =
+			&g_array_index(m->threads, struct merged_thread, s->thread);
+		uint32_t process = sightings_process(
+			l->plan.sightings, profile_string(l->profile, thread->host), thread->pid);
+		sightings_note_life(l->plan.sightings, process, s->first_ns);
+		sightings_note_life(l->plan.sightings, process, s->last_ns);
+		note_sighting(l, t, s->node, process);
+	}
+}
+
+void loader_add_merged(struct loader *l, const struct merged *m, const struct merged_part *part)
+{
+	struct translation *t = &(struct translation){.tables = m->tables};
+	translation_start(l, t, m->threads->len);
+	struct profile *p = l->profile;
+	p->is_partial = m->lacks_shard || m->is_unreplicated;
+	g_autofree char *scope =
+		g_strdup_printf("%sfleet%s%s%s", p->is_partial ? "PARTIAL " : "",
+				*part->scope ? " (" : "", part->scope, *part->scope ? ")" : "");
+	p->fleet_scope = profile_string(p, scope);
+	for (guint i = 0; i < part->slots->len; i++)
+		add_merged_slots(p, &g_array_index(part->slots, struct merged_slots, i),
+				 m->step_ns);
+	for (guint i = 0; i < part->notes->len && p->notes->len < MAX_NOTES; i++)
+		add_once(p->notes, profile_string(p, part->notes->pdata[i]));
+	for (guint i = 0; i < part->samples->len && !l->is_full; i++) {
+		t->merged = &g_array_index(part->samples, struct merged_samples, i);
+		uint32_t thread = t->merged->like.thread;
+		if (!t->threads[thread])
+			t->threads[thread] =
+				1 + find_thread(l, &g_array_index(m->threads, struct merged_thread,
+								  thread));
+		if (add_sample(l, t, profile_slot(p, t->merged->slots), &t->merged->like) &&
+		    l->plan.depth == LOAD_SAMPLES)
+			g_array_append_val(p->sample_counts, t->merged->n_samples);
+	}
+	if (part == m->parts)
+		add_merged_sightings(l, t, m);
+	translation_clear(t);
+}

@@ -1,0 +1,328 @@
+#include "query/load/stack_filter.h"
+
+#include "base/clock.h"
+#include "query/load/whole_costs.h"
+#include "query/model/python_frames.h"
+
+/* In a survey, idle threads must not outweigh the time that is measured. */
+#define MAX_UNCOUNTED_WEIGHT_NS (10 * NSEC_PER_MSEC)
+
+struct link {
+	uint32_t parent, item;
+};
+
+struct shape_key {
+	uint32_t path, root, end, zero;
+};
+
+struct shape {
+	uint32_t stack;
+	uint32_t cut_in; /* The object in which the walk stopped, or PROFILE_NONE. */
+	enum stack_end end;
+};
+
+/* What the filters make of a function. */
+enum trait {
+	TRAIT_FOCUSED = 1 << 0,
+	TRAIT_IGNORED = 1 << 1,
+	TRAIT_KERNEL = 1 << 2,
+	TRAIT_PYTHON = 1 << 3,
+};
+
+struct shaper {
+	struct profile *profile;
+	struct namer *namer;
+	const struct filter *filter;
+	struct intern paths;      /* struct link, of sites. */
+	struct intern stacks;     /* struct link, of frames, for each of the profile's stacks. */
+	struct intern shape_keys; /* For each of `shapes`. */
+	GArray *shapes;
+	GByteArray *traits; /* For each function. */
+	GArray *frames;     /* The stack in hand, innermost first. */
+	GArray *shown;      /* What the filters make of it, outermost first. */
+
+	struct pruner *pruner; /* Or NULL, and then so is the next. */
+	struct whole_costs *whole_costs;
+	GArray *pruned; /* What the pruner makes of `shown`. */
+};
+
+struct shaper *shaper_new(struct profile *profile, struct namer *namer, const struct filter *filter,
+			  struct pruner *pruner)
+{
+	struct shaper *s = g_new(struct shaper, 1);
+	*s = (struct shaper){
+		.profile = profile,
+		.namer = namer,
+		.filter = filter,
+		.paths = INTERN_INIT(struct link),
+		.stacks = INTERN_INIT(struct link),
+		.shape_keys = INTERN_INIT(struct shape_key),
+		.shapes = g_array_new(FALSE, FALSE, sizeof(struct shape)),
+		.traits = g_byte_array_new(),
+		.frames = g_array_new(FALSE, FALSE, sizeof(uint32_t)),
+		.shown = g_array_new(FALSE, FALSE, sizeof(uint32_t)),
+		.pruner = pruner,
+		.pruned = g_array_new(FALSE, FALSE, sizeof(uint32_t)),
+	};
+	intern_add(&s->paths, &(struct link){0, PROFILE_NONE});
+	intern_add(&s->stacks, &(struct link){0, PROFILE_NONE});
+	return s;
+}
+
+void shaper_free(struct shaper *s)
+{
+	if (!s)
+		return;
+	intern_clear(&s->paths);
+	intern_clear(&s->stacks);
+	intern_clear(&s->shape_keys);
+	g_array_unref(s->shapes);
+	g_byte_array_unref(s->traits);
+	g_array_unref(s->frames);
+	g_array_unref(s->shown);
+	whole_costs_free(s->whole_costs);
+	g_array_unref(s->pruned);
+	g_free(s);
+}
+
+uint32_t shaper_path(struct shaper *s, uint32_t parent, uint32_t site)
+{
+	return intern_add(&s->paths, &(struct link){parent, site});
+}
+
+size_t shaper_size(const struct shaper *s)
+{
+	return MAX(s->stacks.n_items, MAX(s->paths.n_items, s->shapes->len));
+}
+
+static bool matches(const GRegex *regex, const struct function *f)
+{
+	return regex && (g_regex_match(regex, f->name, 0, NULL) ||
+			 (f->label != f->name && g_regex_match(regex, f->label, 0, NULL)));
+}
+
+static uint8_t find_traits(const struct shaper *s, const struct function *f)
+{
+	return (matches(s->filter->focus, f) ? TRAIT_FOCUSED : 0) |
+	       (matches(s->filter->ignore, f) ? TRAIT_IGNORED : 0) |
+	       (f->kind == FUNCTION_KERNEL ? TRAIT_KERNEL : 0) |
+	       (f->kind == FUNCTION_PYTHON ? TRAIT_PYTHON : 0);
+}
+
+static uint8_t frame_traits(struct shaper *s, uint32_t frame)
+{
+	uint32_t function = profile_frame(s->profile, frame)->function;
+	while (s->traits->len <= function) {
+		uint8_t traits = find_traits(s, profile_function(s->profile, s->traits->len));
+		g_byte_array_append(s->traits, &traits, 1);
+	}
+	return s->traits->data[function];
+}
+
+static bool is_shown(struct shaper *s, uint32_t frame, const struct python_part *python)
+{
+	const struct filter *filter = s->filter;
+	uint8_t of_frame = frame_traits(s, frame);
+	if (filter->frames == SHOW_PYTHON_ONLY)
+		return of_frame & TRAIT_PYTHON;
+	if (of_frame & TRAIT_KERNEL)
+		return !filter->no_kernel;
+	return filter->frames == SHOW_NATIVE || !python_part_hides(python, s->profile, frame);
+}
+
+static uint32_t find_stack(struct shaper *s, const GArray *frames)
+{
+	GArray *stacks = s->profile->stacks;
+	uint32_t stack = 0;
+	for (guint i = 0; i < frames->len; i++) {
+		struct link link = {stack, g_array_index(frames, uint32_t, i)};
+		stack = intern_add(&s->stacks, &link);
+		if (stack == stacks->len)
+			g_array_append_vals(stacks, &(struct stack){link.parent, link.item}, 1);
+	}
+	return stack;
+}
+
+static void name_site(struct shaper *s, uint32_t site)
+{
+	struct frame_run run = namer_frames(s->namer, site);
+	for (uint32_t frame = run.first + run.n_frames; frame-- > run.first;)
+		g_array_append_val(s->frames, frame);
+}
+
+static void show_marker(struct shaper *s, const char *label)
+{
+	g_array_append_vals(s->shown, &(uint32_t){namer_marker(s->namer, label)}, 1);
+}
+
+/* Makes s->shown of s->frames. The shape's stack is 0, or PROFILE_NONE if the filter drops it. */
+static struct shape show_frames(struct shaper *s, const struct shaper_samples *samples,
+				bool is_too_deep)
+{
+	const uint32_t *frames = (const uint32_t *)s->frames->data;
+	guint n_frames = s->frames->len;
+	struct python_part python = python_part_find(s->profile, frames, n_frames);
+	enum stack_end end = python_part_end(&python, s->filter, samples->end);
+	bool is_cut = is_too_deep || stack_end_is_cut(end);
+	uint32_t truncated = is_cut ? namer_marker(s->namer, "[truncated]") : PROFILE_NONE;
+
+	/* --focus and --ignore see hidden frames and markers too. */
+	uint8_t traits = is_cut ? frame_traits(s, truncated) : 0;
+	for (guint i = 0; i < n_frames; i++)
+		traits |= frame_traits(s, frames[i]);
+	if ((traits & TRAIT_IGNORED) || (s->filter->focus && !(traits & TRAIT_FOCUSED)))
+		return (struct shape){PROFILE_NONE, PROFILE_NONE, end};
+
+	uint32_t *shown = (uint32_t *)g_array_set_size(s->shown, n_frames + 2)->data;
+	guint n_shown = 0;
+	if (samples->root != PROFILE_NONE)
+		shown[n_shown++] = samples->root;
+	guint n_roots = n_shown;
+	if (is_cut)
+		shown[n_shown++] = truncated;
+	for (guint i = n_frames; i-- > 0;)
+		if (is_shown(s, frames[i], &python))
+			shown[n_shown++] = frames[i];
+	g_array_set_size(s->shown, n_shown);
+	/* Hiding frames never hides time. */
+	if (n_shown == n_roots)
+		show_marker(s, !n_frames                               ? "[unknown]"
+			       : s->filter->frames == SHOW_PYTHON_ONLY ? "[native]"
+								       : "[kernel]");
+	return (struct shape){0,
+			      is_cut && n_frames
+				      ? profile_frame(s->profile, frames[n_frames - 1])->object
+				      : PROFILE_NONE,
+			      end};
+}
+
+static struct shape make_shape(struct shaper *s, uint32_t path,
+			       const struct shaper_samples *samples)
+{
+	g_array_set_size(s->frames, 0);
+	for (unsigned depth = 0; path && depth < SHAPER_MAX_DEPTH; depth++) {
+		const struct link *link = (const struct link *)s->paths.items + path;
+		name_site(s, link->item);
+		path = link->parent;
+	}
+	struct shape shape = show_frames(s, samples, path != 0);
+	if (shape.stack != PROFILE_NONE)
+		shape.stack = find_stack(s, s->shown);
+	return shape;
+}
+
+static uint32_t count_shape(struct profile *p, struct shape shape,
+			    const struct shaper_samples *samples)
+{
+	if (shape.stack == PROFILE_NONE || !samples->n_samples)
+		return shape.stack;
+	profile_stack(p, shape.stack)->cost.self_ns += samples->weight_ns;
+	profile_stack(p, shape.stack)->cost.n_self += samples->n_samples;
+	p->n_ends[MIN(shape.end, N_STACK_ENDS - 1)] += samples->n_samples;
+	if (shape.cut_in != PROFILE_NONE)
+		profile_object(p, shape.cut_in)->n_cut += samples->n_samples;
+	return shape.stack;
+}
+
+uint32_t shaper_add(struct shaper *s, uint32_t path, const struct shaper_samples *samples)
+{
+	struct shape_key key = {.path = path, .root = samples->root, .end = samples->end};
+	uint32_t index = intern_add(&s->shape_keys, &key);
+	if (index == s->shapes->len) {
+		struct shape made = make_shape(s, path, samples);
+		g_array_append_val(s->shapes, made);
+	}
+	return count_shape(s->profile, g_array_index(s->shapes, struct shape, index), samples);
+}
+
+/* Of the stack in hand, whose unnamed frames the pruner may leave out. */
+static void count_unnamed(struct shaper *s, uint64_t n_samples)
+{
+	struct profile *p = s->profile;
+	GArray *objects = g_array_set_size(s->frames, 0);
+	bool has_unnamed = false;
+	for (guint i = 0; i < s->shown->len; i++) {
+		const struct frame *f = profile_frame(p, g_array_index(s->shown, uint32_t, i));
+		if (!profile_function(p, f->function)->unnamed)
+			continue;
+		has_unnamed = true;
+		guint at = 0;
+		while (at < objects->len && g_array_index(objects, uint32_t, at) != f->object)
+			at++;
+		if (at == objects->len && f->object != PROFILE_NONE) {
+			g_array_append_val(objects, f->object);
+			profile_object(p, f->object)->n_unnamed += n_samples;
+		}
+	}
+	p->n_unnamed += has_unnamed ? n_samples : 0;
+}
+
+uint32_t shaper_add_sites(struct shaper *s, const GArray *sites,
+			  const struct shaper_samples *samples)
+{
+	g_array_set_size(s->frames, 0);
+	for (guint i = 0; i < MIN(sites->len, SHAPER_MAX_DEPTH); i++)
+		name_site(s, g_array_index(sites, uint32_t, i));
+	struct shape shape = show_frames(s, samples, sites->len > SHAPER_MAX_DEPTH);
+	if (shape.stack == PROFILE_NONE)
+		return PROFILE_NONE;
+	if (pruner_is_surveying(s->pruner)) {
+		pruner_survey(s->pruner, s->shown,
+			      MIN(samples->weight_ns,
+				  samples->n_samples ? UINT64_MAX : MAX_UNCOUNTED_WEIGHT_NS));
+		return PROFILE_NONE;
+	}
+
+	if (samples->n_samples) {
+		s->whole_costs = s->whole_costs ?: whole_costs_new(s->profile);
+		whole_costs_add(s->whole_costs, s->shown, samples->weight_ns, samples->n_samples);
+		count_unnamed(s, samples->n_samples);
+	}
+	g_array_append_vals(g_array_set_size(s->pruned, 0), s->shown->data, s->shown->len);
+	size_t n_roots = (samples->root != PROFILE_NONE) + stack_end_is_cut(shape.end);
+	if (pruner_prune(s->pruner, s->pruned, n_roots, samples->is_wait))
+		s->profile->n_pruned += samples->n_samples;
+	shape.stack = find_stack(s, s->pruned);
+	return count_shape(s->profile, shape, samples);
+}
+
+const GArray *shaper_whole_frames(struct shaper *s, uint32_t stack)
+{
+	if (!s->pruner)
+		profile_stack_frames(s->profile, stack, s->shown);
+	return s->shown;
+}
+
+static void count_unnamed_stacks(struct profile *p)
+{
+	g_autofree uint32_t *objects = g_new0(uint32_t, p->stacks->len);
+	g_autofree bool *has_unnamed = g_new0(bool, p->stacks->len);
+	for (guint i = 1; i < p->stacks->len; i++) {
+		const struct stack *stack = profile_stack(p, i);
+		bool unnamed = profile_frame_function(p, stack->frame)->unnamed;
+		objects[i] = unnamed ? profile_frame(p, stack->frame)->object : PROFILE_NONE;
+		has_unnamed[i] = unnamed || has_unnamed[stack->parent];
+		p->n_unnamed += has_unnamed[i] ? stack->cost.n_self : 0;
+	}
+	g_autofree struct cost *costs = profile_tally(p, objects, p->objects->len);
+	for (guint i = 0; i < p->objects->len; i++)
+		profile_object(p, i)->n_unnamed = costs[i].n_total;
+}
+
+void shaper_finish(struct shaper *s)
+{
+	struct profile *p = s->profile;
+	for (guint i = 1; i < p->stacks->len; i++) {
+		const struct stack *stack = profile_stack(p, i);
+		const struct frame *frame = profile_frame(p, stack->frame);
+		if (frame->object != PROFILE_NONE)
+			profile_object(p, frame->object)->n_self += stack->cost.n_self;
+		if (profile_function(p, frame->function)->unnamed)
+			p->n_unnamed_leaf += stack->cost.n_self;
+	}
+	if (!s->pruner)
+		count_unnamed_stacks(p);
+	else if (pruner_is_surveying(s->pruner))
+		pruner_survey_anew(s->pruner);
+	g_clear_pointer(&s->whole_costs, whole_costs_free);
+}

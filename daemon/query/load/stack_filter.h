@@ -1,0 +1,43 @@
+/* Makes a profile's stacks out of recorded ones: names their frames, applies the filters that look
+ * at stacks, and adds the markers. A busy hour repeats its stacks many times, so each distinct one
+ * is shaped once. */
+#pragma once
+
+#include "query/load/pruner.h"
+
+/* No recording is this deep, but a damaged file could make every stack cost its whole table. */
+#define SHAPER_MAX_DEPTH 4096
+
+struct shaper;
+
+/* With a pruner, stacks go through it. Both it and the filter are borrowed. */
+struct shaper *shaper_new(struct profile *profile, struct namer *namer, const struct filter *filter,
+			  struct pruner *pruner);
+void shaper_free(struct shaper *s);
+
+/* A path is a recorded stack, as sites. This gives the one that goes on from `parent` to `site`.
+ * Path 0 is empty. */
+uint32_t shaper_path(struct shaper *s, uint32_t parent, uint32_t site);
+/* The stacks or the paths that it holds, whichever are more. */
+size_t shaper_size(const struct shaper *s);
+
+/* One or more samples that are alike. */
+struct shaper_samples {
+	uint32_t root; /* A frame to put outermost, or PROFILE_NONE. */
+	enum stack_end end;
+	bool is_wait;
+	uint64_t weight_ns;
+	uint64_t n_samples; /* With 0, the stack is found and nothing is counted. */
+};
+
+/* Counts samples under their stack and returns it, or PROFILE_NONE if the filter drops them. */
+uint32_t shaper_add(struct shaper *s, uint32_t path, const struct shaper_samples *samples);
+/* The same with a pruner, where paths would not fit. `sites` are uint32_t, innermost first. A
+ * survey counts nothing, and gives PROFILE_NONE. */
+uint32_t shaper_add_sites(struct shaper *s, const GArray *sites,
+			  const struct shaper_samples *samples);
+/* The frames of the stack that was returned last, outermost first, before any pruning. */
+const GArray *shaper_whole_frames(struct shaper *s, uint32_t stack);
+
+/* After the last sample of a range: counts unnamed stacks in the profile and its objects. */
+void shaper_finish(struct shaper *s);

@@ -1,0 +1,121 @@
+#include "query/model/demangle.h"
+
+#include <demangle.h>
+#include <glib.h>
+#include <setjmp.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/time.h>
+
+#include "base/text/text.h"
+
+/* libiberty takes stack in proportion to a symbol's length, and by default gives up at 1,024
+ * bytes, which real template names exceed. This much fits an 8 MiB stack. */
+#define MAX_CXX_SYMBOL_BYTES 8192
+#define MAX_CPU_US 50000
+
+char *name_printable(const char *bytes)
+{
+	if (strnlen(bytes, NAME_MAX_BYTES + 1) <= NAME_MAX_BYTES)
+		return text_printable(bytes);
+	g_autofree char *cut = g_strdup_printf("%.*s...", NAME_MAX_BYTES - 3, bytes);
+	return text_printable(cut);
+}
+
+char *demangle_strip_clone(const char *symbol)
+{
+	static const char *const marks[] = {"cold",     "part",       "constprop", "isra",
+					    "lto_priv", "localalias", "llvm",      "__uniq",
+					    "clone",    "specialized"};
+	for (const char *dot = strchr(symbol, '.'); dot; dot = strchr(dot + 1, '.'))
+		for (size_t i = 0; dot > symbol && i < G_N_ELEMENTS(marks); i++) {
+			size_t length = strlen(marks[i]);
+			/* Rust's older mangling writes "::" as "..". */
+			if (dot[-1] != '.' && strncmp(dot + 1, marks[i], length) == 0 &&
+			    (!dot[1 + length] ||
+			     (dot[1 + length] == '.' && dot[2 + length] != '.')))
+				return g_strndup(symbol, dot - symbol);
+		}
+	return g_strdup(symbol);
+}
+
+/* A short symbol can stand for gigabytes, or keep libiberty busy for years without any output, and
+ * it cannot be told to stop. Its callback forms keep their state on the stack, so we jump out. */
+static jmp_buf escape;
+
+enum {
+	TOO_LONG = 1,
+	TOO_SLOW
+};
+
+static void append_piece(const char *piece, size_t size, void *context)
+{
+	GString *text = context;
+	g_string_append_len(text, piece, (gssize)MIN(size, NAME_MAX_BYTES + 1 - text->len));
+	if (text->len > NAME_MAX_BYTES)
+		longjmp(escape, TOO_LONG);
+}
+
+static void give_up(int signal)
+{
+	longjmp(escape, TOO_SLOW);
+}
+
+static void set_cpu_timer(long time_us)
+{
+	setitimer(ITIMER_VIRTUAL, &(struct itimerval){.it_value.tv_usec = time_us}, NULL);
+}
+
+typedef int demangler(const char *symbol, int options, demangle_callbackref callback,
+		      void *context);
+
+static bool run_demangler(demangler *run, const char *symbol, int options, GString *text)
+{
+	static bool has_handler;
+	if (!g_str_has_prefix(symbol, "_Z") && !g_str_has_prefix(symbol, "_R"))
+		return false;
+	if (!has_handler)
+		sigaction(SIGVTALRM,
+			  &(struct sigaction){.sa_handler = give_up, .sa_flags = SA_NODEFER}, NULL);
+	has_handler = true;
+	/* The room is made now, so that the timer does not strike inside realloc(). */
+	g_string_truncate(g_string_set_size(text, NAME_MAX_BYTES + 1), 0);
+
+	bool understood;
+	switch (setjmp(escape)) {
+	case TOO_LONG:
+		understood = true;
+		break;
+	case TOO_SLOW:
+		understood = false;
+		break;
+	default:
+		set_cpu_timer(MAX_CPU_US);
+		understood = run(symbol, options, append_piece, text);
+	}
+	set_cpu_timer(0);
+	return understood;
+}
+
+bool demangle_is_rust(const char *symbol)
+{
+	g_autoptr(GString) text = g_string_new(NULL);
+	return g_str_has_prefix(symbol, "_R") ||
+	       run_demangler(rust_demangle_callback, symbol, DMGL_NO_OPTS, text);
+}
+
+char *demangle(const char *symbol)
+{
+	/* A stub of the procedure linkage table is "SYMBOL@plt". */
+	g_autofree char *stem = g_strndup(symbol, strcspn(symbol, "@"));
+	g_autoptr(GString) text = g_string_new(NULL);
+	/* Rust goes first, because its older mangling is also valid C++. */
+	if (run_demangler(rust_demangle_callback, stem, DMGL_NO_OPTS, text) ||
+	    (g_str_has_prefix(stem, "_Z") && strlen(stem) <= MAX_CXX_SYMBOL_BYTES &&
+	     run_demangler(cplus_demangle_v3_callback, stem, DMGL_ANSI | DMGL_NO_RECURSE_LIMIT,
+			   text))) {
+		g_string_replace(text, "[abi:cxx11]", "", 0);
+		return name_printable(g_string_append(text, symbol + strlen(stem))->str);
+	}
+	return name_printable(symbol);
+}

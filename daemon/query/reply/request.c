@@ -1,0 +1,203 @@
+#include "query/reply/request.h"
+
+#include "base/text/parse.h"
+#include "proto/varlink.h"
+
+/* They and what a view makes of them must fit in CONFINE_MEMORY_BYTES, beside the samples. */
+#define MAX_STACKS 3000000
+
+const char *const measure_names[] = {"cpu", "wait", "wall", NULL};
+const char *const split_names[] = {"none", "thread", "process", "host", NULL};
+
+static int invalid(struct reply *reply, const char *parameter)
+{
+	reply_error(reply, "org.varlink.service.InvalidParameter",
+		    json_pack("{ss}", "parameter", parameter));
+	return -ECANCELED;
+}
+
+/* To Varlink a null field and a missing one are the same, but not to json_unpack(). */
+static void drop_nulls(json_t *object)
+{
+	const char *key;
+	json_t *value;
+	void *next;
+	json_object_foreach_safe(object, next, key, value)
+	{
+		if (json_is_null(value))
+			json_object_del(object, key);
+	}
+}
+
+static int parse_range(json_t *json, struct reply *reply, struct range *ret)
+{
+	json_int_t newest = 0, first = 0, last = -1, after = 0;
+	json_int_t since = INT64_MIN, until = INT64_MAX;
+	drop_nulls(json);
+	if (json_unpack(json, "{s?I s?I s?I s?I s?I s?I !}", "newest", &newest, "first_slot",
+			&first, "last_slot", &last, "after_slot", &after, "since_ns", &since,
+			"until_ns", &until) < 0)
+		return invalid(reply, "range");
+
+	bool has_newest = json_object_get(json, "newest");
+	bool has_after = json_object_get(json, "after_slot");
+	bool has_last = json_object_get(json, "last_slot");
+	bool has_slots = has_last || json_object_get(json, "first_slot");
+	bool has_time = since != INT64_MIN || until != INT64_MAX;
+	if (has_newest + has_after + has_slots + has_time > 1 || (has_newest && newest < 1) ||
+	    first < 0 || after < 0 || (has_last && last < 0))
+		return invalid(reply, "range");
+	if ((has_last && first > last) || since > until)
+		return reply_fail(reply, "Failed",
+				  "The range is reversed: it ends before it starts.");
+
+	*ret = (struct range){
+		.kind = has_newest  ? RANGE_NEWEST
+			: has_after ? RANGE_AFTER
+			: has_slots ? RANGE_SLOTS
+			: has_time  ? RANGE_TIME
+				    : RANGE_ALL,
+		.n_newest = newest,
+		.first_slot = has_after ? (uint64_t)after + 1 : (uint64_t)first,
+		.last_slot = has_last ? (uint64_t)last : RANGE_OPEN_END,
+		.since_ns = since,
+		.until_ns = until,
+	};
+	return 0;
+}
+
+/* The word's place among the names, 0 for no word, and -1 for another word. */
+static int choose(const char *word, const char *const names[])
+{
+	for (int i = 0; word && names[i]; i++)
+		if (g_str_equal(word, names[i]))
+			return i;
+	return word ? -1 : 0;
+}
+
+static bool is_list_of(const json_t *list, json_type type)
+{
+	for (size_t i = 0; i < json_array_size(list); i++)
+		if (json_typeof(json_array_get(list, i)) != type)
+			return false;
+	return !list || json_is_array(list);
+}
+
+static int parse_regex(const char *text, struct reply *reply, GRegex **ret)
+{
+	g_autoptr(GError) error = NULL;
+	if (text && !(*ret = g_regex_new(text, 0, 0, &error)))
+		return reply_fail(reply, "Failed", "%s", error->message);
+	return 0;
+}
+
+static int parse_filter(json_t *json, struct reply *reply, struct filter *f)
+{
+	const char *focus = NULL, *ignore = NULL, *by = NULL, *frames = NULL, *measure = NULL;
+	int no_kernel = false;
+	drop_nulls(json);
+	if (json_unpack(json, "{s?o s?o s?s s?s s?b s?s s?s s?s !}", "threads", &f->threads, "pids",
+			&f->pids, "focus", &focus, "ignore", &ignore, "no_kernel", &no_kernel, "by",
+			&by, "frames", &frames, "measure", &measure) < 0)
+		return invalid(reply, "filter");
+
+	int split = choose(by, split_names);
+	int shown = choose(frames, (const char *[]){"default", "native", "python_only", NULL});
+	int measured = choose(measure, measure_names);
+	if (split < 0 || shown < 0 || measured < 0 || !is_list_of(f->threads, JSON_STRING) ||
+	    !is_list_of(f->pids, JSON_INTEGER))
+		return invalid(reply, "filter");
+	f->by = split;
+	f->frames = shown;
+	f->measure = measured;
+	f->no_kernel = no_kernel;
+	if (!json_array_size(f->threads))
+		f->threads = NULL;
+	if (!json_array_size(f->pids))
+		f->pids = NULL;
+
+	int r = parse_regex(focus, reply, &f->focus);
+	return r < 0 ? r : parse_regex(ignore, reply, &f->ignore);
+}
+
+static int parse_baseline(const char *text, struct reply *reply, struct range *ret)
+{
+	if (!text)
+		return reply_fail(reply, "Failed",
+				  "Name the slots to compare with: --baseline A-B.");
+	uint64_t first, last;
+	if (parse_slots(text, &first, &last) < 0)
+		return reply_fail(reply, "Failed",
+				  "--baseline takes slots, such as 10-20, not \"%s\".", text);
+	if (first > last)
+		return reply_fail(reply, "Failed",
+				  "The baseline is reversed: it ends before it starts.");
+	*ret = (struct range){
+		.is_baseline = true, .kind = RANGE_SLOTS, .first_slot = first, .last_slot = last};
+	return 0;
+}
+
+int request_parse(json_t *call, struct reply *reply, struct request *ret)
+{
+	*ret = (struct request){
+		.format = "text", .range.last_slot = RANGE_OPEN_END, .max_stacks = MAX_STACKS};
+	if (!json_is_true(json_object_get(call, "more"))) {
+		reply_error(reply, "org.varlink.service.ExpectedMore", NULL);
+		return -ECANCELED;
+	}
+
+	json_t *parameters = json_object_get(call, "parameters");
+	drop_nulls(parameters);
+	const struct {
+		const char *name;
+		const char **value;
+	} strings[] = {{"view", &ret->view}, {"format", &ret->format}, {"target", &ret->target}};
+	for (size_t i = 0; i < G_N_ELEMENTS(strings); i++) {
+		json_t *value = json_object_get(parameters, strings[i].name);
+		if (value && !(*strings[i].value = json_string_value(value)))
+			return invalid(reply, strings[i].name);
+	}
+	if (!ret->view)
+		return invalid(reply, "view");
+	if (json_is_true(json_object_get(parameters, "packed")))
+		reply_allow_packed(reply);
+	ret->options = json_object_get(parameters, "options");
+	if (ret->options && !json_is_object(ret->options))
+		return invalid(reply, "options");
+	const char *name;
+	json_t *option;
+	json_object_foreach(ret->options, name, option) {
+		if (!json_is_string(option))
+			return invalid(reply, "options");
+	}
+
+	json_t *range = json_object_get(parameters, "range");
+	json_t *filter = json_object_get(parameters, "filter");
+	int r = range ? parse_range(range, reply, &ret->range) : 0;
+	ret->has_baseline = g_str_equal(ret->view, "diff");
+	/* For the fleet, profd-fleet has fetched it. */
+	if (r == 0 && ret->has_baseline && !json_object_get(parameters, "fleet"))
+		r = parse_baseline(request_option(ret, "baseline"), reply, &ret->baseline);
+	return r < 0 || !filter ? r : parse_filter(filter, reply, &ret->filter);
+}
+
+void request_clear(struct request *r)
+{
+	g_clear_pointer(&r->filter.focus, g_regex_unref);
+	g_clear_pointer(&r->filter.ignore, g_regex_unref);
+}
+
+const char *request_option(const struct request *r, const char *name)
+{
+	return json_string_value(json_object_get(r->options, name));
+}
+
+bool request_is_text(const struct request *r)
+{
+	return g_str_equal(r->format, "text");
+}
+
+bool filter_drops_samples(const struct filter *f)
+{
+	return f->threads || f->pids || f->focus || f->ignore || f->measure != MEASURE_CPU;
+}

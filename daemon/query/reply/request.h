@@ -1,0 +1,81 @@
+/* The parameters of a Query, checked. Strings are borrowed from the call. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "query/reply/reply.h"
+
+enum range_kind {
+	RANGE_ALL,
+	RANGE_NEWEST,
+	RANGE_SLOTS,
+	RANGE_TIME,
+	RANGE_AFTER, /* What has come since an earlier answer. That may be nothing. */
+};
+
+#define RANGE_OPEN_END UINT64_MAX
+
+struct range {
+	bool is_baseline;
+	enum range_kind kind;
+	uint64_t n_newest;
+	uint64_t first_slot, last_slot; /* Both included. */
+	int64_t since_ns, until_ns;     /* INT64_MIN and INT64_MAX where open. */
+};
+
+enum measure {
+	MEASURE_CPU,
+	MEASURE_WAIT,
+	MEASURE_WALL,
+};
+
+/* What an added outermost frame tells apart. */
+enum split {
+	SPLIT_NONE,
+	SPLIT_THREAD,
+	SPLIT_PROCESS,
+	SPLIT_HOST,
+};
+
+enum frames_shown {
+	SHOW_DEFAULT, /* All but the interpreter's own frames in a Python stack. */
+	SHOW_NATIVE,
+	SHOW_PYTHON_ONLY,
+};
+
+/* As requests and profctl spell them. Each list ends with NULL. */
+extern const char *const measure_names[], *const split_names[];
+
+struct filter {
+	json_t *threads; /* Strings: ids and globs. NULL for all. */
+	json_t *pids;    /* Integers. NULL for all. */
+	GRegex *focus, *ignore;
+	bool no_kernel;
+	enum split by;
+	enum frames_shown frames;
+	enum measure measure;
+};
+
+struct request {
+	const char *view, *format;
+	const char *target; /* Or NULL. */
+	struct range range;
+	bool has_baseline;
+	struct range baseline;
+	struct filter filter;
+	json_t *options;
+	uint32_t max_stacks; /* A call tree with more nodes is pruned. */
+};
+
+/* On failure the error has been sent. Call request_clear() either way. */
+int request_parse(json_t *call, struct reply *reply, struct request *ret);
+void request_clear(struct request *r);
+
+/* One of the view's own options, as it was typed: "" for a flag, NULL if it was not given. */
+const char *request_option(const struct request *r, const char *name);
+
+/* Whether the answer is for people, and not a file or a table for programs. */
+bool request_is_text(const struct request *r);
+
+/* Whether the filter can leave CPU samples out. */
+bool filter_drops_samples(const struct filter *f);

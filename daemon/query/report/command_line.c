@@ -1,0 +1,52 @@
+#include "query/report/command_line.h"
+
+static void add_word(GString *line, const char *word)
+{
+	bool is_plain = *word;
+	for (const char *c = word; *c; c++)
+		is_plain &= g_ascii_isalnum(*c) || strchr("_-+.,:/@=", *c);
+	g_autofree char *quoted = is_plain ? NULL : g_shell_quote(word);
+	g_string_append_printf(line, " %s", quoted ?: word);
+}
+
+void command_line_add(GString *line, const char *option, const char *value)
+{
+	add_word(line, option);
+	add_word(line, value);
+}
+
+static void add_filter(GString *line, const struct filter *f)
+{
+	for (size_t i = 0; i < json_array_size(f->threads); i++)
+		command_line_add(line, "--thread",
+				 json_string_value(json_array_get(f->threads, i)));
+	for (size_t i = 0; i < json_array_size(f->pids); i++)
+		g_string_append_printf(line, " --pid %" JSON_INTEGER_FORMAT,
+				       json_integer_value(json_array_get(f->pids, i)));
+	if (f->focus)
+		command_line_add(line, "--focus", g_regex_get_pattern(f->focus));
+	if (f->ignore)
+		command_line_add(line, "--ignore", g_regex_get_pattern(f->ignore));
+	if (f->no_kernel)
+		add_word(line, "--no-kernel");
+	if (f->by)
+		command_line_add(line, "--by", split_names[f->by]);
+	if (f->frames)
+		add_word(line, f->frames == SHOW_NATIVE ? "--native" : "--python-only");
+	if (f->measure)
+		command_line_add(line, "--measure", measure_names[f->measure]);
+}
+
+GString *command_line_new(const struct query *q, const struct source *source, const char *view)
+{
+	GString *line = g_string_new("profctl");
+	const char *socket = request_option(q->request, "socket");
+	if (request_option(q->request, "dir"))
+		command_line_add(line, "--dir", source_path(source));
+	else if (socket)
+		command_line_add(line, "--socket", socket);
+	add_word(line, view);
+	add_word(line, source_target(source));
+	add_filter(line, &q->request->filter);
+	return line;
+}

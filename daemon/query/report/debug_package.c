@@ -1,0 +1,29 @@
+#include "query/report/debug_package.h"
+
+#include "store/symbols/symbols.h"
+
+/* The first row whose pattern matches the whole name gives the advice. */
+static const struct {
+	const char *pattern, *advice;
+} rules[] = {
+	{SYMBOLS_SOME_RPM, "install its -debuginfo package (rpm -qf names the package)"},
+	/* An RPM's note names the source package, whose subpackages each have their own. */
+	{".+-debuginfo", "install \\0, or its subpackage's (rpm -qf names it)"},
+	{".+-dbg", "install \\0"},
+	/* Debian makes the debug packages of these by hand. */
+	{"libc6", "install libc6-dbg"},
+	{"(?:lib)?(python\\d\\.\\d+)(?:-minimal|-stdlib)?", "install \\1-dbg"},
+	{"(openjdk-\\d+)-j(?:re|dk)(?:-headless)?", "install \\1-dbg"},
+};
+
+char *debug_package_advice(const char *package)
+{
+	for (size_t i = 0; i < G_N_ELEMENTS(rules); i++) {
+		g_autofree char *whole = g_strconcat("^", rules[i].pattern, "$", NULL);
+		g_autoptr(GRegex) regex = g_regex_new(whole, 0, 0, NULL);
+		g_autoptr(GMatchInfo) match = NULL;
+		if (g_regex_match(regex, package, 0, &match))
+			return g_match_info_expand_references(match, rules[i].advice, NULL);
+	}
+	return g_strdup_printf("install %s-dbgsym", package);
+}

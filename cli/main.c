@@ -3,12 +3,12 @@
 #include <locale.h>
 
 #include "base/failure.h"
-#include "cli/alias.h"
-#include "cli/arguments.h"
-#include "cli/completion.h"
-#include "cli/help.h"
-#include "cli/progress.h"
-#include "cli/signals.h"
+#include "cli/args/arguments.h"
+#include "cli/ask/alias.h"
+#include "cli/command/completion.h"
+#include "cli/command/help.h"
+#include "cli/terminal/progress.h"
+#include "cli/terminal/signals.h"
 
 int main(int argc, char *argv[])
 {

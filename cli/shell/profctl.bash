@@ -1,4 +1,4 @@
-# bash completion for profctl, which works out the answer itself: see cli/completion.h.
+# bash completion for profctl, which works out the answer itself: see cli/command/completion.h.
 # shellcheck shell=bash
 
 _profctl() {

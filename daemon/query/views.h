@@ -1,5 +1,5 @@
 /* The views and exports. To add one: write a file in view/ or export/, declare its function here,
- * and give it a row in views.c and one in cli/commands.c or cli/formats.c. */
+ * and give it a row in views.c and one in cli/args/commands.c or cli/args/formats.c. */
 #pragma once
 
 #include "query/load/load.h"

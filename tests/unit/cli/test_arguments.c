@@ -1,5 +1,5 @@
 #include "base/failure.h"
-#include "cli/formats.h"
+#include "cli/args/formats.h"
 #include "tests/unit/unit.h"
 #include "typed.h"
 

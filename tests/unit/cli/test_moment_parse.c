@@ -1,6 +1,6 @@
 #include <errno.h>
 
-#include "cli/moment_parse.h"
+#include "cli/args/moment_parse.h"
 #include "tests/unit/unit.h"
 #include "typed.h"
 

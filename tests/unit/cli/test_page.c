@@ -1,7 +1,7 @@
 #include <locale.h>
 
-#include "cli/page.h"
-#include "cli/width.h"
+#include "cli/show/page.h"
+#include "cli/terminal/width.h"
 #include "tests/unit/unit.h"
 #include "typed.h"
 

@@ -1,7 +1,7 @@
 #include "base/failure.h"
-#include "cli/moment.h"
-#include "cli/moment_parse.h"
-#include "cli/question.h"
+#include "cli/args/moment_parse.h"
+#include "cli/ask/question.h"
+#include "cli/show/moment.h"
 #include "tests/unit/unit.h"
 #include "typed.h"
 

@@ -3,7 +3,7 @@
 
 #include "base/os/file.h"
 #include "base/os/machine.h"
-#include "cli/source_file.h"
+#include "cli/show/source_file.h"
 #include "tests/unit/unit.h"
 
 #define LATER "4000000000000000000"

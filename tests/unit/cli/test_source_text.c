@@ -4,7 +4,7 @@
 
 #include "base/cleanup.h"
 #include "base/os/file.h"
-#include "cli/source_text.h"
+#include "cli/show/source_text.h"
 #include "tests/unit/unit.h"
 
 static void put(const struct scratch *s, const char *name, const char *text)

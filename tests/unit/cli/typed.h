@@ -1,7 +1,7 @@
 /* Command lines for tests, written as a shell would take them. */
 #pragma once
 
-#include "cli/arguments.h"
+#include "cli/args/arguments.h"
 
 struct typed {
 	char **words;

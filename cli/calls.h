@@ -1,6 +1,0 @@
-/* `calls`: has profd count for a while and shows the result, or shows what was counted earlier. */
-#pragma once
-
-#include "cli/commands.h"
-
-command_function calls_run;

@@ -1,0 +1,8 @@
+/* The commands that ask again and again: `timeline --follow` and `top`. Both wait for a target's
+ * first slot, and outlast a restart of the daemon. */
+#pragma once
+
+#include "cli/args/commands.h"
+
+command_function live_timeline;
+command_function live_top;

@@ -1,7 +1,0 @@
-/* --help, --version and `help`. */
-#pragma once
-
-#include "cli/arguments.h"
-
-bool help_is_wanted(const struct arguments *a);
-command_function help_run;

@@ -1,6 +1,0 @@
-/* `record`: profiles one command under a private daemon, and dumps what that wrote. */
-#pragma once
-
-#include "cli/commands.h"
-
-command_function record_run;

@@ -5,10 +5,10 @@
 #include <signal.h>
 
 #include "base/failure.h"
-#include "fleet/account.h"
-#include "fleet/push.h"
-#include "fleet/read.h"
-#include "fleet/tables.h"
+#include "fleet/database/account.h"
+#include "fleet/database/tables.h"
+#include "fleet/push/push.h"
+#include "fleet/read/read.h"
 
 static int run(const char *job, const char *settings_path, bool once, char **ret_error)
 {

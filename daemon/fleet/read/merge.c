@@ -3,14 +3,14 @@
  * was asked, which keeps one of each. That is slower, so it is done only for a range that needs it.
  *
  * No column of a SELECT is a constant, which ClickHouse 18.16 cannot group across shards. */
-#include "fleet/merge.h"
+#include "fleet/read/merge.h"
 
 #include <inttypes.h>
 
 #include "base/failure.h"
 #include "base/os/file.h"
-#include "fleet/namesake_stacks.h"
-#include "fleet/replicas.h"
+#include "fleet/database/replicas.h"
+#include "fleet/read/namesake_stacks.h"
 #include "proto/varlink.h"
 #include "store/fleet/fleet_rows.h"
 

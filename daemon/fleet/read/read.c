@@ -1,4 +1,4 @@
-#include "fleet/read.h"
+#include "fleet/read/read.h"
 
 #include <fcntl.h>
 #include <sys/prctl.h>
@@ -7,9 +7,9 @@
 #include "base/failure.h"
 #include "base/os/file.h"
 #include "base/text/parse.h"
-#include "fleet/account.h"
-#include "fleet/merge.h"
-#include "fleet/tables.h"
+#include "fleet/database/account.h"
+#include "fleet/database/tables.h"
+#include "fleet/read/merge.h"
 #include "proto/varlink.h"
 
 #define MAX_CALL_BYTES (1 << 20)

@@ -2,7 +2,7 @@
  *
  * Equal keys replace each other, but only within a shard. So rows are placed by their host, which
  * also keeps a batch in one part, and a shard's slots with their stacks. */
-#include "fleet/tables.h"
+#include "fleet/database/tables.h"
 
 #include <inttypes.h>
 
@@ -10,7 +10,7 @@
 #include "base/failure.h"
 #include "base/log.h"
 #include "base/text/parse.h"
-#include "fleet/replicas.h"
+#include "fleet/database/replicas.h"
 
 #define FORMAT 1
 /* The first major version with all of TTL that is used here. */

@@ -1,17 +1,17 @@
 /* The cursor moves only after ClickHouse has confirmed a batch, and a slot that is sent again
  * replaces itself. So this process may be killed at any moment, and needs no signal handler. */
-#include "fleet/push.h"
+#include "fleet/push/push.h"
 
 #include <inttypes.h>
 
 #include "base/clock.h"
 #include "base/failure.h"
 #include "base/log.h"
-#include "fleet/batch.h"
-#include "fleet/queue.h"
-#include "fleet/replicas.h"
-#include "fleet/state.h"
-#include "fleet/tables.h"
+#include "fleet/database/replicas.h"
+#include "fleet/database/tables.h"
+#include "fleet/push/batch.h"
+#include "fleet/push/queue.h"
+#include "fleet/push/state.h"
 #include "store/folder/folder.h"
 
 #define FIRST_RETRY_NS NSEC_PER_SEC

@@ -1,4 +1,4 @@
-#include "fleet/access.h"
+#include "fleet/database/endpoint.h"
 
 #include <fcntl.h>
 

@@ -2,8 +2,8 @@
  * store/fleet/fleet_rows.h says. What comes back grows with the stacks, and not with the time. */
 #pragma once
 
-#include "fleet/clickhouse.h"
-#include "fleet/selection.h"
+#include "fleet/database/clickhouse.h"
+#include "fleet/read/fleet_selection.h"
 
 struct merge_plan {
 	const char *service;

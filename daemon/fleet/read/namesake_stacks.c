@@ -1,4 +1,4 @@
-#include "fleet/namesake_stacks.h"
+#include "fleet/read/namesake_stacks.h"
 
 #include "store/fleet/fleet_rows.h"
 

@@ -1,4 +1,4 @@
-#include "fleet/queue.h"
+#include "fleet/push/queue.h"
 
 #include "base/text/target_name.h"
 #include "store/folder/catalog.h"

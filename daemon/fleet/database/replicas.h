@@ -2,7 +2,7 @@
  * asks only one, so answers are right only if the replicas copy each other's rows. */
 #pragma once
 
-#include "fleet/clickhouse.h"
+#include "fleet/database/clickhouse.h"
 
 /* The engine of a table whose replicas do. The caller g_free()s it. */
 char *replicas_engine(const char *database, const char *table);

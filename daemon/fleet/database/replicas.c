@@ -1,4 +1,4 @@
-#include "fleet/replicas.h"
+#include "fleet/database/replicas.h"
 
 #include "base/failure.h"
 

@@ -1,9 +1,9 @@
-#include "fleet/selection.h"
+#include "fleet/read/fleet_selection.h"
 
 #include <inttypes.h>
 
 #include "base/clock.h"
-#include "fleet/clickhouse.h"
+#include "fleet/database/clickhouse.h"
 #include "store/fleet/fleet_rows.h"
 
 /* slot_duration may be an hour, and a slot may end late. */

@@ -1,8 +1,8 @@
 /* The pusher's own folder under the root, and the cursor and the labels in it. */
 #pragma once
 
-#include "fleet/access.h"
-#include "fleet/labels.h"
+#include "fleet/database/endpoint.h"
+#include "fleet/push/labels.h"
 #include "store/fleet/fleet_cursor.h"
 
 struct state {

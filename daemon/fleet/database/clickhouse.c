@@ -1,4 +1,4 @@
-#include "fleet/clickhouse.h"
+#include "fleet/database/clickhouse.h"
 
 #include <curl/curl.h>
 #include <zlib.h>

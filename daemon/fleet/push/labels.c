@@ -1,4 +1,4 @@
-#include "fleet/labels.h"
+#include "fleet/push/labels.h"
 
 #include <jansson.h>
 #include <sys/stat.h>

@@ -2,8 +2,8 @@
  * network, reads no symbol file. */
 #pragma once
 
-#include "fleet/clickhouse.h"
-#include "fleet/labels.h"
+#include "fleet/database/clickhouse.h"
+#include "fleet/push/labels.h"
 #include "store/fleet/fleet_cursor.h"
 
 struct batch;

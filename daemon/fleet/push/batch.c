@@ -1,4 +1,4 @@
-#include "fleet/batch.h"
+#include "fleet/push/batch.h"
 
 #include <fcntl.h>
 #include <signal.h>
@@ -7,8 +7,8 @@
 #include "base/failure.h"
 #include "base/log.h"
 #include "base/os/file.h"
-#include "fleet/account.h"
-#include "fleet/tables.h"
+#include "fleet/database/account.h"
+#include "fleet/database/tables.h"
 #include "proto/exchange.h"
 #include "proto/field.h"
 

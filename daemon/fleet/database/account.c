@@ -1,4 +1,4 @@
-#include "fleet/account.h"
+#include "fleet/database/account.h"
 
 #include <pwd.h>
 #include <unistd.h>

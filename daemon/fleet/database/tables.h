@@ -1,7 +1,7 @@
 /* The tables in ClickHouse: making them, and expiry. docs/fleet.md describes them. */
 #pragma once
 
-#include "fleet/clickhouse.h"
+#include "fleet/database/clickhouse.h"
 #include "store/fleet/fleet_rows.h"
 
 extern const char *const table_names[N_FLEET_TABLES];

@@ -4,7 +4,7 @@
  * table or the database is not there. */
 #pragma once
 
-#include "fleet/access.h"
+#include "fleet/database/endpoint.h"
 
 struct clickhouse;
 

@@ -1,4 +1,4 @@
-#include "fleet/state.h"
+#include "fleet/push/state.h"
 
 #include <fcntl.h>
 #include <sys/file.h>
@@ -7,8 +7,8 @@
 
 #include "base/failure.h"
 #include "base/log.h"
-#include "fleet/account.h"
-#include "fleet/queue.h"
+#include "fleet/database/account.h"
+#include "fleet/push/queue.h"
 #include "store/folder/folder.h"
 
 void state_free(struct state *s)

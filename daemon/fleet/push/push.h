@@ -1,7 +1,7 @@
 /* `profctl fleet push` */
 #pragma once
 
-#include "fleet/access.h"
+#include "fleet/database/endpoint.h"
 
 /* With `once` it sends the slots that are there, and gives up at the first failure. Without, it
  * returns only if it cannot start. */

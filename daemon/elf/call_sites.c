@@ -4,8 +4,8 @@
  * looks along the straight code at the start. */
 #include "elf/call_sites.h"
 
-#include "elf/dynamic.h"
-#include "elf/object.h"
+#include "elf/file/dynamic.h"
+#include "elf/file/elf_file.h"
 #include "elf/unwind/functions.h"
 #include "elf/unwind/instruction.h"
 

@@ -3,8 +3,8 @@
  * instructions here are x86-64's. */
 #include "elf/plt.h"
 
-#include "elf/dynamic.h"
-#include "elf/object.h"
+#include "elf/file/dynamic.h"
+#include "elf/file/elf_file.h"
 
 #define ENDBR64 "\xf3\x0f\x1e\xfa"
 #define BND_PREFIX "\xf2"

@@ -1,7 +1,7 @@
 #include "elf/python.h"
 
-#include "elf/dynamic.h"
-#include "elf/object.h"
+#include "elf/file/dynamic.h"
+#include "elf/file/elf_file.h"
 #include "elf/unwind/functions.h"
 #include "elf/unwind/instruction.h"
 

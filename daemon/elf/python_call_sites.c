@@ -1,7 +1,7 @@
 /* Reads SystemTap's notes for CPython's function__entry, whose arguments are the file, the name and
  * a line. No other probe is ever given out: enabling `line` can crash the interpreter. */
 #include "elf/call_sites.h"
-#include "elf/unwind/image.h"
+#include "elf/file/segments.h"
 
 #define NOTE_STAPSDT 3
 #define NOP 0x90

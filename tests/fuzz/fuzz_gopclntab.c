@@ -3,9 +3,9 @@
 #include <assert.h>
 #include <sys/mman.h>
 
+#include "elf/file/elf_file.h"
 #include "elf/go/frames.h"
-#include "elf/names.h"
-#include "elf/object.h"
+#include "elf/names/symbol_file.h"
 #include "store/unwind_file.h"
 
 #define ADDRESS 0x10000

@@ -3,8 +3,8 @@
 #include <assert.h>
 #include <sys/mman.h>
 
-#include "elf/names.h"
-#include "elf/object.h"
+#include "elf/file/elf_file.h"
+#include "elf/names/symbol_file.h"
 
 static struct symbols *read_back(int fd)
 {

@@ -2,7 +2,7 @@
  * made must pass the daemon's check. */
 #include <assert.h>
 
-#include "elf/object.h"
+#include "elf/file/elf_file.h"
 #include "elf/unwind/extract.h"
 #include "store/unwind_file.h"
 

@@ -4,7 +4,7 @@
 
 #include <glib.h>
 
-#include "elf/unwind/image.h"
+#include "elf/file/segments.h"
 
 /* Points into the image, as do all the strings below. */
 struct pclntab {

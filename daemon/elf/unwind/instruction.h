@@ -1,7 +1,7 @@
 /* An x86-64 instruction, reduced to what it does to the stack and to the flow of control. */
 #pragma once
 
-#include "elf/unwind/image.h"
+#include "elf/file/segments.h"
 
 #define NO_REGISTER (-1)
 

@@ -6,8 +6,8 @@
 
 #include "base/cleanup.h"
 #include "bpf/shared/unwind_table.h"
+#include "elf/file/segments.h"
 #include "elf/unwind/functions.h"
-#include "elf/unwind/image.h"
 
 /* The rule at a function's first instruction. */
 #define RULE_AT_ENTRY                                    \

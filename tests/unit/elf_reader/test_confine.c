@@ -7,7 +7,7 @@
 
 #include "base/cleanup.h"
 #include "base/os/file.h"
-#include "elf/confine.h"
+#include "elf/elf_sandbox.h"
 #include "tests/unit/unit.h"
 
 #define MAX_OUTPUT_BYTES 10

@@ -8,8 +8,8 @@
 #include <sys/wait.h>
 
 #include "bpf/shared/unwind_step.h"
-#include "elf/names.h"
-#include "elf/object.h"
+#include "elf/file/elf_file.h"
+#include "elf/names/symbol_file.h"
 #include "elf/unwind/extract.h"
 #include "store/symbols/symbols_format.h"
 #include "store/unwind_file.h"

@@ -1,7 +1,7 @@
-#include "elf/symtab.h"
+#include "elf/names/symtab.h"
 
-#include "elf/dynamic.h"
-#include "elf/object.h"
+#include "elf/file/dynamic.h"
+#include "elf/file/elf_file.h"
 
 struct symbol {
 	uint64_t address, size;

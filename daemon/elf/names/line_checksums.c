@@ -1,5 +1,5 @@
 /* The header's layout is in section 6.2.4 of the DWARF 5 standard. */
-#include "elf/line_checksums.h"
+#include "elf/names/line_checksums.h"
 
 #include <dwarf.h>
 #include <endian.h>

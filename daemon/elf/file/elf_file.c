@@ -1,4 +1,4 @@
-#include "elf/object.h"
+#include "elf/file/elf_file.h"
 
 #include <elfutils/libdwelf.h>
 #include <jansson.h>
@@ -6,7 +6,7 @@
 #include <stdio.h>
 #include <zstd.h>
 
-#include "elf/unwind/image.h"
+#include "elf/file/segments.h"
 
 #define MAX_MINI_DEBUG_BYTES (256u << 20)
 /* ELFCOMPRESS_ZSTD, which glibc has from 2.37. */

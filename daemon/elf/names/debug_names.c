@@ -1,4 +1,4 @@
-#include "elf/debug_names.h"
+#include "elf/names/debug_names.h"
 
 #include <dwarf.h>
 

@@ -1,4 +1,4 @@
-#include "elf/confine.h"
+#include "elf/elf_sandbox.h"
 
 #include <fcntl.h>
 #include <seccomp.h>

@@ -3,7 +3,7 @@
 
 #include <gelf.h>
 
-#include "elf/builder.h"
+#include "elf/names/builder.h"
 
 struct symtab;
 

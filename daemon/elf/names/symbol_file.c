@@ -1,13 +1,13 @@
-#include "elf/names.h"
+#include "elf/names/symbol_file.h"
 
 #include <sys/stat.h>
 
-#include "elf/builder.h"
-#include "elf/debug_info.h"
-#include "elf/go/names.h"
-#include "elf/object.h"
+#include "elf/file/elf_file.h"
+#include "elf/go/go_names.h"
+#include "elf/names/builder.h"
+#include "elf/names/debug_info.h"
+#include "elf/names/symtab.h"
 #include "elf/plt.h"
-#include "elf/symtab.h"
 #include "elf/unwind/functions.h"
 
 /* Unwind data tells where functions start and end even where nothing names them. */

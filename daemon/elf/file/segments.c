@@ -1,5 +1,5 @@
 /* An ELF object's bytes by address. */
-#include "elf/unwind/image.h"
+#include "elf/file/segments.h"
 
 #include <errno.h>
 #include <glib.h>

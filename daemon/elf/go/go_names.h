@@ -3,7 +3,7 @@
 
 #include <libelf.h>
 
-#include "elf/builder.h"
+#include "elf/names/builder.h"
 
 /* Does nothing for an object without Go code. */
 void go_names_add(Elf *object, struct builder *b);

@@ -4,7 +4,7 @@
 
 #include <elfutils/libdw.h>
 
-#include "elf/builder.h"
+#include "elf/names/builder.h"
 
 /* Deeper entries are not looked at, which bounds recursion in a hostile file. */
 #define DEBUG_MAX_NESTING 512

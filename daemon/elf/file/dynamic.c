@@ -1,7 +1,7 @@
-#include "elf/dynamic.h"
+#include "elf/file/dynamic.h"
 
-#include "elf/object.h"
-#include "elf/unwind/image.h"
+#include "elf/file/elf_file.h"
+#include "elf/file/segments.h"
 
 static Elf_Data *find_entries(Elf *elf)
 {

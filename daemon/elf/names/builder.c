@@ -1,4 +1,4 @@
-#include "elf/builder.h"
+#include "elf/names/builder.h"
 
 #include "store/symbols/symbols_writer.h"
 

@@ -1,5 +1,5 @@
 /* Feeds Go's table of functions to the symbol builder. */
-#include "elf/go/names.h"
+#include "elf/go/go_names.h"
 
 #include "elf/go/module.h"
 

@@ -1,11 +1,11 @@
-#include "elf/debug_info.h"
+#include "elf/names/debug_info.h"
 
 #include <dwarf.h>
 #include <elfutils/libdw.h>
 
-#include "elf/debug_names.h"
-#include "elf/line_checksums.h"
-#include "elf/object.h"
+#include "elf/file/elf_file.h"
+#include "elf/names/debug_names.h"
+#include "elf/names/line_checksums.h"
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Dwarf, dwarf_end)
 

@@ -39,7 +39,7 @@ struct scratch {
 	struct target_set targets, left;
 	struct stack_copy copy; /* Its state is that of the walk. */
 	struct pt_regs regs;
-	struct image_entry image;
+	struct mapping_list list;
 	struct mapping_entry mapping;
 	struct unwind_rule rule;
 	__u64 hash;
@@ -89,8 +89,8 @@ struct {
 	__uint(map_flags, BPF_F_NO_PREALLOC);
 	__uint(max_entries, 8192);
 	__type(key, __u64);
-	__type(value, struct image_entry);
-} images SEC(".maps");
+	__type(value, struct mapping_list);
+} mapping_lists SEC(".maps");
 
 struct {
 	__uint(type, BPF_MAP_TYPE_ARRAY);

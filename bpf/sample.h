@@ -8,18 +8,18 @@
 #include "bpf/stack/walk.h"
 #include "bpf/task/owner.h"
 
-#define NEW_IMAGE_WAKE_NS 1000000ULL
+#define NEW_PROCESS_WAKE_NS 1000000ULL
 #define NEW_CODE_WAKE_NS 50000000ULL
 
 /* The daemon has to open a new process's files while they are still there. */
-SHARED_INLINE bool is_urgent(const struct sample_record *record, struct image_entry *image)
+SHARED_INLINE bool is_urgent(const struct sample_record *record, struct mapping_list *list)
 {
-	if (record->end == WALK_NO_USER || (image && record->end != WALK_UNKNOWN_CODE))
+	if (record->end == WALK_NO_USER || (list && record->end != WALK_UNKNOWN_CODE))
 		return false;
-	__u64 *next_ns = image ? &image->next_wake_ns : &next_wake_ns;
+	__u64 *next_ns = list ? &list->next_wake_ns : &next_wake_ns;
 	if (record->time_ns < *next_ns)
 		return false;
-	*next_ns = record->time_ns + (image ? NEW_CODE_WAKE_NS : NEW_IMAGE_WAKE_NS);
+	*next_ns = record->time_ns + (list ? NEW_CODE_WAKE_NS : NEW_PROCESS_WAKE_NS);
 	return true;
 }
 
@@ -29,10 +29,10 @@ __noinline int send_sample(struct scratch *s)
 		return 0;
 	struct sample_record *record = &s->record;
 	/* Linux 6.1 takes no key from a global function's argument. */
-	__u64 image = record->image;
+	__u64 exec_id = record->exec_id;
 	bool is_known = record->mappings_ns && record->end != WALK_UNKNOWN_CODE;
-	__u64 flags =
-		ring_flags(!is_known && is_urgent(record, bpf_map_lookup_elem(&images, &image)));
+	__u64 flags = ring_flags(!is_known &&
+				 is_urgent(record, bpf_map_lookup_elem(&mapping_lists, &exec_id)));
 	__u64 n_frames = bounded_modulo(s->first_frame, 2 * UNWIND_MAX_FRAMES);
 	__u64 size = sizeof(*record) + n_frames * sizeof(__u64);
 	if ((record->end == WALK_UNKNOWN_CODE && copy_send(s, size, flags)) ||
@@ -64,7 +64,7 @@ SHARED_INLINE void start_record(struct sample_record *record, struct task_struct
 	record->tid = task_id(task);
 	record->time_ns = bpf_ktime_get_ns();
 	record->process_start_ns = leader->start_time;
-	record->image = task_image(task);
+	record->exec_id = task_exec_id(task);
 	__builtin_memcpy(record->thread_name, task->comm, COMM_SIZE);
 	__builtin_memcpy(record->process_name, leader->comm, COMM_SIZE);
 	owner_describe(&record->owner, task);
@@ -86,9 +86,9 @@ SHARED_INLINE void take_user_by_tables(struct scratch *s)
 		take_user_leaf(s, WALK_NO_RULE);
 		return;
 	}
-	const struct image_entry *image = bpf_map_lookup_elem(&images, &s->record.image);
-	s->image = image ? *image : (struct image_entry){};
-	s->record.mappings_ns = s->image.mappings_ns;
+	const struct mapping_list *list = bpf_map_lookup_elem(&mapping_lists, &s->record.exec_id);
+	s->list = list ? *list : (struct mapping_list){};
+	s->record.mappings_ns = s->list.mappings_ns;
 	walk_user_stack(s);
 	if (control.n_pythons)
 		python_take_stack(s);

@@ -76,7 +76,7 @@ int list_tasks(struct bpf_iter__task *ctx)
 		return 0;
 	listed.pid = task_id(task->group_leader);
 	listed.tid = task_id(task);
-	listed.image = task_image(task);
+	listed.exec_id = task_exec_id(task);
 	listed.cpu_ns = task->se.sum_exec_runtime;
 	listed.n_code_pages = ((struct mm_struct___calls *)task->mm)->exec_vm;
 	listed.is_asleep = task->__state & TASK_INTERRUPTIBLE;

@@ -18,7 +18,7 @@ struct probe_hits {
 /* A thread of the target, or one that is being traced. Its ids are 0 outside our pid namespace. */
 struct call_task {
 	__u32 pid, tid;
-	__u64 image, cpu_ns;
+	__u64 exec_id, cpu_ns;
 	__u64 n_code_pages; /* In its process's executable mappings. */
 	char tracer_name[16];
 	__u8 is_wanted, is_traced, is_asleep;

@@ -7,7 +7,7 @@
 #define KERNEL_STACK_MAP_ENTRIES 1024
 #define MAX_ARENAS 16
 #define MAX_MAPPINGS 32768
-#define MAX_MAPPINGS_PER_IMAGE 4095
+#define MAX_MAPPINGS_PER_LIST 4095
 #define KERNEL_NAME_SIZE 640
 #define N_WAITER_MARKS 8192
 #define MAX_CPUS 8192
@@ -71,8 +71,8 @@ struct member {
 	__u64 pid;
 };
 
-/* Where the mappings of an image are, sorted by address. The key is sample_record.image. */
-struct image_entry {
+/* Where the mappings of a process are, sorted by address. The key is sample_record.exec_id. */
+struct mapping_list {
 	__u32 first_mapping, n_mappings;
 	__u64 mappings_ns;
 	__u64 next_wake_ns, n_unmapped; /* Set by BPF. */

@@ -88,7 +88,7 @@ struct sample_record {
 	__u32 pid, tid;
 	__u64 time_ns;
 	__u64 process_start_ns;
-	__u64 image;       /* Identifies this process between two execs. */
+	__u64 exec_id;     /* Identifies this process between two execs. */
 	__u64 mappings_ns; /* How recent the mappings that the walk used were; 0 for none. */
 	struct target_set targets;
 	char thread_name[COMM_SIZE], process_name[COMM_SIZE];

@@ -95,8 +95,8 @@ __noinline int walk_step(struct scratch *s)
 SHARED_INLINE enum mapping_kind walk_find_mapping(struct scratch *s, __u64 pc)
 {
 	if (pc < s->mapping.start || pc >= s->mapping.end) {
-		const struct mapping_entry *mapping = image_mapping(
-			&s->image, image_search(s->image.first_mapping, s->image.n_mappings, pc));
+		const struct mapping_entry *mapping = mappings_get(
+			&s->list, mappings_search(s->list.first_mapping, s->list.n_mappings, pc));
 		if (!mapping || pc < mapping->start)
 			return MAPPING_UNKNOWN;
 		s->mapping = *mapping;
@@ -171,7 +171,7 @@ LOOP_CALLBACK(walk_next_frames, __u32 unused, struct scratch **context)
  */
 SHARED_INLINE void walk_user_stack(struct scratch *s)
 {
-	s->salt = hash_word(s->record.image + s->image.n_unmapped, s->image.mappings_ns);
+	s->salt = hash_word(s->record.exec_id + s->list.n_unmapped, s->list.mappings_ns);
 	s->n_frames = 0;
 	s->window.end = 0;
 	s->mapping.end = 0;

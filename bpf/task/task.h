@@ -25,10 +25,10 @@ SHARED_INLINE __u32 task_id(struct task_struct *task)
 }
 
 /* Changes with exec and with pid reuse, so no mappings outlive what they describe. */
-SHARED_INLINE __u64 task_image(struct task_struct *task)
+SHARED_INLINE __u64 task_exec_id(struct task_struct *task)
 {
-	__u64 image = hash_word(task->group_leader->start_time, task->tgid);
-	return hash_word(image, task->self_exec_id);
+	__u64 exec_id = hash_word(task->group_leader->start_time, task->tgid);
+	return hash_word(exec_id, task->self_exec_id);
 }
 
 /* Between an exec's point of no return and the new program's start, start_code is 0. */

@@ -15,7 +15,7 @@
 #define ENDBR64 0xfa1e0ff3
 
 struct function {
-	const struct image *image;
+	const struct segments *segments;
 	uint64_t start, end;
 	uint64_t retry;        /* See find_retry(). */
 	uint64_t first_target; /* The lowest address in it that is jumped to, or its end. */
@@ -37,7 +37,7 @@ static bool goes_straight_on(const struct instruction *i)
 static uint64_t end_of_straight(const struct function *f, uint64_t at, bool past_calls,
 				struct instruction *ret)
 {
-	for (; instruction_decode(f->image, at, f->end, ret); at += ret->length)
+	for (; instruction_decode(f->segments, at, f->end, ret); at += ret->length)
 		if (!goes_straight_on(ret) && !(past_calls && ret->operation == OP_CALL))
 			return at;
 	return 0;
@@ -45,7 +45,7 @@ static uint64_t end_of_straight(const struct function *f, uint64_t at, bool past
 
 static bool is_go(Elf *elf)
 {
-	return object_section(elf, ".go.buildinfo") != NULL;
+	return elf_file_section(elf, ".go.buildinfo") != NULL;
 }
 
 /* Go begins with a branch to code that grows the stack and then jumps to the start again; for a
@@ -72,7 +72,8 @@ static void survey_jumps(struct function *f)
 	f->first_target = f->end;
 	f->is_closed = true;
 	uint64_t at = f->start;
-	for (struct instruction i; instruction_decode(f->image, at, f->end, &i); at += i.length) {
+	for (struct instruction i; instruction_decode(f->segments, at, f->end, &i);
+	     at += i.length) {
 		if (!is_jump(&i) || at == f->retry)
 			continue;
 		if (i.target >= f->start && i.target < f->end)
@@ -93,16 +94,16 @@ static void survey_neighbours(struct function *f, const GArray *known)
 		    other->start > f->end + NEIGHBOURHOOD_BYTES)
 			continue;
 		struct instruction i;
-		for (uint64_t at = other->start; instruction_decode(f->image, at, other->end, &i);
-		     at += i.length)
+		for (uint64_t at = other->start;
+		     instruction_decode(f->segments, at, other->end, &i); at += i.length)
 			if (is_jump(&i) && i.target > f->start)
 				f->first_target = MIN(f->first_target, i.target);
 	}
 }
 
-static bool is_emulated(const struct image *image, uint64_t at)
+static bool is_emulated(const struct segments *segments, uint64_t at)
 {
-	struct cursor c = image_at(image, at);
+	struct cursor c = segments_at(segments, at);
 	uint8_t first = cursor_u8(&c), second = cursor_u8(&c);
 	bool is_push = (first & 0xf8) == 0x50 || (first == 0x41 && (second & 0xf8) == 0x50);
 	bool is_branch = (first & 0xf0) == 0x70 || (first == 0x0f && (second & 0xf0) == 0x80);
@@ -113,12 +114,13 @@ static bool is_emulated(const struct image *image, uint64_t at)
  * it takes the opcode of a VEX or EVEX instruction for a plain one, so that vmovd, vpor or
  * vpbroadcastb is "emulated" as a jump, in every process that runs the file; and it skips
  * `xchg %r8, %rax` as a nop. */
-static bool can_be_stepped(const struct image *image, uint64_t at, const struct instruction *i)
+static bool can_be_stepped(const struct segments *segments, uint64_t at,
+			   const struct instruction *i)
 {
 	static const uint8_t harmless_prefixes[] = {0x64, 0x65, 0x66, 0x67, 0xf2, 0xf3};
 	static const uint8_t refused[] = {0x26, 0x2e, 0x36, 0x3e, 0xf0, 0xcd};
 	static const uint8_t mistaken[] = {0x62, 0x8f, 0xc4, 0xc5, 0xd5};
-	struct cursor c = image_at(image, at);
+	struct cursor c = segments_at(segments, at);
 	uint8_t first = cursor_u8(&c), byte = first;
 	while ((byte & 0xf0) == 0x40 || memchr(harmless_prefixes, byte, sizeof(harmless_prefixes)))
 		byte = cursor_u8(&c);
@@ -135,14 +137,14 @@ static uint64_t find_probe(const struct function *f, uint64_t from)
 {
 	struct instruction i;
 	uint64_t limit = MIN(f->first_target, from + MAX_STRAIGHT_BYTES), stepped = 0;
-	for (uint64_t at = from; at < limit && instruction_decode(f->image, at, UINT64_MAX, &i);
+	for (uint64_t at = from; at < limit && instruction_decode(f->segments, at, UINT64_MAX, &i);
 	     at += i.length) {
-		if (is_emulated(f->image, at) &&
+		if (is_emulated(f->segments, at) &&
 		    (at == from || f->is_closed || i.operation == OP_PUSH))
 			return at;
-		if (!stepped && can_be_stepped(f->image, at, &i))
+		if (!stepped && can_be_stepped(f->segments, at, &i))
 			stepped = at;
-		struct cursor c = image_at(f->image, at);
+		struct cursor c = segments_at(f->segments, at);
 		if (!goes_straight_on(&i) || (!f->is_closed && cursor_u32(&c) != ENDBR64))
 			break;
 	}
@@ -152,7 +154,7 @@ static uint64_t find_probe(const struct function *f, uint64_t from)
 static bool is_resolver(Elf *elf, uint64_t address)
 {
 	Elf_Data *tables[] = {dynamic_read(elf).symbols,
-			      elf_getdata(object_section(elf, ".symtab"), NULL)};
+			      elf_getdata(elf_file_section(elf, ".symtab"), NULL)};
 	GElf_Sym symbol;
 	for (size_t t = 0; t < G_N_ELEMENTS(tables); t++)
 		for (int i = 0; gelf_getsym(tables[t], i, &symbol); i++)
@@ -164,9 +166,10 @@ static bool is_resolver(Elf *elf, uint64_t address)
 
 /* The address comes from debug data, which may be wrong, and a probe inside an instruction would
  * crash every process that runs the file. The file's own unwind data is the check. */
-static bool starts_instruction(const struct image *image, const GArray *known, uint64_t address)
+static bool starts_instruction(const struct segments *segments, const GArray *known,
+			       uint64_t address)
 {
-	const struct image_segment *segment = image_segment(image, address);
+	const struct segment *segment = segments_find(segments, address);
 	struct instruction i;
 	uint64_t at = address;
 	for (guint n = 0; n < known->len; n++) {
@@ -174,19 +177,19 @@ static bool starts_instruction(const struct image *image, const GArray *known, u
 		if (f->start <= address && address < f->end)
 			at = f->start;
 	}
-	while (at < address && instruction_decode(image, at, UINT64_MAX, &i))
+	while (at < address && instruction_decode(segments, at, UINT64_MAX, &i))
 		at += i.length;
 	return segment && segment->executable && at == address &&
-	       instruction_decode(image, at, UINT64_MAX, &i);
+	       instruction_decode(segments, at, UINT64_MAX, &i);
 }
 
 static struct call_site place(struct function *f, const GArray *known)
 {
-	if (!starts_instruction(f->image, known, f->start))
+	if (!starts_instruction(f->segments, known, f->start))
 		return (struct call_site){.kind = SITE_UNKNOWN};
-	if (is_resolver(f->image->elf, f->start))
+	if (is_resolver(f->segments->elf, f->start))
 		return (struct call_site){.kind = SITE_RESOLVER};
-	uint64_t from = is_go(f->image->elf) ? find_retry(f) : f->start;
+	uint64_t from = is_go(f->segments->elf) ? find_retry(f) : f->start;
 	survey_jumps(f);
 	survey_neighbours(f, known);
 	if (f->first_target <= from)
@@ -194,21 +197,21 @@ static struct call_site place(struct function *f, const GArray *known)
 	uint64_t probe = find_probe(f, from);
 	if (!probe)
 		return (struct call_site){.kind = SITE_UNSAFE};
-	const struct image_segment *s = image_segment(f->image, f->start);
+	const struct segment *s = segments_find(f->segments, f->start);
 	return (struct call_site){f->start - s->address + s->offset, probe - s->address + s->offset,
-				  is_emulated(f->image, probe) ? SITE_EMULATED : SITE_STEPPED};
+				  is_emulated(f->segments, probe) ? SITE_EMULATED : SITE_STEPPED};
 }
 
 GArray *call_sites_place(Elf *elf, const char *functions)
 {
 	GArray *sites = g_array_new(FALSE, FALSE, sizeof(struct call_site));
-	struct image image;
-	bool is_ours = image_init(&image, elf) == 0;
+	struct segments segments;
+	bool is_ours = segments_init(&segments, elf) == 0;
 	g_autoptr(GArray) known = unwind_functions(elf, NULL);
 	g_auto(GStrv) words = g_strsplit(functions, ",", 0);
 	for (char **word = words; *word; word++) {
 		char *rest;
-		struct function f = {&image, g_ascii_strtoull(*word, &rest, 16)};
+		struct function f = {&segments, g_ascii_strtoull(*word, &rest, 16)};
 		uint64_t size = g_ascii_strtoull(rest, NULL, 16);
 		f.end = f.start + CLAMP(size, 1, MAX_FUNCTION_BYTES);
 		struct call_site site =

@@ -68,7 +68,7 @@ static int put_bytes(const void *data, size_t size)
 static int run_links(Elf *input, char **arguments)
 {
 	struct symbols_links links;
-	object_links(input, &links);
+	elf_file_links(input, &links);
 	g_autoptr(GByteArray) out = g_byte_array_new();
 	symbols_links_encode(&links, out);
 	return put_bytes(out->data, out->len);
@@ -104,8 +104,8 @@ static int run_python_call_sites(Elf *input, char **arguments)
 
 static int run_unwind(Elf *input, char **arguments)
 {
-	g_autoptr(Elf) debug = object_open(ELF_FD_DEBUG);
-	G_GNUC_UNUSED g_autoptr(GPtrArray) inflated = object_inflate_zstd(debug, ".debug_frame");
+	g_autoptr(Elf) debug = elf_file_open(ELF_FD_DEBUG);
+	G_GNUC_UNUSED g_autoptr(GPtrArray) inflated = elf_file_inflate_zstd(debug, ".debug_frame");
 	g_autoptr(GBytes) table = NULL;
 	int r = unwind_extract(input, debug, &table);
 	return r < 0 ? r : put_bytes(g_bytes_get_data(table, NULL), g_bytes_get_size(table));
@@ -122,8 +122,8 @@ static int add_debug_data(bool with_dwarf)
 	int r = symbols_open_fd(ELF_FD_INPUT, &saved);
 	if (r < 0)
 		return r;
-	g_autoptr(Elf) debug = object_open(ELF_FD_DEBUG);
-	g_autoptr(Elf) alt = object_open(ELF_FD_ALT);
+	g_autoptr(Elf) debug = elf_file_open(ELF_FD_DEBUG);
+	g_autoptr(Elf) alt = elf_file_open(ELF_FD_ALT);
 	return debug ? names_from_debug(saved, debug, alt, with_dwarf, ELF_FD_OUTPUT) : -ENOEXEC;
 }
 
@@ -187,9 +187,9 @@ static int run_job(const struct job *job, uint64_t max_output_bytes, char **argu
 				   job->max_cpu_s, max_output_bytes);
 	if (r < 0)
 		return r;
-	g_autoptr(Elf) input = job->input_is_elf ? object_open(ELF_FD_INPUT) : NULL;
+	g_autoptr(Elf) input = job->input_is_elf ? elf_file_open(ELF_FD_INPUT) : NULL;
 	/* Most jobs ask the unwind data where functions start and end. */
-	G_GNUC_UNUSED g_autoptr(GPtrArray) inflated = object_inflate_zstd(input, ".debug_frame");
+	G_GNUC_UNUSED g_autoptr(GPtrArray) inflated = elf_file_inflate_zstd(input, ".debug_frame");
 	return job->input_is_elf && !input ? -ENOEXEC : job->run(input, arguments);
 }
 

@@ -90,7 +90,7 @@ static void search_segments(struct plt *p, Elf *elf)
 		if (segment.p_type != PT_LOAD || !(segment.p_flags & PF_X))
 			continue;
 		uint64_t start = segment.p_vaddr + -segment.p_vaddr % LONG_STUB_BYTES;
-		add_stubs(p, object_data_at(elf, start, SIZE_MAX, ELF_T_BYTE), start,
+		add_stubs(p, elf_file_data_at(elf, start, SIZE_MAX, ELF_T_BYTE), start,
 			  LONG_STUB_BYTES);
 	}
 }
@@ -116,7 +116,7 @@ void plt_add_stubs(Elf *elf, const struct symtab *symtab, struct builder *b)
 			read_slots(&p, elf_getdata(section, NULL));
 	static const char *const names[] = {".plt", ".plt.sec", ".plt.got", ".iplt"};
 	for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
-		Elf_Scn *section = object_section(elf, names[i]);
+		Elf_Scn *section = elf_file_section(elf, names[i]);
 		if (gelf_getshdr(section, &header))
 			add_stubs(&p, elf_rawdata(section, NULL), header.sh_addr, SHORT_STUB_BYTES);
 	}

@@ -44,10 +44,10 @@ static void find_landmarks(Elf_Data *symbols, const Elf_Data *strings, GElf_Sym 
 	}
 }
 
-static uint64_t read_version(const struct image *image, const GElf_Sym found[N_LANDMARKS])
+static uint64_t read_version(const struct segments *segments, const GElf_Sym found[N_LANDMARKS])
 {
 	if (found[VERSION].st_value) {
-		struct cursor c = image_at(image, found[VERSION].st_value);
+		struct cursor c = segments_at(segments, found[VERSION].st_value);
 		return cursor_u32(&c);
 	}
 	return found[SINCE_3_10].st_value  ? PYTHON_VERSION(3, 10)
@@ -56,9 +56,10 @@ static uint64_t read_version(const struct image *image, const GElf_Sym found[N_L
 					   : PYTHON_VERSION_OLD;
 }
 
-static struct python_part part_in_file(const struct image *image, uint64_t start, uint64_t end)
+static struct python_part part_in_file(const struct segments *segments, uint64_t start,
+				       uint64_t end)
 {
-	const struct image_segment *segment = image_segment(image, start);
+	const struct segment *segment = segments_find(segments, start);
 	uint64_t offset = segment ? start - segment->address + segment->offset : 0;
 	return (struct python_part){offset, segment ? offset + (end - start) : 0};
 }
@@ -73,14 +74,14 @@ static int compare_to_function(const void *key, const void *item)
 /* Profile-guided builds move the rarer instructions to a part of their own, which has no symbol in
  * a stripped file. No call is conditional, so whatever the function branches into is such a part.
  */
-static void find_moved_parts(const struct image *image, const GElf_Sym *eval,
+static void find_moved_parts(const struct segments *segments, const GElf_Sym *eval,
 			     struct python_part parts[PYTHON_MAX_EVAL_PARTS])
 {
-	g_autoptr(GArray) functions = unwind_functions(image->elf, NULL);
+	g_autoptr(GArray) functions = unwind_functions(segments->elf, NULL);
 	uint64_t start = eval->st_value, end = start + MIN(eval->st_size, MAX_EVAL_BYTES);
 	size_t n_parts = 1;
 	struct instruction i;
-	for (uint64_t at = start; functions->len && instruction_decode(image, at, end, &i);
+	for (uint64_t at = start; functions->len && instruction_decode(segments, at, end, &i);
 	     at += i.length) {
 		if (i.operation != OP_BRANCH || (i.target >= start && i.target < end))
 			continue;
@@ -89,7 +90,7 @@ static void find_moved_parts(const struct image *image, const GElf_Sym *eval,
 				compare_to_function);
 		if (!f)
 			continue;
-		struct python_part part = part_in_file(image, f->start, f->end);
+		struct python_part part = part_in_file(segments, f->start, f->end);
 		size_t n = 0;
 		while (n < n_parts && parts[n].start != part.start)
 			n++;
@@ -101,8 +102,8 @@ static void find_moved_parts(const struct image *image, const GElf_Sym *eval,
 struct python_facts python_examine(Elf *elf)
 {
 	struct python_facts facts = {0};
-	struct image image;
-	if (image_init(&image, elf) < 0)
+	struct segments segments;
+	if (segments_init(&segments, elf) < 0)
 		return facts;
 
 	GElf_Sym found[N_LANDMARKS] = {0};
@@ -110,7 +111,7 @@ struct python_facts python_examine(Elf *elf)
 	find_landmarks(dynamic.symbols, dynamic.strings, found);
 	/* A program that is linked to libpython.a need not export it. */
 	GElf_Shdr header;
-	Elf_Scn *symtab = image_section(elf, ".symtab", &header);
+	Elf_Scn *symtab = segments_section(elf, ".symtab", &header);
 	if (symtab && (!found[RUNTIME].st_value || !found[CODE_TYPE].st_value))
 		find_landmarks(elf_getdata(symtab, NULL),
 			       elf_getdata(elf_getscn(elf, header.sh_link), NULL), found);
@@ -121,13 +122,13 @@ struct python_facts python_examine(Elf *elf)
 		facts.version = is_old ? PYTHON_VERSION_OLD : 0;
 		return facts;
 	}
-	facts.version = read_version(&image, found);
-	facts.eval[0] = part_in_file(&image, eval->st_value, eval->st_value + eval->st_size);
-	find_moved_parts(&image, eval, facts.eval);
+	facts.version = read_version(&segments, found);
+	facts.eval[0] = part_in_file(&segments, eval->st_value, eval->st_value + eval->st_size);
+	find_moved_parts(&segments, eval, facts.eval);
 	facts.runtime_from_eval = found[RUNTIME].st_value - eval->st_value;
 	facts.code_type_from_eval = found[CODE_TYPE].st_value - eval->st_value;
 	facts.runtime_size = found[RUNTIME].st_size;
-	struct cursor runtime = image_at(&image, found[RUNTIME].st_value);
+	struct cursor runtime = segments_at(&segments, found[RUNTIME].st_value);
 	for (size_t i = 0; i < G_N_ELEMENTS(facts.runtime_start); i++)
 		facts.runtime_start[i] = cursor_u64(&runtime);
 	return facts;

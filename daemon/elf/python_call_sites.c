@@ -20,12 +20,12 @@ static bool find_register(const char *argument, uint32_t *ret)
 	return false;
 }
 
-static bool read_site(const struct image *image, uint64_t probe, uint64_t semaphore,
+static bool read_site(const struct segments *segments, uint64_t probe, uint64_t semaphore,
 		      const char *arguments, struct python_call_site *ret)
 {
-	const struct image_segment *code = image_segment(image, probe);
-	const struct image_segment *data = image_segment(image, semaphore);
-	struct cursor instruction = image_at(image, probe);
+	const struct segment *code = segments_find(segments, probe);
+	const struct segment *data = segments_find(segments, semaphore);
+	struct cursor instruction = segments_at(segments, probe);
 	if (!code || !code->executable || cursor_u8(&instruction) != NOP || !data ||
 	    !data->writable)
 		return false;
@@ -40,9 +40,9 @@ GArray *call_sites_of_python(Elf *elf)
 {
 	GArray *sites = g_array_new(FALSE, FALSE, sizeof(struct python_call_site));
 	GElf_Shdr header;
-	Elf_Data *notes = elf_getdata(image_section(elf, ".note.stapsdt", &header), NULL);
-	struct image image;
-	if (!notes || image_init(&image, elf) < 0)
+	Elf_Data *notes = elf_getdata(segments_section(elf, ".note.stapsdt", &header), NULL);
+	struct segments segments;
+	if (!notes || segments_init(&segments, elf) < 0)
 		return sites;
 
 	GElf_Nhdr note;
@@ -58,7 +58,7 @@ GArray *call_sites_of_python(Elf *elf)
 		    !g_str_equal(provider, "python") || !g_str_equal(name, "function__entry"))
 			continue;
 		struct python_call_site site;
-		if (!read_site(&image, probe, semaphore, arguments, &site))
+		if (!read_site(&segments, probe, semaphore, arguments, &site))
 			return g_array_set_size(sites, 0);
 		g_array_append_val(sites, site);
 	}

@@ -13,16 +13,16 @@
 static int run(const char *job, const char *settings_path, bool once, char **ret_error)
 {
 	auto_free(settings) s = NULL;
-	auto_free(access) access = NULL;
+	auto_free(endpoint) endpoint = NULL;
 	int r = settings_load(settings_path, &s, ret_error);
 	if (r < 0)
 		g_strdelimit(g_strchomp(*ret_error), "\n", ' '); /* A message is one line. */
-	if (r < 0 || (r = access_from_settings(s, &access, ret_error)) < 0)
+	if (r < 0 || (r = endpoint_from_settings(s, &endpoint, ret_error)) < 0)
 		return r;
 	if (g_str_equal(job, "push"))
-		return push_run(s, settings_path, access, once, ret_error);
+		return push_run(s, settings_path, endpoint, once, ret_error);
 	r = account_enter(account_find(), ret_error);
-	return r < 0 ? r : tables_create(s, access, ret_error);
+	return r < 0 ? r : tables_create(s, endpoint, ret_error);
 }
 
 int main(int argc, char *argv[])

@@ -63,8 +63,8 @@ static int load(struct program *p, uint64_t memory_limit_bytes)
 
 int program_load(uint64_t memory_limit_bytes, struct program **ret, char **ret_error)
 {
-	g_autoptr(GArray) results = probe_host();
-	char *failure = probe_first_failure(results);
+	g_autoptr(GArray) results = host_check_all();
+	char *failure = host_check_first_failure(results);
 	if (failure) {
 		*ret_error = failure;
 		return -ENOTSUP;

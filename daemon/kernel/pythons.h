@@ -4,5 +4,5 @@
 #include "bpf/runtime/python/python_records.h"
 #include "kernel/program.h"
 
-int pythons_publish(struct program *p, uint64_t image, const struct python_process *process);
-void pythons_withdraw(struct program *p, uint64_t image);
+int pythons_publish(struct program *p, uint64_t exec_id, const struct python_process *process);
+void pythons_withdraw(struct program *p, uint64_t exec_id);

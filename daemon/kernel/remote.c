@@ -152,7 +152,7 @@ struct python_ref remote_walk_python(const struct waiting_stack *thread,
 	ring = (struct output){.records = records};
 	memset(seen_stacks, 0, sizeof(seen_stacks));
 	g_autofree struct python_scratch *p = g_new0(struct python_scratch, 1);
-	python_start(p, process, epoch, thread->record.image, thread->pthread_self);
+	python_start(p, process, epoch, thread->record.exec_id, thread->pthread_self);
 	if (!python_find_frame_quickly(p))
 		python_search_frame(p);
 	struct python_ref ref = {0};

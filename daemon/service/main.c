@@ -29,17 +29,19 @@ static const char usage[] =
 
 static int probe(void)
 {
-	g_autoptr(GArray) results = probe_host();
-	g_autofree char *failure = probe_first_failure(results);
+	g_autoptr(GArray) results = host_check_all();
+	g_autofree char *failure = host_check_first_failure(results);
 	if (!failure) {
 		auto_free(program) program = NULL;
 		program_load(0, &program, &failure);
-		probe_add(results, "bpf", !failure,
-			  g_strdup(failure ? failure : "the kernel accepts the BPF program"), "");
+		host_check_add(results, "bpf", !failure,
+			       g_strdup(failure ? failure : "the kernel accepts the BPF program"),
+			       "");
 	}
 	json_auto_t *list = json_array();
 	for (guint i = 0; i < results->len; i++) {
-		const struct probe_result *r = &g_array_index(results, struct probe_result, i);
+		const struct host_check_result *r =
+			&g_array_index(results, struct host_check_result, i);
 		json_array_append_new(list, json_pack("{s:s, s:b, s:o, s:s}", "check", r->check,
 						      "ok", r->ok, "detail", json_text(r->detail),
 						      "remedy", r->remedy));

@@ -172,9 +172,9 @@ struct object *objects_add_vdso(GHashTable *objects)
 		const struct proc_map *map = &g_array_index(maps, struct proc_map, i);
 		if (map->start != getauxval(AT_SYSINFO_EHDR))
 			continue;
-		const void *image = (const void *)map->start;
-		struct object_id id = id_of(image, map->end - map->start);
-		int fd = file_from_memory(image, map->end - map->start);
+		const void *code = (const void *)map->start;
+		struct object_id id = id_of(code, map->end - map->start);
+		int fd = file_from_memory(code, map->end - map->start);
 		return fd < 0 ? NULL : objects_add(objects, &id, VDSO_PATH, fd, -1);
 	}
 	return NULL;

@@ -85,13 +85,13 @@ struct process *processes_get(struct processes *all, pid_t pid)
 	return p ? p : replace(all, pid, space_new(false), 0);
 }
 
-struct process *processes_sampled(struct processes *all, pid_t pid, uint64_t image,
+struct process *processes_sampled(struct processes *all, pid_t pid, uint64_t exec_id,
 				  uint64_t time_ns)
 {
 	struct process *p = processes_get(all, pid);
-	if (p->image && p->image != image)
+	if (p->exec_id && p->exec_id != exec_id)
 		p = replace(all, pid, space_new(false), time_ns);
-	p->image = image;
+	p->exec_id = exec_id;
 	p->active_ns = time_ns;
 	return p;
 }

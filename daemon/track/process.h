@@ -36,7 +36,7 @@ struct process {
 	uint64_t replaced_ns;  /* When it was no longer what runs under its pid; or 0. */
 
 	/* From its samples. */
-	uint64_t image, start_ns;
+	uint64_t exec_id, start_ns;
 
 	/* What BPF has been told. */
 	struct space *published;
@@ -92,8 +92,8 @@ void processes_exec(struct processes *all, pid_t pid, uint64_t time_ns);
 void processes_exit(struct processes *all, pid_t pid, uint64_t time_ns);
 /* The process with that pid, added with an incomplete space if it is new. Borrowed. */
 struct process *processes_get(struct processes *all, pid_t pid);
-/* The same for a sample, which also says which image the pid has. */
-struct process *processes_sampled(struct processes *all, pid_t pid, uint64_t image,
+/* The same for a sample, which also says which program the pid runs. */
+struct process *processes_sampled(struct processes *all, pid_t pid, uint64_t exec_id,
 				  uint64_t time_ns);
 
 /* Adds the mapping of `path` to a space; `range` has no file yet. Returns the file that it has got,

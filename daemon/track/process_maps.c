@@ -91,7 +91,7 @@ void processes_doubt(struct processes *all, uint64_t time_ns, uint64_t now_ns)
 	g_hash_table_iter_init(&i, all->by_pid);
 	for (gpointer value; g_hash_table_iter_next(&i, NULL, &value);) {
 		struct process *p = value;
-		if (p->image) {
+		if (p->exec_id) {
 			doubt(p, time_ns);
 		} else {
 			g_hash_table_iter_remove(&i);
@@ -105,9 +105,9 @@ void processes_add_mapping(struct processes *all, pid_t pid, struct mapping rang
 {
 	struct process *p = processes_get(all, pid);
 	/* Nothing tells of munmap(), so most of them are probably gone. */
-	if (p->space->mappings->len >= (p->image ? SPACE_MAX_MAPPINGS : MAX_UNSAMPLED_MAPPINGS)) {
+	if (p->space->mappings->len >= (p->exec_id ? SPACE_MAX_MAPPINGS : MAX_UNSAMPLED_MAPPINGS)) {
 		doubt(p, range.since_ns);
-		if (!p->image)
+		if (!p->exec_id)
 			g_clear_pointer(&p->former, space_unref);
 		p->has_lost_mappings = true;
 		all->n_dropped++;
@@ -172,7 +172,7 @@ static size_t shed(struct processes *all, struct process *p, uint64_t now_ns)
 	size_t bytes = process_bytes(p);
 	bool has_mappings = p->space->mappings->len || p->former || p->published;
 	all->n_dropped++;
-	if (p->n_refs == 1 && (!p->image || !has_mappings)) {
+	if (p->n_refs == 1 && (!p->exec_id || !has_mappings)) {
 		g_hash_table_remove(all->by_pid, GINT_TO_POINTER(p->pid));
 		processes_release(all, p, now_ns);
 		return bytes;

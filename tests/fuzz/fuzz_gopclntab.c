@@ -40,12 +40,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	g_autoptr(GByteArray) program = as_program(data, size);
 	g_autofree void *exact = g_memdup2(program->data, program->len);
-	g_autoptr(Elf) elf = object_open_memory(exact, program->len);
-	struct image image;
-	assert(elf && image_init(&image, elf) == 0);
+	g_autoptr(Elf) elf = elf_file_open_memory(exact, program->len);
+	struct segments segments;
+	assert(elf && segments_init(&segments, elf) == 0);
 
-	auto_free(rows) rows = rows_new(&image);
-	go_frames_add(rows, &image);
+	auto_free(rows) rows = rows_new(&segments);
+	go_frames_add(rows, &segments);
 	g_autoptr(GBytes) table = rows_encode(rows);
 	assert(unwind_file_validate(g_bytes_get_data(table, NULL), g_bytes_get_size(table)) == 0);
 

@@ -21,14 +21,14 @@ static struct symbols *read_back(int fd)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	g_autofree void *copy = g_memdup2(data, size);
-	g_autoptr(Elf) elf = object_open_memory(copy, size);
+	g_autoptr(Elf) elf = elf_file_open_memory(copy, size);
 	auto_close int first_fd = memfd_create("first", MFD_CLOEXEC);
 	if (!elf || names_from_object(elf, -1, "/app", "", first_fd) < 0)
 		return 0;
 	auto_free(symbols) saved = read_back(first_fd);
 
 	/* As its own dwz file, or libdw would open whatever path the input names. */
-	g_autoptr(Elf) alt = object_open_memory(copy, size);
+	g_autoptr(Elf) alt = elf_file_open_memory(copy, size);
 	auto_close int second_fd = memfd_create("second", MFD_CLOEXEC);
 	if (names_from_debug(saved, elf, alt, true, second_fd) == 0)
 		symbols_free(read_back(second_fd));

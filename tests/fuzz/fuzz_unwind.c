@@ -9,7 +9,7 @@
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	g_autofree void *copy = g_memdup2(data, size);
-	g_autoptr(Elf) elf = object_open_memory(copy, size);
+	g_autoptr(Elf) elf = elf_file_open_memory(copy, size);
 	g_autoptr(GBytes) table = NULL;
 	if (elf && unwind_extract(elf, NULL, &table) == 0)
 		assert(unwind_file_validate(g_bytes_get_data(table, NULL),

@@ -228,10 +228,10 @@ SHARED_INLINE __u64 python_send_stack(struct python_scratch *p)
 }
 
 SHARED_INLINE void python_start(struct python_scratch *p, const struct python_process *process,
-				__u64 epoch, __u64 image, __u64 pthread_self)
+				__u64 epoch, __u64 exec_id, __u64 pthread_self)
 {
 	p->process = *process;
-	p->salt = hash_word(epoch, image);
+	p->salt = hash_word(epoch, exec_id);
 	p->thread_id = pthread_self;
 	p->code_type = process->code_type;
 	p->last_code = p->last_code_id = p->last_file = 0;

@@ -52,7 +52,7 @@ struct python_layout {
 #define PYTHON_COPIES_ENTRIES 8
 #define PYTHON_POINTER_TAGS 3ULL
 
-/* The key is sample_record.image. */
+/* The key is sample_record.exec_id. */
 struct python_process {
 	__u64 runtime;              /* The address of _PyRuntime. */
 	__u64 code_type;            /* That of PyCode_Type. */

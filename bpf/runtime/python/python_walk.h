@@ -23,16 +23,16 @@ struct {
 
 /* A child that has only forked has its parent's interpreter, before the daemon has heard of it. */
 SHARED_INLINE const struct python_process *python_find_process(struct task_struct *task,
-							       __u64 image)
+							       __u64 exec_id)
 {
-	const struct python_process *process = bpf_map_lookup_elem(&pythons, &image);
+	const struct python_process *process = bpf_map_lookup_elem(&pythons, &exec_id);
 	struct task_struct *leader = task->group_leader, *parent = leader->real_parent;
 	if (process || !(leader->flags & PF_FORKNOEXEC) ||
 	    parent->self_exec_id != task->self_exec_id ||
 	    parent->mm->start_stack != task->mm->start_stack)
 		return process;
-	image = task_image(parent);
-	return bpf_map_lookup_elem(&pythons, &image);
+	exec_id = task_exec_id(parent);
+	return bpf_map_lookup_elem(&pythons, &exec_id);
 }
 
 struct python_search {
@@ -61,12 +61,12 @@ __noinline int python_take_stack(struct scratch *s)
 	if (!s)
 		return 0;
 	struct task_struct *task = bpf_get_current_task_btf();
-	const struct python_process *process = python_find_process(task, s->record.image);
+	const struct python_process *process = python_find_process(task, s->record.exec_id);
 	__u32 zero = 0;
 	struct python_scratch *p = process ? bpf_map_lookup_elem(&python_scratch, &zero) : 0;
 	if (!p)
 		return 0;
-	python_start(p, process, control.python_epoch, s->record.image, arch_pthread_self(task));
+	python_start(p, process, control.python_epoch, s->record.exec_id, arch_pthread_self(task));
 	if (!python_find_frame_quickly(p) && python_may_run_here(s, p))
 		python_search_frame(p);
 	python_finish(p, arch_user_pc(s), &s->record.python);

@@ -6,9 +6,9 @@
 static Elf_Data *find_entries(Elf *elf)
 {
 	GElf_Phdr segment;
-	if (!image_program_header(elf, PT_DYNAMIC, &segment))
+	if (!segments_program_header(elf, PT_DYNAMIC, &segment))
 		return NULL;
-	return object_data_at(elf, segment.p_vaddr, segment.p_filesz, ELF_T_DYN);
+	return elf_file_data_at(elf, segment.p_vaddr, segment.p_filesz, ELF_T_DYN);
 }
 
 static uint64_t value_of(Elf_Data *entries, int64_t tag)
@@ -23,7 +23,7 @@ static uint64_t value_of(Elf_Data *entries, int64_t tag)
 static Elf_Data *table_of(Elf *elf, Elf_Data *entries, int64_t tag, size_t size, Elf_Type type)
 {
 	uint64_t address = value_of(entries, tag);
-	return address && size ? object_data_at(elf, address, size, type) : NULL;
+	return address && size ? elf_file_data_at(elf, address, size, type) : NULL;
 }
 
 /* The table's size is written nowhere; the last symbol is the end of the last hash chain. */

@@ -22,32 +22,32 @@ static Elf *only_elf(Elf *elf)
 	return NULL;
 }
 
-Elf *object_open(int fd)
+Elf *elf_file_open(int fd)
 {
 	elf_version(EV_CURRENT);
 	return only_elf(elf_begin(fd, ELF_C_READ_MMAP, NULL));
 }
 
-Elf *object_open_memory(void *data, size_t size)
+Elf *elf_file_open_memory(void *data, size_t size)
 {
 	elf_version(EV_CURRENT);
 	return only_elf(elf_memory(data, size));
 }
 
-Elf_Scn *object_section(Elf *elf, const char *name)
+Elf_Scn *elf_file_section(Elf *elf, const char *name)
 {
 	GElf_Shdr header;
-	Elf_Scn *section = image_section(elf, name, &header);
+	Elf_Scn *section = segments_section(elf, name, &header);
 	return section && header.sh_size > 0 ? section : NULL;
 }
 
 static struct cursor section_cursor(Elf *elf, const char *name)
 {
-	Elf_Data *data = elf_rawdata(object_section(elf, name), NULL);
+	Elf_Data *data = elf_rawdata(elf_file_section(elf, name), NULL);
 	return data && data->d_buf ? cursor_make(data->d_buf, data->d_size) : cursor_make(NULL, 0);
 }
 
-Elf_Data *object_data_at(Elf *elf, uint64_t address, size_t size, Elf_Type type)
+Elf_Data *elf_file_data_at(Elf *elf, uint64_t address, size_t size, Elf_Type type)
 {
 	GElf_Phdr segment;
 	for (int i = 0; gelf_getphdr(elf, i, &segment); i++) {
@@ -61,7 +61,7 @@ Elf_Data *object_data_at(Elf *elf, uint64_t address, size_t size, Elf_Type type)
 	return NULL;
 }
 
-void object_segments(Elf *elf, struct symbols_head *head)
+void elf_file_segments(Elf *elf, struct symbols_head *head)
 {
 	GElf_Phdr segment;
 	for (int i = 0; gelf_getphdr(elf, i, &segment); i++)
@@ -85,10 +85,10 @@ static bool has_debug_section(Elf *elf, const char *suffix)
 {
 	g_autofree char *plain = g_strconcat(".debug_", suffix, NULL);
 	g_autofree char *compressed = g_strconcat(".zdebug_", suffix, NULL);
-	return object_section(elf, plain) || object_section(elf, compressed);
+	return elf_file_section(elf, plain) || elf_file_section(elf, compressed);
 }
 
-void object_links(Elf *elf, struct symbols_links *ret)
+void elf_file_links(Elf *elf, struct symbols_links *ret)
 {
 	*ret = (struct symbols_links){
 		.has_dwarf = has_debug_section(elf, "info"),
@@ -108,9 +108,9 @@ void object_links(Elf *elf, struct symbols_links *ret)
 	format_build_id(alt.at, (ssize_t)cursor_left(&alt), ret->alt_build_id);
 }
 
-char *object_package(Elf *elf)
+char *elf_file_package(Elf *elf)
 {
-	Elf_Data *data = elf_getdata(object_section(elf, ".note.package"), NULL);
+	Elf_Data *data = elf_getdata(elf_file_section(elf, ".note.package"), NULL);
 	GElf_Nhdr note;
 	size_t name_at, text_at;
 	if (!data || !data->d_buf || gelf_getnote(data, 0, &note, &name_at, &text_at) == 0)
@@ -130,7 +130,7 @@ char *object_package(Elf *elf)
 	return package;
 }
 
-GByteArray *object_mini_debug(Elf *elf)
+GByteArray *elf_file_mini_debug(Elf *elf)
 {
 	struct cursor packed = section_cursor(elf, ".gnu_debugdata");
 	lzma_stream stream = {.next_in = packed.at, .avail_in = cursor_left(&packed)};
@@ -173,7 +173,7 @@ static void *inflate_section(Elf *elf, Elf_Scn *section, GElf_Shdr *header)
 	return g_steal_pointer(&plain);
 }
 
-GPtrArray *object_inflate_zstd(Elf *elf, const char *prefix)
+GPtrArray *elf_file_inflate_zstd(Elf *elf, const char *prefix)
 {
 	GPtrArray *contents = g_ptr_array_new_with_free_func(g_free);
 	size_t names;

@@ -4,7 +4,7 @@
 #include <errno.h>
 #include <glib.h>
 
-int image_init(struct image *image, Elf *elf)
+int segments_init(struct segments *segments, Elf *elf)
 {
 	GElf_Ehdr header;
 	size_t file_size;
@@ -12,16 +12,17 @@ int image_init(struct image *image, Elf *elf)
 	if (!file || !gelf_getehdr(elf, &header) || header.e_machine != EM_X86_64 ||
 	    header.e_ident[EI_CLASS] != ELFCLASS64 || header.e_ident[EI_DATA] != ELFDATA2LSB)
 		return -ENOEXEC;
-	*image = (struct image){.elf = elf, .file = (const uint8_t *)file, .entry = header.e_entry};
+	*segments = (struct segments){
+		.elf = elf, .file = (const uint8_t *)file, .entry = header.e_entry};
 
 	GElf_Phdr p;
 	uint64_t lowest = 0;
-	for (int i = 0; image->n_segments < IMAGE_MAX_SEGMENTS && gelf_getphdr(elf, i, &p); i++) {
+	for (int i = 0; segments->n_segments < SEGMENTS_MAX && gelf_getphdr(elf, i, &p); i++) {
 		if (p.p_type != PT_LOAD || p.p_offset >= file_size || p.p_vaddr < lowest ||
 		    p.p_vaddr > INT64_MAX)
 			continue;
 		uint64_t size = MIN(p.p_filesz, file_size - p.p_offset);
-		image->segments[image->n_segments++] = (struct image_segment){
+		segments->list[segments->n_segments++] = (struct segment){
 			.address = p.p_vaddr,
 			.offset = p.p_offset,
 			.size = size,
@@ -33,24 +34,24 @@ int image_init(struct image *image, Elf *elf)
 	return 0;
 }
 
-const struct image_segment *image_segment(const struct image *image, uint64_t address)
+const struct segment *segments_find(const struct segments *segments, uint64_t address)
 {
-	for (size_t i = 0; i < image->n_segments; i++)
-		if (address - image->segments[i].address < image->segments[i].size)
-			return &image->segments[i];
+	for (size_t i = 0; i < segments->n_segments; i++)
+		if (address - segments->list[i].address < segments->list[i].size)
+			return &segments->list[i];
 	return NULL;
 }
 
-struct cursor image_at(const struct image *image, uint64_t address)
+struct cursor segments_at(const struct segments *segments, uint64_t address)
 {
-	const struct image_segment *segment = image_segment(image, address);
+	const struct segment *segment = segments_find(segments, address);
 	if (!segment)
 		return (struct cursor){.failed = true};
 	uint64_t skipped = address - segment->address;
-	return cursor_make(image->file + segment->offset + skipped, segment->size - skipped);
+	return cursor_make(segments->file + segment->offset + skipped, segment->size - skipped);
 }
 
-Elf_Scn *image_section(Elf *elf, const char *name, GElf_Shdr *ret)
+Elf_Scn *segments_section(Elf *elf, const char *name, GElf_Shdr *ret)
 {
 	size_t names;
 	if (elf_getshdrstrndx(elf, &names) < 0)
@@ -62,7 +63,7 @@ Elf_Scn *image_section(Elf *elf, const char *name, GElf_Shdr *ret)
 	return NULL;
 }
 
-bool image_program_header(Elf *elf, uint32_t type, GElf_Phdr *ret)
+bool segments_program_header(Elf *elf, uint32_t type, GElf_Phdr *ret)
 {
 	for (int i = 0; gelf_getphdr(elf, i, ret); i++)
 		if (ret->p_type == type)

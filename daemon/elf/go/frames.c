@@ -44,14 +44,15 @@ static bool sets_frame_pointer(const struct instruction *i)
 }
 
 /* The address from which the caller's rbp is saved under the return address; f->end if never. */
-static uint64_t find_frame_pointer(const struct image *image, const struct go_function *f,
+static uint64_t find_frame_pointer(const struct segments *segments, const struct go_function *f,
 				   const GArray *sizes)
 {
 	if (sizes->len < 2)
 		return f->end;
 	uint64_t at = g_array_index(sizes, struct go_run, 1).start;
 	struct instruction i;
-	for (int n = 0; n < MAX_PROLOGUE_LENGTH && instruction_decode(image, at, f->end, &i); n++) {
+	for (int n = 0; n < MAX_PROLOGUE_LENGTH && instruction_decode(segments, at, f->end, &i);
+	     n++) {
 		if (sets_frame_pointer(&i))
 			return at;
 		at += i.length;
@@ -81,10 +82,11 @@ static bool restores_frame_pointer(const struct instruction *i)
 
 /* The rule for a function that is away from the stack on which it was called. Before Go 1.21,
  * systemstack and asmcgocall make no frame, so this passes over their direct caller. */
-static struct unwind_rule rule_when_switched(const struct image *image, const struct go_function *f)
+static struct unwind_rule rule_when_switched(const struct segments *segments,
+					     const struct go_function *f)
 {
 	struct instruction i;
-	for (uint64_t at = f->start; instruction_decode(image, at, f->end, &i); at += i.length)
+	for (uint64_t at = f->start; instruction_decode(segments, at, f->end, &i); at += i.length)
 		if (i.written & 1U << UNWIND_FP && !sets_frame_pointer(&i) &&
 		    !restores_frame_pointer(&i))
 			return RULE_OF_KIND(UNWIND_UNSUPPORTED);
@@ -94,14 +96,15 @@ static struct unwind_rule rule_when_switched(const struct image *image, const st
 }
 
 /* Adds the rows from a function's first switch of stacks on, but for its epilogues. */
-static void add_switched(struct rows *rows, const struct image *image, const struct go_function *f)
+static void add_switched(struct rows *rows, const struct segments *segments,
+			 const struct go_function *f)
 {
 	bool abandons = role_of(f) == ROLE_ABANDONS_STACK;
 	struct unwind_rule rule =
-		abandons ? RULE_OF_KIND(UNWIND_ROOT) : rule_when_switched(image, f);
+		abandons ? RULE_OF_KIND(UNWIND_ROOT) : rule_when_switched(segments, f);
 	bool switched = false, leaving = false;
 	struct instruction i;
-	for (uint64_t at = f->start; instruction_decode(image, at, f->end, &i); at += i.length) {
+	for (uint64_t at = f->start; instruction_decode(segments, at, f->end, &i); at += i.length) {
 		if (switched && (abandons || (!leaving && i.operation != OP_RETURN)))
 			rows_add(rows, at, at + i.length, rule);
 		switched |= instruction_switches_stack(&i);
@@ -112,11 +115,11 @@ static void add_switched(struct rows *rows, const struct image *image, const str
 	}
 }
 
-static void add_function(struct rows *rows, const struct image *image, const struct go_function *f,
-			 const GArray *sizes)
+static void add_function(struct rows *rows, const struct segments *segments,
+			 const struct go_function *f, const GArray *sizes)
 {
 	enum role role = role_of(f);
-	uint64_t saved_from = find_frame_pointer(image, f, sizes);
+	uint64_t saved_from = find_frame_pointer(segments, f, sizes);
 	for (size_t n = 0; n < sizes->len; n++) {
 		const struct go_run *run = &g_array_index(sizes, struct go_run, n);
 		uint64_t split = CLAMP(saved_from, run->start, run->end);
@@ -133,22 +136,22 @@ static void add_function(struct rows *rows, const struct image *image, const str
 	}
 }
 
-void go_frames_add(struct rows *rows, const struct image *image)
+void go_frames_add(struct rows *rows, const struct segments *segments)
 {
 	struct pclntab t;
-	if (!go_module_find(image, &t))
+	if (!go_module_find(segments, &t))
 		return;
 	struct go_function f = {0};
 	for (uint32_t index = 0; pclntab_next(&t, &index, &f);)
 		if (f.flags & GO_WRITES_SP && role_of(&f) != ROLE_ROOT)
-			add_switched(rows, image, &f);
+			add_switched(rows, segments, &f);
 	rows_commit(rows);
 
 	g_autoptr(GArray) sizes = g_array_new(false, false, sizeof(struct go_run));
 	f = (struct go_function){0};
 	for (uint32_t index = 0; pclntab_next(&t, &index, &f);) {
 		pclntab_runs(&t, &f, f.sp_table, sizes);
-		add_function(rows, image, &f, sizes);
+		add_function(rows, segments, &f, sizes);
 	}
 	rows_commit(rows);
 }

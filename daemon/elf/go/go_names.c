@@ -88,9 +88,9 @@ static void add_scopes(const struct reader *r)
 
 void go_names_add(Elf *object, struct builder *b)
 {
-	struct image image;
+	struct segments segments;
 	struct pclntab t;
-	if (image_init(&image, object) < 0 || !go_module_find(&image, &t))
+	if (segments_init(&segments, object) < 0 || !go_module_find(&segments, &t))
 		return;
 	g_autoptr(GArray) files = g_array_new(false, false, sizeof(struct go_run));
 	g_autoptr(GArray) lines = g_array_new(false, false, sizeof(struct go_run));

@@ -27,13 +27,13 @@ static const char *string_at(struct cursor c, uint64_t offset)
 	return cursor_string(&c);
 }
 
-bool pclntab_parse(const struct image *image, uint64_t address, struct pclntab *ret)
+bool pclntab_parse(const struct segments *segments, uint64_t address, struct pclntab *ret)
 {
-	struct cursor all = image_at(image, address), c = all;
+	struct cursor all = segments_at(segments, address), c = all;
 	uint64_t header = cursor_u64(&c);
 	if (header != HEADER_GO_1_18 && header != HEADER_GO_1_20)
 		return false;
-	struct pclntab t = {.image = image, .has_start_lines = header == HEADER_GO_1_20};
+	struct pclntab t = {.segments = segments, .has_start_lines = header == HEADER_GO_1_20};
 	uint64_t n_functions = cursor_u64(&c);
 	cursor_bytes(&c, 16); /* The number of files, and an address that Go 1.26 leaves out. */
 	t.names = from(all, cursor_u64(&c));
@@ -76,7 +76,7 @@ static bool read_function(const struct pclntab *t, uint64_t index, struct go_fun
 				 ? word_at(c, n_pcdata + FUNCDATA_INLINE_TREE)
 				 : NO_FUNCDATA;
 
-	struct cursor code = image_at(t->image, f->start);
+	struct cursor code = segments_at(t->segments, f->start);
 	return !cursor_failed(&c) && f->start < f->end && f->end - f->start <= cursor_left(&code);
 }
 
@@ -134,7 +134,8 @@ bool pclntab_inlined(const struct pclntab *t, const struct go_function *f, int32
 	if (!t->inline_trees || f->inline_tree == NO_FUNCDATA || value < 0)
 		return false;
 	uint64_t size = t->has_start_lines ? 16 : 20;
-	struct cursor c = from(image_at(t->image, t->inline_trees + f->inline_tree), size * value);
+	struct cursor c =
+		from(segments_at(t->segments, t->inline_trees + f->inline_tree), size * value);
 	cursor_bytes(&c, t->has_start_lines ? 4 : 12);
 	uint32_t name = cursor_u32(&c), call = cursor_u32(&c);
 	*ret = (struct go_inlined){

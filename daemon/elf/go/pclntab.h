@@ -8,7 +8,7 @@
 
 /* Points into the image, as do all the strings below. */
 struct pclntab {
-	const struct image *image;
+	const struct segments *segments;
 	bool has_start_lines; /* From Go 1.20. */
 	uint32_t n_functions;
 	struct cursor names, units, files, values, functions;
@@ -45,7 +45,7 @@ struct go_inlined {
 };
 
 /* False unless a table that we can read is at `address`. Leaves the two addresses 0. */
-bool pclntab_parse(const struct image *image, uint64_t address, struct pclntab *ret);
+bool pclntab_parse(const struct segments *segments, uint64_t address, struct pclntab *ret);
 
 /* Starts with *index at 0 and *f zeroed. Functions rise and are disjoint; damaged ones are skipped.
  */

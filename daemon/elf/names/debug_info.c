@@ -232,7 +232,7 @@ static bool add_batch(struct walk *w, Elf *debug, Elf *alt, Dwarf_Off *offset)
 	auto_free(debug_names) names = debug_names_new(w->builder);
 	w->names = names;
 	/* By now libdw has inflated it. */
-	w->line_tables = elf_getdata(object_section(debug, ".debug_line"), NULL);
+	w->line_tables = elf_getdata(elf_file_section(debug, ".debug_line"), NULL);
 
 	for (w->n_lines = 0; w->n_lines < LINES_PER_BATCH;) {
 		Dwarf_Off next;
@@ -249,9 +249,9 @@ static bool add_batch(struct walk *w, Elf *debug, Elf *alt, Dwarf_Off *offset)
 
 int debug_info_add(Elf *debug, Elf *alt_or_null, const struct symtab *symtab, struct builder *b)
 {
-	G_GNUC_UNUSED g_autoptr(GPtrArray) inflated = object_inflate_zstd(debug, ".debug_");
+	G_GNUC_UNUSED g_autoptr(GPtrArray) inflated = elf_file_inflate_zstd(debug, ".debug_");
 	G_GNUC_UNUSED g_autoptr(GPtrArray) inflated_alt =
-		object_inflate_zstd(alt_or_null, ".debug_");
+		elf_file_inflate_zstd(alt_or_null, ".debug_");
 	g_autoptr(GArray) code = find_code(debug);
 	g_autoptr(GHashTable) entries = g_hash_table_new(NULL, NULL);
 	struct walk w = {.builder = b, .symtab = symtab, .code = code, .entries = entries};

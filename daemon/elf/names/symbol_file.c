@@ -33,12 +33,12 @@ static int64_t find_build_time(int fd)
 
 int names_from_object(Elf *object, int fd, const char *path, const char *package, int out_fd)
 {
-	g_autofree char *noted = object_package(object);
+	g_autofree char *noted = elf_file_package(object);
 	bool is_unnamed = !*package || g_str_equal(package, SYMBOLS_SOME_RPM);
 	struct symbols_head head = {.path = path, .package = is_unnamed && noted ? noted : package};
 	head.built_ns = find_build_time(fd);
-	object_links(object, &head.links);
-	object_segments(object, &head);
+	elf_file_links(object, &head.links);
+	elf_file_segments(object, &head);
 
 	auto_free(builder) b = builder_new();
 	auto_free(symtab) symtab = symtab_read(object, b);

@@ -129,9 +129,9 @@ struct symtab *symtab_read(Elf *elf, struct builder *b)
 	read_full_table(t, elf);
 	struct dynamic dynamic = dynamic_read(elf);
 	read_table(t, elf, dynamic.symbols, dynamic.strings);
-	g_autoptr(GByteArray) mini_bytes = object_mini_debug(elf);
+	g_autoptr(GByteArray) mini_bytes = elf_file_mini_debug(elf);
 	if (mini_bytes) {
-		g_autoptr(Elf) mini = object_open_memory(mini_bytes->data, mini_bytes->len);
+		g_autoptr(Elf) mini = elf_file_open_memory(mini_bytes->data, mini_bytes->len);
 		read_full_table(t, mini);
 	}
 	g_array_sort(t->symbols, compare_symbols);

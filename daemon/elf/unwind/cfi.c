@@ -146,30 +146,30 @@ static void add_section(struct rows *rows, struct cfi_section *s, GArray *unclea
 }
 
 /* Finds .eh_frame by its section header, or else through .eh_frame_hdr. */
-static struct cursor find_eh_frame(const struct image *image, uint64_t *ret_address)
+static struct cursor find_eh_frame(const struct segments *segments, uint64_t *ret_address)
 {
 	GElf_Shdr section;
 	GElf_Phdr index;
 	uint64_t size = UINT64_MAX;
-	if (image_section(image->elf, ".eh_frame", &section)) {
+	if (segments_section(segments->elf, ".eh_frame", &section)) {
 		*ret_address = section.sh_addr;
 		size = section.sh_size;
-	} else if (image_program_header(image->elf, PT_GNU_EH_FRAME, &index)) {
-		struct cursor c = image_at(image, index.p_vaddr);
+	} else if (segments_program_header(segments->elf, PT_GNU_EH_FRAME, &index)) {
+		struct cursor c = segments_at(segments, index.p_vaddr);
 		uint8_t encoding = cursor_u32(&c) >> 8;
 		*ret_address = read_pointer(&c, encoding, index.p_vaddr + 4);
 	} else {
 		return cursor_make(NULL, 0);
 	}
-	struct cursor c = image_at(image, *ret_address);
+	struct cursor c = segments_at(segments, *ret_address);
 	return cursor_make(c.at, MIN(size, cursor_left(&c)));
 }
 
-void cfi_add_eh_frame(struct rows *rows, const struct image *image, GArray *unclear)
+void cfi_add_eh_frame(struct rows *rows, const struct segments *segments, GArray *unclear)
 {
-	struct cfi_section s = {.ident = image->file, .is_eh_frame = true};
-	struct cursor c = find_eh_frame(image, &s.address);
-	if (!cursor_left(&c) || !(s.cfi = dwarf_getcfi_elf(image->elf)))
+	struct cfi_section s = {.ident = segments->file, .is_eh_frame = true};
+	struct cursor c = find_eh_frame(segments, &s.address);
+	if (!cursor_left(&c) || !(s.cfi = dwarf_getcfi_elf(segments->elf)))
 		return;
 	s.data = (Elf_Data){.d_buf = (void *)c.at, .d_size = cursor_left(&c)};
 	add_section(rows, &s, unclear);
@@ -179,8 +179,8 @@ void cfi_add_eh_frame(struct rows *rows, const struct image *image, GArray *uncl
 void cfi_add_debug_frame(struct rows *rows, Elf *elf, GArray *unclear)
 {
 	GElf_Shdr header;
-	Elf_Scn *section = image_section(elf, ".debug_frame", &header);
-	if (!section && !(section = image_section(elf, ".zdebug_frame", &header)))
+	Elf_Scn *section = segments_section(elf, ".debug_frame", &header);
+	if (!section && !(section = segments_section(elf, ".zdebug_frame", &header)))
 		return;
 	/* This inflates the section, if it is compressed. */
 	Dwarf *dwarf = dwarf_begin_elf(elf, DWARF_C_READ, NULL);

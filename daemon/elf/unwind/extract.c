@@ -7,38 +7,38 @@
 #include "elf/unwind/infer.h"
 #include "elf/unwind/trampolines.h"
 
-static struct rows *collect(const struct image *image, Elf *debug, GArray *unclear)
+static struct rows *collect(const struct segments *segments, Elf *debug, GArray *unclear)
 {
-	struct rows *rows = rows_new(image);
-	trampolines_add(rows, image);
-	cfi_add_eh_frame(rows, image, unclear);
-	go_frames_add(rows, image);
-	cfi_add_debug_frame(rows, image->elf, unclear);
+	struct rows *rows = rows_new(segments);
+	trampolines_add(rows, segments);
+	cfi_add_eh_frame(rows, segments, unclear);
+	go_frames_add(rows, segments);
+	cfi_add_debug_frame(rows, segments->elf, unclear);
 	if (debug)
 		cfi_add_debug_frame(rows, debug, unclear);
 	if (unclear)
-		infer_mend(rows, image, unclear);
-	infer_add(rows, image, debug);
+		infer_mend(rows, segments, unclear);
+	infer_add(rows, segments, debug);
 	return rows;
 }
 
 int unwind_extract(Elf *object, Elf *debug, GBytes **ret)
 {
-	struct image image;
-	int r = image_init(&image, object);
+	struct segments segments;
+	int r = segments_init(&segments, object);
 	if (r < 0)
 		return r;
 	g_autoptr(GArray) unclear = g_array_new(false, false, sizeof(struct unwind_function));
-	auto_free(rows) rows = collect(&image, debug, unclear);
+	auto_free(rows) rows = collect(&segments, debug, unclear);
 	*ret = rows_encode(rows);
 	return 0;
 }
 
 GArray *unwind_functions(Elf *object, Elf *debug)
 {
-	struct image image;
-	if (image_init(&image, object) < 0)
+	struct segments segments;
+	if (segments_init(&segments, object) < 0)
 		return g_array_new(false, false, sizeof(struct unwind_function));
-	auto_free(rows) rows = collect(&image, debug, NULL);
+	auto_free(rows) rows = collect(&segments, debug, NULL);
 	return rows_functions(rows);
 }

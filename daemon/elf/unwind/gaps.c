@@ -15,7 +15,7 @@ static void append_gap(struct gaps *gaps, GArray *all, uint64_t start, uint64_t 
 static void add_range(struct gaps *gaps, GArray *all, uint64_t address, uint64_t size,
 		      uint64_t *lowest)
 {
-	const struct image_segment *segment = image_segment(gaps->image, address);
+	const struct segment *segment = segments_find(gaps->segments, address);
 	if (!segment || !segment->executable || address < *lowest)
 		return;
 	*lowest = address + MIN(size, segment->address + segment->size - address);
@@ -23,17 +23,18 @@ static void add_range(struct gaps *gaps, GArray *all, uint64_t address, uint64_t
 		uint64_t start = at;
 		const struct unwind_rule *before = rows_find(gaps->rows, at - 1);
 		if (before) {
-			start = instruction_skip_padding(gaps->image, at, end);
+			start = instruction_skip_padding(gaps->segments, at, end);
 			rows_add(gaps->rows, at, start, *before);
 		}
 		append_gap(gaps, all, start, end);
 	}
 }
 
-static struct gaps *gaps_begin(const struct image *image, struct rows *rows)
+static struct gaps *gaps_begin(const struct segments *segments, struct rows *rows)
 {
 	struct gaps *gaps = g_new(struct gaps, 1);
-	*gaps = (struct gaps){.image = image, .rows = rows, .frames = INTERN_INIT(struct frame)};
+	*gaps = (struct gaps){
+		.segments = segments, .rows = rows, .frames = INTERN_INIT(struct frame)};
 	return gaps;
 }
 
@@ -45,27 +46,27 @@ static struct gaps *gaps_finish(struct gaps *gaps, GArray *all)
 	return gaps;
 }
 
-struct gaps *gaps_new(const struct image *image, struct rows *rows)
+struct gaps *gaps_new(const struct segments *segments, struct rows *rows)
 {
-	struct gaps *gaps = gaps_begin(image, rows);
+	struct gaps *gaps = gaps_begin(segments, rows);
 	GArray *all = g_array_new(false, false, sizeof(struct gap));
 
 	/* Sections are preferred, since an executable segment may hold constants too. */
 	uint64_t lowest = 0;
 	GElf_Shdr header;
-	for (Elf_Scn *section = NULL; (section = elf_nextscn(image->elf, section));)
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(segments->elf, section));)
 		if (gelf_getshdr(section, &header) && header.sh_flags & SHF_EXECINSTR)
 			add_range(gaps, all, header.sh_addr, header.sh_size, &lowest);
 	if (lowest == 0)
-		for (size_t i = 0; i < image->n_segments; i++)
-			add_range(gaps, all, image->segments[i].address, image->segments[i].size,
+		for (size_t i = 0; i < segments->n_segments; i++)
+			add_range(gaps, all, segments->list[i].address, segments->list[i].size,
 				  &lowest);
 	return gaps_finish(gaps, all);
 }
 
-struct gaps *gaps_new_over(const struct image *image, struct rows *rows, GArray *functions)
+struct gaps *gaps_new_over(const struct segments *segments, struct rows *rows, GArray *functions)
 {
-	struct gaps *gaps = gaps_begin(image, rows);
+	struct gaps *gaps = gaps_begin(segments, rows);
 	GArray *all = g_array_new(false, false, sizeof(struct gap));
 	functions_sort(functions);
 	for (size_t i = 0; i < functions->len; i++) {

@@ -23,7 +23,7 @@ struct gap {
 };
 
 struct gaps {
-	const struct image *image;
+	const struct segments *segments;
 	struct rows *rows;
 	struct gap *all; /* Rising. */
 	size_t n_gaps;
@@ -34,9 +34,9 @@ struct gaps {
 
 /* Finds the gaps between the committed rows. Padding at the start of one is given the rule before
  * it instead, which saves a row for most functions. */
-struct gaps *gaps_new(const struct image *image, struct rows *rows);
+struct gaps *gaps_new(const struct segments *segments, struct rows *rows);
 /* Takes each struct unwind_function for a gap, though it may have rows. Sorts the array. */
-struct gaps *gaps_new_over(const struct image *image, struct rows *rows, GArray *functions);
+struct gaps *gaps_new_over(const struct segments *segments, struct rows *rows, GArray *functions);
 void gaps_free(struct gaps *gaps);
 DEFINE_AUTO_FREE(gaps)
 

@@ -33,11 +33,12 @@ static void mark_symbols(struct gaps *gaps, Elf *elf)
 	}
 }
 
-static bool sets_up_frame_pointer(const struct image *image, uint64_t at, uint64_t end)
+static bool sets_up_frame_pointer(const struct segments *segments, uint64_t at, uint64_t end)
 {
 	struct instruction push, copy;
-	return instruction_decode(image, at, end, &push) && push.operation == OP_PUSH &&
-	       push.from == UNWIND_FP && instruction_decode(image, at + push.length, end, &copy) &&
+	return instruction_decode(segments, at, end, &push) && push.operation == OP_PUSH &&
+	       push.from == UNWIND_FP &&
+	       instruction_decode(segments, at + push.length, end, &copy) &&
 	       copy.operation == OP_COPY && copy.from == UNWIND_SP && copy.to == UNWIND_FP &&
 	       copy.amount == 0;
 }
@@ -49,7 +50,7 @@ static bool enters_function(const struct gaps *gaps, const struct instruction *i
 	if (i->operation != OP_JUMP)
 		return i->operation == OP_CALL && i->target;
 	const struct gap *gap = i->target ? gaps_find(gaps, i->target) : NULL;
-	return gap && sets_up_frame_pointer(gaps->image, i->target, gap->end);
+	return gap && sets_up_frame_pointer(gaps->segments, i->target, gap->end);
 }
 
 static void mark_references(struct gaps *gaps, const struct gap *gap)
@@ -57,7 +58,7 @@ static void mark_references(struct gaps *gaps, const struct gap *gap)
 	struct instruction i;
 	for (uint64_t at = gap->start; at < gap->end; at += i.length) {
 		struct mark *mark;
-		if (!instruction_decode(gaps->image, at, gap->end, &i))
+		if (!instruction_decode(gaps->segments, at, gap->end, &i))
 			i.length = 1;
 		else if (enters_function(gaps, &i) && (mark = gaps_mark(gaps, i.target)))
 			mark->entry = true;
@@ -67,10 +68,10 @@ static void mark_references(struct gaps *gaps, const struct gap *gap)
 }
 
 /* Tables of functions, and the relocations that fill them in. */
-static void mark_pointers_in_data(struct gaps *gaps, const struct image_segment *segment)
+static void mark_pointers_in_data(struct gaps *gaps, const struct segment *segment)
 {
 	uint64_t lowest = gaps->all[0].start, highest = gaps->all[gaps->n_gaps - 1].end;
-	struct cursor c = image_at(gaps->image, segment->address + -segment->address % 8);
+	struct cursor c = segments_at(gaps->segments, segment->address + -segment->address % 8);
 	while (cursor_left(&c)) {
 		uint64_t word = cursor_u64(&c);
 		struct mark *mark;
@@ -93,19 +94,19 @@ static bool try_function(struct inference *n, uint64_t address, struct frame fra
 }
 
 /* The stubs of a PLT push a number and jump to its head, which pushes and jumps through the GOT. */
-static bool is_plt_head(const struct image *image, uint64_t at, uint64_t end)
+static bool is_plt_head(const struct segments *segments, uint64_t at, uint64_t end)
 {
 	struct instruction push, jump;
-	return instruction_decode(image, at, end, &push) && push.operation == OP_PUSH &&
-	       push.reads_global && instruction_decode(image, at + push.length, end, &jump) &&
+	return instruction_decode(segments, at, end, &push) && push.operation == OP_PUSH &&
+	       push.reads_global && instruction_decode(segments, at + push.length, end, &jump) &&
 	       jump.operation == OP_JUMP && jump.reads_global;
 }
 
 static bool guess(struct inference *n, uint64_t at, uint64_t end, const struct frame *at_switch)
 {
-	if (is_plt_head(n->gaps->image, at, end))
+	if (is_plt_head(n->gaps->segments, at, end))
 		return try_function(n, at, FRAME_AT_DEPTH(16), CLAIM_KNOWN);
-	if (sets_up_frame_pointer(n->gaps->image, at, end))
+	if (sets_up_frame_pointer(n->gaps->segments, at, end))
 		return try_function(n, at, FRAME_AT_ENTRY, CLAIM_KNOWN);
 	if (at_switch && tracer_try(n->tracer, at, *at_switch, CLAIM_GUESS))
 		return true;
@@ -123,10 +124,10 @@ static void guess_in_gap(struct inference *n, const struct gap *gap)
 		struct instruction i;
 		/* The cases of a switch do not lie beyond the next function that is surely one. */
 		if (mark->function && (g_hash_table_contains(n->switches, mark) ||
-				       sets_up_frame_pointer(n->gaps->image, at, gap->end)))
+				       sets_up_frame_pointer(n->gaps->segments, at, gap->end)))
 			at_switch = g_hash_table_lookup(n->switches, mark);
-		if (mark->settled || (may_begin && instruction_is_filler(n->gaps->image, at)) ||
-		    !instruction_decode(n->gaps->image, at, gap->end, &i)) {
+		if (mark->settled || (may_begin && instruction_is_filler(n->gaps->segments, at)) ||
+		    !instruction_decode(n->gaps->segments, at, gap->end, &i)) {
 			may_begin = true;
 			at++;
 		} else if (i.is_padding) {
@@ -160,7 +161,7 @@ static void add_gap(const struct gaps *gaps, const struct gap *gap, struct unwin
 		end = run_end(gaps, gap, at);
 		if (mark->settled)
 			rule = frame_rule(gaps_frame(gaps, mark));
-		else if (instruction_skip_padding(gaps->image, at, end) < end)
+		else if (instruction_skip_padding(gaps->segments, at, end) < end)
 			rule = unknown;
 		rows_add(gaps->rows, at, end, rule);
 
@@ -174,9 +175,9 @@ static void add_gap(const struct gaps *gaps, const struct gap *gap, struct unwin
 	rows_add_function(gaps->rows, function, function_end);
 }
 
-void infer_mend(struct rows *rows, const struct image *image, GArray *functions)
+void infer_mend(struct rows *rows, const struct segments *segments, GArray *functions)
 {
-	auto_free(gaps) gaps = gaps_new_over(image, rows, functions);
+	auto_free(gaps) gaps = gaps_new_over(segments, rows, functions);
 	auto_free(tracer) tracer = tracer_new(gaps);
 	for (size_t i = 0; i < gaps->n_gaps; i++) {
 		const struct gap *gap = &gaps->all[i];
@@ -191,25 +192,25 @@ void infer_mend(struct rows *rows, const struct image *image, GArray *functions)
 	rows_commit(rows);
 }
 
-void infer_add(struct rows *rows, const struct image *image, Elf *debug)
+void infer_add(struct rows *rows, const struct segments *segments, Elf *debug)
 {
-	auto_free(gaps) gaps = gaps_new(image, rows);
+	auto_free(gaps) gaps = gaps_new(segments, rows);
 	auto_free(tracer) tracer = tracer_new(gaps);
 	g_autoptr(GHashTable) switches = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 	struct inference n = {gaps, tracer, switches};
 	const struct gap *end = gaps->n_gaps ? gaps->all + gaps->n_gaps : gaps->all;
 
-	mark_symbols(gaps, image->elf);
+	mark_symbols(gaps, segments->elf);
 	if (debug)
 		mark_symbols(gaps, debug);
 	for (const struct gap *gap = gaps->all; gap != end; gap++)
 		mark_references(gaps, gap);
-	for (size_t i = 0; gaps->n_gaps && i < image->n_segments; i++)
-		if (!image->segments[i].executable)
-			mark_pointers_in_data(gaps, &image->segments[i]);
+	for (size_t i = 0; gaps->n_gaps && i < segments->n_segments; i++)
+		if (!segments->list[i].executable)
+			mark_pointers_in_data(gaps, &segments->list[i]);
 
-	if (image->entry)
-		try_function(&n, image->entry, FRAME_OF_ROOT, CLAIM_KNOWN);
+	if (segments->entry)
+		try_function(&n, segments->entry, FRAME_OF_ROOT, CLAIM_KNOWN);
 	for (const struct gap *gap = gaps->all; gap != end; gap++)
 		for (uint64_t at = gap->start; at < gap->end; at++)
 			if (gap_mark(gaps, gap, at)->entry)

@@ -135,10 +135,10 @@ static void classify(struct instruction *i, const ZydisDecodedInstruction *d,
 	}
 }
 
-bool instruction_decode(const struct image *image, uint64_t address, uint64_t limit,
+bool instruction_decode(const struct segments *segments, uint64_t address, uint64_t limit,
 			struct instruction *ret)
 {
-	struct cursor c = image_at(image, address);
+	struct cursor c = segments_at(segments, address);
 	ZydisDecoder decoder;
 	ZydisDecodedInstruction d;
 	ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
@@ -175,19 +175,19 @@ bool instruction_switches_stack(const struct instruction *i)
 	return i->operation == OP_LOAD || i->operation == OP_OTHER;
 }
 
-bool instruction_is_filler(const struct image *image, uint64_t address)
+bool instruction_is_filler(const struct segments *segments, uint64_t address)
 {
-	struct cursor c = image_at(image, address);
+	struct cursor c = segments_at(segments, address);
 	return cursor_left(&c) && cursor_u8(&c) == 0;
 }
 
-uint64_t instruction_skip_padding(const struct image *image, uint64_t address, uint64_t limit)
+uint64_t instruction_skip_padding(const struct segments *segments, uint64_t address, uint64_t limit)
 {
 	struct instruction i;
 	while (address < limit) {
-		if (instruction_is_filler(image, address))
+		if (instruction_is_filler(segments, address))
 			address++;
-		else if (instruction_decode(image, address, limit, &i) && i.is_padding)
+		else if (instruction_decode(segments, address, limit, &i) && i.is_padding)
 			address += i.length;
 		else
 			break;

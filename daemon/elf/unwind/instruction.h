@@ -36,11 +36,12 @@ struct instruction {
 };
 
 /* False if the bytes from `address` up to `limit` begin with no instruction. */
-bool instruction_decode(const struct image *image, uint64_t address, uint64_t limit,
+bool instruction_decode(const struct segments *segments, uint64_t address, uint64_t limit,
 			struct instruction *ret);
 /* Whether the stack pointer gets a value that is no fixed distance from its last. */
 bool instruction_switches_stack(const struct instruction *i);
 /* Whether the byte is a zero: those lie between sections, and begin no function. */
-bool instruction_is_filler(const struct image *image, uint64_t address);
+bool instruction_is_filler(const struct segments *segments, uint64_t address);
 /* The address after any padding at `address`. */
-uint64_t instruction_skip_padding(const struct image *image, uint64_t address, uint64_t limit);
+uint64_t instruction_skip_padding(const struct segments *segments, uint64_t address,
+				  uint64_t limit);

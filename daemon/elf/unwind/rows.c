@@ -18,7 +18,7 @@ struct span {
 };
 
 struct rows {
-	const struct image *image;
+	const struct segments *segments;
 	struct intern rules;
 	GArray *spans;   /* Committed: sorted and disjoint. */
 	GArray *pending; /* The current source's. */
@@ -30,11 +30,11 @@ static uint64_t span_end(const struct span *span)
 	return span->start + span->size;
 }
 
-struct rows *rows_new(const struct image *image)
+struct rows *rows_new(const struct segments *segments)
 {
 	struct rows *rows = g_new(struct rows, 1);
 	*rows = (struct rows){
-		.image = image,
+		.segments = segments,
 		.rules = INTERN_INIT(struct unwind_rule),
 		.spans = g_array_new(false, false, sizeof(struct span)),
 		.pending = g_array_new(false, false, sizeof(struct span)),
@@ -58,7 +58,7 @@ void rows_free(struct rows *rows)
 
 bool rows_is_code(const struct rows *rows, uint64_t start, uint64_t end)
 {
-	const struct image_segment *segment = image_segment(rows->image, start);
+	const struct segment *segment = segments_find(rows->segments, start);
 	return segment && segment->executable && start < end &&
 	       end - segment->address <= segment->size &&
 	       end - segment->address + segment->offset <= UINT32_MAX;
@@ -191,21 +191,20 @@ static void append_row(GArray *out, uint32_t offset, uint32_t rule)
 
 static int compare_offsets(const void *a, const void *b)
 {
-	const struct image_segment *x = a, *y = b;
+	const struct segment *x = a, *y = b;
 	return (x->offset > y->offset) - (x->offset < y->offset);
 }
 
 GBytes *rows_encode(const struct rows *rows)
 {
 	/* Tools that rewrite objects leave segments in another order in the file than in memory. */
-	struct image by_offset = *rows->image;
-	qsort(by_offset.segments, by_offset.n_segments, sizeof(struct image_segment),
-	      compare_offsets);
+	struct segments by_offset = *rows->segments;
+	qsort(by_offset.list, by_offset.n_segments, sizeof(struct segment), compare_offsets);
 
 	g_autoptr(GArray) out = g_array_new(false, false, sizeof(struct unwind_file_row));
 	uint64_t done = 0;
 	for (size_t s = 0; s < by_offset.n_segments; s++) {
-		const struct image_segment *segment = &by_offset.segments[s];
+		const struct segment *segment = &by_offset.list[s];
 		for (size_t i = first_span_after(rows, segment->address); i < rows->spans->len;
 		     i++) {
 			const struct span *span = &g_array_index(rows->spans, struct span, i);

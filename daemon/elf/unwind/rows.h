@@ -21,7 +21,7 @@
 struct rows;
 
 /* Borrows `image`. */
-struct rows *rows_new(const struct image *image);
+struct rows *rows_new(const struct segments *segments);
 void rows_free(struct rows *rows);
 DEFINE_AUTO_FREE(rows)
 

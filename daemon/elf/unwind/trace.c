@@ -90,7 +90,7 @@ static enum outcome expect_frame(struct frame frame, const struct frame *expecte
 /* The path leaves the gaps, for code that may have a rule. */
 static enum outcome enter_described(const struct tracer *t, const struct path *p)
 {
-	const struct image_segment *segment = image_segment(t->gaps->image, p->address);
+	const struct segment *segment = segments_find(t->gaps->segments, p->address);
 	if (!segment || !segment->executable)
 		return PATH_REFUTES;
 	const struct unwind_rule *rule = rows_find(t->gaps->rows, p->address);
@@ -190,7 +190,7 @@ static enum outcome follow_path(struct tracer *t, struct path p, bool after_call
 
 		struct instruction i;
 		if (t->steps_left == 0 || t->steps->len > MARK_MAX_INDEX ||
-		    !instruction_decode(t->gaps->image, p.address, gap->end, &i))
+		    !instruction_decode(t->gaps->segments, p.address, gap->end, &i))
 			return PATH_REFUTES;
 		t->steps_left--;
 		if (!mark->traced) {

@@ -38,18 +38,18 @@ static const struct trampoline {
 	{BYTES("\xb8\xb3\x01\0\0\x0f\x05\x48\x85\xc0\x7c"), 5, OP_RETURN, {RULE_OF_CLONE}},
 };
 
-static void add_one(struct rows *rows, const struct image *image, const struct trampoline *t,
+static void add_one(struct rows *rows, const struct segments *segments, const struct trampoline *t,
 		    uint64_t start)
 {
 	static const char endbr64[] = {'\xf3', '\x0f', '\x1e', '\xfa'};
-	struct cursor c = image_at(image, start - sizeof(endbr64));
+	struct cursor c = segments_at(segments, start - sizeof(endbr64));
 	const void *before = cursor_bytes(&c, sizeof(endbr64));
 	if (t->from < 0 && before && memcmp(before, endbr64, sizeof(endbr64)) == 0)
 		start -= sizeof(endbr64);
 
 	struct instruction i;
 	for (uint64_t end = start;
-	     instruction_decode(image, end, start + MAX_TRAMPOLINE_SIZE, &i);) {
+	     instruction_decode(segments, end, start + MAX_TRAMPOLINE_SIZE, &i);) {
 		end += i.length;
 		if (i.operation == t->last) {
 			rows_add(rows, start + t->from, end, t->rule);
@@ -59,16 +59,16 @@ static void add_one(struct rows *rows, const struct image *image, const struct t
 	}
 }
 
-void trampolines_add(struct rows *rows, const struct image *image)
+void trampolines_add(struct rows *rows, const struct segments *segments)
 {
-	for (size_t s = 0; s < image->n_segments; s++) {
-		const struct image_segment *segment = &image->segments[s];
-		const uint8_t *code = image->file + segment->offset, *end = code + segment->size;
+	for (size_t s = 0; s < segments->n_segments; s++) {
+		const struct segment *segment = &segments->list[s];
+		const uint8_t *code = segments->file + segment->offset, *end = code + segment->size;
 		for (size_t n = 0; segment->executable && n < G_N_ELEMENTS(trampolines); n++) {
 			const struct trampoline *t = &trampolines[n];
 			for (const uint8_t *at = code;
 			     (at = memmem(at, end - at, t->bytes, t->size)); at += t->size)
-				add_one(rows, image, t, segment->address + (at - code));
+				add_one(rows, segments, t, segment->address + (at - code));
 		}
 	}
 	rows_commit(rows);

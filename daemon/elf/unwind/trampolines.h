@@ -3,4 +3,4 @@
 
 #include "elf/unwind/rows.h"
 
-void trampolines_add(struct rows *rows, const struct image *image);
+void trampolines_add(struct rows *rows, const struct segments *segments);

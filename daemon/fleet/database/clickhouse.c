@@ -27,7 +27,7 @@
 #define AUTHENTICATION_FAILED 516
 
 struct clickhouse {
-	const struct access *access;
+	const struct endpoint *endpoint;
 	const char *url;
 	CURL *curl;
 };
@@ -36,10 +36,10 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(curl_mime, curl_mime_free)
 typedef struct curl_slist curl_slist;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(curl_slist, curl_slist_free_all)
 
-struct clickhouse *clickhouse_new(const struct access *access, const char *url)
+struct clickhouse *clickhouse_new(const struct endpoint *endpoint, const char *url)
 {
 	struct clickhouse *c = g_new(struct clickhouse, 1);
-	*c = (struct clickhouse){access, url, curl_easy_init()};
+	*c = (struct clickhouse){endpoint, url, curl_easy_init()};
 	if (!c->curl)
 		g_error("Cannot start libcurl");
 	return c;
@@ -85,7 +85,7 @@ static char *make_url(const struct clickhouse *c, const struct statement *s)
 	g_string_append(url, "?wait_end_of_query=1&send_progress_in_http_headers=0"
 			     "&default_format=RowBinary");
 	if (!s->lacks_database)
-		g_string_append_printf(url, "&database=%s", c->access->database);
+		g_string_append_printf(url, "&database=%s", c->endpoint->database);
 	/* By default a replica that is far behind answers as if it had everything. */
 	if (s->reads_slots || s->ids)
 		g_string_append(url,
@@ -125,7 +125,7 @@ static int fail_for_answer(const struct clickhouse *c, long status, const uint8_
 	if (status == 401 || code == UNKNOWN_USER || code == WRONG_PASSWORD ||
 	    code == REQUIRED_PASSWORD || code == AUTHENTICATION_FAILED)
 		return fail_with(ret_error, EACCES, "%s %s", c->url,
-				 c->access->user
+				 c->endpoint->user
 					 ? "refuses the user or the password."
 					 : "wants credentials: a file that holds USER:PASSWORD.");
 	/* A shard that lacks the table has the code of one that is down. */
@@ -136,7 +136,7 @@ static int fail_for_answer(const struct clickhouse *c, long status, const uint8_
 			"The tables of the database %s are missing from %s, or from another of "
 			"its nodes. `profctl fleet init` creates them on each of "
 			"fleet.clickhouse.nodes.",
-			c->access->database, c->url);
+			c->endpoint->database, c->url);
 	if (code == ALL_CONNECTION_TRIES_FAILED || code == NETWORK_ERROR ||
 	    code == SOCKET_TIMEOUT || code == ALL_REPLICAS_ARE_STALE)
 		return fail_with(ret_error, EHOSTDOWN, "%s cannot reach a shard: %s", c->url, text);
@@ -180,7 +180,7 @@ static int perform(struct clickhouse *c, GByteArray *answer, char **ret_error)
 
 const char *clickhouse_database(const struct clickhouse *c)
 {
-	return c->access->database;
+	return c->endpoint->database;
 }
 
 int clickhouse_run(struct clickhouse *c, const struct statement *s, GByteArray *answer,
@@ -191,10 +191,10 @@ int clickhouse_run(struct clickhouse *c, const struct statement *s, GByteArray *
 	curl_easy_setopt(c->curl, CURLOPT_USERAGENT, "profd/" PROFD_VERSION);
 	curl_easy_setopt(c->curl, CURLOPT_CONNECTTIMEOUT, CONNECT_TIMEOUT_S);
 	curl_easy_setopt(c->curl, CURLOPT_TIMEOUT, s->rows ? INSERT_TIMEOUT_S : QUERY_TIMEOUT_S);
-	curl_easy_setopt(c->curl, CURLOPT_USERNAME, c->access->user);
-	curl_easy_setopt(c->curl, CURLOPT_PASSWORD, c->access->password);
-	if (c->access->ca_path)
-		curl_easy_setopt(c->curl, CURLOPT_CAINFO, c->access->ca_path);
+	curl_easy_setopt(c->curl, CURLOPT_USERNAME, c->endpoint->user);
+	curl_easy_setopt(c->curl, CURLOPT_PASSWORD, c->endpoint->password);
+	if (c->endpoint->ca_path)
+		curl_easy_setopt(c->curl, CURLOPT_CAINFO, c->endpoint->ca_path);
 
 	g_autoptr(curl_slist) headers = curl_slist_append(NULL, "Expect:");
 	g_autoptr(curl_mime) form = s->ids ? curl_mime_init(c->curl) : NULL;

@@ -9,7 +9,7 @@
 struct clickhouse;
 
 /* `url` is the access's own, or another node's. Both outlive the result. */
-struct clickhouse *clickhouse_new(const struct access *access, const char *url);
+struct clickhouse *clickhouse_new(const struct endpoint *endpoint, const char *url);
 void clickhouse_free(struct clickhouse *c);
 DEFINE_AUTO_FREE(clickhouse)
 const char *clickhouse_database(const struct clickhouse *c);

@@ -11,7 +11,7 @@
 #define MAX_CREDENTIALS_BYTES 4096
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
-void access_free(struct access *a)
+void endpoint_free(struct endpoint *a)
 {
 	if (!a)
 		return;
@@ -24,7 +24,8 @@ void access_free(struct access *a)
 }
 
 /* No message has any of the file's content. */
-static int read_credentials(struct access *a, const char *path, bool is_optional, char **ret_error)
+static int read_credentials(struct endpoint *a, const char *path, bool is_optional,
+			    char **ret_error)
 {
 	g_autofree char *text = NULL;
 	int r = file_read(AT_FDCWD, path, MAX_CREDENTIALS_BYTES, &text, NULL);
@@ -43,7 +44,8 @@ static int read_credentials(struct access *a, const char *path, bool is_optional
 	return 0;
 }
 
-static int find_credentials(struct access *a, const struct clickhouse_settings *s, char **ret_error)
+static int find_credentials(struct endpoint *a, const struct clickhouse_settings *s,
+			    char **ret_error)
 {
 	if (s->credentials_path)
 		return read_credentials(a, s->credentials_path, false, ret_error);
@@ -52,13 +54,13 @@ static int find_credentials(struct access *a, const struct clickhouse_settings *
 	return path ? read_credentials(a, path, true, ret_error) : 0;
 }
 
-int access_from_settings(const struct settings *s, struct access **ret, char **ret_error)
+int endpoint_from_settings(const struct settings *s, struct endpoint **ret, char **ret_error)
 {
 	if (!s->clickhouse.url)
 		return fail_with(ret_error, EINVAL,
 				 "The settings name no ClickHouse server. Add to them: fleet: "
 				 "{clickhouse: {url: \"http://HOST:8123\"}}");
-	return access_from_url(s->clickhouse.url, NULL, s, ret, ret_error);
+	return endpoint_from_url(s->clickhouse.url, NULL, s, ret, ret_error);
 }
 
 static bool is_same_url(const char *a, const char *b)
@@ -76,10 +78,10 @@ static bool names_server(const struct clickhouse_settings *s, const char *url)
 	return s->url && is_same_url(s->url, url);
 }
 
-int access_from_url(const char *url, const char *credentials_path, const struct settings *s,
-		    struct access **ret, char **ret_error)
+int endpoint_from_url(const char *url, const char *credentials_path, const struct settings *s,
+		      struct endpoint **ret, char **ret_error)
 {
-	auto_free(access) a = g_new0(struct access, 1);
+	auto_free(endpoint) a = g_new0(struct endpoint, 1);
 	g_auto(GStrv) parts = g_strsplit(url, "?database=", 2);
 	g_autofree char *problem =
 		value_server_url.parse(&(struct key){0}, parts[0] ?: "", &a->url);

@@ -47,10 +47,10 @@ int replicas_check_node(struct clickhouse *c, const char *url, const char *clust
 }
 
 /* Each replica of a shard with n of them must know of n, which makes n * n for the shard. */
-int replicas_check_cluster(const struct access *access, char *const nodes[], const char *cluster,
-			   char **ret_error)
+int replicas_check_cluster(const struct endpoint *endpoint, char *const nodes[],
+			   const char *cluster, char **ret_error)
 {
-	auto_free(clickhouse) c = clickhouse_new(access, access->url);
+	auto_free(clickhouse) c = clickhouse_new(endpoint, endpoint->url);
 	uint64_t n_replicas, n_wanted, n_known = 0;
 	int r = count_further_replicas(c, cluster, &n_replicas, ret_error);
 	if (r < 0 || !n_replicas)
@@ -61,12 +61,12 @@ int replicas_check_cluster(const struct access *access, char *const nodes[], con
 		"WHERE cluster = '%s' GROUP BY shard_num)",
 		cluster);
 	for (char *const *url = nodes; *url && r == 0; url++) {
-		auto_free(clickhouse) node = clickhouse_new(access, *url);
+		auto_free(clickhouse) node = clickhouse_new(endpoint, *url);
 		uint64_t n = 0;
 		r = clickhouse_ask_number(node, &n, ret_error,
 					  "SELECT sum(total_replicas) FROM system.replicas "
 					  "WHERE database = '%s' AND table = 'slots_local'",
-					  access->database);
+					  endpoint->database);
 		n_known += n;
 	}
 	if (r == 0 && n_known != n_wanted)

@@ -12,8 +12,8 @@ char *replicas_engine(const char *database, const char *table);
 int replicas_check_node(struct clickhouse *c, const char *url, const char *cluster, bool *ret,
 			char **ret_error);
 /* After they are made on all nodes: fails unless each replica knows the others of its shard. */
-int replicas_check_cluster(const struct access *access, char *const nodes[], const char *cluster,
-			   char **ret_error);
+int replicas_check_cluster(const struct endpoint *endpoint, char *const nodes[],
+			   const char *cluster, char **ret_error);
 /* Whether the node's tables are in a cluster with replicas that they are not made for. False if the
  * server does not tell this user. */
 bool replicas_lack_replication(struct clickhouse *c);

@@ -166,19 +166,19 @@ static int write_about(struct clickhouse *c, const struct about *about, char **r
 				       FORMAT, about->max_age_s, about->has_ttl);
 }
 
-static int create_on(const char *url, const struct settings *s, const struct access *access,
+static int create_on(const char *url, const struct settings *s, const struct endpoint *endpoint,
 		     char **ret_error)
 {
-	auto_free(clickhouse) c = clickhouse_new(access, url);
+	auto_free(clickhouse) c = clickhouse_new(endpoint, url);
 	const char *cluster = s->clickhouse.cluster;
 	g_autofree char *create =
-		g_strdup_printf("CREATE DATABASE IF NOT EXISTS `%s`", access->database);
+		g_strdup_printf("CREATE DATABASE IF NOT EXISTS `%s`", endpoint->database);
 	uint64_t version;
 	bool is_replicated = false;
 	int r;
 	if ((r = clickhouse_ask_number(c, &version, ret_error,
 				       "SELECT toUInt64(splitByChar('.', version())[1])")) < 0 ||
-	    (r = check_layout(c, access->database, cluster, ret_error)) < 0 ||
+	    (r = check_layout(c, endpoint->database, cluster, ret_error)) < 0 ||
 	    (cluster &&
 	     (r = replicas_check_node(c, url, cluster, &is_replicated, ret_error)) < 0) ||
 	    (r = clickhouse_run(c, &(struct statement){create, .lacks_database = true}, NULL,
@@ -190,14 +190,14 @@ static int create_on(const char *url, const struct settings *s, const struct acc
 	struct about about = {FORMAT, (s->fleet_max_age_ns + NSEC_PER_SEC - 1) / NSEC_PER_SEC,
 			      version >= TTL_SINCE_VERSION};
 	for (int i = 0; i < N_FLEET_TABLES; i++)
-		if ((r = create_table(c, i, access->database, cluster, is_replicated, &about,
+		if ((r = create_table(c, i, endpoint->database, cluster, is_replicated, &about,
 				      ret_error)) < 0)
 			return r;
 	if ((r = write_about(c, &about, ret_error)) < 0)
 		return r;
 	g_autofree char *age = about.max_age_s ? format_duration(s->fleet_max_age_ns) : NULL;
 	log_info("%s has the tables, in the database %s. Slots are kept for %s.", url,
-		 access->database, age ?: "ever");
+		 endpoint->database, age ?: "ever");
 	return 0;
 }
 
@@ -209,17 +209,17 @@ static char **list_nodes(const struct settings *s)
 
 /* All nodes are asked before any is changed. A new replica with empty tables of its own would
  * otherwise answer as if nothing had been sent. */
-static int check_replication(char *const nodes[], const struct access *access, char **ret_error)
+static int check_replication(char *const nodes[], const struct endpoint *endpoint, char **ret_error)
 {
 	for (char *const *url = nodes; *url; url++) {
-		auto_free(clickhouse) c = clickhouse_new(access, *url);
+		auto_free(clickhouse) c = clickhouse_new(endpoint, *url);
 		if (replicas_lack_replication(c))
 			return fail_with(ret_error, ENOTSUP, FLEET_UNREPLICATED_TEXT);
 	}
 	return 0;
 }
 
-int tables_create(const struct settings *s, const struct access *access, char **ret_error)
+int tables_create(const struct settings *s, const struct endpoint *endpoint, char **ret_error)
 {
 	g_auto(GStrv) nodes = list_nodes(s);
 	if (nodes[1] && !s->clickhouse.cluster)
@@ -227,23 +227,23 @@ int tables_create(const struct settings *s, const struct access *access, char **
 			ret_error, EINVAL,
 			"Several nodes need fleet.clickhouse.cluster: the name that they have "
 			"in ClickHouse's remote_servers.");
-	int r = check_replication(nodes, access, ret_error);
+	int r = check_replication(nodes, endpoint, ret_error);
 	for (char **node = nodes; *node && r == 0; node++)
-		r = create_on(*node, s, access, ret_error);
+		r = create_on(*node, s, endpoint, ret_error);
 	if (r == 0 && s->clickhouse.cluster)
-		r = replicas_check_cluster(access, nodes, s->clickhouse.cluster, ret_error);
+		r = replicas_check_cluster(endpoint, nodes, s->clickhouse.cluster, ret_error);
 	/* This reaches every shard, also one that is not among the nodes. */
-	auto_free(clickhouse) c = clickhouse_new(access, access->url);
+	auto_free(clickhouse) c = clickhouse_new(endpoint, endpoint->url);
 	if (r == 0)
 		r = clickhouse_runf(c, NULL, ret_error,
 				    "SELECT count() FROM slots WHERE service = ''");
-	return r < 0 ? r : tables_expire(s, access, ret_error);
+	return r < 0 ? r : tables_expire(s, endpoint, ret_error);
 }
 
 /* The server's clock decides, and not this host's. Slots go before the stacks that they need. */
-static int expire_on(const char *url, const struct access *access, char **ret_error)
+static int expire_on(const char *url, const struct endpoint *endpoint, char **ret_error)
 {
-	auto_free(clickhouse) c = clickhouse_new(access, url);
+	auto_free(clickhouse) c = clickhouse_new(endpoint, url);
 	struct about about;
 	int r = read_about(c, &about, ret_error);
 	if (r < 0 || about.has_ttl || !about.max_age_s)
@@ -256,7 +256,7 @@ static int expire_on(const char *url, const struct access *access, char **ret_er
 		"'^(slots|stacks|frames)(_local)?$') "
 		"AND day < toYYYYMMDD(toDateTime(toUInt32(now()) - %" PRIu64 ", 'UTC')) "
 		"ORDER BY table LIKE 'slots%%' DESC, day",
-		access->database, about.max_age_s);
+		endpoint->database, about.max_age_s);
 	for (struct cursor in = cursor_make(answer->data, answer->len);
 	     r == 0 && cursor_left(&in);) {
 		g_autofree char *table = row_string(&in);
@@ -266,13 +266,13 @@ static int expire_on(const char *url, const struct access *access, char **ret_er
 	return r;
 }
 
-int tables_expire(const struct settings *s, const struct access *access, char **ret_error)
+int tables_expire(const struct settings *s, const struct endpoint *endpoint, char **ret_error)
 {
 	g_auto(GStrv) nodes = list_nodes(s);
 	int result = 0;
 	for (char **node = nodes; *node; node++) {
 		g_autofree char *later_error = NULL;
-		int r = expire_on(*node, access, result ? &later_error : ret_error);
+		int r = expire_on(*node, endpoint, result ? &later_error : ret_error);
 		result = result ?: r;
 	}
 	return result;

@@ -29,7 +29,7 @@ struct job {
 
 struct pusher {
 	const struct settings *settings;
-	const struct access *access;
+	const struct endpoint *endpoint;
 	bool once;
 	struct state *state;
 	struct clickhouse *clickhouse;
@@ -159,7 +159,7 @@ static void expire(struct pusher *p)
 	if (clock_ns(CLOCK_BOOTTIME) < p->expiry_due_ns)
 		return;
 	p->expiry_due_ns = clock_ns(CLOCK_BOOTTIME) + EXPIRY_INTERVAL_NS;
-	if (tables_expire(p->settings, p->access, &error) < 0)
+	if (tables_expire(p->settings, p->endpoint, &error) < 0)
 		log_warning("Cannot drop the days past max_age. %s", error);
 }
 
@@ -181,7 +181,7 @@ static int run_round(struct pusher *p, char **ret_error)
 /* Each wait is shortened at random, or a fleet that lost its server would return all at once. */
 static void run_for_ever(struct pusher *p)
 {
-	log_info("Sending %s to %s.", p->state->root_path, p->access->url);
+	log_info("Sending %s to %s.", p->state->root_path, p->endpoint->url);
 	for (uint64_t retry_ns = 0;;) {
 		g_autofree char *error = NULL;
 		if (run_round(p, &error) == 0) {
@@ -199,21 +199,21 @@ static void run_for_ever(struct pusher *p)
 	}
 }
 
-int push_run(const struct settings *s, const char *settings_path, const struct access *access,
+int push_run(const struct settings *s, const char *settings_path, const struct endpoint *endpoint,
 	     bool once, char **ret_error)
 {
 	auto_free(state) state = NULL;
-	int r = state_open(s, settings_path, access, &state, ret_error);
+	int r = state_open(s, settings_path, endpoint, &state, ret_error);
 	if (r < 0)
 		return r;
-	auto_free(clickhouse) clickhouse = clickhouse_new(access, access->url);
-	struct pusher p = {s, access, once, state, clickhouse};
+	auto_free(clickhouse) clickhouse = clickhouse_new(endpoint, endpoint->url);
+	struct pusher p = {s, endpoint, once, state, clickhouse};
 	if (!once)
 		run_for_ever(&p);
 	r = run_round(&p, ret_error);
 	batch_free(p.batch);
 	if (r == 0)
 		log_info("Sent %" PRIu64 " slot%s to %s.", p.n_sent, p.n_sent == 1 ? "" : "s",
-			 access->url);
+			 endpoint->url);
 	return r;
 }

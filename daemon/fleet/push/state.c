@@ -112,12 +112,12 @@ static int fail_for_labels(const struct state *s, int r, char **ret_error)
 }
 
 int state_open(const struct settings *settings, const char *settings_path,
-	       const struct access *access, struct state **ret, char **ret_error)
+	       const struct endpoint *endpoint, struct state **ret, char **ret_error)
 {
 	auto_free(state) s = g_new(struct state, 1);
 	*s = (struct state){settings->root_path, -1, -1};
-	g_autofree char *url = g_uri_escape_string(access->url, ":/", FALSE);
-	g_autofree char *destination = g_strconcat(url, " ", access->database, NULL);
+	g_autofree char *url = g_uri_escape_string(endpoint->url, ":/", FALSE);
+	g_autofree char *destination = g_strconcat(url, " ", endpoint->database, NULL);
 	int r = open_folder(s, ret_error);
 	if (r < 0 || (r = read_cursor(s, destination, ret_error)) < 0 ||
 	    (r = state_save(s, ret_error)) < 0)

@@ -14,7 +14,7 @@ struct state {
 
 /* Makes the folder and locks it, and leaves root's privileges behind. The settings came from
  * `settings_path`, which outlives the result. */
-int state_open(const struct settings *s, const char *settings_path, const struct access *access,
+int state_open(const struct settings *s, const char *settings_path, const struct endpoint *endpoint,
 	       struct state **ret, char **ret_error);
 void state_free(struct state *s);
 DEFINE_AUTO_FREE(state)

@@ -24,14 +24,15 @@ static bool has_name(const json_t *labels, const char *label)
 	return false;
 }
 
-void selection_split(struct selection *range, const json_t *wanted, struct selection *baseline)
+void fleet_selection_split(struct fleet_selection *range, const json_t *wanted,
+			   struct fleet_selection *baseline)
 {
 	json_t *hosts = json_object_get(wanted, "hosts"),
 	       *labels = json_object_get(wanted, "labels");
 	json_t *times = json_object_get(wanted, "range");
-	*baseline = (struct selection){json_incref(hosts ?: range->hosts),
-				       labels ? json_copy(labels) : json_array(),
-				       .since_ns = range->since_ns, .until_ns = range->until_ns};
+	*baseline = (struct fleet_selection){
+		json_incref(hosts ?: range->hosts), labels ? json_copy(labels) : json_array(),
+		.since_ns = range->since_ns, .until_ns = range->until_ns};
 	const char *label;
 	for_each_string(range->labels, label) if (!has_name(labels, label))
 		json_array_append_new(baseline->labels, json_string(label));
@@ -49,7 +50,7 @@ void selection_split(struct selection *range, const json_t *wanted, struct selec
 		json_array_append_new(range->other_labels, json_string(label));
 }
 
-void selection_clear(struct selection *s)
+void fleet_selection_clear(struct fleet_selection *s)
 {
 	json_decref(s->hosts);
 	json_decref(s->labels);
@@ -109,7 +110,8 @@ static unsigned period_start_s(int64_t ns, unsigned period_s, unsigned n_later)
 	return s - s % period_s + n_later * period_s;
 }
 
-void selection_put_condition(GString *sql, const char *service, const struct selection *s)
+void fleet_selection_put_condition(GString *sql, const char *service,
+				   const struct fleet_selection *s)
 {
 	clickhouse_put_literal(g_string_append(sql, "service = "), service);
 	/* A slot is in the block in which it ends, and counts if it overlaps the range. */
@@ -130,7 +132,7 @@ void selection_put_condition(GString *sql, const char *service, const struct sel
 	for_each_string(s->other_labels, label) put_label(sql, "AND NOT", s->other_labels, label);
 }
 
-void selection_put_days(GString *sql, const char *service, int64_t since_ns, int64_t until_ns)
+void fleet_selection_put_days(GString *sql, const char *service, int64_t since_ns, int64_t until_ns)
 {
 	clickhouse_put_literal(g_string_append(sql, "service = "), service);
 	g_string_append_printf(sql, " AND day >= toDateTime(%u) AND day <= toDateTime(%u)",
@@ -138,7 +140,7 @@ void selection_put_days(GString *sql, const char *service, int64_t since_ns, int
 			       period_start_s(until_ns, FLEET_DAY_S, 1));
 }
 
-char *selection_describe(const struct selection *s)
+char *fleet_selection_describe(const struct fleet_selection *s)
 {
 	GString *text = g_string_new(NULL);
 	const json_t *lists[] = {s->hosts, s->labels, s->other_hosts, s->other_labels};

@@ -5,7 +5,7 @@
 #include <jansson.h>
 #include <stdint.h>
 
-struct selection {
+struct fleet_selection {
 	/* Arrays of strings, or NULL: globs, and NAME=VALUE. */
 	json_t *hosts, *labels;
 	/* What a baseline has taken for itself. */
@@ -15,13 +15,16 @@ struct selection {
 
 /* Makes `baseline` like `range` but for what `wanted` has: {hosts?, labels?, range?}. Where the two
  * cover the same time and `range` names no host, or no value of a label, it is left the others. */
-void selection_split(struct selection *range, const json_t *wanted, struct selection *baseline);
-void selection_clear(struct selection *s);
+void fleet_selection_split(struct fleet_selection *range, const json_t *wanted,
+			   struct fleet_selection *baseline);
+void fleet_selection_clear(struct fleet_selection *s);
 
 /* Appends a condition on the table `slots`. */
-void selection_put_condition(GString *sql, const char *service, const struct selection *s);
+void fleet_selection_put_condition(GString *sql, const char *service,
+				   const struct fleet_selection *s);
 /* The same for `stacks` and `frames`, and the days between two moments. */
-void selection_put_days(GString *sql, const char *service, int64_t since_ns, int64_t until_ns);
+void fleet_selection_put_days(GString *sql, const char *service, int64_t since_ns,
+			      int64_t until_ns);
 
 /* "web-*, region=eu", or "". The caller g_free()s it. */
-char *selection_describe(const struct selection *s);
+char *fleet_selection_describe(const struct fleet_selection *s);

@@ -212,12 +212,12 @@ static int find_copies(struct merge *m, struct slot_rows *rows, char **ret_error
 	return r;
 }
 
-int merge_add_part(struct merge *m, const struct merge_plan *plan, const struct selection *s,
+int merge_add_part(struct merge *m, const struct merge_plan *plan, const struct fleet_selection *s,
 		   char **ret_error)
 {
 	g_autoptr(GString) condition = g_string_new(NULL);
-	selection_put_condition(condition, plan->service, s);
-	g_autofree char *scope = selection_describe(s);
+	fleet_selection_put_condition(condition, plan->service, s);
+	g_autofree char *scope = fleet_selection_describe(s);
 	put_json(m->parts, MERGE_PART,
 		 json_pack("{so sI sI}", "scope", json_text(scope), "since_ns",
 			   (json_int_t)s->since_ns, "until_ns", (json_int_t)s->until_ns));
@@ -246,7 +246,7 @@ static int look_up(struct merge *m, const char *service, const char *id, const c
 	g_array_append_vals(ids, wanted->items, wanted->n_items);
 	g_autoptr(GString) sql = g_string_new(NULL);
 	g_string_printf(sql, "SELECT %s, %s FROM %ss WHERE ", id, columns, id);
-	selection_put_days(sql, service, m->since_ns, m->until_ns);
+	fleet_selection_put_days(sql, service, m->since_ns, m->until_ns);
 	g_string_append_printf(sql, " AND %s IN ids LIMIT 1 BY %s", id, id);
 	return run(m, (struct statement){sql->str, .ids = ids}, answer, ret_error);
 }

@@ -24,7 +24,7 @@ int merge_select(struct merge *m, const char *sql, GByteArray *answer, char **re
 bool merge_is_partial(const struct merge *m);
 
 /* Adds the baseline, and then the range. -ENODATA, with no message, if it has no slot. */
-int merge_add_part(struct merge *m, const struct merge_plan *plan, const struct selection *s,
+int merge_add_part(struct merge *m, const struct merge_plan *plan, const struct fleet_selection *s,
 		   char **ret_error);
 /* Fetches the stacks and frames that the parts have, and returns the descriptor of it all. */
 int merge_finish(struct merge *m, const struct merge_plan *plan, char **ret_error);

@@ -85,12 +85,12 @@ struct extent {
 	int64_t start_ns, end_ns; /* Both 0 if there is no slot. */
 };
 
-static int find_extent(struct reader *r, const struct selection *s, struct extent *ret,
+static int find_extent(struct reader *r, const struct fleet_selection *s, struct extent *ret,
 		       char **ret_error)
 {
 	g_autoptr(GString) sql = g_string_new(
 		"SELECT min(start_ns), max(start_ns + toInt64(duration_ns)) FROM slots WHERE ");
-	selection_put_condition(sql, r->service, s);
+	fleet_selection_put_condition(sql, r->service, s);
 	g_autoptr(GByteArray) answer = g_byte_array_new();
 	int result = merge_select(r->merge, g_string_append(sql, " GROUP BY service")->str, answer,
 				  ret_error);
@@ -106,13 +106,13 @@ static char *format_time(int64_t ns)
 	return g_date_time_format(time, "%F %T");
 }
 
-static int fail_for_no_slots(struct reader *r, const struct selection *s, const char *what,
+static int fail_for_no_slots(struct reader *r, const struct fleet_selection *s, const char *what,
 			     char **ret_error)
 {
-	struct selection ever = *s, all = {.since_ns = INT64_MIN, .until_ns = INT64_MAX};
+	struct fleet_selection ever = *s, all = {.since_ns = INT64_MIN, .until_ns = INT64_MAX};
 	ever.since_ns = INT64_MIN;
 	ever.until_ns = INT64_MAX;
-	g_autofree char *scope = selection_describe(s);
+	g_autofree char *scope = fleet_selection_describe(s);
 	struct extent e;
 	int result = find_extent(r, &ever, &e, ret_error);
 	if (result == 0 && e.end_ns) {
@@ -132,9 +132,9 @@ static int fail_for_no_slots(struct reader *r, const struct selection *s, const 
 
 /* Hosts number their slots each by itself, so the newest 60 become the newest minute. A host whose
  * clock is ahead must not decide which that is. */
-static int take_newest(struct reader *r, struct selection *s, char **ret_error)
+static int take_newest(struct reader *r, struct fleet_selection *s, char **ret_error)
 {
-	struct selection where = *s;
+	struct fleet_selection where = *s;
 	where.until_ns = (int64_t)clock_ns(CLOCK_REALTIME);
 	where.since_ns = where.until_ns - (int64_t)RECENT_NS;
 	struct extent e;
@@ -149,7 +149,7 @@ static int take_newest(struct reader *r, struct selection *s, char **ret_error)
 	return e.end_ns ? 0 : fail_for_no_slots(r, s, "The past", ret_error);
 }
 
-static int choose_step(struct reader *r, const struct selection *s, unsigned *ret_s,
+static int choose_step(struct reader *r, const struct fleet_selection *s, unsigned *ret_s,
 		       char **ret_error)
 {
 	static const unsigned steps_s[] = {1, 2, 5, 10, 30, 60, 120, 300, 900, 3600, 21600, 86400};
@@ -190,15 +190,15 @@ static struct merge_plan make_plan(const struct reader *r)
 	return plan;
 }
 
-static int add_part(struct reader *r, const struct merge_plan *plan, const struct selection *s,
-		    const char *what, char **ret_error)
+static int add_part(struct reader *r, const struct merge_plan *plan,
+		    const struct fleet_selection *s, const char *what, char **ret_error)
 {
 	int result = merge_add_part(r->merge, plan, s, ret_error);
 	return result == -ENODATA ? fail_for_no_slots(r, s, what, ret_error) : result;
 }
 
-static int fetch_parts(struct reader *r, struct selection *range, struct selection *baseline,
-		       char **ret_error)
+static int fetch_parts(struct reader *r, struct fleet_selection *range,
+		       struct fleet_selection *baseline, char **ret_error)
 {
 	bool is_default = range->since_ns == INT64_MIN && range->until_ns == INT64_MAX;
 	int result = r->service ? 0 : choose_service(r, ret_error);
@@ -209,7 +209,7 @@ static int fetch_parts(struct reader *r, struct selection *range, struct selecti
 		result = choose_step(r, range, &plan.step_s, ret_error);
 	const json_t *wanted = json_object_get(r->fleet, "baseline");
 	if (result == 0 && wanted) {
-		selection_split(range, wanted, baseline);
+		fleet_selection_split(range, wanted, baseline);
 		result = add_part(r, &plan, baseline, "The baseline", ret_error);
 	}
 	if (result < 0 || (result = add_part(r, &plan, range, "That range", ret_error)) < 0)
@@ -218,9 +218,9 @@ static int fetch_parts(struct reader *r, struct selection *range, struct selecti
 }
 
 /* Returns the merge's descriptor. */
-static int fetch(json_t *query, const struct access *access, char **ret_error)
+static int fetch(json_t *query, const struct endpoint *endpoint, char **ret_error)
 {
-	auto_free(clickhouse) c = clickhouse_new(access, access->url);
+	auto_free(clickhouse) c = clickhouse_new(endpoint, endpoint->url);
 	int result = tables_check(c, ret_error);
 	if (result < 0)
 		return result;
@@ -230,18 +230,19 @@ static int fetch(json_t *query, const struct access *access, char **ret_error)
 	json_int_t since_ns = INT64_MIN, until_ns = INT64_MAX;
 	json_unpack(json_object_get(query, "range"), "{s?I s?I}", "since_ns", &since_ns, "until_ns",
 		    &until_ns);
-	struct selection baseline = {0}, range = {json_incref(json_object_get(r.fleet, "hosts")),
-						  json_incref(json_object_get(r.fleet, "labels")),
-						  .since_ns = since_ns, .until_ns = until_ns};
+	struct fleet_selection baseline = {0},
+			       range = {json_incref(json_object_get(r.fleet, "hosts")),
+					json_incref(json_object_get(r.fleet, "labels")),
+					.since_ns = since_ns, .until_ns = until_ns};
 	result = fetch_parts(&r, &range, &baseline, ret_error);
-	selection_clear(&range);
-	selection_clear(&baseline);
+	fleet_selection_clear(&range);
+	fleet_selection_clear(&baseline);
 	g_free(r.service);
 	return result;
 }
 
 /* Whoever reads the fleet need not be able to read this host's settings. */
-static int find_access(const json_t *fleet, struct access **ret, char **ret_error)
+static int find_access(const json_t *fleet, struct endpoint **ret, char **ret_error)
 {
 	const char *path = text_of(fleet, "config");
 	auto_free(settings) s = NULL;
@@ -249,8 +250,8 @@ static int find_access(const json_t *fleet, struct access **ret, char **ret_erro
 			? settings_load(path, &s, ret_error)
 			: 0;
 	return r < 0 ? r
-		     : access_from_url(text_of(fleet, "url") ?: "", text_of(fleet, "credentials"),
-				       s, ret, ret_error);
+		     : endpoint_from_url(text_of(fleet, "url") ?: "", text_of(fleet, "credentials"),
+					 s, ret, ret_error);
 }
 
 static int answer(char **ret_error)
@@ -259,16 +260,16 @@ static int answer(char **ret_error)
 	int r = file_read_fd(STDIN_FILENO, MAX_CALL_BYTES, &text, NULL);
 	json_auto_t *call = r < 0 ? NULL : json_loads(text, 0, NULL);
 	json_t *query = json_object_get(call, "parameters");
-	auto_free(access) access = NULL;
-	if ((r = find_access(json_object_get(query, "fleet"), &access, ret_error)) < 0 ||
+	auto_free(endpoint) endpoint = NULL;
+	if ((r = find_access(json_object_get(query, "fleet"), &endpoint, ret_error)) < 0 ||
 	    (r = account_enter(account_find(), ret_error)) < 0)
 		return r;
-	int fd = fetch(query, access, ret_error);
+	int fd = fetch(query, endpoint, ret_error);
 	if (fd < 0)
 		return fd;
 	if (lseek(STDIN_FILENO, 0, SEEK_SET) == 0 && dup2(fd, MERGE_FD) >= 0 &&
 	    fcntl(MERGE_FD, F_SETFD, 0) == 0)
-		execl(ACCOUNT_QUERY_PROGRAM, "profd-query", access->url, NULL);
+		execl(ACCOUNT_QUERY_PROGRAM, "profd-query", endpoint->url, NULL);
 	return fail_with(ret_error, errno, "Cannot run profd-query: %s.", g_strerror(errno));
 }
 

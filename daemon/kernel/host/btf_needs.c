@@ -62,7 +62,7 @@ static bool has_feature(const struct btf *btf, const struct feature *f)
 	return id > 0 && (!f->part || has_part(btf, btf__type_by_id(btf, id), f->part));
 }
 
-char *needs_unmet(const struct btf *btf)
+char *btf_needs_unmet(const struct btf *btf)
 {
 	GString *names = g_string_new(NULL);
 	for (size_t i = 0; i < G_N_ELEMENTS(features); i++)

@@ -6,4 +6,4 @@ struct btf;
 
 /* The names of the features that are missing, joined by commas, or NULL. The caller g_free()s it.
  */
-char *needs_unmet(const struct btf *btf);
+char *btf_needs_unmet(const struct btf *btf);

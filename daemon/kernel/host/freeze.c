@@ -32,5 +32,5 @@ bool freeze_fixed_in_release(const char *release, const char *version)
 /* The commit that stops taking the lock also adds this call. */
 int freeze_fixed_in_code(void)
 {
-	return code_kernel_calls("copy_from_user_nofault", "nmi_uaccess_okay");
+	return kernel_code_calls("copy_from_user_nofault", "nmi_uaccess_okay");
 }

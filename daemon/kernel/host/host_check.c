@@ -21,19 +21,19 @@
 
 static void clear_result(gpointer result)
 {
-	g_free(((struct probe_result *)result)->detail);
+	g_free(((struct host_check_result *)result)->detail);
 }
 
-GArray *probe_results_new(void)
+GArray *host_check_results_new(void)
 {
-	GArray *results = g_array_new(FALSE, FALSE, sizeof(struct probe_result));
+	GArray *results = g_array_new(FALSE, FALSE, sizeof(struct host_check_result));
 	g_array_set_clear_func(results, clear_result);
 	return results;
 }
 
-void probe_add(GArray *results, const char *check, bool ok, char *detail, const char *remedy)
+void host_check_add(GArray *results, const char *check, bool ok, char *detail, const char *remedy)
 {
-	struct probe_result result = {check, ok, detail, ok ? "" : remedy};
+	struct host_check_result result = {check, ok, detail, ok ? "" : remedy};
 	g_array_append_val(results, result);
 }
 
@@ -45,17 +45,18 @@ static int print_libbpf(enum libbpf_print_level level, const char *format, va_li
 static void probe_features(GArray *results)
 {
 	struct btf *btf = btf__parse_raw(BTF_PATH);
-	probe_add(results, "btf", btf,
-		  btf ? g_strdup("the kernel gives BTF in " BTF_PATH)
-		      : g_strdup_printf("the kernel gives no BTF (" BTF_PATH ": %s)",
-					g_strerror(errno)),
-		  "Boot a kernel built with CONFIG_DEBUG_INFO_BTF=y, as Debian's are, and mount "
-		  "/sys.");
+	host_check_add(
+		results, "btf", btf,
+		btf ? g_strdup("the kernel gives BTF in " BTF_PATH)
+		    : g_strdup_printf("the kernel gives no BTF (" BTF_PATH ": %s)",
+				      g_strerror(errno)),
+		"Boot a kernel built with CONFIG_DEBUG_INFO_BTF=y, as Debian's are, and mount "
+		"/sys.");
 	if (!btf)
 		return;
-	g_autofree char *missing = needs_unmet(btf);
+	g_autofree char *missing = btf_needs_unmet(btf);
 	btf__free(btf);
-	probe_add(
+	host_check_add(
 		results, "features", !missing,
 		missing ? g_strdup_printf("the kernel lacks %s", missing)
 			: g_strdup("the kernel has every BPF feature that is needed"),
@@ -63,8 +64,8 @@ static void probe_features(GArray *results)
 		"vendor's kernel with these features.");
 }
 
-void probe_freeze(GArray *results, const char *release, const char *version,
-		  int (*fixed_in_code)(void))
+void host_check_freeze(GArray *results, const char *release, const char *version,
+		       int (*fixed_in_code)(void))
 {
 	bool by_release = freeze_fixed_in_release(release, version);
 	int r = by_release ? 1 : fixed_in_code();
@@ -85,9 +86,10 @@ void probe_freeze(GArray *results, const char *release, const char *version,
 			"code cannot be checked for the fix to "
 			"copy_from_user_nofault (%s)",
 			release, g_strerror(-r));
-	probe_add(results, "kernel", r > 0, detail,
-		  "Boot your vendor's latest kernel, Linux 6.1.36 or a later 6.1, or 6.3.10 or "
-		  "anything later.");
+	host_check_add(
+		results, "kernel", r > 0, detail,
+		"Boot your vendor's latest kernel, Linux 6.1.36 or a later 6.1, or 6.3.10 or "
+		"anything later.");
 }
 
 static void probe_privilege(GArray *results)
@@ -97,21 +99,23 @@ static void probe_privilege(GArray *results)
 	syscall(SYS_capget, &header, data);
 	uint64_t has = (uint64_t)data[1].effective << 32 | data[0].effective;
 	bool ok = has >> CAP_SYS_ADMIN & 1 || (has >> CAP_BPF & 1 && has >> CAP_PERFMON & 1);
-	probe_add(results, "privilege", ok,
-		  g_strdup(ok ? "may load BPF programs"
-			      : "no permission to load BPF programs (CAP_SYS_ADMIN is missing)"),
-		  "Run it as root, for example with sudo; in a container, add --privileged.");
+	host_check_add(
+		results, "privilege", ok,
+		g_strdup(ok ? "may load BPF programs"
+			    : "no permission to load BPF programs (CAP_SYS_ADMIN is missing)"),
+		"Run it as root, for example with sudo; in a container, add --privileged.");
 }
 
 static void probe_timer(GArray *results)
 {
 	auto_close int fd = timers_open_one(sched_getcpu(), NSEC_PER_SEC);
-	probe_add(results, "perf_events", fd >= 0,
-		  fd >= 0 ? g_strdup("cpu-clock sampling works")
-			  : g_strdup_printf("cannot open a cpu-clock event: %s", g_strerror(-fd)),
-		  fd == -EACCES || fd == -EPERM
-			  ? "Run it as root, and let any seccomp filter pass perf_event_open."
-			  : "Boot a kernel built with CONFIG_PERF_EVENTS=y.");
+	host_check_add(
+		results, "perf_events", fd >= 0,
+		fd >= 0 ? g_strdup("cpu-clock sampling works")
+			: g_strdup_printf("cannot open a cpu-clock event: %s", g_strerror(-fd)),
+		fd == -EACCES || fd == -EPERM
+			? "Run it as root, and let any seccomp filter pass perf_event_open."
+			: "Boot a kernel built with CONFIG_PERF_EVENTS=y.");
 }
 
 /* UINT_MAX if it cannot be read. */
@@ -121,7 +125,7 @@ static unsigned read_limit(const char *path)
 	return file_read(AT_FDCWD, path, 32, &text, NULL) < 0 ? UINT_MAX : strtoul(text, NULL, 10);
 }
 
-unsigned probe_max_sample_rate(void)
+unsigned host_check_max_sample_rate(void)
 {
 	return read_limit("/proc/sys/kernel/perf_event_max_sample_rate");
 }
@@ -131,15 +135,15 @@ static void probe_stack_depth(GArray *results)
 {
 	unsigned depth = read_limit("/proc/sys/kernel/perf_event_max_stack");
 	if (depth < KERNEL_MAX_FRAMES)
-		probe_add(
+		host_check_add(
 			results, "stack_depth", false,
 			g_strdup_printf("the kernel walks only %u frames of a stack", depth),
 			"Run: sysctl kernel.perf_event_max_stack=" G_STRINGIFY(KERNEL_MAX_FRAMES));
 }
 
-GArray *probe_host(void)
+GArray *host_check_all(void)
 {
-	GArray *results = probe_results_new();
+	GArray *results = host_check_results_new();
 	struct utsname names = {0};
 	uname(&names);
 	libbpf_set_print(print_libbpf);
@@ -147,16 +151,17 @@ GArray *probe_host(void)
 	/* The first failure is the one that is told, and reading the kernel's code takes privilege.
 	 */
 	probe_privilege(results);
-	probe_freeze(results, names.release, names.version, freeze_fixed_in_code);
+	host_check_freeze(results, names.release, names.version, freeze_fixed_in_code);
 	probe_timer(results);
 	probe_stack_depth(results);
 	return results;
 }
 
-char *probe_first_failure(const GArray *results)
+char *host_check_first_failure(const GArray *results)
 {
 	for (guint i = 0; i < results->len; i++) {
-		const struct probe_result *r = &g_array_index(results, struct probe_result, i);
+		const struct host_check_result *r =
+			&g_array_index(results, struct host_check_result, i);
 		if (!r->ok)
 			return g_strdup_printf("%s. %s", r->detail, r->remedy);
 	}

@@ -13,7 +13,7 @@
 #define PADDING_BYTES 16
 
 /* Instructions need no decoding: other bytes will not spell a call to this very address. */
-bool code_calls(const uint8_t *code, size_t size, uint64_t address, uint64_t callee)
+bool kernel_code_has_call(const uint8_t *code, size_t size, uint64_t address, uint64_t callee)
 {
 	for (size_t at = 0; at + CALL_BYTES <= size; at++) {
 		int32_t distance;
@@ -36,10 +36,10 @@ static int look(struct kernel_code_bpf *bpf)
 	if (bpf->bss->copy_error)
 		return (int)bpf->bss->copy_error;
 	size_t size = MIN(bpf->bss->caller_end - bpf->bss->caller, sizeof(bpf->bss->code));
-	return code_calls(bpf->bss->code, size, bpf->bss->caller, bpf->bss->callee);
+	return kernel_code_has_call(bpf->bss->code, size, bpf->bss->caller, bpf->bss->callee);
 }
 
-int code_kernel_calls(const char *caller, const char *callee)
+int kernel_code_calls(const char *caller, const char *callee)
 {
 	struct kernel_code_bpf *bpf = kernel_code_bpf__open();
 	if (!bpf)

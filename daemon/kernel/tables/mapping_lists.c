@@ -11,7 +11,7 @@
  */
 #define LONG_LIST 256
 
-struct images {
+struct mapping_lists {
 	int map_fd;
 	struct mapping_entry *mappings;
 	struct extents extents;
@@ -20,14 +20,14 @@ struct images {
 	GArray *withdrawn[2];
 };
 
-int images_open(struct program *program, struct images **ret)
+int mapping_lists_open(struct program *program, struct mapping_lists **ret)
 {
 	void *mappings = mmap(NULL, MAPPED_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED,
 			      bpf_map__fd(program->bpf->maps.mappings), 0);
 	if (mappings == MAP_FAILED)
 		return -errno;
-	struct images *i = g_new0(struct images, 1);
-	i->map_fd = bpf_map__fd(program->bpf->maps.images);
+	struct mapping_lists *i = g_new0(struct mapping_lists, 1);
+	i->map_fd = bpf_map__fd(program->bpf->maps.mapping_lists);
 	i->mappings = mappings;
 	extents_init(&i->extents, MAX_MAPPINGS);
 	for (int age = 0; age < 2; age++)
@@ -36,7 +36,7 @@ int images_open(struct program *program, struct images **ret)
 	return 0;
 }
 
-void images_free(struct images *i)
+void mapping_lists_free(struct mapping_lists *i)
 {
 	if (!i)
 		return;
@@ -47,50 +47,52 @@ void images_free(struct images *i)
 	g_free(i);
 }
 
-static void retire(struct images *i, const struct image_entry *entry)
+static void retire(struct mapping_lists *i, const struct mapping_list *entry)
 {
 	struct extent range = {entry->first_mapping, entry->n_mappings};
 	g_array_append_val(i->withdrawn[0], range);
 	i->n_published -= range.length;
 }
 
-void images_withdraw(struct images *i, uint64_t image)
+void mapping_lists_withdraw(struct mapping_lists *i, uint64_t exec_id)
 {
-	struct image_entry old;
-	if (bpf_map_lookup_and_delete_elem(i->map_fd, &image, &old) == 0)
+	struct mapping_list old;
+	if (bpf_map_lookup_and_delete_elem(i->map_fd, &exec_id, &old) == 0)
 		retire(i, &old);
 }
 
 /* Each copy of a stack asks for its process's list again. An equal one needs no new room. */
-static bool renew(struct images *i, uint64_t image, const struct mapping_entry *mappings,
+static bool renew(struct mapping_lists *i, uint64_t exec_id, const struct mapping_entry *mappings,
 		  uint32_t n_mappings, uint64_t mappings_ns)
 {
-	struct image_entry entry;
-	if (bpf_map_lookup_elem(i->map_fd, &image, &entry) < 0 || entry.n_mappings != n_mappings ||
+	struct mapping_list entry;
+	if (bpf_map_lookup_elem(i->map_fd, &exec_id, &entry) < 0 ||
+	    entry.n_mappings != n_mappings ||
 	    (n_mappings && memcmp(i->mappings + entry.first_mapping, mappings,
 				  n_mappings * sizeof(*mappings)) != 0))
 		return false;
 	entry.mappings_ns = mappings_ns;
 	entry.next_wake_ns = 0;
-	return bpf_map_update_elem(i->map_fd, &image, &entry, BPF_EXIST) == 0;
+	return bpf_map_update_elem(i->map_fd, &exec_id, &entry, BPF_EXIST) == 0;
 }
 
-int images_publish(struct images *i, uint64_t image, const struct mapping_entry *mappings,
-		   uint32_t n_mappings, uint64_t mappings_ns)
+int mapping_lists_publish(struct mapping_lists *i, uint64_t exec_id,
+			  const struct mapping_entry *mappings, uint32_t n_mappings,
+			  uint64_t mappings_ns)
 {
-	if (renew(i, image, mappings, n_mappings, mappings_ns))
+	if (renew(i, exec_id, mappings, n_mappings, mappings_ns))
 		return 0;
-	images_withdraw(i, image);
+	mapping_lists_withdraw(i, exec_id);
 	struct extent range;
-	if (n_mappings > MAX_MAPPINGS_PER_IMAGE ||
+	if (n_mappings > MAX_MAPPINGS_PER_LIST ||
 	    (n_mappings > LONG_LIST && i->n_taken + n_mappings > MAX_MAPPINGS / 4 * 3) ||
 	    !extents_take(&i->extents, n_mappings, &range))
 		return -ENOSPC;
 	for (uint32_t n = 0; n < n_mappings; n++)
 		i->mappings[range.start + n] = mappings[n];
 
-	struct image_entry entry = {range.start, range.length, mappings_ns, 0};
-	int r = bpf_map_update_elem(i->map_fd, &image, &entry, BPF_ANY);
+	struct mapping_list entry = {range.start, range.length, mappings_ns, 0};
+	int r = bpf_map_update_elem(i->map_fd, &exec_id, &entry, BPF_ANY);
 	if (r < 0) {
 		extents_give(&i->extents, range);
 		return r;
@@ -100,12 +102,12 @@ int images_publish(struct images *i, uint64_t image, const struct mapping_entry 
 	return 0;
 }
 
-bool images_are_crowded(const struct images *i)
+bool mapping_lists_are_crowded(const struct mapping_lists *i)
 {
 	return i->n_published > MAX_MAPPINGS / 2;
 }
 
-void images_tick(struct images *i)
+void mapping_lists_tick(struct mapping_lists *i)
 {
 	GArray *old = i->withdrawn[1];
 	for (guint n = 0; n < old->len; n++) {

@@ -8,14 +8,14 @@ int publisher_init(struct publisher *p, struct program *program)
 		.published = g_hash_table_new(NULL, NULL),
 		.wanted = g_ptr_array_new_with_free_func((GDestroyNotify)process_unref),
 	};
-	return images_open(program, &p->images);
+	return mapping_lists_open(program, &p->mapping_lists);
 }
 
 void publisher_clear(struct publisher *p)
 {
 	g_clear_pointer(&p->wanted, g_ptr_array_unref);
 	g_clear_pointer(&p->published, g_hash_table_unref);
-	g_clear_pointer(&p->images, images_free);
+	g_clear_pointer(&p->mapping_lists, mapping_lists_free);
 }
 
 void publisher_want(struct publisher *p, struct process *process)
@@ -46,7 +46,7 @@ static void publish(struct publisher *p, struct process *process, uint64_t mappi
 	g_autofree struct mapping_entry *entries =
 		g_new(struct mapping_entry, space->mappings->len);
 	uint32_t n_entries = 0;
-	for (guint i = 0; i < space->mappings->len && n_entries < MAX_MAPPINGS_PER_IMAGE; i++) {
+	for (guint i = 0; i < space->mappings->len && n_entries < MAX_MAPPINGS_PER_LIST; i++) {
 		const struct mapping *m = space_mapping(space, i);
 		enum mapping_kind kind = kind_of(m);
 		uint32_t table = kind == MAPPING_TABLE ? mapping_object(m)->table : 0;
@@ -55,10 +55,11 @@ static void publish(struct publisher *p, struct process *process, uint64_t mappi
 				(struct mapping_entry){m->start, m->end, m->offset, table, kind};
 	}
 
-	int r = images_publish(p->images, process->image, entries, n_entries, mappings_ns);
-	p->n_refused += r < 0 || n_entries == MAX_MAPPINGS_PER_IMAGE;
+	int r = mapping_lists_publish(p->mapping_lists, process->exec_id, entries, n_entries,
+				      mappings_ns);
+	p->n_refused += r < 0 || n_entries == MAX_MAPPINGS_PER_LIST;
 	if (r < 0) {
-		p->is_full |= r != -ENOSPC || images_are_crowded(p->images);
+		p->is_full |= r != -ENOSPC || mapping_lists_are_crowded(p->mapping_lists);
 		publisher_withdraw(p, process);
 		return;
 	}
@@ -81,7 +82,7 @@ void publisher_flush(struct publisher *p, uint64_t mappings_ns)
 
 static void unpublish(struct publisher *p, struct process *process)
 {
-	images_withdraw(p->images, process->image);
+	mapping_lists_withdraw(p->mapping_lists, process->exec_id);
 	g_clear_pointer(&process->published, space_unref);
 }
 

@@ -7,7 +7,7 @@
 #include "track/process.h"
 
 struct publisher {
-	struct images *images;
+	struct mapping_lists *mapping_lists;
 	GHashTable *published; /* A set of struct process *. */
 	GPtrArray *wanted;
 	uint64_t n_refused; /* Lists that BPF had no room for, or not for all of. */

@@ -77,7 +77,7 @@ void python_discover(struct python *py, struct process *process)
 	process->python = python_build_ref(build);
 	if (*build->note || process->replaced_ns)
 		return;
-	if (pythons_publish(py->program, process->image, &entry) == 0) {
+	if (pythons_publish(py->program, process->exec_id, &entry) == 0) {
 		process->python_runtime = entry.runtime;
 	} else {
 		py->n_refused++;
@@ -88,7 +88,7 @@ void python_discover(struct python *py, struct process *process)
 void python_forget(struct python *py, struct process *process)
 {
 	if (process->python_runtime)
-		pythons_withdraw(py->program, process->image);
+		pythons_withdraw(py->program, process->exec_id);
 	process->python_runtime = 0;
 	process->python_generation = 0;
 }

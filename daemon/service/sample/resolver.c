@@ -67,7 +67,7 @@ static void find_process(struct recorder *r, const struct sample_record *record,
 			 struct sample *sample)
 {
 	side_band_advance(r->side_band, record->time_ns);
-	sample->process = processes_sampled(&r->processes, (pid_t)record->pid, record->image,
+	sample->process = processes_sampled(&r->processes, (pid_t)record->pid, record->exec_id,
 					    record->time_ns);
 	sample->process->start_ns = record->process_start_ns;
 	sample->space = space_ref(sample->process->space);

@@ -79,7 +79,7 @@ void recorder_tidy(struct recorder *r)
 	expire_objects(r);
 	if (r->publisher.is_full || r->python.is_full)
 		withdraw_idle(r);
-	images_tick(r->publisher.images);
+	mapping_lists_tick(r->publisher.mapping_lists);
 	kernel_names_expire(r->kernel_names);
 	if (r->drained_ns >= r->next_mending_ns)
 		mend_members(r);

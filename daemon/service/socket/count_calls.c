@@ -40,7 +40,7 @@ struct count {
 	struct lane_job job;
 	struct calls *all;
 	struct target *target;
-	struct call *call;
+	struct rpc *rpc;
 	bool is_abandoned, is_following, is_stopped;
 	int target_id;
 	struct wish wish; /* The target's, when the count began. */
@@ -69,11 +69,11 @@ static void push(struct count *c, void (*run)(struct lane_job *), void (*done)(s
 static void reply(void *count)
 {
 	g_autofree struct count *c = count;
-	call_end(c->call, c->error ? varlink_errorf("Failed", "%s", c->error)
-				   : varlink_reply(json_pack("{sI sI}", "first_slot",
-							     (json_int_t)c->first_slot, "last_slot",
-							     (json_int_t)c->last_slot),
-						   false));
+	rpc_end(c->rpc, c->error ? varlink_errorf("Failed", "%s", c->error)
+				 : varlink_reply(json_pack("{sI sI}", "first_slot",
+							   (json_int_t)c->first_slot, "last_slot",
+							   (json_int_t)c->last_slot),
+						 false));
 	g_ptr_array_remove(c->all->busy, c->target);
 	recording_keep_symbols(c->target->recording, false);
 	g_clear_pointer(&c->options, helpers_drop_options);
@@ -261,8 +261,8 @@ static void begin(struct count *c)
 	json_t *warnings = json_array();
 	for (guint i = 0; i < c->plan.warnings->len; i++)
 		json_array_append_new(warnings, json_text(c->plan.warnings->pdata[i]));
-	call_continue(c->call, json_pack("{si so sI}", "probes", c->plan.probes->len, "warnings",
-					 warnings, "first_slot", (json_int_t)c->first_slot));
+	rpc_continue(c->rpc, json_pack("{si so sI}", "probes", c->plan.probes->len, "warnings",
+				       warnings, "first_slot", (json_int_t)c->first_slot));
 }
 
 static void attach(struct lane_job *job)
@@ -406,22 +406,22 @@ static json_t *refuse_request(char *const *globs, double duration_s, const char 
 	return NULL;
 }
 
-void calls_count(struct calls *all, struct target *target, struct call *call)
+void calls_count(struct calls *all, struct target *target, struct rpc *rpc)
 {
-	g_auto(GStrv) globs = read_globs(json_object_get(call->parameters, "functions"));
-	double duration_s = json_number_value(json_object_get(call->parameters, "duration_s"));
+	g_auto(GStrv) globs = read_globs(json_object_get(rpc->parameters, "functions"));
+	double duration_s = json_number_value(json_object_get(rpc->parameters, "duration_s"));
 	const char *frames =
-		json_string_value(json_object_get(call->parameters, "frames")) ?: "default";
+		json_string_value(json_object_get(rpc->parameters, "frames")) ?: "default";
 	json_t *refusal = refuse_request(globs, duration_s, frames) ?: refuse_target(all, target);
 	if (refusal) {
-		call_end(call, refusal);
+		rpc_end(rpc, refusal);
 		return;
 	}
 	struct count *c = g_new(struct count, 1);
 	*c = (struct count){
 		.all = all,
 		.target = target,
-		.call = call,
+		.rpc = rpc,
 		.target_id = recording_target_id(target->recording),
 		.duration_ns = (uint64_t)(duration_s * 1e9),
 		.tap = {fill_slot, on_break, c},
@@ -434,8 +434,8 @@ void calls_count(struct calls *all, struct target *target, struct call *call)
 	wish_copy(&c->wish, &target->wish);
 	g_ptr_array_add(all->busy, target);
 	recording_keep_symbols(target->recording, true);
-	call->on_hangup = on_hangup;
-	call->context = c;
+	rpc->on_hangup = on_hangup;
+	rpc->context = c;
 	push(c, find_files, on_files);
 }
 

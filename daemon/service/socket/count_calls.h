@@ -13,4 +13,4 @@ struct calls *calls_new(struct engine *engine);
 void calls_free(struct calls *all);
 
 /* Ends the call when the probes are gone and the last slot is on disk. */
-void calls_count(struct calls *all, struct target *target, struct call *call);
+void calls_count(struct calls *all, struct target *target, struct rpc *rpc);

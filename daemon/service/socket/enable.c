@@ -8,14 +8,14 @@
 struct enabling {
 	struct targets *targets;
 	const char *name;
-	struct call *call;
+	struct rpc *rpc;
 	struct target *target;
 	char *matched;
 };
 
-static const json_t *parameter(const struct call *call, const char *key)
+static const json_t *parameter(const struct rpc *rpc, const char *key)
 {
-	const json_t *value = json_object_get(call->parameters, key);
+	const json_t *value = json_object_get(rpc->parameters, key);
 	return json_is_null(value) ? NULL : value;
 }
 
@@ -37,12 +37,12 @@ static json_t *new_override(const struct enabling *e, const struct found *found)
 	json_t *override = target_override(e->target);
 	static const char *const options[] = {"frequency", "unwind", "threads", "wall", "launcher"};
 	for (size_t i = 0; i < G_N_ELEMENTS(options); i++)
-		if (parameter(e->call, options[i]))
+		if (parameter(e->rpc, options[i]))
 			json_object_set_new(override, options[i],
-					    json_deep_copy(parameter(e->call, options[i])));
+					    json_deep_copy(parameter(e->rpc, options[i])));
 	/* A selector of the settings file stays there, so that a change to the file counts. */
-	if (parameter(e->call, "selector") || !e->target->wish.selector.value) {
-		const json_t *given = parameter(e->call, "selector");
+	if (parameter(e->rpc, "selector") || !e->target->wish.selector.value) {
+		const json_t *given = parameter(e->rpc, "selector");
 		json_object_set_new(override, "selector",
 				    given ? json_deep_copy(given)
 					  : json_pack("{s:s, s:s}", "kind",
@@ -57,7 +57,7 @@ static json_t *new_override(const struct enabling *e, const struct found *found)
 	}
 	json_object_set_new(override, WISH_ENABLED, json_true());
 	json_object_del(override, WISH_PAUSED);
-	if (!parameter(e->call, "duration_s")) {
+	if (!parameter(e->rpc, "duration_s")) {
 		json_object_del(override, WISH_UNTIL);
 		json_object_del(override, WISH_AFTERWARDS);
 	}
@@ -68,7 +68,7 @@ static json_t *new_override(const struct enabling *e, const struct found *found)
  * time counts from now, when the recording has started. */
 static void limit_time(struct enabling *e, json_t *unlimited)
 {
-	double duration_s = json_number_value(parameter(e->call, "duration_s"));
+	double duration_s = json_number_value(parameter(e->rpc, "duration_s"));
 	int64_t until_ns = (int64_t)(clock_ns(CLOCK_REALTIME) + (uint64_t)(duration_s * 1e9));
 	json_t *override = target_override(e->target);
 	json_object_set_new(override, WISH_UNTIL,
@@ -80,7 +80,7 @@ static void limit_time(struct enabling *e, json_t *unlimited)
 
 static void finish(struct enabling *e, json_t *reply)
 {
-	call_end(e->call, reply);
+	rpc_end(e->rpc, reply);
 	g_free(e->matched);
 	g_free(e);
 }
@@ -120,21 +120,21 @@ static void on_found(void *enabling, const struct found *found)
 		finish(e, reply);
 		return;
 	}
-	if (parameter(e->call, "duration_s"))
+	if (parameter(e->rpc, "duration_s"))
 		limit_time(e, was_unlimited ? before : NULL);
 	e->matched = describe(found, recording_n_members(t->recording));
 	target_save(t, false, on_saved, e);
 }
 
 /* Leaves in *wish what would be asked of the target, or returns the error. */
-static json_t *check(struct targets *targets, const char *name, const struct call *call,
+static json_t *check(struct targets *targets, const char *name, const struct rpc *rpc,
 		     struct wish *wish)
 {
 	if (!targets->engine->settings->enabled)
 		return varlink_errorf("Failed",
 				      "Nothing is recorded while the top-level enable_profiler is "
 				      "false. Change it in the settings file, and reload profd.");
-	const json_t *duration = parameter(call, "duration_s");
+	const json_t *duration = parameter(rpc, "duration_s");
 	if (duration &&
 	    !(json_number_value(duration) > 0 && json_number_value(duration) <= MAX_DURATION_S))
 		return varlink_errorf("Failed",
@@ -144,21 +144,21 @@ static json_t *check(struct targets *targets, const char *name, const struct cal
 	if (t)
 		wish_copy(wish, &t->wish);
 	g_autofree char *error = NULL;
-	if (wish_override(wish, call->parameters, &error) < 0)
+	if (wish_override(wish, rpc->parameters, &error) < 0)
 		return varlink_errorf("Failed", "%s", error);
 	return NULL;
 }
 
-void enable_target(struct targets *targets, const char *name, struct call *call)
+void enable_target(struct targets *targets, const char *name, struct rpc *rpc)
 {
 	auto_wish wish = {0};
-	json_t *error = check(targets, name, call, &wish);
+	json_t *error = check(targets, name, rpc, &wish);
 	if (error) {
-		call_end(call, error);
+		rpc_end(rpc, error);
 		return;
 	}
 	struct enabling *e = g_new(struct enabling, 1);
-	*e = (struct enabling){targets, name, call};
+	*e = (struct enabling){targets, name, rpc};
 	if (wish.selector.value)
 		lookup_selector(targets->engine->lookups, &wish.selector, on_found, e);
 	else

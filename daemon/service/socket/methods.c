@@ -27,33 +27,33 @@ static json_t *service_error(const char *error, const char *key, const char *val
 	return varlink_error(name, key ? json_pack("{s:o}", key, json_text(value)) : NULL);
 }
 
-static const char *string_of(const struct call *call, const char *key)
+static const char *string_of(const struct rpc *rpc, const char *key)
 {
-	return json_string_value(json_object_get(call->parameters, key));
+	return json_string_value(json_object_get(rpc->parameters, key));
 }
 
-static void get_info(struct methods *m, struct call *call)
+static void get_info(struct methods *m, struct rpc *rpc)
 {
-	call_end(call, varlink_reply(json_pack("{s:s, s:s, s:s, s:s, s:[s, s]}", "vendor", "profd",
-					       "product", "profd", "version", PROFD_VERSION, "url",
-					       "", "interfaces", PROFD_INTERFACE, SERVICE),
-				     false));
+	rpc_end(rpc, varlink_reply(json_pack("{s:s, s:s, s:s, s:s, s:[s, s]}", "vendor", "profd",
+					     "product", "profd", "version", PROFD_VERSION, "url",
+					     "", "interfaces", PROFD_INTERFACE, SERVICE),
+				   false));
 }
 
-static void describe_interface(struct methods *m, struct call *call)
+static void describe_interface(struct methods *m, struct rpc *rpc)
 {
-	const char *name = string_of(call, "interface");
+	const char *name = string_of(rpc, "interface");
 	const char *text = g_str_equal(name, PROFD_INTERFACE) ? varlink_profd_interface
 			   : g_str_equal(name, SERVICE)       ? service_interface
 							      : NULL;
-	call_end(call, text ? varlink_reply(json_pack("{s:s}", "description", text), false)
-			    : service_error("InterfaceNotFound", "interface", name));
+	rpc_end(rpc, text ? varlink_reply(json_pack("{s:s}", "description", text), false)
+			  : service_error("InterfaceNotFound", "interface", name));
 }
 
 /* The target that the call names. If there is none, the call has ended. */
-static struct target *find_target(struct methods *m, struct call *call)
+static struct target *find_target(struct methods *m, struct rpc *rpc)
 {
-	const char *name = string_of(call, "name");
+	const char *name = string_of(rpc, "name");
 	struct target *t = targets_find(m->targets, name);
 	if (t)
 		return t;
@@ -66,17 +66,17 @@ static struct target *find_target(struct methods *m, struct call *call)
 	g_autofree char *hint = nearest ? g_strdup_printf("Did you mean %s?", nearest)
 				: *list ? g_strdup_printf("There are: %s.", list)
 					: g_strdup("`profctl enable` adds one.");
-	call_end(call, varlink_errorf("NoSuchTarget", "There is no target \"%s\". %s", name, hint));
+	rpc_end(rpc, varlink_errorf("NoSuchTarget", "There is no target \"%s\". %s", name, hint));
 	return NULL;
 }
 
 /* The call's context is the struct methods. */
 static void reply_with_status(void *context)
 {
-	struct call *call = context;
-	struct methods *m = call->context;
-	const struct target *only = string_of(call, "name") ? find_target(m, call) : NULL;
-	if (!call->message)
+	struct rpc *rpc = context;
+	struct methods *m = rpc->context;
+	const struct target *only = string_of(rpc, "name") ? find_target(m, rpc) : NULL;
+	if (!rpc->message)
 		return;
 	engine_drain(m->targets->engine);
 	json_t *targets = json_array();
@@ -86,55 +86,54 @@ static void reply_with_status(void *context)
 			g_ptr_array_remove_index(list, i);
 	for (guint i = 0; i < list->len; i++)
 		json_array_append_new(targets, status_of_target(list->pdata[i]));
-	call_end(call,
-		 varlink_reply(json_pack("{s:s, s:o, s:o, s:o}", "version", PROFD_VERSION, "daemon",
-					 status_of_daemon(m->targets->engine, m->started_ns),
-					 "targets", targets, "fleet",
-					 fleet_lag_status(m->fleet_lag, list)),
-			       false));
+	rpc_end(rpc,
+		varlink_reply(json_pack("{s:s, s:o, s:o, s:o}", "version", PROFD_VERSION, "daemon",
+					status_of_daemon(m->targets->engine, m->started_ns),
+					"targets", targets, "fleet",
+					fleet_lag_status(m->fleet_lag, list)),
+			      false));
 }
 
-static void status(struct methods *m, struct call *call)
+static void status(struct methods *m, struct rpc *rpc)
 {
-	call->context = m;
-	fleet_lag_refresh(m->fleet_lag, reply_with_status, call);
+	rpc->context = m;
+	fleet_lag_refresh(m->fleet_lag, reply_with_status, rpc);
 }
 
-static void enable(struct methods *m, struct call *call)
+static void enable(struct methods *m, struct rpc *rpc)
 {
-	const char *name = string_of(call, "name");
+	const char *name = string_of(rpc, "name");
 	if (target_name_valid(name))
-		enable_target(m->targets, name, call);
+		enable_target(m->targets, name, rpc);
 	else
-		call_end(call,
-			 varlink_errorf("Failed", "A target's name has " TARGET_NAME_RULE "."));
+		rpc_end(rpc, varlink_errorf("Failed", "A target's name has " TARGET_NAME_RULE "."));
 }
 
 /* The call's context is the target. */
 static void reply_with_target(void *context)
 {
-	struct call *call = context;
-	call_end(call, varlink_reply(json_pack("{s:o}", "target", status_of_target(call->context)),
-				     false));
+	struct rpc *rpc = context;
+	rpc_end(rpc,
+		varlink_reply(json_pack("{s:o}", "target", status_of_target(rpc->context)), false));
 }
 
-static void change(struct target *t, json_t *override, struct call *call)
+static void change(struct target *t, json_t *override, struct rpc *rpc)
 {
 	target_set_override(t, override, NULL);
-	call->context = t;
-	target_save(t, !t->wish.enabled, reply_with_target, call);
+	rpc->context = t;
+	target_save(t, !t->wish.enabled, reply_with_target, rpc);
 }
 
-static void disable(struct methods *m, struct call *call)
+static void disable(struct methods *m, struct rpc *rpc)
 {
-	struct target *t = find_target(m, call);
+	struct target *t = find_target(m, rpc);
 	if (t)
-		change(t, target_disabled_override(t), call);
+		change(t, target_disabled_override(t), rpc);
 }
 
-static void set_paused(struct methods *m, struct call *call, bool paused)
+static void set_paused(struct methods *m, struct rpc *rpc, bool paused)
 {
-	struct target *t = find_target(m, call);
+	struct target *t = find_target(m, rpc);
 	if (!t)
 		return;
 	json_t *override = target_override(t);
@@ -144,63 +143,63 @@ static void set_paused(struct methods *m, struct call *call, bool paused)
 			json_object_set_new(both[i], WISH_PAUSED, json_true());
 		else if (!paused)
 			json_object_del(both[i], WISH_PAUSED);
-	change(t, override, call);
+	change(t, override, rpc);
 }
 
-static void pause_target(struct methods *m, struct call *call)
+static void pause_target(struct methods *m, struct rpc *rpc)
 {
-	set_paused(m, call, true);
+	set_paused(m, rpc, true);
 }
 
-static void resume_target(struct methods *m, struct call *call)
+static void resume_target(struct methods *m, struct rpc *rpc)
 {
-	set_paused(m, call, false);
+	set_paused(m, rpc, false);
 }
 
 static void on_reset(void *context, int error)
 {
-	struct call *call = context;
+	struct rpc *rpc = context;
 	if (error)
-		call_end(call, varlink_errorf("Failed", "Cannot delete the history of %s: %s",
-					      string_of(call, "name"), g_strerror(-error)));
+		rpc_end(rpc, varlink_errorf("Failed", "Cannot delete the history of %s: %s",
+					    string_of(rpc, "name"), g_strerror(-error)));
 	else
-		reply_with_target(call);
+		reply_with_target(rpc);
 }
 
-static void reset(struct methods *m, struct call *call)
+static void reset(struct methods *m, struct rpc *rpc)
 {
-	struct target *t = find_target(m, call);
+	struct target *t = find_target(m, rpc);
 	if (!t)
 		return;
-	call->context = t;
-	if (recording_reset(t->recording, on_reset, call) < 0)
-		call_end(call, varlink_errorf("Failed", "%s is being reset already.", t->name));
+	rpc->context = t;
+	if (recording_reset(t->recording, on_reset, rpc) < 0)
+		rpc_end(rpc, varlink_errorf("Failed", "%s is being reset already.", t->name));
 }
 
-static void pin(struct methods *m, struct call *call)
+static void pin(struct methods *m, struct rpc *rpc)
 {
-	const struct target *t = find_target(m, call);
+	const struct target *t = find_target(m, rpc);
 	if (t)
-		pin_methods_pin(t, call);
+		pin_methods_pin(t, rpc);
 }
 
-static void unpin(struct methods *m, struct call *call)
+static void unpin(struct methods *m, struct rpc *rpc)
 {
-	const struct target *t = find_target(m, call);
+	const struct target *t = find_target(m, rpc);
 	if (t)
-		pin_methods_unpin(t, call);
+		pin_methods_unpin(t, rpc);
 }
 
-static void query(struct methods *m, struct call *call)
+static void query(struct methods *m, struct rpc *rpc)
 {
-	queries_answer(m->queries, call);
+	queries_answer(m->queries, rpc);
 }
 
-static void count_calls(struct methods *m, struct call *call)
+static void count_calls(struct methods *m, struct rpc *rpc)
 {
-	struct target *t = find_target(m, call);
+	struct target *t = find_target(m, rpc);
 	if (t)
-		calls_count(m->calls, t, call);
+		calls_count(m->calls, t, rpc);
 }
 
 struct parameter {
@@ -241,7 +240,7 @@ static const struct parameter unpin_parameters[] = {
 
 static const struct method {
 	const char *name;
-	void (*run)(struct methods *m, struct call *call);
+	void (*run)(struct methods *m, struct rpc *rpc);
 	const struct parameter *parameters; /* NULL: the helper checks them. */
 	bool changes;
 } table[] = {
@@ -300,18 +299,18 @@ static json_t *unknown_method(const char *method)
 	return service_error("InterfaceNotFound", "interface", interface);
 }
 
-void methods_dispatch(void *methods, struct call *call)
+void methods_dispatch(void *methods, struct rpc *rpc)
 {
 	const struct method *m = table, *end = table + G_N_ELEMENTS(table);
-	while (m < end && g_strcmp0(m->name, call->method) != 0)
+	while (m < end && g_strcmp0(m->name, rpc->method) != 0)
 		m++;
-	const char *wrong = m < end ? wrong_parameter(m->parameters, call->parameters) : NULL;
+	const char *wrong = m < end ? wrong_parameter(m->parameters, rpc->parameters) : NULL;
 	if (m == end)
-		call_end(call, unknown_method(call->method));
-	else if (m->changes && call->uid != 0 && call->uid != geteuid())
-		call_end(call, service_error("PermissionDenied", NULL, NULL));
+		rpc_end(rpc, unknown_method(rpc->method));
+	else if (m->changes && rpc->uid != 0 && rpc->uid != geteuid())
+		rpc_end(rpc, service_error("PermissionDenied", NULL, NULL));
 	else if (wrong)
-		call_end(call, service_error("InvalidParameter", "parameter", wrong));
+		rpc_end(rpc, service_error("InvalidParameter", "parameter", wrong));
 	else
-		m->run(methods, call);
+		m->run(methods, rpc);
 }

@@ -14,4 +14,4 @@ struct methods {
 };
 
 /* A server_fn, whose context is a struct methods. */
-void methods_dispatch(void *methods, struct call *call);
+void methods_dispatch(void *methods, struct rpc *rpc);

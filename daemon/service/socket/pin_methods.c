@@ -4,7 +4,7 @@
 #include "base/text/parse.h"
 
 struct request {
-	struct call *call;
+	struct rpc *rpc;
 	char *target;
 	struct pin pin;
 	uint64_t bytes, budget_bytes;
@@ -21,24 +21,24 @@ static void request_free(struct request *r)
 DEFINE_AUTO_FREE(request)
 
 /* NULL if the call has ended. */
-static struct request *read_request(const struct target *t, struct call *call)
+static struct request *read_request(const struct target *t, struct rpc *rpc)
 {
-	const json_t *last_slot = json_object_get(call->parameters, "last_slot");
-	json_int_t first = json_integer_value(json_object_get(call->parameters, "first_slot"));
+	const json_t *last_slot = json_object_get(rpc->parameters, "last_slot");
+	json_int_t first = json_integer_value(json_object_get(rpc->parameters, "first_slot"));
 	json_int_t last = json_is_integer(last_slot) ? json_integer_value(last_slot) : INT64_MAX;
-	const char *note = json_string_value(json_object_get(call->parameters, "note")) ?: "";
+	const char *note = json_string_value(json_object_get(rpc->parameters, "note")) ?: "";
 	if (first < 0 || last < first) {
-		call_end(call, varlink_errorf("Failed", "The range is negative or reversed."));
+		rpc_end(rpc, varlink_errorf("Failed", "The range is negative or reversed."));
 		return NULL;
 	}
 	if (strlen(note) > PIN_MAX_DETAIL_BYTES) {
-		call_end(call, varlink_errorf("Failed", "A note has at most %d bytes.",
-					      PIN_MAX_DETAIL_BYTES));
+		rpc_end(rpc, varlink_errorf("Failed", "A note has at most %d bytes.",
+					    PIN_MAX_DETAIL_BYTES));
 		return NULL;
 	}
 	struct request *r = g_new(struct request, 1);
 	*r = (struct request){
-		.call = call,
+		.rpc = rpc,
 		.target = g_strdup(t->name),
 		.pin = {.slots = {first, last},
 			.cause = PIN_MANUAL,
@@ -83,20 +83,20 @@ static void on_pinned(void *request, int result)
 {
 	auto_free(request) r = request;
 	if (result < 0) {
-		call_end(r->call, explain_refusal(r, result));
+		rpc_end(r->rpc, explain_refusal(r, result));
 		return;
 	}
 	json_t *budget = r->budget_bytes ? json_integer((json_int_t)r->budget_bytes) : json_null();
-	call_end(r->call, varlink_reply(json_pack("{s:I, s:I, s:I, s:o}", "first_slot",
-						  (json_int_t)r->pin.slots.first, "last_slot",
-						  (json_int_t)r->pin.slots.last, "pinned_bytes",
-						  (json_int_t)r->bytes, "max_pinned_bytes", budget),
-					false));
+	rpc_end(r->rpc, varlink_reply(json_pack("{s:I, s:I, s:I, s:o}", "first_slot",
+						(json_int_t)r->pin.slots.first, "last_slot",
+						(json_int_t)r->pin.slots.last, "pinned_bytes",
+						(json_int_t)r->bytes, "max_pinned_bytes", budget),
+				      false));
 }
 
-void pin_methods_pin(const struct target *t, struct call *call)
+void pin_methods_pin(const struct target *t, struct rpc *rpc)
 {
-	struct request *r = read_request(t, call);
+	struct request *r = read_request(t, rpc);
 	if (r)
 		writer_run(t->all->engine->writer, run_pin, on_pinned, r);
 }
@@ -110,14 +110,14 @@ static int run_unpin(struct history *h, void *request)
 static void on_unpinned(void *request, int result)
 {
 	auto_free(request) r = request;
-	call_end(r->call, result < 0 ? varlink_errorf("Failed", "Cannot unpin slots of %s: %s",
-						      r->target, g_strerror(-result))
-				     : varlink_reply(json_pack("{s:i}", "pins", result), false));
+	rpc_end(r->rpc, result < 0 ? varlink_errorf("Failed", "Cannot unpin slots of %s: %s",
+						    r->target, g_strerror(-result))
+				   : varlink_reply(json_pack("{s:i}", "pins", result), false));
 }
 
-void pin_methods_unpin(const struct target *t, struct call *call)
+void pin_methods_unpin(const struct target *t, struct rpc *rpc)
 {
-	struct request *r = read_request(t, call);
+	struct request *r = read_request(t, rpc);
 	if (r)
 		writer_run(t->all->engine->writer, run_unpin, on_unpinned, r);
 }

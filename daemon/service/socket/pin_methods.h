@@ -4,5 +4,5 @@
 #include "service/socket/server.h"
 #include "service/target/targets.h"
 
-void pin_methods_pin(const struct target *t, struct call *call);
-void pin_methods_unpin(const struct target *t, struct call *call);
+void pin_methods_pin(const struct target *t, struct rpc *rpc);
+void pin_methods_unpin(const struct target *t, struct rpc *rpc);

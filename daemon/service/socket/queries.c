@@ -14,7 +14,7 @@
 struct query {
 	struct queries *all;
 	GList link;
-	struct call *call;
+	struct rpc *rpc;
 	char *text;
 	uid_t uid;
 	bool ready;
@@ -53,7 +53,7 @@ static void end(struct query *q, json_t *reply)
 	stop_waiting(q);
 	sd_event_source_disable_unref(q->child);
 	g_free(q->text);
-	call_end(q->call, reply);
+	rpc_end(q->rpc, reply);
 	g_free(q);
 }
 
@@ -95,7 +95,7 @@ static int spawn(struct query *q)
 		return -errno;
 
 	const char *argv[] = {"profd-query", e->settings->root_path, NULL};
-	int fds[] = {call_fd, q->call->fd, STDERR_FILENO, root_fd};
+	int fds[] = {call_fd, q->rpc->fd, STDERR_FILENO, root_fd};
 	pid_t pid;
 	int r = spawn_program(argv, fds, G_N_ELEMENTS(fds), e->helpers->run_as, &pid);
 	if (r < 0)
@@ -160,27 +160,27 @@ void queries_cancel(struct queries *all)
 	}
 }
 
-void queries_answer(struct queries *all, struct call *call)
+void queries_answer(struct queries *all, struct rpc *rpc)
 {
 	struct engine *e = all->targets->engine;
-	if (call->oneway) {
-		call_end(call, NULL);
+	if (rpc->oneway) {
+		rpc_end(rpc, NULL);
 		return;
 	}
-	const char *view = json_string_value(json_object_get(call->parameters, "view"));
+	const char *view = json_string_value(json_object_get(rpc->parameters, "view"));
 	bool needs_names = g_strcmp0(view, "timeline") != 0;
 	g_autofree char *name =
-		g_strdup(json_string_value(json_object_get(call->parameters, "target")));
+		g_strdup(json_string_value(json_object_get(rpc->parameters, "target")));
 	struct query *q = g_new(struct query, 1);
-	*q = (struct query){all,       {.data = q},
-			    call,      json_dumps(call->message, JSON_COMPACT),
-			    call->uid, .patience = {e->event, on_ready, q}};
+	*q = (struct query){all,      {.data = q},
+			    rpc,      json_dumps(rpc->message, JSON_COMPACT),
+			    rpc->uid, .patience = {e->event, on_ready, q}};
 	g_queue_push_tail_link(&all->queue, &q->link);
-	json_object_clear(call->message);
-	call->parameters = NULL;
-	call->method = NULL;
-	call->on_hangup = cancel;
-	call->context = q;
+	json_object_clear(rpc->message);
+	rpc->parameters = NULL;
+	rpc->method = NULL;
+	rpc->on_hangup = cancel;
+	rpc->context = q;
 	if (!needs_names) {
 		on_ready(q);
 		return;

@@ -15,6 +15,6 @@ struct queries *queries_new(struct targets *targets);
 /* Every query has ended. */
 void queries_free(struct queries *all);
 
-void queries_answer(struct queries *all, struct call *call);
+void queries_answer(struct queries *all, struct rpc *rpc);
 /* Has each end soon, with an error. */
 void queries_cancel(struct queries *all);

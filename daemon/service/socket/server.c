@@ -10,7 +10,7 @@
 #define ACCEPT_AGAIN_NS (100 * NSEC_PER_MSEC)
 
 struct connection {
-	struct call call; /* Its message is NULL between calls. */
+	struct rpc rpc; /* Its message is NULL between calls. */
 	struct server *server;
 	GList link;
 	sd_event_source *source, *turn;
@@ -33,7 +33,7 @@ static void connection_free(struct connection *c)
 	g_queue_unlink(&c->server->connections, &c->link);
 	sd_event_source_disable_unref(c->source);
 	sd_event_source_disable_unref(c->turn);
-	close_fd(&c->call.fd);
+	close_fd(&c->rpc.fd);
 	g_byte_array_unref(c->input);
 	g_byte_array_unref(c->output);
 	g_free(c);
@@ -41,7 +41,7 @@ static void connection_free(struct connection *c)
 
 static void send_output(struct connection *c)
 {
-	ssize_t n = c->output->len ? send(c->call.fd, c->output->data, c->output->len,
+	ssize_t n = c->output->len ? send(c->rpc.fd, c->output->data, c->output->len,
 					  MSG_DONTWAIT | MSG_NOSIGNAL)
 				   : 0;
 	if (n >= 0 || errno != EAGAIN)
@@ -51,7 +51,7 @@ static void send_output(struct connection *c)
 static void receive_input(struct connection *c)
 {
 	uint8_t bytes[READ_BYTES];
-	ssize_t n = recv(c->call.fd, bytes, sizeof(bytes), MSG_DONTWAIT);
+	ssize_t n = recv(c->rpc.fd, bytes, sizeof(bytes), MSG_DONTWAIT);
 	if (n > 0)
 		g_byte_array_append(c->input, bytes, n);
 	else if (n == 0 || errno != EAGAIN)
@@ -79,11 +79,11 @@ static bool start_call(struct connection *c)
 		refuse(c, varlink_errorf("Failed", "A request is a JSON object and a NUL byte."));
 	if (r <= 0)
 		return r < 0;
-	c->call.message = message;
-	c->call.method = json_string_value(json_object_get(message, "method"));
-	c->call.parameters = json_object_get(message, "parameters");
-	c->call.oneway = json_is_true(json_object_get(message, "oneway"));
-	c->server->dispatch(c->server->context, &c->call);
+	c->rpc.message = message;
+	c->rpc.method = json_string_value(json_object_get(message, "method"));
+	c->rpc.parameters = json_object_get(message, "parameters");
+	c->rpc.oneway = json_is_true(json_object_get(message, "oneway"));
+	c->server->dispatch(c->server->context, &c->rpc);
 	return true;
 }
 
@@ -91,7 +91,7 @@ static void wait_for(struct connection *c, uint32_t events)
 {
 	sd_event_source_set_io_events(c->source, events);
 	/* A hang-up is reported whatever is asked for. */
-	bool is_told = c->gone && !events && !c->call.on_hangup;
+	bool is_told = c->gone && !events && !c->rpc.on_hangup;
 	sd_event_source_set_enabled(c->source, is_told ? SD_EVENT_OFF : SD_EVENT_ON);
 }
 
@@ -99,11 +99,11 @@ static void wait_for(struct connection *c, uint32_t events)
 static void serve(struct connection *c)
 {
 	send_output(c);
-	if (!c->call.message && !c->output->len && !c->server->stopped && start_call(c)) {
+	if (!c->rpc.message && !c->output->len && !c->server->stopped && start_call(c)) {
 		wait_for(c, 0);
-		if (!c->call.message)
+		if (!c->rpc.message)
 			sd_event_source_set_enabled(c->turn, SD_EVENT_ONESHOT);
-	} else if (c->call.message || c->output->len) {
+	} else if (c->rpc.message || c->output->len) {
 		wait_for(c, c->output->len ? EPOLLOUT : 0);
 	} else if (c->input_ended || c->server->stopped) {
 		connection_free(c);
@@ -126,32 +126,32 @@ static int on_io(sd_event_source *source, int fd, uint32_t events, void *connect
 	c->gone |= (events & (EPOLLHUP | EPOLLERR)) != 0;
 	if (wanted & EPOLLIN)
 		receive_input(c);
-	done_fn *on_hangup = c->gone ? c->call.on_hangup : NULL;
+	done_fn *on_hangup = c->gone ? c->rpc.on_hangup : NULL;
 	if (on_hangup) {
-		c->call.on_hangup = NULL;
-		on_hangup(c->call.context);
+		c->rpc.on_hangup = NULL;
+		on_hangup(c->rpc.context);
 	}
 	serve(c);
 	return 0;
 }
 
-void call_end(struct call *call, json_t *reply)
+void rpc_end(struct rpc *rpc, json_t *reply)
 {
-	struct connection *c = (struct connection *)call;
-	if (reply && !call->oneway)
+	struct connection *c = (struct connection *)rpc;
+	if (reply && !rpc->oneway)
 		varlink_put(c->output, reply);
 	json_decref(reply);
-	json_decref(call->message);
-	*call = (struct call){.uid = call->uid, .fd = call->fd};
+	json_decref(rpc->message);
+	*rpc = (struct rpc){.uid = rpc->uid, .fd = rpc->fd};
 	send_output(c);
 	sd_event_source_set_enabled(c->turn, SD_EVENT_ONESHOT);
 }
 
-void call_continue(struct call *call, json_t *parameters)
+void rpc_continue(struct rpc *rpc, json_t *parameters)
 {
-	struct connection *c = (struct connection *)call;
+	struct connection *c = (struct connection *)rpc;
 	json_auto_t *reply = varlink_reply(parameters, true);
-	if (json_is_true(json_object_get(call->message, "more")) && !call->oneway)
+	if (json_is_true(json_object_get(rpc->message, "more")) && !rpc->oneway)
 		varlink_put(c->output, reply);
 	sd_event_source_set_enabled(c->turn, SD_EVENT_ONESHOT);
 }
@@ -160,9 +160,9 @@ static bool has_room(const struct server *s, uid_t uid)
 {
 	unsigned n_same = 0, n_users = 0;
 	for (const GList *link = s->connections.head; link; link = link->next) {
-		const struct call *call = link->data;
-		n_same += call->uid == uid;
-		n_users += call->uid != 0;
+		const struct rpc *rpc = link->data;
+		n_same += rpc->uid == uid;
+		n_users += rpc->uid != 0;
 	}
 	if (uid == 0)
 		return n_same < SERVER_MAX_CONNECTIONS;
@@ -210,7 +210,7 @@ static int on_client(sd_event_source *source, int listen_fd, uint32_t events, vo
 	bool fits = has_room(s, peer.uid);
 	struct connection *c = g_new(struct connection, 1);
 	*c = (struct connection){
-		.call = {.uid = peer.uid, .fd = g_steal_fd(&fd)},
+		.rpc = {.uid = peer.uid, .fd = g_steal_fd(&fd)},
 		.server = s,
 		.link.data = c,
 		.input = g_byte_array_new(),
@@ -221,7 +221,7 @@ static int on_client(sd_event_source *source, int listen_fd, uint32_t events, vo
 		refuse(c, varlink_errorf("Failed", "profd has too many connections; try again."));
 		send_output(c);
 	}
-	if (!fits || sd_event_add_io(s->event, &c->source, c->call.fd, EPOLLIN, on_io, c) < 0 ||
+	if (!fits || sd_event_add_io(s->event, &c->source, c->rpc.fd, EPOLLIN, on_io, c) < 0 ||
 	    sd_event_add_defer(s->event, &c->turn, on_turn, c) < 0) {
 		connection_free(c);
 		return 0;
@@ -264,7 +264,7 @@ void server_stop(struct server *s)
 bool server_is_idle(const struct server *s)
 {
 	for (const GList *link = s->connections.head; link; link = link->next)
-		if (((const struct call *)link->data)->message)
+		if (((const struct rpc *)link->data)->message)
 			return false;
 	return true;
 }

@@ -12,7 +12,7 @@
 /* Of users other than root, who can therefore always get in. */
 #define SERVER_MAX_CONNECTIONS 256
 
-struct call {
+struct rpc {
 	json_t *message; /* Parsed, it is many times its size: one that is kept for long is emptied.
 			  */
 	const char *method;
@@ -26,13 +26,13 @@ struct call {
 };
 
 /* It ends the call, now or later. */
-typedef void server_fn(void *context, struct call *call);
+typedef void server_fn(void *context, struct rpc *rpc);
 
 /* Ends the call, and takes over the reply; NULL if a helper has sent that. */
-void call_end(struct call *call, json_t *reply);
+void rpc_end(struct rpc *rpc, json_t *reply);
 
 /* Takes over the parameters of a reply that is not the last. It is sent if the call has `more`. */
-void call_continue(struct call *call, json_t *parameters);
+void rpc_continue(struct rpc *rpc, json_t *parameters);
 
 struct server;
 

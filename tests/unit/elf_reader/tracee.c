@@ -148,8 +148,8 @@ static void load_mapping(pid_t pid, struct mapping *m)
 		return; /* Made at run time. */
 	g_autofree char *debug_path = g_strconcat(m->path, ".debug", NULL);
 	auto_close int debug_fd = open(debug_path, O_RDONLY | O_CLOEXEC);
-	g_autoptr(Elf) debug = object_open(debug_fd);
-	m->elf = object_open(m->fd);
+	g_autoptr(Elf) debug = elf_file_open(debug_fd);
+	m->elf = elf_file_open(m->fd);
 	assert_int_equal(unwind_extract(m->elf, debug, &m->table), 0);
 	assert_int_equal(
 		unwind_file_validate(g_bytes_get_data(m->table, NULL), g_bytes_get_size(m->table)),

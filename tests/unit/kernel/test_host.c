@@ -63,9 +63,9 @@ static int mock_code(void)
 
 static char *judge(const struct names *names)
 {
-	g_autoptr(GArray) results = probe_results_new();
-	probe_freeze(results, names->release, names->version, mock_code);
-	return probe_first_failure(results);
+	g_autoptr(GArray) results = host_check_results_new();
+	host_check_freeze(results, names->release, names->version, mock_code);
+	return host_check_first_failure(results);
 }
 
 static void assert_refused(const struct names *names, int in_code, const char *cause)
@@ -97,13 +97,13 @@ static void only_a_whole_call_to_the_function_counts(void **state)
 	/* nop; call .-0xfb; jmp .+0x105 */
 	static const uint8_t code[] = {0x90, 0xe8, 0, 0xff, 0xff, 0xff, 0xe9, 0, 1, 0, 0};
 	const uint64_t address = 0xffffffff81200000, called = address + 6 - 0x100;
-	assert_true(code_calls(code, sizeof(code), address, called));
-	assert_true(code_calls(code, 6, address, called));
-	assert_false(code_calls(code, 5, address, called));
-	assert_true(code_calls(code, sizeof(code), address, called + 9));
-	assert_false(code_calls(code, sizeof(code), address, called + 16));
-	assert_false(code_calls(code, sizeof(code), address, called - 1));
-	assert_false(code_calls(code, sizeof(code), address, address + 11 + 0x100));
+	assert_true(kernel_code_has_call(code, sizeof(code), address, called));
+	assert_true(kernel_code_has_call(code, 6, address, called));
+	assert_false(kernel_code_has_call(code, 5, address, called));
+	assert_true(kernel_code_has_call(code, sizeof(code), address, called + 9));
+	assert_false(kernel_code_has_call(code, sizeof(code), address, called + 16));
+	assert_false(kernel_code_has_call(code, sizeof(code), address, called - 1));
+	assert_false(kernel_code_has_call(code, sizeof(code), address, address + 11 + 0x100));
 }
 
 /* copy_to_user_nofault() still has the shape that its neighbour had before the fix. */
@@ -112,8 +112,8 @@ static void the_running_kernel_tells_fixed_code_from_unfixed(void **state)
 	if (geteuid() != 0)
 		skip();
 	assert_int_equal(freeze_fixed_in_code(), 1);
-	assert_int_equal(code_kernel_calls("copy_to_user_nofault", "nmi_uaccess_okay"), 0);
-	assert_int_equal(code_kernel_calls("copy_from_user_nofault", "nmi_uaccess"), -ENOENT);
+	assert_int_equal(kernel_code_calls("copy_to_user_nofault", "nmi_uaccess_okay"), 0);
+	assert_int_equal(kernel_code_calls("copy_from_user_nofault", "nmi_uaccess"), -ENOENT);
 }
 
 static void a_kernel_is_told_just_the_features_that_it_lacks(void **state)
@@ -128,7 +128,7 @@ static void a_kernel_is_told_just_the_features_that_it_lacks(void **state)
 	btf__add_field(btf, "__state", word, 0, 0);
 	btf__add_struct(btf, "task_struct", 4);
 	btf__add_field(btf, NULL, randomized, 0, 0);
-	g_autofree char *missing = needs_unmet(btf);
+	g_autofree char *missing = btf_needs_unmet(btf);
 	btf__free(btf);
 
 	assert_true(

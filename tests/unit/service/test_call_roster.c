@@ -30,7 +30,7 @@ static void a_sleeper_settles_in_time_and_starts_afresh_with_a_new_program_or_th
 	call_roster_init(&r);
 	struct call_task task = {.pid = 7, .tid = 7, .is_wanted = true};
 	for (uint64_t turn = 1; turn <= 3; turn++) {
-		task.image += turn == 2;
+		task.exec_id += turn == 2;
 		task.tid += turn == 3;
 		task.is_asleep = true;
 		assert_false(see(&r, task, 1000 * turn)->is_settled);

@@ -24,7 +24,7 @@ void call_roster_update(struct call_roster *r, const GArray *tasks, uint64_t now
 			continue;
 		const struct call_process *known = call_roster_find(r, task->pid);
 		struct call_process p = {.first_ns = now_ns, .first_cpu_ns = task->cpu_ns};
-		if (known && known->task.image == task->image && known->task.tid == task->tid)
+		if (known && known->task.exec_id == task->exec_id && known->task.tid == task->tid)
 			p = *known;
 		else
 			p.serial = ++r->n_serials;

@@ -172,7 +172,7 @@ static int start_timers(struct sampler *s)
 static void check_throttling(struct sampler *s)
 {
 	s->is_throttled = s->frequency_hz > NEVER_THROTTLED_HZ &&
-			  beat_max_hz(s->frequency_hz) > probe_max_sample_rate();
+			  beat_max_hz(s->frequency_hz) > host_check_max_sample_rate();
 }
 
 static int set_frequency(struct sampler *s, unsigned frequency_hz)

@@ -52,7 +52,7 @@ struct {
 	__uint(type, BPF_MAP_TYPE_PERF_EVENT_ARRAY);
 	__uint(key_size, sizeof(__u32));
 	__uint(value_size, sizeof(__u32));
-} doorbells SEC(".maps");
+} interrupters SEC(".maps");
 
 SHARED_INLINE struct wait_cpu *wait_cpu_get(void)
 {
@@ -136,7 +136,8 @@ SHARED_INLINE void wait_end(__u64 *args, struct waiter *w, struct task_struct *t
 	c->record.wait.runnable_ns = runnable_ns;
 	long size = bpf_get_task_stack(task, c->frames, sizeof(c->frames), 0);
 	c->n_frames = size > 0 ? (__u64)size / sizeof(__u64) : 0;
-	if (bpf_perf_event_output(args, &doorbells, BPF_F_CURRENT_CPU, &c->pid, sizeof(c->pid)) < 0)
+	if (bpf_perf_event_output(args, &interrupters, BPF_F_CURRENT_CPU, &c->pid, sizeof(c->pid)) <
+	    0)
 		wait_count_loss(c);
 }
 
@@ -223,7 +224,7 @@ int on_waking(__u64 *args)
 
 /* No timer can come in between, so this shares the scratch of on_sample(). */
 SEC("?tp_btf/irq_work_entry")
-int on_doorbell(__u64 *args)
+int on_wait_interrupt(__u64 *args)
 {
 	struct wait_cpu *c = wait_cpu_get();
 	struct scratch *s = c && c->pid ? scratch_get() : 0;

@@ -11,7 +11,7 @@
 /* A shorter count, as from an `enable` to the end of its slot, gives no rate. */
 #define MIN_COUNT_NS (50 * NSEC_PER_MSEC)
 
-struct doorbell {
+struct interrupter {
 	int fd;
 	void *pages;
 };
@@ -19,21 +19,21 @@ struct doorbell {
 struct waits {
 	struct program *program;
 	struct profd_bpf *bpf; /* A second instance, which shares the first one's maps. */
-	GArray *doorbells;
+	GArray *interrupters;
 	unsigned n_scans;
 	uint64_t counted_from_ns; /* Of the wake-ups. */
 	unsigned n_slots_rested;  /* By the hook that sees them. */
 };
 
-static size_t doorbell_size(void)
+static size_t interrupter_size(void)
 {
 	return 2 * (size_t)getpagesize();
 }
 
-static void clear_doorbell(gpointer data)
+static void clear_interrupter(gpointer data)
 {
-	struct doorbell *d = data;
-	munmap(d->pages, doorbell_size());
+	struct interrupter *d = data;
+	munmap(d->pages, interrupter_size());
 	close(d->fd);
 }
 
@@ -54,10 +54,10 @@ int waits_load(struct program *program, struct waits **ret)
 {
 	auto_free(waits) w = g_new(struct waits, 1);
 	*w = (struct waits){program, profd_bpf__open(),
-			    g_array_new(FALSE, FALSE, sizeof(struct doorbell))};
+			    g_array_new(FALSE, FALSE, sizeof(struct interrupter))};
 	if (!w->bpf)
 		return -errno;
-	g_array_set_clear_func(w->doorbells, clear_doorbell);
+	g_array_set_clear_func(w->interrupters, clear_interrupter);
 	for (struct bpf_program *p = NULL; (p = bpf_object__next_program(w->bpf->obj, p));)
 		bpf_program__set_autoload(p, !bpf_program__autoload(p));
 	int r = share_maps(w->bpf, program->bpf);
@@ -73,11 +73,11 @@ void waits_free(struct waits *w)
 	if (!w)
 		return;
 	profd_bpf__destroy(w->bpf);
-	g_array_unref(w->doorbells);
+	g_array_unref(w->interrupters);
 	g_free(w);
 }
 
-static int add_doorbell(struct waits *w, int cpu)
+static int add_interrupter(struct waits *w, int cpu)
 {
 	struct perf_event_attr attr = {
 		.type = PERF_TYPE_SOFTWARE,
@@ -90,12 +90,12 @@ static int add_doorbell(struct waits *w, int cpu)
 	if (fd < 0)
 		return fd == -ENODEV ? 0 : fd;
 	/* A buffer that is mapped read-only is written over, and so is never full. */
-	void *pages = mmap(NULL, doorbell_size(), PROT_READ, MAP_SHARED, fd, 0);
+	void *pages = mmap(NULL, interrupter_size(), PROT_READ, MAP_SHARED, fd, 0);
 	if (pages == MAP_FAILED)
 		return -errno;
-	struct doorbell d = {g_steal_fd(&fd), pages};
-	g_array_append_val(w->doorbells, d);
-	return bpf_map_update_elem(bpf_map__fd(w->bpf->maps.doorbells), &cpu, &d.fd, BPF_ANY);
+	struct interrupter d = {g_steal_fd(&fd), pages};
+	g_array_append_val(w->interrupters, d);
+	return bpf_map_update_elem(bpf_map__fd(w->bpf->maps.interrupters), &cpu, &d.fd, BPF_ANY);
 }
 
 /* Returns how many wake-ups the busiest CPU had counted. */
@@ -151,7 +151,7 @@ int waits_pace(struct waits *w, uint64_t max_wakeups)
 int waits_follow(struct waits *w, const struct cpus *cpus)
 {
 	profd_bpf__detach(w->bpf);
-	g_array_set_size(w->doorbells, 0);
+	g_array_set_size(w->interrupters, 0);
 	if (!cpus)
 		return 0;
 	struct control *control = w->program->control;
@@ -161,7 +161,7 @@ int waits_follow(struct waits *w, const struct cpus *cpus)
 	restart_count(w);
 	int r = 0;
 	for (guint i = 0; i < cpus->online->len && r == 0; i++)
-		r = add_doorbell(w, g_array_index(cpus->online, int, i));
+		r = add_interrupter(w, g_array_index(cpus->online, int, i));
 	if (r < 0 || (r = profd_bpf__attach(w->bpf)) < 0)
 		waits_follow(w, NULL);
 	return r;

@@ -108,8 +108,8 @@ static void on_slow_stop(void *service)
 	}
 	s->hurrying = true;
 	helpers_cancel(&s->helpers);
-	if (s->engine->recorder)
-		recorder_flush(s->engine->recorder);
+	if (s->engine->resolver)
+		resolver_flush(s->engine->resolver);
 	alarm_set_in(&s->stop_alarm, STOP_WAIT_NS);
 }
 

@@ -30,7 +30,7 @@ struct loader {
 	bool counts_calls; /* The slot in hand does. */
 	bool is_full;
 	const struct copies *copies; /* Of the range in hand. */
-	struct shaper *shaper;
+	struct stack_filter *stack_filter;
 	struct wait_table waits;
 	struct intern threads; /* struct thread_key, for each of the profile's threads. */
 	GArray *choices;       /* struct thread_choice, likewise. */
@@ -61,7 +61,8 @@ struct loader *loader_new(const struct loader_plan *plan)
 	*l = (struct loader){
 		.profile = plan->profile,
 		.plan = *plan,
-		.shaper = shaper_new(plan->profile, plan->namer, plan->filter, plan->pruner),
+		.stack_filter =
+			stack_filter_new(plan->profile, plan->namer, plan->filter, plan->pruner),
 		.threads = INTERN_INIT(struct thread_key),
 		.choices = g_array_new(FALSE, FALSE, sizeof(struct thread_choice)),
 		.pending = g_array_new(FALSE, FALSE, sizeof(uint32_t)),
@@ -75,7 +76,7 @@ void loader_free(struct loader *l)
 	if (!l)
 		return;
 	wait_table_clear(&l->waits);
-	shaper_free(l->shaper);
+	stack_filter_free(l->stack_filter);
 	intern_clear(&l->threads);
 	g_array_unref(l->choices);
 	g_array_unref(l->pending);
@@ -172,18 +173,18 @@ static uint32_t translate_node(struct loader *l, const struct translation *t, ui
 		const struct slot_node *node = slot_node(t->tables, index);
 		t->paths[index] = t->paths[node->parent];
 		if (slot_frame(t->tables, node->frame)->kind != FRAME_WAIT)
-			t->paths[index] = shaper_path(l->shaper, t->paths[node->parent],
-						      translate_frame(l, t, node->frame));
+			t->paths[index] = stack_filter_path(l->stack_filter, t->paths[node->parent],
+							    translate_frame(l, t, node->frame));
 	}
 	return t->paths[leaf];
 }
 
 /* As shaper_add(). */
 static uint32_t add_stack(struct loader *l, const struct translation *t, uint32_t leaf,
-			  const struct shaper_samples *samples)
+			  const struct stack_filter_samples *samples)
 {
 	if (!l->plan.pruner)
-		return shaper_add(l->shaper, translate_node(l, t, leaf), samples);
+		return stack_filter_add(l->stack_filter, translate_node(l, t, leaf), samples);
 	GArray *sites = g_array_set_size(l->pending, 0);
 	for (uint32_t node = leaf; node && sites->len <= SHAPER_MAX_DEPTH;
 	     node = slot_node(t->tables, node)->parent) {
@@ -191,7 +192,7 @@ static uint32_t add_stack(struct loader *l, const struct translation *t, uint32_
 		if (slot_frame(t->tables, frame)->kind != FRAME_WAIT)
 			g_array_append_vals(sites, &(uint32_t){translate_frame(l, t, frame)}, 1);
 	}
-	return shaper_add_sites(l->shaper, sites, samples);
+	return stack_filter_add_sites(l->stack_filter, sites, samples);
 }
 
 static bool is_script(const struct slot_frame *f)
@@ -315,11 +316,11 @@ static bool add_sample(struct loader *l, struct translation *t, struct profile_s
 	if (!choice.passes || !is_measured(MEASURE_WALL, stored->kind))
 		return false;
 	bool counts = is_measured(p->measure, stored->kind);
-	struct shaper_samples alike = {choice.root, stored->end, stored->kind == SAMPLE_WAIT,
-				       sample.weight_ns, counts ? n_samples : 0};
+	struct stack_filter_samples alike = {choice.root, stored->end, stored->kind == SAMPLE_WAIT,
+					     sample.weight_ns, counts ? n_samples : 0};
 	if (counts || l->plan.depth == LOAD_HITS || l->plan.filter->focus || l->plan.filter->ignore)
 		sample.stack = add_stack(l, t, stored->node, &alike);
-	l->is_full |= MAX(shaper_size(l->shaper), p->waits->len) > l->plan.max_stacks;
+	l->is_full |= MAX(stack_filter_size(l->stack_filter), p->waits->len) > l->plan.max_stacks;
 	if (sample.stack == PROFILE_NONE)
 		return false;
 	/* A fleet's sums have lost their processes, which come in a list of their own. */
@@ -336,7 +337,7 @@ static bool add_sample(struct loader *l, struct translation *t, struct profile_s
 				 slot_owner_of(t->tables, stored->thread), &slot->summary);
 	if (l->counts_calls)
 		call_counts_add_sample(p, t->tables, stored,
-				       shaper_whole_frames(l->shaper, sample.stack));
+				       stack_filter_whole_frames(l->stack_filter, sample.stack));
 	if (stored->kind == SAMPLE_CPU && stored->weight_ns && !t->merged)
 		p->period_ns = MIN(p->period_ns ?: UINT64_MAX, stored->weight_ns);
 	p->time_ns += sample.weight_ns;
@@ -469,7 +470,7 @@ int loader_add_range(struct loader *l, const struct range *range, struct reply *
 void loader_finish_range(struct loader *l)
 {
 	struct profile *p = l->profile;
-	shaper_finish(l->shaper);
+	stack_filter_finish(l->stack_filter);
 	if (!p->period_ns && p->slots->len)
 		p->period_ns = profile_slot(p, 0)->summary.period_ns;
 	p->period_ns = p->period_ns ?: NSEC_PER_SEC;

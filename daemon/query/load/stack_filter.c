@@ -29,7 +29,7 @@ enum trait {
 	TRAIT_PYTHON = 1 << 3,
 };
 
-struct shaper {
+struct stack_filter {
 	struct profile *profile;
 	struct namer *namer;
 	const struct filter *filter;
@@ -46,11 +46,11 @@ struct shaper {
 	GArray *pruned; /* What the pruner makes of `shown`. */
 };
 
-struct shaper *shaper_new(struct profile *profile, struct namer *namer, const struct filter *filter,
-			  struct pruner *pruner)
+struct stack_filter *stack_filter_new(struct profile *profile, struct namer *namer,
+				      const struct filter *filter, struct pruner *pruner)
 {
-	struct shaper *s = g_new(struct shaper, 1);
-	*s = (struct shaper){
+	struct stack_filter *s = g_new(struct stack_filter, 1);
+	*s = (struct stack_filter){
 		.profile = profile,
 		.namer = namer,
 		.filter = filter,
@@ -69,7 +69,7 @@ struct shaper *shaper_new(struct profile *profile, struct namer *namer, const st
 	return s;
 }
 
-void shaper_free(struct shaper *s)
+void stack_filter_free(struct stack_filter *s)
 {
 	if (!s)
 		return;
@@ -85,12 +85,12 @@ void shaper_free(struct shaper *s)
 	g_free(s);
 }
 
-uint32_t shaper_path(struct shaper *s, uint32_t parent, uint32_t site)
+uint32_t stack_filter_path(struct stack_filter *s, uint32_t parent, uint32_t site)
 {
 	return intern_add(&s->paths, &(struct link){parent, site});
 }
 
-size_t shaper_size(const struct shaper *s)
+size_t stack_filter_size(const struct stack_filter *s)
 {
 	return MAX(s->stacks.n_items, MAX(s->paths.n_items, s->shapes->len));
 }
@@ -101,7 +101,7 @@ static bool matches(const GRegex *regex, const struct function *f)
 			 (f->label != f->name && g_regex_match(regex, f->label, 0, NULL)));
 }
 
-static uint8_t find_traits(const struct shaper *s, const struct function *f)
+static uint8_t find_traits(const struct stack_filter *s, const struct function *f)
 {
 	return (matches(s->filter->focus, f) ? TRAIT_FOCUSED : 0) |
 	       (matches(s->filter->ignore, f) ? TRAIT_IGNORED : 0) |
@@ -109,7 +109,7 @@ static uint8_t find_traits(const struct shaper *s, const struct function *f)
 	       (f->kind == FUNCTION_PYTHON ? TRAIT_PYTHON : 0);
 }
 
-static uint8_t frame_traits(struct shaper *s, uint32_t frame)
+static uint8_t frame_traits(struct stack_filter *s, uint32_t frame)
 {
 	uint32_t function = profile_frame(s->profile, frame)->function;
 	while (s->traits->len <= function) {
@@ -119,7 +119,7 @@ static uint8_t frame_traits(struct shaper *s, uint32_t frame)
 	return s->traits->data[function];
 }
 
-static bool is_shown(struct shaper *s, uint32_t frame, const struct python_part *python)
+static bool is_shown(struct stack_filter *s, uint32_t frame, const struct python_part *python)
 {
 	const struct filter *filter = s->filter;
 	uint8_t of_frame = frame_traits(s, frame);
@@ -130,7 +130,7 @@ static bool is_shown(struct shaper *s, uint32_t frame, const struct python_part 
 	return filter->frames == SHOW_NATIVE || !python_part_hides(python, s->profile, frame);
 }
 
-static uint32_t find_stack(struct shaper *s, const GArray *frames)
+static uint32_t find_stack(struct stack_filter *s, const GArray *frames)
 {
 	GArray *stacks = s->profile->stacks;
 	uint32_t stack = 0;
@@ -143,20 +143,20 @@ static uint32_t find_stack(struct shaper *s, const GArray *frames)
 	return stack;
 }
 
-static void name_site(struct shaper *s, uint32_t site)
+static void name_site(struct stack_filter *s, uint32_t site)
 {
 	struct frame_run run = namer_frames(s->namer, site);
 	for (uint32_t frame = run.first + run.n_frames; frame-- > run.first;)
 		g_array_append_val(s->frames, frame);
 }
 
-static void show_marker(struct shaper *s, const char *label)
+static void show_marker(struct stack_filter *s, const char *label)
 {
 	g_array_append_vals(s->shown, &(uint32_t){namer_marker(s->namer, label)}, 1);
 }
 
 /* Makes s->shown of s->frames. The shape's stack is 0, or PROFILE_NONE if the filter drops it. */
-static struct shape show_frames(struct shaper *s, const struct shaper_samples *samples,
+static struct shape show_frames(struct stack_filter *s, const struct stack_filter_samples *samples,
 				bool is_too_deep)
 {
 	const uint32_t *frames = (const uint32_t *)s->frames->data;
@@ -196,8 +196,8 @@ static struct shape show_frames(struct shaper *s, const struct shaper_samples *s
 			      end};
 }
 
-static struct shape make_shape(struct shaper *s, uint32_t path,
-			       const struct shaper_samples *samples)
+static struct shape make_shape(struct stack_filter *s, uint32_t path,
+			       const struct stack_filter_samples *samples)
 {
 	g_array_set_size(s->frames, 0);
 	for (unsigned depth = 0; path && depth < SHAPER_MAX_DEPTH; depth++) {
@@ -212,7 +212,7 @@ static struct shape make_shape(struct shaper *s, uint32_t path,
 }
 
 static uint32_t count_shape(struct profile *p, struct shape shape,
-			    const struct shaper_samples *samples)
+			    const struct stack_filter_samples *samples)
 {
 	if (shape.stack == PROFILE_NONE || !samples->n_samples)
 		return shape.stack;
@@ -224,7 +224,8 @@ static uint32_t count_shape(struct profile *p, struct shape shape,
 	return shape.stack;
 }
 
-uint32_t shaper_add(struct shaper *s, uint32_t path, const struct shaper_samples *samples)
+uint32_t stack_filter_add(struct stack_filter *s, uint32_t path,
+			  const struct stack_filter_samples *samples)
 {
 	struct shape_key key = {.path = path, .root = samples->root, .end = samples->end};
 	uint32_t index = intern_add(&s->shape_keys, &key);
@@ -236,7 +237,7 @@ uint32_t shaper_add(struct shaper *s, uint32_t path, const struct shaper_samples
 }
 
 /* Of the stack in hand, whose unnamed frames the pruner may leave out. */
-static void count_unnamed(struct shaper *s, uint64_t n_samples)
+static void count_unnamed(struct stack_filter *s, uint64_t n_samples)
 {
 	struct profile *p = s->profile;
 	GArray *objects = g_array_set_size(s->frames, 0);
@@ -257,8 +258,8 @@ static void count_unnamed(struct shaper *s, uint64_t n_samples)
 	p->n_unnamed += has_unnamed ? n_samples : 0;
 }
 
-uint32_t shaper_add_sites(struct shaper *s, const GArray *sites,
-			  const struct shaper_samples *samples)
+uint32_t stack_filter_add_sites(struct stack_filter *s, const GArray *sites,
+				const struct stack_filter_samples *samples)
 {
 	g_array_set_size(s->frames, 0);
 	for (guint i = 0; i < MIN(sites->len, SHAPER_MAX_DEPTH); i++)
@@ -286,7 +287,7 @@ uint32_t shaper_add_sites(struct shaper *s, const GArray *sites,
 	return count_shape(s->profile, shape, samples);
 }
 
-const GArray *shaper_whole_frames(struct shaper *s, uint32_t stack)
+const GArray *stack_filter_whole_frames(struct stack_filter *s, uint32_t stack)
 {
 	if (!s->pruner)
 		profile_stack_frames(s->profile, stack, s->shown);
@@ -309,7 +310,7 @@ static void count_unnamed_stacks(struct profile *p)
 		profile_object(p, i)->n_unnamed = costs[i].n_total;
 }
 
-void shaper_finish(struct shaper *s)
+void stack_filter_finish(struct stack_filter *s)
 {
 	struct profile *p = s->profile;
 	for (guint i = 1; i < p->stacks->len; i++) {

@@ -5,13 +5,13 @@
 
 #include "store/folder/folder.h"
 
-struct witness {
+struct slot_counter {
 	char *path, *boot_id;
 	const struct history *history;
 	int fd;
 };
 
-static void resume(const struct witness *w, struct history *history)
+static void resume(const struct slot_counter *w, struct history *history)
 {
 	g_autoptr(GBytes) file = NULL;
 	if (folder_read(AT_FDCWD, w->path, &file) < 0 || !g_bytes_get_size(file))
@@ -27,16 +27,17 @@ static void resume(const struct witness *w, struct history *history)
 	}
 }
 
-struct witness *witness_open(const char *socket_path, const char *boot_id, struct history *history)
+struct slot_counter *slot_counter_open(const char *socket_path, const char *boot_id,
+				       struct history *history)
 {
-	struct witness *w = g_new(struct witness, 1);
-	*w = (struct witness){g_strconcat(socket_path, ".slots", NULL), g_strdup(boot_id), history,
-			      -1};
+	struct slot_counter *w = g_new(struct slot_counter, 1);
+	*w = (struct slot_counter){g_strconcat(socket_path, ".slots", NULL), g_strdup(boot_id),
+				   history, -1};
 	resume(w, history);
 	return w;
 }
 
-void witness_free(struct witness *w)
+void slot_counter_free(struct slot_counter *w)
 {
 	if (!w)
 		return;
@@ -48,7 +49,7 @@ void witness_free(struct witness *w)
 	g_free(w);
 }
 
-void witness_update(struct witness *w)
+void slot_counter_update(struct slot_counter *w)
 {
 	g_auto(GStrv) targets = history_targets(w->history);
 	if (w->fd < 0 && *targets) {

@@ -7,13 +7,15 @@
 
 #include "store/history/history.h"
 
-struct witness;
+struct slot_counter;
 
-/* Resumes the history's targets by what an earlier daemon left. The history outlives the witness.
+/* Resumes the history's targets by what an earlier daemon left. The history outlives the slot
+ * counter.
  */
-struct witness *witness_open(const char *socket_path, const char *boot_id, struct history *history);
+struct slot_counter *slot_counter_open(const char *socket_path, const char *boot_id,
+				       struct history *history);
 /* Removes the file. */
-void witness_free(struct witness *w);
+void slot_counter_free(struct slot_counter *w);
 
 /* On the history's thread, after slots have been added. */
-void witness_update(struct witness *w);
+void slot_counter_update(struct slot_counter *w);

@@ -16,7 +16,7 @@
 struct entry {
 	struct lane_job job;
 	GList link;
-	struct namer *namer;
+	struct symbol_saver *symbol_saver;
 	char *target;
 	bool downloads;
 
@@ -33,7 +33,7 @@ struct entry {
 	void *context;
 };
 
-struct namer {
+struct symbol_saver {
 	struct helpers *helpers;
 	struct writer *writer;
 	struct lane *local, *remote;
@@ -43,11 +43,13 @@ struct namer {
 	GHashTable *improved_ns; /* By target. */
 };
 
-static struct entry *enqueue(struct namer *n, const char *target, bool downloads)
+static struct entry *enqueue(struct symbol_saver *n, const char *target, bool downloads)
 {
 	struct entry *e = g_new(struct entry, 1);
-	*e = (struct entry){
-		.link.data = e, .namer = n, .target = g_strdup(target), .downloads = downloads};
+	*e = (struct entry){.link.data = e,
+			    .symbol_saver = n,
+			    .target = g_strdup(target),
+			    .downloads = downloads};
 	g_queue_push_tail_link(&n->entries, &e->link);
 	return e;
 }
@@ -73,7 +75,7 @@ static bool is_held_up(const struct entry *waiter)
 	return false;
 }
 
-static struct entry *first_free_waiter(const struct namer *n)
+static struct entry *first_free_waiter(const struct symbol_saver *n)
 {
 	for (const GList *link = n->entries.head; link && n->n_waiting; link = link->next) {
 		struct entry *e = link->data;
@@ -83,7 +85,7 @@ static struct entry *first_free_waiter(const struct namer *n)
 	return NULL;
 }
 
-static void wake_waiters(struct namer *n)
+static void wake_waiters(struct symbol_saver *n)
 {
 	for (struct entry *e; (e = first_free_waiter(n));) {
 		g_queue_unlink(&n->entries, &e->link);
@@ -93,8 +95,8 @@ static void wake_waiters(struct namer *n)
 	}
 }
 
-void namer_wait(struct namer *n, const char *target, bool with_downloads, done_fn *done,
-		void *context)
+void symbol_saver_wait(struct symbol_saver *n, const char *target, bool with_downloads,
+		       done_fn *done, void *context)
 {
 	struct entry *e = enqueue(n, target, with_downloads);
 	e->done = done;
@@ -103,7 +105,7 @@ void namer_wait(struct namer *n, const char *target, bool with_downloads, done_f
 	wake_waiters(n);
 }
 
-void namer_stop_waiting(struct namer *n, const void *context)
+void symbol_saver_stop_waiting(struct symbol_saver *n, const void *context)
 {
 	for (GList *link = n->entries.head; link; link = link->next) {
 		struct entry *e = link->data;
@@ -122,7 +124,7 @@ static void link_from_twin(const struct entry *e, int symbols_fd)
 	g_autofree char *folder = layout_target_dir(e->twin);
 	g_autofree char *name = layout_symbols_name(&e->object->id);
 	g_autofree char *path = g_build_filename(folder, LAYOUT_SYMBOLS_DIR, name, NULL);
-	linkat(history_root_fd(writer_history(e->namer->writer)), path, symbols_fd, name, 0);
+	linkat(history_root_fd(writer_history(e->symbol_saver->writer)), path, symbols_fd, name, 0);
 }
 
 static int save(const struct entry *e, int symbols_fd)
@@ -141,7 +143,7 @@ static bool has_folder(const struct history *history, const char *target)
 static void run_entry(struct lane_job *job)
 {
 	struct entry *e = (struct entry *)job;
-	const struct history *history = writer_history(e->namer->writer);
+	const struct history *history = writer_history(e->symbol_saver->writer);
 	/* The target's history has been deleted meanwhile. */
 	if (e->troubled_ns && !has_folder(history, e->target)) {
 		e->result = -ENOENT;
@@ -164,7 +166,7 @@ static void finish_entry(struct lane_job *job);
 
 static void start(struct entry *e)
 {
-	struct namer *n = e->namer;
+	struct symbol_saver *n = e->symbol_saver;
 	e->job = (struct lane_job){run_entry, finish_entry};
 	g_free(e->twin);
 	e->twin = e->object ? g_strdup(e->object->saved_by) : NULL;
@@ -172,7 +174,7 @@ static void start(struct entry *e)
 	lane_push(e->downloads ? n->remote : n->local, &e->job);
 }
 
-static unsigned count_work(const struct namer *n, const char *target, bool downloads)
+static unsigned count_work(const struct symbol_saver *n, const char *target, bool downloads)
 {
 	unsigned count = 0;
 	for (const GList *link = n->entries.head; link; link = link->next) {
@@ -183,14 +185,14 @@ static unsigned count_work(const struct namer *n, const char *target, bool downl
 }
 
 /* One that is running may have listed the folder already, so a second may wait behind it. */
-static void download(struct namer *n, const char *target)
+static void download(struct symbol_saver *n, const char *target)
 {
 	const char *const *urls = n->helpers->options->debuginfod_urls;
 	if (urls && *urls && count_work(n, target, true) < 2)
 		start(enqueue(n, target, true));
 }
 
-static struct entry *find_work(const struct namer *n, const struct object *object)
+static struct entry *find_work(const struct symbol_saver *n, const struct object *object)
 {
 	for (const GList *link = n->entries.head; link; link = link->next)
 		if (((struct entry *)link->data)->object == object)
@@ -204,7 +206,7 @@ static void start_twin(const struct entry *done)
 		g_free(done->object->saved_by);
 		done->object->saved_by = g_strdup(done->target);
 	}
-	struct entry *next = find_work(done->namer, done->object);
+	struct entry *next = find_work(done->symbol_saver, done->object);
 	if (next)
 		start(next);
 }
@@ -212,7 +214,7 @@ static void start_twin(const struct entry *done)
 /* Its process may be gone before the trouble is, so it does not wait for another sample. */
 static void put_off(struct entry *e)
 {
-	struct namer *n = e->namer;
+	struct symbol_saver *n = e->symbol_saver;
 	if (g_queue_is_empty(&n->troubled))
 		alarm_set_in(&n->resume, TROUBLE_RETRY_NS);
 	g_queue_push_tail_link(&n->troubled, &e->link);
@@ -227,7 +229,7 @@ static void put_off(struct entry *e)
 
 static void finish_saving(struct entry *e)
 {
-	struct namer *n = e->namer;
+	struct symbol_saver *n = e->symbol_saver;
 	start_twin(e);
 	e->object->names_trouble = trouble_is(e->result) ? e->result : 0;
 	if (e->result >= 0) {
@@ -255,7 +257,7 @@ static void finish_saving(struct entry *e)
 static void finish_entry(struct lane_job *job)
 {
 	struct entry *e = (struct entry *)job;
-	struct namer *n = e->namer;
+	struct symbol_saver *n = e->symbol_saver;
 	g_queue_unlink(&n->entries, &e->link);
 	g_clear_pointer(&e->options, helpers_drop_options);
 	if (e->object) {
@@ -277,35 +279,36 @@ static void forget(GQueue *entries)
 	}
 }
 
-static void forget_failures(void *namer)
+static void forget_failures(void *symbol_saver)
 {
-	forget(&((struct namer *)namer)->failed);
+	forget(&((struct symbol_saver *)symbol_saver)->failed);
 }
 
 /* One target at a time, so that the work is done once. */
 static void start_in_turn(struct entry *e)
 {
-	if (find_work(e->namer, e->object) == e)
+	if (find_work(e->symbol_saver, e->object) == e)
 		start(e);
 }
 
-static void resume_troubled(void *namer)
+static void resume_troubled(void *symbol_saver)
 {
-	struct namer *n = namer;
+	struct symbol_saver *n = symbol_saver;
 	for (GList *link; (link = g_queue_pop_head_link(&n->troubled));) {
 		g_queue_push_tail_link(&n->entries, link);
 		start_in_turn(link->data);
 	}
 }
 
-void namer_save(struct namer *n, struct object *object, const char *target, unsigned target_id)
+void symbol_saver_save(struct symbol_saver *n, struct object *object, const char *target,
+		       unsigned target_id)
 {
 	if (object->opening)
-		namer_save_as(n, object, target, target_id, true);
+		symbol_saver_save_as(n, object, target, target_id, true);
 }
 
-void namer_save_as(struct namer *n, struct object *object, const char *target, unsigned target_id,
-		   bool trusts_root)
+void symbol_saver_save_as(struct symbol_saver *n, struct object *object, const char *target,
+			  unsigned target_id, bool trusts_root)
 {
 	target_set_put(&object->saved, target_id, true);
 	struct entry *e = enqueue(n, target, false);
@@ -316,7 +319,7 @@ void namer_save_as(struct namer *n, struct object *object, const char *target, u
 	start_in_turn(e);
 }
 
-void namer_improve(struct namer *n, const char *target)
+void symbol_saver_improve(struct symbol_saver *n, const char *target)
 {
 	uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
 	const uint64_t *last_ns = g_hash_table_lookup(n->improved_ns, target);
@@ -327,10 +330,11 @@ void namer_improve(struct namer *n, const char *target)
 	download(n, target);
 }
 
-struct namer *namer_new(sd_event *event, struct helpers *helpers, struct writer *writer)
+struct symbol_saver *symbol_saver_new(sd_event *event, struct helpers *helpers,
+				      struct writer *writer)
 {
-	struct namer *n = g_new(struct namer, 1);
-	*n = (struct namer){
+	struct symbol_saver *n = g_new(struct symbol_saver, 1);
+	*n = (struct symbol_saver){
 		.helpers = helpers,
 		.writer = writer,
 		.local = lane_new(event, "names", 2),
@@ -342,7 +346,7 @@ struct namer *namer_new(sd_event *event, struct helpers *helpers, struct writer 
 	return n;
 }
 
-void namer_free(struct namer *n)
+void symbol_saver_free(struct symbol_saver *n)
 {
 	if (!n)
 		return;

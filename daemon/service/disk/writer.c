@@ -259,7 +259,7 @@ int writer_open(sd_event *event, const struct settings *settings, struct writer 
 	g_mutex_init(&w->mutex);
 	sd_id128_to_string(boot, w->boot_id);
 	w->syncer = syncer_new(event, w);
-	w->witness = witness_open(settings->socket_path, w->boot_id, w->history);
+	w->slot_counter = slot_counter_open(settings->socket_path, w->boot_id, w->history);
 	writer_read_clocks(w);
 	for (char **target = w->first_targets; *target; target++) {
 		note_extent(w, *target);
@@ -281,7 +281,7 @@ void writer_free(struct writer *w)
 	int r = history_close(w->history);
 	if (r < 0)
 		log_warning("Cannot sync the history: %s", g_strerror(-r));
-	witness_free(w->witness);
+	slot_counter_free(w->slot_counter);
 	history_free(w->history);
 	g_strfreev(w->first_targets);
 	g_ptr_array_unref(w->limited);

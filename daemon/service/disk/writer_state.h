@@ -27,7 +27,7 @@ struct writer {
 
 	/* The thread's. */
 	char *host;
-	struct witness *witness;
+	struct slot_counter *slot_counter;
 	int dates_error, pack_error, retention_error;
 	/* When min_free was last found broken, and when it last cost a slot; or 0. */
 	uint64_t short_ns, shortened_ns;

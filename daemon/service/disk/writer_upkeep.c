@@ -91,7 +91,7 @@ struct history_room writer_room(struct writer *w)
 
 static int apply_retention(struct writer *w, struct task *t)
 {
-	witness_update(w->witness);
+	slot_counter_update(w->slot_counter);
 	int r = history_apply_retention(w->history, writer_read_clocks(w));
 	note_outcome("remove old slots", r ?: 1, &w->retention_error);
 	struct history_room room = history_room(w->history);

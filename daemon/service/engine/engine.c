@@ -24,8 +24,8 @@ uint64_t engine_now(struct engine *e)
 
 void engine_drain(struct engine *e)
 {
-	if (e->recorder)
-		recorder_drain(e->recorder);
+	if (e->resolver)
+		resolver_drain(e->resolver);
 }
 
 static const struct waiting_thread *thread_at(const GByteArray *threads, size_t offset)
@@ -56,7 +56,7 @@ void engine_scan(struct engine *e, bool afresh)
 		target_set_foreach(id, &t->targets)
 			if (e->by_id[id])
 				open_waits_see(recording_waits(e->by_id[id]), t, now_ns);
-	recorder_drain(e->recorder);
+	resolver_drain(e->resolver);
 	/* A disabled target has no threads left to find, but its last slots may not be out yet. */
 	for (unsigned id = 0; r == 0 && id < MAX_TARGETS; id++)
 		if (e->by_id[id] && recording_state(e->by_id[id]) != STATE_DISABLED)
@@ -70,7 +70,7 @@ struct engine_totals engine_totals(const struct engine *e)
 {
 	return (struct engine_totals){
 		usage_read(e->statm_fd),
-		e->recorder ? recorder_totals(e->recorder) : (struct recorder_totals){0},
+		e->resolver ? resolver_totals(e->resolver) : (struct resolver_totals){0},
 	};
 }
 
@@ -124,15 +124,15 @@ int engine_add(struct engine *e, struct recording *recording)
 void engine_remove(struct engine *e, unsigned target_id)
 {
 	e->by_id[target_id] = NULL;
-	recorder_forget_target(e->recorder, target_id);
+	resolver_forget_target(e->resolver, target_id);
 }
 
-static void add_takers(void *engine, unsigned id, const struct sample_record *record,
-		       GArray *takers)
+static void add_portions(void *engine, unsigned id, const struct sample_record *record,
+			 GArray *portions)
 {
 	struct engine *e = engine;
 	if (e->by_id[id])
-		recording_add_takers(e->by_id[id], record, takers);
+		recording_add_portions(e->by_id[id], record, portions);
 }
 
 static void on_member(void *engine, const struct member_record *record)
@@ -167,9 +167,10 @@ static int load(struct engine *e, uint64_t limit_bytes, char **ret_error)
 	g_autofree char *cause = NULL;
 	int r = program_load(limit_bytes, &program, &cause);
 	if (r == 0)
-		r = recorder_open(&(struct recorder_parts){e->event, program, e->helpers, e->namer,
-							   limit_bytes, add_takers, on_member, e},
-				  &e->recorder);
+		r = resolver_open(&(struct resolver_parts){e->event, program, e->helpers,
+							   e->symbol_saver, limit_bytes,
+							   add_portions, on_member, e},
+				  &e->resolver);
 	if (r < 0) {
 		*ret_error = g_strdup_printf("Cannot profile this host: %s",
 					     cause ? cause : g_strerror(-r));
@@ -177,8 +178,8 @@ static int load(struct engine *e, uint64_t limit_bytes, char **ret_error)
 	}
 	e->program = g_steal_pointer(&program);
 	foreign_use_inode_program(real_inode_program_fd(e->program));
-	e->sampler = sampler_new(e->event, e->program, e->recorder);
-	e->captures = captures_new(e->event, e->program, e->recorder);
+	e->sampler = sampler_new(e->event, e->program, e->resolver);
+	e->captures = captures_new(e->event, e->program, e->resolver);
 	return 0;
 }
 
@@ -206,7 +207,7 @@ struct engine *engine_new(sd_event *event, struct helpers *helpers, struct write
 		.event = event,
 		.helpers = helpers,
 		.writer = writer,
-		.namer = namer_new(event, helpers, writer),
+		.symbol_saver = symbol_saver_new(event, helpers, writer),
 		.lookups = lookups_new(event),
 		.unit_watch = {event, on_unit_news, e},
 		.statm_fd = open("/proc/self/statm", O_RDONLY | O_CLOEXEC),
@@ -228,8 +229,8 @@ void engine_free(struct engine *e)
 	lookups_free(e->lookups);
 	captures_free(e->captures);
 	sampler_free(e->sampler);
-	namer_free(e->namer);
-	recorder_free(e->recorder);
+	symbol_saver_free(e->symbol_saver);
+	resolver_free(e->resolver);
 	program_free(e->program);
 	close_fd(&e->statm_fd);
 	g_free(e);

@@ -16,14 +16,14 @@ struct engine {
 	const struct settings *settings;
 	struct helpers *helpers;
 	struct writer *writer;
-	struct namer *namer;
+	struct symbol_saver *symbol_saver;
 	struct lookups *lookups;
 	struct unit_watch unit_watch;
 	int statm_fd;
 
 	/* NULL while enable_profiler has never been on. */
 	struct program *program;
-	struct recorder *recorder;
+	struct resolver *resolver;
 	struct sampler *sampler;
 	struct captures *captures;
 
@@ -38,7 +38,7 @@ struct engine {
 /* The daemon's own figures so far. */
 struct engine_totals {
 	struct usage usage;
-	struct recorder_totals recorder;
+	struct resolver_totals resolver;
 };
 
 struct engine *engine_new(sd_event *event, struct helpers *helpers, struct writer *writer);

@@ -32,7 +32,7 @@ static const void *append(char **at, const void *data, size_t size)
 
 static struct waiting *waiting_new(const struct sample *s)
 {
-	size_t takers_size = s->n_takers * sizeof(struct taker);
+	size_t takers_size = s->n_portions * sizeof(struct portion);
 	size_t user_size = s->user.n_frames * sizeof(uint64_t);
 	size_t kernel_size = s->n_kernel_frames * sizeof(uint64_t);
 	size_t bytes =
@@ -41,7 +41,7 @@ static struct waiting *waiting_new(const struct sample *s)
 	struct waiting *w = g_malloc(bytes);
 	*w = (struct waiting){{.data = w}, {.data = w}, bytes, 0, *s};
 	char *at = (char *)w->data;
-	w->sample.takers = append(&at, s->takers, takers_size);
+	w->sample.portions = append(&at, s->portions, takers_size);
 	w->sample.user.frames = append(&at, s->user.frames, user_size);
 	w->sample.kernel_frames = append(&at, s->kernel_frames, kernel_size);
 	w->sample.user.copy = append(&at, s->user.copy, s->user.copy_size);
@@ -50,8 +50,8 @@ static struct waiting *waiting_new(const struct sample *s)
 	space_ref(s->space);
 	python_stack_ref(s->python.stack);
 	w->bytes += python_stack_claim_bytes(s->python.stack);
-	for (uint32_t i = 0; i < s->n_takers; i++)
-		draft_hold(s->takers[i].draft);
+	for (uint32_t i = 0; i < s->n_portions; i++)
+		draft_hold(s->portions[i].draft);
 	return w;
 }
 
@@ -70,8 +70,8 @@ static bool take_oldest(struct backlog *b, struct queue *queue, bool must)
 		w->bytes += w->space_bytes;
 	queue->bytes -= w->bytes;
 	b->bytes -= w->bytes;
-	for (uint32_t i = 0; i < w->sample.n_takers; i++)
-		draft_release(w->sample.takers[i].draft);
+	for (uint32_t i = 0; i < w->sample.n_portions; i++)
+		draft_release(w->sample.portions[i].draft);
 	python_stack_unref(w->sample.python.stack);
 	space_unref(w->sample.space);
 	process_unref(w->sample.process);

@@ -16,8 +16,8 @@ struct sample {
 	struct python_sample python;
 	const uint64_t *kernel_frames;
 	uint32_t n_kernel_frames;
-	const struct taker *takers;
-	uint32_t n_takers;
+	const struct portion *portions;
+	uint32_t n_portions;
 	struct wait_info wait;
 	/* If set, it is called when the sample has been recorded. */
 	void (*on_recorded)(void *context, struct process *process);

@@ -2,23 +2,23 @@
 
 #include <errno.h>
 
-int publisher_init(struct publisher *p, struct program *program)
+int mapping_publisher_init(struct mapping_publisher *p, struct program *program)
 {
-	*p = (struct publisher){
+	*p = (struct mapping_publisher){
 		.published = g_hash_table_new(NULL, NULL),
 		.wanted = g_ptr_array_new_with_free_func((GDestroyNotify)process_unref),
 	};
 	return mapping_lists_open(program, &p->mapping_lists);
 }
 
-void publisher_clear(struct publisher *p)
+void mapping_publisher_clear(struct mapping_publisher *p)
 {
 	g_clear_pointer(&p->wanted, g_ptr_array_unref);
 	g_clear_pointer(&p->published, g_hash_table_unref);
 	g_clear_pointer(&p->mapping_lists, mapping_lists_free);
 }
 
-void publisher_want(struct publisher *p, struct process *process)
+void mapping_publisher_want(struct mapping_publisher *p, struct process *process)
 {
 	if (process->wants_publishing || process->replaced_ns)
 		return;
@@ -38,7 +38,7 @@ static enum mapping_kind kind_of(const struct mapping *m)
 	return object->table_state == TABLE_FAILED ? MAPPING_NO_TABLE : MAPPING_UNKNOWN;
 }
 
-static void publish(struct publisher *p, struct process *process, uint64_t mappings_ns)
+static void publish(struct mapping_publisher *p, struct process *process, uint64_t mappings_ns)
 {
 	struct space *space = process_last_space(process);
 	if (process->former)
@@ -60,7 +60,7 @@ static void publish(struct publisher *p, struct process *process, uint64_t mappi
 	p->n_refused += r < 0 || n_entries == MAX_MAPPINGS_PER_LIST;
 	if (r < 0) {
 		p->is_full |= r != -ENOSPC || mapping_lists_are_crowded(p->mapping_lists);
-		publisher_withdraw(p, process);
+		mapping_publisher_withdraw(p, process);
 		return;
 	}
 	space_unref(process->published);
@@ -69,7 +69,7 @@ static void publish(struct publisher *p, struct process *process, uint64_t mappi
 	g_hash_table_add(p->published, process);
 }
 
-void publisher_flush(struct publisher *p, uint64_t mappings_ns)
+void mapping_publisher_flush(struct mapping_publisher *p, uint64_t mappings_ns)
 {
 	for (guint i = 0; i < p->wanted->len; i++) {
 		struct process *process = p->wanted->pdata[i];
@@ -80,13 +80,13 @@ void publisher_flush(struct publisher *p, uint64_t mappings_ns)
 	g_ptr_array_set_size(p->wanted, 0);
 }
 
-static void unpublish(struct publisher *p, struct process *process)
+static void unpublish(struct mapping_publisher *p, struct process *process)
 {
 	mapping_lists_withdraw(p->mapping_lists, process->exec_id);
 	g_clear_pointer(&process->published, space_unref);
 }
 
-void publisher_withdraw(struct publisher *p, struct process *process)
+void mapping_publisher_withdraw(struct mapping_publisher *p, struct process *process)
 {
 	if (g_hash_table_remove(p->published, process))
 		unpublish(p, process);
@@ -100,7 +100,7 @@ static bool maps_object(const struct space *space, const struct object *object)
 	return false;
 }
 
-void publisher_withdraw_object(struct publisher *p, const struct object *object)
+void mapping_publisher_withdraw_object(struct mapping_publisher *p, const struct object *object)
 {
 	GHashTableIter i;
 	g_hash_table_iter_init(&i, p->published);

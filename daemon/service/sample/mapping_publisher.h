@@ -6,7 +6,7 @@
 #include "kernel/tables/mapping_lists.h"
 #include "track/process.h"
 
-struct publisher {
+struct mapping_publisher {
 	struct mapping_lists *mapping_lists;
 	GHashTable *published; /* A set of struct process *. */
 	GPtrArray *wanted;
@@ -14,13 +14,13 @@ struct publisher {
 	bool is_full;       /* Until some processes are withdrawn. Whoever does that clears it. */
 };
 
-int publisher_init(struct publisher *p, struct program *program);
-void publisher_clear(struct publisher *p);
+int mapping_publisher_init(struct mapping_publisher *p, struct program *program);
+void mapping_publisher_clear(struct mapping_publisher *p);
 
-void publisher_want(struct publisher *p, struct process *process);
+void mapping_publisher_want(struct mapping_publisher *p, struct process *process);
 /* Publishes those that are wanted. The side band has been applied up to that time. */
-void publisher_flush(struct publisher *p, uint64_t mappings_ns);
+void mapping_publisher_flush(struct mapping_publisher *p, uint64_t mappings_ns);
 
-void publisher_withdraw(struct publisher *p, struct process *process);
+void mapping_publisher_withdraw(struct mapping_publisher *p, struct process *process);
 /* Withdraws every process that maps the object. */
-void publisher_withdraw_object(struct publisher *p, const struct object *object);
+void mapping_publisher_withdraw_object(struct mapping_publisher *p, const struct object *object);

@@ -1,4 +1,4 @@
-/* The recorder's part in reading Python: tells BPF which processes run an interpreter, keeps what
+/* The resolver's part in reading Python: tells BPF which processes run an interpreter, keeps what
  * BPF sends about their code, and completes their stacks. */
 #pragma once
 

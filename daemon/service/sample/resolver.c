@@ -5,7 +5,7 @@
 #include "service/sample/resolver_state.h"
 #include "track/process_maps.h"
 
-void recorder_catch_up(struct recorder *r)
+void resolver_catch_up(struct resolver *r)
 {
 	r->drained_ns = clock_ns(CLOCK_MONOTONIC);
 	ring_drain(r->ring, r->drained_ns);
@@ -14,7 +14,7 @@ void recorder_catch_up(struct recorder *r)
 		side_band_advance(r->side_band, r->drained_ns);
 }
 
-static void close_side_band(struct recorder *r)
+static void close_side_band(struct resolver *r)
 {
 	r->side_band_source = sd_event_source_disable_unref(r->side_band_source);
 	g_clear_pointer(&r->side_band, side_band_free);
@@ -23,20 +23,20 @@ static void close_side_band(struct recorder *r)
 }
 
 /* What /proc says of a process can be trusted only while we would hear of its exec. */
-static void unfollow_when_done(struct recorder *r)
+static void unfollow_when_done(struct resolver *r)
 {
 	if (r->unfollowing && backlog_is_empty(r->backlog)) {
 		close_side_band(r);
-		loader_expire(r->loader, UINT64_MAX);
+		table_loader_expire(r->loader, UINT64_MAX);
 		malloc_trim(0);
 	}
 }
 
 /* One search of a process's list of JIT code has to serve all its waiting samples, though only the
  * oldest of them would ask. Resolving each notes the addresses that it lacks. */
-static bool survey_jit_code(void *recorder, const struct sample *sample, bool is_first)
+static bool survey_jit_code(void *resolver, const struct sample *sample, bool is_first)
 {
-	struct recorder *r = recorder;
+	struct resolver *r = resolver;
 	struct process *p = sample->process;
 	if (is_first &&
 	    (!p->jit || !jit_map_is_partial(p->jit) || p->jit_surveyed_ns == p->jit_read_ns))
@@ -46,24 +46,24 @@ static bool survey_jit_code(void *recorder, const struct sample *sample, bool is
 	return true;
 }
 
-void recorder_resume_waiting(struct recorder *r)
+void resolver_resume_waiting(struct resolver *r)
 {
 	if (r->jit_budget.n_partial)
 		backlog_visit(r->backlog, survey_jit_code, r);
 	backlog_retry(r->backlog);
 	processes_make_room(&r->processes, r->drained_ns);
-	publisher_flush(&r->publisher, r->drained_ns);
+	mapping_publisher_flush(&r->publisher, r->drained_ns);
 	unfollow_when_done(r);
 }
 
-static void on_table(void *recorder)
+static void on_table(void *resolver)
 {
-	recorder_catch_up(recorder);
-	recorder_resume_waiting(recorder);
+	resolver_catch_up(resolver);
+	resolver_resume_waiting(resolver);
 }
 
 /* The caller unrefs sample->space. */
-static void find_process(struct recorder *r, const struct sample_record *record,
+static void find_process(struct resolver *r, const struct sample_record *record,
 			 struct sample *sample)
 {
 	side_band_advance(r->side_band, record->time_ns);
@@ -73,7 +73,7 @@ static void find_process(struct recorder *r, const struct sample_record *record,
 	sample->space = space_ref(sample->process->space);
 }
 
-void recorder_prepare(struct recorder *r, const struct sample_record *record, uint64_t pc,
+void resolver_prepare(struct resolver *r, const struct sample_record *record, uint64_t pc,
 		      void (*done)(void *context, struct process *process), void *context)
 {
 	struct sample sample = {
@@ -91,14 +91,14 @@ void recorder_prepare(struct recorder *r, const struct sample_record *record, ui
 	space_unref(sample.space);
 }
 
-void recorder_add(struct recorder *r, const struct ring_sample *in)
+void resolver_add(struct resolver *r, const struct ring_sample *in)
 {
 	const struct sample_record *record = in->record;
 	if (!r->side_band)
 		return;
-	g_array_set_size(r->takers, 0);
+	g_array_set_size(r->portions, 0);
 	target_set_foreach(id, &record->targets)
-		r->parts.add_takers(r->parts.context, id, record, r->takers);
+		r->parts.add_portions(r->parts.context, id, record, r->portions);
 	struct sample sample = {
 		.tid = (pid_t)record->tid,
 		.user = {record->time_ns, record->mappings_ns, record->end, in->user.frames,
@@ -106,46 +106,46 @@ void recorder_add(struct recorder *r, const struct ring_sample *in)
 		.python = python_catalog_find(r->python.catalog, &record->python),
 		.kernel_frames = in->kernel.frames,
 		.n_kernel_frames = in->kernel.n_frames,
-		.takers = (const struct taker *)r->takers->data,
-		.n_takers = r->takers->len,
+		.portions = (const struct portion *)r->portions->data,
+		.n_portions = r->portions->len,
 		.wait = record->wait,
 	};
 	sample.wait.waker_name[COMM_SIZE - 1] = '\0';
 	if (in->user.n_frames && record->pid) {
 		find_process(r, record, &sample);
-		recorder_look_ahead(r, &sample);
+		resolver_look_ahead(r, &sample);
 	}
 	/* BPF goes on copying the stacks of threads that nobody records, until it knows their code.
 	 */
-	if (sample.n_takers || (sample.process && (in->copy || !sample.process->published)))
+	if (sample.n_portions || (sample.process && (in->copy || !sample.process->published)))
 		backlog_submit(r->backlog, &sample);
 	space_unref(sample.space);
 }
 
-static void on_sample(void *recorder, const struct ring_sample *sample)
+static void on_sample(void *resolver, const struct ring_sample *sample)
 {
-	recorder_add(recorder, sample);
+	resolver_add(resolver, sample);
 }
 
-static void on_member(void *recorder, const struct member_record *record)
+static void on_member(void *resolver, const struct member_record *record)
 {
-	struct recorder *r = recorder;
+	struct resolver *r = resolver;
 	r->parts.on_member(r->parts.context, record);
 }
 
-void recorder_add_python(struct recorder *r, const void *record, size_t size)
+void resolver_add_python(struct resolver *r, const void *record, size_t size)
 {
 	python_catalog_add(r->python.catalog, record, size);
 }
 
-static void on_python(void *recorder, const void *record, size_t size)
+static void on_python(void *resolver, const void *record, size_t size)
 {
-	recorder_add_python(recorder, record, size);
+	resolver_add_python(resolver, record, size);
 }
 
-static void on_side_event(void *recorder, const struct side_event *e)
+static void on_side_event(void *resolver, const struct side_event *e)
 {
-	struct recorder *r = recorder;
+	struct resolver *r = resolver;
 	struct processes *all = &r->processes;
 	switch (e->type) {
 	case SIDE_MAP:
@@ -171,23 +171,23 @@ static void on_side_event(void *recorder, const struct side_event *e)
 	processes_make_room(all, e->time_ns);
 }
 
-void recorder_drain(struct recorder *r)
+void resolver_drain(struct resolver *r)
 {
-	recorder_catch_up(r);
-	publisher_flush(&r->publisher, r->drained_ns);
+	resolver_catch_up(r);
+	mapping_publisher_flush(&r->publisher, r->drained_ns);
 	unfollow_when_done(r);
-	recorder_tidy(r);
+	resolver_tidy(r);
 }
 
-static int on_readable(sd_event_source *source, int fd, uint32_t events, void *recorder)
+static int on_readable(sd_event_source *source, int fd, uint32_t events, void *resolver)
 {
-	recorder_drain(recorder);
+	resolver_drain(resolver);
 	return 0;
 }
 
-int recorder_follow(struct recorder *r, const struct cpus *cpus)
+int resolver_follow(struct resolver *r, const struct cpus *cpus)
 {
-	recorder_catch_up(r);
+	resolver_catch_up(r);
 	if (!cpus) {
 		r->unfollowing = true;
 		unfollow_when_done(r);
@@ -202,12 +202,12 @@ int recorder_follow(struct recorder *r, const struct cpus *cpus)
 			       EPOLLIN | EPOLLET, on_readable, r);
 }
 
-void recorder_flush(struct recorder *r)
+void resolver_flush(struct resolver *r)
 {
 	backlog_flush(r->backlog, UINT64_MAX);
 }
 
-void recorder_forget_target(struct recorder *r, unsigned target_id)
+void resolver_forget_target(struct resolver *r, unsigned target_id)
 {
 	GHashTableIter i;
 	g_hash_table_iter_init(&i, r->objects);
@@ -215,29 +215,29 @@ void recorder_forget_target(struct recorder *r, unsigned target_id)
 		target_set_put(&((struct object *)object)->saved, target_id, false);
 }
 
-void recorder_forget_symbols(struct recorder *r, unsigned target_id, const struct object_id *id)
+void resolver_forget_symbols(struct resolver *r, unsigned target_id, const struct object_id *id)
 {
 	struct object *object = g_hash_table_lookup(r->objects, id);
 	if (object)
 		target_set_put(&object->saved, target_id, false);
 }
 
-GHashTable *recorder_objects(struct recorder *r)
+GHashTable *resolver_objects(struct resolver *r)
 {
 	return r->objects;
 }
 
-uint64_t recorder_memory_limit(const struct recorder *r)
+uint64_t resolver_memory_limit(const struct resolver *r)
 {
 	return r->parts.memory_limit_bytes;
 }
 
-struct recorder_totals recorder_totals(const struct recorder *r)
+struct resolver_totals resolver_totals(const struct resolver *r)
 {
-	return (struct recorder_totals){
-		.n_tables_evicted = loader_n_evicted(r->loader),
+	return (struct resolver_totals){
+		.n_tables_evicted = table_loader_n_evicted(r->loader),
 		.n_side_band_lost = r->n_side_band_lost,
-		.bpf_bytes = r->parts.program->map_bytes + loader_bytes(r->loader),
+		.bpf_bytes = r->parts.program->map_bytes + table_loader_bytes(r->loader),
 		.n_mappings_dropped = r->processes.n_dropped,
 		.n_jit_names_missed = r->jit_budget.n_missed,
 		.n_members_refused = r->parts.program->control->n_members_refused,
@@ -245,15 +245,15 @@ struct recorder_totals recorder_totals(const struct recorder *r)
 	};
 }
 
-static void on_process_removal(void *recorder, struct process *process)
+static void on_process_removal(void *resolver, struct process *process)
 {
-	publisher_withdraw(&((struct recorder *)recorder)->publisher, process);
-	python_forget(&((struct recorder *)recorder)->python, process);
+	mapping_publisher_withdraw(&((struct resolver *)resolver)->publisher, process);
+	python_forget(&((struct resolver *)resolver)->python, process);
 }
 
-static void on_process_shedding(void *recorder, struct process *process)
+static void on_process_shedding(void *resolver, struct process *process)
 {
-	publisher_withdraw(&((struct recorder *)recorder)->publisher, process);
+	mapping_publisher_withdraw(&((struct resolver *)resolver)->publisher, process);
 }
 
 static const char *look_up_kernel_name(void *program, uint64_t address)
@@ -261,14 +261,14 @@ static const char *look_up_kernel_name(void *program, uint64_t address)
 	return program_kernel_name(program, address);
 }
 
-int recorder_open(const struct recorder_parts *parts, struct recorder **ret)
+int resolver_open(const struct resolver_parts *parts, struct resolver **ret)
 {
 	static const struct ring_handlers handlers = {on_sample, on_member, on_python};
 	uint64_t limit = parts->memory_limit_bytes;
 	budget_check(limit);
-	auto_free(recorder) r = g_new0(struct recorder, 1);
+	auto_free(resolver) r = g_new0(struct resolver, 1);
 	r->parts = *parts;
-	r->takers = g_array_new(FALSE, FALSE, sizeof(struct taker));
+	r->portions = g_array_new(FALSE, FALSE, sizeof(struct portion));
 	r->objects = objects_new();
 	processes_init(&r->processes, objects_add_vdso(r->objects), on_process_removal, r);
 	r->processes.max_bytes = BUDGET_PROCESSES(limit);
@@ -277,13 +277,13 @@ int recorder_open(const struct recorder_parts *parts, struct recorder **ret)
 	r->jit_budget.max_bytes = BUDGET_JIT_NAMES(limit);
 	python_init(&r->python, parts->program, BUDGET_PYTHON(limit));
 	r->kernel_names = kernel_names_new(look_up_kernel_name, parts->program);
-	r->loader = loader_new(&(struct loader_parts){parts->event, parts->program, parts->helpers,
-						      &r->publisher, r->objects,
-						      BUDGET_TABLES(limit), on_table, r});
+	r->loader = table_loader_new(&(struct table_loader_parts){
+		parts->event, parts->program, parts->helpers, &r->publisher, r->objects,
+		BUDGET_TABLES(limit), on_table, r});
 	r->inspections = lane_new(parts->event, "inspections", 2);
-	r->backlog = backlog_new(parts->event, BUDGET_BACKLOG(limit), recorder_record_sample, r);
+	r->backlog = backlog_new(parts->event, BUDGET_BACKLOG(limit), resolver_record_sample, r);
 
-	int result = publisher_init(&r->publisher, parts->program);
+	int result = mapping_publisher_init(&r->publisher, parts->program);
 	if (result == 0)
 		result = ring_open(parts->program, BUDGET_STACK_MAP(limit), &handlers, r, &r->ring);
 	if (result == 0)
@@ -295,24 +295,24 @@ int recorder_open(const struct recorder_parts *parts, struct recorder **ret)
 	return 0;
 }
 
-void recorder_free(struct recorder *r)
+void resolver_free(struct resolver *r)
 {
 	if (!r)
 		return;
 	r->closing = true;
-	recorder_flush(r);
+	resolver_flush(r);
 	lane_free(r->inspections);
-	loader_free(r->loader);
+	table_loader_free(r->loader);
 	backlog_free(r->backlog);
 	sd_event_source_disable_unref(r->ring_source);
 	sd_event_source_disable_unref(r->side_band_source);
 	side_band_free(r->side_band);
 	ring_free(r->ring);
 	processes_clear(&r->processes);
-	publisher_clear(&r->publisher);
+	mapping_publisher_clear(&r->publisher);
 	python_clear(&r->python);
 	kernel_names_free(r->kernel_names);
-	g_array_unref(r->takers);
+	g_array_unref(r->portions);
 	g_hash_table_unref(r->objects);
 	g_free(r);
 }

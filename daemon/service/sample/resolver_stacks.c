@@ -13,7 +13,7 @@
 
 struct inspection_job {
 	struct lane_job job;
-	struct recorder *recorder;
+	struct resolver *resolver;
 	struct inspection *inspection;
 	struct elf_options *options;
 };
@@ -27,13 +27,13 @@ static void run_inspection(struct lane_job *job)
 static void finish_inspection(struct lane_job *job)
 {
 	g_autofree struct inspection_job *j = (struct inspection_job *)job;
-	struct recorder *r = j->recorder;
-	recorder_catch_up(r);
+	struct resolver *r = j->resolver;
+	resolver_catch_up(r);
 	r->inspection_bytes -= inspection_bytes(j->inspection);
 	inspection_finish(j->inspection, &r->processes, r->objects, &r->jit_budget);
 	helpers_drop_options(j->options);
 	r->python.generation++;
-	recorder_resume_waiting(r);
+	resolver_resume_waiting(r);
 }
 
 /* A helper that hangs would otherwise hold back every slot for as long as samples may wait. */
@@ -43,7 +43,7 @@ static bool is_worth_waiting(uint64_t asked_ns)
 }
 
 /* Returns whether it is worth waiting for. `closed`, which may be NULL, is to be opened again. */
-static bool inspect(struct recorder *r, struct process *p, struct space *space,
+static bool inspect(struct resolver *r, struct process *p, struct space *space,
 		    const struct mapping *closed, const struct sample *sample)
 {
 	/* After trouble the samples go on without, while it is tried again now and then. */
@@ -69,14 +69,14 @@ static bool inspect(struct recorder *r, struct process *p, struct space *space,
 	return !p->trouble;
 }
 
-static bool reopen(struct recorder *r, const struct mapping *m, const struct sample *sample)
+static bool reopen(struct resolver *r, const struct mapping *m, const struct sample *sample)
 {
 	return m->file->missed_by != sample->process->serial &&
 	       inspect(r, sample->process, sample->space, m, sample);
 }
 
 /* Returns whether what is lacking is now on its way. */
-static bool fetch(struct recorder *r, const struct need *need, const struct sample *sample)
+static bool fetch(struct resolver *r, const struct need *need, const struct sample *sample)
 {
 	if (r->closing)
 		return false;
@@ -84,7 +84,7 @@ static bool fetch(struct recorder *r, const struct need *need, const struct samp
 		return inspect(r, need->process, need->space, NULL, sample);
 	struct object *o = need->object;
 	if (o->opening || o->table_state == TABLE_LOADING) {
-		loader_load(r->loader, o);
+		table_loader_load(r->loader, o);
 		return !o->table_trouble && is_worth_waiting(o->table_asked_ns);
 	}
 	/* A stack ends at the code whose table it lacks. */
@@ -92,7 +92,7 @@ static bool fetch(struct recorder *r, const struct need *need, const struct samp
 }
 
 /* Returns false if the sample should wait for a file to be opened again. */
-static bool save_names(struct recorder *r, const struct sample *sample, const struct draft *d,
+static bool save_names(struct resolver *r, const struct sample *sample, const struct draft *d,
 		       bool must)
 {
 	for (uint32_t i = 0; i < r->stack.n_frames && !r->closing; i++) {
@@ -106,13 +106,14 @@ static bool save_names(struct recorder *r, const struct sample *sample, const st
 		if (!is_own && reopen(r, m, sample) && !must)
 			return false;
 		if (o->opening)
-			namer_save_as(r->parts.namer, o, d->target, d->target_id, is_own);
+			symbol_saver_save_as(r->parts.symbol_saver, o, d->target, d->target_id,
+					     is_own);
 	}
 	return true;
 }
 
 /* What has kept the stack from being whole or named, and may pass; or 0. */
-static int find_trouble(const struct recorder *r, const struct sample *sample)
+static int find_trouble(const struct resolver *r, const struct sample *sample)
 {
 	int trouble = sample->process ? sample->process->trouble : 0;
 	for (uint32_t i = 0; i < r->stack.n_frames && !trouble; i++) {
@@ -124,7 +125,7 @@ static int find_trouble(const struct recorder *r, const struct sample *sample)
 }
 
 /* Leaves the user stack in r->stack, and returns whether that is as good as it will get. */
-static bool resolve(struct recorder *r, const struct sample *sample)
+static bool resolve(struct resolver *r, const struct sample *sample)
 {
 	struct process *process = sample->process;
 	if (!process) {
@@ -138,7 +139,7 @@ static bool resolve(struct recorder *r, const struct sample *sample)
 	struct need need = user_stack_resolve(process, sample->space, &sample->user, &r->stack);
 	python_discover(&r->python, process);
 	if (!process->published || (r->stack.bpf_is_behind && need.what == NEED_NOTHING))
-		publisher_want(&r->publisher, process);
+		mapping_publisher_want(&r->publisher, process);
 	if (need.what != NEED_NOTHING)
 		return !fetch(r, &need, sample);
 	/* Nothing else would find out that it is over. */
@@ -147,7 +148,7 @@ static bool resolve(struct recorder *r, const struct sample *sample)
 	return true;
 }
 
-static struct wait_label label_wait(const struct recorder *r, const struct sample *sample)
+static struct wait_label label_wait(const struct resolver *r, const struct sample *sample)
 {
 	if (!sample->wait.off_ns)
 		return (struct wait_label){0};
@@ -161,13 +162,13 @@ static struct wait_label label_wait(const struct recorder *r, const struct sampl
 		sample->wait.waker_name, wait.waker_tid};
 }
 
-bool recorder_record_sample(void *recorder, const struct sample *sample, bool must)
+bool resolver_record_sample(void *resolver, const struct sample *sample, bool must)
 {
-	struct recorder *r = recorder;
+	struct resolver *r = resolver;
 	if (!resolve(r, sample) && !must)
 		return false;
-	for (uint32_t i = 0; i < sample->n_takers; i++)
-		if (!save_names(r, sample, sample->takers[i].draft, must))
+	for (uint32_t i = 0; i < sample->n_portions; i++)
+		if (!save_names(r, sample, sample->portions[i].draft, must))
 			return false;
 
 	const char *hints[3] = {[2] = process_maps_note(sample->process, r->stack.end)};
@@ -179,9 +180,9 @@ bool recorder_record_sample(void *recorder, const struct sample *sample, bool mu
 	struct python_outcome python = python_complete(sample->process, &sample->python, &r->stack);
 	struct draft_sample resolved = {label_wait(r, sample), &r->stack, sample->kernel_frames,
 					sample->n_kernel_frames, r->kernel_names};
-	for (uint32_t i = 0; i < sample->n_takers; i++) {
-		struct draft *d = sample->takers[i].draft;
-		draft_add(&sample->takers[i], &resolved);
+	for (uint32_t i = 0; i < sample->n_portions; i++) {
+		struct draft *d = sample->portions[i].draft;
+		draft_add(&sample->portions[i], &resolved);
 		d->slot->summary.n_python_unread += python.has_unread && !sample->wait.off_ns;
 		if (python.note)
 			slot_add_note(d->slot, d->tables, python.note);
@@ -196,7 +197,7 @@ bool recorder_record_sample(void *recorder, const struct sample *sample, bool mu
 
 /* While a process's samples wait, say for a large table, they ask for nothing else. By the time
  * they do it may have ended, and taken its newer libraries and its perf map along. */
-void recorder_look_ahead(struct recorder *r, const struct sample *sample)
+void resolver_look_ahead(struct resolver *r, const struct sample *sample)
 {
 	struct process *p = sample->process;
 	if (!backlog_holds(r->backlog, p) || sample->user.time_ns < p->next_look_ns)

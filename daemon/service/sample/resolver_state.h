@@ -1,4 +1,4 @@
-/* What the recorder's files share. */
+/* What the resolver's files share. */
 #pragma once
 
 #include "kernel/timer/side_band.h"
@@ -8,8 +8,8 @@
 #include "service/sample/resolver.h"
 #include "service/sample/table_loader.h"
 
-struct recorder {
-	struct recorder_parts parts;
+struct resolver {
+	struct resolver_parts parts;
 	struct ring *ring;
 	struct side_band *side_band;
 	sd_event_source *ring_source, *side_band_source;
@@ -21,25 +21,25 @@ struct recorder {
 	struct processes processes;
 	struct jit_budget jit_budget;
 	struct kernel_names *kernel_names;
-	struct publisher publisher;
+	struct mapping_publisher publisher;
 	struct python python;
-	struct loader *loader;
+	struct table_loader *loader;
 	struct lane *inspections;
 	struct backlog *backlog;
 	bool unfollowing; /* The side band is closed once no sample waits. */
-	GArray *takers;
+	GArray *portions;
 	bool closing;
 	struct user_stack stack;
 };
 
 /* recorder.c */
-void recorder_catch_up(struct recorder *r);
+void resolver_catch_up(struct resolver *r);
 /* Something that samples were waiting for has come. */
-void recorder_resume_waiting(struct recorder *r);
+void resolver_resume_waiting(struct resolver *r);
 
 /* recorder_tidy.c. It follows a drain, and does nothing if it has run within a second. */
-void recorder_tidy(struct recorder *r);
+void resolver_tidy(struct resolver *r);
 
 /* recorder_resolve.c */
-backlog_fn recorder_record_sample;
-void recorder_look_ahead(struct recorder *r, const struct sample *sample);
+backlog_fn resolver_record_sample;
+void resolver_look_ahead(struct resolver *r, const struct sample *sample);

@@ -33,17 +33,17 @@ static size_t idle_object_bytes(GHashTable *objects)
 }
 
 /* A build or a test run can start thousands of programs within KEEP_OBJECT_NS. */
-static void expire_objects(struct recorder *r)
+static void expire_objects(struct resolver *r)
 {
 	size_t max_bytes = BUDGET_IDLE_OBJECTS(r->parts.memory_limit_bytes);
 	uint64_t keep_ns = KEEP_OBJECT_NS;
 	do
-		loader_expire(r->loader, r->drained_ns - MIN(keep_ns, r->drained_ns));
+		table_loader_expire(r->loader, r->drained_ns - MIN(keep_ns, r->drained_ns));
 	while (idle_object_bytes(r->objects) > max_bytes && (keep_ns /= 4));
 }
 
 /* Otherwise a process keeps its place for as long as it lives, though it may never run again. */
-static void withdraw_idle(struct recorder *r)
+static void withdraw_idle(struct resolver *r)
 {
 	GHashTableIter i;
 	g_hash_table_iter_init(&i, r->processes.by_pid);
@@ -52,7 +52,7 @@ static void withdraw_idle(struct recorder *r)
 		if (p->active_ns + IDLE_NS > r->drained_ns)
 			continue;
 		if (r->publisher.is_full)
-			publisher_withdraw(&r->publisher, p);
+			mapping_publisher_withdraw(&r->publisher, p);
 		if (r->python.is_full)
 			python_forget(&r->python, p);
 	}
@@ -61,7 +61,7 @@ static void withdraw_idle(struct recorder *r)
 	r->publisher.is_full = r->python.is_full = false;
 }
 
-static void mend_members(struct recorder *r)
+static void mend_members(struct resolver *r)
 {
 	uint64_t start_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
 	if (selectors_mend(r->parts.program))
@@ -70,7 +70,7 @@ static void mend_members(struct recorder *r)
 			MENDING_SLOWDOWN * (clock_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns);
 }
 
-void recorder_tidy(struct recorder *r)
+void resolver_tidy(struct resolver *r)
 {
 	if (r->drained_ns < r->tidied_ns + TIDY_EVERY_NS)
 		return;

@@ -13,8 +13,8 @@
 #define IN_USE_NS (2 * NSEC_PER_SEC)
 #define RETRY_NS (5 * NSEC_PER_SEC)
 
-struct loader {
-	struct loader_parts parts;
+struct table_loader {
+	struct table_loader_parts parts;
 	struct arenas *arenas;
 	struct lane *lane;
 	uint64_t n_evicted;
@@ -22,7 +22,7 @@ struct loader {
 
 struct table_job {
 	struct lane_job job;
-	struct loader *loader;
+	struct table_loader *loader;
 	struct object *object;
 	struct elf_options *options;
 	struct opening *opening;
@@ -30,10 +30,10 @@ struct table_job {
 	int result;
 };
 
-struct loader *loader_new(const struct loader_parts *parts)
+struct table_loader *table_loader_new(const struct table_loader_parts *parts)
 {
-	struct loader *l = g_new(struct loader, 1);
-	*l = (struct loader){
+	struct table_loader *l = g_new(struct table_loader, 1);
+	*l = (struct table_loader){
 		.parts = *parts,
 		.arenas = arenas_new(parts->program, parts->budget_bytes),
 		.lane = lane_new(parts->event, "tables", 2),
@@ -41,7 +41,7 @@ struct loader *loader_new(const struct loader_parts *parts)
 	return l;
 }
 
-void loader_free(struct loader *l)
+void table_loader_free(struct table_loader *l)
 {
 	if (!l)
 		return;
@@ -50,14 +50,14 @@ void loader_free(struct loader *l)
 	g_free(l);
 }
 
-static void unload(struct loader *l, struct object *o)
+static void unload(struct table_loader *l, struct object *o)
 {
 	arenas_remove(l->arenas, o->table, o->n_cells);
 	o->table_state = TABLE_ABSENT;
 	o->cells = NULL;
 }
 
-static bool evict_one(struct loader *l, uint64_t now_ns)
+static bool evict_one(struct table_loader *l, uint64_t now_ns)
 {
 	struct object *oldest = NULL;
 	GHashTableIter i;
@@ -69,13 +69,13 @@ static bool evict_one(struct loader *l, uint64_t now_ns)
 	}
 	if (!oldest || oldest->used_ns + IN_USE_NS > now_ns)
 		return false;
-	publisher_withdraw_object(l->parts.publisher, oldest);
+	mapping_publisher_withdraw_object(l->parts.publisher, oldest);
 	unload(l, oldest);
 	l->n_evicted++;
 	return true;
 }
 
-static int place(struct loader *l, struct object *o, GBytes *table, uint64_t now_ns)
+static int place(struct table_loader *l, struct object *o, GBytes *table, uint64_t now_ns)
 {
 	o->n_cells = g_bytes_get_size(table) / sizeof(union unwind_cell);
 	int r;
@@ -109,7 +109,7 @@ static void run_job(struct lane_job *job)
 static void finish_job(struct lane_job *job)
 {
 	g_autofree struct table_job *j = (struct table_job *)job;
-	struct loader *l = j->loader;
+	struct table_loader *l = j->loader;
 	uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
 	int r = j->result < 0 ? j->result : place(l, j->object, j->table, now_ns);
 	j->object->table_trouble = trouble_is(r) ? r : 0;
@@ -131,7 +131,7 @@ static void finish_job(struct lane_job *job)
 	l->parts.on_table(l->parts.context);
 }
 
-void loader_load(struct loader *l, struct object *object)
+void table_loader_load(struct table_loader *l, struct object *object)
 {
 	if (object->table_state == TABLE_LOADING)
 		return;
@@ -148,7 +148,7 @@ void loader_load(struct loader *l, struct object *object)
 	lane_push(l->lane, &j->job);
 }
 
-void loader_expire(struct loader *l, uint64_t before_ns)
+void table_loader_expire(struct table_loader *l, uint64_t before_ns)
 {
 	GHashTableIter i;
 	g_hash_table_iter_init(&i, l->parts.objects);
@@ -162,12 +162,12 @@ void loader_expire(struct loader *l, uint64_t before_ns)
 	}
 }
 
-uint64_t loader_bytes(const struct loader *l)
+uint64_t table_loader_bytes(const struct table_loader *l)
 {
 	return arenas_bytes(l->arenas);
 }
 
-uint64_t loader_n_evicted(const struct loader *l)
+uint64_t table_loader_n_evicted(const struct table_loader *l)
 {
 	return l->n_evicted;
 }

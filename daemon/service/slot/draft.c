@@ -140,29 +140,29 @@ bool draft_admit(struct draft *d, const struct sample_record *record, uint32_t *
 	return thread->wanted;
 }
 
-static void add_sample(const struct taker *taker, uint32_t node, enum stack_end end)
+static void add_sample(const struct portion *portion, uint32_t node, enum stack_end end)
 {
-	struct draft *d = taker->draft;
+	struct draft *d = portion->draft;
 	/* A sample that was still on its way when its slot was written goes into the next. */
-	uint64_t time_ns = MAX(taker->time_ns, d->start_ns) - d->start_ns;
+	uint64_t time_ns = MAX(portion->time_ns, d->start_ns) - d->start_ns;
 	slot_add_sample(d->slot,
 			&(struct slot_sample){
 				.time_ns = time_ns,
-				.weight_ns = taker->weight_ns,
+				.weight_ns = portion->weight_ns,
 				.node = node,
-				.thread = taker->thread,
-				.kind = taker->what == TAKES_CPU ? SAMPLE_CPU : SAMPLE_WAIT,
+				.thread = portion->thread,
+				.kind = portion->what == PORTION_CPU ? SAMPLE_CPU : SAMPLE_WAIT,
 				.end = end,
 			});
 	measure(d);
 }
 
-void draft_add_wait(const struct taker *taker, uint32_t node, enum stack_end end,
+void draft_add_wait(const struct portion *portion, uint32_t node, enum stack_end end,
 		    const struct wait_label *label)
 {
-	struct slot_tables *tables = taker->draft->tables;
-	struct slot_summary *summary = &taker->draft->slot->summary;
-	bool is_blocked = taker->what == TAKES_BLOCKED;
+	struct slot_tables *tables = portion->draft->tables;
+	struct slot_summary *summary = &portion->draft->slot->summary;
+	bool is_blocked = portion->what == PORTION_BLOCKED;
 	struct slot_frame leaf = {
 		.kind = FRAME_WAIT,
 		.name = slot_add_string(tables, is_blocked ? label->reason : WAIT_REASON_RUNNABLE),
@@ -173,13 +173,13 @@ void draft_add_wait(const struct taker *taker, uint32_t node, enum stack_end end
 		leaf.file = slot_add_string(tables, label->waker_name);
 		leaf.line = label->waker_tid;
 	}
-	*(is_blocked ? &summary->blocked_ns : &summary->runnable_ns) += taker->weight_ns;
-	add_sample(taker, slot_add_node(tables, node, slot_add_frame(tables, &leaf)), end);
+	*(is_blocked ? &summary->blocked_ns : &summary->runnable_ns) += portion->weight_ns;
+	add_sample(portion, slot_add_node(tables, node, slot_add_frame(tables, &leaf)), end);
 }
 
-void draft_add(const struct taker *taker, const struct draft_sample *sample)
+void draft_add(const struct portion *portion, const struct draft_sample *sample)
 {
-	struct draft *d = taker->draft;
+	struct draft *d = portion->draft;
 	uint32_t n_user = sample->user->n_frames, n_kernel = sample->n_kernel_frames;
 	enum stack_end end = sample->user->end;
 	if (is_over(d, 2) && n_user + n_kernel > 1) {
@@ -189,12 +189,12 @@ void draft_add(const struct taker *taker, const struct draft_sample *sample)
 	}
 
 	uint32_t node = draft_path_add(d, sample, n_user, n_kernel);
-	struct open_stack open = {taker->open_since_ns, taker->thread, node, end,
+	struct open_stack open = {portion->open_since_ns, portion->thread, node, end,
 				  sample->wait.reason};
 	if (open.off_ns)
 		g_array_append_val(d->open_stacks, open);
-	else if (taker->what == TAKES_CPU)
-		add_sample(taker, node, end);
+	else if (portion->what == PORTION_CPU)
+		add_sample(portion, node, end);
 	else
-		draft_add_wait(taker, node, end, &sample->wait);
+		draft_add_wait(portion, node, end, &sample->wait);
 }

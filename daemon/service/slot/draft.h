@@ -71,17 +71,17 @@ static inline void draft_release(struct draft *d)
 /* Returns whether the draft wants the sample, and if so its thread. If not, it has been counted. */
 bool draft_admit(struct draft *d, const struct sample_record *record, uint32_t *ret_thread);
 
-enum taker_time {
-	TAKES_CPU,
-	TAKES_BLOCKED,
-	TAKES_RUNNABLE,
+enum portion_kind {
+	PORTION_CPU,
+	PORTION_BLOCKED,
+	PORTION_RUNNABLE,
 };
 
 /* What one draft gets of a stack. */
-struct taker {
+struct portion {
 	struct draft *draft;
 	uint32_t thread;
-	enum taker_time what;
+	enum portion_kind what;
 	uint64_t time_ns, weight_ns;
 	uint64_t open_since_ns; /* If not 0, the draft gets an open_stack and no sample. */
 };
@@ -100,7 +100,7 @@ struct draft_sample {
 	struct kernel_names *kernel_names;
 };
 
-void draft_add(const struct taker *taker, const struct draft_sample *sample);
+void draft_add(const struct portion *portion, const struct draft_sample *sample);
 /* For a stack that the draft has already. */
-void draft_add_wait(const struct taker *taker, uint32_t node, enum stack_end end,
+void draft_add_wait(const struct portion *portion, uint32_t node, enum stack_end end,
 		    const struct wait_label *label);

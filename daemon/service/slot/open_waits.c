@@ -52,42 +52,43 @@ void open_waits_sweep(struct open_waits *o, uint64_t time_ns)
 
 /* The part of a span of time that is the draft's. The oldest draft also takes what was too short
  * for the scan to report before its start. */
-static struct taker piece_of(struct draft *d, bool is_oldest, enum taker_time what,
-			     uint64_t start_ns, uint64_t end_ns)
+static struct portion piece_of(struct draft *d, bool is_oldest, enum portion_kind what,
+			       uint64_t start_ns, uint64_t end_ns)
 {
 	start_ns = MAX(start_ns, is_oldest ? d->waits_from_ns : d->start_ns);
 	end_ns = MIN(end_ns, d->end_ns);
-	return (struct taker){.draft = d,
-			      .what = what,
-			      .time_ns = start_ns,
-			      .weight_ns = end_ns > start_ns ? end_ns - start_ns : 0};
+	return (struct portion){.draft = d,
+				.what = what,
+				.time_ns = start_ns,
+				.weight_ns = end_ns > start_ns ? end_ns - start_ns : 0};
 }
 
-static void add_taker(GArray *takers, const struct sample_record *record, struct taker taker)
+static void add_portion(GArray *portions, const struct sample_record *record,
+			struct portion portion)
 {
-	if (taker.draft->waits_from_ns && (taker.weight_ns || taker.open_since_ns) &&
-	    draft_admit(taker.draft, record, &taker.thread))
-		g_array_append_val(takers, taker);
+	if (portion.draft->waits_from_ns && (portion.weight_ns || portion.open_since_ns) &&
+	    draft_admit(portion.draft, record, &portion.thread))
+		g_array_append_val(portions, portion);
 }
 
-static void spread(GQueue *drafts, const struct sample_record *record, enum taker_time what,
-		   uint64_t start_ns, uint64_t end_ns, GArray *takers)
+static void spread(GQueue *drafts, const struct sample_record *record, enum portion_kind what,
+		   uint64_t start_ns, uint64_t end_ns, GArray *portions)
 {
 	for (const GList *link = drafts->head; link; link = link->next)
-		add_taker(takers, record,
-			  piece_of(link->data, !link->prev, what, start_ns, end_ns));
+		add_portion(portions, record,
+			    piece_of(link->data, !link->prev, what, start_ns, end_ns));
 }
 
 /* A short wait that stands for many goes whole into the slot in which it ended. */
-static void add_part(GQueue *drafts, const struct sample_record *record, enum taker_time what,
-		     uint64_t accounted_ns, GArray *takers)
+static void add_part(GQueue *drafts, const struct sample_record *record, enum portion_kind what,
+		     uint64_t accounted_ns, GArray *portions)
 {
 	const struct wait_info *w = &record->wait;
-	uint64_t start_ns = what == TAKES_BLOCKED ? w->off_ns : w->woken_ns;
-	uint64_t end_ns = what == TAKES_BLOCKED ? w->woken_ns : record->time_ns;
-	uint64_t weight_ns = what == TAKES_BLOCKED ? w->blocked_ns : w->runnable_ns;
+	uint64_t start_ns = what == PORTION_BLOCKED ? w->off_ns : w->woken_ns;
+	uint64_t end_ns = what == PORTION_BLOCKED ? w->woken_ns : record->time_ns;
+	uint64_t weight_ns = what == PORTION_BLOCKED ? w->blocked_ns : w->runnable_ns;
 	if (weight_ns == end_ns - start_ns) {
-		spread(drafts, record, what, MAX(start_ns, accounted_ns), end_ns, takers);
+		spread(drafts, record, what, MAX(start_ns, accounted_ns), end_ns, portions);
 		return;
 	}
 	const GList *link = drafts->tail;
@@ -95,34 +96,34 @@ static void add_part(GQueue *drafts, const struct sample_record *record, enum ta
 		link = link->prev;
 	/* The last draft may linger after its end, and the hooks with it. */
 	if (link && end_ns <= ((struct draft *)link->data)->end_ns)
-		add_taker(takers, record,
-			  (struct taker){.draft = link->data,
-					 .what = what,
-					 .time_ns = end_ns - MIN(weight_ns, end_ns),
-					 .weight_ns = weight_ns});
+		add_portion(portions, record,
+			    (struct portion){.draft = link->data,
+					     .what = what,
+					     .time_ns = end_ns - MIN(weight_ns, end_ns),
+					     .weight_ns = weight_ns});
 }
 
 void open_waits_end(struct open_waits *o, GQueue *drafts, const struct sample_record *record,
-		    GArray *takers)
+		    GArray *portions)
 {
 	const struct open_wait *w = find(o, record->tid);
-	add_part(drafts, record, TAKES_BLOCKED, w ? w->accounted_ns : 0, takers);
-	add_part(drafts, record, TAKES_RUNNABLE, w ? w->accounted_ns : 0, takers);
+	add_part(drafts, record, PORTION_BLOCKED, w ? w->accounted_ns : 0, portions);
+	add_part(drafts, record, PORTION_RUNNABLE, w ? w->accounted_ns : 0, portions);
 	if (w && w->off_ns <= record->wait.off_ns)
 		g_hash_table_remove(o->by_tid, GUINT_TO_POINTER(record->tid));
 }
 
 /* The drafts get just the stack; open_waits_carry() adds the time. */
 void open_waits_begin(struct open_waits *o, GQueue *drafts, const struct sample_record *record,
-		      GArray *takers)
+		      GArray *portions)
 {
 	const struct open_wait *w = find(o, record->tid);
 	for (const GList *link = drafts->head; link && w && w->off_ns == record->wait.off_ns;
 	     link = link->next)
-		add_taker(takers, record,
-			  (struct taker){.draft = link->data,
-					 .what = TAKES_BLOCKED,
-					 .open_since_ns = w->off_ns});
+		add_portion(portions, record,
+			    (struct portion){.draft = link->data,
+					     .what = PORTION_BLOCKED,
+					     .open_since_ns = w->off_ns});
 }
 
 static bool admit_again(const struct draft *d, struct draft *next, struct open_stack *stack)
@@ -142,9 +143,9 @@ static void add_share(struct draft *d, const struct open_stack *stack, struct op
 {
 	uint64_t start_ns = MAX(w->off_ns, w->accounted_ns);
 	uint64_t woken_ns = w->woken_ns ? MIN(w->woken_ns, w->seen_ns) : w->seen_ns;
-	struct taker pieces[] = {
-		piece_of(d, true, TAKES_BLOCKED, start_ns, woken_ns),
-		piece_of(d, true, TAKES_RUNNABLE, MAX(start_ns, woken_ns), w->seen_ns),
+	struct portion pieces[] = {
+		piece_of(d, true, PORTION_BLOCKED, start_ns, woken_ns),
+		piece_of(d, true, PORTION_RUNNABLE, MAX(start_ns, woken_ns), w->seen_ns),
 	};
 	/* A thread that is woken and then kept off the CPU has no other record of its waker. */
 	struct wait_label label = {stack->reason, w->waker_name, w->waker_tid};

@@ -17,13 +17,13 @@ void open_waits_clear(struct open_waits *o);
 void open_waits_see(struct open_waits *o, const struct waiting_thread *thread, uint64_t time_ns);
 void open_waits_sweep(struct open_waits *o, uint64_t time_ns);
 
-/* Each appends the takers, among `drafts`, of a wait's stack: of one that has ended, and of one
+/* Each appends the portions, among `drafts`, of a wait's stack: of one that has ended, and of one
  * that a scan has found. The latter has none if it has ended since, for the stack may then be torn.
  */
 void open_waits_end(struct open_waits *o, GQueue *drafts, const struct sample_record *record,
-		    GArray *takers);
+		    GArray *portions);
 void open_waits_begin(struct open_waits *o, GQueue *drafts, const struct sample_record *record,
-		      GArray *takers);
+		      GArray *portions);
 
 /* The draft has all its samples. Adds its share of the open waits, and passes their stacks on to
  * the next, which may be NULL. */

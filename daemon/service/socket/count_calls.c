@@ -43,7 +43,7 @@ struct count {
 	struct rpc *rpc;
 	bool is_abandoned, is_following, is_stopped;
 	int target_id;
-	struct wish wish; /* The target's, when the count began. */
+	struct target_config config; /* The target's, when the count began. */
 	uint64_t duration_ns, end_ns, first_slot, last_slot;
 	uint64_t settled_by_ns, follow_ns;
 	struct slot_tap tap;
@@ -79,7 +79,7 @@ static void reply(void *count)
 	g_clear_pointer(&c->options, helpers_drop_options);
 	call_tally_clear(&c->tally);
 	call_plan_clear(&c->plan);
-	wish_clear(&c->wish);
+	target_config_clear(&c->config);
 	g_free(c->coverage.obstacle);
 	g_free(c->coverage.danger);
 	alarm_clear(&c->retry);
@@ -188,7 +188,7 @@ static void on_hangup(void *count)
 /* A pid whose processes have all ended can never match again. */
 static bool has_ended(const struct target *t)
 {
-	return t->wish.selector.kind == SELECT_PID &&
+	return t->config.selector.kind == SELECT_PID &&
 	       recording_state(t->recording) == STATE_WAITING;
 }
 
@@ -242,7 +242,7 @@ static void on_check(void *count)
 static bool goes_on(struct count *c)
 {
 	bool is_same = recording_target_id(c->target->recording) == c->target_id &&
-		       wish_selects_same(&c->wish, &c->target->wish);
+		       target_config_selects_same(&c->config, &c->target->config);
 	if (!c->error && (c->is_abandoned || !is_same))
 		c->error = g_strdup("The recording stopped before the probes were in place.");
 	if (c->error)
@@ -326,12 +326,12 @@ static void save_names(struct count *c, const struct call_file *file)
 	if (fd < 0 || root_fd < 0)
 		return;
 	struct object *object =
-		objects_add(recorder_objects(e->recorder), &file->id, file->path, -1, -1);
+		objects_add(resolver_objects(e->resolver), &file->id, file->path, -1, -1);
 	/* It may be open through another container, whose debug files are not this target's. */
 	object_reopen(object, file->path, g_steal_fd(&fd), g_steal_fd(&root_fd));
 	object_note_file(object, &file->info);
 	/* Even if it has been saved, since there may be debug data by now. */
-	namer_save(e->namer, object, c->target->name, c->target_id);
+	symbol_saver_save(e->symbol_saver, object, c->target->name, c->target_id);
 	object_unref(object);
 }
 
@@ -342,7 +342,7 @@ static void on_files(struct lane_job *job)
 		return;
 	for (guint i = 0; i < c->files->len; i++)
 		save_names(c, &g_array_index(c->files, struct call_file, i));
-	namer_wait(c->all->engine->namer, c->target->name, false, on_named, c);
+	symbol_saver_wait(c->all->engine->symbol_saver, c->target->name, false, on_named, c);
 }
 
 static void find_files(struct lane_job *job)
@@ -431,7 +431,7 @@ void calls_count(struct calls *all, struct target *target, struct rpc *rpc)
 		.plan = {g_steal_pointer(&globs), !g_str_equal(frames, "python_only"),
 			 !g_str_equal(frames, "native")},
 	};
-	wish_copy(&c->wish, &target->wish);
+	target_config_copy(&c->config, &target->config);
 	g_ptr_array_add(all->busy, target);
 	recording_keep_symbols(target->recording, true);
 	rpc->on_hangup = on_hangup;

@@ -41,7 +41,7 @@ static json_t *new_override(const struct enabling *e, const struct found *found)
 			json_object_set_new(override, options[i],
 					    json_deep_copy(parameter(e->rpc, options[i])));
 	/* A selector of the settings file stays there, so that a change to the file counts. */
-	if (parameter(e->rpc, "selector") || !e->target->wish.selector.value) {
+	if (parameter(e->rpc, "selector") || !e->target->config.selector.value) {
 		const json_t *given = parameter(e->rpc, "selector");
 		json_object_set_new(override, "selector",
 				    given ? json_deep_copy(given)
@@ -50,16 +50,16 @@ static json_t *new_override(const struct enabling *e, const struct found *found)
 						      "value", found->selector.value));
 		/* One that has ended keeps its birth, or the next with its pid would match. */
 		if (!found->error)
-			json_object_del(override, WISH_BIRTH);
+			json_object_del(override, OVERRIDE_BIRTH);
 		if (found->selector.birth)
-			json_object_set_new(override, WISH_BIRTH,
+			json_object_set_new(override, OVERRIDE_BIRTH,
 					    json_string(found->selector.birth));
 	}
-	json_object_set_new(override, WISH_ENABLED, json_true());
-	json_object_del(override, WISH_PAUSED);
+	json_object_set_new(override, OVERRIDE_ENABLED, json_true());
+	json_object_del(override, OVERRIDE_PAUSED);
 	if (!parameter(e->rpc, "duration_s")) {
-		json_object_del(override, WISH_UNTIL);
-		json_object_del(override, WISH_AFTERWARDS);
+		json_object_del(override, OVERRIDE_UNTIL);
+		json_object_del(override, OVERRIDE_AFTERWARDS);
 	}
 	return override;
 }
@@ -71,10 +71,10 @@ static void limit_time(struct enabling *e, json_t *unlimited)
 	double duration_s = json_number_value(parameter(e->rpc, "duration_s"));
 	int64_t until_ns = (int64_t)(clock_ns(CLOCK_REALTIME) + (uint64_t)(duration_s * 1e9));
 	json_t *override = target_override(e->target);
-	json_object_set_new(override, WISH_UNTIL,
-			    json_integer(MAX(until_ns, e->target->wish.until_ns)));
+	json_object_set_new(override, OVERRIDE_UNTIL,
+			    json_integer(MAX(until_ns, e->target->config.until_ns)));
 	if (unlimited)
-		json_object_set(override, WISH_AFTERWARDS, unlimited);
+		json_object_set(override, OVERRIDE_AFTERWARDS, unlimited);
 	target_set_override(e->target, override, NULL);
 }
 
@@ -99,7 +99,8 @@ static void on_found(void *enabling, const struct found *found)
 	struct target *t = e->target = targets_add(e->targets, e->name);
 	enum recording_state state = recording_state(t->recording);
 	bool same = found->selector.value &&
-		    wish_selects_same(&t->wish, &(struct wish){.selector = found->selector});
+		    target_config_selects_same(
+			    &t->config, &(struct target_config){.selector = found->selector});
 	/* A process's descendants may be recorded after it has ended. */
 	if (found->error && !(same && recording_n_members(t->recording))) {
 		finish(e, varlink_errorf("Failed", "%s", found->error));
@@ -108,11 +109,11 @@ static void on_found(void *enabling, const struct found *found)
 
 	json_auto_t *before = target_override(t);
 	bool was_unlimited =
-		same && !t->wish.until_ns && (state == STATE_RECORDING || state == STATE_WAITING);
+		same && !t->config.until_ns && (state == STATE_RECORDING || state == STATE_WAITING);
 	json_t *override = new_override(e, found);
 	if (!same) {
-		json_object_del(override, WISH_UNTIL);
-		json_object_del(override, WISH_AFTERWARDS);
+		json_object_del(override, OVERRIDE_UNTIL);
+		json_object_del(override, OVERRIDE_AFTERWARDS);
 	}
 	if (target_set_override(t, override, found) < 0) {
 		json_t *reply = varlink_errorf("Failed", "%s", recording_problem(t->recording));
@@ -126,9 +127,9 @@ static void on_found(void *enabling, const struct found *found)
 	target_save(t, false, on_saved, e);
 }
 
-/* Leaves in *wish what would be asked of the target, or returns the error. */
+/* Leaves in *configuration what would be asked of the target, or returns the error. */
 static json_t *check(struct targets *targets, const char *name, const struct rpc *rpc,
-		     struct wish *wish)
+		     struct target_config *config)
 {
 	if (!targets->engine->settings->enabled)
 		return varlink_errorf("Failed",
@@ -142,25 +143,25 @@ static json_t *check(struct targets *targets, const char *name, const struct rpc
 
 	const struct target *t = targets_find(targets, name);
 	if (t)
-		wish_copy(wish, &t->wish);
+		target_config_copy(config, &t->config);
 	g_autofree char *error = NULL;
-	if (wish_override(wish, rpc->parameters, &error) < 0)
+	if (target_config_override(config, rpc->parameters, &error) < 0)
 		return varlink_errorf("Failed", "%s", error);
 	return NULL;
 }
 
 void enable_target(struct targets *targets, const char *name, struct rpc *rpc)
 {
-	auto_wish wish = {0};
-	json_t *error = check(targets, name, rpc, &wish);
+	auto_target_config config = {0};
+	json_t *error = check(targets, name, rpc, &config);
 	if (error) {
 		rpc_end(rpc, error);
 		return;
 	}
 	struct enabling *e = g_new(struct enabling, 1);
 	*e = (struct enabling){targets, name, rpc};
-	if (wish.selector.value)
-		lookup_selector(targets->engine->lookups, &wish.selector, on_found, e);
+	if (config.selector.value)
+		lookup_selector(targets->engine->lookups, &config.selector, on_found, e);
 	else
 		lookup_name(targets->engine->lookups, name, on_found, e);
 }

@@ -121,7 +121,7 @@ static void change(struct target *t, json_t *override, struct rpc *rpc)
 {
 	target_set_override(t, override, NULL);
 	rpc->context = t;
-	target_save(t, !t->wish.enabled, reply_with_target, rpc);
+	target_save(t, !t->config.enabled, reply_with_target, rpc);
 }
 
 static void disable(struct methods *m, struct rpc *rpc)
@@ -137,12 +137,12 @@ static void set_paused(struct methods *m, struct rpc *rpc, bool paused)
 	if (!t)
 		return;
 	json_t *override = target_override(t);
-	json_t *both[] = {override, json_object_get(override, WISH_AFTERWARDS)};
+	json_t *both[] = {override, json_object_get(override, OVERRIDE_AFTERWARDS)};
 	for (size_t i = 0; i < G_N_ELEMENTS(both); i++)
-		if (paused && t->wish.enabled)
-			json_object_set_new(both[i], WISH_PAUSED, json_true());
+		if (paused && t->config.enabled)
+			json_object_set_new(both[i], OVERRIDE_PAUSED, json_true());
 		else if (!paused)
-			json_object_del(both[i], WISH_PAUSED);
+			json_object_del(both[i], OVERRIDE_PAUSED);
 	change(t, override, rpc);
 }
 

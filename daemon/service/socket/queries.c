@@ -44,7 +44,7 @@ void queries_free(struct queries *all)
 static void stop_waiting(struct query *q)
 {
 	alarm_clear(&q->patience);
-	namer_stop_waiting(q->all->targets->engine->namer, q);
+	symbol_saver_stop_waiting(q->all->targets->engine->symbol_saver, q);
 }
 
 static void end(struct query *q, json_t *reply)
@@ -191,8 +191,8 @@ void queries_answer(struct queries *all, struct rpc *rpc)
 		const struct target *t = targets->pdata[i];
 		if ((!name || g_str_equal(name, t->name)) &&
 		    writer_ledger(e->writer, t->name).extent.has_slots)
-			namer_improve(e->namer, t->name);
+			symbol_saver_improve(e->symbol_saver, t->name);
 	}
 	alarm_set_in(&q->patience, NAMES_WAIT_NS);
-	namer_wait(e->namer, name, true, on_ready, q);
+	symbol_saver_wait(e->symbol_saver, name, true, on_ready, q);
 }

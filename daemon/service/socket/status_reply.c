@@ -19,7 +19,7 @@ static json_t *status_of_disk(struct writer *writer)
 			 (json_int_t)room.n_slots_removed);
 }
 
-static json_t *status_of_shortages(const struct recorder_totals *t)
+static json_t *status_of_shortages(const struct resolver_totals *t)
 {
 	struct trouble_totals troubles = trouble_totals();
 	return json_pack("{s:I, s:I, s:I, s:I, s:I, s:I}", "mappings_dropped",
@@ -37,13 +37,13 @@ json_t *status_of_daemon(struct engine *engine, uint64_t started_ns)
 	json_t *status = json_pack("{s:i, s:f, s:I, s:I, s:b, s:f, s:f, s:I, s:I}", "pid", getpid(),
 				   "cpu_s", seconds(totals.usage.cpu_ns), "rss_bytes",
 				   (json_int_t)totals.usage.rss_bytes, "bpf_bytes",
-				   (json_int_t)totals.recorder.bpf_bytes, "enabled",
+				   (json_int_t)totals.resolver.bpf_bytes, "enabled",
 				   engine->settings->enabled, "slot_duration_s",
 				   seconds(engine->settings->slot_duration_ns), "uptime_s",
 				   seconds(clock_ns(CLOCK_MONOTONIC) - started_ns),
-				   "tables_evicted", (json_int_t)totals.recorder.n_tables_evicted,
-				   "side_band_lost", (json_int_t)totals.recorder.n_side_band_lost);
-	json_object_update_new(status, status_of_shortages(&totals.recorder));
+				   "tables_evicted", (json_int_t)totals.resolver.n_tables_evicted,
+				   "side_band_lost", (json_int_t)totals.resolver.n_side_band_lost);
+	json_object_update_new(status, status_of_shortages(&totals.resolver));
 	json_object_update_new(status, status_of_disk(engine->writer));
 	return status;
 }
@@ -65,7 +65,7 @@ static uint64_t time_left_ns(const struct target *t)
 static bool goes_on_after_expiry(const struct target *t)
 {
 	json_auto_t *override = target_override(t);
-	return json_object_get(override, WISH_AFTERWARDS);
+	return json_object_get(override, OVERRIDE_AFTERWARDS);
 }
 
 static json_t *notes_of(const struct target *t, const struct ledger *ledger)
@@ -80,7 +80,7 @@ static json_t *notes_of(const struct target *t, const struct ledger *ledger)
 	if (t->all->save_error)
 		add_note(notes, "What profctl has changed will not outlast a restart: %s.",
 			 g_strerror(-t->all->save_error));
-	if (t->wish.enabled && goes_on_after_expiry(t)) {
+	if (t->config.enabled && goes_on_after_expiry(t)) {
 		g_autofree char *left =
 			format_duration((time_left_ns(t) / NSEC_PER_SEC + 1) * NSEC_PER_SEC);
 		add_note(notes, "It had no time limit: in %s it goes on with its earlier options.",
@@ -106,9 +106,9 @@ json_t *status_of_target(const struct target *t)
 	struct ledger ledger = writer_ledger(t->all->engine->writer, t->name);
 	const struct history_extent *extent = &ledger.extent;
 	json_t *threads = json_array();
-	for (char **thread = t->wish.threads; thread && *thread; thread++)
+	for (char **thread = t->config.threads; thread && *thread; thread++)
 		json_array_append_new(threads, json_text(*thread));
-	bool ends = t->wish.enabled && t->wish.until_ns && !goes_on_after_expiry(t);
+	bool ends = t->config.enabled && t->config.until_ns && !goes_on_after_expiry(t);
 
 	return json_pack(
 		"{s:s, s:s, s:o, s:o, s:I, s:I, s:I, s:I, s:I, s:o, s:i, s:s, s:o, s:o, s:o, s:b}",
@@ -117,9 +117,9 @@ json_t *status_of_target(const struct target *t)
 		slot_number(extent, extent->last_slot), "samples", (json_int_t)ledger.n_samples,
 		"lost", (json_int_t)ledger.n_lost, "truncated", (json_int_t)ledger.n_truncated,
 		"python_unread", (json_int_t)ledger.n_python_unread, "disk_bytes",
-		(json_int_t)extent->disk_bytes, "selector", wish_selector_json(&t->wish.selector),
-		"frequency", t->wish.frequency_hz, "unwind", unwind_mode_names[t->wish.unwind],
+		(json_int_t)extent->disk_bytes, "selector", selector_json(&t->config.selector),
+		"frequency", t->config.frequency_hz, "unwind", unwind_mode_names[t->config.unwind],
 		"threads", threads, "remaining_s",
 		ends ? json_real(seconds(time_left_ns(t))) : json_null(), "notes",
-		notes_of(t, &ledger), "wall", t->wish.wall);
+		notes_of(t, &ledger), "wall", t->config.wall);
 }

@@ -11,9 +11,9 @@
 
 static bool is_valid(const json_t *override)
 {
-	auto_wish wish = {0};
+	auto_target_config config = {0};
 	g_autofree char *error = NULL;
-	return json_is_object(override) && wish_override(&wish, override, &error) == 0;
+	return json_is_object(override) && target_config_override(&config, override, &error) == 0;
 }
 
 /* Returns whether all were valid. */
@@ -22,7 +22,7 @@ static bool keep_valid(json_t *targets, json_t *valid)
 	const char *name;
 	json_t *override;
 	json_object_foreach(targets, name, override) {
-		const json_t *afterwards = json_object_get(override, WISH_AFTERWARDS);
+		const json_t *afterwards = json_object_get(override, OVERRIDE_AFTERWARDS);
 		if (target_name_valid(name) && is_valid(override) &&
 		    (!afterwards || is_valid(afterwards)))
 			json_object_set(valid, name, override);

@@ -1,4 +1,4 @@
-/* Starts, changes and stops a recording as its wish says. */
+/* Starts, changes and stops a recording as its configuration says. */
 #include "base/log.h"
 #include "service/target/recording_state.h"
 
@@ -13,11 +13,12 @@ static bool awaits_stacks(const struct recording *r)
 
 int recording_set_sampling(struct recording *r, bool sampling)
 {
-	r->sampling = sampling && !r->wish.paused;
-	bool wall = (r->sampling && r->wish.wall) || awaits_stacks(r);
-	struct demand demand = {r->sampling || wall ? r->wish.frequency_hz : 0, r->wish.unwind,
-				r->series.open ? selection_hooks(r->wish.selector.kind) : 0, wall};
-	return sampler_set(r->engine->sampler, r->id, demand);
+	r->sampling = sampling && !r->config.paused;
+	bool wall = (r->sampling && r->config.wall) || awaits_stacks(r);
+	struct sampling_needs needs = {
+		r->sampling || wall ? r->config.frequency_hz : 0, r->config.unwind,
+		r->series.open ? selection_hooks(r->config.selector.kind) : 0, wall};
+	return sampler_set(r->engine->sampler, r->id, needs);
 }
 
 /* Gives up what only slots that are out by now have needed. */
@@ -87,30 +88,31 @@ static bool same_threads(char *const *a, char *const *b)
 }
 
 /* A slot has one period and one choice of threads, and has waits throughout or not at all. */
-static bool needs_new_slot(const struct wish *a, const struct wish *b)
+static bool needs_new_slot(const struct target_config *a, const struct target_config *b)
 {
 	return a->frequency_hz != b->frequency_hz || !same_threads(a->threads, b->threads) ||
 	       !g_str_equal(a->launcher, b->launcher) || a->wall != b->wall ||
 	       (a->wall && a->paused != b->paused);
 }
 
-int recording_set(struct recording *r, const struct wish *wish, const struct found *found)
+int recording_set(struct recording *r, const struct target_config *config,
+		  const struct found *found)
 {
-	if (!wish->enabled || wish->paused || !wish_selects_same(wish, &r->wish))
+	if (!config->enabled || config->paused || !target_config_selects_same(config, &r->config))
 		recording_break_tap(r);
-	bool renews = r->series.open && needs_new_slot(wish, &r->wish);
+	bool renews = r->series.open && needs_new_slot(config, &r->config);
 	if (r->series.open) {
 		recording_catch_up(r);
-		if (!wish->enabled || !wish_selects_same(wish, &r->wish))
+		if (!config->enabled || !target_config_selects_same(config, &r->config))
 			stop(r, true);
 		else if (renews)
-			recording_end_slot(r, wish);
+			recording_end_slot(r, config);
 	}
-	wish_copy(&r->wish, wish);
-	bool starts = wish->enabled && !r->series.open;
-	if (starts || !wish->enabled)
+	target_config_copy(&r->config, config);
+	bool starts = config->enabled && !r->series.open;
+	if (starts || !config->enabled)
 		recording_set_problem(r, NULL);
-	if (!wish->enabled)
+	if (!config->enabled)
 		return 0;
 	if (starts && start(r) < 0)
 		return -ENOSPC;
@@ -122,7 +124,7 @@ int recording_set(struct recording *r, const struct wish *wish, const struct fou
 	    (result = recording_set_sampling(r, recording_may_match(r))) < 0)
 		recording_set_problem(r,
 				      g_strdup_printf("Cannot sample: %s.", g_strerror(-result)));
-	if (result == 0 && renews && wish->wall)
+	if (result == 0 && renews && config->wall)
 		engine_scan(r->engine, true);
 	recording_note_activity(r, clock_ns(CLOCK_MONOTONIC));
 	if (result < 0) {
@@ -155,7 +157,7 @@ void recording_free(struct recording *r)
 	open_waits_clear(&r->waits);
 	series_clear(&r->series);
 	incidents_clear(&r->incidents);
-	wish_clear(&r->wish);
+	target_config_clear(&r->config);
 	g_ptr_array_unref(r->notes);
 	g_free(r->problem);
 	g_free(r);
@@ -165,7 +167,7 @@ enum recording_state recording_state(const struct recording *r)
 {
 	if (!r->series.open)
 		return STATE_DISABLED;
-	if (r->wish.paused)
+	if (r->config.paused)
 		return STATE_PAUSED;
 	return recording_is_present(r) ? STATE_RECORDING : STATE_WAITING;
 }

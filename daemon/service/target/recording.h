@@ -1,5 +1,5 @@
-/* Carries out one target's wish: starts and stops its sampling, follows what it selects, and fills
- * in the summary of each of its slots. */
+/* Carries out one target's configuration: starts and stops its sampling, follows what it selects,
+ * and fills in the summary of each of its slots. */
 #pragma once
 
 #include "service/engine/engine.h"
@@ -17,9 +17,10 @@ struct recording *recording_new(struct engine *engine, const char *target);
 /* It has stopped and settled. */
 void recording_free(struct recording *r);
 
-/* `found` is what the wish's selector stands for, or NULL to have that looked up if need be. If
- * this fails the recording has stopped, and recording_problem() says why. */
-int recording_set(struct recording *r, const struct wish *wish, const struct found *found);
+/* `found` is what the configuration's selector stands for, or NULL to have that looked up if need
+ * be. If this fails the recording has stopped, and recording_problem() says why. */
+int recording_set(struct recording *r, const struct target_config *config,
+		  const struct found *found);
 /* Calls back, later, when the slots that have ended are on disk with their names. */
 void recording_settle(struct recording *r, done_fn *done, void *context);
 /* Deletes the history, with the recording paused meanwhile. -EBUSY: that is being done already. */
@@ -52,7 +53,8 @@ const GPtrArray *recording_notes(const struct recording *r);
 /* For the engine. At a boundary it cuts each recording, drains the ring, and seals each. */
 void recording_cut(struct recording *r, uint64_t time_ns);
 void recording_seal(struct recording *r, const struct engine_totals *totals);
-void recording_add_takers(struct recording *r, const struct sample_record *record, GArray *takers);
+void recording_add_portions(struct recording *r, const struct sample_record *record,
+			    GArray *portions);
 struct open_waits *recording_waits(struct recording *r);
 struct draft *recording_oldest_draft(struct recording *r);
 void recording_apply(struct recording *r, const struct member_record *record);

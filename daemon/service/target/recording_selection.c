@@ -10,7 +10,7 @@
 
 bool recording_may_match(const struct recording *r)
 {
-	return r->wish.selector.kind != SELECT_PID || recording_is_present(r);
+	return r->config.selector.kind != SELECT_PID || recording_is_present(r);
 }
 
 static void on_selection_change(void *recording)
@@ -23,7 +23,7 @@ static void on_selection_change(void *recording)
 
 static void watch_unit(struct recording *r)
 {
-	if (r->selection && r->wish.selector.kind == SELECT_UNIT)
+	if (r->selection && r->config.selector.kind == SELECT_UNIT)
 		unit_watch_start(&r->engine->unit_watch);
 }
 
@@ -32,7 +32,7 @@ static void move_exe(struct recording *r, const struct found *found)
 	/* The link may be missing for a moment while it is replaced. */
 	if (!found->exists || selection_move_exe(r->selection, found) < 0)
 		return;
-	if (r->wish.wall)
+	if (r->config.wall)
 		engine_scan(r->engine, true);
 	else
 		engine_drain(r->engine);
@@ -68,7 +68,7 @@ int recording_bind_selection(struct recording *r, const struct found *found)
 		return result;
 	}
 	r->bound_ns = clock_ns(CLOCK_MONOTONIC);
-	if (r->wish.wall)
+	if (r->config.wall)
 		engine_scan(e, true);
 	else
 		engine_drain(e);
@@ -83,7 +83,8 @@ static void on_found(void *recording, const struct found *found)
 	r->looking = false;
 	if (!r->series.open)
 		return;
-	if (wish_selects_same(&r->wish, &(struct wish){.selector = found->selector}))
+	if (target_config_selects_same(&r->config,
+				       &(struct target_config){.selector = found->selector}))
 		recording_bind_selection(r, found);
 	else if (!r->selection)
 		recording_look_up(r);
@@ -93,14 +94,14 @@ void recording_look_up(struct recording *r)
 {
 	r->looked_ns = clock_ns(CLOCK_MONOTONIC);
 	if (!r->looking)
-		lookup_selector(r->engine->lookups, &r->wish.selector, on_found, r);
+		lookup_selector(r->engine->lookups, &r->config.selector, on_found, r);
 	r->looking = true;
 }
 
 /* UINT64_MAX if what the selector stands for cannot change. */
 static uint64_t look_gap_ns(const struct recording *r)
 {
-	const struct selector *s = &r->wish.selector;
+	const struct selector *s = &r->config.selector;
 	if (s->kind == SELECT_PID)
 		return UINT64_MAX;
 	if (!r->selection)
@@ -120,8 +121,8 @@ void recording_follow_selection(struct recording *r)
 	if (r->sampling && r->selection && !recording_may_match(r)) {
 		recording_set_sampling(r, false);
 		recording_set_problem(
-			r, g_strdup_printf("Process %s has ended.", r->wish.selector.value));
-	} else if (!r->sampling && !r->wish.paused && recording_is_present(r)) {
+			r, g_strdup_printf("Process %s has ended.", r->config.selector.value));
+	} else if (!r->sampling && !r->config.paused && recording_is_present(r)) {
 		/* The news of a descendant was still in the ring when the process ended. */
 		if (recording_set_sampling(r, true) == 0)
 			recording_set_problem(r, NULL);
@@ -144,7 +145,7 @@ void recording_apply(struct recording *r, const struct member_record *record)
 
 void recording_hear(struct recording *r, const struct unit_news *news)
 {
-	if (!r->selection || r->wish.selector.kind != SELECT_UNIT ||
+	if (!r->selection || r->config.selector.kind != SELECT_UNIT ||
 	    !unit_owns_cgroup(news->unit, selection_value(r->selection)))
 		return;
 	if (news->result)

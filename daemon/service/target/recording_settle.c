@@ -27,8 +27,8 @@ void recording_advance_settlings(struct recording *r)
 	for (const struct settling *s; (s = g_queue_peek_head(&r->settlings));) {
 		if (oldest && oldest->serial <= s->last_serial)
 			break;
-		namer_wait(r->engine->namer, r->series.target, false, on_named,
-			   g_queue_pop_head(&r->settlings));
+		symbol_saver_wait(r->engine->symbol_saver, r->series.target, false, on_named,
+				  g_queue_pop_head(&r->settlings));
 	}
 }
 
@@ -47,12 +47,12 @@ static void on_reset(void *recording, int error)
 	r->reset_done = NULL;
 	recording_note_activity(r, 0);
 	if (r->id >= 0)
-		recorder_forget_target(r->engine->recorder, r->id);
+		resolver_forget_target(r->engine->resolver, r->id);
 	g_ptr_array_set_size(r->notes, 0);
 	incidents_clear(&r->incidents);
 	r->series.next_number = writer_ledger(r->engine->writer, r->series.target).extent.next_slot;
-	if (r->series.open && r->wish.wall) {
-		recording_end_slot(r, &r->wish);
+	if (r->series.open && r->config.wall) {
+		recording_end_slot(r, &r->config);
 		engine_scan(r->engine, true);
 	}
 	series_set_gate(&r->series, 0);
@@ -76,7 +76,7 @@ int recording_reset(struct recording *r, writer_fn *done, void *context)
 	recording_note_activity(r, 0);
 	series_set_gate(&r->series, r->series.n_opened + 1);
 	if (r->series.open)
-		recording_end_slot(r, &r->wish);
+		recording_end_slot(r, &r->config);
 	recording_settle(r, on_settled_for_reset, r);
 	return 0;
 }

@@ -59,14 +59,14 @@ void recording_open_draft(struct recording *r, uint64_t time_ns)
 	const struct draft *before = g_queue_peek_tail(&r->series.drafts);
 	struct draft *d = series_open(&r->series, time_ns);
 	d->target_id = r->id;
-	d->wanted_threads = g_strdupv(r->wish.threads);
-	g_strlcpy(d->launcher, r->wish.launcher, sizeof(d->launcher));
+	d->wanted_threads = g_strdupv(r->config.threads);
+	g_strlcpy(d->launcher, r->config.launcher, sizeof(d->launcher));
 	d->slot->summary.start_wall_ns = slot_clock_label(&r->engine->clock, time_ns);
 	d->slot->clock_offset_ns =
 		r->engine->clock.wall_offset_ns - clock_lead_ns(CLOCK_BOOTTIME, CLOCK_MONOTONIC);
-	d->slot->summary.period_ns = NSEC_PER_SEC / r->wish.frequency_hz;
+	d->slot->summary.period_ns = NSEC_PER_SEC / r->config.frequency_hz;
 	d->slot->summary.host_weight = r->engine->settings->host_weight;
-	if (!r->wish.wall || recording_is_paused(r))
+	if (!r->config.wall || recording_is_paused(r))
 		return;
 	uint64_t period_ns = d->slot->summary.wait_period_ns = d->slot->summary.period_ns;
 	bool goes_on = before && before->waits_from_ns && before->end_ns == time_ns;
@@ -88,8 +88,8 @@ static void release(struct recording *r, struct draft *d, const struct engine_to
 	uint64_t n_lost = __atomic_load_n(&control->n_lost[r->id], __ATOMIC_RELAXED);
 	struct slot_summary *s = &d->slot->summary;
 	s->n_lost[LOSS_RING_FULL] = n_lost - r->n_lost;
-	s->n_tables_evicted = now->recorder.n_tables_evicted - r->totals.recorder.n_tables_evicted;
-	s->n_side_band_lost = now->recorder.n_side_band_lost - r->totals.recorder.n_side_band_lost;
+	s->n_tables_evicted = now->resolver.n_tables_evicted - r->totals.resolver.n_tables_evicted;
+	s->n_side_band_lost = now->resolver.n_side_band_lost - r->totals.resolver.n_side_band_lost;
 	s->self_cpu_ns = now->usage.cpu_ns - MIN(r->totals.usage.cpu_ns, now->usage.cpu_ns);
 	s->self_rss_bytes = now->usage.rss_bytes;
 	if (selectors_take_lack(r->engine->program, r->id))
@@ -114,11 +114,11 @@ void recording_seal(struct recording *r, const struct engine_totals *totals)
 	recording_follow_selection(r);
 }
 
-void recording_end_slot(struct recording *r, const struct wish *next)
+void recording_end_slot(struct recording *r, const struct target_config *next)
 {
 	struct draft *d = series_close(&r->series, r->series.activity_ns);
-	if (next && next != &r->wish)
-		wish_copy(&r->wish, next);
+	if (next && next != &r->config)
+		target_config_copy(&r->config, next);
 	if (next)
 		recording_open_draft(r, d->end_ns);
 	struct engine_totals totals = engine_totals(r->engine);
@@ -128,7 +128,7 @@ void recording_end_slot(struct recording *r, const struct wish *next)
 uint64_t recording_set_tap(struct recording *r, const struct slot_tap *tap)
 {
 	recording_catch_up(r);
-	recording_end_slot(r, &r->wish);
+	recording_end_slot(r, &r->config);
 	r->tap = tap;
 	return r->series.next_number + r->series.drafts.length - 1;
 }
@@ -149,12 +149,13 @@ struct draft *recording_oldest_draft(struct recording *r)
 	return g_queue_peek_head(&r->series.drafts);
 }
 
-void recording_add_takers(struct recording *r, const struct sample_record *record, GArray *takers)
+void recording_add_portions(struct recording *r, const struct sample_record *record,
+			    GArray *portions)
 {
 	if (record->wait.off_ns) {
 		bool has_ended = record->wait.blocked_ns || record->wait.runnable_ns;
 		(has_ended ? open_waits_end : open_waits_begin)(&r->waits, &r->series.drafts,
-								record, takers);
+								record, portions);
 		return;
 	}
 	struct draft *d = series_draft_at(&r->series, record->time_ns);
@@ -168,9 +169,9 @@ void recording_add_takers(struct recording *r, const struct sample_record *recor
 				    record->time_ns - MIN(period_ns, record->time_ns));
 		recording_note_activity(r, record->time_ns);
 	}
-	struct taker taker = {d, .time_ns = record->time_ns, .weight_ns = period_ns};
-	if (draft_admit(d, record, &taker.thread))
-		g_array_append_val(takers, taker);
+	struct portion portion = {d, .time_ns = record->time_ns, .weight_ns = period_ns};
+	if (draft_admit(d, record, &portion.thread))
+		g_array_append_val(portions, portion);
 }
 
 void recording_keep_symbols(struct recording *r, bool keeps)
@@ -184,6 +185,6 @@ bool recording_release_symbols(struct recording *r, const char *target, const st
 		return true;
 	if (r->keeps_symbols || series_refers_to(&r->series, id))
 		return false;
-	recorder_forget_symbols(r->engine->recorder, r->id, id);
+	resolver_forget_symbols(r->engine->resolver, r->id, id);
 	return true;
 }

@@ -9,7 +9,7 @@
 
 struct recording {
 	struct engine *engine;
-	struct wish wish;
+	struct target_config config;
 	int id;                      /* Kept until the last slot is out; else -1. */
 	struct selection *selection; /* NULL until its lookup has succeeded. */
 	bool keeps_symbols;
@@ -39,7 +39,7 @@ static inline bool recording_is_present(const struct recording *r)
 
 static inline bool recording_is_paused(const struct recording *r)
 {
-	return r->wish.paused || r->reset_done;
+	return r->config.paused || r->reset_done;
 }
 
 /* recording.c */
@@ -53,7 +53,7 @@ void recording_note_activity(struct recording *r, uint64_t time_ns);
 /* Brings the open slot up to the present. */
 void recording_catch_up(struct recording *r);
 /* Ends the open slot now. If `next` is given, another follows with its options. */
-void recording_end_slot(struct recording *r, const struct wish *next);
+void recording_end_slot(struct recording *r, const struct target_config *next);
 void recording_break_tap(struct recording *r);
 series_fn recording_on_slot;
 

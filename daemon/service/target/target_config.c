@@ -3,13 +3,15 @@
 #include "base/text/parse.h"
 #include "proto/varlink.h"
 
-void wish_init(struct wish *w, const struct settings *settings, const char *target)
+void target_config_init(struct target_config *w, const struct settings *settings,
+			const char *target)
 {
-	*w = (struct wish){.frequency_hz = settings->frequency_hz, .unwind = settings->unwind};
+	*w = (struct target_config){.frequency_hz = settings->frequency_hz,
+				    .unwind = settings->unwind};
 	for (guint i = 0; i < settings->targets->len; i++) {
 		const struct target_settings *t = settings->targets->pdata[i];
 		if (g_str_equal(t->name, target))
-			*w = (struct wish){
+			*w = (struct target_config){
 				.enabled = t->enabled,
 				.wall = t->wall,
 				.selector = {t->selector_kind, g_strdup(t->selector)},
@@ -20,17 +22,17 @@ void wish_init(struct wish *w, const struct settings *settings, const char *targ
 	}
 }
 
-void wish_clear(struct wish *w)
+void target_config_clear(struct target_config *w)
 {
 	g_free(w->selector.value);
 	g_free(w->selector.birth);
 	g_strfreev(w->threads);
-	*w = (struct wish){0};
+	*w = (struct target_config){0};
 }
 
-void wish_copy(struct wish *to, const struct wish *from)
+void target_config_copy(struct target_config *to, const struct target_config *from)
 {
-	wish_clear(to);
+	target_config_clear(to);
 	*to = *from;
 	to->selector.value = g_strdup(from->selector.value);
 	to->selector.birth = g_strdup(from->selector.birth);
@@ -46,7 +48,7 @@ static int find_word(const char *const words[], const json_t *value)
 }
 
 /* Each returns NULL, or what is wrong with the value. */
-typedef char *field_reader(struct wish *w, const json_t *value);
+typedef char *field_reader(struct target_config *w, const json_t *value);
 
 static char *read_flag(bool *flag, const json_t *value)
 {
@@ -54,22 +56,22 @@ static char *read_flag(bool *flag, const json_t *value)
 	return json_is_boolean(value) ? NULL : g_strdup("must be true or false");
 }
 
-static char *read_enabled(struct wish *w, const json_t *value)
+static char *read_enabled(struct target_config *w, const json_t *value)
 {
 	return read_flag(&w->enabled, value);
 }
 
-static char *read_paused(struct wish *w, const json_t *value)
+static char *read_paused(struct target_config *w, const json_t *value)
 {
 	return read_flag(&w->paused, value);
 }
 
-static char *read_wall(struct wish *w, const json_t *value)
+static char *read_wall(struct target_config *w, const json_t *value)
 {
 	return read_flag(&w->wall, value);
 }
 
-static char *read_selector(struct wish *w, const json_t *value)
+static char *read_selector(struct target_config *w, const json_t *value)
 {
 	int kind = find_word(selector_kind_names, json_object_get(value, "kind"));
 	if (kind < 0)
@@ -84,14 +86,14 @@ static char *read_selector(struct wish *w, const json_t *value)
 	return NULL;
 }
 
-static char *read_birth(struct wish *w, const json_t *value)
+static char *read_birth(struct target_config *w, const json_t *value)
 {
 	g_free(w->selector.birth);
 	w->selector.birth = g_strdup(json_string_value(value));
 	return w->selector.birth ? NULL : g_strdup("must be a string");
 }
 
-static char *read_frequency(struct wish *w, const json_t *value)
+static char *read_frequency(struct target_config *w, const json_t *value)
 {
 	json_int_t hz = json_integer_value(value);
 	if (hz < 1 || hz > FREQUENCY_MAX_HZ)
@@ -100,7 +102,7 @@ static char *read_frequency(struct wish *w, const json_t *value)
 	return NULL;
 }
 
-static char *read_unwind(struct wish *w, const json_t *value)
+static char *read_unwind(struct target_config *w, const json_t *value)
 {
 	int mode = find_word(unwind_mode_names, value);
 	if (mode < 0)
@@ -109,11 +111,11 @@ static char *read_unwind(struct wish *w, const json_t *value)
 	return NULL;
 }
 
-static char *read_threads(struct wish *w, const json_t *value)
+static char *read_threads(struct target_config *w, const json_t *value)
 {
 	size_t n_threads = json_array_size(value);
-	if (!json_is_array(value) || n_threads > WISH_MAX_THREADS)
-		return g_strdup_printf("must be a list of at most %d", WISH_MAX_THREADS);
+	if (!json_is_array(value) || n_threads > OVERRIDE_MAX_THREADS)
+		return g_strdup_printf("must be a list of at most %d", OVERRIDE_MAX_THREADS);
 	g_strfreev(w->threads);
 	w->threads = n_threads ? g_new0(char *, n_threads + 1) : NULL;
 	for (size_t i = 0; i < n_threads; i++) {
@@ -126,7 +128,7 @@ static char *read_threads(struct wish *w, const json_t *value)
 	return NULL;
 }
 
-static char *read_launcher(struct wish *w, const json_t *value)
+static char *read_launcher(struct target_config *w, const json_t *value)
 {
 	if (!json_is_string(value) || json_string_length(value) >= sizeof(w->launcher))
 		return g_strdup_printf("must be a name of at most %d bytes", COMM_SIZE - 1);
@@ -134,23 +136,28 @@ static char *read_launcher(struct wish *w, const json_t *value)
 	return NULL;
 }
 
-static char *read_until(struct wish *w, const json_t *value)
+static char *read_until(struct target_config *w, const json_t *value)
 {
 	w->until_ns = json_integer_value(value);
 	return w->until_ns > 0 ? NULL : g_strdup("must be a time");
 }
 
-int wish_override(struct wish *w, const json_t *override, char **ret_error)
+int target_config_override(struct target_config *w, const json_t *override, char **ret_error)
 {
 	static const struct {
 		const char *key;
 		field_reader *read;
 	} fields[] = {
-		{WISH_ENABLED, read_enabled},  {WISH_PAUSED, read_paused},
-		{"selector", read_selector},   {WISH_BIRTH, read_birth},
-		{"frequency", read_frequency}, {"unwind", read_unwind},
-		{"threads", read_threads},     {WISH_UNTIL, read_until},
-		{"wall", read_wall},           {"launcher", read_launcher},
+		{OVERRIDE_ENABLED, read_enabled},
+		{OVERRIDE_PAUSED, read_paused},
+		{"selector", read_selector},
+		{OVERRIDE_BIRTH, read_birth},
+		{"frequency", read_frequency},
+		{"unwind", read_unwind},
+		{"threads", read_threads},
+		{OVERRIDE_UNTIL, read_until},
+		{"wall", read_wall},
+		{"launcher", read_launcher},
 	};
 	for (size_t i = 0; i < G_N_ELEMENTS(fields); i++) {
 		const json_t *value = json_object_get(override, fields[i].key);
@@ -164,7 +171,7 @@ int wish_override(struct wish *w, const json_t *override, char **ret_error)
 	return 0;
 }
 
-bool wish_selects_same(const struct wish *a, const struct wish *b)
+bool target_config_selects_same(const struct target_config *a, const struct target_config *b)
 {
 	return a->selector.kind == b->selector.kind &&
 	       g_strcmp0(a->selector.value, b->selector.value) == 0 &&
@@ -172,7 +179,7 @@ bool wish_selects_same(const struct wish *a, const struct wish *b)
 		g_str_equal(a->selector.birth, b->selector.birth));
 }
 
-json_t *wish_selector_json(const struct selector *s)
+json_t *selector_json(const struct selector *s)
 {
 	if (!s->value)
 		return json_null();

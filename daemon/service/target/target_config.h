@@ -7,13 +7,13 @@
 #include "bpf/shared/records.h"
 #include "config/settings.h"
 
-#define WISH_ENABLED "enabled"
-#define WISH_PAUSED "paused"
-#define WISH_BIRTH "birth"           /* Tells a pid's process from a later one with that pid. */
-#define WISH_UNTIL "until_ns"        /* Since 1970. */
-#define WISH_AFTERWARDS "afterwards" /* The override that holds from then on. */
+#define OVERRIDE_ENABLED "enabled"
+#define OVERRIDE_PAUSED "paused"
+#define OVERRIDE_BIRTH "birth"           /* Tells a pid's process from a later one with that pid. */
+#define OVERRIDE_UNTIL "until_ns"        /* Since 1970. */
+#define OVERRIDE_AFTERWARDS "afterwards" /* The override that holds from then on. */
 
-#define WISH_MAX_THREADS SETTINGS_MAX_ITEMS
+#define OVERRIDE_MAX_THREADS SETTINGS_MAX_ITEMS
 
 struct selector {
 	enum selector_kind kind;
@@ -21,7 +21,7 @@ struct selector {
 	char *birth; /* Or NULL. */
 };
 
-struct wish {
+struct target_config {
 	bool enabled, paused, wall;
 	struct selector selector;
 	unsigned frequency_hz;
@@ -31,15 +31,16 @@ struct wish {
 	char launcher[COMM_SIZE]; /* Or "". */
 };
 
-void wish_init(struct wish *w, const struct settings *settings, const char *target);
-void wish_clear(struct wish *w);
-void wish_copy(struct wish *to, const struct wish *from);
-#define auto_wish __attribute__((cleanup(wish_clear))) struct wish
+void target_config_init(struct target_config *w, const struct settings *settings,
+			const char *target);
+void target_config_clear(struct target_config *w);
+void target_config_copy(struct target_config *to, const struct target_config *from);
+#define auto_target_config __attribute__((cleanup(target_config_clear))) struct target_config
 
 /* Changes what the override names. On failure *ret_error says what is wrong; the caller g_free()s
  * it. */
-int wish_override(struct wish *w, const json_t *override, char **ret_error);
+int target_config_override(struct target_config *w, const json_t *override, char **ret_error);
 
-bool wish_selects_same(const struct wish *a, const struct wish *b);
+bool target_config_selects_same(const struct target_config *a, const struct target_config *b);
 /* As the socket has it; null if there is none. */
-json_t *wish_selector_json(const struct selector *s);
+json_t *selector_json(const struct selector *s);

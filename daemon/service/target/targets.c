@@ -6,7 +6,7 @@
 #include "store/folder/layout.h"
 
 /* Somebody who waits for a target. */
-struct errand {
+struct save_request {
 	struct target *target;
 	bool with_slots;
 	done_fn *done;
@@ -28,7 +28,7 @@ static void set_expiry(struct target *t, int64_t until_ns)
 {
 	if (!until_ns) {
 		alarm_clear(&t->expiry);
-	} else if (until_ns != t->wish.until_ns) {
+	} else if (until_ns != t->config.until_ns) {
 		int64_t left_ns = until_ns - (int64_t)clock_ns(CLOCK_REALTIME);
 		t->expiry_ns = clock_ns(CLOCK_MONOTONIC) + MAX(left_ns, 0);
 		alarm_set(&t->expiry, t->expiry_ns);
@@ -38,14 +38,14 @@ static void set_expiry(struct target *t, int64_t until_ns)
 static int apply(struct target *t, const struct found *found)
 {
 	const struct settings *settings = t->all->engine->settings;
-	auto_wish wish;
+	auto_target_config config;
 	g_autofree char *error = NULL;
-	wish_init(&wish, settings, t->name);
-	wish_override(&wish, override_of(t), &error);
-	wish.enabled &= settings->enabled && wish.selector.value && !t->all->stopped;
-	set_expiry(t, wish.until_ns);
-	wish_copy(&t->wish, &wish);
-	return recording_set(t->recording, &wish, found);
+	target_config_init(&config, settings, t->name);
+	target_config_override(&config, override_of(t), &error);
+	config.enabled &= settings->enabled && config.selector.value && !t->all->stopped;
+	set_expiry(t, config.until_ns);
+	target_config_copy(&t->config, &config);
+	return recording_set(t->recording, &config, found);
 }
 
 int target_set_override(struct target *t, json_t *override, const struct found *found)
@@ -58,9 +58,9 @@ int target_set_override(struct target *t, json_t *override, const struct found *
 	return apply(t, found);
 }
 
-static void on_saved(void *errand, int error)
+static void on_saved(void *save_request, int error)
 {
-	g_autofree struct errand *e = errand;
+	g_autofree struct save_request *e = save_request;
 	struct targets *all = e->target->all;
 	if (error && error != all->save_error)
 		log_error("Cannot write " LAYOUT_OVERRIDES_FILE ": %s", g_strerror(-error));
@@ -74,24 +74,24 @@ static void on_saved(void *errand, int error)
 void target_save(struct target *t, bool with_slots, done_fn *done, void *context)
 {
 	g_autoptr(GBytes) file = overrides_encode(t->all->overrides);
-	struct errand e = {t, with_slots, done, context};
+	struct save_request e = {t, with_slots, done, context};
 	writer_put_file(t->all->engine->writer, LAYOUT_OVERRIDES_FILE, file, on_saved,
 			g_memdup2(&e, sizeof(e)));
 }
 
 json_t *target_disabled_override(const struct target *t)
 {
-	const json_t *afterwards = json_object_get(override_of(t), WISH_AFTERWARDS);
+	const json_t *afterwards = json_object_get(override_of(t), OVERRIDE_AFTERWARDS);
 	json_t *override = afterwards ? json_deep_copy(afterwards) : target_override(t);
-	json_object_del(override, WISH_UNTIL);
-	json_object_del(override, WISH_PAUSED);
-	json_object_set_new(override, WISH_ENABLED, json_false());
+	json_object_del(override, OVERRIDE_UNTIL);
+	json_object_del(override, OVERRIDE_PAUSED);
+	json_object_set_new(override, OVERRIDE_ENABLED, json_false());
 	return override;
 }
 
 static json_t *after_expiry(const struct target *t)
 {
-	const json_t *afterwards = json_object_get(override_of(t), WISH_AFTERWARDS);
+	const json_t *afterwards = json_object_get(override_of(t), OVERRIDE_AFTERWARDS);
 	return afterwards ? json_deep_copy(afterwards) : target_disabled_override(t);
 }
 
@@ -110,7 +110,7 @@ struct target *targets_add(struct targets *all, const char *name)
 		return t;
 	t = g_new(struct target, 1);
 	*t = (struct target){all, g_strdup(name), .expiry = {all->engine->event, on_expiry, t}};
-	wish_init(&t->wish, all->engine->settings, name);
+	target_config_init(&t->config, all->engine->settings, name);
 	t->recording = recording_new(all->engine, t->name);
 	g_tree_insert(all->by_name, t->name, t);
 	return t;
@@ -121,7 +121,7 @@ static void target_free(gpointer target)
 	struct target *t = target;
 	alarm_clear(&t->expiry);
 	recording_free(t->recording);
-	wish_clear(&t->wish);
+	target_config_clear(&t->config);
 	g_free(t->name);
 	g_free(t);
 }
@@ -135,7 +135,7 @@ static bool has_history(const struct target *t)
 struct target *targets_find(struct targets *all, const char *name)
 {
 	struct target *t = g_tree_lookup(all->by_name, name);
-	return t && (t->wish.selector.value || has_history(t)) ? t : NULL;
+	return t && (t->config.selector.value || has_history(t)) ? t : NULL;
 }
 
 #define targets_foreach(t, all)                                    \
@@ -170,23 +170,23 @@ static void on_pid_found(void *target, const struct found *found)
 {
 	struct target *t = target;
 	if (found->error)
-		json_object_set_new(override_of(t), WISH_ENABLED, json_false());
+		json_object_set_new(override_of(t), OVERRIDE_ENABLED, json_false());
 }
 
 /* Brings an override up to date with what has happened while the daemon was down. */
 static void revive(struct target *t)
 {
-	auto_wish wish = {0};
+	auto_target_config config = {0};
 	g_autofree char *error = NULL;
-	wish_override(&wish, override_of(t), &error);
-	if (wish.until_ns && wish.until_ns <= (int64_t)clock_ns(CLOCK_REALTIME)) {
+	target_config_override(&config, override_of(t), &error);
+	if (config.until_ns && config.until_ns <= (int64_t)clock_ns(CLOCK_REALTIME)) {
 		json_object_set_new(t->all->overrides, t->name, after_expiry(t));
-		wish_clear(&wish);
-		wish_override(&wish, override_of(t), &error);
+		target_config_clear(&config);
+		target_config_override(&config, override_of(t), &error);
 	}
-	if (wish.enabled && wish.selector.birth)
-		lookup_selector(t->all->engine->lookups, &wish.selector, on_pid_found, t);
-	else if (!wish.enabled && !t->wish.selector.value && !has_history(t))
+	if (config.enabled && config.selector.birth)
+		lookup_selector(t->all->engine->lookups, &config.selector, on_pid_found, t);
+	else if (!config.enabled && !t->config.selector.value && !has_history(t))
 		json_object_del(t->all->overrides, t->name);
 }
 

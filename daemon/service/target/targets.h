@@ -7,7 +7,7 @@
 struct target {
 	struct targets *all;
 	char *name;
-	struct wish wish; /* Not enabled while the top-level enable_profiler is off. */
+	struct target_config config; /* Not enabled while the top-level enable_profiler is off. */
 	struct recording *recording;
 	struct alarm expiry;
 	uint64_t expiry_ns;

@@ -23,23 +23,24 @@ int history_reserve(struct history *h, const char *target, uint64_t number)
 		return -EINVAL;
 	struct history_target *t;
 	auto_close int fd = history_make_target(h, target, &t);
-	t->stock.next_slot = MAX(t->stock.next_slot, number + 1);
+	t->inventory.next_slot = MAX(t->inventory.next_slot, number + 1);
 	if (fd < 0)
 		return fd;
-	if (t->stock.is_reserved && number + MIN_RESERVED < t->stock.reserved_end)
+	if (t->inventory.is_reserved && number + MIN_RESERVED < t->inventory.reserved_end)
 		return 0;
 	/* The folder itself may be new. */
-	if (!t->stock.is_reserved && fsync(h->root_fd) < 0)
+	if (!t->inventory.is_reserved && fsync(h->root_fd) < 0)
 		return -errno;
 	uint64_t end = number + MAX_RESERVED + 1;
-	int r = stock_reserve(&t->stock, fd, end);
+	int r = inventory_reserve(&t->inventory, fd, end);
 	/* Some file systems need room even to rename. */
-	return r == -ENOSPC && history_make_room(h, 0) ? stock_reserve(&t->stock, fd, end) : r;
+	return r == -ENOSPC && history_make_room(h, 0) ? inventory_reserve(&t->inventory, fd, end)
+						       : r;
 }
 
 void history_recover(struct history_target *t, int dir_fd)
 {
-	struct stock *s = &t->stock;
+	struct inventory *s = &t->inventory;
 	s->next_slot = MAX(s->next_slot, s->reserved_end);
 	if (!s->next_stored)
 		return;
@@ -50,12 +51,12 @@ void history_recover(struct history_target *t, int dir_fd)
 	/* A name may reach the disk before its content. Such a file would be reported as damaged
 	 * for as long as it is kept. */
 	struct slot_file file;
-	for (uint64_t n = t->unsynced.first; stock_find(s, n, &file); n = file.slots.last + 1) {
+	for (uint64_t n = t->unsynced.first; inventory_find(s, n, &file); n = file.slots.last + 1) {
 		g_autofree char *name = layout_file_name(&file);
 		struct stat st;
 		if (!file.packed && fstatat(dir_fd, name, &st, AT_SYMLINK_NOFOLLOW) == 0 &&
 		    st.st_size == 0)
-			stock_drop(s, dir_fd, &file);
+			inventory_drop(s, dir_fd, &file);
 	}
 }
 
@@ -63,7 +64,8 @@ void history_resume(struct history *h, const char *target, uint64_t next_slot)
 {
 	struct history_target *t = g_hash_table_lookup(h->by_name, target);
 	if (t)
-		t->stock.next_slot = CLAMP(next_slot, t->stock.next_stored, t->stock.next_slot);
+		t->inventory.next_slot =
+			CLAMP(next_slot, t->inventory.next_stored, t->inventory.next_slot);
 }
 
 GArray *history_take_unsynced(struct history *h)
@@ -128,8 +130,8 @@ int history_close(struct history *h)
 		int r = history_keep_dates(h, t, 0);
 		result = result ?: r;
 		auto_close int fd =
-			synced == 0 && t->stock.reserved_end ? history_open_target(h, t) : -1;
-		r = fd >= 0 ? stock_release(&t->stock, fd) : 0;
+			synced == 0 && t->inventory.reserved_end ? history_open_target(h, t) : -1;
+		r = fd >= 0 ? inventory_release(&t->inventory, fd) : 0;
 		result = result ?: r;
 	}
 	return result;

@@ -15,7 +15,7 @@
 
 static void clear_folder(struct history_target *t)
 {
-	stock_clear(&t->stock);
+	inventory_clear(&t->inventory);
 	symbol_uses_free(t->symbols);
 	dates_free(t->dates);
 	g_clear_pointer(&t->pins, g_ptr_array_unref);
@@ -38,7 +38,7 @@ static void forget_folder(struct history_target *t)
 				     .symbols = symbol_uses_new(),
 				     .pins = pins_new(),
 				     .dates = dates_new()};
-	stock_init(&t->stock);
+	inventory_init(&t->inventory);
 	history_recount(t);
 }
 
@@ -61,9 +61,9 @@ int history_open_target(const struct history *h, struct history_target *t)
 	int fd = folder_open(h->root_fd, name);
 	if (fd == -ENOENT) {
 		/* It is new, or someone has deleted it. A recording goes on counting. */
-		uint64_t next_slot = t->stock.next_slot;
+		uint64_t next_slot = t->inventory.next_slot;
 		forget_folder(t);
-		t->stock.next_slot = next_slot;
+		t->inventory.next_slot = next_slot;
 	}
 	return fd;
 }
@@ -84,7 +84,7 @@ int history_make_target(struct history *h, const char *target, struct history_ta
 	return fd;
 }
 
-static int take_stock(struct history *h, const char *target)
+static int take_inventory(struct history *h, const char *target)
 {
 	struct history_target *t = ensure_target(h, target);
 	auto_close int fd = history_open_target(h, t);
@@ -95,16 +95,16 @@ static int take_stock(struct history *h, const char *target)
 		return -errno;
 	uint64_t changed_ns = (uint64_t)st.st_mtime * NSEC_PER_SEC + (uint64_t)st.st_mtim.tv_nsec;
 	h->seen_wall_ns = MAX(h->seen_wall_ns, (int64_t)changed_ns);
-	int r = stock_take(&t->stock, fd);
+	int r = inventory_take(&t->inventory, fd);
 	if (r < 0 || (r = pins_read(t->pins, fd)) < 0)
 		return r;
 	t->has_folder = true;
-	if (t->stock.reserved_end)
+	if (t->inventory.reserved_end)
 		history_recover(t, fd);
 	dates_free(t->dates);
 	t->dates = dates_read(fd);
-	stock_measure(&t->stock, fd, (struct slot_range){0, INT64_MAX}, HISTORY_BATCH);
-	symbol_uses_load(t->symbols, fd, &t->stock);
+	inventory_measure(&t->inventory, fd, (struct slot_range){0, INT64_MAX}, HISTORY_BATCH);
+	symbol_uses_load(t->symbols, fd, &t->inventory);
 	history_recount(t);
 	return 0;
 }
@@ -126,7 +126,7 @@ static void open_entry(int root_fd, const char *name, void *context)
 	const char *target = layout_parse_target_dir(name);
 	/* A folder that cannot be listed is an error: its numbers would be used again. */
 	if (target && o->result == 0)
-		o->result = take_stock(o->history, target);
+		o->result = take_inventory(o->history, target);
 	else if (folder_is_temporary(name))
 		remove_from_root(o->history, name);
 }
@@ -218,13 +218,13 @@ struct history_extent history_extent(const struct history *h, const char *target
 	const struct history_target *t = g_hash_table_lookup(h->by_name, target);
 	if (!t)
 		return (struct history_extent){0};
-	guint n_runs = t->stock.runs->len;
+	guint n_runs = t->inventory.runs->len;
 	return (struct history_extent){
 		.has_slots = n_runs > 0,
-		.first_slot = n_runs ? stock_run(&t->stock, 0)->slots.first : 0,
-		.last_slot = n_runs ? stock_run(&t->stock, n_runs - 1)->slots.last : 0,
-		.next_slot = t->stock.next_slot,
-		.next_stored = t->stock.next_stored,
+		.first_slot = n_runs ? inventory_run(&t->inventory, 0)->slots.first : 0,
+		.last_slot = n_runs ? inventory_run(&t->inventory, n_runs - 1)->slots.last : 0,
+		.next_slot = t->inventory.next_slot,
+		.next_stored = t->inventory.next_stored,
 		.disk_bytes = t->usage.disk_bytes,
 	};
 }
@@ -237,7 +237,7 @@ int history_add_slot(struct history *h, const struct pack_label *label,
 		return -EINVAL;
 	struct history_target *t;
 	auto_close int fd = history_make_target(h, label->target, &t);
-	t->stock.next_slot = MAX(t->stock.next_slot, number + 1);
+	t->inventory.next_slot = MAX(t->inventory.next_slot, number + 1);
 	if (fd < 0)
 		return fd;
 
@@ -248,9 +248,9 @@ int history_add_slot(struct history *h, const struct pack_label *label,
 	history_keep_dates(h, t, UINT64_MAX);
 	g_autoptr(GBytes) file = pack_encode(label, tables, &slot, 1);
 	uint64_t bytes;
-	int r = stock_add(&t->stock, fd, number, file, &bytes);
+	int r = inventory_add(&t->inventory, fd, number, file, &bytes);
 	if (r == -ENOSPC && history_make_room(h, g_bytes_get_size(file)))
-		r = stock_add(&t->stock, fd, number, file, &bytes);
+		r = inventory_add(&t->inventory, fd, number, file, &bytes);
 	if (r < 0)
 		return r;
 	t->unsynced = (struct slot_range){t->has_unsynced ? t->unsynced.first : number, number};

@@ -49,7 +49,7 @@ struct history_extent {
 struct history;
 
 /* Creates the root if need be, locks it (-EBUSY: another daemon has it), removes temporary files
- * that a crash left, and takes stock. */
+ * that a crash left, and takes inventory. */
 int history_open(const char *root_path, struct history **ret);
 void history_free(struct history *h);
 DEFINE_AUTO_FREE(history)

@@ -33,7 +33,7 @@ struct history_target {
 	char *name;
 	struct history_limits limits;
 	bool has_folder;
-	struct stock stock;
+	struct inventory inventory;
 	struct symbol_uses *symbols;
 	GPtrArray *pins;
 	struct dates *dates;
@@ -75,7 +75,7 @@ int history_open_target(const struct history *h, struct history_target *t);
 int history_make_target(struct history *h, const char *target, struct history_target **ret);
 /* At the start, if numbers are still reserved: clears up after what may have been a power cut. */
 void history_recover(struct history_target *t, int dir_fd);
-/* After any change to the stock, the pins or the symbol files. */
+/* After any change to the inventory, the pins or the symbol files. */
 void history_recount(struct history_target *t);
 /* What keeping those slots takes, with their symbol files. */
 uint64_t history_cost(const struct history_target *t, const GArray *slots);

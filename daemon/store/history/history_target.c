@@ -8,7 +8,7 @@
 #define REST_NS (5 * NSEC_PER_SEC)
 
 /* A pack is cut down to its pinned slots when its turn comes, so those count by their share. */
-static uint64_t share_of_run(const struct stock_run *run, const GArray *slots, GArray *inside,
+static uint64_t share_of_run(const struct inventory_run *run, const GArray *slots, GArray *inside,
 			     GArray *outside)
 {
 	struct slot_range rest = run->slots, part;
@@ -26,12 +26,12 @@ static uint64_t share_of_run(const struct stock_run *run, const GArray *slots, G
 
 /* Sorts the slots that are there into those of the set and the others. Returns the size of the
  * former. */
-static uint64_t divide(const struct stock *stock, const GArray *slots, GArray *inside,
+static uint64_t divide(const struct inventory *inventory, const GArray *slots, GArray *inside,
 		       GArray *outside)
 {
 	uint64_t bytes = 0;
-	for (guint i = 0; i < stock->runs->len; i++)
-		bytes += share_of_run(stock_run(stock, i), slots, inside, outside);
+	for (guint i = 0; i < inventory->runs->len; i++)
+		bytes += share_of_run(inventory_run(inventory, i), slots, inside, outside);
 	return bytes;
 }
 
@@ -39,7 +39,7 @@ uint64_t history_cost(const struct history_target *t, const GArray *slots)
 {
 	g_autoptr(GArray) inside = ranges_new();
 	g_autoptr(GArray) outside = ranges_new();
-	uint64_t bytes = divide(&t->stock, slots, inside, outside);
+	uint64_t bytes = divide(&t->inventory, slots, inside, outside);
 	return bytes + symbol_uses_bytes(t->symbols, inside);
 }
 
@@ -73,8 +73,8 @@ static uint64_t lasting_bytes(const struct history_target *t, const GArray *unpi
 void history_recount(struct history_target *t)
 {
 	uint64_t bytes = 0, n_measured = 0, n_unmeasured = 0;
-	for (guint i = 0; i < t->stock.runs->len; i++) {
-		const struct stock_run *run = stock_run(&t->stock, i);
+	for (guint i = 0; i < t->inventory.runs->len; i++) {
+		const struct inventory_run *run = inventory_run(&t->inventory, i);
 		bytes += run->bytes;
 		*(run->measured ? &n_measured : &n_unmeasured) += range_length(run->slots);
 	}
@@ -83,7 +83,7 @@ void history_recount(struct history_target *t)
 	t->pinned_slots = pins_slots(t->pins);
 	g_autoptr(GArray) pinned = ranges_new();
 	g_autoptr(GArray) unpinned = ranges_new();
-	uint64_t pinned_bytes = divide(&t->stock, t->pinned_slots, pinned, unpinned);
+	uint64_t pinned_bytes = divide(&t->inventory, t->pinned_slots, pinned, unpinned);
 	struct symbol_totals symbols = symbol_uses_sort_out(t->symbols, unpinned, pinned);
 	t->usage = (struct history_usage){
 		.disk_bytes = bytes + bytes / MAX(n_measured, 1) * n_unmeasured + symbols.all_bytes,
@@ -130,11 +130,12 @@ bool history_date(const struct history *h, struct history_target *t, struct hist
  * clock that comes up within that time would otherwise pass for right. */
 static void find_end_of_boot(const struct history *h, struct history_target *t)
 {
-	const GArray *runs = t->stock.runs;
+	const GArray *runs = t->inventory.runs;
 	struct history_cursor newest = {0};
 	struct slot_file file;
 	if (!runs->len ||
-	    !stock_find(&t->stock, stock_run(&t->stock, runs->len - 1)->slots.last, &file) ||
+	    !inventory_find(&t->inventory, inventory_run(&t->inventory, runs->len - 1)->slots.last,
+			    &file) ||
 	    !history_date(h, t, &newest, &file))
 		return;
 	int64_t *end_ns = &t->dates->now.steady_ns;
@@ -149,10 +150,10 @@ int history_keep_dates(const struct history *h, struct history_target *t, uint64
 	if (t->dates->stretches->len && !g_str_equal(t->dates->now.boot_id, h->now.boot_id))
 		find_end_of_boot(h, t);
 	struct dates *d = t->dates;
-	bool has_slots = t->stock.runs->len > 0;
-	dates_set_time(d, &h->now, t->stock.next_stored);
+	bool has_slots = t->inventory.runs->len > 0;
+	dates_set_time(d, &h->now, t->inventory.next_stored);
 	if (!d->stretches->len && has_slots)
-		dates_adopt(d, h->seen_wall_ns, t->stock.next_stored);
+		dates_adopt(d, h->seen_wall_ns, t->inventory.next_stored);
 	if (!d->changed &&
 	    !(has_slots && history_is_older(d->saved_ns, d->now.steady_ns, max_age_ns)))
 		return 0;
@@ -180,13 +181,13 @@ void history_rest(struct history_target *t, int64_t now_ns)
 
 void history_wake(const struct history *h, struct history_target *t, int64_t now_ns)
 {
-	if (t->stock.stale)
+	if (t->inventory.stale)
 		history_rest(t, now_ns);
 	if (!t->resting || !history_is_older(t->failed_ns, now_ns, REST_NS))
 		return;
 	t->resting = false;
 	t->oldest.from = 0;
-	auto_close int fd = t->stock.stale ? history_open_target(h, t) : -1;
-	if (fd >= 0 && stock_take(&t->stock, fd) == 0)
+	auto_close int fd = t->inventory.stale ? history_open_target(h, t) : -1;
+	if (fd >= 0 && inventory_take(&t->inventory, fd) == 0)
 		history_recount(t);
 }

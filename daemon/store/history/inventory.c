@@ -10,12 +10,12 @@
 
 #define MAX_RUN_FILES 256
 
-void stock_init(struct stock *s)
+void inventory_init(struct inventory *s)
 {
-	*s = (struct stock){.runs = g_array_new(FALSE, FALSE, sizeof(struct stock_run))};
+	*s = (struct inventory){.runs = g_array_new(FALSE, FALSE, sizeof(struct inventory_run))};
 }
 
-void stock_clear(struct stock *s)
+void inventory_clear(struct inventory *s)
 {
 	g_clear_pointer(&s->runs, g_array_unref);
 }
@@ -36,15 +36,15 @@ static int unlink_file(int dir_fd, const struct slot_file *file)
 	return r == -ENOENT || r == -EPERM || r == -EISDIR ? 0 : r;
 }
 
-static void note_stored(struct stock *s, uint64_t number)
+static void note_stored(struct inventory *s, uint64_t number)
 {
 	s->next_stored = MAX(s->next_stored, number + 1);
 	s->next_slot = MAX(s->next_slot, number + 1);
 }
 
-static void append(struct stock *s, struct stock_run run)
+static void append(struct inventory *s, struct inventory_run run)
 {
-	struct stock_run *last = s->runs->len ? stock_run(s, s->runs->len - 1) : NULL;
+	struct inventory_run *last = s->runs->len ? inventory_run(s, s->runs->len - 1) : NULL;
 	if (last && !last->packed && !run.packed && last->measured == run.measured &&
 	    last->slots.last + 1 == run.slots.first && range_length(last->slots) < MAX_RUN_FILES) {
 		last->slots.last++;
@@ -56,7 +56,7 @@ static void append(struct stock *s, struct stock_run run)
 }
 
 struct listing {
-	struct stock *stock;
+	struct inventory *inventory;
 	GArray *files;
 };
 
@@ -68,18 +68,18 @@ static void list_entry(int dir_fd, const char *name, void *context)
 	if (layout_parse_file_name(name, &file)) {
 		g_array_append_val(l->files, file);
 	} else if (layout_parse_mark_name(name, &number)) {
-		l->stock->has_mark = true;
-		l->stock->mark = MAX(l->stock->mark, number);
-		note_stored(l->stock, number);
+		l->inventory->has_mark = true;
+		l->inventory->mark = MAX(l->inventory->mark, number);
+		note_stored(l->inventory, number);
 	} else if (layout_parse_reservation_name(name, &number)) {
-		l->stock->reserved_end = MAX(l->stock->reserved_end, number + 1);
+		l->inventory->reserved_end = MAX(l->inventory->reserved_end, number + 1);
 	} else if (folder_is_temporary(name)) {
 		unlinkat(dir_fd, name, 0);
 	}
 }
 
 /* Whether every slot of the pack can be read, and its name is on the disk. */
-static bool is_sound(struct stock *s, int dir_fd, const struct slot_file *file)
+static bool is_sound(struct inventory *s, int dir_fd, const struct slot_file *file)
 {
 	auto_free(pack) pack = NULL;
 	auto_free(pack_builder) builder = pack_builder_new();
@@ -91,7 +91,7 @@ static bool is_sound(struct stock *s, int dir_fd, const struct slot_file *file)
 	return synced;
 }
 
-int stock_take(struct stock *s, int dir_fd)
+int inventory_take(struct inventory *s, int dir_fd)
 {
 	g_autoptr(GArray) list = g_array_new(FALSE, FALSE, sizeof(struct slot_file));
 	int r = folder_list(dir_fd, list_entry, &(struct listing){s, list});
@@ -103,7 +103,7 @@ int stock_take(struct stock *s, int dir_fd)
 
 	const struct slot_file *files = (const struct slot_file *)list->data;
 	for (guint i = 0, end; i < list->len; i = end) {
-		append(s, (struct stock_run){files[i].slots, .packed = files[i].packed});
+		append(s, (struct inventory_run){files[i].slots, .packed = files[i].packed});
 		for (end = i + 1;
 		     end < list->len && range_covers(files[i].slots, files[end].slots);)
 			end++;
@@ -116,7 +116,7 @@ int stock_take(struct stock *s, int dir_fd)
 }
 
 /* Returns the number of files. */
-static uint64_t measure_run(struct stock_run *run, int dir_fd)
+static uint64_t measure_run(struct inventory_run *run, int dir_fd)
 {
 	run->measured = true;
 	run->bytes = run->packed ? file_bytes(dir_fd, &(struct slot_file){run->slots, true}) : 0;
@@ -125,37 +125,40 @@ static uint64_t measure_run(struct stock_run *run, int dir_fd)
 	return run->packed ? 1 : range_length(run->slots);
 }
 
-uint64_t stock_measure(struct stock *s, int dir_fd, struct slot_range range, uint64_t max_files)
+uint64_t inventory_measure(struct inventory *s, int dir_fd, struct slot_range range,
+			   uint64_t max_files)
 {
 	uint64_t n_files = 0;
 	for (guint i = s->runs->len; i-- > 0 && n_files < max_files;)
-		if (!stock_run(s, i)->measured && range_overlaps(stock_run(s, i)->slots, range))
-			n_files += measure_run(stock_run(s, i), dir_fd);
+		if (!inventory_run(s, i)->measured &&
+		    range_overlaps(inventory_run(s, i)->slots, range))
+			n_files += measure_run(inventory_run(s, i), dir_fd);
 	return n_files;
 }
 
-bool stock_find(const struct stock *s, uint64_t number, struct slot_file *ret)
+bool inventory_find(const struct inventory *s, uint64_t number, struct slot_file *ret)
 {
 	guint index = ranges_search(s->runs, number);
 	if (index == s->runs->len)
 		return false;
-	const struct stock_run *run = stock_run(s, index);
+	const struct inventory_run *run = inventory_run(s, index);
 	number = MAX(number, run->slots.first);
 	*ret = run->packed ? (struct slot_file){run->slots, true}
 			   : (struct slot_file){{number, number}};
 	return true;
 }
 
-uint64_t stock_count(const struct stock *s, struct slot_range range)
+uint64_t inventory_count(const struct inventory *s, struct slot_range range)
 {
 	uint64_t n_slots = 0;
 	for (guint i = ranges_search(s->runs, range.first);
-	     i < s->runs->len && stock_run(s, i)->slots.first <= range.last; i++)
-		n_slots += range_length(range_common(stock_run(s, i)->slots, range));
+	     i < s->runs->len && inventory_run(s, i)->slots.first <= range.last; i++)
+		n_slots += range_length(range_common(inventory_run(s, i)->slots, range));
 	return n_slots;
 }
 
-int stock_add(struct stock *s, int dir_fd, uint64_t number, GBytes *file, uint64_t *ret_bytes)
+int inventory_add(struct inventory *s, int dir_fd, uint64_t number, GBytes *file,
+		  uint64_t *ret_bytes)
 {
 	if (number < s->next_stored)
 		return -EEXIST;
@@ -164,13 +167,13 @@ int stock_add(struct stock *s, int dir_fd, uint64_t number, GBytes *file, uint64
 	if (r < 0)
 		return r;
 	*ret_bytes = folder_file_bytes(dir_fd, name);
-	append(s, (struct stock_run){{number, number}, *ret_bytes, .measured = true});
+	append(s, (struct inventory_run){{number, number}, *ret_bytes, .measured = true});
 	return 0;
 }
 
 /* The count is in the file's name, so it needs no free block, and a full disk can still be
  * emptied. */
-static int keep_count(struct stock *s, int dir_fd)
+static int keep_count(struct inventory *s, int dir_fd)
 {
 	uint64_t mark = s->next_slot - 1;
 	if (s->has_mark && s->mark == mark)
@@ -188,7 +191,7 @@ static int keep_count(struct stock *s, int dir_fd)
 	return 0;
 }
 
-int stock_reserve(struct stock *s, int dir_fd, uint64_t end)
+int inventory_reserve(struct inventory *s, int dir_fd, uint64_t end)
 {
 	end = MAX(end, s->reserved_end);
 	g_autofree char *name = layout_reservation_name(end - 1);
@@ -205,9 +208,9 @@ int stock_reserve(struct stock *s, int dir_fd, uint64_t end)
 	return s->is_reserved ? 0 : -errno;
 }
 
-int stock_release(struct stock *s, int dir_fd)
+int inventory_release(struct inventory *s, int dir_fd)
 {
-	uint64_t end = s->runs->len ? stock_run(s, s->runs->len - 1)->slots.last + 1 : 0;
+	uint64_t end = s->runs->len ? inventory_run(s, s->runs->len - 1)->slots.last + 1 : 0;
 	int r = s->next_slot > end ? keep_count(s, dir_fd) : 0;
 	if (r < 0)
 		return r;
@@ -219,10 +222,10 @@ int stock_release(struct stock *s, int dir_fd)
 	return fsync(dir_fd) < 0 ? -errno : 0;
 }
 
-static void forget(struct stock *s, int dir_fd, const struct slot_file *file, uint64_t bytes)
+static void forget(struct inventory *s, int dir_fd, const struct slot_file *file, uint64_t bytes)
 {
 	guint index = ranges_search(s->runs, file->slots.last);
-	struct stock_run *run = stock_run(s, index);
+	struct inventory_run *run = inventory_run(s, index);
 	if (range_covers(file->slots, run->slots)) {
 		g_array_remove_index(s->runs, index);
 	} else if (file->slots.first == run->slots.first) {
@@ -230,7 +233,7 @@ static void forget(struct stock *s, int dir_fd, const struct slot_file *file, ui
 		run->bytes -= MIN(bytes ?: run->bytes / range_length(run->slots), run->bytes);
 		run->slots.first++;
 	} else {
-		struct stock_run after = {{file->slots.last + 1, run->slots.last}};
+		struct inventory_run after = {{file->slots.last + 1, run->slots.last}};
 		run->slots.last = file->slots.first - 1;
 		measure_run(run, dir_fd);
 		measure_run(&after, dir_fd);
@@ -239,13 +242,14 @@ static void forget(struct stock *s, int dir_fd, const struct slot_file *file, ui
 	}
 }
 
-void stock_drop(struct stock *s, int dir_fd, const struct slot_file *file)
+void inventory_drop(struct inventory *s, int dir_fd, const struct slot_file *file)
 {
 	if (unlink_file(dir_fd, file) == 0)
 		forget(s, dir_fd, file, 0);
 }
 
-static int write_packs(struct stock *s, int dir_fd, const struct stock_pack packs[], size_t n_packs)
+static int write_packs(struct inventory *s, int dir_fd, const struct inventory_pack packs[],
+		       size_t n_packs)
 {
 	for (size_t i = 0; i < n_packs; i++) {
 		g_autofree char *name = layout_file_name(&(struct slot_file){packs[i].slots, true});
@@ -258,17 +262,17 @@ static int write_packs(struct stock *s, int dir_fd, const struct stock_pack pack
 	return 0;
 }
 
-int stock_replace(struct stock *s, int dir_fd, struct slot_range old,
-		  const struct stock_pack packs[], size_t n_packs)
+int inventory_replace(struct inventory *s, int dir_fd, struct slot_range old,
+		      const struct inventory_pack packs[], size_t n_packs)
 {
-	bool takes_newest = old.last >= stock_run(s, s->runs->len - 1)->slots.last &&
+	bool takes_newest = old.last >= inventory_run(s, s->runs->len - 1)->slots.last &&
 			    (!n_packs || packs[n_packs - 1].slots.last < old.last);
 	int r = takes_newest ? keep_count(s, dir_fd) : 0;
 	if (r < 0 || (r = write_packs(s, dir_fd, packs, n_packs)) < 0)
 		return r;
 
 	struct slot_file file;
-	for (uint64_t n = old.first; stock_find(s, n, &file) && file.slots.last <= old.last;
+	for (uint64_t n = old.first; inventory_find(s, n, &file) && file.slots.last <= old.last;
 	     n = file.slots.last + 1) {
 		if (!range_covers(old, file.slots))
 			continue;
@@ -280,7 +284,7 @@ int stock_replace(struct stock *s, int dir_fd, struct slot_range old,
 		forget(s, dir_fd, &file, bytes);
 	}
 	for (size_t i = 0; i < n_packs; i++) {
-		struct stock_run run = {packs[i].slots, .packed = true};
+		struct inventory_run run = {packs[i].slots, .packed = true};
 		measure_run(&run, dir_fd);
 		g_array_insert_val(s->runs, ranges_search(s->runs, run.slots.last), run);
 	}

@@ -5,58 +5,60 @@
 #include "store/folder/layout.h"
 
 /* A pack, or a few hundred slot files in a row. */
-struct stock_run {
+struct inventory_run {
 	struct slot_range slots;
 	uint64_t bytes; /* Allocated blocks; 0 until it is measured. */
 	bool packed, measured;
 };
 
-struct stock {
-	GArray *runs;         /* struct stock_run, ascending. */
+struct inventory {
+	GArray *runs;         /* struct inventory_run, ascending. */
 	uint64_t next_slot;   /* Above every number offered, also if its write failed. */
 	uint64_t next_stored; /* Above every number that reached the disk. */
 	bool has_mark;
 	uint64_t mark;         /* The number in the name of the folder's "last-slot-" file. */
 	uint64_t reserved_end; /* One more than the number in its "reserved-slot-" file, or 0. */
 	bool is_reserved;      /* That name is on the disk for certain. */
-	bool stale; /* A change stopped halfway. Taking stock again clears up after it. */
+	bool stale; /* A change stopped halfway. Taking inventory again clears up after it. */
 };
 
-static inline struct stock_run *stock_run(const struct stock *s, guint index)
+static inline struct inventory_run *inventory_run(const struct inventory *s, guint index)
 {
-	return &g_array_index(s->runs, struct stock_run, index);
+	return &g_array_index(s->runs, struct inventory_run, index);
 }
 
-void stock_init(struct stock *s);
-void stock_clear(struct stock *s);
+void inventory_init(struct inventory *s);
+void inventory_clear(struct inventory *s);
 
 /* Lists the folder, and removes the files that a pack has replaced. Numbers never go back. */
-int stock_take(struct stock *s, int dir_fd);
+int inventory_take(struct inventory *s, int dir_fd);
 /* Measures runs in that range, the newest first, until max_files are done. Returns how many are. */
-uint64_t stock_measure(struct stock *s, int dir_fd, struct slot_range range, uint64_t max_files);
+uint64_t inventory_measure(struct inventory *s, int dir_fd, struct slot_range range,
+			   uint64_t max_files);
 
 /* Finds the first file that has that slot or a later one. */
-bool stock_find(const struct stock *s, uint64_t number, struct slot_file *ret);
+bool inventory_find(const struct inventory *s, uint64_t number, struct slot_file *ret);
 /* How many slots of the range are there. */
-uint64_t stock_count(const struct stock *s, struct slot_range range);
+uint64_t inventory_count(const struct inventory *s, struct slot_range range);
 
 /* Adds a slot file, and does not sync it. */
-int stock_add(struct stock *s, int dir_fd, uint64_t number, GBytes *file, uint64_t *ret_bytes);
+int inventory_add(struct inventory *s, int dir_fd, uint64_t number, GBytes *file,
+		  uint64_t *ret_bytes);
 
 /* Removes a slot file whose number is reserved. */
-void stock_drop(struct stock *s, int dir_fd, const struct slot_file *file);
+void inventory_drop(struct inventory *s, int dir_fd, const struct slot_file *file);
 
 /* Notes durably that numbers below `end` may be used. */
-int stock_reserve(struct stock *s, int dir_fd, uint64_t end);
+int inventory_reserve(struct inventory *s, int dir_fd, uint64_t end);
 /* Gives back the numbers from next_slot on. All slot files must have been synced. */
-int stock_release(struct stock *s, int dir_fd);
+int inventory_release(struct inventory *s, int dir_fd);
 
-struct stock_pack {
+struct inventory_pack {
 	struct slot_range slots;
 	GBytes *bytes;
 };
 
 /* Removes the files within `old`, once the packs that take their place, if any, are safely on disk.
  * The packs ascend and lie within `old`, and none has the range of a pack that is there. */
-int stock_replace(struct stock *s, int dir_fd, struct slot_range old,
-		  const struct stock_pack packs[], size_t n_packs);
+int inventory_replace(struct inventory *s, int dir_fd, struct slot_range old,
+		      const struct inventory_pack packs[], size_t n_packs);

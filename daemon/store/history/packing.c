@@ -54,14 +54,15 @@ static bool may_follow(const struct packer *p, const struct pack *first,
 	       !history_is_older(start->start_wall_ns, slot_summary_end_ns(end), p->max_span_ns);
 }
 
-static bool is_loose(const struct stock *stock, uint64_t number)
+static bool is_loose(const struct inventory *inventory, uint64_t number)
 {
 	struct slot_file file;
-	return stock_find(stock, number, &file) && !file.packed && file.slots.first == number;
+	return inventory_find(inventory, number, &file) && !file.packed &&
+	       file.slots.first == number;
 }
 
 /* Packs the slot file of that number, with as many of the following as belong with it. */
-static int gather(const struct packer *p, uint64_t number, struct stock_pack *ret)
+static int gather(const struct packer *p, uint64_t number, struct inventory_pack *ret)
 {
 	auto_free(pack_builder) builder = pack_builder_new();
 	auto_free(pack) first = NULL;
@@ -71,7 +72,7 @@ static int gather(const struct packer *p, uint64_t number, struct stock_pack *re
 		return r;
 
 	struct slot_summary previous = *last_summary(first);
-	while (is_loose(&p->target->stock, ++number) &&
+	while (is_loose(&p->target->inventory, ++number) &&
 	       pack_builder_bytes(builder) < MAX_MEMORY_BYTES) {
 		struct slot_file file = {{number, number}};
 		auto_free(pack) next = NULL;
@@ -82,7 +83,7 @@ static int gather(const struct packer *p, uint64_t number, struct stock_pack *re
 		previous = *last_summary(next);
 		slots.last = number;
 	}
-	*ret = (struct stock_pack){slots, pack_builder_finish(builder, pack_label(first))};
+	*ret = (struct inventory_pack){slots, pack_builder_finish(builder, pack_label(first))};
 	return 0;
 }
 
@@ -95,13 +96,13 @@ static uint64_t count_samples(const struct pack *pack)
 }
 
 /* Returns whether `new` has taken in the pack before it. */
-static bool merge(const struct packer *p, struct stock_pack *new)
+static bool merge(const struct packer *p, struct inventory_pack *new)
 {
-	const struct stock *stock = &p->target->stock;
+	const struct inventory *inventory = &p->target->inventory;
 	if (new->slots.first == 0)
 		return false;
-	const struct stock_run *run =
-		stock_run(stock, ranges_search(stock->runs, new->slots.first - 1));
+	const struct inventory_run *run =
+		inventory_run(inventory, ranges_search(inventory->runs, new->slots.first - 1));
 	if (!run->packed || run->slots.last + 1 != new->slots.first || !run->measured ||
 	    range_length(run->slots) > range_length(new->slots) ||
 	    run->bytes + g_bytes_get_size(new->bytes) > p->max_bytes)
@@ -127,7 +128,7 @@ static bool merge(const struct packer *p, struct stock_pack *new)
 static bool find_loose(const struct history *h, struct history_target *t)
 {
 	struct slot_file file;
-	for (; stock_find(&t->stock, t->oldest_loose.from, &file);
+	for (; inventory_find(&t->inventory, t->oldest_loose.from, &file);
 	     t->oldest_loose.from = file.slots.last + 1)
 		if (!file.packed)
 			return history_date(h, t, &t->oldest_loose, &file);
@@ -139,7 +140,7 @@ static int make_pack(const struct history *h, struct packer *p)
 {
 	struct history_target *t = p->target;
 	uint64_t wait_ns = MIN(p->pack_after_ns / 2, p->max_span_ns);
-	if (t->resting || t->stock.stale || !find_loose(h, t) ||
+	if (t->resting || t->inventory.stale || !find_loose(h, t) ||
 	    !history_is_older(t->oldest_loose.end_ns, p->now_ns, p->pack_after_ns + wait_ns))
 		return 0;
 	uint64_t number = t->oldest_loose.file.slots.first;
@@ -147,7 +148,7 @@ static int make_pack(const struct history *h, struct packer *p)
 	if (fd < 0)
 		return fd == -ENOENT ? 0 : fd;
 
-	struct stock_pack pack;
+	struct inventory_pack pack;
 	int r = gather(p, number, &pack);
 	if (r < 0) {
 		/* It stays as it is, for reports to warn of and retention to take. */
@@ -161,7 +162,7 @@ static int make_pack(const struct history *h, struct packer *p)
 	}
 	while (merge(p, &pack))
 		continue;
-	r = stock_replace(&t->stock, fd, pack.slots, &pack, 1);
+	r = inventory_replace(&t->inventory, fd, pack.slots, &pack, 1);
 	g_bytes_unref(pack.bytes);
 	history_recount(t);
 	return r < 0 ? r : (int)(pack.slots.last - number + 1);

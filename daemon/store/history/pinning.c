@@ -114,15 +114,17 @@ static uint64_t manual_cost(const struct history *h, const struct history_target
 }
 
 /* Narrows the range to the slots that are there. */
-static bool clip(const struct stock *stock, struct slot_range *slots)
+static bool clip(const struct inventory *inventory, struct slot_range *slots)
 {
-	guint first = ranges_search(stock->runs, slots->first);
-	guint end = ranges_search(stock->runs, slots->last);
-	end += end < stock->runs->len && stock_run(stock, end)->slots.first <= slots->last;
+	guint first = ranges_search(inventory->runs, slots->first);
+	guint end = ranges_search(inventory->runs, slots->last);
+	end += end < inventory->runs->len &&
+	       inventory_run(inventory, end)->slots.first <= slots->last;
 	if (first >= end)
 		return false;
-	*slots = range_common(*slots, (struct slot_range){stock_run(stock, first)->slots.first,
-							  stock_run(stock, end - 1)->slots.last});
+	*slots = range_common(*slots,
+			      (struct slot_range){inventory_run(inventory, first)->slots.first,
+						  inventory_run(inventory, end - 1)->slots.last});
 	return true;
 }
 
@@ -132,10 +134,10 @@ int history_pin(struct history *h, const char *target, struct pin *pin, uint64_t
 	auto_close int fd = open_named(h, target, &t);
 	if (fd < 0)
 		return fd;
-	if (!clip(&t->stock, &pin->slots))
+	if (!clip(&t->inventory, &pin->slots))
 		return -ENOENT;
 	pin->slot = pin->slots.first;
-	stock_measure(&t->stock, fd, pin->slots, UINT64_MAX);
+	inventory_measure(&t->inventory, fd, pin->slots, UINT64_MAX);
 	*ret_bytes = manual_cost(h, t, pin);
 	bool fits = !h->limits.max_pinned_bytes || *ret_bytes <= h->limits.max_pinned_bytes;
 	int r = fits ? make_room_for_one(t, fd) : -EOVERFLOW;

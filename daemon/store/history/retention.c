@@ -61,7 +61,8 @@ static uint64_t unpinned_bytes(const struct scope *scope)
 static bool find_oldest(const struct round *round, struct history_target *t)
 {
 	struct slot_file file;
-	for (uint64_t from = t->oldest.from; !t->stuck && stock_find(&t->stock, from, &file);) {
+	for (uint64_t from = t->oldest.from;
+	     !t->stuck && inventory_find(&t->inventory, from, &file);) {
 		from = ranges_skip(t->pinned_slots, file.slots.first);
 		if (from <= file.slots.last)
 			return history_date(round->history, t, &t->oldest, &file);
@@ -99,7 +100,7 @@ static struct history_target *find_largest(const struct round *round, const stru
 		struct history_target *t = scope->targets[i];
 		struct slot_file newer;
 		if ((!chosen || share_bytes(t) > share_bytes(chosen)) && find_oldest(round, t) &&
-		    stock_find(&t->stock, t->oldest.file.slots.last + 1, &newer))
+		    inventory_find(&t->inventory, t->oldest.file.slots.last + 1, &newer))
 			chosen = t;
 	}
 	return chosen;
@@ -127,9 +128,9 @@ static struct history_target *find_for_free_space(const struct round *round,
 	return left_bytes >= min_bytes ? t : NULL;
 }
 
-static void stock_pack_clear(void *pack)
+static void inventory_pack_clear(void *pack)
 {
-	g_bytes_unref(((struct stock_pack *)pack)->bytes);
+	g_bytes_unref(((struct inventory_pack *)pack)->bytes);
 }
 
 static int cut_down(struct history_target *t, int dir_fd, const struct slot_file *file)
@@ -137,13 +138,14 @@ static int cut_down(struct history_target *t, int dir_fd, const struct slot_file
 	auto_free(pack) whole = NULL;
 	int r = folder_read_pack(dir_fd, file, &whole);
 	if (r < 0)
-		return r == -ENOENT ? stock_replace(&t->stock, dir_fd, file->slots, NULL, 0) : r;
+		return r == -ENOENT ? inventory_replace(&t->inventory, dir_fd, file->slots, NULL, 0)
+				    : r;
 
 	auto_free(pack_builder) builder = pack_builder_new();
-	g_autoptr(GArray) parts = g_array_new(FALSE, FALSE, sizeof(struct stock_pack));
-	g_array_set_clear_func(parts, stock_pack_clear);
+	g_autoptr(GArray) parts = g_array_new(FALSE, FALSE, sizeof(struct inventory_pack));
+	g_array_set_clear_func(parts, inventory_pack_clear);
 	struct slot_range rest = file->slots;
-	for (struct stock_pack part; ranges_find(t->pinned_slots, rest, &part.slots);
+	for (struct inventory_pack part; ranges_find(t->pinned_slots, rest, &part.slots);
 	     rest.first = part.slots.last + 1) {
 		r = pack_builder_add_from(builder, whole, part.slots);
 		if (r < 0)
@@ -151,15 +153,15 @@ static int cut_down(struct history_target *t, int dir_fd, const struct slot_file
 		part.bytes = pack_builder_finish(builder, pack_label(whole));
 		g_array_append_val(parts, part);
 	}
-	return stock_replace(&t->stock, dir_fd, file->slots, (struct stock_pack *)parts->data,
-			     parts->len);
+	return inventory_replace(&t->inventory, dir_fd, file->slots,
+				 (struct inventory_pack *)parts->data, parts->len);
 }
 
 /* Returns how many slots have gone. */
 static uint64_t remove_oldest(struct round *round, struct history_target *t)
 {
 	struct slot_file file = t->oldest.file;
-	uint64_t n_slots = stock_count(&t->stock, file.slots);
+	uint64_t n_slots = inventory_count(&t->inventory, file.slots);
 	auto_close int fd = history_open_target(round->history, t);
 	if (fd >= 0 && ranges_find(t->pinned_slots, file.slots, NULL)) {
 		/* A pack that cannot be cut stays whole for now, and newer files go instead. */
@@ -168,7 +170,7 @@ static uint64_t remove_oldest(struct round *round, struct history_target *t)
 			t->oldest.from = file.slots.last + 1;
 		}
 	} else {
-		int r = fd < 0 ? fd : stock_replace(&t->stock, fd, file.slots, NULL, 0);
+		int r = fd < 0 ? fd : inventory_replace(&t->inventory, fd, file.slots, NULL, 0);
 		t->stuck = r < 0;
 		note_result(round, r == -ENOENT ? 0 : r);
 	}
@@ -177,7 +179,7 @@ static uint64_t remove_oldest(struct round *round, struct history_target *t)
 	history_recount(t);
 	round->free_bytes += before_bytes - MIN(before_bytes, t->usage.needed_bytes);
 	round->n_removed++;
-	return n_slots - stock_count(&t->stock, file.slots);
+	return n_slots - inventory_count(&t->inventory, file.slots);
 }
 
 static void enforce(struct round *round, const struct scope *scope)
@@ -216,10 +218,10 @@ static void survey(struct history *h)
 			t->usage.n_unmeasured || !complete ? history_open_target(h, t) : -1;
 		if (fd < 0)
 			continue;
-		n_files += stock_measure(&t->stock, fd, (struct slot_range){0, INT64_MAX},
-					 HISTORY_BATCH - n_files);
+		n_files += inventory_measure(&t->inventory, fd, (struct slot_range){0, INT64_MAX},
+					     HISTORY_BATCH - n_files);
 		if (!complete)
-			n_slots += symbol_uses_catch_up(t->symbols, fd, &t->stock,
+			n_slots += symbol_uses_catch_up(t->symbols, fd, &t->inventory,
 							HISTORY_BATCH - n_slots);
 		history_recount(t);
 	}

@@ -145,16 +145,17 @@ void symbol_uses_measure(struct symbol_uses *u, int dir_fd)
 		folder_list(fd, measure_file, u);
 }
 
-void symbol_uses_load(struct symbol_uses *u, int dir_fd, const struct stock *stock)
+void symbol_uses_load(struct symbol_uses *u, int dir_fd, const struct inventory *inventory)
 {
 	/* After a power cut it may tell of slots that never reached the disk. */
-	if (read_cache(u, dir_fd) < 0 || u->saved_end > stock->next_stored) {
+	if (read_cache(u, dir_fd) < 0 || u->saved_end > inventory->next_stored) {
 		unlinkat(dir_fd, LAYOUT_SYMBOL_USES_FILE, 0);
 		g_hash_table_remove_all(u->entries);
 		u->saved_end = 0;
 	}
 	u->unread = u->saved_end;
-	u->unread_end = stock->next_stored + 1; /* So that even with no slots, strangers are met. */
+	u->unread_end =
+		inventory->next_stored + 1; /* So that even with no slots, strangers are met. */
 
 	auto_close int fd = folder_open(dir_fd, LAYOUT_SYMBOLS_DIR);
 	if (fd >= 0)
@@ -195,12 +196,12 @@ static void note_file(struct symbol_uses *u, int dir_fd, const struct slot_file 
 	}
 }
 
-uint64_t symbol_uses_catch_up(struct symbol_uses *u, int dir_fd, const struct stock *stock,
+uint64_t symbol_uses_catch_up(struct symbol_uses *u, int dir_fd, const struct inventory *inventory,
 			      uint64_t max_slots)
 {
 	uint64_t n_slots = 0;
 	struct slot_file file;
-	for (; stock_find(stock, u->unread, &file) && file.slots.first < u->unread_end;
+	for (; inventory_find(inventory, u->unread, &file) && file.slots.first < u->unread_end;
 	     u->unread = file.slots.last + 1) {
 		if (n_slots >= max_slots)
 			return n_slots;
@@ -215,8 +216,8 @@ uint64_t symbol_uses_catch_up(struct symbol_uses *u, int dir_fd, const struct st
 		e->is_stranger = false;
 	}
 	u->unread = u->unread_end;
-	if (stock->next_stored >= u->saved_end + SAVE_EVERY_SLOTS)
-		write_cache(u, dir_fd, stock->next_stored);
+	if (inventory->next_stored >= u->saved_end + SAVE_EVERY_SLOTS)
+		write_cache(u, dir_fd, inventory->next_stored);
 	return n_slots;
 }
 

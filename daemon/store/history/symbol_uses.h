@@ -15,10 +15,10 @@ struct symbol_uses *symbol_uses_new(void);
 void symbol_uses_free(struct symbol_uses *u);
 
 /* At startup. Also removes temporary files among the symbols. */
-void symbol_uses_load(struct symbol_uses *u, int dir_fd, const struct stock *stock);
+void symbol_uses_load(struct symbol_uses *u, int dir_fd, const struct inventory *inventory);
 bool symbol_uses_complete(const struct symbol_uses *u);
 /* Reads on in the slots that the cache lacked, until max_slots are done. Returns how many are. */
-uint64_t symbol_uses_catch_up(struct symbol_uses *u, int dir_fd, const struct stock *stock,
+uint64_t symbol_uses_catch_up(struct symbol_uses *u, int dir_fd, const struct inventory *inventory,
 			      uint64_t max_slots);
 
 /* Notes a slot that has been written. Returns whether a file that was unused or only pinned is in

@@ -1,4 +1,4 @@
-/* A slot in memory: what the recorder builds and the codec writes and reads.
+/* A slot in memory: what the daemon builds and the codec writes and reads.
  *
  * Samples refer to tables by index. One set of tables serves one slot while it is recorded, and all
  * slots of a file when that is read. Strings are raw bytes, as the profiled program gave them. */

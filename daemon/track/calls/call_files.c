@@ -1,4 +1,4 @@
-/* The recorder knows only the files of processes that it has sampled, and a function may be called
+/* The resolver knows only the files of processes that it has sampled, and a function may be called
  * by one that is nearly idle. So these are looked up afresh. */
 #include "track/calls/call_plan.h"
 #include "track/files/file_finder.h"

@@ -22,7 +22,7 @@ static bool offer(struct draft *d, struct kernel_names *names, uint32_t tid, con
 	if (!draft_admit(d, &record, &index))
 		return false;
 	uint64_t frames[] = {leaf, 1, 0};
-	draft_add(&(struct taker){d, index},
+	draft_add(&(struct portion){d, index},
 		  &(struct draft_sample){.user = &none,
 					 .kernel_frames = frames,
 					 .n_kernel_frames = G_N_ELEMENTS(frames),

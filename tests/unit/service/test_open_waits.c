@@ -57,11 +57,11 @@ static void send_stack(struct rig *r, struct wait_info wait, uint64_t time_ns)
 {
 	static const struct user_stack user = {.n_frames = 1};
 	struct sample_record record = {.pid = TID, .tid = TID, .time_ns = time_ns, .wait = wait};
-	g_autoptr(GArray) takers = g_array_new(FALSE, FALSE, sizeof(struct taker));
+	g_autoptr(GArray) portions = g_array_new(FALSE, FALSE, sizeof(struct portion));
 	(wait.blocked_ns || wait.runnable_ns ? open_waits_end : open_waits_begin)(
-		&r->waits, &r->drafts, &record, takers);
-	for (guint i = 0; i < takers->len; i++)
-		draft_add(&g_array_index(takers, struct taker, i),
+		&r->waits, &r->drafts, &record, portions);
+	for (guint i = 0; i < portions->len; i++)
+		draft_add(&g_array_index(portions, struct portion, i),
 			  &(struct draft_sample){{WAIT_REASON_LOCK}, &user});
 }
 

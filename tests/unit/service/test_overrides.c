@@ -20,9 +20,9 @@ static void the_file_of_version_1_is_read_whole_and_written_alike(void **state)
 	json_auto_t *overrides = NULL;
 	assert_int_equal(load(*state, text, &overrides), 0);
 
-	auto_wish w = {0};
+	auto_target_config w = {0};
 	g_autofree char *error = NULL;
-	assert_int_equal(wish_override(&w, json_object_get(overrides, "app"), &error), 0);
+	assert_int_equal(target_config_override(&w, json_object_get(overrides, "app"), &error), 0);
 	assert_true(w.enabled && w.paused && w.unwind == UNWIND_MODE_FP);
 	assert_int_equal(w.selector.kind, SELECT_PID);
 	assert_string_equal(w.selector.value, "4242");
@@ -67,9 +67,9 @@ static void a_bad_option_is_named(void **state)
 	};
 	for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
 		json_auto_t *override = json_loads(cases[i][0], 0, NULL);
-		auto_wish w = {0};
+		auto_target_config w = {0};
 		g_autofree char *error = NULL;
-		assert_int_equal(wish_override(&w, override, &error), -EINVAL);
+		assert_int_equal(target_config_override(&w, override, &error), -EINVAL);
 		assert_true(g_str_has_prefix(error, cases[i][1]));
 	}
 }

@@ -17,7 +17,7 @@
 struct sampler {
 	sd_event *event;
 	struct program *program;
-	struct recorder *recorder;
+	struct resolver *resolver;
 	struct cpus cpus;
 	struct timers *timers;
 	struct alarm next_beat;
@@ -33,18 +33,18 @@ struct sampler {
 	unsigned frequency_hz;
 	bool is_throttled;
 	bool failed; /* To open the timers after a change of CPUs. */
-	struct demand demands[MAX_TARGETS];
+	struct sampling_needs needs_by_target[MAX_TARGETS];
 };
 
 static void on_beat_end(void *sampler);
 static void on_new_target(void *sampler);
 
-struct sampler *sampler_new(sd_event *event, struct program *program, struct recorder *recorder)
+struct sampler *sampler_new(sd_event *event, struct program *program, struct resolver *resolver)
 {
 	struct sampler *s = g_new0(struct sampler, 1);
 	s->event = event;
 	s->program = program;
-	s->recorder = recorder;
+	s->resolver = resolver;
 	s->cpus = CPUS_INIT;
 	s->next_beat = (struct alarm){event, on_beat_end, s};
 	s->first_scan = (struct alarm){event, on_new_target, s};
@@ -149,7 +149,7 @@ static void stop_timers(struct sampler *s)
 	alarm_clear(&s->next_beat);
 	s->hotplug = sd_event_source_disable_unref(s->hotplug);
 	g_clear_pointer(&s->timers, timers_free);
-	recorder_follow(s->recorder, NULL);
+	resolver_follow(s->resolver, NULL);
 }
 
 /* The side band comes first, so that no sample is older than it. */
@@ -159,7 +159,7 @@ static int start_timers(struct sampler *s)
 	watch_hotplug(s);
 	int r = s->isolation ? 0 : watch_isolation(s);
 	if (r < 0 || (r = cpus_refresh(&s->cpus)) < 0 ||
-	    (r = recorder_follow(s->recorder, &s->cpus)) < 0 ||
+	    (r = resolver_follow(s->resolver, &s->cpus)) < 0 ||
 	    (r = timers_open(s->program, &s->cpus, begin_beat(s), &s->timers)) < 0 ||
 	    (r = timers_run(s->timers, s->isolation)) < 0) {
 		stop_timers(s);
@@ -206,7 +206,7 @@ static int set_wall(struct sampler *s)
 	struct control *control = s->program->control;
 	unsigned frequency_hz = 0;
 	for (unsigned id = 0; id < MAX_TARGETS; id++) {
-		const struct demand *d = &s->demands[id];
+		const struct sampling_needs *d = &s->needs_by_target[id];
 		target_set_put(&control->wall, id, d->wall && d->frequency_hz);
 		frequency_hz = MAX(frequency_hz, d->wall ? d->frequency_hz : 0);
 	}
@@ -225,13 +225,13 @@ static int apply(struct sampler *s)
 {
 	unsigned frequency_hz = 0, hooks = 0;
 	for (unsigned id = 0; id < MAX_TARGETS; id++) {
-		const struct demand *d = &s->demands[id];
+		const struct sampling_needs *d = &s->needs_by_target[id];
 		frequency_hz = MAX(frequency_hz, d->frequency_hz);
 		hooks |= d->hooks | (d->frequency_hz ? HOOKS_MAPPINGS | HOOKS_DEATHS : 0);
 	}
 	struct control *control = s->program->control;
 	for (unsigned id = 0; id < MAX_TARGETS; id++) {
-		const struct demand *d = &s->demands[id];
+		const struct sampling_needs *d = &s->needs_by_target[id];
 		if (d->frequency_hz) {
 			control->frequency_hz[id] = d->frequency_hz;
 			target_set_put(&control->frame_pointers, id, d->unwind == UNWIND_MODE_FP);
@@ -245,15 +245,15 @@ static int apply(struct sampler *s)
 	return set_wall(s);
 }
 
-int sampler_set(struct sampler *s, unsigned target_id, struct demand demand)
+int sampler_set(struct sampler *s, unsigned target_id, struct sampling_needs needs)
 {
-	bool is_new = demand.frequency_hz && !s->demands[target_id].frequency_hz;
-	s->demands[target_id] = demand;
+	bool is_new = needs.frequency_hz && !s->needs_by_target[target_id].frequency_hz;
+	s->needs_by_target[target_id] = needs;
 	int r = apply(s);
 	if (r == 0 && is_new && s->isolation && isolation_has_cpus(s->isolation))
 		alarm_set(&s->first_scan, 0);
 	if (r < 0) {
-		s->demands[target_id] = (struct demand){0};
+		s->needs_by_target[target_id] = (struct sampling_needs){0};
 		apply(s);
 	}
 	return r;

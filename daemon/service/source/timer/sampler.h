@@ -5,7 +5,7 @@
 #include "config/settings.h"
 #include "service/sample/resolver.h"
 
-struct demand {
+struct sampling_needs {
 	unsigned frequency_hz; /* 0: no samples. */
 	enum unwind_mode unwind;
 	unsigned hooks; /* enum program_hooks */
@@ -14,11 +14,11 @@ struct demand {
 
 struct sampler;
 
-struct sampler *sampler_new(sd_event *event, struct program *program, struct recorder *recorder);
+struct sampler *sampler_new(sd_event *event, struct program *program, struct resolver *resolver);
 void sampler_free(struct sampler *s);
 
 /* If it fails, the target has no demand. */
-int sampler_set(struct sampler *s, unsigned target_id, struct demand demand);
+int sampler_set(struct sampler *s, unsigned target_id, struct sampling_needs needs);
 /* As waits_scan(). With `afresh`, every thread comes with its stack. */
 int sampler_scan(struct sampler *s, bool afresh, GByteArray *threads);
 /* To be called once a slot: follows CPUs that come and go or that targets leave, and calls

@@ -18,7 +18,7 @@ struct capture {
 	struct lane_job job;
 	struct captures *all;
 	GList link;        /* In `undone`. */
-	GPtrArray *drafts; /* NULL once the recorder has the sample. */
+	GPtrArray *drafts; /* NULL once the resolver has the sample. */
 
 	bool is_python, python_may_stall;
 	struct python_process python;
@@ -34,7 +34,7 @@ struct capture {
 
 struct captures {
 	struct program *program;
-	struct recorder *recorder;
+	struct resolver *resolver;
 	struct lane *lane;
 	GQueue undone; /* Oldest first. */
 	GQueue ready;  /* For the lane. */
@@ -43,7 +43,7 @@ struct captures {
 
 static void announce_room(const struct captures *all)
 {
-	size_t max = BUDGET_CAPTURES(recorder_memory_limit(all->recorder)) / THREAD_BYTES;
+	size_t max = BUDGET_CAPTURES(resolver_memory_limit(all->resolver)) / THREAD_BYTES;
 	waits_allow_stacks(all->program, max - MIN(all->undone.length, max));
 }
 
@@ -81,10 +81,10 @@ static void deliver(struct capture *c, bool with_copy)
 	}
 	for (guint i = 0; with_copy && i < c->python_records->len; i++) {
 		GBytes *bytes = c->python_records->pdata[i];
-		recorder_add_python(all->recorder, g_bytes_get_data(bytes, NULL),
+		resolver_add_python(all->resolver, g_bytes_get_data(bytes, NULL),
 				    g_bytes_get_size(bytes));
 	}
-	recorder_add(all->recorder, &sample);
+	resolver_add(all->resolver, &sample);
 
 	g_queue_unlink(&all->undone, &c->link);
 	announce_room(all);
@@ -98,7 +98,7 @@ static void deliver(struct capture *c, bool with_copy)
 static void on_deadline(void *captures)
 {
 	struct captures *all = captures;
-	recorder_drain(all->recorder);
+	resolver_drain(all->resolver);
 	uint64_t before_ns = clock_ns(CLOCK_MONOTONIC) - BACKLOG_MAX_WAIT_NS;
 	for (struct capture *c;
 	     (c = g_queue_peek_head(&all->undone)) && c->thread.record.time_ns <= before_ns;) {
@@ -131,7 +131,7 @@ static void finish_capture(struct lane_job *job)
 	struct capture *c = (struct capture *)job;
 	struct captures *all = c->all;
 	if (c->drafts) {
-		recorder_drain(all->recorder);
+		resolver_drain(all->resolver);
 		deliver(c, c->copy != NULL);
 	}
 	capture_free(c);
@@ -176,17 +176,17 @@ void captures_start(struct captures *all, const struct waiting_thread *thread, G
 		set_deadline(all);
 
 	if (stack->record.end == WALK_UNKNOWN_CODE && stack->record.pid) {
-		recorder_prepare(all->recorder, &stack->record, stack->state.pc, on_prepared, c);
+		resolver_prepare(all->resolver, &stack->record, stack->state.pc, on_prepared, c);
 	} else {
 		deliver(c, false);
 		capture_free(c);
 	}
 }
 
-struct captures *captures_new(sd_event *event, struct program *program, struct recorder *recorder)
+struct captures *captures_new(sd_event *event, struct program *program, struct resolver *resolver)
 {
 	struct captures *all = g_new(struct captures, 1);
-	*all = (struct captures){program, recorder, lane_new(event, "captures", 2),
+	*all = (struct captures){program, resolver, lane_new(event, "captures", 2),
 				 .deadline = {event, on_deadline, all}};
 	announce_room(all);
 	return all;

@@ -5,9 +5,9 @@
 
 struct captures;
 
-struct captures *captures_new(sd_event *event, struct program *program, struct recorder *recorder);
+struct captures *captures_new(sd_event *event, struct program *program, struct resolver *resolver);
 void captures_free(struct captures *all);
 
 /* `thread` has its stack after it, and the ring has just been drained. Takes over `drafts`, and
- * holds each of them until the recorder has the stack. */
+ * holds each of them until the resolver has the stack. */
 void captures_start(struct captures *all, const struct waiting_thread *thread, GPtrArray *drafts);

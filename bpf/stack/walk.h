@@ -3,7 +3,7 @@
 #pragma once
 
 #include "bpf/arch/x86_64/arch_quick_step.h"
-#include "bpf/shared/unwind_step.h"
+#include "bpf/arch/x86_64/arch_step.h"
 #include "bpf/stack/mappings.h"
 
 #define QUICK_STEPS 16

@@ -2,11 +2,10 @@ pkg_check_modules(LIBDW REQUIRED IMPORTED_TARGET GLOBAL libdw libelf)
 pkg_check_modules(LZMA REQUIRED IMPORTED_TARGET liblzma)
 pkg_check_modules(SECCOMP REQUIRED IMPORTED_TARGET libseccomp)
 pkg_check_modules(DEBUGINFOD REQUIRED IMPORTED_TARGET libdebuginfod)
-find_library(ZYDIS Zydis REQUIRED)
 
 # Not "elf", which the linker would take for libelf.
 profd_library(elf_reader store PkgConfig::LIBDW PkgConfig::LZMA PkgConfig::SECCOMP
-  PkgConfig::JANSSON ${ZYDIS})
+  PkgConfig::JANSSON arch_code)
 
 add_executable(profd-elf main.c)
 target_link_libraries(profd-elf elf_reader)

@@ -1,9 +1,9 @@
 #include "elf/python.h"
 
+#include "arch/instruction.h"
 #include "elf/file/dynamic.h"
 #include "elf/file/elf_file.h"
 #include "elf/unwind/functions.h"
-#include "elf/unwind/instruction.h"
 
 /* Ten times the largest that we have seen. */
 #define MAX_EVAL_BYTES (1 << 20)

@@ -11,7 +11,7 @@ from runner.layers import violations
     [
         ("cli/main.c", '"store/slot/slot.h"', '"proto/varlink.h"'),
         ("daemon/kernel/ring.c", '"track/process.h"', "<bpf/libbpf.h>"),
-        ("daemon/track/process.c", '"kernel/ring.h"', '"bpf/shared/unwind_step.h"'),
+        ("daemon/track/process.c", '"kernel/ring.h"', '"bpf/arch/x86_64/arch_step.h"'),
         ("daemon/service/main.c", "<bpf/libbpf.h>", '"kernel/ring.h"'),
         ("daemon/query/main.c", "<elfutils/libdw.h>", '"query/load/load.h"'),
         ("daemon/store/slot/slot.c", '"service/target.h"', '"base/log.h"'),

@@ -3,7 +3,7 @@
  * rest of a step. It gives the same state as unwind_step(), or else declines. */
 #pragma once
 
-#include "bpf/shared/unwind_step.h"
+#include "bpf/arch/x86_64/arch_step.h"
 
 /* A quick rule is one word: the CFA's offset in its upper half, and these. 0 is no rule. */
 #define QUICK_BY_SP 1

@@ -1,5 +1,5 @@
-/* Runs a program under ptrace and walks its stacks as BPF does: with bpf/shared/unwind_step.h, over
- * the tables that unwind_extract() makes. */
+/* Runs a program under ptrace and walks its stacks as BPF does: with bpf/arch/x86_64/arch_step.h,
+ * over the tables that unwind_extract() makes. */
 #pragma once
 
 #include <glib.h>

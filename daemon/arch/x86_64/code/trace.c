@@ -4,7 +4,7 @@
  * Nothing says whether a call returns, and after one that does not comes unrelated code. So a trace
  * is a tree of legs: the first is what can be reached without passing a call, and each call begins
  * another. A leg that is refuted is dropped alone, and puts those before it in doubt. */
-#include "elf/unwind/trace.h"
+#include "arch/x86_64/code/trace.h"
 
 /* Failed guesses visit code again, so the work for an object is bounded by its size. */
 #define STEPS_PER_BYTE 4

@@ -2,7 +2,7 @@
  * functions that are reached only through pointers, and the cases of a `switch`. */
 #include "elf/unwind/infer.h"
 
-#include "elf/unwind/trace.h"
+#include "arch/x86_64/code/trace.h"
 
 #define FUNCTION_ALIGNMENT 16
 

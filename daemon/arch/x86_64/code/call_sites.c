@@ -4,10 +4,10 @@
  * looks along the straight code at the start. */
 #include "elf/call_sites.h"
 
+#include "arch/instruction.h"
 #include "elf/file/dynamic.h"
 #include "elf/file/elf_file.h"
 #include "elf/unwind/functions.h"
-#include "elf/unwind/instruction.h"
 
 #define MAX_FUNCTION_BYTES (4 << 20)
 #define MAX_STRAIGHT_BYTES 128

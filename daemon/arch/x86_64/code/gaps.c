@@ -1,5 +1,5 @@
 /* Finds the code that no table describes. */
-#include "elf/unwind/gaps.h"
+#include "arch/x86_64/code/gaps.h"
 
 /* Bounds memory to four times this, and time to seconds. Code beyond it gets UNWIND_NONE. */
 #define MAX_GAP_BYTES (32U << 20)

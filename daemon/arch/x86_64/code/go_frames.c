@@ -3,8 +3,8 @@
  * has switched to back to the one that it came from. */
 #include "elf/go/frames.h"
 
+#include "arch/instruction.h"
 #include "elf/go/module.h"
-#include "elf/unwind/instruction.h"
 
 /* A frame pointer is set up within this many instructions of a frame's making. */
 #define MAX_PROLOGUE_LENGTH 4

@@ -2,7 +2,7 @@
  * the instructions on those paths if it holds. */
 #pragma once
 
-#include "elf/unwind/gaps.h"
+#include "arch/x86_64/code/gaps.h"
 
 enum claim {
 	CLAIM_KNOWN,  /* Holds unless the code contradicts it. */

@@ -1,8 +1,8 @@
 /* The code that no table describes, with a note for each of its bytes. */
 #pragma once
 
+#include "arch/x86_64/code/frame.h"
 #include "base/intern.h"
-#include "elf/unwind/frame.h"
 #include "elf/unwind/rows.h"
 
 #define MARK_MAX_INDEX ((1U << 24) - 1)

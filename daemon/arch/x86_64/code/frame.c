@@ -1,5 +1,5 @@
 /* Follows the stack pointer, rbp and the places of saved registers through instructions. */
-#include "elf/unwind/frame.h"
+#include "arch/x86_64/code/frame.h"
 
 #include "elf/unwind/rows.h"
 

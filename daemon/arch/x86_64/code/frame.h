@@ -2,8 +2,8 @@
  * below the CFA: the stack pointer's is 8 when a function begins. */
 #pragma once
 
+#include "arch/instruction.h"
 #include "bpf/shared/unwind_table.h"
-#include "elf/unwind/instruction.h"
 
 #define DEPTH_UNKNOWN (-1)
 #define DEPTH_AT_ENTRY 8

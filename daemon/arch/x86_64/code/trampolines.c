@@ -1,7 +1,7 @@
 /* Finds trampolines by their bytes, since most have no rules or wrong ones. */
 #include "elf/unwind/trampolines.h"
 
-#include "elf/unwind/instruction.h"
+#include "arch/instruction.h"
 
 /* Of uc_mcontext in the ucontext_t that a signal handler returns onto. */
 #define SIGCONTEXT_OFFSET 40

@@ -1,5 +1,5 @@
 /* Decodes instructions with Zydis. */
-#include "elf/unwind/instruction.h"
+#include "arch/instruction.h"
 
 #include <Zydis/Zydis.h>
 #include <glib.h>

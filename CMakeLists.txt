@@ -19,6 +19,12 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 # The programs find their helpers beside themselves, so they run in place.
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 
+# All that depends on the processor is in bpf/arch/${ARCH} and daemon/arch/${ARCH}.
+set(ARCH ${CMAKE_SYSTEM_PROCESSOR})
+if(NOT EXISTS ${PROJECT_SOURCE_DIR}/daemon/arch/${ARCH})
+  message(FATAL_ERROR "profd does not run on ${ARCH} processors.")
+endif()
+
 include(GNUInstallDirs)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(GLIB REQUIRED IMPORTED_TARGET GLOBAL glib-2.0>=2.74)
@@ -47,8 +53,9 @@ if(PROFD_FUZZ)
 endif()
 
 # Headers are named by their folder: "base/log.h", "bpf/shared/records.h", "config/settings.h".
+# Those of the processor have no folder: "arch_registers.h".
 add_compile_options("SHELL:-iquote ${PROJECT_SOURCE_DIR}"
-  "SHELL:-iquote ${PROJECT_SOURCE_DIR}/daemon")
+  "SHELL:-iquote ${PROJECT_SOURCE_DIR}/daemon" "SHELL:-iquote ${PROJECT_SOURCE_DIR}/bpf/arch/${ARCH}")
 
 # profd_library(NAME LIBRARIES...) makes one library of a folder's sources, all but its programs'
 # main files.
@@ -68,7 +75,7 @@ add_subdirectory(daemon/kernel)
 add_subdirectory(daemon/track)
 add_subdirectory(daemon/service)
 add_subdirectory(daemon/elf)
-add_subdirectory(daemon/arch/x86_64)
+add_subdirectory(daemon/arch/${ARCH})
 add_subdirectory(daemon/jvm)
 add_subdirectory(daemon/query)
 add_subdirectory(daemon/serve)

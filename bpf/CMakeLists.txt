@@ -25,7 +25,8 @@ function(profd_skeleton path)
   # The instruction set is named since clang's default varies, and Linux 6.1 has none after v3.
   # A BPF build does not search the host's own folder for <asm/...>.
   set(flags -target bpf -mcpu=v3 -O2 -g -Wall -Wextra -Wno-unused-parameter
-    -iquote ${PROJECT_SOURCE_DIR} -idirafter /usr/include/${CMAKE_LIBRARY_ARCHITECTURE}
+    -iquote ${PROJECT_SOURCE_DIR} -iquote ${PROJECT_SOURCE_DIR}/bpf/arch/${ARCH}
+    -idirafter /usr/include/${CMAKE_LIBRARY_ARCHITECTURE}
     -fdebug-prefix-map=${PROJECT_SOURCE_DIR}/=)
   if(PROFD_WERROR)
     list(APPEND flags -Werror)

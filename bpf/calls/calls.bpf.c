@@ -1,6 +1,6 @@
 /* Counts calls. Each count loads an instance of its own, which shares the sampling program's maps
  * of who belongs to which target. A uprobe's handler can be preempted, so it has no scratch. */
-#include "bpf/arch/x86_64/arch_task.h"
+#include "arch_task.h"
 #include "bpf/select/filter.h"
 #include "bpf/shared/call_records.h"
 #include "bpf/task/task.h"

@@ -4,8 +4,7 @@
 #include "bpf/shared/unwind_table.h"
 
 #define UNWIND_MAX_FRAMES 1024
-#define UNWIND_ALL_KNOWN 0xffff
-#define UNWIND_R12_TO_R15 0xf000
+#define UNWIND_ALL_KNOWN (~0ULL >> (64 - N_UNWIND_REGISTERS))
 
 struct unwind_state {
 	/* Inside the frame's current instruction: exact where the thread was interrupted, and the

@@ -15,21 +15,10 @@
 
 #include <linux/types.h>
 
+#include "arch_registers.h"
+
 #define UNWIND_PAGE_BITS 10
 #define UNWIND_MAX_RULES 65536
-
-/* x86-64 registers, numbered as in DWARF. */
-enum unwind_register {
-	UNWIND_AX,
-	UNWIND_DX,
-	UNWIND_CX,
-	UNWIND_BX,
-	UNWIND_SI,
-	UNWIND_DI,
-	UNWIND_FP,
-	UNWIND_SP,
-	N_UNWIND_REGISTERS = 16,
-};
 
 enum unwind_kind {
 	UNWIND_NONE,         /* Nothing describes this code: the frame pointer is tried. */
@@ -39,7 +28,7 @@ enum unwind_kind {
 	UNWIND_CFA_LOAD,     /* CFA = *(cfa_register + 8 * cfa_index + cfa_offset) + cfa_extra */
 	UNWIND_CFA_PLT,      /* As UNWIND_CFA, plus 8 where (pc & 15) >= cfa_extra */
 	UNWIND_CFA_INJECTED, /* As UNWIND_CFA, but the "caller" was interrupted and made no call. */
-	UNWIND_CFA_CLONE,    /* As UNWIND_CFA, but the root where rax is 0: on a new stack. */
+	UNWIND_CFA_CLONE,    /* As UNWIND_CFA, but the root in the thread that clone() has made. */
 	UNWIND_SIGNAL,       /* The kernel saved all registers at sp + cfa_offset. */
 	N_UNWIND_KINDS,
 };
@@ -55,16 +44,18 @@ enum unwind_place {
 	N_UNWIND_PLACES,
 };
 
-/* The caller's stack pointer is the CFA. Of the registers that a callee preserves, only the two
- * that serve as frame bases are followed: rbp, and rbx for the dynamic linker's trampolines. */
+/* How to get from a frame to its caller's. CFA is DWARF's "canonical frame address", which we take
+ * for the caller's stack pointer. Besides that and the return address (ra), a rule restores only
+ * the two registers from which a CFA is commonly computed: UNWIND_FP and UNWIND_BASE. A register's
+ * number has a whole byte, so the rule serves any processor. */
 struct unwind_rule {
 	__s32 cfa_offset;
 	__s16 cfa_extra;
-	__s16 ra_offset, fp_offset, bx_offset;
-	__u8 kind;
-	__u8 cfa_register : 4, cfa_index : 4; /* Both are registers, but index 0 is none. */
-	__u8 ra_place;
-	__u8 fp_place : 4, bx_place : 4;
+	__s16 ra_offset, fp_offset, base_offset;
+	__u8 cfa_register;
+	__u8 cfa_index; /* A register too, but 0 is none. */
+	__u8 kind : 4, ra_place : 4;
+	__u8 fp_place : 4, base_place : 4;
 };
 
 struct unwind_header {
@@ -81,3 +72,4 @@ union unwind_cell {
 };
 
 _Static_assert(sizeof(union unwind_cell) == 16, "a rule fills one cell");
+_Static_assert(N_UNWIND_KINDS <= 16 && N_UNWIND_PLACES <= 16, "each has 4 bits in a rule");

@@ -2,7 +2,7 @@
  * process's first samples, taken before any of its tables is loaded, come out whole. */
 #pragma once
 
-#include "bpf/arch/x86_64/arch_task.h"
+#include "arch_task.h"
 
 /* How much to take of a stack whose end is unknown. */
 #define COPY_GUESS_PAGES 16
@@ -54,7 +54,7 @@ SHARED_INLINE __u64 copy_stack_top(struct task_struct *task, __u64 sp)
 	__u64 top = arch_stack_top(task);
 	/* A child forked by another thread than the first runs on that thread's stack. */
 	if (top - sp > COPY_MAX_STACK_SIZE)
-		top = task->thread.fsbase;
+		top = arch_pthread_self(task);
 	return top - sp > COPY_MAX_STACK_SIZE ? sp + COPY_GUESS_PAGES * COPY_PAGE_SIZE : top;
 }
 

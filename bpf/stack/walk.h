@@ -2,8 +2,8 @@
  * global, so that the verifier checks each once instead of along every path through the loop. */
 #pragma once
 
-#include "bpf/arch/x86_64/arch_quick_step.h"
-#include "bpf/arch/x86_64/arch_step.h"
+#include "arch_quick_step.h"
+#include "arch_step.h"
 #include "bpf/stack/mappings.h"
 
 #define QUICK_STEPS 16

@@ -101,10 +101,6 @@ struct sched_info {
 	unsigned long long run_delay, last_queued;
 } RELOCATED;
 
-struct thread_struct {
-	unsigned long fsbase;
-} RELOCATED;
-
 struct task_struct {
 	unsigned int __state; /* NOLINT(*-reserved-identifier): the kernel's name for it. */
 	unsigned int flags;
@@ -121,7 +117,6 @@ struct task_struct {
 	struct signal_struct *signal;
 	struct sched_entity se;
 	struct sched_info sched_info;
-	struct thread_struct thread;
 } RELOCATED;
 
 struct kernfs_node {

@@ -3,7 +3,7 @@
  * deadlock. Those call no helper for other threads, which they tell by a table of marks. */
 #pragma once
 
-#include "bpf/arch/x86_64/arch_task.h"
+#include "arch_task.h"
 #include "bpf/select/membership.h"
 #include "bpf/shared/thinning_step.h"
 #include "bpf/wait/run_queue.h"

@@ -1,9 +1,13 @@
-/* An x86-64 instruction, reduced to what it does to the stack and to the flow of control. */
+/* An instruction of this processor, reduced to what it does to the stack and to the flow of
+ * control. */
 #pragma once
 
-#include "elf/file/segments.h"
+#include <stdbool.h>
+#include <stdint.h>
 
 #define NO_REGISTER (-1)
+
+struct segments;
 
 enum operation {
 	OP_OTHER,
@@ -27,7 +31,7 @@ struct instruction {
 	enum operation operation;
 	uint8_t length;
 	int to, from;     /* Whole 64-bit registers as enum unwind_register, or NO_REGISTER. */
-	uint16_t written; /* A bit for each register of which any part may change. */
+	uint32_t written; /* A bit for each register of which any part may change. */
 	int64_t amount;
 	uint64_t target;   /* Of a direct call, branch or jump; else 0. */
 	uint64_t pointer;  /* A constant put in a register, which may be an address; else 0. */

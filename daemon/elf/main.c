@@ -5,15 +5,17 @@
 #include <sys/resource.h>
 #include <zlib.h>
 
+#include "arch/code_analysis.h"
 #include "base/buffer.h"
 #include "base/cleanup.h"
 #include "base/os/file.h"
-#include "elf/call_sites.h"
 #include "elf/elf_sandbox.h"
 #include "elf/file/elf_file.h"
 #include "elf/names/symbol_file.h"
 #include "elf/python.h"
+#include "elf/static_probes.h"
 #include "elf/unwind/extract.h"
+#include "track/calls/call_site.h"
 #include "track/elf_client/elf_protocol.h"
 
 #define DEFAULT_MEMORY_BYTES (UINT64_C(3) << 30)
@@ -96,10 +98,10 @@ static int run_call_sites(Elf *input, char **arguments)
 	return put_bytes(sites->data, sites->len * sizeof(struct call_site));
 }
 
-static int run_python_call_sites(Elf *input, char **arguments)
+static int run_static_probes(Elf *input, char **arguments)
 {
-	g_autoptr(GArray) sites = call_sites_of_python(input);
-	return put_bytes(sites->data, sites->len * sizeof(struct python_call_site));
+	g_autoptr(GArray) sites = static_probes_find(input, arguments[0], arguments[1]);
+	return put_bytes(sites->data, sites->len * sizeof(struct static_probe));
 }
 
 static int run_unwind(Elf *input, char **arguments)
@@ -151,7 +153,8 @@ static const struct job {
 	{ELF_JOB_PYTHON, run_python, .input_is_elf = true, .max_cpu_s = 5},
 	{ELF_JOB_CALL_SITES, run_call_sites, .n_arguments = 1, .input_is_elf = true,
 	 .max_cpu_s = 20},
-	{ELF_JOB_PYTHON_CALL_SITES, run_python_call_sites, .input_is_elf = true, .max_cpu_s = 5},
+	{ELF_JOB_STATIC_PROBES, run_static_probes, .n_arguments = 2, .input_is_elf = true,
+	 .max_cpu_s = 5},
 	{ELF_JOB_UNWIND, run_unwind, .input_is_elf = true, .max_cpu_s = 60},
 	{ELF_JOB_SYMBOLS, run_symbols, .n_arguments = 2, .input_is_elf = true,
 	 .in_background = true, .max_cpu_s = 60},

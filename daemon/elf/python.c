@@ -3,6 +3,7 @@
 #include "arch/instruction.h"
 #include "elf/file/dynamic.h"
 #include "elf/file/elf_file.h"
+#include "elf/file/segments.h"
 #include "elf/unwind/functions.h"
 
 /* Ten times the largest that we have seen. */

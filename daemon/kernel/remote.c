@@ -4,7 +4,6 @@
 
 #include "bpf/shared/hash.h"
 
-#define RED_ZONE 128
 #define GUESS_PAGES 16
 #define MAX_RECORD_BYTES (4 << 20)
 #define MAX_CACHED_THREADS 32768

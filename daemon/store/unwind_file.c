@@ -59,7 +59,7 @@ static bool rules_are_valid(struct cursor c)
 		memcpy(&rule, cursor_bytes(&c, sizeof(rule)), sizeof(rule));
 		if (rule.kind >= N_UNWIND_KINDS || !place_is_valid(rule.ra_place, rule.ra_offset) ||
 		    !place_is_valid(rule.fp_place, rule.fp_offset) ||
-		    !place_is_valid(rule.bx_place, rule.bx_offset))
+		    !place_is_valid(rule.base_place, rule.base_offset))
 			return false;
 	}
 	return true;

@@ -1,11 +1,11 @@
 /* CPython that was built --with-dtrace has a probe at the start of every Python function. */
+#include "arch_registers.h"
 #include "track/calls/call_plan.h"
 #include "track/calls/call_site.h"
 #include "track/elf_client/elf_helper.h"
 #include "track/python_build.h"
 
 #define MAX_SITES 8
-#define N_REGISTERS 15
 
 /* The offset of gilstate.tstate_current in _PyRuntime; 0 for a version that cannot be counted. From
  * 3.11 the probe is still listed, but ordinary calls do not reach it. */
@@ -15,7 +15,7 @@ static uint64_t running_thread_offset(unsigned minor)
 }
 
 static void add_site(struct call_plan *plan, const struct call_file *file,
-		     const struct python_build *b, const struct python_call_site *site,
+		     const struct python_build *b, const struct static_probe *site,
 		     uint64_t thread_offset)
 {
 	uint64_t eval_from_probe = b->facts.eval[0].start - site->probe;
@@ -25,9 +25,9 @@ static void add_site(struct call_plan *plan, const struct call_file *file,
 		.offset = site->probe,
 		.semaphore = site->semaphore,
 		.python = {eval_from_probe + b->facts.runtime_from_eval + thread_offset,
-			   site->file_register % N_REGISTERS, site->name_register % N_REGISTERS,
-			   b->layout.thread_id, b->layout.thread_frame, b->layout.frame_code,
-			   b->layout.code_first_line},
+			   site->argument_words[0] % N_PROBE_ARGUMENT_WORDS,
+			   site->argument_words[1] % N_PROBE_ARGUMENT_WORDS, b->layout.thread_id,
+			   b->layout.thread_frame, b->layout.frame_code, b->layout.code_first_line},
 	};
 	g_array_append_val(plan->probes, probe);
 }
@@ -43,14 +43,15 @@ static const char *add_sites(struct call_plan *plan, const struct elf_options *o
 	if (!thread_offset || *b->note)
 		return "profd cannot read this interpreter's frames";
 
-	struct elf_helper helper = elf_helper_make(ELF_JOB_PYTHON_CALL_SITES, file->fd,
-						   MAX_SITES * sizeof(struct python_call_site));
+	struct elf_helper helper = elf_helper_make(ELF_JOB_STATIC_PROBES, file->fd,
+						   MAX_SITES * sizeof(struct static_probe));
+	helper.arguments = (const char *const[]){"python", "function__entry", NULL};
 	g_autoptr(GBytes) answer = NULL;
 	int r = elf_helper_read(options, &helper, &answer);
 	if (r < 0)
 		return elf_helper_error(r);
 	size_t size;
-	const struct python_call_site *sites = g_bytes_get_data(answer, &size);
+	const struct static_probe *sites = g_bytes_get_data(answer, &size);
 	if (size < sizeof(*sites))
 		return "it has no function__entry probe, which takes a build --with-dtrace";
 	for (size_t i = 0; i < size / sizeof(*sites); i++)

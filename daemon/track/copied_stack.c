@@ -1,6 +1,6 @@
 #include "track/copied_stack.h"
 
-#include "bpf/arch/x86_64/arch_step.h"
+#include "arch_step.h"
 
 struct unwind_memory {
 	const struct stack_copy *copy;

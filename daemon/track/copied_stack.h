@@ -1,4 +1,4 @@
-/* The unwind step of bpf/arch/x86_64/arch_step.h, run in the daemon on a copy of a stack. */
+/* The unwind step of arch_step.h, run in the daemon on a copy of a stack. */
 #pragma once
 
 #include "bpf/shared/records.h"

@@ -3,9 +3,10 @@
 #include <assert.h>
 #include <sys/mman.h>
 
+#include "arch/code_analysis.h"
 #include "elf/file/elf_file.h"
-#include "elf/go/frames.h"
 #include "elf/names/symbol_file.h"
+#include "elf/unwind/rows.h"
 #include "store/unwind_file.h"
 
 #define ADDRESS 0x10000

@@ -2,7 +2,7 @@
  * arena another object's table comes next. */
 #include <assert.h>
 
-#include "bpf/arch/x86_64/arch_step.h"
+#include "arch_step.h"
 #include "store/unwind_file.h"
 
 struct table {

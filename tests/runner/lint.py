@@ -1,6 +1,7 @@
 """Formatting, static analysis and layering. Every warning is a failure."""
 
 import hashlib
+import platform
 import re
 import shutil
 import sysconfig
@@ -12,12 +13,14 @@ from runner.tally import BUILD, SOURCE, Tally, check, failed, in_parallel
 FOLDERS = (".ci", "bpf", "cli", "config", "daemon", "systemd", "tests")
 TYPED_PYTHON = ("tests/run.py", "tests/runner", "tests/harness", "tests/bench")
 # Compiler flags for the C that is not in compile_commands.json.
-BPF_FLAGS = "-target bpf -O2 -D__TARGET_ARCH_x86 -iquote . -isystem /usr/include/x86_64-linux-gnu"
+ARCH = platform.machine()
+HEADER_FLAGS = f"-iquote . -iquote daemon -iquote bpf/arch/{ARCH}"
+BPF_FLAGS = f"-target bpf -O2 {HEADER_FLAGS} -isystem /usr/include/{ARCH}-linux-gnu"
 OWN_FLAGS = {
     "bpf/": BPF_FLAGS,
     "tests/tools/replay.bpf.c": BPF_FLAGS,
     "tests/cases/": "-DSPIN=spin",
-    "tests/python/": f"-isystem {sysconfig.get_path('include')} -iquote . -iquote daemon",
+    "tests/python/": f"-isystem {sysconfig.get_path('include')} {HEADER_FLAGS}",
     "tests/workloads/": "-D_GNU_SOURCE",
 }
 
@@ -36,7 +39,7 @@ def with_headers(path: Path, found: set[Path]) -> set[Path]:
     if path not in found and path.is_file():
         found.add(path)
         for include in layers.includes(path.read_text()):
-            for folder in (path.parent, SOURCE, SOURCE / "daemon"):
+            for folder in (path.parent, SOURCE, SOURCE / "daemon", SOURCE / "bpf/arch" / ARCH):
                 with_headers((folder / include[1:-1]).resolve(), found)
     return found
 

@@ -2,6 +2,7 @@
 
 import ctypes
 import json
+import platform
 
 import pytest
 
@@ -10,7 +11,8 @@ from harness.profctl import run
 from harness.pythons import FILES
 
 pytestmark = pytest.mark.unprivileged
-OUR_HEADERS = ["-iquote", SOURCE, "-iquote", SOURCE / "daemon"]
+OUR_FOLDERS = SOURCE, SOURCE / "daemon", SOURCE / "bpf/arch" / platform.machine()
+OUR_HEADERS = [f"-iquote{folder}" for folder in OUR_FOLDERS]
 TABLE = SOURCE / "daemon/track/python_versions.c"
 
 

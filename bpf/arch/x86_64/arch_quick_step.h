@@ -3,7 +3,7 @@
  * rest of a step. It gives the same state as unwind_step(), or else declines. */
 #pragma once
 
-#include "bpf/arch/x86_64/arch_step.h"
+#include "arch_step.h"
 
 /* A quick rule is one word: the CFA's offset in its upper half, and these. 0 is no rule. */
 #define QUICK_BY_SP 1
@@ -27,7 +27,7 @@ UNWIND_INLINE __u64 quick_rule(const struct unwind_rule *rule)
 	if (rule->kind == UNWIND_ROOT)
 		return QUICK_ROOT;
 	__u64 fp = quick_place(rule->fp_place, rule->fp_offset);
-	__u64 bx = quick_place(rule->bx_place, rule->bx_offset);
+	__u64 bx = quick_place(rule->base_place, rule->base_offset);
 	__u64 lowest = fp > bx ? fp : bx;
 	__u64 base = rule->cfa_register == UNWIND_SP   ? QUICK_BY_SP
 		     : rule->cfa_register == UNWIND_FP ? QUICK_BY_FP

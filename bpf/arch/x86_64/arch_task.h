@@ -1,4 +1,4 @@
-/* x86-64's registers and stacks. The unwind step is the other part that knows the processor. */
+/* Reads a task's registers on x86-64, from inside the kernel. */
 #pragma once
 
 #include "bpf/maps.h"
@@ -6,8 +6,6 @@
 #define USER32_CS 0x23
 #define SYSCALL_EXECVE 59
 #define SYSCALL_EXECVEAT 322
-/* A leaf function may keep data this far below the stack pointer. */
-#define RED_ZONE 128
 #define KERNEL_STACK_SIZE (16 << 10)
 
 /* The ucontext_t of a signal frame: the offsets of uc_stack.ss_sp and of the saved rsp. */
@@ -56,10 +54,22 @@ SHARED_INLINE bool arch_can_unwind(const struct scratch *s)
 	return (s->regs.cs & 0xffff) != USER32_CS;
 }
 
+struct task_struct___arch {
+	struct {
+		unsigned long fsbase;
+	} thread;
+} RELOCATED;
+
+/* What pthread_self() returns in the task. With glibc and with musl, it is the thread pointer. */
+SHARED_INLINE __u64 arch_pthread_self(struct task_struct *task)
+{
+	return ((struct task_struct___arch *)task)->thread.fsbase;
+}
+
 /* Where the thread's own stack ends. glibc and musl put a thread's control block just above it. */
 SHARED_INLINE __u64 arch_stack_top(struct task_struct *task)
 {
-	return task->pid == task->tgid ? task->mm->start_stack : task->thread.fsbase;
+	return task->pid == task->tgid ? task->mm->start_stack : arch_pthread_self(task);
 }
 
 SHARED_INLINE __u64 arch_user_pc(const struct scratch *s)
@@ -71,12 +81,6 @@ SHARED_INLINE __u64 arch_user_pc(const struct scratch *s)
 SHARED_INLINE __u64 arch_probe_address(const struct pt_regs *regs)
 {
 	return regs->rip;
-}
-
-/* With glibc and with musl, it is the thread pointer. */
-SHARED_INLINE __u64 arch_pthread_self(struct task_struct *task)
-{
-	return task->thread.fsbase;
 }
 
 SHARED_INLINE void arch_describe_call(const struct pt_regs *regs, struct wait_info *wait)

@@ -2,7 +2,7 @@
  * hold still, though one may be half linked. A process that is not Python costs a hash lookup. */
 #pragma once
 
-#include "bpf/arch/x86_64/arch_task.h"
+#include "arch_task.h"
 #include "bpf/runtime/python/python_frames.h"
 #include "bpf/task/task.h"
 

@@ -4,12 +4,14 @@
 #include <errno.h>
 #include <glib.h>
 
+#include "arch_registers.h"
+
 int segments_init(struct segments *segments, Elf *elf)
 {
 	GElf_Ehdr header;
 	size_t file_size;
 	const char *file = elf_rawfile(elf, &file_size);
-	if (!file || !gelf_getehdr(elf, &header) || header.e_machine != EM_X86_64 ||
+	if (!file || !gelf_getehdr(elf, &header) || header.e_machine != ARCH_ELF_MACHINE ||
 	    header.e_ident[EI_CLASS] != ELFCLASS64 || header.e_ident[EI_DATA] != ELFDATA2LSB)
 		return -ENOEXEC;
 	*segments = (struct segments){

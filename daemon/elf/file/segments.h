@@ -23,7 +23,7 @@ struct segments {
 	struct segment list[SEGMENTS_MAX]; /* Rising and disjoint. */
 };
 
-/* The image borrows `elf`. -ENOEXEC unless it is for x86-64. */
+/* The image borrows `elf`. -ENOEXEC unless it is for this processor. */
 int segments_init(struct segments *segments, Elf *elf);
 /* The segment that holds `address`, or NULL. */
 const struct segment *segments_find(const struct segments *segments, uint64_t address);

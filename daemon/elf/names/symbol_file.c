@@ -2,12 +2,12 @@
 
 #include <sys/stat.h>
 
+#include "arch/code_analysis.h"
 #include "elf/file/elf_file.h"
 #include "elf/go/go_names.h"
 #include "elf/names/builder.h"
 #include "elf/names/debug_info.h"
 #include "elf/names/symtab.h"
-#include "elf/plt.h"
 #include "elf/unwind/functions.h"
 
 /* Unwind data tells where functions start and end even where nothing names them. */

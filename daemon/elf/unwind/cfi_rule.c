@@ -6,9 +6,6 @@
 
 #include "elf/unwind/rows.h"
 
-/* Where struct sigcontext keeps the stack pointer. */
-#define SIGCONTEXT_SP_OFFSET (15 * 8)
-
 /* What is left of an expression. */
 struct ops {
 	Dwarf_Op *at;
@@ -67,7 +64,7 @@ static int64_t take_addend(struct ops *ops)
 /* Takes "+ (((pc & 15) >= N) << 3)", which linkers write once for all the stubs of a PLT. */
 static bool take_plt_term(struct ops *ops, int64_t *ret_threshold)
 {
-	const Dwarf_Op *pc = take(ops, DW_OP_breg16), *threshold;
+	const Dwarf_Op *pc = take(ops, DW_OP_breg0 + UNWIND_PC_COLUMN), *threshold;
 	if (!pc || pc->number || !take(ops, DW_OP_lit15) || !take(ops, DW_OP_and) ||
 	    !(threshold = take_between(ops, DW_OP_lit0, DW_OP_lit15)))
 		return false;
@@ -165,7 +162,7 @@ static struct unwind_rule with_stack_pointer(struct unwind_rule rule, struct pla
 	rule.kind = UNWIND_CFA;
 	rule.cfa_register = sp.offset;
 	rule.cfa_offset = 0;
-	rule.bx_place = PLACE_LOST;
+	rule.base_place = PLACE_LOST;
 	return rule;
 }
 
@@ -185,13 +182,14 @@ struct unwind_rule cfi_rule(Dwarf_Frame *frame)
 		return (struct unwind_rule){.kind = UNWIND_SIGNAL,
 					    .cfa_offset = rule.cfa_offset - SIGCONTEXT_SP_OFFSET};
 
-	/* libdw calls rbx undefined where a row does not mention it, though callees preserve it. */
-	struct place fp = read_place(frame, UNWIND_FP), bx = read_place(frame, UNWIND_BX);
+	/* libdw calls the base register undefined where a row does not mention it, though callees
+	 * preserve it. */
+	struct place fp = read_place(frame, UNWIND_FP), base = read_place(frame, UNWIND_BASE);
 	rule.ra_place = ra.place;
 	rule.ra_offset = ra.offset;
 	rule.fp_place = fp.undefined ? PLACE_LOST : fp.place;
 	rule.fp_offset = fp.offset;
-	rule.bx_place = bx.place;
-	rule.bx_offset = bx.offset;
+	rule.base_place = base.place;
+	rule.base_offset = base.offset;
 	return with_stack_pointer(rule, read_place(frame, UNWIND_SP));
 }

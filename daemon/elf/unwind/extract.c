@@ -1,11 +1,10 @@
 /* Asks each source of unwind rules in turn, the most reliable first. */
 #include "elf/unwind/extract.h"
 
-#include "elf/go/frames.h"
+#include "arch/code_analysis.h"
 #include "elf/unwind/cfi.h"
 #include "elf/unwind/functions.h"
-#include "elf/unwind/infer.h"
-#include "elf/unwind/trampolines.h"
+#include "elf/unwind/rows.h"
 
 static struct rows *collect(const struct segments *segments, Elf *debug, GArray *unclear)
 {

@@ -5,5 +5,5 @@
 #include <libelf.h>
 
 /* The table, as bpf/shared/unwind_table.h lays it out. `debug` is the separate debug file, or NULL.
- * -ENOEXEC if the object is not for x86-64. Damage costs only the rows concerned. */
+ * -ENOEXEC if the object is not for this processor. Damage costs only the rows concerned. */
 int unwind_extract(Elf *object, Elf *debug, GBytes **ret);

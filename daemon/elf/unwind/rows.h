@@ -9,13 +9,6 @@
 #include "elf/file/segments.h"
 #include "elf/unwind/functions.h"
 
-/* The rule at a function's first instruction. */
-#define RULE_AT_ENTRY                                    \
-	((struct unwind_rule){.kind = UNWIND_CFA,        \
-			      .cfa_register = UNWIND_SP, \
-			      .cfa_offset = 8,           \
-			      .ra_place = PLACE_AT_CFA,  \
-			      .ra_offset = -8})
 #define RULE_OF_KIND(k) ((struct unwind_rule){.kind = (k)})
 
 struct rows;

@@ -5,25 +5,8 @@
 #include <bpf/libbpf.h>
 #include <kernel_code.skel.h>
 
+#include "arch/kernel_facts.h"
 #include "kernel/iterator.h"
-
-#define CALL_OPCODE 0xe8
-#define CALL_BYTES 5
-/* With retbleed=stuff, the kernel points each call into the padding before the function. */
-#define PADDING_BYTES 16
-
-/* Instructions need no decoding: other bytes will not spell a call to this very address. */
-bool kernel_code_has_call(const uint8_t *code, size_t size, uint64_t address, uint64_t callee)
-{
-	for (size_t at = 0; at + CALL_BYTES <= size; at++) {
-		int32_t distance;
-		memcpy(&distance, code + at + 1, sizeof(distance));
-		uint64_t target = address + at + CALL_BYTES + (uint64_t)(int64_t)distance;
-		if (code[at] == CALL_OPCODE && callee - target < PADDING_BYTES)
-			return true;
-	}
-	return false;
-}
 
 static int look(struct kernel_code_bpf *bpf)
 {
@@ -36,7 +19,7 @@ static int look(struct kernel_code_bpf *bpf)
 	if (bpf->bss->copy_error)
 		return (int)bpf->bss->copy_error;
 	size_t size = MIN(bpf->bss->caller_end - bpf->bss->caller, sizeof(bpf->bss->code));
-	return kernel_code_has_call(bpf->bss->code, size, bpf->bss->caller, bpf->bss->callee);
+	return arch_code_has_call(bpf->bss->code, size, bpf->bss->caller, bpf->bss->callee);
 }
 
 int kernel_code_calls(const char *caller, const char *callee)

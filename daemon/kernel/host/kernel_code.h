@@ -8,6 +8,3 @@
 /* 1 if the first KiB of the function `caller` calls `callee` directly, and 0 if not. -ENOENT if the
  * kernel has no such functions. It needs the privilege to load BPF, and walks all symbols. */
 int kernel_code_calls(const char *caller, const char *callee);
-
-/* Whether x86-64 code that lies at `address` calls the function at `callee`. */
-bool kernel_code_has_call(const uint8_t *code, size_t size, uint64_t address, uint64_t callee);

@@ -3,6 +3,7 @@
 #include <linux/futex.h>
 #include <sys/syscall.h>
 
+#include "arch/kernel_facts.h"
 #include "store/slot/slot.h"
 
 #define CALLS(...) ((const int[]){__VA_ARGS__, -1})
@@ -14,39 +15,36 @@ static const struct {
 	const char *reason;
 	const char *if_uninterruptible; /* As files make it; sockets and pipes do not. */
 } table[] = {
-	{CALLS(SYS_nanosleep, SYS_clock_nanosleep, SYS_pause, SYS_rt_sigsuspend,
-	       SYS_rt_sigtimedwait),
+	{CALLS(SYS_nanosleep, SYS_clock_nanosleep, SYS_rt_sigsuspend, SYS_rt_sigtimedwait),
 	 WAIT_REASON_SLEEP},
 	{CALLS(SYS_futex, SYS_futex_waitv, SYS_FUTEX_WAIT, SYS_flock, SYS_fcntl, SYS_semop,
 	       SYS_semtimedop),
 	 WAIT_REASON_LOCK},
-	{CALLS(SYS_poll, SYS_ppoll, SYS_select, SYS_pselect6, SYS_epoll_wait, SYS_epoll_pwait,
-	       SYS_epoll_pwait2, SYS_io_uring_enter, SYS_accept, SYS_accept4, SYS_connect,
-	       SYS_recvfrom, SYS_recvmsg, SYS_recvmmsg, SYS_sendto, SYS_sendmsg, SYS_sendmmsg,
-	       SYS_msgrcv, SYS_msgsnd, SYS_mq_timedreceive, SYS_mq_timedsend),
+	{CALLS(SYS_ppoll, SYS_pselect6, SYS_epoll_pwait, SYS_epoll_pwait2, SYS_io_uring_enter,
+	       SYS_accept, SYS_accept4, SYS_connect, SYS_recvfrom, SYS_recvmsg, SYS_recvmmsg,
+	       SYS_sendto, SYS_sendmsg, SYS_sendmmsg, SYS_msgrcv, SYS_msgsnd, SYS_mq_timedreceive,
+	       SYS_mq_timedsend),
 	 WAIT_REASON_POLL},
 	{CALLS(SYS_read, SYS_readv, SYS_write, SYS_writev, SYS_preadv2, SYS_pwritev2, SYS_sendfile,
-	       SYS_splice, SYS_tee, SYS_open, SYS_openat, SYS_openat2, SYS_close),
+	       SYS_splice, SYS_tee, SYS_openat, SYS_openat2, SYS_close),
 	 WAIT_REASON_POLL, WAIT_REASON_DISK},
 	{CALLS(SYS_pread64, SYS_pwrite64, SYS_preadv, SYS_pwritev, SYS_fsync, SYS_fdatasync,
 	       SYS_sync, SYS_syncfs, SYS_msync, SYS_sync_file_range, SYS_fallocate, SYS_truncate,
-	       SYS_ftruncate, SYS_copy_file_range, SYS_stat, SYS_lstat, SYS_fstat, SYS_newfstatat,
-	       SYS_statx, SYS_getdents64, SYS_rename, SYS_renameat, SYS_renameat2, SYS_unlink,
-	       SYS_unlinkat, SYS_mkdir, SYS_mkdirat, SYS_rmdir, SYS_io_getevents,
-	       SYS_io_pgetevents),
+	       SYS_ftruncate, SYS_copy_file_range, SYS_fstat, SYS_newfstatat, SYS_statx,
+	       SYS_getdents64, SYS_renameat, SYS_renameat2, SYS_unlinkat, SYS_mkdirat,
+	       SYS_io_getevents, SYS_io_pgetevents),
 	 WAIT_REASON_DISK},
-	{CALLS(SYS_wait4, SYS_waitid, SYS_vfork, SYS_clone, SYS_clone3), WAIT_REASON_CHILD},
+	{CALLS(SYS_wait4, SYS_waitid, SYS_clone, SYS_clone3), WAIT_REASON_CHILD},
 	/* They sleep for the lock on the process's address space. */
 	{CALLS(SYS_mmap, SYS_munmap, SYS_mprotect, SYS_mremap, SYS_madvise, SYS_brk),
 	 WAIT_REASON_LOCK},
 };
 
-/* That is how some programs sleep, Python before 3.11 among them. */
-static bool polls_nothing(const struct wait_info *w)
+/* That is how some programs sleep. */
+static bool polls_nothing(const struct wait_info *w, int call)
 {
-	bool is_select = w->system_call == SYS_select || w->system_call == SYS_pselect6;
-	bool is_poll = w->system_call == SYS_poll || w->system_call == SYS_ppoll;
-	return (is_select || is_poll) && (uint32_t)w->arguments[is_poll] == 0;
+	return (call == SYS_pselect6 || call == SYS_ppoll) &&
+	       (uint32_t)w->arguments[call == SYS_ppoll] == 0;
 }
 
 /* The kernel wakes a joiner through a futex that is not private, and holds the ending thread's id.
@@ -69,7 +67,8 @@ const char *wait_reason(const struct wait_info *wait, uint64_t gil_start, uint64
 		return WAIT_REASON_DISK;
 	if (wait->flags & (WAIT_IN_KERNEL_THREAD | WAIT_STOPPED))
 		return WAIT_REASON_OTHER;
-	if (polls_nothing(wait))
+	int common_call = arch_common_system_call(wait->system_call);
+	if (polls_nothing(wait, common_call))
 		return WAIT_REASON_SLEEP;
 	if (wait->system_call == SYS_futex && wait->arguments[0] >= gil_start &&
 	    wait->arguments[0] < gil_end)
@@ -79,7 +78,7 @@ const char *wait_reason(const struct wait_info *wait, uint64_t gil_start, uint64
 
 	for (size_t i = 0; i < G_N_ELEMENTS(table); i++)
 		for (const int *call = table[i].calls; *call >= 0; call++)
-			if (*call == wait->system_call)
+			if (*call == common_call)
 				return (wait->flags & WAIT_UNINTERRUPTIBLE) &&
 						       table[i].if_uninterruptible
 					       ? table[i].if_uninterruptible
@@ -99,6 +98,6 @@ void wait_reason_undo_restart(struct wait_info *wait, const uint64_t *kernel_fra
 		if (strstr(name, "futex"))
 			wait->system_call = SYS_futex;
 		else if (strstr(name, "poll"))
-			wait->system_call = SYS_poll;
+			wait->system_call = SYS_ppoll;
 	}
 }

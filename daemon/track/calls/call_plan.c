@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <jansson.h>
 
+#include "arch_registers.h"
 #include "base/text/text.h"
 #include "store/folder/layout.h"
 #include "track/calls/call_site.h"
@@ -18,7 +19,7 @@ static const char *const obstacles[N_SITE_KINDS] = {
 	[SITE_LOOP] = "it jumps back to its first instruction, so a probe would count turns too",
 	[SITE_RESOLVER] = "it is an indirect function, which only chooses the code that is called",
 	[SITE_UNSAFE] = "it begins with an instruction that the kernel cannot probe safely",
-	[SITE_UNKNOWN] = "no x86-64 instruction starts at its address",
+	[SITE_UNKNOWN] = "no " ARCH_NAME " instruction starts at its address",
 };
 
 void call_plan_warn(struct call_plan *plan, const char *format, ...)

@@ -19,7 +19,7 @@ struct call_site {
 	uint64_t kind; /* enum call_site_kind */
 };
 
-struct python_call_site {
+struct static_probe {
 	uint64_t probe, semaphore;
-	uint32_t file_register, name_register; /* Words of struct pt_regs. */
+	uint32_t argument_words[2]; /* Where in struct pt_regs its first arguments are. */
 };

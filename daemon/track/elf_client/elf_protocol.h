@@ -26,8 +26,8 @@
 #define ELF_JOB_PYTHON "python"
 /* A struct call_site for each function in the argument, which is "ADDRESS+SIZE,..." in hex. */
 #define ELF_JOB_CALL_SITES "call-sites"
-/* A struct python_call_site for each of the object's function__entry probes that can be read. */
-#define ELF_JOB_PYTHON_CALL_SITES "python-call-sites"
+/* A struct static_probe for each place of the probe whose provider and name are the arguments. */
+#define ELF_JOB_STATIC_PROBES "static-probes"
 /* The object's unwind table. ELF_FD_DEBUG is optional. */
 #define ELF_JOB_UNWIND "unwind"
 /* A symbol file from the object alone. The arguments are its path and its package. */

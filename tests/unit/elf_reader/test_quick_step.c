@@ -2,7 +2,7 @@
 #include <glib.h>
 #include <string.h>
 
-#include "bpf/arch/x86_64/arch_quick_step.h"
+#include "arch_quick_step.h"
 #include "tests/unit/unit.h"
 
 #define PAGE 0x7000
@@ -40,8 +40,9 @@ static struct unwind_rule some_rule(GRand *random)
 		.ra_offset = some_offset(random, 1),
 		.fp_place = mostly(random, PLACE_AT_CFA * g_rand_boolean(random), N_UNWIND_PLACES),
 		.fp_offset = some_offset(random, 2),
-		.bx_place = mostly(random, PLACE_AT_CFA * g_rand_boolean(random), N_UNWIND_PLACES),
-		.bx_offset = some_offset(random, 3),
+		.base_place =
+			mostly(random, PLACE_AT_CFA * g_rand_boolean(random), N_UNWIND_PLACES),
+		.base_offset = some_offset(random, 3),
 	};
 }
 

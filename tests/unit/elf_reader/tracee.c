@@ -7,7 +7,7 @@
 #include <sys/uio.h>
 #include <sys/wait.h>
 
-#include "bpf/arch/x86_64/arch_step.h"
+#include "arch_step.h"
 #include "elf/file/elf_file.h"
 #include "elf/names/symbol_file.h"
 #include "elf/unwind/extract.h"

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <unistd.h>
 
+#include "arch/kernel_facts.h"
 #include "kernel/host/btf_needs.h"
 #include "kernel/host/cpus.h"
 #include "kernel/host/freeze.h"
@@ -97,13 +98,13 @@ static void only_a_whole_call_to_the_function_counts(void **state)
 	/* nop; call .-0xfb; jmp .+0x105 */
 	static const uint8_t code[] = {0x90, 0xe8, 0, 0xff, 0xff, 0xff, 0xe9, 0, 1, 0, 0};
 	const uint64_t address = 0xffffffff81200000, called = address + 6 - 0x100;
-	assert_true(kernel_code_has_call(code, sizeof(code), address, called));
-	assert_true(kernel_code_has_call(code, 6, address, called));
-	assert_false(kernel_code_has_call(code, 5, address, called));
-	assert_true(kernel_code_has_call(code, sizeof(code), address, called + 9));
-	assert_false(kernel_code_has_call(code, sizeof(code), address, called + 16));
-	assert_false(kernel_code_has_call(code, sizeof(code), address, called - 1));
-	assert_false(kernel_code_has_call(code, sizeof(code), address, address + 11 + 0x100));
+	assert_true(arch_code_has_call(code, sizeof(code), address, called));
+	assert_true(arch_code_has_call(code, 6, address, called));
+	assert_false(arch_code_has_call(code, 5, address, called));
+	assert_true(arch_code_has_call(code, sizeof(code), address, called + 9));
+	assert_false(arch_code_has_call(code, sizeof(code), address, called + 16));
+	assert_false(arch_code_has_call(code, sizeof(code), address, called - 1));
+	assert_false(arch_code_has_call(code, sizeof(code), address, address + 11 + 0x100));
 }
 
 /* copy_to_user_nofault() still has the shape that its neighbour had before the fix. */

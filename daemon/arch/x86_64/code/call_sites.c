@@ -2,12 +2,15 @@
  * times a call. The kernel emulates only pushes and direct transfers of control: a probe on
  * anything else costs a second trap, and on some instructions it is refused or does harm. So this
  * looks along the straight code at the start. */
-#include "elf/call_sites.h"
+#include "arch/code_analysis.h"
 
 #include "arch/instruction.h"
+#include "arch_registers.h"
 #include "elf/file/dynamic.h"
 #include "elf/file/elf_file.h"
+#include "elf/file/segments.h"
 #include "elf/unwind/functions.h"
+#include "track/calls/call_site.h"
 
 #define MAX_FUNCTION_BYTES (4 << 20)
 #define MAX_STRAIGHT_BYTES 128
@@ -219,4 +222,16 @@ GArray *call_sites_place(Elf *elf, const char *functions)
 		g_array_append_val(sites, site);
 	}
 	return sites;
+}
+
+bool call_sites_find_argument(const char *argument, uint32_t *ret_word)
+{
+	static const char *const words[] = {"8@%r15", "8@%r14", "8@%r13", "8@%r12", "8@%rbp",
+					    "8@%rbx", "8@%r11", "8@%r10", "8@%r9",  "8@%r8",
+					    "8@%rax", "8@%rcx", "8@%rdx", "8@%rsi", "8@%rdi"};
+	G_STATIC_ASSERT(G_N_ELEMENTS(words) == N_PROBE_ARGUMENT_WORDS);
+	for (*ret_word = 0; *ret_word < G_N_ELEMENTS(words); ++*ret_word)
+		if (g_strcmp0(argument, words[*ret_word]) == 0)
+			return true;
+	return false;
 }

@@ -165,6 +165,6 @@ struct unwind_rule frame_rule(const struct frame *f)
 		rule.ra_offset = (__s16)f->ra_register;
 	}
 	rule.fp_place = kept_place(f, KEPT_FP, &rule.fp_offset);
-	rule.bx_place = kept_place(f, KEPT_BX, &rule.bx_offset);
+	rule.base_place = kept_place(f, KEPT_BX, &rule.base_offset);
 	return rule;
 }

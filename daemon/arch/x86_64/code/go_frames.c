@@ -1,10 +1,11 @@
 /* Go's table gives the size of the frame at each instruction. Frame pointers alone would skip the
  * caller of every frameless function; they are used only to get from the stack that the runtime
  * has switched to back to the one that it came from. */
-#include "elf/go/frames.h"
+#include "arch/code_analysis.h"
 
 #include "arch/instruction.h"
 #include "elf/go/module.h"
+#include "elf/unwind/rows.h"
 
 /* A frame pointer is set up within this many instructions of a frame's making. */
 #define MAX_PROLOGUE_LENGTH 4
@@ -66,7 +67,7 @@ static struct unwind_rule rule_for_size(int32_t size, bool saved_fp)
 		return RULE_OF_KIND(UNWIND_UNSUPPORTED);
 	struct unwind_rule rule = RULE_AT_ENTRY;
 	rule.cfa_offset += size;
-	rule.bx_place = PLACE_LOST;
+	rule.base_place = PLACE_LOST;
 	if (saved_fp && size > 0) {
 		rule.fp_place = PLACE_AT_CFA;
 		rule.fp_offset = -16;

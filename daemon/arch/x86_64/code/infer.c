@@ -1,8 +1,9 @@
 /* Traces code from the places where functions are known to begin, then guesses at what is left:
  * functions that are reached only through pointers, and the cases of a `switch`. */
-#include "elf/unwind/infer.h"
+#include "arch/code_analysis.h"
 
 #include "arch/x86_64/code/trace.h"
+#include "elf/unwind/rows.h"
 
 #define FUNCTION_ALIGNMENT 16
 

@@ -4,7 +4,9 @@
 #include <Zydis/Zydis.h>
 #include <glib.h>
 
+#include "arch_registers.h"
 #include "bpf/shared/unwind_table.h"
+#include "elf/file/segments.h"
 
 static int whole_register(ZydisRegister r)
 {

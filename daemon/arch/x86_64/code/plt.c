@@ -1,10 +1,12 @@
 /* Linkers differ in how they order and size the stubs, so the nth stub is not the nth relocation.
  * But each stub jumps through a slot of the GOT, and that slot's relocation has the name. The
  * instructions here are x86-64's. */
-#include "elf/plt.h"
+#include "arch/code_analysis.h"
 
 #include "elf/file/dynamic.h"
 #include "elf/file/elf_file.h"
+#include "elf/names/builder.h"
+#include "elf/names/symtab.h"
 
 #define ENDBR64 "\xf3\x0f\x1e\xfa"
 #define BND_PREFIX "\xf2"

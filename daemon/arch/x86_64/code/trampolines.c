@@ -1,7 +1,9 @@
 /* Finds trampolines by their bytes, since most have no rules or wrong ones. */
-#include "elf/unwind/trampolines.h"
+#include "arch/code_analysis.h"
 
 #include "arch/instruction.h"
+#include "elf/file/segments.h"
+#include "elf/unwind/rows.h"
 
 /* Of uc_mcontext in the ucontext_t that a signal handler returns onto. */
 #define SIGCONTEXT_OFFSET 40

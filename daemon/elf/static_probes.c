@@ -1,44 +1,40 @@
-/* Reads SystemTap's notes for CPython's function__entry, whose arguments are the file, the name and
- * a line. No other probe is ever given out: enabling `line` can crash the interpreter. */
-#include "elf/call_sites.h"
+#include "elf/static_probes.h"
+
+#include "arch/code_analysis.h"
+#include "arch/instruction.h"
 #include "elf/file/segments.h"
+#include "track/calls/call_site.h"
 
 #define NOTE_STAPSDT 3
-#define NOP 0x90
+#define MAX_INSTRUCTION_BYTES 16
 
-/* As struct pt_regs has them. */
-static const char *const registers[] = {"r15", "r14", "r13", "r12", "rbp", "rbx", "r11", "r10",
-					"r9",  "r8",  "rax", "rcx", "rdx", "rsi", "rdi"};
-
-static bool find_register(const char *argument, uint32_t *ret)
+/* The kernel may replace only the instruction that does nothing, which the probe's macro has put
+ * there. */
+static bool is_placeholder(const struct segments *segments, uint64_t address)
 {
-	for (*ret = 0;
-	     argument && g_str_has_prefix(argument, "8@%") && *ret < G_N_ELEMENTS(registers);
-	     ++*ret)
-		if (g_str_equal(argument + strlen("8@%"), registers[*ret]))
-			return true;
-	return false;
+	struct instruction i;
+	return instruction_decode(segments, address, address + MAX_INSTRUCTION_BYTES, &i) &&
+	       i.operation == OP_NOP;
 }
 
 static bool read_site(const struct segments *segments, uint64_t probe, uint64_t semaphore,
-		      const char *arguments, struct python_call_site *ret)
+		      const char *arguments, struct static_probe *ret)
 {
 	const struct segment *code = segments_find(segments, probe);
 	const struct segment *data = segments_find(segments, semaphore);
-	struct cursor instruction = segments_at(segments, probe);
-	if (!code || !code->executable || cursor_u8(&instruction) != NOP || !data ||
+	if (!code || !code->executable || !is_placeholder(segments, probe) || !data ||
 	    !data->writable)
 		return false;
 	ret->probe = probe - code->address + code->offset;
 	ret->semaphore = semaphore - data->address + data->offset;
 	g_auto(GStrv) words = g_strsplit(arguments, " ", 0);
-	return find_register(words[0], &ret->file_register) &&
-	       find_register(words[1], &ret->name_register);
+	return call_sites_find_argument(words[0], &ret->argument_words[0]) &&
+	       call_sites_find_argument(words[1], &ret->argument_words[1]);
 }
 
-GArray *call_sites_of_python(Elf *elf)
+GArray *static_probes_find(Elf *elf, const char *wanted_provider, const char *wanted_name)
 {
-	GArray *sites = g_array_new(FALSE, FALSE, sizeof(struct python_call_site));
+	GArray *sites = g_array_new(FALSE, FALSE, sizeof(struct static_probe));
 	GElf_Shdr header;
 	Elf_Data *notes = elf_getdata(segments_section(elf, ".note.stapsdt", &header), NULL);
 	struct segments segments;
@@ -55,9 +51,9 @@ GArray *call_sites_of_python(Elf *elf)
 		const char *provider = cursor_string(&c), *name = cursor_string(&c);
 		const char *arguments = cursor_string(&c);
 		if (note.n_type != NOTE_STAPSDT || cursor_failed(&c) ||
-		    !g_str_equal(provider, "python") || !g_str_equal(name, "function__entry"))
+		    !g_str_equal(provider, wanted_provider) || !g_str_equal(name, wanted_name))
 			continue;
-		struct python_call_site site;
+		struct static_probe site;
 		if (!read_site(&segments, probe, semaphore, arguments, &site))
 			return g_array_set_size(sites, 0);
 		g_array_append_val(sites, site);

@@ -1,0 +1,40 @@
+/* The facts about x86-64's registers and stacks that code for any processor relies on. */
+#pragma once
+
+#define ARCH_NAME "x86-64"
+#define ARCH_ELF_MACHINE 62 /* EM_X86_64 */
+
+/* The registers, numbered as in DWARF. Outside arch/, only the last four names may be used. */
+enum unwind_register {
+	UNWIND_AX,
+	UNWIND_DX,
+	UNWIND_CX,
+	UNWIND_BX,
+	UNWIND_SI,
+	UNWIND_DI,
+	UNWIND_FP,
+	UNWIND_SP,
+	/* The second register that a rule restores. The dynamic linker's trampolines keep their
+	 * frame in it. */
+	UNWIND_BASE = UNWIND_BX,
+	N_UNWIND_REGISTERS = 16, /* A power of two. */
+};
+
+#define UNWIND_R12_TO_R15 0xf000
+/* DWARF's number for the program counter. */
+#define UNWIND_PC_COLUMN 16
+
+/* The general registers are the first words of struct pt_regs. */
+#define N_PROBE_ARGUMENT_WORDS 15
+/* A leaf function may keep data this far below the stack pointer. */
+#define RED_ZONE 128
+/* Where struct sigcontext keeps the stack pointer. */
+#define SIGCONTEXT_SP_OFFSET (15 * 8)
+
+/* The struct unwind_rule at a function's first instruction. */
+#define RULE_AT_ENTRY                                    \
+	((struct unwind_rule){.kind = UNWIND_CFA,        \
+			      .cfa_register = UNWIND_SP, \
+			      .cfa_offset = 8,           \
+			      .ra_place = PLACE_AT_CFA,  \
+			      .ra_offset = -8})

@@ -1,7 +1,7 @@
 /* Puts a sample together and sends it, for the timer and for the end of a wait alike. */
 #pragma once
 
-#include "bpf/runtime/python/python_walk.h"
+#include "bpf/runtime/python/python.bpf.c"
 #include "bpf/select/filter.h"
 #include "bpf/stack/stack_copy.h"
 #include "bpf/stack/stack_ids.h"

@@ -12,9 +12,9 @@
 #include "elf/elf_sandbox.h"
 #include "elf/file/elf_file.h"
 #include "elf/names/symbol_file.h"
-#include "elf/python.h"
 #include "elf/static_probes.h"
 #include "elf/unwind/extract.h"
+#include "runtime/python/python_examiner.h"
 #include "track/calls/call_site.h"
 #include "track/elf_client/elf_protocol.h"
 

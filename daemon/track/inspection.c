@@ -8,11 +8,11 @@
 #include "base/os/closer.h"
 #include "base/os/file.h"
 #include "base/os/time_namespace.h"
+#include "runtime/python/python_build.h"
 #include "track/files/file_finder.h"
 #include "track/files/proc.h"
 #include "track/files/trouble.h"
 #include "track/process_maps.h"
-#include "track/python_build.h"
 
 #define LOG_GAP_NS (60 * NSEC_PER_SEC)
 #define OVERHEAD_BYTES 1024

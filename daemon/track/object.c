@@ -6,8 +6,8 @@
 
 #include "base/os/closer.h"
 #include "base/os/file.h"
+#include "runtime/python/python_build.h"
 #include "track/files/proc.h"
-#include "track/python_build.h"
 
 static void opening_unref(struct opening *opening)
 {

@@ -1,7 +1,7 @@
 #include "track/process.h"
 
 #include "base/clock.h"
-#include "track/python_build.h"
+#include "runtime/python/python_build.h"
 
 /* Samples still come while a process is torn down. */
 #define LINGER_NS (200 * NSEC_PER_MSEC)

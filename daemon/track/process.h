@@ -4,9 +4,9 @@
 
 #include <sys/types.h>
 
+#include "runtime/perf_map/jit_map.h"
+#include "runtime/perf_map/jit_source.h"
 #include "track/files/file_finder.h"
-#include "track/jit_map.h"
-#include "track/jit_source.h"
 #include "track/space.h"
 
 /* One program that a pid runs: an exec starts another. */

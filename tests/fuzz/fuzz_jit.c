@@ -2,8 +2,8 @@
 #include <assert.h>
 #include <string.h>
 
-#include "track/jit_map.h"
-#include "track/jit_search.h"
+#include "runtime/perf_map/jit_map.h"
+#include "runtime/perf_map/jit_search.h"
 
 #define BUDGET_BYTES 4000
 

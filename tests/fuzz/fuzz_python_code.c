@@ -5,8 +5,8 @@
 #include "base/buffer.h"
 #include "base/cursor.h"
 #include "bpf/shared/records.h"
-#include "track/python_catalog.h"
-#include "track/python_lines.h"
+#include "runtime/common/code_catalog.h"
+#include "runtime/python/python_lines.h"
 
 static void check_lines(const GArray *runs)
 {

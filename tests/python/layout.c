@@ -1,5 +1,5 @@
 /* Compares the table's row for a version of CPython with the headers that this is compiled with.
- * Prints each field that differs, with the right value. Linked to track/python_versions.c.
+ * Prints each field that differs, with the right value. Linked to runtime/python/python_versions.c.
  *
  * With -DPy_GIL_DISABLED, the headers of an ordinary build describe the free-threaded one. */
 #define Py_BUILD_CORE 1
@@ -19,7 +19,7 @@
 #include <internal/pycore_frame.h>
 #endif
 
-#include "track/python_versions.h"
+#include "runtime/python/python_versions.h"
 
 static struct python_layout row, unchecked;
 static int n_wrong;

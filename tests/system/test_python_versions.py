@@ -13,7 +13,7 @@ from harness.pythons import FILES
 pytestmark = pytest.mark.unprivileged
 OUR_FOLDERS = SOURCE, SOURCE / "daemon", SOURCE / "bpf/arch" / platform.machine()
 OUR_HEADERS = [f"-iquote{folder}" for folder in OUR_FOLDERS]
-TABLE = SOURCE / "daemon/track/python_versions.c"
+TABLE = SOURCE / "daemon/runtime/python/python_versions.c"
 
 
 def check_layout(python, *flags, table=TABLE):
@@ -44,7 +44,7 @@ def decoder():
     path = WORKLOADS / "python_lines.so"
     path.parent.mkdir(exist_ok=True)
     glib = run("pkg-config", "--cflags", "--libs", "glib-2.0").stdout.split()
-    source = SOURCE / "daemon/track/python_lines.c"
+    source = SOURCE / "daemon/runtime/python/python_lines.c"
     run("gcc", "-shared", "-fPIC", *OUR_HEADERS, "-o", path, source, *glib)
     library = ctypes.CDLL(str(path))
     library.python_lines_decode.restype = ctypes.c_void_p

@@ -5,8 +5,8 @@
 #pragma once
 
 #include "base/clock.h"
+#include "runtime/common/code_catalog.h"
 #include "service/slot/draft.h"
-#include "track/python_catalog.h"
 
 struct sample {
 	struct process *process; /* NULL if there is no user stack to resolve. */

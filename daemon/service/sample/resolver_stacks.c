@@ -1,13 +1,13 @@
 /* Completes a sample's stack and puts it into its drafts, or sends for what that takes: a look at
  * the process, or an unwind table. */
+#include "runtime/perf_map/jit_hint.h"
+#include "runtime/python/python_build.h"
 #include "service/loop/budget.h"
 #include "service/sample/resolver_state.h"
 #include "service/sample/wait_reason.h"
 #include "track/files/trouble.h"
 #include "track/inspection.h"
-#include "track/jit_hint.h"
 #include "track/process_maps.h"
-#include "track/python_build.h"
 
 #define LOOK_AHEAD_GAP_NS (50 * NSEC_PER_MSEC)
 

@@ -2,9 +2,9 @@
 #pragma once
 
 #include "kernel/timer/side_band.h"
+#include "runtime/common/publishing.h"
 #include "service/loop/lane.h"
 #include "service/sample/backlog.h"
-#include "service/sample/python.h"
 #include "service/sample/resolver.h"
 #include "service/sample/table_loader.h"
 

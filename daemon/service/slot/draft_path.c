@@ -1,6 +1,6 @@
 #include "service/slot/draft_path.h"
 
-#include "track/python_catalog.h"
+#include "runtime/common/code_catalog.h"
 
 /* Builds one stack, from its root down. */
 struct path {

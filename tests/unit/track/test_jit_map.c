@@ -1,8 +1,8 @@
 /* The names of JIT code by address and time, as later code replaces earlier code. */
 #include "base/clock.h"
+#include "runtime/perf_map/jit_map.h"
+#include "runtime/perf_map/jit_search.h"
 #include "tests/unit/unit.h"
-#include "track/jit_map.h"
-#include "track/jit_search.h"
 
 static struct jit_budget budget;
 

@@ -8,9 +8,9 @@
 #include "base/cleanup.h"
 #include "base/clock.h"
 #include "base/os/file.h"
+#include "runtime/perf_map/jit_parse.h"
+#include "runtime/perf_map/jit_source.h"
 #include "tests/unit/unit.h"
-#include "track/jit_parse.h"
-#include "track/jit_source.h"
 
 static struct jit_source *source;
 static char *map_path;

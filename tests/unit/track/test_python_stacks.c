@@ -2,8 +2,8 @@
 #include "base/buffer.h"
 #include "base/clock.h"
 #include "bpf/shared/records.h"
+#include "runtime/common/frame_merge.h"
 #include "tests/unit/unit.h"
-#include "track/python_merge.h"
 
 #define EVAL_OFFSET 0x100
 #define MOVED_OFFSET 0x900

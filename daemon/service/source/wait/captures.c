@@ -1,11 +1,11 @@
 #include "service/source/wait/captures.h"
 
-#include "kernel/remote.h"
 #include "kernel/waits.h"
+#include "runtime/common/host_walker.h"
+#include "runtime/common/publishing.h"
 #include "service/loop/budget.h"
 #include "service/loop/lane.h"
 #include "service/sample/backlog.h"
-#include "service/sample/python.h"
 #include "track/files/foreign.h"
 
 /* Each has a copy of a stack in memory. */

@@ -4,7 +4,7 @@
 #include <stdbool.h>
 
 #include "bpf/runtime/python/python_records.h"
-#include "track/python_facts.h"
+#include "runtime/python/python_facts.h"
 
 /* For the note about any other. */
 #define PYTHON_KNOWN_VERSIONS "3.8 to 3.15"

@@ -1,8 +1,8 @@
 /* One build of CPython: the program or library that holds the interpreter. */
 #pragma once
 
+#include "runtime/python/python_versions.h"
 #include "track/elf_client/elf_job.h"
-#include "track/python_versions.h"
 
 /* An interpreter takes several times this. Most libraries take less, and so start no helper. */
 #define PYTHON_BUILD_MIN_BYTES (1 << 20)

@@ -1,4 +1,4 @@
-#include "elf/python.h"
+#include "runtime/python/python_examiner.h"
 
 #include "arch/instruction.h"
 #include "elf/file/dynamic.h"

@@ -3,7 +3,7 @@
 
 #include <libelf.h>
 
-#include "track/python_facts.h"
+#include "runtime/python/python_facts.h"
 
 /* All zeros for any other file. */
 struct python_facts python_examine(Elf *elf);

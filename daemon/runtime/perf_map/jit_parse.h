@@ -3,7 +3,7 @@
  * returns how many bytes it is done with. Nothing is allocated: a search passes over millions. */
 #pragma once
 
-#include "track/jit_news.h"
+#include "runtime/perf_map/jit_news.h"
 
 /* Longer names are cut. */
 #define JIT_MAX_NAME 1024

@@ -2,8 +2,8 @@
  * function runs a group of Python frames, and the group goes directly under that call. */
 #pragma once
 
-#include "track/python_build.h"
-#include "track/python_catalog.h"
+#include "runtime/common/code_catalog.h"
+#include "runtime/python/python_build.h"
 #include "track/user_stack.h"
 
 /* Returns whether a frame could not be read. Such a frame has the code &python_unread, and a stack

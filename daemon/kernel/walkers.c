@@ -1,4 +1,4 @@
-#include "kernel/pythons.h"
+#include "kernel/walkers.h"
 
 #include "kernel/skeleton.h"
 

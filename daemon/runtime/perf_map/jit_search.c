@@ -1,4 +1,4 @@
-#include "track/jit_search.h"
+#include "runtime/perf_map/jit_search.h"
 
 #include <string.h>
 

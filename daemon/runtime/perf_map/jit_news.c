@@ -1,4 +1,4 @@
-#include "track/jit_news.h"
+#include "runtime/perf_map/jit_news.h"
 
 /* The array may be twice as long as it needs to be, and malloc adds to each name. */
 #define ENTRY_BYTES (2 * sizeof(struct jit_entry) + 24)

@@ -2,7 +2,7 @@
  * they vanish with the process. Every call blocks; one thread at a time may call. */
 #pragma once
 
-#include "track/jit_news.h"
+#include "runtime/perf_map/jit_news.h"
 
 struct jit_source;
 

@@ -1,6 +1,6 @@
 /* A version is a row. tests/python/layout.c checks the row against the version's own headers, and
  * prints the values that a new one needs. */
-#include "track/python_versions.h"
+#include "runtime/python/python_versions.h"
 
 #include <stddef.h>
 #include <string.h>

@@ -1,4 +1,4 @@
-#include "track/jit_hint.h"
+#include "runtime/perf_map/jit_hint.h"
 
 #include <fnmatch.h>
 #include <unistd.h>

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "kernel/program.h"
-#include "track/python_catalog.h"
+#include "runtime/common/code_catalog.h"
 #include "track/user_stack.h"
 
 struct python {

@@ -1,6 +1,6 @@
-#include "track/python_merge.h"
+#include "runtime/common/frame_merge.h"
 
-#include "track/python_lines.h"
+#include "runtime/python/python_lines.h"
 
 const struct python_code python_unread = {.name = "", .file = ""};
 

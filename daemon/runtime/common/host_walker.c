@@ -1,4 +1,4 @@
-#include "kernel/remote.h"
+#include "runtime/common/host_walker.h"
 
 #include <sys/uio.h>
 

@@ -1,9 +1,9 @@
-#include "service/sample/python.h"
+#include "runtime/common/publishing.h"
 
 #include <sys/sysmacros.h>
 
-#include "kernel/pythons.h"
-#include "track/python_merge.h"
+#include "kernel/walkers.h"
+#include "runtime/common/frame_merge.h"
 
 void python_init(struct python *py, struct program *program, size_t budget_bytes)
 {

@@ -1,4 +1,4 @@
-#include "track/python_lines.h"
+#include "runtime/python/python_lines.h"
 
 #include "base/cursor.h"
 

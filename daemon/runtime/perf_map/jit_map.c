@@ -1,4 +1,4 @@
-#include "track/jit_map.h"
+#include "runtime/perf_map/jit_map.h"
 
 #include <search.h>
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 /* Finds the code at a few addresses among all the entries of a file, keeping none of the others. */
 #pragma once
 
-#include "track/jit_parse.h"
+#include "runtime/perf_map/jit_parse.h"
 
 struct jit_search;
 

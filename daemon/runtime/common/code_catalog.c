@@ -1,9 +1,9 @@
-#include "track/python_catalog.h"
+#include "runtime/common/code_catalog.h"
 
 #include "base/clock.h"
 #include "base/cursor.h"
 #include "bpf/shared/records.h"
-#include "track/python_lines.h"
+#include "runtime/python/python_lines.h"
 
 /* The code of processes that are long gone would otherwise fill the whole budget in time. */
 #define STALE_AFTER_NS (120 * NSEC_PER_SEC)

@@ -1,4 +1,4 @@
-#include "track/python_build.h"
+#include "runtime/python/python_build.h"
 
 #include "track/elf_client/elf_helper.h"
 #include "track/files/foreign.h"

@@ -1,9 +1,9 @@
 /* CPython that was built --with-dtrace has a probe at the start of every Python function. */
 #include "arch_registers.h"
+#include "runtime/python/python_build.h"
 #include "track/calls/call_plan.h"
 #include "track/calls/call_site.h"
 #include "track/elf_client/elf_helper.h"
-#include "track/python_build.h"
 
 #define MAX_SITES 8
 

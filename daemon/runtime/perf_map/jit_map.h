@@ -7,7 +7,7 @@
  * with code that never runs. */
 #pragma once
 
-#include "track/jit_news.h"
+#include "runtime/perf_map/jit_news.h"
 
 struct jit_code {
 	uint64_t start, end;

@@ -1,4 +1,4 @@
-#include "track/jit_parse.h"
+#include "runtime/perf_map/jit_parse.h"
 
 #include "base/cursor.h"
 

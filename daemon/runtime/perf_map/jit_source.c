@@ -1,14 +1,14 @@
-#include "track/jit_source.h"
+#include "runtime/perf_map/jit_source.h"
 
 #include <sys/stat.h>
 
 #include "base/cleanup.h"
 #include "base/clock.h"
 #include "base/os/closer.h"
+#include "runtime/perf_map/jit_search.h"
 #include "track/files/foreign.h"
 #include "track/files/proc.h"
 #include "track/files/trouble.h"
-#include "track/jit_search.h"
 
 #define CHUNK_SIZE (256 << 10)
 /* These bound the time for which one process's file can keep a worker. */

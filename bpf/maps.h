@@ -1,4 +1,5 @@
-/* Every map and global of the BPF program. */
+/* The maps and globals that all parts of the sampling program use. A runtime's program is an object
+ * of its own, and the daemon gives it the same maps, by their names. */
 #pragma once
 
 #include "bpf/shared/control.h"
@@ -8,30 +9,14 @@
 #include "bpf/shared/unwind_state.h"
 #include "bpf/task/kernel_types.h"
 
-#define SEEN_STACKS 32768
-#define KNOWN_RULES 4096
+/* Marks a global that only its own object uses. `control` has to be alone in .bss, for that section
+ * to be the same in every object. */
+#define PRIVATE SEC(".data")
 
 /* The inode of the daemon's pid namespace, or 0 if that is the root one. */
 const volatile __u32 pid_namespace;
-const volatile __u64 ring_wake_bytes;
 
 struct control control;
-struct member_counts member_counts;
-/* The id that on_cgroup_mkdir last gave to each target, or 0. */
-__u64 made_cgroups[MAX_TARGETS];
-char kernel_name[KERNEL_NAME_SIZE];
-
-/* Our stack map. The frames are with the daemon; here are the ids that it has been sent. */
-__u64 seen_stacks[SEEN_STACKS];
-__u64 stack_map_is_full; /* Set by the daemon, while it has no room for more frames. */
-__u64 next_wake_ns;
-
-/* How many stacks of waiting threads the daemon has room for, and how many this scan has sent for
- * each target. */
-__s32 scan_n_free, scan_n_sent[MAX_TARGETS];
-
-/* The quick rules of the addresses that were walked last. */
-struct known_rule known_rules[KNOWN_RULES];
 
 /* A sample as it is put together. All state that a loop changes is here and not on the stack, where
  * newer verifiers would follow each value that it takes. */
@@ -46,6 +31,7 @@ struct scratch {
 	__u64 salt; /* Of the keys in known_rules. */
 	__u32 first_frame, n_frames;
 
+	struct runtime_entry runtime; /* For the walker that is being called. */
 	struct sample_record record;
 	/* More than is needed, so that an index can be masked. */
 	__u64 frames[2 * UNWIND_MAX_FRAMES];
@@ -136,7 +122,7 @@ SHARED_INLINE __u64 *scratch_frame(struct scratch *s, __u64 index)
 /* Waking the daemon costs more than a sample does, so it normally comes once a slot, by itself. */
 SHARED_INLINE __u64 ring_flags(bool urgent)
 {
-	return urgent || bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA) >= ring_wake_bytes
+	return urgent || bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA) >= control.ring_wake_bytes
 		       ? BPF_RB_FORCE_WAKEUP
 		       : BPF_RB_NO_WAKEUP;
 }

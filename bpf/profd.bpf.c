@@ -4,6 +4,7 @@
 #include "bpf/select/isolated_cpus.h"
 #include "bpf/select/membership.h"
 #include "bpf/select/thinning.h"
+#include "bpf/stack/mapping_hook.h"
 #include "bpf/task/mapped_inode.h"
 #include "bpf/wait/wait_hooks.h"
 #include "bpf/wait/wait_scan.h"
@@ -20,7 +21,7 @@ SHARED_INLINE void take_by_tables(struct scratch *s, struct bpf_perf_event_data 
 		stack_to_own_map(s, &s->record.kernel, 0);
 	}
 	if (has_user_stack)
-		take_user_by_tables(s);
+		take_user_by_tables(ctx, &tick_walkers, s);
 	send_sample(s);
 }
 
@@ -33,7 +34,7 @@ SHARED_INLINE void take_by_frame_pointers(struct scratch *s, struct bpf_perf_eve
 	if (has_user_stack) {
 		s->record.end = WALK_BY_KERNEL;
 		stack_to_kernel_map(s, ctx, &s->record.user, BPF_F_USER_STACK);
-		python_take_stack(s);
+		dispatch(ctx, &tick_walkers, s, WALKER_BESIDE);
 	}
 	send_sample(s);
 }
@@ -66,6 +67,8 @@ int on_sample(struct bpf_perf_event_data *ctx)
 	/* 0 tells perf to write no sample of its own. */
 	return 0;
 }
+
+PRIVATE char kernel_name[KERNEL_NAME_SIZE];
 
 /* The kernel's own look-up knows every module and BPF program, however late it was loaded, and
  * saves the daemon a copy of /proc/kallsyms. Gives "name" or "name [module]"; or "0x..." for no

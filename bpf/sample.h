@@ -1,7 +1,7 @@
 /* Puts a sample together and sends it, for the timer and for the end of a wait alike. */
 #pragma once
 
-#include "bpf/runtime/python/python.bpf.c"
+#include "bpf/runtime/dispatch.h"
 #include "bpf/select/filter.h"
 #include "bpf/stack/stack_copy.h"
 #include "bpf/stack/stack_ids.h"
@@ -10,6 +10,8 @@
 
 #define NEW_PROCESS_WAKE_NS 1000000ULL
 #define NEW_CODE_WAKE_NS 50000000ULL
+
+PRIVATE __u64 next_wake_ns;
 
 /* The daemon has to open a new process's files while they are still there. */
 SHARED_INLINE bool is_urgent(const struct sample_record *record, struct mapping_list *list)
@@ -50,7 +52,8 @@ SHARED_INLINE bool start_stacks(struct scratch *s, struct task_struct *task)
 {
 	s->first_frame = 0;
 	s->record.kernel = s->record.user = (struct stack_ref){.place = STACK_ABSENT};
-	s->record.python = (struct python_ref){.end = PYTHON_NOT_WALKED};
+	s->record.beside = (struct runtime_ref){.end = RUNTIME_NOT_WALKED};
+	s->record.is_stepped = false;
 	s->record.mappings_ns = 0;
 	s->record.end = WALK_NO_USER;
 	return task_has_user_space(task) && arch_load_registers(s, task);
@@ -79,8 +82,9 @@ SHARED_INLINE void take_user_leaf(struct scratch *s, enum walk_end end)
 	stack_inline(s, &s->record.user, 0);
 }
 
-/* The current task's. */
-SHARED_INLINE void take_user_by_tables(struct scratch *s)
+/* Takes the user stack of the task that is running now. `walkers` are those for the type of the
+ * calling program. */
+SHARED_INLINE void take_user_by_tables(void *ctx, struct walkers *walkers, struct scratch *s)
 {
 	if (!arch_can_unwind(s)) {
 		take_user_leaf(s, WALK_NO_RULE);
@@ -89,8 +93,9 @@ SHARED_INLINE void take_user_by_tables(struct scratch *s)
 	const struct mapping_list *list = bpf_map_lookup_elem(&mapping_lists, &s->record.exec_id);
 	s->list = list ? *list : (struct mapping_list){};
 	s->record.mappings_ns = s->list.mappings_ns;
-	walk_user_stack(s);
-	if (control.n_pythons)
-		python_take_stack(s);
+	dispatch(ctx, walkers, s, WALKER_STEPS);
+	if (!s->record.is_stepped)
+		walk_user_stack(s);
+	dispatch(ctx, walkers, s, WALKER_BESIDE);
 	stack_to_own_map(s, &s->record.user, 1);
 }

@@ -29,16 +29,16 @@ const volatile bool selects_everything, selects_cgroup;
 
 /* By a probe's number. */
 struct probe_hits hits[CALLS_MAX_PROBES];
-struct python_probe python_probes[CALLS_MAX_PROBES];
-__u64 n_python_missed, n_starts;
+struct entry_probe entry_probes[CALLS_MAX_PROBES];
+__u64 n_interpreted_missed, n_starts;
 
 struct {
 	__uint(type, BPF_MAP_TYPE_HASH);
 	__uint(map_flags, BPF_F_NO_PREALLOC);
-	__uint(max_entries, CALLS_MAX_PYTHON_FUNCTIONS);
-	__type(key, struct python_callee);
+	__uint(max_entries, CALLS_MAX_INTERPRETED);
+	__type(key, struct interpreted_callee);
 	__type(value, __u64);
-} python_calls SEC(".maps");
+} interpreted_calls SEC(".maps");
 
 SHARED_INLINE bool in_wanted_cgroup(struct task_struct *task)
 {
@@ -147,12 +147,13 @@ SHARED_INLINE bool read_argument(char *text, __u32 size, struct pt_regs *ctx, __
 
 /* The probe's own line is where a generator resumes, and names alone do not tell two methods of one
  * file apart. So the first line comes from the frame that is being entered. */
-SHARED_INLINE bool read_callee(struct python_callee *callee, struct pt_regs *ctx)
+SHARED_INLINE bool read_callee(struct interpreted_callee *callee, struct pt_regs *ctx)
 {
-	const struct python_probe *p = &python_probes[probe_index(ctx)];
+	const struct entry_probe *p = &entry_probes[probe_index(ctx)];
 	__u64 thread = read_word(arch_probe_address(ctx) + p->thread_from_probe);
 	if (read_word(thread + p->thread_id) != arch_pthread_self(bpf_get_current_task_btf()))
 		return false;
+	callee->runtime = p->runtime;
 	__u64 code = read_word(read_word(thread + p->thread_frame) + p->frame_code);
 	return bpf_probe_read_user(&callee->first_line, sizeof(callee->first_line),
 				   (void *)(code + p->code_first_line)) == 0 &&
@@ -160,25 +161,25 @@ SHARED_INLINE bool read_callee(struct python_callee *callee, struct pt_regs *ctx
 	       read_argument(callee->file, sizeof(callee->file), ctx, p->file_register);
 }
 
-SHARED_INLINE __u64 *find_count(const struct python_callee *callee)
+SHARED_INLINE __u64 *find_count(const struct interpreted_callee *callee)
 {
-	__u64 zero = 0, *count = bpf_map_lookup_elem(&python_calls, callee);
+	__u64 zero = 0, *count = bpf_map_lookup_elem(&interpreted_calls, callee);
 	if (count)
 		return count;
-	bpf_map_update_elem(&python_calls, callee, &zero, BPF_NOEXIST);
-	return bpf_map_lookup_elem(&python_calls, callee);
+	bpf_map_update_elem(&interpreted_calls, callee, &zero, BPF_NOEXIST);
+	return bpf_map_lookup_elem(&interpreted_calls, callee);
 }
 
 SEC("uprobe")
-int on_python_call(struct pt_regs *ctx)
+int on_interpreted_call(struct pt_regs *ctx)
 {
 	if (!count_hit(ctx))
 		return 0;
-	struct python_callee callee = {};
+	struct interpreted_callee callee = {};
 	__u64 *count = read_callee(&callee, ctx) ? find_count(&callee) : 0;
 	if (count)
 		__sync_fetch_and_add(count, 1);
 	else
-		__sync_fetch_and_add(&n_python_missed, 1);
+		__sync_fetch_and_add(&n_interpreted_missed, 1);
 	return 0;
 }

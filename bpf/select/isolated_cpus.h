@@ -16,8 +16,8 @@ struct {
 	__uint(max_entries, 4096);
 } arrivals SEC(".maps");
 
-__u8 cpu_marks[MAX_CPUS]; /* enum cpu_mark */
-__u32 n_cpus_found_late;  /* By the scan, while they were left alone. */
+PRIVATE __u8 cpu_marks[MAX_CPUS]; /* enum cpu_mark */
+PRIVATE __u32 n_cpus_found_late;  /* By the scan, while they were left alone. */
 
 SHARED_INLINE bool is_any_recording(const struct target_set *targets)
 {

@@ -8,6 +8,10 @@
 
 #define MAX_PATH_DEPTH 64
 
+PRIVATE struct member_counts member_counts;
+/* The id that on_cgroup_mkdir last gave to each target, or 0. */
+PRIVATE __u64 made_cgroups[MAX_TARGETS];
+
 struct linux_binprm {
 	const char *interp; /* The path that exec was given; for a script, its interpreter's. */
 } RELOCATED;

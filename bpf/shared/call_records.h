@@ -4,7 +4,7 @@
 #include <linux/types.h>
 
 #define CALLS_MAX_PROBES 64
-#define CALLS_MAX_PYTHON_FUNCTIONS 8192
+#define CALLS_MAX_INTERPRETED 8192
 
 /* Each has a cache line to itself. */
 struct probe_hits {
@@ -25,16 +25,19 @@ struct call_task {
 	__u8 unused[5];
 };
 
-/* How to read a hit of CPython's function__entry. Fields are as in struct python_layout. */
-struct python_probe {
+/* How to read a hit of the probe that an interpreter passes at the start of every function. Its
+ * arguments give the file and the name. The first line is found through the running thread's state,
+ * by the offsets in the last row. */
+struct entry_probe {
 	__u64 thread_from_probe; /* Where the running thread's state is noted, less the probe. */
+	__u16 runtime;           /* Its number. */
 	__u16 file_register, name_register; /* Words of struct pt_regs. */
 	__u16 thread_id, thread_frame, frame_code, code_first_line;
 };
 
 /* The key to a count. It lies on BPF's stack, which has 512 bytes. */
-struct python_callee {
-	__u32 first_line;
+struct interpreted_callee {
+	__u32 runtime, first_line;
 	char name[108];
-	char file[288];
+	char file[284];
 };

@@ -1,6 +1,7 @@
 /* What the daemon tells BPF, through memory that both map and through maps. */
 #pragma once
 
+#include "bpf/shared/runtime_records.h"
 #include "bpf/shared/target_set.h"
 
 /* Of the kernel's stack maps there are two, so that one can be emptied while the other fills. */
@@ -11,6 +12,15 @@
 #define KERNEL_NAME_SIZE 640
 #define N_WAITER_MARKS 8192
 #define MAX_CPUS 8192
+
+#define SEEN_IDS 32768
+#define KNOWN_RULES 4096
+
+/* CPUs share these without a lock: `check` is the key xor the rule, so one that is half written
+ * matches no key. */
+struct known_rule {
+	__u64 check, rule;
+};
 
 struct control {
 	struct target_set recording;  /* Neither paused nor disabled. */
@@ -26,12 +36,13 @@ struct control {
 	__u32 wait_epoch;         /* What was noted of a thread in another epoch is void. */
 	__u32 wait_round;         /* Changing it has the scan send every stack again. Never 0. */
 	__u64 stack_epoch;        /* Part of every stack id: changing it empties our stack map. */
-	__u64 python_epoch;       /* Likewise, for Python's stacks and code objects. */
+	__u64 runtime_epoch;      /* Likewise, for the stacks and the code of runtimes. */
+	__u64 ring_wake_bytes;    /* A ring that holds this much wakes the daemon. */
 	__u32 kernel_stack_map;   /* 0 or 1. */
 	__u32 fastest_hz;         /* The highest frequency of any target. */
 	__u32 ticks_kept;         /* The share of the timer's ticks that gives that frequency. */
-	__u32 n_pythons;
-	__u32 n_joined, n_members_refused; /* Counted by BPF. */
+	__u32 n_described[N_WALKER_STYLES]; /* How many processes each style of walker has. */
+	__u32 n_joined, n_members_refused;  /* Counted by BPF. */
 	__u32 frequency_hz[MAX_TARGETS];
 	__u64 n_lost[MAX_TARGETS]; /* Counted by BPF. */
 	/* By the low bits of a thread's id: 0 unless it may have a note of its waits. BPF sets both
@@ -40,6 +51,10 @@ struct control {
 		__u16 both;
 		__u8 one[2];
 	} waiter_marks[N_WAITER_MARKS];
+
+	/* Only BPF uses the rest. It is here since the runtimes' programs share it too. */
+	__u64 seen_ids[SEEN_IDS]; /* Of the stacks and the code that the daemon has been sent. */
+	struct known_rule known_rules[KNOWN_RULES]; /* The quick rules that were used last. */
 };
 
 /* BPF sets CPU_VISITED, and the daemon all others. */
@@ -92,12 +107,6 @@ struct mapping_entry {
 	__u64 offset; /* In the file, of `start`. */
 	__u32 table;  /* Its arena << TABLE_CELL_BITS | its first cell. */
 	__u32 kind;
-};
-
-/* CPUs share these without a lock: `check` is the key xor the rule, so one that is half written
- * matches no key. */
-struct known_rule {
-	__u64 check, rule;
 };
 
 /* The argument of the program that names a kernel address. */

@@ -2,7 +2,7 @@
  * namespace, and times are CLOCK_MONOTONIC. */
 #pragma once
 
-#include "bpf/runtime/python/python_records.h"
+#include "bpf/shared/runtime_records.h"
 #include "bpf/shared/target_set.h"
 #include "bpf/shared/unwind_state.h"
 
@@ -13,8 +13,8 @@
 enum record_type {
 	RECORD_SAMPLE,
 	RECORD_MEMBER,
-	RECORD_PYTHON_CODE,
-	RECORD_PYTHON_STACK,
+	RECORD_RUNTIME_CODE,
+	RECORD_RUNTIME_STACK,
 };
 
 enum stack_place {
@@ -94,7 +94,8 @@ struct sample_record {
 	char thread_name[COMM_SIZE], process_name[COMM_SIZE];
 	struct task_owner owner;
 	struct stack_ref kernel, user;
-	struct python_ref python;
+	struct runtime_ref beside; /* The stack that an interpreter keeps beside the native one. */
+	__u64 is_stepped; /* A runtime's walker has taken part in walking the user stack. */
 	struct wait_info wait;
 };
 

@@ -23,6 +23,7 @@ enum unwind_result {
 	STEP_ROOT,
 	STEP_NO_RULE,
 	STEP_UNREADABLE,
+	STEP_DECLINED, /* Only from a runtime's step: the frame is not one of its own. */
 };
 
 UNWIND_INLINE __u32 unwind_word(const void *cells, __u32 first_cell, __u32 index)

@@ -6,6 +6,8 @@
 
 #define HASHED_AT_ONCE 32
 
+PRIVATE __u64 stack_map_is_full; /* Set by the daemon, while it has no room for more frames. */
+
 LOOP_CALLBACK(hash_next_callers, __u32 turn, struct scratch **context)
 {
 	struct scratch *s = *context;
@@ -38,7 +40,7 @@ SHARED_INLINE void stack_to_own_map(struct scratch *s, struct stack_ref *ref, __
 	s->hash = hash_word(control.stack_epoch, salt);
 	bpf_loop((s->n_frames + HASHED_AT_ONCE - 2) / HASHED_AT_ONCE, hash_next_callers, &s, 0);
 	__u64 id = s->hash | 1ULL << 63;
-	if (bounded_at(seen_stacks, id) == id)
+	if (bounded_at(control.seen_ids, id) == id)
 		*ref = (struct stack_ref){id, *scratch_frame(s, s->first_frame), STACK_SEEN, 0};
 	else
 		stack_inline(s, ref, id);
@@ -49,7 +51,7 @@ SHARED_INLINE void stack_mark_seen(const struct stack_ref *ref)
 {
 	__u64 id = ref->id;
 	if (ref->place == STACK_INLINE && id)
-		bounded_at(seen_stacks, id) = id;
+		bounded_at(control.seen_ids, id) = id;
 }
 
 /* Has the kernel walk a stack, into s->n_frames frames at s->first_frame. */

@@ -44,7 +44,7 @@ UNWIND_INLINE bool unwind_read(struct unwind_memory *memory, __u64 address, __u6
 
 SHARED_INLINE struct known_rule *walk_known_rule(__u64 key)
 {
-	return &bounded_at(known_rules, key * 0x9e3779b97f4a7c15ULL >> 52);
+	return &bounded_at(control.known_rules, key * 0x9e3779b97f4a7c15ULL >> 52);
 }
 
 /* The quick rule for the walk's pc, or 0 if none is known. */
@@ -130,18 +130,46 @@ __noinline int walk_quickly(struct scratch *s)
 	return 0;
 }
 
+/* Returns whether the walk ends after a step with that result. */
+SHARED_INLINE bool walk_ends_with(struct scratch *s, enum unwind_result result)
+{
+	switch (result) {
+	case STEP_DONE:
+		return false;
+	case STEP_ROOT:
+		return walk_stop(s, WALK_ROOT);
+	case STEP_UNREADABLE:
+		return walk_stop(s, WALK_UNREADABLE);
+	default:
+		return walk_stop(s, WALK_NO_RULE);
+	}
+}
+
+#ifdef WALK_ASKS_RUNTIME
+/* See runtime/stepper_program.h. A frame of the runtime's takes two words. */
+__noinline int walk_ask_runtime(struct scratch *s);
+#define WALK_MAX_FRAMES (UNWIND_MAX_FRAMES - 1)
+#else
+#define walk_ask_runtime(s) STEP_DECLINED
+#define WALK_MAX_FRAMES UNWIND_MAX_FRAMES
+#endif
+
 /* Takes at least one frame. */
 LOOP_CALLBACK(walk_next_frames, __u32 unused, struct scratch **context)
 {
 	struct scratch *s = *context;
 	__u64 pc = s->copy.state.pc, rule = walk_recall_rule(s);
 	__u32 n_before = s->n_frames;
-	if (n_before >= UNWIND_MAX_FRAMES)
+	if (n_before >= WALK_MAX_FRAMES)
 		return true;
 	if (rule && rule != QUICK_ROOT && walk_reach(s, quick_cfa(&s->copy.state, rule) - 8))
 		walk_quickly(s);
 	if (s->n_frames != n_before)
 		return false;
+
+	enum unwind_result result = walk_ask_runtime(s);
+	if (result != STEP_DECLINED)
+		return walk_ends_with(s, result);
 
 	walk_add_frame(s, pc);
 	if (rule == QUICK_ROOT)
@@ -155,23 +183,15 @@ LOOP_CALLBACK(walk_next_frames, __u32 unused, struct scratch **context)
 	if (kind == MAPPING_TABLE)
 		walk_find_rule(s);
 
-	switch (walk_step(s)) {
-	case STEP_DONE:
-		return false;
-	case STEP_ROOT:
-		return walk_stop(s, WALK_ROOT);
-	case STEP_UNREADABLE:
-		return walk_stop(s, WALK_UNREADABLE);
-	default:
-		return walk_stop(s, WALK_NO_RULE);
-	}
+	return walk_ends_with(s, walk_step(s));
 }
 
 /* From the state in s->copy and the mappings in s->image, to s->n_frames frames at s->first_frame.
  */
 SHARED_INLINE void walk_user_stack(struct scratch *s)
 {
-	s->salt = hash_word(s->record.exec_id + s->list.n_unmapped, s->list.mappings_ns);
+	s->salt = hash_word(s->record.exec_id + 2 * s->list.n_unmapped + s->record.is_stepped,
+			    s->list.mappings_ns);
 	s->n_frames = 0;
 	s->window.end = 0;
 	s->mapping.end = 0;

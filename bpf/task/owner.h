@@ -39,7 +39,7 @@ struct task_struct___owner {
 
 /* The dentry of the daemon's root folder. A service in systemd's sandbox has mounts of its own but
  * the same dentry, and a container or a chroot has another. */
-__u64 own_root;
+PRIVATE __u64 own_root;
 
 /* The daemon runs this once, before it takes any sample. */
 SEC("syscall")

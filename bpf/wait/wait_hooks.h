@@ -233,7 +233,7 @@ int on_wait_interrupt(__u64 *args)
 		return 0;
 	/* Half of the ring is kept for the CPU's samples. */
 	if ((__u32)task->pid != c->pid ||
-	    bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA) > 2 * ring_wake_bytes) {
+	    bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA) > 2 * control.ring_wake_bytes) {
 		wait_count_loss(c);
 		return 0;
 	}
@@ -244,7 +244,7 @@ int on_wait_interrupt(__u64 *args)
 	s->n_frames = c->n_frames;
 	stack_to_own_map(s, &s->record.kernel, 0);
 	if (has_user_stack && arch_same_place(&s->regs, &c->regs))
-		take_user_by_tables(s);
+		take_user_by_tables(args, &wait_walkers, s);
 	else if (has_user_stack)
 		s->record.end = WALK_UNREADABLE;
 	send_sample(s);

@@ -6,14 +6,24 @@
 #include "bpf/sample.h"
 #include "bpf/wait/waiters.h"
 
+/* How many stacks of waiting threads the daemon has room for, and how many this scan has sent for
+ * each target. */
+PRIVATE __s32 scan_n_free;
+PRIVATE __s32 scan_n_sent[MAX_TARGETS];
+
 /* Interrupts go on during the scan, so it has a scratch of its own. */
-#define SCRATCH_OF_SCAN 1
+struct {
+	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
+	__uint(max_entries, 1);
+	__type(key, __u32);
+	__type(value, struct scratch);
+} scan_scratch SEC(".maps");
 
 SHARED_INLINE long scan_send_stack(struct seq_file *out, struct waiting_thread *head,
 				   const struct waiter *w, struct task_struct *task)
 {
-	__u32 index = SCRATCH_OF_SCAN;
-	struct scratch *s = bpf_map_lookup_elem(&scratch, &index);
+	__u32 zero = 0;
+	struct scratch *s = bpf_map_lookup_elem(&scan_scratch, &zero);
 	if (!s)
 		return -1;
 	start_record(&s->record, task);
@@ -54,8 +64,8 @@ SHARED_INLINE bool scan_take_room(struct matching *m)
 SHARED_INLINE void scan_put_off(struct seq_file *out, const struct waiting_thread *head,
 				struct waiter *w)
 {
-	__u32 index = SCRATCH_OF_SCAN;
-	struct scratch *s = bpf_map_lookup_elem(&scratch, &index);
+	__u32 zero = 0;
+	struct scratch *s = bpf_map_lookup_elem(&scan_scratch, &zero);
 	w->round = ~control.wait_round;
 	if (s && bpf_seq_write(out, head, sizeof(*head)) == 0) {
 		s->record.targets = head->targets;

@@ -5,8 +5,7 @@ pkg_check_modules(DEBUGINFOD REQUIRED IMPORTED_TARGET libdebuginfod)
 
 # Not "elf", which the linker would take for libelf.
 profd_library(elf_reader store PkgConfig::LIBDW PkgConfig::LZMA PkgConfig::SECCOMP
-  PkgConfig::JANSSON arch_code)
-target_sources(elf_reader PRIVATE ../runtime/python/python_examiner.c)
+  PkgConfig::JANSSON arch_code examiners)
 
 add_executable(profd-elf main.c)
 target_link_libraries(profd-elf elf_reader)

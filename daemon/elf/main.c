@@ -14,7 +14,7 @@
 #include "elf/names/symbol_file.h"
 #include "elf/static_probes.h"
 #include "elf/unwind/extract.h"
-#include "runtime/python/python_examiner.h"
+#include "runtime/examiner.h"
 #include "track/calls/call_site.h"
 #include "track/elf_client/elf_protocol.h"
 
@@ -86,10 +86,16 @@ static int run_crc(Elf *input, char **arguments)
 	return put_bytes(&crc, sizeof(crc));
 }
 
-static int run_python(Elf *input, char **arguments)
+static int run_runtime(Elf *input, char **arguments)
 {
-	struct python_facts facts = python_examine(input);
-	return put_bytes(&facts, sizeof(facts));
+	for (uint64_t number = 0; number < MAX_RUNTIMES; number++) {
+		const struct examiner *e = examiners[number];
+		g_autofree void *facts = e ? g_malloc0(e->facts_size) : NULL;
+		if (e && e->examine(input, facts))
+			return put_bytes(&(uint64_t){htole64(number)}, sizeof(number))
+				       ?: put_bytes(facts, e->facts_size);
+	}
+	return 0;
 }
 
 static int run_call_sites(Elf *input, char **arguments)
@@ -150,7 +156,7 @@ static const struct job {
 } jobs[] = {
 	{ELF_JOB_LINKS, run_links, .input_is_elf = true, .max_cpu_s = 5},
 	{ELF_JOB_CRC, run_crc, .input_is_elf = true, .max_cpu_s = 20},
-	{ELF_JOB_PYTHON, run_python, .input_is_elf = true, .max_cpu_s = 5},
+	{ELF_JOB_RUNTIME, run_runtime, .input_is_elf = true, .max_cpu_s = 5},
 	{ELF_JOB_CALL_SITES, run_call_sites, .n_arguments = 1, .input_is_elf = true,
 	 .max_cpu_s = 20},
 	{ELF_JOB_STATIC_PROBES, run_static_probes, .n_arguments = 2, .input_is_elf = true,

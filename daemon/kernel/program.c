@@ -20,8 +20,7 @@ static uint32_t ring_size(uint64_t memory_limit_bytes)
 	return size;
 }
 
-/* What the kernel itself says that a map takes. */
-static uint64_t map_bytes(const struct bpf_map *map)
+uint64_t program_map_bytes(const struct bpf_map *map)
 {
 	g_autofree char *path = g_strdup_printf("/proc/self/fdinfo/%d", bpf_map__fd(map));
 	g_autofree char *info = NULL;
@@ -45,7 +44,8 @@ static int load(struct program *p, uint64_t memory_limit_bytes)
 	p->bpf->rodata->pid_namespace = ns.st_ino == ROOT_PID_NAMESPACE ? 0 : ns.st_ino;
 	uint32_t size = ring_size(memory_limit_bytes);
 	bpf_map__set_max_entries(p->bpf->maps.ring, size);
-	p->bpf->rodata->ring_wake_bytes = size / 4;
+	p->bpf->bss->control.ring_wake_bytes = size / 4;
+	bpf_map__set_autocreate(p->bpf->maps.scan_scratch, false);
 
 	int r = profd_bpf__load(p->bpf);
 	struct bpf_test_run_opts run = {.sz = sizeof(run)};
@@ -55,7 +55,7 @@ static int load(struct program *p, uint64_t memory_limit_bytes)
 		return r;
 	p->control = &p->bpf->bss->control;
 	for (struct bpf_map *map = NULL; (map = bpf_object__next_map(p->bpf->obj, map));)
-		p->map_bytes += map_bytes(map);
+		p->map_bytes += program_map_bytes(map);
 	/* libbpf has just freed its copy of the kernel's BTF, some megabytes. */
 	malloc_trim(0);
 	return 0;
@@ -125,6 +125,6 @@ const char *program_kernel_name(struct program *p, uint64_t address)
 	};
 	if (bpf_prog_test_run_opts(bpf_program__fd(p->bpf->progs.name_kernel_address), &run) < 0)
 		return NULL;
-	const char *name = p->bpf->bss->kernel_name;
+	const char *name = p->bpf->data->kernel_name;
 	return g_str_has_prefix(name, "0x") ? NULL : name;
 }

@@ -11,6 +11,7 @@ struct program {
 	struct profd_bpf *bpf;   /* Only kernel/ looks inside. */
 	struct control *control; /* Mapped: BPF sees a change at once. */
 	uint64_t map_bytes;      /* Without the arenas. */
+	bool has_walker[MAX_RUNTIMES];
 };
 
 /* Checks the host and loads the program, which does nothing until timers or hooks run it. On
@@ -30,3 +31,7 @@ int program_set_hooks(struct program *p, unsigned hooks);
 
 /* "name", "name [module]", or NULL if the kernel has no symbol there. Valid until the next call. */
 const char *program_kernel_name(struct program *p, uint64_t address);
+
+struct bpf_map;
+/* What the kernel itself says that a map takes. */
+uint64_t program_map_bytes(const struct bpf_map *map);

@@ -45,8 +45,8 @@ static int take_record(void *context, void *data, size_t size)
 		r->handlers->member(r->context, data);
 		return 0;
 	}
-	if (record->type == RECORD_PYTHON_CODE || record->type == RECORD_PYTHON_STACK) {
-		r->handlers->python(r->context, data, size);
+	if (record->type == RECORD_RUNTIME_CODE || record->type == RECORD_RUNTIME_STACK) {
+		r->handlers->runtime(r->context, data, size);
 		return 0;
 	}
 	take_sample(r, record, size);

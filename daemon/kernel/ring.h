@@ -14,8 +14,8 @@ struct ring_sample {
 struct ring_handlers {
 	void (*sample)(void *context, const struct ring_sample *sample);
 	void (*member)(void *context, const struct member_record *record);
-	/* A description of Python code or of a Python stack. */
-	void (*python)(void *context, const void *record, size_t size);
+	/* A runtime's description of some code, or of a stack. */
+	void (*runtime)(void *context, const void *record, size_t size);
 };
 
 struct ring;

@@ -115,7 +115,7 @@ int selectors_set_exe(struct program *p, unsigned target, const char *given_path
 
 static void remove_members(struct program *p, unsigned target)
 {
-	struct member_counts *counts = &p->bpf->bss->member_counts;
+	struct member_counts *counts = &p->bpf->data->member_counts;
 	int fd = bpf_map__fd(p->bpf->maps.members);
 	g_autoptr(GArray) keys = list_keys(p->bpf->maps.members);
 	for (guint i = 0; i < keys->len; i++) {
@@ -137,12 +137,12 @@ static void remove_members(struct program *p, unsigned target)
 
 void selectors_limit_members(struct program *p, size_t bytes)
 {
-	p->bpf->bss->member_counts.max = (int32_t)MIN(bytes / MEMBER_BYTES, MAX_MEMBERS);
+	p->bpf->data->member_counts.max = (int32_t)MIN(bytes / MEMBER_BYTES, MAX_MEMBERS);
 }
 
 bool selectors_mend(struct program *p)
 {
-	struct member_counts *counts = &p->bpf->bss->member_counts;
+	struct member_counts *counts = &p->bpf->data->member_counts;
 	int32_t n_free = counts->max - __atomic_load_n(&counts->total, __ATOMIC_RELAXED);
 	bool is_due = false;
 	/* With just enough room for one more, every exit would be followed by a scan. */
@@ -159,7 +159,7 @@ bool selectors_mend(struct program *p)
 
 bool selectors_take_lack(struct program *p, unsigned target)
 {
-	struct member_counts *counts = &p->bpf->bss->member_counts;
+	struct member_counts *counts = &p->bpf->data->member_counts;
 	return __atomic_exchange_n(&counts->is_news[target], counts->is_missing[target],
 				   __ATOMIC_RELAXED);
 }
@@ -176,7 +176,7 @@ void selectors_remove(struct program *p, unsigned target)
 	g_autoptr(GArray) keys = list_keys(p->bpf->maps.selectors);
 	for (guint i = 0; i < keys->len; i++)
 		put(p, g_array_index(keys, struct selector_key, i), target, false);
-	p->bpf->bss->made_cgroups[target] = 0;
+	p->bpf->data->made_cgroups[target] = 0;
 	if (had_members)
 		remove_members(p, target);
 }

@@ -1,28 +1,23 @@
 #include "kernel/stack_map.h"
 
 #include "base/clock.h"
+#include "base/epoch_cache.h"
 #include "kernel/skeleton.h"
 
-/* A program that read the old epoch or map number has long finished after this time. */
+/* A program that read the old map's number has long finished after this time. */
 #define IN_FLIGHT_NS (500 * NSEC_PER_MSEC)
-/* Stacks of processes that are long gone would otherwise fill the whole budget in time. */
-#define STALE_AFTER_NS (30 * NSEC_PER_SEC)
-#define STALE_BYTES (256 << 10)
 /* The share of new stacks that collide is the share of the map that is full. */
 #define FLIP_AT_ENTRIES (KERNEL_STACK_MAP_ENTRIES / 4)
 
 struct known_stack {
-	uint64_t id;
 	uint32_t n_frames;
 	uint64_t frames[];
 };
 
 struct stack_map {
 	struct program *program;
-	/* Our map: the stacks of this epoch, and until retired_ns is past, those of the last. */
-	GHashTable *current, *retired;
-	size_t current_bytes, budget_bytes;
-	uint64_t begun_ns, retired_ns;
+	struct epoch_cache own; /* Our map, of struct known_stack. */
+
 	/* Copies of what the kernel's maps hold. An entry there never changes until we delete it.
 	 */
 	struct known_stack *copies[2][KERNEL_STACK_MAP_ENTRIES];
@@ -30,18 +25,19 @@ struct stack_map {
 	uint64_t flipped_ns;
 };
 
-static GHashTable *table_new(void)
-{
-	return g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
-}
-
 struct stack_map *stack_map_new(struct program *program, size_t budget_bytes)
 {
 	struct stack_map *m = g_new0(struct stack_map, 1);
 	m->program = program;
-	m->budget_bytes = budget_bytes;
-	m->current = table_new();
-	program->control->stack_epoch = (uint64_t)g_random_int() << 32;
+	m->own = (struct epoch_cache){
+		.epoch = &program->control->stack_epoch,
+		.free_entry = g_free,
+		.renew_bytes = budget_bytes / 2,
+		.max_bytes = budget_bytes / 2,
+		.stale_ns = 30 * NSEC_PER_SEC,
+		.stale_bytes = 256 << 10,
+	};
+	epoch_cache_init(&m->own);
 	return m;
 }
 
@@ -67,15 +63,13 @@ void stack_map_free(struct stack_map *m)
 		return;
 	empty_kernel_map(m, 0);
 	empty_kernel_map(m, 1);
-	g_hash_table_unref(m->current);
-	g_clear_pointer(&m->retired, g_hash_table_unref);
+	epoch_cache_clear(&m->own);
 	g_free(m);
 }
 
-static struct known_stack *known_stack_new(uint64_t id, const uint64_t *frames, uint32_t n_frames)
+static struct known_stack *known_stack_new(const uint64_t *frames, uint32_t n_frames)
 {
 	struct known_stack *k = g_malloc(sizeof(*k) + n_frames * sizeof(*frames));
-	k->id = id;
 	k->n_frames = n_frames;
 	memcpy(k->frames, frames, n_frames * sizeof(*frames));
 	return k;
@@ -91,24 +85,18 @@ static const struct known_stack *from_kernel_map(struct stack_map *m, uint64_t r
 			return NULL;
 		while (n_frames < KERNEL_MAX_FRAMES && frames[n_frames])
 			n_frames++;
-		m->copies[number][id] = known_stack_new(id, frames, n_frames);
+		m->copies[number][id] = known_stack_new(frames, n_frames);
 		m->n_copies[number]++;
 	}
 	return m->copies[number][id];
 }
 
-static const struct known_stack *from_own_map(struct stack_map *m, uint64_t id)
-{
-	const struct known_stack *k = g_hash_table_lookup(m->current, &id);
-	return k || !m->retired ? k : g_hash_table_lookup(m->retired, &id);
-}
-
+/* Native stacks have no owner: processes share them, and one that finds no room loses nothing. */
 static void remember(struct stack_map *m, uint64_t id, const uint64_t *frames, uint32_t n_frames)
 {
-	if (g_hash_table_contains(m->current, &id))
-		return;
-	g_hash_table_add(m->current, known_stack_new(id, frames, n_frames));
-	m->current_bytes += sizeof(struct known_stack) + n_frames * sizeof(*frames) + 32;
+	if (!epoch_cache_is_current(&m->own, id))
+		epoch_cache_put(&m->own, id, 0, known_stack_new(frames, n_frames),
+				sizeof(struct known_stack) + n_frames * sizeof(*frames) + 32);
 }
 
 int stack_map_resolve(struct stack_map *m, const struct stack_ref *ref, const uint64_t *frames,
@@ -119,7 +107,7 @@ int stack_map_resolve(struct stack_map *m, const struct stack_ref *ref, const ui
 		remember(m, ref->id, frames, n_frames);
 	if (ref->place == STACK_SEEN || ref->place == STACK_KERNEL_MAP) {
 		const struct known_stack *k = ref->place == STACK_SEEN
-						      ? from_own_map(m, ref->id)
+						      ? epoch_cache_find(&m->own, ref->id)
 						      : from_kernel_map(m, ref->id);
 		if (!k)
 			return -ENOENT;
@@ -138,21 +126,10 @@ int stack_map_resolve(struct stack_map *m, const struct stack_ref *ref, const ui
 void stack_map_tidy(struct stack_map *m, uint64_t now_ns)
 {
 	struct control *control = m->program->control;
-	if (m->retired && now_ns > m->retired_ns)
-		g_clear_pointer(&m->retired, g_hash_table_unref);
-	bool is_stale = m->current_bytes > STALE_BYTES && now_ns > m->begun_ns + STALE_AFTER_NS;
-	if (!m->retired && (is_stale || m->current_bytes > m->budget_bytes / 2)) {
-		m->begun_ns = now_ns;
-		control->stack_epoch++;
-		m->retired = g_steal_pointer(&m->current);
-		m->retired_ns = clock_ns(CLOCK_MONOTONIC) + IN_FLIGHT_NS;
-		m->current = table_new();
-		m->current_bytes = 0;
-	}
-
+	epoch_cache_tidy(&m->own, now_ns);
 	/* New stacks can come faster than epochs may change. They then travel with their samples.
 	 */
-	m->program->bpf->bss->stack_map_is_full = m->current_bytes > m->budget_bytes / 2;
+	m->program->bpf->data->stack_map_is_full = epoch_cache_is_full(&m->own);
 
 	unsigned active = control->kernel_stack_map;
 	if (m->n_copies[active] >= FLIP_AT_ENTRIES && now_ns > m->flipped_ns + IN_FLIGHT_NS) {

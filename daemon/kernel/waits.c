@@ -40,11 +40,11 @@ static void clear_interrupter(gpointer data)
 static int share_maps(struct profd_bpf *to, const struct profd_bpf *from)
 {
 	*to->rodata = *from->rodata;
-	int r = bpf_map__set_max_entries(to->maps.scratch, 2);
+	int r = 0;
 	struct bpf_map *own = NULL, *shared = NULL;
 	while (r == 0 && (own = bpf_object__next_map(to->obj, own))) {
 		shared = bpf_object__next_map(from->obj, shared);
-		if (own != to->maps.scratch && !strstr(bpf_map__name(own), ".rodata"))
+		if (own != to->maps.scan_scratch && !strstr(bpf_map__name(own), ".rodata"))
 			r = bpf_map__reuse_fd(own, bpf_map__fd(shared));
 	}
 	return r;
@@ -169,12 +169,12 @@ int waits_follow(struct waits *w, const struct cpus *cpus)
 
 void waits_allow_stacks(struct program *program, size_t n_stacks)
 {
-	program->bpf->bss->scan_n_free = (int32_t)MIN(n_stacks, INT32_MAX / 8);
+	program->bpf->data->scan_n_free = (int32_t)MIN(n_stacks, INT32_MAX / 8);
 }
 
 int waits_scan(struct waits *w, GByteArray *threads)
 {
-	memset(w->program->bpf->bss->scan_n_sent, 0, sizeof(w->program->bpf->bss->scan_n_sent));
+	memset(w->program->bpf->data->scan_n_sent, 0, sizeof(w->program->bpf->data->scan_n_sent));
 	if (!w->bpf->links.scan_waiters)
 		return 0;
 	unsigned half = w->n_scans++ % 2;

@@ -1,8 +1,13 @@
-/* Tells BPF which processes run CPython, and where. */
+/* Loads the runtimes' BPF programs, and tells BPF which processes each is for
+ * (bpf/runtime/dispatch.h). */
 #pragma once
 
-#include "bpf/runtime/python/python_records.h"
+#include "bpf/shared/runtime_records.h"
 #include "kernel/program.h"
 
-int pythons_publish(struct program *p, uint64_t exec_id, const struct python_process *process);
-void pythons_withdraw(struct program *p, uint64_t exec_id);
+/* Loads a BPF object as the walker of the runtime with that number, unless it has one. This waits
+ * for the verifier, which takes some tens of milliseconds. */
+int walkers_load(struct program *p, unsigned runtime, const void *object, size_t size);
+
+int walkers_describe(struct program *p, struct runtime_key key, const struct runtime_entry *entry);
+void walkers_withdraw(struct program *p, struct runtime_key key);

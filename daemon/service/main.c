@@ -6,6 +6,7 @@
 #include "kernel/host/host_check.h"
 #include "kernel/program.h"
 #include "proto/varlink.h"
+#include "runtime/common/runtime_set.h"
 #include "service/service.h"
 
 #define EXIT_USAGE 2
@@ -33,7 +34,12 @@ static int probe(void)
 	g_autofree char *failure = host_check_first_failure(results);
 	if (!failure) {
 		auto_free(program) program = NULL;
-		program_load(0, &program, &failure);
+		int r = program_load(0, &program, &failure);
+		if (r == 0 && (r = runtime_set_load_all(program)) < 0)
+			failure =
+				g_strdup_printf("the kernel refused a runtime's BPF program: %s. "
+						"`PROFD_DEBUG=1 profd --probe` shows its reasons.",
+						g_strerror(-r));
 		host_check_add(results, "bpf", !failure,
 			       g_strdup(failure ? failure : "the kernel accepts the BPF program"),
 			       "");

@@ -7,12 +7,11 @@
 #include "base/log.h"
 #include "base/os/closer.h"
 #include "base/os/file.h"
-#include "base/os/time_namespace.h"
-#include "runtime/python/python_build.h"
 #include "track/files/file_finder.h"
 #include "track/files/proc.h"
 #include "track/files/trouble.h"
 #include "track/process_maps.h"
+#include "track/runtime_file.h"
 
 #define LOG_GAP_NS (60 * NSEC_PER_SEC)
 #define OVERHEAD_BYTES 1024
@@ -27,8 +26,8 @@ struct file_request {
 	struct foreign_info info;
 	struct object_id id;
 	char *link; /* See find_link(). */
-	bool wants_python, is_python_unknown;
-	struct python_build *python;
+	bool wants_runtime, is_runtime_unknown;
+	struct runtime_file *runtime;
 };
 
 struct inspection {
@@ -38,13 +37,12 @@ struct inspection {
 	int64_t start_wall_ns, wall_offset_ns;
 	bool wants_maps;
 	GArray *requests;
-	struct jit_source *jit_source; /* Borrowed from the process; NULL if it has no JIT code. */
+	void *runtime_jobs[MAX_RUNTIMES]; /* NULL for a runtime that takes no part. */
 
 	uint64_t started_ns, finished_ns;
 	bool alive, is_crowded;
 	int trouble;
 	GArray *maps;
-	struct jit_news *jit_news;
 };
 
 static void clear_request(gpointer data)
@@ -52,7 +50,7 @@ static void clear_request(gpointer data)
 	struct file_request *request = data;
 	mapped_file_unref(request->file);
 	g_free(request->link);
-	python_build_unref(request->python);
+	runtime_file_unref(request->runtime);
 	close_later(&request->fd);
 	close_later(&request->root_fd);
 }
@@ -64,7 +62,7 @@ static void request_file(struct inspection *i, const struct mapping *m)
 		.wanted = {m->start, m->end, m->file->inode, m->file->path,
 			   m->since_ns ? (int64_t)m->since_ns + i->wall_offset_ns : INT64_MAX},
 		.is_needed = m->file->object != NULL,
-		.wants_python = !m->file->object || m->file->object->is_python_unknown,
+		.wants_runtime = !m->file->object || m->file->object->is_runtime_unknown,
 		.fd = -1,
 		.root_fd = -1,
 	};
@@ -72,7 +70,7 @@ static void request_file(struct inspection *i, const struct mapping *m)
 }
 
 struct inspection *inspection_new(struct process *process, struct space *space, pid_t tid,
-				  const struct jit_budget *jit_budget)
+				  void *const runtimes_shared[MAX_RUNTIMES])
 {
 	int64_t wall_offset_ns = (int64_t)(clock_ns(CLOCK_REALTIME) - clock_ns(CLOCK_MONOTONIC));
 	struct inspection *i = g_new(struct inspection, 1);
@@ -85,7 +83,6 @@ struct inspection *inspection_new(struct process *process, struct space *space, 
 		.wall_offset_ns = wall_offset_ns,
 		.wants_maps = !space->complete,
 		.requests = g_array_new(FALSE, FALSE, sizeof(struct file_request)),
-		.jit_news = jit_map_ask(process->jit, jit_budget),
 	};
 	g_array_set_clear_func(i->requests, clear_request);
 	process->inspecting = true;
@@ -95,14 +92,15 @@ struct inspection *inspection_new(struct process *process, struct space *space, 
 	for (guint n = 0; n < space->mappings->len; n++) {
 		const struct mapping *m = space_mapping(space, n);
 		const struct object *o = mapping_object(m);
-		if (((m->file && m->file->state == FILE_UNOPENED) || (o && o->is_python_unknown)) &&
+		if (((m->file && m->file->state == FILE_UNOPENED) ||
+		     (o && o->is_runtime_unknown)) &&
 		    g_hash_table_add(requested, m->file))
 			request_file(i, m);
-		if (!process->jit_source &&
-		    (mapping_is_jit(m) || jit_source_is_dump(m->file->path)))
-			process->jit_source = jit_source_new();
 	}
-	i->jit_source = process->jit_source;
+	for (unsigned n = 0; runtimes[n]; n++)
+		if (runtimes[n]->inspector)
+			i->runtime_jobs[n] =
+				runtimes[n]->inspector->begin(runtimes_shared[n], process, space);
 	return i;
 }
 
@@ -136,17 +134,6 @@ static char *find_link(const struct file_request *r, int proc_fd)
 	return g_steal_pointer(&link);
 }
 
-/* Of the process's monotonic clock. One that has ended was probably in the time namespace that its
- * ancestors give their children. */
-static int64_t find_clock_offset_ns(const struct file_finder *finder)
-{
-	struct clock_offsets offsets = {0};
-	int r = time_namespace_of_process(finder->places[FIND_IN_PROCESS].proc_fd, &offsets);
-	for (int n = FIND_IN_ANCESTORS; r < 0 && n < N_FIND_PLACES && finder->places[n].opened; n++)
-		r = time_namespace_of_children(finder->places[n].proc_fd, &offsets);
-	return offsets.monotonic_ns;
-}
-
 /* The kernel gives out the lowest number that is free, so a high one means that few are left. The
  * last quarter is kept for what is needed at once. */
 static int first_scarce_fd(void)
@@ -156,18 +143,39 @@ static int first_scarce_fd(void)
 	return (int)MIN(files.rlim_cur / 4 * 3, INT_MAX);
 }
 
+static struct inspected describe(const struct inspection *i, const struct file_finder *finder)
+{
+	const struct file_place *own = &finder->places[FIND_IN_PROCESS];
+	return (struct inspected){i->pid,       i->tid,           own->proc_fd,
+				  own->root_fd, i->start_wall_ns, first_scarce_fd(),
+				  finder};
+}
+
+/* The number of the runtime whose data the mapped file is, or -1. */
+static int find_reader(const struct inspection *i, const char *path)
+{
+	for (int n = 0; runtimes[n]; n++)
+		if (i->runtime_jobs[n] && runtimes[n]->inspector->wants_file &&
+		    runtimes[n]->inspector->wants_file(path))
+			return n;
+	return -1;
+}
+
 static void open_request(struct inspection *i, struct file_finder *finder, struct file_request *r)
 {
 	auto_close int root_fd = -1;
 	auto_close int fd = file_finder_open(finder, &r->wanted, &root_fd);
+	int reader = find_reader(i, r->wanted.path);
 	if (fd < 0) {
 		r->found = trouble_is(fd) ? FILE_UNOPENED : FILE_GONE;
-	} else if (jit_source_is_dump(r->wanted.path) && fd >= first_scarce_fd()) {
+	} else if (reader >= 0 && fd >= first_scarce_fd()) {
 		/* It would have to stay open. */
 		trouble_note(-EMFILE);
-	} else if (jit_source_is_dump(r->wanted.path)) {
+	} else if (reader >= 0) {
 		r->found = FILE_DATA;
-		jit_source_set_dump(i->jit_source, g_steal_fd(&fd), find_clock_offset_ns(finder));
+		struct inspected process = describe(i, finder);
+		runtimes[reader]->inspector->take_file(i->runtime_jobs[reader], g_steal_fd(&fd),
+						       &process);
 	} else if (!finder->found.is_elf) {
 		r->found = FILE_DATA;
 	} else {
@@ -188,17 +196,17 @@ static bool take_trouble(struct inspection *i)
 	return trouble;
 }
 
-static void find_python(struct inspection *i, const struct elf_options *options,
-			struct file_request *r)
+static void find_runtime(struct inspection *i, const struct elf_options *options,
+			 struct file_request *r)
 {
-	if (r->fd < 0 || !r->wants_python || r->info.st.st_size < PYTHON_BUILD_MIN_BYTES)
+	if (r->fd < 0 || !r->wants_runtime || !runtime_file_may_be(r->info.st.st_size))
 		return;
-	r->python = python_build_find(options, r->fd);
+	r->runtime = runtime_file_find(options, r->fd);
 	struct elf_source source = {r->fd, -1, r->wanted.path, r->info.is_layered, r->info.inode};
-	bool has_changed = r->python && elf_source_check(&source) < 0;
+	bool has_changed = r->runtime && elf_source_check(&source) < 0;
 	/* The object is known all the same, so its samples can be named when the trouble is over.
 	 */
-	r->is_python_unknown = take_trouble(i);
+	r->is_runtime_unknown = take_trouble(i);
 	if (has_changed)
 		r->found = FILE_UNOPENED;
 }
@@ -216,7 +224,7 @@ static void open_requests(struct inspection *i, const struct elf_options *option
 		i->is_crowded = true;
 		if (r->is_needed)
 			continue;
-		find_python(i, options, r);
+		find_runtime(i, options, r);
 		close_fd(&r->fd);
 		close_fd(&r->root_fd);
 	}
@@ -233,13 +241,12 @@ void inspection_run(struct inspection *i, const struct elf_options *options)
 	/* Without descriptors, a process cannot be told from one that has ended. */
 	if (!take_trouble(i))
 		open_requests(i, options, &finder);
-	if (i->jit_source) {
-		jit_source_find_perf_map(i->jit_source, own->proc_fd, own->root_fd,
-					 i->start_wall_ns);
-		jit_source_read(i->jit_source, i->jit_news);
-		jit_source_spare_descriptor(i->jit_source, first_scarce_fd());
-		take_trouble(i);
-	}
+	struct inspected process = describe(i, &finder);
+	for (unsigned n = 0; runtimes[n]; n++)
+		if (i->runtime_jobs[n])
+			runtimes[n]->inspector->run(i->runtime_jobs[n], &process);
+	take_trouble(i);
+
 	char byte;
 	i->alive = readlinkat(own->proc_fd, "exe", &byte, 1) > 0;
 	file_finder_end(&finder);
@@ -247,16 +254,16 @@ void inspection_run(struct inspection *i, const struct elf_options *options)
 
 	/* This may start a helper, so it comes when nothing more is needed of the process. */
 	for (guint n = 0; n < i->requests->len; n++)
-		find_python(i, options, &g_array_index(i->requests, struct file_request, n));
+		find_runtime(i, options, &g_array_index(i->requests, struct file_request, n));
 }
 
-static void apply_python(struct object *o, struct file_request *r)
+static void apply_runtime(struct object *o, struct file_request *r)
 {
-	if (!r->wants_python)
+	if (!r->wants_runtime)
 		return;
-	if (!o->python)
-		o->python = g_steal_pointer(&r->python);
-	o->is_python_unknown = r->is_python_unknown && !o->python;
+	if (!o->runtime)
+		o->runtime = g_steal_pointer(&r->runtime);
+	o->is_runtime_unknown = r->is_runtime_unknown && !o->runtime;
 }
 
 static void apply_reopening(struct inspection *i, struct file_request *r)
@@ -269,7 +276,7 @@ static void apply_reopening(struct inspection *i, struct file_request *r)
 	}
 	object_reopen(o, r->file->path, g_steal_fd(&r->fd), g_steal_fd(&r->root_fd));
 	o->opening->process_serial = i->process->serial;
-	apply_python(o, r);
+	apply_runtime(o, r);
 }
 
 static void apply_request(struct inspection *i, struct file_request *r, GHashTable *objects)
@@ -296,8 +303,8 @@ static void apply_request(struct inspection *i, struct file_request *r, GHashTab
 	if (file->object->opening && file->object->opening->source.fd == fd)
 		file->object->opening->process_serial = i->process->serial;
 	/* Reports know an interpreter by its file's name. */
-	object_note_link(file->object, r->python ? NULL : r->link);
-	apply_python(file->object, r);
+	object_note_link(file->object, r->runtime ? NULL : r->link);
+	apply_runtime(file->object, r);
 }
 
 /* A stall has been logged with its file. */
@@ -311,8 +318,7 @@ static void log_trouble(const struct process *p)
 	log_warning("Cannot read the files of process %d: %s.", p->pid, trouble_name(p->trouble));
 }
 
-void inspection_finish(struct inspection *i, struct processes *all, GHashTable *objects,
-		       struct jit_budget *jit_budget)
+void inspection_finish(struct inspection *i, struct processes *all, GHashTable *objects)
 {
 	struct process *p = i->process;
 	p->inspecting = false;
@@ -324,24 +330,20 @@ void inspection_finish(struct inspection *i, struct processes *all, GHashTable *
 	for (guint n = 0; n < i->requests->len; n++) {
 		struct file_request *r = &g_array_index(i->requests, struct file_request, n);
 		apply_request(i, r, objects);
-		must_return |= r->is_python_unknown;
+		must_return |= r->is_runtime_unknown;
 	}
 	bool lacks_descriptors = trouble_is_descriptors(i->trouble);
 	bool has_made_room = (i->is_crowded || lacks_descriptors) && objects_shed(objects);
 	p->trouble = lacks_descriptors && has_made_room && !must_return ? 0 : i->trouble;
 	log_trouble(p);
 
-	if (i->jit_source && jit_source_found(i->jit_source)) {
-		if (!p->jit)
-			p->jit = jit_map_new(jit_budget);
-		jit_map_add(p->jit, i->jit_news, i->started_ns);
-	}
-	if (i->jit_source && !i->trouble)
-		p->jit_read_ns = i->started_ns;
+	for (unsigned n = 0; runtimes[n]; n++)
+		if (i->runtime_jobs[n])
+			runtimes[n]->inspector->finish(i->runtime_jobs[n], p, i->started_ns,
+						       i->trouble);
 
 	process_unref(p);
 	g_array_unref(i->requests);
-	jit_news_free(i->jit_news);
 	g_clear_pointer(&i->maps, g_array_unref);
 	g_free(i);
 }

@@ -1,6 +1,6 @@
 /* One look at a sampled process from outside: its mappings if it was running before we followed it,
- * the files that it has mapped, and the names of its JIT code. A process has one inspection at a
- * time. inspection_run() blocks and touches nothing that the event loop may, so a worker thread
+ * the files that it has mapped, and what its runtimes need to know. A process has one inspection at
+ * a time. inspection_run() blocks and touches nothing that the event loop may, so a worker thread
  * calls it. */
 #pragma once
 
@@ -11,7 +11,7 @@ struct inspection;
 
 /* Covers `space`, the process's at some moment. `tid` is a thread that was running then, or 0. */
 struct inspection *inspection_new(struct process *process, struct space *space, pid_t tid,
-				  const struct jit_budget *jit_budget);
+				  void *const runtimes_shared[MAX_RUNTIMES]);
 /* Has it open a file again whose object is known. */
 void inspection_reopen(struct inspection *i, const struct mapping *m);
 /* What it takes while it waits for a thread. */
@@ -20,5 +20,4 @@ void inspection_run(struct inspection *i, const struct elf_options *options);
 /* Applies what was found and frees the inspection. The process table is up to date with the side
  * band, so an exec that overtook the inspection is known. What met trouble is left to a later
  * one, and the process's `trouble` says so. */
-void inspection_finish(struct inspection *i, struct processes *all, GHashTable *objects,
-		       struct jit_budget *jit_budget);
+void inspection_finish(struct inspection *i, struct processes *all, GHashTable *objects);

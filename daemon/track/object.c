@@ -6,8 +6,8 @@
 
 #include "base/os/closer.h"
 #include "base/os/file.h"
-#include "runtime/python/python_build.h"
 #include "track/files/proc.h"
+#include "track/runtime_file.h"
 
 static void opening_unref(struct opening *opening)
 {
@@ -37,7 +37,7 @@ static void object_free(gpointer data)
 {
 	struct object *o = data;
 	opening_unref(o->opening);
-	python_build_unref(o->python);
+	runtime_file_unref(o->runtime);
 	g_free(o->path);
 	g_free(o->link);
 	g_free(o->saved_by);

@@ -49,10 +49,10 @@ struct object {
 	uint32_t table;                   /* Its name in the arenas. */
 	int table_trouble, names_trouble; /* What keeps either from being made for now, or 0. */
 
-	struct python_build *python; /* NULL unless it holds a CPython interpreter. */
-	bool is_python_unknown;      /* Trouble has kept that from being found out. */
-	struct target_set saved;     /* The targets that have its symbol file, or soon will. */
-	char *saved_by;              /* The one that got it last, or NULL. */
+	struct runtime_file *runtime; /* NULL unless it holds a runtime. */
+	bool is_runtime_unknown;      /* Trouble has kept that from being found out. */
+	struct target_set saved;      /* The targets that have its symbol file, or soon will. */
+	char *saved_by;               /* The one that got it last, or NULL. */
 };
 
 /* A table of struct object * by id. Removing an entry frees it. */

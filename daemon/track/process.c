@@ -1,7 +1,7 @@
 #include "track/process.h"
 
 #include "base/clock.h"
-#include "runtime/python/python_build.h"
+#include "track/runtime_file.h"
 
 /* Samples still come while a process is torn down. */
 #define LINGER_NS (200 * NSEC_PER_MSEC)
@@ -13,6 +13,41 @@ struct process *process_ref(struct process *p)
 	return p;
 }
 
+struct runtime_process *process_find_runtime(const struct process *p, const struct runtime *runtime)
+{
+	struct runtime_process *found = p->runtimes;
+	while (found && found->runtime != runtime)
+		found = found->next;
+	return found;
+}
+
+struct runtime_process *process_add_runtime(struct process *p, const struct runtime *runtime)
+{
+	struct runtime_process *found = process_find_runtime(p, runtime);
+	if (found)
+		return found;
+	struct runtime_process added = {.next = p->runtimes, .runtime = runtime};
+	return p->runtimes = g_memdup2(&added, sizeof(added));
+}
+
+struct runtime_process *process_find_walker(const struct process *p, enum walker_style style)
+{
+	struct runtime_process *found = p->runtimes;
+	while (found && !(found->file && found->runtime->style == style))
+		found = found->next;
+	return found;
+}
+
+/* Returns the rest of the list. */
+static struct runtime_process *free_first_runtime(struct runtime_process *list)
+{
+	g_autofree struct runtime_process *first = list;
+	if (first->own)
+		first->runtime->free_process(first->own);
+	runtime_file_unref(first->file);
+	return first->next;
+}
+
 void process_unref(struct process *p)
 {
 	if (!p || --p->n_refs > 0)
@@ -21,9 +56,8 @@ void process_unref(struct process *p)
 	space_unref(p->former);
 	space_unref(p->published);
 	process_unref(p->origin);
-	jit_map_free(p->jit);
-	jit_source_free(p->jit_source);
-	python_build_unref(p->python);
+	while (p->runtimes)
+		p->runtimes = free_first_runtime(p->runtimes);
 	g_free(p);
 }
 

@@ -4,8 +4,7 @@
 
 #include <sys/types.h>
 
-#include "runtime/perf_map/jit_map.h"
-#include "runtime/perf_map/jit_source.h"
+#include "runtime/runtime.h"
 #include "track/files/file_finder.h"
 #include "track/space.h"
 
@@ -43,16 +42,9 @@ struct process {
 	uint64_t published_ns;
 	bool wants_publishing;
 
-	struct jit_map *jit;
-	struct jit_source *jit_source;
-	uint64_t jit_read_ns;
-	uint64_t jit_surveyed_ns; /* jit_read_ns, when its waiting samples last asked for names. */
-	const struct runtime *runtime;
-	uint64_t n_jit_stacks, n_jit_stacks_cut, n_jit_stacks_unnamed;
-
-	struct python_build *python; /* Or NULL. */
-	uint64_t python_runtime;     /* Where BPF was told that its state is; or 0. */
-	uint64_t python_generation;
+	struct runtime_process *runtimes; /* A list. */
+	uint64_t runtimes_generation;     /* When its files were last searched for runtimes. */
+	bool runtime_wants_inspection;
 };
 
 /* With its place in the table. */
@@ -66,6 +58,13 @@ static inline struct space *process_last_space(const struct process *p)
 
 struct process *process_ref(struct process *p);
 void process_unref(struct process *p);
+
+/* What that runtime keeps of the process. The first returns NULL if it keeps nothing yet. */
+struct runtime_process *process_find_runtime(const struct process *p,
+					     const struct runtime *runtime);
+struct runtime_process *process_add_runtime(struct process *p, const struct runtime *runtime);
+/* The runtime that has, or would have, a walker of that style in the process; or NULL. */
+struct runtime_process *process_find_walker(const struct process *p, enum walker_style style);
 
 struct processes {
 	GHashTable *by_pid;

@@ -7,7 +7,7 @@
 #define MAX_IDLE_S 30
 /* Adding to a long list is slow, and for a process that is never sampled it is in vain. */
 #define MAX_UNSAMPLED_MAPPINGS 2048
-#define JIT_STRUCTS_BYTES 512
+#define RUNTIME_STRUCTS_BYTES 512
 /* Reading a long list takes tens of milliseconds. While a flood of the side band lasts, a few such
  * processes would otherwise keep all the workers. */
 #define CONFIRMING_SLOWDOWN 20
@@ -126,7 +126,7 @@ struct weighed {
 static size_t process_bytes(const struct process *p)
 {
 	const struct space *spaces[] = {p->space, p->former, p->published};
-	size_t bytes = PROCESS_BYTES + (p->jit_source ? JIT_STRUCTS_BYTES : 0);
+	size_t bytes = PROCESS_BYTES + (p->runtimes ? RUNTIME_STRUCTS_BYTES : 0);
 	for (size_t i = 0; i < G_N_ELEMENTS(spaces); i++)
 		bytes += spaces[i] ? space_bytes(spaces[i]) / spaces[i]->n_refs : 0;
 	return bytes;

@@ -67,11 +67,11 @@ static const struct mapping *add_frame(struct resolution *r, uint64_t address)
 	if (!m)
 		return NULL;
 	if (mapping_is_jit(m)) {
-		if (p->jit)
-			frame->jit = jit_map_find(p->jit, address, r->raw->time_ns);
-		if (p->jit_read_ns < r->raw->time_ns ||
-		    (p->jit && !frame->jit && jit_map_want(p->jit, address)))
-			lack_inspection(r, p, r->space);
+		for (const struct runtime *const *runtime = runtimes; *runtime && !frame->function;
+		     runtime++)
+			if ((*runtime)->name_frame &&
+			    !(*runtime)->name_frame(p, frame, r->raw->time_ns))
+				lack_inspection(r, p, r->space);
 	} else if (m->file->object) {
 		m->file->object->used_ns = r->raw->time_ns;
 	} else if (m->file->state == FILE_UNOPENED && m->file->missed_by != p->serial) {
@@ -124,7 +124,8 @@ static enum stack_end finish_walk(struct resolution *r, const struct mapping *m)
 	return STACK_CUT_UNMAPPED;
 }
 
-/* `m` is the mapping of the last frame that BPF sent. */
+/* `m` is the mapping of the last frame that BPF sent. It is NULL after a runtime's step, which
+ * cannot end a walk in the ways that need it. */
 static enum stack_end judge_end(struct resolution *r, const struct mapping *m, uint64_t address)
 {
 	switch (r->raw->end) {
@@ -152,6 +153,20 @@ static enum stack_end judge_end(struct resolution *r, const struct mapping *m, u
 	return STACK_CUT_NO_RULE;
 }
 
+/* Takes the two words at `index` if they are a frame that a runtime's walker has stepped over. */
+static bool add_stepped_frame(struct resolution *r, uint32_t index)
+{
+	const struct raw_stack *raw = r->raw;
+	if (!raw->is_stepped || index + 1 >= raw->n_frames ||
+	    !(raw->frames[index + 1] & RUNTIME_ID_BIT))
+		return false;
+	r->stack->frames[r->stack->n_frames++] =
+		(struct user_frame){.address = raw->frames[index + 1],
+				    .line = (uint32_t)raw->frames[index],
+				    .is_raw = true};
+	return true;
+}
+
 static enum stack_end resolve(struct resolution *r)
 {
 	const struct raw_stack *raw = r->raw;
@@ -164,6 +179,11 @@ static enum stack_end resolve(struct resolution *r)
 
 	const struct mapping *m = NULL;
 	for (uint32_t i = 0; i < raw->n_frames; i++) {
+		if (add_stepped_frame(r, i)) {
+			m = NULL;
+			i++;
+			continue;
+		}
 		const struct mapping *callee = m;
 		m = add_frame(r, raw->frames[i]);
 		/* The kernel follows whatever the root's frame pointer holds. */

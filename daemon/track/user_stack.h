@@ -13,19 +13,25 @@ struct raw_stack {
 	uint32_t n_frames;
 	const struct stack_copy *copy; /* Or NULL. Its pages follow it. */
 	size_t copy_size;
+	bool is_stepped; /* A runtime's frames are among the words (bpf/shared/runtime_records.h).
+			  */
 };
 
 /* Valid until the process or its space next changes. */
 struct user_frame {
-	const struct mapping *mapping; /* NULL: the address is in no code that we know. */
+	/* Machine code has a mapping, unless its address is in no code that we know. A frame from a
+	 * runtime's walker has none. Its `address` is 0, or a number that tells its function from
+	 * all others, which saves looking the names up in each slot. */
+	const struct mapping *mapping;
 	uint64_t address;
-	const struct jit_code *jit;       /* For JIT code that has a name. */
-	const struct python_code *python; /* A Python frame has only this and `line`. */
+	const struct runtime_function *function; /* If a runtime has named it. */
 	uint32_t line;
+	/* A walker's frame before it is expanded: `address` is a code's id, and `line` a place. */
+	bool is_raw;
 };
 
 struct user_stack {
-	struct user_frame frames[UNWIND_MAX_FRAMES + PYTHON_MAX_FRAMES + 1]; /* Leaf first. */
+	struct user_frame frames[UNWIND_MAX_FRAMES + RUNTIME_MAX_FRAMES + 1]; /* Leaf first. */
 	uint32_t n_frames;
 	enum stack_end end;
 	bool bpf_is_behind; /* With today's mappings and tables, BPF would have done better. */

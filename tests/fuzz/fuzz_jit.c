@@ -22,7 +22,7 @@ static void look_up_all(struct jit_map *m, const GArray *entries)
 		assert(entry->start < entry->end);
 		const struct jit_code *code = jit_map_find(m, entry->end - 1, entry->time_ns);
 		assert(!code || (code->start < entry->end && entry->end <= code->end &&
-				 strlen(code->name) <= JIT_MAX_NAME));
+				 strlen(code->function.name) <= JIT_MAX_NAME));
 		if (!code)
 			jit_map_want(m, entry->end - 1);
 	}

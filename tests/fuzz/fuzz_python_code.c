@@ -7,6 +7,8 @@
 #include "bpf/shared/records.h"
 #include "runtime/common/code_catalog.h"
 #include "runtime/python/python_lines.h"
+#include "runtime/python/python_runtime.h"
+#include "track/user_stack.h"
 
 static void check_lines(const GArray *runs)
 {
@@ -22,7 +24,8 @@ static void check_lines(const GArray *runs)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	struct cursor in = cursor_make(data, size);
-	struct python_code_record code = {.type = RECORD_PYTHON_CODE, .id = 1};
+	struct python_code_record code = {
+		.head = {RECORD_RUNTIME_CODE, runtime_number(&python_runtime), 1}};
 	code.line_format = cursor_u8(&in) % 3;
 	code.first_line = (int32_t)cursor_u32(&in);
 	uint8_t width = 1 << cursor_u8(&in) % 3;
@@ -34,14 +37,15 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	}
 	g_byte_array_prepend(texts, (const guint8 *)&code, sizeof(code));
 
-	auto_free(python_catalog) c = python_catalog_new(1 << 20);
-	python_catalog_add(c, texts->data, texts->len);
-	struct {
-		struct python_stack_record head;
-		struct python_frame frame;
-	} stack = {{RECORD_PYTHON_STACK, 1, 2}, {.code = 1}};
-	python_catalog_add(c, &stack, sizeof(stack));
-	struct python_sample sample = python_catalog_find(c, &(struct python_ref){.stack = 2});
-	check_lines(sample.stack->frames[0].code->lines);
+	__u64 epoch;
+	auto_free(code_catalog) c = code_catalog_new(1 << 20, &epoch);
+	code_catalog_add(c, texts->data, texts->len);
+	const struct runtime_code *found = code_catalog_find_code(c, 1);
+	struct user_frame frame;
+	assert(found && python_expand(found, 0, &frame, 1) == 1 && frame.function->name);
+
+	g_autoptr(GArray) runs = python_lines_decode(code.line_format, code.first_line, in.at,
+						     cursor_left(&in), false);
+	check_lines(runs);
 	return 0;
 }

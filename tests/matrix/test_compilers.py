@@ -62,7 +62,9 @@ def check_every_program_loads(folder, load):
             for options in [[], ["--every-branch"]] if path.name in BRANCHING else [[]]:
                 lines = load(path.relative_to(folder), *options).stdout.splitlines()
                 counts += [(int(n), name) for name, n in map(str.split, lines)]
-        assert {"on_sample", "on_wait_interrupt", "on_python_call"} <= {name for _, name in counts}
+        assert {"on_sample", "on_wait_interrupt", "on_interpreted_call"} <= {
+            name for _, name in counts
+        }
         assert 0 < max(counts)[0] < MAX_VERIFIED, (age, max(counts))
 
 

@@ -4,7 +4,7 @@
 #include <pthread.h>
 #include <sys/mman.h>
 
-#include "tests/workloads/workload.h"
+#include "../workloads/workload.h"
 
 FRAME static PyObject *bridge_call(PyObject *module, PyObject *function)
 {

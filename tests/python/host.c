@@ -3,7 +3,7 @@
 #include <dlfcn.h>
 #include <stdio.h>
 
-#include "tests/workloads/workload.h"
+#include "../workloads/workload.h"
 
 FRAME static int run_script(void *library, const char *script)
 {

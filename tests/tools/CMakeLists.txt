@@ -11,7 +11,7 @@ endforeach()
 
 target_link_libraries(load-bpf PkgConfig::LIBBPF)
 
-profd_skeleton(replay)
+profd_skeleton(replay.bpf.c)
 target_sources(replay PRIVATE replay.skel.h)
 target_include_directories(replay SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(replay PkgConfig::LIBBPF)

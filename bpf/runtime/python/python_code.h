@@ -29,7 +29,7 @@ __noinline int python_find_span(struct python_scratch *p, __u64 object, bool is_
 	__u32 state = PYTHON_FIELD(__u32, head, l->string_state) >> l->string_kind_bit % 32;
 	__u64 width = state & 7, data = object + l->string_wide_data;
 	if (!(state & 8))
-		data = python_read(data); /* An instance of a subclass of str. */
+		data = runtime_read(data); /* An instance of a subclass of str. */
 	else if (state & 16)
 		data = object + l->string_ascii_data;
 	p->span = (struct python_span){data, length * width, width};
@@ -70,7 +70,7 @@ SHARED_INLINE __u32 python_hash_texts(struct python_scratch *p)
 SHARED_INLINE bool python_is_from_file(struct python_scratch *p)
 {
 	__u64 file = PYTHON_FIELD(__u64, p->code_copy, p->process.layout.code_file);
-	return python_find_span(p, file, false) && (char)python_read(p->span.address) == '/';
+	return python_find_span(p, file, false) && (char)runtime_read(p->span.address) == '/';
 }
 
 /* A hash of the name, the file and the line table of the code object in hand, whose own fields hash
@@ -105,12 +105,13 @@ SHARED_INLINE __u64 python_fingerprint(struct python_scratch *p, __u64 code)
 	const struct python_layout *l = &p->process.layout;
 	__u64 version = l->code_version ? PYTHON_FIELD(__u32, p->code_copy, l->code_version) : 0;
 	__u64 first_line = PYTHON_FIELD(__u32, p->code_copy, l->code_first_line);
-	__u64 hash = hash_word(p->salt + code, version << 32 | first_line);
+	__u64 hash = hash_word(p->stack.salt + code, version << 32 | first_line);
 	hash = hash_word(hash + PYTHON_FIELD(__u64, p->code_copy, l->code_name),
 			 PYTHON_FIELD(__u64, p->code_copy, l->code_file));
 	hash = hash_word(hash + PYTHON_FIELD(__u64, p->code_copy, l->code_lines),
 			 PYTHON_FIELD(__u64, p->code_copy, l->object_length));
-	return python_id(p, version ? hash : hash_word(hash, python_recall_texts(p, hash)));
+	return runtime_id(p->stack.salt,
+			  version ? hash : hash_word(hash, python_recall_texts(p, hash)));
 }
 
 SHARED_INLINE __u32 python_measure(struct python_scratch *p, enum python_text text, __u16 field,
@@ -156,9 +157,8 @@ __noinline int python_send_code(struct python_scratch *p, __u64 id)
 	const struct python_layout *l = &p->process.layout;
 	struct python_code_record r;
 	__builtin_memset(&r, 0, sizeof(r));
-	r.type = RECORD_PYTHON_CODE;
+	r.head = (struct runtime_code_record){RECORD_RUNTIME_CODE, p->stack.runtime, id};
 	r.line_format = l->line_format;
-	r.id = id;
 	r.first_line = PYTHON_FIELD(__s32, p->code_copy, l->code_first_line);
 	if (l->code_first_traceable)
 		r.first_traceable = 2 * PYTHON_FIELD(__s32, p->code_copy, l->code_first_traceable);
@@ -193,8 +193,8 @@ SHARED_INLINE bool python_is_code(struct python_scratch *p)
 	__u64 type = PYTHON_FIELD(__u64, p->code_copy, l->object_type);
 	if (type == p->code_type)
 		return true;
-	__u64 name = python_read(type + l->type_name);
-	if (!name || name != python_read(p->code_type + l->type_name))
+	__u64 name = runtime_read(type + l->type_name);
+	if (!name || name != runtime_read(p->code_type + l->type_name))
 		return false;
 	p->code_type = type;
 	return true;
@@ -212,10 +212,10 @@ SHARED_INLINE void python_take_code(struct python_scratch *p, __u64 code)
 		return;
 	__u64 id = python_fingerprint(p, code);
 	p->last_code_id = id;
-	if (python_was_sent(id))
+	if (runtime_was_sent(id))
 		return;
 	if (python_send_code(p, id))
-		python_mark_sent(id);
+		runtime_mark_sent(id);
 	else
-		p->all_sent = false;
+		p->stack.all_sent = false;
 }

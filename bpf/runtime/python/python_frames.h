@@ -1,6 +1,6 @@
 /* Finds a thread's CPython frames and walks them. The daemon compiles this too, for threads that
- * are waiting, so it knows nothing of tasks. Linux 6.1 allows calls to nest 8 deep; these
- * reach 7. */
+ * are waiting, so it knows nothing of tasks. Linux 6.1 allows calls to nest 8 deep; these reach 6.
+ */
 #pragma once
 
 #include "bpf/runtime/python/python_code.h"
@@ -10,24 +10,24 @@
 
 SHARED_INLINE __u64 *python_state_of(const struct python_scratch *p, __u64 thread_id)
 {
-	return python_cached_thread(hash_word(p->salt, thread_id));
+	return python_cached_thread(hash_word(p->stack.salt, thread_id));
 }
 
 /* Whether p->thread is this thread's state, and at work. Leaves its innermost frame in p->frame. */
 SHARED_INLINE bool python_take_thread(struct python_scratch *p)
 {
 	const struct python_layout *l = &p->process.layout;
-	if (!p->thread || python_read(p->thread + l->thread_id) != p->thread_id)
+	if (!p->thread || runtime_read(p->thread + l->thread_id) != p->thread_id)
 		return false;
 	if (l->thread_cframe) {
-		__u64 cframe = python_read(p->thread + l->thread_cframe);
-		p->outer_cframe = python_read(cframe + l->cframe_previous);
-		p->frame = p->outer_cframe ? python_read(cframe + l->thread_frame) : 0;
+		__u64 cframe = runtime_read(p->thread + l->thread_cframe);
+		p->outer_cframe = runtime_read(cframe + l->cframe_previous);
+		p->frame = p->outer_cframe ? runtime_read(cframe + l->thread_frame) : 0;
 		return p->outer_cframe;
 	}
-	p->frame = python_read(p->thread + l->thread_frame);
+	p->frame = runtime_read(p->thread + l->thread_frame);
 	/* From 3.15 an idle state has one shim. */
-	if (l->frame_owner && !python_read(p->frame + l->frame_previous))
+	if (l->frame_owner && !runtime_read(p->frame + l->frame_previous))
 		p->frame = 0;
 	return p->frame;
 }
@@ -40,18 +40,18 @@ LOOP_CALLBACK(python_try_next_thread, __u32 unused, struct python_scratch **cont
 	struct python_scratch *p = *context;
 	const struct python_layout *l = &p->process.layout;
 	if (p->thread) {
-		__u64 thread_id = python_read(p->thread + l->thread_id);
+		__u64 thread_id = runtime_read(p->thread + l->thread_id);
 		if (thread_id != p->thread_id)
 			*python_state_of(p, thread_id) = p->thread;
 		else if (python_take_thread(p))
 			return true;
-		p->thread = python_read(p->thread + l->thread_next);
+		p->thread = runtime_read(p->thread + l->thread_next);
 		return false;
 	}
 	if (!p->interpreter)
 		return true;
-	p->thread = python_read(p->interpreter + l->interpreter_threads);
-	p->interpreter = python_read(p->interpreter + l->interpreter_next);
+	p->thread = runtime_read(p->interpreter + l->interpreter_threads);
+	p->interpreter = runtime_read(p->interpreter + l->interpreter_next);
 	return false;
 }
 
@@ -59,9 +59,9 @@ LOOP_CALLBACK(python_try_next_thread, __u32 unused, struct python_scratch **cont
 SHARED_INLINE bool python_is_listed(const struct python_scratch *p)
 {
 	const struct python_layout *l = &p->process.layout;
-	__u64 previous = python_read(p->thread + PYTHON_THREAD_PREVIOUS);
-	return p->thread == python_read(previous ? previous + l->thread_next
-						 : p->interpreter + l->interpreter_threads);
+	__u64 previous = runtime_read(p->thread + PYTHON_THREAD_PREVIOUS);
+	return p->thread == runtime_read(previous ? previous + l->thread_next
+						  : p->interpreter + l->interpreter_threads);
 }
 
 /* Looks where the thread's state was the last time. Leaves its innermost frame, or 0, in p->frame.
@@ -71,9 +71,9 @@ __noinline int python_find_frame_quickly(struct python_scratch *p)
 	if (!p)
 		return false;
 	const struct python_layout *l = &p->process.layout;
-	p->interpreter = python_read(p->process.runtime + l->runtime_interpreters);
+	p->interpreter = runtime_read(p->process.runtime + l->runtime_interpreters);
 	/* With several interpreters, a thread may have gone on into another since. */
-	bool is_alone = p->interpreter && !python_read(p->interpreter + l->interpreter_next);
+	bool is_alone = p->interpreter && !runtime_read(p->interpreter + l->interpreter_next);
 	p->thread = *python_state_of(p, p->thread_id);
 	p->frame = p->outer_cframe = 0;
 	return is_alone && p->thread && python_is_listed(p) && python_take_thread(p);
@@ -99,14 +99,9 @@ SHARED_INLINE __s32 python_instruction(const struct python_scratch *p)
 	__u64 bytecode = p->last_code + l->code_bytecode;
 	__u64 copy = l->frame_copy ? PYTHON_FRAME_FIELD(__u32, p, l->frame_copy) : 0;
 	if (copy)
-		bytecode = python_read(PYTHON_FIELD(__u64, p->code_copy, l->code_copies) +
-				       PYTHON_COPIES_ENTRIES + copy * 8);
+		bytecode = runtime_read(PYTHON_FIELD(__u64, p->code_copy, l->code_copies) +
+					PYTHON_COPIES_ENTRIES + copy * 8);
 	return PYTHON_FRAME_FIELD(__u64, p, l->frame_instruction) - bytecode;
-}
-
-SHARED_INLINE struct python_frame *python_frame_at(struct python_scratch *p, __u64 index)
-{
-	return index < PYTHON_MAX_FRAMES ? &p->frames[bounded_to(index, PYTHON_MAX_FRAMES - 1)] : 0;
 }
 
 /* A read costs much the same whatever its size, and from 3.11 a frame mostly lies just above its
@@ -137,17 +132,18 @@ __noinline int python_step(struct python_scratch *p)
 		return false;
 	const struct python_layout *l = &p->process.layout;
 	p->has_met_outer |= p->frame == p->outer_frame;
-	p->end = p->frame ? PYTHON_UNREADABLE : PYTHON_WHOLE;
+	p->stack.end = p->frame ? RUNTIME_UNREADABLE : RUNTIME_WHOLE;
 	if (!p->frame || !python_read_frame(p))
 		return false;
 	p->frame = PYTHON_FRAME_FIELD(__u64, p, l->frame_previous);
 
-	struct python_frame frame = {.flags = PYTHON_FRAME_ENTRY | PYTHON_FRAME_SHIM};
+	struct runtime_frame frame = {.flags = RUNTIME_FRAME_ENTRY | RUNTIME_FRAME_SHIM};
 	if (l->frame_owner &&
 	    PYTHON_FRAME_FIELD(__u8, p, l->frame_owner) >= PYTHON_FIRST_SHIM_OWNER) {
-		struct python_frame *callee = python_frame_at(p, p->record.n_frames - 1);
-		if (callee && !(callee->flags & PYTHON_FRAME_ENTRY)) {
-			callee->flags |= PYTHON_FRAME_ENTRY;
+		struct runtime_frame *callee =
+			beside_frame(&p->stack, p->stack.record.n_frames - 1);
+		if (callee && !(callee->flags & RUNTIME_FRAME_ENTRY)) {
+			callee->flags |= RUNTIME_FRAME_ENTRY;
 			return true;
 		}
 		if (!p->frame)
@@ -160,18 +156,11 @@ __noinline int python_step(struct python_scratch *p)
 			return false;
 		bool is_entry = l->frame_is_entry ? PYTHON_FRAME_FIELD(__u8, p, l->frame_is_entry)
 						  : !l->frame_owner;
-		frame = (struct python_frame){p->last_code_id, python_instruction(p),
-					      is_entry ? PYTHON_FRAME_ENTRY : 0};
+		frame = (struct runtime_frame){p->last_code_id, python_instruction(p),
+					       is_entry ? RUNTIME_FRAME_ENTRY : 0};
 	}
 
-	struct python_frame *next = python_frame_at(p, p->record.n_frames);
-	if (!next) {
-		p->end = PYTHON_TOO_DEEP;
-		return false;
-	}
-	*next = frame;
-	p->record.n_frames++;
-	return true;
+	return beside_add(&p->stack, frame);
 }
 
 LOOP_CALLBACK(python_next_frame, __u32 unused, struct python_scratch **p)
@@ -185,70 +174,36 @@ SHARED_INLINE void python_take_frames(struct python_scratch *p, __u64 pc)
 {
 	const struct python_layout *l = &p->process.layout;
 	bool is_entering = p->outer_cframe && pc - p->process.eval < PYTHON_PROLOGUE_BYTES;
-	p->outer_frame = is_entering ? python_read(p->outer_cframe + l->thread_frame) : 0;
+	p->outer_frame = is_entering ? runtime_read(p->outer_cframe + l->thread_frame) : 0;
 	p->has_met_outer = !is_entering;
 	for (int attempt = 0; attempt < 2; attempt++) {
-		p->record.n_frames = 0;
-		bpf_loop(2 * PYTHON_MAX_FRAMES + 2, python_next_frame, &p, 0);
+		p->stack.record.n_frames = 0;
+		bpf_loop(2 * RUNTIME_MAX_FRAMES + 2, python_next_frame, &p, 0);
 		if (p->has_met_outer)
 			break;
 		p->frame = p->outer_frame;
 	}
 	/* The outermost frame was called from native code, or a link was not yet in place. */
-	const struct python_frame *last = python_frame_at(p, p->record.n_frames - 1);
-	if (p->end == PYTHON_WHOLE && last && !(last->flags & PYTHON_FRAME_ENTRY))
-		p->end = PYTHON_UNREADABLE;
-}
-
-LOOP_CALLBACK(python_hash_next_frame, __u32 index, struct python_scratch **context)
-{
-	struct python_scratch *p = *context;
-	const struct python_frame *frame = python_frame_at(p, index);
-	if (frame)
-		p->record.id = hash_word(p->record.id + frame->code,
-					 (__u64)frame->flags << 32 | (__u32)frame->instruction);
-	return false;
-}
-
-/* Returns the stack's id. If the ring is full the daemon will not know it, and marks the sample. */
-SHARED_INLINE __u64 python_send_stack(struct python_scratch *p)
-{
-	__u64 n_frames = p->record.n_frames;
-	p->record.type = RECORD_PYTHON_STACK;
-	p->record.id = p->salt;
-	bpf_loop(n_frames, python_hash_next_frame, &p, 0);
-	__u64 id = p->record.id = python_id(p, p->record.id);
-	if (python_was_sent(id))
-		return id;
-	__u64 size =
-		sizeof(p->record) + bounded_to(n_frames, PYTHON_MAX_FRAMES) * sizeof(p->frames[0]);
-	if (bpf_ringbuf_output(&ring, &p->record, size, BPF_RB_NO_WAKEUP) == 0 && p->all_sent)
-		python_mark_sent(id);
-	return id;
+	const struct runtime_frame *last = beside_frame(&p->stack, p->stack.record.n_frames - 1);
+	if (p->stack.end == RUNTIME_WHOLE && last && !(last->flags & RUNTIME_FRAME_ENTRY))
+		p->stack.end = RUNTIME_UNREADABLE;
 }
 
 SHARED_INLINE void python_start(struct python_scratch *p, const struct python_process *process,
-				__u64 epoch, __u64 exec_id, __u64 pthread_self)
+				__u64 pthread_self)
 {
 	p->process = *process;
-	p->salt = hash_word(epoch, exec_id);
 	p->thread_id = pthread_self;
 	p->code_type = process->code_type;
 	p->last_code = p->last_code_id = p->last_file = 0;
 	p->window_start = p->window_size = 0;
-	p->all_sent = true;
 }
 
 /* Walks on from p->frame, and sends what the daemon does not know yet. */
-SHARED_INLINE void python_finish(struct python_scratch *p, __u64 pc, struct python_ref *ref)
+SHARED_INLINE void python_finish(struct python_scratch *p, __u64 pc, struct runtime_ref *ref)
 {
 	python_take_frames(p, pc);
-	if (p->end != PYTHON_WHOLE)
+	if (p->stack.end != RUNTIME_WHOLE)
 		*python_state_of(p, p->thread_id) = 0;
-	ref->end = p->end;
-	if (p->record.n_frames) {
-		ref->instruction = p->frames[0].instruction;
-		p->frames[0].instruction = 0;
-		ref->stack = python_send_stack(p);
-	}
+	beside_finish(&p->stack, ref);
 }

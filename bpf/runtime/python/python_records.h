@@ -1,13 +1,9 @@
-/* What the daemon tells BPF about a CPython process, and what BPF sends back.
- *
- * BPF sends the names and the line table of a code object when it first meets it, and each stack
- * once; a sample carries only the stack's id. So the daemon never reads the process, and code that
- * is freed a moment later, or a process that exits, keeps its names. */
+/* What the daemon tells the Python walker about a process, and how the walker describes a code
+ * object. */
 #pragma once
 
-#include <linux/types.h>
+#include "bpf/shared/runtime_records.h"
 
-#define PYTHON_MAX_FRAMES 1536
 #define PYTHON_MAX_NAME_BYTES 2048
 #define PYTHON_MAX_LINES_BYTES (128 << 10)
 
@@ -52,51 +48,12 @@ struct python_layout {
 #define PYTHON_COPIES_ENTRIES 8
 #define PYTHON_POINTER_TAGS 3ULL
 
-/* The key is sample_record.exec_id. */
 struct python_process {
 	__u64 runtime;              /* The address of _PyRuntime. */
 	__u64 code_type;            /* That of PyCode_Type. */
 	__u64 eval;                 /* That of the evaluation function. */
 	__u64 text_start, text_end; /* The interpreter's machine code. */
 	struct python_layout layout;
-};
-
-enum python_end {
-	PYTHON_NOT_WALKED, /* BPF does not know the process as Python. */
-	PYTHON_WHOLE,
-	PYTHON_UNREADABLE,
-	PYTHON_TOO_DEEP,
-};
-
-/* These bits of an id are a hash of the process and the epoch, so that the daemon can share its
- * memory out. */
-#define PYTHON_N_OWNERS 256
-#define PYTHON_OWNER_SHIFT 55
-#define PYTHON_OWNER_MASK ((PYTHON_N_OWNERS - 1ULL) << PYTHON_OWNER_SHIFT)
-
-/* A sample's Python stack. */
-struct python_ref {
-	__u64 stack;       /* 0 if the thread has no frames. */
-	__s32 instruction; /* The leaf's. It changes all the time, so the id leaves it out. */
-	__u32 end;
-};
-
-enum python_frame_flags {
-	PYTHON_FRAME_ENTRY = 1 << 0, /* The outermost frame of a call of the evaluation function. */
-	PYTHON_FRAME_SHIM = 1 << 1,  /* Stands for such a call that has no frame at the moment. */
-};
-
-struct python_frame {
-	__u64 code;        /* An id; 0 in a shim. */
-	__s32 instruction; /* In bytes. Negative before the first. */
-	__u32 flags;
-};
-
-/* Followed by the frames, leaf first. */
-struct python_stack_record {
-	__u32 type;
-	__u32 n_frames;
-	__u64 id;
 };
 
 enum python_text {
@@ -106,11 +63,11 @@ enum python_text {
 	N_PYTHON_TEXTS,
 };
 
-/* Followed by the texts, in order. */
+/* Followed by the texts, in order. A frame's place is the offset of its instruction in bytes, and
+ * is negative before the first. */
 struct python_code_record {
-	__u32 type;
+	struct runtime_code_record head;
 	__u32 line_format;
-	__u64 id;
 	__s32 first_line;
 	__s32 first_traceable; /* In bytes. Until it is there, a frame is only being set up. */
 	__u32 sizes[N_PYTHON_TEXTS];

@@ -17,7 +17,7 @@ static int choose_maps(struct calls_bpf *to, const struct profd_bpf *from)
 	for (struct bpf_map *map = NULL; (map = bpf_object__next_map(to->obj, map));)
 		bpf_map__set_autocreate(map, bpf_map__is_internal(map) || map == to->maps.members ||
 						     map == to->maps.selectors ||
-						     map == to->maps.python_calls);
+						     map == to->maps.interpreted_calls);
 	return bpf_map__reuse_fd(to->maps.members, bpf_map__fd(from->maps.members))
 		       ?: bpf_map__reuse_fd(to->maps.selectors, bpf_map__fd(from->maps.selectors));
 }
@@ -86,17 +86,17 @@ int call_counter_list(struct call_counter *c, GArray **ret)
 }
 
 int call_counter_link(struct call_counter *c, int event_fd, uint32_t pid, unsigned probe,
-		      const struct python_probe *python)
+		      const struct entry_probe *entry)
 {
-	if (python)
-		c->bpf->bss->python_probes[probe] = *python;
+	if (entry)
+		c->bpf->bss->entry_probes[probe] = *entry;
 	struct bpf_link_create_opts options;
 	/* libbpf refuses options whose padding is not zero. */
 	memset(&options, 0, sizeof(options));
 	options.sz = sizeof(options);
 	options.perf_event.bpf_cookie = (uint64_t)pid << CALLS_COOKIE_PID_SHIFT | probe;
 	return bpf_link_create(
-		bpf_program__fd(python ? c->bpf->progs.on_python_call : c->bpf->progs.on_call),
+		bpf_program__fd(entry ? c->bpf->progs.on_interpreted_call : c->bpf->progs.on_call),
 		event_fd, BPF_PERF_EVENT, &options);
 }
 
@@ -110,13 +110,14 @@ uint64_t call_counter_n_starts(const struct call_counter *c)
 	return __atomic_load_n(&c->bpf->bss->n_starts, __ATOMIC_RELAXED);
 }
 
-void call_counter_each_python(const struct call_counter *c,
-			      void (*take)(void *context, const struct python_callee *callee,
-					   uint64_t n_calls),
-			      void *context)
+void call_counter_each_interpreted(const struct call_counter *c,
+				   void (*take)(void *context,
+						const struct interpreted_callee *callee,
+						uint64_t n_calls),
+				   void *context)
 {
-	int fd = bpf_map__fd(c->bpf->maps.python_calls);
-	struct python_callee key;
+	int fd = bpf_map__fd(c->bpf->maps.interpreted_calls);
+	struct interpreted_callee key;
 	uint64_t n_calls;
 	for (void *last = NULL; bpf_map_get_next_key(fd, last, &key) == 0; last = &key)
 		if (bpf_map_lookup_elem(fd, &key, &n_calls) == 0)
@@ -125,5 +126,5 @@ void call_counter_each_python(const struct call_counter *c,
 
 uint64_t call_counter_n_missed(const struct call_counter *c)
 {
-	return __atomic_load_n(&c->bpf->bss->n_python_missed, __ATOMIC_RELAXED);
+	return __atomic_load_n(&c->bpf->bss->n_interpreted_missed, __ATOMIC_RELAXED);
 }

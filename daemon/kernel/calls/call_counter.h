@@ -20,18 +20,19 @@ DEFINE_AUTO_FREE(call_counter)
  * any. */
 int call_counter_list(struct call_counter *c, GArray **ret);
 
-/* Counts that process's hits of a uprobe's event as those of the probe with that number. `python`
+/* Counts that process's hits of a uprobe's event as those of the probe with that number. `entry`
  * is NULL for a native function. Returns a descriptor, which keeps the event open. */
 int call_counter_link(struct call_counter *c, int event_fd, uint32_t pid, unsigned probe,
-		      const struct python_probe *python);
+		      const struct entry_probe *entry);
 uint64_t call_counter_hits(const struct call_counter *c, unsigned probe);
 /* How often a process of the target has forked or called exec. */
 uint64_t call_counter_n_starts(const struct call_counter *c);
 
-/* Gives each Python function that has been called, with its calls so far. */
-void call_counter_each_python(const struct call_counter *c,
-			      void (*take)(void *context, const struct python_callee *callee,
-					   uint64_t n_calls),
-			      void *context);
-/* Python calls that are in no function's count. */
+/* Gives each interpreted function that has been called, with its calls so far. */
+void call_counter_each_interpreted(const struct call_counter *c,
+				   void (*take)(void *context,
+						const struct interpreted_callee *callee,
+						uint64_t n_calls),
+				   void *context);
+/* Interpreted calls that are in no function's count. */
 uint64_t call_counter_n_missed(const struct call_counter *c);

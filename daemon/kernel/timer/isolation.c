@@ -89,7 +89,7 @@ void isolation_free(struct isolation *i)
 	if (!i)
 		return;
 	set_hooks(i->program->bpf, false);
-	memset(i->program->bpf->bss->cpu_marks, CPU_ORDINARY, MAX_CPUS);
+	memset(i->program->bpf->data->cpu_marks, CPU_ORDINARY, MAX_CPUS);
 	ring_buffer__free(i->arrivals);
 	g_free(i);
 }
@@ -117,7 +117,7 @@ static void age_mark(uint8_t *mark)
 int isolation_scan(struct isolation *i)
 {
 	struct profd_bpf *bpf = i->program->bpf;
-	uint8_t *marks = bpf->bss->cpu_marks;
+	uint8_t *marks = bpf->data->cpu_marks;
 	bool is_set_aside[MAX_CPUS] = {0}, had_cpus = i->has_cpus;
 	int r = read_set_aside(is_set_aside);
 	if (r < 0)
@@ -130,14 +130,14 @@ int isolation_scan(struct isolation *i)
 			marks[cpu] = CPU_ORDINARY;
 		else if (marks[cpu] == CPU_ORDINARY)
 			marks[cpu] = CPU_SAMPLED;
-	bpf->bss->n_cpus_found_late = 0;
+	bpf->data->n_cpus_found_late = 0;
 	g_autoptr(GByteArray) nothing = g_byte_array_new();
 	r = set_hooks(bpf, i->has_cpus);
 	if (r < 0 || !i->has_cpus || (r = iterator_read(bpf->links.scan_cpus, nothing)) < 0)
 		return r;
 	for (int cpu = 0; cpu < MAX_CPUS; cpu++)
 		age_mark(&marks[cpu]);
-	return (int)bpf->bss->n_cpus_found_late;
+	return (int)bpf->data->n_cpus_found_late;
 }
 
 bool isolation_has_cpus(const struct isolation *i)
@@ -147,5 +147,5 @@ bool isolation_has_cpus(const struct isolation *i)
 
 bool isolation_leaves_alone(const struct isolation *i, int cpu)
 {
-	return i->program->bpf->bss->cpu_marks[cpu % MAX_CPUS] == CPU_LEFT_ALONE;
+	return i->program->bpf->data->cpu_marks[cpu % MAX_CPUS] == CPU_LEFT_ALONE;
 }

@@ -82,9 +82,12 @@ static void remark_on(const struct query *q, const struct profile *p, const stru
 			   wording_duration((double)f->calls.duration_ns).text);
 }
 
-static bool has_note(const struct profile *p, const char *note)
+static bool has_note(const struct profile *p, const char *ending)
 {
-	return g_ptr_array_find_with_equal_func(p->notes, note, g_str_equal, NULL);
+	for (guint i = 0; i < p->notes->len; i++)
+		if (g_str_has_suffix(p->notes->pdata[i], ending))
+			return true;
+	return false;
 }
 
 static void describe_method(const struct query *q, const struct profile *p)
@@ -93,8 +96,8 @@ static void describe_method(const struct query *q, const struct profile *p)
 	reply_line(q->reply, STYLE_PLAIN,
 		   "Counts are %s, over %s in %s. Times are estimates from the %s of that same "
 		   "interval, without those in the probes.",
-		   has_note(p, CALLS_GAPS_NOTE) || has_note(p, CALLS_MISSED_NOTE) ? "lower bounds"
-										  : "exact",
+		   has_note(p, CALLS_GAPS_NOTE) || has_note(p, CALLS_MISSED_ENDING) ? "lower bounds"
+										    : "exact",
 		   wording_duration((double)all->duration_ns).text,
 		   wording_slots(all->first_slot, all->last_slot).text,
 		   wording_count(all->n_samples, "sample").text);

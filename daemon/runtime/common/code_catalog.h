@@ -1,59 +1,49 @@
-/* The code objects and stacks that BPF has described, by their ids. BPF remembers what it has sent,
- * so nothing can be dropped singly: when the catalog is full, a new epoch changes all ids, and the
- * old entries go once no sample can refer to them. */
+/* The code and the stacks that the runtimes' walkers have described, by their ids. */
 #pragma once
 
-#include <glib.h>
-#include <stdbool.h>
-#include <stdint.h>
-
 #include "base/cleanup.h"
-#include "bpf/runtime/python/python_records.h"
+#include "runtime/runtime.h"
 
-struct python_code {
-	uint64_t id;
-	char *name, *file; /* UTF-8, but for bytes of a path that are not. */
-	uint32_t first_line;
-	int32_t first_traceable;
-	GArray *lines; /* For python_lines_find(). */
-	size_t unclaimed_bytes;
-};
-
-struct python_stack {
+/* A stack that a runtime keeps beside the native one. It holds references to its code, so it can
+ * outlive the catalog's epoch while a sample waits. */
+struct runtime_stack {
 	uint32_t n_frames, unclaimed_bytes;
-	struct python_call {
-		struct python_code *code; /* NULL for a shim, and for code that was not read. */
-		int32_t instruction;
-		uint32_t flags; /* enum python_frame_flags */
+	struct runtime_stack_frame {
+		struct runtime_code *code; /* NULL for a shim, and for code that was not read. */
+		int32_t place;
+		uint32_t flags; /* enum runtime_frame_flags */
 	} frames[];             /* Leaf first. */
 };
 
-/* The Python part of a sample. */
-struct python_sample {
-	struct python_stack *stack; /* NULL if there are no frames. */
-	int32_t instruction;
-	enum python_end end;
+/* A sample's struct runtime_ref, looked up. */
+struct runtime_sample {
+	struct runtime_stack *stack; /* NULL if there are no frames. */
+	int32_t place;
+	enum runtime_end end;
 };
 
-/* Both accept NULL. */
-void python_stack_ref(struct python_stack *s);
-void python_stack_unref(struct python_stack *s);
-/* A reference can keep the stack and its code beyond their epoch. Returns the memory of those that
- * no earlier call has returned, for the holder to count. It accepts NULL. */
-size_t python_stack_claim_bytes(struct python_stack *s);
+/* All three accept NULL. */
+void runtime_stack_ref(struct runtime_stack *s);
+void runtime_stack_unref(struct runtime_stack *s);
+/* Returns the memory of the stack and of its code, but for what an earlier call has returned.
+ * Whoever holds a reference counts that. */
+size_t runtime_stack_claim_bytes(struct runtime_stack *s);
 
-struct python_catalog;
+struct code_catalog;
 
-struct python_catalog *python_catalog_new(size_t budget_bytes);
-void python_catalog_free(struct python_catalog *c);
-DEFINE_AUTO_FREE(python_catalog)
+/* `epoch` is where BPF reads the epoch. */
+struct code_catalog *code_catalog_new(size_t budget_bytes, __u64 *epoch);
+void code_catalog_free(struct code_catalog *c);
+DEFINE_AUTO_FREE(code_catalog)
 
-/* Takes a struct python_code_record or python_stack_record, with what follows it. */
-void python_catalog_add(struct python_catalog *c, const void *record, size_t size);
-/* The stack is borrowed until the catalog next changes. */
-struct python_sample python_catalog_find(const struct python_catalog *c,
-					 const struct python_ref *ref);
+/* Takes a struct runtime_code_record or runtime_stack_record, with what follows it. What comes
+ * faster than epochs can change is left out, and its samples count as unread. */
+void code_catalog_add(struct code_catalog *c, const void *record, size_t size);
 
-/* To be called when all that was sent before now_ns has been added. Returns true if the caller is
- * to begin a new epoch. */
-bool python_catalog_tidy(struct python_catalog *c, uint64_t now_ns);
+/* What these two return is borrowed until the catalog next changes. */
+struct runtime_sample code_catalog_find_stack(const struct code_catalog *c,
+					      const struct runtime_ref *ref);
+const struct runtime_code *code_catalog_find_code(const struct code_catalog *c, uint64_t id);
+
+/* To be called when all that was sent before drained_ns has been added. */
+void code_catalog_tidy(struct code_catalog *c, uint64_t drained_ns);

@@ -1,22 +1,34 @@
+/* Both merges work in place. The frames first move to the end of their array, and the result is
+ * written from its start. It never overtakes them, since each step leaves room for all that have
+ * yet to be taken. A stack that would need more is cut. */
 #include "runtime/common/frame_merge.h"
 
-#include "runtime/python/python_lines.h"
-
-const struct python_code python_unread = {.name = "", .file = ""};
-
 struct merge {
-	const struct python_sample *sample;
+	const struct runtime *runtime;
 	struct user_stack *out;
-	uint32_t next, n_calls; /* Among the sample's frames. */
-	bool has_unread;
+	const struct user_frame *rest, *end; /* The frames that have yet to be taken. */
+	bool has_unread, is_full;
+
+	const struct runtime_sample *sample;
+	uint32_t next, n_frames; /* Among the sample's frames. */
 };
 
-static bool is_evaluation(const struct python_build *build, const struct user_frame *frame)
+static struct merge merge_start(const struct runtime *runtime, struct user_stack *stack)
 {
-	const struct mapping *m = frame->mapping;
-	const struct object *object = m ? mapping_object(m) : NULL;
-	return object && object->python == build &&
-	       python_build_evaluates(build, frame->address - m->start + m->offset);
+	struct user_frame *end = stack->frames + G_N_ELEMENTS(stack->frames),
+			  *rest = end - stack->n_frames;
+	memmove(rest, stack->frames, stack->n_frames * sizeof(*rest));
+	stack->n_frames = 0;
+	return (struct merge){runtime, stack, rest, end};
+}
+
+/* How many frames may be added before the next that is to be taken. One place is kept for the
+ * unread frame that marks a cut. */
+static uint32_t room(struct merge *m)
+{
+	ptrdiff_t n_free = m->rest - (m->out->frames + m->out->n_frames) - 1;
+	m->is_full |= n_free <= 0;
+	return m->is_full ? 0 : n_free;
 }
 
 static void put(struct merge *m, struct user_frame frame)
@@ -26,87 +38,123 @@ static void put(struct merge *m, struct user_frame frame)
 
 static void put_unread(struct merge *m)
 {
-	put(m, (struct user_frame){.python = &python_unread});
+	static struct runtime_function unread[MAX_RUNTIMES];
+	struct runtime_function *function = &unread[runtime_number(m->runtime)];
+	*function = (struct runtime_function){m->runtime->language, "", ""};
+	put(m, (struct user_frame){.function = function});
 	m->has_unread = true;
 }
 
-/* As in a traceback, a frame that is still being set up is left out. That also hides those that the
- * interpreter puts in for its own ends. */
-static void put_call(struct merge *m, const struct python_call *call, int32_t instruction)
+/* `code` is NULL if it was not read. */
+static void put_code(struct merge *m, const struct runtime_code *code, int32_t place)
 {
-	const struct python_code *code = call->code;
-	if (call->flags & PYTHON_FRAME_SHIM)
-		return;
-	if (!code)
+	uint32_t n_free = room(m);
+	if (n_free && code)
+		m->out->n_frames += code->runtime->expand(
+			code, place, m->out->frames + m->out->n_frames, n_free);
+	else if (n_free)
 		put_unread(m);
-	else if (instruction >= code->first_traceable)
-		put(m, (struct user_frame){.python = code,
-					   .line = python_lines_find(code->lines, instruction)});
 }
 
+static void cut(struct merge *m, enum stack_end end)
+{
+	put_unread(m);
+	m->out->end = end;
+}
+
+bool frame_merge_steps(const struct runtime *runtime, const struct code_catalog *catalog,
+		       struct user_stack *stack)
+{
+	struct merge m = merge_start(runtime, stack);
+	while (m.rest < m.end && !m.is_full) {
+		struct user_frame frame = *m.rest++;
+		if (frame.is_raw)
+			put_code(&m, code_catalog_find_code(catalog, frame.address),
+				 (int32_t)frame.line);
+		else
+			put(&m, frame);
+	}
+	if (m.is_full)
+		cut(&m, STACK_CUT_DEPTH);
+	return m.has_unread;
+}
+
+static bool is_evaluator(const struct runtime_file *file, const struct user_frame *frame)
+{
+	const struct mapping *m = frame->mapping;
+	const struct object *object = m ? mapping_object(m) : NULL;
+	return object && object->runtime == file &&
+	       file->runtime->is_evaluator(file, frame->address - m->start + m->offset);
+}
+
+/* Adds the frames of one call of the evaluator. */
 static void put_group(struct merge *m)
 {
-	while (m->next < m->n_calls) {
-		const struct python_call *call = &m->sample->stack->frames[m->next];
-		put_call(m, call, m->next++ ? call->instruction : m->sample->instruction);
-		if (call->flags & PYTHON_FRAME_ENTRY)
+	while (m->next < m->n_frames) {
+		const struct runtime_stack_frame *frame = &m->sample->stack->frames[m->next];
+		int32_t place = m->next++ ? frame->place : m->sample->place;
+		if (!(frame->flags & RUNTIME_FRAME_SHIM))
+			put_code(m, frame->code, place);
+		if (frame->flags & RUNTIME_FRAME_ENTRY)
 			break;
 	}
 }
 
-static void put_rest(struct merge *m)
+static void put_remaining_groups(struct merge *m)
 {
-	while (m->next < m->n_calls)
+	while (m->next < m->n_frames)
 		put_group(m);
 }
 
 static uint32_t count_groups(const struct merge *m)
 {
 	uint32_t n_groups = 0;
-	for (uint32_t i = 0; i < m->n_calls; i++)
-		n_groups += m->sample->stack->frames[i].flags & PYTHON_FRAME_ENTRY;
+	for (uint32_t i = 0; i < m->n_frames; i++)
+		n_groups += m->sample->stack->frames[i].flags & RUNTIME_FRAME_ENTRY;
 	return n_groups;
 }
 
-bool python_merge(const struct python_build *build, const struct python_sample *sample,
-		  struct user_stack *stack)
+bool frame_merge_beside(const struct runtime_file *file, const struct runtime_sample *sample,
+			struct user_stack *stack)
 {
-	struct merge m = {sample, stack, .n_calls = sample->stack ? sample->stack->n_frames : 0};
-	/* The native frames move to the array's end, from where the result never overtakes them. */
-	uint32_t n_native = stack->n_frames, n_evaluations = 0;
-	struct user_frame *native = stack->frames + G_N_ELEMENTS(stack->frames) - n_native;
-	memmove(native, stack->frames, n_native * sizeof(*native));
-	stack->n_frames = 0;
-	for (uint32_t i = 0; i < n_native; i++)
-		n_evaluations += is_evaluation(build, &native[i]);
+	/* The steps of another runtime may have filled the array. */
+	if (stack->n_frames == G_N_ELEMENTS(stack->frames)) {
+		stack->n_frames--;
+		stack->end = STACK_CUT_DEPTH;
+	}
+	struct merge m = merge_start(file->runtime, stack);
+	m.sample = sample;
+	m.n_frames = sample->stack ? sample->stack->n_frames : 0;
+	uint32_t n_evaluators = 0;
+	for (const struct user_frame *frame = m.rest; frame < m.end; frame++)
+		n_evaluators += is_evaluator(file, frame);
 
-	bool is_whole = sample->end == PYTHON_WHOLE, has_root = !stack_end_is_cut(stack->end);
-	bool is_broken = !is_whole && sample->end != PYTHON_NOT_WALKED;
+	bool is_whole = sample->end == RUNTIME_WHOLE, has_root = !stack_end_is_cut(stack->end);
+	bool is_broken = !is_whole && sample->end != RUNTIME_NOT_WALKED;
 	/* The innermost call may not have linked its frame yet, or have unlinked it already. Any
-	 * more calls are the outer ones: a greenlet's frames end where it was started. */
-	bool skips = is_whole && has_root && n_evaluations == count_groups(&m) + 1;
-	bool is_unknown = !m.n_calls && !is_broken && (!is_whole || n_evaluations > 1);
+	 * more calls are the outer ones: a coroutine's frames end where it was started. */
+	bool skips = is_whole && has_root && n_evaluators == count_groups(&m) + 1;
+	bool is_unknown = !m.n_frames && !is_broken && (!is_whole || n_evaluators > 1);
 
-	for (uint32_t i = 0; i < n_native; i++) {
-		if (is_evaluation(build, &native[i])) {
-			if (is_unknown)
-				put_unread(&m);
-			else if (skips)
-				skips = false;
-			else
-				put_group(&m);
-			if (--n_evaluations == 0 && has_root)
-				put_rest(&m);
-			if (is_broken && m.next == m.n_calls)
-				break;
-		}
-		put(&m, native[i]);
+	for (; m.rest < m.end; put(&m, *m.rest++)) {
+		if (!is_evaluator(file, m.rest))
+			continue;
+		if (is_unknown)
+			put_code(&m, NULL, 0);
+		else if (skips)
+			skips = false;
+		else
+			put_group(&m);
+		if (--n_evaluators == 0 && has_root)
+			put_remaining_groups(&m);
+		if (m.is_full || (is_broken && m.next == m.n_frames))
+			break;
 	}
-	put_rest(&m);
-	if (is_broken) {
-		put_unread(&m);
-		stack->end =
-			sample->end == PYTHON_TOO_DEEP ? STACK_CUT_DEPTH : STACK_CUT_UNREADABLE;
-	}
+	m.rest = m.end;
+	put_remaining_groups(&m);
+
+	if (m.is_full || is_broken)
+		cut(&m, m.is_full || sample->end == RUNTIME_TOO_DEEP ? STACK_CUT_DEPTH
+								     : STACK_CUT_UNREADABLE);
 	return m.has_unread;
 }

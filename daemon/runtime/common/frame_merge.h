@@ -1,14 +1,18 @@
-/* Puts a sample's Python frames among its native ones. Each call of the interpreter's evaluation
- * function runs a group of Python frames, and the group goes directly under that call. */
+/* Puts a runtime's frames, with their names, among a sample's native frames.
+ *
+ * Each function returns whether a frame could not be read. Such a frame has its language, and ""
+ * for a name and a file. The frames borrow from the catalog's code. */
 #pragma once
 
 #include "runtime/common/code_catalog.h"
-#include "runtime/python/python_build.h"
 #include "track/user_stack.h"
 
-/* Returns whether a frame could not be read. Such a frame has the code &python_unread, and a stack
- * that lacks its outer Python frames begins with one. The frames borrow from the sample. */
-bool python_merge(const struct python_build *build, const struct python_sample *sample,
-		  struct user_stack *stack);
+/* For a runtime that keeps its stack beside the native one. Each call of its evaluator runs a group
+ * of frames, and the group goes directly under that call. A stack that lacks its outer frames
+ * begins with an unread one. */
+bool frame_merge_beside(const struct runtime_file *file, const struct runtime_sample *sample,
+			struct user_stack *stack);
 
-extern const struct python_code python_unread;
+/* For a runtime whose frames are in the native stack already: expands those that are still raw. */
+bool frame_merge_steps(const struct runtime *runtime, const struct code_catalog *catalog,
+		       struct user_stack *stack);

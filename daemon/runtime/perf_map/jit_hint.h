@@ -1,8 +1,16 @@
-/* Tells the user what a runtime needs before its JIT code can be walked and named. */
+/* Tells the user what a JIT compiler needs before its code can be walked and named. */
 #pragma once
 
+#include "runtime/perf_map/jit_map.h"
 #include "track/user_stack.h"
 
-/* To be called once for each sample. Gives a sentence on names and one on stacks, each NULL unless
- * the sample shows that something is missing. */
-void jit_hints(struct process *process, const struct user_stack *stack, const char *ret[static 2]);
+/* What the recent stacks of one process have shown. It starts as zeros. */
+struct jit_hints {
+	const struct compiler *compiler;
+	uint64_t n_stacks, n_stacks_cut, n_stacks_unnamed; /* Of those with JIT code. */
+};
+
+/* To be called once for each sample. Sets a sentence on names, and one on stacks, if the sample
+ * shows that something is missing. `map` may be NULL. */
+void jit_hints_advise(struct jit_hints *h, struct jit_map *map, const struct space *space,
+		      const struct user_stack *stack, const char *ret[static 2]);

@@ -72,7 +72,7 @@ static struct code *code_new(const struct jit_entry *entry)
 	struct code *c = g_malloc(sizeof(*c) + size);
 	*c = (struct code){{entry->start, entry->end}, {.data = c}, size};
 	if (entry->name)
-		c->code.name = memcpy(c->text, entry->name, size);
+		c->code.function.name = memcpy(c->text, entry->name, size);
 	return c;
 }
 
@@ -86,8 +86,11 @@ static struct code *code_copy(const struct code *like, uint64_t start, uint64_t 
 {
 	struct code *c = g_memdup2(like, sizeof(*c) + like->text_size);
 	c->link = (GList){.data = c};
-	c->code = (struct jit_code){start, end, in_copy(like->code.name, like, c),
-				    in_copy(like->code.file, like, c), like->code.first_line};
+	c->code = (struct jit_code){start,
+				    end,
+				    {NULL, in_copy(like->code.function.name, like, c),
+				     in_copy(like->code.function.file, like, c),
+				     like->code.function.first_line}};
 	return c;
 }
 
@@ -297,7 +300,7 @@ static void parse_name(struct code *c)
 				 "[~^+*]?'?((?:[gs]et )?\\S*) (.*?):(\\d+)(?::\\d+)?$",
 				 G_REGEX_RAW, 0, NULL);
 
-	c->code.file = "";
+	c->code.function.file = "";
 	g_autoptr(GMatchInfo) match = NULL;
 	if (!g_regex_match(v8, c->text, 0, &match))
 		return;
@@ -308,9 +311,9 @@ static void parse_name(struct code *c)
 		parts[i] = c->text + start;
 		c->text[end] = '\0';
 	}
-	c->code.name = *parts[0] ? parts[0] : "(anonymous)";
-	c->code.file = parts[1];
-	c->code.first_line = strtoul(parts[2], NULL, 10);
+	c->code.function.name = *parts[0] ? parts[0] : "(anonymous)";
+	c->code.function.file = parts[1];
+	c->code.function.first_line = strtoul(parts[2], NULL, 10);
 }
 
 const struct jit_code *jit_map_find(struct jit_map *m, uint64_t address, uint64_t time_ns)
@@ -322,9 +325,9 @@ const struct jit_code *jit_map_find(struct jit_map *m, uint64_t address, uint64_
 	g_queue_unlink(queue_of(m, c), &c->link);
 	c->has_run = true;
 	g_queue_push_tail_link(&m->run, &c->link);
-	if (c->code.name && !c->code.file)
+	if (c->code.function.name && !c->code.function.file)
 		parse_name(c);
-	return c->code.name ? &c->code : NULL;
+	return c->code.function.name ? &c->code : NULL;
 }
 
 bool jit_map_is_partial(const struct jit_map *m)
@@ -335,7 +338,7 @@ bool jit_map_is_partial(const struct jit_map *m)
 bool jit_map_lacks(const struct jit_map *m, uint64_t address)
 {
 	const struct code *c = code_at(m, address);
-	return m->is_partial && (!c || (!c->code.name && m->searched_end_only));
+	return m->is_partial && (!c || (!c->code.function.name && m->searched_end_only));
 }
 
 void jit_map_count_miss(struct jit_map *m)

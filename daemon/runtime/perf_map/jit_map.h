@@ -8,11 +8,11 @@
 #pragma once
 
 #include "runtime/perf_map/jit_news.h"
+#include "runtime/runtime.h"
 
 struct jit_code {
 	uint64_t start, end;
-	const char *name, *file;
-	uint32_t first_line;
+	struct runtime_function function;
 };
 
 /* What all maps share. A third as much again may be on its way to them, as struct jit_news. */

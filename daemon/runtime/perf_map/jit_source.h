@@ -19,9 +19,9 @@ void jit_source_set_dump(struct jit_source *s, int fd, int64_t offset_ns);
 void jit_source_find_perf_map(struct jit_source *s, int proc_fd, int root_fd,
 			      int64_t start_wall_ns);
 
-/* Whether there is either file. */
 /* Closes the perf map, until it is found again, if its descriptor has such a high number. */
 void jit_source_spare_descriptor(struct jit_source *s, int first_scarce_fd);
+/* Whether there is either file. */
 bool jit_source_found(const struct jit_source *s);
 
 /* Fills in what is new in the perf map, or without one in the jitdump, and searches that file for

@@ -1,10 +1,12 @@
-#include "runtime/python/python_examiner.h"
+/* Recognises a CPython interpreter by its symbols. */
 
 #include "arch/instruction.h"
 #include "elf/file/dynamic.h"
 #include "elf/file/elf_file.h"
 #include "elf/file/segments.h"
 #include "elf/unwind/functions.h"
+#include "runtime/examiner.h"
+#include "runtime/python/python_facts.h"
 
 /* Ten times the largest that we have seen. */
 #define MAX_EVAL_BYTES (1 << 20)
@@ -100,7 +102,8 @@ static void find_moved_parts(const struct segments *segments, const GElf_Sym *ev
 	}
 }
 
-struct python_facts python_examine(Elf *elf)
+/* All zeros for any other file. */
+static struct python_facts find_facts(Elf *elf)
 {
 	struct python_facts facts = {0};
 	struct segments segments;
@@ -134,3 +137,12 @@ struct python_facts python_examine(Elf *elf)
 		facts.runtime_start[i] = cursor_u64(&runtime);
 	return facts;
 }
+
+static bool examine(Elf *elf, void *facts)
+{
+	struct python_facts *found = facts;
+	*found = find_facts(elf);
+	return found->version;
+}
+
+const struct examiner python_examiner = {sizeof(struct python_facts), examine};

@@ -17,7 +17,7 @@ void budget_check(uint64_t limit);
 /* And 1/32 for those on their way. */
 #define BUDGET_JIT_NAMES(limit) (budget_shared_bytes(limit) / 32 * 3)
 #define BUDGET_PROCESSES(limit) (budget_shared_bytes(limit) / 16)
-#define BUDGET_PYTHON(limit) (budget_shared_bytes(limit) / 16)
+#define BUDGET_RUNTIME_CODE(limit) (budget_shared_bytes(limit) / 16)
 #define BUDGET_CAPTURES(limit) (budget_shared_bytes(limit) / 16)
 #define BUDGET_UNWRITTEN(limit) (budget_shared_bytes(limit) / 16)
 #define BUDGET_MEMBERS(limit) (budget_shared_bytes(limit) / 32)

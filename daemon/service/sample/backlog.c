@@ -48,8 +48,8 @@ static struct waiting *waiting_new(const struct sample *s)
 
 	process_ref(s->process);
 	space_ref(s->space);
-	python_stack_ref(s->python.stack);
-	w->bytes += python_stack_claim_bytes(s->python.stack);
+	runtime_stack_ref(s->beside.stack);
+	w->bytes += runtime_stack_claim_bytes(s->beside.stack);
 	for (uint32_t i = 0; i < s->n_portions; i++)
 		draft_hold(s->portions[i].draft);
 	return w;
@@ -72,7 +72,7 @@ static bool take_oldest(struct backlog *b, struct queue *queue, bool must)
 	b->bytes -= w->bytes;
 	for (uint32_t i = 0; i < w->sample.n_portions; i++)
 		draft_release(w->sample.portions[i].draft);
-	python_stack_unref(w->sample.python.stack);
+	runtime_stack_unref(w->sample.beside.stack);
 	space_unref(w->sample.space);
 	process_unref(w->sample.process);
 	g_free(w);

@@ -13,7 +13,7 @@ struct sample {
 	struct space *space;     /* The process's, at the sample's time. */
 	pid_t tid;
 	struct raw_stack user;
-	struct python_sample python;
+	struct runtime_sample beside;
 	const uint64_t *kernel_frames;
 	uint32_t n_kernel_frames;
 	const struct portion *portions;

@@ -9,7 +9,7 @@ void resolver_catch_up(struct resolver *r)
 {
 	r->drained_ns = clock_ns(CLOCK_MONOTONIC);
 	ring_drain(r->ring, r->drained_ns);
-	python_tidy(&r->python, r->drained_ns);
+	code_catalog_tidy(r->runtimes.catalog, r->drained_ns);
 	if (r->side_band)
 		side_band_advance(r->side_band, r->drained_ns);
 }
@@ -32,24 +32,19 @@ static void unfollow_when_done(struct resolver *r)
 	}
 }
 
-/* One search of a process's list of JIT code has to serve all its waiting samples, though only the
- * oldest of them would ask. Resolving each notes the addresses that it lacks. */
-static bool survey_jit_code(void *resolver, const struct sample *sample, bool is_first)
+/* Resolving a waiting sample notes the addresses of generated code that it lacks names for. */
+static bool survey_sample(void *resolver, const struct sample *sample, bool is_first)
 {
 	struct resolver *r = resolver;
-	struct process *p = sample->process;
-	if (is_first &&
-	    (!p->jit || !jit_map_is_partial(p->jit) || p->jit_surveyed_ns == p->jit_read_ns))
+	if (is_first && !runtime_set_wants_survey(sample->process))
 		return false;
-	p->jit_surveyed_ns = p->jit_read_ns;
-	user_stack_resolve(p, sample->space, &sample->user, &r->stack);
+	user_stack_resolve(sample->process, sample->space, &sample->user, &r->stack);
 	return true;
 }
 
 void resolver_resume_waiting(struct resolver *r)
 {
-	if (r->jit_budget.n_partial)
-		backlog_visit(r->backlog, survey_jit_code, r);
+	backlog_visit(r->backlog, survey_sample, r);
 	backlog_retry(r->backlog);
 	processes_make_room(&r->processes, r->drained_ns);
 	mapping_publisher_flush(&r->publisher, r->drained_ns);
@@ -102,8 +97,8 @@ void resolver_add(struct resolver *r, const struct ring_sample *in)
 	struct sample sample = {
 		.tid = (pid_t)record->tid,
 		.user = {record->time_ns, record->mappings_ns, record->end, in->user.frames,
-			 in->user.n_frames, in->copy, in->copy_size},
-		.python = python_catalog_find(r->python.catalog, &record->python),
+			 in->user.n_frames, in->copy, in->copy_size, record->is_stepped},
+		.beside = code_catalog_find_stack(r->runtimes.catalog, &record->beside),
 		.kernel_frames = in->kernel.frames,
 		.n_kernel_frames = in->kernel.n_frames,
 		.portions = (const struct portion *)r->portions->data,
@@ -133,14 +128,14 @@ static void on_member(void *resolver, const struct member_record *record)
 	r->parts.on_member(r->parts.context, record);
 }
 
-void resolver_add_python(struct resolver *r, const void *record, size_t size)
+void resolver_add_description(struct resolver *r, const void *record, size_t size)
 {
-	python_catalog_add(r->python.catalog, record, size);
+	code_catalog_add(r->runtimes.catalog, record, size);
 }
 
-static void on_python(void *resolver, const void *record, size_t size)
+static void on_description(void *resolver, const void *record, size_t size)
 {
-	resolver_add_python(resolver, record, size);
+	resolver_add_description(resolver, record, size);
 }
 
 static void on_side_event(void *resolver, const struct side_event *e)
@@ -239,16 +234,16 @@ struct resolver_totals resolver_totals(const struct resolver *r)
 		.n_side_band_lost = r->n_side_band_lost,
 		.bpf_bytes = r->parts.program->map_bytes + table_loader_bytes(r->loader),
 		.n_mappings_dropped = r->processes.n_dropped,
-		.n_jit_names_missed = r->jit_budget.n_missed,
+		.n_jit_names_missed = runtime_set_count_names_missed(&r->runtimes),
 		.n_members_refused = r->parts.program->control->n_members_refused,
-		.n_bpf_table_full = r->publisher.n_refused + r->python.n_refused,
+		.n_bpf_table_full = r->publisher.n_refused + r->runtimes.n_refused,
 	};
 }
 
 static void on_process_removal(void *resolver, struct process *process)
 {
 	mapping_publisher_withdraw(&((struct resolver *)resolver)->publisher, process);
-	python_forget(&((struct resolver *)resolver)->python, process);
+	runtime_set_withdraw(&((struct resolver *)resolver)->runtimes, process);
 }
 
 static void on_process_shedding(void *resolver, struct process *process)
@@ -263,7 +258,7 @@ static const char *look_up_kernel_name(void *program, uint64_t address)
 
 int resolver_open(const struct resolver_parts *parts, struct resolver **ret)
 {
-	static const struct ring_handlers handlers = {on_sample, on_member, on_python};
+	static const struct ring_handlers handlers = {on_sample, on_member, on_description};
 	uint64_t limit = parts->memory_limit_bytes;
 	budget_check(limit);
 	auto_free(resolver) r = g_new0(struct resolver, 1);
@@ -274,8 +269,8 @@ int resolver_open(const struct resolver_parts *parts, struct resolver **ret)
 	r->processes.max_bytes = BUDGET_PROCESSES(limit);
 	r->processes.on_shedding = on_process_shedding;
 	selectors_limit_members(parts->program, BUDGET_MEMBERS(limit));
-	r->jit_budget.max_bytes = BUDGET_JIT_NAMES(limit);
-	python_init(&r->python, parts->program, BUDGET_PYTHON(limit));
+	runtime_set_init(&r->runtimes, parts->program, BUDGET_RUNTIME_CODE(limit),
+			 BUDGET_JIT_NAMES(limit));
 	r->kernel_names = kernel_names_new(look_up_kernel_name, parts->program);
 	r->loader = table_loader_new(&(struct table_loader_parts){
 		parts->event, parts->program, parts->helpers, &r->publisher, r->objects,
@@ -310,7 +305,7 @@ void resolver_free(struct resolver *r)
 	ring_free(r->ring);
 	processes_clear(&r->processes);
 	mapping_publisher_clear(&r->publisher);
-	python_clear(&r->python);
+	runtime_set_clear(&r->runtimes);
 	kernel_names_free(r->kernel_names);
 	g_array_unref(r->portions);
 	g_hash_table_unref(r->objects);

@@ -43,7 +43,7 @@ void resolver_drain(struct resolver *r);
 void resolver_prepare(struct resolver *r, const struct sample_record *record, uint64_t pc,
 		      void (*done)(void *context, struct process *process), void *context);
 void resolver_add(struct resolver *r, const struct ring_sample *sample);
-void resolver_add_python(struct resolver *r, const void *record, size_t size);
+void resolver_add_description(struct resolver *r, const void *record, size_t size);
 /* Records the samples that are waiting, as well as it can. */
 void resolver_flush(struct resolver *r);
 /* The target's number is free again, or its symbol files are gone. */

@@ -1,7 +1,5 @@
 /* Completes a sample's stack and puts it into its drafts, or sends for what that takes: a look at
  * the process, or an unwind table. */
-#include "runtime/perf_map/jit_hint.h"
-#include "runtime/python/python_build.h"
 #include "service/loop/budget.h"
 #include "service/sample/resolver_state.h"
 #include "service/sample/wait_reason.h"
@@ -10,6 +8,7 @@
 #include "track/process_maps.h"
 
 #define LOOK_AHEAD_GAP_NS (50 * NSEC_PER_MSEC)
+#define RUNTIME_RETRY_NS (50 * NSEC_PER_MSEC)
 
 struct inspection_job {
 	struct lane_job job;
@@ -30,9 +29,9 @@ static void finish_inspection(struct lane_job *job)
 	struct resolver *r = j->resolver;
 	resolver_catch_up(r);
 	r->inspection_bytes -= inspection_bytes(j->inspection);
-	inspection_finish(j->inspection, &r->processes, r->objects, &r->jit_budget);
+	inspection_finish(j->inspection, &r->processes, r->objects);
 	helpers_drop_options(j->options);
-	r->python.generation++;
+	r->runtimes.generation++;
 	resolver_resume_waiting(r);
 }
 
@@ -57,11 +56,12 @@ static bool inspect(struct resolver *r, struct process *p, struct space *space,
 		return !p->trouble;
 	p->inspection_asked_ns = now_ns;
 	struct inspection_job *j = g_new(struct inspection_job, 1);
-	*j = (struct inspection_job){
-		{run_inspection, finish_inspection},
-		r,
-		inspection_new(p, space, p == sample->process ? sample->tid : 0, &r->jit_budget),
-		helpers_take_options(r->parts.helpers)};
+	*j = (struct inspection_job){{run_inspection, finish_inspection},
+				     r,
+				     inspection_new(p, space,
+						    p == sample->process ? sample->tid : 0,
+						    r->runtimes.shared),
+				     helpers_take_options(r->parts.helpers)};
 	if (closed)
 		inspection_reopen(j->inspection, closed);
 	r->inspection_bytes += inspection_bytes(j->inspection);
@@ -137,13 +137,16 @@ static bool resolve(struct resolver *r, const struct sample *sample)
 		return true;
 	}
 	struct need need = user_stack_resolve(process, sample->space, &sample->user, &r->stack);
-	python_discover(&r->python, process);
+	bool runtime_asks = runtime_set_discover(&r->runtimes, process);
 	if (!process->published || (r->stack.bpf_is_behind && need.what == NEED_NOTHING))
 		mapping_publisher_want(&r->publisher, process);
 	if (need.what != NEED_NOTHING)
 		return !fetch(r, &need, sample);
-	/* Nothing else would find out that it is over. */
-	if (process->trouble)
+	/* The sample does not wait for these. But nothing else would find out that the trouble is
+	 * over, or that a runtime has started up. */
+	if (process->trouble ||
+	    (runtime_asks &&
+	     sample->user.time_ns > process->inspection_asked_ns + RUNTIME_RETRY_NS))
 		inspect(r, process, sample->space, NULL, sample);
 	return true;
 }
@@ -155,11 +158,10 @@ static struct wait_label label_wait(const struct resolver *r, const struct sampl
 	struct wait_info wait = sample->wait;
 	wait_reason_undo_restart(&wait, sample->kernel_frames, sample->n_kernel_frames,
 				 r->kernel_names);
-	const struct process *p = sample->process;
-	uint64_t runtime = p ? p->python_runtime : 0;
-	return (struct wait_label){
-		wait_reason(&wait, runtime, runtime ? runtime + p->python->facts.runtime_size : 0),
-		sample->wait.waker_name, wait.waker_tid};
+	bool is_global_lock =
+		sample->process && runtime_set_is_global_lock(sample->process, wait.arguments[0]);
+	return (struct wait_label){wait_reason(&wait, is_global_lock), sample->wait.waker_name,
+				   wait.waker_tid};
 }
 
 bool resolver_record_sample(void *resolver, const struct sample *sample, bool must)
@@ -176,16 +178,22 @@ bool resolver_record_sample(void *resolver, const struct sample *sample, bool mu
 	if (trouble)
 		hints[0] = trouble_describe(trouble);
 	else if (sample->process)
-		jit_hints(sample->process, &r->stack, hints);
-	struct python_outcome python = python_complete(sample->process, &sample->python, &r->stack);
+		runtime_set_advise(sample->process, &r->stack, hints);
+	struct runtime_outcome outcomes[N_WALKER_STYLES] = {0};
+	if (sample->process)
+		runtime_set_complete(&r->runtimes, sample->process, &sample->user, &sample->beside,
+				     &r->stack, outcomes);
 	struct draft_sample resolved = {label_wait(r, sample), &r->stack, sample->kernel_frames,
 					sample->n_kernel_frames, r->kernel_names};
 	for (uint32_t i = 0; i < sample->n_portions; i++) {
 		struct draft *d = sample->portions[i].draft;
 		draft_add(&sample->portions[i], &resolved);
-		d->slot->summary.n_python_unread += python.has_unread && !sample->wait.off_ns;
-		if (python.note)
-			slot_add_note(d->slot, d->tables, python.note);
+		for (const struct runtime_outcome *o = outcomes; o < outcomes + N_WALKER_STYLES;
+		     o++) {
+			d->slot->summary.n_python_unread += o->unread && !sample->wait.off_ns;
+			if (o->note)
+				slot_add_note(d->slot, d->tables, o->note);
+		}
 		for (size_t n = 0; n < G_N_ELEMENTS(hints); n++)
 			if (hints[n])
 				slot_add_note(d->slot, d->tables, hints[n]);

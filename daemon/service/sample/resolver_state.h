@@ -2,7 +2,7 @@
 #pragma once
 
 #include "kernel/timer/side_band.h"
-#include "runtime/common/publishing.h"
+#include "runtime/common/runtime_set.h"
 #include "service/loop/lane.h"
 #include "service/sample/backlog.h"
 #include "service/sample/resolver.h"
@@ -19,10 +19,9 @@ struct resolver {
 
 	GHashTable *objects;
 	struct processes processes;
-	struct jit_budget jit_budget;
 	struct kernel_names *kernel_names;
 	struct mapping_publisher publisher;
-	struct python python;
+	struct runtime_set runtimes;
 	struct table_loader *loader;
 	struct lane *inspections;
 	struct backlog *backlog;

@@ -53,12 +53,12 @@ static void withdraw_idle(struct resolver *r)
 			continue;
 		if (r->publisher.is_full)
 			mapping_publisher_withdraw(&r->publisher, p);
-		if (r->python.is_full)
-			python_forget(&r->python, p);
+		if (r->runtimes.is_full)
+			runtime_set_withdraw(&r->runtimes, p);
 	}
 	/* The interpreters that were refused are tried again. */
-	r->python.generation += r->python.is_full;
-	r->publisher.is_full = r->python.is_full = false;
+	r->runtimes.generation += r->runtimes.is_full;
+	r->publisher.is_full = r->runtimes.is_full = false;
 }
 
 static void mend_members(struct resolver *r)
@@ -77,7 +77,7 @@ void resolver_tidy(struct resolver *r)
 	r->tidied_ns = r->drained_ns;
 	processes_sweep(&r->processes, r->drained_ns, process_exists);
 	expire_objects(r);
-	if (r->publisher.is_full || r->python.is_full)
+	if (r->publisher.is_full || r->runtimes.is_full)
 		withdraw_idle(r);
 	mapping_lists_tick(r->publisher.mapping_lists);
 	kernel_names_expire(r->kernel_names);

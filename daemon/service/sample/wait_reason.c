@@ -57,7 +57,7 @@ static bool joins_thread(const struct wait_info *w)
 	       expected <= MAX_TID;
 }
 
-const char *wait_reason(const struct wait_info *wait, uint64_t gil_start, uint64_t gil_end)
+const char *wait_reason(const struct wait_info *wait, bool is_global_lock)
 {
 	bool in_call = wait->system_call >= 0;
 	if (!in_call && !(wait->flags & (WAIT_IN_KERNEL_THREAD | WAIT_STOPPED)))
@@ -70,8 +70,7 @@ const char *wait_reason(const struct wait_info *wait, uint64_t gil_start, uint64
 	int common_call = arch_common_system_call(wait->system_call);
 	if (polls_nothing(wait, common_call))
 		return WAIT_REASON_SLEEP;
-	if (wait->system_call == SYS_futex && wait->arguments[0] >= gil_start &&
-	    wait->arguments[0] < gil_end)
+	if (wait->system_call == SYS_futex && is_global_lock)
 		return WAIT_REASON_GIL;
 	if (joins_thread(wait))
 		return WAIT_REASON_CHILD;

@@ -7,8 +7,9 @@
 #include "bpf/shared/records.h"
 #include "service/slot/kernel_names.h"
 
-/* One of WAIT_REASON_*. A futex from gil_start up to gil_end is the interpreter's. */
-const char *wait_reason(const struct wait_info *wait, uint64_t gil_start, uint64_t gil_end);
+/* One of WAIT_REASON_*. `is_global_lock` says whether the call's first argument is the address of
+ * an interpreter's global lock. */
+const char *wait_reason(const struct wait_info *wait, bool is_global_lock);
 
 /* After a stop, a freeze or a debugger's visit, a thread goes on waiting in restart_syscall(). This
  * puts back the call that it had made, which the kernel's stack tells. */

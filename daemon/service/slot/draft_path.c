@@ -65,20 +65,14 @@ static struct slot_frame user_frame(struct path *p, const struct user_frame *fra
 					   .object = p->object_index,
 					   .offset = frame->address - m->start + m->offset};
 	}
-	if (frame->python)
-		return (struct slot_frame){.kind = FRAME_PYTHON,
-					   .name = slot_add_string(p->tables, frame->python->name),
-					   .file = slot_add_string(p->tables, frame->python->file),
-					   .line = frame->line,
-					   .first_line = frame->python->first_line};
-	const struct jit_code *jit = frame->jit;
-	if (!jit)
+	const struct runtime_function *f = frame->function;
+	if (!f)
 		return unnamed_frame(p->tables, m);
-	return (struct slot_frame){.kind = FRAME_JIT,
-				   .name = slot_add_string(p->tables, jit->name),
-				   .file = slot_add_string(p->tables, jit->file ? jit->file : ""),
-				   .line = jit->first_line,
-				   .first_line = jit->first_line};
+	return (struct slot_frame){.kind = f->language ? FRAME_PYTHON : FRAME_JIT,
+				   .name = slot_add_string(p->tables, f->name),
+				   .file = slot_add_string(p->tables, f->file ?: ""),
+				   .line = frame->line,
+				   .first_line = f->first_line};
 }
 
 static void add_user_frame(struct path *p, const struct user_frame *frame)
@@ -89,8 +83,8 @@ static void add_user_frame(struct path *p, const struct user_frame *frame)
 	if (object) {
 		memcpy(&code, object->id.bytes, sizeof(code));
 		place = frame->address - m->start + m->offset;
-	} else if (frame->python && frame->python->id) {
-		code = frame->python->id;
+	} else if (!m && frame->function && frame->address) {
+		code = frame->address;
 		place = frame->line;
 	} else {
 		descend(p, user_frame(p, frame));

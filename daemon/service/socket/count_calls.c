@@ -158,9 +158,10 @@ static void stop(struct count *c, const char *reason)
 					   "profctl calls %s --slots %" PRIu64 "-%" PRIu64,
 					   reason, c->target->name, c->first_slot, c->last_slot);
 	else if (!call_tally_has_counts(&c->tally))
-		c->error = g_strdup("No native function matches, and no Python function that does "
-				    "was called. Python's names are plain here: \"add\", not "
-				    "\"Cart.add\".");
+		c->error = g_strdup_printf(
+			"No native function matches, and no %s function that does was called. %s",
+			c->plan.interpreter->language->title,
+			c->plan.interpreter->entry_probe->naming);
 	c->is_stopped = true;
 	if (!c->is_following)
 		push(c, detach, on_detached);
@@ -400,9 +401,12 @@ static json_t *refuse_request(char *const *globs, double duration_s, const char 
 				      CALL_MAX_GLOBS, CALL_MAX_GLOB_BYTES);
 	if (!(duration_s > 0 && duration_s <= MAX_DURATION_S))
 		return varlink_errorf("Failed", "A count lasts more than 0 s and at most 24 h.");
-	if (!g_strv_contains((const char *const[]){"default", "native", "python_only", NULL},
-			     frames))
-		return varlink_errorf("Failed", "frames is default, native or python_only.");
+	if (!g_str_equal(frames, "default") && !g_str_equal(frames, "native") &&
+	    !language_find_only(frames))
+		return varlink_errorf(
+			"Failed",
+			"frames is default, native, or a language and _only, as in %s_only.",
+			languages[0]->name);
 	return NULL;
 }
 
@@ -428,8 +432,8 @@ void calls_count(struct calls *all, struct target *target, struct rpc *rpc)
 		.check = {all->engine->event, on_check, c},
 		.retry = {all->engine->event, try_to_attach, c},
 		.options = helpers_take_options(all->engine->helpers),
-		.plan = {g_steal_pointer(&globs), !g_str_equal(frames, "python_only"),
-			 !g_str_equal(frames, "native")},
+		.plan = {g_steal_pointer(&globs), g_str_equal(frames, "native"),
+			 language_find_only(frames)},
 	};
 	target_config_copy(&c->config, &target->config);
 	g_ptr_array_add(all->busy, target);

@@ -5,6 +5,7 @@
 	"The counts may be too low: some of the target's processes ran without probes. A process " \
 	"gets them once it has started up, and not if it is traced, runs a copy of its code or "   \
 	"runs a newer build."
-#define CALLS_MISSED_NOTE                                                                     \
-	"Some Python calls are in no count: their functions' names or paths are too long or " \
+/* It follows "Some LANGUAGE". */
+#define CALLS_MISSED_ENDING                                                        \
+	" calls are in no count: their functions' names or paths are too long or " \
 	"could not be read, or too many functions were called."

@@ -126,7 +126,8 @@ static void add_functions(struct call_plan *plan, const struct elf_options *opti
 			add_function(plan, file, json_array_get(functions, i), &sites[i]);
 }
 
-static char *explain_excess(const json_t *answers, uint64_t n_functions, bool has_python)
+static char *explain_excess(const json_t *answers, uint64_t n_functions,
+			    const struct runtime *interpreter)
 {
 	g_autoptr(GString) examples = g_string_new(NULL);
 	unsigned n = 0;
@@ -136,16 +137,16 @@ static char *explain_excess(const json_t *answers, uint64_t n_functions, bool ha
 			g_string_append_printf(examples, "%s%.80s", n++ ? ", " : "",
 					       name_of(json_array_get(functions, k)));
 	}
+	g_autofree char *flag =
+		interpreter ? g_strdup_printf(", or --%s-only", interpreter->language->name) : NULL;
 	return g_strdup_printf("%" PRIu64 " functions match (%s, ...), and at most %d can be "
 			       "counted at once. Give a narrower glob, or FILE:GLOB%s.",
-			       n_functions, examples->str, CALLS_MAX_PROBES,
-			       has_python ? ", or --python-only" : "");
+			       n_functions, examples->str, CALLS_MAX_PROBES, flag ?: "");
 }
 
 static int add_native(struct call_plan *plan, const struct elf_options *options,
 		      const GArray *files, int symbols_fd, char **ret_error)
 {
-	bool has_python = plan->probes->len;
 	json_auto_t *answers = json_array();
 	uint64_t n_functions = 0, matched_globs = 0;
 	for (guint i = 0; i < files->len; i++) {
@@ -157,10 +158,10 @@ static int add_native(struct call_plan *plan, const struct elf_options *options,
 		matched_globs |= number_of(answer, "globs");
 	}
 	if (n_functions && plan->probes->len + n_functions > CALLS_MAX_PROBES) {
-		*ret_error = explain_excess(answers, n_functions, has_python);
+		*ret_error = explain_excess(answers, n_functions, plan->interpreter);
 		return -E2BIG;
 	}
-	for (unsigned i = 0; plan->globs[i] && !has_python; i++)
+	for (unsigned i = 0; plan->globs[i] && !plan->interpreter; i++)
 		if (!(matched_globs >> i & 1))
 			call_plan_warn(plan, "No native function matches \"%s\".", plan->globs[i]);
 	for (guint i = 0; i < files->len; i++) {
@@ -189,13 +190,14 @@ int call_plan_make(struct call_plan *plan, const struct elf_options *options, co
 	plan->warnings = g_ptr_array_new_null_terminated(1, g_free, TRUE);
 	if (plan->unread)
 		call_plan_warn(plan, "%s", plan->unread);
-	for (guint i = 0; i < files->len && plan->wants_python; i++)
-		call_plan_add_python(plan, options, &g_array_index(files, struct call_file, i));
-	int r = plan->wants_native ? add_native(plan, options, files, symbols_fd, ret_error) : 0;
+	for (guint i = 0; i < files->len && !plan->is_native_only; i++)
+		call_plan_add_interpreter(plan, options,
+					  &g_array_index(files, struct call_file, i));
+	int r = !plan->only ? add_native(plan, options, files, symbols_fd, ret_error) : 0;
 	if (r < 0 || plan->probes->len)
 		return r;
-	if (!plan->warnings->len)
-		call_plan_warn(plan, "The target runs no Python.");
+	if (!plan->warnings->len && plan->only)
+		call_plan_warn(plan, "The target runs no %s.", plan->only->title);
 	g_autofree char *reasons = g_strjoinv(" ", (char **)plan->warnings->pdata);
 	*ret_error = g_strdup_printf("There is nothing to count. %s", reasons);
 	return -ENOENT;

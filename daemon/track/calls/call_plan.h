@@ -3,6 +3,7 @@
 #pragma once
 
 #include "bpf/shared/call_records.h"
+#include "runtime/runtime.h"
 #include "track/elf_client/elf_job.h"
 
 /* A file that the target maps. */
@@ -26,15 +27,17 @@ struct call_probe {
 	uint64_t entry, offset;
 	bool is_stepped, is_also_inlined;
 	uint64_t semaphore; /* Not 0 for an interpreter's probe, which counts all its functions. */
-	struct python_probe python;
+	struct entry_probe interpreter;
 };
 
 struct call_plan {
 	char **globs;
-	bool wants_native, wants_python;
-	char *unread; /* From call_files_find(). */
+	bool is_native_only;
+	const struct language *only; /* If it is set, no other functions are counted. */
+	char *unread;                /* From call_files_find(). */
 
-	GArray *probes;      /* struct call_probe, at most CALLS_MAX_PROBES. */
+	GArray *probes;                    /* struct call_probe, at most CALLS_MAX_PROBES. */
+	const struct runtime *interpreter; /* One whose probes are among those, or NULL. */
 	GPtrArray *warnings; /* Sentences on what matches, or might, and is not counted. */
 };
 
@@ -51,6 +54,6 @@ void call_plan_clear(struct call_plan *plan);
 
 /* For call_plan_make(): adds the probes of the interpreter in that file, if it holds one, or a
  * warning that says why there are none. */
-void call_plan_add_python(struct call_plan *plan, const struct elf_options *options,
-			  const struct call_file *file);
+void call_plan_add_interpreter(struct call_plan *plan, const struct elf_options *options,
+			       const struct call_file *file);
 void call_plan_warn(struct call_plan *plan, const char *format, ...) G_GNUC_PRINTF(2, 3);

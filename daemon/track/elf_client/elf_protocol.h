@@ -22,8 +22,9 @@
 #define ELF_JOB_LINKS "links"
 /* The file's CRC-32, in 4 bytes. */
 #define ELF_JOB_CRC "crc"
-/* The object's struct python_facts. */
-#define ELF_JOB_PYTHON "python"
+/* Nothing, unless the object holds a runtime. Then that runtime's number in 8 bytes, and the facts
+ * of its examiner. */
+#define ELF_JOB_RUNTIME "runtime"
 /* A struct call_site for each function in the argument, which is "ADDRESS+SIZE,..." in hex. */
 #define ELF_JOB_CALL_SITES "call-sites"
 /* A struct static_probe for each place of the probe whose provider and name are the arguments. */

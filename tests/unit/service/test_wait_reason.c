@@ -50,7 +50,9 @@ static void the_call_its_arguments_and_the_kind_of_sleep_give_the_reason(void **
 		struct wait_info wait = {.system_call = cases[i].call,
 					 .flags = cases[i].flags,
 					 .arguments = {cases[i].a, cases[i].b, cases[i].c}};
-		assert_string_equal(wait_reason(&wait, GIL_START, GIL_END), cases[i].reason);
+		assert_string_equal(wait_reason(&wait, wait.arguments[0] >= GIL_START &&
+							       wait.arguments[0] < GIL_END),
+				    cases[i].reason);
 	}
 }
 

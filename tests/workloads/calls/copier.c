@@ -6,7 +6,7 @@
 #include <sys/mman.h>
 #include <sys/wait.h>
 
-#include "tests/workloads/workload.h"
+#include "../workload.h"
 
 #define PAGE 4096
 

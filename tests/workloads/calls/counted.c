@@ -6,7 +6,7 @@
 #include <string.h>
 #include <sys/wait.h>
 
-#include "tests/workloads/workload.h"
+#include "../workload.h"
 
 #define N_WORKERS 4
 #define BITS_OF_ONE 0x3f800000

@@ -1,6 +1,6 @@
 /* branch CPU_SECONDS: a loop with an inlined call and a branch that is nearly always taken. The
  * tests of the exports find its lines by their comments. */
-#include "tests/workloads/workload.h"
+#include "../workload.h"
 
 static inline __attribute__((always_inline)) unsigned long stir(unsigned long x)
 {

@@ -9,7 +9,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
-#include "tests/workloads/workload.h"
+#include "../workload.h"
 
 #define PLACE_BYTES 64
 

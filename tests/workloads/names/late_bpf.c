@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <sys/syscall.h>
 
-#include "tests/workloads/workload.h"
+#include "../workload.h"
 
 #define N_INSTRUCTIONS 2000
 

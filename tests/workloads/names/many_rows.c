@@ -1,5 +1,5 @@
 /* many_rows CPU_SECONDS: spins in main;hot, in a small program with an unwind table of 2 MB. */
-#include "tests/workloads/workload.h"
+#include "../workload.h"
 
 /* Functions whose stack pointer differs at each instruction. */
 __asm__(".text\n"

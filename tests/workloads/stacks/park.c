@@ -3,7 +3,7 @@
 #include <signal.h>
 #include <sys/time.h>
 
-#include "tests/workloads/workload.h"
+#include "../workload.h"
 
 #define RUN_US 5000
 #define PARKED_S 0.004

@@ -4,7 +4,7 @@
 
 #include <stdbool.h>
 
-#include "tests/workloads/workload.h"
+#include "../workload.h"
 
 static double turn_s;
 

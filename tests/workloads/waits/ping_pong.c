@@ -5,7 +5,7 @@
 #include <sched.h>
 #include <stdio.h>
 
-#include "tests/workloads/workload.h"
+#include "../workload.h"
 
 #define RALLY 100
 

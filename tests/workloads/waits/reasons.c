@@ -14,7 +14,7 @@
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
-#include "tests/workloads/workload.h"
+#include "../workload.h"
 
 #define PAGE 4096
 #define PAUSE_US 30000

@@ -5,7 +5,7 @@
 #include <pthread.h>
 #include <stdio.h>
 
-#include "tests/workloads/workload.h"
+#include "../workload.h"
 
 #define CYCLE_S 0.1
 

@@ -239,7 +239,7 @@ static int add_placed(struct call_probes *p, struct call_process *process, unsig
 	if (event_fd < 0)
 		return event_fd;
 	placed.link_fd = call_counter_link(p->counter, event_fd, placed.pid, index,
-					   probe->semaphore ? &probe->python : NULL);
+					   probe->semaphore ? &probe->interpreter : NULL);
 	if (placed.link_fd < 0)
 		return placed.link_fd;
 	spot->fd = -1;

@@ -5,7 +5,7 @@
 
 /* What a hit is taken to cost: as in a virtual machine, where traps are dearest. */
 #define EMULATED_HIT_NS 1500
-#define PYTHON_HIT_NS 3000
+#define INTERPRETER_HIT_NS 3000
 #define STEPPED_HIT_NS 12000
 
 #define PROBES_NOTE \
@@ -24,7 +24,7 @@ static void add_calls(struct draft *d, const struct slot_frame *frame, uint64_t 
 	g_array_append_vals(d->slot->calls, &(struct slot_calls){n_calls, node, flags}, 1);
 }
 
-static bool is_wanted(const struct call_plan *plan, const struct python_callee *callee)
+static bool is_wanted(const struct call_plan *plan, const struct interpreted_callee *callee)
 {
 	for (char **glob = plan->globs; *glob; glob++)
 		if (call_glob_matches(*glob, callee->name, callee->file, ""))
@@ -32,14 +32,15 @@ static bool is_wanted(const struct call_plan *plan, const struct python_callee *
 	return false;
 }
 
-static void take_python(void *filling, const struct python_callee *callee, uint64_t n_calls)
+static void take_interpreted(void *filling, const struct interpreted_callee *callee,
+			     uint64_t n_calls)
 {
 	const struct filling *f = filling;
 	if (!is_wanted(f->tally->plan, callee))
 		return;
 	GBytes *key = g_bytes_new(callee, sizeof(*callee));
-	uint64_t n_before = GPOINTER_TO_SIZE(g_hash_table_lookup(f->tally->python, key));
-	g_hash_table_insert(f->tally->python, key, GSIZE_TO_POINTER(n_calls));
+	uint64_t n_before = GPOINTER_TO_SIZE(g_hash_table_lookup(f->tally->interpreted, key));
+	g_hash_table_insert(f->tally->interpreted, key, GSIZE_TO_POINTER(n_calls));
 	if (!f->draft)
 		return;
 	struct slot_frame frame = {.kind = FRAME_PYTHON,
@@ -85,11 +86,14 @@ void call_tally_fill(struct call_tally *t, struct draft *d)
 	d->slot->counts_calls = true;
 	for (guint i = 0; i < t->plan->probes->len; i++)
 		take_probe(t, i, d);
-	call_counter_each_python(t->counter, take_python, &(struct filling){t, d});
+	call_counter_each_interpreted(t->counter, take_interpreted, &(struct filling){t, d});
 	mark_gaps(t, d);
 	uint64_t n_missed = call_counter_n_missed(t->counter);
-	if (n_missed != t->n_missed)
-		slot_add_note(d->slot, d->tables, CALLS_MISSED_NOTE);
+	if (n_missed != t->n_missed) {
+		g_autofree char *note = g_strconcat("Some ", t->plan->interpreter->language->title,
+						    CALLS_MISSED_ENDING, NULL);
+		slot_add_note(d->slot, d->tables, note);
+	}
 	t->n_missed = n_missed;
 	if (d->slot->n_own_hits && d->slot->summary.n_truncated)
 		slot_add_note(d->slot, d->tables, PROBES_NOTE);
@@ -104,8 +108,8 @@ void call_tally_start(struct call_tally *t, const struct call_plan *plan,
 	*t = (struct call_tally){
 		.plan = plan,
 		.counter = counter,
-		.python = g_hash_table_new_full(g_bytes_hash, g_bytes_equal,
-						(GDestroyNotify)g_bytes_unref, NULL),
+		.interpreted = g_hash_table_new_full(g_bytes_hash, g_bytes_equal,
+						     (GDestroyNotify)g_bytes_unref, NULL),
 		.n_missed = call_counter_n_missed(counter),
 		.n_starts = coverage->n_starts,
 		.had_gaps = coverage->has_gaps,
@@ -114,12 +118,12 @@ void call_tally_start(struct call_tally *t, const struct call_plan *plan,
 	};
 	for (guint i = 0; i < plan->probes->len; i++)
 		t->stored[i] = t->charged[i] = call_counter_hits(counter, i);
-	call_counter_each_python(counter, take_python, &(struct filling){t, NULL});
+	call_counter_each_interpreted(counter, take_interpreted, &(struct filling){t, NULL});
 }
 
 void call_tally_clear(struct call_tally *t)
 {
-	g_clear_pointer(&t->python, g_hash_table_unref);
+	g_clear_pointer(&t->interpreted, g_hash_table_unref);
 }
 
 bool call_tally_has_counts(const struct call_tally *t)
@@ -127,12 +131,12 @@ bool call_tally_has_counts(const struct call_tally *t)
 	for (guint i = 0; i < t->plan->probes->len; i++)
 		if (!call_plan_probe(t->plan, i)->semaphore)
 			return true;
-	return g_hash_table_size(t->python) > 0;
+	return g_hash_table_size(t->interpreted) > 0;
 }
 
 static uint64_t hit_ns(const struct call_probe *probe)
 {
-	return probe->semaphore    ? PYTHON_HIT_NS
+	return probe->semaphore    ? INTERPRETER_HIT_NS
 	       : probe->is_stepped ? STEPPED_HIT_NS
 				   : EMULATED_HIT_NS;
 }

@@ -14,7 +14,8 @@ struct call_tally {
 	struct call_counter *counter;
 
 	uint64_t stored[CALLS_MAX_PROBES]; /* The totals at the last slot's end. */
-	GHashTable *python; /* struct python_callee -> its total then, for those that match. */
+	GHashTable *interpreted; /* struct interpreted_callee -> its total then, for those that
+				    match. */
 	uint64_t n_missed;
 
 	/* As in struct call_coverage, but had_gaps is of the time since the last slot's end. */

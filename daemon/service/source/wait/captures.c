@@ -1,18 +1,18 @@
 #include "service/source/wait/captures.h"
 
 #include "kernel/waits.h"
-#include "runtime/common/host_walker.h"
-#include "runtime/common/publishing.h"
+#include "runtime/common/runtime_set.h"
 #include "service/loop/budget.h"
 #include "service/loop/lane.h"
 #include "service/sample/backlog.h"
+#include "service/source/wait/waiting_stack.h"
 #include "track/files/foreign.h"
 
 /* Each has a copy of a stack in memory. */
 #define MAX_COPYING 32
 /* What a thread takes until its stack is recorded: in the scan's output, here, and as an open wait.
  */
-#define THREAD_BYTES 1280
+#define THREAD_BYTES 1440
 
 struct capture {
 	struct lane_job job;
@@ -20,12 +20,14 @@ struct capture {
 	GList link;        /* In `undone`. */
 	GPtrArray *drafts; /* NULL once the resolver has the sample. */
 
-	bool is_python, python_may_stall;
-	struct python_process python;
-	uint64_t python_epoch;
+	/* The runtime whose stack is to be walked too, if `has_walker`. */
+	bool has_walker, is_on_server;
+	struct runtime_entry runtime;
+	uint64_t runtime_epoch;
+
 	GBytes *copy;
-	GPtrArray *python_records;
-	struct python_ref python_ref;
+	GPtrArray *descriptions;
+	struct runtime_ref beside;
 
 	uint32_t n_kernel_frames;
 	struct waiting_stack thread;
@@ -50,7 +52,7 @@ static void announce_room(const struct captures *all)
 static void capture_free(struct capture *c)
 {
 	g_clear_pointer(&c->copy, g_bytes_unref);
-	g_clear_pointer(&c->python_records, g_ptr_array_unref);
+	g_clear_pointer(&c->descriptions, g_ptr_array_unref);
 	g_free(c);
 }
 
@@ -77,12 +79,12 @@ static void deliver(struct capture *c, bool with_copy)
 	};
 	if (with_copy) {
 		sample.copy = g_bytes_get_data(c->copy, &sample.copy_size);
-		record.python = c->python_ref;
+		record.beside = c->beside;
 	}
-	for (guint i = 0; with_copy && i < c->python_records->len; i++) {
-		GBytes *bytes = c->python_records->pdata[i];
-		resolver_add_python(all->resolver, g_bytes_get_data(bytes, NULL),
-				    g_bytes_get_size(bytes));
+	for (guint i = 0; with_copy && i < c->descriptions->len; i++) {
+		GBytes *bytes = c->descriptions->pdata[i];
+		resolver_add_description(all->resolver, g_bytes_get_data(bytes, NULL),
+					 g_bytes_get_size(bytes));
 	}
 	resolver_add(all->resolver, &sample);
 
@@ -111,13 +113,13 @@ static void on_deadline(void *captures)
 static void run_capture(struct lane_job *job)
 {
 	struct capture *c = (struct capture *)job;
-	c->copy = remote_copy_stack(&c->thread, foreign_read_memory);
-	c->python_records = g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref);
+	c->copy = waiting_stack_copy(&c->thread, foreign_read_memory);
+	c->descriptions = g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref);
 	/* The copy has shown that the process's memory is not locked. */
-	if (c->is_python && c->copy)
-		c->python_ref = remote_walk_python(&c->thread, &c->python, c->python_epoch,
-						   c->python_may_stall ? foreign_read_memory : NULL,
-						   c->python_records);
+	if (c->has_walker && c->copy)
+		c->beside = host_walker_run(&c->runtime, c->runtime_epoch, &c->thread,
+					    c->is_on_server ? foreign_read_memory : NULL,
+					    c->descriptions);
 }
 
 static void start_copying(struct captures *all)
@@ -138,7 +140,7 @@ static void finish_capture(struct lane_job *job)
 	start_copying(all);
 }
 
-/* Only now is it known whether the process runs Python. */
+/* Only now is it known which runtime the process has. */
 static void on_prepared(void *capture, struct process *process)
 {
 	struct capture *c = capture;
@@ -146,9 +148,14 @@ static void on_prepared(void *capture, struct process *process)
 		capture_free(c);
 		return;
 	}
-	c->is_python = process && python_describe(process, &c->python);
-	c->python_may_stall = c->is_python && python_may_stall(process);
-	c->python_epoch = c->all->program->control->python_epoch;
+	const struct runtime_process *found =
+		process ? process_find_walker(process, WALKER_BESIDE) : NULL;
+	c->has_walker = found && found->is_described && found->runtime->walk_waiting;
+	if (c->has_walker) {
+		c->runtime = runtime_set_entry(found);
+		c->is_on_server = found->is_on_server;
+	}
+	c->runtime_epoch = c->all->program->control->runtime_epoch;
 	g_queue_push_tail(&c->all->ready, c);
 	start_copying(c->all);
 }

@@ -34,7 +34,7 @@ static void add(struct jit_map *m, uint64_t start, uint64_t end, uint64_t time_n
 static const char *name_at(struct jit_map *m, uint64_t address, uint64_t time_ns)
 {
 	const struct jit_code *code = jit_map_find(m, address, time_ns);
-	return code ? code->name : "";
+	return code ? code->function.name : "";
 }
 
 static void each_byte_has_the_name_that_was_put_there_last(void **state)
@@ -89,9 +89,9 @@ static void v8_names_lose_their_tier_and_give_their_source(void **state)
 	for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
 		add(*state, 1, 2, 0, cases[i].written);
 		const struct jit_code *code = jit_map_find(*state, 1, 0);
-		assert_string_equal(code->name, cases[i].name);
-		assert_string_equal(code->file, cases[i].file);
-		assert_int_equal(code->first_line, cases[i].line);
+		assert_string_equal(code->function.name, cases[i].name);
+		assert_string_equal(code->function.file, cases[i].file);
+		assert_int_equal(code->function.first_line, cases[i].line);
 	}
 }
 
@@ -102,7 +102,7 @@ static void a_piece_of_code_keeps_the_name_and_source_of_the_whole(void **state)
 	add(*state, 40, 50, 0, "middle");
 	add(*state, 0, 40, 0, "start");
 	assert_string_equal(name_at(*state, 99, 0), "hot");
-	assert_string_equal(jit_map_find(*state, 99, 0)->file, "/a.js");
+	assert_string_equal(jit_map_find(*state, 99, 0)->function.file, "/a.js");
 }
 
 static void fill(struct jit_map *m, uint64_t n_codes)

@@ -1,0 +1,75 @@
+/* Calls the walker of the runtime that a sampled process runs.
+ *
+ * Each walker is a program of its own, which the daemon loads when it first meets that runtime. So
+ * a host pays for no runtime that it does not run, and the verifier's limits, on instructions and
+ * on the depth of calls, hold for each walker alone and not for their sum.
+ *
+ * A tail call never returns to the function that makes it. But one that is made from a function
+ * other than the program's entry replaces only that function: when the walker ends, its caller goes
+ * on. That makes an ordinary indirect call of it, which is all that is used here. */
+#pragma once
+
+#include "bpf/maps.h"
+#include "bpf/task/task.h"
+
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(map_flags, BPF_F_NO_PREALLOC);
+	__uint(max_entries, 8192);
+	__type(key, struct runtime_key);
+	__type(value, struct runtime_entry);
+} described SEC(".maps");
+
+/* The walkers by their runtimes' numbers. A program can call only others of its own type, so the
+ * timer and the end of a wait each have a set. */
+struct walkers {
+	__uint(type, BPF_MAP_TYPE_PROG_ARRAY);
+	__uint(max_entries, MAX_RUNTIMES);
+	__uint(key_size, sizeof(__u32));
+	__uint(value_size, sizeof(__u32));
+} tick_walkers SEC(".maps"), wait_walkers SEC(".maps");
+
+/* A child that has only forked has its parent's runtime, before the daemon has heard of it. */
+SHARED_INLINE const struct runtime_entry *dispatch_find(__u64 exec_id, enum walker_style style)
+{
+	struct runtime_key key = {exec_id, style};
+	const struct runtime_entry *entry = bpf_map_lookup_elem(&described, &key);
+	if (entry)
+		return entry;
+	struct task_struct *task = bpf_get_current_task_btf();
+	struct task_struct *leader = task->group_leader, *parent = leader->real_parent;
+	if (!(leader->flags & PF_FORKNOEXEC) || parent->self_exec_id != task->self_exec_id ||
+	    parent->mm->start_stack != task->mm->start_stack)
+		return 0;
+	key.exec_id = task_exec_id(parent);
+	return bpf_map_lookup_elem(&described, &key);
+}
+
+/* Leaves the current process's entry in s->runtime, and returns whether it has one. */
+__noinline int dispatch_prepare(struct scratch *s, __u32 style)
+{
+	const struct runtime_entry *entry = s ? dispatch_find(s->record.exec_id, style) : 0;
+	if (entry)
+		s->runtime = *entry;
+	return entry != 0;
+}
+
+/* Does nothing if the walker is not loaded. The verifier wants a result, which means nothing, and
+ * the compiler must not find that out. */
+static __noinline int dispatch_call(void *ctx, struct walkers *walkers, __u32 runtime)
+{
+	int result = 0;
+	bpf_tail_call(ctx, walkers, runtime);
+	asm volatile("" : "+r"(result));
+	return result;
+}
+
+/* The walker finds the sample in the scratch, and leaves its results there. */
+SHARED_INLINE void dispatch(void *ctx, struct walkers *walkers, struct scratch *s,
+			    enum walker_style style)
+{
+	if (!control.n_described[style] || !dispatch_prepare(s, style))
+		return;
+	int result = dispatch_call(ctx, walkers, s->runtime.runtime);
+	asm volatile("" : : "r"(result));
+}

@@ -1,0 +1,83 @@
+/* What the daemon tells a runtime's walker about a process, and what the walker sends back.
+ *
+ * A frame is a piece of the runtime's code and a place in it. A walker gives each piece of code an
+ * id, and sends its description, with names and lines, when it first meets it. So code that is
+ * freed a moment later, or a process that exits, keeps its names. The daemon keeps the descriptions
+ * for an epoch (runtime/common/code_catalog.h), and every id is a hash that includes the epoch. */
+#pragma once
+
+#include <linux/types.h>
+
+#define MAX_RUNTIMES 16
+#define RUNTIME_MAX_FRAMES 1536
+
+/* The two ways in which a runtime's frames are found. A process may have one walker of each. */
+enum walker_style {
+	/* The runtime keeps a stack of its own, which is walked after the native one. */
+	WALKER_BESIDE,
+	/* Its frames lie on the native stack, so the native walk asks it about each step. */
+	WALKER_STEPS,
+	N_WALKER_STYLES,
+};
+
+/* The key to a struct runtime_entry. */
+struct runtime_key {
+	__u64 exec_id;
+	__u64 style;
+};
+
+struct runtime_entry {
+	__u64 runtime;         /* Its number in the list of runtimes. */
+	__u64 description[31]; /* Of the process, in a struct of the runtime's own. */
+};
+
+/* Every id has this bit, which no address of user code has. Among the words of a stack that was
+ * walked in steps, an id says that the word before it is a place in that code and no address. */
+#define RUNTIME_ID_BIT (1ULL << 63)
+/* These bits of an id are a hash of the process, so that the daemon can share its memory fairly. */
+#define RUNTIME_N_OWNERS 256
+#define RUNTIME_OWNER_SHIFT 55
+#define RUNTIME_OWNER_MASK ((RUNTIME_N_OWNERS - 1ULL) << RUNTIME_OWNER_SHIFT)
+
+/* The description of a piece of code. What follows it is the runtime's own. */
+struct runtime_code_record {
+	__u32 type;
+	__u32 runtime;
+	__u64 id;
+};
+
+/* The rest of this file is for the walkers that go beside the native stack. Each distinct stack is
+ * sent once, and a sample carries only its id. */
+
+enum runtime_end {
+	RUNTIME_NOT_WALKED, /* BPF does not know the process as one that has such a stack. */
+	RUNTIME_WHOLE,
+	RUNTIME_UNREADABLE,
+	RUNTIME_TOO_DEEP,
+};
+
+struct runtime_ref {
+	__u64 stack; /* 0 if the thread has no frames. */
+	__s32 place; /* That of the leaf. It changes all the time, so the stack's id leaves it out.
+		      */
+	__u32 end;
+};
+
+/* The evaluator is the native function that runs the runtime's code. */
+enum runtime_frame_flags {
+	RUNTIME_FRAME_ENTRY = 1 << 0, /* The outermost frame of one call of the evaluator. */
+	RUNTIME_FRAME_SHIM = 1 << 1,  /* Stands for such a call that has no frame at the moment. */
+};
+
+struct runtime_frame {
+	__u64 code;  /* An id; 0 in a shim. */
+	__s32 place; /* Such as the offset of an instruction. Only the runtime reads it. */
+	__u32 flags;
+};
+
+/* Followed by the frames, leaf first. */
+struct runtime_stack_record {
+	__u32 type;
+	__u32 n_frames;
+	__u64 id;
+};

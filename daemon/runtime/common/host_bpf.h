@@ -1,0 +1,33 @@
+/* Stand-ins for what a walker uses of BPF, so that its headers compile in the daemon. A runtime's
+ * file includes this before them, and its code then runs within host_walker_run(). */
+#pragma once
+
+#include "runtime/common/host_walker.h"
+
+struct bpf_dynptr {
+	char *data;
+	size_t size;
+};
+
+/* The ring is an array of records, and the ids that were sent are forgotten after each walk. */
+extern _Thread_local struct host_ring {
+	GPtrArray *records;
+	size_t n_bytes;
+} ring;
+extern _Thread_local __u64 runtime_seen_ids[1024];
+
+long bpf_probe_read_user(void *to, size_t size, const void *from);
+long bpf_ringbuf_output(struct host_ring *to, const void *data, size_t size, int flags);
+long bpf_ringbuf_reserve_dynptr(struct host_ring *to, size_t size, int flags,
+				struct bpf_dynptr *ret);
+void bpf_dynptr_write(const struct bpf_dynptr *record, size_t at, const void *data, size_t size,
+		      int flags);
+
+#define bpf_ringbuf_discard_dynptr(record, flags) g_free((record)->data)
+#define bpf_ringbuf_submit_dynptr(record, flags) \
+	g_ptr_array_add(ring.records, g_bytes_new_take((record)->data, (record)->size))
+#define bpf_loop(n, step, context, flags)                        \
+	for (__u32 i_ = 0; i_ < (n) && !step(i_, context); i_++) \
+	continue
+#define BPF_RB_NO_WAKEUP 0
+#define __noinline static /* NOLINT(*-reserved-identifier): libbpf's name for it. */

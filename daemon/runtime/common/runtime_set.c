@@ -1,0 +1,235 @@
+#include "runtime/common/runtime_set.h"
+
+#include <sys/sysmacros.h>
+
+#include "base/log.h"
+#include "kernel/walkers.h"
+#include "runtime/common/frame_merge.h"
+#include "track/runtime_file.h"
+
+void runtime_set_init(struct runtime_set *s, struct program *program, size_t catalog_bytes,
+		      size_t names_bytes)
+{
+	*s = (struct runtime_set){
+		.program = program,
+		.catalog = code_catalog_new(catalog_bytes, &program->control->runtime_epoch),
+		.generation = 1,
+	};
+	size_t n_sharing = 0;
+	for (unsigned n = 0; runtimes[n]; n++)
+		n_sharing += runtimes[n]->open != NULL;
+	for (unsigned n = 0; runtimes[n]; n++)
+		if (runtimes[n]->open)
+			s->shared[n] = runtimes[n]->open(names_bytes / MAX(n_sharing, 1));
+}
+
+void runtime_set_clear(struct runtime_set *s)
+{
+	g_clear_pointer(&s->catalog, code_catalog_free);
+	for (unsigned n = 0; runtimes[n]; n++)
+		if (s->shared[n])
+			runtimes[n]->close(g_steal_pointer(&s->shared[n]));
+}
+
+static int load_walker(struct program *program, unsigned number)
+{
+	const struct walker_object *walker = runtimes[number]->walker;
+	return walker ? walkers_load(program, number, walker->bytes, walker->size) : 0;
+}
+
+int runtime_set_load_all(struct program *program)
+{
+	int r = 0;
+	for (unsigned n = 0; runtimes[n] && r == 0; n++)
+		r = load_walker(program, n);
+	return r;
+}
+
+static bool has_walker(struct runtime_set *s, const struct runtime *runtime)
+{
+	unsigned number = runtime_number(runtime);
+	int r = s->is_refused[number] ? -EINVAL : load_walker(s->program, number);
+	if (r < 0 && !s->is_refused[number])
+		log_warning("%s frames cannot be read: the kernel refused their BPF program: %s.",
+			    runtime->language->title, g_strerror(-r));
+	/* A lack of memory or of descriptors may pass. */
+	s->is_refused[number] = r < 0 && r != -ENOMEM && r != -EMFILE && r != -ENFILE;
+	return r == 0;
+}
+
+/* A program may have an interpreter of its own and load another as a library. Its symbols then win,
+ * and it lies at the lower address. */
+static const struct mapping *find_anchor(const struct space *space, enum walker_style style)
+{
+	for (guint i = 0; i < space->mappings->len; i++) {
+		const struct mapping *m = space_mapping(space, i);
+		const struct object *object = mapping_object(m);
+		const struct runtime_file *file = object ? object->runtime : NULL;
+		if (file && file->runtime->style == style &&
+		    (*file->note || file->anchor - m->offset < m->end - m->start))
+			return m;
+	}
+	return NULL;
+}
+
+static void withdraw(struct runtime_set *s, const struct process *process,
+		     struct runtime_process *found)
+{
+	if (found->is_described)
+		walkers_withdraw(s->program,
+				 (struct runtime_key){process->exec_id, found->runtime->style});
+	found->is_described = false;
+}
+
+/* Notes that the process has the runtime whose anchor is in that mapping, in place of any other of
+ * its style. */
+static struct runtime_process *adopt(struct runtime_set *s, struct process *process,
+				     const struct mapping *m)
+{
+	struct runtime_file *file = mapping_object(m)->runtime;
+	uint64_t anchor = m->start - m->offset + file->anchor;
+	struct runtime_process *found = process_find_walker(process, file->runtime->style);
+	if (found && found->file == file && found->anchor == anchor)
+		return found;
+	if (found) {
+		withdraw(s, process, found);
+		g_clear_pointer(&found->file, runtime_file_unref);
+	}
+
+	found = process_add_runtime(process, file->runtime);
+	found->file = runtime_file_ref(file);
+	found->text_start = m->start;
+	found->text_end = m->end;
+	found->anchor = anchor;
+	/* NFS and FUSE have no block device. */
+	found->is_on_server = major(mapping_object(m)->inode.device) == 0;
+	return found;
+}
+
+struct runtime_entry runtime_set_entry(const struct runtime_process *process)
+{
+	struct runtime_entry entry = {runtime_number(process->runtime)};
+	process->runtime->describe(process, entry.description);
+	return entry;
+}
+
+/* Returns false if that takes an inspection. */
+static bool describe(struct runtime_set *s, const struct process *process,
+		     struct runtime_process *found)
+{
+	if (found->is_described || *found->file->note || process->replaced_ns ||
+	    !has_walker(s, found->runtime))
+		return true;
+	struct runtime_entry entry = {runtime_number(found->runtime)};
+	if (!found->runtime->describe(found, entry.description))
+		return false;
+
+	found->is_described =
+		walkers_describe(s->program,
+				 (struct runtime_key){process->exec_id, found->runtime->style},
+				 &entry) == 0;
+	s->n_refused += !found->is_described;
+	s->is_full |= !found->is_described;
+	return true;
+}
+
+bool runtime_set_discover(struct runtime_set *s, struct process *process)
+{
+	if (process->runtimes_generation == s->generation)
+		return process->runtime_wants_inspection;
+	process->runtimes_generation = s->generation;
+	process->runtime_wants_inspection = false;
+	for (enum walker_style style = 0; style < N_WALKER_STYLES; style++) {
+		const struct mapping *m = find_anchor(process_last_space(process), style);
+		if (m && !describe(s, process, adopt(s, process, m)))
+			process->runtime_wants_inspection = true;
+	}
+	return process->runtime_wants_inspection;
+}
+
+void runtime_set_withdraw(struct runtime_set *s, struct process *process)
+{
+	for (struct runtime_process *found = process->runtimes; found; found = found->next)
+		withdraw(s, process, found);
+	process->runtimes_generation = 0;
+}
+
+static bool has_generated_code(const struct user_stack *stack)
+{
+	for (uint32_t i = 0; i < stack->n_frames; i++)
+		if (stack->frames[i].mapping && mapping_is_jit(stack->frames[i].mapping))
+			return true;
+	return false;
+}
+
+/* A walker's steps read the live process, so the daemon cannot take them in a copy of the stack. It
+ * follows frame pointers there, as through any generated code, and the sample counts as unread. */
+static bool complete_steps(const struct runtime_set *s, const struct runtime *runtime,
+			   const struct raw_stack *raw, struct user_stack *stack)
+{
+	bool has_missed = (!raw->is_stepped || raw->copy) && has_generated_code(stack);
+	return (raw->is_stepped && frame_merge_steps(runtime, s->catalog, stack)) || has_missed;
+}
+
+/* BPF walks a forked child as it does the parent. If the daemon has not found the runtime in the
+ * child, those frames have no language, and become unknown code. */
+static void drop_raw_frames(struct user_stack *stack)
+{
+	for (uint32_t i = 0; i < stack->n_frames; i++)
+		if (stack->frames[i].is_raw)
+			stack->frames[i] = (struct user_frame){0};
+}
+
+void runtime_set_complete(const struct runtime_set *s, const struct process *process,
+			  const struct raw_stack *raw, const struct runtime_sample *beside,
+			  struct user_stack *stack,
+			  struct runtime_outcome ret[static N_WALKER_STYLES])
+{
+	const struct runtime_process *stepper = process_find_walker(process, WALKER_STEPS);
+	if (stepper && *stepper->file->note)
+		ret[WALKER_STEPS].note = stepper->file->note;
+	else if (stepper && complete_steps(s, stepper->runtime, raw, stack))
+		ret[WALKER_STEPS].unread = stepper->runtime->language;
+	if (raw->is_stepped)
+		drop_raw_frames(stack);
+
+	const struct runtime_process *keeper = process_find_walker(process, WALKER_BESIDE);
+	if (keeper && *keeper->file->note)
+		ret[WALKER_BESIDE].note = keeper->file->note;
+	else if (keeper && frame_merge_beside(keeper->file, beside, stack))
+		ret[WALKER_BESIDE].unread = keeper->runtime->language;
+}
+
+void runtime_set_advise(struct process *process, const struct user_stack *stack,
+			const char *ret[static 2])
+{
+	for (const struct runtime_process *found = process->runtimes; found; found = found->next)
+		if (found->runtime->advise)
+			found->runtime->advise(process, stack, ret);
+}
+
+bool runtime_set_wants_survey(struct process *process)
+{
+	bool wants = false;
+	for (const struct runtime_process *found = process->runtimes; found; found = found->next)
+		wants |= found->runtime->wants_survey && found->runtime->wants_survey(process);
+	return wants;
+}
+
+bool runtime_set_is_global_lock(const struct process *process, uint64_t address)
+{
+	for (const struct runtime_process *found = process->runtimes; found; found = found->next)
+		if (found->is_described && found->runtime->is_global_lock &&
+		    found->runtime->is_global_lock(found, address))
+			return true;
+	return false;
+}
+
+uint64_t runtime_set_count_names_missed(const struct runtime_set *s)
+{
+	uint64_t n_missed = 0;
+	for (unsigned n = 0; runtimes[n]; n++)
+		if (runtimes[n]->count_names_missed)
+			n_missed += runtimes[n]->count_names_missed(s->shared[n]);
+	return n_missed;
+}

@@ -1,0 +1,12 @@
+#include "runtime/language.h"
+
+#define WALKER(name) extern const struct language name##_language;
+#define NAMER(name)
+#include RUNTIME_LIST
+#undef WALKER
+
+#define WALKER(name) &name##_language,
+const struct language *const languages[] = {
+#include RUNTIME_LIST
+	NULL,
+};

@@ -1,0 +1,82 @@
+/* CPython's row: which builds can be read, and where the walker finds a process's interpreter. */
+#include "runtime/python/python_runtime.h"
+
+#include <glib.h>
+
+#include "runtime/python/python_versions.h"
+
+extern const struct walker_object python_walker;
+
+static void write_note(struct runtime_file *file, const struct python_build *b)
+{
+	uint64_t version = b->facts.version;
+	g_autofree char *name =
+		version == PYTHON_VERSION_OLD
+			? g_strdup("A Python older than 3.8")
+			: g_strdup_printf("%s %u.%u%s",
+					  python_is_free_threaded(&b->facts)
+						  ? "Free-threaded Python"
+						  : "Python",
+					  (uint8_t)(version >> 24), (uint8_t)(version >> 16),
+					  python_is_preview(&b->facts) ? " alpha or beta" : "");
+	g_snprintf(file->note, sizeof(file->note),
+		   "%s has native stacks only: profd reads the frames of CPython %s.", name,
+		   PYTHON_KNOWN_VERSIONS);
+}
+
+static void check_facts(const void *facts, struct runtime_file *file)
+{
+	struct python_build *b = (struct python_build *)file->own;
+	memcpy(&b->facts, facts, sizeof(b->facts));
+	file->anchor = b->facts.eval[0].start;
+	if (!python_versions_find(&b->facts, &b->layout))
+		write_note(file, b);
+}
+
+static bool describe(const struct runtime_process *process, void *description)
+{
+	const struct python_build *b = python_build_of(process->file);
+	*(struct python_process *)description = (struct python_process){
+		.runtime = process->anchor + b->facts.runtime_from_eval,
+		.code_type = process->anchor + b->facts.code_type_from_eval,
+		.eval = process->anchor,
+		.text_start = process->text_start,
+		.text_end = process->text_end,
+		.layout = b->layout,
+	};
+	return true;
+}
+
+static bool is_evaluator(const struct runtime_file *file, uint64_t offset)
+{
+	const struct python_part *parts = python_build_of(file)->facts.eval;
+	for (size_t i = 0; i < PYTHON_MAX_EVAL_PARTS; i++)
+		if (offset >= parts[i].start && offset < parts[i].end)
+			return true;
+	return false;
+}
+
+/* The GIL's futexes are the only ones within _PyRuntime on which a thread waits for long. */
+static bool is_global_lock(const struct runtime_process *process, uint64_t address)
+{
+	const struct python_facts *facts = &python_build_of(process->file)->facts;
+	return address - (process->anchor + facts->runtime_from_eval) < facts->runtime_size;
+}
+
+const struct runtime python_runtime = {
+	.language = &python_language,
+	.min_file_bytes = 1 << 20, /* An interpreter takes several times this. */
+	.facts_size = sizeof(struct python_facts),
+	.file_size = sizeof(struct python_build),
+	.check_facts = check_facts,
+	.walker = &python_walker,
+	.style = WALKER_BESIDE,
+	.describe = describe,
+	.decode = python_decode,
+	.clear_code = python_clear_code,
+	.expand = python_expand,
+	.is_evaluator = is_evaluator,
+	.walk_waiting = python_walk_waiting,
+	.is_global_lock = is_global_lock,
+	.entry_probe = &python_entry_probe,
+};

@@ -54,7 +54,8 @@ static int spawn(struct private_daemon *d, char *settings, char **ret_error)
 	/* If we run in a service, the daemon must not speak to systemd in its name. */
 	g_auto(GStrv) environment = g_environ_unsetenv(g_get_environ(), "NOTIFY_SOCKET");
 	g_autofree char *profd = spawn_path("profd");
-	char *argv[] = {profd, "--quiet", "--config", settings, NULL};
+	/* A command may be over before its language's walker could be loaded. */
+	char *argv[] = {profd, "--quiet", "--load-runtimes", "--config", settings, NULL};
 	g_autoptr(GError) error = NULL;
 	if (!g_spawn_async(NULL, argv, environment,
 			   G_SPAWN_DO_NOT_REAP_CHILD | G_SPAWN_STDOUT_TO_DEV_NULL, detach, NULL,

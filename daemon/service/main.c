@@ -20,6 +20,8 @@ static const char usage[] =
 	"  -c, --config FILE  The settings. The default is " SETTINGS_DEFAULT_PATH ".\n"
 	"      --check        Print the settings that would be in effect, and exit.\n"
 	"      --probe        Print as JSON whether this host can be profiled, and exit.\n"
+	"      --load-runtimes\n"
+	"                     Load every language's BPF program now, not when it is first seen.\n"
 	"  -q, --quiet        Do not announce the start.\n"
 	"  -h, --help         Print this.\n"
 	"      --version      Print the version.\n"
@@ -67,26 +69,26 @@ static int check(struct settings *settings)
 int main(int argc, char *argv[])
 {
 	static const struct option options[] = {
-		{"config", required_argument, NULL, 'c'},
-		{"check", no_argument, NULL, 'C'},
-		{"probe", no_argument, NULL, 'P'},
-		{"quiet", no_argument, NULL, 'q'},
-		{"help", no_argument, NULL, 'h'},
-		{"version", no_argument, NULL, 'V'},
-		{0},
+		{"config", required_argument, NULL, 'c'}, {"check", no_argument, NULL, 'C'},
+		{"probe", no_argument, NULL, 'P'},        {"load-runtimes", no_argument, NULL, 'R'},
+		{"quiet", no_argument, NULL, 'q'},        {"help", no_argument, NULL, 'h'},
+		{"version", no_argument, NULL, 'V'},      {0},
 	};
-	const char *config_path = NULL;
-	bool only_check = false, quiet = false;
+	struct service_options chosen = {0};
+	bool only_check = false;
 	for (int option; (option = getopt_long(argc, argv, "c:qh", options, NULL)) != -1;) {
 		switch (option) {
 		case 'c':
-			config_path = optarg;
+			chosen.config_path = optarg;
 			break;
 		case 'C':
 			only_check = true;
 			break;
 		case 'q':
-			quiet = true;
+			chosen.is_quiet = true;
+			break;
+		case 'R':
+			chosen.loads_runtimes = true;
 			break;
 		case 'P':
 			return probe();
@@ -106,7 +108,7 @@ int main(int argc, char *argv[])
 	}
 
 	struct settings *settings;
-	if (service_load_settings(config_path, &settings) < 0)
+	if (service_load_settings(chosen.config_path, &settings) < 0)
 		return EXIT_FAILURE;
-	return only_check ? check(settings) : service_run(settings, config_path, quiet);
+	return only_check ? check(settings) : service_run(settings, &chosen);
 }

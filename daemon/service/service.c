@@ -9,6 +9,9 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/os/time_namespace.h"
+#include "kernel/timer/isolation.h"
+#include "runtime/common/runtime_set.h"
+#include "service/disk/symbol_saver.h"
 #include "service/socket/listener.h"
 #include "service/socket/methods.h"
 
@@ -18,9 +21,9 @@
 struct service {
 	const char *config_path;
 	struct settings *settings;
-	sd_event *event;
+	struct daemon_parts parts;
 	struct helpers helpers;
-	struct writer *writer;
+	struct unit_watch unit_watch;
 	struct engine *engine;
 	struct methods methods;
 	struct listener listener;
@@ -72,15 +75,17 @@ static int reload(struct service *s)
 		return r;
 	keep_fixed_settings(settings, s->settings);
 	g_autofree char *error = NULL;
-	r = engine_configure(s->engine, settings, &error);
+	s->parts.settings = settings;
+	r = engine_configure(s->engine, &error);
 	if (r < 0) {
+		s->parts.settings = s->settings;
 		log_error("%s", error);
 		return r;
 	}
 	settings_free(s->settings);
 	s->settings = g_steal_pointer(&settings);
 	helpers_configure(&s->helpers, s->settings);
-	writer_configure(s->writer, s->settings);
+	writer_configure(s->parts.writer, s->settings);
 	targets_configure(s->methods.targets);
 	return 0;
 }
@@ -108,8 +113,7 @@ static void on_slow_stop(void *service)
 	}
 	s->hurrying = true;
 	helpers_cancel(&s->helpers);
-	if (s->engine->resolver)
-		resolver_flush(s->engine->resolver);
+	engine_flush(s->engine);
 	alarm_set_in(&s->stop_alarm, STOP_WAIT_NS);
 }
 
@@ -146,13 +150,13 @@ static int open_loop(struct service *s)
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGXFSZ, SIG_IGN);
 
-	int r = sd_event_new(&s->event);
-	if (r < 0 || (r = sd_event_add_signal(s->event, NULL, SIGTERM, on_stop, s)) < 0 ||
-	    (r = sd_event_add_signal(s->event, NULL, SIGINT, on_stop, s)) < 0 ||
-	    (r = sd_event_add_signal(s->event, NULL, SIGHUP, on_reload, s)) < 0)
+	int r = sd_event_new(&s->parts.event);
+	if (r < 0 || (r = sd_event_add_signal(s->parts.event, NULL, SIGTERM, on_stop, s)) < 0 ||
+	    (r = sd_event_add_signal(s->parts.event, NULL, SIGINT, on_stop, s)) < 0 ||
+	    (r = sd_event_add_signal(s->parts.event, NULL, SIGHUP, on_reload, s)) < 0)
 		return r;
-	s->stop_alarm = (struct alarm){s->event, on_slow_stop, s};
-	return sd_event_set_watchdog(s->event, true);
+	s->stop_alarm = (struct alarm){s->parts.event, on_slow_stop, s};
+	return sd_event_set_watchdog(s->parts.event, true);
 }
 
 static void prepare_process(void)
@@ -168,29 +172,47 @@ static void prepare_process(void)
 	}
 }
 
-static int start(struct service *s, char **ret_error)
+static void on_unit_news(void *service, const struct unit_news *news)
+{
+	targets_hear(((struct service *)service)->methods.targets, news);
+}
+
+static int start_engine(struct service *s, bool loads_runtimes, char **ret_error)
+{
+	isolation_move_self();
+	s->unit_watch = (struct unit_watch){s->parts.event, on_unit_news, s};
+	s->parts.symbol_saver = symbol_saver_new(s->parts.event, &s->helpers, s->parts.writer);
+	s->parts.lookups = lookups_new(s->parts.event);
+	s->engine = engine_new(&s->parts);
+	int r = engine_configure(s->engine, ret_error);
+	/* A walker that is refused is logged when a process needs it. */
+	if (r == 0 && loads_runtimes && engine_program(s->engine))
+		runtime_set_load_all(engine_program(s->engine));
+	return r;
+}
+
+static int start(struct service *s, bool loads_runtimes, char **ret_error)
 {
 	prepare_process();
 	int r = time_namespace_use_host_clocks(ret_error);
 	s->methods.started_ns = clock_ns(CLOCK_MONOTONIC);
 	if (r < 0 || (r = open_loop(s)) < 0 ||
 	    (r = helpers_init(&s->helpers, s->settings, ret_error)) < 0 ||
-	    (r = writer_open(s->event, s->settings, &s->writer, ret_error)) < 0)
+	    (r = writer_open(s->parts.event, s->settings, &s->parts.writer, ret_error)) < 0)
 		return r;
-	s->engine = engine_new(s->event, &s->helpers, s->writer);
-	if ((r = engine_configure(s->engine, s->settings, ret_error)) < 0 ||
+	if ((r = start_engine(s, loads_runtimes, ret_error)) < 0 ||
 	    (r = listener_open(&s->listener, s->settings->socket_path, ret_error)) < 0)
 		return r;
 
-	s->server = server_new(s->event, methods_dispatch, &s->methods);
+	s->server = server_new(s->parts.event, methods_dispatch, &s->methods);
 	int other_fd = listener_other_fd(&s->listener);
 	if ((r = server_listen(s->server, s->listener.fd)) < 0 ||
 	    (other_fd >= 0 && (r = server_listen(s->server, other_fd)) < 0) ||
-	    (r = targets_open(s->engine, &s->methods.targets, ret_error)) < 0)
+	    (r = targets_open(&s->parts, s->engine, &s->methods.targets, ret_error)) < 0)
 		return r;
 	s->methods.queries = queries_new(s->methods.targets);
-	s->methods.calls = calls_new(s->engine);
-	s->methods.fleet_lag = fleet_lag_new(s->engine);
+	s->methods.calls = calls_new(&s->parts, s->engine);
+	s->methods.fleet_lag = fleet_lag_new(&s->parts);
 	return 0;
 }
 
@@ -202,37 +224,42 @@ static void service_clear(struct service *s)
 	server_free(s->server);
 	helpers_cancel(&s->helpers);
 	calls_free(s->methods.calls);
+	unit_watch_clear(&s->unit_watch);
+	lookups_free(s->parts.lookups);
+	engine_stop(s->engine);
+	symbol_saver_free(s->parts.symbol_saver);
 	engine_free(s->engine);
-	writer_free(s->writer);
+	writer_free(s->parts.writer);
 	queries_free(s->methods.queries);
 	targets_free(s->methods.targets);
 	helpers_clear(&s->helpers);
-	sd_event_unref(s->event);
+	sd_event_unref(s->parts.event);
 	settings_free(s->settings);
 }
 
-int service_run(struct settings *settings, const char *config_path, bool quiet)
+int service_run(struct settings *settings, const struct service_options *options)
 {
 	__attribute__((cleanup(service_clear))) struct service s = {
-		.config_path = config_path,
+		.config_path = options->config_path,
 		.settings = settings,
+		.parts = {.settings = settings, .helpers = &s.helpers, .unit_watch = &s.unit_watch},
 		.helpers.cancel_fd = -1,
 		.listener.fd = -1,
 	};
 	g_autofree char *error = NULL;
-	int r = start(&s, &error);
+	int r = start(&s, options->loads_runtimes, &error);
 	if (r < 0) {
 		log_error("%s", error ? error : g_strerror(-r));
 		sd_notifyf(0, "ERRNO=%d", -r);
 		return EXIT_FAILURE;
 	}
-	if (!quiet)
+	if (!options->is_quiet)
 		log_info("Version %s is listening on %s, with its history in %s.", PROFD_VERSION,
 			 settings->socket_path, settings->root_path);
 	sd_notify(0, "READY=1");
 
 	while (!s.stopped || !server_is_idle(s.server)) {
-		r = sd_event_run(s.event, UINT64_MAX);
+		r = sd_event_run(s.parts.event, UINT64_MAX);
 		if (r < 0)
 			g_error("The event loop has failed: %s", g_strerror(-r));
 	}

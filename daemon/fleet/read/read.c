@@ -276,7 +276,7 @@ static int answer(char **ret_error)
 int read_run(void)
 {
 	/* It will become that, and may be ended likewise: no incident
-	 * (service/target/incident_rules.c). */
+	 * (service/slot/incident_rules.c). */
 	prctl(PR_SET_NAME, "profd-query");
 	g_autofree char *error = NULL;
 	int r = answer(&error);

@@ -3,13 +3,26 @@
 #include <fcntl.h>
 
 #include "base/clock.h"
-#include "base/log.h"
-#include "kernel/real_inode.h"
-#include "kernel/timer/isolation.h"
+#include "service/disk/writer.h"
 #include "service/loop/budget.h"
-#include "service/target/recording.h"
+#include "service/source/sources.h"
 
-uint64_t engine_now(struct engine *e)
+struct engine {
+	const struct daemon_parts *parts;
+	struct sources *sources; /* NULL while enable_profiler has never been on. */
+	int statm_fd;
+
+	struct slot_clock clock;
+	struct alarm tick;
+	uint64_t tick_ns; /* When it is due. */
+
+	struct draft_budget budget;
+	struct intake *intakes[MAX_TARGETS]; /* By their numbers. */
+	unsigned last_id;
+};
+
+/* Reads the monotonic clock, and has e->clock follow the wall clock. */
+static uint64_t read_clocks(struct engine *e)
 {
 	/* A reading that was interrupted would pass for a step of the wall clock. */
 	uint64_t before_ns, wall_ns, now_ns;
@@ -22,64 +35,43 @@ uint64_t engine_now(struct engine *e)
 	return now_ns;
 }
 
-void engine_drain(struct engine *e)
-{
-	if (e->resolver)
-		resolver_drain(e->resolver);
-}
-
-static const struct waiting_thread *thread_at(const GByteArray *threads, size_t offset)
-{
-	return offset < threads->len ? (const struct waiting_thread *)(threads->data + offset)
-				     : NULL;
-}
-
-static void capture(struct engine *e, const struct waiting_thread *thread)
-{
-	GPtrArray *drafts = g_ptr_array_new();
-	target_set_foreach(id, &thread->targets)
-		if (e->by_id[id] && recording_oldest_draft(e->by_id[id]))
-			g_ptr_array_add(drafts, recording_oldest_draft(e->by_id[id]));
-	captures_start(e->captures, thread, drafts);
-}
-
-/* A wait that the scan has not found had ended before it, and so is in the ring. */
-void engine_scan(struct engine *e, bool afresh)
-{
-	g_autoptr(GByteArray) threads = g_byte_array_new();
-	uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
-	int r = sampler_scan(e->sampler, afresh, threads);
-	if (r < 0)
-		log_warning("Cannot list the threads that are waiting: %s", g_strerror(-r));
-	const struct waiting_thread *t;
-	for (size_t at = 0; r == 0 && (t = thread_at(threads, at)); at += t->size)
-		target_set_foreach(id, &t->targets)
-			if (e->by_id[id])
-				open_waits_see(recording_waits(e->by_id[id]), t, now_ns);
-	resolver_drain(e->resolver);
-	/* A disabled target has no threads left to find, but its last slots may not be out yet. */
-	for (unsigned id = 0; r == 0 && id < MAX_TARGETS; id++)
-		if (e->by_id[id] && recording_state(e->by_id[id]) != STATE_DISABLED)
-			open_waits_sweep(recording_waits(e->by_id[id]), now_ns);
-	for (size_t at = 0; r == 0 && (t = thread_at(threads, at)); at += t->size)
-		if (t->size > sizeof(*t))
-			capture(e, t);
-}
-
 struct engine_totals engine_totals(const struct engine *e)
 {
 	return (struct engine_totals){
 		usage_read(e->statm_fd),
-		e->resolver ? resolver_totals(e->resolver) : (struct resolver_totals){0},
+		e->sources ? resolver_totals(sources_resolver(e->sources))
+			   : (struct resolver_totals){0},
 	};
 }
 
+static struct intake_figures figures_for(const struct engine *e, const struct intake *in,
+					 const struct engine_totals *totals)
+{
+	return (struct intake_figures){
+		.n_lost = sources_count_lost(e->sources, in->id),
+		.n_tables_evicted = totals->resolver.n_tables_evicted,
+		.n_side_band_lost = totals->resolver.n_side_band_lost,
+		.self_cpu_ns = totals->usage.cpu_ns,
+		.self_rss_bytes = totals->usage.rss_bytes,
+	};
+}
+
+/* The same for a slot that ends, which also gets the notes. */
+static struct intake_figures final_figures(struct engine *e, const struct intake *in,
+					   const struct engine_totals *totals)
+{
+	struct intake_figures figures = figures_for(e, in, totals);
+	sources_take_notes(e->sources, in->id, figures.notes);
+	return figures;
+}
+
+/* With no target, the daemon does not wake up at all. */
 static void set_tick(struct engine *e, uint64_t now_ns)
 {
 	alarm_clear(&e->tick);
 	e->tick_ns = slot_clock_next(&e->clock, now_ns);
 	for (unsigned id = 0; id < MAX_TARGETS && !e->tick.source; id++)
-		if (e->by_id[id])
+		if (e->intakes[id])
 			alarm_set(&e->tick, e->tick_ns);
 }
 
@@ -91,147 +83,186 @@ static void on_tick(void *engine)
 	uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
 	bool was_held_up = now_ns >= e->tick_ns + e->clock.duration_ns;
 	uint64_t boundary_ns = was_held_up ? now_ns : slot_clock_previous(&e->clock, now_ns);
-	engine_now(e);
+	read_clocks(e);
+
+	struct target_set cut = {0};
 	for (unsigned id = 0; id < MAX_TARGETS; id++)
-		if (e->by_id[id])
-			recording_cut(e->by_id[id], boundary_ns);
-	engine_scan(e, false);
+		target_set_put(&cut, id, e->intakes[id] && intake_cut(e->intakes[id], boundary_ns));
+	sources_scan(e->sources, false);
 	struct engine_totals totals = engine_totals(e);
-	for (unsigned id = 0; id < MAX_TARGETS; id++)
-		if (e->by_id[id])
-			recording_seal(e->by_id[id], &totals);
-	writer_tidy(e->writer);
-	sampler_tick(e->sampler, e->settings->max_wakeups);
+	target_set_foreach(id, &cut) {
+		struct intake_figures figures = final_figures(e, e->intakes[id], &totals);
+		intake_seal(e->intakes[id], &figures);
+	}
+	target_set_foreach(id, &cut)
+		e->intakes[id]->on_boundary(e->intakes[id]->owner);
+
+	writer_tidy(e->parts->writer);
+	sources_tick(e->sources);
 	set_tick(e, now_ns);
 }
 
-int engine_add(struct engine *e, struct recording *recording)
+void engine_init_intake(struct engine *e, struct intake *in, const char *target)
 {
-	/* In turn, so that a sample that is still on its way does not meet a new owner. */
+	intake_init(in, e->parts, target, &e->clock, &e->budget);
+}
+
+/* Numbers are given out in turn, so that a sample that is still on its way does not meet a new
+ * owner. */
+static int give_number(struct engine *e, struct intake *in)
+{
 	for (unsigned n = 1; n <= MAX_TARGETS; n++) {
 		unsigned id = (e->last_id + n) % MAX_TARGETS;
-		if (e->by_id[id])
+		if (e->intakes[id])
 			continue;
-		e->by_id[id] = recording;
+		e->intakes[id] = in;
 		e->last_id = id;
-		if (!e->tick.source)
-			set_tick(e, engine_now(e));
-		return (int)id;
+		in->id = (int)id;
+		return 0;
 	}
 	return -ENOSPC;
 }
 
-void engine_remove(struct engine *e, unsigned target_id)
+int engine_start(struct engine *e, struct intake *in)
 {
-	e->by_id[target_id] = NULL;
-	resolver_forget_target(e->resolver, target_id);
+	if (in->id < 0 && give_number(e, in) < 0)
+		return -ENOSPC;
+	struct engine_totals totals = engine_totals(e);
+	struct intake_figures figures = figures_for(e, in, &totals);
+	uint64_t now_ns = read_clocks(e);
+	intake_start(in, now_ns, &figures);
+	if (!e->tick.source)
+		set_tick(e, now_ns);
+	return 0;
 }
 
-static void add_portions(void *engine, unsigned id, const struct sample_record *record,
-			 GArray *portions)
+void engine_forget_symbols(struct engine *e, const struct intake *in)
 {
-	struct engine *e = engine;
-	if (e->by_id[id])
-		recording_add_portions(e->by_id[id], record, portions);
+	resolver_forget_symbols(sources_resolver(e->sources), in->id, NULL);
 }
 
-static void on_member(void *engine, const struct member_record *record)
+void engine_remove(struct engine *e, struct intake *in)
 {
-	struct engine *e = engine;
-	target_set_foreach(id, &record->targets) {
-		if (e->by_id[id])
-			recording_apply(e->by_id[id], record);
-	}
+	engine_forget_symbols(e, in);
+	e->intakes[in->id] = NULL;
+	in->id = -1;
 }
 
-static void on_unit_news(void *engine, const struct unit_news *news)
+int engine_set_needs(struct engine *e, const struct intake *in, struct sampling_needs needs)
 {
-	struct engine *e = engine;
-	for (unsigned id = 0; id < MAX_TARGETS; id++)
-		if (e->by_id[id])
-			recording_hear(e->by_id[id], news);
+	return sources_set_needs(e->sources, in->id, needs);
 }
 
+int engine_select(struct engine *e, const struct intake *in, const struct found *found,
+		  done_fn *on_change, void *context, struct selection **ret)
+{
+	struct selection_parts parts = {e->parts->event, sources_program(e->sources), in->id,
+					on_change, context};
+	return selection_open(&parts, found, ret);
+}
+
+void engine_drain(struct engine *e)
+{
+	if (e->sources)
+		sources_drain(e->sources);
+}
+
+void engine_rescan(struct engine *e)
+{
+	sources_scan(e->sources, true);
+}
+
+void engine_catch_up(struct engine *e, struct intake *in)
+{
+	if (intake_is_open(in) && in->series.open->waits_from_ns)
+		sources_scan(e->sources, false);
+	else
+		engine_drain(e);
+	intake_measure(in);
+}
+
+void engine_end_slot(struct engine *e, struct intake *in, bool goes_on)
+{
+	struct engine_totals totals = engine_totals(e);
+	struct intake_figures figures = final_figures(e, in, &totals);
+	intake_end_slot(in, goes_on, &figures);
+}
+
+void engine_flush(struct engine *e)
+{
+	if (e->sources)
+		resolver_flush(sources_resolver(e->sources));
+}
+
+struct program *engine_program(struct engine *e)
+{
+	return e->sources ? sources_program(e->sources) : NULL;
+}
+
+GHashTable *engine_objects(struct engine *e)
+{
+	return e->sources ? resolver_objects(sources_resolver(e->sources)) : NULL;
+}
+
+/* The writer asks this about a symbol file that no stored slot refers to. */
 static bool release_symbols(void *engine, const char *target, const struct object_id *object)
 {
 	struct engine *e = engine;
-	for (unsigned id = 0; id < MAX_TARGETS; id++)
-		if (e->by_id[id] && !recording_release_symbols(e->by_id[id], target, object))
+	for (unsigned id = 0; id < MAX_TARGETS; id++) {
+		if (!e->intakes[id] || !g_str_equal(e->intakes[id]->series.target, target))
+			continue;
+		if (intake_needs_symbols(e->intakes[id], object))
 			return false;
+		resolver_forget_symbols(sources_resolver(e->sources), id, object);
+	}
 	return true;
 }
 
-static int load(struct engine *e, uint64_t limit_bytes, char **ret_error)
+int engine_configure(struct engine *e, char **ret_error)
 {
-	auto_free(program) program = NULL;
-	g_autofree char *cause = NULL;
-	int r = program_load(limit_bytes, &program, &cause);
-	if (r == 0)
-		r = resolver_open(&(struct resolver_parts){e->event, program, e->helpers,
-							   e->symbol_saver, limit_bytes,
-							   add_portions, on_member, e},
-				  &e->resolver);
-	if (r < 0) {
-		*ret_error = g_strdup_printf("Cannot profile this host: %s",
-					     cause ? cause : g_strerror(-r));
-		return r;
-	}
-	e->program = g_steal_pointer(&program);
-	foreign_use_inode_program(real_inode_program_fd(e->program));
-	e->sampler = sampler_new(e->event, e->program, e->resolver);
-	e->captures = captures_new(e->event, e->program, e->resolver);
-	return 0;
-}
-
-int engine_configure(struct engine *e, const struct settings *settings, char **ret_error)
-{
-	if (settings->enabled && !e->program) {
-		int r = load(e, settings->memory_limit_bytes, ret_error);
+	const struct settings *settings = e->parts->settings;
+	if (settings->enabled && !e->sources) {
+		int r = sources_open(e->parts, e->intakes, &e->sources, ret_error);
 		if (r < 0)
 			return r;
 	}
-	e->settings = settings;
 	e->budget.max_bytes = BUDGET_DRAFTS(settings->memory_limit_bytes);
 	if (e->clock.duration_ns != settings->slot_duration_ns) {
 		e->clock.duration_ns = settings->slot_duration_ns;
-		set_tick(e, engine_now(e));
+		set_tick(e, read_clocks(e));
 	}
 	return 0;
 }
 
-struct engine *engine_new(sd_event *event, struct helpers *helpers, struct writer *writer)
+struct engine *engine_new(const struct daemon_parts *parts)
 {
-	isolation_move_self();
 	struct engine *e = g_new(struct engine, 1);
 	*e = (struct engine){
-		.event = event,
-		.helpers = helpers,
-		.writer = writer,
-		.symbol_saver = symbol_saver_new(event, helpers, writer),
-		.lookups = lookups_new(event),
-		.unit_watch = {event, on_unit_news, e},
+		.parts = parts,
 		.statm_fd = open("/proc/self/statm", O_RDONLY | O_CLOEXEC),
 		/* Or the samples from after a boundary would go into the slot before it. */
-		.tick = {event, on_tick, e, .goes_first = true},
+		.tick = {parts->event, on_tick, e, .goes_first = true},
 		.last_id = MAX_TARGETS - 1,
 	};
-	writer_ask_before_removal(writer, release_symbols, e);
+	writer_ask_before_removal(parts->writer, release_symbols, e);
 	return e;
+}
+
+void engine_stop(struct engine *e)
+{
+	if (!e)
+		return;
+	alarm_clear(&e->tick);
+	writer_ask_before_removal(e->parts->writer, NULL, NULL);
+	if (e->sources)
+		sources_stop(e->sources);
 }
 
 void engine_free(struct engine *e)
 {
 	if (!e)
 		return;
-	alarm_clear(&e->tick);
-	writer_ask_before_removal(e->writer, NULL, NULL);
-	unit_watch_clear(&e->unit_watch);
-	lookups_free(e->lookups);
-	captures_free(e->captures);
-	sampler_free(e->sampler);
-	symbol_saver_free(e->symbol_saver);
-	resolver_free(e->resolver);
-	program_free(e->program);
+	g_clear_pointer(&e->sources, sources_free);
 	close_fd(&e->statm_fd);
 	g_free(e);
 }

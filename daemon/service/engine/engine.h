@@ -1,39 +1,14 @@
-/* All that the recordings share: the BPF program and its readers, and the clock that ends their
- * slots together. */
+/* Runs the recording of all targets together: gives each its number, starts and stops the sources
+ * as they need them, and ends their slots at the same boundaries.
+ *
+ * A target is known here only by its intake. So calls go one way, from a target through the engine
+ * to the sources and the intakes, and none of the functions below may be called during a drain. */
 #pragma once
 
 #include "service/engine/usage.h"
-#include "service/select/lookup.h"
-#include "service/select/unit_watch.h"
-#include "service/slot/slot_clock.h"
-#include "service/source/timer/sampler.h"
-#include "service/source/wait/captures.h"
-
-struct recording;
-
-struct engine {
-	sd_event *event;
-	const struct settings *settings;
-	struct helpers *helpers;
-	struct writer *writer;
-	struct symbol_saver *symbol_saver;
-	struct lookups *lookups;
-	struct unit_watch unit_watch;
-	int statm_fd;
-
-	/* NULL while enable_profiler has never been on. */
-	struct program *program;
-	struct resolver *resolver;
-	struct sampler *sampler;
-	struct captures *captures;
-
-	struct slot_clock clock;
-	struct alarm tick;
-	uint64_t tick_ns; /* When it is due. */
-	struct draft_budget budget;
-	struct recording *by_id[MAX_TARGETS];
-	unsigned last_id;
-};
+#include "service/sample/resolver.h"
+#include "service/sample/sampling_needs.h"
+#include "service/slot/intake.h"
 
 /* The daemon's own figures so far. */
 struct engine_totals {
@@ -41,23 +16,48 @@ struct engine_totals {
 	struct resolver_totals resolver;
 };
 
-struct engine *engine_new(sd_event *event, struct helpers *helpers, struct writer *writer);
-/* Every recording has stopped. */
+struct engine;
+
+struct engine *engine_new(const struct daemon_parts *parts);
+/* Follows the settings in `parts`, and loads the BPF program if they call for it. On failure
+ * nothing has changed, and *ret_error says why. The caller g_free()s it. */
+int engine_configure(struct engine *e, char **ret_error);
+/* Every target has stopped. The symbol saver is freed between these two. */
+void engine_stop(struct engine *e);
 void engine_free(struct engine *e);
 
-/* The settings are borrowed. Loads the BPF program if they call for it; on failure nothing has
- * changed, and *ret_error says why. The caller g_free()s it. */
-int engine_configure(struct engine *e, const struct settings *settings, char **ret_error);
+/* For one target. All but the first two need an intake that has a number. */
 
-/* Returns the number by which BPF knows the recording, or -ENOSPC. Its slots now end by themselves.
- */
-int engine_add(struct engine *e, struct recording *recording);
-void engine_remove(struct engine *e, unsigned target_id);
+void engine_init_intake(struct engine *e, struct intake *in, const char *target);
+/* Gives the intake a number unless it still has one, and opens its first slot. Its slots now end by
+ * themselves. -ENOSPC: there are too many targets. */
+int engine_start(struct engine *e, struct intake *in);
+/* Takes the number back from an intake whose last slot is out. */
+void engine_remove(struct engine *e, struct intake *in);
+/* If it fails, the target needs nothing. */
+int engine_set_needs(struct engine *e, const struct intake *in, struct sampling_needs needs);
+/* Has BPF pick the target's tasks, as selection_open() does. */
+int engine_select(struct engine *e, const struct intake *in, const struct found *found,
+		  done_fn *on_change, void *context, struct selection **ret);
+/* Brings the open slot, if there is one, up to the present. */
+void engine_catch_up(struct engine *e, struct intake *in);
+/* Ends the open slot where it was last brought up to, and perhaps opens another. */
+void engine_end_slot(struct engine *e, struct intake *in, bool goes_on);
+/* The target's symbol files are gone, and have to be saved again. */
+void engine_forget_symbols(struct engine *e, const struct intake *in);
 
-/* Reads the monotonic clock, and has e->clock follow the wall clock. */
-uint64_t engine_now(struct engine *e);
+/* For all targets. */
+
 /* Takes in what BPF has sent. */
 void engine_drain(struct engine *e);
-/* The same, with the threads that are waiting now. With `afresh`, their stacks are taken again. */
-void engine_scan(struct engine *e, bool afresh);
+/* The same, and takes the stacks of all threads that are waiting now, as a new target needs them.
+ */
+void engine_rescan(struct engine *e);
+/* Records the samples that still wait for a table or a file, as well as it can. */
+void engine_flush(struct engine *e);
 struct engine_totals engine_totals(const struct engine *e);
+
+/* For the counting of calls, which has a BPF program of its own and may name files that no sample
+ * has. Both are NULL until profiling has been switched on. */
+struct program *engine_program(struct engine *e);
+GHashTable *engine_objects(struct engine *e);

@@ -1,26 +1,15 @@
-/* Joins the two streams, BPF's samples and perf's side band, and puts each sample into the drafts
- * of its targets. It sleeps through a slot unless BPF meets code that it does not know. */
+/* Turns a sample's addresses into frames, and adds them to the drafts that want the sample.
+ *
+ * It keeps a table of the host's processes and their mappings for that. Where it lacks something,
+ * such as an unwind table or a look at a new process, it has that fetched on a worker thread, and
+ * the sample waits in the backlog. It is handed every sample and event, and reads no stream itself.
+ */
 #pragma once
 
-#include "kernel/host/cpus.h"
 #include "kernel/ring.h"
-#include "service/disk/symbol_saver.h"
+#include "kernel/timer/side_band.h"
+#include "service/loop/parts.h"
 #include "service/slot/draft.h"
-
-struct resolver_parts {
-	sd_event *event;
-	struct program *program;
-	struct helpers *helpers;
-	struct symbol_saver *symbol_saver;
-	uint64_t memory_limit_bytes;
-
-	/* Appends a struct portion for each of the target's drafts that wants some of the sample.
-	 */
-	void (*add_portions)(void *context, unsigned target_id, const struct sample_record *record,
-			     GArray *portions);
-	void (*on_member)(void *context, const struct member_record *record);
-	void *context;
-};
 
 struct resolver_totals {
 	uint64_t n_tables_evicted, n_side_band_lost, bpf_bytes;
@@ -29,29 +18,41 @@ struct resolver_totals {
 
 struct resolver;
 
-int resolver_open(const struct resolver_parts *parts, struct resolver **ret);
-/* The symbol saver still has objects of ours, so it is freed first. */
+/* `on_news` is called when a worker thread has finished. Its result may have been overtaken by an
+ * exec, so it is applied only by the next resolver_settle(), which the owner should now bring
+ * about. */
+int resolver_open(const struct daemon_parts *parts, struct program *program, done_fn *on_news,
+		  void *context, struct resolver **ret);
 void resolver_free(struct resolver *r);
 DEFINE_AUTO_FREE(resolver)
 
-/* Follows the processes on those CPUs, from scratch; with NULL, stops doing so. */
-int resolver_follow(struct resolver *r, const struct cpus *cpus);
-/* Takes in all that has happened so far. */
-void resolver_drain(struct resolver *r);
-/* For a sample that has not come through the ring. Each of the two has just followed a drain. The
- * first calls back, perhaps at once, when the process's files have been looked at. */
-void resolver_prepare(struct resolver *r, const struct sample_record *record, uint64_t pc,
-		      void (*done)(void *context, struct process *process), void *context);
-void resolver_add(struct resolver *r, const struct ring_sample *sample);
+/* Events and samples come in the order of their times. */
+void resolver_take_event(struct resolver *r, const struct side_event *event);
+void resolver_add(struct resolver *r, const struct ring_sample *sample,
+		  const struct portion *portions, uint32_t n_portions);
+/* Takes a record of bpf/shared/runtime_records.h. */
 void resolver_add_description(struct resolver *r, const void *record, size_t size);
+/* Says that all up to that time has been handed over. Applies what the worker threads have found,
+ * records the samples that were waiting for that, and tells BPF what it has been lacking. */
+void resolver_settle(struct resolver *r, uint64_t drained_ns);
+
+typedef void resolver_prepared_fn(void *context, struct process *process);
+/* Calls back, perhaps at once, when the files of the record's process have been looked at. */
+void resolver_prepare(struct resolver *r, const struct sample_record *record, uint64_t pc,
+		      resolver_prepared_fn *done, void *context);
+
+/* Whether no sample is waiting. */
+bool resolver_is_idle(const struct resolver *r);
 /* Records the samples that are waiting, as well as it can. */
 void resolver_flush(struct resolver *r);
-/* The target's number is free again, or its symbol files are gone. */
-void resolver_forget_target(struct resolver *r, unsigned target_id);
-/* One of the target's symbol files is about to go. */
+
+/* For when the side band has had a gap, or has ended. */
+void resolver_forget_processes(struct resolver *r);
+/* Gives back the memory of the files that no process maps. */
+void resolver_drop_tables(struct resolver *r);
+/* A target has lost that symbol file, or with NULL all of them, and has to save it again. */
 void resolver_forget_symbols(struct resolver *r, unsigned target_id, const struct object_id *id);
 
 /* The table of track/object.h. */
 GHashTable *resolver_objects(struct resolver *r);
-uint64_t resolver_memory_limit(const struct resolver *r);
 struct resolver_totals resolver_totals(const struct resolver *r);

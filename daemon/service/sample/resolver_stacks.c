@@ -1,5 +1,6 @@
 /* Completes a sample's stack and puts it into its drafts, or sends for what that takes: a look at
  * the process, or an unwind table. */
+#include "service/disk/symbol_saver.h"
 #include "service/loop/budget.h"
 #include "service/sample/resolver_state.h"
 #include "service/sample/wait_reason.h"
@@ -25,14 +26,19 @@ static void run_inspection(struct lane_job *job)
 
 static void finish_inspection(struct lane_job *job)
 {
-	g_autofree struct inspection_job *j = (struct inspection_job *)job;
-	struct resolver *r = j->resolver;
-	resolver_catch_up(r);
-	r->inspection_bytes -= inspection_bytes(j->inspection);
-	inspection_finish(j->inspection, &r->processes, r->objects);
-	helpers_drop_options(j->options);
-	r->runtimes.generation++;
-	resolver_resume_waiting(r);
+	struct resolver *r = ((struct inspection_job *)job)->resolver;
+	g_queue_push_tail(&r->inspected, job);
+	resolver_announce(r);
+}
+
+void resolver_apply_inspections(struct resolver *r)
+{
+	for (struct inspection_job *j; (j = g_queue_pop_head(&r->inspected)); g_free(j)) {
+		r->inspection_bytes -= inspection_bytes(j->inspection);
+		inspection_finish(j->inspection, &r->processes, r->objects);
+		helpers_drop_options(j->options);
+		r->runtimes.generation++;
+	}
 }
 
 /* A helper that hangs would otherwise hold back every slot for as long as samples may wait. */
@@ -52,7 +58,7 @@ static bool inspect(struct resolver *r, struct process *p, struct space *space,
 	if (r->closing || (p->trouble && now_ns < p->inspection_asked_ns + TROUBLE_RETRY_NS))
 		return false;
 	/* Its turn comes when another has finished. */
-	if (r->inspection_bytes > BUDGET_INSPECTIONS(r->parts.memory_limit_bytes))
+	if (r->inspection_bytes > BUDGET_INSPECTIONS(r->memory_limit_bytes))
 		return !p->trouble;
 	p->inspection_asked_ns = now_ns;
 	struct inspection_job *j = g_new(struct inspection_job, 1);
@@ -61,7 +67,7 @@ static bool inspect(struct resolver *r, struct process *p, struct space *space,
 				     inspection_new(p, space,
 						    p == sample->process ? sample->tid : 0,
 						    r->runtimes.shared),
-				     helpers_take_options(r->parts.helpers)};
+				     helpers_take_options(r->parts->helpers)};
 	if (closed)
 		inspection_reopen(j->inspection, closed);
 	r->inspection_bytes += inspection_bytes(j->inspection);
@@ -106,7 +112,7 @@ static bool save_names(struct resolver *r, const struct sample *sample, const st
 		if (!is_own && reopen(r, m, sample) && !must)
 			return false;
 		if (o->opening)
-			symbol_saver_save_as(r->parts.symbol_saver, o, d->target, d->target_id,
+			symbol_saver_save_as(r->parts->symbol_saver, o, d->target, d->target_id,
 					     is_own);
 	}
 	return true;

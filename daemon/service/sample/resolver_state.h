@@ -1,7 +1,6 @@
 /* What the resolver's files share. */
 #pragma once
 
-#include "kernel/timer/side_band.h"
 #include "runtime/common/runtime_set.h"
 #include "service/loop/lane.h"
 #include "service/sample/backlog.h"
@@ -9,10 +8,13 @@
 #include "service/sample/table_loader.h"
 
 struct resolver {
-	struct resolver_parts parts;
-	struct ring *ring;
-	struct side_band *side_band;
-	sd_event_source *ring_source, *side_band_source;
+	const struct daemon_parts *parts;
+	struct program *program;
+	uint64_t memory_limit_bytes;
+	done_fn *on_news;
+	void *context;
+	bool has_news;    /* Since it last settled. */
+	GQueue inspected; /* The inspections that are to be applied then. */
 	uint64_t drained_ns, tidied_ns, trimmed_ns, next_mending_ns, n_side_band_lost;
 
 	size_t inspection_bytes; /* Of those under way. */
@@ -25,20 +27,17 @@ struct resolver {
 	struct table_loader *loader;
 	struct lane *inspections;
 	struct backlog *backlog;
-	bool unfollowing; /* The side band is closed once no sample waits. */
-	GArray *portions;
 	bool closing;
 	struct user_stack stack;
 };
 
-/* recorder.c */
-void resolver_catch_up(struct resolver *r);
-/* Something that samples were waiting for has come. */
-void resolver_resume_waiting(struct resolver *r);
+/* resolver.c. Something that samples may be waiting for has come. */
+done_fn resolver_announce;
 
-/* recorder_tidy.c. It follows a drain, and does nothing if it has run within a second. */
+/* resolver_upkeep.c. It does nothing if it has run within a second. */
 void resolver_tidy(struct resolver *r);
 
-/* recorder_resolve.c */
+/* resolver_stacks.c */
 backlog_fn resolver_record_sample;
 void resolver_look_ahead(struct resolver *r, const struct sample *sample);
+void resolver_apply_inspections(struct resolver *r);

@@ -3,7 +3,7 @@
 
 #include <systemd/sd-event.h>
 
-#include "service/target/target_config.h"
+#include "service/select/selector_value.h"
 
 struct found {
 	struct selector selector; /* With its birth, if it is a pid. */

@@ -5,6 +5,7 @@
 
 #include "base/log.h"
 #include "base/text/call_glob.h"
+#include "service/disk/symbol_saver.h"
 #include "service/loop/lane.h"
 #include "service/source/calls/call_tally.h"
 
@@ -20,6 +21,7 @@
 #define N_THREADS 4
 
 struct calls {
+	const struct daemon_parts *parts;
 	struct engine *engine;
 	struct lane *lane;
 	GPtrArray *busy; /* The targets that have a count. */
@@ -125,7 +127,7 @@ static void watch_guards(struct calls *all, struct call_probes *probes)
 {
 	struct watch *w = g_new(struct watch, 1);
 	*w = (struct watch){
-		{release_guards, on_guards}, all, probes, {all->engine->event, check_guards, w}};
+		{release_guards, on_guards}, all, probes, {all->parts->event, check_guards, w}};
 	g_ptr_array_add(all->watches, w);
 	alarm_set_in(&w->check, GUARD_CHECK_NS);
 }
@@ -243,7 +245,7 @@ static void on_check(void *count)
 static bool goes_on(struct count *c)
 {
 	bool is_same = recording_target_id(c->target->recording) == c->target_id &&
-		       target_config_selects_same(&c->config, &c->target->config);
+		       selector_equal(&c->config.selector, &c->target->config.selector);
 	if (!c->error && (c->is_abandoned || !is_same))
 		c->error = g_strdup("The recording stopped before the probes were in place.");
 	if (c->error)
@@ -308,7 +310,7 @@ static void on_planned(struct lane_job *job)
 static void make_plan(struct lane_job *job)
 {
 	struct count *c = (struct count *)job;
-	const struct history *history = writer_history(c->all->engine->writer);
+	const struct history *history = writer_history(c->all->parts->writer);
 	auto_close int symbols_fd = history_open_symbols(history, c->target->name);
 	call_plan_make(&c->plan, c->options, c->files, symbols_fd, &c->error);
 }
@@ -321,18 +323,18 @@ static void on_named(void *count)
 
 static void save_names(struct count *c, const struct call_file *file)
 {
-	struct engine *e = c->all->engine;
+	const struct daemon_parts *parts = c->all->parts;
 	auto_close int fd = fcntl(file->fd, F_DUPFD_CLOEXEC, 0);
 	auto_close int root_fd = fcntl(file->root_fd, F_DUPFD_CLOEXEC, 0);
 	if (fd < 0 || root_fd < 0)
 		return;
 	struct object *object =
-		objects_add(resolver_objects(e->resolver), &file->id, file->path, -1, -1);
+		objects_add(engine_objects(c->all->engine), &file->id, file->path, -1, -1);
 	/* It may be open through another container, whose debug files are not this target's. */
 	object_reopen(object, file->path, g_steal_fd(&fd), g_steal_fd(&root_fd));
 	object_note_file(object, &file->info);
 	/* Even if it has been saved, since there may be debug data by now. */
-	symbol_saver_save(e->symbol_saver, object, c->target->name, c->target_id);
+	symbol_saver_save(parts->symbol_saver, object, c->target->name, c->target_id);
 	object_unref(object);
 }
 
@@ -343,14 +345,14 @@ static void on_files(struct lane_job *job)
 		return;
 	for (guint i = 0; i < c->files->len; i++)
 		save_names(c, &g_array_index(c->files, struct call_file, i));
-	symbol_saver_wait(c->all->engine->symbol_saver, c->target->name, false, on_named, c);
+	symbol_saver_wait(c->all->parts->symbol_saver, c->target->name, false, on_named, c);
 }
 
 static void find_files(struct lane_job *job)
 {
 	struct count *c = (struct count *)job;
 	g_autoptr(GArray) pids = g_array_new(FALSE, FALSE, sizeof(uint32_t));
-	int r = call_probes_load(c->all->engine->program, c->target_id, &c->probes);
+	int r = call_probes_load(engine_program(c->all->engine), c->target_id, &c->probes);
 	if (r < 0 || (r = call_probes_list(c->probes, pids)) < 0)
 		c->error = g_strdup_printf("The kernel refused the program that counts calls: %s.",
 					   g_strerror(-r));
@@ -429,9 +431,9 @@ void calls_count(struct calls *all, struct target *target, struct rpc *rpc)
 		.target_id = recording_target_id(target->recording),
 		.duration_ns = (uint64_t)(duration_s * 1e9),
 		.tap = {fill_slot, on_break, c},
-		.check = {all->engine->event, on_check, c},
-		.retry = {all->engine->event, try_to_attach, c},
-		.options = helpers_take_options(all->engine->helpers),
+		.check = {all->parts->event, on_check, c},
+		.retry = {all->parts->event, try_to_attach, c},
+		.options = helpers_take_options(all->parts->helpers),
 		.plan = {g_steal_pointer(&globs), g_str_equal(frames, "native"),
 			 language_find_only(frames)},
 	};
@@ -443,10 +445,10 @@ void calls_count(struct calls *all, struct target *target, struct rpc *rpc)
 	push(c, find_files, on_files);
 }
 
-struct calls *calls_new(struct engine *engine)
+struct calls *calls_new(const struct daemon_parts *parts, struct engine *engine)
 {
 	struct calls *all = g_new(struct calls, 1);
-	*all = (struct calls){engine, lane_new(engine->event, "calls", N_THREADS),
+	*all = (struct calls){parts, engine, lane_new(parts->event, "calls", N_THREADS),
 			      g_ptr_array_new(), g_ptr_array_new_with_free_func(free_watch)};
 	return all;
 }

@@ -8,7 +8,7 @@
 
 struct calls;
 
-struct calls *calls_new(struct engine *engine);
+struct calls *calls_new(const struct daemon_parts *parts, struct engine *engine);
 /* Every call has ended. */
 void calls_free(struct calls *all);
 

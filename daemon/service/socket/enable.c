@@ -98,9 +98,7 @@ static void on_found(void *enabling, const struct found *found)
 	struct enabling *e = enabling;
 	struct target *t = e->target = targets_add(e->targets, e->name);
 	enum recording_state state = recording_state(t->recording);
-	bool same = found->selector.value &&
-		    target_config_selects_same(
-			    &t->config, &(struct target_config){.selector = found->selector});
+	bool same = found->selector.value && selector_equal(&t->config.selector, &found->selector);
 	/* A process's descendants may be recorded after it has ended. */
 	if (found->error && !(same && recording_n_members(t->recording))) {
 		finish(e, varlink_errorf("Failed", "%s", found->error));
@@ -131,7 +129,7 @@ static void on_found(void *enabling, const struct found *found)
 static json_t *check(struct targets *targets, const char *name, const struct rpc *rpc,
 		     struct target_config *config)
 {
-	if (!targets->engine->settings->enabled)
+	if (!targets->parts->settings->enabled)
 		return varlink_errorf("Failed",
 				      "Nothing is recorded while the top-level enable_profiler is "
 				      "false. Change it in the settings file, and reload profd.");
@@ -161,7 +159,7 @@ void enable_target(struct targets *targets, const char *name, struct rpc *rpc)
 	struct enabling *e = g_new(struct enabling, 1);
 	*e = (struct enabling){targets, name, rpc};
 	if (config.selector.value)
-		lookup_selector(targets->engine->lookups, &config.selector, on_found, e);
+		lookup_selector(targets->parts->lookups, &config.selector, on_found, e);
 	else
-		lookup_name(targets->engine->lookups, name, on_found, e);
+		lookup_name(targets->parts->lookups, name, on_found, e);
 }

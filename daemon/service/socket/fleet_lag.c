@@ -15,7 +15,7 @@ struct waiter {
 
 struct fleet_lag {
 	struct lane_job job;
-	struct engine *engine;
+	const struct daemon_parts *parts;
 	struct lane *lane;
 	struct alarm patience;
 	GArray *waiters;
@@ -52,17 +52,17 @@ static void take_cursor(struct lane_job *job)
 	call_back(f);
 }
 
-struct fleet_lag *fleet_lag_new(struct engine *engine)
+struct fleet_lag *fleet_lag_new(const struct daemon_parts *parts)
 {
 	struct fleet_lag *f = g_new(struct fleet_lag, 1);
 	*f = (struct fleet_lag){
 		.job = {read_cursor, take_cursor},
-		.engine = engine,
-		.lane = lane_new(engine->event, "fleet", 1),
-		.patience = {engine->event, call_back, f},
+		.parts = parts,
+		.lane = lane_new(parts->event, "fleet", 1),
+		.patience = {parts->event, call_back, f},
 		.waiters = g_array_new(FALSE, FALSE, sizeof(struct waiter)),
 		.cursor = fleet_cursor_new(),
-		.root_fd = history_root_fd(writer_history(engine->writer)),
+		.root_fd = history_root_fd(writer_history(parts->writer)),
 	};
 	return f;
 }
@@ -79,7 +79,7 @@ void fleet_lag_free(struct fleet_lag *f)
 
 void fleet_lag_refresh(struct fleet_lag *f, done_fn *done, void *context)
 {
-	if (!f->engine->settings->clickhouse.url) {
+	if (!f->parts->settings->clickhouse.url) {
 		done(context);
 		return;
 	}
@@ -93,20 +93,20 @@ void fleet_lag_refresh(struct fleet_lag *f, done_fn *done, void *context)
 /* What retention has taken counts as missed at once, also while no pusher runs. */
 static json_t *lag_of(struct fleet_lag *f, const struct target *t)
 {
-	struct history_extent extent = writer_ledger(f->engine->writer, t->name).extent;
+	struct history_extent extent = writer_ledger(f->parts->writer, t->name).extent;
 	const struct fleet_place *place = fleet_cursor_place(f->cursor, t->name);
 	uint64_t next = place->next_slot <= extent.next_slot ? place->next_slot : 0; /* A reset. */
 	uint64_t first = MAX(next, extent.has_slots ? extent.first_slot : extent.next_slot);
 	uint64_t n_pending = extent.has_slots ? MAX(extent.last_slot + 1, first) - first : 0;
 	return json_pack("{ss sf sI sI}", "name", t->name, "lag_s",
-			 (double)n_pending * (double)f->engine->settings->slot_duration_ns / 1e9,
+			 (double)n_pending * (double)f->parts->settings->slot_duration_ns / 1e9,
 			 "pending_slots", (json_int_t)n_pending, "missed_slots",
 			 (json_int_t)(place->n_missed + first - next));
 }
 
 json_t *fleet_lag_status(struct fleet_lag *f, const GPtrArray *targets)
 {
-	if (!f->engine->settings->clickhouse.url)
+	if (!f->parts->settings->clickhouse.url)
 		return json_null();
 	json_t *lags = json_array();
 	for (guint i = 0; i < targets->len; i++)

@@ -5,7 +5,7 @@
 
 struct fleet_lag;
 
-struct fleet_lag *fleet_lag_new(struct engine *engine);
+struct fleet_lag *fleet_lag_new(const struct daemon_parts *parts);
 /* Calls back those that wait. */
 void fleet_lag_free(struct fleet_lag *f);
 

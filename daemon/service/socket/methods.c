@@ -88,7 +88,8 @@ static void reply_with_status(void *context)
 		json_array_append_new(targets, status_of_target(list->pdata[i]));
 	rpc_end(rpc,
 		varlink_reply(json_pack("{s:s, s:o, s:o, s:o}", "version", PROFD_VERSION, "daemon",
-					status_of_daemon(m->targets->engine, m->started_ns),
+					status_of_daemon(m->targets->parts, m->targets->engine,
+							 m->started_ns),
 					"targets", targets, "fleet",
 					fleet_lag_status(m->fleet_lag, list)),
 			      false));

@@ -45,7 +45,7 @@ static struct request *read_request(const struct target *t, struct rpc *rpc)
 			.time_ns = (int64_t)clock_ns(CLOCK_REALTIME),
 			.n_events = 1,
 			.detail = g_strdup(note)},
-		.budget_bytes = t->all->engine->settings->retention.max_pinned_bytes,
+		.budget_bytes = t->all->parts->settings->retention.max_pinned_bytes,
 	};
 	return r;
 }
@@ -98,7 +98,7 @@ void pin_methods_pin(const struct target *t, struct rpc *rpc)
 {
 	struct request *r = read_request(t, rpc);
 	if (r)
-		writer_run(t->all->engine->writer, run_pin, on_pinned, r);
+		writer_run(t->all->parts->writer, run_pin, on_pinned, r);
 }
 
 static int run_unpin(struct history *h, void *request)
@@ -119,5 +119,5 @@ void pin_methods_unpin(const struct target *t, struct rpc *rpc)
 {
 	struct request *r = read_request(t, rpc);
 	if (r)
-		writer_run(t->all->engine->writer, run_unpin, on_unpinned, r);
+		writer_run(t->all->parts->writer, run_unpin, on_unpinned, r);
 }

@@ -7,6 +7,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/os/file.h"
+#include "service/disk/symbol_saver.h"
 
 /* Names that are still being saved are worth a short wait. A report says which it lacks. */
 #define NAMES_WAIT_NS (5 * NSEC_PER_SEC)
@@ -44,7 +45,7 @@ void queries_free(struct queries *all)
 static void stop_waiting(struct query *q)
 {
 	alarm_clear(&q->patience);
-	symbol_saver_stop_waiting(q->all->targets->engine->symbol_saver, q);
+	symbol_saver_stop_waiting(q->all->targets->parts->symbol_saver, q);
 }
 
 static void end(struct query *q, json_t *reply)
@@ -83,24 +84,24 @@ static int on_exit_of_child(sd_event_source *source, const siginfo_t *exit, void
 
 static int spawn(struct query *q)
 {
-	const struct engine *e = q->all->targets->engine;
+	const struct daemon_parts *parts = q->all->targets->parts;
 	g_autofree char *text = g_steal_pointer(&q->text);
 	auto_close int call_fd = file_from_memory(text, strlen(text));
 	if (call_fd < 0)
 		return call_fd;
 	/* Not our own descriptor: listing a folder moves its position, which copies share. */
-	auto_close int root_fd = openat(history_root_fd(writer_history(e->writer)), ".",
+	auto_close int root_fd = openat(history_root_fd(writer_history(parts->writer)), ".",
 					O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	if (root_fd < 0)
 		return -errno;
 
-	const char *argv[] = {"profd-query", e->settings->root_path, NULL};
+	const char *argv[] = {"profd-query", parts->settings->root_path, NULL};
 	int fds[] = {call_fd, q->rpc->fd, STDERR_FILENO, root_fd};
 	pid_t pid;
-	int r = spawn_program(argv, fds, G_N_ELEMENTS(fds), e->helpers->run_as, &pid);
+	int r = spawn_program(argv, fds, G_N_ELEMENTS(fds), parts->helpers->run_as, &pid);
 	if (r < 0)
 		return r;
-	r = sd_event_add_child(e->event, &q->child, pid, WEXITED, on_exit_of_child, q);
+	r = sd_event_add_child(parts->event, &q->child, pid, WEXITED, on_exit_of_child, q);
 	if (r < 0) {
 		kill(pid, SIGKILL);
 		waitpid(pid, NULL, 0);
@@ -162,7 +163,7 @@ void queries_cancel(struct queries *all)
 
 void queries_answer(struct queries *all, struct rpc *rpc)
 {
-	struct engine *e = all->targets->engine;
+	const struct daemon_parts *parts = all->targets->parts;
 	if (rpc->oneway) {
 		rpc_end(rpc, NULL);
 		return;
@@ -174,7 +175,7 @@ void queries_answer(struct queries *all, struct rpc *rpc)
 	struct query *q = g_new(struct query, 1);
 	*q = (struct query){all,      {.data = q},
 			    rpc,      json_dumps(rpc->message, JSON_COMPACT),
-			    rpc->uid, .patience = {e->event, on_ready, q}};
+			    rpc->uid, .patience = {parts->event, on_ready, q}};
 	g_queue_push_tail_link(&all->queue, &q->link);
 	json_object_clear(rpc->message);
 	rpc->parameters = NULL;
@@ -190,9 +191,9 @@ void queries_answer(struct queries *all, struct rpc *rpc)
 	for (guint i = 0; i < targets->len; i++) {
 		const struct target *t = targets->pdata[i];
 		if ((!name || g_str_equal(name, t->name)) &&
-		    writer_ledger(e->writer, t->name).extent.has_slots)
-			symbol_saver_improve(e->symbol_saver, t->name);
+		    writer_ledger(parts->writer, t->name).extent.has_slots)
+			symbol_saver_improve(parts->symbol_saver, t->name);
 	}
 	alarm_set_in(&q->patience, NAMES_WAIT_NS);
-	symbol_saver_wait(e->symbol_saver, name, true, on_ready, q);
+	symbol_saver_wait(parts->symbol_saver, name, true, on_ready, q);
 }

@@ -31,20 +31,21 @@ static json_t *status_of_shortages(const struct resolver_totals *t)
 			 (json_int_t)troubles.n_no_descriptors);
 }
 
-json_t *status_of_daemon(struct engine *engine, uint64_t started_ns)
+json_t *status_of_daemon(const struct daemon_parts *parts, const struct engine *engine,
+			 uint64_t started_ns)
 {
 	struct engine_totals totals = engine_totals(engine);
 	json_t *status = json_pack("{s:i, s:f, s:I, s:I, s:b, s:f, s:f, s:I, s:I}", "pid", getpid(),
 				   "cpu_s", seconds(totals.usage.cpu_ns), "rss_bytes",
 				   (json_int_t)totals.usage.rss_bytes, "bpf_bytes",
 				   (json_int_t)totals.resolver.bpf_bytes, "enabled",
-				   engine->settings->enabled, "slot_duration_s",
-				   seconds(engine->settings->slot_duration_ns), "uptime_s",
+				   parts->settings->enabled, "slot_duration_s",
+				   seconds(parts->settings->slot_duration_ns), "uptime_s",
 				   seconds(clock_ns(CLOCK_MONOTONIC) - started_ns),
 				   "tables_evicted", (json_int_t)totals.resolver.n_tables_evicted,
 				   "side_band_lost", (json_int_t)totals.resolver.n_side_band_lost);
 	json_object_update_new(status, status_of_shortages(&totals.resolver));
-	json_object_update_new(status, status_of_disk(engine->writer));
+	json_object_update_new(status, status_of_disk(parts->writer));
 	return status;
 }
 
@@ -103,7 +104,7 @@ json_t *status_of_target(const struct target *t)
 					     [STATE_WAITING] = "waiting",
 					     [STATE_PAUSED] = "paused",
 					     [STATE_DISABLED] = "disabled"};
-	struct ledger ledger = writer_ledger(t->all->engine->writer, t->name);
+	struct ledger ledger = writer_ledger(t->all->parts->writer, t->name);
 	const struct history_extent *extent = &ledger.extent;
 	json_t *threads = json_array();
 	for (char **thread = t->config.threads; thread && *thread; thread++)

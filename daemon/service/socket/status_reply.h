@@ -3,5 +3,6 @@
 
 #include "service/target/targets.h"
 
-json_t *status_of_daemon(struct engine *engine, uint64_t started_ns);
+json_t *status_of_daemon(const struct daemon_parts *parts, const struct engine *engine,
+			 uint64_t started_ns);
 json_t *status_of_target(const struct target *t);

@@ -1,85 +1,78 @@
 /* Starts, changes and stops a recording as its configuration says. */
+#include "base/clock.h"
 #include "base/log.h"
 #include "service/target/recording_state.h"
-
-/* A stack that was copied counts only if BPF could have told of the thread's waking meanwhile. */
-static bool awaits_stacks(const struct recording *r)
-{
-	for (const GList *link = r->series.drafts.head; link; link = link->next)
-		if (link->data != r->series.open && ((struct draft *)link->data)->waits_from_ns)
-			return true;
-	return false;
-}
 
 int recording_set_sampling(struct recording *r, bool sampling)
 {
 	r->sampling = sampling && !r->config.paused;
-	bool wall = (r->sampling && r->config.wall) || awaits_stacks(r);
+	/* A stack that was copied counts only if BPF could have told of the thread's waking
+	 * meanwhile. */
+	bool wall = (r->sampling && r->config.wall) || intake_awaits_stacks(&r->intake);
 	struct sampling_needs needs = {
 		r->sampling || wall ? r->config.frequency_hz : 0, r->config.unwind,
-		r->series.open ? selection_hooks(r->config.selector.kind) : 0, wall};
-	return sampler_set(r->engine->sampler, r->id, needs);
+		intake_is_open(&r->intake) ? selection_hooks(r->config.selector.kind) : 0, wall};
+	return engine_set_needs(r->engine, &r->intake, needs);
 }
 
 /* Gives up what only slots that are out by now have needed. */
-static void tidy(void *recording)
+static void on_lightened(void *recording)
 {
 	struct recording *r = recording;
-	if (r->id < 0)
+	if (r->intake.id < 0)
 		return;
 	recording_set_sampling(r, r->sampling);
-	if (g_queue_is_empty(&r->series.drafts)) {
-		engine_remove(r->engine, r->id);
-		r->id = -1;
-	}
+	if (g_queue_is_empty(&r->intake.series.drafts))
+		engine_remove(r->engine, &r->intake);
 }
 
 void recording_set_problem(struct recording *r, char *problem)
 {
 	if (problem && g_strcmp0(problem, r->problem) != 0)
-		log_warning("%s: %s", r->series.target, problem);
+		log_warning("%s: %s", r->intake.series.target, problem);
 	g_free(r->problem);
 	r->problem = problem;
 }
 
+/* To be called when the configuration changes, and when a reset begins or ends. */
+static void update_intake(struct recording *r)
+{
+	const struct target_config *c = &r->config;
+	r->intake.options =
+		(struct intake_options){c->frequency_hz, c->wall, c->threads, c->launcher};
+	r->intake.is_paused = c->paused || r->reset_done;
+}
+
 static int start(struct recording *r)
 {
-	if (r->id < 0 && (r->id = engine_add(r->engine, r)) < 0) {
+	int result = engine_start(r->engine, &r->intake);
+	if (result < 0)
 		recording_set_problem(
 			r, g_strdup_printf("No more than %d targets can be enabled at once.",
 					   MAX_TARGETS));
-		return -ENOSPC;
-	}
-	const struct control *control = r->engine->program->control;
-	r->n_lost = control->n_lost[r->id];
-	r->totals = engine_totals(r->engine);
-	if (g_queue_is_empty(&r->series.drafts))
-		incidents_clear(&r->incidents);
-	uint64_t now_ns = engine_now(r->engine);
-	series_set_activity(&r->series, ACTIVITY_WAITING, now_ns);
-	series_add_cpu(&r->series, 0, now_ns);
-	recording_open_draft(r, now_ns);
-	return 0;
+	return result;
+}
+
+static void break_tap(struct recording *r)
+{
+	if (r->intake.tap)
+		r->intake.tap->on_break(r->intake.tap->context);
 }
 
 /* A recording that never got going leaves no slot. */
 static void stop(struct recording *r, bool has_begun)
 {
-	g_clear_pointer(&r->selection, selection_free);
+	g_clear_pointer(&r->intake.selection, selection_free);
 	/* What it has sent last would make its processes members of the next selection. */
 	engine_drain(r->engine);
-	if (has_begun || r->series.open->n_holds > 1) {
-		recording_end_slot(r, NULL);
-	} else {
-		series_abandon(&r->series);
-		alarm_set(&r->tidy, 0);
-	}
+	if (has_begun || !intake_abandon(&r->intake))
+		engine_end_slot(r->engine, &r->intake, false);
 	recording_set_sampling(r, false);
 }
 
 int recording_target_id(const struct recording *r)
 {
-	return r->selection && !recording_is_paused(r) ? r->id : -1;
+	return r->intake.selection && !r->intake.is_paused ? r->intake.id : -1;
 }
 
 static bool same_threads(char *const *a, char *const *b)
@@ -98,18 +91,21 @@ static bool needs_new_slot(const struct target_config *a, const struct target_co
 int recording_set(struct recording *r, const struct target_config *config,
 		  const struct found *found)
 {
-	if (!config->enabled || config->paused || !target_config_selects_same(config, &r->config))
-		recording_break_tap(r);
-	bool renews = r->series.open && needs_new_slot(config, &r->config);
-	if (r->series.open) {
-		recording_catch_up(r);
-		if (!config->enabled || !target_config_selects_same(config, &r->config))
+	if (!config->enabled || config->paused ||
+	    !selector_equal(&config->selector, &r->config.selector))
+		break_tap(r);
+	bool renews = intake_is_open(&r->intake) && needs_new_slot(config, &r->config);
+	if (intake_is_open(&r->intake)) {
+		engine_catch_up(r->engine, &r->intake);
+		if (!config->enabled || !selector_equal(&config->selector, &r->config.selector))
 			stop(r, true);
-		else if (renews)
-			recording_end_slot(r, config);
 	}
 	target_config_copy(&r->config, config);
-	bool starts = config->enabled && !r->series.open;
+	update_intake(r);
+	if (renews && intake_is_open(&r->intake))
+		engine_end_slot(r->engine, &r->intake, true);
+
+	bool starts = config->enabled && !intake_is_open(&r->intake);
 	if (starts || !config->enabled)
 		recording_set_problem(r, NULL);
 	if (!config->enabled)
@@ -120,32 +116,94 @@ int recording_set(struct recording *r, const struct target_config *config,
 	int result = found ? recording_bind_selection(r, found) : 0;
 	if (starts && !found)
 		recording_look_up(r);
-	if (result == 0 && r->selection &&
+	if (result == 0 && r->intake.selection &&
 	    (result = recording_set_sampling(r, recording_may_match(r))) < 0)
 		recording_set_problem(r,
 				      g_strdup_printf("Cannot sample: %s.", g_strerror(-result)));
 	if (result == 0 && renews && config->wall)
-		engine_scan(r->engine, true);
-	recording_note_activity(r, clock_ns(CLOCK_MONOTONIC));
+		engine_rescan(r->engine);
+	intake_note_activity(&r->intake, clock_ns(CLOCK_MONOTONIC));
 	if (result < 0) {
-		recording_break_tap(r);
+		break_tap(r);
 		stop(r, !starts);
 	}
 	return result;
 }
 
-struct recording *recording_new(struct engine *engine, const char *target)
+void recording_settle(struct recording *r, done_fn *done, void *context)
+{
+	intake_settle(&r->intake, done, context);
+}
+
+uint64_t recording_set_tap(struct recording *r, const struct slot_tap *tap)
+{
+	engine_catch_up(r->engine, &r->intake);
+	engine_end_slot(r->engine, &r->intake, true);
+	r->intake.tap = tap;
+	return r->intake.series.next_number + r->intake.series.drafts.length - 1;
+}
+
+void recording_keep_symbols(struct recording *r, bool keeps)
+{
+	r->intake.keeps_symbols = keeps;
+}
+
+/* Pauses the target for a reset, or with NULL lets it go on. */
+static void set_resetting(struct recording *r, writer_fn *done)
+{
+	engine_catch_up(r->engine, &r->intake);
+	r->reset_done = done;
+	update_intake(r);
+	intake_note_activity(&r->intake, 0);
+}
+
+static void on_reset(void *recording, int error)
+{
+	struct recording *r = recording;
+	writer_fn *done = r->reset_done;
+	set_resetting(r, NULL);
+	if (r->intake.id >= 0)
+		engine_forget_symbols(r->engine, &r->intake);
+	intake_start_over(&r->intake);
+	if (intake_is_open(&r->intake) && r->config.wall) {
+		engine_end_slot(r->engine, &r->intake, true);
+		engine_rescan(r->engine);
+	}
+	series_set_gate(&r->intake.series, 0);
+	done(r->reset_context, error);
+}
+
+static void on_settled_for_reset(void *recording)
+{
+	struct recording *r = recording;
+	writer_reset(r->parts->writer, r->intake.series.target, on_reset, r);
+}
+
+/* The slots that have ended are written first, or one that was on its way would outlive the reset.
+ * Later ones are held back until it is over. */
+int recording_reset(struct recording *r, writer_fn *done, void *context)
+{
+	if (r->reset_done)
+		return -EBUSY;
+	break_tap(r);
+	r->reset_context = context;
+	set_resetting(r, done);
+	series_set_gate(&r->intake.series, r->intake.series.n_opened + 1);
+	if (intake_is_open(&r->intake))
+		engine_end_slot(r->engine, &r->intake, true);
+	intake_settle(&r->intake, on_settled_for_reset, r);
+	return 0;
+}
+
+struct recording *recording_new(const struct daemon_parts *parts, struct engine *engine,
+				const char *target)
 {
 	struct recording *r = g_new(struct recording, 1);
-	*r = (struct recording){
-		.engine = engine,
-		.id = -1,
-		.tidy = {engine->event, tidy, r},
-		.series = {target, &engine->budget, recording_on_slot, r,
-			   writer_ledger(engine->writer, target).extent.next_slot},
-		.notes = g_ptr_array_new_with_free_func(g_free),
-	};
-	open_waits_init(&r->waits);
+	*r = (struct recording){parts, engine};
+	engine_init_intake(engine, &r->intake, target);
+	r->intake.lightened = (struct alarm){parts->event, on_lightened, r};
+	r->intake.on_boundary = recording_follow_selection;
+	r->intake.owner = r;
 	return r;
 }
 
@@ -153,28 +211,24 @@ void recording_free(struct recording *r)
 {
 	if (!r)
 		return;
-	alarm_clear(&r->tidy);
-	open_waits_clear(&r->waits);
-	series_clear(&r->series);
-	incidents_clear(&r->incidents);
+	intake_clear(&r->intake);
 	target_config_clear(&r->config);
-	g_ptr_array_unref(r->notes);
 	g_free(r->problem);
 	g_free(r);
 }
 
 enum recording_state recording_state(const struct recording *r)
 {
-	if (!r->series.open)
+	if (!intake_is_open(&r->intake))
 		return STATE_DISABLED;
 	if (r->config.paused)
 		return STATE_PAUSED;
-	return recording_is_present(r) ? STATE_RECORDING : STATE_WAITING;
+	return intake_is_present(&r->intake) ? STATE_RECORDING : STATE_WAITING;
 }
 
 unsigned recording_n_members(const struct recording *r)
 {
-	return r->selection ? selection_n_members(r->selection) : 0;
+	return r->intake.selection ? selection_n_members(r->intake.selection) : 0;
 }
 
 const char *recording_problem(const struct recording *r)
@@ -184,5 +238,5 @@ const char *recording_problem(const struct recording *r)
 
 const GPtrArray *recording_notes(const struct recording *r)
 {
-	return r->notes;
+	return r->intake.notes;
 }

@@ -1,9 +1,12 @@
-/* Carries out one target's configuration: starts and stops its sampling, follows what it selects,
- * and fills in the summary of each of its slots. */
+/* Carries out what is asked of one target: starts and stops its sampling, and follows what it
+ * selects. It gives orders to the engine and to the target's intake, and no sample passes through
+ * it. */
 #pragma once
 
+#include "service/disk/writer.h"
 #include "service/engine/engine.h"
-#include "service/slot/open_waits.h"
+#include "service/select/unit_watch.h"
+#include "service/target/target_config.h"
 
 enum recording_state {
 	STATE_RECORDING,
@@ -13,7 +16,8 @@ enum recording_state {
 };
 
 /* `target` is borrowed. */
-struct recording *recording_new(struct engine *engine, const char *target);
+struct recording *recording_new(const struct daemon_parts *parts, struct engine *engine,
+				const char *target);
 /* It has stopped and settled. */
 void recording_free(struct recording *r);
 
@@ -25,15 +29,6 @@ int recording_set(struct recording *r, const struct target_config *config,
 void recording_settle(struct recording *r, done_fn *done, void *context);
 /* Deletes the history, with the recording paused meanwhile. -EBUSY: that is being done already. */
 int recording_reset(struct recording *r, writer_fn *done, void *context);
-
-/* Adds to each slot as it ends. */
-struct slot_tap {
-	void (*fill)(void *context, struct draft *draft);
-	/* The recording was paused, stopped, reset or given another selector. This has to take the
-	 * tap off, at once. */
-	done_fn *on_break;
-	void *context;
-};
 
 /* Ends the open slot, so that a tap sees whole slots only; NULL takes it off. The recording is
  * neither disabled nor being reset. Returns the number of the slot that begins. */
@@ -50,14 +45,4 @@ const char *recording_problem(const struct recording *r);
 /* Those of the last slot that had samples. */
 const GPtrArray *recording_notes(const struct recording *r);
 
-/* For the engine. At a boundary it cuts each recording, drains the ring, and seals each. */
-void recording_cut(struct recording *r, uint64_t time_ns);
-void recording_seal(struct recording *r, const struct engine_totals *totals);
-void recording_add_portions(struct recording *r, const struct sample_record *record,
-			    GArray *portions);
-struct open_waits *recording_waits(struct recording *r);
-struct draft *recording_oldest_draft(struct recording *r);
-void recording_apply(struct recording *r, const struct member_record *record);
 void recording_hear(struct recording *r, const struct unit_news *news);
-/* False if the symbol file is this recording's, and a slot that is not written yet needs it. */
-bool recording_release_symbols(struct recording *r, const char *target, const struct object_id *id);

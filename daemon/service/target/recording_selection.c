@@ -1,4 +1,5 @@
 /* Ties a recording to the processes that its selector stands for, as they come and go. */
+#include "base/clock.h"
 #include "service/select/unit.h"
 #include "service/target/recording_state.h"
 
@@ -10,56 +11,54 @@
 
 bool recording_may_match(const struct recording *r)
 {
-	return r->config.selector.kind != SELECT_PID || recording_is_present(r);
+	return r->config.selector.kind != SELECT_PID || intake_is_present(&r->intake);
 }
 
 static void on_selection_change(void *recording)
 {
 	struct recording *r = recording;
 	engine_drain(r->engine);
-	selection_refresh(r->selection);
-	recording_note_activity(r, clock_ns(CLOCK_MONOTONIC));
+	selection_refresh(r->intake.selection);
+	intake_note_activity(&r->intake, clock_ns(CLOCK_MONOTONIC));
 }
 
 static void watch_unit(struct recording *r)
 {
-	if (r->selection && r->config.selector.kind == SELECT_UNIT)
-		unit_watch_start(&r->engine->unit_watch);
+	if (r->intake.selection && r->config.selector.kind == SELECT_UNIT)
+		unit_watch_start(r->parts->unit_watch);
 }
 
 static void move_exe(struct recording *r, const struct found *found)
 {
 	/* The link may be missing for a moment while it is replaced. */
-	if (!found->exists || selection_move_exe(r->selection, found) < 0)
+	if (!found->exists || selection_move_exe(r->intake.selection, found) < 0)
 		return;
 	if (r->config.wall)
-		engine_scan(r->engine, true);
+		engine_rescan(r->engine);
 	else
 		engine_drain(r->engine);
-	recording_note_activity(r, clock_ns(CLOCK_MONOTONIC));
+	intake_note_activity(&r->intake, clock_ns(CLOCK_MONOTONIC));
 }
 
 int recording_bind_selection(struct recording *r, const struct found *found)
 {
-	if (r->selection && found->selector.kind == SELECT_CGROUP && r->sampling)
+	if (r->intake.selection && found->selector.kind == SELECT_CGROUP && r->sampling)
 		recording_set_problem(r, g_strdup(found->error));
-	if (r->selection &&
-	    (found->error || g_str_equal(selection_value(r->selection), found->value)))
+	if (r->intake.selection &&
+	    (found->error || g_str_equal(selection_value(r->intake.selection), found->value)))
 		return 0;
-	if (r->selection && found->selector.kind == SELECT_EXE) {
+	if (r->intake.selection && found->selector.kind == SELECT_EXE) {
 		move_exe(r, found);
 		return 0;
 	}
 	recording_set_problem(r, g_strdup(found->error));
 	if (found->error)
 		return 0;
-	g_clear_pointer(&r->selection, selection_free);
-	struct engine *e = r->engine;
+	g_clear_pointer(&r->intake.selection, selection_free);
 	int result = recording_set_sampling(r, true);
 	if (result == 0)
-		result = selection_open(&(struct selection_parts){e->event, e->program, r->id,
-								  on_selection_change, r},
-					found, &r->selection);
+		result = engine_select(r->engine, &r->intake, found, on_selection_change, r,
+				       &r->intake.selection);
 	if (result < 0) {
 		recording_set_problem(
 			r, g_strdup_printf("Cannot start sampling: %s. `profctl doctor` checks "
@@ -69,10 +68,10 @@ int recording_bind_selection(struct recording *r, const struct found *found)
 	}
 	r->bound_ns = clock_ns(CLOCK_MONOTONIC);
 	if (r->config.wall)
-		engine_scan(e, true);
+		engine_rescan(r->engine);
 	else
-		engine_drain(e);
-	recording_note_activity(r, r->bound_ns);
+		engine_drain(r->engine);
+	intake_note_activity(&r->intake, r->bound_ns);
 	watch_unit(r);
 	return 0;
 }
@@ -81,12 +80,11 @@ static void on_found(void *recording, const struct found *found)
 {
 	struct recording *r = recording;
 	r->looking = false;
-	if (!r->series.open)
+	if (!intake_is_open(&r->intake))
 		return;
-	if (target_config_selects_same(&r->config,
-				       &(struct target_config){.selector = found->selector}))
+	if (selector_equal(&r->config.selector, &found->selector))
 		recording_bind_selection(r, found);
-	else if (!r->selection)
+	else if (!r->intake.selection)
 		recording_look_up(r);
 }
 
@@ -94,7 +92,7 @@ void recording_look_up(struct recording *r)
 {
 	r->looked_ns = clock_ns(CLOCK_MONOTONIC);
 	if (!r->looking)
-		lookup_selector(r->engine->lookups, &r->config.selector, on_found, r);
+		lookup_selector(r->parts->lookups, &r->config.selector, on_found, r);
 	r->looking = true;
 }
 
@@ -104,25 +102,27 @@ static uint64_t look_gap_ns(const struct recording *r)
 	const struct selector *s = &r->config.selector;
 	if (s->kind == SELECT_PID)
 		return UINT64_MAX;
-	if (!r->selection)
+	if (!r->intake.selection)
 		return LOOK_AGAIN_NS;
 	if (s->kind == SELECT_EXE)
-		return g_str_equal(selection_value(r->selection), s->value) ? LOOK_AGAIN_NS
-									    : FOLLOW_LINK_NS;
-	bool is_missing = !recording_is_present(r) || (s->kind == SELECT_CGROUP && r->problem);
+		return g_str_equal(selection_value(r->intake.selection), s->value) ? LOOK_AGAIN_NS
+										   : FOLLOW_LINK_NS;
+	bool is_missing =
+		!intake_is_present(&r->intake) || (s->kind == SELECT_CGROUP && r->problem);
 	return is_missing && (s->kind == SELECT_UNIT || s->kind == SELECT_CGROUP) ? LOOK_AGAIN_NS
 										  : UINT64_MAX;
 }
 
-void recording_follow_selection(struct recording *r)
+void recording_follow_selection(void *recording)
 {
+	struct recording *r = recording;
 	watch_unit(r);
 
-	if (r->sampling && r->selection && !recording_may_match(r)) {
+	if (r->sampling && r->intake.selection && !recording_may_match(r)) {
 		recording_set_sampling(r, false);
 		recording_set_problem(
 			r, g_strdup_printf("Process %s has ended.", r->config.selector.value));
-	} else if (!r->sampling && !r->config.paused && recording_is_present(r)) {
+	} else if (!r->sampling && !r->config.paused && intake_is_present(&r->intake)) {
 		/* The news of a descendant was still in the ring when the process ended. */
 		if (recording_set_sampling(r, true) == 0)
 			recording_set_problem(r, NULL);
@@ -131,25 +131,14 @@ void recording_follow_selection(struct recording *r)
 		recording_look_up(r);
 }
 
-void recording_apply(struct recording *r, const struct member_record *record)
-{
-	if (!r->selection)
-		return;
-	if (record->event == MEMBER_KILLED || record->event == MEMBER_OOM_KILLED) {
-		incidents_note_death(&r->incidents, record);
-		return;
-	}
-	selection_apply(r->selection, record);
-	recording_note_activity(r, record->time_ns);
-}
-
 void recording_hear(struct recording *r, const struct unit_news *news)
 {
-	if (!r->selection || r->config.selector.kind != SELECT_UNIT ||
-	    !unit_owns_cgroup(news->unit, selection_value(r->selection)))
+	if (!r->intake.selection || r->config.selector.kind != SELECT_UNIT ||
+	    !unit_owns_cgroup(news->unit, selection_value(r->intake.selection)))
 		return;
 	if (news->result)
-		incidents_note_unit_result(&r->incidents, news->result);
-	if (news->state_changed_ns > r->bound_ns && !recording_is_paused(r))
-		incidents_note_unit_change(&r->incidents, news->unit, news->state_changed_ns);
+		incidents_note_unit_result(&r->intake.incidents, news->result);
+	if (news->state_changed_ns > r->bound_ns && !r->intake.is_paused)
+		incidents_note_unit_change(&r->intake.incidents, news->unit,
+					   news->state_changed_ns);
 }

@@ -170,19 +170,3 @@ int target_config_override(struct target_config *w, const json_t *override, char
 	}
 	return 0;
 }
-
-bool target_config_selects_same(const struct target_config *a, const struct target_config *b)
-{
-	return a->selector.kind == b->selector.kind &&
-	       g_strcmp0(a->selector.value, b->selector.value) == 0 &&
-	       (!a->selector.birth || !b->selector.birth ||
-		g_str_equal(a->selector.birth, b->selector.birth));
-}
-
-json_t *selector_json(const struct selector *s)
-{
-	if (!s->value)
-		return json_null();
-	return json_pack("{s:s, s:o}", "kind", selector_kind_names[s->kind], "value",
-			 s->kind == SELECT_ALL ? json_null() : json_text(s->value));
-}

@@ -6,6 +6,7 @@
 
 #include "bpf/shared/records.h"
 #include "config/settings.h"
+#include "service/select/selector_value.h"
 
 #define OVERRIDE_ENABLED "enabled"
 #define OVERRIDE_PAUSED "paused"
@@ -14,12 +15,6 @@
 #define OVERRIDE_AFTERWARDS "afterwards" /* The override that holds from then on. */
 
 #define OVERRIDE_MAX_THREADS SETTINGS_MAX_ITEMS
-
-struct selector {
-	enum selector_kind kind;
-	char *value; /* Normalized. NULL: there is no selector. */
-	char *birth; /* Or NULL. */
-};
 
 struct target_config {
 	bool enabled, paused, wall;
@@ -40,7 +35,3 @@ void target_config_copy(struct target_config *to, const struct target_config *fr
 /* Changes what the override names. On failure *ret_error says what is wrong; the caller g_free()s
  * it. */
 int target_config_override(struct target_config *w, const json_t *override, char **ret_error);
-
-bool target_config_selects_same(const struct target_config *a, const struct target_config *b);
-/* As the socket has it; null if there is none. */
-json_t *selector_json(const struct selector *s);

@@ -37,7 +37,7 @@ static void set_expiry(struct target *t, int64_t until_ns)
 
 static int apply(struct target *t, const struct found *found)
 {
-	const struct settings *settings = t->all->engine->settings;
+	const struct settings *settings = t->all->parts->settings;
 	auto_target_config config;
 	g_autofree char *error = NULL;
 	target_config_init(&config, settings, t->name);
@@ -75,7 +75,7 @@ void target_save(struct target *t, bool with_slots, done_fn *done, void *context
 {
 	g_autoptr(GBytes) file = overrides_encode(t->all->overrides);
 	struct save_request e = {t, with_slots, done, context};
-	writer_put_file(t->all->engine->writer, LAYOUT_OVERRIDES_FILE, file, on_saved,
+	writer_put_file(t->all->parts->writer, LAYOUT_OVERRIDES_FILE, file, on_saved,
 			g_memdup2(&e, sizeof(e)));
 }
 
@@ -109,9 +109,9 @@ struct target *targets_add(struct targets *all, const char *name)
 	if (t)
 		return t;
 	t = g_new(struct target, 1);
-	*t = (struct target){all, g_strdup(name), .expiry = {all->engine->event, on_expiry, t}};
-	target_config_init(&t->config, all->engine->settings, name);
-	t->recording = recording_new(all->engine, t->name);
+	*t = (struct target){all, g_strdup(name), .expiry = {all->parts->event, on_expiry, t}};
+	target_config_init(&t->config, all->parts->settings, name);
+	t->recording = recording_new(all->parts, all->engine, t->name);
 	g_tree_insert(all->by_name, t->name, t);
 	return t;
 }
@@ -128,7 +128,7 @@ static void target_free(gpointer target)
 
 static bool has_history(const struct target *t)
 {
-	struct history_extent extent = writer_ledger(t->all->engine->writer, t->name).extent;
+	struct history_extent extent = writer_ledger(t->all->parts->writer, t->name).extent;
 	return extent.next_slot || extent.disk_bytes;
 }
 
@@ -146,22 +146,27 @@ GPtrArray *targets_list(struct targets *all)
 {
 	GPtrArray *list = g_ptr_array_new();
 	struct target *t;
-	targets_foreach(t, all)
-	{
+	targets_foreach(t, all) {
 		if (targets_find(all, t->name))
 			g_ptr_array_add(list, t);
 	}
 	return list;
 }
 
+void targets_hear(struct targets *all, const struct unit_news *news)
+{
+	struct target *t;
+	targets_foreach(t, all)
+		recording_hear(t->recording, news);
+}
+
 void targets_configure(struct targets *all)
 {
-	const GPtrArray *configured = all->engine->settings->targets;
+	const GPtrArray *configured = all->parts->settings->targets;
 	for (guint i = 0; i < configured->len; i++)
 		targets_add(all, ((const struct target_settings *)configured->pdata[i])->name);
 	struct target *t;
-	targets_foreach(t, all)
-	{
+	targets_foreach(t, all) {
 		apply(t, NULL);
 	}
 }
@@ -185,7 +190,7 @@ static void revive(struct target *t)
 		target_config_override(&config, override_of(t), &error);
 	}
 	if (config.enabled && config.selector.birth)
-		lookup_selector(t->all->engine->lookups, &config.selector, on_pid_found, t);
+		lookup_selector(t->all->parts->lookups, &config.selector, on_pid_found, t);
 	else if (!config.enabled && !t->config.selector.value && !has_history(t))
 		json_object_del(t->all->overrides, t->name);
 }
@@ -195,33 +200,33 @@ static int compare_names(gconstpointer a, gconstpointer b, gpointer unused)
 	return strcmp(a, b);
 }
 
-int targets_open(struct engine *engine, struct targets **ret, char **ret_error)
+int targets_open(const struct daemon_parts *parts, struct engine *engine, struct targets **ret,
+		 char **ret_error)
 {
 	json_t *overrides;
-	int r = overrides_load(history_root_fd(writer_history(engine->writer)), &overrides);
+	int r = overrides_load(history_root_fd(writer_history(parts->writer)), &overrides);
 	if (r < 0) {
 		*ret_error = g_strdup_printf(
-			"Cannot read %s/" LAYOUT_OVERRIDES_FILE ": %s", engine->settings->root_path,
+			"Cannot read %s/" LAYOUT_OVERRIDES_FILE ": %s", parts->settings->root_path,
 			r == -EPROTONOSUPPORT ? "a newer profd wrote it" : g_strerror(-r));
 		return r;
 	}
 	struct targets *all = g_new(struct targets, 1);
-	*all = (struct targets){engine, g_tree_new_full(compare_names, NULL, NULL, target_free),
-				overrides};
-	for (char *const *name = writer_first_targets(engine->writer); *name; name++)
+	*all = (struct targets){parts, engine,
+				g_tree_new_full(compare_names, NULL, NULL, target_free), overrides};
+	for (char *const *name = writer_first_targets(parts->writer); *name; name++)
 		targets_add(all, *name);
 	for (void *i = json_object_iter(overrides); i; i = json_object_iter_next(overrides, i))
 		targets_add(all, json_object_iter_key(i));
 	struct target *t;
-	targets_foreach(t, all)
-	{
+	targets_foreach(t, all) {
 		revive(t);
 	}
 
 	/* The daemon is ready only once its targets are being recorded. */
-	lookups_finish(engine->lookups);
+	lookups_finish(parts->lookups);
 	targets_configure(all);
-	lookups_finish(engine->lookups);
+	lookups_finish(parts->lookups);
 	*ret = all;
 	return 0;
 }
@@ -248,8 +253,7 @@ void targets_stop(struct targets *all, done_fn *done, void *context)
 	struct stopping *s = g_new(struct stopping, 1);
 	*s = (struct stopping){g_tree_nnodes(all->by_name) + 1, done, context};
 	struct target *t;
-	targets_foreach(t, all)
-	{
+	targets_foreach(t, all) {
 		recording_settle(t->recording, on_stopped, s);
 	}
 	on_stopped(s);

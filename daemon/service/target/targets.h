@@ -14,6 +14,7 @@ struct target {
 };
 
 struct targets {
+	const struct daemon_parts *parts;
 	struct engine *engine;
 	GTree *by_name; /* A target lives as long as the daemon. */
 	json_t *overrides;
@@ -22,9 +23,12 @@ struct targets {
 };
 
 /* Starts the recordings. On failure *ret_error says why; the caller g_free()s it. */
-int targets_open(struct engine *engine, struct targets **ret, char **ret_error);
+int targets_open(const struct daemon_parts *parts, struct engine *engine, struct targets **ret,
+		 char **ret_error);
 void targets_free(struct targets *all);
-/* Follows the engine's new settings. */
+/* Passes what systemd announces on to each target. */
+void targets_hear(struct targets *all, const struct unit_news *news);
+/* Follows new settings. */
 void targets_configure(struct targets *all);
 /* Stops every recording for good, and calls back when all is on disk. */
 void targets_stop(struct targets *all, done_fn *done, void *context);

@@ -5,7 +5,7 @@
 #include <signal.h>
 
 #include "base/clock.h"
-#include "service/target/incident_rules.h"
+#include "service/slot/incident_rules.h"
 
 static const struct incident_settings rules = {.cpu_above_percent = 90,
 					       .cpu_for_ns = 3 * NSEC_PER_SEC,

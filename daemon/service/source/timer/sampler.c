@@ -7,7 +7,6 @@
 #include "kernel/timer/beat.h"
 #include "kernel/timer/isolation.h"
 #include "kernel/timer/timers.h"
-#include "kernel/waits.h"
 #include "service/loop/alarm.h"
 
 /* perf allows a sample for each tick of the scheduler, whatever its limit. */
@@ -17,34 +16,37 @@
 struct sampler {
 	sd_event *event;
 	struct program *program;
-	struct resolver *resolver;
+	struct reader *reader;
+	sampler_cpus_fn *on_cpus;
+	void *context;
 	struct cpus cpus;
 	struct timers *timers;
 	struct alarm next_beat;
 	struct isolation *isolation; /* While any target is sampled. */
 	sd_event_source *arrivals;
-	struct alarm first_scan; /* For a new target, which gets its processes after its demand. */
+	struct alarm first_scan; /* For a new target, which gets its processes after it has said
+				    what it needs. */
 	uint64_t scanned_ns;
 	bool was_late; /* In this slot, to an isolated CPU. */
 	sd_event_source *hotplug;
 	uint64_t suspended_ns;
-	struct waits *waits;
-	bool follows_waits;
 	unsigned frequency_hz;
 	bool is_throttled;
 	bool failed; /* To open the timers after a change of CPUs. */
-	struct sampling_needs needs_by_target[MAX_TARGETS];
 };
 
 static void on_beat_end(void *sampler);
 static void on_new_target(void *sampler);
 
-struct sampler *sampler_new(sd_event *event, struct program *program, struct resolver *resolver)
+struct sampler *sampler_new(sd_event *event, struct program *program, struct reader *reader,
+			    sampler_cpus_fn *on_cpus, void *context)
 {
 	struct sampler *s = g_new0(struct sampler, 1);
 	s->event = event;
 	s->program = program;
-	s->resolver = resolver;
+	s->reader = reader;
+	s->on_cpus = on_cpus;
+	s->context = context;
 	s->cpus = CPUS_INIT;
 	s->next_beat = (struct alarm){event, on_beat_end, s};
 	s->first_scan = (struct alarm){event, on_new_target, s};
@@ -66,7 +68,6 @@ void sampler_free(struct sampler *s)
 	sd_event_source_disable_unref(s->hotplug);
 	alarm_clear(&s->next_beat);
 	timers_free(s->timers);
-	waits_free(s->waits);
 	unwatch_isolation(s);
 	cpus_clear(&s->cpus);
 	g_free(s);
@@ -149,7 +150,7 @@ static void stop_timers(struct sampler *s)
 	alarm_clear(&s->next_beat);
 	s->hotplug = sd_event_source_disable_unref(s->hotplug);
 	g_clear_pointer(&s->timers, timers_free);
-	resolver_follow(s->resolver, NULL);
+	reader_follow(s->reader, NULL);
 }
 
 /* The side band comes first, so that no sample is older than it. */
@@ -159,7 +160,7 @@ static int start_timers(struct sampler *s)
 	watch_hotplug(s);
 	int r = s->isolation ? 0 : watch_isolation(s);
 	if (r < 0 || (r = cpus_refresh(&s->cpus)) < 0 ||
-	    (r = resolver_follow(s->resolver, &s->cpus)) < 0 ||
+	    (r = reader_follow(s->reader, &s->cpus)) < 0 ||
 	    (r = timers_open(s->program, &s->cpus, begin_beat(s), &s->timers)) < 0 ||
 	    (r = timers_run(s->timers, s->isolation)) < 0) {
 		stop_timers(s);
@@ -192,46 +193,17 @@ static int set_frequency(struct sampler *s, unsigned frequency_hz)
 	return changed ? timers_set_period(s->timers, begin_beat(s)) : 0;
 }
 
-static int follow_waits(struct sampler *s, bool wanted)
-{
-	int r = wanted && !s->waits ? waits_load(s->program, &s->waits) : 0;
-	if (r == 0 && (wanted || s->follows_waits))
-		r = waits_follow(s->waits, wanted ? &s->cpus : NULL);
-	s->follows_waits = wanted && r == 0;
-	return r;
-}
-
-static int set_wall(struct sampler *s)
-{
-	struct control *control = s->program->control;
-	unsigned frequency_hz = 0;
-	for (unsigned id = 0; id < MAX_TARGETS; id++) {
-		const struct sampling_needs *d = &s->needs_by_target[id];
-		target_set_put(&control->wall, id, d->wall && d->frequency_hz);
-		frequency_hz = MAX(frequency_hz, d->wall ? d->frequency_hz : 0);
-	}
-	if (frequency_hz)
-		control->wait_period_ns = NSEC_PER_SEC / frequency_hz;
-	return !frequency_hz == !s->follows_waits ? 0 : follow_waits(s, frequency_hz);
-}
-
-int sampler_scan(struct sampler *s, bool afresh, GByteArray *threads)
-{
-	s->program->control->wait_round += afresh;
-	return s->follows_waits ? waits_scan(s->waits, threads) : 0;
-}
-
-static int apply(struct sampler *s)
+int sampler_apply(struct sampler *s, const struct sampling_needs needs[static MAX_TARGETS])
 {
 	unsigned frequency_hz = 0, hooks = 0;
 	for (unsigned id = 0; id < MAX_TARGETS; id++) {
-		const struct sampling_needs *d = &s->needs_by_target[id];
+		const struct sampling_needs *d = &needs[id];
 		frequency_hz = MAX(frequency_hz, d->frequency_hz);
 		hooks |= d->hooks | (d->frequency_hz ? HOOKS_MAPPINGS | HOOKS_DEATHS : 0);
 	}
 	struct control *control = s->program->control;
 	for (unsigned id = 0; id < MAX_TARGETS; id++) {
-		const struct sampling_needs *d = &s->needs_by_target[id];
+		const struct sampling_needs *d = &needs[id];
 		if (d->frequency_hz) {
 			control->frequency_hz[id] = d->frequency_hz;
 			target_set_put(&control->frame_pointers, id, d->unwind == UNWIND_MODE_FP);
@@ -239,37 +211,36 @@ static int apply(struct sampler *s)
 		}
 		target_set_put(&control->recording, id, d->frequency_hz);
 	}
-	int r = program_set_hooks(s->program, hooks);
-	if (r < 0 || (r = set_frequency(s, frequency_hz)) < 0)
-		return r;
-	return set_wall(s);
+	return program_set_hooks(s->program, hooks) ?: set_frequency(s, frequency_hz);
 }
 
-int sampler_set(struct sampler *s, unsigned target_id, struct sampling_needs needs)
+const struct cpus *sampler_cpus(const struct sampler *s)
 {
-	bool is_new = needs.frequency_hz && !s->needs_by_target[target_id].frequency_hz;
-	s->needs_by_target[target_id] = needs;
-	int r = apply(s);
-	if (r == 0 && is_new && s->isolation && isolation_has_cpus(s->isolation))
+	return &s->cpus;
+}
+
+bool sampler_has_isolated_cpus(const struct sampler *s)
+{
+	return s->isolation && isolation_has_cpus(s->isolation);
+}
+
+void sampler_expect_target(struct sampler *s)
+{
+	if (sampler_has_isolated_cpus(s))
 		alarm_set(&s->first_scan, 0);
-	if (r < 0) {
-		s->needs_by_target[target_id] = (struct sampling_needs){0};
-		apply(s);
-	}
-	return r;
 }
 
 static void restart(struct sampler *s)
 {
 	int r = start_timers(s);
 	if (r == 0)
-		r = follow_waits(s, !target_set_empty(&s->program->control->wall));
+		r = s->on_cpus(s->context);
 	if (r < 0 && !s->failed)
 		log_error("Cannot sample the CPUs that are online now: %s", g_strerror(-r));
 	s->failed = r < 0;
 }
 
-void sampler_tick(struct sampler *s, uint64_t max_wakeups)
+void sampler_tick(struct sampler *s)
 {
 	bool is_due =
 		s->isolation && clock_ns(CLOCK_MONOTONIC) >= s->scanned_ns + ISOLATION_SCAN_NS;
@@ -279,12 +250,6 @@ void sampler_tick(struct sampler *s, uint64_t max_wakeups)
 		restart(s);
 	run_timers(s);
 	check_throttling(s);
-	/* Attaching or detaching a hook patches the kernel's code, which interrupts every CPU. */
-	if (s->isolation && isolation_has_cpus(s->isolation))
-		max_wakeups = 0;
-	int r = s->follows_waits ? waits_pace(s->waits, max_wakeups) : 0;
-	if (r < 0)
-		log_warning("Cannot follow wake-ups again: %s", g_strerror(-r));
 }
 
 const char *sampler_note(const struct sampler *s)

@@ -36,7 +36,8 @@ struct capture {
 
 struct captures {
 	struct program *program;
-	struct resolver *resolver;
+	struct reader *reader;
+	size_t max_undone;
 	struct lane *lane;
 	GQueue undone; /* Oldest first. */
 	GQueue ready;  /* For the lane. */
@@ -45,8 +46,8 @@ struct captures {
 
 static void announce_room(const struct captures *all)
 {
-	size_t max = BUDGET_CAPTURES(resolver_memory_limit(all->resolver)) / THREAD_BYTES;
-	waits_allow_stacks(all->program, max - MIN(all->undone.length, max));
+	waits_allow_stacks(all->program,
+			   all->max_undone - MIN(all->undone.length, all->max_undone));
 }
 
 static void capture_free(struct capture *c)
@@ -83,10 +84,10 @@ static void deliver(struct capture *c, bool with_copy)
 	}
 	for (guint i = 0; with_copy && i < c->descriptions->len; i++) {
 		GBytes *bytes = c->descriptions->pdata[i];
-		resolver_add_description(all->resolver, g_bytes_get_data(bytes, NULL),
-					 g_bytes_get_size(bytes));
+		resolver_add_description(reader_resolver(all->reader),
+					 g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes));
 	}
-	resolver_add(all->resolver, &sample);
+	reader_add(all->reader, &sample);
 
 	g_queue_unlink(&all->undone, &c->link);
 	announce_room(all);
@@ -100,7 +101,7 @@ static void deliver(struct capture *c, bool with_copy)
 static void on_deadline(void *captures)
 {
 	struct captures *all = captures;
-	resolver_drain(all->resolver);
+	reader_drain(all->reader);
 	uint64_t before_ns = clock_ns(CLOCK_MONOTONIC) - BACKLOG_MAX_WAIT_NS;
 	for (struct capture *c;
 	     (c = g_queue_peek_head(&all->undone)) && c->thread.record.time_ns <= before_ns;) {
@@ -133,7 +134,7 @@ static void finish_capture(struct lane_job *job)
 	struct capture *c = (struct capture *)job;
 	struct captures *all = c->all;
 	if (c->drafts) {
-		resolver_drain(all->resolver);
+		reader_drain(all->reader);
 		deliver(c, c->copy != NULL);
 	}
 	capture_free(c);
@@ -183,18 +184,22 @@ void captures_start(struct captures *all, const struct waiting_thread *thread, G
 		set_deadline(all);
 
 	if (stack->record.end == WALK_UNKNOWN_CODE && stack->record.pid) {
-		resolver_prepare(all->resolver, &stack->record, stack->state.pc, on_prepared, c);
+		reader_prepare(all->reader, &stack->record, stack->state.pc, on_prepared, c);
 	} else {
 		deliver(c, false);
 		capture_free(c);
 	}
 }
 
-struct captures *captures_new(sd_event *event, struct program *program, struct resolver *resolver)
+struct captures *captures_new(const struct daemon_parts *parts, struct program *program,
+			      struct reader *reader)
 {
 	struct captures *all = g_new(struct captures, 1);
-	*all = (struct captures){program, resolver, lane_new(event, "captures", 2),
-				 .deadline = {event, on_deadline, all}};
+	*all = (struct captures){program, reader,
+				 BUDGET_CAPTURES(parts->settings->memory_limit_bytes) /
+					 THREAD_BYTES,
+				 lane_new(parts->event, "captures", 2),
+				 .deadline = {parts->event, on_deadline, all}};
 	announce_room(all);
 	return all;
 }

@@ -1,11 +1,12 @@
 /* Gets the stacks of the threads that a scan has found waiting. */
 #pragma once
 
-#include "service/sample/resolver.h"
+#include "service/sample/reader.h"
 
 struct captures;
 
-struct captures *captures_new(sd_event *event, struct program *program, struct resolver *resolver);
+struct captures *captures_new(const struct daemon_parts *parts, struct program *program,
+			      struct reader *reader);
 void captures_free(struct captures *all);
 
 /* `thread` has its stack after it, and the ring has just been drained. Takes over `drafts`, and

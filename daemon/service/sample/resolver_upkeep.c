@@ -35,7 +35,7 @@ static size_t idle_object_bytes(GHashTable *objects)
 /* A build or a test run can start thousands of programs within KEEP_OBJECT_NS. */
 static void expire_objects(struct resolver *r)
 {
-	size_t max_bytes = BUDGET_IDLE_OBJECTS(r->parts.memory_limit_bytes);
+	size_t max_bytes = BUDGET_IDLE_OBJECTS(r->memory_limit_bytes);
 	uint64_t keep_ns = KEEP_OBJECT_NS;
 	do
 		table_loader_expire(r->loader, r->drained_ns - MIN(keep_ns, r->drained_ns));
@@ -64,7 +64,7 @@ static void withdraw_idle(struct resolver *r)
 static void mend_members(struct resolver *r)
 {
 	uint64_t start_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
-	if (selectors_mend(r->parts.program))
+	if (selectors_mend(r->program))
 		r->next_mending_ns =
 			r->drained_ns +
 			MENDING_SLOWDOWN * (clock_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns);

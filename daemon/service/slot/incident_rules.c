@@ -1,4 +1,4 @@
-#include "service/target/incident_rules.h"
+#include "service/slot/incident_rules.h"
 
 #include <inttypes.h>
 

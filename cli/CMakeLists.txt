@@ -1,4 +1,4 @@
-profd_library(cli base proto)
+profd_library(cli base languages proto)
 
 add_executable(profctl main.c)
 target_link_libraries(profctl cli)

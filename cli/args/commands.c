@@ -12,6 +12,8 @@
 #include "cli/command/report.h"
 #include "cli/command/status.h"
 #include "cli/record/record.h"
+#include "proto/measure.h"
+#include "runtime/language.h"
 
 #define WORDS(...) ((const char *const[]){__VA_ARGS__, NULL})
 #define OPTIONS(...) ((const struct option[]){__VA_ARGS__, {0}})
@@ -40,20 +42,28 @@ const struct option_group range_options = {
 	range_list,
 };
 
-const struct option_group filter_options = {
-	"Filters",
-	OPTIONS({"thread", "TID|GLOB", .help = "Only these threads", .repeats = true},
-		{"pid", "PID", .help = "Only these processes", .repeats = true},
-		{"focus", "REGEX", .help = "Only stacks that have a matching function"},
-		{"ignore", "REGEX", .help = "Only stacks that have no matching function"},
-		{"no-kernel", NULL, .help = "Count time in the kernel to its caller"},
-		{"by", "WHAT", .help = "Split by", .choices = WORDS("thread", "process", "host")},
-		{"native", NULL, .help = "Show an interpreter's own frames too",
-		 .excludes = "frames"},
-		{"python-only", NULL, .help = "Show only Python frames", .excludes = "frames"},
-		{"measure", "TIME", .help = "The time to count",
-		 .choices = WORDS("cpu", "wait", "wall")}),
+#define N_FIXED_FILTERS 8
+
+static struct option filter_list[N_FIXED_FILTERS + MAX_LANGUAGES + 1] = {
+	{"thread", "TID|GLOB", .help = "Only these threads", .repeats = true},
+	{"pid", "PID", .help = "Only these processes", .repeats = true},
+	{"focus", "REGEX", .help = "Only stacks that have a matching function"},
+	{"ignore", "REGEX", .help = "Only stacks that have no matching function"},
+	{"no-kernel", NULL, .help = "Count time in the kernel to its caller"},
+	{"by", "WHAT", .help = "Split by", .choices = WORDS("thread", "process", "host")},
+	{"measure", "TIME", .help = "The time to count", .choices = measure_names},
+	{"native", NULL, .help = "Show an interpreter's own frames too", .excludes = "frames"},
 };
+
+__attribute__((constructor)) static void add_language_filters(void)
+{
+	for (size_t i = 0; languages[i]; i++)
+		filter_list[N_FIXED_FILTERS + i] =
+			(struct option){languages[i]->only_flag, NULL, languages[i]->only_help,
+					.excludes = "frames"};
+}
+
+const struct option_group filter_options = {"Filters", filter_list};
 
 static const struct option_group place_options = {
 	"Input",

@@ -7,6 +7,7 @@
 #include "cli/args/moment_parse.h"
 #include "cli/ask/fleet_question.h"
 #include "proto/varlink.h"
+#include "runtime/language.h"
 
 #define DEFAULT_SLOTS 60
 
@@ -129,9 +130,10 @@ static int build_filter(const struct arguments *a, json_t **ret, char **ret_erro
 	    (r = check_regex(a, "focus", ret_error)) < 0 ||
 	    (r = check_regex(a, "ignore", ret_error)) < 0)
 		return r;
-	const char *frames = arguments_get(a, "native")        ? "native"
-			     : arguments_get(a, "python-only") ? "python_only"
-							       : NULL;
+	g_autofree char *frames = arguments_get(a, "native") ? g_strdup("native") : NULL;
+	for (const struct language *const *l = languages; *l && !frames; l++)
+		if (arguments_get(a, (*l)->only_flag))
+			frames = g_strconcat((*l)->name, "_only", NULL);
 	*ret = json_pack("{so* sO* ss* ss* so* ss* ss* ss*}", "threads", question_list(a, "thread"),
 			 "pids", json_array_size(pids) ? pids : NULL, "focus",
 			 arguments_get(a, "focus"), "ignore", arguments_get(a, "ignore"),

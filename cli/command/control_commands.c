@@ -10,6 +10,7 @@
 #include "cli/command/status.h"
 #include "cli/terminal/output.h"
 #include "proto/field.h"
+#include "proto/measure.h"
 
 int control_add_sampling(const struct arguments *a, json_t *parameters, char **ret_error)
 {
@@ -25,7 +26,7 @@ int control_add_sampling(const struct arguments *a, json_t *parameters, char **r
 	if (arguments_get(a, "wall") || arguments_get(a, "no-wall"))
 		json_object_set_new(parameters, "wall", json_boolean(arguments_get(a, "wall")));
 	/* Only `record` has both options, and there the second is no use without the first. */
-	else if (!g_str_equal(arguments_get(a, "measure") ?: "cpu", "cpu"))
+	else if (measure_counts(measure_find(arguments_get(a, "measure")), SAMPLE_WAIT))
 		json_object_set_new(parameters, "wall", json_true());
 	if (unwind)
 		json_object_set_new(parameters, "unwind", json_string(unwind));

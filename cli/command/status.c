@@ -95,7 +95,7 @@ static void put_shortages(struct page *page, const json_t *daemon)
 		{"processes_refused", "yellow", "Times that a target had no room for a process",
 		 "Select so many by unit or cgroup."},
 		{"bpf_table_full", "yellow", "Times that a BPF table had no room for a process",
-		 "Its stacks then cost more, and lack Python frames."},
+		 "Its stacks then cost more, and lack an interpreter's frames."},
 		{"reads_stalled", "yellow", "Times that a file system did not answer",
 		 "The log names the files."},
 		{"reads_without_descriptor", "yellow", "Times that no file descriptor was left",

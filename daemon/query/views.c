@@ -3,44 +3,60 @@
 #include "query/read/source.h"
 #include "query/reply/wording.h"
 #include "query/report/summary.h"
+#include "query/report/view.h"
+
+/* What a view takes, and how it differs from a plain report. */
+enum view_flag {
+	NEEDS_SLOTS = 1 << 0,    /* It needs single slots or samples, which a fleet's sums lack. */
+	SHOWS_WAITS = 1 << 1,    /* It has something to say if there are waits but no samples. */
+	SHOWS_CALLS = 1 << 2,    /* Likewise, whatever there is. */
+	MEASURES_WAITS = 1 << 3, /* Whatever the request's measure is. */
+	LISTS_PINS = 1 << 4, /* It reads the pins itself, and needs only the newest slot loaded. */
+	MAY_LIST_SAMPLES = 1 << 5, /* With the option `samples`. */
+	HAS_SHORT_FOOTER = 1 << 6,
+	LOADS_ITSELF = 1 << 7, /* This is export_save(), and `write` is NULL. */
+};
 
 struct view {
 	const char *name;
 	/* NULL for a view that sends a table, which the client can show as text, tsv or json. */
 	const char *format;
-	view_function *write; /* NULL for export_save(). */
+	view_function *write;
 	/* With LOAD_SUMMARIES it also gets no heading or footer. */
 	enum load_depth depth;
+	unsigned units; /* enum unit: those of the measures that it can show. */
+	unsigned flags;
 };
 
-static const struct view views[] = {
-	{"timeline", NULL, view_timeline, LOAD_SUMMARIES},
-	{"incidents", NULL, view_incidents, LOAD_SUMMARIES},
-	{"lines", NULL, view_lines, LOAD_STACKS},
-	{"functions", NULL, view_functions, LOAD_STACKS},
-	{"callers", NULL, view_callers, LOAD_STACKS},
-	{"hotpath", NULL, view_hotpath, LOAD_STACKS},
-	{"threads", NULL, view_threads, LOAD_STACKS},
-	{"top", NULL, view_top, LOAD_STACKS},
-	{"diff", NULL, view_diff, LOAD_STACKS},
-	{"calls", NULL, view_calls, LOAD_STACKS},
-	{"explain", NULL, view_explain, LOAD_HITS},
-	{"waits", NULL, view_waits, LOAD_STACKS},
+#define TIME UNIT_OF_TIME
 
-	{"dump", "text", view_overview, LOAD_STACKS},
-	{"dump", "folded", export_folded, LOAD_STACKS},
-	{"dump", "svg", export_svg, LOAD_STACKS},
-	{"diff", "svg", export_svg, LOAD_STACKS},
-	{"dump", "html", export_html, LOAD_SAMPLES},
-	{"dump", "dot", export_dot, LOAD_STACKS},
-	{"dump", "tsv", export_tsv, LOAD_STACKS},
-	{"dump", "json", export_json, LOAD_STACKS},
-	{"dump", "pprof", export_pprof, LOAD_STACKS},
-	{"dump", "speedscope", export_speedscope, LOAD_SAMPLES},
-	{"dump", "firefox", export_firefox, LOAD_SAMPLES},
-	{"dump", "pstats", export_pstats, LOAD_STACKS},
-	{"dump", "llvm", export_llvm, LOAD_STACKS},
-	{"save", "text", NULL, LOAD_STACKS},
+static const struct view views[] = {
+	{"timeline", NULL, view_timeline, LOAD_SUMMARIES, TIME},
+	{"incidents", NULL, view_incidents, LOAD_SUMMARIES, TIME, NEEDS_SLOTS | LISTS_PINS},
+	{"lines", NULL, view_lines, LOAD_STACKS, TIME},
+	{"functions", NULL, view_functions, LOAD_STACKS, TIME},
+	{"callers", NULL, view_callers, LOAD_STACKS, TIME},
+	{"hotpath", NULL, view_hotpath, LOAD_STACKS, TIME},
+	{"threads", NULL, view_threads, LOAD_STACKS, TIME},
+	{"top", NULL, view_top, LOAD_STACKS, TIME, HAS_SHORT_FOOTER},
+	{"diff", NULL, view_diff, LOAD_STACKS, TIME},
+	{"calls", NULL, view_calls, LOAD_STACKS, TIME, NEEDS_SLOTS | SHOWS_CALLS},
+	{"explain", NULL, view_explain, LOAD_HITS, TIME, NEEDS_SLOTS | SHOWS_WAITS},
+	{"waits", NULL, view_waits, LOAD_STACKS, TIME, MEASURES_WAITS},
+	{"dump", "text", view_overview, LOAD_STACKS, TIME},
+	{"dump", "folded", export_folded, LOAD_STACKS, TIME},
+	{"dump", "svg", export_svg, LOAD_STACKS, TIME},
+	{"diff", "svg", export_svg, LOAD_STACKS, TIME},
+	{"dump", "html", export_html, LOAD_SAMPLES, TIME},
+	{"dump", "dot", export_dot, LOAD_STACKS, TIME},
+	{"dump", "tsv", export_tsv, LOAD_STACKS, TIME},
+	{"dump", "json", export_json, LOAD_STACKS, TIME, MAY_LIST_SAMPLES},
+	{"dump", "pprof", export_pprof, LOAD_STACKS, TIME},
+	{"dump", "speedscope", export_speedscope, LOAD_SAMPLES, TIME},
+	{"dump", "firefox", export_firefox, LOAD_SAMPLES, TIME, NEEDS_SLOTS},
+	{"dump", "pstats", export_pstats, LOAD_STACKS, TIME},
+	{"dump", "llvm", export_llvm, LOAD_STACKS, TIME},
+	{"save", "text", NULL, LOAD_STACKS, TIME, NEEDS_SLOTS | LOADS_ITSELF},
 };
 
 static const struct view *find_view(const struct request *request)
@@ -63,8 +79,8 @@ static int write_report(const struct view *view, const struct query *q, const st
 		reply_blank_line(q->reply);
 		reply_hold(q->reply, false);
 	}
-	bool has_waits = view->write == view_explain && p->waits->len;
-	bool has_more = has_waits || view->write == view_calls;
+	bool has_more =
+		(view->flags & SHOWS_CALLS) || ((view->flags & SHOWS_WAITS) && p->waits->len);
 	if (!is_text || p->n_samples || has_more || (p->baseline && p->baseline->n_samples)) {
 		int r = view->write(q, p);
 		if (r < 0)
@@ -72,26 +88,28 @@ static int write_report(const struct view *view, const struct query *q, const st
 		if (is_text)
 			reply_blank_line(q->reply);
 	}
-	(view->write == view_top ? summary_short_footer : summary_footer)(p, q->reply);
+	(view->flags & HAS_SHORT_FOOTER ? summary_short_footer : summary_footer)(p, q->reply);
 	return 0;
 }
 
 /* A slot without waits must not pass for one in which nothing waited. */
 static int check_waits(const struct query *q, const struct profile *p, const char *range)
 {
-	if (p->measure == MEASURE_CPU || !p->n_slots_without_waits)
+	if (!measure_counts(p->measure, SAMPLE_WAIT) || !p->n_slots_without_waits)
 		return 0;
 	if (p->n_slots_with_waits) {
 		reply_warning(q->reply, "Waits were not recorded in %s of the %s.",
 			      wording_count(p->n_slots_without_waits, "slot").text, range);
 		return 0;
 	}
+	const char *option = measures[p->measure].enabled_by;
 	g_autofree char *slots = profile_range_text(p);
 	g_autofree char *text = g_strdup_printf(
-		"Waits were not recorded in the %s (%s). To record them: profctl enable %s --wall, "
-		"or `wall: true` for the target in profd.yaml.",
-		range, slots, q->merged ? p->target : source_target(q->sources->pdata[0]));
-	if (p->measure == MEASURE_WAIT)
+		"Waits were not recorded in the %s (%s). To record them: profctl enable %s --%s, "
+		"or `%s: true` for the target in profd.yaml.",
+		range, slots, q->merged ? p->target : source_target(q->sources->pdata[0]), option,
+		option);
+	if (!measure_counts(p->measure, SAMPLE_CPU))
 		return reply_fail(q->reply, "Failed", "%s", text);
 	reply_warning(q->reply, "This is CPU time alone. %s", text);
 	return 0;
@@ -101,7 +119,7 @@ static int load_and_write(const struct view *view, const struct query *q, struct
 {
 	struct request request = *q->request;
 	/* All pins can be listed without reading all slots, and the view filters them itself. */
-	if (view->write == view_incidents) {
+	if (view->flags & LISTS_PINS) {
 		request.filter = (struct filter){0};
 		if (request.range.kind == RANGE_ALL)
 			request.range = (struct range){
@@ -110,9 +128,9 @@ static int load_and_write(const struct view *view, const struct query *q, struct
 	enum load_depth depth = view->depth;
 	if (filter_drops_samples(&request.filter))
 		depth = MAX(depth, LOAD_STACKS);
-	if (view->write == export_json && request_option(q->request, "samples"))
+	if ((view->flags & MAY_LIST_SAMPLES) && request_option(q->request, "samples"))
 		depth = LOAD_SAMPLES;
-	if (view->write == view_waits)
+	if (view->flags & MEASURES_WAITS)
 		request.filter.measure = MEASURE_WAIT;
 	if (q->merged)
 		*ret = load_merged(q->merged, &request, depth, q->reply);
@@ -120,23 +138,13 @@ static int load_and_write(const struct view *view, const struct query *q, struct
 	if (r < 0 || (r = check_waits(q, *ret, "range")) < 0 ||
 	    ((*ret)->baseline && (r = check_waits(q, (*ret)->baseline, "baseline")) < 0))
 		return r;
-	if (q->merged && view->write == view_timeline)
-		return view_fleet_timeline(q, *ret);
 	return view->depth == LOAD_SUMMARIES ? view->write(q, *ret) : write_report(view, q, *ret);
-}
-
-/* The others need single slots or samples. */
-static bool takes_merged(const struct view *view, const struct request *request)
-{
-	return view->write && view->write != view_incidents && view->write != view_calls &&
-	       view->write != view_explain && view->write != export_firefox &&
-	       !request_option(request, "samples");
 }
 
 static int open_merged(const struct view *view, const struct request *request, const char *name,
 		       int fd, struct reply *reply, struct merged **ret)
 {
-	if (!takes_merged(view, request))
+	if ((view->flags & NEEDS_SLOTS) || request_option(request, "samples"))
 		return reply_fail(reply, "Failed",
 				  "That needs the slots of a host, not a fleet's sums.");
 	if (merged_read(fd, ret) < 0 || (*ret)->n_parts != 1U + request->has_baseline)
@@ -166,6 +174,12 @@ void views_answer(const struct request *request, char *const names[], int first_
 		return;
 	}
 
+	if (!(view->units & measures[request->filter.measure].unit)) {
+		reply_fail(reply, "Failed", "%s cannot show --measure %s.", request->view,
+			   measure_names[request->filter.measure]);
+		return;
+	}
+
 	g_autoptr(GPtrArray) sources = NULL;
 	auto_free(profile) p = NULL;
 	auto_free(merged) merged = NULL;
@@ -175,7 +189,7 @@ void views_answer(const struct request *request, char *const names[], int first_
 		return;
 
 	struct query q = {request, sources, reply, merged};
-	if ((view->write ? load_and_write(view, &q, &p) : export_save(&q, &p)) < 0)
+	if ((view->flags & LOADS_ITSELF ? export_save(&q, &p) : load_and_write(view, &q, &p)) < 0)
 		return;
 	json_t *result = json_pack("{ss}", "target", p->target);
 	if (p->slots->len && !merged) {

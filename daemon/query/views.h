@@ -1,53 +1,7 @@
-/* The views and exports. To add one: write a file in view/ or export/, declare its function here,
- * and give it a row in views.c and one in cli/args/commands.c or cli/args/formats.c. */
+/* The table of views and exports, and what is done around each. */
 #pragma once
 
-#include "query/load/load.h"
-#include "query/read/source.h"
-
-struct query {
-	const struct request *request;
-	GPtrArray *sources; /* struct source */
-	struct reply *reply;
-	const struct merged *merged; /* For --fleet, which has no sources; else NULL. */
-};
-
-/* Writes the body of the answer. A view is not called for text if there are no samples, but for any
- * other format it is. It fails only by returning what reply_fail() returned. */
-typedef int view_function(const struct query *q, const struct profile *p);
-
-view_function view_callers;
-view_function view_calls;
-view_function view_diff;
-view_function view_explain;
-view_function view_fleet_timeline;
-view_function view_functions;
-view_function view_hotpath;
-view_function view_incidents;
-view_function view_lines;
-view_function view_overview;
-view_function view_threads;
-view_function view_timeline;
-view_function view_top;
-view_function view_waits;
-
-view_function export_folded;
-view_function export_svg;
-view_function export_html;
-view_function export_dot;
-view_function export_tsv;
-view_function export_json;
-view_function export_pprof;
-view_function export_speedscope;
-view_function export_firefox;
-view_function export_pstats;
-view_function export_llvm;
-
-/* Writes while it loads, so it does the loading too. */
-int export_save(const struct query *q, struct profile **ret);
-
-/* Not a report: it loads no profile, and ends the answer. */
-void export_fleet_slots(const struct query *q);
+#include "query/reply/request.h"
 
 /* Answers the request from the sources that the NULL-terminated `names` and their descriptors give.
  */

@@ -6,7 +6,7 @@
 #undef WALKER
 
 #define WALKER(name) &name##_language,
-const struct language *const languages[] = {
+const struct language *const languages[MAX_LANGUAGES + 1] = {
 #include RUNTIME_LIST
 	NULL,
 };

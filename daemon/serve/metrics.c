@@ -32,7 +32,7 @@ static const struct metric daemon_metrics[] = {
 	{"profd_processes_refused_total", "processes_refused",
 	 "Times that a pid, comm or exe target had no room for another process."},
 	{"profd_bpf_table_full_total", "bpf_table_full",
-	 "Times that BPF had no room for a process's mappings or Python interpreter."},
+	 "Times that BPF had no room for a process's mappings or its runtime."},
 	{"profd_reads_stalled_total", "reads_stalled",
 	 "Times that the file system of a program's file did not answer."},
 	{"profd_reads_without_descriptor_total", "reads_without_descriptor",

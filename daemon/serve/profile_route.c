@@ -9,6 +9,7 @@
 #include "base/failure.h"
 #include "base/text/target_name.h"
 #include "proto/field.h"
+#include "proto/measure.h"
 #include "serve/route.h"
 
 #define DEFAULT_SECONDS "30" /* As in Go's own endpoint. */
@@ -127,12 +128,12 @@ static int wait_for_slots(const struct request *request, const struct window *w,
 
 static int check_names(const char *target, const char *measure, char **ret_error)
 {
-	static const char *const measures[] = {"cpu", "wait", "wall", NULL};
 	if (target && !target_name_valid(target))
 		return fail_usage(ret_error, "\"%s\" is not a target's name, which has %s.", target,
 				  TARGET_NAME_RULE);
-	if (!g_strv_contains(measures, measure))
-		return fail_usage(ret_error, "measure takes cpu, wait or wall, not \"%s\".",
+	g_autofree char *known = g_strjoinv(", ", (char **)measure_names);
+	if (measure_find(measure) < 0)
+		return fail_usage(ret_error, "measure takes one of %s, not \"%s\".", known,
 				  measure);
 	return 0;
 }
@@ -140,11 +141,12 @@ static int check_names(const char *target, const char *measure, char **ret_error
 /* A profile has no room for the warning that profctl would give. */
 static int check_waits(const json_t *target, const char *measure, char **ret_error)
 {
-	if (g_str_equal(measure, "cpu") || json_is_true(json_object_get(target, "wall")))
+	const char *option = measures[measure_find(measure)].enabled_by;
+	if (!option || json_is_true(json_object_get(target, option)))
 		return 0;
 	return fail_usage(ret_error,
-			  "Waits are not being recorded. To start: profctl enable %s --wall",
-			  field_text(target, "name"));
+			  "Waits are not being recorded. To start: profctl enable %s --%s",
+			  field_text(target, "name"), option);
 }
 
 static int answer(const struct request *request, GString *body, char **ret_error)

@@ -24,6 +24,7 @@ struct section {
 };
 
 struct sections {
+	uint32_t version;
 	GBytes *bytes;
 	GArray *list; /* struct section */
 };
@@ -116,7 +117,8 @@ int sections_open(GBytes *bytes, const struct sections_format *format, struct se
 		return -EBADMSG;
 
 	*ret = g_new(struct sections, 1);
-	**ret = (struct sections){.bytes = g_bytes_ref(bytes), .list = g_steal_pointer(&list)};
+	**ret = (struct sections){
+		.version = version, .bytes = g_bytes_ref(bytes), .list = g_steal_pointer(&list)};
 	return 0;
 }
 
@@ -127,6 +129,11 @@ void sections_free(struct sections *s)
 	g_bytes_unref(s->bytes);
 	g_array_unref(s->list);
 	g_free(s);
+}
+
+uint32_t sections_version(const struct sections *s)
+{
+	return s->version;
 }
 
 size_t sections_count(const struct sections *s, const char *tag)

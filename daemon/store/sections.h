@@ -33,6 +33,7 @@ int sections_open(GBytes *bytes, const struct sections_format *format, struct se
 void sections_free(struct sections *s);
 DEFINE_AUTO_FREE(sections)
 
+uint32_t sections_version(const struct sections *s);
 size_t sections_count(const struct sections *s, const char *tag);
 /* Whether every section with that tag has the right checksum. */
 bool sections_intact(const struct sections *s, const char *tag);

@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/os/file.h"
 #include "proto/varlink.h"
+#include "query/report/view.h"
 #include "query/views.h"
 
 #define N_SLOTS 8
@@ -17,6 +18,8 @@ static uint32_t add_stack(struct slot_tables *t, const char *leaf, enum frame_ki
 	struct slot_frame outer = {
 		.offset = 16, .object = slot_add_object(t, &(struct object_id){{1}}, "/bin/app")};
 	struct slot_frame inner = {.kind = kind,
+				   .language = kind == FRAME_LANGUAGE ? slot_add_string(t, "python")
+								      : 0,
 				   .name = slot_add_string(t, leaf),
 				   .file = slot_add_string(t, "src/a.py"),
 				   .line = 3};
@@ -38,7 +41,7 @@ static struct slot *make_slot(struct slot_tables *t, uint64_t number)
 		struct slot_thread thread = {1, 1 + i % 2, .name = slot_add_string(t, "io")};
 		struct slot_sample sample = {
 			.weight_ns = s->summary.period_ns,
-			.node = i > 3 ? add_stack(t, "Db.keys<T>", FRAME_PYTHON)
+			.node = i > 3 ? add_stack(t, "Db.keys<T>", FRAME_LANGUAGE)
 				      : add_stack(t, "get", i % 2 ? FRAME_KERNEL : FRAME_JIT),
 			.thread = slot_add_thread(t, &thread),
 			.kind = i == 2 ? SAMPLE_WAIT : SAMPLE_CPU,

@@ -15,6 +15,7 @@ import pytest
 
 from harness import SOURCE, TESTS
 from harness.folded import Folded
+from harness.history import History
 from harness.profctl import profctl
 from harness.stored import pack_root
 
@@ -51,6 +52,15 @@ class Bytes(io.BytesIO):
             fresh = max(fresh, indexes[-1] + 1)
         return indexes
 
+    def has_more(self):
+        return self.tell() < len(self.getvalue())
+
+    def parts(self):
+        while self.has_more() and (tag := self.varint()):
+            part = Bytes(self.read(self.varint()))
+            yield tag, part
+            part.end()
+
     def end(self):
         assert self.read() == b"", "there are bytes that the manual does not describe"
 
@@ -58,7 +68,8 @@ class Bytes(io.BytesIO):
 def read_sections(path, magic):
     file, sections, headers = Bytes(path.read_bytes()), {}, b""
     *start, headers_crc = struct.unpack("<8sII", file.read(16))
-    assert start == [magic, 1]
+    assert start in ([magic, 1], [b"PROFDPAK", 2])
+    sections["version"] = start[1]
     while header := file.read(16):
         headers += header
         tag, stored_size, inflated_size, crc = struct.unpack("<4sIII", header)
@@ -78,12 +89,26 @@ def read_summaries(head):
         for bit, difference in head.sparse().items():
             summary[SUMMARY_FIELDS[bit]] += difference
         yield {**summary, "losses": head.sparse()}
-        summary["number"] += 1
+        summary["number"] += 1 + summary["more_slots"]
         summary["start_ns"] += summary["duration_ns"]
     head.end()
 
 
-def read_tables(t):
+def read_values(v, slots):
+    strings = ["", *(v.string() for _ in range(v.varint()))]
+    series = [(*(strings[i] for i in v.varints(3)), v.varint()) for _ in range(v.varint())]
+    last = Counter()
+    for slot in slots:
+        for _ in range(v.varint()):
+            key = series[v.varint()]
+            last[key] += v.svarint()
+            slot["values"][key] = last[key]
+        for _ in range(v.varint()):
+            slot["events"].append((*(strings[i] for i in v.varints(3)), *v.varints(2)))
+    v.end()
+
+
+def read_tables(t, version):
     """Returns the strings, the stack of each node and the threads."""
     strings = ["", *(t.string() for _ in range(t.varint()))]
     objects = [(t.read(16).hex(), strings[t.varint()]) for _ in range(t.varint())]
@@ -93,10 +118,14 @@ def read_tables(t):
         t.references(n),
         *(t.varints(n) for _ in range(3)),
     ]
+    more = {tag: part.varints(n) for tag, part in (t.parts() if version > 1 else ())}
     frames = [
         (kind, *objects[obj], offset) if kind == 0 else (kind, strings[name], strings[file], *lines)
         for kind, obj, offset, name, file, *lines in zip(*columns, strict=True)
     ]
+    for i, language in enumerate(more.get(1, ())):
+        if strings[language] not in ("", "python"):
+            frames[i] += strings[language], strings[more[2][i]], more[4][i]
     stacks, n = [()], t.varint()
     for distance, frame in zip(t.varints(n), t.references(n), strict=True):
         stacks.append((*stacks[len(stacks) - distance - 1], frames[frame]))
@@ -104,44 +133,90 @@ def read_tables(t):
         (pid := t.varint(), pid + t.svarint(), strings[t.varint()], strings[t.varint()])
         for _ in range(t.varint())
     ]
-    for _ in threads if t.tell() < len(t.getvalue()) else ():
-        t.sparse()
+    for _, labels in t.parts() if version > 1 else ():
+        threads = [
+            (*thread, strings[i]) if (i := labels.varint()) else thread for thread in threads
+        ]
+    for owners in (part for _, part in t.parts()) if version > 1 else [t] * t.has_more():
+        for _ in threads:
+            owners.sparse()
     t.end()
     return strings, stacks, threads
 
 
-def read_body(body, slot, strings, stacks, threads):
-    n = body.varint()
-    columns = (
-        list(accumulate(body.varints(n))),
-        body.varints(n),
-        body.references(n),
-        body.varints(n),
-    )
-    slot["list"] = [
+def read_samples(b, version, slot, stacks, threads):
+    n = b.varint()
+    columns = list(accumulate(b.varints(n))), b.varints(n), b.references(n), b.varints(n)
+    samples = [
         {
             "time_us": 100 * time,
             "thread": threads[thread],
             "stack": stacks[node],
             "is_wait": flags >> 1 & 7,
-            "end": flags >> 4,
-            "weight_ns": body.varint() if flags & 1 else slot["period_ns"],
+            "end": flags >> (4 if version == 1 else 5),
+            "weight_ns": b.varint() if flags & 1 else slot["period_ns"],
         }
         for time, thread, node, flags in zip(*columns, strict=True)
     ]
-    slot["notes"] = [strings[i] for i in body.varints(body.varint())]
-    slot["not_recorded"] = [threads[i] for i in body.varints(body.varint())]
+    for sample, flags in zip(samples, columns[3], strict=True):
+        if version > 1 and flags & 16:
+            sample["more"] = b.varint()
+    return samples
+
+
+def edit_standing(edits, old):
+    new = []
+    while edits.has_more():
+        n_kept, n_dropped, n_inserted = edits.varints(3)
+        new += old[:n_kept] + [edits.varints(3) for _ in range(n_inserted)]
+        old = old[n_kept + n_dropped :]
+    return new + old
+
+
+def read_body(body, version, slot, standing, strings, stacks, threads):
+    """Returns the waits that fill the slot."""
+    for tag, part in body.parts() if version > 1 else [(1, body), (2, body), (4, body)]:
+        if tag == 1:
+            part.varints(version - 1)  # The labels, which each of its threads has too.
+            slot["list"] += read_samples(part, version, slot, stacks, threads)
+        elif tag == 3:
+            standing = edit_standing(part, standing)
+        else:
+            key, table = {2: ("notes", strings), 4: ("not_recorded", threads)}[tag]
+            slot[key] = [table[i] for i in part.varints(part.varint())]
     body.end()
+    filling = {"time_us": 0, "is_wait": 1, "weight_ns": slot["duration_ns"]}
+    waits = [
+        {**filling, "thread": threads[t], "stack": stacks[n], "end": e} for t, n, e in standing
+    ]
+    slot["list"] = sorted(waits + slot["list"], key=lambda sample: sample["time_us"])
+    return standing
 
 
 def read_pack(path):
     sections = read_sections(path, b"PROFDPAK")
-    (head,), (tables,) = sections["HEAD"], sections["TABL"]
+    (head,), version = sections["HEAD"], sections["version"]
     label, per_block = {"target": head.string(), "host": head.string()}, head.varint()
-    slots, tables = [{**label, **summary} for summary in read_summaries(head)], read_tables(tables)
-    for i, slot in enumerate(slots):
-        block = sections["BODY"][i // per_block]
-        read_body(Bytes(block.read(block.varint())), slot, *tables)
+    slots = [
+        {
+            **label,
+            **summary,
+            "list": [],
+            "notes": [],
+            "not_recorded": [],
+            "values": {},
+            "events": [],
+        }
+        for summary in read_summaries(head)
+    ]
+    for values in sections.get("VALS", ()):
+        read_values(values, slots)
+    for content in sections.get("TABL", ()):
+        tables, standing = read_tables(content, version), []
+        for i, slot in enumerate(slots):
+            block = sections["BODY"][i // per_block]
+            body = Bytes(block.read(block.varint()))
+            standing = read_body(body, version, slot, standing if i % per_block else [], *tables)
     return slots
 
 
@@ -257,3 +332,45 @@ def test_what_a_daemon_writes_today(profd, spawn):
     pack_root(profd.root)
     assert not profd.slot_files("app")
     assert read_folder(stored) == loose
+
+
+def test_all_that_version_2_added():
+    _, *slots = read_pack(GOLDEN / "slot-format-2.profile")
+    labels = "container=shop-1&service=shop"
+    assert [(s["number"], s["more_slots"]) for s in slots] == [(43, 0), (44, 0), (45, 59)]
+    assert slots[1]["values"] == {
+        ("", "java_unread", "", 0): 1,
+        (labels, "rss", "bytes", 1): 63 << 20,
+    }
+    assert slots[1]["events"] == [(labels, "deploy", "image=shop%3A2", 250_000_000, 5000)]
+    assert [slot["list"][0]["thread"][1] for slot in slots] == [4007, 4007, 4000]
+    summed = slots[0]["list"][1]
+    assert (summed["more"], summed["weight_ns"], summed["thread"][4]) == (4, 50_000_000, labels)
+    assert summed["stack"][-1] == (3, "com.shop.Cart.price", "Cart.java", 31, 0, "java", "(I)J", 3)
+
+
+def test_a_language_that_profd_does_not_know_is_shown_as_generated_code():
+    stored = GOLDEN / "slot-format-2.profile"
+    functions = ask(stored, "dump", "--slots", "43")["functions"]
+    (found,) = [f for f in functions if f["name"] == "com.shop.Cart.price"]
+    assert (found["kind"], found["self_samples"]) == ("jit", 5)
+
+
+def test_old_and_new_slots_mix_in_one_range_and_one_pack(tmp_path):
+    stored = tmp_path / "profile-app"
+    stored.mkdir()
+    shutil.copy(GOLDEN / "slot-format-1-python.profile", stored / "slot-00000.profile")
+    (old,) = read_folder(stored)
+    new = History("app", old["host"])
+    new.next_number, new.next_start_ns = 1, old["start_ns"] + old["duration_ns"]
+    thread = new.thread("app")
+    new.slot()
+    new.samples(new.stack("main", "serve", "hot"), range(0, 100, 10), thread)
+    new.write(stored / "slot-00001.profile")
+
+    loose = profctl("--dir", stored, "dump", "--format=folded").stdout
+    assert "main;serve;hot" in loose and "<module>" in loose
+    pack_root(tmp_path)
+    assert len(list(stored.glob("*.profile"))) == 1
+    assert profctl("--dir", stored, "dump", "--format=folded").stdout == loose
+    assert read_folder(stored)[0]["values"] == {("", "python_unread", "", 0): old["python_unread"]}

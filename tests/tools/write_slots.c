@@ -55,6 +55,8 @@ static void read_node(struct input *in)
 	} else {
 		frame.name = name;
 	}
+	if (frame.kind == FRAME_LANGUAGE)
+		frame.language = slot_add_string(in->tables, "python");
 	slot_add_node(in->tables, parent, slot_add_frame(in->tables, &frame));
 }
 

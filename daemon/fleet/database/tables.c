@@ -12,13 +12,17 @@
 #include "base/text/parse.h"
 #include "fleet/database/replicas.h"
 
+/* The oldest format whose programs can use the tables. Tables and columns that they can ignore do
+ * not change it, so a fleet's hosts can be upgraded one by one. */
 #define FORMAT 1
 /* The first major version with all of TTL that is used here. */
 #define TTL_SINCE_VERSION 21
 #define BAD_ARGUMENTS "Code: 36"
 
-const char *const table_names[N_FLEET_TABLES] = {
-	[FLEET_FRAMES] = "frames", [FLEET_STACKS] = "stacks", [FLEET_SLOTS] = "slots"};
+const char *const table_names[N_FLEET_TABLES] = {[FLEET_FRAMES] = "frames",
+						 [FLEET_STACKS] = "stacks",
+						 [FLEET_EXTRAS] = "extras",
+						 [FLEET_SLOTS] = "slots"};
 
 static const struct table {
 	const char *time_column, *key;
@@ -35,6 +39,16 @@ static const struct table {
 	[FLEET_STACKS] = {"day", "service, stack", 1024,
 			  "service String, day DateTime('UTC'), host String, stack UInt64, "
 			  "stack_end UInt8, frames Array(UInt64)"},
+	[FLEET_EXTRAS] =
+		{"block", "service, block, host, start_ns, slot", 512,
+		 "service String, block DateTime('UTC'), host String, start_ns Int64, slot UInt64, "
+		 "value_labels Array(String), value_names Array(String), value_units "
+		 "Array(String), "
+		 "value_is_level Array(UInt8), value_amounts Array(UInt64), "
+		 "event_labels Array(String), event_kinds Array(String), event_details "
+		 "Array(String), "
+		 "event_times Array(UInt64), event_pids Array(UInt32), "
+		 "thread_ids Array(UInt64), thread_labels Array(String)"},
 	[FLEET_SLOTS] =
 		{"block", "service, block, host, start_ns, slot", 512,
 		 "service String, block DateTime('UTC'), host String, start_ns Int64, "
@@ -253,7 +267,7 @@ static int expire_on(const char *url, const struct endpoint *endpoint, char **re
 		c, answer, ret_error,
 		"SELECT DISTINCT table, toUInt32OrZero(partition_id) AS day FROM system.parts "
 		"WHERE database = '%s' AND active AND match(table, "
-		"'^(slots|stacks|frames)(_local)?$') "
+		"'^(slots|extras|stacks|frames)(_local)?$') "
 		"AND day < toYYYYMMDD(toDateTime(toUInt32(now()) - %" PRIu64 ", 'UTC')) "
 		"ORDER BY table LIKE 'slots%%' DESC, day",
 		endpoint->database, about.max_age_s);

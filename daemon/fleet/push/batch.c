@@ -116,7 +116,9 @@ static void add_records(struct batch *b, const GByteArray *records, GQuark folde
 		uint32_t n_sent = b->sent.n_items;
 		if (table == FLEET_SLOTS)
 			add_slot(b, first, (int64_t)second, row, place);
-		else if (table < FLEET_SLOTS &&
+		else if (table == FLEET_EXTRAS)
+			buffer_bytes(b->rows[table], row.at, cursor_left(&row));
+		else if (table < FLEET_EXTRAS &&
 			 intern_add(&b->sent, &(struct sent_key){first, second, folder}) == n_sent)
 			buffer_bytes(b->rows[table], row.at, cursor_left(&row));
 	}
@@ -142,7 +144,9 @@ int batch_add(struct batch *b, int folder_fd, const char *folder_name, uint64_t 
 
 bool batch_is_full(const struct batch *b)
 {
-	return b->rows[FLEET_SLOTS]->len + b->rows[FLEET_STACKS]->len >= FULL_BYTES;
+	return b->rows[FLEET_SLOTS]->len + b->rows[FLEET_STACKS]->len +
+		       b->rows[FLEET_EXTRAS]->len >=
+	       FULL_BYTES;
 }
 
 uint64_t batch_n_slots(const struct batch *b)
@@ -155,7 +159,8 @@ int batch_send(struct batch *b, struct clickhouse *c, char **ret_error)
 {
 	for (int i = 0; i < N_FLEET_TABLES; i++) {
 		g_autofree char *sql =
-			g_strdup_printf("INSERT INTO %s FORMAT RowBinary", table_names[i]);
+			g_strdup_printf("INSERT INTO %s%s FORMAT RowBinary", table_names[i],
+					i == FLEET_EXTRAS ? " (" FLEET_EXTRAS_COLUMNS ")" : "");
 		int r = b->rows[i]->len ? clickhouse_run(c, &(struct statement){sql, b->rows[i]},
 							 NULL, ret_error)
 					: 0;

@@ -47,7 +47,7 @@ static void read_frame(struct finder *f, struct cursor *in)
 	read_numbers(in);
 	read_strings(f, in);
 	key.first_line = read_numbers(in);
-	if ((kind != FRAME_PYTHON && kind != FRAME_JIT) || !*key.file ||
+	if ((kind != FRAME_LANGUAGE && kind != FRAME_JIT) || !*key.file ||
 	    intern_add(&f->frames, &id) < f->function_of->len)
 		return;
 

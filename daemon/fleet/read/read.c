@@ -10,6 +10,7 @@
 #include "fleet/database/account.h"
 #include "fleet/database/tables.h"
 #include "fleet/read/merge.h"
+#include "proto/measure.h"
 #include "proto/varlink.h"
 
 #define MAX_CALL_BYTES (1 << 20)
@@ -171,12 +172,13 @@ static struct merge_plan make_plan(const struct reader *r)
 	bool picks_threads = json_object_get(filter, "threads") || json_object_get(filter, "pids");
 	bool drops = picks_threads || json_object_get(filter, "focus") ||
 		     json_object_get(filter, "ignore");
+	/* profd-query refuses a measure that it does not know. */
+	int measure = MAX(measure_find(json_string_value(json_object_get(filter, "measure"))), 0);
 	struct merge_plan plan = {
 		r->service,
-		.wants_cpu = is_timeline ? drops : is_waits || !is(filter, "measure", "wait"),
-		.wants_waits = is_timeline ? drops
-					   : is_waits || is(filter, "measure", "wait") ||
-						     is(filter, "measure", "wall"),
+		.wants_cpu = is_timeline ? drops : is_waits || measure_counts(measure, SAMPLE_CPU),
+		.wants_waits =
+			is_timeline ? drops : is_waits || measure_counts(measure, SAMPLE_WAIT),
 	};
 	if (is_timeline || is(q, "format", "html"))
 		plan.splits |= SPLITS_STEP;

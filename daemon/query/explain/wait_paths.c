@@ -42,9 +42,6 @@ static const char *const event_waits[] = {"pthread_cond_",
 					  NULL};
 /* The JVM builds its locks on conditions. */
 static const char *const lock_waits[] = {"ObjectMonitor::enter", "ObjectMonitor::EnterI", NULL};
-/* Every lock of Python's is a semaphore, so there only the Python frame tells. */
-static const char *const python_event_waits[] = {"wait",      "join",    "_wait_for_tstate_lock",
-						 "_shutdown", "_worker", NULL};
 
 static const struct reason *find_reason(const char *name)
 {
@@ -69,8 +66,11 @@ static bool has_part(const struct function *f, const char *const parts[])
 
 static bool is_threading(const struct function *f)
 {
-	return f->kind == FUNCTION_PYTHON && (g_str_has_suffix(f->file, "/threading.py") ||
-					      g_str_has_suffix(f->file, "/futures/thread.py"));
+	for (const char *const *file = f->language ? f->language->thread_files : NULL;
+	     file && *file; file++)
+		if (g_str_has_suffix(f->file, *file))
+			return true;
+	return false;
 }
 
 static bool waits_for_event(const struct wait_paths *w, uint32_t node)
@@ -79,9 +79,9 @@ static bool waits_for_event(const struct wait_paths *w, uint32_t node)
 	for (unsigned i = 0; node && i < N_FRAMES_JUDGED; i++, node = w->tree->nodes[node].parent) {
 		const struct function *f = function_at(w, node);
 		const char *dot = strrchr(f->name, '.');
-		if (f->kind == FUNCTION_PYTHON)
-			return is_threading(f) &&
-			       g_strv_contains(python_event_waits, dot ? dot + 1 : f->name);
+		if (f->language)
+			return is_threading(f) && g_strv_contains(f->language->idle_functions,
+								  dot ? dot + 1 : f->name);
 		if (has_part(f, lock_waits))
 			return false;
 		is_event |= has_part(f, event_waits);

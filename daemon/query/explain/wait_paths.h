@@ -40,7 +40,7 @@ void wait_paths_free(struct wait_paths *w);
 DEFINE_AUTO_FREE(wait_paths)
 
 /* The frame that asked to wait: the innermost outside the standard libraries of C, C++ and Rust,
- * and Python's threading. */
+ * and a language's own code for threads. */
 uint32_t wait_path_caller(const struct wait_paths *w, const struct wait_path *path);
 /* "... > serve > handle > read", or with `whole` every call, joined as in folded stacks. The caller
  * g_free()s it. */

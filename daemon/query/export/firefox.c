@@ -4,20 +4,12 @@
  * time. It also finds a frame's file and library by matching patterns in the function's name. */
 #include "query/export/common.h"
 #include "query/export/json_stream.h"
-#include "query/views.h"
+#include "query/model/code_class.h"
+#include "query/report/view.h"
 
 #define PROCESSED_VERSION 60
 #define GECKO_VERSION 33
 #define RESOURCE_LIBRARY 1
-
-/* The viewer needs a grey one, for samples without a stack. */
-static const struct category {
-	const char *name, *color;
-} categories[] = {
-	[FUNCTION_NATIVE] = {"Native", "yellow"}, [FUNCTION_KERNEL] = {"Kernel", "orange"},
-	[FUNCTION_JIT] = {"JIT", "green"},        [FUNCTION_PYTHON] = {"Python", "blue"},
-	[FUNCTION_MARKER] = {"Other", "grey"},
-};
 
 struct writer {
 	struct json_stream stream;
@@ -71,9 +63,9 @@ static void put_meta(struct json_stream *s, const struct profile *p)
 					 "sourceCodeIsNotOnSearchfox", true));
 	json_stream_members(s, json_pack("{si si sb s[]}", "processType", 0, "stackwalk", 1,
 					 "usesOnlyOneStackType", true, "markerSchema"));
-	JSON_STREAM_ARRAY(s, "categories", G_N_ELEMENTS(categories), i,
-			  json_pack("{ss ss s[s]}", "name", categories[i].name, "color",
-				    categories[i].color, "subcategories", "Other"));
+	JSON_STREAM_ARRAY(s, "categories", code_class_count(), i,
+			  json_pack("{ss ss s[s]}", "name", code_class_get(i).title, "color",
+				    code_class_get(i).firefox_colour, "subcategories", "Other"));
 	json_stream_close(s, '}');
 }
 
@@ -100,7 +92,7 @@ static json_t *stack_index(uint32_t stack)
 
 static json_t *sample_weight(const struct profile *p, const struct sample *sample)
 {
-	if (p->measure != MEASURE_CPU)
+	if (!measures[p->measure].is_periodic)
 		return milliseconds(sample->weight_ns);
 	return json_real((double)sample->weight_ns / (double)p->period_ns);
 }
@@ -124,7 +116,7 @@ static void put_samples(struct json_stream *s, const struct profile *p, const ui
 	JSON_STREAM_ARRAY(s, "weight", n, i, sample_weight(p, profile_sample(p, order[i])));
 	JSON_STREAM_ARRAY(s, "threadCPUDelta", n, i, sample_cpu(p, profile_sample(p, order[i])));
 	json_stream_put(s, "weightType",
-			json_string(p->measure == MEASURE_CPU ? "samples" : "tracing-ms"));
+			json_string(measures[p->measure].is_periodic ? "samples" : "tracing-ms"));
 	json_stream_close(s, '}');
 }
 
@@ -198,9 +190,9 @@ static void put_frames(struct writer *w)
 	open_table(s, "frameTable", n);
 	JSON_STREAM_ARRAY(s, "func", n, i,
 			  json_integer(numbering_of(w->functions, frame_at(w, i)->function)));
-	JSON_STREAM_ARRAY(
-		s, "category", n, i,
-		json_integer(profile_function(w->profile, frame_at(w, i)->function)->kind));
+	JSON_STREAM_ARRAY(s, "category", n, i,
+			  json_integer(code_class_number(
+				  profile_function(w->profile, frame_at(w, i)->function))));
 	JSON_STREAM_ARRAY(s, "line", n, i, json_line_or_null(frame_at(w, i)->line));
 	JSON_STREAM_ARRAY(s, "inlineDepth", n, i, json_integer(frame_at(w, i)->inlined));
 	JSON_STREAM_ARRAY(s, "subcategory", n, i, json_integer(0));

@@ -2,7 +2,7 @@
 #include <inttypes.h>
 
 #include "query/model/call_tree.h"
-#include "query/views.h"
+#include "query/report/view.h"
 
 int export_folded(const struct query *q, const struct profile *p)
 {

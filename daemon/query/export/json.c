@@ -1,12 +1,13 @@
 /* All that is known of a range, for scripts. docs/exports.md describes the keys.
  *
  * The call tree is a list whose nodes name their parents. Nested, a stack of 128 frames would be
- * too deep for jq, and one of 500 for Python. */
+ * too deep for jq, and one of 500 for other parsers. */
 #include "base/clock.h"
 #include "query/export/common.h"
 #include "query/export/json_stream.h"
 #include "query/model/call_tree.h"
-#include "query/views.h"
+#include "query/model/code_class.h"
+#include "query/report/view.h"
 
 #define FORMAT_VERSION 1
 
@@ -140,12 +141,8 @@ static json_t *with_cost(json_t *object, const struct cost *c)
 
 static json_t *describe_function(const struct profile *p, const struct function *f)
 {
-	static const char *const kinds[] = {
-		[FUNCTION_NATIVE] = "native", [FUNCTION_KERNEL] = "kernel", [FUNCTION_JIT] = "jit",
-		[FUNCTION_PYTHON] = "python", [FUNCTION_MARKER] = "marker",
-	};
 	const char *object = f->object == PROFILE_NONE ? "" : profile_object(p, f->object)->path;
-	return with_cost(json_pack("{ss ss so so so}", "name", f->name, "kind", kinds[f->kind],
+	return with_cost(json_pack("{ss ss so so so}", "name", f->name, "kind", code_class_name(f),
 				   "file", json_string_or_null(f->file), "line",
 				   json_line_or_null(f->first_line), "object",
 				   json_string_or_null(object)),

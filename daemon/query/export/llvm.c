@@ -9,7 +9,7 @@
  * runs", where no entry lets the compiler infer a count. */
 #include <inttypes.h>
 
-#include "query/views.h"
+#include "query/report/view.h"
 
 #define NO_OFFSET UINT32_MAX
 #define OFFSET_MASK 0xffff

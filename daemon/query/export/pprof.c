@@ -6,8 +6,9 @@
 
 #include "pprof.pb-c.h"
 #include "query/export/common.h"
+#include "query/model/code_class.h"
 #include "query/reply/wording.h"
-#include "query/views.h"
+#include "query/report/view.h"
 
 #define GZIP_WINDOW_BITS (MAX_WBITS + 16)
 #define GZIP_MEMORY_LEVEL 8
@@ -103,7 +104,8 @@ static void send_head(struct writer *w)
 	const struct profile *p = w->profile;
 	string_index(w, "");
 	Pprof__ValueType count = value_type(w, "samples", "count");
-	Pprof__ValueType time = value_type(w, measure_names[p->measure], "nanoseconds");
+	Pprof__ValueType time =
+		value_type(w, measure_names[p->measure], measures[p->measure].pprof_unit);
 
 	Pprof__Profile head = PPROF__PROFILE__INIT;
 	head.n_sample_type = 2;
@@ -152,9 +154,9 @@ static uint64_t mapping_id(struct writer *w, const struct frame *frame)
 {
 	const struct profile *p = w->profile;
 	if (frame->object == PROFILE_NONE)
-		return 1 +
-		       numbering_of(w->mappings,
-				    p->objects->len + profile_function(p, frame->function)->kind);
+		return 1 + numbering_of(w->mappings,
+					p->objects->len + code_class_number(profile_function(
+								  p, frame->function)));
 	struct extent *e = &w->extents[frame->object];
 	if (!e->high || frame->address < e->low) {
 		e->low = frame->address;
@@ -214,7 +216,7 @@ static void send_samples(struct writer *w)
 			g_array_append_vals(ids, &(uint64_t){location_id(w, stack)}, 1);
 
 		/* Go's compiler reads the count and not the time, so the count is weighted too. */
-		uint64_t count = p->measure == MEASURE_CPU
+		uint64_t count = measures[p->measure].is_periodic
 					 ? profile_count_part(p, cost->self_ns, &sum_ns)
 					 : cost->n_self;
 		Pprof__Sample sample = PPROF__SAMPLE__INIT;
@@ -253,11 +255,6 @@ static void number_program_first(struct writer *w)
 /* Each object lies where its ELF file puts it, which is enough for pprof to disassemble it. */
 static void send_mapping(struct writer *w, uint32_t number)
 {
-	static const char *const kinds[] = {
-		[FUNCTION_NATIVE] = "[native]", [FUNCTION_KERNEL] = "[kernel]",
-		[FUNCTION_JIT] = "[jit]",       [FUNCTION_PYTHON] = "[python]",
-		[FUNCTION_MARKER] = "[profd]",
-	};
 	const struct profile *p = w->profile;
 	uint32_t entry = w->mappings->entries[number];
 	Pprof__Mapping mapping = PPROF__MAPPING__INIT;
@@ -270,7 +267,11 @@ static void send_mapping(struct writer *w, uint32_t number)
 		mapping.filename = string_index(w, profile_object(p, entry)->path);
 		mapping.build_id = string_index(w, profile_object(p, entry)->build_id);
 	} else {
-		mapping.filename = string_index(w, kinds[entry - p->objects->len]);
+		uint32_t class = entry - p->objects->len;
+		g_autofree char *name = g_strdup_printf(
+			"[%s]",
+			class + 1 == code_class_count() ? "profd" : code_class_get(class).name);
+		mapping.filename = string_index(w, name);
 	}
 	/* Or pprof would name the addresses again, from whichever build is at that path now. */
 	mapping.has_functions = mapping.has_filenames = true;
@@ -284,7 +285,7 @@ int export_pprof(const struct query *q, const struct profile *p)
 	g_autoptr(GHashTable) strings =
 		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	auto_free(numbering) locations = numbering_new(p->frames->len);
-	auto_free(numbering) mappings = numbering_new(p->objects->len + FUNCTION_MARKER + 1);
+	auto_free(numbering) mappings = numbering_new(p->objects->len + code_class_count());
 	g_autofree struct extent *extents = g_new0(struct extent, p->objects->len);
 	struct writer w = {
 		.profile = p,

@@ -6,7 +6,7 @@
  * stand for them. */
 #include "base/buffer.h"
 #include "query/load/call_counts.h"
-#include "query/views.h"
+#include "query/report/view.h"
 
 /* Python's mark for a function without a file. */
 #define NO_FILE "~"

@@ -4,7 +4,7 @@
 #include "query/export/common.h"
 #include "query/read/copies.h"
 #include "query/report/summary.h"
-#include "query/views.h"
+#include "query/report/view.h"
 #include "store/folder/saved.h"
 #include "store/pack/pack_builder.h"
 #include "store/symbols/symbols_excerpt.h"
@@ -149,11 +149,11 @@ int export_save(const struct query *q, struct profile **ret)
 	struct request request = *q->request;
 	struct filter *filter = &request.filter;
 	if (filter->no_kernel || filter->by != SPLIT_NONE || filter->frames != SHOW_DEFAULT ||
-	    filter->measure != MEASURE_CPU)
+	    filter->measure)
 		reply_warning(q->reply,
 			      "A saved file keeps whole stacks and all kinds of time. Give "
-			      "--no-kernel, --by, --native, --python-only and --measure "
-			      "when you read it.");
+			      "--no-kernel, --by, --native, --%s and --measure when you read it.",
+			      (filter->only ?: languages[0])->only_flag);
 
 	auto_free(saved_writer) file = saved_writer_new(send_bytes, q->reply);
 	auto_free(pack_builder) builder = pack_builder_new();

@@ -3,7 +3,7 @@
 #include "query/export/common.h"
 #include "query/export/json_stream.h"
 #include "query/model/call_tree.h"
-#include "query/views.h"
+#include "query/report/view.h"
 
 #define SCHEMA "https://www.speedscope.app/file-format-schema.json"
 

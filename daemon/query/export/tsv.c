@@ -2,7 +2,7 @@
  * other. Sampling counts no calls, and a number of samples in their place would be believed: those
  * cells stay empty unless `calls` has filled them. */
 #include "query/load/call_counts.h"
-#include "query/views.h"
+#include "query/report/view.h"
 
 static const struct column columns[] = {
 	{"num_calls", NULL, COLUMN_COUNT, FOR_ALL},

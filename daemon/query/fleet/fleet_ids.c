@@ -113,7 +113,9 @@ static GByteArray *start_row(struct fleet_ids *d, uint64_t id)
 	return row;
 }
 
-static void put_object(GByteArray *b, const struct object *o, const struct object_id *id)
+/* A frame that has no object has its own flags in the place of the object's. */
+static void put_object(GByteArray *b, const struct object *o, const struct object_id *id,
+		       uint8_t frame_flags)
 {
 	g_autoptr(GByteArray) facts = g_byte_array_new();
 	row_put_string(facts, o->path);
@@ -121,7 +123,7 @@ static void put_object(GByteArray *b, const struct object *o, const struct objec
 	row_put_string(facts, o->package);
 	buffer_uint(facts,
 		    (o->has_symtab ? FLEET_HAS_SYMTAB : 0) | (o->has_lines ? FLEET_HAS_LINES : 0) |
-			    (o->symbols_error ? FLEET_NO_SYMBOL_FILE : 0),
+			    (o->symbols_error ? FLEET_NO_SYMBOL_FILE : 0) | (id ? 0 : frame_flags),
 		    1);
 	buffer_bytes(b, facts->data, facts->len);
 	/* Without a build-id, nothing says that two hosts have the same file. */
@@ -152,7 +154,11 @@ static struct known write_frame(struct fleet_ids *d, const struct slot_frame *f,
 				struct frame_run run)
 {
 	const struct profile *p = d->profile;
-	const struct object *object = &(struct object){.path = "", .build_id = "", .package = ""};
+	const char *language = slot_string(d->tables, f->language);
+	bool is_new_language =
+		f->kind == FRAME_LANGUAGE && !g_str_equal(language, FLEET_1_LANGUAGE);
+	const struct object *object = &(struct object){
+		.path = "", .build_id = "", .package = is_new_language ? language : ""};
 	const struct object_id *id = NULL;
 	bool is_wait = f->kind == FRAME_WAIT;
 	struct symbols_location at;
@@ -163,15 +169,15 @@ static struct known write_frame(struct fleet_ids *d, const struct slot_frame *f,
 	} else {
 		at.address = at.function_address = 0;
 		at.n_frames = 1;
-		at.frames[0] =
-			(struct symbols_frame){slot_string(d->tables, f->name),
-					       is_wait ? "" : slot_string(d->tables, f->file),
-					       is_wait ? 0 : f->line, "", f->first_line};
+		at.frames[0] = (struct symbols_frame){
+			slot_string(d->tables, f->name),
+			is_wait ? "" : slot_string(d->tables, f->file), is_wait ? 0 : f->line,
+			slot_string(d->tables, f->detail), f->first_line};
 	}
 
 	g_autoptr(GByteArray) content = g_byte_array_new();
-	buffer_uint(content, f->kind, 1);
-	put_object(content, object, id);
+	buffer_uint(content, is_new_language ? FRAME_JIT : f->kind, 1);
+	put_object(content, object, id, f->flags);
 	buffer_uint(content, f->offset, 8);
 	put_location(content, &at);
 	struct known known = {fleet_ids_hash(content), object->symbols_error == -ENOENT};
@@ -195,6 +201,9 @@ static struct known find_frame(struct fleet_ids *d, uint32_t frame)
 		return d->frames[frame] = write_frame(d, f, 0, (struct frame_run){0});
 
 	uint32_t site = namer_site(d->namer, d->source, d->tables, frame);
+	/* The namer may take frames of a runtime for one, where their rows differ. */
+	if (f->language || f->detail || f->flags)
+		return d->frames[frame] = write_frame(d, f, site, namer_frames(d->namer, site));
 	g_array_set_size(d->sites, MAX(d->sites->len, site + 1));
 	struct known *known = &g_array_index(d->sites, struct known, site);
 	if (!known->id)

@@ -4,7 +4,10 @@
  * names have improved meanwhile; with a row for each stack those samples would count twice. */
 #include "base/clock.h"
 #include "query/fleet/fleet_ids.h"
-#include "query/views.h"
+#include "query/report/view.h"
+
+/* A new kind of sample needs its arrays in `extras`. */
+G_STATIC_ASSERT(N_SAMPLE_KINDS == 2);
 
 #define BATCH_BYTES (8 << 20)
 /* A slot may be on disk before its symbol files. What has none by then never gets one. */
@@ -46,6 +49,8 @@ static uint64_t thread_id(struct exporter *e, const struct slot_thread *thread)
 		buffer_uint(facts, thread->tid, 4);
 		row_put_string(facts, slot_string(e->tables, thread->name));
 		row_put_string(facts, slot_string(e->tables, thread->process_name));
+		if (thread->labels)
+			row_put_string(facts, slot_string(e->tables, thread->labels));
 		struct thread_row row = {fleet_ids_hash(facts), *thread};
 		g_array_append_val(e->thread_rows, row);
 	}
@@ -82,7 +87,7 @@ static GArray *list_entries(struct exporter *e, const struct slot *slot, enum sa
 			continue;
 		struct entry entry = {thread_id(e, slot_thread(e->tables, s->thread)),
 				      fleet_ids_stack(e->ids, s->node, s->end, lacks_names),
-				      waker_id(e, s->node), 1, s->weight_ns};
+				      waker_id(e, s->node), 1 + (uint64_t)s->n_more, s->weight_ns};
 		g_array_append_val(list, entry);
 	}
 	g_array_sort(list, compare_entries);
@@ -91,7 +96,7 @@ static GArray *list_entries(struct exporter *e, const struct slot *slot, enum sa
 	guint n_kept = 0;
 	for (guint i = 0; i < list->len; i++) {
 		if (n_kept && compare_entries(&entries[n_kept - 1], &entries[i]) == 0) {
-			entries[n_kept - 1].n_samples++;
+			entries[n_kept - 1].n_samples += entries[i].n_samples;
 			entries[n_kept - 1].time_ns += entries[i].time_ns;
 		} else {
 			entries[n_kept++] = entries[i];
@@ -133,17 +138,72 @@ static uint32_t end_s(const struct slot_summary *s)
 
 /* The date is the stored one, even if it is known to be false. It is part of the row's key, and a
  * correction can change, so a slot that is sent again would not replace itself. */
-static void put_summary(const struct exporter *e, GByteArray *row, struct slot_summary s)
+static void put_key(const struct exporter *e, GByteArray *row, const struct slot_summary *s)
 {
-	s.host_weight = slot_summary_weight(&s);
 	row_put_string(row, source_target(e->source));
-	buffer_uint(row, end_s(&s) - end_s(&s) % FLEET_BLOCK_S, 4);
+	buffer_uint(row, end_s(s) - end_s(s) % FLEET_BLOCK_S, 4);
 	row_put_string(row, e->host);
-	buffer_uint(row, (uint64_t)s.start_wall_ns, 8);
-	buffer_uint(row, s.number, 8);
+	buffer_uint(row, (uint64_t)s->start_wall_ns, 8);
+	buffer_uint(row, s->number, 8);
+}
+
+static void put_summary(const struct exporter *e, GByteArray *row, const struct slot *slot)
+{
+	struct slot_summary s = slot->summary;
+	s.host_weight = slot_summary_weight(&s);
+	put_key(e, row, &s);
 	buffer_uint(row, end_s(&s), 4);
 	for (const struct fleet_summary_column *c = fleet_summary_columns; c->name; c++)
-		buffer_uint(row, *(const uint64_t *)((const char *)&s + c->offset), 8);
+		buffer_uint(row,
+			    c->is_counter ? slot_values_counter(slot->values, c->name)
+					  : *(const uint64_t *)((const char *)&s + c->offset),
+			    8);
+}
+
+static bool has_column(const struct slot_value *value)
+{
+	for (const struct fleet_summary_column *c = fleet_summary_columns; c->name; c++)
+		if (c->is_counter && !*value->labels && !value->is_level &&
+		    g_str_equal(c->name, value->name))
+			return true;
+	return false;
+}
+
+/* Writes what the slot's own row has no column for, if there is any. */
+static void write_extras(struct exporter *e, const struct slot *slot)
+{
+	g_autoptr(GArray) values = g_array_new(FALSE, FALSE, sizeof(struct slot_value));
+	g_autoptr(GArray) events = g_array_new(FALSE, FALSE, sizeof(struct slot_event));
+	g_autoptr(GArray) threads = g_array_new(FALSE, FALSE, sizeof(struct thread_row));
+	for (size_t i = 0; i < slot_n_values(slot->values); i++)
+		if (!has_column(slot_value(slot->values, i)))
+			g_array_append_vals(values, slot_value(slot->values, i), 1);
+	for (size_t i = 0; i < slot_n_events(slot->values); i++)
+		g_array_append_vals(events, slot_event(slot->values, i), 1);
+	for (guint i = 0; i < e->thread_rows->len; i++)
+		if (g_array_index(e->thread_rows, struct thread_row, i).thread.labels)
+			g_array_append_val(threads,
+					   g_array_index(e->thread_rows, struct thread_row, i));
+	if (!values->len && !events->len && !threads->len)
+		return;
+
+	g_autoptr(GByteArray) row = g_byte_array_new();
+	put_key(e, row, &slot->summary);
+	PUT_ARRAY(row, values, struct slot_value, x, row_put_string(row, x.labels));
+	PUT_ARRAY(row, values, struct slot_value, x, row_put_string(row, x.name));
+	PUT_ARRAY(row, values, struct slot_value, x, row_put_string(row, x.unit));
+	PUT_ARRAY(row, values, struct slot_value, x, buffer_uint(row, x.is_level, 1));
+	PUT_ARRAY(row, values, struct slot_value, x, buffer_uint(row, x.value, 8));
+	PUT_ARRAY(row, events, struct slot_event, x, row_put_string(row, x.labels));
+	PUT_ARRAY(row, events, struct slot_event, x, row_put_string(row, x.kind));
+	PUT_ARRAY(row, events, struct slot_event, x, row_put_string(row, x.details));
+	PUT_ARRAY(row, events, struct slot_event, x, buffer_uint(row, x.time_ns, 8));
+	PUT_ARRAY(row, events, struct slot_event, x, buffer_uint(row, x.pid, 4));
+	PUT_ARRAY(row, threads, struct thread_row, x, buffer_uint(row, x.id, 8));
+	PUT_ARRAY(row, threads, struct thread_row, x,
+		  row_put_string(row, slot_string(e->tables, x.thread.labels)));
+	fleet_ids_put_record(e->out, FLEET_EXTRAS, slot->summary.number,
+			     (uint64_t)slot->summary.start_wall_ns, row);
 }
 
 static void write_slot(struct exporter *e, const struct slot *slot)
@@ -160,7 +220,8 @@ static void write_slot(struct exporter *e, const struct slot *slot)
 		return;
 
 	g_autoptr(GByteArray) row = g_byte_array_sized_new(4096);
-	put_summary(e, row, *s);
+	write_extras(e, slot);
+	put_summary(e, row, slot);
 	PUT_ARRAY(row, slot->notes, uint32_t, x, row_put_string(row, slot_string(e->tables, x)));
 	put_threads(row, e->thread_rows, e->tables);
 	put_entries(row, cpu);

@@ -179,14 +179,14 @@ static uint32_t translate_node(struct loader *l, const struct translation *t, ui
 	return t->paths[leaf];
 }
 
-/* As shaper_add(). */
+/* As stack_filter_add(). */
 static uint32_t add_stack(struct loader *l, const struct translation *t, uint32_t leaf,
 			  const struct stack_filter_samples *samples)
 {
 	if (!l->plan.pruner)
 		return stack_filter_add(l->stack_filter, translate_node(l, t, leaf), samples);
 	GArray *sites = g_array_set_size(l->pending, 0);
-	for (uint32_t node = leaf; node && sites->len <= SHAPER_MAX_DEPTH;
+	for (uint32_t node = leaf; node && sites->len <= STACK_FILTER_MAX_DEPTH;
 	     node = slot_node(t->tables, node)->parent) {
 		uint32_t frame = slot_node(t->tables, node)->frame;
 		if (slot_frame(t->tables, frame)->kind != FRAME_WAIT)
@@ -197,7 +197,7 @@ static uint32_t add_stack(struct loader *l, const struct translation *t, uint32_
 
 static bool is_script(const struct slot_frame *f)
 {
-	return (f->kind == FRAME_PYTHON || f->kind == FRAME_JIT) && f->file;
+	return (f->kind == FRAME_LANGUAGE || f->kind == FRAME_JIT) && f->file;
 }
 
 static void note_sighting(struct loader *l, struct translation *t, uint32_t leaf, uint32_t process)
@@ -207,7 +207,7 @@ static void note_sighting(struct loader *l, struct translation *t, uint32_t leaf
 	    intern_add(&t->sighted, &(struct sighted_stack){leaf, process}) < n_before)
 		return;
 	GArray *frames = g_array_set_size(l->pending, 0);
-	for (uint32_t node = leaf, depth = 0; node && depth < SHAPER_MAX_DEPTH;
+	for (uint32_t node = leaf, depth = 0; node && depth < STACK_FILTER_MAX_DEPTH;
 	     node = slot_node(t->tables, node)->parent, depth++) {
 		uint32_t frame = slot_node(t->tables, node)->frame;
 		if (!is_script(slot_frame(t->tables, frame)))
@@ -245,7 +245,6 @@ static struct profile_slot *add_summary(struct profile *p, const struct slot_sum
 	p->n_slots_without_waits += !s->wait_period_ns && s->active_ns;
 	sum->n_samples += s->n_samples;
 	sum->n_truncated += s->n_truncated;
-	sum->n_python_unread += s->n_python_unread;
 	for (int i = 0; i < N_LOSSES; i++)
 		sum->n_lost[i] += s->n_lost[i];
 	sum->n_lost_other += s->n_lost_other;
@@ -265,12 +264,6 @@ static struct profile_slot *add_summary(struct profile *p, const struct slot_sum
 				    .source = t->source};
 	g_array_append_val(p->slots, slot);
 	return profile_slot(p, p->slots->len - 1);
-}
-
-static bool is_measured(enum measure measure, enum sample_kind kind)
-{
-	return (kind == SAMPLE_CPU && measure != MEASURE_WAIT) ||
-	       (kind == SAMPLE_WAIT && measure != MEASURE_CPU);
 }
 
 /* Counts a sample by the thread's state, and a wait among its like. */
@@ -298,7 +291,7 @@ static bool add_sample(struct loader *l, struct translation *t, struct profile_s
 		       const struct slot_sample *stored)
 {
 	struct profile *p = l->profile;
-	uint64_t n_samples = t->merged ? t->merged->n_samples : 1;
+	uint64_t n_samples = t->merged ? t->merged->n_samples : 1 + (uint64_t)stored->n_more;
 	struct sample sample = {
 		.time_ns = stored->time_ns,
 		.weight_ns =
@@ -313,9 +306,9 @@ static bool add_sample(struct loader *l, struct translation *t, struct profile_s
 	thread->recorded = true;
 	*(stored->kind == SAMPLE_CPU ? &thread->all_running_ns : &thread->all_waiting_ns) +=
 		sample.weight_ns;
-	if (!choice.passes || !is_measured(MEASURE_WALL, stored->kind))
+	if (!choice.passes)
 		return false;
-	bool counts = is_measured(p->measure, stored->kind);
+	bool counts = measure_counts(p->measure, stored->kind);
 	struct stack_filter_samples alike = {choice.root, stored->end, stored->kind == SAMPLE_WAIT,
 					     sample.weight_ns, counts ? n_samples : 0};
 	if (counts || l->plan.depth == LOAD_HITS || l->plan.filter->focus || l->plan.filter->ignore)

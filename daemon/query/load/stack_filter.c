@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 #include "query/load/whole_costs.h"
-#include "query/model/python_frames.h"
+#include "query/model/language_frames.h"
 
 /* In a survey, idle threads must not outweigh the time that is measured. */
 #define MAX_UNCOUNTED_WEIGHT_NS (10 * NSEC_PER_MSEC)
@@ -26,7 +26,7 @@ enum trait {
 	TRAIT_FOCUSED = 1 << 0,
 	TRAIT_IGNORED = 1 << 1,
 	TRAIT_KERNEL = 1 << 2,
-	TRAIT_PYTHON = 1 << 3,
+	TRAIT_ONLY = 1 << 3, /* It is of the one language that is to be shown. */
 };
 
 struct stack_filter {
@@ -106,7 +106,7 @@ static uint8_t find_traits(const struct stack_filter *s, const struct function *
 	return (matches(s->filter->focus, f) ? TRAIT_FOCUSED : 0) |
 	       (matches(s->filter->ignore, f) ? TRAIT_IGNORED : 0) |
 	       (f->kind == FUNCTION_KERNEL ? TRAIT_KERNEL : 0) |
-	       (f->kind == FUNCTION_PYTHON ? TRAIT_PYTHON : 0);
+	       (f->language && f->language == s->filter->only ? TRAIT_ONLY : 0);
 }
 
 static uint8_t frame_traits(struct stack_filter *s, uint32_t frame)
@@ -119,15 +119,15 @@ static uint8_t frame_traits(struct stack_filter *s, uint32_t frame)
 	return s->traits->data[function];
 }
 
-static bool is_shown(struct stack_filter *s, uint32_t frame, const struct python_part *python)
+static bool is_shown(struct stack_filter *s, uint32_t frame, const struct language_part *part)
 {
 	const struct filter *filter = s->filter;
 	uint8_t of_frame = frame_traits(s, frame);
-	if (filter->frames == SHOW_PYTHON_ONLY)
-		return of_frame & TRAIT_PYTHON;
+	if (filter->frames == SHOW_ONE_LANGUAGE)
+		return of_frame & TRAIT_ONLY;
 	if (of_frame & TRAIT_KERNEL)
 		return !filter->no_kernel;
-	return filter->frames == SHOW_NATIVE || !python_part_hides(python, s->profile, frame);
+	return filter->frames == SHOW_NATIVE || !language_part_hides(part, s->profile, frame);
 }
 
 static uint32_t find_stack(struct stack_filter *s, const GArray *frames)
@@ -161,8 +161,8 @@ static struct shape show_frames(struct stack_filter *s, const struct stack_filte
 {
 	const uint32_t *frames = (const uint32_t *)s->frames->data;
 	guint n_frames = s->frames->len;
-	struct python_part python = python_part_find(s->profile, frames, n_frames);
-	enum stack_end end = python_part_end(&python, s->filter, samples->end);
+	struct language_part part = language_part_find(s->profile, frames, n_frames);
+	enum stack_end end = language_part_end(&part, s->filter, samples->end);
 	bool is_cut = is_too_deep || stack_end_is_cut(end);
 	uint32_t truncated = is_cut ? namer_marker(s->namer, "[truncated]") : PROFILE_NONE;
 
@@ -181,14 +181,14 @@ static struct shape show_frames(struct stack_filter *s, const struct stack_filte
 	if (is_cut)
 		shown[n_shown++] = truncated;
 	for (guint i = n_frames; i-- > 0;)
-		if (is_shown(s, frames[i], &python))
+		if (is_shown(s, frames[i], &part))
 			shown[n_shown++] = frames[i];
 	g_array_set_size(s->shown, n_shown);
 	/* Hiding frames never hides time. */
 	if (n_shown == n_roots)
-		show_marker(s, !n_frames                               ? "[unknown]"
-			       : s->filter->frames == SHOW_PYTHON_ONLY ? "[native]"
-								       : "[kernel]");
+		show_marker(s, !n_frames                                ? "[unknown]"
+			       : s->filter->frames == SHOW_ONE_LANGUAGE ? "[native]"
+									: "[kernel]");
 	return (struct shape){0,
 			      is_cut && n_frames
 				      ? profile_frame(s->profile, frames[n_frames - 1])->object
@@ -200,7 +200,7 @@ static struct shape make_shape(struct stack_filter *s, uint32_t path,
 			       const struct stack_filter_samples *samples)
 {
 	g_array_set_size(s->frames, 0);
-	for (unsigned depth = 0; path && depth < SHAPER_MAX_DEPTH; depth++) {
+	for (unsigned depth = 0; path && depth < STACK_FILTER_MAX_DEPTH; depth++) {
 		const struct link *link = (const struct link *)s->paths.items + path;
 		name_site(s, link->item);
 		path = link->parent;
@@ -262,9 +262,9 @@ uint32_t stack_filter_add_sites(struct stack_filter *s, const GArray *sites,
 				const struct stack_filter_samples *samples)
 {
 	g_array_set_size(s->frames, 0);
-	for (guint i = 0; i < MIN(sites->len, SHAPER_MAX_DEPTH); i++)
+	for (guint i = 0; i < MIN(sites->len, STACK_FILTER_MAX_DEPTH); i++)
 		name_site(s, g_array_index(sites, uint32_t, i));
-	struct shape shape = show_frames(s, samples, sites->len > SHAPER_MAX_DEPTH);
+	struct shape shape = show_frames(s, samples, sites->len > STACK_FILTER_MAX_DEPTH);
 	if (shape.stack == PROFILE_NONE)
 		return PROFILE_NONE;
 	if (pruner_is_surveying(s->pruner)) {

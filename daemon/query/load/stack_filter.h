@@ -6,7 +6,7 @@
 #include "query/load/pruner.h"
 
 /* No recording is this deep, but a damaged file could make every stack cost its whole table. */
-#define SHAPER_MAX_DEPTH 4096
+#define STACK_FILTER_MAX_DEPTH 4096
 
 struct stack_filter;
 

@@ -62,7 +62,7 @@ char *profile_range_text(const struct profile *p)
 
 uint64_t profile_count(const struct profile *p, uint64_t time_ns)
 {
-	uint64_t unit_ns = p->measure == MEASURE_CPU ? p->period_ns : NSEC_PER_USEC;
+	uint64_t unit_ns = measures[p->measure].is_periodic ? p->period_ns : NSEC_PER_USEC;
 	return (time_ns + unit_ns / 2) / unit_ns;
 }
 

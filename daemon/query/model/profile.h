@@ -34,8 +34,8 @@ enum function_kind {
 	FUNCTION_NATIVE,
 	FUNCTION_KERNEL,
 	FUNCTION_JIT,
-	FUNCTION_PYTHON,
-	FUNCTION_MARKER, /* Not code: "[truncated]", or the thread that --by adds. */
+	FUNCTION_LANGUAGE, /* Of a language that this build knows. Any other counts as JIT code. */
+	FUNCTION_MARKER,   /* Not code: "[truncated]", or the thread that --by adds. */
 };
 
 /* Time in a thing itself, and with all that it calls. Recursion counts once a sample. */
@@ -88,6 +88,7 @@ struct function {
 	uint32_t first_line;
 	uint32_t object; /* PROFILE_NONE unless it is native. */
 	enum function_kind kind;
+	const struct language *language; /* Only with FUNCTION_LANGUAGE. */
 	bool unnamed;
 	bool is_pruned; /* Its total in the stacks falls short of `cost`. Also set for the marker.
 			 */

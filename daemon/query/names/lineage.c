@@ -31,7 +31,7 @@ char *lineage_native_key(const char *name, const char *object_name)
 	return g_string_free(key, FALSE);
 }
 
-/* A folder with a digit in its name may be a release's: "releases/41", "python3.11". */
+/* A folder with a digit in its name may be a release's: "releases/41", "lib3.11". */
 char *lineage_script_key(enum function_kind kind, const char *name, const char *file)
 {
 	GString *key = g_string_new(NULL);
@@ -159,8 +159,9 @@ static bool pair_groups(struct joiner *j)
 	const struct profile *p = j->profile;
 	struct namesake_facts facts = {p, j->sightings, .has_file = has_file, .context = j};
 	for (guint i = 0; i < p->functions->len; i++)
-		facts.has_qualified_python |= profile_function(p, i)->kind == FUNCTION_PYTHON &&
-					      strchr(profile_function(p, i)->name, '.');
+		facts.has_qualified_names |= profile_function(p, i)->language &&
+					     profile_function(p, i)->language->may_qualify_names &&
+					     strchr(profile_function(p, i)->name, '.');
 	bool has_versions = false;
 	for (size_t first = 0, end = 0; first < j->namesakes->len; first = end) {
 		while (end < j->namesakes->len && end - first < MAX_NAMESAKES &&

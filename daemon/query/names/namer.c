@@ -3,7 +3,6 @@
 #include <inttypes.h>
 
 #include "query/model/demangle.h"
-#include "query/model/python_frames.h"
 #include "query/names/lineage.h"
 #include "store/folder/layout.h"
 
@@ -13,6 +12,7 @@
 struct site {
 	uint64_t offset;
 	const char *name, *file;
+	const struct language *language;
 	uint32_t kind; /* enum frame_kind, or SITE_MARKER */
 	uint32_t object;
 	uint32_t line, first_line;
@@ -124,6 +124,11 @@ uint32_t namer_site(struct namer *n, const struct source *source, const struct s
 		site.kind = MIN(f->kind, FRAME_UNNAMED);
 		site.name = g_string_chunk_insert_const(n->strings, slot_string(tables, f->name));
 		site.file = g_string_chunk_insert_const(n->strings, slot_string(tables, f->file));
+		site.language = f->kind == FRAME_LANGUAGE
+					? language_find(slot_string(tables, f->language))
+					: NULL;
+		if (f->kind == FRAME_LANGUAGE && !site.language)
+			site.kind = FRAME_JIT;
 		site.line = f->line;
 		site.first_line = f->first_line;
 	}
@@ -309,19 +314,20 @@ static void name_native(struct namer *n, const struct site *site, const struct s
 static void name_stored(struct namer *n, const struct site *site)
 {
 	static const enum function_kind kinds[] = {
-		[FRAME_KERNEL] = FUNCTION_KERNEL, [FRAME_JIT] = FUNCTION_JIT,
-		[FRAME_PYTHON] = FUNCTION_PYTHON, [FRAME_UNNAMED] = FUNCTION_JIT,
+		[FRAME_KERNEL] = FUNCTION_KERNEL,     [FRAME_JIT] = FUNCTION_JIT,
+		[FRAME_LANGUAGE] = FUNCTION_LANGUAGE, [FRAME_UNNAMED] = FUNCTION_JIT,
 		[SITE_MARKER] = FUNCTION_MARKER,
 	};
 	bool is_kernel = site->kind == FRAME_KERNEL;
-	bool is_unread = site->kind == FRAME_PYTHON && !*site->file;
+	bool is_unread = site->kind == FRAME_LANGUAGE && !*site->file;
 	const char *given = *site->name ? site->name
-			    : is_unread ? PYTHON_UNREAD_LABEL
+			    : is_unread ? site->language->unread_label
 					: "[unknown]";
 	g_autofree char *symbol = is_kernel ? demangle_strip_clone(given) : g_strdup(given);
 	g_autofree char *name = is_kernel ? demangle(symbol) : name_printable(symbol);
-	g_autofree char *identity = g_strdup_printf("\n%u\n%s\n%s\n%u", site->kind, symbol,
-						    site->file, site->first_line);
+	g_autofree char *identity = g_strdup_printf("\n%u\n%s\n%s\n%s\n%u", site->kind,
+						    site->language ? site->language->name : "",
+						    symbol, site->file, site->first_line);
 	g_autofree char *key = *site->file && !is_kernel
 				       ? lineage_script_key(kinds[site->kind], symbol, site->file)
 				       : NULL;
@@ -333,6 +339,7 @@ static void name_stored(struct namer *n, const struct site *site)
 		.first_line = site->first_line,
 		.object = PROFILE_NONE,
 		.kind = kinds[site->kind],
+		.language = site->language,
 		.unnamed = site->kind == FRAME_UNNAMED || !*site->name,
 	};
 	struct frame frame = {

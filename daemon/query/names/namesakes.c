@@ -201,8 +201,9 @@ static enum naming naming_of(const struct group *g, const struct function *f)
 	if (f->unnamed || g_str_has_suffix(f->name, ">") || strstr(f->name, "anonymous") ||
 	    (g_str_has_prefix(f->name, "__") && g_str_has_suffix(f->name, "__")))
 		return NAME_GENERIC;
-	return f->kind == FUNCTION_PYTHON && g->facts->has_qualified_python ? NAME_UNIQUE
-									    : NAME_PLAIN;
+	return f->language && f->language->may_qualify_names && g->facts->has_qualified_names
+		       ? NAME_UNIQUE
+		       : NAME_PLAIN;
 }
 
 static bool scripts_may_be_one(const struct group *g, struct pair *pair)

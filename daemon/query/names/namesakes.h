@@ -17,7 +17,7 @@ struct namesake {
 struct namesake_facts {
 	const struct profile *profile;
 	const struct sightings *sightings;
-	bool has_qualified_python; /* Python 3.11 names a method with its class. */
+	bool has_qualified_names; /* The interpreter is one that names a method with its class. */
 	/* Whether the build has code from that source file. */
 	bool (*has_file)(void *context, uint32_t build, const char *file);
 	void *context;

@@ -131,6 +131,15 @@ static void read_frame(struct parser *p, struct cursor *in)
 		frame.file = slot_add_string(m->tables, calls->file);
 		frame.line = calls->line;
 		frame.first_line = calls->first_line;
+		frame.detail = slot_add_string(m->tables, calls->function_file);
+		frame.flags = flags;
+		if (frame.kind == FRAME_LANGUAGE ||
+		    (frame.kind == FRAME_JIT && *site.object.package)) {
+			frame.language = slot_add_string(m->tables, frame.kind == FRAME_JIT
+									    ? site.object.package
+									    : FLEET_1_LANGUAGE);
+			frame.kind = FRAME_LANGUAGE;
+		}
 	}
 	site.frame = slot_add_frame(m->tables, &frame);
 	*index_at(&p->frames, id, 0) = site.frame + 1;
@@ -219,8 +228,11 @@ static void read_summary(struct parser *p, struct cursor *in, struct merged_part
 {
 	struct merged_slots s = {.host = read_string(p, in)};
 	uint64_t host_id = cursor_u64(in), step = read_split(p, in, SPLITS_STEP);
-	for (const struct fleet_summary_column *c = fleet_summary_columns; c->name; c++)
-		*(uint64_t *)((char *)&s.summary + c->offset) = cursor_u64(in);
+	for (const struct fleet_summary_column *c = fleet_summary_columns; c->name; c++) {
+		uint64_t value = cursor_u64(in);
+		if (!c->is_counter)
+			*(uint64_t *)((char *)&s.summary + c->offset) = value;
+	}
 	s.summary.number = step;
 	s.summary.start_wall_ns = (int64_t)cursor_u64(in);
 	s.end_wall_ns = (int64_t)cursor_u64(in);

@@ -6,7 +6,6 @@
 /* They and what a view makes of them must fit in CONFINE_MEMORY_BYTES, beside the samples. */
 #define MAX_STACKS 3000000
 
-const char *const measure_names[] = {"cpu", "wait", "wall", NULL};
 const char *const split_names[] = {"none", "thread", "process", "host", NULL};
 
 static int invalid(struct reply *reply, const char *parameter)
@@ -102,8 +101,10 @@ static int parse_filter(json_t *json, struct reply *reply, struct filter *f)
 		return invalid(reply, "filter");
 
 	int split = choose(by, split_names);
-	int shown = choose(frames, (const char *[]){"default", "native", "python_only", NULL});
-	int measured = choose(measure, measure_names);
+	f->only = frames ? language_find_only(frames) : NULL;
+	int shown = f->only ? SHOW_ONE_LANGUAGE
+			    : choose(frames, (const char *[]){"default", "native", NULL});
+	int measured = measure_find(measure);
 	if (split < 0 || shown < 0 || measured < 0 || !is_list_of(f->threads, JSON_STRING) ||
 	    !is_list_of(f->pids, JSON_INTEGER))
 		return invalid(reply, "filter");
@@ -199,5 +200,6 @@ bool request_is_text(const struct request *r)
 
 bool filter_drops_samples(const struct filter *f)
 {
-	return f->threads || f->pids || f->focus || f->ignore || f->measure != MEASURE_CPU;
+	return f->threads || f->pids || f->focus || f->ignore ||
+	       measures[f->measure].kinds != 1 << SAMPLE_CPU;
 }

@@ -3,7 +3,9 @@
 
 #include <stdbool.h>
 
+#include "proto/measure.h"
 #include "query/reply/reply.h"
+#include "runtime/language.h"
 
 enum range_kind {
 	RANGE_ALL,
@@ -23,12 +25,6 @@ struct range {
 	int64_t since_ns, until_ns;     /* INT64_MIN and INT64_MAX where open. */
 };
 
-enum measure {
-	MEASURE_CPU,
-	MEASURE_WAIT,
-	MEASURE_WALL,
-};
-
 /* What an added outermost frame tells apart. */
 enum split {
 	SPLIT_NONE,
@@ -38,13 +34,14 @@ enum split {
 };
 
 enum frames_shown {
-	SHOW_DEFAULT, /* All but the interpreter's own frames in a Python stack. */
+	SHOW_DEFAULT, /* All but the interpreter's own frames in a stack that has a language's
+			 frames. */
 	SHOW_NATIVE,
-	SHOW_PYTHON_ONLY,
+	SHOW_ONE_LANGUAGE,
 };
 
-/* As requests and profctl spell them. Each list ends with NULL. */
-extern const char *const measure_names[], *const split_names[];
+/* As requests and profctl spell them. It ends with NULL. */
+extern const char *const split_names[];
 
 struct filter {
 	json_t *threads; /* Strings: ids and globs. NULL for all. */
@@ -53,6 +50,7 @@ struct filter {
 	bool no_kernel;
 	enum split by;
 	enum frames_shown frames;
+	const struct language *only; /* With SHOW_ONE_LANGUAGE. */
 	enum measure measure;
 };
 

@@ -56,15 +56,3 @@ struct words wording_slots(uint64_t first, uint64_t last)
 {
 	return words("slot%s %s", first == last ? "" : "s", wording_range(first, last).text);
 }
-
-const char *wording_measure(enum measure measure)
-{
-	return measure == MEASURE_CPU    ? "CPU time"
-	       : measure == MEASURE_WAIT ? "Waiting time"
-					 : "Wall time";
-}
-
-const char *wording_measure_kind(enum measure measure)
-{
-	return measure == MEASURE_CPU ? "CPU" : measure == MEASURE_WAIT ? "waiting" : "wall";
-}

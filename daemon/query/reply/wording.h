@@ -20,7 +20,3 @@ struct words wording_level(double percent);
 struct words wording_range(uint64_t first, uint64_t last);
 /* "slots 10-20", "slot 10" */
 struct words wording_slots(uint64_t first, uint64_t last);
-/* To begin a sentence: "CPU time", "Waiting time" */
-const char *wording_measure(enum measure measure);
-/* Before "time": "CPU", "waiting", "wall" */
-const char *wording_measure_kind(enum measure measure);

@@ -1,7 +1,7 @@
 /* What the tables of the views have in common, so that a key means the same in all of them. */
 #pragma once
 
-#include "query/views.h"
+#include "query/report/view.h"
 
 /* Only for programs: what cells_of_cost() and cells_name() give beyond the usual text columns. */
 #define SAMPLE_COLUMNS                                            \

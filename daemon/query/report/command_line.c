@@ -31,8 +31,9 @@ static void add_filter(GString *line, const struct filter *f)
 		add_word(line, "--no-kernel");
 	if (f->by)
 		command_line_add(line, "--by", split_names[f->by]);
+	g_autofree char *frames = g_strconcat("--", f->only ? f->only->only_flag : "native", NULL);
 	if (f->frames)
-		add_word(line, f->frames == SHOW_NATIVE ? "--native" : "--python-only");
+		add_word(line, frames);
 	if (f->measure)
 		command_line_add(line, "--measure", measure_names[f->measure]);
 }

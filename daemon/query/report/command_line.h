@@ -1,7 +1,7 @@
 /* Spells a profctl command that a report suggests, so that it can be pasted into a shell. */
 #pragma once
 
-#include "query/views.h"
+#include "query/report/view.h"
 
 /* "profctl VIEW TARGET", with the request's filters, for the history of one of its sources. */
 GString *command_line_new(const struct query *q, const struct source *source, const char *view);

@@ -1,5 +1,6 @@
 #include "query/report/debug_package.h"
 
+#include "runtime/language.h"
 #include "store/symbols/symbols.h"
 
 /* The first row whose pattern matches the whole name gives the advice. */
@@ -12,18 +13,26 @@ static const struct {
 	{".+-dbg", "install \\0"},
 	/* Debian makes the debug packages of these by hand. */
 	{"libc6", "install libc6-dbg"},
-	{"(?:lib)?(python\\d\\.\\d+)(?:-minimal|-stdlib)?", "install \\1-dbg"},
 	{"(openjdk-\\d+)-j(?:re|dk)(?:-headless)?", "install \\1-dbg"},
 };
 
+static char *apply(const char *pattern, const char *advice, const char *package)
+{
+	g_autofree char *whole = g_strconcat("^", pattern, "$", NULL);
+	g_autoptr(GRegex) regex = g_regex_new(whole, 0, 0, NULL);
+	g_autoptr(GMatchInfo) match = NULL;
+	return g_regex_match(regex, package, 0, &match)
+		       ? g_match_info_expand_references(match, advice, NULL)
+		       : NULL;
+}
+
 char *debug_package_advice(const char *package)
 {
-	for (size_t i = 0; i < G_N_ELEMENTS(rules); i++) {
-		g_autofree char *whole = g_strconcat("^", rules[i].pattern, "$", NULL);
-		g_autoptr(GRegex) regex = g_regex_new(whole, 0, 0, NULL);
-		g_autoptr(GMatchInfo) match = NULL;
-		if (g_regex_match(regex, package, 0, &match))
-			return g_match_info_expand_references(match, rules[i].advice, NULL);
-	}
-	return g_strdup_printf("install %s-dbgsym", package);
+	char *advice = NULL;
+	for (size_t i = 0; i < G_N_ELEMENTS(rules) && !advice; i++)
+		advice = apply(rules[i].pattern, rules[i].advice, package);
+	for (const struct language *const *l = languages; *l && !advice; l++)
+		if ((*l)->debug_packages)
+			advice = apply((*l)->debug_packages, "install \\1-dbg", package);
+	return advice ?: g_strdup_printf("install %s-dbgsym", package);
 }

@@ -53,7 +53,9 @@ void summary_heading(const struct profile *p, struct reply *reply)
 		reply_line(reply, STYLE_PLAIN, "Threads were runnable for %s and blocked for %s%s",
 			   wording_duration((double)p->sum.runnable_ns).text,
 			   wording_duration((double)p->sum.blocked_ns).text,
-			   p->measure == MEASURE_CPU ? "; see `waits`, or --measure wall" : "");
+			   !measure_counts(p->measure, SAMPLE_WAIT)
+				   ? "; see `waits`, or --measure wall"
+				   : "");
 }
 
 static const char *loss_reason(const struct profile *p, int kind)
@@ -215,7 +217,7 @@ static void report_unnamed(const struct profile *p, struct reply *reply)
 			continue;
 		reply_line(reply, STYLE_PLAIN, "  %6s in %s: %s",
 			   wording_share(f->cost.n_total, p->n_samples).text, f->label,
-			   f->kind == FUNCTION_PYTHON
+			   f->language
 				   ? "taken before profd knew the process, or while a frame changed"
 				   : "code that no file describes");
 		n_listed++;
@@ -254,7 +256,7 @@ void summary_missing_lines(const struct profile *p, struct reply *reply)
 static void report_totals(const struct profile *p, const char *flaws, struct reply *reply)
 {
 	if (!p->n_samples) {
-		if (p->sum.n_samples && p->measure != MEASURE_WAIT)
+		if (p->sum.n_samples && measure_counts(p->measure, SAMPLE_CPU))
 			reply_line(reply, STYLE_PLAIN, "The filters leave none of the range's %s.",
 				   wording_count(p->sum.n_samples, "sample").text);
 		else
@@ -264,7 +266,7 @@ static void report_totals(const struct profile *p, const char *flaws, struct rep
 	bool is_flawless = !profile_n_cut(p) && !p->n_unnamed && !slot_summary_lost(&p->sum);
 	reply_line(reply, STYLE_PLAIN, "%s, %.2f s of %s time%s.",
 		   wording_count(p->n_samples, "sample").text, (double)p->time_ns / 1e9,
-		   wording_measure_kind(p->measure),
+		   measures[p->measure].adjective,
 		   is_flawless ? "; none lost, cut or unnamed" : flaws);
 }
 

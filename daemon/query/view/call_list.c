@@ -1,6 +1,6 @@
 /* `calls`: the functions that were counted, with their times in just the slots where they were. */
 #include "query/load/call_counts.h"
-#include "query/model/python_frames.h"
+#include "query/model/language_frames.h"
 #include "query/reply/wording.h"
 #include "query/report/cells.h"
 #include "store/slot/call_notes.h"
@@ -29,22 +29,19 @@ static int compare_functions(const void *left, const void *right)
 	return strcmp(a->label, b->label);
 }
 
-static bool has_python(const struct profile *p)
-{
-	for (guint i = 0; i < p->functions->len; i++)
-		if (profile_function(p, i)->kind == FUNCTION_PYTHON)
-			return true;
-	return false;
-}
-
 /* Whether the stacks leave the function out, so that it has no time to show. */
 static bool is_hidden(const struct query *q, const struct profile *p, const struct function *f)
 {
 	enum frames_shown shown = q->request->filter.frames;
-	if (f->kind == FUNCTION_PYTHON || shown == SHOW_NATIVE)
-		return false;
-	struct python_part part = {.exists = has_python(p), .interpreter = PROFILE_NONE};
-	return shown == SHOW_PYTHON_ONLY || python_part_hides(&part, p, f->calls.frame);
+	if (shown == SHOW_ONE_LANGUAGE)
+		return f->language != q->request->filter.only;
+	for (guint i = 0; i < p->functions->len && shown == SHOW_DEFAULT && !f->language; i++) {
+		struct language_part part = {profile_function(p, i)->language,
+					     .interpreter = PROFILE_NONE};
+		if (language_part_hides(&part, p, f->calls.frame))
+			return true;
+	}
+	return false;
 }
 
 static void add_row(const struct query *q, const struct profile *p, const struct function *f)
@@ -76,8 +73,8 @@ static void remark_on(const struct query *q, const struct profile *p, const stru
 			   f->label);
 	if (is_hidden(q, p, f))
 		reply_line(q->reply, STYLE_YELLOW, "%s has times only with --native.", f->label);
-	/* A Python function is listed from its first call on. */
-	if (f->calls.duration_ns < p->calls.duration_ns && f->kind != FUNCTION_PYTHON)
+	/* An interpreted function is listed from its first call on. */
+	if (f->calls.duration_ns < p->calls.duration_ns && !f->language)
 		reply_line(q->reply, STYLE_YELLOW, "%s was counted for only %s.", f->label,
 			   wording_duration((double)f->calls.duration_ns).text);
 }

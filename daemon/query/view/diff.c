@@ -100,7 +100,7 @@ static void describe_baseline(const struct query *q, const struct profile *b, st
 		   wording_duration((double)b->sum.active_ns).text,
 		   wording_count(b->n_samples, "sample").text);
 	reply_line(q->reply, STYLE_HEADING, "%s went from %s to %s of a core%s.",
-		   wording_measure(b->measure), wording_level(whole.before).text,
+		   measures[b->measure].title, wording_level(whole.before).text,
 		   wording_level(whole.after).text,
 		   whole.is_noise ? ", within sampling noise" : "");
 }

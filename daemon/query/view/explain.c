@@ -141,7 +141,7 @@ static void describe_finding(const struct report *r, const struct finding *f)
 		causes_describe(r->q, &f->search, &f->causes[i]);
 	if (!f->n_causes)
 		reply_line(reply, STYLE_PLAIN, "  The samples do not show where.");
-	if (f->largest.verdict == VERDICT_LOW && r->p->measure == MEASURE_CPU)
+	if (f->largest.verdict == VERDICT_LOW && !measure_counts(r->p->measure, SAMPLE_WAIT))
 		reply_line(reply, STYLE_PLAIN, "  %s", why_low(r, &f->largest));
 	if (f->episodes->len > 1) {
 		g_autofree char *list = list_episodes(r, f->episodes, &f->largest);
@@ -170,7 +170,7 @@ static void describe_calm(const struct report *r)
 	reply_line(r->q->reply, STYLE_PLAIN,
 		   "%s is usually %s of a core, and ranges from %s to %s. If the whole range was "
 		   "slow, explain a longer one.",
-		   wording_measure(r->p->measure), wording_level(u->usual_level).text,
+		   measures[r->p->measure].title, wording_level(u->usual_level).text,
 		   wording_level(low).text, wording_level(high).text);
 	if (!r->p->n_slots_with_waits)
 		reply_line(r->q->reply, STYLE_PLAIN,

@@ -37,8 +37,8 @@ static void add_row(const struct query *q, const struct profile *p,
 		n_samples += is_filtered ? slots[i]->n_samples : s->n_samples;
 		n_lost += slot_summary_lost(s);
 	}
-	uint64_t bar_ns = (p->measure == MEASURE_WAIT ? 0 : cpu_ns) +
-			  (p->measure == MEASURE_CPU ? 0 : wait_ns);
+	uint64_t bar_ns = (measure_counts(p->measure, SAMPLE_CPU) ? cpu_ns : 0) +
+			  (measure_counts(p->measure, SAMPLE_WAIT) ? wait_ns : 0);
 	const struct slot_summary *step = &slots[0]->summary;
 	reply_row(q->reply, active_ns ? STYLE_PLAIN : STYLE_DIM,
 		  json_pack("{ss sI sf sf sI sf sf sI sI s{sf}}", "host", slots[0]->host, "start",

@@ -1,7 +1,7 @@
 /* `incidents`: the pinned ranges, both those of the rules and those made by hand. */
 #include "proto/varlink.h"
 #include "query/reply/wording.h"
-#include "query/views.h"
+#include "query/report/view.h"
 #include "store/folder/layout.h"
 #include "store/folder/pins.h"
 

@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "query/reply/wording.h"
-#include "query/views.h"
+#include "query/report/view.h"
 
 static const struct column columns[] = {
 	{"host", "Host", COLUMN_TEXT, FOR_ALL},
@@ -93,8 +93,8 @@ static void add_row(const struct query *q, const struct profile *p, const struct
 	int64_t cpu = hundredths_of(s, state_ns[THREAD_RUNNING]);
 	int64_t runnable = hundredths_of(s, state_ns[THREAD_RUNNABLE]);
 	int64_t blocked = hundredths_of(s, state_ns[THREAD_BLOCKED]);
-	int64_t bar = (p->measure == MEASURE_WAIT ? 0 : cpu) +
-		      (p->measure == MEASURE_CPU ? 0 : runnable + blocked);
+	int64_t bar = (measure_counts(p->measure, SAMPLE_CPU) ? cpu : 0) +
+		      (measure_counts(p->measure, SAMPLE_WAIT) ? runnable + blocked : 0);
 	struct packed_cell cells[G_N_ELEMENTS(columns)] = {
 		{.text = slot->host},
 		{.number = (int64_t)s->number},
@@ -158,6 +158,9 @@ static int compare_starts(const void *left, const void *right)
 
 int view_timeline(const struct query *q, const struct profile *p)
 {
+	if (q->merged)
+		return view_fleet_timeline(q, p);
+
 	g_autoptr(GPtrArray) slots = g_ptr_array_sized_new(p->slots->len);
 	for (guint i = 0; i < p->slots->len; i++)
 		g_ptr_array_add(slots, profile_slot(p, i));

@@ -2,6 +2,17 @@
 #include "runtime/language.h"
 
 const struct language python_language = {
-	.name = "python",
-	.title = "Python",
+	LANGUAGE_NAMES("python", "Python"),
+	.shades = {"#82d1ed", "#8bcff4", "#80c2f5", "#96c5f8", "#91baf8"},
+	.firefox_colour = "blue",
+	/* The second is the small program that starts the first. */
+	.own_files = LANGUAGE_LIST("libpython3*", "python*"),
+	.not_own_files = LANGUAGE_LIST("python*.so*"),
+	/* Every lock of Python's is a semaphore, so only the Python frame tells what a thread waits
+	   for. */
+	.thread_files = LANGUAGE_LIST("/threading.py", "/futures/thread.py"),
+	.idle_functions =
+		LANGUAGE_LIST("wait", "join", "_wait_for_tstate_lock", "_shutdown", "_worker"),
+	.may_qualify_names = true, /* From 3.11. */
+	.debug_packages = "(?:lib)?(python\\d\\.\\d+)(?:-minimal|-stdlib)?",
 };

@@ -68,9 +68,9 @@ struct ledger writer_ledger(struct writer *w, const char *target)
 }
 
 /* The mutex is held. `n_earlier` are the unwritten samples that the slot was to tell of. */
-static void enter_slot(struct account *a, const struct slot_summary *s, uint64_t n_earlier,
-		       int error)
+static void enter_slot(struct account *a, const struct slot *slot, uint64_t n_earlier, int error)
 {
+	const struct slot_summary *s = &slot->summary;
 	a->ledger.error = error;
 	a->ledger.n_lost += slot_summary_lost(s) - n_earlier;
 	if (error) {
@@ -79,7 +79,9 @@ static void enter_slot(struct account *a, const struct slot_summary *s, uint64_t
 	} else {
 		a->ledger.n_samples += s->n_samples;
 		a->ledger.n_truncated += s->n_truncated;
-		a->ledger.n_python_unread += s->n_python_unread;
+		for (size_t i = 0; languages[i]; i++)
+			a->ledger.n_unread[i] +=
+				slot_values_counter(slot->values, languages[i]->unread_counter);
 	}
 }
 
@@ -103,7 +105,7 @@ static int add_slot(struct writer *w, struct task *t)
 		log_info("The slots of %s are being written again.", t->name);
 
 	g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&w->mutex);
-	enter_slot(a, &t->slot->summary, n_earlier, r);
+	enter_slot(a, t->slot, n_earlier, r);
 	a->ledger.extent = history_extent(w->history, t->name);
 	w->queued_bytes -= t->bytes;
 	return r;
@@ -113,10 +115,11 @@ void writer_add_slot(struct writer *w, const char *target, struct slot_tables *t
 		     struct slot *slot)
 {
 	size_t bytes = sizeof(struct task) + sizeof(*slot) + slot_tables_bytes(tables) +
-		       slot->samples->len * sizeof(struct slot_sample);
+		       slot->samples->len * sizeof(struct slot_sample) +
+		       slot_values_bytes(slot->values);
 	g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&w->mutex);
 	if (w->queued_bytes > w->max_queued_bytes) {
-		enter_slot(account_of(w, target), &slot->summary, 0, -ETIME);
+		enter_slot(account_of(w, target), slot, 0, -ETIME);
 		slot_tables_free(tables);
 		slot_free(slot);
 		return;

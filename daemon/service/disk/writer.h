@@ -2,14 +2,16 @@
 #pragma once
 
 #include "config/settings.h"
+#include "runtime/language.h"
 #include "service/loop/alarm.h"
 #include "store/history/history.h"
 
 /* What is on disk of one target. The counts are since the daemon's start or the last reset. */
 struct ledger {
 	struct history_extent extent;
-	uint64_t n_samples, n_lost, n_truncated, n_python_unread;
-	int error; /* Why the last slot could not be written, or 0. */
+	uint64_t n_samples, n_lost, n_truncated;
+	uint64_t n_unread[MAX_LANGUAGES]; /* In the order of `languages`. */
+	int error;                        /* Why the last slot could not be written, or 0. */
 };
 
 struct writer;

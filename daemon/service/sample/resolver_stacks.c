@@ -196,7 +196,8 @@ bool resolver_record_sample(void *resolver, const struct sample *sample, bool mu
 		draft_add(&sample->portions[i], &resolved);
 		for (const struct runtime_outcome *o = outcomes; o < outcomes + N_WALKER_STYLES;
 		     o++) {
-			d->slot->summary.n_python_unread += o->unread && !sample->wait.off_ns;
+			if (o->unread && !sample->wait.off_ns)
+				slot_values_count(&d->slot->values, o->unread->unread_counter, 1);
 			if (o->note)
 				slot_add_note(d->slot, d->tables, o->note);
 		}

@@ -68,11 +68,13 @@ static struct slot_frame user_frame(struct path *p, const struct user_frame *fra
 	const struct runtime_function *f = frame->function;
 	if (!f)
 		return unnamed_frame(p->tables, m);
-	return (struct slot_frame){.kind = f->language ? FRAME_PYTHON : FRAME_JIT,
-				   .name = slot_add_string(p->tables, f->name),
-				   .file = slot_add_string(p->tables, f->file ?: ""),
-				   .line = frame->line,
-				   .first_line = f->first_line};
+	return (struct slot_frame){
+		.kind = f->language ? FRAME_LANGUAGE : FRAME_JIT,
+		.language = f->language ? slot_add_string(p->tables, f->language->name) : 0,
+		.name = slot_add_string(p->tables, f->name),
+		.file = slot_add_string(p->tables, f->file ?: ""),
+		.line = frame->line,
+		.first_line = f->first_line};
 }
 
 static void add_user_frame(struct path *p, const struct user_frame *frame)

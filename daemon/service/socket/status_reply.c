@@ -111,16 +111,19 @@ json_t *status_of_target(const struct target *t)
 		json_array_append_new(threads, json_text(*thread));
 	bool ends = t->config.enabled && t->config.until_ns && !goes_on_after_expiry(t);
 
-	return json_pack(
-		"{s:s, s:s, s:o, s:o, s:I, s:I, s:I, s:I, s:I, s:o, s:i, s:s, s:o, s:o, s:o, s:b}",
+	json_t *status = json_pack(
+		"{s:s, s:s, s:o, s:o, s:I, s:I, s:I, s:I, s:o, s:i, s:s, s:o, s:o, s:o, s:b}",
 		"name", t->name, "state", states[recording_state(t->recording)], "first_slot",
 		slot_number(extent, extent->first_slot), "last_slot",
 		slot_number(extent, extent->last_slot), "samples", (json_int_t)ledger.n_samples,
 		"lost", (json_int_t)ledger.n_lost, "truncated", (json_int_t)ledger.n_truncated,
-		"python_unread", (json_int_t)ledger.n_python_unread, "disk_bytes",
-		(json_int_t)extent->disk_bytes, "selector", selector_json(&t->config.selector),
-		"frequency", t->config.frequency_hz, "unwind", unwind_mode_names[t->config.unwind],
-		"threads", threads, "remaining_s",
+		"disk_bytes", (json_int_t)extent->disk_bytes, "selector",
+		selector_json(&t->config.selector), "frequency", t->config.frequency_hz, "unwind",
+		unwind_mode_names[t->config.unwind], "threads", threads, "remaining_s",
 		ends ? json_real(seconds(time_left_ns(t))) : json_null(), "notes",
 		notes_of(t, &ledger), "wall", t->config.wall);
+	for (size_t i = 0; languages[i]; i++)
+		json_object_set_new(status, languages[i]->unread_counter,
+				    json_integer((json_int_t)ledger.n_unread[i]));
+	return status;
 }

@@ -2,7 +2,8 @@
 
 #define AT(field) offsetof(struct slot_summary, field)
 
-/* ClickHouse holds these, so a change needs a new format of the tables. */
+/* Released pushers send these by their places, so they cannot change. What is new goes into
+ * `extras`. */
 const struct fleet_summary_column fleet_summary_columns[] = {
 	{"host_weight", AT(host_weight)},
 	{"period_ns", AT(period_ns)},
@@ -15,7 +16,7 @@ const struct fleet_summary_column fleet_summary_columns[] = {
 	{"blocked_ns", AT(blocked_ns), "sum"},
 	{"samples", AT(n_samples), "sum"},
 	{"truncated", AT(n_truncated), "sum"},
-	{"python_unread", AT(n_python_unread), "sum"},
+	{FLEET_1_LANGUAGE "_unread", .merger = "sum", .is_counter = true},
 	{"filtered", AT(n_filtered), "sum"},
 	{"lost_ring_full", AT(n_lost[LOSS_RING_FULL]), "sum"},
 	{"lost_memory", AT(n_lost[LOSS_MEMORY]), "sum"},

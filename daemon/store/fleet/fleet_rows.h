@@ -18,10 +18,15 @@ struct fleet_summary_column {
 	const char *name;
 	size_t offset;
 	const char *merger; /* An SQL function; NULL if slots that differ in it are not merged. */
+	bool is_counter; /* It holds the slot's counter of the same name, and `offset` is void. */
 };
 
 /* Ends with one that has no name. */
 extern const struct fleet_summary_column fleet_summary_columns[];
+
+/* The first tables knew a single language, and have a kind of frame and a column just for it. A
+ * frame of any other language is stored as JIT code, with the language as its package. */
+#define FLEET_1_LANGUAGE "python"
 
 enum fleet_object_flag {
 	FLEET_HAS_SYMTAB = 1,
@@ -36,9 +41,16 @@ enum fleet_object_flag {
 enum fleet_table {
 	FLEET_FRAMES, /* The two numbers are its id and its day. */
 	FLEET_STACKS, /* Likewise. */
+	FLEET_EXTRAS, /* As the next. Only a slot that has any has a row. */
 	FLEET_SLOTS,  /* Its number and its start. The row lacks the last two columns. */
 	N_FLEET_TABLES,
 };
+
+/* A row of `extras` is sent with the names of its columns, so the table can gain more. */
+#define FLEET_EXTRAS_COLUMNS                                                                     \
+	"service, block, host, start_ns, slot, value_labels, value_names, value_units, "         \
+	"value_is_level, value_amounts, event_labels, event_kinds, event_details, event_times, " \
+	"event_pids, thread_ids, thread_labels"
 
 /* For reading. A merge is this magic, and then sections of: a tag byte; a string. */
 #define FLEET_MERGE_MAGIC "PROFDMRG"

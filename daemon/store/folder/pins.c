@@ -6,6 +6,7 @@
 #include "store/sections.h"
 
 #define TAG_EVENT "EVNT"
+#define TAG_EXPLANATION "EXPL"
 #define MAX_CONTENT_BYTES (64U << 10)
 
 static const struct sections_format format = {.magic = "PROFDPIN", .version = 1};
@@ -15,6 +16,8 @@ static void pin_free(void *data)
 	struct pin *pin = data;
 	g_free(pin->cause);
 	g_free(pin->detail);
+	g_free(pin->labels);
+	g_free(pin->explanation);
 	g_free(pin);
 }
 
@@ -49,6 +52,11 @@ static void insert_copy(GPtrArray *pins, const struct pin *pin)
 	struct pin *copy = g_memdup2(pin, sizeof(*pin));
 	copy->cause = g_strdup(pin->cause);
 	copy->detail = g_strndup(pin->detail ?: "", PIN_MAX_DETAIL_BYTES);
+	copy->labels = g_strndup(pin->labels, PIN_MAX_DETAIL_BYTES);
+	copy->explanation = pin->explanation
+				    ? g_strndup(pin->explanation, MIN(strlen(pin->explanation),
+								      PIN_MAX_EXPLANATION_BYTES))
+				    : NULL;
 	guint index = 0;
 	while (index < pins->len && compare_pins(pins->pdata[index], copy) < 0)
 		index++;
@@ -57,13 +65,15 @@ static void insert_copy(GPtrArray *pins, const struct pin *pin)
 	g_ptr_array_insert(pins, (gint)index, copy);
 }
 
-static int read_content(int dir_fd, const char *name, GBytes **ret)
+static int read_content(int dir_fd, const char *name, GBytes **ret, GBytes **ret_explanation)
 {
 	g_autoptr(GBytes) file = NULL;
 	auto_free(sections) sections = NULL;
 	int r = folder_read(dir_fd, name, &file);
 	if (r < 0 || !g_bytes_get_size(file) || (r = sections_open(file, &format, &sections)) < 0)
 		return r;
+	/* An explanation that is damaged costs only itself. */
+	sections_read(sections, TAG_EXPLANATION, 0, MAX_CONTENT_BYTES, ret_explanation);
 	return sections_read(sections, TAG_EVENT, 0, MAX_CONTENT_BYTES, ret);
 }
 
@@ -75,7 +85,13 @@ static void read_entry(int dir_fd, const char *name, void *pins)
 		return;
 	pin.slot = pin.slots.first;
 	g_autoptr(GBytes) content = NULL;
-	pin.error = read_content(dir_fd, name, &content);
+	g_autoptr(GBytes) explanation = NULL;
+	pin.error = read_content(dir_fd, name, &content, &explanation);
+	if (explanation) {
+		struct cursor c = sections_cursor(explanation);
+		pin.labels = (char *)cursor_string(&c);
+		pin.explanation = (char *)cursor_string(&c);
+	}
 	if (content) {
 		struct cursor c = sections_cursor(content);
 		pin.time_ns = cursor_svarint(&c);
@@ -103,6 +119,14 @@ static GBytes *encode(const struct pin *pin)
 	buffer_string(content, detail);
 	GByteArray *file = sections_begin(&format);
 	sections_add(file, TAG_EVENT, content, SECTION_PLAIN);
+	if (!pin->labels && !pin->explanation)
+		return sections_finish(file);
+
+	g_autofree char *labels = g_strndup(pin->labels ?: "", PIN_MAX_DETAIL_BYTES);
+	g_autofree char *explanation = g_strndup(pin->explanation ?: "", PIN_MAX_EXPLANATION_BYTES);
+	buffer_string(g_byte_array_set_size(content, 0), labels);
+	buffer_string(content, explanation);
+	sections_add(file, TAG_EXPLANATION, content, SECTION_PLAIN);
 	return sections_finish(file);
 }
 

@@ -9,6 +9,7 @@
 /* The cause of a pin that somebody asked for. All others are incidents. */
 #define PIN_MANUAL "manual"
 #define PIN_MAX_DETAIL_BYTES 1024
+#define PIN_MAX_EXPLANATION_BYTES (16 << 10)
 
 struct pin {
 	struct slot_range slots;
@@ -17,7 +18,10 @@ struct pin {
 	uint64_t slot;     /* In which that event was. */
 	uint64_t n_events; /* Of this cause, from then to the end of the range. */
 	char *detail;      /* What happened, or the user's note. Raw bytes. */
-	int error;         /* Why the content could not be read, or 0. */
+	/* Either may be NULL. Whose incident it is, as labels (store/slot/slot_values.h), and what
+	 * was made of it when it happened. */
+	char *labels, *explanation;
+	int error; /* Why the content could not be read, or 0. */
 };
 
 /* An array of struct pin * that owns them. It is kept in order of their first slots. */

@@ -9,13 +9,14 @@
 #include "store/sections.h"
 
 #define TAG_HEAD "HEAD"
+#define TAG_VALUES "VALS"
 #define TAG_TABLES "TABL"
 #define TAG_BLOCK "BODY"
 #define BLOCK_SAMPLES 32768
 #define MAX_BLOCK_SLOTS 1024
 #define DISK_BLOCK_BYTES 4096
 
-static const struct sections_format format = {.magic = "PROFDPAK", .version = 1};
+static const struct sections_format format = {.magic = "PROFDPAK", .version = PACK_VERSION};
 
 struct pack {
 	struct sections *sections;
@@ -24,16 +25,26 @@ struct pack {
 	struct slot_summary *summaries;
 	size_t n_slots;
 	size_t slots_per_block;
+	uint64_t *unread_1;          /* Version 1's counter for each slot, or NULL. */
+	struct slot_values **values; /* For each slot, once they have been asked for. */
 	struct slot_tables *tables;
-	GBytes *block; /* The one last used, or NULL. */
-	size_t block_index;
+
+	/* A block is read from its start on, so the place after the last slot that was read is
+	 * kept. */
+	GBytes *bodies; /* Of that block, or NULL. */
+	struct cursor rest;
+	size_t next_index;
+	struct pack_block block;
 };
 
 static size_t choose_slots_per_block(struct slot *const slots[], size_t n_slots)
 {
 	size_t n_samples = 1;
 	for (size_t i = 0; i < n_slots; i++)
-		n_samples += slots[i]->samples->len;
+		for (guint n = 0; n < slots[i]->samples->len; n++)
+			n_samples += !pack_is_standing(
+				&g_array_index(slots[i]->samples, struct slot_sample, n),
+				&slots[i]->summary);
 	return CLAMP(n_slots * BLOCK_SAMPLES / n_samples, 1, MIN(n_slots, MAX_BLOCK_SLOTS));
 }
 
@@ -62,16 +73,37 @@ static void add_tables(GByteArray *file, const struct slot_tables *tables, bool 
 	add_section(file, TAG_TABLES, content, is_loose);
 }
 
-static void add_block(GByteArray *file, struct slot *const slots[], size_t n_slots, bool is_loose)
+static void add_values(GByteArray *file, struct slot *const slots[], size_t n_slots)
 {
-	g_autoptr(GByteArray) block = g_byte_array_new();
+	g_autoptr(GByteArray) content = g_byte_array_new();
+	pack_put_values(content, slots, n_slots);
+	if (content->len)
+		sections_add(file, TAG_VALUES, content, SECTION_PLAIN);
+}
+
+static void add_block(GByteArray *file, const struct slot_tables *tables,
+		      struct slot *const slots[], size_t n_slots, bool is_loose)
+{
+	g_autoptr(GByteArray) bodies = g_byte_array_new();
 	g_autoptr(GByteArray) body = g_byte_array_new();
+	struct pack_block block = {PACK_VERSION, tables,
+				   g_array_new(FALSE, FALSE, sizeof(struct slot_sample))};
 	for (size_t i = 0; i < n_slots; i++) {
-		pack_put_body(g_byte_array_set_size(body, 0), slots[i]);
-		buffer_varint(block, body->len);
-		buffer_bytes(block, body->data, body->len);
+		pack_put_body(g_byte_array_set_size(body, 0), &block, slots[i]);
+		buffer_varint(bodies, body->len);
+		buffer_bytes(bodies, body->data, body->len);
 	}
-	add_section(file, TAG_BLOCK, block, is_loose);
+	g_array_unref(block.standing);
+	add_section(file, TAG_BLOCK, bodies, is_loose);
+}
+
+static bool are_idle(struct slot *const slots[], size_t n_slots)
+{
+	for (size_t i = 0; i < n_slots; i++)
+		if (slots[i]->samples->len || slots[i]->notes->len ||
+		    slots[i]->filtered_threads->len || slots[i]->counts_calls)
+			return false;
+	return true;
 }
 
 GBytes *pack_encode(const struct pack_label *label, const struct slot_tables *tables,
@@ -81,9 +113,13 @@ GBytes *pack_encode(const struct pack_label *label, const struct slot_tables *ta
 	size_t per_block = choose_slots_per_block(slots, n_slots);
 	GByteArray *file = sections_begin(&format);
 	add_head(file, label, per_block, slots, n_slots);
+	add_values(file, slots, n_slots);
+	if (are_idle(slots, n_slots))
+		return sections_finish(file);
+
 	add_tables(file, tables, n_slots == 1);
 	for (size_t i = 0; i < n_slots; i += per_block)
-		add_block(file, slots + i, MIN(per_block, n_slots - i), n_slots == 1);
+		add_block(file, tables, slots + i, MIN(per_block, n_slots - i), n_slots == 1);
 	return sections_finish(file);
 }
 
@@ -96,17 +132,25 @@ int pack_open(GBytes *bytes, struct pack **ret)
 	if (r < 0)
 		return r;
 
+	p->block.version = sections_version(p->sections);
 	struct cursor c = sections_cursor(p->head);
 	p->label.target = cursor_string(&c);
 	p->label.host = cursor_string(&c);
 	p->slots_per_block = cursor_varint(&c);
 	if (p->slots_per_block == 0 || p->slots_per_block > MAX_BLOCK_SLOTS)
 		return -EBADMSG;
-	r = pack_take_summaries(&c, &p->summaries, &p->n_slots);
+	r = pack_take_summaries(&c, &p->summaries, &p->n_slots, &p->unread_1);
 	if (r < 0)
 		return r;
 	*ret = g_steal_pointer(&p);
 	return 0;
+}
+
+static void free_values(struct pack *p)
+{
+	for (size_t i = 0; p->values && i < p->n_slots; i++)
+		slot_values_free(p->values[i]);
+	g_clear_pointer(&p->values, g_free);
 }
 
 void pack_free(struct pack *p)
@@ -115,7 +159,10 @@ void pack_free(struct pack *p)
 		return;
 	sections_free(p->sections);
 	g_bytes_unref(p->head);
-	g_bytes_unref(p->block);
+	g_bytes_unref(p->bodies);
+	g_clear_pointer(&p->block.standing, g_array_unref);
+	free_values(p);
+	g_free(p->unread_1);
 	g_free(p->summaries);
 	slot_tables_free(p->tables);
 	g_free(p);
@@ -144,63 +191,116 @@ void pack_correct_date(struct pack *p, size_t index, int64_t correction_ns)
 	*start_ns = (int64_t)((uint64_t)*start_ns + (uint64_t)correction_ns);
 }
 
+static int decode_values(struct pack *p)
+{
+	p->values = g_new0(struct slot_values *, p->n_slots);
+	for (size_t i = 0; p->unread_1 && i < p->n_slots; i++)
+		slot_values_count(&p->values[i], PACK_1_LANGUAGE "_unread", p->unread_1[i]);
+	if (!sections_count(p->sections, TAG_VALUES))
+		return 0;
+
+	g_autoptr(GBytes) content = NULL;
+	int r = sections_read(p->sections, TAG_VALUES, 0, PACK_MAX_SECTION_BYTES, &content);
+	if (r == 0) {
+		struct cursor c = sections_cursor(content);
+		r = pack_take_values(&c, p->values, p->n_slots);
+	}
+	if (r < 0)
+		free_values(p);
+	return r;
+}
+
+int pack_values(struct pack *p, size_t index, const struct slot_values **ret)
+{
+	assert(index < p->n_slots);
+	int r = p->values ? 0 : decode_values(p);
+	if (r == 0)
+		*ret = p->values[index];
+	return r;
+}
+
+/* A pack of slots in which nothing was sampled has neither tables nor blocks. */
+static bool is_idle(const struct pack *p)
+{
+	return p->block.version > 1 && !sections_count(p->sections, TAG_TABLES) &&
+	       !sections_count(p->sections, TAG_BLOCK);
+}
+
+static int decode_tables(struct pack *p)
+{
+	/* Or a report would count the slots before a damaged block, and call them missing. */
+	if (!sections_intact(p->sections, TAG_BLOCK))
+		return -EBADMSG;
+	if (is_idle(p)) {
+		p->tables = slot_tables_new();
+		return 0;
+	}
+	g_autoptr(GBytes) content = NULL;
+	int r = sections_read(p->sections, TAG_TABLES, 0, PACK_MAX_SECTION_BYTES, &content);
+	if (r < 0)
+		return r;
+	struct cursor c = sections_cursor(content);
+	return pack_take_tables(&c, p->block.version, &p->tables);
+}
+
 int pack_tables(struct pack *p, const struct slot_tables **ret)
 {
-	if (!p->tables) {
-		/* Or a report would count the slots before a damaged block, and call them missing.
-		 */
-		if (!sections_intact(p->sections, TAG_BLOCK))
-			return -EBADMSG;
-		g_autoptr(GBytes) content = NULL;
-		int r = sections_read(p->sections, TAG_TABLES, 0, PACK_MAX_SECTION_BYTES, &content);
-		if (r < 0)
-			return r;
-		struct cursor c = sections_cursor(content);
-		r = pack_take_tables(&c, &p->tables);
-		if (r < 0)
-			return r;
-	}
-	*ret = p->tables;
+	int r = p->tables ? 0 : decode_tables(p);
+	if (r == 0)
+		*ret = p->block.tables = p->tables;
+	return r;
+}
+
+void pack_select(struct pack *p, pack_labels_fn *wants, void *context)
+{
+	p->block.wants = wants;
+	p->block.context = context;
+}
+
+static int open_block(struct pack *p, size_t block_index)
+{
+	g_clear_pointer(&p->bodies, g_bytes_unref);
+	int r = sections_read(p->sections, TAG_BLOCK, block_index, PACK_MAX_SECTION_BYTES,
+			      &p->bodies);
+	if (r < 0)
+		return r;
+	p->rest = sections_cursor(p->bodies);
+	p->next_index = block_index * p->slots_per_block;
+	g_clear_pointer(&p->block.standing, g_array_unref);
+	p->block.standing = g_array_new(FALSE, FALSE, sizeof(struct slot_sample));
 	return 0;
 }
 
-static int find_body(struct pack *p, size_t index, struct cursor *ret)
+static int take_body(struct pack *p, size_t index, struct slot *s)
 {
 	size_t block_index = index / p->slots_per_block;
-	if (!p->block || p->block_index != block_index) {
-		g_clear_pointer(&p->block, g_bytes_unref);
-		p->block_index = block_index;
-		int r = sections_read(p->sections, TAG_BLOCK, block_index, PACK_MAX_SECTION_BYTES,
-				      &p->block);
-		if (r < 0)
-			return r;
+	bool is_ahead = p->bodies && index >= p->next_index &&
+			(p->next_index - 1) / p->slots_per_block == block_index;
+	int r = is_ahead ? 0 : open_block(p, block_index);
+	for (; r == 0 && p->next_index <= index; p->next_index++) {
+		uint64_t size = cursor_varint(&p->rest);
+		const void *bytes = cursor_bytes(&p->rest, size);
+		struct cursor body = cursor_make(bytes, bytes ? size : 0);
+		r = cursor_failed(&p->rest) ? -EBADMSG
+		    : p->next_index < index ? pack_skip_body(&body, &p->block)
+					    : pack_take_body(&body, &p->block, s);
 	}
-
-	struct cursor c = sections_cursor(p->block);
-	for (size_t i = 0; i < index % p->slots_per_block; i++)
-		cursor_bytes(&c, cursor_varint(&c));
-	uint64_t size = cursor_varint(&c);
-	const void *body = cursor_bytes(&c, size);
-	if (cursor_failed(&c))
-		return -EBADMSG;
-	*ret = cursor_make(body, size);
-	return 0;
+	if (r < 0)
+		g_clear_pointer(&p->bodies, g_bytes_unref);
+	return r;
 }
 
 int pack_slot(struct pack *p, size_t index, struct slot **ret)
 {
 	auto_free(slot) s = slot_new();
 	s->summary = *pack_summary(p, index);
-
 	const struct slot_tables *tables;
-	struct cursor body;
+	const struct slot_values *values;
 	int r = pack_tables(p, &tables);
-	if (r == 0)
-		r = find_body(p, index, &body);
-	if (r == 0)
-		r = pack_take_body(&body, tables, s);
-	if (r < 0)
+	if (r < 0 || (r = pack_values(p, index, &values)) < 0 ||
+	    (!is_idle(p) && (r = take_body(p, index, s)) < 0))
 		return r;
+	s->values = slot_values_copy(values);
 	*ret = g_steal_pointer(&s);
 	return 0;
 }

@@ -33,8 +33,17 @@ const struct slot_summary *pack_summary(const struct pack *p, size_t index);
 /* Adds to a slot's date, in this copy only. */
 void pack_correct_date(struct pack *p, size_t index, int64_t correction_ns);
 
+/* A slot's values and events, or NULL if it has none. This inflates nothing. The pack owns the
+ * result. It fails as pack_open() does. */
+int pack_values(struct pack *p, size_t index, const struct slot_values **ret);
+
 /* Decodes on first use; the pack owns the result. Every index in it has been checked. This and
  * pack_slot() fail as pack_open() does. */
 int pack_tables(struct pack *p, const struct slot_tables **ret);
 /* Decodes one slot, its samples in order of time. The caller owns it. */
 int pack_slot(struct pack *p, size_t index, struct slot **ret);
+
+/* From now on, pack_slot() leaves out the samples of threads whose labels are not wanted, and does
+ * not decode them. */
+typedef bool pack_labels_fn(void *context, const char *labels);
+void pack_select(struct pack *p, pack_labels_fn *wants, void *context);

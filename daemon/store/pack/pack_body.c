@@ -1,5 +1,6 @@
 /* A slot's samples, notes, filtered threads and calls. Samples are stored a column at a time: for a
- * steady program every column but the stacks is one long run. */
+ * steady program every column but the stacks is one long run. Those of threads with the same labels
+ * are a part of their own, so that a report on one service can step over the others. */
 #include "store/pack/pack_parts.h"
 
 #define N_SAMPLE_COLUMNS 4
@@ -8,10 +9,20 @@
 #define FLAG_WEIGHT 1
 #define KIND_SHIFT 1
 #define KIND_MASK 7
-#define END_SHIFT 4
+#define FLAG_MORE 16
+#define END_SHIFT 5
+#define END_SHIFT_1 4 /* Version 1 has no FLAG_MORE. */
 
-/* Optional parts follow a mask that says which there are. A body may end before the mask. */
-#define PART_CALLS 1
+enum body_part {
+	PART_SAMPLES = 1,
+	PART_NOTES = 2,
+	PART_STANDING = 3,
+	PART_FILTERED = 4,
+	PART_CALLS = 6,
+};
+
+/* Version 1 has no parts, but a mask that says whether the calls follow. */
+#define MASK_1_CALLS 1
 #define N_CALL_FIELDS 3
 
 static int compare_times(const void *a, const void *b)
@@ -44,15 +55,20 @@ static void put_samples(GByteArray *out, const struct slot_sample *s, guint n, u
 		pack_put_reference(out, s[i].node, &fresh);
 	for (guint i = 0; i < n; i++)
 		buffer_varint(out, s[i].end << END_SHIFT | s[i].kind << KIND_SHIFT |
+					   (s[i].n_more ? FLAG_MORE : 0) |
 					   (s[i].weight_ns == period_ns ? 0 : FLAG_WEIGHT));
 	for (guint i = 0; i < n; i++)
 		if (s[i].weight_ns != period_ns)
 			buffer_varint(out, s[i].weight_ns);
+	for (guint i = 0; i < n; i++)
+		if (s[i].n_more)
+			buffer_varint(out, s[i].n_more);
 }
 
 static void put_indexes(GByteArray *out, const GArray *indexes)
 {
-	buffer_varint(out, indexes->len);
+	if (indexes->len)
+		buffer_varint(out, indexes->len);
 	for (guint i = 0; i < indexes->len; i++)
 		buffer_varint(out, g_array_index(indexes, uint32_t, i));
 }
@@ -70,23 +86,77 @@ static void put_calls(GByteArray *out, const struct slot *s)
 	}
 }
 
-void pack_put_body(GByteArray *out, struct slot *s)
+/* The samples of threads with the same labels. */
+struct group {
+	uint32_t labels;
+	GArray *samples;
+};
+
+/* Returns the groups in the order of their first samples. Standing waits are in none. */
+static GArray *make_groups(const struct slot_tables *t, const struct slot *s)
 {
-	sort_by_time(s->samples);
-	put_samples(out, (const struct slot_sample *)s->samples->data, s->samples->len,
-		    s->summary.period_ns);
-	put_indexes(out, s->notes);
-	put_indexes(out, s->filtered_threads);
-	if (s->counts_calls) {
-		buffer_varint(out, PART_CALLS);
-		put_calls(out, s);
+	GArray *groups = g_array_new(FALSE, FALSE, sizeof(struct group));
+	struct intern seen = INTERN_INIT(uint64_t);
+	struct group last = {0};
+	for (guint i = 0; i < s->samples->len; i++) {
+		const struct slot_sample *sample =
+			&g_array_index(s->samples, struct slot_sample, i);
+		if (pack_is_standing(sample, &s->summary))
+			continue;
+		uint32_t labels = slot_thread(t, sample->thread)->labels;
+		if (!last.samples || last.labels != labels) {
+			uint32_t index = intern_add(&seen, &(uint64_t){labels});
+			if (index == groups->len)
+				g_array_append_vals(
+					groups,
+					&(struct group){labels,
+							g_array_new(FALSE, FALSE, sizeof(*sample))},
+					1);
+			last = g_array_index(groups, struct group, index);
+		}
+		g_array_append_vals(last.samples, sample, 1);
 	}
+	intern_clear(&seen);
+	return groups;
 }
 
-static int take_samples(struct cursor *c, const struct slot_tables *t, struct slot *slot)
+void pack_put_body(GByteArray *out, struct pack_block *block, struct slot *s)
 {
+	g_autoptr(GByteArray) part = g_byte_array_new();
+	sort_by_time(s->samples);
+	pack_put_standing(part, block, s);
+	pack_put_part(out, PART_STANDING, part);
+
+	g_autoptr(GArray) groups = make_groups(block->tables, s);
+	for (guint i = 0; i < groups->len; i++) {
+		g_autoptr(GArray) samples = g_array_index(groups, struct group, i).samples;
+		buffer_varint(part, g_array_index(groups, struct group, i).labels);
+		put_samples(part, (const struct slot_sample *)samples->data, samples->len,
+			    s->summary.period_ns);
+		pack_put_part(out, PART_SAMPLES, part);
+	}
+
+	put_indexes(part, s->notes);
+	pack_put_part(out, PART_NOTES, part);
+	put_indexes(part, s->filtered_threads);
+	pack_put_part(out, PART_FILTERED, part);
+	if (s->counts_calls)
+		put_calls(part, s);
+	pack_put_part(out, PART_CALLS, part);
+}
+
+/* Appends them to the slot's. */
+static int take_samples(struct cursor *c, const struct pack_block *block, struct slot *slot)
+{
+	const struct slot_tables *t = block->tables;
 	uint32_t n = pack_take_count(c, N_SAMPLE_COLUMNS);
-	struct slot_sample *s = (struct slot_sample *)g_array_set_size(slot->samples, n)->data;
+	guint n_before = slot->samples->len;
+	if (n > PACK_MAX_ITEMS - n_before)
+		return -EBADMSG;
+	if (!n)
+		return 0;
+	struct slot_sample *s = &g_array_index(g_array_set_size(slot->samples, n_before + n),
+					       struct slot_sample, n_before);
 
 	uint64_t time_ns = 0, step_ns, fresh = 0;
 	for (uint32_t i = 0; i < n; i++) {
@@ -101,15 +171,21 @@ static int take_samples(struct cursor *c, const struct slot_tables *t, struct sl
 		s[i].node = pack_take_reference(c, t->nodes.n_items, &fresh);
 	for (uint32_t i = 0; i < n; i++) {
 		uint64_t flags = cursor_varint(c);
-		uint64_t kind = flags >> KIND_SHIFT & KIND_MASK, end = flags >> END_SHIFT;
+		uint64_t kind = flags >> KIND_SHIFT & KIND_MASK,
+			 end = flags >> (block->version == 1 ? END_SHIFT_1 : END_SHIFT);
 		if (kind >= N_SAMPLE_KINDS || end >= N_STACK_ENDS)
 			return -EPROTONOSUPPORT;
 		s[i].kind = (uint8_t)kind;
 		s[i].end = (uint8_t)end;
-		s[i].weight_ns = flags & FLAG_WEIGHT; /* Until the next column is read. */
+		/* Until the next two columns are read. */
+		s[i].weight_ns = flags & FLAG_WEIGHT;
+		s[i].n_more = block->version > 1 && (flags & FLAG_MORE);
 	}
 	for (uint32_t i = 0; i < n; i++)
 		s[i].weight_ns = s[i].weight_ns ? cursor_varint(c) : slot->summary.period_ns;
+	for (uint32_t i = 0; i < n; i++)
+		if (s[i].n_more)
+			s[i].n_more = pack_take_index(c, UINT32_MAX);
 	return 0;
 }
 
@@ -122,6 +198,7 @@ static void take_indexes(struct cursor *c, uint32_t n_items, GArray *indexes)
 
 static void take_calls(struct cursor *c, const struct slot_tables *t, struct slot *s)
 {
+	s->counts_calls = true;
 	s->n_own_hits = cursor_varint(c);
 	s->n_other_hits = cursor_varint(c);
 	g_array_set_size(s->calls, pack_take_count(c, N_CALL_FIELDS));
@@ -135,15 +212,74 @@ static void take_calls(struct cursor *c, const struct slot_tables *t, struct slo
 	}
 }
 
-int pack_take_body(struct cursor *c, const struct slot_tables *t, struct slot *s)
+static int take_body_1(struct cursor *c, const struct pack_block *block, struct slot *s)
 {
-	int r = take_samples(c, t, s);
+	int r = take_samples(c, block, s);
 	if (r < 0)
 		return r;
-	take_indexes(c, t->strings->len, s->notes);
-	take_indexes(c, t->threads.n_items, s->filtered_threads);
-	s->counts_calls = cursor_left(c) && (cursor_varint(c) & PART_CALLS);
-	if (s->counts_calls)
-		take_calls(c, t, s);
+	take_indexes(c, block->tables->strings->len, s->notes);
+	take_indexes(c, block->tables->threads.n_items, s->filtered_threads);
+	if (cursor_left(c) && (cursor_varint(c) & MASK_1_CALLS))
+		take_calls(c, block->tables, s);
 	return cursor_failed(c) ? -EBADMSG : 0;
+}
+
+static bool is_wanted(const struct pack_block *block, uint32_t labels)
+{
+	return !block->wants || block->wants(block->context, slot_string(block->tables, labels));
+}
+
+static int take_part(struct cursor *c, uint64_t tag, const struct pack_block *block, struct slot *s)
+{
+	const struct slot_tables *t = block->tables;
+	switch (tag) {
+	case PART_STANDING:
+		return 0; /* It has been read. */
+	case PART_SAMPLES:
+		return is_wanted(block, pack_take_index(c, t->strings->len))
+			       ? take_samples(c, block, s)
+			       : 0;
+	case PART_NOTES:
+		take_indexes(c, t->strings->len, s->notes);
+		return 0;
+	case PART_FILTERED:
+		take_indexes(c, t->threads.n_items, s->filtered_threads);
+		return 0;
+	case PART_CALLS:
+		take_calls(c, t, s);
+		return 0;
+	default:
+		return pack_check_unknown_part(tag);
+	}
+}
+
+int pack_skip_body(struct cursor *c, struct pack_block *block)
+{
+	struct cursor part;
+	for (uint64_t tag; block->version > 1 && (tag = pack_take_part(c, &part));)
+		if (tag == PART_STANDING)
+			return pack_take_standing(&part, block);
+	return cursor_failed(c) ? -EBADMSG : 0;
+}
+
+int pack_take_body(struct cursor *c, struct pack_block *block, struct slot *s)
+{
+	struct cursor again = *c, part;
+	int r = pack_skip_body(&again, block);
+	if (r < 0 || block->version == 1)
+		return r ?: is_wanted(block, 0) ? take_body_1(c, block, s) : 0;
+
+	for (guint i = 0; i < block->standing->len; i++) {
+		struct slot_sample sample = g_array_index(block->standing, struct slot_sample, i);
+		sample.weight_ns = s->summary.duration_ns;
+		if (is_wanted(block, slot_thread(block->tables, sample.thread)->labels))
+			g_array_append_val(s->samples, sample);
+	}
+	unsigned n_groups = 0;
+	for (uint64_t tag; r == 0 && (tag = pack_take_part(c, &part));
+	     n_groups += tag == PART_SAMPLES)
+		r = take_part(&part, tag, block, s) ?: cursor_failed(&part) ? -EBADMSG : 0;
+	if (n_groups > 1)
+		sort_by_time(s->samples);
+	return r ?: cursor_failed(c) ? -EBADMSG : 0;
 }

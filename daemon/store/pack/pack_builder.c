@@ -6,7 +6,7 @@ struct pack_builder {
 	struct slot_copy copy;
 	struct slot_tables *tables;
 	GPtrArray *slots;
-	size_t n_samples;
+	size_t n_samples, values_bytes;
 };
 
 struct pack_builder *pack_builder_new(void)
@@ -67,6 +67,8 @@ struct slot *pack_builder_add(struct pack_builder *b, const struct slot *slot)
 	copy_indexes(b, slot->notes, copy->notes, slot_copy_string);
 	copy_indexes(b, slot->filtered_threads, copy->filtered_threads, slot_copy_thread);
 	copy_calls(b, slot, copy);
+	copy->values = slot_values_copy(slot->values);
+	b->values_bytes += slot_values_bytes(copy->values);
 	g_ptr_array_add(b->slots, copy);
 	b->n_samples += copy->samples->len + copy->calls->len;
 	return copy;
@@ -105,7 +107,7 @@ size_t pack_builder_n_slots(const struct pack_builder *b)
 size_t pack_builder_bytes(const struct pack_builder *b)
 {
 	return slot_tables_bytes(b->tables) + b->slots->len * sizeof(struct slot) +
-	       b->n_samples * sizeof(struct slot_sample);
+	       b->n_samples * sizeof(struct slot_sample) + b->values_bytes;
 }
 
 GBytes *pack_builder_finish(struct pack_builder *b, const struct pack_label *label)
@@ -115,7 +117,7 @@ GBytes *pack_builder_finish(struct pack_builder *b, const struct pack_label *lab
 	slot_tables_free(b->tables);
 	b->tables = slot_tables_new();
 	g_ptr_array_set_size(b->slots, 0);
-	b->n_samples = 0;
+	b->n_samples = b->values_bytes = 0;
 	slot_copy_redirect(&b->copy, b->tables);
 	return pack;
 }

@@ -4,35 +4,39 @@
 #include "store/pack/pack_parts.h"
 
 #define MAX_FIELDS 64
-#define FIELD(name) offsetof(struct slot_summary, name)
+
+struct stored_summary {
+	struct slot_summary summary;
+	uint64_t n_unread; /* Only version 1 has this. It is a named counter now. */
+};
+
+#define FIELD(name) offsetof(struct stored_summary, summary.name)
 
 /* The order is stored: add at the end. The restless fields come first, for a short mask. */
 static const size_t field_offsets[] = {
-	FIELD(start_wall_ns),  FIELD(duration_ns),      FIELD(active_ns),        FIELD(self_cpu_ns),
-	FIELD(self_rss_bytes), FIELD(cpu_ns),           FIELD(n_samples),        FIELD(n_truncated),
-	FIELD(n_threads_seen), FIELD(n_filtered),       FIELD(paused_ns),        FIELD(period_ns),
-	FIELD(number),         FIELD(n_tables_evicted), FIELD(n_side_band_lost), FIELD(host_weight),
-	FIELD(n_lost_other),   FIELD(n_python_unread),  FIELD(wait_period_ns),   FIELD(runnable_ns),
-	FIELD(blocked_ns),
+	FIELD(start_wall_ns),  FIELD(duration_ns),      FIELD(active_ns),
+	FIELD(self_cpu_ns),    FIELD(self_rss_bytes),   FIELD(cpu_ns),
+	FIELD(n_samples),      FIELD(n_truncated),      FIELD(n_threads_seen),
+	FIELD(n_filtered),     FIELD(paused_ns),        FIELD(period_ns),
+	FIELD(number),         FIELD(n_tables_evicted), FIELD(n_side_band_lost),
+	FIELD(host_weight),    FIELD(n_lost_other),     offsetof(struct stored_summary, n_unread),
+	FIELD(wait_period_ns), FIELD(runnable_ns),      FIELD(blocked_ns),
+	FIELD(n_more_slots),
 };
 #define N_FIELDS G_N_ELEMENTS(field_offsets)
-_Static_assert(sizeof(struct slot_summary) == (N_FIELDS + N_LOSSES) * sizeof(uint64_t),
+_Static_assert(sizeof(struct stored_summary) == (N_FIELDS + N_LOSSES) * sizeof(uint64_t),
 	       "every field of a summary is stored");
 
-static uint64_t *field(struct slot_summary *s, size_t index)
+static uint64_t *field(struct stored_summary *s, size_t index)
 {
 	return (uint64_t *)((char *)s + field_offsets[index]);
 }
 
-/* `previous` is NULL for the first slot. */
-static struct slot_summary predict(const struct slot_summary *previous)
+/* Turns a slot's summary into what the next is likely to be. */
+static void predict(struct slot_summary *s)
 {
-	if (!previous)
-		return (struct slot_summary){0};
-	struct slot_summary next = *previous;
-	next.number++;
-	next.start_wall_ns = (int64_t)((uint64_t)next.start_wall_ns + next.duration_ns);
-	return next;
+	s->number += 1 + s->n_more_slots;
+	s->start_wall_ns = (int64_t)((uint64_t)s->start_wall_ns + s->duration_ns);
 }
 
 static void put_sparse(GByteArray *out, const uint64_t values[], size_t n)
@@ -56,41 +60,50 @@ static void take_sparse(struct cursor *c, uint64_t values[MAX_FIELDS])
 void pack_put_summaries(GByteArray *out, struct slot *const slots[], size_t n_slots)
 {
 	buffer_varint(out, n_slots);
+	struct stored_summary predicted = {0};
 	for (size_t i = 0; i < n_slots; i++) {
-		struct slot_summary predicted = predict(i ? &slots[i - 1]->summary : NULL);
+		struct stored_summary stored = {slots[i]->summary};
 		uint64_t differences[N_FIELDS];
 		for (size_t f = 0; f < N_FIELDS; f++)
-			differences[f] = *field(&slots[i]->summary, f) - *field(&predicted, f);
+			differences[f] = *field(&stored, f) - *field(&predicted, f);
 		put_sparse(out, differences, N_FIELDS);
-		put_sparse(out, slots[i]->summary.n_lost, N_LOSSES);
+		put_sparse(out, stored.summary.n_lost, N_LOSSES);
+		predicted = stored;
+		predict(&predicted.summary);
 	}
 }
 
-int pack_take_summaries(struct cursor *c, struct slot_summary **ret, size_t *ret_n)
+int pack_take_summaries(struct cursor *c, struct slot_summary **ret, size_t *ret_n,
+			uint64_t **ret_unread)
 {
 	size_t n = pack_take_count(c, 2);
 	if (n == 0 || n > PACK_MAX_SLOTS)
 		return -EBADMSG;
 
 	g_autofree struct slot_summary *summaries = g_new(struct slot_summary, n);
-	struct slot_summary stored;
+	g_autofree uint64_t *unread = NULL;
+	struct stored_summary stored = {0};
 	for (size_t i = 0; i < n; i++) {
 		uint64_t values[MAX_FIELDS];
-		stored = predict(i ? &stored : NULL);
 		take_sparse(c, values);
 		for (size_t f = 0; f < N_FIELDS; f++)
 			*field(&stored, f) += values[f];
+		summaries[i] = stored.summary;
+		if (stored.n_unread) {
+			unread = unread ?: g_new0(uint64_t, n);
+			unread[i] = stored.n_unread;
+		}
 
-		summaries[i] = stored;
 		take_sparse(c, values);
-		memcpy(summaries[i].n_lost, values, sizeof(stored.n_lost));
+		memcpy(summaries[i].n_lost, values, sizeof(summaries[i].n_lost));
 		for (size_t kind = N_LOSSES; kind < MAX_FIELDS; kind++)
 			summaries[i].n_lost_other += values[kind];
-
-		if (cursor_failed(c) || (i && stored.number <= summaries[i - 1].number))
+		if (cursor_failed(c) || (i && summaries[i].number <= summaries[i - 1].number))
 			return -EBADMSG;
+		predict(&stored.summary);
 	}
 	*ret = g_steal_pointer(&summaries);
 	*ret_n = n;
+	*ret_unread = g_steal_pointer(&unread);
 	return 0;
 }

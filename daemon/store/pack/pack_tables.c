@@ -6,6 +6,28 @@
 #define U32_LIMIT (UINT64_C(1) << 32)
 #define N_FRAME_COLUMNS 7
 
+/* Columns that most packs do without are parts, which follow their table's other fields. */
+enum frame_part {
+	PART_LANGUAGES = 1,
+	PART_DETAILS = 2,
+	PART_FLAGS = 4,
+};
+
+#define PART_THREAD_LABELS 2
+#define PART_OWNERS 2 /* After all tables. */
+
+/* Writes a part with that field of each of `n` entries, unless all are 0. */
+#define PUT_COLUMN_PART(out, tag, entries, n, field)                  \
+	do {                                                          \
+		g_autoptr(GByteArray) column_ = g_byte_array_new();   \
+		uint32_t first_ = 0;                                  \
+		while (first_ < (n) && !(entries)[first_].field)      \
+			first_++;                                     \
+		for (uint32_t i_ = 0; first_ < (n) && i_ < (n); i_++) \
+			buffer_varint(column_, (entries)[i_].field);  \
+		pack_put_part(out, tag, column_);                     \
+	} while (0)
+
 static void put_frames(GByteArray *out, const struct slot_frame *frames, uint32_t n)
 {
 	buffer_varint(out, n);
@@ -24,6 +46,11 @@ static void put_frames(GByteArray *out, const struct slot_frame *frames, uint32_
 		buffer_varint(out, frames[i].line);
 	for (uint32_t i = 0; i < n; i++)
 		buffer_varint(out, frames[i].first_line);
+
+	PUT_COLUMN_PART(out, PART_LANGUAGES, frames, n, language);
+	PUT_COLUMN_PART(out, PART_DETAILS, frames, n, detail);
+	PUT_COLUMN_PART(out, PART_FLAGS, frames, n, flags);
+	buffer_varint(out, 0);
 }
 
 /* Node 0 is implied. Stacks are added from the root down, so most parents are just before. */
@@ -60,7 +87,13 @@ void pack_put_tables(GByteArray *out, const struct slot_tables *t)
 		buffer_varint(out, thread->name);
 		buffer_varint(out, thread->process_name);
 	}
-	slot_owners_put(out, t);
+	PUT_COLUMN_PART(out, PART_THREAD_LABELS, (const struct slot_thread *)t->threads.items,
+			t->threads.n_items, labels);
+	buffer_varint(out, 0);
+
+	g_autoptr(GByteArray) owners = g_byte_array_new();
+	slot_owners_put(owners, t);
+	pack_put_part(out, PART_OWNERS, owners);
 }
 
 static uint32_t take_u32(struct cursor *c)
@@ -94,14 +127,37 @@ static void take_objects(struct cursor *c, struct slot_tables *t)
 	}
 }
 
-static int take_frames(struct cursor *c, struct slot_tables *t)
+static int take_frame_parts(struct cursor *c, const struct slot_tables *t,
+			    struct slot_frame frames[], uint32_t n)
+{
+	struct cursor part;
+	for (uint64_t tag; (tag = pack_take_part(c, &part));) {
+		if (tag != PART_LANGUAGES && pack_check_unknown_part(tag) < 0)
+			return -EPROTONOSUPPORT;
+		for (uint32_t i = 0; i < n; i++)
+			if (tag == PART_LANGUAGES)
+				frames[i].language = pack_take_index(&part, t->strings->len);
+			else if (tag == PART_DETAILS)
+				frames[i].detail = pack_take_index(&part, t->strings->len);
+			else if (tag == PART_FLAGS)
+				frames[i].flags = pack_take_index(&part, UINT16_MAX + 1);
+			else
+				break;
+		if (cursor_failed(&part))
+			return -EBADMSG;
+	}
+	return 0;
+}
+
+static int take_frames(struct cursor *c, unsigned version, struct slot_tables *t)
 {
 	uint32_t n = pack_take_count(c, N_FRAME_COLUMNS), n_objects = t->objects.n_items;
-	g_autofree struct slot_frame *frames = g_new(struct slot_frame, n);
+	g_autofree struct slot_frame *frames = g_new0(struct slot_frame, n);
 	for (uint32_t i = 0; i < n; i++) {
-		frames[i].kind = take_u32(c);
-		if (frames[i].kind >= N_FRAME_KINDS)
+		uint32_t kind = take_u32(c);
+		if (kind >= N_FRAME_KINDS)
 			return -EPROTONOSUPPORT;
+		frames[i].kind = kind;
 	}
 	for (uint32_t i = 0; i < n; i++)
 		frames[i].object = pack_take_index(
@@ -117,6 +173,13 @@ static int take_frames(struct cursor *c, struct slot_tables *t)
 		frames[i].line = take_u32(c);
 	for (uint32_t i = 0; i < n; i++)
 		frames[i].first_line = take_u32(c);
+
+	int r = version > 1 ? take_frame_parts(c, t, frames, n) : 0;
+	if (r < 0)
+		return r;
+	for (uint32_t i = 0; i < n && version == 1; i++)
+		if (frames[i].kind == FRAME_LANGUAGE)
+			frames[i].language = slot_add_string(t, PACK_1_LANGUAGE);
 
 	intern_reserve(&t->frames, n);
 	for (uint32_t i = 0; i < n && !cursor_failed(c); i++)
@@ -140,32 +203,57 @@ static void take_nodes(struct cursor *c, struct slot_tables *t)
 	}
 }
 
-static void take_threads(struct cursor *c, struct slot_tables *t)
+static int take_threads(struct cursor *c, unsigned version, struct slot_tables *t)
 {
 	uint32_t n = pack_take_count(c, 4);
-	for (uint32_t i = 0; i < n && !cursor_failed(c); i++) {
-		struct slot_thread thread = {.pid = take_u32(c)};
-		thread.tid =
-			pack_check_below(c, (uint64_t)cursor_svarint(c) + thread.pid, U32_LIMIT);
-		thread.name = pack_take_index(c, t->strings->len);
-		thread.process_name = pack_take_index(c, t->strings->len);
-		expect_index(c, slot_add_thread(t, &thread), i);
+	g_autofree struct slot_thread *threads = g_new0(struct slot_thread, n);
+	for (uint32_t i = 0; i < n; i++) {
+		threads[i].pid = take_u32(c);
+		threads[i].tid = pack_check_below(c, (uint64_t)cursor_svarint(c) + threads[i].pid,
+						  U32_LIMIT);
+		threads[i].name = pack_take_index(c, t->strings->len);
+		threads[i].process_name = pack_take_index(c, t->strings->len);
 	}
+
+	struct cursor part;
+	for (uint64_t tag; version > 1 && (tag = pack_take_part(c, &part));) {
+		for (uint32_t i = 0; i < n && tag == PART_THREAD_LABELS; i++)
+			threads[i].labels = pack_take_index(&part, t->strings->len);
+		int r = cursor_failed(&part) ? -EBADMSG : pack_check_unknown_part(tag);
+		if (r < 0)
+			return r;
+	}
+	for (uint32_t i = 0; i < n && !cursor_failed(c); i++)
+		expect_index(c, slot_add_thread(t, &threads[i]), i);
+	return 0;
 }
 
-int pack_take_tables(struct cursor *c, struct slot_tables **ret)
+static int take_last_parts(struct cursor *c, unsigned version, struct slot_tables *t)
+{
+	if (version == 1)
+		slot_owners_take(c, t);
+	struct cursor part;
+	for (uint64_t tag; version > 1 && (tag = pack_take_part(c, &part));) {
+		if (tag == PART_OWNERS)
+			slot_owners_take(&part, t);
+		int r = cursor_failed(&part) ? -EBADMSG : pack_check_unknown_part(tag);
+		if (r < 0)
+			return r;
+	}
+	return cursor_failed(c) ? -EBADMSG : 0;
+}
+
+int pack_take_tables(struct cursor *c, unsigned version, struct slot_tables **ret)
 {
 	auto_free(slot_tables) t = slot_tables_new();
 	take_strings(c, t);
 	take_objects(c, t);
-	int r = take_frames(c, t);
+	int r = take_frames(c, version, t);
 	if (r < 0)
 		return r;
 	take_nodes(c, t);
-	take_threads(c, t);
-	slot_owners_take(c, t);
-	if (cursor_failed(c))
-		return -EBADMSG;
+	if ((r = take_threads(c, version, t)) < 0 || (r = take_last_parts(c, version, t)) < 0)
+		return r;
 	*ret = g_steal_pointer(&t);
 	return 0;
 }

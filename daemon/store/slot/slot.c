@@ -91,6 +91,7 @@ void slot_free(struct slot *s)
 	g_array_unref(s->notes);
 	g_array_unref(s->filtered_threads);
 	g_array_unref(s->calls);
+	slot_values_free(s->values);
 	g_free(s);
 }
 
@@ -98,8 +99,9 @@ void slot_add_sample(struct slot *s, const struct slot_sample *sample)
 {
 	g_array_append_vals(s->samples, sample, 1);
 	if (sample->kind == SAMPLE_CPU) {
-		s->summary.n_samples++;
-		s->summary.n_truncated += stack_end_is_cut(sample->end);
+		uint64_t n_samples = 1 + (uint64_t)sample->n_more;
+		s->summary.n_samples += n_samples;
+		s->summary.n_truncated += stack_end_is_cut(sample->end) ? n_samples : 0;
 	}
 }
 

@@ -10,7 +10,9 @@
 
 #include "base/cleanup.h"
 #include "base/intern.h"
+#include "base/sample_kind.h"
 #include "store/slot/slot_owner.h"
+#include "store/slot/slot_values.h"
 
 /* The values of these enums are stored: add at the end, never renumber. */
 
@@ -18,13 +20,20 @@ enum frame_kind {
 	FRAME_NATIVE, /* An offset in an object's file, named by its symbol file when it is read. */
 	FRAME_KERNEL, /* Has a name, and in `file` its module if it has one. */
 	FRAME_JIT,    /* Has a name, and a file and line if the runtime gave them. */
-	FRAME_PYTHON, /* Has a name, a file, a line and a first line; none if it was not read. */
+	/* From a runtime's walker. It has a language, and unless it could not be read a name, a
+	 * file, a line and a first line. */
+	FRAME_LANGUAGE,
 	FRAME_UNNAMED, /* Code that nothing describes. `name` is a label, such as "[jit]". */
 	/* The leaf of every SAMPLE_WAIT, and no code. `name` is the reason, one of WAIT_REASON_*.
 	 * If a thread ended the wait, `file` is its name and `line` its id. If it is not known
 	 * whether one did, `file` is WAIT_WAKER_UNKNOWN and `line` is 0. */
 	FRAME_WAIT,
 	N_FRAME_KINDS,
+};
+
+enum frame_flag {
+	FRAME_INLINED = 1,          /* Into its caller. */
+	FRAME_LINE_APPROXIMATE = 2, /* The runtime knows only a line nearby. */
 };
 
 /* A reader shows a reason that it does not know as it is. All but the first are time spent blocked.
@@ -55,12 +64,6 @@ enum stack_end {
 	N_STACK_ENDS,
 };
 
-enum sample_kind {
-	SAMPLE_CPU,
-	SAMPLE_WAIT,
-	N_SAMPLE_KINDS,
-};
-
 /* Samples that were due and are not in the slot. */
 enum loss {
 	LOSS_RING_FULL,    /* The ring was not emptied in time, or a wait's end was unseen. */
@@ -89,10 +92,15 @@ struct slot_frame {
 	/* In the file. For a caller it lies inside the call instruction: the return address less
 	 * one. So it is looked up as it is. */
 	uint64_t offset;
-	uint32_t kind;
+	uint16_t kind;
+	uint16_t flags; /* enum frame_flag */
 	uint32_t object;
 	uint32_t name, file; /* Strings. */
 	uint32_t line, first_line;
+	uint32_t language; /* A string: the name in runtime/language.h. */
+	/* A string that tells the frame from others of its name: a method's signature, or a wait's
+	 * peer. */
+	uint32_t detail;
 };
 
 /* A stack is its leaf's node. Node 0 is the empty stack, and a parent precedes its children. */
@@ -104,6 +112,8 @@ struct slot_node {
 struct slot_thread {
 	uint32_t pid, tid;
 	uint32_t name, process_name; /* Strings. */
+	uint32_t labels; /* A string of labels, as in slot_values.h: its service, say. */
+	uint32_t zero;
 };
 
 /* Each table holds the struct of its name. Read them through the accessors below. */
@@ -120,8 +130,10 @@ struct slot_sample {
 	uint64_t weight_ns; /* The time that it stands for; for CPU samples, the period. */
 	uint32_t node;
 	uint32_t thread;
-	uint8_t kind; /* enum sample_kind */
-	uint8_t end;  /* enum stack_end */
+	uint32_t n_more; /* In a sum: how many further samples it stands for. The weight is of them
+			    all. */
+	uint8_t kind;    /* enum sample_kind */
+	uint8_t end;     /* enum stack_end */
 };
 #define SLOT_TIME_UNIT_NS 100000
 
@@ -144,10 +156,10 @@ struct slot_summary {
 	uint64_t host_weight;
 	uint64_t self_cpu_ns; /* What profd and its helpers used during the slot. */
 	uint64_t self_rss_bytes;
-	uint64_t n_python_unread; /* Samples with a Python frame that could not be read. */
 	/* Not 0 if waits were recorded. Those shorter than this are sampled. */
 	uint64_t wait_period_ns;
 	uint64_t runnable_ns, blocked_ns; /* The weights of the waits, over all threads. */
+	uint64_t n_more_slots; /* In a sum: how many slots after `number` it stands for too. */
 	uint64_t n_lost_other; /* For reasons that only the version which wrote the slot knows. */
 };
 
@@ -183,6 +195,8 @@ struct slot {
 	uint64_t n_own_hits; /* Of those probes: by the target, and by other processes. */
 	uint64_t n_other_hits;
 	GArray *calls; /* struct slot_calls */
+
+	struct slot_values *values; /* Or NULL. */
 };
 
 struct slot_tables *slot_tables_new(void);

@@ -34,6 +34,8 @@ static uint32_t copy_frame(struct slot_copy *c, uint32_t index)
 	struct slot_frame frame = *slot_frame(c->from, index);
 	frame.name = slot_copy_string(c, frame.name);
 	frame.file = slot_copy_string(c, frame.file);
+	frame.language = slot_copy_string(c, frame.language);
+	frame.detail = slot_copy_string(c, frame.detail);
 	if (frame.kind == FRAME_NATIVE) {
 		const struct slot_object *object = slot_object(c->from, frame.object);
 		frame.object =
@@ -64,6 +66,7 @@ uint32_t slot_copy_thread(struct slot_copy *c, uint32_t thread)
 	struct slot_thread copy = *slot_thread(c->from, thread);
 	copy.name = slot_copy_string(c, copy.name);
 	copy.process_name = slot_copy_string(c, copy.process_name);
+	copy.labels = slot_copy_string(c, copy.labels);
 	uint32_t index = slot_add_thread(c->to, &copy);
 	slot_owner_note(c->to, index, slot_owner_of(c->from, thread));
 	return index;

@@ -138,7 +138,7 @@ static char *explain_excess(const json_t *answers, uint64_t n_functions,
 					       name_of(json_array_get(functions, k)));
 	}
 	g_autofree char *flag =
-		interpreter ? g_strdup_printf(", or --%s-only", interpreter->language->name) : NULL;
+		interpreter ? g_strdup_printf(", or --%s", interpreter->language->only_flag) : NULL;
 	return g_strdup_printf("%" PRIu64 " functions match (%s, ...), and at most %d can be "
 			       "counted at once. Give a narrower glob, or FILE:GLOB%s.",
 			       n_functions, examples->str, CALLS_MAX_PROBES, flag ?: "");

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 
 #include "base/os/file.h"
+#include "query/report/view.h"
 #include "query/views.h"
 
 /* Sources have consecutive descriptors. */

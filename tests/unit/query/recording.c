@@ -88,7 +88,8 @@ static struct slot_frame make_frame(struct recording *r, const char *text)
 	}
 	bool is_python = g_str_has_suffix(s.file, ".py");
 	if (is_python || g_str_has_suffix(s.file, ".js"))
-		return (struct slot_frame){.kind = is_python ? FRAME_PYTHON : FRAME_JIT,
+		return (struct slot_frame){.kind = is_python ? FRAME_LANGUAGE : FRAME_JIT,
+					   .language = is_python ? slot_add_string(t, "python") : 0,
 					   .name = slot_add_string(t, s.name),
 					   .file = slot_add_string(t, s.file),
 					   .line = s.line,

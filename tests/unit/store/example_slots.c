@@ -46,13 +46,41 @@ static void add_random_entries(GRand *rand, struct slot_tables *t)
 	struct object_id id = {{[0] = (uint8_t)any(rand), [15] = (uint8_t)any(rand)}};
 	slot_add_object(t, &id, slot_string(t, any_string(rand, t)));
 	slot_add_frame(t, &(struct slot_frame){any(rand), below(rand, N_FRAME_KINDS),
-					       below(rand, t->objects.n_items), any_string(rand, t),
-					       any_string(rand, t), (uint32_t)any(rand),
-					       (uint32_t)any(rand)});
+					       (uint16_t)any(rand), below(rand, t->objects.n_items),
+					       any_string(rand, t), any_string(rand, t),
+					       (uint32_t)any(rand), (uint32_t)any(rand),
+					       any_string(rand, t), any_string(rand, t)});
 	for (int i = 0; i < 3; i++)
 		slot_add_node(t, below(rand, t->nodes.n_items), below(rand, t->frames.n_items));
 	slot_add_thread(t, &(struct slot_thread){(uint32_t)any(rand), (uint32_t)any(rand),
-						 any_string(rand, t), any_string(rand, t)});
+						 any_string(rand, t), any_string(rand, t),
+						 below(rand, MIN(t->strings->len, 3))});
+}
+
+/* Most of the threads that waited through the slot before do so again. */
+static void add_standing_waits(GRand *rand, const struct slot_tables *t, struct slot *s)
+{
+	for (uint32_t thread = 0; thread < MIN(t->threads.n_items, 12); thread++)
+		for (uint32_t n = below(rand, 4) ? 1 : below(rand, 3); n; n--)
+			slot_add_sample(s, &(struct slot_sample){
+						   .weight_ns = s->summary.duration_ns,
+						   .node = below(rand, 5)
+								   ? thread % 2
+								   : below(rand, t->nodes.n_items),
+						   .thread = thread,
+						   .kind = SAMPLE_WAIT,
+						   .end = below(rand, 5) ? 0 : STACK_CUT_FP});
+}
+
+static void add_random_values(GRand *rand, const struct slot_tables *t, struct slot *s)
+{
+#define TEXT slot_string(t, below(rand, MIN(t->strings->len, 3)))
+	for (uint32_t n = below(rand, 4); n; n--)
+		slot_values_put(&s->values,
+				&(struct slot_value){TEXT, TEXT, TEXT, below(rand, 2), any(rand)});
+	for (uint32_t n = below(rand, 2); n; n--)
+		slot_values_add_event(&s->values, &(struct slot_event){TEXT, TEXT, TEXT, any(rand),
+								       (uint32_t)any(rand)});
 }
 
 static struct slot *random_slot(GRand *rand, struct slot_tables *t, int max_samples)
@@ -68,9 +96,13 @@ static struct slot *random_slot(GRand *rand, struct slot_tables *t, int max_samp
 				   .weight_ns = below(rand, 2) ? s->summary.period_ns : any(rand),
 				   .node = below(rand, t->nodes.n_items),
 				   .thread = below(rand, t->threads.n_items),
+				   .n_more = below(rand, 4) ? 0 : (uint32_t)any(rand) / 2,
 				   .kind = (uint8_t)below(rand, N_SAMPLE_KINDS),
 				   .end = (uint8_t)below(rand, N_STACK_ENDS),
 			   });
+	if (max_samples)
+		add_standing_waits(rand, t, s);
+	add_random_values(rand, t, s);
 	for (uint32_t n = below(rand, 3); n; n--) {
 		slot_add_note(s, t, slot_string(t, any_string(rand, t)));
 		g_array_append_vals(s->filtered_threads,
@@ -117,12 +149,19 @@ static void add_golden_tables(struct slot_tables *t)
 				       "ext4_sync_file",
 				       "ext4",
 				       "web",
-				       "io-\xff"};
+				       "io-\xff",
+				       "A note.",
+				       "python"};
 	for (size_t i = 0; i < G_N_ELEMENTS(strings); i++)
 		slot_add_string(t, strings[i]);
 	const struct slot_frame frames[] = {
 		{.kind = FRAME_NATIVE, .object = 0, .offset = 0x4a10},
-		{.kind = FRAME_PYTHON, .name = 3, .file = 4, .line = 212, .first_line = 200},
+		{.kind = FRAME_LANGUAGE,
+		 .name = 3,
+		 .file = 4,
+		 .line = 212,
+		 .first_line = 200,
+		 .language = 12},
 		{.kind = FRAME_JIT, .name = 5},
 		{.kind = FRAME_UNNAMED, .name = 6},
 		{.kind = FRAME_NATIVE, .object = 1, .offset = 0x931},
@@ -174,6 +213,48 @@ struct example *example_golden(void)
 	return e;
 }
 
+struct example *example_golden_2(void)
+{
+	struct example *e = example_golden();
+	struct slot_tables *t = e->tables;
+	struct slot_frame method = {.kind = FRAME_LANGUAGE,
+				    .flags = FRAME_INLINED | FRAME_LINE_APPROXIMATE,
+				    .line = 31};
+	method.name = slot_add_string(t, "com.shop.Cart.price");
+	method.file = slot_add_string(t, "Cart.java");
+	method.language = slot_add_string(t, "java");
+	method.detail = slot_add_string(t, "(I)J");
+	uint32_t node = slot_add_node(t, 1, slot_add_frame(t, &method));
+	const char *labels = "container=shop-1&service=shop";
+	uint32_t thread = slot_add_thread(
+		t, &(struct slot_thread){5000, 5001, 9, 9, slot_add_string(t, labels)});
+
+	for (uint64_t i = 0; i < 3; i++) {
+		struct slot *s = slot_new();
+		s->summary = (struct slot_summary){.number = 43 + i,
+						   .start_wall_ns = 1772334728000000000 +
+								    (int64_t)i * 1000000000,
+						   .duration_ns = 1000000000,
+						   .active_ns = 1000000000,
+						   .period_ns = 10000000,
+						   .n_more_slots = i == 2 ? 59 : 0};
+		slot_add_sample(
+			s, &(struct slot_sample){0, 1000000000, 2, i < 2, .kind = SAMPLE_WAIT});
+		slot_add_sample(s, &(struct slot_sample){200000, 10000000, 3, 0});
+		slot_add_sample(s,
+				&(struct slot_sample){100000, 50000000, node, thread, .n_more = 4});
+		slot_values_count(&s->values, "java_unread", i);
+		slot_values_put(&s->values, &(struct slot_value){labels, "rss", UNIT_BYTES, true,
+								 (64 - i) << 20});
+		if (i == 1)
+			slot_values_add_event(&s->values, &(struct slot_event){labels, "deploy",
+									       "image=shop%3A2",
+									       250000000, 5000});
+		g_ptr_array_add(e->slots, s);
+	}
+	return e;
+}
+
 GBytes *example_encode(const struct example *e)
 {
 	return pack_encode(&(struct pack_label){"web", "host-1"}, e->tables,
@@ -203,6 +284,46 @@ static void assert_same_indexes(const GArray *a, const GArray *b)
 	assert_memory_equal(a->data, b->data, a->len * sizeof(uint32_t));
 }
 
+static void assert_same_values(const struct slot_values *a, const struct slot_values *b)
+{
+	assert_int_equal(slot_n_values(a), slot_n_values(b));
+	for (size_t i = 0; i < slot_n_values(a); i++) {
+		const struct slot_value *x = slot_value(a, i), *y = slot_value(b, i);
+		assert_string_equal(x->labels, y->labels);
+		assert_string_equal(x->name, y->name);
+		assert_string_equal(x->unit, y->unit);
+		assert_true(x->is_level == y->is_level && x->value == y->value);
+	}
+	assert_int_equal(slot_n_events(a), slot_n_events(b));
+	for (size_t i = 0; i < slot_n_events(a); i++) {
+		const struct slot_event *x = slot_event(a, i), *y = slot_event(b, i);
+		assert_string_equal(x->labels, y->labels);
+		assert_string_equal(x->kind, y->kind);
+		assert_string_equal(x->details, y->details);
+		assert_true(x->time_ns == y->time_ns && x->pid == y->pid);
+	}
+}
+
+static int compare_texts(gconstpointer a, gconstpointer b)
+{
+	return strcmp(*(char *const *)a, *(char *const *)b);
+}
+
+/* Samples whose stored times are equal may come in any order. */
+static GPtrArray *describe_samples(const struct slot *slot)
+{
+	GPtrArray *texts = g_ptr_array_new_with_free_func(g_free);
+	for (guint i = 0; i < slot->samples->len; i++) {
+		const struct slot_sample *s = &g_array_index(slot->samples, struct slot_sample, i);
+		g_ptr_array_add(texts, g_strdup_printf("%ju %ju %u %u %u %u %u",
+						       (uintmax_t)s->time_ns / SLOT_TIME_UNIT_NS,
+						       (uintmax_t)s->weight_ns, s->node, s->thread,
+						       s->n_more, s->kind, s->end));
+	}
+	g_ptr_array_sort(texts, compare_texts);
+	return texts;
+}
+
 static void assert_same_slot(const struct slot *written, const struct slot *read)
 {
 	assert_memory_equal(&written->summary, &read->summary, sizeof(read->summary));
@@ -214,18 +335,15 @@ static void assert_same_slot(const struct slot *written, const struct slot *read
 	assert_int_equal(written->calls->len, read->calls->len);
 	assert_memory_equal(written->calls->data, read->calls->data,
 			    read->calls->len * sizeof(struct slot_calls));
+	assert_same_values(written->values, read->values);
 	assert_int_equal(written->samples->len, read->samples->len);
+	g_autoptr(GPtrArray) wanted = describe_samples(written);
+	g_autoptr(GPtrArray) got = describe_samples(read);
 	for (guint i = 0; i < read->samples->len; i++) {
-		const struct slot_sample *w =
-			&g_array_index(written->samples, struct slot_sample, i);
 		const struct slot_sample *r = &g_array_index(read->samples, struct slot_sample, i);
-		assert_int_equal(r->time_ns, w->time_ns - w->time_ns % SLOT_TIME_UNIT_NS);
+		assert_string_equal(got->pdata[i], wanted->pdata[i]);
+		assert_int_equal(r->time_ns % SLOT_TIME_UNIT_NS, 0);
 		assert_true(i == 0 || r[-1].time_ns <= r->time_ns);
-		assert_int_equal(r->weight_ns, w->weight_ns);
-		assert_int_equal(r->node, w->node);
-		assert_int_equal(r->thread, w->thread);
-		assert_int_equal(r->kind, w->kind);
-		assert_int_equal(r->end, w->end);
 	}
 }
 

@@ -12,6 +12,9 @@ struct example {
 struct example *example_random(uint32_t seed, size_t n_slots, int max_samples);
 /* What tests/golden/slot-format-1.profile holds. It never changes. */
 struct example *example_golden(void);
+/* What tests/golden/slot-format-2.profile holds: that slot, and three with all that version 2
+ * added. */
+struct example *example_golden_2(void);
 void example_free(struct example *e);
 DEFINE_AUTO_FREE(example)
 

@@ -101,7 +101,7 @@ static void a_pack_of_hundreds_reads_back_from_several_blocks(void **state)
 	g_autoptr(GBytes) bytes = example_encode(e);
 	assert_int_equal(example_compare(e, bytes), 0);
 	auto_free(sections) s = NULL;
-	assert_int_equal(sections_open(bytes, &format, &s), 0);
+	assert_int_equal(sections_open(bytes, &(struct sections_format){"PROFDPAK", 2}, &s), 0);
 	assert_true(sections_count(s, "BODY") > 2);
 
 	/* Damage to the last block is noticed before any slot is given out. */
@@ -199,7 +199,7 @@ static void summaries_outlive_damaged_samples(void **state)
 static void a_newer_version_is_refused_as_such(void **state)
 {
 	g_autoptr(GBytes) bytes =
-		sections_finish(sections_begin(&(struct sections_format){"PROFDPAK", 2}));
+		sections_finish(sections_begin(&(struct sections_format){"PROFDPAK", 3}));
 	struct pack *p;
 	assert_int_equal(pack_open(bytes, &p), -EPROTONOSUPPORT);
 }

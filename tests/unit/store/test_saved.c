@@ -9,8 +9,9 @@
 static void describe_thread(GString *text, const struct slot_tables *t, uint32_t index)
 {
 	const struct slot_thread *thread = slot_thread(t, index);
-	g_string_append_printf(text, "[%u %u %s %s]", thread->pid, thread->tid,
-			       slot_string(t, thread->name), slot_string(t, thread->process_name));
+	g_string_append_printf(text, "[%u %u %s %s %s]", thread->pid, thread->tid,
+			       slot_string(t, thread->name), slot_string(t, thread->process_name),
+			       slot_string(t, thread->labels));
 }
 
 static void describe_stack(GString *text, const struct slot_tables *t, uint32_t leaf)
@@ -20,6 +21,8 @@ static void describe_stack(GString *text, const struct slot_tables *t, uint32_t 
 		g_string_append_printf(text, "(%u %ju %s %s %u %u)", f->kind, (uintmax_t)f->offset,
 				       slot_string(t, f->name), slot_string(t, f->file), f->line,
 				       f->first_line);
+		g_string_append_printf(text, "<%u %s %s>", f->flags, slot_string(t, f->language),
+				       slot_string(t, f->detail));
 		if (f->kind == FRAME_NATIVE)
 			g_string_append_printf(text, "%u %s",
 					       slot_object(t, f->object)->id.bytes[0],
@@ -33,8 +36,9 @@ static char *describe(const struct slot_tables *t, const struct slot *s)
 	GString *text = g_string_new(NULL);
 	for (guint i = 0; i < s->samples->len; i++) {
 		struct slot_sample sample = g_array_index(s->samples, struct slot_sample, i);
-		g_string_append_printf(text, "\n%ju %ju %u %u", (uintmax_t)sample.time_ns,
-				       (uintmax_t)sample.weight_ns, sample.kind, sample.end);
+		g_string_append_printf(text, "\n%ju %ju %u %u %u", (uintmax_t)sample.time_ns,
+				       (uintmax_t)sample.weight_ns, sample.n_more, sample.kind,
+				       sample.end);
 		describe_thread(text, t, sample.thread);
 		describe_stack(text, t, sample.node);
 	}
@@ -48,6 +52,16 @@ static char *describe(const struct slot_tables *t, const struct slot *s)
 		struct slot_calls calls = g_array_index(s->calls, struct slot_calls, i);
 		g_string_append_printf(text, "\n%ju %u", (uintmax_t)calls.n_calls, calls.flags);
 		describe_stack(text, t, calls.node);
+	}
+	for (size_t i = 0; i < slot_n_values(s->values); i++) {
+		const struct slot_value *v = slot_value(s->values, i);
+		g_string_append_printf(text, "\n%s %s %s %ju", v->labels, v->name, v->unit,
+				       (uintmax_t)v->value);
+	}
+	for (size_t i = 0; i < slot_n_events(s->values); i++) {
+		const struct slot_event *e = slot_event(s->values, i);
+		g_string_append_printf(text, "\n%s %s %s %u", e->labels, e->kind, e->details,
+				       e->pid);
 	}
 	return g_string_free(text, FALSE);
 }

@@ -33,8 +33,8 @@ char *caption_facts(const struct profile *p)
 	add_phrase(text, "%s active", wording_duration((double)p->sum.active_ns).text);
 	add_phrase(text, "%s", wording_count(p->n_samples, "sample").text);
 	add_phrase(text, "%s of %s time", wording_duration((double)p->time_ns).text,
-		   wording_measure_kind(p->measure));
-	if (p->n_slots_with_waits && p->measure == MEASURE_CPU)
+		   measures[p->measure].adjective);
+	if (p->n_slots_with_waits && !measure_counts(p->measure, SAMPLE_WAIT))
 		add_phrase(text, "--measure wall adds waits");
 	if (p->baseline)
 		add_phrase(text, "baseline: %s active, %s",
@@ -57,8 +57,8 @@ static void add_filters(GString *text, const struct filter *filter)
 		add_phrase(text, "--ignore %s", g_regex_get_pattern(filter->ignore));
 	if (filter->no_kernel)
 		add_phrase(text, "--no-kernel");
-	if (filter->frames == SHOW_PYTHON_ONLY)
-		add_phrase(text, "--python-only");
+	if (filter->only)
+		add_phrase(text, "--%s", filter->only->only_flag);
 }
 
 char *caption_caveats(const struct profile *p, const struct filter *filter)

@@ -6,7 +6,7 @@
 #include "query/export/web/caption.h"
 #include "query/reply/wording.h"
 #include "query/report/cells.h"
-#include "query/views.h"
+#include "query/report/view.h"
 
 #define DEFAULT_LIMIT_PERCENT 0.5
 /* In characters. */

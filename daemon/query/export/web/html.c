@@ -7,7 +7,7 @@
 #include "query/export/web/time_grid.h"
 #include "query/export/web/web_assets.h"
 #include "query/export/web/web_data.h"
-#include "query/views.h"
+#include "query/report/view.h"
 
 /* An entry takes about 4 bytes of the page. */
 #define WANTED_ENTRIES 3000000
@@ -88,8 +88,10 @@ static void write_page(const struct query *q, const struct profile *p, const cha
 		     "style-src 'unsafe-inline'; script-src 'unsafe-inline'\">\n"
 		     "<meta name='viewport' content='width=device-width, initial-scale=1'>\n"
 		     "<meta name='generator' content='profd " PROFD_VERSION "'>\n");
+	g_autofree char *style = web_complete_style(web_page_style);
+	g_autofree char *script = web_complete_script(web_page_script);
 	write_element(q->reply, "title", "", title);
-	reply_printf(q->reply, "<style>\n%s</style>\n<body>\n<header>\n", web_page_style);
+	reply_printf(q->reply, "<style>\n%s</style>\n<body>\n<header>\n", style);
 	write_element(q->reply, "h1", "", title);
 	write_element(q->reply, "p", "facts", facts);
 	write_element(q->reply, "p", "caveat", caveats);
@@ -98,8 +100,7 @@ static void write_page(const struct query *q, const struct profile *p, const cha
 	reply_printf(q->reply, "</header>\n%s<script id='data' type='application/json'>",
 		     web_page_body);
 	reply_bytes(q->reply, data, strlen(data));
-	reply_printf(q->reply, "</script>\n<script>\n'use strict';\n%s</script>\n",
-		     web_page_script);
+	reply_printf(q->reply, "</script>\n<script>\n'use strict';\n%s</script>\n", script);
 }
 
 int export_html(const struct query *q, const struct profile *p)

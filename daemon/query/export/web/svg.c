@@ -9,9 +9,10 @@
 #include "query/export/web/caption.h"
 #include "query/export/web/web_assets.h"
 #include "query/export/web/web_data.h"
+#include "query/model/code_class.h"
 #include "query/model/comparison.h"
 #include "query/reply/wording.h"
-#include "query/views.h"
+#include "query/report/view.h"
 
 /* In pixels. assets/flame_graph.js draws the same rows. */
 #define WIDTH 1200
@@ -91,9 +92,8 @@ static void open_plain_box(const struct graph *g, const struct box *box, const s
 {
 	g_autofree char *share =
 		web_escape(wording_share(box->cost.total_ns, g->profile->time_ns).text);
-	reply_printf(reply, "<g class='frame %s%u'><title>%s (%s, %s)</title>",
-		     web_kind_class(f->kind), web_shade(f), label,
-		     wording_count(box->cost.n_total, "sample").text, share);
+	reply_printf(reply, "<g class='frame %s%u'><title>%s (%s, %s)</title>", code_class_name(f),
+		     web_shade(f), label, wording_count(box->cost.n_total, "sample").text, share);
 }
 
 /* The colours are those of changeClass() in assets/change.js. */
@@ -171,7 +171,10 @@ static void write_header(const struct graph *g, const struct filter *filter, con
 	} else {
 		x = write_key(reply, x, "native2", "native");
 		x = write_key(reply, x, "kernel2", "kernel");
-		x = write_key(reply, x, "python2", "Python");
+		for (const struct language *const *l = languages; *l; l++) {
+			g_autofree char *class = g_strconcat((*l)->name, "2", NULL);
+			x = write_key(reply, x, class, (*l)->title);
+		}
 		x = write_key(reply, x, "jit2", "JIT");
 	}
 	g_autofree char *place = g_strdup_printf("class='caption' x='%zu' y='85'", x + 16);
@@ -209,17 +212,19 @@ static void write_graph(const struct graph *g, const struct filter *filter, stru
 
 	g_autofree char *title = caption_title(g->profile);
 	g_autofree char *escaped_title = web_escape(title);
+	g_autofree char *style = web_complete_style(web_svg_style);
 	reply_printf(reply,
 		     "<?xml version='1.0' encoding='UTF-8'?>\n"
 		     "<svg xmlns='http://www.w3.org/2000/svg' width='%d' height='%u' "
 		     "viewBox='0 0 %d %u'>\n"
 		     "<title>%s</title>\n<style><![CDATA[\n%s]]></style>\n"
 		     "<rect class='paper' width='100%%' height='100%%'/>\n",
-		     WIDTH, height, WIDTH, height, escaped_title, web_svg_style);
+		     WIDTH, height, WIDTH, height, escaped_title, style);
 	write_header(g, filter, title, reply);
 	write_boxes(g, reply);
 	write_data(g, reply);
-	g_autoptr(GString) script = g_string_new(web_svg_script);
+	g_autofree char *whole_script = web_complete_script(web_svg_script);
+	g_autoptr(GString) script = g_string_new(whole_script);
 	g_string_replace(script, "]]>", "]]]]><![CDATA[>", 0);
 	reply_printf(reply, "<script><![CDATA[\n'use strict';\n%s]]></script>\n</svg>\n",
 		     script->str);

@@ -208,7 +208,7 @@ struct time_grid *time_grid_new(const struct profile *p, const struct call_tree 
 	uint64_t column_ns = 0;
 	for (guint i = 0; i < g->columns->len; i++)
 		column_ns = MAX(column_ns, column_at(g, i)->duration_ns);
-	uint64_t min_row_ns = p->measure == MEASURE_WAIT ? 0 : p->period_ns;
+	uint64_t min_row_ns = !measure_counts(p->measure, SAMPLE_CPU) ? 0 : p->period_ns;
 	for (size_t i = 0; i < G_N_ELEMENTS(row_counts); i++) {
 		if (row_counts[i] > g->n_rows ||
 		    (row_counts[i] > 1 && column_ns / row_counts[i] < min_row_ns))

@@ -1,5 +1,9 @@
 #include "query/export/web/web_assets.h"
 
+#include <glib.h>
+
+#include "runtime/language.h"
+
 #define FILE_TEXT(name) ".incbin \"" ASSETS_DIR "/" name "\"\n"
 #define ASSET(symbol, files)                                                     \
 	__asm__(".pushsection .rodata\n.globl " #symbol "\n" #symbol ":\n" files \
@@ -34,3 +38,26 @@ ASSET(web_page_script, FLAME_GRAPH_SCRIPT
 	FILE_TEXT("tables.js")
 	FILE_TEXT("page_main.js"));
 /* clang-format on */
+
+char *web_complete_style(const char *style)
+{
+	GString *text = g_string_new(NULL);
+	for (const struct language *const *l = languages; *l; l++) {
+		const char *name = (*l)->name;
+		g_string_append_printf(text, ":root { --%s: %s; }\n.%s { --colour: var(--%s); }\n",
+				       name, (*l)->shades[N_LANGUAGE_SHADES / 2], name, name);
+		for (int i = 0; i < N_LANGUAGE_SHADES; i++)
+			g_string_append_printf(text, ".%s%d { fill: %s; }\n", name, i,
+					       (*l)->shades[i]);
+	}
+	return g_string_free(g_string_append(text, style), FALSE);
+}
+
+char *web_complete_script(const char *script)
+{
+	GString *text = g_string_new("const LANGUAGES = {");
+	for (const struct language *const *l = languages; *l; l++)
+		g_string_append_printf(text, " %s: \"%s\",", (*l)->name, (*l)->title);
+	g_string_append_printf(text, " };\n%s", script);
+	return g_string_free(text, FALSE);
+}

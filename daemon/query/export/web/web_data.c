@@ -5,6 +5,7 @@
 
 #include "base/buffer.h"
 #include "query/export/web/caption.h"
+#include "query/model/code_class.h"
 #include "query/reply/wording.h"
 
 #define N_SHADES 5
@@ -13,7 +14,7 @@ struct web_data *web_data_new(enum measure measure)
 {
 	struct web_data *d = g_new(struct web_data, 1);
 	*d = (struct web_data){
-		.fields = json_pack("{ss s[] s[]}", "measure", wording_measure_kind(measure),
+		.fields = json_pack("{ss s[] s[]}", "measure", measures[measure].adjective,
 				    "functions", "columns"),
 		.function_indexes = g_hash_table_new(NULL, NULL),
 		.numbers = g_byte_array_new(),
@@ -29,15 +30,6 @@ void web_data_free(struct web_data *d)
 	g_hash_table_unref(d->function_indexes);
 	g_byte_array_unref(d->numbers);
 	g_free(d);
-}
-
-const char *web_kind_class(enum function_kind kind)
-{
-	static const char *const classes[] = {
-		[FUNCTION_NATIVE] = "native", [FUNCTION_KERNEL] = "kernel", [FUNCTION_JIT] = "jit",
-		[FUNCTION_PYTHON] = "python", [FUNCTION_MARKER] = "marker",
-	};
-	return classes[kind];
 }
 
 unsigned web_shade(const struct function *f)
@@ -68,7 +60,7 @@ uint32_t web_data_function(struct web_data *d, const struct profile *p, const st
 	g_autofree char *place = describe_place(p, f);
 	json_array_append_new(
 		json_object_get(d->fields, "functions"),
-		json_pack("[ssis]", f->label, web_kind_class(f->kind), (int)web_shade(f), place));
+		json_pack("[ssis]", f->label, code_class_name(f), (int)web_shade(f), place));
 	return index;
 }
 

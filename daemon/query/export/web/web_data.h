@@ -30,8 +30,6 @@ void web_data_add_column(struct web_data *d, const char *name, const uint64_t *v
 /* The caller g_free()s it. */
 char *web_data_text(struct web_data *d);
 
-/* A function's colour is the class KIND + SHADE of assets/flame_graph.css. */
-const char *web_kind_class(enum function_kind kind);
 unsigned web_shade(const struct function *f);
 
 /* For the text and the attributes of HTML and XML. The caller g_free()s it. */

@@ -43,11 +43,14 @@ static void take_interpreted(void *filling, const struct interpreted_callee *cal
 	g_hash_table_insert(f->tally->interpreted, key, GSIZE_TO_POINTER(n_calls));
 	if (!f->draft)
 		return;
-	struct slot_frame frame = {.kind = FRAME_PYTHON,
-				   .name = slot_add_string(f->draft->tables, callee->name),
-				   .file = slot_add_string(f->draft->tables, callee->file),
-				   .line = callee->first_line,
-				   .first_line = callee->first_line};
+	struct slot_frame frame = {
+		.kind = FRAME_LANGUAGE,
+		.language = slot_add_string(f->draft->tables,
+					    runtimes[callee->runtime]->language->name),
+		.name = slot_add_string(f->draft->tables, callee->name),
+		.file = slot_add_string(f->draft->tables, callee->file),
+		.line = callee->first_line,
+		.first_line = callee->first_line};
 	add_calls(f->draft, &frame, n_calls - n_before, 0);
 }
 

@@ -10,7 +10,8 @@ const OUTER_SCOPE = /^…?\w+::/;
 
 /** @type {Func} */
 const ALL = { label: "all", kind: "marker", shade: 0, place: "" };
-const KIND_NAMES = { native: "native", kernel: "kernel", jit: "JIT", python: "Python", marker: "" };
+/** @type {Record<Kind, string>} */
+const KIND_NAMES = { native: "native", kernel: "kernel", jit: "JIT", ...LANGUAGES, marker: "" };
 
 /** @typedef {{frame: Frame, x: number, width: number, row: number, nNarrow: number}} Box */
 

@@ -2,7 +2,7 @@
 // samples of one cell, thread and stack. Every question is one pass over the entries of a span.
 
 /** The kinds of code, in the order that a timeline bar stacks them. */
-const KINDS = /** @type {Kind[]} */ (["native", "jit", "python", "kernel", "marker"]);
+const KINDS = ["native", "jit", ...Object.keys(LANGUAGES), "kernel", "marker"];
 /** The values of enum thread_state. */
 const STATES = ["running", "runnable", "blocked"];
 

@@ -14,7 +14,11 @@ interface EmbeddedPage extends Embedded {
   threads: [name: string, tid: number, process: string, pid: number, host: string][];
 }
 
-type Kind = "native" | "kernel" | "jit" | "python" | "marker";
+/** The title of each language, by its name. profd writes this before the scripts. */
+declare const LANGUAGES: Record<string, string>;
+
+/** "native", "kernel", "jit", "marker", or the name of a language. */
+type Kind = string;
 
 interface Func {
   label: string;

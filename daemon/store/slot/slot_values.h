@@ -1,0 +1,72 @@
+/* What a slot says besides its samples: numbers by name, such as a counter or a service's memory,
+ * and events. They refer to no table, so that a timeline can read them and inflate nothing.
+ *
+ * Labels say whom a value, an event or a thread belongs to. They are one string, written like the
+ * query of a URL, with the keys in order: "container=web-1&service=web". "" is the target as a
+ * whole. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#define UNIT_COUNT ""
+#define UNIT_NS "ns"
+#define UNIT_BYTES "bytes"
+
+/* The labels, the name and the unit together make a series, of which a slot has at most one value.
+ */
+struct slot_value {
+	const char *labels, *name, *unit;
+	/* A level holds until the series has its next value. Any other value is what the slot has
+	 * added, and is 0 in a slot that lacks it. */
+	bool is_level;
+	uint64_t value;
+};
+
+struct slot_event {
+	const char *labels;
+	const char *kind;    /* Lower-case letters and underscores. */
+	const char *details; /* In the form of labels. */
+	uint64_t time_ns;    /* From the slot's start. */
+	uint32_t pid;        /* Or 0. */
+};
+
+struct slot_values {
+	GArray *values, *events;
+	GStringChunk *strings;
+};
+
+void slot_values_free(struct slot_values *v);
+
+/* These copy the strings, and make *v if it is NULL. The first appends a value whose series the
+ * slot does not have yet. The second adds to a counter of the whole target. */
+void slot_values_put(struct slot_values **v, const struct slot_value *value);
+void slot_values_count(struct slot_values **v, const char *name, uint64_t n);
+void slot_values_add_event(struct slot_values **v, const struct slot_event *event);
+
+/* The rest accept NULL, for a slot that has none. */
+struct slot_values *slot_values_copy(const struct slot_values *v);
+uint64_t slot_values_counter(const struct slot_values *v, const char *name);
+/* The memory that they take, roughly. */
+size_t slot_values_bytes(const struct slot_values *v);
+
+static inline size_t slot_n_values(const struct slot_values *v)
+{
+	return v ? v->values->len : 0;
+}
+
+static inline size_t slot_n_events(const struct slot_values *v)
+{
+	return v ? v->events->len : 0;
+}
+
+static inline const struct slot_value *slot_value(const struct slot_values *v, size_t index)
+{
+	return &g_array_index(v->values, struct slot_value, index);
+}
+
+static inline const struct slot_event *slot_event(const struct slot_values *v, size_t index)
+{
+	return &g_array_index(v->events, struct slot_event, index);
+}

@@ -17,7 +17,12 @@ from harness.keeper import children, thread_files
 from harness.profctl import Client, Json, Result, profctl
 from harness.waiting import TIMEOUT_S, wait_until
 
-PROGRAMS = {"plain": BUILD / "profd", "asan": BUILD / "asan/profd", "tsan": BUILD / "tsan/profd"}
+PROGRAMS = {
+    "plain": BUILD / "profd",
+    "asan": BUILD / "asan/profd",
+    "tsan": BUILD / "tsan/profd",
+    "runtimes": BUILD / "runtimes/profd",  # With those of tests/runtimes.
+}
 # How each sanitizer starts a report.
 SANITIZER_REPORT = re.compile(r"(ERROR|WARNING|FATAL): \w+Sanitizer|: runtime error: ")
 PLAIN_MALLOC = {"G_SLICE": "always-malloc"}

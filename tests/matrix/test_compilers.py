@@ -26,7 +26,9 @@ BRANCHING = ("profd.bpf.o", "calls.bpf.o")
 def configure(build, clang, **options):
     command = ["cmake", "-S", SOURCE, "-B", build, "-G", "Ninja", f"-DCLANG={clang}"]
     # With no build type the daemon's C compiles fastest. BPF has flags of its own.
-    return run(*command, "-DCMAKE_BUILD_TYPE=None", "-DPROFD_WERROR=ON", **options)
+    return run(
+        *command, "-DCMAKE_BUILD_TYPE=None", "-DPROFD_WERROR=ON", "-DPROFD_TESTS=ON", **options
+    )
 
 
 @pytest.fixture(scope="module")
@@ -42,13 +44,14 @@ def builds(tmp_path_factory):
     build, builds = tmp_path_factory.mktemp("build"), tmp_path_factory.mktemp("builds")
     for age, clang, given in zip(AGES, (oldest, newest), (oldest.name, newest), strict=True):
         configure(build, given, env=env)
-        run("ninja", "-C", build, "profd", timeout=1200)
+        run("ninja", "-C", build, "profd", "more_walkers", timeout=1200)
         banner = run("readelf", "--string-dump=.debug_str", build / "bpf/profd.full.o").stdout
         assert f"clang version {clang.name.removeprefix('clang-')}." in banner
 
         (builds / age).mkdir()
         helpers = [BUILD / name for name in ("profctl", "profd-elf", "profd-files", "profd-query")]
-        for file in (build / "profd", *build.glob("bpf/*.bpf.o"), *helpers):
+        objects = [*build.glob("bpf/*.bpf.o"), *build.glob("tests/runtimes/*.bpf.o")]
+        for file in (build / "profd", *objects, *helpers):
             shutil.copy(file, builds / age)
     assert len({(builds / age / "profd").read_bytes() for age in AGES}) == len(AGES)
     return builds
@@ -62,7 +65,7 @@ def check_every_program_loads(folder, load):
             for options in [[], ["--every-branch"]] if path.name in BRANCHING else [[]]:
                 lines = load(path.relative_to(folder), *options).stdout.splitlines()
                 counts += [(int(n), name) for name, n in map(str.split, lines)]
-        assert {"on_sample", "on_wait_interrupt", "on_interpreted_call"} <= {
+        assert {"on_sample", "on_wait_interrupt", "on_interpreted_call", "walk_on_tick"} <= {
             name for _, name in counts
         }
         assert 0 < max(counts)[0] < MAX_VERIFIED, (age, max(counts))

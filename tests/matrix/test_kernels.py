@@ -13,6 +13,7 @@ from harness.kernels import guest_kernel
 from harness.package import build_package
 from harness.profctl import run
 from harness.waits import Waits
+from harness.walkers import loaded_walkers
 from harness.workloads import build_workload
 
 AS_LINUX_2_6 = ["setarch", "--uname-2.6"]
@@ -105,3 +106,32 @@ def test_linux_6_12_records_under_the_unit_whatever_its_number(boot, folder):
     shares = [stacks.share("main", function) for function in ("sixty", "thirty", "ten")]
     assert shares == pytest.approx([0.6, 0.3, 0.1], abs=0.1), stacks
     assert min(shares) > 0 and stacks.whole_share() > 0.99, stacks
+
+
+@pytest.mark.parametrize("version", ["6.1", "6.12"])
+def test_six_walkers_load_and_are_called(boot, version):
+    programs = [file for file in (BUILD / "runtimes").glob("prof*") if file.is_file()]
+    bpftool = shutil.which("bpftool", path="/usr/sbin:/usr/bin")
+    guest = boot(version, *programs, bpftool, build_workload("toy_vm", "-rdynamic"))
+    assert guest.sh("uname -r").stdout.startswith(f"{version}.")
+
+    def start(*options):
+        """Returns the walkers of a daemon that is recording native code."""
+        guest.sh(
+            f"systemctl stop profd; systemd-run --unit more -p Type=notify /test/profd {' '.join(options)}"
+        )
+        guest.ctl("enable", "init", "--pid", 1)
+        guest.wait_more_slots("init", 2)
+        pid = int(guest.unit_property("more", "MainPID"))
+        return loaded_walkers(lambda script: guest.sh(f"PATH=/test:$PATH; {script}").stdout, pid)
+
+    assert start() == []
+    guest.sh("systemctl stop more")
+    assert len(start("--load-runtimes")) == 6
+
+    guest.sh(
+        "mkfifo /run/go; systemd-run --unit toy sh -c 'exec /test/toy_vm 1000 </run/go'; : >/run/go"
+    )
+    guest.ctl("enable", "toy", "--unit", "toy.service", "--wall")
+    guest.wait_for_frame("toy", "work")
+    guest.wait_for_frame("toy", "compare")

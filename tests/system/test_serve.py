@@ -185,7 +185,7 @@ def test_a_bad_request_is_told_why(daemon, spawn, serve):
         (f"{PROFILE}?target=app&seconds=3601", 400, "from 1 to 3600"),
         (f"{PROFILE}?target=app&seconds", 400, "from 1 to 3600"),
         (f"{PROFILE}?target=app&second=5", 400, "It takes target, seconds"),
-        (f"{PROFILE}?target=app&measure=heap", 400, "cpu, wait or wall"),
+        (f"{PROFILE}?target=app&measure=heap", 400, "one of cpu, wait, wall"),
         (f"{PROFILE}?target=app&measure=wall", 400, "enable app --wall"),
         ("/debug/pprof/heap", 404, PROFILE),
     ]:

@@ -202,7 +202,7 @@ def flip(data):
 
 
 def newer(data):
-    return data[:8] + (2).to_bytes(4, "little") + data[12:]
+    return data[:8] + (100).to_bytes(4, "little") + data[12:]
 
 
 DAMAGES = [(cut, "is damaged"), (flip, "is damaged"), (newer, "was written by a newer version")]

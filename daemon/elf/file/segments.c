@@ -44,6 +44,12 @@ const struct segment *segments_find(const struct segments *segments, uint64_t ad
 	return NULL;
 }
 
+uint64_t segments_offset(const struct segments *segments, uint64_t address)
+{
+	const struct segment *segment = segments_find(segments, address);
+	return segment ? address - segment->address + segment->offset : 0;
+}
+
 struct cursor segments_at(const struct segments *segments, uint64_t address)
 {
 	const struct segment *segment = segments_find(segments, address);

@@ -27,6 +27,8 @@ struct segments {
 int segments_init(struct segments *segments, Elf *elf);
 /* The segment that holds `address`, or NULL. */
 const struct segment *segments_find(const struct segments *segments, uint64_t address);
+/* Returns where the byte at `address` is in the file, or 0 if no segment holds it. */
+uint64_t segments_offset(const struct segments *segments, uint64_t address);
 /* The bytes from `address` to the end of its segment; a failed cursor if there are none. */
 struct cursor segments_at(const struct segments *segments, uint64_t address);
 /* The first section of that name that has contents, or NULL. */

@@ -2,9 +2,9 @@
 
 #include <fnmatch.h>
 
-struct language_part language_part_find(const struct profile *p, const uint32_t frames[], size_t n)
+struct python_part python_part_find(const struct profile *p, const uint32_t frames[], size_t n)
 {
-	struct language_part part = {.interpreter = PROFILE_NONE};
+	struct python_part part = {.interpreter = PROFILE_NONE};
 	for (size_t i = 0; i < n; i++) {
 		const struct function *f = profile_frame_function(p, frames[i]);
 		if (!f->language)
@@ -26,7 +26,7 @@ static bool matches_any(const char *const *globs, const char *name)
 	return false;
 }
 
-bool language_part_hides(const struct language_part *part, const struct profile *p, uint32_t frame)
+bool python_part_hides(const struct python_part *part, const struct profile *p, uint32_t frame)
 {
 	uint32_t object = profile_frame(p, frame)->object;
 	if (!part->language || object == PROFILE_NONE)
@@ -38,8 +38,8 @@ bool language_part_hides(const struct language_part *part, const struct profile 
 					       !matches_any(part->language->not_own_files, name));
 }
 
-enum stack_end language_part_end(const struct language_part *part, const struct filter *filter,
-				 enum stack_end end)
+enum stack_end python_part_end(const struct python_part *part, const struct filter *filter,
+			       enum stack_end end)
 {
 	if (!part->is_whole || end == STACK_CUT_MEMORY || filter->frames == SHOW_NATIVE)
 		return end;

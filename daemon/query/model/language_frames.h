@@ -3,7 +3,7 @@
 
 #include "query/model/profile.h"
 
-struct language_part {
+struct python_part {
 	const struct language
 		*language;    /* Of its outermost frame; NULL if the stack has no such part. */
 	bool is_whole;        /* It reaches its root, even if the native frames do not. */
@@ -11,9 +11,9 @@ struct language_part {
 };
 
 /* `frames` are innermost first. */
-struct language_part language_part_find(const struct profile *p, const uint32_t frames[], size_t n);
+struct python_part python_part_find(const struct profile *p, const uint32_t frames[], size_t n);
 /* Whether the frame is the interpreter's own, in a stack with that part. */
-bool language_part_hides(const struct language_part *part, const struct profile *p, uint32_t frame);
+bool python_part_hides(const struct python_part *part, const struct profile *p, uint32_t frame);
 /* How the stack ends, as far as the frames that are to be shown go. */
-enum stack_end language_part_end(const struct language_part *part, const struct filter *filter,
-				 enum stack_end end);
+enum stack_end python_part_end(const struct python_part *part, const struct filter *filter,
+			       enum stack_end end);

@@ -59,12 +59,11 @@ static uint64_t read_version(const struct segments *segments, const GElf_Sym fou
 					   : PYTHON_VERSION_OLD;
 }
 
-static struct language_part part_in_file(const struct segments *segments, uint64_t start,
-					 uint64_t end)
+static struct python_part part_in_file(const struct segments *segments, uint64_t start,
+				       uint64_t end)
 {
-	const struct segment *segment = segments_find(segments, start);
-	uint64_t offset = segment ? start - segment->address + segment->offset : 0;
-	return (struct language_part){offset, segment ? offset + (end - start) : 0};
+	uint64_t offset = segments_offset(segments, start);
+	return (struct python_part){offset, offset ? offset + (end - start) : 0};
 }
 
 static int compare_to_function(const void *key, const void *item)
@@ -78,7 +77,7 @@ static int compare_to_function(const void *key, const void *item)
  * a stripped file. No call is conditional, so whatever the function branches into is such a part.
  */
 static void find_moved_parts(const struct segments *segments, const GElf_Sym *eval,
-			     struct language_part parts[PYTHON_MAX_EVAL_PARTS])
+			     struct python_part parts[PYTHON_MAX_EVAL_PARTS])
 {
 	g_autoptr(GArray) functions = unwind_functions(segments->elf, NULL);
 	uint64_t start = eval->st_value, end = start + MIN(eval->st_size, MAX_EVAL_BYTES);
@@ -93,7 +92,7 @@ static void find_moved_parts(const struct segments *segments, const GElf_Sym *ev
 				compare_to_function);
 		if (!f)
 			continue;
-		struct language_part part = part_in_file(segments, f->start, f->end);
+		struct python_part part = part_in_file(segments, f->start, f->end);
 		size_t n = 0;
 		while (n < n_parts && parts[n].start != part.start)
 			n++;

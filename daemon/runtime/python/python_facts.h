@@ -11,7 +11,7 @@ struct python_facts {
 	uint64_t version;
 	/* The evaluation function, and the parts of it that the compiler moved away: offsets in the
 	 * file. Unused entries are empty. */
-	struct language_part {
+	struct python_part {
 		uint64_t start, end;
 	} eval[PYTHON_MAX_EVAL_PARTS];
 	/* The addresses of _PyRuntime and PyCode_Type, less that of the function. */

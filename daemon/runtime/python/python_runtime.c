@@ -49,7 +49,7 @@ static bool describe(const struct runtime_process *process, void *description)
 
 static bool is_evaluator(const struct runtime_file *file, uint64_t offset)
 {
-	const struct language_part *parts = python_build_of(file)->facts.eval;
+	const struct python_part *parts = python_build_of(file)->facts.eval;
 	for (size_t i = 0; i < PYTHON_MAX_EVAL_PARTS; i++)
 		if (offset >= parts[i].start && offset < parts[i].end)
 			return true;

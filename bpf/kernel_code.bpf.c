@@ -1,5 +1,6 @@
-/* Finds two of the kernel's functions by name, and copies the machine code of the first. It reads
- * no process's memory, so it is safe on a kernel that can freeze. */
+/* A BPF iterator that finds two kernel functions by name and copies the machine code of the first.
+ * It reads no process's memory, so it is safe on a kernel with the deadlock that
+ * daemon/kernel/host/freeze.h describes. */
 #include "bpf/task/kernel_types.h"
 
 char LICENSE[] SEC("license") = "GPL";
@@ -17,7 +18,7 @@ struct bpf_iter__ksym {
 
 const volatile char caller_name[NAME_BYTES], callee_name[NAME_BYTES];
 
-/* Each is 0 until it is found. */
+/* Each address is 0 until it is found. */
 __u64 caller, caller_end, callee;
 __u8 code[1024];
 long copy_error;

@@ -1,5 +1,6 @@
-/* The maps and globals that all parts of the sampling program use. A runtime's program is an object
- * of its own, and the daemon gives it the same maps, by their names. */
+/* The maps and globals that all parts of the sampling program use. Each runtime's walker is a
+ * separate BPF object. The daemon makes it share these maps, which it matches by name
+ * (daemon/kernel/walkers.c). */
 #pragma once
 
 #include "bpf/shared/control.h"
@@ -9,8 +10,8 @@
 #include "bpf/shared/unwind_state.h"
 #include "bpf/task/kernel_types.h"
 
-/* Marks a global that only its own object uses. `control` has to be alone in .bss, for that section
- * to be the same in every object. */
+/* Marks a global that is not shared between BPF objects. The objects share their .bss, so that
+ * section must be identical in all of them and may hold only `control`. */
 #define PRIVATE SEC(".data")
 
 /* The inode of the daemon's pid namespace, or 0 if that is the root one. */
@@ -18,27 +19,31 @@ const volatile __u32 pid_namespace;
 
 struct control control;
 
-/* A sample as it is put together. All state that a loop changes is here and not on the stack, where
- * newer verifiers would follow each value that it takes. */
+/* The per-CPU workspace in which a sample is built. All state that a loop changes is kept here and
+ * not on the BPF stack, where newer verifiers would track each value that it takes. */
 struct scratch {
 	struct target_set targets, left;
-	struct stack_copy copy; /* Its state is that of the walk. */
+	struct stack_copy copy; /* copy.state is the current state of the stack walk. */
 	struct pt_regs regs;
 	struct mapping_list list;
 	struct mapping_entry mapping;
 	struct unwind_rule rule;
 	__u64 hash;
-	__u64 salt; /* Of the keys in known_rules. */
+	__u64 salt; /* Mixed into the keys of control.known_rules. */
 	__u32 first_frame, n_frames;
 
-	struct runtime_entry runtime; /* For the walker that is being called. */
+	struct runtime_entry runtime; /* Describes the process to the walker being called. */
 	struct sample_record record;
-	/* More than is needed, so that an index can be masked. */
+	/* Holds the kernel frames and then the user frames. It directly follows `record`, so that
+	 * the two can be sent as one block. Its length is a power of two, so that an index can be
+	 * masked. */
 	__u64 frames[2 * UNWIND_MAX_FRAMES];
 
 	struct quick_window window;
+	/* The state of thinning_step() for each target on this CPU. */
 	__u16 credit[MAX_TARGETS];
-	/* The verifier adds the greatest offset in the window to the greatest size. */
+	/* Padding for the verifier, which checks a read into the window by adding the largest
+	 * possible offset to the largest possible size. */
 	char never_written[QUICK_WINDOW_SIZE];
 };
 
@@ -53,8 +58,8 @@ struct {
 	__uint(type, BPF_MAP_TYPE_RINGBUF); /* The daemon sets the size. */
 } ring SEC(".maps");
 
-/* This cannot fill up: a target has a path, the id that the daemon found, and the one that BPF
- * made. */
+/* Maps each selector to the targets that have it. The map cannot fill up: a cgroup target has at
+ * most a path, the cgroup id that the daemon found, and the id that BPF added. */
 struct {
 	__uint(type, BPF_MAP_TYPE_HASH);
 	__uint(max_entries, 4 * MAX_TARGETS);
@@ -119,7 +124,9 @@ SHARED_INLINE __u64 *scratch_frame(struct scratch *s, __u64 index)
 	return &bounded_at(s->frames, index);
 }
 
-/* Waking the daemon costs more than a sample does, so it normally comes once a slot, by itself. */
+/* Returns the flags for a write to the ring. Waking the daemon costs more than taking a sample, so
+ * it is woken only for an urgent record or when the ring is filling up. Otherwise it reads the ring
+ * on its own timer, once per slot. */
 SHARED_INLINE __u64 ring_flags(bool urgent)
 {
 	return urgent || bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA) >= control.ring_wake_bytes

@@ -1,4 +1,6 @@
-/* The sampling program. It runs in each CPU's timer interrupt, where it can wait for nothing. */
+/* The sampling program. on_sample() runs in each CPU's timer interrupt, where it cannot wait for
+ * anything. It finds the targets that want the running task, takes its stacks and sends them to the
+ * daemon through the ring. The headers below add the program's hooks and iterators. */
 #include "bpf/sample.h"
 #include "bpf/select/deaths.h"
 #include "bpf/select/isolated_cpus.h"
@@ -9,7 +11,7 @@
 #include "bpf/wait/wait_hooks.h"
 #include "bpf/wait/wait_scan.h"
 
-/* The kernel keeps the helpers that read memory and stacks for programs under this licence. */
+/* The helpers that read memory and stacks are available only to GPL-compatible programs. */
 char LICENSE[] SEC("license") = "GPL";
 
 SHARED_INLINE void take_by_tables(struct scratch *s, struct bpf_perf_event_data *ctx,
@@ -70,9 +72,9 @@ int on_sample(struct bpf_perf_event_data *ctx)
 
 PRIVATE char kernel_name[KERNEL_NAME_SIZE];
 
-/* The kernel's own look-up knows every module and BPF program, however late it was loaded, and
- * saves the daemon a copy of /proc/kallsyms. Gives "name" or "name [module]"; or "0x..." for no
- * symbol. */
+/* Writes the symbol at a kernel address to kernel_name, as "name" or "name [module]", or as "0x..."
+ * if there is no symbol. The kernel's own lookup knows every module and BPF program, however late
+ * it was loaded, and saves the daemon from keeping a copy of /proc/kallsyms. */
 SEC("syscall")
 int name_kernel_address(struct kernel_name_request *request)
 {

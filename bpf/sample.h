@@ -1,4 +1,5 @@
-/* Puts a sample together and sends it, for the timer and for the end of a wait alike. */
+/* Builds a sample and sends it to the daemon. Both the timer's samples and the off-CPU samples that
+ * are taken at the end of a wait go through here. */
 #pragma once
 
 #include "bpf/runtime/dispatch.h"
@@ -13,7 +14,9 @@
 
 PRIVATE __u64 next_wake_ns;
 
-/* The daemon has to open a new process's files while they are still there. */
+/* Returns whether to wake the daemon for this sample. It must open the files of a new process, or
+ * of newly mapped code, while they still exist. Wake-ups are rate-limited: per process for new
+ * code, and for all new processes together. */
 SHARED_INLINE bool is_urgent(const struct sample_record *record, struct mapping_list *list)
 {
 	if (record->end == WALK_NO_USER || (list && record->end != WALK_UNKNOWN_CODE))
@@ -30,7 +33,8 @@ __noinline int send_sample(struct scratch *s)
 	if (!s)
 		return 0;
 	struct sample_record *record = &s->record;
-	/* Linux 6.1 takes no key from a global function's argument. */
+	/* Copied to the stack, since Linux 6.1 refuses a map key that points into the argument of a
+	 * global function. */
 	__u64 exec_id = record->exec_id;
 	bool is_known = record->mappings_ns && record->end != WALK_UNKNOWN_CODE;
 	__u64 flags = ring_flags(!is_known &&
@@ -47,7 +51,8 @@ __noinline int send_sample(struct scratch *s)
 	return 0;
 }
 
-/* Returns whether there is a user stack to take. */
+/* Resets the record's stacks and loads the task's user registers. Returns whether there is a user
+ * stack to take. */
 SHARED_INLINE bool start_stacks(struct scratch *s, struct task_struct *task)
 {
 	s->first_frame = 0;
@@ -73,7 +78,7 @@ SHARED_INLINE void start_record(struct sample_record *record, struct task_struct
 	owner_describe(&record->owner, task);
 }
 
-/* For a stack that cannot be walked. */
+/* Records only the leaf frame, for a stack that cannot be unwound. */
 SHARED_INLINE void take_user_leaf(struct scratch *s, enum walk_end end)
 {
 	s->record.end = end;

@@ -1,5 +1,7 @@
-/* Counts calls. Each count loads an instance of its own, which shares the sampling program's maps
- * of who belongs to which target. A uprobe's handler can be preempted, so it has no scratch. */
+/* The BPF program that counts function calls with uprobes. The daemon loads a separate instance for
+ * each count (daemon/kernel/calls/call_counter.h). An instance shares the sampling program's
+ * `members` and `selectors` maps, which say which tasks belong to which target. A uprobe's handler
+ * can be preempted, so this program cannot use a per-CPU scratch buffer. */
 #include "arch_task.h"
 #include "bpf/select/filter.h"
 #include "bpf/shared/call_records.h"
@@ -10,7 +12,7 @@ char LICENSE[] SEC("license") = "GPL";
 #define TASK_INTERRUPTIBLE 0x0001
 #define SIGNAL_GROUP_EXIT 0x0004
 
-/* The fields that only this program reads. libbpf ignores a name's part from the underscores on. */
+/* Kernel fields that only this program reads. libbpf ignores the "___" suffix of a type's name. */
 struct mm_struct___calls {
 	unsigned long exec_vm;
 } RELOCATED;
@@ -27,7 +29,7 @@ struct task_struct___calls {
 const volatile __u32 target_id;
 const volatile bool selects_everything, selects_cgroup;
 
-/* By a probe's number. */
+/* Both arrays are indexed by probe number. */
 struct probe_hits hits[CALLS_MAX_PROBES];
 struct entry_probe entry_probes[CALLS_MAX_PROBES];
 __u64 n_interpreted_missed, n_starts;
@@ -63,6 +65,7 @@ SHARED_INLINE bool is_wanted(struct task_struct *task)
 	return member && target_set_has(&member->targets, target_id);
 }
 
+/* Writes a struct call_task for each thread that belongs to the target or is being traced. */
 SEC("iter/task")
 int list_tasks(struct bpf_iter__task *ctx)
 {
@@ -86,8 +89,9 @@ int list_tasks(struct bpf_iter__task *ctx)
 	return 0;
 }
 
-/* A process may come and go between two listings. These hooks were attached after those of
- * membership.h, and so run after them. */
+/* These two hooks count forks and execs, since a process may start and exit between two runs of
+ * list_tasks(). They are attached after the hooks of bpf/select/membership.h, and so run after
+ * them. */
 SEC("tp_btf/sched_process_fork")
 int on_counted_fork(__u64 *args)
 {
@@ -110,8 +114,9 @@ SHARED_INLINE __u64 probe_index(struct pt_regs *ctx)
 	return bounded_modulo(bpf_get_attach_cookie(ctx), CALLS_MAX_PROBES);
 }
 
-/* Returns whether the hit counts. The process may have left the target; and if two processes share
- * their memory, each one's link runs for the hits of both. */
+/* Counts the hit if it belongs to the target, and returns whether it did. The process may have left
+ * the target. Also, if two processes share their memory, the link of each runs for the hits of
+ * both, so the pid is compared with the one in the link's cookie. */
 SHARED_INLINE bool count_hit(struct pt_regs *ctx)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
@@ -136,7 +141,8 @@ SHARED_INLINE __u64 read_word(__u64 address)
 	return word;
 }
 
-/* False if it cannot be read, or may be too long. */
+/* Reads the string that word `number` of struct pt_regs points to. Returns false if the string
+ * cannot be read or may have been truncated. */
 SHARED_INLINE bool read_argument(char *text, __u32 size, struct pt_regs *ctx, __u64 number)
 {
 	void *address;
@@ -145,8 +151,9 @@ SHARED_INLINE bool read_argument(char *text, __u32 size, struct pt_regs *ctx, __
 	return length > 0 && length < size;
 }
 
-/* The probe's own line is where a generator resumes, and names alone do not tell two methods of one
- * file apart. So the first line comes from the frame that is being entered. */
+/* Identifies the interpreted function that is being entered. Name and file alone do not tell two
+ * methods in one file apart, so the first line is needed too. It is read through the frame, because
+ * the line that the probe itself reports is the one at which a generator resumes. */
 SHARED_INLINE bool read_callee(struct interpreted_callee *callee, struct pt_regs *ctx)
 {
 	const struct entry_probe *p = &entry_probes[probe_index(ctx)];

@@ -1,5 +1,6 @@
-/* Collects the frames of a stack that a runtime keeps beside the native one, and sends it. Like
- * walker.h, this compiles in BPF and in the daemon. */
+/* Collects and sends a "beside" stack: one that a runtime keeps in its own data structures, apart
+ * from the native stack. A walker calls beside_start(), then beside_add() for each frame, and then
+ * beside_finish(). Like walker.h, this file compiles both in BPF and in the daemon. */
 #pragma once
 
 #include "bpf/runtime/walker.h"
@@ -23,7 +24,7 @@ SHARED_INLINE void beside_start(struct beside_stack *b, __u32 runtime, __u64 sal
 	b->all_sent = true;
 }
 
-/* NULL for an index beyond the array, such as that before the first. */
+/* Returns the frame at `index`, or NULL if the index is out of range, as 0 - 1 is. */
 SHARED_INLINE struct runtime_frame *beside_frame(struct beside_stack *b, __u64 index)
 {
 	return index < RUNTIME_MAX_FRAMES ? &b->frames[bounded_to(index, RUNTIME_MAX_FRAMES - 1)]
@@ -53,8 +54,8 @@ LOOP_CALLBACK(beside_hash_next_frame, __u32 index, struct beside_stack **context
 	return false;
 }
 
-/* Sends the stack unless the daemon has it, and fills in the sample's reference to it. If the ring
- * is full the daemon will not know the id, and counts the sample as unread. */
+/* Sends the stack unless the daemon already has it, and fills in the sample's reference to it. If
+ * the ring is full, the daemon never learns the id, and counts the sample's frames as unread. */
 SHARED_INLINE void beside_finish(struct beside_stack *b, struct runtime_ref *ref)
 {
 	__u64 n_frames = b->record.n_frames;

@@ -1,12 +1,14 @@
-/* Calls the walker of the runtime that a sampled process runs.
+/* Calls the walker of the runtime that a sampled process runs. A walker is the BPF code that reads
+ * one runtime's frames.
  *
- * Each walker is a program of its own, which the daemon loads when it first meets that runtime. So
- * a host pays for no runtime that it does not run, and the verifier's limits, on instructions and
- * on the depth of calls, hold for each walker alone and not for their sum.
+ * Each walker is a separate program, which the daemon loads when it first meets that runtime. So a
+ * host has no overhead for runtimes that it does not run, and the verifier's limits on instructions
+ * and on call depth apply to each walker separately and not to their sum.
  *
- * A tail call never returns to the function that makes it. But one that is made from a function
- * other than the program's entry replaces only that function: when the walker ends, its caller goes
- * on. That makes an ordinary indirect call of it, which is all that is used here. */
+ * A walker is entered by a tail call, which never returns to the function that makes it. But a tail
+ * call from a function other than the program's entry point replaces only that function: when the
+ * walker ends, that function's caller continues. dispatch_call() uses this to get an ordinary
+ * indirect call. */
 #pragma once
 
 #include "bpf/maps.h"
@@ -20,8 +22,8 @@ struct {
 	__type(value, struct runtime_entry);
 } described SEC(".maps");
 
-/* The walkers by their runtimes' numbers. A program can call only others of its own type, so the
- * timer and the end of a wait each have a set. */
+/* The walkers, indexed by runtime number. A program can tail-call only programs of its own type, so
+ * the timer and the hook for the end of a wait each have their own array. */
 struct walkers {
 	__uint(type, BPF_MAP_TYPE_PROG_ARRAY);
 	__uint(max_entries, MAX_RUNTIMES);
@@ -29,7 +31,8 @@ struct walkers {
 	__uint(value_size, sizeof(__u32));
 } tick_walkers SEC(".maps"), wait_walkers SEC(".maps");
 
-/* A child that has only forked has its parent's runtime, before the daemon has heard of it. */
+/* Finds the daemon's description of a process for one style of walker. A child that has forked but
+ * not called exec uses its parent's description until it has its own. */
 SHARED_INLINE const struct runtime_entry *dispatch_find(__u64 exec_id, enum walker_style style)
 {
 	struct runtime_key key = {exec_id, style};
@@ -54,8 +57,8 @@ __noinline int dispatch_prepare(struct scratch *s, __u32 style)
 	return entry != 0;
 }
 
-/* Does nothing if the walker is not loaded. The verifier wants a result, which means nothing, and
- * the compiler must not find that out. */
+/* Calls the walker, or does nothing if it is not loaded. The verifier requires a return value. The
+ * value is meaningless, and the asm statement keeps the compiler from optimizing it away. */
 static __noinline int dispatch_call(void *ctx, struct walkers *walkers, __u32 runtime)
 {
 	int result = 0;
@@ -64,7 +67,8 @@ static __noinline int dispatch_call(void *ctx, struct walkers *walkers, __u32 ru
 	return result;
 }
 
-/* The walker finds the sample in the scratch, and leaves its results there. */
+/* Runs the process's walker of that style, if it has one. The walker finds the sample in the
+ * scratch buffer and leaves its results there. */
 SHARED_INLINE void dispatch(void *ctx, struct walkers *walkers, struct scratch *s,
 			    enum walker_style style)
 {

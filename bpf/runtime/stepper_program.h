@@ -1,12 +1,14 @@
-/* The program of a runtime whose frames lie on the native stack. It is the native walk over again,
- * which here asks the runtime about every frame that has no quick rule. Changing programs at each
- * border between the two kinds of frame would not do: the kernel allows 33 tail calls in a row. */
+/* The BPF program for a runtime whose frames lie on the native stack. It is a second copy of the
+ * native walk (bpf/stack/walk.h), which asks the runtime about every frame that has no quick rule.
+ * Switching programs at each boundary between native and runtime frames would not work, because the
+ * kernel allows only 33 tail calls in a row. */
 #pragma once
 
 #include "bpf/runtime/walker_program.h"
 #include "bpf/shared/unwind_lookup.h"
 
-/* Which frame a step has left. Without a code, the frame is stored by its address. */
+/* Identifies the frame that a step has just unwound. If `code` is 0, the frame is stored by its
+ * address. */
 struct stepped_frame {
 	__u64 code;
 	__u32 place;
@@ -27,7 +29,7 @@ __noinline int walk_ask_runtime(struct scratch *s)
 	if (!s)
 		return STEP_NO_RULE;
 	__u64 pc = s->copy.state.pc;
-	/* The daemon would take such an address for an id. */
+	/* The daemon would mistake such an address for a code id. */
 	if (pc & RUNTIME_ID_BIT)
 		return STEP_NO_RULE;
 	struct stepped_frame frame = {};

@@ -22,19 +22,21 @@ SHARED_INLINE __u64 runtime_read(__u64 address)
 	return word;
 }
 
-/* A salt goes into every id, so that ids hold for one process and one epoch. */
+/* Returns the salt that goes into every id, so that an id is valid for one process and one
+ * epoch. */
 SHARED_INLINE __u64 runtime_salt(__u64 epoch, __u64 exec_id)
 {
 	return hash_word(epoch, exec_id);
 }
 
-/* Makes an id of a hash that began with the salt. */
+/* Turns a hash that was seeded with the salt into an id. */
 SHARED_INLINE __u64 runtime_id(__u64 salt, __u64 hash)
 {
 	return (hash & ~RUNTIME_OWNER_MASK) | (salt & RUNTIME_OWNER_MASK) | RUNTIME_ID_BIT;
 }
 
-/* The table of ids forgets, so a description may be sent more than once. */
+/* Returns whether the daemon has been sent this id. Ids that collide evict each other from the
+ * table, so a description may be sent more than once. */
 SHARED_INLINE bool runtime_was_sent(__u64 id)
 {
 	return bounded_at(runtime_seen_ids, id) == id;

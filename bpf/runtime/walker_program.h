@@ -1,15 +1,17 @@
-/* Makes a runtime's walker a BPF program that dispatch.h can call. A runtime's NAME.bpf.c includes
- * this or stepper_program.h, and nothing else of its object is ever attached. */
+/* Turns a runtime's walker into a BPF program that dispatch.h can call. A runtime's NAME.bpf.c
+ * includes either this file or stepper_program.h. The program is entered only by a tail call, and
+ * is never attached to an event. */
 #pragma once
 
 #include "arch_task.h"
 #include "bpf/runtime/walker.h"
 
-/* The kernel keeps the helpers that read memory for programs under this licence. */
+/* The helpers that read memory are available only to GPL-compatible programs. */
 char LICENSE[] SEC("license") = "GPL";
 
-/* The runtime defines this. It runs in an interrupt of the sampled thread, whose frames therefore
- * hold still, though one may be half linked. s->runtime describes the process. */
+/* The runtime defines this function. It runs in an interrupt of the sampled thread, so the thread's
+ * frames do not change meanwhile, though one may be only half linked. s->runtime describes the
+ * process. */
 SHARED_INLINE void walker_run(struct scratch *s);
 
 /* The description in s->runtime, as the runtime's own struct. */
@@ -38,7 +40,7 @@ int walk_on_tick(void *ctx)
 	return walker_enter();
 }
 
-/* Its section has to be that of on_wait_interrupt(), which calls it. */
+/* The section must match that of on_wait_interrupt(), which tail-calls this program. */
 SEC("tp_btf/irq_work_entry")
 int walk_on_wait(void *ctx)
 {

@@ -1,4 +1,5 @@
-/* Reports the processes of any target that a signal kills, for the rules that pin incidents. */
+/* Reports each process of any target that is killed by a signal. The daemon's incident rules use
+ * these reports to pin the slots around a crash. */
 #pragma once
 
 #include "bpf/select/membership.h"

@@ -1,5 +1,6 @@
-/* Which targets want this sample. This runs for every task on the host, so a task that no target
- * wants costs a hash lookup, and one more per cgroup level if there are cgroup targets. */
+/* Finds the targets that want a sample of the running task. This runs for every task on the host,
+ * so it is kept cheap: a task that no target wants costs one hash lookup, and one more per cgroup
+ * level if there are cgroup targets. */
 #pragma once
 
 #include "bpf/maps.h"
@@ -14,6 +15,8 @@ SHARED_INLINE void filter_add_matches(struct target_set *set, enum selector_type
 		target_set_add(set, matches);
 }
 
+/* Returns the entry of the task's process in `members`, or NULL. The start time is compared because
+ * the entry may belong to an earlier process with the same pid. */
 SHARED_INLINE struct member *filter_member(struct task_struct *task)
 {
 	__u32 tgid = task->tgid;
@@ -29,7 +32,7 @@ LOOP_CALLBACK(match_cgroup_level, __u32 level, struct scratch **s)
 	return !id;
 }
 
-/* Leaves the answer in s->targets. */
+/* Sets s->targets to the recording targets that select the current task. */
 SHARED_INLINE void filter_targets(struct scratch *s, struct task_struct *task)
 {
 	s->targets = control.everything;
@@ -52,6 +55,7 @@ LOOP_CALLBACK(count_next_loss, __u32 unused, struct scratch **s)
 	return false;
 }
 
+/* Counts a lost sample for each target of s->record. */
 SHARED_INLINE void filter_count_loss(struct scratch *s)
 {
 	s->left = s->record.targets;

@@ -1,23 +1,23 @@
-/* Finds the isolated CPUs on which a target runs, without interrupting them
- * (kernel/timer/isolation.h). The hooks see a task arrive, and the scan sees those that are there.
- */
+/* Finds the isolated CPUs on which a target runs, without interrupting those CPUs
+ * (daemon/kernel/timer/isolation.h). The hooks notice a target's task arriving on such a CPU, and
+ * scan_cpus() finds the tasks that are already there. */
 #pragma once
 
 #include "bpf/select/membership.h"
 
-/* The field that only this file reads. libbpf ignores a name's part from the underscores on. */
+/* A kernel field that only this file reads. libbpf ignores the "___" suffix of a type's name. */
 struct task_struct___isolation {
-	int wake_cpu; /* Where it runs, or ran last. */
+	int wake_cpu; /* The CPU on which the task runs, or last ran. */
 } RELOCATED;
 
-/* Its records say nothing. They wake the daemon. */
+/* This ring exists only to wake the daemon. Its records carry no data. */
 struct {
 	__uint(type, BPF_MAP_TYPE_RINGBUF);
 	__uint(max_entries, 4096);
 } arrivals SEC(".maps");
 
 PRIVATE __u8 cpu_marks[MAX_CPUS]; /* enum cpu_mark */
-PRIVATE __u32 n_cpus_found_late;  /* By the scan, while they were left alone. */
+PRIVATE __u32 n_cpus_found_late;  /* CPUs without a timer on which the scan found a target. */
 
 SHARED_INLINE bool is_any_recording(const struct target_set *targets)
 {
@@ -26,8 +26,9 @@ SHARED_INLINE bool is_any_recording(const struct target_set *targets)
 	return !target_set_empty(&set);
 }
 
-/* A task can be moved from an interrupt, so this uses no scratch. Every CPU has kernel threads of
- * its own, which are a reason to sample it only if a target names them. */
+/* Returns whether a recording target selects the task. A task can be migrated from an interrupt, so
+ * this uses no scratch buffer. Every CPU has its own kernel threads, so those count only if a
+ * target names them by pid or comm. */
 SHARED_INLINE bool is_recorded(struct task_struct *task)
 {
 	if (task->flags & PF_EXITING)
@@ -87,7 +88,7 @@ int on_first_wakeup(__u64 *args)
 	return 0;
 }
 
-/* The hook of membership.h may run after this one, so its work is done here too. */
+/* on_exec() in membership.h may run after this hook, so its matching is repeated here. */
 SEC("tp_btf/sched_process_exec")
 int on_isolated_exec(__u64 *args)
 {

@@ -1,6 +1,13 @@
-/* Decides which processes belong to targets at the moment they fork, exec or are renamed, and which
- * cgroups do at the moment they are made. Were that left to the daemon, a process's first samples
- * would be missed, and a short process altogether. Membership lasts until the process is gone. */
+/* Tracks which processes and cgroups belong to targets.
+ *
+ * A process that a pid, comm or exe target selects is a "member", and has an entry in the `members`
+ * map. The hooks here decide membership at the moment that a process forks, calls exec or is
+ * renamed, and match a cgroup at the moment that it is created. If the daemon decided instead, it
+ * would miss the first samples of each process, and short-lived processes altogether.
+ *
+ * Names and paths are compared by their hashes, which are keys of the `selectors` map. A child
+ * inherits its parent's targets, and membership lasts until the process is gone.
+ * bpf/shared/member_counts.h describes what happens when the table is full. */
 #pragma once
 
 #include "bpf/select/filter.h"
@@ -9,15 +16,16 @@
 #define MAX_PATH_DEPTH 64
 
 PRIVATE struct member_counts member_counts;
-/* The id that on_cgroup_mkdir last gave to each target, or 0. */
+/* The cgroup id that on_cgroup_mkdir() last added for each target, or 0. */
 PRIVATE __u64 made_cgroups[MAX_TARGETS];
 
 struct linux_binprm {
 	const char *interp; /* The path that exec was given; for a script, its interpreter's. */
 } RELOCATED;
 
-/* Hashing a name needs more room than the BPF stack has to spare. The sampling interrupt may come
- * in between, so this is apart from its scratch. */
+/* The workspace for matching a task against the selectors. Hashing a name needs more room than the
+ * BPF stack has to spare. It is separate from struct scratch, because the sampling interrupt can
+ * arrive in the middle of a match. */
 struct matching {
 	struct hash_text block;
 	struct target_set targets, left;
@@ -32,8 +40,8 @@ struct {
 	__type(value, struct matching);
 } matching SEC(".maps");
 
-/* The scan can be preempted by a task that runs a hook, and tasks are freed in a soft interrupt, so
- * each has an entry of its own. */
+/* Each context has its own workspace on each CPU: the scan can be preempted by a task that runs a
+ * hook, and tasks are freed in a soft interrupt. */
 enum matcher {
 	MATCHER_HOOK,
 	MATCHER_SCAN,
@@ -80,7 +88,8 @@ LOOP_CALLBACK(hash_next_component, __u32 unused, struct matching **context)
 	return false;
 }
 
-/* By path and not by inode, so that a target goes on when its program is upgraded. */
+/* Adds the targets that select the task's executable. It is matched by path and not by inode, so
+ * that a target keeps working when its program is upgraded. */
 SHARED_INLINE void match_exe(struct matching *m, struct task_struct *task)
 {
 	struct file *exe = BPF_CORE_READ(task, mm, exe_file);
@@ -136,7 +145,8 @@ LOOP_CALLBACK(admit_next_target, __u32 unused, struct matching **context)
 	return false;
 }
 
-/* Takes out of m->targets those that have no right to one of so many free places. */
+/* Removes from m->targets the targets that may not add a process when `n_free` places are left, and
+ * notes the refusal for the daemon. */
 SHARED_INLINE void member_admit(struct matching *m, __s32 n_free)
 {
 	m->left = m->targets;
@@ -168,7 +178,8 @@ SHARED_INLINE void member_remove(struct matching *m, __u32 tgid, const struct me
 		member_count(m, -1);
 }
 
-/* Makes an entry with m->targets. A process that had the pid before may not have been freed yet. */
+/* Creates the process's entry, with m->targets. An entry may be left from an earlier process that
+ * had the same pid and has not been freed yet. */
 SHARED_INLINE bool member_add(struct matching *m, struct task_struct *task, __u32 pid)
 {
 	__u32 tgid = task->tgid;
@@ -179,7 +190,8 @@ SHARED_INLINE bool member_add(struct matching *m, struct task_struct *task, __u3
 	return bpf_map_update_elem(&members, &tgid, &added, BPF_ANY) == 0;
 }
 
-/* Adds the task's process to m->targets. */
+/* Makes the task's process a member of the targets in m->targets, as far as there is room, and
+ * reports that to the daemon. */
 SHARED_INLINE void member_join(struct matching *m, struct task_struct *task)
 {
 	struct member *member = filter_member(task);
@@ -227,7 +239,8 @@ int on_exec(__u64 *args)
 	struct matching *m = matching_start(MATCHER_HOOK);
 	if (m) {
 		match_exe(m, task);
-		/* A symlink may have been pointed at a new release a moment ago. */
+		/* Also match the path that exec was given: it may be a symlink that was pointed at
+		 * a new release a moment ago, before the daemon could resolve it again. */
 		if (!target_set_empty(&control.by_exe))
 			match_text(m, MATCH_EXE, ((struct linux_binprm *)args[2])->interp);
 		member_join(m, task);
@@ -248,7 +261,8 @@ int on_rename(__u64 *args)
 	return 0;
 }
 
-/* The CPU time is reported here at once, and in full, with the exit's own work, by on_free. */
+/* Reports a member's CPU time as soon as its last thread exits. on_free() later reports the final
+ * figure, which includes the work of exiting. */
 SEC("tp_btf/sched_process_exit")
 int on_exit(__u64 *args)
 {
@@ -280,8 +294,8 @@ int on_free(__u64 *args)
 	return 0;
 }
 
-/* Applies the same rules to the tasks that are running already. The daemon repeats this until no
- * process joins, which reaches every generation of descendants. */
+/* Applies the hooks' rules to the tasks that are already running. The daemon repeats the scan until
+ * no more processes join, so that it reaches every generation of descendants. */
 SEC("iter/task")
 int scan_tasks(struct bpf_iter__task *ctx)
 {
@@ -297,7 +311,8 @@ int scan_tasks(struct bpf_iter__task *ctx)
 	return 0;
 }
 
-/* A unit gets a new cgroup, with a new id, at each start. */
+/* Matches a new cgroup by its path. A systemd unit gets a new cgroup, with a new id, each time it
+ * starts. */
 SEC("tp_btf/cgroup_mkdir")
 int on_cgroup_mkdir(__u64 *args)
 {
@@ -309,8 +324,8 @@ int on_cgroup_mkdir(__u64 *args)
 	struct selector_key key = {.type = MATCH_CGROUP_ID, .value = cgroup->kn->id};
 	if (target_set_empty(&m->targets))
 		return 0;
-	/* The cgroup that had this path before is gone. Were its id left for the daemon to remove,
-	 * a unit that keeps restarting could fill the table while the daemon is held up. */
+	/* The previous cgroup at this path is gone, so remove its id here. If that were left to the
+	 * daemon, a unit that keeps restarting could fill the map while the daemon is stalled. */
 	m->left = m->targets;
 	__u64 *made = &bounded_at(made_cgroups, target_set_pop(&m->left));
 	struct selector_key old = {.type = MATCH_CGROUP_ID, .value = *made};

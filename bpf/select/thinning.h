@@ -1,6 +1,6 @@
-/* Makes each target's frequency out of the timer's ticks. The timer runs a little faster than the
- * fastest target (kernel/timer/beat.h), so its ticks are thinned once for all targets, and then
- * again for each slower one. */
+/* Drops timer ticks so that each target is sampled at its own frequency. The timer runs a little
+ * faster than the fastest target needs (daemon/kernel/timer/beat.h), so its ticks are thinned once
+ * for all targets, and then again for each slower target. */
 #pragma once
 
 #include "bpf/maps.h"
@@ -26,7 +26,7 @@ LOOP_CALLBACK(thin_next_target, __u32 unused, struct scratch **context)
 	return false;
 }
 
-/* Leaves in s->targets those that get this tick, and returns whether there are any. */
+/* Reduces s->targets to the targets that get this tick, and returns whether any are left. */
 SHARED_INLINE bool thin_targets(struct scratch *s)
 {
 	__u32 zero = 0;

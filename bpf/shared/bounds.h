@@ -1,12 +1,13 @@
-/* Bounds that the kernel's verifier can see, whichever clang compiled them. Every index and size
- * that is computed from data, and the result of every callback, goes through one of these.
+/* Bounds checks that the kernel's verifier can see, whichever version of clang compiled them. Every
+ * index and size that is computed from data, and the result of every callback, goes through one of
+ * these.
  *
- * A bound that is written in plain C is the optimiser's to move or remove. It drops a mask that it
- * can prove needless, by reasoning that the verifier cannot follow: from the body of a global
- * function, say, which the verifier checks apart from its callers. Or it compares one copy of a
- * value and uses another. Each release of clang does more of this. So the bounds here are
- * instructions that the optimiser cannot look into, and whose result is the very register that they
- * have bounded. Where the daemon compiles the same code, they are plain C. */
+ * The optimizer is free to move or remove a bound that is written in plain C. It drops a mask that
+ * it can prove redundant, by reasoning that the verifier cannot follow: for example from the body
+ * of a global function, which the verifier checks separately from its callers. Or it compares one
+ * copy of a value and then uses another. Each release of clang does more of this. So the bounds
+ * here are inline assembly, which the optimizer cannot look into, and whose result is the very
+ * register that was bounded. When the daemon compiles the same code, they are plain C. */
 #pragma once
 
 #include <linux/types.h>
@@ -48,9 +49,9 @@ SHARED_INLINE __u64 bounded_by_mask(__u64 value, __u32 mask)
 /* The element of `array` at `index` modulo its length, which is a power of two. */
 #define bounded_at(array, index) (array)[bounded_modulo(index, sizeof(array) / sizeof((array)[0]))]
 
-/* Begins the definition of a callback for bpf_loop(). Its parameters are the number of the turn and
- * the context, and it returns whether to stop. The verifier has to see that the result is 0 or 1.
- */
+/* Begins the definition of a callback for bpf_loop(). The callback takes the iteration's number and
+ * the context, and returns whether to stop. The wrapper lets the verifier see that the result is 0
+ * or 1. */
 #define LOOP_CALLBACK(name, ...)                                             \
 	SHARED_INLINE bool name##_turn(__VA_ARGS__);                         \
 	static long name(__u32 turn, void *context)                          \

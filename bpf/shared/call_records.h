@@ -6,7 +6,7 @@
 #define CALLS_MAX_PROBES 64
 #define CALLS_MAX_INTERPRETED 8192
 
-/* Each has a cache line to itself. */
+/* The hit count of one probe, padded to fill a cache line. */
 struct probe_hits {
 	__u64 n;
 	__u64 unused[7];
@@ -25,17 +25,18 @@ struct call_task {
 	__u8 unused[5];
 };
 
-/* How to read a hit of the probe that an interpreter passes at the start of every function. Its
- * arguments give the file and the name. The first line is found through the running thread's state,
- * by the offsets in the last row. */
+/* Tells BPF how to read a hit of the static probe that an interpreter passes at the start of every
+ * function. The probe's arguments give the function's file and name. Its first line is found from
+ * the running thread's state, by following the four offsets at the end of this struct. */
 struct entry_probe {
-	__u64 thread_from_probe; /* Where the running thread's state is noted, less the probe. */
-	__u16 runtime;           /* Its number. */
-	__u16 file_register, name_register; /* Words of struct pt_regs. */
+	/* The address of the pointer to the running thread's state, minus the probe's address. */
+	__u64 thread_from_probe;
+	__u16 runtime;                      /* The runtime's number. */
+	__u16 file_register, name_register; /* Indexes of words in struct pt_regs. */
 	__u16 thread_id, thread_frame, frame_code, code_first_line;
 };
 
-/* The key to a count. It lies on BPF's stack, which has 512 bytes. */
+/* The key of an interpreted function's call count. It must fit on BPF's stack of 512 bytes. */
 struct interpreted_callee {
 	__u32 runtime, first_line;
 	char name[108];

@@ -1,10 +1,12 @@
-/* What the daemon tells BPF, through memory that both map and through maps. */
+/* The data through which the daemon controls the BPF program: struct control, which both have
+ * mapped, and the keys and values of the maps that they share. */
 #pragma once
 
 #include "bpf/shared/runtime_records.h"
 #include "bpf/shared/target_set.h"
 
-/* Of the kernel's stack maps there are two, so that one can be emptied while the other fills. */
+/* The size of each kernel stack map. There are two, so that one can be emptied while the other
+ * fills. */
 #define KERNEL_STACK_MAP_ENTRIES 1024
 #define MAX_ARENAS 16
 #define MAX_MAPPINGS 32768
@@ -16,51 +18,55 @@
 #define SEEN_IDS 32768
 #define KNOWN_RULES 4096
 
-/* CPUs share these without a lock: `check` is the key xor the rule, so one that is half written
- * matches no key. */
+/* An entry in the cache of quick unwind rules (bpf/stack/walk.h). CPUs share the cache without a
+ * lock: `check` is the key xor the rule, so a half-written entry matches no key. */
 struct known_rule {
 	__u64 check, rule;
 };
 
 struct control {
 	struct target_set recording;  /* Neither paused nor disabled. */
-	struct target_set everything; /* Those that select all processes. */
-	struct target_set by_member;  /* Those that select by pid, comm or exe. */
+	struct target_set everything; /* Targets that select all processes. */
+	struct target_set by_member;  /* Targets that select by pid, comm or exe. */
 	struct target_set by_exe;
 	struct target_set by_cgroup;
 	struct target_set frame_pointers;
-	struct target_set slower; /* Those whose frequency is below fastest_hz. */
-	struct target_set wall;   /* Those that record waiting too. */
-	__u64 wait_period_ns;     /* The shortest period of those. */
-	__u64 wakers_from_ns;     /* No wake-up before this time need have been seen. */
-	__u32 wait_epoch;         /* What was noted of a thread in another epoch is void. */
-	__u32 wait_round;         /* Changing it has the scan send every stack again. Never 0. */
+	struct target_set slower; /* Targets whose frequency is below fastest_hz. */
+	struct target_set wall;   /* Targets that also record off-CPU time. */
+	__u64 wait_period_ns;     /* The shortest sampling period of the `wall` targets. */
+	__u64 wakers_from_ns;     /* Wake-ups before this time may have been missed. */
+	__u32 wait_epoch;         /* A struct waiter from another epoch is invalid. */
+	__u32 wait_round;         /* A change makes the scan send every stack again. Never 0. */
 	__u64 stack_epoch;        /* Part of every stack id: changing it empties our stack map. */
-	__u64 runtime_epoch;      /* Likewise, for the stacks and the code of runtimes. */
+	__u64 runtime_epoch;      /* The same, for the ids of runtimes' stacks and code. */
 	__u64 ring_wake_bytes;    /* A ring that holds this much wakes the daemon. */
-	__u32 kernel_stack_map;   /* 0 or 1. */
+	__u32 kernel_stack_map;   /* The kernel stack map in use: 0 or 1. */
 	__u32 fastest_hz;         /* The highest frequency of any target. */
-	__u32 ticks_kept;         /* The share of the timer's ticks that gives that frequency. */
+	__u32 ticks_kept;         /* The share of ticks to keep, in parts of THINNING_ONE. */
 	__u32 n_described[N_WALKER_STYLES]; /* How many processes each style of walker has. */
 	__u32 n_joined, n_members_refused;  /* Counted by BPF. */
 	__u32 frequency_hz[MAX_TARGETS];
 	__u64 n_lost[MAX_TARGETS]; /* Counted by BPF. */
-	/* By the low bits of a thread's id: 0 unless it may have a note of its waits. BPF sets both
-	 * bytes, and before each scan the daemon clears one, so those of ended threads fade. */
+	/* A quick filter, indexed by the low bits of a thread id: 0 means that the thread has no
+	 * struct waiter (bpf/wait/waiters.h). BPF sets both bytes. Before each scan the daemon
+	 * clears one of them, alternately, so the mark of a thread that has exited is gone after
+	 * two scans. */
 	union {
 		__u16 both;
 		__u8 one[2];
 	} waiter_marks[N_WAITER_MARKS];
 
-	/* Only BPF uses the rest. It is here since the runtimes' programs share it too. */
-	__u64 seen_ids[SEEN_IDS]; /* Of the stacks and the code that the daemon has been sent. */
-	struct known_rule known_rules[KNOWN_RULES]; /* The quick rules that were used last. */
+	/* Only BPF uses the remaining fields. They are here because the runtimes' walkers must
+	 * share them. */
+	__u64 seen_ids[SEEN_IDS]; /* Ids of the stacks and code already sent to the daemon. */
+	struct known_rule known_rules[KNOWN_RULES]; /* A cache of recently used quick rules. */
 };
 
-/* BPF sets CPU_VISITED, and the daemon all others. */
+/* The state of a CPU (bpf/select/isolated_cpus.h). BPF sets CPU_VISITED, and the daemon sets the
+ * others. */
 enum cpu_mark {
 	CPU_ORDINARY,
-	CPU_LEFT_ALONE, /* This one and those below are isolated. */
+	CPU_LEFT_ALONE, /* Isolated, like the two states below; its timer is stopped. */
 	CPU_SAMPLED,    /* A target was there at the last scan, or since the one before. */
 	CPU_VISITED,    /* A target has been there since the last scan. */
 };
@@ -73,7 +79,7 @@ enum selector_type {
 	MATCH_EXE,  /* hash_text() over the path's components, the last one first. */
 };
 
-/* The key to a struct target_set. */
+/* The key of the `selectors` map, whose values are struct target_set. */
 struct selector_key {
 	__u64 type;
 	__u64 value;
@@ -86,7 +92,8 @@ struct member {
 	__u64 pid;
 };
 
-/* Where the mappings of a process are, sorted by address. The key is sample_record.exec_id. */
+/* A process's range of entries in the `mappings` array, where they are sorted by address. The key
+ * is the process's exec id. */
 struct mapping_list {
 	__u32 first_mapping, n_mappings;
 	__u64 mappings_ns;
@@ -104,8 +111,8 @@ enum mapping_kind {
 
 struct mapping_entry {
 	__u64 start, end;
-	__u64 offset; /* In the file, of `start`. */
-	__u32 table;  /* Its arena << TABLE_CELL_BITS | its first cell. */
+	__u64 offset; /* The file offset of `start`. */
+	__u32 table;  /* The unwind table: its arena << TABLE_CELL_BITS | its first cell. */
 	__u32 kind;
 };
 

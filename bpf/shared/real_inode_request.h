@@ -1,10 +1,10 @@
-/* What profd-files asks of the program in real_inode.h, and its answer. */
+/* The request that profd-files makes of the program in bpf/task/mapped_inode.h, and its answer. */
 #pragma once
 
 #include <linux/types.h>
 
 struct real_inode_request {
-	__u64 address; /* In a mapping of the caller. */
-	__u64 number;  /* 0 if it could not be found. */
+	__u64 address; /* An address in one of the caller's mappings. */
+	__u64 number;  /* The inode number, or 0 if it could not be found. */
 	__u32 major, minor;
 };

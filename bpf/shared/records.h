@@ -7,7 +7,8 @@
 #include "bpf/shared/unwind_state.h"
 
 #define COMM_SIZE 16
-/* What the kernel's own walker takes. kernel.perf_event_max_stack must not be lower. */
+/* The most frames that the kernel's own unwinder takes. The sysctl kernel.perf_event_max_stack must
+ * not be lower. */
 #define KERNEL_MAX_FRAMES 127
 
 enum record_type {
@@ -26,7 +27,7 @@ enum stack_place {
 
 struct stack_ref {
 	__u64 id;
-	__u64 leaf; /* It changes with every instruction, so our ids cover only the callers. */
+	__u64 leaf; /* Sent separately: it changes all the time, so our ids cover only callers. */
 	__u32 place;
 	__u32 n_inline;
 };
@@ -40,7 +41,7 @@ enum walk_end {
 	WALK_NO_RULE,
 	WALK_UNREADABLE,
 	WALK_NO_TABLE,
-	WALK_UNKNOWN_CODE, /* BPF lacks a mapping or a table. The daemon goes on, in a copy. */
+	WALK_UNKNOWN_CODE, /* BPF lacks a mapping or a table; the daemon unwinds a stack copy. */
 };
 
 enum wait_flags {
@@ -56,40 +57,44 @@ enum wait_flags {
 struct wait_info {
 	__u64 off_ns;   /* 0 in a CPU sample. With the thread, it identifies the wait. */
 	__u64 woken_ns; /* 0 while the thread is blocked. */
-	/* What each part stands for: its length; or if it is short, 0 or the time of many such.
-	 * Both are 0 while the wait lasts. */
+	/* The time that the sample represents for each part of the wait. For a long part that is
+	 * its length. For a short one it is either 0 or the time of many short parts together
+	 * (bpf/wait/wait_hooks.h). Both are 0 while the wait lasts. */
 	__u64 blocked_ns, runnable_ns;
-	__u64 arguments[3]; /* Of the system call. */
-	__s32 system_call;  /* Negative if the thread is in none. */
+	__u64 arguments[3]; /* The first arguments of the system call. */
+	__s32 system_call;  /* Negative if the thread is not in a system call. */
 	__u32 flags;
-	__u64 waker_tid; /* 0 if it was no thread, as with a timer or a device; or WAKER_UNKNOWN. */
+	/* The thread that ended the wait; 0 if a timer or a device did; or WAKER_UNKNOWN. */
+	__u64 waker_tid;
 	char waker_name[COMM_SIZE];
 };
 
-/* What a task sees of the files that the daemon sees. */
+/* How a task's view of the file system compares with the daemon's. */
 enum task_view {
 	VIEW_NONE, /* It runs no program, and the rest of its task_owner is 0. */
 	VIEW_OURS,
-	VIEW_CONFINED,   /* Our root folder, as a root that is in a sandbox or a user namespace. */
+	VIEW_CONFINED,   /* Same root folder, but uid 0 in a sandbox or a user namespace. */
 	VIEW_OTHER_ROOT, /* A container or a chroot. */
 };
 
 struct task_owner {
 	__u64 started_ns; /* By CLOCK_BOOTTIME: the start of the process that loaded its program. */
-	__u32 uid, gid;   /* The effective ones, as the host counts them. */
+	__u32 uid, gid;   /* The effective ids, in the root user namespace. */
 	__u64 view;       /* enum task_view */
 };
 
-/* Followed by the inline kernel frames, the inline user frames (both leaf first) and, where the
- * walk ended at unknown code and the ring had room, a struct stack_copy. */
+/* One sample. It is followed by the inline kernel frames and then the inline user frames, both leaf
+ * first. If the walk ended at unknown code and the ring had room, a struct stack_copy comes
+ * last. */
 struct sample_record {
 	__u32 type;
 	__u32 end;
 	__u32 pid, tid;
 	__u64 time_ns;
 	__u64 process_start_ns;
-	__u64 exec_id;     /* Identifies this process between two execs. */
-	__u64 mappings_ns; /* How recent the mappings that the walk used were; 0 for none. */
+	__u64 exec_id; /* Identifies this process between two execs. */
+	/* When the mappings that the walk used were current; 0 if it had none. */
+	__u64 mappings_ns;
 	struct target_set targets;
 	char thread_name[COMM_SIZE], process_name[COMM_SIZE];
 	struct task_owner owner;
@@ -102,9 +107,9 @@ struct sample_record {
 #define COPY_PAGE_SIZE 4096
 #define COPY_MAX_PAGES 64
 
-/* The live part of a stack, and the state at the last inline frame. The pages follow. There is a
- * second range where the thread has changed stacks, for a signal handler or a call out of Go,
- * and where the stack is too long to be sent whole. */
+/* A copy of the live part of a stack, with the unwind state at the last inline frame. The pages
+ * follow this struct. The second range is used if the thread has switched stacks, for a signal
+ * handler or a call out of Go, or if the stack is too long to be sent whole. */
 struct stack_copy {
 	struct unwind_state state;
 	struct copy_range {
@@ -114,10 +119,10 @@ struct stack_copy {
 	__u64 readable; /* A bit per page. */
 };
 
-/* What a scan of the threads says of each that has been waiting for a while. The first time, the
- * stack follows, and after that the kernel's frames. */
+/* What the scan (bpf/wait/wait_scan.h) reports of each thread that has been waiting for a while.
+ * The first time that a wait is reported, a struct waiting_stack and the kernel frames follow. */
 struct waiting_thread {
-	__u32 size; /* With what follows. */
+	__u32 size; /* In bytes, including what follows. */
 	__u32 tid;
 	__u64 off_ns, woken_ns;
 	struct target_set targets;
@@ -143,15 +148,15 @@ enum member_event {
 
 #define CPU_UNKNOWN (~0ULL)
 
-/* News of a process that belongs to pid, comm or exe targets. */
+/* An event in the life of a process that belongs to pid, comm or exe targets. */
 struct member_record {
 	__u32 type;
 	__u32 event;
 	__u64 pid;
 	__u64 time_ns;
-	__u64 cpu_ns; /* Of all its threads so far, or CPU_UNKNOWN. */
+	__u64 cpu_ns; /* The CPU time of all its threads so far, or CPU_UNKNOWN. */
 	struct target_set targets;
-	/* Only for one that was killed. */
+	/* These are set only for a process that was killed. */
 	char name[COMM_SIZE];
 	__u32 signal, zero;
 };

@@ -1,9 +1,10 @@
 /* What the daemon tells a runtime's walker about a process, and what the walker sends back.
  *
- * A frame is a piece of the runtime's code and a place in it. A walker gives each piece of code an
- * id, and sends its description, with names and lines, when it first meets it. So code that is
- * freed a moment later, or a process that exits, keeps its names. The daemon keeps the descriptions
- * for an epoch (runtime/common/code_catalog.h), and every id is a hash that includes the epoch. */
+ * A frame consists of a piece of the runtime's code, such as a function, and a place in it. A
+ * walker gives each piece of code an id, and sends its description, with names and lines, when it
+ * first meets it. So the frames keep their names even if the code is freed or the process exits a
+ * moment later. The daemon keeps the descriptions for an epoch (daemon/base/epoch_cache.h), in
+ * daemon/runtime/common/code_catalog.h, and every id is a hash that includes the epoch. */
 #pragma once
 
 #include <linux/types.h>
@@ -20,7 +21,7 @@ enum walker_style {
 	N_WALKER_STYLES,
 };
 
-/* The key to a struct runtime_entry. */
+/* The key of the `described` map, whose values are struct runtime_entry. */
 struct runtime_key {
 	__u64 exec_id;
 	__u64 style;
@@ -28,26 +29,27 @@ struct runtime_key {
 
 struct runtime_entry {
 	__u64 runtime;         /* Its number in the list of runtimes. */
-	__u64 description[31]; /* Of the process, in a struct of the runtime's own. */
+	__u64 description[31]; /* Describes the process, in a struct that the runtime defines. */
 };
 
-/* Every id has this bit, which no address of user code has. Among the words of a stack that was
- * walked in steps, an id says that the word before it is a place in that code and no address. */
+/* Every id has this bit set, and no address of user code does. In a stack from a WALKER_STEPS
+ * walker, a runtime's frame takes two words: a place, and then the id of the code. The bit is how
+ * the daemon tells such a pair from two addresses. */
 #define RUNTIME_ID_BIT (1ULL << 63)
 /* These bits of an id are a hash of the process, so that the daemon can share its memory fairly. */
 #define RUNTIME_N_OWNERS 256
 #define RUNTIME_OWNER_SHIFT 55
 #define RUNTIME_OWNER_MASK ((RUNTIME_N_OWNERS - 1ULL) << RUNTIME_OWNER_SHIFT)
 
-/* The description of a piece of code. What follows it is the runtime's own. */
+/* The header of the description of a piece of code. Each runtime defines what follows it. */
 struct runtime_code_record {
 	__u32 type;
 	__u32 runtime;
 	__u64 id;
 };
 
-/* The rest of this file is for the walkers that go beside the native stack. Each distinct stack is
- * sent once, and a sample carries only its id. */
+/* The rest of this file is for WALKER_BESIDE walkers. Each distinct stack is sent once, and a
+ * sample carries only its id. */
 
 enum runtime_end {
 	RUNTIME_NOT_WALKED, /* BPF does not know the process as one that has such a stack. */
@@ -58,15 +60,16 @@ enum runtime_end {
 
 struct runtime_ref {
 	__u64 stack; /* 0 if the thread has no frames. */
-	__s32 place; /* That of the leaf. It changes all the time, so the stack's id leaves it out.
-		      */
+	/* The leaf's place. It changes all the time, so the stack's id leaves it out. */
+	__s32 place;
 	__u32 end;
 };
 
 /* The evaluator is the native function that runs the runtime's code. */
 enum runtime_frame_flags {
 	RUNTIME_FRAME_ENTRY = 1 << 0, /* The outermost frame of one call of the evaluator. */
-	RUNTIME_FRAME_SHIM = 1 << 1,  /* Stands for such a call that has no frame at the moment. */
+	/* Stands for a call of the evaluator that has no frame now. */
+	RUNTIME_FRAME_SHIM = 1 << 1,
 };
 
 struct runtime_frame {

@@ -1,13 +1,16 @@
-/* Keeps a share of a series of ticks. Keeping every nth would fall into step with a program whose
- * work repeats, and a coin for each tick would make the totals noisy. This is Chromy's sequential
- * sampling, which has neither fault: each tick is kept with exactly the same chance, and the number
- * kept so far is always the number that is due, rounded down or up. */
+/* Picks a given share of a series of ticks.
+ *
+ * Keeping every nth tick would alias with a program whose work is periodic, and an independent
+ * random choice for each tick would make the totals noisy. This is Chromy's sequential sampling,
+ * which has neither fault. Each tick is kept with exactly the same probability, and the number kept
+ * so far is always the expected number, rounded down or up. The state is the fractional part of the
+ * expected number, and one bit that says which way it is rounded. */
 #pragma once
 
 #include "bpf/shared/bounds.h"
 
-/* The greatest `whole`. As a bit of the state, it says that the number kept is rounded up. The bits
- * below it are the fraction of a tick that is due, in parts of `whole`. */
+/* The largest allowed `whole`. As a bit of the state, it says that the number kept is rounded up.
+ * The bits below it hold the fractional part of the expected number, in units of 1/`whole`. */
 #define THINNING_ONE 0x8000U
 
 SHARED_INLINE bool thinning_draw(__u32 random, __u32 part, __u32 whole)
@@ -15,7 +18,8 @@ SHARED_INLINE bool thinning_draw(__u32 random, __u32 part, __u32 whole)
 	return ((__u64)random * whole >> 32) < part;
 }
 
-/* Returns whether to keep this tick, of which `part` in `whole` are wanted. *state starts as 0. */
+/* Returns whether to keep this tick, if `part` out of every `whole` are wanted. *state starts as
+ * 0. */
 SHARED_INLINE bool thinning_step(__u16 *state, __u32 part, __u32 whole, __u32 random)
 {
 	if (part >= whole)
@@ -34,15 +38,17 @@ SHARED_INLINE bool thinning_step(__u16 *state, __u32 part, __u32 whole, __u32 ra
 	return is_kept;
 }
 
-/* The same for items of different sizes, which are in 2^-32 of what one that is kept stands for.
- * Each draw is made beforehand, so it is known early how large the next item must be. */
+/* The state of the same method for items of different sizes. A size is in units of 2^-32 of the
+ * weight that a kept item represents. The random draw for each item is made in advance, so `room`
+ * tells beforehand how large the next item must be to be kept. */
 struct thinning_sum {
-	__u32 due;  /* The fraction. */
-	__u32 room; /* The next item is kept if it is larger. */
+	__u32 due;  /* The fractional part of the sum of all sizes. */
+	__u32 room; /* The next item is kept if it is larger than this. */
 	__u32 is_ahead;
 };
 
-/* *s starts as zeros, and then takes an item of size 0. */
+/* Returns whether to keep an item of that size. To initialize *s, zero it and then add an item of
+ * size 0. */
 SHARED_INLINE bool thinning_add(struct thinning_sum *s, __u32 size, __u32 random)
 {
 	bool is_kept = size > s->room;

@@ -1,9 +1,9 @@
 /* Finds the rule for an address in an unwind table, and follows the rule's references to registers
- * and memory. arch_step.h builds a processor's step on this.
+ * and memory. Each processor's arch_step.h builds its unwind step on this.
  *
- * The same code runs in BPF and, on copied stacks, in the daemon, so both give the same answer.
- * Whoever includes it defines struct unwind_memory and the two functions declared below. Nothing
- * here trusts the table: every access goes through those two. */
+ * The same code runs in BPF and, on copied stacks, in the daemon, so both give the same answer. The
+ * including file defines struct unwind_memory, unwind_read() and unwind_cell(). The table is not
+ * trusted: every access to it or to the stack goes through those two functions. */
 #pragma once
 
 #include "bpf/shared/bounds.h"
@@ -15,7 +15,7 @@ struct unwind_memory;
 
 /* Reads a word of the sampled process's stack. */
 UNWIND_INLINE bool unwind_read(struct unwind_memory *memory, __u64 address, __u64 *ret);
-/* A cell of `cells`, or NULL beyond their end. */
+/* Returns a cell of `cells`, or NULL if the index is past their end. */
 UNWIND_INLINE const union unwind_cell *unwind_cell(const void *cells, __u32 index);
 
 enum unwind_result {
@@ -32,7 +32,7 @@ UNWIND_INLINE __u32 unwind_word(const void *cells, __u32 first_cell, __u32 index
 	return cell ? bounded_at(cell->words, index) : 0;
 }
 
-/* The rule for a file offset in the table that starts at cell `table`; NULL stands for
+/* Returns the rule for a file offset in the table that starts at cell `table`. NULL stands for
  * UNWIND_NONE. */
 UNWIND_INLINE const struct unwind_rule *unwind_find_rule(const void *cells, __u32 table,
 							 __u64 offset)
@@ -69,7 +69,7 @@ UNWIND_INLINE bool unwind_register(const struct unwind_state *s, __u32 number, _
 	return s->known >> number % N_UNWIND_REGISTERS & 1;
 }
 
-/* The caller's value of register `number`. */
+/* Recovers the caller's value of register `number`. Returns false if it is lost or unreadable. */
 UNWIND_INLINE bool unwind_restore(const struct unwind_state *s, struct unwind_memory *memory,
 				  __u64 cfa, __u32 number, __u32 place, __s64 offset, __u64 *ret)
 {

@@ -7,17 +7,17 @@
 #define UNWIND_ALL_KNOWN (~0ULL >> (64 - N_UNWIND_REGISTERS))
 
 struct unwind_state {
-	/* Inside the frame's current instruction: exact where the thread was interrupted, and the
-	 * return address less one in a caller. */
+	/* An address inside the frame's current instruction. It is exact in a frame that was
+	 * interrupted, and the return address minus one in a caller. */
 	__u64 pc;
 	__u64 registers[N_UNWIND_REGISTERS];
-	__u64 known; /* A bit per register. */
+	__u64 known; /* A bit for each register whose value is known. */
 };
 
 #define QUICK_WINDOW_SIZE 4096
 
-/* The part of one page of the stack that has been read. The words are where they are in the page.
- */
+/* A copy of the addresses from `start` to `end`, which lie in one page of the stack. Each word has
+ * the same offset in `words` as in the page. */
 struct quick_window {
 	__u64 start, end;
 	__u64 words[QUICK_WINDOW_SIZE / 8];

@@ -53,7 +53,7 @@ struct unwind_rule {
 	__s16 cfa_extra;
 	__s16 ra_offset, fp_offset, base_offset;
 	__u8 cfa_register;
-	__u8 cfa_index; /* A register too, but 0 is none. */
+	__u8 cfa_index; /* A register number; 0 means that there is no index. */
 	__u8 kind : 4, ra_place : 4;
 	__u8 fp_place : 4, base_place : 4;
 };

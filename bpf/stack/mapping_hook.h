@@ -1,12 +1,12 @@
-/* Keeps the published mappings from outliving the code that they describe. */
+/* Invalidates the entries in a process's published mappings when their addresses are reused. */
 #pragma once
 
 #include "bpf/stack/mappings.h"
 #include "bpf/task/task.h"
 
-/* The kernel has found free addresses for a new mapping, so whatever we have listed there is gone.
- * Without this, a library that is loaded where another was would be walked by the old one's table
- * until the daemon next wakes. */
+/* The kernel has found free addresses for a new mapping, so any mapping that is listed there is
+ * gone. Without this hook, a library that is loaded where another one was would be unwound with the
+ * old library's table until the daemon next wakes. */
 SEC("tp_btf/vm_unmapped_area")
 int on_unmapped_area(__u64 *args)
 {
@@ -17,7 +17,8 @@ int on_unmapped_area(__u64 *args)
 
 	__u64 start = args[0], length = ((struct vm_unmapped_area_info *)args[1])->length;
 	__u32 number = mappings_search(list->first_mapping, list->n_mappings, start);
-	/* The daemon catches what this bound and MAP_FIXED let through, at the price of a cut. */
+	/* This misses MAP_FIXED, and mappings beyond the loop's bound. The daemon detects those
+	 * cases, but then the stack is cut. */
 	for (int i = 0; i < 16; i++) {
 		struct mapping_entry *mapping = mappings_get(list, number + i);
 		if (!mapping || mapping->start >= start + length)

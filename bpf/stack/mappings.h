@@ -1,9 +1,10 @@
-/* The mappings that the daemon has published for each process. */
+/* Searches the executable mappings that the daemon has published for each process
+ * (daemon/kernel/tables/mapping_lists.h). */
 #pragma once
 
 #include "bpf/maps.h"
 
-/* The number of the list's first mapping that ends above the address. */
+/* Returns the index in `mappings` of the list's first mapping that ends above the address. */
 __noinline int mappings_search(__u32 first, __u32 n_mappings, __u64 address)
 {
 	__u32 low = first, high = first + n_mappings;

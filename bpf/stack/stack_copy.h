@@ -1,10 +1,19 @@
-/* Sends a sample with the live part of its stack, for the daemon to finish the walk. That is how a
- * process's first samples, taken before any of its tables is loaded, come out whole. */
+/* Sends a sample with a copy of the live part of its stack, so that the daemon can finish
+ * unwinding.
+ *
+ * BPF can unwind only through code whose mapping and unwind table the daemon has given it. The
+ * first samples of a process come before that, and a short-lived process may have no others. So
+ * when the walk stops at unknown code, the registers and the stack's pages are sent instead.
+ *
+ * A copy has at most COPY_MAX_PAGES pages, in two ranges. The first starts at the stack pointer.
+ * The second holds the stack that a signal interrupted, another stack to which the frame pointers
+ * lead, or the far end of a stack that is too long. Copying every sample's stack would be simpler,
+ * but would put whole pages into the ring where an id is usually enough. */
 #pragma once
 
 #include "arch_task.h"
 
-/* How much to take of a stack whose end is unknown. */
+/* The number of pages to copy from a stack whose top is unknown. */
 #define COPY_GUESS_PAGES 16
 #define COPY_MAX_STACK_SIZE (64 << 20)
 
@@ -30,8 +39,9 @@ SHARED_INLINE __u64 copy_other_stack(const struct stack_copy *copy)
 	return 0;
 }
 
-/* The stack pointer that the first signal on the alternate stack interrupted, or 0. Its frame lies
- * below the vector registers, whose size depends on the processor. */
+/* Returns the stack pointer that the first signal on the alternate stack interrupted, or 0. The
+ * signal's frame lies below the saved vector registers, whose size depends on the processor, so the
+ * frame is searched for by the copy of `bottom` that it contains. */
 SHARED_INLINE __u64 copy_interrupted_sp(__u64 bottom, __u64 size)
 {
 	__u64 context = (bottom + size) / SIGNAL_CONTEXT_ALIGNMENT * SIGNAL_CONTEXT_ALIGNMENT;
@@ -48,11 +58,12 @@ SHARED_INLINE __u64 copy_interrupted_sp(__u64 bottom, __u64 size)
 	return 0;
 }
 
-/* Where the stack that `sp` is in probably ends. */
+/* Returns the probable top of the stack that `sp` is in. */
 SHARED_INLINE __u64 copy_stack_top(struct task_struct *task, __u64 sp)
 {
 	__u64 top = arch_stack_top(task);
-	/* A child forked by another thread than the first runs on that thread's stack. */
+	/* A child that was forked by a thread other than the main one runs on that thread's
+	 * stack. */
 	if (top - sp > COPY_MAX_STACK_SIZE)
 		top = arch_pthread_self(task);
 	return top - sp > COPY_MAX_STACK_SIZE ? sp + COPY_GUESS_PAGES * COPY_PAGE_SIZE : top;
@@ -77,8 +88,8 @@ __noinline int copy_choose_ranges(struct scratch *s)
 		return 0;
 	}
 
-	/* Of a stack that is too long we take both ends, since one large frame is the usual cause.
-	 */
+	/* If the stack is too long, copy both of its ends, since the usual cause is one large
+	 * frame. */
 	const __u64 half = COPY_MAX_PAGES / 2;
 	__u64 top = copy_stack_top(task, sp);
 	copy_range_set(live, sp - RED_ZONE, top, COPY_MAX_PAGES + 1);
@@ -93,7 +104,8 @@ __noinline int copy_choose_ranges(struct scratch *s)
 	return 0;
 }
 
-/* `size` is that of the record with its inline frames. */
+/* Sends the sample with a stack copy, or returns false if the ring has no room for it. `size` is
+ * the size of the record with its inline frames. */
 __noinline int copy_send(struct scratch *s, __u64 size, __u64 flags)
 {
 	if (!s)
@@ -101,7 +113,8 @@ __noinline int copy_send(struct scratch *s, __u64 size, __u64 flags)
 	copy_choose_ranges(s);
 	__u64 n_pages = s->copy.ranges[0].n_pages + s->copy.ranges[1].n_pages;
 
-	/* Copies leave the last of the ring to samples: a cut stack is better than none. */
+	/* Copies leave the last eighth of the ring to plain samples: a cut stack is better than
+	 * none. */
 	struct bpf_dynptr out;
 	__u64 pages_at = size + sizeof(s->copy), total = pages_at + n_pages * COPY_PAGE_SIZE;
 	if (bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA) + total >

@@ -1,5 +1,13 @@
-/* Puts stacks into stack maps, so that the ring carries an id instead of the frames. Whatever a map
- * cannot take goes inline: a collision loses nothing. */
+/* Replaces stacks by ids, so that the ring need not carry the same frames again and again.
+ *
+ * There are two kinds of stack map. For "our own" map, the id is a hash of the callers. BPF keeps
+ * only the ids that it has sent (control.seen_ids), and the daemon keeps the frames
+ * (daemon/kernel/stack_map.h). A stack whose id is not in the table is sent inline with its id, and
+ * after that the id and the leaf are enough. The kernel's BPF_MAP_TYPE_STACK_TRACE maps can hold
+ * only stacks that the kernel itself has walked, so they serve the targets that unwind by frame
+ * pointers.
+ *
+ * A stack that a map cannot take is sent inline, so a collision in a table loses nothing. */
 #pragma once
 
 #include "bpf/maps.h"
@@ -29,8 +37,8 @@ SHARED_INLINE void stack_inline(struct scratch *s, struct stack_ref *ref, __u64 
 	s->first_frame += s->n_frames;
 }
 
-/* Refers to the s->n_frames frames at s->first_frame through our own map. `salt` keeps apart stacks
- * that the daemon treats differently. */
+/* Fills in *ref for the s->n_frames frames at s->first_frame, using our own map. `salt` gives
+ * different ids to stacks that the daemon treats differently. */
 SHARED_INLINE void stack_to_own_map(struct scratch *s, struct stack_ref *ref, __u64 salt)
 {
 	if (s->n_frames < 2 || stack_map_is_full) {
@@ -46,7 +54,8 @@ SHARED_INLINE void stack_to_own_map(struct scratch *s, struct stack_ref *ref, __
 		stack_inline(s, ref, id);
 }
 
-/* Only once the frames are in the ring may another CPU send the id alone. */
+/* To be called once the sample is in the ring. Any earlier, another CPU could send the bare id
+ * before the daemon has the frames. */
 SHARED_INLINE void stack_mark_seen(const struct stack_ref *ref)
 {
 	__u64 id = ref->id;

@@ -1,5 +1,15 @@
-/* Walks the current task's user stack by the unwind tables. The functions that do the work are
- * global, so that the verifier checks each once instead of along every path through the loop. */
+/* Unwinds the current task's user stack with the unwind tables.
+ *
+ * The general step searches the process's mappings for the pc, searches that file's table for a
+ * rule, and applies the rule. That takes two binary searches and several calls per frame. So each
+ * rule that has a quick form (arch_quick_step.h) is cached by its pc in control.known_rules, and
+ * walk_quickly() unwinds a run of frames from that cache and one read of the stack.
+ *
+ * The cache is never flushed. Its keys are salted with the exec id and the version of the process's
+ * mappings, so an entry stops matching as soon as the mappings change.
+ *
+ * The functions that do the work are global, so that the verifier checks each one once instead of
+ * along every path through the loop. */
 #pragma once
 
 #include "arch_quick_step.h"
@@ -7,11 +17,13 @@
 #include "bpf/stack/mappings.h"
 
 #define QUICK_STEPS 16
-/* How far below an address the registers that its frame has saved usually lie. */
+/* The registers that a frame has saved usually lie within this many bytes below the address
+ * read. */
 #define WINDOW_MARGIN 128
 
-/* One read of a block is much cheaper than one per word. It ends with the page, since a read that
- * runs past the stack's last one fails as a whole. */
+/* Reads the stack from just below `address` to the end of its page into s->window. One read of a
+ * block is much cheaper than one per word. The read stops at the end of the page, since a read that
+ * runs past the stack's last page fails as a whole. */
 __noinline int walk_fill_window(struct scratch *s, __u64 address)
 {
 	if (!s)
@@ -47,7 +59,7 @@ SHARED_INLINE struct known_rule *walk_known_rule(__u64 key)
 	return &bounded_at(control.known_rules, key * 0x9e3779b97f4a7c15ULL >> 52);
 }
 
-/* The quick rule for the walk's pc, or 0 if none is known. */
+/* Returns the cached quick rule for the walk's pc, or 0 if there is none. */
 SHARED_INLINE __u64 walk_recall_rule(const struct scratch *s)
 {
 	__u64 key = s->copy.state.pc ^ s->salt;
@@ -115,7 +127,8 @@ SHARED_INLINE void walk_add_frame(struct scratch *s, __u64 pc)
 	*scratch_frame(s, s->first_frame + s->n_frames++) = pc;
 }
 
-/* Takes the frames whose rules are known and whose words are in the window. */
+/* Unwinds frames for as long as their quick rules are cached and their saved words are in the
+ * window. */
 __noinline int walk_quickly(struct scratch *s)
 {
 	if (!s)
@@ -146,7 +159,7 @@ SHARED_INLINE bool walk_ends_with(struct scratch *s, enum unwind_result result)
 }
 
 #ifdef WALK_ASKS_RUNTIME
-/* See runtime/stepper_program.h. A frame of the runtime's takes two words. */
+/* Defined in bpf/runtime/stepper_program.h. A runtime's frame takes two words of s->frames. */
 __noinline int walk_ask_runtime(struct scratch *s);
 #define WALK_MAX_FRAMES (UNWIND_MAX_FRAMES - 1)
 #else
@@ -154,7 +167,7 @@ __noinline int walk_ask_runtime(struct scratch *s);
 #define WALK_MAX_FRAMES UNWIND_MAX_FRAMES
 #endif
 
-/* Takes at least one frame. */
+/* Unwinds at least one frame, by quick rules if possible and otherwise by the general step. */
 LOOP_CALLBACK(walk_next_frames, __u32 unused, struct scratch **context)
 {
 	struct scratch *s = *context;
@@ -186,8 +199,8 @@ LOOP_CALLBACK(walk_next_frames, __u32 unused, struct scratch **context)
 	return walk_ends_with(s, walk_step(s));
 }
 
-/* From the state in s->copy and the mappings in s->image, to s->n_frames frames at s->first_frame.
- */
+/* Unwinds from the state in s->copy, with the mappings in s->list. Leaves s->n_frames frames at
+ * s->first_frame, and the reason for stopping in s->record.end. */
 SHARED_INLINE void walk_user_stack(struct scratch *s)
 {
 	s->salt = hash_word(s->record.exec_id + 2 * s->list.n_unmapped + s->record.is_stepped,

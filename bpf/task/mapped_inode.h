@@ -1,6 +1,6 @@
-/* Finds the inode behind one of the caller's mappings. For a file on overlayfs that is the one in
- * the layer, which all containers of an image share. No system call tells it: stat() shows a device
- * of the overlay's own, and on newer kernels so do /proc/PID/maps and perf. */
+/* Finds the inode behind one of the calling process's mappings. For a file on overlayfs that is the
+ * inode in the underlying layer, which all containers of an image share. No system call reveals it:
+ * stat() shows the overlay's own device, and on newer kernels so do /proc/PID/maps and perf. */
 #pragma once
 
 #include "bpf/shared/real_inode_request.h"

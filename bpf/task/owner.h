@@ -1,11 +1,13 @@
-/* Whose program a task runs, and since when. /proc could tell, but not of a process that has ended
- * by the time that the daemon looks, and not of the moment of the sample. */
+/* Records which user a task runs as, which file system it sees, and when its program was started.
+ * /proc has these facts too, but not for a process that has exited by the time the daemon looks,
+ * and not as of the moment of the sample. */
 #pragma once
 
 #include "bpf/task/task.h"
 
 #define CAP_SYS_ADMIN 21
-/* Far enough for a server's worker, which its master has forked, perhaps by way of a manager. */
+/* The number of forks to follow back. It is enough for a server's worker that was forked by its
+ * master, perhaps by way of a manager process. */
 #define MAX_FORKS_BACK 3
 
 typedef struct {
@@ -29,7 +31,8 @@ struct fs_struct {
 } RELOCATED;
 
 struct task_struct___owner {
-	/* `cred` is the mounter's while the task is inside overlayfs. */
+	/* Used instead of `cred`, which holds the mounter's credentials while the task is inside
+	 * overlayfs. */
 	const struct cred *real_cred;
 	struct fs_struct *fs;
 	__u64 start_boottime;
@@ -50,7 +53,8 @@ int note_own_root(void *unused)
 	return 0;
 }
 
-/* Root that lacks this cannot leave its sandbox, which may hide any file from it. */
+/* Returns whether the credentials have CAP_SYS_ADMIN in the root user namespace. A root process
+ * without it cannot leave its sandbox, which may hide any file from it. */
 SHARED_INLINE bool owner_is_unconfined(const struct cred *cred)
 {
 	__u32 capabilities = 0;
@@ -58,8 +62,9 @@ SHARED_INLINE bool owner_is_unconfined(const struct cred *cred)
 	return cred->user_ns->level == 0 && (capabilities >> CAP_SYS_ADMIN & 1);
 }
 
-/* A process that was forked and has not run exec has the code that its parent had loaded. While
- * the parent runs that program still, the two have their stacks at the same address. */
+/* Returns the start time of the process that loaded the task's program. A process that has forked
+ * and not called exec runs the code that its parent loaded. If the parent still runs that program,
+ * the two have their stacks at the same address. */
 SHARED_INLINE __u64 owner_program_start_ns(struct task_struct *task)
 {
 	struct task_struct *first = task->group_leader;

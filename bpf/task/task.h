@@ -1,4 +1,4 @@
-/* Who a task is. */
+/* Identifies a task: its id as the daemon sees it, and the exec id of its process. */
 #pragma once
 
 #include "bpf/maps.h"
@@ -24,7 +24,8 @@ SHARED_INLINE __u32 task_id(struct task_struct *task)
 	return pid_namespace ? task_id_in_namespace(task) : task->pid;
 }
 
-/* Changes with exec and with pid reuse, so no mappings outlive what they describe. */
+/* Returns the exec id, which identifies a process between two execs. It changes with exec and with
+ * pid reuse, so data that is keyed by it, such as mappings, is never applied to another program. */
 SHARED_INLINE __u64 task_exec_id(struct task_struct *task)
 {
 	__u64 exec_id = hash_word(task->group_leader->start_time, task->tgid);

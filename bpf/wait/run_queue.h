@@ -1,21 +1,22 @@
-/* How long a thread that blocked has since been runnable, by the scheduler's own count. That tells
- * when it was woken, where no hook saw it. */
+/* Reads from the scheduler's own statistics how long a thread has been runnable since it blocked.
+ * That gives the time of its wake-up when no hook saw it. */
 #pragma once
 
 #include "bpf/maps.h"
 
-/* The count as the thread blocked.
+/* The scheduler's statistics at the moment that a thread blocked.
  *
- * From Linux 6.12 a thread that blocks may linger in its queue, and if it is moved to another CPU
+ * From Linux 6.12, a thread that blocks may linger in its run queue. If it is moved to another CPU
  * meanwhile, the scheduler counts the rest of its sleep as runnable. Where that may have happened
- * the count is not used: a sleep must not pass for a lack of CPUs. */
+ * the statistics are not used, so that a sleep is never reported as waiting for a CPU. */
 struct queue_mark {
 	__u64 delay_ns;
 	__u32 n_migrations;
 	bool lingers, is_miscounted;
 };
 
-/* It takes CONFIG_SCHED_INFO and CONFIG_FAIR_GROUP_SCHED. */
+/* Returns whether the kernel keeps these statistics, which needs CONFIG_SCHED_INFO and
+ * CONFIG_FAIR_GROUP_SCHED. */
 SHARED_INLINE bool queue_is_counted(struct task_struct *task)
 {
 	return bpf_core_field_exists(task->sched_info.run_delay) &&
@@ -32,7 +33,8 @@ SHARED_INLINE void queue_mark(struct queue_mark *m, struct task_struct *task)
 	m->is_miscounted = task->sched_info.last_queued;
 }
 
-/* The thread is runnable, and not yet running. */
+/* Returns how long the thread has been runnable since the mark, or 0 if that is unknown. The thread
+ * must be runnable and not yet running. */
 SHARED_INLINE __u64 queue_time_since(const struct queue_mark *m, struct task_struct *task)
 {
 	if (!queue_is_counted(task) || m->is_miscounted ||

@@ -1,30 +1,35 @@
-/* Samples waits as they end, which is the first moment at which their length is known. Taking
- * stacks as threads leave the CPU would have to take them all, or miss the rare long wait.
+/* The scheduler hooks that sample off-CPU time.
  *
- * A wait of a period or more is always sent, with its own length. Shorter ones add up, and for each
- * period one of them is drawn and sent in the name of all. Where that is still too many, the period
- * grows.
+ * A wait is sampled as it ends, which is the first moment at which its length is known. A design
+ * that took stacks as threads leave the CPU would have to take them all, or miss the rare long
+ * wait.
  *
- * The scheduler's hook runs before the thread's memory is switched in, and no later one exists on
- * every kernel. So the hook has the CPU interrupt itself: that interrupt comes as soon as the
- * switch is done, in the thread, before it has left the kernel. */
+ * A wait of at least one sampling period is always sent, with its own length. Shorter waits are
+ * added up, and for each period of their sum one of them is picked at random and sent with the
+ * weight of a whole period. If a CPU still takes too many stacks, its period doubles.
+ *
+ * The sched_switch hook runs before the thread's address space is switched in, so it cannot read
+ * the user stack, and no later hook exists on every kernel. So the hook saves what it knows in
+ * struct wait_cpu and makes the CPU interrupt itself. The interrupt arrives as soon as the switch
+ * is done, while the thread is still in the kernel, and on_wait_interrupt() finishes the sample. */
 #pragma once
 
 #include "bpf/sample.h"
 #include "bpf/wait/waiters.h"
 
-/* On each CPU, so many stacks are taken in a window before the period doubles. */
+/* A CPU's period doubles when it takes more stacks in one window than its quota, which is this
+ * minimum plus one for each base period in the window. */
 #define WAIT_WINDOW_NS 100000000ULL
 #define WAIT_MIN_STACKS_IN_WINDOW 40
 #define WAIT_MAX_DOUBLINGS 16
 
 struct wait_cpu {
 	__u64 period_ns, base_period_ns;
-	__u64 phase_per_ns; /* In 2^-52 of a sample. */
+	__u64 phase_per_ns; /* The share of a period that 1 ns is, in units of 2^-52. */
 	__u64 window_ns;
 	__u32 n_stacks, quota, n_doublings;
 
-	/* From the hook to the interrupt. */
+	/* The pending sample, which wait_end() hands to on_wait_interrupt(). */
 	__u32 pid; /* In the root namespace; 0 if nothing is pending. */
 	__u32 n_frames;
 	struct pt_regs regs;
@@ -39,7 +44,8 @@ struct {
 	__type(value, struct wait_cpu);
 } wait_cpu SEC(".maps");
 
-/* How many threads that are not followed each CPU has woken. The daemon reads and clears it. */
+/* Counts, for each CPU, the wake-ups of threads that no target follows. The daemon reads and clears
+ * the counts, to judge the overhead of on_waking(). */
 struct {
 	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
 	__uint(max_entries, 1);
@@ -47,7 +53,8 @@ struct {
 	__type(value, __u64);
 } other_wakeups SEC(".maps");
 
-/* Events that nobody reads. Writing to one makes perf interrupt the CPU, to wake its reader. */
+/* One perf event per CPU, which nobody reads. Writing to it makes perf interrupt the CPU, in order
+ * to wake a reader. */
 struct {
 	__uint(type, BPF_MAP_TYPE_PERF_EVENT_ARRAY);
 	__uint(key_size, sizeof(__u32));
@@ -81,6 +88,8 @@ SHARED_INLINE void wait_adapt_period(struct wait_cpu *c, __u64 now_ns)
 	c->phase_per_ns = (1ULL << 52) / c->period_ns;
 }
 
+/* Returns the time to record for one part of a wait: its length if that is a period or more, and
+ * otherwise either a whole period or 0. */
 SHARED_INLINE __u64 wait_weigh(const struct wait_cpu *c, __u64 length_ns, struct thinning_sum *sum)
 {
 	if (length_ns >= c->period_ns)
@@ -116,7 +125,7 @@ SHARED_INLINE void wait_end(__u64 *args, struct waiter *w, struct task_struct *t
 	if (w->woken_ns < w->off_ns || w->woken_ns > now_ns)
 		w->woken_ns = now_ns;
 	__u64 blocked_ns = w->woken_ns - w->off_ns, runnable_ns = now_ns - w->woken_ns;
-	/* The daemon has to hear of the end of a wait that the scan has told it of. */
+	/* If the scan has reported this wait, its end must always be sent. */
 	if (!w->round) {
 		blocked_ns = wait_weigh(c, blocked_ns, &w->blocked);
 		runnable_ns = wait_weigh(c, runnable_ns, &w->runnable);
@@ -141,8 +150,9 @@ SHARED_INLINE void wait_end(__u64 *args, struct waiter *w, struct task_struct *t
 		wait_count_loss(c);
 }
 
-/* Some kernels skip the hook now and then. A thread that leaves the CPU with a wait still open came
- * back unseen, and the stack of that wait is gone. */
+/* Counts a wait as a lost sample, if it would have been sent. Some kernels occasionally skip the
+ * sched_switch hook. A thread that leaves the CPU with a wait still open must have resumed unseen,
+ * and the stack of that wait is gone. */
 SHARED_INLINE void wait_lose(struct waiter *w, struct task_struct *task, __u64 now_ns)
 {
 	struct wait_cpu *c = wait_cpu_get();
@@ -188,16 +198,19 @@ int on_switch(__u64 *args)
 	return 0;
 }
 
-/* Whether wait_weigh() could take the time that it was blocked, at any period. */
+/* Returns whether the thread's blocked time could be sent at any period. If it cannot, the waker
+ * need not be recorded. */
 SHARED_INLINE bool wait_may_be_sent(const struct waiter *w)
 {
-	/* In 2^-20 of a period, and rounded down. */
+	/* In units of 2^-20 of a period, rounded down. */
 	__u64 room = w->blocked.room >> 12;
 	return w->round || w->woken_ns - w->off_ns >= room * control.wait_period_ns >> 20;
 }
 
-/* Merely entering this costs each wake-up on the host, so the daemon rests it where there are many.
- * It must not where the time of a wake-up cannot be had otherwise. */
+/* Notes when a thread is woken, and by whom. Just entering this hook adds overhead to every wake-up
+ * on the host, so the daemon detaches it for a while if there are many (waits_pace()). On a kernel
+ * without run queue statistics the hook is the only source of wake-up times, so nothing is counted
+ * there and it stays attached. */
 SEC("?tp_btf/sched_waking")
 int on_waking(__u64 *args)
 {
@@ -222,7 +235,8 @@ int on_waking(__u64 *args)
 	return 0;
 }
 
-/* No timer can come in between, so this shares the scratch of on_sample(). */
+/* Adds the user stack to the pending sample and sends it. The timer cannot interrupt this hook, so
+ * it can use the same scratch buffer as on_sample(). */
 SEC("?tp_btf/irq_work_entry")
 int on_wait_interrupt(__u64 *args)
 {
@@ -231,7 +245,7 @@ int on_wait_interrupt(__u64 *args)
 	struct task_struct *task = bpf_get_current_task_btf();
 	if (!s)
 		return 0;
-	/* Half of the ring is kept for the CPU's samples. */
+	/* Half of the ring is reserved for on-CPU samples. */
 	if ((__u32)task->pid != c->pid ||
 	    bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA) > 2 * control.ring_wake_bytes) {
 		wait_count_loss(c);

@@ -1,6 +1,11 @@
-/* Lists the threads that are waiting, at the end of each slot. That is how a wait shows while it
- * lasts, and how one that began before the recording shows at all. BPF cannot read their memory
- * from here, so the daemon gets the registers and copies each stack itself, once for each wait. */
+/* Lists the threads that are off-CPU at the end of each slot.
+ *
+ * The hooks in wait_hooks.h report a wait only when it ends. This scan makes a wait visible while
+ * it lasts, and finds the waits that began before the recording did. BPF cannot read another task's
+ * memory from here, so it sends the registers, and the daemon copies the stack itself.
+ *
+ * The stack is sent once for each wait. waiter.round records that it has been, so later scans send
+ * only a struct waiting_thread, and wait_end() knows that it must report the end. */
 #pragma once
 
 #include "bpf/sample.h"
@@ -11,7 +16,7 @@
 PRIVATE __s32 scan_n_free;
 PRIVATE __s32 scan_n_sent[MAX_TARGETS];
 
-/* Interrupts go on during the scan, so it has a scratch of its own. */
+/* The sampling interrupt can arrive during the scan, so the scan has its own scratch buffer. */
 struct {
 	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
 	__uint(max_entries, 1);
@@ -48,8 +53,9 @@ SHARED_INLINE long scan_send_stack(struct seq_file *out, struct waiting_thread *
 	       bpf_seq_write(out, tops, sizeof(tops)) | bpf_seq_write(out, s->frames, size);
 }
 
-/* A target may take 7/8 of the room that the others leave. A thread that gets none is tried again
- * by the next scan, and until then its wait counts as a lost sample in each slot. */
+/* Takes room for one stack, if the thread's first target has not used up its share: 7/8 of the room
+ * that the others leave. A thread that is refused is tried again by the next scan, and until then
+ * its wait counts as a lost sample in each slot. */
 SHARED_INLINE bool scan_take_room(struct matching *m)
 {
 	m->left = m->targets;
@@ -79,7 +85,7 @@ int scan_waiters(struct bpf_iter__task *ctx)
 	struct task_struct *task = ctx->task;
 	struct matching *m = matching_start(MATCHER_SCAN);
 	struct waiter *w = task && m && !(task->flags & PF_EXITING) ? waiter_enrol(m, task) : 0;
-	/* Its size differs between kernels. */
+	/* on_cpu is read as a bit field because its size differs between kernels. */
 	if (!w || BPF_CORE_READ_BITFIELD_PROBED(task, on_cpu))
 		return 0;
 	__u64 now_ns = bpf_ktime_get_ns(), off_ns = w->off_ns;
@@ -105,7 +111,8 @@ int scan_waiters(struct bpf_iter__task *ctx)
 	};
 	__builtin_memcpy(head.waker_name, w->waker_name, COMM_SIZE);
 	__u32 round = __sync_lock_test_and_set(&w->round, control.wait_round);
-	/* Had it come back on a CPU just now, the daemon would not hear of that. */
+	/* If the thread has just resumed, wait_end() may have missed the new round, and the daemon
+	 * would never hear that the wait ended. So the wait is not reported. */
 	if (*(volatile __u64 *)&w->off_ns != off_ns)
 		w->round = 0;
 	else if (round == control.wait_round)
@@ -113,6 +120,6 @@ int scan_waiters(struct bpf_iter__task *ctx)
 	else if (!scan_take_room(m))
 		scan_put_off(ctx->meta->seq, &head, w);
 	else if (scan_send_stack(ctx->meta->seq, &head, w, task) != 0)
-		w->round = ~control.wait_round; /* The kernel asks again, with more room. */
+		w->round = ~control.wait_round; /* The kernel retries with an empty buffer. */
 	return 0;
 }

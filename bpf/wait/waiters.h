@@ -1,6 +1,9 @@
-/* Which threads' waits are followed, and what is noted of each. A thread gets its note when it is
- * made, at an exec, or from the scan; never in the scheduler's hooks, where allocating could
- * deadlock. Those call no helper for other threads, which they tell by a table of marks. */
+/* Decides which threads have their off-CPU time recorded, and keeps a struct waiter for each one in
+ * task-local storage.
+ *
+ * A thread gets its struct when it is created, at an exec, or from the scan. It never gets one in
+ * the scheduler's hooks, where allocating could deadlock. Those hooks run for every thread on the
+ * host, so they first check control.waiter_marks, and call no helper for an unmarked thread. */
 #pragma once
 
 #include "arch_task.h"
@@ -9,13 +12,13 @@
 #include "bpf/wait/run_queue.h"
 
 struct waiter {
-	__u64 off_ns;   /* 0 while it runs. */
+	__u64 off_ns;   /* When it left the CPU; 0 while it runs. */
 	__u64 woken_ns; /* 0 while it is blocked, and after a wake-up that no hook saw. */
 	__u64 ran_ns;   /* Its CPU time at off_ns. */
 	struct queue_mark queue;
 	__u32 epoch;
-	__u32 round; /* In which the scan has sent this wait's stack; or 0. */
-	struct thinning_sum blocked, runnable; /* Of its short waits. */
+	__u32 round; /* The round in which the scan sent this wait's stack, or 0. */
+	struct thinning_sum blocked, runnable; /* For sampling its short waits. */
 	__u32 state;
 	__u32 waker_tid;
 	char waker_name[COMM_SIZE];
@@ -42,7 +45,7 @@ SHARED_INLINE struct waiter *waiter_of(struct task_struct *task)
 	return w && w->epoch == control.wait_epoch ? w : 0;
 }
 
-/* When a thread that is runnable by now was woken. */
+/* Returns when a thread that is now runnable was woken. */
 SHARED_INLINE __u64 waiter_woken_ns(const struct waiter *w, struct task_struct *task, __u64 now_ns)
 {
 	if (w->woken_ns)
@@ -60,7 +63,8 @@ LOOP_CALLBACK(match_next_ancestor, __u32 unused, struct matching **context)
 	return !m->cgroup;
 }
 
-/* Brings the task's note up to date with the targets that want its waits. NULL if none does. */
+/* Creates or updates the task's struct waiter, with the targets that want its off-CPU time. Returns
+ * NULL if no target does. */
 SHARED_INLINE struct waiter *waiter_enrol(struct matching *m, struct task_struct *task)
 {
 	const struct member *member = filter_member(task);
@@ -89,7 +93,8 @@ SHARED_INLINE struct waiter *waiter_enrol(struct matching *m, struct task_struct
 	return wanted ? w : 0;
 }
 
-/* The hooks of membership.h may run after these, so their work is done here too. */
+/* The hooks of bpf/select/membership.h may run after these two, so their matching is repeated
+ * here. */
 SEC("?tp_btf/sched_process_fork")
 int on_waiter_fork(__u64 *args)
 {
@@ -118,7 +123,7 @@ int on_waiter_exec(__u64 *args)
 	return 0;
 }
 
-/* All of a wait that is known without its stack. The task is not running. */
+/* Fills in everything about a wait except its stacks and weights. The task must not be running. */
 SHARED_INLINE void waiter_describe(const struct waiter *w, struct task_struct *task,
 				   const struct pt_regs *regs, struct sample_record *record)
 {

@@ -1,20 +1,30 @@
-/* The unwind step for the rules that nearly all frames have, in a form that needs no call. That is
- * what counts: under the kernel's defences against speculation, each return costs as much as the
- * rest of a step. It gives the same state as unwind_step(), or else declines. */
+/* A fast unwind step for the simple rules that nearly all frames have.
+ *
+ * The general step, unwind_step(), takes several function calls per frame. With the kernel's
+ * mitigations against speculative execution, each return costs as much as the rest of a step. A
+ * "quick rule" avoids the calls: it fits in one word, and is applied inline to a page of the stack
+ * that has already been read (struct quick_window).
+ *
+ * A rule qualifies if its CFA is rsp or rbp plus a constant, the return address is just below the
+ * CFA, and rbp and rbx are either unchanged or saved within 255 words below the CFA. quick_step()
+ * either gives the same state as unwind_step() or declines and changes nothing. */
 #pragma once
 
 #include "arch_step.h"
 
-/* A quick rule is one word: the CFA's offset in its upper half, and these. 0 is no rule. */
+/* A quick rule has the CFA's offset in its upper half, and these flags in its lowest byte. The
+ * value 0 means that there is no quick rule. */
 #define QUICK_BY_SP 1
 #define QUICK_BY_FP 2
 #define QUICK_ROOT 4
-/* Each of these bytes counts words below the CFA. A register with 0 is unchanged. */
+/* The positions of three bytes that each count words below the CFA: where rbp is saved, where rbx
+ * is saved, and the lowest word that the step reads. For a register, 0 means unchanged. */
 #define QUICK_FP_SHIFT 8
 #define QUICK_BX_SHIFT 16
 #define QUICK_LOWEST_SHIFT 24
 
-/* 256 if the place is none that a quick rule has. */
+/* Returns how many words below the CFA a register is saved, or 0 if it is unchanged. Returns 256 or
+ * more if a quick rule cannot express the place. */
 UNWIND_INLINE __u64 quick_place(__u32 place, __s64 offset)
 {
 	if (place == PLACE_SAME)
@@ -22,6 +32,7 @@ UNWIND_INLINE __u64 quick_place(__u32 place, __s64 offset)
 	return place == PLACE_AT_CFA && offset < 0 && !(offset & 7) ? (__u64)-offset / 8 : 256;
 }
 
+/* Packs a rule into a quick rule. Returns 0 if the rule does not qualify. */
 UNWIND_INLINE __u64 quick_rule(const struct unwind_rule *rule)
 {
 	if (rule->kind == UNWIND_ROOT)
@@ -49,8 +60,8 @@ UNWIND_INLINE __u64 quick_word(const struct quick_window *w, __u64 cfa, __u8 n_b
 	return bounded_at(w->words, cfa / 8 - n_below);
 }
 
-/* The rule is not QUICK_ROOT. There are few branches, since the verifier follows each in each turn.
- */
+/* Steps to the caller, or returns false if the general step is needed. `rule` must not be
+ * QUICK_ROOT. Branches are kept few, since the verifier follows each one in every iteration. */
 UNWIND_INLINE bool quick_step(struct unwind_state *s, const struct quick_window *w, __u64 rule)
 {
 	__u64 cfa = quick_cfa(s, rule), ra = quick_word(w, cfa, 1);

@@ -14,8 +14,8 @@ enum unwind_register {
 	UNWIND_DI,
 	UNWIND_FP,
 	UNWIND_SP,
-	/* The second register that a rule restores. The dynamic linker's trampolines keep their
-	 * frame in it. */
+	/* The second register that a rule restores, besides the frame pointer. The dynamic linker's
+	 * trampolines keep the address of their frame in it. */
 	UNWIND_BASE = UNWIND_BX,
 	N_UNWIND_REGISTERS = 16, /* A power of two. */
 };
@@ -24,7 +24,8 @@ enum unwind_register {
 /* DWARF's number for the program counter. */
 #define UNWIND_PC_COLUMN 16
 
-/* The general registers are the first words of struct pt_regs. */
+/* The number of general registers at the start of struct pt_regs, where a static probe's arguments
+ * may be. */
 #define N_PROBE_ARGUMENT_WORDS 15
 /* A leaf function may keep data this far below the stack pointer. */
 #define RED_ZONE 128

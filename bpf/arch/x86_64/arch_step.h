@@ -1,4 +1,5 @@
-/* One step up a native x86-64 stack, from a frame to its caller. */
+/* One unwind step on a native x86-64 stack, from a frame to its caller. BPF and the daemon both
+ * compile this file. */
 #pragma once
 
 #include "bpf/shared/unwind_lookup.h"
@@ -7,7 +8,8 @@
 UNWIND_INLINE enum unwind_result unwind_signal_frame(struct unwind_state *s,
 						     struct unwind_memory *memory, __u64 address)
 {
-	/* For each of its first 16 words, from the lowest digit up, the register in it. */
+	/* Each hex digit, from the lowest up, is the DWARF number of the register in the next word
+	 * of the struct. */
 	const __u64 order = 0x72013645fedcba98;
 	__u64 value;
 	for (int i = 0; i < N_UNWIND_REGISTERS; i++) {
@@ -22,8 +24,8 @@ UNWIND_INLINE enum unwind_result unwind_signal_frame(struct unwind_state *s,
 	return STEP_DONE;
 }
 
-/* For code that nothing describes, JIT output above all. The caller checks that the new pc is in
- * code, since the register may have held anything. */
+/* Steps by the frame pointer, for code without unwind information, above all JIT code. The caller
+ * must check that the new pc is in code, since rbp may have held anything. */
 UNWIND_INLINE enum unwind_result unwind_frame_pointer(struct unwind_state *s,
 						      struct unwind_memory *memory)
 {
@@ -38,6 +40,7 @@ UNWIND_INLINE enum unwind_result unwind_frame_pointer(struct unwind_state *s,
 	return STEP_DONE;
 }
 
+/* Applies a rule to the state. The state becomes the caller's if the result is STEP_DONE. */
 UNWIND_INLINE enum unwind_result unwind_step(struct unwind_state *s, struct unwind_memory *memory,
 					     const struct unwind_rule *rule)
 {
@@ -68,9 +71,11 @@ UNWIND_INLINE enum unwind_result unwind_step(struct unwind_state *s, struct unwi
 	if (!unwind_restore(s, memory, cfa, 0, rule->ra_place, rule->ra_offset, &ra))
 		return rule->ra_place == PLACE_AT_CFA ? STEP_UNREADABLE : STEP_NO_RULE;
 	if (!ra)
-		return STEP_ROOT; /* How hand-made stacks, such as a coroutine's, mark their end. */
-	/* Assembly may keep its frame in any register that it knows its callee to leave alone. A
-	 * callee with a frame may instead have saved r12 to r15, and we do not know where. */
+		return STEP_ROOT; /* Hand-made stacks, such as a coroutine's, end with a 0. */
+	/* Assembly code may keep its frame's address in any register that it knows its callee to
+	 * leave alone, so registers stay known across a step. The exception is r12 to r15: a callee
+	 * with a frame may have saved and reused them, and a rule does not say where it saved
+	 * them. */
 	bool frameless = cfa == s->registers[UNWIND_SP] + 8;
 	__u32 lost = 1 << UNWIND_FP | 1 << UNWIND_BX | (frameless ? 0 : UNWIND_R12_TO_R15);
 	__u32 known = (s->known & ~lost) | 1 << UNWIND_SP;

@@ -12,21 +12,21 @@
 #define SIGNAL_CONTEXT_ALIGNMENT 64
 #define SIGNAL_CONTEXT_STACK 16
 #define SIGNAL_CONTEXT_SP 160
-#define SIGNAL_FRAME_MAX_SIZE (12 << 10) /* With AMX's tiles. */
+#define SIGNAL_FRAME_MAX_SIZE (12 << 10) /* Includes AMX's tile registers. */
 
 SHARED_INLINE bool arch_in_kernel(struct bpf_perf_event_data *ctx)
 {
 	return (ctx->regs.cs & 3) == 0;
 }
 
-/* The user registers as they were when the task entered the kernel. */
+/* Copies the user registers as they were when the task entered the kernel. */
 SHARED_INLINE void arch_read_entry(struct pt_regs *regs, struct task_struct *task)
 {
 	bpf_probe_read_kernel(regs, sizeof(*regs), (void *)bpf_task_pt_regs(task));
 }
 
-/* Loads the user registers, which the kernel saved on entry, be that by this interrupt or earlier.
- * Returns false for a task that has none, such as an io_uring worker. */
+/* Starts the unwind state from the user registers, which the kernel saved on entry, whether for
+ * this interrupt or earlier. Returns false for a task that has none, such as an io_uring worker. */
 SHARED_INLINE bool arch_load_registers(struct scratch *s, struct task_struct *task)
 {
 	const struct pt_regs *r = &s->regs;
@@ -60,13 +60,15 @@ struct task_struct___arch {
 	} thread;
 } RELOCATED;
 
-/* What pthread_self() returns in the task. With glibc and with musl, it is the thread pointer. */
+/* Returns what pthread_self() would in the task. With glibc and musl, that is the thread
+ * pointer. */
 SHARED_INLINE __u64 arch_pthread_self(struct task_struct *task)
 {
 	return ((struct task_struct___arch *)task)->thread.fsbase;
 }
 
-/* Where the thread's own stack ends. glibc and musl put a thread's control block just above it. */
+/* Returns the top of the thread's own stack. glibc and musl put the control block of each thread
+ * that they create just above its stack. */
 SHARED_INLINE __u64 arch_stack_top(struct task_struct *task)
 {
 	return task->pid == task->tgid ? task->mm->start_stack : arch_pthread_self(task);
@@ -77,7 +79,7 @@ SHARED_INLINE __u64 arch_user_pc(const struct scratch *s)
 	return s->regs.rip;
 }
 
-/* In a uprobe's handler. */
+/* Returns the address of the probed instruction. Valid only in a uprobe's handler. */
 SHARED_INLINE __u64 arch_probe_address(const struct pt_regs *regs)
 {
 	return regs->rip;
@@ -85,7 +87,7 @@ SHARED_INLINE __u64 arch_probe_address(const struct pt_regs *regs)
 
 SHARED_INLINE void arch_describe_call(const struct pt_regs *regs, struct wait_info *wait)
 {
-	/* A 32-bit program's calls have other numbers. */
+	/* A 32-bit program's system calls have different numbers. */
 	bool is_foreign = (regs->cs & 0xffff) == USER32_CS && (long)regs->orig_rax >= 0;
 	wait->system_call = is_foreign ? __INT_MAX__ : (__s32)regs->orig_rax;
 	wait->arguments[0] = regs->rdi;
@@ -98,14 +100,14 @@ SHARED_INLINE bool arch_same_place(const struct pt_regs *a, const struct pt_regs
 	return a->rip == b->rip && a->rsp == b->rsp;
 }
 
-/* Whether a tracepoint, whose arguments are at `args`, was hit by the task itself and not by an
- * interrupt. One that comes in the kernel runs on a stack of its own, and one that comes in user
- * space leaves no system call's number. */
+/* Returns whether a tracepoint, whose arguments are at `args`, was hit by the task itself and not
+ * by an interrupt. An interrupt of kernel code runs on a separate stack, and an interrupt of user
+ * code leaves no system call number in the saved registers. */
 SHARED_INLINE bool arch_is_own_work(struct task_struct *task, const void *args)
 {
 	const struct pt_regs *entry = (void *)bpf_task_pt_regs(task);
-	/* Linux 6.1 lets one pointer be subtracted from another, but no number that may be large.
-	 */
+	/* The verifier of Linux 6.1 allows subtracting one pointer from another, but not
+	 * subtracting a number that may be large from a pointer. */
 	__u64 depth = (__u64)entry - (__u64)args;
 	return depth < KERNEL_STACK_SIZE &&
 	       ((long)entry->orig_rax >= 0 || (task->flags & PF_KTHREAD));

@@ -21,7 +21,9 @@ LOOP_CALLBACK(python_is_in_interpreter, __u32 index, struct python_search *searc
 	return pc >= search->process->text_start && pc < search->process->text_end;
 }
 
-/* A native library's own threads would search the whole list in vain, at every sample. */
+/* Returns false if the whole native stack is known and has no frame in the interpreter. Without
+ * this check, a native library's own threads would search all thread states in vain at every
+ * sample. */
 SHARED_INLINE bool python_may_run_here(struct scratch *s, const struct python_scratch *p)
 {
 	struct python_search search = {s, &p->process};
@@ -29,7 +31,8 @@ SHARED_INLINE bool python_may_run_here(struct scratch *s, const struct python_sc
 	       bpf_loop(s->n_frames, python_is_in_interpreter, &search, 0) < s->n_frames;
 }
 
-/* Where the native walk has reached the root, its frames are still in `s`. */
+/* Takes the thread's Python frames. If the native walk reached the root, its frames are still in
+ * `s`. */
 SHARED_INLINE void walker_run(struct scratch *s)
 {
 	__u32 zero = 0;

@@ -1,5 +1,10 @@
-/* Gives a code object an id, and sends its description the first time. An address will not do for
- * an id: code made by exec() is freed, and the next gets the same one. */
+/* Gives each Python code object an id, and sends its name, file and line table to the daemon the
+ * first time that the id is seen.
+ *
+ * The object's address cannot serve as the id: code made by exec() is freed, and the next code
+ * object often gets the same address. So the id is a hash of the address and of the fields that
+ * identify the object. From Python 3.12 these include a version number. For older versions the hash
+ * also covers the contents of the three "texts": the name, the file and the line table. */
 #pragma once
 
 #include "bpf/runtime/python/python_state.h"
@@ -28,6 +33,7 @@ __noinline int python_find_span(struct python_scratch *p, __u64 object, bool is_
 
 	__u32 state = PYTHON_FIELD(__u32, head, l->string_state) >> l->string_kind_bit % 32;
 	__u64 width = state & 7, data = object + l->string_wide_data;
+	/* The mask 8 is CPython's "compact" flag, and 16 is its "ascii" flag. */
 	if (!(state & 8))
 		data = runtime_read(data); /* An instance of a subclass of str. */
 	else if (state & 16)
@@ -36,7 +42,7 @@ __noinline int python_find_span(struct python_scratch *p, __u64 object, bool is_
 	return true;
 }
 
-/* A hash of the size of a text and of its end, which is where paths differ. */
+/* Mixes the size and the last words of a text into *hash. Paths differ mostly at their end. */
 __noinline int python_hash_text(struct python_scratch *p, __u64 object, bool is_bytes, __u64 *hash)
 {
 	if (!p || !hash || !python_find_span(p, object, is_bytes))
@@ -73,9 +79,13 @@ SHARED_INLINE bool python_is_from_file(struct python_scratch *p)
 	return python_find_span(p, file, false) && (char)runtime_read(p->span.address) == '/';
 }
 
-/* A hash of the name, the file and the line table of the code object in hand, whose own fields hash
- * to `fields`. Reading those takes most of a walk's time. So code that comes from a file, and has
- * been the same in many samples, is looked at only now and then. */
+/* Returns a hash of the name, file and line table of the code object in p->code_copy. `fields` is
+ * the hash of that object's own fields.
+ *
+ * Reading the three texts takes most of a walk's time, so their hash is cached. An entry is trusted
+ * once it has been confirmed PYTHON_TRUSTED_AFTER times, and only if the code's file is an absolute
+ * path, which rules out most generated code. A trusted entry is still checked at one use in
+ * PYTHON_CHECK_EVERY. */
 __noinline int python_recall_texts(struct python_scratch *p, __u64 fields)
 {
 	if (!p)
@@ -88,7 +98,7 @@ __noinline int python_recall_texts(struct python_scratch *p, __u64 fields)
 	__u32 hash = is_trusted ? memo.texts_hash : python_hash_texts(p);
 
 	if (!is_ours && memo.n_matches >= PYTHON_CHECK_EVERY)
-		memo.n_matches -= PYTHON_CHECK_EVERY; /* The busier of two keeps the place. */
+		memo.n_matches -= PYTHON_CHECK_EVERY; /* The busier code keeps the entry. */
 	else if (!is_ours || hash != memo.texts_hash ||
 		 (memo.n_matches == PYTHON_TRUSTED_AFTER && !python_is_from_file(p)))
 		memo = (union python_memo){.texts_hash = hash, .tag = fields >> 48};
@@ -98,8 +108,9 @@ __noinline int python_recall_texts(struct python_scratch *p, __u64 fields)
 	return hash;
 }
 
-/* From 3.12 every code object has a number. Before, only its texts tell one from the next, since
- * those are often put where the last one's were. */
+/* Returns the id of the code object in p->code_copy. From 3.12 every code object has a version
+ * number. Before that, only the contents of its texts tell it from a freed predecessor, since new
+ * texts are often allocated at the addresses of the old ones. */
 SHARED_INLINE __u64 python_fingerprint(struct python_scratch *p, __u64 code)
 {
 	const struct python_layout *l = &p->process.layout;
@@ -185,8 +196,9 @@ __noinline int python_send_code(struct python_scratch *p, __u64 id)
 	return r.widths[PYTHON_NAME] && r.widths[PYTHON_FILE];
 }
 
-/* A program can have its own copy of PyCode_Type, which points to the same name. The name is not
- * read: it is in a page of the file, and such a page is absent after a fork or a reclaim. */
+/* Returns whether p->code_copy holds a code object. A program can have its own copy of PyCode_Type,
+ * so two types count as the same if they point to the same name. The name itself is not read: it is
+ * in a file-backed page, which is absent after a fork or a reclaim. */
 SHARED_INLINE bool python_is_code(struct python_scratch *p)
 {
 	const struct python_layout *l = &p->process.layout;

@@ -1,6 +1,12 @@
-/* Finds a thread's CPython frames and walks them. The daemon compiles this too, for threads that
- * are waiting, so it knows nothing of tasks. Linux 6.1 allows calls to nest 8 deep; these reach 6.
- */
+/* Finds a thread's CPython frames and walks them.
+ *
+ * CPython keeps a list of interpreters, each with a list of thread states, and a thread state leads
+ * to the thread's innermost frame. The sampled thread's state is the one that holds its
+ * pthread_self() value. Searching the lists takes several reads per thread, so the address of each
+ * state is cached, and checked again before every use.
+ *
+ * The daemon also compiles this file, for threads that are waiting, so it must not use kernel
+ * tasks. Linux 6.1 allows BPF calls to nest 8 deep, and the calls here reach 6. */
 #pragma once
 
 #include "bpf/runtime/python/python_code.h"
@@ -13,7 +19,8 @@ SHARED_INLINE __u64 *python_state_of(const struct python_scratch *p, __u64 threa
 	return python_cached_thread(hash_word(p->stack.salt, thread_id));
 }
 
-/* Whether p->thread is this thread's state, and at work. Leaves its innermost frame in p->frame. */
+/* Returns whether p->thread is the sampled thread's state and is running Python code. If so, leaves
+ * its innermost frame in p->frame. */
 SHARED_INLINE bool python_take_thread(struct python_scratch *p)
 {
 	const struct python_layout *l = &p->process.layout;
@@ -26,15 +33,17 @@ SHARED_INLINE bool python_take_thread(struct python_scratch *p)
 		return p->outer_cframe;
 	}
 	p->frame = runtime_read(p->thread + l->thread_frame);
-	/* From 3.15 an idle state has one shim. */
+	/* From 3.15, an idle thread state has a single shim frame. */
 	if (l->frame_owner && !runtime_read(p->frame + l->frame_previous))
 		p->frame = 0;
 	return p->frame;
 }
 
-/* The "current" thread state is that of whoever holds the GIL, so the lists are searched. A thread
- * may have states that are idle: one that it made for a new thread, or in another interpreter.
- * Those that are passed are remembered, or finding each of n threads would take n searches. */
+/* One step of the search for the sampled thread's state. CPython's "current" state is that of
+ * whichever thread holds the GIL, so it is of no use here. A thread may also have idle states,
+ * which are skipped: one that it made for a new thread, or one in another interpreter. The states
+ * of other threads are cached on the way; otherwise finding each of n threads would take n
+ * searches. */
 LOOP_CALLBACK(python_try_next_thread, __u32 unused, struct python_scratch **context)
 {
 	struct python_scratch *p = *context;
@@ -55,7 +64,8 @@ LOOP_CALLBACK(python_try_next_thread, __u32 unused, struct python_scratch **cont
 	return false;
 }
 
-/* A freed state may still have the thread's id, which the next thread often gets as well. */
+/* Returns whether p->thread is still linked into its list. A freed state may still hold the
+ * thread's id, and a new thread often gets the same id. */
 SHARED_INLINE bool python_is_listed(const struct python_scratch *p)
 {
 	const struct python_layout *l = &p->process.layout;
@@ -64,22 +74,23 @@ SHARED_INLINE bool python_is_listed(const struct python_scratch *p)
 						  : p->interpreter + l->interpreter_threads);
 }
 
-/* Looks where the thread's state was the last time. Leaves its innermost frame, or 0, in p->frame.
- */
+/* Tries the cached address of the thread's state, and returns whether it is still right. Leaves the
+ * innermost frame, or 0, in p->frame. */
 __noinline int python_find_frame_quickly(struct python_scratch *p)
 {
 	if (!p)
 		return false;
 	const struct python_layout *l = &p->process.layout;
 	p->interpreter = runtime_read(p->process.runtime + l->runtime_interpreters);
-	/* With several interpreters, a thread may have gone on into another since. */
+	/* With several interpreters, the thread may have entered another one since it was
+	 * cached. */
 	bool is_alone = p->interpreter && !runtime_read(p->interpreter + l->interpreter_next);
 	p->thread = *python_state_of(p, p->thread_id);
 	p->frame = p->outer_cframe = 0;
 	return is_alone && p->thread && python_is_listed(p) && python_take_thread(p);
 }
 
-/* For when that has failed. */
+/* Searches all thread states. To be called when python_find_frame_quickly() has failed. */
 __noinline int python_search_frame(struct python_scratch *p)
 {
 	if (!p)
@@ -90,7 +101,7 @@ __noinline int python_search_frame(struct python_scratch *p)
 	return 0;
 }
 
-/* Of the frame and the code object in hand. */
+/* Returns the offset in bytes of the current frame's instruction within its bytecode. */
 SHARED_INLINE __s32 python_instruction(const struct python_scratch *p)
 {
 	const struct python_layout *l = &p->process.layout;
@@ -104,8 +115,9 @@ SHARED_INLINE __s32 python_instruction(const struct python_scratch *p)
 	return PYTHON_FRAME_FIELD(__u64, p, l->frame_instruction) - bytecode;
 }
 
-/* A read costs much the same whatever its size, and from 3.11 a frame mostly lies just above its
- * caller's. So from the second of such a run on, the memory below is read too. */
+/* Makes the frame at p->frame available in p->window. A read costs about the same whatever its
+ * size, and from 3.11 a frame usually lies just above its caller's. So once two frames are found
+ * close together, the read also takes the memory below, where the next callers probably are. */
 __noinline int python_read_frame(struct python_scratch *p)
 {
 	if (!p)
@@ -147,11 +159,11 @@ __noinline int python_step(struct python_scratch *p)
 			return true;
 		}
 		if (!p->frame)
-			return true; /* The shim of the thread itself. */
+			return true; /* This is the thread's own outermost shim. */
 	} else {
 		python_take_code(p, PYTHON_FRAME_FIELD(__u64, p, l->frame_code) &
 					    ~PYTHON_POINTER_TAGS);
-		/* What has no code object is no frame, and its link leads nowhere. */
+		/* Without a code object this is not a frame, so its link cannot be followed. */
 		if (!p->last_code_id)
 			return false;
 		bool is_entry = l->frame_is_entry ? PYTHON_FRAME_FIELD(__u8, p, l->frame_is_entry)
@@ -168,8 +180,10 @@ LOOP_CALLBACK(python_next_frame, __u32 unused, struct python_scratch **p)
 	return !python_step(*p);
 }
 
-/* 3.11 and 3.12 point the thread's state at a new call of the evaluation function before they fill
- * that in. If the frames found there do not lead to those of the call before, they are stale. */
+/* Walks the frames from p->frame. Python 3.11 and 3.12 point the thread state at a new call of the
+ * evaluation function before they initialize that call's data, so a sample in the function's
+ * prologue can find stale frames. If the frames do not lead to those of the previous call, the walk
+ * is repeated from the previous call's frames. */
 SHARED_INLINE void python_take_frames(struct python_scratch *p, __u64 pc)
 {
 	const struct python_layout *l = &p->process.layout;
@@ -183,7 +197,8 @@ SHARED_INLINE void python_take_frames(struct python_scratch *p, __u64 pc)
 			break;
 		p->frame = p->outer_frame;
 	}
-	/* The outermost frame was called from native code, or a link was not yet in place. */
+	/* The outermost frame must have been called from native code. If it was not, the sample
+	 * came before a link was in place. */
 	const struct runtime_frame *last = beside_frame(&p->stack, p->stack.record.n_frames - 1);
 	if (p->stack.end == RUNTIME_WHOLE && last && !(last->flags & RUNTIME_FRAME_ENTRY))
 		p->stack.end = RUNTIME_UNREADABLE;

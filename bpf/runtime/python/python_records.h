@@ -14,8 +14,8 @@ enum python_line_format {
 	PYTHON_LINES_3_11,
 };
 
-/* Where one build of CPython keeps what we read: offsets in bytes, unless a comment says otherwise.
- * An optional field is 0 in a version that lacks it. */
+/* Where one build of CPython keeps the fields that the walker reads. Values are offsets in bytes
+ * unless a comment says otherwise. An optional field is 0 in a version that lacks it. */
 struct python_layout {
 	__u16 runtime_interpreters, interpreter_next, interpreter_threads;
 	__u16 thread_next, thread_id;
@@ -25,9 +25,10 @@ struct python_layout {
 
 	__u16 frame_size; /* How much of a frame is read. */
 	__u16 frame_previous, frame_code, frame_instruction;
-	/* Optional: frame_instruction is an int that counts this many bytes, and not a pointer. */
+	/* Optional: if set, frame_instruction is an int in units of this many bytes, and not a
+	 * pointer. */
 	__u16 instruction_unit;
-	/* With neither of these, every frame has a call of the evaluation function to itself. */
+	/* If both of the next two are 0, each frame has its own call of the evaluation function. */
 	__u16 frame_is_entry; /* Optional: set in the first frame of such a call. */
 	__u16 frame_owner;    /* Optional: each call begins with a shim, known by its owner. */
 	__u16 frame_copy;     /* Optional: which of the per-thread copies of the bytecode runs. */
@@ -50,8 +51,8 @@ struct python_layout {
 
 struct python_process {
 	__u64 runtime;              /* The address of _PyRuntime. */
-	__u64 code_type;            /* That of PyCode_Type. */
-	__u64 eval;                 /* That of the evaluation function. */
+	__u64 code_type;            /* The address of PyCode_Type. */
+	__u64 eval;                 /* The address of the evaluation function. */
 	__u64 text_start, text_end; /* The interpreter's machine code. */
 	struct python_layout layout;
 };
@@ -63,13 +64,14 @@ enum python_text {
 	N_PYTHON_TEXTS,
 };
 
-/* Followed by the texts, in order. A frame's place is the offset of its instruction in bytes, and
- * is negative before the first. */
+/* Describes a code object. The texts follow, in the order of enum python_text. For Python, a
+ * frame's `place` is the offset of its instruction in bytes, and is negative before the first
+ * instruction. */
 struct python_code_record {
 	struct runtime_code_record head;
 	__u32 line_format;
 	__s32 first_line;
-	__s32 first_traceable; /* In bytes. Until it is there, a frame is only being set up. */
+	__s32 first_traceable; /* An offset in bytes. A frame before it is still being set up. */
 	__u32 sizes[N_PYTHON_TEXTS];
-	__u8 widths[N_PYTHON_TEXTS]; /* Bytes a character; 0 if the text could not be read. */
+	__u8 widths[N_PYTHON_TEXTS]; /* Bytes per character; 0 if the text could not be read. */
 };

@@ -24,7 +24,8 @@ struct python_scratch {
 	__u64 interpreter, thread, thread_id, frame;
 	__u64 code_type; /* The address of the type that this process's code objects have. */
 	__u64 last_code, last_code_id, last_file, last_file_hash;
-	/* Of the call of the evaluation function before this one. */
+	/* The C frame and the innermost Python frame of the previous call of the evaluation
+	 * function. */
 	__u64 outer_cframe, outer_frame;
 	bool has_met_outer;
 
@@ -33,9 +34,10 @@ struct python_scratch {
 		__u64 address, size, width;
 	} span, spans[N_PYTHON_TEXTS];
 
-	/* Memory that holds the frame in hand, at `frame_at`, and perhaps its callers. */
+	/* The window is a copy of process memory. It holds the current frame, at offset `frame_at`,
+	 * and perhaps its callers. */
 	__u64 window_start, window_size, frame_at;
-	/* A field may begin at any byte of these. */
+	/* Each has 8 spare bytes, since to the verifier a field may begin at any byte. */
 	char window[PYTHON_WINDOW_BYTES + 8], code_copy[PYTHON_COPY_BYTES + 8];
 	__u64 words[PYTHON_MAX_NAME_BYTES / 8];
 };
@@ -43,14 +45,16 @@ struct python_scratch {
 #ifdef __bpf__
 PRIVATE __u64 python_threads[PYTHON_CACHED_THREADS];
 
-/* The address of a thread's state, by a hash of the thread. It is checked before each use. */
+/* Returns the cache entry for the address of a thread's state, given a hash of the thread. Entries
+ * can collide or go stale, so the caller checks the address before each use. */
 SHARED_INLINE __u64 *python_cached_thread(__u64 hash)
 {
 	return &bounded_at(python_threads, hash);
 }
 #endif
 
-/* What python_code.h remembers of code objects. An entry is one word, since all CPUs write here. */
+/* An entry in the cache of python_recall_texts(). It is a single word, since all CPUs write to the
+ * cache without a lock. */
 union python_memo {
 	struct {
 		__u32 texts_hash;
@@ -60,7 +64,7 @@ union python_memo {
 };
 PYTHON_CACHE_STORAGE __u64 python_memos[PYTHON_CACHED_CODES];
 
-/* Takes no more than `size`, since the page after an object may be absent. */
+/* Copies the start of an object. Reads no more than `size`, since the next page may be absent. */
 SHARED_INLINE bool python_copy(char *copy, __u64 address, __u64 size)
 {
 	size = bounded_modulo(size, PYTHON_COPY_BYTES);

@@ -6,7 +6,7 @@
 struct bpf_link;
 struct bpf_program;
 
-/* Each appends what the program writes. */
+/* Runs an attached iterator to its end, and appends what the program writes to `output`. */
 int iterator_read(const struct bpf_link *link, GByteArray *output);
-/* For a program that is not attached. */
+/* Does the same for a program that is not attached, by attaching it for this one run. */
 int iterator_run(const struct bpf_program *program, GByteArray *output);

@@ -10,7 +10,8 @@
 
 #define ROOT_PID_NAMESPACE 0xeffffffc
 
-/* Room for several of the largest stack copies, and more where more CPUs write. */
+/* The ring has room for several of the largest stack copies, and grows with the number of CPUs that
+ * write to it. */
 static uint32_t ring_size(uint64_t memory_limit_bytes)
 {
 	uint64_t wanted = (uint64_t)libbpf_num_possible_cpus() * (128 << 10);
@@ -27,7 +28,7 @@ uint64_t program_map_bytes(const struct bpf_map *map)
 	const char *field =
 		file_read(AT_FDCWD, path, 4096, &info, NULL) == 0 ? strstr(info, "memlock:") : NULL;
 	uint64_t bytes = field ? strtoull(field + strlen("memlock:"), NULL, 10) : 0;
-	/* Linux 6.1 leaves a ring's pages out. */
+	/* Linux 6.1 does not count a ring's pages in this figure. */
 	return bpf_map__type(map) == BPF_MAP_TYPE_RINGBUF ? MAX(bytes, bpf_map__max_entries(map))
 							  : bytes;
 }

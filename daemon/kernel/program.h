@@ -1,4 +1,5 @@
-/* The loaded BPF program. Everything in kernel/ belongs to the event loop's thread. */
+/* Loads the sampling program (bpf/profd.bpf.c) and attaches its hooks. Unless its header says
+ * otherwise, code in kernel/ may be called only from the event loop's thread. */
 #pragma once
 
 #include <stddef.h>
@@ -9,8 +10,8 @@
 
 struct program {
 	struct profd_bpf *bpf;   /* Only kernel/ looks inside. */
-	struct control *control; /* Mapped: BPF sees a change at once. */
-	uint64_t map_bytes;      /* Without the arenas. */
+	struct control *control; /* Shared memory: BPF sees a change at once. */
+	uint64_t map_bytes;      /* The memory of the maps, not counting the arenas. */
 	bool has_walker[MAX_RUNTIMES];
 };
 
@@ -29,9 +30,10 @@ enum program_hooks {
 };
 int program_set_hooks(struct program *p, unsigned hooks);
 
-/* "name", "name [module]", or NULL if the kernel has no symbol there. Valid until the next call. */
+/* Returns the symbol at a kernel address as "name" or "name [module]", or NULL if there is none.
+ * The result is valid until the next call. */
 const char *program_kernel_name(struct program *p, uint64_t address);
 
 struct bpf_map;
-/* What the kernel itself says that a map takes. */
+/* Returns the memory that a map takes, as the kernel reports it. */
 uint64_t program_map_bytes(const struct bpf_map *map);

@@ -32,7 +32,8 @@ static void take_sample(struct ring *r, const struct sample_record *record, size
 		r->handlers->sample(r->context, &sample);
 		return;
 	}
-	/* Its CPU stood still for so long that the id was retired under it. */
+	/* The sample names a stack id that has since been retired, which happens if its CPU was
+	 * paused for a long time. Count the sample as lost. */
 	target_set_foreach(id, &record->targets)
 		__atomic_fetch_add(&r->program->control->n_lost[id], 1, __ATOMIC_RELAXED);
 }
@@ -50,7 +51,8 @@ static int take_record(void *context, void *data, size_t size)
 		return 0;
 	}
 	take_sample(r, record, size);
-	/* Or a host that sends faster than we read would keep the event loop here. */
+	/* Stop at the first sample after until_ns. Otherwise a host that sends faster than the
+	 * daemon reads would keep the event loop here. */
 	return record->time_ns > r->until_ns ? -EAGAIN : 0;
 }
 

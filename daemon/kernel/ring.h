@@ -1,20 +1,21 @@
-/* Reads BPF's ring, and hands on each sample with its stacks spelled out. */
+/* Reads the BPF ring buffer and passes each record to a handler. A sample's stack ids are replaced
+ * by their frames first. */
 #pragma once
 
 #include "kernel/stack_map.h"
 
-/* Valid during the callback. */
+/* A sample with its frames. It is valid only during the callback. */
 struct ring_sample {
 	const struct sample_record *record;
 	struct stack kernel, user;
 	const struct stack_copy *copy; /* NULL if there is none. Its pages follow it. */
-	size_t copy_size;              /* With the pages. */
+	size_t copy_size;              /* The size of the copy, including its pages. */
 };
 
 struct ring_handlers {
 	void (*sample)(void *context, const struct ring_sample *sample);
 	void (*member)(void *context, const struct member_record *record);
-	/* A runtime's description of some code, or of a stack. */
+	/* Receives a runtime's description of a piece of code or of a stack. */
 	void (*runtime)(void *context, const void *record, size_t size);
 };
 
@@ -25,8 +26,10 @@ int ring_open(struct program *program, size_t stack_budget_bytes,
 void ring_free(struct ring *r);
 DEFINE_AUTO_FREE(ring)
 
-/* Becomes readable, for an edge-triggered poll, when BPF wants the ring read. */
+/* Returns a descriptor that becomes readable when BPF wants the ring read. Poll it
+ * edge-triggered. */
 int ring_fd(const struct ring *r);
 
-/* Delivers all that was sent before now_ns, which has passed, and perhaps a sample more. */
+/* Delivers every record that was sent before now_ns, and perhaps one later sample. now_ns must not
+ * be in the future. */
 void ring_drain(struct ring *r, uint64_t now_ns);

@@ -4,9 +4,9 @@
 #include "kernel/iterator.h"
 #include "kernel/skeleton.h"
 
-/* Each scan reaches at least one more generation, and nearly always all of them. */
+/* Each scan reaches at least one more generation of descendants, and nearly always all of them. */
 #define MAX_SCANS 16
-/* What a process takes in BPF's table and in that of service/select/members.c. */
+/* The memory that one process takes in BPF's `members` map and in service/select/members.c. */
 #define MEMBER_BYTES 192
 
 static uint64_t hash_string(uint64_t hash, const char *string)
@@ -28,11 +28,12 @@ static int put(struct program *p, struct selector_key key, unsigned target, bool
 					  : bpf_map_update_elem(fd, &key, &targets, BPF_ANY);
 }
 
-/* A copy, since deleting a key would restart an iteration. */
+/* Returns a copy of the map's keys. Deleting keys while iterating over the map itself would restart
+ * the iteration. */
 static GArray *list_keys(const struct bpf_map *map)
 {
 	GArray *keys = g_array_new(FALSE, FALSE, bpf_map__key_size(map));
-	struct selector_key key; /* The larger of our keys. */
+	struct selector_key key; /* The larger of the two key types that this is used with. */
 	for (void *last = NULL; bpf_map_get_next_key(bpf_map__fd(map), last, &key) == 0 &&
 				keys->len < 2 * bpf_map__max_entries(map);
 	     last = &key)
@@ -81,7 +82,7 @@ int selectors_add_pid(struct program *p, unsigned target, pid_t pid)
 {
 	struct selector_key key = {MATCH_PID, pid};
 	int r = add_members(p, target, key);
-	/* The next process with this pid is a stranger. */
+	/* Remove the selector again, since a later process with this pid is unrelated. */
 	put(p, key, target, false);
 	return r;
 }
@@ -145,13 +146,14 @@ bool selectors_mend(struct program *p)
 	struct member_counts *counts = &p->bpf->data->member_counts;
 	int32_t n_free = counts->max - __atomic_load_n(&counts->total, __ATOMIC_RELAXED);
 	bool is_due = false;
-	/* With just enough room for one more, every exit would be followed by a scan. */
+	/* Wait until there is some room to spare. If room for one process were enough, every exit
+	 * would be followed by a scan. */
 	for (unsigned id = 0; id < MAX_TARGETS; id++)
 		is_due |= counts->is_missing[id] &&
 			  counts->by_target[id] < n_free * (MEMBERS_FOR_EACH_FREE - 1);
 	if (!is_due)
 		return false;
-	/* The scan sets them again for the targets that still have too many. */
+	/* The scan sets these flags again for the targets that still have too many processes. */
 	memset(counts->is_missing, 0, sizeof(counts->is_missing));
 	scan_running_tasks(p);
 	return true;

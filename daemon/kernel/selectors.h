@@ -1,33 +1,36 @@
-/* Tells BPF which tasks belong to which target. */
+/* Tells BPF which tasks belong to which target, by filling in the `selectors` map. The matching
+ * itself is in bpf/select/filter.h and bpf/select/membership.h. */
 #pragma once
 
 #include <sys/types.h>
 
 #include "kernel/program.h"
 
-/* The cgroup at that path, now or whenever it is made, and all beneath it. */
+/* Selects the cgroup at that path, and all cgroups beneath it, whenever it is created. For a cgroup
+ * that exists already, also call selectors_set_cgroup_id(). */
 int selectors_add_cgroup_path(struct program *p, unsigned target, const char *path);
-/* Of the target's cgroup ids, keeps only this one, and later ones that BPF has added; 0 keeps none.
- */
+/* Sets the target's cgroup id and removes its older ids. Newer ids that BPF has added are kept. An
+ * id of 0 removes them all. */
 int selectors_set_cgroup_id(struct program *p, unsigned target, uint64_t id);
 
-/* Each takes in the processes that match and their descendants: those running now and, while the
- * member hooks are attached, those to come. */
+/* These select the matching processes and their descendants: those that are running now and, while
+ * HOOKS_MEMBERS is attached, those that start later. */
 int selectors_add_pid(struct program *p, unsigned target, pid_t pid);
 int selectors_add_comm(struct program *p, unsigned target, const char *comm);
-/* A program matches by its real path, or by being started as `given_path`. A further call puts
- * another real path in the place of the first, and the processes that have matched stay. */
+/* Selects a program by its real path, or by its being started as `given_path`. A later call
+ * replaces the real path, but the processes that have already matched stay selected. */
 int selectors_set_exe(struct program *p, unsigned target, const char *given_path,
 		      const char *real_path);
 
-/* Sets how much memory the processes of all those targets may take. Until then, none is taken in.
- */
+/* Sets how much memory the processes of all pid, comm and exe targets may take. Until this is
+ * called, no process is selected. */
 void selectors_limit_members(struct program *p, size_t bytes);
-/* Looks again for the processes that were refused, if there is room for them now. That takes a scan
- * of all tasks; returns whether it did. */
+/* Scans all tasks for the processes that were refused for lack of room, if there is room now.
+ * Returns whether it scanned. */
 bool selectors_mend(struct program *p);
-/* Whether the target has lacked processes, for want of room, since the last call. */
+/* Returns whether any of the target's processes were left out for lack of room since the last
+ * call. */
 bool selectors_take_lack(struct program *p, unsigned target);
 
-/* Leaves no trace of the target, so that its number can serve another. */
+/* Removes all of the target's selectors and members, so that its number can be reused. */
 void selectors_remove(struct program *p, unsigned target);

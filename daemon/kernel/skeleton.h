@@ -1,4 +1,5 @@
-/* The generated skeleton, after the types that it refers to. */
+/* Includes the skeleton that bpftool generates for the sampling program, after the headers that
+ * define the types it uses. */
 #pragma once
 
 #include <bpf/bpf.h>

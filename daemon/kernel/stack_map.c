@@ -4,9 +4,9 @@
 #include "base/epoch_cache.h"
 #include "kernel/skeleton.h"
 
-/* A program that read the old map's number has long finished after this time. */
+/* After this time, a BPF program that read the old map's number has long finished. */
 #define IN_FLIGHT_NS (500 * NSEC_PER_MSEC)
-/* The share of new stacks that collide is the share of the map that is full. */
+/* A new stack collides as often as the map is full, so the maps are swapped at a quarter full. */
 #define FLIP_AT_ENTRIES (KERNEL_STACK_MAP_ENTRIES / 4)
 
 struct known_stack {
@@ -18,8 +18,8 @@ struct stack_map {
 	struct program *program;
 	struct epoch_cache own; /* Our map, of struct known_stack. */
 
-	/* Copies of what the kernel's maps hold. An entry there never changes until we delete it.
-	 */
+	/* Copies of the entries of the kernel's maps. An entry never changes until the daemon
+	 * deletes it, so each is read only once. */
 	struct known_stack *copies[2][KERNEL_STACK_MAP_ENTRIES];
 	unsigned n_copies[2];
 	uint64_t flipped_ns;
@@ -91,7 +91,8 @@ static const struct known_stack *from_kernel_map(struct stack_map *m, uint64_t r
 	return m->copies[number][id];
 }
 
-/* Native stacks have no owner: processes share them, and one that finds no room loses nothing. */
+/* Adds a stack to our map. Native stacks are charged to no owner in the cache: processes share
+ * them, and a stack that finds no room is just sent inline. */
 static void remember(struct stack_map *m, uint64_t id, const uint64_t *frames, uint32_t n_frames)
 {
 	if (!epoch_cache_is_current(&m->own, id))
@@ -127,8 +128,8 @@ void stack_map_tidy(struct stack_map *m, uint64_t now_ns)
 {
 	struct control *control = m->program->control;
 	epoch_cache_tidy(&m->own, now_ns);
-	/* New stacks can come faster than epochs may change. They then travel with their samples.
-	 */
+	/* New stacks can arrive faster than the epoch may change. While the cache is full, BPF
+	 * sends stacks inline and without an id. */
 	m->program->bpf->data->stack_map_is_full = epoch_cache_is_full(&m->own);
 
 	unsigned active = control->kernel_stack_map;

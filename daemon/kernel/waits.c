@@ -8,9 +8,11 @@
 #include "kernel/skeleton.h"
 
 #define N_SLOTS_OF_REST 9
-/* A shorter count, as from an `enable` to the end of its slot, gives no rate. */
+/* A rate is not computed over less time than this, such as from an `enable` to the end of its
+ * slot. */
 #define MIN_COUNT_NS (50 * NSEC_PER_MSEC)
 
+/* A perf event that BPF writes to in order to interrupt its own CPU (bpf/wait/wait_hooks.h). */
 struct interrupter {
 	int fd;
 	void *pages;
@@ -18,11 +20,12 @@ struct interrupter {
 
 struct waits {
 	struct program *program;
-	struct profd_bpf *bpf; /* A second instance, which shares the first one's maps. */
+	/* A second instance of the object; it shares the first one's maps. */
+	struct profd_bpf *bpf;
 	GArray *interrupters;
 	unsigned n_scans;
-	uint64_t counted_from_ns; /* Of the wake-ups. */
-	unsigned n_slots_rested;  /* By the hook that sees them. */
+	uint64_t counted_from_ns; /* When the count of wake-ups was last cleared. */
+	unsigned n_slots_rested;  /* The number of slots since on_waking() was detached. */
 };
 
 static size_t interrupter_size(void)
@@ -58,6 +61,7 @@ int waits_load(struct program *program, struct waits **ret)
 	if (!w->bpf)
 		return -errno;
 	g_array_set_clear_func(w->interrupters, clear_interrupter);
+	/* Load exactly the programs that the first instance did not: those with "?" in SEC(). */
 	for (struct bpf_program *p = NULL; (p = bpf_object__next_program(w->bpf->obj, p));)
 		bpf_program__set_autoload(p, !bpf_program__autoload(p));
 	int r = share_maps(w->bpf, program->bpf);
@@ -89,7 +93,7 @@ static int add_interrupter(struct waits *w, int cpu)
 	auto_close int fd = cpus_open_event(&attr, cpu);
 	if (fd < 0)
 		return fd == -ENODEV ? 0 : fd;
-	/* A buffer that is mapped read-only is written over, and so is never full. */
+	/* perf overwrites a buffer that is mapped read-only, so it never fills up. */
 	void *pages = mmap(NULL, interrupter_size(), PROT_READ, MAP_SHARED, fd, 0);
 	if (pages == MAP_FAILED)
 		return -errno;
@@ -98,7 +102,7 @@ static int add_interrupter(struct waits *w, int cpu)
 	return bpf_map_update_elem(bpf_map__fd(w->bpf->maps.interrupters), &cpu, &d.fd, BPF_ANY);
 }
 
-/* Returns how many wake-ups the busiest CPU had counted. */
+/* Clears the per-CPU counts of wake-ups, and returns the largest of them. */
 static uint64_t restart_count(struct waits *w)
 {
 	size_t n_cpus = (size_t)libbpf_num_possible_cpus();

@@ -5,8 +5,8 @@
 
 #include "kernel/skeleton.h"
 
-/* A walker shares the sampling program's globals, and its maps of the same names. Returns NULL for
- * a map that is the walker's own. */
+/* Returns the sampling program's map that a walker must use in place of `map`, or NULL if the map
+ * is the walker's own. The two share their .bss and all maps of the same name. */
 static const struct bpf_map *find_shared(const struct profd_bpf *in, const struct bpf_map *map)
 {
 	if (!bpf_map__is_internal(map))
@@ -56,7 +56,8 @@ int walkers_load(struct program *p, unsigned runtime, const void *object, size_t
 		return -errno;
 	int r = load(p, runtime, walker);
 	p->has_walker[runtime] = r == 0;
-	/* The two arrays keep the programs alive, and those their maps. */
+	/* The two program arrays keep the programs alive, and the programs keep their maps
+	 * alive. */
 	bpf_object__close(walker);
 	/* libbpf has just freed its copy of the kernel's BTF, some megabytes. */
 	malloc_trim(0);

@@ -1,4 +1,4 @@
-/* Loads the runtimes' BPF programs, and tells BPF which processes each is for
+/* Loads the runtimes' BPF walkers, and tells BPF which processes each walker is for
  * (bpf/runtime/dispatch.h). */
 #pragma once
 

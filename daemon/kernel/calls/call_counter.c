@@ -11,7 +11,8 @@ struct call_counter {
 	struct calls_bpf *bpf;
 };
 
-/* The headers that the two programs share define maps of which this one needs only two. */
+/* The headers that this program shares with the sampling program define many maps. Of those it
+ * needs only `members` and `selectors`, which it reuses, so the others are not created. */
 static int choose_maps(struct calls_bpf *to, const struct profd_bpf *from)
 {
 	for (struct bpf_map *map = NULL; (map = bpf_object__next_map(to->obj, map));)
@@ -69,7 +70,8 @@ int call_counter_list(struct call_counter *c, GArray **ret)
 	if (r < 0)
 		return r;
 	GArray *processes = g_array_new(FALSE, FALSE, sizeof(struct call_task));
-	g_autoptr(GHashTable) numbers = g_hash_table_new(NULL, NULL); /* By pid, from 1. */
+	/* Maps a pid to its index in `processes`, plus 1. */
+	g_autoptr(GHashTable) numbers = g_hash_table_new(NULL, NULL);
 	for (size_t i = 0; i < list->len / sizeof(struct call_task); i++) {
 		const struct call_task *thread = (const struct call_task *)list->data + i;
 		gpointer pid = GUINT_TO_POINTER(thread->pid);

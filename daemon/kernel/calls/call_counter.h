@@ -1,7 +1,8 @@
-/* The BPF program that counts the hits of probes, and lists the processes that they may be put in.
+/* The daemon's interface to the BPF program that counts uprobe hits and lists the processes in
+ * which probes may be placed (bpf/calls/calls.bpf.c).
  *
- * Unlike the rest of kernel/, a counter may be used by any one thread at a time, and its totals may
- * be read by another meanwhile. Loading, listing, linking and freeing block. */
+ * Unlike the rest of kernel/, a counter may be used by any thread, one at a time, and another
+ * thread may read its totals meanwhile. Loading, listing, linking and freeing all block. */
 #pragma once
 
 #include <glib.h>
@@ -15,24 +16,26 @@ int call_counter_load(const struct program *program, unsigned target_id, struct 
 void call_counter_free(struct call_counter *c);
 DEFINE_AUTO_FREE(call_counter)
 
-/* The target's processes and all that are being traced, as struct call_task. Each is described by
- * its first thread, or by another if that has ended, and has the CPU time of all and the tracer of
- * any. */
+/* Lists the target's processes and all processes that are being traced, as an array of struct
+ * call_task. Each entry describes the process's main thread, or another thread if that one has
+ * exited. It has the CPU time of all the threads, and is marked as traced if any of them is. */
 int call_counter_list(struct call_counter *c, GArray **ret);
 
-/* Counts that process's hits of a uprobe's event as those of the probe with that number. `entry`
- * is NULL for a native function. Returns a descriptor, which keeps the event open. */
+/* Attaches the counter to a uprobe's perf event, so that hits by process `pid` are counted under
+ * the number `probe`. `entry` is NULL for a native function. Returns the link's descriptor, which
+ * keeps the event open. */
 int call_counter_link(struct call_counter *c, int event_fd, uint32_t pid, unsigned probe,
 		      const struct entry_probe *entry);
 uint64_t call_counter_hits(const struct call_counter *c, unsigned probe);
-/* How often a process of the target has forked or called exec. */
+/* Returns how many times the target's processes have forked or called exec. */
 uint64_t call_counter_n_starts(const struct call_counter *c);
 
-/* Gives each interpreted function that has been called, with its calls so far. */
+/* Calls `take` for each interpreted function that has been called, with its number of calls so
+ * far. */
 void call_counter_each_interpreted(const struct call_counter *c,
 				   void (*take)(void *context,
 						const struct interpreted_callee *callee,
 						uint64_t n_calls),
 				   void *context);
-/* Interpreted calls that are in no function's count. */
+/* Returns the number of interpreted calls that could not be attributed to a function. */
 uint64_t call_counter_n_missed(const struct call_counter *c);

@@ -16,7 +16,8 @@ static int open_event(const struct uprobe_place *place, pid_t tid, bool waits_fo
 	int r = file_read(AT_FDCWD, TYPE_PATH, 32, &type, NULL);
 	if (r < 0)
 		return r;
-	/* The file may have been deleted, or lie in another mount namespace. */
+	/* The file is named by its descriptor, since it may have been deleted or be in another
+	 * mount namespace. */
 	g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", place->fd);
 	struct perf_event_attr attr = {
 		.size = sizeof(attr),
@@ -24,7 +25,7 @@ static int open_event(const struct uprobe_place *place, pid_t tid, bool waits_fo
 		.config = place->semaphore << SEMAPHORE_SHIFT,
 		.uprobe_path = (uintptr_t)path,
 		.probe_offset = place->offset,
-		/* BPF runs all the same, and a context switch has no event to schedule. */
+		/* The BPF program runs even so, and context switches have no event to schedule. */
 		.disabled = 1,
 		.enable_on_exec = waits_for_exec,
 	};
@@ -42,8 +43,9 @@ static gpointer open_for_own_thread(gpointer place)
 	return GINT_TO_POINTER(open_event(place, 0, true));
 }
 
-/* The daemon may map the file itself. But the kernel sets no breakpoint for an event that waits for
- * an exec, and later none for a thread that has ended. */
+/* A guard must set no breakpoint, even if the daemon maps the file itself. So it is opened for a
+ * short-lived thread, with enable_on_exec: the kernel sets no breakpoint for an event that is
+ * waiting for an exec, and later none for a thread that has exited. */
 int uprobe_open_guard(const struct uprobe_place *place)
 {
 	return GPOINTER_TO_INT(

@@ -1,8 +1,9 @@
-/* The kernel's breakpoints at a place in a file, as perf events. Each is a descriptor, so it goes
- * when the daemon does, however that ends. There are no return probes: they replace return
- * addresses, which aborts a program that throws or moves its stacks.
+/* Opens uprobes, the kernel's breakpoints at an offset in a file, as perf events. Each is a
+ * descriptor, so it is removed when the daemon exits, even by a crash. Return probes are not used:
+ * they replace return addresses, which aborts a program that throws exceptions or moves its stacks.
  *
- * Any thread may call these. They block, and so does closing what they return. */
+ * Any thread may call these functions. They block, and so does closing the descriptors that they
+ * return. */
 #pragma once
 
 #include <stdint.h>
@@ -11,16 +12,19 @@
 struct uprobe_place {
 	int fd;
 	uint64_t offset;
-	uint64_t semaphore; /* An offset in the file too, or 0. */
+	uint64_t semaphore; /* The file offset of a static probe's semaphore, or 0. */
 };
 
-/* Puts a breakpoint into the memory of that thread's process, for as long as that very thread
- * lives, across exec too. A child inherits the breakpoint but not the event, and the kernel takes
- * it out at the child's first hit. Returns the descriptor. */
+/* Puts a breakpoint into the memory of the thread's process. It stays for as long as that
+ * particular thread lives, even across exec. A child inherits the breakpoint but not the event, and
+ * the kernel removes it at the child's first hit. Returns the descriptor. */
 int uprobe_open(const struct uprobe_place *place, pid_t tid);
 
-/* A guard is a probe in no process. While it is open, and when it is closed, the kernel takes any
- * breakpoint at that place for a leftover of ours and restores the instruction, in each process
- * that has had a probe. Open it only while a real probe is there: that is when the kernel learns
- * the instruction. Returns the descriptor. */
+/* Opens a guard: a probe that is active in no process. It protects a process from a debugger that
+ * has read our breakpoint and may write it back after the real probe is gone.
+ *
+ * While the guard is open, and when it is closed, the kernel treats any breakpoint at that place as
+ * a leftover of ours and restores the instruction, in each process that has had a probe. Open the
+ * guard only while a real probe is in place, because that is when the kernel learns the original
+ * instruction. Returns the descriptor. */
 int uprobe_open_guard(const struct uprobe_place *place);

@@ -14,7 +14,7 @@ struct feature {
 #define HELPER(name) "bpf_" name, BTF_KIND_ENUM, "bpf_func_id", "BPF_FUNC_" name
 #define TRACEPOINT(name) "the tracepoint " name, BTF_KIND_TYPEDEF, "btf_trace_" name
 
-/* What came before Linux 5.8 is left out, unless a kernel can be built without it. */
+/* Features older than Linux 5.8 are not listed, unless a kernel can be built without them. */
 static const struct feature features[] = {
 	{HELPER("loop")},
 	{HELPER("find_vma")},

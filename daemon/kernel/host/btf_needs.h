@@ -1,9 +1,10 @@
-/* What the BPF programs need of a kernel, looked up in the kernel's own BTF. A version number
- * cannot tell, since vendors bring new features to old kernels. */
+/* Checks that a kernel has the features that the BPF programs need, by looking them up in the
+ * kernel's own BTF. The version number is no guide, since vendors backport features to old
+ * kernels. */
 #pragma once
 
 struct btf;
 
-/* The names of the features that are missing, joined by commas, or NULL. The caller g_free()s it.
- */
+/* Returns the names of the missing features, joined by commas, or NULL if none is missing. The
+ * caller frees the result with g_free(). */
 char *btf_needs_unmet(const struct btf *btf);

@@ -1,4 +1,4 @@
-/* Which CPUs are online. */
+/* Tracks which CPUs are online, and opens perf events on them. */
 #pragma once
 
 #include <glib.h>
@@ -15,7 +15,7 @@ struct cpus {
 
 #define CPUS_INIT ((struct cpus){.fd = -1})
 
-/* Reads the list again. Returns 1 if it has changed, as it has the first time. */
+/* Reads the list of online CPUs again. Returns 1 if it has changed or this is the first call. */
 int cpus_refresh(struct cpus *c);
 void cpus_clear(struct cpus *c);
 

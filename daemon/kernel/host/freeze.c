@@ -20,7 +20,8 @@ static struct number parse_number(const char *text)
 bool freeze_fixed_in_release(const char *release, const char *version)
 {
 	struct number n = parse_number(release);
-	/* Debian's release is 6.1.0-N whatever the patch level; the true one follows its name. */
+	/* Debian's release is 6.1.0-N at every patch level. The real one follows "Debian " in the
+	 * version string. */
 	const char *debian = strstr(version, "Debian ");
 	if (debian)
 		n.patch = parse_number(debian + strlen("Debian ")).patch;
@@ -29,7 +30,7 @@ bool freeze_fixed_in_release(const char *release, const char *version)
 	return n.minor >= 4 || (n.minor == 3 && n.patch >= 10) || (n.minor == 1 && n.patch >= 36);
 }
 
-/* The commit that stops taking the lock also adds this call. */
+/* The commit that fixes the deadlock also adds this call. */
 int freeze_fixed_in_code(void)
 {
 	return kernel_code_calls("copy_from_user_nofault", "nmi_uaccess_okay");

@@ -118,7 +118,7 @@ static void probe_timer(GArray *results)
 			: "Boot a kernel built with CONFIG_PERF_EVENTS=y.");
 }
 
-/* UINT_MAX if it cannot be read. */
+/* Returns the number in a sysctl file, or UINT_MAX if it cannot be read. */
 static unsigned read_limit(const char *path)
 {
 	g_autofree char *text = NULL;
@@ -130,7 +130,7 @@ unsigned host_check_max_sample_rate(void)
 	return read_limit("/proc/sys/kernel/perf_event_max_sample_rate");
 }
 
-/* The kernel makes no stack map that is deeper than its own walks. */
+/* The kernel refuses to create a stack map that is deeper than perf_event_max_stack. */
 static void probe_stack_depth(GArray *results)
 {
 	unsigned depth = read_limit("/proc/sys/kernel/perf_event_max_stack");
@@ -148,8 +148,8 @@ GArray *host_check_all(void)
 	uname(&names);
 	libbpf_set_print(print_libbpf);
 	probe_features(results);
-	/* The first failure is the one that is told, and reading the kernel's code takes privilege.
-	 */
+	/* The privilege is checked before the freeze, because only the first failure is reported
+	 * and reading the kernel's code needs privilege. */
 	probe_privilege(results);
 	host_check_freeze(results, names.release, names.version, freeze_fixed_in_code);
 	probe_timer(results);

@@ -1,10 +1,12 @@
-/* Looks into the running kernel's machine code, for a fix that shows nowhere else. */
+/* Inspects the running kernel's machine code, to detect a bug fix that is visible in no other
+ * way. */
 #pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
-/* 1 if the first KiB of the function `caller` calls `callee` directly, and 0 if not. -ENOENT if the
- * kernel has no such functions. It needs the privilege to load BPF, and walks all symbols. */
+/* Returns 1 if the first KiB of the function `caller` calls `callee` directly, 0 if it does not,
+ * and -ENOENT if the kernel lacks either function. Needs the privilege to load BPF, and iterates
+ * over all kernel symbols. */
 int kernel_code_calls(const char *caller, const char *callee);

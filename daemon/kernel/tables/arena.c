@@ -70,7 +70,7 @@ static int open_arena(struct arenas *a, uint32_t number, uint64_t bytes)
 	return (int)number;
 }
 
-/* The number of an arena with room for the cells. */
+/* Returns the number of an arena with room for the cells, and opens a new arena if necessary. */
 static int find_room(struct arenas *a, uint32_t n_cells)
 {
 	int unused = -1;
@@ -84,7 +84,8 @@ static int find_room(struct arenas *a, uint32_t n_cells)
 	uint64_t needed = n_cells * CELL_SIZE, left = a->budget_bytes - a->bytes;
 	if (unused < 0 || needed > left)
 		return -ENOSPC;
-	/* Growing by half keeps the arenas few. The last takes what is left of the budget. */
+	/* Each new arena adds half of the total so far, which keeps their number small. The last
+	 * one takes the rest of the budget. */
 	uint64_t wanted = unused == MAX_ARENAS - 1 ? left : MAX(FIRST_ARENA_BYTES, a->bytes / 2);
 	return open_arena(a, unused, MAX(needed, MIN(wanted, left)));
 }
@@ -97,7 +98,9 @@ int arenas_add(struct arenas *a, const union unwind_cell *cells, uint32_t n_cell
 		return r;
 	uint32_t number = r;
 	struct arena *arena = &a->all[number];
-	/* Updating a map of maps returns only when the programs that were running have ended. */
+	/* Before the cells of a removed table are overwritten, wait for the BPF programs that may
+	 * still be reading them. An update of a map of maps returns only when those have
+	 * finished. */
 	if (a->removed)
 		bpf_map_update_elem(a->map_fd, &number, &arena->fd, BPF_ANY);
 	a->removed = false;

@@ -1,4 +1,5 @@
-/* Hands out ranges of an array that BPF reads. The bookkeeping stays outside the array. */
+/* A first-fit allocator for ranges of an array that BPF reads. Its bookkeeping is kept outside the
+ * array. */
 #pragma once
 
 #include <glib.h>
@@ -16,7 +17,7 @@ struct extents {
 void extents_init(struct extents *e, uint32_t length);
 void extents_clear(struct extents *e);
 
-/* The first free range that is long enough. */
+/* Allocates from the first free range that is long enough. Returns false if there is none. */
 bool extents_take(struct extents *e, uint32_t length, struct extent *ret);
 void extents_give(struct extents *e, struct extent range);
 /* The length of the longest free range. */

@@ -6,17 +6,19 @@
 #include "kernel/tables/extents.h"
 
 #define MAPPED_SIZE (MAX_MAPPINGS * sizeof(struct mapping_entry))
-/* A list that is longer than this leaves a quarter of the room to the others. A process that keeps
- * changing a long one would otherwise fill it all, with lists that are withdrawn and not yet free.
- */
+/* A list longer than this is refused unless it leaves a quarter of the array free. Otherwise a
+ * process that keeps changing a long list would fill the array with copies that are withdrawn but
+ * not yet freed. */
 #define LONG_LIST 256
 
 struct mapping_lists {
 	int map_fd;
 	struct mapping_entry *mappings;
 	struct extents extents;
-	uint32_t n_taken, n_published; /* Mappings, with and without those that are withdrawn. */
-	/* struct extent. A running program may still read these; the older ones come second. */
+	/* Entries in use: n_taken includes withdrawn lists, and n_published does not. */
+	uint32_t n_taken, n_published;
+	/* The withdrawn ranges (struct extent), which a running BPF program may still read. Index 0
+	 * has those of this slot, and index 1 those of the slot before. */
 	GArray *withdrawn[2];
 };
 
@@ -61,7 +63,8 @@ void mapping_lists_withdraw(struct mapping_lists *i, uint64_t exec_id)
 		retire(i, &old);
 }
 
-/* Each copy of a stack asks for its process's list again. An equal one needs no new room. */
+/* If the published list equals this one, only updates its time and returns true. Every stack copy
+ * causes its process's list to be published again, and that should not take new room. */
 static bool renew(struct mapping_lists *i, uint64_t exec_id, const struct mapping_entry *mappings,
 		  uint32_t n_mappings, uint64_t mappings_ns)
 {

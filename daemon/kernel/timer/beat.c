@@ -5,13 +5,14 @@
 #include "base/clock.h"
 #include "bpf/shared/thinning_step.h"
 
-/* The rate is drawn from a range of whole hertz, so that from one second to the next the ticks move
- * by any part of a period with equal chance. */
+/* The rate is drawn from a range that is a whole number of hertz wide, so that from one second to
+ * the next the ticks shift by any fraction of a period with equal probability. */
 #define SPREAD_HZ 2
 #define MIN_MEAN_LENGTH_S 4.0
 #define MAX_INTERRUPTS_PER_S 8.0
 
-/* This stays clear of the round frequency above 99 or 999 Hz, at which programs' own loops run. */
+/* Returns the lowest rate for a frequency. For 99 or 999 Hz it is above the round 100 or 1000 Hz at
+ * which programs' own loops tend to run. */
 static double min_hz(unsigned frequency_hz)
 {
 	return frequency_hz * 1.005 + 1.5;
@@ -26,8 +27,8 @@ struct beat beat_draw(unsigned frequency_hz, unsigned n_cpus)
 {
 	double rate_hz = min_hz(frequency_hz) + g_random_double_range(0, SPREAD_HZ);
 	double mean_length_s = MAX(MIN_MEAN_LENGTH_S, n_cpus / MAX_INTERRUPTS_PER_S);
-	/* The kernel starts a new period from its beginning, which loses half a tick on average.
-	 * The length is random, so that this gap is in step with nothing either. */
+	/* Setting a new period restarts the timer, which loses half a tick on average. A beat's
+	 * length is random so that this gap cannot alias with a workload either. */
 	double ticks_per_s = rate_hz - 0.5 / mean_length_s;
 	return (struct beat){
 		.period_ns = (uint64_t)(NSEC_PER_SEC / rate_hz + 0.5),

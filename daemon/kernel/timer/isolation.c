@@ -16,7 +16,8 @@ struct isolation {
 	bool has_cpus;
 };
 
-/* Returns whether there are any, or an error. A kernel has each file only if it has the feature. */
+/* Marks the isolated CPUs. Returns 1 if there are any, 0 if not, or a negative errno. A missing
+ * file is no error, since a kernel has each file only if it has the feature. */
 static int read_set_aside(bool is_set_aside[MAX_CPUS])
 {
 	static const char *const paths[] = {"/sys/devices/system/cpu/isolated",
@@ -46,7 +47,7 @@ void isolation_move_self(void)
 	for (int cpu = 0; cpu < MAX_CPUS; cpu++)
 		if (is_set_aside[cpu])
 			CPU_CLR_S(cpu, sizeof(allowed), allowed);
-	/* The kernel refuses an empty set. */
+	/* If no CPU is left, the kernel refuses the empty set and the affinity stays as it is. */
 	g_autoptr(GDir) threads = g_dir_open("/proc/self/task", 0, NULL);
 	for (const char *name; threads && (name = g_dir_read_name(threads));)
 		sched_setaffinity((pid_t)strtol(name, NULL, 10), sizeof(allowed), allowed);
@@ -104,7 +105,8 @@ void isolation_take_arrivals(struct isolation *i)
 	ring_buffer__consume(i->arrivals);
 }
 
-/* BPF may mark a visit at any moment, and that must not be lost. */
+/* Moves a mark one step towards CPU_LEFT_ALONE. This uses compare-and-swap because BPF may set
+ * CPU_VISITED at any moment, and that must not be lost. */
 static void age_mark(uint8_t *mark)
 {
 	uint8_t before = *mark;

@@ -7,9 +7,9 @@
 #include "base/cursor.h"
 
 #define BUFFER_SIZE (256 << 10)
-#define SMALL_BUFFER_SIZE (64 << 10) /* Where there are many CPUs. */
+#define SMALL_BUFFER_SIZE (64 << 10) /* Used on hosts with more than MANY_CPUS CPUs. */
 #define MANY_CPUS 32
-/* Buffers double each time that memory_limit doubles beyond its default, up to a size. */
+/* The buffers double with each doubling of memory_limit past its default, up to MAX_BUFFER_SIZE. */
 #define USUAL_MEMORY_LIMIT (256 << 20)
 #define MAX_BUFFER_SIZE (8 << 20)
 /* The kernel drops records once there is no room for the largest, a mapping with a long path. */
@@ -19,7 +19,7 @@ struct buffer {
 	int fd;
 	struct perf_event_mmap_page *page;
 	uint64_t head, tail;
-	uint64_t next_ns; /* Of the record at `tail`, if there is one. */
+	uint64_t next_ns; /* The time of the record at `tail`, if there is one. */
 	bool overflowed;
 };
 
@@ -134,7 +134,7 @@ static void copy_out(const struct side_band *s, const struct buffer *b, uint64_t
 	memcpy((char *)to + first, data, size - first);
 }
 
-/* Every record ends with its time. */
+/* Reads the time of the buffer's next record, which is in the record's last 8 bytes. */
 static void peek(const struct side_band *s, struct buffer *b)
 {
 	struct perf_event_header header;
@@ -219,8 +219,8 @@ static void deliver_earliest(struct side_band *s)
 	    (event.pid > 0 || event.type == SIDE_LOST))
 		s->callback(s->context, &event);
 
-	/* The kernel owns up to a loss only with that CPU's next record, which may be long in
-	 * coming. */
+	/* The kernel reports a loss only with the CPU's next record, which may come much later. So
+	 * a buffer that was seen full is reported as soon as it has been read. */
 	if (b->overflowed && b->tail == b->head) {
 		b->overflowed = false;
 		s->callback(s->context,

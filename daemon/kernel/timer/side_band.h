@@ -1,7 +1,7 @@
-/* perf's records of every executable mapping, fork, exec and exit on the host, merged over the CPUs
- * into the order in which they happened. Applying them up to a sample's time gives the address
- * space as it was at that sample, which /proc cannot: the process may be gone or changed by then.
- */
+/* Reads perf's side band: its records of every executable mapping, fork, exec and exit on the host.
+ * Each CPU has its own buffer, and the records are merged into the order in which they happened.
+ * Applying them up to a sample's time gives the address space as it was at that sample. /proc
+ * cannot give that, since the process may have changed or exited by the time it is read. */
 #pragma once
 
 #include <stdint.h>
@@ -12,9 +12,9 @@
 
 enum side_event_type {
 	SIDE_MAP,
-	SIDE_FORK, /* Of a process; new threads are left out. */
+	SIDE_FORK, /* A new process. New threads are not reported. */
 	SIDE_EXEC,
-	SIDE_EXIT, /* Of a process's first thread; others may live on. */
+	SIDE_EXIT, /* A process's main thread has exited; its other threads may live on. */
 	SIDE_LOST,
 };
 
@@ -31,15 +31,15 @@ typedef void side_band_fn(void *context, const struct side_event *event);
 
 struct side_band;
 
-/* The most that it takes for each CPU. */
+/* Returns the largest size that each CPU's buffer may have. */
 size_t side_band_buffer_bytes(unsigned n_cpus, uint64_t memory_limit_bytes);
 int side_band_open(const struct cpus *cpus, uint64_t memory_limit_bytes, side_band_fn *callback,
 		   void *context, struct side_band **ret);
 void side_band_free(struct side_band *s);
 DEFINE_AUTO_FREE(side_band)
 
-/* Readable when a buffer is filling up. */
+/* Returns a descriptor that is readable when a buffer is filling up. */
 int side_band_fd(const struct side_band *s);
 
-/* Delivers the events before that time, which has passed. */
+/* Passes the events before time_ns to the callback, in order. time_ns must not be in the future. */
 void side_band_advance(struct side_band *s, uint64_t time_ns);

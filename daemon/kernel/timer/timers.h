@@ -1,5 +1,5 @@
-/* A cpu-clock event on each CPU that runs the sampling program. Events on a process instead would
- * double the cost of its context switches. */
+/* The sampling timers: one cpu-clock perf event on each CPU, which runs the sampling program.
+ * Events on the profiled process instead would double the cost of its context switches. */
 #pragma once
 
 #include "kernel/host/cpus.h"
@@ -8,16 +8,17 @@
 
 struct timers;
 
-/* None of them runs yet. */
+/* Opens a timer on each online CPU. None of them runs until timers_run() is called. */
 int timers_open(struct program *program, const struct cpus *cpus, uint64_t period_ns,
 		struct timers **ret);
 void timers_free(struct timers *t);
 DEFINE_AUTO_FREE(timers)
 
-/* Stops those of the CPUs that are to be left alone, and starts all others. */
+/* Stops the timers of the CPUs that are to be left alone, and starts all others. */
 int timers_run(struct timers *t, const struct isolation *isolation);
-/* Interrupts each CPU whose timer runs. Its next tick then comes a whole period later. */
+/* Changes the period. This interrupts each CPU whose timer is running, and that CPU's next tick
+ * comes a whole period later. */
 int timers_set_period(struct timers *t, uint64_t period_ns);
 
-/* One such event, not yet running. Returns the descriptor. */
+/* Opens one disabled cpu-clock event, with no program attached. Returns the descriptor. */
 int timers_open_one(int cpu, uint64_t period_ns);

@@ -1,5 +1,6 @@
-/* What profd-elf learns by reading machine code, where no table tells it. Each processor has these
- * functions in its folder code/. */
+/* The analyses of machine code with which profd-elf finds what no table in an object says: unwind
+ * rules, the names of PLT stubs, and safe places for probes. Each processor implements these
+ * functions in its code/ folder. */
 #pragma once
 
 #include <glib.h>
@@ -12,24 +13,26 @@ struct rows;
 struct segments;
 struct symtab;
 
-/* Adds unwind rows for code that is returned to though it made no call, such as a signal's
- * trampoline. */
+/* Adds unwind rows for trampolines: code that is returned to though it made no call, such as the
+ * code that returns from a signal handler. */
 void trampolines_add(struct rows *rows, const struct segments *segments);
 /* Adds unwind rows for an object's Go code, if it has any. */
 void go_frames_add(struct rows *rows, const struct segments *segments);
-/* Fills the holes in the rows of these functions, with UNWIND_UNSUPPORTED if with nothing better.
- */
+/* Infers the missing rows of functions whose unwind information could not all be followed.
+ * `functions` is an array of struct unwind_function. What cannot be inferred gets
+ * UNWIND_UNSUPPORTED. */
 void infer_mend(struct rows *rows, const struct segments *segments, GArray *functions);
-/* Derives rows for the code that no table describes from its instructions. `debug` is the separate
+/* Infers rows from the instructions, for the code that no table describes. `debug` is the separate
  * debug file, or NULL. */
 void infer_add(struct rows *rows, const struct segments *segments, Elf *debug);
 
 /* Names the stubs through which an object calls other objects, as "name@plt". */
 void plt_add_stubs(Elf *elf, const struct symtab *symtab, struct builder *b);
 
-/* Finds where a probe is hit exactly once for each call. Returns a struct call_site for each
- * function in the argument of ELF_JOB_CALL_SITES. */
+/* Finds a place in each function where a probe is hit exactly once per call. `functions` is the
+ * argument of ELF_JOB_CALL_SITES, "ADDRESS+SIZE,..." in hex. Returns a struct call_site for
+ * each. */
 GArray *call_sites_place(Elf *elf, const char *functions);
-/* For an argument of a static probe, as its note spells it: finds the word of struct pt_regs that
- * holds it. False unless it is a whole register. */
+/* Finds the word of struct pt_regs that holds an argument of a static probe. `argument` is spelled
+ * as in the probe's ELF note. Returns false unless the argument is a whole register. */
 bool call_sites_find_argument(const char *argument, uint32_t *ret_word);

@@ -1,5 +1,5 @@
-/* An instruction of this processor, reduced to what it does to the stack and to the flow of
- * control. */
+/* Decodes a machine instruction into what the analyses need: its effect on the stack, on registers
+ * and on control flow. */
 #pragma once
 
 #include <stdbool.h>
@@ -12,8 +12,8 @@ struct segments;
 enum operation {
 	OP_OTHER,
 	OP_NOP,
-	OP_PUSH,  /* Of `from`, if it is a register. */
-	OP_POP,   /* Into `to`, likewise. */
+	OP_PUSH,  /* Pushes `from`, which is NO_REGISTER for any other operand. */
+	OP_POP,   /* Pops into `to`, which is NO_REGISTER for any other operand. */
 	OP_COPY,  /* to = from + amount */
 	OP_STORE, /* *(to + amount) = from */
 	OP_LOAD,  /* to = *(from + amount) */
@@ -33,18 +33,20 @@ struct instruction {
 	int to, from;     /* Whole 64-bit registers as enum unwind_register, or NO_REGISTER. */
 	uint32_t written; /* A bit for each register of which any part may change. */
 	int64_t amount;
-	uint64_t target;   /* Of a direct call, branch or jump; else 0. */
+	uint64_t target;   /* The destination of a direct call, branch or jump; otherwise 0. */
 	uint64_t pointer;  /* A constant put in a register, which may be an address; else 0. */
 	bool reads_global; /* Its first operand is in memory at a fixed address. */
-	bool is_padding;   /* Of the kind that fills the room between functions. */
+	bool is_padding;   /* It is of a kind that fills the space between functions. */
 };
 
-/* False if the bytes from `address` up to `limit` begin with no instruction. */
+/* Decodes the instruction at `address`. Returns false if no valid instruction starts there and ends
+ * by `limit`. */
 bool instruction_decode(const struct segments *segments, uint64_t address, uint64_t limit,
 			struct instruction *ret);
-/* Whether the stack pointer gets a value that is no fixed distance from its last. */
+/* Returns whether the instruction sets the stack pointer other than by adding a constant to it. */
 bool instruction_switches_stack(const struct instruction *i);
-/* Whether the byte is a zero: those lie between sections, and begin no function. */
+/* Returns whether the byte at `address` is zero. Zeros fill the space between sections, and no
+ * function begins with one. */
 bool instruction_is_filler(const struct segments *segments, uint64_t address);
 /* The address after any padding at `address`. */
 uint64_t instruction_skip_padding(const struct segments *segments, uint64_t address,

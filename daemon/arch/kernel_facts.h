@@ -6,10 +6,11 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* Older processors have system calls that newer ones lack, such as poll() beside ppoll(). This
- * gives the one that every processor has, which waits for the same kind of thing. Any other number
- * is returned as it is. */
+/* Maps a system call that only older architectures have, such as poll(), to one that all of them
+ * have and that waits for the same kind of thing, such as ppoll(). Any other number is returned
+ * unchanged. */
 int arch_common_system_call(int number);
 
-/* Whether the kernel's machine code that lies at `address` calls the function at `callee`. */
+/* Returns whether `code`, a copy of the kernel's machine code at `address`, has a direct call to
+ * the function at `callee`. */
 bool arch_code_has_call(const uint8_t *code, size_t size, uint64_t address, uint64_t callee);

@@ -27,7 +27,8 @@ int arch_common_system_call(int number)
 	return number;
 }
 
-/* Instructions need no decoding: other bytes will not spell a call to this very address. */
+/* The instructions need not be decoded: other bytes are very unlikely to look like a call to
+ * exactly this address. */
 bool arch_code_has_call(const uint8_t *code, size_t size, uint64_t address, uint64_t callee)
 {
 	for (size_t at = 0; at + CALL_BYTES <= size; at++) {

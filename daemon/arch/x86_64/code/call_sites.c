@@ -1,7 +1,13 @@
-/* A function's first instruction is not always the place. It may head a loop, and then runs many
- * times a call. The kernel emulates only pushes and direct transfers of control: a probe on
- * anything else costs a second trap, and on some instructions it is refused or does harm. So this
- * looks along the straight code at the start. */
+/* Chooses the instruction at which a uprobe counts a function's calls.
+ *
+ * The first instruction is not always right. It may be the head of a loop, and then runs many times
+ * per call. The kernel emulates only pushes and direct calls, jumps and branches; a probe on
+ * anything else is single-stepped, which costs a second trap. On some instructions a probe is
+ * refused, or even does harm.
+ *
+ * So this searches the straight-line code at the start of the function, up to the first address
+ * that anything jumps to. Every instruction there runs exactly once per call. An emulated
+ * instruction is preferred, and a function with no safe instruction gets no probe. */
 #include "arch/code_analysis.h"
 
 #include "arch/instruction.h"
@@ -36,7 +42,8 @@ static bool goes_straight_on(const struct instruction *i)
 	       i->operation != OP_TRAP && i->operation != OP_SYSCALL;
 }
 
-/* The first instruction from `at` on that does not lead to the next, or 0. */
+/* Returns the address of the first instruction from `at` on that transfers control, or 0. With
+ * `past_calls`, calls are skipped. */
 static uint64_t end_of_straight(const struct function *f, uint64_t at, bool past_calls,
 				struct instruction *ret)
 {
@@ -51,9 +58,10 @@ static bool is_go(Elf *elf)
 	return elf_file_section(elf, ".go.buildinfo") != NULL;
 }
 
-/* Go begins with a branch to code that grows the stack and then jumps to the start again; for a
- * large frame, with two. What follows runs once a call. Returns that address, and notes the jump;
- * or the start. */
+/* A Go function begins with a stack check: a branch, or two for a large frame, to code that grows
+ * the stack and then jumps back to the start. Only the code after the check runs once per call.
+ * Returns its address, and sets f->retry to the address of the jump back. Returns f->start if the
+ * function has no such check. */
 static uint64_t find_retry(struct function *f)
 {
 	struct instruction branch, jump, second;
@@ -87,7 +95,8 @@ static void survey_jumps(struct function *f)
 	f->is_closed &= at == f->end;
 }
 
-/* Functions in assembly share code: glibc's mempcpy jumps to the second instruction of memmove. */
+/* Looks for jumps into the function from the functions near it. Assembly functions share code:
+ * glibc's mempcpy jumps to the second instruction of memmove. */
 static void survey_neighbours(struct function *f, const GArray *known)
 {
 	for (guint n = 0; n < known->len; n++) {
@@ -113,10 +122,10 @@ static bool is_emulated(const struct segments *segments, uint64_t at)
 	return is_push || is_branch || first == 0xe8 || first == 0xe9 || first == 0xeb;
 }
 
-/* The kernel refuses a lock or segment prefix, and a transfer of control with a size prefix. Worse,
- * it takes the opcode of a VEX or EVEX instruction for a plain one, so that vmovd, vpor or
- * vpbroadcastb is "emulated" as a jump, in every process that runs the file; and it skips
- * `xchg %r8, %rax` as a nop. */
+/* Returns whether the kernel can safely single-step the instruction. It refuses a lock or segment
+ * prefix, and a transfer of control with a size prefix. Worse, it mistakes the opcode of a VEX or
+ * EVEX instruction for a plain one, so that vmovd, vpor or vpbroadcastb is "emulated" as a jump, in
+ * every process that runs the file. It also skips `xchg %r8, %rax` as a nop. */
 static bool can_be_stepped(const struct segments *segments, uint64_t at,
 			   const struct instruction *i)
 {
@@ -132,10 +141,12 @@ static bool can_be_stepped(const struct segments *segments, uint64_t at,
 	       (first != 0x66 || goes_straight_on(i)) && i->operation != OP_TRAP;
 }
 
-/* The first instruction that is emulated, or else the first that can be stepped, or else 0.
+/* Returns the address of the first instruction that is emulated, or else of the first that can be
+ * stepped, or else 0.
  *
- * Code that we have not seen, in a cold part or behind a jump table, may loop to any instruction
- * past the prologue. So in a function that is not closed, only an endbr64 is passed for a push. */
+ * Code that was not seen, in a cold part or behind a jump table, may loop back to any instruction
+ * after the prologue. So in a function that is not closed, the search skips only an endbr64, and an
+ * emulated instruction after that is accepted only if it is a push. */
 static uint64_t find_probe(const struct function *f, uint64_t from)
 {
 	struct instruction i;
@@ -167,8 +178,9 @@ static bool is_resolver(Elf *elf, uint64_t address)
 	return false;
 }
 
-/* The address comes from debug data, which may be wrong, and a probe inside an instruction would
- * crash every process that runs the file. The file's own unwind data is the check. */
+/* Returns whether an instruction begins at `address`. The address comes from debug data, which may
+ * be wrong, and a probe inside an instruction would crash every process that runs the file. So this
+ * decodes from the start of the function that the file's own unwind data has there. */
 static bool starts_instruction(const struct segments *segments, const GArray *known,
 			       uint64_t address)
 {

@@ -7,7 +7,7 @@
 
 static const int kept_registers[N_KEPT] = {[KEPT_FP] = UNWIND_FP, [KEPT_BX] = UNWIND_BX};
 
-/* The depth of the address "register plus amount". */
+/* Returns the depth of the address that is register `number` plus `amount`, or DEPTH_UNKNOWN. */
 static int32_t depth_of(const struct frame *f, int number, int64_t amount)
 {
 	int64_t depth = number == UNWIND_SP   ? f->sp_depth
@@ -52,12 +52,14 @@ static void pop(struct frame *f, int number, int32_t depth)
 {
 	note_load(f, number, depth);
 	if (depth == DEPTH_AT_ENTRY)
-		f->ra_register = number; /* As vfork does, whose child overwrites the stack. */
+		/* vfork does this, since its child overwrites the stack. */
+		f->ra_register = number;
 	if (depth >= 8 && number != UNWIND_SP)
 		f->sp_depth = depth - 8;
 }
 
-/* The ABI has the outermost frame clear rbp. A new thread does so straight after `clone`. */
+/* The ABI asks the outermost frame to clear rbp. A new thread does so right after the clone system
+ * call. */
 static bool starts_thread(const struct frame *f, const struct instruction *i)
 {
 	return i->operation == OP_CLEAR && i->to == UNWIND_FP && f->after_syscall &&
@@ -156,7 +158,8 @@ struct unwind_rule frame_rule(const struct frame *f)
 	if (f->is_root)
 		return RULE_OF_KIND(UNWIND_ROOT);
 	struct unwind_rule rule = RULE_AT_ENTRY;
-	/* Where both would do, rbp is safer: in V8, callees pop their arguments. */
+	/* If both registers would work, rbp is safer: in V8, callees pop their arguments, which
+	 * moves rsp across a call. */
 	bool by_fp = frame_has_pointer(f) || f->sp_depth == DEPTH_UNKNOWN;
 	rule.cfa_register = by_fp ? UNWIND_FP : UNWIND_SP;
 	rule.cfa_offset = by_fp ? f->fp_depth : f->sp_depth;

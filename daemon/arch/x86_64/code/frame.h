@@ -1,5 +1,6 @@
-/* What is known about a function's frame before one of its instructions. A depth is a distance
- * below the CFA: the stack pointer's is 8 when a function begins. */
+/* What is known about a function's stack frame just before one of its instructions. Inferring
+ * unwind rules means computing this for every instruction. A "depth" is a distance in bytes below
+ * the CFA; the stack pointer's depth is 8 when a function begins. */
 #pragma once
 
 #include "arch/instruction.h"
@@ -14,10 +15,10 @@ enum {
 	N_KEPT
 };
 
-/* Has no padding, since frames are compared and interned as bytes. */
+/* This struct must have no padding, since frames are compared and interned as bytes. */
 struct frame {
 	int32_t sp_depth, fp_depth;
-	int32_t saved_depth[N_KEPT]; /* Of the copy of the caller's value. */
+	int32_t saved_depth[N_KEPT]; /* Where the caller's value of the register is saved. */
 	int32_t ra_register;         /* NO_REGISTER while the return address is on the stack. */
 	bool changed[N_KEPT];        /* The register no longer holds the caller's value. */
 	bool after_syscall;
@@ -32,11 +33,11 @@ struct frame {
 #define FRAME_AT_ENTRY FRAME_AT_DEPTH(DEPTH_AT_ENTRY)
 #define FRAME_OF_ROOT ((struct frame){.is_root = true})
 
-/* Applies an instruction. False if the caller can no longer be found. */
+/* Applies an instruction to the frame. Returns false if the caller can no longer be found. */
 bool frame_advance(struct frame *f, const struct instruction *i);
-/* Where two paths meet, keeps in *f what holds on both. False, and no change, if they disagree
- * about the CFA. */
+/* Merges the frames of two paths that meet, keeping in *f what holds on both. Returns false and
+ * changes nothing if they disagree about where the caller is. */
 bool frame_join(struct frame *f, const struct frame *other);
-/* Whether rbp heads the usual chain of frames. */
+/* Returns whether rbp is set up as a conventional frame pointer. */
 bool frame_has_pointer(const struct frame *f);
 struct unwind_rule frame_rule(const struct frame *f);

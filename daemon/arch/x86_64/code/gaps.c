@@ -1,7 +1,8 @@
 /* Finds the code that no table describes. */
 #include "arch/x86_64/code/gaps.h"
 
-/* Bounds memory to four times this, and time to seconds. Code beyond it gets UNWIND_NONE. */
+/* The most code that is analyzed. Each byte has a 4-byte mark, so this bounds the memory, and it
+ * keeps the time to seconds. Further code gets UNWIND_NONE. */
 #define MAX_GAP_BYTES (32U << 20)
 
 static void append_gap(struct gaps *gaps, GArray *all, uint64_t start, uint64_t end)

@@ -1,4 +1,6 @@
-/* The code that no table describes, with a note for each of its bytes. */
+/* The "gaps" of an object: the ranges of code that no unwind table describes. Each byte of a gap
+ * has a mark, in which infer.c and trace.c record what they learn. A byte is "settled" once the
+ * frame at its instruction has been decided. */
 #pragma once
 
 #include "arch/x86_64/code/frame.h"
@@ -8,7 +10,8 @@
 #define MARK_MAX_INDEX ((1U << 24) - 1)
 
 struct mark {
-	uint32_t index : 24;     /* Of a step while `traced`; of a frame once `settled`. */
+	/* The index of a step while `traced`, and of a frame once `settled`. */
+	uint32_t index : 24;
 	uint32_t entry : 1;      /* A symbol or a call says that a function begins here. */
 	uint32_t pointed_at : 1; /* An instruction takes this address, or data holds it. */
 	uint32_t traced : 1;     /* An instruction of the trace in progress begins here. */
@@ -25,17 +28,18 @@ struct gap {
 struct gaps {
 	const struct segments *segments;
 	struct rows *rows;
-	struct gap *all; /* Rising. */
+	struct gap *all; /* Sorted by address. */
 	size_t n_gaps;
 	struct mark *marks;
 	size_t n_marks;
 	struct intern frames;
 };
 
-/* Finds the gaps between the committed rows. Padding at the start of one is given the rule before
- * it instead, which saves a row for most functions. */
+/* Finds the gaps between the committed rows. Padding at the start of a gap gets the rule of the
+ * code before it instead, which saves a row for most functions. */
 struct gaps *gaps_new(const struct segments *segments, struct rows *rows);
-/* Takes each struct unwind_function for a gap, though it may have rows. Sorts the array. */
+/* Makes a gap of each struct unwind_function in `functions`, even if it has rows. Sorts the
+ * array. */
 struct gaps *gaps_new_over(const struct segments *segments, struct rows *rows, GArray *functions);
 void gaps_free(struct gaps *gaps);
 DEFINE_AUTO_FREE(gaps)
@@ -50,7 +54,7 @@ static inline struct mark *gap_mark(const struct gaps *gaps, const struct gap *g
 	return &gaps->marks[gap->first_mark + (address - gap->start)];
 }
 
-/* The frame of a settled byte. */
+/* Returns the frame of a settled byte. */
 static inline const struct frame *gaps_frame(const struct gaps *gaps, const struct mark *mark)
 {
 	return (const struct frame *)gaps->frames.items + mark->index;

@@ -1,20 +1,22 @@
-/* Go's table gives the size of the frame at each instruction. Frame pointers alone would skip the
- * caller of every frameless function; they are used only to get from the stack that the runtime
- * has switched to back to the one that it came from. */
+/* Makes unwind rows for Go code from Go's own table (pclntab), which gives the size of the frame at
+ * each instruction. Frame pointers alone would skip the caller of every frameless function. They
+ * are used only where Go's runtime has switched stacks, to get back to the stack that it came
+ * from. */
 #include "arch/code_analysis.h"
 
 #include "arch/instruction.h"
 #include "elf/go/module.h"
 #include "elf/unwind/rows.h"
 
-/* A frame pointer is set up within this many instructions of a frame's making. */
+/* The frame pointer is set up within this many instructions after the frame is allocated. */
 #define MAX_PROLOGUE_LENGTH 4
 
 enum role {
 	ROLE_PLAIN,
 	ROLE_ROOT,
-	ROLE_ABANDONS_STACK, /* What called it may run on elsewhere, so it is a root once it has. */
-	ROLE_INJECTED,       /* A signal handler made it look as if it had been called. */
+	/* After it switches stacks it is a root, since its caller may continue elsewhere. */
+	ROLE_ABANDONS_STACK,
+	ROLE_INJECTED, /* A signal handler made it look as if it had been called. */
 };
 
 static const struct {
@@ -28,7 +30,8 @@ static const struct {
 	{"runtime.clone", ROLE_ABANDONS_STACK},
 	{"runtime.mcall", ROLE_ABANDONS_STACK},
 	{"runtime.morestack", ROLE_ABANDONS_STACK},
-	{"runtime.sigtramp", ROLE_PLAIN}, /* A top frame to Go, but we can cross a signal frame. */
+	/* Go marks this as an outermost frame, but we can unwind through a signal frame. */
+	{"runtime.sigtramp", ROLE_PLAIN},
 };
 
 static enum role role_of(const struct go_function *f)
@@ -44,7 +47,8 @@ static bool sets_frame_pointer(const struct instruction *i)
 	return i->operation == OP_COPY && i->to == UNWIND_FP && i->from == UNWIND_SP;
 }
 
-/* The address from which the caller's rbp is saved under the return address; f->end if never. */
+/* Returns the address from which the caller's rbp is saved just below the return address, or f->end
+ * if it never is. */
 static uint64_t find_frame_pointer(const struct segments *segments, const struct go_function *f,
 				   const GArray *sizes)
 {
@@ -81,8 +85,9 @@ static bool restores_frame_pointer(const struct instruction *i)
 	       ((i->operation == OP_LOAD || i->operation == OP_POP) && i->to == UNWIND_FP);
 }
 
-/* The rule for a function that is away from the stack on which it was called. Before Go 1.21,
- * systemstack and asmcgocall make no frame, so this passes over their direct caller. */
+/* Returns the rule for a function that has switched away from the stack on which it was called.
+ * Before Go 1.21, systemstack and asmcgocall have no frame, so this rule skips their direct
+ * caller. */
 static struct unwind_rule rule_when_switched(const struct segments *segments,
 					     const struct go_function *f)
 {
@@ -96,7 +101,8 @@ static struct unwind_rule rule_when_switched(const struct segments *segments,
 	return rule;
 }
 
-/* Adds the rows from a function's first switch of stacks on, but for its epilogues. */
+/* Adds the rows for the instructions after a function's first switch of stacks, except for its
+ * epilogues. */
 static void add_switched(struct rows *rows, const struct segments *segments,
 			 const struct go_function *f)
 {

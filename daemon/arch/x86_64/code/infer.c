@@ -1,5 +1,14 @@
-/* Traces code from the places where functions are known to begin, then guesses at what is left:
- * functions that are reached only through pointers, and the cases of a `switch`. */
+/* Infers unwind rules for code that has none, by analyzing its instructions.
+ *
+ * Following frame pointers would be simpler, but skips callers in code that keeps none. The frame
+ * is known at a function's entry, and can be followed from there along every path (trace.h). The
+ * difficulty is to find the entries, so the strongest evidence is used first. Tracing starts at the
+ * object's entry point, at function symbols and at the targets of calls. Then the code that is left
+ * is guessed at: functions that are reached only through pointers, and the cases of a `switch`. A
+ * guess is kept only if the code supports it.
+ *
+ * Code that stays unexplained is unwound by its frame pointer if at least half of the traced calls
+ * had one. Otherwise the stack is cut there. */
 #include "arch/code_analysis.h"
 
 #include "arch/x86_64/code/trace.h"
@@ -68,7 +77,8 @@ static void mark_references(struct gaps *gaps, const struct gap *gap)
 	}
 }
 
-/* Tables of functions, and the relocations that fill them in. */
+/* Marks the addresses that a data segment holds, which finds tables of function pointers and the
+ * relocations that fill them in. */
 static void mark_pointers_in_data(struct gaps *gaps, const struct segment *segment)
 {
 	uint64_t lowest = gaps->all[0].start, highest = gaps->all[gaps->n_gaps - 1].end;
@@ -115,7 +125,8 @@ static bool guess(struct inference *n, uint64_t at, uint64_t end, const struct f
 	return try_function(n, at, FRAME_AT_ENTRY, likely ? CLAIM_LIKELY : CLAIM_GUESS);
 }
 
-/* Guesses wherever unsettled code cannot be reached from the instruction before it. */
+/* Makes a guess at each unsettled instruction that may not be reached by falling through from the
+ * one before it. */
 static void guess_in_gap(struct inference *n, const struct gap *gap)
 {
 	const struct frame *at_switch = NULL;
@@ -123,7 +134,7 @@ static void guess_in_gap(struct inference *n, const struct gap *gap)
 	for (uint64_t at = gap->start; at < gap->end;) {
 		const struct mark *mark = gap_mark(n->gaps, gap, at);
 		struct instruction i;
-		/* The cases of a switch do not lie beyond the next function that is surely one. */
+		/* The cases of a switch do not extend past the next certain start of a function. */
 		if (mark->function && (g_hash_table_contains(n->switches, mark) ||
 				       sets_up_frame_pointer(n->gaps->segments, at, gap->end)))
 			at_switch = g_hash_table_lookup(n->switches, mark);
@@ -142,7 +153,7 @@ static void guess_in_gap(struct inference *n, const struct gap *gap)
 	}
 }
 
-/* The end of the run of bytes from `at` that share a settled frame, or are all unsettled. */
+/* Returns the end of the run of bytes from `at` that share a settled frame or are all unsettled. */
 static uint64_t run_end(const struct gaps *gaps, const struct gap *gap, uint64_t at)
 {
 	const struct mark *first = gap_mark(gaps, gap, at), *mark = first + 1;
@@ -183,7 +194,8 @@ void infer_mend(struct rows *rows, const struct segments *segments, GArray *func
 	for (size_t i = 0; i < gaps->n_gaps; i++) {
 		const struct gap *gap = &gaps->all[i];
 		const struct unwind_rule *first = rows_find(rows, gap->start);
-		/* The cold part of a function has its own description, and begins otherwise. */
+		/* The cold part of a function has its own unwind entry, whose first rule is not
+		 * that of a function's entry. It cannot be traced from its start. */
 		if (!first || memcmp(first, &RULE_AT_ENTRY, sizeof(*first)) == 0)
 			tracer_try(tracer, gap->start, FRAME_AT_ENTRY,
 				   first ? CLAIM_KNOWN : CLAIM_GUESS);

@@ -24,7 +24,7 @@ static int register_operand(const ZydisDecodedOperand *o)
 	return o->type == ZYDIS_OPERAND_TYPE_REGISTER ? whole_register(o->reg.value) : NO_REGISTER;
 }
 
-/* The register of which the operand is all or part. */
+/* Returns the 64-bit register of which the operand is all or a part, or NO_REGISTER. */
 static int enclosing_register(const ZydisDecodedOperand *o)
 {
 	if (o->type != ZYDIS_OPERAND_TYPE_REGISTER)

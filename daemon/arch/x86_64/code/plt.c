@@ -1,6 +1,6 @@
-/* Linkers differ in how they order and size the stubs, so the nth stub is not the nth relocation.
- * But each stub jumps through a slot of the GOT, and that slot's relocation has the name. The
- * instructions here are x86-64's. */
+/* Names the stubs of an x86-64 PLT. Linkers differ in how they order and size the stubs, so the nth
+ * stub need not belong to the nth relocation. But each stub jumps through an entry ("slot") of the
+ * GOT, and that entry's relocation gives the name. */
 #include "arch/code_analysis.h"
 
 #include "elf/file/dynamic.h"
@@ -52,7 +52,8 @@ static bool accept_bytes(struct cursor *c, const char *bytes)
 	return cursor_left(c) >= size && memcmp(c->at, bytes, size) == 0 && cursor_bytes(c, size);
 }
 
-/* Adds the stub that starts at the cursor, if one does. Returns how far on the next may start. */
+/* Adds the stub that starts at the cursor, if there is one. Returns the number of bytes to the next
+ * possible stub. */
 static size_t add_stub(struct plt *p, struct cursor c, uint64_t address, size_t min_bytes)
 {
 	const uint8_t *start = c.at;

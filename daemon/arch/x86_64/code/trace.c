@@ -1,9 +1,14 @@
-/* Follows a function's paths. Code confirms a claim by returning at the right depth or by running
- * into known code with the same frame, and refutes it by doing either with another.
+/* Tests a claim by following a function's paths and applying each instruction to the frame.
  *
- * Nothing says whether a call returns, and after one that does not comes unrelated code. So a trace
- * is a tree of legs: the first is what can be reached without passing a call, and each call begins
- * another. A leg that is refuted is dropped alone, and puts those before it in doubt. */
+ * A path confirms the claim if it returns with the stack pointer at the right depth, or runs into
+ * known code with a matching frame. It refutes the claim if it does either with a different frame,
+ * or reaches bytes that are not an instruction.
+ *
+ * The difficulty is that nothing says whether a call returns, and a call that does not is followed
+ * by unrelated code. Treating all paths alike would let that code refute a correct claim. So a
+ * trace is a tree of "legs". The first leg is the code that can be reached without passing a call,
+ * and each call begins another leg. A refuted leg is dropped by itself, and only puts the legs that
+ * lead to it in doubt. A confirmed leg confirms them. */
 #include "arch/x86_64/code/trace.h"
 
 /* Failed guesses visit code again, so the work for an object is bounded by its size. */
@@ -100,7 +105,7 @@ static enum outcome enter_described(const struct tracer *t, const struct path *p
 	return rule->cfa_offset == p->frame.sp_depth ? PATH_CONFIRMS : PATH_REFUTES;
 }
 
-/* Compares a path with what is known of the address that it has reached. */
+/* Compares a path's frame with what is already known about the address that it has reached. */
 static enum outcome arrive(struct tracer *t, struct path *p, const struct mark *mark)
 {
 	if (mark->settled)
@@ -111,7 +116,8 @@ static enum outcome arrive(struct tracer *t, struct path *p, const struct mark *
 			return PATH_REFUTES;
 		if (memcmp(&p->frame, known, sizeof(*known)) == 0)
 			return PATH_ENDS;
-		*known = p->frame; /* Less is known now, and so it is further on. */
+		/* Less is known here now, so the code after it is traced again. */
+		*known = p->frame;
 		return PATH_GOES_ON;
 	}
 	if (mark->entry && t->steps->len)
@@ -121,7 +127,7 @@ static enum outcome arrive(struct tracer *t, struct path *p, const struct mark *
 
 static enum outcome follow_call(struct tracer *t, const struct path *after)
 {
-	/* No function calls before it has aligned the stack, so this is the middle of one. */
+	/* A function aligns the stack before it calls, so the guess was in the middle of one. */
 	if (t->claim == CLAIM_GUESS && after->frame.sp_depth == DEPTH_AT_ENTRY)
 		return PATH_REFUTES;
 	leg_at(t, t->leg)->calls_aligned |= is_aligned(&after->frame);
@@ -146,7 +152,8 @@ static enum outcome execute(struct tracer *t, struct path *p, const struct instr
 {
 	if (i->operation == OP_RETURN)
 		return expect_frame(p->frame, &FRAME_AT_ENTRY);
-	if (!frame_advance(&p->frame, i)) /* What led up to a switch, as in longjmp, still holds. */
+	/* A switch of stacks, as in longjmp, ends the path without refuting a known claim. */
+	if (!frame_advance(&p->frame, i))
 		return t->claim == CLAIM_KNOWN && instruction_switches_stack(i) ? PATH_ENDS
 										: PATH_REFUTES;
 	p->address += i->length;
@@ -175,12 +182,14 @@ static enum outcome follow_path(struct tracer *t, struct path p, bool after_call
 	while (outcome == PATH_GOES_ON) {
 		const struct gap *gap = gaps_find(t->gaps, p.address);
 		struct mark *mark = gap ? gap_mark(t->gaps, gap, p.address) : NULL;
-		/* Other code straight after a call only shows that the call does not return. */
+		/* If other code begins right after a call, that only shows that the call does not
+		 * return. */
 		if (after_call && (!mark || mark->entry || mark->pointed_at || mark->function))
 			return PATH_ENDS;
 		if (!mark)
 			return enter_described(t, &p);
-		/* A jump is better evidence. Cold parts that end in abort() lie back to back. */
+		/* A jump here is better evidence than falling through from a call, and overrides
+		 * it. This matters for cold parts that end in abort() and lie back to back. */
 		if (mark->settled && mark->weak && !after_call && t->claim != CLAIM_GUESS &&
 		    expect_frame(p.frame, gaps_frame(t->gaps, mark)) == PATH_REFUTES)
 			mark->settled = false;
@@ -205,7 +214,7 @@ static enum outcome follow_path(struct tracer *t, struct path p, bool after_call
 	return outcome;
 }
 
-/* Takes the marks of the steps from `first` on away. */
+/* Clears the `traced` marks of the steps from index `first` on. */
 static void unmark_steps(struct tracer *t, size_t first)
 {
 	for (size_t i = first; i < t->steps->len; i++)
@@ -239,7 +248,7 @@ static bool claim_holds(const struct tracer *t)
 	const struct leg *first = leg_at(t, 0);
 	if (t->steps->len == 0)
 		return false;
-	/* Code that never returns has only its alignment to speak for it. */
+	/* For code that never returns, the only evidence is that its calls are aligned. */
 	return t->claim == CLAIM_KNOWN || first->confirmed ||
 	       (first->calls_aligned && !first->in_doubt &&
 		(first->start.frame.sp_depth == DEPTH_AT_ENTRY || is_aligned(&first->start.frame)));

@@ -1,11 +1,13 @@
-/* Finds trampolines by their bytes, since most have no rules or wrong ones. */
+/* Recognizes trampolines by their bytes, since most have no unwind information or have wrong
+ * information. */
 #include "arch/code_analysis.h"
 
 #include "arch/instruction.h"
 #include "elf/file/segments.h"
 #include "elf/unwind/rows.h"
 
-/* Of uc_mcontext in the ucontext_t that a signal handler returns onto. */
+/* The offset of uc_mcontext in the ucontext_t that is on the stack when a signal handler
+ * returns. */
 #define SIGCONTEXT_OFFSET 40
 #define MAX_TRAMPOLINE_SIZE 64
 
@@ -17,7 +19,8 @@
 static const struct trampoline {
 	const char *bytes;
 	size_t size;
-	/* Where the rule begins, from the first byte. A return address is looked up less one. */
+	/* Where the rule begins, relative to the first byte. It is -1 for code that is returned to,
+	 * because the unwinder looks up a return address minus one. */
 	int from;
 	enum operation last;
 	struct unwind_rule rule;

@@ -1,5 +1,6 @@
-/* A runtime's part in profd-elf: it recognises the runtime's own program or library by its content,
- * whatever the file is called, and gathers what the daemon needs to know of it. */
+/* An examiner is a runtime's part of profd-elf. It recognizes the runtime's program or library by
+ * its content, whatever the file is called, and gathers the facts that the daemon needs about
+ * it. */
 #pragma once
 
 #include <libelf.h>
@@ -15,5 +16,5 @@ struct examiner {
 	bool (*examine)(Elf *elf, void *facts);
 };
 
-/* By the runtimes' numbers. NULL for one that has no files. */
+/* Indexed by runtime number. NULL for a runtime that has no files. */
 extern const struct examiner *const examiners[MAX_RUNTIMES];

@@ -1,3 +1,4 @@
+/* Builds the table of examiners from the list of runtimes (runtime_list.h). */
 #include "runtime/examiner.h"
 
 #define WALKER(name) extern const struct examiner name##_examiner;

@@ -1,4 +1,4 @@
-/* What reports and the client know of a language. This is data only, so that the programs which
+/* What reports and the client know about a language. This is only data, so that the programs that
  * read history need none of a runtime's code. A slot names the language of a frame by a string. */
 #pragma once
 
@@ -10,27 +10,27 @@
 
 /* Each list ends with NULL, and may be NULL itself. */
 struct language {
-	const char *name;  /* As slots store it. Lower-case letters. */
-	const char *title; /* For people. */
-	/* These follow from the two above: see LANGUAGE_NAMES. */
+	const char *name;  /* The name that slots store, in lower-case letters. */
+	const char *title; /* The name that is shown to users. */
+	/* LANGUAGE_NAMES derives these from the name and the title. */
 	const char *only_flag, *only_help, *unread_counter, *unread_label;
 
-	/* For flame graphs, light enough for black text; and one of the Firefox Profiler's colours.
-	 */
+	/* The language's colours: shades for flame graphs, light enough for black text, and the
+	 * name of one of the Firefox Profiler's colours. */
 	const char *shades[N_LANGUAGE_SHADES];
 	const char *firefox_colour;
 
-	/* Globs for the names of the interpreter's own files, whose frames are hidden; and for
-	 * those of other files that match these. */
+	/* Globs for the names of the interpreter's own files, whose native frames are hidden, and
+	 * globs for the exceptions to those. */
 	const char *const *own_files, *const *not_own_files;
-	/* The ends of the paths of the files that implement threads and locks, and the functions in
-	 * them in which a thread waits for work, and not for a lock. */
+	/* The path suffixes of the source files that implement threads and locks, and the functions
+	 * in those files in which a thread waits for work and not for a lock. */
 	const char *const *thread_files, *const *idle_functions;
-	/* Whether names have their class before a dot, in the versions that have any name with a
-	 * dot. */
+	/* Whether some versions of the runtime write a method as "Class.method" and others by its
+	 * plain name. */
 	bool may_qualify_names;
-	/* A regular expression for Debian's packages of the runtime that have a debug package made
-	 * by hand, whose name is the first group and "-dbg"; or NULL. */
+	/* A regular expression for the runtime's Debian packages whose debug package is not the
+	 * automatic one, but is named by the first group plus "-dbg". May be NULL. */
 	const char *debug_packages;
 };
 
@@ -46,5 +46,5 @@ extern const struct language *const languages[MAX_LANGUAGES + 1];
 
 /* Each returns NULL for a language that this build does not know. */
 const struct language *language_find(const char *name);
-/* For a value of the socket's parameter `frames`, which is NAME_only. */
+/* Finds the language for a value of the RPC parameter `frames` that has the form NAME_only. */
 const struct language *language_find_only(const char *frames);

@@ -1,3 +1,4 @@
+/* Builds the table of languages from the list of runtimes (runtime_list.h). */
 #include "runtime/language.h"
 
 #define WALKER(name) extern const struct language name##_language;

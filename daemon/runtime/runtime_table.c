@@ -1,3 +1,4 @@
+/* Builds the table of runtimes from their list (runtime_list.h). */
 #include "runtime/runtime.h"
 
 #define WALKER(name) extern const struct runtime name##_runtime;

@@ -3,12 +3,12 @@
 #include "base/clock.h"
 #include "base/epoch_cache.h"
 
-/* What the allocator and the table add to an entry. */
+/* The memory that the allocator and the hash table add to each entry. */
 #define ENTRY_OVERHEAD_BYTES 128
 
 G_STATIC_ASSERT(RUNTIME_N_OWNERS == EPOCH_CACHE_N_OWNERS);
 
-/* Just one of the two is set. */
+/* Exactly one of the two pointers is set. */
 struct entry {
 	struct runtime_code *code;
 	struct runtime_stack *stack;
@@ -121,7 +121,8 @@ static void add_code(struct code_catalog *c, struct cursor *in)
 	put(c, head->id, (struct entry){.code = code}, code->bytes);
 }
 
-/* A stack comes again while the code of one of its frames is lacking, so the newest is kept. */
+/* BPF sends a stack again for as long as the code of one of its frames could not be sent, so a
+ * newer copy replaces an older one. */
 static void add_stack(struct code_catalog *c, struct cursor *in)
 {
 	const struct runtime_stack_record *head = cursor_bytes(in, sizeof(*head));

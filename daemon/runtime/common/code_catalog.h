@@ -1,11 +1,13 @@
-/* The code and the stacks that the runtimes' walkers have described, by their ids. */
+/* Keeps the pieces of code and the stacks that the runtimes' walkers have described, and finds them
+ * by their ids. The catalog is an epoch cache (base/epoch_cache.h), so its entries are dropped a
+ * whole epoch at a time. */
 #pragma once
 
 #include "base/cleanup.h"
 #include "runtime/runtime.h"
 
-/* A stack that a runtime keeps beside the native one. It holds references to its code, so it can
- * outlive the catalog's epoch while a sample waits. */
+/* A stack that a runtime keeps beside the native one. It holds references to its code, so it stays
+ * usable after its epoch has ended, for a sample that is still in the backlog. */
 struct runtime_stack {
 	uint32_t n_frames, unclaimed_bytes;
 	struct runtime_stack_frame {
@@ -15,7 +17,7 @@ struct runtime_stack {
 	} frames[];             /* Leaf first. */
 };
 
-/* A sample's struct runtime_ref, looked up. */
+/* A sample's struct runtime_ref, with the stack in place of its id. */
 struct runtime_sample {
 	struct runtime_stack *stack; /* NULL if there are no frames. */
 	int32_t place;
@@ -25,25 +27,27 @@ struct runtime_sample {
 /* All three accept NULL. */
 void runtime_stack_ref(struct runtime_stack *s);
 void runtime_stack_unref(struct runtime_stack *s);
-/* Returns the memory of the stack and of its code, but for what an earlier call has returned.
- * Whoever holds a reference counts that. */
+/* Returns the bytes that the stack and its code take, except for what an earlier call has already
+ * returned. That lets the holders of references count shared memory only once. */
 size_t runtime_stack_claim_bytes(struct runtime_stack *s);
 
 struct code_catalog;
 
-/* `epoch` is where BPF reads the epoch. */
+/* `epoch` points to the shared variable from which BPF reads the epoch. */
 struct code_catalog *code_catalog_new(size_t budget_bytes, __u64 *epoch);
 void code_catalog_free(struct code_catalog *c);
 DEFINE_AUTO_FREE(code_catalog)
 
-/* Takes a struct runtime_code_record or runtime_stack_record, with what follows it. What comes
- * faster than epochs can change is left out, and its samples count as unread. */
+/* Adds a struct runtime_code_record or runtime_stack_record, with what follows it. If records
+ * arrive faster than the epoch may change, the excess is dropped, and the samples that need it
+ * count as unread. */
 void code_catalog_add(struct code_catalog *c, const void *record, size_t size);
 
-/* What these two return is borrowed until the catalog next changes. */
+/* The results of these two functions are valid until the catalog next changes. */
 struct runtime_sample code_catalog_find_stack(const struct code_catalog *c,
 					      const struct runtime_ref *ref);
 const struct runtime_code *code_catalog_find_code(const struct code_catalog *c, uint64_t id);
 
-/* To be called when all that was sent before drained_ns has been added. */
+/* Ends the epoch if it is due. To be called when all records sent before drained_ns have been
+ * added. */
 void code_catalog_tidy(struct code_catalog *c, uint64_t drained_ns);

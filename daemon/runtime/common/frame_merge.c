@@ -1,16 +1,17 @@
-/* Both merges work in place. The frames first move to the end of their array, and the result is
- * written from its start. It never overtakes them, since each step leaves room for all that have
- * yet to be taken. A stack that would need more is cut. */
+/* Both merges work in place. The input frames are first moved to the end of their array, and the
+ * result is written from its start. The result never overwrites a frame that is still to be read,
+ * since room() is checked before each frame is added. A stack that needs more room is cut. */
 #include "runtime/common/frame_merge.h"
 
 struct merge {
 	const struct runtime *runtime;
 	struct user_stack *out;
-	const struct user_frame *rest, *end; /* The frames that have yet to be taken. */
+	const struct user_frame *rest, *end; /* The input frames that are still to be read. */
 	bool has_unread, is_full;
 
 	const struct runtime_sample *sample;
-	uint32_t next, n_frames; /* Among the sample's frames. */
+	/* The position in the sample's runtime frames, and their number. */
+	uint32_t next, n_frames;
 };
 
 static struct merge merge_start(const struct runtime *runtime, struct user_stack *stack)
@@ -22,8 +23,8 @@ static struct merge merge_start(const struct runtime *runtime, struct user_stack
 	return (struct merge){runtime, stack, rest, end};
 }
 
-/* How many frames may be added before the next that is to be taken. One place is kept for the
- * unread frame that marks a cut. */
+/* Returns how many frames can be added without reaching the remaining input. One place is kept for
+ * the unread frame that marks a cut. */
 static uint32_t room(struct merge *m)
 {
 	ptrdiff_t n_free = m->rest - (m->out->frames + m->out->n_frames) - 1;
@@ -45,7 +46,7 @@ static void put_unread(struct merge *m)
 	m->has_unread = true;
 }
 
-/* `code` is NULL if it was not read. */
+/* Adds the frames for a place in `code`, or an unread frame if `code` is NULL. */
 static void put_code(struct merge *m, const struct runtime_code *code, int32_t place)
 {
 	uint32_t n_free = room(m);
@@ -131,8 +132,10 @@ bool frame_merge_beside(const struct runtime_file *file, const struct runtime_sa
 
 	bool is_whole = sample->end == RUNTIME_WHOLE, has_root = !stack_end_is_cut(stack->end);
 	bool is_broken = !is_whole && sample->end != RUNTIME_NOT_WALKED;
-	/* The innermost call may not have linked its frame yet, or have unlinked it already. Any
-	 * more calls are the outer ones: a coroutine's frames end where it was started. */
+	/* With exactly one more evaluator call than groups, the innermost call has no group: it has
+	 * not linked its frame yet, or has already unlinked it. If there are still more calls, it
+	 * is the outer ones that have no group, since a coroutine's frames end where it was
+	 * started. */
 	bool skips = is_whole && has_root && n_evaluators == count_groups(&m) + 1;
 	bool is_unknown = !m.n_frames && !is_broken && (!is_whole || n_evaluators > 1);
 

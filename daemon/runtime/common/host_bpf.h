@@ -1,5 +1,6 @@
-/* Stand-ins for what a walker uses of BPF, so that its headers compile in the daemon. A runtime's
- * file includes this before them, and its code then runs within host_walker_run(). */
+/* Stand-ins for the BPF helpers that a walker uses, so that its headers compile in the daemon. A
+ * runtime's source file includes this before those headers. The code must then run only inside
+ * host_walker_run(). */
 #pragma once
 
 #include "runtime/common/host_walker.h"
@@ -9,7 +10,7 @@ struct bpf_dynptr {
 	size_t size;
 };
 
-/* The ring is an array of records, and the ids that were sent are forgotten after each walk. */
+/* Here the ring is an array of records, and the table of sent ids is cleared for each walk. */
 extern _Thread_local struct host_ring {
 	GPtrArray *records;
 	size_t n_bytes;

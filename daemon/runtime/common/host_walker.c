@@ -6,7 +6,7 @@
 
 #include "bpf/runtime/walker.h"
 
-/* Of all records of one walk. */
+/* The most that the code records of one walk may take together. */
 #define MAX_RECORD_BYTES (4 << 20)
 
 _Thread_local struct host_ring ring;

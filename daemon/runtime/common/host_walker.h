@@ -1,22 +1,27 @@
-/* Runs a runtime's walker in the daemon, for a thread that is waiting and so cannot be sampled. */
+/* Runs a runtime's walker in the daemon, for a thread that is off-CPU and whose memory BPF
+ * therefore cannot read. */
 #pragma once
 
 #include <glib.h>
 
 #include "runtime/runtime.h"
 
-/* Returns how many bytes could be read before the first page that cannot, or an error. */
+/* Reads a process's memory. Returns the number of bytes before the first unreadable page, or a
+ * negative errno. */
 typedef ssize_t memory_read_fn(pid_t pid, pid_t tid, void *buffer, size_t size, uint64_t address);
 
-/* Appends to `records` a GBytes for each record that BPF would have sent. It blocks on the
- * process's memory, and any thread may call it. What it finds holds only if the thread has not run
- * meanwhile.
+/* Walks the thread's frames, and appends to `records` a GBytes for each record that BPF would have
+ * sent. This blocks on the process's memory, and any thread may call it. The result is valid only
+ * if the walked thread has not run meanwhile.
  *
- * A walk makes too many reads to hand each to a helper that can be given up. So `read_file_pages`
- * gets only those of the runtime's own file, and is NULL if that lies on a local disk. */
+ * Reading a page that is backed by NFS or FUSE can hang, and is safe only in a helper process that
+ * can be abandoned. A walk makes too many reads to send them all there. So only reads of the
+ * runtime's own file go through `read_file_pages`, which is NULL if that file is on a local
+ * disk. */
 struct runtime_ref host_walker_run(const struct runtime_entry *process, uint64_t epoch,
 				   const struct waiting_stack *thread,
 				   memory_read_fn *read_file_pages, GPtrArray *records);
 
-/* For the runtime's walk_waiting(), before it reads anything: says where its file is mapped. */
+/* Says where the runtime's file is mapped. Its walk_waiting() calls this before it reads
+ * anything. */
 void host_walker_set_file_pages(uint64_t start, uint64_t end);

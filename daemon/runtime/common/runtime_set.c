@@ -52,13 +52,14 @@ static bool has_walker(struct runtime_set *s, const struct runtime *runtime)
 	if (r < 0 && !s->is_refused[number])
 		log_warning("%s frames cannot be read: the kernel refused their BPF program: %s.",
 			    runtime->language->title, g_strerror(-r));
-	/* A lack of memory or of descriptors may pass. */
+	/* A lack of memory or of descriptors may be temporary, so the load will be tried again. */
 	s->is_refused[number] = r < 0 && r != -ENOMEM && r != -EMFILE && r != -ENFILE;
 	return r == 0;
 }
 
-/* A program may have an interpreter of its own and load another as a library. Its symbols then win,
- * and it lies at the lower address. */
+/* Finds the first mapping that holds the anchor of a runtime of that style. A program may contain
+ * an interpreter and also load another as a library. The program's symbols then take precedence,
+ * and it is also at the lower address, so the first match is the right one. */
 static const struct mapping *find_anchor(const struct space *space, enum walker_style style)
 {
 	for (guint i = 0; i < space->mappings->len; i++) {
@@ -81,8 +82,8 @@ static void withdraw(struct runtime_set *s, const struct process *process,
 	found->is_described = false;
 }
 
-/* Notes that the process has the runtime whose anchor is in that mapping, in place of any other of
- * its style. */
+/* Records that the process runs the runtime whose anchor is in mapping `m`. This replaces any other
+ * runtime of the same style. */
 static struct runtime_process *adopt(struct runtime_set *s, struct process *process,
 				     const struct mapping *m)
 {
@@ -113,7 +114,8 @@ struct runtime_entry runtime_set_entry(const struct runtime_process *process)
 	return entry;
 }
 
-/* Returns false if that takes an inspection. */
+/* Tells BPF about the runtime in this process, if that is needed and possible. Returns false if the
+ * process must be inspected first. */
 static bool describe(struct runtime_set *s, const struct process *process,
 		     struct runtime_process *found)
 {
@@ -162,8 +164,9 @@ static bool has_generated_code(const struct user_stack *stack)
 	return false;
 }
 
-/* A walker's steps read the live process, so the daemon cannot take them in a copy of the stack. It
- * follows frame pointers there, as through any generated code, and the sample counts as unread. */
+/* Expands the frames of a WALKER_STEPS runtime, and returns whether any are unread. Such a walker
+ * reads the live process, so the daemon cannot run it on a stack copy. There it follows frame
+ * pointers, as through any generated code, and the sample counts as unread. */
 static bool complete_steps(const struct runtime_set *s, const struct runtime *runtime,
 			   const struct raw_stack *raw, struct user_stack *stack)
 {
@@ -171,8 +174,8 @@ static bool complete_steps(const struct runtime_set *s, const struct runtime *ru
 	return (raw->is_stepped && frame_merge_steps(runtime, s->catalog, stack)) || has_missed;
 }
 
-/* BPF walks a forked child as it does the parent. If the daemon has not found the runtime in the
- * child, those frames have no language, and become unknown code. */
+/* BPF walks a forked child with its parent's walker. If the daemon has not found the runtime in the
+ * child, the walker's frames cannot be expanded, and become unknown code. */
 static void drop_raw_frames(struct user_stack *stack)
 {
 	for (uint32_t i = 0; i < stack->n_frames; i++)

@@ -6,9 +6,11 @@
 #include "base/os/spawn.h"
 
 struct compiler {
-	const char *file_names[3]; /* Globs, of which a mapped file matches one. */
+	/* Globs. A process that maps a matching file has this compiler. */
+	const char *file_names[3];
 	const char *for_names, *for_stacks;
-	/* A library of ours that is better than for_names, if it was built; and how to load it. */
+	/* A library of profd's to recommend instead of for_names if it is installed, and the advice
+	 * to which its path is appended. */
 	const char *library, *for_library;
 };
 
@@ -34,7 +36,7 @@ static const struct compiler any_compiler = {
 	.for_stacks = "Stacks are cut in JIT code: have the program keep frame pointers there.",
 };
 
-/* Worked out once for each compiler. */
+/* Returns the advice on missing names. It is computed once for each compiler. */
 static const char *advice_on_names(const struct compiler *r)
 {
 	static const char *known[G_N_ELEMENTS(compilers)];
@@ -68,7 +70,8 @@ static bool is_jit(const struct user_frame *frame)
 	return frame->mapping && mapping_is_jit(frame->mapping);
 }
 
-/* Even with the right flags, code now and then runs before it is listed, or without a frame. */
+/* Returns whether a problem is frequent enough to report. Even with the right flags, code
+ * occasionally runs before it is listed, or without a frame pointer. */
 static bool is_common(const struct jit_hints *h, uint64_t n_stacks)
 {
 	return n_stacks >= 10 && n_stacks > h->n_stacks / 4;
@@ -88,12 +91,13 @@ void jit_hints_advise(struct jit_hints *h, struct jit_map *map, const struct spa
 	}
 	if (!has_jit)
 		return;
-	/* After lost records, its mappings may not all be known yet. */
+	/* Look again now and then: after lost records, some of the process's mappings may not be
+	 * known yet. */
 	if (!h->compiler || (h->compiler == &any_compiler && h->n_stacks % 8 == 0))
 		h->compiler = find_compiler(space);
 
 	bool is_cut = stack_end_is_cut(stack->end) && is_jit(&stack->frames[stack->n_frames - 1]);
-	/* Halving makes the counts those of recent samples. */
+	/* Halving the counts makes them reflect recent samples. */
 	if (++h->n_stacks == 1024) {
 		h->n_stacks /= 2;
 		h->n_stacks_cut /= 2;

@@ -7,10 +7,11 @@
 /* What the recent stacks of one process have shown. It starts as zeros. */
 struct jit_hints {
 	const struct compiler *compiler;
-	uint64_t n_stacks, n_stacks_cut, n_stacks_unnamed; /* Of those with JIT code. */
+	/* These count only stacks with JIT code. */
+	uint64_t n_stacks, n_stacks_cut, n_stacks_unnamed;
 };
 
-/* To be called once for each sample. Sets a sentence on names, and one on stacks, if the sample
- * shows that something is missing. `map` may be NULL. */
+/* To be called once for each sample. Sets ret[0] to advice if names are missing, and ret[1] to
+ * advice if stacks are cut. `map` may be NULL. */
 void jit_hints_advise(struct jit_hints *h, struct jit_map *map, const struct space *space,
 		      const struct user_stack *stack, const char *ret[static 2]);

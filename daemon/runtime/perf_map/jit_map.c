@@ -6,16 +6,17 @@
 
 #include "base/clock.h"
 
-#define OVERHEAD_BYTES 160 /* Of a code's struct, its tree node, and what malloc adds to them. */
-#define WANTED_BYTES 32    /* Of an address in a hash table. */
+#define OVERHEAD_BYTES 160 /* A struct code, its tree node, and malloc's overhead. */
+#define WANTED_BYTES 32    /* The memory for one address in a hash table. */
 #define MAX_WANTED 4096
-/* All searches together get a twentieth of a core, in equal parts for the partial maps. Each map
- * can save up its part for a while, since a process's first samples need several searches. */
+/* All searches together may use a twentieth of a core, shared equally among the partial maps. A map
+ * can save up its share for a while, since a process's first samples need several searches. */
 #define SEARCH_SLOWDOWN 20
 #define SEARCH_SAVINGS_NS (60 * NSEC_PER_SEC)
 
 struct code {
-	struct jit_code code; /* With no name, it says that the runtime has listed nothing here. */
+	/* An entry with no name records that the runtime has listed nothing in this range. */
+	struct jit_code code;
 	GList link;
 	uint16_t text_size;
 	bool has_run;
@@ -26,11 +27,12 @@ struct jit_map {
 	struct jit_budget *budget;
 	GList link;
 	size_t bytes;
-	void *tree;      /* Of struct code, for tsearch(); none overlap. */
-	GQueue idle;     /* Those that have not run, oldest first. */
-	GQueue run;      /* The others, by when they last ran. */
-	GQueue waiting;  /* struct jit_entry: those later than the last look-up. */
-	bool is_partial; /* Then none waits. */
+	void *tree;  /* A tsearch() tree of struct code; no two overlap. */
+	GQueue idle; /* The code that no sample has hit, oldest first. */
+	GQueue run;  /* The code that samples have hit, least recently used first. */
+	/* The struct jit_entry items that are newer than the last lookup, not yet applied. */
+	GQueue waiting;
+	bool is_partial; /* Names have been evicted. `waiting` is then empty. */
 	bool searched_end_only;
 	GHashTable *wanted; /* A set of addresses, or NULL. */
 	uint64_t read_ns;
@@ -48,7 +50,7 @@ static ssize_t entry_bytes(const struct jit_entry *entry)
 	return (ssize_t)(OVERHEAD_BYTES + (entry->name ? strlen(entry->name) : 0));
 }
 
-/* Ranges that overlap are equal, so a look-up finds one of the codes in a range. */
+/* Overlapping ranges compare as equal, so a lookup finds some entry that overlaps the range. */
 static int compare_ranges(const void *a, const void *b)
 {
 	const struct jit_code *x = a, *y = b;
@@ -115,7 +117,8 @@ static void drop(struct jit_map *m, struct code *c)
 	g_free(c);
 }
 
-/* A code that shrinks keeps its place in the tree. */
+/* Clears a range of addresses, by dropping, trimming or splitting the entries that overlap it. A
+ * trimmed entry keeps its place in the tree, since the order does not change. */
 static void erase(struct jit_map *m, uint64_t start, uint64_t end)
 {
 	for (struct code *c; (c = code_in(m, start, end));) {
@@ -267,7 +270,8 @@ static void add_found(struct jit_map *m, const struct jit_news *news)
 	int64_t now_ns = (int64_t)m->read_ns;
 	m->next_search_ns = MAX(m->next_search_ns, now_ns - (int64_t)SEARCH_SAVINGS_NS) +
 			    (int64_t)(news->search_cpu_ns * SEARCH_SLOWDOWN * m->budget->n_partial);
-	/* If what was wanted has found no room, samples must not wait for it again and again. */
+	/* If a wanted name did not fit, delay the next search, so that samples do not wait for it
+	 * again and again. */
 	for (guint i = 0; i < news->wanted->len; i++)
 		if (!code_at(m, g_array_index(news->wanted, uint64_t, i)))
 			m->next_search_ns = MAX(m->next_search_ns, now_ns + (int64_t)NSEC_PER_SEC);
@@ -278,7 +282,7 @@ void jit_map_add(struct jit_map *m, const struct jit_news *news, uint64_t time_n
 	m->read_ns = time_ns;
 	if (news->anew)
 		empty(m);
-	/* What was skipped may have replaced any of the code. */
+	/* The entries that were skipped may have replaced any of the code, so drop it all. */
 	if (news->skipped)
 		shrink(m, 0);
 	for (guint i = 0; i < news->entries->len; i++) {
@@ -290,8 +294,9 @@ void jit_map_add(struct jit_map *m, const struct jit_news *news, uint64_t time_n
 	make_room(m->budget);
 }
 
-/* V8 writes "JS:*name file:line:column", where the mark tells the compiler tier. Without it, a
- * function is one frame whichever tier ran it. Other runtimes' names stay as they are. */
+/* Splits a name of V8's into function, file and line. V8 writes "JS:*name file:line:column", where
+ * the mark before the name gives the compiler tier. The mark is dropped, so that a function is one
+ * frame whichever tier ran it. Other runtimes' names stay as they are. */
 static void parse_name(struct code *c)
 {
 	static GRegex *v8;

@@ -1,10 +1,12 @@
-/* The names of one process's JIT code, by address. Later code takes the place of earlier code.
+/* The names of one process's JIT code, by address. Later code replaces earlier code at the same
+ * address. An entry that has a time takes effect only when a lookup reaches that time, so a sample
+ * gets the name of the code that was there when it was taken.
  *
- * A map holds all that the runtime has listed, for as long as that fits. When the maps together
- * outgrow their budget, the largest drops names, first those of code that never ran. From then on
- * it is partial: a cache of the runtime's file, which is searched for the addresses that samples
- * have and the map lacks. Refusing new names instead would let one process use up the room of all,
- * with code that never runs. */
+ * A map holds everything that the runtime has listed, for as long as that fits. When the maps
+ * together exceed their budget, the largest evicts names, first those of code that was never
+ * sampled. From then on that map is "partial": it is a cache of the runtime's file, and the file is
+ * searched for the sampled addresses that the map lacks. Refusing new names instead would let one
+ * process use up everyone's memory with code that never runs. */
 #pragma once
 
 #include "runtime/perf_map/jit_news.h"
@@ -15,7 +17,8 @@ struct jit_code {
 	struct runtime_function function;
 };
 
-/* What all maps share. A third as much again may be on its way to them, as struct jit_news. */
+/* The memory budget that all maps share. Up to a third more may be in transit to them, as struct
+ * jit_news. */
 struct jit_budget {
 	size_t used_bytes, max_bytes;
 	GQueue maps;
@@ -28,19 +31,20 @@ struct jit_map;
 struct jit_map *jit_map_new(struct jit_budget *budget);
 void jit_map_free(struct jit_map *m);
 
-/* Empty news for the next reading, with the addresses to search for. `m` may be NULL. */
+/* Returns an empty struct jit_news for the next reading of the file, with the addresses to search
+ * for. `m` may be NULL. */
 struct jit_news *jit_map_ask(struct jit_map *m, const struct jit_budget *budget);
-/* Takes in a reading that began at that time. Any map may lose codes by it. */
+/* Adds the result of a reading that began at time_ns. This may evict names from any map. */
 void jit_map_add(struct jit_map *m, const struct jit_news *news, uint64_t time_ns);
 
-/* The code at the address at that time, or NULL. Times do not go back from call to call, unless the
- * map is partial, when they are not used. */
+/* Returns the code that was at the address at time_ns, or NULL. The time must not decrease from
+ * call to call, except in a partial map, which ignores it. */
 const struct jit_code *jit_map_find(struct jit_map *m, uint64_t address, uint64_t time_ns);
 
 bool jit_map_is_partial(const struct jit_map *m);
 /* Whether the runtime may have listed code at the address that the map does not have. */
 bool jit_map_lacks(const struct jit_map *m, uint64_t address);
 void jit_map_count_miss(struct jit_map *m);
-/* For an address that was not found. Returns whether the next reading will search for more. If
- * searches have used up their CPU time, a later one will. */
+/* Asks for a search of the file for an address that jit_map_find() did not find. Returns whether
+ * the next reading will search. If searches have used up their CPU time, a later reading will. */
 bool jit_map_want(struct jit_map *m, uint64_t address);

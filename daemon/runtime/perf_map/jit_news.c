@@ -2,10 +2,11 @@
 
 /* The array may be twice as long as it needs to be, and malloc adds to each name. */
 #define ENTRY_BYTES (2 * sizeof(struct jit_entry) + 24)
-/* So much is allowed to each reading, whatever the others have taken. */
+/* Each reading may take this much, however much the others have taken. */
 #define LEAST_BYTES (16 << 10)
 
-/* This belongs to no struct, because a reading that hangs may outlive them all. */
+/* The memory of all news together. It is global because a reading that hangs may outlive any struct
+ * that could own it. */
 static size_t all_bytes;
 
 static void clear_entry(gpointer entry)

@@ -17,7 +17,8 @@ static bool is_blank(char c)
 	return c == ' ' || c == '\t';
 }
 
-/* A newline ends the text. This is several times as fast as strtoull(). */
+/* Parses a hex number that is followed by a blank. The text must end with a newline. This is
+ * several times as fast as strtoull(). */
 static bool take_hex(const char **text, uint64_t *ret)
 {
 	const char *at = *text;

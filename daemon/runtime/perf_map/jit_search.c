@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-/* The last entry that covered a wanted address, less what later entries took from its ends. */
+/* The latest entry that covered a wanted address, with its range trimmed by later entries. */
 struct candidate {
 	uint64_t start, end;
 	char *name; /* A GRefString, or NULL. */
@@ -12,7 +12,7 @@ struct jit_search {
 	struct jit_news *news;
 	const uint64_t *wanted;
 	size_t n_wanted;
-	size_t last; /* Most entries lie beside the one before. */
+	size_t last; /* The last result of first_from(). Most entries lie next to the one before. */
 	struct candidate candidates[];
 };
 
@@ -38,7 +38,7 @@ void jit_search_free(struct jit_search *s)
 	g_free(s);
 }
 
-/* The index of the first wanted address that is not below this one. */
+/* Returns the index of the first wanted address that is not below `address`. */
 static size_t first_from(struct jit_search *s, uint64_t address)
 {
 	if ((s->last == 0 || s->wanted[s->last - 1] < address) &&
@@ -55,8 +55,8 @@ static size_t first_from(struct jit_search *s, uint64_t address)
 	return s->last = low;
 }
 
-/* Code that has moved away leaves no name behind. Nor can its name be had at its new place, since
- * nobody wanted the old one when that was listed. */
+/* Clears the range that code has moved away from. The code has no name at its new address either,
+ * because the search did not keep the entry for its old one. */
 static void forget_moved(struct jit_search *s, const struct jit_entry *move)
 {
 	uint64_t size = MIN(move->end - move->start, UINT64_MAX - move->moved_from);
@@ -65,7 +65,8 @@ static void forget_moved(struct jit_search *s, const struct jit_entry *move)
 		jit_search_take(s, &hole, 0);
 }
 
-/* Only the nearest candidate on each side is narrowed here; jit_search_finish() passes that on. */
+/* Only the nearest candidate on each side of the entry is trimmed here. jit_search_finish()
+ * propagates the limits to the others. */
 void jit_search_take(void *search, const struct jit_entry *entry, size_t name_length)
 {
 	struct jit_search *s = search;

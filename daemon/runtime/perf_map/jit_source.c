@@ -19,15 +19,16 @@
 
 struct jit_source {
 	int map_fd, dump_fd;
-	bool has_map; /* Though it may be closed for now. */
+	bool has_map; /* A perf map was found, though map_fd may be closed for now. */
 	off_t map_done, dump_done;
-	/* The last bytes that were read from the perf map. The JVM writes the whole file again at
-	 * each request, and only these tell that from growth. */
+	/* The last bytes that were read from the perf map. The JVM rewrites the whole file at each
+	 * request, and comparing these bytes is the only way to tell that from an append. */
 	char map_tail[128];
 	struct jitdump_state dump;
 	int64_t dump_offset_ns;
-	/* A jitdump can be read only from the start of a record. Searches begin at the first of
-	 * these two, which the second replaces as the file grows. */
+	/* Two offsets at which records start, since a jitdump cannot be parsed from anywhere else.
+	 * Searches begin at the first. As the file grows the second replaces it, which bounds the
+	 * length of a search. */
 	off_t dump_marks[2];
 };
 
@@ -68,8 +69,9 @@ void jit_source_find_perf_map(struct jit_source *s, int proc_fd, int root_fd, in
 	if (proc_read_identity(proc_fd, &identity) < 0)
 		return;
 	g_autofree char *path = g_strdup_printf("/tmp/perf-%d.map", identity.inner_pid);
-	/* Root may own it, since a program can drop privileges after it has made the file. So a
-	 * link of either kind would put the lines of root's private files into a profile. */
+	/* The file may be owned by root, since a program can drop privileges after creating it. So
+	 * symlinks and hard links are refused: either could put the lines of root's private files
+	 * into a profile. */
 	struct foreign_info info = {0};
 	auto_close int fd = foreign_open(root_fd, path, FOREIGN_IN_ROOT | FOREIGN_NOFOLLOW, &info);
 	const struct stat st = info.st;
@@ -115,11 +117,11 @@ static size_t parse_chunk(const struct pass *p, const char *chunk, size_t size)
 	if (p->dump)
 		return jit_parse_jitdump(p->dump, chunk, size, p->take, p->context);
 	size_t done = jit_parse_perf_map(chunk, size, p->take, p->context);
-	/* A line that fills the chunk will never end in one. */
+	/* Skip a line that fills the whole chunk, or the pass would never get past it. */
 	return done == 0 && size == CHUNK_SIZE ? size : done;
 }
 
-/* Returns false if it ran out of time, or met trouble. */
+/* Returns false if the pass ran out of CPU time, or had trouble reading (track/files/trouble.h). */
 static bool run_pass(struct pass *p)
 {
 	g_autofree char *chunk = g_malloc(CHUNK_SIZE);
@@ -177,7 +179,8 @@ static void read_dump(struct jit_source *s, struct jit_news *news)
 		search((struct pass){s->dump_fd, &state, from, s->dump_done}, from == 0, news);
 }
 
-/* The start of the line that the offset is in, unless that is far away. */
+/* Returns the start of the line that contains `offset`, or `offset` itself if no line starts
+ * shortly before it. */
 static off_t line_start(int fd, off_t offset)
 {
 	char text[4 * JIT_MAX_NAME];
@@ -214,7 +217,8 @@ static void read_map(struct jit_source *s, struct jit_news *news)
 
 void jit_source_read(struct jit_source *s, struct jit_news *news)
 {
-	/* A jitdump also says when. But V8 holds megabytes of it back, and none of its perf map. */
+	/* The perf map is preferred. A jitdump also has times, but V8 buffers megabytes of it, and
+	 * does not buffer its perf map. */
 	if (s->map_fd >= 0)
 		read_map(s, news);
 	else if (s->dump_fd >= 0 && !s->has_map)

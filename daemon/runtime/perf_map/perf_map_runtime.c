@@ -7,12 +7,12 @@
 
 extern const struct runtime perf_map_runtime;
 
-/* A process has this once it has been inspected with generated code in it. */
+/* The state for one process. It is created when an inspection first finds generated code there. */
 struct listing {
 	struct jit_source *source;
 	struct jit_map *map;  /* NULL until one of the files is found. */
 	uint64_t read_ns;     /* When the last reading of the files began. */
-	uint64_t surveyed_ns; /* read_ns, when its waiting samples last asked for names. */
+	uint64_t surveyed_ns; /* The value of read_ns at the last survey; see wants_survey(). */
 	struct jit_hints hints;
 };
 
@@ -65,8 +65,8 @@ static void *begin_reading(void *budget, struct process *p, const struct space *
 	return g_memdup2(&reading, sizeof(reading));
 }
 
-/* Of the process's monotonic clock. One that has ended was probably in the time namespace that its
- * ancestors give their children. */
+/* Returns the offset of the process's monotonic clock from the host's. A process that has exited is
+ * assumed to have been in the time namespace that its ancestors give their children. */
 static int64_t find_clock_offset_ns(const struct file_finder *finder)
 {
 	struct clock_offsets offsets = {0};
@@ -118,8 +118,9 @@ static bool name_frame(struct process *p, struct user_frame *frame, uint64_t tim
 	return code || !l->map || !jit_map_want(l->map, frame->address);
 }
 
-/* A map that has dropped names searches its file for them, and one search has to serve all waiting
- * samples, though only the oldest of them would ask. */
+/* A partial map searches its file for the names that it has evicted. Normally only the oldest
+ * sample in the backlog would ask for names, but one search should serve them all. So once per
+ * reading, this asks to see all of the process's samples in the backlog. */
 static bool wants_survey(struct process *p)
 {
 	struct listing *l = listing_of(p);

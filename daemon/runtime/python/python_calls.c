@@ -1,5 +1,6 @@
-/* CPython that was built --with-dtrace has a probe at the start of every Python function. No other
- * of its probes may be used: enabling `line` can crash the interpreter. */
+/* Supports counting the calls of Python functions. A CPython that was built --with-dtrace has a
+ * static probe at the start of every Python function. None of its other probes may be used:
+ * enabling `line` can crash the interpreter. */
 #include "runtime/python/python_runtime.h"
 
 static unsigned minor_version(const struct runtime_file *file)

@@ -13,7 +13,9 @@ struct python_code {
 	GArray *lines; /* For python_lines_find(). */
 };
 
-/* NULL unless it is a string. Python holds a byte of a path that is not UTF-8 as a surrogate. */
+/* Converts a Python string with `width` bytes per character to UTF-8. Returns NULL if the width is
+ * invalid. Python stores each byte of a path that is not valid UTF-8 as a surrogate, which becomes
+ * that byte again here. */
 static char *decode_string(const void *data, size_t size, size_t width)
 {
 	if (width != 1 && width != 2 && width != 4)
@@ -72,8 +74,8 @@ void python_clear_code(void *code)
 	g_array_unref(c->lines);
 }
 
-/* As in a traceback, a frame that is still being set up is left out. That also hides those that the
- * interpreter puts in for its own ends. */
+/* As in a traceback, a frame that is still being set up is left out. That also hides the frames
+ * that the interpreter inserts for its own use. */
 uint32_t python_expand(const struct runtime_code *code, int32_t place, struct user_frame *frames,
 		       uint32_t room)
 {

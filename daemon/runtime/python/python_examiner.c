@@ -8,7 +8,7 @@
 #include "runtime/examiner.h"
 #include "runtime/python/python_facts.h"
 
-/* Ten times the largest that we have seen. */
+/* The most of the evaluation function that is decoded: ten times the largest known size. */
 #define MAX_EVAL_BYTES (1 << 20)
 
 enum landmark {
@@ -73,9 +73,9 @@ static int compare_to_function(const void *key, const void *item)
 	return address < f->start ? -1 : address >= f->end;
 }
 
-/* Profile-guided builds move the rarer instructions to a part of their own, which has no symbol in
- * a stripped file. No call is conditional, so whatever the function branches into is such a part.
- */
+/* Finds the cold parts of the evaluation function. Profile-guided builds move its rarely run code
+ * to separate parts, which have no symbols in a stripped file. A call is never conditional, so any
+ * other function that a conditional branch leads into must be such a part. */
 static void find_moved_parts(const struct segments *segments, const GElf_Sym *eval,
 			     struct python_part parts[PYTHON_MAX_EVAL_PARTS])
 {
@@ -101,7 +101,7 @@ static void find_moved_parts(const struct segments *segments, const GElf_Sym *ev
 	}
 }
 
-/* All zeros for any other file. */
+/* Returns the facts about a CPython interpreter, or all zeros for any other file. */
 static struct python_facts find_facts(Elf *elf)
 {
 	struct python_facts facts = {0};
@@ -112,7 +112,7 @@ static struct python_facts find_facts(Elf *elf)
 	GElf_Sym found[N_LANDMARKS] = {0};
 	struct dynamic dynamic = dynamic_read(elf);
 	find_landmarks(dynamic.symbols, dynamic.strings, found);
-	/* A program that is linked to libpython.a need not export it. */
+	/* A program that is linked with libpython.a may not export the interpreter's symbols. */
 	GElf_Shdr header;
 	Elf_Scn *symtab = segments_section(elf, ".symtab", &header);
 	if (symtab && (!found[RUNTIME].st_value || !found[CODE_TYPE].st_value))

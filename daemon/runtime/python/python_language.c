@@ -5,11 +5,11 @@ const struct language python_language = {
 	LANGUAGE_NAMES("python", "Python"),
 	.shades = {"#82d1ed", "#8bcff4", "#80c2f5", "#96c5f8", "#91baf8"},
 	.firefox_colour = "blue",
-	/* The second is the small program that starts the first. */
+	/* "python*" also covers the small program that only starts libpython. */
 	.own_files = LANGUAGE_LIST("libpython3*", "python*"),
 	.not_own_files = LANGUAGE_LIST("python*.so*"),
-	/* Every lock of Python's is a semaphore, so only the Python frame tells what a thread waits
-	   for. */
+	/* Every Python lock is a semaphore, so only the Python frame tells what a thread is waiting
+	 * for. */
 	.thread_files = LANGUAGE_LIST("/threading.py", "/futures/thread.py"),
 	.idle_functions =
 		LANGUAGE_LIST("wait", "join", "_wait_for_tstate_lock", "_shutdown", "_worker"),

@@ -24,14 +24,15 @@ static void add_run(struct decoder *d, uint64_t size, bool has_line)
 	g_array_append_val(runs, run);
 }
 
-/* Pairs: after this many bytes, the line changes by that much. */
+/* Each entry is two bytes: a length of bytecode, and the change of line that applies after it. */
 static void decode_3_6(struct decoder *d)
 {
 	add_run(d, cursor_u8(&d->table), true);
 	d->line += (int8_t)cursor_u8(&d->table);
 }
 
-/* Pairs: for this many bytes, the line has changed by that much. */
+/* Each entry is two bytes: a length of bytecode, and the change of line that applies to it. A
+ * change of -128 means that the bytecode has no line. */
 static void decode_3_10(struct decoder *d)
 {
 	uint8_t size = cursor_u8(&d->table);
@@ -41,7 +42,8 @@ static void decode_3_10(struct decoder *d)
 	add_run(d, size, change != INT8_MIN);
 }
 
-/* Six bits a byte, the lowest first; the lowest bit of all is the sign. */
+/* Reads a signed varint. Each byte holds six bits, lowest first, and the value's lowest bit is the
+ * sign. */
 static int64_t read_change(struct cursor *c)
 {
 	int64_t value = 0;
@@ -53,8 +55,9 @@ static int64_t read_change(struct cursor *c)
 	return value & 1 ? -(value >> 1) : value >> 1;
 }
 
-/* An entry's first byte is the only one with its top bit set, and holds its form and its size. The
- * forms up to 9 stay on the line. What follows the line is about columns. */
+/* An entry's first byte is the only one with its top bit set, and holds the entry's form and its
+ * length in code units. Forms up to 9 do not change the line. The bytes after the line give
+ * columns, and are skipped. */
 static void decode_3_11(struct decoder *d)
 {
 	enum {

@@ -1,4 +1,5 @@
-/* CPython's row: which builds can be read, and where the walker finds a process's interpreter. */
+/* Defines CPython's struct runtime. The functions here decide which builds can be read, and tell
+ * the walker where a process's interpreter is. */
 #include "runtime/python/python_runtime.h"
 
 #include <glib.h>

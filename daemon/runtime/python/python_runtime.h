@@ -1,4 +1,4 @@
-/* What the files behind CPython's row share. */
+/* Declarations shared by the files that implement CPython's struct runtime. */
 #pragma once
 
 #include "bpf/runtime/python/python_records.h"

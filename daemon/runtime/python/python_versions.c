@@ -1,12 +1,13 @@
-/* A version is a row. tests/python/layout.c checks the row against the version's own headers, and
- * prints the values that a new one needs. */
+/* Each supported version of CPython is a row of offsets. tests/python/layout.c checks a row against
+ * that version's own headers, and prints the values that a new row needs. */
 #include "runtime/python/python_versions.h"
 
 #include <stddef.h>
 #include <string.h>
 
-/* From 3.13 _PyRuntime begins with offsets for debuggers. We take from there those into the runtime
- * and the interpreter's state, which patch releases do rearrange. These are the words' numbers. */
+/* From 3.13, _PyRuntime begins with a table of offsets for debuggers. The offsets into the
+ * runtime's and the interpreter's state are taken from there, because patch releases rearrange
+ * those structs. This enum gives the indexes of the table's words. */
 enum debug_word {
 	DEBUG_COOKIE = 0,
 	DEBUG_FREE_THREADED = 2,
@@ -17,7 +18,8 @@ enum debug_word {
 
 #define FIRST_RELEASE_CANDIDATE 0xc0
 
-/* `head` is the size of an object's header, `ascii` and `wide` those of a string's. */
+/* `head` is the size of an object's header. `ascii` and `wide` are the header sizes of an ASCII
+ * string and of any other compact string. */
 #define OBJECTS(head, ascii, wide, kind_bit)                                                  \
 	.object_type = -8 + (head), .object_length = (head), .type_name = (head) + 8,         \
 	.bytes_data = (head) + 16, .string_state = (head) + 16, .string_ascii_data = (ascii), \

@@ -1,13 +1,15 @@
-/* The BPF walker of Python frames, compiled for the daemon. */
+/* The BPF walker of Python frames, compiled into the daemon for threads that are off-CPU
+ * (runtime/common/host_walker.h). */
 #include "runtime/common/host_bpf.h"
 #include "runtime/python/python_runtime.h"
 
 #define MAX_CACHED_THREADS 32768
-/* An interpreter's data, with its frozen modules' code, ends within this of _PyRuntime. */
+/* An interpreter's data, including the code of its frozen modules, ends within this many bytes
+ * after _PyRuntime. */
 #define MAX_DATA_BYTES (4 << 20)
 
-/* Here every read is a system call, so no thread may lose its place to another, as it may in BPF.
- */
+/* Here every read is a system call, so a search of the thread states is slow. The cache is
+ * therefore a hash table, in which threads do not evict each other as they can in BPF. */
 static __u64 *python_cached_thread(__u64 hash)
 {
 	static GPrivate per_thread = G_PRIVATE_INIT((GDestroyNotify)g_hash_table_unref);

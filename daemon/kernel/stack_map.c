@@ -6,7 +6,8 @@
 
 /* After this time, a BPF program that read the old map's number has long finished. */
 #define IN_FLIGHT_NS (500 * NSEC_PER_MSEC)
-/* A new stack collides as often as the map is full, so the maps are swapped at a quarter full. */
+/* The chance that a new stack collides equals the share of the kernel's map that is in use, so the
+ * two maps are swapped when a quarter is. */
 #define FLIP_AT_ENTRIES (KERNEL_STACK_MAP_ENTRIES / 4)
 
 struct known_stack {

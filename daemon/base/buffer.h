@@ -1,4 +1,4 @@
-/* Appends to a GByteArray what base/cursor.h reads. */
+/* Appends integers and strings to a GByteArray, in the encodings that base/cursor.h reads. */
 #pragma once
 
 #include <endian.h>
@@ -11,7 +11,7 @@ static inline void buffer_bytes(GByteArray *b, const void *data, size_t size)
 	g_byte_array_append(b, data, (guint)size);
 }
 
-/* An unsigned integer of 1 to 8 bytes. */
+/* Appends a little-endian unsigned integer of `size` bytes, from 1 to 8. */
 static inline void buffer_uint(GByteArray *b, uint64_t value, size_t size)
 {
 	value = htole64(value);

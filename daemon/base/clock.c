@@ -25,7 +25,8 @@ uint64_t clock_ns(clockid_t clock)
 
 int64_t clock_lead_ns(clockid_t clock, clockid_t steady)
 {
-	/* A reading that was interrupted would pass for a step of the clock. */
+	/* Being preempted between the two readings would look like a step of the clock, so retry
+	 * until they are close together. */
 	for (;;) {
 		uint64_t before_ns = clock_ns(steady), time_ns = clock_ns(clock);
 		if (clock_ns(steady) - before_ns <= NSEC_PER_MSEC)

@@ -1,4 +1,4 @@
-/* Clocks, in nanoseconds. */
+/* Reads clocks in nanoseconds, and corrects them for this process's time namespace. */
 #pragma once
 
 #include <stdint.h>
@@ -14,15 +14,16 @@ struct clock_offsets {
 };
 
 /* BPF and perf stamp their records with the host's clocks, whatever the reader's time namespace.
- * Given the offsets of this process's namespace, clock_ns() reads the host's clocks too. Call it
- * before there is a second thread. */
+ * Once this function has been given the offsets of this process's namespace, clock_ns() reads the
+ * host's clocks too. Call it before starting a second thread. */
 void clock_set_offsets(struct clock_offsets offsets);
-/* Add this to a time from clock_ns() that goes to the kernel; subtract it from one that /proc
- * shows.
- */
+/* Returns the offset that was set for the clock. Add it to a time from clock_ns() before passing
+ * that time to the kernel, and subtract it from a time that /proc shows. */
 int64_t clock_offset_ns(clockid_t clock);
 
-/* 0 if the clock cannot be read, as happens to the CPU clock of a process that is gone. */
+/* Returns the clock's time, or 0 if it cannot be read, as happens to the CPU clock of a process
+ * that is gone. */
 uint64_t clock_ns(clockid_t clock);
-/* How far one clock is ahead of another that cannot be set, to within a millisecond. */
+/* Returns how far `clock` is ahead of `steady`, to within a millisecond. `steady` must be a clock
+ * that cannot be set. */
 int64_t clock_lead_ns(clockid_t clock, clockid_t steady);

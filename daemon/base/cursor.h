@@ -35,7 +35,7 @@ static inline void cursor_fail(struct cursor *c)
 	c->failed = true;
 }
 
-/* The next `size` bytes in place, or NULL. */
+/* Consumes `size` bytes and returns a pointer to them in the input, or NULL on failure. */
 static inline const void *cursor_bytes(struct cursor *c, uint64_t size)
 {
 	if (c->failed || size > cursor_left(c)) {
@@ -48,7 +48,7 @@ static inline const void *cursor_bytes(struct cursor *c, uint64_t size)
 	return bytes;
 }
 
-/* An unsigned integer of 1 to 8 bytes. */
+/* Reads an unsigned integer of `size` bytes, from 1 to 8. */
 static inline uint64_t cursor_uint(struct cursor *c, size_t size)
 {
 	uint64_t value = 0;
@@ -78,7 +78,7 @@ static inline uint64_t cursor_u64(struct cursor *c)
 	return cursor_uint(c, 8);
 }
 
-/* Unsigned LEB128. */
+/* Reads an unsigned LEB128 integer. */
 static inline uint64_t cursor_varint(struct cursor *c)
 {
 	uint64_t value = 0;
@@ -92,14 +92,14 @@ static inline uint64_t cursor_varint(struct cursor *c)
 	return 0;
 }
 
-/* A signed integer, zigzag-encoded into a varint. */
+/* Reads a signed integer that was zigzag-encoded into a varint. */
 static inline int64_t cursor_svarint(struct cursor *c)
 {
 	uint64_t value = cursor_varint(c);
 	return (int64_t)((value >> 1) ^ -(value & 1));
 }
 
-/* A NUL-terminated string in place, or "". */
+/* Consumes a NUL-terminated string and returns a pointer to it in the input, or "" on failure. */
 static inline const char *cursor_string(struct cursor *c)
 {
 	const uint8_t *nul = cursor_left(c) ? memchr(c->at, 0, cursor_left(c)) : NULL;

@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 
-/* A BPF program that has read the old epoch has long finished after this time. */
+/* After this time, any BPF program that read the old epoch has long finished. */
 #define IN_FLIGHT_NS (500 * NSEC_PER_MSEC)
 
 G_STATIC_ASSERT(sizeof(gpointer) == sizeof(uint64_t));
@@ -17,7 +17,8 @@ static void begin_epoch(struct epoch_cache *c)
 
 void epoch_cache_init(struct epoch_cache *c)
 {
-	/* A program cannot then choose its stacks so that their ids collide. */
+	/* The first epoch is random, so that a profiled program cannot choose stacks whose ids
+	 * collide. */
 	*c->epoch = (uint64_t)g_random_int() << 32;
 	begin_epoch(c);
 }
@@ -65,7 +66,8 @@ void epoch_cache_tidy(struct epoch_cache *c, uint64_t drained_ns)
 	if (c->retired || (!is_stale && c->bytes < c->renew_bytes))
 		return;
 	++*c->epoch;
-	/* Not drained_ns: the daemon may have been held up since then. */
+	/* Read the clock rather than use drained_ns: the daemon may have been held up since then,
+	 * while BPF went on using the old epoch. */
 	c->begun_ns = clock_ns(CLOCK_MONOTONIC);
 	c->retired = c->current;
 	begin_epoch(c);

@@ -1,13 +1,16 @@
-/* A function that fails returns a negative errno and puts a message for the user in *ret_error.
- * The program's main() prints it and chooses the exit status. */
+/* The convention for errors that a user will see. A function that fails returns a negative errno
+ * and puts a message in *ret_error. The program's main() prints the message and chooses the exit
+ * status. */
 #pragma once
 
 #include <errno.h>
 #include <glib.h>
 
-/* Wrong usage. No system call that we make returns this. */
+/* The errno for wrong usage. No system call that we make returns it. */
 #define EUSAGE EBADRQC
 
+/* Formats a message into *ret_error and evaluates to -error, or to -EIO if `error` is not
+ * positive. */
 #define fail_with(ret_error, error, ...)                     \
 	({                                                   \
 		int failure_ = (error);                      \
@@ -17,5 +20,5 @@
 
 #define fail_usage(ret_error, ...) fail_with(ret_error, EUSAGE, __VA_ARGS__)
 
-/* Prints the message, which may be NULL, and returns the exit status. */
+/* Prints the message, or the text of the errno if it is NULL, and returns the exit status. */
 int failure_report(int r, const char *message);

@@ -22,7 +22,8 @@ static uint8_t *item_at(const struct intern *t, uint32_t index)
 	return (uint8_t *)t->items + (size_t)index * t->item_size;
 }
 
-/* Records are a word or a few, for which a call of memcmp() costs more than the comparing. */
+/* Records are only a few words long, so one memcmp() call of variable size would cost more than the
+ * comparison itself. */
 static bool are_equal(const uint8_t *a, const uint8_t *b, size_t size)
 {
 	for (size_t i = 0; i < size; i += 8)
@@ -31,7 +32,7 @@ static bool are_equal(const uint8_t *a, const uint8_t *b, size_t size)
 	return true;
 }
 
-/* The bucket that holds the item, or the empty one where it belongs. */
+/* Returns the bucket that holds the item, or the empty bucket where it belongs. */
 static inline uint32_t *find_bucket(const struct intern *t, const void *item)
 {
 	for (uint32_t i = hash_item(item, t->item_size);; i++) {

@@ -1,4 +1,4 @@
-/* Messages to stderr, a line each, from any thread. Control characters are replaced, since names
+/* Logs one-line messages to stderr, from any thread. Control characters are replaced, since names
  * from profiled programs end up here. Under systemd each line carries its journal priority. */
 #pragma once
 

@@ -2,7 +2,7 @@
 #pragma once
 
 enum sample_kind {
-	SAMPLE_CPU,  /* Its weight is in nanoseconds. */
-	SAMPLE_WAIT, /* Likewise. */
+	SAMPLE_CPU,  /* Time on a CPU. The weight is in nanoseconds. */
+	SAMPLE_WAIT, /* Off-CPU time. The weight is in nanoseconds. */
 	N_SAMPLE_KINDS,
 };

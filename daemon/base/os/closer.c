@@ -6,12 +6,13 @@
 #define MAX_THREADS 64
 
 static GMutex lock;
-static GAsyncQueue *queue; /* Of descriptors plus one, since NULL cannot be queued. */
+/* Holds each descriptor plus one, since NULL cannot be queued. */
+static GAsyncQueue *queue;
 static unsigned n_threads, n_idle;
 
 static gpointer work(gpointer unused);
 
-/* The lock is held. */
+/* Starts a thread if none is idle, up to MAX_THREADS. The caller holds the lock. */
 static void keep_one_idle(void)
 {
 	if (n_idle || n_threads == MAX_THREADS)
@@ -28,7 +29,8 @@ static gpointer work(gpointer unused)
 {
 	for (;;) {
 		int fd = GPOINTER_TO_INT(g_async_queue_pop(queue)) - 1;
-		/* This one may never come back, so another has to be there for the next. */
+		/* This close() may never return, so make sure that another thread is ready for the
+		 * next descriptor. */
 		g_mutex_lock(&lock);
 		n_idle--;
 		keep_one_idle();

@@ -95,7 +95,7 @@ int file_reopen_regular(int path_fd)
 
 	char link[32];
 	snprintf(link, sizeof(link), "/proc/self/fd/%d", path_fd);
-	/* O_NONBLOCK: a lease on the file would otherwise hold the open up. */
+	/* Without O_NONBLOCK, a lease on the file would block the open. */
 	int fd = open(link, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 	return fd < 0 ? -errno : fd;
 }
@@ -104,7 +104,8 @@ int file_open_path(int dir_fd, const char *path, uint64_t flags, uint64_t resolv
 {
 	struct open_how how = {.flags = O_PATH | O_CLOEXEC | flags, .resolve = resolve};
 	int fd = -1;
-	/* EAGAIN: a rename or mount somewhere on the host raced with a ".." in the path. */
+	/* Retry on EAGAIN, which means that a rename or mount somewhere on the host raced with a
+	 * ".." in the path. With RESOLVE_CACHED it also reports a cache miss, so try only once. */
 	for (int tries = resolve & RESOLVE_CACHED ? 1 : 8; tries > 0 && fd < 0; tries--) {
 		fd = (int)syscall(SYS_openat2, dir_fd, path, &how, sizeof(how));
 		if (fd < 0 && errno != EAGAIN)

@@ -8,7 +8,8 @@
 #define PURPOSE "profd"
 #define TAG_HEX_DIGITS 12
 
-/* machine-id(5) asks that the id itself does not leave the machine, as a saved file would. */
+/* The id is hashed because machine-id(5) asks that it not leave the machine, and a saved file
+ * may. */
 static uint64_t compute_tag(void)
 {
 	g_autofree char *id = NULL;

@@ -1,8 +1,9 @@
-/* Tells this machine from others, whose user ids and paths mean something else. */
+/* Identifies this machine, so that a recording from another one can be recognized. The user ids and
+ * paths in such a recording mean something else here. */
 #pragma once
 
 #include <stdint.h>
 
-/* A keyed hash of /etc/machine-id, or where there is none of the host's name. Never 0. The first
- * call reads that file. */
+/* Returns a keyed hash of /etc/machine-id, or of the host name if there is no such id. The result
+ * is never 0. The first call reads the file. */
 uint64_t machine_tag(void);

@@ -71,8 +71,8 @@ static bool is_member(const struct rights *r, gid_t gid)
 	return gid == r->gid && gid != RIGHTS_NO_ID;
 }
 
-/* The algorithm of acl(5), for a user who is not the owner. The kernel keeps the entries in the
- * order in which they apply, and keeps the mask in the mode's bits for the group. */
+/* Applies the access check of acl(5) for a user who is not the owner. The kernel keeps the entries
+ * in the order in which they apply, and keeps the ACL's mask in the group bits of the mode. */
 static bool acl_allows(const struct rights *r, const struct stat *st,
 		       const struct posix_acl_xattr_entry entries[], size_t n_entries, int wanted)
 {
@@ -114,8 +114,8 @@ static bool allows(const struct rights *r, int path_fd, const struct stat *st, i
 	return st->st_mode >> (is_member(r, st->st_gid) ? 3 : 0) & wanted;
 }
 
-/* Each step starts from the descriptor that was checked and follows no symlink. So whoever swaps a
- * part of the path meanwhile makes the walk fail, and cannot lead it anywhere else. */
+/* Each step starts from the descriptor that was just checked and follows no symlink. Swapping a
+ * component of the path during the walk can make it fail, but cannot lead it past a check. */
 int rights_find(const struct rights *r, const char *path, int wanted)
 {
 	g_autofree char *real = realpath(path, NULL);

@@ -1,5 +1,5 @@
-/* What another user may do with a file. The kernel answers that only for the caller, and only root
- * can become somebody else, so the modes and POSIX ACLs along the path are weighed here. */
+/* Checks whether another user may access a file. The kernel answers that only for the caller, and
+ * only root can switch users, so this module evaluates the modes and POSIX ACLs along the path. */
 #pragma once
 
 #include <stdbool.h>
@@ -8,20 +8,22 @@
 
 #include "base/cleanup.h"
 
-/* As a user, somebody who owns nothing and is in no group. As a group, none. */
+/* As a uid, this stands for a user who owns nothing and is in no group. As a gid, it means no
+ * group. */
 #define RIGHTS_NO_ID ((uid_t)UINT32_MAX)
 
 struct rights;
 
-/* The user is in the group `gid`, and in those that the user database lists. This may block. */
+/* Describes a user who is in the group `gid` and in the groups that the user database lists for
+ * `uid`. The lookup may block. */
 struct rights *rights_new(uid_t uid, gid_t gid);
 void rights_free(struct rights *r);
 DEFINE_AUTO_FREE(rights)
 
 /* Returns an O_PATH descriptor if the user may search every folder on the file's real path, and has
- * the access `wanted` (R_OK or W_OK) to the file. -EPERM if the user may not; -EACCES if the caller
- * may not. */
+ * the access `wanted` (R_OK or W_OK) to the file. Returns -EPERM if that user lacks access, and
+ * -EACCES if the calling process does. */
 int rights_find(const struct rights *r, const char *path, int wanted);
 
-/* The user's name, or else the number. The caller g_free()s it. */
+/* Returns the user's name, or the uid as text if there is none. The caller g_free()s it. */
 char *rights_user_name(uid_t uid);

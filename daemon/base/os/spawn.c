@@ -28,12 +28,13 @@ static bool is_among(int fd, const int fds[], int n_fds)
 	return false;
 }
 
-/* Returns an errno, as posix_spawn() does. */
+/* Adds the actions that make fds[i] the child's descriptor i. Returns 0 or a positive errno, as
+ * posix_spawn() does. */
 static int arrange_descriptors(posix_spawn_file_actions_t *actions, const int fds[], int n_fds)
 {
-	/* Everything moves to a number that is neither a source nor a destination first, so that no
-	 * copy overwrites a source. They are low ones: one past the limit on open files is refused.
-	 */
+	/* Each descriptor is first copied to a spare number that is neither a source nor a
+	 * destination, so that no dup2() overwrites a source. The spares are the lowest such
+	 * numbers, because a number beyond the limit on open files is refused. */
 	g_autofree int *spares = g_new(int, n_fds);
 	int r = 0;
 	for (int i = 0, spare = n_fds; i < n_fds && r == 0; i++) {

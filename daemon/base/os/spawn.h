@@ -1,4 +1,5 @@
-/* Starts profd's own programs, which lie beside the running one or in the helper folder. */
+/* Starts profd's own programs, which are installed next to the running one or in the helper
+ * folder. */
 #pragma once
 
 #include <stddef.h>
@@ -9,14 +10,15 @@ struct credentials {
 	gid_t gid;
 };
 
-/* The path of one of our programs; a name with a slash is one already. The caller g_free()s it. */
+/* Returns the path of one of our programs. A name with a slash is taken to be a path already. The
+ * caller g_free()s the result. */
 char *spawn_path(const char *program);
 
-/* Starts argv[0] with fds[i] as its descriptor i and no others. An entry of -1 stands for
- * /dev/null. If run_as is given, the program's sandbox_drop_privileges() changes to it. The caller
- * reaps the child. Any thread may call this. */
+/* Starts argv[0] with fds[i] as its descriptor i, and no other descriptors. An entry of -1 stands
+ * for /dev/null. If run_as is given, the program switches to that user when it calls
+ * sandbox_drop_privileges(). The caller reaps the child. Any thread may call this. */
 int spawn_program(const char *const argv[], const int fds[], size_t n_fds,
 		  const struct credentials *run_as, pid_t *ret);
-/* The same, with "NAME=VALUE" added to its environment. */
+/* Like spawn_program(), but adds `variable`, given as "NAME=VALUE", to the environment. */
 int spawn_program_with(const char *variable, const char *const argv[], const int fds[],
 		       size_t n_fds, const struct credentials *run_as, pid_t *ret);

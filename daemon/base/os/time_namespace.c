@@ -54,7 +54,8 @@ int time_namespace_use_host_clocks(char **ret_error)
 				 g_strerror(errno));
 	struct clock_offsets offsets = {0};
 	int r = time_namespace_of_process(proc_fd, &offsets);
-	/* Later kernels than 6.1 move a process into the new namespace at exec. */
+	/* This happens only on older kernels: those after 6.1 move a process into the new namespace
+	 * at exec. */
 	if (r == -EXDEV)
 		return fail_with(
 			ret_error, -r,

@@ -1,4 +1,5 @@
-/* The patterns of `profctl calls --function`: GLOB, or FILE:GLOB with a colon that stands alone. */
+/* Matches the patterns of `profctl calls --function`. A pattern is GLOB or FILE:GLOB, where the
+ * separator is a single colon and not part of "::". */
 #pragma once
 
 #include <stdbool.h>
@@ -6,6 +7,7 @@
 #define CALL_MAX_GLOBS 64
 #define CALL_MAX_GLOB_BYTES 1024
 
-/* A pattern also matches the very name that it spells, such as "operator[]". FILE is a glob too,
- * for the last part of either path. */
+/* Returns whether the pattern matches the function `name`. A pattern also matches its own literal
+ * text, such as "operator[]". FILE is a glob too, and is matched against the base names of `source`
+ * and `object`. */
 bool call_glob_matches(const char *glob, const char *name, const char *source, const char *object);

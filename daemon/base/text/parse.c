@@ -9,7 +9,8 @@
 
 #include "base/clock.h"
 
-/* Times are subtracted from signed clocks, and sizes compared with off_t. */
+/* Values must fit a signed type: times are subtracted from signed clocks, and sizes are compared
+ * with off_t. */
 #define VALUE_MAX ((uint64_t)INT64_MAX)
 #define MAX_WORD 64
 #define DAY_NS (86400 * NSEC_PER_SEC)
@@ -50,7 +51,7 @@ static const struct unit size_units[] = {
 	{0},
 };
 
-/* In millihertz, so that a fraction of a hertz shows and can be refused. */
+/* The scales are in millihertz, so that a fraction of a hertz can be detected and refused. */
 static const struct unit frequency_units[] = {
 	{1000000, {"kHz", "k"}},
 	{1000, {"Hz", ""}},
@@ -67,7 +68,8 @@ static const char *skip_spaces(const char *text)
 	return text + strspn(text, " \t\r\n");
 }
 
-/* Case matters only where it tells two units apart, as with M and m. */
+/* Returns the scale of the named unit, or 0 if it is unknown. Case matters only where it tells two
+ * units apart, as with M and m. */
 static uint64_t unit_scale(const struct unit *units, const char *name, size_t length)
 {
 	uint64_t scale = 0;
@@ -115,8 +117,9 @@ static int take_term(const char **text, const struct unit *units, bool needs_uni
 	return 0;
 }
 
-/* With `sum`, terms of a duration may follow one another. Each then needs its unit: "1h30" is
- * ambiguous. So is "1H30M", whose writer hardly means 30 months. The result may be 0. */
+/* Parses a quantity, which may be 0. With `sum`, several terms of a duration may follow one
+ * another. Each then needs its unit, because "1h30" is ambiguous. "1H30M" is refused too, since its
+ * writer hardly means 30 months. */
 static int parse_terms(const char *text, const struct unit *units, bool sum, uint64_t *ret)
 {
 	text = skip_spaces(text);
@@ -169,7 +172,7 @@ int parse_duration(const char *text, uint64_t *ret_ns)
 	return parse_quantity(text, time_units, true, ret_ns);
 }
 
-/* In much of the world "1.000" is a thousand. */
+/* Detects numbers like "1.000", which means a thousand in much of the world. */
 static bool may_be_thousands(const char *text)
 {
 	const char *point = strchr(text, '.');
@@ -256,7 +259,8 @@ int parse_slots(const char *text, uint64_t *ret_first, uint64_t *ret_last)
 	return 0;
 }
 
-/* Insertions, deletions, replacements and swaps of neighbours, whatever the case. */
+/* Counts the insertions, deletions, replacements and swaps of adjacent characters that turn `a`
+ * into `b`. A difference in case alone costs nothing. */
 static size_t edit_distance(const char *a, size_t n_a, const char *b, size_t n_b)
 {
 	uint8_t d[MAX_WORD + 1][MAX_WORD + 1];

@@ -1,6 +1,8 @@
-/* Names from profiled programs are arbitrary bytes. This turns them into text. */
+/* Turns names from profiled programs, which are arbitrary bytes, into text that is safe to
+ * print. */
 #pragma once
 
-/* A copy that is valid UTF-8 and can steer no terminal: bad bytes become U+FFFD; control
- * characters, line separators and direction overrides become '?'. The caller g_free()s it. */
+/* Returns a copy that is valid UTF-8 and cannot control a terminal. Invalid bytes become U+FFFD;
+ * control characters, line separators and direction overrides become '?'. The caller g_free()s
+ * it. */
 char *text_printable(const char *bytes);

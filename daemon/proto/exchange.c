@@ -89,7 +89,8 @@ int exchange_start(const char *socket, const char *method, json_t *parameters, b
 	int r = connect_to(x, socket, ret_error);
 	if (r < 0)
 		return r;
-	/* If this fails, reading tells why: the daemon may have refused us and hung up. */
+	/* A failed write is ignored. The daemon may have refused us and hung up, and reading its
+	 * reply will tell why. */
 	g_autoptr(GByteArray) call = exchange_encode(method, parameters, more);
 	file_write_all(x->fd, call->data, call->len);
 	*ret = g_steal_pointer(&x);

@@ -1,4 +1,4 @@
-/* Fields of a reply. One that is missing, or of another type, is empty or 0. */
+/* Reads the fields of a JSON reply. A field that is missing or has another type yields "" or 0. */
 #pragma once
 
 #include <jansson.h>

@@ -6,7 +6,7 @@
 
 #include "base/sample_kind.h"
 
-/* Each is a bit, so that a view can say which it takes. */
+/* Each unit is a bit, so that a view can list the units it accepts in a mask. */
 enum unit {
 	UNIT_OF_TIME = 1 << 0, /* Weights are nanoseconds. */
 };
@@ -20,22 +20,25 @@ enum measure {
 };
 
 struct measure_row {
-	const char *title;     /* It begins a sentence. */
+	const char *title;     /* Capitalized, to begin a sentence. */
 	const char *adjective; /* As in "CPU samples". */
 	unsigned kinds;        /* A bit for each enum sample_kind that it counts. */
 	enum unit unit;
 	const char *pprof_unit;
-	/* Its samples all weigh one period, so counts of them can stand for its unit. */
+	/* Whether every sample weighs one period, so that sample counts can stand in for the
+	 * unit. */
 	bool is_periodic;
-	const char *
-		enabled_by; /* The flag of `enable` and key of a target that records it, or NULL. */
+	/* The `enable` flag and target key that turn its recording on, or NULL if none is
+	 * needed. */
+	const char *enabled_by;
 };
 
 extern const struct measure_row measures[N_MEASURES];
-/* As requests and profctl spell them. Ends with NULL. */
+/* The measures' names, as requests and profctl spell them. Ends with NULL. */
 extern const char *const measure_names[N_MEASURES + 1];
 
-/* Returns the measure of that name, the default for NULL, or -1. */
+/* Returns the measure with that name, the default measure if `name` is NULL, or -1 if it is
+ * unknown. */
 int measure_find(const char *name);
 
 static inline bool measure_counts(enum measure measure, enum sample_kind kind)

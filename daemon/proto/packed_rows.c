@@ -27,10 +27,11 @@ void packed_put_row(struct packed_writer *w, GByteArray *batch, const char *styl
 	}
 }
 
-/* Where a column's number and text go within the cells. Either may be NULL. */
+/* The JSON values in the reader's `cells` that receive a column's number and text. Either may be
+ * NULL. */
 struct place {
 	json_t *number, *text;
-	double units; /* Of a real, how many make 1. */
+	double units; /* For a real, the divisor of the packed number; else 0. */
 };
 
 struct packed_reader {

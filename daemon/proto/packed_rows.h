@@ -1,5 +1,10 @@
-/* A table's rows as bytes, which the interface file describes. A day's timeline as JSON objects
- * costs seconds to write and to read, and this form some milliseconds. */
+/* A compact binary encoding of a table's rows. A day's timeline as JSON objects takes seconds to
+ * write and to read, and in this form some milliseconds.
+ *
+ * Each row holds only the cells that differ from the row before, and numbers are stored as
+ * differences. The row's style is treated as an extra cell in front of the others. Every batch
+ * starts from an empty row, so it can be decoded on its own. io.profd.Profiler.varlink gives the
+ * byte layout, under Query. */
 #pragma once
 
 #include <glib.h>
@@ -11,30 +16,33 @@
 
 #define PACKED_MAX_COLUMNS 32
 
-/* `number` is a count, a time, hundredths of a percent, or nanoseconds for seconds. `text` is a
- * text cell or a bar's label, and otherwise NULL. */
+/* Depending on the column's type, `number` is a count, a time, hundredths of a percent, or a
+ * duration in nanoseconds. `text` is the content of a text cell or a bar's label, and otherwise
+ * NULL. */
 struct packed_cell {
 	int64_t number;
 	const char *text;
 };
 
-/* Starts zeroed, and again for each batch. Texts must outlive the batch. */
+/* Remembers the previous row. Zero it at the start of each batch. The cells' texts are not copied,
+ * so they must stay valid until the batch is complete. */
 struct packed_writer {
 	struct packed_cell before[1 + PACKED_MAX_COLUMNS];
 };
 
-/* `style` is NULL for none. */
+/* Appends a row to the batch. `style` is NULL if the row has none. */
 void packed_put_row(struct packed_writer *w, GByteArray *batch, const char *style,
 		    const struct packed_cell cells[], size_t n_columns);
 
 struct packed_reader;
 
-/* `columns` are those of the interface file. The batch must outlive the reader. */
+/* `columns` is an array of the Varlink type Column. The batch must outlive the reader. */
 struct packed_reader *packed_reader_new(const json_t *columns, struct cursor batch);
 void packed_reader_free(struct packed_reader *r);
 DEFINE_AUTO_FREE(packed_reader)
 
-/* The next row's cells as a Row has them, or NULL at the end or at damage. It is one object all
- * along, which the reader owns and changes. *ret_style is "" for none. */
+/* Returns the next row's cells, in the form of `cells` in the Varlink type Row, or NULL at the end
+ * or if the batch is damaged. The reader owns the object and reuses it for every row. *ret_style is
+ * "" if the row has no style. */
 json_t *packed_reader_next(struct packed_reader *r, const char **ret_style);
 bool packed_reader_failed(const struct packed_reader *r);

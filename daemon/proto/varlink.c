@@ -8,8 +8,8 @@
 
 int varlink_take(GByteArray *input, size_t max_size, json_t **ret)
 {
-	/* Nothing is parsed until the message is whole, and the search ends at max_size, so a peer
-	 * that sends a byte at a time costs one bounded memchr() for each. */
+	/* Nothing is parsed until the message is complete, and the search stops at max_size. A peer
+	 * that sends one byte at a time therefore costs one bounded memchr() per byte. */
 	size_t window = input->len > max_size ? max_size + 1 : input->len;
 	const uint8_t *nul = window ? memchr(input->data, 0, window) : NULL;
 	if (!nul)

@@ -1,4 +1,4 @@
-/* Varlink's framing: a message is a JSON object followed by one NUL. */
+/* Builds and frames Varlink messages. A message is a JSON object followed by one NUL. */
 #pragma once
 
 #include <glib.h>
@@ -11,17 +11,20 @@
 /* The text of io.profd.Profiler.varlink. */
 extern const char varlink_profd_interface[];
 
-/* Takes the first whole message off the front of `input`. Returns 1 and the message; 0 if more
- * bytes are needed; -EMSGSIZE past max_size; -EBADMSG for anything but a JSON object. */
+/* Removes the first complete message from `input`. Returns 1 with the message in *ret, 0 if more
+ * bytes are needed, -EMSGSIZE if the message exceeds max_size, or -EBADMSG if it is not a JSON
+ * object. */
 int varlink_take(GByteArray *input, size_t max_size, json_t **ret);
 void varlink_put(GByteArray *output, const json_t *message);
 
-/* Each takes over `parameters`, which may be NULL. `method` and `error` are full names. */
+/* These three build a message and take ownership of `parameters`, which may be NULL. `method` and
+ * `error` are full names, including the interface. */
 json_t *varlink_call(const char *method, json_t *parameters, bool more);
 json_t *varlink_reply(json_t *parameters, bool continues);
 json_t *varlink_error(const char *error, json_t *parameters);
-/* One of our interface's errors, by its short name. Each has just a `message` for people. */
+/* Builds one of our interface's errors from its short name. Its only parameter is a `message` for
+ * people. */
 json_t *varlink_errorf(const char *error, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
-/* A JSON string from any bytes, made printable. */
+/* Returns a JSON string made from arbitrary bytes by text_printable(). */
 json_t *json_text(const char *bytes);

@@ -1,6 +1,7 @@
-/* libprofd-jvm.so: loaded into a JVM, it adds a line to /tmp/perf-PID.map for each piece of code as
- * that is compiled. The JVM itself writes the file only on request, and by then the code that was
- * sampled may be gone. Names are spelt as in the JVM's own map: "double a.B.hot(int, long[])". */
+/* libprofd-jvm.so is a JVMTI agent. Loaded into a JVM, it adds a line to /tmp/perf-PID.map for each
+ * piece of code as it is compiled. The JVM itself writes that file only on request, and by then the
+ * code that was sampled may be gone. Names are spelt as in the JVM's own map: "double a.B.hot(int,
+ * long[])". */
 #include <errno.h>
 #include <fcntl.h>
 #include <jvmti.h>
@@ -18,7 +19,8 @@ static void add_line(const void *code, jint size, const char *name)
 	for (char *c = line; (c = strchr(c, '\n'));)
 		*c = '?';
 	line[n++] = '\n';
-	/* One write, since several threads append. A full disk is no reason to disturb the JVM. */
+	/* The line goes out in a single write, since several threads append. Errors are ignored: a
+	 * full disk is no reason to disturb the JVM. */
 	(void)!write(map_fd, line, (size_t)n);
 }
 
@@ -99,7 +101,8 @@ static int create_map(void)
 	return fd;
 }
 
-/* NULL if it has been started already, or cannot be. */
+/* Creates the map file and subscribes to the JVM's events. Returns NULL if the agent is already
+ * running or cannot start. */
 static jvmtiEnv *start(JavaVM *vm)
 {
 	static const jvmtiEvent events[] = {JVMTI_EVENT_VM_INIT, JVMTI_EVENT_COMPILED_METHOD_LOAD,
@@ -126,7 +129,7 @@ static jvmtiEnv *start(JavaVM *vm)
 	return env;
 }
 
-/* An error here would keep the JVM from starting. */
+/* Always reports success, because an error here would keep the JVM from starting. */
 JNIEXPORT jint JNICALL Agent_OnLoad(JavaVM *vm, char *options, void *reserved)
 {
 	start(vm);

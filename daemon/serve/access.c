@@ -15,7 +15,8 @@
 #define MAX_TOKEN_FILE_BYTES 1024
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
-/* Without its port, its capitals, or the dot that may end a name. NULL if it is no host. */
+/* Returns the host in lower case, without a port or a trailing dot, or NULL if `text` is not a
+ * host. */
 static char *plain_host(const char *text)
 {
 	g_autofree char *host = NULL;
@@ -102,7 +103,8 @@ int access_read_token(struct access *a, const char *path, char **ret_error)
 
 bool access_admits(const struct access *a, const char *token)
 {
-	/* Hashes have one length, and all their bytes are compared: the time tells nothing. */
+	/* Hashes all have the same length, and every byte is compared, so the time taken reveals
+	 * nothing about the token. */
 	g_autofree char *hash = hash_token(token ?: "");
 	volatile unsigned difference = 0;
 	for (size_t i = 0; hash[i]; i++)
@@ -120,8 +122,8 @@ int access_check_user(int client_fd, const char *socket, char **ret_error)
 				 "--token-file, and send the token.",
 				 r == -ENOENT ? "the kernel shows no such socket on this host"
 					      : g_strerror(-r));
-	/* Our own user may have the socket's group from a unit or from newgrp, which the user
-	 * database does not show. */
+	/* Our own user is always accepted. It may have the socket's group from a systemd unit or
+	 * from newgrp, which the user database does not show. */
 	if (uid == 0 || uid == geteuid())
 		return 0;
 

@@ -1,8 +1,11 @@
-/* Who is answered. It does not change once the server runs, so any thread may ask.
+/* Decides which HTTP clients are answered. A struct access does not change once the server runs, so
+ * any thread may use it.
  *
- * Listening on loopback is not enough. Every user of the host can connect there. And a web page can
- * have its own name resolve to 127.0.0.1 and then read our answers with the rights of the browser's
- * user; its requests still carry that name in Host. */
+ * Listening only on loopback is not enough, for two reasons. First, every user of the host can
+ * connect there. So a client must send a token or, if none is configured, belong to a user who may
+ * use profd's socket. Second, a web page can make its own name resolve to 127.0.0.1 (DNS rebinding)
+ * and then read our answers with the rights of the browser's user. Its requests still carry that
+ * name in the Host header, so unknown names are refused. */
 #pragma once
 
 #include <glib.h>
@@ -16,15 +19,19 @@ struct access {
 	char *token_hash; /* NULL if no token is needed. The token itself is not kept. */
 };
 
-/* Any port in `text` is ignored. */
+/* Adds a name or address that is accepted in Host. Any port in `text` is ignored. */
 int access_allow_host(struct access *a, const char *text);
-/* Reads the token from `path`, or with NULL from systemd's credential, if there is one. */
+/* Reads the token from `path`. If `path` is NULL, reads the systemd credential ACCESS_CREDENTIAL if
+ * it exists. */
 int access_read_token(struct access *a, const char *path, char **ret_error);
 
-/* Whether a Host header names this machine, which the client reached at `local`. */
+/* Returns whether a Host header names this machine. `local` is the address that the client
+ * connected to. */
 bool access_knows_host(const struct access *a, const char *header, const union address *local);
-/* Where a token is needed. `token` is NULL if the client sent none. */
+/* Returns whether the client's token is the right one. Call it only if a token is configured.
+ * `token` is NULL if the client sent none. */
 bool access_admits(const struct access *a, const char *token);
-/* Where none is: the user at the other end of `client_fd` must be one who may use profd's socket.
- * Fails with EPERM if not, and with ENOTCONN while there is no socket. */
+/* The check that applies if no token is configured: the user at the other end of `client_fd` must
+ * be allowed to use profd's socket. Returns -EPERM if not, and -ENOTCONN if the socket does not
+ * exist. */
 int access_check_user(int client_fd, const char *socket, char **ret_error);

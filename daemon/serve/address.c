@@ -54,7 +54,7 @@ int address_of_socket(int fd, union address *ret)
 	return getsockname(fd, &ret->any, &size) < 0 ? -errno : 0;
 }
 
-/* A socket that listens on [::] meets IPv4 addresses in this form. */
+/* Maps an IPv4 address into IPv6, which is how a socket that listens on [::] sees it. */
 static struct in6_addr as_v6(const union address *a)
 {
 	if (a->any.sa_family == AF_INET6)

@@ -1,4 +1,5 @@
-/* profd-serve: what `profctl serve` becomes. An HTTP server that is just a client of the socket. */
+/* profd-serve is the program that `profctl serve` executes. It is an HTTP server, and an ordinary
+ * client of profd's socket. */
 #include <signal.h>
 
 #include "base/failure.h"
@@ -12,7 +13,7 @@ struct options {
 	char **hosts;
 };
 
-/* profctl has checked the options' names, and has the help. */
+/* profctl has already checked the options' names, and it provides the help text. */
 static int parse_options(int argc, char *argv[], struct options *o, char **ret_error)
 {
 	const GOptionEntry entries[] = {
@@ -43,7 +44,7 @@ static int load_settings(const char *path, struct settings **ret, char **ret_err
 static int set_up_access(const struct options *o, const struct settings *settings,
 			 const union address *address, struct access *access, char **ret_error)
 {
-	/* These two need not be valid in a URL. */
+	/* Failures are ignored here: the host's own names need not be valid in a URL. */
 	access_allow_host(access, g_get_host_name());
 	access_allow_host(access, settings->host);
 	for (char **host = o->hosts; host && *host; host++)
@@ -61,7 +62,8 @@ static int set_up_access(const struct options *o, const struct settings *setting
 	return r;
 }
 
-/* A daemon that is down may come back, but access that is refused will stay so. */
+/* Fails if profd refuses us, since that will not change. A daemon that is down only gets a warning,
+ * since it may come back. */
 static int check_daemon(struct upstream *upstream, char **ret_error)
 {
 	json_auto_t *status = NULL;

@@ -1,9 +1,9 @@
-/* /metrics: the reply of Status, in Prometheus's text format. */
+/* Answers /metrics with the reply to the Status RPC, in Prometheus's text format. */
 #include "proto/field.h"
 #include "serve/route.h"
 
 struct metric {
-	const char *name; /* A counter's ends in _total. */
+	const char *name; /* A name that ends in _total makes it a counter. */
 	const char *field;
 	const char *help;
 };
@@ -74,8 +74,8 @@ static void put_family(GString *text, const char *name, const char *help)
 			       g_str_has_suffix(name, "_total") ? "counter" : "gauge");
 }
 
-/* `target` is NULL for the daemon. Its name needs no escapes: see base/text/target_name.h. A value
- * that is not known has no series. */
+/* Appends one series, or nothing if the value is unknown. `target` is NULL for a metric of the
+ * daemon. A target's name needs no escaping: see base/text/target_name.h. */
 static void put_value(GString *text, const char *name, const json_t *target, const json_t *value)
 {
 	if (!json_is_number(value) && !json_is_boolean(value))

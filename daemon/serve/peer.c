@@ -1,5 +1,5 @@
-/* TCP has no SO_PEERCRED. But the client's socket is in our network namespace, and sock_diag(7)
- * tells any user who made the socket that has a given pair of addresses. */
+/* TCP has no SO_PEERCRED. But a local client's socket is in our network namespace, and sock_diag(7)
+ * needs no privilege to tell who created the socket that has a given pair of addresses. */
 #include "serve/peer.h"
 
 #include <linux/inet_diag.h>
@@ -36,7 +36,8 @@ static void put_address(const union address *a, __be32 ip[4], __be16 *port)
 	*port = is_v4 ? a->v4.sin_port : a->v6.sin6_port;
 }
 
-/* The kernel looks mapped addresses up as IPv4, and finds a client's socket of either family. */
+/* Asks the kernel for the TCP socket that is connected from `from` to `to`. The kernel looks up
+ * IPv4-mapped addresses as IPv4, so it finds a client's socket of either family. */
 static int find_socket(const union address *from, const union address *to,
 		       struct inet_diag_msg *ret)
 {
@@ -70,8 +71,9 @@ int peer_find_user(int fd, uid_t *ret)
 	int r = address_of_socket(fd, &ours) ?: find_socket(&theirs, &ours, &found);
 	if (r < 0)
 		return r;
-	/* A socket that was closed lingers without an inode, and is said to be root's. If there is
-	 * none at all, the kernel gives whichever listens on that port, and that has no peer. */
+	/* Two answers must not be trusted. A closed socket lingers without an inode, and is
+	 * reported as root's. And if no connected socket matches, the kernel returns one that
+	 * listens on that port, which has no peer. */
 	if (!found.idiag_inode || !found.id.idiag_dport)
 		return -ENOENT;
 	*ret = found.idiag_uid;

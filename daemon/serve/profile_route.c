@@ -1,7 +1,9 @@
-/* /debug/pprof/profile: waits for the coming seconds, and answers with their slots.
+/* Answers /debug/pprof/profile: waits for the requested number of seconds, and then sends the slots
+ * of that time as a pprof profile.
  *
- * It takes the slots that end during the wait. Taking every slot that the wait touches would count
- * one twice between scrapes that follow each other, and would answer later than the next is due. */
+ * The profile has the slots that end during the wait. Taking every slot that overlaps the wait
+ * would count a slot twice in consecutive scrapes, and the answer would come after the next scrape
+ * is due. */
 #include <math.h>
 #include <poll.h>
 
@@ -41,7 +43,8 @@ static int read_seconds(const struct request *request, guint64 *ret, char **ret_
 	return 0;
 }
 
-/* `status` has the target that was named, or else all. The one that is chosen stays its part. */
+/* Chooses the only enabled target in `status`, which lists the named target, or all targets if none
+ * was named. *ret points into `status`. */
 static int choose_target(const json_t *status, const char *named, const json_t **ret,
 			 char **ret_error)
 {
@@ -67,7 +70,8 @@ static int choose_target(const json_t *status, const char *named, const json_t *
 	return 0;
 }
 
-/* Slots begin at whole multiples of their length on the wall clock. */
+/* Rounds both ends of the window down to slot boundaries, which fall on whole multiples of the slot
+ * duration on the wall clock. */
 static int place_window(const json_t *status, int64_t now_ns, guint64 seconds, struct window *w,
 			char **ret_error)
 {
@@ -91,7 +95,7 @@ static int wait_ms(const struct request *request, int64_t ms, char **ret_error)
 	return 0;
 }
 
-/* Returns 1 once the window's last slot is on disk, or will never be. */
+/* Returns 1 once the window's last slot is on disk or will never be written, and 0 until then. */
 static int is_complete(const struct request *request, const struct window *w, char **ret_error)
 {
 	json_auto_t *status = NULL;
@@ -138,7 +142,8 @@ static int check_names(const char *target, const char *measure, char **ret_error
 	return 0;
 }
 
-/* A profile has no room for the warning that profctl would give. */
+/* Fails if the measure needs off-CPU time that is not being recorded. profctl would give a warning,
+ * but a pprof profile cannot carry one. */
 static int check_waits(const json_t *target, const char *measure, char **ret_error)
 {
 	const char *option = measures[measure_find(measure)].enabled_by;

@@ -7,7 +7,8 @@
 #include "serve/route.h"
 
 #define MAX_CONNECTIONS 512U
-/* So that one client cannot take them all. A scraper may want every target at once. */
+/* Keeps one client from taking every connection. The limit is high because a scraper may ask for
+ * every target at once. */
 #define MAX_CONNECTIONS_PER_CLIENT 320U
 #define MAX_REQUEST_BYTES ((size_t)16 << 10)
 #define IDLE_TIMEOUT_S 10U
@@ -61,7 +62,8 @@ static int socket_of(struct MHD_Connection *c)
 	return MHD_get_connection_info(c, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
 }
 
-/* pprof cannot be given a header, but it sends the password of a URL. */
+/* Accepts the token as a bearer token or as a basic-auth password. pprof cannot be told to send a
+ * header, but it sends the password in a URL. */
 static bool has_token(const struct access *access, struct MHD_Connection *c)
 {
 	const char *authorization = header(c, MHD_HTTP_HEADER_AUTHORIZATION);
@@ -84,7 +86,8 @@ static int check_client(const struct server *s, struct MHD_Connection *c, char *
 				 "The Host \"%s\" is not known here. Use the IP address, or start "
 				 "profctl serve with --allow-host.",
 				 host);
-	/* A token is asked of root too: behind a proxy, every client would be the proxy's user. */
+	/* If there is a token, even root must send it: behind a proxy, every client would appear as
+	 * the proxy's user. */
 	if (!access->token_hash)
 		return access_check_user(socket_of(c), s->upstream.socket, ret_error);
 	if (!has_token(access, c))
@@ -142,7 +145,7 @@ static int run_route(struct server *s, const struct route *route, struct MHD_Con
 					body, ret_error);
 }
 
-/* Takes over `body`. */
+/* Takes ownership of `body`. */
 static enum MHD_Result respond(struct MHD_Connection *c, unsigned status, const char *content_type,
 			       GString *body)
 {
@@ -165,8 +168,9 @@ static enum MHD_Result respond(struct MHD_Connection *c, unsigned status, const 
 	return result;
 }
 
-/* An answer at this first call makes libmicrohttpd read no body, and close the connection after it.
- * So a scraper never sends on a connection that is being closed as idle. */
+/* Responding in libmicrohttpd's first callback for a request makes it skip the request's body and
+ * close the connection afterwards. Connections are therefore never reused, and a scraper cannot
+ * send on one that is just being closed as idle. */
 static enum MHD_Result on_request(void *server, struct MHD_Connection *c, const char *path,
 				  const char *method, const char *version, const char *upload,
 				  size_t *upload_size, void **state)

@@ -1,5 +1,5 @@
-/* The HTTP server: checks each request, and hands it to its route. A connection has a thread of its
- * own, since a profile is mostly waiting. */
+/* The HTTP server, which checks each request and hands it to its route. Each connection has its own
+ * thread, since a request for a profile spends most of its time waiting. */
 #pragma once
 
 #include "serve/access.h"
@@ -10,5 +10,5 @@ struct server {
 	struct upstream upstream;
 };
 
-/* Takes over the listening socket, and serves until the process ends. */
+/* Takes ownership of the listening socket and starts threads that serve until the process ends. */
 int server_start(struct server *s, int listen_fd, char **ret_error);

@@ -6,7 +6,7 @@
 #include "proto/field.h"
 
 #define MAX_CALLS 8
-/* Less than the 10 seconds for which Prometheus waits. */
+/* This is shorter than Prometheus's default scrape timeout of 10 seconds. */
 #define STATUS_TIMEOUT_MS 5000
 #define QUERY_TIMEOUT_MS 60000
 

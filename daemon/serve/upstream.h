@@ -1,5 +1,6 @@
-/* Calls to profd, from any thread. They take turns: the windows of all scrapes end on the same slot
- * boundary, and profd gives one user only so many connections. Failures are proto/exchange.h's. */
+/* Makes RPCs to profd from any thread, and limits how many run at once. The windows of all scrapes
+ * end on the same slot boundary, so their queries come together, and profd allows each user only a
+ * limited number of connections. Failures are as in proto/exchange.h. */
 #pragma once
 
 #include <glib.h>
@@ -10,14 +11,14 @@
 
 struct upstream {
 	const char *socket;
-	sem_t turns;       /* For queries. */
-	sem_t quick_turns; /* For Status, which does not wait behind them. */
+	sem_t turns;       /* Limits concurrent Query RPCs. */
+	sem_t quick_turns; /* Limits Status RPCs, which thus never wait behind queries. */
 };
 
 void upstream_init(struct upstream *u, const char *socket);
 
-/* `name` is NULL for all targets. */
+/* Gets the status of the target `name`, or of all targets if `name` is NULL. */
 int upstream_status(struct upstream *u, const char *name, json_t **ret, char **ret_error);
-/* Takes over `question`. Appends the answer's bytes to `bytes`, and logs its warnings, unless that
- * is NULL. */
+/* Runs a Query, and takes ownership of `question`. Appends the answer's bytes to `bytes` and logs
+ * its warnings. If `bytes` is NULL, both are discarded. */
 int upstream_query(struct upstream *u, json_t *question, GString *bytes, char **ret_error);

@@ -1,5 +1,6 @@
-/* The file is read twice. libyaml's loader has no limits of its own, and takes quadratic time over
- * deep nesting and over many anchors, so a pass over the events comes first and can stop early. */
+/* The file is parsed twice. libyaml's loader has no limits of its own, and takes quadratic time on
+ * deep nesting and on many anchors. So a first pass over the parser's events checks our limits, and
+ * stops as soon as one is exceeded. */
 #include "config/document.h"
 
 #include "config/settings.h"
@@ -27,7 +28,8 @@ static size_t line_of_offset(const char *text, size_t offset)
 	return line;
 }
 
-/* libyaml's own words say what its scanner wanted. These say what a person is to change. */
+/* Returns a hint to append to a syntax error, or "". libyaml's message says what its scanner
+ * expected; the hint says what to change in the file. */
 static const char *advise(const char *problem, const char *text, const char *line)
 {
 	if (memchr(line, '\t', strspn(line, " \t")))

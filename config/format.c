@@ -1,4 +1,5 @@
-/* Prints the effective settings. libyaml does the quoting, so that every value reads back. */
+/* Prints the effective settings as YAML. libyaml does the quoting, so that every value can be read
+ * back unchanged. */
 #include "config/document.h"
 #include "config/keys.h"
 
@@ -21,7 +22,8 @@ static void add_pair(yaml_document_t *d, int mapping, const char *name, int valu
 
 static int add_section(yaml_document_t *d, const struct key *keys, const void *base);
 
-/* This and the others return the new node, or 0 if there is nothing to print. */
+/* This and the add_*() functions below return the new node's id, or 0 if there is nothing to
+ * print. */
 static int add_list(yaml_document_t *d, char *const *items)
 {
 	int list = items ? yaml_document_add_sequence(d, NULL, YAML_FLOW_SEQUENCE_STYLE) : 0;
@@ -110,7 +112,7 @@ char *settings_format(const struct settings *s)
 	yaml_emitter_set_output(&emitter, append_text, text);
 	yaml_emitter_set_unicode(&emitter, 1);
 	yaml_emitter_set_width(&emitter, -1);
-	/* This takes over the document, and fails only for want of memory. */
+	/* The emitter takes ownership of the document, and fails only if memory runs out. */
 	if (!yaml_emitter_dump(&emitter, &document))
 		abort();
 	yaml_emitter_delete(&emitter);

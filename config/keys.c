@@ -12,7 +12,8 @@
 #define INCIDENTS(field) .offset = offsetof(struct incident_settings, field)
 #define CLICKHOUSE(field) .offset = offsetof(struct clickhouse_settings, field)
 #define SELECTOR(kind) .type = &value_selector, .selector_kind = (kind)
-/* "max_age: 30" would delete all but half a minute, and "min_free: 500" would guard nothing. */
+/* Small values of these keys need a unit. Otherwise "max_age: 30" would delete all but half a
+ * minute of history, and "min_free: 500" would keep only 500 bytes free. */
 #define AGE .type = &value_duration, .min_bare = 3600 * NSEC_PER_SEC
 #define FREE_SPACE .type = &value_free_space, .min_bare = 1 << 20
 #define MAX_SOCKET_PATH (sizeof(((struct sockaddr_un *)NULL)->sun_path) - 1)
@@ -29,7 +30,7 @@ static const struct key retention_keys[] = {
 	{0},
 };
 
-/* The limits over all targets apply anyway, so a target's own have no defaults. */
+/* A target's own limits have no defaults, since the limits over all targets apply anyway. */
 static const struct key target_retention_keys[] = {
 	{"max_age", RETENTION(max_age_ns), AGE, .unlimited = "never"},
 	{"max_size", RETENTION(max_bytes), .type = &value_size, .min = 64 << 10,

@@ -6,11 +6,12 @@
 
 struct key;
 
-/* A kind of single value. */
+/* A type of scalar value, such as a duration or a path. values.c defines them. */
 struct value_type {
-	/* Sets the field, or returns what is wrong. The caller g_free()s that. */
+	/* Sets the field and returns NULL, or returns an error message that the caller
+	 * g_free()s. */
 	char *(*parse)(const struct key *key, const char *text, void *field);
-	/* Text that `parse` reads back, or NULL if the field is not set. */
+	/* Returns text that `parse` accepts, or NULL if the field is not set. */
 	char *(*format)(const struct key *key, const void *field);
 	bool owns_string;
 };
@@ -20,35 +21,40 @@ extern const struct value_type value_bool, value_count, value_duration, value_si
 	value_server_url, value_sql_name, value_selector;
 
 enum key_shape {
-	KEY_VALUE,   /* One `type`. */
-	KEY_LIST,    /* A char ** of a `type` that owns a string. */
-	KEY_LABELS,  /* The same, with a name before each value. */
-	KEY_SECTION, /* More `keys`, whose offsets count from this one's. */
+	KEY_VALUE,   /* A single value of `type`. */
+	KEY_LIST,    /* A char ** of values whose `type` owns a string. */
+	KEY_LABELS,  /* Like KEY_LIST, with a name before each value. */
+	KEY_SECTION, /* Nested `keys`, whose offsets are relative to this key's. */
 	KEY_TARGETS, /* A GPtrArray of struct target_settings, each a section of `keys`. */
 };
 
-/* A table of these ends with a NULL name. */
+/* One key of the settings file. A table of keys ends with a NULL name. */
 struct key {
 	const char *name;
 	enum key_shape shape;
 	size_t offset;
 	const struct value_type *type;
 	const struct key *keys;
-	const char *preset; /* The default, as it would be written. */
-	uint64_t min, max;  /* Of a number, or of a string's length. A max of 0 is none. */
-	uint64_t min_bare;  /* A smaller amount needs its unit: its writer likely meant another. */
-	const char *unlimited; /* If set, a word such as this one stores 0. */
+	const char *preset; /* The default, as it would be written in the file. */
+	/* The bounds of a number, or of a string's length. A max of 0 means no upper bound. */
+	uint64_t min, max;
+	/* A smaller amount is refused if it has no unit, since its writer probably meant a larger
+	 * unit. */
+	uint64_t min_bare;
+	/* If set, this word for "no limit" and its synonyms are accepted, and stored as 0. */
+	const char *unlimited;
 	enum selector_kind selector_kind;
-	bool required; /* In a section that is not empty. */
-	bool early;    /* Is read before its neighbours, which take defaults from it. */
+	bool required; /* Must be given unless its section is empty. */
+	/* Read before the other keys of its section, which take defaults from it. */
+	bool early;
 };
 
 extern const struct key settings_keys[];
 
-/* Gives each field that has a default that default. `base` is zeroed. */
+/* Sets every field that has a default. The struct at `base` must be zeroed. */
 void keys_preset(const struct key *keys, void *base);
 /* Frees what the fields own. */
 void keys_clear(const struct key *keys, void *base);
 
-/* "did you mean X?" if one of `words` is close to `word`, or else "use one of A, B, C". */
+/* Returns "did you mean X?" if one of `words` is close to `word`, or else "use one of A, B, C". */
 char *keys_suggest(const char *word, const char *const words[]);

@@ -1,5 +1,6 @@
-/* Walks the YAML tree beside the tables of keys.c. It goes on after a mistake, so that one run
- * reports them all. The tables bound the walk's depth, so an alias that loops does no harm. */
+/* Walks the YAML tree and the tables of keys.c together. The walk continues after a mistake, so
+ * that one run reports them all. The tables bound its depth, so a YAML alias that loops does no
+ * harm. */
 #include "config/reader.h"
 
 #include "base/text/target_name.h"
@@ -11,17 +12,17 @@
 
 struct reader {
 	const char *file;
-	const struct settings *settings; /* So far. */
+	const struct settings *settings; /* What has been read so far. */
 	yaml_document_t document;
 	GPtrArray *mistakes;
 };
 
-/* A value, and where it stands. */
+/* A YAML value and its position in the file. */
 struct place {
 	const yaml_node_t *node;
 	size_t line;
-	const char *name; /* Its own key. */
-	char *path;       /* "targets.web.frequency" */
+	const char *name; /* The key whose value this is. */
+	char *path;       /* The full key, such as "targets.web.frequency". */
 };
 
 static void place_clear(void *place)
@@ -55,7 +56,7 @@ static const char *scalar_text(const yaml_node_t *node)
 	return node->type == YAML_SCALAR_NODE ? (const char *)node->data.scalar.value : NULL;
 }
 
-/* A single value with no quotes. */
+/* Returns whether the node is an unquoted scalar. */
 static bool is_plain(const yaml_node_t *node)
 {
 	return scalar_text(node) && node->data.scalar.style == YAML_PLAIN_SCALAR_STYLE;
@@ -96,7 +97,8 @@ static void add_entry(struct reader *r, const struct place *at, const yaml_node_
 	g_array_append_val(entries, entry);
 }
 
-/* The places of a mapping's values. `example` is a line that could stand in it. */
+/* Returns a struct place for each value of a mapping that may have up to `max` entries. `example`
+ * is a valid key, which is shown if the node is not a mapping. */
 static GArray *read_entries(struct reader *r, const struct place *at, const char *example, long max)
 {
 	GArray *entries = g_array_new(FALSE, FALSE, sizeof(struct place));
@@ -146,7 +148,7 @@ static void read_item(struct reader *r, const struct place *at, const struct key
 	g_strv_builder_add(items, item ? item : "");
 }
 
-/* One value stands for a list of one. */
+/* A single value is accepted as a list of one item. */
 static void read_list(struct reader *r, const struct place *at, const struct key *key,
 		      char ***field)
 {
@@ -208,7 +210,8 @@ static struct target_settings *read_target(struct reader *r, const struct place 
 {
 	struct target_settings *t = g_new0(struct target_settings, 1);
 	t->name = g_strdup(at->name);
-	t->unwind = N_UNWIND_MODES; /* Until the top-level one is known. */
+	/* Means unset; settings.c fills in the top-level mode. */
+	t->unwind = N_UNWIND_MODES;
 	keys_preset(keys, t);
 	t->incidents = r->settings->incidents;
 	if (!target_name_valid(t->name)) {
@@ -237,7 +240,7 @@ static void read_targets(struct reader *r, const struct place *at, const struct 
 						     key->keys));
 }
 
-/* The section beneath `keys` that has a key of that name, as a path; or NULL. */
+/* Returns the dotted path of the section beneath `keys` that has a key of that name, or NULL. */
 static char *find_home(const struct key *keys, const char *name)
 {
 	for (const struct key *key = keys; key->name; key++) {

@@ -1,9 +1,9 @@
-/* Reads the text of a settings file. */
+/* Parses the text of a settings file into a struct settings. */
 #pragma once
 
 #include "config/settings.h"
 
-/* `s` has its defaults already. `file` is for the messages, which are as settings_load() has them.
- */
+/* `s` must already hold the defaults. `file` is used only in error messages, whose form is
+ * described at settings_load(). */
 int reader_read(const char *file, const char *text, size_t size, struct settings *s,
 		char **ret_error);

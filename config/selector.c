@@ -1,4 +1,5 @@
-/* What a selector may be. The settings file and the socket share these rules. */
+/* Validates and normalizes selectors, which say what processes a target records. The settings file
+ * and the socket share these rules. */
 #include "config/settings.h"
 
 #include <limits.h>
@@ -12,7 +13,7 @@
 const char *const selector_kind_names[] = {"unit", "cgroup", "pid", "comm", "exe", "all", NULL};
 const char *const unwind_mode_names[] = {"auto", "fp", NULL};
 
-/* Each returns the usual form, or NULL and the rule that the value breaks. */
+/* Returns the normalized value, or NULL with *ret_rule set to the rule that the value breaks. */
 typedef char *normalizer(const char *value, const char **ret_rule);
 
 static char *normalize_unit(const char *value, const char **ret_rule)
@@ -40,7 +41,8 @@ static char *normalize_unit(const char *value, const char **ret_rule)
 	return NULL;
 }
 
-/* People paste these from /proc/PID/cgroup and from the mounted hierarchy. */
+/* Also accepts what people paste: a "0::" line from /proc/PID/cgroup, or a path under
+ * /sys/fs/cgroup. */
 static char *normalize_cgroup(const char *value, const char **ret_rule)
 {
 	g_autofree char *slashed =
@@ -65,7 +67,7 @@ static char *normalize_pid(const char *value, const char **ret_rule)
 	return NULL;
 }
 
-/* The kernel keeps this many bytes of a name, also where that splits a character. */
+/* The kernel keeps only COMM_MAX bytes of a name, even if that splits a character. */
 static char *normalize_comm(const char *value, const char **ret_rule)
 {
 	return g_strndup(value, COMM_MAX);

@@ -7,10 +7,10 @@
 #include "config/keys.h"
 #include "config/reader.h"
 
-/* The defaults that depend on other keys, or on the host. */
+/* Fills in the defaults that depend on other keys or on the host. */
 static void complete(struct settings *s)
 {
-	/* g_get_host_name() would keep the first name through every reload. */
+	/* g_get_host_name() caches its result, so a reload would not see a new host name. */
 	struct utsname names;
 	if (!s->host && uname(&names) == 0)
 		s->host = g_utf8_make_valid(names.nodename, -1);

@@ -1,4 +1,5 @@
-/* Each kind of single value: how it is read, what is said when it is wrong, how it is printed. */
+/* Defines the types of scalar value in the settings file: how each is parsed, what its error
+ * messages say, and how it is printed. */
 #include <inttypes.h>
 #include <limits.h>
 
@@ -100,7 +101,8 @@ static char *parse_quantity(const struct quantity *q, const struct key *key, con
 			       hint);
 }
 
-/* No limit is worth printing only where the default is to have one. */
+/* A value of 0 means no limit. That is printed only if the key has a default, which would otherwise
+ * apply when the text is read back. */
 static char *format_quantity(const struct quantity *q, const struct key *key, uint64_t value)
 {
 	return value ? q->format(value) : g_strdup(key->preset ? key->unlimited : NULL);
@@ -130,7 +132,7 @@ static char *format_bytes(const struct key *key, const void *field)
 
 const struct value_type value_size = {.parse = parse_bytes, .format = format_bytes};
 
-/* The field is the whole struct retention_settings. */
+/* `field` points to the whole struct retention_settings, since the value is a share or a size. */
 static char *parse_free_space(const struct key *key, const char *text, void *field)
 {
 	struct retention_settings *retention = field;
@@ -169,7 +171,7 @@ static char *parse_cpu_level(const struct key *key, const char *text, void *fiel
 		return NULL;
 	}
 	double percent;
-	/* Without the sign, "0.9" could mean a share or a percentage. */
+	/* The % sign is required, since "0.9" could mean a fraction or a percentage. */
 	if (!strchr(text, '%') || parse_any_percent(text, &percent) < 0 || percent == 0 ||
 	    percent >= 1e6)
 		return g_strdup_printf("\"%s\" is not a percentage of one core such as 90%% or "
@@ -261,7 +263,8 @@ static char *parse_url(const struct key *key, const char *text, void *field)
 
 const struct value_type value_url = {parse_url, format_text, .owns_string = true};
 
-/* Such a URL is shown in messages, and gets parameters of ours. */
+/* A server's URL may hold no credentials or parameters, because it is shown in messages and we add
+ * parameters of our own. */
 static char *parse_server_url(const struct key *key, const char *text, void *field)
 {
 	if (strpbrk(text, "@?#"))
@@ -282,7 +285,7 @@ static char *parse_sql_name(const struct key *key, const char *text, void *field
 
 const struct value_type value_sql_name = {parse_sql_name, format_text, .owns_string = true};
 
-/* The field is the whole struct target_settings. */
+/* `field` points to the whole struct target_settings, since a selector sets several fields. */
 static char *parse_selector(const struct key *key, const char *text, void *field)
 {
 	struct target_settings *t = field;
@@ -307,7 +310,8 @@ static char *format_selector(const struct key *key, const void *field)
 		return NULL;
 	if (t->selector_kind == SELECT_ALL)
 		return g_strdup("true");
-	/* YAML cannot spell a comm that was cut inside a character. */
+	/* A comm that was truncated inside a character is not valid YAML, so print it as it was
+	 * written. */
 	return g_strdup(g_utf8_validate(t->selector, -1, NULL) ? t->selector : t->selector_written);
 }
 

@@ -12,7 +12,7 @@
 
 int main(int argc, char *argv[])
 {
-	/* Only the character set: numbers look the same in every locale. */
+	/* Take only the character set from the locale, so that numbers look the same everywhere. */
 	setlocale(LC_CTYPE, "");
 	signals_survive_closed_pipes();
 	if (argc > 1 && g_str_equal(argv[1], COMPLETION_WORD))
@@ -32,7 +32,7 @@ int main(int argc, char *argv[])
 
 	if (r == -EINTR)
 		signals_die_as_interrupted();
-	/* A reader that has seen enough is no failure. */
+	/* EPIPE is not a failure: the reader, such as head, has seen enough. */
 	if (r >= 0 || r == -EPIPE)
 		return MAX(r, 0);
 	return failure_report(r, error);

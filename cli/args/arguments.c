@@ -1,4 +1,5 @@
-/* getopt_long() would take any abbreviation, so each new option could break someone's script. */
+/* This parser does not use getopt_long(), which accepts any unique abbreviation: each new option
+ * could then break someone's script. */
 #include "cli/args/arguments.h"
 
 #include <string.h>
@@ -7,7 +8,7 @@
 #include "base/text/parse.h"
 #include "base/text/target_name.h"
 
-/* What people who come from other tools type. */
+/* Commands that users of other tools type, each with the command that we suggest instead. */
 static const struct {
 	const char *word, *command;
 } synonyms[] = {
@@ -16,7 +17,8 @@ static const struct {
 	{"run", "record"},   {"clear", "reset"},   {"delete", "reset"}, {"flamegraph", "dump"},
 };
 
-/* Likewise, and what a neighbouring command calls it. Each holds where the command has `option`. */
+/* Options that other tools or other profctl commands have, each with the option that we suggest
+ * instead. A row applies only if the command has `option`. */
 static const struct {
 	const char *word, *option, *value;
 } option_synonyms[] = {
@@ -104,7 +106,8 @@ static int fail_for_option(const struct command *command, const char *word, char
 			  command ? command->name : "", command ? " " : "");
 }
 
-/* "fleet init or fleet push", or NULL if the word begins no command of two words. */
+/* Lists the two-word commands that begin with `word`, as in "fleet init or fleet push". Returns
+ * NULL if there are none. */
 static char *list_family(const char *word)
 {
 	g_autofree char *prefix = g_strconcat(word, " ", NULL);
@@ -144,8 +147,8 @@ int arguments_command(const char *word, const struct command **ret, char **ret_e
 	return fail_usage(ret_error, "There is no command \"%s\". See profctl --help.", word);
 }
 
-/* The first word that is neither an option nor its value. After an option that no command has, the
- * next word is the command only if it names one. */
+/* Returns the first word that is neither an option nor an option's value, or NULL. An unknown
+ * option may or may not take a value, so the word after it counts only if it names a command. */
 static char *const *find_command_word(char *const *word)
 {
 	for (; *word && is_option(*word); word++) {
@@ -188,7 +191,7 @@ static int add_option(struct arguments *a, const struct option *o, const char *v
 	return o->choices ? arguments_check_choice(o->name, value, o->choices, ret_error) : 0;
 }
 
-/* Moves *word to the option's last word. */
+/* Parses the option at *word, and leaves *word at the last word that it used. */
 static int take_option(struct arguments *a, char *const **word, char **ret_error)
 {
 	const struct option *o = arguments_find_option(a->command, **word);

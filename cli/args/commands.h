@@ -1,4 +1,4 @@
-/* The commands and their options. Parsing, --help and suggestions all come from these tables. */
+/* The tables of commands and their options. Parsing, --help and suggestions all come from them. */
 #pragma once
 
 #include <stdbool.h>
@@ -10,17 +10,19 @@ struct arguments;
 /* Returns the exit status, or fails as base/failure.h says. */
 typedef int command_function(const struct arguments *a, char **ret_error);
 
-/* Options may stand before the command, so all options of one name agree on having a value. */
+/* Options may come before the command, so all options with the same name must agree on whether they
+ * take a value. */
 struct option {
 	const char *name;
-	const char *value; /* What --help calls it. NULL for a flag. */
+	const char *value; /* The value's name in --help, or NULL for a flag. */
 	const char *help;
 	char letter;
 	const char *const *choices; /* The values that are allowed, or NULL for any. */
-	const char *excludes; /* Of the options that have the same word here, one may be given. */
+	/* Options that have the same word here are mutually exclusive. */
+	const char *excludes;
 	bool repeats, required;
-	bool is_path;  /* So it need not be UTF-8. */
-	bool for_view; /* Sent as it was typed, in the Query's `options`. */
+	bool is_path;  /* The value is a path, so it need not be UTF-8. */
+	bool for_view; /* The value is sent as typed, in the Query's `options`. */
 };
 
 struct option_group {
@@ -39,17 +41,18 @@ struct command {
 	const char *name;    /* One word, or two: "fleet push". */
 	const char *section; /* Starts a new part of the list in --help. */
 	const char *summary;
-	const char *details;  /* Or NULL. */
-	const char *examples; /* A line each. */
+	const char *details;  /* More text for the command's help, or NULL. */
+	const char *examples; /* One example per line. */
 	command_function *run;
 	enum operands operands;
-	const char *view;           /* What it asks Query for, if not its own name. */
+	/* The view that the command asks Query for, or NULL if that is the command's own name. */
+	const char *view;
 	const char *const *formats; /* Names from cli/args/formats.c, the default first. */
 	const char *not_for_fleet;  /* Why a reading command does not take --fleet. */
 	const struct option_group *groups[MAX_OPTION_GROUPS];
 };
 
-/* Ends with one that has no name. */
+/* Ends with an entry that has no name. */
 extern const struct command commands[];
 /* Every command takes these. */
 extern const struct option_group common_options;

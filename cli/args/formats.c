@@ -4,7 +4,8 @@
 
 #include "base/failure.h"
 
-/* An extension stands before any shorter one that it ends with. */
+/* The first match wins, so ".speedscope.json" must come before ".json", and likewise for any
+ * extension that ends with another. */
 static const struct format formats[] = {
 
 	{"folded", .extensions = {".folded", ".collapsed"}},

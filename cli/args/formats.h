@@ -5,11 +5,12 @@
 
 struct format {
 	const char *name;
-	const char *extensions[4]; /* The first is for the names that we choose. */
+	const char *extensions[4]; /* The first is used when profctl names the file. */
 	bool is_binary;            /* Never written to a terminal. */
-	const char *view;          /* The view that gives it, if not the command's own. */
+	const char *view;          /* The view that produces it, if not the command's own. */
 };
 
-/* From --format, else from the extension of --output, else the command's default. */
+/* Chooses the format from --format, else from the extension of --output, else the command's
+ * default. */
 int format_choose(const struct arguments *a, const struct format **ret, char **ret_error);
 bool format_is(const struct format *format, const char *name);

@@ -1,6 +1,6 @@
-/* Programs print the same few parts in many orders, so a list of whole formats would never be
- * complete. Instead each part is looked for anywhere and cut out, the least ambiguous first. The
- * text is a time if only punctuation is left. */
+/* Programs print the same few parts of a time in many orders, so a list of whole formats would
+ * never be complete. Instead each part is searched for anywhere in the text and blanked out, the
+ * least ambiguous first. The text is accepted if only spaces and punctuation are left. */
 #include "cli/args/moment_fields.h"
 
 #include <glib.h>
@@ -26,7 +26,8 @@ const char *moment_fields_weekday(int weekday)
 	return weekdays[weekday - 1];
 }
 
-/* The place of the word's first three letters among the names, from 1. */
+/* Returns the position, counted from 1, of the name that shares the word's first three letters, or
+ * 0. */
 static int find_name(const char *const names[], const char *word)
 {
 	for (int i = 0; names[i]; i++)
@@ -35,7 +36,7 @@ static int find_name(const char *const names[], const char *word)
 	return 0;
 }
 
-/* A named group of the match. It is "" if the group took no part. */
+/* Returns the text of a named group, or "" if the group did not take part in the match. */
 static char *group(const GMatchInfo *match, const char *name)
 {
 	return g_match_info_fetch_named(match, name) ?: g_strdup("");
@@ -117,8 +118,8 @@ static bool take_zone(const GMatchInfo *match, struct moment_fields *f)
 	return g_strlcpy(f->zone, name, sizeof(f->zone)) < sizeof(f->zone);
 }
 
-/* In the order in which they are looked for. Of each part, the first pattern that matches counts.
- */
+/* The parts of a time, in the order in which they are searched for. For each part, the first
+ * pattern that matches is used. */
 static const struct part {
 	bool (*take)(const GMatchInfo *match, struct moment_fields *f); /* NULL to ignore it. */
 	const char *const *patterns;
@@ -152,7 +153,8 @@ static const struct part {
 	{take_zone, PATTERNS("\\b(?<name>[a-z]+(?:/[a-z][-+\\w]*)+)")},
 	{take_offset,
 	 PATTERNS("(?:\\b(?:UTC|GMT))?(?<sign>[-+])(?<hour>\\d\\d?)(?::?(?<minute>\\d\\d))?(?!\\d)"
-		  /* Go repeats the zone, and where that has no name, the offset. */
+		  /* Go prints the zone's name after the offset, or the offset again if the zone has
+		   * no name. */
 		  "(?: (?:[-+]\\d\\d(?:\\d\\d)?|UTC|GMT)\\b)?",
 		  "\\b(?:UTC?|GMT|Z)\\b")},
 	{take_year, PATTERNS("\\b(?<year>\\d{4})\\b")},
@@ -160,7 +162,8 @@ static const struct part {
 	{take_zone, PATTERNS("(?<![\\w/])(?<name>[a-z]{3,5})\\b")},
 };
 
-/* Blanks the part in `text`, if it is there. False if its value is impossible. */
+/* If `text` has the part, stores it in `f` and overwrites it with spaces. Returns false if its
+ * value is impossible. */
 static bool cut_part(const struct part *part, char *text, struct moment_fields *f)
 {
 	for (const char *const *pattern = part->patterns; *pattern; pattern++) {

@@ -1,6 +1,6 @@
-/* Takes a date and a time of day apart, in the spellings of journalctl, date and common logs. It
- * knows neither the present nor any time zone: cli/args/moment_parse.c fills in what was left out.
- */
+/* Splits a date and a time of day into fields, accepting the spellings of journalctl, date and
+ * common logs. It knows neither the current time nor any time zone: cli/args/moment_parse.c fills
+ * in what was left out. */
 #pragma once
 
 #include <stdbool.h>
@@ -8,14 +8,15 @@
 
 #define MOMENT_MAX_ZONE_BYTES 64
 
-/* What the text does not give is 0. */
+/* A field that the text does not give is 0. */
 struct moment_fields {
 	int year, month, day; /* The year may have two digits. */
-	/* For a date such as 03/04/2026, whose order is open: its three numbers. */
+	/* The three numbers of a date such as 03/04/2026, whose order is ambiguous. */
 	int unordered[3];
 	bool has_year, has_date, is_unordered;
-	int weekday;  /* 1 is Monday. */
-	bool is_near; /* Yesterday, today or tomorrow, which is so many days from now: */
+	int weekday; /* 1 is Monday. */
+	/* The text says yesterday, today or tomorrow, and n_days_ahead is -1, 0 or 1. */
+	bool is_near;
 	int n_days_ahead;
 
 	bool has_clock;
@@ -26,7 +27,7 @@ struct moment_fields {
 	char zone[MOMENT_MAX_ZONE_BYTES]; /* Such as "Europe/Paris" or "CET". */
 };
 
-/* False if the text is no such time. Whether the date exists is not checked. */
+/* Returns false if the text is not a date or time. It does not check that the date exists. */
 bool moment_fields_parse(const char *text, struct moment_fields *ret);
-/* In English. 1 is Monday. */
+/* Returns the English name of a weekday. 1 is Monday. */
 const char *moment_fields_weekday(int weekday);

@@ -1,5 +1,10 @@
-/* Text becomes fields, the fields a day, and the day and its clock a moment. Wherever a step has
- * two answers it fails and names both: a guess would show the profile of another hour. */
+/* A calendar time is resolved in three steps. moment_fields_parse() splits the text into fields,
+ * choose_day() picks the day, and place_clock() turns the day and the time of day into seconds
+ * since 1970.
+ *
+ * A step can have two answers: 03/04/2026 is in March or in April, and an hour repeats when summer
+ * time ends. It then fails with a message that names both, because a guess would show the profile
+ * of the wrong time. */
 #include "cli/args/moment_parse.h"
 
 #include <string.h>
@@ -11,17 +16,18 @@
 #define NS_PER_S INT64_C(1000000000)
 #define DAY_S 86400
 #define HALF_A_DAY_S (DAY_S / 2)
-/* Days are numbered as GDate does it. */
+/* Days are numbered as in GDate, where day 1 is 1 January of the year 1. */
 #define DAY_OF_1970 719163
-/* 29 February can be eight years back. */
+/* The most recent 29 February can be eight years back. */
 #define MAX_YEARS_BACK 8
 
 struct reading {
 	struct moment_fields f;
 	GTimeZone *zone;
-	const char *abbreviation; /* That the zone must have at that moment, or NULL. */
+	/* The abbreviation that the zone must have at the parsed time, or NULL. */
+	const char *abbreviation;
 	int64_t now_s;
-	const int64_t *since_s; /* NULL unless this is the end of a range. */
+	const int64_t *since_s; /* The range's start when parsing its end, else NULL. */
 	char **ret_cause;
 };
 
@@ -84,7 +90,8 @@ static struct words word_offset(int offset_s)
 	return w;
 }
 
-/* 0 if there is no such day, or if its nanoseconds would not fit in 64 bits. */
+/* Returns the day's number, or 0 if there is no such day or if its time in nanoseconds would not
+ * fit in 64 bits. */
 static int make_day(int year, int month, int day)
 {
 	if (year < 100)
@@ -96,13 +103,14 @@ static int make_day(int year, int month, int day)
 	return (int)g_date_get_julian(&date);
 }
 
-/* The day's clock, as if the zone were UTC. */
+/* Returns the parsed time of day on `day` as seconds since 1970, as if the zone were UTC. */
 static int64_t clock_on(const struct reading *r, int day)
 {
 	return (int64_t)(day - DAY_OF_1970) * DAY_S + r->f.second_of_day;
 }
 
-/* If the clock shows that time twice on that day, the first. If never, a moment close by. */
+/* Like clock_on(), but in the real zone, and without failing at a change of offset. If the time
+ * occurs twice that day, returns the first; if it is skipped, returns a time close by. */
 static int64_t roughly_on(const struct reading *r, int day)
 {
 	int64_t clock_s = clock_on(r, day);
@@ -125,7 +133,9 @@ static int choose_undated_day(const struct reading *r)
 	return day;
 }
 
-/* A log from further east may be a day ahead of us. */
+/* Returns the most recent day with the given month and day of the month, or 0. Tomorrow is allowed,
+ * because a log from further east may be a day ahead of us. The end of a range may be a month
+ * ahead. */
 static int choose_year(const struct reading *r)
 {
 	int last = day_at(r->zone, r->now_s) + (r->since_s ? 31 : 1);
@@ -137,7 +147,8 @@ static int choose_year(const struct reading *r)
 	return 0;
 }
 
-/* Sets *ret to 0 if no order gives a date. */
+/* Resolves a date such as 03/04/2026 by trying each order of its numbers. Fails if two orders give
+ * different dates, and sets *ret to 0 if none gives a date. */
 static int choose_order(const struct reading *r, int *ret)
 {
 	const int *n = r->f.unordered;
@@ -180,8 +191,10 @@ static int choose_day(const struct reading *r, int *ret)
 	return 0;
 }
 
-/* A zone changes its offset at most once in two days, so the offsets of the day before and of the
- * day after are all that the clock can have had. */
+/* Converts the time of day on `day` to seconds since 1970. A zone changes its offset at most once
+ * in two days, so only the offsets of the day before and the day after need to be tried. An offset
+ * fits if the zone has it at the resulting time. Both fit in an hour that repeats, and neither in
+ * an hour that is skipped. */
 static int place_clock(const struct reading *r, int day, int64_t *ret_s)
 {
 	int64_t clock_s = clock_on(r, day);
@@ -206,7 +219,8 @@ static int place_clock(const struct reading *r, int day, int64_t *ret_s)
 			"one (%s at that time) are taken. Give an offset such as +01:00, "
 			"or a zone such as Europe/Paris.",
 			r->abbreviation, abbreviation_at(r->zone, roughly_on(r, day)));
-	/* A day has one beginning, even where the clocks change at midnight. */
+	/* A date without a time means the start of the day, and is accepted even where the clocks
+	 * change at midnight. */
 	if (r->f.has_clock && n_found != 1)
 		return fail_with(
 			r->ret_cause, ERANGE,
@@ -220,7 +234,7 @@ static int place_clock(const struct reading *r, int day, int64_t *ret_s)
 	return 0;
 }
 
-/* An offset says more than a name beside it. */
+/* An explicit offset takes precedence over a zone's name. */
 static GTimeZone *open_zone(const struct moment_fields *f)
 {
 	if (f->has_offset)
@@ -260,7 +274,8 @@ static bool add_span(const char *text, size_t length, int sign, int64_t base_ns,
 	return true;
 }
 
-/* From 2001 to 2262, a count of seconds since 1970 has 10 digits, and its length tells its unit. */
+/* Parses a Unix timestamp. From 2001 to 2262 a count of seconds since 1970 has 10 digits, so the
+ * number of digits tells the unit. */
 static bool parse_epoch(const char *text, int64_t *ret_ns)
 {
 	static const char *const units[] = {[10] = "s", [13] = "ms", [16] = "us", [19] = "ns"};
@@ -279,7 +294,8 @@ static bool parse_epoch(const char *text, int64_t *ret_ns)
 
 static bool parse_relative(const char *text, int64_t now_ns, int64_t *ret_ns)
 {
-	/* The span keeps its case, since M is not m. */
+	/* Only keywords are matched in lower case. The duration keeps its case, since M is months
+	 * and m is minutes. */
 	g_autofree char *lower = g_ascii_strdown(text, -1);
 	size_t length = strlen(text);
 	if (g_str_equal(lower, "now")) {

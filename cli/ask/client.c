@@ -13,14 +13,15 @@
 #include "proto/exchange.h"
 #include "proto/varlink.h"
 
-/* After so long a silence, a terminal is told that we wait. */
+/* After this long without a reply, a progress line is shown. */
 #define PATIENCE_MS 1000
-/* Other methods may have much to do, but a daemon that does not answer Status is stuck. */
+/* Only Status times out. Other methods may have much to do, but a daemon that does not answer
+ * Status is stuck. */
 #define STATUS_TIMEOUT_MS 60000
 
 struct client {
 	struct exchange *exchange;
-	pid_t helper; /* Our own profd-query, or 0. */
+	pid_t helper; /* Our own profd-query or profd-fleet, or 0. */
 };
 
 void client_free(struct client *c)
@@ -52,6 +53,8 @@ static int open_place(const char *path, char **ret_error)
 			 remedy);
 }
 
+/* Starts the child that answers a Query. It gets the request on stdin, writes its replies to
+ * stdout, and finds the opened `dirs` on descriptors 3 and up. */
 static int call_helper(struct client *c, char *const dirs[], json_t *parameters, char **ret_error)
 {
 	int pair[2];

@@ -1,5 +1,6 @@
-/* One Varlink call and its replies: to profd, or to a profd-query of our own for --dir. It fails as
- * proto/exchange.h says. A terminal is told of a long wait, and a signal ends it. */
+/* Makes one RPC and reads its replies. The other end is profd, or a child process of ours:
+ * profd-query for --dir, and profd-fleet for --fleet. Failures are as in proto/exchange.h. A long
+ * wait shows a progress line on a terminal, and a signal ends the wait. */
 #pragma once
 
 #include <jansson.h>
@@ -9,22 +10,24 @@
 
 struct client;
 
-/* From --socket, else PROFD_SOCKET, else the default. */
+/* Returns the socket's path: from --socket, else PROFD_SOCKET, else the default. */
 const char *client_socket(const struct arguments *a);
 
-/* Calls a method by its short name, and waits for its one reply. `parameters` is taken over. */
+/* Calls a method by its short name, and waits for its one reply. Takes ownership of
+ * `parameters`. */
 int client_call(const char *socket, const char *method, json_t *parameters, json_t **ret,
 		char **ret_error);
 
-/* Starts a call that has several replies. */
+/* Starts an RPC that has several replies. The caller keeps ownership of `parameters`. */
 int client_start(const char *socket, const char *method, json_t *parameters, struct client **ret,
 		 char **ret_error);
-/* Starts a Query. It goes to the socket unless it is for the fleet, or `dirs`, which ends with
- * NULL, has any. */
+/* Starts a Query. It goes to a child process if it is for the fleet or if the NULL-terminated
+ * `dirs` is not empty, and otherwise to the socket. */
 int client_query(const char *socket, char *const dirs[], json_t *parameters, struct client **ret,
 		 char **ret_error);
-/* Gives the next reply's parameters. Returns 1 if more replies follow, and 0 for the last. */
+/* Puts the next reply's parameters in *ret. Returns 1 if more replies follow, and 0 for the
+ * last. */
 int client_receive(struct client *c, json_t **ret, char **ret_error);
-/* Cancels the call if it is not finished. */
+/* Cancels the RPC if it is not finished. */
 void client_free(struct client *c);
 DEFINE_AUTO_FREE(client)

@@ -13,13 +13,13 @@
 #define RETRY_INTERVAL_US 50000
 /* A slot comes late if its samples wait for unwind tables. */
 #define MAX_WAIT_S 20
-/* Nobody wants to wait for a longer one. */
+/* With slots longer than this, we do not wait for the first one. */
 #define MAX_SLOT_S 10
 
-/* What Status says of the target that a question is about. */
+/* What Status reports about the target of a question. */
 struct outlook {
 	char name[TARGET_NAME_MAX + 1];
-	int64_t n_slots; /* The number of the next one. */
+	int64_t n_slots; /* Also the number of the next slot. */
 	double slot_s;
 };
 
@@ -33,7 +33,7 @@ static bool has_history(const json_t *target)
 	return json_is_integer(json_object_get(target, "last_slot"));
 }
 
-/* NULL unless exactly one passes. */
+/* Returns the only target that passes the test, or NULL if none or several do. */
 static const json_t *find_only(const json_t *targets, bool (*passes)(const json_t *))
 {
 	const json_t *found = NULL;
@@ -44,7 +44,7 @@ static const json_t *find_only(const json_t *targets, bool (*passes)(const json_
 	return n_found == 1 ? found : NULL;
 }
 
-/* False if no slots are coming. */
+/* Fills *ret from the daemon's status. Returns false if no slots are coming. */
 static bool look(const struct arguments *a, struct outlook *ret)
 {
 	json_auto_t *status = NULL;

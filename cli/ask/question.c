@@ -102,7 +102,8 @@ static int set_range(json_t *range, const struct arguments *a, int64_t now_ns, u
 
 static int add_pids(json_t *pids, const struct arguments *a, char **ret_error)
 {
-	/* pidof separates them by spaces, and pgrep -d, by commas. */
+	/* One value may hold several pids: pidof separates them with spaces, and `pgrep -d,` with
+	 * commas. */
 	g_auto(GStrv) values = arguments_get_all(a, "pid");
 	g_autofree char *joined = g_strjoinv(",", values);
 	g_auto(GStrv) words = g_strsplit_set(joined, ", \n", 0);
@@ -143,7 +144,7 @@ static int build_filter(const struct arguments *a, json_t **ret, char **ret_erro
 	return 0;
 }
 
-/* The view would refuse these too, but as a failure and not as wrong usage. */
+/* The view would refuse these mistakes too, but as a failure and not as wrong usage. */
 static int check_view_options(const struct arguments *a, const struct format *format,
 			      char **ret_error)
 {
@@ -168,7 +169,8 @@ static json_t *view_options(const struct arguments *a)
 		if (o->option->for_view)
 			json_object_set_new(options, o->option->name, json_string(o->value));
 	}
-	/* For the commands that an answer suggests, so that they work as they are pasted. */
+	/* The view adds these options to the commands that it suggests, so that they work when
+	 * pasted. */
 	if (arguments_get(a, "dir"))
 		json_object_set_new(options, "dir", json_string(""));
 	else if (arguments_get(a, "socket"))

@@ -5,16 +5,17 @@
 
 #include "cli/args/formats.h"
 
-/* Where no range is named, it asks for the n_newest slots, or with 0 for all. */
+/* If the arguments give no range, the query asks for the n_newest newest slots, or for all slots if
+ * that is 0. */
 int question_build(const struct arguments *a, const struct format *format, int64_t now_ns,
 		   unsigned n_newest, json_t **ret, char **ret_error);
 
-/* The n_newest of most commands. */
+/* Returns the n_newest that most commands pass to question_build(). */
 unsigned question_default_slots(const struct arguments *a);
 
-/* Sets since_ns and until_ns from those of the two options that were given. */
+/* Sets since_ns and until_ns in `range` from the two named options, each only if it was given. */
 int question_set_times(json_t *range, const struct arguments *a, const char *since_name,
 		       const char *until_name, int64_t now_ns, char **ret_error);
 
-/* An option's values as a JSON array of strings, or NULL if it was not given. */
+/* Returns an option's values as a JSON array of strings, or NULL if it was not given. */
 json_t *question_list(const struct arguments *a, const char *name);

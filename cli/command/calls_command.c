@@ -21,7 +21,7 @@ static const char *first_given(const struct arguments *a, const char *const name
 	return *names;
 }
 
-/* Before anything is counted, so that no count is made in vain. */
+/* Checks the options before counting starts, so that a mistake does not waste a count. */
 static int check_options(const struct arguments *a, char **ret_error)
 {
 	static const char *const stored[] = {"dir", "slots", "since", "until", "last", NULL};
@@ -58,7 +58,7 @@ static int announce(const json_t *reply, const char *duration, char **ret_error)
 	return output_flush(out, ret_error);
 }
 
-/* Gives the range of slots that hold the counts. */
+/* Runs CountCalls to its end, and sets *ret to the range of slots that hold the counts. */
 static int count(const struct arguments *a, const json_t *filter, json_t **ret, char **ret_error)
 {
 	const char *duration = arguments_get(a, "for") ?: USUAL_DURATION;

@@ -1,4 +1,5 @@
-/* `calls`: has profd count for a while and shows the result, or shows what was counted earlier. */
+/* The `calls` command. It has profd count function calls for a while and shows the result, or shows
+ * counts that were stored earlier. */
 #pragma once
 
 #include "cli/args/commands.h"

@@ -9,7 +9,7 @@
 #include "cli/terminal/capture.h"
 #include "proto/field.h"
 
-/* A stuck daemon must not hold the shell for longer. */
+/* The time limit for completion, so that a stuck daemon cannot hang the shell. */
 #define PATIENCE_S 5
 #define TARGET_FOLDER "profile-"
 
@@ -18,7 +18,7 @@ static void offer(const char *word, const char *meaning)
 	printf("%s\t%s\n", word, meaning);
 }
 
-/* These names come from outside, and only those that a target may have reach the shell. */
+/* These names come from outside profctl, so only valid target names are passed to the shell. */
 static void offer_name(const char *name, const char *meaning)
 {
 	if (target_name_valid(name))
@@ -72,7 +72,8 @@ static void offer_running_services(void)
 	}
 }
 
-/* Commands of two words are offered a word at a time. `first` is "" or ends in a space. */
+/* Offers the next word of each command that begins with `first`, which is "" or ends in a space.
+ * Returns whether there was any such command. */
 static bool offer_command_words(const char *first)
 {
 	g_autofree char *last = NULL;
@@ -133,7 +134,7 @@ static void complete_value(const struct arguments *a, const struct option *o)
 		offer_running_services();
 }
 
-/* The option whose value is being typed, or NULL. */
+/* Returns the option whose value is being typed, or NULL. */
 static const struct option *find_open_option(const struct arguments *a, const char *previous,
 					     const char *current)
 {
@@ -193,7 +194,7 @@ int completion_run(char *const words[])
 	}
 	g_auto(GStrv) before = g_strv_builder_end(builder);
 
-	/* An unfinished line seldom parses, but what came before the mistake is kept. */
+	/* An unfinished line seldom parses, but `a` keeps everything before the first mistake. */
 	g_autofree char *error = NULL;
 	struct arguments a;
 	arguments_parse(before, &a, &error);

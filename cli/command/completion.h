@@ -1,11 +1,11 @@
-/* What the shells' scripts in cli/shell/ ask when Tab is pressed. The two ship together, so this is
- * no promised interface:
+/* Answers the completion scripts in cli/shell/ when Tab is pressed. The scripts ship with profctl,
+ * so this interface is private:
  *
  *     profctl __complete WORD... CURRENT
  *
- * The first line of the answer is "files", "program" (all after "--" is another command line), or
- * "words", with a word, a tab and its meaning on each further line. In --name=value, only the value
- * is completed. */
+ * The first line of the answer is "files", "program" (everything after "--" is another command
+ * line), or "words". After "words", each line has a word, a tab and the word's meaning. In
+ * --name=value, only the value is completed. */
 #pragma once
 
 #define COMPLETION_WORD "__complete"

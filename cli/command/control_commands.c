@@ -25,7 +25,8 @@ int control_add_sampling(const struct arguments *a, json_t *parameters, char **r
 		json_object_set_new(parameters, "frequency", json_integer(hz));
 	if (arguments_get(a, "wall") || arguments_get(a, "no-wall"))
 		json_object_set_new(parameters, "wall", json_boolean(arguments_get(a, "wall")));
-	/* Only `record` has both options, and there the second is no use without the first. */
+	/* A --measure that counts waits would show none without --wall, so it implies --wall. Only
+	 * `record` has both options. */
 	else if (measure_counts(measure_find(arguments_get(a, "measure")), SAMPLE_WAIT))
 		json_object_set_new(parameters, "wall", json_true());
 	if (unwind)
@@ -33,7 +34,8 @@ int control_add_sampling(const struct arguments *a, json_t *parameters, char **r
 	return 0;
 }
 
-/* The daemon has neither our working folder nor our PATH. */
+/* Resolves a program's path here, because the daemon has neither our working folder nor our
+ * PATH. */
 static char *absolute_program(const char *typed)
 {
 	g_autofree char *found = strchr(typed, '/') ? NULL : g_find_program_in_path(typed);
@@ -106,7 +108,7 @@ int control_enable(const struct arguments *a, char **ret_error)
 	return output_flush(out, ret_error);
 }
 
-/* Calls a method that takes just the name, and says in which state that left the target. */
+/* Calls a method that takes only the target's name, and prints the target's new state. */
 static int change(const struct arguments *a, const char *method, char **ret_error)
 {
 	json_auto_t *reply = NULL;

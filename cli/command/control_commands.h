@@ -11,5 +11,5 @@ command_function control_pause;
 command_function control_resume;
 command_function control_reset;
 
-/* Adds --frequency and --unwind to the parameters of an Enable. */
+/* Adds --frequency, --unwind and --wall or --no-wall to the parameters of an Enable. */
 int control_add_sampling(const struct arguments *a, json_t *parameters, char **ret_error);

@@ -45,7 +45,8 @@ static void put_check(struct output *out, const char *mark, const char *style, c
 	output_wrapped(out, spans, G_N_ELEMENTS(spans), MARK_WIDTH);
 }
 
-/* No part of the verdict: `record` and --dir need no service. */
+/* Reports whether the daemon answers. This does not affect the verdict, since `record` and --dir
+ * need no service. */
 static void put_service(const struct arguments *a, struct output *out)
 {
 	json_auto_t *status = NULL;

@@ -1,4 +1,4 @@
-/* `doctor`: shows what `profd --probe` finds, and whether the service answers. */
+/* The `doctor` command. It shows what `profd --probe` finds, and whether the service answers. */
 #pragma once
 
 #include "cli/args/commands.h"

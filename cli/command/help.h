@@ -1,4 +1,4 @@
-/* --help, --version and `help`. */
+/* Prints the output of --help, --version and the `help` command. */
 #pragma once
 
 #include "cli/args/arguments.h"

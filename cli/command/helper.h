@@ -1,11 +1,11 @@
-/* Commands that are programs of their own, so that profctl does not load their libraries. */
+/* Runs the commands that are separate programs, so that profctl need not load their libraries. */
 #pragma once
 
 #include "cli/args/arguments.h"
 
-/* Becomes `program`. It gets the command's second word and the name, where there are any, and each
- * option as --name=value or --name. It is called profctl, which its messages then begin with.
- * Returns only if that fails. */
+/* Replaces this process with `program`, and returns only on failure. The program gets the command's
+ * second word and the NAME, if there are any, and then each option as --name=value or --name. Its
+ * argv[0] is "profctl", so that its messages begin with that name. */
 int helper_exec(const char *program, const struct arguments *a, char **ret_error);
 
 command_function helper_fleet, helper_serve;

@@ -17,16 +17,17 @@
 #define FLEET_INTERVAL_MS 10000
 #define TOP_SLOTS 5
 #define TOP_MAX_ROWS 1000
-/* The heading, the titles, the totals and the hint. */
+/* The lines that are not rows: the heading, the column titles, the totals and the hint. */
 #define TOP_OTHER_LINES 8
 
-/* Whether asking again may help. */
+/* Returns whether the error is transient, so that asking again may help. */
 static bool is_passing(int r)
 {
 	return r == -ENOTCONN || r == -ENODATA;
 }
 
-/* Fails unless the daemon runs and knows the target. Gives how often it is worth asking. */
+/* Fails unless the daemon is running and knows the target. Sets *ret_interval_ms to how often it is
+ * worth polling. */
 static int check_daemon(const struct arguments *a, int *ret_interval_ms, char **ret_error)
 {
 	*ret_interval_ms = MAX_INTERVAL_MS;
@@ -45,7 +46,8 @@ static int check_daemon(const struct arguments *a, int *ret_interval_ms, char **
 	return 0;
 }
 
-/* Once known, the target stays the same, even if a second one gets history. */
+/* Adds the answer's target to the question, so that later queries keep to that target even if a
+ * second one gets history. */
 static void keep_target(const struct arguments *a, json_t *question, const json_t *about)
 {
 	g_auto(GStrv) dirs = arguments_get_all(a, "dir");
@@ -117,7 +119,7 @@ int live_timeline(const struct arguments *a, char **ret_error)
 static int refresh_top(const struct arguments *a, const struct format *format, json_t *question,
 		       GString *frame, char **ret_error)
 {
-	/* The range is worked out anew, so that --last moves with the clock. */
+	/* The range is computed again on each refresh, so that --last moves with the clock. */
 	json_auto_t *fresh = NULL;
 	int r = question_build(a, format, (int64_t)clock_ns(CLOCK_REALTIME), TOP_SLOTS, &fresh,
 			       ret_error);

@@ -1,5 +1,5 @@
-/* The commands that ask again and again: `timeline --follow` and `top`. Both wait for a target's
- * first slot, and outlast a restart of the daemon. */
+/* The commands that query repeatedly: `timeline --follow` and `top`. Both wait for a target's first
+ * slot, and survive a restart of the daemon. */
 #pragma once
 
 #include "cli/args/commands.h"

@@ -1,5 +1,5 @@
-/* The daemon pins by slot number. A timeline says which numbers a range stands for, so ranges,
- * their warnings and their errors are those of every other command. */
+/* The daemon pins by slot number. A timeline query finds the numbers that a range stands for, so
+ * ranges, and their warnings and errors, work as in every other command. */
 #include "cli/command/pin.h"
 
 #include <inttypes.h>
@@ -21,7 +21,7 @@ static int build_question(const struct arguments *a, unsigned n_newest, json_t *
 			      n_newest, ret, ret_error);
 }
 
-/* Gives the parameters of a Pin or an Unpin. */
+/* Runs the timeline query, and sets *ret to the parameters of a Pin or Unpin for its slots. */
 static int find_slots(const struct arguments *a, json_t *question, json_t **ret, char **ret_error)
 {
 	auto_free(client) client = NULL;
@@ -84,7 +84,8 @@ int pin_undo(const struct arguments *a, char **ret_error)
 		return fail_usage(ret_error, "Give either a range to unpin, such as --slots 10-20, "
 					     "or --all. `profctl incidents` lists the pins.");
 
-	/* Numbers are taken as they are: an incident reaches slots that are yet to come. */
+	/* Slot numbers are sent as given, without a timeline query, because an incident can cover
+	 * slots that are not written yet. */
 	json_auto_t *parameters = NULL;
 	if (arguments_get(a, "all") || arguments_get(a, "slots")) {
 		parameters = json_copy(range);

@@ -1,4 +1,4 @@
-/* `pin` and `unpin`. */
+/* The `pin` and `unpin` commands, which exempt slots from retention and undo that. */
 #pragma once
 
 #include "cli/args/arguments.h"

@@ -1,4 +1,4 @@
-/* `status`, and the words for a Target of the interface file. */
+/* The `status` command, and functions that describe a Target from profd's replies in words. */
 #pragma once
 
 #include <jansson.h>
@@ -7,10 +7,11 @@
 
 command_function status_run;
 
-/* The caller g_free()s these. */
-/* "0-20", "7", or "" with no history. */
+/* The caller g_free()s the results of these functions. */
+/* Returns the target's range of slots: "0-20", "7", or "" if it has no history. */
 char *status_describe_slots(const json_t *target);
-/* What is not as usual, such as "by frame pointers, for 10m more"; maybe "". */
+/* Describes the options that are not the usual ones, such as "by frame pointers, for 10m more".
+ * Returns "" if there are none. */
 char *status_describe_options(const json_t *target);
-/* In its two largest units, such as "5m 3s". */
+/* Formats a duration in its two largest units, such as "5m 3s". */
 char *status_describe_duration(double seconds);

@@ -11,8 +11,7 @@
 
 #define STATUS_OF_SIGNAL 128
 
-/* A byte through the gate lets it go. The gate then closes by the exec, or brings back its errno.
- */
+/* Runs in the child: waits for the byte and then calls exec. See child.h for the protocol. */
 G_NORETURN static void wait_at_gate(int gate_fd, char *const argv[])
 {
 	prctl(PR_SET_NAME, CHILD_LAUNCHER_NAME);
@@ -27,7 +26,8 @@ G_NORETURN static void wait_at_gate(int gate_fd, char *const argv[])
 
 int child_fork(char *const argv[], struct child **ret, char **ret_error)
 {
-	/* If our parent ignored this signal, our children would leave no status. */
+	/* If we inherited SIGCHLD as ignored, our children would be reaped automatically and their
+	 * status lost. */
 	signal(SIGCHLD, SIG_DFL);
 	int pair[2] = {-1, -1};
 	pid_t pid = socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, pair) < 0 ? -1 : fork();
@@ -52,14 +52,16 @@ static int wait_for_exit(struct child *c, const sigset_t *signals)
 	while (waitpid(c->pid, &status, WNOHANG) == 0) {
 		siginfo_t info;
 		int number = sigwaitinfo(signals, &info);
-		/* What the terminal sends has reached the command too. */
+		/* A signal from the terminal has reached the command too, so it is not forwarded.
+		 * SIGHUP always is. */
 		if (number > 0 && number != SIGCHLD &&
 		    (info.si_code != SI_KERNEL || number == SIGHUP))
 			kill(c->pid, number);
 	}
 	c->pid = 0;
 
-	/* The Ctrl-C that ended the command must not end the dump as well. */
+	/* Discard pending signals: the Ctrl-C that ended the command must not end the dump as
+	 * well. */
 	while (sigtimedwait(signals, NULL, &(struct timespec){0}) > 0)
 		;
 	return WIFSIGNALED(status) ? STATUS_OF_SIGNAL + WTERMSIG(status) : WEXITSTATUS(status);

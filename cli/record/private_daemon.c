@@ -32,8 +32,9 @@ static int make_folder(struct private_daemon *d, char **ret_error)
 
 static int write_settings(const struct private_daemon *d, const char *path, char **ret_error)
 {
-	/* JSON is YAML. Nothing of the run may be deleted before it is dumped, and a run may be too
-	 * short to do without some of its wakers. */
+	/* The file is written as JSON, which is valid YAML. Retention is off, so that nothing is
+	 * deleted before it is dumped. max_wakeups is off too, since a short run cannot afford to
+	 * have wakers in only some slots. */
 	json_auto_t *settings = json_pack("{ss ss ss s{ss ss ss}}", "root_path", d->root, "socket",
 					  d->socket, "max_wakeups", "none", "retention", "max_age",
 					  "never", "max_size", "none", "min_free", "none");
@@ -44,17 +45,20 @@ static int write_settings(const struct private_daemon *d, const char *path, char
 
 static void detach(void *unused)
 {
-	/* Ctrl-C is for the command: the daemon has yet to write what it recorded. */
+	/* Leave the terminal's session. Ctrl-C is meant for the command, and the daemon has yet to
+	 * write what it recorded. */
 	setsid();
 	prctl(PR_SET_PDEATHSIG, SIGTERM);
 }
 
 static int spawn(struct private_daemon *d, char *settings, char **ret_error)
 {
-	/* If we run in a service, the daemon must not speak to systemd in its name. */
+	/* If profctl runs in a systemd service, the daemon must not send notifications on that
+	 * service's behalf. */
 	g_auto(GStrv) environment = g_environ_unsetenv(g_get_environ(), "NOTIFY_SOCKET");
 	g_autofree char *profd = spawn_path("profd");
-	/* A command may be over before its language's walker could be loaded. */
+	/* Load every runtime's BPF program up front: a short command could end before one was
+	 * loaded on demand. */
 	char *argv[] = {profd, "--quiet", "--load-runtimes", "--config", settings, NULL};
 	g_autoptr(GError) error = NULL;
 	if (!g_spawn_async(NULL, argv, environment,

@@ -1,4 +1,5 @@
-/* A profd of our own, in a temporary folder, for `record`. It ends when we do, however that is. */
+/* Runs a private profd in a temporary folder, for `record`. It ends when profctl does, even if
+ * profctl is killed. */
 #pragma once
 
 #include <stdbool.h>
@@ -12,9 +13,9 @@ struct private_daemon {
 	bool keep_history;
 };
 
-/* Returns once it answers. */
+/* Starts the daemon, and returns once it answers on its socket. */
 int private_daemon_start(struct private_daemon **ret, char **ret_error);
 void private_daemon_stop(struct private_daemon *d);
-/* Stops it, and removes the folder unless keep_history is set. */
+/* Stops the daemon, and removes the folder unless keep_history is set. */
 void private_daemon_free(struct private_daemon *d);
 DEFINE_AUTO_FREE(private_daemon)

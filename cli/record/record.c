@@ -14,7 +14,7 @@
 #include "cli/terminal/progress.h"
 #include "cli/terminal/signals.h"
 
-/* As shells have them. */
+/* The exit statuses that shells use for these failures. */
 #define EXIT_CANNOT_RUN 126
 #define EXIT_NOT_FOUND 127
 
@@ -48,7 +48,8 @@ static int dump(const struct arguments *a, struct private_daemon *daemon, const 
 	return report_write(a, daemon->root, question, d, ret_error);
 }
 
-/* Returns the exit status, which is the command's unless only the dump failed. */
+/* Returns the exit status. That is the command's own, unless the command succeeded and the dump
+ * failed. */
 static int run_and_dump(const struct arguments *a, struct child *child,
 			struct private_daemon *daemon, const char *name, struct destination *d)
 {
@@ -63,7 +64,7 @@ static int run_and_dump(const struct arguments *a, struct child *child,
 	int r = dump(a, daemon, name, d, &error);
 	if (r == 0 || r == -EPIPE || r == -EINTR)
 		return r == -EINTR ? r : status;
-	/* The run may have been long, or hard to repeat. */
+	/* Keep the recording: the run may have been long, or hard to repeat. */
 	daemon->keep_history = true;
 	progress_clear();
 	log_error("%s", error ?: g_strerror(-r));
@@ -73,7 +74,7 @@ static int run_and_dump(const struct arguments *a, struct child *child,
 
 int record_run(const struct arguments *a, char **ret_error)
 {
-	/* Whatever is wrong with the options comes out before the command runs. */
+	/* Check all options first, so that a mistake is reported before the command runs. */
 	g_autofree char *name = name_target(a->program[0]);
 	json_auto_t *enable = json_pack("{ss ss}", "name", name, "launcher", CHILD_LAUNCHER_NAME);
 	json_auto_t *question = NULL;

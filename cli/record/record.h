@@ -1,4 +1,4 @@
-/* `record`: profiles one command under a private daemon, and dumps what that wrote. */
+/* The `record` command. It profiles one command under a private daemon, and dumps the recording. */
 #pragma once
 
 #include "cli/args/commands.h"

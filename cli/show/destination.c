@@ -59,7 +59,9 @@ void destination_free(struct destination *d)
 	g_free(d);
 }
 
-/* A rename would replace a link or a device, and needs a folder that we may write to. */
+/* Returns whether the file can be replaced atomically by a rename, and sets *ret_mode to the mode
+ * to give it. A rename would replace a link or a device, would change the owner of another user's
+ * file, and needs write access to the folder. */
 static bool can_replace(const char *path, mode_t *ret_mode)
 {
 	struct stat st = {.st_mode = S_IFREG | 0666, .st_nlink = 1, .st_uid = geteuid()};
@@ -95,7 +97,8 @@ static char *path_in_folder(const struct destination *d, const char *name)
 	return g_str_equal(d->path, ".") ? g_strdup(name) : g_build_filename(d->path, name, NULL);
 }
 
-/* profile_YYYYmmdd_HHMMSS.tab. Of two tables in one second, the later takes the next. */
+/* Returns a path that ends in profile_YYYYmmdd_HHMMSS.tab. If that file exists, the next second is
+ * tried. */
 static char *name_by_time(const struct destination *d)
 {
 	for (uint64_t wall_ns = clock_ns(CLOCK_REALTIME);; wall_ns += NSEC_PER_SEC) {
@@ -107,11 +110,11 @@ static char *name_by_time(const struct destination *d)
 	}
 }
 
-/* NAME-10-20.svg, or NAME-10.svg for one slot. */
+/* Returns a path that ends in a name like NAME-10-20.svg, or NAME-10.svg for one slot. */
 static char *name_by_range(const struct destination *d, const json_t *about, const char *infix,
 			   const char *extension)
 {
-	/* A saved file may call its target anything, such as "../x". */
+	/* Sanitize the name: a saved file may call its target anything, such as "../x". */
 	g_autoptr(GString) name = g_string_new(field_text(about, "target"));
 	g_strcanon(name->str, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_.@:+-", '_');
 	if (!name->len || strchr(".-", name->str[0]))

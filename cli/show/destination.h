@@ -1,5 +1,6 @@
-/* Where a result goes: stdout, the file that -o names, or a file that we name in a folder. A file
- * is written only once the result is whole, so a failure leaves an older one as it was. */
+/* Sends a result to its destination: stdout, the file that -o names, or a file that we name in a
+ * folder. A file is written only once the result is complete, so a failed query leaves an existing
+ * file as it was. */
 #pragma once
 
 #include <jansson.h>
@@ -19,5 +20,6 @@ int destination_open(const struct arguments *a, struct destination **ret, char *
 void destination_free(struct destination *d);
 DEFINE_AUTO_FREE(destination)
 
-/* `about` has the target, first_slot and last_slot that name a file, or is NULL. */
+/* Writes the result out. `about` is the query's last reply, whose target, first_slot and last_slot
+ * are used to name a file in a folder. It may be NULL. */
 int destination_finish(struct destination *d, const json_t *about, char **ret_error);

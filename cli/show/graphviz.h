@@ -1,8 +1,8 @@
-/* Pictures from Graphviz's `dot`. */
+/* Renders a graph as PNG by running Graphviz's `dot`. */
 #pragma once
 
 #include <glib.h>
 
-/* Fails, with the remedy, if it is not installed. */
+/* Fails, saying what to install, if `dot` is missing. */
 int graphviz_check(char **ret_error);
 int graphviz_draw(const GString *dot, GString *png, char **ret_error);

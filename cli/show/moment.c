@@ -7,7 +7,7 @@
 
 static GDateTime *local_time(int64_t wall_ns)
 {
-	/* GLib would look at the zone's file for every minute of a timeline. */
+	/* The zone is cached, or GLib would look at its file for every minute of a timeline. */
 	static GTimeZone *zone;
 	if (!zone)
 		zone = g_time_zone_new_local();
@@ -24,7 +24,8 @@ char *moment_format(int64_t wall_ns, const char *format)
 
 void moment_set(struct moment *m, int64_t wall_ns)
 {
-	/* Every zone in use differs from UTC, and changes, by whole minutes. */
+	/* Within a minute only the seconds change: every zone in use differs from UTC, and changes
+	 * its offset, by whole minutes. */
 	wall_ns = MAX(wall_ns, 0);
 	int64_t minute_ns = wall_ns - wall_ns % MINUTE_NS;
 	if (minute_ns != m->minute_ns || !*m->date) {

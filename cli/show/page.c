@@ -10,7 +10,10 @@
 #include "proto/packed_rows.h"
 #include "proto/varlink.h"
 
-/* Text is held back so that its columns line up, but a week's timeline must not fill the memory. */
+/* In the text format, a column's width depends on rows that have not arrived yet. So each row is
+ * measured as it arrives, and is held back in order with the lines around it until the answer ends.
+ * Holding everything would let a week's timeline fill the memory, so the held items are also
+ * printed whenever there are this many. Columns can then widen partway down a long table. */
 #define MAX_HELD_ITEMS 4000
 
 struct item {
@@ -20,7 +23,7 @@ struct item {
 		ITEM_ROW,
 		ITEM_PACKED
 	} kind;
-	json_t *json; /* Spans, or a row. */
+	json_t *json; /* A line's spans, or a row. */
 	struct table_text *table;
 	GBytes *batch; /* Packed rows. Their columns are in `json`. */
 };
@@ -36,7 +39,7 @@ struct page {
 	struct table_text *table; /* The one that was started last. */
 	GArray *held;             /* struct item */
 	size_t n_held_rows;
-	json_t *columns; /* Of the table that was started last. */
+	json_t *columns; /* The columns of the most recent table. */
 };
 
 static void item_clear(void *item)
@@ -93,7 +96,7 @@ static void put_line(struct output *out, const json_t *list)
 		spans[i] = (struct span){field_text(span, "text"), field_text(span, "style")};
 		if (!json_is_integer(json_object_get(span, "time_ns")))
 			continue;
-		/* A line gives each date once. */
+		/* A time omits its date if the previous time on the line had the same one. */
 		int64_t wall_ns = field_integer(span, "time_ns");
 		char *date = moment_format(wall_ns, MOMENT_DATE);
 		char *time = moment_format(wall_ns, g_str_equal(date, told_date) ? MOMENT_CLOCK
@@ -251,7 +254,7 @@ int page_finish(struct page *p, char **ret_error)
 	table_data_end(&p->data);
 	progress_clear();
 	int r = output_flush(p->out, ret_error);
-	/* The result stands even if stderr is closed. */
+	/* Errors on stderr are ignored: the result is valid even if stderr is closed. */
 	g_autofree char *ignored = NULL;
 	if (r == 0)
 		output_flush(p->aside, &ignored);

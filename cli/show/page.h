@@ -1,5 +1,6 @@
-/* Presents the parts of an answer (lines, tables, rows, bytes, warnings and progress, as the
- * interface file has them) in one format. Commands that make their own tables use it too. */
+/* Presents the parts of a Query's answer (lines, tables, rows, bytes, warnings and progress; see
+ * io.profd.Profiler.varlink) in one output format. Commands that make their own tables use it
+ * too. */
 #pragma once
 
 #include <jansson.h>
@@ -9,7 +10,7 @@
 
 enum page_kind {
 	PAGE_ONCE,
-	PAGE_ENDLESS, /* Later answers carry on the first one's table. */
+	PAGE_ENDLESS, /* Later answers continue the first answer's table. */
 	PAGE_SCREEN,  /* Warnings are part of the page, and no progress is shown. */
 };
 
@@ -23,17 +24,17 @@ DEFINE_AUTO_FREE(page)
 
 /* `part` is the parameters of one reply. */
 int page_add(struct page *p, json_t *part, char **ret_error);
-/* Writes what is held back. Only an endless page takes more afterwards. */
+/* Writes the output that was held back. Only a PAGE_ENDLESS page accepts more parts afterwards. */
 int page_finish(struct page *p, char **ret_error);
 
-/* A Column of the interface file, for the tables that profctl makes itself. */
+/* Mirrors the Varlink type Column, for the tables that profctl makes itself. */
 struct page_column {
 	const char *key, *title, *type, *only;
 };
 
 /* `columns` ends with one that has no key. */
 void page_table(struct page *p, const struct page_column columns[]);
-/* Takes over `cells`. */
+/* Takes ownership of `cells`. */
 void page_row(struct page *p, const char *style, json_t *cells);
-/* A line that only text shows. */
+/* Adds a line that appears only in the text format. */
 void page_remark(struct page *p, const char *style, const char *format, ...) G_GNUC_PRINTF(3, 4);

@@ -1,3 +1,14 @@
+/* The file on disk may not be the version that was profiled, and its lines would then be shown
+ * against the wrong costs. judge() decides from what the cell says about the program.
+ *
+ * A checksum from the debug info settles the question. Code without a checksum is judged by file
+ * times: the file must not have been modified after the program was built or started, and neither
+ * its inode nor a link or folder on its path may have changed since the program started. The
+ * modification time alone is not enough, because installers preserve it. A line can belong to code
+ * of both kinds, and then both checks apply.
+ *
+ * Times say nothing about a copy in a --source-dir folder, so a copy without a checksum is shown as
+ * SOURCE_UNCHECKED. */
 #include "cli/show/source_file.h"
 
 #include <fcntl.h>
@@ -35,8 +46,9 @@ static uid_t id_of(const json_t *cell, const char *key)
 								 : RIGHTS_NO_ID;
 }
 
-/* On another machine, beneath another root or in another working folder, the same path can be a
- * different file, and times cannot tell an older one from the right one. */
+/* Returns whether the program ran on another machine or beneath another root, or the path is
+ * relative. The same path can then be a different file here, and file times cannot tell an older
+ * version from the right one. */
 static bool is_elsewhere(const json_t *cell)
 {
 	bool is_other_machine = field_integer(cell, "machine") && !is_from_this_machine(cell);
@@ -49,7 +61,9 @@ static bool is_after(struct timespec time, int64_t wall_ns)
 	return (__int128)time.tv_sec * 1000000000 + time.tv_nsec > wall_ns;
 }
 
-/* A new entry sets both of a folder's times, and a rename only one. */
+/* Returns whether this is a symlink that was made, or a folder that may have been renamed, after
+ * wall_ns. Adding an entry to a folder sets both its mtime and its ctime, whereas renaming the
+ * folder sets only its ctime. */
 static bool was_put_there_after(const struct stat *st, int64_t wall_ns)
 {
 	bool may_be_renamed = S_ISDIR(st->st_mode) && (st->st_ctim.tv_sec != st->st_mtim.tv_sec ||
@@ -57,7 +71,9 @@ static bool was_put_there_after(const struct stat *st, int64_t wall_ns)
 	return (S_ISLNK(st->st_mode) || may_be_renamed) && is_after(st->st_ctim, wall_ns);
 }
 
-/* A deploy may point /srv/current at a release whose files are old, or give it that name. */
+/* Returns whether any symlink or folder on the way to the file was put in place after wall_ns. A
+ * deploy may point /srv/current at a release whose files are old, or rename the release to that
+ * name. */
 static bool has_way_made_after(const char *file, int64_t wall_ns, unsigned *n_links)
 {
 	g_autofree char *path = g_strdup(file);
@@ -88,8 +104,9 @@ static enum source_verdict judge_by_times(const json_t *cell, const struct stat 
 		return SOURCE_UNCHECKED;
 	if (is_after(st->st_mtim, modified_by_ns))
 		return SOURCE_CHANGED;
-	/* dpkg, rsync and tar give a new file an old modification time, which only the inode's
-	 * change time betrays. chmod sets that too, so the reader may overrule it. */
+	/* dpkg, rsync and tar give a new file an old modification time, so only the inode's change
+	 * time shows that it was replaced. chmod sets the change time too, so the user may overrule
+	 * this check with --source-dir. */
 	int64_t started_ns = field_integer(cell, "started_ns");
 	if (is_after(st->st_ctim, started_ns) ||
 	    has_way_made_after(field_text(cell, "file"), started_ns, &(unsigned){0}))
@@ -121,8 +138,9 @@ static bool is_at_path(const struct stat *st, const char *path)
 static enum source_verdict read_and_judge(int fd, const json_t *cell, bool is_in_a_folder,
 					  char **ret_text)
 {
-	/* The files of /proc have a size of 0, and reading some of them blocks. The times are taken
-	 * after the text, so that they cover an edit in between. */
+	/* Empty files are skipped, because the files of /proc have a size of 0 and reading some of
+	 * them blocks. The second fstat() takes the times after the text, so that they cover an
+	 * edit made during the read. */
 	struct stat st;
 	g_autofree char *text = NULL;
 	size_t size;
@@ -139,7 +157,8 @@ static enum source_verdict read_and_judge(int fd, const json_t *cell, bool is_in
 	return verdict;
 }
 
-/* The longest tail decides. A shorter one may be another file of the same name. */
+/* Looks in the folder for ever shorter suffixes of the path. The longest one that is found decides,
+ * since a shorter one may be another file of the same name. */
 static enum source_verdict read_in_folder(const char *folder, const json_t *cell, char **ret_text)
 {
 	auto_close int folder_fd = open(folder, O_PATH | O_DIRECTORY | O_CLOEXEC);

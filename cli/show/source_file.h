@@ -1,21 +1,24 @@
 /* Finds the source file that a cell of the type `source` names, and decides whether to show it.
  *
- * The path comes from a profiled program, and the reader is often root. So a file is read only if
- * that program's user may read it, or if it lies in a folder that the reader has named. */
+ * The path comes from a profiled program, and profctl is often run by root. So a file is read only
+ * if that program's user may read it, or if it is in a folder given with --source-dir. */
 #pragma once
 
 #include <jansson.h>
 
 enum source_verdict {
 	SOURCE_SHOWN,
-	SOURCE_MISSING,   /* Or it is no text, or too large, or the reader may not read it. */
+	SOURCE_MISSING,   /* Not found, not text, too large, or not readable by us. */
 	SOURCE_UNCHECKED, /* Shown, though nothing tells whether it is the version that ran. */
+	/* The program's user is not known to have access. */
 	SOURCE_PRIVATE,
+	/* The file is, or may be, another version than the one that ran. */
 	SOURCE_CHANGED,
-	SOURCE_ELSEWHERE, /* The program saw other files than we do. */
+	SOURCE_ELSEWHERE, /* The path may have meant another file to the program. */
 	N_SOURCE_VERDICTS,
 };
 
-/* Each tail of the path is tried in the NULL-terminated `folders` first. Sets *ret_text only if the
- * text is to be shown; the caller g_free()s it. */
+/* Looks first in the NULL-terminated `folders`, trying the cell's path with ever more leading
+ * components removed, and then at the path itself. Sets *ret_text only if the text is to be shown;
+ * the caller g_free()s it. */
 enum source_verdict source_file_read(char *const folders[], const json_t *cell, char **ret_text);

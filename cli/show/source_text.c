@@ -11,7 +11,7 @@
 #define MAX_LINE_BYTES 400
 #define MAX_NAMED_FILES 3
 
-/* Each takes a list of files. */
+/* The format of the note for each verdict. Its %s is a list of files. */
 static const char *const notes[N_SOURCE_VERDICTS] = {
 	[SOURCE_UNCHECKED] = "The text of %s could not be checked against the version that ran.",
 	[SOURCE_PRIVATE] = "Source text is left out for %s: the program's user is not known to "
@@ -29,8 +29,9 @@ struct source_file {
 
 struct source_text {
 	char **folders;
-	GHashTable *files; /* struct source_file, by all that a cell has but its line */
-	GHashTable *noted[N_SOURCE_VERDICTS]; /* Paths. */
+	/* A cache of struct source_file, keyed by all of a cell's fields except its line. */
+	GHashTable *files;
+	GHashTable *noted[N_SOURCE_VERDICTS]; /* The set of paths with each verdict. */
 	size_t n_cached_bytes;
 };
 
@@ -111,7 +112,7 @@ char *source_text_line(struct source_text *s, const json_t *cell)
 	return text_printable(g_strdelimit(g_strchomp(text), "\t", ' '));
 }
 
-/* "a.c, b.c, c.c and 2 more" */
+/* Returns a list such as "a.c, b.c, c.c and 2 more". */
 static char *list_files(GHashTable *paths)
 {
 	g_autoptr(GList) sorted = g_list_sort(g_hash_table_get_keys(paths), (GCompareFunc)strcmp);

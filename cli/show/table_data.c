@@ -29,7 +29,8 @@ static void put_tsv_value(GString *line, const json_t *value)
 	} else if (json_is_boolean(value)) {
 		g_string_append(line, json_is_true(value) ? "true" : "false");
 	} else if (json_is_real(value)) {
-		/* To the nanosecond, and with no exponent, which `sort -n` would misread. */
+		/* Print nine decimals, enough for nanoseconds, and no exponent, which `sort -n`
+		 * would misread. */
 		g_string_append_printf(line, "%.9f", json_real_value(value));
 		while (line->str[line->len - 1] == '0' && line->str[line->len - 2] != '.')
 			g_string_truncate(line, line->len - 1);

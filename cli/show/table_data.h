@@ -1,5 +1,5 @@
-/* A table for programs: tsv or json, written as its rows come. Columns and rows are those of the
- * interface file. */
+/* Writes a table for programs to read, as TSV or JSON, row by row as the rows arrive. Columns and
+ * rows have the form given in io.profd.Profiler.varlink. */
 #pragma once
 
 #include <jansson.h>
@@ -11,7 +11,7 @@
 enum data_syntax {
 	DATA_TSV,
 	DATA_JSON,       /* An array of objects. */
-	DATA_JSON_LINES, /* An object a line, for a table that never ends. */
+	DATA_JSON_LINES, /* One object per line, for a table that never ends. */
 };
 
 struct table_data {

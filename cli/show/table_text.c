@@ -10,10 +10,12 @@
 
 #define GAP 2
 #define BAR_WIDTH 50
-/* One thread measures a little over 100% now and then, which is no reason to halve every bar. */
+/* The scale of the bars grows only once a value is this far beyond it. One thread sometimes
+ * measures a little over 100%, which is no reason to halve every bar. */
 #define BAR_OVERSHOOT_PERCENT 10
 #define MIN_FLEXIBLE_WIDTH 8
-/* Where the width has no limit nothing is cut, but one long name does not push every row apart. */
+/* If the output has no width limit nothing is cut, but columns are padded only to this width, so
+ * that one long name does not push every row apart. */
 #define MAX_PADDED_WIDTH 72
 
 enum type {
@@ -43,8 +45,8 @@ static const struct {
 struct column {
 	const char *key, *title;
 	enum type type;
-	unsigned least;  /* By its title and type. */
-	unsigned wanted; /* By its widest cell; 0 hides the column. */
+	unsigned least;  /* The minimum that its title and type ask for. */
+	unsigned wanted; /* The width of its widest cell; 0 hides the column. */
 	unsigned width;
 };
 
@@ -53,14 +55,18 @@ struct table_text {
 	struct source_text *sources;
 	struct column *columns;
 	size_t n_columns;
-	/* The limit that the widths were set for, unless rows were measured since. */
+	/* Whether the widths are up to date for the width limit `limit`. Measuring a row clears
+	 * this. */
 	bool is_laid_out;
 	unsigned limit;
-	/* What a full bar stands for, and what the reader has been told that it does. */
+	/* The percentage that a full bar stands for, and the last such scale that the user was
+	 * told. */
 	double bar_percent, told_bar_percent;
 	bool has_blocks;
+	/* A cache for formatting times, and the time whose date the user was last told. */
 	struct moment moment, told;
-	/* In hand. They are kept, as a timeline has a row for every second. */
+	/* Buffers for the current cell and line. They are reused, since a timeline has a row for
+	 * every second. */
 	GString *cell, *line;
 };
 
@@ -135,7 +141,7 @@ static const char *set_printable(GString *text, const char *raw)
 	return *raw ? set_taken(text, text_printable(raw)) : "";
 }
 
-/* Of a bar, its label. It lasts until the next call. */
+/* Returns a cell's text, which for a bar is its label. The text is valid until the next call. */
 static const char *cell_text(struct table_text *t, const struct column *c, const json_t *cell)
 {
 	if (!cell || json_is_null(cell) || json_is_string(cell))
@@ -143,7 +149,7 @@ static const char *cell_text(struct table_text *t, const struct column *c, const
 	double real = json_number_value(cell);
 	switch (c->type) {
 	case TYPE_PERCENT:
-		/* What is there at all does not look like nothing. */
+		/* A tiny share must not be printed as 0.0%. */
 		if (real > 0 && real < 0.05)
 			return "<0.1%";
 		return g_string_append_c(set_decimal(t->cell, llrint(10 * real), 1), '%')->str;
@@ -166,7 +172,7 @@ void table_text_measure(struct table_text *t, const json_t *cells)
 	t->is_laid_out = false;
 	for (struct column *c = t->columns; c < t->columns + t->n_columns; c++) {
 		if (c->type == TYPE_TIME && c->wanted)
-			continue; /* All are as wide. */
+			continue; /* All times have the same width. */
 		const json_t *cell = json_object_get(cells, c->key);
 		const char *text = cell_text(t, c, cell);
 		if (c->type == TYPE_BAR && cell) {
@@ -181,12 +187,12 @@ void table_text_measure(struct table_text *t, const json_t *cells)
 	}
 }
 
-/* Sets the widths, with no flexible column wider than `cap`. Returns that of the table. */
+/* Sets the widths, with no flexible column wider than `cap`. Returns the table's width. */
 static uint64_t set_widths(struct table_text *t, unsigned cap)
 {
 	uint64_t total = 0;
 	for (struct column *c = t->columns; c < t->columns + t->n_columns; c++) {
-		/* A bar says less than the names beside it. */
+		/* A bar gets half the cap, since it says less than the names beside it. */
 		unsigned own_cap = c->type == TYPE_BAR ? MAX(cap / 2, MIN_FLEXIBLE_WIDTH) : cap;
 		c->width = types[c->type].is_flexible ? MIN(c->wanted, own_cap) : c->wanted;
 		total += c->width ? c->width + (total ? GAP : 0) : 0;
@@ -210,13 +216,13 @@ static void lay_out(struct table_text *t, unsigned limit)
 		c->width = MIN(c->wanted, MAX_PADDED_WIDTH);
 }
 
-/* Lengthens the line by that many bytes, and returns them. */
+/* Lengthens the line by `size` bytes, and returns a pointer to them. */
 static char *extend(GString *line, size_t size)
 {
 	return g_string_set_size(line, line->len + size)->str + line->len - size;
 }
 
-/* Each of these three adds to the line in hand, and returns the width of what it added. */
+/* Each of the next three functions appends to t->line, and returns the width of what it added. */
 static unsigned put_spaces(struct table_text *t, unsigned n)
 {
 	memset(extend(t->line, n), ' ', n);
@@ -257,7 +263,8 @@ static unsigned put_bar(struct table_text *t, double share, unsigned width, unsi
 	return used + put_fitted(t, label, room - used, CUT_END);
 }
 
-/* A name that its column would cut runs on through the empty cells after it. */
+/* Returns the width that a cell may use. Text that is too long for its column may run on through
+ * the empty cells after it. */
 static unsigned find_room(struct table_text *t, const struct column *c, const json_t *cells,
 			  unsigned start)
 {
@@ -276,7 +283,7 @@ static unsigned find_room(struct table_text *t, const struct column *c, const js
 	return MAX(t->limit - MIN(start, t->limit), c->width);
 }
 
-/* With no cells, the titles. */
+/* Prints a row, or the column titles if `cells` is NULL. */
 static void put_line(struct table_text *t, const json_t *cells, const char *style,
 		     struct output *out)
 {
@@ -322,7 +329,8 @@ void table_text_put_header(struct table_text *t, struct output *out)
 	put_line(t, NULL, "heading", out);
 }
 
-/* A row has room only for the time of day, so a date other than today gets a line of its own. */
+/* A row has room only for the time of day, so the date gets a line of its own whenever it changes,
+ * and at the start unless it is today. */
 static void tell_date(struct table_text *t, const json_t *cells, struct output *out)
 {
 	const struct column *c = t->columns, *end = c + t->n_columns;

@@ -1,5 +1,6 @@
-/* A table for people. Rows are measured first and printed later, so that columns line up; when the
- * table is too wide, its text, source and bars give way and its numbers do not. */
+/* Lays out a table for people to read. Rows are measured first and printed later, so that columns
+ * line up. If the table is too wide, the text, source and bar columns shrink, and the numbers do
+ * not. */
 #pragma once
 
 #include <jansson.h>
@@ -9,7 +10,7 @@
 
 struct table_text;
 
-/* `columns`, and a row's `cells`, are those of the interface file. */
+/* `columns`, and a row's `cells`, have the form given in io.profd.Profiler.varlink. */
 struct table_text *table_text_new(json_t *columns, struct source_text *sources);
 void table_text_free(struct table_text *t);
 bool table_text_has_columns(const struct table_text *t, const json_t *columns);

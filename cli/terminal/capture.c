@@ -10,7 +10,8 @@
 
 int capture_run(const char *const argv[], const GString *input, GString *output, char **ret_error)
 {
-	/* With a file for its input, the program cannot block us by writing before it has read. */
+	/* The input is a file rather than a pipe, so the program cannot deadlock with us by writing
+	 * before it has read everything. */
 	auto_close int input_fd = file_from_memory(input ? input->str : "", input ? input->len : 0);
 	if (input_fd < 0)
 		return input_fd;

@@ -3,5 +3,6 @@
 
 #include <glib.h>
 
-/* `input` may be NULL. stderr stays ours. Returns the program's wait status. */
+/* `input` may be NULL. The program shares our stderr. Returns its wait status, or a negative
+ * errno. */
 int capture_run(const char *const argv[], const GString *input, GString *output, char **ret_error);

@@ -63,7 +63,8 @@ void output_styled(struct output *out, const char *style, const char *text)
 	g_string_append(out->text, text);
 }
 
-/* How many bytes of `text` go on a line with that much room. */
+/* Returns how many bytes of `text` go on a line of `room` columns, breaking at a space if
+ * possible. */
 static size_t find_break(const char *text, unsigned room)
 {
 	size_t n_fit = width_prefix(text, room), n_indent = strspn(text, " ");

@@ -1,5 +1,4 @@
-/* Text on its way to a terminal, a pipe or a file, with the colour and width that suit the place.
- */
+/* Buffers text for a terminal, a pipe or a file, with the colours and the width that suit it. */
 #pragma once
 
 #include <glib.h>
@@ -7,7 +6,7 @@
 
 #include "base/cleanup.h"
 
-/* In place of a descriptor: plain text of any width, which stays in `text`. */
+/* Pass this in place of a descriptor to collect plain text of any width, which stays in `text`. */
 #define OUTPUT_COLLECT (-1)
 
 struct output {
@@ -17,7 +16,8 @@ struct output {
 	unsigned width, height; /* 0 for no limit. */
 };
 
-/* A style is a name from the interface file's Style. NULL and unknown ones are plain. */
+/* A piece of a line. `style` is a name from the Varlink type Style; NULL or an unknown name means
+ * plain text. */
 struct span {
 	const char *text, *style;
 };
@@ -26,19 +26,19 @@ struct output *output_new(int fd);
 void output_free(struct output *out);
 DEFINE_AUTO_FREE(output)
 
-/* Whether that is a terminal that takes escape codes. */
+/* Returns whether `fd` is a terminal that accepts escape codes. */
 bool output_is_screen(int fd);
 
 /* `text` must be printable. */
 void output_styled(struct output *out, const char *style, const char *text);
 
-/* Each adds a line, made printable and wrapped at spaces. What is wrapped goes on at `indent`, or
- * where the line itself began. */
+/* Each of these adds a line, made printable and wrapped at spaces. Continuation lines start at
+ * column `indent`, or without that argument at the line's own indentation. */
 void output_wrapped(struct output *out, const struct span spans[], size_t n_spans, unsigned indent);
 void output_spans(struct output *out, const struct span spans[], size_t n_spans);
 void output_line(struct output *out, const char *style, const char *text);
 void output_linef(struct output *out, const char *style, const char *format, ...)
 	G_GNUC_PRINTF(3, 4);
 
-/* -EPIPE if the reader has gone. */
+/* Writes the buffered text. Returns -EPIPE if the reader has gone. */
 int output_flush(struct output *out, char **ret_error);

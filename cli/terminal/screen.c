@@ -8,10 +8,11 @@
 #include "cli/terminal/signals.h"
 #include "cli/terminal/width.h"
 
-/* The second screen, the cursor, and the folding of long lines. */
+/* ENTER switches to the alternate screen, hides the cursor and turns line wrapping off. LEAVE
+ * undoes that. */
 #define ENTER "\033[?1049h\033[?25l\033[?7l"
 #define LEAVE "\033[?7h\033[?25h\033[?1049l"
-/* To the start of a row, which is erased. */
+/* Moves to the start of a row and erases the row. */
 #define START_ROW "\033[%u;1H\033[K"
 
 void screen_enter(struct screen *s)
@@ -24,7 +25,8 @@ void screen_enter(struct screen *s)
 		keys.c_lflag &= ~(tcflag_t)(ICANON | ECHO);
 		keys.c_cc[VMIN] = 1;
 		keys.c_cc[VTIME] = 0;
-		/* As signals, these would leave the terminal in our state. */
+		/* Read the suspend and quit keys as input. As signals they would stop or end us
+		 * without restoring the terminal. */
 		keys.c_cc[VSUSP] = keys.c_cc[VQUIT] = _POSIX_VDISABLE;
 		tcsetattr(STDIN_FILENO, TCSANOW, &keys);
 	}

@@ -1,4 +1,5 @@
-/* The whole terminal, for a live view: its second screen, and keys as they are pressed. */
+/* Takes over the terminal for a live view: switches to the alternate screen, and reads keys as they
+ * are pressed. */
 #pragma once
 
 #include <glib.h>
@@ -13,8 +14,8 @@ struct screen {
 void screen_enter(struct screen *s);
 void screen_leave(struct screen *s);
 
-/* Draws as many of the text's lines as fit, always with its last one, and the hint at the bottom.
- */
+/* Draws as many of the text's lines as fit, always including its last line, with the hint at the
+ * bottom. */
 int screen_draw(const char *text, const char *hint, char **ret_error);
-/* The next key, or 0 after the timeout, a signal or a change of size. Ctrl-Z is handled here. */
+/* Returns the next key, or 0 after the timeout, a signal or a resize. Ctrl-Z is handled here. */
 char screen_wait_key(struct screen *s, int timeout_ms);

@@ -14,7 +14,7 @@ static void note_interruption(int number)
 	interruption = number;
 }
 
-/* What our parent chose to ignore, as nohup does, stays ignored. */
+/* Installs a handler, unless our parent chose to ignore the signal, as nohup does. */
 static void handle(int number, void (*handler)(int))
 {
 	struct sigaction old;
@@ -24,7 +24,7 @@ static void handle(int number, void (*handler)(int))
 
 void signals_survive_closed_pipes(void)
 {
-	/* Unlike SIG_IGN, a handler does not outlast exec. */
+	/* Unlike SIG_IGN, a handler is not inherited across exec. */
 	handle(SIGPIPE, do_nothing);
 }
 

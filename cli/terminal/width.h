@@ -1,11 +1,11 @@
-/* Text measured in a terminal's columns. All text here is printable UTF-8. */
+/* Measures and truncates text by terminal columns. All text passed in must be printable UTF-8. */
 #pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
 
 unsigned width_of(const char *text);
-/* How many bytes from the start fit in `width` columns. */
+/* Returns how many bytes from the start fit in `width` columns. */
 size_t width_prefix(const char *text, unsigned width);
 
 enum cut {
@@ -13,5 +13,6 @@ enum cut {
 	CUT_MIDDLE, /* For names and paths, whose ends say the most. */
 };
 
-/* A copy of at most `width` columns, with a mark where it was cut. The caller g_free()s it. */
+/* Returns a copy of at most `width` columns, with an ellipsis where it was cut. The caller
+ * g_free()s it. */
 char *width_fit(const char *text, unsigned width, enum cut cut);

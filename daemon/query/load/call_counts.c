@@ -4,7 +4,8 @@
 
 #include "query/reply/wording.h"
 
-/* A sample with one of these was taken in a probe's trap, or in the step that follows it. */
+/* A sample with one of these kernel functions was taken in a probe's trap or in the single step
+ * that follows it. Its time is overhead of the probes. */
 static const char *const trap_handlers[] = {
 	"asm_exc_int3",         "exc_int3", "asm_exc_debug", "noist_exc_debug",
 	"uprobe_notify_resume", NULL,
@@ -64,7 +65,8 @@ void call_counts_add_sample(struct profile *p, const struct slot_tables *tables,
 	for (guint at = frames->len; at-- > 0;) {
 		const struct frame *frame = profile_frame(p, g_array_index(frames, uint32_t, at));
 		struct function_calls *calls = &profile_function(p, frame->function)->calls;
-		/* An inlined copy's calls are not in the count, so its time stays out too. */
+		/* Calls of an inlined copy are not counted, so its time is left out too. So are
+		 * functions not counted in this slot, and recursive repeats. */
 		if (frame->inlined || calls->last_counted != all->n_slots ||
 		    calls->last_sample == all->n_samples)
 			continue;

@@ -1,3 +1,14 @@
+/* Decides how often a range is read. The size of the call tree is not known until it has been
+ * built, so a range can take several passes:
+ *
+ *   1. The first keeps whole stacks. If they fit in max_stacks, it is the only pass.
+ *   2. Otherwise a survey finds the heaviest stack prefixes (see pruner.h).
+ *   3. The next pass counts the samples under pruned stacks. While the tree is still too
+ *      large, the pruner is tightened and this pass is repeated.
+ *
+ * Once the pruner keeps the least that it can, the limit is lifted, so the loop always ends. Each
+ * pass has a new loader and counts from zero, but the namer is kept. Frames are therefore named
+ * only once, and the indexes that the survey collected stay valid. */
 #include "query/load/load.h"
 
 #include <assert.h>
@@ -10,7 +21,7 @@
 struct job {
 	struct loader_plan plan;
 	const struct request *request;
-	const struct merged *merged; /* In place of the plan's sources, or NULL. */
+	const struct merged *merged; /* If not NULL, this is read instead of the plan's sources. */
 	struct reply *reply;
 };
 
@@ -41,7 +52,8 @@ static int add_range(const struct job *j, struct loader *l, const struct range *
 	return r;
 }
 
-/* Where no range was named, what is compared with a baseline is what came after it. */
+/* If the user named no range, the baseline is compared with what came after it. Makes the range
+ * start after `slot`, provided that some source has a later slot. */
 static void start_after(struct range *range, uint64_t slot, GPtrArray *sources)
 {
 	if (range->kind != RANGE_ALL && range->kind != RANGE_NEWEST)
@@ -53,7 +65,8 @@ static void start_after(struct range *range, uint64_t slot, GPtrArray *sources)
 	}
 }
 
-/* One loader reads both ranges, so that they share their tables. */
+/* Reads the baseline, if there is one, and then the range. One loader reads both, so that they
+ * share their tables. */
 static int add_ranges(const struct job *j, struct loader *l)
 {
 	struct range range = j->request->range;
@@ -77,7 +90,8 @@ static void add_merged_parts(const struct job *j, struct loader *l)
 	}
 }
 
-/* -E2BIG, of which the client is not told, if the stacks do not fit. */
+/* Makes one pass over the slots. If the stacks do not fit, returns -E2BIG and sends no error to the
+ * client. */
 static int read_once(const struct job *j)
 {
 	profile_start_over(j->plan.profile);
@@ -92,7 +106,8 @@ static int read_once(const struct job *j)
 	return r == 0 && loader_is_full(l) ? -E2BIG : r;
 }
 
-/* A listener must get each slot once. It has the whole stacks anyway, so the profile keeps none. */
+/* A listener must get each slot exactly once, so with a listener there is a single pass, pruned as
+ * hard as possible. The listener still sees the whole stacks, in the stored slots. */
 static int read_until_it_fits(struct job *j)
 {
 	struct loader_plan *plan = &j->plan;

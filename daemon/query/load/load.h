@@ -1,15 +1,17 @@
-/* Builds a profile from the slots of a range. One pack is in memory at a time. */
+/* Builds a profile from the slots of a range, or from the sums that ClickHouse computed for a
+ * fleet. Only one pack is in memory at a time. */
 #pragma once
 
 #include "query/model/profile.h"
 #include "query/read/merged.h"
 #include "query/read/source.h"
 
+/* How much of a profile is filled in. A view asks for no more than it needs. */
 enum load_depth {
-	LOAD_SUMMARIES, /* Only `slots`, `hosts` and their totals. Inflates nothing. */
+	LOAD_SUMMARIES, /* Only `slots`, `hosts` and totals. Decompresses nothing. */
 	LOAD_STACKS,
-	LOAD_HITS,    /* Those, and `hits`. */
-	LOAD_SAMPLES, /* Those, and `samples`. */
+	LOAD_HITS,    /* The stacks, and also `hits`. */
+	LOAD_SAMPLES, /* The stacks, and also `samples`. */
 };
 
 /* Loads the request's range, and its baseline if it has one. Warnings go to the client, and so does
@@ -17,17 +19,18 @@ enum load_depth {
 int load_profile(GPtrArray *sources, const struct request *request, enum load_depth depth,
 		 struct reply *reply, struct profile **ret);
 
-/* The same from ClickHouse. A slot of the profile is then a host's slots, of the whole range or of
- * one step. There are no hits. */
+/* Like load_profile(), but from ClickHouse's sums. Each slot of the profile then stands for many
+ * slots of one host: those of the whole range, or of one time step. There are no hits. */
 struct profile *load_merged(const struct merged *m, const struct request *request,
 			    enum load_depth depth, struct reply *reply);
 
-/* A slot as it is stored, less the samples that the filter drops. Valid during the call. */
+/* A slot as it is stored, without the samples that the filter drops. It is valid only during the
+ * call of take_slot(). */
 struct loaded_slot {
 	const struct source *source;
 	const char *host;
 	const struct slot_tables *tables;
-	bool has_new_tables; /* It is the first of its pack. */
+	bool has_new_tables; /* This is the first slot loaded from its pack. */
 	const struct slot *slot;
 };
 
@@ -36,7 +39,8 @@ struct load_listener {
 	void *context;
 };
 
-/* The same, and the listener gets each slot: source by source, in order of their numbers. */
+/* Like load_profile(), but also passes each slot to the listener: source by source, in order of
+ * slot numbers. */
 int load_profile_and_tell(GPtrArray *sources, const struct request *request, enum load_depth depth,
 			  struct reply *reply, const struct load_listener *listener,
 			  struct profile **ret);

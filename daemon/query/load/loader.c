@@ -1,3 +1,8 @@
+/* Each pack numbers its own threads, frames and stack nodes, so the loader has to translate those
+ * indexes into the profile's. A stored frame becomes a site (namer.h), a stored node becomes a path
+ * of sites, and the stack filter turns a path into one of the profile's stacks (stack_filter.h).
+ * struct translation caches these steps for the current pack, so that a repeated stack is not
+ * walked again. A fleet's sums have tables of the same form, and take the same route. */
 #include "query/load/loader.h"
 
 #include <fnmatch.h>
@@ -17,36 +22,37 @@ struct thread_key {
 	uint32_t pid, tid;
 };
 
-/* What the filter makes of a thread. */
+/* The filter's decisions about a thread, which are made once per thread. */
 struct thread_choice {
 	bool passes;
 	uint32_t root;    /* The frame that --by puts outermost, or PROFILE_NONE. */
-	uint32_t process; /* Among the sightings. */
+	uint32_t process; /* The index of its process in the sightings. */
 };
 
 struct loader {
 	struct profile *profile;
 	struct loader_plan plan;
-	bool counts_calls; /* The slot in hand does. */
+	bool counts_calls; /* The current slot has call counts that apply. */
 	bool is_full;
-	const struct copies *copies; /* Of the range in hand. */
+	const struct copies *copies; /* The duplicate slots in the current range. */
 	struct stack_filter *stack_filter;
 	struct wait_table waits;
 	struct intern threads; /* struct thread_key, for each of the profile's threads. */
 	GArray *choices;       /* struct thread_choice, likewise. */
-	GArray *pending;       /* uint32_t: the nodes or the sites of the stack in hand. */
+	GArray *pending;       /* Scratch uint32_t: the current stack's nodes, sites or frames. */
 };
 
-/* One pack's tables, and what their indexes are in the profile. */
+/* One pack's tables, and arrays that map their indexes to the profile's. */
 struct translation {
 	const struct slot_tables *tables;
 	const char *host;
 	uint32_t source;
-	uint32_t *paths; /* 0 until a sample has the node. */
-	uint32_t *sites; /* Plus one, or 0 until a sample has the frame. */
+	uint32_t *paths; /* For each node: its path, or 0 until a sample has the node. */
+	uint32_t *sites; /* For each frame: its site plus one, or 0 until a sample has it. */
 	struct wait_label *labels;
-	uint32_t *threads; /* Plus one, or 0 until a slot of the range has the thread. */
-	const struct merged_samples *merged; /* If the sample in hand stands for many. */
+	/* For each thread: the profile's index plus one, or 0 until it is met. */
+	uint32_t *threads;
+	const struct merged_samples *merged; /* Set if the current sample is a fleet's sum. */
 	bool has_scripts;
 	struct intern sighted; /* struct sighted_stack */
 };
@@ -160,8 +166,9 @@ static uint32_t translate_frame(struct loader *l, const struct translation *t, u
 	return t->sites[frame] - 1;
 }
 
-/* Nodes are translated as samples reach them. So the profile has nothing of the slots outside the
- * range, and its order does not depend on which slots share a file. */
+/* Returns the path of a stored node. Nodes are translated only when a sample reaches them. So the
+ * profile gets nothing from slots outside the range, and the order of its entries does not depend
+ * on which slots share a file. */
 static uint32_t translate_node(struct loader *l, const struct translation *t, uint32_t leaf)
 {
 	g_array_set_size(l->pending, 0);
@@ -179,7 +186,8 @@ static uint32_t translate_node(struct loader *l, const struct translation *t, ui
 	return t->paths[leaf];
 }
 
-/* As stack_filter_add(). */
+/* Counts the samples under the stored stack that ends in `leaf`, and returns what
+ * stack_filter_add() does. A wait's reason is stored as a frame, but is left out of the stack. */
 static uint32_t add_stack(struct loader *l, const struct translation *t, uint32_t leaf,
 			  const struct stack_filter_samples *samples)
 {
@@ -200,6 +208,7 @@ static bool is_script(const struct slot_frame *f)
 	return (f->kind == FRAME_LANGUAGE || f->kind == FRAME_JIT) && f->file;
 }
 
+/* Records that the process ran the interpreted and JIT functions of this stack, for lineage.c. */
 static void note_sighting(struct loader *l, struct translation *t, uint32_t leaf, uint32_t process)
 {
 	uint32_t n_before = t->sighted.n_items;
@@ -266,7 +275,8 @@ static struct profile_slot *add_summary(struct profile *p, const struct slot_sum
 	return profile_slot(p, p->slots->len - 1);
 }
 
-/* Counts a sample by the thread's state, and a wait among its like. */
+/* Adds a sample's time to the slot's total for its thread state. An off-CPU sample is also added to
+ * the profile's table of waits. */
 static void add_state(struct loader *l, const struct translation *t, struct profile_slot *slot,
 		      const struct slot_sample *stored, struct sample *sample)
 {
@@ -286,7 +296,8 @@ static void add_state(struct loader *l, const struct translation *t, struct prof
 				    &(struct wait_hit){sample->wait, (float)sample->weight_ns}, 1);
 }
 
-/* False if the filter drops it. */
+/* Adds one stored sample to the profile. Returns false if the filter drops it or the measure does
+ * not count its kind. */
 static bool add_sample(struct loader *l, struct translation *t, struct profile_slot *slot,
 		       const struct slot_sample *stored)
 {
@@ -316,7 +327,8 @@ static bool add_sample(struct loader *l, struct translation *t, struct profile_s
 	l->is_full |= MAX(stack_filter_size(l->stack_filter), p->waits->len) > l->plan.max_stacks;
 	if (sample.stack == PROFILE_NONE)
 		return false;
-	/* A fleet's sums have lost their processes, which come in a list of their own. */
+	/* A fleet's sums do not say when a process ran. That comes in a separate list, which
+	 * add_merged_sightings() reads. */
 	if (!t->merged)
 		sightings_note_life(l->plan.sightings, choice.process, slot->summary.start_wall_ns);
 	if (sample.stack)
@@ -412,7 +424,7 @@ static bool takes_more(const struct loader *l)
 	return !l->is_full && l->profile->samples->len <= LOADER_MAX_SAMPLES;
 }
 
-/* The first slot from `index` on that is not a spare copy, or `end`. */
+/* Returns the first slot from `index` on that is not a duplicate (see copies.h), or `end`. */
 static size_t skip_spare(const struct loader *l, const struct source *source,
 			 const struct pack *pack, size_t index, size_t end)
 {
@@ -474,6 +486,8 @@ bool loader_is_full(const struct loader *l)
 	return l->is_full;
 }
 
+/* Adds many slots of one host as a single slot of the profile. add_summary() counts them as one, so
+ * the end time and the slot counts are corrected afterwards. */
 static void add_merged_slots(struct profile *p, const struct merged_slots *merged, uint64_t step_ns)
 {
 	struct slot_summary s = merged->summary;

@@ -3,8 +3,9 @@
 #include <glib.h>
 #include <stdbool.h>
 
-/* Once room is short, a path adds this many nodes, or doubles its known part. A common path is
- * then known after a few samples, and a rare one costs little. */
+/* Once nodes have been evicted, a path may add only this many new nodes, or as many as the outline
+ * already has of it if that is more. A common path is then complete after a few samples, and a rare
+ * one costs little. */
 #define MIN_GROWTH 16
 
 /* Node 0 is the root, and a parent precedes its children. No child outweighs its parent. */
@@ -17,7 +18,8 @@ struct outline {
 	uint32_t n_wanted;
 	bool is_short_of_room;
 	GArray *nodes;
-	uint32_t *buckets; /* A node, or 0. There are at least twice as many as nodes. */
+	/* A hash table of node indexes, with 0 for an empty bucket. It is at most half full. */
+	uint32_t *buckets;
 	size_t n_buckets;
 };
 
@@ -26,7 +28,7 @@ static struct node *node_at(const struct outline *o, uint32_t index)
 	return &g_array_index(o->nodes, struct node, index);
 }
 
-/* The bucket that holds the child, or the empty one where it belongs. */
+/* Returns the bucket that holds the child, or the empty bucket where it belongs. */
 static uint32_t *find_child(const struct outline *o, uint32_t parent, uint32_t key)
 {
 	uint64_t hash = ((uint64_t)parent << 32 | key) * UINT64_C(0x9e3779b97f4a7c15);

@@ -2,17 +2,20 @@
 
 #include "query/load/outline.h"
 
-/* The rest of the tree is for the innermost calls, which hang from the outline's nodes. */
+/* The outline gets only a fraction of max_stacks. The rest of the tree is left for the innermost
+ * calls, which hang from the outline's nodes. */
 #define STACKS_PER_OUTLINE_NODE 12
-/* Each beginning that keeps its lines has a tree of its own beneath it, so those must be few. */
+/* How many times smaller the outline by frame is than the one by function. Each prefix that keeps
+ * its lines has a subtree of its own, so there must be few of them. */
 #define FUNCTIONS_PER_FRAME 32
 #define TIGHTENING 8
 
-/* Compilers look at a sample's two innermost functions. What a wait is for shows further out. */
+/* The number of innermost calls that a pruned stack keeps. Profile-guided compilers look at a
+ * sample's two innermost functions. A wait needs more, because its cause shows further out. */
 #define N_INNER_CALLS 2
 #define N_INNER_CALLS_OF_WAIT 12
 
-/* The common beginnings of one range. */
+/* The common stack prefixes of one range. */
 struct survey {
 	struct outline *by_function, *by_frame;
 };
@@ -20,10 +23,10 @@ struct survey {
 struct pruner {
 	struct profile *profile;
 	struct namer *namer;
-	uint32_t n_nodes; /* Of an outline by function. */
+	uint32_t n_nodes; /* The number of nodes to keep in an outline by function. */
 	unsigned n_tightenings;
 	GArray *surveys;
-	GArray *functions; /* uint32_t: of the stack in hand. */
+	GArray *functions; /* uint32_t: the functions of the current stack. */
 };
 
 struct pruner *pruner_new(struct profile *profile, struct namer *namer, uint32_t max_stacks)
@@ -92,7 +95,8 @@ bool pruner_tighten(struct pruner *p)
 	return p->n_nodes > 0;
 }
 
-/* Where the innermost calls begin. Inlined functions go with the one that they are in. */
+/* Returns the index at which the innermost calls begin. An inlined function does not count as a
+ * call, and neither do the kernel frames at the end of a wait. */
 static size_t find_inner_calls(const struct pruner *p, const uint32_t frames[], size_t n,
 			       bool is_wait)
 {

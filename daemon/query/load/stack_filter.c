@@ -4,7 +4,8 @@
 #include "query/load/whole_costs.h"
 #include "query/model/language_frames.h"
 
-/* In a survey, idle threads must not outweigh the time that is measured. */
+/* In a survey, this caps the weight of a sample that the measure does not count. Otherwise idle
+ * threads would outweigh the time that is measured. */
 #define MAX_UNCOUNTED_WEIGHT_NS (10 * NSEC_PER_MSEC)
 
 struct link {
@@ -15,18 +16,20 @@ struct shape_key {
 	uint32_t path, root, end, zero;
 };
 
+/* The result of naming and filtering a recorded stack. */
 struct shape {
 	uint32_t stack;
-	uint32_t cut_in; /* The object in which the walk stopped, or PROFILE_NONE. */
+	uint32_t cut_in; /* The object in which unwinding stopped, or PROFILE_NONE. */
 	enum stack_end end;
 };
 
-/* What the filters make of a function. */
+/* How the filters classify a function. This is cached, so that the regular expressions run once per
+ * function. */
 enum trait {
 	TRAIT_FOCUSED = 1 << 0,
 	TRAIT_IGNORED = 1 << 1,
 	TRAIT_KERNEL = 1 << 2,
-	TRAIT_ONLY = 1 << 3, /* It is of the one language that is to be shown. */
+	TRAIT_ONLY = 1 << 3, /* It belongs to the only language that is to be shown. */
 };
 
 struct stack_filter {
@@ -38,12 +41,13 @@ struct stack_filter {
 	struct intern shape_keys; /* For each of `shapes`. */
 	GArray *shapes;
 	GByteArray *traits; /* For each function. */
-	GArray *frames;     /* The stack in hand, innermost first. */
-	GArray *shown;      /* What the filters make of it, outermost first. */
+	GArray *frames;     /* The current stack, innermost first. */
+	GArray *shown;      /* The current stack after filtering, outermost first. */
 
-	struct pruner *pruner; /* Or NULL, and then so is the next. */
+	/* NULL unless stacks are pruned. Without it there is no `whole_costs` either. */
+	struct pruner *pruner;
 	struct whole_costs *whole_costs;
-	GArray *pruned; /* What the pruner makes of `shown`. */
+	GArray *pruned; /* `shown` after pruning. */
 };
 
 struct stack_filter *stack_filter_new(struct profile *profile, struct namer *namer,
@@ -155,7 +159,8 @@ static void show_marker(struct stack_filter *s, const char *label)
 	g_array_append_vals(s->shown, &(uint32_t){namer_marker(s->namer, label)}, 1);
 }
 
-/* Makes s->shown of s->frames. The shape's stack is 0, or PROFILE_NONE if the filter drops it. */
+/* Applies the filters to s->frames, and puts the result in s->shown. The returned shape's `stack`
+ * is PROFILE_NONE if the filter drops the sample. Otherwise it is 0, for the caller to set. */
 static struct shape show_frames(struct stack_filter *s, const struct stack_filter_samples *samples,
 				bool is_too_deep)
 {
@@ -184,7 +189,7 @@ static struct shape show_frames(struct stack_filter *s, const struct stack_filte
 		if (is_shown(s, frames[i], &part))
 			shown[n_shown++] = frames[i];
 	g_array_set_size(s->shown, n_shown);
-	/* Hiding frames never hides time. */
+	/* If no frame is left, a marker stands in, so that the time is still shown. */
 	if (n_shown == n_roots)
 		show_marker(s, !n_frames                                ? "[unknown]"
 			       : s->filter->frames == SHOW_ONE_LANGUAGE ? "[native]"
@@ -236,7 +241,8 @@ uint32_t stack_filter_add(struct stack_filter *s, uint32_t path,
 	return count_shape(s->profile, g_array_index(s->shapes, struct shape, index), samples);
 }
 
-/* Of the stack in hand, whose unnamed frames the pruner may leave out. */
+/* Counts the unnamed frames of the current stack. This cannot wait for stack_filter_finish(),
+ * because the pruner may remove those frames. */
 static void count_unnamed(struct stack_filter *s, uint64_t n_samples)
 {
 	struct profile *p = s->profile;

@@ -36,7 +36,8 @@ struct wait_label *wait_table_read_labels(struct wait_table *t, const struct slo
 	return labels;
 }
 
-/* The first and last slots of a recording lack a moment at their outer ends. */
+/* Whether a wait lasted for the whole slot. There is some slack, because the first and last slots
+ * of a recording miss a moment at their outer ends. */
 static bool fills_slot(const struct slot_summary *slot, uint64_t weight_ns)
 {
 	uint64_t slack_ns = MIN(slot->wait_period_ns, slot->duration_ns / 10);

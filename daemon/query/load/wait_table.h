@@ -1,5 +1,6 @@
-/* The loader's part in waits: takes the reason and the waker off a stored stack, where they are its
- * leaf, and adds the samples up in the profile's `waits`. */
+/* Adds up off-CPU samples in the profile's `waits`, for the loader. A pack stores the reason for a
+ * wait and its waker as the leaf frame of the stack. The profile keeps them apart from the stack,
+ * and has one entry for each combination of thread, stack, reason and waker. */
 #pragma once
 
 #include "query/model/profile.h"
@@ -19,13 +20,13 @@ struct wait_label {
 void wait_table_init(struct wait_table *t, struct profile *p);
 void wait_table_clear(struct wait_table *t);
 
-/* The label of the empty stack, and then that of a stack that ends in each of the tables' frames.
- * The caller g_free()s them. */
+/* Returns an array of labels. Entry 0 is for the empty stack, and entry i + 1 for a stack whose
+ * leaf is frame i of the tables. The caller g_free()s it. */
 struct wait_label *wait_table_read_labels(struct wait_table *t, const struct slot_tables *tables);
 
-/* Counts a sample of the newest slot, and returns its wait. */
+/* Counts a sample of the slot that was loaded last. Returns the index of its wait. */
 uint32_t wait_table_add(struct wait_table *t, const struct wait_label *label,
 			const struct sample *sample);
-/* The same for samples that were added up, of which it is not known when they were taken. */
+/* Like wait_table_add(), for a fleet's sum of samples, whose slots are not known. */
 uint32_t wait_table_add_merged(struct wait_table *t, const struct wait_label *label,
 			       const struct sample *sample, const struct merged_samples *merged);

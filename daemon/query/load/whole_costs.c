@@ -6,7 +6,7 @@ struct group_key {
 	uint32_t line, function, callee, object;
 };
 
-/* The groups that a call is in. */
+/* The group that a call belongs to, at each grain. */
 struct membership {
 	uint32_t groups[N_GRAINS];
 };
@@ -14,7 +14,7 @@ struct membership {
 struct whole_costs {
 	struct profile *profile;
 	struct intern calls; /* struct frame_call */
-	GArray *memberships; /* For each of those. */
+	GArray *memberships; /* struct membership, for each of `calls`. */
 	struct intern keys[N_GRAINS];
 	uint64_t n_added;
 };
@@ -26,7 +26,7 @@ struct whole_costs *whole_costs_new(struct profile *profile)
 				  g_array_new(FALSE, FALSE, sizeof(struct membership))};
 	for (int i = 0; i < N_GRAINS; i++) {
 		w->keys[i] = INTERN_INIT(struct group_key);
-		/* Like stack 0, entry 0 is no call. */
+		/* Entry 0 is a placeholder, like stack 0. */
 		g_array_set_size(profile->whole_costs[i], 1);
 	}
 	return w;
@@ -88,7 +88,8 @@ void whole_costs_add(struct whole_costs *w, const GArray *frames, uint64_t weigh
 		     uint64_t n_samples)
 {
 	w->n_added++;
-	/* From the innermost frame, so that the one with the self time is the one that counts. */
+	/* A group is counted once per sample, even with recursion. Starting at the innermost frame
+	 * makes sure that the occurrence with the self time is the one counted. */
 	for (guint at = frames->len; at-- > 0;) {
 		const uint32_t *frame = &g_array_index(frames, uint32_t, at);
 		const struct membership *m = find_membership(

@@ -2,7 +2,7 @@
 
 #include "query/names/namesakes.h"
 
-/* Pairing takes the square of this. Larger groups are paired so many at a time. */
+/* Pairing is quadratic in time and memory, so a larger group is paired in chunks of this size. */
 #define MAX_NAMESAKES 1024
 #define MIN_HASH_LENGTH 7
 #define MOVED_NOTE                                                                             \
@@ -10,14 +10,15 @@
 	"which "                                                                               \
 	"may be a few off for the older one's samples."
 
-/* "2", "v2", "0rc1" or a commit's hash, but not "3d". */
+/* Whether the word looks like a version: "2", "v2", "0rc1" or a commit's hash, but not "3d". */
 static bool is_version(const char *word, size_t length)
 {
 	return (g_ascii_isdigit(word[*word == 'v']) && g_ascii_isdigit(word[length - 1])) ||
 	       (length >= MIN_HASH_LENGTH && strspn(word, "0123456789abcdef") >= length);
 }
 
-/* "libz.so.1.3" and "app-2.1" are "libz.so" and "app". */
+/* Versions are removed from the object's name: "libz.so.1.3" and "app-2.1" become "libz.so" and
+ * "app". */
 char *lineage_native_key(const char *name, const char *object_name)
 {
 	GString *key = g_string_new(name);
@@ -31,7 +32,8 @@ char *lineage_native_key(const char *name, const char *object_name)
 	return g_string_free(key, FALSE);
 }
 
-/* A folder with a digit in its name may be a release's: "releases/41", "lib3.11". */
+/* Folders with a digit in their names are left out of the key, because they may change with each
+ * release: "releases/41", "lib3.11". */
 char *lineage_script_key(enum function_kind kind, const char *name, const char *file)
 {
 	GString *key = g_string_new(NULL);
@@ -52,10 +54,10 @@ struct build_file {
 struct joiner {
 	struct profile *profile;
 	const struct sightings *sightings;
-	GArray *namesakes;   /* Those of one key lie together. */
-	uint32_t *entry_of;  /* For each function: its place among those, plus one, or 0. */
-	GHashTable *sources; /* struct build_file */
-	uint32_t *versions;  /* For each function: the one that stands for its versions. */
+	GArray *namesakes;   /* struct namesake; those with the same key are adjacent. */
+	uint32_t *entry_of;  /* For each function: its index in `namesakes` plus one, or 0. */
+	GHashTable *sources; /* The set of struct build_file: each build's source files. */
+	uint32_t *versions;  /* For each function: its newest version. */
 };
 
 static struct namesake *namesake_at(const struct joiner *j, size_t index)
@@ -75,6 +77,7 @@ static int compare_keys(const void *left, const void *right, void *profile)
 	return (a > b) - (a < b);
 }
 
+/* Lists the functions that share their key with another function. */
 static void list_namesakes(struct joiner *j)
 {
 	const struct profile *p = j->profile;
@@ -153,7 +156,7 @@ static int compare_indexes(const void *left, const void *right)
 	return (a > b) - (a < b);
 }
 
-/* False if no function has two versions. */
+/* Pairs each group of namesakes. Returns false if no function has two versions. */
 static bool pair_groups(struct joiner *j)
 {
 	const struct profile *p = j->profile;
@@ -176,7 +179,8 @@ static bool pair_groups(struct joiner *j)
 	return has_versions;
 }
 
-/* In order of weight. Slots are read from old to new, so of equals the last that was met wins. */
+/* What decides which version is the newest, with the most important field first. Slots are read
+ * from old to new, so in a tie the version that was seen last wins. */
 struct recency {
 	bool has_file, is_in_range;
 	int64_t last_ns; /* When it last ran; for native code, when it was built, or 0. */
@@ -207,7 +211,8 @@ static void choose_newest(struct joiner *j)
 {
 	g_autofree struct cost *costs = profile_tally_functions(j->profile);
 	g_autofree struct recency *best = g_new(struct recency, j->namesakes->len);
-	g_autofree uint32_t *newest = g_new0(uint32_t, j->namesakes->len); /* Plus one. */
+	/* For each leader: the newest version's function index plus one, or 0. */
+	g_autofree uint32_t *newest = g_new0(uint32_t, j->namesakes->len);
 	for (guint i = 0; i < j->namesakes->len; i++) {
 		const struct namesake *n = namesake_at(j, i);
 		struct recency r = recency_of(j, n, costs);
@@ -262,7 +267,7 @@ static void move_to_newest(const struct joiner *j)
 	}
 	if (has_moved)
 		g_ptr_array_add(p->notes, MOVED_NOTE);
-	/* The baseline gets them again when costs are added up. */
+	/* profile_add_up() copies the changed frames to the baseline again. */
 	if (p->baseline)
 		g_array_set_size(p->baseline->frames, 0);
 }

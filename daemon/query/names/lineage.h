@@ -1,16 +1,22 @@
-/* Makes one function of its versions, where a range has a deploy in it.
+/* Joins the versions of a function into one, for a range that includes a deploy.
  *
- * The namer takes a function that moved for a new one. Leaving its place out of its identity would
- * be simpler, but would add up two lambdas, or two static functions of one name. Nor can the namer
- * decide as it goes: which is which shows only when all of them have been met. */
+ * The namer identifies a function partly by its file and its first line or address, so it takes a
+ * function that moved for a new one. Leaving the position out of the identity would be simpler, but
+ * would add up two lambdas, or two static functions of one name. Nor can the namer decide as it
+ * goes, because which is which shows only when all of them have been seen.
+ *
+ * So the namer gives a function a key, which leaves out whatever may change between versions.
+ * Functions with equal keys are called namesakes. After loading, namesakes.h decides which of them
+ * are versions of the same function, and this module moves their frames to the newest version. */
 #pragma once
 
 #include "query/names/sightings.h"
 
-/* Each returns what functions must share to be versions of one. The caller g_free()s it. */
+/* Each returns a function's key, which all its versions share. The first is for native code, and
+ * the second for interpreted and JIT code. The caller g_free()s the key. */
 char *lineage_native_key(const char *name, const char *object_name);
 char *lineage_script_key(enum function_kind kind, const char *name, const char *file);
 
-/* After the last sample, and before costs are added up. The frames of each older version become
- * frames of the newest, with their lines moved as far as the function's first line was. */
+/* Call this after the last sample, and before profile_add_up(). The frames of each older version
+ * become frames of the newest. Their lines shift by as much as the function's first line did. */
 void lineage_join(struct profile *p, const struct sightings *s);

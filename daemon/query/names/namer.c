@@ -8,7 +8,8 @@
 
 #define SITE_MARKER N_FRAME_KINDS
 
-/* A stored frame without the indexes of its pack. Strings are the namer's, and raw. */
+/* A stored frame without the indexes of its pack. The strings belong to the namer, and have not
+ * been made printable. */
 struct site {
 	uint64_t offset;
 	const char *name, *file;
@@ -38,10 +39,11 @@ struct namer {
 	struct intern objects; /* struct object_key, for each of the profile's objects. */
 	GArray *symbols;       /* struct object_symbols, likewise. */
 	GArray *bare_frames;   /* uint32_t, for each function; 0 until it has one. */
-	GHashTable *functions; /* What tells a function from all others -> its index. */
+	GHashTable *functions; /* A function's identity across builds -> its index. */
 	GHashTable *builds;    /* A build-id, and which symbols it has -> its first object. */
-	GHashTable *natives;   /* What tells a function apart within its build -> its index. */
-	GHashTable *namesakes; /* A build and a name -> how many functions there have had it. */
+	GHashTable *natives;   /* A function's identity within its build -> its index. */
+	/* A build, key and clone suffix -> a count, for number_in_build(). */
+	GHashTable *namesakes;
 };
 
 static GHashTable *string_table_new(void)
@@ -162,7 +164,7 @@ static void describe_object(struct namer *n, struct object *object, const struct
 	object->build = GPOINTER_TO_UINT(g_hash_table_lookup(n->builds, build));
 }
 
-/* NULL if the object has no usable symbol file. */
+/* Opens the object's symbol file on first use. Returns NULL if it has no usable one. */
 static struct symbols *open_symbols(struct namer *n, uint32_t index)
 {
 	struct object_symbols *s = &g_array_index(n->symbols, struct object_symbols, index);
@@ -182,8 +184,8 @@ static struct symbols *open_symbols(struct namer *n, uint32_t index)
 	return s->symbols;
 }
 
-/* The function with that identity, which is made from `raw` and its raw strings if there is none.
- */
+/* Returns the index of the function with that identity. If there is none, adds a copy of `raw`
+ * whose strings are made printable and belong to the profile. */
 static uint32_t add_function(struct namer *n, const char *identity, const struct function *raw)
 {
 	struct profile *p = n->profile;
@@ -215,8 +217,10 @@ static uint32_t add_unnamed_function(struct namer *n, uint32_t object, uint64_t 
 	return add_function(n, identity, &f);
 }
 
-/* Without debug data, a clone has an address of its own and nothing that leads to its original. So
- * the first clone of a kind goes with the first function of that name, and so on. Returns what
+/* A clone is a compiler's copy or piece of a function, such as "f.cold". Without debug data it has
+ * an address of its own and nothing that leads to its original, and a build may have several
+ * functions of one name. So they are matched in the order in which they are seen: the first clone
+ * with a given suffix goes with the first function of that name, and so on. Returns a string that
  * the clone and its original then share. */
 static char *number_in_build(struct namer *n, uint32_t build, const char *key, const char *suffix,
 			     uint64_t address)
@@ -230,9 +234,9 @@ static char *number_in_build(struct namer *n, uint32_t build, const char *key, c
 	return g_strdup_printf("#%u\n%s\n%u", build, key, count);
 }
 
-/* Within a build, a function is known by its symbol and source file, or without debug data by its
- * symbol and address. Folders, lines, addresses and Rust's hashes may change between builds, and
- * lineage.c then finds which is which. */
+/* Within a build, a function is identified by its symbol and source file, or without debug data by
+ * its symbol and address. Folders, lines, addresses and Rust's hashes may change between builds.
+ * The function then gets a second entry, and lineage.c joins the two. */
 static uint32_t add_native_function(struct namer *n, uint32_t object, uint64_t address,
 				    const struct symbols_frame *s)
 {
@@ -310,7 +314,7 @@ static void name_native(struct namer *n, const struct site *site, const struct s
 	}
 }
 
-/* Any other kind of frame brings its name along. */
+/* Names a site that is not native code. Such a frame has its name stored in the slot. */
 static void name_stored(struct namer *n, const struct site *site)
 {
 	static const enum function_kind kinds[] = {
@@ -351,7 +355,8 @@ static void name_stored(struct namer *n, const struct site *site)
 	g_array_append_val(n->profile->frames, frame);
 }
 
-/* A native site is looked up, unless `known` says what is there. */
+/* Names the site, once. A native site is looked up in its symbol file, unless `known` gives its
+ * symbols. */
 static struct frame_run name_site(struct namer *n, uint32_t site,
 				  const struct symbols_location *known)
 {

@@ -1,27 +1,30 @@
 #include "query/names/namesakes.h"
 
-/* What a name says of a function within its source file. */
+/* How well a name identifies a function within its source file. */
 enum naming {
 	NAME_UNIQUE,  /* "Cart.total" */
 	NAME_PLAIN,   /* "run", which two classes may have. */
 	NAME_GENERIC, /* "<lambda>" or "__init__", of which there are usually several. */
 };
 
+/* How closely the callers of two functions agree, from worst to best. */
 enum call_match {
 	OTHER_CALLERS,
 	SAME_CALLER,
 	SAME_CALL, /* From the same line of that caller. */
 };
 
-/* How many namesakes that are known to be other functions lie before and after it in its file. */
+/* A function's position among the namesakes that are known to be other functions: how many lie
+ * before it and after it in its file. */
 struct rank {
 	unsigned n_before, n_after;
 };
 
-/* Two that may be one. The fields are in order of their weight. */
+/* Two namesakes that may be versions of one function, and the evidence for that, with the most
+ * important field first. */
 struct pair {
 	bool has_same_symbol;
-	unsigned n_path_parts; /* That their files have in common, from the end. */
+	unsigned n_path_parts; /* The number of trailing parts that their paths have in common. */
 	enum call_match calls;
 	bool has_same_rank;
 	uint64_t distance;
@@ -32,8 +35,10 @@ struct group {
 	const struct namesake_facts *facts;
 	struct namesake *list;
 	size_t n;
-	bool *meet;      /* n * n: they have a place in common. */
-	bool *are_apart; /* n * n. For two leaders, it holds for all that they lead. */
+	bool *meet; /* An n * n matrix: the two share a process or a build. */
+	/* An n * n matrix: the two are known to differ. The entry for two leaders covers all
+	 * members of their sets. */
+	bool *are_apart;
 	struct rank *ranks;
 };
 
@@ -105,7 +110,8 @@ static bool builds_have(const struct group *g, size_t index, const char *file)
 	return false;
 }
 
-/* Builds are made in different folders, so only the name of the source file must be the same. */
+/* Builds are made in different folders, so only the last part of the source paths must agree. But
+ * if one function's build also has the other's path, those are two different files. */
 static bool natives_may_be_one(const struct group *g, const struct pair *pair)
 {
 	const char *a = function_at(g, pair->a)->file, *b = function_at(g, pair->b)->file;
@@ -123,7 +129,8 @@ static int compare_lives(const void *left, const void *right)
 	return (a->first_ns > b->first_ns) - (a->first_ns < b->first_ns);
 }
 
-/* For how long any process of the two lists ran, added up over the hosts. */
+/* Returns for how many milliseconds at least one process of the lists was running, added up over
+ * the hosts. `more` may be NULL. */
 static double time_alive(const struct sightings *s, const GArray *some, const GArray *more)
 {
 	g_autoptr(GArray) lives = g_array_new(FALSE, FALSE, sizeof(struct process_life));
@@ -135,7 +142,7 @@ static double time_alive(const struct sightings *s, const GArray *some, const GA
 	double sum_ms = 0, end_ms = 0;
 	for (guint i = 0; i < lives->len; i++) {
 		const struct process_life *life = &g_array_index(lives, struct process_life, i);
-		/* A life of one slot has a length too. */
+		/* Add 1 ms, so that a process seen in only one slot still has a length. */
 		int64_t first_ms = life->first_ns / 1000000, last_ms = life->last_ns / 1000000 + 1;
 		if (!i || life[-1].host != life->host || end_ms < (double)first_ms)
 			end_ms = (double)first_ms;
@@ -145,8 +152,9 @@ static double time_alive(const struct sightings *s, const GArray *some, const GA
 	return sum_ms;
 }
 
-/* A new version replaces the old one, even in a rolling restart. What runs beside it for most of
- * its time is another part of the program, such as a worker of another class. */
+/* Whether the two ran at the same time for more than half of the shorter one's life. A new version
+ * replaces the old one, even in a rolling restart. A function that keeps running beside its
+ * namesake is another part of the program, such as a worker of another class. */
 static bool run_side_by_side(const struct group *g, const struct pair *pair)
 {
 	const struct sightings *s = g->facts->sightings;
@@ -160,6 +168,8 @@ static bool is_module(const struct function *f)
 	return g_str_equal(f->name, "<module>");
 }
 
+/* Compares two calling frames, one for each function of the pair. They are the same call if they
+ * lie equally far below the first lines of their functions. */
 static enum call_match match_call(const struct group *g, const struct pair *pair, uint32_t a,
 				  uint32_t b)
 {
@@ -213,7 +223,7 @@ static bool scripts_may_be_one(const struct group *g, struct pair *pair)
 	if (!g->list[pair->a].places->len || !g->list[pair->b].places->len)
 		return false;
 	pair->calls = match_calls(g, pair);
-	/* Namesakes in the same order on both sides say as much as the line of a call. */
+	/* The same rank among other namesakes is as good as a matching line of a call. */
 	bool is_in_step = pair->has_same_rank && !is_alone(g->ranks[pair->a]);
 	enum call_match needed = naming == NAME_GENERIC && !is_in_step ? SAME_CALL : SAME_CALLER;
 	bool has_stayed = naming == NAME_UNIQUE || a->first_line == b->first_line;
@@ -259,7 +269,8 @@ static int compare_pairs(const void *left, const void *right)
 	return (x->distance > y->distance) - (x->distance < y->distance);
 }
 
-/* Whether a third one lies between them in both versions. It would have changed sides. */
+/* Whether a third namesake, which is present in both versions, lies between the two. Joining the
+ * two would mean that the function had moved past it. */
 static bool would_cross(const struct group *g, const struct pair *pair)
 {
 	uint64_t a = position_of(function_at(g, pair->a)), b = position_of(function_at(g, pair->b));
@@ -273,6 +284,7 @@ static bool would_cross(const struct group *g, const struct pair *pair)
 	return false;
 }
 
+/* Unites the sets of the pair's two functions, unless something rules that out. */
 static void join(struct group *g, const struct pair *pair)
 {
 	size_t a = g->list[pair->a].leader, b = g->list[pair->b].leader;

@@ -1,7 +1,7 @@
 #include "query/names/sightings.h"
 
-/* A program that forks for each request has no end of processes. Past the first limit, a function
- * is noted in no more than the second. */
+/* A program that forks for each request has no bound on its processes. Once there are
+ * MAX_SIGHTINGS, a function gains further processes only while it has fewer than FEW_PROCESSES. */
 #define MAX_SIGHTINGS 2000000
 #define FEW_PROCESSES 32
 

@@ -1,12 +1,13 @@
-/* Where the functions of interpreters and JIT compilers were seen: in which processes, and called
- * from where. A slot does not say which version of a source file ran, so lineage.c goes by this. */
+/* Records where interpreted and JIT-compiled functions were seen: in which processes, and called
+ * from which frames. A slot does not say which version of a source file ran, so lineage.c uses this
+ * evidence to tell the versions of a function from other functions of the same name. */
 #pragma once
 
 #include "query/model/profile.h"
 
 struct process_life {
 	const char *host;
-	int64_t first_ns, last_ns; /* The starts of the first and last slots with a sample of it. */
+	int64_t first_ns, last_ns; /* The starts of the first and last slots that sampled it. */
 };
 
 /* `other` is a process, or the caller's frame, which may be PROFILE_NONE. */
@@ -24,10 +25,11 @@ struct sightings {
 void sightings_init(struct sightings *s);
 void sightings_clear(struct sightings *s);
 
-/* `host` is one of the profile's strings. */
+/* Returns the index of a process, and adds it if it is new. `host` is one of the profile's
+ * strings. */
 uint32_t sightings_process(struct sightings *s, const char *host, uint32_t pid);
 void sightings_note_life(struct sightings *s, uint32_t process, int64_t wall_ns);
-/* `frames` are uint32_t, innermost first: those of a stack that have a source file and no object.
- * `process` may be PROFILE_NONE. */
+/* Records a stack's functions and their callers. `frames` holds uint32_t, innermost first, and has
+ * only the frames with a source file and no object. `process` may be PROFILE_NONE. */
 void sightings_note_stack(struct sightings *s, const struct profile *p, const GArray *frames,
 			  uint32_t process);

@@ -123,7 +123,7 @@ static uint8_t frame_traits(struct stack_filter *s, uint32_t frame)
 	return s->traits->data[function];
 }
 
-static bool is_shown(struct stack_filter *s, uint32_t frame, const struct python_part *part)
+static bool is_shown(struct stack_filter *s, uint32_t frame, const struct language_part *part)
 {
 	const struct filter *filter = s->filter;
 	uint8_t of_frame = frame_traits(s, frame);
@@ -131,7 +131,7 @@ static bool is_shown(struct stack_filter *s, uint32_t frame, const struct python
 		return of_frame & TRAIT_ONLY;
 	if (of_frame & TRAIT_KERNEL)
 		return !filter->no_kernel;
-	return filter->frames == SHOW_NATIVE || !python_part_hides(part, s->profile, frame);
+	return filter->frames == SHOW_NATIVE || !language_part_hides(part, s->profile, frame);
 }
 
 static uint32_t find_stack(struct stack_filter *s, const GArray *frames)
@@ -166,8 +166,8 @@ static struct shape show_frames(struct stack_filter *s, const struct stack_filte
 {
 	const uint32_t *frames = (const uint32_t *)s->frames->data;
 	guint n_frames = s->frames->len;
-	struct python_part part = python_part_find(s->profile, frames, n_frames);
-	enum stack_end end = python_part_end(&part, s->filter, samples->end);
+	struct language_part part = language_part_find(s->profile, frames, n_frames);
+	enum stack_end end = language_part_end(&part, s->filter, samples->end);
 	bool is_cut = is_too_deep || stack_end_is_cut(end);
 	uint32_t truncated = is_cut ? namer_marker(s->namer, "[truncated]") : PROFILE_NONE;
 

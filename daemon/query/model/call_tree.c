@@ -9,7 +9,8 @@ struct node_key {
 	uint32_t parent, frame_key;
 };
 
-/* The tree before it is put in order. Parents precede children, and `end` holds the node's size. */
+/* The tree before it is put in order. Parents precede their children, and `end` holds the number of
+ * nodes in a node's subtree. */
 struct draft {
 	const struct profile *profile;
 	enum call_tree_order order;
@@ -59,7 +60,7 @@ static void merge_stacks(struct draft *d, enum call_tree_merge merge, uint32_t n
 		d->nodes[d->nodes[i].parent].end += d->nodes[i].end;
 }
 
-/* By parent, and then in the order asked for. */
+/* Sorts by parent, and then in the order asked for. */
 static int compare_nodes(const void *left, const void *right, void *context)
 {
 	const struct draft *d = context;
@@ -88,7 +89,9 @@ struct call_tree *call_tree_new(const struct profile *p, enum call_tree_merge me
 		sorted[i] = i;
 	qsort_r(sorted + 1, d.n_nodes - 1, sizeof(*sorted), compare_nodes, &d);
 
-	/* While a node's children are placed, its `end` grows to make room for each. */
+	/* Lay the nodes out depth-first. The sort puts each parent before its children. A child
+	 * goes at its parent's current `end`, which then advances by the size of the child's
+	 * subtree. */
 	g_autofree uint32_t *place = g_new0(uint32_t, d.n_nodes);
 	t->n_nodes = d.n_nodes;
 	t->nodes = g_new(struct call_node, d.n_nodes);

@@ -1,5 +1,6 @@
-/* A profile's stacks as a tree to walk from the top, with frames merged by function, line or name.
- * Stacks can be thousands of frames deep, so the nodes are laid out for a plain loop. */
+/* A call tree presents a profile's stacks for a walk from the root, with frames merged by function,
+ * line or label. Stacks can be thousands of frames deep, so the nodes are laid out for a plain loop
+ * instead of recursion. */
 #pragma once
 
 #include "query/model/profile.h"
@@ -7,7 +8,7 @@
 enum call_tree_merge {
 	MERGE_BY_FUNCTION,
 	MERGE_BY_LINE,  /* Function, file and line. */
-	MERGE_BY_LABEL, /* Functions that read the same are one, as in folded stacks. */
+	MERGE_BY_LABEL, /* Functions with the same label merge, as in folded stacks. */
 };
 
 enum call_tree_order {
@@ -19,7 +20,7 @@ struct call_node {
 	uint32_t parent;
 	uint32_t end;   /* The first node that is not beneath this one. */
 	uint32_t depth; /* 0 for the root. */
-	uint32_t frame; /* One of those merged here. PROFILE_NONE for the root. */
+	uint32_t frame; /* One of the frames merged here. PROFILE_NONE for the root. */
 	struct cost cost;
 };
 
@@ -28,7 +29,7 @@ struct call_node {
 struct call_tree {
 	struct call_node *nodes;
 	uint32_t n_nodes;
-	uint32_t *node_of_stack; /* For each of the profile's stacks. */
+	uint32_t *node_of_stack; /* The node that each of the profile's stacks was merged into. */
 };
 
 struct call_tree *call_tree_new(const struct profile *p, enum call_tree_merge merge,

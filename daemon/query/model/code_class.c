@@ -8,7 +8,8 @@ static const struct code_class before_languages[] = {
 
 #define FIRST_LANGUAGE G_N_ELEMENTS(before_languages)
 
-/* The number of that language's class; for NULL, that after the last language's. */
+/* Returns the number of the language's class. For NULL it returns the number after the last
+ * language's, which is the class of markers. */
 static uint32_t number_of(const struct language *language)
 {
 	uint32_t index = 0;

@@ -1,5 +1,5 @@
-/* The classes of code that exports and pictures tell apart: native, kernel, JIT, each language, and
- * profd's own markers. They are numbered in that order. */
+/* Sorts functions into the classes of code that exports and pictures tell apart: native, kernel,
+ * JIT, each language, and profd's own markers. The classes are numbered in that order. */
 #pragma once
 
 #include "query/model/profile.h"

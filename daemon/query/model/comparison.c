@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-/* Chi-squared with one degree of freedom, at one in a thousand. */
+/* The critical value of chi-squared with one degree of freedom, at one in a thousand. */
 #define MAX_NOISE_DEVIANCE 10.83
 
 void exposure_add(struct exposure *e, const struct slot_summary *slot)
@@ -36,12 +36,15 @@ double exposure_percent(const struct exposure *e, uint64_t time_ns)
 	return e->active_ns > 0 ? 100 * (double)time_ns / e->active_ns : 0;
 }
 
-/* If nothing has changed, the samples of both sides fall to each as its ticks do. Unlike a test on
- * standard deviations, this holds for a handful of samples and for ranges of unequal length. */
+/* Tests whether a difference is more than sampling noise. If nothing has changed, the samples of
+ * both ranges together divide between the ranges in the same ratio as the timer ticks do. So the
+ * number in the second range is binomial, and its deviance measures how far it is from what was
+ * expected. Unlike a test on standard deviations, this works for a handful of samples and for
+ * ranges of unequal length. */
 static struct change compare(const struct comparison *c, uint64_t before_ns, uint64_t after_ns)
 {
-	/* For CPU time these are the counts of samples. Waits differ in length, so theirs are not.
-	 */
+	/* For CPU time, n_before and n_after are the numbers of samples. Off-CPU samples differ in
+	 * weight, so for them these are only the time expressed in ticks. */
 	double before = exposure_percent(&c->before, before_ns);
 	double after = exposure_percent(&c->after, after_ns);
 	double n_before = before / 100 * c->before.n_ticks,

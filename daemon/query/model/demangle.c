@@ -39,8 +39,11 @@ char *demangle_strip_clone(const char *symbol)
 	return g_strdup(symbol);
 }
 
-/* A short symbol can stand for gigabytes, or keep libiberty busy for years without any output, and
- * it cannot be told to stop. Its callback forms keep their state on the stack, so we jump out. */
+/* Symbols come from profiled programs and may be hostile. A short one can expand to gigabytes, or
+ * keep libiberty busy for years without any output, and libiberty cannot be told to stop. But its
+ * callback functions keep all their state on the stack, so it is safe to longjmp() out of them. The
+ * callback does that when the name grows too long, which leaves a truncated name. A CPU timer does
+ * it after MAX_CPU_US, which leaves the symbol mangled. */
 static jmp_buf escape;
 
 enum {
@@ -78,7 +81,7 @@ static bool run_demangler(demangler *run, const char *symbol, int options, GStri
 		sigaction(SIGVTALRM,
 			  &(struct sigaction){.sa_handler = give_up, .sa_flags = SA_NODEFER}, NULL);
 	has_handler = true;
-	/* The room is made now, so that the timer does not strike inside realloc(). */
+	/* Reserve the space now, so that the timer cannot fire inside realloc(). */
 	g_string_truncate(g_string_set_size(text, NAME_MAX_BYTES + 1), 0);
 
 	bool understood;

@@ -35,12 +35,13 @@ static bool has_line(const struct profile *p, const struct function *f, guint64 
 	return f->first_line == line;
 }
 
+/* Returns the function's source file or, if that is unknown, the path of its object. */
 static const char *home_of(const struct profile *p, const struct function *f)
 {
 	return *f->file || f->object == PROFILE_NONE ? f->file : profile_object(p, f->object)->path;
 }
 
-/* `place` is FILE or FILE:LINE, and is changed. */
+/* Whether the function is at `place`, which is FILE or FILE:LINE. This may modify `place`. */
 static bool is_at(const struct profile *p, const struct function *f, char *place)
 {
 	char *colon = strrchr(place, ':');

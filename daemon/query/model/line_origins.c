@@ -5,7 +5,8 @@
 #include "store/symbols/symbols_checksums.h"
 
 #define NS_PER_MS 1000000
-/* Beside those of enum owner_flag: the start is not known, and is only known to be no later. */
+/* A private addition to enum owner_flag: the program's start was not recorded, so started_ms is
+ * only an upper bound. */
 #define OWNER_START_UNKNOWN (UINT64_C(1) << 63)
 
 struct line_key {
@@ -15,14 +16,16 @@ struct line_key {
 
 struct origin {
 	struct slot_owner owner;
-	uint64_t checksum;      /* Or 0. */
-	int64_t modified_by_ns; /* Of the code that has no checksum. INT64_MAX if all has. */
-	bool is_rough;          /* The code may be older than modified_by_ns. */
+	uint64_t checksum; /* Of the source file, or 0 if it is unknown. */
+	/* The latest mtime that the file may have, judged by the code that has no checksum.
+	 * INT64_MAX if all the code has one. */
+	int64_t modified_by_ns;
+	bool is_rough; /* The code may be older than modified_by_ns. */
 };
 
 struct line_origins {
 	struct intern owners; /* struct slot_owner */
-	GArray *of_stacks;    /* uint32_t: an owner's index plus one, or 0. */
+	GArray *of_stacks;    /* uint32_t for each stack: its owner's index plus one, or 0. */
 	struct intern lines;  /* struct line_key, for each of the origins. */
 	GArray *origins;
 };
@@ -62,6 +65,7 @@ static const struct slot_owner *owner_at(const struct line_origins *o, uint32_t 
 	return (const struct slot_owner *)o->owners.items + number - 1;
 }
 
+/* Combines `owner` into the owner that *number refers to, which is an index plus one, or 0. */
 static void add_owner(struct line_origins *o, uint32_t *number, struct slot_owner owner)
 {
 	if (*number) {
@@ -81,7 +85,8 @@ void line_origins_add(struct line_origins *o, uint32_t stack, const struct sourc
 					    .uid = RIGHTS_NO_ID,
 					    .gid = RIGHTS_NO_ID,
 					    .flags = OWNER_START_UNKNOWN};
-	/* Whoever can write the history can make it name any user. */
+	/* Whoever can write the history can make it name any user. So unless only root can, an
+	 * owner gets no more rights than the writer has. */
 	uid_t writer = source_writer(source);
 	if (writer != 0) {
 		owner.uid = owner.uid == 0 || owner.uid == writer ? writer : RIGHTS_NO_ID;
@@ -162,7 +167,7 @@ json_t *line_origins_cell(const struct profile *p, const char *file, uint32_t li
 		set_flag(cell, "elsewhere", true);
 		return cell;
 	}
-	if (!origin) { /* Its frames were pruned, and with them what is known of their programs. */
+	if (!origin) { /* Pruning removed the line's frames, so its owners are unknown. */
 		json_object_del(cell, "file");
 		return cell;
 	}

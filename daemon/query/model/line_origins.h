@@ -1,8 +1,13 @@
-/* For each source line of a profile, what a client needs before it shows that line's text: whose
- * programs named it, and which version of the file they were made from.
+/* For each source line of a profile, collects what a client must know before it shows that line's
+ * text: whose programs named the line, and which version of the file they were built from.
  *
- * A path is only what a profiled program claims. A row may add up the samples of several programs,
- * so a line gets no right that any of them lacks, and must fit the oldest of them. */
+ * A path is only what a profiled program claims, so the client has to check that the program's user
+ * may read the file, and that the file has not changed since. A row may add up the samples of
+ * several programs. A line therefore gets no right that any of them lacks, and the file must match
+ * the oldest of them.
+ *
+ * While loading, each sample's owner is only combined into its stack. line_origins_finish() then
+ * passes the owners on to the callers' stacks, to the frames and to the lines. */
 #pragma once
 
 #include <jansson.h>
@@ -16,11 +21,12 @@ bool line_origins_are_wanted(const struct request *request);
 struct line_origins *line_origins_new(void);
 void line_origins_free(struct line_origins *o);
 
-/* Notes a sample of a stored slot, which has that stack in the profile. */
+/* Records the owner of a stored sample. `stack` is the sample's stack in the profile. */
 void line_origins_add(struct line_origins *o, uint32_t stack, const struct source *source,
 		      const struct slot_owner *owner, const struct slot_summary *slot);
-/* After the last sample, while the stacks have the indexes that they were noted with. */
+/* Call this after the last sample, while the stacks still have the indexes that were passed to
+ * line_origins_add(). */
 void line_origins_finish(struct line_origins *o, const struct profile *p);
 
-/* A cell of COLUMN_SOURCE. `file` is one of the profile's strings. */
+/* Returns a cell for a column of COLUMN_SOURCE. `file` is one of the profile's strings. */
 json_t *line_origins_cell(const struct profile *p, const char *file, uint32_t line);

@@ -191,7 +191,8 @@ void profile_start_over(struct profile *p)
 		profile_function(p, i)->calls = (struct function_calls){0};
 }
 
-/* Gives the baseline the entries that it lacks, and with `counts` their counts too. */
+/* Copies to the baseline the table entries that it lacks. With `counts`, the counts in those
+ * entries move to the baseline and are zeroed in `p`. Without, the baseline's copies get zeros. */
 static void share_tables(struct profile *p, bool counts)
 {
 	struct profile *b = p->baseline;
@@ -250,12 +251,13 @@ void profile_make_baseline(struct profile *p)
 	share_tables(p, true);
 }
 
+/* Replaces each function's cost in the pruned stacks by its exact cost from before pruning. */
 static void take_whole_costs(struct profile *p)
 {
 	g_autofree struct cost *costs = profile_tally_functions(p);
 	for (guint i = 0; i < p->functions->len; i++) {
 		struct function *f = profile_function(p, i);
-		/* Reports round by more than the hundredth that this allows. */
+		/* A loss of up to 1% is ignored, since reports round by more than that. */
 		f->is_pruned |= f->cost.total_ns < costs[i].total_ns - costs[i].total_ns / 100;
 		if (p->baseline)
 			f->is_pruned |= profile_function(p->baseline, i)->is_pruned;

@@ -1,4 +1,5 @@
-/* The merged model: the slots of a range, named and filtered. Every view and export reads this.
+/* A profile holds the slots of a range, added up, named and filtered. Every view and export reads
+ * it.
  *
  *   sample -> stack -> frame -> function -> object
  *
@@ -6,8 +7,8 @@
  * lives as long as the profile; escaping it for HTML or another syntax is the export's job.
  *
  * Time is in nanoseconds and already multiplied by the host's weight, so that slots of different
- * frequencies and hosts add up. Counts of samples are as recorded. The tables may hold entries
- * that no sample uses, because of filters: their total is 0. */
+ * frequencies and hosts add up. Counts of samples are as recorded. Because of filters, the tables
+ * may hold entries that no sample uses. Their total is 0. */
 #pragma once
 
 #include "query/reply/request.h"
@@ -22,23 +23,25 @@ struct object {
 	const char *build_id;
 	const char *package;
 	uint32_t build; /* The first object with the same code and symbols, as from another host. */
-	int symbols_error; /* Why its symbol file is of no use, or 0. */
+	int symbols_error; /* A negative errno if its symbol file is unusable, or 0. */
 	bool has_symtab, has_lines;
-	int64_t built_ns;   /* Or 0. */
+	int64_t built_ns;   /* The file's mtime, or 0 if it is unknown. */
 	uint64_t n_self;    /* Samples whose innermost frame is in it. */
 	uint64_t n_unnamed; /* Samples with a frame in it that has no name. */
-	uint64_t n_cut;     /* Samples whose stack could not be followed out of it. */
+	uint64_t n_cut;     /* Samples whose stack could not be unwound past it. */
 };
 
 enum function_kind {
 	FUNCTION_NATIVE,
 	FUNCTION_KERNEL,
 	FUNCTION_JIT,
-	FUNCTION_LANGUAGE, /* Of a language that this build knows. Any other counts as JIT code. */
-	FUNCTION_MARKER,   /* Not code: "[truncated]", or the thread that --by adds. */
+	/* Code of a language that this build knows. Any other language counts as JIT code. */
+	FUNCTION_LANGUAGE,
+	FUNCTION_MARKER, /* Not code: "[truncated]", or the thread that --by adds. */
 };
 
-/* Time in a thing itself, and with all that it calls. Recursion counts once a sample. */
+/* The time and samples of a function, line or stack. "Self" is spent in the thing itself, and
+ * "total" includes all that it calls. Recursion counts once per sample. */
 struct cost {
 	uint64_t self_ns, total_ns;
 	uint64_t n_self, n_total;
@@ -60,38 +63,44 @@ static inline int cost_compare(const struct cost *a, const struct cost *b)
 	return (a->total_ns < b->total_ns) - (a->total_ns > b->total_ns);
 }
 
-/* Of the slots in which a function was counted. Neither counts nor times are weighted by host. */
+/* A function's call count and its times, taken only from the slots in which its calls were counted.
+ * Neither counts nor times are weighted by host. */
 struct function_calls {
 	uint64_t n_calls, duration_ns;
-	uint64_t self_ns, total_ns;         /* Without inlined copies and the probes. */
-	uint64_t last_counted, last_sample; /* Among the counted slots and their samples, from 1. */
-	uint32_t frame;                     /* At its entry. */
+	/* These leave out inlined copies and the overhead of the probes. */
+	uint64_t self_ns, total_ns;
+	/* The last slot and sample that were added here, numbered from 1 as in struct call_totals.
+	 * They keep a slot or a sample from being added twice. */
+	uint64_t last_counted, last_sample;
+	uint32_t frame; /* The frame at the function's entry. */
 	bool is_also_inlined;
 };
 
-/* Of the slots in which calls were counted. */
+/* Totals over the slots in which calls were counted. */
 struct call_totals {
 	uint64_t n_slots, first_slot, last_slot, duration_ns;
+	/* How often the probes were hit by the target, and by other processes. */
 	uint64_t n_own_hits, n_other_hits;
 	uint64_t n_samples, time_ns, probes_ns;
 };
 
-/* Two functions of one name are two entries. One function in two builds is one entry, which has
- * the file, line and object of the newer (see lineage.h). */
+/* Two different functions with the same name are two entries. One function in two builds is one
+ * entry, which has the file, line and object of the newer build (see query/names/lineage.h). */
 struct function {
 	const char *name;    /* Demangled; "[libz.so.1+0x4a10]" if it has none. */
 	const char *label;   /* For display: the name, with "_[k]" after a kernel function's. */
-	const char *mangled; /* The symbol, less any clone suffix; else the name. */
+	const char *mangled; /* The symbol without any clone suffix, or else the name. */
 	const char *file;    /* For a kernel function, its module. */
-	const char *key;     /* The same in every version of it, or NULL. Not for display. */
-	uint64_t address;    /* Of its entry, or 0. */
+	const char *key;     /* Shared by all its versions, or NULL. Not for display. */
+	uint64_t address;    /* The address of its entry point, or 0. */
 	uint32_t first_line;
 	uint32_t object; /* PROFILE_NONE unless it is native. */
 	enum function_kind kind;
 	const struct language *language; /* Only with FUNCTION_LANGUAGE. */
 	bool unnamed;
-	bool is_pruned; /* Its total in the stacks falls short of `cost`. Also set for the marker.
-			 */
+	/* Pruning removed some of its frames, so its total in the stacks is less than `cost`. This
+	 * is also set for the "[pruned]" marker itself. */
+	bool is_pruned;
 	struct cost cost;
 	struct function_calls calls;
 };
@@ -108,14 +117,14 @@ static inline bool function_marks_pruning(const struct function *f)
 
 /* A place in a function: the executing instruction, or a call. */
 struct frame {
-	uint64_t address;  /* As the ELF file counts; 0 unless it is native. */
+	uint64_t address;  /* The virtual address in the ELF file; 0 unless native. */
 	uint64_t offset;   /* The same place, as an offset in the file. */
-	uint64_t checksum; /* Of `file` when it was compiled, or 0. */
-	const char *file;  /* Of `line`, which need not be the function's own file. */
+	uint64_t checksum; /* The checksum of `file` when it was compiled, or 0. */
+	const char *file;  /* The file of `line`, which may not be the function's own. */
 	uint32_t line;
 	uint32_t function;
 	uint32_t object; /* The build that the address is in, or PROFILE_NONE. */
-	bool inlined;    /* Into the frame before it in a stack, which has the same address. */
+	bool inlined;    /* It is inlined into its caller's frame, which has the same address. */
 };
 
 /* A stack is its innermost frame and the stack of that frame's caller. Stack 0 is empty and has no
@@ -126,12 +135,12 @@ struct stack {
 	struct cost cost;
 };
 
-/* A frame, and that of its caller or PROFILE_NONE. */
+/* A call: a frame, and its caller's frame or PROFILE_NONE. */
 struct frame_call {
 	uint32_t caller, frame;
 };
 
-/* What calls are added up by. */
+/* The keys by which calls can be grouped. */
 enum grain {
 	GRAIN_FUNCTION,
 	GRAIN_NAME_AND_PLACE, /* Functions that a reader cannot tell apart. */
@@ -141,20 +150,20 @@ enum grain {
 	N_GRAINS,
 };
 
-/* Calls that are alike at some grain. */
+/* A group of calls that have the same key at some grain. */
 struct call_group {
-	struct frame_call call; /* One of them. */
+	struct frame_call call; /* Any one call of the group. */
 	struct cost cost;
-	uint64_t counted_for; /* For the loader: the last sample that had one. */
+	uint64_t counted_for; /* For whole_costs.c: the last sample that was added. */
 };
 
-/* A thread that was renamed, or that executed another program, is an entry for each name. */
+/* A thread that was renamed, or that executed another program, has an entry for each name. */
 struct thread {
 	const char *host, *name, *process_name;
 	uint32_t pid, tid;
 	bool recorded; /* False if it ran, but the target does not record it. */
 	uint64_t time_ns, n_samples;
-	uint64_t all_running_ns, all_waiting_ns; /* Whatever the measure and the filters. */
+	uint64_t all_running_ns, all_waiting_ns; /* Regardless of the measure and the filters. */
 };
 
 enum thread_state {
@@ -168,14 +177,16 @@ enum thread_state {
 struct wait {
 	const char *reason; /* One of WAIT_REASON_*, or a newer profd's. */
 	const char *waker_name;
-	uint32_t waker_tid;    /* 0 if no thread ended them, or they went on into the next slot. */
-	bool is_waker_unknown; /* They ended while wake-ups were not followed. */
+	/* 0 if no thread ended the waits, or they lasted into the next slot. */
+	uint32_t waker_tid;
+	bool is_waker_unknown; /* The waits ended while wake-ups were not being traced. */
 	enum thread_state state;
 	uint32_t stack, thread;
 	uint64_t time_ns, n_samples;
-	uint64_t n_unbroken; /* Samples that fill their slot. */
+	uint64_t n_unbroken; /* The number of samples that lasted for their whole slot. */
 	uint32_t last_slot;
-	/* The last run of slots that a single wait filled: where it ends, and its length. */
+	/* The last run of consecutive slots that were each filled by a single wait: the index after
+	 * its last slot, and its duration. */
 	uint32_t unbroken_end;
 	uint64_t unbroken_ns;
 };
@@ -183,12 +194,12 @@ struct wait {
 struct profile_slot {
 	struct slot_summary summary; /* As stored: neither filtered nor weighted. */
 	const char *host;
-	uint64_t time_ns, n_samples; /* Of its samples in this profile. */
-	size_t first_sample;         /* They lie together, in order of time. */
+	uint64_t time_ns, n_samples; /* The totals of its samples in this profile. */
+	size_t first_sample;         /* Its samples are adjacent, in order of time. */
 	size_t first_hit, first_wait_hit;
-	/* Of the samples that pass the filter, whatever the measure. */
+	/* The time in each state of the samples that pass the filter, regardless of the measure. */
 	uint64_t state_ns[N_THREAD_STATES];
-	uint32_t source; /* Its place among the query's sources. */
+	uint32_t source; /* The index of its source among the query's sources. */
 };
 
 struct sample {
@@ -198,7 +209,8 @@ struct sample {
 	uint32_t wait; /* PROFILE_NONE for CPU time. */
 };
 
-/* A sample in a quarter of the memory, for views of a long range that go slot by slot. */
+/* A sample reduced to a quarter of its size, for views that go through a long range slot by
+ * slot. */
 struct hit {
 	uint32_t stack;
 	float weight_ns;
@@ -217,44 +229,51 @@ static inline uint64_t hit_weight_ns(const struct hit *hit)
 struct profile {
 	const char *target; /* Several are joined by "+". */
 	enum measure measure;
-	/* From ClickHouse, else NULL: "fleet (region=eu)". Slots then have no numbers. */
+	/* For a fleet's sums, a description such as "fleet (region=eu)"; otherwise NULL. The slots
+	 * of a fleet have no numbers. */
 	const char *fleet_scope;
 	bool is_partial; /* A shard did not answer, or a replica may lack slots. */
 
 	GArray *objects, *functions, *frames, *stacks, *threads; /* Use the accessors below. */
-	GArray *slots;         /* Source by source, in order of their numbers. */
-	GArray *samples;       /* Empty without LOAD_SAMPLES. */
-	GArray *sample_counts; /* From ClickHouse, else empty: a uint64_t for each of those. */
-	GArray *hits;          /* Empty without LOAD_HITS. */
-	/* Those that are measured; with LOAD_HITS, all. Of both ranges, if there is a baseline. */
+	GArray *slots;   /* Source by source, in order of their numbers. */
+	GArray *samples; /* Empty without LOAD_SAMPLES. */
+	/* Only for a fleet's sums: a uint64_t for each of `samples`, which says how many recorded
+	 * samples it stands for. */
+	GArray *sample_counts;
+	GArray *hits; /* Empty without LOAD_HITS. */
+	/* The waits that the measure counts or, with LOAD_HITS, all waits. If there is a baseline,
+	 * this has the waits of both ranges. */
 	GArray *waits;
 	GArray *wait_hits; /* Empty without LOAD_HITS. */
-	/* Empty unless the stacks were too varied to keep whole (see pruner.h). Then the struct
-	 * call_group of each grain, as the whole stacks had them. */
+	/* Empty unless the stacks were pruned (see query/load/pruner.h). Then each grain has an
+	 * array of struct call_group, with the costs from before pruning. */
 	GArray *whole_costs[N_GRAINS];
 	GPtrArray *hosts; /* Strings. */
-	GPtrArray *notes; /* Strings: what the slots have to tell, each once. */
+	GPtrArray *notes; /* Strings: the slots' notes for the user, without repeats. */
 
-	/* Of the samples that pass the filter. */
+	/* These describe the samples that pass the filter. */
 	uint64_t time_ns, n_samples;
-	uint64_t period_ns;            /* The shortest. Never 0. */
-	uint64_t n_ends[N_STACK_ENDS]; /* By how their stacks ended. */
-	uint64_t n_unnamed;            /* Those with a frame that has no name. */
-	uint64_t n_unnamed_leaf;       /* Those whose innermost frame has none. */
-	uint64_t n_pruned;             /* Those whose stack lacks some of its calls. */
+	uint64_t period_ns;            /* The shortest sampling period. Never 0. */
+	uint64_t n_ends[N_STACK_ENDS]; /* Samples, by how their stacks ended. */
+	uint64_t n_unnamed;            /* Samples with a frame that has no name. */
+	uint64_t n_unnamed_leaf;       /* Samples whose innermost frame has no name. */
+	uint64_t n_pruned;             /* Samples whose stack lost calls to pruning. */
 	bool lacks_call_lines;         /* The pruner took the line off some frame. */
 
-	/* Of the slots. */
+	/* These describe the slots. */
 	uint64_t first_slot, last_slot;
 	int64_t start_wall_ns, end_wall_ns;
-	/* Their summaries added up, with cpu_ns weighted and self_rss_bytes the largest. Of no use
-	 * here: number, start_wall_ns, period_ns, n_threads_seen and host_weight. */
+	/* The sum of the slots' summaries. cpu_ns, runnable_ns and blocked_ns are weighted by host,
+	 * and self_rss_bytes is the maximum. These fields are not set: number, start_wall_ns,
+	 * period_ns, n_threads_seen and host_weight. */
 	struct slot_summary sum;
-	uint64_t n_slots_with_waits, n_slots_without_waits; /* The latter were active. */
+	/* The latter counts only active slots. */
+	uint64_t n_slots_with_waits, n_slots_without_waits;
 	struct call_totals calls;
 
-	/* For `diff`, else NULL: the range to compare with. Its objects, functions, frames, stacks
-	 * and threads are this profile's, index for index, with the costs of that range. */
+	/* The range that `diff` compares with; otherwise NULL. Its objects, functions, frames,
+	 * stacks and threads match this profile's index for index, but have the costs of that
+	 * range. */
 	struct profile *baseline;
 	struct line_origins *line_origins; /* NULL where no source text is shown. */
 
@@ -277,7 +296,8 @@ PROFILE_ACCESSOR(profile_hit, hit, hits)
 PROFILE_ACCESSOR(profile_wait, wait, waits)
 PROFILE_ACCESSOR(profile_wait_hit, wait_hit, wait_hits)
 
-/* Past the last slot, the end of the hits. */
+/* Returns the index of the slot's first wait hit or, past the last slot, the number of wait
+ * hits. */
 static inline size_t profile_first_wait_hit(const struct profile *p, size_t slot)
 {
 	return slot < p->slots->len ? profile_slot(p, slot)->first_wait_hit : p->wait_hits->len;
@@ -292,33 +312,36 @@ struct profile *profile_new(void);
 void profile_free(struct profile *p);
 DEFINE_AUTO_FREE(profile)
 
-/* A printable, bounded copy that the profile owns. Equal strings get the same pointer. */
+/* Returns a printable copy of bounded length, which the profile owns. Equal strings get the same
+ * pointer. */
 const char *profile_string(struct profile *p, const char *bytes);
 
-/* "slots 10-20", or its fleet_scope. The caller g_free()s it. */
+/* Returns text such as "slots 10-20", or the fleet_scope. The caller g_free()s it. */
 char *profile_range_text(const struct profile *p);
 
-/* Time as folded stacks count it: in shortest periods for CPU time, else in microseconds. */
+/* Converts time to the unit of folded stacks: the shortest sampling period for CPU time, and
+ * otherwise microseconds. */
 uint64_t profile_count(const struct profile *p, uint64_t time_ns);
-/* The same for one of many parts that must add up to the whole. *sum_ns is the time of the parts
- * before it, and grows. Rounded one by one, samples of 1.5 periods would all count as 2. */
+/* Like profile_count(), for one of many parts that must add up to the whole. *sum_ns is the time of
+ * the earlier parts, and this part is added to it. If parts were rounded one by one, samples of 1.5
+ * periods would all count as 2. */
 uint64_t profile_count_part(const struct profile *p, uint64_t time_ns, uint64_t *sum_ns);
-/* Its share of the whole profile, from 0 to 100. */
+/* Returns the time's share of the whole profile, from 0 to 100. */
 double profile_percent(const struct profile *p, uint64_t time_ns);
-/* The samples whose stack did not reach its root. */
+/* Returns the number of samples whose stack did not reach its root. */
 uint64_t profile_n_cut(const struct profile *p);
 
-/* A short name for a place in a function: "server.c:120", or else its object, "kernel" or "". The
- * caller g_free()s it. */
+/* Returns a short name for a place in a function, such as "server.c:120". Without a file it is the
+ * object's name, "kernel" or "". The caller g_free()s it. */
 char *profile_place(const struct profile *p, const struct function *f, const char *file,
 		    uint32_t line);
 
 /* Sets `frames`, an array of uint32_t, to the stack's frames, outermost first. */
 void profile_stack_frames(const struct profile *p, uint32_t stack, GArray *frames);
 
-/* Adds up costs by any key, such as a line or a call. keys[s] is the key of stack s, that is of its
- * innermost frame: below n_keys, or PROFILE_NONE. A key that recurs within a sample's stack counts
- * once. Returns n_keys costs, which the caller g_free()s. */
+/* Adds up costs by any key, such as a line or a call. keys[s] is the key of the innermost frame of
+ * stack s, and is either below n_keys or PROFILE_NONE. A key that recurs within a sample's stack
+ * counts once. Returns n_keys costs, which the caller g_free()s. */
 struct cost *profile_tally(const struct profile *p, const uint32_t keys[], size_t n_keys);
 
 static inline bool profile_is_pruned(const struct profile *p)
@@ -326,20 +349,23 @@ static inline bool profile_is_pruned(const struct profile *p)
 	return p->whole_costs[0]->len > 0;
 }
 
-/* The same for keys that depend on no more of a call than the grain does, and exact also where the
- * stacks are pruned. keys[i] is the key of profile_call(p, grain, i), for each i from 1 that is
- * below profile_n_calls(). */
+/* profile_tally_calls() is like profile_tally(), but stays exact when the stacks are pruned. A key
+ * may depend only on the parts of a call that the grain tells apart. keys[i] is the key of
+ * profile_call(p, grain, i), for each i from 1 that is below profile_n_calls(). */
 uint32_t profile_n_calls(const struct profile *p, enum grain grain);
 struct frame_call profile_call(const struct profile *p, enum grain grain, uint32_t index);
 struct cost *profile_tally_calls(const struct profile *p, enum grain grain, const uint32_t keys[],
 				 size_t n_keys);
 
-/* The cost of each function, from the stacks' self times. The caller g_free()s them. */
+/* Returns the cost of each function. It needs only the stacks' self costs, so it can be called
+ * before profile_add_up(). The caller g_free()s the array. */
 struct cost *profile_tally_functions(const struct profile *p);
 
-/* For the loader: forgets all but the objects, functions and frames, and what those counted. */
+/* For the loader: empties the profile for another pass. The objects, functions and frames stay, but
+ * their counts are reset. */
 void profile_start_over(struct profile *p);
 /* For the loader: moves all that has been counted so far into p->baseline. */
 void profile_make_baseline(struct profile *p);
-/* For the loader: works out the costs of stacks and functions from the stacks' own. */
+/* For the loader: computes the total costs of stacks, and the costs of functions, from the stacks'
+ * self costs. */
 void profile_add_up(struct profile *p);

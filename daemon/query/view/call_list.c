@@ -36,9 +36,9 @@ static bool is_hidden(const struct query *q, const struct profile *p, const stru
 	if (shown == SHOW_ONE_LANGUAGE)
 		return f->language != q->request->filter.only;
 	for (guint i = 0; i < p->functions->len && shown == SHOW_DEFAULT && !f->language; i++) {
-		struct python_part part = {profile_function(p, i)->language,
-					   .interpreter = PROFILE_NONE};
-		if (python_part_hides(&part, p, f->calls.frame))
+		struct language_part part = {profile_function(p, i)->language,
+					     .interpreter = PROFILE_NONE};
+		if (language_part_hides(&part, p, f->calls.frame))
 			return true;
 	}
 	return false;

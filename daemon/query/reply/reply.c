@@ -13,7 +13,7 @@
 
 struct reply {
 	int fd;
-	/* Not sent yet. */
+	/* Output that has not been sent yet. */
 	GByteArray *output;
 	bool holding;
 	GString *bytes;
@@ -21,9 +21,9 @@ struct reply {
 	GByteArray *batch; /* Packed rows, which come after `rows`. */
 	struct packed_writer packer;
 	bool allows_packed;
-	json_t *columns; /* Of the last table. */
+	json_t *columns; /* The columns of the current table. */
 	uint64_t last_progress_ns;
-	GHashTable *warnings; /* Those that were sent. */
+	GHashTable *warnings; /* The set of warnings that were sent. */
 };
 
 static const char *const style_names[] = {
@@ -42,7 +42,7 @@ static const char *const type_names[] = {
 static const char *const use_names[] = {
 	[FOR_ALL] = NULL, [FOR_PEOPLE] = "people", [FOR_PROGRAMS] = "programs"};
 
-/* Declares `text`: what the function's format and further arguments give. */
+/* Declares `text`, formatted from the calling function's printf-style arguments. */
 #define FORMAT_TEXT(format)                                     \
 	va_list args;                                           \
 	va_start(args, format);                                 \
@@ -87,7 +87,7 @@ static void send_message(struct reply *r, json_t *message)
 	json_decref(message);
 	if (r->holding)
 		return;
-	/* A client cancels by closing, which is no failure. */
+	/* A client cancels by closing the connection, so this is not a failure. */
 	if (file_write_all(r->fd, r->output->data, r->output->len) < 0)
 		_exit(EXIT_SUCCESS);
 	g_byte_array_set_size(r->output, 0);

@@ -3,7 +3,8 @@
 #include "base/text/parse.h"
 #include "proto/varlink.h"
 
-/* They and what a view makes of them must fit in CONFINE_MEMORY_BYTES, beside the samples. */
+/* The stacks, and what a view builds from them, must fit in CONFINE_MEMORY_BYTES beside the
+ * samples. */
 #define MAX_STACKS 3000000
 
 const char *const split_names[] = {"none", "thread", "process", "host", NULL};
@@ -65,7 +66,7 @@ static int parse_range(json_t *json, struct reply *reply, struct range *ret)
 	return 0;
 }
 
-/* The word's place among the names, 0 for no word, and -1 for another word. */
+/* Returns the word's index among the names: 0 if it is NULL, and -1 if it is not among them. */
 static int choose(const char *word, const char *const names[])
 {
 	for (int i = 0; word && names[i]; i++)
@@ -176,7 +177,7 @@ int request_parse(json_t *call, struct reply *reply, struct request *ret)
 	json_t *filter = json_object_get(parameters, "filter");
 	int r = range ? parse_range(range, reply, &ret->range) : 0;
 	ret->has_baseline = g_str_equal(ret->view, "diff");
-	/* For the fleet, profd-fleet has fetched it. */
+	/* In a query of the fleet, profd-fleet has already fetched the baseline. */
 	if (r == 0 && ret->has_baseline && !json_object_get(parameters, "fleet"))
 		r = parse_baseline(request_option(ret, "baseline"), reply, &ret->baseline);
 	return r < 0 || !filter ? r : parse_filter(filter, reply, &ret->filter);

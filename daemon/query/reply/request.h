@@ -1,4 +1,5 @@
-/* The parameters of a Query, checked. Strings are borrowed from the call. */
+/* Parses and checks the parameters of a Query. The request borrows its strings from the JSON of the
+ * RPC. */
 #pragma once
 
 #include <stdbool.h>
@@ -12,7 +13,7 @@ enum range_kind {
 	RANGE_NEWEST,
 	RANGE_SLOTS,
 	RANGE_TIME,
-	RANGE_AFTER, /* What has come since an earlier answer. That may be nothing. */
+	RANGE_AFTER, /* The slots that were added since an earlier answer. There may be none. */
 };
 
 #define RANGE_OPEN_END UINT64_MAX
@@ -25,7 +26,7 @@ struct range {
 	int64_t since_ns, until_ns;     /* INT64_MIN and INT64_MAX where open. */
 };
 
-/* What an added outermost frame tells apart. */
+/* The values of --by, which adds an outermost frame for the thread, process or host. */
 enum split {
 	SPLIT_NONE,
 	SPLIT_THREAD,
@@ -34,13 +35,13 @@ enum split {
 };
 
 enum frames_shown {
-	SHOW_DEFAULT, /* All but the interpreter's own frames in a stack that has a language's
-			 frames. */
+	/* All frames, but an interpreter's own are hidden in a stack that has language frames. */
+	SHOW_DEFAULT,
 	SHOW_NATIVE,
 	SHOW_ONE_LANGUAGE,
 };
 
-/* As requests and profctl spell them. It ends with NULL. */
+/* The names of enum split, as requests and profctl spell them. The list ends with NULL. */
 extern const char *const split_names[];
 
 struct filter {
@@ -56,7 +57,7 @@ struct filter {
 
 struct request {
 	const char *view, *format;
-	const char *target; /* Or NULL. */
+	const char *target; /* NULL if the request names no target. */
 	struct range range;
 	bool has_baseline;
 	struct range baseline;
@@ -69,7 +70,8 @@ struct request {
 int request_parse(json_t *call, struct reply *reply, struct request *ret);
 void request_clear(struct request *r);
 
-/* One of the view's own options, as it was typed: "" for a flag, NULL if it was not given. */
+/* Returns one of the view's own options as it was typed: "" for a flag, and NULL if it was not
+ * given. */
 const char *request_option(const struct request *r, const char *name);
 
 /* Whether the answer is for people, and not a file or a table for programs. */

@@ -1,5 +1,6 @@
-/* Quantities as reports word them. The text comes back by value, so that a call can stand in a
- * list of arguments: printf("%s", wording_duration(ns).text). */
+/* Formats durations, counts, percentages and slot ranges for reports. The text is returned by
+ * value, so that a call can stand in a list of arguments: printf("%s",
+ * wording_duration(ns).text). */
 #pragma once
 
 #include "query/reply/request.h"
@@ -12,7 +13,7 @@ struct words {
 struct words wording_duration(double ns);
 /* "1 sample", "2 samples" */
 struct words wording_count(uint64_t n, const char *noun);
-/* "12.5%". A share that is not quite none or all is never rounded to that. */
+/* "12.5%". A share is shown as 0% or 100% only if it is exactly that. */
 struct words wording_share(uint64_t part, uint64_t whole);
 /* A percentage of a core: "0%", "0.4%", "45%" */
 struct words wording_level(double percent);

@@ -3,9 +3,10 @@
 #include "query/read/scan.h"
 #include "query/reply/wording.h"
 
-/* Two hosts may have one name, and their slots start on the same seconds. What the kernel counted
- * in nanoseconds tells those apart, and saving with a filter leaves it as it is. The date is no
- * part of this: one copy's may have been corrected. */
+/* What identifies a slot across sources. The host's name, the number and the time are not enough:
+ * two hosts may have the same name, and their slots start on the same seconds. The kernel's
+ * nanosecond counters tell such slots apart, and saving with a filter does not change them. The
+ * date is left out, because it may have been corrected in only one copy. */
 struct identity {
 	const char *host, *target; /* Equal strings have one address. */
 	uint64_t number, duration_ns, active_ns, period_ns;
@@ -27,7 +28,7 @@ enum quality {
 struct candidate {
 	const struct source *source;
 	uint64_t n_samples;
-	uint64_t digest; /* Of its samples. */
+	uint64_t digest; /* A hash of its samples. */
 	enum quality quality;
 };
 
@@ -39,10 +40,11 @@ struct finder {
 	struct copies *copies;
 	struct intern identities;
 	GArray *n_copies;       /* uint8_t, for each identity: 1, or 2 for more. */
-	GArray *best;           /* struct candidate, likewise. */
+	GArray *best;           /* struct candidate: each identity's best copy so far. */
 	struct intern contents; /* uint64_t[2]: an identity, and the digest of a whole copy. */
 	uint64_t n_rivals;
-	const struct source *rival; /* One whose filtered copy lost to another filtered one. */
+	/* A source whose filtered copy lost to another filtered copy. */
+	const struct source *rival;
 };
 
 static guint hash_copy(const void *copy)
@@ -89,7 +91,8 @@ static int count_copies(void *finder, const struct source *source, struct pack *
 	return 0;
 }
 
-/* Indexes differ from file to file, so this takes what they stand for. */
+/* Hashes a slot's samples. Table indexes differ from file to file, so this hashes the values that
+ * they refer to. */
 static uint64_t digest_samples(const struct slot_tables *tables, const struct slot *slot)
 {
 	uint64_t digest = 0;
@@ -120,13 +123,14 @@ static struct candidate judge(const struct source *source, struct pack *pack, si
 	return c;
 }
 
+/* Compares a copy with the best one so far, and marks the worse of the two as spare. */
 static void offer(struct finder *f, uint32_t identity, struct candidate c, uint64_t number)
 {
 	struct candidate *best = &g_array_index(f->best, struct candidate, identity);
 	uint32_t n_before = f->contents.n_items;
 	bool is_new = c.quality == COPY_WHOLE &&
 		      intern_add(&f->contents, (uint64_t[]){identity, c.digest}) == n_before;
-	/* Whole copies with other samples only look alike, and both count. */
+	/* Whole copies with different samples are different slots after all, and both count. */
 	if (is_new && best->quality == COPY_WHOLE)
 		return;
 	if (!best->source) {

@@ -1,5 +1,10 @@
-/* Several sources may hold the same slot, as saved files of overlapping ranges do. This chooses the
- * copy that counts: the fullest, and of equals the first. */
+/* Finds duplicate slots, so that no sample counts twice. Several sources may hold the same slot, as
+ * saved files of overlapping ranges do.
+ *
+ * A first scan reads only the summaries, and finds the slots that occur more than once. A second
+ * scan decodes those slots and chooses the copy that counts. A whole copy beats a filtered one, and
+ * that beats a damaged one. Among filtered copies the one with the most samples wins, and in a tie
+ * the first. The other copies are called spare, and the loader skips them. */
 #pragma once
 
 #include "query/read/source.h"
@@ -11,12 +16,12 @@
 
 struct copies;
 
-/* Reads the summaries of the range, unless no two sources are of one target. Fails as scan_range()
- * does. */
+/* Finds the spare copies in the range. Reads nothing unless two sources have the same target. Fails
+ * as scan_range() does. */
 int copies_find(GPtrArray *sources, const struct range *range, struct reply *reply,
 		struct copies **ret);
 void copies_free(struct copies *c);
 DEFINE_AUTO_FREE(copies)
 
-/* Whether another source has the copy of this slot that counts. */
+/* Whether this source's copy of the slot is to be skipped, because another source's counts. */
 bool copies_is_spare(const struct copies *c, const struct source *source, uint64_t number);

@@ -7,7 +7,7 @@
 #define MISSING_LABEL "[not in ClickHouse]"
 #define ALL_THREADS "all threads"
 
-/* An id or two -> an index. */
+/* A map from one or two 64-bit ids to an index. */
 struct index {
 	struct intern keys;
 	GArray *values;
@@ -26,9 +26,11 @@ struct parser {
 	unsigned splits;
 	struct index frames, stacks, threads;
 	GArray *stack_places;
-	/* Of the part in hand: by step and host, where either is 0 unless it is split by. */
+	/* Finds the current part's slots by step and host. Either is 0 unless the query splits by
+	 * it. */
 	struct index slots;
-	struct cursor cpu, waits; /* They wait for the summaries. */
+	/* The sections of samples. They are parsed after the summaries, which they refer to. */
+	struct cursor cpu, waits;
 };
 
 static struct index index_new(void)
@@ -42,7 +44,7 @@ static void index_clear(struct index *x)
 	g_array_unref(x->values);
 }
 
-/* Holds the index plus one, or 0 for a new key. */
+/* Returns a pointer to the key's value, which is an index plus one, or 0 for a new key. */
 static uint32_t *index_at(struct index *x, uint64_t first, uint64_t second)
 {
 	uint32_t at = intern_add(&x->keys, &(struct key){first, second});
@@ -78,7 +80,8 @@ static void read_header(struct parser *p, struct cursor *in)
 	p->splits = splits;
 }
 
-/* The five arrays of a frame's row. Returns their length. */
+/* Reads the five parallel arrays of a frame's row: symbols, files, lines, function files and first
+ * lines. Returns their common length, or 0 if that is invalid. */
 static size_t read_calls(struct parser *p, struct cursor *in, struct symbols_frame calls[])
 {
 	uint64_t n = 0;
@@ -245,7 +248,8 @@ static void read_summary(struct parser *p, struct cursor *in, struct merged_part
 	*index_at(&p->slots, step, p->splits & SPLITS_HOST ? host_id : 0) = part->slots->len;
 }
 
-/* Where threads are not told apart, one stands for all: of the host, if hosts are. */
+/* Returns the index of a thread. If the query does not split by thread, one entry stands for all
+ * threads, or for all of one host if it splits by host. */
 static uint32_t find_thread(struct parser *p, uint64_t id, uint64_t host_id, const char *host)
 {
 	uint32_t *index = index_at(&p->threads, id, id ? 0 : host_id);
@@ -257,7 +261,7 @@ static uint32_t find_thread(struct parser *p, uint64_t id, uint64_t host_id, con
 	return *index - 1;
 }
 
-/* A pack has the waker in the stack's leaf. */
+/* Puts the waker into the stack's leaf frame, where a pack has it. Returns the new leaf node. */
 static uint32_t add_waker(struct parser *p, uint32_t node, uint64_t waker_id)
 {
 	struct slot_tables *tables = p->m->tables;
@@ -295,7 +299,7 @@ static void read_samples(struct parser *p, struct cursor *in, struct merged_part
 	g_array_append_val(part->samples, s);
 }
 
-/* The summaries end a part. */
+/* The summaries are the last section of a part, so the part's samples can be parsed here too. */
 static void read_summaries(struct parser *p, struct cursor *in)
 {
 	struct merged_part *part = p->m->n_parts ? &p->m->parts[p->m->n_parts - 1] : NULL;

@@ -1,11 +1,12 @@
-/* What ClickHouse has added up, as profd-fleet hands it over. Its stacks are put in the form of a
- * pack's tables, so the loader names, filters and shapes them like any others. */
+/* Parses the sums that ClickHouse computed for a fleet, which profd-fleet hands over in the format
+ * of store/fleet/fleet_rows.h. The stacks are put in the form of a pack's tables, so that the
+ * loader can name and filter them like any others. */
 #pragma once
 
 #include "store/fleet/fleet_rows.h"
 #include "store/symbols/symbols.h"
 
-/* Slots of one host, and of one step if time is split. */
+/* The sum of slots of one host and, if the range is split into time steps, of one step. */
 struct merged_slots {
 	const char *host;
 	struct slot_summary summary; /* Their sum. */
@@ -18,15 +19,18 @@ struct merged_thread {
 	uint32_t pid, tid;
 };
 
-/* Samples that are alike. */
+/* The sum of samples that have the same stack, and agree in whatever else the query splits by. */
 struct merged_samples {
-	struct slot_sample like; /* Its weight is their sum, times their hosts' weights. */
-	uint32_t slots;          /* Of their step and host, as far as those are told apart. */
+	/* Its weight is the sum of their weights, each multiplied by its host's weight. */
+	struct slot_sample like;
+	/* The index in the part's `slots` for their step and host, as far as the query splits by
+	 * those. */
+	uint32_t slots;
 	uint64_t n_samples, n_unbroken;
 };
 
-/* A thread had this stack, or one with the same namesakes, in slots that start between those times.
- */
+/* Says that a thread had this stack, or one with the same namesakes, in slots that start between
+ * these times. See query/names/sightings.h. */
 struct merged_sighting {
 	uint32_t node, thread;
 	int64_t first_ns, last_ns;
@@ -36,37 +40,38 @@ struct merged_sighting {
 struct merged_part {
 	const char *scope;          /* The hosts and labels, or "". */
 	int64_t since_ns, until_ns; /* As in struct range. */
-	GArray *slots;              /* Host by host. At least one. */
+	GArray *slots;              /* struct merged_slots, grouped by host. At least one. */
 	GArray *samples;
 	GPtrArray *notes;
 };
 
-/* What a symbol file said of a native frame. */
+/* The symbols of a native frame, as the host that sent it looked them up. */
 struct merged_site {
-	uint32_t frame; /* In the tables. */
+	uint32_t frame; /* An index into the tables' frames. */
 	struct symbols_info object;
 	bool has_symbol_file;
 	uint64_t address, function_address;
-	size_t first_call, n_calls; /* Among `calls`. */
+	size_t first_call, n_calls; /* Its function and inlined calls, in `calls`. */
 };
 
 struct merged {
 	const char *target;
-	bool lacks_shard;     /* It did not answer. */
+	bool lacks_shard;     /* A shard did not answer. */
 	bool is_unreplicated; /* Another replica may have slots that this answer lacks. */
-	bool lacks_names;     /* A stack or a frame was not found, and has a stand-in. */
+	bool lacks_names;     /* A stack or a frame was not found, and has a placeholder. */
 	uint64_t step_ns;     /* 0 unless time is split. */
 	struct slot_tables *tables;
 	GArray *sites, *calls; /* struct merged_site, struct symbols_frame */
-	GArray *threads;       /* In place of the tables' own. */
+	GArray *threads;       /* struct merged_thread, instead of the tables' threads. */
 	GArray *sightings;
 	struct merged_part parts[2];
 	size_t n_parts;
 	GStringChunk *strings;
 };
 
+/* Whether the file holds a fleet's sums, judging by its magic. */
 bool merged_is_in(int fd);
-/* -EBADMSG if it is damaged. */
+/* Returns -EBADMSG if the file is damaged. */
 int merged_read(int fd, struct merged **ret);
 void merged_free(struct merged *m);
 DEFINE_AUTO_FREE(merged)

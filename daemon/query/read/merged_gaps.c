@@ -4,7 +4,7 @@
 #include "query/reply/wording.h"
 #include "store/fleet/fleet_rows.h"
 
-/* So much may be on its way. */
+/* Shorter gaps get no warning, because recent slots may still be on their way to ClickHouse. */
 #define SLACK_NS (120.0 * NSEC_PER_SEC)
 
 static const struct merged_slots *slots_at(const struct merged_part *part, guint index)

@@ -1,4 +1,5 @@
-/* Tells the client what an answer from ClickHouse lacks. */
+/* Warns the client about what an answer from ClickHouse lacks: shards that are down, missing
+ * stacks, missed slots, and hosts or times without data. */
 #pragma once
 
 #include "query/read/merged.h"

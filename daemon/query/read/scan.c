@@ -12,11 +12,11 @@
 struct scan {
 	const struct source *source;
 	const struct dates *dates;
-	struct range range; /* With the slot numbers worked out. */
+	struct range range; /* The request's range, resolved to slot numbers. */
 	struct reply *reply;
 	const struct scan_visitor *visitor;
 	GArray *found;   /* Runs of slots, as struct catalog_entry. */
-	GArray *redated; /* Those of them whose dates were false. */
+	GArray *redated; /* The runs of found slots whose dates were corrected. */
 	double largest_correction_ns;
 	struct slot_summary oldest, newest;
 	unsigned n_bad_files;
@@ -40,7 +40,7 @@ static void runs_add(GArray *runs, uint64_t first, uint64_t last)
 		g_array_append_vals(runs, &(struct catalog_entry){first, last}, 1);
 }
 
-/* "slots 3-5, 9" */
+/* Returns text such as "slots 3-5, 9". */
 static char *runs_text(GArray *runs)
 {
 	bool is_one = runs->len == 1 && run_at(runs, 0)->first_slot == run_at(runs, 0)->last_slot;
@@ -72,8 +72,8 @@ static int read_entry(const struct scan *s, size_t index, struct pack **ret)
 	return r;
 }
 
-/* The first entry with a slot that ends after that time. Files that cannot be read are stepped
- * over, and counted as later, so that the scan meets and reports them. */
+/* Returns the first entry that has a slot which ends after `wall_ns`, by binary search. A file that
+ * cannot be read is stepped over and counted as later, so that the scan reaches and reports it. */
 static size_t find_time(const struct scan *s, int64_t wall_ns)
 {
 	size_t low = 0, high = source_n_entries(s->source);
@@ -113,7 +113,7 @@ static void resolve_range(struct scan *s)
 	} else if (range->kind == RANGE_AFTER && range->first_slot - 1 > newest) {
 		range->first_slot = 0; /* The target has been reset. */
 	} else if (range->kind == RANGE_TIME) {
-		/* Where the clock was set back a little, a time occurs twice. */
+		/* If the clock was set back a little, a time occurs twice, so widen the search. */
 		int64_t slack_ns = dates_disorder_ns(s->dates);
 		size_t first = find_time(s, MAX(range->since_ns, INT64_MIN + slack_ns) - slack_ns);
 		size_t last = find_time(s, MIN(range->until_ns, INT64_MAX - slack_ns) + slack_ns);
@@ -180,7 +180,7 @@ static void scan_source(struct scan *s)
 	for (size_t i = first; i < end; i++) {
 		reply_progress(s->reply, "Reading slots", i - first, end - first);
 		int r = scan_entry(s, i);
-		/* What retention took meanwhile is merely missing. */
+		/* A file that retention has deleted meanwhile is missing, not damaged. */
 		if (r < 0 && r != -ENOENT && s->n_bad_files++ < MAX_FILE_WARNINGS) {
 			g_autofree char *name = source_entry_name(s->source, i);
 			reply_warning(s->reply, "%s %s.", name, source_strerror(r));
@@ -232,7 +232,7 @@ static void warn_of_false_dates(const struct scan *s, const char *owner)
 		wording_duration(s->largest_correction_ns).text, list, owner);
 }
 
-/* "web has slots 0-20." */
+/* Appends a sentence such as "web has slots 0-20." to `text`. */
 static void describe_holdings(const struct scan *s, const char *owner, GString *text)
 {
 	const struct source *source = s->source;

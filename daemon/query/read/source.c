@@ -13,17 +13,17 @@
 
 struct source {
 	char *name, *target;
-	char *path;        /* NULL where it is the name. */
-	bool in_root;      /* Found in a root, not named by itself. */
+	char *path;        /* NULL if it is the same as `name`. */
+	bool in_root;      /* It was found in a root, and not named directly. */
 	struct stat place; /* Its folder or file. */
 	guint part;        /* Which of a saved file's histories it is. */
 
-	/* A folder, */
+	/* A source is either a folder, */
 	int fd;
 	struct catalog *catalog;
-	/* or a saved history, */
+	/* or a history in a saved file, */
 	struct saved_history *saved;
-	/* or a pack. */
+	/* or a single pack. */
 	GBytes *file;
 	struct catalog_entry file_entry;
 };
@@ -163,7 +163,7 @@ int source_read_pins(const struct source *s, GPtrArray *pins)
 	return r;
 }
 
-/* A copied folder may have any name, so its slots are asked whose they are. */
+/* A copied folder may have any name, so the target is read from the newest readable pack. */
 static char *read_target(const struct source *s)
 {
 	for (size_t i = source_n_entries(s); i-- > 0;) {
@@ -215,7 +215,8 @@ static int add_file(GPtrArray *found, const char *name, int fd, const struct sta
 	return 0;
 }
 
-/* Adds `folder` of a root, or with NULL the place itself, if it holds any slot. */
+/* Adds the subfolder `folder` of `fd` as a source, or `fd` itself if `folder` is NULL. A folder
+ * without slots is skipped. */
 static int add_folder(GPtrArray *found, const char *name, int fd, const char *folder)
 {
 	auto_free(source) s = g_new(struct source, 1);
@@ -230,7 +231,8 @@ static int add_folder(GPtrArray *found, const char *name, int fd, const char *fo
 	return 0;
 }
 
-/* Adds the history in one place: that of every target, unless one is wanted from a root. */
+/* Adds the sources in one file or folder. From a root it adds only the target `wanted`, unless that
+ * is NULL. */
 static int add_place(GPtrArray *found, const char *name, int fd, const char *wanted,
 		     struct reply *reply)
 {
@@ -273,7 +275,7 @@ static int compare_names(const void *a, const void *b)
 	return strcmp(*(char *const *)a, *(char *const *)b);
 }
 
-/* The distinct targets, sorted and ending with NULL. */
+/* Returns the names of the distinct targets, sorted and ending with NULL. */
 static GPtrArray *list_targets(GPtrArray *sources, bool only_in_roots)
 {
 	GPtrArray *targets = g_ptr_array_new_null_terminated(1, NULL, TRUE);

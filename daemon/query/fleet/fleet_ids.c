@@ -1,11 +1,12 @@
-/* A frame's row has what the symbol file says of it, beside its label. So a reader's namer tells
- * functions apart just as it does for a folder, whatever batches they came in. */
+/* A frame's row holds everything that the symbol file says about it, and not just its label. So the
+ * namer of a query of the fleet can tell functions apart as it does for local history, whichever
+ * batches their frames were sent in. */
 #include "query/fleet/fleet_ids.h"
 
 #include "query/names/namer.h"
 
 struct known {
-	uint64_t id; /* 0 until a sample has it. */
+	uint64_t id; /* 0 until a sample has the frame or node. */
 	bool lacks_names;
 };
 
@@ -19,7 +20,7 @@ struct fleet_ids {
 	struct namer *namer;
 	GByteArray *out;
 	struct intern written;
-	GArray *sites; /* struct known, of the day in hand. */
+	GArray *sites; /* struct known for each of the namer's sites, on the current day. */
 
 	const struct slot_tables *tables;
 	const char *host;
@@ -81,7 +82,8 @@ uint64_t fleet_ids_hash(const GByteArray *bytes)
 	return cursor_u64(&c) ?: 1;
 }
 
-/* SplitMix64's finalizer. A checksum of every stack would cost more than all the rest. */
+/* Mixes one more value into a stack's id, with SplitMix64's finalizer. An MD5 of every stack would
+ * cost more than all the rest of the export. */
 static uint64_t chain(uint64_t so_far, uint64_t next)
 {
 	uint64_t x = so_far * 0x9e3779b97f4a7c15 + next + 1;
@@ -99,7 +101,8 @@ void fleet_ids_put_record(GByteArray *out, enum fleet_table table, uint64_t firs
 	row_put_bytes(out, row->data, row->len);
 }
 
-/* NULL if that row has been written. */
+/* Starts a row with the columns that frames and stacks share. Returns NULL if the row has already
+ * been written. */
 static GByteArray *start_row(struct fleet_ids *d, uint64_t id)
 {
 	uint32_t n_before = d->written.n_items;
@@ -113,7 +116,8 @@ static GByteArray *start_row(struct fleet_ids *d, uint64_t id)
 	return row;
 }
 
-/* A frame that has no object has its own flags in the place of the object's. */
+/* Appends the columns that describe an object. A frame without an object stores its own flags in
+ * the column for the object's flags. */
 static void put_object(GByteArray *b, const struct object *o, const struct object_id *id,
 		       uint8_t frame_flags)
 {
@@ -126,7 +130,8 @@ static void put_object(GByteArray *b, const struct object *o, const struct objec
 			    (o->symbols_error ? FLEET_NO_SYMBOL_FILE : 0) | (id ? 0 : frame_flags),
 		    1);
 	buffer_bytes(b, facts->data, facts->len);
-	/* Without a build-id, nothing says that two hosts have the same file. */
+	/* Without a build-id nothing shows that two hosts have the same file, so the host's own id
+	 * for the object is hashed too. */
 	if (id && !*o->build_id)
 		buffer_bytes(facts, id, sizeof(*id));
 	buffer_uint(b, id ? fleet_ids_hash(facts) : 0, 8);
@@ -149,7 +154,8 @@ static void put_location(GByteArray *b, const struct symbols_location *at)
 #undef PUT_COLUMN
 }
 
-/* `run` is empty for the reason of a wait. Who ended the wait is in the slot's row. */
+/* Computes a frame's id, and writes its row if it is new. `run` is empty for the frame that holds a
+ * wait's reason. The waker is left out here, because it goes into the slot's row. */
 static struct known write_frame(struct fleet_ids *d, const struct slot_frame *f, uint32_t site,
 				struct frame_run run)
 {
@@ -201,7 +207,8 @@ static struct known find_frame(struct fleet_ids *d, uint32_t frame)
 		return d->frames[frame] = write_frame(d, f, 0, (struct frame_run){0});
 
 	uint32_t site = namer_site(d->namer, d->source, d->tables, frame);
-	/* The namer may take frames of a runtime for one, where their rows differ. */
+	/* The namer can give one site to frames of a runtime whose rows differ, so these must not
+	 * be cached by site. */
 	if (f->language || f->detail || f->flags)
 		return d->frames[frame] = write_frame(d, f, site, namer_frames(d->namer, site));
 	g_array_set_size(d->sites, MAX(d->sites->len, site + 1));

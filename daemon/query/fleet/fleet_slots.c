@@ -1,7 +1,9 @@
-/* Writes a range of slots as rows for ClickHouse, until they make a batch.
+/* Writes a range of slots as rows for ClickHouse, and stops early once they fill a batch. This is
+ * the view FLEET_ROWS_VIEW, which profd-fleet asks for when it pushes.
  *
- * A slot is one row, with its samples in arrays. Sent again, it replaces itself whole, even if its
- * names have improved meanwhile; with a row for each stack those samples would count twice. */
+ * A slot is one row, with its samples in arrays. If it is sent again, it replaces the earlier row
+ * whole, even if its frames have gained names and so new ids meanwhile. With a row for each stack,
+ * those samples would count twice. */
 #include "base/clock.h"
 #include "query/fleet/fleet_ids.h"
 #include "query/report/view.h"
@@ -10,10 +12,11 @@
 G_STATIC_ASSERT(N_SAMPLE_KINDS == 2);
 
 #define BATCH_BYTES (8 << 20)
-/* A slot may be on disk before its symbol files. What has none by then never gets one. */
+/* A slot may be on disk before its symbol files are. One that lacks a symbol file is held back
+ * until it is this old, and is then sent without those names. */
 #define NAMES_WAIT_NS (20 * NSEC_PER_SEC)
 
-/* The samples of a slot that are alike. */
+/* The sum of a slot's samples that have the same thread, stack and waker. */
 struct entry {
 	uint64_t thread, stack, waker;
 	uint64_t n_samples, time_ns;
@@ -34,9 +37,9 @@ struct exporter {
 
 	const struct slot_tables *tables;
 	const char *host;
-	/* Of the slot in hand. */
+	/* The threads of the current slot. */
 	struct intern threads; /* struct slot_thread: those that ran or waited, and wakers. */
-	GArray *thread_rows;   /* Likewise. */
+	GArray *thread_rows;   /* struct thread_row, for each of `threads`. */
 };
 
 static uint64_t thread_id(struct exporter *e, const struct slot_thread *thread)
@@ -76,7 +79,8 @@ static int compare_entries(const void *left, const void *right)
 	return (a->waker > b->waker) - (a->waker < b->waker);
 }
 
-/* They are sorted, which compresses well. */
+/* Returns the slot's samples of one kind as struct entry. The entries are sorted, which makes them
+ * compress well. */
 static GArray *list_entries(struct exporter *e, const struct slot *slot, enum sample_kind kind,
 			    bool *lacks_names)
 {
@@ -136,8 +140,8 @@ static uint32_t end_s(const struct slot_summary *s)
 	return (uint32_t)((uint64_t)slot_summary_end_ns(s) / NSEC_PER_SEC);
 }
 
-/* The date is the stored one, even if it is known to be false. It is part of the row's key, and a
- * correction can change, so a slot that is sent again would not replace itself. */
+/* Appends the key of a slot's row. It has the stored date, even if that is known to be wrong. A
+ * correction can change, and a slot that was sent again would then not replace its earlier row. */
 static void put_key(const struct exporter *e, GByteArray *row, const struct slot_summary *s)
 {
 	row_put_string(row, source_target(e->source));
@@ -169,7 +173,8 @@ static bool has_column(const struct slot_value *value)
 	return false;
 }
 
-/* Writes what the slot's own row has no column for, if there is any. */
+/* Writes a row of `extras` with the values, events and thread labels for which `slots` has no
+ * column. A slot without any gets no such row. */
 static void write_extras(struct exporter *e, const struct slot *slot)
 {
 	g_autoptr(GArray) values = g_array_new(FALSE, FALSE, sizeof(struct slot_value));
@@ -260,7 +265,8 @@ static int write_entry(struct exporter *e, size_t index, uint64_t last_slot)
 	return 0;
 }
 
-/* Unlike a report, this must not step over a file that may be readable next time. */
+/* Unlike a report, this fails on a file that may be readable next time, because the pusher would
+ * never come back to it. Only damaged and deleted files are skipped. */
 static int write_range(struct exporter *e, uint64_t last_slot)
 {
 	for (size_t i = 0; i < source_n_entries(e->source) && !stops(e); i++) {

@@ -1,12 +1,12 @@
-/* profd-match functions MAX_OUTPUT_BYTES GLOB...: finds the functions to count, under the names
- * that reports give them. It is run as track/elf_client/elf_helper.h does it, and
- * track/calls/call_plan.c reads the answer.
+/* profd-match functions MAX_OUTPUT_BYTES GLOB...: finds the functions whose calls are to be
+ * counted, by the names that reports give them. The daemon runs it through
+ * track/elf_client/elf_helper.h, and track/calls/call_plan.c reads the answer.
  *
  * The input is a symbol file. The output is a JSON object:
  *   globs      a bit for each glob that matches anything
  *   total      how many functions match
- *   functions  the first of them, each with name, address, size, and whether it is also inlined
- *   inlined    the names of some that match, and have no code of their own */
+ *   functions  up to MAX_LISTED, each with name, address, size, and whether it is also inlined
+ *   inlined    the names of some functions that match, but have no code of their own */
 #include <jansson.h>
 
 #include "base/log.h"
@@ -18,9 +18,9 @@
 
 #define MAX_LISTED 256
 
-/* A symbol with its clones and inlined copies. */
+/* A function together with its clones and inlined copies. */
 struct kin {
-	char *name; /* NULL unless it matches. */
+	char *name; /* The demangled name, or NULL if no glob matches. */
 	bool is_inlined, has_entry;
 };
 
@@ -69,7 +69,8 @@ static struct kin *find_kin(struct search *s, const struct symbols_scope *scope)
 	return kin;
 }
 
-/* Such a piece is entered by only some calls, and after the function itself. */
+/* Whether the scope is a piece that the compiler split off a function. Only some calls enter such a
+ * piece, and those have already entered the function itself, so it must not be counted. */
 static bool is_piece(const struct symbols_scope *scope)
 {
 	if (is_go(scope))
@@ -84,6 +85,8 @@ static bool is_named(const struct symbols_scope *scope)
 	return *scope->name && !g_str_has_suffix(scope->name, "@plt");
 }
 
+/* Rows come in order of address. Marks the functions that are inlined at this row, sets the size of
+ * the last entry if its code ends here, and adds an entry if a matching function starts here. */
 static void visit_row(struct search *s, const struct symbols_row *row, bool scope_is_new)
 {
 	const struct symbols_scope *real = row->scope;

@@ -1,7 +1,8 @@
 /* profd-query NAME...: answers one Query, for profd or for `profctl --dir`.
  *
- * Descriptor 0 holds the call, 1 is the connection, and from 3 on there is a source for each NAME.
- * The exit status is 0 if the call got its last reply, even if that was an error. */
+ * Descriptor 0 holds the RPC as JSON, and 1 is the connection to the client. From 3 on there is an
+ * open file or folder for each NAME. The exit status is 0 if the client got its last reply, even if
+ * that was an error. */
 #include <signal.h>
 
 #include "base/log.h"

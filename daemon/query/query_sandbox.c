@@ -59,7 +59,8 @@ static int confine_files(int first_fd, int n_fds)
 	return r;
 }
 
-/* All else fails with EPERM. Nothing here changes a file or makes a socket or a process. */
+/* The system calls that are allowed with any arguments. Calls without a rule fail with EPERM. None
+ * of these opens a file for writing or creates a socket or a process. */
 static const int allowed_calls[] = {
 	SCMP_SYS(read),         SCMP_SYS(pread64),
 	SCMP_SYS(write),        SCMP_SYS(writev),

@@ -8,11 +8,11 @@
 /* What a view takes, and how it differs from a plain report. */
 enum view_flag {
 	NEEDS_SLOTS = 1 << 0,    /* It needs single slots or samples, which a fleet's sums lack. */
-	SHOWS_WAITS = 1 << 1,    /* It has something to say if there are waits but no samples. */
-	SHOWS_CALLS = 1 << 2,    /* Likewise, whatever there is. */
-	MEASURES_WAITS = 1 << 3, /* Whatever the request's measure is. */
+	SHOWS_WAITS = 1 << 1,    /* It also runs if there are waits but no samples. */
+	SHOWS_CALLS = 1 << 2,    /* It also runs if there are no samples at all. */
+	MEASURES_WAITS = 1 << 3, /* It measures waits, whatever the request's measure is. */
 	LISTS_PINS = 1 << 4, /* It reads the pins itself, and needs only the newest slot loaded. */
-	MAY_LIST_SAMPLES = 1 << 5, /* With the option `samples`. */
+	MAY_LIST_SAMPLES = 1 << 5, /* It needs LOAD_SAMPLES if the option `samples` is given. */
 	HAS_SHORT_FOOTER = 1 << 6,
 	LOADS_ITSELF = 1 << 7, /* This is export_save(), and `write` is NULL. */
 };
@@ -22,9 +22,9 @@ struct view {
 	/* NULL for a view that sends a table, which the client can show as text, tsv or json. */
 	const char *format;
 	view_function *write;
-	/* With LOAD_SUMMARIES it also gets no heading or footer. */
+	/* How much to load. A view with LOAD_SUMMARIES also gets no heading or footer. */
 	enum load_depth depth;
-	unsigned units; /* enum unit: those of the measures that it can show. */
+	unsigned units; /* enum unit: the units of the measures that it can show. */
 	unsigned flags;
 };
 
@@ -92,7 +92,8 @@ static int write_report(const struct view *view, const struct query *q, const st
 	return 0;
 }
 
-/* A slot without waits must not pass for one in which nothing waited. */
+/* Warns or fails if the measure includes off-CPU time and some slots did not record it. Such a slot
+ * must not be mistaken for one in which nothing waited. */
 static int check_waits(const struct query *q, const struct profile *p, const char *range)
 {
 	if (!measure_counts(p->measure, SAMPLE_WAIT) || !p->n_slots_without_waits)

@@ -1,7 +1,9 @@
-/* profd-fleet init|push [OPTION]...: what profctl becomes for its fleet commands.
- * profd-fleet read: answers one Query from ClickHouse, with the descriptors of profd-query.
+/* profd-fleet talks to ClickHouse. It is the only program that links libcurl, and it gives up
+ * root's privileges before it uses the network.
  *
- * It alone links libcurl, and gives up root's privileges before it uses the network. */
+ *   profd-fleet init|push [OPTION]...  is executed by profctl for its fleet commands.
+ *   profd-fleet read                   answers one Query from ClickHouse. Its descriptors
+ *                                      0 and 1 are as for profd-query. */
 #include <signal.h>
 
 #include "base/failure.h"
@@ -32,7 +34,8 @@ int main(int argc, char *argv[])
 	const GOptionEntry entries[] = {
 		{"config", .arg = G_OPTION_ARG_FILENAME, .arg_data = &config},
 		{"once", .arg = G_OPTION_ARG_NONE, .arg_data = &once},
-		/* Every command takes it, but the slots are read from the disk. */
+		/* Every profctl command accepts --socket. It is ignored here, because the slots are
+		 * read from the disk. */
 		{"socket", .arg = G_OPTION_ARG_FILENAME, .arg_data = &socket},
 		{0},
 	};

@@ -18,7 +18,8 @@ struct credentials account_find(void)
 
 int account_enter(struct credentials as, char **ret_error)
 {
-	/* The programs may lie beneath a folder that only root may enter. */
+	/* Enter the programs' folder first, since it may lie beneath one that only root may
+	 * enter. */
 	g_autofree char *query = spawn_path("profd-query");
 	g_autofree char *folder = g_path_get_dirname(query);
 	if (chdir(folder) < 0)

@@ -77,8 +77,9 @@ static GBytes *gzip(const GByteArray *bytes)
 	return g_bytes_new_take(data, z.total_out);
 }
 
-/* Without wait_end_of_query, or with progress, a late error comes inside a good answer. Without
- * insert_distributed_sync rows merely wait on this node. */
+/* Builds the URL, with the settings that the statement needs. Without wait_end_of_query, or with
+ * progress headers, a late error would arrive inside an answer with status 200. Without
+ * insert_distributed_sync, an INSERT would succeed while its rows were only queued on this node. */
 static char *make_url(const struct clickhouse *c, const struct statement *s)
 {
 	GString *url = g_string_new(c->url);
@@ -128,7 +129,7 @@ static int fail_for_answer(const struct clickhouse *c, long status, const uint8_
 				 c->endpoint->user
 					 ? "refuses the user or the password."
 					 : "wants credentials: a file that holds USER:PASSWORD.");
-	/* A shard that lacks the table has the code of one that is down. */
+	/* A shard that lacks the table gives the same error code as one that is down. */
 	if (code == UNKNOWN_TABLE || code == UNKNOWN_DATABASE ||
 	    (code == ALL_CONNECTION_TRIES_FAILED && strstr(text, "There is no table")))
 		return fail_with(
@@ -154,11 +155,12 @@ static int perform(struct clickhouse *c, GByteArray *answer, char **ret_error)
 	CURLcode code = curl_easy_perform(c->curl);
 	long status = 0;
 	curl_easy_getinfo(c->curl, CURLINFO_RESPONSE_CODE, &status);
-	/* A proxy may have dropped the settings that make the status right. */
+	/* Check the header too: a proxy may have dropped the settings that make the status
+	 * reliable. */
 	struct curl_header *header;
 	bool has_exception = curl_easy_header(c->curl, "X-ClickHouse-Exception-Code", 0,
 					      CURLH_HEADER, -1, &header) == CURLHE_OK;
-	/* The connection stays open. */
+	/* This resets the options, but keeps the connection open. */
 	curl_easy_reset(c->curl);
 
 	int r = 0;
@@ -217,7 +219,8 @@ int clickhouse_run(struct clickhouse *c, const struct statement *s, GByteArray *
 
 	g_autoptr(GByteArray) unwanted = g_byte_array_new();
 	int r = perform(c, answer ?: unwanted, ret_error);
-	/* Some other web server would take any rows, and say that all is well. */
+	/* ClickHouse answers an INSERT with an empty body. Some other web server might accept any
+	 * rows with status 200, and they would be lost. */
 	if (r == 0 && unwanted->len && s->rows)
 		return fail_with(ret_error, EPROTO, "%s does not answer as ClickHouse does.",
 				 c->url);

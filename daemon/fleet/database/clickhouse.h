@@ -1,14 +1,15 @@
-/* Runs statements on one ClickHouse server, over HTTP or HTTPS.
+/* Runs SQL statements on one ClickHouse server, over HTTP or HTTPS.
  *
- * Two failures are told apart: -EHOSTDOWN if the server cannot reach a shard, and -ENOENT if a
- * table or the database is not there. */
+ * Callers can rely on two error codes: -EHOSTDOWN if the server cannot reach a shard, and -ENOENT
+ * if a table or the database does not exist. */
 #pragma once
 
 #include "fleet/database/endpoint.h"
 
 struct clickhouse;
 
-/* `url` is the access's own, or another node's. Both outlive the result. */
+/* `url` is the endpoint's own URL, or that of another node. Both arguments must outlive the
+ * result. */
 struct clickhouse *clickhouse_new(const struct endpoint *endpoint, const char *url);
 void clickhouse_free(struct clickhouse *c);
 DEFINE_AUTO_FREE(clickhouse)
@@ -17,15 +18,15 @@ const char *clickhouse_database(const struct clickhouse *c);
 struct statement {
 	const char *sql;
 	const GByteArray *rows; /* For an INSERT, in RowBinary. */
-	const GArray *ids;      /* uint64_t: the table `ids`, for this statement alone. */
-	bool has_id_pairs;      /* Its rows are then two of those: `stack` and `other`. */
-	bool lacks_database;    /* It need not exist. */
-	bool reads_slots;       /* Their rows are wide. */
-	bool skips_shards;      /* Those that are down are left out, silently. */
+	const GArray *ids;      /* uint64_t: sent along as the temporary table `ids`. */
+	bool has_id_pairs;      /* `ids` has two columns, `stack` and `other`, instead of `id`. */
+	bool lacks_database;    /* The statement must work before the database exists. */
+	bool reads_slots;       /* It reads the table `slots`, whose rows are wide. */
+	bool skips_shards;      /* Shards that are down are left out, without an error. */
 };
 
-/* Appends the answer, in RowBinary, to `answer` unless that is NULL. An INSERT has reached its
- * shard when this succeeds, and may have if it fails. */
+/* Runs the statement, and appends its answer in RowBinary to `answer` unless that is NULL. If an
+ * INSERT succeeds, its rows have reached their shard. If it fails, they may still have. */
 int clickhouse_run(struct clickhouse *c, const struct statement *s, GByteArray *answer,
 		   char **ret_error);
 G_GNUC_PRINTF(4, 5)
@@ -36,5 +37,6 @@ G_GNUC_PRINTF(4, 5)
 int clickhouse_ask_number(struct clickhouse *c, uint64_t *ret, char **ret_error, const char *format,
 			  ...);
 
-/* Appends a string literal. This is the only way for a name or a label to get into SQL. */
+/* Appends an escaped string literal. The names of services and hosts, and labels, must get into SQL
+ * only through this. */
 void clickhouse_put_literal(GString *sql, const char *bytes);

@@ -23,7 +23,7 @@ void endpoint_free(struct endpoint *a)
 	g_free(a);
 }
 
-/* No message has any of the file's content. */
+/* Reads USER:PASSWORD from a file. No error message quotes any of the file's content. */
 static int read_credentials(struct endpoint *a, const char *path, bool is_optional,
 			    char **ret_error)
 {

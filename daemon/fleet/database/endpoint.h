@@ -1,17 +1,18 @@
-/* Where ClickHouse is, and who we are to it. */
+/* An endpoint says how to reach ClickHouse: the URL, the database, the credentials and the CA file.
+ * It comes from the settings or from the argument of --fleet. */
 #pragma once
 
 #include "config/settings.h"
 
 struct endpoint {
 	char *url, *database;
-	char *user, *password, *ca_path; /* Or NULL. */
+	char *user, *password, *ca_path; /* Each may be NULL. */
 };
 
-/* For `fleet init` and `fleet push`. */
+/* Makes the endpoint for `fleet init` and `fleet push`. */
 int endpoint_from_settings(const struct settings *s, struct endpoint **ret, char **ret_error);
-/* For --fleet, whose URL may end in ?database=NAME. The settings, which may be NULL, count only if
- * they name that server: their password is not for any other. */
+/* Makes the endpoint for --fleet, whose URL may end in ?database=NAME. The settings may be NULL.
+ * They are used only if they name the same server, so that their password never goes to another. */
 int endpoint_from_url(const char *url, const char *credentials_path, const struct settings *s,
 		      struct endpoint **ret, char **ret_error);
 void endpoint_free(struct endpoint *a);

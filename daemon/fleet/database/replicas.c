@@ -46,7 +46,7 @@ int replicas_check_node(struct clickhouse *c, const char *url, const char *clust
 	return r;
 }
 
-/* Each replica of a shard with n of them must know of n, which makes n * n for the shard. */
+/* In a shard with n replicas, each must report n. So the shard's reports must add up to n * n. */
 int replicas_check_cluster(const struct endpoint *endpoint, char *const nodes[],
 			   const char *cluster, char **ret_error)
 {

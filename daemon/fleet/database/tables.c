@@ -1,7 +1,8 @@
 /* All SQL here must run on ClickHouse 18.16 and on the current version alike.
  *
- * Equal keys replace each other, but only within a shard. So rows are placed by their host, which
- * also keeps a batch in one part, and a shard's slots with their stacks. */
+ * The tables are ReplacingMergeTrees, in which rows with equal keys replace each other. That makes
+ * it safe to send a row twice, but works only within a shard. So rows are sharded by their host.
+ * This also keeps a batch in one part, and a shard's slots together with their stacks. */
 #include "fleet/database/tables.h"
 
 #include <inttypes.h>
@@ -12,10 +13,10 @@
 #include "base/text/parse.h"
 #include "fleet/database/replicas.h"
 
-/* The oldest format whose programs can use the tables. Tables and columns that they can ignore do
- * not change it, so a fleet's hosts can be upgraded one by one. */
+/* The oldest format whose programs can use the tables. Adding a table or a column that older
+ * programs can ignore does not change it, so a fleet's hosts can be upgraded one by one. */
 #define FORMAT 1
-/* The first major version with all of TTL that is used here. */
+/* The first major version of ClickHouse that has all the TTL features used here. */
 #define TTL_SINCE_VERSION 21
 #define BAD_ARGUMENTS "Code: 36"
 
@@ -63,7 +64,8 @@ static const struct table {
 		 "labels Array(String), missed_before UInt64"},
 };
 
-/* The view `about`. The age is kept there, so that no one host's settings can delete the rest. */
+/* The row of the view `about`. The maximum age is stored on the server, so that one host's settings
+ * cannot delete the history of the others. */
 struct about {
 	uint64_t format, max_age_s;
 	bool has_ttl;
@@ -136,7 +138,7 @@ static int set_ttl(struct clickhouse *c, const char *name, const struct table *t
 	int r = clickhouse_runf(c, NULL, ret_error, "ALTER TABLE %s REMOVE TTL", name);
 	if (r < 0 && !strstr(*ret_error, BAD_ARGUMENTS))
 		return r;
-	g_clear_pointer(ret_error, g_free); /* It had none. */
+	g_clear_pointer(ret_error, g_free); /* The table had no TTL to remove. */
 	return 0;
 }
 
@@ -221,8 +223,9 @@ static char **list_nodes(const struct settings *s)
 	return g_strdupv(nodes && *nodes ? nodes : (char *[]){s->clickhouse.url, NULL});
 }
 
-/* All nodes are asked before any is changed. A new replica with empty tables of its own would
- * otherwise answer as if nothing had been sent. */
+/* Fails if any node has unreplicated tables in a cluster with replicas. All nodes are checked
+ * before any is changed. A new replica would otherwise get empty tables of its own, and answer as
+ * if nothing had been sent. */
 static int check_replication(char *const nodes[], const struct endpoint *endpoint, char **ret_error)
 {
 	for (char *const *url = nodes; *url; url++) {
@@ -246,7 +249,7 @@ int tables_create(const struct settings *s, const struct endpoint *endpoint, cha
 		r = create_on(*node, s, endpoint, ret_error);
 	if (r == 0 && s->clickhouse.cluster)
 		r = replicas_check_cluster(endpoint, nodes, s->clickhouse.cluster, ret_error);
-	/* This reaches every shard, also one that is not among the nodes. */
+	/* This query checks that every shard has the table, even one that is not among `nodes`. */
 	auto_free(clickhouse) c = clickhouse_new(endpoint, endpoint->url);
 	if (r == 0)
 		r = clickhouse_runf(c, NULL, ret_error,
@@ -254,7 +257,8 @@ int tables_create(const struct settings *s, const struct endpoint *endpoint, cha
 	return r < 0 ? r : tables_expire(s, endpoint, ret_error);
 }
 
-/* The server's clock decides, and not this host's. Slots go before the stacks that they need. */
+/* Drops the expired partitions on one node, by the server's clock and not this host's. Slots are
+ * dropped before the stacks that they refer to. */
 static int expire_on(const char *url, const struct endpoint *endpoint, char **ret_error)
 {
 	auto_free(clickhouse) c = clickhouse_new(endpoint, url);

@@ -1,4 +1,5 @@
-/* The tables in ClickHouse: making them, and expiry. docs/fleet.md describes them. */
+/* Creates and checks the fleet's tables in ClickHouse, and expires old rows. docs/fleet.md
+ * describes the tables. */
 #pragma once
 
 #include "fleet/database/clickhouse.h"
@@ -6,11 +7,12 @@
 
 extern const char *const table_names[N_FLEET_TABLES];
 
-/* Creates what is missing on every node, and applies max_age. No row is lost but by that. */
+/* Creates whatever is missing on every node, and applies max_age. Only max_age deletes any rows. */
 int tables_create(const struct settings *s, const struct endpoint *endpoint, char **ret_error);
 
 /* Fails unless the server has tables that this version can use. */
 int tables_check(struct clickhouse *c, char **ret_error);
 
-/* Drops the days that are past max_age, on those nodes that are too old to do it themselves. */
+/* Drops the days that are past max_age, on nodes whose ClickHouse is too old to do that with a
+ * TTL. */
 int tables_expire(const struct settings *s, const struct endpoint *endpoint, char **ret_error);

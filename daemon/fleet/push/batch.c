@@ -13,7 +13,8 @@
 #include "proto/field.h"
 
 #define FULL_BYTES (8 << 20)
-/* About 12 MiB. Past it, stacks are sent once more. */
+/* How many ids of sent stacks and frames are cached, in about 12 MiB. Beyond that the cache is
+ * cleared, and they are sent again. */
 #define MAX_REMEMBERED 500000
 
 struct sent_key {
@@ -48,7 +49,7 @@ void batch_free(struct batch *b)
 	g_free(b);
 }
 
-/* Joins the replies' bytes, and gives the last one's parameters. */
+/* Appends the bytes of all replies to `records`, and sets *ret to the last reply's parameters. */
 static int read_replies(struct exchange *exchange, GByteArray *records, json_t **ret,
 			char **ret_error)
 {
@@ -94,6 +95,8 @@ static int run_query(int folder_fd, const char *folder_name, json_t *range, GByt
 	return fail_with(ret_error, EIO, "profd-query ended before its answer was complete.");
 }
 
+/* Adds a slot's row with the two columns that profd-query leaves out, `labels` and `missed_before`,
+ * and advances `place` past the slot. */
 static void add_slot(struct batch *b, uint64_t number, int64_t start_ns, struct cursor row,
 		     struct fleet_place *place)
 {
@@ -154,7 +157,8 @@ uint64_t batch_n_slots(const struct batch *b)
 	return b->n_slots;
 }
 
-/* In the order of the tables, so that a reader never meets a slot whose stacks are to come. */
+/* The tables are written in the order of enum fleet_table, so that a reader never sees a slot whose
+ * stacks have not arrived yet. */
 int batch_send(struct batch *b, struct clickhouse *c, char **ret_error)
 {
 	for (int i = 0; i < N_FLEET_TABLES; i++) {

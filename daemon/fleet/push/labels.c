@@ -17,7 +17,7 @@ struct labels {
 	int dir_fd;
 	const char *settings_path;
 	json_t *changes;    /* [{since_ns, labels}], in order of time. At least one. */
-	json_int_t seen_ns; /* When the last of them was last known to hold. */
+	json_int_t seen_ns; /* When the newest labels were last seen in the settings. */
 	bool is_saved, lacks_settings;
 };
 
@@ -74,7 +74,9 @@ static int64_t ctime_ns(const struct stat *st)
 	return st->st_ctim.tv_sec * (int64_t)NSEC_PER_SEC + st->st_ctim.tv_nsec;
 }
 
-/* Or 0. Not the mtime, which a copy may keep; and a deploy may change only a link to the file. */
+/* Returns when the file last changed, or 0 if that is unknown. It uses the ctime, because a copy
+ * may keep an old mtime. A symbolic link's own ctime counts too, since a deploy may change only
+ * that. */
 static int64_t last_edit_ns(const char *path)
 {
 	struct stat file, link;
@@ -87,7 +89,8 @@ static void add_change(struct labels *l, json_t *list)
 {
 	int64_t edited_ns = last_edit_ns(l->settings_path ?: SETTINGS_DEFAULT_PATH);
 	json_int_t since_ns = (json_int_t)clock_ns(CLOCK_REALTIME);
-	/* A file that is older than the last labels was put in their place at an unknown time. */
+	/* If the file is older than the last check that saw the previous labels, it was put in
+	 * place at an unknown time. The change is then dated now. */
 	if (edited_ns >= l->seen_ns)
 		since_ns = MIN(edited_ns, since_ns);
 	json_array_append_new(l->changes,
@@ -97,7 +100,8 @@ static void add_change(struct labels *l, json_t *list)
 	l->is_saved = false;
 }
 
-/* `current` were read from the settings no earlier than `read_ns`. */
+/* Records `current` if it differs from the newest labels. It was read from the settings no earlier
+ * than `read_ns`. */
 static void note(struct labels *l, char *const current[], int64_t read_ns)
 {
 	json_auto_t *list = json_array();
@@ -147,14 +151,14 @@ int labels_follow(struct labels *l)
 		log_warning("The labels stay as they are until the settings can be read. %s",
 			    g_strdelimit(g_strchomp(error), "\n", ' '));
 	l->lacks_settings = r < 0;
-	/* A file without a server may be one that is just being written. */
+	/* Ignore settings that name no server: the file may be only half written. */
 	if (r == 0 && s->clickhouse.url)
 		note(l, s->labels, read_ns);
 	return save_changes(l);
 }
 
-/* A change that is dated in the future was noted by a wrong clock, and has happened all the same.
- */
+/* Whether the change came after `wall_ns`. A change that is dated in the future was recorded with a
+ * wrong clock, and counts as having happened already. */
 static bool came_after(const json_t *change, int64_t wall_ns)
 {
 	json_int_t since_ns = json_integer_value(json_object_get(change, "since_ns"));

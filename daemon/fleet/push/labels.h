@@ -1,5 +1,7 @@
-/* Which labels the host had when. A slot does not hold its labels, and may be sent long after the
- * settings have changed, so the pusher keeps a list of the changes beside its cursor. */
+/* Tracks which labels the host had at which time. A slot does not store the host's labels, and may
+ * be sent long after the settings have changed. So the pusher keeps a list of the changes in a file
+ * beside its cursor. Where possible, a change is dated by the last edit of the settings file, and
+ * not by when the pusher noticed it. */
 #pragma once
 
 #include <glib.h>
@@ -11,15 +13,17 @@
 
 struct labels;
 
-/* Reads the list in the folder, and notes the labels that the pusher starts with: names and values
- * in turn, or NULL. The folder and the path, which is as for settings_load(), outlive the result.
- */
+/* Reads the list from the folder, and records the labels that the pusher starts with. `current` has
+ * names and values in turn, or is NULL. `settings_path` is as for settings_load(). It and `dir_fd`
+ * must outlive the result. */
 int labels_open(int dir_fd, const char *settings_path, char *const current[], struct labels **ret);
 void labels_free(struct labels *l);
 DEFINE_AUTO_FREE(labels)
 
-/* Reads the settings again, and notes a change. Fails only if the list cannot be written. */
+/* Reads the settings again, and records any change of labels. Fails only if the list cannot be
+ * written. */
 int labels_follow(struct labels *l);
 
-/* Appends those of that moment in RowBinary. Before the list begins, its first entry's. */
+/* Appends the labels that the host had at `wall_ns`, in RowBinary. A time before the start of the
+ * list gets the labels of its first entry. */
 void labels_put(const struct labels *l, int64_t wall_ns, GByteArray *row);

@@ -1,5 +1,12 @@
-/* The cursor moves only after ClickHouse has confirmed a batch, and a slot that is sent again
- * replaces itself. So this process may be killed at any moment, and needs no signal handler. */
+/* The pusher works in rounds. A round fills a batch from all targets' folders and sends it, and
+ * repeats that until each target has reached the slot that was its newest when the round first
+ * looked. The cursor, a file that says how far each target has been sent, is saved after each
+ * batch.
+ *
+ * The cursor moves only after ClickHouse has confirmed a batch, and a slot that is sent again
+ * replaces its earlier row. So a failure needs no undoing: the batch is dropped, and the next round
+ * starts from the cursor. For the same reason this process may be killed at any moment, and needs
+ * no signal handler. */
 #include "fleet/push/push.h"
 
 #include <inttypes.h>
@@ -22,8 +29,8 @@
 /* A target during one round. */
 struct job {
 	const char *target;
-	struct fleet_place place; /* Ahead of the cursor's by what the batch has. */
-	uint64_t end_slot;        /* The round ends there, however many slots come meanwhile. */
+	struct fleet_place place; /* Ahead of the cursor by the slots that are in the batch. */
+	uint64_t end_slot;        /* The round stops here, even if more slots arrive. */
 	bool is_done;
 };
 
@@ -43,7 +50,7 @@ static void sleep_ns(uint64_t ns)
 	g_usleep(ns / NSEC_PER_USEC);
 }
 
-/* Returns 1 if it has to wait for names. */
+/* Adds a target's unsent slots to the batch. Returns 1 if it has to wait for symbol files. */
 static int add_target(struct pusher *p, struct job *job, char **ret_error)
 {
 	struct fleet_place *place = &job->place;
@@ -71,7 +78,8 @@ static int add_target(struct pusher *p, struct job *job, char **ret_error)
 		place->next_slot = job->end_slot;
 		return 0;
 	}
-	/* Each of those slots began before this moment, so its labels are then known. */
+	/* Check the labels now. All slots to be sent began before this moment, so the list then
+	 * covers them. */
 	if ((r = state_follow_labels(p->state, ret_error)) < 0)
 		return r;
 	r = batch_add(p->batch, fd, path, job->end_slot - 1, place, ret_error);
@@ -123,8 +131,8 @@ static int run_jobs(struct pusher *p, struct job jobs[], size_t n_jobs, char **r
 	return 0;
 }
 
-/* Tables that are not replicated still get the slots, which would otherwise be lost to retention.
- */
+/* Checks the tables and makes a batch. Tables that should be replicated but are not cause only a
+ * warning, because the slots would otherwise be lost to retention. */
 static int start_sending(struct pusher *p, char **ret_error)
 {
 	int r = tables_check(p->clickhouse, ret_error);
@@ -178,7 +186,8 @@ static int run_round(struct pusher *p, char **ret_error)
 	return r;
 }
 
-/* Each wait is shortened at random, or a fleet that lost its server would return all at once. */
+/* Runs rounds, with exponential backoff after a failure. Each wait is shortened at random, so that
+ * the hosts of a fleet do not all return at once when their server comes back. */
 static void run_for_ever(struct pusher *p)
 {
 	log_info("Sending %s to %s.", p->state->root_path, p->endpoint->url);

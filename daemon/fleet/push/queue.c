@@ -4,7 +4,8 @@
 #include "store/folder/catalog.h"
 #include "store/folder/folder.h"
 
-/* Each is one more than the number in a file's name, or 0. */
+/* What the marker files "last-slot-N" and "reserved-slot-N" say. Each field is N + 1, or 0 if there
+ * is no such file. */
 struct marks {
 	uint64_t used_end, reserved_end;
 };
@@ -19,7 +20,8 @@ static void note_mark(int dir_fd, const char *name, void *marks)
 		m->reserved_end = MAX(m->reserved_end, number + 1);
 }
 
-/* The newest slot whose number is at most `number`. False if there is none that can be read. */
+/* Finds the newest slot whose number is at most `number`. Returns false if there is none, or it
+ * cannot be read. */
 static bool find_at_or_before(struct catalog *catalog, uint64_t number, struct slot_summary *ret)
 {
 	size_t end = catalog_n_entries(catalog);
@@ -38,8 +40,8 @@ static bool find_at_or_before(struct catalog *catalog, uint64_t number, struct s
 
 int queue_inspect(int folder_fd, const struct fleet_place *place, struct queue *ret)
 {
-	/* The mark is read first: whatever it covers and the later listing lacks is gone for good.
-	 */
+	/* Read the marks before listing the slots. A slot that a mark covers and the later listing
+	 * lacks is then known to be gone for good. */
 	struct marks marks = {0};
 	auto_free(catalog) catalog = NULL;
 	int r = folder_list(folder_fd, note_mark, &marks);
@@ -52,8 +54,8 @@ int queue_inspect(int folder_fd, const struct fleet_place *place, struct queue *
 			  .end_slot = MAX(end, marks.used_end),
 			  .has_unsent = end > place->next_slot};
 	struct slot_summary s;
-	/* A power cut may take slots that were sent, but their numbers stay reserved. A reset then
-	 * shows in the dates. */
+	/* A power cut may lose slots that were already sent, but their numbers stay reserved, so
+	 * that does not count as renumbering. A reset is then recognised by the dates. */
 	uint64_t reserved_end = place->sent_start_ns ? marks.reserved_end : 0;
 	q.was_renumbered = MAX(q.end_slot, reserved_end) < place->next_slot;
 	if (place->sent_start_ns && find_at_or_before(catalog, place->sent_slot, &s))

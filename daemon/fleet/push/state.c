@@ -22,8 +22,8 @@ void state_free(struct state *s)
 	g_free(s);
 }
 
-/* Root takes on the folder's owner, and the group that reads the history. So the unit and a push
- * by hand can take turns. */
+/* If started as root, switches to the folder's owner and to the group that may read the history. So
+ * the systemd unit and a push by hand can take turns with the same files. */
 static int enter_account(const struct state *s, char **ret_error)
 {
 	struct stat root, own;
@@ -66,7 +66,8 @@ static void remove_leftover(int dir_fd, const char *name, void *unused)
 		unlinkat(dir_fd, name, 0);
 }
 
-/* Sending a slot again is harmless. What is gone by now may have been sent, so is not missed. */
+/* Rewinds each target to its oldest slot, which is safe because sending a slot again is harmless.
+ * Slots that are already gone may have been sent before, so they are not counted as missed. */
 static void start_over(struct state *s)
 {
 	g_autoptr(GPtrArray) targets = NULL;

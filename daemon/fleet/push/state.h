@@ -1,4 +1,5 @@
-/* The pusher's own folder under the root, and the cursor and the labels in it. */
+/* Keeps the pusher's state on disk: the cursor and the list of labels, in a folder of its own under
+ * the root of the history. A lock on that folder keeps a second pusher from running. */
 #pragma once
 
 #include "fleet/database/endpoint.h"
@@ -12,12 +13,13 @@ struct state {
 	struct labels *labels;
 };
 
-/* Makes the folder and locks it, and leaves root's privileges behind. The settings came from
- * `settings_path`, which outlives the result. */
+/* Creates and locks the folder, drops root's privileges, and reads the cursor and the labels. The
+ * settings came from `settings_path`, which must outlive the result. */
 int state_open(const struct settings *s, const char *settings_path, const struct endpoint *endpoint,
 	       struct state **ret, char **ret_error);
 void state_free(struct state *s);
 DEFINE_AUTO_FREE(state)
 
+/* Writes the cursor to disk. */
 int state_save(struct state *s, char **ret_error);
 int state_follow_labels(struct state *s, char **ret_error);

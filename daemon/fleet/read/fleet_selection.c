@@ -6,7 +6,8 @@
 #include "fleet/database/clickhouse.h"
 #include "store/fleet/fleet_rows.h"
 
-/* slot_duration may be an hour, and a slot may end late. */
+/* How many blocks after its start a slot can end. slot_duration may be an hour, and a slot may end
+ * late. */
 #define LONGEST_SLOT_BLOCKS (3600 / FLEET_BLOCK_S + 1)
 
 #define for_each_string(list, string) \
@@ -87,7 +88,7 @@ static void put_hosts(GString *sql, const char *joint, const json_t *globs)
 	g_string_append_c(sql, ')');
 }
 
-/* Any of the values of the label's name. */
+/* Appends a condition that the slot has any of the `labels` with the same name as `label`. */
 static void put_label(GString *sql, const char *joint, const json_t *labels, const char *label)
 {
 	g_string_append_printf(sql, " %s (0", joint);
@@ -102,8 +103,8 @@ static void put_label(GString *sql, const char *joint, const json_t *labels, con
 	g_string_append_c(sql, ')');
 }
 
-/* The start of the period that has the moment, or of a later one. ClickHouse 18.16 knows no time
- * past 2105. */
+/* Returns the start of the period that contains `ns`, or of the one `n_later` periods later. The
+ * time is clamped, because ClickHouse 18.16 has no dates past 2105. */
 static unsigned period_start_s(int64_t ns, unsigned period_s, unsigned n_later)
 {
 	int64_t s = CLAMP(ns / (int64_t)NSEC_PER_SEC, 0, 4200000000);

@@ -1,4 +1,5 @@
-/* Which of a service's slots a question is about. */
+/* A selection says which of a service's slots a query is about, by host, label and time. This
+ * module turns it into SQL conditions. A service is what the fleet's tables call a target. */
 #pragma once
 
 #include <glib.h>
@@ -6,15 +7,16 @@
 #include <stdint.h>
 
 struct fleet_selection {
-	/* Arrays of strings, or NULL: globs, and NAME=VALUE. */
+	/* Arrays of strings, or NULL. Hosts are globs, and labels are NAME=VALUE. */
 	json_t *hosts, *labels;
-	/* What a baseline has taken for itself. */
+	/* Hosts and labels that are excluded, because the baseline selects them. */
 	json_t *other_hosts, *other_labels;
 	int64_t since_ns, until_ns; /* INT64_MIN and INT64_MAX where open. */
 };
 
-/* Makes `baseline` like `range` but for what `wanted` has: {hosts?, labels?, range?}. Where the two
- * cover the same time and `range` names no host, or no value of a label, it is left the others. */
+/* Makes `baseline` a copy of `range`, overridden by `wanted`: {hosts?, labels?, range?}. If
+ * `wanted` has no range, the two cover the same time. Then `range` is changed to exclude the
+ * baseline's hosts and label values, except where it names hosts or values of that label itself. */
 void fleet_selection_split(struct fleet_selection *range, const json_t *wanted,
 			   struct fleet_selection *baseline);
 void fleet_selection_clear(struct fleet_selection *s);
@@ -22,9 +24,9 @@ void fleet_selection_clear(struct fleet_selection *s);
 /* Appends a condition on the table `slots`. */
 void fleet_selection_put_condition(GString *sql, const char *service,
 				   const struct fleet_selection *s);
-/* The same for `stacks` and `frames`, and the days between two moments. */
+/* Appends a condition on the table `stacks` or `frames`, for the days between the two times. */
 void fleet_selection_put_days(GString *sql, const char *service, int64_t since_ns,
 			      int64_t until_ns);
 
-/* "web-*, region=eu", or "". The caller g_free()s it. */
+/* Returns text such as "web-*, region=eu", or "". The caller g_free()s it. */
 char *fleet_selection_describe(const struct fleet_selection *s);

@@ -1,8 +1,13 @@
-/* Slots are always read with FINAL, or one that was sent twice would count twice. That works within
- * a shard. After a change of shards a slot may be on two, and then whole rows go to the node that
- * was asked, which keeps one of each. That is slower, so it is done only for a range that needs it.
+/* A merge takes several statements. First ClickHouse adds up each part's samples by stack id. Then
+ * the rows of those stacks are fetched, and then the rows of their frames.
  *
- * No column of a SELECT is a constant, which ClickHouse 18.16 cannot group across shards. */
+ * Sums are always read with FINAL, because a slot that was sent twice would otherwise count twice.
+ * FINAL works only within a shard, though, and after a change of shards a slot may be on two. In
+ * that case whole rows are sent to the node that was asked, which keeps one of each. That is
+ * slower, so it is done only for a range in which find_copies() finds such a slot.
+ *
+ * No column of a SELECT is a constant, because ClickHouse 18.16 cannot group those across
+ * shards. */
 #include "fleet/read/merge.h"
 
 #include <inttypes.h>
@@ -14,7 +19,8 @@
 #include "proto/varlink.h"
 #include "store/fleet/fleet_rows.h"
 
-/* With more, only some of the hosts tell which functions are versions of one. */
+/* The limit on rows of sightings. If there are more, only some hosts provide the evidence for which
+ * functions are versions of each other. */
 #define MAX_SIGHTINGS 2000000
 
 struct merge {
@@ -80,6 +86,7 @@ static void put_json(GByteArray *out, enum fleet_section tag, json_t *value)
 	json_decref(value);
 }
 
+/* Returns the SQL for the number of the time step in which a slot's midpoint lies. */
 static char *step_column(const struct merge_plan *plan)
 {
 	return g_strdup_printf(
@@ -87,13 +94,13 @@ static char *step_column(const struct merge_plan *plan)
 		plan->step_s);
 }
 
-/* What a part's sums are taken from. */
+/* The rows of `slots` that a part's sums are taken from. */
 struct slot_rows {
 	const char *condition;
 	bool has_copies; /* Some slot is on two shards. */
 };
 
-/* The caller g_free()s it. */
+/* Returns a FROM clause that reads each of the slots once. The caller g_free()s it. */
 static char *from_clause(const struct slot_rows *rows, const char *array_join)
 {
 	if (!rows->has_copies)
@@ -183,7 +190,8 @@ static int add_threads(struct merge *m, const char *condition, char **ret_error)
 	return r;
 }
 
-/* Slots keep coming, so whatever the samples refer to is fetched after them. */
+/* New slots arrive all the time, so the threads and summaries are fetched after the samples that
+ * refer to them. */
 static int add_sums(struct merge *m, const struct merge_plan *plan, const struct slot_rows *rows,
 		    char **ret_error)
 {
@@ -226,7 +234,8 @@ int merge_add_part(struct merge *m, const struct merge_plan *plan, const struct 
 	m->since_ns = MIN(m->since_ns, s->since_ns);
 	m->until_ns = MAX(m->until_ns, s->until_ns);
 
-	/* Copies are looked for last, since they may be arriving now. */
+	/* Look for copies after summing, since they may arrive meanwhile. If there are any, the
+	 * sums are taken again. */
 	struct slot_rows rows = {condition->str};
 	guint start = m->parts->len;
 	int r = add_sums(m, plan, &rows, ret_error);
@@ -236,7 +245,8 @@ int merge_add_part(struct merge *m, const struct merge_plan *plan, const struct 
 	return add_sums(m, plan, &rows, ret_error);
 }
 
-/* Many hosts send the same row, and any one of them will do. */
+/* Fetches the rows of the `wanted` ids from the table of stacks or frames, as `id` says. Many hosts
+ * send the same row, and any one copy will do. */
 static int look_up(struct merge *m, const char *service, const char *id, const char *columns,
 		   const struct intern *wanted, GByteArray *answer, char **ret_error)
 {
@@ -260,7 +270,8 @@ static void list_frames(const GByteArray *stacks, struct intern *frames)
 	}
 }
 
-/* ClickHouse 18.16 drops `stack` before the join, unless something else uses it. */
+/* The condition `stack != 0` is there for ClickHouse 18.16, which drops that column before the join
+ * unless something else uses it. */
 static int select_sightings(struct merge *m, const char *kind, const GArray *pairs,
 			    GByteArray *answer, char **ret_error)
 {
@@ -275,7 +286,9 @@ static int select_sightings(struct merge *m, const char *kind, const GArray *pai
 		   answer, ret_error);
 }
 
-/* Functions of one name are two if some process ran both, which the sums no longer show. */
+/* Fetches which threads ran the stacks that have namesakes, and when. Two functions of one name are
+ * different functions if some process ran both (see query/names/namesakes.h), and the sums alone do
+ * not show that. */
 static int add_sightings(struct merge *m, const struct merge_plan *plan, const GByteArray *stacks,
 			 const GByteArray *frames, char **ret_error)
 {

@@ -1,5 +1,6 @@
-/* Has ClickHouse add up the slots of a selection, and writes the result for profd-query as
- * store/fleet/fleet_rows.h says. What comes back grows with the stacks, and not with the time. */
+/* Has ClickHouse add up the slots of a selection, and writes the result for profd-query in the
+ * format of store/fleet/fleet_rows.h. The size of the result grows with the number of distinct
+ * stacks, and not with the length of the range. */
 #pragma once
 
 #include "fleet/database/clickhouse.h"
@@ -18,13 +19,15 @@ struct merge *merge_new(struct clickhouse *c);
 void merge_free(struct merge *m);
 DEFINE_AUTO_FREE(merge)
 
-/* Runs a SELECT. If a shard is down, this and all later ones do without it, and the merge says
- * that it is partial. */
+/* Runs a SELECT. If a shard is down, this and all later statements skip it, and the merge is marked
+ * as partial. */
 int merge_select(struct merge *m, const char *sql, GByteArray *answer, char **ret_error);
 bool merge_is_partial(const struct merge *m);
 
-/* Adds the baseline, and then the range. -ENODATA, with no message, if it has no slot. */
+/* Adds the sums of one selection. Call it for the baseline, if there is one, and then for the
+ * range. Returns -ENODATA, with no message, if the selection has no slot. */
 int merge_add_part(struct merge *m, const struct merge_plan *plan, const struct fleet_selection *s,
 		   char **ret_error);
-/* Fetches the stacks and frames that the parts have, and returns the descriptor of it all. */
+/* Fetches the stacks and frames that the parts refer to. Returns the descriptor of an in-memory
+ * file with the whole result. */
 int merge_finish(struct merge *m, const struct merge_plan *plan, char **ret_error);

@@ -2,7 +2,8 @@
 
 #include "store/fleet/fleet_rows.h"
 
-/* A name and the last part of a path; or with the whole path and a first line, one function. */
+/* In `functions`, this identifies a function by its name, whole path and first line. In `names`, it
+ * has only the name and the last part of the path, which namesakes share. */
 struct function_key {
 	const char *name, *file;
 	uint64_t first_line;
@@ -16,7 +17,7 @@ struct finder {
 	GArray *n_functions; /* uint32_t, for each of `names`. */
 };
 
-/* Reads an array of strings, and returns its first. */
+/* Reads an array of strings, and returns the first. */
 static const char *read_strings(struct finder *f, struct cursor *in)
 {
 	uint64_t n = cursor_varint(in);
@@ -94,7 +95,7 @@ static GArray *pair_stacks(struct finder *f, const GByteArray *stacks)
 	struct cursor in = cursor_make(stacks->data, stacks->len);
 	for (uint64_t serial = 1; cursor_left(&in); serial++) {
 		uint64_t id = cursor_u64(&in);
-		if (!cursor_bytes(&in, 1)) /* How it ends. */
+		if (!cursor_bytes(&in, 1)) /* Skip the column stack_end. */
 			break;
 		uint64_t hash = hash_namesakes(f, &in, serial, last_seen_in);
 		if (!hash)

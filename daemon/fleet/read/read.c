@@ -16,13 +16,13 @@
 #define MAX_CALL_BYTES (1 << 20)
 #define MERGE_FD 3
 #define DEFAULT_RANGE_NS (60 * NSEC_PER_SEC)
-/* Where the newest slot is looked for first. */
+/* The newest slot is first looked for this far back, and only then in the whole history. */
 #define RECENT_NS (900 * NSEC_PER_SEC)
 #define MAX_STEPS 120
 #define MAX_SERVICES_LISTED 50
 
 struct reader {
-	json_t *query; /* The call's parameters. */
+	json_t *query; /* The RPC's parameters. */
 	const json_t *fleet;
 	struct merge *merge;
 	char *service;
@@ -55,7 +55,8 @@ static const char *note_on_shards(const struct reader *r)
 	return merge_is_partial(r->merge) ? " A shard is down, and may have more." : "";
 }
 
-/* Fails unless there is just one and none was named. */
+/* If no service was named and the fleet has exactly one, chooses that. Otherwise fails with a
+ * message that lists the services. */
 static int choose_service(struct reader *r, char **ret_error)
 {
 	g_autoptr(GPtrArray) services = g_ptr_array_new_null_terminated(1, g_free, TRUE);
@@ -131,8 +132,9 @@ static int fail_for_no_slots(struct reader *r, const struct fleet_selection *s, 
 			 scope, note_on_shards(r));
 }
 
-/* Hosts number their slots each by itself, so the newest 60 become the newest minute. A host whose
- * clock is ahead must not decide which that is. */
+/* Sets the default range: the last minute that has data. Each host numbers its own slots, so "the
+ * newest 60 slots" has no meaning in a fleet. Slots from the future are ignored, so that a host
+ * whose clock is ahead does not decide the range. */
 static int take_newest(struct reader *r, struct fleet_selection *s, char **ret_error)
 {
 	struct fleet_selection where = *s;
@@ -164,7 +166,8 @@ static int choose_step(struct reader *r, const struct fleet_selection *s, unsign
 	return result;
 }
 
-/* Samples are told apart by no more than the view and the filters need. */
+/* Decides what to fetch. The sums are split by time, host, thread or waker only if the view or the
+ * filters need that. */
 static struct merge_plan make_plan(const struct reader *r)
 {
 	const json_t *q = r->query, *filter = json_object_get(q, "filter");
@@ -219,7 +222,7 @@ static int fetch_parts(struct reader *r, struct fleet_selection *range,
 	return merge_finish(r->merge, &plan, ret_error);
 }
 
-/* Returns the merge's descriptor. */
+/* Fetches what the query needs, and returns the descriptor from merge_finish(). */
 static int fetch(json_t *query, const struct endpoint *endpoint, char **ret_error)
 {
 	auto_free(clickhouse) c = clickhouse_new(endpoint, endpoint->url);
@@ -243,7 +246,8 @@ static int fetch(json_t *query, const struct endpoint *endpoint, char **ret_erro
 	return result;
 }
 
-/* Whoever reads the fleet need not be able to read this host's settings. */
+/* Finds the endpoint. The default settings are optional here, because a user who queries the fleet
+ * may not be allowed to read them. */
 static int find_access(const json_t *fleet, struct endpoint **ret, char **ret_error)
 {
 	const char *path = text_of(fleet, "config");
@@ -277,8 +281,8 @@ static int answer(char **ret_error)
 
 int read_run(void)
 {
-	/* It will become that, and may be ended likewise: no incident
-	 * (service/slot/incident_rules.c). */
+	/* Take the name of profd-query before executing it. This process may be killed in the same
+	 * way, and service/slot/incident_rules.c goes by the name to report no incident. */
 	prctl(PR_SET_NAME, "profd-query");
 	g_autofree char *error = NULL;
 	int r = answer(&error);

@@ -1,14 +1,24 @@
+/* The search is greedy. Each round adds up the remaining samples by node and by function, and then:
+ *
+ *   1. chooses the most surprising change among those at least half as large as the largest;
+ *   2. finds the node of the call tree in which that function changed most;
+ *   3. for a change in total time, chooses among callers and callees that changed alike;
+ *   4. removes the chosen function's samples from both sides.
+ *
+ * Without the last step, the next round would report the same change again under the name of a
+ * caller or a callee. A "gain" is a change in the direction that is being explained, in percent of
+ * a core, so the same code serves for growth and for a fall. */
 #include "query/explain/cause.h"
 
-/* Surprises this close are the same change, seen in a caller and in its callee. */
+/* A caller or callee with at least this fraction of a cause's surprise shows the same change. */
 #define TIE 0.97
-/* A further cause is worth telling if it is this large beside the first. */
+/* A second or third cause is reported only if it has at least this fraction of the first's gain. */
 #define MIN_FURTHER_SHARE 0.25
 #define MIN_LEAF_SHARE 0.1
 #define N_CALLERS_SHOWN 4
 #define N_CALLEES_SHOWN 3
 
-/* One set of slots, less the samples that have been accounted for. */
+/* The costs in one set of slots, without the samples of the causes that were already found. */
 struct side {
 	struct cost *nodes, *functions;
 };
@@ -17,7 +27,9 @@ struct finder {
 	const struct cause_search *search;
 	const struct call_node *nodes;
 	uint32_t n_nodes, n_functions;
-	bool *is_outermost; /* For each node: no caller of it is the same function. */
+	/* For each node, true if its function is not also one of its ancestors. Only these nodes
+	 * add to a function's total, so that recursion is counted once. */
+	bool *is_outermost;
 	struct side before, after;
 };
 
@@ -66,7 +78,8 @@ static double gain(const struct finder *f, struct change change)
 
 static struct change function_change(const struct finder *f, uint32_t function, bool of_self)
 {
-	/* The tree has only a part of such a total, which must not be told as the whole. */
+	/* A pruned tree holds only part of this function's total time, and that part must not be
+	 * reported as the whole. */
 	if (!of_self && profile_function(f->search->profile, function)->is_pruned)
 		return (struct change){.is_noise = true};
 	return (of_self ? comparison_self : comparison_total)(&f->search->comparison,
@@ -85,7 +98,9 @@ static double node_gain(const struct finder *f, uint32_t node, bool of_self)
 	return gain(f, change);
 }
 
-/* The most surprising of the large changes. False if nothing changed in that direction. */
+/* Chooses the most surprising of the large changes. Each function is a candidate twice: with its
+ * total time (even i) and with its self time (odd i). Returns false if nothing changed in the
+ * direction that is being explained. */
 static bool choose_function(const struct finder *f, struct cause *cause)
 {
 	double largest = 0, best = -1;
@@ -113,7 +128,7 @@ static uint32_t choose_node(const struct finder *f, const struct cause *cause)
 	return best;
 }
 
-/* 0 if it has no child. */
+/* Returns 0 if the node has no children. */
 static uint32_t child_with_most_gain(const struct finder *f, uint32_t node)
 {
 	uint32_t best = 0;
@@ -131,8 +146,9 @@ static bool ties(const struct finder *f, uint32_t node, const struct cause *caus
 	return gain(f, change) > 0 && change.surprise >= TIE * cause->change.surprise;
 }
 
-/* Of a chain of calls that changed alike, the outermost is where the program took another turn. But
- * a chain from the root has no such turn, and there the innermost says most. */
+/* When a chain of calls changed alike, blames the outermost, since that is where the program took a
+ * different branch. A chain that starts at the root has no such branch, so there the innermost call
+ * is blamed. */
 static void break_tie(const struct finder *f, struct cause *cause)
 {
 	uint32_t node = cause->node;
@@ -146,6 +162,7 @@ static void break_tie(const struct finder *f, struct cause *cause)
 	cause->change = function_change(f, cause->function, false);
 }
 
+/* Sets the cause's `node_share` and `end_node`. */
 static void follow_down(const struct finder *f, struct cause *cause)
 {
 	double whole = node_gain(f, cause->node, cause->is_self);
@@ -171,7 +188,7 @@ static void choose_leaves(const struct finder *f, double gains[], struct cause *
 	}
 }
 
-/* Takes the cause's samples out of both sides, and notes where they end. */
+/* Removes the cause's samples from both sides, and records the leaf functions of those samples. */
 static void account_for(const struct finder *f, struct cause *cause)
 {
 	g_autofree double *gains = g_new0(double, f->n_functions);

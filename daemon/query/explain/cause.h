@@ -1,7 +1,11 @@
-/* Finds the functions that account for a difference between two sets of slots.
+/* Finds the functions that account for the difference between two sets of slots. `explain` and
+ * `diff` report them as causes.
  *
- * Every caller of a function that grew has grown too, and its callees have each grown by a part. So
- * the cause is not what changed most, but what changed most surprisingly: the call that is new. */
+ * Ranking by the size of the change would blame main(): every caller of a function that grew has
+ * grown too, and each of its callees has grown by a part of the amount. So a cause is chosen by its
+ * surprise, which measures how unlikely sampling noise is to give the change (see struct change).
+ * The same added time is far more surprising in a call that is new than in a caller that was busy
+ * already. */
 #pragma once
 
 #include "query/model/comparison.h"
@@ -11,12 +15,15 @@
 
 struct cause {
 	uint32_t function;
-	bool is_self; /* Its own code changed, rather than the function with all that it calls. */
+	/* True if the change is in the function's self time, false if it is in its total time. */
+	bool is_self;
 	struct change change;
-	uint32_t node;     /* The call of it that changed most. */
-	uint32_t end_node; /* That one, or the deepest beneath it that has most of the change. */
-	double node_share; /* Of the change, from 0 to 1, how much is in `node`. */
-	/* Whose own time changed most beneath it, and by what percentage of a core. */
+	uint32_t node; /* The call tree node in which the function changed most. */
+	/* The deepest node, at or below `node`, that still holds most of that node's change. */
+	uint32_t end_node;
+	double node_share; /* The fraction of the change that is in `node`, from 0 to 1. */
+	/* The functions within the cause whose self time changed most, and by how many percent of a
+	 * core. */
 	struct {
 		uint32_t function;
 		double percent;
@@ -26,17 +33,18 @@ struct cause {
 
 struct cause_search {
 	const struct profile *profile;
-	const struct call_tree *tree; /* By function. */
+	const struct call_tree *tree; /* Built with MERGE_BY_FUNCTION. */
 	struct comparison comparison;
-	const uint64_t *before_ns, *after_ns; /* Self time, for each node. */
-	bool of_growth;                       /* Or of a fall. */
+	const uint64_t *before_ns, *after_ns; /* The self time of each node of the tree. */
+	bool of_growth;                       /* True to explain growth, false to explain a fall. */
 };
 
-/* Returns how many it found, the chief one first. No sample counts for two. The first may be within
- * sampling noise. */
+/* Fills `causes`, the main cause first, and returns their number. No sample counts toward two
+ * causes. Only the first cause may be within sampling noise. */
 unsigned causes_find(const struct cause_search *search, struct cause causes[MAX_CAUSES]);
 
-/* Appends "... > serve > handle > memcpy": the last calls that lead to the cause, and on to its
- * `end_node`. With `whole`, every call, joined as in folded stacks. */
+/* Appends the call path of a cause, such as "... > serve > handle > memcpy". It shows the last
+ * calls that lead to the cause and continues to its `end_node`. With `whole`, it shows every call,
+ * joined by semicolons as in folded stacks. */
 void cause_path(const struct cause_search *search, const struct cause *cause, bool whole,
 		GString *path);

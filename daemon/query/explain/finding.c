@@ -1,7 +1,15 @@
+/* Findings are made one at a time. The largest remaining episode is compared with all the usual
+ * slots to find its causes. The finding then takes every other episode in which the main cause
+ * explains at least half of the deviation. So the causes are searched for once for each finding,
+ * not for each episode.
+ *
+ * Two unrelated events in adjacent slots form a single episode. To separate them, slots that lack
+ * the cause are trimmed from the edges of an episode, and go back on the list as episodes of their
+ * own. */
 #include "query/explain/finding.h"
 
-/* A slot at the edge of an episode is no part of it, if the cause has grown there by less than this
- * part of its growth in the episode, and less than this part of what is unusual in the slot. */
+/* A slot at the edge of an episode is trimmed if the cause's growth in that slot is below both
+ * MIN_EDGE_GROWTH of its growth in the episode and MIN_EDGE_EXCESS of the slot's excess. */
 #define MIN_EDGE_GROWTH 0.1
 #define MIN_EDGE_EXCESS 0.25
 
@@ -9,7 +17,7 @@ struct gatherer {
 	const struct profile *profile;
 	const struct call_tree *tree;
 	const struct unusual *unusual;
-	uint64_t *usual_ns; /* Self time, for each node. */
+	uint64_t *usual_ns; /* The self time of each node of the tree in the usual slots. */
 	struct exposure usual;
 };
 
@@ -18,8 +26,9 @@ static bool is_unusual(const struct judgement *j)
 	return j->verdict > VERDICT_USUAL;
 }
 
-/* The first and last slots of a burst hold only a part of it, so the verdict is its largest slot's.
- */
+/* Returns the episode that starts at `first` and ends no later than `max_end`. Its verdict is that
+ * of the slot with the largest excess, since the first and last slots of a burst hold only part of
+ * it. */
 static struct episode take_episode(const struct unusual *u, size_t first, size_t max_end)
 {
 	struct episode e = {.first = first, .end = first};
@@ -85,8 +94,9 @@ static void find_causes(const struct gatherer *g, struct finding *f)
 		add_slot(g, i, self_ns, &s->comparison.after);
 	f->n_causes = causes_find(s, f->causes);
 
-	/* A program that does little may do something new, and then that is the news. And a mix
-	 * also changes when something stops. */
+	/* Growth is tried first even if the level fell, since new work is the more useful thing to
+	 * report. If there is no sure new work, look for what fell: the mix also changes when
+	 * something stops. */
 	if (f->largest.verdict != VERDICT_HIGH && (!is_sure(f) || !f->largest.has_new_mix)) {
 		s->of_growth = false;
 		f->n_causes = causes_find(s, f->causes);
@@ -94,7 +104,7 @@ static void find_causes(const struct gatherer *g, struct finding *f)
 	s->before_ns = s->after_ns = NULL;
 }
 
-/* For each node, whether its self time is the cause's. */
+/* Returns a flag for each node that is true if the node's self time belongs to the cause. */
 static bool *mark_nodes(const struct gatherer *g, const struct cause *cause)
 {
 	const struct call_node *nodes = g->tree->nodes;
@@ -105,13 +115,14 @@ static bool *mark_nodes(const struct gatherer *g, const struct cause *cause)
 	return marks;
 }
 
-/* A level is measured, but a new mix in which no function has surely changed is no news. */
+/* Returns true for a finding that should be dropped: only its mix is unusual, and no function
+ * changed by more than sampling noise. An unusual level is reported even without a cause. */
 static bool is_fluke(const struct finding *f)
 {
 	return f->largest.verdict == VERDICT_MIX && !is_sure(f);
 }
 
-/* How far the chief cause is above its usual level in these slots, in percent of a core. */
+/* Returns how far the main cause is above its usual level in these slots, in percent of a core. */
 static double change_in(const struct gatherer *g, const struct finding *f, const bool marks[],
 			size_t first, size_t end)
 {
@@ -129,6 +140,7 @@ static double change_in(const struct gatherer *g, const struct finding *f, const
 	return exposure_percent(&exposure, time_ns) - f->causes[0].change.before;
 }
 
+/* Returns true if the episode belongs to the finding. `marks` comes from mark_cause(). */
 static bool accounts_for(const struct gatherer *g, const struct finding *f, const bool marks[],
 			 const struct episode *e)
 {
@@ -138,7 +150,8 @@ static bool accounts_for(const struct gatherer *g, const struct finding *f, cons
 		return e->verdict == VERDICT_MIX && e->excess <= f->largest.excess;
 	if (!f->n_causes)
 		return true;
-	/* More of the usual work has a cause near the root, which would seem to cover anything. */
+	/* When there is simply more of the usual work, the cause is near the root of the tree. Such
+	 * a cause would appear to explain any episode, even one with new work. */
 	if (e->has_new_mix && !f->largest.has_new_mix && f->search.of_growth)
 		return false;
 
@@ -168,7 +181,7 @@ static bool lacks_cause(const struct gatherer *g, const struct finding *f, const
 	       MIN(MIN_EDGE_GROWTH * growth, MIN_EDGE_EXCESS * excess);
 }
 
-/* The episode without the slots at its edges that are unusual for another reason. */
+/* Returns the episode without the slots at its edges that are unusual for another reason. */
 static struct episode trim(const struct gatherer *g, const struct finding *f, const bool marks[],
 			   struct episode e)
 {
@@ -187,6 +200,7 @@ static bool *mark_cause(const struct gatherer *g, const struct finding *f)
 	return f->n_causes ? mark_nodes(g, &f->causes[0]) : NULL;
 }
 
+/* Puts trimmed slots back on the list of episodes that are yet to be explained. */
 static void leave(const struct gatherer *g, size_t first, size_t end, GArray *episodes)
 {
 	if (first == end)
@@ -195,7 +209,8 @@ static void leave(const struct gatherer *g, size_t first, size_t end, GArray *ep
 	g_array_append_val(episodes, e);
 }
 
-/* Takes the largest of the episodes, and all that have its cause. */
+/* Makes a finding of the largest episode and all that share its cause, and removes them from
+ * `episodes`. */
 static struct finding take_finding(const struct gatherer *g, GArray *episodes)
 {
 	const struct episode whole = largest_of(episodes);

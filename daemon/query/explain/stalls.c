@@ -4,17 +4,20 @@
 
 #include "query/explain/unusual.h"
 
-/* To matter, a slot's waiting must rise by so much of a thread, by such a part of what is usual,
- * by so many sampling periods, and by so many of the range's standard deviations. */
+/* To be a stall, the number of waiting threads must rise by MIN_RISE_THREADS plus MIN_RISE_PART of
+ * the usual number. The rise must also amount to MIN_RISE_PERIODS sampling periods of time, and to
+ * MIN_RISE_DEVIATIONS standard deviations of the range. */
 #define MIN_RISE_THREADS 0.2
 #define MIN_RISE_PART 0.5
 #define MIN_RISE_PERIODS 8
 #define MIN_RISE_DEVIATIONS 5
-/* A stall that is under way is followed into slots that have this part of such a rise. */
+/* A stall extends into adjacent slots that have at least this fraction of the required rise. */
 #define EDGE_PART 0.25
-/* One wait that has this much of a slot holds a thread up throughout. */
+/* A single wait that covers this fraction of a slot counts as covering all of it. */
 #define WHOLE_SLOT 0.95
 
+/* The waiting on one path in one slot. `threads` is the mean number of waiting threads, and
+ * `is_held` is true if one thread was held up for the whole slot. */
 struct point {
 	size_t slot;
 	double threads;
@@ -22,18 +25,21 @@ struct point {
 };
 
 struct series {
-	GArray *points; /* Of the slots in which it is not 0; or NULL. */
+	GArray *points; /* A struct point for each slot with waiting, or NULL if there is none. */
 	const struct wait_path *path;
 };
 
-/* Where a thread was when it lost the CPU or the GIL is chance. */
+/* Returns true for waits whose call path is a matter of chance: a thread can lose the CPU or an
+ * interpreter's global lock anywhere. All the paths with such a reason are judged together. */
 static bool strikes_anywhere(const struct wait_path *path)
 {
 	return g_str_equal(path->reason, WAIT_REASON_RUNNABLE) ||
 	       g_str_equal(path->reason, WAIT_REASON_GIL);
 }
 
-/* For each path, its series: its own, that of the heaviest of its reason, or PROFILE_NONE. */
+/* Returns, for each path, the index of the series that its waits are added to. That is normally the
+ * path's own index. If the wait can strike anywhere, it is that of the heaviest path with the same
+ * reason. It is PROFILE_NONE for idle paths and event loops, which are never stalls. */
 static uint32_t *choose_series(const struct wait_paths *w)
 {
 	uint32_t *series = g_new(uint32_t, w->n_paths);
@@ -70,7 +76,8 @@ static void add_hit(struct series *s, size_t slot, double threads)
 	point->is_held |= threads >= WHOLE_SLOT && s->path->nature == WAIT_HELD_UP;
 }
 
-/* Returns how many slots it took. */
+/* Adds the waits of the slots to the series in `all`. Returns the number of slots that were
+ * used. */
 static guint gather(const struct wait_paths *w, size_t first, size_t end, struct series all[])
 {
 	const struct profile *p = w->profile;
@@ -106,7 +113,8 @@ static struct spread usual_of(const struct series *s, guint n_slots)
 	return spread_of(g_array_set_size(levels, n_slots));
 }
 
-/* 1 or more makes a stall. */
+/* Returns the point's rise as a multiple of the least rise that makes a stall. A point with a
+ * thread that was held up throughout scores at least 1, even without `can_rise`. */
 static double severity(const struct profile *p, const struct point *point, struct spread usual,
 		       bool can_rise)
 {
@@ -122,7 +130,8 @@ static struct stall find_stall(const struct profile *p, const struct series *s, 
 	struct spread usual = usual_of(s, n_slots);
 	struct stall stall = {s->path, strikes_anywhere(s->path), usual.median,
 			      g_array_new(FALSE, FALSE, sizeof(struct stall_span))};
-	/* Workers that always wait on a condition do so longer when there is less work. */
+	/* Workers that routinely wait on a condition wait longer when there is less work, and that
+	 * is not a stall. */
 	bool is_for_work = s->path->nature != WAIT_HELD_UP && usual.median > 0 &&
 			   g_str_equal(s->path->reason, WAIT_REASON_LOCK);
 	bool can_rise = n_slots >= UNUSUAL_MIN_SLOTS && !is_for_work;

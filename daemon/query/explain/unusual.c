@@ -1,41 +1,54 @@
+/* Levels are judged one slot at a time. The mix of functions is judged over runs of slots, because
+ * one slot may have too few samples to prove a modest change.
+ *
+ * Each function gives two "features": its total time and its self time, as shares of a slot's time.
+ * A first pass over a random selection of slots learns each feature's median share and its
+ * variation. From these comes a ceiling, the highest share that would still be normal if there were
+ * no sampling noise. A second pass joins consecutive slots in which the feature is high into a run,
+ * pools the run's samples, and tests them against the ceiling. If the run is significantly above
+ * it, all of its slots are marked as having a new mix. */
 #include "query/explain/unusual.h"
 
 #include <math.h>
 
 #include "query/model/comparison.h"
 
-/* A level matters if it is off by such a part of the usual level and so many percent of a core
- * more, and by so many sampling periods of time. */
+/* A level is unusual only if it differs from the usual level by a fraction of that level (MIN_RISE
+ * or MIN_FALL) plus MIN_LEVEL_POINTS percent of a core. The difference must also amount to
+ * MIN_LEVEL_PERIODS sampling periods of time. */
 #define MIN_LEVEL_POINTS 5.0
 #define MIN_LEVEL_PERIODS 5.0
 #define MIN_RISE 0.3
 #define MIN_FALL 0.45
-/* A function matters if its share of a slot has grown by this much. */
+/* A function's share of a slot must grow by at least this much to be unusual. */
 #define MIN_SHARE_RISE 0.05
-/* The usual mix is taken from no more slots than this. */
+/* The usual mix is learned from a random selection of about this many slots, if there are more. */
 #define MAX_REFERENCE_SLOTS 1024
 /* The standard deviation of a normal distribution, in median absolute deviations. */
 #define SIGMA_PER_MAD 1.4826
 
 /* A function's total time (2 * index) or its self time (2 * index + 1), as a share of a slot. */
 struct feature {
-	GArray *shares; /* Those of the reference slots that are not 0, or NULL. */
+	GArray *shares; /* The nonzero shares in the reference slots, or NULL if there are none. */
 	double usual;
-	double ceiling;   /* What it could well be, but for sampling noise. */
-	double threshold; /* Slots above this make a run, which is tested as a whole. */
+	double ceiling;   /* The highest share that is normal, leaving sampling noise aside. */
+	double threshold; /* Consecutive slots above this share form a run, tested as a whole. */
 	size_t run_first, run_end;
 	double run_ticks, run_all_ticks;
 	double slot_ns;
-	size_t counted_for; /* The last hit that it had, plus one. */
+	/* One more than the index of the last hit that was added to slot_ns. It makes a recursive
+	 * function count once for each sample. */
+	size_t counted_for;
 };
 
 struct judge {
 	const struct profile *profile;
 	struct unusual *result;
 	struct feature *features;
-	GArray *touched; /* The features that the slot in hand has. */
-	/* A longer range has more chances of a fluke, so these two grow with it. In a short one the
-	 * spread itself is uncertain, and the first is larger again. */
+	GArray *touched; /* The indexes of the features that occur in the current slot. */
+	/* The thresholds of significance. A longer range has more chances of a false positive, so
+	 * both grow with the number of slots. In a short range the estimate of the spread is itself
+	 * uncertain, so min_sigmas is raised there too. */
 	double min_sigmas, min_deviance;
 };
 
@@ -45,7 +58,8 @@ static int compare_doubles(const void *left, const void *right)
 	return (a > b) - (a < b);
 }
 
-/* The lower one of two middle values, so that it is always a value that occurs. */
+/* Sorts the array and returns its median. Of two middle values it takes the lower, so that the
+ * result is always a value that occurs. */
 static double median_of(GArray *values)
 {
 	g_array_sort(values, compare_doubles);
@@ -65,7 +79,7 @@ static const struct profile_slot *slot_at(const struct judge *j, size_t index)
 	return profile_slot(j->profile, j->result->first + index);
 }
 
-/* What one sample of the slot stands for. */
+/* Returns the time that one sample of the slot stands for, including the host's weight. */
 static double tick_ns(const struct profile_slot *slot)
 {
 	return (double)MAX(slot->summary.period_ns, 1) *
@@ -86,7 +100,8 @@ static void measure_levels(struct judge *j, bool by_samples)
 	}
 }
 
-/* Whether counting samples could give that level where the usual one holds. */
+/* Returns true if sampling noise alone could turn the usual level into `level`. This is a deviance
+ * test on a Poisson count. `n_ticks` is the number of samples that one busy core would give. */
 static bool is_sampling_noise(const struct judge *j, double n_ticks, double level)
 {
 	double expected = fmax(n_ticks * j->result->usual_level / 100, 1),
@@ -131,7 +146,7 @@ static void count_hit(struct judge *j, uint32_t index, size_t hit, double weight
 	f->slot_ns += weight_ns;
 }
 
-/* Sets `touched`, and their slot_ns. */
+/* Lists the slot's features in `touched`, and sets the slot_ns of each. */
 static void count_slot(struct judge *j, const struct profile_slot *slot)
 {
 	const struct profile *p = j->profile;
@@ -159,6 +174,8 @@ static void set_limits(const struct judge *j, struct feature *f, guint n_slots, 
 		usual = spread_of(g_array_set_size(f->shares, n_slots));
 	g_clear_pointer(&f->shares, g_array_unref);
 
+	/* `noise` is the variance that sampling alone gives a share. The rest of the observed
+	 * variance is the program's own, and `restlessness` is its standard deviation. */
 	double noise = usual.median * (1 - usual.median) / n_ticks;
 	double restlessness = sqrt(fmax(usual.sigma * usual.sigma - noise, 0));
 	/* The median of a small count can lie below its mean, by up to ln 2. */
@@ -172,10 +189,11 @@ static bool has_mix(const struct judge *j, size_t index)
 	return j->result->judgements[index].verdict && slot_at(j, index)->time_ns;
 }
 
-/* False if too few slots have samples. */
+/* Sets the usual share and the limits of every feature. Returns false if too few slots have
+ * samples. */
 static bool learn_usual_mix(struct judge *j)
 {
-	/* A fixed stride could be in step with the program. */
+	/* Slots are chosen at random, since a fixed stride could be in step with periodic work. */
 	g_autoptr(GRand) random = g_rand_new_with_seed(1);
 	g_autoptr(GArray) ticks = g_array_new(FALSE, FALSE, sizeof(double));
 	size_t n_candidates = 0;
@@ -202,6 +220,8 @@ static bool learn_usual_mix(struct judge *j)
 	return ticks->len >= UNUSUAL_MIN_SLOTS;
 }
 
+/* Tests the feature's current run against its ceiling, marks the run's slots if it is significantly
+ * higher, and resets the run's counts. */
 static void end_run(struct judge *j, struct feature *f)
 {
 	double ticks = fmin(f->run_ticks, f->run_all_ticks);

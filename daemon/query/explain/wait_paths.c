@@ -3,12 +3,13 @@
 #include "base/clock.h"
 #include "query/explain/wakers.h"
 
-/* A thread is idle where it spends most of its time, if it hardly ever runs. */
+/* A thread is idle on a path if it runs for less than the first share of its time, and waits on
+ * that path for more than the second. */
 #define IDLE_MAX_CPU_SHARE 0.02
 #define IDLE_MIN_PATH_SHARE 0.5
 #define STUCK_MIN_NS (450 * NSEC_PER_MSEC)
 #define N_CALLERS_SHOWN 4
-/* How far from the innermost frame the function that waits is looked for. */
+/* The number of frames, from the innermost, that are searched for a known waiting function. */
 #define N_FRAMES_JUDGED 12
 
 static const struct reason {
@@ -26,7 +27,7 @@ static const struct reason {
 	{WAIT_REASON_OTHER, "in the kernel", WAIT_HELD_UP},
 };
 
-/* Parts of the names of functions. */
+/* These lists hold substrings of function names. */
 static const char *const event_loops[] = {"epoll_wait",     "epoll_pwait",   "runtime.netpoll",
 					  "io_uring_enter", "__sys_accept4", NULL};
 static const char *const event_waits[] = {"pthread_cond_",
@@ -40,7 +41,7 @@ static const char *const event_waits[] = {"pthread_cond_",
 					  "runtime.notetsleep",
 					  "PosixSemaphore::",
 					  NULL};
-/* The JVM builds its locks on conditions. */
+/* The JVM builds its locks on condition variables, so these override a match in event_waits. */
 static const char *const lock_waits[] = {"ObjectMonitor::enter", "ObjectMonitor::EnterI", NULL};
 
 static const struct reason *find_reason(const char *name)
@@ -103,7 +104,8 @@ static enum wait_nature judge(const struct wait_paths *w, uint32_t leaf, const c
 	uint32_t node = leave_kernel(w, leaf);
 	if (g_str_equal(name, WAIT_REASON_LOCK) && waits_for_event(w, node))
 		return WAIT_BY_CHOICE;
-	/* That is how the kernel's own threads wait for work. */
+	/* Kernel threads wait for work like this: for no specific reason, and with no user
+	 * stack. */
 	if (g_str_equal(name, WAIT_REASON_OTHER) && function_at(w, node)->kind == FUNCTION_KERNEL)
 		return WAIT_EVENT_LOOP;
 	bool is_poll = g_str_equal(name, WAIT_REASON_POLL);
@@ -115,12 +117,14 @@ static enum wait_nature judge(const struct wait_paths *w, uint32_t leaf, const c
 	return reason ? reason->nature : WAIT_HELD_UP;
 }
 
-/* Adds up time by a place and a thread. */
+/* Adds up waiting time by struct key. It has room for one key for each of the profile's waits. */
 struct tally {
 	struct intern keys;
 	uint64_t *times_ns;
 };
 
+/* `place` is a call tree node or the index of a path. `other` is a thread, except that
+ * assign_paths() puts the idle flag there to identify a path. */
 struct key {
 	const char *reason;
 	uint32_t place, other;
@@ -155,6 +159,8 @@ static bool is_at_rest(const struct thread *t, uint64_t path_ns)
 	       (double)path_ns > IDLE_MIN_PATH_SHARE * all_ns;
 }
 
+/* Creates the paths and assigns each wait to one. Idleness is judged for each thread, so one call
+ * path and reason can give two paths: one for the idle threads and one for the others. */
 static void assign_paths(struct wait_paths *w)
 {
 	const struct profile *p = w->profile;
@@ -180,7 +186,9 @@ static void assign_paths(struct wait_paths *w)
 	tally_clear(&by_thread);
 }
 
-/* A recording's last slot may be a moment long, so a wait need only be in it. */
+/* Returns true if a long wait was still going on when the recording of waits or the range ended.
+ * The last slot of a recording may be very short, so the wait has to appear in that slot but need
+ * not fill it. */
 static bool is_stuck(const struct profile *p, const struct wait *wait)
 {
 	uint32_t next = wait->last_slot + 1;
@@ -280,7 +288,7 @@ char *wait_path_text(const struct wait_paths *w, const struct wait_path *path, b
 	uint32_t caller_depth = nodes[caller_node(w, path)].depth;
 	GString *text = g_string_new(NULL);
 	for (uint32_t n = path->node; n; n = nodes[n].parent) {
-		/* Of the library's frames, only the one that was called says something. */
+		/* Of the library's frames, show only the one that the program called. */
 		if (!whole && nodes[n].depth > caller_depth + 1)
 			continue;
 		bool is_cut = !whole && nodes[n].depth + N_CALLERS_SHOWN < caller_depth;

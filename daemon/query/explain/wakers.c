@@ -1,7 +1,10 @@
 #include "query/explain/wakers.h"
 
+/* A waker is shown only if the samples with a waker number at least this fraction of those
+ * without. */
 #define MIN_WAKER_SHARE 0.1
-/* Over max_wakeups, so many waits end unseen for each one that is seen. */
+/* While the host is over max_wakeups, wake-ups are traced in one slot out of ten. So this many
+ * waits end with an unknown waker for each wait whose end is traced. */
 #define UNSEEN_PER_SEEN 9.0
 
 struct key {
@@ -13,11 +16,13 @@ struct choice {
 	double score;
 };
 
-/* The choice for each path, where each of the profile's waits weighs its item of `times_ns`. The
- * caller g_free()s them.
+/* Chooses the main waker of each path. times_ns[i] is the weight of the profile's wait i. Returns
+ * an array with one choice for each path, which the caller g_free()s.
  *
- * A lock's holder wakes only the first of a queue, and each of those wakes the next. So a waker
- * that did not wait there itself counts once for each thread that did. */
+ * Choosing the thread that ended the most waiting time would often miss a lock's holder. The holder
+ * wakes only the first thread in the queue, and each waiter then wakes the next. So the score of a
+ * waker that did not itself wait on the path is multiplied by the number of threads that did. The
+ * waiters are interned first, which makes an index of n_waiters or more mean such a waker. */
 static struct choice *choose(const struct wait_paths *w, const double times_ns[])
 {
 	const struct profile *p = w->profile;
@@ -52,10 +57,13 @@ static struct choice *choose(const struct wait_paths *w, const double times_ns[]
 	return choices;
 }
 
-/* A thousand sleeps are not ended by whoever cut the last one short.
+/* Returns true if too few of a path's samples have a waker for one to be shown. A thread that
+ * interrupted one sleep out of a thousand must not be reported as ending them all.
  *
- * A sample without a waker was ended by no thread, or is the start of a wait that went on into the
- * next slot. The starts of those that ended unseen must not outvote the few that were seen. */
+ * `n_named` samples have a waker, and `n_unknown` ended while wake-ups were not traced. Each of the
+ * `n_nameless` either was not ended by a thread, or is the start of a wait that continued into the
+ * next slot. Some of these are the starts of the waits with an unknown waker. They are discounted,
+ * so that they do not outvote the few waits whose end was traced. */
 static bool is_rare(double n_named, double n_nameless, double n_unknown)
 {
 	double n_against =
@@ -89,10 +97,13 @@ void wakers_name(struct wait_paths *w)
 	}
 }
 
-/* Only the last piece of a long wait has its waker, and it may lie in the slot after those. So each
- * piece that has one takes over the time of the pieces before it. Returns all the time, ended or
- * not.
- */
+/* Adds the time that `path` waited in the slots from `first` up to `end` to `times_ns`, crediting
+ * it to the waits that record how it ended. Returns all of that time, whether or not the waits
+ * ended.
+ *
+ * A long wait is recorded as one piece in each slot. Only the last piece names the waker, and it
+ * may lie in the slot after the range, so that slot is read too. Each piece that records an ending
+ * takes over the time of the same thread's earlier pieces. */
 static double add_times_by_ending(const struct wait_paths *w, uint32_t path, size_t first,
 				  size_t end, double times_ns[])
 {
@@ -130,8 +141,8 @@ struct ending wakers_of_slots(const struct wait_paths *w, const struct wait_path
 		unknown_ns += profile_wait(p, i)->is_waker_unknown ? times_ns[i] : 0;
 	}
 
-	/* If the waits with a waker have less than even the seen ones would, they are not the
-	 * stall. */
+	/* Even over max_wakeups, some of a stall's waits should have a known waker. If those waits
+	 * hold far less time than that, they are unrelated to the stall. */
 	if (path->waker_wait == PROFILE_NONE || 2 * UNSEEN_PER_SEEN * named_ns < stall_ns)
 		return (struct ending){PROFILE_NONE, unknown_ns > 0};
 	g_autofree struct choice *choices = choose(w, times_ns);

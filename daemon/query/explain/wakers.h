@@ -1,4 +1,4 @@
-/* Tells which thread ended the waits of a call path. */
+/* Finds the waker of a call path: the thread that was mainly responsible for ending its waits. */
 #pragma once
 
 #include "query/explain/wait_paths.h"
@@ -7,10 +7,12 @@
 void wakers_name(struct wait_paths *w);
 
 struct ending {
-	uint32_t waker_wait; /* A wait of the thread that ended most; or PROFILE_NONE. */
+	uint32_t waker_wait; /* The index of a wait that the main waker ended, or PROFILE_NONE. */
+	/* True if some of the waits ended while wake-ups were not being traced. */
 	bool has_unknown;
 };
 
-/* Who ended the waits that a path had in some slots. The profile needs LOAD_HITS. */
+/* Returns the waker of the waits that `path` had in the slots from `first` up to `end`. The profile
+ * must have been loaded with LOAD_HITS. */
 struct ending wakers_of_slots(const struct wait_paths *w, const struct wait_path *path,
 			      size_t first, size_t end);

@@ -2,7 +2,8 @@
 
 #include "query/reply/wording.h"
 
-/* With less of the change than this, one path does not tell the whole story. */
+/* If the path that is shown holds less of the change than this, the report mentions other
+ * callers. */
 #define MAIN_PATH_SHARE 0.67
 
 static void describe_leaves(const struct query *q, const struct cause_search *search,

@@ -28,7 +28,8 @@ void cells_name(json_t *cells, const struct profile *p, const struct function *f
 	g_autofree char *place = profile_place(p, f, file, line);
 	cells_printf(cells, "function", "%s", f->label);
 	cells_printf(cells, "place", "%s", place);
-	/* These labels say where they are. */
+	/* The label of an unnamed function, or of a kernel function outside any module, already
+	 * says where the code is. */
 	bool is_bare = !*place || f->unnamed || (f->kind == FUNCTION_KERNEL && !*file);
 	cells_printf(cells, "site", "%s%s%s", is_bare ? "" : place, is_bare ? "" : ":", f->label);
 	if (o)

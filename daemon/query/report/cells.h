@@ -1,9 +1,11 @@
-/* What the tables of the views have in common, so that a key means the same in all of them. */
+/* Builds the cells that the views' tables have in common, so that a column key means the same in
+ * every view. A row is a JSON object that maps column keys to cells. */
 #pragma once
 
 #include "query/report/view.h"
 
-/* Only for programs: what cells_of_cost() and cells_name() give beyond the usual text columns. */
+/* Columns that only machine-readable formats show. cells_of_cost() fills the sample columns, and
+ * cells_name() fills the place columns. */
 #define SAMPLE_COLUMNS                                            \
 	{"self_samples", NULL, COLUMN_COUNT, FOR_PROGRAMS},       \
 	{                                                         \
@@ -15,24 +17,27 @@
 		"object", NULL, COLUMN_TEXT, FOR_PROGRAMS                                      \
 	}
 
-/* A row with self_ and total_ percent, s and samples. */
+/* Returns a new row with the self and total cost, each in percent, in seconds and in samples. */
 json_t *cells_of_cost(const struct profile *p, const struct cost *cost);
 
-/* Adds `function`, `object`, and whatever is known of `file` and `line`; for people, those as
- * `place` ("db.c:120"), with the function as `site` ("db.c:120:lookup"), and as `source`. */
+/* Adds the cell `function` and, where they are known, `object`, `file` and `line`. For text output
+ * it also adds `place` ("db.c:120"), `site` ("db.c:120:lookup") and, if the line is known,
+ * `source`. */
 void cells_name(json_t *cells, const struct profile *p, const struct function *f, const char *file,
 		uint32_t line);
-/* The same for where a function is defined, but without `source`. */
+/* Like cells_name(), for the line at which the function is defined, and without `source`. */
 void cells_name_function(json_t *cells, const struct profile *p, const struct function *f);
 void cells_name_frame(json_t *cells, const struct profile *p, uint32_t frame);
 
 void cells_printf(json_t *cells, const char *key, const char *format, ...) G_GNUC_PRINTF(3, 4);
 
-/* The request's --limit in percent. Without one: `usual` for text, and for programs 0. */
+/* Gets the request's --limit, in percent. The default is `usual` for text and 0 for other formats.
+ * An invalid limit fails the reply. */
 int cells_limit(const struct query *q, double usual, double *ret);
-/* Says that --limit has hidden rows, if it has, and how much self time they hold. */
+/* If --limit has hidden any rows, writes a remark with their number and their share of self
+ * time. */
 void cells_remark_on_rest(const struct query *q, const struct profile *p, double limit,
 			  const char *noun, const struct cost *rest, uint64_t n_rows);
 
-/* The functions that have any time, heaviest first. */
+/* Returns the functions that have any samples, the heaviest first by self or by total time. */
 GPtrArray *cells_rank_functions(const struct profile *p, bool by_self);

@@ -1,8 +1,10 @@
-/* Spells a profctl command that a report suggests, so that it can be pasted into a shell. */
+/* Builds the profctl commands that reports suggest, quoted so that they can be pasted into a
+ * shell. */
 #pragma once
 
 #include "query/report/view.h"
 
-/* "profctl VIEW TARGET", with the request's filters, for the history of one of its sources. */
+/* Returns "profctl VIEW TARGET" for one of the query's sources, with the request's filters and its
+ * --dir or --socket. */
 GString *command_line_new(const struct query *q, const struct source *source, const char *view);
 void command_line_add(GString *line, const char *option, const char *value);

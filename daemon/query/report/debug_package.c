@@ -8,10 +8,11 @@ static const struct {
 	const char *pattern, *advice;
 } rules[] = {
 	{SYMBOLS_SOME_RPM, "install its -debuginfo package (rpm -qf names the package)"},
-	/* An RPM's note names the source package, whose subpackages each have their own. */
+	/* An RPM's .note.package names the source package, but each of its subpackages has a
+	 * debuginfo package of its own. */
 	{".+-debuginfo", "install \\0, or its subpackage's (rpm -qf names it)"},
 	{".+-dbg", "install \\0"},
-	/* Debian makes the debug packages of these by hand. */
+	/* Debian names the debug packages of these with -dbg instead of the automatic -dbgsym. */
 	{"libc6", "install libc6-dbg"},
 	{"(openjdk-\\d+)-j(?:re|dk)(?:-headless)?", "install \\1-dbg"},
 };

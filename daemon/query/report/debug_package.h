@@ -1,5 +1,7 @@
-/* What to install for an object's debug data, in the words of the system that it ran on. */
+/* Tells the user which package has an object's debug data, named as on the distribution that the
+ * object came from. */
 #pragma once
 
-/* `package` is that of struct symbols_info, and not "". The caller g_free()s the advice. */
+/* Returns advice such as "install libc6-dbg". `package` is the field of struct symbols_info, and
+ * must not be empty. The caller g_free()s the result. */
 char *debug_package_advice(const char *package);

@@ -9,7 +9,8 @@
 
 #define MAX_OBJECTS_LISTED 5
 #define MIN_NO_LINES_PERCENT 5
-/* Samples and the kernel's count disagree if they are further apart than each of these. */
+/* The sampled time and the kernel's count of CPU time are reported as disagreeing only if the gap
+ * between them exceeds all three of these limits. */
 #define MAX_GAP_SHARE 0.15
 #define MAX_GAP_SIGMAS 5
 #define MAX_GAP_NS 0.25e9
@@ -91,7 +92,8 @@ static void report_losses(const struct profile *p, struct reply *reply)
 			   wording_count(sum->n_filtered, "sample").text);
 }
 
-/* The kernel's count is the only check on the samples that does not depend on the timer. */
+/* Warns if the samples do not add up to the CPU time that the kernel counted. That count is the
+ * only check on the samples that does not depend on the sampling timer. */
 static void report_disagreement(const struct profile *p, struct reply *reply)
 {
 	double sampled_ns = 0, variance = 0, counted_ns = (double)p->sum.cpu_ns;
@@ -115,7 +117,8 @@ static void report_disagreement(const struct profile *p, struct reply *reply)
 			   : "a timer cannot sample a context switch, or while interrupts are off");
 }
 
-/* An object's part in a fault. The builds of one path are added up. */
+/* The number of samples that have a given fault in one object. All builds with the same path are
+ * added up. */
 struct culprit {
 	const struct object *object;
 	uint64_t n_samples;

@@ -1,15 +1,17 @@
-/* How every report begins and ends. */
+/* Writes the heading and the footer that reports share. */
 #pragma once
 
 #include "query/model/profile.h"
 
-/* The target, the range and its times. */
+/* Writes the target, the range of slots, and its times and sample counts. */
 void summary_heading(const struct profile *p, struct reply *reply);
 
-/* For views by line: how much time is in code that has none, and how to mend that. */
+/* For views that show source lines: reports how much time is in code without line information, and
+ * how to fix that. Writes nothing if the share is small. */
 void summary_missing_lines(const struct profile *p, struct reply *reply);
 
-/* What was lost, cut or unnamed and how to mend it, the slots' notes, and last the totals. */
+/* Reports lost samples, truncated stacks and unnamed frames, and how to fix them. Then writes the
+ * slots' notes and the totals. */
 void summary_footer(const struct profile *p, struct reply *reply);
-/* The same in one line, for a view that must fit the screen. */
+/* Writes a footer of one line, for a view that must fit the screen. */
 void summary_short_footer(const struct profile *p, struct reply *reply);

@@ -1,4 +1,5 @@
-/* What a view or an export is given. Each is one function, which has a row in query/views.c. */
+/* Declares the views and the exports, and the query that they are given. Each is one function,
+ * which has a row in the table in query/views.c. */
 #pragma once
 
 #include "query/load/load.h"
@@ -8,11 +9,13 @@ struct query {
 	const struct request *request;
 	GPtrArray *sources; /* struct source */
 	struct reply *reply;
-	const struct merged *merged; /* For --fleet, which has no sources; else NULL. */
+	/* The sums from ClickHouse for a --fleet query, which has no sources. Otherwise NULL. */
+	const struct merged *merged;
 };
 
-/* Writes the body of the answer. A view is not called for text if there are no samples, but for any
- * other format it is. It fails only by returning what reply_fail() returned. */
+/* Writes the body of the answer. For text output, a view is skipped if there is nothing to show,
+ * which usually means no samples. For the other formats it is always called. To fail, it returns
+ * the result of reply_fail(). */
 typedef int view_function(const struct query *q, const struct profile *p);
 
 view_function view_callers;
@@ -42,8 +45,10 @@ view_function export_firefox;
 view_function export_pstats;
 view_function export_llvm;
 
-/* Writes while it loads, so it does the loading too. */
+/* Copies slots to the output while they are loaded, so it loads the profile itself and returns it
+ * in *ret. */
 int export_save(const struct query *q, struct profile **ret);
 
-/* Not a report: it loads no profile, and ends the answer. */
+/* Writes slots as rows for profd-fleet. Unlike a view, it loads no profile and ends the answer
+ * itself. */
 void export_fleet_slots(const struct query *q);

@@ -1,4 +1,5 @@
-/* `calls`: the functions that were counted, with their times in just the slots where they were. */
+/* The `calls` view lists the functions whose calls were counted. A function's times come only from
+ * the slots in which it was counted, so that they can be divided by the count. */
 #include "query/load/call_counts.h"
 #include "query/model/language_frames.h"
 #include "query/reply/wording.h"
@@ -29,7 +30,8 @@ static int compare_functions(const void *left, const void *right)
 	return strcmp(a->label, b->label);
 }
 
-/* Whether the stacks leave the function out, so that it has no time to show. */
+/* Returns true if the function's frames are hidden from the stacks, so that it has no time to
+ * show. */
 static bool is_hidden(const struct query *q, const struct profile *p, const struct function *f)
 {
 	enum frames_shown shown = q->request->filter.frames;
@@ -73,7 +75,8 @@ static void remark_on(const struct query *q, const struct profile *p, const stru
 			   f->label);
 	if (is_hidden(q, p, f))
 		reply_line(q->reply, STYLE_YELLOW, "%s has times only with --native.", f->label);
-	/* An interpreted function is listed from its first call on. */
+	/* An interpreted function appears in slots only from its first call on, so a shorter
+	 * duration does not mean that calls were missed. */
 	if (f->calls.duration_ns < p->calls.duration_ns && !f->language)
 		reply_line(q->reply, STYLE_YELLOW, "%s was counted for only %s.", f->label,
 			   wording_duration((double)f->calls.duration_ns).text);

@@ -1,10 +1,10 @@
-/* `callers`: one function with its call sites, its own lines and its callees. */
+/* The `callers` view shows one function with its call sites, its own lines and its callees. */
 #include "query/model/function_choice.h"
 #include "query/model/line_costs.h"
 #include "query/reply/wording.h"
 #include "query/report/cells.h"
 
-/* Of the function's time. */
+/* The default --limit, as a percentage of the chosen function's total time. */
 #define USUAL_LIMIT_PERCENT 0.5
 
 static const struct column columns[] = {
@@ -39,7 +39,7 @@ static const struct {
 struct report {
 	const struct query *q;
 	const struct profile *p;
-	const bool *is_chosen; /* For each function. */
+	const bool *is_chosen; /* A flag for each function of the profile. */
 	const uint32_t *line_keys;
 	struct cost cost;
 	double limit;
@@ -50,7 +50,9 @@ static bool is_in_chosen(const struct report *r, uint32_t frame)
 	return frame != PROFILE_NONE && r->is_chosen[profile_frame(r->p, frame)->function];
 }
 
-/* What a call counts for: a frame that stands for a line, or for callees a function. */
+/* Returns the key under which a call is added up in the table for `role`, or PROFILE_NONE if it
+ * does not belong there. The key is a function for callees, and otherwise the frame that represents
+ * a line. */
 static uint32_t key_of(const struct report *r, enum role role, struct frame_call call)
 {
 	if (role == ROLE_CALLEE)

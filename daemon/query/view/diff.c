@@ -1,4 +1,5 @@
-/* `diff`: what grew and what shrank since a baseline, in percent of a core while active. */
+/* The `diff` view shows which functions grew and which shrank compared with a baseline. Times are
+ * in percent of one core while the target was active, so the two ranges may differ in length. */
 #include <inttypes.h>
 #include <math.h>
 
@@ -6,7 +7,7 @@
 #include "query/report/causes.h"
 #include "query/report/cells.h"
 
-/* Of the time of the busier range. */
+/* The default --limit, as a percentage of the time of the busier range. */
 #define USUAL_LIMIT_PERCENT 0.5
 #define MAX_NOISE_ROWS 5
 
@@ -39,7 +40,8 @@ static const char *verdict_of(struct change c)
 	return c.is_noise ? "noise" : c.after > c.before ? "grew" : "shrank";
 }
 
-/* What is beyond noise comes first, from the largest rise down to the largest fall. */
+/* Sorts significant changes before those within sampling noise. Significant rises come before
+ * significant falls, and each group has its largest change first. */
 static int compare_entries(const void *left, const void *right)
 {
 	const struct entry *a = left, *b = right;
@@ -105,7 +107,7 @@ static void describe_baseline(const struct query *q, const struct profile *b, st
 		   whole.is_noise ? ", within sampling noise" : "");
 }
 
-/* Returns how many it told of. */
+/* Describes the causes of growth and then those of falls. Returns how many were described. */
 static unsigned describe_causes(const struct query *q, const struct profile *p,
 				const struct comparison *c, double min_change)
 {

@@ -1,4 +1,5 @@
-/* `explain`: which slots are unusual, which call path accounts for each, and what to run next. */
+/* The `explain` view reports which slots are unusual, which call path accounts for each, and which
+ * command to run next. The analysis is in query/explain/; this file presents its results. */
 #include <inttypes.h>
 
 #include "proto/varlink.h"
@@ -31,7 +32,8 @@ static const struct column columns[] = {
 	{"usual_wait_s", NULL, COLUMN_SECONDS, FOR_ALL},
 };
 
-/* The report on one source. Each has its own slot numbers, and its own idea of what is usual. */
+/* The report on one source. Sources are explained separately, since each has its own slot numbers
+ * and its own usual behaviour. */
 struct report {
 	const struct query *q;
 	const struct profile *p;
@@ -58,7 +60,9 @@ static GString *command_for(const struct report *r, const char *view, const stru
 	return line;
 }
 
-/* Against the longest run of usual slots, and of equals the nearest. NULL if there is none. */
+/* Returns a `diff` command for the episode, or NULL if no slot is usual. The baseline is the
+ * longest run of usual slots, up to MAX_BASELINE_SLOTS. Among equally long runs, the last one
+ * before the episode is preferred. */
 static char *diff_command(const struct report *r, const struct episode *e)
 {
 	size_t best_end = 0, best_length = 0, length = 0;
@@ -77,7 +81,7 @@ static char *diff_command(const struct report *r, const struct episode *e)
 	return g_string_free(line, FALSE);
 }
 
-/* NULL unless some function has grown. */
+/* Returns a `callers` command for the main cause, or NULL unless some function has grown. */
 static char *callers_command(const struct report *r, const struct finding *f,
 			     const struct episode *e)
 {

@@ -1,5 +1,5 @@
-/* `timeline --fleet`: a row for each step of time, with the mean over the hosts; with --by host,
- * for each host too. */
+/* The `timeline --fleet` view has a row for each time step, with the mean over the hosts. With --by
+ * host, it has a row for each step and host. */
 #include "query/model/comparison.h"
 #include "query/report/cells.h"
 
@@ -50,7 +50,7 @@ static void add_row(const struct query *q, const struct profile *p,
 			    "percent", exposure_percent(&exposure, bar_ns)));
 }
 
-/* GLib's sort keeps the hosts in order. */
+/* GLib's sort is stable, so the hosts stay in order within a step. */
 static int compare_steps(const void *left, const void *right)
 {
 	uint64_t a = (*(struct profile_slot *const *)left)->summary.number;

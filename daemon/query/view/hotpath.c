@@ -1,5 +1,5 @@
-/* `hotpath`: the call tree above a limit. Only a fork indents, since stacks are often deeper than a
- * terminal is wide. */
+/* The `hotpath` view shows the part of the call tree that is above a limit. Rows are indented only
+ * where the tree branches, since stacks are often deeper than a terminal is wide. */
 #include "query/model/call_tree.h"
 #include "query/model/line_costs.h"
 #include "query/model/line_origins.h"
@@ -25,8 +25,12 @@ static const struct column columns[] = {
 	{"source", "Source", COLUMN_SOURCE, FOR_PEOPLE},
 };
 
-/* A tree by line would hide a function whose time is spread over many. So the tree is by function,
- * and has sites: time in a node that was called at a line, or that is the node's own at a line. */
+/* The time of one tree node at one source line. With `is_call`, the line is in the caller, and the
+ * time is the node's total when called from there. Otherwise it is the node's self time at a line
+ * of its own.
+ *
+ * The tree itself is merged by function, because a tree merged by line would hide a function whose
+ * time is spread over many lines. Sites restore the line information. */
 struct site {
 	uint32_t node, frame;
 	bool is_call;
@@ -38,7 +42,7 @@ struct report {
 	const struct profile *p;
 	const struct call_tree *tree;
 	double limit;
-	GArray *sites; /* By node, calls first, heaviest first. */
+	GArray *sites; /* Sorted by node, then with calls first, then with the heaviest first. */
 	guint next_site;
 };
 
@@ -86,7 +90,8 @@ static void find_sites(struct report *r)
 	g_array_sort(r->sites, compare_sites);
 }
 
-/* The node's next site of that kind, or NULL. Nodes are asked for in order, and calls first. */
+/* Returns the node's next site of that kind, or NULL. The list is read only forward, so the caller
+ * must ask for nodes in order, and for a node's calls before its own lines. */
 static const struct site *take_site(struct report *r, uint32_t node, bool is_call)
 {
 	for (; r->next_site < r->sites->len; r->next_site++) {
@@ -101,7 +106,8 @@ static const struct site *take_site(struct report *r, uint32_t node, bool is_cal
 	return NULL;
 }
 
-/* Sets what people see of a line, and returns that line. */
+/* Puts the site's location in the cell `key` and its source line in the cell "source". Returns the
+ * site's frame. */
 static const struct frame *show_site(const struct report *r, const struct site *s, json_t *cells,
 				     const char *key, const char *prefix)
 {
@@ -140,7 +146,8 @@ static bool only_calls_itself(const struct report *r, uint32_t node)
 	       profile_frame_function(r->p, n->frame) == profile_frame_function(r->p, n[1].frame);
 }
 
-/* For people, a function that calls itself gets one row. Returns the last node that the row has. */
+/* Writes the row of a node. In text output, a chain of directly recursive calls is folded into one
+ * row. Returns the last node that the row covers. */
 static uint32_t add_row(struct report *r, uint32_t node, const char *branch)
 {
 	const struct call_node *n = &r->tree->nodes[node];

@@ -1,11 +1,11 @@
-/* `incidents`: the pinned ranges, both those of the rules and those made by hand. */
+/* The `incidents` view lists the pinned ranges of slots, whether a rule or a user pinned them. */
 #include "proto/varlink.h"
 #include "query/reply/wording.h"
 #include "query/report/view.h"
 #include "store/folder/layout.h"
 #include "store/folder/pins.h"
 
-/* The first is there only for several sources. */
+/* The first column is shown only if there are several sources. */
 static const struct column columns[] = {
 	{"source", "Source", COLUMN_TEXT, FOR_ALL},
 	{"time", "Time", COLUMN_TIME, FOR_ALL},
@@ -34,12 +34,13 @@ static json_t *cells_of(const struct source *source, const struct pin *pin)
 	return cells;
 }
 
-/* Only the pin's slots are read, since the range is all history by default. */
+/* Returns true if there is no filter, or if a sample in the pin's slots passes it. Only those slots
+ * are loaded, since the request's range is the whole history by default. */
 static bool passes_filter(const struct query *q, struct source *source, const struct pin *pin)
 {
 	if (!filter_drops_samples(&q->request->filter))
 		return true;
-	/* Of the kinds of range, this one may be empty and is silent about missing slots. */
+	/* RANGE_AFTER is used because it may be empty and does not warn of missing slots. */
 	struct request request = *q->request;
 	request.range = (struct range){
 		.kind = RANGE_AFTER, .first_slot = pin->slots.first, .last_slot = pin->slots.last};

@@ -1,4 +1,4 @@
-/* `lines` and `functions`: flat lists by self time. */
+/* The `lines` and `functions` views are flat lists, sorted by self time. */
 #include "query/model/line_costs.h"
 #include "query/report/cells.h"
 #include "query/report/summary.h"
@@ -6,7 +6,7 @@
 #define USUAL_LIMIT_PERCENT 0.05
 /* A line with more self time than this is shown under its function. */
 #define HOT_LINE_PERCENT 1.0
-/* A function with this much total time is shown, however little of it is its own. */
+/* A function with this much total time is shown even if its self time is below the limit. */
 #define BIG_CALLER_PERCENT 5.0
 
 static const struct column columns[] = {
@@ -73,7 +73,8 @@ int view_functions(const struct query *q, const struct profile *p)
 	if (r < 0)
 		return r;
 
-	/* Programs get the functions alone, so that a column adds up. */
+	/* Machine-readable formats get no rows for hot lines, which would count time twice in a
+	 * column's sum. */
 	g_autoptr(GArray) lines = request_is_text(q->request) ? line_costs_new(p) : NULL;
 	g_autoptr(GPtrArray) ranked = cells_rank_functions(p, true);
 	struct cost rest = {0};

@@ -1,4 +1,5 @@
-/* `dump` as text: the top functions by self and by total time, and the hot path. */
+/* The text format of `dump` shows the top functions by self time and by total time, and the hot
+ * path. */
 #include "query/model/call_tree.h"
 #include "query/report/cells.h"
 
@@ -36,7 +37,8 @@ static void list_top(const struct query *q, const struct profile *p, bool by_sel
 	guint n_rows = N_TOP_FUNCTIONS;
 	for (guint i = 0; i < MIN(ranked->len, n_rows); i++) {
 		const struct function *f = ranked->pdata[i];
-		/* The way from _start to the event loop must not crowd out the rest. */
+		/* Functions that are in nearly every stack, such as those from _start to the event
+		 * loop, get extra rows so that they do not crowd out the rest. */
 		n_rows += !by_self && n_rows < 2 * N_TOP_FUNCTIONS &&
 			  profile_percent(p, f->cost.total_ns) > EVERYWHERE_PERCENT;
 		double percent = profile_percent(p, by_self ? f->cost.self_ns : f->cost.total_ns);
@@ -45,7 +47,7 @@ static void list_top(const struct query *q, const struct profile *p, bool by_sel
 	}
 }
 
-/* The node's heaviest child if that is on the hot path, or else 0. */
+/* Returns the node's heaviest child if that child is on the hot path, or else 0. */
 static uint32_t hot_child(const struct profile *p, const struct call_tree *tree, uint32_t node,
 			  double limit)
 {

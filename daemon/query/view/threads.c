@@ -1,10 +1,10 @@
-/* `threads`: each thread's share. */
+/* The `threads` view shows each thread's share of the time. */
 #include "query/model/comparison.h"
 #include "query/report/cells.h"
 
 #define USUAL_LIMIT_PERCENT 0.05
 
-/* The first is for people only if there are several hosts. */
+/* Text output leaves out the first column unless there are several hosts. */
 static const struct column columns[] = {
 	{"host", "Host", COLUMN_TEXT, FOR_ALL},
 	{"percent", "Share", COLUMN_PERCENT, FOR_ALL},
@@ -25,7 +25,7 @@ static int compare_threads(const void *left, const void *right)
 	return (a->tid > b->tid) - (a->tid < b->tid);
 }
 
-/* A host -> its struct exposure. */
+/* Returns a table that maps each host to its struct exposure. */
 static GHashTable *expose_hosts(const struct profile *p)
 {
 	GHashTable *hosts = g_hash_table_new_full(NULL, NULL, NULL, g_free);
@@ -81,8 +81,7 @@ int view_threads(const struct query *q, const struct profile *p)
 	reply_table(q->reply, columns + first_column, G_N_ELEMENTS(columns) - first_column);
 	for (guint i = 0; i < shown->len; i++) {
 		const struct thread *t = shown->pdata[i];
-		/* A shard that fails during a fleet's query leaves threads whose host has no slot.
-		 */
+		/* If a shard fails during a fleet query, a thread's host may have no slots. */
 		add_row(q, p, t, g_hash_table_lookup(hosts, t->host) ?: &(struct exposure){0});
 	}
 	cells_remark_on_rest(q, p, limit, "more thread", &rest, n_hidden);

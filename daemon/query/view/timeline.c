@@ -1,4 +1,5 @@
-/* `timeline`: a row for each slot, with a bar for its CPU time, or for what --measure names. */
+/* The `timeline` view has a row for each slot, with a bar for its CPU time or for the kind of time
+ * that --measure selects. */
 #include <inttypes.h>
 #include <math.h>
 
@@ -19,6 +20,7 @@ static const struct column columns[] = {
 	{"bar", NULL, COLUMN_BAR, FOR_PEOPLE},
 };
 
+/* Returns true for the "Runnable" and "Blocked" columns. */
 static bool is_of_waits(size_t column)
 {
 	return column + 3 == G_N_ELEMENTS(columns) || column + 2 == G_N_ELEMENTS(columns);
@@ -59,7 +61,8 @@ static int64_t hundredths_of(const struct slot_summary *s, uint64_t time_ns)
 	return s->duration_ns ? llround(1e4 * (double)time_ns / (double)s->duration_ns) : 0;
 }
 
-/* A packed row has no empty cell, and a slot without waits needs two. */
+/* Sends a slot that recorded no waits as an ordinary row. Its two wait cells must be empty, which a
+ * packed row cannot express. */
 static void send_without_waits(struct reply *reply, enum style style,
 			       const struct packed_cell cells[])
 {
@@ -136,7 +139,8 @@ static void remark_on_gap(struct reply *reply, const struct slot_summary *before
 			     wording_duration(-gap_ns).text);
 }
 
-/* A client that follows the timeline has shown the slot before this answer's first. */
+/* Reports a gap before the first slot of this answer. A client that follows the timeline has
+ * already shown the preceding slot, from an earlier answer. */
 static void remark_on_first_gap(const struct query *q, const struct profile *p)
 {
 	const struct range *range = &q->request->range;
@@ -164,7 +168,8 @@ int view_timeline(const struct query *q, const struct profile *p)
 	g_autoptr(GPtrArray) slots = g_ptr_array_sized_new(p->slots->len);
 	for (guint i = 0; i < p->slots->len; i++)
 		g_ptr_array_add(slots, profile_slot(p, i));
-	/* Each source has its own numbers and its own slot boundaries, so they are interleaved. */
+	/* Each source has its own slot numbers and boundaries, so the slots of several sources are
+	 * interleaved by start time. */
 	bool is_merge = q->sources->len > 1;
 	if (is_merge)
 		g_ptr_array_sort(slots, compare_starts);

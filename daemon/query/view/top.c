@@ -1,4 +1,5 @@
-/* `top`: one screen of the busiest functions. The client asks again for each refresh. */
+/* The `top` view shows one screen of the busiest functions. The client sends a new request for each
+ * refresh. */
 #include "query/model/comparison.h"
 #include "query/report/cells.h"
 

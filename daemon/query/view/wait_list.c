@@ -1,4 +1,4 @@
-/* `waits`: where threads waited and why, with those that are merely idle apart. */
+/* The `waits` view shows where threads were off-CPU and why. Idle threads are listed separately. */
 #include "query/explain/wait_paths.h"
 #include "query/reply/wording.h"
 #include "query/report/cells.h"
@@ -26,7 +26,8 @@ static const struct column columns[] = {
 	{"waker_unknown_samples", NULL, COLUMN_COUNT, FOR_PROGRAMS},
 };
 
-/* The idle paths, or the others. Shares are of one of the two. */
+/* One of the report's two parts: the idle paths, or all the others. A path's share is relative to
+ * the time of its own part. */
 struct part {
 	GPtrArray *paths;
 	uint64_t time_ns;

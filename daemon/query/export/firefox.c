@@ -1,7 +1,9 @@
-/* Firefox Profiler's "processed" format, at a fixed version that the viewer upgrades as it loads.
+/* Exports a profile in the Firefox Profiler's "processed" format. The version is fixed, and the
+ * viewer upgrades the file as it loads it.
  *
- * Its other format, Gecko's, has no weights, so it could hold neither two frequencies nor waiting
- * time. It also finds a frame's file and library by matching patterns in the function's name. */
+ * The viewer's other format, Gecko, has no sample weights, so it could hold neither two sampling
+ * frequencies nor off-CPU time. With that format the viewer also finds a frame's file and library
+ * by matching patterns in the function's name. */
 #include "query/export/common.h"
 #include "query/export/json_stream.h"
 #include "query/model/code_class.h"
@@ -14,11 +16,12 @@
 struct writer {
 	struct json_stream stream;
 	const struct profile *profile;
-	/* Each table refers only to later ones, so it is complete when its turn comes. */
+	/* Each table refers only to tables that are written after it. So all of a table's entries
+	 * have been numbered by the time that it is written. */
 	struct numbering *frames, *functions, *objects;
-	struct intern files,
-		strings;     /* const char *: equal strings of a profile are one pointer. */
-	struct intern mains; /* struct process: those that have a main thread. */
+	struct intern files, strings; /* Of const char *. Equal strings share a pointer. */
+	/* The struct process of each process that already has a main thread. */
+	struct intern mains;
 };
 
 struct process {
@@ -57,7 +60,7 @@ static void put_meta(struct json_stream *s, const struct profile *p)
 	json_stream_put(
 		s, "sampleUnits",
 		json_pack("{ss ss ss}", "time", "ms", "eventDelay", "ms", "threadCPUDelta", "ns"));
-	/* These keep it from asking Mozilla's servers for names and sources. */
+	/* These flags keep the viewer from asking Mozilla's servers for symbols and source code. */
 	json_stream_members(s, json_pack("{sb sb sb}", "symbolicated", true,
 					 "symbolicationNotSupported", true,
 					 "sourceCodeIsNotOnSearchfox", true));
@@ -69,7 +72,7 @@ static void put_meta(struct json_stream *s, const struct profile *p)
 	json_stream_close(s, '}');
 }
 
-/* A table is an object of columns. */
+/* Begins a table, which in this format is an object with a length and an array for each column. */
 static void open_table(struct json_stream *s, const char *key, size_t length)
 {
 	json_stream_open(s, key, '{');
@@ -97,8 +100,9 @@ static json_t *sample_weight(const struct profile *p, const struct sample *sampl
 	return json_real((double)sample->weight_ns / (double)p->period_ns);
 }
 
-/* What this very thread used, whatever its host stands for. It is the height of the thread's graph,
- * which would otherwise show a thread as busy between any two of its samples. */
+/* Returns the CPU time that the thread itself used for this sample, without the host's weight. It
+ * sets the height of the thread's activity graph, which would otherwise show the thread as busy
+ * between any two of its samples. */
 static json_t *sample_cpu(const struct profile *p, const struct sample *sample)
 {
 	uint64_t host_weight = slot_summary_weight(&profile_slot(p, sample->slot)->summary);
@@ -120,7 +124,9 @@ static void put_samples(struct json_stream *s, const struct profile *p, const ui
 	json_stream_close(s, '}');
 }
 
-/* The viewer shows one main thread a process, so after an exec the next is an ordinary one. */
+/* Returns true if `t` is the first main thread of its process. A thread that called exec has a
+ * second entry, which is written as an ordinary thread because the viewer shows only one main
+ * thread for each process. */
 static bool claim_main(struct writer *w, const struct thread *t)
 {
 	uint32_t n_before = w->mains.n_items;

@@ -1,4 +1,5 @@
-/* Folded stacks: "root;...;leaf COUNT", a line for each distinct stack, in alphabetical order. */
+/* Exports folded stacks, the input of flame graph tools. Each distinct stack is one line of the
+ * form "root;...;leaf COUNT", and the lines are in alphabetical order. */
 #include <inttypes.h>
 
 #include "query/model/call_tree.h"
@@ -17,7 +18,7 @@ int export_folded(const struct query *q, const struct profile *p)
 			g_string_append_c(line, ';');
 		size_t start = line->len;
 		g_string_append(line, profile_frame_function(p, node->frame)->label);
-		/* The format has no escapes. */
+		/* The format has no escapes, so a semicolon in a name becomes a colon. */
 		g_strdelimit(line->str + start, ";", ':');
 		line_lengths[i] = line->len;
 

@@ -1,7 +1,8 @@
-/* All that is known of a range, for scripts. docs/exports.md describes the keys.
+/* Exports everything that is known about a range as JSON, for scripts. docs/exports.md describes
+ * the keys.
  *
- * The call tree is a list whose nodes name their parents. Nested, a stack of 128 frames would be
- * too deep for jq, and one of 500 for other parsers. */
+ * The call tree is a flat list whose nodes name their parents. If it were nested, a stack of 128
+ * frames would be too deep for jq, and one of 500 frames too deep for other parsers. */
 #include "base/clock.h"
 #include "query/export/common.h"
 #include "query/export/json_stream.h"
@@ -36,7 +37,7 @@ static json_t *moment(int64_t wall_ns)
 
 static json_t *describe_hosts(const struct profile *p)
 {
-	/* Where a host's weight was changed, this keeps the last. */
+	/* If a host's weight changed during the range, its last slot gives the weight. */
 	g_autoptr(GHashTable) newest = g_hash_table_new(NULL, NULL);
 	for (guint i = 0; i < p->slots->len; i++)
 		g_hash_table_insert(newest, (char *)profile_slot(p, i)->host, profile_slot(p, i));
@@ -149,7 +150,8 @@ static json_t *describe_function(const struct profile *p, const struct function 
 			 &f->cost);
 }
 
-/* Nodes are numbered without the tree's root, which is no function. */
+/* The tree's root is not a function and is not exported, so node numbers are shifted down by
+ * one. */
 static json_t *node_index(uint32_t node)
 {
 	return node ? count(node - 1) : json_null();

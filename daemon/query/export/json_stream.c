@@ -1,6 +1,6 @@
 #include "query/export/json_stream.h"
 
-/* 15 digits print 0.1 as that, and hold ten days to the nanosecond. */
+/* With 15 digits, 0.1 prints as "0.1", and ten days still keep nanosecond precision. */
 #define DUMP_FLAGS (JSON_COMPACT | JSON_ENCODE_ANY | JSON_REAL_PRECISION(15))
 
 static void begin_value(struct json_stream *s, const char *key)

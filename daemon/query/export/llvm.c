@@ -1,12 +1,12 @@
-/* LLVM's sample profile as text, for clang -fprofile-sample-use and llvm-profdata.
+/* Exports LLVM's sample profile in its text form, for clang -fprofile-sample-use and llvm-profdata.
  *
  *   function:TOTAL:ENTRIES
  *    OFFSET: COUNT callee:COUNT      a line, and what it calls
  *    OFFSET: inlined:TOTAL           an inlined call, whose lines follow one space deeper
  *
- * The compiler takes a count for how often a line ran, so a sample counts only where it landed and
- * not in its callers. For the same reason a line without samples is never written: 0 means "never
- * runs", where no entry lets the compiler infer a count. */
+ * The compiler reads a count as how often a line ran, so a sample counts only for the line where it
+ * landed and not for its callers' lines. For the same reason a line without samples is never
+ * written: 0 would mean "never runs", whereas a missing entry lets the compiler infer a count. */
 #include <inttypes.h>
 
 #include "query/report/view.h"
@@ -17,10 +17,10 @@
 enum node_kind {
 	NODE_LINE,
 	NODE_TARGET,   /* Beneath a line: a function that it calls. */
-	NODE_FUNCTION, /* Beneath the root, or else inlined. */
+	NODE_FUNCTION, /* A real function if beneath the root, otherwise an inlined call. */
 };
 
-/* The file as a tree. Node 0 is its root. */
+/* A node of the tree that mirrors the nesting of the output. Node 0 is the root. */
 struct node {
 	const char *name; /* Equal names are one pointer. */
 	uint32_t parent, offset;
@@ -32,7 +32,7 @@ struct tree {
 	GStringChunk *names;
 	const char **function_names;
 	struct intern nodes;
-	GArray *times; /* uint64_t, for each node. */
+	GArray *times; /* The time of each node in nanoseconds, as uint64_t. */
 };
 
 static const struct node *node_at(const struct tree *t, uint32_t index)
@@ -52,8 +52,10 @@ static uint32_t add_node(struct tree *t, struct node node)
 	return index;
 }
 
-/* The format has no escapes. Spaces and colons part its fields, and a name's first character can
- * make it a count, a comment or a calling context. No compiler's symbol needs changing. */
+/* Returns the name to write for the frame's function. The format has no escapes: spaces and colons
+ * separate its fields, and a name's first character can make it read as a count, a comment or a
+ * calling context. Such names are changed with underscores. A compiler's symbols never need
+ * that. */
 static const char *symbol_of(struct tree *t, const struct frame *frame)
 {
 	const char **name = &t->function_names[frame->function];
@@ -67,7 +69,9 @@ static const char *symbol_of(struct tree *t, const struct frame *frame)
 	return *name;
 }
 
-/* From the function's first line, wrapping as the compiler's does. */
+/* Returns the frame's line relative to the function's first line, wrapped to 16 bits as the
+ * compiler does it. Returns 0 if the first line is unknown, and otherwise NO_OFFSET if the frame
+ * has no line. */
 static uint32_t offset_of(const struct tree *t, const struct frame *frame)
 {
 	uint32_t first_line = profile_function(t->profile, frame->function)->first_line;
@@ -78,8 +82,9 @@ static uint32_t offset_of(const struct tree *t, const struct frame *frame)
 
 /* Where a stack's innermost frame is in the tree. */
 struct place {
-	uint32_t function, line; /* Nodes. `line` is 0 for code that belongs to none. */
-	uint32_t target;         /* The call of the real function around it, or 0. */
+	uint32_t function, line; /* Node indexes. `line` is 0 for code that has no line. */
+	/* The NODE_TARGET for the call of the enclosing real (not inlined) function, or 0. */
+	uint32_t target;
 };
 
 static struct place add_place(struct tree *t, const struct stack *stack, const struct place *caller)
@@ -132,7 +137,8 @@ static int compare_nodes(const void *left, const void *right, void *tree)
 struct writer {
 	const struct tree *tree;
 	struct reply *reply;
-	uint32_t *first_child, *next_sibling; /* Of the nodes that have samples; 0 ends a chain. */
+	/* These link only the nodes that have samples. 0 ends a chain. */
+	uint32_t *first_child, *next_sibling;
 };
 
 static void link_children(struct writer *w)
@@ -156,8 +162,9 @@ static uint64_t count_of(const struct writer *w, uint32_t node)
 	return profile_count(w->tree->profile, *time_of(w->tree, node));
 }
 
-/* Samples do not tell how often a function was entered, but the compiler scales all its counts to
- * that, and would take 0 for cold. Its earliest line with samples is the nearest thing. */
+/* Estimates how often a function was entered, by the count of its earliest line that has samples.
+ * Sampling cannot measure this, but the compiler scales all of the function's counts to it, and
+ * would treat 0 as cold. */
 static uint64_t estimate_entries(const struct writer *w, uint32_t function)
 {
 	uint32_t node = function;
@@ -185,7 +192,8 @@ static void send_body(const struct writer *w, uint32_t function, int depth)
 	}
 }
 
-/* -gline-tables-only is the usual advice for this format, but it leaves out first lines. */
+/* Warns if most native time is in functions without a first line. -gline-tables-only is the usual
+ * advice for this format, but it leaves out the functions' first lines. */
 static void warn_of_missing_lines(const struct profile *p, struct reply *reply)
 {
 	uint64_t native_ns = 0, without_ns = 0;
@@ -220,7 +228,7 @@ int export_llvm(const struct query *q, const struct profile *p)
 			     estimate_entries(&w, f));
 		send_body(&w, f, 1);
 	}
-	/* LLVM knows the format by its first function, and refuses an empty file. */
+	/* LLVM recognises the format by its first function, and refuses an empty file. */
 	if (!first_child[0])
 		reply_printf(q->reply, "_[no_samples]:0:0\n");
 	intern_clear(&t.nodes);

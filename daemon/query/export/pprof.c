@@ -1,7 +1,9 @@
-/* pprof's format, with all that Go's compiler wants of it: inlined calls, lines and first lines.
+/* Exports a profile in pprof's format, with everything that Go's compiler needs for profile-guided
+ * optimisation: inlined calls, lines, and the first line of each function.
  *
- * Protocol buffers that follow each other read as one, with their lists joined. So each entry is
- * sent as a Profile of its own, and the whole is never in memory. */
+ * Concatenated protocol buffers are read as one message whose repeated fields are joined. So each
+ * string, function, location and sample is sent as a Profile message of its own, on first use, and
+ * the whole message is never in memory. */
 #include <zlib.h>
 
 #include "pprof.pb-c.h"
@@ -15,13 +17,14 @@
 #define CHUNK_BYTES (64 << 10)
 #define PAGE_MASK UINT64_C(0xfff)
 
-/* pprof has a file for each function and not for each line. */
+/* pprof stores a file for each function and not for each line. So a function with lines in several
+ * files is written once for each file. */
 struct function_key {
 	const char *file;
 	uint64_t function;
 };
 
-/* The addresses met in one object. */
+/* The range of addresses seen in one object, and the file offset of the lowest. */
 struct extent {
 	uint64_t low, high;
 	uint64_t low_offset;
@@ -31,13 +34,15 @@ struct writer {
 	const struct profile *profile;
 	struct reply *reply;
 	z_stream gzip;
-	GByteArray *plain;       /* Not compressed yet. */
-	GHashTable *strings;     /* Those sent -> their indexes. */
+	GByteArray *plain;       /* Output that has not been compressed yet. */
+	GHashTable *strings;     /* Maps each string that was sent to its index. */
 	struct intern functions; /* struct function_key */
-	/* A location goes by its innermost frame, which belongs to no other address. */
+	/* A location is identified by its innermost frame, which belongs to only one address. */
 	struct numbering *locations;
-	struct numbering *mappings; /* Of objects, and after them of kinds of function. */
-	struct extent *extents;     /* For each object. */
+	/* Numbers the objects. Entries past the last object stand for the code classes, which give
+	 * a mapping to frames that have no object. */
+	struct numbering *mappings;
+	struct extent *extents; /* One for each of the profile's objects. */
 };
 
 static void compress_plain(struct writer *w, int flush)
@@ -98,7 +103,8 @@ static void send_comment(struct writer *w, const char *text)
 	SEND_ENTRY(w, comment, string_index(w, comment));
 }
 
-/* The types are those of Go's own CPU profiles, which pprof can then merge with ours. */
+/* Sends the sample types, the times and the comments. The types match those of Go's own CPU
+ * profiles, so that pprof can merge such profiles with ours. */
 static void send_head(struct writer *w)
 {
 	const struct profile *p = w->profile;
@@ -118,7 +124,7 @@ static void send_head(struct writer *w)
 
 	g_autofree char *title = export_title(p);
 	send_comment(w, title);
-	/* A scraped profile comes with no other word of its losses. */
+	/* A scraped profile comes without a report's footer, so its losses go in a comment. */
 	if (slot_summary_lost(&p->sum)) {
 		g_autofree char *loss = g_strconcat(
 			wording_count(slot_summary_lost(&p->sum), "sample").text, " lost", NULL);
@@ -140,8 +146,8 @@ static uint64_t function_id(struct writer *w, const struct frame *frame)
 	function.id = intern_add(&w->functions, &key) + 1;
 	if (function.id > n_sent) {
 		function.name = string_index(w, f->label);
-		/* If the two are equal, pprof takes the name for C++ and cuts out <...> and (...).
-		 */
+		/* If name and system_name are equal, pprof treats the name as C++ and cuts out
+		 * <...> and (...). */
 		function.system_name = f->mangled == f->label ? 0 : string_index(w, f->mangled);
 		function.filename = string_index(w, key.file);
 		function.start_line = f->first_line;
@@ -166,7 +172,8 @@ static uint64_t mapping_id(struct writer *w, const struct frame *frame)
 	return 1 + numbering_of(w->mappings, frame->object);
 }
 
-/* The stack of the caller of the real function that this stack ends in. */
+/* Skips the inlined frames at the end of a stack and the real function that contains them. Returns
+ * the stack of that function's caller. */
 static uint32_t real_caller(const struct profile *p, uint32_t stack)
 {
 	const struct stack *s = profile_stack(p, stack);
@@ -228,7 +235,8 @@ static void send_samples(struct writer *w)
 	}
 }
 
-/* pprof takes the first mapping for the program. Here it is the one that is in most stacks. */
+/* pprof treats the first mapping as the main program. This gives the first number to the object
+ * with the most total time, apart from libraries. */
 static void number_program_first(struct writer *w)
 {
 	const struct profile *p = w->profile;
@@ -252,7 +260,8 @@ static void number_program_first(struct writer *w)
 		numbering_of(w->mappings, program);
 }
 
-/* Each object lies where its ELF file puts it, which is enough for pprof to disassemble it. */
+/* Sends one mapping. An object is placed at the addresses that its ELF file gives, which is enough
+ * for pprof to disassemble it. */
 static void send_mapping(struct writer *w, uint32_t number)
 {
 	const struct profile *p = w->profile;
@@ -273,7 +282,8 @@ static void send_mapping(struct writer *w, uint32_t number)
 			class + 1 == code_class_count() ? "profd" : code_class_get(class).name);
 		mapping.filename = string_index(w, name);
 	}
-	/* Or pprof would name the addresses again, from whichever build is at that path now. */
+	/* Without these flags pprof would symbolise the addresses again, from whichever build is at
+	 * that path when it runs. */
 	mapping.has_functions = mapping.has_filenames = true;
 	mapping.has_line_numbers = mapping.has_inline_frames = true;
 	SEND_ENTRY(w, mapping, &mapping);

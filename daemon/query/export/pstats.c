@@ -1,14 +1,15 @@
-/* What Python's cProfile saves: one dictionary in the marshal format, with no header.
+/* Exports the pstats format that Python's cProfile saves: one dictionary in the marshal format,
+ * with no header.
  *
  *   (file, line, name): (calls, calls, self_s, total_s, {caller: (calls, calls, self_s, total_s)})
  *
- * Its readers divide by the calls, so where none were counted, the samples that a function is in
- * stand for them. */
+ * Programs that read this format divide by the number of calls. So where calls were not counted,
+ * the number of samples that contain the function is written instead. */
 #include "base/buffer.h"
 #include "query/load/call_counts.h"
 #include "query/report/view.h"
 
-/* Python's mark for a function without a file. */
+/* The file name that this format gives to a function without a source file. */
 #define NO_FILE "~"
 
 struct entry {
@@ -19,7 +20,7 @@ struct entry {
 };
 
 struct call {
-	uint32_t callee, caller; /* Entries. */
+	uint32_t callee, caller; /* Indexes into the entries. */
 };
 
 struct stats {
@@ -38,7 +39,8 @@ static struct entry make_entry(const struct profile *p, const struct function *f
 			      f->label, f->first_line};
 }
 
-/* Functions with one key become one entry: in a dictionary, the last would replace the others. */
+/* Creates the entries, and returns the index of each function's entry. Functions with the same
+ * file, line and name share an entry, since in a dictionary the last would replace the others. */
 static uint32_t *add_entries(struct stats *s, const struct profile *p)
 {
 	g_autoptr(GHashTable) known = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
@@ -123,7 +125,8 @@ static void begin_tuple(GByteArray *out, uint32_t n_items)
 	put_value(out, '(', n_items, 4);
 }
 
-/* A key, and the start of its value: a tuple of n_items that begins with the cost. */
+/* Writes an entry's key and the start of its value, which is a tuple of `n_items`. The cost fills
+ * the first four items. */
 static void put_item(GByteArray *out, const struct stats *s, uint32_t entry, uint32_t n_items,
 		     const struct cost *cost)
 {
@@ -142,7 +145,7 @@ static void put_item(GByteArray *out, const struct stats *s, uint32_t entry, uin
 
 static void send_stats(const struct stats *s, struct reply *reply)
 {
-	/* Each entry's calls as a chain. Links are indexes plus one. */
+	/* Chains the calls by callee. A link is an index plus one, and 0 ends a chain. */
 	const struct call *calls = s->calls.items;
 	g_autofree uint32_t *first = g_new0(uint32_t, s->entries->len);
 	g_autofree uint32_t *next = g_new(uint32_t, s->calls.n_items);

@@ -1,6 +1,10 @@
-/* `save`: a range as one file. Slots are copied as the loader meets them, so the range and the
- * filters mean what they do in a report. They keep their stored form, with offsets in place of
- * names: every report reads a saved file as it would have read the folder. */
+/* The `save` export writes a range of slots as one file, laid out as docs/saved-format.md
+ * describes.
+ *
+ * Slots are copied as the loader reads them, so the range and the filters mean the same as in a
+ * report. They keep their stored form, in which a native frame is an offset and not a name, so
+ * every report can read a saved file as it would read the folder. After the slots of each source
+ * come excerpts of its symbol files, which cover only the offsets that the saved slots use. */
 #include "query/export/common.h"
 #include "query/read/copies.h"
 #include "query/report/summary.h"
@@ -25,10 +29,10 @@ struct saver {
 	struct pack_builder *builder;
 	bool is_filtered, has_waits;
 
-	/* The history in hand. */
+	/* The source that is being copied, and each struct site that its slots have used. */
 	const struct source *source;
 	struct intern sites;
-	/* The pack in hand. */
+	/* The host and the slot numbers of the pack that is being built. */
 	char *host;
 	struct catalog_entry slots;
 };
@@ -59,7 +63,8 @@ static void end_pack(struct saver *s)
 	saved_writer_add_pack(s->file, &s->slots, pack);
 }
 
-/* A symbol file that is missing or damaged is left out. The loader has told of it. */
+/* Saves an excerpt of one object's symbol file. A file that is missing or damaged is left out
+ * without a warning, since the loader has already reported it. */
 static void add_symbols(struct saver *s, const struct site sites[], size_t n_sites)
 {
 	g_autofree uint64_t *offsets = g_new(uint64_t, n_sites);
@@ -170,7 +175,8 @@ int export_save(const struct query *q, struct profile **ret)
 	if (r == 0) {
 		end_history(&s);
 		saved_writer_finish(file);
-		/* The file has whole stacks, whatever the profile has. */
+		/* The file has whole stacks even if the profile was pruned, so the footer must not
+		 * report pruning. */
 		(*ret)->n_pruned = (*ret)->lacks_call_lines = 0;
 		(*ret)->measure = s.has_waits ? MEASURE_WALL : MEASURE_CPU;
 		g_autofree char *title = export_title(*ret);

@@ -1,5 +1,6 @@
-/* speedscope's own format: one sampled profile, or one for each part that --by tells apart. Samples
- * go thread by thread in order of time, so that its "Time Order" view means something. */
+/* Exports speedscope's own format. The file has one sampled profile, or with --by one for each
+ * thread, process or host. Samples are written thread by thread in order of time, so that
+ * speedscope's "Time Order" view is meaningful. */
 #include "query/export/common.h"
 #include "query/export/json_stream.h"
 #include "query/model/call_tree.h"
@@ -7,11 +8,11 @@
 
 #define SCHEMA "https://www.speedscope.app/file-format-schema.json"
 
-/* Each sample spells out its whole stack, and a browser holds them all. Past this many frames,
- * about 40 MB, equal stacks are added up instead. */
+/* Each sample lists its whole stack, and the browser holds them all in memory. Beyond this many
+ * frames, about 40 MB, equal stacks are added up and the order of time is lost. */
 #define MAX_ORDERED_FRAMES 10000000
 
-/* Consecutive samples of one stack. */
+/* Consecutive samples that have the same stack. */
 struct run {
 	uint32_t part; /* The node of its thread, process or host; the root without --by. */
 	uint32_t node;
@@ -23,7 +24,8 @@ static struct run *run_at(GArray *runs, guint index)
 	return &g_array_index(runs, struct run, index);
 }
 
-/* False if they are too many. */
+/* Appends the runs of each thread in order of time. Returns false if they exceed
+ * MAX_ORDERED_FRAMES. */
 static bool add_in_order(GArray *runs, const struct profile *p, const struct call_tree *tree)
 {
 	g_autofree uint32_t *order = export_order_samples(p, THREAD_BY_THREAD);
@@ -55,7 +57,8 @@ static int compare_parts(const void *left, const void *right)
 	return (a->part > b->part) - (a->part < b->part);
 }
 
-/* The heaviest part comes first. GLib's sort keeps the order within each. */
+/* Groups the runs by the outermost frame, which --by adds. The tree's order puts the heaviest part
+ * first, and GLib's stable sort keeps the order of runs within a part. */
 static void split_into_parts(GArray *runs, const struct call_tree *tree)
 {
 	for (guint i = 0; i < runs->len; i++) {

@@ -1,6 +1,7 @@
-/* A row for each function, by self time. It is sent as a table, so that it is quoted like every
- * other. Sampling counts no calls, and a number of samples in their place would be believed: those
- * cells stay empty unless `calls` has filled them. */
+/* Exports a row for each function, sorted by self time. The rows are sent as a table, so that they
+ * are quoted like those of any view. The cells about calls stay empty unless `profctl calls`
+ * counted them: sampling does not count calls, and a number of samples in those cells would
+ * mislead. */
 #include "query/load/call_counts.h"
 #include "query/report/view.h"
 

@@ -1,6 +1,6 @@
 #include "query/export/web/call_graph.h"
 
-/* Beyond these Graphviz is slow, and its picture a tangle. */
+/* With more than this, Graphviz is slow and its picture is unreadable. */
 #define MAX_FUNCTIONS 80
 #define MAX_EDGES 200
 
@@ -19,7 +19,8 @@ static int compare_edges(const void *left, const void *right)
 	return (a->time_ns < b->time_ns) - (a->time_ns > b->time_ns);
 }
 
-/* Pruned stacks lack some calls, but the direct ones were counted before that. */
+/* Corrects the edges of a profile whose stacks were pruned (see query/load/pruner.h). Those stacks
+ * lack some calls, but `whole_costs` has every direct call as it was before pruning. */
 static void add_pruned_calls(const struct profile *p, const bool is_kept[], struct intern *calls,
 			     GArray *edges)
 {
@@ -46,19 +47,21 @@ static void add_pruned_calls(const struct profile *p, const bool is_kept[], stru
 	}
 }
 
-/* The calls between kept functions, the heaviest first. */
+/* Returns the calls between kept functions, the heaviest first. Where a stack passes through
+ * functions that are not kept, the edge comes from the nearest kept caller. */
 static GArray *find_edges(const struct profile *p, const bool is_kept[])
 {
 	struct intern calls = INTERN_INIT(struct call_key);
 	g_autofree uint32_t *keys = g_new(uint32_t, p->stacks->len);
 	g_autofree uint32_t *innermost_kept = g_new(uint32_t, p->stacks->len);
-	g_autofree bool *is_direct = g_new0(bool, p->stacks->len); /* By key. */
+	/* Indexed by a call's number in `calls`. */
+	g_autofree bool *is_direct = g_new0(bool, p->stacks->len);
 	keys[0] = innermost_kept[0] = PROFILE_NONE;
 	for (uint32_t s = 1; s < p->stacks->len; s++) {
 		const struct stack *stack = profile_stack(p, s);
 		struct call_key call = {innermost_kept[stack->parent], stack_function(p, s)};
 		innermost_kept[s] = is_kept[call.callee] ? call.callee : call.caller;
-		/* The marker of pruning may stand for functions that are kept. */
+		/* The pruning marker may hide functions that are kept, so no edge crosses it. */
 		if (function_marks_pruning(profile_function(p, call.callee)))
 			innermost_kept[s] = PROFILE_NONE;
 		keys[s] = PROFILE_NONE;
@@ -89,8 +92,10 @@ static int compare_by_score(const void *left, const void *right, void *scores)
 	return (a < b) - (a > b);
 }
 
-/* By total time alone, a framework's long chain of callers would crowd out the functions that do
- * the work. So those that only pass their time on to one callee go first. */
+/* Reduces `functions` to the MAX_FUNCTIONS that are most informative. Ranked by total time alone, a
+ * framework's long chain of callers would crowd out the functions that do the work. So a function
+ * is scored mainly by the time that it does not pass on to its heaviest callee, and those that only
+ * pass time on are dropped first. Outermost functions are scored by all of their time. */
 static void keep_most_telling(const struct profile *p, GArray *functions, bool is_kept[])
 {
 	g_autofree uint64_t *passed_on = g_new0(uint64_t, p->functions->len);
@@ -116,7 +121,8 @@ static void keep_most_telling(const struct profile *p, GArray *functions, bool i
 	g_array_set_size(functions, MAX_FUNCTIONS);
 }
 
-/* A function keeps its heaviest caller however light that is, so that it does not float free. */
+/* Drops the light edges. A function keeps the edge from its heaviest caller, however light, so that
+ * it stays connected to the graph. */
 static void prune_edges(const struct profile *p, GArray *edges, uint64_t min_time_ns)
 {
 	g_autofree bool *has_caller = g_new0(bool, p->functions->len);

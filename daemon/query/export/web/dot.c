@@ -1,5 +1,6 @@
-/* `dump --format dot`: the call graph for Graphviz. A box's colour is its total time and the size
- * of its name its self time, so both the hot path and the hot functions stand out. */
+/* `dump --format dot` writes the call graph for Graphviz. A box's colour shows the function's total
+ * time and its font size shows the self time, so both the hot path and the hot functions stand
+ * out. */
 #include <math.h>
 
 #include "query/export/web/call_graph.h"
@@ -9,12 +10,13 @@
 #include "query/report/view.h"
 
 #define DEFAULT_LIMIT_PERCENT 0.5
-/* In characters. */
+/* These three lengths are in characters, not bytes. */
 #define NAME_WIDTH 36
 #define MAX_NAME_LENGTH (4 * NAME_WIDTH)
 #define MAX_CAPTION_LENGTH 200
 
-/* Quotes the text, with a line break after every `width` characters. */
+/* Appends the text, escaped for a quoted string, with a line break after every `width`
+ * characters. */
 static void append_text(GString *out, const char *text, long width)
 {
 	long column = 0;
@@ -26,14 +28,14 @@ static void append_text(GString *out, const char *text, long width)
 		gunichar character = g_utf8_get_char(c);
 		if (character == '"' || character == '\\')
 			g_string_append_c(out, '\\');
-		/* Graphviz may write XML, which has no way to say U+FFFE and U+FFFF. */
+		/* Graphviz may write XML, which cannot represent U+FFFE and U+FFFF. */
 		g_string_append_unichar(out, (character | 1) == 0xffff ? 0xfffd : character);
-		if (character == '&') /* It reads entities even in plain strings. */
+		if (character == '&') /* Graphviz expands entities even in plain strings. */
 			g_string_append(out, "amp;");
 	}
 }
 
-/* Both ends of a long name tell more than its middle. */
+/* Shortens a long text by cutting out its middle, which says less than its ends. */
 static char *shorten(const char *text, long max_length)
 {
 	long length = g_utf8_strlen(text, -1);
@@ -44,7 +46,8 @@ static char *shorten(const char *text, long max_length)
 			   NULL);
 }
 
-/* From pale yellow through orange to deep red. The root spreads out the many small shares. */
+/* Returns an RGB colour for a share from 0 to 1, from pale yellow through orange to deep red. The
+ * square root spreads out the many small shares. */
 static unsigned heat_colour(double share)
 {
 	static const unsigned stops[] = {0xfff9e3, 0xfee391, 0xfdb15a, 0xf7793f, 0xc62828};

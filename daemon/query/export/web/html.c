@@ -1,5 +1,6 @@
-/* `dump --format html`: one page that holds its samples, so that it can draw any part of the range
- * again. It fetches nothing, and its policy forbids it to. assets/page_main.js is its script. */
+/* `dump --format html` writes one self-contained page. The page holds the samples, so that it can
+ * redraw for any part of the range. It fetches nothing, and its Content-Security-Policy forbids
+ * fetching. Its main script is assets/page_main.js. */
 #include <math.h>
 
 #include "base/clock.h"
@@ -9,7 +10,7 @@
 #include "query/export/web/web_data.h"
 #include "query/report/view.h"
 
-/* An entry takes about 4 bytes of the page. */
+/* The number of time grid entries to stay within. An entry takes about 4 bytes of the page. */
 #define WANTED_ENTRIES 3000000
 
 static void add_tree(struct web_data *d, const struct profile *p, const struct call_tree *tree)
@@ -61,7 +62,8 @@ static void add_entries(struct web_data *d, const struct time_grid *grid)
 	WEB_DATA_COLUMN(d, "state", n, i, e[i].state);
 	WEB_DATA_COLUMN(d, "count", n, i, e[i].n_samples);
 
-	/* Nearly always each sample has the same weight, and the extra times are all 0. */
+	/* An entry's time is stored as count * weight + extra_time. Nearly always all samples have
+	 * the same weight, so the extra times are all 0 and compress well. */
 	uint64_t weight_ns = n ? UINT64_MAX : 0;
 	for (size_t i = 0; i < n; i++)
 		if (e[i].n_samples)

@@ -1,9 +1,9 @@
-/* `dump --format svg` and `diff --format svg`: a flame graph as one file. It is a whole picture
- * where no script runs, as in an <img> or a converter; in a browser its script draws it again from
- * the data, with zoom and search.
+/* `dump --format svg` and `diff --format svg` write a flame graph as one file. The file is a
+ * complete picture even where no script runs, as in an <img> or a converter. In a browser, its
+ * script redraws the graph from embedded data and adds zoom and search.
  *
- * In a comparison a box is as wide as its time in both ranges together, so that code which went
- * away can be seen as well as code which is new. */
+ * In a comparison, a box's width is its time in both ranges together, so that code which went away
+ * is as visible as code which is new. */
 #include <math.h>
 
 #include "query/export/web/caption.h"
@@ -14,7 +14,7 @@
 #include "query/reply/wording.h"
 #include "query/report/view.h"
 
-/* In pixels. assets/flame_graph.js draws the same rows. */
+/* The layout, in pixels. assets/flame_graph.js must draw rows of the same size. */
 #define WIDTH 1200
 #define MARGIN 20
 #define HEADER_HEIGHT 100
@@ -24,7 +24,7 @@
 #define LABEL_PADDING 4
 #define MIN_BOX_WIDTH 0.3
 
-/* Each of red and blue has this many strengths. */
+/* In a comparison, red (grew) and blue (shrank) each have this many shades. */
 #define N_CHANGE_SHADES 4
 
 struct box {
@@ -35,7 +35,7 @@ struct box {
 
 struct graph {
 	const struct profile *profile;
-	struct comparison comparison; /* If the profile has a baseline. */
+	struct comparison comparison; /* Set only if the profile has a baseline. */
 	struct box *boxes;            /* In depth-first order, the root first. */
 	size_t n_boxes;
 };
@@ -60,7 +60,8 @@ static double box_width(const struct graph *g, const struct box *box)
 	return size > 0 ? (WIDTH - 2 * MARGIN) * size / box_size(g, g->boxes) : 0;
 }
 
-/* As fitLabel() in assets/flame_graph.js: a name that is too long loses its outer scopes first. */
+/* Shortens a label to `room` characters, as fitLabel() in assets/flame_graph.js does. A name that
+ * is too long loses its outer scopes first, and then its end. */
 static char *fit_label(const char *label, long room)
 {
 	const char *rest = label;
@@ -134,7 +135,8 @@ static void write_boxes(const struct graph *g, struct reply *reply)
 {
 	reply_printf(reply, "<g id='frames' transform='translate(%d,%d)'>\n", MARGIN,
 		     HEADER_HEIGHT);
-	g_autofree double *next_x = g_new0(double, g->n_boxes + 1); /* By depth. */
+	/* The next box's x at each depth. */
+	g_autofree double *next_x = g_new0(double, g->n_boxes + 1);
 	for (const struct box *box = g->boxes; box < g->boxes + g->n_boxes; box++) {
 		double x = next_x[box->depth + 1] = next_x[box->depth];
 		next_x[box->depth] += box_width(g, box);
@@ -146,7 +148,7 @@ static void write_boxes(const struct graph *g, struct reply *reply)
 	reply_printf(reply, "</g>\n");
 }
 
-/* Returns the x of the next entry. */
+/* Writes one entry of the legend, and returns the x of the next entry. */
 static size_t write_key(struct reply *reply, size_t x, const char *class, const char *name)
 {
 	reply_printf(reply,

@@ -1,6 +1,7 @@
 #include "query/export/web/time_grid.h"
 
-/* Each divides the one before, so that rows can be joined. */
+/* The possible numbers of rows in a column. Each divides the one before, so that rows can be
+ * merged. */
 static const unsigned row_counts[] = {50, 10, 5, 1};
 
 /* Where a slot lies: from `offset_ns` in `column`, and perhaps on into the next column. */
@@ -60,7 +61,8 @@ static int compare_starts(const void *left, const void *right, void *profile)
 	return (a > b) - (a < b);
 }
 
-/* Slots come in order of time, so the column is one of the last two, or a new one. */
+/* Returns the index of the column that starts at that time, adding it if necessary. Slots are
+ * placed in order of time, so an existing column can only be one of the last two. */
 static uint32_t find_column(struct time_grid *g, uint64_t start_wall_ns, uint64_t duration_ns)
 {
 	struct grid_column c = {.start_wall_ns = (int64_t)start_wall_ns,
@@ -102,7 +104,9 @@ static void place_by_wall_time(struct time_grid *g, const struct profile *p,
 	}
 }
 
-/* Short waits add up to a sample that may be longer than what is left of its slot. */
+/* Returns the time that a sample covers on the grid, which is 0 for a CPU sample. Short waits are
+ * added up into one sample, which may be longer than the rest of its slot, so the length is
+ * capped. */
 static uint64_t length_of(const struct profile *p, const struct sample *s)
 {
 	const struct slot_summary *slot = &profile_slot(p, s->slot)->summary;
@@ -138,7 +142,8 @@ static void add_sample(struct time_grid *g, const struct profile *p, const struc
 	}
 }
 
-/* Each idle thread would have an entry in every cell. */
+/* Chooses the number of rows to start with. A wait has an entry in every cell that it covers, so
+ * many idle threads would make far too many entries at the finest resolution. */
 static unsigned choose_first_rows(const struct profile *p, size_t wanted_entries)
 {
 	double n_slots_waited = 0;
@@ -165,7 +170,7 @@ static int compare_entries(const void *left, const void *right)
 	return (a->state > b->state) - (a->state < b->state);
 }
 
-/* Makes the columns that many rows high, and joins the entries that are then alike. */
+/* Reduces each column to `n_rows` rows, and merges the entries that then coincide. */
 static void join_entries(struct time_grid *g, unsigned n_rows)
 {
 	struct grid_entry *entries = (struct grid_entry *)g->entries->data;

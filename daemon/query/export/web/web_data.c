@@ -37,7 +37,7 @@ unsigned web_shade(const struct function *f)
 	return f->kind == FUNCTION_MARKER ? 0 : g_str_hash(f->label) % N_SHADES;
 }
 
-/* "db.c:42 · redis-server" */
+/* Returns where a function is defined, such as "db.c:42 · redis-server". */
 static char *describe_place(const struct profile *p, const struct function *f)
 {
 	GString *place = g_string_new(f->file);
@@ -64,8 +64,9 @@ uint32_t web_data_function(struct web_data *d, const struct profile *p, const st
 	return index;
 }
 
-/* The script uses the bytes where they lie, as a typed array: decoding millions of varints would
- * take longer than all else that it does. Values that need 8 bytes are doubles. */
+/* Stores the values at the smallest width that holds them all, and aligned to that width, so that
+ * the script can use the bytes in place as a typed array. Decoding millions of varints would take
+ * longer than everything else that it does. Values that need 8 bytes are stored as doubles. */
 void web_data_add_column(struct web_data *d, const char *name, const uint64_t *values, size_t n)
 {
 	uint64_t largest = 0;
@@ -89,7 +90,7 @@ void web_data_add_column(struct web_data *d, const char *name, const uint64_t *v
 
 static int append_inert(const char *json, size_t size, void *text)
 {
-	/* In JSON these three occur only inside strings. */
+	/* In JSON these three characters occur only inside strings, where an escape is allowed. */
 	for (const char *c = json; c < json + size; c++)
 		if (*c == '<' || *c == '>' || *c == '&')
 			g_string_append_printf(text, "\\u%04x", (unsigned)*c);
@@ -115,7 +116,7 @@ char *web_data_text(struct web_data *d)
 char *web_escape(const char *text)
 {
 	g_autoptr(GString) valid = g_string_new(text);
-	/* XML has no way to write these two. */
+	/* XML cannot represent these two code points. */
 	g_string_replace(valid, "\uFFFE", "\uFFFD", 0);
 	g_string_replace(valid, "\uFFFF", "\uFFFD", 0);
 	return g_markup_escape_text(valid->str, (gssize)valid->len);

@@ -1,11 +1,12 @@
-/* The data of an SVG or HTML picture, for assets/data.js: JSON, with the long arrays of numbers
- * packed into one string. It has no '<', '>' or '&', so no name can end the element it is in. */
+/* Builds the data that an SVG or HTML export embeds for assets/data.js to read. It is JSON, in
+ * which the long arrays of numbers are compressed into one base64 string. The text has no '<', '>'
+ * or '&', so a name in the profile cannot end the element that contains it. */
 #pragma once
 
 #include "query/model/profile.h"
 
 struct web_data {
-	json_t *fields; /* The caller may add its own. */
+	json_t *fields; /* A JSON object, to which the caller may add members. */
 	GHashTable *function_indexes;
 	GByteArray *numbers;
 };
@@ -14,7 +15,7 @@ struct web_data *web_data_new(enum measure measure);
 void web_data_free(struct web_data *d);
 DEFINE_AUTO_FREE(web_data)
 
-/* The index of a function of `p` in the data, where it is added on first use. */
+/* Returns the index of a function of `p` in the data, and adds the function on first use. */
 uint32_t web_data_function(struct web_data *d, const struct profile *p, const struct function *f);
 
 /* Adds an array of numbers below 2^53. `value` is evaluated for each `i` below `n`. */
@@ -27,10 +28,11 @@ uint32_t web_data_function(struct web_data *d, const struct profile *p, const st
 	} while (0)
 void web_data_add_column(struct web_data *d, const char *name, const uint64_t *values, size_t n);
 
-/* The caller g_free()s it. */
+/* Returns the finished JSON text, which the caller g_free()s. */
 char *web_data_text(struct web_data *d);
 
+/* Returns the shade of its colour that a function is drawn in, from a hash of its label. */
 unsigned web_shade(const struct function *f);
 
-/* For the text and the attributes of HTML and XML. The caller g_free()s it. */
+/* Escapes a string for the text or an attribute of HTML or XML. The caller g_free()s the result. */
 char *web_escape(const char *text);

@@ -1,5 +1,5 @@
-/* profd-debuginfod: downloads one debug file, without privilege and without looking into it.
- * track/elf_client/elf_protocol.h gives the arguments. */
+/* profd-debuginfod downloads one debug file. It runs without privileges and does not parse the
+ * file. track/elf_client/elf_protocol.h describes its arguments. */
 #include <elfutils/debuginfod.h>
 #include <stdio.h>
 #include <sys/sendfile.h>
@@ -9,13 +9,15 @@
 #include "base/os/sandbox.h"
 #include "track/elf_client/elf_protocol.h"
 
-/* Less than the daemon allows, so that there is time to clean up. */
+/* The download times out before the daemon gives up on this process, which leaves time to clean
+ * up. */
 #define MAX_DOWNLOAD_S "600"
 #define MAX_SILENCE_S "30"
 
 static int copy_to_output(int fd)
 {
-	/* The library leaves the position at the end of what it has just downloaded. */
+	/* Copy from offset 0, since libdebuginfod leaves the file position at the end of a file
+	 * that it has just downloaded. */
 	for (off_t offset = 0;;) {
 		ssize_t n = sendfile(ELF_FD_OUTPUT, fd, &offset, 1 << 30);
 		if (n <= 0)
@@ -34,7 +36,8 @@ static int download(const char *build_id)
 	return fd < 0 ? fd : copy_to_output(fd);
 }
 
-/* A download goes straight to the disk, so the first share is always enough. */
+/* A download goes straight to disk, so the small share of memory that a first try gets is always
+ * enough (see track/elf_client/elf_memory.h). */
 static int limit_memory(void)
 {
 	const char *bytes = g_getenv(ELF_FIRST_MEMORY);
@@ -50,8 +53,9 @@ static int run(const char *build_id, const char *max_bytes)
 	int r = sandbox_drop_privileges() ?: limit_memory();
 	if (r < 0 || (r = file_read_fd(ELF_FD_INPUT, G_MAXSIZE, &urls, NULL)) < 0)
 		return r;
-	/* The library insists on a cache. Ours is the symbol file, so this one is thrown away. It
-	 * is not in /tmp, which is often memory. */
+	/* libdebuginfod requires a cache folder. The symbol file already serves as our cache, so
+	 * this folder is removed afterwards. /var/tmp is preferred to /tmp, which is often kept in
+	 * memory. */
 	const char *folder = g_getenv("TMPDIR")
 				     ?: access("/var/tmp", W_OK) == 0 ? "/var/tmp"
 								      : "/tmp";
@@ -70,7 +74,8 @@ static int run(const char *build_id, const char *max_bytes)
 
 int main(int argc, char **argv)
 {
-	/* libdebuginfod 0.188 leaks streams, for which a sanitizer's exit handler would fail us. */
+	/* _exit() skips a sanitizer's leak check, which would fail because libdebuginfod 0.188
+	 * leaks streams. */
 	if (argc == 3)
 		_exit(-run(argv[1], argv[2]));
 	fputs("profd-debuginfod is started by profd, and is of no use by itself.\n", stderr);

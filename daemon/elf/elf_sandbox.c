@@ -24,7 +24,8 @@ static const int allowed_calls[] = {
 	SCMP_SYS(exit_group),    SCMP_SYS(restart_syscall),
 };
 
-/* When the host or our cgroup runs out of memory, this process is the one to go. */
+/* Makes this process the OOM killer's first choice when the host or our cgroup runs out of
+ * memory. */
 static void volunteer_for_oom_kill(void)
 {
 	auto_close int fd = open("/proc/self/oom_score_adj", O_WRONLY | O_CLOEXEC);
@@ -40,7 +41,7 @@ static int filter_calls(void)
 	int r = 0;
 	for (size_t i = 0; r == 0 && i < G_N_ELEMENTS(allowed_calls); i++)
 		r = seccomp_rule_add(filter, SCMP_ACT_ALLOW, allowed_calls[i], 0);
-	/* This is how glibc does fstat(). */
+	/* glibc implements fstat() as newfstatat() with AT_EMPTY_PATH. */
 	if (r == 0)
 		r = seccomp_rule_add(filter, SCMP_ACT_ALLOW, SCMP_SYS(newfstatat), 1,
 				     SCMP_A3(SCMP_CMP_EQ, AT_EMPTY_PATH, 0));

@@ -1,5 +1,5 @@
-/* profd-elf: does one job on one ELF file, which may be hostile, inside a sandbox.
- * track/elf_client/elf_protocol.h lists the jobs. */
+/* profd-elf does one job on one ELF file and exits. The file may be hostile, so the job runs in a
+ * sandbox. track/elf_client/elf_protocol.h lists the jobs. */
 #include <fcntl.h>
 #include <stdio.h>
 #include <sys/resource.h>
@@ -19,15 +19,21 @@
 #include "track/elf_client/elf_protocol.h"
 
 #define DEFAULT_MEMORY_BYTES (UINT64_C(3) << 30)
-/* A fifth of a core beside one busy program; nice 19 would leave a seventieth. */
+/* At this nice value a job gets a fifth of a core that it shares with one busy program. At nice 19
+ * it would get a seventieth. */
 #define BACKGROUND_NICE 6
 
 static bool is_first_try;
 
 #ifndef PROFD_SANITIZE
-/* libelf and libdw take a failed allocation for data that is not there, and go on. A result that is
- * poorer only for lack of memory must not be kept while more can be had, so these stand in front of
- * glibc's own. */
+/* The functions below replace glibc's allocator entry points, in order to notice when memory runs
+ * out.
+ *
+ * A job is first tried with a small memory limit (see track/elf_client/elf_memory.h). Checking the
+ * libraries' results would not reveal that the limit was hit: libelf and libdw treat a failed
+ * allocation as missing data and carry on, so the job would succeed with a poorer result. On the
+ * first try, a failed allocation therefore exits with ELF_WANTS_MORE_MEMORY, and the daemon runs
+ * the job again with the large limit. On that second try, allocations fail as usual. */
 void *glibc_malloc(size_t size) __asm__("__libc_malloc");
 void *glibc_calloc(size_t n, size_t size) __asm__("__libc_calloc");
 void *glibc_realloc(void *old, size_t size) __asm__("__libc_realloc");
@@ -150,7 +156,8 @@ static const struct job {
 	int (*run)(Elf *input, char **arguments);
 	int n_arguments;
 	bool input_is_elf;
-	/* Stacks are copied whole until the unwind table is there, so that is not made to wait. */
+	/* True to run at a lower priority. The unwind job does not, because samples carry a copy of
+	 * the stack until its table is ready. */
 	bool in_background;
 	unsigned max_cpu_s;
 } jobs[] = {
@@ -168,7 +175,8 @@ static const struct job {
 	{ELF_JOB_ADD_SYMTAB, run_add_symtab, .in_background = true, .max_cpu_s = 60},
 };
 
-/* This needs the privileges that the daemon has. */
+/* Reopens for reading each input that was passed as an O_PATH descriptor. This needs the daemon's
+ * privileges, so it comes before confine(). */
 static int open_inputs(void)
 {
 	static const int inputs[] = {ELF_FD_INPUT, ELF_FD_DEBUG, ELF_FD_ALT};
@@ -185,7 +193,7 @@ static int open_inputs(void)
 
 static int run_job(const struct job *job, uint64_t max_output_bytes, char **arguments)
 {
-	/* This fails only if the daemon is nicer still, which is as good. */
+	/* This fails only if the daemon's nice value is already higher, which is just as good. */
 	if (job->in_background)
 		setpriority(PRIO_PROCESS, 0, BACKGROUND_NICE);
 	is_first_try = getenv(ELF_FIRST_MEMORY);
@@ -197,7 +205,7 @@ static int run_job(const struct job *job, uint64_t max_output_bytes, char **argu
 	if (r < 0)
 		return r;
 	g_autoptr(Elf) input = job->input_is_elf ? elf_file_open(ELF_FD_INPUT) : NULL;
-	/* Most jobs ask the unwind data where functions start and end. */
+	/* Most jobs read the unwind data, if only to find where functions start and end. */
 	G_GNUC_UNUSED g_autoptr(GPtrArray) inflated = elf_file_inflate_zstd(input, ".debug_frame");
 	return job->input_is_elf && !input ? -ENOEXEC : job->run(input, arguments);
 }
@@ -209,7 +217,7 @@ int main(int argc, char **argv)
 		if (argc == 3 + jobs[i].n_arguments && strcmp(argv[1], jobs[i].name) == 0 &&
 		    g_ascii_string_to_unsigned(argv[2], 10, 0, G_MAXUINT64, &max_output_bytes,
 					       NULL))
-			/* Exit handlers, a sanitizer's for one, cannot work in the sandbox. */
+			/* Exit handlers, such as a sanitizer's, cannot work in the sandbox. */
 			_exit(-run_job(&jobs[i], max_output_bytes, argv + 3));
 	}
 	fputs("profd-elf is started by profd, and is of no use by itself.\n", stderr);

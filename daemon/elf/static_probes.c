@@ -8,8 +8,8 @@
 #define NOTE_STAPSDT 3
 #define MAX_INSTRUCTION_BYTES 16
 
-/* The kernel may replace only the instruction that does nothing, which the probe's macro has put
- * there. */
+/* Returns true if the instruction at `address` is the no-op that the probe's macro emits. The
+ * kernel must not be asked to put a breakpoint on anything else. */
 static bool is_placeholder(const struct segments *segments, uint64_t address)
 {
 	struct instruction i;
@@ -46,7 +46,7 @@ GArray *static_probes_find(Elf *elf, const char *wanted_provider, const char *wa
 	for (size_t at = 0; (at = gelf_getnote(notes, at, &note, &name_at, &body_at)) > 0;) {
 		struct cursor c = cursor_make((const char *)notes->d_buf + body_at, note.n_descsz);
 		uint64_t probe = cursor_u64(&c);
-		cursor_u64(&c); /* A base, for files that were prelinked. */
+		cursor_u64(&c); /* Skip the base address, which is for prelinked files. */
 		uint64_t semaphore = cursor_u64(&c);
 		const char *provider = cursor_string(&c), *name = cursor_string(&c);
 		const char *arguments = cursor_string(&c);

@@ -4,5 +4,6 @@
 #include <glib.h>
 #include <libelf.h>
 
-/* Returns a struct static_probe for each place of that probe, or none unless all can be read. */
+/* Returns an array with a struct static_probe for each site of the named probe. The array is empty
+ * if any of the sites cannot be used. */
 GArray *static_probes_find(Elf *elf, const char *provider, const char *name);

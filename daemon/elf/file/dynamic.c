@@ -26,7 +26,8 @@ static Elf_Data *table_of(Elf *elf, Elf_Data *entries, int64_t tag, size_t size,
 	return address && size ? elf_file_data_at(elf, address, size, type) : NULL;
 }
 
-/* The table's size is written nowhere; the last symbol is the end of the last hash chain. */
+/* Returns the number of dynamic symbols, given the DT_GNU_HASH table. The number is not stored
+ * anywhere, but the last symbol is the one that ends the last hash chain. */
 static size_t count_by_gnu_hash(Elf *elf, struct cursor *c)
 {
 	uint32_t n_buckets = cursor_u32(c), first_hashed = cursor_u32(c), n_bloom = cursor_u32(c);

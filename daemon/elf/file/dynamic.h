@@ -1,11 +1,11 @@
-/* The tables that the dynamic linker uses, found as it finds them: through the program headers. So
- * they are there even in a file whose section headers were stripped. */
+/* Finds the tables that the dynamic linker uses. Like the linker, it goes through the program
+ * headers, so it works even on a file whose section headers were stripped. */
 #pragma once
 
 #include <gelf.h>
 #include <stdbool.h>
 
-/* Each is NULL if the file has none. They live as long as the Elf. */
+/* A table is NULL if the file lacks it. The tables live as long as the Elf. */
 struct dynamic {
 	Elf_Data *symbols, *strings;
 	Elf_Data *plt_relocations;
@@ -13,5 +13,5 @@ struct dynamic {
 
 struct dynamic dynamic_read(Elf *elf);
 
-/* The string at an offset in a string table, or "". */
+/* Returns the string at an offset in a string table, or "" if there is none. */
 const char *dynamic_string(const Elf_Data *strings, size_t offset);

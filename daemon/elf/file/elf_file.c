@@ -11,7 +11,8 @@
 #define MAX_MINI_DEBUG_BYTES (256u << 20)
 /* ELFCOMPRESS_ZSTD, which glibc has from 2.37. */
 #define COMPRESSED_BY_ZSTD 2
-/* The smallest block has four bytes. A section that claims to grow by more is damaged. */
+/* The highest ratio that zstd can reach, since its smallest block has four bytes. A section that
+ * claims a higher ratio is damaged. */
 #define MAX_ZSTD_RATIO (ZSTD_BLOCKSIZE_MAX / 4)
 
 static Elf *only_elf(Elf *elf)
@@ -102,7 +103,7 @@ void elf_file_links(Elf *elf, struct symbols_links *ret)
 	if (link && !strchr(link, '/'))
 		g_strlcpy(ret->debuglink, link, sizeof(ret->debuglink));
 
-	/* libdw reads this link only after it has inflated all the DWARF. */
+	/* The link is parsed here because libdw reads it only after decompressing all the DWARF. */
 	struct cursor alt = section_cursor(elf, ".gnu_debugaltlink");
 	g_strlcpy(ret->alt_path, cursor_string(&alt), sizeof(ret->alt_path));
 	format_build_id(alt.at, (ssize_t)cursor_left(&alt), ret->alt_build_id);
@@ -155,7 +156,8 @@ static void *inflate_section(Elf *elf, Elf_Scn *section, GElf_Shdr *header)
 	GElf_Chdr compression;
 	if (!gelf_getchdr(section, &compression) || compression.ch_type != COMPRESSED_BY_ZSTD)
 		return NULL;
-	/* libelf has two views of a section, and which one libdw reads depends on its version. */
+	/* libelf has a raw and a translated view of a section. Which of them libdw reads depends on
+	 * its version, so both are replaced. */
 	Elf_Data *data = elf_getdata(section, NULL), *raw = elf_rawdata(section, NULL);
 	if (!raw)
 		return NULL;

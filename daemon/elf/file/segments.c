@@ -1,4 +1,5 @@
-/* An ELF object's bytes by address. */
+/* The program headers are not trusted. A segment is clipped to the size of the file, and is skipped
+ * if it starts before the previous one ends. */
 #include "elf/file/segments.h"
 
 #include <errno.h>

@@ -1,9 +1,13 @@
-/* Feeds Go's table of functions to the symbol builder. */
+/* Each Go function has tables that map its addresses to a file, a line and an inlined call. A value
+ * in the last table is an index into the function's list of inlined calls, or -1 for its own code.
+ * An inlined call records the address of an instruction that has the position of the call site.
+ * Looking up that address in the same three tables gives the call's file, line and caller. */
 #include "elf/go/go_names.h"
 
 #include "elf/go/module.h"
 
-/* One function's tables. The arrays hold struct go_run, and are reused for the next. */
+/* The decoded tables of the current function. The arrays hold struct go_run, and are reused for the
+ * next function. */
 struct reader {
 	const struct pclntab *table;
 	struct builder *builder;
@@ -38,7 +42,9 @@ static void add_lines(const struct reader *r)
 	}
 }
 
-/* The scope of an inlined call, made on first use. `inside` is an address in its own code. */
+/* Returns the scope of an inlined call, and creates it on first use. `inside` is an address in the
+ * inlined function's own code. A call that is damaged or nested too deeply gets the real function's
+ * scope, which `scopes` holds under -1. */
 /* NOLINTNEXTLINE(misc-no-recursion): `depth` bounds it. */
 static const struct symbols_scope *scope_of(const struct reader *r, GHashTable *scopes,
 					    int32_t call, uint64_t inside, int depth)
@@ -63,7 +69,7 @@ static const struct symbols_scope *scope_of(const struct reader *r, GHashTable *
 static void add_scopes(const struct reader *r)
 {
 	const struct go_function *f = &r->function;
-	uint64_t own = f->start; /* The first instruction that is not of an inlined call. */
+	uint64_t own = f->start; /* The first instruction that is not part of an inlined call. */
 	for (size_t i = 0; i < r->calls->len; i++)
 		if (g_array_index(r->calls, struct go_run, i).value < 0) {
 			own = g_array_index(r->calls, struct go_run, i).start;
@@ -101,7 +107,8 @@ void go_names_add(Elf *object, struct builder *b)
 		pclntab_runs(&t, &r.function, r.function.file_table, files);
 		pclntab_runs(&t, &r.function, r.function.line_table, lines);
 		pclntab_runs(&t, &r.function, r.function.inline_table, calls);
-		/* What has no lines is C that Go's linker took in, listed a section at a time. */
+		/* An entry without lines is C code that Go's linker took in. The table lists such
+		 * code by section and not by function, so it is skipped. */
 		if (lines->len) {
 			add_scopes(&r);
 			add_lines(&r);

@@ -1,4 +1,5 @@
-/* Names, source lines and inlined calls of Go code. */
+/* Adds the names, source lines and inlined calls of Go code to a symbol builder. They come from
+ * Go's own table of functions (pclntab.h), so stripped programs have them too. */
 #pragma once
 
 #include <libelf.h>

@@ -1,9 +1,15 @@
-/* The table's section may be merged into another or have lost its header, and the table does not
- * say where Go's code begins, which is not at .text when C is linked in. The runtime's
- * `moduledata` has both, so that is what is looked for, among the writable data. */
+/* Looking up the .gopclntab section is not enough. The section may have been merged into another or
+ * have lost its header. The table also does not say where Go's code begins, and that is not the
+ * start of .text when C code is linked in.
+ *
+ * The Go runtime's `moduledata` struct has both addresses, but a stripped object has no symbol for
+ * it. So the writable segments are searched word by word, with relative relocations applied. A
+ * candidate is accepted if its first word points to a valid table header and its second word points
+ * to that same table's function names. */
 #include "elf/go/module.h"
 
-/* Words of `moduledata`. The place of `gofunc` varies with the version. */
+/* Indexes of 8-byte words in `moduledata`. The position of `gofunc`, the base address of the lists
+ * of inlined calls, varies with Go's version, so each word from MODULE_FIRST_GOFUNC on is tried. */
 enum {
 	MODULE_TABLE = 0,
 	MODULE_NAMES = 1,
@@ -14,7 +20,8 @@ enum {
 
 #define N_TREES_TO_CHECK 32
 
-/* The object's relocations with addends; only those can leave a pointer out of the file. */
+/* Returns the object's relocations with addends (RELA). Only these can hold the value of a pointer
+ * that is missing from the data in the file. */
 static struct cursor find_relocations(const struct segments *segments)
 {
 	GElf_Phdr dynamic;
@@ -30,7 +37,8 @@ static struct cursor find_relocations(const struct segments *segments)
 	return cursor_make(c.at, MIN(size, cursor_left(&c)));
 }
 
-/* The `n_words` words at `address` as they would be in an object loaded at 0. */
+/* Returns a copy of the `n_words` words at `address`, relocated as if the object were loaded at 0.
+ * The caller g_free()s it. */
 static uint64_t *load_words(const struct segments *segments, uint64_t address, size_t n_words)
 {
 	uint64_t *words = g_memdup2(segments_at(segments, address).at, 8 * n_words);
@@ -43,7 +51,8 @@ static uint64_t *load_words(const struct segments *segments, uint64_t address, s
 	return words;
 }
 
-/* Whether the first few functions that have inlined calls find them at t->inline_trees. */
+/* Tests a guess at t->inline_trees. Returns true if it gives a valid inlined call for more than
+ * three quarters of the first few functions that have inlined calls. */
 static bool finds_inlined_calls(const struct pclntab *t)
 {
 	struct go_function f = {0};
@@ -80,7 +89,7 @@ bool go_module_find(const struct segments *segments, struct pclntab *ret)
 	GElf_Shdr header;
 	if (segments_section(segments->elf, ".text", &header) &&
 	    !segments_section(segments->elf, ".noptrdata", &header))
-		return false; /* Spares other programs the search. */
+		return false; /* An object with section headers but no .noptrdata is not Go. */
 
 	for (size_t s = 0; s < segments->n_segments; s++) {
 		const struct segment *segment = &segments->list[s];

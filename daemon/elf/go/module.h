@@ -1,7 +1,8 @@
-/* Finds the Go part of an object. */
+/* Finds Go's table of functions in an object, with the base addresses that are needed to read
+ * it. */
 #pragma once
 
 #include "elf/go/pclntab.h"
 
-/* False if the object holds no Go code that we can read. */
+/* Returns false if the object holds no Go code that we can read. */
 bool go_module_find(const struct segments *segments, struct pclntab *ret);

@@ -1,7 +1,8 @@
 /* The layout is that of pcHeader, _func and inlinedCall in Go's runtime package. */
 #include "elf/go/pclntab.h"
 
-/* The magic number, two zeros, the size of the smallest instruction and that of a pointer. */
+/* The first 8 bytes of the header: the magic number, two zeros, the size of the smallest
+ * instruction and the size of a pointer. */
 #define HEADER_GO_1_18 0x08010000fffffff0
 #define HEADER_GO_1_20 0x08010000fffffff1
 
@@ -50,7 +51,8 @@ bool pclntab_parse(const struct segments *segments, uint64_t address, struct pcl
 
 static bool read_function(const struct pclntab *t, uint64_t index, struct go_function *f)
 {
-	/* The list holds a start and the place of a record for each function, then the last end. */
+	/* For each function, the list holds its start and the offset of its record. After them
+	 * comes the end of the last function. */
 	uint32_t start = word_at(t->functions, 2 * index);
 	*f = (struct go_function){
 		.start = t->text + start,

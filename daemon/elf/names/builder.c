@@ -16,12 +16,12 @@ struct line {
 
 struct builder {
 	GStringChunk *text;
-	GHashTable *strings; /* Those in `text`, by content. */
-	GHashTable *copies;  /* The same, by pointer. */
+	GHashTable *strings; /* The set of strings in `text`, hashed by content. */
+	GHashTable *copies;  /* The same strings, hashed by pointer. */
 	GPtrArray *scopes;
 	GArray *ranges, *lines;
 	struct symbols_checksum_set *checksums;
-	unsigned sources; /* A bit for each that has added a range. */
+	unsigned sources; /* A bit for each enum builder_source that has added a range. */
 };
 
 struct builder *builder_new(void)
@@ -148,7 +148,8 @@ void builder_add_checksum(struct builder *b, const char *file, uint64_t checksum
 
 static enum builder_source source_of_saved(const struct symbols_row *row)
 {
-	/* A file is improved only until DWARF has been read into it, so its lines are Go's. */
+	/* Debug data is never added to a symbol file that already has DWARF. So any source file or
+	 * line in a saved row came from Go's tables. */
 	if (*row->scope->file || *row->file)
 		return SOURCE_GO;
 	return *row->scope->name ? SOURCE_SAVED : SOURCE_UNWIND;
@@ -175,7 +176,7 @@ int builder_add_saved(struct builder *b, struct symbols *saved)
 	return 0;
 }
 
-/* Of anything that begins with an address. */
+/* Compares items whose first member is a uint64_t address. */
 static int compare_starts(const void *a, const void *b)
 {
 	uint64_t x = *(const uint64_t *)a, y = *(const uint64_t *)b;
@@ -199,15 +200,22 @@ bool builder_has_source(const struct builder *b, enum builder_source source)
 	return b->sources & (1u << source);
 }
 
-/* A walk over the sorted ranges and lines, from one address at which something changes to the next.
- */
+/* The state of the sweep that turns overlapping ranges into rows.
+ *
+ * A symbol file needs one scope and one line for each address, but ranges overlap: several sources
+ * describe the same function, and inlined calls lie inside their callers. The sweep sorts ranges
+ * and lines by start, and visits each address at which the answer can change. There, the strongest
+ * range that covers the address gives the scope. Ranges are ranked by source, then by depth of
+ * inlining, and then the inner range beats the outer. A row is written only if its scope, file or
+ * line differs from that of the previous row. */
 struct sweep {
 	const struct builder *builder;
 	size_t next_range, next_line;
-	/* The ranges that have started, weakest first. Those that have ended leave once they are on
-	 * top. A range nearly always starts on top, so this does the work of a heap. */
+	/* The ranges that have started, as a stack with the strongest on top. A range that has
+	 * ended is removed only when it reaches the top. A new range nearly always belongs on top,
+	 * so a sorted array does the work of a heap. */
 	GPtrArray *open;
-	uint64_t next; /* The nearest change after the address that is being looked at. */
+	uint64_t next; /* The nearest address after the current one at which something changes. */
 };
 
 static bool is_weaker(const struct range *a, const struct range *b)
@@ -216,7 +224,7 @@ static bool is_weaker(const struct range *a, const struct range *b)
 		return a->source < b->source;
 	if (a->scope->depth != b->scope->depth)
 		return a->scope->depth < b->scope->depth;
-	/* Of two symbols, the one that lies inside the other says more. */
+	/* Of two overlapping symbols, the inner one is more specific. */
 	return a->start != b->start ? a->start < b->start : a->end > b->end;
 }
 

@@ -1,6 +1,9 @@
-/* Collects what each source knows of an object's code, in any order and overlapping as it may, and
- * flattens that into the rows of a symbol file. Addresses are the ELF file's own; a range excludes
- * its end. Strings are copied, and NULL stands for "". */
+/* Collects what each source (unwind data, symbol tables, DWARF, Go's tables) says about an object's
+ * code, and flattens it into the rows of a symbol file. Ranges may be added in any order and may
+ * overlap. A "scope" is a function or one inlined call of a function.
+ *
+ * Addresses are the ELF file's virtual addresses, and a range excludes its end. Strings are copied,
+ * and NULL stands for "". */
 #pragma once
 
 #include "store/symbols/symbols_format.h"
@@ -27,12 +30,13 @@ struct builder *builder_new(void);
 void builder_free(struct builder *b);
 DEFINE_AUTO_FREE(builder)
 
-/* The builder's own copy of a string. Passing such a copy back in is quicker than passing others.
- */
+/* Returns the builder's own copy of a string. Equal strings get the same pointer. The builder
+ * recognises such a copy by its pointer, so passing it back in is faster than passing other
+ * strings. */
 const char *builder_string(struct builder *b, const char *string);
 
-/* These two make a scope, which covers no code until builder_add_range() is called with it. A call
- * that is inlined too deeply yields `caller`. */
+/* These two create a scope, which covers no code until it is passed to builder_add_range(). If a
+ * call is inlined too deeply, builder_add_inlined() returns `caller` instead. */
 const struct symbols_scope *builder_add_function(struct builder *b, uint64_t entry,
 						 const struct builder_function *function);
 const struct symbols_scope *builder_add_inlined(struct builder *b,
@@ -40,24 +44,27 @@ const struct symbols_scope *builder_add_inlined(struct builder *b,
 						const struct builder_function *function,
 						const char *call_file, uint32_t call_line);
 
-/* Within one source the most deeply inlined scope wins, so a caller's range may span its calls. */
+/* Assigns a range of code to a scope. Within one source the most deeply inlined scope wins, so a
+ * caller's range may include the calls that are inlined into it. */
 void builder_add_range(struct builder *b, enum builder_source source,
 		       const struct symbols_scope *scope, uint64_t start, uint64_t end);
-/* A function that is all in one piece, and of which at most the name is known. */
+/* Adds a function that has one contiguous range and no source file. `name` may be NULL. */
 void builder_add_plain(struct builder *b, enum builder_source source, const char *name,
 		       uint64_t start, uint64_t end);
-/* The source line of the innermost scope. */
+/* Sets the source line of a range. For inlined code, this is the line in the innermost scope. */
 void builder_add_line(struct builder *b, uint64_t start, uint64_t end, const char *file,
 		      uint32_t line);
-/* Of a source file's content, as store/symbols/symbols_checksums.h has it. */
+/* Records the checksum of a source file's content (see store/symbols/symbols_checksums.h). */
 void builder_add_checksum(struct builder *b, const char *file, uint64_t checksum);
 
-/* Adds all that an earlier symbol file holds. It must outlive the builder. */
+/* Adds the scopes and lines of an earlier symbol file. `saved` must outlive the builder. */
 int builder_add_saved(struct builder *b, struct symbols *saved);
 
-/* Where the ranges added so far start and end, as sorted uint64_t. The caller unrefs the array. */
+/* Returns the starts and ends of all ranges added so far, as sorted uint64_t. The caller unrefs the
+ * array. */
 GArray *builder_boundaries(const struct builder *b);
 bool builder_has_source(const struct builder *b, enum builder_source source);
 
-/* Writes the symbol file. To the head's flags it adds those that follow from what was added. */
+/* Writes the symbol file. Its flags are those of `head`, plus SYMBOLS_HAS_LINES and
+ * SYMBOLS_HAS_SYMTAB if the added data implies them. */
 int builder_write(struct builder *b, const struct symbols_head *head, int fd);

@@ -9,7 +9,8 @@
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Dwarf, dwarf_end)
 
-/* libdw keeps every line table that it has read, at some 100 bytes a row, until the Dwarf ends. */
+/* libdw keeps every line table that it has read, at about 100 bytes a row, until dwarf_end(). To
+ * bound memory use, units are read in batches of about this many rows, each with a new Dwarf. */
 #define LINES_PER_BATCH 500000
 
 struct span {
@@ -22,9 +23,9 @@ struct walk {
 	struct debug_names *names;
 	Elf_Data *line_tables; /* All of .debug_line, or NULL. */
 	GArray *code;          /* The spans of the executable sections. */
-	GHashTable *entries;   /* Of the functions that have been added. */
-	bool has_namespaces;   /* Of the unit's language. */
-	size_t n_lines;        /* In this batch. */
+	GHashTable *entries;   /* The entry addresses of the functions that have been added. */
+	bool has_namespaces;   /* True unless the current unit is written in C. */
+	size_t n_lines;        /* The number of line table rows read in this batch. */
 	bool found_code;
 };
 
@@ -41,7 +42,8 @@ static GArray *find_code(Elf *elf)
 	return code;
 }
 
-/* The DWARF of code that the linker dropped stays behind, at address 0, 1 or -1. */
+/* Returns true if the span lies in an executable section. The DWARF of code that the linker
+ * discarded stays behind, at address 0, 1 or -1. */
 static bool is_live(const struct walk *w, const struct span *span)
 {
 	for (size_t i = 0; i < w->code->len; i++) {
@@ -79,8 +81,9 @@ static const struct symbols_scope *add_function(struct walk *w, Dwarf_Die *die)
 	g_autoptr(GArray) spans = live_spans(w, die);
 	if (spans->len == 0)
 		return NULL;
-	/* A function that is split into a hot and a cold part lists the one with its entry first.
-	 * Every unit that had a copy of an inline function describes the one that was kept. */
+	/* A function that is split into a hot and a cold part lists the part with its entry point
+	 * first. Every unit that had a copy of an inline function describes the one copy that the
+	 * linker kept, so only the first description is used. */
 	uint64_t entry = g_array_index(spans, struct span, 0).start;
 	if (!g_hash_table_add(w->entries, GSIZE_TO_POINTER(entry)))
 		return NULL;
@@ -110,7 +113,8 @@ static const struct symbols_scope *add_inlined(struct walk *w, Dwarf_Die *die,
 	return scope;
 }
 
-/* `scope` is the code that the children of `parent` lie in, or NULL. */
+/* Adds the functions and inlined calls beneath `parent`. `scope` is the function or inlined call
+ * that encloses them, or NULL. */
 static void add_children(struct walk *w, Dwarf_Die *parent, const struct symbols_scope *scope,
 			 unsigned depth)
 {
@@ -149,8 +153,9 @@ static int compare_spans(const void *left, const void *right)
 	return (a->start > b->start) - (a->start < b->start);
 }
 
-/* libdw sorts a unit's rows by address, so an empty row at the very end of a sequence comes after
- * the end mark and seems to reach to the next sequence. Hence rows are cut to the unit's spans. */
+/* Adds the unit's line table, clipping each row to the unit's spans. The clipping is needed because
+ * libdw sorts rows by address: an empty row at the very end of a sequence comes after the end
+ * marker, and would seem to reach to the next sequence. */
 static void add_lines(struct walk *w, Dwarf_Die *unit, GArray *spans)
 {
 	Dwarf_Lines *lines;
@@ -231,7 +236,7 @@ static bool add_batch(struct walk *w, Elf *debug, Elf *alt, Dwarf_Off *offset)
 		dwarf_setalt(dwarf, shared);
 	auto_free(debug_names) names = debug_names_new(w->builder);
 	w->names = names;
-	/* By now libdw has inflated it. */
+	/* If the section was compressed, dwarf_begin_elf() has decompressed it. */
 	w->line_tables = elf_getdata(elf_file_section(debug, ".debug_line"), NULL);
 
 	for (w->n_lines = 0; w->n_lines < LINES_PER_BATCH;) {

@@ -7,12 +7,13 @@
 
 struct debug_names {
 	struct builder *builder;
-	GHashTable *paths;     /* A file name inside libdw -> its whole path. */
-	GHashTable *qualified; /* A declaration's address -> its qualified name. */
-	/* An entry has no link to its parent, and libdw finds it by a search of the whole unit. So
-	 * each unit that needs it is indexed once. */
+	GHashTable *paths;     /* Maps the pointer to a file name inside libdw to the full path. */
+	GHashTable *qualified; /* Maps a declaration's address to its qualified name. */
+	/* A DWARF entry has no link to its parent, and libdw finds the parent by searching the
+	 * whole unit. So the first lookup in a unit indexes all of its parents, and this set holds
+	 * the units that have been indexed. */
 	GHashTable *indexed_units;
-	GHashTable *parents; /* An entry's address -> its parent's. */
+	GHashTable *parents; /* Maps an entry's address to that of its enclosing scope. */
 };
 
 struct debug_names *debug_names_new(struct builder *b)
@@ -39,7 +40,7 @@ void debug_names_free(struct debug_names *n)
 	g_free(n);
 }
 
-/* One header is reached by many routes, such as "a/../x.h" and "b/../x.h"; it is still one file. */
+/* Normalises a path, so that "a/../x.h" and "b/../x.h" are recognised as the same file. */
 static char *tidy_path(const char *path)
 {
 	if (g_path_is_absolute(path))
@@ -60,7 +61,8 @@ const char *debug_names_path(struct debug_names *n, Dwarf_Die *unit, const char 
 
 	Dwarf_Attribute attribute;
 	const char *folder = dwarf_formstring(dwarf_attr(unit, DW_AT_comp_dir, &attribute));
-	/* Distributions make that folder relative, and libdw has put it before some names. */
+	/* Distributions make the compilation folder relative, and libdw has already prefixed some
+	 * names with it. */
 	bool is_whole = !folder || !*folder || g_path_is_absolute(file) ||
 			(g_str_has_prefix(file, folder) && file[strlen(folder)] == '/');
 	g_autofree char *joined = is_whole ? g_strdup(file) : g_build_filename(folder, file, NULL);
@@ -70,7 +72,8 @@ const char *debug_names_path(struct debug_names *n, Dwarf_Die *unit, const char 
 	return path;
 }
 
-/* dwarf_decl_file() takes file 0 for none, but in DWARF 5 it is the unit's main file. */
+/* dwarf_decl_file() is not used because it treats file 0 as no file, whereas in DWARF 5 that is the
+ * unit's main file. */
 const char *debug_names_file(struct debug_names *n, Dwarf_Attribute *attribute)
 {
 	Dwarf_Word index;
@@ -117,7 +120,8 @@ static bool find_parent(struct debug_names *n, Dwarf_Die *die, Dwarf_Die *ret)
 	return parent && dwarf_die_addr_die(dwarf_cu_getdwarf(die->cu), parent, ret);
 }
 
-/* Only the first declaration of a thing stands inside its namespace or class. */
+/* Follows references back to the entry's first declaration, since only that one is nested inside
+ * its namespace or class. */
 static Dwarf_Die declaration_of(Dwarf_Die die)
 {
 	for (int i = 0; i < MAX_STEPS; i++) {

@@ -1,12 +1,13 @@
-/* What DWARF calls functions and source files. Answers are remembered by pointers into one Dwarf,
- * so a struct debug_names does not outlive it. The strings returned are the builder's. */
+/* Works out the names of functions and the paths of source files from DWARF. Results are cached
+ * under pointers into one Dwarf, so a struct debug_names must not be used after that Dwarf ends.
+ * The returned strings belong to the builder. */
 #pragma once
 
 #include <elfutils/libdw.h>
 
 #include "elf/names/builder.h"
 
-/* Deeper entries are not looked at, which bounds recursion in a hostile file. */
+/* DWARF entries nested deeper than this are ignored, which bounds recursion in a hostile file. */
 #define DEBUG_MAX_NESTING 512
 
 struct debug_names;
@@ -15,13 +16,16 @@ struct debug_names *debug_names_new(struct builder *b);
 void debug_names_free(struct debug_names *n);
 DEFINE_AUTO_FREE(debug_names)
 
-/* Fills in the function that a subprogram or an inlined call stands for. A name that is set already
- * stays; else it is the linkage name, and failing that the name in the source, which with `qualify`
- * follows its namespaces and classes. */
+/* Fills in the name, file and first line of the function that a subprogram or an inlined call
+ * stands for. A name that is already set is kept. With `qualify`, the name is the linkage name or,
+ * failing that, the source name prefixed with its namespaces and classes. Without `qualify`, the
+ * plain source name is preferred. */
 void debug_names_describe(struct debug_names *n, Dwarf_Die *die, bool qualify,
 			  struct builder_function *function);
 
-/* The file that an attribute such as DW_AT_call_file stands for. NULL gives "". */
+/* Returns the path of the file that an attribute such as DW_AT_call_file refers to, or "" for
+ * NULL. */
 const char *debug_names_file(struct debug_names *n, Dwarf_Attribute *attribute);
-/* A file in the unit's line table, with the folder that the compiler ran in. NULL gives "". */
+/* Returns the path of a file in the unit's line table, joined to the folder that the compiler ran
+ * in. Returns "" for NULL. */
 const char *debug_names_path(struct debug_names *n, Dwarf_Die *unit, const char *file);

@@ -46,7 +46,8 @@ static const void *take_value(struct cursor *c, uint64_t form, size_t offset_siz
 	return NULL;
 }
 
-/* The list of folders or of files: what fields an entry has, and then the entries. */
+/* Reads the list of folders or the list of files, and appends any MD5 sums to `sums`. A list has a
+ * description of an entry's fields, followed by the entries. */
 static void take_entries(struct cursor *c, size_t offset_size, GArray *sums)
 {
 	struct {
@@ -57,7 +58,8 @@ static void take_entries(struct cursor *c, size_t offset_size, GArray *sums)
 		fields[i].content = cursor_varint(c);
 		fields[i].form = cursor_varint(c);
 	}
-	/* Every value takes at least a byte, so a false count ends with the table. */
+	/* Every value takes at least a byte, so even with a false count the loop stops at the end
+	 * of the data. */
 	for (uint64_t n = cursor_varint(c); n && n_fields && !cursor_failed(c); n--) {
 		for (size_t i = 0; i < n_fields; i++) {
 			const void *value = take_value(c, fields[i].form, offset_size);
@@ -79,7 +81,8 @@ GArray *line_checksums_read(struct cursor table)
 	cursor_bytes(c, offset_size == 8 ? 8 : 0);
 	if (cursor_u16(c) != 5)
 		return sums;
-	/* Two sizes, the header's length, and five parameters of the line program. */
+	/* Skip the sizes of an address and a segment selector, the header's length, and five
+	 * parameters of the line program. */
 	cursor_bytes(c, 2 + offset_size + 5);
 	size_t opcode_base = cursor_u8(c);
 	cursor_bytes(c, opcode_base - 1);

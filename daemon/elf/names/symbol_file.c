@@ -21,7 +21,8 @@ static void add_extents(Elf *object, struct builder *b)
 	}
 }
 
-/* Nix and some builders of images date every file to the first second of 1970. */
+/* Returns the file's modification time in nanoseconds, or 0 if it is unknown or meaningless. Nix
+ * and some builders of container images date every file to the first second of 1970. */
 static int64_t find_build_time(int fd)
 {
 	struct stat st;

@@ -5,20 +5,21 @@
 
 struct symbol {
 	uint64_t address, size;
-	uint64_t limit; /* The end of its section. */
+	uint64_t limit; /* The end of the section or segment that holds the symbol. */
 	const char *name;
-	uint32_t source_file; /* Tells a local symbol's object file from others; 0 if it is global.
-			       */
+	/* For a local symbol, a number that identifies its source file. 0 for a global symbol. */
+	uint32_t source_file;
 	uint8_t type, binding;
 };
 
 struct symtab {
 	struct builder *builder;
-	GArray *symbols; /* By address; at each address the best comes first. */
+	GArray *symbols; /* Sorted by address, with the preferred name first at each address. */
 	bool is_full;
 };
 
-/* The end of the code around a symbol, or 0 if it is not in code. */
+/* Returns the end of the executable section or segment that holds a symbol, or 0 if there is
+ * none. */
 static uint64_t code_limit(Elf *elf, const GElf_Sym *sym)
 {
 	if (sym->st_shndx == SHN_UNDEF || sym->st_shndx == SHN_ABS)
@@ -46,7 +47,8 @@ static bool is_function(int type, const char *name)
 	return type == STT_NOTYPE && *name && *name != '.' && *name != '$';
 }
 
-/* .symtab spells a versioned symbol "memcpy@@GLIBC_2.14". Go has '@' in names of its own. */
+/* Removes the version from a name such as "memcpy@@GLIBC_2.14". Go's names can have an '@' of their
+ * own, with a '/' after it, and those are kept whole. */
 static const char *without_version(struct builder *b, const char *name)
 {
 	const char *at = strchr(name, '@');
@@ -94,11 +96,13 @@ static void read_full_table(struct symtab *t, Elf *elf)
 
 static size_t count_underscores(const char *name)
 {
-	/* The vDSO's plain aliases would look like libc's functions calling themselves. */
+	/* Prefer "__vdso_" names. The vDSO's plain aliases would look like libc's functions calling
+	 * themselves. */
 	return g_str_has_prefix(name, "__vdso_") ? 0 : 1 + strspn(name, "_");
 }
 
-/* Among aliases, the name that a programmer would have called comes first. */
+/* Sorts by address. Among aliases, the name that a programmer would have called comes first.
+ * `faults` lists the criteria in order of importance, and the lower value wins. */
 static int compare_symbols(const void *left, const void *right)
 {
 	const struct symbol *a = left, *b = right;
@@ -156,7 +160,8 @@ static const struct symbol *symbol_at(const struct symtab *t, size_t index)
 	return &g_array_index(t->symbols, struct symbol, index);
 }
 
-/* The index of the first item that is not before the address. Each item begins with its own. */
+/* Returns the index of the first item at or after `address`. Each item must begin with its address,
+ * as a uint64_t. */
 static size_t first_from(GArray *sorted, uint64_t address)
 {
 	size_t low = 0, high = sorted->len, item_size = g_array_get_element_size(sorted);
@@ -211,8 +216,9 @@ static int is_same_symbol(const void *left, const void *right)
 	return a->name == b->name && a->source_file == b->source_file;
 }
 
-/* Compilers move a function's unlikely paths into "NAME.cold" or "NAME.cold.N". Returns the symbol
- * of the function that the code belongs to. */
+/* Compilers move a function's unlikely paths into "NAME.cold" or "NAME.cold.N". For such a part,
+ * returns the symbol of the function that it belongs to, if there is one. Otherwise returns
+ * `part`. */
 static const struct symbol *whole_of(const struct symtab *t, const struct symbol *part,
 				     GHashTable *by_name)
 {

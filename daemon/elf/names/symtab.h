@@ -1,4 +1,4 @@
-/* The functions in ELF symbol tables, with one name chosen for each address. */
+/* Reads the functions in an object's ELF symbol tables, and chooses one name for each address. */
 #pragma once
 
 #include <gelf.h>
@@ -12,13 +12,14 @@ struct symtab *symtab_read(Elf *elf, struct builder *b);
 void symtab_free(struct symtab *t);
 DEFINE_AUTO_FREE(symtab)
 
-/* Whether there was a table with local symbols. */
+/* Returns true if a full symbol table, which has local symbols too, gave any functions. */
 bool symtab_is_full(const struct symtab *t);
-/* The name of the function that starts exactly there, or NULL. */
+/* Returns the name of the function that starts exactly at `address`, or NULL. */
 const char *symtab_name_at(const struct symtab *t, uint64_t address);
-/* The name of the indirect function whose resolver starts there, or NULL. */
+/* Returns the name of the indirect function (IFUNC) whose resolver starts at `address`, or NULL. */
 const char *symtab_ifunc_at(const struct symtab *t, uint64_t address);
 
-/* Adds the functions. A symbol without a size ends where anything else in the builder starts or
- * ends, so this comes after the unwind data and the PLT. */
+/* Adds the functions to the builder. A symbol without a size is taken to end at the next symbol, or
+ * where any other range in the builder starts or ends. So call this after adding the unwind data
+ * and the PLT. */
 void symtab_add_functions(const struct symtab *t, struct builder *b);

@@ -1,13 +1,16 @@
-/* Lists the functions (FDEs) of .eh_frame or .debug_frame and asks libdw for each of their rows.
- * libdw answers only by address, so the ranges are decoded here. */
+/* A CFI section has a frame description entry (FDE) for each function, and common information
+ * entries (CIEs) that the FDEs share. libdw can compute the row for a given address, but does not
+ * tell which addresses have rows. So this file decodes the address range of each FDE itself, and
+ * then asks libdw for one row after another within that range. */
 #include "elf/unwind/cfi.h"
 
 #include <dwarf.h>
 
 #include "elf/unwind/cfi_rule.h"
 
-/* libdw runs a function's instructions from their start for each row. This bounds the bytes that
- * it may run for one function, to about a second; real ones need under a hundredth of it. */
+/* For each row, libdw runs the function's CFI instructions from their start, so the work is
+ * quadratic. This limits the bytes that it may run for one function, to about a second's worth.
+ * Real functions need less than a hundredth of the limit. */
 #define MAX_WORK_PER_FUNCTION (256U << 20)
 
 struct cfi_section {
@@ -48,7 +51,8 @@ static uint64_t read_pointer(struct cursor *c, uint8_t encoding, uint64_t here)
 	}
 }
 
-/* How the FDEs of the CIE at `offset` encode addresses; DW_EH_PE_omit if it is damaged. */
+/* Returns the encoding of addresses in the FDEs that use the CIE at `offset`, or DW_EH_PE_omit if
+ * the CIE is damaged. */
 static uint8_t address_encoding(struct cfi_section *s, Dwarf_Off offset)
 {
 	Dwarf_CFI_Entry entry;
@@ -83,7 +87,7 @@ static GArray *list_fdes(struct cfi_section *s)
 	uint8_t encoding = DW_EH_PE_omit;
 	for (Dwarf_Off offset = 0, next; offset < s->data.d_size; offset = next) {
 		Dwarf_CFI_Entry entry;
-		next = offset; /* libdw moves it past a bad entry if it can. */
+		next = offset; /* libdw advances `next` past a bad entry if it can. */
 		int r = dwarf_next_cfi(s->ident, &s->data, s->is_eh_frame, offset, &next, &entry);
 		if (r > 0 || next <= offset)
 			break;
@@ -105,7 +109,7 @@ static GArray *list_fdes(struct cfi_section *s)
 	return fdes;
 }
 
-/* Returns whether all of the function's rows could be had. */
+/* Adds the rows of one function. Returns true if every row was decoded and translated. */
 static bool add_rules(struct rows *rows, Dwarf_CFI *cfi, const struct fde *fde)
 {
 	uint64_t at = fde->start;

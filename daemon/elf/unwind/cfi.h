@@ -1,11 +1,12 @@
-/* Rows from DWARF call frame information. */
+/* Makes unwind rows from DWARF call frame information (CFI), in .eh_frame or .debug_frame. */
 #pragma once
 
 #include "elf/unwind/rows.h"
 
-/* Rows that cannot be followed are left out, and their functions appended to `unclear`, an array of
- * struct unwind_function. With NULL for it, each function is only marked, as UNWIND_UNSUPPORTED,
- * which is much faster. */
+/* Adds and commits the rows of .eh_frame. A row that no unwind rule can express is left out, and
+ * its function is appended to `unclear`, an array of struct unwind_function. If `unclear` is NULL,
+ * no rows are decoded and each function is only marked as UNWIND_UNSUPPORTED. That is much faster,
+ * and is enough to find where the functions are. */
 void cfi_add_eh_frame(struct rows *rows, const struct segments *segments, GArray *unclear);
-/* `elf` is the object or its debug file. */
+/* Does the same for the .debug_frame of `elf`, which is the object or its debug file. */
 void cfi_add_debug_frame(struct rows *rows, Elf *elf, GArray *unclear);

@@ -1,12 +1,20 @@
-/* DWARF lets a row hold any program, but compilers and hand-written assembly use a few shapes.
- * They are recognised here, since BPF has no time to interpret. */
+/* DWARF allows an arbitrary expression in a row, and the BPF unwinder has no time to interpret one.
+ * In practice, compilers and hand-written assembly use only a few patterns, so this file matches
+ * each expression against those and fills in a fixed-size rule. These are the patterns for the CFA:
+ *
+ *   register + offset                                  UNWIND_CFA
+ *   *(register + offset [+ index * 8]) [+ constant]    UNWIND_CFA_LOAD
+ *   register + offset + (((pc & 15) >= N) << 3)        UNWIND_CFA_PLT
+ *
+ * The take_*() functions each consume one piece from the front of an expression. A match counts
+ * only if it uses up the whole expression and its numbers fit the rule's fields. */
 #include "elf/unwind/cfi_rule.h"
 
 #include <dwarf.h>
 
 #include "elf/unwind/rows.h"
 
-/* What is left of an expression. */
+/* The operations of a DWARF expression that have not been consumed yet. */
 struct ops {
 	Dwarf_Op *at;
 	size_t n;
@@ -118,6 +126,7 @@ struct place {
 	bool undefined;
 };
 
+/* Returns where the caller's value of the register `number` is kept. */
 static struct place read_place(Dwarf_Frame *frame, int number)
 {
 	Dwarf_Op storage[3];
@@ -150,8 +159,10 @@ static struct place read_place(Dwarf_Frame *frame, int number)
 	return (struct place){.place = place, .offset = (int16_t)offset};
 }
 
-/* Our rules take the CFA for the caller's stack pointer. In longjmp and setcontext it is the
- * address of the saved registers instead. */
+/* Adapts a rule to a row that restores the stack pointer explicitly. Our rules assume that the CFA
+ * is the caller's stack pointer, but in longjmp and setcontext it is the address of the saved
+ * registers. Such a row is supported only if the stack pointer and the return address are in
+ * registers. */
 static struct unwind_rule with_stack_pointer(struct unwind_rule rule, struct place sp)
 {
 	if (sp.place == PLACE_LOST || sp.place == PLACE_SAME)
@@ -182,8 +193,8 @@ struct unwind_rule cfi_rule(Dwarf_Frame *frame)
 		return (struct unwind_rule){.kind = UNWIND_SIGNAL,
 					    .cfa_offset = rule.cfa_offset - SIGCONTEXT_SP_OFFSET};
 
-	/* libdw calls the base register undefined where a row does not mention it, though callees
-	 * preserve it. */
+	/* libdw reports the base register as undefined if a row does not mention it. Callees
+	 * preserve that register, so it is treated as unchanged. */
 	struct place fp = read_place(frame, UNWIND_FP), base = read_place(frame, UNWIND_BASE);
 	rule.ra_place = ra.place;
 	rule.ra_offset = ra.offset;

@@ -1,4 +1,7 @@
-/* Asks each source of unwind rules in turn, the most reliable first. */
+/* Collects rules from each source in turn, the most reliable first: known trampolines, .eh_frame,
+ * Go's tables, .debug_frame, and last the analysis of machine code. A source fills only the gaps
+ * that the earlier ones left. unwind_functions() runs the same sources, but does not decode the
+ * rows of the call frame information. */
 #include "elf/unwind/extract.h"
 
 #include "arch/code_analysis.h"

@@ -4,6 +4,7 @@
 #include <glib.h>
 #include <libelf.h>
 
-/* The table, as bpf/shared/unwind_table.h lays it out. `debug` is the separate debug file, or NULL.
- * -ENOEXEC if the object is not for this processor. Damage costs only the rows concerned. */
+/* Returns the table in *ret, in the layout of bpf/shared/unwind_table.h. `debug` is the separate
+ * debug file, or NULL. Fails with -ENOEXEC if the object is not for this processor. Damaged unwind
+ * data is not an error: only the affected rows are lost. */
 int unwind_extract(Elf *object, Elf *debug, GBytes **ret);

@@ -1,4 +1,10 @@
-/* Collects rules by address, and turns them into rows by file offset. */
+/* Rules are collected as spans of virtual addresses. Each distinct rule is stored once, and a span
+ * holds its index. The spans of the current source wait in `pending`, in any order. A commit sorts
+ * them, clips them to the gaps between the committed spans, and merges them in, so the committed
+ * spans are always sorted and disjoint and can be searched by bisection.
+ *
+ * The finished table is keyed by file offset, and its rows have no end: each holds until the next.
+ * rows_encode() therefore converts addresses to offsets, and puts a RULE_NONE row in each gap. */
 #include "elf/unwind/rows.h"
 
 #include <stdlib.h>
@@ -20,8 +26,8 @@ struct span {
 struct rows {
 	const struct segments *segments;
 	struct intern rules;
-	GArray *spans;   /* Committed: sorted and disjoint. */
-	GArray *pending; /* The current source's. */
+	GArray *spans;   /* The committed spans, sorted and disjoint. */
+	GArray *pending; /* The spans of the current source, not yet committed. */
 	GArray *functions;
 };
 
@@ -90,14 +96,15 @@ void rows_add_function(struct rows *rows, uint64_t start, uint64_t end)
 		g_array_append_val(rows->functions, function);
 }
 
-/* For spans and functions, which both begin with their start. */
+/* Compares spans or functions. Both structs have the start address as their first member. */
 static int compare_starts(const void *a, const void *b)
 {
 	uint64_t x = *(const uint64_t *)a, y = *(const uint64_t *)b;
 	return (x > y) - (x < y);
 }
 
-/* Most sources come in order, and sorting takes as much memory again. */
+/* Sorts only if necessary. Most sources add their spans in order, and sorting doubles the memory
+ * use. */
 static void sort_spans(GArray *spans)
 {
 	const struct span *all = (const struct span *)spans->data;
@@ -108,7 +115,7 @@ static void sort_spans(GArray *spans)
 		}
 }
 
-/* The index of the first committed span that ends after `address`. */
+/* Returns the index of the first committed span that ends after `address`. */
 static size_t first_span_after(const struct rows *rows, uint64_t address)
 {
 	size_t low = 0, high = rows->spans->len;
@@ -178,7 +185,8 @@ void rows_commit(struct rows *rows)
 	merge_spans(rows->spans, added);
 }
 
-/* Appends a row, which replaces one at the same offset and vanishes if it changes nothing. */
+/* Appends a row, replacing the last row if that has the same offset. A row that would repeat the
+ * rule before it is left out. */
 static void append_row(GArray *out, uint32_t offset, uint32_t rule)
 {
 	const struct unwind_file_row *all = (const struct unwind_file_row *)out->data;

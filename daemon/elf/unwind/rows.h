@@ -1,5 +1,5 @@
-/* Collects rules for ranges of addresses from several sources, best first: what a source adds
- * counts only where no earlier one has spoken. */
+/* Collects unwind rules for ranges of addresses from several sources, and encodes them as an unwind
+ * table. The best source goes first, since a rule is used only where no earlier source gave one. */
 #pragma once
 
 #include <glib.h>
@@ -13,26 +13,30 @@
 
 struct rows;
 
-/* Borrows `image`. */
+/* Borrows `segments`, which must outlive the result. */
 struct rows *rows_new(const struct segments *segments);
 void rows_free(struct rows *rows);
 DEFINE_AUTO_FREE(rows)
 
-/* Whether the range is code, within the 4 GiB of the file that a table can describe. */
+/* Returns true if the range lies in one executable segment, and within the first 4 GiB of the file,
+ * which is all that a table can describe. */
 bool rows_is_code(const struct rows *rows, uint64_t start, uint64_t end);
-/* In any order. Both ignore a range that is not code. */
+/* These add a rule or a function's extent. Ranges may come in any order, and a range that is not
+ * code is ignored. */
 void rows_add(struct rows *rows, uint64_t start, uint64_t end, struct unwind_rule rule);
 void rows_add_function(struct rows *rows, uint64_t start, uint64_t end);
-/* Ends a source. The functions below see only what has been committed. */
+/* Ends the current source, and merges its rules into the gaps that earlier sources left. The
+ * functions below see only committed rules. */
 void rows_commit(struct rows *rows);
 
-/* The rule at `address`, or NULL. Valid until the next rows_add(). */
+/* Returns the rule at `address`, or NULL. The pointer is valid until the next rows_add(). */
 const struct unwind_rule *rows_find(const struct rows *rows, uint64_t address);
-/* Finds the first range without rules from *start up to `limit`. */
+/* Finds the first range without rules between *start and `limit`, and sets *start and *ret_end to
+ * it. Returns false if there is none. */
 bool rows_next_gap(const struct rows *rows, uint64_t *start, uint64_t limit, uint64_t *ret_end);
 
 GBytes *rows_encode(const struct rows *rows);
-/* As unwind_functions(). */
+/* Returns the functions that were added, in the same form as unwind_functions(). */
 GArray *rows_functions(struct rows *rows);
 
 /* Sorts an array of struct unwind_function, and drops those that overlap an earlier one. */

@@ -1,4 +1,5 @@
-/* profd's command line. */
+/* The entry point of profd. It parses the command line, and then checks the settings (--check),
+ * tests the host (--probe) or runs the daemon. */
 #include <getopt.h>
 #include <stdio.h>
 

@@ -15,7 +15,8 @@
 #include "service/socket/listener.h"
 #include "service/socket/methods.h"
 
-/* How long a stop waits for names, and then as long again for the disk. */
+/* How long a shutdown waits for symbol files to be saved. It then waits as long again for the
+ * disk. */
 #define STOP_WAIT_NS (10 * NSEC_PER_SEC)
 
 struct service {
@@ -57,6 +58,8 @@ static void keep_string(const char *key, char **new_value, const char *old_value
 	*new_value = g_strdup(old_value);
 }
 
+/* Some settings cannot change while the daemon runs. Copies their old values into the new settings,
+ * with a warning for each that differs. */
 static void keep_fixed_settings(struct settings *settings, const struct settings *old)
 {
 	keep_string("root_path", &settings->root_path, old->root_path);
@@ -104,6 +107,9 @@ static int on_reload(sd_event_source *source, const struct signalfd_siginfo *inf
 	return 0;
 }
 
+/* Called when a shutdown has taken STOP_WAIT_NS. The first time, it cancels the helpers and records
+ * the samples that were waiting for them, so that the last slots can be written. The second time,
+ * it exits without those slots. */
 static void on_slow_stop(void *service)
 {
 	struct service *s = service;
@@ -136,7 +142,8 @@ static int on_stop(sd_event_source *source, const struct signalfd_siginfo *info,
 	return 0;
 }
 
-/* This comes before any thread, so that all of them have the signals blocked. */
+/* Creates the event loop. This must run before any thread starts, so that every thread inherits the
+ * blocked signals. */
 static int open_loop(struct service *s)
 {
 	sigset_t signals;
@@ -145,7 +152,8 @@ static int open_loop(struct service *s)
 	for (size_t i = 0; i < G_N_ELEMENTS(blocked); i++)
 		sigaddset(&signals, blocked[i]);
 	sigprocmask(SIG_BLOCK, &signals, NULL);
-	/* Children that are ignored cannot be waited for, and the setting is inherited. */
+	/* We may have inherited SIG_IGN for SIGCHLD, which would keep us from waiting for our
+	 * children. */
 	signal(SIGCHLD, SIG_DFL);
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGXFSZ, SIG_IGN);
@@ -162,9 +170,10 @@ static int open_loop(struct service *s)
 static void prepare_process(void)
 {
 	umask(027);
-	/* An arena for each thread would hold on to memory that the others could use. */
+	/* A malloc arena for each thread would hold on to memory that the other threads could
+	 * use. */
 	mallopt(M_ARENA_MAX, 1);
-	/* There are several descriptors for each CPU, and two for each mapped file. */
+	/* The daemon needs several descriptors for each CPU, and two for each mapped file. */
 	struct rlimit files;
 	if (getrlimit(RLIMIT_NOFILE, &files) == 0) {
 		files.rlim_cur = files.rlim_max;
@@ -185,7 +194,8 @@ static int start_engine(struct service *s, bool loads_runtimes, char **ret_error
 	s->parts.lookups = lookups_new(s->parts.event);
 	s->engine = engine_new(&s->parts);
 	int r = engine_configure(s->engine, ret_error);
-	/* A walker that is refused is logged when a process needs it. */
+	/* If the kernel refuses a runtime's walker, that is logged later, when a process needs the
+	 * walker. */
 	if (r == 0 && loads_runtimes && engine_program(s->engine))
 		runtime_set_load_all(engine_program(s->engine));
 	return r;

@@ -62,7 +62,8 @@ void slot_counter_update(struct slot_counter *w)
 	for (char **target = targets; *target; target++)
 		g_string_append_printf(text, "\n%s %" PRIu64, *target,
 				       history_extent(w->history, *target).next_slot);
-	/* The NUL ends it, whatever a longer text has left. One that is out of date must go. */
+	/* The NUL marks the end, so the remains of a longer text do no harm. If the write fails,
+	 * the file is out of date and must be removed. */
 	if (pwrite(w->fd, text->str, text->len + 1, 0) != (ssize_t)text->len + 1) {
 		unlink(w->path);
 		close_fd(&w->fd);

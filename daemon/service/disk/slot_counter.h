@@ -1,21 +1,24 @@
-/* A file beside the socket that says how far each target has counted in this boot. It is never
- * synced, and it outlasts a daemon that is killed, which can then go on without skipping numbers.
+/* Keeps a file beside the socket with each target's next slot number in this boot.
  *
- * The boot's id alone would not do: a disk can lose its last writes while the host stays up, as
- * when it is on the network. If the file cannot be had, numbers are skipped, which is safe. */
+ * After an unclean stop, the history skips all slot numbers that may have been used, because their
+ * slots may have been lost (history_reserve()). This file is never synced, but it survives a daemon
+ * that is killed, and lets the next daemon continue without skipping numbers.
+ *
+ * Seeing that the boot id is unchanged would not be enough: a disk can lose its last writes while
+ * the host stays up, as a network disk can. If the file is unavailable, numbers are skipped, which
+ * is safe. */
 #pragma once
 
 #include "store/history/history.h"
 
 struct slot_counter;
 
-/* Resumes the history's targets by what an earlier daemon left. The history outlives the slot
- * counter.
- */
+/* Reads the file that an earlier daemon left in this boot, if any, and resumes each target's
+ * numbering from it. `history` must outlive the slot counter. */
 struct slot_counter *slot_counter_open(const char *socket_path, const char *boot_id,
 				       struct history *history);
-/* Removes the file. */
+/* Removes the file and frees the counter. */
 void slot_counter_free(struct slot_counter *w);
 
-/* On the history's thread, after slots have been added. */
+/* Rewrites the file. Call it on the writer's thread, after slots have been added. */
 void slot_counter_update(struct slot_counter *w);

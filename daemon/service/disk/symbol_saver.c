@@ -1,3 +1,12 @@
+/* Jobs and waiters share one queue, `entries`, in the order of their arrival. A waiter is called
+ * when no job that concerns it is left ahead of it, so later work cannot delay it. Jobs for the
+ * same object run one at a time, so that a second target can hard-link the file of the first
+ * instead of having it built again.
+ *
+ * A job that fails leaves `entries`, and so holds up no waiter. After a temporary failure it goes
+ * to `troubled`, keeps its object open, and is run again. After any other it goes to `failed`,
+ * where it keeps the object marked as saved for up to RETRY_NS, so that not every sample repeats
+ * the attempt. */
 #include "service/disk/symbol_saver.h"
 
 #include "base/clock.h"
@@ -8,11 +17,11 @@
 #include "track/files/trouble.h"
 
 #define RETRY_NS (10 * NSEC_PER_SEC)
-/* For so long an object is kept for its names, should its mount come back. */
+/* How long a job is retried after temporary failures, in case the object's mount comes back. */
 #define MAX_TROUBLE_NS (3600 * NSEC_PER_SEC)
 #define IMPROVE_GAP_NS (250 * NSEC_PER_MSEC)
 
-/* A piece of work, or somebody who waits for those before it. */
+/* A job, or (if `done` is set) a waiter for the jobs that are ahead of it. */
 struct entry {
 	struct lane_job job;
 	GList link;
@@ -20,13 +29,13 @@ struct entry {
 	char *target;
 	bool downloads;
 
-	struct object *object; /* To be saved; NULL to improve the whole folder. */
+	struct object *object; /* The object to save, or NULL to improve the whole folder. */
 	unsigned target_id;
 	char *twin; /* Another target that has the object's file, or NULL. */
 	struct elf_options *options;
 	struct opening *opening;
-	bool trusts_root;     /* Whether debug files are looked for under the opening's. */
-	uint64_t troubled_ns; /* Since when it is tried again and again; or 0. */
+	bool trusts_root;     /* Whether to search for debug files under the opening's root. */
+	uint64_t troubled_ns; /* When the job first had a temporary failure, or 0. */
 	int result;
 
 	done_fn *done;
@@ -40,7 +49,7 @@ struct symbol_saver {
 	GQueue entries, failed, troubled;
 	unsigned n_waiting;
 	struct alarm retry, resume;
-	GHashTable *improved_ns; /* By target. */
+	GHashTable *improved_ns; /* When each target's files were last improved. */
 };
 
 static struct entry *enqueue(struct symbol_saver *n, const char *target, bool downloads)
@@ -184,7 +193,8 @@ static unsigned count_work(const struct symbol_saver *n, const char *target, boo
 	return count;
 }
 
-/* One that is running may have listed the folder already, so a second may wait behind it. */
+/* Queues a debuginfod download for the target, if servers are configured. A running download may
+ * have listed the folder already, so a second is allowed to queue behind it. */
 static void download(struct symbol_saver *n, const char *target)
 {
 	const char *const *urls = n->helpers->options->debuginfod_urls;
@@ -200,6 +210,7 @@ static struct entry *find_work(const struct symbol_saver *n, const struct object
 	return NULL;
 }
 
+/* Starts the next job for the same object, if there is one. */
 static void start_twin(const struct entry *done)
 {
 	if (done->result == 0) {
@@ -211,7 +222,8 @@ static void start_twin(const struct entry *done)
 		start(next);
 }
 
-/* Its process may be gone before the trouble is, so it does not wait for another sample. */
+/* Schedules a retry after a temporary failure. The process may exit before the failure passes, so
+ * the retry cannot be left to another sample. */
 static void put_off(struct entry *e)
 {
 	struct symbol_saver *n = e->symbol_saver;
@@ -223,7 +235,7 @@ static void put_off(struct entry *e)
 	e->troubled_ns = clock_ns(CLOCK_MONOTONIC);
 	log_warning("Some names of %s for %s have to wait: %s", e->object->path, e->target,
 		    elf_helper_error(e->result));
-	/* Those that the object itself has may be saved. */
+	/* The symbols in the object itself may have been saved in spite of the failure. */
 	writer_symbols_changed(n->writer, e->target);
 }
 
@@ -284,7 +296,8 @@ static void forget_failures(void *symbol_saver)
 	forget(&((struct symbol_saver *)symbol_saver)->failed);
 }
 
-/* One target at a time, so that the work is done once. */
+/* Starts the job unless an earlier one is for the same object, so that the symbol file is built
+ * only once. */
 static void start_in_turn(struct entry *e)
 {
 	if (find_work(e->symbol_saver, e->object) == e)

@@ -1,5 +1,6 @@
-/* Gets each object's symbol file into the folder of each target that has it in a stack, and has the
- * files improved when debug data arrives later. */
+/* Saves an object's symbol file into the folder of each target that has the object in a stack, and
+ * has the files improved when debug data becomes available later. Slots store native frames as an
+ * object and an offset, and these files give the frames their names. */
 #pragma once
 
 #include "service/disk/writer.h"
@@ -10,23 +11,25 @@ struct symbol_saver;
 
 struct symbol_saver *symbol_saver_new(sd_event *event, struct helpers *helpers,
 				      struct writer *writer);
-/* Finishes its work first. */
+/* Waits for the running and queued jobs, and frees the symbol saver. */
 void symbol_saver_free(struct symbol_saver *n);
 
-/* Marks the object as saved for the target, if it is open. Trouble is waited out; if saving fails
- * otherwise, the mark goes again after a while. */
+/* Starts saving the object's symbol file for the target, and marks the object as saved for it. Does
+ * nothing if the object is closed. Temporary failures (track/files/trouble.h) are retried. After
+ * any other failure, the mark is cleared after a while, so that a later sample tries again. */
 void symbol_saver_save(struct symbol_saver *n, struct object *object, const char *target,
 		       unsigned target_id);
-/* The same for one that is open. Unless it `trusts_root`, which may be that of another target's
- * container, debug files are looked for on the host only. */
+/* Like symbol_saver_save(), but the object must be open. It may have been opened through another
+ * target's container, so debug files are searched for under its root only if `trusts_root`, and
+ * otherwise only on the host. */
 void symbol_saver_save_as(struct symbol_saver *n, struct object *object, const char *target,
 			  unsigned target_id, bool trusts_root);
 /* Looks for new debug data for the target's files, unless that was done a moment ago. */
 void symbol_saver_improve(struct symbol_saver *n, const char *target);
 
-/* Calls back, perhaps at once, when the work that was asked for so far is done: that of the target,
- * or with NULL that of all. Downloads count only `with_downloads`. */
+/* Calls `done`, perhaps at once, when the work requested so far for `target` is finished, or with
+ * NULL the work for all targets. It waits for downloads only if `with_downloads`. */
 void symbol_saver_wait(struct symbol_saver *n, const char *target, bool with_downloads,
 		       done_fn *done, void *context);
-/* Whoever waits with that context is not called back. */
+/* Cancels the symbol_saver_wait() that was given `context`, if it is still pending. */
 void symbol_saver_stop_waiting(struct symbol_saver *n, const void *context);

@@ -43,7 +43,7 @@ void writer_push(struct writer *w, const char *name, struct task task)
 	lane_push(w->lane, g_memdup2(&task, sizeof(task)));
 }
 
-/* The mutex is held. */
+/* Returns the target's account, creating it if necessary. The caller holds the mutex. */
 static struct account *account_of(struct writer *w, const char *target)
 {
 	struct account *a = g_hash_table_lookup(w->accounts, target);
@@ -67,7 +67,9 @@ struct ledger writer_ledger(struct writer *w, const char *target)
 	return a ? a->ledger : (struct ledger){0};
 }
 
-/* The mutex is held. `n_earlier` are the unwritten samples that the slot was to tell of. */
+/* Enters a slot into the account, as written or, with an `error`, as lost. `n_earlier` is the
+ * number of samples of earlier unwritten slots that this slot reports as lost; the ledger has
+ * counted those already. The caller holds the mutex. */
 static void enter_slot(struct account *a, const struct slot *slot, uint64_t n_earlier, int error)
 {
 	const struct slot_summary *s = &slot->summary;
@@ -190,7 +192,8 @@ void writer_put_file(struct writer *w, const char *name, GBytes *content, writer
 				  .context = context});
 }
 
-/* profd-query has nothing of ours but the group, and a root that was made by hand may lack it. */
+/* Makes the root folder readable for profd-query, which shares only our group. A folder that was
+ * created by hand may not give that group access. */
 static int let_group_read(int root_fd)
 {
 	struct stat st;

@@ -1,4 +1,4 @@
-/* What writer.c and writer_upkeep.c share. */
+/* The writer's private state, shared by writer.c and writer_upkeep.c. */
 #pragma once
 
 #include <systemd/sd-id128.h>
@@ -10,7 +10,7 @@
 
 struct account {
 	struct ledger ledger;
-	uint64_t n_unwritten; /* Lost samples that no slot on disk tells of yet. */
+	uint64_t n_unwritten; /* Lost samples that no slot on disk reports yet. */
 };
 
 struct writer {
@@ -25,21 +25,23 @@ struct writer {
 	void *release_context;
 	GPtrArray *limited; /* The names of the targets that were given limits. */
 
-	/* The thread's. */
+	/* These belong to the writer's thread. */
 	char *host;
 	struct slot_counter *slot_counter;
 	int dates_error, pack_error, retention_error;
-	/* When min_free was last found broken, and when it last cost a slot; or 0. */
+	/* When free space was last found below min_free, and when slots were last removed for that
+	 * reason; or 0. */
 	uint64_t short_ns, shortened_ns;
 
-	GMutex mutex; /* For the rest. It is never held across a call to the disk. */
+	GMutex mutex; /* Protects the fields below. It is never held across disk I/O. */
 	GHashTable *accounts;
 	size_t queued_bytes, max_queued_bytes;
 	bool tidy_queued;
-	struct history_room room; /* The thread may read it without the mutex. */
-	GArray *unused_symbols;   /* What the last tidying found, or NULL. */
+	struct history_room room; /* The writer's thread may read this without the mutex. */
+	GArray *unused_symbols;   /* The unused symbol files that the last tidy() found, or NULL. */
 };
 
+/* One task for the writer's thread. Each kind of task uses only the fields that it needs. */
 struct task {
 	struct lane_job job;
 	struct writer *writer;
@@ -61,5 +63,6 @@ struct task {
 
 /* Queues a copy of the task, which owns what it points to. `name` is copied. */
 void writer_push(struct writer *w, const char *name, struct task task);
-/* Tells the history of the clocks, and returns the steady time. */
+/* Passes the current clock readings to the history, and returns the steady time
+ * (CLOCK_BOOTTIME). */
 int64_t writer_read_clocks(struct writer *w);

@@ -4,7 +4,8 @@
 #include "base/log.h"
 #include "service/loop/lane.h"
 
-/* With slots of a second, that makes batches of five. docs/history.md states the bound. */
+/* The delay before a sync. With slots of one second, it makes batches of five. docs/history.md
+ * states how much a power cut can lose as a result. */
 #define DELAY_NS (4500 * NSEC_PER_MSEC)
 
 struct syncer {
@@ -13,7 +14,7 @@ struct syncer {
 	struct lane *lane;
 	struct alarm alarm;
 	bool is_busy, is_overdue;
-	GArray *unsynced; /* Of the batch in hand. */
+	GArray *unsynced; /* The slots of the batch that is being synced. */
 	int result, last_error;
 };
 
@@ -29,7 +30,8 @@ static void on_batch_taken(void *syncer, int error)
 	lane_push(s->lane, &s->job);
 }
 
-/* The batch is taken in the writer's queue, so it has every slot that was expected so far. */
+/* The batch is collected by a task in the writer's queue, so it includes every slot that was queued
+ * before. */
 static void start_batch(void *syncer)
 {
 	struct syncer *s = syncer;

@@ -1,5 +1,6 @@
-/* Syncs the slots a few seconds after they were written. It has a thread of its own, so that a busy
- * disk does not keep new slots from readers. Only the event loop's thread calls these. */
+/* Syncs slots to the disk in batches, a few seconds after they were written. The syncer has its own
+ * thread, so that a slow sync does not keep the writer from making new slots available to readers.
+ * Only the event loop's thread may call these functions. */
 #pragma once
 
 #include "service/disk/writer.h"
@@ -7,8 +8,10 @@
 struct syncer;
 
 struct syncer *syncer_new(sd_event *event, struct writer *writer);
-/* Finishes its work first. The writer's thread must have finished its own. */
+/* Waits for the sync in progress, and frees the syncer. The writer's thread must have finished its
+ * tasks. */
 void syncer_free(struct syncer *s);
 
-/* Says that a slot has been handed to the writer. */
+/* Call this when a slot has been handed to the writer. It schedules a sync, unless one is scheduled
+ * already. */
 void syncer_expect(struct syncer *s);

@@ -1,5 +1,11 @@
-/* What the writer does with slots once they are written: pins incidents, packs, applies retention,
- * and removes the symbol files that the recordings can do without. */
+/* The writer's upkeep of the history: it pins incidents, packs old slots, applies retention, and
+ * removes symbol files that are no longer needed.
+ *
+ * Removing a symbol file takes both threads. The writer's thread knows which files no stored slot
+ * refers to, but only the event loop knows the slots that are still being built. So one tidy()
+ * lists the candidates, the event loop filters the list when it queues the next tidy(), and that
+ * one removes the files. history_remove_symbols() spares any file that has been claimed or referred
+ * to by a slot since the list was made. */
 #include <inttypes.h>
 
 #include "base/clock.h"
@@ -9,7 +15,8 @@
 
 #define MIN_TIDY_EVERY_NS (2 * NSEC_PER_SEC)
 #define MAX_TIDY_EVERY_NS (60 * NSEC_PER_SEC)
-/* Free space hovers around its limit, and the log is not to follow every crossing. */
+/* Free space tends to hover around its limit. These intervals keep the log from reporting every
+ * crossing. */
 #define SHORT_SPELL_NS (60 * NSEC_PER_SEC)
 #define SHORTENED_SPELL_NS (3600 * NSEC_PER_SEC)
 
@@ -31,7 +38,8 @@ static int add_incident(struct writer *w, struct task *t)
 void writer_add_incident(struct writer *w, const char *target, const struct pin *incident)
 {
 	g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&w->mutex);
-	/* It may go further than slots: an incident is likely when the disk is in trouble. */
+	/* Incidents may fill the queue further than slots may, because an incident is likely when
+	 * the disk is in trouble. */
 	if (w->queued_bytes > 2 * w->max_queued_bytes)
 		return;
 	struct task task = {.run = add_incident, .incident = *incident, .bytes = sizeof(task)};
@@ -45,7 +53,8 @@ static void note_outcome(const char *what, int result, int *last_error)
 {
 	if (result < 0 && result != *last_error)
 		log_warning("Cannot %s: %s", what, g_strerror(-result));
-	/* Packing rests after a failure, so doing nothing is no sign of recovery. */
+	/* Packing pauses after a failure, so a result of 0 (nothing done) does not show that it has
+	 * recovered. */
 	if (result != 0)
 		*last_error = MIN(result, 0);
 }
@@ -126,8 +135,9 @@ void writer_ask_before_removal(struct writer *w, writer_release_fn *release, voi
 	w->release_context = context;
 }
 
-/* Every slot is then either still with a recording, which keeps the file, or ahead of the removal
- * in our queue. */
+/* Reduces `unused` to the files that the recordings agree to give up. This runs just before the
+ * removal is queued, so every slot is either still with a recording, which then keeps the file, or
+ * ahead of the removal in our queue. */
 static void keep_released(struct writer *w, GArray *unused)
 {
 	struct unused_symbols *files = (struct unused_symbols *)unused->data;

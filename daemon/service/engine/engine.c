@@ -9,22 +9,23 @@
 
 struct engine {
 	const struct daemon_parts *parts;
-	struct sources *sources; /* NULL while enable_profiler has never been on. */
+	struct sources *sources; /* NULL until enable_profiler is first switched on. */
 	int statm_fd;
 
 	struct slot_clock clock;
 	struct alarm tick;
-	uint64_t tick_ns; /* When it is due. */
+	uint64_t tick_ns; /* The time at which `tick` is due. */
 
 	struct draft_budget budget;
-	struct intake *intakes[MAX_TARGETS]; /* By their numbers. */
+	struct intake *intakes[MAX_TARGETS]; /* Indexed by target number. */
 	unsigned last_id;
 };
 
-/* Reads the monotonic clock, and has e->clock follow the wall clock. */
+/* Returns the monotonic time, and synchronizes e->clock with the wall clock. */
 static uint64_t read_clocks(struct engine *e)
 {
-	/* A reading that was interrupted would pass for a step of the wall clock. */
+	/* Being preempted between the readings would look like a step of the wall clock, so retry
+	 * until they are close together. */
 	uint64_t before_ns, wall_ns, now_ns;
 	do {
 		before_ns = clock_ns(CLOCK_MONOTONIC);
@@ -56,7 +57,7 @@ static struct intake_figures figures_for(const struct engine *e, const struct in
 	};
 }
 
-/* The same for a slot that ends, which also gets the notes. */
+/* Like figures_for(), but for a slot that is ending, which also gets the sources' notes. */
 static struct intake_figures final_figures(struct engine *e, const struct intake *in,
 					   const struct engine_totals *totals)
 {
@@ -65,7 +66,8 @@ static struct intake_figures final_figures(struct engine *e, const struct intake
 	return figures;
 }
 
-/* With no target, the daemon does not wake up at all. */
+/* Sets the alarm for the next slot boundary. With no target it stays off, so an idle daemon is not
+ * woken for boundaries. */
 static void set_tick(struct engine *e, uint64_t now_ns)
 {
 	alarm_clear(&e->tick);
@@ -75,8 +77,16 @@ static void set_tick(struct engine *e, uint64_t now_ns)
 			alarm_set(&e->tick, e->tick_ns);
 }
 
-/* A daemon that was held up for several boundaries writes one long slot: it cannot know how the CPU
- * time was spread. That slot ends now, since it may have been given the samples up to now. */
+/* Ends the slots of all targets at a boundary.
+ *
+ * When the alarm rings, the ring still holds samples from before the boundary, and may hold some
+ * from after it. So each intake is first cut at the boundary, which opens its next slot. Then the
+ * ring is drained, and each sample goes to the slot that covers its time. Only then are the old
+ * slots sealed. The owners are called last, outside the drain, so they may call the engine.
+ *
+ * A daemon that was held up for several boundaries writes one long slot, because it cannot know how
+ * the CPU time was spread over them. That slot ends now and not at the last boundary, since it may
+ * already have been given the samples up to now. */
 static void on_tick(void *engine)
 {
 	struct engine *e = engine;
@@ -107,8 +117,8 @@ void engine_init_intake(struct engine *e, struct intake *in, const char *target)
 	intake_init(in, e->parts, target, &e->clock, &e->budget);
 }
 
-/* Numbers are given out in turn, so that a sample that is still on its way does not meet a new
- * owner. */
+/* Numbers are given out round-robin, so that a late sample of a removed target is not attributed to
+ * a new target with the same number. */
 static int give_number(struct engine *e, struct intake *in)
 {
 	for (unsigned n = 1; n <= MAX_TARGETS; n++) {
@@ -204,7 +214,8 @@ GHashTable *engine_objects(struct engine *e)
 	return e->sources ? resolver_objects(sources_resolver(e->sources)) : NULL;
 }
 
-/* The writer asks this about a symbol file that no stored slot refers to. */
+/* The writer calls this before it removes a symbol file that no stored slot refers to. Returns
+ * false if the target still needs the file. */
 static bool release_symbols(void *engine, const char *target, const struct object_id *object)
 {
 	struct engine *e = engine;
@@ -240,7 +251,8 @@ struct engine *engine_new(const struct daemon_parts *parts)
 	*e = (struct engine){
 		.parts = parts,
 		.statm_fd = open("/proc/self/statm", O_RDONLY | O_CLOEXEC),
-		/* Or the samples from after a boundary would go into the slot before it. */
+		/* The tick must run before any drain, or samples from after a boundary would go
+		 * into the slot before it. */
 		.tick = {parts->event, on_tick, e, .goes_first = true},
 		.last_id = MAX_TARGETS - 1,
 	};

@@ -13,7 +13,8 @@ static int on_time(sd_event_source *source, uint64_t time_us, void *alarm)
 
 void alarm_set(struct alarm *a, uint64_t time_ns)
 {
-	/* The timer runs on the time namespace's clock, on which a past time may be negative. */
+	/* `time_ns` is on the host's clock, but the timer runs on the clock of our time namespace,
+	 * where a time in the past may be negative. */
 	uint64_t local_ns;
 	if (__builtin_add_overflow(time_ns, clock_offset_ns(CLOCK_MONOTONIC), &local_ns))
 		local_ns = 0;

@@ -6,7 +6,7 @@
 #include "base/text/parse.h"
 #include "kernel/timer/side_band.h"
 
-/* With its libraries and threads, the BPF maps of a fixed size, and the smallest ring. */
+/* The program with its libraries and threads, the fixed-size BPF maps, and the smallest ring. */
 #define PROGRAM_BYTES (12 << 20)
 #define SCRATCH_BYTES_A_CPU (112 << 10)
 #define MAX_RING_BYTES_A_CPU (256 << 10)

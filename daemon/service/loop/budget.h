@@ -1,20 +1,23 @@
-/* How memory_limit is shared out. The fixed part comes first: the program, BPF's maps, the ring and
- * the side band. The shares are of what that leaves, and themselves leave 4% for small caches and
- * for malloc's waste. */
+/* Divides memory_limit among the parts of the daemon. A fixed part is subtracted first, for the
+ * program, the BPF maps, the ring and the side band. Each BUDGET_ macro is a share of the rest. The
+ * shares leave 4% for small caches and for malloc's overhead. */
 #pragma once
 
 #include <stdint.h>
 
+/* Returns the size of the fixed part on a host with `n_cpus` CPUs. */
 uint64_t budget_fixed_bytes(uint64_t limit, unsigned n_cpus);
-/* On this host. It is at least a quarter of the limit, even if the fixed part leaves less. */
+/* Returns the memory that is left for the shares on this host. It is at least a quarter of the
+ * limit, even if the fixed part leaves less. */
 uint64_t budget_shared_bytes(uint64_t limit);
-/* Logs a warning if it does. */
+/* Logs a warning if the fixed part leaves less than that quarter, so that the limit may be
+ * exceeded. */
 void budget_check(uint64_t limit);
 
 #define BUDGET_TABLES(limit) (budget_shared_bytes(limit) / 4)
 #define BUDGET_BACKLOG(limit) (budget_shared_bytes(limit) / 8)
 #define BUDGET_DRAFTS(limit) (budget_shared_bytes(limit) / 8)
-/* And 1/32 for those on their way. */
+/* The names of JIT code take another 1/32 while they are on their way into the lists. */
 #define BUDGET_JIT_NAMES(limit) (budget_shared_bytes(limit) / 32 * 3)
 #define BUDGET_PROCESSES(limit) (budget_shared_bytes(limit) / 16)
 #define BUDGET_RUNTIME_CODE(limit) (budget_shared_bytes(limit) / 16)

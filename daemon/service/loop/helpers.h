@@ -1,4 +1,5 @@
-/* Who the daemon's helper programs run as, and what they are told. */
+/* Holds what the daemon needs to start its helper programs: the unprivileged account that they run
+ * as, the options of profd-elf, and a descriptor that cancels their jobs. */
 #pragma once
 
 #include "config/settings.h"
@@ -11,14 +12,16 @@ struct helpers {
 	struct elf_options *options;
 };
 
-/* Also makes the readers' group the daemon's own, so that its files and helpers have it. On failure
- * *ret_error says why; the caller g_free()s it. */
+/* If the daemon is root, this also switches it to the group that may read profiles, so that its
+ * files and helpers get that group. On failure *ret_error says why; the caller g_free()s it. */
 int helpers_init(struct helpers *h, const struct settings *settings, char **ret_error);
 void helpers_clear(struct helpers *h);
 void helpers_configure(struct helpers *h, const struct settings *settings);
-/* Ends the ELF jobs that are running, and makes later ones and all reading of files fail. */
+/* Cancels the ELF jobs that are running. Later jobs, and all later reads of profiled programs'
+ * files, fail. */
 void helpers_cancel(struct helpers *h);
 
-/* For one job. A reload leaves them as they are. */
+/* Returns a reference to the current options, for one job. A reload creates new options and leaves
+ * these unchanged. */
 struct elf_options *helpers_take_options(struct helpers *h);
 void helpers_drop_options(struct elf_options *options);

@@ -1,3 +1,14 @@
+/* Jobs go to the threads through the queue `waiting` and come back through `finished`. An eventfd
+ * wakes the event loop, which calls their done().
+ *
+ * A job can block for long, for example on a mount that does not answer. In a pool of a fixed size,
+ * a few such jobs would hold up all the others. So each thread publishes a pulse, the time at which
+ * it last made progress, and while jobs are queued the event loop checks the pulses. It starts
+ * extra threads for those that are held up, up to MAX_THREADS in all, and dismisses the surplus
+ * afterwards. A lane of one thread never grows, so its jobs stay in order.
+ *
+ * A thread is dismissed by queueing the marker `stop`. Whichever thread takes the marker reports
+ * its `farewell` as if that were a finished job, and the event loop then joins the thread. */
 #include "service/loop/lane.h"
 
 #include <glib.h>
@@ -9,23 +20,25 @@
 #include "track/files/stall.h"
 #include "track/files/trouble.h"
 
-/* A thread that has not got on with its job for so long is held up. */
+/* A thread that has made no progress on its job for this long counts as held up. */
 #define HELD_UP_NS (500 * NSEC_PER_MSEC)
 #define LOOK_GAP_NS (250 * NSEC_PER_MSEC)
-/* With those that are held up. */
+/* The limit for one lane, including the threads that are held up. */
 #define MAX_THREADS 64
 
 struct worker {
 	struct lane *lane;
 	GThread *thread;
-	const uint64_t *pulse_ns; /* Atomic; NULL between jobs. */
+	/* When the thread last made progress. Accessed atomically; NULL between jobs. */
+	const uint64_t *pulse_ns;
 	struct lane_job farewell;
 };
 
 struct lane {
 	const char *name;
 	unsigned max_threads, n_jobs;
-	/* None ends during a job: a helper program dies with the thread that started it. */
+	/* A thread never exits during a job, because a helper program dies with the thread that
+	 * started it. */
 	GPtrArray *workers;
 	unsigned n_leaving;
 	GAsyncQueue *waiting, *finished;
@@ -105,7 +118,8 @@ static unsigned count_held_up(const struct lane *l)
 	return n;
 }
 
-/* Only while jobs wait for a thread, or there are threads to spare. */
+/* Schedules the next check of the pulses, but only while jobs are waiting for a thread or the lane
+ * has surplus threads. */
 static void keep_looking(struct lane *l)
 {
 	if (l->is_looking || l->max_threads == 1 || MAX(l->n_jobs, n_staying(l)) <= l->max_threads)
@@ -114,8 +128,8 @@ static void keep_looking(struct lane *l)
 	alarm_set_in(&l->look, LOOK_GAP_NS);
 }
 
-/* Each thread that is held up gets two in its place, since the jobs behind it are probably for the
- * same mount. */
+/* Adjusts the number of threads. Each thread that is held up is replaced by two, since the jobs
+ * queued behind it are probably for the same mount. */
 static void on_look(void *lane)
 {
 	struct lane *l = lane;
@@ -133,7 +147,8 @@ static int on_wake(sd_event_source *source, int fd, uint32_t events, void *lane)
 	struct lane *l = lane;
 	eventfd_t n_finished = 0;
 	eventfd_read(fd, &n_finished);
-	/* No more than that, or jobs that beget jobs could keep the event loop here. */
+	/* Complete only as many jobs as were signalled. Otherwise jobs whose done() queues another
+	 * job could keep the event loop here. */
 	for (struct lane_job *job; n_finished-- && (job = g_async_queue_try_pop(l->finished));)
 		complete(l, job);
 	return 0;

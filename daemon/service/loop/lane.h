@@ -1,30 +1,34 @@
-/* Threads for work that blocks. Each kind of work has a lane of its own, so that a stalled disk
- * holds up no unwind table and a huge binary no slot. Only the event loop's thread calls these. */
+/* A lane is a queue of blocking jobs, with the threads that run them. Each kind of work has its own
+ * lane, so that a stalled disk does not delay unwind tables and a huge binary does not delay slots.
+ * Only the event loop's thread may call these functions. */
 #pragma once
 
 #include <stdbool.h>
 #include <systemd/sd-event.h>
 
-/* The first member of a job's own struct. */
+/* Embed this as the first member of the job's own struct. run() is called on a thread of the
+ * lane. */
 struct lane_job {
 	void (*run)(struct lane_job *job);
-	/* Back on the event loop. If it is NULL, run() frees the job and nobody is woken. */
+	/* Called on the event loop's thread after run(). If it is NULL, run() must free the job,
+	 * and the event loop is not woken. */
 	void (*done)(struct lane_job *job);
 };
 
 struct lane;
 
-/* Threads start when they are first needed. With one thread, jobs run in order. With more, one
- * that is held up (track/files/stall.h) does not count, so that the other jobs still get theirs. */
+/* Threads start when they are first needed. With one thread, jobs run in order. With more, a thread
+ * that is held up (track/files/stall.h) does not count towards `max_threads`, so that the other
+ * jobs still run. */
 struct lane *lane_new(sd_event *event, const char *name, unsigned max_threads);
-/* Finishes the jobs first. */
+/* Waits for all jobs to finish, and frees the lane. */
 void lane_free(struct lane *l);
-/* The same, if they finish within a few seconds. If not, the lane and its jobs are left for the end
- * of the process to clear away, so run() must use only what the job itself keeps alive. */
+/* Like lane_free(), but waits only a few seconds. If jobs remain, the lane and its jobs are leaked
+ * until the process exits, so run() must use only what the job itself keeps alive. */
 void lane_free_or_leave(struct lane *l);
 
 void lane_push(struct lane *l, struct lane_job *job);
-/* Of those with a done(). */
+/* Returns the number of unfinished jobs. Jobs without a done() are not counted. */
 unsigned lane_n_jobs(const struct lane *l);
-/* Blocks until there are none of those. */
+/* Blocks until lane_n_jobs() is 0, calling done() for each job that finishes. */
 void lane_finish(struct lane *l);

@@ -1,4 +1,5 @@
-/* What all parts of the daemon use, and which lives as long as it does. service.c fills this in. */
+/* The objects that are shared by all parts of the daemon and live as long as it does. service.c
+ * fills this struct in. */
 #pragma once
 
 #include <systemd/sd-event.h>

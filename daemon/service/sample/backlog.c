@@ -3,8 +3,9 @@
 struct waiting {
 	GList in_all, in_process;
 	size_t bytes;
-	size_t space_bytes; /* Of samples in a row that keep one space alive, the first pays for it.
-			     */
+	/* The memory charged for the sample's space. When consecutive samples keep the same space
+	 * alive, only the first is charged. */
+	size_t space_bytes;
 	struct sample sample;
 	uint64_t data[];
 };
@@ -16,7 +17,7 @@ struct queue {
 
 struct backlog {
 	GQueue all;
-	GHashTable *by_process; /* Of struct queue, none empty. */
+	GHashTable *by_process; /* Maps a process to its struct queue, which is never empty. */
 	size_t bytes, max_bytes;
 	struct alarm deadline;
 	backlog_fn *record;
@@ -30,6 +31,8 @@ static const void *append(char **at, const void *data, size_t size)
 	return copy;
 }
 
+/* Makes a deep copy of the sample in one allocation, and takes references to all that it points
+ * to. */
 static struct waiting *waiting_new(const struct sample *s)
 {
 	size_t takers_size = s->n_portions * sizeof(struct portion);
@@ -119,7 +122,8 @@ void backlog_flush(struct backlog *b, uint64_t before_ns)
 	backlog_retry(b);
 }
 
-/* A second's samples go together, or a table that never comes would cost a wake-up for each. */
+/* Flushes a whole second of samples at a time. Otherwise a table that never arrives would cost a
+ * wake-up for each sample. */
 static void on_deadline(void *backlog)
 {
 	backlog_flush(backlog, oldest(backlog)->user.time_ns + NSEC_PER_SEC);

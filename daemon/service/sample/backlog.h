@@ -1,7 +1,14 @@
-/* Samples that wait for something slow, such as a new binary's unwind table. Those of one process
- * stay in order. None is dropped: one that has waited too long is recorded as well as it can be,
- * with a stack that says it was cut. When there is no more room, so are the oldest of the process
- * whose samples take the most. */
+/* The backlog holds samples that cannot be resolved until something slow arrives, such as the
+ * unwind table of a new binary. Recording them at once would cut the first stacks of every new
+ * program, and waiting in place would block the event loop.
+ *
+ * The samples of one process stay in order: once one waits, the later ones queue behind it. Other
+ * processes are not delayed. A waiting sample keeps its process and mappings alive, and holds its
+ * drafts, so its slots are not written without it.
+ *
+ * No sample is dropped. One that has waited for BACKLOG_MAX_WAIT_NS is recorded with as much of its
+ * stack as is known, marked as cut. When the backlog is out of memory, the same is done to the
+ * oldest samples of the process that uses the most. */
 #pragma once
 
 #include "base/clock.h"
@@ -10,7 +17,7 @@
 
 struct sample {
 	struct process *process; /* NULL if there is no user stack to resolve. */
-	struct space *space;     /* The process's, at the sample's time. */
+	struct space *space;     /* The process's mappings at the sample's time. */
 	pid_t tid;
 	struct raw_stack user;
 	struct runtime_sample beside;
@@ -24,7 +31,8 @@ struct sample {
 	void *context;
 };
 
-/* Records the sample and returns true; or, unless it `must`, returns false to have it wait. */
+/* Records the sample and returns true, or returns false to make it wait. If `must` is set, it has
+ * to record the sample. */
 typedef bool backlog_fn(void *context, const struct sample *sample, bool must);
 
 #define BACKLOG_MAX_WAIT_NS (15 * NSEC_PER_SEC)
@@ -32,7 +40,7 @@ typedef bool backlog_fn(void *context, const struct sample *sample, bool must);
 struct backlog;
 
 struct backlog *backlog_new(sd_event *event, size_t max_bytes, backlog_fn *record, void *context);
-/* Records what is left. */
+/* Records the samples that are still waiting, and frees the backlog. */
 void backlog_free(struct backlog *b);
 
 /* Records the sample now if that is possible, and otherwise keeps a copy that holds its drafts. */
@@ -40,11 +48,13 @@ void backlog_submit(struct backlog *b, const struct sample *sample);
 /* Whether any sample of the process is waiting. */
 bool backlog_holds(const struct backlog *b, const struct process *process);
 bool backlog_is_empty(const struct backlog *b);
-/* Shows the samples of each process in order, for as long as `visit` returns true. */
+/* Calls `visit` on each process's samples, oldest first. If it returns false, the rest of that
+ * process's samples are skipped. */
 void backlog_visit(struct backlog *b,
 		   bool (*visit)(void *context, const struct sample *sample, bool is_first),
 		   void *context);
-/* To be called when something that was lacking has come. */
+/* Tries again to record the waiting samples. Call it when something that they lacked has
+ * arrived. */
 void backlog_retry(struct backlog *b);
-/* Gives up waiting, for the samples before that time. */
+/* Records all samples from before `before_ns`, even if their stacks are incomplete. */
 void backlog_flush(struct backlog *b, uint64_t before_ns);

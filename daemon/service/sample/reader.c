@@ -36,7 +36,8 @@ void reader_drain(struct reader *r)
 		side_band_advance(r->side_band, now_ns);
 	resolver_settle(r->resolver, now_ns);
 
-	/* What /proc says of a process can be trusted only while we would hear of its exec. */
+	/* What /proc says of a process can be trusted only while the side band would report its
+	 * exec, so the side band stays open while samples wait. */
 	if (r->is_unfollowing && resolver_is_idle(r->resolver)) {
 		close_side_band(r);
 		resolver_drop_tables(r->resolver);
@@ -151,7 +152,8 @@ void reader_free(struct reader *r)
 {
 	if (!r)
 		return;
-	/* Its last jobs still have the ring drained. */
+	/* The resolver's last jobs still cause drains, so it is freed before the ring and the side
+	 * band. */
 	r->is_unfollowing = false;
 	resolver_free(r->resolver);
 	sd_event_source_disable_unref(r->ring_source);

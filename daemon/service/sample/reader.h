@@ -1,8 +1,10 @@
-/* The head of a sample's way. It reads the kernel's two streams, BPF's ring and perf's side band,
- * in the order of time. For each sample it asks the targets' intakes which slots want it, and hands
- * it to the resolver. It sleeps through a slot unless BPF meets code that it does not know.
+/* The reader is where samples enter the daemon. It merges the kernel's two streams, the BPF ring
+ * and perf's side band (the mmap, fork, exec and exit events), in time order. For each sample it
+ * asks the targets' intakes which slots want it, and then hands it to the resolver. It normally
+ * sleeps through a slot; BPF wakes it early on meeting unknown code, or when the ring is filling
+ * up.
  *
- * Only this file drains the ring, and nothing that it calls may ask for another drain. */
+ * Only this module drains the ring, and nothing that it calls may start another drain. */
 #pragma once
 
 #include "kernel/host/cpus.h"
@@ -11,22 +13,24 @@
 
 struct reader;
 
-/* `intakes` has a place for each target's number, and is borrowed. */
+/* `intakes` is an array indexed by target number, and is borrowed. */
 int reader_open(const struct daemon_parts *parts, struct program *program,
 		struct intake *const *intakes, struct reader **ret);
-/* The symbol saver still has objects of ours, so it is freed first. */
+/* Free the symbol saver first: it holds references to the resolver's objects. */
 void reader_free(struct reader *r);
 DEFINE_AUTO_FREE(reader)
 
 struct resolver *reader_resolver(struct reader *r);
 
-/* Follows the processes on those CPUs, from scratch; with NULL, stops doing so. */
+/* Opens the side band on `cpus`, and forgets all that was known of the processes. With NULL, closes
+ * the side band as soon as no sample is waiting. */
 int reader_follow(struct reader *r, const struct cpus *cpus);
-/* Takes in all that has happened so far. */
+/* Processes all samples and side-band events up to the present. */
 void reader_drain(struct reader *r);
 
-/* These two are for a sample that has not come through the ring, and follow a drain. The first
- * calls back, perhaps at once, when the process's files have been looked at. */
+/* These two are for a sample that did not come through the ring, such as the stack of a waiting
+ * thread. Drain the ring before calling either. reader_prepare() calls `done`, perhaps at once,
+ * when the process's files have been inspected. */
 void reader_prepare(struct reader *r, const struct sample_record *record, uint64_t pc,
 		    resolver_prepared_fn *done, void *context);
 void reader_add(struct reader *r, const struct ring_sample *sample);

@@ -1,3 +1,5 @@
+/* The resolver's entry points. resolver_stacks.c completes and records stacks, and
+ * resolver_upkeep.c does the periodic cleanup. */
 #include <malloc.h>
 
 #include "kernel/selectors.h"
@@ -5,7 +7,8 @@
 #include "service/sample/resolver_state.h"
 #include "track/process_maps.h"
 
-/* Resolving a waiting sample notes the addresses of generated code that it lacks names for. */
+/* Resolves a waiting sample without recording it. As a side effect, this notes the addresses of JIT
+ * code that have no name yet. */
 static bool survey_sample(void *resolver, const struct sample *sample, bool is_first)
 {
 	struct resolver *r = resolver;
@@ -54,7 +57,7 @@ void resolver_drop_tables(struct resolver *r)
 	malloc_trim(0);
 }
 
-/* The caller unrefs sample->space. */
+/* Sets sample->process and sample->space. The caller unrefs sample->space. */
 static void find_process(struct resolver *r, const struct sample_record *record,
 			 struct sample *sample)
 {
@@ -101,8 +104,8 @@ void resolver_add(struct resolver *r, const struct ring_sample *in, const struct
 		find_process(r, record, &sample);
 		resolver_look_ahead(r, &sample);
 	}
-	/* BPF goes on copying the stacks of threads that nobody records, until it knows their code.
-	 */
+	/* A sample that no draft wants is still resolved if BPF lacks the process's mappings or
+	 * tables. Otherwise BPF would go on copying the stacks of threads that nobody records. */
 	if (sample.n_portions || (sample.process && (in->copy || !sample.process->published)))
 		backlog_submit(r->backlog, &sample);
 	space_unref(sample.space);

@@ -1,5 +1,12 @@
-/* Completes a sample's stack and puts it into its drafts, or sends for what that takes: a look at
- * the process, or an unwind table. */
+/* Completes a sample's stack and adds it to its drafts. If something is missing, this starts the
+ * job that provides it (an inspection of the process, or the loading of an unwind table) and lets
+ * the sample wait.
+ *
+ * The backlog calls resolver_record_sample() again for a waiting sample whenever a job has
+ * finished, and each attempt starts from the beginning. So nothing is added to a draft until it is
+ * certain that the sample need not wait any longer. Samples do not wait for a process or a table
+ * that has met trouble, which means a temporary failure such as a stalled mount
+ * (track/files/trouble.h). They are recorded with a note, while the job is retried. */
 #include "service/disk/symbol_saver.h"
 #include "service/loop/budget.h"
 #include "service/sample/resolver_state.h"
@@ -41,23 +48,27 @@ void resolver_apply_inspections(struct resolver *r)
 	}
 }
 
-/* A helper that hangs would otherwise hold back every slot for as long as samples may wait. */
+/* Returns whether samples should still wait for a job that was started at `asked_ns`. Without this
+ * limit, a helper that hangs would delay every slot by the backlog's longest wait. */
 static bool is_worth_waiting(uint64_t asked_ns)
 {
 	return clock_ns(CLOCK_MONOTONIC) < asked_ns + BACKLOG_MAX_WAIT_NS;
 }
 
-/* Returns whether it is worth waiting for. `closed`, which may be NULL, is to be opened again. */
+/* Starts an inspection of the process, unless one is running or none may start now. Returns whether
+ * the sample should wait. `closed` is NULL, or a mapping whose file the inspection should
+ * reopen. */
 static bool inspect(struct resolver *r, struct process *p, struct space *space,
 		    const struct mapping *closed, const struct sample *sample)
 {
-	/* After trouble the samples go on without, while it is tried again now and then. */
+	/* After trouble, samples are recorded without waiting, and the inspection is retried every
+	 * TROUBLE_RETRY_NS. */
 	uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
 	if (p->inspecting)
 		return !p->trouble && is_worth_waiting(p->inspection_asked_ns);
 	if (r->closing || (p->trouble && now_ns < p->inspection_asked_ns + TROUBLE_RETRY_NS))
 		return false;
-	/* Its turn comes when another has finished. */
+	/* Over budget. The sample is tried again when another inspection has finished. */
 	if (r->inspection_bytes > BUDGET_INSPECTIONS(r->memory_limit_bytes))
 		return !p->trouble;
 	p->inspection_asked_ns = now_ns;
@@ -81,7 +92,8 @@ static bool reopen(struct resolver *r, const struct mapping *m, const struct sam
 	       inspect(r, sample->process, sample->space, m, sample);
 }
 
-/* Returns whether what is lacking is now on its way. */
+/* Requests the inspection or unwind table that the sample lacks. Returns whether the sample should
+ * wait for it. */
 static bool fetch(struct resolver *r, const struct need *need, const struct sample *sample)
 {
 	if (r->closing)
@@ -93,11 +105,13 @@ static bool fetch(struct resolver *r, const struct need *need, const struct samp
 		table_loader_load(r->loader, o);
 		return !o->table_trouble && is_worth_waiting(o->table_asked_ns);
 	}
-	/* A stack ends at the code whose table it lacks. */
+	/* The object is closed. Its mapping is that of the last frame, because unwinding stopped at
+	 * the code whose table is missing. */
 	return reopen(r, r->stack.frames[r->stack.n_frames - 1].mapping, sample);
 }
 
-/* Returns false if the sample should wait for a file to be opened again. */
+/* Has a symbol file saved for each object in the stack that the draft's target has none for.
+ * Returns false if the sample should wait for a file to be reopened. */
 static bool save_names(struct resolver *r, const struct sample *sample, const struct draft *d,
 		       bool must)
 {
@@ -106,7 +120,8 @@ static bool save_names(struct resolver *r, const struct sample *sample, const st
 		struct object *o = m ? mapping_object(m) : NULL;
 		if (!o || target_set_has(&o->saved, d->target_id))
 			continue;
-		/* The debug files that count are those in this process's own container. */
+		/* Debug files must come from this process's own container, and the object may have
+		 * been opened through another. */
 		bool is_own = o->opening && (!o->is_on_several_overlays ||
 					     o->opening->process_serial == sample->process->serial);
 		if (!is_own && reopen(r, m, sample) && !must)
@@ -118,7 +133,7 @@ static bool save_names(struct resolver *r, const struct sample *sample, const st
 	return true;
 }
 
-/* What has kept the stack from being whole or named, and may pass; or 0. */
+/* Returns the temporary error that has kept the stack from being unwound or symbolized, or 0. */
 static int find_trouble(const struct resolver *r, const struct sample *sample)
 {
 	int trouble = sample->process ? sample->process->trouble : 0;
@@ -130,12 +145,13 @@ static int find_trouble(const struct resolver *r, const struct sample *sample)
 	return trouble;
 }
 
-/* Leaves the user stack in r->stack, and returns whether that is as good as it will get. */
+/* Resolves the user stack into r->stack. Returns false if waiting could improve it. */
 static bool resolve(struct resolver *r, const struct sample *sample)
 {
 	struct process *process = sample->process;
 	if (!process) {
-		/* Of a task outside our pid namespace, nothing can be known. */
+		/* Either there is no user stack, or the task is outside our pid namespace and
+		 * nothing can be known about it. */
 		r->stack.n_frames = MIN(sample->user.n_frames, 1);
 		r->stack.frames[0] = (struct user_frame){0};
 		r->stack.end =
@@ -148,8 +164,8 @@ static bool resolve(struct resolver *r, const struct sample *sample)
 		mapping_publisher_want(&r->publisher, process);
 	if (need.what != NEED_NOTHING)
 		return !fetch(r, &need, sample);
-	/* The sample does not wait for these. But nothing else would find out that the trouble is
-	 * over, or that a runtime has started up. */
+	/* The sample does not wait for this inspection. But nothing else would find out that the
+	 * trouble is over, or that a runtime has finished starting. */
 	if (process->trouble ||
 	    (runtime_asks &&
 	     sample->user.time_ns > process->inspection_asked_ns + RUNTIME_RETRY_NS))
@@ -210,8 +226,9 @@ bool resolver_record_sample(void *resolver, const struct sample *sample, bool mu
 	return true;
 }
 
-/* While a process's samples wait, say for a large table, they ask for nothing else. By the time
- * they do it may have ended, and taken its newer libraries and its perf map along. */
+/* Keeps inspecting a process whose samples are waiting, for example for a large unwind table.
+ * Samples that are queued behind another request nothing. By the time their turn comes, the process
+ * may have exited, and its newer libraries and its perf map may be gone. */
 void resolver_look_ahead(struct resolver *r, const struct sample *sample)
 {
 	struct process *p = sample->process;

@@ -1,4 +1,4 @@
-/* What the resolver's files share. */
+/* The resolver's private state, shared by resolver.c, resolver_stacks.c and resolver_upkeep.c. */
 #pragma once
 
 #include "runtime/common/runtime_set.h"
@@ -13,11 +13,11 @@ struct resolver {
 	uint64_t memory_limit_bytes;
 	done_fn *on_news;
 	void *context;
-	bool has_news;    /* Since it last settled. */
-	GQueue inspected; /* The inspections that are to be applied then. */
+	bool has_news;    /* A job has finished since the last resolver_settle(). */
+	GQueue inspected; /* Finished inspections, which the next resolver_settle() applies. */
 	uint64_t drained_ns, tidied_ns, trimmed_ns, next_mending_ns, n_side_band_lost;
 
-	size_t inspection_bytes; /* Of those under way. */
+	size_t inspection_bytes; /* The memory used by inspections not yet applied. */
 
 	GHashTable *objects;
 	struct processes processes;
@@ -28,16 +28,17 @@ struct resolver {
 	struct lane *inspections;
 	struct backlog *backlog;
 	bool closing;
+	/* Scratch space for the stack that is being resolved. */
 	struct user_stack stack;
 };
 
-/* resolver.c. Something that samples may be waiting for has come. */
+/* In resolver.c. Tells the owner that something has arrived for which samples may be waiting. */
 done_fn resolver_announce;
 
-/* resolver_upkeep.c. It does nothing if it has run within a second. */
+/* In resolver_upkeep.c. Does the periodic cleanup, at most about once a second. */
 void resolver_tidy(struct resolver *r);
 
-/* resolver_stacks.c */
+/* In resolver_stacks.c. */
 backlog_fn resolver_record_sample;
 void resolver_look_ahead(struct resolver *r, const struct sample *sample);
 void resolver_apply_inspections(struct resolver *r);

@@ -1,4 +1,5 @@
-/* Gives back what is no longer needed, and makes room in BPF's tables if one was full. */
+/* The resolver's periodic cleanup. It frees processes, objects and caches that are no longer
+ * needed, and makes room in BPF's tables if one of them was full. */
 #include <malloc.h>
 #include <signal.h>
 
@@ -8,11 +9,11 @@
 
 #define TIDY_EVERY_NS (900 * NSEC_PER_MSEC)
 #define TRIM_EVERY_NS (5 * NSEC_PER_SEC)
-/* How long the table of a program that no longer runs is kept for its next run. */
+/* How long the unwind table of a program that no longer runs is cached for its next run. */
 #define KEEP_OBJECT_NS (300 * NSEC_PER_SEC)
-/* A process that was not sampled for so long gives up its place in a full table. */
+/* A process that has not been sampled for this long is evicted from a full BPF table. */
 #define IDLE_NS (2 * NSEC_PER_SEC)
-/* Scans for processes that were refused take at most a fiftieth of the time. */
+/* Rescans for processes that BPF had no room for take at most a fiftieth of the time. */
 #define MENDING_SLOWDOWN 50
 
 static bool process_exists(pid_t pid)
@@ -32,7 +33,8 @@ static size_t idle_object_bytes(GHashTable *objects)
 	return bytes;
 }
 
-/* A build or a test run can start thousands of programs within KEEP_OBJECT_NS. */
+/* Evicts the objects that no process maps. A build or a test run can start thousands of programs
+ * within KEEP_OBJECT_NS, so the time is shortened until the rest fit their budget. */
 static void expire_objects(struct resolver *r)
 {
 	size_t max_bytes = BUDGET_IDLE_OBJECTS(r->memory_limit_bytes);
@@ -42,7 +44,8 @@ static void expire_objects(struct resolver *r)
 	while (idle_object_bytes(r->objects) > max_bytes && (keep_ns /= 4));
 }
 
-/* Otherwise a process keeps its place for as long as it lives, though it may never run again. */
+/* Evicts idle processes from the BPF tables that are full. Otherwise a process would keep its entry
+ * for as long as it lives, even if it never runs again. */
 static void withdraw_idle(struct resolver *r)
 {
 	GHashTableIter i;
@@ -56,7 +59,7 @@ static void withdraw_idle(struct resolver *r)
 		if (r->runtimes.is_full)
 			runtime_set_withdraw(&r->runtimes, p);
 	}
-	/* The interpreters that were refused are tried again. */
+	/* A new generation makes the runtimes that BPF had no room for be tried again. */
 	r->runtimes.generation += r->runtimes.is_full;
 	r->publisher.is_full = r->runtimes.is_full = false;
 }
@@ -83,7 +86,7 @@ void resolver_tidy(struct resolver *r)
 	kernel_names_expire(r->kernel_names);
 	if (r->drained_ns >= r->next_mending_ns)
 		mend_members(r);
-	/* free() gives the kernel back only the top of the heap. */
+	/* free() returns only the top of the heap to the kernel. */
 	if (r->drained_ns >= r->trimmed_ns + TRIM_EVERY_NS) {
 		r->trimmed_ns = r->drained_ns;
 		malloc_trim(0);

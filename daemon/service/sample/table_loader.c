@@ -7,9 +7,8 @@
 #include "track/elf_client/elf_helper.h"
 #include "track/files/trouble.h"
 
-/* Tables that are in use at once would only push each other out, at the price of a helper each
- * time.
- */
+/* A table that was used within this time is not evicted. Otherwise tables in use at the same time
+ * would keep evicting each other, and each reload costs a run of profd-elf. */
 #define IN_USE_NS (2 * NSEC_PER_SEC)
 #define RETRY_NS (5 * NSEC_PER_SEC)
 
@@ -57,6 +56,8 @@ static void unload(struct table_loader *l, struct object *o)
 	o->cells = NULL;
 }
 
+/* Evicts the least recently used table. Returns false if there is none, or if even that table is in
+ * use. */
 static bool evict_one(struct table_loader *l, uint64_t now_ns)
 {
 	struct object *oldest = NULL;
@@ -86,6 +87,8 @@ static int place(struct table_loader *l, struct object *o, GBytes *table, uint64
 	return r;
 }
 
+/* Marks the table as failed. It is retried later, unless it is too large or the file itself is at
+ * fault. */
 static void give_up(struct object *o, int error, uint64_t now_ns)
 {
 	bool no_room = error == -ENOSPC || error == -EFBIG;

@@ -13,7 +13,9 @@
 static const struct {
 	const int *calls;
 	const char *reason;
-	const char *if_uninterruptible; /* As files make it; sockets and pipes do not. */
+	/* If set, the reason when the sleep is uninterruptible, as it is for files but not for
+	 * sockets and pipes. */
+	const char *if_uninterruptible;
 } table[] = {
 	{CALLS(SYS_nanosleep, SYS_clock_nanosleep, SYS_rt_sigsuspend, SYS_rt_sigtimedwait),
 	 WAIT_REASON_SLEEP},
@@ -35,20 +37,22 @@ static const struct {
 	       SYS_io_getevents, SYS_io_pgetevents),
 	 WAIT_REASON_DISK},
 	{CALLS(SYS_wait4, SYS_waitid, SYS_clone, SYS_clone3), WAIT_REASON_CHILD},
-	/* They sleep for the lock on the process's address space. */
+	/* These calls block on the lock of the process's address space. */
 	{CALLS(SYS_mmap, SYS_munmap, SYS_mprotect, SYS_mremap, SYS_madvise, SYS_brk),
 	 WAIT_REASON_LOCK},
 };
 
-/* That is how some programs sleep. */
+/* Returns whether the call is a poll or select on no descriptors, which is how some programs
+ * sleep. */
 static bool polls_nothing(const struct wait_info *w, int call)
 {
 	return (call == SYS_pselect6 || call == SYS_ppoll) &&
 	       (uint32_t)w->arguments[call == SYS_ppoll] == 0;
 }
 
-/* The kernel wakes a joiner through a futex that is not private, and holds the ending thread's id.
- * Locks that processes share use the same operation, but expect values below 4. */
+/* Returns whether the thread is joining another. The kernel wakes a joiner through a futex that is
+ * not private and that holds the id of the exiting thread. Process-shared locks use the same
+ * operation, but expect values below 4. */
 static bool joins_thread(const struct wait_info *w)
 {
 	uint32_t operation = (uint32_t)w->arguments[1] & ~(uint32_t)FUTEX_CLOCK_REALTIME;
@@ -62,7 +66,7 @@ const char *wait_reason(const struct wait_info *wait, bool is_global_lock)
 	bool in_call = wait->system_call >= 0;
 	if (!in_call && !(wait->flags & (WAIT_IN_KERNEL_THREAD | WAIT_STOPPED)))
 		return WAIT_REASON_PAGE_FAULT;
-	/* io_uring marks every wait with requests under way as one for I/O. */
+	/* io_uring flags every wait as an I/O wait while it has requests in flight. */
 	if ((wait->flags & WAIT_FOR_IO) && wait->system_call != SYS_io_uring_enter)
 		return WAIT_REASON_DISK;
 	if (wait->flags & (WAIT_IN_KERNEL_THREAD | WAIT_STOPPED))
@@ -90,7 +94,8 @@ void wait_reason_undo_restart(struct wait_info *wait, const uint64_t *kernel_fra
 {
 	if (wait->system_call != SYS_restart_syscall)
 		return;
-	/* Only these three are restarted so, and a sleep may leave no frame of its own. */
+	/* Only sleeps, futex waits and polls are restarted this way. A sleep may leave no frame of
+	 * its own, so it is the default. */
 	wait->system_call = SYS_nanosleep;
 	for (uint32_t i = 0; i < n_frames; i++) {
 		const char *name = kernel_names_find(names, kernel_frames[i])->name ?: "";

@@ -1,5 +1,5 @@
-/* Says why a thread was blocked, from the system call that it was in and how the kernel had it
- * sleep. */
+/* Classifies an off-CPU wait (sleep, lock, poll, disk and so on) by the system call that the thread
+ * was in and the way the kernel put it to sleep. */
 #pragma once
 
 #include <stdint.h>
@@ -7,11 +7,12 @@
 #include "bpf/shared/records.h"
 #include "service/slot/kernel_names.h"
 
-/* One of WAIT_REASON_*. `is_global_lock` says whether the call's first argument is the address of
- * an interpreter's global lock. */
+/* Returns one of WAIT_REASON_*. `is_global_lock` says whether the system call's first argument is
+ * the address of an interpreter's global lock. */
 const char *wait_reason(const struct wait_info *wait, bool is_global_lock);
 
-/* After a stop, a freeze or a debugger's visit, a thread goes on waiting in restart_syscall(). This
- * puts back the call that it had made, which the kernel's stack tells. */
+/* A thread that was stopped, frozen or attached to by a debugger resumes its wait in
+ * restart_syscall(). This restores wait->system_call to the original call, which it infers from the
+ * kernel stack. */
 void wait_reason_undo_restart(struct wait_info *wait, const uint64_t *kernel_frames,
 			      uint32_t n_frames, struct kernel_names *names);

@@ -6,7 +6,8 @@
 #include "base/cleanup.h"
 #include "base/clock.h"
 
-/* The number after `key` in a file of "key value" lines. It fails once the cgroup is removed. */
+/* Reads the number after `key` in a file of "key value" lines. Returns false once the cgroup has
+ * been removed. */
 static bool read_field(int fd, const char *key, uint64_t *ret)
 {
 	char text[256];
@@ -49,7 +50,7 @@ static void attach(struct cgroup *c)
 
 static bool read_state(struct cgroup *c, bool with_events)
 {
-	/* The root has no cgroup.events, and is never empty. */
+	/* The root cgroup has no cgroup.events, and is never empty. */
 	uint64_t usage_us, populated = c->events_fd < 0 || c->populated;
 	if ((with_events && c->events_fd >= 0 &&
 	     !read_field(c->events_fd, "populated ", &populated)) ||

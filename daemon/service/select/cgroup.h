@@ -1,5 +1,6 @@
-/* Watches the cgroup at one path: whether it has processes, and the CPU time that they use. A
- * unit's cgroup is removed and made anew at each restart. */
+/* Watches the cgroup at one path: whether it has processes, and how much CPU time they use. A
+ * unit's cgroup is removed and created again at each restart, so when a read fails, the path is
+ * opened again. */
 #pragma once
 
 #include <stdbool.h>
@@ -8,12 +9,14 @@
 
 struct cgroup {
 	char *folder;
-	uint64_t id; /* 0 while there is none. */
+	uint64_t id; /* 0 while no cgroup exists at the path. */
 	bool populated;
 	int stat_fd, events_fd;
+	/* The cgroup's total at the last reading, and the CPU time that cgroup_take_cpu_ns() has
+	 * yet to return. */
 	uint64_t usage_ns, cpu_ns;
-	/* What the samples since the last reading add up to. It stands in for the reading that can
-	 * no longer be had once the cgroup is gone. */
+	/* The CPU time that the samples since the last reading add up to. It replaces the final
+	 * reading, which cannot be taken once the cgroup has been removed. */
 	uint64_t sampled_ns;
 
 	sd_event *event;
@@ -22,10 +25,10 @@ struct cgroup {
 	void *context;
 };
 
-/* on_change has to lead to cgroup_refresh(). */
+/* `on_change` is called when cgroup.events changes, and must call cgroup_refresh(). */
 struct cgroup *cgroup_new(sd_event *event, const char *folder, done_fn *on_change, void *context);
 void cgroup_free(struct cgroup *c);
 
 void cgroup_refresh(struct cgroup *c);
-/* The CPU time since the last call. */
+/* Returns the CPU time that the cgroup has used since the previous call. */
 uint64_t cgroup_take_cpu_ns(struct cgroup *c);

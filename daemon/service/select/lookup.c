@@ -18,7 +18,7 @@
 
 struct lookups {
 	struct lane *lane;
-	sd_bus *bus; /* The thread's. */
+	sd_bus *bus; /* Used only by the lane's thread. */
 };
 
 struct lookup {
@@ -77,7 +77,7 @@ static unsigned count_cgroup_processes(char *folder)
 	return n_processes;
 }
 
-/* The mount point of the v1 hierarchy that a path is meant to be in, or NULL. */
+/* Returns the mount point of the cgroup v1 hierarchy that `path` seems to refer to, or NULL. */
 static char *find_v1_mount(const char *path)
 {
 	/* /sys/fs/cgroup/cpu is a link to cpu,cpuacct, and the cgroup itself may not be there yet.
@@ -103,7 +103,8 @@ static char *find_v1_mount(const char *path)
 	return mount;
 }
 
-/* For a cgroup that v2 does not have: why it never will, or NULL. */
+/* For a path that is missing from cgroup v2: returns an error message if it refers to cgroup v1,
+ * and so will never appear. Otherwise returns NULL. */
 static char *explain_v1(const char *path)
 {
 	static const char remedy[] = "profd selects by cgroup v2 only: give the path after \"0::\" "
@@ -117,7 +118,8 @@ static char *explain_v1(const char *path)
 		     : NULL;
 }
 
-/* Of f->value. Returns whether the cgroup is there. */
+/* Finds the directory of the cgroup f->value, and counts its processes. Returns whether the cgroup
+ * exists. */
 static bool locate_cgroup(struct found *f)
 {
 	g_autofree char *mount = find_cgroup_mount();
@@ -126,8 +128,8 @@ static bool locate_cgroup(struct found *f)
 				    "comm or exe.");
 		return false;
 	}
-	/* Beside cgroup v1 it is /sys/fs/cgroup/unified, whose start a selector has lost already.
-	 */
+	/* On a host that also has cgroup v1, v2 is mounted at /sys/fs/cgroup/unified. Normalizing a
+	 * selector strips only /sys/fs/cgroup, so the rest of the mount point is stripped here. */
 	g_autofree char *whole = g_strconcat("/sys/fs/cgroup", f->value, "/", NULL);
 	g_autofree char *prefix = g_strconcat(mount, "/", NULL);
 	bool names_mount = g_str_has_prefix(whole, prefix) && !g_str_equal(mount, "/sys/fs/cgroup");
@@ -143,7 +145,9 @@ static bool locate_cgroup(struct found *f)
 	return exists;
 }
 
-/* The boot, and the process's start time in it, in ticks of the host's clock. */
+/* Returns the process's birth, or NULL if there is no such process. A birth is "BOOT_ID/TICKS",
+ * where TICKS is the start time on the host's clock. It distinguishes the process from others that
+ * get the same pid, even after a reboot. */
 static char *read_birth(const char *pid)
 {
 	g_autofree char *path = g_strdup_printf("/proc/%s/stat", pid);
@@ -160,7 +164,8 @@ static char *read_birth(const char *pid)
 	return g_strdup_printf("%s/%" PRId64, boot ? g_strchomp(boot) : "", start_ns / tick_ns);
 }
 
-/* Read in two time namespaces, one start time can be rounded to neighbouring ticks. */
+/* Allows a difference of one tick, because the same start time can be rounded differently when it
+ * is read in two time namespaces. */
 static bool is_same_birth(const char *a, const char *b)
 {
 	size_t boot_size = strcspn(a, "/") + 1;
@@ -194,8 +199,8 @@ static void look_up_exe(struct found *f)
 	const char *path = f->selector.value;
 	int r = foreign_real_path(path, &f->value);
 	f->exists = r == 0;
-	/* A program in a container has no file here, and is matched by the path that it has there.
-	 */
+	/* A program in a container may not exist on the host. It is matched by its path inside the
+	 * container. */
 	if (r < 0)
 		f->value = g_strdup(path);
 	if (trouble_is(r))
@@ -233,7 +238,7 @@ static char **list_comms(void)
 		if (!text || !g_str_has_suffix(text, "\n"))
 			continue;
 		text[strlen(text) - 1] = '\0';
-		/* Only those can be typed as NAME, and they are safe to print. */
+		/* Only valid target names can be typed as NAME, and they are safe to print. */
 		if (target_name_valid(text))
 			g_strv_builder_add(comms, text);
 	}

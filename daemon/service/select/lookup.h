@@ -1,4 +1,6 @@
-/* Finds out, on a thread, what a selector stands for on this host now. */
+/* Looks up what a selector stands for on this host at present: a unit's cgroup, a program's real
+ * path, or whether a pid exists. That can block on D-Bus or on a file system, so it runs on a
+ * thread, and the result is passed to a callback on the event loop. */
 #pragma once
 
 #include <systemd/sd-event.h>
@@ -6,13 +8,13 @@
 #include "service/select/selector_value.h"
 
 struct found {
-	struct selector selector; /* With its birth, if it is a pid. */
-	char *error;              /* A sentence, or NULL. */
+	struct selector selector; /* For a pid, its `birth` is filled in. */
+	char *error;              /* Why the lookup failed, or NULL. */
 	/* What BPF matches: a cgroup's path, a program's real path, or the selector's own value. */
 	char *value;
-	char *folder;         /* Where the cgroup is mounted; NULL for other selectors. */
-	bool exists;          /* The unit, cgroup or file. */
-	unsigned n_processes; /* In the cgroup. */
+	char *folder;         /* The cgroup's directory; NULL for other selectors. */
+	bool exists;          /* Whether the unit, cgroup or file exists. */
+	unsigned n_processes; /* The number in the cgroup and its descendants. */
 };
 
 typedef void lookup_fn(void *context, const struct found *found);
@@ -26,5 +28,6 @@ void lookups_finish(struct lookups *l);
 
 void lookup_selector(struct lookups *l, const struct selector *selector, lookup_fn *done,
 		     void *context);
-/* The unit of that name, or else the running processes. */
+/* Guesses a selector from a bare name: the unit of that name if there is one, or else the running
+ * processes with that comm. */
 void lookup_name(struct lookups *l, const char *name, lookup_fn *done, void *context);

@@ -2,7 +2,8 @@
 
 #include "base/clock.h"
 
-/* A parent may leave its child unreaped for ever, and a record may be lost. */
+/* A member that has exited is forgotten after this many readings even without a MEMBER_GONE record.
+ * A parent may never reap its child, and a record may be lost. */
 #define MAX_READINGS_AFTER_EXIT 3
 
 struct member_clock {
@@ -13,7 +14,8 @@ struct member_clock {
 
 uint64_t members_read_clock(pid_t pid)
 {
-	/* What clock_getcpuclockid() gives, without its system call. */
+	/* This is the clock id that clock_getcpuclockid() would return, without the system call
+	 * that it makes. */
 	struct timespec t;
 	if (clock_gettime((clockid_t)(~(unsigned)pid << 3 | 2), &t) < 0)
 		return CPU_UNKNOWN;
@@ -65,7 +67,7 @@ void members_apply(struct members *m, const struct member_record *record)
 		join(m, pid, record->cpu_ns);
 		return;
 	}
-	/* This record comes late, and a new process may have the pid by then. */
+	/* MEMBER_GONE comes late, and by then a new process may have the pid. */
 	if (!c || (record->event == MEMBER_GONE && c->alive))
 		return;
 	advance(m, c, record->cpu_ns);

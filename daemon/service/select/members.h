@@ -1,5 +1,7 @@
-/* The processes of a pid, comm or exe target, and the CPU time that they use. BPF reports the time
- * at each one's start and end, so even those that live between two readings count in full. */
+/* Tracks the members (the processes) of a pid, comm or exe target, and the CPU time that they use.
+ * Each member's CPU clock is read once a slot. That alone would miss short-lived processes, so BPF
+ * also reports the CPU time when a process joins and when it exits. Even a process that lives
+ * between two readings thus counts in full. */
 #pragma once
 
 #include <glib.h>
@@ -8,14 +10,14 @@
 
 #include "bpf/shared/records.h"
 
-/* A process's CPU time so far, or CPU_UNKNOWN if it is gone. */
+/* Returns a process's total CPU time, or CPU_UNKNOWN if the process is gone. */
 typedef uint64_t members_clock_fn(pid_t pid);
 uint64_t members_read_clock(pid_t pid);
 
 struct members {
 	GHashTable *by_pid;
 	unsigned n_alive;
-	uint64_t cpu_ns; /* Not yet taken. */
+	uint64_t cpu_ns; /* CPU time that members_take_cpu_ns() has yet to return. */
 	members_clock_fn *read_clock;
 };
 
@@ -23,7 +25,8 @@ void members_init(struct members *m, members_clock_fn *read_clock);
 void members_clear(struct members *m);
 
 void members_apply(struct members *m, const struct member_record *record);
-/* Takes in a process whose record was lost. */
+/* Adds a sampled process if it is not a member yet, which happens when its MEMBER_JOINED record was
+ * lost. */
 void members_sampled(struct members *m, pid_t pid);
-/* The CPU time since the last call. */
+/* Returns the CPU time that the members have used since the previous call. */
 uint64_t members_take_cpu_ns(struct members *m);

@@ -14,7 +14,7 @@ struct selection {
 	uint64_t opened_ns;
 
 	struct cgroup *cgroup;
-	uint64_t cgroup_id; /* The newest that BPF knows. */
+	uint64_t cgroup_id; /* The newest id of the cgroup that BPF knows. */
 	struct members members;
 	int host_fd;
 	uint64_t host_cpu_ns;
@@ -32,7 +32,8 @@ static uint64_t take_host_cpu_ns(struct selection *s)
 	char text[256] = "", *at = text + strlen("cpu");
 	if (pread(s->host_fd, text, sizeof(text) - 1, 0) <= 0)
 		return 0;
-	/* user, nice, system, idle, iowait, irq, softirq */
+	/* The columns are user, nice, system, idle, iowait, irq and softirq. Sum all but idle and
+	 * iowait. */
 	uint64_t n_ticks = 0;
 	for (int column = 0; column < 7; column++)
 		n_ticks += g_ascii_strtoull(at, &at, 10) * (column != 3 && column != 4);
@@ -68,7 +69,8 @@ static int select_tasks(struct selection *s, const struct found *found)
 		target_set_put(&program->control->everything, id, true);
 		return 0;
 	default: {
-		/* The path comes first, so that a cgroup that is made in between is not missed. */
+		/* BPF gets the path before we read the id, so that a cgroup that is created in
+		 * between is not missed. */
 		int r = selectors_add_cgroup_path(program, id, s->value);
 		s->cgroup = cgroup_new(s->parts.event, found->folder, s->parts.on_change,
 				       s->parts.context);
@@ -149,7 +151,8 @@ void selection_apply(struct selection *s, const struct member_record *record)
 
 void selection_sampled(struct selection *s, const struct sample_record *record, uint64_t period_ns)
 {
-	/* Another CPU may have been taking it while the previous selection ended. */
+	/* The sample may belong to the previous selection, if another CPU was taking it while that
+	 * selection ended. */
 	if (record->time_ns < s->opened_ns)
 		return;
 	if (s->cgroup) {

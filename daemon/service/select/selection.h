@@ -1,5 +1,7 @@
-/* What one target selects, whatever the kind of its selector: has BPF pick those tasks, knows
- * whether there are any, and measures their CPU time. */
+/* A selection is the set of tasks that one target records, behind one interface for all kinds of
+ * selector. It tells BPF which tasks to sample, knows whether there are any, and measures their CPU
+ * time. That time comes from the cgroup for a unit or a cgroup, from /proc/stat for the whole host,
+ * and otherwise from the clocks of the member processes. */
 #pragma once
 
 #include "bpf/shared/records.h"
@@ -11,30 +13,32 @@ struct selection_parts {
 	sd_event *event;
 	struct program *program;
 	unsigned target_id;
-	done_fn *on_change; /* It has to lead to selection_refresh(). */
+	done_fn *on_change; /* Called when the cgroup changes. It must call selection_refresh(). */
 	void *context;
 };
 
 struct selection;
 
-/* The hooks have to be attached first. */
+/* Returns the BPF hooks (enum program_hooks) that this kind of selector needs. They must be
+ * attached before selection_open(). */
 unsigned selection_hooks(enum selector_kind kind);
 int selection_open(const struct selection_parts *parts, const struct found *found,
 		   struct selection **ret);
 void selection_free(struct selection *s);
 DEFINE_AUTO_FREE(selection)
 
-/* An exe selector's symlink leads to another file now. The old file's processes stay selected. */
+/* Call this when the symlink of an exe selector points to another file. The old file's processes
+ * stay selected. */
 int selection_move_exe(struct selection *s, const struct found *found);
 
-/* The found.value that it was opened with, or moved to. */
+/* Returns the found->value that was last given to selection_open() or selection_move_exe(). */
 const char *selection_value(const struct selection *s);
 bool selection_present(const struct selection *s);
-/* Of a pid, comm or exe selector. */
+/* Returns the number of live processes of a pid, comm or exe selector, and 0 for other kinds. */
 unsigned selection_n_members(const struct selection *s);
 
 void selection_refresh(struct selection *s);
 void selection_apply(struct selection *s, const struct member_record *record);
 void selection_sampled(struct selection *s, const struct sample_record *record, uint64_t period_ns);
-/* The CPU time since the last call. */
+/* Returns the CPU time that the selected tasks have used since the previous call. */
 uint64_t selection_take_cpu_ns(struct selection *s);

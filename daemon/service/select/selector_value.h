@@ -7,10 +7,11 @@
 
 struct selector {
 	enum selector_kind kind;
-	char *value; /* Normalized. NULL: there is no selector. */
-	char *birth; /* Or NULL. */
+	char *value; /* The normalized value, or NULL if there is no selector. */
+	char *birth; /* For a pid: tells its process from a later one with that pid. May be NULL. */
 };
 
 bool selector_equal(const struct selector *a, const struct selector *b);
-/* As the socket has it; null if there is none. */
+/* Returns the selector in the JSON form of the socket's interface, or JSON null if there is no
+ * selector. */
 json_t *selector_json(const struct selector *s);

@@ -5,7 +5,8 @@
 #define SYSTEMD "org.freedesktop.systemd1"
 #define TIMEOUT_US (5 * G_USEC_PER_SEC)
 
-/* systemd keeps its names apart from the files of the kernel's controllers, as in "cpu.stat". */
+/* Appends a path component. Like systemd, this puts "_" before a name that could clash with the
+ * file of a cgroup controller, such as "cpu.stat". */
 static void append_escaped(GString *path, const char *name)
 {
 	static const char *const reserved[] = {"cgroup", "cpu",  "cpuacct", "cpuset",  "io",
@@ -43,8 +44,8 @@ bool unit_owns_cgroup(const char *unit, const char *cgroup)
 	return slash && g_str_equal(unit, slash + 1 + (slash[1] == '_'));
 }
 
-/* Nobody reads the connection between two questions, so only now does it show if the bus has been
- * restarted. */
+/* Connects to the system bus, unless the connection is still alive. Nobody reads it between
+ * lookups, so its pending input must be processed to find out whether the bus was restarted. */
 static int connect_bus(sd_bus **bus)
 {
 	while (*bus && sd_bus_process(*bus, NULL) > 0)

@@ -1,15 +1,19 @@
-/* Asks systemd where a unit's processes are, or will be. It blocks. */
+/* Asks systemd over D-Bus which cgroup a unit's processes are in, or will be in once the unit
+ * starts. */
 #pragma once
 
 #include <stdbool.h>
 #include <systemd/sd-bus.h>
 
-/* *bus is opened when it is NULL, and closed again if it fails. The strings are the caller's, to
- * g_free(). A unit that does not exist is expected where most would be. */
+/* Blocks until systemd answers. *bus is opened if it is NULL, and closed again on failure. The
+ * caller g_free()s the returned strings. A unit that does not exist is assumed to go into
+ * system.slice, as most do, unless systemd names another slice. */
 int unit_find_cgroup(sd_bus **bus, const char *unit, char **ret_cgroup, bool *ret_exists,
 		     char **ret_error);
 
-/* The cgroup that systemd makes for a unit of that slice; a slice's own follows from its name. */
+/* Returns the path of the cgroup that systemd creates for `unit` in `slice`. If the unit is itself
+ * a slice, the path follows from its name alone. */
 char *unit_cgroup_path(const char *slice, const char *unit);
-/* Whether the cgroup is that unit's. It bears the unit's real name, whichever alias selected it. */
+/* Returns whether the cgroup belongs to the unit. A cgroup is named after the unit's real name,
+ * whichever alias was used to select it. */
 bool unit_owns_cgroup(const char *unit, const char *cgroup);

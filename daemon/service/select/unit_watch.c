@@ -21,7 +21,8 @@ static int read_property(sd_bus_message *m, struct unit_news *news)
 		return r;
 	if (g_str_equal(name, "Result"))
 		return sd_bus_message_read(m, "v", "s", &news->result);
-	/* Its monotonic twin has the offset of systemd's time namespace, which is not known. */
+	/* StateChangeTimestampMonotonic is of no use: it includes the offset of systemd's time
+	 * namespace, which we do not know. */
 	if (!g_str_equal(name, "StateChangeTimestamp"))
 		return sd_bus_message_skip(m, "v");
 	uint64_t wall_us = 0;
@@ -36,7 +37,8 @@ static int on_signal(sd_bus_message *m, void *watch, sd_bus_error *error)
 {
 	struct unit_watch *w = watch;
 	g_autofree char *unit = NULL;
-	/* The bus checks the sender of a broadcast, but anyone may send a signal to us alone. */
+	/* Accept only broadcasts. The bus checks their sender, but anyone may send a signal
+	 * directly to us. */
 	if (sd_bus_message_get_destination(m) ||
 	    sd_bus_path_decode(sd_bus_message_get_path(m), UNITS_PATH, &unit) <= 0)
 		return 0;

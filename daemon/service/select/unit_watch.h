@@ -1,15 +1,16 @@
-/* Listens to what systemd announces about units. Asking would not do: a unit that restarts by
- * itself shows its failure for a tenth of a second. Nothing here blocks. */
+/* Listens to systemd's D-Bus signals about units, to notice when a unit fails. Polling would miss
+ * failures: a unit that restarts automatically shows its failure for only a tenth of a second.
+ * Nothing here blocks. */
 #pragma once
 
 #include <stdint.h>
 #include <systemd/sd-bus.h>
 
-/* One announcement. Each has one of the two fields. */
+/* One signal about a unit. It carries either `result` or `state_changed_ns`. */
 struct unit_news {
 	const char *unit;
-	const char *result;        /* Or NULL. */
-	uint64_t state_changed_ns; /* Monotonic; or 0. */
+	const char *result;        /* The unit's Result property, or NULL. */
+	uint64_t state_changed_ns; /* The monotonic time of the last state change, or 0. */
 };
 
 struct unit_watch {
@@ -20,6 +21,7 @@ struct unit_watch {
 	uint64_t tried_ns;
 };
 
-/* Connects, unless it is connected or has tried lately. The struct must not move after that. */
+/* Connects to the bus, unless it is connected already or has tried recently. The struct must not
+ * move afterwards. */
 void unit_watch_start(struct unit_watch *w);
 void unit_watch_clear(struct unit_watch *w);

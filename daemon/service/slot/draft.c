@@ -16,7 +16,7 @@ struct thread_key {
 struct thread {
 	uint32_t index;
 	bool wanted;
-	struct task_owner owner; /* In its last sample. */
+	struct task_owner owner; /* As of the thread's last sample. */
 };
 
 struct draft *draft_new(struct draft_budget *budget)
@@ -60,6 +60,8 @@ static void measure(struct draft *d)
 	d->bytes = bytes;
 }
 
+/* Returns whether all drafts together use more than `quarters` / 4 of the budget, and this draft
+ * more than its share of that. */
 static bool is_over(const struct draft *d, unsigned quarters)
 {
 	size_t max_bytes = d->budget->max_bytes / 4 * quarters;
@@ -103,7 +105,8 @@ static void note_owner(struct draft *d, struct thread *thread, const struct task
 	uint64_t boot_wall_ns = clock_ns(CLOCK_REALTIME) - uptime_ns;
 	struct slot_owner owner = {
 		.machine = machine_tag(),
-		/* Rounded up, so that a file which was written just before is not newer. */
+		/* Rounded up, so that a file written just before the start does not look newer than
+		 * the process. */
 		.started_ms =
 			(int64_t)(boot_wall_ns + seen->started_ns) / (int64_t)NSEC_PER_MSEC + 1,
 		.uid = seen->view == VIEW_OURS ? seen->uid : RIGHTS_NO_ID,
@@ -111,8 +114,8 @@ static void note_owner(struct draft *d, struct thread *thread, const struct task
 		.flags = seen->view == VIEW_OTHER_ROOT ? OWNER_ELSEWHERE : 0,
 	};
 	slot_owner_note(d->tables, thread->index, &owner);
-	/* The start changes when a child runs exec. Its parent's would make the files of the new
-	 * program look edited. */
+	/* The start time changes when a child calls exec. Keeping the parent's would make the new
+	 * program's files look as if they were edited after it started. */
 	g_array_index(d->tables->owners, struct slot_owner, thread->index).started_ms =
 		owner.started_ms;
 }
@@ -143,7 +146,7 @@ bool draft_admit(struct draft *d, const struct sample_record *record, uint32_t *
 static void add_sample(const struct portion *portion, uint32_t node, enum stack_end end)
 {
 	struct draft *d = portion->draft;
-	/* A sample that was still on its way when its slot was written goes into the next. */
+	/* A sample that arrives after its slot was written goes into the next slot, at offset 0. */
 	uint64_t time_ns = MAX(portion->time_ns, d->start_ns) - d->start_ns;
 	slot_add_sample(d->slot,
 			&(struct slot_sample){

@@ -1,5 +1,8 @@
-/* One target's slot while samples are added to it. It may outlive its end by a little, when a
- * sample waits for an unwind table. */
+/* A draft is one target's slot while samples are still being added to it.
+ *
+ * A draft can outlive the end of its slot, because a sample from that time may still be waiting,
+ * for example for an unwind table. Whatever may yet add to the draft takes a hold on it, and the
+ * slot is complete when the last hold is released. */
 #pragma once
 
 #include "service/loop/alarm.h"
@@ -8,19 +11,20 @@
 
 #define DRAFT_STEPS 2048
 
-/* Shared by all drafts. Past it, those with more than their share keep only the leaf of each
- * stack, and further past it they count samples as lost. */
+/* The memory budget of all drafts together. Once half of it is used, drafts that have more than
+ * their share keep only the leaf of each stack. Once all of it is used, they count new samples as
+ * lost. */
 struct draft_budget {
 	size_t used_bytes, max_bytes;
 	uint32_t n_drafts;
-	/* Steps from a node to a child that were taken lately, in any draft. */
+	/* A cache of recent steps from a node to its child, in any draft. See draft_path.c. */
 	struct draft_step {
 		uint64_t code, place;
 		uint32_t draft, parent, child;
 	} steps[DRAFT_STEPS];
 };
 
-/* The stack of a thread that may be waiting still. */
+/* The stack of a thread whose wait may not have ended yet. See open_waits.h. */
 struct open_stack {
 	uint64_t off_ns;
 	uint32_t thread, node;
@@ -31,29 +35,32 @@ struct open_stack {
 struct draft {
 	const char *target;
 	unsigned target_id;
-	uint32_t id;               /* Among all drafts. */
-	uint64_t serial;           /* Among the target's. */
+	uint32_t id;               /* Unique among all drafts. */
+	uint64_t serial;           /* Counts the target's drafts, from 1. */
 	uint64_t start_ns, end_ns; /* The end is UINT64_MAX until it is known. */
 	struct slot *slot;
 	struct slot_tables *tables;
-	char **wanted_threads;    /* Ids and globs, or NULL for all. */
-	char launcher[COMM_SIZE]; /* The name of threads that are no part of the target, or "". */
+	char **wanted_threads; /* Ids and globs, or NULL for all. */
+	/* The name that the target's launcher has until it calls exec, or "". Threads with this
+	 * name are not recorded. */
+	char launcher[COMM_SIZE];
 
-	/* 0 unless it takes waits. A little before its start if the slot before took them too. */
+	/* The time from which the draft records waits, or 0 if it records none. It is one period
+	 * before start_ns if the previous slot recorded waits too. */
 	uint64_t waits_from_ns;
 	GArray *open_stacks; /* struct open_stack */
 
 	unsigned n_holds;
-	done_fn *on_release; /* Called when the last hold goes. */
+	done_fn *on_release; /* Called when the last hold is released. */
 	void *context;
 
 	struct draft_budget *budget;
 	size_t bytes;
 	struct intern tids, thread_keys;
-	GArray *threads; /* For each of the keys. */
+	GArray *threads; /* A struct thread for each of thread_keys. */
 };
 
-/* The caller has the first hold, and fills in the fields above `budget`. */
+/* The caller has the first hold, and fills in the target, the times, the options and on_release. */
 struct draft *draft_new(struct draft_budget *budget);
 void draft_free(struct draft *d);
 
@@ -68,7 +75,9 @@ static inline void draft_release(struct draft *d)
 		d->on_release(d->context);
 }
 
-/* Returns whether the draft wants the sample, and if so its thread. If not, it has been counted. */
+/* Returns whether the draft wants the sample, and if so sets *ret_thread to the thread's index. A
+ * sample that is refused for lack of memory is counted as lost, and a CPU sample of an unwanted
+ * thread as filtered. */
 bool draft_admit(struct draft *d, const struct sample_record *record, uint32_t *ret_thread);
 
 enum portion_kind {
@@ -77,19 +86,22 @@ enum portion_kind {
 	PORTION_RUNNABLE,
 };
 
-/* What one draft gets of a stack. */
+/* The part of a sample that goes to one draft. A sample has several portions if several targets
+ * want it, or if it is a wait that spans slots or was partly blocked and partly runnable. */
 struct portion {
 	struct draft *draft;
 	uint32_t thread;
 	enum portion_kind what;
 	uint64_t time_ns, weight_ns;
-	uint64_t open_since_ns; /* If not 0, the draft gets an open_stack and no sample. */
+	/* If not 0, the start of a wait that has not ended. The draft then gets an open_stack
+	 * instead of a sample. */
+	uint64_t open_since_ns;
 };
 
 struct wait_label {
-	const char *reason; /* For the time that was spent blocked. It lives for ever. */
+	const char *reason; /* Why the thread was blocked. A static string. */
 	const char *waker_name;
-	uint32_t waker_tid; /* Or 0, or WAKER_UNKNOWN. */
+	uint32_t waker_tid; /* 0 if no thread woke it, or WAKER_UNKNOWN. */
 };
 
 struct draft_sample {
@@ -101,6 +113,6 @@ struct draft_sample {
 };
 
 void draft_add(const struct portion *portion, const struct draft_sample *sample);
-/* For a stack that the draft has already. */
+/* Adds a wait whose stack is already in the draft's tables, with `node` as its leaf. */
 void draft_add_wait(const struct portion *portion, uint32_t node, enum stack_end end,
 		    const struct wait_label *label);

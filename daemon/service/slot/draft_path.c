@@ -1,13 +1,21 @@
+/* A stack is added from the root to the leaf, and each step leads from a node to one of its
+ * children. Looking up the strings, the frame and the node for every step would be most of what a
+ * sample costs the daemon. But stacks share most of their steps, so the steps are cached.
+ *
+ * The cache is direct-mapped and shared by all drafts. Its key is the draft's id, the parent node
+ * and two words that identify the frame. Since the draft's id is in the key, the cache is never
+ * cleared. Frames without a stable identity bypass it, such as those in JIT code or in kernel
+ * modules. */
 #include "service/slot/draft_path.h"
 
 #include "runtime/common/code_catalog.h"
 
-/* Builds one stack, from its root down. */
+/* The state while one stack is added. `node` is the node reached so far. */
 struct path {
 	struct slot_tables *tables;
 	struct draft_step *steps;
 	uint32_t draft, node;
-	const struct object *object; /* Of the last native frame that was looked up. */
+	const struct object *object; /* The object of the last native frame looked up. */
 	uint32_t object_index;
 };
 
@@ -18,7 +26,9 @@ static inline struct draft_step *step_for(const struct path *p, uint64_t code, u
 	return &p->steps[(hash >> 48) % DRAFT_STEPS];
 }
 
-/* `code` and `place` together tell a frame from all others. */
+/* Takes the step from the cache, and returns false if it is not there. `code` and `place` together
+ * identify the frame: they are an object's id and an offset, the number of a runtime's function and
+ * a line, or 0 and a kernel address. */
 static inline bool retrace(struct path *p, uint64_t code, uint64_t place)
 {
 	const struct draft_step *s = step_for(p, code, place);

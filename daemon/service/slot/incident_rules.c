@@ -20,7 +20,7 @@ void incidents_clear(struct incidents *i)
 	*i = (struct incidents){0};
 }
 
-/* Takes over `detail`. */
+/* Counts an event. Takes ownership of `detail`. */
 static void note(struct incidents *i, enum incident_cause cause, uint64_t time_ns, char *detail)
 {
 	struct incident_events *events = &i->events[cause];
@@ -30,8 +30,9 @@ static void note(struct incidents *i, enum incident_cause cause, uint64_t time_n
 		*events = (struct incident_events){1, time_ns, detail};
 }
 
-/* A target can hold a profd, as one of the whole host does. profd kills these programs when their
- * answer is no longer wanted or they pass a limit, and itself reports any failure of theirs. */
+/* Returns whether the process is a helper of profd. A target can include a profd, as a whole-host
+ * target does. profd kills its helpers when their answer is no longer wanted or they exceed a
+ * limit, and reports their failures itself, so such a death is no incident. */
 static bool is_helper(const struct member_record *record)
 {
 	static const char *const helpers[] = {"profd-query", "profd-elf", "profd-match",
@@ -44,10 +45,10 @@ static bool is_helper(const struct member_record *record)
 
 void incidents_note_death(struct incidents *i, const struct member_record *record)
 {
-	/* The OOM killer takes a helper first, but a lack of memory is an incident all the same. */
+	/* The OOM killer picks a helper first, but running out of memory is still an incident. */
 	if (record->event == MEMBER_KILLED && is_helper(record))
 		return;
-	/* Two threads that end together may both be the last. */
+	/* Two threads that exit together may both be reported as the process's last. */
 	if (record->pid && record->pid == i->last_dead_pid)
 		return;
 	i->last_dead_pid = record->pid;
@@ -78,7 +79,8 @@ void incidents_note_unit_change(struct incidents *i, const char *unit, uint64_t 
 	     g_strdup_printf("%s failed with result %s", unit, i->unit_result));
 }
 
-/* Returns whether this slot makes the spell long enough. A spell counts once, however it lasts. */
+/* Returns whether this slot makes the run of high CPU use long enough to be an incident. A run
+ * counts only once, however long it lasts. */
 static bool follow_cpu(struct incidents *i, const struct incident_settings *rules,
 		       const struct slot_summary *slot)
 {

@@ -1,5 +1,6 @@
-/* One target's rules for incidents: notes events as they happen, and when their slot has its
- * number, says which range to pin. It is told every time, and reads no clock. */
+/* Detects one target's incidents: OOM kills, deaths by signal, unit failures and sustained high CPU
+ * use. Events are noted as they happen. Once their slot has its number, this module says which
+ * range of slots to pin. All times are passed in as arguments; it reads no clock. */
 #pragma once
 
 #include "bpf/shared/records.h"
@@ -14,37 +15,39 @@ enum incident_cause {
 	N_EVENT_CAUSES,
 };
 
-/* Zeroed at first. */
+/* Initialize this with zeros. */
 struct incidents {
-	/* Those that wait for their slot to end. Of each cause, only the first is described. */
+	/* The events whose slot has not ended yet, by cause. Only the first of each cause has its
+	 * time and description kept. */
 	struct incident_events {
 		uint64_t n, time_ns;
 		char *detail;
 	} events[N_EVENT_CAUSES];
 	uint64_t last_dead_pid;
 
-	/* The slots in a row that were above cpu_above. */
+	/* The current run of consecutive slots whose CPU use was above cpu_above. */
 	uint64_t hot_ns, hot_first_slot;
 	int64_t hot_start_wall_ns;
 	bool hot_pinned;
 
-	char *unit_result; /* NULL unless it is a failure. */
+	char *unit_result; /* The unit's Result if that is a failure, or else NULL. */
 	bool unit_failure_noted;
 };
 
-/* Leaves it as it was at first. */
+/* Frees what the struct holds and zeroes it, so that it can be used again. */
 void incidents_clear(struct incidents *i);
 
-/* A MEMBER_KILLED or MEMBER_OOM_KILLED. */
+/* Notes a record whose event is MEMBER_KILLED or MEMBER_OOM_KILLED. */
 void incidents_note_death(struct incidents *i, const struct member_record *record);
-/* systemd tells a unit's Result, and then when its state last changed. Call the second only for a
- * change since the recording began. */
+/* systemd announces a unit's Result first, and then the time of its last state change. Call
+ * incidents_note_unit_change() only for a change since the recording began. */
 void incidents_note_unit_result(struct incidents *i, const char *result);
 void incidents_note_unit_change(struct incidents *i, const char *unit, uint64_t time_ns);
 
 typedef void incidents_fn(void *context, const struct pin *incident);
 
-/* Takes each slot in order, with the monotonic time of its start. */
+/* Calls `on_incident` for each incident in the slot. Call it for every slot, in order. `start_ns`
+ * is the slot's start on the monotonic clock. */
 void incidents_end_slot(struct incidents *i, const struct incident_settings *rules,
 			uint64_t slot_duration_ns, const struct slot_summary *slot,
 			uint64_t start_ns, incidents_fn *on_incident, void *context);

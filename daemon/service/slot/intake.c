@@ -4,10 +4,11 @@
 #include "service/disk/symbol_saver.h"
 #include "service/disk/writer.h"
 
-/* Somebody who waits for slots to reach the disk. */
+/* A pending intake_settle(). It waits in turn for the drafts to go to the writer, for the symbol
+ * saver, and for the writer. */
 struct settling {
 	struct writer *writer;
-	uint64_t last_serial; /* Of the drafts that it waits for. */
+	uint64_t last_serial; /* The serial of the newest draft that it waits for. */
 	done_fn *done;
 	void *context;
 };
@@ -57,7 +58,7 @@ static void keep_notes(struct intake *in, const struct draft *d)
 						     g_array_index(d->slot->notes, uint32_t, i))));
 }
 
-/* The draft has its last sample, and its number. */
+/* Called by the series when a draft has all its samples and its slot number. */
 static void hand_to_writer(void *intake, struct draft *d)
 {
 	struct intake *in = intake;
@@ -154,6 +155,8 @@ static void open_draft(struct intake *in, uint64_t time_ns)
 		return;
 
 	uint64_t period_ns = d->slot->summary.wait_period_ns = d->slot->summary.period_ns;
+	/* The scan ignores waits shorter than one period. If the previous slot recorded waits too,
+	 * this slot reaches back by a period to take what that one missed. */
 	bool goes_on = before && before->waits_from_ns && before->end_ns == time_ns;
 	d->waits_from_ns = time_ns - (goes_on ? period_ns : 0);
 }
@@ -177,7 +180,8 @@ bool intake_cut(struct intake *in, uint64_t time_ns)
 	return true;
 }
 
-/* Fills in what has happened to the whole daemon since the last slot, and lets the draft go. */
+/* Fills in the daemon's figures since the previous slot, runs the tap, and releases the intake's
+ * hold on the draft. */
 static void release(struct intake *in, struct draft *d, const struct intake_figures *now)
 {
 	const struct intake_figures *last = &in->figures;
@@ -233,7 +237,8 @@ void intake_share(struct intake *in, const struct sample_record *record, GArray 
 		return;
 	uint64_t period_ns = d->slot->summary.period_ns;
 	selection_sampled(in->selection, record, period_ns);
-	/* The sample proves that the target ran, though it may have come and gone unseen. */
+	/* The sample proves that the target ran, even if its process started and exited without
+	 * being noticed. */
 	if (in->series.activity == ACTIVITY_WAITING) {
 		series_set_activity(&in->series, ACTIVITY_ACTIVE,
 				    record->time_ns - MIN(period_ns, record->time_ns));

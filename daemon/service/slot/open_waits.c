@@ -4,6 +4,7 @@
 
 struct open_wait {
 	uint64_t off_ns, woken_ns;
+	/* The time of the last scan that found the thread. */
 	uint64_t seen_ns;
 	uint64_t accounted_ns; /* The thread's waits are in slots up to this time. */
 	uint64_t carried_from; /* The serial of the last draft that passed its stack on. */
@@ -50,8 +51,8 @@ void open_waits_sweep(struct open_waits *o, uint64_t time_ns)
 	g_hash_table_foreach_remove(o->by_tid, is_unseen, &time_ns);
 }
 
-/* The part of a span of time that is the draft's. The oldest draft also takes what was too short
- * for the scan to report before its start. */
+/* Returns the part of a time span that falls into the draft. The oldest draft also takes time from
+ * just before its start, when the wait was still too short for the scan to report. */
 static struct portion piece_of(struct draft *d, bool is_oldest, enum portion_kind what,
 			       uint64_t start_ns, uint64_t end_ns)
 {
@@ -79,7 +80,9 @@ static void spread(GQueue *drafts, const struct sample_record *record, enum port
 			    piece_of(link->data, !link->prev, what, start_ns, end_ns));
 }
 
-/* A short wait that stands for many goes whole into the slot in which it ended. */
+/* Adds the blocked or the runnable part of a wait that has ended. If its weight is its true length,
+ * it is spread over the slots that it spans. Otherwise it is a short wait that stands for many, and
+ * it goes whole into the slot in which it ended. */
 static void add_part(GQueue *drafts, const struct sample_record *record, enum portion_kind what,
 		     uint64_t accounted_ns, GArray *portions)
 {
@@ -94,7 +97,8 @@ static void add_part(GQueue *drafts, const struct sample_record *record, enum po
 	const GList *link = drafts->tail;
 	while (link && link->prev && end_ns < ((struct draft *)link->data)->start_ns)
 		link = link->prev;
-	/* The last draft may linger after its end, and the hooks with it. */
+	/* A target's last draft may outlive its end, and the hooks stay attached meanwhile. Waits
+	 * that ended after it are ignored. */
 	if (link && end_ns <= ((struct draft *)link->data)->end_ns)
 		add_portion(portions, record,
 			    (struct portion){.draft = link->data,
@@ -126,6 +130,8 @@ void open_waits_begin(struct open_waits *o, GQueue *drafts, const struct sample_
 					     .open_since_ns = w->off_ns});
 }
 
+/* Adds the stack's thread to `next`, and changes stack->thread to its index there. Returns false if
+ * `next` refuses the thread. */
 static bool admit_again(const struct draft *d, struct draft *next, struct open_stack *stack)
 {
 	const struct slot_thread *t = slot_thread(d->tables, stack->thread);
@@ -147,7 +153,8 @@ static void add_share(struct draft *d, const struct open_stack *stack, struct op
 		piece_of(d, true, PORTION_BLOCKED, start_ns, woken_ns),
 		piece_of(d, true, PORTION_RUNNABLE, MAX(start_ns, woken_ns), w->seen_ns),
 	};
-	/* A thread that is woken and then kept off the CPU has no other record of its waker. */
+	/* For a thread that has been woken but has not yet got a CPU, only the scan tells who woke
+	 * it. */
 	struct wait_label label = {stack->reason, w->waker_name, w->waker_tid};
 	for (size_t i = 0; i < G_N_ELEMENTS(pieces); i++) {
 		pieces[i].thread = stack->thread;

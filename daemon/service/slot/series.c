@@ -1,5 +1,6 @@
 #include "service/slot/series.h"
 
+/* Hands on the oldest drafts, stopping at the first that is still held or is behind the gate. */
 static void hand_on(void *series)
 {
 	struct series *s = series;
@@ -40,8 +41,9 @@ struct draft *series_open(struct series *s, uint64_t time_ns)
 	return d;
 }
 
-/* A daemon that is held up just before a reading takes it after the next boundary, while the draft
- * is still open. The time that lies past the draft's end is taken back, for the next draft. */
+/* If the daemon is held up just before it reads the CPU time, the reading falls after the next
+ * boundary while the draft is still open. This takes the activity and CPU time that lie past the
+ * draft's end out of it, so that the next draft gets them. */
 static void take_back_excess(struct series *s, struct draft *d)
 {
 	struct slot_summary *summary = &d->slot->summary;
@@ -67,7 +69,8 @@ struct draft *series_close(struct series *s, uint64_t time_ns)
 	take_back_excess(s, d);
 	struct slot_summary *summary = &d->slot->summary;
 	summary->duration_ns = d->end_ns - d->start_ns;
-	/* A change that came between the boundary and this call has been accounted for already. */
+	/* A change of activity between the boundary and this call has already been accounted for,
+	 * so the sums may exceed the duration. */
 	summary->active_ns = MIN(summary->active_ns, summary->duration_ns);
 	summary->paused_ns = MIN(summary->paused_ns, summary->duration_ns - summary->active_ns);
 	return d;
@@ -121,8 +124,8 @@ void series_set_activity(struct series *s, enum activity activity, uint64_t time
 	s->activity = activity;
 }
 
-/* A reading comes a moment after a boundary. What was used in that moment belongs to the next slot,
- * or a late daemon would show a busy thread at 105% and then at 95%. */
+/* The CPU time is read a moment after a boundary. The share of that moment goes to the next slot.
+ * Otherwise a late daemon would show a busy thread at 105% and then at 95%. */
 void series_add_cpu(struct series *s, uint64_t cpu_ns, uint64_t time_ns)
 {
 	struct draft *first = series_draft_at(s, s->cpu_ns);

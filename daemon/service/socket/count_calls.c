@@ -1,3 +1,14 @@
+/* A count is a chain of steps. Those that block run as jobs of a lane, one at a time, and each
+ * job's completion starts the next step from the event loop.
+ *
+ * The preparation runs find_files(), waits for the symbol saver, runs make_plan(), and repeats
+ * attach() until the processes have settled. The target may change meanwhile, so goes_on() checks
+ * it between the steps. begin() then installs a tap, which adds the counts to each slot.
+ *
+ * While the count runs, on_check() watches the time limit and the overhead, and schedules follow()
+ * to give new processes their probes. Every count, successful or not, ends with detach() and then
+ * reply(). If guards must stay because a debugger is attached, a struct watch takes them over, so
+ * that the reply need not wait for the debugger. */
 #include "service/socket/count_calls.h"
 
 #include <fcntl.h>
@@ -11,8 +22,8 @@
 
 #define MAX_DURATION_S (24 * 3600)
 #define CHECK_NS (50 * NSEC_PER_MSEC)
-/* The target's processes are listed again after this time, or after so many times the CPU time that
- * the last round took, if that is longer. */
+/* The target's processes are listed again after FOLLOW_NS, or after FOLLOW_REST_FACTOR times the
+ * CPU time of the last round if that is longer, but at least once a second. */
 #define FOLLOW_NS (50 * NSEC_PER_MSEC)
 #define FOLLOW_REST_FACTOR 50
 /* How long the start waits for processes to settle. Those that take longer join later. */
@@ -28,7 +39,8 @@ struct calls {
 	GPtrArray *watches;
 };
 
-/* The guards that a count has left, until its debuggers are gone. */
+/* Keeps the guards that a finished count has left (service/source/calls/call_probes.h) until the
+ * debuggers have detached. */
 struct watch {
 	struct lane_job job;
 	struct calls *all;
@@ -36,8 +48,8 @@ struct watch {
 	struct alarm check;
 };
 
-/* While its job runs, the event loop touches only the first part, and reads the plan and the
- * counter once the count has begun. */
+/* One count in progress. While its job runs, the event loop touches only the fields before `error`.
+ * Once the count has begun, it also reads the plan and the counter. */
 struct count {
 	struct lane_job job;
 	struct calls *all;
@@ -45,14 +57,14 @@ struct count {
 	struct rpc *rpc;
 	bool is_abandoned, is_following, is_stopped;
 	int target_id;
-	struct target_config config; /* The target's, when the count began. */
+	struct target_config config; /* The target's config when the count was requested. */
 	uint64_t duration_ns, end_ns, first_slot, last_slot;
 	uint64_t settled_by_ns, follow_ns;
 	struct slot_tap tap;
 	struct alarm check, retry;
 	struct call_tally tally;
 
-	char *error; /* The event loop's once the count has begun. */
+	char *error; /* Belongs to the event loop once the count has begun. */
 	struct elf_options *options;
 	struct call_probes *probes;
 	GArray *files;
@@ -122,7 +134,7 @@ static void check_guards(void *watch)
 	lane_push(w->all->lane, &w->job);
 }
 
-/* Takes over the probes. */
+/* Takes ownership of `probes`, and checks periodically whether their guards can be removed. */
 static void watch_guards(struct calls *all, struct call_probes *probes)
 {
 	struct watch *w = g_new(struct watch, 1);
@@ -150,7 +162,7 @@ static void on_detached(struct lane_job *job)
 	recording_settle(c->target->recording, reply, c);
 }
 
-/* `reason` is a sentence on why it ends early, or NULL. */
+/* Stops a count that has begun. `reason` is a sentence on why it ends early, or NULL. */
 static void stop(struct count *c, const char *reason)
 {
 	alarm_clear(&c->check);
@@ -241,7 +253,8 @@ static void on_check(void *count)
 	}
 }
 
-/* Between two steps of the preparation. If it returns false, the count is being ended. */
+/* Checks, between two steps of the preparation, whether the count can go on. If not, it starts the
+ * cleanup and returns false. */
 static bool goes_on(struct count *c)
 {
 	bool is_same = recording_target_id(c->target->recording) == c->target_id &&
@@ -330,10 +343,12 @@ static void save_names(struct count *c, const struct call_file *file)
 		return;
 	struct object *object =
 		objects_add(engine_objects(c->all->engine), &file->id, file->path, -1, -1);
-	/* It may be open through another container, whose debug files are not this target's. */
+	/* The object may be open through another container, whose debug files are not this
+	 * target's. */
 	object_reopen(object, file->path, g_steal_fd(&fd), g_steal_fd(&root_fd));
 	object_note_file(object, &file->info);
-	/* Even if it has been saved, since there may be debug data by now. */
+	/* Save the symbols even if they were saved before, since debug data may have been installed
+	 * in the meantime. */
 	symbol_saver_save(parts->symbol_saver, object, c->target->name, c->target_id);
 	object_unref(object);
 }
@@ -365,7 +380,7 @@ static void find_files(struct lane_job *job)
 					   c->target->name);
 }
 
-/* NULL unless they are within the limits. */
+/* Returns the globs, or NULL if their number or any of their lengths is out of bounds. */
 static char **read_globs(const json_t *list)
 {
 	g_autoptr(GStrvBuilder) globs = g_strv_builder_new();

@@ -40,7 +40,8 @@ static json_t *new_override(const struct enabling *e, const struct found *found)
 		if (parameter(e->rpc, options[i]))
 			json_object_set_new(override, options[i],
 					    json_deep_copy(parameter(e->rpc, options[i])));
-	/* A selector of the settings file stays there, so that a change to the file counts. */
+	/* A selector from the settings file is not copied into the override, so that a later change
+	 * to the file takes effect. */
 	if (parameter(e->rpc, "selector") || !e->target->config.selector.value) {
 		const json_t *given = parameter(e->rpc, "selector");
 		json_object_set_new(override, "selector",
@@ -48,7 +49,8 @@ static json_t *new_override(const struct enabling *e, const struct found *found)
 					  : json_pack("{s:s, s:s}", "kind",
 						      selector_kind_names[found->selector.kind],
 						      "value", found->selector.value));
-		/* One that has ended keeps its birth, or the next with its pid would match. */
+		/* If the process has exited, its birth is kept. Otherwise the next process with its
+		 * pid would match. */
 		if (!found->error)
 			json_object_del(override, OVERRIDE_BIRTH);
 		if (found->selector.birth)
@@ -64,8 +66,9 @@ static json_t *new_override(const struct enabling *e, const struct found *found)
 	return override;
 }
 
-/* Of requests that overlap, the one that ends last decides, and one with no limit never ends. The
- * time counts from now, when the recording has started. */
+/* Sets the time limit, counting from now, when the recording has started. If requests overlap, the
+ * later end wins. If the target was being recorded without a limit, `unlimited` is its previous
+ * override, which is restored when the time is up. */
 static void limit_time(struct enabling *e, json_t *unlimited)
 {
 	double duration_s = json_number_value(parameter(e->rpc, "duration_s"));
@@ -125,7 +128,8 @@ static void on_found(void *enabling, const struct found *found)
 	target_save(t, false, on_saved, e);
 }
 
-/* Leaves in *configuration what would be asked of the target, or returns the error. */
+/* Validates the request. Returns an error reply, or NULL after storing in *config the configuration
+ * that the target would get. */
 static json_t *check(struct targets *targets, const char *name, const struct rpc *rpc,
 		     struct target_config *config)
 {

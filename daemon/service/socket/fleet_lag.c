@@ -20,8 +20,8 @@ struct fleet_lag {
 	struct alarm patience;
 	GArray *waiters;
 	struct fleet_cursor *cursor;
-	int root_fd;                /* For the job, */
-	struct fleet_cursor *fresh; /* and from it. */
+	int root_fd;                /* The job's input. */
+	struct fleet_cursor *fresh; /* The job's result. */
 };
 
 static void call_back(void *lag)
@@ -90,12 +90,14 @@ void fleet_lag_refresh(struct fleet_lag *f, done_fn *done, void *context)
 		lane_push(f->lane, &f->job);
 }
 
-/* What retention has taken counts as missed at once, also while no pusher runs. */
+/* Returns one target's lag. Slots that retention removed before they were sent count as missed at
+ * once, even while no pusher runs. */
 static json_t *lag_of(struct fleet_lag *f, const struct target *t)
 {
 	struct history_extent extent = writer_ledger(f->parts->writer, t->name).extent;
 	const struct fleet_place *place = fleet_cursor_place(f->cursor, t->name);
-	uint64_t next = place->next_slot <= extent.next_slot ? place->next_slot : 0; /* A reset. */
+	/* A cursor that is ahead of the history means that the target was reset. */
+	uint64_t next = place->next_slot <= extent.next_slot ? place->next_slot : 0;
 	uint64_t first = MAX(next, extent.has_slots ? extent.first_slot : extent.next_slot);
 	uint64_t n_pending = extent.has_slots ? MAX(extent.last_slot + 1, first) - first : 0;
 	return json_pack("{ss sf sI sI}", "name", t->name, "lag_s",

@@ -50,7 +50,8 @@ static void describe_interface(struct methods *m, struct rpc *rpc)
 			  : service_error("InterfaceNotFound", "interface", name));
 }
 
-/* The target that the call names. If there is none, the call has ended. */
+/* Returns the target that the RPC names. If there is none, ends the RPC with an error and returns
+ * NULL. */
 static struct target *find_target(struct methods *m, struct rpc *rpc)
 {
 	const char *name = string_of(rpc, "name");
@@ -70,7 +71,7 @@ static struct target *find_target(struct methods *m, struct rpc *rpc)
 	return NULL;
 }
 
-/* The call's context is the struct methods. */
+/* Replies to Status. `context` is the RPC, whose own context is the struct methods. */
 static void reply_with_status(void *context)
 {
 	struct rpc *rpc = context;
@@ -110,7 +111,7 @@ static void enable(struct methods *m, struct rpc *rpc)
 		rpc_end(rpc, varlink_errorf("Failed", "A target's name has " TARGET_NAME_RULE "."));
 }
 
-/* The call's context is the target. */
+/* Replies with a target's status. `context` is the RPC, whose own context is the target. */
 static void reply_with_target(void *context)
 {
 	struct rpc *rpc = context;
@@ -242,7 +243,7 @@ static const struct parameter unpin_parameters[] = {
 static const struct method {
 	const char *name;
 	void (*run)(struct methods *m, struct rpc *rpc);
-	const struct parameter *parameters; /* NULL: the helper checks them. */
+	const struct parameter *parameters; /* NULL if profd-query checks them. */
 	bool changes;
 } table[] = {
 	{SERVICE ".GetInfo", get_info, no_parameters},
@@ -266,8 +267,8 @@ static bool has_type(const json_t *value, json_type type)
 	return type == JSON_TRUE ? json_is_boolean(value) : json_typeof(value) == type;
 }
 
-/* The first that is missing, of another type, or unknown: a misspelt one must not pass for absent.
- */
+/* Returns the name of the first parameter that is missing, has the wrong type or is unknown, or
+ * else NULL. Unknown ones are refused so that a misspelt parameter is not taken as absent. */
 static const char *wrong_parameter(const struct parameter *expected, json_t *given)
 {
 	if (given && !json_is_null(given) && !json_is_object(given))

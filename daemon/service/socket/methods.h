@@ -1,4 +1,6 @@
-/* The socket's methods: who may call each, with what, and what it does. */
+/* Dispatches the RPCs on the daemon's socket. A table in methods.c gives each method its handler
+ * and its parameters, and says whether it changes anything. Only root and the daemon's own user may
+ * call the methods that do. */
 #pragma once
 
 #include "service/socket/count_calls.h"

@@ -20,7 +20,7 @@ static void request_free(struct request *r)
 }
 DEFINE_AUTO_FREE(request)
 
-/* NULL if the call has ended. */
+/* Parses the parameters. If they are invalid, ends the RPC with an error and returns NULL. */
 static struct request *read_request(const struct target *t, struct rpc *rpc)
 {
 	const json_t *last_slot = json_object_get(rpc->parameters, "last_slot");

@@ -1,4 +1,5 @@
-/* The methods Pin and Unpin. Each ends the call, once the disk has the change. */
+/* Implements the methods Pin and Unpin, which protect a range of slots from retention and release
+ * it again. Each ends its RPC once the change is on disk. */
 #pragma once
 
 #include "service/socket/server.h"

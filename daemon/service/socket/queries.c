@@ -9,7 +9,8 @@
 #include "base/os/file.h"
 #include "service/disk/symbol_saver.h"
 
-/* Names that are still being saved are worth a short wait. A report says which it lacks. */
+/* How long a query waits for symbol files that are still being saved. A report says which symbols
+ * it lacks. */
 #define NAMES_WAIT_NS (5 * NSEC_PER_SEC)
 
 struct query {
@@ -41,7 +42,8 @@ void queries_free(struct queries *all)
 	g_free(all);
 }
 
-/* A download may stall for far longer than queries wait. */
+/* Cancels the wait for symbol files. The waiter must be removed, because a download may stall for
+ * far longer than a query waits. */
 static void stop_waiting(struct query *q)
 {
 	alarm_clear(&q->patience);
@@ -89,7 +91,8 @@ static int spawn(struct query *q)
 	auto_close int call_fd = file_from_memory(text, strlen(text));
 	if (call_fd < 0)
 		return call_fd;
-	/* Not our own descriptor: listing a folder moves its position, which copies share. */
+	/* The child gets a newly opened descriptor. Listing a folder moves the file position, which
+	 * a duplicate would share with ours. */
 	auto_close int root_fd = openat(history_root_fd(writer_history(parts->writer)), ".",
 					O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	if (root_fd < 0)

@@ -10,7 +10,7 @@
 #define ACCEPT_AGAIN_NS (100 * NSEC_PER_MSEC)
 
 struct connection {
-	struct rpc rpc; /* Its message is NULL between calls. */
+	struct rpc rpc; /* Its message is NULL between RPCs. */
 	struct server *server;
 	GList link;
 	sd_event_source *source, *turn;
@@ -58,7 +58,8 @@ static void receive_input(struct connection *c)
 		c->input_ended = true;
 }
 
-/* Nothing that follows can be trusted to be a message. */
+/* Queues an error reply and stops reading, since the input that follows cannot be trusted to start
+ * at a message. */
 static void refuse(struct connection *c, json_t *error)
 {
 	varlink_put(c->output, error);
@@ -67,7 +68,8 @@ static void refuse(struct connection *c, json_t *error)
 	c->input_ended = true;
 }
 
-/* Returns whether there was a message. */
+/* Dispatches the next request in the input, or refuses it if it is malformed. Returns false if no
+ * whole request has arrived. */
 static bool start_call(struct connection *c)
 {
 	json_t *message;
@@ -90,12 +92,14 @@ static bool start_call(struct connection *c)
 static void wait_for(struct connection *c, uint32_t events)
 {
 	sd_event_source_set_io_events(c->source, events);
-	/* A hang-up is reported whatever is asked for. */
+	/* epoll reports a hang-up whichever events are requested, so the source is disabled once
+	 * the hang-up has been handled. */
 	bool is_told = c->gone && !events && !c->rpc.on_hangup;
 	sd_event_source_set_enabled(c->source, is_told ? SD_EVENT_OFF : SD_EVENT_ON);
 }
 
-/* Starts one call at most, so that a client with many cannot keep the event loop. */
+/* Advances the connection by one step. It starts at most one RPC, so that a client with many
+ * requests cannot monopolize the event loop. */
 static void serve(struct connection *c)
 {
 	send_output(c);
@@ -180,8 +184,8 @@ static void on_rested(void *server)
 	set_listening(server, SD_EVENT_ON);
 }
 
-/* A client that there is no descriptor or memory for stays in the queue, and the socket readable.
- */
+/* If there is no descriptor or memory for a client, it stays in the listen queue and the socket
+ * stays readable. Listening is then paused for a moment, or the event loop would spin. */
 static int accept_client(struct server *s, int listen_fd)
 {
 	int fd = accept4(listen_fd, NULL, NULL, SOCK_CLOEXEC);

@@ -1,5 +1,6 @@
-/* Varlink connections. Each has one call under way at a time, so replies come in order, and a
- * client that does not read its replies holds up only itself. */
+/* Serves the Varlink connections on the daemon's socket. A connection has one RPC in progress at a
+ * time, and its next request is not started until the previous reply has been sent. So replies come
+ * in order, and a client that does not read its replies holds up only itself. */
 #pragma once
 
 #include <sys/types.h>
@@ -9,39 +10,43 @@
 
 #define SERVER_MAX_REQUEST_BYTES (64 << 10)
 #define SERVER_MAX_CONNECTIONS_PER_USER 64
-/* Of users other than root, who can therefore always get in. */
+/* The limit for all users other than root together. Root has a separate limit of the same size, so
+ * other users cannot lock it out. */
 #define SERVER_MAX_CONNECTIONS 256
 
 struct rpc {
-	json_t *message; /* Parsed, it is many times its size: one that is kept for long is emptied.
-			  */
+	/* The request. Parsed JSON takes many times the size of its text, so a handler that keeps
+	 * the RPC for long should empty this object. */
+	json_t *message;
 	const char *method;
 	json_t *parameters; /* An object, or NULL. */
 	bool oneway;
 	uid_t uid;
-	int fd; /* The connection, which blocks. A helper may write replies to it. */
-	/* If set, it is called when the client has gone. The call has to be ended all the same. */
+	int fd; /* The connection, in blocking mode. A helper may write replies to it. */
+	/* If set, this is called when the client has disconnected. The RPC must still be ended. */
 	done_fn *on_hangup;
 	void *context;
 };
 
-/* It ends the call, now or later. */
+/* Handles an RPC. It must call rpc_end(), now or later. */
 typedef void server_fn(void *context, struct rpc *rpc);
 
-/* Ends the call, and takes over the reply; NULL if a helper has sent that. */
+/* Ends the RPC, and takes ownership of `reply`. Pass NULL if a helper has sent the reply. */
 void rpc_end(struct rpc *rpc, json_t *reply);
 
-/* Takes over the parameters of a reply that is not the last. It is sent if the call has `more`. */
+/* Sends a reply that is not the last, if the request has `more` set. Takes ownership of
+ * `parameters`. */
 void rpc_continue(struct rpc *rpc, json_t *parameters);
 
 struct server;
 
 struct server *server_new(sd_event *event, server_fn *dispatch, void *context);
-/* Every call has ended. */
+/* Every RPC must have ended. */
 void server_free(struct server *s);
 
-/* The descriptor is borrowed, and does not block. */
+/* Accepts clients on `fd`, which is borrowed and must be non-blocking. */
 int server_listen(struct server *s, int fd);
-/* Starts no more calls. Clients that connect from now on wait for the next daemon. */
+/* Stops accepting clients and starting RPCs. Clients that connect from now on wait for the next
+ * daemon. */
 void server_stop(struct server *s);
 bool server_is_idle(const struct server *s);

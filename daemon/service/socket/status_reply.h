@@ -1,4 +1,5 @@
-/* The Daemon and Target types of the interface. */
+/* Builds the JSON for the Daemon and Target types of the Varlink interface, which report the status
+ * of the daemon and of one target. */
 #pragma once
 
 #include "service/target/targets.h"

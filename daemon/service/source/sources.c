@@ -88,7 +88,8 @@ void sources_scan(struct sources *s, bool afresh)
 void sources_tick(struct sources *s)
 {
 	sampler_tick(s->sampler);
-	/* Attaching or detaching a hook patches the kernel's code, which interrupts every CPU. */
+	/* Attaching or detaching a hook patches the kernel's code, which interrupts every CPU. So
+	 * on a host with isolated CPUs, the wake-up hook is never switched off to save overhead. */
 	wait_source_tick(s->waits, sampler_has_isolated_cpus(s->sampler)
 					   ? 0
 					   : s->parts->settings->max_wakeups);

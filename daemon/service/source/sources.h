@@ -1,6 +1,6 @@
-/* All that records, behind one face: the BPF program, its reader, and a source for each kind of
- * sample. This is all that the engine knows of the kernel. A new source is a folder beside timer/
- * and wait/, which sources.c calls. */
+/* One interface to everything that produces samples: the BPF program, its reader, and a source for
+ * each kind of sample. The engine reaches the kernel only through this. To add a source, put a
+ * folder beside timer/ and wait/, and call it from sources.c. */
 #pragma once
 
 #include "service/sample/resolver.h"
@@ -9,27 +9,30 @@
 
 struct sources;
 
-/* Loads the BPF program. `intakes` has a place for each target's number, and is borrowed. On
+/* Loads the BPF program. `intakes` is an array indexed by target number, and is borrowed. On
  * failure *ret_error says why; the caller g_free()s it. */
 int sources_open(const struct daemon_parts *parts, struct intake *const *intakes,
 		 struct sources **ret, char **ret_error);
-/* Ends all sampling, after which no symbol file is asked for. Only sources_free() may follow. */
+/* Ends all sampling, after which no more symbol files are requested. Only sources_free() may be
+ * called afterwards. */
 void sources_stop(struct sources *s);
 void sources_free(struct sources *s);
 
-/* If it fails, the target needs nothing. */
+/* Sets what is sampled for the target. On failure the target's needs are reset to nothing. */
 int sources_set_needs(struct sources *s, unsigned target_id, struct sampling_needs needs);
 
-/* Takes in what BPF has sent. */
+/* Processes all records that BPF has sent so far. */
 void sources_drain(struct sources *s);
-/* The same, with the threads that are waiting now. With `afresh`, their stacks are taken again. */
+/* Like sources_drain(), but also scans for the threads that are waiting now. With `afresh`, even
+ * the stacks that an earlier scan captured are captured again. */
 void sources_scan(struct sources *s, bool afresh);
-/* To be called once a slot, after it has ended. */
+/* Does the sources' periodic work. Call it after each slot boundary. */
 void sources_tick(struct sources *s);
 
-/* The target's samples that have found no room in the ring so far. */
+/* Returns how many of the target's samples have been lost so far because the ring was full. */
 uint64_t sources_count_lost(const struct sources *s, unsigned target_id);
-/* Gives sentences on what the target's slot lacks, each once. */
+/* Stores in `ret` up to two notes on what the target's slot is missing. The caller sets both to
+ * NULL first. A lack of processes is reported once each time that it occurs. */
 void sources_take_notes(struct sources *s, unsigned target_id, const char *ret[static 2]);
 
 struct program *sources_program(struct sources *s);

@@ -16,7 +16,7 @@ static bool is_valid(const json_t *override)
 	return json_is_object(override) && target_config_override(&config, override, &error) == 0;
 }
 
-/* Returns whether all were valid. */
+/* Copies the valid overrides from `targets` to `valid`. Returns whether all were valid. */
 static bool keep_valid(json_t *targets, json_t *valid)
 {
 	const char *name;

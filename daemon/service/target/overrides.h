@@ -1,10 +1,11 @@
-/* The file in which what profctl has asked for outlasts the daemon. docs/protocol.md describes it.
- */
+/* Reads and encodes overrides.json, the file that keeps changes made with profctl across restarts
+ * of the daemon. docs/protocol.md describes the format. */
 #pragma once
 
 #include "service/target/target_config.h"
 
-/* An object of overrides by target, each of which target_config_override() accepts. A damaged file
- * is set aside, with a warning. -EPROTONOSUPPORT: it was written by a newer version. */
+/* Sets *ret to a JSON object that maps target names to overrides, all of which
+ * target_config_override() accepts. If the file is damaged, its valid overrides are loaded, and a
+ * copy is kept with a warning. Returns -EPROTONOSUPPORT if a newer version wrote the file. */
 int overrides_load(int root_fd, json_t **ret);
 GBytes *overrides_encode(json_t *overrides);

@@ -6,8 +6,9 @@
 int recording_set_sampling(struct recording *r, bool sampling)
 {
 	r->sampling = sampling && !r->config.paused;
-	/* A stack that was copied counts only if BPF could have told of the thread's waking
-	 * meanwhile. */
+	/* The scheduler hooks stay on while a slot awaits the stacks of waiting threads. A copied
+	 * stack can be trusted only if BPF would have reported the thread waking up during the
+	 * copy. */
 	bool wall = (r->sampling && r->config.wall) || intake_awaits_stacks(&r->intake);
 	struct sampling_needs needs = {
 		r->sampling || wall ? r->config.frequency_hz : 0, r->config.unwind,
@@ -15,7 +16,8 @@ int recording_set_sampling(struct recording *r, bool sampling)
 	return engine_set_needs(r->engine, &r->intake, needs);
 }
 
-/* Gives up what only slots that are out by now have needed. */
+/* Switches off what was needed only by slots that have gone to the writer. After the last slot, it
+ * also gives back the target's number. */
 static void on_lightened(void *recording)
 {
 	struct recording *r = recording;
@@ -59,11 +61,13 @@ static void break_tap(struct recording *r)
 		r->intake.tap->on_break(r->intake.tap->context);
 }
 
-/* A recording that never got going leaves no slot. */
+/* Stops the recording. Unless it `has_begun`, its open slot is discarded, so that a failed start
+ * leaves no slot. */
 static void stop(struct recording *r, bool has_begun)
 {
 	g_clear_pointer(&r->intake.selection, selection_free);
-	/* What it has sent last would make its processes members of the next selection. */
+	/* Drain now, or the last records that BPF sent for this selection would make its processes
+	 * members of the next one. */
 	engine_drain(r->engine);
 	if (has_begun || !intake_abandon(&r->intake))
 		engine_end_slot(r->engine, &r->intake, false);
@@ -80,7 +84,8 @@ static bool same_threads(char *const *a, char *const *b)
 	return a && b ? g_strv_equal((const char *const *)a, (const char *const *)b) : a == b;
 }
 
-/* A slot has one period and one choice of threads, and has waits throughout or not at all. */
+/* Returns whether changing the configuration from `a` to `b` must end the open slot. A slot has one
+ * sampling period and one thread filter, and records waits either throughout or not at all. */
 static bool needs_new_slot(const struct target_config *a, const struct target_config *b)
 {
 	return a->frequency_hz != b->frequency_hz || !same_threads(a->threads, b->threads) ||
@@ -148,7 +153,7 @@ void recording_keep_symbols(struct recording *r, bool keeps)
 	r->intake.keeps_symbols = keeps;
 }
 
-/* Pauses the target for a reset, or with NULL lets it go on. */
+/* Pauses the target for a reset, or resumes it if `done` is NULL. */
 static void set_resetting(struct recording *r, writer_fn *done)
 {
 	engine_catch_up(r->engine, &r->intake);
@@ -179,8 +184,9 @@ static void on_settled_for_reset(void *recording)
 	writer_reset(r->parts->writer, r->intake.series.target, on_reset, r);
 }
 
-/* The slots that have ended are written first, or one that was on its way would outlive the reset.
- * Later ones are held back until it is over. */
+/* The slots that have ended are written before the history is deleted. Otherwise one that was still
+ * pending would be written afterwards and survive the reset. The series' gate holds back later
+ * slots until the reset is over. */
 int recording_reset(struct recording *r, writer_fn *done, void *context)
 {
 	if (r->reset_done)

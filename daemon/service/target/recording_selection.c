@@ -1,12 +1,15 @@
-/* Ties a recording to the processes that its selector stands for, as they come and go. */
+/* Keeps a recording tied to the processes that its selector matches, as they come and go. The
+ * selector is looked up on a thread, and the result is opened as a selection. What a selector
+ * stands for can change, so after each slot this file decides whether to look it up again. */
 #include "base/clock.h"
 #include "service/select/unit.h"
 #include "service/target/recording_state.h"
 
-/* In case a unit has moved to another slice, a cgroup has turned up in a v1 hierarchy, or a symlink
- * has come into a program's path. */
+/* How often a selector is looked up again, in case a unit has moved to another slice, a cgroup has
+ * appeared in a v1 hierarchy, or a program's path has gained a symlink. */
 #define LOOK_AGAIN_NS (10 * NSEC_PER_SEC)
-/* A deploy points a symlink at the new release while the old one still runs. */
+/* The shorter interval for a program whose path has a symlink. A deploy points the link at the new
+ * release while the old one still runs. */
 #define FOLLOW_LINK_NS (900 * NSEC_PER_MSEC)
 
 bool recording_may_match(const struct recording *r)
@@ -96,7 +99,8 @@ void recording_look_up(struct recording *r)
 	r->looking = true;
 }
 
-/* UINT64_MAX if what the selector stands for cannot change. */
+/* Returns the interval between lookups of the selector, or UINT64_MAX if there is no need for
+ * another. */
 static uint64_t look_gap_ns(const struct recording *r)
 {
 	const struct selector *s = &r->config.selector;
@@ -123,7 +127,8 @@ void recording_follow_selection(void *recording)
 		recording_set_problem(
 			r, g_strdup_printf("Process %s has ended.", r->config.selector.value));
 	} else if (!r->sampling && !r->config.paused && intake_is_present(&r->intake)) {
-		/* The news of a descendant was still in the ring when the process ended. */
+		/* The selected process has exited, but it has a descendant whose record was still
+		 * in the ring at that time. */
 		if (recording_set_sampling(r, true) == 0)
 			recording_set_problem(r, NULL);
 	}

@@ -1,4 +1,4 @@
-/* What the files behind recording.h share. */
+/* The private state of a recording, shared by recording.c and recording_selection.c. */
 #pragma once
 
 #include "service/target/recording.h"
@@ -7,26 +7,29 @@ struct recording {
 	const struct daemon_parts *parts;
 	struct engine *engine;
 	struct target_config config;
-	struct intake
-		intake; /* We own its selection, which is NULL until a lookup has succeeded. */
+	/* The recording owns intake.selection, which is NULL until a lookup has succeeded. */
+	struct intake intake;
 	bool looking, sampling;
 	uint64_t looked_ns;
 	uint64_t bound_ns; /* When the selection was opened. */
 	char *problem;
 
-	writer_fn *reset_done; /* While the history is being deleted. */
+	writer_fn *reset_done; /* Set while the history is being deleted. */
 	void *reset_context;
 };
 
 /* recording.c */
 int recording_set_sampling(struct recording *r, bool sampling);
-/* Takes over `problem`, which may be NULL. */
+/* Takes ownership of `problem`, which may be NULL, and logs it if it is new. */
 void recording_set_problem(struct recording *r, char *problem);
 
 /* recording_selection.c */
 void recording_look_up(struct recording *r);
+/* Opens or updates the selection from the result of a lookup. A lookup that failed is not an error
+ * here: the recording goes on waiting. */
 int recording_bind_selection(struct recording *r, const struct found *found);
-/* A pid whose processes have all ended can never match again. */
+/* Returns false for a pid selector whose processes have all exited, since it can never match
+ * again. */
 bool recording_may_match(const struct recording *r);
-/* After each slot: notices that what is selected has ended, come back or moved. */
+/* Called after each slot, to notice that what is selected has ended, come back or moved. */
 done_fn recording_follow_selection;

@@ -47,7 +47,8 @@ static int find_word(const char *const words[], const json_t *value)
 	return -1;
 }
 
-/* Each returns NULL, or what is wrong with the value. */
+/* Reads one key of an override. Returns NULL, or a message on what is wrong with the value, which
+ * the caller g_free()s. */
 typedef char *field_reader(struct target_config *w, const json_t *value);
 
 static char *read_flag(bool *flag, const json_t *value)

@@ -1,5 +1,6 @@
-/* What is asked of one target: the settings file's entry with profctl's override on top. An
- * override is a JSON object with the parameters of Enable, and the keys below. */
+/* The configuration of one target: its entry in the settings file, with profctl's override applied
+ * on top. An override is a JSON object with the parameters of the Enable method and the keys
+ * below. */
 #pragma once
 
 #include <jansson.h>
@@ -10,9 +11,10 @@
 
 #define OVERRIDE_ENABLED "enabled"
 #define OVERRIDE_PAUSED "paused"
-#define OVERRIDE_BIRTH "birth"           /* Tells a pid's process from a later one with that pid. */
-#define OVERRIDE_UNTIL "until_ns"        /* Since 1970. */
-#define OVERRIDE_AFTERWARDS "afterwards" /* The override that holds from then on. */
+/* Distinguishes the selected process from a later one with the same pid. */
+#define OVERRIDE_BIRTH "birth"
+#define OVERRIDE_UNTIL "until_ns"        /* The time limit, in ns since 1970. */
+#define OVERRIDE_AFTERWARDS "afterwards" /* The override that applies after that time. */
 
 #define OVERRIDE_MAX_THREADS SETTINGS_MAX_ITEMS
 
@@ -21,9 +23,9 @@ struct target_config {
 	struct selector selector;
 	unsigned frequency_hz;
 	enum unwind_mode unwind;
-	char **threads;           /* NULL for all. */
+	char **threads;           /* The threads to record, or NULL for all. */
 	int64_t until_ns;         /* 0: no limit. */
-	char launcher[COMM_SIZE]; /* Or "". */
+	char launcher[COMM_SIZE]; /* The name of threads to leave out, or "". */
 };
 
 void target_config_init(struct target_config *w, const struct settings *settings,
@@ -32,6 +34,6 @@ void target_config_clear(struct target_config *w);
 void target_config_copy(struct target_config *to, const struct target_config *from);
 #define auto_target_config __attribute__((cleanup(target_config_clear))) struct target_config
 
-/* Changes what the override names. On failure *ret_error says what is wrong; the caller g_free()s
- * it. */
+/* Changes the fields that the override names. On failure *ret_error says what is wrong; the caller
+ * g_free()s it. */
 int target_config_override(struct target_config *w, const json_t *override, char **ret_error);

@@ -5,7 +5,7 @@
 #include "service/target/overrides.h"
 #include "store/folder/layout.h"
 
-/* Somebody who waits for a target. */
+/* A pending target_save(). */
 struct save_request {
 	struct target *target;
 	bool with_slots;
@@ -23,7 +23,8 @@ json_t *target_override(const struct target *t)
 	return override_of(t) ? json_deep_copy(override_of(t)) : json_object();
 }
 
-/* The time limit is stored by the wall clock, but a step of that clock does not move it. */
+/* The time limit is stored as a wall-clock time, but the alarm runs on the monotonic clock, so a
+ * step of the wall clock does not move it. */
 static void set_expiry(struct target *t, int64_t until_ns)
 {
 	if (!until_ns) {
@@ -35,6 +36,8 @@ static void set_expiry(struct target *t, int64_t until_ns)
 	}
 }
 
+/* Computes the target's configuration from the settings and its override, and applies it to the
+ * recording. */
 static int apply(struct target *t, const struct found *found)
 {
 	const struct settings *settings = t->all->parts->settings;
@@ -178,7 +181,9 @@ static void on_pid_found(void *target, const struct found *found)
 		json_object_set_new(override_of(t), OVERRIDE_ENABLED, json_false());
 }
 
-/* Brings an override up to date with what has happened while the daemon was down. */
+/* Updates an override for what happened while the daemon was down: its time limit may have passed,
+ * or its process may have exited. The override of a disabled target with no settings and no history
+ * is dropped. */
 static void revive(struct target *t)
 {
 	auto_target_config config = {0};

@@ -1,5 +1,7 @@
-/* The targets by name: those in the settings, those that profctl has enabled, and those of which
- * only history is left. Keeps each one's recording in step with what is asked of it. */
+/* The table of targets, by name. It has those in the settings file, those that profctl has enabled,
+ * and those of which only history is left. This module works out each target's configuration from
+ * the settings and its override, applies that to the target's recording, and enforces time
+ * limits. */
 #pragma once
 
 #include "service/target/recording.h"
@@ -28,22 +30,27 @@ int targets_open(const struct daemon_parts *parts, struct engine *engine, struct
 void targets_free(struct targets *all);
 /* Passes what systemd announces on to each target. */
 void targets_hear(struct targets *all, const struct unit_news *news);
-/* Follows new settings. */
+/* Applies the current settings to every target, and adds the targets that are new in them. */
 void targets_configure(struct targets *all);
-/* Stops every recording for good, and calls back when all is on disk. */
+/* Stops every recording permanently, and calls `done` when all slots have been written. */
 void targets_stop(struct targets *all, done_fn *done, void *context);
 
-/* NULL unless it has settings, an override or history. */
+/* Returns the target, or NULL if it has neither a selector (from the settings or an override) nor
+ * any history. */
 struct target *targets_find(struct targets *all, const char *name);
+/* Returns the target of that name, creating it if necessary. */
 struct target *targets_add(struct targets *all, const char *name);
-/* Those that targets_find() finds, by name. The caller unrefs the array. */
+/* Returns the targets that targets_find() would find, sorted by name. The caller unrefs the
+ * array. */
 GPtrArray *targets_list(struct targets *all);
 
-/* A copy, empty if there is none. */
+/* Returns a copy of the target's override, or an empty object if it has none. */
 json_t *target_override(const struct target *t);
-/* The same, as it would be after `profctl disable`. */
+/* Returns a copy of the override as it would be after `profctl disable`. */
 json_t *target_disabled_override(const struct target *t);
-/* Takes over a valid override, and acts on it. `found` is as for recording_set(). */
+/* Takes ownership of `override`, which must be valid, and applies it. `found` is as for
+ * recording_set(). */
 int target_set_override(struct target *t, json_t *override, const struct found *found);
-/* Calls back when the overrides, and the target's slots that have ended, are on disk. */
+/* Writes the overrides file and then calls `done`. If `with_slots`, it also waits until the
+ * target's slots that have ended are written. Otherwise `done` may be NULL. */
 void target_save(struct target *t, bool with_slots, done_fn *done, void *context);

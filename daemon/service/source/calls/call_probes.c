@@ -7,7 +7,8 @@
 #include "track/calls/call_spots.h"
 #include "track/files/trouble.h"
 
-/* So that new processes and tracers are still noticed while many probes have to go. */
+/* Removing a probe is slow. This limit ensures that new processes and tracers are still noticed
+ * while many probes have to be removed. */
 #define MAX_REMOVALS_A_ROUND 4
 
 /* One probe in one process. */
@@ -22,7 +23,7 @@ struct call_probes {
 	struct call_counter *counter;
 	const struct call_plan *plan;
 	struct call_roster roster;
-	uint64_t last_first_serial; /* Of the processes in the first listing. */
+	uint64_t last_first_serial; /* The highest serial in the first listing. */
 	GArray *placed;             /* struct placed */
 	GArray *guards;             /* int */
 	GHashTable *debugged;       /* The pids that are being traced, and may have seen a probe. */
@@ -83,7 +84,8 @@ static struct placed *placed_at(const struct call_probes *p, guint index)
 	return &g_array_index(p->placed, struct placed, index);
 }
 
-/* Any of its earlier programs count too, unless `serial` is the one to leave out. */
+/* Returns whether the process has probes, including those of programs that it ran before an exec.
+ * The probes of `serial` are ignored; pass 0 to ignore none. */
 static bool has_probes(const struct call_probes *p, uint32_t pid, uint64_t serial)
 {
 	for (guint i = 0; i < p->placed->len; i++)
@@ -92,7 +94,8 @@ static bool has_probes(const struct call_probes *p, uint32_t pid, uint64_t seria
 	return false;
 }
 
-/* A child has its parent's breakpoints until it runs into them. */
+/* Returns whether the task's code may contain our breakpoints. It need not have probes of its own
+ * for that: a child keeps its parent's breakpoints until it hits them. */
 static bool may_have_breakpoints(const struct call_probes *p, const struct call_task *task)
 {
 	const struct call_process *known = call_roster_find(&p->roster, task->pid);
@@ -121,7 +124,8 @@ static int list(struct call_probes *p, GArray **ret)
 	return 0;
 }
 
-/* In doubt, it is. */
+/* Returns whether a process that may have seen a probe is being traced. Also returns true if the
+ * processes cannot be listed. */
 static bool is_debugged(struct call_probes *p)
 {
 	g_autoptr(GArray) tasks = NULL;
@@ -154,7 +158,8 @@ static struct uprobe_place place_of(const struct call_probes *p, const struct pl
 	return (struct uprobe_place){placed->file_fd, probe->offset, probe->semaphore};
 }
 
-/* Returns the event's descriptor, or -ENOEXEC if no breakpoint came of it. */
+/* Opens the uprobe event and returns its descriptor, or -ENOEXEC if no breakpoint appeared in the
+ * process's code. */
 static int open_event(const struct call_probes *p, const struct placed *placed)
 {
 	struct uprobe_place place = place_of(p, placed);
@@ -190,7 +195,8 @@ static void remove_placed(struct call_probes *p, guint index)
 	if (was_debugged)
 		add_guard(p, placed);
 	close_fd(&placed->link_fd);
-	/* Closing is slow enough for a debugger to come and read the breakpoint meanwhile. */
+	/* Closing is slow enough for a debugger to attach and read the breakpoint meanwhile. If one
+	 * has, put the probe back for long enough to add a guard. */
 	if (!was_debugged && is_debugged(p) && is_current(p, placed)) {
 		auto_close int fd = open_event(p, placed);
 		if (fd >= 0)
@@ -219,7 +225,8 @@ void call_probes_release_guards(struct call_probes *p)
 		g_array_set_size(p->guards, 0);
 }
 
-/* Returns 0, or why there can be no probe when there are so many others. */
+/* Returns 0 if a probe can go at the spot, given that `n_placed` are in place already. Otherwise
+ * returns the error for explain_failure(). */
 static int check_spot(const struct call_task *task, const struct call_spot *spot, guint n_placed)
 {
 	if (task->is_traced)
@@ -279,7 +286,9 @@ static char *explain_failure(const struct call_task *task, const struct call_pro
 			       probe->name, probe->file->path, g_strerror(-error));
 }
 
-/* If not, it runs a build of that file which came after the start, and was never searched. */
+/* Returns whether the process has a probe in a file with the same name as the file of probe
+ * `index`. If not, it runs a build of that file which appeared after the count began, and which was
+ * never searched for functions. */
 static bool has_probe_in_namesake(const struct call_probes *p, const struct call_process *process,
 				  guint index)
 {
@@ -299,7 +308,8 @@ static void examine(struct call_probes *p, struct call_process *process, struct 
 	int error = call_spots_find(p->plan, (pid_t)task->pid, (pid_t)task->tid, process->probed,
 				    &spots);
 	if (error < 0) {
-		/* Without trouble it is probably ending. If not, the next round fails too. */
+		/* Unless the error is a temporary one, the process is probably exiting. If it is
+		 * not, the next round fails too and reports the gap. */
 		process->has_gap |= !process->examined_pages || trouble_is(error);
 		process->examined_pages = 0;
 		return;
@@ -330,7 +340,8 @@ static void follow_process(struct call_probes *p, struct call_process *process,
 	const struct call_task *task = &process->task;
 	if (task->is_traced && has_probes(p, task->pid, 0) && !c->danger)
 		c->danger = explain_tracer(task);
-	/* While the probes of its last program are there, new ones would count its calls twice. */
+	/* While the probes from before its exec remain, new probes would count the process's calls
+	 * twice. */
 	bool is_ready = process->is_settled && !has_probes(p, task->pid, process->serial);
 	if (is_ready && !c->danger && process->examined_pages != task->n_code_pages)
 		examine(p, process, c);

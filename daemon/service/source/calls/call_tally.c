@@ -3,7 +3,8 @@
 #include "base/text/call_glob.h"
 #include "store/slot/call_notes.h"
 
-/* What a hit is taken to cost: as in a virtual machine, where traps are dearest. */
+/* The estimated cost of one hit of a probe. The figures are for a virtual machine, where traps are
+ * most expensive. */
 #define EMULATED_HIT_NS 1500
 #define INTERPRETER_HIT_NS 3000
 #define STEPPED_HIT_NS 12000

@@ -9,7 +9,7 @@
 #include "kernel/timer/timers.h"
 #include "service/loop/alarm.h"
 
-/* perf allows a sample for each tick of the scheduler, whatever its limit. */
+/* perf allows one sample for each scheduler tick, however low its rate limit is. */
 #define NEVER_THROTTLED_HZ 100
 #define ISOLATION_SCAN_NS (5 * NSEC_PER_SEC)
 
@@ -22,17 +22,19 @@ struct sampler {
 	struct cpus cpus;
 	struct timers *timers;
 	struct alarm next_beat;
-	struct isolation *isolation; /* While any target is sampled. */
+	struct isolation *isolation; /* NULL unless a target is being sampled. */
 	sd_event_source *arrivals;
-	struct alarm first_scan; /* For a new target, which gets its processes after it has said
-				    what it needs. */
+	/* Defers the scan of isolated CPUs for a new target, which gets its processes only after it
+	 * has set its sampling needs. */
+	struct alarm first_scan;
 	uint64_t scanned_ns;
-	bool was_late; /* In this slot, to an isolated CPU. */
+	/* In this slot, a target's thread was found on an isolated CPU whose timer was off. */
+	bool was_late;
 	sd_event_source *hotplug;
 	uint64_t suspended_ns;
 	unsigned frequency_hz;
 	bool is_throttled;
-	bool failed; /* To open the timers after a change of CPUs. */
+	bool failed; /* The timers could not be reopened after a change of CPUs. */
 };
 
 static void on_beat_end(void *sampler);
@@ -82,7 +84,8 @@ static int on_device(sd_event_source *source, int fd, uint32_t events, void *sam
 	return 0;
 }
 
-/* A container may hear of no devices. It still notices a changed list of CPUs, at the next slot. */
+/* Listens for CPU hotplug events. A container may receive no device events, but sampler_tick()
+ * still notices a changed list of CPUs at the next slot. */
 static void watch_hotplug(struct sampler *s)
 {
 	hotplug_was_suspended(&s->suspended_ns);
@@ -129,7 +132,8 @@ static int watch_isolation(struct sampler *s)
 	return MIN(r, 0);
 }
 
-/* Returns the period that the timers must now be given. */
+/* Draws a new random timer period (kernel/timer/beat.h), and schedules the next draw. Returns the
+ * period, which the caller must give to the timers. */
 static uint64_t begin_beat(struct sampler *s)
 {
 	struct beat beat = beat_draw(s->frequency_hz, s->cpus.online->len);
@@ -153,7 +157,7 @@ static void stop_timers(struct sampler *s)
 	reader_follow(s->reader, NULL);
 }
 
-/* The side band comes first, so that no sample is older than it. */
+/* The side band is opened before the timers, so that no sample is older than it. */
 static int start_timers(struct sampler *s)
 {
 	g_clear_pointer(&s->timers, timers_free);
@@ -169,7 +173,8 @@ static int start_timers(struct sampler *s)
 	return 0;
 }
 
-/* The kernel lowers its limit by itself when anyone's sampling takes too long. */
+/* The kernel lowers kernel.perf_event_max_sample_rate by itself when any program's sampling takes
+ * too long, so this is checked in every slot. */
 static void check_throttling(struct sampler *s)
 {
 	s->is_throttled = s->frequency_hz > NEVER_THROTTLED_HZ &&

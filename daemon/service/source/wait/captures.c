@@ -1,3 +1,14 @@
+/* A capture has three steps. First the resolver inspects the process, which shows whether it has a
+ * runtime whose stack must be walked too. Then a thread of the lane copies the stack, since reading
+ * another process's memory can block. Last, the copy goes to the reader as if it were a sample from
+ * the ring.
+ *
+ * The thread is not stopped for the copy, so it may wake up and change its stack meanwhile. The
+ * ring is therefore drained before each delivery: if the wait has ended, that is known by then, and
+ * open_waits_begin() discards the stack.
+ *
+ * A capture that is not done within BACKLOG_MAX_WAIT_NS is delivered without a copy, so that its
+ * slots can be written. Memory is bounded by telling BPF how many more stacks it may send. */
 #include "service/source/wait/captures.h"
 
 #include "kernel/waits.h"
@@ -8,10 +19,10 @@
 #include "service/source/wait/waiting_stack.h"
 #include "track/files/foreign.h"
 
-/* Each has a copy of a stack in memory. */
+/* The most captures in the lane at once. Each holds a copy of a stack in memory. */
 #define MAX_COPYING 32
-/* What a thread takes until its stack is recorded: in the scan's output, here, and as an open wait.
- */
+/* The memory that a thread needs until its stack is recorded: in the scan's output, here, and as an
+ * open wait. */
 #define THREAD_BYTES 1440
 
 struct capture {
@@ -39,8 +50,8 @@ struct captures {
 	struct reader *reader;
 	size_t max_undone;
 	struct lane *lane;
-	GQueue undone; /* Oldest first. */
-	GQueue ready;  /* For the lane. */
+	GQueue undone; /* The captures not yet delivered, oldest first. */
+	GQueue ready;  /* The captures that are waiting for room in the lane. */
 	struct alarm deadline;
 };
 
@@ -66,7 +77,8 @@ static void set_deadline(struct captures *all)
 		alarm_clear(&all->deadline);
 }
 
-/* The ring has just been drained, so a wait that has ended since the scan is known to have. */
+/* Hands the sample to the reader, and releases the drafts. The ring must just have been drained, so
+ * that a wait which has ended since the scan is known to have ended. */
 static void deliver(struct capture *c, bool with_copy)
 {
 	struct captures *all = c->all;
@@ -97,7 +109,8 @@ static void deliver(struct capture *c, bool with_copy)
 		draft_release(drafts->pdata[i]);
 }
 
-/* A process can keep whoever reads its memory waiting for ever. */
+/* Delivers the overdue captures without a copy of the stack. A process can block a reader of its
+ * memory for ever. */
 static void on_deadline(void *captures)
 {
 	struct captures *all = captures;
@@ -116,7 +129,7 @@ static void run_capture(struct lane_job *job)
 	struct capture *c = (struct capture *)job;
 	c->copy = waiting_stack_copy(&c->thread, foreign_read_memory);
 	c->descriptions = g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref);
-	/* The copy has shown that the process's memory is not locked. */
+	/* The successful copy has shown that reading the process's memory does not block. */
 	if (c->has_walker && c->copy)
 		c->beside = host_walker_run(&c->runtime, c->runtime_epoch, &c->thread,
 					    c->is_on_server ? foreign_read_memory : NULL,
@@ -141,7 +154,7 @@ static void finish_capture(struct lane_job *job)
 	start_copying(all);
 }
 
-/* Only now is it known which runtime the process has. */
+/* Called when the process has been inspected. Only then is it known which runtime it has. */
 static void on_prepared(void *capture, struct process *process)
 {
 	struct capture *c = capture;

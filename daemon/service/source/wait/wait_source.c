@@ -11,7 +11,7 @@ struct wait_source {
 	struct intake *const *intakes;
 	const struct cpus *cpus;
 	struct captures *captures;
-	struct waits *waits; /* NULL until a target first wants them. */
+	struct waits *waits; /* NULL until a target first records off-CPU time. */
 	bool is_following;
 };
 
@@ -63,6 +63,8 @@ static const struct waiting_thread *thread_at(const GByteArray *threads, size_t 
 				     : NULL;
 }
 
+/* Starts capturing the thread's stack. Holding the oldest draft of each target is enough, because
+ * drafts are handed on in order. */
 static void capture(struct wait_source *w, const struct waiting_thread *thread)
 {
 	GPtrArray *drafts = g_ptr_array_new();
@@ -72,7 +74,8 @@ static void capture(struct wait_source *w, const struct waiting_thread *thread)
 	captures_start(w->captures, thread, drafts);
 }
 
-/* A wait that the scan has not found had ended before it, and so is in the ring. */
+/* The order matters: scan, drain, sweep. A wait that the scan no longer finds had ended before the
+ * scan, so its record is in the ring, and is processed before the wait is forgotten. */
 void wait_source_scan(struct wait_source *w, bool afresh)
 {
 	g_autoptr(GByteArray) threads = g_byte_array_new();
@@ -92,7 +95,8 @@ void wait_source_scan(struct wait_source *w, bool afresh)
 				open_waits_see(&w->intakes[id]->waits, t, now_ns);
 	reader_drain(w->reader);
 
-	/* A disabled target has no threads left to find, but its last slots may not be out yet. */
+	/* The scan finds no threads of a disabled target, but its last slots may still need their
+	 * open waits. So only targets with an open slot are swept. */
 	for (unsigned id = 0; id < MAX_TARGETS; id++)
 		if (w->intakes[id] && intake_is_open(w->intakes[id]))
 			open_waits_sweep(&w->intakes[id]->waits, now_ns);

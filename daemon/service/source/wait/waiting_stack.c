@@ -1,6 +1,6 @@
 #include "service/source/wait/waiting_stack.h"
 
-/* How much to take of a stack whose end is unknown. */
+/* How many pages to copy of a stack whose top is unknown. */
 #define GUESS_PAGES 16
 
 static struct copy_range range_of(uint64_t start, uint64_t end, uint64_t max_pages)
@@ -18,7 +18,8 @@ static void choose_ranges(const struct waiting_stack *thread, struct copy_range 
 		ranges[0] = range_of(sp - RED_ZONE, top, COPY_MAX_PAGES);
 		return;
 	}
-	/* It is on another stack, that of a signal handler or a coroutine, and may lead back. */
+	/* The thread is on another stack, that of a signal handler or a coroutine. Unwinding may
+	 * lead back to its own stack, so the top of that is copied too. */
 	ranges[0] = range_of(sp - RED_ZONE, sp + guess, GUESS_PAGES);
 	ranges[1] = range_of(thread->stack_top - guess, thread->stack_top, GUESS_PAGES + 1);
 }
@@ -32,7 +33,7 @@ GBytes *waiting_stack_copy(const struct waiting_stack *thread, memory_read_fn *r
 	g_autofree char *copy = g_malloc0(size);
 	uint64_t first = 0;
 	for (const struct copy_range *r = head.ranges; r < head.ranges + 2; first += r++->n_pages)
-		/* Each turn ends at a page that cannot be read, which is passed over. */
+		/* Each read stops at an unreadable page, which the loop then skips. */
 		for (uint64_t i = 0; i < r->n_pages; i++) {
 			ssize_t n = read_memory(
 				(pid_t)thread->record.pid, (pid_t)thread->record.tid,

@@ -12,14 +12,14 @@
 #define TAG_SIZE 4
 #define HEADERS_CRC_OFFSET 12
 #define SECTION_HEADER_SIZE 16
-/* Below this, zstd's own framing eats the gain. */
+/* Below this size, zstd's framing costs more than compression saves. */
 #define MIN_COMPRESSED_SIZE 64
 
 struct section {
 	const uint8_t *header; /* Starts with the tag. */
 	const uint8_t *stored;
 	uint32_t stored_size;
-	uint32_t inflated_size; /* 0: stored plain. */
+	uint32_t inflated_size; /* 0 if the content is not compressed. */
 	uint32_t crc;
 };
 
@@ -60,7 +60,7 @@ void sections_add(GByteArray *file, const char *tag, const GByteArray *content, 
 
 	g_autofree void *compressed = NULL;
 	if (level != SECTION_PLAIN && content->len >= MIN_COMPRESSED_SIZE) {
-		/* The one-shot call sizes its context to the input, and keeps none of it. */
+		/* The one-shot call sizes zstd's context to the input, and frees it afterwards. */
 		size_t room = content->len - 1;
 		compressed = g_malloc(room);
 		size_t size = ZSTD_compress(compressed, room, content->data, content->len, level);

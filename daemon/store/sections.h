@@ -1,7 +1,9 @@
-/* The container of slot files and symbol files: a magic, a version, and a row of tagged sections.
- * Each section is compressed and checksummed by itself, so a reader pays only for those that it
- * asks for and never sees a tag that it does not know. A tag may repeat. docs/file-format.md gives
- * the bytes. */
+/* The container format of packs, pins and the other binary files in a target's folder, except
+ * symbol files. A file is a magic, a version, and a series of tagged sections.
+ *
+ * Each section is compressed and checksummed separately, so a reader pays only for the sections
+ * that it asks for, and never sees a tag that it does not know. A tag may repeat.
+ * docs/file-format.md gives the bytes. */
 #pragma once
 
 #include <glib.h>
@@ -12,7 +14,7 @@
 
 struct sections_format {
 	const char *magic; /* 8 characters. */
-	uint32_t version;  /* The one that we write, and the newest that we read. From 1. */
+	uint32_t version;  /* The version that we write, and the newest that we read. At least 1. */
 };
 
 /* Values for `level`. Any other zstd level works too. */
@@ -28,7 +30,8 @@ GBytes *sections_finish(GByteArray *file);
 struct sections;
 
 /* Checks the header and every section's tag and sizes, but no content. Keeps a reference to
- * `bytes`. -EBADMSG: cut, damaged or of another format. -EPROTONOSUPPORT: a newer version. */
+ * `bytes`. Returns -EBADMSG if the file is truncated, damaged or of another format, and
+ * -EPROTONOSUPPORT if it is of a newer version. */
 int sections_open(GBytes *bytes, const struct sections_format *format, struct sections **ret);
 void sections_free(struct sections *s);
 DEFINE_AUTO_FREE(sections)
@@ -37,8 +40,8 @@ uint32_t sections_version(const struct sections *s);
 size_t sections_count(const struct sections *s, const char *tag);
 /* Whether every section with that tag has the right checksum. */
 bool sections_intact(const struct sections *s, const char *tag);
-/* The content of the nth section with that tag, counting from 0; the caller unrefs it. -EBADMSG if
- * it is absent, damaged or would be larger than max_size. */
+/* Returns the content of the nth section with that tag, counting from 0. The caller unrefs it.
+ * Fails with -EBADMSG if the section is absent, damaged or larger than max_size. */
 int sections_read(const struct sections *s, const char *tag, size_t nth, size_t max_size,
 		  GBytes **ret);
 

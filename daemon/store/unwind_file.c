@@ -1,5 +1,5 @@
-/* Writes and checks unwind tables. Tables of many objects share an arena, so one that pointed
- * outside itself would be answered with another object's rules. */
+/* A table comes from a sandboxed helper, and is validated before use. The tables of many objects
+ * share an arena, so a table that pointed outside itself would yield another object's rules. */
 #include "store/unwind_file.h"
 
 #include <assert.h>
@@ -20,7 +20,8 @@ GBytes *unwind_file_encode(const struct unwind_file_row *rows, size_t n_rows,
 {
 	assert(n_rules >= 1 && n_rules <= UNWIND_MAX_RULES && rules[0].kind == UNWIND_NONE);
 	struct unwind_header header = {0};
-	size_t n_leading = 0; /* The first page starts with a row, if need be one of our own. */
+	/* The first page must start with a row, so one with rule 0 may have to be added. */
+	size_t n_leading = 0;
 	if (n_rows) {
 		header.first_page = rows[0].offset >> UNWIND_PAGE_BITS;
 		header.n_pages =

@@ -2,8 +2,8 @@
 
 #define AT(field) offsetof(struct slot_summary, field)
 
-/* Released pushers send these by their places, so they cannot change. What is new goes into
- * `extras`. */
+/* Released versions of profd-fleet send these columns by position, so the list cannot change. New
+ * values go into the table `extras`. */
 const struct fleet_summary_column fleet_summary_columns[] = {
 	{"host_weight", AT(host_weight)},
 	{"period_ns", AT(period_ns)},

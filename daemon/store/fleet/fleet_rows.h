@@ -1,6 +1,9 @@
-/* What profd-query and profd-fleet hand each other. The first reads history and writes reports but
- * has no network; the second has only that. Both are of one version, so only the rows themselves
- * are a stored format: they are ClickHouse's RowBinary, of the tables in docs/fleet.md. */
+/* The data that profd-query and profd-fleet exchange. profd-query reads history and writes reports
+ * but has no network access; profd-fleet has the network and reads no history itself.
+ *
+ * The two programs are always of the same version, so the framing defined here may change. Only the
+ * rows themselves are a stored format: they are ClickHouse's RowBinary encoding of the tables in
+ * docs/fleet.md. */
 #pragma once
 
 #include <stddef.h>
@@ -9,23 +12,28 @@
 #include "base/cursor.h"
 #include "store/slot/slot.h"
 
-/* Slots are sorted by blocks of time and then by host, so that a query for either reads little. */
+/* ClickHouse sorts slots by block of time and then by host, so that a query for a range of time or
+ * for one host reads little. */
 #define FLEET_BLOCK_S 300
 #define FLEET_DAY_S 86400
 
-/* The columns that a slot's summary has, all UInt64. */
+/* Describes one of the columns that hold a slot's summary. All of them are UInt64. */
 struct fleet_summary_column {
 	const char *name;
+	/* The offset of the column's field in struct slot_summary. */
 	size_t offset;
-	const char *merger; /* An SQL function; NULL if slots that differ in it are not merged. */
-	bool is_counter; /* It holds the slot's counter of the same name, and `offset` is void. */
+	/* The SQL function that aggregates the column, or NULL if slots that differ in this column
+	 * are kept apart. */
+	const char *merger;
+	/* The column holds the slot's counter of the same name, and `offset` is unused. */
+	bool is_counter;
 };
 
-/* Ends with one that has no name. */
+/* The list ends with an entry whose name is NULL. */
 extern const struct fleet_summary_column fleet_summary_columns[];
 
-/* The first tables knew a single language, and have a kind of frame and a column just for it. A
- * frame of any other language is stored as JIT code, with the language as its package. */
+/* The released tables have a frame kind and a column for this one language. A frame of any other
+ * language is stored as JIT code, with the language as its package. */
 #define FLEET_1_LANGUAGE "python"
 
 enum fleet_object_flag {
@@ -34,15 +42,18 @@ enum fleet_object_flag {
 	FLEET_NO_SYMBOL_FILE = 4,
 };
 
-/* For sending. The view FLEET_ROWS_VIEW writes records of: the table as a byte; two u64; a row as
- * a string. A stack and its frames come before the slot that has it. */
+/* Pushing. The view FLEET_ROWS_VIEW writes a series of records. Each is one byte for the table, two
+ * u64 keys, and the row as a length-prefixed string. A stack and its frames come before the slot
+ * that refers to them. */
 #define FLEET_ROWS_VIEW "fleet-rows"
 
 enum fleet_table {
-	FLEET_FRAMES, /* The two numbers are its id and its day. */
-	FLEET_STACKS, /* Likewise. */
-	FLEET_EXTRAS, /* As the next. Only a slot that has any has a row. */
-	FLEET_SLOTS,  /* Its number and its start. The row lacks the last two columns. */
+	FLEET_FRAMES, /* The two keys are the frame's id and its day. */
+	FLEET_STACKS, /* The keys are the stack's id and its day. */
+	FLEET_EXTRAS, /* Keyed like FLEET_SLOTS. A slot without extras has no row. */
+	/* The keys are the slot's number and start time. The row lacks the table's last two
+	 * columns. */
+	FLEET_SLOTS,
 	N_FLEET_TABLES,
 };
 
@@ -52,7 +63,8 @@ enum fleet_table {
 	"value_is_level, value_amounts, event_labels, event_kinds, event_details, event_times, " \
 	"event_pids, thread_ids, thread_labels"
 
-/* For reading. A merge is this magic, and then sections of: a tag byte; a string. */
+/* Reading. profd-fleet hands ClickHouse's sums to profd-query as a "merge": this magic, followed by
+ * sections. Each section is a tag byte and a length-prefixed string. */
 #define FLEET_MERGE_MAGIC "PROFDMRG"
 
 #define FLEET_UNREPLICATED_TEXT                                                                  \
@@ -62,30 +74,36 @@ enum fleet_table {
 enum fleet_section {
 	/* JSON: {target, splits, step_s, partial, unreplicated} */
 	MERGE_HEADER,
-	/* The table's columns from `frame` on, and from `stack` on. */
+	/* Rows of the frame table from the column `frame` on, and of the stack table from `stack`
+	 * on. */
 	MERGE_FRAMES,
 	MERGE_STACKS,
 	/* Starts the baseline or the range. JSON: {scope, since_ns, until_ns} */
 	MERGE_PART,
-	/* Host, its id, step, the summary's columns, first start, last end, slots, active slots,
-	 * slots missed, notes. */
+	/* Each row has the host, the host's id, the step, the summary's columns, the first start,
+	 * the last end, the numbers of slots, active slots and missed slots, and the notes. */
 	MERGE_SUMMARIES,
-	/* Id, host, pid, tid, name, process. */
+	/* Each row has a thread's id, host, pid, tid, name and process name. */
 	MERGE_THREADS,
-	/* Who ran the stacks that have namesakes. All u64: stack, thread, first and last start. */
+	/* Says which threads ran the stacks in which a function has a namesake (see
+	 * fleet/read/namesake_stacks.h). Each row is four u64: stack, thread, first and last
+	 * start. */
 	MERGE_SIGHTINGS,
-	/* All u64: stack, samples, weighted time, and then a column for each split. */
+	/* Each row is all u64: the stack, its samples, its weighted time, and a column for each
+	 * split. */
 	MERGE_CPU,
 	MERGE_WAITS,
 };
 
-/* What samples of one stack are told apart by, in the order of the columns. */
+/* The keys by which the samples of one stack are grouped, in the order of their columns. */
 enum fleet_split {
 	SPLITS_STEP = 1 << 0,
 	SPLITS_HOST = 1 << 1,
 	SPLITS_THREAD = 1 << 2,
-	SPLITS_WAKER = 1 << 3,    /* Only in MERGE_WAITS. */
-	SPLITS_UNBROKEN = 1 << 4, /* Likewise. No key, but a count of waits that fill their slot. */
+	SPLITS_WAKER = 1 << 3, /* Only in MERGE_WAITS. */
+	/* Only in MERGE_WAITS. This column is not a key, but counts the waits that fill their
+	 * slot. */
+	SPLITS_UNBROKEN = 1 << 4,
 };
 
 static inline void row_put_bytes(GByteArray *row, const void *data, size_t size)
@@ -99,10 +117,10 @@ static inline void row_put_string(GByteArray *row, const char *string)
 	row_put_bytes(row, string, strlen(string));
 }
 
-/* A string, in place. */
+/* Reads a length-prefixed string, and returns a cursor over its bytes without copying them. */
 static inline struct cursor row_bytes(struct cursor *c)
 {
-	if (!c->at) { /* Of an empty array. */
+	if (!c->at) { /* An empty array has no data pointer. */
 		cursor_fail(c);
 		return *c;
 	}
@@ -111,7 +129,7 @@ static inline struct cursor row_bytes(struct cursor *c)
 	return cursor_make(bytes, bytes ? size : 0);
 }
 
-/* The caller g_free()s it. */
+/* Reads a length-prefixed string and returns a copy, which the caller g_free()s. */
 static inline char *row_string(struct cursor *c)
 {
 	struct cursor bytes = row_bytes(c);

@@ -1,8 +1,13 @@
-/* A file's name says which slots it holds, so none is opened until it is asked for.
+/* A file's name says which slots it holds, so no file is opened until its slots are asked for.
  *
- * The writer puts a pack in place before it removes the files that the pack replaces, and readers
- * take no lock. So where files overlap the widest counts, and a file that is gone is looked for in
- * a new listing. */
+ * Readers take no lock, so the daemon can pack slot files or cut a pack down at any moment. It
+ * always puts a new pack in place before it removes the files that the pack replaces, so a slot
+ * that is kept is in at least one file at all times. Where files overlap, the widest is used.
+ *
+ * The entries are fixed when the catalog is opened. If an entry's file has gone when it is read,
+ * the folder is listed again, and the entry's slots are copied from the files that hold them into a
+ * pack in memory. Skipping a missing file instead would leave a hole in every report that ran
+ * during packing. */
 #include "store/folder/catalog.h"
 
 #include <assert.h>
@@ -17,16 +22,18 @@
 #define MAX_NEW_LISTINGS 8
 
 struct item {
-	struct slot_range slots; /* Those of the file that no earlier one has. */
+	struct slot_range slots; /* The file's slots, without those that an earlier item has. */
 	struct slot_file file;
 };
 
 struct catalog {
 	int dir_fd;
 	struct catalog_entry *entries;
-	GArray *items;  /* One for each entry. */
-	GArray *latest; /* The same array, until a file is found gone. */
-	/* The file that moved slots were last taken from: the next are likely there too. */
+	GArray *items; /* A struct item for each entry. */
+	/* The latest listing. It is `items` itself until a file is found missing. */
+	GArray *latest;
+	/* Caches the file in which moved slots were last found. The next ones are likely there
+	 * too. */
 	struct pack *new_home;
 	struct slot_file new_home_file;
 };
@@ -43,8 +50,8 @@ static void collect_file(int dir_fd, const char *name, void *files)
 		g_array_append_val(files, file);
 }
 
-/* A listing can miss both a pack that appears during it and the files that go for that pack. The
- * next one then has the pack. */
+/* A listing that runs during packing can miss both the new pack and the files that it replaces. A
+ * second listing then sees the pack, so a folder that has just changed is listed twice. */
 static int list_files(int dir_fd, GArray *files)
 {
 	time_t started_s = (time_t)(clock_ns(CLOCK_REALTIME) / NSEC_PER_SEC);
@@ -130,7 +137,8 @@ static int open_new_home(struct catalog *c, const struct slot_file *file)
 	return folder_read_pack(c->dir_fd, file, &c->new_home);
 }
 
-/* Makes a pack of those slots from the files of the latest listing. -ESTALE: one is gone. */
+/* Builds a pack of the wanted slots from the files in the latest listing. Returns -ESTALE if one of
+ * those files has gone too. */
 static int gather(struct catalog *c, struct slot_range wanted, struct pack **ret)
 {
 	auto_free(pack_builder) builder = pack_builder_new();

@@ -1,17 +1,17 @@
-/* Finds the slots in one target's folder, for readers. The daemon may be adding, packing and
- * removing files meanwhile. */
+/* A catalog is a reader's index of the slot files and packs in one target's folder. It stays usable
+ * while the daemon adds, packs and removes files. */
 #pragma once
 
 #include "store/pack/pack.h"
 
 struct catalog;
 
-/* dir_fd is borrowed, and outlives the catalog. */
+/* Lists the folder. dir_fd is borrowed, and must outlive the catalog. */
 int catalog_open(int dir_fd, struct catalog **ret);
 void catalog_free(struct catalog *c);
 DEFINE_AUTO_FREE(catalog)
 
-/* A file and the slot numbers that it holds, both ends included. */
+/* The range of slot numbers that one file provides, with both ends included. */
 struct catalog_entry {
 	uint64_t first_slot, last_slot;
 };
@@ -19,9 +19,10 @@ struct catalog_entry {
 /* Entries are in numerical order and do not overlap. */
 size_t catalog_n_entries(const struct catalog *c);
 const struct catalog_entry *catalog_entry(const struct catalog *c, size_t index);
-/* The file's name, for messages. The caller g_free()s it. */
+/* Returns the name of the entry's file, for messages. The caller g_free()s it. */
 char *catalog_entry_name(const struct catalog *c, size_t index);
 
-/* The entry's slots, also if they have moved to another file meanwhile. Fails as pack_open() does,
- * or with -ENOENT if retention took them. If it left some, the pack has those. */
+/* Reads the entry's slots, even if they have moved to another file since the folder was listed.
+ * Fails as pack_open() does, or with -ENOENT if retention has removed them all. If it has removed
+ * only some, the result has the rest. */
 int catalog_read(struct catalog *c, size_t index, struct pack **ret);

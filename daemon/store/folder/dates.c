@@ -1,16 +1,18 @@
-/* Two things cannot be measured, and are judged here.
+/* Two things cannot be measured and have to be estimated: downtime, and which dates are false.
  *
- * Downtime. Only the wall clock knows how long the host was off, and it is least to be trusted just
- * after a boot. So the steady clock goes on from where it stopped, and the downtime is added to the
- * age of the earlier slots only once the host has been up for an hour for each day of it. A clock
- * that comes up a year ahead then has two weeks to be corrected, and a night costs half an hour.
+ * Downtime. Only the wall clock knows how long the host was off, and it is least reliable just
+ * after a boot. Trusting it at once would let a wrong clock expire the whole history. So the steady
+ * clock continues from where it stopped, and the downtime is added to the age of earlier slots only
+ * after a trial period: an hour of uptime for each day of downtime, and at least ten minutes. A
+ * clock that comes up a year ahead then has two weeks to be corrected, while a night's downtime is
+ * counted after half an hour.
  *
  * False dates. The steady clock may miss time, as when a virtual machine is paused, but it never
- * runs ahead. So true offsets only rise, and where one falls, one side is false. The present
- * setting is believed, since people ask by it. Of the others, those are believed that make the
- * weightiest rising series up to it, and the rest take the offset of one that is believed, from
- * their own boot if there is one. A step forward that is never taken back proves nothing, and no
- * date is changed for it. */
+ * runs ahead. True offsets can therefore only rise, and where the offset falls, the dates on one
+ * side are false. The current setting of the clock is trusted, since users give times by it. Of the
+ * earlier stretches, those are trusted that form the heaviest rising series up to the present (see
+ * weight()). Each of the others takes the offset of a trusted stretch, from its own boot if there
+ * is one. A step forward that is never reversed proves nothing, and changes no date. */
 #include "store/folder/dates.h"
 
 #include "base/clock.h"
@@ -19,15 +21,15 @@
 #define MIN_STEP_NS (SECOND_NS / 10)
 #define MIN_TRIAL_NS (600 * SECOND_NS)
 #define DOWNTIME_PER_TRIAL 24
-/* Setting right a clock that has drifted does not make the dates before that false. */
+/* Correcting a clock that has merely drifted does not make the earlier dates false. */
 #define MIN_FALSE_NS (2 * SECOND_NS)
 #define MAX_DRIFT 1e-4
 #define MAX_SPAN_NS (7 * 86400 * SECOND_NS)
 #define NEAR_NS (60 * SECOND_NS)
-/* A clock that was kept in the wrong time zone is off by less. */
+/* A clock that was kept in the wrong time zone is off by less than this. */
 #define MAX_USUAL_STEP_NS (86400 * SECOND_NS)
 
-/* Times come from files too, so sums saturate. */
+/* Times also come from files, which may be damaged, so plus() and minus() saturate. */
 static int64_t plus(int64_t a, int64_t b)
 {
 	int64_t sum;
@@ -60,7 +62,7 @@ void dates_free(struct dates *d)
 	g_free(d);
 }
 
-/* The index after the last stands for the present. */
+/* Returns the stretch at `index`. The index after the last stretch stands for the present. */
 static struct dates_stretch stretch_or_present(const struct dates *d, guint index)
 {
 	if (index < d->stretches->len)
@@ -74,13 +76,14 @@ static double span_ns(const struct dates *d, guint from, guint to)
 	return (double)CLAMP(ns, 1, MAX_SPAN_NS);
 }
 
-/* A setting counts for more the longer it lasted, and the nearer it is to the present one. */
+/* A stretch weighs more the longer it lasted, and the closer its offset is to the current one. */
 static double weight(const struct dates *d, guint index)
 {
 	double distance_ns = (double)minus(dates_stretch(d, index)->offset_ns, d->now.offset_ns);
 	return span_ns(d, index, index + 1) / (NEAR_NS + ABS(distance_ns));
 }
 
+/* Returns whether both stretches can be true: the offset falls by no more than drift explains. */
 static bool may_precede(const struct dates *d, guint earlier, guint later)
 {
 	int64_t fall_ns =
@@ -88,7 +91,7 @@ static bool may_precede(const struct dates *d, guint earlier, guint later)
 	return (double)fall_ns <= MIN_FALSE_NS + MAX_DRIFT * span_ns(d, earlier, later);
 }
 
-/* The index of the next boot's first stretch, or of the present. */
+/* Returns the index of the next boot's first stretch, or that of the present if no boot follows. */
 static guint end_of_boot(const struct dates *d, guint index)
 {
 	do
@@ -97,8 +100,9 @@ static guint end_of_boot(const struct dates *d, guint index)
 	return index;
 }
 
-/* A correction that stood until its boot ended still stands, though after a long downtime both
- * settings are equally far from the present one. */
+/* Returns whether a stretch is false because the clock was set back later in the same boot, and
+ * stayed so until that boot ended. The weights cannot decide this, since after a long downtime both
+ * settings are about equally far from the current one. */
 static bool is_overruled(const struct dates *d, guint index)
 {
 	guint end = end_of_boot(d, index), last = end - 1;
@@ -112,8 +116,8 @@ static bool is_overruled(const struct dates *d, guint index)
 	       minus(offset_ns, dates_stretch(d, last)->offset_ns) < MAX_USUAL_STEP_NS;
 }
 
-/* The false stretches at the end of a boot have the next boot's offset, which holds the downtime.
- */
+/* False stretches at the end of a boot have been given the next boot's offset, which includes the
+ * downtime. This gives them the offset of the last trusted stretch of their own boot instead. */
 static void keep_within_boots(struct dates *d, const bool is_believed[])
 {
 	for (guint first = 0, end; (end = end_of_boot(d, first)) < d->stretches->len; first = end) {
@@ -127,7 +131,8 @@ static void keep_within_boots(struct dates *d, const bool is_believed[])
 
 static void find_true_offsets(struct dates *d)
 {
-	/* For each stretch, the weightiest rising series that ends just before it. */
+	/* For each stretch, the heaviest rising series that can precede it, and that series' last
+	 * stretch. */
 	struct {
 		double weight;
 		int last;
@@ -162,8 +167,8 @@ static void find_true_offsets(struct dates *d)
 	keep_within_boots(d, is_believed);
 }
 
-/* By the last setting of the boot that the stretch begins: a host with no battery in its clock
- * starts at the time when it stopped. */
+/* Returns the downtime before the boot that begins at `index`. It goes by the last clock setting of
+ * that boot, because a host with no clock battery boots with the time at which it stopped. */
 static int64_t downtime_before(const struct dates *d, guint index)
 {
 	guint end = end_of_boot(d, index);
@@ -179,7 +184,8 @@ void dates_judge(struct dates *d)
 	for (guint i = d->stretches->len; i-- > 0;) {
 		struct dates_stretch *s = dates_stretch(d, i);
 		s->later_downtime_ns = later_ns;
-		/* A clock that is corrected after all takes the downtime back. */
+		/* If the clock is corrected after the downtime was counted, the downtime shrinks
+		 * again. */
 		if (i && s->after == DATES_DOWNTIME_COUNTED)
 			later_ns = plus(later_ns, MIN(s->downtime_ns, downtime_before(d, i)));
 	}
@@ -188,7 +194,8 @@ void dates_judge(struct dates *d)
 static void append(struct dates *d, struct dates_stretch stretch)
 {
 	if (d->stretches->len == DATES_MAX_STRETCHES) {
-		/* The oldest two become one, with an offset that is believed if either is. */
+		/* Merge the two oldest stretches. The result has a trusted offset if either had
+		 * one. */
 		struct dates_stretch *first = dates_stretch(d, 0);
 		first->offset_ns = first->true_offset_ns;
 		g_array_remove_index(d->stretches, 1);
@@ -205,6 +212,7 @@ static void note_downtime(struct dates *d, uint64_t next_slot)
 					 DATES_DOWNTIME_UNSURE});
 }
 
+/* Counts each downtime whose trial period is over. */
 static void count_downtimes(struct dates *d)
 {
 	for (guint i = 1; i < d->stretches->len; i++) {
@@ -230,8 +238,9 @@ void dates_set_time(struct dates *d, const struct clock_reading *now, uint64_t n
 		return;
 	if (*last.boot_id &&
 	    (!g_str_equal(last.boot_id, now->boot_id) || now->steady_ns < last.steady_ns)) {
-		/* Not even the uptime has surely passed: a container's boot id is its own, and its
-		 * clock the host's. */
+		/* This is a new boot. Shift the stretches so that the old boot ends now. Not even
+		 * the uptime has certainly passed: a container has its own boot id, but the host's
+		 * clock. */
 		int64_t shift_ns = minus(now->steady_ns, last.steady_ns);
 		for (guint i = 0; i < d->stretches->len; i++) {
 			struct dates_stretch *s = dates_stretch(d, i);
@@ -263,7 +272,7 @@ void dates_note_slot(struct dates *d, uint64_t number, int64_t start_wall_ns, in
 						 minus(start_wall_ns, offset_ns), offset_ns});
 }
 
-/* The list is not empty. */
+/* Returns the index of the stretch that holds the slot. The list must not be empty. */
 static guint find_stretch(const struct dates *d, uint64_t number)
 {
 	guint index = d->stretches->len - 1;

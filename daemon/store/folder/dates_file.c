@@ -1,4 +1,5 @@
-/* The file that keeps a target's dates. docs/file-format.md gives the bytes. */
+/* Reads and writes the file that stores a target's struct dates. docs/file-format.md gives the
+ * bytes. */
 #include "base/buffer.h"
 #include "store/folder/dates.h"
 #include "store/folder/folder.h"

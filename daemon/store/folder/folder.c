@@ -38,7 +38,7 @@ uint64_t folder_file_bytes(int dir_fd, const char *name)
 int folder_list(int dir_fd, void (*visit)(int dir_fd, const char *name, void *context),
 		void *context)
 {
-	/* A descriptor of our own, since a listing moves its position. */
+	/* Open a new descriptor, because listing would move the position of dir_fd. */
 	auto_close int fd = folder_open(dir_fd, ".");
 	if (fd < 0)
 		return fd;

@@ -27,8 +27,8 @@ const char *layout_parse_target_dir(const char *name)
 	return target_name_valid(name) ? name : NULL;
 }
 
-/* Returns what follows the prefix and the number, or NULL. Takes only the spelling that we write,
- * so that a number has one file. */
+/* Parses the prefix and a number, and returns the text after them, or NULL. It accepts only the
+ * zero padding that we write, so that each number has exactly one file name. */
 static const char *take_number(const char *text, const char *prefix, uint64_t *ret)
 {
 	if (!text || !g_str_has_prefix(text, prefix))

@@ -72,7 +72,7 @@ static int read_content(int dir_fd, const char *name, GBytes **ret, GBytes **ret
 	int r = folder_read(dir_fd, name, &file);
 	if (r < 0 || !g_bytes_get_size(file) || (r = sections_open(file, &format, &sections)) < 0)
 		return r;
-	/* An explanation that is damaged costs only itself. */
+	/* A damaged explanation does not invalidate the rest of the pin. */
 	sections_read(sections, TAG_EXPLANATION, 0, MAX_CONTENT_BYTES, ret_explanation);
 	return sections_read(sections, TAG_EVENT, 0, MAX_CONTENT_BYTES, ret);
 }
@@ -141,7 +141,7 @@ int pins_put(GPtrArray *pins, int dir_fd, const struct pin *pin)
 	if (r == 0)
 		insert_copy(pins, pin);
 	else if (!was_there)
-		unlinkat(dir_fd, name, 0); /* If only the folder's sync failed, it is in place. */
+		unlinkat(dir_fd, name, 0); /* The file exists if only the folder's sync failed. */
 	return r;
 }
 

@@ -17,7 +17,7 @@ struct saved_writer {
 	saved_output *output;
 	void *context;
 	GByteArray *list;
-	/* The open history's records. */
+	/* The list entries of the history that is being written. */
 	GByteArray *packs, *symbols;
 	size_t n_packs, n_symbols;
 };
@@ -96,8 +96,8 @@ void saved_writer_finish(struct saved_writer *w)
 
 /* A pack or a symbol file within the saved file. */
 struct member {
-	struct object_id id;        /* Of a symbol file. First, for bsearch(). */
-	struct catalog_entry slots; /* Of a pack. */
+	struct object_id id;        /* Set for a symbol file. It comes first, for bsearch(). */
+	struct catalog_entry slots; /* Set for a pack. */
 	const uint8_t *data;
 	size_t size;
 };
@@ -166,7 +166,8 @@ static void take_symbols(struct cursor *c, struct cursor *body, GArray *symbols)
 	}
 }
 
-/* `room` is what this record and the later ones may inflate to. */
+/* Reads one history's record from the list. `room` is the number of bytes that this record and the
+ * later ones may still decompress to. */
 static int take_history(GBytes *file, const struct sections *list, size_t index, size_t *room,
 			struct cursor *body, GPtrArray *histories)
 {

@@ -1,9 +1,13 @@
-/* What a power cut may cost, and what it may not.
+/* Limits what a power cut can lose, and makes sure that no slot number is used twice.
  *
- * Syncing each slot as it is written would commit the file system's journal for every target every
- * second, so slots are synced in batches. A slot can then be seen, and its number quoted, before it
- * is safe. So numbers are reserved ahead, a minute's worth at a time, and a start that finds a
- * reservation goes on after it. */
+ * Syncing each slot as it is written would commit the file system's journal once a second for every
+ * target, so slots are synced in batches. A slot can therefore be seen, and its number quoted,
+ * before it is safely on disk. If numbering simply continued from the last file after a power cut,
+ * that number would come to mean a different slot.
+ *
+ * So numbers are reserved ahead, about 60 at a time, by renaming an empty file and syncing the
+ * folder. A clean shutdown removes the reservation. A daemon that finds one at startup continues
+ * after the reserved numbers, and removes any empty slot files among the newest. */
 #include <fcntl.h>
 #include <sys/stat.h>
 
@@ -11,10 +15,11 @@
 #include "store/folder/folder.h"
 #include "store/history/history_state.h"
 
-/* Numbers are also given out before their slots are written: in incidents, and to `calls`. */
+/* The reservation stays well ahead, because numbers are also given out before their slots are
+ * written: in incidents, and to `calls`. */
 #define MIN_RESERVED 30
 #define MAX_RESERVED 90
-/* More than are written between two syncs, at the shortest slot_duration. */
+/* This is more slots than are written between two syncs, even at the shortest slot_duration. */
 #define MAX_UNSYNCED 256
 
 int history_reserve(struct history *h, const char *target, uint64_t number)
@@ -28,12 +33,12 @@ int history_reserve(struct history *h, const char *target, uint64_t number)
 		return fd;
 	if (t->inventory.is_reserved && number + MIN_RESERVED < t->inventory.reserved_end)
 		return 0;
-	/* The folder itself may be new. */
+	/* The target's folder may be new, so its entry in the root is synced too. */
 	if (!t->inventory.is_reserved && fsync(h->root_fd) < 0)
 		return -errno;
 	uint64_t end = number + MAX_RESERVED + 1;
 	int r = inventory_reserve(&t->inventory, fd, end);
-	/* Some file systems need room even to rename. */
+	/* Some file systems need free space even to rename a file. */
 	return r == -ENOSPC && history_make_room(h, 0) ? inventory_reserve(&t->inventory, fd, end)
 						       : r;
 }
@@ -48,8 +53,8 @@ void history_recover(struct history_target *t, int dir_fd)
 	t->unsynced = (struct slot_range){s->next_stored - MIN(s->next_stored, MAX_UNSYNCED),
 					  s->next_stored - 1};
 
-	/* A name may reach the disk before its content. Such a file would be reported as damaged
-	 * for as long as it is kept. */
+	/* A file's name may reach the disk before its content. Remove such empty files, or they
+	 * would be reported as damaged for as long as they are kept. */
 	struct slot_file file;
 	for (uint64_t n = t->unsynced.first; inventory_find(s, n, &file); n = file.slots.last + 1) {
 		g_autofree char *name = layout_file_name(&file);
@@ -81,7 +86,8 @@ GArray *history_take_unsynced(struct history *h)
 	return list;
 }
 
-/* A file that is gone has been packed, and the pack synced, or it is no longer wanted. */
+/* Syncs a slot file if `waits` is set, and otherwise only starts its writeback. A missing file is
+ * no error: it has either been removed, or gone into a pack that is already synced. */
 static int flush_slot(int dir_fd, uint64_t number, bool waits)
 {
 	g_autofree char *name = layout_slot_name(number);
@@ -109,7 +115,8 @@ static int flush_target(const struct history *h, const struct unsynced_slots *u,
 
 int history_sync(const struct history *h, const GArray *unsynced)
 {
-	/* With all the writes under way first, one commit of the journal serves every file. */
+	/* Start all the writes before waiting for any, so that one journal commit covers every
+	 * file. */
 	const struct unsynced_slots *list = (const struct unsynced_slots *)unsynced->data;
 	for (guint i = 0; i < unsynced->len; i++)
 		flush_target(h, &list[i], false);

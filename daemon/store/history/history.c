@@ -1,5 +1,6 @@
-/* The root and its targets' folders. They are listed once, at startup; after that the counts follow
- * our own writes. packing.c, pinning.c and retention.c decide what becomes of the slots. */
+/* Manages the root and the targets' folders. The folders are listed at startup, and after that the
+ * bookkeeping follows our own writes. packing.c, pinning.c and retention.c decide what becomes of
+ * the slots, and durability.c syncs them. */
 #include "store/history/history.h"
 
 #include <fcntl.h>
@@ -60,7 +61,8 @@ int history_open_target(const struct history *h, struct history_target *t)
 	g_autofree char *name = layout_target_dir(t->name);
 	int fd = folder_open(h->root_fd, name);
 	if (fd == -ENOENT) {
-		/* It is new, or someone has deleted it. A recording goes on counting. */
+		/* The target is new, or someone has deleted its folder. Numbering continues
+		 * regardless. */
 		uint64_t next_slot = t->inventory.next_slot;
 		forget_folder(t);
 		t->inventory.next_slot = next_slot;
@@ -124,7 +126,8 @@ static void open_entry(int root_fd, const char *name, void *context)
 {
 	struct opening *o = context;
 	const char *target = layout_parse_target_dir(name);
-	/* A folder that cannot be listed is an error: its numbers would be used again. */
+	/* A folder that cannot be listed is an error, since its slot numbers would be used
+	 * again. */
 	if (target && o->result == 0)
 		o->result = take_inventory(o->history, target);
 	else if (folder_is_temporary(name))
@@ -141,7 +144,8 @@ static int open_root(struct history *h)
 	if (h->root_fd < 0)
 		return -errno;
 
-	/* Not the folder itself: anyone who may read that could lock it and keep the daemon out. */
+	/* Lock a private file. If the lock were on the folder, anyone who may read the folder could
+	 * take it and keep the daemon out. */
 	h->lock_fd = openat(h->root_fd, LAYOUT_LOCK_FILE,
 			    O_RDONLY | O_CREAT | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC, 0600);
 	if (h->lock_fd < 0)
@@ -243,7 +247,7 @@ int history_add_slot(struct history *h, const struct pack_label *label,
 
 	if (MAX(slot->samples->len, tables->nodes.n_items) > PACK_MAX_ITEMS)
 		return -EFBIG;
-	/* If the dates cannot be saved now, history_set_time() tries again and says so. */
+	/* If the dates cannot be saved here, history_set_time() retries and reports the error. */
 	dates_note_slot(t->dates, number, slot->summary.start_wall_ns, slot->clock_offset_ns);
 	history_keep_dates(h, t, UINT64_MAX);
 	g_autoptr(GBytes) file = pack_encode(label, tables, &slot, 1);
@@ -256,7 +260,7 @@ int history_add_slot(struct history *h, const struct pack_label *label,
 	t->unsynced = (struct slot_range){t->has_unsynced ? t->unsynced.first : number, number};
 	t->has_unsynced = true;
 
-	/* This happens every second, so the usual case does without a recount. */
+	/* This runs for every slot, so the usual case updates the totals without a full recount. */
 	if (symbol_uses_note(t->symbols, fd, tables, number) ||
 	    ranges_skip(t->pinned_slots, number) != number) {
 		history_recount(t);
@@ -273,7 +277,8 @@ int history_reset(struct history *h, const char *target)
 	if (!target_name_valid(target))
 		return -EINVAL;
 
-	/* The rename makes it all or nothing; after a crash, the next start finishes the job. */
+	/* The rename makes the reset atomic. After a crash, the next start deletes the renamed
+	 * folder. */
 	g_autofree char *name = layout_target_dir(target);
 	g_autofree char *doomed = g_strconcat(FOLDER_TEMPORARY_PREFIX, name, NULL);
 	remove_from_root(h, doomed);
@@ -344,7 +349,8 @@ GArray *history_unused_symbols(struct history *h)
 
 void history_remove_symbols(struct history *h, const GArray *unused)
 {
-	/* Whoever is about to save a file either spares it, or finds it gone and writes it anew. */
+	/* The lock is held throughout. A thread that is about to save a symbol file either claims
+	 * it first, and the file is kept, or finds it gone and writes it again. */
 	g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&h->claims->mutex);
 	const struct unused_symbols *files = (const struct unused_symbols *)unused->data;
 	for (guint i = 0; i < unused->len;) {

@@ -1,4 +1,4 @@
-/* What the files behind history.h share. */
+/* The state and the internal functions that are shared by the files which implement history.h. */
 #pragma once
 
 #include "base/clock.h"
@@ -6,29 +6,34 @@
 #include "store/history/inventory.h"
 #include "store/history/symbol_uses.h"
 
-/* Where a target's bytes are. What is not measured yet is in disk_bytes alone, as an estimate. */
+/* A breakdown of one target's disk usage. Files that have not been measured yet count only in
+ * disk_bytes, as an estimate. */
 struct history_usage {
 	uint64_t disk_bytes;
-	uint64_t unused_bytes;   /* The symbol files that are about to go. */
-	uint64_t needed_bytes;   /* All but those. */
+	uint64_t unused_bytes;   /* The symbol files that are about to be removed. */
+	uint64_t needed_bytes;   /* Everything measured, except unused_bytes. */
 	uint64_t unpinned_bytes; /* What counts towards max_bytes. */
 	uint64_t pinned_bytes;   /* What counts towards max_pinned_bytes. */
-	uint64_t lasting_bytes;  /* Of unpinned_bytes: see history_recount(). */
-	uint64_t n_unmeasured;   /* Slots. */
+	/* The part of unpinned_bytes that removing old slots would not free. See lasting_bytes() in
+	 * history_target.c. */
+	uint64_t lasting_bytes;
+	uint64_t n_unmeasured; /* The number of slots whose files have not been measured. */
 	unsigned n_unused_symbols;
 };
 
-/* Retention and packing each go through a target's files in order, and come back to the same one
- * many times before it is old enough. */
+/* A position among a target's files. Retention and packing each go through the files in order, and
+ * check the same file many times before it is old enough, so its end time is cached here. */
 struct history_cursor {
-	uint64_t from; /* Files before this slot are done, or passed over. */
+	uint64_t from; /* The files before this slot have been processed or skipped. */
+	/* Whether the next three fields are set. */
 	bool dated;
 	struct slot_file file;
-	int64_t end_wall_ns; /* As its last slot is dated. */
-	int64_t end_ns;      /* The same on the steady clock. */
+	int64_t end_wall_ns; /* When the file's last slot ended, by the wall clock. */
+	int64_t end_ns;      /* The same time on the steady clock. */
 };
 
-/* A target that has a folder, or limits. No descriptor is kept, since there may be hundreds. */
+/* A target that has a folder or limits. Its folder is not kept open, since there may be
+ * hundreds. */
 struct history_target {
 	char *name;
 	struct history_limits limits;
@@ -38,20 +43,21 @@ struct history_target {
 	GPtrArray *pins;
 	struct dates *dates;
 
-	/* These two follow from the above, by history_recount(). */
+	/* history_recount() derives these two from the fields above. */
 	GArray *pinned_slots;
 	struct history_usage usage;
 
+	/* The next file for retention, and the next slot file for packing. */
 	struct history_cursor oldest, oldest_loose;
 	bool has_unsynced;
 	struct slot_range unsynced;
-	bool stuck; /* In this round of retention, removing a file has failed. */
-	/* After a pack could not be written, none is tried for a while. */
+	bool stuck; /* Removing a file has failed in this round of retention. */
+	/* Writing a pack failed at failed_ns, and no other is tried for a while. */
 	bool resting;
 	int64_t failed_ns;
 };
 
-/* The symbol files that have been claimed, from whichever thread, since the unused were listed. */
+/* The symbol files that any thread has claimed since the last history_unused_symbols(). */
 struct history_claims {
 	GMutex mutex;
 	GHashTable *names;
@@ -60,30 +66,32 @@ struct history_claims {
 struct history {
 	char *root_path;
 	int root_fd, lock_fd;
-	GPtrArray *targets;  /* struct history_target *, which it owns. */
-	GHashTable *by_name; /* The same. */
+	GPtrArray *targets;  /* Holds and owns each struct history_target *. */
+	GHashTable *by_name; /* The same targets, by name. */
 	struct history_limits limits;
 	struct history_claims *claims;
 	struct history_room room;
-	int64_t seen_wall_ns;     /* When a target's folder had last been changed, at the start. */
-	struct clock_reading now; /* All zeros until it is told. */
+	int64_t seen_wall_ns; /* The latest modification time of any target's folder at startup. */
+	struct clock_reading now; /* All zeros until the first history_set_time(). */
 };
 
-/* Returns the descriptor. With -ENOENT, what was in the folder has been forgotten. */
+/* Opens the target's folder and returns the descriptor. If the folder is gone, this forgets its
+ * contents and returns -ENOENT. */
 int history_open_target(const struct history *h, struct history_target *t);
-/* The same for a target that may be new. The folder is made if need be. */
+/* Like history_open_target(), but creates the target and its folder if necessary. */
 int history_make_target(struct history *h, const char *target, struct history_target **ret);
-/* At the start, if numbers are still reserved: clears up after what may have been a power cut. */
+/* Cleans up after a possible power cut. It is called at startup if numbers are still reserved. */
 void history_recover(struct history_target *t, int dir_fd);
-/* After any change to the inventory, the pins or the symbol files. */
+/* Recomputes t->pinned_slots and t->usage. Call it after any change to the inventory, the pins or
+ * the symbol files. */
 void history_recount(struct history_target *t);
-/* What keeping those slots takes, with their symbol files. */
+/* Returns the disk space that a set of slots takes, including their symbol files. */
 uint64_t history_cost(const struct history_target *t, const GArray *slots);
-/* What would count towards max_bytes if the slots before that one had gone. */
+/* Returns what would count towards max_bytes if the slots before first_slot were removed. */
 uint64_t history_cost_from(const struct history_target *t, uint64_t first_slot);
 
-/* Points the cursor at the file, and finds when its last slot ended. False if the folder is gone or
- * cannot be opened. */
+/* Points the cursor at the file, and finds out when the file's last slot ended. Returns false if
+ * the folder is gone or cannot be opened. */
 bool history_date(const struct history *h, struct history_target *t, struct history_cursor *cursor,
 		  const struct slot_file *file);
 
@@ -95,15 +103,18 @@ static inline bool history_is_older(int64_t time_ns, int64_t now_ns, uint64_t ag
 /* Brings the target's dates up to h->now. Saves them if they have changed, or were last saved more
  * than max_age_ns ago. */
 int history_keep_dates(const struct history *h, struct history_target *t, uint64_t max_age_ns);
-/* A power cut forgets up to this much uptime without slots, which is then taken for downtime. */
+/* How often the dates are saved if they do not change. After a power cut, up to this much uptime in
+ * which no slot was written is mistaken for downtime. */
 #define HISTORY_SAVE_DATES_NS (600 * NSEC_PER_SEC)
 
-/* Starts a target's rest, and ends one that has lasted long enough. */
+/* history_rest() stops a target from writing packs for a few seconds, after a failure.
+ * history_wake() ends that backoff when its time is up, and lists the folder again if the inventory
+ * is stale. */
 void history_rest(struct history_target *t, int64_t now_ns);
 void history_wake(const struct history *h, struct history_target *t, int64_t now_ns);
 
-/* The disk is too full for a slot of that size. Removes one file if the slot would take the history
- * past min_bytes, and returns whether it did. */
+/* Called when the disk is too full for a slot of slot_bytes. Removes one old file if the slot would
+ * take the history past min_bytes, and returns whether it removed any slot. */
 bool history_make_room(struct history *h, uint64_t slot_bytes);
 
 /* Drops old incidents until the pins are within their budget. */

@@ -1,4 +1,4 @@
-/* One target's books: where its bytes are, and how old its files. */
+/* The bookkeeping of one target: how much disk space its files take, and how old they are. */
 #include <fcntl.h>
 #include <sys/stat.h>
 
@@ -7,7 +7,9 @@
 
 #define REST_NS (5 * NSEC_PER_SEC)
 
-/* A pack is cut down to its pinned slots when its turn comes, so those count by their share. */
+/* Adds the run's slots to `inside` or `outside`, by whether they are in the set `slots`. Returns
+ * the run's size in proportion to the slots inside. That is a fair price for a pin, since retention
+ * eventually cuts a pack down to its pinned slots. */
 static uint64_t share_of_run(const struct inventory_run *run, const GArray *slots, GArray *inside,
 			     GArray *outside)
 {
@@ -24,8 +26,8 @@ static uint64_t share_of_run(const struct inventory_run *run, const GArray *slot
 	return (uint64_t)((double)run->bytes * (double)n_slots / (double)range_length(run->slots));
 }
 
-/* Sorts the slots that are there into those of the set and the others. Returns the size of the
- * former. */
+/* Divides the stored slots into those that are in the set and those that are not. Returns the size
+ * of the former. */
 static uint64_t divide(const struct inventory *inventory, const GArray *slots, GArray *inside,
 		       GArray *outside)
 {
@@ -54,8 +56,8 @@ uint64_t history_cost_from(const struct history_target *t, uint64_t first_slot)
 	return history_cost(t, slots);
 }
 
-/* The names of the programs that ran in the middle of the history stay unless most of it goes, so
- * removing old slots does not win their room. */
+/* Returns the size of the symbol files that the middle slot of the history uses. They stay until at
+ * least half of the history is gone, so removing old slots does not free their space. */
 static uint64_t lasting_bytes(const struct history_target *t, const GArray *unpinned)
 {
 	if (!unpinned->len)
@@ -97,8 +99,9 @@ void history_recount(struct history_target *t)
 	};
 }
 
-/* The slots' own labels date a file, since copying or restoring a folder changes the files' times.
- * Those serve for a file that cannot be read; one that is gone is as old as can be. */
+/* Returns when the file's last slot ended. The time comes from the slot's summary, because copying
+ * or restoring a folder changes modification times. The modification time is used only if the file
+ * cannot be read. A missing file counts as very old. */
 static int64_t read_end_wall_ns(int dir_fd, const struct slot_file *file)
 {
 	auto_free(pack) p = NULL;
@@ -126,8 +129,8 @@ bool history_date(const struct history *h, struct history_target *t, struct hist
 	return true;
 }
 
-/* After a power cut, the newest slot shows how long its boot went on after the dates were saved. A
- * clock that comes up within that time would otherwise pass for right. */
+/* After a power cut, the newest slot shows how long the previous boot went on after the dates were
+ * last saved. Without this, a clock that restarts within that period would be taken as correct. */
 static void find_end_of_boot(const struct history *h, struct history_target *t)
 {
 	const GArray *runs = t->inventory.runs;

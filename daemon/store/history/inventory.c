@@ -30,7 +30,8 @@ static int unlink_file(int dir_fd, const struct slot_file *file)
 {
 	g_autofree char *name = layout_file_name(file);
 	int r = unlinkat(dir_fd, name, 0) < 0 ? -errno : 0;
-	/* One file that is gone, immutable or a folder must not shield all that are newer. */
+	/* A file that is missing, immutable or a folder counts as removed. Otherwise it would keep
+	 * retention from ever reaching the newer files. */
 	if (r == -EPERM || r == -EISDIR)
 		log_warning("Cannot remove %s, which is passed over: %s", name, g_strerror(-r));
 	return r == -ENOENT || r == -EPERM || r == -EISDIR ? 0 : r;
@@ -78,7 +79,8 @@ static void list_entry(int dir_fd, const char *name, void *context)
 	}
 }
 
-/* Whether every slot of the pack can be read, and its name is on the disk. */
+/* Returns whether the files that a pack covers can safely be removed: every slot in the pack can be
+ * read, and its name has been synced. */
 static bool is_sound(struct inventory *s, int dir_fd, const struct slot_file *file)
 {
 	auto_free(pack) pack = NULL;
@@ -115,7 +117,7 @@ int inventory_take(struct inventory *s, int dir_fd)
 	return 0;
 }
 
-/* Returns the number of files. */
+/* Measures the run's size on disk, and returns the number of files in it. */
 static uint64_t measure_run(struct inventory_run *run, int dir_fd)
 {
 	run->measured = true;
@@ -171,8 +173,8 @@ int inventory_add(struct inventory *s, int dir_fd, uint64_t number, GBytes *file
 	return 0;
 }
 
-/* The count is in the file's name, so it needs no free block, and a full disk can still be
- * emptied. */
+/* Writes the mark that records the highest slot number used. The number is in the name of an empty
+ * file, which needs no free block, so retention can still work on a full disk. */
 static int keep_count(struct inventory *s, int dir_fd)
 {
 	uint64_t mark = s->next_slot - 1;
@@ -222,6 +224,7 @@ int inventory_release(struct inventory *s, int dir_fd)
 	return fsync(dir_fd) < 0 ? -errno : 0;
 }
 
+/* Takes a removed file of size `bytes` out of its run, which may have to be split in two. */
 static void forget(struct inventory *s, int dir_fd, const struct slot_file *file, uint64_t bytes)
 {
 	guint index = ranges_search(s->runs, file->slots.last);
@@ -229,7 +232,8 @@ static void forget(struct inventory *s, int dir_fd, const struct slot_file *file
 	if (range_covers(file->slots, run->slots)) {
 		g_array_remove_index(s->runs, index);
 	} else if (file->slots.first == run->slots.first) {
-		/* The size of a file that someone else removed is no longer known. */
+		/* If someone else removed the file, its size is unknown, so use the run's
+		 * average. */
 		run->bytes -= MIN(bytes ?: run->bytes / range_length(run->slots), run->bytes);
 		run->slots.first++;
 	} else {

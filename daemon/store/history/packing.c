@@ -1,9 +1,11 @@
-/* Decides which slot files become packs. A pack holds consecutive slots of one host, and its name
- * says which. Retention removes whole packs, so a pack is small beside the limits.
+/* Decides which slot files are combined into packs. A pack holds consecutive slots of one host, and
+ * its name says which. Retention removes whole packs, so packs are kept small relative to the
+ * retention limits.
  *
- * Slots wait for company for at most half of pack_after. Where that is short, so are the packs, and
- * each is merged with the one before unless that is longer. A slot is then rewritten a few times;
- * growing one pack slot by slot would rewrite it hundreds of times. */
+ * A slot that is due for packing waits for later slots to join it, for at most half of pack_after.
+ * If pack_after is short, so are the packs. Each new pack is then merged with the one before it,
+ * unless that one has more slots. Sizes double as in a binary counter, so a slot is rewritten only
+ * a few times. Growing one pack slot by slot would rewrite it hundreds of times. */
 #include "base/log.h"
 #include "store/folder/folder.h"
 #include "store/history/history_state.h"
@@ -12,7 +14,7 @@
 #define MAX_SPAN_NS (300 * NSEC_PER_SEC)
 #define MAX_SLOTS 1024
 #define MAX_MEMORY_BYTES (4 << 20)
-/* These two keep a merge within about the same memory. */
+/* These two limits keep a merge within about MAX_MEMORY_BYTES too. */
 #define MAX_MERGED_BYTES (128 << 10)
 #define MAX_MERGED_SAMPLES 100000
 #define PACKS_PER_LIMIT 8
@@ -42,7 +44,8 @@ static const struct slot_summary *last_summary(const struct pack *pack)
 	return pack_summary(pack, pack_n_slots(pack) - 1);
 }
 
-/* Whether one pack may run from the start of `first` to the end of `next`. */
+/* Returns whether one pack may run from the start of `first` to the end of `next`. `previous` is
+ * the slot just before `next`. */
 static bool may_follow(const struct packer *p, const struct pack *first,
 		       const struct slot_summary *previous, const struct pack *next)
 {
@@ -54,6 +57,7 @@ static bool may_follow(const struct packer *p, const struct pack *first,
 	       !history_is_older(start->start_wall_ns, slot_summary_end_ns(end), p->max_span_ns);
 }
 
+/* Returns whether the slot is stored in a file of its own, and not in a pack. */
 static bool is_loose(const struct inventory *inventory, uint64_t number)
 {
 	struct slot_file file;
@@ -61,7 +65,8 @@ static bool is_loose(const struct inventory *inventory, uint64_t number)
 	       file.slots.first == number;
 }
 
-/* Packs the slot file of that number, with as many of the following as belong with it. */
+/* Builds a pack in memory from the slot file `number` and as many of the following as may join
+ * it. */
 static int gather(const struct packer *p, uint64_t number, struct inventory_pack *ret)
 {
 	auto_free(pack_builder) builder = pack_builder_new();
@@ -95,7 +100,7 @@ static uint64_t count_samples(const struct pack *pack)
 	return n;
 }
 
-/* Returns whether `new` has taken in the pack before it. */
+/* Merges the preceding pack into `new` if the limits allow it, and returns whether it did. */
 static bool merge(const struct packer *p, struct inventory_pack *new)
 {
 	const struct inventory *inventory = &p->target->inventory;
@@ -135,7 +140,7 @@ static bool find_loose(const struct history *h, struct history_target *t)
 	return false;
 }
 
-/* Returns how many slot files it has dealt with. */
+/* Writes at most one pack. Returns the number of slot files that it packed or skipped. */
 static int make_pack(const struct history *h, struct packer *p)
 {
 	struct history_target *t = p->target;
@@ -151,7 +156,8 @@ static int make_pack(const struct history *h, struct packer *p)
 	struct inventory_pack pack;
 	int r = gather(p, number, &pack);
 	if (r < 0) {
-		/* It stays as it is, for reports to warn of and retention to take. */
+		/* Leave the file as it is. Reports warn about it, and retention removes it in due
+		 * course. */
 		g_autofree char *name = layout_slot_name(number);
 		log_warning("%s of %s is not packed: %s", name, t->name,
 			    r == -EBADMSG           ? "it is damaged"

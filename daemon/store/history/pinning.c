@@ -1,7 +1,9 @@
-/* Adds and removes pins, and keeps them within their budget. What somebody has pinned stays until
- * they unpin it, so it is refused if it does not fit. An incident is always taken, and old
- * incidents make room: those of the target that has the most, so that a crash loop costs no other
- * target its few. */
+/* Adds and removes pins, and keeps them within their budget.
+ *
+ * A manual pin stays until the user unpins it, so it is refused if it does not fit. An incident is
+ * accepted regardless of the budget, and old incidents are dropped to make room. They are taken
+ * from the target that has the most, so that one target's crash loop does not evict the few
+ * incidents of another. */
 #include "base/log.h"
 #include "store/history/history_state.h"
 
@@ -38,7 +40,7 @@ static int64_t oldest_incident_ns(const struct history_target *t)
 	return dates_steady_ns(t->dates, pin->slot, pin->time_ns);
 }
 
-/* Whether `t` gives up an incident before `other` does. Both have some. */
+/* Returns whether `t` should lose an incident before `other` does. Both must have incidents. */
 static bool gives_first(const struct history_target *t, const struct history_target *other)
 {
 	unsigned n = count_incidents(t), n_other = count_incidents(other);
@@ -90,7 +92,8 @@ int history_limit_pins(struct history *h)
 	}
 }
 
-/* With the pins of all targets that were made by hand. */
+/* Returns the size that the manual pins of all targets would have if `owner` got the pin
+ * `added`. */
 static uint64_t manual_cost(const struct history *h, const struct history_target *owner,
 			    const struct pin *added)
 {
@@ -113,7 +116,7 @@ static uint64_t manual_cost(const struct history *h, const struct history_target
 	return bytes;
 }
 
-/* Narrows the range to the slots that are there. */
+/* Narrows the range to the slots that are stored. Returns false if it has none. */
 static bool clip(const struct inventory *inventory, struct slot_range *slots)
 {
 	guint first = ranges_search(inventory->runs, slots->first);

@@ -1,14 +1,14 @@
-/* Decides which slots go. The same rules serve a target's own limits and those over all targets.
- * Each step removes one target's oldest file, or cuts it down to its pinned slots:
+/* Decides which slots are removed. The same rules serve a target's own limits and the limits over
+ * all targets. Each step removes one target's oldest file, or cuts it down to its pinned slots.
  *
- * - Files past max_age go first.
- * - For room, the target that takes the most gives. Taking the oldest file of all would let one
- *   busy target push out every other's history; this way none loses a slot while it is below an
- *   equal share.
- * - Want of free space takes nothing that would leave less than min_bytes. Whatever filled the disk
- *   would take that room too, and the history of that hour is what its owner will ask for.
+ * - Files older than max_age are removed first.
+ * - When space is needed, the target that uses the most loses a file. Removing the oldest file
+ *   overall would let one busy target push out the history of all the others. This way, no target
+ *   loses a slot while it is below an equal share.
+ * - A lack of free space never shrinks the history below min_bytes. Whatever filled the disk would
+ *   take that space too, and the history of that hour is what the administrator will want to see.
  *
- * Only measured bytes count, so nothing is ever removed on an estimate. */
+ * Only measured bytes count, so nothing is ever removed because of an estimate. */
 #include <sys/statvfs.h>
 
 #include "store/folder/folder.h"
@@ -22,7 +22,7 @@ struct round {
 	int64_t now_ns;
 	uint64_t free_bytes, volume_bytes;
 	unsigned n_removed;
-	int result; /* The first failure. The other targets go on. */
+	int result; /* The first error. Retention continues for the other targets. */
 };
 
 /* Targets, and the limits that they share. */
@@ -70,7 +70,7 @@ static bool find_oldest(const struct round *round, struct history_target *t)
 	return false;
 }
 
-/* The target with the oldest file that is past max_age, or NULL. */
+/* Returns the target that has the oldest file past max_age, or NULL if no file is that old. */
 static struct history_target *find_expired(const struct round *round, const struct scope *scope)
 {
 	uint64_t max_age_ns = scope->limits->max_age_ns;
@@ -85,14 +85,16 @@ static struct history_target *find_expired(const struct round *round, const stru
 	return chosen;
 }
 
-/* A program with a large symbol file would otherwise lose all its slots, and win no room. */
+/* Returns the size by which targets are compared. It leaves out the symbol files that would stay
+ * anyway, or a program with a large symbol file would lose all its slots and free little space. */
 static uint64_t share_bytes(const struct history_target *t)
 {
 	return t->usage.unpinned_bytes - t->usage.lasting_bytes;
 }
 
-/* The target that gives room next, or NULL. Its newest file is spared: that would gain little, and
- * nothing would show that the target is being recorded. */
+/* Returns the target that loses a file next when space is needed, or NULL. A target's newest file
+ * is spared: removing it would gain little, and nothing would show that the target is being
+ * recorded. */
 static struct history_target *find_largest(const struct round *round, const struct scope *scope)
 {
 	struct history_target *chosen = NULL;
@@ -133,6 +135,7 @@ static void inventory_pack_clear(void *pack)
 	g_bytes_unref(((struct inventory_pack *)pack)->bytes);
 }
 
+/* Replaces a pack by smaller packs that hold only its pinned slots. */
 static int cut_down(struct history_target *t, int dir_fd, const struct slot_file *file)
 {
 	auto_free(pack) whole = NULL;
@@ -157,14 +160,16 @@ static int cut_down(struct history_target *t, int dir_fd, const struct slot_file
 				 (struct inventory_pack *)parts->data, parts->len);
 }
 
-/* Returns how many slots have gone. */
+/* Removes the file at t->oldest, except for its pinned slots. Returns the number of slots
+ * removed. */
 static uint64_t remove_oldest(struct round *round, struct history_target *t)
 {
 	struct slot_file file = t->oldest.file;
 	uint64_t n_slots = inventory_count(&t->inventory, file.slots);
 	auto_close int fd = history_open_target(round->history, t);
 	if (fd >= 0 && ranges_find(t->pinned_slots, file.slots, NULL)) {
-		/* A pack that cannot be cut stays whole for now, and newer files go instead. */
+		/* If the pack cannot be cut down, keep it whole for now and remove newer files
+		 * instead. */
 		if (t->resting || cut_down(t, fd, &file) < 0) {
 			history_rest(t, round->now_ns);
 			t->oldest.from = file.slots.last + 1;
@@ -193,7 +198,8 @@ static void enforce(struct round *round, const struct scope *scope)
 	room->wanted_bytes = MAX(room->wanted_bytes, wanted_free_bytes(round, scope->limits));
 }
 
-/* Retention alone would leave a history at its floor unable to take any new slot. */
+/* Retention stops at min_bytes, so without this a history of that size on a full disk could never
+ * store another slot. */
 bool history_make_room(struct history *h, uint64_t slot_bytes)
 {
 	struct round round = {.history = h, .now_ns = h->now.steady_ns};
@@ -207,7 +213,8 @@ bool history_make_room(struct history *h, uint64_t slot_bytes)
 	return n_slots > 0;
 }
 
-/* Goes on with what the start left undone. */
+/* Does one batch of the work that startup left undone: measuring files, and finding out which
+ * symbol files the slots use. */
 static void survey(struct history *h)
 {
 	uint64_t n_files = 0, n_slots = 0;
@@ -235,7 +242,8 @@ int history_apply_retention(struct history *h, int64_t now_ns)
 	struct round round = {
 		.history = h,
 		.now_ns = now_ns,
-		/* A tmpfs with no size, for one, reports no blocks at all. */
+		/* Some file systems, such as a tmpfs without a size limit, report no blocks at
+		 * all. */
 		.free_bytes = volume.f_blocks ? volume.f_bavail * volume.f_frsize : INT64_MAX,
 		.volume_bytes = volume.f_blocks * volume.f_frsize,
 	};
@@ -247,7 +255,8 @@ int history_apply_retention(struct history *h, int64_t now_ns)
 	}
 
 	survey(h);
-	/* Unused symbol files go a moment later, and no slot is to pay for their room meanwhile. */
+	/* Unused symbol files are about to be removed. Count their space as free, so that no slot
+	 * is removed in their place. */
 	for (size_t i = 0; i < all.n_targets; i++)
 		round.free_bytes += all.targets[i]->usage.unused_bytes;
 	note_result(&round, history_limit_pins(h));

@@ -20,14 +20,15 @@ struct entry {
 	struct object_id id; /* First, so that an entry is its own key. */
 	struct slot_range slots;
 	bool has_slots, has_file;
-	bool is_stranger; /* Its file was there at startup, and the cache did not know it. */
+	bool is_stranger; /* The file existed at startup, but the cache had no entry for it. */
 	uint64_t bytes;
 	enum need need;
 };
 
 struct symbol_uses {
 	GHashTable *entries;
-	uint64_t unread, unread_end; /* The slots that are still to be caught up on. */
+	uint64_t unread, unread_end; /* The range of slots that still has to be read. */
+	/* The cache on disk covers the slots below this number. */
 	uint64_t saved_end;
 };
 
@@ -92,7 +93,7 @@ static int read_cache(struct symbol_uses *u, int dir_fd)
 	return cursor_failed(&c) ? -EBADMSG : 0;
 }
 
-/* A failure only leaves more to read at the next start. */
+/* Errors are ignored. A missing or old cache only means more reading at the next start. */
 static void write_cache(struct symbol_uses *u, int dir_fd, uint64_t end)
 {
 	g_autoptr(GByteArray) records = g_byte_array_new();
@@ -147,15 +148,17 @@ void symbol_uses_measure(struct symbol_uses *u, int dir_fd)
 
 void symbol_uses_load(struct symbol_uses *u, int dir_fd, const struct inventory *inventory)
 {
-	/* After a power cut it may tell of slots that never reached the disk. */
+	/* After a power cut, the cache may cover slots that never reached the disk. Discard it
+	 * then. */
 	if (read_cache(u, dir_fd) < 0 || u->saved_end > inventory->next_stored) {
 		unlinkat(dir_fd, LAYOUT_SYMBOL_USES_FILE, 0);
 		g_hash_table_remove_all(u->entries);
 		u->saved_end = 0;
 	}
 	u->unread = u->saved_end;
-	u->unread_end =
-		inventory->next_stored + 1; /* So that even with no slots, strangers are met. */
+	/* The extra slot forces one catch-up even if no slot is unread. That is where files with
+	 * is_stranger are dealt with. */
+	u->unread_end = inventory->next_stored + 1;
 
 	auto_close int fd = folder_open(dir_fd, LAYOUT_SYMBOLS_DIR);
 	if (fd >= 0)
@@ -190,7 +193,8 @@ static void note_file(struct symbol_uses *u, int dir_fd, const struct slot_file 
 		note_tables(u, tables, file->slots);
 		return;
 	}
-	/* Another version, or another try, may read it and need any of them. */
+	/* The file cannot be read, but a later attempt or another version may succeed. Assume that
+	 * it needs every symbol file. */
 	foreach_entry(e, at, u) {
 		add_use(e, file->slots);
 	}
@@ -209,7 +213,8 @@ uint64_t symbol_uses_catch_up(struct symbol_uses *u, int dir_fd, const struct in
 		n_slots += range_length(file.slots);
 	}
 
-	/* Such a file may have been restored along with old slots. */
+	/* A symbol file that the cache did not know may have been restored along with old slots.
+	 * Assume that all the slots which the cache covers use it. */
 	foreach_entry(e, at, u) {
 		if (e->is_stranger && !e->has_slots)
 			add_use(e, (struct slot_range){0, u->saved_end - 1});

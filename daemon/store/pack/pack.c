@@ -1,6 +1,9 @@
-/* Puts a pack's parts into sections, and decodes each when it is first asked for. Slots are
- * compressed in blocks: one slot alone is too small to compress well, and with all of them together
- * a reader would inflate the whole pack to see one. */
+/* Lays a pack out in sections (store/sections.h), and decodes each when it is first needed.
+ *
+ * The slots' bodies are compressed in blocks of about BLOCK_SAMPLES samples. One slot alone is too
+ * small to compress well, and with all slots in one section a reader would have to decompress the
+ * whole pack to see one. Within a block, a slot depends on the slots before it through its standing
+ * waits (pack_standing.c), so reading in order is cheapest. */
 #include "store/pack/pack.h"
 
 #include <assert.h>
@@ -25,13 +28,13 @@ struct pack {
 	struct slot_summary *summaries;
 	size_t n_slots;
 	size_t slots_per_block;
-	uint64_t *unread_1;          /* Version 1's counter for each slot, or NULL. */
-	struct slot_values **values; /* For each slot, once they have been asked for. */
+	uint64_t *unread_1; /* Version 1's count of unread frames for each slot, or NULL. */
+	struct slot_values **values; /* An entry for each slot, decoded on first use. */
 	struct slot_tables *tables;
 
-	/* A block is read from its start on, so the place after the last slot that was read is
-	 * kept. */
-	GBytes *bodies; /* Of that block, or NULL. */
+	/* A block can only be decoded from its start, so the position after the last slot that was
+	 * read is kept for the next read. */
+	GBytes *bodies; /* The decompressed content of the current block, or NULL. */
 	struct cursor rest;
 	size_t next_index;
 	struct pack_block block;
@@ -59,7 +62,8 @@ static void add_head(GByteArray *file, const struct pack_label *label, size_t sl
 	sections_add(file, TAG_HEAD, head, SECTION_PLAIN);
 }
 
-/* A slot's own file takes a block of the disk however small it is. */
+/* A slot file (`is_loose`) takes a whole disk block however small it is, so its sections are not
+ * compressed while they fit in one. */
 static void add_section(GByteArray *file, const char *tag, const GByteArray *content, bool is_loose)
 {
 	bool fits = is_loose && file->len + content->len < DISK_BLOCK_BYTES * 3 / 4;
@@ -228,7 +232,8 @@ static bool is_idle(const struct pack *p)
 
 static int decode_tables(struct pack *p)
 {
-	/* Or a report would count the slots before a damaged block, and call them missing. */
+	/* Check all the blocks first. Otherwise a report would count the slots before a damaged
+	 * block, and then also say that they are missing. */
 	if (!sections_intact(p->sections, TAG_BLOCK))
 		return -EBADMSG;
 	if (is_idle(p)) {

@@ -1,6 +1,8 @@
-/* A slot's samples, notes, filtered threads and calls. Samples are stored a column at a time: for a
- * steady program every column but the stacks is one long run. Those of threads with the same labels
- * are a part of their own, so that a report on one service can step over the others. */
+/* Encodes and decodes a slot's body: its samples, notes, filtered threads and call counts.
+ *
+ * Samples are stored a column at a time. For a steady program every column but the stacks is then
+ * one long run, which compresses well. The samples of threads with the same labels form a part of
+ * their own, so that a report on one service can skip the others. */
 #include "store/pack/pack_parts.h"
 
 #define N_SAMPLE_COLUMNS 4
@@ -21,7 +23,7 @@ enum body_part {
 	PART_CALLS = 6,
 };
 
-/* Version 1 has no parts, but a mask that says whether the calls follow. */
+/* A body of version 1 has no parts. It may end with a mask that says whether call counts follow. */
 #define MASK_1_CALLS 1
 #define N_CALL_FIELDS 3
 
@@ -31,7 +33,8 @@ static int compare_times(const void *a, const void *b)
 	return (x->time_ns > y->time_ns) - (x->time_ns < y->time_ns);
 }
 
-/* The ring nearly always delivers in order, and sorting needs a second copy of the samples. */
+/* Sorts only if necessary. The ring nearly always delivers samples in order, and sorting needs a
+ * second copy of them. */
 static void sort_by_time(GArray *samples)
 {
 	const struct slot_sample *s = (const struct slot_sample *)samples->data;
@@ -92,7 +95,8 @@ struct group {
 	GArray *samples;
 };
 
-/* Returns the groups in the order of their first samples. Standing waits are in none. */
+/* Groups the samples by their threads' labels, and returns the groups in the order of their first
+ * samples. Standing waits are left out. */
 static GArray *make_groups(const struct slot_tables *t, const struct slot *s)
 {
 	GArray *groups = g_array_new(FALSE, FALSE, sizeof(struct group));
@@ -145,7 +149,7 @@ void pack_put_body(GByteArray *out, struct pack_block *block, struct slot *s)
 	pack_put_part(out, PART_CALLS, part);
 }
 
-/* Appends them to the slot's. */
+/* Decodes a series of samples, and appends them to the slot's samples. */
 static int take_samples(struct cursor *c, const struct pack_block *block, struct slot *slot)
 {
 	const struct slot_tables *t = block->tables;
@@ -177,7 +181,7 @@ static int take_samples(struct cursor *c, const struct pack_block *block, struct
 			return -EPROTONOSUPPORT;
 		s[i].kind = (uint8_t)kind;
 		s[i].end = (uint8_t)end;
-		/* Until the next two columns are read. */
+		/* These two fields hold the flags until the next two columns are read. */
 		s[i].weight_ns = flags & FLAG_WEIGHT;
 		s[i].n_more = block->version > 1 && (flags & FLAG_MORE);
 	}
@@ -234,7 +238,7 @@ static int take_part(struct cursor *c, uint64_t tag, const struct pack_block *bl
 	const struct slot_tables *t = block->tables;
 	switch (tag) {
 	case PART_STANDING:
-		return 0; /* It has been read. */
+		return 0; /* pack_skip_body() has already applied this part. */
 	case PART_SAMPLES:
 		return is_wanted(block, pack_take_index(c, t->strings->len))
 			       ? take_samples(c, block, s)

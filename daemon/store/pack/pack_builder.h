@@ -1,5 +1,5 @@
-/* Gathers slots from other packs into a new one. Its tables get only what those slots use, so
- * nothing of the slots beside them comes along. */
+/* Builds a new pack from slots of other packs. The new tables get only the entries that the copied
+ * slots use, so nothing from the slots that are left out is carried over. */
 #pragma once
 
 #include "store/pack/pack.h"
@@ -11,9 +11,11 @@ struct pack_builder *pack_builder_new(void);
 void pack_builder_free(struct pack_builder *b);
 DEFINE_AUTO_FREE(pack_builder)
 
-/* Names the tables of the slots that are added from now on. They are borrowed for that long. */
+/* Sets the tables that the slots passed to pack_builder_add() refer to. They are borrowed for as
+ * long as such slots are added. */
 void pack_builder_read_from(struct pack_builder *b, const struct slot_tables *from);
-/* Slots come in order of their numbers. Returns the copy, which the builder owns. */
+/* Copies a slot into the new pack, and returns the copy, which the builder owns. Slots must be
+ * added in order of their numbers. */
 struct slot *pack_builder_add(struct pack_builder *b, const struct slot *slot);
 
 /* Adds those slots of the pack that are in the range. Fails as pack_slot() does. */
@@ -22,8 +24,9 @@ int pack_builder_add_from(struct pack_builder *b, struct pack *pack, struct slot
 /* The new pack's tables. */
 struct slot_tables *pack_builder_tables(struct pack_builder *b);
 size_t pack_builder_n_slots(const struct pack_builder *b);
-/* The memory that it holds, roughly. */
+/* Returns roughly how much memory the builder holds. */
 size_t pack_builder_bytes(const struct pack_builder *b);
 
-/* Encodes what was added, which is at least one slot, and starts afresh. */
+/* Encodes the slots that were added, of which there must be at least one, and empties the
+ * builder. */
 GBytes *pack_builder_finish(struct pack_builder *b, const struct pack_label *label);

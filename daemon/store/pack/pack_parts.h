@@ -1,5 +1,6 @@
-/* The contents of a pack's sections, for the files of the codec alone. Each section's encoder and
- * decoder share a file. An encoder writes the newest version, and a decoder reads every one. */
+/* The encoders and decoders for the contents of a pack's sections. Only the files in store/pack use
+ * this header. Each section's encoder and decoder share a file. An encoder writes the newest
+ * version, and a decoder reads every version. */
 #pragma once
 
 #include <errno.h>
@@ -9,48 +10,53 @@
 #include "store/pack/pack.h"
 
 #define PACK_VERSION 2
-/* Version 1 knew a single language, and had a frame kind and a counter just for it. */
+/* Version 1 of the format has a frame kind and a counter for this one language. */
 #define PACK_1_LANGUAGE "python"
 
 void pack_put_summaries(GByteArray *out, struct slot *const slots[], size_t n_slots);
-/* The caller g_free()s both arrays. *ret_unread is NULL unless it has version 1's counter. */
+/* The caller g_free()s both arrays. *ret_unread has version 1's count of unread frames for each
+ * slot, or is NULL if all are 0. */
 int pack_take_summaries(struct cursor *c, struct slot_summary **ret, size_t *ret_n,
 			uint64_t **ret_unread);
 
-/* Writes nothing if no slot has any. */
+/* Writes nothing if no slot has values or events. */
 void pack_put_values(GByteArray *out, struct slot *const slots[], size_t n_slots);
-/* Fills in an entry for each slot. On failure too, the caller frees them. */
+/* Fills in an entry of `ret` for each slot. The caller frees the entries, even after a failure. */
 int pack_take_values(struct cursor *c, struct slot_values *ret[], size_t n_slots);
 
 void pack_put_tables(GByteArray *out, const struct slot_tables *t);
 int pack_take_tables(struct cursor *c, unsigned version, struct slot_tables **ret);
 
-/* What the slots of one block have in common while they are written or read in order. */
+/* The state that is carried from slot to slot while one block is written or read. */
 struct pack_block {
 	unsigned version;
 	const struct slot_tables *tables;
-	GArray *standing;      /* struct slot_sample: the waits that have filled the slot before. */
-	pack_labels_fn *wants; /* For a reader. NULL wants all. */
+	GArray *standing; /* struct slot_sample: the standing waits of the previous slot. */
+	/* A reader's filter, from pack_select(). NULL accepts every sample. */
+	pack_labels_fn *wants;
 	void *context;
 };
 
-/* A body is all of a slot but its summary and its values. The decoder finds the summary in `s`. */
+/* A body is everything in a slot except its summary and its values. The decoder needs s->summary to
+ * be filled in already. */
 void pack_put_body(GByteArray *out, struct pack_block *block, struct slot *s);
 int pack_take_body(struct cursor *c, struct pack_block *block, struct slot *s);
-/* Goes past a slot that is not wanted. */
+/* Skips a slot that is not wanted, but applies its changes to the standing waits. */
 int pack_skip_body(struct cursor *c, struct pack_block *block);
 
-/* Whether the sample is a wait that fills its slot. */
+/* Returns whether the sample is a standing wait: one that lasts for the whole of its slot. */
 bool pack_is_standing(const struct slot_sample *sample, const struct slot_summary *slot);
-/* These write and read how the slot's standing waits differ from those in `block`, and leave them
- * there. The encoder writes nothing if they are the same. */
+/* These write and read the difference between a slot's standing waits and block->standing, and then
+ * leave the slot's waits in block->standing. The encoder writes nothing if there is no
+ * difference. */
 void pack_put_standing(GByteArray *out, struct pack_block *block, const struct slot *s);
 int pack_take_standing(struct cursor *c, struct pack_block *block);
 
-/* Optional content is a list of parts, each with a tag and a size, so that more can be added within
- * a version. A reader skips a part that it does not know if the tag is even, and refuses the file
- * if it is odd. The list ends with the tag 0, or with the bytes. This writes nothing for empty
- * content, and empties it. */
+/* Optional content is stored as a list of parts, each with a tag and a size, so that more can be
+ * added without a new version. A reader skips an unknown part if its tag is even, and refuses the
+ * file if the tag is odd. The list ends with the tag 0, or where the bytes end.
+ *
+ * This function writes `content` as a part, unless it is empty, and then clears `content`. */
 static inline void pack_put_part(GByteArray *out, unsigned tag, GByteArray *content)
 {
 	if (!content->len)
@@ -76,7 +82,8 @@ static inline int pack_check_unknown_part(uint64_t tag)
 	return tag % 2 ? -EPROTONOSUPPORT : 0;
 }
 
-/* A count of things that take at least `min_size` bytes each, so it is safe to allocate for. */
+/* Reads a count of items that take at least `min_size` bytes each. The cursor fails if that many
+ * cannot fit in the remaining bytes, so the result is safe to allocate for. */
 static inline uint32_t pack_take_count(struct cursor *c, size_t min_size)
 {
 	uint64_t n = cursor_varint(c);
@@ -99,9 +106,10 @@ static inline uint32_t pack_take_index(struct cursor *c, uint32_t n_items)
 	return pack_check_below(c, cursor_varint(c), n_items);
 }
 
-/* A reference is an index into a table that is in order of first use. A first use is then at or
- * just after *fresh, the index after the highest so far, and takes one byte that compresses well.
- */
+/* A reference is an index into a table whose entries are in order of first use. *fresh is one more
+ * than the highest index seen so far. A first use is at or just after *fresh, and is stored as its
+ * distance from there, which takes one byte and compresses well. Other indexes are stored as they
+ * are. The lowest bit tells the two cases apart. */
 static inline void pack_put_reference(GByteArray *out, uint64_t index, uint64_t *fresh)
 {
 	buffer_varint(out, index < *fresh ? index << 1 : (index - *fresh) << 1 | 1);

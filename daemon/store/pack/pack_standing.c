@@ -1,9 +1,13 @@
-/* Waits that span slots. A thread that stays blocked has the same sample in slot after slot, and
- * most threads of a host do. So the waits that fill a slot, its standing waits, are stored only as
- * their differences from those of the slot before, and one that goes on costs no byte.
+/* Encodes the off-CPU samples of threads that stay blocked across slots.
  *
- * They are kept in the order of their threads' ids. The differences are edits to that list, each of
- * which keeps some waits, drops some, and inserts some. What follows the last edit is kept. */
+ * Such a thread has the same sample in slot after slot, and most threads of a host are like that. A
+ * wait that fills its whole slot is called a standing wait. A slot stores only how its standing
+ * waits differ from those of the previous slot in the block, so a wait that continues costs no
+ * bytes.
+ *
+ * The standing waits are kept sorted by thread id. The difference is a series of edits to that
+ * list. Each edit keeps some waits, drops some, and inserts some. Whatever follows the last edit is
+ * kept. */
 #include "store/pack/pack_parts.h"
 
 #define N_WAIT_FIELDS 3
@@ -14,7 +18,8 @@ bool pack_is_standing(const struct slot_sample *sample, const struct slot_summar
 	       sample->time_ns < SLOT_TIME_UNIT_NS && !sample->n_more;
 }
 
-/* The order does not depend on the tables' own, so a slot reads the same from any pack. */
+/* Compares by thread id and not by table index, so that a slot's samples come out in the same order
+ * from any pack. */
 static int compare_threads(gconstpointer left, gconstpointer right, gpointer tables)
 {
 	uint32_t a = slot_thread(tables, ((const struct slot_sample *)left)->thread)->tid;

@@ -1,18 +1,23 @@
-/* Summaries are never compressed, yet they are nearly all that an idle target stores. So each is
- * written as its differences from a prediction, behind a mask of the fields that differ. The mask
- * also lets a reader step over fields that it does not know. */
+/* Encodes and decodes the summaries of a pack's slots.
+ *
+ * Summaries are never compressed, yet they are nearly all that an idle target stores. So each is
+ * written as its difference from a prediction, which is made from the previous summary. A bit mask
+ * says which fields differ, and only those follow. The mask also lets a reader skip fields that it
+ * does not know. */
 #include "store/pack/pack_parts.h"
 
 #define MAX_FIELDS 64
 
 struct stored_summary {
 	struct slot_summary summary;
-	uint64_t n_unread; /* Only version 1 has this. It is a named counter now. */
+	/* Only version 1 uses this field. Later versions store a named counter. */
+	uint64_t n_unread;
 };
 
 #define FIELD(name) offsetof(struct stored_summary, summary.name)
 
-/* The order is stored: add at the end. The restless fields come first, for a short mask. */
+/* This order is part of the format, so add fields at the end. The fields that change most often
+ * come first, which keeps the mask short. */
 static const size_t field_offsets[] = {
 	FIELD(start_wall_ns),  FIELD(duration_ns),      FIELD(active_ns),
 	FIELD(self_cpu_ns),    FIELD(self_rss_bytes),   FIELD(cpu_ns),
@@ -39,6 +44,7 @@ static void predict(struct slot_summary *s)
 	s->start_wall_ns = (int64_t)((uint64_t)s->start_wall_ns + s->duration_ns);
 }
 
+/* Writes a bit mask of the values that are not 0, and then those values. */
 static void put_sparse(GByteArray *out, const uint64_t values[], size_t n)
 {
 	uint64_t mask = 0;

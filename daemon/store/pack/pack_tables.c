@@ -1,12 +1,13 @@
-/* The tables that a pack's slots share. Entries keep their indexes, and each table refers only to
- * those before it. The large ones are stored a column at a time, which puts runs of equal values
- * side by side for zstd. */
+/* Encodes and decodes the tables that a pack's slots share. Entries keep their indexes, and each
+ * table refers only to the tables before it. The large tables are stored a column at a time, which
+ * puts runs of equal values side by side for zstd. */
 #include "store/pack/pack_parts.h"
 
 #define U32_LIMIT (UINT64_C(1) << 32)
 #define N_FRAME_COLUMNS 7
 
-/* Columns that most packs do without are parts, which follow their table's other fields. */
+/* Columns that most packs do not need are optional parts, which follow their table's other
+ * columns. */
 enum frame_part {
 	PART_LANGUAGES = 1,
 	PART_DETAILS = 2,
@@ -14,9 +15,9 @@ enum frame_part {
 };
 
 #define PART_THREAD_LABELS 2
-#define PART_OWNERS 2 /* After all tables. */
+#define PART_OWNERS 2 /* This part follows the last table. */
 
-/* Writes a part with that field of each of `n` entries, unless all are 0. */
+/* Writes a part that holds `field` of each of the `n` entries, unless it is 0 in all of them. */
 #define PUT_COLUMN_PART(out, tag, entries, n, field)                  \
 	do {                                                          \
 		g_autoptr(GByteArray) column_ = g_byte_array_new();   \
@@ -53,7 +54,8 @@ static void put_frames(GByteArray *out, const struct slot_frame *frames, uint32_
 	buffer_varint(out, 0);
 }
 
-/* Node 0 is implied. Stacks are added from the root down, so most parents are just before. */
+/* Node 0 is not stored. A parent is stored as its distance from the child: stacks are added from
+ * the root down, so most parents come directly before their child. */
 static void put_nodes(GByteArray *out, const struct slot_node *nodes, uint32_t n)
 {
 	buffer_varint(out, n - 1);
@@ -101,7 +103,8 @@ static uint32_t take_u32(struct cursor *c)
 	return pack_check_below(c, cursor_varint(c), U32_LIMIT);
 }
 
-/* A repeated entry would get the index of the first, and shift all that follow. */
+/* Rejects a duplicate entry. Interning would give it the index of the first copy, and shift the
+ * indexes of all the entries after it. */
 static void expect_index(struct cursor *c, uint32_t index, uint32_t expected)
 {
 	if (index != expected)

@@ -1,13 +1,13 @@
-/* The named values and the events of a pack's slots. They have strings of their own, and each
- * series is described once. A value is stored as its difference from the series' last, which is
- * small for a level. */
+/* Encodes and decodes the named values and the events of a pack's slots. The section has its own
+ * string table, and describes each series once. A value is stored as its difference from the
+ * previous value of its series, which is small for a level. */
 #include "store/pack/pack_parts.h"
 
 #define SERIES_IS_LEVEL 1
 #define N_SERIES_FIELDS 4
 #define N_EVENT_FIELDS 5
-/* Each slot gets a copy of its strings, so a small file must not claim long ones many times over.
- */
+/* Each decoded slot gets its own copy of its strings. Without this limit, a small file could use up
+ * memory by referring to a long string from many slots. */
 #define MAX_STRING_BYTES 4096
 
 struct series {
@@ -90,7 +90,7 @@ static const char *take_string(struct cursor *c, const GPtrArray *strings)
 	return strings->pdata[pack_take_index(c, strings->len)];
 }
 
-/* `series` has the last value of each. */
+/* Decodes one slot's values and events. `series` holds the latest value of each series. */
 static void take_slot(struct cursor *c, const GPtrArray *strings, GArray *series,
 		      struct slot_values **ret)
 {

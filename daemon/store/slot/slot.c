@@ -48,7 +48,7 @@ uint32_t slot_add_string(struct slot_tables *t, const char *string)
 	char *copy = g_strdup(string);
 	g_hash_table_insert(t->string_indexes, copy, GUINT_TO_POINTER(t->strings->len));
 	g_ptr_array_add(t->strings, copy);
-	t->string_bytes += strlen(copy) + 48; /* With the allocator's and the tables' share. */
+	t->string_bytes += strlen(copy) + 48; /* 48 is for malloc's and the tables' overhead. */
 	return t->strings->len - 1;
 }
 

@@ -1,7 +1,8 @@
-/* A slot in memory: what the daemon builds and the codec writes and reads.
+/* A slot is the profile of one target over one short interval, usually a second. This is its form
+ * in memory, which the daemon builds and store/pack/pack.h encodes and decodes.
  *
- * Samples refer to tables by index. One set of tables serves one slot while it is recorded, and all
- * slots of a file when that is read. Strings are raw bytes, as the profiled program gave them. */
+ * Samples refer to tables by index. While a slot is recorded it has its own tables; when a pack is
+ * read, all its slots share one set. Strings are raw bytes, as the profiled program gave them. */
 #pragma once
 
 #include <glib.h>
@@ -14,30 +15,31 @@
 #include "store/slot/slot_owner.h"
 #include "store/slot/slot_values.h"
 
-/* The values of these enums are stored: add at the end, never renumber. */
+/* The values of these enums are stored on disk. Add new ones at the end, and never renumber. */
 
 enum frame_kind {
 	FRAME_NATIVE, /* An offset in an object's file, named by its symbol file when it is read. */
 	FRAME_KERNEL, /* Has a name, and in `file` its module if it has one. */
 	FRAME_JIT,    /* Has a name, and a file and line if the runtime gave them. */
-	/* From a runtime's walker. It has a language, and unless it could not be read a name, a
-	 * file, a line and a first line. */
+	/* A frame from a runtime's stack walker. It has a language. Unless it could not be read, it
+	 * also has a name, a file, a line and a first line. */
 	FRAME_LANGUAGE,
 	FRAME_UNNAMED, /* Code that nothing describes. `name` is a label, such as "[jit]". */
-	/* The leaf of every SAMPLE_WAIT, and no code. `name` is the reason, one of WAIT_REASON_*.
-	 * If a thread ended the wait, `file` is its name and `line` its id. If it is not known
-	 * whether one did, `file` is WAIT_WAKER_UNKNOWN and `line` is 0. */
+	/* A pseudo-frame that is the leaf of every off-CPU sample (SAMPLE_WAIT). `name` is the
+	 * reason, one of WAIT_REASON_*. If a thread ended the wait, `file` is that thread's name
+	 * and `line` its id. If it is not known whether one did, `file` is WAIT_WAKER_UNKNOWN and
+	 * `line` is 0. */
 	FRAME_WAIT,
 	N_FRAME_KINDS,
 };
 
 enum frame_flag {
-	FRAME_INLINED = 1,          /* Into its caller. */
+	FRAME_INLINED = 1,          /* The function was inlined into its caller. */
 	FRAME_LINE_APPROXIMATE = 2, /* The runtime knows only a line nearby. */
 };
 
-/* A reader shows a reason that it does not know as it is. All but the first are time spent blocked.
- */
+/* Why a thread was off-CPU. All reasons but the first mean that it was blocked. A reader that does
+ * not know a reason shows its text unchanged. */
 #define WAIT_REASON_RUNNABLE "runnable"
 #define WAIT_REASON_SLEEP "sleep"
 #define WAIT_REASON_LOCK "lock"
@@ -64,10 +66,10 @@ enum stack_end {
 	N_STACK_ENDS,
 };
 
-/* Samples that were due and are not in the slot. */
+/* The reasons why samples that were due are missing from a slot. */
 enum loss {
-	LOSS_RING_FULL,    /* The ring was not emptied in time, or a wait's end was unseen. */
-	LOSS_MEMORY,       /* The slot had reached its memory budget. */
+	LOSS_RING_FULL, /* The ring buffer was not drained in time, or a wait's end was missed. */
+	LOSS_MEMORY,    /* The slot had reached its memory budget. */
 	LOSS_WRITE_FAILED, /* Samples of earlier slots that could not be written. */
 	N_LOSSES,
 };
@@ -77,7 +79,8 @@ struct object_id {
 	uint8_t bytes[16];
 };
 
-/* For a GHashTable. An id is a digest already. */
+/* The hash and equality functions for a GHashTable keyed by id. An id is already a digest, so its
+ * first bytes serve as the hash. */
 guint object_id_hash(gconstpointer id);
 gboolean object_id_equal(gconstpointer a, gconstpointer b);
 
@@ -87,23 +90,24 @@ struct slot_object {
 	uint32_t zero;
 };
 
-/* Fields that a kind does not use are 0. */
+/* One frame of a stack. Fields that its kind does not use are 0. */
 struct slot_frame {
-	/* In the file. For a caller it lies inside the call instruction: the return address less
-	 * one. So it is looked up as it is. */
+	/* The offset in the object's file. For a caller it is the return address minus one, which
+	 * lies inside the call instruction, so readers look it up without adjusting it. */
 	uint64_t offset;
 	uint16_t kind;
 	uint16_t flags; /* enum frame_flag */
 	uint32_t object;
-	uint32_t name, file; /* Strings. */
+	uint32_t name, file; /* Indexes into the string table. */
 	uint32_t line, first_line;
 	uint32_t language; /* A string: the name in runtime/language.h. */
-	/* A string that tells the frame from others of its name: a method's signature, or a wait's
+	/* A string that distinguishes frames of the same name: a method's signature, or a wait's
 	 * peer. */
 	uint32_t detail;
 };
 
-/* A stack is its leaf's node. Node 0 is the empty stack, and a parent precedes its children. */
+/* Stacks are stored as a tree of nodes, and a stack is identified by the node of its leaf. Node 0
+ * is the empty stack, and a parent always precedes its children. */
 struct slot_node {
 	uint32_t parent;
 	uint32_t frame;
@@ -111,66 +115,72 @@ struct slot_node {
 
 struct slot_thread {
 	uint32_t pid, tid;
-	uint32_t name, process_name; /* Strings. */
-	uint32_t labels; /* A string of labels, as in slot_values.h: its service, say. */
+	uint32_t name, process_name; /* Indexes into the string table. */
+	uint32_t labels; /* A string of labels (see slot_values.h), such as the thread's service. */
 	uint32_t zero;
 };
 
-/* Each table holds the struct of its name. Read them through the accessors below. */
+/* The tables that samples refer to. `objects` holds struct slot_object, `frames` struct slot_frame,
+ * and so on. Read them through the accessors below. */
 struct slot_tables {
 	GPtrArray *strings; /* String 0 is "". */
 	GHashTable *string_indexes;
 	size_t string_bytes;
 	struct intern objects, frames, nodes, threads;
-	GArray *owners; /* struct slot_owner, by thread. It may be shorter than that table. */
+	GArray *owners; /* A struct slot_owner for each thread. It may be shorter than `threads`. */
 };
 
 struct slot_sample {
-	uint64_t time_ns;   /* From the slot's start. Stored to SLOT_TIME_UNIT_NS. */
-	uint64_t weight_ns; /* The time that it stands for; for CPU samples, the period. */
+	uint64_t time_ns; /* Since the slot's start. It is stored in units of SLOT_TIME_UNIT_NS. */
+	uint64_t weight_ns; /* The time that the sample stands for. For CPU samples, the period. */
 	uint32_t node;
 	uint32_t thread;
-	uint32_t n_more; /* In a sum: how many further samples it stands for. The weight is of them
-			    all. */
-	uint8_t kind;    /* enum sample_kind */
-	uint8_t end;     /* enum stack_end */
+	/* If this entry is a sum of samples, their number minus one. The weight is their total. */
+	uint32_t n_more;
+	uint8_t kind; /* enum sample_kind */
+	uint8_t end;  /* enum stack_end */
 };
 #define SLOT_TIME_UNIT_NS 100000
 
-/* All that a timeline needs. What is neither active nor paused was spent waiting for the target. */
+/* A slot's totals, which are all that a timeline needs. Time that is neither active nor paused was
+ * spent waiting for the target to have a process. */
 struct slot_summary {
 	uint64_t number;
-	int64_t start_wall_ns; /* A label: it jumps when the clock is set. */
+	int64_t start_wall_ns; /* By the wall clock, so it jumps when the clock is set. */
 	uint64_t duration_ns;
 	uint64_t active_ns;
 	uint64_t paused_ns;
 	uint64_t cpu_ns; /* The target's CPU time while active, as the kernel accounts it. */
 	uint64_t period_ns;
-	uint64_t n_samples; /* CPU samples. */
+	uint64_t n_samples; /* The number of CPU samples. */
 	uint64_t n_truncated;
 	uint64_t n_lost[N_LOSSES];
 	uint64_t n_filtered;       /* Samples of threads that the target does not record. */
 	uint64_t n_threads_seen;   /* Threads that were sampled, recorded or not. */
-	uint64_t n_tables_evicted; /* Unwind tables, in the whole daemon. */
-	uint64_t n_side_band_lost; /* Records of mappings and tasks, in the whole daemon. */
+	uint64_t n_tables_evicted; /* Unwind tables evicted, in the whole daemon. */
+	/* perf's records of mappings and tasks that were lost, in the whole daemon. */
+	uint64_t n_side_band_lost;
 	uint64_t host_weight;
 	uint64_t self_cpu_ns; /* What profd and its helpers used during the slot. */
 	uint64_t self_rss_bytes;
-	/* Not 0 if waits were recorded. Those shorter than this are sampled. */
+	/* 0 unless off-CPU time was recorded. Waits shorter than this are sampled. */
 	uint64_t wait_period_ns;
-	uint64_t runnable_ns, blocked_ns; /* The weights of the waits, over all threads. */
-	uint64_t n_more_slots; /* In a sum: how many slots after `number` it stands for too. */
-	uint64_t n_lost_other; /* For reasons that only the version which wrote the slot knows. */
+	uint64_t runnable_ns, blocked_ns; /* The total weights of the waits, over all threads. */
+	/* If this is a sum of slots, how many slots after `number` it includes. */
+	uint64_t n_more_slots;
+	/* Samples lost for reasons that only the version which wrote the slot knows. */
+	uint64_t n_lost_other;
 };
 
-/* How many hosts the slot stands for. A stored 0 means 1. */
+/* Returns the number of hosts that the slot stands for. A stored 0 means 1. */
 static inline uint64_t slot_summary_weight(const struct slot_summary *s)
 {
 	return MAX(s->host_weight, 1);
 }
 
 enum call_flag {
-	CALLS_ALSO_INLINED = 1, /* The calls of those copies are not in the count. */
+	/* The function also has inlined copies, whose calls are not counted. */
+	CALLS_ALSO_INLINED = 1,
 };
 
 /* How often one function, or one clone of it, was called during the slot. */
@@ -182,21 +192,25 @@ struct slot_calls {
 
 struct slot {
 	struct slot_summary summary;
-	/* The wall clock less CLOCK_BOOTTIME when the slot began. For the history; not in a pack.
-	 */
+	/* The wall clock minus CLOCK_BOOTTIME when the slot began. The history uses it to date the
+	 * slot; it is not stored in a pack. */
 	int64_t clock_offset_ns;
 	GArray *samples; /* struct slot_sample, in any order. */
-	/* uint32_t strings: sentences for every report on this slot, such as a missing flag. */
+	/* String indexes (uint32_t) of sentences that every report on this slot shows, such as a
+	 * warning about a missing flag. */
 	GArray *notes;
-	/* uint32_t threads: those that were sampled, but that the target does not record. */
+	/* Thread indexes (uint32_t) of the threads that were sampled but that the target does not
+	 * record. */
 	GArray *filtered_threads;
 
-	bool counts_calls;   /* Probes were in place from its start to its end. */
-	uint64_t n_own_hits; /* Of those probes: by the target, and by other processes. */
+	bool counts_calls;   /* Call-counting probes were in place for the whole slot. */
+	uint64_t n_own_hits; /* How often the target hit those probes. */
+	/* How often other processes hit them. */
 	uint64_t n_other_hits;
 	GArray *calls; /* struct slot_calls */
 
-	struct slot_values *values; /* Or NULL. */
+	/* The slot's named values and events, or NULL if it has none. */
+	struct slot_values *values;
 };
 
 struct slot_tables *slot_tables_new(void);

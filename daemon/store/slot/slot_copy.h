@@ -6,14 +6,15 @@
 struct slot_copy {
 	const struct slot_tables *from;
 	struct slot_tables *to;
-	GArray *copies;  /* uint32_t: for each node of `from`, its copy, or 0. */
+	GArray *copies;  /* uint32_t: for each node of `from`, the index of its copy, or 0. */
 	GArray *pending; /* uint32_t: nodes that wait for their parents to be copied. */
 };
 
-/* The struct is zeroed, or was started before. Both tables are borrowed, and `from` stays as it is.
- */
+/* Starts copying from `from` to `to`. *c must be zeroed, or have been started before. Both tables
+ * are borrowed, and `from` must not change while it is copied from. */
 void slot_copy_start(struct slot_copy *c, const struct slot_tables *from, struct slot_tables *to);
-/* Goes on into other tables. It does not look at `from`, which may be gone. */
+/* Switches to new destination tables. It does not touch `from`, which may already have been
+ * freed. */
 void slot_copy_redirect(struct slot_copy *c, struct slot_tables *to);
 void slot_copy_clear(struct slot_copy *c);
 

@@ -3,7 +3,8 @@
 #include "base/buffer.h"
 #include "store/slot/slot.h"
 
-/* The order is stored: add at the end. An id is stored plus one, so that 0 is not root. */
+/* This order is part of the format, so add fields at the end. A uid or gid is stored plus one, so
+ * that an absent field does not read as root. */
 enum field {
 	FIELD_STARTED,
 	FIELD_UID,
@@ -49,8 +50,8 @@ void slot_owner_note(struct slot_tables *t, uint32_t thread, const struct slot_o
 		*known = *owner;
 }
 
-/* Each is written as its differences from the one before, which is one byte for a further thread of
- * a process. */
+/* Each owner is written as its difference from the previous one, so a further thread of the same
+ * process takes one byte. */
 void slot_owners_put(GByteArray *out, const struct slot_tables *t)
 {
 	uint64_t before[N_FIELDS] = {0};

@@ -1,7 +1,7 @@
 #include "store/slot/slot_values.h"
 
 #define CHUNK_BYTES 256
-/* The allocator's share, with the strings that an entry usually brings along. */
+/* An estimate of malloc's overhead for an entry, plus the strings that it usually adds. */
 #define ENTRY_OVERHEAD_BYTES 64
 
 void slot_values_free(struct slot_values *v)

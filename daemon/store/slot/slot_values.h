@@ -1,9 +1,10 @@
-/* What a slot says besides its samples: numbers by name, such as a counter or a service's memory,
- * and events. They refer to no table, so that a timeline can read them and inflate nothing.
+/* What a slot records besides its samples: events, and named values such as a counter or a
+ * service's memory use. They do not refer to the slot's tables, so a timeline can read them without
+ * decompressing anything.
  *
- * Labels say whom a value, an event or a thread belongs to. They are one string, written like the
- * query of a URL, with the keys in order: "container=web-1&service=web". "" is the target as a
- * whole. */
+ * Labels say what a value, an event or a thread belongs to. They are one string, written like the
+ * query of a URL, with the keys sorted: "container=web-1&service=web". The empty string stands for
+ * the target as a whole. */
 #pragma once
 
 #include <glib.h>
@@ -14,12 +15,12 @@
 #define UNIT_NS "ns"
 #define UNIT_BYTES "bytes"
 
-/* The labels, the name and the unit together make a series, of which a slot has at most one value.
- */
+/* The labels, the name and the unit together identify a series. A slot has at most one value of
+ * each series. */
 struct slot_value {
 	const char *labels, *name, *unit;
-	/* A level holds until the series has its next value. Any other value is what the slot has
-	 * added, and is 0 in a slot that lacks it. */
+	/* A level is a gauge: it holds until the series has its next value. Any other value is the
+	 * amount that this slot adds, and counts as 0 in a slot that lacks it. */
 	bool is_level;
 	uint64_t value;
 };
@@ -29,7 +30,7 @@ struct slot_event {
 	const char *kind;    /* Lower-case letters and underscores. */
 	const char *details; /* In the form of labels. */
 	uint64_t time_ns;    /* From the slot's start. */
-	uint32_t pid;        /* Or 0. */
+	uint32_t pid;        /* The process that the event concerns, or 0. */
 };
 
 struct slot_values {
@@ -39,16 +40,17 @@ struct slot_values {
 
 void slot_values_free(struct slot_values *v);
 
-/* These copy the strings, and make *v if it is NULL. The first appends a value whose series the
- * slot does not have yet. The second adds to a counter of the whole target. */
+/* These three copy the strings, and allocate *v if it is NULL. slot_values_put() appends a value,
+ * whose series the slot must not have yet. slot_values_count() adds to a counter of the whole
+ * target. */
 void slot_values_put(struct slot_values **v, const struct slot_value *value);
 void slot_values_count(struct slot_values **v, const char *name, uint64_t n);
 void slot_values_add_event(struct slot_values **v, const struct slot_event *event);
 
-/* The rest accept NULL, for a slot that has none. */
+/* The remaining functions accept NULL, for a slot that has no values or events. */
 struct slot_values *slot_values_copy(const struct slot_values *v);
 uint64_t slot_values_counter(const struct slot_values *v, const char *name);
-/* The memory that they take, roughly. */
+/* Returns roughly how much memory the values and events take. */
 size_t slot_values_bytes(const struct slot_values *v);
 
 static inline size_t slot_n_values(const struct slot_values *v)

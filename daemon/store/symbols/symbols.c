@@ -1,5 +1,5 @@
-/* Opening inflates only the directory. A block is inflated when an address in it is first asked
- * for, and is then kept, since callers hold on to its strings. */
+/* Opening a file decompresses only its directory. A block is decompressed when an address in it is
+ * first looked up. It is never evicted, because callers hold pointers to its strings. */
 #include "store/symbols/symbols.h"
 
 #include <zstd.h>
@@ -8,7 +8,7 @@
 #include "store/symbols/symbols_block.h"
 
 struct block_entry {
-	uint64_t address; /* Of its first row. */
+	uint64_t address; /* The address of the block's first row. */
 	const void *data;
 	size_t size;
 	struct symbols_block *decoded;
@@ -27,7 +27,7 @@ struct symbols {
 static int inflate_frame(const void *data, size_t size, size_t max_size, char **ret,
 			 size_t *ret_size)
 {
-	/* The values for "unknown" and "error" are past the limit too. */
+	/* zstd's special values for "unknown" and "error" exceed the limit too. */
 	unsigned long long inflated_size = ZSTD_getFrameContentSize(data, size);
 	if (inflated_size == 0 || inflated_size > max_size)
 		return -EBADMSG;
@@ -44,8 +44,8 @@ static void read_info(struct symbols_head *head, struct cursor *c)
 	head->flags = cursor_varint(c);
 	head->path = cursor_string(c);
 	const char *package = cursor_string(c);
-	/* A profiled program can choose this name, and it ends up in a command that people paste.
-	 */
+	/* A profiled program can choose this name, and it ends up in a shell command that users
+	 * paste. So only plain names are accepted. */
 	bool is_plain = g_ascii_isalnum(*package) &&
 			!package[strspn(package, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "+-._")];
 	head->package = is_plain ? package : "";
@@ -215,7 +215,8 @@ int symbols_rows(struct symbols *s, size_t block, const struct symbols_row **ret
 	return 0;
 }
 
-/* How many of the items, which are sorted by the address that each begins with, are not past it. */
+/* Returns the number of items whose address is at most `address`. Each item begins with its
+ * address, and the items are sorted by it. */
 static size_t count_up_to(uint64_t address, const void *items, size_t n_items, size_t item_size)
 {
 	size_t low = 0, high = n_items;

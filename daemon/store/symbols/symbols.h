@@ -1,6 +1,9 @@
-/* Reads a symbol file: what profd-elf saved of one object, so that its frames can be named after
- * the object is gone. docs/symbol-format.md gives the bytes. Strings are raw and still mangled;
- * they live as long as the struct symbols, and are "" where unknown, never NULL. */
+/* Reads a symbol file, which holds the function names, source lines and inlined calls that
+ * profd-elf extracted from one object. With it, frames can be named after the object itself is
+ * gone. docs/symbol-format.md gives the bytes.
+ *
+ * Strings are raw bytes, and names are still mangled. They live as long as the struct symbols, and
+ * are "" where unknown, never NULL. */
 #pragma once
 
 #include <glib.h>
@@ -20,33 +23,35 @@ struct symbols_info {
 	const char *package;
 	bool has_symtab; /* Local functions are named too, not just the exported ones. */
 	bool has_lines;
-	int64_t built_ns; /* When the object was last modified, since 1970; or 0. */
+	int64_t built_ns; /* When the object was last modified, since 1970, or 0 if unknown. */
 };
 
 struct symbols_frame {
 	const char *name;
-	const char *file; /* Of `line`. */
-	uint32_t line;    /* The executing line, or the call of the next inner frame; or 0. */
-	const char *function_file; /* Of `first_line`: where the function is defined. */
+	const char *file; /* The source file that `line` is in. */
+	uint32_t line; /* The executing line, or that of the call to the next inner frame; or 0. */
+	const char *function_file; /* The source file that defines the function, at `first_line`. */
 	uint32_t first_line;
-	uint64_t checksum; /* Of `file`, as symbols_checksums_find() gives it. */
+	uint64_t checksum; /* The checksum of `file`, from symbols_checksums_find(). */
 };
 
 #define SYMBOLS_MAX_FRAMES 64
 
 struct symbols_location {
-	uint64_t address; /* As the ELF file counts, and as objdump shows it. */
-	/* Where the function starts, also if it has no name. `address` if not even that is known.
-	 */
+	uint64_t address; /* The virtual address in the ELF file, as objdump shows it. */
+	/* Where the function starts, even if it has no name. It equals `address` if that is
+	 * unknown. */
 	uint64_t function_address;
-	/* At least one: the real function first, then those inlined into it, the innermost last. */
+	/* There is at least one frame. The real function comes first, then the functions inlined
+	 * into it, with the innermost last. */
 	size_t n_frames;
 	struct symbols_frame frames[SYMBOLS_MAX_FRAMES];
 };
 
 struct symbols;
 
-/* Keeps a reference to `bytes`. -EBADMSG: damaged. -EPROTONOSUPPORT: from a newer version. */
+/* Opens a symbol file, and keeps a reference to `bytes`. Returns -EBADMSG if the file is damaged,
+ * and -EPROTONOSUPPORT if a newer version wrote it. */
 int symbols_open(GBytes *bytes, struct symbols **ret);
 void symbols_free(struct symbols *s);
 DEFINE_AUTO_FREE(symbols)

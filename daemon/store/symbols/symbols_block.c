@@ -16,9 +16,9 @@ enum part {
 
 struct symbols_encoder {
 	GByteArray *parts[N_PARTS];
-	GHashTable *strings, *scopes; /* Pointer -> number, from 1. */
+	GHashTable *strings, *scopes; /* These map a pointer to its number, counting from 1. */
 	uint32_t n_rows;
-	/* Numbers are stored as differences from the last of their kind. */
+	/* The previous value of each kind. Values are stored as differences from these. */
 	uint64_t address, entry;
 	int64_t scope, line;
 };

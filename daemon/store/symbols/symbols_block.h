@@ -1,18 +1,19 @@
-/* One block of a symbol file: some thousand rows with the scopes and strings that they use. A block
- * refers to nothing outside itself, so naming an address inflates just one. Tables shared by the
- * whole file would be smaller, but would have to be inflated whole. */
+/* Encodes and decodes one block of a symbol file: a few thousand rows, with the scopes and strings
+ * that they use. A block refers to nothing outside itself, so looking up an address decompresses
+ * just one block. Tables shared by the whole file would be smaller, but would have to be
+ * decompressed in full. */
 #pragma once
 
 #include "store/symbols/symbols_format.h"
 
 struct symbols_block {
-	char *bytes; /* The strings point into these. */
+	char *bytes; /* The decompressed block, which the strings point into. */
 	struct symbols_scope *scopes;
 	struct symbols_row *rows;
 	size_t n_rows;
 };
 
-/* Takes over `bytes`, also on failure. `address` is that of the first row. */
+/* Takes ownership of `bytes`, even on failure. `address` is the address of the first row. */
 int symbols_block_decode(char *bytes, size_t size, uint64_t address, struct symbols_block **ret);
 void symbols_block_free(struct symbols_block *b);
 DEFINE_AUTO_FREE(symbols_block)

@@ -4,7 +4,7 @@
 #include <string.h>
 
 struct symbols_checksum_set {
-	GHashTable *indexes; /* A path -> its entry's index, until they are sorted. */
+	GHashTable *indexes; /* Maps a path to its entry's index. Sorting invalidates it. */
 	GArray *entries;
 };
 

@@ -19,7 +19,7 @@ static void keep_checksums(const struct symbols_checksums *all, const struct sym
 
 int symbols_excerpt(struct symbols *s, const uint64_t offsets[], size_t n_offsets, GBytes **ret)
 {
-	/* A place without a name gets a row too, or the row before it would name it. */
+	/* An offset without a name gets a row too. Otherwise the row before it would cover it. */
 	g_autoptr(GArray) rows = g_array_new(FALSE, FALSE, sizeof(struct symbols_row));
 	for (size_t i = 0; i < n_offsets; i++) {
 		struct symbols_row row;

@@ -1,9 +1,9 @@
-/* Cuts a symbol file down to the places that some samples use: kilobytes, of what may be tens of
- * megabytes. */
+/* Cuts a symbol file down to the addresses that a set of samples uses. The result takes kilobytes
+ * where the whole file may take tens of megabytes. */
 #pragma once
 
 #include "store/symbols/symbols.h"
 
-/* A symbol file that answers as `s` does for these file offsets, and is not to be asked about any
- * other. An offset in a damaged part of `s` has no name in it. */
+/* Builds a symbol file that gives the same answers as `s` for these file offsets. Its answers for
+ * any other offset are meaningless. An offset in a damaged part of `s` gets no name. */
 int symbols_excerpt(struct symbols *s, const uint64_t offsets[], size_t n_offsets, GBytes **ret);

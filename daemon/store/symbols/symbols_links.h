@@ -1,5 +1,6 @@
 /* What an ELF file says about its debug data: whether it holds any, and where more may be found.
- * profd-elf reads this, and the daemon, which parses no ELF, opens the files that it leads to. */
+ * profd-elf extracts these links. The daemon, which parses no ELF itself, uses them to open the
+ * debug files. */
 #pragma once
 
 #include <glib.h>
@@ -25,5 +26,6 @@ struct symbols_links {
 };
 
 void symbols_links_encode(const struct symbols_links *links, GByteArray *out);
-/* Fails the cursor unless the build-ids and the link are fit to become parts of a path. */
+/* Fails the cursor unless the build-ids and the debuglink are safe to use as components of a
+ * path. */
 void symbols_links_decode(struct cursor *c, struct symbols_links *ret);

@@ -6,17 +6,17 @@
 #include "base/os/file.h"
 #include "store/symbols/symbols_block.h"
 
-/* Larger blocks repeat fewer names; smaller ones make the first look at an address quicker. */
+/* Larger blocks repeat fewer names. Smaller blocks make the first lookup of an address faster. */
 #define BLOCK_BYTES (96u << 10)
 #define COMPRESSION_LEVEL 6
 
 struct symbols_writer {
 	int fd;
-	GByteArray *memory; /* In place of `fd`, unless it is NULL. */
+	GByteArray *memory; /* If this is not NULL, output goes here instead of to `fd`. */
 	int error;
 	ZSTD_CCtx *zstd;
-	struct symbols_encoder *block; /* The open one, or NULL. */
-	uint64_t block_address;        /* Of the last one that was opened. */
+	struct symbols_encoder *block; /* The block that is being filled, or NULL. */
+	uint64_t block_address;        /* The first address of the latest block. */
 	GByteArray *index;
 	size_t n_blocks;
 };
@@ -37,7 +37,7 @@ static void put_u32(struct symbols_writer *w, uint32_t value)
 	put_bytes(w, &value, sizeof(value));
 }
 
-/* Returns the compressed size. */
+/* Writes the bytes as one zstd frame, and returns the compressed size. */
 static size_t put_frame(struct symbols_writer *w, const GByteArray *plain)
 {
 	size_t room = ZSTD_compressBound(plain->len);

@@ -7,6 +7,8 @@ struct unwind_memory {
 	size_t size;
 };
 
+/* arch_step.h reads the stack through this function. The pages of the copy's ranges lie one after
+ * another behind its header, and `readable` has a bit for each page that could be copied. */
 UNWIND_INLINE bool unwind_read(struct unwind_memory *memory, __u64 address, __u64 *ret)
 {
 	const struct stack_copy *copy = memory->copy;

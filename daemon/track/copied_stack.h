@@ -1,14 +1,15 @@
-/* The unwind step of arch_step.h, run in the daemon on a copy of a stack. */
+/* Unwinds in the daemon, on a copy of a stack that BPF has sent. It runs the same unwind step as
+ * BPF does, from arch_step.h. */
 #pragma once
 
 #include "bpf/shared/records.h"
 #include "track/space.h"
 
-/* Steps out of the frame at state->pc, which is in `m`: JIT code, or an object with its table
- * loaded. `size` includes the pages that follow the copy. Returns false, and why, if the stack ends
- * here. */
+/* Unwinds one frame, the one at state->pc. That address is in `m`, which must be JIT code or an
+ * object whose table is loaded. `size` includes the pages that follow `copy`. If the stack ends
+ * here, this returns false and sets *ret_end to the reason. */
 bool copied_stack_step(const struct stack_copy *copy, size_t size, const struct mapping *m,
 		       struct unwind_state *state, enum stack_end *ret_end);
 
-/* Whether the code at the address is a thread's outermost. */
+/* Returns whether the unwind table marks the code at the address as a thread's outermost frame. */
 bool mapping_is_root(const struct mapping *m, uint64_t address);

@@ -20,8 +20,8 @@ struct file_request {
 	struct mapped_file
 		*file; /* The worker reads only its path and inode, which never change. */
 	struct wanted_file wanted;
-	bool is_needed;        /* Its object is known, and has to be opened again. */
-	enum file_state found; /* FILE_UNOPENED after trouble. */
+	bool is_needed;        /* The file's object is already known, and has to be opened again. */
+	enum file_state found; /* Stays FILE_UNOPENED after a transient error. */
 	int fd, root_fd;       /* Either is -1 if descriptors are scarce. */
 	struct foreign_info info;
 	struct object_id id;
@@ -39,6 +39,7 @@ struct inspection {
 	GArray *requests;
 	void *runtime_jobs[MAX_RUNTIMES]; /* NULL for a runtime that takes no part. */
 
+	/* The remaining fields are results. is_crowded means that descriptors were scarce. */
 	uint64_t started_ns, finished_ns;
 	bool alive, is_crowded;
 	int trouble;
@@ -87,7 +88,8 @@ struct inspection *inspection_new(struct process *process, struct space *space, 
 	g_array_set_clear_func(i->requests, clear_request);
 	process->inspecting = true;
 
-	/* Every file is opened now, not only those in this stack: later it may be gone. */
+	/* Open every mapped file, not only those in the current stack, since later they may be
+	 * gone. */
 	g_autoptr(GHashTable) requested = g_hash_table_new(NULL, NULL);
 	for (guint n = 0; n < space->mappings->len; n++) {
 		const struct mapping *m = space_mapping(space, n);
@@ -115,9 +117,10 @@ void inspection_reopen(struct inspection *i, const struct mapping *m)
 	request_file(i, m);
 }
 
-/* People know Debian's redis-server by that name, but it is a link to redis-check-rdb, and the
- * kernel names only the file. A process is called as it was started, so that name is tried beside
- * it. */
+/* Returns the path of the symlink through which the program was started, or NULL. Users know
+ * Debian's redis-server by that name, but it is a link to redis-check-rdb, and the kernel reports
+ * only the real file. A process's comm is the name under which it was started, so this checks
+ * whether that name in the same folder leads to the same file. */
 static char *find_link(const struct file_request *r, int proc_fd)
 {
 	g_autofree char *file = g_path_get_basename(r->wanted.path);
@@ -134,8 +137,9 @@ static char *find_link(const struct file_request *r, int proc_fd)
 	return g_steal_pointer(&link);
 }
 
-/* The kernel gives out the lowest number that is free, so a high one means that few are left. The
- * last quarter is kept for what is needed at once. */
+/* Returns the descriptor number from which descriptors count as scarce. The kernel hands out the
+ * lowest free number, so a high one means that few are left. The last quarter is reserved for files
+ * that are needed immediately. */
 static int first_scarce_fd(void)
 {
 	struct rlimit files = {0};
@@ -151,7 +155,7 @@ static struct inspected describe(const struct inspection *i, const struct file_f
 				  finder};
 }
 
-/* The number of the runtime whose data the mapped file is, or -1. */
+/* Returns the index of the runtime that wants to read this mapped file as data, or -1. */
 static int find_reader(const struct inspection *i, const char *path)
 {
 	for (int n = 0; runtimes[n]; n++)
@@ -169,7 +173,7 @@ static void open_request(struct inspection *i, struct file_finder *finder, struc
 	if (fd < 0) {
 		r->found = trouble_is(fd) ? FILE_UNOPENED : FILE_GONE;
 	} else if (reader >= 0 && fd >= first_scarce_fd()) {
-		/* It would have to stay open. */
+		/* The runtime would keep this file open, and descriptors are scarce. */
 		trouble_note(-EMFILE);
 	} else if (reader >= 0) {
 		r->found = FILE_DATA;
@@ -188,7 +192,7 @@ static void open_request(struct inspection *i, struct file_finder *finder, struc
 	}
 }
 
-/* Returns whether there was any trouble since the last call. */
+/* Moves the thread's trouble into the inspection, and returns whether there was any. */
 static bool take_trouble(struct inspection *i)
 {
 	int trouble = trouble_take();
@@ -204,8 +208,8 @@ static void find_runtime(struct inspection *i, const struct elf_options *options
 	r->runtime = runtime_file_find(options, r->fd);
 	struct elf_source source = {r->fd, -1, r->wanted.path, r->info.is_layered, r->info.inode};
 	bool has_changed = r->runtime && elf_source_check(&source) < 0;
-	/* The object is known all the same, so its samples can be named when the trouble is over.
-	 */
+	/* The object is registered despite any trouble, so that its samples can be named once that
+	 * is over. */
 	r->is_runtime_unknown = take_trouble(i);
 	if (has_changed)
 		r->found = FILE_UNOPENED;
@@ -238,7 +242,8 @@ void inspection_run(struct inspection *i, const struct elf_options *options)
 	const struct file_place *own = &finder.places[FIND_IN_PROCESS];
 	if (i->wants_maps)
 		proc_read_maps(own->proc_fd, &i->maps);
-	/* Without descriptors, a process cannot be told from one that has ended. */
+	/* If we ran out of descriptors, a live process looks like one that has exited, so open
+	 * nothing. */
 	if (!take_trouble(i))
 		open_requests(i, options, &finder);
 	struct inspected process = describe(i, &finder);
@@ -252,7 +257,8 @@ void inspection_run(struct inspection *i, const struct elf_options *options)
 	file_finder_end(&finder);
 	i->finished_ns = clock_ns(CLOCK_MONOTONIC);
 
-	/* This may start a helper, so it comes when nothing more is needed of the process. */
+	/* This may start a helper, which is slow, so it comes after everything that needs the
+	 * process alive. */
 	for (guint n = 0; n < i->requests->len; n++)
 		find_runtime(i, options, &g_array_index(i->requests, struct file_request, n));
 }
@@ -269,7 +275,7 @@ static void apply_runtime(struct object *o, struct file_request *r)
 static void apply_reopening(struct inspection *i, struct file_request *r)
 {
 	struct object *o = r->file->object;
-	/* Its times do not count: they change when it is deleted. */
+	/* Compare only the inode. The file's times change when it is deleted. */
 	if (r->found != FILE_OBJECT || !foreign_inode_equal(r->info.inode, o->inode)) {
 		r->file->missed_by = i->process->serial;
 		return;
@@ -288,7 +294,8 @@ static void apply_request(struct inspection *i, struct file_request *r, GHashTab
 		apply_reopening(i, r);
 	if (file->state != FILE_UNOPENED)
 		return;
-	/* A relative that shares the mapping may still be there to open it through. */
+	/* The process has exited, so do not give up on the file. A parent or child that shares the
+	 * mapping may still be able to open it. */
 	if (r->found == FILE_GONE && !i->alive) {
 		file->missed_by = i->process->serial;
 		return;
@@ -302,12 +309,14 @@ static void apply_request(struct inspection *i, struct file_request *r, GHashTab
 	object_note_file(file->object, &r->info);
 	if (file->object->opening && file->object->opening->source.fd == fd)
 		file->object->opening->process_serial = i->process->serial;
-	/* Reports know an interpreter by its file's name. */
+	/* Reports recognise an interpreter by its file's name, so a symlink's name is not used for
+	 * one. */
 	object_note_link(file->object, r->runtime ? NULL : r->link);
 	apply_runtime(file->object, r);
 }
 
-/* A stall has been logged with its file. */
+/* Logs at most one warning a minute. Stalls are left out, since foreign_helper.c logs them with the
+ * file's name. */
 static void log_trouble(const struct process *p)
 {
 	static uint64_t next_ns;

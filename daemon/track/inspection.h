@@ -1,7 +1,11 @@
-/* One look at a sampled process from outside: its mappings if it was running before we followed it,
- * the files that it has mapped, and what its runtimes need to know. A process has one inspection at
- * a time. inspection_run() blocks and touches nothing that the event loop may, so a worker thread
- * calls it. */
+/* An inspection examines a sampled process from outside. It reads the process's mappings if they
+ * are not fully known, opens the files that it has mapped, and collects what its runtimes need.
+ *
+ * All of that can block, so an inspection has three phases. inspection_new() runs on the event
+ * loop, and copies what the work needs. inspection_run() runs on a worker thread, and touches
+ * nothing that the event loop may change. inspection_finish() applies the results, on the event
+ * loop again. The process may have exited or called exec by then. A process has at most one
+ * inspection at a time. */
 #pragma once
 
 #include "track/elf_client/elf_job.h"
@@ -9,15 +13,16 @@
 
 struct inspection;
 
-/* Covers `space`, the process's at some moment. `tid` is a thread that was running then, or 0. */
+/* Prepares an inspection of the files in `space`, which is the process's mappings at some moment.
+ * `tid` is a thread that was running then, or 0. */
 struct inspection *inspection_new(struct process *process, struct space *space, pid_t tid,
 				  void *const runtimes_shared[MAX_RUNTIMES]);
-/* Has it open a file again whose object is known. */
+/* Also has the inspection reopen the file of a mapping whose object is already known. */
 void inspection_reopen(struct inspection *i, const struct mapping *m);
-/* What it takes while it waits for a thread. */
+/* Returns the memory that the inspection takes while it waits for a worker thread. */
 size_t inspection_bytes(const struct inspection *i);
 void inspection_run(struct inspection *i, const struct elf_options *options);
-/* Applies what was found and frees the inspection. The process table is up to date with the side
- * band, so an exec that overtook the inspection is known. What met trouble is left to a later
- * one, and the process's `trouble` says so. */
+/* Applies the results and frees the inspection. The process table must be up to date with the side
+ * band, so that an exec during the inspection is noticed. Work that failed with a transient error
+ * is left to a later inspection, and the process's `trouble` is set. */
 void inspection_finish(struct inspection *i, struct processes *all, GHashTable *objects);

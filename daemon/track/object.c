@@ -21,7 +21,7 @@ static void opening_unref(struct opening *opening)
 
 void object_close(struct object *o)
 {
-	/* Ours cannot be opened again, and pins nothing. */
+	/* The vDSO stays open: our copy cannot be opened again, and keeps no file system busy. */
 	if (o->opening && !g_str_equal(o->path, VDSO_PATH))
 		g_clear_pointer(&o->opening, opening_unref);
 }
@@ -75,7 +75,8 @@ void object_note_file(struct object *o, const struct foreign_info *info)
 	o->seen_on_device = info->st.st_dev;
 	o->inode = info->inode;
 	o->is_layered |= info->is_layered;
-	/* One that a job has was noted when it was opened. */
+	/* An opening that a job is using must not change. Its fields were set when it was
+	 * opened. */
 	if (o->opening && o->opening->n_refs == 1) {
 		o->opening->source.is_layered = o->is_layered;
 		o->opening->source.inode = o->inode;
@@ -84,7 +85,8 @@ void object_note_file(struct object *o, const struct foreign_info *info)
 
 void object_note_link(struct object *o, const char *link)
 {
-	/* busybox has many links, and none of them may name the code of the others. */
+	/* A program such as busybox has many links, and none of them is the right name for all its
+	 * code. */
 	o->has_no_one_link |= !link || (o->link && !g_str_equal(o->link, link));
 	if (o->has_no_one_link)
 		g_clear_pointer(&o->link, g_free);
@@ -100,8 +102,9 @@ struct object *object_ref(struct object *o)
 
 void object_unref(struct object *o)
 {
-	/* An open file would keep a deleted binary on the disk, and its file system mounted. That
-	 * may be the overlay of the very container that has ended, while its replicas go on. */
+	/* An open descriptor would keep a deleted binary on disk and its file system mounted. An
+	 * object that several containers share is closed whenever it loses a reference, since it
+	 * may be open through the overlay of the very container that has exited. */
 	if (o && (--o->n_refs == 0 || o->is_on_several_overlays))
 		object_close(o);
 }

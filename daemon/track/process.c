@@ -3,7 +3,7 @@
 #include "base/clock.h"
 #include "track/runtime_file.h"
 
-/* Samples still come while a process is torn down. */
+/* How long a process is kept after its exit, since samples still come while it is torn down. */
 #define LINGER_NS (200 * NSEC_PER_MSEC)
 #define FULL_SWEEP_NS (60 * NSEC_PER_SEC)
 
@@ -38,7 +38,7 @@ struct runtime_process *process_find_walker(const struct process *p, enum walker
 	return found;
 }
 
-/* Returns the rest of the list. */
+/* Frees the first entry of the list, and returns the rest. */
 static struct runtime_process *free_first_runtime(struct runtime_process *list)
 {
 	g_autofree struct runtime_process *first = list;
@@ -95,7 +95,8 @@ void processes_clear(struct processes *all)
 	g_clear_pointer(&all->by_pid, g_hash_table_unref);
 }
 
-/* Takes over `space`. */
+/* Adds a new process under the pid, in place of any old one. Takes over the reference to
+ * `space`. */
 static struct process *replace(struct processes *all, pid_t pid, struct space *space,
 			       uint64_t time_ns)
 {
@@ -145,7 +146,7 @@ void processes_fork(struct processes *all, pid_t parent_pid, pid_t child_pid, ui
 void processes_exec(struct processes *all, pid_t pid, uint64_t time_ns)
 {
 	struct ancestors ancestors = processes_get(all, pid)->ancestors;
-	/* Its first mappings may be among the records that were lost. */
+	/* If records were lost around this exec, its first mappings may be among them. */
 	replace(all, pid, space_new(time_ns > all->lost_until_ns), time_ns)->ancestors = ancestors;
 }
 
@@ -173,7 +174,8 @@ struct mapped_file *processes_map(const struct processes *all, struct space **sp
 
 void processes_sweep(struct processes *all, uint64_t now_ns, bool (*exists)(pid_t pid))
 {
-	/* A process whose first thread exited before we looked sends no record when it ends. */
+	/* If a process's main thread exited before we began to follow it, no record tells of its
+	 * end. So every process is checked now and then. */
 	bool full = now_ns - all->swept_ns >= FULL_SWEEP_NS;
 	if (full)
 		all->swept_ns = now_ns;

@@ -1,5 +1,6 @@
-/* The processes on the host, followed through forks, execs and exits. All of them are followed,
- * since whether one is a target's shows only at its first sample, after it has mapped its files. */
+/* The table of the host's processes, which follows forks, execs and exits through perf's side band
+ * records. Every process is followed, because whether it belongs to a target shows only at its
+ * first sample, after it has mapped its files. */
 #pragma once
 
 #include <sys/types.h>
@@ -8,49 +9,54 @@
 #include "track/files/file_finder.h"
 #include "track/space.h"
 
-/* One program that a pid runs: an exec starts another. */
+/* A process between two execs. An exec replaces the struct with a new one for the same pid. */
 struct process {
 	unsigned n_refs;
+	/* Unlike the pid, this number is never reused. */
 	uint64_t serial;
 	pid_t pid;
 	struct ancestors ancestors;
 	struct space *space;
 	/* While the space is incomplete: the ancestor whose mappings it was forked with. */
 	struct process *origin;
-	/* While the space is incomplete: the last complete one, or NULL, and how long that held. */
+	/* While the space is incomplete: the last complete space, or NULL, and until when it was
+	 * valid. */
 	struct space *former;
 	uint64_t former_until_ns;
-	uint64_t doubted_ns;   /* When its mappings were last dropped. */
-	bool maps_tried;       /* Since the space became incomplete. */
+	uint64_t doubted_ns; /* When its mappings were last dropped. */
+	bool maps_tried;     /* /proc has been read, or tried, since the space became incomplete. */
 	uint64_t maps_read_ns; /* When the last reading of /proc began. */
-	/* Until then, a stack whose code BPF knew is no reason for another. */
+	/* Before this time, a stack that BPF could unwind by itself does not cause another read of
+	 * /proc. */
 	uint64_t next_confirming_ns;
-	bool has_lost_mappings; /* For lack of room, at some time. */
-	uint64_t active_ns;     /* When it was last sampled; before that, when it began. */
+	/* Its mappings have been dropped for lack of memory at least once. */
+	bool has_lost_mappings;
+	uint64_t active_ns; /* When it was last sampled; before that, when it began. */
 	bool inspecting;
-	int trouble; /* What its last inspection met (track/files/trouble.h), or 0. */
+	int trouble; /* The transient error of its last inspection (track/files/trouble.h), or 0. */
 	uint64_t inspection_asked_ns;
 	uint64_t next_look_ns; /* When it may next be inspected although no sample needs that. */
-	uint64_t exited_ns;    /* When its first thread did; or 0. */
-	uint64_t replaced_ns;  /* When it was no longer what runs under its pid; or 0. */
+	uint64_t exited_ns;    /* When its main thread exited, or 0. */
+	uint64_t replaced_ns;  /* When it left the table, as after an exec or an exit, or 0. */
 
-	/* From its samples. */
+	/* These come from its samples. exec_id is 0 until it is first sampled. */
 	uint64_t exec_id, start_ns;
 
-	/* What BPF has been told. */
+	/* The mappings that were last published to BPF, and their time. */
 	struct space *published;
 	uint64_t published_ns;
 	bool wants_publishing;
 
-	struct runtime_process *runtimes; /* A list. */
-	uint64_t runtimes_generation;     /* When its files were last searched for runtimes. */
+	struct runtime_process *runtimes; /* A linked list of what each runtime keeps for it. */
+	/* The runtime set's generation when its files were last searched for runtimes. */
+	uint64_t runtimes_generation;
 	bool runtime_wants_inspection;
 };
 
-/* With its place in the table. */
+/* The memory that a process takes, including its entry in the hash table. */
 #define PROCESS_BYTES (sizeof(struct process) + 64)
 
-/* The best that is known of its mappings, though they may be in doubt. */
+/* Returns the best known mappings of the process, which may be out of date. */
 static inline struct space *process_last_space(const struct process *p)
 {
 	return p->former ? p->former : p->space;
@@ -59,22 +65,26 @@ static inline struct space *process_last_space(const struct process *p)
 struct process *process_ref(struct process *p);
 void process_unref(struct process *p);
 
-/* What that runtime keeps of the process. The first returns NULL if it keeps nothing yet. */
+/* These return the state that a runtime keeps for the process. If there is none yet,
+ * process_find_runtime() returns NULL and process_add_runtime() creates it. */
 struct runtime_process *process_find_runtime(const struct process *p,
 					     const struct runtime *runtime);
 struct runtime_process *process_add_runtime(struct process *p, const struct runtime *runtime);
-/* The runtime that has, or would have, a walker of that style in the process; or NULL. */
+/* Returns the state of the runtime that has, or would have, a walker of that style in the process,
+ * or NULL if there is none. */
 struct runtime_process *process_find_walker(const struct process *p, enum walker_style style);
 
 struct processes {
 	GHashTable *by_pid;
 	struct object *vdso; /* Borrowed; may be NULL. */
 	uint64_t n_serials, swept_ns;
-	uint64_t lost_until_ns; /* No record of a later time is known to be lost. */
-	/* `bytes` is the last count, and all that has been added since. */
+	uint64_t lost_until_ns; /* Side band records may have been lost up to this time. */
+	/* `bytes` estimates the memory in use: the last exact count, plus all that has been added
+	 * since. */
 	size_t bytes, max_bytes;
 	uint64_t n_dropped; /* How often a process's mappings were dropped for lack of room. */
-	/* Called for a process that has to give up what it has published. */
+	/* Called when a process must give up the mappings that it has published to BPF, to save
+	 * memory. */
 	void (*on_shedding)(void *context, struct process *p);
 	/* Called when a process leaves the table. */
 	void (*on_removal)(void *context, struct process *p);
@@ -89,20 +99,21 @@ void processes_clear(struct processes *all);
 void processes_fork(struct processes *all, pid_t parent, pid_t child, uint64_t time_ns);
 void processes_exec(struct processes *all, pid_t pid, uint64_t time_ns);
 void processes_exit(struct processes *all, pid_t pid, uint64_t time_ns);
-/* The process with that pid, added with an incomplete space if it is new. Borrowed. */
+/* Returns the process with that pid, as a borrowed pointer. A new one gets an incomplete space. */
 struct process *processes_get(struct processes *all, pid_t pid);
-/* The same for a sample, which also says which program the pid runs. */
+/* Like processes_get(), for a sample. If the sample's exec id is not the process's, we have missed
+ * an exec or a reuse of the pid, and the process is replaced. */
 struct process *processes_sampled(struct processes *all, pid_t pid, uint64_t exec_id,
 				  uint64_t time_ns);
 
-/* Adds the mapping of `path` to a space; `range` has no file yet. Returns the file that it has got,
- * borrowed from the space, or NULL. */
+/* Adds a mapping of `path` to a space. range.file need not be set. Returns the mapping's new file,
+ * which is borrowed from the space, or NULL for anonymous memory. */
 struct mapped_file *processes_map(const struct processes *all, struct space **space,
 				  struct mapping range, const char *path, uint64_t inode);
 
-/* For a process that the caller takes out of the table. */
+/* Drops the table's reference to a process, and calls on_removal. The caller removes the entry. */
 void processes_release(struct processes *all, struct process *p, uint64_t time_ns);
-/* Removes them all. */
+/* Removes every process from the table. */
 void processes_forget(struct processes *all, uint64_t time_ns);
-/* Removes those that are gone, asking `exists`. */
+/* Removes the processes that have exited. `exists` says whether a pid is still in use. */
 void processes_sweep(struct processes *all, uint64_t now_ns, bool (*exists)(pid_t pid));

@@ -5,11 +5,12 @@
 
 /* Being idle for longer than this adds nothing to a process's weight. */
 #define MAX_IDLE_S 30
-/* Adding to a long list is slow, and for a process that is never sampled it is in vain. */
+/* Adding to a long list of mappings is slow, and is wasted on a process that is never sampled. */
 #define MAX_UNSAMPLED_MAPPINGS 2048
 #define RUNTIME_STRUCTS_BYTES 512
-/* Reading a long list takes tens of milliseconds. While a flood of the side band lasts, a few such
- * processes would otherwise keep all the workers. */
+/* Reads of /proc that only confirm what BPF knows are spaced by this multiple of the time that the
+ * last read took. A long list takes tens of milliseconds, so while the side band overflows, a few
+ * such processes would otherwise keep all the workers busy. */
 #define CONFIRMING_SLOWDOWN 20
 #define MAX_CONFIRMING_GAP_NS (10 * NSEC_PER_SEC)
 
@@ -20,12 +21,14 @@ static bool is_same(const struct mapping *known, const struct proc_map *map)
 	       g_str_has_prefix(map->path, known->file->path);
 }
 
-/* Mappings that are as they were keep their files, which are open already. */
+/* Builds a space from /proc's list. Mappings that are unchanged since `former` keep their files,
+ * which are already open. */
 static struct space *space_of_maps(const struct processes *all, const struct space *former,
 				   const GArray *maps, uint64_t time_ns)
 {
 	struct space *s = space_new(true);
-	/* Equal paths are one string, and the mappings of one file share its struct. */
+	/* Equal paths are one string, so this is keyed by pointer. A file's mappings share one
+	 * struct. */
 	g_autoptr(GHashTable) files = g_hash_table_new(NULL, NULL);
 	for (guint n = 0; n < maps->len; n++) {
 		const struct proc_map *map = &g_array_index(maps, struct proc_map, n);
@@ -49,6 +52,7 @@ static struct space *space_of_maps(const struct processes *all, const struct spa
 	return s;
 }
 
+/* Marks the process's mappings as unknown from time_ns on. A complete space is kept as `former`. */
 static void doubt(struct process *p, uint64_t time_ns)
 {
 	if (p->space->complete) {
@@ -78,7 +82,8 @@ void processes_take_maps(struct processes *all, struct process *p, const GArray 
 	g_clear_pointer(&p->origin, process_unref);
 	g_clear_pointer(&p->former, space_unref);
 	all->bytes += space_bytes(p->space);
-	/* The reading is good for the samples before it, but what came after may have been lost. */
+	/* The list is valid for the samples before the read, but later records may have been
+	 * lost. */
 	if (time_ns < MAX(all->lost_until_ns, p->doubted_ns))
 		doubt(p, time_ns);
 }
@@ -86,7 +91,7 @@ void processes_take_maps(struct processes *all, struct process *p, const GArray 
 void processes_doubt(struct processes *all, uint64_t time_ns, uint64_t now_ns)
 {
 	all->lost_until_ns = now_ns;
-	all->swept_ns = 0; /* Exits are among what was lost. */
+	all->swept_ns = 0; /* Exit records may have been lost too, so force a full sweep. */
 	GHashTableIter i;
 	g_hash_table_iter_init(&i, all->by_pid);
 	for (gpointer value; g_hash_table_iter_next(&i, NULL, &value);) {
@@ -104,7 +109,7 @@ void processes_add_mapping(struct processes *all, pid_t pid, struct mapping rang
 			   uint64_t inode)
 {
 	struct process *p = processes_get(all, pid);
-	/* Nothing tells of munmap(), so most of them are probably gone. */
+	/* No record reports munmap(), so most of these mappings are probably gone. Start over. */
 	if (p->space->mappings->len >= (p->exec_id ? SPACE_MAX_MAPPINGS : MAX_UNSAMPLED_MAPPINGS)) {
 		doubt(p, range.since_ns);
 		if (!p->exec_id)
@@ -122,7 +127,7 @@ struct weighed {
 	uint64_t weight;
 };
 
-/* What is shared counts in equal parts for all who hold it. */
+/* Returns the process's memory use. A shared space is divided equally among its holders. */
 static size_t process_bytes(const struct process *p)
 {
 	const struct space *spaces[] = {p->space, p->former, p->published};
@@ -148,8 +153,9 @@ static gint heaviest_first(gconstpointer a, gconstpointer b)
 	return (x < y) - (x > y);
 }
 
-/* A space weighs in full for each who shares it, or forks would hide it. An idle process goes
- * before a young or busy one of its size, which may end before /proc can be read. */
+/* Returns the processes in order of eviction, by size times idle time. A shared space counts in
+ * full for each process, or many forks would hide a large one. An idle process goes before a young
+ * or busy one of the same size, which may exit before /proc can be read. */
 static GArray *weigh(const struct processes *all, uint64_t now_ns)
 {
 	GArray *list = g_array_new(FALSE, FALSE, sizeof(struct weighed));
@@ -166,7 +172,8 @@ static GArray *weigh(const struct processes *all, uint64_t now_ns)
 	return list;
 }
 
-/* Returns about how much that has freed. */
+/* Evicts the process, or only its mappings if it is still needed. Returns roughly the bytes
+ * freed. */
 static size_t shed(struct processes *all, struct process *p, uint64_t now_ns)
 {
 	size_t bytes = process_bytes(p);
@@ -197,7 +204,8 @@ void processes_make_room(struct processes *all, uint64_t now_ns)
 		size_t freed = shed(all, g_array_index(list, struct weighed, i).process, now_ns);
 		all->bytes -= MIN(freed, all->bytes);
 	}
-	/* Processes whose samples wait have to stay. They must not cause a count at every call. */
+	/* Processes whose samples are waiting cannot be evicted. Cap the estimate, so that they do
+	 * not cause a recount at every call. */
 	size_t left = count_bytes(all);
 	all->bytes = MIN(left, all->max_bytes / 8 * 7);
 }

@@ -1,14 +1,16 @@
-/* Finds out whether a file holds one of the runtimes, and keeps what is known of it. */
+/* Finds out whether an ELF file contains one of the language runtimes, and holds what is known
+ * about that runtime in a reference-counted struct runtime_file. */
 #pragma once
 
 #include "runtime/runtime.h"
 #include "track/elf_client/elf_job.h"
 
-/* Whether any runtime's files can be that small. */
+/* Returns whether a file of this size is large enough to contain any runtime. */
 bool runtime_file_may_be(uint64_t size);
-/* Asks profd-elf, so it belongs on a worker thread. NULL if the file holds no runtime. */
+/* Asks profd-elf, so it belongs on a worker thread. Returns NULL if the file contains no
+ * runtime. */
 struct runtime_file *runtime_file_find(const struct elf_options *options, int fd);
-/* `facts` are those of the runtime's examiner. */
+/* Makes a runtime_file from the `facts` that the runtime's examiner found in the file. */
 struct runtime_file *runtime_file_new(const struct runtime *runtime, const void *facts);
 
 struct runtime_file *runtime_file_ref(struct runtime_file *file);

@@ -1,11 +1,11 @@
 #include "track/space.h"
 
 #define DELETED " (deleted)"
-#define MALLOC_BYTES 24 /* What malloc adds to a block, about. */
+#define MALLOC_BYTES 24 /* Roughly malloc's overhead for one block. */
 
 struct mapped_file *mapped_file_new(const char *path, uint64_t inode)
 {
-	/* A 32-bit process has another vDSO, but its stacks are not walked. */
+	/* A 32-bit process has a different vDSO, but its stacks are not unwound. */
 	if (!inode && !g_str_equal(path, VDSO_PATH))
 		return NULL;
 	size_t length = strlen(path) - (g_str_has_suffix(path, DELETED) ? strlen(DELETED) : 0);
@@ -36,7 +36,7 @@ size_t mapped_file_bytes(const struct mapped_file *f)
 	if (!f)
 		return 0;
 	size_t path_bytes = strlen(f->path) + MALLOC_BYTES;
-	/* An object is shared by all files of its version, but may have only this one. */
+	/* Each mapped file that refers to an object is charged an equal share of it. */
 	return sizeof(*f) + path_bytes +
 	       (f->object ? (sizeof(struct object) + path_bytes) / f->object->n_refs : 0);
 }
@@ -70,7 +70,7 @@ void space_unref(struct space *s)
 
 size_t space_bytes(const struct space *s)
 {
-	/* An array has room for up to twice its length. */
+	/* An array has room for up to twice its length, so assume one and a half times. */
 	size_t bytes =
 		sizeof(*s) + 4 * MALLOC_BYTES + s->mappings->len * sizeof(struct mapping) * 3 / 2;
 	for (guint i = 0; i < s->mappings->len; i++) {
@@ -132,8 +132,9 @@ static guint split(struct space *s, uint64_t address)
 	return i + 1;
 }
 
-/* A JIT makes its pages executable a few at a time, and again and again: those become one mapping.
- */
+/* Extends an anonymous mapping over its anonymous neighbours. A JIT compiler makes its pages
+ * executable a few at a time, again and again, and those would otherwise all be separate
+ * mappings. */
 static struct mapping join_anonymous(const struct space *s, struct mapping m)
 {
 	const struct mapping *below = space_find(s, m.start - 1), *above = space_find(s, m.end);

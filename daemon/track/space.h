@@ -1,5 +1,9 @@
-/* A process's executable mappings at one moment. A space that is shared never changes: a child
- * shares its parent's, and a sample that has to wait keeps the one of its own time. */
+/* A space is the list of a process's executable mappings at one moment.
+ *
+ * Spaces are reference-counted and copied on write, so one that is shared never changes. A forked
+ * child shares its parent's space until either maps something. A sample that has to wait holds the
+ * space of its own time, so it is resolved correctly even if the process has replaced a library or
+ * exited meanwhile. */
 #pragma once
 
 #include "track/object.h"
@@ -11,26 +15,28 @@ enum file_state {
 	FILE_GONE,
 };
 
-/* The file behind one mmap(). It is opened only if a process that has it is sampled. */
+/* The file behind one mmap(). It is opened only if a process that maps it is sampled. */
 struct mapped_file {
 	unsigned n_refs;
 	enum file_state state;
 	struct object *object;
 	uint64_t inode;
-	uint64_t missed_by; /* The serial of a process that ended before it could be opened. */
+	/* The serial of a process through which the file could not be opened. */
+	uint64_t missed_by;
 	char path[];
 };
 
-/* NULL if the name is one that the kernel gives to anonymous memory. */
+/* Returns NULL for anonymous memory, which has no inode. The vDSO counts as a file. */
 struct mapped_file *mapped_file_new(const char *path, uint64_t inode);
 struct mapped_file *mapped_file_ref(struct mapped_file *f);
 void mapped_file_unref(struct mapped_file *f);
-/* The memory that it takes, with its part of its object. */
+/* Returns the memory that the file takes, including its share of its object. */
 size_t mapped_file_bytes(const struct mapped_file *f);
 
 struct mapping {
 	uint64_t start, end, offset;
-	uint64_t since_ns;        /* 0 if it was there before we looked. */
+	/* When it was mapped, or 0 if that was before we followed the process. */
+	uint64_t since_ns;
 	struct mapped_file *file; /* NULL for anonymous memory. */
 };
 
@@ -44,14 +50,14 @@ static inline struct object *mapping_object(const struct mapping *m)
 	return m->file ? m->file->object : NULL;
 }
 
-/* There are no records of munmap(), so a mapping stays until another takes its place, or until the
- * process has so many that they are read afresh. */
+/* No record reports munmap(), so a mapping stays until another replaces it. When a process reaches
+ * this many, they are dropped and read again from /proc. */
 #define SPACE_MAX_MAPPINGS 24576
 
 struct space {
 	unsigned n_refs;
-	bool complete;    /* If not, the process had mappings before we began to follow it. */
-	bool lacks_some;  /* /proc listed more than we take. */
+	bool complete;    /* If false, the process has other mappings too, which we do not know. */
+	bool lacks_some;  /* /proc listed more mappings than proc_read_maps() keeps. */
 	GArray *mappings; /* struct mapping, sorted, none overlapping. */
 };
 
@@ -59,12 +65,13 @@ struct space *space_new(bool complete);
 struct space *space_ref(struct space *s);
 void space_unref(struct space *s);
 
-/* Puts the mapping over whatever was there, in a copy if *s is shared. */
+/* Adds the mapping, which replaces whatever it overlaps. If *s is shared, it is copied first. */
 void space_map(struct space **s, const struct mapping *mapping);
 /* Completes *s with the mappings of `below`, wherever it has none of its own. */
 void space_underlay(struct space **s, struct space *below);
 
-/* The memory that it takes, with its part of the files that it shares with other spaces. */
+/* Returns the memory that the space takes, including its share of the files that it shares with
+ * other spaces. */
 size_t space_bytes(const struct space *s);
 
 const struct mapping *space_find(const struct space *s, uint64_t address);

@@ -28,8 +28,9 @@ static bool was_walked_by_bpf(const struct raw_stack *raw)
 	return raw->mappings_ns && raw->end != WALK_UNKNOWN_CODE;
 }
 
-/* For a process of which records are missing, asks /proc; if it is gone, what it was forked from.
- */
+/* Finds the best space for a sample whose own is incomplete. It asks for /proc to be read or, if
+ * that has been tried, uses the mappings of the ancestor that the process was forked from. The
+ * former space is good enough for a stack in which BPF knew all the code. */
 static void complete_space(struct resolution *r)
 {
 	struct process *p = r->process, *origin = p->origin;
@@ -57,7 +58,8 @@ static const struct mapping *add_frame(struct resolution *r, uint64_t address)
 		stack->n_frames ? stack->frames[stack->n_frames - 1].mapping : NULL;
 	if (!m || address < m->start || address >= m->end)
 		m = space_find(r->space, address);
-	/* The leaf did run, wherever it is. Any other such address is a walk gone astray. */
+	/* The leaf is kept even in unknown code, since it did run. Any other unknown address means
+	 * that unwinding has gone wrong. */
 	if (!m && stack->n_frames > 0)
 		return NULL;
 
@@ -80,7 +82,8 @@ static const struct mapping *add_frame(struct resolution *r, uint64_t address)
 	return m;
 }
 
-/* Whether the mapping has a table, or as JIT code needs none. */
+/* Returns whether the mapping can be unwound: its table is loaded, or it is JIT code, which needs
+ * none. A table that is missing is noted as a need. */
 static bool can_walk(struct resolution *r, const struct mapping *m)
 {
 	struct object *o = mapping_object(m);
@@ -92,7 +95,8 @@ static bool can_walk(struct resolution *r, const struct mapping *m)
 	return o->table_state == TABLE_LOADED;
 }
 
-/* Whether BPF took the address for other code than was there, so that its step from it is void. */
+/* Returns whether BPF's mappings showed different code at this address than was really there. Its
+ * unwind step from this frame is then invalid. */
 static bool was_mistaken(const struct resolution *r, const struct mapping *m, uint64_t address)
 {
 	const struct process *p = r->process;
@@ -105,6 +109,8 @@ static bool was_mistaken(const struct resolution *r, const struct mapping *m, ui
 	       (mapping_object(m) && told->start - told->offset != m->start - m->offset);
 }
 
+/* Continues unwinding in the copy of the stack, from the last frame that BPF sent, which is in
+ * `m`. */
 static enum stack_end finish_walk(struct resolution *r, const struct mapping *m)
 {
 	const struct raw_stack *raw = r->raw;
@@ -124,8 +130,9 @@ static enum stack_end finish_walk(struct resolution *r, const struct mapping *m)
 	return STACK_CUT_UNMAPPED;
 }
 
-/* `m` is the mapping of the last frame that BPF sent. It is NULL after a runtime's step, which
- * cannot end a walk in the ways that need it. */
+/* Converts BPF's reason for stopping into a stack_end, and finishes unwinding if necessary. `m` is
+ * the mapping of the last frame that BPF sent. It is NULL if that is a runtime's frame, but such a
+ * walk cannot end in any of the ways that use `m`. */
 static enum stack_end judge_end(struct resolution *r, const struct mapping *m, uint64_t address)
 {
 	switch (r->raw->end) {
@@ -153,7 +160,7 @@ static enum stack_end judge_end(struct resolution *r, const struct mapping *m, u
 	return STACK_CUT_NO_RULE;
 }
 
-/* Takes the two words at `index` if they are a frame that a runtime's walker has stepped over. */
+/* If the two words at `index` are a frame from a runtime's walker, adds it and returns true. */
 static bool add_stepped_frame(struct resolution *r, uint32_t index)
 {
 	const struct raw_stack *raw = r->raw;
@@ -186,7 +193,8 @@ static enum stack_end resolve(struct resolution *r)
 		}
 		const struct mapping *callee = m;
 		m = add_frame(r, raw->frames[i]);
-		/* The kernel follows whatever the root's frame pointer holds. */
+		/* The kernel follows whatever the outermost frame's frame pointer holds, so a bad
+		 * address may just mean that the previous frame was the root. */
 		if (!m && callee && raw->end == WALK_BY_KERNEL)
 			return judge_end(r, callee, raw->frames[i - 1]);
 		if (!m)

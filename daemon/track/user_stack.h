@@ -1,32 +1,43 @@
-/* Turns the addresses that BPF sent into frames, and where BPF had to stop, finishes the walk in
- * the copy of the stack. Does no I/O: it says what it lacks, and is called again when that has
- * come. */
+/* Turns the user-space addresses that BPF sent into frames. Where BPF had to stop, it finishes
+ * unwinding in the copy of the stack.
+ *
+ * This runs on the event loop, and does no I/O. If it lacks something, such as an opened file or an
+ * unwind table, it returns the best stack that it can and a struct need. The caller fetches what is
+ * needed, and calls again.
+ *
+ * BPF unwinds with the mappings that were last published to it, which may be out of date. So each
+ * frame is checked against the mappings at the time of the sample, and the stack is cut where BPF
+ * used the wrong object's rules. */
 #pragma once
 
 #include "bpf/shared/records.h"
 #include "track/process.h"
 
 struct raw_stack {
+	/* When the sample was taken, and how recent the mappings were that BPF used (0 for
+	 * none). */
 	uint64_t time_ns, mappings_ns;
 	enum walk_end end;
 	const uint64_t *frames;
 	uint32_t n_frames;
-	const struct stack_copy *copy; /* Or NULL. Its pages follow it. */
+	const struct stack_copy *copy; /* The copied stack, followed by its pages, or NULL. */
 	size_t copy_size;
-	bool is_stepped; /* A runtime's frames are among the words (bpf/shared/runtime_records.h).
-			  */
+	/* `frames` may include a runtime's frames, as pairs of words
+	 * (bpf/shared/runtime_records.h). */
+	bool is_stepped;
 };
 
-/* Valid until the process or its space next changes. */
+/* One resolved frame. It is valid until the process or its space next changes. */
 struct user_frame {
-	/* Machine code has a mapping, unless its address is in no code that we know. A frame from a
-	 * runtime's walker has none. Its `address` is 0, or a number that tells its function from
-	 * all others, which saves looking the names up in each slot. */
+	/* A frame of machine code has a mapping, unless its address is in no known code. A frame
+	 * from a runtime's walker has no mapping. Its `address` is then 0, or a number that
+	 * uniquely identifies its function, which saves looking up the names again in each slot. */
 	const struct mapping *mapping;
 	uint64_t address;
-	const struct runtime_function *function; /* If a runtime has named it. */
+	const struct runtime_function *function; /* Set if a runtime has named the frame. */
 	uint32_t line;
-	/* A walker's frame before it is expanded: `address` is a code's id, and `line` a place. */
+	/* This is a walker's frame that has not been expanded yet: `address` is the id of a piece
+	 * of code, and `line` a position in that code. */
 	bool is_raw;
 };
 
@@ -34,7 +45,7 @@ struct user_stack {
 	struct user_frame frames[UNWIND_MAX_FRAMES + RUNTIME_MAX_FRAMES + 1]; /* Leaf first. */
 	uint32_t n_frames;
 	enum stack_end end;
-	bool bpf_is_behind; /* With today's mappings and tables, BPF would have done better. */
+	bool bpf_is_behind; /* BPF would have done better with the current mappings and tables. */
 };
 
 struct need {
@@ -43,12 +54,12 @@ struct need {
 		NEED_INSPECTION,
 		NEED_TABLE
 	} what;
-	struct process *process; /* To be inspected, with `space`. */
+	struct process *process; /* For NEED_INSPECTION: the process to inspect, with `space`. */
 	struct space *space;
-	struct object *object; /* Whose table is to be loaded. */
+	struct object *object; /* For NEED_TABLE: the object whose unwind table must be loaded. */
 };
 
-/* `space` is the process's at the time of the sample. If something is lacking, *ret is still the
- * best that can be said without it. */
+/* Resolves a stack, and returns the first thing that it lacked. `space` is the process's mappings
+ * at the time of the sample. If something is lacking, *ret is still the best result without it. */
 struct need user_stack_resolve(struct process *process, struct space *space,
 			       const struct raw_stack *raw, struct user_stack *ret);

@@ -1,5 +1,6 @@
-/* The resolver knows only the files of processes that it has sampled, and a function may be called
- * by one that is nearly idle. So these are looked up afresh. */
+/* Lists the ELF files in which to look for functions to count. The resolver knows only the files of
+ * processes that it has sampled, and a function may be called by a process that is nearly idle. So
+ * the files are looked up again here, through /proc. */
 #include "track/calls/call_plan.h"
 #include "track/files/file_finder.h"
 #include "track/files/proc.h"

@@ -44,7 +44,8 @@ static const char *name_of(const json_t *function)
 	return json_string_value(json_object_get(function, "name")) ?: "";
 }
 
-/* The answer of profd-match; an empty one, and a warning, if there is none. */
+/* Runs profd-match on the file's symbols and returns its answer. If the helper fails, this adds a
+ * warning and returns an empty answer. */
 static json_t *match(struct call_plan *plan, const struct elf_options *options,
 		     const struct call_file *file, int symbols_fd)
 {
@@ -88,7 +89,8 @@ static bool is_called_but_uncounted(const struct call_site *site)
 	return site->kind == SITE_LOOP || site->kind == SITE_UNSAFE;
 }
 
-/* A function's count is the sum over its clones, so it is all of them or none. */
+/* Returns whether another clone of the function at index `of` cannot be probed. A function's count
+ * is the sum over its clones, so either all of them are counted or none is. */
 static bool has_uncounted_clone(const json_t *functions, const struct call_site sites[], size_t of)
 {
 	const char *name = name_of(json_array_get(functions, of));

@@ -1,5 +1,6 @@
-/* Works out which probes count the functions that some globs name. Sandboxed helpers read the
- * symbols and the code; this checks what they say. Making a plan blocks. */
+/* Works out which uprobes are needed to count the calls of the functions that match some globs.
+ * Sandboxed helpers read the symbols and the machine code, and this module checks their answers.
+ * Making a plan blocks, so it belongs on a worker thread. */
 #pragma once
 
 #include "bpf/shared/call_records.h"
@@ -15,30 +16,35 @@ struct call_file {
 	struct foreign_info info;
 };
 
-/* The ELF files that the processes, an array of uint32_t, map. -E2BIG past CALL_MAX_FILES.
- * *ret_unread is NULL, or a sentence on the first that trouble has kept from being read. The caller
- * frees both, also after an error. */
+/* Lists, as struct call_file, the ELF files that the processes in `pids` (an array of uint32_t)
+ * map. Returns -E2BIG if there are more than CALL_MAX_FILES. *ret_unread is a sentence about the
+ * first file that a transient error kept from being read, or NULL. The caller frees both results,
+ * even after an error. */
 #define CALL_MAX_FILES 512
 int call_files_find(const GArray *pids, GArray **ret, char **ret_unread);
 
 struct call_probe {
 	const struct call_file *file;
 	char *name;
+	/* The file offsets of the function's entry and of the probe. */
 	uint64_t entry, offset;
 	bool is_stepped, is_also_inlined;
-	uint64_t semaphore; /* Not 0 for an interpreter's probe, which counts all its functions. */
+	/* Nonzero for an interpreter's static probe, which counts all interpreted functions. */
+	uint64_t semaphore;
 	struct entry_probe interpreter;
 };
 
 struct call_plan {
 	char **globs;
 	bool is_native_only;
-	const struct language *only; /* If it is set, no other functions are counted. */
-	char *unread;                /* From call_files_find(). */
+	/* If this is set, only this language's functions are counted. */
+	const struct language *only;
+	char *unread; /* The warning from call_files_find(), or NULL. */
 
 	GArray *probes;                    /* struct call_probe, at most CALLS_MAX_PROBES. */
-	const struct runtime *interpreter; /* One whose probes are among those, or NULL. */
-	GPtrArray *warnings; /* Sentences on what matches, or might, and is not counted. */
+	const struct runtime *interpreter; /* A runtime that has probes in `probes`, or NULL. */
+	/* Sentences about functions that match, or might, but are not counted. */
+	GPtrArray *warnings;
 };
 
 static inline const struct call_probe *call_plan_probe(const struct call_plan *plan, guint index)
@@ -46,14 +52,15 @@ static inline const struct call_probe *call_plan_probe(const struct call_plan *p
 	return &g_array_index(plan->probes, struct call_probe, index);
 }
 
-/* Fills in the plan's second half. The files' symbols have been saved in symbols_fd. If nothing can
- * be counted, or too much, *ret_error says why; the caller g_free()s it. */
+/* Fills in the plan's `probes`, `interpreter` and `warnings`; the caller sets the other fields. The
+ * symbol files of `files` must already be in the folder symbols_fd. If nothing can be counted, or
+ * too many functions match, *ret_error says why, and the caller g_free()s it. */
 int call_plan_make(struct call_plan *plan, const struct elf_options *options, const GArray *files,
 		   int symbols_fd, char **ret_error);
 void call_plan_clear(struct call_plan *plan);
 
-/* For call_plan_make(): adds the probes of the interpreter in that file, if it holds one, or a
- * warning that says why there are none. */
+/* Used by call_plan_make(). If the file holds an interpreter, this adds its probes, or a warning
+ * that says why there are none. */
 void call_plan_add_interpreter(struct call_plan *plan, const struct elf_options *options,
 			       const struct call_file *file);
 void call_plan_warn(struct call_plan *plan, const char *format, ...) G_GNUC_PRINTF(2, 3);

@@ -1,5 +1,5 @@
-/* Plans the probes that count the calls of an interpreter's functions: its own static probe at the
- * start of each. */
+/* Plans the probes that count calls of interpreted functions. They attach to the static probe
+ * (USDT) that the interpreter itself fires at the start of each function. */
 #include "track/calls/call_plan.h"
 #include "track/calls/call_site.h"
 #include "track/elf_client/elf_helper.h"
@@ -29,7 +29,8 @@ static void add_site(struct call_plan *plan, const struct call_file *file,
 	plan->interpreter = runtime;
 }
 
-/* Returns why there are none, or NULL. */
+/* Adds a probe for each site of the static probe. Returns the reason if there are none, else
+ * NULL. */
 static const char *add_sites(struct call_plan *plan, const struct elf_options *options,
 			     const struct call_file *file, const struct runtime_file *holder)
 {

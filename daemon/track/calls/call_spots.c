@@ -30,8 +30,9 @@ bool call_spot_lacks_probe(const struct call_probe *probe, pid_t pid, pid_t tid,
 	return c.size > 0 && c.in_process[0] == c.in_file[0];
 }
 
-/* The kernel would run the file's instruction in place of a patched one, and write it back at the
- * end. Breakpoints are other probes, since a process under a debugger does not get this far. */
+/* Returns whether the code in the process differs from the file. Patched code must not be probed:
+ * the kernel would run the file's instruction in its place, and write that back when the probe is
+ * removed. A breakpoint can only be another probe, since a traced process does not get this far. */
 static bool is_patched(const struct call_probe *probe, pid_t pid, pid_t tid, uint64_t address)
 {
 	struct code c = read_code(probe, pid, tid, address);
@@ -41,7 +42,7 @@ static bool is_patched(const struct call_probe *probe, pid_t pid, pid_t tid, uin
 	return false;
 }
 
-/* Not by its id, which changes when the file is deleted or replaced. */
+/* Compares by inode, because the object id changes when the file is deleted or replaced. */
 static bool is_file(int fd, const struct call_file *file)
 {
 	struct foreign_info info;
@@ -54,8 +55,8 @@ bool call_spots_same_name(const char *a, const char *b)
 	return g_str_equal(strrchr(a, '/') ?: a, strrchr(b, '/') ?: b);
 }
 
-/* Returns the descriptor if the mapping is of that file. The process's other files are not touched,
- * so that one on a stalled mount does not hold up the count. */
+/* Opens the mapping's file and returns the descriptor, if it is `file`. The process's other files
+ * are not touched, so that one on a stalled mount does not hold up the count. */
 static int open_if_file(struct file_finder *finder, const struct proc_map *map,
 			const struct call_file *file)
 {
@@ -68,7 +69,8 @@ static int open_if_file(struct file_finder *finder, const struct proc_map *map,
 	return is_file(fd, file) ? g_steal_fd(&fd) : -ENOENT;
 }
 
-/* A program that has moved all of its code has no executable mapping of its file left. */
+/* Returns whether `file` is the process's executable. The mappings do not always show that: a
+ * program that has moved all of its code has no executable mapping of its file left. */
 static bool is_program(int proc_fd, const struct call_file *file)
 {
 	char path[PATH_MAX] = "";

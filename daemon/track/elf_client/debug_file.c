@@ -51,8 +51,9 @@ struct search {
 	GPtrArray *paths;
 };
 
-/* The daemon can read everything. A link must not make it read, on behalf of whoever made the
- * object, what is private to another user. */
+/* The daemon can read every file, and whoever built the object chose its links. So a link is
+ * followed only to a file that is world-readable or has the same owner as the object. Otherwise it
+ * could expose another user's private file. */
 static bool may_read(const struct search *s, const struct stat *file)
 {
 	struct stat object;
@@ -73,12 +74,14 @@ static void try_path(const struct search *s, int root_fd, const char *path, stru
 	struct foreign_info info;
 	auto_debug_file file = {.fd = foreign_open(root_fd, path, FOREIGN_IN_ROOT, &info)};
 	bool is_vouched_for = root_fd != s->source->root_fd && is_in_debug_dirs(s->options, path);
-	/* The size also rules out the files in /proc, where even a read has effects. */
+	/* The size check also rules out the files in /proc, where even a read can have side
+	 * effects. */
 	if (file.fd < 0 || info.st.st_size < (off_t)sizeof(Elf32_Ehdr) ||
 	    !(is_vouched_for || may_read(s, &info.st)) ||
 	    debug_file_read_links(s->options, file.fd, &file.links) < 0)
 		return;
-	/* Tools that rewrite a debug file, dwz among them, spoil its CRC but keep its build-id. */
+	/* Prefer the build-id. Tools that rewrite a debug file, such as dwz, change its CRC but
+	 * keep its build-id. */
 	if (*s->build_id && *file.links.build_id ? strcmp(file.links.build_id, s->build_id) != 0
 						 : !has_crc(s->options, file.fd, s->crc))
 		return;
@@ -156,8 +159,9 @@ void debug_file_find_alt(const struct elf_options *options, const struct elf_sou
 		g_autofree char *folder = g_path_get_dirname(debug->path);
 		g_ptr_array_add(paths, g_build_filename(folder, link, NULL));
 	}
-	/* A relative link counts from where the file really is, and it was perhaps found through a
-	 * symlink. Or the whole tree of debug files was unpacked in another place. */
+	/* A relative link is relative to where the debug file really is, but the file may have been
+	 * found through a symlink. Or the whole tree of debug files was unpacked in another
+	 * place. */
 	const char *in_tree = strstr(link, "/.dwz/");
 	for (const char *const *dir = options->debug_dirs; in_tree && dir && *dir; dir++)
 		g_ptr_array_add(paths, g_build_filename(*dir, in_tree, NULL));

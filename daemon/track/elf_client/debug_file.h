@@ -7,10 +7,11 @@
 #include "track/elf_client/elf_job.h"
 
 struct debug_file {
-	int fd;     /* Or -1. */
+	int fd;     /* -1 if no file has been found. */
 	char *path; /* NULL if it was downloaded. */
 	struct symbols_links links;
-	bool is_from_process; /* It was found under the source's root. */
+	/* The file was found under the process's root, and not under the host's. */
+	bool is_from_process;
 };
 
 #define DEBUG_FILE_NONE ((struct debug_file){.fd = -1})
@@ -18,17 +19,19 @@ struct debug_file {
 void debug_file_clear(struct debug_file *file);
 #define auto_debug_file __attribute__((cleanup(debug_file_clear))) struct debug_file
 
-/* Has profd-elf read a file's links. */
+/* Runs profd-elf to read a file's build-id and debug links. */
 int debug_file_read_links(const struct elf_options *options, int fd, struct symbols_links *ret);
 
-/* The debug file of the object that has these links: under the source's root, else under the
- * host's; one with DWARF if there is one. The source's fd may be -1. *ret starts out empty. */
+/* Looks for the debug file of the object that has these links, first under the source's root and
+ * then under the host's. A file with DWARF is preferred. The source's fd may be -1. *ret must start
+ * as DEBUG_FILE_NONE, and stays so if nothing is found. */
 void debug_file_find(const struct elf_options *options, const struct elf_source *source,
 		     const struct symbols_links *links, struct debug_file *ret);
-/* The dwz file that `debug` needs. */
+/* Looks for the supplementary dwz file that `debug` refers to. */
 void debug_file_find_alt(const struct elf_options *options, const struct elf_source *source,
 			 const struct debug_file *debug, struct debug_file *ret);
 
-/* Downloads a file from the debuginfod servers into fd, which is empty and stays the caller's. */
+/* Downloads a debug file from the debuginfod servers into fd, which must be an empty file. The
+ * caller still owns fd. */
 int debug_file_fetch(const struct elf_options *options, const char *build_id, int fd,
 		     struct debug_file *ret);

@@ -18,8 +18,9 @@
 #define MAX_ANSWER_BYTES 4096
 #define ANSWER_LIFETIME_S (24 * 3600)
 
-/* profd-elf limits its own CPU time far more tightly. This is for one that reads from a very
- * slow mount, and must spare one that only gets little of a busy host. */
+/* profd-elf limits its own CPU time far more tightly. This limit on elapsed time catches a helper
+ * that reads from a very slow mount. It must be long enough for one that gets little CPU on a busy
+ * host. */
 #define TIME_LIMIT_NS (900 * NSEC_PER_SEC)
 /* The exit status of a program whose libraries the dynamic linker cannot load. */
 #define LINKER_FAILED 127
@@ -41,7 +42,7 @@ bool elf_helper_is_cancelled(const struct elf_options *options)
 	return poll(&(struct pollfd){.fd = options->cancel_fd, .events = POLLIN}, 1, 0) > 0;
 }
 
-/* The files of profiled programs that it reads. */
+/* The helper's inputs that are files of profiled programs, and so may be on a stalled mount. */
 struct inputs {
 	int fds[3];
 	size_t n_fds;
@@ -84,10 +85,11 @@ static int reap(pid_t pid, int cancel_fd, const struct inputs *inputs)
 		return -errno;
 	if (WIFEXITED(status) && WEXITSTATUS(status) == LINKER_FAILED)
 		return -ELIBACC;
-	/* A page of a mapped file could not be read. */
+	/* SIGBUS means that a page of a mapped file could not be read. */
 	if (WIFSIGNALED(status) && WTERMSIG(status) == SIGBUS)
 		return -EIO;
-	/* Callers give up on -ECANCELED, so a helper is not believed when it says that. */
+	/* Callers give up on -ECANCELED, so a helper that exits with that code is treated as
+	 * crashed. */
 	return WIFEXITED(status) && WEXITSTATUS(status) != ECANCELED ? -WEXITSTATUS(status)
 								     : -EFAULT;
 }
@@ -111,7 +113,8 @@ static int run_within(const struct elf_options *options, const struct elf_helper
 	const int fds[ELF_N_FDS] = {
 		[ELF_FD_INPUT] = helper->input_fd,
 		[ELF_FD_OUTPUT] = output_fd,
-		/* What a subverted helper writes does not belong in the daemon's log. */
+		/* Discard stderr unless debugging: a compromised helper must not write to the
+		 * daemon's log. */
 		[ELF_FD_ERRORS] = g_getenv("PROFD_DEBUG") ? STDERR_FILENO : -1,
 		[ELF_FD_DEBUG] = helper->debug_fd,
 		[ELF_FD_ALT] = helper->alt_fd,
@@ -136,7 +139,8 @@ int elf_helper_run(const struct elf_options *options, const struct elf_helper *h
 			return -errno;
 		r = run_within(options, helper, output_fd, ELF_SHARE_LARGE);
 	}
-	/* A server's errors are not those of a file. */
+	/* A debuginfod server's errors say nothing about local files, so they are not noted as
+	 * trouble. */
 	return g_str_equal(helper->program, ELF_FETCH_PROGRAM) ? r : trouble_note(r);
 }
 
@@ -149,7 +153,8 @@ int elf_helper_read(const struct elf_options *options, const struct elf_helper *
 	int r = elf_helper_run(options, helper, fd);
 	if (r < 0)
 		return r;
-	/* The helper is gone and could start no other process, so the bytes no longer change. */
+	/* The helper has exited and could not start other processes, so the output cannot change
+	 * any more. */
 	g_autoptr(GMappedFile) map = g_mapped_file_new_from_fd(fd, FALSE, NULL);
 	if (!map)
 		return -ENOMEM;
@@ -169,7 +174,8 @@ int elf_helper_ask(const struct elf_options *options, const char *job, int fd, G
 	if (!answer) {
 		struct elf_helper helper = elf_helper_make(job, fd, MAX_ANSWER_BYTES);
 		int r = elf_helper_read(options, &helper, &answer);
-		/* A container that writes to a file of its image gets a copy in its place. */
+		/* If a container writes to a file of its image, overlayfs puts a copy in its place.
+		 * So cache the answer only if the file is still the same. */
 		g_autofree char *key_now = trouble_is(r) ? NULL : elf_memo_file_key(fd);
 		if ((r == 0 || elf_helper_blames_input(r)) && g_strcmp0(file_key, key_now) == 0)
 			elf_memo_put(key, answer, ANSWER_LIFETIME_S);

@@ -1,6 +1,10 @@
-/* A symbol file is made in two steps: from the object, and then from that result and the debug
- * data. Each is put in place when it is done, so names appear early and survive a second step that
- * fails. Debug data that arrives later goes through that same second step. */
+/* A symbol file is made in two steps. The first reads the object alone. The second takes that
+ * symbol file and the debug data, and writes a better one. Each result is renamed into place when
+ * it is done, so names appear early and survive a failure of the second step.
+ *
+ * The second step does not need the object. Debug data that is installed or downloaded later goes
+ * through that same step, and so names the frames already recorded. Each attempt is remembered in
+ * elf_memo.h, so that the same debug files are not parsed again for every report. */
 #include "track/elf_client/elf_job.h"
 
 #include <fcntl.h>
@@ -52,7 +56,8 @@ int elf_job_unwind(const struct elf_options *options, const struct elf_source *s
 		   size_t max_bytes, GBytes **ret)
 {
 	trouble_take();
-	/* The table serves every container that has the file, so none has a say in it. */
+	/* The table serves every container that shares the file, so no container's debug files are
+	 * used. */
 	struct elf_source searched = *source;
 	searched.root_fd = source->is_layered ? -1 : source->root_fd;
 	struct symbols_links links;
@@ -66,7 +71,7 @@ int elf_job_unwind(const struct elf_options *options, const struct elf_source *s
 	return run_unwind(options, source, -1, max_bytes, ret);
 }
 
-/* One symbol file. */
+/* The work on one symbol file, which is `name` in the folder dir_fd. */
 struct job {
 	const struct elf_options *options;
 	const struct elf_source *source;
@@ -101,14 +106,16 @@ static int temporary_open(const struct job *job, struct temporary *ret)
 	return 0;
 }
 
-/* Blocks are not checked here but by whoever reads them, who has no privilege to lose. */
+/* Checks the new file's directory, and renames the file into place. The blocks are not checked here
+ * but by their readers, which are unprivileged. */
 static int temporary_publish(const struct job *job, struct temporary *d)
 {
 	auto_free(symbols) check = NULL;
 	int r = elf_source_check(job->source) ?: symbols_open_fd(d->fd, &check);
 	if (r < 0)
 		return r;
-	/* The names cannot be had again once the object is gone, so a crash must not cost them. */
+	/* Sync first. Once the object is gone its names cannot be read again, so they must survive
+	 * a crash. */
 	if (fdatasync(d->fd) < 0 || renameat(job->dir_fd, d->name, job->dir_fd, job->name) < 0)
 		return -errno;
 	g_clear_pointer(&d->name, g_free);
@@ -157,7 +164,7 @@ static int open_saved(const struct job *job)
 	return trouble_note(file_open_in_root(job->dir_fd, job->name));
 }
 
-/* NULL if the file is missing or damaged. */
+/* Opens the existing symbol file. Returns NULL if it is missing or damaged. */
 static struct symbols *load_saved(const struct job *job)
 {
 	auto_close int fd = open_saved(job);
@@ -180,13 +187,13 @@ static int rewrite(const struct job *job, const char *step, int debug_fd, int al
 	r = elf_helper_run(job->options, &helper, temporary.fd);
 	if (r < 0)
 		return r;
-	/* Retention or a reset may have removed the file meanwhile, and it stays removed. */
+	/* Retention or a reset may have removed the file meanwhile. It must not be brought back. */
 	if (faccessat(job->dir_fd, job->name, F_OK, 0) < 0)
 		return -errno;
 	return temporary_publish(job, &temporary);
 }
 
-/* Stands for adding these debug files to the symbol file as it is now. */
+/* Returns the cache key for an attempt to add these debug files to the current symbol file. */
 static char *attempt_key(const struct job *job, int debug_fd, int alt_fd)
 {
 	auto_close int saved_fd = open_saved(job);
@@ -215,7 +222,8 @@ static int add_debug_data(const struct job *job, const struct debug_file *debug,
 	if (debug->fd < 0 || was_tried(key))
 		return 0;
 
-	/* Without its dwz file, DWARF has functions with no names. It waits until that is there. */
+	/* DWARF that lacks its dwz file has functions with no names, so it is not used until that
+	 * is found. */
 	int r = -ENODATA;
 	if (debug->links.has_dwarf && !lacks_alt(debug, alt))
 		r = rewrite(job, ELF_JOB_ADD_DWARF, debug->fd, alt->fd);
@@ -283,7 +291,8 @@ int elf_job_symbols(const struct elf_options *options, const struct elf_source *
 
 static void fetch_file(const struct job *job, const char *build_id, struct debug_file *ret)
 {
-	/* The download goes beside the symbol file: it may be too large for memory. */
+	/* The download goes to an unlinked file beside the symbol file, as it may be too large for
+	 * memory. */
 	auto_temporary temporary = {.fd = -1};
 	int r = temporary_open(job, &temporary);
 	if (temporary.name) {
@@ -297,7 +306,8 @@ static void fetch_file(const struct job *job, const char *build_id, struct debug
 			    g_strerror(-r));
 }
 
-/* Downloads what this host lacks, unless that was tried for this symbol file not long ago. */
+/* Downloads the debug files that this host lacks, unless that was recently tried for this symbol
+ * file. */
 static void fetch_missing(const struct job *job, const char *build_id, struct debug_file *debug,
 			  struct debug_file *alt)
 {
@@ -339,7 +349,7 @@ static int improve_file(const struct elf_options *options, int dir_fd, const cha
 	if (fetch && options->debuginfod_urls && *options->debuginfod_urls)
 		fetch_missing(&job, head->links.build_id, &debug, &alt);
 	int r = add_debug_data(&job, &debug, &alt);
-	/* The next report has it looked for again. */
+	/* Other errors are ignored, since the next report triggers another search. */
 	return r == -ECANCELED ? r : MAX(r, 0);
 }
 

@@ -1,5 +1,6 @@
-/* Has the sandboxed profd-elf read an object, and checks what comes back. Every call blocks until
- * its helpers have ended, so it belongs on a worker thread; several may run at once. */
+/* Makes unwind tables and symbol files, by having the sandboxed profd-elf read an object and
+ * checking its output. Every call blocks until its helpers have exited, so it belongs on a worker
+ * thread. Several may run at once. */
 #pragma once
 
 #include <glib.h>
@@ -12,38 +13,46 @@
 struct elf_options {
 	const struct credentials *run_as;   /* NULL if the daemon is not root. */
 	const char *const *debug_dirs;      /* Ends with NULL. */
-	const char *const *debuginfod_urls; /* Likewise. */
-	int cancel_fd; /* Once it is readable, jobs kill their helper and return -ECANCELED. Or -1.
-			*/
+	const char *const *debuginfod_urls; /* Ends with NULL. */
+	/* Once this descriptor is readable, jobs kill their helper and return -ECANCELED. It may be
+	 * -1. */
+	int cancel_fd;
 };
 
+/* The object that a job reads. */
 struct elf_source {
-	int fd;           /* Shared with other jobs: its position is not used. */
+	int fd;           /* Other jobs share this descriptor, so its file position is not used. */
 	int root_fd;      /* The root of a process that maps the object, or -1. */
-	const char *path; /* Under that root, or "[vdso]". */
-	/* For a file on overlayfs: the inode in the layer, which other containers may share. If fd
-	 * has come to show another, since the container has written to it, jobs fail with -ESTALE.
-	 */
+	const char *path; /* The object's path under that root, or "[vdso]". */
+	/* For a file on overlayfs, `inode` is the inode in the underlying layer, which other
+	 * containers may share. If the container writes to the file, fd comes to refer to a copy,
+	 * and jobs fail with -ESTALE. */
 	bool is_layered;
 	struct foreign_inode inode;
 };
 
-/* 0, or -ESTALE, or trouble. */
+/* Checks that the source's fd still refers to its inode. Returns 0, -ESTALE, or a transient
+ * error. */
 int elf_source_check(const struct elf_source *source);
 
-/* The object's unwind table (bpf/shared/unwind_table.h), validated. -EFBIG past max_bytes. */
+/* Makes and validates the object's unwind table (bpf/shared/unwind_table.h). Returns -EFBIG if the
+ * table would be larger than max_bytes. */
 int elf_job_unwind(const struct elf_options *options, const struct elf_source *source,
 		   size_t max_bytes, GBytes **ret);
 
-/* Writes the object's symbol file into symbols_fd, with all the debug data that is on this host.
- * An object that defeats the worker gets the most that can be had, down to a file with no names.
- * If debug data could not be looked for, the rest is saved and the error is that trouble. Returns
- * ELF_JOB_PRIVATE if a container may have had a say in the names of a file that others share. */
+/* Writes the object's symbol file into the folder symbols_fd, using all the debug data on this
+ * host. If profd-elf cannot parse everything, the best result is saved, even a file with no names.
+ * If a transient error prevented the search for debug data, the rest is saved and that error is
+ * returned.
+ *
+ * Returns ELF_JOB_PRIVATE if the object is shared between containers, and its names may have come
+ * from one container's own debug files. Such a symbol file must not be reused for other targets. */
 #define ELF_JOB_PRIVATE 1
 int elf_job_symbols(const struct elf_options *options, const struct elf_source *source,
 		    int symbols_fd, const struct object_id *id);
 
-/* Looks again for debug data for the files in symbols_fd that lack it, and rewrites those for which
- * there is some; the objects themselves need not exist any more. Cheap if nothing is new. With
- * `fetch`, asks the debuginfod servers too. Returns how many files changed. */
+/* Looks again for debug data for each symbol file in symbols_fd that lacks it, and rewrites the
+ * file if some is found. The objects themselves need not exist any more. This is cheap if nothing
+ * is new. With `fetch`, it asks the debuginfod servers too. Returns the number of files that
+ * changed. */
 int elf_job_improve(const struct elf_options *options, int symbols_fd, bool fetch);

@@ -24,7 +24,7 @@ char *elf_memo_file_key(int fd)
 		return g_strdup(ELF_MEMO_NO_FILE);
 	if (!info.is_layered)
 		info.inode = (struct foreign_inode){st->st_dev, st->st_ino};
-	/* Not the modification time: a file's owner can set that. */
+	/* Use the change time, because a file's owner can set the modification time. */
 	return g_strdup_printf("%jx:%jx:%jx:%jx.%lx", (uintmax_t)info.inode.device,
 			       (uintmax_t)info.inode.number, (uintmax_t)st->st_size,
 			       (uintmax_t)st->st_ctim.tv_sec, st->st_ctim.tv_nsec);
@@ -40,7 +40,7 @@ static void entry_free(void *pointer)
 void elf_memo_put(const char *key, GBytes *value, unsigned lifetime_s)
 {
 	struct entry *entry = g_new(struct entry, 1);
-	/* A copy, since the value may hold on to a whole mapped page. */
+	/* Copy the bytes, because the original may keep a whole page mapped. */
 	size_t size = 0;
 	const void *data = value ? g_bytes_get_data(value, &size) : NULL;
 	entry->value = g_bytes_new(data, size);

@@ -1,15 +1,17 @@
-/* Remembers what helpers have found out, so that asking again starts no process. The memory is
- * shared by all threads, and is dropped when it is full: nothing depends on it but speed. */
+/* A cache of the helpers' answers, so that asking the same question again starts no process. All
+ * threads share it. It is emptied when it is full, which costs only time. */
 #pragma once
 
 #include <glib.h>
 
 #define ELF_MEMO_NO_FILE "none"
 
-/* Text that is the same only for the same version of the same file. The caller g_free()s it. */
+/* Returns a key that identifies this version of this file, or ELF_MEMO_NO_FILE if the file cannot
+ * be examined. The caller g_free()s it. */
 char *elf_memo_file_key(int fd);
 
-/* `value` may be NULL, for a failure. */
+/* Caches a copy of `value` for lifetime_s seconds. A NULL value records a failure. */
 void elf_memo_put(const char *key, GBytes *value, unsigned lifetime_s);
-/* A new reference, or NULL. A failure is recalled as no bytes. */
+/* Returns a new reference to the cached value, or NULL if there is none. A recorded failure is
+ * returned as an empty value. */
 GBytes *elf_memo_get(const char *key);

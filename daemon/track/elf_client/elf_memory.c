@@ -33,7 +33,8 @@ int elf_memory_take(enum elf_share share, int cancel_fd)
 	bool is_cancelled;
 	while (!(is_cancelled = poll(&(struct pollfd){cancel_fd, POLLIN}, 1, 0) > 0) &&
 	       !n_free[share]) {
-		/* Whoever waits for the large one should not keep small jobs from their turn. */
+		/* A thread that waits for the large share does not report progress. Its lane then
+		 * starts other threads, so that small jobs are not stuck behind it. */
 		if (share == ELF_SHARE_SMALL)
 			stall_beat();
 		uint64_t end_ns =

@@ -1,9 +1,10 @@
-/* Bounds the memory of all runs of profd-elf and profd-debuginfod together.
+/* Bounds the total memory of all running profd-elf and profd-debuginfod processes.
  *
- * What a job needs cannot be told from its file's size, since debug data is compressed. Nearly all
- * need little and a few need gigabytes, so equal shares would either fail those or add up to more
- * than the host has. Each job therefore starts with one of several small shares, and if that runs
- * out starts again with the one large share. Any thread may call. */
+ * What a job needs cannot be predicted from its file's size, since debug data is compressed. Nearly
+ * all jobs need little and a few need gigabytes, so equal shares would either fail the large jobs
+ * or add up to more than the host has. Each job therefore starts with one of several small shares.
+ * If it runs out, it starts over with the one large share, which is three quarters of the total.
+ * Any thread may call these functions. */
 #pragma once
 
 #include <stdint.h>
@@ -15,11 +16,12 @@ enum elf_share {
 	ELF_SHARE_LARGE,
 };
 
-/* The bound on a host with that much memory: a quarter of it, from 1 to 4 GiB. */
+/* Returns the bound for a host with host_bytes of memory: a quarter of that, within 1 to 4 GiB. */
 uint64_t elf_memory_total_bytes(uint64_t host_bytes);
-/* On this host. */
+/* Returns the size of such a share on this host. */
 uint64_t elf_memory_share_bytes(enum elf_share share);
 
-/* Waits until such a share is free. -ECANCELED once cancel_fd, which may be -1, is readable. */
+/* Waits until such a share is free, and takes it. Returns -ECANCELED once cancel_fd, which may be
+ * -1, is readable. */
 int elf_memory_take(enum elf_share share, int cancel_fd);
 void elf_memory_give_back(enum elf_share share);

@@ -12,33 +12,36 @@
 #define ELF_PROGRAM "profd-elf"
 #define ELF_FETCH_PROGRAM "profd-debuginfod"
 
-/* One of these variables gives the bytes of memory that the helper may take. Under the first,
- * profd-elf exits with ELF_WANTS_MORE_MEMORY as soon as they run out, and is started again. */
+/* One of these environment variables gives the helper's memory limit in bytes. With
+ * ELF_FIRST_MEMORY, profd-elf exits with ELF_WANTS_MORE_MEMORY as soon as it reaches the limit, and
+ * the daemon runs it again with more. */
 #define ELF_FIRST_MEMORY "PROFD_FIRST_MEMORY"
 #define ELF_MEMORY "PROFD_MEMORY"
 #define ELF_WANTS_MORE_MEMORY ENOBUFS
 
-/* The file's struct symbols_links. */
+/* Outputs the file's struct symbols_links, encoded. */
 #define ELF_JOB_LINKS "links"
-/* The file's CRC-32, in 4 bytes. */
+/* Outputs the file's CRC-32, in 4 bytes. */
 #define ELF_JOB_CRC "crc"
-/* Nothing, unless the object holds a runtime. Then that runtime's number in 8 bytes, and the facts
- * of its examiner. */
+/* Outputs nothing unless the object holds a runtime. Then it outputs that runtime's number in 8
+ * bytes, followed by the facts that the runtime's examiner found. */
 #define ELF_JOB_RUNTIME "runtime"
-/* A struct call_site for each function in the argument, which is "ADDRESS+SIZE,..." in hex. */
+/* Outputs a struct call_site for each function in the argument, which is "ADDRESS+SIZE,..." in
+ * hex. */
 #define ELF_JOB_CALL_SITES "call-sites"
-/* A struct static_probe for each place of the probe whose provider and name are the arguments. */
+/* Outputs a struct static_probe for each site of a static probe. The arguments are the probe's
+ * provider and name. */
 #define ELF_JOB_STATIC_PROBES "static-probes"
-/* The object's unwind table. ELF_FD_DEBUG is optional. */
+/* Outputs the object's unwind table. ELF_FD_DEBUG is optional. */
 #define ELF_JOB_UNWIND "unwind"
-/* A symbol file from the object alone. The arguments are its path and its package. */
+/* Outputs a symbol file made from the object alone. The arguments are its path and its package. */
 #define ELF_JOB_SYMBOLS "symbols"
-/* The input is a symbol file, and the result is that with all that ELF_FD_DEBUG and the optional
- * ELF_FD_ALT can add; or with only the symbol table of ELF_FD_DEBUG. */
+/* These two take a symbol file as input, and output an improved one. The first adds all it can from
+ * ELF_FD_DEBUG and the optional ELF_FD_ALT. The second adds only ELF_FD_DEBUG's symbol table. */
 #define ELF_JOB_ADD_DWARF "add-dwarf"
 #define ELF_JOB_ADD_SYMTAB "add-symtab"
 
-/* A descriptor that a job does without is /dev/null. */
+/* The helper's descriptors. Those that a job does not use are /dev/null. */
 enum elf_fd {
 	ELF_FD_INPUT,
 	ELF_FD_OUTPUT,

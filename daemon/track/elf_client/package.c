@@ -7,7 +7,8 @@
 
 #define LISTS_DIR "/var/lib/dpkg/info"
 #define LIST_SUFFIX ".list"
-/* The root may be a container's, whose owner can put anything there. */
+/* The work is bounded, because the root may be a container's, whose owner can put anything
+ * there. */
 #define MAX_DIR_ENTRIES 100000
 #define MAX_TOTAL_BYTES (256 << 20)
 #define MAX_APK_LIST_BYTES (16 << 20)
@@ -23,7 +24,8 @@ static bool may_be_packaged(const char *path)
 	return false;
 }
 
-/* The names of the lists. Those that begin like the file come first, and one is often right. */
+/* Returns the names of dpkg's file lists. Those whose name begins like the file's come first, since
+ * one of them is often the right package. */
 static GPtrArray *find_lists(int root_fd, const char *path)
 {
 	GPtrArray *names = g_ptr_array_new_with_free_func(g_free);
@@ -43,8 +45,9 @@ static GPtrArray *find_lists(int root_fd, const char *path)
 }
 
 struct needle {
-	/* With merged /usr the kernel says /usr/lib/x where a package says /lib/x. So the text is
-	 * "/lib/x\n", and it counts at the start of a line and after a "/usr" there. */
+	/* With a merged /usr, the kernel says /usr/lib/x where a package says /lib/x. So the text
+	 * is "/lib/x\n", and it matches at the start of a line, or after a "/usr" at the start of a
+	 * line. */
 	char *text;
 	size_t size;
 	ssize_t budget_bytes;
@@ -59,7 +62,8 @@ static bool ends_with(const char *start, const char *end, const char *suffix)
 static bool list_has(int fd, struct needle *needle)
 {
 	g_autofree char *chunk = g_malloc(CHUNK_BYTES);
-	/* Chunks overlap, so that each line is whole in one. A list's first line is "/.". */
+	/* Chunks overlap, so that a matching line is whole in one of them. A list's first line is
+	 * "/.", so a match always follows a newline. */
 	size_t overlap = needle->size + strlen("\n/usr");
 	for (off_t offset = 0; needle->budget_bytes > 0; offset += (off_t)(CHUNK_BYTES - overlap)) {
 		ssize_t n = foreign_read(fd, chunk, CHUNK_BYTES, offset);
@@ -96,7 +100,7 @@ static char *ask_dpkg(int root_fd, const char *path)
 	return NULL;
 }
 
-/* NULL if the file is missing or too long. */
+/* Returns the file's text, or NULL if the file is missing or too long. */
 static char *read_in_root(int root_fd, const char *path, size_t max_size)
 {
 	auto_close int fd = foreign_open(root_fd, path, FOREIGN_IN_ROOT, NULL);
@@ -104,8 +108,8 @@ static char *read_in_root(int root_fd, const char *path, size_t max_size)
 	return fd >= 0 && foreign_read_all(fd, max_size, &text) == 0 ? text : NULL;
 }
 
-/* apk has one list for all packages. In it "o:" starts a line with the source package, which the
- * debug package is named after, "F:" one with a folder, and "R:" one with a file in that folder. */
+/* apk keeps one list for all packages. A line that starts with "o:" names the source package, after
+ * which the debug package is named. "F:" names a folder, and "R:" a file in that folder. */
 static char *ask_apk(int root_fd, const char *path)
 {
 	g_autofree char *list = read_in_root(root_fd, "/lib/apk/db/installed", MAX_APK_LIST_BYTES);

@@ -46,7 +46,8 @@ void file_finder_end(struct file_finder *f)
 	}
 }
 
-/* overlayfs puts the number of the layer into the high bits of what stat() shows. */
+/* Compares only the low 32 bits, because overlayfs puts the layer's number into the high bits of
+ * the inode number that stat() shows. */
 static bool same_inode(uint64_t a, uint64_t b)
 {
 	return (uint32_t)a == (uint32_t)b;
@@ -57,7 +58,8 @@ static int open_map_file(int proc_fd, uint64_t start, uint64_t end, uint64_t ino
 {
 	char name[64];
 	snprintf(name, sizeof(name), "map_files/%" PRIx64 "-%" PRIx64, start, end);
-	/* In two steps, so that a stall is put down to the file's mount and not to the process. */
+	/* Open and examine in two steps, so that a stall is blamed on the file's mount and not on
+	 * the process. */
 	auto_close int fd = foreign_open(proc_fd, name, FOREIGN_UNSEEN, NULL);
 	int r = fd < 0 ? fd : foreign_identify(fd, info);
 	if (r < 0)
@@ -75,8 +77,8 @@ static int open_through_process(struct file_place *place, const struct wanted_fi
 	if (r < 0)
 		return r;
 
-	/* The mapping was split since; or it is on overlayfs, where stat() may show another inode.
-	 */
+	/* The mapping may have been split since, or be on overlayfs, where stat() can show a
+	 * different inode. Look for it among the current mappings. */
 	for (guint i = 0; i < place->maps->len && fd < 0 && !trouble_is(fd); i++) {
 		const struct proc_map *map = &g_array_index(place->maps, struct proc_map, i);
 		if (map->start < wanted->end && wanted->start < map->end &&
@@ -93,7 +95,7 @@ static int open_by_path(const struct file_place *place, const struct wanted_file
 					 FOREIGN_IN_ROOT | FOREIGN_IDENTIFY, info);
 	if (fd < 0)
 		return fd;
-	/* A file that was built again may have the old one's inode number. */
+	/* A rebuilt file may reuse the old file's inode number, so check its change time too. */
 	const struct stat *st = &info->st;
 	int64_t written_ns = st->st_ctim.tv_sec * (int64_t)NSEC_PER_SEC + st->st_ctim.tv_nsec;
 	if (!same_inode(st->st_ino, wanted->inode) || written_ns > wanted->mapped_wall_ns)
@@ -105,7 +107,8 @@ int file_finder_open(struct file_finder *f, const struct wanted_file *wanted, in
 {
 	for (int i = 0; i < N_FIND_PLACES; i++) {
 		struct file_place *place = open_place(&f->places[i]);
-		/* Its process has ended, unless that could not be found out. */
+		/* No root means that the process has exited, unless we merely ran out of
+		 * descriptors. */
 		if (place->root_fd < 0 && trouble_is_descriptors(trouble_peek()))
 			return trouble_peek();
 		if (place->root_fd < 0)

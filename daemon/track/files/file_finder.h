@@ -1,5 +1,11 @@
-/* Opens the very file that a process has mapped. Its path alone may by now lead to another file, or
- * to none, or to something else again in our own mount namespace. Every call blocks. */
+/* Opens exactly the file that a process has mapped. The path alone is not enough: it may since have
+ * been deleted or replaced, and may mean another file in the daemon's mount namespace.
+ *
+ * The best way is the process's /proc/PID/map_files, which works even for a deleted file. Next
+ * comes the path under the process's root, which is accepted only if the inode number matches and
+ * the file has not changed since it was mapped. A short-lived process may be gone by then, so the
+ * same is tried through its ancestors, and finally the path under the roots of init and of the
+ * daemon. Every call blocks. */
 #pragma once
 
 #include <glib.h>
@@ -12,18 +18,19 @@
 struct wanted_file {
 	uint64_t start, end, inode;
 	const char *path;
+	/* When the file was mapped, or INT64_MAX if that is unknown. */
 	int64_t mapped_wall_ns;
 };
 
 #define MAX_ANCESTORS 4
 
-/* The parent first; 0 for those that we did not see fork. */
+/* A process's nearest ancestors, parent first. An entry is 0 if we did not see that fork. */
 struct ancestors {
 	pid_t pids[MAX_ANCESTORS];
 };
 
-/* Where a file is looked for, in this order. A process that has ended probably had its ancestors'
- * root, and if it never called exec, their mappings. */
+/* The processes through which a file is looked for, in order. A process that has exited probably
+ * had the same root as its ancestors and, if it never called exec, the same mappings. */
 enum {
 	FIND_IN_PROCESS,
 	FIND_IN_ANCESTORS,
@@ -39,13 +46,14 @@ struct file_finder {
 		int proc_fd, root_fd; /* Negative if the process is gone. */
 		GArray *maps;
 	} places[N_FIND_PLACES];
-	struct foreign_info found; /* Of the file that was opened last. */
+	struct foreign_info found; /* Describes the file that was opened last. */
 };
 
 /* Opens FIND_IN_PROCESS; the other places are opened if they are needed. */
 struct file_finder file_finder_start(pid_t pid, pid_t tid, const struct ancestors *ancestors);
 void file_finder_end(struct file_finder *f);
 
-/* Returns a descriptor for track/files/foreign.h, and in *ret_root_fd one for the root that its
- * path is under. The error is -ENOENT, or trouble. */
+/* Finds the file, and returns an O_PATH descriptor for use with track/files/foreign.h. *ret_root_fd
+ * is set to a descriptor of the root that the path is under. Fails with -ENOENT, or with a
+ * transient error (track/files/trouble.h). */
 int file_finder_open(struct file_finder *f, const struct wanted_file *wanted, int *ret_root_fd);

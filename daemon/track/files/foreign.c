@@ -19,7 +19,8 @@ static int examine(int fd, unsigned flags, struct foreign_info *ret)
 
 int foreign_open(int dir_fd, const char *path, unsigned flags, struct foreign_info *ret_info)
 {
-	/* A walk that the kernel's cache can answer waits for nothing, and most end with ENOENT. */
+	/* Try the kernel's dentry cache first. Such a lookup cannot block, and most lookups end
+	 * with ENOENT, which then needs no helper. */
 	auto_close int fd = flags & FOREIGN_IN_ROOT
 				    ? file_open_path(dir_fd, path, foreign_open_flags(flags),
 						     foreign_resolve_flags(flags) | RESOLVE_CACHED)
@@ -119,7 +120,8 @@ int foreign_real_path(const char *path, char **ret)
 	auto_close int root_fd = open("/", O_PATH | O_DIRECTORY | O_CLOEXEC);
 	if (root_fd < 0)
 		return trouble_note(-errno);
-	/* This is asked every second for a selector behind a symlink, so the cache comes first. */
+	/* This is called every second for a selector behind a symlink, so try the dentry cache
+	 * first. */
 	auto_close int fd = file_open_path(root_fd, path, 0,
 					   foreign_resolve_flags(FOREIGN_IN_ROOT) | RESOLVE_CACHED);
 	g_autofree char *link = g_strdup_printf("/proc/self/fd/%d", fd);

@@ -1,14 +1,16 @@
-/* The files of profiled programs, which may lie on a mount that has stopped answering.
+/* Gives access to "foreign" files: those of profiled programs, which may be on a mount that has
+ * stopped answering.
  *
- * A thread is not enough to keep such a mount away from the daemon. One that waits for FUSE cannot
- * be killed, and keeps the whole process from ending. And FUSE sends a request whenever an open
- * file is closed, which starting any helper does to every descriptor that the daemon has. So the
- * daemon never opens these files. It holds O_PATH descriptors, which no file system hears of, and
- * the helper profd-files does each access and can be left behind (track/files/stall.h).
+ * A worker thread is not enough to protect the daemon from such a mount. A thread that waits for
+ * FUSE cannot be killed, and keeps the whole process from exiting. FUSE also sends a request
+ * whenever an open file is closed, and starting any helper closes the child's copy of every
+ * descriptor that the daemon has. So the daemon never opens these files. It holds only O_PATH
+ * descriptors, which do not involve the file system. The helper profd-files performs each access,
+ * and can be abandoned if it hangs (track/files/stall.h).
  *
- * Every call blocks, so it is for worker threads, and fails with -ETIMEDOUT at the deadline. Errors
- * that may pass are also kept as the thread's trouble (track/files/trouble.h). Descriptors are
- * closed with close_later() on the event loop, and as usual elsewhere. */
+ * Every call blocks, so it belongs on a worker thread, and fails with -ETIMEDOUT at the deadline.
+ * Transient errors are also recorded for the thread (track/files/trouble.h). On the event loop,
+ * close the descriptors with close_later(); elsewhere, close them as usual. */
 #pragma once
 
 #include <glib.h>
@@ -23,7 +25,7 @@ enum foreign_flag {
 	FOREIGN_NOFOLLOW = 1 << 1, /* The last part of the path must not be a symlink. */
 	FOREIGN_FOLDER = 1 << 2, /* A folder is wanted. Otherwise only a regular file is opened. */
 	FOREIGN_IDENTIFY = 1 << 3, /* Fill in all of struct foreign_info, and not only `st`. */
-	FOREIGN_UNSEEN = 1 << 4,   /* Take whatever is there, and fill in nothing. */
+	FOREIGN_UNSEEN = 1 << 4,   /* Accept any type of file, and do not examine it. */
 };
 
 struct foreign_inode {
@@ -32,29 +34,32 @@ struct foreign_inode {
 
 struct foreign_info {
 	struct stat st;
-	bool is_elf;     /* By its first bytes alone. */
-	bool is_layered; /* It is seen through overlayfs. */
-	/* The inode that holds its data. Each overlay shows the same one as an inode of its own. */
+	bool is_elf;     /* Judged only by the file's first four bytes. */
+	bool is_layered; /* The file is seen through overlayfs. */
+	/* The inode that holds the file's data. For a layered file this is the inode in the layer,
+	 * which each overlay presents as a different inode of its own. */
 	struct foreign_inode inode;
 };
 
 /* Returns an O_PATH descriptor. `flags` is a set of enum foreign_flag. ret_info may be NULL. */
 int foreign_open(int dir_fd, const char *path, unsigned flags, struct foreign_info *ret_info);
 
-/* Whether the descriptor is such a one. The next three also take files that are open. */
+/* Returns whether this is an O_PATH descriptor, as foreign_open() returns. The next three functions
+ * also accept ordinary open descriptors. */
 bool foreign_is(int fd);
 int foreign_stat(int fd, struct stat *ret);
 int foreign_identify(int fd, struct foreign_info *ret);
-/* Like pread(), but returns the error. The count is short only at the end of the file. */
+/* Like pread(), but returns a negative errno. The count is short only at the end of the file. */
 ssize_t foreign_read(int fd, void *buffer, size_t size, off_t offset);
 
-/* Reads a process's memory, where a page may have to come from a file, or the lock be held by a
- * thread that waits for one. The count is short at the first page that cannot be read. */
+/* Reads a process's memory. That can stall too: a page may have to be read from a file, or a thread
+ * that is waiting for a file may hold the process's mmap lock. The count is short at the first page
+ * that cannot be read. */
 ssize_t foreign_read_memory(pid_t pid, pid_t tid, void *buffer, size_t size, uint64_t address);
 
-/* Like file_read_fd(). */
+/* Reads a whole file, like file_read_fd(). */
 int foreign_read_all(int fd, size_t max_size, char **ret);
-/* The names in a folder, but at most max_names. The caller g_strfreev()s them. */
+/* Lists up to max_names entries of a folder. The caller g_strfreev()s *ret. */
 int foreign_list(int fd, size_t max_names, char ***ret);
 /* Like realpath(). The caller g_free()s *ret. */
 int foreign_real_path(const char *path, char **ret);
@@ -64,8 +69,9 @@ static inline bool foreign_inode_equal(struct foreign_inode a, struct foreign_in
 	return a.device == b.device && a.number == b.number;
 }
 
-/* Names the BPF program of bpf/task/mapped_inode.h, without which an overlay's inode counts as the
- * real one. The descriptor is borrowed until foreign_stop(). */
+/* Sets the BPF program (bpf/task/mapped_inode.h) that finds the real inode behind an overlayfs
+ * file. Without it, the overlay's inode is taken as the real one. The descriptor is borrowed until
+ * foreign_stop(). */
 void foreign_use_inode_program(int fd);
 /* Ends the helpers, and makes every later call fail with -ECANCELED. */
 void foreign_stop(void);

@@ -10,9 +10,10 @@
 #include "track/files/trouble.h"
 
 #define MAX_IDLE 2
-/* A helper's CPU time counts as the daemon's only once it has ended. */
+/* A helper is replaced after this many calls, because its CPU time is added to the daemon's
+ * overhead only once it has exited. */
 #define MAX_CALLS 2000
-/* For a file system that gives a little now and then, and never finishes. */
+/* This limit catches a file system that keeps making a little progress but never finishes. */
 #define TIME_LIMIT_NS (30 * NSEC_PER_SEC)
 
 struct helper {
@@ -34,7 +35,7 @@ static void dismiss(struct helper *h)
 	stall_add(NULL, h->pid);
 }
 
-/* The lock is held. */
+/* Starts a helper. The caller holds `lock`. */
 static int start(struct helper *ret)
 {
 	int ends[2];
@@ -44,7 +45,8 @@ static int start(struct helper *ret)
 	auto_close int theirs = ends[1];
 	/* A reply must fit, whatever net.core.wmem_default is. */
 	setsockopt(theirs, SOL_SOCKET, SO_SNDBUF, &(int){2 * FOREIGN_MAX_DATA_BYTES}, sizeof(int));
-	/* It gets no log either: whoever reads that would wait for one that is left behind. */
+	/* The helper gets no stdout or stderr. If it were abandoned while holding the daemon's log
+	 * open, the reader of that log would keep waiting for it. */
 	const int fds[FOREIGN_N_FDS] = {theirs, -1, -1, inode_program_fd};
 	pid_t pid;
 	int r = spawn_program((const char *[]){FOREIGN_PROGRAM, NULL}, fds, FOREIGN_N_FDS, NULL,
@@ -87,7 +89,8 @@ static void give_back(struct helper *h)
 
 static struct stall_place place_of(const struct foreign_call *c)
 {
-	/* The lock on its memory is the whole process's. */
+	/* The mmap lock belongs to the whole process, so a stalled memory read bars all its
+	 * threads. */
 	if (c->request.tid)
 		return (struct stall_place){0, c->request.pid, c->request.pid};
 	return c->path ? stall_place_of_path(c->fd, c->path,
@@ -110,14 +113,15 @@ static void give_up(struct helper *h, const struct foreign_call *c)
 	log_warning("Cannot read %s: a file system does not answer.", what);
 	struct stall_place place = place_of(c);
 	close_fd(&h->fd);
-	/* One that is left alive shows, by ending, the moment at which the mount is back. */
+	/* Prefer to leave the helper alive: its exit then shows the moment at which the mount is
+	 * back. */
 	if (stall_count() < STALL_MAX_LEFT_ALIVE)
 		stall_add(&place, h->pid);
 	else
 		stall_kill(&place, h->pid);
 }
 
-/* -EPIPE if the helper has died. */
+/* Sends the request and waits for the reply. Returns -EPIPE if the helper has died. */
 static int converse(struct helper *h, struct foreign_call *c)
 {
 	c->request.has_inode_program = h->has_inode_program;
@@ -155,7 +159,8 @@ int foreign_helper_call(struct foreign_call *call)
 		if (stall_bars(&place))
 			return trouble_note(-ETIMEDOUT);
 	}
-	/* The idle ones may all have been killed meanwhile. */
+	/* Every idle helper may have been killed meanwhile, so retry until a new one has been
+	 * started. */
 	int r = -EPIPE;
 	for (unsigned n = 0; r == -EPIPE && n <= MAX_IDLE; n++) {
 		struct helper h = {0};

@@ -1,7 +1,8 @@
-/* profd-files: does the daemon's system calls on the files of profiled programs, one at a time, so
- * that it is this process that waits if their mount stalls. It has the daemon's privileges, and
- * looks into no file but for its first four bytes. A file is closed before the reply is sent, since
- * closing can stall too. */
+/* profd-files performs the daemon's system calls on the files of profiled programs, one at a time.
+ * If a mount stalls, this process hangs instead of the daemon (track/files/foreign.h).
+ *
+ * It has the daemon's privileges, so it parses nothing of a file but its first four bytes. Each
+ * file is closed before the reply is sent, since closing can stall too. */
 #include <dirent.h>
 #include <elf.h>
 #include <fcntl.h>
@@ -32,7 +33,8 @@ static char data[FOREIGN_MAX_DATA_BYTES];
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(DIR, closedir)
 
-/* overlayfs hands a mapping over to the file in the layer, and so shows BPF which one that is. */
+/* Finds the inode behind an overlayfs file. overlayfs backs a mapping with the file in the layer,
+ * so this maps one page and asks a BPF program which inode that mapping has. */
 static int find_real_inode(int fd, struct foreign_inode *ret)
 {
 	void *page = mmap(NULL, 1, PROT_NONE, MAP_PRIVATE, fd, 0);
@@ -48,7 +50,8 @@ static int find_real_inode(int fd, struct foreign_inode *ret)
 	munmap(page, 1);
 	if (r < 0)
 		return r;
-	/* BPF does not wait for the lock on our mappings, which the kernel takes now and then. */
+	/* BPF cannot wait for our mmap lock, and gives no answer if the kernel happens to hold
+	 * it. */
 	if (!request.number)
 		return -EAGAIN;
 	*ret = (struct foreign_inode){makedev(request.major, request.minor), request.number};
@@ -103,7 +106,7 @@ static int run_read(struct job *job)
 							     : g_steal_fd(&job->fd);
 	if (fd < 0)
 		return fd;
-	/* A file in /proc gives a page at a time. */
+	/* Loop, because a file in /proc returns at most a page for each read. */
 	for (size_t wanted = MIN(job->request.size, sizeof(data)); job->size < wanted;) {
 		ssize_t n = pread(fd, data + job->size, wanted - job->size,
 				  (off_t)(job->request.offset + job->size));

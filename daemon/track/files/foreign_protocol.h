@@ -1,6 +1,7 @@
-/* How the daemon and profd-files talk, over a SOCK_SEQPACKET socket that is the helper's input. A
- * request comes with one descriptor, and is followed by a path. A reply may come with one, and may
- * be followed by data. The helper ends when the socket is closed. */
+/* The protocol between the daemon and profd-files. It runs over a SOCK_SEQPACKET socket, which is
+ * the helper's stdin. A request is a struct foreign_request followed by a path, and carries one
+ * descriptor. A reply is a struct foreign_reply, which may be followed by data and may carry a
+ * descriptor. The helper exits when the socket is closed. */
 #pragma once
 
 #include <sys/uio.h>
@@ -17,13 +18,13 @@ enum foreign_fd {
 };
 
 enum foreign_operation {
-	FOREIGN_OPEN,        /* Gives a descriptor, and the info. */
-	FOREIGN_EXAMINE,     /* Gives the info. */
-	FOREIGN_READ,        /* Gives up to `size` bytes of data from `offset`. */
-	FOREIGN_READ_MEMORY, /* The same from the thread `tid`, with no descriptor. */
-	FOREIGN_COPY, /* Gives a file in memory with the whole content, of up to `size` bytes. */
-	FOREIGN_LIST, /* Gives one with up to `size` names, each followed by a slash. */
-	FOREIGN_REAL_PATH, /* Gives the path as data. */
+	FOREIGN_OPEN,        /* Returns a descriptor and the file's info. */
+	FOREIGN_EXAMINE,     /* Returns the file's info. */
+	FOREIGN_READ,        /* Returns up to `size` bytes from `offset` as data. */
+	FOREIGN_READ_MEMORY, /* The same for the memory of thread `tid`. It takes no descriptor. */
+	FOREIGN_COPY, /* Returns a memfd with the file's whole content, of up to `size` bytes. */
+	FOREIGN_LIST, /* Returns a memfd with up to `size` names, each followed by a slash. */
+	FOREIGN_REAL_PATH, /* Returns the resolved path as data. */
 };
 
 struct foreign_request {
@@ -39,11 +40,12 @@ struct foreign_reply {
 	struct foreign_info info;
 };
 
-/* For openat2(). */
+/* These convert a set of enum foreign_flag to the `flags` and `resolve` fields of openat2(). */
 uint64_t foreign_open_flags(unsigned flags);
 uint64_t foreign_resolve_flags(unsigned flags);
 
-/* A message has two parts. `fd` may be -1. */
+/* Sends one message that consists of two parts, and passes `fd` along unless it is -1. */
 int foreign_send(int socket_fd, struct iovec parts[static 2], int fd);
-/* Returns the size of the second part. *ret_fd is -1 if no descriptor came. */
+/* Receives one message, and returns the size of its second part. *ret_fd is -1 if no descriptor
+ * came. */
 ssize_t foreign_receive(int socket_fd, struct iovec parts[static 2], int *ret_fd);

@@ -33,7 +33,7 @@ static int open_if_living(pid_t id)
 
 int proc_open_living(pid_t pid, pid_t tid)
 {
-	/* A thread's folder is there under /proc though it is not listed, and has map_files. */
+	/* /proc/TID exists for every thread although it is not listed, and it has map_files. */
 	int fd = open_if_living(pid);
 	if (fd < 0 && tid > 0 && tid != pid)
 		fd = open_if_living(tid);
@@ -97,7 +97,8 @@ static GArray *parse_maps(FILE *file, const char *root)
 		g_autofree char *path = map.path;
 		char *known = g_hash_table_lookup(paths, path);
 		size_t bytes = known ? 0 : PATH_OVERHEAD_BYTES + strlen(path);
-		/* A long path leaves more room behind it, for the short ones of real libraries. */
+		/* A new path may take at most 1/128 of the remaining room, so that long paths
+		 * cannot crowd out the short ones of real libraries. */
 		has_gap = known ? maps->len >= MAX_REPEATED_MAPS : bytes * 128 > room;
 		if (has_gap)
 			continue;
@@ -121,7 +122,8 @@ struct maps_file {
 	int error;
 };
 
-/* This waits for the lock on a process's mappings, which it may hold while it waits for a mount. */
+/* Reads through profd-files, because reading a maps file takes the process's mmap lock, which the
+ * process may hold while it waits for a stalled mount. */
 static ssize_t read_maps_file(void *maps_file, char *buffer, size_t size)
 {
 	struct maps_file *f = maps_file;
@@ -147,14 +149,15 @@ int proc_read_maps(int proc_fd, GArray **ret)
 	g_autoptr(GArray) maps = parse_maps(file, root);
 	if (state.error)
 		return state.error;
-	/* The list ends early if the process does. */
+	/* If the process exits during the read, the list is silently cut short. Check that it is
+	 * alive. */
 	if (!maps->len || readlinkat(proc_fd, "root", root, 1) < 0)
 		return -ESRCH;
 	*ret = g_steal_pointer(&maps);
 	return 0;
 }
 
-/* The last number on the line that starts with `key`. */
+/* Returns the last number on the line that starts with `key`, or -1. */
 static long last_number(const char *status, const char *key)
 {
 	const char *line = strstr(status, key);
@@ -170,7 +173,8 @@ int proc_read_identity(int proc_fd, struct proc_identity *ret)
 	int r = file_read(proc_fd, "status", 1 << 20, &status, NULL);
 	if (r < 0)
 		return trouble_note(r);
-	/* The last of the uids is the one that owns the files that the process makes. */
+	/* The last uid on the line is the file system uid, which owns the files that the process
+	 * creates. */
 	long pid = last_number(status, "\nNStgid:"), uid = last_number(status, "\nUid:");
 	if (pid <= 0 || uid < 0)
 		return -ESRCH;

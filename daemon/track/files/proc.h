@@ -7,28 +7,31 @@
 #include <stdint.h>
 #include <sys/types.h>
 
-/* The folder of a process or thread. Returns the descriptor. */
+/* Opens the /proc folder of a process or thread, and returns the descriptor. */
 int proc_open(pid_t id);
-/* The folder of a thread that still has the process's memory: `tid` if it does. Once the first
- * thread has exited, the process's own folder shows none. Returns the descriptor. */
+/* Opens the /proc folder of a thread that still has the process's memory, and returns the
+ * descriptor. Once the main thread has exited, the process's own folder shows no memory, so `tid`
+ * is tried next, and then all the other threads. */
 int proc_open_living(pid_t pid, pid_t tid);
 
 struct proc_map {
 	uint64_t start, end, offset, inode;
-	/* As the process itself would name the file; "" for anonymous memory. Equal ones are one
-	 * GRefString. */
+	/* The path as the process itself would name the file, or "" for anonymous memory. Equal
+	 * paths share one GRefString. */
 	char *path;
-	bool follows_gap; /* Mappings before it were left out. */
+	bool follows_gap; /* One or more mappings just before this one were left out. */
 };
 
-/* The executable mappings, as struct proc_map, in less than 3 MiB. Where there are too many,
- * further mappings of one file and those with long paths are left out first. */
+/* Reads the process's executable mappings into an array of struct proc_map, which takes less than 3
+ * MiB. If there are too many, repeated mappings of one file and mappings with long paths are left
+ * out first. */
 int proc_read_maps(int proc_fd, GArray **ret);
-/* From the text of a maps file. `root` is the process's root as the reader saw it. */
+/* Parses the text of a maps file. `root` is the process's root as the file's reader sees it, and is
+ * stripped from the paths. */
 GArray *proc_parse_maps(char *text, const char *root);
 
 struct proc_identity {
-	pid_t inner_pid; /* In the process's own pid namespace. */
+	pid_t inner_pid; /* The pid in the process's own pid namespace. */
 	uid_t uid;
 };
 

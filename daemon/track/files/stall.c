@@ -21,7 +21,7 @@ struct stall {
 	bool has_place;
 	struct stall_place place;
 	pid_t pid;
-	uint64_t until_ns; /* If there is no pid. */
+	uint64_t until_ns; /* If `pid` is 0, the place is barred until this time. */
 };
 
 static GMutex lock;
@@ -46,7 +46,8 @@ static struct stall_place place_of_file(int fd)
 struct stall_place stall_place_of_files(const int fds[], size_t n_fds)
 {
 	struct stall_place all = place_of_file(fds[0]);
-	/* An open one is in /proc, where a process that is stuck says nothing of the others. */
+	/* A descriptor without O_PATH is a file in /proc. One stuck process says nothing about the
+	 * others, so such a file is a group of its own. */
 	if (!(fcntl(fds[0], F_GETFL) & O_PATH))
 		all.folder = all.item;
 	for (size_t i = 1; i < n_fds; i++) {
@@ -59,7 +60,8 @@ struct stall_place stall_place_of_files(const int fds[], size_t n_fds)
 	return all;
 }
 
-/* The walk is stuck in the last folder that can be reached through the kernel's cache alone. */
+/* Assumes that the lookup is stuck in the deepest folder that can be reached through the dentry
+ * cache alone. */
 struct stall_place stall_place_of_path(int dir_fd, const char *path, uint64_t resolve)
 {
 	g_autofree char *start = g_strdup(path);
@@ -132,7 +134,8 @@ void stall_kill(const struct stall_place *place, pid_t pid)
 	auto_close int pid_fd = (int)syscall(SYS_pidfd_open, pid, 0);
 	poll(&(struct pollfd){.fd = pid_fd, .events = POLLIN}, 1, DYING_MS);
 	bool has_died = waitpid(pid, NULL, WNOHANG) != 0;
-	/* One that waits for FUSE does not die until the mount answers. */
+	/* A process that waits for FUSE does not die until the mount answers, but its memory can be
+	 * freed. */
 	if (!has_died)
 		syscall(SYS_process_mrelease, pid_fd, 0);
 	if (place || !has_died)
@@ -168,7 +171,8 @@ void stall_beat(void)
 	__atomic_store_n(&pulse_ns, clock_ns(CLOCK_MONOTONIC), __ATOMIC_RELAXED);
 }
 
-/* Whether it is asleep, and has not run since its CPU time was *cpu_ns. */
+/* Returns whether the process is asleep and has not run since its CPU time was *cpu_ns, which is
+ * updated. */
 static bool has_slept(pid_t pid, uint64_t *cpu_ns)
 {
 	clockid_t clock;
@@ -187,7 +191,8 @@ int stall_await(const struct stall_wait *wait)
 	struct pollfd fds[] = {{.fd = wait->cancel_fd, .events = POLLIN},
 			       {.fd = wait->fd, .events = POLLIN}};
 	uint64_t cpu_ns = 0, slept_ns = 0;
-	/* Looks are counted, not time: the daemon may have been frozen along with its helper. */
+	/* Count the polls instead of reading the clock: the daemon may have been frozen along with
+	 * its helper. */
 	for (uint64_t waited_ns = 0; waited_ns < wait->limit_ns; waited_ns += LOOK_GAP_NS) {
 		if (!slept_ns)
 			stall_beat();

@@ -1,9 +1,14 @@
-/* Waits for a helper that uses a profiled program's file, and remembers where helpers are stuck.
+/* Waits for a helper that accesses a profiled program's files, and remembers where helpers are
+ * stuck, so that a mount which stops answering does limited harm.
  *
- * A helper that is given up is left where it is, and its place is barred until it has ended: a
- * further access fails at once, so a dead mount costs a few processes and a few deadlines however
- * many programs run from it, and is used again as soon as it answers. One stuck file bars only
- * itself, or a program could take a healthy mount from everybody else. Any thread may call. */
+ * A helper that misses its deadline is abandoned, and the place where it hangs is "barred" until
+ * the helper has exited. Further accesses to a barred place fail at once. A dead mount therefore
+ * costs a few processes and a few deadlines, however many programs run from it, and it is used
+ * again as soon as it answers.
+ *
+ * One stuck file bars only itself. If it barred its whole mount, a single program could deny a
+ * healthy mount to all the others. It takes STALL_MAX_IN_GROUP stuck items to bar their group. Any
+ * thread may call these functions. */
 #pragma once
 
 #include <stdbool.h>
@@ -15,45 +20,55 @@
 
 /* For how long a helper may sleep on a file system without a break. */
 #define STALL_DEADLINE_NS (2 * NSEC_PER_SEC)
-/* So many stuck items bar their whole group. */
+/* This many stuck items bar their whole group. */
 #define STALL_MAX_IN_GROUP 4
-/* Further helpers that are stuck should be killed. */
+/* Once this many helpers have been abandoned, further stuck ones should be killed. */
 #define STALL_MAX_LEFT_ALIVE 64
 
-/* A file in a mount, or a name that is looked up in a folder. The first two are its group. */
+/* Identifies where a helper is stuck: on a file in a mount, or on a name that is looked up in a
+ * folder. `mount` and `folder` together identify the place's group. */
 struct stall_place {
 	uint64_t mount, folder, item;
 };
 
-/* Neither touches the file system. The path is resolved from dir_fd, with openat2()'s flags. */
+/* These return the place of a set of descriptors, and of a path. Neither touches the file system.
+ * The path is resolved from dir_fd, with the `resolve` flags of openat2(). */
 struct stall_place stall_place_of_files(const int fds[], size_t n_fds);
 struct stall_place stall_place_of_path(int dir_fd, const char *path, uint64_t resolve);
 
-/* Whether any place is barred. It reaps the helpers that have ended, and is cheap otherwise. */
+/* Returns whether any place is barred. It also reaps the helpers that have exited, and is otherwise
+ * cheap. */
 bool stall_any(void);
 bool stall_bars(const struct stall_place *place);
 
-/* Bars the place until the child `pid` has ended, and reaps it. Without a place it only reaps. */
+/* Bars the place until the child `pid` has exited, and reaps the child then. If `place` is NULL,
+ * the child is only reaped. */
 void stall_add(const struct stall_place *place, pid_t pid);
-/* The same, but kills it and frees its memory. If it dies, the place is barred for some seconds. */
+/* Like stall_add(), but kills the helper and frees its memory. If the helper dies at once, the
+ * place is barred for a few seconds instead. */
 void stall_kill(const struct stall_place *place, pid_t pid);
-/* Of the helpers that have not been reaped. */
+/* Returns the number of abandoned helpers that have not been reaped. */
 unsigned stall_count(void);
-/* Kills the helpers that are stuck, as far as they can be. */
+/* Sends SIGKILL to all abandoned helpers. Those that wait for FUSE may survive it. */
 void stall_end_all(void);
 
 struct stall_wait {
 	pid_t pid;
 	int fd;        /* Readable once the helper is done. */
 	int cancel_fd; /* Or -1. */
+	/* Whether STALL_DEADLINE_NS applies. */
 	bool has_deadline;
+	/* The longest wait in all, even for a helper that makes progress. */
 	uint64_t limit_ns;
 };
 
-/* Returns 0, -ETIMEDOUT at the deadline, -ETIME at the limit, or -ECANCELED. A helper that only
- * lacks a CPU, or whose file system is slow, has not reached the deadline. */
+/* Waits for a helper. Returns 0 when it is done, -ETIMEDOUT at the deadline, -ETIME at the limit,
+ * or -ECANCELED. Only unbroken sleep counts towards the deadline, so a helper that is starved of
+ * CPU, or whose file system is merely slow, does not reach it. */
 int stall_await(const struct stall_wait *wait);
 
-/* When the calling thread last got on with its job. Others may read it, atomically. */
+/* Each thread has a heartbeat: the time at which it last made progress, which stall_beat() updates.
+ * Other threads may read it atomically, as service/loop/lane.c does to find workers that are held
+ * up. */
 uint64_t *stall_pulse_ns(void);
 void stall_beat(void);

@@ -11,7 +11,8 @@ bool trouble_is_descriptors(int error)
 	return error == -EMFILE || error == -ENFILE;
 }
 
-/* A soft mount of NFS or SMB gives up with EIO or EHOSTDOWN. ECHILD: profd-files cannot be run. */
+/* A soft NFS or SMB mount times out with EIO or EHOSTDOWN. ECHILD means that profd-files cannot be
+ * run. */
 bool trouble_is(int error)
 {
 	return trouble_is_descriptors(error) || error == -ETIMEDOUT || error == -EIO ||

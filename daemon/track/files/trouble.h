@@ -1,7 +1,10 @@
-/* Failures that say nothing about a file and may pass: a mount that does not answer, or a lack of
- * descriptors. What meets one must be tried again, where "there is no such file" would be final.
- * A search for a file tries many places and passes over those that fail, so each thread keeps its
- * first trouble here, much as it keeps errno, and whoever started the job asks afterwards. */
+/* "Trouble" is a transient error, one that says nothing about the file itself: a mount that does
+ * not answer, or a lack of descriptors. An operation that meets trouble must be retried, whereas
+ * "there is no such file" would be final.
+ *
+ * A search for a file tries many places and skips those that fail, so its result alone cannot tell
+ * the two cases apart. Each thread therefore records its first trouble here, much as it keeps
+ * errno, and the code that started the job checks for it afterwards. */
 #pragma once
 
 #include <stdbool.h>
@@ -9,26 +12,27 @@
 
 #include "base/clock.h"
 
-/* How soon what has met it is tried again. */
+/* How soon an operation that met trouble is retried. */
 #define TROUBLE_RETRY_NS NSEC_PER_SEC
 
 bool trouble_is(int error);
 bool trouble_is_descriptors(int error);
 
-/* Keeps the result if it is trouble, and returns it. */
+/* Records `result` if it is the thread's first trouble, and returns it unchanged. */
 int trouble_note(int result);
-/* The first since trouble_take(), or 0. */
+/* Both return the thread's first trouble since the last trouble_take(), or 0. trouble_take() also
+ * clears it. */
 int trouble_peek(void);
 int trouble_take(void);
 
-/* Like strerror(). */
+/* Like strerror(), for a negative errno. */
 const char *trouble_name(int error);
-/* A sentence for the reports on the samples that it has affected. */
+/* Returns a sentence for reports, which explains why samples have cut stacks or lack names. */
 const char *trouble_describe(int error);
 
-/* Since the daemon started. */
+/* Counts of trouble since the daemon started. */
 struct trouble_totals {
-	uint64_t n_stalled;        /* Accesses that were given up, or refused after others were. */
-	uint64_t n_no_descriptors; /* Accesses that failed for lack of one. */
+	uint64_t n_stalled; /* Accesses that timed out, or were refused because others had. */
+	uint64_t n_no_descriptors; /* Accesses that failed for lack of a file descriptor. */
 };
 struct trouble_totals trouble_totals(void);

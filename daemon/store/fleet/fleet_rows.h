@@ -1,5 +1,5 @@
 /* The data that profd-query and profd-fleet exchange. profd-query reads history and writes reports
- * but has no network access; profd-fleet has the network and reads no history itself.
+ * but has no network access; profd-fleet has the network and reads no symbol files.
  *
  * The two programs are always of the same version, so the framing defined here may change. Only the
  * rows themselves are a stored format: they are ClickHouse's RowBinary encoding of the tables in

@@ -28,7 +28,7 @@ struct pack {
 	struct slot_summary *summaries;
 	size_t n_slots;
 	size_t slots_per_block;
-	uint64_t *unread_1; /* Version 1's count of unread frames for each slot, or NULL. */
+	uint64_t *unread_1;          /* Version 1's "_unread" counter for each slot, or NULL. */
 	struct slot_values **values; /* An entry for each slot, decoded on first use. */
 	struct slot_tables *tables;
 

@@ -14,7 +14,7 @@
 #define PACK_1_LANGUAGE "python"
 
 void pack_put_summaries(GByteArray *out, struct slot *const slots[], size_t n_slots);
-/* The caller g_free()s both arrays. *ret_unread has version 1's count of unread frames for each
+/* The caller g_free()s both arrays. *ret_unread has version 1's "_unread" counter for each
  * slot, or is NULL if all are 0. */
 int pack_take_summaries(struct cursor *c, struct slot_summary **ret, size_t *ret_n,
 			uint64_t **ret_unread);

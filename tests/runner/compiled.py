@@ -61,8 +61,9 @@ def run_cmocka(program: Path) -> Tally:
 
 
 def run_unit_tests(folder: Path) -> Tally:
-    sources = sorted(SOURCE.glob("tests/unit/*/test_*.c"))
-    programs = [folder / f"tests/unit/{s.parent.name}_{s.stem}" for s in sources]
+    top = SOURCE / "tests/unit"
+    sources = sorted(source.relative_to(top) for source in top.rglob("test_*.c"))
+    programs = [folder / f"tests/unit/{s.parts[0]}_{s.stem}" for s in sources]
     return in_parallel(run_cmocka, programs)
 
 

@@ -1,5 +1,5 @@
 """Deep stacks that never repeat, against the real limits of a query. How they are pruned is tested
-in tests/unit/query/test_pruning.c."""
+in tests/unit/query/load/test_pruning.c."""
 
 import json
 

@@ -1,8 +1,8 @@
 #include <errno.h>
 
 #include "cli/args/moment_parse.h"
+#include "tests/unit/cli/typed.h"
 #include "tests/unit/unit.h"
-#include "typed.h"
 
 /* In Berlin it is Monday, 2026-10-26 10:00:00 CET. The day before, 02:00 to 03:00 came twice. */
 #define NOW "2026-10-26T09:00:00Z"

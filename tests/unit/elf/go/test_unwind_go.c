@@ -3,8 +3,8 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "tests/unit/elf/tracee.h"
 #include "tests/unit/unit.h"
-#include "tracee.h"
 
 #define N_STOPS 500
 #define GO "GOCACHE=" BUILD_DIR "/go-cache GOFLAGS= go build -o program "

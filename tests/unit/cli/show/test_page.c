@@ -2,8 +2,8 @@
 
 #include "cli/show/page.h"
 #include "cli/terminal/width.h"
+#include "tests/unit/cli/typed.h"
 #include "tests/unit/unit.h"
-#include "typed.h"
 
 #define COLUMNS                                                             \
 	"{'table': [{'key': 'share', 'title': 'Share', 'type': 'percent'}," \

@@ -2,8 +2,8 @@
 #include "cli/args/moment_parse.h"
 #include "cli/ask/question.h"
 #include "cli/show/moment.h"
+#include "tests/unit/cli/typed.h"
 #include "tests/unit/unit.h"
-#include "typed.h"
 
 /* Central Europe, whose clocks go forward on 29 March 2026. */
 #define ZONE "CET-1CEST,M3.5.0,M10.5.0/3"

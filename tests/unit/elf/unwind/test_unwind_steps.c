@@ -1,7 +1,7 @@
 /* Every instruction of small programs, built in many ways, must unwind to its true callers. */
 #include <stdio.h>
 
-#include "shadow.h"
+#include "tests/unit/elf/shadow.h"
 #include "tests/unit/unit.h"
 
 #define KINDS " -O2 -o program $SOURCES/kinds.c -lm -pthread"

@@ -1,7 +1,7 @@
 #include "base/failure.h"
 #include "cli/args/formats.h"
+#include "tests/unit/cli/typed.h"
 #include "tests/unit/unit.h"
-#include "typed.h"
 
 static void options_go_before_or_after_the_command(void **state)
 {

@@ -11,11 +11,11 @@ from pathlib import Path
 import pytest
 
 from harness import BUILD, TESTS
-from harness.cgroups import new_cgroup
 from harness.daemon import Daemon
-from harness.keeper import keep
+from harness.host.cgroups import new_cgroup
+from harness.host.keeper import keep
+from harness.outside.pythons import DEBIAN, VERSIONS, find_python
 from harness.profctl import run
-from harness.pythons import DEBIAN, VERSIONS, find_python
 from harness.workloads import Process, build_workload
 
 pytest_plugins = ["harness.statistical"]

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
-from harness.keeper import keep
+from harness.host.keeper import keep
 from runner import compiled, lint, progress, pytests
 from runner.tally import Tally
 

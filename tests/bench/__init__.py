@@ -1,5 +1,5 @@
 """`make bench`: what profd costs, beside perf. See docs/testing.md."""
 
-from harness.keeper import keep
+from harness.host.keeper import keep
 
 keep()  # Here, since each section is also a program.

@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from harness.descriptors import descriptors
+from harness.results.descriptors import descriptors
 
 BPF_STATS_RUN_TIME = 0
 

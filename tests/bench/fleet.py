@@ -14,10 +14,10 @@ from pathlib import Path
 
 from bench.table import print_table, spread
 from harness import BUILD
-from harness.clickhouse import Shard, cluster_settings, two_shards
 from harness.fleet import Host
-from harness.folded import Folded
+from harness.outside.clickhouse import Shard, cluster_settings, two_shards
 from harness.profctl import profctl, run
+from harness.results.folded import Folded
 
 HOUR = 3600
 HZ = 99

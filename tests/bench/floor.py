@@ -16,7 +16,7 @@ from bench import bpf_stats, loads
 from bench.recorders import end_perf, next_count, start_bpftrace, start_perf
 from bench.table import print_table, spread
 from harness.daemon import Daemon
-from harness.keeper import thread_files
+from harness.host.keeper import thread_files
 from harness.profctl import run
 from harness.workloads import Process, build_workload
 

@@ -12,8 +12,8 @@ from bench.recorders import rss_bytes
 from bench.table import print_table, spread
 from harness import BUILD
 from harness.daemon import Daemon
-from harness.descriptors import BPF_RING, bpf_map_id
 from harness.profctl import run
+from harness.results.descriptors import BPF_RING, bpf_map_id
 
 RATE = 500_000
 NOTES = f"""

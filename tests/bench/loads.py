@@ -7,8 +7,8 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from harness import SOURCE
+from harness.outside.redis import Redis
 from harness.profctl import run
-from harness.redis import Redis
 from harness.workloads import Process, build_workload
 
 THREADED_PYTHON = """

@@ -8,8 +8,8 @@ import tempfile
 import time
 from pathlib import Path
 
-from harness.browser import Browser
 from harness.history import History
+from harness.outside.browser import Browser
 from harness.profctl import profctl
 
 N_SLOTS = 3600

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from bench.recorders import measure_profd
 from harness.daemon import Daemon
-from harness.pythons import FILES
+from harness.outside.pythons import FILES
 from harness.waiting import wait_until
 from harness.workloads import Process
 

@@ -9,8 +9,8 @@ from pathlib import Path
 
 from bench import bpf_stats
 from harness.daemon import Daemon
-from harness.folded import Folded
 from harness.profctl import run
+from harness.results.folded import Folded
 from harness.waiting import wait_until
 from harness.workloads import Process
 

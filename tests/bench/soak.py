@@ -17,9 +17,9 @@ from unittest.mock import patch
 
 from bench import troubles
 from bench.troubles import MIB, Episode, Scene
-from harness.cgroups import new_cgroup
 from harness.daemon import Daemon
-from harness.mounts import Disk, StallingMount
+from harness.host.cgroups import new_cgroup
+from harness.host.mounts import Disk, StallingMount
 from harness.waiting import wait_until
 from harness.workloads import Process, build_workload
 

@@ -5,8 +5,8 @@ import tempfile
 from pathlib import Path
 
 from harness.daemon import Daemon
-from harness.redis import Redis
-from harness.stored import pack_root
+from harness.outside.redis import Redis
+from harness.results.stored import pack_root
 from harness.waiting import wait_until
 from harness.workloads import Process
 

@@ -10,10 +10,10 @@ from pathlib import Path
 from typing import TypeVar
 
 from harness import BUILD
-from harness.cgroups import Cgroup
 from harness.daemon import Daemon
-from harness.hogs import Hog, at_long_path
-from harness.mounts import Disk, Overlay, StallingMount
+from harness.host.cgroups import Cgroup
+from harness.host.hogs import Hog, at_long_path
+from harness.host.mounts import Disk, Overlay, StallingMount
 from harness.profctl import run
 from harness.waiting import wait_until
 from harness.workloads import Process, build_workload

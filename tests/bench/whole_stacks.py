@@ -16,7 +16,7 @@ from pathlib import Path
 from bench.stock_programs import PROGRAMS, Stage
 from harness.daemon import Daemon
 from harness.profctl import run
-from harness.stacks import Place, Recording
+from harness.results.stacks import Place, Recording
 from harness.waiting import wait_until
 from harness.workloads import Process
 

@@ -1,5 +1,5 @@
 #!/bin/bash
-# Runs in the guest, for tests/harness/guest.py. Each request is a script and a NUL. Each answer is
+# Runs in the guest, for tests/harness/guest/boot.py. Each request is a script and a NUL. Each answer is
 # a line: the exit status, stdout and stderr, with commas between and the last two in base64.
 port=/dev/virtio-ports/host
 

@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 
 from harness import SOURCE, TESTS
-from harness.guest import GUEST_CASES, SECOND_CPU, Guest
-from harness.package import build_package, write_later_version
+from harness.guest.boot import GUEST_CASES, SECOND_CPU, Guest
+from harness.guest.package import build_package, write_later_version
 from harness.profctl import run
 from harness.workloads import build_workload
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from harness.guest import SECOND_CPU, Guest
+from harness.guest.boot import SECOND_CPU, Guest
 from harness.profctl import run
 from harness.waiting import wait_until
 

@@ -3,7 +3,7 @@
 import pytest
 
 from harness import TESTS
-from harness.guest import GUEST_CASES, SECOND_CPU
+from harness.guest.boot import GUEST_CASES, SECOND_CPU
 from harness.profctl import run
 from harness.waiting import wait_until
 

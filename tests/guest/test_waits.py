@@ -1,7 +1,7 @@
 """Waits under Debian's own kernel, whose verifier and scheduler differ from newer ones."""
 
+from harness.results.waits import Waits
 from harness.waiting import wait_until
-from harness.waits import Waits
 
 ROLES = "sleeper holder locker syncer toucher pager rival left_first right_first"
 REASONS = {"sleeper": "sleep", "locker": "lock", "syncer": "disk", "toucher": "page_fault"}

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from harness import BUILD
-from harness.keeper import children, thread_files
+from harness.host.keeper import children, thread_files
 from harness.profctl import Client, Json, Result, profctl
 from harness.waiting import TIMEOUT_S, wait_until
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from harness import BUILD
-from harness.folded import Folded
+from harness.results.folded import Folded
 from harness.waiting import TIMEOUT_S, wait_until
 
 Json = dict[str, Any]

@@ -9,10 +9,10 @@ from pathlib import Path
 import pytest
 
 from harness import BUILD, SOURCE, TESTS
-from harness.folded import Folded
-from harness.guest import Guest
-from harness.kernels import guest_kernel
+from harness.guest.boot import Guest
+from harness.guest.kernels import guest_kernel
 from harness.profctl import profctl, run
+from harness.results.folded import Folded
 from harness.workloads import build_workload
 
 AGES = ("oldest", "newest")

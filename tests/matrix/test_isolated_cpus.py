@@ -5,8 +5,8 @@ import shutil
 import pytest
 
 from harness import TESTS
-from harness.guest import Guest
-from harness.package import build_package
+from harness.guest.boot import Guest
+from harness.guest.package import build_package
 from harness.profctl import run
 from harness.waiting import wait_until
 from harness.workloads import build_workload

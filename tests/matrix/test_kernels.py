@@ -7,13 +7,13 @@ import shutil
 import pytest
 
 from harness import BUILD, TESTS
-from harness.folded import Folded
-from harness.guest import Guest
-from harness.kernels import guest_kernel
-from harness.package import build_package
+from harness.guest.boot import Guest
+from harness.guest.kernels import guest_kernel
+from harness.guest.package import build_package
 from harness.profctl import run
-from harness.waits import Waits
-from harness.walkers import loaded_walkers
+from harness.results.folded import Folded
+from harness.results.waits import Waits
+from harness.results.walkers import loaded_walkers
 from harness.workloads import build_workload
 
 AS_LINUX_2_6 = ["setarch", "--uname-2.6"]

@@ -7,8 +7,8 @@ import signal
 import pytest
 
 from harness import BUILD
-from harness.folded import Folded
 from harness.profctl import profctl, record, run
+from harness.results.folded import Folded
 from harness.workloads import build_workload
 
 

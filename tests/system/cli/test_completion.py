@@ -8,9 +8,9 @@ import pytest
 
 from harness import BUILD
 from harness.daemon import Daemon
-from harness.manual import defined_commands
+from harness.outside.shells import Shell
 from harness.profctl import run
-from harness.shells import Shell
+from harness.results.manual import defined_commands
 
 TARGETS = ("checkout", "db:main", "db:spare", "worker@1")
 SYSTEMCTL = "#!/bin/sh\necho 'mailer.service loaded active running Sends mail'\n"

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from harness.folded import Folded
 from harness.profctl import profctl, read_dir, run
+from harness.results.folded import Folded
 from harness.terminal import Terminal
 from harness.waiting import wait_until
 from harness.workloads import build_workload

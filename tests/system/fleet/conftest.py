@@ -4,10 +4,10 @@ from pathlib import Path
 
 import pytest
 
-from harness.clickhouse import cluster_settings, two_shards, zookeeper
 from harness.fleet import Host, relay_to
-from harness.folded import Folded
+from harness.outside.clickhouse import cluster_settings, two_shards, zookeeper
 from harness.profctl import profctl
+from harness.results.folded import Folded
 
 
 @pytest.fixture(scope="session")

@@ -11,8 +11,8 @@ from pathlib import Path
 import pytest
 
 from harness import BUILD
-from harness.clickhouse import PASSWORD
 from harness.history import SECOND, History
+from harness.outside.clickhouse import PASSWORD
 from harness.profctl import profctl, run
 from harness.waiting import wait_until
 from harness.workloads import build_workload

@@ -5,10 +5,10 @@ import json
 import pytest
 
 from harness import TESTS
-from harness.clickhouse import PASSWORD
-from harness.folded import Folded
 from harness.history import KINDS, SECOND, START_NS, WAKER_UNKNOWN, History, encode
+from harness.outside.clickhouse import PASSWORD
 from harness.profctl import profctl
+from harness.results.folded import Folded
 
 EVER = "--since=2020-01-01 00:00"
 LABELS = {"web-1": "eu", "web-2": "eu", "web-3": "us"}

@@ -12,7 +12,7 @@ from harness.profctl import profctl
 def chromium():
     if not (shutil.which("chromium") and shutil.which("chromedriver")):
         pytest.skip("needs Chromium and its driver")
-    with pytest.importorskip("harness.browser").Browser() as browser:
+    with pytest.importorskip("harness.outside.browser").Browser() as browser:
         yield browser
 
 

@@ -11,14 +11,14 @@ from pathlib import Path
 import pytest
 
 from harness import TESTS
-from harness.keeper import SCRATCH
+from harness.host.keeper import SCRATCH
 from harness.waiting import TIMEOUT_S, wait_until
 
 # Its load leaves its session, loses its parent and ignores SIGTERM, if asked to.
 RUN = """
 import json, os, subprocess, sys, tempfile
 import bench
-from harness.keeper import new_cgroup_name
+from harness.host.keeper import new_cgroup_name
 cgroup = f"{sys.argv[1]}/{new_cgroup_name()}"
 os.makedirs(f"{cgroup}/child")
 script = f"{sys.argv[2]}; setsid sleep 60 >/dev/null & echo $! | tee {cgroup}/child/cgroup.procs"

@@ -6,7 +6,8 @@ import re
 import pytest
 
 from harness import BUILD, SOURCE
-from harness.manual import (
+from harness.profctl import run
+from harness.results.manual import (
     FENCED,
     FLAG,
     PAGES,
@@ -16,7 +17,6 @@ from harness.manual import (
     prose,
     spans,
 )
-from harness.profctl import run
 
 pytestmark = pytest.mark.unprivileged
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

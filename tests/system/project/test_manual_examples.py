@@ -12,8 +12,8 @@ import pytest
 
 from harness import BUILD, SOURCE
 from harness.daemon import Daemon
-from harness.manual import PAGES, defined_commands, examples, typed_lines
 from harness.profctl import profctl, run
+from harness.results.manual import PAGES, defined_commands, examples, typed_lines
 from harness.terminal import Terminal
 from harness.workloads import Process, build_workload
 

@@ -7,8 +7,8 @@ import statistics
 
 import pytest
 
+from harness.outside.redis import Redis
 from harness.profctl import profctl, run
-from harness.redis import Redis
 from harness.waiting import wait_until
 from harness.workloads import build_workload
 

@@ -6,11 +6,11 @@ from collections import Counter
 
 import pytest
 
-from harness import readers
-from harness.browser import Browser
-from harness.folded import Folded
 from harness.history import SECOND, History
+from harness.outside import readers
+from harness.outside.browser import Browser
 from harness.profctl import profctl, run
+from harness.results.folded import Folded
 
 pytestmark = pytest.mark.unprivileged
 

@@ -8,7 +8,8 @@ from collections import Counter
 
 import pytest
 
-from harness import TESTS, readers
+from harness import TESTS
+from harness.outside import readers
 from harness.profctl import profctl, read_dir, run
 from harness.workloads import build_workload
 

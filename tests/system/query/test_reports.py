@@ -9,8 +9,8 @@ from xml.etree import ElementTree
 import pytest
 
 from harness import BUILD
-from harness.folded import Folded
 from harness.profctl import read_dir
+from harness.results.folded import Folded
 from harness.terminal import on_terminal
 from harness.waiting import wait_until
 from harness.workloads import build_workload

@@ -9,10 +9,10 @@ import pytest
 
 from harness import BUILD, TESTS
 from harness.daemon import Daemon
-from harness.folded import Folded
 from harness.profctl import profctl, run
+from harness.results.folded import Folded
+from harness.results.walkers import loaded_walkers
 from harness.waiting import wait_until
-from harness.walkers import loaded_walkers
 from harness.workloads import build_workload
 
 PROFCTL = BUILD / "runtimes/profctl"

@@ -7,8 +7,8 @@ import subprocess
 import pytest
 
 from harness import TESTS
+from harness.outside.pythons import FILES, UNREAD
 from harness.profctl import run
-from harness.pythons import FILES, UNREAD
 from harness.workloads import Process
 
 KINDS = FILES / "kinds.py"

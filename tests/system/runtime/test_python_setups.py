@@ -7,9 +7,9 @@ import shutil
 
 import pytest
 
-from harness import readers
+from harness.outside import readers
+from harness.outside.pythons import UNREAD
 from harness.profctl import profctl, run
-from harness.pythons import UNREAD
 from harness.workloads import build_workload
 
 SPIN = """

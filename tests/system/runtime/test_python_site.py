@@ -9,10 +9,10 @@ from pathlib import Path
 
 import pytest
 
-from harness import readers
-from harness.folded import Folded
+from harness.outside import readers
+from harness.outside.pythons import FILES
 from harness.profctl import run
-from harness.pythons import FILES
+from harness.results.folded import Folded
 
 VIEWS = ["load_items", "rank_items", "render_page"]
 

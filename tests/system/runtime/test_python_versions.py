@@ -7,8 +7,8 @@ import platform
 import pytest
 
 from harness import SOURCE, WORKLOADS
+from harness.outside.pythons import FILES
 from harness.profctl import run
-from harness.pythons import FILES
 
 pytestmark = pytest.mark.unprivileged
 OUR_FOLDERS = SOURCE, SOURCE / "daemon", SOURCE / "bpf/arch" / platform.machine()

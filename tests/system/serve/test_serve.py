@@ -14,9 +14,9 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from harness import BUILD, SOURCE
-from harness.network import own_network
+from harness.host.network import own_network
+from harness.outside.readers import pprof, read_pprof
 from harness.profctl import profctl, run
-from harness.readers import pprof, read_pprof
 from harness.waiting import TIMEOUT_S, wait_until
 
 PROFILE = "/debug/pprof/profile"

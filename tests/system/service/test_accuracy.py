@@ -4,8 +4,8 @@ import re
 
 import pytest
 
+from harness.outside.redis import Redis
 from harness.profctl import run
-from harness.redis import Redis
 from harness.workloads import FRAME_POINTERS, build_workload
 
 

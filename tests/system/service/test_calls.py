@@ -13,9 +13,9 @@ from types import SimpleNamespace
 import pytest
 
 from harness import BUILD, TESTS
+from harness.outside.pythons import FILES
 from harness.profctl import profctl, run
-from harness.pythons import FILES
-from harness.stored import pack_root
+from harness.results.stored import pack_root
 from harness.waiting import TIMEOUT_S, wait_until
 from harness.workloads import build_workload
 

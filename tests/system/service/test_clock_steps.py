@@ -7,7 +7,7 @@ from datetime import datetime
 import pytest
 
 from harness.profctl import profctl, read_dir
-from harness.stored import pack_root
+from harness.results.stored import pack_root
 from harness.waiting import wait_until
 from harness.workloads import build_workload
 

@@ -9,9 +9,9 @@ from pathlib import Path
 
 import pytest
 
-from harness.keeper import new_cgroup_name
+from harness.host.keeper import new_cgroup_name
+from harness.host.user_manager import SYSTEMD, UserManager
 from harness.profctl import run
-from harness.user_manager import SYSTEMD, UserManager
 from harness.waiting import wait_until
 from harness.workloads import build_workload
 

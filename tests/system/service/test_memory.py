@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from harness.hogs import Hog
+from harness.host.hogs import Hog
 from harness.waiting import wait_until
 from harness.workloads import build_workload
 

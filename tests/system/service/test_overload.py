@@ -9,7 +9,7 @@ import signal
 import pytest
 
 from harness import BUILD
-from harness.mounts import Disk
+from harness.host.mounts import Disk
 from harness.waiting import wait_until
 from harness.workloads import build_workload
 

@@ -7,8 +7,8 @@ import pytest
 
 from harness import SOURCE
 from harness.daemon import varlink_message, varlink_replies
-from harness.folded import Folded
 from harness.profctl import run
+from harness.results.folded import Folded
 
 INTERFACE = "io.profd.Profiler"
 INTERFACE_FILE = SOURCE / f"daemon/proto/{INTERFACE}.varlink"

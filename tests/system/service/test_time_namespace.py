@@ -8,9 +8,9 @@ from datetime import datetime
 import pytest
 
 from harness import BUILD
-from harness.folded import Folded
 from harness.profctl import run
-from harness.waits import Waits, wait_until_asleep
+from harness.results.folded import Folded
+from harness.results.waits import Waits, wait_until_asleep
 from harness.workloads import build_workload
 
 DAY_NS = 86400 * 10**9

@@ -2,7 +2,7 @@
 
 import pytest
 
-from harness.stacks import NOT_THE_SHELL, Recording, Turns, not_started
+from harness.results.stacks import NOT_THE_SHELL, Recording, Turns, not_started
 
 
 @pytest.fixture(scope="module")

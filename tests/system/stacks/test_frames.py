@@ -3,7 +3,7 @@
 import pytest
 
 from harness import TESTS
-from harness.stacks import MAIN, assert_stacks, assert_whole
+from harness.results.stacks import MAIN, assert_stacks, assert_whole
 from harness.workloads import build_workload
 
 SIGNAL = "raise_for;**"

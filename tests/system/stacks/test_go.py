@@ -7,7 +7,7 @@ import pytest
 
 from harness import BUILD, TESTS
 from harness.profctl import run
-from harness.stacks import not_started
+from harness.results.stacks import not_started
 
 MAIN = r"^runtime\.goexit;runtime\.main;main\.main;"
 STRIP = "-ldflags=-s -w"

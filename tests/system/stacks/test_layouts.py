@@ -4,7 +4,7 @@ import pytest
 
 from harness import TESTS
 from harness.profctl import run
-from harness.stacks import MAIN, assert_stacks, assert_whole
+from harness.results.stacks import MAIN, assert_stacks, assert_whole
 
 NO_TABLES = "-fno-asynchronous-unwind-tables"
 SPLIT = "objcopy --only-keep-debug p p.debug && objcopy -S --add-gnu-debuglink=p.debug p"

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from harness.stacks import MAIN, NOT_THE_SHELL, assert_stacks, assert_whole, not_started
+from harness.results.stacks import MAIN, NOT_THE_SHELL, assert_stacks, assert_whole, not_started
 from harness.workloads import build_workload
 
 pytestmark = pytest.mark.daemon_build("tsan")

@@ -14,10 +14,10 @@ from itertools import accumulate
 import pytest
 
 from harness import SOURCE, TESTS
-from harness.folded import Folded
 from harness.history import History
 from harness.profctl import profctl
-from harness.stored import pack_root
+from harness.results.folded import Folded
+from harness.results.stored import pack_root
 
 GOLDEN = TESTS / "golden"
 MANUAL = (SOURCE / "docs/file-format.md").read_text()

@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from harness.profctl import profctl
-from harness.stored import pack_root, packs
+from harness.results.stored import pack_root, packs
 from harness.waiting import wait_until
 from harness.workloads import build_workload
 

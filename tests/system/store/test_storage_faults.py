@@ -12,11 +12,11 @@ from pathlib import Path
 
 import pytest
 
-from harness.folded import Folded
-from harness.keeper import thread_files
-from harness.mounts import Disk
+from harness.host.keeper import thread_files
+from harness.host.mounts import Disk
 from harness.profctl import profctl, read_dir
-from harness.stored import pack_root, packs
+from harness.results.folded import Folded
+from harness.results.stored import pack_root, packs
 from harness.waiting import wait_until
 from harness.workloads import build_workload
 

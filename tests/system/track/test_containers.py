@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from harness import BUILD
-from harness.mounts import Overlay
+from harness.host.mounts import Overlay
 from harness.profctl import run
 from harness.waiting import wait_until
 from harness.workloads import build_workload

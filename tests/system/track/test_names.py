@@ -11,8 +11,8 @@ import pytest
 
 from harness import TESTS
 from harness.daemon import varlink_message
-from harness.keeper import thread_files
-from harness.network import own_network
+from harness.host.keeper import thread_files
+from harness.host.network import own_network
 from harness.profctl import read_dir, run
 from harness.waiting import TIMEOUT_S, wait_until
 from harness.workloads import build_workload

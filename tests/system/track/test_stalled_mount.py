@@ -5,7 +5,7 @@ from contextlib import closing
 
 import pytest
 
-from harness.mounts import StallingMount
+from harness.host.mounts import StallingMount
 from harness.profctl import run
 from harness.waiting import wait_until
 from harness.workloads import build_workload

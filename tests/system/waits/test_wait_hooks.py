@@ -6,10 +6,10 @@ import time
 
 import pytest
 
-from harness.descriptors import BPF_TASK_STORAGE, bpf_map_id, descriptors
 from harness.profctl import profctl, run
+from harness.results.descriptors import BPF_TASK_STORAGE, bpf_map_id, descriptors
+from harness.results.waits import Waits
 from harness.waiting import wait_until
-from harness.waits import Waits
 from harness.workloads import build_workload
 
 SCHEDULER_HOOKS = {"sched_switch", "sched_waking"}

@@ -6,10 +6,10 @@ from datetime import datetime
 
 import pytest
 
-from harness.folded import Folded
+from harness.outside.redis import Redis
 from harness.profctl import profctl, run
-from harness.redis import Redis
-from harness.waits import Waits, wait_until_asleep
+from harness.results.folded import Folded
+from harness.results.waits import Waits, wait_until_asleep
 
 STILL = ("idler", "left_first", "right_first")
 

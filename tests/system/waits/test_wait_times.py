@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 
 from harness import TESTS
+from harness.results.waits import Waits, wait_until_asleep
 from harness.waiting import wait_until
-from harness.waits import Waits, wait_until_asleep
 from harness.workloads import build_workload
 
 WORKLOADS = TESTS / "workloads/waits"

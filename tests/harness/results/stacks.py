@@ -12,9 +12,9 @@ from pathlib import Path
 from typing import Any
 
 from harness.daemon import Daemon
-from harness.folded import Folded
-from harness.keeper import descendants
+from harness.host.keeper import descendants
 from harness.profctl import run
+from harness.results.folded import Folded
 from harness.waiting import wait_until
 from harness.workloads import Process
 

@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from harness.keeper import new_cgroup_name
+from harness.host.keeper import new_cgroup_name
 from harness.profctl import run
 from harness.waiting import wait_until
 from harness.workloads import Process

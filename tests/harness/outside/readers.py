@@ -15,7 +15,7 @@ from typing import Any
 
 import pytest
 
-from harness.browser import Browser
+from harness.outside.browser import Browser
 from harness.profctl import Result, expect_status, run
 from harness.waiting import wait_until
 

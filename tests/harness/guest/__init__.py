@@ -1,0 +1,1 @@
+"""The qemu guest, its kernels, and the package that it installs."""

@@ -1,0 +1,1 @@
+"""What a test sets up on the machine, and takes away again."""

@@ -1,0 +1,1 @@
+"""Readers of what profd prints and stores."""

@@ -12,7 +12,7 @@ target_link_libraries(profd-match query)
 install(TARGETS profd-query profd-match DESTINATION ${PROFD_HELPER_DIR})
 
 # The assembler includes the pictures' scripts and styles.
-file(GLOB assets CONFIGURE_DEPENDS export/web/assets/*)
+file(GLOB_RECURSE assets CONFIGURE_DEPENDS export/web/assets/*)
 set_source_files_properties(export/web/web_assets.c PROPERTIES
   COMPILE_DEFINITIONS ASSETS_DIR="${CMAKE_CURRENT_SOURCE_DIR}/export/web/assets"
   OBJECT_DEPENDS "${assets}")

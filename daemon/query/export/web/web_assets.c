@@ -12,8 +12,8 @@
 /* Scripts share one scope, and each comes after those whose constants and classes it needs. */
 /* clang-format off */
 #define FLAME_GRAPH_STYLE \
-	FILE_TEXT("theme.css") \
-	FILE_TEXT("flame_graph.css")
+	FILE_TEXT("style/theme.css") \
+	FILE_TEXT("style/flame_graph.css")
 #define FLAME_GRAPH_SCRIPT \
 	FILE_TEXT("dom.js") \
 	FILE_TEXT("wording.js") \
@@ -25,10 +25,10 @@
 	FILE_TEXT("search.js") \
 	FILE_TEXT("flame_graph.js")
 
-ASSET(web_svg_style, FLAME_GRAPH_STYLE FILE_TEXT("svg.css"));
+ASSET(web_svg_style, FLAME_GRAPH_STYLE FILE_TEXT("style/svg.css"));
 ASSET(web_svg_script, FLAME_GRAPH_SCRIPT FILE_TEXT("svg_main.js"));
 
-ASSET(web_page_style, FLAME_GRAPH_STYLE FILE_TEXT("page.css"));
+ASSET(web_page_style, FLAME_GRAPH_STYLE FILE_TEXT("style/page.css"));
 ASSET(web_page_body, FILE_TEXT("page.html"));
 ASSET(web_page_script, FLAME_GRAPH_SCRIPT
 	FILE_TEXT("recording.js")

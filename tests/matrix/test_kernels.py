@@ -115,18 +115,26 @@ def test_six_walkers_load_and_are_called(boot, version):
     guest = boot(version, *programs, bpftool, build_workload("toy_vm", "-rdynamic"))
     assert guest.sh("uname -r").stdout.startswith(f"{version}.")
 
-    def start(*options):
-        """Returns the walkers of a daemon that is recording native code."""
+    guest.sh("install -D -t /opt/more prof* bpftool; mkdir /etc/systemd/system/profd.service.d")
+
+    def start(option=""):
+        """Returns the walkers of a daemon that is recording native code, under the installed unit."""
         guest.sh(
-            f"systemctl stop profd; systemd-run --unit more -p Type=notify /test/profd {' '.join(options)}"
+            f"""
+            printf '%s\\n' [Service] ExecStart= 'ExecStart=/opt/more/profd {option}' \\
+                >/etc/systemd/system/profd.service.d/more.conf
+            systemctl daemon-reload
+            systemctl restart profd
+            """
         )
         guest.ctl("enable", "init", "--pid", 1)
         guest.wait_more_slots("init", 2)
-        pid = int(guest.unit_property("more", "MainPID"))
-        return loaded_walkers(lambda script: guest.sh(f"PATH=/test:$PATH; {script}").stdout, pid)
+        pid = int(guest.unit_property("profd", "MainPID"))
+        return loaded_walkers(
+            lambda script: guest.sh(f"PATH=/opt/more:$PATH; {script}").stdout, pid
+        )
 
     assert start() == []
-    guest.sh("systemctl stop more")
     assert len(start("--load-runtimes")) == 6
 
     guest.sh(

@@ -4,7 +4,7 @@
 #pragma once
 
 #include "bpf/shared/records.h"
-#include "kernel/host/cpus.h"
+#include "kernel/cpu/cpus.h"
 #include "kernel/program.h"
 
 struct waits;

@@ -4,9 +4,9 @@
 
 #include "arch/code_analysis.h"
 #include "elf/file/elf_file.h"
-#include "elf/go/go_names.h"
 #include "elf/names/builder.h"
 #include "elf/names/debug_info.h"
+#include "elf/names/go_names.h"
 #include "elf/names/symtab.h"
 #include "elf/unwind/functions.h"
 

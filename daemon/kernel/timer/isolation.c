@@ -4,7 +4,7 @@
 #include <sched.h>
 
 #include "base/os/file.h"
-#include "kernel/host/cpus.h"
+#include "kernel/cpu/cpus.h"
 #include "kernel/iterator.h"
 #include "kernel/skeleton.h"
 

@@ -8,7 +8,7 @@
 #include <sys/types.h>
 
 #include "base/cleanup.h"
-#include "kernel/host/cpus.h"
+#include "kernel/cpu/cpus.h"
 
 enum side_event_type {
 	SIDE_MAP,

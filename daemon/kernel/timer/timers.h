@@ -2,7 +2,7 @@
  * Events on the profiled process instead would double the cost of its context switches. */
 #pragma once
 
-#include "kernel/host/cpus.h"
+#include "kernel/cpu/cpus.h"
 #include "kernel/program.h"
 #include "kernel/timer/isolation.h"
 

@@ -7,7 +7,7 @@
  * Only this module drains the ring, and nothing that it calls may start another drain. */
 #pragma once
 
-#include "kernel/host/cpus.h"
+#include "kernel/cpu/cpus.h"
 #include "service/sample/resolver.h"
 #include "service/slot/intake.h"
 

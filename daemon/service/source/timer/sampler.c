@@ -2,8 +2,8 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "kernel/cpu/hotplug.h"
 #include "kernel/host/host_check.h"
-#include "kernel/host/hotplug.h"
 #include "kernel/timer/beat.h"
 #include "kernel/timer/isolation.h"
 #include "kernel/timer/timers.h"

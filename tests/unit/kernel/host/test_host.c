@@ -5,8 +5,8 @@
 #include <unistd.h>
 
 #include "arch/kernel_facts.h"
+#include "kernel/cpu/cpus.h"
 #include "kernel/host/btf_needs.h"
-#include "kernel/host/cpus.h"
 #include "kernel/host/freeze.h"
 #include "kernel/host/host_check.h"
 #include "kernel/host/kernel_code.h"

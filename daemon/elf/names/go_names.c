@@ -2,7 +2,7 @@
  * in the last table is an index into the function's list of inlined calls, or -1 for its own code.
  * An inlined call records the address of an instruction that has the position of the call site.
  * Looking up that address in the same three tables gives the call's file, line and caller. */
-#include "elf/go/go_names.h"
+#include "elf/names/go_names.h"
 
 #include "elf/go/module.h"
 

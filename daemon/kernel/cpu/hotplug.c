@@ -1,4 +1,4 @@
-#include "kernel/host/hotplug.h"
+#include "kernel/cpu/hotplug.h"
 
 #include <linux/netlink.h>
 #include <sys/socket.h>

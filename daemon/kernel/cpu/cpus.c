@@ -1,4 +1,4 @@
-#include "kernel/host/cpus.h"
+#include "kernel/cpu/cpus.h"
 
 #include <fcntl.h>
 #include <sys/syscall.h>

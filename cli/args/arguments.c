@@ -340,3 +340,10 @@ int arguments_pid(const char *value, int *ret, char **ret_error)
 	*ret = (int)pid;
 	return 0;
 }
+
+const char *arguments_first_given(const struct arguments *a, const char *const names[])
+{
+	while (*names && !arguments_get(a, *names))
+		names++;
+	return *names;
+}

@@ -34,6 +34,8 @@ const struct option *arguments_find_option(const struct command *command, const 
 const char *arguments_get(const struct arguments *a, const char *name);
 /* Returns all values of a repeated option, in order. The caller g_strfreev()s them. */
 char **arguments_get_all(const struct arguments *a, const char *name);
+/* Returns the first of the options in the NULL-terminated list that was given, or NULL. */
+const char *arguments_first_given(const struct arguments *a, const char *const names[]);
 
 /* These check or convert one word of the command line. They fail with a usage message that names
  * the option or the word. */

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/failure.h"
+#include "base/text/text.h"
 
 /* The first match wins, so ".speedscope.json" must come before ".json", and likewise for any
  * extension that ends with another. */
@@ -49,7 +50,7 @@ static const struct format *find_by_extension(const char *path)
 
 static bool has_extension(const char *path)
 {
-	const char *name = strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
+	const char *name = text_base_name(path);
 	return *name && strchr(name + 1, '.') && !g_file_test(path, G_FILE_TEST_IS_DIR);
 }
 

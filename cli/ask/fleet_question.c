@@ -6,18 +6,11 @@
 static const char *const baseline_options[] = {"baseline-host", "baseline-label", "baseline-since",
 					       "baseline-until", NULL};
 
-static const char *first_given(const struct arguments *a, const char *const names[])
-{
-	while (*names && !arguments_get(a, *names))
-		names++;
-	return *names;
-}
-
 static int check_without_fleet(const struct arguments *a, char **ret_error)
 {
-	const char *name =
-		first_given(a, (const char *[]){"host", "label", "config", "credentials", NULL})
-			?: first_given(a, baseline_options);
+	const char *name = arguments_first_given(a, (const char *[]){"host", "label", "config",
+								     "credentials", NULL})
+				   ?: arguments_first_given(a, baseline_options);
 	if (name)
 		return fail_usage(ret_error, "--%s needs --fleet URL.", name);
 	if (g_str_equal(a->command->name, "diff") && !arguments_get(a, "baseline"))
@@ -34,7 +27,7 @@ static int check_with_fleet(const struct arguments *a, const struct format *form
 		return fail_usage(ret_error, "Each host numbers its own slots. With --fleet, give "
 					     "--since or --last.");
 	if (g_str_equal(a->command->name, "diff") &&
-	    (arguments_get(a, "baseline") || !first_given(a, baseline_options)))
+	    (arguments_get(a, "baseline") || !arguments_first_given(a, baseline_options)))
 		return fail_usage(
 			ret_error,
 			"Each host numbers its own slots. With --fleet, name the baseline "
@@ -81,7 +74,7 @@ int fleet_question_build(const struct arguments *a, const struct format *format,
 				    ret_error)) < 0)
 		return r;
 	json_t *baseline = NULL;
-	if (first_given(a, baseline_options))
+	if (arguments_first_given(a, baseline_options))
 		baseline = json_pack("{so* so* sO*}", "hosts", question_list(a, "baseline-host"),
 				     "labels", question_list(a, "baseline-label"), "range",
 				     json_object_size(times) ? times : NULL);

@@ -6,7 +6,7 @@
 #include "base/failure.h"
 #include "base/text/target_name.h"
 #include "cli/ask/client.h"
-#include "cli/command/status.h"
+#include "cli/terminal/duration.h"
 #include "cli/terminal/progress.h"
 #include "proto/field.h"
 
@@ -78,7 +78,7 @@ static int fail_for_future(const struct outlook *o, int64_t slot, char **error)
 	g_autofree char *before = g_steal_pointer(error);
 	g_autofree char *none = g_strdup_printf("%s has no slots yet.", o->name);
 	g_autofree char *wait =
-		status_describe_duration(MAX(((double)(slot - o->n_slots) + 1) * o->slot_s, 1));
+		duration_describe(MAX(((double)(slot - o->n_slots) + 1) * o->slot_s, 1));
 	return fail_with(error, ENODATA,
 			 "%s Slot %" PRId64
 			 " will be there in about %s. To watch them come: profctl "

@@ -14,28 +14,21 @@
 
 #define USUAL_DURATION "10s"
 
-static const char *first_given(const struct arguments *a, const char *const names[])
-{
-	while (*names && !arguments_get(a, *names))
-		names++;
-	return *names;
-}
-
 /* Checks the options before counting starts, so that a mistake does not waste a count. */
 static int check_options(const struct arguments *a, char **ret_error)
 {
 	static const char *const stored[] = {"dir", "slots", "since", "until", "last", NULL};
 	static const char *const partial[] = {"thread", "pid", "focus", "ignore", NULL};
 	bool counts = arguments_get(a, "function");
-	if (first_given(a, partial))
+	if (arguments_first_given(a, partial))
 		return fail_usage(ret_error,
 				  "A count is of all threads and callers: leave out --%s.",
-				  first_given(a, partial));
-	if (counts && first_given(a, stored))
+				  arguments_first_given(a, partial));
+	if (counts && arguments_first_given(a, stored))
 		return fail_usage(ret_error,
 				  "--function counts from now on, and --%s reads earlier counts. "
 				  "Give one of them.",
-				  first_given(a, stored));
+				  arguments_first_given(a, stored));
 	if (counts && !a->name)
 		return fail_usage(ret_error, "Name the target: profctl calls NAME --function GLOB");
 	if (!counts && arguments_get(a, "for"))

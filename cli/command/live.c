@@ -21,7 +21,7 @@
 #define TOP_OTHER_LINES 8
 
 /* Returns whether the error is transient, so that asking again may help. */
-static bool is_passing(int r)
+static bool is_transient(int r)
 {
 	return r == -ENOTCONN || r == -ENODATA;
 }
@@ -77,7 +77,7 @@ static int follow(const struct arguments *a, json_t *question, struct page *page
 		json_auto_t *about = NULL;
 		g_autofree char *error = NULL;
 		int r = report_ask(a, NULL, question, page, &about, &error);
-		if (r < 0 && !is_passing(r)) {
+		if (r < 0 && !is_transient(r)) {
 			*ret_error = g_steal_pointer(&error);
 			return r;
 		}
@@ -136,7 +136,7 @@ static int refresh_top(const struct arguments *a, const struct format *format, j
 	json_auto_t *about = NULL;
 	g_autofree char *error = NULL;
 	r = report_ask(a, NULL, question, page, &about, &error);
-	if (r < 0 && !is_passing(r)) {
+	if (r < 0 && !is_transient(r)) {
 		*ret_error = g_steal_pointer(&error);
 		return r;
 	}

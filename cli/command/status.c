@@ -6,6 +6,7 @@
 #include "cli/ask/client.h"
 #include "cli/show/destination.h"
 #include "cli/show/page.h"
+#include "cli/terminal/duration.h"
 #include "proto/field.h"
 
 static const struct page_column columns[] = {
@@ -23,18 +24,6 @@ static const struct page_column columns[] = {
 	{"records", "Records", "text", "people"},
 	{0},
 };
-
-char *status_describe_duration(double seconds)
-{
-	unsigned s = (unsigned)CLAMP(seconds + 0.5, 0, G_MAXINT32), m = s / 60, h = m / 60;
-	if (h >= 24)
-		return g_strdup_printf(h % 24 ? "%ud %uh" : "%ud", h / 24, h % 24);
-	if (h)
-		return g_strdup_printf(m % 60 ? "%uh %um" : "%uh", h, m % 60);
-	if (m)
-		return g_strdup_printf(s % 60 ? "%um %us" : "%um", m, s % 60);
-	return g_strdup_printf("%us", s);
-}
 
 char *status_describe_slots(const json_t *target)
 {
@@ -58,8 +47,7 @@ char *status_describe_options(const json_t *target)
 		g_string_append_printf(text, "%s %s", i ? "" : ", only threads",
 				       json_string_value(thread) ?: "");
 	if (json_is_number(json_object_get(target, "remaining_s"))) {
-		g_autofree char *remaining =
-			status_describe_duration(field_number(target, "remaining_s"));
+		g_autofree char *remaining = duration_describe(field_number(target, "remaining_s"));
 		g_string_append_printf(text, ", for %s more", remaining);
 	}
 	return g_string_free(g_string_erase(text, 0, text->len ? 2 : 0), FALSE);
@@ -112,7 +100,7 @@ static void put_daemon(struct page *page, const json_t *status)
 {
 	const json_t *daemon = json_object_get(status, "daemon");
 	double cpu_s = field_number(daemon, "cpu_s"), uptime_s = field_number(daemon, "uptime_s");
-	g_autofree char *uptime = status_describe_duration(uptime_s);
+	g_autofree char *uptime = duration_describe(uptime_s);
 	g_autofree char *rss = format_rough_size(field_integer(daemon, "rss_bytes"));
 	g_autofree char *bpf = format_rough_size(field_integer(daemon, "bpf_bytes"));
 	page_remark(page, NULL, "profd %s, pid %" PRId64 ", up %s, with slots of %gs.",
@@ -170,8 +158,8 @@ static void put_fleet(struct page *page, const json_t *fleet)
 	json_t *target;
 	json_array_foreach(json_object_get(fleet, "targets"), i, target)
 		lag_s = MAX(lag_s, field_number(target, "lag_s"));
-	g_autofree char *lag = status_describe_duration(lag_s);
-	g_autofree char *ago = status_describe_duration(field_number(fleet, "sent_ago_s"));
+	g_autofree char *lag = duration_describe(lag_s);
+	g_autofree char *ago = duration_describe(field_number(fleet, "sent_ago_s"));
 	page_remark(page, NULL, "%s", "");
 	if (json_is_number(json_object_get(fleet, "sent_ago_s")))
 		page_remark(page, NULL, "Fleet: a lag of %s; the last push was %s ago.", lag, ago);

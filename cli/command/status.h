@@ -13,5 +13,3 @@ char *status_describe_slots(const json_t *target);
 /* Describes the options that are not the usual ones, such as "by frame pointers, for 10m more".
  * Returns "" if there are none. */
 char *status_describe_options(const json_t *target);
-/* Formats a duration in its two largest units, such as "5m 3s". */
-char *status_describe_duration(double seconds);

@@ -112,8 +112,7 @@ static void put_line(struct output *out, const json_t *list)
 
 static struct packed_reader *read_batch(const json_t *columns, GBytes *batch)
 {
-	return packed_reader_new(
-		columns, cursor_make(g_bytes_get_data(batch, NULL), g_bytes_get_size(batch)));
+	return packed_reader_new(columns, cursor_of_bytes(batch));
 }
 
 static void put_packed(struct page *p, const struct item *item)

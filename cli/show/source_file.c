@@ -74,7 +74,7 @@ static bool was_put_there_after(const struct stat *st, int64_t wall_ns)
 /* Returns whether any symlink or folder on the way to the file was put in place after wall_ns. A
  * deploy may point /srv/current at a release whose files are old, or rename the release to that
  * name. */
-static bool has_way_made_after(const char *file, int64_t wall_ns, unsigned *n_links)
+static bool was_path_replaced_after(const char *file, int64_t wall_ns, unsigned *n_links)
 {
 	g_autofree char *path = g_strdup(file);
 	for (char *end = path + strlen(path); end; end = strrchr(path, '/')) {
@@ -87,7 +87,7 @@ static bool has_way_made_after(const char *file, int64_t wall_ns, unsigned *n_li
 			continue;
 		g_autofree char *folder = g_path_get_dirname(path);
 		g_autofree char *next = g_build_filename(*to == '/' ? "" : folder, to, NULL);
-		if (++*n_links > MAX_LINKS || has_way_made_after(next, wall_ns, n_links))
+		if (++*n_links > MAX_LINKS || was_path_replaced_after(next, wall_ns, n_links))
 			return true;
 	}
 	return false;
@@ -109,7 +109,7 @@ static enum source_verdict judge_by_times(const json_t *cell, const struct stat 
 	 * this check with --source-dir. */
 	int64_t started_ns = field_integer(cell, "started_ns");
 	if (is_after(st->st_ctim, started_ns) ||
-	    has_way_made_after(field_text(cell, "file"), started_ns, &(unsigned){0}))
+	    was_path_replaced_after(field_text(cell, "file"), started_ns, &(unsigned){0}))
 		return place == AT_ITS_PATH ? SOURCE_CHANGED : SOURCE_UNCHECKED;
 	return is_set(cell, "rough") ? SOURCE_UNCHECKED : SOURCE_SHOWN;
 }

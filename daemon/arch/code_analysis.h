@@ -21,7 +21,7 @@ void go_frames_add(struct rows *rows, const struct segments *segments);
 /* Infers the missing rows of functions whose unwind information could not all be followed.
  * `functions` is an array of struct unwind_function. What cannot be inferred gets
  * UNWIND_UNSUPPORTED. */
-void infer_mend(struct rows *rows, const struct segments *segments, GArray *functions);
+void infer_missing_rules(struct rows *rows, const struct segments *segments, GArray *functions);
 /* Infers rows from the instructions, for the code that no table describes. `debug` is the separate
  * debug file, or NULL. */
 void infer_add(struct rows *rows, const struct segments *segments, Elf *debug);

@@ -19,8 +19,7 @@ uint64_t clock_ns(clockid_t clock)
 	struct timespec t;
 	if (clock_gettime(clock, &t) < 0)
 		return 0;
-	return (uint64_t)t.tv_sec * NSEC_PER_SEC + (uint64_t)t.tv_nsec -
-	       (uint64_t)clock_offset_ns(clock);
+	return (uint64_t)timespec_ns(t) - (uint64_t)clock_offset_ns(clock);
 }
 
 int64_t clock_lead_ns(clockid_t clock, clockid_t steady)

@@ -8,6 +8,11 @@
 #define NSEC_PER_MSEC UINT64_C(1000000)
 #define NSEC_PER_SEC UINT64_C(1000000000)
 
+static inline int64_t timespec_ns(struct timespec t)
+{
+	return (int64_t)((uint64_t)t.tv_sec * NSEC_PER_SEC + (uint64_t)t.tv_nsec);
+}
+
 /* How far the clocks of a time namespace are ahead of the host's. */
 struct clock_offsets {
 	int64_t monotonic_ns, boottime_ns;

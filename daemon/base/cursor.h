@@ -3,6 +3,7 @@
 #pragma once
 
 #include <endian.h>
+#include <glib.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -17,6 +18,12 @@ static inline struct cursor cursor_make(const void *data, size_t size)
 {
 	const uint8_t *at = data;
 	return (struct cursor){.at = at, .end = size ? at + size : at};
+}
+
+/* The cursor borrows the bytes. */
+static inline struct cursor cursor_of_bytes(GBytes *bytes)
+{
+	return cursor_make(g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes));
 }
 
 static inline bool cursor_failed(const struct cursor *c)

@@ -2,18 +2,18 @@
 
 #include "arch/code_analysis.h"
 #include "arch/instruction.h"
+#include "arch_registers.h"
 #include "elf/file/segments.h"
 #include "track/calls/call_site.h"
 
 #define NOTE_STAPSDT 3
-#define MAX_INSTRUCTION_BYTES 16
 
 /* Returns true if the instruction at `address` is the no-op that the probe's macro emits. The
  * kernel must not be asked to put a breakpoint on anything else. */
 static bool is_placeholder(const struct segments *segments, uint64_t address)
 {
 	struct instruction i;
-	return instruction_decode(segments, address, address + MAX_INSTRUCTION_BYTES, &i) &&
+	return instruction_decode(segments, address, address + ARCH_MAX_INSTRUCTION_BYTES, &i) &&
 	       i.operation == OP_NOP;
 }
 

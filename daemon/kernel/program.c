@@ -1,11 +1,12 @@
 #include "kernel/program.h"
 
+#include <errno.h>
 #include <fcntl.h>
+#include <glib.h>
 #include <malloc.h>
 #include <sys/stat.h>
 
 #include "base/os/file.h"
-#include "kernel/host/host_check.h"
 #include "kernel/skeleton.h"
 
 #define ROOT_PID_NAMESPACE 0xeffffffc
@@ -64,13 +65,6 @@ static int load(struct program *p, uint64_t memory_limit_bytes)
 
 int program_load(uint64_t memory_limit_bytes, struct program **ret, char **ret_error)
 {
-	g_autoptr(GArray) results = host_check_all();
-	char *failure = host_check_first_failure(results);
-	if (failure) {
-		*ret_error = failure;
-		return -ENOTSUP;
-	}
-
 	auto_free(program) p = g_new0(struct program, 1);
 	int r = load(p, memory_limit_bytes);
 	if (r < 0) {

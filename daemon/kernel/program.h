@@ -15,7 +15,7 @@ struct program {
 	bool has_walker[MAX_RUNTIMES];
 };
 
-/* Checks the host and loads the program, which does nothing until timers or hooks run it. On
+/* Loads the program, which does nothing until timers or hooks run it. On
  * failure *ret_error names the cause and the remedy; the caller g_free()s it. */
 int program_load(uint64_t memory_limit_bytes, struct program **ret, char **ret_error);
 void program_free(struct program *p);

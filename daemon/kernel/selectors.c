@@ -141,7 +141,7 @@ void selectors_limit_members(struct program *p, size_t bytes)
 	p->bpf->data->member_counts.max = (int32_t)MIN(bytes / MEMBER_BYTES, MAX_MEMBERS);
 }
 
-bool selectors_mend(struct program *p)
+bool selectors_rescan_refused(struct program *p)
 {
 	struct member_counts *counts = &p->bpf->data->member_counts;
 	int32_t n_free = counts->max - __atomic_load_n(&counts->total, __ATOMIC_RELAXED);
@@ -159,7 +159,7 @@ bool selectors_mend(struct program *p)
 	return true;
 }
 
-bool selectors_take_lack(struct program *p, unsigned target)
+bool selectors_take_refusal(struct program *p, unsigned target)
 {
 	struct member_counts *counts = &p->bpf->data->member_counts;
 	return __atomic_exchange_n(&counts->is_news[target], counts->is_missing[target],

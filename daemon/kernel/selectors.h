@@ -27,10 +27,10 @@ int selectors_set_exe(struct program *p, unsigned target, const char *given_path
 void selectors_limit_members(struct program *p, size_t bytes);
 /* Scans all tasks for the processes that were refused for lack of room, if there is room now.
  * Returns whether it scanned. */
-bool selectors_mend(struct program *p);
+bool selectors_rescan_refused(struct program *p);
 /* Returns whether any of the target's processes were left out for lack of room since the last
  * call. */
-bool selectors_take_lack(struct program *p, unsigned target);
+bool selectors_take_refusal(struct program *p, unsigned target);
 
 /* Removes all of the target's selectors and members, so that its number can be reused. */
 void selectors_remove(struct program *p, unsigned target);

@@ -7,7 +7,7 @@
 #include "kernel/iterator.h"
 #include "kernel/skeleton.h"
 
-#define N_SLOTS_OF_REST 9
+#define N_SLOTS_DETACHED 9
 /* A rate is not computed over less time than this, such as from an `enable` to the end of its
  * slot. */
 #define MIN_COUNT_NS (50 * NSEC_PER_MSEC)
@@ -24,8 +24,8 @@ struct waits {
 	struct profd_bpf *bpf;
 	GArray *interrupters;
 	unsigned n_scans;
-	uint64_t counted_from_ns; /* When the count of wake-ups was last cleared. */
-	unsigned n_slots_rested;  /* The number of slots since on_waking() was detached. */
+	uint64_t counted_from_ns;  /* When the count of wake-ups was last cleared. */
+	unsigned n_slots_detached; /* The number of slots since on_waking() was detached. */
 };
 
 static size_t interrupter_size(void)
@@ -35,9 +35,9 @@ static size_t interrupter_size(void)
 
 static void clear_interrupter(gpointer data)
 {
-	struct interrupter *d = data;
-	munmap(d->pages, interrupter_size());
-	close(d->fd);
+	struct interrupter *interrupter = data;
+	munmap(interrupter->pages, interrupter_size());
+	close(interrupter->fd);
 }
 
 static int share_maps(struct profd_bpf *to, const struct profd_bpf *from)
@@ -121,7 +121,7 @@ static uint64_t restart_count(struct waits *w)
 
 static int follow_wakers(struct waits *w)
 {
-	w->n_slots_rested = 0;
+	w->n_slots_detached = 0;
 	restart_count(w);
 	w->bpf->links.on_waking = bpf_program__attach(w->bpf->progs.on_waking);
 	if (!w->bpf->links.on_waking)
@@ -130,7 +130,7 @@ static int follow_wakers(struct waits *w)
 	return 0;
 }
 
-static void rest_if_busy(struct waits *w, uint64_t max_wakeups)
+static void detach_if_busy(struct waits *w, uint64_t max_wakeups)
 {
 	uint64_t counted_ns = clock_ns(CLOCK_MONOTONIC) - w->counted_from_ns;
 	if (counted_ns < MIN_COUNT_NS)
@@ -140,16 +140,16 @@ static void rest_if_busy(struct waits *w, uint64_t max_wakeups)
 		return;
 	w->program->control->wakers_from_ns = UINT64_MAX;
 	g_clear_pointer(&w->bpf->links.on_waking, bpf_link__destroy);
-	w->n_slots_rested = 0;
+	w->n_slots_detached = 0;
 }
 
 int waits_pace(struct waits *w, uint64_t max_wakeups)
 {
 	if (w->bpf->links.on_waking) {
-		rest_if_busy(w, max_wakeups);
+		detach_if_busy(w, max_wakeups);
 		return 0;
 	}
-	return max_wakeups && ++w->n_slots_rested < N_SLOTS_OF_REST ? 0 : follow_wakers(w);
+	return max_wakeups && ++w->n_slots_detached < N_SLOTS_DETACHED ? 0 : follow_wakers(w);
 }
 
 int waits_follow(struct waits *w, const struct cpus *cpus)

@@ -29,6 +29,8 @@ struct language {
 	/* Whether some versions of the runtime write a method as "Class.method" and others by its
 	 * plain name. */
 	bool may_qualify_names;
+	/* The name that the runtime gives to the code at the top level of a file, or NULL. */
+	const char *top_level_name;
 	/* A regular expression for the runtime's Debian packages whose debug package is not the
 	 * automatic one, but is named by the first group plus "-dbg". May be NULL. */
 	const char *debug_packages;

@@ -96,7 +96,7 @@ static struct section take_section(struct cursor *c)
 
 int sections_open(GBytes *bytes, const struct sections_format *format, struct sections **ret)
 {
-	struct cursor c = sections_cursor(bytes);
+	struct cursor c = cursor_of_bytes(bytes);
 	const void *magic = cursor_bytes(&c, MAGIC_SIZE);
 	uint32_t version = cursor_u32(&c);
 	if (!magic || memcmp(magic, format->magic, MAGIC_SIZE) != 0 || version == 0)

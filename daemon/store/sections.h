@@ -44,8 +44,3 @@ bool sections_intact(const struct sections *s, const char *tag);
  * Fails with -EBADMSG if the section is absent, damaged or larger than max_size. */
 int sections_read(const struct sections *s, const char *tag, size_t nth, size_t max_size,
 		  GBytes **ret);
-
-static inline struct cursor sections_cursor(GBytes *content)
-{
-	return cursor_make(g_bytes_get_data(content, NULL), g_bytes_get_size(content));
-}

@@ -87,8 +87,8 @@ void object_note_link(struct object *o, const char *link)
 {
 	/* A program such as busybox has many links, and none of them is the right name for all its
 	 * code. */
-	o->has_no_one_link |= !link || (o->link && !g_str_equal(o->link, link));
-	if (o->has_no_one_link)
+	o->has_no_single_link |= !link || (o->link && !g_str_equal(o->link, link));
+	if (o->has_no_single_link)
 		g_clear_pointer(&o->link, g_free);
 	else if (!o->link)
 		o->link = g_strdup(link);

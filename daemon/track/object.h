@@ -33,7 +33,7 @@ struct object {
 	/* The symlink by which every process so far has started this program, or NULL. */
 	char *link;
 	/* Some process started it without that symlink, so `link` stays NULL. */
-	bool has_no_one_link;
+	bool has_no_single_link;
 	/* An object without references stays cached, so that, for example, the next compiler
 	 * process of a build finds its unwind table loaded. */
 	unsigned n_refs;

@@ -27,7 +27,7 @@ struct runtime_file *runtime_file_find(const struct elf_options *options, int fd
 	if (foreign_stat(fd, &st) < 0 || !runtime_file_may_be(st.st_size) ||
 	    elf_helper_ask(options, ELF_JOB_RUNTIME, fd, &answer) < 0)
 		return NULL;
-	struct cursor c = cursor_make(g_bytes_get_data(answer, NULL), g_bytes_get_size(answer));
+	struct cursor c = cursor_of_bytes(answer);
 	const struct runtime *runtime = runtime_by_number(cursor_u64(&c));
 	if (cursor_failed(&c) || !runtime || !runtime->check_facts ||
 	    cursor_left(&c) != runtime->facts_size)

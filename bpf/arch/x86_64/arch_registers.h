@@ -2,7 +2,11 @@
 #pragma once
 
 #define ARCH_NAME "x86-64"
-#define ARCH_ELF_MACHINE 62 /* EM_X86_64 */
+#define ARCH_ELF_MACHINE 62        /* EM_X86_64 */
+#define ARCH_RELATIVE_RELOCATION 8 /* R_X86_64_RELATIVE */
+#define ARCH_MIN_INSTRUCTION_BYTES 1
+#define ARCH_MAX_INSTRUCTION_BYTES 15
+#define ARCH_BREAKPOINT_BYTE 0xcc /* What a uprobe or a debugger puts in the code: int3. */
 
 /* The registers, numbered as in DWARF. Outside arch/, only the last four names may be used. */
 enum unwind_register {

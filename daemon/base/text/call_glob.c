@@ -4,15 +4,11 @@
 #include <glib.h>
 #include <string.h>
 
+#include "base/text/text.h"
+
 static bool matches(const char *glob, const char *text)
 {
 	return strcmp(glob, text) == 0 || fnmatch(glob, text, 0) == 0;
-}
-
-static bool matches_file(const char *glob, const char *path)
-{
-	const char *slash = strrchr(path, '/');
-	return matches(glob, slash ? slash + 1 : path);
 }
 
 bool call_glob_matches(const char *glob, const char *name, const char *source, const char *object)
@@ -23,5 +19,5 @@ bool call_glob_matches(const char *glob, const char *name, const char *source, c
 	if (!colon || colon[1] == ':' || !matches(colon + 1, name))
 		return false;
 	g_autofree char *file = g_strndup(glob, colon - glob);
-	return matches_file(file, source) || matches_file(file, object);
+	return matches(file, text_base_name(source)) || matches(file, text_base_name(object));
 }

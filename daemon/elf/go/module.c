@@ -8,6 +8,8 @@
  * to that same table's function names. */
 #include "elf/go/module.h"
 
+#include "arch_registers.h"
+
 /* Indexes of 8-byte words in `moduledata`. The position of `gofunc`, the base address of the lists
  * of inlined calls, varies with Go's version, so each word from MODULE_FIRST_GOFUNC on is tried. */
 enum {
@@ -45,7 +47,7 @@ static uint64_t *load_words(const struct segments *segments, uint64_t address, s
 	for (struct cursor c = find_relocations(segments); cursor_left(&c);) {
 		uint64_t index = (cursor_u64(&c) - address) / 8, info = cursor_u64(&c);
 		uint64_t addend = cursor_u64(&c);
-		if (ELF64_R_TYPE(info) == R_X86_64_RELATIVE && index < n_words)
+		if (ELF64_R_TYPE(info) == ARCH_RELATIVE_RELOCATION && index < n_words)
 			words[index] = addend;
 	}
 	return words;

@@ -1,10 +1,13 @@
 /* The layout is that of pcHeader, _func and inlinedCall in Go's runtime package. */
 #include "elf/go/pclntab.h"
 
+#include "arch_registers.h"
+
 /* The first 8 bytes of the header: the magic number, two zeros, the size of the smallest
  * instruction and the size of a pointer. */
-#define HEADER_GO_1_18 0x08010000fffffff0
-#define HEADER_GO_1_20 0x08010000fffffff1
+#define HEADER(magic) (8ULL << 56 | (uint64_t)ARCH_MIN_INSTRUCTION_BYTES << 48 | (magic))
+#define HEADER_GO_1_18 HEADER(0xfffffff0)
+#define HEADER_GO_1_20 HEADER(0xfffffff1)
 
 #define PCDATA_INLINE_INDEX 2
 #define FUNCDATA_INLINE_TREE 3

@@ -1,5 +1,6 @@
 #include "elf/names/builder.h"
 
+#include "base/compare.h"
 #include "store/symbols/symbols_writer.h"
 
 struct range {
@@ -176,13 +177,6 @@ int builder_add_saved(struct builder *b, struct symbols *saved)
 	return 0;
 }
 
-/* Compares items whose first member is a uint64_t address. */
-static int compare_starts(const void *a, const void *b)
-{
-	uint64_t x = *(const uint64_t *)a, y = *(const uint64_t *)b;
-	return (x > y) - (x < y);
-}
-
 GArray *builder_boundaries(const struct builder *b)
 {
 	GArray *all = g_array_new(FALSE, FALSE, sizeof(uint64_t));
@@ -191,7 +185,7 @@ GArray *builder_boundaries(const struct builder *b)
 		g_array_append_val(all, range->start);
 		g_array_append_val(all, range->end);
 	}
-	g_array_sort(all, compare_starts);
+	g_array_sort(all, compare_u64);
 	return all;
 }
 
@@ -285,8 +279,8 @@ static void sweep_line(struct sweep *s, struct symbols_row *row)
 
 static void write_rows(struct builder *b, struct symbols_writer *writer)
 {
-	g_array_sort(b->ranges, compare_starts);
-	g_array_sort(b->lines, compare_starts);
+	g_array_sort(b->ranges, compare_u64);
+	g_array_sort(b->lines, compare_u64);
 	g_autoptr(GPtrArray) open = g_ptr_array_new();
 	struct sweep s = {.builder = b, .open = open};
 	const struct symbols_row nothing = {.file = ""};

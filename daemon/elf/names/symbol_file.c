@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 
 #include "arch/code_analysis.h"
+#include "base/clock.h"
 #include "elf/file/elf_file.h"
 #include "elf/names/builder.h"
 #include "elf/names/debug_info.h"
@@ -29,7 +30,7 @@ static int64_t find_build_time(int fd)
 	if (fd < 0 || fstat(fd, &st) < 0 || st.st_mtim.tv_sec <= 1 ||
 	    st.st_mtim.tv_sec >= INT64_MAX / 1000000000)
 		return 0;
-	return st.st_mtim.tv_sec * 1000000000 + st.st_mtim.tv_nsec;
+	return timespec_ns(st.st_mtim);
 }
 
 int names_from_object(Elf *object, int fd, const char *path, const char *package, int out_fd)

@@ -19,7 +19,7 @@ static struct rows *collect(const struct segments *segments, Elf *debug, GArray 
 	if (debug)
 		cfi_add_debug_frame(rows, debug, unclear);
 	if (unclear)
-		infer_mend(rows, segments, unclear);
+		infer_missing_rules(rows, segments, unclear);
 	infer_add(rows, segments, debug);
 	return rows;
 }

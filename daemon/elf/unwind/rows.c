@@ -9,6 +9,7 @@
 
 #include <stdlib.h>
 
+#include "base/compare.h"
 #include "base/intern.h"
 #include "store/unwind_file.h"
 
@@ -96,13 +97,6 @@ void rows_add_function(struct rows *rows, uint64_t start, uint64_t end)
 		g_array_append_val(rows->functions, function);
 }
 
-/* Compares spans or functions. Both structs have the start address as their first member. */
-static int compare_starts(const void *a, const void *b)
-{
-	uint64_t x = *(const uint64_t *)a, y = *(const uint64_t *)b;
-	return (x > y) - (x < y);
-}
-
 /* Sorts only if necessary. Most sources add their spans in order, and sorting doubles the memory
  * use. */
 static void sort_spans(GArray *spans)
@@ -110,7 +104,7 @@ static void sort_spans(GArray *spans)
 	const struct span *all = (const struct span *)spans->data;
 	for (size_t i = 1; i < spans->len; i++)
 		if (all[i].start < all[i - 1].start) {
-			g_array_sort(spans, compare_starts);
+			g_array_sort(spans, compare_u64);
 			return;
 		}
 }
@@ -232,7 +226,7 @@ GBytes *rows_encode(const struct rows *rows)
 
 void functions_sort(GArray *functions)
 {
-	g_array_sort(functions, compare_starts);
+	g_array_sort(functions, compare_u64);
 	struct unwind_function *all = (struct unwind_function *)functions->data;
 	size_t n = 0;
 	for (size_t i = 0; i < functions->len; i++)

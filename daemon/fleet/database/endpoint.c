@@ -11,20 +11,20 @@
 #define MAX_CREDENTIALS_BYTES 4096
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
-void endpoint_free(struct endpoint *a)
+void endpoint_free(struct endpoint *e)
 {
-	if (!a)
+	if (!e)
 		return;
-	g_free(a->url);
-	g_free(a->database);
-	g_free(a->user);
-	g_free(a->password);
-	g_free(a->ca_path);
-	g_free(a);
+	g_free(e->url);
+	g_free(e->database);
+	g_free(e->user);
+	g_free(e->password);
+	g_free(e->ca_path);
+	g_free(e);
 }
 
 /* Reads USER:PASSWORD from a file. No error message quotes any of the file's content. */
-static int read_credentials(struct endpoint *a, const char *path, bool is_optional,
+static int read_credentials(struct endpoint *e, const char *path, bool is_optional,
 			    char **ret_error)
 {
 	g_autofree char *text = NULL;
@@ -39,19 +39,19 @@ static int read_credentials(struct endpoint *a, const char *path, bool is_option
 	char *colon = memchr(line, ':', end - line);
 	if (!colon || colon == line || end[strspn(end, " \t\r\n")])
 		return fail_with(ret_error, EINVAL, "%s must hold one line, USER:PASSWORD.", path);
-	a->user = g_strndup(line, colon - line);
-	a->password = g_strndup(colon + 1, end - colon - 1);
+	e->user = g_strndup(line, colon - line);
+	e->password = g_strndup(colon + 1, end - colon - 1);
 	return 0;
 }
 
-static int find_credentials(struct endpoint *a, const struct clickhouse_settings *s,
+static int find_credentials(struct endpoint *e, const struct clickhouse_settings *s,
 			    char **ret_error)
 {
 	if (s->credentials_path)
-		return read_credentials(a, s->credentials_path, false, ret_error);
+		return read_credentials(e, s->credentials_path, false, ret_error);
 	const char *folder = g_getenv("CREDENTIALS_DIRECTORY");
 	g_autofree char *path = folder ? g_build_filename(folder, CREDENTIAL_NAME, NULL) : NULL;
-	return path ? read_credentials(a, path, true, ret_error) : 0;
+	return path ? read_credentials(e, path, true, ret_error) : 0;
 }
 
 int endpoint_from_settings(const struct settings *s, struct endpoint **ret, char **ret_error)
@@ -81,27 +81,27 @@ static bool names_server(const struct clickhouse_settings *s, const char *url)
 int endpoint_from_url(const char *url, const char *credentials_path, const struct settings *s,
 		      struct endpoint **ret, char **ret_error)
 {
-	auto_free(endpoint) a = g_new0(struct endpoint, 1);
+	auto_free(endpoint) e = g_new0(struct endpoint, 1);
 	g_auto(GStrv) parts = g_strsplit(url, "?database=", 2);
 	g_autofree char *problem =
-		value_server_url.parse(&(struct key){0}, parts[0] ?: "", &a->url);
+		value_server_url.parse(&(struct key){0}, parts[0] ?: "", &e->url);
 	if (!problem && parts[1] && strpbrk(parts[1], "&=@"))
 		problem = g_strdup("the URL may have no parameter but database");
 	if (!problem && parts[1])
-		problem = value_sql_name.parse(&(struct key){0}, parts[1], &a->database);
+		problem = value_sql_name.parse(&(struct key){0}, parts[1], &e->database);
 	if (problem)
 		return fail_with(ret_error, EINVAL, "--fleet: %s.", problem);
 
 	const struct clickhouse_settings *known =
-		s && names_server(&s->clickhouse, a->url) ? &s->clickhouse : NULL;
-	if (!a->database)
-		a->database =
+		s && names_server(&s->clickhouse, e->url) ? &s->clickhouse : NULL;
+	if (!e->database)
+		e->database =
 			g_strdup(known && known->database ? known->database : DEFAULT_DATABASE);
-	a->ca_path = known ? g_strdup(known->ca_path) : NULL;
-	int r = credentials_path ? read_credentials(a, credentials_path, false, ret_error)
-		: known          ? find_credentials(a, known, ret_error)
+	e->ca_path = known ? g_strdup(known->ca_path) : NULL;
+	int r = credentials_path ? read_credentials(e, credentials_path, false, ret_error)
+		: known          ? find_credentials(e, known, ret_error)
 				 : 0;
 	if (r == 0)
-		*ret = g_steal_pointer(&a);
+		*ret = g_steal_pointer(&e);
 	return r;
 }

@@ -15,5 +15,5 @@ int endpoint_from_settings(const struct settings *s, struct endpoint **ret, char
  * They are used only if they name the same server, so that their password never goes to another. */
 int endpoint_from_url(const char *url, const char *credentials_path, const struct settings *s,
 		      struct endpoint **ret, char **ret_error);
-void endpoint_free(struct endpoint *a);
+void endpoint_free(struct endpoint *e);
 DEFINE_AUTO_FREE(endpoint)

@@ -71,7 +71,7 @@ static int save_changes(struct labels *l)
 
 static int64_t ctime_ns(const struct stat *st)
 {
-	return st->st_ctim.tv_sec * (int64_t)NSEC_PER_SEC + st->st_ctim.tv_nsec;
+	return timespec_ns(st->st_ctim);
 }
 
 /* Returns when the file last changed, or 0 if that is unknown. It uses the ctime, because a copy

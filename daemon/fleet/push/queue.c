@@ -1,5 +1,6 @@
 #include "fleet/push/queue.h"
 
+#include "base/compare.h"
 #include "base/text/target_name.h"
 #include "store/folder/catalog.h"
 #include "store/folder/folder.h"
@@ -75,18 +76,13 @@ static void note_target(int dir_fd, const char *name, void *targets)
 		g_ptr_array_add(targets, g_strdup(target));
 }
 
-static int compare_names(const void *a, const void *b)
-{
-	return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
 int queue_list_targets(int root_fd, GPtrArray **ret)
 {
 	g_autoptr(GPtrArray) targets = g_ptr_array_new_with_free_func(g_free);
 	int r = folder_list(root_fd, note_target, targets);
 	if (r < 0)
 		return r;
-	g_ptr_array_sort(targets, compare_names);
+	g_ptr_array_sort(targets, compare_strings);
 	*ret = g_steal_pointer(&targets);
 	return 0;
 }

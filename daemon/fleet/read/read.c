@@ -248,7 +248,7 @@ static int fetch(json_t *query, const struct endpoint *endpoint, char **ret_erro
 
 /* Finds the endpoint. The default settings are optional here, because a user who queries the fleet
  * may not be allowed to read them. */
-static int find_access(const json_t *fleet, struct endpoint **ret, char **ret_error)
+static int find_endpoint(const json_t *fleet, struct endpoint **ret, char **ret_error)
 {
 	const char *path = text_of(fleet, "config");
 	auto_free(settings) s = NULL;
@@ -267,7 +267,7 @@ static int answer(char **ret_error)
 	json_auto_t *call = r < 0 ? NULL : json_loads(text, 0, NULL);
 	json_t *query = json_object_get(call, "parameters");
 	auto_free(endpoint) endpoint = NULL;
-	if ((r = find_access(json_object_get(query, "fleet"), &endpoint, ret_error)) < 0 ||
+	if ((r = find_endpoint(json_object_get(query, "fleet"), &endpoint, ret_error)) < 0 ||
 	    (r = account_enter(account_find(), ret_error)) < 0)
 		return r;
 	int fd = fetch(query, endpoint, ret_error);

@@ -28,95 +28,95 @@ int mapping_lists_open(struct program *program, struct mapping_lists **ret)
 			      bpf_map__fd(program->bpf->maps.mappings), 0);
 	if (mappings == MAP_FAILED)
 		return -errno;
-	struct mapping_lists *i = g_new0(struct mapping_lists, 1);
-	i->map_fd = bpf_map__fd(program->bpf->maps.mapping_lists);
-	i->mappings = mappings;
-	extents_init(&i->extents, MAX_MAPPINGS);
+	struct mapping_lists *lists = g_new0(struct mapping_lists, 1);
+	lists->map_fd = bpf_map__fd(program->bpf->maps.mapping_lists);
+	lists->mappings = mappings;
+	extents_init(&lists->extents, MAX_MAPPINGS);
 	for (int age = 0; age < 2; age++)
-		i->withdrawn[age] = g_array_new(FALSE, FALSE, sizeof(struct extent));
-	*ret = i;
+		lists->withdrawn[age] = g_array_new(FALSE, FALSE, sizeof(struct extent));
+	*ret = lists;
 	return 0;
 }
 
-void mapping_lists_free(struct mapping_lists *i)
+void mapping_lists_free(struct mapping_lists *lists)
 {
-	if (!i)
+	if (!lists)
 		return;
-	munmap(i->mappings, MAPPED_SIZE);
-	extents_clear(&i->extents);
+	munmap(lists->mappings, MAPPED_SIZE);
+	extents_clear(&lists->extents);
 	for (int age = 0; age < 2; age++)
-		g_array_unref(i->withdrawn[age]);
-	g_free(i);
+		g_array_unref(lists->withdrawn[age]);
+	g_free(lists);
 }
 
-static void retire(struct mapping_lists *i, const struct mapping_list *entry)
+static void retire(struct mapping_lists *lists, const struct mapping_list *entry)
 {
 	struct extent range = {entry->first_mapping, entry->n_mappings};
-	g_array_append_val(i->withdrawn[0], range);
-	i->n_published -= range.length;
+	g_array_append_val(lists->withdrawn[0], range);
+	lists->n_published -= range.length;
 }
 
-void mapping_lists_withdraw(struct mapping_lists *i, uint64_t exec_id)
+void mapping_lists_withdraw(struct mapping_lists *lists, uint64_t exec_id)
 {
 	struct mapping_list old;
-	if (bpf_map_lookup_and_delete_elem(i->map_fd, &exec_id, &old) == 0)
-		retire(i, &old);
+	if (bpf_map_lookup_and_delete_elem(lists->map_fd, &exec_id, &old) == 0)
+		retire(lists, &old);
 }
 
 /* If the published list equals this one, only updates its time and returns true. Every stack copy
  * causes its process's list to be published again, and that should not take new room. */
-static bool renew(struct mapping_lists *i, uint64_t exec_id, const struct mapping_entry *mappings,
-		  uint32_t n_mappings, uint64_t mappings_ns)
+static bool renew(struct mapping_lists *lists, uint64_t exec_id,
+		  const struct mapping_entry *mappings, uint32_t n_mappings, uint64_t mappings_ns)
 {
 	struct mapping_list entry;
-	if (bpf_map_lookup_elem(i->map_fd, &exec_id, &entry) < 0 ||
+	if (bpf_map_lookup_elem(lists->map_fd, &exec_id, &entry) < 0 ||
 	    entry.n_mappings != n_mappings ||
-	    (n_mappings && memcmp(i->mappings + entry.first_mapping, mappings,
+	    (n_mappings && memcmp(lists->mappings + entry.first_mapping, mappings,
 				  n_mappings * sizeof(*mappings)) != 0))
 		return false;
 	entry.mappings_ns = mappings_ns;
 	entry.next_wake_ns = 0;
-	return bpf_map_update_elem(i->map_fd, &exec_id, &entry, BPF_EXIST) == 0;
+	return bpf_map_update_elem(lists->map_fd, &exec_id, &entry, BPF_EXIST) == 0;
 }
 
-int mapping_lists_publish(struct mapping_lists *i, uint64_t exec_id,
+int mapping_lists_publish(struct mapping_lists *lists, uint64_t exec_id,
 			  const struct mapping_entry *mappings, uint32_t n_mappings,
 			  uint64_t mappings_ns)
 {
-	if (renew(i, exec_id, mappings, n_mappings, mappings_ns))
+	if (renew(lists, exec_id, mappings, n_mappings, mappings_ns))
 		return 0;
-	mapping_lists_withdraw(i, exec_id);
+	mapping_lists_withdraw(lists, exec_id);
 	struct extent range;
 	if (n_mappings > MAX_MAPPINGS_PER_LIST ||
-	    (n_mappings > LONG_LIST && i->n_taken + n_mappings > MAX_MAPPINGS / 4 * 3) ||
-	    !extents_take(&i->extents, n_mappings, &range))
+	    (n_mappings > LONG_LIST && lists->n_taken + n_mappings > MAX_MAPPINGS / 4 * 3) ||
+	    !extents_take(&lists->extents, n_mappings, &range))
 		return -ENOSPC;
 	for (uint32_t n = 0; n < n_mappings; n++)
-		i->mappings[range.start + n] = mappings[n];
+		lists->mappings[range.start + n] = mappings[n];
 
 	struct mapping_list entry = {range.start, range.length, mappings_ns, 0};
-	int r = bpf_map_update_elem(i->map_fd, &exec_id, &entry, BPF_ANY);
+	int r = bpf_map_update_elem(lists->map_fd, &exec_id, &entry, BPF_ANY);
 	if (r < 0) {
-		extents_give(&i->extents, range);
+		extents_give(&lists->extents, range);
 		return r;
 	}
-	i->n_taken += n_mappings;
-	i->n_published += n_mappings;
+	lists->n_taken += n_mappings;
+	lists->n_published += n_mappings;
 	return 0;
 }
 
-bool mapping_lists_are_crowded(const struct mapping_lists *i)
+bool mapping_lists_are_crowded(const struct mapping_lists *lists)
 {
-	return i->n_published > MAX_MAPPINGS / 2;
+	return lists->n_published > MAX_MAPPINGS / 2;
 }
 
-void mapping_lists_tick(struct mapping_lists *i)
+void mapping_lists_tick(struct mapping_lists *lists)
 {
-	GArray *old = i->withdrawn[1];
+	GArray *old = lists->withdrawn[1];
 	for (guint n = 0; n < old->len; n++) {
-		extents_give(&i->extents, g_array_index(old, struct extent, n));
-		i->n_taken -= g_array_index(old, struct extent, n).length;
+		extents_give(&lists->extents, g_array_index(old, struct extent, n));
+		lists->n_taken -= g_array_index(old, struct extent, n).length;
 	}
-	i->withdrawn[1] = i->withdrawn[0];
-	i->withdrawn[0] = g_array_set_size(old, 0);
+	lists->withdrawn[1] = lists->withdrawn[0];
+	lists->withdrawn[0] = g_array_set_size(old, 0);
 }

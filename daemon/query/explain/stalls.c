@@ -54,8 +54,8 @@ static uint32_t *choose_series(const struct wait_paths *w)
 		const struct wait_path *path = &w->paths[i];
 		if (strikes_anywhere(path))
 			path = g_hash_table_lookup(heaviest, path->reason);
-		bool is_rest = path->is_idle || path->nature == WAIT_EVENT_LOOP;
-		series[i] = is_rest ? PROFILE_NONE : (uint32_t)(path - w->paths);
+		bool is_idle = path->is_idle || path->nature == WAIT_EVENT_LOOP;
+		series[i] = is_idle ? PROFILE_NONE : (uint32_t)(path - w->paths);
 	}
 	return series;
 }

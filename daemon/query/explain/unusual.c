@@ -175,12 +175,12 @@ static void set_limits(const struct judge *j, struct feature *f, guint n_slots, 
 	g_clear_pointer(&f->shares, g_array_unref);
 
 	/* `noise` is the variance that sampling alone gives a share. The rest of the observed
-	 * variance is the program's own, and `restlessness` is its standard deviation. */
+	 * variance is the program's own, and `own_sigma` is its standard deviation. */
 	double noise = usual.median * (1 - usual.median) / n_ticks;
-	double restlessness = sqrt(fmax(usual.sigma * usual.sigma - noise, 0));
+	double own_sigma = sqrt(fmax(usual.sigma * usual.sigma - noise, 0));
 	/* The median of a small count can lie below its mean, by up to ln 2. */
 	f->usual = usual.median;
-	f->ceiling = usual.median + M_LN2 / n_ticks + MIN_SHARE_RISE + j->min_sigmas * restlessness;
+	f->ceiling = usual.median + M_LN2 / n_ticks + MIN_SHARE_RISE + j->min_sigmas * own_sigma;
 	f->threshold = fmax(f->ceiling, usual.median + 2.5 * sqrt(fmax(noise, 0)));
 }
 

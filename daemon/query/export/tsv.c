@@ -20,11 +20,7 @@ static int compare_functions(const void *left, const void *right)
 {
 	const struct function *a = *(struct function *const *)left;
 	const struct function *b = *(struct function *const *)right;
-	if (a->cost.self_ns != b->cost.self_ns)
-		return a->cost.self_ns > b->cost.self_ns ? -1 : 1;
-	if (a->cost.total_ns != b->cost.total_ns)
-		return a->cost.total_ns > b->cost.total_ns ? -1 : 1;
-	return strcmp(a->label, b->label);
+	return cost_compare(&a->cost, &b->cost) ?: strcmp(a->label, b->label);
 }
 
 int export_tsv(const struct query *q, const struct profile *p)

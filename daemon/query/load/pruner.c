@@ -35,7 +35,7 @@ struct pruner *pruner_new(struct profile *profile, struct namer *namer, uint32_t
 	*p = (struct pruner){profile, namer, max_stacks / STACKS_PER_OUTLINE_NODE,
 			     .surveys = g_array_new(FALSE, FALSE, sizeof(struct survey)),
 			     .functions = g_array_new(FALSE, FALSE, sizeof(uint32_t))};
-	pruner_survey_anew(p);
+	pruner_begin_survey(p);
 	return p;
 }
 
@@ -62,7 +62,7 @@ bool pruner_is_surveying(const struct pruner *p)
 	return !p->n_tightenings;
 }
 
-void pruner_survey_anew(struct pruner *p)
+void pruner_begin_survey(struct pruner *p)
 {
 	struct survey s = {outline_new(p->n_nodes), outline_new(p->n_nodes / FUNCTIONS_PER_FRAME)};
 	g_array_append_val(p->surveys, s);

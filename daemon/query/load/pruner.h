@@ -29,7 +29,7 @@ bool pruner_is_surveying(const struct pruner *p);
 void pruner_survey(struct pruner *p, const GArray *frames, uint64_t weight_ns);
 /* Starts the survey of another range. Each range has outlines of its own, so that a long range
  * cannot crowd out the stacks of a short one. */
-void pruner_survey_anew(struct pruner *p);
+void pruner_begin_survey(struct pruner *p);
 
 /* The first call ends the survey, and each later call makes the pruner keep less. Returns false
  * once it keeps no prefixes at all. The size of the tree then depends only on the program's

@@ -330,6 +330,6 @@ void stack_filter_finish(struct stack_filter *s)
 	if (!s->pruner)
 		count_unnamed_stacks(p);
 	else if (pruner_is_surveying(s->pruner))
-		pruner_survey_anew(s->pruner);
+		pruner_begin_survey(s->pruner);
 	g_clear_pointer(&s->whole_costs, whole_costs_free);
 }

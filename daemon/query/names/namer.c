@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "base/text/text.h"
 #include "query/model/demangle.h"
 #include "query/names/lineage.h"
 #include "store/folder/layout.h"
@@ -90,12 +91,6 @@ void namer_free(struct namer *n)
 	g_free(n);
 }
 
-static const char *last_part(const char *path)
-{
-	const char *slash = strrchr(path, '/');
-	return slash ? slash + 1 : path;
-}
-
 static uint32_t add_object(struct namer *n, const struct source *source,
 			   const struct slot_tables *tables, const struct slot_object *stored)
 {
@@ -104,7 +99,7 @@ static uint32_t add_object(struct namer *n, const struct source *source,
 	if (index == p->objects->len) {
 		const char *path = profile_string(p, slot_string(tables, stored->path));
 		struct object object = {.path = path,
-					.name = last_part(path),
+					.name = text_base_name(path),
 					.build_id = "",
 					.package = "",
 					.build = index};

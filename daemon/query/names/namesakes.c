@@ -165,7 +165,7 @@ static bool run_side_by_side(const struct group *g, const struct pair *pair)
 
 static bool is_module(const struct function *f)
 {
-	return g_str_equal(f->name, "<module>");
+	return f->language && g_strcmp0(f->name, f->language->top_level_name) == 0;
 }
 
 /* Compares two calling frames, one for each function of the pair. They are the same call if they

@@ -58,11 +58,6 @@ static char *runs_text(GArray *runs)
 	return g_string_free(text, FALSE);
 }
 
-static int64_t end_wall_ns(const struct slot_summary *s)
-{
-	return (int64_t)((uint64_t)s->start_wall_ns + s->duration_ns);
-}
-
 static int read_entry(const struct scan *s, size_t index, struct pack **ret)
 {
 	int r = source_read(s->source, index, ret);
@@ -83,7 +78,7 @@ static size_t find_time(const struct scan *s, int64_t wall_ns)
 		while (probe < high && read_entry(s, probe, &pack) < 0)
 			probe++;
 		if (pack && pack_n_slots(pack) &&
-		    end_wall_ns(pack_summary(pack, pack_n_slots(pack) - 1)) <= wall_ns)
+		    slot_summary_end_ns(pack_summary(pack, pack_n_slots(pack) - 1)) <= wall_ns)
 			low = probe + 1;
 		else
 			high = middle;
@@ -130,7 +125,7 @@ static bool in_range(const struct range *range, const struct slot_summary *slot)
 		return false;
 	/* A range that is a single moment takes the slot around it. */
 	return range->kind != RANGE_TIME ||
-	       (end_wall_ns(slot) > range->since_ns &&
+	       (slot_summary_end_ns(slot) > range->since_ns &&
 		(slot->start_wall_ns < range->until_ns || slot->start_wall_ns <= range->since_ns));
 }
 
@@ -213,7 +208,7 @@ static void warn_of_missing_time(const struct scan *s, const char *owner)
 {
 	const struct range *range = &s->range;
 	double early_ns = (double)s->oldest.start_wall_ns - (double)range->since_ns;
-	double late_ns = (double)range->until_ns - (double)end_wall_ns(&s->newest);
+	double late_ns = (double)range->until_ns - (double)slot_summary_end_ns(&s->newest);
 	if (range->since_ns != INT64_MIN && early_ns > (double)s->oldest.duration_ns)
 		reply_warning(s->reply, "Missing from %s: the %s before slot %" PRIu64 ".", owner,
 			      wording_duration(early_ns).text, s->oldest.number);
@@ -247,8 +242,9 @@ static void describe_holdings(const struct scan *s, const char *owner, GString *
 	auto_free(pack) pack = NULL;
 	if (s->range.kind == RANGE_TIME && read_entry(s, n_entries - 1, &pack) == 0 &&
 	    pack_n_slots(pack)) {
-		double age_ns = (double)clock_ns(CLOCK_REALTIME) -
-				(double)end_wall_ns(pack_summary(pack, pack_n_slots(pack) - 1));
+		double age_ns =
+			(double)clock_ns(CLOCK_REALTIME) -
+			(double)slot_summary_end_ns(pack_summary(pack, pack_n_slots(pack) - 1));
 		if (age_ns > 0)
 			g_string_append_printf(text, ", the newest from %s ago",
 					       wording_duration(age_ns).text);

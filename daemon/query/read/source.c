@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
+#include "base/compare.h"
 #include "base/os/file.h"
 #include "base/text/parse.h"
 #include "base/text/target_name.h"
@@ -270,11 +271,6 @@ static int find(char *const names[], int first_fd, const char *wanted, struct re
 	return 0;
 }
 
-static int compare_names(const void *a, const void *b)
-{
-	return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
 /* Returns the names of the distinct targets, sorted and ending with NULL. */
 static GPtrArray *list_targets(GPtrArray *sources, bool only_in_roots)
 {
@@ -285,7 +281,7 @@ static GPtrArray *list_targets(GPtrArray *sources, bool only_in_roots)
 		    !g_ptr_array_find_with_equal_func(targets, s->target, g_str_equal, NULL))
 			g_ptr_array_add(targets, s->target);
 	}
-	g_ptr_array_sort(targets, compare_names);
+	g_ptr_array_sort(targets, compare_strings);
 	return targets;
 }
 

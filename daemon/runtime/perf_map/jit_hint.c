@@ -37,17 +37,17 @@ static const struct compiler any_compiler = {
 };
 
 /* Returns the advice on missing names. It is computed once for each compiler. */
-static const char *advice_on_names(const struct compiler *r)
+static const char *advice_on_names(const struct compiler *compiler)
 {
 	static const char *known[G_N_ELEMENTS(compilers)];
-	if (!r->library)
-		return r->for_names;
-	const char **advice = &known[r - compilers];
+	if (!compiler->library)
+		return compiler->for_names;
+	const char **advice = &known[compiler - compilers];
 	if (!*advice) {
-		g_autofree char *found = spawn_path(r->library);
+		g_autofree char *found = spawn_path(compiler->library);
 		g_autofree char *path = g_canonicalize_filename(found, "/");
-		*advice = access(path, R_OK) == 0 ? g_strconcat(r->for_library, path, NULL)
-						  : r->for_names;
+		*advice = access(path, R_OK) == 0 ? g_strconcat(compiler->for_library, path, NULL)
+						  : compiler->for_names;
 	}
 	return *advice;
 }
@@ -56,11 +56,12 @@ static const struct compiler *find_compiler(const struct space *space)
 {
 	for (guint i = 0; i < space->mappings->len; i++) {
 		const struct mapped_file *file = space_mapping(space, i)->file;
-		for (const struct compiler *r = compilers;
-		     file && r < compilers + G_N_ELEMENTS(compilers); r++)
-			for (size_t n = 0; n < G_N_ELEMENTS(r->file_names) && r->file_names[n]; n++)
-				if (fnmatch(r->file_names[n], file->path, 0) == 0)
-					return r;
+		for (const struct compiler *compiler = compilers;
+		     file && compiler < compilers + G_N_ELEMENTS(compilers); compiler++)
+			for (size_t n = 0;
+			     n < G_N_ELEMENTS(compiler->file_names) && compiler->file_names[n]; n++)
+				if (fnmatch(compiler->file_names[n], file->path, 0) == 0)
+					return compiler;
 	}
 	return &any_compiler;
 }

@@ -280,7 +280,7 @@ static void add_found(struct jit_map *m, const struct jit_news *news)
 void jit_map_add(struct jit_map *m, const struct jit_news *news, uint64_t time_ns)
 {
 	m->read_ns = time_ns;
-	if (news->anew)
+	if (news->was_rewritten)
 		empty(m);
 	/* The entries that were skipped may have replaced any of the code, so drop it all. */
 	if (news->skipped)

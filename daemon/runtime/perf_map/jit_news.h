@@ -22,9 +22,9 @@ struct jit_news {
 	size_t max_bytes; /* The limit for all news together. */
 	GArray *wanted;   /* Sorted uint64_t: addresses to search the whole file for. */
 
-	bool anew;       /* The file was rewritten, so its earlier entries are invalid. */
-	bool skipped;    /* The new entries did not fit in memory, so `entries` is empty. */
-	GArray *entries; /* struct jit_entry: what is new, in the runtime's order. */
+	bool was_rewritten; /* The file was rewritten, so its earlier entries are invalid. */
+	bool skipped;       /* The new entries did not fit in memory, so `entries` is empty. */
+	GArray *entries;    /* struct jit_entry: what is new, in the runtime's order. */
 
 	/* struct jit_entry: the code at each wanted address, with no name if there is none. This is
 	 * shorter than `wanted` if the search was abandoned or its results did not fit. */

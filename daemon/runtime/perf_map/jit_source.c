@@ -77,7 +77,7 @@ void jit_source_find_perf_map(struct jit_source *s, int proc_fd, int root_fd, in
 	const struct stat st = info.st;
 	if (fd < 0 || st.st_nlink > 1 || (st.st_uid != identity.uid && st.st_uid != 0))
 		return;
-	int64_t written_ns = st.st_mtim.tv_sec * (int64_t)NSEC_PER_SEC + st.st_mtim.tv_nsec;
+	int64_t written_ns = timespec_ns(st.st_mtim);
 	if (written_ns + (int64_t)CLOCK_SLACK_NS < start_wall_ns)
 		return;
 	close_fd(&s->map_fd);
@@ -158,7 +158,7 @@ static off_t size_of(int fd)
 
 static void read_dump(struct jit_source *s, struct jit_news *news)
 {
-	news->anew = s->dump_done == 0;
+	news->was_rewritten = s->dump_done == 0;
 	off_t end = MIN(size_of(s->dump_fd), s->dump_done + MAX_BYTES_A_PASS / 2);
 	struct pass p = {s->dump_fd, &s->dump, s->dump_done, end, jit_news_add, news};
 	run_pass(&p);
@@ -196,8 +196,9 @@ static void read_map(struct jit_source *s, struct jit_news *news)
 	bool has_tail = read_tail(s, tail);
 	if (trouble_peek())
 		return;
-	news->anew = s->dump_done > 0 || !has_tail || memcmp(tail, s->map_tail, sizeof(tail)) != 0;
-	if (news->anew)
+	news->was_rewritten =
+		s->dump_done > 0 || !has_tail || memcmp(tail, s->map_tail, sizeof(tail)) != 0;
+	if (news->was_rewritten)
 		s->map_done = s->dump_done = 0;
 
 	struct pass p = {s->map_fd, NULL, s->map_done, size_of(s->map_fd), jit_news_add, news};

@@ -14,5 +14,6 @@ const struct language python_language = {
 	.idle_functions =
 		LANGUAGE_LIST("wait", "join", "_wait_for_tstate_lock", "_shutdown", "_worker"),
 	.may_qualify_names = true, /* From 3.11. */
+	.top_level_name = "<module>",
 	.debug_packages = "(?:lib)?(python\\d\\.\\d+)(?:-minimal|-stdlib)?",
 };

@@ -52,14 +52,14 @@ struct symbol_saver {
 	GHashTable *improved_ns; /* When each target's files were last improved. */
 };
 
-static struct entry *enqueue(struct symbol_saver *n, const char *target, bool downloads)
+static struct entry *enqueue(struct symbol_saver *saver, const char *target, bool downloads)
 {
 	struct entry *e = g_new(struct entry, 1);
 	*e = (struct entry){.link.data = e,
-			    .symbol_saver = n,
+			    .symbol_saver = saver,
 			    .target = g_strdup(target),
 			    .downloads = downloads};
-	g_queue_push_tail_link(&n->entries, &e->link);
+	g_queue_push_tail_link(&saver->entries, &e->link);
 	return e;
 }
 
@@ -84,9 +84,9 @@ static bool is_held_up(const struct entry *waiter)
 	return false;
 }
 
-static struct entry *first_free_waiter(const struct symbol_saver *n)
+static struct entry *first_free_waiter(const struct symbol_saver *saver)
 {
-	for (const GList *link = n->entries.head; link && n->n_waiting; link = link->next) {
+	for (const GList *link = saver->entries.head; link && saver->n_waiting; link = link->next) {
 		struct entry *e = link->data;
 		if (e->done && !is_held_up(e))
 			return e;
@@ -94,33 +94,33 @@ static struct entry *first_free_waiter(const struct symbol_saver *n)
 	return NULL;
 }
 
-static void wake_waiters(struct symbol_saver *n)
+static void wake_waiters(struct symbol_saver *saver)
 {
-	for (struct entry *e; (e = first_free_waiter(n));) {
-		g_queue_unlink(&n->entries, &e->link);
-		n->n_waiting--;
+	for (struct entry *e; (e = first_free_waiter(saver));) {
+		g_queue_unlink(&saver->entries, &e->link);
+		saver->n_waiting--;
 		e->done(e->context);
 		entry_free(e);
 	}
 }
 
-void symbol_saver_wait(struct symbol_saver *n, const char *target, bool with_downloads,
+void symbol_saver_wait(struct symbol_saver *saver, const char *target, bool with_downloads,
 		       done_fn *done, void *context)
 {
-	struct entry *e = enqueue(n, target, with_downloads);
+	struct entry *e = enqueue(saver, target, with_downloads);
 	e->done = done;
 	e->context = context;
-	n->n_waiting++;
-	wake_waiters(n);
+	saver->n_waiting++;
+	wake_waiters(saver);
 }
 
-void symbol_saver_stop_waiting(struct symbol_saver *n, const void *context)
+void symbol_saver_stop_waiting(struct symbol_saver *saver, const void *context)
 {
-	for (GList *link = n->entries.head; link; link = link->next) {
+	for (GList *link = saver->entries.head; link; link = link->next) {
 		struct entry *e = link->data;
 		if (e->done && e->context == context) {
-			g_queue_unlink(&n->entries, link);
-			n->n_waiting--;
+			g_queue_unlink(&saver->entries, link);
+			saver->n_waiting--;
 			entry_free(e);
 			return;
 		}
@@ -175,18 +175,18 @@ static void finish_entry(struct lane_job *job);
 
 static void start(struct entry *e)
 {
-	struct symbol_saver *n = e->symbol_saver;
+	struct symbol_saver *saver = e->symbol_saver;
 	e->job = (struct lane_job){run_entry, finish_entry};
 	g_free(e->twin);
 	e->twin = e->object ? g_strdup(e->object->saved_by) : NULL;
-	e->options = helpers_take_options(n->helpers);
-	lane_push(e->downloads ? n->remote : n->local, &e->job);
+	e->options = helpers_take_options(saver->helpers);
+	lane_push(e->downloads ? saver->remote : saver->local, &e->job);
 }
 
-static unsigned count_work(const struct symbol_saver *n, const char *target, bool downloads)
+static unsigned count_work(const struct symbol_saver *saver, const char *target, bool downloads)
 {
 	unsigned count = 0;
-	for (const GList *link = n->entries.head; link; link = link->next) {
+	for (const GList *link = saver->entries.head; link; link = link->next) {
 		const struct entry *e = link->data;
 		count += !e->done && e->downloads == downloads && g_str_equal(e->target, target);
 	}
@@ -195,16 +195,16 @@ static unsigned count_work(const struct symbol_saver *n, const char *target, boo
 
 /* Queues a debuginfod download for the target, if servers are configured. A running download may
  * have listed the folder already, so a second is allowed to queue behind it. */
-static void download(struct symbol_saver *n, const char *target)
+static void download(struct symbol_saver *saver, const char *target)
 {
-	const char *const *urls = n->helpers->options->debuginfod_urls;
-	if (urls && *urls && count_work(n, target, true) < 2)
-		start(enqueue(n, target, true));
+	const char *const *urls = saver->helpers->options->debuginfod_urls;
+	if (urls && *urls && count_work(saver, target, true) < 2)
+		start(enqueue(saver, target, true));
 }
 
-static struct entry *find_work(const struct symbol_saver *n, const struct object *object)
+static struct entry *find_work(const struct symbol_saver *saver, const struct object *object)
 {
-	for (const GList *link = n->entries.head; link; link = link->next)
+	for (const GList *link = saver->entries.head; link; link = link->next)
 		if (((struct entry *)link->data)->object == object)
 			return link->data;
 	return NULL;
@@ -226,27 +226,27 @@ static void start_twin(const struct entry *done)
  * the retry cannot be left to another sample. */
 static void put_off(struct entry *e)
 {
-	struct symbol_saver *n = e->symbol_saver;
-	if (g_queue_is_empty(&n->troubled))
-		alarm_set_in(&n->resume, TROUBLE_RETRY_NS);
-	g_queue_push_tail_link(&n->troubled, &e->link);
+	struct symbol_saver *saver = e->symbol_saver;
+	if (g_queue_is_empty(&saver->troubled))
+		alarm_set_in(&saver->resume, TROUBLE_RETRY_NS);
+	g_queue_push_tail_link(&saver->troubled, &e->link);
 	if (e->troubled_ns)
 		return;
 	e->troubled_ns = clock_ns(CLOCK_MONOTONIC);
 	log_warning("Some names of %s for %s have to wait: %s", e->object->path, e->target,
 		    elf_helper_error(e->result));
 	/* The symbols in the object itself may have been saved in spite of the failure. */
-	writer_symbols_changed(n->writer, e->target);
+	writer_symbols_changed(saver->writer, e->target);
 }
 
 static void finish_saving(struct entry *e)
 {
-	struct symbol_saver *n = e->symbol_saver;
+	struct symbol_saver *saver = e->symbol_saver;
 	start_twin(e);
 	e->object->names_trouble = trouble_is(e->result) ? e->result : 0;
 	if (e->result >= 0) {
-		writer_symbols_changed(n->writer, e->target);
-		download(n, e->target);
+		writer_symbols_changed(saver->writer, e->target);
+		download(saver, e->target);
 		entry_free(e);
 	} else if (e->result == -ECANCELED) {
 		entry_free(e);
@@ -255,31 +255,31 @@ static void finish_saving(struct entry *e)
 		    clock_ns(CLOCK_MONOTONIC) < e->troubled_ns + MAX_TROUBLE_NS)) {
 		put_off(e);
 	} else {
-		if (g_queue_is_empty(&n->failed)) {
+		if (g_queue_is_empty(&saver->failed)) {
 			log_warning("Cannot save the names of %s for %s: %s", e->object->path,
 				    e->target, g_strerror(-e->result));
-			alarm_set_in(&n->retry, RETRY_NS);
+			alarm_set_in(&saver->retry, RETRY_NS);
 		}
 		if (e->result == -ESTALE)
 			object_close(e->object);
-		g_queue_push_tail_link(&n->failed, &e->link);
+		g_queue_push_tail_link(&saver->failed, &e->link);
 	}
 }
 
 static void finish_entry(struct lane_job *job)
 {
 	struct entry *e = (struct entry *)job;
-	struct symbol_saver *n = e->symbol_saver;
-	g_queue_unlink(&n->entries, &e->link);
+	struct symbol_saver *saver = e->symbol_saver;
+	g_queue_unlink(&saver->entries, &e->link);
 	g_clear_pointer(&e->options, helpers_drop_options);
 	if (e->object) {
 		finish_saving(e);
 	} else {
 		if (e->result > 0)
-			writer_symbols_changed(n->writer, e->target);
+			writer_symbols_changed(saver->writer, e->target);
 		entry_free(e);
 	}
-	wake_waiters(n);
+	wake_waiters(saver);
 }
 
 static void forget(GQueue *entries)
@@ -306,25 +306,25 @@ static void start_in_turn(struct entry *e)
 
 static void resume_troubled(void *symbol_saver)
 {
-	struct symbol_saver *n = symbol_saver;
-	for (GList *link; (link = g_queue_pop_head_link(&n->troubled));) {
-		g_queue_push_tail_link(&n->entries, link);
+	struct symbol_saver *saver = symbol_saver;
+	for (GList *link; (link = g_queue_pop_head_link(&saver->troubled));) {
+		g_queue_push_tail_link(&saver->entries, link);
 		start_in_turn(link->data);
 	}
 }
 
-void symbol_saver_save(struct symbol_saver *n, struct object *object, const char *target,
+void symbol_saver_save(struct symbol_saver *saver, struct object *object, const char *target,
 		       unsigned target_id)
 {
 	if (object->opening)
-		symbol_saver_save_as(n, object, target, target_id, true);
+		symbol_saver_save_as(saver, object, target, target_id, true);
 }
 
-void symbol_saver_save_as(struct symbol_saver *n, struct object *object, const char *target,
+void symbol_saver_save_as(struct symbol_saver *saver, struct object *object, const char *target,
 			  unsigned target_id, bool trusts_root)
 {
 	target_set_put(&object->saved, target_id, true);
-	struct entry *e = enqueue(n, target, false);
+	struct entry *e = enqueue(saver, target, false);
 	e->object = object;
 	e->opening = object_lend(object);
 	e->trusts_root = trusts_root;
@@ -332,43 +332,44 @@ void symbol_saver_save_as(struct symbol_saver *n, struct object *object, const c
 	start_in_turn(e);
 }
 
-void symbol_saver_improve(struct symbol_saver *n, const char *target)
+void symbol_saver_improve(struct symbol_saver *saver, const char *target)
 {
 	uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
-	const uint64_t *last_ns = g_hash_table_lookup(n->improved_ns, target);
-	if ((last_ns && now_ns < *last_ns + IMPROVE_GAP_NS) || count_work(n, target, false))
+	const uint64_t *last_ns = g_hash_table_lookup(saver->improved_ns, target);
+	if ((last_ns && now_ns < *last_ns + IMPROVE_GAP_NS) || count_work(saver, target, false))
 		return;
-	g_hash_table_insert(n->improved_ns, g_strdup(target), g_memdup2(&now_ns, sizeof(now_ns)));
-	start(enqueue(n, target, false));
-	download(n, target);
+	g_hash_table_insert(saver->improved_ns, g_strdup(target),
+			    g_memdup2(&now_ns, sizeof(now_ns)));
+	start(enqueue(saver, target, false));
+	download(saver, target);
 }
 
 struct symbol_saver *symbol_saver_new(sd_event *event, struct helpers *helpers,
 				      struct writer *writer)
 {
-	struct symbol_saver *n = g_new(struct symbol_saver, 1);
-	*n = (struct symbol_saver){
+	struct symbol_saver *saver = g_new(struct symbol_saver, 1);
+	*saver = (struct symbol_saver){
 		.helpers = helpers,
 		.writer = writer,
 		.local = lane_new(event, "names", 2),
 		.remote = lane_new(event, "downloads", 1),
-		.retry = {event, forget_failures, n},
-		.resume = {event, resume_troubled, n},
+		.retry = {event, forget_failures, saver},
+		.resume = {event, resume_troubled, saver},
 		.improved_ns = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
 	};
-	return n;
+	return saver;
 }
 
-void symbol_saver_free(struct symbol_saver *n)
+void symbol_saver_free(struct symbol_saver *saver)
 {
-	if (!n)
+	if (!saver)
 		return;
-	lane_free(n->local);
-	lane_free(n->remote);
-	forget_failures(n);
-	forget(&n->troubled);
-	alarm_clear(&n->retry);
-	alarm_clear(&n->resume);
-	g_hash_table_unref(n->improved_ns);
-	g_free(n);
+	lane_free(saver->local);
+	lane_free(saver->remote);
+	forget_failures(saver);
+	forget(&saver->troubled);
+	alarm_clear(&saver->retry);
+	alarm_clear(&saver->resume);
+	g_hash_table_unref(saver->improved_ns);
+	g_free(saver);
 }

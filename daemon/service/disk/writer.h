@@ -61,7 +61,7 @@ void writer_run(struct writer *w, int (*job)(struct history *h, void *context), 
 		void *context);
 /* Applies retention, and calls `done` when that and all earlier tasks have run. It does not wait
  * for the slots to be synced to the disk. */
-void writer_sync(struct writer *w, writer_fn *done, void *context);
+void writer_settle(struct writer *w, writer_fn *done, void *context);
 void writer_reset(struct writer *w, const char *target, writer_fn *done, void *context);
 /* Replaces a file in the history's root folder, atomically and durably. */
 void writer_put_file(struct writer *w, const char *name, GBytes *content, writer_fn *done,

@@ -138,7 +138,7 @@ void writer_ask_before_removal(struct writer *w, writer_release_fn *release, voi
 /* Reduces `unused` to the files that the recordings agree to give up. This runs just before the
  * removal is queued, so every slot is either still with a recording, which then keeps the file, or
  * ahead of the removal in our queue. */
-static void keep_released(struct writer *w, GArray *unused)
+static void drop_still_needed(struct writer *w, GArray *unused)
 {
 	struct unused_symbols *files = (struct unused_symbols *)unused->data;
 	guint n_released = 0;
@@ -156,14 +156,14 @@ void writer_tidy(struct writer *w)
 		return;
 	w->tidy_queued = true;
 	if (w->unused_symbols)
-		keep_released(w, w->unused_symbols);
+		drop_still_needed(w, w->unused_symbols);
 	writer_push(w, NULL,
 		    (struct task){.run = tidy,
 				  .unused_symbols = g_steal_pointer(&w->unused_symbols),
 				  .pack_after_ns = w->pack_after_ns});
 }
 
-void writer_sync(struct writer *w, writer_fn *done, void *context)
+void writer_settle(struct writer *w, writer_fn *done, void *context)
 {
 	writer_push(w, NULL,
 		    (struct task){.run = apply_retention, .done = done, .context = context});

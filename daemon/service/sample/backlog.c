@@ -35,16 +35,16 @@ static const void *append(char **at, const void *data, size_t size)
  * to. */
 static struct waiting *waiting_new(const struct sample *s)
 {
-	size_t takers_size = s->n_portions * sizeof(struct portion);
+	size_t portions_size = s->n_portions * sizeof(struct portion);
 	size_t user_size = s->user.n_frames * sizeof(uint64_t);
 	size_t kernel_size = s->n_kernel_frames * sizeof(uint64_t);
-	size_t bytes =
-		sizeof(struct waiting) + takers_size + user_size + kernel_size + s->user.copy_size;
+	size_t bytes = sizeof(struct waiting) + portions_size + user_size + kernel_size +
+		       s->user.copy_size;
 
 	struct waiting *w = g_malloc(bytes);
 	*w = (struct waiting){{.data = w}, {.data = w}, bytes, 0, *s};
 	char *at = (char *)w->data;
-	w->sample.portions = append(&at, s->portions, takers_size);
+	w->sample.portions = append(&at, s->portions, portions_size);
 	w->sample.user.frames = append(&at, s->user.frames, user_size);
 	w->sample.kernel_frames = append(&at, s->kernel_frames, kernel_size);
 	w->sample.user.copy = append(&at, s->user.copy, s->user.copy_size);

@@ -15,7 +15,7 @@ struct resolver {
 	void *context;
 	bool has_news;    /* A job has finished since the last resolver_settle(). */
 	GQueue inspected; /* Finished inspections, which the next resolver_settle() applies. */
-	uint64_t drained_ns, tidied_ns, trimmed_ns, next_mending_ns, n_side_band_lost;
+	uint64_t drained_ns, tidied_ns, trimmed_ns, next_rescan_ns, n_side_band_lost;
 
 	size_t inspection_bytes; /* The memory used by inspections not yet applied. */
 

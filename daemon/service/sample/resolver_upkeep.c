@@ -14,7 +14,7 @@
 /* A process that has not been sampled for this long is evicted from a full BPF table. */
 #define IDLE_NS (2 * NSEC_PER_SEC)
 /* Rescans for processes that BPF had no room for take at most a fiftieth of the time. */
-#define MENDING_SLOWDOWN 50
+#define RESCAN_SLOWDOWN 50
 
 static bool process_exists(pid_t pid)
 {
@@ -64,13 +64,13 @@ static void withdraw_idle(struct resolver *r)
 	r->publisher.is_full = r->runtimes.is_full = false;
 }
 
-static void mend_members(struct resolver *r)
+static void rescan_refused_members(struct resolver *r)
 {
 	uint64_t start_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
-	if (selectors_mend(r->program))
-		r->next_mending_ns =
+	if (selectors_rescan_refused(r->program))
+		r->next_rescan_ns =
 			r->drained_ns +
-			MENDING_SLOWDOWN * (clock_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns);
+			RESCAN_SLOWDOWN * (clock_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns);
 }
 
 void resolver_tidy(struct resolver *r)
@@ -84,8 +84,8 @@ void resolver_tidy(struct resolver *r)
 		withdraw_idle(r);
 	mapping_lists_tick(r->publisher.mapping_lists);
 	kernel_names_expire(r->kernel_names);
-	if (r->drained_ns >= r->next_mending_ns)
-		mend_members(r);
+	if (r->drained_ns >= r->next_rescan_ns)
+		rescan_refused_members(r);
 	/* free() returns only the top of the heap to the kernel. */
 	if (r->drained_ns >= r->trimmed_ns + TRIM_EVERY_NS) {
 		r->trimmed_ns = r->drained_ns;

@@ -19,7 +19,7 @@ uint64_t members_read_clock(pid_t pid)
 	struct timespec t;
 	if (clock_gettime((clockid_t)(~(unsigned)pid << 3 | 2), &t) < 0)
 		return CPU_UNKNOWN;
-	return (uint64_t)t.tv_sec * NSEC_PER_SEC + (uint64_t)t.tv_nsec;
+	return timespec_ns(t);
 }
 
 void members_init(struct members *m, members_clock_fn *read_clock)

@@ -21,7 +21,7 @@ static void on_written(void *settling, int error)
 
 static void on_named(void *settling)
 {
-	writer_sync(((struct settling *)settling)->writer, on_written, settling);
+	writer_settle(((struct settling *)settling)->writer, on_written, settling);
 }
 
 static void advance_settlings(struct intake *in)

@@ -70,7 +70,7 @@ static void refuse(struct connection *c, json_t *error)
 
 /* Dispatches the next request in the input, or refuses it if it is malformed. Returns false if no
  * whole request has arrived. */
-static bool start_call(struct connection *c)
+static bool start_rpc(struct connection *c)
 {
 	json_t *message;
 	int r = varlink_take(c->input, SERVER_MAX_REQUEST_BYTES, &message);
@@ -103,7 +103,7 @@ static void wait_for(struct connection *c, uint32_t events)
 static void serve(struct connection *c)
 {
 	send_output(c);
-	if (!c->rpc.message && !c->output->len && !c->server->stopped && start_call(c)) {
+	if (!c->rpc.message && !c->output->len && !c->server->stopped && start_rpc(c)) {
 		wait_for(c, 0);
 		if (!c->rpc.message)
 			sd_event_source_set_enabled(c->turn, SD_EVENT_ONESHOT);
@@ -179,7 +179,7 @@ static void set_listening(struct server *s, int enabled)
 		sd_event_source_set_enabled(s->listeners->pdata[i], enabled);
 }
 
-static void on_rested(void *server)
+static void on_backoff_end(void *server)
 {
 	set_listening(server, SD_EVENT_ON);
 }
@@ -255,7 +255,7 @@ struct server *server_new(sd_event *event, server_fn *dispatch, void *context)
 {
 	struct server *s = g_new(struct server, 1);
 	*s = (struct server){event, dispatch, context, g_ptr_array_new_with_free_func(drop_source),
-			     .rest = {event, on_rested, s}};
+			     .rest = {event, on_backoff_end, s}};
 	return s;
 }
 

@@ -1,5 +1,6 @@
 #include "service/source/sources.h"
 
+#include "kernel/host/host_check.h"
 #include "kernel/real_inode.h"
 #include "kernel/selectors.h"
 #include "service/loop/budget.h"
@@ -25,10 +26,12 @@ int sources_open(const struct daemon_parts *parts, struct intake *const *intakes
 		 struct sources **ret, char **ret_error)
 {
 	auto_free(program) program = NULL;
-	g_autofree char *cause = NULL;
+	g_autoptr(GArray) checks = host_check_all();
+	g_autofree char *cause = host_check_first_failure(checks);
 	struct reader *reader = NULL;
 	budget_check(parts->settings->memory_limit_bytes);
-	int r = program_load(parts->settings->memory_limit_bytes, &program, &cause);
+	int r = cause ? -ENOTSUP
+		      : program_load(parts->settings->memory_limit_bytes, &program, &cause);
 	if (r < 0 || (r = reader_open(parts, program, intakes, &reader)) < 0) {
 		*ret_error =
 			g_strdup_printf("Cannot profile this host: %s", cause ?: g_strerror(-r));
@@ -80,9 +83,9 @@ void sources_drain(struct sources *s)
 	reader_drain(s->reader);
 }
 
-void sources_scan(struct sources *s, bool afresh)
+void sources_scan(struct sources *s, bool recapture)
 {
-	wait_source_scan(s->waits, afresh);
+	wait_source_scan(s->waits, recapture);
 }
 
 void sources_tick(struct sources *s)
@@ -102,7 +105,7 @@ uint64_t sources_count_lost(const struct sources *s, unsigned target_id)
 
 void sources_take_notes(struct sources *s, unsigned target_id, const char *ret[static 2])
 {
-	if (selectors_take_lack(s->program, target_id))
+	if (selectors_take_refusal(s->program, target_id))
 		ret[0] = "Some processes could not be followed, and are missing: select so many by "
 			 "unit or cgroup.";
 	ret[1] = sampler_note(s->sampler);

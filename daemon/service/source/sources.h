@@ -23,9 +23,9 @@ int sources_set_needs(struct sources *s, unsigned target_id, struct sampling_nee
 
 /* Processes all records that BPF has sent so far. */
 void sources_drain(struct sources *s);
-/* Like sources_drain(), but also scans for the threads that are waiting now. With `afresh`, even
+/* Like sources_drain(), but also scans for the threads that are waiting now. With `recapture`, even
  * the stacks that an earlier scan captured are captured again. */
-void sources_scan(struct sources *s, bool afresh);
+void sources_scan(struct sources *s, bool recapture);
 /* Does the sources' periodic work. Call it after each slot boundary. */
 void sources_tick(struct sources *s);
 

@@ -3,15 +3,15 @@
 #include "base/text/parse.h"
 #include "proto/varlink.h"
 
-void target_config_init(struct target_config *w, const struct settings *settings,
+void target_config_init(struct target_config *config, const struct settings *settings,
 			const char *target)
 {
-	*w = (struct target_config){.frequency_hz = settings->frequency_hz,
-				    .unwind = settings->unwind};
+	*config = (struct target_config){.frequency_hz = settings->frequency_hz,
+					 .unwind = settings->unwind};
 	for (guint i = 0; i < settings->targets->len; i++) {
 		const struct target_settings *t = settings->targets->pdata[i];
 		if (g_str_equal(t->name, target))
-			*w = (struct target_config){
+			*config = (struct target_config){
 				.enabled = t->enabled,
 				.wall = t->wall,
 				.selector = {t->selector_kind, g_strdup(t->selector)},
@@ -22,12 +22,12 @@ void target_config_init(struct target_config *w, const struct settings *settings
 	}
 }
 
-void target_config_clear(struct target_config *w)
+void target_config_clear(struct target_config *config)
 {
-	g_free(w->selector.value);
-	g_free(w->selector.birth);
-	g_strfreev(w->threads);
-	*w = (struct target_config){0};
+	g_free(config->selector.value);
+	g_free(config->selector.birth);
+	g_strfreev(config->threads);
+	*config = (struct target_config){0};
 }
 
 void target_config_copy(struct target_config *to, const struct target_config *from)
@@ -49,7 +49,7 @@ static int find_word(const char *const words[], const json_t *value)
 
 /* Reads one key of an override. Returns NULL, or a message on what is wrong with the value, which
  * the caller g_free()s. */
-typedef char *field_reader(struct target_config *w, const json_t *value);
+typedef char *field_reader(struct target_config *config, const json_t *value);
 
 static char *read_flag(bool *flag, const json_t *value)
 {
@@ -57,22 +57,22 @@ static char *read_flag(bool *flag, const json_t *value)
 	return json_is_boolean(value) ? NULL : g_strdup("must be true or false");
 }
 
-static char *read_enabled(struct target_config *w, const json_t *value)
+static char *read_enabled(struct target_config *config, const json_t *value)
 {
-	return read_flag(&w->enabled, value);
+	return read_flag(&config->enabled, value);
 }
 
-static char *read_paused(struct target_config *w, const json_t *value)
+static char *read_paused(struct target_config *config, const json_t *value)
 {
-	return read_flag(&w->paused, value);
+	return read_flag(&config->paused, value);
 }
 
-static char *read_wall(struct target_config *w, const json_t *value)
+static char *read_wall(struct target_config *config, const json_t *value)
 {
-	return read_flag(&w->wall, value);
+	return read_flag(&config->wall, value);
 }
 
-static char *read_selector(struct target_config *w, const json_t *value)
+static char *read_selector(struct target_config *config, const json_t *value)
 {
 	int kind = find_word(selector_kind_names, json_object_get(value, "kind"));
 	if (kind < 0)
@@ -81,69 +81,69 @@ static char *read_selector(struct target_config *w, const json_t *value)
 	if (selector_normalize(kind, json_string_value(json_object_get(value, "value")), &normal,
 			       &error) < 0)
 		return error;
-	g_free(w->selector.value);
-	g_free(w->selector.birth);
-	w->selector = (struct selector){kind, normal, NULL};
+	g_free(config->selector.value);
+	g_free(config->selector.birth);
+	config->selector = (struct selector){kind, normal, NULL};
 	return NULL;
 }
 
-static char *read_birth(struct target_config *w, const json_t *value)
+static char *read_birth(struct target_config *config, const json_t *value)
 {
-	g_free(w->selector.birth);
-	w->selector.birth = g_strdup(json_string_value(value));
-	return w->selector.birth ? NULL : g_strdup("must be a string");
+	g_free(config->selector.birth);
+	config->selector.birth = g_strdup(json_string_value(value));
+	return config->selector.birth ? NULL : g_strdup("must be a string");
 }
 
-static char *read_frequency(struct target_config *w, const json_t *value)
+static char *read_frequency(struct target_config *config, const json_t *value)
 {
 	json_int_t hz = json_integer_value(value);
 	if (hz < 1 || hz > FREQUENCY_MAX_HZ)
 		return g_strdup_printf("must be a whole number from 1 to %d", FREQUENCY_MAX_HZ);
-	w->frequency_hz = hz;
+	config->frequency_hz = hz;
 	return NULL;
 }
 
-static char *read_unwind(struct target_config *w, const json_t *value)
+static char *read_unwind(struct target_config *config, const json_t *value)
 {
 	int mode = find_word(unwind_mode_names, value);
 	if (mode < 0)
 		return g_strdup("must be auto or fp");
-	w->unwind = mode;
+	config->unwind = mode;
 	return NULL;
 }
 
-static char *read_threads(struct target_config *w, const json_t *value)
+static char *read_threads(struct target_config *config, const json_t *value)
 {
 	size_t n_threads = json_array_size(value);
 	if (!json_is_array(value) || n_threads > OVERRIDE_MAX_THREADS)
 		return g_strdup_printf("must be a list of at most %d", OVERRIDE_MAX_THREADS);
-	g_strfreev(w->threads);
-	w->threads = n_threads ? g_new0(char *, n_threads + 1) : NULL;
+	g_strfreev(config->threads);
+	config->threads = n_threads ? g_new0(char *, n_threads + 1) : NULL;
 	for (size_t i = 0; i < n_threads; i++) {
 		size_t length = json_string_length(json_array_get(value, i));
 		if (length < 1 || length > NAME_MAX)
 			return g_strdup_printf("each must be an id or a glob of 1 to %d bytes",
 					       NAME_MAX);
-		w->threads[i] = g_strdup(json_string_value(json_array_get(value, i)));
+		config->threads[i] = g_strdup(json_string_value(json_array_get(value, i)));
 	}
 	return NULL;
 }
 
-static char *read_launcher(struct target_config *w, const json_t *value)
+static char *read_launcher(struct target_config *config, const json_t *value)
 {
-	if (!json_is_string(value) || json_string_length(value) >= sizeof(w->launcher))
+	if (!json_is_string(value) || json_string_length(value) >= sizeof(config->launcher))
 		return g_strdup_printf("must be a name of at most %d bytes", COMM_SIZE - 1);
-	g_strlcpy(w->launcher, json_string_value(value), sizeof(w->launcher));
+	g_strlcpy(config->launcher, json_string_value(value), sizeof(config->launcher));
 	return NULL;
 }
 
-static char *read_until(struct target_config *w, const json_t *value)
+static char *read_until(struct target_config *config, const json_t *value)
 {
-	w->until_ns = json_integer_value(value);
-	return w->until_ns > 0 ? NULL : g_strdup("must be a time");
+	config->until_ns = json_integer_value(value);
+	return config->until_ns > 0 ? NULL : g_strdup("must be a time");
 }
 
-int target_config_override(struct target_config *w, const json_t *override, char **ret_error)
+int target_config_override(struct target_config *config, const json_t *override, char **ret_error)
 {
 	static const struct {
 		const char *key;
@@ -163,7 +163,7 @@ int target_config_override(struct target_config *w, const json_t *override, char
 	for (size_t i = 0; i < G_N_ELEMENTS(fields); i++) {
 		const json_t *value = json_object_get(override, fields[i].key);
 		g_autofree char *mistake =
-			value && !json_is_null(value) ? fields[i].read(w, value) : NULL;
+			value && !json_is_null(value) ? fields[i].read(config, value) : NULL;
 		if (mistake) {
 			*ret_error = g_strdup_printf("%s: %s", fields[i].key, mistake);
 			return -EINVAL;

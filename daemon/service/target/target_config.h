@@ -28,12 +28,12 @@ struct target_config {
 	char launcher[COMM_SIZE]; /* The name of threads to leave out, or "". */
 };
 
-void target_config_init(struct target_config *w, const struct settings *settings,
+void target_config_init(struct target_config *config, const struct settings *settings,
 			const char *target);
-void target_config_clear(struct target_config *w);
+void target_config_clear(struct target_config *config);
 void target_config_copy(struct target_config *to, const struct target_config *from);
 #define auto_target_config __attribute__((cleanup(target_config_clear))) struct target_config
 
 /* Changes the fields that the override names. On failure *ret_error says what is wrong; the caller
  * g_free()s it. */
-int target_config_override(struct target_config *w, const json_t *override, char **ret_error);
+int target_config_override(struct target_config *config, const json_t *override, char **ret_error);

@@ -69,7 +69,7 @@ enum fleet_table {
 
 #define FLEET_UNREPLICATED_TEXT                                                                  \
 	"The cluster has replicas, but the tables are not replicated, so each replica may lack " \
-	"slots. To mend that, see \"Replicas\" in the manual's page on the fleet."
+	"slots. To fix that, see \"Replicas\" in the manual's page on the fleet."
 
 enum fleet_section {
 	/* JSON: {target, splits, step_s, partial, unreplicated} */

@@ -45,7 +45,7 @@ struct dates *dates_read(int dir_fd)
 	    sections_read(sections, TAG_CLOCK, 0, MAX_CONTENT_BYTES, &content) < 0)
 		return dates_new();
 	auto_free(dates) d = dates_new();
-	struct cursor c = sections_cursor(content);
+	struct cursor c = cursor_of_bytes(content);
 	if (decode(d, &c) < 0)
 		return dates_new();
 	dates_judge(d);

@@ -88,12 +88,12 @@ static void read_entry(int dir_fd, const char *name, void *pins)
 	g_autoptr(GBytes) explanation = NULL;
 	pin.error = read_content(dir_fd, name, &content, &explanation);
 	if (explanation) {
-		struct cursor c = sections_cursor(explanation);
+		struct cursor c = cursor_of_bytes(explanation);
 		pin.labels = (char *)cursor_string(&c);
 		pin.explanation = (char *)cursor_string(&c);
 	}
 	if (content) {
-		struct cursor c = sections_cursor(content);
+		struct cursor c = cursor_of_bytes(content);
 		pin.time_ns = cursor_svarint(&c);
 		pin.slot = cursor_varint(&c);
 		pin.n_events = cursor_varint(&c);

@@ -179,7 +179,7 @@ static int take_history(GBytes *file, const struct sections *list, size_t index,
 	if (r < 0)
 		return r;
 	*room -= g_bytes_get_size(h->record);
-	struct cursor c = sections_cursor(h->record);
+	struct cursor c = cursor_of_bytes(h->record);
 	h->label.target = cursor_string(&c);
 	h->label.host = cursor_string(&c);
 	take_packs(&c, body, h->packs);

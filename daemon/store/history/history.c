@@ -8,6 +8,7 @@
 #include <sys/file.h>
 #include <sys/stat.h>
 
+#include "base/compare.h"
 #include "base/os/file.h"
 #include "base/text/target_name.h"
 #include "store/folder/folder.h"
@@ -199,11 +200,6 @@ int history_root_fd(const struct history *h)
 	return h->root_fd;
 }
 
-static int compare_names(const void *a, const void *b)
-{
-	return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
 char **history_targets(const struct history *h)
 {
 	char **names = g_new0(char *, h->targets->len + 1);
@@ -213,7 +209,7 @@ char **history_targets(const struct history *h)
 		if (t->has_folder)
 			names[n++] = g_strdup(t->name);
 	}
-	qsort(names, n, sizeof(*names), compare_names);
+	qsort(names, n, sizeof(*names), compare_strings);
 	return names;
 }
 

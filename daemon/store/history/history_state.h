@@ -53,7 +53,7 @@ struct history_target {
 	struct slot_range unsynced;
 	bool stuck; /* Removing a file has failed in this round of retention. */
 	/* Writing a pack failed at failed_ns, and no other is tried for a while. */
-	bool resting;
+	bool is_backing_off;
 	int64_t failed_ns;
 };
 
@@ -107,11 +107,11 @@ int history_keep_dates(const struct history *h, struct history_target *t, uint64
  * which no slot was written is mistaken for downtime. */
 #define HISTORY_SAVE_DATES_NS (600 * NSEC_PER_SEC)
 
-/* history_rest() stops a target from writing packs for a few seconds, after a failure.
- * history_wake() ends that backoff when its time is up, and lists the folder again if the inventory
- * is stale. */
-void history_rest(struct history_target *t, int64_t now_ns);
-void history_wake(const struct history *h, struct history_target *t, int64_t now_ns);
+/* history_back_off() stops a target from writing packs for a few seconds, after a failure.
+ * history_end_backoff() ends that backoff when its time is up, and lists the folder again if the
+ * inventory is stale. */
+void history_back_off(struct history_target *t, int64_t now_ns);
+void history_end_backoff(const struct history *h, struct history_target *t, int64_t now_ns);
 
 /* Called when the disk is too full for a slot of slot_bytes. Removes one old file if the slot would
  * take the history past min_bytes, and returns whether it removed any slot. */

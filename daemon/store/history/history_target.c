@@ -175,20 +175,20 @@ int history_set_time(struct history *h, const struct clock_reading *now)
 	return result;
 }
 
-void history_rest(struct history_target *t, int64_t now_ns)
+void history_back_off(struct history_target *t, int64_t now_ns)
 {
-	if (!t->resting)
+	if (!t->is_backing_off)
 		t->failed_ns = now_ns;
-	t->resting = true;
+	t->is_backing_off = true;
 }
 
-void history_wake(const struct history *h, struct history_target *t, int64_t now_ns)
+void history_end_backoff(const struct history *h, struct history_target *t, int64_t now_ns)
 {
 	if (t->inventory.stale)
-		history_rest(t, now_ns);
-	if (!t->resting || !history_is_older(t->failed_ns, now_ns, REST_NS))
+		history_back_off(t, now_ns);
+	if (!t->is_backing_off || !history_is_older(t->failed_ns, now_ns, REST_NS))
 		return;
-	t->resting = false;
+	t->is_backing_off = false;
 	t->oldest.from = 0;
 	auto_close int fd = t->inventory.stale ? history_open_target(h, t) : -1;
 	if (fd >= 0 && inventory_take(&t->inventory, fd) == 0)

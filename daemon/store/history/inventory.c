@@ -175,7 +175,7 @@ int inventory_add(struct inventory *s, int dir_fd, uint64_t number, GBytes *file
 
 /* Writes the mark that records the highest slot number used. The number is in the name of an empty
  * file, which needs no free block, so retention can still work on a full disk. */
-static int keep_count(struct inventory *s, int dir_fd)
+static int write_mark(struct inventory *s, int dir_fd)
 {
 	uint64_t mark = s->next_slot - 1;
 	if (s->has_mark && s->mark == mark)
@@ -213,7 +213,7 @@ int inventory_reserve(struct inventory *s, int dir_fd, uint64_t end)
 int inventory_release(struct inventory *s, int dir_fd)
 {
 	uint64_t end = s->runs->len ? inventory_run(s, s->runs->len - 1)->slots.last + 1 : 0;
-	int r = s->next_slot > end ? keep_count(s, dir_fd) : 0;
+	int r = s->next_slot > end ? write_mark(s, dir_fd) : 0;
 	if (r < 0)
 		return r;
 	g_autofree char *name = layout_reservation_name(s->reserved_end - 1);
@@ -271,7 +271,7 @@ int inventory_replace(struct inventory *s, int dir_fd, struct slot_range old,
 {
 	bool takes_newest = old.last >= inventory_run(s, s->runs->len - 1)->slots.last &&
 			    (!n_packs || packs[n_packs - 1].slots.last < old.last);
-	int r = takes_newest ? keep_count(s, dir_fd) : 0;
+	int r = takes_newest ? write_mark(s, dir_fd) : 0;
 	if (r < 0 || (r = write_packs(s, dir_fd, packs, n_packs)) < 0)
 		return r;
 

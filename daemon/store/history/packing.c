@@ -145,7 +145,7 @@ static int make_pack(const struct history *h, struct packer *p)
 {
 	struct history_target *t = p->target;
 	uint64_t wait_ns = MIN(p->pack_after_ns / 2, p->max_span_ns);
-	if (t->resting || t->inventory.stale || !find_loose(h, t) ||
+	if (t->is_backing_off || t->inventory.stale || !find_loose(h, t) ||
 	    !history_is_older(t->oldest_loose.end_ns, p->now_ns, p->pack_after_ns + wait_ns))
 		return 0;
 	uint64_t number = t->oldest_loose.file.slots.first;
@@ -188,12 +188,12 @@ int history_pack(struct history *h, uint64_t pack_after_ns, int64_t now_ns)
 			.max_bytes = fit_to_limits(MAX_MERGED_BYTES, t->limits.max_bytes,
 						   h->limits.max_bytes),
 		};
-		history_wake(h, t, now_ns);
+		history_end_backoff(h, t, now_ns);
 		int r = 0;
 		while (n_slots < HISTORY_BATCH && (r = make_pack(h, &p)) > 0)
 			n_slots += r;
 		if (r < 0) {
-			history_rest(t, now_ns);
+			history_back_off(t, now_ns);
 			result = result ?: r;
 		}
 	}

@@ -170,8 +170,8 @@ static uint64_t remove_oldest(struct round *round, struct history_target *t)
 	if (fd >= 0 && ranges_find(t->pinned_slots, file.slots, NULL)) {
 		/* If the pack cannot be cut down, keep it whole for now and remove newer files
 		 * instead. */
-		if (t->resting || cut_down(t, fd, &file) < 0) {
-			history_rest(t, round->now_ns);
+		if (t->is_backing_off || cut_down(t, fd, &file) < 0) {
+			history_back_off(t, round->now_ns);
 			t->oldest.from = file.slots.last + 1;
 		}
 	} else {
@@ -251,7 +251,7 @@ int history_apply_retention(struct history *h, int64_t now_ns)
 	struct scope all = all_targets(h);
 	for (size_t i = 0; i < all.n_targets; i++) {
 		all.targets[i]->stuck = false;
-		history_wake(h, all.targets[i], now_ns);
+		history_end_backoff(h, all.targets[i], now_ns);
 	}
 
 	survey(h);

@@ -81,7 +81,7 @@ static int read_cache(struct symbol_uses *u, int dir_fd)
 	    (r = sections_read(sections, TAG_USES, 0, MAX_CONTENT_BYTES, &content)) < 0)
 		return r;
 
-	struct cursor c = sections_cursor(content);
+	struct cursor c = cursor_of_bytes(content);
 	u->saved_end = cursor_varint(&c);
 	for (uint64_t n = cursor_varint(&c); n > 0 && !cursor_failed(&c); n--) {
 		const struct object_id *id = cursor_bytes(&c, sizeof(*id));

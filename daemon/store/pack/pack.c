@@ -137,7 +137,7 @@ int pack_open(GBytes *bytes, struct pack **ret)
 		return r;
 
 	p->block.version = sections_version(p->sections);
-	struct cursor c = sections_cursor(p->head);
+	struct cursor c = cursor_of_bytes(p->head);
 	p->label.target = cursor_string(&c);
 	p->label.host = cursor_string(&c);
 	p->slots_per_block = cursor_varint(&c);
@@ -206,7 +206,7 @@ static int decode_values(struct pack *p)
 	g_autoptr(GBytes) content = NULL;
 	int r = sections_read(p->sections, TAG_VALUES, 0, PACK_MAX_SECTION_BYTES, &content);
 	if (r == 0) {
-		struct cursor c = sections_cursor(content);
+		struct cursor c = cursor_of_bytes(content);
 		r = pack_take_values(&c, p->values, p->n_slots);
 	}
 	if (r < 0)
@@ -244,7 +244,7 @@ static int decode_tables(struct pack *p)
 	int r = sections_read(p->sections, TAG_TABLES, 0, PACK_MAX_SECTION_BYTES, &content);
 	if (r < 0)
 		return r;
-	struct cursor c = sections_cursor(content);
+	struct cursor c = cursor_of_bytes(content);
 	return pack_take_tables(&c, p->block.version, &p->tables);
 }
 
@@ -269,7 +269,7 @@ static int open_block(struct pack *p, size_t block_index)
 			      &p->bodies);
 	if (r < 0)
 		return r;
-	p->rest = sections_cursor(p->bodies);
+	p->rest = cursor_of_bytes(p->bodies);
 	p->next_index = block_index * p->slots_per_block;
 	g_clear_pointer(&p->block.standing, g_array_unref);
 	p->block.standing = g_array_new(FALSE, FALSE, sizeof(struct slot_sample));

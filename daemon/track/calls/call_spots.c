@@ -2,16 +2,15 @@
 
 #include <unistd.h>
 
+#include "arch_registers.h"
 #include "base/cleanup.h"
+#include "base/text/text.h"
 #include "track/files/file_finder.h"
 #include "track/files/proc.h"
 #include "track/files/trouble.h"
 
-#define BREAKPOINT 0xcc
-#define MAX_INSTRUCTION_BYTES 15
-
 struct code {
-	uint8_t in_file[MAX_INSTRUCTION_BYTES], in_process[MAX_INSTRUCTION_BYTES];
+	uint8_t in_file[ARCH_MAX_INSTRUCTION_BYTES], in_process[ARCH_MAX_INSTRUCTION_BYTES];
 	ssize_t size; /* Not positive if it cannot be read. */
 };
 
@@ -37,7 +36,7 @@ static bool is_patched(const struct call_probe *probe, pid_t pid, pid_t tid, uin
 {
 	struct code c = read_code(probe, pid, tid, address);
 	for (ssize_t i = 0; i < c.size; i++)
-		if (c.in_process[i] != c.in_file[i] && c.in_process[i] != BREAKPOINT)
+		if (c.in_process[i] != c.in_file[i] && c.in_process[i] != ARCH_BREAKPOINT_BYTE)
 			return true;
 	return false;
 }
@@ -52,7 +51,7 @@ static bool is_file(int fd, const struct call_file *file)
 
 bool call_spots_same_name(const char *a, const char *b)
 {
-	return g_str_equal(strrchr(a, '/') ?: a, strrchr(b, '/') ?: b);
+	return g_str_equal(text_base_name(a), text_base_name(b));
 }
 
 /* Opens the mapping's file and returns the descriptor, if it is `file`. The process's other files

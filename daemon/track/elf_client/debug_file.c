@@ -18,18 +18,13 @@ void debug_file_clear(struct debug_file *file)
 	g_clear_pointer(&file->path, g_free);
 }
 
-static struct cursor cursor_over(GBytes *bytes)
-{
-	return cursor_make(g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes));
-}
-
 int debug_file_read_links(const struct elf_options *options, int fd, struct symbols_links *ret)
 {
 	g_autoptr(GBytes) answer = NULL;
 	int r = elf_helper_ask(options, ELF_JOB_LINKS, fd, &answer);
 	if (r < 0)
 		return r;
-	struct cursor c = cursor_over(answer);
+	struct cursor c = cursor_of_bytes(answer);
 	symbols_links_decode(&c, ret);
 	return cursor_failed(&c) ? -EBADMSG : 0;
 }
@@ -39,7 +34,7 @@ static bool has_crc(const struct elf_options *options, int fd, uint32_t crc)
 	g_autoptr(GBytes) answer = NULL;
 	if (elf_helper_ask(options, ELF_JOB_CRC, fd, &answer) < 0)
 		return false;
-	struct cursor c = cursor_over(answer);
+	struct cursor c = cursor_of_bytes(answer);
 	return cursor_u32(&c) == crc && !cursor_failed(&c);
 }
 

@@ -1,6 +1,7 @@
 #include "track/elf_client/package.h"
 
 #include "base/cleanup.h"
+#include "base/text/text.h"
 #include "store/symbols/symbols.h"
 #include "track/files/foreign.h"
 #include "track/files/trouble.h"
@@ -35,7 +36,7 @@ static GPtrArray *find_lists(int root_fd, const char *path)
 	if (foreign_list(fd, MAX_DIR_ENTRIES, &all) < 0)
 		return names;
 
-	const char *file = strrchr(path, '/') + 1;
+	const char *file = text_base_name(path);
 	size_t stem = strcspn(file, ".-");
 	for (char **name = all; *name; name++)
 		if (g_str_has_suffix(*name, LIST_SUFFIX))
@@ -114,7 +115,7 @@ static char *ask_apk(int root_fd, const char *path)
 {
 	g_autofree char *list = read_in_root(root_fd, "/lib/apk/db/installed", MAX_APK_LIST_BYTES);
 	g_autofree char *folder = g_path_get_dirname(path + 1);
-	const char *file = strrchr(path, '/') + 1, *origin = NULL;
+	const char *file = text_base_name(path), *origin = NULL;
 	bool in_folder = false;
 	for (char *rest = list, *line; (line = strsep(&rest, "\n"));) {
 		if (!*line)

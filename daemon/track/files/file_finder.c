@@ -97,7 +97,7 @@ static int open_by_path(const struct file_place *place, const struct wanted_file
 		return fd;
 	/* A rebuilt file may reuse the old file's inode number, so check its change time too. */
 	const struct stat *st = &info->st;
-	int64_t written_ns = st->st_ctim.tv_sec * (int64_t)NSEC_PER_SEC + st->st_ctim.tv_nsec;
+	int64_t written_ns = timespec_ns(st->st_ctim);
 	if (!same_inode(st->st_ino, wanted->inode) || written_ns > wanted->mapped_wall_ns)
 		return -ESTALE;
 	return g_steal_fd(&fd);

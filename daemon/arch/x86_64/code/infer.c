@@ -187,7 +187,7 @@ static void add_gap(const struct gaps *gaps, const struct gap *gap, struct unwin
 	rows_add_function(gaps->rows, function, function_end);
 }
 
-void infer_mend(struct rows *rows, const struct segments *segments, GArray *functions)
+void infer_missing_rules(struct rows *rows, const struct segments *segments, GArray *functions)
 {
 	auto_free(gaps) gaps = gaps_new_over(segments, rows, functions);
 	auto_free(tracer) tracer = tracer_new(gaps);

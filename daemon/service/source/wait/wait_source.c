@@ -76,11 +76,11 @@ static void capture(struct wait_source *w, const struct waiting_thread *thread)
 
 /* The order matters: scan, drain, sweep. A wait that the scan no longer finds had ended before the
  * scan, so its record is in the ring, and is processed before the wait is forgotten. */
-void wait_source_scan(struct wait_source *w, bool afresh)
+void wait_source_scan(struct wait_source *w, bool recapture)
 {
 	g_autoptr(GByteArray) threads = g_byte_array_new();
 	uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
-	w->program->control->wait_round += afresh;
+	w->program->control->wait_round += recapture;
 	int r = w->is_following ? waits_scan(w->waits, threads) : 0;
 	if (r < 0) {
 		log_warning("Cannot list the threads that are waiting: %s", g_strerror(-r));

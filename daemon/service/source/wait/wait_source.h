@@ -19,7 +19,7 @@ int wait_source_apply(struct wait_source *w, const struct sampling_needs needs[s
  * changed. */
 int wait_source_renew(struct wait_source *w);
 /* Scans for the threads that are waiting now, drains the ring, and starts capturing the stacks of
- * new waits. With `afresh`, even the stacks that an earlier scan captured are captured again. */
-void wait_source_scan(struct wait_source *w, bool afresh);
+ * new waits. With `recapture`, even the stacks that an earlier scan captured are captured again. */
+void wait_source_scan(struct wait_source *w, bool recapture);
 /* To be called once a slot. `max_wakeups` is as for waits_pace(). */
 void wait_source_tick(struct wait_source *w, uint64_t max_wakeups);

@@ -168,7 +168,7 @@ static void no_old_name_outlives_entries_that_were_skipped(void **state)
 	assert_true(jit_map_want(*state, 5));
 
 	auto_free(jit_news) news = jit_news_new(0);
-	news->anew = true;
+	news->was_rewritten = true;
 	jit_map_add(*state, news, 0);
 	assert_false(jit_map_want(*state, 5));
 }

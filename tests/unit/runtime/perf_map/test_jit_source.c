@@ -59,7 +59,7 @@ static void read_into(GString *text)
 	if (wanted)
 		g_array_append_val(news->wanted, wanted);
 	jit_source_read(source, news);
-	g_string_append(text, news->anew ? "anew;" : "");
+	g_string_append(text, news->was_rewritten ? "anew;" : "");
 	g_string_append(text, news->skipped ? "skipped;" : "");
 	g_string_append(text, news->searched_end_only ? "end only;" : "");
 	const GArray *entries = wanted ? news->found : news->entries;

@@ -124,7 +124,7 @@ void writer_add_slot(struct writer *w, const char *target, struct slot_tables *t
 	slot_tables_free(tables);
 }
 
-void writer_sync(struct writer *w, writer_fn *done, void *context)
+void writer_settle(struct writer *w, writer_fn *done, void *context)
 {
 	g_array_append_vals(world.disk_jobs, &((struct disk_job){done, context}), 1);
 }
@@ -149,7 +149,7 @@ static void finish_disk_jobs(void)
 }
 
 /* clang-format off */
-void sources_scan(struct sources *s, bool afresh) { sources_drain(s); }
+void sources_scan(struct sources *s, bool recapture) { sources_drain(s); }
 void sources_stop(struct sources *s) {}
 void sources_free(struct sources *s) {}
 void sources_tick(struct sources *s) {}

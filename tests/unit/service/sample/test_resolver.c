@@ -50,7 +50,7 @@ void mapping_publisher_flush(struct mapping_publisher *p, uint64_t mappings_ns) 
 void mapping_publisher_withdraw(struct mapping_publisher *p, struct process *process) {}
 void mapping_lists_tick(struct mapping_lists *lists) {}
 void selectors_limit_members(struct program *p, size_t max_bytes) {}
-bool selectors_mend(struct program *p) { return false; }
+bool selectors_rescan_refused(struct program *p) { return false; }
 /* clang-format on */
 
 static void run_inspections(void)

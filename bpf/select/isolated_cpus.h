@@ -88,7 +88,6 @@ int on_first_wakeup(__u64 *args)
 	return 0;
 }
 
-/* on_exec() in membership.h may run after this hook, so its matching is repeated here. */
 SEC("tp_btf/sched_process_exec")
 int on_isolated_exec(__u64 *args)
 {
@@ -97,8 +96,7 @@ int on_isolated_exec(__u64 *args)
 	struct matching *m = is_watched(mark) ? matching_start(MATCHER_HOOK) : 0;
 	if (!m)
 		return 0;
-	match_exe(m, task);
-	member_join(m, task);
+	member_join_at_exec(m, args);
 	if (is_recorded(task))
 		note_arrival(mark);
 	return 0;

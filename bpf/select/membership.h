@@ -232,19 +232,25 @@ int on_fork(__u64 *args)
 	return 0;
 }
 
+/* Adds the task to the targets that select the program that it has just started. `args` are those
+ * of the tracepoint. Other hooks on exec call this too, since they may run before on_exec(). */
+SHARED_INLINE void member_join_at_exec(struct matching *m, __u64 *args)
+{
+	struct task_struct *task = (void *)args[0];
+	match_exe(m, task);
+	/* Also match the path that exec was given: it may be a symlink that was pointed at
+	 * a new release a moment ago, before the daemon could resolve it again. */
+	if (!target_set_empty(&control.by_exe))
+		match_text(m, MATCH_EXE, ((struct linux_binprm *)args[2])->interp);
+	member_join(m, task);
+}
+
 SEC("tp_btf/sched_process_exec")
 int on_exec(__u64 *args)
 {
-	struct task_struct *task = (void *)args[0];
 	struct matching *m = matching_start(MATCHER_HOOK);
-	if (m) {
-		match_exe(m, task);
-		/* Also match the path that exec was given: it may be a symlink that was pointed at
-		 * a new release a moment ago, before the daemon could resolve it again. */
-		if (!target_set_empty(&control.by_exe))
-			match_text(m, MATCH_EXE, ((struct linux_binprm *)args[2])->interp);
-		member_join(m, task);
-	}
+	if (m)
+		member_join_at_exec(m, args);
 	return 0;
 }
 

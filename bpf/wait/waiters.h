@@ -117,8 +117,7 @@ int on_waiter_exec(__u64 *args)
 	struct matching *m = matching_start(MATCHER_HOOK);
 	if (!m)
 		return 0;
-	match_exe(m, task);
-	member_join(m, task);
+	member_join_at_exec(m, args);
 	waiter_enrol(m, task);
 	return 0;
 }

@@ -22,6 +22,7 @@
 struct client {
 	struct exchange *exchange;
 	pid_t helper; /* Our own profd-query or profd-fleet, or 0. */
+	const char *helper_name;
 };
 
 void client_free(struct client *c)
@@ -71,7 +72,8 @@ static int call_helper(struct client *c, char *const dirs[], json_t *parameters,
 	g_array_set_clear_func(places, (GDestroyNotify)close_fd);
 	g_autoptr(GPtrArray) argv = g_ptr_array_new_null_terminated(1, NULL, TRUE);
 	bool reads_fleet = json_object_get(parameters, "fleet");
-	g_ptr_array_add(argv, reads_fleet ? "profd-fleet" : "profd-query");
+	c->helper_name = reads_fleet ? "profd-fleet" : "profd-query";
+	g_ptr_array_add(argv, (char *)c->helper_name);
 	if (reads_fleet)
 		g_ptr_array_add(argv, "read");
 	for (; *dirs; dirs++) {
@@ -122,8 +124,8 @@ static int fail_for_helper(struct client *c, char **ret_error)
 	int status = 0;
 	TEMP_FAILURE_RETRY(waitpid(c->helper, &status, 0));
 	c->helper = 0;
-	return fail_with(ret_error, EIO, "profd-query ended before its answer was complete%s%s.",
-			 WIFSIGNALED(status) ? ": " : "",
+	return fail_with(ret_error, EIO, "%s ended before its answer was complete%s%s.",
+			 c->helper_name, WIFSIGNALED(status) ? ": " : "",
 			 WIFSIGNALED(status) ? g_strsignal(WTERMSIG(status)) : "");
 }
 

@@ -289,8 +289,9 @@ static void add_state(struct loader *l, const struct translation *t, struct prof
 	slot->state_ns[label->state] += sample->weight_ns;
 	if (!sample->stack)
 		return;
-	sample->wait = t->merged ? wait_table_add_merged(&l->waits, label, sample, t->merged)
-				 : wait_table_add(&l->waits, label, sample);
+	sample->wait =
+		t->merged ? wait_table_add_merged(&l->waits, label, sample, t->merged)
+			  : wait_table_add(&l->waits, label, sample, 1 + (uint64_t)stored->n_more);
 	if (l->plan.depth == LOAD_HITS)
 		g_array_append_vals(l->profile->wait_hits,
 				    &(struct wait_hit){sample->wait, (float)sample->weight_ns}, 1);

@@ -77,7 +77,7 @@ uint32_t wait_table_add_merged(struct wait_table *t, const struct wait_label *la
 }
 
 uint32_t wait_table_add(struct wait_table *t, const struct wait_label *label,
-			const struct sample *sample)
+			const struct sample *sample, uint64_t n_samples)
 {
 	struct profile *p = t->profile;
 	uint32_t index = find_wait(t, label, sample);
@@ -91,6 +91,6 @@ uint32_t wait_table_add(struct wait_table *t, const struct wait_label *label,
 	}
 	w->last_slot = sample->slot;
 	w->time_ns += sample->weight_ns;
-	w->n_samples++;
+	w->n_samples += n_samples;
 	return index;
 }

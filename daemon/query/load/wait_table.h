@@ -24,9 +24,10 @@ void wait_table_clear(struct wait_table *t);
  * leaf is frame i of the tables. The caller g_free()s it. */
 struct wait_label *wait_table_read_labels(struct wait_table *t, const struct slot_tables *tables);
 
-/* Counts a sample of the slot that was loaded last. Returns the index of its wait. */
+/* Counts a sample of the slot that was loaded last, which in a sum stands for `n_samples`. Returns
+ * the index of its wait. */
 uint32_t wait_table_add(struct wait_table *t, const struct wait_label *label,
-			const struct sample *sample);
+			const struct sample *sample, uint64_t n_samples);
 /* Like wait_table_add(), for a fleet's sum of samples, whose slots are not known. */
 uint32_t wait_table_add_merged(struct wait_table *t, const struct wait_label *label,
 			       const struct sample *sample, const struct merged_samples *merged);

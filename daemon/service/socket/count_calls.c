@@ -232,7 +232,10 @@ static void on_followed(struct lane_job *job)
 		return;
 	g_autofree char *reason = g_strconcat(
 		c->coverage.danger,
-		" Breakpoints where the probes were work again once it has detached.", NULL);
+		c->coverage.is_traced
+			? " Breakpoints where the probes were work again once it has detached."
+			: "",
+		NULL);
 	stop(c, reason);
 }
 

@@ -58,7 +58,9 @@ static json_t *match(struct call_plan *plan, const struct elf_options *options,
 	g_autoptr(GBytes) answer = NULL;
 	if (r < 0 || (r = elf_helper_read(options, &helper, &answer)) < 0) {
 		call_plan_warn(plan, "The names in %s cannot be searched: %s.", file->path,
-			       g_strerror(-r));
+			       r == -EFAULT ? MATCH_PROGRAM
+				       " crashed, or used too much memory or CPU time"
+					    : g_strerror(-r));
 		return json_object();
 	}
 	return json_loadb(g_bytes_get_data(answer, NULL), g_bytes_get_size(answer), 0, NULL)

@@ -338,8 +338,10 @@ static void follow_process(struct call_probes *p, struct call_process *process,
 			   struct call_coverage *c)
 {
 	const struct call_task *task = &process->task;
-	if (task->is_traced && has_probes(p, task->pid, 0) && !c->danger)
+	if (task->is_traced && has_probes(p, task->pid, 0) && !c->danger) {
 		c->danger = explain_tracer(task);
+		c->is_traced = true;
+	}
 	/* While the probes from before its exec remain, new probes would count the process's calls
 	 * twice. */
 	bool is_ready = process->is_settled && !has_probes(p, task->pid, process->serial);

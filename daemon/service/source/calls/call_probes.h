@@ -46,6 +46,7 @@ struct call_coverage {
 	bool has_gaps;     /* Some calls may be missed from now on. */
 	char *obstacle;    /* Why a process cannot have its probes, or NULL. */
 	char *danger;      /* Why the count cannot go on, or NULL. */
+	bool is_traced;    /* The danger is a debugger. */
 };
 
 /* Does one round: puts probes into the processes that are ready for them, and removes some of the

@@ -19,6 +19,7 @@ BPF_FLAGS = f"-target bpf -O2 {HEADER_FLAGS} -isystem /usr/include/{ARCH}-linux-
 OWN_FLAGS = {
     "bpf/": BPF_FLAGS,
     "tests/tools/replay.bpf.c": BPF_FLAGS,
+    "tests/runtimes/bpf/": BPF_FLAGS,
     "tests/cases/": "-DSPIN=spin",
     "tests/python/": f"-isystem {sysconfig.get_path('include')} {HEADER_FLAGS}",
     "tests/workloads/": "-D_GNU_SOURCE",
@@ -65,8 +66,9 @@ def clang_tidy(path: Path) -> Tally:
     return tally
 
 
-def layering(c_files: list[Path]) -> Tally:
+def layering(files: list[Path], c_files: list[Path]) -> Tally:
     found = [line for f in c_files for line in layers.violations(relative(f), f.read_text())]
+    found += layers.circles(layers.MAY_SEE) + layers.crowded([relative(f) for f in files])
     return failed("layering", "\n".join(found)) if found else Tally(passed=1)
 
 
@@ -87,7 +89,7 @@ def style() -> Tally:
     c_files = [f for f in files if f.suffix in (".c", ".h")]
     mypy = ["/usr/bin/python3", "-m", "mypy", "--strict", "--cache-dir", str(BUILD / "mypy")]
     return (
-        layering(c_files)
+        layering(files, c_files)
         + check("clang-format", "clang-format", "--dry-run", "--Werror", *c_files)
         + check("shellcheck", "shellcheck", *filter(is_shell_script, files))
         + check("mypy", *mypy, *TYPED_PYTHON)

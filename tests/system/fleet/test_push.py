@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shutil
 import signal
 import time
 import urllib.request
@@ -10,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import BUILD
+from harness import BUILD, TESTS
 from harness.history import SECOND, History
 from harness.outside.clickhouse import PASSWORD
 from harness.profctl import profctl, run
@@ -143,6 +144,15 @@ def test_a_backlog_keeps_the_labels_of_its_own_time(fleet, relay):
 
     (host.root / "fleet/labels").write_text('{"seen_ns": 1, "changes": [{"labels": 3}]}')
     assert "labels is damaged" in host.push().stderr
+
+
+def test_labels_that_were_noted_in_version_1_still_hold(fleet):
+    host = fleet.host("web-1", labels={"build": "2"})
+    host.put(history("f", n_slots=3))
+    (host.root / "fleet").mkdir()
+    shutil.copy(TESTS / "golden/fleet-labels-1.json", host.root / "fleet/labels")
+    host.push()
+    assert [fleet.folded(EVER, f"--label=build={build}").total for build in (1, 2)] == [10, 20]
 
 
 def test_a_running_pusher_follows_the_labels(fleet, start_pusher):

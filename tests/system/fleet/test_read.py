@@ -1,6 +1,7 @@
 """--fleet, on made-up hosts. What ClickHouse merges must equal what --dir does."""
 
 import json
+import shutil
 
 import pytest
 
@@ -237,12 +238,18 @@ def test_a_range_within_the_longest_slot_finds_it(fleet):
     assert fleet.folded(f"--since={moment(1)}", f"--until={moment(2)}").counts == {"main": 3}
 
 
-def test_tables_and_a_cursor_of_the_first_format_are_carried_on(fleet):
-    url = fleet.shards[0].url
+@pytest.fixture
+def first_format(fleet):
+    """A host that pushes to tables of the first format, in the database `golden`."""
     fleet.sql("CREATE DATABASE golden")
     for statement in (TESTS / "golden/fleet-tables-1.sql").read_text().splitlines():
         fleet.sql(statement)
-    host = fleet.host("web-1", {"database": "golden", "cluster": None, "nodes": None})
+    yield fleet.host("web-1", {"database": "golden", "cluster": None, "nodes": None})
+    fleet.sql("DROP DATABASE golden")
+
+
+def test_tables_and_a_cursor_of_the_first_format_are_carried_on(fleet, first_format):
+    url, host = fleet.shards[0].url, first_format
     (host.root / "fleet").mkdir(parents=True)
     cursor = (TESTS / "golden/fleet-cursor-1").read_text()
     (host.root / "fleet/cursor").write_text(cursor.replace("http://127.0.0.1:8123", url))
@@ -260,6 +267,32 @@ def test_tables_and_a_cursor_of_the_first_format_are_carried_on(fleet):
         "main;later 50000",
     ]
     assert "later" not in profctl("dump", *options, "--label=region=eu").stdout
+
+
+def test_init_adds_to_the_first_format_what_newer_slots_need(fleet, first_format):
+    def dump(*options):
+        return profctl("dump", "--format=folded", "--measure=wall", *options).stdout
+
+    host, golden = first_format, ["--fleet", f"{fleet.shards[0].url}?database=golden", EVER]
+    before = dump(*golden, "app")
+    stored = host.root / "profile-web"
+    stored.mkdir(parents=True)
+    shutil.copy(TESTS / "golden/slot-format-2.profile", stored / "pack-00042-00045.profile")
+    assert "`profctl fleet init` creates them" in host.push(status=1).stderr
+    host.init()
+    assert "Sent 4 slots" in host.push().stderr
+
+    assert dump(*golden, "app") == before
+    local = dump("--dir", stored)
+    assert "com.shop.Cart.price" in local
+    assert sorted(dump(*golden, "web").splitlines()) == sorted(local.splitlines())
+    columns = "value_names, value_amounts, event_kinds, thread_labels"
+    assert fleet.sql(f"SELECT {columns} FROM golden.extras WHERE slot = 44").split("\t") == [
+        "['java_unread','rss']",
+        f"[1,{63 << 20}]",
+        "['deploy']",
+        "['container=shop-1&service=shop']",
+    ]
 
 
 @pytest.mark.unprivileged

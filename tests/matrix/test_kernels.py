@@ -112,7 +112,9 @@ def test_linux_6_12_records_under_the_unit_whatever_its_number(boot, folder):
 def test_six_walkers_load_and_are_called(boot, version):
     programs = [file for file in (BUILD / "runtimes").glob("prof*") if file.is_file()]
     bpftool = shutil.which("bpftool", path="/usr/sbin:/usr/bin")
-    guest = boot(version, *programs, bpftool, build_workload("toy_vm", "-rdynamic"))
+    guest = boot(
+        version, *programs, bpftool, build_workload("toy_vm", "-rdynamic"), build_workload("busy")
+    )
     assert guest.sh("uname -r").stdout.startswith(f"{version}.")
 
     guest.sh("install -D -t /opt/more prof* bpftool; mkdir /etc/systemd/system/profd.service.d")
@@ -127,19 +129,26 @@ def test_six_walkers_load_and_are_called(boot, version):
             systemctl restart profd
             """
         )
-        guest.ctl("enable", "init", "--pid", 1)
-        guest.wait_more_slots("init", 2)
+        guest.ctl("enable", "native", "--unit", "native.service")
+        guest.wait_more_samples("native", 20)
         pid = int(guest.unit_property("profd", "MainPID"))
         return loaded_walkers(
             lambda script: guest.sh(f"PATH=/opt/more:$PATH; {script}").stdout, pid
         )
 
+    guest.sh("systemd-run --unit native /test/busy 1000 10")
     assert start() == []
     assert len(start("--load-runtimes")) == 6
 
+    # Under emulation the verifier needs many seconds for the hooks of --wall, so nothing spins yet.
     guest.sh(
-        "mkfifo /run/go; systemd-run --unit toy sh -c 'exec /test/toy_vm 1000 </run/go'; : >/run/go"
+        """
+        systemctl stop native
+        mkfifo /run/go
+        systemd-run --unit toy sh -c 'exec /test/toy_vm 1000 </run/go'
+        """
     )
     guest.ctl("enable", "toy", "--unit", "toy.service", "--wall")
+    guest.sh(": >/run/go")
     guest.wait_for_frame("toy", "work")
     guest.wait_for_frame("toy", "compare")

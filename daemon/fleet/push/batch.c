@@ -121,7 +121,7 @@ static void add_records(struct batch *b, const GByteArray *records, GQuark folde
 			add_slot(b, first, (int64_t)second, row, place);
 		else if (table == FLEET_EXTRAS)
 			buffer_bytes(b->rows[table], row.at, cursor_left(&row));
-		else if (table < FLEET_EXTRAS &&
+		else if (table < FLEET_SLOTS &&
 			 intern_add(&b->sent, &(struct sent_key){first, second, folder}) == n_sent)
 			buffer_bytes(b->rows[table], row.at, cursor_left(&row));
 	}
@@ -157,11 +157,13 @@ uint64_t batch_n_slots(const struct batch *b)
 	return b->n_slots;
 }
 
-/* The tables are written in the order of enum fleet_table, so that a reader never sees a slot whose
- * stacks have not arrived yet. */
+/* The slots go last, so that a reader never sees one whose stacks have not arrived yet. */
 int batch_send(struct batch *b, struct clickhouse *c, char **ret_error)
 {
-	for (int i = 0; i < N_FLEET_TABLES; i++) {
+	static const enum fleet_table order[N_FLEET_TABLES] = {FLEET_FRAMES, FLEET_STACKS,
+							       FLEET_EXTRAS, FLEET_SLOTS};
+	for (int n = 0; n < N_FLEET_TABLES; n++) {
+		enum fleet_table i = order[n];
 		g_autofree char *sql =
 			g_strdup_printf("INSERT INTO %s%s FORMAT RowBinary", table_names[i],
 					i == FLEET_EXTRAS ? " (" FLEET_EXTRAS_COLUMNS ")" : "");

@@ -111,9 +111,9 @@ static void mark_filtered(struct saver *s, struct slot *slot)
 	for (guint i = 0; i < slot->samples->len; i++) {
 		const struct slot_sample *sample =
 			&g_array_index(slot->samples, struct slot_sample, i);
-		slot->summary.n_samples += sample->kind == SAMPLE_CPU;
-		slot->summary.n_truncated +=
-			sample->kind == SAMPLE_CPU && stack_end_is_cut(sample->end);
+		uint64_t n_samples = sample->kind == SAMPLE_CPU ? slot_sample_count(sample) : 0;
+		slot->summary.n_samples += n_samples;
+		slot->summary.n_truncated += stack_end_is_cut(sample->end) ? n_samples : 0;
 	}
 	slot_add_note(slot, pack_builder_tables(s->builder), COPIES_FILTERED_NOTE);
 }
@@ -142,7 +142,9 @@ static void add_slot(void *context, const struct loaded_slot *loaded)
 	struct slot *copy = pack_builder_add(s->builder, slot);
 	if (s->is_filtered)
 		mark_filtered(s, copy);
-	s->has_waits |= copy->samples->len > copy->summary.n_samples;
+	for (guint i = 0; i < copy->samples->len && !s->has_waits; i++)
+		s->has_waits =
+			g_array_index(copy->samples, struct slot_sample, i).kind == SAMPLE_WAIT;
 }
 
 int export_save(const struct query *q, struct profile **ret)

@@ -91,7 +91,7 @@ static GArray *list_entries(struct exporter *e, const struct slot *slot, enum sa
 			continue;
 		struct entry entry = {thread_id(e, slot_thread(e->tables, s->thread)),
 				      fleet_ids_stack(e->ids, s->node, s->end, lacks_names),
-				      waker_id(e, s->node), 1 + (uint64_t)s->n_more, s->weight_ns};
+				      waker_id(e, s->node), slot_sample_count(s), s->weight_ns};
 		g_array_append_val(list, entry);
 	}
 	g_array_sort(list, compare_entries);

@@ -57,7 +57,7 @@ void call_counts_add_sample(struct profile *p, const struct slot_tables *tables,
 {
 	struct call_totals *all = &p->calls;
 	all->time_ns += stored->weight_ns;
-	all->n_samples++;
+	all->n_samples += slot_sample_count(stored);
 	if (is_in_probe(tables, stored->node)) {
 		all->probes_ns += stored->weight_ns;
 		return;

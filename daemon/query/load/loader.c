@@ -291,7 +291,7 @@ static void add_state(struct loader *l, const struct translation *t, struct prof
 		return;
 	sample->wait =
 		t->merged ? wait_table_add_merged(&l->waits, label, sample, t->merged)
-			  : wait_table_add(&l->waits, label, sample, 1 + (uint64_t)stored->n_more);
+			  : wait_table_add(&l->waits, label, sample, slot_sample_count(stored));
 	if (l->plan.depth == LOAD_HITS)
 		g_array_append_vals(l->profile->wait_hits,
 				    &(struct wait_hit){sample->wait, (float)sample->weight_ns}, 1);
@@ -303,7 +303,7 @@ static bool add_sample(struct loader *l, struct translation *t, struct profile_s
 		       const struct slot_sample *stored)
 {
 	struct profile *p = l->profile;
-	uint64_t n_samples = t->merged ? t->merged->n_samples : 1 + (uint64_t)stored->n_more;
+	uint64_t n_samples = t->merged ? t->merged->n_samples : slot_sample_count(stored);
 	struct sample sample = {
 		.time_ns = stored->time_ns,
 		.weight_ns =
@@ -345,7 +345,9 @@ static bool add_sample(struct loader *l, struct translation *t, struct profile_s
 		call_counts_add_sample(p, t->tables, stored,
 				       stack_filter_whole_frames(l->stack_filter, sample.stack));
 	if (stored->kind == SAMPLE_CPU && stored->weight_ns && !t->merged)
-		p->period_ns = MIN(p->period_ns ?: UINT64_MAX, stored->weight_ns);
+		p->period_ns =
+			MIN(p->period_ns ?: UINT64_MAX,
+			    stored->n_more ? stored->weight_ns / n_samples : stored->weight_ns);
 	p->time_ns += sample.weight_ns;
 	p->n_samples += n_samples;
 	slot->time_ns += sample.weight_ns;

@@ -14,8 +14,10 @@
 struct site {
 	uint64_t offset;
 	const char *name, *file;
+	const char *detail; /* NULL if it has none. */
 	const struct language *language;
-	uint32_t kind; /* enum frame_kind, or SITE_MARKER */
+	uint16_t kind;  /* enum frame_kind, or SITE_MARKER */
+	uint16_t flags; /* enum frame_flag */
 	uint32_t object;
 	uint32_t line, first_line;
 };
@@ -126,6 +128,10 @@ uint32_t namer_site(struct namer *n, const struct source *source, const struct s
 					: NULL;
 		if (f->kind == FRAME_LANGUAGE && !site.language)
 			site.kind = FRAME_JIT;
+		if (f->detail)
+			site.detail = g_string_chunk_insert_const(n->strings,
+								  slot_string(tables, f->detail));
+		site.flags = f->flags;
 		site.line = f->line;
 		site.first_line = f->first_line;
 	}
@@ -324,9 +330,9 @@ static void name_stored(struct namer *n, const struct site *site)
 					: "[unknown]";
 	g_autofree char *symbol = is_kernel ? demangle_strip_clone(given) : g_strdup(given);
 	g_autofree char *name = is_kernel ? demangle(symbol) : name_printable(symbol);
-	g_autofree char *identity = g_strdup_printf("\n%u\n%s\n%s\n%s\n%u", site->kind,
-						    site->language ? site->language->name : "",
-						    symbol, site->file, site->first_line);
+	g_autofree char *identity = g_strdup_printf(
+		"\n%u\n%s\n%s\n%s\n%u\n%s", site->kind, site->language ? site->language->name : "",
+		symbol, site->file, site->first_line, site->detail ?: "");
 	g_autofree char *key = *site->file && !is_kernel
 				       ? lineage_script_key(kinds[site->kind], symbol, site->file)
 				       : NULL;
@@ -346,6 +352,7 @@ static void name_stored(struct namer *n, const struct site *site)
 		.line = site->line,
 		.function = add_function(n, identity, &f),
 		.object = PROFILE_NONE,
+		.inlined = site->flags & FRAME_INLINED,
 	};
 	g_array_append_val(n->profile->frames, frame);
 }

@@ -92,7 +92,8 @@ static int count_copies(void *finder, const struct source *source, struct pack *
 }
 
 /* Hashes a slot's samples. Table indexes differ from file to file, so this hashes the values that
- * they refer to. */
+ * they refer to. The order of the samples differs between versions of the format, so it does not
+ * count. */
 static uint64_t digest_samples(const struct slot_tables *tables, const struct slot *slot)
 {
 	uint64_t digest = 0;
@@ -103,8 +104,10 @@ static uint64_t digest_samples(const struct slot_tables *tables, const struct sl
 				: &(struct slot_frame){0};
 		uint64_t facts[] = {s->time_ns, s->weight_ns, slot_thread(tables, s->thread)->tid,
 				    leaf->offset, g_str_hash(slot_string(tables, leaf->name))};
+		uint64_t hash = 1;
 		for (size_t k = 0; k < G_N_ELEMENTS(facts); k++)
-			digest = (digest ^ digest >> 32 ^ facts[k]) * UINT64_C(0x9e3779b97f4a7c15);
+			hash = (hash ^ hash >> 32 ^ facts[k]) * UINT64_C(0x9e3779b97f4a7c15);
+		digest += hash ^ hash >> 32;
 	}
 	return digest;
 }

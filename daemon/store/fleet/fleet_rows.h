@@ -47,13 +47,15 @@ enum fleet_object_flag {
  * that refers to them. */
 #define FLEET_ROWS_VIEW "fleet-rows"
 
+/* These numbers must not change. After an upgrade, a pusher that is still running starts the new
+ * profd-query, and passes over the records of tables that it does not know. */
 enum fleet_table {
-	FLEET_FRAMES, /* The two keys are the frame's id and its day. */
-	FLEET_STACKS, /* The keys are the stack's id and its day. */
-	FLEET_EXTRAS, /* Keyed like FLEET_SLOTS. A slot without extras has no row. */
+	FLEET_FRAMES = 0, /* The two keys are the frame's id and its day. */
+	FLEET_STACKS = 1, /* The keys are the stack's id and its day. */
 	/* The keys are the slot's number and start time. The row lacks the table's last two
 	 * columns. */
-	FLEET_SLOTS,
+	FLEET_SLOTS = 2,
+	FLEET_EXTRAS = 3, /* Keyed like FLEET_SLOTS. A slot without extras has no row. */
 	N_FLEET_TABLES,
 };
 

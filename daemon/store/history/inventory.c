@@ -6,7 +6,6 @@
 #include "base/log.h"
 #include "base/os/file.h"
 #include "store/folder/folder.h"
-#include "store/pack/pack_builder.h"
 
 #define MAX_RUN_FILES 256
 
@@ -84,10 +83,13 @@ static void list_entry(int dir_fd, const char *name, void *context)
 static bool is_sound(struct inventory *s, int dir_fd, const struct slot_file *file)
 {
 	auto_free(pack) pack = NULL;
-	auto_free(pack_builder) builder = pack_builder_new();
-	if (folder_read_pack(dir_fd, file, &pack) < 0 ||
-	    pack_builder_add_from(builder, pack, file->slots) < 0)
+	if (folder_read_pack(dir_fd, file, &pack) < 0)
 		return false;
+	for (size_t i = 0; i < pack_n_slots(pack); i++) {
+		auto_free(slot) slot = NULL;
+		if (pack_slot(pack, i, &slot) < 0)
+			return false;
+	}
 	bool synced = fsync(dir_fd) == 0;
 	s->stale |= !synced;
 	return synced;

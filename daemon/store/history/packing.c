@@ -14,7 +14,8 @@
 #define MAX_SPAN_NS (300 * NSEC_PER_SEC)
 #define MAX_SLOTS 1024
 #define MAX_MEMORY_BYTES (4 << 20)
-/* These two limits keep a merge within about MAX_MEMORY_BYTES too. */
+/* These two limits rule out most merges that would take more than that, before any slot is decoded.
+ */
 #define MAX_MERGED_BYTES (128 << 10)
 #define MAX_MERGED_SAMPLES 100000
 #define PACKS_PER_LIMIT 8
@@ -114,6 +115,7 @@ static bool merge(const struct packer *p, struct inventory_pack *new)
 		return false;
 
 	auto_free(pack_builder) builder = pack_builder_new();
+	pack_builder_limit(builder, 2 * (size_t)MAX_MEMORY_BYTES);
 	auto_free(pack) earlier = NULL;
 	auto_free(pack) later = NULL;
 	if (folder_read_pack(p->dir_fd, &(struct slot_file){run->slots, true}, &earlier) < 0 ||

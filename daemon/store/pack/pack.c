@@ -28,8 +28,10 @@ struct pack {
 	struct slot_summary *summaries;
 	size_t n_slots;
 	size_t slots_per_block;
-	uint64_t *unread_1;          /* Version 1's "_unread" counter for each slot, or NULL. */
-	struct slot_values **values; /* An entry for each slot, decoded on first use. */
+	uint64_t *unread_1;           /* Version 1's "_unread" counter for each slot, or NULL. */
+	struct values_reader *values; /* NULL until it is first needed. */
+	bool has_values;
+	bool is_idle; /* Nothing was sampled, so there are neither tables nor blocks. */
 	struct slot_tables *tables;
 
 	/* A block can only be decoded from its start, so the position after the last slot that was
@@ -137,6 +139,9 @@ int pack_open(GBytes *bytes, struct pack **ret)
 		return r;
 
 	p->block.version = sections_version(p->sections);
+	p->has_values = sections_count(p->sections, TAG_VALUES);
+	p->is_idle = p->block.version > 1 && !sections_count(p->sections, TAG_TABLES) &&
+		     !sections_count(p->sections, TAG_BLOCK);
 	struct cursor c = cursor_of_bytes(p->head);
 	p->label.target = cursor_string(&c);
 	p->label.host = cursor_string(&c);
@@ -150,13 +155,6 @@ int pack_open(GBytes *bytes, struct pack **ret)
 	return 0;
 }
 
-static void free_values(struct pack *p)
-{
-	for (size_t i = 0; p->values && i < p->n_slots; i++)
-		slot_values_free(p->values[i]);
-	g_clear_pointer(&p->values, g_free);
-}
-
 void pack_free(struct pack *p)
 {
 	if (!p)
@@ -165,7 +163,7 @@ void pack_free(struct pack *p)
 	g_bytes_unref(p->head);
 	g_bytes_unref(p->bodies);
 	g_clear_pointer(&p->block.standing, g_array_unref);
-	free_values(p);
+	values_reader_free(p->values);
 	g_free(p->unread_1);
 	g_free(p->summaries);
 	slot_tables_free(p->tables);
@@ -195,39 +193,22 @@ void pack_correct_date(struct pack *p, size_t index, int64_t correction_ns)
 	*start_ns = (int64_t)((uint64_t)*start_ns + (uint64_t)correction_ns);
 }
 
-static int decode_values(struct pack *p)
-{
-	p->values = g_new0(struct slot_values *, p->n_slots);
-	for (size_t i = 0; p->unread_1 && i < p->n_slots; i++)
-		slot_values_count(&p->values[i], PACK_1_LANGUAGE "_unread", p->unread_1[i]);
-	if (!sections_count(p->sections, TAG_VALUES))
-		return 0;
-
-	g_autoptr(GBytes) content = NULL;
-	int r = sections_read(p->sections, TAG_VALUES, 0, PACK_MAX_SECTION_BYTES, &content);
-	if (r == 0) {
-		struct cursor c = cursor_of_bytes(content);
-		r = pack_take_values(&c, p->values, p->n_slots);
-	}
-	if (r < 0)
-		free_values(p);
-	return r;
-}
-
-int pack_values(struct pack *p, size_t index, const struct slot_values **ret)
+int pack_values(struct pack *p, size_t index, struct slot_values **ret)
 {
 	assert(index < p->n_slots);
-	int r = p->values ? 0 : decode_values(p);
-	if (r == 0)
-		*ret = p->values[index];
-	return r;
-}
-
-/* A pack of slots in which nothing was sampled has neither tables nor blocks. */
-static bool is_idle(const struct pack *p)
-{
-	return p->block.version > 1 && !sections_count(p->sections, TAG_TABLES) &&
-	       !sections_count(p->sections, TAG_BLOCK);
+	g_autoptr(GBytes) content = NULL;
+	int r;
+	if (p->has_values && !p->values &&
+	    ((r = sections_read(p->sections, TAG_VALUES, 0, PACK_MAX_SECTION_BYTES, &content)) <
+		     0 ||
+	     (r = values_reader_open(content, p->n_slots, &p->values)) < 0))
+		return r;
+	*ret = NULL;
+	if (p->values)
+		values_reader_take(p->values, index, ret);
+	if (p->unread_1)
+		slot_values_count(ret, PACK_1_LANGUAGE "_unread", p->unread_1[index]);
+	return 0;
 }
 
 static int decode_tables(struct pack *p)
@@ -236,7 +217,7 @@ static int decode_tables(struct pack *p)
 	 * block, and then also say that they are missing. */
 	if (!sections_intact(p->sections, TAG_BLOCK))
 		return -EBADMSG;
-	if (is_idle(p)) {
+	if (p->is_idle) {
 		p->tables = slot_tables_new();
 		return 0;
 	}
@@ -300,12 +281,10 @@ int pack_slot(struct pack *p, size_t index, struct slot **ret)
 	auto_free(slot) s = slot_new();
 	s->summary = *pack_summary(p, index);
 	const struct slot_tables *tables;
-	const struct slot_values *values;
 	int r = pack_tables(p, &tables);
-	if (r < 0 || (r = pack_values(p, index, &values)) < 0 ||
-	    (!is_idle(p) && (r = take_body(p, index, s)) < 0))
+	if (r < 0 || (r = pack_values(p, index, &s->values)) < 0 ||
+	    (!p->is_idle && (r = take_body(p, index, s)) < 0))
 		return r;
-	s->values = slot_values_copy(values);
 	*ret = g_steal_pointer(&s);
 	return 0;
 }

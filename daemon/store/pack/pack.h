@@ -37,8 +37,8 @@ const struct slot_summary *pack_summary(const struct pack *p, size_t index);
 void pack_correct_date(struct pack *p, size_t index, int64_t correction_ns);
 
 /* Sets *ret to a slot's values and events, or to NULL if it has none. This needs no decompression.
- * The pack owns the result. Fails as pack_open() does. */
-int pack_values(struct pack *p, size_t index, const struct slot_values **ret);
+ * The caller frees the result. Fails as pack_open() does. */
+int pack_values(struct pack *p, size_t index, struct slot_values **ret);
 
 /* Returns the pack's tables, which are decoded on first use and owned by the pack. Every index in
  * them has been validated. This and pack_slot() fail as pack_open() does. */

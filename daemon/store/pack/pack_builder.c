@@ -7,6 +7,7 @@ struct pack_builder {
 	struct slot_tables *tables;
 	GPtrArray *slots;
 	size_t n_samples, values_bytes;
+	size_t max_bytes;
 };
 
 struct pack_builder *pack_builder_new(void)
@@ -15,8 +16,14 @@ struct pack_builder *pack_builder_new(void)
 	*b = (struct pack_builder){
 		.tables = slot_tables_new(),
 		.slots = g_ptr_array_new_with_free_func((GDestroyNotify)slot_free),
+		.max_bytes = PACK_BUILDER_MAX_BYTES,
 	};
 	return b;
+}
+
+void pack_builder_limit(struct pack_builder *b, size_t max_bytes)
+{
+	b->max_bytes = max_bytes;
 }
 
 void pack_builder_free(struct pack_builder *b)
@@ -85,6 +92,8 @@ int pack_builder_add_from(struct pack_builder *b, struct pack *pack, struct slot
 		uint64_t number = pack_summary(pack, i)->number;
 		if (number < range.first || number > range.last)
 			continue;
+		if (pack_builder_bytes(b) > b->max_bytes)
+			return -EFBIG;
 		auto_free(slot) slot = NULL;
 		r = pack_slot(pack, i, &slot);
 		if (r < 0)

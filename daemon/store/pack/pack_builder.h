@@ -5,6 +5,8 @@
 #include "store/pack/pack.h"
 #include "store/ranges.h"
 
+#define PACK_BUILDER_MAX_BYTES (256U << 20)
+
 struct pack_builder;
 
 struct pack_builder *pack_builder_new(void);
@@ -18,8 +20,12 @@ void pack_builder_read_from(struct pack_builder *b, const struct slot_tables *fr
  * added in order of their numbers. */
 struct slot *pack_builder_add(struct pack_builder *b, const struct slot *slot);
 
-/* Adds those slots of the pack that are in the range. Fails as pack_slot() does. */
+/* Adds those slots of the pack that are in the range. Fails as pack_slot() does, or with -EFBIG if
+ * the builder is over its limit before the last. A file's size says little of the memory that it
+ * needs, since a standing wait is stored once but takes memory in every slot. */
 int pack_builder_add_from(struct pack_builder *b, struct pack *pack, struct slot_range range);
+/* Sets that limit, which is PACK_BUILDER_MAX_BYTES at first. */
+void pack_builder_limit(struct pack_builder *b, size_t max_bytes);
 
 /* The new pack's tables. */
 struct slot_tables *pack_builder_tables(struct pack_builder *b);

@@ -21,8 +21,13 @@ int pack_take_summaries(struct cursor *c, struct slot_summary **ret, size_t *ret
 
 /* Writes nothing if no slot has values or events. */
 void pack_put_values(GByteArray *out, struct slot *const slots[], size_t n_slots);
-/* Fills in an entry of `ret` for each slot. The caller frees the entries, even after a failure. */
-int pack_take_values(struct cursor *c, struct slot_values *ret[], size_t n_slots);
+/* Decodes that section a slot at a time, which is cheapest in order. */
+struct values_reader;
+int values_reader_open(GBytes *content, size_t n_slots, struct values_reader **ret);
+void values_reader_free(struct values_reader *r);
+DEFINE_AUTO_FREE(values_reader)
+/* Adds the values and events of the slot to *ret, as slot_values_put() does. */
+void values_reader_take(struct values_reader *r, size_t index, struct slot_values **ret);
 
 void pack_put_tables(GByteArray *out, const struct slot_tables *t);
 int pack_take_tables(struct cursor *c, unsigned version, struct slot_tables **ret);

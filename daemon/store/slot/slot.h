@@ -142,6 +142,12 @@ struct slot_sample {
 };
 #define SLOT_TIME_UNIT_NS 100000
 
+/* Returns how many samples this one stands for. */
+static inline uint64_t slot_sample_count(const struct slot_sample *sample)
+{
+	return 1 + (uint64_t)sample->n_more;
+}
+
 /* A slot's totals, which are all that a timeline needs. Time that is neither active nor paused was
  * spent waiting for the target to have a process. */
 struct slot_summary {

@@ -19,7 +19,7 @@
  * each series. */
 struct slot_value {
 	const char *labels, *name, *unit;
-	/* A level is a gauge: it holds until the series has its next value. Any other value is the
+	/* A level is a gauge, which a slot that lacks it has not measured. Any other value is the
 	 * amount that this slot adds, and counts as 0 in a slot that lacks it. */
 	bool is_level;
 	uint64_t value;

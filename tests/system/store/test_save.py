@@ -104,6 +104,23 @@ def test_slots_that_several_sources_share_count_once(folder):
 
 
 @pytest.mark.unprivileged
+def test_a_slot_of_version_1_and_its_copy_in_version_2_count_once(folder):
+    """Its threads wait throughout, and the two versions give such waits in different orders."""
+    old = TESTS / "golden/slot-format-1-waits.profile"
+    copy = save(folder / "copy", "--dir", old)
+    assert everything("--dir", old, "--dir", copy) == everything("--dir", old)
+
+
+@pytest.mark.unprivileged
+def test_a_sample_that_is_a_sum_counts_for_all_that_it_stands_for(folder):
+    sums = ["--dir", TESTS / "golden/slot-format-2.profile", "--slots", "43-44"]
+    copy = save(folder / "copy", *sums, "--pid", 5000)
+    slots = json.loads(profctl("--dir", copy, "timeline", "--format=json").stdout)
+    assert [slot["samples"] for slot in slots] == [5, 5]
+    assert profctl("--dir", copy, "dump", "--format=folded").stdout.endswith("Cart.price 10\n")
+
+
+@pytest.mark.unprivileged
 def test_of_a_filtered_and_a_whole_copy_the_whole_one_counts(folder):
     source = make_history(folder / "source")
     app, again, helper = (

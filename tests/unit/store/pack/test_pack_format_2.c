@@ -95,12 +95,16 @@ static void values_are_read_without_the_tables_or_the_samples(void **state)
 	g_autoptr(GByteArray) nothing = g_byte_array_new();
 	g_autoptr(GBytes) file = replace(golden, "TABL", nothing);
 	auto_free(pack) p = NULL;
-	const struct slot_values *values;
+	struct slot_values *values;
 	assert_int_equal(copy_all(file), -EBADMSG);
 	assert_int_equal(pack_open(file, &p), 0);
 	assert_int_equal(pack_values(p, 3, &values), 0);
 	assert_int_equal(slot_values_counter(values, "java_unread"), 2);
 	assert_int_equal(slot_value(values, 1)->value, 62 << 20);
+	slot_values_free(values);
+	assert_int_equal(pack_values(p, 1, &values), 0);
+	assert_int_equal(slot_value(values, 0)->value, 64 << 20);
+	slot_values_free(values);
 }
 
 static bool is_shop(void *context, const char *labels)
@@ -157,6 +161,34 @@ static void a_wait_that_goes_on_costs_nothing_in_later_slots(void **state)
 	assert_int_equal(s->samples->len, 5000);
 }
 
+static void waits_that_cost_no_bytes_still_count_against_a_builders_limit(void **state)
+{
+	g_autoptr(GBytes) file = encode_waiting(100, 5000);
+	auto_free(pack) p = NULL;
+	auto_free(pack_builder) builder = pack_builder_new();
+	pack_builder_limit(builder, 1 << 20);
+	assert_int_equal(pack_open(file, &p), 0);
+	assert_int_equal(pack_builder_add_from(builder, p, (struct slot_range){0, 99}), -EFBIG);
+	assert_in_range(pack_builder_bytes(builder), 1 << 20, 2 << 20);
+}
+
+static void values_that_would_fill_the_memory_are_refused(void **state)
+{
+	g_autoptr(GBytes) golden = read_golden("slot-format-2.profile");
+	g_autofree char *name = g_strnfill(4096, 'x');
+	for (size_t n_values = 1000; n_values <= 2000; n_values += 1000) {
+		g_autoptr(GByteArray) values = g_byte_array_new();
+		buffer_varint(values, 1);
+		buffer_string(values, name);
+		buffer_bytes(values, "\1\1\1\1\0", 5); /* One series, with that string thrice. */
+		buffer_varint(values, n_values);
+		for (size_t i = 0; i < n_values + 4; i++)
+			buffer_bytes(values, "\0\0", 2);
+		g_autoptr(GBytes) file = replace(golden, "VALS", values);
+		assert_int_equal(copy_all(file), n_values == 1000 ? 0 : -EBADMSG);
+	}
+}
+
 static void idle_slots_take_two_bytes_each(void **state)
 {
 	g_autoptr(GBytes) one = encode_waiting(1, 0);
@@ -178,10 +210,11 @@ static void a_slot_of_version_1_gets_its_language_and_its_counter_by_name(void *
 	g_autoptr(GBytes) repacked = pack_builder_finish(builder, pack_label(old));
 
 	auto_free(pack) new = NULL;
-	const struct slot_values *values;
+	struct slot_values *values;
 	const struct slot_tables *t;
 	assert_int_equal(pack_open(repacked, &new) ?: pack_values(new, 0, &values) ?: pack_tables(new, &t), 0);
 	assert_int_equal(slot_values_counter(values, "python_unread"), 1);
+	slot_values_free(values);
 	unsigned n_frames = 0;
 	for (uint32_t i = 0; i < t->frames.n_items; i++) {
 		bool is_python = slot_frame(t, i)->kind == FRAME_LANGUAGE;
@@ -201,6 +234,8 @@ int main(void)
 		cmocka_unit_test(values_are_read_without_the_tables_or_the_samples),
 		cmocka_unit_test(the_samples_of_one_service_are_read_alone),
 		cmocka_unit_test(a_wait_that_goes_on_costs_nothing_in_later_slots),
+		cmocka_unit_test(waits_that_cost_no_bytes_still_count_against_a_builders_limit),
+		cmocka_unit_test(values_that_would_fill_the_memory_are_refused),
 		cmocka_unit_test(idle_slots_take_two_bytes_each),
 		cmocka_unit_test(a_slot_of_version_1_gets_its_language_and_its_counter_by_name),
 	};

@@ -11,8 +11,9 @@
 struct program {
 	struct profd_bpf *bpf;   /* Only kernel/ looks inside. */
 	struct control *control; /* Shared memory: BPF sees a change at once. */
-	uint64_t map_bytes;      /* The memory of the maps, not counting the arenas. */
-	bool has_walker[MAX_RUNTIMES];
+	/* walkers_load() changes these two, on any thread. */
+	_Atomic uint64_t map_bytes; /* The memory of the maps, not counting the arenas. */
+	_Atomic bool has_walker[MAX_RUNTIMES];
 };
 
 /* Loads the program, which does nothing until timers or hooks run it. On

@@ -6,7 +6,7 @@
 #include "kernel/program.h"
 
 /* Loads a BPF object as the walker of the runtime with that number, unless it has one. This waits
- * for the verifier, which takes some tens of milliseconds. */
+ * for the verifier, which takes some tens of milliseconds. Any thread may call it. */
 int walkers_load(struct program *p, unsigned runtime, const void *object, size_t size);
 
 int walkers_describe(struct program *p, struct runtime_key key, const struct runtime_entry *entry);

@@ -50,11 +50,14 @@ static void put_unread(struct merge *m)
 static void put_code(struct merge *m, const struct runtime_code *code, int32_t place)
 {
 	uint32_t n_free = room(m);
-	if (n_free && code)
-		m->out->n_frames += code->runtime->expand(
-			code, place, m->out->frames + m->out->n_frames, n_free);
-	else if (n_free)
+	if (n_free && code) {
+		uint32_t n_added = code->runtime->expand(code, place,
+							 m->out->frames + m->out->n_frames, n_free);
+		m->out->n_frames += n_added;
+		m->is_full |= n_added == n_free; /* It may have had more inlined frames. */
+	} else if (n_free) {
 		put_unread(m);
+	}
 }
 
 static void cut(struct merge *m, enum stack_end end)

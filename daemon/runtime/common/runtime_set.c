@@ -2,7 +2,6 @@
 
 #include <sys/sysmacros.h>
 
-#include "base/log.h"
 #include "kernel/walkers.h"
 #include "runtime/common/frame_merge.h"
 #include "track/runtime_file.h"
@@ -16,8 +15,10 @@ void runtime_set_init(struct runtime_set *s, struct program *program, size_t cat
 		.generation = 1,
 	};
 	size_t n_sharing = 0;
-	for (unsigned n = 0; runtimes[n]; n++)
+	for (unsigned n = 0; runtimes[n]; n++) {
 		n_sharing += runtimes[n]->open != NULL;
+		s->has_style[runtimes[n]->style] |= runtimes[n]->walker != NULL;
+	}
 	for (unsigned n = 0; runtimes[n]; n++)
 		if (runtimes[n]->open)
 			s->shared[n] = runtimes[n]->open(names_bytes / MAX(n_sharing, 1));
@@ -31,7 +32,7 @@ void runtime_set_clear(struct runtime_set *s)
 			runtimes[n]->close(g_steal_pointer(&s->shared[n]));
 }
 
-static int load_walker(struct program *program, unsigned number)
+int runtime_set_load(struct program *program, unsigned number)
 {
 	const struct walker_object *walker = runtimes[number]->walker;
 	return walker ? walkers_load(program, number, walker->bytes, walker->size) : 0;
@@ -41,20 +42,8 @@ int runtime_set_load_all(struct program *program)
 {
 	int r = 0;
 	for (unsigned n = 0; runtimes[n] && r == 0; n++)
-		r = load_walker(program, n);
+		r = runtime_set_load(program, n);
 	return r;
-}
-
-static bool has_walker(struct runtime_set *s, const struct runtime *runtime)
-{
-	unsigned number = runtime_number(runtime);
-	int r = s->is_refused[number] ? -EINVAL : load_walker(s->program, number);
-	if (r < 0 && !s->is_refused[number])
-		log_warning("%s frames cannot be read: the kernel refused their BPF program: %s.",
-			    runtime->language->title, g_strerror(-r));
-	/* A lack of memory or of descriptors may be temporary, so the load will be tried again. */
-	s->is_refused[number] = r < 0 && r != -ENOMEM && r != -EMFILE && r != -ENFILE;
-	return r == 0;
 }
 
 /* Finds the first mapping that holds the anchor of a runtime of that style. A program may contain
@@ -107,6 +96,21 @@ static struct runtime_process *adopt(struct runtime_set *s, struct process *proc
 	return found;
 }
 
+/* Forgets a runtime whose library has been unloaded. A file that has merely not been opened again,
+ * after the mappings were read anew, still has its mapping. */
+static void forget_if_unloaded(struct runtime_set *s, struct process *process,
+			       struct runtime_process *found)
+{
+	const struct space *space = process_last_space(process);
+	if (!found || !space->complete)
+		return;
+	const struct mapping *m = space_find(space, found->text_start);
+	if (m && m->start == found->text_start && m->end == found->text_end)
+		return;
+	withdraw(s, process, found);
+	g_clear_pointer(&found->file, runtime_file_unref);
+}
+
 struct runtime_entry runtime_set_entry(const struct runtime_process *process)
 {
 	struct runtime_entry entry = {runtime_number(process->runtime)};
@@ -119,10 +123,10 @@ struct runtime_entry runtime_set_entry(const struct runtime_process *process)
 static bool describe(struct runtime_set *s, const struct process *process,
 		     struct runtime_process *found)
 {
-	if (found->is_described || *found->file->note || process->replaced_ns ||
-	    !has_walker(s, found->runtime))
+	if (found->is_described || *found->file->note || process->replaced_ns)
 		return true;
 	struct runtime_entry entry = {runtime_number(found->runtime)};
+	s->is_wanted[entry.runtime] = true;
 	if (!found->runtime->describe(found, entry.description))
 		return false;
 
@@ -142,7 +146,11 @@ bool runtime_set_discover(struct runtime_set *s, struct process *process)
 	process->runtimes_generation = s->generation;
 	process->runtime_wants_inspection = false;
 	for (enum walker_style style = 0; style < N_WALKER_STYLES; style++) {
+		if (!s->has_style[style])
+			continue;
 		const struct mapping *m = find_anchor(process_last_space(process), style);
+		if (!m)
+			forget_if_unloaded(s, process, process_find_walker(process, style));
 		if (m && !describe(s, process, adopt(s, process, m)))
 			process->runtime_wants_inspection = true;
 	}
@@ -183,6 +191,16 @@ static void drop_raw_frames(struct user_stack *stack)
 			stack->frames[i] = (struct user_frame){0};
 }
 
+static struct runtime_outcome unread_outcome(const struct runtime_set *s,
+					     const struct runtime *runtime)
+{
+	static const char refusal[] =
+		"Some frames are unread because the kernel refused the BPF program for "
+		"their language. profd's log says why.";
+	return (struct runtime_outcome){runtime->language,
+					s->is_refused[runtime_number(runtime)] ? refusal : NULL};
+}
+
 void runtime_set_complete(const struct runtime_set *s, const struct process *process,
 			  const struct raw_stack *raw, const struct runtime_sample *beside,
 			  struct user_stack *stack,
@@ -192,7 +210,7 @@ void runtime_set_complete(const struct runtime_set *s, const struct process *pro
 	if (stepper && *stepper->file->note)
 		ret[WALKER_STEPS].note = stepper->file->note;
 	else if (stepper && complete_steps(s, stepper->runtime, raw, stack))
-		ret[WALKER_STEPS].unread = stepper->runtime->language;
+		ret[WALKER_STEPS] = unread_outcome(s, stepper->runtime);
 	if (raw->is_stepped)
 		drop_raw_frames(stack);
 
@@ -200,7 +218,7 @@ void runtime_set_complete(const struct runtime_set *s, const struct process *pro
 	if (keeper && *keeper->file->note)
 		ret[WALKER_BESIDE].note = keeper->file->note;
 	else if (keeper && frame_merge_beside(keeper->file, beside, stack))
-		ret[WALKER_BESIDE].unread = keeper->runtime->language;
+		ret[WALKER_BESIDE] = unread_outcome(s, keeper->runtime);
 }
 
 void runtime_set_advise(struct process *process, const struct user_stack *stack,

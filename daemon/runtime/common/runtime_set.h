@@ -10,8 +10,11 @@
 struct runtime_set {
 	struct program *program;
 	struct code_catalog *catalog;
-	void *shared[MAX_RUNTIMES];    /* What each runtime's open() has returned. */
-	bool is_refused[MAX_RUNTIMES]; /* The kernel would not load its walker. */
+	void *shared[MAX_RUNTIMES];      /* What each runtime's open() has returned. */
+	bool has_style[N_WALKER_STYLES]; /* Any runtime has a walker of that style. */
+	bool is_wanted[MAX_RUNTIMES];    /* A sampled process runs it, so the owner should load its
+					    walker. */
+	bool is_refused[MAX_RUNTIMES];   /* The owner sets this while the kernel refuses that. */
 	/* Increases with each inspection. An inspection may have opened a runtime's file or read
 	 * what describe() needs, so processes are searched for runtimes again after it. */
 	uint64_t generation;
@@ -26,6 +29,9 @@ void runtime_set_init(struct runtime_set *s, struct program *program, size_t cat
 /* To be called only after every process has been freed. */
 void runtime_set_clear(struct runtime_set *s);
 
+/* Loads the walker of the runtime with that number, unless it is loaded. This blocks, and any
+ * thread may call it. */
+int runtime_set_load(struct program *program, unsigned number);
 /* Loads every runtime's walker now. Otherwise each is loaded when its first process is sampled,
  * which leaves that process's frames unread for some tens of milliseconds longer. */
 int runtime_set_load_all(struct program *program);

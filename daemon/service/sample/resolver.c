@@ -37,8 +37,10 @@ void resolver_settle(struct resolver *r, uint64_t drained_ns)
 		processes_make_room(&r->processes, drained_ns);
 	}
 	mapping_publisher_flush(&r->publisher, drained_ns);
-	if (!r->closing)
-		resolver_tidy(r);
+	if (r->closing)
+		return;
+	walker_loader_run(&r->walkers, &r->runtimes, r->inspections);
+	resolver_tidy(r);
 }
 
 bool resolver_is_idle(const struct resolver *r)

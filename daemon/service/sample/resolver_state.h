@@ -6,6 +6,7 @@
 #include "service/sample/backlog.h"
 #include "service/sample/resolver.h"
 #include "service/sample/table_loader.h"
+#include "service/sample/walker_loader.h"
 
 struct resolver {
 	const struct daemon_parts *parts;
@@ -24,6 +25,7 @@ struct resolver {
 	struct kernel_names *kernel_names;
 	struct mapping_publisher publisher;
 	struct runtime_set runtimes;
+	struct walker_loader walkers;
 	struct table_loader *loader;
 	struct lane *inspections;
 	struct backlog *backlog;

@@ -149,12 +149,13 @@ after()"""
 
 
 def test_names_survive_a_catalog_that_fills_up(daemon, spawn, debian):
-    """Each function's line table is large and new, and its caller says what it is called."""
+    """Each function's line table is large and new, and its caller says what it is called. The
+    tables add up to more than the catalog's 3 MiB, and come no faster than its epochs can change."""
     script = """
 import time
 def make(name): return compile(f"def {name}():\\n" + " x = 1\\n" * 300 + " spin()", "f", "exec")
 def spin():
-    end = time.thread_time() + 0.002
+    end = time.thread_time() + 0.005
     while time.thread_time() < end: pass
 def even(f): f()
 def odd(f): f()
@@ -164,9 +165,9 @@ for n in range(1, 10**6):
 """
     profd = daemon.start(memory_limit="64MiB")
     record(profd, spawn, debian.program, "-c", script)
-    profd.wait_more_samples("app", 1500)
-    stacks = profd.folded("app", slots=f"{profd.last_slot('app') - 1}-")
-    assert stacks.matching(";(even;made_even|odd;made_odd);spin") > 0.8 * stacks.total
+    profd.wait_more_samples("app", 4000)
+    stacks = profd.folded("app", slots=f"{profd.last_slot('app') - 3}-")
+    assert stacks.matching(";(even;made_even|odd;made_odd);spin") > 0.9 * stacks.total
     assert not profd.folded("app").matching(";(even;made_odd|odd;made_even);")
 
 

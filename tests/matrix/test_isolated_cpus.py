@@ -78,9 +78,14 @@ def test_it_is_sampled_while_a_target_runs_there(booted):
     guest.ctl("enable", "app", "--exe", "/test/app")
     assert sampled_cpus(guest) == {0}
 
+    # Under emulation the unwind tables can take longer than a sample waits for them.
+    warming = start(guest, "taskset -c 0 ./app 100 100")
+    guest.wait_for_frame("app", "main;serve;hot")
+    guest.sh(f"kill {warming}")
+    first = guest.wait_more_slots("app", 2)
     guest.sh("taskset -c 1 ./app 2 </dev/null")
     guest.wait_more_slots("app", 1)
-    assert guest.folded("app").share("main", "serve", "hot") > 0.5
+    assert guest.folded("app", slots=f"{first}-").share("main", "serve", "hot") > 0.5
     wait_until(lambda: sampled_cpus(guest) == {0}, "the CPU to be left alone again")
 
     moved = start(guest, "./app 100 5")

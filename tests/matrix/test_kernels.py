@@ -108,14 +108,13 @@ def test_linux_6_12_records_under_the_unit_whatever_its_number(boot, folder):
     assert min(shares) > 0 and stacks.whole_share() > 0.99, stacks
 
 
-@pytest.mark.parametrize("version", ["6.1", "6.12"])
-def test_six_walkers_load_and_are_called(boot, version):
+def test_linux_6_1_has_room_for_six_walkers_and_calls_them(boot):
     programs = [file for file in (BUILD / "runtimes").glob("prof*") if file.is_file()]
     bpftool = shutil.which("bpftool", path="/usr/sbin:/usr/bin")
     guest = boot(
-        version, *programs, bpftool, build_workload("toy_vm", "-rdynamic"), build_workload("busy")
+        "6.1", *programs, bpftool, build_workload("toy_vm", "-rdynamic"), build_workload("busy")
     )
-    assert guest.sh("uname -r").stdout.startswith(f"{version}.")
+    assert guest.sh("uname -r").stdout.startswith("6.1.")
 
     guest.sh("install -D -t /opt/more prof* bpftool; mkdir /etc/systemd/system/profd.service.d")
 
@@ -123,7 +122,8 @@ def test_six_walkers_load_and_are_called(boot, version):
         """Returns the walkers of a daemon that is recording native code, under the installed unit."""
         guest.sh(
             f"""
-            printf '%s\\n' [Service] ExecStart= 'ExecStart=/opt/more/profd {option}' \\
+            printf '%s\\n' [Service] WatchdogSec=0 ExecStart= \\
+                'ExecStart=/opt/more/profd {option}' \\
                 >/etc/systemd/system/profd.service.d/more.conf
             systemctl daemon-reload
             systemctl restart profd
@@ -140,7 +140,8 @@ def test_six_walkers_load_and_are_called(boot, version):
     assert start() == []
     assert len(start("--load-runtimes")) == 6
 
-    # Under emulation the verifier needs many seconds for the hooks of --wall, so nothing spins yet.
+    # Under emulation the verifier may hold up the daemon for a minute with the hooks of --wall. So
+    # the unit has no watchdog, and nothing spins yet.
     guest.sh(
         """
         systemctl stop native

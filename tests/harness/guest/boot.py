@@ -40,7 +40,11 @@ class Guest(Client):
         with connection:
             connection.settimeout(BOOT_TIMEOUT_S)
             self.channel = connection.makefile("rwb")
-        assert self.channel.readline() == b"ready\n", "the guest did not boot"
+        try:
+            assert self.channel.readline() == b"ready\n", "the guest did not boot"
+        except BaseException:
+            os.killpg(self.qemu.pid, signal.SIGTERM)
+            raise
         return self
 
     def __exit__(self, *exception: object) -> None:

@@ -124,7 +124,8 @@ def shop(tmp_path_factory):
     """The end of a `java` command line, but for the seconds."""
     classes = tmp_path_factory.mktemp("classes")
     run("javac", "-d", classes, SOURCES / "Shop.java")
-    return ["-XX:-UsePerfData", "-cp", classes, "Shop"]
+    own_frame = ["-XX:CompileCommand=quiet", "-XX:CompileCommand=dontinline,Shop::price"]
+    return ["-XX:-UsePerfData", *own_frame, "-cp", classes, "Shop"]
 
 
 def test_the_jvm_reaches_its_root_with_names(profd, start, shop):

@@ -134,15 +134,16 @@ def test_queries_that_are_never_read_take_one_users_share_and_end_with_their_cli
     wait_until(lambda: running_queries(shared) == 0, "the queries to end")
 
 
-def test_nothing_under_the_root_is_more_open_than_the_socket(shared):
-    shared.ctl("disable", "app")
-    files = [shared.root, *shared.root.rglob("*")]
+def test_nothing_under_the_root_is_more_open_than_the_socket(daemon, busy):
+    daemon.start(group=READERS.gr_name, targets={"app": {"pid": busy.pid}})
+    daemon.wait_more_samples("app", 10)
+    daemon.ctl("disable", "app")
+    files = [daemon.root, *daemon.root.rglob("*")]
     assert any(file.suffix == ".symbols" for file in files)
     for file in files:
         mode = file.stat()
         assert (mode.st_uid, mode.st_gid) == (0, READERS.gr_gid), file
         assert mode.st_mode & (stat.S_IWGRP | stat.S_IRWXO) == 0, file
-    shared.ctl("enable", "app")
 
 
 def test_a_root_that_was_made_by_hand_can_be_queried(daemon, busy):

@@ -36,8 +36,13 @@ public class Shop {
         System.in.readAllBytes();
         double end = clock.getCurrentThreadCpuTime() + Double.parseDouble(arguments[0]) * 1e9;
         for (int seed = 1; clock.getCurrentThreadCpuTime() < end; seed++) {
-            total += price(seed, new long[64]);
+            // Each gets half of the time, however far the compilers have come with it.
+            long start = clock.getCurrentThreadCpuTime();
             takeStock(seed);
+            long until = 2 * clock.getCurrentThreadCpuTime() - start;
+            do {
+                total += price(seed, new long[64]);
+            } while (clock.getCurrentThreadCpuTime() < until);
         }
     }
 }

@@ -83,9 +83,11 @@ static const struct mapping *add_frame(struct resolution *r, uint64_t address)
 }
 
 /* Returns whether the mapping can be unwound: its table is loaded, or it is JIT code, which needs
- * none. A table that is missing is noted as a need. */
+ * none. A table that is missing is noted as a need. `m` may be NULL. */
 static bool can_walk(struct resolution *r, const struct mapping *m)
 {
+	if (!m)
+		return false;
 	struct object *o = mapping_object(m);
 	if (!o)
 		return mapping_is_jit(m);
@@ -131,8 +133,7 @@ static enum stack_end finish_walk(struct resolution *r, const struct mapping *m)
 }
 
 /* Converts BPF's reason for stopping into a stack_end, and finishes unwinding if necessary. `m` is
- * the mapping of the last frame that BPF sent. It is NULL if that is a runtime's frame, but such a
- * walk cannot end in any of the ways that use `m`. */
+ * the mapping of the last frame that BPF sent, or NULL if that is a runtime's frame. */
 static enum stack_end judge_end(struct resolution *r, const struct mapping *m, uint64_t address)
 {
 	switch (r->raw->end) {

@@ -119,7 +119,7 @@ def test_linux_6_1_has_room_for_six_walkers_and_calls_them(boot):
     guest.sh("install -D -t /opt/more prof* bpftool; mkdir /etc/systemd/system/profd.service.d")
 
     def start(option=""):
-        """Returns the walkers of a daemon that is recording native code, under the installed unit."""
+        """Returns the walkers of a daemon that records native code, under the installed unit."""
         guest.sh(
             f"""
             printf '%s\\n' [Service] WatchdogSec=0 ExecStart= \\

@@ -109,6 +109,13 @@ static void add_slot(struct batch *b, uint64_t number, int64_t start_ns, struct 
 				      number, MAX(start_ns, 0)};
 }
 
+/* Notes that a row of names goes into the batch. Returns false if it has been sent already. */
+static bool mark_sent(struct batch *b, const struct sent_key *key)
+{
+	uint32_t n_sent = b->sent.n_items;
+	return intern_add(&b->sent, key) == n_sent;
+}
+
 static void add_records(struct batch *b, const GByteArray *records, GQuark folder,
 			struct fleet_place *place)
 {
@@ -116,13 +123,11 @@ static void add_records(struct batch *b, const GByteArray *records, GQuark folde
 		uint8_t table = cursor_u8(&in);
 		uint64_t first = cursor_u64(&in), second = cursor_u64(&in);
 		struct cursor row = row_bytes(&in);
-		uint32_t n_sent = b->sent.n_items;
 		if (table == FLEET_SLOTS)
 			add_slot(b, first, (int64_t)second, row, place);
-		else if (table == FLEET_EXTRAS)
-			buffer_bytes(b->rows[table], row.at, cursor_left(&row));
-		else if (table < FLEET_SLOTS &&
-			 intern_add(&b->sent, &(struct sent_key){first, second, folder}) == n_sent)
+		else if (table == FLEET_EXTRAS ||
+			 (table < FLEET_SLOTS &&
+			  mark_sent(b, &(struct sent_key){first, second, folder})))
 			buffer_bytes(b->rows[table], row.at, cursor_left(&row));
 	}
 }

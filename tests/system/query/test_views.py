@@ -13,7 +13,8 @@ from harness.workloads import build_workload
 
 SOURCE = TESTS / "workloads/by_line.c"
 REPORTS = ["dump", "lines", "functions", "hotpath", "threads", "top", "explain"]
-REPORTS += ["callers --function main", "diff --baseline 0"]
+# The first slot ends at the next whole second, which can come before the program has started.
+REPORTS += ["callers --function main", "diff --baseline 0-1"]
 
 
 def line_of(comment):

@@ -150,7 +150,7 @@ after()"""
 
 def test_names_survive_a_catalog_that_fills_up(daemon, spawn, debian):
     """Each function's line table is large and new, and its caller says what it is called. The
-    tables add up to more than the catalog's 3 MiB, and come no faster than its epochs can change."""
+    tables add up to more than the catalog's 3 MiB, and come no faster than its epochs change."""
     script = """
 import time
 def make(name): return compile(f"def {name}():\\n" + " x = 1\\n" * 300 + " spin()", "f", "exec")

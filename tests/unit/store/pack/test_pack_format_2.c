@@ -209,10 +209,12 @@ static void a_slot_of_version_1_gets_its_language_and_its_counter_by_name(void *
 			 0);
 	g_autoptr(GBytes) repacked = pack_builder_finish(builder, pack_label(old));
 
-	auto_free(pack) new = NULL;
+	auto_free(pack) reopened = NULL;
 	struct slot_values *values;
 	const struct slot_tables *t;
-	assert_int_equal(pack_open(repacked, &new) ?: pack_values(new, 0, &values) ?: pack_tables(new, &t), 0);
+	assert_int_equal(pack_open(repacked, &reopened), 0);
+	assert_int_equal(pack_values(reopened, 0, &values), 0);
+	assert_int_equal(pack_tables(reopened, &t), 0);
 	assert_int_equal(slot_values_counter(values, "python_unread"), 1);
 	slot_values_free(values);
 	unsigned n_frames = 0;

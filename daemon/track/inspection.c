@@ -9,6 +9,7 @@
 #include "base/os/file.h"
 #include "track/files/file_finder.h"
 #include "track/files/proc.h"
+#include "track/files/recent_files.h"
 #include "track/files/trouble.h"
 #include "track/process_maps.h"
 #include "track/runtime_file.h"
@@ -131,7 +132,9 @@ static char *find_link(const struct file_request *r, int proc_fd)
 	g_autofree char *folder = g_path_get_dirname(r->wanted.path);
 	g_autofree char *link = g_build_filename(folder, comm, NULL);
 	struct foreign_info info;
-	auto_close int fd = foreign_open(r->root_fd, link, FOREIGN_IN_ROOT, &info);
+	auto_close int fd = recent_files_open(r->root_fd, link, r->wanted.inode, &info);
+	if (fd < 0)
+		fd = foreign_open(r->root_fd, link, FOREIGN_IN_ROOT, &info);
 	if (fd < 0 || info.st.st_dev != r->info.st.st_dev || info.st.st_ino != r->info.st.st_ino)
 		return NULL;
 	return g_steal_pointer(&link);
@@ -203,9 +206,9 @@ static bool take_trouble(struct inspection *i)
 static void find_runtime(struct inspection *i, const struct elf_options *options,
 			 struct file_request *r)
 {
-	if (r->fd < 0 || !r->wants_runtime || !runtime_file_may_be(r->info.st.st_size))
+	if (r->fd < 0 || !r->wants_runtime)
 		return;
-	r->runtime = runtime_file_find(options, r->fd);
+	r->runtime = runtime_file_find(options, r->fd, &r->info);
 	struct elf_source source = {r->fd, -1, r->wanted.path, r->info.is_layered, r->info.inode};
 	bool has_changed = r->runtime && elf_source_check(&source) < 0;
 	/* The object is registered despite any trouble, so that its samples can be named once that

@@ -2,9 +2,8 @@
 
 #include "track/elf_client/elf_helper.h"
 #include "track/elf_client/elf_protocol.h"
-#include "track/files/foreign.h"
 
-bool runtime_file_may_be(uint64_t size)
+static bool is_large_enough(uint64_t size)
 {
 	for (const struct runtime *const *r = runtimes; *r; r++)
 		if ((*r)->check_facts && size >= (*r)->min_file_bytes)
@@ -20,12 +19,12 @@ struct runtime_file *runtime_file_new(const struct runtime *runtime, const void 
 	return file;
 }
 
-struct runtime_file *runtime_file_find(const struct elf_options *options, int fd)
+struct runtime_file *runtime_file_find(const struct elf_options *options, int fd,
+				       const struct foreign_info *info)
 {
-	struct stat st;
 	g_autoptr(GBytes) answer = NULL;
-	if (foreign_stat(fd, &st) < 0 || !runtime_file_may_be(st.st_size) ||
-	    elf_helper_ask(options, ELF_JOB_RUNTIME, fd, &answer) < 0)
+	if (!is_large_enough(info->st.st_size) ||
+	    elf_helper_ask(options, ELF_JOB_RUNTIME, fd, info, &answer) < 0)
 		return NULL;
 	struct cursor c = cursor_of_bytes(answer);
 	const struct runtime *runtime = runtime_by_number(cursor_u64(&c));

@@ -5,11 +5,10 @@
 #include "runtime/runtime.h"
 #include "track/elf_client/elf_job.h"
 
-/* Returns whether a file of this size is large enough to contain any runtime. */
-bool runtime_file_may_be(uint64_t size);
 /* Asks profd-elf, so it belongs on a worker thread. Returns NULL if the file contains no
  * runtime. */
-struct runtime_file *runtime_file_find(const struct elf_options *options, int fd);
+struct runtime_file *runtime_file_find(const struct elf_options *options, int fd,
+				       const struct foreign_info *info);
 /* Makes a runtime_file from the `facts` that the runtime's examiner found in the file. */
 struct runtime_file *runtime_file_new(const struct runtime *runtime, const void *facts);
 

@@ -58,7 +58,7 @@ static const char *add_sites(struct call_plan *plan, const struct elf_options *o
 void call_plan_add_interpreter(struct call_plan *plan, const struct elf_options *options,
 			       const struct call_file *file)
 {
-	struct runtime_file *holder = runtime_file_find(options, file->fd);
+	struct runtime_file *holder = runtime_file_find(options, file->fd, &file->info);
 	const struct language *language = holder ? holder->runtime->language : NULL;
 	const char *obstacle = holder && (!plan->only || plan->only == language)
 				       ? add_sites(plan, options, file, holder)

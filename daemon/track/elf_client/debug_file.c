@@ -21,7 +21,7 @@ void debug_file_clear(struct debug_file *file)
 int debug_file_read_links(const struct elf_options *options, int fd, struct symbols_links *ret)
 {
 	g_autoptr(GBytes) answer = NULL;
-	int r = elf_helper_ask(options, ELF_JOB_LINKS, fd, &answer);
+	int r = elf_helper_ask(options, ELF_JOB_LINKS, fd, NULL, &answer);
 	if (r < 0)
 		return r;
 	struct cursor c = cursor_of_bytes(answer);
@@ -32,7 +32,7 @@ int debug_file_read_links(const struct elf_options *options, int fd, struct symb
 static bool has_crc(const struct elf_options *options, int fd, uint32_t crc)
 {
 	g_autoptr(GBytes) answer = NULL;
-	if (elf_helper_ask(options, ELF_JOB_CRC, fd, &answer) < 0)
+	if (elf_helper_ask(options, ELF_JOB_CRC, fd, NULL, &answer) < 0)
 		return false;
 	struct cursor c = cursor_of_bytes(answer);
 	return cursor_u32(&c) == crc && !cursor_failed(&c);

@@ -164,9 +164,10 @@ int elf_helper_read(const struct elf_options *options, const struct elf_helper *
 	return 0;
 }
 
-int elf_helper_ask(const struct elf_options *options, const char *job, int fd, GBytes **ret)
+int elf_helper_ask(const struct elf_options *options, const char *job, int fd,
+		   const struct foreign_info *info, GBytes **ret)
 {
-	g_autofree char *file_key = elf_memo_file_key(fd);
+	g_autofree char *file_key = info ? elf_memo_key_of(info) : elf_memo_file_key(fd);
 	if (g_str_equal(file_key, ELF_MEMO_NO_FILE))
 		return trouble_peek() ?: -EBADF;
 	g_autofree char *key = g_strjoin(" ", job, file_key, NULL);

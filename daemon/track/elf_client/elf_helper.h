@@ -25,8 +25,10 @@ int elf_helper_run(const struct elf_options *options, const struct elf_helper *h
 int elf_helper_read(const struct elf_options *options, const struct elf_helper *helper,
 		    GBytes **ret);
 /* Runs a job whose answer is short and depends only on the file. The answer is cached, and so is a
- * failure that the file is to blame for. */
-int elf_helper_ask(const struct elf_options *options, const char *job, int fd, GBytes **ret);
+ * failure that the file is to blame for. `info` describes the file, or is NULL if that is not known
+ * yet. */
+int elf_helper_ask(const struct elf_options *options, const char *job, int fd,
+		   const struct foreign_info *info, GBytes **ret);
 
 bool elf_helper_is_cancelled(const struct elf_options *options);
 

@@ -4,7 +4,6 @@
 #include <sys/stat.h>
 
 #include "base/clock.h"
-#include "track/files/foreign.h"
 
 #define MAX_ENTRIES 4096
 
@@ -16,18 +15,23 @@ struct entry {
 static GMutex lock;
 static GHashTable *entries;
 
+char *elf_memo_key_of(const struct foreign_info *info)
+{
+	const struct stat *st = &info->st;
+	struct foreign_inode inode =
+		info->is_layered ? info->inode : (struct foreign_inode){st->st_dev, st->st_ino};
+	/* Use the change time, because a file's owner can set the modification time. */
+	return g_strdup_printf("%jx:%jx:%jx:%jx.%lx", (uintmax_t)inode.device,
+			       (uintmax_t)inode.number, (uintmax_t)st->st_size,
+			       (uintmax_t)st->st_ctim.tv_sec, st->st_ctim.tv_nsec);
+}
+
 char *elf_memo_file_key(int fd)
 {
 	struct foreign_info info = {0};
-	const struct stat *st = &info.st;
 	if ((foreign_is(fd) ? foreign_identify(fd, &info) : fstat(fd, &info.st)) < 0)
 		return g_strdup(ELF_MEMO_NO_FILE);
-	if (!info.is_layered)
-		info.inode = (struct foreign_inode){st->st_dev, st->st_ino};
-	/* Use the change time, because a file's owner can set the modification time. */
-	return g_strdup_printf("%jx:%jx:%jx:%jx.%lx", (uintmax_t)info.inode.device,
-			       (uintmax_t)info.inode.number, (uintmax_t)st->st_size,
-			       (uintmax_t)st->st_ctim.tv_sec, st->st_ctim.tv_nsec);
+	return elf_memo_key_of(&info);
 }
 
 static void entry_free(void *pointer)

@@ -8,7 +8,10 @@
 #include "base/cleanup.h"
 #include "base/clock.h"
 #include "track/files/proc.h"
+#include "track/files/recent_files.h"
 #include "track/files/trouble.h"
+
+#define FRESH_MAPPING_NS ((int64_t)NSEC_PER_SEC)
 
 static struct file_place *open_place(struct file_place *place)
 {
@@ -88,6 +91,12 @@ static int open_through_process(struct file_place *place, const struct wanted_fi
 	return fd;
 }
 
+/* A rebuilt file may reuse the old file's inode number, so its change time has to be checked. */
+static bool has_changed_since_mapped(const struct wanted_file *wanted, const struct stat *st)
+{
+	return timespec_ns(st->st_ctim) > wanted->mapped_wall_ns;
+}
+
 static int open_by_path(const struct file_place *place, const struct wanted_file *wanted,
 			struct foreign_info *info)
 {
@@ -95,12 +104,37 @@ static int open_by_path(const struct file_place *place, const struct wanted_file
 					 FOREIGN_IN_ROOT | FOREIGN_IDENTIFY, info);
 	if (fd < 0)
 		return fd;
-	/* A rebuilt file may reuse the old file's inode number, so check its change time too. */
-	const struct stat *st = &info->st;
-	int64_t written_ns = timespec_ns(st->st_ctim);
-	if (!same_inode(st->st_ino, wanted->inode) || written_ns > wanted->mapped_wall_ns)
+	if (!same_inode(info->st.st_ino, wanted->inode) ||
+	    has_changed_since_mapped(wanted, &info->st))
 		return -ESTALE;
 	return g_steal_fd(&fd);
+}
+
+/* This trusts the path, so it is only for a fresh mapping. The path of an older one may by now lead
+ * into another mount or snapshot, where a different file has the same inode number. */
+static int open_recent(const struct file_place *place, const struct wanted_file *wanted,
+		       struct foreign_info *info)
+{
+	int64_t age_ns = (int64_t)clock_ns(CLOCK_REALTIME) - wanted->mapped_wall_ns;
+	if (wanted->mapped_wall_ns == INT64_MAX || age_ns > FRESH_MAPPING_NS)
+		return -ENOENT;
+	auto_close int fd = recent_files_open(place->root_fd, wanted->path, wanted->inode, info);
+	return fd < 0 || has_changed_since_mapped(wanted, &info->st) ? -ENOENT : g_steal_fd(&fd);
+}
+
+static int open_in_place(struct file_finder *f, int index, const struct wanted_file *wanted)
+{
+	struct file_place *place = &f->places[index];
+	int fd = open_recent(place, wanted, &f->found);
+	if (fd >= 0)
+		return fd;
+	if (index < FIND_IN_INIT)
+		fd = open_through_process(place, wanted, &f->found);
+	if (fd < 0 && !trouble_is(fd))
+		fd = open_by_path(place, wanted, &f->found);
+	if (fd >= 0)
+		recent_files_add(wanted->inode, &f->found);
+	return fd;
 }
 
 int file_finder_open(struct file_finder *f, const struct wanted_file *wanted, int *ret_root_fd)
@@ -113,10 +147,7 @@ int file_finder_open(struct file_finder *f, const struct wanted_file *wanted, in
 			return trouble_peek();
 		if (place->root_fd < 0)
 			continue;
-		auto_close int fd =
-			i < FIND_IN_INIT ? open_through_process(place, wanted, &f->found) : -ENOENT;
-		if (fd < 0 && !trouble_is(fd))
-			fd = open_by_path(place, wanted, &f->found);
+		auto_close int fd = open_in_place(f, i, wanted);
 		if (trouble_is(fd))
 			return fd;
 		if (fd < 0)

@@ -5,7 +5,8 @@
  * comes the path under the process's root, which is accepted only if the inode number matches and
  * the file has not changed since it was mapped. A short-lived process may be gone by then, so the
  * same is tried through its ancestors, and finally the path under the roots of init and of the
- * daemon. Every call blocks. */
+ * daemon. A file that another process has just mapped is found more cheaply
+ * (track/files/recent_files.h). Every call blocks. */
 #pragma once
 
 #include <glib.h>

@@ -36,6 +36,7 @@ struct foreign_info {
 	struct stat st;
 	bool is_elf;     /* Judged only by the file's first four bytes. */
 	bool is_layered; /* The file is seen through overlayfs. */
+	bool is_local;   /* Its file system is one that keeps a file's attributes in memory. */
 	/* The inode that holds the file's data. For a layered file this is the inode in the layer,
 	 * which each overlay presents as a different inode of its own. */
 	struct foreign_inode inode;

@@ -58,6 +58,18 @@ static int find_real_inode(int fd, struct foreign_inode *ret)
 	return 0;
 }
 
+static bool is_local(const struct statfs *system)
+{
+	static const uint32_t types[] = {
+		BTRFS_SUPER_MAGIC,     EROFS_SUPER_MAGIC_V1, EXT4_SUPER_MAGIC, F2FS_SUPER_MAGIC,
+		OVERLAYFS_SUPER_MAGIC, SQUASHFS_MAGIC,       TMPFS_MAGIC,      XFS_SUPER_MAGIC,
+	};
+	for (size_t i = 0; i < G_N_ELEMENTS(types); i++)
+		if ((uint32_t)system->f_type == types[i])
+			return true;
+	return false;
+}
+
 static int identify(struct job *job, int path_fd)
 {
 	struct foreign_info *info = &job->reply.info;
@@ -70,8 +82,10 @@ static int identify(struct job *job, int path_fd)
 	info->is_elf = n == SELFMAG && memcmp(data, ELFMAG, SELFMAG) == 0;
 	info->inode = (struct foreign_inode){info->st.st_dev, info->st.st_ino};
 	struct statfs system;
-	info->is_layered = info->is_elf && job->request.has_inode_program &&
-			   fstatfs(fd, &system) == 0 && system.f_type == OVERLAYFS_SUPER_MAGIC;
+	if (!info->is_elf || fstatfs(fd, &system) < 0)
+		return 0;
+	info->is_local = is_local(&system);
+	info->is_layered = job->request.has_inode_program && system.f_type == OVERLAYFS_SUPER_MAGIC;
 	return info->is_layered ? find_real_inode(fd, &info->inode) : 0;
 }
 

@@ -6,7 +6,7 @@
 #include "service/disk/symbol_saver.h"
 #include "service/source/sources.h"
 #include "service/target/recording.h"
-#include "tests/unit/service/simulated_time.h"
+#include "tests/unit/simulated_time.h"
 #include "tests/unit/unit.h"
 
 struct written {

@@ -10,7 +10,7 @@
 #include "service/sample/backlog.h"
 #include "service/sample/resolver.h"
 #include "service/sample/table_loader.h"
-#include "tests/unit/service/simulated_time.h"
+#include "tests/unit/simulated_time.h"
 
 static struct settings settings = {.memory_limit_bytes = 256 << 20};
 static struct daemon_parts parts = {.settings = &settings};

@@ -3,7 +3,7 @@
 
 #include "kernel/walkers.h"
 #include "service/sample/walker_loader.h"
-#include "tests/unit/service/simulated_time.h"
+#include "tests/unit/simulated_time.h"
 
 static int kernels_answer;
 static unsigned n_loads;

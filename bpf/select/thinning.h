@@ -4,7 +4,7 @@
 #pragma once
 
 #include "bpf/maps.h"
-#include "bpf/shared/thinning_step.h"
+#include "bpf/shared/beat_rate.h"
 
 struct {
 	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
@@ -31,8 +31,8 @@ SHARED_INLINE bool thin_targets(struct scratch *s)
 {
 	__u32 zero = 0;
 	__u16 *credit = bpf_map_lookup_elem(&tick_credit, &zero);
-	if (!credit ||
-	    !thinning_step(credit, control.ticks_kept, THINNING_ONE, bpf_get_prandom_u32()))
+	__u32 kept = beat_rate_kept(&control.beat, bpf_get_smp_processor_id(), control.fastest_hz);
+	if (!credit || !thinning_step(credit, kept, THINNING_ONE, bpf_get_prandom_u32()))
 		return false;
 	s->left = s->targets;
 	target_set_keep(&s->left, &control.slower);

@@ -2,6 +2,7 @@
  * mapped, and the keys and values of the maps that they share. */
 #pragma once
 
+#include "bpf/shared/beat_rate.h"
 #include "bpf/shared/runtime_records.h"
 #include "bpf/shared/target_set.h"
 
@@ -42,7 +43,7 @@ struct control {
 	__u64 ring_wake_bytes;    /* A ring that holds this much wakes the daemon. */
 	__u32 kernel_stack_map;   /* The kernel stack map in use: 0 or 1. */
 	__u32 fastest_hz;         /* The highest frequency of any target. */
-	__u32 ticks_kept;         /* The share of ticks to keep, in parts of THINNING_ONE. */
+	struct beat_rates beat;
 	__u32 n_described[N_WALKER_STYLES]; /* How many processes each style of walker has. */
 	__u32 n_joined, n_members_refused;  /* Counted by BPF. */
 	__u32 frequency_hz[MAX_TARGETS];

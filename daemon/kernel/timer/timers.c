@@ -11,7 +11,7 @@ struct timer {
 
 struct timers {
 	GArray *all; /* struct timer */
-	uint64_t period_ns;
+	struct beat beat;
 };
 
 int timers_open_one(int cpu, uint64_t period_ns)
@@ -26,14 +26,14 @@ int timers_open_one(int cpu, uint64_t period_ns)
 	return cpus_open_event(&attr, cpu);
 }
 
-int timers_open(struct program *program, const struct cpus *cpus, uint64_t period_ns,
+int timers_open(struct program *program, const struct cpus *cpus, struct beat beat,
 		struct timers **ret)
 {
 	auto_free(timers) t = g_new(struct timers, 1);
-	*t = (struct timers){g_array_new(FALSE, FALSE, sizeof(struct timer)), period_ns};
+	*t = (struct timers){g_array_new(FALSE, FALSE, sizeof(struct timer)), beat};
 	for (guint i = 0; i < cpus->online->len; i++) {
 		int cpu = g_array_index(cpus->online, int, i);
-		int fd = timers_open_one(cpu, period_ns);
+		int fd = timers_open_one(cpu, beat_period_ns(&beat, cpu));
 		if (fd == -ENODEV)
 			continue; /* It has just gone offline. */
 		if (fd < 0)
@@ -62,6 +62,12 @@ void timers_free(struct timers *t)
 	g_free(t);
 }
 
+static int set_period(const struct timers *t, const struct timer *timer)
+{
+	uint64_t period_ns = beat_period_ns(&t->beat, timer->cpu);
+	return ioctl(timer->fd, PERF_EVENT_IOC_PERIOD, &period_ns);
+}
+
 int timers_run(struct timers *t, const struct isolation *isolation)
 {
 	for (guint i = 0; i < t->all->len; i++) {
@@ -69,7 +75,7 @@ int timers_run(struct timers *t, const struct isolation *isolation)
 		bool is_wanted = !isolation_leaves_alone(isolation, timer->cpu);
 		if (is_wanted == timer->is_running)
 			continue;
-		if (is_wanted && ioctl(timer->fd, PERF_EVENT_IOC_PERIOD, &t->period_ns) < 0)
+		if (is_wanted && set_period(t, timer) < 0)
 			return -errno;
 		if (ioctl(timer->fd, is_wanted ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE,
 			  0) < 0)
@@ -79,12 +85,11 @@ int timers_run(struct timers *t, const struct isolation *isolation)
 	return 0;
 }
 
-int timers_set_period(struct timers *t, uint64_t period_ns)
+int timers_set_beat(struct timers *t, struct beat beat)
 {
-	t->period_ns = period_ns;
+	t->beat = beat;
 	for (guint i = 0; i < t->all->len; i++)
-		if (timer_at(t, i)->is_running &&
-		    ioctl(timer_at(t, i)->fd, PERF_EVENT_IOC_PERIOD, &period_ns) < 0)
+		if (timer_at(t, i)->is_running && set_period(t, timer_at(t, i)) < 0)
 			return -errno;
 	return 0;
 }

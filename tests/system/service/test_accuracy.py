@@ -1,6 +1,8 @@
 """The numbers are right: known splits, CPU time, and no sample lost."""
 
+import os
 import re
+import subprocess
 
 import pytest
 
@@ -122,3 +124,17 @@ def test_a_loop_in_step_with_the_true_rate_is_not_misreported(profd, spawn):
     loop.go().wait()
     for frequency in (998, 499):
         assert profd.finish(f"at{frequency}").share("main", "early") == pytest.approx(0.3, abs=0.1)
+
+
+@pytest.mark.alone
+def test_a_sample_does_not_see_the_effect_of_another_cpus_interrupt(profd, spawn):
+    """With timers that tick together, every sample of one thread would be in disturbed()."""
+    cpus = sorted(os.sched_getaffinity(0))[:2]
+    if len(cpus) < 2:
+        pytest.skip("needs two CPUs")
+    pair = spawn(build_workload("two_cpus"), 3, *cpus, stdout=subprocess.PIPE)
+    profd.ctl("enable", "pair", "--pid", pair.pid, "--frequency", 199)
+    pair.go().wait()
+    with pair.popen.stdout as output:
+        true_share = float(output.read())
+    assert profd.finish("pair").share("disturbed") == pytest.approx(true_share, abs=0.1)

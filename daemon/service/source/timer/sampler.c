@@ -132,20 +132,20 @@ static int watch_isolation(struct sampler *s)
 	return MIN(r, 0);
 }
 
-/* Draws a new random timer period (kernel/timer/beat.h), and schedules the next draw. Returns the
- * period, which the caller must give to the timers. */
-static uint64_t begin_beat(struct sampler *s)
+/* Draws new random timer periods (kernel/timer/beat.h), and schedules the next draw. The caller
+ * must give the result to the timers. */
+static struct beat begin_beat(struct sampler *s)
 {
 	struct beat beat = beat_draw(s->frequency_hz, s->cpus.online->len);
-	s->program->control->ticks_kept = beat.ticks_kept;
+	s->program->control->beat = beat.rates;
 	alarm_set_in(&s->next_beat, beat.length_ns);
-	return beat.period_ns;
+	return beat;
 }
 
 static void on_beat_end(void *sampler)
 {
 	struct sampler *s = sampler;
-	if (timers_set_period(s->timers, begin_beat(s)) < 0)
+	if (timers_set_beat(s->timers, begin_beat(s)) < 0)
 		restart(s);
 }
 
@@ -195,7 +195,7 @@ static int set_frequency(struct sampler *s, unsigned frequency_hz)
 	s->program->control->fastest_hz = frequency_hz;
 	if (!s->timers)
 		return start_timers(s);
-	return changed ? timers_set_period(s->timers, begin_beat(s)) : 0;
+	return changed ? timers_set_beat(s->timers, begin_beat(s)) : 0;
 }
 
 int sampler_apply(struct sampler *s, const struct sampling_needs needs[static MAX_TARGETS])

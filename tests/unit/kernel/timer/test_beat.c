@@ -25,12 +25,15 @@ static void simulate(struct run *r)
 	uint64_t end_ns = r->length_s * NSEC_PER_SEC;
 	for (uint64_t start_ns = 0; start_ns < end_ns; r->n_beats++) {
 		struct beat beat = beat_draw(r->fastest_hz, r->n_cpus);
-		assert_true(beat.period_ns * beat_max_hz(r->fastest_hz) >= NSEC_PER_SEC);
+		int cpu = (int)r->n_cpus - 1;
+		uint64_t period_ns = beat_period_ns(&beat, cpu);
+		uint32_t kept = beat_rate_kept(&beat.rates, cpu, r->fastest_hz);
+		assert_true(period_ns * beat_max_hz(r->fastest_hz) >= NSEC_PER_SEC);
 		uint64_t now_ns = start_ns;
 		start_ns = MIN(start_ns + beat.length_ns, end_ns);
-		while ((now_ns += beat.period_ns) < start_ns) {
+		while ((now_ns += period_ns) < start_ns) {
 			r->n_ticks++;
-			if (!thinning_step(&ticks, beat.ticks_kept, THINNING_ONE, g_random_int()) ||
+			if (!thinning_step(&ticks, kept, THINNING_ONE, g_random_int()) ||
 			    !thinning_step(&slower, r->frequency_hz, r->fastest_hz, g_random_int()))
 				continue;
 			r->n_samples++;
@@ -76,6 +79,21 @@ static void a_large_host_gets_few_more_interrupts(void **state)
 	simulate(&r);
 	assert_true(r.n_beats * r.n_cpus < UINT64_C(9) * r.length_s);
 	assert_true(r.n_ticks < UINT64_C(103) * r.length_s);
+}
+
+static void the_ticks_of_nearby_cpus_pass_each_other(void **state)
+{
+	const unsigned frequencies[] = {1, 99, 999};
+	g_random_set_seed(1);
+	for (int n = 0; n < 300; n++) {
+		struct beat beat = beat_draw(frequencies[n % G_N_ELEMENTS(frequencies)], 512);
+		int cpu = g_random_int_range(0, 500);
+		double rate_hz = 1e9 / (double)beat_period_ns(&beat, cpu);
+		for (int distance = 1; distance < 8; distance++) {
+			double other_hz = 1e9 / (double)beat_period_ns(&beat, cpu + distance);
+			assert_true(fabs(other_hz - rate_hz) > (distance == 1 ? 0.75 : 0.17));
+		}
+	}
 }
 
 static void each_tick_has_the_same_chance_and_the_count_is_never_one_off(void **state)
@@ -127,6 +145,7 @@ int main(void)
 		cmocka_unit_test(the_total_is_the_frequency_times_the_time),
 		cmocka_unit_test(waits_that_add_up_to_a_period_are_kept_by_their_lengths),
 		cmocka_unit_test(a_large_host_gets_few_more_interrupts),
+		cmocka_unit_test(the_ticks_of_nearby_cpus_pass_each_other),
 		cmocka_unit_test(each_tick_has_the_same_chance_and_the_count_is_never_one_off),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -21,7 +21,9 @@ static long show_life(struct watcher *w)
 {
 	struct timespec now;
 	clock_gettime(CLOCK_MONOTONIC, &now);
-	return w->seen_ns = now.tv_sec * 1000000000 + now.tv_nsec;
+	long now_ns = now.tv_sec * 1000000000 + now.tv_nsec;
+	w->seen_ns = now_ns;
+	return now_ns;
 }
 
 static FRAME void disturbed(struct watcher *w)

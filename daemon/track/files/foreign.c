@@ -17,14 +17,18 @@ static int examine(int fd, unsigned flags, struct foreign_info *ret)
 	return r;
 }
 
+int foreign_open_cached(int dir_fd, const char *path, unsigned flags)
+{
+	return file_open_path(dir_fd, path, foreign_open_flags(flags),
+			      foreign_resolve_flags(flags) | RESOLVE_CACHED);
+}
+
 int foreign_open(int dir_fd, const char *path, unsigned flags, struct foreign_info *ret_info)
 {
 	/* Try the kernel's dentry cache first. Such a lookup cannot block, and most lookups end
 	 * with ENOENT, which then needs no helper. */
-	auto_close int fd = flags & FOREIGN_IN_ROOT
-				    ? file_open_path(dir_fd, path, foreign_open_flags(flags),
-						     foreign_resolve_flags(flags) | RESOLVE_CACHED)
-				    : -EAGAIN;
+	auto_close int fd =
+		flags & FOREIGN_IN_ROOT ? foreign_open_cached(dir_fd, path, flags) : -EAGAIN;
 	if (fd >= 0)
 		return examine(fd, flags, ret_info) ?: g_steal_fd(&fd);
 	if (fd != -EAGAIN)
@@ -122,8 +126,7 @@ int foreign_real_path(const char *path, char **ret)
 		return trouble_note(-errno);
 	/* This is called every second for a selector behind a symlink, so try the dentry cache
 	 * first. */
-	auto_close int fd = file_open_path(root_fd, path, 0,
-					   foreign_resolve_flags(FOREIGN_IN_ROOT) | RESOLVE_CACHED);
+	auto_close int fd = foreign_open_cached(root_fd, path, FOREIGN_IN_ROOT);
 	g_autofree char *link = g_strdup_printf("/proc/self/fd/%d", fd);
 	char *cached = fd < 0 ? NULL : g_file_read_link(link, NULL);
 	if (cached) {

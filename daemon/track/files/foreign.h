@@ -44,6 +44,9 @@ struct foreign_info {
 
 /* Returns an O_PATH descriptor. `flags` is a set of enum foreign_flag. ret_info may be NULL. */
 int foreign_open(int dir_fd, const char *path, unsigned flags, struct foreign_info *ret_info);
+/* Looks the path up in the kernel's dentry cache alone, so it cannot block. It does not examine the
+ * file, and fails with -EAGAIN if the cache has no answer. */
+int foreign_open_cached(int dir_fd, const char *path, unsigned flags);
 
 /* Returns whether this is an O_PATH descriptor, as foreign_open() returns. The next three functions
  * also accept ordinary open descriptors. */

@@ -1,13 +1,10 @@
 #include "track/files/recent_files.h"
 
 #include <fcntl.h>
-#include <linux/openat2.h>
 #include <sys/sysmacros.h>
 
 #include "base/cleanup.h"
 #include "base/clock.h"
-#include "base/os/file.h"
-#include "track/files/foreign_protocol.h"
 
 #define MAX_ENTRIES 512
 #define LIFETIME_NS NSEC_PER_SEC
@@ -59,8 +56,7 @@ int recent_files_open(int root_fd, const char *path, uint64_t inode, struct fore
 	if (entry.expiry_ns <= clock_ns(CLOCK_MONOTONIC))
 		return -ENOENT;
 
-	auto_close int fd = file_open_path(root_fd, path, 0,
-					   foreign_resolve_flags(FOREIGN_IN_ROOT) | RESOLVE_CACHED);
+	auto_close int fd = foreign_open_cached(root_fd, path, FOREIGN_IN_ROOT);
 	if (fd < 0 || !is_unchanged(fd, &entry.info.st))
 		return -ENOENT;
 	*ret_info = entry.info;

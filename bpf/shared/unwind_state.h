@@ -4,14 +4,17 @@
 #include "bpf/shared/unwind_table.h"
 
 #define UNWIND_MAX_FRAMES 1024
-#define UNWIND_ALL_KNOWN (~0ULL >> (64 - N_UNWIND_REGISTERS))
+/* In `known`: the frame was interrupted, so its pc is not that of a call. */
+#define UNWIND_INTERRUPTED (1ULL << 63)
+/* The value of `known` in a frame that was interrupted. */
+#define UNWIND_ALL_KNOWN (~0ULL >> (64 - N_UNWIND_REGISTERS) | UNWIND_INTERRUPTED)
 
 struct unwind_state {
 	/* An address inside the frame's current instruction. It is exact in a frame that was
 	 * interrupted, and the return address minus one in a caller. */
 	__u64 pc;
 	__u64 registers[N_UNWIND_REGISTERS];
-	__u64 known; /* A bit for each register whose value is known. */
+	__u64 known; /* A bit for each register whose value is known, and UNWIND_INTERRUPTED. */
 };
 
 #define QUICK_WINDOW_SIZE 4096

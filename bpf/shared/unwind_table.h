@@ -33,6 +33,10 @@ enum unwind_kind {
 	N_UNWIND_KINDS,
 };
 
+/* The cfa_extra of an UNWIND_CFA rule in a function that never returns. Only such a function can be
+ * at the bottom of a hand-made stack, such as a coroutine's, with 0 for its return address. */
+#define UNWIND_NEVER_RETURNS 1
+
 /* Where a caller's register is. */
 enum unwind_place {
 	PLACE_SAME,     /* Unchanged. */

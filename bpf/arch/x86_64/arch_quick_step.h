@@ -71,6 +71,7 @@ UNWIND_INLINE bool quick_step(struct unwind_state *s, const struct quick_window 
 		return false;
 
 	__u8 fp = rule >> QUICK_FP_SHIFT, bx = rule >> QUICK_BX_SHIFT;
+	s->known &= ~UNWIND_INTERRUPTED;
 	if (cfa != s->registers[UNWIND_SP] + 8)
 		s->known &= ~(__u64)UNWIND_R12_TO_R15;
 	if (fp) {

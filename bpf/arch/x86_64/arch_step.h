@@ -40,6 +40,14 @@ UNWIND_INLINE enum unwind_result unwind_frame_pointer(struct unwind_state *s,
 	return STEP_DONE;
 }
 
+/* A wrong rule often reads a zero, so that alone does not show a root. Rules are seldom wrong at a
+ * call, and a function that has no caller must never return. */
+UNWIND_INLINE bool unwind_zero_is_root(const struct unwind_state *s, const struct unwind_rule *rule)
+{
+	return rule->kind == UNWIND_CFA && rule->cfa_extra == UNWIND_NEVER_RETURNS &&
+	       !(s->known & UNWIND_INTERRUPTED);
+}
+
 /* Applies a rule to the state. The state becomes the caller's if the result is STEP_DONE. */
 UNWIND_INLINE enum unwind_result unwind_step(struct unwind_state *s, struct unwind_memory *memory,
 					     const struct unwind_rule *rule)
@@ -71,7 +79,7 @@ UNWIND_INLINE enum unwind_result unwind_step(struct unwind_state *s, struct unwi
 	if (!unwind_restore(s, memory, cfa, 0, rule->ra_place, rule->ra_offset, &ra))
 		return rule->ra_place == PLACE_AT_CFA ? STEP_UNREADABLE : STEP_NO_RULE;
 	if (!ra)
-		return STEP_ROOT; /* Hand-made stacks, such as a coroutine's, end with a 0. */
+		return unwind_zero_is_root(s, rule) ? STEP_ROOT : STEP_NO_RULE;
 	/* Assembly code may keep its frame's address in any register that it knows its callee to
 	 * leave alone, so registers stay known across a step. The exception is r12 to r15: a callee
 	 * with a frame may have saved and reused them, and a rule does not say where it saved
@@ -85,10 +93,11 @@ UNWIND_INLINE enum unwind_result unwind_step(struct unwind_state *s, struct unwi
 		known |= 1 << UNWIND_BX;
 
 	/* A call may be a function's last instruction, so the return address may lie outside it. */
-	s->pc = ra - (rule->kind != UNWIND_CFA_INJECTED);
+	bool was_interrupted = rule->kind == UNWIND_CFA_INJECTED;
+	s->pc = ra - !was_interrupted;
 	s->registers[UNWIND_SP] = cfa;
 	s->registers[UNWIND_FP] = fp;
 	s->registers[UNWIND_BX] = bx;
-	s->known = known;
+	s->known = known | was_interrupted * UNWIND_INTERRUPTED;
 	return STEP_DONE;
 }

@@ -109,24 +109,56 @@ static GArray *list_fdes(struct cfi_section *s)
 	return fdes;
 }
 
-/* Adds the rows of one function. Returns true if every row was decoded and translated. */
-static bool add_rules(struct rows *rows, Dwarf_CFI *cfi, const struct fde *fde)
+struct cfi_row {
+	uint64_t end;
+	struct unwind_rule rule;
+};
+
+/* Decodes the rows of one function into `out`, as far as that is possible. */
+static void decode_rows(Dwarf_CFI *cfi, const struct fde *fde, GArray *out)
 {
 	uint64_t at = fde->start;
-	bool all = true;
+	g_array_set_size(out, 0);
 	for (size_t work = 0; at < fde->end && work < MAX_WORK_PER_FUNCTION; work += fde->n_bytes) {
 		g_autofree Dwarf_Frame *frame = NULL;
 		Dwarf_Addr end;
 		if (dwarf_cfi_addrframe(cfi, at, &frame) != 0 ||
 		    dwarf_frame_info(frame, NULL, &end, NULL) < 0 || end <= at)
 			break;
-		end = MIN(end, fde->end);
-		struct unwind_rule rule = cfi_rule(frame);
+		at = MIN(end, fde->end);
+		g_array_append_vals(out, &(struct cfi_row){at, cfi_rule(frame)}, 1);
+	}
+}
+
+static bool has_no_frame(const struct unwind_rule *rule)
+{
+	return rule->kind == UNWIND_CFA && rule->cfa_register == UNWIND_SP &&
+	       rule->cfa_offset == RULE_AT_ENTRY.cfa_offset;
+}
+
+/* Returns whether the rows show a function that sets up a frame and never takes it down. */
+static bool never_returns(const struct cfi_row *all, size_t n)
+{
+	for (size_t i = 1; i < n; i++)
+		if (has_no_frame(&all[i].rule))
+			return false;
+	return n > 1 && has_no_frame(&all[0].rule);
+}
+
+/* Adds the rows of one function. Returns true if every row was decoded and translated. */
+static bool add_rules(struct rows *rows, const struct fde *fde, const GArray *decoded)
+{
+	const struct cfi_row *row = (const struct cfi_row *)decoded->data;
+	bool all = true, is_endless = never_returns(row, decoded->len);
+	uint64_t at = fde->start;
+	for (size_t i = 0; i < decoded->len; at = row[i++].end) {
+		struct unwind_rule rule = row[i].rule;
+		if (is_endless && i > 0 && rule.kind == UNWIND_CFA)
+			rule.cfa_extra = UNWIND_NEVER_RETURNS;
 		if (rule.kind == UNWIND_UNSUPPORTED)
 			all = false;
 		else
-			rows_add(rows, at, end, rule);
-		at = end;
+			rows_add(rows, at, row[i].end, rule);
 	}
 	return all && at == fde->end;
 }
@@ -134,17 +166,21 @@ static bool add_rules(struct rows *rows, Dwarf_CFI *cfi, const struct fde *fde)
 static void add_section(struct rows *rows, struct cfi_section *s, GArray *unclear)
 {
 	g_autoptr(GArray) fdes = list_fdes(s);
+	g_autoptr(GArray) decoded = g_array_new(false, false, sizeof(struct cfi_row));
 	for (size_t i = 0; i < fdes->len; i++) {
 		const struct fde *fde = &g_array_index(fdes, struct fde, i);
 		uint64_t at = fde->start, gap_end;
 		if (!rows_next_gap(rows, &at, fde->end, &gap_end))
 			continue;
-		if (!unclear)
+		rows_add_function(rows, fde->start, fde->end);
+		if (!unclear) {
 			rows_add(rows, fde->start, fde->end, RULE_OF_KIND(UNWIND_UNSUPPORTED));
-		else if (!add_rules(rows, s->cfi, fde))
+			continue;
+		}
+		decode_rows(s->cfi, fde, decoded);
+		if (!add_rules(rows, fde, decoded))
 			g_array_append_vals(unclear,
 					    &(struct unwind_function){fde->start, fde->end}, 1);
-		rows_add_function(rows, fde->start, fde->end);
 	}
 	rows_commit(rows);
 }

@@ -31,6 +31,10 @@ struct scratch {
 	__u64 hash;
 	__u64 salt; /* Mixed into the keys of control.known_rules. */
 	__u32 first_frame, n_frames;
+	/* The value of n_frames at the last frame that a frame pointer led to. */
+	__u64 loose_frame;
+	struct generated_rule generated;
+	struct code_block code;
 
 	struct runtime_entry runtime; /* Describes the process to the walker being called. */
 	struct sample_record record;

@@ -15,11 +15,11 @@
 PRIVATE __u64 next_wake_ns;
 
 /* Returns whether to wake the daemon for this sample. It must open the files of a new process, or
- * of newly mapped code, while they still exist. Wake-ups are rate-limited: per process for new
- * code, and for all new processes together. */
+ * of newly mapped code, and read generated code, while they still exist. Wake-ups are rate-limited:
+ * per process for new code, and for all new processes together. */
 SHARED_INLINE bool is_urgent(const struct sample_record *record, struct mapping_list *list)
 {
-	if (record->end == WALK_NO_USER || (list && record->end != WALK_UNKNOWN_CODE))
+	if (record->end == WALK_NO_USER || (list && !walk_is_unfinished(record->end)))
 		return false;
 	__u64 *next_ns = list ? &list->next_wake_ns : &next_wake_ns;
 	if (record->time_ns < *next_ns)
@@ -36,12 +36,12 @@ __noinline int send_sample(struct scratch *s)
 	/* Copied to the stack, since Linux 6.1 refuses a map key that points into the argument of a
 	 * global function. */
 	__u64 exec_id = record->exec_id;
-	bool is_known = record->mappings_ns && record->end != WALK_UNKNOWN_CODE;
+	bool is_known = record->mappings_ns && !walk_is_unfinished(record->end);
 	__u64 flags = ring_flags(!is_known &&
 				 is_urgent(record, bpf_map_lookup_elem(&mapping_lists, &exec_id)));
 	__u64 n_frames = bounded_modulo(s->first_frame, 2 * UNWIND_MAX_FRAMES);
 	__u64 size = sizeof(*record) + n_frames * sizeof(__u64);
-	if ((record->end == WALK_UNKNOWN_CODE && copy_send(s, size, flags)) ||
+	if ((walk_is_unfinished(record->end) && copy_send(s, size, flags)) ||
 	    bpf_ringbuf_output(&ring, record, size, flags) == 0) {
 		stack_mark_seen(&record->kernel);
 		stack_mark_seen(&record->user);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "bpf/shared/beat_rate.h"
+#include "bpf/shared/generated_rules.h"
 #include "bpf/shared/runtime_records.h"
 #include "bpf/shared/target_set.h"
 
@@ -56,6 +57,7 @@ struct control {
 		__u16 both;
 		__u8 one[2];
 	} waiter_marks[N_WAITER_MARKS];
+	struct generated_rules generated;
 
 	/* Only BPF uses the remaining fields. They are here because the runtimes' walkers must
 	 * share them. */

@@ -41,8 +41,15 @@ enum walk_end {
 	WALK_NO_RULE,
 	WALK_UNREADABLE,
 	WALK_NO_TABLE,
-	WALK_UNKNOWN_CODE, /* BPF lacks a mapping or a table; the daemon unwinds a stack copy. */
+	WALK_UNKNOWN_CODE,  /* BPF lacks a mapping or a table; the daemon unwinds a stack copy. */
+	WALK_UNKNOWN_FRAME, /* The same, for lack of a rule for generated code. */
 };
+
+/* Returns whether BPF has left the rest of the walk to the daemon. */
+SHARED_INLINE bool walk_is_unfinished(enum walk_end end)
+{
+	return end >= WALK_UNKNOWN_CODE;
+}
 
 enum wait_flags {
 	WAIT_UNINTERRUPTIBLE = 1 << 0,
@@ -84,7 +91,7 @@ struct task_owner {
 };
 
 /* One sample. It is followed by the inline kernel frames and then the inline user frames, both leaf
- * first. If the walk ended at unknown code and the ring had room, a struct stack_copy comes
+ * first. If the walk is unfinished and the ring had room, a struct stack_copy comes
  * last. */
 struct sample_record {
 	__u32 type;
@@ -117,6 +124,7 @@ struct stack_copy {
 		__u64 n_pages;
 	} ranges[2];
 	__u64 readable; /* A bit per page. */
+	__u64 is_loose; /* For WALK_UNKNOWN_FRAME: a frame pointer has led to that frame. */
 };
 
 /* What the scan (bpf/wait/wait_scan.h) reports of each thread that has been waiting for a while.

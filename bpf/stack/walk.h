@@ -13,46 +13,9 @@
 #pragma once
 
 #include "arch_quick_step.h"
-#include "arch_step.h"
-#include "bpf/stack/mappings.h"
+#include "bpf/stack/generated.h"
 
 #define QUICK_STEPS 16
-/* The registers that a frame has saved usually lie within this many bytes below the address
- * read. */
-#define WINDOW_MARGIN 128
-
-/* Reads the stack from just below `address` to the end of its page into s->window. One read of a
- * block is much cheaper than one per word. The read stops at the end of the page, since a read that
- * runs past the stack's last page fails as a whole. */
-__noinline int walk_fill_window(struct scratch *s, __u64 address)
-{
-	if (!s)
-		return false;
-	__u64 offset = address % QUICK_WINDOW_SIZE, page = address - offset;
-	offset = bounded_modulo(offset > WINDOW_MARGIN ? offset - WINDOW_MARGIN : 0,
-				QUICK_WINDOW_SIZE);
-	__u64 size = bounded_to(QUICK_WINDOW_SIZE - offset, QUICK_WINDOW_SIZE);
-	bool read = bpf_probe_read_user((char *)s->window.words + offset, size,
-					(void *)(page + offset)) == 0;
-	s->window.start = page + offset;
-	s->window.end = read ? page + QUICK_WINDOW_SIZE : 0;
-	return read;
-}
-
-SHARED_INLINE bool walk_reach(struct scratch *s, __u64 address)
-{
-	return (address >= s->window.start && address < s->window.end) ||
-	       walk_fill_window(s, address);
-}
-
-UNWIND_INLINE bool unwind_read(struct unwind_memory *memory, __u64 address, __u64 *ret)
-{
-	struct scratch *s = (struct scratch *)memory;
-	if (address % 8 || !walk_reach(s, address))
-		return false;
-	*ret = quick_word(&s->window, address, 0);
-	return true;
-}
 
 SHARED_INLINE struct known_rule *walk_known_rule(__u64 key)
 {
@@ -195,6 +158,8 @@ LOOP_CALLBACK(walk_next_frames, __u32 unused, struct scratch **context)
 	s->rule.kind = UNWIND_NONE;
 	if (kind == MAPPING_TABLE)
 		walk_find_rule(s);
+	if (s->rule.kind == UNWIND_NONE && !generated_find_rule(s))
+		return walk_stop(s, WALK_UNKNOWN_FRAME);
 
 	return walk_ends_with(s, walk_step(s));
 }
@@ -205,7 +170,7 @@ SHARED_INLINE void walk_user_stack(struct scratch *s)
 {
 	s->salt = hash_word(s->record.exec_id + 2 * s->list.n_unmapped + s->record.is_stepped,
 			    s->list.mappings_ns);
-	s->n_frames = 0;
+	s->n_frames = s->loose_frame = 0;
 	s->window.end = 0;
 	s->mapping.end = 0;
 	s->record.end = WALK_DEPTH;

@@ -3,22 +3,20 @@
 #include "arch_step.h"
 
 struct unwind_memory {
-	const struct stack_copy *copy;
-	size_t size;
+	const struct copied_stack *stack;
 };
 
-/* arch_step.h reads the stack through this function. The pages of the copy's ranges lie one after
- * another behind its header, and `readable` has a bit for each page that could be copied. */
-UNWIND_INLINE bool unwind_read(struct unwind_memory *memory, __u64 address, __u64 *ret)
+/* The pages of the copy's ranges lie one after another behind its header, and `readable` has a bit
+ * for each page that could be copied. */
+bool copied_stack_read(const struct copied_stack *stack, uint64_t address, uint64_t *ret)
 {
-	const struct stack_copy *copy = memory->copy;
+	const struct stack_copy *copy = stack->copy;
 	uint64_t first_page = 0;
 	for (size_t i = 0; i < G_N_ELEMENTS(copy->ranges) && address % 8 == 0; i++) {
 		uint64_t in_range = address - copy->ranges[i].address;
 		uint64_t at = first_page * COPY_PAGE_SIZE + in_range;
 		if (in_range / COPY_PAGE_SIZE < copy->ranges[i].n_pages &&
-		    sizeof(*copy) + at < memory->size &&
-		    copy->readable >> at / COPY_PAGE_SIZE & 1) {
+		    sizeof(*copy) + at < stack->size && copy->readable >> at / COPY_PAGE_SIZE & 1) {
 			memcpy(ret, (const char *)(copy + 1) + at, sizeof(*ret));
 			return true;
 		}
@@ -27,19 +25,34 @@ UNWIND_INLINE bool unwind_read(struct unwind_memory *memory, __u64 address, __u6
 	return false;
 }
 
+UNWIND_INLINE bool unwind_read(struct unwind_memory *memory, __u64 address, __u64 *ret)
+{
+	uint64_t word = 0;
+	bool is_read = copied_stack_read(memory->stack, address, &word);
+	*ret = word;
+	return is_read;
+}
+
 UNWIND_INLINE const union unwind_cell *unwind_cell(const void *cells, __u32 index)
 {
 	const struct object *o = cells;
 	return index < o->n_cells ? &o->cells[index] : NULL;
 }
 
-static const struct unwind_rule *find_rule(const struct mapping *m, uint64_t address)
+const struct unwind_rule *mapping_rule(const struct mapping *m, uint64_t address)
 {
 	const struct object *o = mapping_object(m);
-	return o ? unwind_find_rule(o, 0, address - m->start + m->offset) : NULL;
+	const struct unwind_rule *rule =
+		o ? unwind_find_rule(o, 0, address - m->start + m->offset) : NULL;
+	return rule && rule->kind != UNWIND_NONE ? rule : NULL;
 }
 
-bool copied_stack_step(const struct stack_copy *copy, size_t size, const struct mapping *m,
+uint64_t copied_stack_return_by_pointer(const struct unwind_state *state)
+{
+	return unwind_return_by_pointer(state);
+}
+
+bool copied_stack_step(const struct copied_stack *stack, const struct unwind_rule *rule,
 		       struct unwind_state *state, enum stack_end *ret_end)
 {
 	static const enum stack_end ends[] = {
@@ -47,8 +60,8 @@ bool copied_stack_step(const struct stack_copy *copy, size_t size, const struct 
 		[STEP_NO_RULE] = STACK_CUT_NO_RULE,
 		[STEP_UNREADABLE] = STACK_CUT_UNREADABLE,
 	};
-	struct unwind_memory memory = {copy, size};
-	enum unwind_result result = unwind_step(state, &memory, find_rule(m, state->pc));
+	struct unwind_memory memory = {stack};
+	enum unwind_result result = unwind_step(state, &memory, rule);
 	if (result != STEP_DONE)
 		*ret_end = ends[result];
 	return result == STEP_DONE;
@@ -56,6 +69,6 @@ bool copied_stack_step(const struct stack_copy *copy, size_t size, const struct 
 
 bool mapping_is_root(const struct mapping *m, uint64_t address)
 {
-	const struct unwind_rule *rule = find_rule(m, address);
+	const struct unwind_rule *rule = mapping_rule(m, address);
 	return rule && rule->kind == UNWIND_ROOT;
 }

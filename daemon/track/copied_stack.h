@@ -5,11 +5,21 @@
 #include "bpf/shared/records.h"
 #include "track/space.h"
 
-/* Unwinds one frame, the one at state->pc. That address is in `m`, which must be JIT code or an
- * object whose table is loaded. `size` includes the pages that follow `copy`. If the stack ends
- * here, this returns false and sets *ret_end to the reason. */
-bool copied_stack_step(const struct stack_copy *copy, size_t size, const struct mapping *m,
-		       struct unwind_state *state, enum stack_end *ret_end);
+struct copied_stack {
+	const struct stack_copy *copy;
+	size_t size; /* This includes the pages that follow `copy`. */
+};
 
+bool copied_stack_read(const struct copied_stack *stack, uint64_t address, uint64_t *ret);
+/* Unwinds the frame at state->pc by the rule. If the stack ends here, this returns false and sets
+ * *ret_end to the reason. */
+bool copied_stack_step(const struct copied_stack *stack, const struct unwind_rule *rule,
+		       struct unwind_state *state, enum stack_end *ret_end);
+/* Returns where the return address is if the frame has a frame pointer, or 0 if it cannot. */
+uint64_t copied_stack_return_by_pointer(const struct unwind_state *state);
+
+/* Returns the rule for an address in `m`, which must be generated code or have its table loaded.
+ * NULL means that no table describes the address. */
+const struct unwind_rule *mapping_rule(const struct mapping *m, uint64_t address);
 /* Returns whether the unwind table marks the code at the address as a thread's outermost frame. */
 bool mapping_is_root(const struct mapping *m, uint64_t address);

@@ -38,6 +38,8 @@ struct inspection {
 	int64_t start_wall_ns, wall_offset_ns;
 	bool wants_maps;
 	GArray *requests;
+	struct code_pages *code_pages;
+	GArray *code_reading;
 	void *runtime_jobs[MAX_RUNTIMES]; /* NULL for a runtime that takes no part. */
 
 	/* The remaining fields are results. is_crowded means that descriptors were scarce. */
@@ -72,6 +74,7 @@ static void request_file(struct inspection *i, const struct mapping *m)
 }
 
 struct inspection *inspection_new(struct process *process, struct space *space, pid_t tid,
+				  struct code_pages *code_pages,
 				  void *const runtimes_shared[MAX_RUNTIMES])
 {
 	int64_t wall_offset_ns = (int64_t)(clock_ns(CLOCK_REALTIME) - clock_ns(CLOCK_MONOTONIC));
@@ -85,6 +88,8 @@ struct inspection *inspection_new(struct process *process, struct space *space, 
 		.wall_offset_ns = wall_offset_ns,
 		.wants_maps = !space->complete,
 		.requests = g_array_new(FALSE, FALSE, sizeof(struct file_request)),
+		.code_pages = code_pages,
+		.code_reading = code_pages_begin_reading(code_pages, process->serial),
 	};
 	g_array_set_clear_func(i->requests, clear_request);
 	process->inspecting = true;
@@ -110,7 +115,8 @@ struct inspection *inspection_new(struct process *process, struct space *space, 
 size_t inspection_bytes(const struct inspection *i)
 {
 	/* The array may be twice as long as it needs to be. */
-	return OVERHEAD_BYTES + 2 * i->requests->len * sizeof(struct file_request);
+	return OVERHEAD_BYTES + 2 * i->requests->len * sizeof(struct file_request) +
+	       (i->code_reading ? i->code_reading->len * CODE_PAGE_SIZE : 0);
 }
 
 void inspection_reopen(struct inspection *i, const struct mapping *m)
@@ -249,6 +255,7 @@ void inspection_run(struct inspection *i, const struct elf_options *options)
 	 * nothing. */
 	if (!take_trouble(i))
 		open_requests(i, options, &finder);
+	code_pages_read(i->code_reading, i->pid, i->tid);
 	struct inspected process = describe(i, &finder);
 	for (unsigned n = 0; runtimes[n]; n++)
 		if (i->runtime_jobs[n])
@@ -338,6 +345,7 @@ void inspection_finish(struct inspection *i, struct processes *all, GHashTable *
 		i->alive = false;
 	if (i->wants_maps && (i->maps || !i->trouble))
 		processes_take_maps(all, p, i->alive ? i->maps : NULL, i->started_ns);
+	code_pages_finish_reading(i->code_pages, i->code_reading, i->alive, i->started_ns);
 	bool must_return = false;
 	for (guint n = 0; n < i->requests->len; n++) {
 		struct file_request *r = &g_array_index(i->requests, struct file_request, n);

@@ -1,5 +1,6 @@
 /* An inspection examines a sampled process from outside. It reads the process's mappings if they
- * are not fully known, opens the files that it has mapped, and collects what its runtimes need.
+ * are not fully known, opens the files that it has mapped, reads the code that is wanted of it, and
+ * collects what its runtimes need.
  *
  * All of that can block, so an inspection has three phases. inspection_new() runs on the event
  * loop, and copies what the work needs. inspection_run() runs on a worker thread, and touches
@@ -9,6 +10,7 @@
 #pragma once
 
 #include "track/elf_client/elf_job.h"
+#include "track/files/code_pages.h"
 #include "track/process.h"
 
 struct inspection;
@@ -16,6 +18,7 @@ struct inspection;
 /* Prepares an inspection of the files in `space`, which is the process's mappings at some moment.
  * `tid` is a thread that was running then, or 0. */
 struct inspection *inspection_new(struct process *process, struct space *space, pid_t tid,
+				  struct code_pages *code_pages,
 				  void *const runtimes_shared[MAX_RUNTIMES]);
 /* Also has the inspection reopen the file of a mapping whose object is already known. */
 void inspection_reopen(struct inspection *i, const struct mapping *m);

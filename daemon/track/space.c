@@ -118,6 +118,14 @@ const struct mapping *space_find(const struct space *s, uint64_t address)
 									     : NULL;
 }
 
+bool space_has_generated_code(const struct space *s)
+{
+	for (guint i = 0; i < s->mappings->len; i++)
+		if (mapping_is_jit(space_mapping(s, i)))
+			return true;
+	return false;
+}
+
 /* Makes sure that no mapping spans the address, and returns the index of the first above it. */
 static guint split(struct space *s, uint64_t address)
 {

@@ -50,6 +50,11 @@ static inline struct object *mapping_object(const struct mapping *m)
 	return m->file ? m->file->object : NULL;
 }
 
+static inline bool mapping_has_table(const struct mapping *m)
+{
+	return mapping_object(m) && mapping_object(m)->table_state == TABLE_LOADED;
+}
+
 /* No record reports munmap(), so a mapping stays until another replaces it. When a process reaches
  * this many, they are dropped and read again from /proc. */
 #define SPACE_MAX_MAPPINGS 24576
@@ -75,6 +80,7 @@ void space_underlay(struct space **s, struct space *below);
 size_t space_bytes(const struct space *s);
 
 const struct mapping *space_find(const struct space *s, uint64_t address);
+bool space_has_generated_code(const struct space *s);
 
 static inline const struct mapping *space_mapping(const struct space *s, guint index)
 {

@@ -1,14 +1,15 @@
 #include "track/user_stack.h"
 
-#include "track/copied_stack.h"
 #include "track/process_maps.h"
 
 struct resolution {
+	const struct code_knowledge *knowledge;
 	struct process *process;
 	struct space *space;
 	const struct raw_stack *raw;
 	struct user_stack *stack;
-	struct need need; /* The first thing that was lacking. */
+	struct need need;   /* The first thing that was lacking. */
+	uint32_t n_certain; /* If this is not 0, the frames after so many are guessed. */
 };
 
 static void lack(struct resolution *r, struct need need)
@@ -25,7 +26,7 @@ static void lack_inspection(struct resolution *r, struct process *process, struc
 /* Whether BPF knew all the code in the stack. It notices by itself when a library is replaced. */
 static bool was_walked_by_bpf(const struct raw_stack *raw)
 {
-	return raw->mappings_ns && raw->end != WALK_UNKNOWN_CODE;
+	return raw->mappings_ns && !walk_is_unfinished(raw->end);
 }
 
 /* Finds the best space for a sample whose own is incomplete. It asks for /proc to be read or, if
@@ -50,6 +51,12 @@ static void complete_space(struct resolution *r)
 		r->space = is_vouched_for ? p->former : p->space;
 }
 
+static void want_file(struct resolution *r, const struct mapping *m)
+{
+	if (m->file->state == FILE_UNOPENED && m->file->missed_by != r->process->serial)
+		lack_inspection(r, r->process, r->space);
+}
+
 /* Appends a frame, and returns its mapping. For an address in no code, returns NULL. */
 static const struct mapping *add_frame(struct resolution *r, uint64_t address)
 {
@@ -69,6 +76,8 @@ static const struct mapping *add_frame(struct resolution *r, uint64_t address)
 	if (!m)
 		return NULL;
 	if (mapping_is_jit(m)) {
+		/* BPF must know all the code that may have called this (bpf/stack/generated.h). */
+		stack->bpf_is_behind |= p->published != process_last_space(p);
 		for (const struct runtime *const *runtime = runtimes; *runtime && !frame->function;
 		     runtime++)
 			if ((*runtime)->name_frame &&
@@ -76,8 +85,8 @@ static const struct mapping *add_frame(struct resolution *r, uint64_t address)
 				lack_inspection(r, p, r->space);
 	} else if (m->file->object) {
 		m->file->object->used_ns = r->raw->time_ns;
-	} else if (m->file->state == FILE_UNOPENED && m->file->missed_by != p->serial) {
-		lack_inspection(r, p, r->space);
+	} else {
+		want_file(r, m);
 	}
 	return m;
 }
@@ -93,7 +102,7 @@ static bool can_walk(struct resolution *r, const struct mapping *m)
 		return mapping_is_jit(m);
 	if (o->table_state != TABLE_LOADED &&
 	    (o->table_state != TABLE_FAILED || o->table_retry_ns <= r->raw->time_ns))
-		lack(r, (struct need){.what = NEED_TABLE, .object = o});
+		lack(r, (struct need){.what = NEED_TABLE, .mapping = m});
 	return o->table_state == TABLE_LOADED;
 }
 
@@ -111,6 +120,25 @@ static bool was_mistaken(const struct resolution *r, const struct mapping *m, ui
 	       (mapping_object(m) && told->start - told->offset != m->start - m->offset);
 }
 
+/* Finds the rule for a frame that no table describes. If that has to wait for its code, the walk
+ * goes on by a guess, so that one inspection reads the code of all frames. */
+static struct unwind_rule find_generated_rule(struct resolution *r, struct copied_stack stack,
+					      const struct unwind_state *state, bool is_loose)
+{
+	struct generated_frame f = {r->knowledge, r->process, r->space, r->raw->time_ns,
+				    stack,        *state,     is_loose};
+	struct unwind_rule rule = generated_frame_rule(&f);
+	if (f.lacks_code)
+		lack_inspection(r, r->process, r->space);
+	if (f.lacks_table) {
+		want_file(r, f.lacks_table);
+		can_walk(r, f.lacks_table);
+	}
+	if (f.lacks_code && !r->n_certain)
+		r->n_certain = r->stack->n_frames;
+	return rule;
+}
+
 /* Continues unwinding in the copy of the stack, from the last frame that BPF sent, which is in
  * `m`. */
 static enum stack_end finish_walk(struct resolution *r, const struct mapping *m)
@@ -119,12 +147,19 @@ static enum stack_end finish_walk(struct resolution *r, const struct mapping *m)
 	if (!raw->copy)
 		return can_walk(r, m) ? STACK_CUT_UNREADABLE : STACK_CUT_NO_TABLE;
 
+	const struct copied_stack stack = {raw->copy, raw->copy_size};
 	struct unwind_state state = raw->copy->state;
+	bool is_loose = raw->end == WALK_UNKNOWN_FRAME && raw->copy->is_loose;
+	code_pages_begin_stack(r->knowledge->pages);
 	for (; m; m = add_frame(r, state.pc)) {
 		if (!can_walk(r, m))
 			return STACK_CUT_NO_TABLE;
+		const struct unwind_rule *listed = mapping_rule(m, state.pc);
+		struct unwind_rule rule =
+			listed ? *listed : find_generated_rule(r, stack, &state, is_loose);
+		is_loose = rule.kind == UNWIND_NONE;
 		enum stack_end end;
-		if (!copied_stack_step(raw->copy, raw->copy_size, m, &state, &end))
+		if (!copied_stack_step(&stack, &rule, &state, &end))
 			return end;
 		if (r->stack->n_frames == UNWIND_MAX_FRAMES)
 			return STACK_CUT_DEPTH;
@@ -156,6 +191,8 @@ static enum stack_end judge_end(struct resolution *r, const struct mapping *m, u
 		return STACK_CUT_NO_TABLE;
 	case WALK_UNKNOWN_CODE:
 		r->stack->bpf_is_behind = true;
+		return finish_walk(r, m);
+	case WALK_UNKNOWN_FRAME:
 		return finish_walk(r, m);
 	}
 	return STACK_CUT_NO_RULE;
@@ -201,7 +238,7 @@ static enum stack_end resolve(struct resolution *r)
 		if (!m)
 			return astray;
 		bool stepped = raw->mappings_ns &&
-			       (i + 1 < raw->n_frames || raw->end != WALK_UNKNOWN_CODE);
+			       (i + 1 < raw->n_frames || !walk_is_unfinished(raw->end));
 		if (stepped && was_mistaken(r, m, raw->frames[i])) {
 			r->stack->bpf_is_behind = true;
 			return STACK_CUT_UNMAPPED;
@@ -210,12 +247,31 @@ static enum stack_end resolve(struct resolution *r)
 	return judge_end(r, m, raw->frames[raw->n_frames - 1]);
 }
 
-struct need user_stack_resolve(struct process *process, struct space *space,
-			       const struct raw_stack *raw, struct user_stack *ret)
+struct need user_stack_resolve(const struct code_knowledge *knowledge, struct process *process,
+			       struct space *space, const struct raw_stack *raw,
+			       struct user_stack *ret)
 {
-	struct resolution r = {.process = process, .space = space, .raw = raw, .stack = ret};
+	struct resolution r = {knowledge, process, space, raw, ret};
 	ret->n_frames = 0;
 	ret->bpf_is_behind = false;
 	ret->end = resolve(&r);
+	if (r.n_certain) {
+		ret->n_frames = r.n_certain;
+		ret->end = STACK_CUT_UNREADABLE;
+	}
 	return r.need;
+}
+
+void user_stack_want_code(const struct code_knowledge *knowledge, const struct process *process,
+			  const struct space *space, const struct raw_stack *raw)
+{
+	if (raw->end != WALK_UNKNOWN_CODE || !raw->copy || !space_has_generated_code(space))
+		return;
+	code_pages_begin_stack(knowledge->pages);
+	generated_frame_want_all(&(struct generated_frame){knowledge,
+							   process,
+							   space,
+							   raw->time_ns,
+							   {raw->copy, raw->copy_size},
+							   raw->copy->state});
 }

@@ -11,7 +11,7 @@
 #pragma once
 
 #include "bpf/shared/records.h"
-#include "track/process.h"
+#include "track/generated_frame.h"
 
 struct raw_stack {
 	/* When the sample was taken, and how recent the mappings were that BPF used (0 for
@@ -56,10 +56,15 @@ struct need {
 	} what;
 	struct process *process; /* For NEED_INSPECTION: the process to inspect, with `space`. */
 	struct space *space;
-	struct object *object; /* For NEED_TABLE: the object whose unwind table must be loaded. */
+	/* For NEED_TABLE: a mapping of the object whose unwind table must be loaded. */
+	const struct mapping *mapping;
 };
 
 /* Resolves a stack, and returns the first thing that it lacked. `space` is the process's mappings
  * at the time of the sample. If something is lacking, *ret is still the best result without it. */
-struct need user_stack_resolve(struct process *process, struct space *space,
-			       const struct raw_stack *raw, struct user_stack *ret);
+struct need user_stack_resolve(const struct code_knowledge *knowledge, struct process *process,
+			       struct space *space, const struct raw_stack *raw,
+			       struct user_stack *ret);
+/* Has the next inspection read the generated code that resolving the stack may need later. */
+void user_stack_want_code(const struct code_knowledge *knowledge, const struct process *process,
+			  const struct space *space, const struct raw_stack *raw);

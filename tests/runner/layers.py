@@ -42,7 +42,7 @@ MAY_SEE = {
     "kernel/host": "arch bpf/shared kernel kernel/timer",
     "track/files": "bpf/shared",
     "track/elf_client": "store+ track/files",
-    "track": "bpf/arch/* bpf/shared runtime store/slot track/elf_client track/files",
+    "track": "arch bpf/arch/* bpf/shared runtime store/slot track/elf_client track/files",
     "track/calls": "bpf/arch/* bpf/shared runtime store/folder track track/elf_client track/files",
     # Others see the interface in runtime/ or arch/, and never one runtime or processor.
     "runtime": "bpf/shared",

@@ -36,7 +36,7 @@ static GArray *read_samples(int ring_fd)
 		const struct sample_record *r =
 			(const void *)(ring + page + at + BPF_RINGBUF_HDR_SZ);
 		if (header < REPLAY_MAX_SIZE && r->type == RECORD_SAMPLE &&
-		    r->end != WALK_UNKNOWN_CODE) {
+		    !walk_is_unfinished(r->end)) {
 			memcpy(entry.bytes, r, entry.size);
 			g_array_append_val(samples, entry);
 		}

@@ -24,14 +24,23 @@ UNWIND_INLINE enum unwind_result unwind_signal_frame(struct unwind_state *s,
 	return STEP_DONE;
 }
 
+/* Returns where the return address is if rbp is a frame pointer, or 0 if it cannot be one. */
+UNWIND_INLINE __u64 unwind_return_by_pointer(const struct unwind_state *s)
+{
+	__u64 fp;
+	if (!unwind_register(s, UNWIND_FP, &fp) || fp < s->registers[UNWIND_SP] || fp % 8)
+		return 0;
+	return fp + 8;
+}
+
 /* Steps by the frame pointer, for code without unwind information, above all JIT code. The caller
- * must check that the new pc is in code, since rbp may have held anything. */
+ * must have checked that rbp is this frame's (bpf/stack/generated.h). */
 UNWIND_INLINE enum unwind_result unwind_frame_pointer(struct unwind_state *s,
 						      struct unwind_memory *memory)
 {
-	__u64 fp, caller_fp, ra;
-	if (!unwind_register(s, UNWIND_FP, &fp) || fp < s->registers[UNWIND_SP] || fp % 8 ||
-	    !unwind_read(memory, fp, &caller_fp) || !unwind_read(memory, fp + 8, &ra) || !ra)
+	__u64 fp = s->registers[UNWIND_FP], caller_fp, ra;
+	if (!unwind_return_by_pointer(s) || !unwind_read(memory, fp, &caller_fp) ||
+	    !unwind_read(memory, fp + 8, &ra) || !ra)
 		return STEP_NO_RULE;
 	s->pc = ra - 1;
 	s->registers[UNWIND_SP] = fp + 16;

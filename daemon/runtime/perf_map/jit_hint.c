@@ -71,11 +71,11 @@ static bool is_jit(const struct user_frame *frame)
 	return frame->mapping && mapping_is_jit(frame->mapping);
 }
 
-/* Returns whether a problem is frequent enough to report. Even with the right flags, code
- * occasionally runs before it is listed, or without a frame pointer. */
-static bool is_common(const struct jit_hints *h, uint64_t n_stacks)
+/* Returns whether a problem is in more than one of so many stacks. Even with the right flags, code
+ * occasionally runs before it is listed, or is stopped while it builds its frame. */
+static bool is_common(const struct jit_hints *h, uint64_t n_stacks, uint64_t one_in)
 {
-	return n_stacks >= 10 && n_stacks > h->n_stacks / 4;
+	return n_stacks >= 10 && n_stacks > h->n_stacks / one_in;
 }
 
 void jit_hints_advise(struct jit_hints *h, struct jit_map *map, const struct space *space,
@@ -97,7 +97,8 @@ void jit_hints_advise(struct jit_hints *h, struct jit_map *map, const struct spa
 	if (!h->compiler || (h->compiler == &any_compiler && h->n_stacks % 8 == 0))
 		h->compiler = find_compiler(space);
 
-	bool is_cut = stack_end_is_cut(stack->end) && is_jit(&stack->frames[stack->n_frames - 1]);
+	bool is_cut =
+		stack->end == STACK_CUT_NO_RULE && is_jit(&stack->frames[stack->n_frames - 1]);
 	/* Halving the counts makes them reflect recent samples. */
 	if (++h->n_stacks == 1024) {
 		h->n_stacks /= 2;
@@ -110,9 +111,9 @@ void jit_hints_advise(struct jit_hints *h, struct jit_map *map, const struct spa
 	if (has_dropped) {
 		jit_map_count_miss(map);
 		ret[0] = "Some names of JIT code did not fit in memory: raise memory_limit.";
-	} else if (has_unnamed && is_common(h, h->n_stacks_unnamed)) {
+	} else if (has_unnamed && is_common(h, h->n_stacks_unnamed, 4)) {
 		ret[0] = advice_on_names(h->compiler);
 	}
-	if (is_cut && is_common(h, h->n_stacks_cut))
+	if (is_cut && is_common(h, h->n_stacks_cut, 32))
 		ret[1] = h->compiler->for_stacks;
 }

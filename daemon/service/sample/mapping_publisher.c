@@ -46,11 +46,13 @@ static void publish(struct mapping_publisher *p, struct process *process, uint64
 	g_autofree struct mapping_entry *entries =
 		g_new(struct mapping_entry, space->mappings->len);
 	uint32_t n_entries = 0;
+	/* In generated code, BPF tells a return address by its being in any mapping. */
+	bool wants_all = space_has_generated_code(space);
 	for (guint i = 0; i < space->mappings->len && n_entries < MAX_MAPPINGS_PER_LIST; i++) {
 		const struct mapping *m = space_mapping(space, i);
 		enum mapping_kind kind = kind_of(m);
 		uint32_t table = kind == MAPPING_TABLE ? mapping_object(m)->table : 0;
-		if (kind != MAPPING_UNKNOWN)
+		if (kind != MAPPING_UNKNOWN || wants_all)
 			entries[n_entries++] =
 				(struct mapping_entry){m->start, m->end, m->offset, table, kind};
 	}

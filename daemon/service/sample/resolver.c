@@ -14,7 +14,7 @@ static bool survey_sample(void *resolver, const struct sample *sample, bool is_f
 	struct resolver *r = resolver;
 	if (is_first && !runtime_set_wants_survey(sample->process))
 		return false;
-	user_stack_resolve(sample->process, sample->space, &sample->user, &r->stack);
+	user_stack_resolve(&r->code, sample->process, sample->space, &sample->user, &r->stack);
 	return true;
 }
 
@@ -208,6 +208,7 @@ int resolver_open(const struct daemon_parts *parts, struct program *program, don
 	r->on_news = on_news;
 	r->context = context;
 	r->objects = objects_new();
+	r->code = (struct code_knowledge){code_pages_new(), &program->control->generated};
 	processes_init(&r->processes, objects_add_vdso(r->objects), on_process_removal, r);
 	r->processes.max_bytes = BUDGET_PROCESSES(limit);
 	r->processes.on_shedding = on_process_shedding;
@@ -240,6 +241,7 @@ void resolver_free(struct resolver *r)
 	processes_clear(&r->processes);
 	mapping_publisher_clear(&r->publisher);
 	runtime_set_clear(&r->runtimes);
+	code_pages_free(r->code.pages);
 	kernel_names_free(r->kernel_names);
 	g_hash_table_unref(r->objects);
 	g_free(r);

@@ -77,7 +77,7 @@ static bool inspect(struct resolver *r, struct process *p, struct space *space,
 				     r,
 				     inspection_new(p, space,
 						    p == sample->process ? sample->tid : 0,
-						    r->runtimes.shared),
+						    r->code.pages, r->runtimes.shared),
 				     helpers_take_options(r->parts->helpers)};
 	if (closed)
 		inspection_reopen(j->inspection, closed);
@@ -100,14 +100,12 @@ static bool fetch(struct resolver *r, const struct need *need, const struct samp
 		return false;
 	if (need->what == NEED_INSPECTION)
 		return inspect(r, need->process, need->space, NULL, sample);
-	struct object *o = need->object;
+	struct object *o = mapping_object(need->mapping);
 	if (o->opening || o->table_state == TABLE_LOADING) {
 		table_loader_load(r->loader, o);
 		return !o->table_trouble && is_worth_waiting(o->table_asked_ns);
 	}
-	/* The object is closed. Its mapping is that of the last frame, because unwinding stopped at
-	 * the code whose table is missing. */
-	return reopen(r, r->stack.frames[r->stack.n_frames - 1].mapping, sample);
+	return reopen(r, need->mapping, sample);
 }
 
 /* Has a symbol file saved for each object in the stack that the draft's target has none for.
@@ -158,7 +156,8 @@ static bool resolve(struct resolver *r, const struct sample *sample)
 			sample->user.end == WALK_NO_USER ? STACK_KERNEL_ONLY : STACK_CUT_UNMAPPED;
 		return true;
 	}
-	struct need need = user_stack_resolve(process, sample->space, &sample->user, &r->stack);
+	struct need need =
+		user_stack_resolve(&r->code, process, sample->space, &sample->user, &r->stack);
 	bool runtime_asks = runtime_set_discover(&r->runtimes, process);
 	if (!process->published || (r->stack.bpf_is_behind && need.what == NEED_NOTHING))
 		mapping_publisher_want(&r->publisher, process);
@@ -228,11 +227,15 @@ bool resolver_record_sample(void *resolver, const struct sample *sample, bool mu
 
 /* Keeps inspecting a process whose samples are waiting, for example for a large unwind table.
  * Samples that are queued behind another request nothing. By the time their turn comes, the process
- * may have exited, and its newer libraries and its perf map may be gone. */
+ * may have exited, and its newer libraries, its generated code and its perf map may be gone. */
 void resolver_look_ahead(struct resolver *r, const struct sample *sample)
 {
 	struct process *p = sample->process;
-	if (!backlog_holds(r->backlog, p) || sample->user.time_ns < p->next_look_ns)
+	if (!backlog_holds(r->backlog, p))
+		return;
+	if (!sample->wait.off_ns)
+		user_stack_want_code(&r->code, p, sample->space, &sample->user);
+	if (sample->user.time_ns < p->next_look_ns)
 		return;
 	p->next_look_ns = sample->user.time_ns + LOOK_AHEAD_GAP_NS;
 	inspect(r, p, sample->space, NULL, sample);

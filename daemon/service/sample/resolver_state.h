@@ -22,6 +22,7 @@ struct resolver {
 
 	GHashTable *objects;
 	struct processes processes;
+	struct code_knowledge code;
 	struct kernel_names *kernel_names;
 	struct mapping_publisher publisher;
 	struct runtime_set runtimes;

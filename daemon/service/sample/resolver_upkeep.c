@@ -84,6 +84,8 @@ void resolver_tidy(struct resolver *r)
 		withdraw_idle(r);
 	mapping_lists_tick(r->publisher.mapping_lists);
 	kernel_names_expire(r->kernel_names);
+	if (backlog_is_empty(r->backlog))
+		code_pages_expire(r->code.pages);
 	if (r->drained_ns >= r->next_rescan_ns)
 		rescan_refused_members(r);
 	/* free() returns only the top of the heap to the kernel. */

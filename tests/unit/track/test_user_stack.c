@@ -19,6 +19,8 @@ static struct object library;
 static GBytes *table;
 static struct user_stack stack;
 static struct need need;
+static struct generated_rules generated_rules;
+static struct code_knowledge knowledge = {.rules = &generated_rules};
 static struct {
 	struct stack_copy head;
 	uint64_t words[5][COPY_PAGE_SIZE / 8];
@@ -55,6 +57,7 @@ static int setup(void **state)
 		.cells = g_bytes_get_data(table, NULL),
 		.n_cells = g_bytes_get_size(table) / sizeof(union unwind_cell),
 	};
+	knowledge.pages = code_pages_new();
 	processes_init(&all, NULL, on_removal, NULL);
 	processes_exec(&all, PID, 1);
 	process = processes_get(&all, PID);
@@ -65,6 +68,7 @@ static int setup(void **state)
 static int teardown(void **state)
 {
 	processes_clear(&all);
+	code_pages_free(knowledge.pages);
 	g_bytes_unref(table);
 	return library.n_refs == 0 ? 0 : -1;
 }
@@ -72,7 +76,7 @@ static int teardown(void **state)
 static enum stack_end resolve(struct raw_stack raw)
 {
 	raw.time_ns = NOW_NS;
-	need = user_stack_resolve(process, process->space, &raw, &stack);
+	need = user_stack_resolve(&knowledge, process, process->space, &raw, &stack);
 	return stack.end;
 }
 
@@ -150,7 +154,7 @@ static void a_sample_asks_for_its_file_and_then_for_the_table(void **state)
 	library.table_state = TABLE_ABSENT;
 	assert_int_equal(resolve(copied(2, ROOT)), STACK_CUT_NO_TABLE);
 	assert_int_equal(need.what, NEED_TABLE);
-	assert_ptr_equal(need.object, &library);
+	assert_ptr_equal(mapping_object(need.mapping), &library);
 }
 
 static void what_has_failed_is_not_asked_for_again_at_once(void **state)

@@ -1,0 +1,67 @@
+/* What is known about the frames of generated code, which has no unwind table. The daemon finds it
+ * out from the instructions (daemon/track/generated_frame.h), and BPF then needs no help there.
+ *
+ * Both tables are caches that all processes share, without a lock. A JIT compiler may put other
+ * code at an address at any time, and nothing reports that. So a rule's `check` covers the code
+ * that the rule was made from, and the rule itself, which also guards against a half-written entry.
+ */
+#pragma once
+
+#include "bpf/shared/hash.h"
+#include "bpf/shared/unwind_table.h"
+
+#define GENERATED_RULES 8192
+#define FRAMED_CALLS 16384
+/* BPF searches at most so much of a frame for return addresses. */
+#define MAX_SCANNED_WORDS 64
+/* Code is checked in aligned blocks of this size, which never span two pages. */
+#define CODE_BLOCK_SIZE 32
+
+struct generated_rule {
+	__u64 check;
+	__u32 tag; /* Half of the key, to turn down other entries without reading any code. */
+	/* From the pc to the instruction that tells the size of the frame, in the epilogue. */
+	__s32 witness;
+	/* UNWIND_NONE means that the frame pointer is right, and UNWIND_UNSUPPORTED that no rule
+	 * was found. */
+	union {
+		struct unwind_rule rule;
+		__u64 words[2];
+	};
+};
+
+struct generated_rules {
+	struct generated_rule rules[GENERATED_RULES];
+	/* The keys of calls that are made with a frame pointer. Most of a stack is such calls, so
+	 * no code is read for them: a compiler that keeps frame pointers does so in all of its
+	 * code. */
+	__u64 framed_calls[FRAMED_CALLS];
+};
+
+struct code_block {
+	__u64 words[CODE_BLOCK_SIZE / 8];
+};
+
+SHARED_INLINE __u64 generated_key(__u64 exec_id, __u64 pc)
+{
+	return hash_word(hash_word(0, exec_id), pc);
+}
+
+SHARED_INLINE __u64 code_block_start(__u64 address)
+{
+	return address - address % CODE_BLOCK_SIZE;
+}
+
+/* An entry's check is made by generated_check_begin(), and then by generated_check_add() for the
+ * block of the pc and for that of the witness. Code that cannot be read counts as zeros. */
+SHARED_INLINE __u64 generated_check_begin(__u64 key, const struct generated_rule *entry)
+{
+	return hash_word(hash_word(key + entry->witness, entry->words[0]), entry->words[1]);
+}
+
+SHARED_INLINE __u64 generated_check_add(__u64 check, const struct code_block *block)
+{
+	for (unsigned i = 0; i < CODE_BLOCK_SIZE / 8; i++)
+		check = hash_word(check, block->words[i]);
+	return check;
+}

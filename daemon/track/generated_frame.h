@@ -1,0 +1,46 @@
+/* Finds the unwind rule for a frame that no table describes, above all one of generated code, in a
+ * copy of the stack. These are tried in turn:
+ *
+ * 1. The frame pointer, if no return address can lie before the one that it leads to.
+ * 2. The instructions from the pc to a return (arch/way_out.h).
+ * 3. A search of the stack, for code that never returns, such as LuaJIT's traces.
+ *
+ * The search comes last because a frame may hold stale return addresses, and a walk from one of
+ * those often reaches the root too. It takes only the first call that may have led to generated
+ * code, and gives up where it cannot tell. What is found is left for BPF
+ * (bpf/shared/generated_rules.h). */
+#pragma once
+
+#include "bpf/shared/generated_rules.h"
+#include "track/copied_stack.h"
+#include "track/files/code_pages.h"
+#include "track/process.h"
+
+/* What all stacks share. Both are borrowed. */
+struct code_knowledge {
+	struct code_pages *pages;
+	struct generated_rules *rules;
+};
+
+struct generated_frame {
+	const struct code_knowledge *knowledge;
+	const struct process *process;
+	const struct space *space;
+	uint64_t time_ns;
+	struct copied_stack stack;
+	struct unwind_state state;
+	/* Its callee was unwound by a frame pointer. The stack pointer may then be too low, since
+	 * HotSpot's interpreter extends its caller's frame, and V8's functions pop their arguments.
+	 */
+	bool is_loose;
+
+	/* Results: what was lacking. The rule is then only a guess. */
+	bool lacks_code;
+	const struct mapping *lacks_table;
+};
+
+/* The kind UNWIND_NONE stands for the frame pointer, and UNWIND_UNSUPPORTED for no rule. */
+struct unwind_rule generated_frame_rule(struct generated_frame *f);
+/* Notes all generated code that the stack points to as wanted. This is for a sample that cannot be
+ * walked yet, and whose process may have ended by then. */
+void generated_frame_want_all(struct generated_frame *f);

@@ -13,7 +13,7 @@ Section = Callable[[float, int], object]
 
 def alone(module: str) -> Section:
     """A section that is a program, with options of its own."""
-    return lambda *_: subprocess.run([sys.executable, "-m", f"bench.{module}"], check=True)
+    return lambda *_: subprocess.run([sys.executable, "-m", module], check=True)
 
 
 SECTIONS: dict[str, Section] = {
@@ -23,12 +23,13 @@ SECTIONS: dict[str, Section] = {
     "growth": growth.report,
     "large-host": large_host.report,
     "python": lambda seconds, n_rounds: python.report(2 * seconds * n_rounds),
-    "waits": alone("waits"),
-    "queries": alone("queries"),
-    "storage": alone("storage"),
-    "page": alone("page"),
-    "stacks": alone("whole_stacks"),
-    "fleet": alone("fleet"),
+    "waits": alone("bench.waits"),
+    "queries": alone("bench.queries"),
+    "storage": alone("bench.storage"),
+    "page": alone("bench.page"),
+    "stacks": alone("bench.whole_stacks"),
+    "judge": alone("judge"),
+    "fleet": alone("bench.fleet"),
 }
 
 

@@ -71,7 +71,8 @@ def nginx(stage: Stage) -> None:
     )
 
 
-def postgres(stage: Stage) -> None:
+def start_postgres(stage: Stage) -> list[object]:
+    """Returns the options that a client needs."""
     data = stage.folder / "data"
     stage.folder.chmod(0o777)
     run(POSTGRES / "initdb", "--no-sync", "-U", "bench", data, **NOBODY)
@@ -80,9 +81,14 @@ def postgres(stage: Stage) -> None:
     # Its children have sessions of their own, which killing its group would not reach.
     stage.exits.callback(server.popen.wait)
     stage.exits.callback(server.popen.send_signal, signal.SIGQUIT)
-    where = ["-h", stage.folder, "-U", "bench"]
+    where: list[object] = ["-h", stage.folder, "-U", "bench"]
     wait_until(lambda: not run(POSTGRES / "pg_isready", *where, status=None).returncode, "postgres")
     run(POSTGRES / "pgbench", *where, "-i", "-s", 2, "postgres")
+    return where
+
+
+def postgres(stage: Stage) -> None:
+    where = start_postgres(stage)
     load = ["-c", 4, "-T", LONG_S, "postgres"]
     stage.start(POSTGRES / "pgbench", *where, *load, stderr=subprocess.DEVNULL)
 

@@ -11,7 +11,7 @@ from runner import layers
 from runner.tally import BUILD, SOURCE, Tally, check, failed, in_parallel
 
 FOLDERS = (".ci", "bpf", "cli", "config", "daemon", "systemd", "tests")
-TYPED_PYTHON = ("tests/run.py", "tests/runner", "tests/harness", "tests/bench")
+TYPED_PYTHON = ("tests/run.py", "tests/runner", "tests/harness", "tests/bench", "tests/judge")
 # Compiler flags for the C that is not in compile_commands.json.
 ARCH = platform.machine()
 HEADER_FLAGS = f"-iquote . -iquote daemon -iquote bpf/arch/{ARCH}"

@@ -1,0 +1,54 @@
+"""Reads profd's answers from the slots that it stored."""
+
+import json
+import os
+from functools import cache
+from pathlib import Path
+
+from harness import BUILD
+from harness.profctl import Json, run
+from judge.stacks import GENERATED, UNREAD, Answer, Line, Place
+
+# A stop is known by the name of the thread that ended it: this, and the stop's number.
+WAKER = "stop-"
+CUT_REASONS = {
+    2: "too deep",
+    3: "no unwind rule",
+    4: "unreadable",
+    5: "unknown code",
+    6: "no table",
+    7: "no frame pointer",
+    8: "out of memory",
+}
+
+
+@cache
+def real_path(file: str) -> str:
+    """profd calls a program by the name under which it was started."""
+    return os.path.realpath(file) if file.startswith("/") else file
+
+
+def answer_of(wait: Json) -> Answer:
+    answer = Answer([], [], wait["cut"])
+    for frame in wait["frames"]:
+        if "offset" in frame:
+            answer.places.append(Place(real_path(frame["file"]), frame["offset"]))
+        elif frame["language"]:
+            # A runtime's traceback may leave out the class.
+            line = Line(frame["file"], frame["line"], frame["name"].rpartition(".")[2])
+            answer.lines.append(line if frame["file"] else UNREAD)
+        elif frame["name"] == "[unknown]":
+            answer.places.append(Place(frame["name"], 0))
+        else:
+            answer.places.append(GENERATED)
+    return answer
+
+
+def read_answers(target_folder: Path) -> dict[tuple[int, int], Answer]:
+    """By the number of the stop, and its thread."""
+    files = sorted(target_folder.glob("*.profile"))
+    lines = run(BUILD / "tests/tools/print-waits", WAKER, *files).stdout.splitlines()
+    return {
+        (int(wait["waker"].removeprefix(WAKER)), wait["tid"]): answer_of(wait)
+        for wait in map(json.loads, lines)
+    }

@@ -1,0 +1,84 @@
+"""The two stacks of a stop, and the verdict on profd's."""
+
+from dataclasses import dataclass, field
+from enum import Enum
+from typing import NamedTuple
+
+
+class Place(NamedTuple):
+    """A native frame. A caller's offset is that of its return address, less one."""
+
+    file: str
+    offset: int
+
+
+class Line(NamedTuple):
+    """A frame of an interpreted language."""
+
+    file: str
+    line: int
+    function: str
+
+
+# profd stores no address for code that is in no file, so any such frame equals any other.
+GENERATED = Place("[jit]", 0)
+UNREAD = Line("[unread]", 0, "")
+
+
+@dataclass
+class Answer:
+    """profd's. All stacks are leaf first."""
+
+    places: list[Place]
+    lines: list[Line] = field(default_factory=list)
+    cut: int = 0  # An enum stack_end, or 0 if the stack is whole.
+
+    @property
+    def is_whole(self) -> bool:
+        return not self.cut and UNREAD not in self.lines
+
+
+@dataclass
+class Truth:
+    """What the references found."""
+
+    places: list[Place] = field(default_factory=list)
+    lines: list[Line] = field(default_factory=list)
+    # The lengths at which `places` ends in a true root. There is more than one where a runtime's
+    # own stack has a root, and true callers beyond it.
+    roots: list[int] = field(default_factory=list)
+    doubt: str = ""  # Why the stop cannot be judged.
+
+
+class NoTruth(Exception):
+    """A reference cannot go on. The text says why."""
+
+
+class Verdict(Enum):
+    RIGHT = "right"
+    CUT = "cut"
+    FALSE = "false"
+    UNJUDGED = "unjudged"
+
+
+def are_true_lines(lines: list[Line], truth: list[Line]) -> bool:
+    """UNREAD stands for any number of frames."""
+    if UNREAD not in lines:
+        return lines == truth
+    n = lines.index(UNREAD)
+    rests = (truth[start:] for start in range(n, len(truth) + 1))
+    after = lines[n + 1 :]
+    return lines[:n] == truth[:n] and any(are_true_lines(after, rest) for rest in rests)
+
+
+def verdict(answer: Answer | None, truth: Truth) -> Verdict:
+    if not answer or truth.doubt:
+        return Verdict.UNJUDGED
+    n_places = len(answer.places)
+    if (
+        answer.places != truth.places[:n_places]
+        or not (answer.cut or n_places in truth.roots)
+        or not are_true_lines(answer.lines, truth.lines)
+    ):
+        return Verdict.FALSE
+    return Verdict.RIGHT if answer.is_whole else Verdict.CUT

@@ -1,4 +1,4 @@
-profd_library(track store runtimes arch_code)
+profd_library(track store runtimes arch)
 
 add_executable(profd-files files/foreign_main.c)
 target_link_libraries(profd-files track)

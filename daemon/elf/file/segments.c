@@ -37,27 +37,10 @@ int segments_init(struct segments *segments, Elf *elf)
 	return 0;
 }
 
-const struct segment *segments_find(const struct segments *segments, uint64_t address)
-{
-	for (size_t i = 0; i < segments->n_segments; i++)
-		if (address - segments->list[i].address < segments->list[i].size)
-			return &segments->list[i];
-	return NULL;
-}
-
 uint64_t segments_offset(const struct segments *segments, uint64_t address)
 {
 	const struct segment *segment = segments_find(segments, address);
 	return segment ? address - segment->address + segment->offset : 0;
-}
-
-struct cursor segments_at(const struct segments *segments, uint64_t address)
-{
-	const struct segment *segment = segments_find(segments, address);
-	if (!segment)
-		return (struct cursor){.failed = true};
-	uint64_t skipped = address - segment->address;
-	return cursor_make(segments->file + segment->offset + skipped, segment->size - skipped);
 }
 
 Elf_Scn *segments_section(Elf *elf, const char *name, GElf_Shdr *ret)

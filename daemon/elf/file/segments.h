@@ -26,13 +26,30 @@ struct segments {
 
 /* `segments` borrows `elf`. Returns -ENOEXEC unless the object is for this processor. */
 int segments_init(struct segments *segments, Elf *elf);
+
 /* Returns the segment that holds `address`, or NULL. */
-const struct segment *segments_find(const struct segments *segments, uint64_t address);
+static inline const struct segment *segments_find(const struct segments *segments, uint64_t address)
+{
+	for (size_t i = 0; i < segments->n_segments; i++)
+		if (address - segments->list[i].address < segments->list[i].size)
+			return &segments->list[i];
+	return NULL;
+}
+
 /* Returns where the byte at `address` is in the file, or 0 if no segment holds it. */
 uint64_t segments_offset(const struct segments *segments, uint64_t address);
+
 /* Returns the bytes from `address` to the end of its segment, or a failed cursor if there are
  * none. */
-struct cursor segments_at(const struct segments *segments, uint64_t address);
+static inline struct cursor segments_at(const struct segments *segments, uint64_t address)
+{
+	const struct segment *segment = segments_find(segments, address);
+	if (!segment)
+		return (struct cursor){.failed = true};
+	uint64_t skipped = address - segment->address;
+	return cursor_make(segments->file + segment->offset + skipped, segment->size - skipped);
+}
+
 /* Returns the first section of that name that has contents, or NULL. Its header goes in *ret. */
 Elf_Scn *segments_section(Elf *elf, const char *name, GElf_Shdr *ret);
 /* Finds the first program header of that type. Returns false if there is none. */

@@ -83,7 +83,7 @@ class Unwinder:
         value = c_uint64()
         registers = {
             number: value.value
-            for number in range(cpu.N_REGISTERS)
+            for number in range(len(cpu.REGISTER_NAMES))
             if DW.dwfl_frame_reg(frame, number, byref(value)) == 0
         }
         DW.dwfl_frame_pc(frame, byref(value), None)

@@ -6,14 +6,14 @@ address is turned into a trap, and the thread runs on until it returns through o
 needs no unwind data. It is always done for the leaf, and then for each further frame until elfutils
 reaches a root from the thread's new state."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 
 from judge.arch import cpu
 from judge.elfutils import unwinder_for
 from judge.space import Space, layout_of
 from judge.stacks import NoTruth, Truth
-from judge.tracer import Tracer, registers_of, trap
+from judge.tracer import Tracer, registers_of, replace_in_registers, trap
 
 MAX_FRAMES = 4096
 MAX_FRAME_BYTES = 128 << 10
@@ -21,6 +21,9 @@ MAX_FRAME_BYTES = 128 << 10
 ENTRY_BYTES = 64
 # How long a frame may take to return: if CFI has given its callers already, and if not.
 CONFIRM_S, RETURN_S = 0.05, 5
+
+# Gives the frames from a state to the root without running the thread, or else nothing.
+Walk = Callable[[Space, cpu.State], list[cpu.State]]
 
 
 def is_entry_point(space: Space, state: cpu.State) -> bool:
@@ -79,39 +82,48 @@ def return_addresses(space: Space, sp: int, size: int) -> dict[int, int]:
 
 
 def run_until_return(
-    tracer: Tracer, space: Space, sp: int, size: int, limit_s: float
+    tracer: Tracer, space: Space, state: cpu.State, rest: list[cpu.State]
 ) -> cpu.State | None:
-    """Returns the thread's state once it has returned through one of the `size` bytes at `sp`."""
-    slots = return_addresses(space, sp, size)
+    """Returns the thread's state once its innermost frame has returned. `rest` is what CFI says."""
+    # Traps end with the stack, since what follows it may be another thread's.
+    top = rest[-1].sp if rest else space.stack_end(state.sp)
+    slots = return_addresses(space, state.sp, max(0, min(top - state.sp, MAX_FRAME_BYTES)))
+    # vfork() and PCRE2's subroutines keep their return address in a register.
+    held = [rest[1].pc] if rest else filter(space.can_be_returned_to, state.registers.values())
+    traps = {address: trap(address) for address in held}
     for slot, address in slots.items():
         space.set_word(slot, trap(address))
+    replace_in_registers(space.tid, traps)
     try:
-        while tracer.run_to_trap(space.tid, limit_s):
-            state = registers_of(space.tid).state()
-            if slots.get(cpu.slot_just_left(state.sp)) == state.pc:
-                return state._replace(is_interrupted=False)
+        while tracer.run_to_trap(space.tid, CONFIRM_S if rest else RETURN_S):
+            now = registers_of(space.tid).state()
+            # Otherwise the word was a function's address, and this is a call.
+            if trap(space.word(cpu.slot_just_left(now.sp))) == trap(now.pc):
+                return now._replace(is_interrupted=False)
         return None
     finally:
+        replace_in_registers(space.tid, {trap(a): a for a in [*traps, *slots.values()]})
         for slot, address in slots.items():
             if space.words(slot, cpu.WORD) == [trap(address)]:
                 space.set_word(slot, address)
 
 
-def frames(tracer: Tracer, space: Space, leaf: cpu.State) -> Iterator[cpu.State]:
-    state, rest = leaf, walk_by_cfi(space, leaf)
+def frames(tracer: Tracer, space: Space, leaf: cpu.State, walk: Walk) -> Iterator[cpu.State]:
+    state, rest = leaf, walk(space, leaf)
     while not rest or (state is leaf and len(rest) > 1):
         yield state
-        # Traps end with the stack, since what follows it may be another thread's.
-        top = rest[-1].sp if rest else space.stack_end(state.sp)
-        size = min(top - state.sp, MAX_FRAME_BYTES) if top > state.sp else 0
-        caller = run_until_return(tracer, space, state.sp, size, CONFIRM_S if rest else RETURN_S)
+        caller = run_until_return(tracer, space, state, rest)
         if not caller and not rest:
             raise NoTruth("a frame without CFI did not return")
-        state, rest = (caller, walk_by_cfi(space, caller)) if caller else (rest[1], rest[1:])
+        state, rest = (caller, walk(space, caller)) if caller else (rest[1], rest[1:])
     yield from rest
 
 
-def native_stack(tracer: Tracer, space: Space, leaf: cpu.State, truth: Truth) -> None:
-    for state in frames(tracer, space, leaf):
+def add_frames(truth: Truth, space: Space, states: Iterator[cpu.State]) -> None:
+    for state in states:
         truth.places.append(space.place(state.address))
     truth.roots.append(len(truth.places))
+
+
+def native_stack(tracer: Tracer, space: Space, leaf: cpu.State, truth: Truth) -> None:
+    add_frames(truth, space, frames(tracer, space, leaf, walk_by_cfi))

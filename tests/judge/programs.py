@@ -1,5 +1,6 @@
 """The programs that are judged, each with its load and its references."""
 
+import platform
 import shlex
 import socket
 import subprocess
@@ -15,9 +16,11 @@ from harness.waiting import wait_until
 from judge.go import go_stack
 from judge.native import native_stack
 from judge.python import python_environment, python_stack
+from judge.rehearsal import Rehearsed
 from judge.trial import Program
 
 LOADS = TESTS / "judge/loads"
+MKSH, WORDS = f"/usr/lib/{platform.machine()}-linux-musl/bin/mksh", LOADS / "words.ksh"
 QUIET = {"stderr": subprocess.DEVNULL}
 # Runs its arguments again and again, until they fail.
 AGAIN = ("sh", "-c", 'while "$@"; do :; done', "sh")
@@ -153,6 +156,12 @@ def musl(stage: Stage) -> None:
     stage.record(*AGAIN, program, write_text(stage, 1))
 
 
+def mksh(stage: Stage) -> None:
+    """Debian's static build on musl, which is stripped and has no CFI."""
+    (stage.folder / "rounds").write_text(WORDS.read_text() + "round 27\nround 97\n" * 500_000)
+    stage.record(MKSH, stage.folder / "rounds")
+
+
 NATIVE, GO, PYTHON = [native_stack], [go_stack], [python_stack, native_stack]
 VIDEO = "ffmpeg -nostdin -f lavfi -i testsrc2=s=640x360:d=60 -vf scale=480:270,unsharp -threads 2"
 PROGRAMS = {
@@ -175,6 +184,7 @@ PROGRAMS = {
     "luajit": Program(command("luajit LOADS/rounds.lua"), NATIVE),
     "luajit-joff": Program(command("luajit -joff LOADS/rounds.lua"), NATIVE),
     "musl": Program(musl, NATIVE),
+    "mksh-musl": Program(mksh, [Rehearsed(MKSH, str(WORDS))]),
     "ripgrep": Program(command(r"rg -j2 -ic '\w+_\w+\(.*\d' text text", 16), NATIVE),
     "sccache": Program(sccache, NATIVE),
     "caddy": Program(caddy, GO),

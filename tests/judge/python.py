@@ -4,7 +4,9 @@ from a signal handler in the stopped thread."""
 import os
 import re
 import signal
+from functools import cache
 from pathlib import Path
+from types import CodeType
 
 from judge.arch import cpu
 from judge.native import RETURN_S
@@ -33,6 +35,24 @@ def takes_signal(tid: int) -> bool:
     return bool((caught & ~blocked) >> SIGNAL - 1 & 1)
 
 
+@cache
+def first_lines(path: str) -> set[tuple[int, str]] | None:
+    """Where each function of a file begins. None for code that has no file."""
+    if not os.path.isfile(path):
+        return None
+    codes = [compile(Path(path).read_bytes(), path, "exec")]
+    for code in codes:
+        codes += [constant for constant in code.co_consts if isinstance(constant, CodeType)]
+    return {(code.co_firstlineno, code.co_name) for code in codes}
+
+
+def may_be_entering(frame: Line) -> bool:
+    """faulthandler lists a frame that has not begun to run, at its first line or at none. Python's
+    other tracebacks leave it out."""
+    starts = first_lines(frame.file)
+    return starts is None or not frame.line or (frame.line, frame.function) in starts
+
+
 def python_stack(tracer: Tracer, space: Space, _: cpu.State, truth: Truth) -> None:
     if not takes_signal(space.tid):
         raise NoTruth("the interpreter cannot be asked for its traceback")
@@ -44,3 +64,4 @@ def python_stack(tracer: Tracer, space: Space, _: cpu.State, truth: Truth) -> No
         raise NoTruth("the traceback is cut")
     for path, line, function in re.findall(r'(?m)^  File "(.*)", line (\S+) in (.*)', text):
         truth.lines.append(Line(path, int(line) if line.isdigit() else 0, function))
+    truth.may_be_entering = any(map(may_be_entering, truth.lines[:1]))

@@ -47,6 +47,8 @@ class Truth:
     # The lengths at which `places` ends in a true root. There is more than one where a runtime's
     # own stack has a root, and true callers beyond it.
     roots: list[int] = field(default_factory=list)
+    # The first of `lines` may be a call that is still being set up, which need not be shown.
+    may_be_entering: bool = False
     doubt: str = ""  # Why the stop cannot be judged.
 
 
@@ -75,10 +77,11 @@ def verdict(answer: Answer | None, truth: Truth) -> Verdict:
     if not answer or truth.doubt:
         return Verdict.UNJUDGED
     n_places = len(answer.places)
+    true_lines = (truth.lines, truth.lines[truth.may_be_entering :])
     if (
         answer.places != truth.places[:n_places]
         or not (answer.cut or n_places in truth.roots)
-        or not are_true_lines(answer.lines, truth.lines)
+        or not any(are_true_lines(answer.lines, lines) for lines in true_lines)
     ):
         return Verdict.FALSE
     return Verdict.RIGHT if answer.is_whole else Verdict.CUT

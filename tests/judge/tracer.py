@@ -55,6 +55,14 @@ def registers_of(tid: int) -> cpu.UserRegisters:
     return move_registers(GETREGSET, tid, cpu.UserRegisters())
 
 
+def replace_in_registers(tid: int, new_values: dict[int, int]) -> None:
+    registers = registers_of(tid)
+    for name in cpu.REGISTER_NAMES:
+        value = getattr(registers, name)
+        setattr(registers, name, new_values.get(value, value))
+    move_registers(SETREGSET, tid, registers)
+
+
 def trap(address: int) -> int:
     """An address that stops a thread that jumps to it. The tracer then moves it to the real one."""
     return address | cpu.TRAP_BITS

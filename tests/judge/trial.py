@@ -8,7 +8,7 @@ again without any help from profd, and is for exactly the state that the referen
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -26,6 +26,8 @@ from judge.tracer import Tracer, registers_of
 TARGET = "judged"
 # profd records every wait of a period or more, and doubles the period if there are very many.
 FREQUENCY, HOLD_S = 499, 0.009
+BACKLOG_S = 15  # No sample waits longer for an unwind table.
+WARM_UP_S = 0.4  # Of CPU time.
 MEAN_GAP_S = 0.004  # The CPU time that a thread uses between two stops.
 
 # Adds to the truth about a stopped thread. Only a program's last reference may let it run on.
@@ -74,8 +76,8 @@ def make_stops(pid: int, program: Program, n_stops: int, seed: str) -> list[tupl
 
 
 def wait_for_tables(daemon: Daemon) -> None:
-    """Returns once a slot has ended with no table being made."""
-    daemon.wait_more_slots(TARGET, 1)
+    """Returns once the program is at work, and a slot has ended with no table being made."""
+    daemon.wait_more_samples(TARGET, int(WARM_UP_S * FREQUENCY))
     while is_making_a_table(daemon):
         wait_until(lambda: not is_making_a_table(daemon), "the unwind tables", 5 * TIMEOUT_S)
         daemon.wait_more_slots(TARGET, 1)
@@ -96,7 +98,8 @@ def judge(program: Program, n_stops: int, seed: str, folder: Path) -> list[Stop]
             wait_for_tables(daemon)
             with ThreadPoolExecutor(1) as thread:
                 found = thread.submit(make_stops, pids[0], program, n_stops, seed).result()
-            wait_until(lambda: not is_making_a_table(daemon), "the last unwind tables")
+            with suppress(TimeoutError):
+                wait_until(lambda: not is_making_a_table(daemon), "the last tables", BACKLOG_S)
             daemon.ctl("disable", TARGET)
     finally:
         daemon.stop()

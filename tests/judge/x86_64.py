@@ -8,7 +8,9 @@ from typing import NamedTuple
 WORD = 8
 PERF_EVENT_OPEN, TGKILL = 298, 234
 # Registers are numbered as in DWARF.
-N_REGISTERS, FP, SP = 16, 6, 7
+REGISTER_NAMES = ["rax", "rdx", "rcx", "rbx", "rsi", "rdi", "rbp", "rsp"]
+REGISTER_NAMES += [f"r{number}" for number in range(8, 16)]
+FP, SP = 6, 7
 # A user address with these bits set is the kernel's, so a jump to it faults with that very pc.
 TRAP_BITS = 0xFFFF_8000_0000_0000
 # So many bytes before and after a return address are enough to recognise it.
@@ -42,9 +44,7 @@ class UserRegisters(ctypes.Structure):
     _fields_ = [(name, ctypes.c_uint64) for name in NAMES.split()]
 
     def state(self) -> State:
-        names = ["rax", "rdx", "rcx", "rbx", "rsi", "rdi", "rbp", "rsp"]
-        names += [f"r{n}" for n in range(8, 16)]
-        registers = dict(enumerate(getattr(self, name) for name in names))
+        registers = dict(enumerate(getattr(self, name) for name in REGISTER_NAMES))
         # The instruction for a system call leaves its return address in rcx.
         is_in_call = self.orig_rax < 1 << 63 and self.rcx == self.pc
         return State(self.pc, registers, not is_in_call)
@@ -86,6 +86,12 @@ def interrupted_by_signal(sp: int, read: Callable[[int, int], bytes]) -> State:
 def slot_just_left(sp: int) -> int:
     """Where the return address lay, after a return has left this stack pointer."""
     return sp - WORD
+
+
+def return_address_of_step(before: State, after: State, word: Callable[[int], int]) -> int | None:
+    """If the one instruction between two states was a call."""
+    address = word(after.sp) if after.sp == before.sp - WORD else 0
+    return address if before.pc < address <= before.pc + CALL_BYTES else None
 
 
 def go_frame_slots(sp: int, frame_size: int) -> tuple[int, int]:

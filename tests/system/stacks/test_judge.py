@@ -28,7 +28,7 @@ def assert_doctoring_is_found(answer, truth):
         if len(places) not in truth.roots or places != truth.places[: len(places)]:
             assert verdict(replace(answer, places=places), truth) == Verdict.FALSE
     assert verdict(replace(answer, places=[leaf], cut=NO_RULE), truth) == Verdict.CUT
-    if answer.lines:
+    if answer.lines and not truth.may_be_entering:
         assert verdict(replace(answer, lines=answer.lines[1:]), truth) == Verdict.FALSE
 
 

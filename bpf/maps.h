@@ -25,6 +25,7 @@ struct scratch {
 	struct target_set targets, left;
 	struct stack_copy copy; /* copy.state is the current state of the stack walk. */
 	struct pt_regs regs;
+	__u64 leaf_sp; /* The user stack pointer, before the walk moves it. */
 	struct mapping_list list;
 	struct mapping_entry mapping;
 	struct unwind_rule rule;

@@ -61,7 +61,10 @@ SHARED_INLINE bool start_stacks(struct scratch *s, struct task_struct *task)
 	s->record.is_stepped = false;
 	s->record.mappings_ns = 0;
 	s->record.end = WALK_NO_USER;
-	return task_has_user_space(task) && arch_load_registers(s, task);
+	if (!task_has_user_space(task) || !arch_load_registers(s, task))
+		return false;
+	s->leaf_sp = s->copy.state.registers[UNWIND_SP];
+	return true;
 }
 
 SHARED_INLINE void start_record(struct sample_record *record, struct task_struct *task)

@@ -70,6 +70,9 @@ enum runtime_frame_flags {
 	RUNTIME_FRAME_ENTRY = 1 << 0, /* The outermost frame of one call of the evaluator. */
 	/* Stands for a call of the evaluator that has no frame now. */
 	RUNTIME_FRAME_SHIM = 1 << 1,
+	/* In the leaf: the walker has no proof that these frames are the sampled thread's, so they
+	 * count only if its native stack may have a call of the evaluator. */
+	RUNTIME_FRAME_INFERRED = 1 << 2,
 };
 
 struct runtime_frame {

@@ -66,6 +66,9 @@ static void check_threads(void)
 #if MINOR <= 10
 	FIELD(interpreter_threads, PyInterpreterState, tstate_head);
 	FIELD(thread_frame, PyThreadState, frame);
+#if MINOR == 10
+	FIELD(thread_mark, PyThreadState, cframe);
+#endif
 #else
 	FIELD(interpreter_threads, PyInterpreterState, threads.head);
 #if MINOR <= 12

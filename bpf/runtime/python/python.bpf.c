@@ -40,8 +40,9 @@ SHARED_INLINE void walker_run(struct scratch *s)
 	if (!p)
 		return;
 	beside_start(&p->stack, s->runtime.runtime, walker_salt(s));
-	python_start(p, walker_description(s, struct python_process),
-		     arch_pthread_self(bpf_get_current_task_btf()));
+	struct task_struct *task = bpf_get_current_task_btf();
+	python_start(p, walker_description(s, struct python_process), arch_pthread_self(task),
+		     s->leaf_sp, arch_stack_top(task));
 	if (!python_find_frame_quickly(p) && python_may_run_here(s, p))
 		python_search_frame(p);
 	python_finish(p, arch_user_pc(s), &s->record.beside);

@@ -1,105 +1,13 @@
-/* Finds a thread's CPython frames and walks them.
- *
- * CPython keeps a list of interpreters, each with a list of thread states, and a thread state leads
- * to the thread's innermost frame. The sampled thread's state is the one that holds its
- * pthread_self() value. Searching the lists takes several reads per thread, so the address of each
- * state is cached, and checked again before every use.
+/* Walks a thread's CPython frames, from the innermost, which python_threads.h has found.
  *
  * The daemon also compiles this file, for threads that are waiting, so it must not use kernel
  * tasks. Linux 6.1 allows BPF calls to nest 8 deep, and the calls here reach 6. */
 #pragma once
 
 #include "bpf/runtime/python/python_code.h"
+#include "bpf/runtime/python/python_threads.h"
 
-#define PYTHON_MAX_THREADS 16384
 #define PYTHON_PROLOGUE_BYTES 512
-
-SHARED_INLINE __u64 *python_state_of(const struct python_scratch *p, __u64 thread_id)
-{
-	return python_cached_thread(hash_word(p->stack.salt, thread_id));
-}
-
-/* Returns whether p->thread is the sampled thread's state and is running Python code. If so, leaves
- * its innermost frame in p->frame. */
-SHARED_INLINE bool python_take_thread(struct python_scratch *p)
-{
-	const struct python_layout *l = &p->process.layout;
-	if (!p->thread || runtime_read(p->thread + l->thread_id) != p->thread_id)
-		return false;
-	if (l->thread_cframe) {
-		__u64 cframe = runtime_read(p->thread + l->thread_cframe);
-		p->outer_cframe = runtime_read(cframe + l->cframe_previous);
-		p->frame = p->outer_cframe ? runtime_read(cframe + l->thread_frame) : 0;
-		return p->outer_cframe;
-	}
-	p->frame = runtime_read(p->thread + l->thread_frame);
-	/* From 3.15, an idle thread state has a single shim frame. */
-	if (l->frame_owner && !runtime_read(p->frame + l->frame_previous))
-		p->frame = 0;
-	return p->frame;
-}
-
-/* One step of the search for the sampled thread's state. CPython's "current" state is that of
- * whichever thread holds the GIL, so it is of no use here. A thread may also have idle states,
- * which are skipped: one that it made for a new thread, or one in another interpreter. The states
- * of other threads are cached on the way; otherwise finding each of n threads would take n
- * searches. */
-LOOP_CALLBACK(python_try_next_thread, __u32 unused, struct python_scratch **context)
-{
-	struct python_scratch *p = *context;
-	const struct python_layout *l = &p->process.layout;
-	if (p->thread) {
-		__u64 thread_id = runtime_read(p->thread + l->thread_id);
-		if (thread_id != p->thread_id)
-			*python_state_of(p, thread_id) = p->thread;
-		else if (python_take_thread(p))
-			return true;
-		p->thread = runtime_read(p->thread + l->thread_next);
-		return false;
-	}
-	if (!p->interpreter)
-		return true;
-	p->thread = runtime_read(p->interpreter + l->interpreter_threads);
-	p->interpreter = runtime_read(p->interpreter + l->interpreter_next);
-	return false;
-}
-
-/* Returns whether p->thread is still linked into its list. A freed state may still hold the
- * thread's id, and a new thread often gets the same id. */
-SHARED_INLINE bool python_is_listed(const struct python_scratch *p)
-{
-	const struct python_layout *l = &p->process.layout;
-	__u64 previous = runtime_read(p->thread + PYTHON_THREAD_PREVIOUS);
-	return p->thread == runtime_read(previous ? previous + l->thread_next
-						  : p->interpreter + l->interpreter_threads);
-}
-
-/* Tries the cached address of the thread's state, and returns whether it is still right. Leaves the
- * innermost frame, or 0, in p->frame. */
-__noinline int python_find_frame_quickly(struct python_scratch *p)
-{
-	if (!p)
-		return false;
-	const struct python_layout *l = &p->process.layout;
-	p->interpreter = runtime_read(p->process.runtime + l->runtime_interpreters);
-	/* With several interpreters, the thread may have entered another one since it was
-	 * cached. */
-	bool is_alone = p->interpreter && !runtime_read(p->interpreter + l->interpreter_next);
-	p->thread = *python_state_of(p, p->thread_id);
-	p->frame = p->outer_cframe = 0;
-	return is_alone && p->thread && python_is_listed(p) && python_take_thread(p);
-}
-
-/* Searches all thread states. To be called when python_find_frame_quickly() has failed. */
-__noinline int python_search_frame(struct python_scratch *p)
-{
-	if (!p)
-		return 0;
-	p->thread = 0;
-	bpf_loop(PYTHON_MAX_THREADS, python_try_next_thread, &p, 0);
-	*python_state_of(p, p->thread_id) = p->thread;
-	return 0;
-}
 
 /* Returns the offset in bytes of the current frame's instruction within its bytecode. */
 SHARED_INLINE __s32 python_instruction(const struct python_scratch *p)
@@ -115,28 +23,6 @@ SHARED_INLINE __s32 python_instruction(const struct python_scratch *p)
 	return PYTHON_FRAME_FIELD(__u64, p, l->frame_instruction) - bytecode;
 }
 
-/* Makes the frame at p->frame available in p->window. A read costs about the same whatever its
- * size, and from 3.11 a frame usually lies just above its caller's. So once two frames are found
- * close together, the read also takes the memory below, where the next callers probably are. */
-__noinline int python_read_frame(struct python_scratch *p)
-{
-	if (!p)
-		return false;
-	__u64 end = p->frame + p->process.layout.frame_size, size = end - p->frame;
-	if (p->frame >= p->window_start && end <= p->window_start + p->window_size) {
-		p->frame_at = p->frame - p->window_start;
-		return true;
-	}
-	if (p->window_start - p->frame < PYTHON_WINDOW_BYTES)
-		size += p->frame % PYTHON_PAGE_BYTES;
-	size = bounded_to(size, PYTHON_WINDOW_BYTES);
-	bool read = bpf_probe_read_user(p->window, size, (void *)(end - size)) == 0;
-	p->window_start = end - size;
-	p->window_size = read ? size : 0;
-	p->frame_at = p->frame - p->window_start;
-	return read;
-}
-
 /* Takes the frame at p->frame and goes on to its caller. Returns false at the end. */
 __noinline int python_step(struct python_scratch *p)
 {
@@ -150,8 +36,7 @@ __noinline int python_step(struct python_scratch *p)
 	p->frame = PYTHON_FRAME_FIELD(__u64, p, l->frame_previous);
 
 	struct runtime_frame frame = {.flags = RUNTIME_FRAME_ENTRY | RUNTIME_FRAME_SHIM};
-	if (l->frame_owner &&
-	    PYTHON_FRAME_FIELD(__u8, p, l->frame_owner) >= PYTHON_FIRST_SHIM_OWNER) {
+	if (python_is_shim(p)) {
 		struct runtime_frame *callee =
 			beside_frame(&p->stack, p->stack.record.n_frames - 1);
 		if (callee && !(callee->flags & RUNTIME_FRAME_ENTRY)) {
@@ -205,10 +90,10 @@ SHARED_INLINE void python_take_frames(struct python_scratch *p, __u64 pc)
 }
 
 SHARED_INLINE void python_start(struct python_scratch *p, const struct python_process *process,
-				__u64 pthread_self)
+				__u64 pthread_self, __u64 sp, __u64 stack_top)
 {
 	p->process = *process;
-	p->thread_id = pthread_self;
+	python_bound_stack(p, pthread_self, sp, stack_top);
 	p->code_type = process->code_type;
 	p->last_code = p->last_code_id = p->last_file = 0;
 	p->window_start = p->window_size = 0;
@@ -220,5 +105,7 @@ SHARED_INLINE void python_finish(struct python_scratch *p, __u64 pc, struct runt
 	python_take_frames(p, pc);
 	if (p->stack.end != RUNTIME_WHOLE)
 		*python_state_of(p, p->thread_id) = 0;
+	if (p->is_inferred)
+		p->stack.frames[0].flags |= RUNTIME_FRAME_INFERRED;
 	beside_finish(&p->stack, ref);
 }

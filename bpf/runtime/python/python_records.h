@@ -22,6 +22,9 @@ struct python_layout {
 	__u16 thread_cframe; /* Optional: a pointer to the struct that `thread_frame` is in. */
 	__u16 thread_frame;
 	__u16 cframe_previous; /* Optional, with thread_cframe. */
+	/* Optional: a pointer into the native frame of the innermost call of the evaluation
+	 * function, in a version that has no `thread_cframe`. */
+	__u16 thread_mark;
 
 	__u16 frame_size; /* How much of a frame is read. */
 	__u16 frame_previous, frame_code, frame_instruction;

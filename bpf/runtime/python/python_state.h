@@ -16,12 +16,31 @@
 #define PYTHON_COPY_BYTES 256
 #define PYTHON_WINDOW_BYTES 1024
 #define PYTHON_PAGE_BYTES 4096
+#define PYTHON_FILTER_WORDS 256
+#define PYTHON_SOUGHT_WORDS 3
 
 struct python_scratch {
 	struct beside_stack stack;
 
 	struct python_process process;
 	__u64 interpreter, thread, thread_id, frame;
+	/* The top of the thread's own native stack, and the part of the stack that it is using in
+	 * which a state's mark may lie. */
+	__u64 stack_top, stack_start, stack_end;
+	__u64 mark;       /* That of `thread`, or 0 if it was not found. */
+	bool is_inferred; /* See RUNTIME_FRAME_INFERRED. */
+	__u32 n_reads_left;
+	/* What a search of all thread states has found so far. */
+	struct python_findings {
+		__u64 innermost, innermost_mark; /* Of the states that are on the stack. */
+		__u64 by_id;                     /* A state that only its id speaks for. */
+		__u32 n_on_stack, n_own_on_stack, n_by_id;
+	} found;
+	/* For 3.8 and 3.9: the words that are yet to be found in the native stack, and a Bloom
+	 * filter of all its words. */
+	__u64 sought[PYTHON_SOUGHT_WORDS], filter[PYTHON_FILTER_WORDS];
+	bool has_filter, is_alone;
+
 	__u64 code_type; /* The address of the type that this process's code objects have. */
 	__u64 last_code, last_code_id, last_file, last_file_hash;
 	/* The C frame and the innermost Python frame of the previous call of the evaluation
@@ -75,3 +94,32 @@ SHARED_INLINE bool python_copy(char *copy, __u64 address, __u64 size)
 	(*(const type *)&(copy)[bounded_modulo(offset, PYTHON_COPY_BYTES)])
 #define PYTHON_FRAME_FIELD(type, p, offset) \
 	(*(const type *)&(p)->window[bounded_modulo((p)->frame_at + (offset), PYTHON_WINDOW_BYTES)])
+
+/* Makes the frame at p->frame available in p->window. A read costs about the same whatever its
+ * size, and from 3.11 a frame usually lies just above its caller's. So once two frames are found
+ * close together, the read also takes the memory below, where the next callers probably are. */
+__noinline int python_read_frame(struct python_scratch *p)
+{
+	if (!p)
+		return false;
+	__u64 end = p->frame + p->process.layout.frame_size, size = end - p->frame;
+	if (p->frame >= p->window_start && end <= p->window_start + p->window_size) {
+		p->frame_at = p->frame - p->window_start;
+		return true;
+	}
+	if (p->window_start - p->frame < PYTHON_WINDOW_BYTES)
+		size += p->frame % PYTHON_PAGE_BYTES;
+	size = bounded_to(size, PYTHON_WINDOW_BYTES);
+	bool read = bpf_probe_read_user(p->window, size, (void *)(end - size)) == 0;
+	p->window_start = end - size;
+	p->window_size = read ? size : 0;
+	p->frame_at = p->frame - p->window_start;
+	return read;
+}
+
+/* Returns whether the frame that was read last stands for a call from native code. */
+SHARED_INLINE bool python_is_shim(const struct python_scratch *p)
+{
+	__u16 owner = p->process.layout.frame_owner;
+	return owner && PYTHON_FRAME_FIELD(__u8, p, owner) >= PYTHON_FIRST_SHIM_OWNER;
+}

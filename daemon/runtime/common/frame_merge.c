@@ -135,12 +135,17 @@ bool frame_merge_beside(const struct runtime_file *file, const struct runtime_sa
 
 	bool is_whole = sample->end == RUNTIME_WHOLE, has_root = !stack_end_is_cut(stack->end);
 	bool is_broken = !is_whole && sample->end != RUNTIME_NOT_WALKED;
+	if (has_root && !n_evaluators && m.n_frames &&
+	    (sample->stack->frames[0].flags & RUNTIME_FRAME_INFERRED)) {
+		m.n_frames = 0;
+		is_broken = false;
+	}
 	/* With exactly one more evaluator call than groups, the innermost call has no group: it has
 	 * not linked its frame yet, or has already unlinked it. If there are still more calls, it
 	 * is the outer ones that have no group, since a coroutine's frames end where it was
 	 * started. */
 	bool skips = is_whole && has_root && n_evaluators == count_groups(&m) + 1;
-	bool is_unknown = !m.n_frames && !is_broken && (!is_whole || n_evaluators > 1);
+	bool is_unknown = !m.n_frames && !is_broken;
 
 	for (; m.rest < m.end; put(&m, *m.rest++)) {
 		if (!is_evaluator(file, m.rest))

@@ -13,7 +13,7 @@
  * Each call of the evaluator runs a group of the runtime's frames, whose outermost one has
  * RUNTIME_FRAME_ENTRY. Going from the leaf outwards, each group is inserted as the callees of the
  * next evaluator frame. If the runtime's outer frames are missing, the stack is cut there and gets
- * an unread frame as its root. */
+ * an unread frame as its root. If all are missing, each evaluator frame gets an unread frame. */
 bool frame_merge_beside(const struct runtime_file *file, const struct runtime_sample *sample,
 			struct user_stack *stack);
 

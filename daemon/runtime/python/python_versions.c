@@ -49,7 +49,7 @@ static const struct row {
 	{9, false, {FRAME_OBJECTS, .frame_instruction = 104, .instruction_unit = 1,
 		.line_format = PYTHON_LINES_3_6}},
 	{10, false, {FRAME_OBJECTS, .frame_instruction = 96, .instruction_unit = 2,
-		.line_format = PYTHON_LINES_3_10}},
+		.thread_mark = 48, .line_format = PYTHON_LINES_3_10}},
 	{11, false, {OBJECTS(16, 48, 72, 2), .runtime_interpreters = 40, .interpreter_threads = 16,
 		.thread_next = 8, .thread_id = 152, .thread_cframe = 56, .thread_frame = 8,
 		.cframe_previous = 16,

@@ -34,7 +34,8 @@ struct runtime_ref python_walk_waiting(const struct runtime_entry *process, uint
 
 	g_autofree struct python_scratch *p = g_new0(struct python_scratch, 1);
 	beside_start(&p->stack, process->runtime, salt);
-	python_start(p, python, thread->pthread_self);
+	python_start(p, python, thread->pthread_self, thread->state.registers[UNWIND_SP],
+		     thread->stack_top);
 	if (!python_find_frame_quickly(p))
 		python_search_frame(p);
 	struct runtime_ref ref = {0};

@@ -42,8 +42,8 @@ static void add_code(struct code_catalog *c, uint64_t id, const void *name, uint
 	code_catalog_add(c, bytes->data, bytes->len);
 }
 
-/* Leaf first: a letter is a frame, "?" one whose code was lost, "-" one that has not started, and
- * "|" ends a call of the evaluation function. */
+/* Leaf first: a letter is a frame, "?" one whose code was lost, "-" one that has not started, "i"
+ * an inferred one, and "|" ends a call of the evaluation function. */
 static struct runtime_sample add_stack(struct code_catalog *c, uint64_t id, const char *text)
 {
 	g_autoptr(GArray) frames = g_array_new(FALSE, FALSE, sizeof(struct runtime_frame));
@@ -55,6 +55,7 @@ static struct runtime_sample add_stack(struct code_catalog *c, uint64_t id, cons
 								RUNTIME_FRAME_SHIM};
 		else if (*at != '?')
 			add_code(c, *at, at, 1, 1);
+		frame.flags |= *at == 'i' ? RUNTIME_FRAME_INFERRED : 0;
 		at += *at != '|' && at[1] == '|';
 		g_array_append_val(frames, frame);
 	}
@@ -66,8 +67,9 @@ static struct runtime_sample add_stack(struct code_catalog *c, uint64_t id, cons
 	return code_catalog_find_stack(c, &(struct runtime_ref){*text ? id : 0, 0, RUNTIME_WHOLE});
 }
 
-/* In `native`, leaf first, "E" is the evaluation function, "M" its moved part, and any other
- * character other code. In the result "?" is an unread frame, and a last "~" says it is cut. */
+/* In `native`, leaf first, "E" is the evaluation function, "M" its moved part, "J" generated
+ * code, and any other character other code. In the result "?" is an unread frame, and a last "~"
+ * says it is cut. */
 static void assert_merge(const char *native, enum stack_end native_end, const char *python,
 			 enum runtime_end python_end, const char *expected)
 {
@@ -78,12 +80,12 @@ static void assert_merge(const char *native, enum stack_end native_end, const ch
 	struct object object = {.runtime = build};
 	g_autofree struct mapped_file *file = g_new0(struct mapped_file, 1);
 	file->object = &object;
-	struct mapping mapping = {.file = file};
+	struct mapping mapping = {.file = file}, anonymous = {0};
 	g_autofree struct user_stack *stack = g_new0(struct user_stack, 1);
 	stack->end = native_end;
 	for (const char *at = native; *at; at++)
 		stack->frames[stack->n_frames++] =
-			(struct user_frame){.mapping = &mapping,
+			(struct user_frame){.mapping = *at == 'J' ? &anonymous : &mapping,
 					    .address = *at == 'E'   ? EVAL_OFFSET
 						       : *at == 'M' ? MOVED_OFFSET
 								    : *at};
@@ -117,7 +119,6 @@ static void each_group_goes_under_its_call(void **state)
 static void a_call_that_has_no_frame_yet_shifts_nothing(void **state)
 {
 	assert_merge("E1E2", STACK_WHOLE, "a|", RUNTIME_WHOLE, "E1aE2");
-	assert_merge("E1", STACK_WHOLE, "", RUNTIME_WHOLE, "E1");
 }
 
 static void a_greenlet_has_the_innermost_calls(void **state)
@@ -132,10 +133,28 @@ static void python_frames_outlast_a_cut_native_stack(void **state)
 	assert_merge("1E2", STACK_WHOLE, "a|b|", RUNTIME_WHOLE, "1abE2");
 }
 
+static void inferred_frames_need_an_evaluator(void **state)
+{
+	assert_merge("1E2", STACK_WHOLE, "ia|", RUNTIME_WHOLE, "1iaE2");
+	assert_merge("12", STACK_WHOLE, "ia|", RUNTIME_WHOLE, "12");
+	assert_merge("12", STACK_WHOLE, "ia", RUNTIME_UNREADABLE, "12");
+	assert_merge("1", STACK_CUT_FP, "ia|", RUNTIME_WHOLE, "1ia~");
+}
+
+/* `python -X perf` calls the evaluation function through a stub, once for each Python call. */
+static void a_stub_above_each_evaluator_shifts_nothing(void **state)
+{
+	assert_merge("EJ1EJ2EJ3", STACK_WHOLE, "a|b|c|", RUNTIME_WHOLE, "aEJ1bEJ2cEJ3");
+	assert_merge("J1EJ2EJ3", STACK_WHOLE, "b|c|", RUNTIME_WHOLE, "J1bEJ2cEJ3");
+	assert_merge("EJ1EJ2EJ3", STACK_WHOLE, "b|c|", RUNTIME_WHOLE, "EJ1bEJ2cEJ3");
+	assert_merge("EJ", STACK_CUT_FP, "a|b|", RUNTIME_WHOLE, "aEJb~");
+}
+
 static void what_was_not_read_is_marked(void **state)
 {
 	assert_merge("E1E2", STACK_WHOLE, "", RUNTIME_NOT_WALKED, "?E1?E2");
 	assert_merge("E1E2", STACK_WHOLE, "", RUNTIME_WHOLE, "?E1?E2");
+	assert_merge("E1", STACK_WHOLE, "", RUNTIME_WHOLE, "?E1");
 	assert_merge("E1", STACK_WHOLE, "a?b|", RUNTIME_WHOLE, "a?bE1");
 	assert_merge("E1E2", STACK_WHOLE, "a|b", RUNTIME_UNREADABLE, "aE1b?~");
 	assert_merge("1E2", STACK_WHOLE, "", RUNTIME_UNREADABLE, "1?~");
@@ -238,6 +257,8 @@ int main(void)
 		cmocka_unit_test(a_call_that_has_no_frame_yet_shifts_nothing),
 		cmocka_unit_test(a_greenlet_has_the_innermost_calls),
 		cmocka_unit_test(python_frames_outlast_a_cut_native_stack),
+		cmocka_unit_test(inferred_frames_need_an_evaluator),
+		cmocka_unit_test(a_stub_above_each_evaluator_shifts_nothing),
 		cmocka_unit_test(what_was_not_read_is_marked),
 		cmocka_unit_test(the_largest_stacks_fit_together),
 		cmocka_unit_test(strings_become_utf8),

@@ -29,6 +29,9 @@ include(GNUInstallDirs)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(GLIB REQUIRED IMPORTED_TARGET GLOBAL glib-2.0>=2.74)
 pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET GLOBAL jansson)
+# Debian keeps libiberty's headers in a folder of their own, and Fedora does not.
+find_path(IBERTY_INCLUDE_DIR demangle.h PATH_SUFFIXES libiberty REQUIRED)
+find_library(IBERTY_LIBRARY iberty REQUIRED)
 
 set(PROFD_HELPER_DIR ${CMAKE_INSTALL_LIBEXECDIR}/profd)
 file(RELATIVE_PATH helpers_from_bin

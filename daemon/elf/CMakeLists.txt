@@ -5,7 +5,8 @@ pkg_check_modules(DEBUGINFOD REQUIRED IMPORTED_TARGET libdebuginfod)
 
 # Not "elf", which the linker would take for libelf.
 profd_library(elf_reader store PkgConfig::LIBDW PkgConfig::LZMA PkgConfig::SECCOMP
-  PkgConfig::JANSSON arch_code examiners)
+  PkgConfig::JANSSON arch_code examiners ${IBERTY_LIBRARY})
+target_include_directories(elf_reader SYSTEM PRIVATE ${IBERTY_INCLUDE_DIR})
 
 add_executable(profd-elf main.c)
 target_link_libraries(profd-elf elf_reader)

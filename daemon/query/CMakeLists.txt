@@ -1,7 +1,4 @@
 pkg_check_modules(SECCOMP REQUIRED IMPORTED_TARGET GLOBAL libseccomp)
-# Debian keeps libiberty's headers in a folder of their own, and Fedora does not.
-find_path(IBERTY_INCLUDE_DIR demangle.h PATH_SUFFIXES libiberty REQUIRED)
-find_library(IBERTY_LIBRARY iberty REQUIRED)
 profd_library(query base languages proto store PkgConfig::SECCOMP ${IBERTY_LIBRARY} m)
 target_include_directories(query SYSTEM PRIVATE ${IBERTY_INCLUDE_DIR})
 

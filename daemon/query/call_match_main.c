@@ -5,7 +5,8 @@
  * The input is a symbol file. The output is a JSON object:
  *   globs      a bit for each glob that matches anything
  *   total      how many functions match
- *   functions  up to MAX_LISTED, each with name, address, size, and whether it is also inlined
+ *   functions  up to MAX_LISTED, each with name, address, size, whether it is also inlined,
+ *              and "folded", the list of the functions that share its code, if any do
  *   inlined    the names of some functions that match, but have no code of their own */
 #include <jansson.h>
 
@@ -27,6 +28,8 @@ struct kin {
 struct entry {
 	const struct kin *kin;
 	uint64_t address, size;
+	const char
+		*folded; /* The name that stands for all the functions at the address, or NULL. */
 };
 
 struct search {
@@ -34,6 +37,8 @@ struct search {
 	const char *object;
 	GHashTable *kins; /* By symbol and source file. */
 	GArray *entries;
+	/* Maps an address to the name of the folded functions there, until one of them matches. */
+	GHashTable *folds;
 	uint64_t matched_globs;
 };
 
@@ -52,7 +57,7 @@ static bool is_go(const struct symbols_scope *scope)
 static struct kin *find_kin(struct search *s, const struct symbols_scope *scope)
 {
 	g_autofree char *symbol =
-		is_go(scope) ? g_strdup(scope->name) : demangle_strip_clone(scope->name);
+		is_go(scope) ? g_strdup(scope->name) : symbol_strip_clone(scope->name);
 	g_autofree char *key = g_strconcat(symbol, "\n", scope->file, NULL);
 	struct kin *kin = g_hash_table_lookup(s->kins, key);
 	if (kin)
@@ -75,7 +80,7 @@ static bool is_piece(const struct symbols_scope *scope)
 {
 	if (is_go(scope))
 		return false;
-	g_autofree char *symbol = demangle_strip_clone(scope->name);
+	g_autofree char *symbol = symbol_strip_clone(scope->name);
 	const char *suffix = scope->name + strlen(symbol);
 	return strstr(suffix, ".cold") || strstr(suffix, ".part");
 }
@@ -83,6 +88,23 @@ static bool is_piece(const struct symbols_scope *scope)
 static bool is_named(const struct symbols_scope *scope)
 {
 	return *scope->name && !g_str_has_suffix(scope->name, "@plt");
+}
+
+/* Variants come after all other rows. Those at one address get one probe between them. */
+static void visit_entry(struct search *s, const struct symbols_scope *scope, bool is_variant)
+{
+	gpointer address = GSIZE_TO_POINTER(scope->entry);
+	if (!is_variant && strstr(scope->name, SYMBOL_SEPARATOR) && !*scope->file) {
+		g_hash_table_insert(s->folds, address, (char *)scope->name);
+		return;
+	}
+	struct kin *kin = find_kin(s, scope);
+	if (!kin->name || is_piece(scope))
+		return;
+	kin->has_entry = true;
+	struct entry entry = {kin, scope->entry, 0, g_hash_table_lookup(s->folds, address)};
+	if (!is_variant || g_hash_table_remove(s->folds, address))
+		g_array_append_val(s->entries, entry);
 }
 
 /* Rows come in order of address. Marks the functions that are inlined at this row, sets the size of
@@ -97,16 +119,12 @@ static void visit_row(struct search *s, const struct symbols_row *row, bool scop
 	struct entry *last = s->entries->len
 				     ? &g_array_index(s->entries, struct entry, s->entries->len - 1)
 				     : NULL;
+	uint64_t address = symbols_without_variant(row->address);
 	if (last && !last->size && (!real || real->entry != last->address))
-		last->size = row->address - last->address;
+		last->size = address - last->address;
 
-	if (!real || real->entry != row->address || !is_named(real))
-		return;
-	struct kin *kin = find_kin(s, real);
-	if (kin->name && !is_piece(real)) {
-		kin->has_entry = true;
-		g_array_append_vals(s->entries, &(struct entry){kin, row->address, 0}, 1);
-	}
+	if (real && real->entry == address && is_named(real))
+		visit_entry(s, real, address != row->address);
 }
 
 static int visit_rows(struct search *s, struct symbols *symbols)
@@ -130,10 +148,11 @@ static json_t *describe(const struct search *s)
 	json_t *functions = json_array(), *inlined = json_array();
 	for (guint i = 0; i < s->entries->len && i < MAX_LISTED; i++) {
 		const struct entry *e = &g_array_index(s->entries, struct entry, i);
-		json_array_append_new(functions,
-				      json_pack("{ss sI sI sb}", "name", e->kin->name, "address",
-						(json_int_t)e->address, "size", (json_int_t)e->size,
-						"inlined", e->kin->is_inlined));
+		g_autofree char *folded = e->folded ? demangle(e->folded) : NULL;
+		json_array_append_new(
+			functions, json_pack("{ss sI sI sb ss*}", "name", e->kin->name, "address",
+					     (json_int_t)e->address, "size", (json_int_t)e->size,
+					     "inlined", e->kin->is_inlined, "folded", folded));
 	}
 	GHashTableIter kins;
 	g_hash_table_iter_init(&kins, s->kins);
@@ -153,7 +172,8 @@ static int match(char **globs)
 	g_autoptr(GHashTable) kins =
 		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, kin_free);
 	g_autoptr(GArray) entries = g_array_new(FALSE, FALSE, sizeof(struct entry));
-	struct search s = {globs, symbols_info(symbols)->path, kins, entries};
+	g_autoptr(GHashTable) folds = g_hash_table_new(NULL, NULL);
+	struct search s = {globs, symbols_info(symbols)->path, kins, entries, folds};
 	if ((r = visit_rows(&s, symbols)) < 0)
 		return r;
 	json_auto_t *answer = describe(&s);

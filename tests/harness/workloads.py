@@ -26,6 +26,12 @@ def build_workload(source: str, *flags: str) -> Path:
     return program
 
 
+def build_folded() -> Path:
+    """Compiles names/folded, with each pair of its functions folded into one by gold."""
+    folding = ["-fno-ipa-icf", "-ffunction-sections", "-fuse-ld=gold", "-Wl,--icf=all"]
+    return build_workload("names/folded", "-g", "-DPOINTER", *folding)
+
+
 class Process:
     """A program in a process group of its own. Our workloads do nothing until go()."""
 

@@ -15,12 +15,17 @@ struct line {
 	uint32_t size, number;
 };
 
+struct call {
+	uint64_t address; /* The last byte of the instruction. */
+	uint64_t callee;
+};
+
 struct builder {
 	GStringChunk *text;
 	GHashTable *strings; /* The set of strings in `text`, hashed by content. */
 	GHashTable *copies;  /* The same strings, hashed by pointer. */
 	GPtrArray *scopes;
-	GArray *ranges, *lines;
+	GArray *ranges, *lines, *calls;
 	struct symbols_checksum_set *checksums;
 	unsigned sources; /* A bit for each enum builder_source that has added a range. */
 };
@@ -34,6 +39,7 @@ struct builder *builder_new(void)
 	b->scopes = g_ptr_array_new_with_free_func(g_free);
 	b->ranges = g_array_new(FALSE, FALSE, sizeof(struct range));
 	b->lines = g_array_new(FALSE, FALSE, sizeof(struct line));
+	b->calls = g_array_new(FALSE, FALSE, sizeof(struct call));
 	b->checksums = symbols_checksum_set_new();
 	return b;
 }
@@ -48,6 +54,7 @@ void builder_free(struct builder *b)
 	g_ptr_array_unref(b->scopes);
 	g_array_unref(b->ranges);
 	g_array_unref(b->lines);
+	g_array_unref(b->calls);
 	symbols_checksum_set_free(b->checksums);
 	g_free(b);
 }
@@ -142,6 +149,74 @@ void builder_add_line(struct builder *b, uint64_t start, uint64_t end, const cha
 	g_array_append_val(b->lines, added);
 }
 
+size_t builder_n_lines(const struct builder *b)
+{
+	return b->lines->len;
+}
+
+void builder_add_call(struct builder *b, uint64_t address, uint64_t callee)
+{
+	g_array_append_vals(b->calls, &(struct call){address - 1, callee}, 1);
+}
+
+void builder_rename(struct builder *b, const struct symbols_scope *scope, const char *name)
+{
+	((struct symbols_scope *)scope)->name = builder_string(b, name);
+}
+
+static void copy_lines(struct builder *b, struct builder_lines from, uint64_t start, uint64_t end,
+		       size_t variant)
+{
+	size_t at = from.first;
+	for (size_t high = from.end; at < high;) {
+		size_t middle = at + (high - at) / 2;
+		const struct line *line = &g_array_index(b->lines, struct line, middle);
+		if (line->start + line->size <= start)
+			at = middle + 1;
+		else
+			high = middle;
+	}
+	for (; at < from.end && g_array_index(b->lines, struct line, at).start < end; at++) {
+		struct line line = g_array_index(b->lines, struct line, at);
+		builder_add_line(b, symbols_in_variant(MAX(line.start, start), variant),
+				 symbols_in_variant(MIN(line.start + line.size, end), variant),
+				 line.file, line.number);
+	}
+}
+
+/* `range` is a part of one of the folded functions themselves, and not of an inlined call. */
+static void share_range(struct builder *b, const struct builder_fold *fold, struct range range)
+{
+	size_t own = symbols_variant_of(range.start);
+	uint64_t start = symbols_without_variant(range.start);
+	uint64_t end = start + (range.end - range.start);
+	builder_add_range(b, SOURCE_FOLD, fold->scope, start, end);
+	if (range.source == SOURCE_DWARF && own && own <= fold->n_variants)
+		copy_lines(b, fold->variants[own - 1].lines, start, end, own);
+	for (size_t i = 0; own <= 1 && i < fold->n_variants; i++)
+		if (!fold->variants[i].has_ranges)
+			builder_add_range(b, SOURCE_SYMBOL, fold->variants[i].scope,
+					  symbols_in_variant(start, i + 1),
+					  symbols_in_variant(end, i + 1));
+}
+
+void builder_fold(struct builder *b, GHashTable *folds)
+{
+	for (size_t i = 0, n = b->ranges->len; i < n; i++) {
+		struct range *range = &g_array_index(b->ranges, struct range, i);
+		if (range->source != SOURCE_SYMBOL && range->source != SOURCE_DWARF)
+			continue;
+		const struct builder_fold *fold =
+			g_hash_table_lookup(folds, GSIZE_TO_POINTER(range->scope->entry));
+		if (fold && range->source == SOURCE_DWARF && !symbols_variant_of(range->start)) {
+			range->start = symbols_in_variant(range->start, 1);
+			range->end = symbols_in_variant(range->end, 1);
+		}
+		if (fold && !range->scope->caller)
+			share_range(b, fold, *range);
+	}
+}
+
 void builder_add_checksum(struct builder *b, const char *file, uint64_t checksum)
 {
 	symbols_checksum_set_add(b->checksums, file, checksum);
@@ -167,6 +242,8 @@ int builder_add_saved(struct builder *b, struct symbols *saved)
 			return r;
 		for (size_t i = 0; i < n_rows; last = &rows[i++]) {
 			uint64_t end = rows[i].address;
+			if (symbols_variant_of(end))
+				return 0;
 			if (last && last->scope)
 				builder_add_range(b, source_of_saved(last), last->scope,
 						  last->address, end);
@@ -204,7 +281,7 @@ bool builder_has_source(const struct builder *b, enum builder_source source)
  * line differs from that of the previous row. */
 struct sweep {
 	const struct builder *builder;
-	size_t next_range, next_line;
+	size_t next_range, next_line, next_call;
 	/* The ranges that have started, as a stack with the strongest on top. A range that has
 	 * ended is removed only when it reaches the top. A new range nearly always belongs on top,
 	 * so a sorted array does the work of a heap. */
@@ -240,7 +317,8 @@ static const struct range *strongest_at(GPtrArray *open, uint64_t address)
 	return NULL;
 }
 
-static void sweep_scope(struct sweep *s, struct symbols_row *row)
+/* Returns the source of the row's scope. */
+static enum builder_source sweep_scope(struct sweep *s, struct symbols_row *row)
 {
 	GArray *ranges = s->builder->ranges;
 	strongest_at(s->open, row->address);
@@ -253,10 +331,11 @@ static void sweep_scope(struct sweep *s, struct symbols_row *row)
 		open_range(s->open, range);
 	}
 	const struct range *top = strongest_at(s->open, row->address);
-	if (top) {
-		row->scope = top->scope;
-		s->next = MIN(s->next, top->end);
-	}
+	if (!top)
+		return SOURCE_UNWIND;
+	row->scope = top->scope;
+	s->next = MIN(s->next, top->end);
+	return top->source;
 }
 
 static void sweep_line(struct sweep *s, struct symbols_row *row)
@@ -277,10 +356,27 @@ static void sweep_line(struct sweep *s, struct symbols_row *row)
 	}
 }
 
+static void sweep_call(struct sweep *s, struct symbols_row *row)
+{
+	GArray *calls = s->builder->calls;
+	for (; s->next_call < calls->len; s->next_call++) {
+		const struct call *call = &g_array_index(calls, struct call, s->next_call);
+		if (call->address > row->address) {
+			s->next = MIN(s->next, call->address);
+			return;
+		}
+		if (call->address == row->address && row->address != UINT64_MAX) {
+			row->callee = call->callee;
+			s->next = row->address + 1;
+		}
+	}
+}
+
 static void write_rows(struct builder *b, struct symbols_writer *writer)
 {
 	g_array_sort(b->ranges, compare_u64);
 	g_array_sort(b->lines, compare_u64);
+	g_array_sort(b->calls, compare_u64);
 	g_autoptr(GPtrArray) open = g_ptr_array_new();
 	struct sweep s = {.builder = b, .open = open};
 	const struct symbols_row nothing = {.file = ""};
@@ -289,9 +385,11 @@ static void write_rows(struct builder *b, struct symbols_writer *writer)
 		struct symbols_row row = nothing;
 		row.address = s.next;
 		s.next = UINT64_MAX;
-		sweep_scope(&s, &row);
-		sweep_line(&s, &row);
-		if (row.scope != last.scope || row.file != last.file || row.line != last.line)
+		if (sweep_scope(&s, &row) != SOURCE_FOLD)
+			sweep_line(&s, &row);
+		sweep_call(&s, &row);
+		if (row.scope != last.scope || row.file != last.file || row.line != last.line ||
+		    row.callee != last.callee)
 			symbols_writer_add(writer, &row);
 		last = row;
 	} while (last.address != UINT64_MAX);

@@ -15,6 +15,7 @@ enum builder_source {
 	SOURCE_LABEL,  /* A symbol without a size. */
 	SOURCE_SYMBOL,
 	SOURCE_DWARF,
+	SOURCE_FOLD, /* Code that several functions share. It has no lines. */
 	SOURCE_GO,
 };
 
@@ -54,10 +55,39 @@ void builder_add_plain(struct builder *b, enum builder_source source, const char
 /* Sets the source line of a range. For inlined code, this is the line in the innermost scope. */
 void builder_add_line(struct builder *b, uint64_t start, uint64_t end, const char *file,
 		      uint32_t line);
+/* Says that the call which returns to `address` goes to `callee` (see symbols_callee()). */
+void builder_add_call(struct builder *b, uint64_t address, uint64_t callee);
 /* Records the checksum of a source file's content (see store/symbols/symbols_checksums.h). */
 void builder_add_checksum(struct builder *b, const char *file, uint64_t checksum);
 
-/* Adds the scopes and lines of an earlier symbol file. `saved` must outlive the builder. */
+/* The lines that were added between two calls of builder_n_lines(), by rising address. */
+struct builder_lines {
+	size_t first, end;
+};
+
+size_t builder_n_lines(const struct builder *b);
+
+/* One of the functions that were folded into one (store/symbols/symbols_variant.h). */
+struct builder_variant {
+	const struct symbols_scope *scope;
+	/* Whether DWARF has given it ranges. Those of the first variant are at their own addresses,
+	 * and are moved. Any other's must have been added in its variant. */
+	bool has_ranges;
+	struct builder_lines lines; /* Those of these that are in its ranges are copied to it. */
+};
+
+struct builder_fold {
+	const struct symbols_scope *scope; /* What stands for all of them. */
+	size_t n_variants;
+	struct builder_variant variants[];
+};
+
+/* Call this last. `folds` maps entry addresses to struct builder_fold. */
+void builder_fold(struct builder *b, GHashTable *folds);
+void builder_rename(struct builder *b, const struct symbols_scope *scope, const char *name);
+
+/* Adds the scopes and lines of an earlier symbol file, without its variants. `saved` must outlive
+ * the builder. */
 int builder_add_saved(struct builder *b, struct symbols *saved);
 
 /* Returns the starts and ends of all ranges added so far, as sorted uint64_t. The caller unrefs the

@@ -5,6 +5,7 @@
 
 #include "elf/file/elf_file.h"
 #include "elf/names/debug_names.h"
+#include "elf/names/fold_lines.h"
 #include "elf/names/line_checksums.h"
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Dwarf, dwarf_end)
@@ -17,15 +18,26 @@ struct span {
 	uint64_t start, end;
 };
 
+/* The code around a DWARF entry. Both are NULL outside of functions that have code. */
+struct place {
+	struct fold_definition *function;
+	const struct symbols_scope *scope; /* The function, or a call that is inlined into it. */
+	bool is_folded_away; /* The function has no code, and may have been folded into another. */
+};
+
 struct walk {
 	struct builder *builder;
 	const struct symtab *symtab;
 	struct debug_names *names;
 	Elf_Data *line_tables; /* All of .debug_line, or NULL. */
 	GArray *code;          /* The spans of the executable sections. */
-	GHashTable *entries;   /* The entry addresses of the functions that have been added. */
-	bool has_namespaces;   /* True unless the current unit is written in C. */
-	size_t n_lines;        /* The number of line table rows read in this batch. */
+	struct folds *folds;
+	GArray *ranges;      /* The struct fold_range of the current unit. */
+	GArray *others;      /* Those of its functions that fold_lines_add() wants. */
+	bool has_variants;   /* The current unit has a function at the address of another. */
+	int language;        /* That of the current unit. */
+	bool has_namespaces; /* True unless the current unit is written in C. */
+	size_t n_lines;      /* The number of line table rows read in this batch. */
 	bool found_code;
 };
 
@@ -65,58 +77,121 @@ static GArray *live_spans(const struct walk *w, Dwarf_Die *die)
 	return spans;
 }
 
-static void add_spans(struct walk *w, const struct symbols_scope *scope, const GArray *spans)
+static void add_spans(struct walk *w, struct place place, const GArray *spans)
 {
+	uint32_t variant = place.function->variant;
 	for (size_t i = 0; i < spans->len; i++) {
 		const struct span *span = &g_array_index(spans, struct span, i);
-		builder_add_range(w->builder, SOURCE_DWARF, scope, span->start, span->end);
+		builder_add_range(w->builder, SOURCE_DWARF, place.scope,
+				  symbols_in_variant(span->start, variant),
+				  symbols_in_variant(span->end, variant));
+		struct fold_range range = {span->start, span->end, place.scope, place.function};
+		g_array_append_val(w->ranges, range);
 	}
 	w->found_code = true;
 }
 
-static const struct symbols_scope *add_function(struct walk *w, Dwarf_Die *die)
+static struct fold_definition identify(struct walk *w, Dwarf_Die *die)
 {
+	/* The assembler describes each alias as a function. */
+	if (w->language == DW_LANG_Mips_Assembler)
+		return (struct fold_definition){.identity.stem = ""};
+	return (struct fold_definition){
+		.identity = debug_names_identify(w->names, die, w->has_namespaces),
+		.is_local = !dwarf_hasattr_integrate(die, DW_AT_external),
+		.is_abstract = dwarf_hasattr(die, DW_AT_inline),
+		.is_rust = w->language == DW_LANG_Rust,
+	};
+}
+
+static void describe(struct walk *w, Dwarf_Die *die, struct builder_function *function)
+{
+	debug_names_describe(w->names, die, w->has_namespaces, function);
+	function->name = builder_string(w->builder, function->name);
+}
+
+static struct place add_without_code(struct walk *w, Dwarf_Die *die)
+{
+	struct fold_definition definition = identify(w, die);
+	if (!folds_suspect(w->folds, definition.identity.stem))
+		return (struct place){0};
+	describe(w, die, &definition.function);
+	folds_define_without_code(w->folds, &definition);
 	if (!dwarf_hasattr(die, DW_AT_low_pc) && !dwarf_hasattr(die, DW_AT_ranges))
-		return NULL;
+		return (struct place){0};
+	g_array_append_val(w->others, definition.function);
+	return (struct place){.is_folded_away = true};
+}
+
+static struct place add_function(struct walk *w, Dwarf_Die *die)
+{
+	if (dwarf_hasattr(die, DW_AT_declaration))
+		return (struct place){0};
 	g_autoptr(GArray) spans = live_spans(w, die);
 	if (spans->len == 0)
-		return NULL;
+		return add_without_code(w, die);
 	/* A function that is split into a hot and a cold part lists the part with its entry point
 	 * first. Every unit that had a copy of an inline function describes the one copy that the
 	 * linker kept, so only the first description is used. */
 	uint64_t entry = g_array_index(spans, struct span, 0).start;
-	if (!g_hash_table_add(w->entries, GSIZE_TO_POINTER(entry)))
-		return NULL;
+	struct fold_definition found = identify(w, die);
+	struct fold_definition *definition = folds_define(w->folds, entry, &found);
+	if (!definition)
+		return (struct place){0};
+	w->has_variants |= definition->variant > 0;
 
-	struct builder_function function = {.name = symtab_name_at(w->symtab, entry)};
-	debug_names_describe(w->names, die, w->has_namespaces, &function);
-	const struct symbols_scope *scope = builder_add_function(w->builder, entry, &function);
-	add_spans(w, scope, spans);
-	return scope;
+	describe(w, die, &definition->function);
+	struct builder_function function = definition->function;
+	function.name = symtab_name_at(w->symtab, entry) ?: function.name;
+	definition->scope = builder_add_function(w->builder, entry, &function);
+	struct place place = {definition, definition->scope};
+	add_spans(w, place, spans);
+	return place;
 }
 
-static const struct symbols_scope *add_inlined(struct walk *w, Dwarf_Die *die,
-					       const struct symbols_scope *caller)
+static struct place add_inlined(struct walk *w, Dwarf_Die *die, struct place place)
 {
 	struct builder_function function = {0};
 	debug_names_describe(w->names, die, w->has_namespaces, &function);
+	if (place.is_folded_away) {
+		g_array_append_val(w->others, function);
+		return place;
+	}
 	Dwarf_Attribute attribute;
 	const char *call_file =
 		debug_names_file(w->names, dwarf_attr(die, DW_AT_call_file, &attribute));
 	Dwarf_Word call_line = 0;
 	dwarf_formudata(dwarf_attr(die, DW_AT_call_line, &attribute), &call_line);
 
-	const struct symbols_scope *scope =
-		builder_add_inlined(w->builder, caller, &function, call_file, (uint32_t)call_line);
+	place.scope = builder_add_inlined(w->builder, place.scope, &function, call_file,
+					  (uint32_t)call_line);
 	g_autoptr(GArray) spans = live_spans(w, die);
-	add_spans(w, scope, spans);
-	return scope;
+	add_spans(w, place, spans);
+	return place;
 }
 
-/* Adds the functions and inlined calls beneath `parent`. `scope` is the function or inlined call
- * that encloses them, or NULL. */
-static void add_children(struct walk *w, Dwarf_Die *parent, const struct symbols_scope *scope,
-			 unsigned depth)
+static void add_call(struct walk *w, Dwarf_Die *die, const struct fold_definition *caller)
+{
+	/* Before DWARF 5, call sites were a GNU extension with other attributes. */
+	Dwarf_Attribute origin, return_pc;
+	Dwarf_Die callee;
+	Dwarf_Addr address;
+	if (!dwarf_formref_die(dwarf_attr(die, DW_AT_call_origin, &origin)
+				       ?: dwarf_attr(die, DW_AT_abstract_origin, &origin),
+			       &callee) ||
+	    dwarf_tag(&callee) != DW_TAG_subprogram ||
+	    dwarf_formaddr(dwarf_attr(die, DW_AT_call_return_pc, &return_pc)
+				   ?: dwarf_attr(die, DW_AT_low_pc, &return_pc),
+			   &address) != 0 ||
+	    !is_live(w, &(struct span){address - 1, address}))
+		return;
+	struct fold_identity identity = debug_names_identify(w->names, &callee, w->has_namespaces);
+	if (*identity.stem)
+		folds_add_call(w->folds, caller, address, identity);
+}
+
+/* Adds the functions and calls beneath `parent`, which are at `place`. */
+static void add_children(struct walk *w, Dwarf_Die *parent, struct place place, unsigned depth)
 {
 	Dwarf_Die die;
 	if (depth > DEBUG_MAX_NESTING || dwarf_child(parent, &die) != 0)
@@ -127,8 +202,13 @@ static void add_children(struct walk *w, Dwarf_Die *parent, const struct symbols
 			add_children(w, &die, add_function(w, &die), depth + 1);
 			break;
 		case DW_TAG_inlined_subroutine:
-			if (scope)
-				add_children(w, &die, add_inlined(w, &die, scope), depth + 1);
+			if (place.scope || place.is_folded_away)
+				add_children(w, &die, add_inlined(w, &die, place), depth + 1);
+			break;
+		case DW_TAG_call_site:
+		case DW_TAG_GNU_call_site:
+			if (place.scope)
+				add_call(w, &die, place.function);
 			break;
 		case DW_TAG_lexical_block:
 		case DW_TAG_try_block:
@@ -139,7 +219,7 @@ static void add_children(struct walk *w, Dwarf_Die *parent, const struct symbols
 		case DW_TAG_structure_type:
 		case DW_TAG_union_type:
 		case DW_TAG_enumeration_type:
-			add_children(w, &die, scope, depth + 1);
+			add_children(w, &die, place, depth + 1);
 			break;
 		default:
 			break;
@@ -215,13 +295,25 @@ static void add_unit(struct walk *w, Dwarf_Die *unit)
 	int language = dwarf_srclang(unit);
 	if (language == DW_LANG_Go && builder_has_source(w->builder, SOURCE_GO))
 		return;
+	/* A unit without code may still define functions that were folded into others. */
 	g_autoptr(GArray) spans = live_spans(w, unit);
-	if (spans->len == 0)
-		return;
+	w->language = language;
 	w->has_namespaces = language != DW_LANG_C && language != DW_LANG_C89 &&
 			    language != DW_LANG_C99 && language != DW_LANG_C11;
-	add_children(w, unit, NULL, 0);
+	w->has_variants = false;
+	g_array_set_size(w->ranges, 0);
+	g_array_set_size(w->others, 0);
+	add_children(w, unit, (struct place){0}, 0);
+	if (spans->len == 0)
+		return;
+
+	struct builder_lines lines = {.first = builder_n_lines(w->builder)};
 	add_lines(w, unit, spans);
+	lines.end = builder_n_lines(w->builder);
+	for (guint i = 0; i < w->ranges->len; i++)
+		g_array_index(w->ranges, struct fold_range, i).definition->lines = lines;
+	if (w->has_variants || w->others->len > 0)
+		fold_lines_add(w->builder, w->names, unit, w->ranges, w->others);
 	add_checksums(w, unit);
 }
 
@@ -252,14 +344,21 @@ static bool add_batch(struct walk *w, Elf *debug, Elf *alt, Dwarf_Off *offset)
 	return true;
 }
 
-int debug_info_add(Elf *debug, Elf *alt_or_null, const struct symtab *symtab, struct builder *b)
+int debug_info_add(Elf *debug, Elf *alt_or_null, const struct symtab *symtab, struct folds *folds,
+		   struct builder *b)
 {
 	G_GNUC_UNUSED g_autoptr(GPtrArray) inflated = elf_file_inflate_zstd(debug, ".debug_");
 	G_GNUC_UNUSED g_autoptr(GPtrArray) inflated_alt =
 		elf_file_inflate_zstd(alt_or_null, ".debug_");
 	g_autoptr(GArray) code = find_code(debug);
-	g_autoptr(GHashTable) entries = g_hash_table_new(NULL, NULL);
-	struct walk w = {.builder = b, .symtab = symtab, .code = code, .entries = entries};
+	g_autoptr(GArray) ranges = g_array_new(FALSE, FALSE, sizeof(struct fold_range));
+	g_autoptr(GArray) others = g_array_new(FALSE, FALSE, sizeof(struct builder_function));
+	struct walk w = {.builder = b,
+			 .symtab = symtab,
+			 .code = code,
+			 .folds = folds,
+			 .ranges = ranges,
+			 .others = others};
 	Dwarf_Off offset = 0;
 	while (add_batch(&w, debug, alt_or_null, &offset))
 		continue;

@@ -2,12 +2,15 @@
 
 #include <dwarf.h>
 
+#include "elf/names/aliases.h"
+
 /* How many references or enclosing scopes are followed. In a damaged file they may form a loop. */
 #define MAX_STEPS 32
 
 struct debug_names {
 	struct builder *builder;
 	GHashTable *paths;     /* Maps the pointer to a file name inside libdw to the full path. */
+	GHashTable *stems;     /* Maps the pointer to a name inside libdw to its stem. */
 	GHashTable *qualified; /* Maps a declaration's address to its qualified name. */
 	/* A DWARF entry has no link to its parent, and libdw finds the parent by searching the
 	 * whole unit. So the first lookup in a unit indexes all of its parents, and this set holds
@@ -22,6 +25,7 @@ struct debug_names *debug_names_new(struct builder *b)
 	*n = (struct debug_names){
 		.builder = b,
 		.paths = g_hash_table_new(NULL, NULL),
+		.stems = g_hash_table_new(NULL, NULL),
 		.qualified = g_hash_table_new(NULL, NULL),
 		.indexed_units = g_hash_table_new(NULL, NULL),
 		.parents = g_hash_table_new(NULL, NULL),
@@ -34,6 +38,7 @@ void debug_names_free(struct debug_names *n)
 	if (!n)
 		return;
 	g_hash_table_unref(n->paths);
+	g_hash_table_unref(n->stems);
 	g_hash_table_unref(n->qualified);
 	g_hash_table_unref(n->indexed_units);
 	g_hash_table_unref(n->parents);
@@ -166,17 +171,42 @@ static const char *qualified_name(struct debug_names *n, Dwarf_Die *function, co
 	return qualified;
 }
 
-static const char *name_of_function(struct debug_names *n, Dwarf_Die *die, bool qualify)
+static const char *linkage_name(Dwarf_Die *die)
 {
 	Dwarf_Attribute attribute;
+	return dwarf_formstring(
+		dwarf_attr_integrate(die, DW_AT_linkage_name, &attribute)
+			?: dwarf_attr_integrate(die, DW_AT_MIPS_linkage_name, &attribute));
+}
+
+static const char *name_of_function(struct debug_names *n, Dwarf_Die *die, bool qualify)
+{
 	const char *name = dwarf_diename(die);
 	/* C has linkage names only for renamed symbols, such as glibc's internal "__GI_memcpy". */
 	if (name && !qualify)
 		return name;
-	if (dwarf_attr_integrate(die, DW_AT_linkage_name, &attribute) ||
-	    dwarf_attr_integrate(die, DW_AT_MIPS_linkage_name, &attribute))
-		return dwarf_formstring(&attribute);
-	return name ? qualified_name(n, die, name) : NULL;
+	return linkage_name(die) ?: name ? qualified_name(n, die, name) : NULL;
+}
+
+struct fold_identity debug_names_identify(struct debug_names *n, Dwarf_Die *die, bool qualify)
+{
+	Dwarf_Attribute attribute;
+	Dwarf_Word line = 0;
+	bool is_local = !dwarf_hasattr_integrate(die, DW_AT_external);
+	if (is_local)
+		dwarf_formudata(dwarf_attr_integrate(die, DW_AT_decl_line, &attribute), &line);
+	const char *name = linkage_name(die);
+	/* With -gline-tables-only, clang gives a function only the last part of its name. */
+	if (!name && (!is_local || line) && (name = dwarf_diename(die)) && qualify && is_local)
+		name = qualified_name(n, die, name);
+	if (!name)
+		return (struct fold_identity){""};
+	const char *stem = g_hash_table_lookup(n->stems, name);
+	if (!stem) {
+		stem = aliases_stem(n->builder, name);
+		g_hash_table_insert(n->stems, (char *)name, (char *)stem);
+	}
+	return (struct fold_identity){stem, line};
 }
 
 void debug_names_describe(struct debug_names *n, Dwarf_Die *die, bool qualify,

@@ -5,7 +5,7 @@
 
 #include <elfutils/libdw.h>
 
-#include "elf/names/builder.h"
+#include "elf/names/folds.h"
 
 /* DWARF entries nested deeper than this are ignored, which bounds recursion in a hostile file. */
 #define DEBUG_MAX_NESTING 512
@@ -22,6 +22,10 @@ DEFINE_AUTO_FREE(debug_names)
  * plain source name is preferred. */
 void debug_names_describe(struct debug_names *n, Dwarf_Die *die, bool qualify,
 			  struct builder_function *function);
+
+/* Returns the identity of the function that a subprogram declares or defines. Its stem is "" if the
+ * entry says too little to tell the function from others. */
+struct fold_identity debug_names_identify(struct debug_names *n, Dwarf_Die *die, bool qualify);
 
 /* Returns the path of the file that an attribute such as DW_AT_call_file refers to, or "" for
  * NULL. */

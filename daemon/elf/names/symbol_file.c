@@ -50,6 +50,8 @@ int names_from_object(Elf *object, int fd, const char *path, const char *package
 	symtab_add_functions(symtab, b);
 	if (symtab_is_full(symtab))
 		head.flags |= SYMBOLS_HAS_SYMTAB;
+	auto_free(folds) folds = folds_new(object, symtab, b);
+	folds_finish(folds);
 	return builder_write(b, &head, out_fd);
 }
 
@@ -65,9 +67,11 @@ int names_from_debug(struct symbols *saved, Elf *debug, Elf *alt, bool with_dwar
 	symtab_add_functions(symtab, b);
 	if (symtab_is_full(symtab))
 		head.flags |= SYMBOLS_HAS_SYMTAB;
-	if (with_dwarf && debug_info_add(debug, alt, symtab, b) == 0)
+	auto_free(folds) folds = folds_new(debug, symtab, b);
+	if (with_dwarf && debug_info_add(debug, alt, symtab, folds, b) == 0)
 		head.flags |= SYMBOLS_FROM_DWARF;
 	if (head.flags == symbols_head(saved)->flags)
 		return -ENODATA;
+	folds_finish(folds);
 	return builder_write(b, &head, out_fd);
 }

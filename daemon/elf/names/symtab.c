@@ -3,15 +3,6 @@
 #include "elf/file/dynamic.h"
 #include "elf/file/elf_file.h"
 
-struct symbol {
-	uint64_t address, size;
-	uint64_t limit; /* The end of the section or segment that holds the symbol. */
-	const char *name;
-	/* For a local symbol, a number that identifies its source file. 0 for a global symbol. */
-	uint32_t source_file;
-	uint8_t type, binding;
-};
-
 struct symtab {
 	struct builder *builder;
 	GArray *symbols; /* Sorted by address, with the preferred name first at each address. */
@@ -75,6 +66,7 @@ static void read_table(struct symtab *t, Elf *elf, Elf_Data *symbols, const Elf_
 		if (symbol.limit == 0)
 			continue;
 		symbol.name = without_version(t->builder, name);
+		symbol.is_versioned = name[strlen(symbol.name)] == '@';
 		symbol.source_file = symbol.binding == STB_LOCAL ? source_file : 0;
 		g_array_append_val(t->symbols, symbol);
 	}
@@ -153,6 +145,11 @@ void symtab_free(struct symtab *t)
 bool symtab_is_full(const struct symtab *t)
 {
 	return t->is_full;
+}
+
+const GArray *symtab_symbols(const struct symtab *t)
+{
+	return t->symbols;
 }
 
 static const struct symbol *symbol_at(const struct symtab *t, size_t index)

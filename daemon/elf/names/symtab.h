@@ -5,6 +5,16 @@
 
 #include "elf/names/builder.h"
 
+struct symbol {
+	uint64_t address, size;
+	uint64_t limit; /* The end of the section or segment that holds the symbol. */
+	const char *name;
+	/* For a local symbol, a number that identifies its source file. 0 for a global symbol. */
+	uint32_t source_file;
+	uint8_t type, binding;
+	bool is_versioned; /* Its name had a version, as those have that .symver makes. */
+};
+
 struct symtab;
 
 /* Reads .symtab, .dynsym and MiniDebugInfo. Names are kept in the builder. */
@@ -14,6 +24,8 @@ DEFINE_AUTO_FREE(symtab)
 
 /* Returns true if a full symbol table, which has local symbols too, gave any functions. */
 bool symtab_is_full(const struct symtab *t);
+/* Returns all the struct symbol, sorted by address, with the preferred name first at each. */
+const GArray *symtab_symbols(const struct symtab *t);
 /* Returns the name of the function that starts exactly at `address`, or NULL. */
 const char *symtab_name_at(const struct symtab *t, uint64_t address);
 /* Returns the name of the indirect function (IFUNC) whose resolver starts at `address`, or NULL. */

@@ -8,6 +8,9 @@
 struct known {
 	uint64_t id; /* 0 until a sample has the frame or node. */
 	bool lacks_names;
+	/* The id and the site of the frame, or of the node's innermost frame. */
+	uint64_t frame_id;
+	uint32_t site;
 };
 
 struct written {
@@ -184,9 +187,10 @@ static struct known write_frame(struct fleet_ids *d, const struct slot_frame *f,
 	g_autoptr(GByteArray) content = g_byte_array_new();
 	buffer_uint(content, is_new_language ? FRAME_JIT : f->kind, 1);
 	put_object(content, object, id, f->flags);
-	buffer_uint(content, f->offset, 8);
+	buffer_uint(content, id ? namer_offset(d->namer, site) : f->offset, 8);
 	put_location(content, &at);
-	struct known known = {fleet_ids_hash(content), object->symbols_error == -ENOENT};
+	uint64_t hash = fleet_ids_hash(content);
+	struct known known = {hash, object->symbols_error == -ENOENT, hash, site};
 	g_autoptr(GByteArray) row = start_row(d, known.id);
 	if (!row)
 		return known;
@@ -198,24 +202,39 @@ static struct known write_frame(struct fleet_ids *d, const struct slot_frame *f,
 	return known;
 }
 
+static struct known find_site(struct fleet_ids *d, const struct slot_frame *f, uint32_t site)
+{
+	g_array_set_size(d->sites, MAX(d->sites->len, site + 1));
+	struct known *known = &g_array_index(d->sites, struct known, site);
+	if (!known->id)
+		*known = write_frame(d, f, site, namer_frames(d->namer, site));
+	return *known;
+}
+
 static struct known find_frame(struct fleet_ids *d, uint32_t frame)
 {
 	const struct slot_frame *f = slot_frame(d->tables, frame);
 	if (d->frames[frame].id)
 		return d->frames[frame];
 	if (f->kind == FRAME_WAIT)
-		return d->frames[frame] = write_frame(d, f, 0, (struct frame_run){0});
+		return d->frames[frame] = write_frame(d, f, PROFILE_NONE, (struct frame_run){0});
 
 	uint32_t site = namer_site(d->namer, d->source, d->tables, frame);
 	/* The namer can give one site to frames of a runtime whose rows differ, so these must not
 	 * be cached by site. */
 	if (f->language || f->detail || f->flags)
 		return d->frames[frame] = write_frame(d, f, site, namer_frames(d->namer, site));
-	g_array_set_size(d->sites, MAX(d->sites->len, site + 1));
-	struct known *known = &g_array_index(d->sites, struct known, site);
-	if (!known->id)
-		*known = write_frame(d, f, site, namer_frames(d->namer, site));
-	return d->frames[frame] = *known;
+	return d->frames[frame] = find_site(d, f, site);
+}
+
+/* Finds the frame of a node, whose parent has an id already. */
+static struct known find_called_frame(struct fleet_ids *d, const struct slot_node *node)
+{
+	struct known frame = find_frame(d, node->frame);
+	if (!node->parent || frame.site == PROFILE_NONE)
+		return frame;
+	uint32_t site = namer_called_site(d->namer, d->nodes[node->parent].site, frame.site);
+	return site == frame.site ? frame : find_site(d, slot_frame(d->tables, node->frame), site);
 }
 
 /* Lists the nodes from the leaf up: all of them, or those that have no id yet. */
@@ -233,9 +252,10 @@ uint64_t fleet_ids_stack(struct fleet_ids *d, uint32_t node, enum stack_end end,
 	const uint32_t *path = list_path(d, node, false);
 	for (guint i = d->path->len; i-- > 0;) {
 		const struct slot_node *n = slot_node(d->tables, path[i]);
-		struct known parent = d->nodes[n->parent], frame = find_frame(d, n->frame);
+		struct known parent = d->nodes[n->parent], frame = find_called_frame(d, n);
 		d->nodes[path[i]] = (struct known){chain(parent.id, frame.id),
-						   parent.lacks_names || frame.lacks_names};
+						   parent.lacks_names || frame.lacks_names,
+						   frame.id, frame.site};
 	}
 	*lacks_names |= d->nodes[node].lacks_names;
 
@@ -247,7 +267,7 @@ uint64_t fleet_ids_stack(struct fleet_ids *d, uint32_t node, enum stack_end end,
 	buffer_uint(row, end, 1);
 	buffer_varint(row, d->path->len);
 	for (guint i = d->path->len; i-- > 0;)
-		buffer_uint(row, d->frames[slot_node(d->tables, path[i])->frame].id, 8);
+		buffer_uint(row, d->nodes[path[i]].frame_id, 8);
 	fleet_ids_put_record(d->out, FLEET_STACKS, id, d->day_s, row);
 	return id;
 }

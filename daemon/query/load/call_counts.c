@@ -64,7 +64,10 @@ void call_counts_add_sample(struct profile *p, const struct slot_tables *tables,
 	}
 	for (guint at = frames->len; at-- > 0;) {
 		const struct frame *frame = profile_frame(p, g_array_index(frames, uint32_t, at));
-		struct function_calls *calls = &profile_function(p, frame->function)->calls;
+		/* A probe counts all the functions that share its code, so all their time goes with
+		 * it. */
+		uint32_t function = frame->folded_into ? frame->folded_into - 1 : frame->function;
+		struct function_calls *calls = &profile_function(p, function)->calls;
 		/* Calls of an inlined copy are not counted, so its time is left out too. So are
 		 * functions not counted in this slot, and recursive repeats. */
 		if (frame->inlined || calls->last_counted != all->n_slots ||

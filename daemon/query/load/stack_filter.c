@@ -40,9 +40,9 @@ struct stack_filter {
 	struct intern stacks;     /* struct link, of frames, for each of the profile's stacks. */
 	struct intern shape_keys; /* For each of `shapes`. */
 	GArray *shapes;
-	GByteArray *traits; /* For each function. */
-	GArray *frames;     /* The current stack, innermost first. */
-	GArray *shown;      /* The current stack after filtering, outermost first. */
+	GByteArray *traits;     /* For each function. */
+	GArray *sites, *frames; /* The current stack, innermost first. */
+	GArray *shown;          /* The current stack after filtering, outermost first. */
 
 	/* NULL unless stacks are pruned. Without it there is no `whole_costs` either. */
 	struct pruner *pruner;
@@ -63,6 +63,7 @@ struct stack_filter *stack_filter_new(struct profile *profile, struct namer *nam
 		.shape_keys = INTERN_INIT(struct shape_key),
 		.shapes = g_array_new(FALSE, FALSE, sizeof(struct shape)),
 		.traits = g_byte_array_new(),
+		.sites = g_array_new(FALSE, FALSE, sizeof(uint32_t)),
 		.frames = g_array_new(FALSE, FALSE, sizeof(uint32_t)),
 		.shown = g_array_new(FALSE, FALSE, sizeof(uint32_t)),
 		.pruner = pruner,
@@ -82,6 +83,7 @@ void stack_filter_free(struct stack_filter *s)
 	intern_clear(&s->shape_keys);
 	g_array_unref(s->shapes);
 	g_byte_array_unref(s->traits);
+	g_array_unref(s->sites);
 	g_array_unref(s->frames);
 	g_array_unref(s->shown);
 	whole_costs_free(s->whole_costs);
@@ -147,11 +149,18 @@ static uint32_t find_stack(struct stack_filter *s, const GArray *frames)
 	return stack;
 }
 
-static void name_site(struct stack_filter *s, uint32_t site)
+/* Sets s->frames to the frames of s->sites. */
+static void name_sites(struct stack_filter *s)
 {
-	struct frame_run run = namer_frames(s->namer, site);
-	for (uint32_t frame = run.first + run.n_frames; frame-- > run.first;)
-		g_array_append_val(s->frames, frame);
+	uint32_t *sites = (uint32_t *)s->sites->data, caller = PROFILE_NONE;
+	for (guint i = s->sites->len; i-- > 0;)
+		caller = sites[i] = namer_called_site(s->namer, caller, sites[i]);
+	g_array_set_size(s->frames, 0);
+	for (guint i = 0; i < s->sites->len; i++) {
+		struct frame_run run = namer_frames(s->namer, sites[i]);
+		for (uint32_t frame = run.first + run.n_frames; frame-- > run.first;)
+			g_array_append_val(s->frames, frame);
+	}
 }
 
 static void show_marker(struct stack_filter *s, const char *label)
@@ -204,12 +213,13 @@ static struct shape show_frames(struct stack_filter *s, const struct stack_filte
 static struct shape make_shape(struct stack_filter *s, uint32_t path,
 			       const struct stack_filter_samples *samples)
 {
-	g_array_set_size(s->frames, 0);
+	g_array_set_size(s->sites, 0);
 	for (unsigned depth = 0; path && depth < STACK_FILTER_MAX_DEPTH; depth++) {
 		const struct link *link = (const struct link *)s->paths.items + path;
-		name_site(s, link->item);
+		g_array_append_val(s->sites, link->item);
 		path = link->parent;
 	}
+	name_sites(s);
 	struct shape shape = show_frames(s, samples, path != 0);
 	if (shape.stack != PROFILE_NONE)
 		shape.stack = find_stack(s, s->shown);
@@ -267,9 +277,9 @@ static void count_unnamed(struct stack_filter *s, uint64_t n_samples)
 uint32_t stack_filter_add_sites(struct stack_filter *s, const GArray *sites,
 				const struct stack_filter_samples *samples)
 {
-	g_array_set_size(s->frames, 0);
-	for (guint i = 0; i < MIN(sites->len, STACK_FILTER_MAX_DEPTH); i++)
-		name_site(s, g_array_index(sites, uint32_t, i));
+	g_array_append_vals(g_array_set_size(s->sites, 0), sites->data,
+			    MIN(sites->len, STACK_FILTER_MAX_DEPTH));
+	name_sites(s);
 	struct shape shape = show_frames(s, samples, sites->len > STACK_FILTER_MAX_DEPTH);
 	if (shape.stack == PROFILE_NONE)
 		return PROFILE_NONE;

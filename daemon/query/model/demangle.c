@@ -13,6 +13,7 @@
  * bytes, which real template names exceed. This much fits an 8 MiB stack. */
 #define MAX_CXX_SYMBOL_BYTES 8192
 #define MAX_CPU_US 50000
+#define MAX_LISTED_NAME_BYTES (NAME_MAX_BYTES / (SYMBOL_MAX_LISTED + 1))
 
 char *name_printable(const char *bytes)
 {
@@ -20,23 +21,6 @@ char *name_printable(const char *bytes)
 		return text_printable(bytes);
 	g_autofree char *cut = g_strdup_printf("%.*s...", NAME_MAX_BYTES - 3, bytes);
 	return text_printable(cut);
-}
-
-char *demangle_strip_clone(const char *symbol)
-{
-	static const char *const marks[] = {"cold",     "part",       "constprop", "isra",
-					    "lto_priv", "localalias", "llvm",      "__uniq",
-					    "clone",    "specialized"};
-	for (const char *dot = strchr(symbol, '.'); dot; dot = strchr(dot + 1, '.'))
-		for (size_t i = 0; dot > symbol && i < G_N_ELEMENTS(marks); i++) {
-			size_t length = strlen(marks[i]);
-			/* Rust's older mangling writes "::" as "..". */
-			if (dot[-1] != '.' && strncmp(dot + 1, marks[i], length) == 0 &&
-			    (!dot[1 + length] ||
-			     (dot[1 + length] == '.' && dot[2 + length] != '.')))
-				return g_strndup(symbol, dot - symbol);
-		}
-	return g_strdup(symbol);
 }
 
 /* Symbols come from profiled programs and may be hostile. A short one can expand to gigabytes, or
@@ -103,11 +87,12 @@ static bool run_demangler(demangler *run, const char *symbol, int options, GStri
 bool demangle_is_rust(const char *symbol)
 {
 	g_autoptr(GString) text = g_string_new(NULL);
-	return g_str_has_prefix(symbol, "_R") ||
-	       run_demangler(rust_demangle_callback, symbol, DMGL_NO_OPTS, text);
+	g_autofree char *first = g_strndup(symbol, strcspn(symbol, " "));
+	return g_str_has_prefix(first, "_R") ||
+	       run_demangler(rust_demangle_callback, first, DMGL_NO_OPTS, text);
 }
 
-char *demangle(const char *symbol)
+static char *demangle_one(const char *symbol)
 {
 	/* A stub of the procedure linkage table is "SYMBOL@plt". */
 	g_autofree char *stem = g_strndup(symbol, strcspn(symbol, "@"));
@@ -121,4 +106,25 @@ char *demangle(const char *symbol)
 		return name_printable(g_string_append(text, symbol + strlen(stem))->str);
 	}
 	return name_printable(symbol);
+}
+
+char *demangle(const char *symbol)
+{
+	if (!strstr(symbol, SYMBOL_SEPARATOR))
+		return demangle_one(symbol);
+	g_auto(GStrv) symbols = g_strsplit(symbol, SYMBOL_SEPARATOR, SYMBOL_MAX_LISTED + 1);
+	g_auto(GStrv) names = g_new0(char *, SYMBOL_MAX_LISTED + 2);
+	size_t n_names = 0;
+	for (char **s = symbols; *s; s++) {
+		g_autofree char *name = demangle_one(*s);
+		/* A long name must not push the others out. */
+		g_autofree char *shown =
+			strlen(name) > MAX_LISTED_NAME_BYTES
+				? g_strdup_printf("%.*s...", MAX_LISTED_NAME_BYTES, name)
+				: g_steal_pointer(&name);
+		if (!g_strv_contains((const char *const *)names, shown))
+			names[n_names++] = g_steal_pointer(&shown);
+	}
+	g_autofree char *list = g_strjoinv(SYMBOL_SEPARATOR, names);
+	return name_printable(list);
 }

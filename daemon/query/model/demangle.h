@@ -4,17 +4,14 @@
 
 #include <stdbool.h>
 
+#include "base/text/symbol_name.h"
+
 /* Longer names are cut, and end in "...". */
 #define NAME_MAX_BYTES 4096
 
-/* Returns the symbol without the suffix that compilers add to a copy or piece of a function, such
- * as ".cold" or ".constprop.0". Do not use it for Go, where "main.cold" is a name. The caller
- * g_free()s the result. */
-char *demangle_strip_clone(const char *symbol);
-
 /* Returns a C++ name without its parameters and return type, a Rust name without its hashes, and
- * any other symbol as it is. The result is always printable and bounded in length. The caller
- * g_free()s it. */
+ * any other symbol as it is. In a list of folded functions, each name is shown once. The result is
+ * always printable and bounded in length. The caller g_free()s it. */
 char *demangle(const char *symbol);
 
 /* Whether the symbol is Rust's. Such symbols contain hashes, which differ from build to build. */

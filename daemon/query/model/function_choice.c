@@ -1,6 +1,7 @@
 #include "query/model/function_choice.h"
 
 #include "base/text/parse.h"
+#include "base/text/symbol_name.h"
 #include "query/reply/wording.h"
 
 #define MAX_CANDIDATES_LISTED 12
@@ -14,17 +15,26 @@ static bool ends_with_part(const char *text, const char *end, const char *separa
 	       (n_text == n_end || strchr(separators, text[n_text - n_end - 1]));
 }
 
-static bool has_name(const struct function *f, const char *name, bool by_last_part)
+static bool has_last_part(const char *whole, const char *name)
 {
-	if (!by_last_part)
-		return g_str_equal(f->label, name) || g_str_equal(f->mangled, name);
 	/* Template arguments may be left out too. */
-	g_autofree char *stem = g_strdup(f->name);
+	g_autofree char *stem = g_strdup(whole);
 	char *end = stem + strlen(stem);
 	for (int depth = 0; end > stem && (depth > 0 || end[-1] == '>'); end--)
 		depth += (end[-1] == '>') - (end[-1] == '<');
 	*end = '\0';
-	return ends_with_part(f->name, name, ":./") || ends_with_part(stem, name, ":./");
+	return ends_with_part(whole, name, ":./") || ends_with_part(stem, name, ":./");
+}
+
+static bool has_name(const struct function *f, const char *name, bool by_last_part)
+{
+	if (!by_last_part)
+		return g_str_equal(f->label, name) || g_str_equal(f->mangled, name);
+	g_auto(GStrv) folded = g_strsplit(f->name, SYMBOL_SEPARATOR, -1);
+	for (char **one = folded; *one; one++)
+		if (has_last_part(*one, name))
+			return true;
+	return false;
 }
 
 static bool has_line(const struct profile *p, const struct function *f, guint64 line)

@@ -124,7 +124,10 @@ struct frame {
 	uint32_t line;
 	uint32_t function;
 	uint32_t object; /* The build that the address is in, or PROFILE_NONE. */
-	bool inlined;    /* It is inlined into its caller's frame, which has the same address. */
+	/* If the function is one of several that were folded into one, the function that stands for
+	 * all of them, plus one. Otherwise 0. Only the loader may use it. */
+	uint32_t folded_into;
+	bool inlined; /* It is inlined into its caller's frame, which has the same address. */
 };
 
 /* A stack is its innermost frame and the stack of that frame's caller. Stack 0 is empty and has no

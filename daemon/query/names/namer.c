@@ -33,12 +33,19 @@ struct object_symbols {
 	struct symbols *symbols;
 };
 
+/* What symbols_callee() says about a site. */
+struct call {
+	bool is_known;
+	uint64_t callee;
+};
+
 struct namer {
 	struct profile *profile;
 	struct reply *reply;
 	GStringChunk *strings;
 	struct intern sites;
 	GArray *runs;          /* struct frame_run, for each site; empty until it is named. */
+	GArray *calls;         /* struct call, for each site. */
 	struct intern objects; /* struct object_key, for each of the profile's objects. */
 	GArray *symbols;       /* struct object_symbols, likewise. */
 	GArray *bare_frames;   /* uint32_t, for each function; 0 until it has one. */
@@ -63,6 +70,7 @@ struct namer *namer_new(struct profile *profile, struct reply *reply)
 		.strings = g_string_chunk_new(1 << 16),
 		.sites = INTERN_INIT(struct site),
 		.runs = g_array_new(FALSE, TRUE, sizeof(struct frame_run)),
+		.calls = g_array_new(FALSE, TRUE, sizeof(struct call)),
 		.objects = INTERN_INIT(struct object_key),
 		.symbols = g_array_new(FALSE, TRUE, sizeof(struct object_symbols)),
 		.bare_frames = g_array_new(FALSE, TRUE, sizeof(uint32_t)),
@@ -84,6 +92,7 @@ void namer_free(struct namer *n)
 	intern_clear(&n->sites);
 	intern_clear(&n->objects);
 	g_array_unref(n->runs);
+	g_array_unref(n->calls);
 	g_array_unref(n->symbols);
 	g_array_unref(n->bare_frames);
 	g_hash_table_unref(n->functions);
@@ -185,6 +194,39 @@ static struct symbols *open_symbols(struct namer *n, uint32_t index)
 	return s->symbols;
 }
 
+static uint64_t find_callee(struct namer *n, uint32_t index)
+{
+	if (index >= n->calls->len)
+		g_array_set_size(n->calls, n->sites.n_items);
+	struct call *call = &g_array_index(n->calls, struct call, index);
+	if (call->is_known)
+		return call->callee;
+	const struct site *site = (const struct site *)n->sites.items + index;
+	const struct object_key *objects = n->objects.items;
+	/* A fleet's frames have no source. Their hosts have already chosen the variants. */
+	struct symbols *symbols = site->kind == FRAME_NATIVE && objects[site->object].source
+					  ? open_symbols(n, site->object)
+					  : NULL;
+	*call = (struct call){true, symbols ? symbols_callee(symbols, site->offset) : 0};
+	return call->callee;
+}
+
+uint32_t namer_called_site(struct namer *n, uint32_t caller, uint32_t site)
+{
+	uint64_t callee = caller == PROFILE_NONE ? 0 : find_callee(n, caller);
+	const struct site *sites = n->sites.items;
+	if (!callee || sites[site].object != sites[caller].object)
+		return site;
+	struct site entered = sites[site];
+	entered.offset = symbols_enter(open_symbols(n, entered.object), callee, entered.offset);
+	return intern_add(&n->sites, &entered);
+}
+
+uint64_t namer_offset(const struct namer *n, uint32_t site)
+{
+	return ((const struct site *)n->sites.items)[site].offset;
+}
+
 /* Returns the index of the function with that identity. If there is none, adds a copy of `raw`
  * whose strings are made printable and belong to the profile. */
 static uint32_t add_function(struct namer *n, const char *identity, const struct function *raw)
@@ -244,7 +286,7 @@ static uint32_t add_native_function(struct namer *n, uint32_t object, uint64_t a
 	const struct object *o = profile_object(n->profile, object);
 	bool has_file = *s->function_file;
 	bool is_go = g_str_has_suffix(s->function_file, ".go") || g_str_has_suffix(s->file, ".go");
-	g_autofree char *symbol = is_go ? g_strdup(s->name) : demangle_strip_clone(s->name);
+	g_autofree char *symbol = is_go ? g_strdup(s->name) : symbol_strip_clone(s->name);
 	g_autofree char *in_build =
 		has_file ? g_strdup_printf("%u\n%s\n%s", o->build, symbol, s->function_file)
 			 : g_strdup_printf("%u\n%s\n%" PRIx64, o->build, s->name, address);
@@ -292,6 +334,18 @@ void namer_locate(struct namer *n, uint32_t index, struct symbols_location *ret)
 	}
 }
 
+/* Returns what `folded_into` is for the site's frame. */
+static uint32_t find_fold(struct namer *n, const struct site *site)
+{
+	struct symbols *symbols =
+		g_array_index(n->symbols, struct object_symbols, site->object).symbols;
+	struct symbols_location at;
+	if (!symbols_variant_of(site->offset) || !symbols ||
+	    symbols_lookup(symbols, symbols_without_variant(site->offset), &at) < 0)
+		return 0;
+	return 1 + add_native_function(n, site->object, at.function_address, at.frames);
+}
+
 static void name_native(struct namer *n, const struct site *site, const struct symbols_location *at)
 {
 	for (size_t i = 0; i < at->n_frames; i++) {
@@ -300,11 +354,12 @@ static void name_native(struct namer *n, const struct site *site, const struct s
 			continue;
 		struct frame frame = {
 			.address = at->address,
-			.offset = site->offset,
+			.offset = symbols_without_variant(site->offset),
 			.checksum = s->checksum,
 			.file = profile_string(n->profile, s->file),
 			.line = s->line,
 			.object = site->object,
+			.folded_into = i ? 0 : find_fold(n, site),
 			.inlined = i > 0,
 		};
 		frame.function =
@@ -328,7 +383,7 @@ static void name_stored(struct namer *n, const struct site *site)
 	const char *given = *site->name ? site->name
 			    : is_unread ? site->language->unread_label
 					: "[unknown]";
-	g_autofree char *symbol = is_kernel ? demangle_strip_clone(given) : g_strdup(given);
+	g_autofree char *symbol = is_kernel ? symbol_strip_clone(given) : g_strdup(given);
 	g_autofree char *name = is_kernel ? demangle(symbol) : name_printable(symbol);
 	g_autofree char *identity = g_strdup_printf(
 		"\n%u\n%s\n%s\n%s\n%u\n%s", site->kind, site->language ? site->language->name : "",

@@ -20,6 +20,13 @@ void namer_free(struct namer *n);
 uint32_t namer_site(struct namer *n, const struct source *source, const struct slot_tables *tables,
 		    uint32_t frame);
 
+/* Returns the site as it is when `caller` has called it. That is another site if its code belongs
+ * to several folded functions, and the call tells which. `caller` must itself be a result of this
+ * function, or PROFILE_NONE. */
+uint32_t namer_called_site(struct namer *n, uint32_t caller, uint32_t site);
+/* Returns a native site's file offset, in its variant (store/symbols/symbols_variant.h). */
+uint64_t namer_offset(const struct namer *n, uint32_t site);
+
 /* Consecutive frames of the profile: a real function, then those inlined into it. */
 struct frame_run {
 	uint32_t first, n_frames;

@@ -232,10 +232,13 @@ static size_t count_up_to(uint64_t address, const void *items, size_t n_items, s
 
 static bool find_address(const struct symbols_head *head, uint64_t offset, uint64_t *ret)
 {
+	uint32_t variant = symbols_variant_of(offset);
+	offset = symbols_without_variant(offset);
 	for (size_t i = 0; i < head->n_segments; i++) {
 		const struct symbols_segment *segment = &head->segments[i];
 		if (offset >= segment->offset && offset - segment->offset < segment->size) {
-			*ret = segment->address + (offset - segment->offset);
+			*ret = symbols_in_variant(segment->address + (offset - segment->offset),
+						  variant);
 			return true;
 		}
 	}
@@ -291,8 +294,31 @@ int symbols_lookup(struct symbols *s, uint64_t offset, struct symbols_location *
 	int r = symbols_find_row(s, offset, &row);
 	if (r < 0 && r != -ERANGE)
 		return r;
-	describe_row(&row, row.address, ret);
+	describe_row(&row, row.address - (offset - symbols_without_variant(offset)), ret);
 	for (struct symbols_frame *f = ret->frames; f < ret->frames + ret->n_frames; f++)
 		f->checksum = symbols_checksums_find(&s->head.checksums, f->file);
 	return 0;
+}
+
+uint64_t symbols_callee(struct symbols *s, uint64_t offset)
+{
+	struct symbols_row row;
+	symbols_find_row(s, offset, &row);
+	return row.callee;
+}
+
+static bool is_in_function(struct symbols *s, uint64_t offset, uint64_t entry)
+{
+	struct symbols_row row;
+	symbols_find_row(s, offset, &row);
+	return row.scope && row.scope->entry == entry;
+}
+
+uint64_t symbols_enter(struct symbols *s, uint64_t callee, uint64_t offset)
+{
+	uint64_t entry = symbols_without_variant(callee);
+	uint64_t entered = symbols_in_variant(offset, symbols_variant_of(callee));
+	bool is_inside = !symbols_variant_of(offset) && is_in_function(s, offset, entry) &&
+			 is_in_function(s, entered, entry);
+	return is_inside ? entered : offset;
 }

@@ -11,6 +11,7 @@
 #include <stdint.h>
 
 #include "base/cleanup.h"
+#include "store/symbols/symbols_variant.h"
 
 /* Stands for the package of an object that came with an RPM whose name is not known. */
 #define SYMBOLS_SOME_RPM "debuginfo"
@@ -57,5 +58,13 @@ void symbols_free(struct symbols *s);
 DEFINE_AUTO_FREE(symbols)
 
 const struct symbols_info *symbols_info(const struct symbols *s);
-/* Describes the code at a file offset. -EBADMSG if that part of the file is damaged. */
+/* Describes the code at a file offset, which may be in a variant. -EBADMSG if that part of the file
+ * is damaged. */
 int symbols_lookup(struct symbols *s, uint64_t offset, struct symbols_location *ret);
+
+/* If the instruction at this offset is known to call one of several folded functions, returns that
+ * function's address, in its variant. Otherwise returns 0. */
+uint64_t symbols_callee(struct symbols *s, uint64_t offset);
+/* Returns `offset` in the variant of `callee` if it lies in that function's code. Otherwise, as
+ * after a tail call, returns it unchanged. */
+uint64_t symbols_enter(struct symbols *s, uint64_t callee, uint64_t offset);

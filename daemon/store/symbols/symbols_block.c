@@ -11,16 +11,18 @@ enum part {
 	ROW_SCOPES,
 	ROW_FILES,
 	ROW_LINES,
+	CALLS,
 	N_PARTS
 };
 
 struct symbols_encoder {
 	GByteArray *parts[N_PARTS];
 	GHashTable *strings, *scopes; /* These map a pointer to its number, counting from 1. */
-	uint32_t n_rows;
+	uint32_t n_rows, n_calls;
 	/* The previous value of each kind. Values are stored as differences from these. */
 	uint64_t address, entry;
 	int64_t scope, line;
+	uint32_t call_row;
 };
 
 struct symbols_encoder *symbols_encoder_new(uint64_t address)
@@ -101,6 +103,13 @@ void symbols_encoder_add(struct symbols_encoder *e, const struct symbols_row *ro
 	buffer_svarint(e->parts[ROW_SCOPES], scope - e->scope);
 	buffer_varint(e->parts[ROW_FILES], encode_string(e, row->file));
 	buffer_svarint(e->parts[ROW_LINES], row->line - e->line);
+	if (row->callee) {
+		buffer_varint(e->parts[CALLS], e->n_rows - e->call_row);
+		buffer_varint(e->parts[CALLS], symbols_without_variant(row->callee));
+		buffer_varint(e->parts[CALLS], symbols_variant_of(row->callee));
+		e->call_row = e->n_rows;
+		e->n_calls++;
+	}
 	e->address = row->address;
 	e->scope = scope;
 	e->line = row->line;
@@ -121,8 +130,11 @@ GByteArray *symbols_encoder_finish(const struct symbols_encoder *e)
 	buffer_varint(out, g_hash_table_size(e->strings));
 	buffer_varint(out, g_hash_table_size(e->scopes));
 	buffer_varint(out, e->n_rows);
-	for (int i = 0; i < N_PARTS; i++)
+	for (int i = 0; i < N_PARTS; i++) {
+		if (i == CALLS && e->n_calls)
+			buffer_varint(out, e->n_calls);
 		buffer_bytes(out, e->parts[i]->data, e->parts[i]->len);
+	}
 	return out;
 }
 
@@ -193,6 +205,20 @@ static void decode_rows(struct decoder *d, uint64_t address, struct symbols_bloc
 	}
 }
 
+static void decode_calls(struct cursor *c, struct symbols_block *b)
+{
+	uint64_t row = 0;
+	for (uint64_t n = cursor_left(c) ? cursor_varint(c) : 0; n && !cursor_failed(c); n--) {
+		row += cursor_varint(c);
+		uint64_t entry = cursor_varint(c), variant = cursor_varint(c);
+		if (row >= b->n_rows || entry >> SYMBOLS_VARIANT_SHIFT || !variant ||
+		    variant > SYMBOLS_MAX_VARIANT)
+			cursor_fail(c);
+		else
+			b->rows[row].callee = symbols_in_variant(entry, variant);
+	}
+}
+
 int symbols_block_decode(char *bytes, size_t size, uint64_t address, struct symbols_block **ret)
 {
 	auto_free(symbols_block) b = g_new0(struct symbols_block, 1);
@@ -214,6 +240,7 @@ int symbols_block_decode(char *bytes, size_t size, uint64_t address, struct symb
 	b->rows = g_new0(struct symbols_row, b->n_rows);
 	decode_scopes(&d, address, b->scopes);
 	decode_rows(&d, address, b);
+	decode_calls(&d.c, b);
 	if (cursor_failed(&d.c))
 		return -EBADMSG;
 	*ret = g_steal_pointer(&b);

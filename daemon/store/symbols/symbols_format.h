@@ -67,6 +67,7 @@ struct symbols_row {
 	const struct symbols_scope *scope;
 	const char *file;
 	uint32_t line;
+	uint64_t callee; /* As symbols_callee() returns it. */
 };
 
 /* Maps the file into memory, and opens it with symbols_open(). */

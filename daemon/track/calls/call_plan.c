@@ -75,9 +75,15 @@ static void add_function(struct call_plan *plan, const struct call_file *file,
 		call_plan_warn(plan, "%s cannot be counted: %s.", name_of(function), obstacle);
 		return;
 	}
+	const char *folded = json_string_value(json_object_get(function, "folded"));
+	if (folded)
+		call_plan_warn(plan,
+			       "%s shares its code with other functions, and is counted together "
+			       "with them, as \"%s\".",
+			       name_of(function), folded);
 	struct call_probe probe = {
 		.file = file,
-		.name = text_printable(name_of(function)),
+		.name = text_printable(folded ?: name_of(function)),
 		.entry = site->entry,
 		.offset = site->probe,
 		.is_stepped = site->kind == SITE_STEPPED,

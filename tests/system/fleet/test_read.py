@@ -10,6 +10,7 @@ from harness.history import KINDS, SECOND, START_NS, WAKER_UNKNOWN, History, enc
 from harness.outside.clickhouse import PASSWORD
 from harness.profctl import profctl
 from harness.results.folded import Folded
+from harness.workloads import build_folded
 
 EVER = "--since=2020-01-01 00:00"
 LABELS = {"web-1": "eu", "web-2": "eu", "web-3": "us"}
@@ -316,3 +317,16 @@ def test_init_adds_to_the_first_format_what_newer_slots_need(fleet, first_format
 )
 def test_what_makes_no_sense_is_wrong_usage(words, advice):
     assert advice in profctl(*words.split(), status=2).stderr
+
+
+def test_folded_functions_keep_the_names_that_their_callers_give_them(fleet, spawn):
+    host = fleet.host("web-1").start()
+    process = spawn(build_folded(), 1_000_000).go()
+    host.ctl("enable", "app", "--pid", process.pid, "--frequency", 999)
+    host.wait_more_samples("app", 300)
+    process.kill()
+    local = host.finish("app")
+    host.push()
+    stacks = fleet.folded(EVER)
+    assert stacks.counts == local.counts
+    assert stacks.count("make_soup", "soak", "stir_beans") and stacks.count("peel | soak")

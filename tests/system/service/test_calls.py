@@ -17,7 +17,7 @@ from harness.outside.pythons import FILES
 from harness.profctl import profctl, run
 from harness.results.stored import pack_root
 from harness.waiting import TIMEOUT_S, wait_until
-from harness.workloads import build_workload
+from harness.workloads import build_folded, build_workload
 
 pytestmark = pytest.mark.daemon_build("tsan")
 HEADER = "num_calls self_time total_time self_time_per_call total_time_per_call file line method"
@@ -154,6 +154,16 @@ def test_children_count_and_bystanders_get_no_probe(profd, spawn, program, selec
     result = stored_counts(profd, counting)
     assert counts(result.stdout) == {"shape_loop_later": 100}
     assert "Counts are exact" in result.stderr and TOO_LOW not in result.stderr
+
+
+def test_folded_functions_are_counted_together_under_both_names(profd, spawn, unique_copy):
+    table, said = count_run(profd, spawn(unique_copy(build_folded()), 100), "soak", "peel")
+    assert counts(table) == {"peel | soak": 200}
+    assert "shares its code with other functions" in said
+    # Half of the samples are named `soak`, and their time goes with the count too.
+    rows = read_rows(profd.ctl("dump", "app", "--format", "tsv").stdout)
+    times = {row["method"]: float(row["total_time"]) for row in rows}
+    assert float(read_rows(table)[0]["total_time"]) > times["peel | soak"] + times["soak"] / 2
 
 
 def test_a_process_has_probes_while_it_is_in_the_target(profd, spawn, program, cgroup, unique_copy):

@@ -7,7 +7,7 @@
 
 static void assert_name(const char *symbol, const char *expected)
 {
-	g_autofree char *whole = demangle_strip_clone(symbol);
+	g_autofree char *whole = symbol_strip_clone(symbol);
 	g_autofree char *name = demangle(whole);
 	assert_string_equal(name, expected);
 }

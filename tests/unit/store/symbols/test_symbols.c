@@ -1,4 +1,5 @@
 /* The symbol file: the stored sample of its format, and files that are damaged or newer. */
+#include <fcntl.h>
 #include <sys/mman.h>
 #include <zstd.h>
 
@@ -79,6 +80,19 @@ static void the_stored_sample_of_format_1_reads_whole(void **state)
 	assert_int_equal(head->links.debuglink_crc, 0x11223344);
 	assert_string_equal(head->links.alt_path, "../common");
 	assert_string_equal(head->links.alt_build_id, "fe");
+}
+
+static void the_stored_sample_with_variants_reads_whole(void **state)
+{
+	auto_close int fd =
+		open(TESTS_DIR "/golden/symbol-format-1-variants.symbols", O_RDONLY | O_CLOEXEC);
+	auto_free(symbols) s = NULL;
+	assert_int_equal(symbols_open_fd(fd, &s), 0);
+	g_autofree char *shared = describe(s, 0x7f8);
+	assert_string_equal(shared, "7f8 in 7f0: hash_address | hash_username(:0)@:0");
+	g_autofree char *called = describe(s, symbols_enter(s, symbols_callee(s, 0x834), 0x7f8));
+	assert_string_equal(called, "7f8 in 7f0: hash_username(/src/work.c:21)@/src/work.c:21");
+	assert_int_equal(symbols_callee(s, 0x833), 0);
 }
 
 static void a_file_cut_at_any_length_is_refused(void **state)
@@ -174,6 +188,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(the_stored_sample_of_format_1_reads_whole),
+		cmocka_unit_test(the_stored_sample_with_variants_reads_whole),
 		cmocka_unit_test(a_file_cut_at_any_length_is_refused),
 		cmocka_unit_test(no_flipped_bit_gives_a_wrong_name),
 		cmocka_unit_test(a_newer_version_is_refused_as_such),

@@ -114,6 +114,14 @@ struct sample_record {
 #define COPY_PAGE_SIZE 4096
 #define COPY_MAX_PAGES 64
 
+#define COPY_PIECE_WORDS 32
+
+/* The start of a struct that is outside the stack. */
+struct copy_piece {
+	__u64 address; /* 0 if the piece is unused. */
+	__u64 words[COPY_PIECE_WORDS];
+};
+
 /* A copy of the live part of a stack, with the unwind state at the last inline frame. The pages
  * follow this struct. The second range is used if the thread has switched stacks, for a signal
  * handler or a call out of Go, or if the stack is too long to be sent whole. */
@@ -125,6 +133,7 @@ struct stack_copy {
 	} ranges[2];
 	__u64 readable; /* A bit per page. */
 	__u64 is_loose; /* For WALK_UNKNOWN_FRAME: a frame pointer has led to that frame. */
+	struct copy_piece pieces[3]; /* See goroutine_copy.h. */
 };
 
 /* What the scan (bpf/wait/wait_scan.h) reports of each thread that has been waiting for a while.
@@ -142,6 +151,7 @@ struct waiting_stack {
 	struct sample_record record; /* Its end is WALK_UNKNOWN_CODE if the daemon can walk it. */
 	struct unwind_state state;
 	__u64 stack_top, pthread_self;
+	__u64 signal_stack_size;
 };
 
 enum member_event {

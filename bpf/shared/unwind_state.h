@@ -6,6 +6,8 @@
 #define UNWIND_MAX_FRAMES 1024
 /* In `known`: the frame was interrupted, so its pc is not that of a call. */
 #define UNWIND_INTERRUPTED (1ULL << 63)
+/* In `known`: the walk has come through Go's scheduler. */
+#define UNWIND_IN_SCHEDULER (1ULL << 62)
 /* The value of `known` in a frame that was interrupted. */
 #define UNWIND_ALL_KNOWN (~0ULL >> (64 - N_UNWIND_REGISTERS) | UNWIND_INTERRUPTED)
 
@@ -14,7 +16,7 @@ struct unwind_state {
 	 * interrupted, and the return address minus one in a caller. */
 	__u64 pc;
 	__u64 registers[N_UNWIND_REGISTERS];
-	__u64 known; /* A bit for each register whose value is known, and UNWIND_INTERRUPTED. */
+	__u64 known; /* A bit for each register whose value is known, and the flags above. */
 };
 
 #define QUICK_WINDOW_SIZE 4096

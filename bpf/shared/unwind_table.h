@@ -30,6 +30,12 @@ enum unwind_kind {
 	UNWIND_CFA_INJECTED, /* As UNWIND_CFA, but the "caller" was interrupted and made no call. */
 	UNWIND_CFA_CLONE,    /* As UNWIND_CFA, but the root in the thread that clone() has made. */
 	UNWIND_SIGNAL,       /* The kernel saved all registers at sp + cfa_offset. */
+	/* The rest are for Go's runtime, which leaves a goroutine's stack for the thread's own.
+	 * unwind_go.h explains them. */
+	UNWIND_GO_SYSTEM,    /* CFA = the goroutine's saved stack pointer + cfa_extra */
+	UNWIND_GO_GROWTH,    /* The caller is at the goroutine's saved stack pointer and pc. */
+	UNWIND_GO_C_CALL,    /* CFA = the top of the goroutine's stack - a depth + cfa_extra */
+	UNWIND_GO_SCHEDULER, /* As UNWIND_CFA, and the thread has given up its goroutine. */
 	N_UNWIND_KINDS,
 };
 
@@ -48,12 +54,27 @@ enum unwind_place {
 	N_UNWIND_PLACES,
 };
 
+/* Where Go's runtime keeps g.m, m.curg, g.sched.sp and g.sched.pc, in words. */
+struct go_fields {
+	__u8 thread, goroutine, saved_sp, saved_pc;
+};
+
+/* Where a call from Go into C keeps the goroutine and the depth in its stack, in words above the
+ * stack pointer; and the word of g.stack.hi. */
+struct go_c_call {
+	__u8 goroutine, depth, stack_top;
+};
+
 /* How to get from a frame to its caller's. CFA is DWARF's "canonical frame address", which we take
  * for the caller's stack pointer. Besides that and the return address (ra), a rule restores only
  * the two registers from which a CFA is commonly computed: UNWIND_FP and UNWIND_BASE. A register's
  * number has a whole byte, so the rule serves any processor. */
 struct unwind_rule {
-	__s32 cfa_offset;
+	union {
+		__s32 cfa_offset;
+		struct go_fields go;
+		struct go_c_call c_call;
+	};
 	__s16 cfa_extra;
 	__s16 ra_offset, fp_offset, base_offset;
 	__u8 cfa_register;

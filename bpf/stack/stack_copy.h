@@ -7,11 +7,13 @@
  *
  * A copy has at most COPY_MAX_PAGES pages, in two ranges. The first starts at the stack pointer.
  * The second holds the stack that a signal interrupted, another stack to which the frame pointers
- * lead, or the far end of a stack that is too long. Copying every sample's stack would be simpler,
- * but would put whole pages into the ring where an id is usually enough. */
+ * lead, the stack of the goroutine that the thread works for, or the far end of a stack that is too
+ * long. Copying every sample's stack would be simpler, but would put whole pages into the ring
+ * where an id is usually enough. */
 #pragma once
 
 #include "arch_task.h"
+#include "bpf/shared/goroutine_copy.h"
 
 /* The number of pages to copy from a stack whose top is unknown. */
 #define COPY_GUESS_PAGES 16
@@ -69,6 +71,20 @@ SHARED_INLINE __u64 copy_stack_top(struct task_struct *task, __u64 sp)
 	return top - sp > COPY_MAX_STACK_SIZE ? sp + COPY_GUESS_PAGES * COPY_PAGE_SIZE : top;
 }
 
+SHARED_INLINE bool goroutine_read(const void *unused, void *to, __u32 size, __u64 address)
+{
+	return bpf_probe_read_user(to, size, (void *)address) == 0;
+}
+
+__noinline int copy_add_goroutine(struct scratch *s)
+{
+	if (!s)
+		return 0;
+	struct task_struct *task = bpf_get_current_task_btf();
+	goroutine_copy(&s->copy, NULL, arch_pthread_self(task), task->sas_ss_size);
+	return 0;
+}
+
 __noinline int copy_choose_ranges(struct scratch *s)
 {
 	if (!s)
@@ -111,6 +127,7 @@ __noinline int copy_send(struct scratch *s, __u64 size, __u64 flags)
 	if (!s)
 		return false;
 	copy_choose_ranges(s);
+	copy_add_goroutine(s);
 	__u64 n_pages = s->copy.ranges[0].n_pages + s->copy.ranges[1].n_pages;
 
 	/* Copies leave the last eighth of the ring to plain samples: a cut stack is better than

@@ -33,11 +33,12 @@ SHARED_INLINE long scan_send_stack(struct seq_file *out, struct waiting_thread *
 		return -1;
 	start_record(&s->record, task);
 	arch_read_entry(&s->regs, task);
-	__u64 tops[2] = {0, 0};
+	__u64 stacks[3] = {0, 0, 0}; /* The last fields of struct waiting_stack. */
 	if (start_stacks(s, task)) {
 		s->record.end = arch_can_unwind(s) ? WALK_UNKNOWN_CODE : WALK_NO_RULE;
-		tops[0] = arch_stack_top(task);
-		tops[1] = arch_pthread_self(task);
+		stacks[0] = arch_stack_top(task);
+		stacks[1] = arch_pthread_self(task);
+		stacks[2] = task->sas_ss_size;
 	}
 	waiter_describe(w, task, &s->regs, &s->record);
 	s->record.wait.off_ns = head->off_ns;
@@ -50,7 +51,7 @@ SHARED_INLINE long scan_send_stack(struct seq_file *out, struct waiting_thread *
 	return bpf_seq_write(out, head, sizeof(*head)) |
 	       bpf_seq_write(out, &s->record, sizeof(s->record)) |
 	       bpf_seq_write(out, &s->copy.state, sizeof(s->copy.state)) |
-	       bpf_seq_write(out, tops, sizeof(tops)) | bpf_seq_write(out, s->frames, size);
+	       bpf_seq_write(out, stacks, sizeof(stacks)) | bpf_seq_write(out, s->frames, size);
 }
 
 /* Takes room for one stack, if the thread's first target has not used up its share: 7/8 of the room

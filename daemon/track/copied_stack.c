@@ -22,6 +22,13 @@ bool copied_stack_read(const struct copied_stack *stack, uint64_t address, uint6
 		}
 		first_page += copy->ranges[i].n_pages;
 	}
+	for (size_t i = 0; i < G_N_ELEMENTS(copy->pieces) && address % 8 == 0; i++) {
+		const struct copy_piece *piece = &copy->pieces[i];
+		if (piece->address && address - piece->address < sizeof(piece->words)) {
+			*ret = piece->words[(address - piece->address) / 8];
+			return true;
+		}
+	}
 	return false;
 }
 

@@ -8,7 +8,7 @@
 #define ARCH_MAX_INSTRUCTION_BYTES 15
 #define ARCH_BREAKPOINT_BYTE 0xcc /* What a uprobe or a debugger puts in the code: int3. */
 
-/* The registers, numbered as in DWARF. Outside arch/, only the last four names may be used. */
+/* The registers, numbered as in DWARF. Outside arch/, only the last five names may be used. */
 enum unwind_register {
 	UNWIND_AX,
 	UNWIND_DX,
@@ -21,6 +21,7 @@ enum unwind_register {
 	/* The second register that a rule restores, besides the frame pointer. The dynamic linker's
 	 * trampolines keep the address of their frame in it. */
 	UNWIND_BASE = UNWIND_BX,
+	UNWIND_GOROUTINE = 14,   /* Go code keeps the running goroutine in it. */
 	N_UNWIND_REGISTERS = 16, /* A power of two. */
 };
 
@@ -33,6 +34,8 @@ enum unwind_register {
 #define N_PROBE_ARGUMENT_WORDS 15
 /* A leaf function may keep data this far below the stack pointer. */
 #define RED_ZONE 128
+/* Where a Go executable keeps the running goroutine, relative to the thread pointer. */
+#define GOROUTINE_TLS_OFFSET (-8)
 /* Where struct sigcontext keeps the stack pointer. */
 #define SIGCONTEXT_SP_OFFSET (15 * 8)
 

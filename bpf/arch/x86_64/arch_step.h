@@ -2,6 +2,7 @@
  * compile this file. */
 #pragma once
 
+#include "bpf/shared/unwind_go.h"
 #include "bpf/shared/unwind_lookup.h"
 
 /* Takes the registers from the struct sigcontext at `address`. */
@@ -57,17 +58,14 @@ UNWIND_INLINE bool unwind_zero_is_root(const struct unwind_state *s, const struc
 	       !(s->known & UNWIND_INTERRUPTED);
 }
 
-/* Applies a rule to the state. The state becomes the caller's if the result is STEP_DONE. */
-UNWIND_INLINE enum unwind_result unwind_step(struct unwind_state *s, struct unwind_memory *memory,
-					     const struct unwind_rule *rule)
+UNWIND_INLINE enum unwind_result unwind_find_cfa(const struct unwind_state *s,
+						 struct unwind_memory *memory,
+						 const struct unwind_rule *rule, __u64 *ret)
 {
-	if (!rule || rule->kind == UNWIND_NONE)
-		return unwind_frame_pointer(s, memory);
-	if (rule->kind == UNWIND_ROOT ||
-	    (rule->kind == UNWIND_CFA_CLONE && !s->registers[UNWIND_AX]))
-		return STEP_ROOT;
-	if (rule->kind == UNWIND_SIGNAL)
-		return unwind_signal_frame(s, memory, s->registers[UNWIND_SP] + rule->cfa_offset);
+	if (rule->kind == UNWIND_GO_SYSTEM)
+		return unwind_go_system_cfa(s, memory, rule, ret);
+	if (rule->kind == UNWIND_GO_C_CALL)
+		return unwind_go_c_call_cfa(s, memory, rule, ret);
 
 	__u64 cfa;
 	if (rule->kind == UNWIND_UNSUPPORTED || !unwind_register(s, rule->cfa_register, &cfa))
@@ -83,8 +81,31 @@ UNWIND_INLINE enum unwind_result unwind_step(struct unwind_state *s, struct unwi
 			return STEP_UNREADABLE;
 		cfa += rule->cfa_extra;
 	}
+	*ret = cfa;
+	return STEP_DONE;
+}
 
-	__u64 ra = 0, fp = 0, bx = 0;
+/* Applies a rule to the state. The state becomes the caller's if the result is STEP_DONE. */
+UNWIND_INLINE enum unwind_result unwind_step(struct unwind_state *s, struct unwind_memory *memory,
+					     const struct unwind_rule *rule)
+{
+	if (!rule || rule->kind == UNWIND_NONE)
+		return unwind_frame_pointer(s, memory);
+	if (rule->kind == UNWIND_ROOT ||
+	    (rule->kind == UNWIND_CFA_CLONE && !s->registers[UNWIND_AX]))
+		return STEP_ROOT;
+	if (rule->kind == UNWIND_SIGNAL)
+		return unwind_signal_frame(s, memory, s->registers[UNWIND_SP] + rule->cfa_offset);
+
+	if (rule->kind == UNWIND_GO_GROWTH)
+		return unwind_go_growth(s, memory, rule);
+
+	__u64 cfa = 0;
+	enum unwind_result found = unwind_find_cfa(s, memory, rule, &cfa);
+	if (found != STEP_DONE)
+		return found;
+
+	__u64 ra = 0, fp = 0, bx = s->registers[UNWIND_BX];
 	if (!unwind_restore(s, memory, cfa, 0, rule->ra_place, rule->ra_offset, &ra))
 		return rule->ra_place == PLACE_AT_CFA ? STEP_UNREADABLE : STEP_NO_RULE;
 	if (!ra)
@@ -94,8 +115,10 @@ UNWIND_INLINE enum unwind_result unwind_step(struct unwind_state *s, struct unwi
 	 * with a frame may have saved and reused them, and a rule does not say where it saved
 	 * them. */
 	bool frameless = cfa == s->registers[UNWIND_SP] + 8;
-	__u32 lost = 1 << UNWIND_FP | 1 << UNWIND_BX | (frameless ? 0 : UNWIND_R12_TO_R15);
-	__u32 known = (s->known & ~lost) | 1 << UNWIND_SP;
+	__u64 lost = 1 << UNWIND_FP | 1 << UNWIND_BX | (frameless ? 0 : UNWIND_R12_TO_R15);
+	__u64 known = (s->known & ~lost & ~UNWIND_INTERRUPTED) | 1 << UNWIND_SP;
+	if (rule->kind == UNWIND_GO_SCHEDULER)
+		known |= UNWIND_IN_SCHEDULER;
 	if (unwind_restore(s, memory, cfa, UNWIND_FP, rule->fp_place, rule->fp_offset, &fp))
 		known |= 1 << UNWIND_FP;
 	if (unwind_restore(s, memory, cfa, UNWIND_BX, rule->base_place, rule->base_offset, &bx))

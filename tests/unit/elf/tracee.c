@@ -281,3 +281,26 @@ void tracee_sample(struct tracee *t, size_t n_stops,
 		}
 	}
 }
+
+void tracee_step(struct tracee *t, void (*visit)(struct tracee *t, pid_t tid, void *data),
+		 void *data)
+{
+	ptrace(PTRACE_CONT, t->pid, 0, 0);
+	for (pid_t stepped = 0;;) {
+		int status;
+		pid_t tid = waitpid(-t->pid, &status, __WALL);
+		assert_true(tid > 0 && WIFSTOPPED(status));
+		siginfo_t info = {0};
+		ptrace(PTRACE_GETSIGINFO, tid, 0, &info);
+		int number = WSTOPSIG(status);
+		if (number == SIGTRAP && info.si_code == SI_KERNEL) {
+			if (stepped)
+				return;
+			stepped = tid;
+		}
+		if (tid == stepped && number == SIGTRAP)
+			visit(t, tid, data);
+		ptrace(tid == stepped ? PTRACE_SINGLESTEP : PTRACE_CONT, tid, 0,
+		       number == SIGSTOP || number == SIGTRAP ? 0 : number);
+	}
+}

@@ -1,5 +1,7 @@
 #include "service/source/wait/waiting_stack.h"
 
+#include "bpf/shared/goroutine_copy.h"
+
 /* How many pages to copy of a stack whose top is unknown. */
 #define GUESS_PAGES 16
 
@@ -24,10 +26,24 @@ static void choose_ranges(const struct waiting_stack *thread, struct copy_range 
 	ranges[1] = range_of(thread->stack_top - guess, thread->stack_top, GUESS_PAGES + 1);
 }
 
+struct remote {
+	const struct sample_record *record;
+	memory_read_fn *read_memory;
+};
+
+SHARED_INLINE bool goroutine_read(const void *context, void *to, __u32 size, __u64 address)
+{
+	const struct remote *r = context;
+	return r->read_memory((pid_t)r->record->pid, (pid_t)r->record->tid, to, size, address) ==
+	       size;
+}
+
 GBytes *waiting_stack_copy(const struct waiting_stack *thread, memory_read_fn *read_memory)
 {
 	struct stack_copy head = {.state = thread->state};
 	choose_ranges(thread, head.ranges);
+	goroutine_copy(&head, &(struct remote){&thread->record, read_memory}, thread->pthread_self,
+		       thread->signal_stack_size);
 	size_t size =
 		sizeof(head) + (head.ranges[0].n_pages + head.ranges[1].n_pages) * COPY_PAGE_SIZE;
 	g_autofree char *copy = g_malloc0(size);

@@ -11,7 +11,7 @@ from functools import cache
 from typing import NamedTuple
 
 from judge.arch import cpu
-from judge.native import MAX_FRAMES, caller_by_cfi, is_root, walk_by_cfi
+from judge.native import MAX_FRAMES, add_frames, caller_by_cfi, is_root, walk_by_cfi
 from judge.space import Space, layout_of
 from judge.stacks import NoTruth, Place, Truth
 from judge.tracer import Tracer, registers_of
@@ -185,11 +185,10 @@ class Walk:
             caller = self.step(state, function)
         except NoTruth:
             return
-        above = function_at(place := self.space.place(caller.address))
+        above = function_at(self.space.place(caller.address))
         is_top = above and above.flags & TOP_FRAME
         if states := [caller] if is_top else walk_by_cfi(self.space, caller):
-            self.truth.places += [place, *(self.space.place(s.address) for s in states[1:])]
-            self.truth.roots.append(len(self.truth.places))
+            add_frames(self.truth, self.space, states)
 
 
 def go_stack(_: Tracer, space: Space, leaf: cpu.State, truth: Truth) -> None:
@@ -198,7 +197,7 @@ def go_stack(_: Tracer, space: Space, leaf: cpu.State, truth: Truth) -> None:
     while state:
         if len(truth.places) == MAX_FRAMES:
             raise NoTruth("the stack is too deep")
-        truth.places.append(space.place(state.address))
+        space.add_frame(truth, state)
         function = function_at(truth.places[-1])
         if not function or space.is_signal_return(state.pc):
             state = None if is_root(space, state) else caller_by_cfi(space, state)

@@ -6,7 +6,7 @@ address is turned into a trap, and the thread runs on until it returns through o
 needs no unwind data. It is always done for the leaf, and then for each further frame until elfutils
 reaches a root from the thread's new state."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 
 from judge.arch import cpu
@@ -119,9 +119,9 @@ def frames(tracer: Tracer, space: Space, leaf: cpu.State, walk: Walk) -> Iterato
     yield from rest
 
 
-def add_frames(truth: Truth, space: Space, states: Iterator[cpu.State]) -> None:
+def add_frames(truth: Truth, space: Space, states: Iterable[cpu.State]) -> None:
     for state in states:
-        truth.places.append(space.place(state.address))
+        space.add_frame(truth, state)
     truth.roots.append(len(truth.places))
 
 

@@ -30,7 +30,10 @@ def rehearse(command: tuple[str, ...]) -> dict[Call, set[tuple[Call, ...]]]:
     chains: dict[Call, set[tuple[Call, ...]]] = {}
     with (
         subprocess.Popen(
-            command, env={}, stdout=subprocess.DEVNULL, preexec_fn=lambda: ptrace(TRACE_ME, 0)
+            command,
+            env={"LC_ALL": "C"},
+            stdout=subprocess.DEVNULL,
+            preexec_fn=lambda: ptrace(TRACE_ME, 0),
         ) as process,
         closing(Space(process.pid)) as space,
     ):

@@ -1,10 +1,14 @@
 """Prints what the judge found."""
 
+import re
+import tempfile
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from difflib import SequenceMatcher
 
+from harness.profctl import run
 from judge.answers import CUT_REASONS
+from judge.arch import cpu
 from judge.elfutils import symbol_at
 from judge.go import function_at
 from judge.stacks import Line, Place, Verdict
@@ -13,6 +17,7 @@ from judge.trial import Stop
 RIGHT_GOAL, JUDGED_GOAL = 99.9, 95
 # So many frames are shown from each end of a stretch in which the stacks agree, or that one lacks.
 CONTEXT = 4
+N_INSTRUCTIONS = 10
 COLUMNS = ("Stops", "Judged", "Right", "Cut", "False", "Unjudged", "Whole among those")
 
 
@@ -36,6 +41,19 @@ def side_by_side(ours: Sequence[Place | Line], true: Sequence[Place | Line]) -> 
         yield from stretch("truth", [] if kind == "equal" else true[c:d])
 
 
+def instructions(code: bytes) -> str:
+    with tempfile.NamedTemporaryFile(buffering=0) as file:
+        file.write(code)
+        options = ["-D", "-b", "binary", "-m", cpu.OBJDUMP_MACHINE, "--no-show-raw-insn"]
+        text = run("objdump", *options, file.name, status=None).stdout
+    lines = re.findall(r"(?m)^ +\w+:\t([^#\n]*)", text)[:-1]  # The last may be incomplete.
+    return "; ".join(" ".join(line.split()) for line in lines[:N_INSTRUCTIONS])
+
+
+def count_same(ours: list[Place], true: list[Place]) -> int:
+    return next((n for n, place in enumerate(ours) if true[n : n + 1] != [place]), len(ours))
+
+
 def headline(stop: Stop) -> str:
     """Stops with the same headline are shown together."""
     if not stop.answer:
@@ -44,7 +62,7 @@ def headline(stop: Stop) -> str:
         where = f" in {stop.truth.places[-1].file}" if stop.truth.places else ""
         return f"unjudged: {stop.truth.doubt}{where}"
     ours, true = stop.answer.places, stop.truth.places
-    n_same = next((n for n, place in enumerate(ours) if true[n : n + 1] != [place]), len(ours))
+    n_same = count_same(ours, true)
     end = f"cut ({CUT_REASONS[stop.answer.cut]})" if stop.answer.cut else "whole"
     if n_same == len(ours) and n_same in stop.truth.roots and not stop.answer.cut:
         return f"{stop.verdict.value}: the interpreter's frames"
@@ -56,15 +74,19 @@ def headline(stop: Stop) -> str:
 
 def disagreements(name: str, stops: Sequence[Stop], n_examples: int) -> Iterator[str]:
     kinds = defaultdict(list)
-    for stop in stops:
+    for number, stop in enumerate(stops, 1):
         if stop.verdict != Verdict.RIGHT:
-            kinds[headline(stop)].append(stop)
+            kinds[headline(stop)].append((number, stop))
     for kind, alike in sorted(kinds.items()):
         yield f"{name}: {len(alike)} {kind}"
-        for number, (answer, truth) in enumerate(alike[:n_examples], 1):
+        for number, (answer, truth) in alike[:n_examples]:
             if answer:
                 yield f"  Stop {number}, leaf first:"
                 yield from side_by_side(answer.places, truth.places)
+                n_same = count_same(answer.places, truth.places)
+                if n_same and (answer.places != truth.places or truth.doubt):
+                    code = instructions(truth.code[n_same - 1])
+                    yield f"    The last frame that agrees goes on with: {code}"
                 if answer.lines != truth.lines:
                     yield from side_by_side(answer.lines, truth.lines)
 

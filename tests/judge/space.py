@@ -9,9 +9,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from judge.arch import cpu
-from judge.stacks import GENERATED, NoTruth, Place
+from judge.stacks import GENERATED, NoTruth, Place, Truth
 
 PT_LOAD = 1
+SHOWN_BYTES = 48
 
 
 class Mapping(NamedTuple):
@@ -102,6 +103,10 @@ class Space:
         if not mapping.file:
             return GENERATED
         return Place(mapping.file, address - mapping.start + mapping.offset)
+
+    def add_frame(self, truth: Truth, state: cpu.State) -> None:
+        truth.places.append(self.place(state.address))
+        truth.code.append(self.read_some(state.pc, SHOWN_BYTES))
 
     def before(self, address: int) -> bytes:
         return self.read_some(address - cpu.CALL_BYTES, cpu.CALL_BYTES).rjust(cpu.CALL_BYTES, b"\0")

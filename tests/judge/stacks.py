@@ -49,6 +49,8 @@ class Truth:
     roots: list[int] = field(default_factory=list)
     # The first of `lines` may be a call that is still being set up, which need not be shown.
     may_be_entering: bool = False
+    # For a report: the code at which each of `places` will go on.
+    code: list[bytes] = field(default_factory=list)
     doubt: str = ""  # Why the stop cannot be judged.
 
 

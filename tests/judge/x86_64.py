@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 WORD = 8
+OBJDUMP_MACHINE = "i386:x86-64"
 PERF_EVENT_OPEN, TGKILL = 298, 234
 # Registers are numbered as in DWARF.
 REGISTER_NAMES = ["rax", "rdx", "rcx", "rbx", "rsi", "rdi", "rbp", "rsp"]

@@ -30,6 +30,8 @@ enum unwind_kind {
 	UNWIND_CFA_INJECTED, /* As UNWIND_CFA, but the "caller" was interrupted and made no call. */
 	UNWIND_CFA_CLONE,    /* As UNWIND_CFA, but the root in the thread that clone() has made. */
 	UNWIND_SIGNAL,       /* The kernel saved all registers at sp + cfa_offset. */
+	UNWIND_CFA_SIZE,     /* As UNWIND_CFA, plus sp: the register holds the frame's size. */
+	UNWIND_CFA_SIZE_LOAD, /* As UNWIND_CFA_LOAD, plus sp. */
 	/* The rest are for Go's runtime, which leaves a goroutine's stack for the thread's own.
 	 * unwind_go.h explains them. */
 	UNWIND_GO_SYSTEM,    /* CFA = the goroutine's saved stack pointer + cfa_extra */

@@ -73,7 +73,7 @@ UNWIND_INLINE enum unwind_result unwind_find_cfa(const struct unwind_state *s,
 	cfa += rule->cfa_offset;
 	if (rule->kind == UNWIND_CFA_PLT && (__s64)(s->pc & 15) >= rule->cfa_extra)
 		cfa += 8;
-	if (rule->kind == UNWIND_CFA_LOAD) {
+	if (rule->kind == UNWIND_CFA_LOAD || rule->kind == UNWIND_CFA_SIZE_LOAD) {
 		__u64 index = 0;
 		if (rule->cfa_index && !unwind_register(s, rule->cfa_index, &index))
 			return STEP_NO_RULE;
@@ -81,6 +81,8 @@ UNWIND_INLINE enum unwind_result unwind_find_cfa(const struct unwind_state *s,
 			return STEP_UNREADABLE;
 		cfa += rule->cfa_extra;
 	}
+	if (rule->kind == UNWIND_CFA_SIZE || rule->kind == UNWIND_CFA_SIZE_LOAD)
+		cfa += s->registers[UNWIND_SP];
 	*ret = cfa;
 	return STEP_DONE;
 }

@@ -12,12 +12,14 @@ struct segments;
 enum operation {
 	OP_OTHER,
 	OP_NOP,
-	OP_PUSH,  /* Pushes `from`, which is NO_REGISTER for any other operand. */
-	OP_POP,   /* Pops into `to`, which is NO_REGISTER for any other operand. */
-	OP_COPY,  /* to = from + amount */
-	OP_STORE, /* *(to + amount) = from */
-	OP_LOAD,  /* to = *(from + amount) */
-	OP_CLEAR, /* to = 0 */
+	OP_PUSH,     /* Pushes `from`, which is NO_REGISTER for any other operand. */
+	OP_POP,      /* Pops into `to`, which is NO_REGISTER for any other operand. */
+	OP_COPY,     /* to = from + amount */
+	OP_STORE,    /* *(to + amount) = from */
+	OP_LOAD,     /* to = *(from + amount) */
+	OP_CLEAR,    /* to = 0 */
+	OP_ADD,      /* to += from */
+	OP_SUBTRACT, /* to -= from */
 	OP_LEAVE,
 	OP_SYSCALL,
 	OP_CALL,
@@ -37,6 +39,11 @@ struct instruction {
 	uint64_t pointer;  /* A constant put in a register, which may be an address; else 0. */
 	bool reads_global; /* Its first operand is in memory at a fixed address. */
 	bool is_padding;   /* It is of a kind that fills the space between functions. */
+	/* If n_stored is not 0, an operand names that many bytes at stored_base + stored_offset,
+	 * and they may change. */
+	uint8_t n_stored;
+	int8_t stored_base;
+	int32_t stored_offset;
 };
 
 /* Decodes the instruction at `address`. Returns false if no valid instruction starts there and ends
@@ -48,6 +55,3 @@ bool instruction_switches_stack(const struct instruction *i);
 /* Returns whether the byte at `address` is zero. Zeros fill the space between sections, and no
  * function begins with one. */
 bool instruction_is_filler(const struct segments *segments, uint64_t address);
-/* The address after any padding at `address`. */
-uint64_t instruction_skip_padding(const struct segments *segments, uint64_t address,
-				  uint64_t limit);

@@ -98,12 +98,14 @@ jumps_into_loop:
 	pop %rbp
 	ret
 
-/* All five are cut. */
+/* The last three are cut. */
+	.type loses_sp, @function
 loses_sp:
 	mov %rsp, %rax
+	not %rax
 	and $-64, %rsp
-	push %rax
-	pop %rsp
+	not %rax
+	mov %rax, %rsp
 	ret
 
 	.section .note.GNU-stack, "", @progbits

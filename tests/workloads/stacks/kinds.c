@@ -97,6 +97,14 @@ static void drap(void)
 	realigned_with_alloca(sink & 7, sink & 7, sink & 7, sink & 7, sink & 7, 8, sink);
 }
 
+/* One path leads to a byte that is no instruction, so rules cannot be inferred for this. */
+static void opaque(void)
+{
+	__asm__ volatile("test %%rsp, %%rsp; jnz 1f; .byte 0x06; 1:" ::: "cc");
+	leaf();
+	sink++;
+}
+
 static int compare(const void *a, const void *b)
 {
 	leaf();
@@ -208,8 +216,9 @@ static const struct {
 	const char *name;
 	void (*run)(void);
 } kinds[] = {
-	{"frames", frames},     {"drap", drap},       {"library", library}, {"vdso", vdso},
-	{"signals", signals},   {"threads", threads}, {"vfork", forks},     {"longjmp", jumps},
+	{"frames", frames},     {"drap", drap},       {"library", library},
+	{"vdso", vdso},         {"signals", signals}, {"threads", threads},
+	{"vfork", forks},       {"longjmp", jumps},   {"opaque", opaque},
 #ifdef __GLIBC__
 	{"contexts", contexts},
 #endif

@@ -24,7 +24,7 @@ static void add_range(struct gaps *gaps, GArray *all, uint64_t address, uint64_t
 		uint64_t start = at;
 		const struct unwind_rule *before = rows_find(gaps->rows, at - 1);
 		if (before) {
-			start = instruction_skip_padding(gaps->segments, at, end);
+			start = decoder_skip_padding(gaps->decoder, at, end);
 			rows_add(gaps->rows, at, start, *before);
 		}
 		append_gap(gaps, all, start, end);
@@ -34,8 +34,10 @@ static void add_range(struct gaps *gaps, GArray *all, uint64_t address, uint64_t
 static struct gaps *gaps_begin(const struct segments *segments, struct rows *rows)
 {
 	struct gaps *gaps = g_new(struct gaps, 1);
-	*gaps = (struct gaps){
-		.segments = segments, .rows = rows, .frames = INTERN_INIT(struct frame)};
+	*gaps = (struct gaps){.segments = segments,
+			      .decoder = decoder_new(segments),
+			      .rows = rows,
+			      .frames = INTERN_INIT(struct frame)};
 	return gaps;
 }
 
@@ -83,6 +85,7 @@ void gaps_free(struct gaps *gaps)
 {
 	if (!gaps)
 		return;
+	decoder_free(gaps->decoder);
 	intern_clear(&gaps->frames);
 	g_free(gaps->all);
 	g_free(gaps->marks);

@@ -3,6 +3,7 @@
  * frame at its instruction has been decided. */
 #pragma once
 
+#include "arch/x86_64/code/decoder.h"
 #include "arch/x86_64/code/frame.h"
 #include "base/intern.h"
 #include "elf/unwind/rows.h"
@@ -27,6 +28,7 @@ struct gap {
 
 struct gaps {
 	const struct segments *segments;
+	struct decoder *decoder;
 	struct rows *rows;
 	struct gap *all; /* Sorted by address. */
 	size_t n_gaps;

@@ -43,12 +43,11 @@ static void mark_symbols(struct gaps *gaps, Elf *elf)
 	}
 }
 
-static bool sets_up_frame_pointer(const struct segments *segments, uint64_t at, uint64_t end)
+static bool sets_up_frame_pointer(struct decoder *decoder, uint64_t at, uint64_t end)
 {
 	struct instruction push, copy;
-	return instruction_decode(segments, at, end, &push) && push.operation == OP_PUSH &&
-	       push.from == UNWIND_FP &&
-	       instruction_decode(segments, at + push.length, end, &copy) &&
+	return decoder_read(decoder, at, end, &push) && push.operation == OP_PUSH &&
+	       push.from == UNWIND_FP && decoder_read(decoder, at + push.length, end, &copy) &&
 	       copy.operation == OP_COPY && copy.from == UNWIND_SP && copy.to == UNWIND_FP &&
 	       copy.amount == 0;
 }
@@ -60,7 +59,7 @@ static bool enters_function(const struct gaps *gaps, const struct instruction *i
 	if (i->operation != OP_JUMP)
 		return i->operation == OP_CALL && i->target;
 	const struct gap *gap = i->target ? gaps_find(gaps, i->target) : NULL;
-	return gap && sets_up_frame_pointer(gaps->segments, i->target, gap->end);
+	return gap && sets_up_frame_pointer(gaps->decoder, i->target, gap->end);
 }
 
 static void mark_references(struct gaps *gaps, const struct gap *gap)
@@ -68,7 +67,7 @@ static void mark_references(struct gaps *gaps, const struct gap *gap)
 	struct instruction i;
 	for (uint64_t at = gap->start; at < gap->end; at += i.length) {
 		struct mark *mark;
-		if (!instruction_decode(gaps->segments, at, gap->end, &i))
+		if (!decoder_read(gaps->decoder, at, gap->end, &i))
 			i.length = 1;
 		else if (enters_function(gaps, &i) && (mark = gaps_mark(gaps, i.target)))
 			mark->entry = true;
@@ -105,19 +104,19 @@ static bool try_function(struct inference *n, uint64_t address, struct frame fra
 }
 
 /* The stubs of a PLT push a number and jump to its head, which pushes and jumps through the GOT. */
-static bool is_plt_head(const struct segments *segments, uint64_t at, uint64_t end)
+static bool is_plt_head(struct decoder *decoder, uint64_t at, uint64_t end)
 {
 	struct instruction push, jump;
-	return instruction_decode(segments, at, end, &push) && push.operation == OP_PUSH &&
-	       push.reads_global && instruction_decode(segments, at + push.length, end, &jump) &&
+	return decoder_read(decoder, at, end, &push) && push.operation == OP_PUSH &&
+	       push.reads_global && decoder_read(decoder, at + push.length, end, &jump) &&
 	       jump.operation == OP_JUMP && jump.reads_global;
 }
 
 static bool guess(struct inference *n, uint64_t at, uint64_t end, const struct frame *at_switch)
 {
-	if (is_plt_head(n->gaps->segments, at, end))
+	if (is_plt_head(n->gaps->decoder, at, end))
 		return try_function(n, at, FRAME_AT_DEPTH(16), CLAIM_KNOWN);
-	if (sets_up_frame_pointer(n->gaps->segments, at, end))
+	if (sets_up_frame_pointer(n->gaps->decoder, at, end))
 		return try_function(n, at, FRAME_AT_ENTRY, CLAIM_KNOWN);
 	if (at_switch && tracer_try(n->tracer, at, *at_switch, CLAIM_GUESS))
 		return true;
@@ -136,10 +135,10 @@ static void guess_in_gap(struct inference *n, const struct gap *gap)
 		struct instruction i;
 		/* The cases of a switch do not extend past the next certain start of a function. */
 		if (mark->function && (g_hash_table_contains(n->switches, mark) ||
-				       sets_up_frame_pointer(n->gaps->segments, at, gap->end)))
+				       sets_up_frame_pointer(n->gaps->decoder, at, gap->end)))
 			at_switch = g_hash_table_lookup(n->switches, mark);
 		if (mark->settled || (may_begin && instruction_is_filler(n->gaps->segments, at)) ||
-		    !instruction_decode(n->gaps->segments, at, gap->end, &i)) {
+		    !decoder_read(n->gaps->decoder, at, gap->end, &i)) {
 			may_begin = true;
 			at++;
 		} else if (i.is_padding) {
@@ -173,7 +172,7 @@ static void add_gap(const struct gaps *gaps, const struct gap *gap, struct unwin
 		end = run_end(gaps, gap, at);
 		if (mark->settled)
 			rule = frame_rule(gaps_frame(gaps, mark));
-		else if (instruction_skip_padding(gaps->segments, at, end) < end)
+		else if (decoder_skip_padding(gaps->decoder, at, end) < end)
 			rule = unknown;
 		rows_add(gaps->rows, at, end, rule);
 

@@ -95,6 +95,9 @@ static void classify(struct instruction *i, const ZydisDecodedInstruction *d,
 			set_transfer(i, OP_COPY, register_operand(a), register_operand(a),
 				     d->mnemonic == ZYDIS_MNEMONIC_ADD ? b->imm.value.s
 								       : -b->imm.value.s);
+		else
+			set_transfer(i, d->mnemonic == ZYDIS_MNEMONIC_ADD ? OP_ADD : OP_SUBTRACT,
+				     register_operand(a), register_operand(b), 0);
 		break;
 	case ZYDIS_MNEMONIC_LEA:
 		if (is_global(b))
@@ -163,6 +166,12 @@ bool instruction_decode(const struct segments *segments, uint64_t address, uint6
 			ret->written |= 1U << number;
 		if (o->type == ZYDIS_OPERAND_TYPE_IMMEDIATE && o->imm.is_relative)
 			ret->target = address + d.length + o->imm.value.u;
+		if (n < d.operand_count_visible && o->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE &&
+		    base_register(o) != NO_REGISTER) {
+			ret->n_stored = MIN(o->size / 8, UINT8_MAX);
+			ret->stored_base = (int8_t)base_register(o);
+			ret->stored_offset = (int32_t)o->mem.disp.value;
+		}
 	}
 	classify(ret, &d, operands, address + d.length);
 	return true;
@@ -174,25 +183,12 @@ bool instruction_switches_stack(const struct instruction *i)
 		return false;
 	if (i->operation == OP_COPY)
 		return i->from != UNWIND_SP;
-	return i->operation == OP_LOAD || i->operation == OP_OTHER;
+	return i->operation == OP_LOAD || i->operation == OP_ADD || i->operation == OP_SUBTRACT ||
+	       i->operation == OP_OTHER;
 }
 
 bool instruction_is_filler(const struct segments *segments, uint64_t address)
 {
 	struct cursor c = segments_at(segments, address);
 	return cursor_left(&c) && cursor_u8(&c) == 0;
-}
-
-uint64_t instruction_skip_padding(const struct segments *segments, uint64_t address, uint64_t limit)
-{
-	struct instruction i;
-	while (address < limit) {
-		if (instruction_is_filler(segments, address))
-			address++;
-		else if (instruction_decode(segments, address, limit, &i) && i.is_padding)
-			address += i.length;
-		else
-			break;
-	}
-	return address;
 }

@@ -14,6 +14,8 @@
 /* Failed guesses visit code again, so the work for an object is bounded by its size. */
 #define STEPS_PER_BYTE 4
 #define STEPS_AT_LEAST 100000
+/* This bounds the memory for different frames. Large libraries have some ten thousand. */
+#define MAX_FRAMES (1U << 20)
 
 struct path {
 	uint64_t address;
@@ -21,7 +23,8 @@ struct path {
 };
 
 struct step {
-	struct path path;
+	struct mark *mark;
+	uint32_t frame; /* An index into the gaps' frames. */
 	uint32_t leg;
 	uint8_t length;
 	bool is_call;
@@ -82,9 +85,28 @@ static struct leg *leg_at(const struct tracer *t, uint32_t index)
 	return &g_array_index(t->legs, struct leg, index);
 }
 
+static struct step *step_at(const struct tracer *t, uint32_t index)
+{
+	return &g_array_index(t->steps, struct step, index);
+}
+
+static const struct frame *step_frame(const struct tracer *t, const struct step *step)
+{
+	return (const struct frame *)t->gaps->frames.items + step->frame;
+}
+
+/* Returns the index of a frame. It is mostly that of the step before, which saves hashing it. */
+static uint32_t index_frame(struct tracer *t, const struct frame *f)
+{
+	const struct step *last = t->steps->len ? step_at(t, t->steps->len - 1) : NULL;
+	if (last && memcmp(f, step_frame(t, last), sizeof(*f)) == 0)
+		return last->frame;
+	return intern_add(&t->gaps->frames, f);
+}
+
 static bool is_aligned(const struct frame *f)
 {
-	return !f->is_root && f->sp_depth % 16 == 0;
+	return frame_depth(f) % 16 == 0;
 }
 
 static enum outcome expect_frame(struct frame frame, const struct frame *expected)
@@ -102,7 +124,7 @@ static enum outcome enter_described(const struct tracer *t, const struct path *p
 	if (!rule || rule->kind != UNWIND_CFA || rule->cfa_register != UNWIND_SP ||
 	    p->frame.is_root)
 		return PATH_ENDS;
-	return rule->cfa_offset == p->frame.sp_depth ? PATH_CONFIRMS : PATH_REFUTES;
+	return rule->cfa_offset == frame_depth(&p->frame) ? PATH_CONFIRMS : PATH_REFUTES;
 }
 
 /* Compares a path's frame with what is already known about the address that it has reached. */
@@ -111,13 +133,14 @@ static enum outcome arrive(struct tracer *t, struct path *p, const struct mark *
 	if (mark->settled)
 		return expect_frame(p->frame, gaps_frame(t->gaps, mark));
 	if (mark->traced) {
-		struct frame *known = &g_array_index(t->steps, struct step, mark->index).path.frame;
+		struct step *step = step_at(t, mark->index);
+		const struct frame *known = step_frame(t, step);
 		if (!frame_join(&p->frame, known))
 			return PATH_REFUTES;
 		if (memcmp(&p->frame, known, sizeof(*known)) == 0)
 			return PATH_ENDS;
 		/* Less is known here now, so the code after it is traced again. */
-		*known = p->frame;
+		step->frame = index_frame(t, &p->frame);
 		return PATH_GOES_ON;
 	}
 	if (mark->entry && t->steps->len)
@@ -128,7 +151,7 @@ static enum outcome arrive(struct tracer *t, struct path *p, const struct mark *
 static enum outcome follow_call(struct tracer *t, const struct path *after)
 {
 	/* A function aligns the stack before it calls, so the guess was in the middle of one. */
-	if (t->claim == CLAIM_GUESS && after->frame.sp_depth == DEPTH_AT_ENTRY)
+	if (t->claim == CLAIM_GUESS && frame_depth(&after->frame) == DEPTH_AT_ENTRY)
 		return PATH_REFUTES;
 	leg_at(t, t->leg)->calls_aligned |= is_aligned(&after->frame);
 	struct leg leg = {.start = *after, .parent = t->leg};
@@ -139,7 +162,7 @@ static enum outcome follow_call(struct tracer *t, const struct path *after)
 static enum outcome follow_computed_jump(struct tracer *t, const struct frame *f,
 					 const struct instruction *i)
 {
-	if (f->sp_depth == DEPTH_AT_ENTRY) /* A tail call, as in a PLT. */
+	if (frame_depth(f) == DEPTH_AT_ENTRY) /* A tail call, as in a PLT. */
 		return i->reads_global || t->claim == CLAIM_LIKELY ? PATH_CONFIRMS : PATH_ENDS;
 	if (!f->is_root && !i->reads_global) {
 		t->has_switch = true;
@@ -150,12 +173,16 @@ static enum outcome follow_computed_jump(struct tracer *t, const struct frame *f
 
 static enum outcome execute(struct tracer *t, struct path *p, const struct instruction *i)
 {
-	if (i->operation == OP_RETURN)
-		return expect_frame(p->frame, &FRAME_AT_ENTRY);
 	/* A switch of stacks, as in longjmp, ends the path without refuting a known claim. */
-	if (!frame_advance(&p->frame, i))
-		return t->claim == CLAIM_KNOWN && instruction_switches_stack(i) ? PATH_ENDS
-										: PATH_REFUTES;
+	bool was_moved = !p->frame.is_root && frame_depth(&p->frame) < 0;
+	if (i->operation == OP_RETURN)
+		return was_moved && t->claim == CLAIM_KNOWN
+			       ? PATH_ENDS
+			       : expect_frame(p->frame, &FRAME_AT_ENTRY);
+	if (frame_may_change(i) && !frame_advance(&p->frame, i))
+		return t->claim == CLAIM_KNOWN && (was_moved || instruction_switches_stack(i))
+			       ? PATH_ENDS
+			       : PATH_REFUTES;
 	p->address += i->length;
 	switch (i->operation) {
 	case OP_CALL:
@@ -179,8 +206,10 @@ static enum outcome execute(struct tracer *t, struct path *p, const struct instr
 static enum outcome follow_path(struct tracer *t, struct path p, bool after_call)
 {
 	enum outcome outcome = PATH_GOES_ON;
+	const struct gap *gap = NULL;
 	while (outcome == PATH_GOES_ON) {
-		const struct gap *gap = gaps_find(t->gaps, p.address);
+		if (!gap || p.address < gap->start || p.address >= gap->end)
+			gap = gaps_find(t->gaps, p.address);
 		struct mark *mark = gap ? gap_mark(t->gaps, gap, p.address) : NULL;
 		/* If other code begins right after a call, that only shows that the call does not
 		 * return. */
@@ -199,11 +228,13 @@ static enum outcome follow_path(struct tracer *t, struct path p, bool after_call
 
 		struct instruction i;
 		if (t->steps_left == 0 || t->steps->len > MARK_MAX_INDEX ||
-		    !instruction_decode(t->gaps->segments, p.address, gap->end, &i))
+		    t->gaps->frames.n_items >= MAX_FRAMES ||
+		    !decoder_read(t->gaps->decoder, p.address, gap->end, &i))
 			return PATH_REFUTES;
 		t->steps_left--;
 		if (!mark->traced) {
-			struct step step = {p, t->leg, i.length, i.operation == OP_CALL};
+			struct step step = {mark, index_frame(t, &p.frame), t->leg, i.length,
+					    i.operation == OP_CALL};
 			mark->traced = true;
 			mark->index = t->steps->len;
 			g_array_append_val(t->steps, step);
@@ -218,8 +249,7 @@ static enum outcome follow_path(struct tracer *t, struct path p, bool after_call
 static void unmark_steps(struct tracer *t, size_t first)
 {
 	for (size_t i = first; i < t->steps->len; i++)
-		gaps_mark(t->gaps, g_array_index(t->steps, struct step, i).path.address)->traced =
-			false;
+		step_at(t, i)->mark->traced = false;
 }
 
 static void follow_leg(struct tracer *t)
@@ -251,7 +281,8 @@ static bool claim_holds(const struct tracer *t)
 	/* For code that never returns, the only evidence is that its calls are aligned. */
 	return t->claim == CLAIM_KNOWN || first->confirmed ||
 	       (first->calls_aligned && !first->in_doubt &&
-		(first->start.frame.sp_depth == DEPTH_AT_ENTRY || is_aligned(&first->start.frame)));
+		(frame_depth(&first->start.frame) == DEPTH_AT_ENTRY ||
+		 is_aligned(&first->start.frame)));
 }
 
 static bool leg_holds(const struct tracer *t, uint32_t index)
@@ -262,21 +293,30 @@ static bool leg_holds(const struct tracer *t, uint32_t index)
 	       (leg->calls_aligned && is_aligned(&leg->start.frame));
 }
 
+static bool step_holds(const struct tracer *t, const struct step *step)
+{
+	/* Only a return shows that a callee leaves a scratch register alone. */
+	const struct leg *leg = leg_at(t, step->leg);
+	if (!leg->confirmed && (step->is_call || step->leg > 0) &&
+	    frame_needs_scratch_register(step_frame(t, step)))
+		return false;
+	return leg_holds(t, step->leg);
+}
+
 static void settle(struct tracer *t, const struct step *step)
 {
-	struct frame frame = step->path.frame;
-	frame.after_syscall = false;
-	uint32_t index = intern_add(&t->gaps->frames, &frame);
-	struct mark *marks = gaps_mark(t->gaps, step->path.address);
-	for (size_t i = 0; i < step->length && index <= MARK_MAX_INDEX; i++)
-		if (!marks[i].settled || marks[i].weak) {
-			marks[i].settled = true;
-			marks[i].weak = step->leg > 0 && !leg_at(t, step->leg)->confirmed;
-			marks[i].index = index;
+	struct mark settled = {.settled = true,
+			       .index = step->frame,
+			       .weak = step->leg > 0 && !leg_at(t, step->leg)->confirmed};
+	for (struct mark *mark = step->mark; mark < step->mark + step->length; mark++)
+		if (!mark->settled || mark->weak) {
+			mark->settled = true;
+			mark->weak = settled.weak;
+			mark->index = settled.index;
 		}
-	if (step->is_call && !frame.is_root) {
+	if (step->is_call && !step_frame(t, step)->is_root) {
 		t->n_calls++;
-		t->n_calls_with_pointer += frame_has_pointer(&frame);
+		t->n_calls_with_pointer += frame_has_pointer(step_frame(t, step));
 	}
 }
 
@@ -298,11 +338,9 @@ bool tracer_try(struct tracer *t, uint64_t address, struct frame frame, enum cla
 	unmark_steps(t, 0);
 	if (!claim_holds(t))
 		return false;
-	for (size_t i = 0; i < t->steps->len; i++) {
-		const struct step *step = &g_array_index(t->steps, struct step, i);
-		if (leg_holds(t, step->leg))
-			settle(t, step);
-	}
+	for (size_t i = 0; i < t->steps->len; i++)
+		if (step_holds(t, step_at(t, i)))
+			settle(t, step_at(t, i));
 	return true;
 }
 

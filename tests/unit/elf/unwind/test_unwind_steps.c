@@ -31,13 +31,14 @@ static const struct row {
 	 .run = USUAL},
 	{"no_eh_frame_hdr", "gcc", "gcc -Wl,--no-eh-frame-hdr" KINDS, .run = USUAL " drap"},
 	{"no_section_headers", "gcc", "gcc" KINDS DROP_SECTION_HEADERS, .run = USUAL " drap"},
-	/* Only tables can describe `drap`, so these two show that they were used. */
-	{"only_debug_frame", "gcc", "gcc -g" NO_TABLES KINDS, .run = "./program drap frames"},
+	/* Only tables can describe `opaque`, so these two show that they were used. */
+	{"only_debug_frame", "gcc", "gcc -g" NO_TABLES KINDS,
+	 .run = "./program opaque drap frames"},
 	{"only_debug_frame_in_a_compressed_debug_file", "objcopy",
 	 "gcc -g" NO_TABLES KINDS "; objcopy --only-keep-debug --compress-debug-sections program "
 	 "program.debug; strip program",
-	 .run = "./program drap frames"},
-	{"no_tables", "gcc", "gcc" NO_TABLES KINDS, .run = USUAL},
+	 .run = "./program opaque drap frames"},
+	{"no_tables", "gcc", "gcc" NO_TABLES KINDS, .run = USUAL " drap"},
 	{"no_tables_and_stripped", "gcc", "gcc -s" NO_TABLES KINDS, .run = USUAL},
 	{"no_tables_and_stripped_by_clang", "clang", "clang -s" NO_TABLES KINDS, .run = USUAL},
 	{"no_tables_and_not_optimised", "gcc", "gcc -s" NO_TABLES KINDS " -O0", .run = USUAL},
@@ -56,7 +57,9 @@ static const struct row {
 	{"shaped_as_the_builtins_of_v8", "gcc", "gcc -o program $SOURCES/as_in_v8.S", "./program",
 	 .options.excused = "adaptor"},
 	{"what_cannot_be_followed_costs_only_its_own_rows", "gcc",
-	 "gcc -o program $SOURCES/by_hand.S 2>/dev/null", "./program all", .n_cut = 5},
+	 "gcc -o program $SOURCES/by_hand.S 2>/dev/null", "./program all", .n_cut = 3},
+	{"assembly_that_moves_its_stack", "gcc", "gcc -s -o program $SOURCES/moved_stacks.S",
+	 .run = "./program"},
 };
 
 static const struct row *row;

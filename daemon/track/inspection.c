@@ -8,6 +8,7 @@
 #include "base/os/closer.h"
 #include "base/os/file.h"
 #include "track/files/file_finder.h"
+#include "track/files/moved_code.h"
 #include "track/files/proc.h"
 #include "track/files/recent_files.h"
 #include "track/files/trouble.h"
@@ -21,6 +22,7 @@ struct file_request {
 	struct mapped_file
 		*file; /* The worker reads only its path and inode, which never change. */
 	struct wanted_file wanted;
+	uint64_t offset;
 	bool is_needed;        /* The file's object is already known, and has to be opened again. */
 	enum file_state found; /* Stays FILE_UNOPENED after a transient error. */
 	int fd, root_fd;       /* Either is -1 if descriptors are scarce. */
@@ -64,7 +66,9 @@ static void request_file(struct inspection *i, const struct mapping *m)
 	struct file_request request = {
 		.file = mapped_file_ref(m->file),
 		.wanted = {m->start, m->end, m->file->inode, m->file->path,
-			   m->since_ns ? (int64_t)m->since_ns + i->wall_offset_ns : INT64_MAX},
+			   m->since_ns ? (int64_t)m->since_ns + i->wall_offset_ns : INT64_MAX,
+			   m->file->is_copy},
+		.offset = m->offset,
 		.is_needed = m->file->object != NULL,
 		.wants_runtime = !m->file->object || m->file->object->is_runtime_unknown,
 		.fd = -1,
@@ -100,8 +104,9 @@ struct inspection *inspection_new(struct process *process, struct space *space, 
 	for (guint n = 0; n < space->mappings->len; n++) {
 		const struct mapping *m = space_mapping(space, n);
 		const struct object *o = mapping_object(m);
-		if (((m->file && m->file->state == FILE_UNOPENED) ||
-		     (o && o->is_runtime_unknown)) &&
+		bool is_due = m->file && m->file->state == FILE_UNOPENED &&
+			      (!m->file->is_copy || m->file->has_run);
+		if ((is_due || (o && o->is_runtime_unknown)) &&
 		    g_hash_table_add(requested, m->file))
 			request_file(i, m);
 	}
@@ -174,6 +179,18 @@ static int find_reader(const struct inspection *i, const char *path)
 	return -1;
 }
 
+/* Returns whether the file has turned out not to be what the mapping holds, or that is not known.
+ */
+static bool refuse_copy(const struct inspection *i, struct file_request *r, int fd)
+{
+	if (!r->wanted.is_copied || r->is_needed)
+		return false;
+	int same =
+		moved_code_compare(i->pid, i->tid, r->wanted.start, r->wanted.end, fd, r->offset);
+	r->found = trouble_peek() ? FILE_UNOPENED : same < 0 ? FILE_GONE : FILE_DATA;
+	return same <= 0;
+}
+
 static void open_request(struct inspection *i, struct file_finder *finder, struct file_request *r)
 {
 	auto_close int root_fd = -1;
@@ -191,7 +208,7 @@ static void open_request(struct inspection *i, struct file_finder *finder, struc
 						       &process);
 	} else if (!finder->found.is_elf) {
 		r->found = FILE_DATA;
-	} else {
+	} else if (!refuse_copy(i, r, fd)) {
 		r->found = FILE_OBJECT;
 		r->info = finder->found;
 		r->id = object_id_of(&r->info);
@@ -251,6 +268,8 @@ void inspection_run(struct inspection *i, const struct elf_options *options)
 	const struct file_place *own = &finder.places[FIND_IN_PROCESS];
 	if (i->wants_maps)
 		proc_read_maps(own->proc_fd, &i->maps);
+	if (i->maps)
+		moved_code_find(&finder, i->maps);
 	/* If we ran out of descriptors, a live process looks like one that has exited, so open
 	 * nothing. */
 	if (!take_trouble(i))
@@ -310,7 +329,8 @@ static void apply_request(struct inspection *i, struct file_request *r, GHashTab
 		file->missed_by = i->process->serial;
 		return;
 	}
-	file->state = r->found;
+	/* Without its file, a supposed copy is like any other anonymous code. */
+	file->state = r->found == FILE_GONE && file->is_copy ? FILE_DATA : r->found;
 	if (r->found != FILE_OBJECT)
 		return;
 	int fd = r->fd;

@@ -21,6 +21,16 @@ static bool is_same(const struct mapping *known, const struct proc_map *map)
 	       g_str_has_prefix(map->path, known->file->path);
 }
 
+/* Returns the memory that the new file takes. */
+static size_t map_copy(const struct processes *all, struct space **s, struct mapping range,
+		       const char *path, uint64_t inode)
+{
+	struct mapped_file *file = processes_map(all, s, range, path, inode);
+	if (file)
+		file->is_copy = true;
+	return mapped_file_bytes(file);
+}
+
 /* Builds a space from /proc's list. Mappings that are unchanged since `former` keep their files,
  * which are already open. */
 static struct space *space_of_maps(const struct processes *all, const struct space *former,
@@ -41,6 +51,8 @@ static struct space *space_of_maps(const struct processes *all, const struct spa
 			m.since_ns = known->since_ns;
 			m.file = known->file;
 			space_map(&s, &m);
+		} else if (map->is_copy) {
+			map_copy(all, &s, m, map->path, map->inode);
 		} else if (shared && shared->inode == map->inode && map->inode) {
 			m.file = shared;
 			space_map(&s, &m);
@@ -105,6 +117,38 @@ void processes_doubt(struct processes *all, uint64_t time_ns, uint64_t now_ns)
 	}
 }
 
+static bool is_code_of_file(const struct mapping *m)
+{
+	return !mapping_is_jit(m) && !proc_map_is_anonymous(m->file->path, m->file->inode) &&
+	       m->file->inode;
+}
+
+/* Returns a new reference to the space if the range replaces code of a file there, or NULL. */
+static struct space *keep_if_replaced(struct space *s, const struct mapping *range)
+{
+	for (guint i = space_first_above(s, range->start);
+	     i < s->mappings->len && space_mapping(s, i)->start < range->end; i++)
+		if (is_code_of_file(space_mapping(s, i)))
+			return space_ref(s);
+	return NULL;
+}
+
+/* Maps the parts of an anonymous range that were a file's code `before` as possible copies. */
+static void map_copies(struct processes *all, struct process *p, const struct space *before,
+		       const struct mapping *range)
+{
+	for (guint i = space_first_above(before, range->start);
+	     i < before->mappings->len && space_mapping(before, i)->start < range->end; i++) {
+		const struct mapping *old = space_mapping(before, i);
+		uint64_t start = MAX(old->start, range->start);
+		struct mapping part = {start, MIN(old->end, range->end),
+				       old->offset + start - old->start, range->since_ns};
+		if (is_code_of_file(old))
+			all->bytes +=
+				map_copy(all, &p->space, part, old->file->path, old->file->inode);
+	}
+}
+
 void processes_add_mapping(struct processes *all, pid_t pid, struct mapping range, const char *path,
 			   uint64_t inode)
 {
@@ -118,8 +162,13 @@ void processes_add_mapping(struct processes *all, pid_t pid, struct mapping rang
 		all->n_dropped++;
 	}
 	guint n_new = 2 + (p->space->n_refs > 1 ? p->space->mappings->len : 0);
+	struct space *before =
+		proc_map_is_anonymous(path, inode) ? keep_if_replaced(p->space, &range) : NULL;
 	const struct mapped_file *file = processes_map(all, &p->space, range, path, inode);
 	all->bytes += 2 * sizeof(struct mapping) * n_new + mapped_file_bytes(file);
+	if (before)
+		map_copies(all, p, before, &range);
+	space_unref(before);
 }
 
 struct weighed {

@@ -98,7 +98,7 @@ static void unshare_space(struct space **s)
 	*s = copy;
 }
 
-static guint first_ending_above(const struct space *s, uint64_t address)
+guint space_first_above(const struct space *s, uint64_t address)
 {
 	guint low = 0, high = s->mappings->len;
 	while (low < high) {
@@ -113,7 +113,7 @@ static guint first_ending_above(const struct space *s, uint64_t address)
 
 const struct mapping *space_find(const struct space *s, uint64_t address)
 {
-	guint i = first_ending_above(s, address);
+	guint i = space_first_above(s, address);
 	return i < s->mappings->len && space_mapping(s, i)->start <= address ? space_mapping(s, i)
 									     : NULL;
 }
@@ -129,7 +129,7 @@ bool space_has_generated_code(const struct space *s)
 /* Makes sure that no mapping spans the address, and returns the index of the first above it. */
 static guint split(struct space *s, uint64_t address)
 {
-	guint i = first_ending_above(s, address);
+	guint i = space_first_above(s, address);
 	if (i == s->mappings->len || space_mapping(s, i)->start >= address)
 		return i;
 	struct mapping upper = *space_mapping(s, i);

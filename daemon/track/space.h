@@ -23,6 +23,10 @@ struct mapped_file {
 	uint64_t inode;
 	/* The serial of a process through which the file could not be opened. */
 	uint64_t missed_by;
+	/* The mapping is anonymous memory where the file's code was, and may be a copy of that
+	 * (track/files/moved_code.h). If it is not, the state becomes FILE_DATA. The two are
+	 * compared only once the code has run, since until then the copying may not be over. */
+	bool is_copy, has_run;
 	char path[];
 };
 
@@ -80,6 +84,8 @@ void space_underlay(struct space **s, struct space *below);
 size_t space_bytes(const struct space *s);
 
 const struct mapping *space_find(const struct space *s, uint64_t address);
+/* Returns the index of the first mapping that ends above the address. */
+guint space_first_above(const struct space *s, uint64_t address);
 bool space_has_generated_code(const struct space *s);
 
 static inline const struct mapping *space_mapping(const struct space *s, guint index)

@@ -53,6 +53,7 @@ static void complete_space(struct resolution *r)
 
 static void want_file(struct resolution *r, const struct mapping *m)
 {
+	m->file->has_run = true;
 	if (m->file->state == FILE_UNOPENED && m->file->missed_by != r->process->serial)
 		lack_inspection(r, r->process, r->space);
 }

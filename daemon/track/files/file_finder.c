@@ -56,11 +56,8 @@ static bool same_inode(uint64_t a, uint64_t b)
 	return (uint32_t)a == (uint32_t)b;
 }
 
-static int open_map_file(int proc_fd, uint64_t start, uint64_t end, uint64_t inode,
-			 struct foreign_info *info)
+static int open_link(int proc_fd, const char *name, uint64_t inode, struct foreign_info *info)
 {
-	char name[64];
-	snprintf(name, sizeof(name), "map_files/%" PRIx64 "-%" PRIx64, start, end);
 	/* Open and examine in two steps, so that a stall is blamed on the file's mount and not on
 	 * the process. */
 	auto_close int fd = foreign_open(proc_fd, name, FOREIGN_UNSEEN, NULL);
@@ -70,10 +67,20 @@ static int open_map_file(int proc_fd, uint64_t start, uint64_t end, uint64_t ino
 	return !inode || same_inode(info->st.st_ino, inode) ? g_steal_fd(&fd) : -ESTALE;
 }
 
+int file_finder_open_mapped(int proc_fd, uint64_t start, uint64_t end, uint64_t inode,
+			    struct foreign_info *info)
+{
+	char name[64];
+	snprintf(name, sizeof(name), "map_files/%" PRIx64 "-%" PRIx64, start, end);
+	return open_link(proc_fd, name, inode, info);
+}
+
 static int open_through_process(struct file_place *place, const struct wanted_file *wanted,
 				struct foreign_info *info)
 {
-	int fd = open_map_file(place->proc_fd, wanted->start, wanted->end, wanted->inode, info);
+	int fd = wanted->is_copied ? open_link(place->proc_fd, "exe", wanted->inode, info)
+				   : file_finder_open_mapped(place->proc_fd, wanted->start,
+							     wanted->end, wanted->inode, info);
 	if (fd >= 0 || trouble_is(fd))
 		return fd;
 	int r = place->maps ? 0 : proc_read_maps(place->proc_fd, &place->maps);
@@ -84,9 +91,10 @@ static int open_through_process(struct file_place *place, const struct wanted_fi
 	 * different inode. Look for it among the current mappings. */
 	for (guint i = 0; i < place->maps->len && fd < 0 && !trouble_is(fd); i++) {
 		const struct proc_map *map = &g_array_index(place->maps, struct proc_map, i);
-		if (map->start < wanted->end && wanted->start < map->end &&
+		bool overlaps = map->start < wanted->end && wanted->start < map->end;
+		if ((wanted->is_copied ? g_str_has_prefix(map->path, wanted->path) : overlaps) &&
 		    same_inode(map->inode, wanted->inode))
-			fd = open_map_file(place->proc_fd, map->start, map->end, 0, info);
+			fd = file_finder_open_mapped(place->proc_fd, map->start, map->end, 0, info);
 	}
 	return fd;
 }

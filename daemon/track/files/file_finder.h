@@ -21,6 +21,8 @@ struct wanted_file {
 	const char *path;
 	/* When the file was mapped, or INT64_MAX if that is unknown. */
 	int64_t mapped_wall_ns;
+	/* The range holds a copy, so the file is mapped elsewhere. The caller compares the two. */
+	bool is_copied;
 };
 
 #define MAX_ANCESTORS 4
@@ -58,3 +60,6 @@ void file_finder_end(struct file_finder *f);
  * is set to a descriptor of the root that the path is under. Fails with -ENOENT, or with a
  * transient error (track/files/trouble.h). */
 int file_finder_open(struct file_finder *f, const struct wanted_file *wanted, int *ret_root_fd);
+/* Opens the file of exactly that mapping, if it has that inode or `inode` is 0. */
+int file_finder_open_mapped(int proc_fd, uint64_t start, uint64_t end, uint64_t inode,
+			    struct foreign_info *info);

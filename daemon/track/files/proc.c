@@ -15,6 +15,7 @@
 #define MAX_PATHS_BYTES (1 << 20)
 #define MAPS_CHUNK_BYTES (64 << 10)
 #define PATH_OVERHEAD_BYTES 160
+#define MAX_NEIGHBOURS 32
 
 int proc_open(pid_t id)
 {
@@ -47,9 +48,28 @@ int proc_open_living(pid_t pid, pid_t tid)
 	return fd;
 }
 
-static void clear_map(gpointer map)
+bool proc_map_is_anonymous(const char *path, uint64_t inode)
 {
-	g_ref_string_release(((struct proc_map *)map)->path);
+	static const char *const prefixes[] = {"/anon_hugepage", "/dev/hugepages/", "/dev/zero",
+					       "/SYSV"};
+	for (size_t i = 0; i < G_N_ELEMENTS(prefixes); i++)
+		if (g_str_has_prefix(path, prefixes[i]))
+			return true;
+	return inode ? strstr(path, "/libhugetlbfs.tmp.") != NULL : !g_str_equal(path, "[vdso]");
+}
+
+static void clear_map(gpointer data)
+{
+	struct proc_map *map = data;
+	g_ref_string_release(map->path);
+	g_clear_pointer(&map->neighbours, g_array_unref);
+}
+
+static GArray *maps_new(void)
+{
+	GArray *maps = g_array_new(FALSE, FALSE, sizeof(struct proc_map));
+	g_array_set_clear_func(maps, clear_map);
+	return maps;
 }
 
 static char *own_path(const char *shown, const char *root)
@@ -62,14 +82,14 @@ static char *own_path(const char *shown, const char *root)
 }
 
 /* "START-END PERMISSIONS OFFSET DEVICE INODE   PATH" */
-static bool parse_line(char *line, const char *root, struct proc_map *ret)
+static bool parse_line(char *line, const char *root, bool only_code, struct proc_map *ret)
 {
 	char *at;
 	ret->start = strtoull(line, &at, 16);
 	if (*at != '-')
 		return false;
 	ret->end = strtoull(at + 1, &at, 16);
-	if (strnlen(at, 6) < 6 || at[3] != 'x')
+	if (strnlen(at, 6) < 6 || (only_code && at[3] != 'x'))
 		return false;
 	ret->offset = strtoull(at + 6, &at, 16);
 	at = *at ? strchr(at + 1, ' ') : NULL;
@@ -80,19 +100,39 @@ static bool parse_line(char *line, const char *root, struct proc_map *ret)
 	return true;
 }
 
+/* Adds the line's mapping to the neighbours of anonymous code, if it is that of a file. */
+static void add_neighbour(struct proc_map *code, char *line, const char *root, unsigned *n_added)
+{
+	struct proc_map map = {0};
+	if (*n_added == MAX_NEIGHBOURS || !parse_line(line, root, false, &map))
+		return;
+	g_autofree char *path = map.path;
+	if (!map.inode || proc_map_is_anonymous(path, map.inode) || strlen(path) > PATH_MAX)
+		return;
+	map.path = g_ref_string_new(path);
+	code->neighbours = code->neighbours ?: maps_new();
+	g_array_append_val(code->neighbours, map);
+	++*n_added;
+}
+
 static GArray *parse_maps(FILE *file, const char *root)
 {
-	GArray *maps = g_array_new(FALSE, FALSE, sizeof(struct proc_map));
-	g_array_set_clear_func(maps, clear_map);
+	GArray *maps = maps_new();
 	g_autoptr(GHashTable) paths = g_hash_table_new(g_str_hash, g_str_equal);
 	g_autofree char *line = NULL;
+	g_autoptr(GString) previous = g_string_new(NULL);
 	size_t line_room = 0, size = 0, room = MAX_PATHS_BYTES;
-	bool has_gap = false;
+	unsigned n_neighbours = 0;
+	bool has_gap = false, follows_anonymous = false;
 	for (ssize_t n; size < MAX_MAPS_SIZE && (n = getline(&line, &line_room, file)) > 0;
-	     size += n) {
+	     size += n, g_string_assign(previous, line)) {
 		struct proc_map map = {.follows_gap = has_gap};
 		*strchrnul(line, '\n') = '\0';
-		if (!parse_line(line, root, &map))
+		if (follows_anonymous)
+			add_neighbour(&g_array_index(maps, struct proc_map, maps->len - 1), line,
+				      root, &n_neighbours);
+		follows_anonymous = false;
+		if (!parse_line(line, root, true, &map))
 			continue;
 		g_autofree char *path = map.path;
 		char *known = g_hash_table_lookup(paths, path);
@@ -105,6 +145,9 @@ static GArray *parse_maps(FILE *file, const char *root)
 		room -= bytes;
 		map.path = known ? g_ref_string_acquire(known) : g_ref_string_new(path);
 		g_hash_table_add(paths, map.path);
+		follows_anonymous = proc_map_is_anonymous(path, map.inode);
+		if (follows_anonymous)
+			add_neighbour(&map, previous->str, root, &n_neighbours);
 		g_array_append_val(maps, map);
 	}
 	fclose(file);

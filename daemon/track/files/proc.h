@@ -20,7 +20,15 @@ struct proc_map {
 	 * paths share one GRefString. */
 	char *path;
 	bool follows_gap; /* One or more mappings just before this one were left out. */
+	bool is_copy;     /* It is a copy of that part of the file (track/files/moved_code.h). */
+	/* For anonymous memory: the mappings of files that are listed just before and after it,
+	 * executable or not, as struct proc_map; or NULL. */
+	GArray *neighbours;
 };
+
+/* Returns whether a mapping is memory of the process's own. Huge pages and shared memory have a
+ * path and an inode, but no file that was ever on a disk. */
+bool proc_map_is_anonymous(const char *path, uint64_t inode);
 
 /* Reads the process's executable mappings into an array of struct proc_map, which takes less than 3
  * MiB. If there are too many, repeated mappings of one file and mappings with long paths are left

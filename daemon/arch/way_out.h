@@ -9,7 +9,7 @@
 
 #include "bpf/shared/unwind_state.h"
 
-/* Copies up to `size` bytes of code, and returns how many could be had. */
+/* Copies up to `size` bytes of the program, and returns how many could be had. */
 typedef size_t code_read_fn(void *context, uint64_t address, void *buffer, size_t size);
 
 struct way_out {

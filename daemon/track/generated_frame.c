@@ -17,10 +17,11 @@ static size_t read_code(void *frame, uint64_t address, void *buffer, size_t size
 {
 	struct generated_frame *f = frame;
 	size_t done = 0;
-	for (const struct mapping *m; done < size && (m = space_find(f->space, address + done));) {
+	while (done < size) {
+		const struct mapping *m = space_find(f->space, address + done);
 		const uint8_t *page;
 		int r = code_pages_get(f->knowledge->pages, f->process->serial, address + done,
-				       mapping_is_jit(m) ? f->time_ns : m->since_ns, &page);
+				       m && !mapping_is_jit(m) ? m->since_ns : f->time_ns, &page);
 		f->lacks_code |= r == -EAGAIN;
 		if (r < 0)
 			break;
@@ -170,8 +171,7 @@ static enum call_kind call_before(struct generated_frame *f, uint64_t address)
 {
 	uint64_t target;
 	uint8_t byte;
-	/* Nothing tells a stale return address in generated code from a live one. */
-	if (mapping_is_jit(space_find(f->space, address)) || !read_code(f, address, &byte, 1))
+	if (!read_code(f, address, &byte, 1))
 		return CALL_UNCLEAR;
 	if (!way_out_call_ends_at(read_code, f, address, &target))
 		return CALL_ABSENT;
@@ -179,6 +179,21 @@ static enum call_kind call_before(struct generated_frame *f, uint64_t address)
 	if (!target || (callee && mapping_is_jit(callee)))
 		return CALL_OPEN;
 	return callee ? way_out_of_callee(read_code, f, target) : CALL_ABSENT;
+}
+
+/* Returns whether the caller that a rule leads to was itself called through a pointer. That call
+ * may be the one of the generated code, and the supposed caller what an earlier call has left
+ * behind. */
+static bool has_rival(struct generated_frame *f, const struct unwind_rule *rule)
+{
+	struct unwind_state state = f->state;
+	enum stack_end end;
+	uint64_t target;
+	if (!copied_stack_step(&f->stack, rule, &state, &end))
+		return false;
+	rule = mapping_rule(space_find(f->space, state.pc), state.pc);
+	return copied_stack_step(&f->stack, rule, &state, &end) &&
+	       way_out_call_ends_at(read_code, f, state.pc + 1, &target) && !target;
 }
 
 static struct unwind_rule search(struct generated_frame *f)
@@ -189,10 +204,17 @@ static struct unwind_rule search(struct generated_frame *f)
 			return BY_POINTER;
 		copied_stack_read(&f->stack, at, &word);
 		enum call_kind kind = call_before(f, word);
+		/* No table can confirm a return address in generated code. And an interpreter
+		 * there, which would have a frame pointer, may push one without a call. */
+		if (mapping_is_jit(space_find(f->space, word)) &&
+		    (kind == CALL_OPEN || (kind == CALL_ABSENT && pointed_return(f))))
+			kind = CALL_UNCLEAR;
 		if (kind == CALL_UNCLEAR)
 			break;
-		if (kind == CALL_OPEN)
-			return rule_for_return_at(f, at);
+		if (kind == CALL_OPEN) {
+			struct unwind_rule rule = rule_for_return_at(f, at);
+			return has_rival(f, &rule) ? NO_RULE : rule;
+		}
 	}
 	return NO_RULE;
 }
@@ -240,7 +262,8 @@ static void want_code_at(struct generated_frame *f, uint64_t address)
 {
 	uint8_t byte;
 	read_code(f, address, &byte, 1);
-	read_code(f, address + LIKELY_WAY_BYTES, &byte, 1);
+	if (space_find(f->space, address + LIKELY_WAY_BYTES))
+		read_code(f, address + LIKELY_WAY_BYTES, &byte, 1);
 }
 
 void generated_frame_want_all(struct generated_frame *f)

@@ -23,8 +23,7 @@ static const char *const loss_reasons[N_LOSSES] = {
 
 static const char *const cut_reasons[N_STACK_ENDS] = {
 	[STACK_CUT_DEPTH] = "deeper than the unwinder goes",
-	[STACK_CUT_NO_RULE] = "no unwind rule and no frame pointer; compiled code needs "
-			      "-fasynchronous-unwind-tables",
+	[STACK_CUT_NO_RULE] = "a frame that neither unwind rules nor its instructions explain",
 	[STACK_CUT_UNREADABLE] = "the stack's memory could not be read",
 	[STACK_CUT_UNMAPPED] = "an address in no known code",
 	[STACK_CUT_NO_TABLE] = "a file was gone, damaged, read too late, or over memory_limit",

@@ -231,11 +231,19 @@ static void postpone(struct search *s, const struct path *p, uint64_t address)
 	g_array_index(s->paths, struct path, s->paths->len - 1).address = address;
 }
 
-static void note_computed_jump(struct search *s, const struct path *p, const struct instruction *i)
+/* Returns the destination of the jump through a fixed address, as in a PLT, that ends at `next`. */
+static uint64_t read_destination(struct search *s, uint64_t next)
 {
-	/* A jump through a fixed address is that of a PLT, to a function that we do not see. */
-	s->is_incomplete |= i->reads_global;
-	s->has_computed_jump |= !i->reads_global;
+	int32_t distance = 0;
+	uint64_t destination = 0;
+	s->read(s->context, next - sizeof(distance), &distance, sizeof(distance));
+	s->read(s->context, next + distance, &destination, sizeof(destination));
+	return destination;
+}
+
+static void note_computed_jump(struct search *s, const struct path *p)
+{
+	s->has_computed_jump = true;
 	if (!s->at_jump.kind && !p->n_calls && make_rule(p, &s->at_jump))
 		s->at_jump.kind = WAY_BY_JUMP;
 }
@@ -268,10 +276,10 @@ static bool execute(struct search *s, struct path *p, const struct instruction *
 		postpone(s, p, i->target);
 		return true;
 	case OP_JUMP:
-		if (!i->target)
-			note_computed_jump(s, p, i);
-		p->address = i->target;
-		return i->target;
+		p->address = i->reads_global ? read_destination(s, p->address) : i->target;
+		if (!p->address)
+			note_computed_jump(s, p);
+		return p->address;
 	default:
 		return i->operation != OP_TRAP;
 	}

@@ -1,0 +1,82 @@
+/* Runs code with each kind of frame from anonymous memory, as a JIT compiler would.
+ *
+ *   generated KIND...   each turn runs the next of these, all at the same address */
+#include <string.h>
+#include <sys/mman.h>
+
+#include "turns.h"
+
+/* A kind's code is given a function to call, and a place that takes down 200 bytes and returns. */
+#define KIND(name, code)                                                             \
+	extern const char name##_start[], name##_end[];                              \
+	__asm__(".pushsection .rodata\n" #name "_start:\n" code "\n" #name "_end:\n" \
+		".popsection")
+#define LOOP "mov $50000, %ecx; 1: dec %ecx; jnz 1b;"
+#define BOTH LOOP "call *%rdi;"
+
+KIND(frameless, LOOP "ret");
+KIND(in_prologue, "push %rbp;" LOOP "mov %rsp, %rbp; pop %rbp; ret");
+KIND(in_epilogue, "push %rbp; mov %rsp, %rbp; pop %rbp;" LOOP "ret");
+KIND(small_frame, "sub $0x88, %rsp;" BOTH "add $0x88, %rsp; ret");
+KIND(large_frame, "sub $0x408, %rsp;" BOTH "add $0x408, %rsp; ret");
+KIND(pointer_reused, "push %rbx; push %rbp; push %rax; mov $1, %ebp; xor %ebx, %ebx;" BOTH
+		     "pop %rax; pop %rbp; pop %rbx; ret");
+KIND(aligned_frame, "push %rbp; mov %rsp, %rbp; sub $256, %rsp; and $-64, %rsp;" BOTH "leave; ret");
+KIND(jumps_out, "sub $200, %rsp; mov %rsi, (%rsp);" BOTH "jmp *(%rsp)");
+/* Nothing shows that the address in its frame is not that of a caller. */
+KIND(unclear, "sub $200, %rsp; mov %rsi, (%rsp); lea 2f(%rip), %rax; mov %rax, 8(%rsp);" BOTH
+	      "2: jmp *(%rsp)");
+
+void way_out(void);
+__asm__(".text\nway_out:\n.cfi_startproc\n.cfi_def_cfa_offset 208\nadd $200, %rsp\n"
+	".cfi_def_cfa_offset 8\nret\n.cfi_endproc");
+
+#define ROW(name)                               \
+	{                                       \
+#name, name##_start, name##_end \
+	}
+static const struct kind {
+	const char *name, *start, *end;
+} kinds[] = {ROW(frameless),     ROW(in_prologue), ROW(in_epilogue),
+	     ROW(small_frame),   ROW(large_frame), ROW(pointer_reused),
+	     ROW(aligned_frame), ROW(jumps_out),   ROW(unclear)};
+
+typedef void code_fn(void (*callee)(void), void (*way_out)(void));
+
+FRAME static void callee(void)
+{
+	for (volatile int i = 0; i < 20000; i++)
+		continue;
+}
+
+/* Leaves return addresses where the generated code will have its frame. */
+FRAME static void litter(int depth)
+{
+	if (depth)
+		litter(depth - 1);
+	__asm__ volatile("");
+}
+
+FRAME static void call_once(code_fn *code)
+{
+	litter(100);
+	code(callee, way_out);
+}
+
+FRAME static void run(code_fn *code)
+{
+	for (double end_s = thread_cpu_s() + turn_s; thread_cpu_s() < end_s;)
+		for (int i = 0; i < 8; i++)
+			call_once(code);
+}
+
+int main(int argc, char **argv)
+{
+	void *page = mmap(NULL, 4096, PROT_READ | PROT_WRITE | PROT_EXEC,
+			  MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	for (int turn = 0; next_turn(); turn++)
+		for (size_t i = 0; i < sizeof(kinds) / sizeof(*kinds); i++)
+			if (strcmp(kinds[i].name, argv[1 + turn % (argc - 1)]) == 0)
+				run(memcpy(page, kinds[i].start, kinds[i].end - kinds[i].start));
+	return 0;
+}

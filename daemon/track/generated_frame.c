@@ -289,6 +289,8 @@ struct unwind_rule generated_frame_rule(struct generated_frame *f)
 		return BY_POINTER;
 	}
 
+	uint8_t byte;
+	f->is_unreadable = !read_code(f, f->state.pc, &byte, 1) && !f->lacks_code;
 	struct way_out way = way_out_find(read_code, f, &f->state);
 	struct unwind_rule rule = NO_RULE;
 	if (way.kind == WAY_BY_RULE || (way.kind == WAY_BY_JUMP && !framed && !f->lacks_code)) {

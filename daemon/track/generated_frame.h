@@ -37,6 +37,8 @@ struct generated_frame {
 	/* Results: what was lacking. The rule is then only a guess. */
 	bool lacks_code;
 	const struct mapping *lacks_table;
+	bool is_unreadable; /* The frame's own code could not be read, as when the process has
+			       ended. */
 };
 
 /* The kind UNWIND_NONE stands for the frame pointer, and UNWIND_UNSUPPORTED for no rule. */

@@ -135,7 +135,7 @@ static struct unwind_rule find_generated_rule(struct resolution *r, struct copie
 		want_file(r, f.lacks_table);
 		can_walk(r, f.lacks_table);
 	}
-	if (f.lacks_code && !r->n_certain)
+	if ((f.lacks_code || (f.is_unreadable && rule.kind == UNWIND_UNSUPPORTED)) && !r->n_certain)
 		r->n_certain = r->stack->n_frames;
 	return rule;
 }

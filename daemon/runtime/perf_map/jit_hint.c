@@ -12,6 +12,7 @@ struct compiler {
 	/* A library of profd's to recommend instead of for_names if it is installed, and the advice
 	 * to which its path is appended. */
 	const char *library, *for_library;
+	bool is_often_idle; /* Many programs map its file and never have it compile anything. */
 };
 
 static const struct compiler compilers[] = {
@@ -27,6 +28,24 @@ static const struct compiler compilers[] = {
 		.file_names = {"*/node", "*/nodejs", "*/libnode.so*"},
 		.for_names = "JavaScript code has no names: start Node with --perf-basic-prof "
 			     "--interpreted-frames-native-stack.",
+	},
+	{
+		.file_names = {"*/libpcre2-*", "*/libpcre.so*"},
+		.for_names =
+			"[jit] is a regular expression that PCRE has compiled. It has no name, "
+			"but its callers tell which one it is.",
+		.is_often_idle = true,
+	},
+	{
+		.file_names = {"*/luajit*", "*/libluajit*"},
+		.for_names =
+			"[jit] is Lua code that LuaJIT has compiled. It has names only if LuaJIT "
+			"was built with -DLUAJIT_USE_PERFTOOLS.",
+	},
+	{
+		.file_names = {"*/llvmjit.so"},
+		.for_names = "[jit] is a query that PostgreSQL has compiled: for names, set "
+			     "jit_profiling_support = on.",
 	},
 };
 
@@ -52,23 +71,36 @@ static const char *advice_on_names(const struct compiler *compiler)
 	return *advice;
 }
 
-static const struct compiler *find_compiler(const struct space *space)
+static const struct compiler *compiler_in(const struct mapping *m)
 {
-	for (guint i = 0; i < space->mappings->len; i++) {
-		const struct mapped_file *file = space_mapping(space, i)->file;
-		for (const struct compiler *compiler = compilers;
-		     file && compiler < compilers + G_N_ELEMENTS(compilers); compiler++)
-			for (size_t n = 0;
-			     n < G_N_ELEMENTS(compiler->file_names) && compiler->file_names[n]; n++)
-				if (fnmatch(compiler->file_names[n], file->path, 0) == 0)
-					return compiler;
-	}
-	return &any_compiler;
+	for (const struct compiler *compiler = compilers;
+	     m && m->file && compiler < compilers + G_N_ELEMENTS(compilers); compiler++)
+		for (size_t n = 0;
+		     n < G_N_ELEMENTS(compiler->file_names) && compiler->file_names[n]; n++)
+			if (fnmatch(compiler->file_names[n], m->file->path, 0) == 0)
+				return compiler;
+	return NULL;
 }
 
 static bool is_jit(const struct user_frame *frame)
 {
 	return frame->mapping && mapping_is_jit(frame->mapping);
+}
+
+/* Tells the compiler by the file that has called the stack's generated code, or else by the files
+ * of the process. */
+static const struct compiler *find_compiler(const struct space *space,
+					    const struct user_stack *stack)
+{
+	const struct compiler *found = NULL;
+	for (uint32_t i = 1; i < stack->n_frames && !found; i++)
+		if (is_jit(&stack->frames[i - 1]) && !is_jit(&stack->frames[i]))
+			found = compiler_in(stack->frames[i].mapping);
+	for (guint i = 0; i < space->mappings->len && !found; i++) {
+		const struct compiler *mapped = compiler_in(space_mapping(space, i));
+		found = mapped && !mapped->is_often_idle ? mapped : NULL;
+	}
+	return found ?: &any_compiler;
 }
 
 /* Returns whether a problem is in more than one of so many stacks. Even with the right flags, code
@@ -92,10 +124,10 @@ void jit_hints_advise(struct jit_hints *h, struct jit_map *map, const struct spa
 	}
 	if (!has_jit)
 		return;
-	/* Look again now and then: after lost records, some of the process's mappings may not be
-	 * known yet. */
-	if (!h->compiler || (h->compiler == &any_compiler && h->n_stacks % 8 == 0))
-		h->compiler = find_compiler(space);
+	/* Look again now and then: a process may have two compilers, and after lost records some of
+	 * its mappings may not be known yet. */
+	if (h->n_stacks % (h->compiler == &any_compiler ? 8 : 256) == 0 || !h->compiler)
+		h->compiler = find_compiler(space, stack);
 
 	bool is_cut =
 		stack->end == STACK_CUT_NO_RULE && is_jit(&stack->frames[stack->n_frames - 1]);

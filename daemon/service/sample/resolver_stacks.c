@@ -185,6 +185,16 @@ static struct wait_label label_wait(const struct resolver *r, const struct sampl
 				   wait.waker_tid};
 }
 
+/* Returns what a report should say of a cut stack besides the reason, or NULL. */
+static const char *note_on_cut(const struct resolver *r, const struct sample *sample)
+{
+	/* BPF looks at no mappings for a program that it cannot unwind at all. */
+	if (sample->user.end == WALK_NO_RULE && !sample->user.mappings_ns)
+		return "The stacks of 32-bit programs are not unwound: only the running function "
+		       "is shown.";
+	return process_maps_note(sample->process, r->stack.end);
+}
+
 bool resolver_record_sample(void *resolver, const struct sample *sample, bool must)
 {
 	struct resolver *r = resolver;
@@ -194,7 +204,7 @@ bool resolver_record_sample(void *resolver, const struct sample *sample, bool mu
 		if (!save_names(r, sample, sample->portions[i].draft, must))
 			return false;
 
-	const char *hints[3] = {[2] = process_maps_note(sample->process, r->stack.end)};
+	const char *hints[3] = {[2] = note_on_cut(r, sample)};
 	int trouble = find_trouble(r, sample);
 	if (trouble)
 		hints[0] = trouble_describe(trouble);

@@ -26,6 +26,10 @@ class Cgroup:
         """Words that, put before a command, start it in this cgroup."""
         return ["sh", "-c", 'echo $$ >"$0" && exec "$@"', self.folder / "cgroup.procs"]
 
+    def cpu_s(self) -> float:
+        """The CPU time of all that has run in it."""
+        return int((self.folder / "cpu.stat").read_text().split()[1]) / 1e6
+
     def remove(self) -> None:
         (self.folder / "cgroup.kill").write_text("1")
         events = self.folder / "cgroup.events"

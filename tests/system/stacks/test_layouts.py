@@ -3,7 +3,7 @@
 import pytest
 
 from harness import TESTS
-from harness.profctl import run
+from harness.profctl import profctl, run
 from harness.results.stacks import MAIN, assert_stacks, assert_whole
 
 NO_TABLES = "-fno-asynchronous-unwind-tables"
@@ -49,3 +49,11 @@ def test_code_with_no_table_at_all_is_followed_by_its_instructions(folder, both_
             stacks, f"{MAIN};with_alloca;spin", f"{MAIN};no_return;give_up;last_words;spin"
         )
         assert_whole(stacks)
+
+
+def test_a_32_bit_program_is_cut_with_a_note(folder):
+    spin = "_start: mov $200000000, %ecx; 1: dec %ecx; jnz 1b"
+    (folder / "p.s").write_text(f".globl _start; {spin}; mov $1, %eax; xor %ebx, %ebx; int $0x80\n")
+    run("gcc", "-m32", "-nostdlib", "-static", "-o", "p", "p.s", cwd=folder)
+    report = profctl("record", "--frequency", 999, "--", folder / "p").stdout
+    assert "Note: The stacks of 32-bit programs are not unwound" in report

@@ -24,6 +24,8 @@ G_M, G_SCHED_SP, G_SCHED_PC, M_G0 = 48, 56, 64, 0
 M_CURG_RANGE = range(184, 216, 8)  # It moves between versions.
 # The runtime makes it look as if these were called by the instruction that it interrupted.
 INJECTED = ("runtime.asyncPreempt", "runtime.sigpanic", "runtime.sigpanic0")
+# Their callers point the frame pointer at a frame that is only pretended.
+DUFF_DEVICES = ("runtime.duffcopy", "runtime.duffzero")
 # Under these, the goroutine that called morestack is being given up.
 DESCHEDULING = {"runtime.gopreempt_m", "runtime.preemptPark", "runtime.goschedImpl"}
 
@@ -129,11 +131,13 @@ class Walk:
             raise NoTruth("a Go frame has no size")
         fp_slot, slot = cpu.go_frame_slots(state.sp, function.frame_size)
         registers = {**state.registers, cpu.SP: slot + cpu.WORD}
-        if function.frame_size and state.is_interrupted:
-            # It may be in its prologue, or be assembly that uses the register for other things.
+        # An interrupted function may be in its prologue, or be assembly that has other uses for
+        # the register.
+        if (function.frame_size and state.is_interrupted) or function.name in DUFF_DEVICES:
             registers.pop(cpu.FP, None)
         elif function.frame_size:
-            if registers.get(cpu.FP, fp_slot) != fp_slot:
+            is_moving = "runtime.copystack" in self.names  # Then it may point into either copy.
+            if registers.get(cpu.FP, fp_slot) != fp_slot and not is_moving:
                 raise NoTruth("the frame pointer disagrees with Go's table")
             registers[cpu.FP] = self.space.word(fp_slot)
         caller = cpu.State(self.space.word(slot), registers, function.name in INJECTED)

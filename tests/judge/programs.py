@@ -88,6 +88,16 @@ def postgres_jit(stage: Stage) -> None:
     stage.start(POSTGRES / "pgbench", *where, *load, **QUIET)
 
 
+def gunicorn(stage: Stage) -> None:
+    """A forked worker with several threads."""
+    port = free_port()
+    options = ["--threads", 3, "--timeout", 0, "--bind", f"127.0.0.1:{port}", "shop"]
+    environment = python_environment(stage.folder)
+    command = [sys.executable, "-m", "gunicorn", "--preload", *options]
+    stage.record(*command, cwd=TESTS / "python", env=environment, **QUIET)
+    browse(stage, port, "/")
+
+
 def memcached(stage: Stage) -> None:
     port = free_port()
     stage.record("memcached", "-u", "nobody", "-l", "127.0.0.1", "-p", port, "-t", 2, "-m", 16)
@@ -190,6 +200,7 @@ PROGRAMS = {
     "caddy": Program(caddy, GO),
     "prometheus": Program(prometheus, GO),
     "django": Program(script(TESTS / "python/shop.py"), PYTHON),
+    "gunicorn": Program(gunicorn, PYTHON),
     "numpy": Program(script(LOADS / "matrices.py"), PYTHON),
     "libsodium": Program(script(LOADS / "boxes.py"), PYTHON),
 }

@@ -32,7 +32,7 @@ def assert_doctoring_is_found(answer, truth):
         assert verdict(replace(answer, lines=answer.lines[1:]), truth) == Verdict.FALSE
 
 
-@pytest.mark.parametrize("name", ["redis", "django"])
+@pytest.mark.parametrize("name", ["redis", "prometheus", "django"])
 def test_no_stack_of_a_real_program_is_false(name, folder):
     stops = judge(PROGRAMS[name], N_STOPS, "1", folder)
     print(*disagreements(name, stops, N_STOPS), sep="\n")

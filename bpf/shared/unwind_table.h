@@ -29,6 +29,7 @@ enum unwind_kind {
 	UNWIND_CFA_PLT,      /* As UNWIND_CFA, plus 8 where (pc & 15) >= cfa_extra */
 	UNWIND_CFA_INJECTED, /* As UNWIND_CFA, but the "caller" was interrupted and made no call. */
 	UNWIND_CFA_CLONE,    /* As UNWIND_CFA, but the root in the thread that clone() has made. */
+	UNWIND_CFA_BOTTOM,   /* As UNWIND_CFA where it is interrupted, and otherwise the root. */
 	UNWIND_SIGNAL,       /* The kernel saved all registers at sp + cfa_offset. */
 	UNWIND_CFA_SIZE,     /* As UNWIND_CFA, plus sp: the register holds the frame's size. */
 	UNWIND_CFA_SIZE_LOAD, /* As UNWIND_CFA_LOAD, plus sp. */

@@ -16,6 +16,8 @@ struct symtab;
 /* Adds unwind rows for trampolines: code that is returned to though it made no call, such as the
  * code that returns from a signal handler. */
 void trampolines_add(struct rows *rows, const struct segments *segments);
+/* Adds unwind rows for the bottoms of fibers, and for the switches between them. */
+void fibers_add(struct rows *rows, const struct segments *segments);
 /* Adds unwind rows for an object's Go code, if it has any. */
 void go_frames_add(struct rows *rows, const struct segments *segments);
 /* Infers the missing rows of functions whose unwind information could not all be followed.

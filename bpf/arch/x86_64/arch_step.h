@@ -94,7 +94,8 @@ UNWIND_INLINE enum unwind_result unwind_step(struct unwind_state *s, struct unwi
 	if (!rule || rule->kind == UNWIND_NONE)
 		return unwind_frame_pointer(s, memory);
 	if (rule->kind == UNWIND_ROOT ||
-	    (rule->kind == UNWIND_CFA_CLONE && !s->registers[UNWIND_AX]))
+	    (rule->kind == UNWIND_CFA_CLONE && !s->registers[UNWIND_AX]) ||
+	    (rule->kind == UNWIND_CFA_BOTTOM && !(s->known & UNWIND_INTERRUPTED)))
 		return STEP_ROOT;
 	if (rule->kind == UNWIND_SIGNAL)
 		return unwind_signal_frame(s, memory, s->registers[UNWIND_SP] + rule->cfa_offset);

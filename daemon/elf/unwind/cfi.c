@@ -139,7 +139,9 @@ static bool has_no_frame(const struct unwind_rule *rule)
 /* Returns whether the rows show a function that sets up a frame and never takes it down. */
 static bool never_returns(const struct cfi_row *all, size_t n)
 {
-	for (size_t i = 1; i < n; i++)
+	/* With -fstack-clash-protection, gcc begins such a function with a push and a pop. */
+	bool probes = n > 3 && all[1].end == all[0].end + 1;
+	for (size_t i = probes ? 3 : 1; i < n; i++)
 		if (has_no_frame(&all[i].rule))
 			return false;
 	return n > 1 && has_no_frame(&all[0].rule);

@@ -13,6 +13,7 @@ static struct rows *collect(const struct segments *segments, Elf *debug, GArray 
 {
 	struct rows *rows = rows_new(segments);
 	trampolines_add(rows, segments);
+	fibers_add(rows, segments);
 	cfi_add_eh_frame(rows, segments, unclear);
 	go_frames_add(rows, segments);
 	cfi_add_debug_frame(rows, segments->elf, unclear);

@@ -282,9 +282,9 @@ void tracee_sample(struct tracee *t, size_t n_stops,
 	}
 }
 
-void tracee_step(struct tracee *t, void (*visit)(struct tracee *t, pid_t tid, void *data),
-		 void *data)
+GStrv tracee_step(struct tracee *t)
 {
+	g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	ptrace(PTRACE_CONT, t->pid, 0, 0);
 	for (pid_t stepped = 0;;) {
 		int status;
@@ -295,12 +295,17 @@ void tracee_step(struct tracee *t, void (*visit)(struct tracee *t, pid_t tid, vo
 		int number = WSTOPSIG(status);
 		if (number == SIGTRAP && info.si_code == SI_KERNEL) {
 			if (stepped)
-				return;
+				break;
 			stepped = tid;
 		}
-		if (tid == stepped && number == SIGTRAP)
-			visit(t, tid, data);
+		if (tid == stepped && number == SIGTRAP) {
+			struct walk walk;
+			tracee_walk(t, tid, &walk);
+			g_hash_table_add(seen, tracee_fold(t, &walk));
+		}
 		ptrace(tid == stepped ? PTRACE_SINGLESTEP : PTRACE_CONT, tid, 0,
 		       number == SIGSTOP || number == SIGTRAP ? 0 : number);
 	}
+	g_autofree GStrv walks = (GStrv)g_hash_table_get_keys_as_array(seen, NULL);
+	return g_strdupv(walks);
 }

@@ -46,7 +46,6 @@ void tracee_describe(struct tracee *t, const char *title, const struct walk *wal
  * places. */
 void tracee_sample(struct tracee *t, size_t n_stops,
 		   void (*visit)(struct tracee *t, pid_t tid, void *data), void *data);
-/* Lets the program run, and calls `visit` at each instruction of the thread that hits a
- * breakpoint, until any thread hits another. */
-void tracee_step(struct tracee *t, void (*visit)(struct tracee *t, pid_t tid, void *data),
-		 void *data);
+/* Lets the program run, and single-steps the thread that hits a breakpoint until any thread hits
+ * another. Returns the distinct folded walks. */
+GStrv tracee_step(struct tracee *t);

@@ -40,14 +40,6 @@ static const struct check {
  * at which a handler has half injected a call. */
 #define MAY_BE_CUT "(gogo|runtime.morestack|runtime.newstack)$|^\\[truncated\\](;\\?|$)|pushCall"
 
-static void visit(struct tracee *t, pid_t tid, void *data)
-{
-	GHashTable *seen = data;
-	struct walk walk;
-	tracee_walk(t, tid, &walk);
-	g_hash_table_add(seen, tracee_fold(t, &walk));
-}
-
 static bool matches(const char *pattern, const char *folded)
 {
 	return g_regex_match_simple(pattern, folded, 0, 0);
@@ -58,15 +50,13 @@ static void every_step_is_true_or_cut(void **state)
 	const struct scratch *scratch = *state;
 	tracee_need("go");
 	tracee_build(scratch->path, GO "$SOURCES/steps.go");
-	g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	g_setenv("GODEBUG", "asyncpreemptoff=1", true); /* So that morestack does the preempting. */
 	struct tracee *t = tracee_start(scratch->path, "./program");
-	tracee_step(t, visit, seen);
+	g_auto(GStrv) all = tracee_step(t);
 	tracee_free(t);
 
 	size_t n_faults = 0, n_found[G_N_ELEMENTS(checks)] = {0};
-	g_autofree const char **all = (const char **)g_hash_table_get_keys_as_array(seen, NULL);
-	for (const char **folded = all; *folded; folded++) {
+	for (char **folded = all; *folded; folded++) {
 		bool is_cut = g_str_has_prefix(*folded, "[truncated]");
 		bool is_right = !is_cut || matches(MAY_BE_CUT, *folded);
 		for (size_t i = 0; !is_cut && i < G_N_ELEMENTS(checks); i++) {

@@ -51,7 +51,7 @@ static const struct row {
 	{"longjmp_in_musl", "musl-gcc", "musl-gcc" KINDS, "./program longjmp",
 	 .options.switches_stack = true, .n_cut = 1},
 	{"coroutines", "gcc", "gcc" KINDS, "./program contexts",
-	 .options = {.switches_stack = true, .excused = "(swap|set)context$"}},
+	 .options = {.switches_stack = true, .excused = "^\\[truncated\\];(swap|set)context$"}},
 	{"written_by_hand", "gcc", "gcc -o program $SOURCES/by_hand.S 2>/dev/null",
 	 .run = "./program"},
 	{"shaped_as_the_builtins_of_v8", "gcc", "gcc -o program $SOURCES/as_in_v8.S", "./program",

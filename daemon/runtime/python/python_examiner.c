@@ -1,15 +1,14 @@
-/* Recognises a CPython interpreter by its symbols. */
+/* Recognises a CPython interpreter by its symbols, and finds by content what has none. */
 
-#include "arch/instruction.h"
 #include "elf/file/dynamic.h"
 #include "elf/file/elf_file.h"
-#include "elf/file/segments.h"
-#include "elf/unwind/functions.h"
 #include "runtime/examiner.h"
+#include "runtime/python/python_content.h"
 #include "runtime/python/python_facts.h"
 
-/* The most of the evaluation function that is decoded: ten times the largest known size. */
-#define MAX_EVAL_BYTES (1 << 20)
+/* Where a type has its name, with the GIL and without. */
+#define TYPE_NAME_OFFSET 24
+#define FREE_THREADED_TYPE_NAME_OFFSET 40
 
 enum landmark {
 	EVAL,
@@ -47,12 +46,40 @@ static void find_landmarks(Elf_Data *symbols, const Elf_Data *strings, GElf_Sym 
 	}
 }
 
-static uint64_t read_version(const struct segments *segments, const GElf_Sym found[N_LANDMARKS])
+/* Returns whether the file is worth a search for an interpreter. That reads all its constants, so
+ * it is kept to static programs, and to files that import two functions that every CPython needs
+ * and little else does. */
+static bool may_hold_interpreter(const struct segments *segments, const struct dynamic *dynamic)
+{
+	bool has_imports = false, has_forkpty = false, has_wcstol = false;
+	GElf_Sym symbol;
+	for (int i = 0; gelf_getsym(dynamic->symbols, i, &symbol); i++) {
+		if (symbol.st_shndx != SHN_UNDEF || GELF_ST_BIND(symbol.st_info) != STB_GLOBAL)
+			continue;
+		const char *name = dynamic_string(dynamic->strings, symbol.st_name);
+		has_imports = true;
+		has_forkpty |= g_str_equal(name, "forkpty");
+		has_wcstol |= g_str_has_suffix(name, "wcstol"); /* Or __isoc23_wcstol. */
+	}
+	GElf_Shdr header;
+	return (has_forkpty && has_wcstol) ||
+	       segments_section(segments->elf, ".PyRuntime", &header) ||
+	       (!has_imports && segments->entry);
+}
+
+/* The symbols that a version added tell the version only if all symbols are there. */
+static uint64_t find_version(const struct segments *segments, const GArray *functions,
+			     const GElf_Sym found[N_LANDMARKS])
 {
 	if (found[VERSION].st_value) {
 		struct cursor c = segments_at(segments, found[VERSION].st_value);
 		return cursor_u32(&c);
 	}
+	uint64_t version = python_content_version(segments, functions);
+	if (version)
+		return version < PYTHON_VERSION(3, 8) ? PYTHON_VERSION_OLD : version;
+	if (!found[ANY_VERSION].st_value)
+		return PYTHON_VERSION_UNKNOWN;
 	return found[SINCE_3_10].st_value  ? PYTHON_VERSION(3, 10)
 	       : found[SINCE_3_9].st_value ? PYTHON_VERSION(3, 9)
 	       : found[SINCE_3_8].st_value ? PYTHON_VERSION(3, 8)
@@ -66,38 +93,16 @@ static struct python_part part_in_file(const struct segments *segments, uint64_t
 	return (struct python_part){offset, offset ? offset + (end - start) : 0};
 }
 
-static int compare_to_function(const void *key, const void *item)
+static void find_eval_parts(const struct segments *segments, const GArray *functions,
+			    const GElf_Sym *eval, struct python_part parts[PYTHON_MAX_EVAL_PARTS])
 {
-	const struct unwind_function *f = item;
-	uint64_t address = *(const uint64_t *)key;
-	return address < f->start ? -1 : address >= f->end;
-}
-
-/* Finds the cold parts of the evaluation function. Profile-guided builds move its rarely run code
- * to separate parts, which have no symbols in a stripped file. A call is never conditional, so any
- * other function that a conditional branch leads into must be such a part. */
-static void find_moved_parts(const struct segments *segments, const GElf_Sym *eval,
-			     struct python_part parts[PYTHON_MAX_EVAL_PARTS])
-{
-	g_autoptr(GArray) functions = unwind_functions(segments->elf, NULL);
-	uint64_t start = eval->st_value, end = start + MIN(eval->st_size, MAX_EVAL_BYTES);
-	size_t n_parts = 1;
-	struct instruction i;
-	for (uint64_t at = start; functions->len && instruction_decode(segments, at, end, &i);
-	     at += i.length) {
-		if (i.operation != OP_BRANCH || (i.target >= start && i.target < end))
-			continue;
-		const struct unwind_function *f =
-			bsearch(&i.target, functions->data, functions->len, sizeof(*f),
-				compare_to_function);
-		if (!f)
-			continue;
-		struct python_part part = part_in_file(segments, f->start, f->end);
-		size_t n = 0;
-		while (n < n_parts && parts[n].start != part.start)
-			n++;
-		if (n == n_parts && n_parts < PYTHON_MAX_EVAL_PARTS)
-			parts[n_parts++] = part;
+	struct unwind_function hot = {eval->st_value, eval->st_value + eval->st_size};
+	parts[0] = part_in_file(segments, hot.start, hot.end);
+	g_autoptr(GArray) others =
+		python_content_other_parts(segments, functions, hot, PYTHON_MAX_EVAL_PARTS - 1);
+	for (guint n = 0; n < others->len; n++) {
+		const struct unwind_function *f = &g_array_index(others, struct unwind_function, n);
+		parts[n + 1] = part_in_file(segments, f->start, f->end);
 	}
 }
 
@@ -119,21 +124,38 @@ static struct python_facts find_facts(Elf *elf)
 		find_landmarks(elf_getdata(symtab, NULL),
 			       elf_getdata(elf_getscn(elf, header.sh_link), NULL), found);
 
-	const GElf_Sym *eval = &found[EVAL];
-	if (!eval->st_value || !found[RUNTIME].st_value) {
-		bool is_old = found[ANY_VERSION].st_value && !found[SINCE_3_8].st_value;
-		facts.version = is_old ? PYTHON_VERSION_OLD : 0;
+	GElf_Sym *eval = &found[EVAL], *runtime = &found[RUNTIME];
+	bool is_old = found[ANY_VERSION].st_value && !found[SINCE_3_8].st_value;
+	bool has_symbols = (eval->st_value && runtime->st_value) || is_old;
+	if (!has_symbols &&
+	    !(may_hold_interpreter(&segments, &dynamic) && python_content_is_likely(&segments)))
 		return facts;
-	}
-	facts.version = read_version(&segments, found);
-	facts.eval[0] = part_in_file(&segments, eval->st_value, eval->st_value + eval->st_size);
-	find_moved_parts(&segments, eval, facts.eval);
-	facts.runtime_from_eval = found[RUNTIME].st_value - eval->st_value;
-	facts.code_type_from_eval = found[CODE_TYPE].st_value - eval->st_value;
-	facts.runtime_size = found[RUNTIME].st_size;
-	struct cursor runtime = segments_at(&segments, found[RUNTIME].st_value);
+	uint64_t code_type = found[CODE_TYPE].st_value;
+	uint64_t type_name = code_type ? 0 : python_content_code_type_name(&segments);
+	if (!has_symbols && !code_type && !type_name)
+		return facts;
+
+	g_autoptr(GArray) functions = unwind_functions(elf, NULL);
+	facts.version = find_version(&segments, functions, found);
+	if (!runtime->st_value)
+		*runtime = python_content_runtime(&segments);
+	if (runtime->st_value && !eval->st_value)
+		*eval = python_content_evaluator(&segments, functions);
+	facts.is_incomplete = !runtime->st_value || !eval->st_value || (!code_type && !type_name);
+	if (facts.is_incomplete)
+		return facts;
+
+	struct cursor start = segments_at(&segments, runtime->st_value);
 	for (size_t i = 0; i < G_N_ELEMENTS(facts.runtime_start); i++)
-		facts.runtime_start[i] = cursor_u64(&runtime);
+		facts.runtime_start[i] = cursor_u64(&start);
+	if (!code_type)
+		code_type = type_name - (python_is_free_threaded(&facts)
+						 ? FREE_THREADED_TYPE_NAME_OFFSET
+						 : TYPE_NAME_OFFSET);
+	find_eval_parts(&segments, functions, eval, facts.eval);
+	facts.runtime_from_eval = runtime->st_value - eval->st_value;
+	facts.code_type_from_eval = code_type - eval->st_value;
+	facts.runtime_size = runtime->st_size;
 	return facts;
 }
 

@@ -8,21 +8,28 @@
 
 extern const struct walker_object python_walker;
 
-static void write_note(struct runtime_file *file, const struct python_build *b)
+static char *name_build(const struct python_facts *facts)
 {
-	uint64_t version = b->facts.version;
-	g_autofree char *name =
-		version == PYTHON_VERSION_OLD
-			? g_strdup("A Python older than 3.8")
-			: g_strdup_printf("%s %u.%u%s",
-					  python_is_free_threaded(&b->facts)
-						  ? "Free-threaded Python"
-						  : "Python",
-					  (uint8_t)(version >> 24), (uint8_t)(version >> 16),
-					  python_is_preview(&b->facts) ? " alpha or beta" : "");
-	g_snprintf(file->note, sizeof(file->note),
-		   "%s has native stacks only: profd reads the frames of CPython %s.", name,
-		   PYTHON_KNOWN_VERSIONS);
+	uint64_t version = facts->version;
+	if (version == PYTHON_VERSION_OLD)
+		return g_strdup("A Python older than 3.8");
+	if (version == PYTHON_VERSION_UNKNOWN)
+		return g_strdup("A Python");
+	return g_strdup_printf("%s %u.%u%s",
+			       python_is_free_threaded(facts) ? "Free-threaded Python" : "Python",
+			       (uint8_t)(version >> 24), (uint8_t)(version >> 16),
+			       python_is_preview(facts) ? " alpha or beta" : "");
+}
+
+static void write_note(struct runtime_file *file, const struct python_facts *facts)
+{
+	g_autofree char *name = name_build(facts);
+	bool lacks_symbols = facts->version == PYTHON_VERSION_UNKNOWN ||
+			     (facts->is_incomplete && facts->version != PYTHON_VERSION_OLD);
+	g_snprintf(file->note, sizeof(file->note), "%s has native stacks only: %s.", name,
+		   lacks_symbols
+			   ? "its file is stripped. Keep its symbols, or link it with -rdynamic"
+			   : "profd reads the frames of CPython " PYTHON_KNOWN_VERSIONS);
 }
 
 static void check_facts(const void *facts, struct runtime_file *file)
@@ -30,8 +37,8 @@ static void check_facts(const void *facts, struct runtime_file *file)
 	struct python_build *b = (struct python_build *)file->own;
 	memcpy(&b->facts, facts, sizeof(b->facts));
 	file->anchor = b->facts.eval[0].start;
-	if (!python_versions_find(&b->facts, &b->layout))
-		write_note(file, b);
+	if (b->facts.is_incomplete || !python_versions_find(&b->facts, &b->layout))
+		write_note(file, &b->facts);
 }
 
 static bool describe(const struct runtime_process *process, void *description)

@@ -3,18 +3,6 @@
 #include "runtime/python/python_versions.h"
 
 #include <stddef.h>
-#include <string.h>
-
-/* From 3.13, _PyRuntime begins with a table of offsets for debuggers. The offsets into the
- * runtime's and the interpreter's state are taken from there, because patch releases rearrange
- * those structs. This enum gives the indexes of the table's words. */
-enum debug_word {
-	DEBUG_COOKIE = 0,
-	DEBUG_FREE_THREADED = 2,
-	DEBUG_INTERPRETERS = 5,
-	DEBUG_NEXT = 8,
-	DEBUG_THREADS = 9,
-};
 
 #define FIRST_RELEASE_CANDIDATE 0xc0
 
@@ -81,16 +69,6 @@ static const struct row {
 };
 /* clang-format on */
 
-static bool has_debug_offsets(const struct python_facts *facts)
-{
-	return memcmp(&facts->runtime_start[DEBUG_COOKIE], "xdebugpy", 8) == 0;
-}
-
-bool python_is_free_threaded(const struct python_facts *facts)
-{
-	return has_debug_offsets(facts) && facts->runtime_start[DEBUG_FREE_THREADED];
-}
-
 bool python_is_preview(const struct python_facts *facts)
 {
 	uint8_t release = (uint8_t)facts->version;
@@ -103,7 +81,7 @@ static bool take_debug_offsets(const struct python_facts *facts, struct python_l
 	l->runtime_interpreters = (uint16_t)words[DEBUG_INTERPRETERS];
 	l->interpreter_next = (uint16_t)words[DEBUG_NEXT];
 	l->interpreter_threads = (uint16_t)words[DEBUG_THREADS];
-	return has_debug_offsets(facts) &&
+	return python_has_debug_offsets(facts) &&
 	       (words[DEBUG_INTERPRETERS] | words[DEBUG_NEXT] | words[DEBUG_THREADS]) <= UINT16_MAX;
 }
 

@@ -14,4 +14,3 @@ bool python_versions_find(const struct python_facts *facts, struct python_layout
 /* Returns whether the build is an alpha or a beta. Those are not supported, since their layouts
  * still change. */
 bool python_is_preview(const struct python_facts *facts);
-bool python_is_free_threaded(const struct python_facts *facts);

@@ -247,6 +247,8 @@ static void an_unknown_version_gets_a_note(void **state)
 	assert_note(0x036300f0, "Python 3.99 has native stacks only");
 	assert_note(0x030c00b1, "Python 3.12 alpha or beta has");
 	assert_note(0x030d00f0, "Python 3.13 has"); /* It lacks the offsets for debuggers. */
+	assert_note(PYTHON_VERSION_UNKNOWN,
+		    "A Python has native stacks only: its file is stripped");
 	assert_note(PYTHON_VERSION_OLD, "A Python older than 3.8 has");
 }
 

@@ -81,6 +81,15 @@ def return_addresses(space: Space, sp: int, size: int) -> dict[int, int]:
     }
 
 
+def numbers_of_callers(slots: dict[int, int], rest: list[cpu.State]) -> set[int]:
+    """A program that is not position-independent has its code at addresses that are ordinary
+    numbers too, such as a count of nanoseconds, and a trap in place of one would do harm. These
+    are the slots with such a number that, by CFI, are among a caller's variables."""
+    used = {cpu.slot_just_left(state.sp) for state in rest}
+    above = (slot for slot in slots if rest and slot >= rest[1].sp and slot not in used)
+    return {slot for slot in above if slots[slot] < 1 << 32}
+
+
 def run_until_return(
     tracer: Tracer, space: Space, state: cpu.State, rest: list[cpu.State]
 ) -> cpu.State | None:
@@ -88,6 +97,8 @@ def run_until_return(
     # Traps end with the stack, since what follows it may be another thread's.
     top = rest[-1].sp if rest else space.stack_end(state.sp)
     slots = return_addresses(space, state.sp, max(0, min(top - state.sp, MAX_FRAME_BYTES)))
+    spared = numbers_of_callers(slots, rest)
+    slots = {slot: address for slot, address in slots.items() if slot not in spared}
     # vfork() and PCRE2's subroutines keep their return address in a register.
     held = [rest[1].pc] if rest else filter(space.can_be_returned_to, state.registers.values())
     traps = {address: trap(address) for address in held}
@@ -99,6 +110,8 @@ def run_until_return(
             now = registers_of(space.tid).state()
             # Otherwise the word was a function's address, and this is a call.
             if trap(space.word(cpu.slot_just_left(now.sp))) == trap(now.pc):
+                if any(slot < now.sp for slot in spared):
+                    raise NoTruth("the thread may have returned through a word that was no trap")
                 return now._replace(is_interrupted=False)
         return None
     finally:

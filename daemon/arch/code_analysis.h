@@ -12,6 +12,7 @@ struct builder;
 struct rows;
 struct segments;
 struct symtab;
+struct unclear;
 
 /* Adds unwind rows for trampolines: code that is returned to though it made no call, such as the
  * code that returns from a signal handler. */
@@ -20,10 +21,10 @@ void trampolines_add(struct rows *rows, const struct segments *segments);
 void fibers_add(struct rows *rows, const struct segments *segments);
 /* Adds unwind rows for an object's Go code, if it has any. */
 void go_frames_add(struct rows *rows, const struct segments *segments);
-/* Infers the missing rows of functions whose unwind information could not all be followed.
- * `functions` is an array of struct unwind_function. What cannot be inferred gets
+/* Infers the rows that the call frame information has left open. What cannot be inferred gets
  * UNWIND_UNSUPPORTED. */
-void infer_missing_rules(struct rows *rows, const struct segments *segments, GArray *functions);
+void infer_missing_rules(struct rows *rows, const struct segments *segments,
+			 struct unclear *unclear);
 /* Infers rows from the instructions, for the code that no table describes. `debug` is the separate
  * debug file, or NULL. */
 void infer_add(struct rows *rows, const struct segments *segments, Elf *debug);

@@ -6,6 +6,7 @@
 
 #include <dwarf.h>
 
+#include "arch/rule_check.h"
 #include "elf/unwind/cfi_rule.h"
 
 /* For each row, libdw runs the function's CFI instructions from their start, so the work is
@@ -109,11 +110,6 @@ static GArray *list_fdes(struct cfi_section *s)
 	return fdes;
 }
 
-struct cfi_row {
-	uint64_t end;
-	struct unwind_rule rule;
-};
-
 /* Decodes the rows of one function into `out`, as far as that is possible. */
 static void decode_rows(Dwarf_CFI *cfi, const struct fde *fde, GArray *out)
 {
@@ -126,7 +122,7 @@ static void decode_rows(Dwarf_CFI *cfi, const struct fde *fde, GArray *out)
 		    dwarf_frame_info(frame, NULL, &end, NULL) < 0 || end <= at)
 			break;
 		at = MIN(end, fde->end);
-		g_array_append_vals(out, &(struct cfi_row){at, cfi_rule(frame)}, 1);
+		g_array_append_vals(out, &(struct rule_row){at, cfi_rule(frame)}, 1);
 	}
 }
 
@@ -137,7 +133,7 @@ static bool has_no_frame(const struct unwind_rule *rule)
 }
 
 /* Returns whether the rows show a function that sets up a frame and never takes it down. */
-static bool never_returns(const struct cfi_row *all, size_t n)
+static bool never_returns(const struct rule_row *all, size_t n)
 {
 	/* With -fstack-clash-protection, gcc begins such a function with a push and a pop. */
 	bool probes = n > 3 && all[1].end == all[0].end + 1;
@@ -150,7 +146,7 @@ static bool never_returns(const struct cfi_row *all, size_t n)
 /* Adds the rows of one function. Returns true if every row was decoded and translated. */
 static bool add_rules(struct rows *rows, const struct fde *fde, const GArray *decoded)
 {
-	const struct cfi_row *row = (const struct cfi_row *)decoded->data;
+	const struct rule_row *row = (const struct rule_row *)decoded->data;
 	bool all = true, is_endless = never_returns(row, decoded->len);
 	uint64_t at = fde->start;
 	for (size_t i = 0; i < decoded->len; at = row[i++].end) {
@@ -165,10 +161,22 @@ static bool add_rules(struct rows *rows, const struct fde *fde, const GArray *de
 	return all && at == fde->end;
 }
 
-static void add_section(struct rows *rows, struct cfi_section *s, GArray *unclear)
+/* Takes out the rows that the function's instructions contradict. */
+static void check_rows(struct rule_check *check, const struct fde *fde, GArray *decoded,
+		       struct rows *hints)
 {
+	struct rule_row only = decoded->len == 1 ? g_array_index(decoded, struct rule_row, 0)
+						 : (struct rule_row){0};
+	if (!rule_check_function(check, fde->start, decoded) && only.end)
+		rows_add(hints, fde->start, only.end, only.rule);
+}
+
+static void add_section(struct rows *rows, const struct segments *segments, struct cfi_section *s,
+			struct unclear *unclear)
+{
+	auto_free(rule_check) check = unclear ? rule_check_new(segments) : NULL;
 	g_autoptr(GArray) fdes = list_fdes(s);
-	g_autoptr(GArray) decoded = g_array_new(false, false, sizeof(struct cfi_row));
+	g_autoptr(GArray) decoded = g_array_new(false, false, sizeof(struct rule_row));
 	for (size_t i = 0; i < fdes->len; i++) {
 		const struct fde *fde = &g_array_index(fdes, struct fde, i);
 		uint64_t at = fde->start, gap_end;
@@ -180,8 +188,9 @@ static void add_section(struct rows *rows, struct cfi_section *s, GArray *unclea
 			continue;
 		}
 		decode_rows(s->cfi, fde, decoded);
+		check_rows(check, fde, decoded, unclear->hints);
 		if (!add_rules(rows, fde, decoded))
-			g_array_append_vals(unclear,
+			g_array_append_vals(unclear->functions,
 					    &(struct unwind_function){fde->start, fde->end}, 1);
 	}
 	rows_commit(rows);
@@ -207,18 +216,19 @@ static struct cursor find_eh_frame(const struct segments *segments, uint64_t *re
 	return cursor_make(c.at, MIN(size, cursor_left(&c)));
 }
 
-void cfi_add_eh_frame(struct rows *rows, const struct segments *segments, GArray *unclear)
+void cfi_add_eh_frame(struct rows *rows, const struct segments *segments, struct unclear *unclear)
 {
 	struct cfi_section s = {.ident = segments->file, .is_eh_frame = true};
 	struct cursor c = find_eh_frame(segments, &s.address);
 	if (!cursor_left(&c) || !(s.cfi = dwarf_getcfi_elf(segments->elf)))
 		return;
 	s.data = (Elf_Data){.d_buf = (void *)c.at, .d_size = cursor_left(&c)};
-	add_section(rows, &s, unclear);
+	add_section(rows, segments, &s, unclear);
 	dwarf_cfi_end(s.cfi);
 }
 
-void cfi_add_debug_frame(struct rows *rows, Elf *elf, GArray *unclear)
+void cfi_add_debug_frame(struct rows *rows, const struct segments *segments, Elf *elf,
+			 struct unclear *unclear)
 {
 	GElf_Shdr header;
 	Elf_Scn *section = segments_section(elf, ".debug_frame", &header);
@@ -233,7 +243,7 @@ void cfi_add_debug_frame(struct rows *rows, Elf *elf, GArray *unclear)
 	const Elf_Data *data = elf_getdata(section, NULL);
 	if (s.cfi && data && data->d_buf) {
 		s.data = *data;
-		add_section(rows, &s, unclear);
+		add_section(rows, segments, &s, unclear);
 	}
 	dwarf_end(dwarf);
 }

@@ -9,16 +9,16 @@
 #include "elf/unwind/functions.h"
 #include "elf/unwind/rows.h"
 
-static struct rows *collect(const struct segments *segments, Elf *debug, GArray *unclear)
+static struct rows *collect(const struct segments *segments, Elf *debug, struct unclear *unclear)
 {
 	struct rows *rows = rows_new(segments);
 	trampolines_add(rows, segments);
 	fibers_add(rows, segments);
 	cfi_add_eh_frame(rows, segments, unclear);
 	go_frames_add(rows, segments);
-	cfi_add_debug_frame(rows, segments->elf, unclear);
+	cfi_add_debug_frame(rows, segments, segments->elf, unclear);
 	if (debug)
-		cfi_add_debug_frame(rows, debug, unclear);
+		cfi_add_debug_frame(rows, segments, debug, unclear);
 	if (unclear)
 		infer_missing_rules(rows, segments, unclear);
 	infer_add(rows, segments, debug);
@@ -31,8 +31,9 @@ int unwind_extract(Elf *object, Elf *debug, GBytes **ret)
 	int r = segments_init(&segments, object);
 	if (r < 0)
 		return r;
-	g_autoptr(GArray) unclear = g_array_new(false, false, sizeof(struct unwind_function));
-	auto_free(rows) rows = collect(&segments, debug, unclear);
+	g_autoptr(GArray) functions = g_array_new(false, false, sizeof(struct unwind_function));
+	auto_free(rows) hints = rows_new(&segments);
+	auto_free(rows) rows = collect(&segments, debug, &(struct unclear){functions, hints});
 	*ret = rows_encode(rows);
 	return 0;
 }

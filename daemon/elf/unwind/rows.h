@@ -13,6 +13,20 @@
 
 struct rows;
 
+/* A rule that holds from the end of the row before it. */
+struct rule_row {
+	uint64_t end;
+	struct unwind_rule rule;
+};
+
+/* The functions whose call frame information is not enough, since some of it is wrong or cannot be
+ * expressed. */
+struct unclear {
+	GArray *functions; /* Of struct unwind_function. */
+	/* Where one rule was given for a whole function and is wrong in places, that rule. */
+	struct rows *hints;
+};
+
 /* Borrows `segments`, which must outlive the result. */
 struct rows *rows_new(const struct segments *segments);
 void rows_free(struct rows *rows);

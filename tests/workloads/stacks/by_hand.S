@@ -98,7 +98,7 @@ jumps_into_loop:
 	pop %rbp
 	ret
 
-/* The last three are cut. */
+/* Two instructions are cut. Following rbp instead would skip main(). */
 	.type loses_sp, @function
 loses_sp:
 	mov %rsp, %rax

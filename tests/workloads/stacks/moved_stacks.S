@@ -32,6 +32,10 @@ by_rbx:
 	call shares_its_tail
 	call pushes_the_old_pointer
 	call reuses_the_word
+	lea calls_without_a_frame(%rip), %rax
+	call *%rax
+	lea begins_with_a_switch(%rip), %rax
+	call *%rax
 	mov %rbx, %rsp
 	pop %rbx
 	ret
@@ -136,6 +140,20 @@ reuses_the_word:
 	movups %xmm0, (%rsp)
 	nop
 	mov %rdx, %rsp
+	ret
+
+/* Nothing shows that the last two are functions. */
+calls_without_a_frame:
+	call leaf
+	call leaf
+	ret
+
+begins_with_a_switch:
+	push %rbx
+	lea 1f(%rip), %rbx
+	jmp *%rbx
+	.p2align 4
+1:	pop %rbx
 	ret
 
 	.section .note.GNU-stack, "", @progbits

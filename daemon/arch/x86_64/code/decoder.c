@@ -1,12 +1,11 @@
 /* No instruction is a prefix of another, so bytes that begin with a remembered instruction are that
  * instruction. Its length is not known beforehand: the one that was last seen with the same first
- * bytes is tried, and then all others. */
+ * bytes is tried, and then the others that were seen with the same two. */
 #include "arch/x86_64/code/decoder.h"
 
 #include <glib.h>
 #include <string.h>
 
-#include "arch_registers.h"
 #include "elf/file/segments.h"
 
 /* The tables have an entry for every BYTES_PER_ENTRY of code, within these bounds. */
@@ -33,7 +32,8 @@ struct decoder {
 	const struct segment *segment; /* That of the latest instruction, or NULL. */
 	unsigned n_bits;
 	struct entry *entries;
-	uint8_t lengths[1 << LENGTH_BITS];
+	uint8_t lengths[1 << LENGTH_BITS]; /* By a hash of the first five bytes. */
+	uint16_t all_lengths[1 << 16];     /* By the first two bytes; a bit for each. */
 };
 
 struct decoder *decoder_new(const struct segments *segments)
@@ -87,6 +87,7 @@ static void remember(struct decoder *d, struct key bytes, uint64_t address,
 	/* A pointer may depend on the address, and a call is seldom seen twice. */
 	if (i->pointer || (i->operation == OP_CALL && i->target))
 		return;
+	d->all_lengths[(uint16_t)bytes.low] |= 1U << i->length;
 	struct key key = first_bytes(bytes, i->length);
 	struct entry *e = entry_for(d, key);
 	*e = (struct entry){key, *i, i->target != 0};
@@ -105,8 +106,9 @@ bool decoder_read(struct decoder *d, uint64_t address, uint64_t limit, struct in
 
 	uint8_t *likeliest = &d->lengths[hash(bytes.low & HEAD_MASK, LENGTH_BITS)];
 	const struct entry *e = find(d, bytes, *likeliest);
-	for (unsigned length = 1; !e && length <= ARCH_MAX_INSTRUCTION_BYTES; length++)
-		e = find(d, bytes, length);
+	unsigned others = d->all_lengths[(uint16_t)bytes.low] | 1U << 1;
+	for (; !e && others; others &= others - 1)
+		e = find(d, bytes, __builtin_ctz(others));
 	if (e) {
 		*ret = e->instruction;
 		ret->target += e->has_target ? address : 0;

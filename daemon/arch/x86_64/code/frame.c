@@ -212,6 +212,13 @@ static bool starts_thread(const struct frame *f, const struct instruction *i)
 	       !is_address(f->saved_at[KEPT_FP]);
 }
 
+static bool overwrites_return_address(const struct frame *f, const struct instruction *i)
+{
+	return i->operation == OP_STORE && f->ra_register == NO_REGISTER &&
+	       is_same(plus(f->registers[i->to], i->amount),
+		       (struct value){VALUE_IN_FRAME, DEPTH_AT_ENTRY});
+}
+
 static void apply(struct frame *f, const struct instruction *i)
 {
 	struct value sp = f->registers[UNWIND_SP], fp = f->registers[UNWIND_FP];
@@ -270,6 +277,8 @@ bool frame_advance(struct frame *f, const struct instruction *i)
 	}
 	if (f->ra_register != NO_REGISTER &&
 	    (i->operation == OP_CALL || i->written & 1U << f->ra_register))
+		return false;
+	if (overwrites_return_address(f, i))
 		return false;
 	if (i->operation == OP_CALL)
 		call(f);
@@ -340,4 +349,22 @@ struct unwind_rule frame_rule(const struct frame *f)
 	rule.fp_place = kept_place(f, KEPT_FP, &rule.fp_offset);
 	rule.base_place = kept_place(f, KEPT_BX, &rule.base_offset);
 	return rule;
+}
+
+static void set_kept(struct frame *f, int k, enum unwind_place place, int32_t offset)
+{
+	f->changed[k] = place != PLACE_SAME;
+	if (place == PLACE_AT_CFA)
+		f->saved_at[k] = (struct value){VALUE_IN_FRAME, -offset};
+}
+
+bool frame_from_rule(const struct unwind_rule *rule, struct frame *ret)
+{
+	if (!rule || rule->kind != UNWIND_CFA || rule->cfa_register != UNWIND_SP ||
+	    rule->cfa_offset <= DEPTH_AT_ENTRY || rule->cfa_offset > MAX_DEPTH)
+		return false;
+	*ret = FRAME_AT_DEPTH(rule->cfa_offset);
+	set_kept(ret, KEPT_FP, rule->fp_place, rule->fp_offset);
+	set_kept(ret, KEPT_BX, rule->base_place, rule->base_offset);
+	return true;
 }

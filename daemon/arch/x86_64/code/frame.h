@@ -45,6 +45,12 @@ struct frame {
 #define FRAME_AT_DEPTH(n) \
 	((struct frame){.registers[UNWIND_SP] = {VALUE_IN_FRAME, (n)}, .ra_register = NO_REGISTER})
 #define FRAME_AT_ENTRY FRAME_AT_DEPTH(DEPTH_AT_ENTRY)
+/* Somewhere in a function that keeps a frame pointer. */
+#define FRAME_BY_POINTER                                              \
+	((struct frame){.registers[UNWIND_FP] = {VALUE_IN_FRAME, 16}, \
+			.saved_at[KEPT_FP] = {VALUE_IN_FRAME, 16},    \
+			.changed = {true, true},                      \
+			.ra_register = NO_REGISTER})
 #define FRAME_OF_ROOT ((struct frame){.is_root = true})
 
 /* Returns the stack pointer's depth below the CFA, or -1 if that is unknown. */
@@ -69,3 +75,6 @@ bool frame_has_pointer(const struct frame *f);
 /* Returns whether only a register that the ABI lets a callee change leads to the caller. */
 bool frame_needs_scratch_register(const struct frame *f);
 struct unwind_rule frame_rule(const struct frame *f);
+/* The reverse of frame_rule(). Returns false unless the rule finds the CFA by the stack pointer, in
+ * a frame that holds more than the return address. `rule` may be NULL. */
+bool frame_from_rule(const struct unwind_rule *rule, struct frame *ret);

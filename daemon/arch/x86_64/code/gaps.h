@@ -19,6 +19,7 @@ struct mark {
 	uint32_t settled : 1;
 	uint32_t weak : 1;     /* Settled only because a call before it might return. */
 	uint32_t function : 1; /* Settled as the start of a function. */
+	uint32_t returns : 1;  /* That function was seen to return. */
 };
 
 struct gap {
@@ -30,7 +31,8 @@ struct gaps {
 	const struct segments *segments;
 	struct decoder *decoder;
 	struct rows *rows;
-	struct gap *all; /* Sorted by address. */
+	const struct rows *hints; /* See struct unclear. May be NULL. */
+	struct gap *all;          /* Sorted by address. */
 	size_t n_gaps;
 	struct mark *marks;
 	size_t n_marks;

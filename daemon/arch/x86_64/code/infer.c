@@ -7,8 +7,8 @@
  * is guessed at: functions that are reached only through pointers, and the cases of a `switch`. A
  * guess is kept only if the code supports it.
  *
- * Code that stays unexplained is unwound by its frame pointer if at least half of the traced calls
- * had one. Otherwise the stack is cut there. */
+ * Where code stays unexplained, the stack is cut. It does not help that the code around it keeps
+ * frame pointers, since a file that mostly does may still hold assembly that does not. */
 #include "arch/code_analysis.h"
 
 #include "arch/x86_64/code/trace.h"
@@ -97,6 +97,7 @@ static bool try_function(struct inference *n, uint64_t address, struct frame fra
 	if (!mark || mark->settled || !tracer_try(n->tracer, address, frame, claim))
 		return false;
 	mark->function = true;
+	mark->returns = tracer_confirmed(n->tracer);
 	const struct frame *at_switch = tracer_switch_frame(n->tracer);
 	if (at_switch)
 		g_hash_table_insert(n->switches, mark, g_memdup2(at_switch, sizeof(*at_switch)));
@@ -118,10 +119,26 @@ static bool guess(struct inference *n, uint64_t at, uint64_t end, const struct f
 		return try_function(n, at, FRAME_AT_DEPTH(16), CLAIM_KNOWN);
 	if (sets_up_frame_pointer(n->gaps->decoder, at, end))
 		return try_function(n, at, FRAME_AT_ENTRY, CLAIM_KNOWN);
-	if (at_switch && tracer_try(n->tracer, at, *at_switch, CLAIM_GUESS))
+	struct frame hint;
+	if (n->gaps->hints && frame_from_rule(rows_find(n->gaps->hints, at), &hint) &&
+	    tracer_try(n->tracer, at, hint, CLAIM_GUESS))
+		return true;
+	/* Any frame that the code confirms goes before one that merely fits. */
+	if (at_switch && (tracer_try(n->tracer, at, *at_switch, CLAIM_STRICT) ||
+			  try_function(n, at, FRAME_AT_ENTRY, CLAIM_STRICT) ||
+			  tracer_try(n->tracer, at, *at_switch, CLAIM_GUESS)))
 		return true;
 	bool likely = gaps_mark(n->gaps, at)->pointed_at && at % FUNCTION_ALIGNMENT == 0;
-	return try_function(n, at, FRAME_AT_ENTRY, likely ? CLAIM_LIKELY : CLAIM_GUESS);
+	return try_function(n, at, FRAME_AT_ENTRY, likely ? CLAIM_LIKELY : CLAIM_GUESS) ||
+	       tracer_try(n->tracer, at, FRAME_BY_POINTER, CLAIM_STRICT);
+}
+
+/* Returns whether the next instruction may have a frame that does not follow from this one's. */
+static bool breaks_flow(const struct instruction *i, const struct mark *mark)
+{
+	return i->operation == OP_CALL || i->operation == OP_JUMP || i->operation == OP_RETURN ||
+	       i->operation == OP_TRAP || (i->operation == OP_POP && mark->entry) ||
+	       (i->operation == OP_COPY && instruction_switches_stack(i));
 }
 
 /* Makes a guess at each unsettled instruction that may not be reached by falling through from the
@@ -145,8 +162,7 @@ static void guess_in_gap(struct inference *n, const struct gap *gap)
 			may_begin = true;
 			at += i.length;
 		} else if (!may_begin || !guess(n, at, gap->end, at_switch) || !mark->settled) {
-			may_begin = i.operation == OP_CALL || i.operation == OP_JUMP ||
-				    i.operation == OP_RETURN || i.operation == OP_TRAP;
+			may_begin = breaks_flow(&i, mark);
 			at += i.length;
 		}
 	}
@@ -163,8 +179,9 @@ static uint64_t run_end(const struct gaps *gaps, const struct gap *gap, uint64_t
 	return at;
 }
 
-static void add_gap(const struct gaps *gaps, const struct gap *gap, struct unwind_rule unknown)
+static void add_gap(const struct gaps *gaps, const struct gap *gap)
 {
+	const struct unwind_rule unknown = RULE_OF_KIND(UNWIND_UNSUPPORTED);
 	struct unwind_rule rule = unknown;
 	uint64_t function = 0, function_end = 0;
 	for (uint64_t at = gap->start, end; at < gap->end; at = end) {
@@ -186,21 +203,45 @@ static void add_gap(const struct gaps *gaps, const struct gap *gap, struct unwin
 	rows_add_function(gaps->rows, function, function_end);
 }
 
-void infer_missing_rules(struct rows *rows, const struct segments *segments, GArray *functions)
+static bool is_rule_of_entry(const struct unwind_rule *rule)
 {
-	auto_free(gaps) gaps = gaps_new_over(segments, rows, functions);
+	return rule->kind == UNWIND_CFA && rule->cfa_register == UNWIND_SP &&
+	       rule->cfa_offset == DEPTH_AT_ENTRY && rule->ra_place == PLACE_AT_CFA;
+}
+
+/* Traces from each known entry, and then guesses at the rest. */
+static void explain(struct inference *n)
+{
+	struct gaps *gaps = n->gaps;
+	for (size_t i = 0; i < gaps->n_gaps; i++)
+		for (uint64_t at = gaps->all[i].start; at < gaps->all[i].end; at++)
+			if (gap_mark(gaps, &gaps->all[i], at)->entry)
+				try_function(n, at, FRAME_AT_ENTRY, CLAIM_KNOWN);
+	for (size_t i = 0; i < gaps->n_gaps; i++)
+		guess_in_gap(n, &gaps->all[i]);
+}
+
+void infer_missing_rules(struct rows *rows, const struct segments *segments,
+			 struct unclear *unclear)
+{
+	auto_free(gaps) gaps = gaps_new_over(segments, rows, unclear->functions);
 	auto_free(tracer) tracer = tracer_new(gaps);
+	g_autoptr(GHashTable) switches = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+	rows_commit(unclear->hints);
+	gaps->hints = unclear->hints;
 	for (size_t i = 0; i < gaps->n_gaps; i++) {
 		const struct gap *gap = &gaps->all[i];
-		const struct unwind_rule *first = rows_find(rows, gap->start);
 		/* The cold part of a function has its own unwind entry, whose first rule is not
-		 * that of a function's entry. It cannot be traced from its start. */
-		if (!first || memcmp(first, &RULE_AT_ENTRY, sizeof(*first)) == 0)
-			tracer_try(tracer, gap->start, FRAME_AT_ENTRY,
-				   first ? CLAIM_KNOWN : CLAIM_GUESS);
+		 * that of a function's entry. */
+		const struct unwind_rule *first =
+			rows_find(rows, gap->start) ?: rows_find(gaps->hints, gap->start);
+		if (first && is_rule_of_entry(first))
+			gap_mark(gaps, gap, gap->start)->entry = true;
+		mark_references(gaps, gap);
 	}
+	explain(&(struct inference){gaps, tracer, switches});
 	for (size_t i = 0; i < gaps->n_gaps; i++)
-		add_gap(gaps, &gaps->all[i], RULE_OF_KIND(UNWIND_UNSUPPORTED));
+		add_gap(gaps, &gaps->all[i]);
 	rows_commit(rows);
 }
 
@@ -210,30 +251,21 @@ void infer_add(struct rows *rows, const struct segments *segments, Elf *debug)
 	auto_free(tracer) tracer = tracer_new(gaps);
 	g_autoptr(GHashTable) switches = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 	struct inference n = {gaps, tracer, switches};
-	const struct gap *end = gaps->n_gaps ? gaps->all + gaps->n_gaps : gaps->all;
 
 	mark_symbols(gaps, segments->elf);
 	if (debug)
 		mark_symbols(gaps, debug);
-	for (const struct gap *gap = gaps->all; gap != end; gap++)
-		mark_references(gaps, gap);
+	for (size_t i = 0; i < gaps->n_gaps; i++)
+		mark_references(gaps, &gaps->all[i]);
 	for (size_t i = 0; gaps->n_gaps && i < segments->n_segments; i++)
 		if (!segments->list[i].executable)
 			mark_pointers_in_data(gaps, &segments->list[i]);
 
 	if (segments->entry)
 		try_function(&n, segments->entry, FRAME_OF_ROOT, CLAIM_KNOWN);
-	for (const struct gap *gap = gaps->all; gap != end; gap++)
-		for (uint64_t at = gap->start; at < gap->end; at++)
-			if (gap_mark(gaps, gap, at)->entry)
-				try_function(&n, at, FRAME_AT_ENTRY, CLAIM_KNOWN);
-	for (const struct gap *gap = gaps->all; gap != end; gap++)
-		guess_in_gap(&n, gap);
+	explain(&n);
 
-	/* In code that keeps no frame pointer, a step along rbp would skip callers. */
-	struct unwind_rule unknown =
-		RULE_OF_KIND(tracer_saw_frame_pointers(tracer) ? UNWIND_NONE : UNWIND_UNSUPPORTED);
-	for (const struct gap *gap = gaps->all; gap != end; gap++)
-		add_gap(gaps, gap, unknown);
+	for (size_t i = 0; i < gaps->n_gaps; i++)
+		add_gap(gaps, &gaps->all[i]);
 	rows_commit(rows);
 }

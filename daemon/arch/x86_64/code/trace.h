@@ -7,7 +7,8 @@
 enum claim {
 	CLAIM_KNOWN,  /* Holds unless the code contradicts it. */
 	CLAIM_LIKELY, /* A guess at an address that is pointed at; it needs less evidence. */
-	CLAIM_GUESS,  /* Holds only if the code confirms it. */
+	CLAIM_GUESS,  /* Holds if the code confirms it, or if it fits code that never returns. */
+	CLAIM_STRICT, /* Holds only if the code confirms it. */
 };
 
 struct tracer;
@@ -19,8 +20,8 @@ DEFINE_AUTO_FREE(tracer)
 
 /* Claims that the frame at `address` is `frame`. Returns whether the claim holds. */
 bool tracer_try(struct tracer *t, uint64_t address, struct frame frame, enum claim claim);
+/* Returns whether a path of the latest trace confirmed its claim. */
+bool tracer_confirmed(const struct tracer *t);
 /* Returns the frame at a computed jump in the latest trace, such as that of a `switch`, or NULL if
  * there was none. */
 const struct frame *tracer_switch_frame(const struct tracer *t);
-/* Whether most calls in the settled code are made with a frame pointer. */
-bool tracer_saw_frame_pointers(const struct tracer *t);

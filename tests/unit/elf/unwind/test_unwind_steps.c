@@ -57,7 +57,9 @@ static const struct row {
 	{"shaped_as_the_builtins_of_v8", "gcc", "gcc -o program $SOURCES/as_in_v8.S", "./program",
 	 .options.excused = "adaptor"},
 	{"what_cannot_be_followed_costs_only_its_own_rows", "gcc",
-	 "gcc -o program $SOURCES/by_hand.S 2>/dev/null", "./program all", .n_cut = 3},
+	 "gcc -o program $SOURCES/by_hand.S 2>/dev/null", "./program all", .n_cut = 2},
+	{"assembly_whose_rules_are_wrong", "gcc", "gcc -s -o program $SOURCES/wrong_rules.S",
+	 .run = "./program"},
 	{"assembly_that_moves_its_stack", "gcc", "gcc -s -o program $SOURCES/moved_stacks.S",
 	 .run = "./program"},
 };

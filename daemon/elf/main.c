@@ -138,7 +138,25 @@ static int add_debug_data(bool with_dwarf)
 		return r;
 	g_autoptr(Elf) debug = elf_file_open(ELF_FD_DEBUG);
 	g_autoptr(Elf) alt = elf_file_open(ELF_FD_ALT);
-	return debug ? names_from_debug(saved, debug, alt, with_dwarf, ELF_FD_OUTPUT) : -ENOEXEC;
+	g_autoptr(Elf) package = elf_file_open(ELF_FD_PACKAGE);
+	g_autoptr(GMappedFile) map = g_mapped_file_new_from_fd(ELF_FD_BUNDLE, FALSE, NULL);
+	g_autoptr(GBytes) bundle = map ? g_mapped_file_get_bytes(map) : g_bytes_new(NULL, 0);
+	auto_free(split_files) split = split_files_new(package, cursor_of_bytes(bundle));
+	struct debug_files files = {debug, alt, split};
+	return debug ? names_from_debug(saved, &files, with_dwarf, ELF_FD_OUTPUT) : -ENOEXEC;
+}
+
+static int run_skeletons(Elf *input, char **arguments)
+{
+	g_autoptr(GByteArray) out = g_byte_array_new();
+	split_files_list_wanted(input, out);
+	return put_bytes(out->data, out->len);
+}
+
+static int run_split_units(Elf *input, char **arguments)
+{
+	g_autoptr(GByteArray) out = g_byte_array_new();
+	return split_files_extract(input, out) ?: put_bytes(out->data, out->len);
 }
 
 static int run_add_dwarf(Elf *input, char **arguments)
@@ -171,6 +189,10 @@ static const struct job {
 	{ELF_JOB_UNWIND, run_unwind, .input_is_elf = true, .max_cpu_s = 60},
 	{ELF_JOB_SYMBOLS, run_symbols, .n_arguments = 2, .input_is_elf = true,
 	 .in_background = true, .max_cpu_s = 60},
+	{ELF_JOB_SKELETONS, run_skeletons, .input_is_elf = true, .in_background = true,
+	 .max_cpu_s = 60},
+	{ELF_JOB_SPLIT_UNITS, run_split_units, .input_is_elf = true, .in_background = true,
+	 .max_cpu_s = 20},
 	{ELF_JOB_ADD_DWARF, run_add_dwarf, .in_background = true, .max_cpu_s = 180},
 	{ELF_JOB_ADD_SYMTAB, run_add_symtab, .in_background = true, .max_cpu_s = 60},
 };
@@ -179,7 +201,7 @@ static const struct job {
  * privileges, so it comes before confine(). */
 static int open_inputs(void)
 {
-	static const int inputs[] = {ELF_FD_INPUT, ELF_FD_DEBUG, ELF_FD_ALT};
+	static const int inputs[] = {ELF_FD_INPUT, ELF_FD_DEBUG, ELF_FD_ALT, ELF_FD_PACKAGE};
 	for (size_t i = 0; i < G_N_ELEMENTS(inputs); i++) {
 		int flags = fcntl(inputs[i], F_GETFL);
 		if (flags < 0 || !(flags & O_PATH))

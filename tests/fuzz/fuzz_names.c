@@ -30,7 +30,14 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	/* As its own dwz file, or libdw would open whatever path the input names. */
 	g_autoptr(Elf) alt = elf_file_open_memory(copy, size);
 	auto_close int second_fd = memfd_create("second", MFD_CLOEXEC);
-	if (names_from_debug(saved, elf, alt, true, second_fd) == 0)
+	/* It is also its own .dwo file or package. */
+	g_autoptr(Elf) dwo = elf_file_open_memory(copy, size);
+	g_autoptr(Elf) package = elf_file_open_memory(copy, size);
+	g_autoptr(GByteArray) bundle = g_byte_array_new();
+	split_files_extract(dwo, bundle);
+	auto_free(split_files) split =
+		split_files_new(package, cursor_make(bundle->data, bundle->len));
+	if (names_from_debug(saved, &(struct debug_files){elf, alt, split}, true, second_fd) == 0)
 		symbols_free(read_back(second_fd));
 	return 0;
 }

@@ -72,7 +72,8 @@ MAY_SEE = {
     "elf/file": "bpf/arch/* store/symbols",
     "elf/go": "bpf/arch/* elf/file",
     "elf/unwind": "arch bpf/shared store elf/file",
-    "elf/names": "arch store/symbols elf/file elf/go elf/unwind",
+    "elf/split": "elf/file",
+    "elf/names": "arch store/symbols elf/file elf/go elf/split elf/unwind",
     "elf": "arch bpf/arch/* runtime track/calls track/elf_client elf/*",
     # profd-query
     "query/reply": "proto runtime",

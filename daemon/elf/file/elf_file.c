@@ -151,15 +151,36 @@ GByteArray *elf_file_mini_debug(Elf *elf)
 	return r == LZMA_STREAM_END ? g_steal_pointer(&plain) : NULL;
 }
 
+bool elf_file_replace_section(Elf_Scn *section, const void *bytes, size_t size)
+{
+	/* libelf has a raw and a translated view of a section. Which of them libdw reads depends on
+	 * its version, so both are replaced. */
+	Elf_Data *data = elf_getdata(section, NULL), *raw = elf_rawdata(section, NULL);
+	if (!data || !raw)
+		return false;
+	raw->d_buf = data->d_buf = (void *)bytes;
+	raw->d_size = data->d_size = size;
+	raw->d_type = data->d_type = ELF_T_BYTE;
+	return true;
+}
+
+struct cursor elf_file_inflated(Elf_Scn *section)
+{
+	GElf_Shdr header;
+	if (!gelf_getshdr(section, &header) ||
+	    ((header.sh_flags & SHF_COMPRESSED) && elf_compress(section, 0, 0) < 0))
+		return cursor_make(NULL, 0);
+	const Elf_Data *data = elf_getdata(section, NULL);
+	return data && data->d_buf ? cursor_make(data->d_buf, data->d_size) : cursor_make(NULL, 0);
+}
+
 static void *inflate_section(Elf *elf, Elf_Scn *section, GElf_Shdr *header)
 {
 	GElf_Chdr compression;
 	if (!gelf_getchdr(section, &compression) || compression.ch_type != COMPRESSED_BY_ZSTD)
 		return NULL;
-	/* libelf has a raw and a translated view of a section. Which of them libdw reads depends on
-	 * its version, so both are replaced. */
-	Elf_Data *data = elf_getdata(section, NULL), *raw = elf_rawdata(section, NULL);
-	if (!raw)
+	Elf_Data *data = elf_getdata(section, NULL);
+	if (!data || !elf_rawdata(section, NULL))
 		return NULL;
 	size_t skip = gelf_fsize(elf, ELF_T_CHDR, 1, EV_CURRENT), size = compression.ch_size;
 	g_autofree void *plain = size / MAX_ZSTD_RATIO < data->d_size ? g_try_malloc(size) : NULL;
@@ -167,11 +188,8 @@ static void *inflate_section(Elf *elf, Elf_Scn *section, GElf_Shdr *header)
 	    ZSTD_decompress(plain, size, (char *)data->d_buf + skip, data->d_size - skip) != size)
 		return NULL;
 	header->sh_flags &= ~SHF_COMPRESSED;
-	if (!gelf_update_shdr(section, header))
+	if (!gelf_update_shdr(section, header) || !elf_file_replace_section(section, plain, size))
 		return NULL;
-	raw->d_buf = data->d_buf = plain;
-	raw->d_size = data->d_size = size;
-	raw->d_type = data->d_type = ELF_T_BYTE;
 	return g_steal_pointer(&plain);
 }
 

@@ -26,6 +26,12 @@ char *elf_file_package(Elf *elf);
 /* Returns the decompressed ELF file that .gnu_debugdata holds (MiniDebugInfo), or NULL. */
 GByteArray *elf_file_mini_debug(Elf *elf);
 
+/* Makes libelf and libdw see these bytes as the section's content. They are borrowed. */
+bool elf_file_replace_section(Elf_Scn *section, const void *bytes, size_t size);
+/* Returns the content of a section, which may be NULL, after decompressing it if it has zlib's
+ * format. */
+struct cursor elf_file_inflated(Elf_Scn *section);
+
 /* Decompresses the zstd-compressed sections whose names start with `prefix`, and makes them look
  * like uncompressed sections to libelf. This is needed because libelf's own support for zstd
  * depends on its version and build. The result owns the decompressed bytes, so the caller must keep

@@ -7,6 +7,7 @@
 #include "elf/names/debug_names.h"
 #include "elf/names/fold_lines.h"
 #include "elf/names/line_checksums.h"
+#include "elf/split/split_unit.h"
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Dwarf, dwarf_end)
 
@@ -26,6 +27,9 @@ struct place {
 };
 
 struct walk {
+	const struct debug_files *files;
+	const struct split_unit *split; /* Set while the entries of a split unit are read. */
+	int n_missing;                  /* The split units that the files lack. */
 	struct builder *builder;
 	const struct symtab *symtab;
 	struct debug_names *names;
@@ -66,15 +70,35 @@ static bool is_live(const struct walk *w, const struct span *span)
 	return false;
 }
 
+struct span_list {
+	const struct walk *walk;
+	GArray *spans;
+};
+
+static void take_span(void *context, uint64_t start, uint64_t end)
+{
+	struct span_list *list = context;
+	struct span span = {start, end};
+	if (is_live(list->walk, &span))
+		g_array_append_val(list->spans, span);
+}
+
+static bool read_address(const struct walk *w, Dwarf_Attribute *attribute, uint64_t *ret)
+{
+	return w->split ? split_unit_address(w->split, attribute, ret)
+			: dwarf_formaddr(attribute, ret) == 0;
+}
+
 static GArray *live_spans(const struct walk *w, Dwarf_Die *die)
 {
-	GArray *spans = g_array_new(FALSE, FALSE, sizeof(struct span));
-	Dwarf_Addr base;
-	struct span span;
-	for (ptrdiff_t at = 0; (at = dwarf_ranges(die, at, &base, &span.start, &span.end)) > 0;)
-		if (is_live(w, &span))
-			g_array_append_val(spans, span);
-	return spans;
+	struct span_list list = {w, g_array_new(FALSE, FALSE, sizeof(struct span))};
+	Dwarf_Addr base, start, end;
+	if (w->split)
+		split_unit_ranges(w->split, die, take_span, &list);
+	else
+		for (ptrdiff_t at = 0; (at = dwarf_ranges(die, at, &base, &start, &end)) > 0;)
+			take_span(&list, start, end);
+	return list.spans;
 }
 
 static void add_spans(struct walk *w, struct place place, const GArray *spans)
@@ -180,9 +204,10 @@ static void add_call(struct walk *w, Dwarf_Die *die, const struct fold_definitio
 				       ?: dwarf_attr(die, DW_AT_abstract_origin, &origin),
 			       &callee) ||
 	    dwarf_tag(&callee) != DW_TAG_subprogram ||
-	    dwarf_formaddr(dwarf_attr(die, DW_AT_call_return_pc, &return_pc)
-				   ?: dwarf_attr(die, DW_AT_low_pc, &return_pc),
-			   &address) != 0 ||
+	    !read_address(w,
+			  dwarf_attr(die, DW_AT_call_return_pc, &return_pc)
+				  ?: dwarf_attr(die, DW_AT_low_pc, &return_pc),
+			  &address) ||
 	    !is_live(w, &(struct span){address - 1, address}))
 		return;
 	struct fold_identity identity = debug_names_identify(w->names, &callee, w->has_namespaces);
@@ -238,15 +263,15 @@ static int compare_spans(const void *left, const void *right)
  * marker, and would seem to reach to the next sequence. */
 static void add_lines(struct walk *w, Dwarf_Die *unit, GArray *spans)
 {
-	Dwarf_Lines *lines;
-	size_t n_lines;
-	if (dwarf_getsrclines(unit, &lines, &n_lines) != 0)
+	struct line_table table;
+	if (!debug_names_line_table(unit, &table))
 		return;
-	w->n_lines += n_lines;
+	Dwarf_Lines *lines = table.lines;
+	w->n_lines += table.n_lines;
 	g_array_sort(spans, compare_spans);
 
 	size_t first_span = 0;
-	for (size_t i = 0; i + 1 < n_lines; i++) {
+	for (size_t i = 0; i + 1 < table.n_lines; i++) {
 		Dwarf_Line *row = dwarf_onesrcline(lines, i);
 		Dwarf_Addr start, end;
 		bool is_end_mark;
@@ -290,20 +315,46 @@ static void add_checksums(struct walk *w, Dwarf_Die *unit)
 			g_array_index(sums, uint64_t, i));
 }
 
+static void add_entries(struct walk *w, Dwarf_Die *root)
+{
+	w->language = dwarf_srclang(root);
+	w->has_namespaces = w->language != DW_LANG_C && w->language != DW_LANG_C89 &&
+			    w->language != DW_LANG_C99 && w->language != DW_LANG_C11;
+	add_children(w, root, (struct place){0}, 0);
+}
+
+/* Returns false if the skeleton's split unit is missing. */
+static bool add_split_entries(struct walk *w, Dwarf_Die *skeleton)
+{
+	auto_free(split_unit) split = split_unit_open(w->files->split, w->files->debug, skeleton);
+	if (!split)
+		return false;
+	auto_free(debug_names) names = debug_names_new(w->builder, skeleton);
+	struct debug_names *outer_names = w->names;
+	w->names = names;
+	w->split = split;
+	add_entries(w, split_unit_root(split));
+	w->names = outer_names;
+	w->split = NULL;
+	return true;
+}
+
 static void add_unit(struct walk *w, Dwarf_Die *unit)
 {
-	int language = dwarf_srclang(unit);
-	if (language == DW_LANG_Go && builder_has_source(w->builder, SOURCE_GO))
+	bool is_skeleton = split_id_of(unit);
+	if (!is_skeleton && dwarf_srclang(unit) == DW_LANG_Go &&
+	    builder_has_source(w->builder, SOURCE_GO))
 		return;
 	/* A unit without code may still define functions that were folded into others. */
 	g_autoptr(GArray) spans = live_spans(w, unit);
-	w->language = language;
-	w->has_namespaces = language != DW_LANG_C && language != DW_LANG_C89 &&
-			    language != DW_LANG_C99 && language != DW_LANG_C11;
 	w->has_variants = false;
 	g_array_set_size(w->ranges, 0);
 	g_array_set_size(w->others, 0);
-	add_children(w, unit, (struct place){0}, 0);
+	if (!is_skeleton || !add_split_entries(w, unit)) {
+		/* clang can keep a summary of the inlined calls in the skeleton. */
+		add_entries(w, unit);
+		w->n_missing += is_skeleton && spans->len > 0 && w->ranges->len == 0;
+	}
 	if (spans->len == 0)
 		return;
 
@@ -318,15 +369,16 @@ static void add_unit(struct walk *w, Dwarf_Die *unit)
 }
 
 /* Adds the units from *offset on. Returns false after the last one. */
-static bool add_batch(struct walk *w, Elf *debug, Elf *alt, Dwarf_Off *offset)
+static bool add_batch(struct walk *w, Dwarf_Off *offset)
 {
+	Elf *debug = w->files->debug, *alt = w->files->alt;
 	g_autoptr(Dwarf) shared = alt ? dwarf_begin_elf(alt, DWARF_C_READ, NULL) : NULL;
 	g_autoptr(Dwarf) dwarf = dwarf_begin_elf(debug, DWARF_C_READ, NULL);
 	if (!dwarf || (alt && !shared))
 		return false;
 	if (shared)
 		dwarf_setalt(dwarf, shared);
-	auto_free(debug_names) names = debug_names_new(w->builder);
+	auto_free(debug_names) names = debug_names_new(w->builder, NULL);
 	w->names = names;
 	/* If the section was compressed, dwarf_begin_elf() has decompressed it. */
 	w->line_tables = elf_getdata(elf_file_section(debug, ".debug_line"), NULL);
@@ -344,23 +396,25 @@ static bool add_batch(struct walk *w, Elf *debug, Elf *alt, Dwarf_Off *offset)
 	return true;
 }
 
-int debug_info_add(Elf *debug, Elf *alt_or_null, const struct symtab *symtab, struct folds *folds,
-		   struct builder *b)
+int debug_info_add(const struct debug_files *files, const struct symtab *symtab,
+		   struct folds *folds, struct builder *b)
 {
-	G_GNUC_UNUSED g_autoptr(GPtrArray) inflated = elf_file_inflate_zstd(debug, ".debug_");
+	G_GNUC_UNUSED g_autoptr(GPtrArray) inflated =
+		elf_file_inflate_zstd(files->debug, ".debug_");
 	G_GNUC_UNUSED g_autoptr(GPtrArray) inflated_alt =
-		elf_file_inflate_zstd(alt_or_null, ".debug_");
-	g_autoptr(GArray) code = find_code(debug);
+		elf_file_inflate_zstd(files->alt, ".debug_");
+	g_autoptr(GArray) code = find_code(files->debug);
 	g_autoptr(GArray) ranges = g_array_new(FALSE, FALSE, sizeof(struct fold_range));
 	g_autoptr(GArray) others = g_array_new(FALSE, FALSE, sizeof(struct builder_function));
-	struct walk w = {.builder = b,
+	struct walk w = {.files = files,
+			 .builder = b,
 			 .symtab = symtab,
 			 .code = code,
 			 .folds = folds,
 			 .ranges = ranges,
 			 .others = others};
 	Dwarf_Off offset = 0;
-	while (add_batch(&w, debug, alt_or_null, &offset))
+	while (add_batch(&w, &offset))
 		continue;
-	return w.found_code ? 0 : -ENODATA;
+	return w.found_code ? w.n_missing : -ENODATA;
 }

@@ -9,6 +9,7 @@
 
 struct debug_names {
 	struct builder *builder;
+	Dwarf_Die *skeleton;
 	GHashTable *paths;     /* Maps the pointer to a file name inside libdw to the full path. */
 	GHashTable *stems;     /* Maps the pointer to a name inside libdw to its stem. */
 	GHashTable *qualified; /* Maps a declaration's address to its qualified name. */
@@ -19,11 +20,12 @@ struct debug_names {
 	GHashTable *parents; /* Maps an entry's address to that of its enclosing scope. */
 };
 
-struct debug_names *debug_names_new(struct builder *b)
+struct debug_names *debug_names_new(struct builder *b, Dwarf_Die *skeleton)
 {
 	struct debug_names *n = g_new(struct debug_names, 1);
 	*n = (struct debug_names){
 		.builder = b,
+		.skeleton = skeleton,
 		.paths = g_hash_table_new(NULL, NULL),
 		.stems = g_hash_table_new(NULL, NULL),
 		.qualified = g_hash_table_new(NULL, NULL),
@@ -77,6 +79,21 @@ const char *debug_names_path(struct debug_names *n, Dwarf_Die *unit, const char 
 	return path;
 }
 
+bool debug_names_line_table(Dwarf_Die *unit, struct line_table *ret)
+{
+	if (dwarf_getsrclines(unit, &ret->lines, &ret->n_lines) == 0)
+		return dwarf_getsrcfiles(unit, &ret->files, &ret->n_files) == 0;
+	/* libdw takes a skeleton of DWARF 4 that has children for a split unit, which has no lines.
+	 */
+	Dwarf_Attribute attribute;
+	Dwarf_Off offset, next;
+	Dwarf_CU *cu = unit->cu;
+	return dwarf_hasattr(unit, DW_AT_GNU_dwo_id) &&
+	       dwarf_formudata(dwarf_attr(unit, DW_AT_stmt_list, &attribute), &offset) == 0 &&
+	       dwarf_next_lines(dwarf_cu_getdwarf(cu), offset, &next, &cu, &ret->files,
+				&ret->n_files, &ret->lines, &ret->n_lines) == 0;
+}
+
 /* dwarf_decl_file() is not used because it treats file 0 as no file, whereas in DWARF 5 that is the
  * unit's main file. */
 const char *debug_names_file(struct debug_names *n, Dwarf_Attribute *attribute)
@@ -84,12 +101,13 @@ const char *debug_names_file(struct debug_names *n, Dwarf_Attribute *attribute)
 	Dwarf_Word index;
 	Dwarf_Die unit;
 	Dwarf_Half version;
-	Dwarf_Files *files;
+	struct line_table table;
 	if (dwarf_formudata(attribute, &index) != 0 ||
-	    !dwarf_cu_die(attribute->cu, &unit, &version, NULL, NULL, NULL, NULL, NULL) ||
-	    (index == 0 && version < 5) || dwarf_getsrcfiles(&unit, &files, NULL) != 0)
+	    !dwarf_cu_die(n->skeleton ? n->skeleton->cu : attribute->cu, &unit, &version, NULL,
+			  NULL, NULL, NULL, NULL) ||
+	    (index == 0 && version < 5) || !debug_names_line_table(&unit, &table))
 		return "";
-	return debug_names_path(n, &unit, dwarf_filesrc(files, index, NULL, NULL));
+	return debug_names_path(n, &unit, dwarf_filesrc(table.files, index, NULL, NULL));
 }
 
 static bool is_class(int tag)

@@ -12,7 +12,9 @@
 
 struct debug_names;
 
-struct debug_names *debug_names_new(struct builder *b);
+/* For the entries of a split unit, `skeleton` is the unit that has their table of files. Otherwise
+ * it is NULL. */
+struct debug_names *debug_names_new(struct builder *b, Dwarf_Die *skeleton);
 void debug_names_free(struct debug_names *n);
 DEFINE_AUTO_FREE(debug_names)
 
@@ -26,6 +28,15 @@ void debug_names_describe(struct debug_names *n, Dwarf_Die *die, bool qualify,
 /* Returns the identity of the function that a subprogram declares or defines. Its stem is "" if the
  * entry says too little to tell the function from others. */
 struct fold_identity debug_names_identify(struct debug_names *n, Dwarf_Die *die, bool qualify);
+
+struct line_table {
+	Dwarf_Files *files;
+	Dwarf_Lines *lines;
+	size_t n_files, n_lines;
+};
+
+/* Returns false if the unit has no line table. */
+bool debug_names_line_table(Dwarf_Die *unit, struct line_table *ret);
 
 /* Returns the path of the file that an attribute such as DW_AT_call_file refers to, or "" for
  * NULL. */

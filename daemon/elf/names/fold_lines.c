@@ -137,9 +137,10 @@ static void add_group(const struct group *g)
 void fold_lines_add(struct builder *b, struct debug_names *names, Dwarf_Die *unit, GArray *ranges,
 		    const GArray *others)
 {
-	struct group g = {.builder = b, .names = names, .unit = unit, .others = others};
-	if (dwarf_getsrclines(unit, &g.lines, &g.n_lines) != 0)
+	struct line_table table;
+	if (!debug_names_line_table(unit, &table))
 		return;
+	struct group g = {b, names, unit, table.lines, table.n_lines, .others = others};
 	g_array_sort(ranges, compare_ranges);
 	const struct fold_range *all = (const struct fold_range *)ranges->data;
 	for (size_t first = 0, end = 0; first < ranges->len; first = end) {

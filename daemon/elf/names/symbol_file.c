@@ -6,7 +6,6 @@
 #include "base/clock.h"
 #include "elf/file/elf_file.h"
 #include "elf/names/builder.h"
-#include "elf/names/debug_info.h"
 #include "elf/names/go_names.h"
 #include "elf/names/symtab.h"
 #include "elf/unwind/functions.h"
@@ -55,7 +54,8 @@ int names_from_object(Elf *object, int fd, const char *path, const char *package
 	return builder_write(b, &head, out_fd);
 }
 
-int names_from_debug(struct symbols *saved, Elf *debug, Elf *alt, bool with_dwarf, int out_fd)
+int names_from_debug(struct symbols *saved, const struct debug_files *files, bool with_dwarf,
+		     int out_fd)
 {
 	struct symbols_head head = *symbols_head(saved);
 	auto_free(builder) b = builder_new();
@@ -63,14 +63,20 @@ int names_from_debug(struct symbols *saved, Elf *debug, Elf *alt, bool with_dwar
 	if (r < 0)
 		return r;
 
-	auto_free(symtab) symtab = symtab_read(debug, b);
+	auto_free(symtab) symtab = symtab_read(files->debug, b);
 	symtab_add_functions(symtab, b);
 	if (symtab_is_full(symtab))
 		head.flags |= SYMBOLS_HAS_SYMTAB;
-	auto_free(folds) folds = folds_new(debug, symtab, b);
-	if (with_dwarf && debug_info_add(debug, alt, symtab, folds, b) == 0)
+	auto_free(folds) folds = folds_new(files->debug, symtab, b);
+	int n_missing = with_dwarf ? debug_info_add(files, symtab, folds, b) : -ENODATA;
+	if (n_missing >= 0) {
 		head.flags |= SYMBOLS_FROM_DWARF;
-	if (head.flags == symbols_head(saved)->flags)
+		head.n_missing_units = n_missing;
+	}
+	/* A later search may find fewer split units, as when the process and its root are gone. */
+	const struct symbols_head *before = symbols_head(saved);
+	if (before->flags & SYMBOLS_FROM_DWARF ? head.n_missing_units >= before->n_missing_units
+					       : head.flags == before->flags)
 		return -ENODATA;
 	folds_finish(folds);
 	return builder_write(b, &head, out_fd);

@@ -130,6 +130,7 @@ static void put_object(GByteArray *b, const struct object *o, const struct objec
 	row_put_string(facts, o->package);
 	buffer_uint(facts,
 		    (o->has_symtab ? FLEET_HAS_SYMTAB : 0) | (o->has_lines ? FLEET_HAS_LINES : 0) |
+			    (o->lacks_split_units ? FLEET_LACKS_SPLIT_UNITS : 0) |
 			    (o->symbols_error ? FLEET_NO_SYMBOL_FILE : 0) | (id ? 0 : frame_flags),
 		    1);
 	buffer_bytes(b, facts->data, facts->len);

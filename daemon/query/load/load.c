@@ -127,6 +127,19 @@ static int read_until_it_fits(struct job *j)
 	return r;
 }
 
+static void warn_of_missing_units(const struct profile *p, struct reply *reply)
+{
+	for (guint i = 0; i < p->objects->len; i++) {
+		const struct object *o = profile_object(p, i);
+		if (o->lacks_split_units && 100 * o->n_self >= MAX(p->n_samples, 1))
+			reply_warning(reply,
+				      "Inlined calls are missing in %s: it has split DWARF, and "
+				      "not all of its .dwo files were found. Put them beside it, "
+				      "or their package at %s.dwp.",
+				      o->name, o->path);
+	}
+}
+
 static int load(struct job *j, struct profile **ret)
 {
 	auto_free(profile) p = profile_new();
@@ -152,6 +165,7 @@ static int load(struct job *j, struct profile **ret)
 	if (p->line_origins)
 		line_origins_finish(p->line_origins, p);
 	profile_add_up(p);
+	warn_of_missing_units(p, j->reply);
 	*ret = g_steal_pointer(&p);
 	return 0;
 }

@@ -24,7 +24,7 @@ struct object {
 	const char *package;
 	uint32_t build; /* The first object with the same code and symbols, as from another host. */
 	int symbols_error; /* A negative errno if its symbol file is unusable, or 0. */
-	bool has_symtab, has_lines;
+	bool has_symtab, has_lines, lacks_split_units;
 	int64_t built_ns;   /* The file's mtime, or 0 if it is unknown. */
 	uint64_t n_self;    /* Samples whose innermost frame is in it. */
 	uint64_t n_unnamed; /* Samples with a frame in it that has no name. */

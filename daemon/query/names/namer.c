@@ -164,6 +164,7 @@ static void describe_object(struct namer *n, struct object *object, const struct
 	object->package = profile_string(n->profile, info->package);
 	object->has_symtab = info->has_symtab;
 	object->has_lines = info->has_lines;
+	object->lacks_split_units = info->lacks_split_units;
 	object->built_ns = info->built_ns;
 	if (!*info->build_id)
 		return;

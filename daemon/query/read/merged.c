@@ -116,6 +116,7 @@ static void read_frame(struct parser *p, struct cursor *in)
 	uint8_t flags = cursor_u8(in);
 	site.object.has_symtab = flags & FLEET_HAS_SYMTAB;
 	site.object.has_lines = flags & FLEET_HAS_LINES;
+	site.object.lacks_split_units = flags & FLEET_LACKS_SPLIT_UNITS;
 	site.has_symbol_file = !(flags & FLEET_NO_SYMBOL_FILE);
 	struct object_id object = {0};
 	memcpy(object.bytes, &(uint64_t){cursor_u64(in)}, sizeof(uint64_t));

@@ -40,6 +40,7 @@ enum fleet_object_flag {
 	FLEET_HAS_SYMTAB = 1,
 	FLEET_HAS_LINES = 2,
 	FLEET_NO_SYMBOL_FILE = 4,
+	FLEET_LACKS_SPLIT_UNITS = 8,
 };
 
 /* Pushing. The view FLEET_ROWS_VIEW writes a series of records. Each is one byte for the table, two

@@ -114,6 +114,8 @@ static int read_directory(struct symbols *s, struct cursor directory, struct cur
 			read_blocks(s, &record, &body);
 		else if (tag == SYMBOLS_TAG_CHECKSUMS)
 			read_checksums(&s->head.checksums, &record);
+		else if (tag == SYMBOLS_TAG_MISSING_UNITS)
+			s->head.n_missing_units = cursor_varint(&record);
 		if (cursor_failed(&record) || cursor_failed(&body))
 			return -EBADMSG;
 	}
@@ -155,6 +157,7 @@ int symbols_open(GBytes *bytes, struct symbols **ret)
 		.package = s->head.package,
 		.has_symtab = s->head.flags & SYMBOLS_HAS_SYMTAB,
 		.has_lines = s->head.flags & SYMBOLS_HAS_LINES,
+		.lacks_split_units = s->head.n_missing_units > 0,
 		.built_ns = s->head.built_ns,
 	};
 	*ret = g_steal_pointer(&s);

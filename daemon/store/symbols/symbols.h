@@ -24,6 +24,7 @@ struct symbols_info {
 	const char *package;
 	bool has_symtab; /* Local functions are named too, not just the exported ones. */
 	bool has_lines;
+	bool lacks_split_units; /* Some of its .dwo files were not found. */
 	int64_t built_ns; /* When the object was last modified, since 1970, or 0 if unknown. */
 };
 

@@ -27,6 +27,7 @@ enum symbols_tag {
 	SYMBOLS_TAG_SEGMENTS = 3,
 	SYMBOLS_TAG_BLOCKS = 4,
 	SYMBOLS_TAG_CHECKSUMS = 5,
+	SYMBOLS_TAG_MISSING_UNITS = 6,
 };
 
 enum symbols_flag {
@@ -48,6 +49,7 @@ struct symbols_head {
 	struct symbols_segment segments[SYMBOLS_MAX_SEGMENTS];
 	int64_t built_ns; /* As in symbols_info. */
 	struct symbols_checksums checksums;
+	uint64_t n_missing_units; /* The units of split DWARF that were not found. */
 };
 
 /* A real function, or one inlined call of a function. Strings are never NULL. */

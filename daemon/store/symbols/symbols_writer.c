@@ -153,6 +153,11 @@ int symbols_writer_finish(struct symbols_writer *w, const struct symbols_head *h
 		add_record(directory, SYMBOLS_TAG_CHECKSUMS, record);
 	}
 
+	if (head->n_missing_units) {
+		buffer_varint(record, head->n_missing_units);
+		add_record(directory, SYMBOLS_TAG_MISSING_UNITS, record);
+	}
+
 	put_u32(w, (uint32_t)put_frame(w, directory));
 	return w->error;
 }

@@ -49,11 +49,12 @@ struct search {
 /* The daemon can read every file, and whoever built the object chose its links. So a link is
  * followed only to a file that is world-readable or has the same owner as the object. Otherwise it
  * could expose another user's private file. */
-static bool may_read(const struct search *s, const struct stat *file)
+static bool may_read(const struct elf_options *options, const struct elf_source *source,
+		     const struct stat *file)
 {
 	struct stat object;
-	return (file->st_mode & S_IROTH) || !s->options->run_as ||
-	       (foreign_stat(s->source->fd, &object) == 0 && object.st_uid == file->st_uid);
+	return (file->st_mode & S_IROTH) || !options->run_as ||
+	       (foreign_stat(source->fd, &object) == 0 && object.st_uid == file->st_uid);
 }
 
 static bool is_in_debug_dirs(const struct elf_options *options, const char *path)
@@ -64,16 +65,26 @@ static bool is_in_debug_dirs(const struct elf_options *options, const char *path
 	return false;
 }
 
+int debug_file_open(const struct elf_options *options, const struct elf_source *source, int root_fd,
+		    const char *path, struct foreign_info *ret_info)
+{
+	auto_close int fd = foreign_open(root_fd, path, FOREIGN_IN_ROOT, ret_info);
+	if (fd < 0)
+		return fd;
+	/* The size check also rules out the files in /proc, where even a read can have side
+	 * effects. */
+	if (ret_info->st.st_size < (off_t)sizeof(Elf32_Ehdr))
+		return -ENOEXEC;
+	bool is_vouched_for = root_fd != source->root_fd && is_in_debug_dirs(options, path);
+	return is_vouched_for || may_read(options, source, &ret_info->st) ? g_steal_fd(&fd)
+									  : -EACCES;
+}
+
 static void try_path(const struct search *s, int root_fd, const char *path, struct debug_file *best)
 {
 	struct foreign_info info;
-	auto_debug_file file = {.fd = foreign_open(root_fd, path, FOREIGN_IN_ROOT, &info)};
-	bool is_vouched_for = root_fd != s->source->root_fd && is_in_debug_dirs(s->options, path);
-	/* The size check also rules out the files in /proc, where even a read can have side
-	 * effects. */
-	if (file.fd < 0 || info.st.st_size < (off_t)sizeof(Elf32_Ehdr) ||
-	    !(is_vouched_for || may_read(s, &info.st)) ||
-	    debug_file_read_links(s->options, file.fd, &file.links) < 0)
+	auto_debug_file file = {.fd = debug_file_open(s->options, s->source, root_fd, path, &info)};
+	if (file.fd < 0 || debug_file_read_links(s->options, file.fd, &file.links) < 0)
 		return;
 	/* Prefer the build-id. Tools that rewrite a debug file, such as dwz, change its CRC but
 	 * keep its build-id. */

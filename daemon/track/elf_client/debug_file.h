@@ -19,6 +19,11 @@ struct debug_file {
 void debug_file_clear(struct debug_file *file);
 #define auto_debug_file __attribute__((cleanup(debug_file_clear))) struct debug_file
 
+/* Opens a path that the object has led to, beneath root_fd, which is the source's root or the
+ * host's. Returns -EACCES if the object's owner might not be allowed to read the file. */
+int debug_file_open(const struct elf_options *options, const struct elf_source *source, int root_fd,
+		    const char *path, struct foreign_info *ret_info);
+
 /* Runs profd-elf to read a file's build-id and debug links. */
 int debug_file_read_links(const struct elf_options *options, int fd, struct symbols_links *ret);
 

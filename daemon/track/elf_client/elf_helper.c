@@ -33,6 +33,8 @@ struct elf_helper elf_helper_make(const char *job, int input_fd, size_t max_outp
 		.input_fd = input_fd,
 		.debug_fd = -1,
 		.alt_fd = -1,
+		.package_fd = -1,
+		.bundle_fd = -1,
 		.max_output_bytes = max_output_bytes,
 	};
 }
@@ -44,14 +46,14 @@ bool elf_helper_is_cancelled(const struct elf_options *options)
 
 /* The helper's inputs that are files of profiled programs, and so may be on a stalled mount. */
 struct inputs {
-	int fds[3];
+	int fds[4];
 	size_t n_fds;
 };
 
 static struct inputs foreign_inputs(const struct elf_helper *helper)
 {
 	struct inputs inputs = {0};
-	const int all[] = {helper->input_fd, helper->debug_fd, helper->alt_fd};
+	const int all[] = {helper->input_fd, helper->debug_fd, helper->alt_fd, helper->package_fd};
 	for (size_t i = 0; i < G_N_ELEMENTS(all); i++)
 		if (foreign_is(all[i]))
 			inputs.fds[inputs.n_fds++] = all[i];
@@ -118,6 +120,8 @@ static int run_within(const struct elf_options *options, const struct elf_helper
 		[ELF_FD_ERRORS] = g_getenv("PROFD_DEBUG") ? STDERR_FILENO : -1,
 		[ELF_FD_DEBUG] = helper->debug_fd,
 		[ELF_FD_ALT] = helper->alt_fd,
+		[ELF_FD_PACKAGE] = helper->package_fd,
+		[ELF_FD_BUNDLE] = helper->bundle_fd,
 	};
 	struct inputs inputs = foreign_inputs(helper);
 	pid_t pid;

@@ -9,7 +9,7 @@ struct elf_helper {
 	const char *program;
 	const char *job;
 	const char *const *arguments; /* A NULL-terminated list, or NULL for no arguments. */
-	int input_fd, debug_fd, alt_fd;
+	int input_fd, debug_fd, alt_fd, package_fd, bundle_fd;
 	size_t max_output_bytes;
 };
 

@@ -20,12 +20,15 @@
 #include "track/elf_client/elf_helper.h"
 #include "track/elf_client/elf_memo.h"
 #include "track/elf_client/package.h"
+#include "track/elf_client/split_search.h"
 #include "track/files/trouble.h"
 
 #define MAX_SYMBOL_FILE_BYTES (512u << 20)
 #define RETRY_FILE_AFTER_S (7 * 24 * 3600)
 #define RETRY_SERVER_AFTER_S 3600
 #define RETRY_HOST_AFTER_S 60
+/* The search for split units takes time for each, so a program with many is searched less often. */
+#define SPLIT_UNITS_PER_S 16
 
 int elf_source_check(const struct elf_source *source)
 {
@@ -172,7 +175,8 @@ static struct symbols *load_saved(const struct job *job)
 	return fd >= 0 && symbols_open_fd(fd, &saved) == 0 ? saved : NULL;
 }
 
-static int rewrite(const struct job *job, const char *step, int debug_fd, int alt_fd)
+/* Runs a step that reads the symbol file and makes a better one. */
+static int rewrite(const struct job *job, struct elf_helper helper)
 {
 	auto_close int saved_fd = open_saved(job);
 	if (saved_fd < 0)
@@ -181,9 +185,7 @@ static int rewrite(const struct job *job, const char *step, int debug_fd, int al
 	int r = temporary_open(job, &temporary);
 	if (r < 0)
 		return r;
-	struct elf_helper helper = elf_helper_make(step, saved_fd, MAX_SYMBOL_FILE_BYTES);
-	helper.debug_fd = debug_fd;
-	helper.alt_fd = alt_fd;
+	helper.input_fd = saved_fd;
 	r = elf_helper_run(job->options, &helper, temporary.fd);
 	if (r < 0)
 		return r;
@@ -191,6 +193,14 @@ static int rewrite(const struct job *job, const char *step, int debug_fd, int al
 	if (faccessat(job->dir_fd, job->name, F_OK, 0) < 0)
 		return -errno;
 	return temporary_publish(job, &temporary);
+}
+
+static struct elf_helper make_step(const char *step, int debug_fd, int alt_fd)
+{
+	struct elf_helper helper = elf_helper_make(step, -1, MAX_SYMBOL_FILE_BYTES);
+	helper.debug_fd = debug_fd;
+	helper.alt_fd = alt_fd;
+	return helper;
 }
 
 /* Returns the cache key for an attempt to add these debug files to the current symbol file. */
@@ -226,14 +236,14 @@ static int add_debug_data(const struct job *job, const struct debug_file *debug,
 	 * is found. */
 	int r = -ENODATA;
 	if (debug->links.has_dwarf && !lacks_alt(debug, alt))
-		r = rewrite(job, ELF_JOB_ADD_DWARF, debug->fd, alt->fd);
+		r = rewrite(job, make_step(ELF_JOB_ADD_DWARF, debug->fd, alt->fd));
 	if (trouble_is(r) || r == -ESTALE)
 		return r;
 	if (r < 0 && r != -ENODATA)
 		log_warning("Cannot read the source lines of %s: %s", job->source->path,
 			    elf_helper_error(r));
 	if (r < 0)
-		r = rewrite(job, ELF_JOB_ADD_SYMTAB, debug->fd, -1) == 0 ? 0 : r;
+		r = rewrite(job, make_step(ELF_JOB_ADD_SYMTAB, debug->fd, -1)) == 0 ? 0 : r;
 	if (trouble_peek())
 		return trouble_peek();
 
@@ -241,6 +251,82 @@ static int add_debug_data(const struct job *job, const struct debug_file *debug,
 	bool may_pass = r < 0 && !elf_helper_blames_input(r);
 	elf_memo_put(key_now, NULL, may_pass ? RETRY_HOST_AFTER_S : RETRY_FILE_AFTER_S);
 	return r == 0;
+}
+
+/* Creates a file without a name beside the symbol file, for data that may be too large for memory.
+ */
+static int scratch_open(const struct job *job)
+{
+	auto_temporary temporary = {.fd = -1};
+	int r = temporary_open(job, &temporary);
+	return r < 0 ? r : g_steal_fd(&temporary.fd);
+}
+
+static int read_split_units(const struct job *job, struct split_search *search,
+			    struct debug_file *debug, const struct debug_file *alt)
+{
+	auto_close int bundle_fd = scratch_open(job);
+	struct split_found found;
+	int r = bundle_fd < 0 ? bundle_fd : split_search_read(search, bundle_fd, &found);
+	if (r < 0)
+		return r;
+	debug->is_from_process |= found.is_from_process;
+	struct elf_helper step = make_step(ELF_JOB_ADD_DWARF, debug->fd, alt->fd);
+	step.package_fd = found.package_fd;
+	step.bundle_fd = bundle_fd;
+	return rewrite(job, step);
+}
+
+static char *search_key(const struct job *job, int debug_fd, const char *files)
+{
+	g_autofree char *attempt = attempt_key(job, debug_fd, -1);
+	return g_strjoin(" ", attempt, files, NULL);
+}
+
+/* Like add_debug_data(), for the units of split DWARF that the symbol file lacks. If they come from
+ * under the process's root, `debug` is marked as having come from there. */
+static int add_split_units(const struct job *job, struct debug_file *debug,
+			   const struct debug_file *alt)
+{
+	auto_free(symbols) saved = debug->fd >= 0 ? load_saved(job) : NULL;
+	if (!saved || !symbols_head(saved)->n_missing_units || lacks_alt(debug, alt))
+		return 0;
+	/* The process's own root is always searched, since that is done only once for a target. */
+	g_autofree char *pause = search_key(job, debug->fd, "pause");
+	if (job->source->fd < 0 && was_tried(pause))
+		return 0;
+	auto_free(split_search) search = split_search_new(job->options, job->source, debug);
+	g_autofree char *key = search_key(job, debug->fd, split_search_key(search));
+	bool is_new = !was_tried(key);
+	int r = is_new ? read_split_units(job, search, debug, alt) : -ENODATA;
+	if (elf_helper_is_cancelled(job->options))
+		return -ECANCELED;
+	if (trouble_peek() || r == -ESTALE)
+		return trouble_peek() ?: r;
+	if (r < 0 && r != -ENODATA)
+		log_warning("Cannot read the split DWARF of %s: %s", job->source->path,
+			    elf_helper_error(r));
+
+	g_autofree char *key_now = search_key(job, debug->fd, split_search_key(search));
+	bool may_pass = r < 0 && !elf_helper_blames_input(r);
+	if (is_new)
+		elf_memo_put(key_now, NULL, may_pass ? RETRY_HOST_AFTER_S : RETRY_FILE_AFTER_S);
+	elf_memo_put(pause, NULL, split_search_n_units(search) / SPLIT_UNITS_PER_S);
+	return r == 0;
+}
+
+static bool is_complete(const struct symbols_head *head)
+{
+	return (head->flags & SYMBOLS_FROM_DWARF) && !head->n_missing_units;
+}
+
+/* Adds all that `saved` lacks, which may be NULL. Returns what add_debug_data() does. */
+static int add_all(const struct job *job, const struct symbols *saved, struct debug_file *debug,
+		   const struct debug_file *alt)
+{
+	bool has_dwarf = saved && (symbols_head(saved)->flags & SYMBOLS_FROM_DWARF);
+	int r = has_dwarf ? 0 : add_debug_data(job, debug, alt);
+	return r < 0 ? r : add_split_units(job, debug, alt) ?: r;
 }
 
 static void find_alt(const struct job *job, const struct debug_file *debug, struct debug_file *alt)
@@ -258,7 +344,7 @@ int elf_job_symbols(const struct elf_options *options, const struct elf_source *
 	/* A file from an earlier run is kept: its debug data may no longer be on this host. */
 	auto_free(symbols) saved = load_saved(&job);
 	bool has_names = saved && symbols_n_blocks(saved) > 0;
-	if (has_names && (symbols_head(saved)->flags & SYMBOLS_FROM_DWARF))
+	if (has_names && is_complete(symbols_head(saved)))
 		return source->is_layered ? ELF_JOB_PRIVATE : 0;
 
 	auto_debug_file debug = DEBUG_FILE_NONE;
@@ -282,7 +368,7 @@ int elf_job_symbols(const struct elf_options *options, const struct elf_source *
 		if (r < 0)
 			return r;
 	}
-	int r = add_debug_data(&job, &debug, &alt);
+	int r = add_all(&job, has_names ? saved : NULL, &debug, &alt);
 	if (r < 0 || trouble_peek())
 		return trouble_peek() ?: r;
 	bool is_private = has_names || debug.is_from_process || alt.is_from_process;
@@ -291,14 +377,8 @@ int elf_job_symbols(const struct elf_options *options, const struct elf_source *
 
 static void fetch_file(const struct job *job, const char *build_id, struct debug_file *ret)
 {
-	/* The download goes to an unlinked file beside the symbol file, as it may be too large for
-	 * memory. */
-	auto_temporary temporary = {.fd = -1};
-	int r = temporary_open(job, &temporary);
-	if (temporary.name) {
-		unlinkat(temporary.dir_fd, temporary.name, 0);
-		r = debug_file_fetch(job->options, build_id, temporary.fd, ret);
-	}
+	auto_close int fd = scratch_open(job);
+	int r = fd < 0 ? fd : debug_file_fetch(job->options, build_id, fd, ret);
 	if (r == -ENOENT || r == -ECANCELED)
 		log_debug("No debuginfod server has the debug data of %s", job->source->path);
 	else if (r < 0)
@@ -338,7 +418,7 @@ static int improve_file(const struct elf_options *options, int dir_fd, const cha
 	if (!saved)
 		return 0;
 	const struct symbols_head *head = symbols_head(saved);
-	if (head->flags & SYMBOLS_FROM_DWARF)
+	if (is_complete(head))
 		return 0;
 	source.path = head->path;
 
@@ -348,7 +428,7 @@ static int improve_file(const struct elf_options *options, int dir_fd, const cha
 	find_alt(&job, &debug, &alt);
 	if (fetch && options->debuginfod_urls && *options->debuginfod_urls)
 		fetch_missing(&job, head->links.build_id, &debug, &alt);
-	int r = add_debug_data(&job, &debug, &alt);
+	int r = add_all(&job, saved, &debug, &alt);
 	/* Other errors are ignored, since the next report triggers another search. */
 	return r == -ECANCELED ? r : MAX(r, 0);
 }

@@ -36,8 +36,15 @@
 #define ELF_JOB_UNWIND "unwind"
 /* Outputs a symbol file made from the object alone. The arguments are its path and its package. */
 #define ELF_JOB_SYMBOLS "symbols"
+/* Outputs a record for each skeleton of split DWARF: its id in 8 bytes, and as strings the name of
+ * its .dwo file and the folder that it was compiled in. */
+#define ELF_JOB_SKELETONS "skeletons"
+/* Takes a .dwo file or a .dwp package. Outputs a varint size and that many bytes of 8-byte ids. For
+ * a .dwo file its sections follow in the same form. Such outputs, joined, make a bundle. */
+#define ELF_JOB_SPLIT_UNITS "split-units"
 /* These two take a symbol file as input, and output an improved one. The first adds all it can from
- * ELF_FD_DEBUG and the optional ELF_FD_ALT. The second adds only ELF_FD_DEBUG's symbol table. */
+ * ELF_FD_DEBUG and the optional ELF_FD_ALT, ELF_FD_PACKAGE and ELF_FD_BUNDLE. The second adds only
+ * ELF_FD_DEBUG's symbol table. */
 #define ELF_JOB_ADD_DWARF "add-dwarf"
 #define ELF_JOB_ADD_SYMTAB "add-symtab"
 
@@ -48,5 +55,7 @@ enum elf_fd {
 	ELF_FD_ERRORS,
 	ELF_FD_DEBUG,
 	ELF_FD_ALT,
+	ELF_FD_PACKAGE,
+	ELF_FD_BUNDLE,
 	ELF_N_FDS
 };

@@ -106,6 +106,20 @@ def test_stripped_code_takes_no_neighbours_name_until_its_debug_file_arrives(
     assert after.total == before.total
 
 
+def test_a_missing_dwo_file_is_reported_until_its_package_arrives(profd, folder, record):
+    program = build(folder / "app", "-gdwarf-4", "-gsplit-dwarf")
+    units = sorted(folder.glob("*.dwo"))
+    run("dwp", "-o", folder / "elsewhere", *units)
+    for unit in units:
+        unit.unlink()
+    assert record(profd, program, "forever").count(*INLINED) == 0
+    assert f"or their package at {program}.dwp" in profd.ctl("dump", "--slots", "0-").stderr
+
+    (folder / "elsewhere").rename(folder / "app.dwp")
+    wait_until(lambda: profd.folded("app").count(*INLINED), "the names to improve")
+    assert "split DWARF" not in profd.ctl("dump", "--slots", "0-").stderr
+
+
 def test_a_debuglink_is_followed_inside_the_programs_root(profd, folder, record):
     jail = folder / "jail"
     (jail / ".debug").mkdir(parents=True)

@@ -124,13 +124,14 @@ struct copy_piece {
 
 /* A copy of the live part of a stack, with the unwind state at the last inline frame. The pages
  * follow this struct. The second range is used if the thread has switched stacks, for a signal
- * handler or a call out of Go, or if the stack is too long to be sent whole. */
+ * handler or a call out of Go, or if the stack is too long to be sent whole. The third
+ * has the code around the pc, if that may be generated code. */
 struct stack_copy {
 	struct unwind_state state;
 	struct copy_range {
 		__u64 address;
 		__u64 n_pages;
-	} ranges[2];
+	} ranges[3];
 	__u64 readable; /* A bit per page. */
 	__u64 is_loose; /* For WALK_UNKNOWN_FRAME: a frame pointer has led to that frame. */
 	struct copy_piece pieces[3]; /* See goroutine_copy.h. */

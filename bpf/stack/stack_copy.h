@@ -5,7 +5,7 @@
  * first samples of a process come before that, and a short-lived process may have no others. So
  * when the walk stops at unknown code, the registers and the stack's pages are sent instead.
  *
- * A copy has at most COPY_MAX_PAGES pages, in two ranges. The first starts at the stack pointer.
+ * A copy has at most COPY_MAX_PAGES pages. The first range starts at the stack pointer.
  * The second holds the stack that a signal interrupted, another stack to which the frame pointers
  * lead, the stack of the goroutine that the thread works for, or the far end of a stack that is too
  * long. Copying every sample's stack would be simpler, but would put whole pages into the ring
@@ -17,6 +17,7 @@
 
 /* The number of pages to copy from a stack whose top is unknown. */
 #define COPY_GUESS_PAGES 16
+#define COPY_CODE_PAGES 4
 #define COPY_MAX_STACK_SIZE (64 << 20)
 
 SHARED_INLINE void copy_range_set(struct copy_range *range, __u64 start, __u64 end, __u64 max_pages)
@@ -120,6 +121,23 @@ __noinline int copy_choose_ranges(struct scratch *s)
 	return 0;
 }
 
+/* Generated code may be replaced or gone by the time that the daemon could read it. */
+SHARED_INLINE void copy_add_code(struct scratch *s)
+{
+	struct copy_range *ranges = s->copy.ranges;
+	bool has_room = ranges[0].n_pages + ranges[1].n_pages + COPY_CODE_PAGES <= COPY_MAX_PAGES;
+	ranges[2].address = s->copy.state.pc - s->copy.state.pc % COPY_PAGE_SIZE - COPY_PAGE_SIZE;
+	ranges[2].n_pages = s->wants_code && has_room ? COPY_CODE_PAGES : 0;
+}
+
+__noinline __u64 copy_page_address(struct scratch *s, __u64 page)
+{
+	for (int i = 0; s && i < 3; page -= s->copy.ranges[i++].n_pages)
+		if (page < s->copy.ranges[i].n_pages)
+			return s->copy.ranges[i].address + page * COPY_PAGE_SIZE;
+	return 0;
+}
+
 /* Sends the sample with a stack copy, or returns false if the ring has no room for it. `size` is
  * the size of the record with its inline frames. */
 __noinline int copy_send(struct scratch *s, __u64 size, __u64 flags)
@@ -128,7 +146,9 @@ __noinline int copy_send(struct scratch *s, __u64 size, __u64 flags)
 		return false;
 	copy_choose_ranges(s);
 	copy_add_goroutine(s);
-	__u64 n_pages = s->copy.ranges[0].n_pages + s->copy.ranges[1].n_pages;
+	copy_add_code(s);
+	const struct copy_range *ranges = s->copy.ranges;
+	__u64 n_pages = ranges[0].n_pages + ranges[1].n_pages + ranges[2].n_pages;
 
 	/* Copies leave the last eighth of the ring to plain samples: a cut stack is better than
 	 * none. */
@@ -148,12 +168,7 @@ __noinline int copy_send(struct scratch *s, __u64 size, __u64 flags)
 		void *page = bpf_dynptr_data(&out, pages_at + i * COPY_PAGE_SIZE, COPY_PAGE_SIZE);
 		if (!page)
 			break;
-		const volatile struct copy_range *ranges = s->copy.ranges;
-		__u64 address =
-			i < ranges[0].n_pages
-				? ranges[0].address + i * COPY_PAGE_SIZE
-				: ranges[1].address + (i - ranges[0].n_pages) * COPY_PAGE_SIZE;
-		long r = bpf_probe_read_user(page, COPY_PAGE_SIZE, (void *)address);
+		long r = bpf_probe_read_user(page, COPY_PAGE_SIZE, (void *)copy_page_address(s, i));
 		s->copy.readable |= ~(__u64)r >> 63 << i;
 	}
 	size = bounded_to(size, sizeof(s->record) + sizeof(s->frames));

@@ -24,6 +24,8 @@ struct way_out {
 	struct unwind_rule rule;
 	uint64_t witness;  /* An address in the instruction that gives the rule its frame size. */
 	bool uses_pointer; /* On its way, the code uses data just below the frame pointer. */
+	uint64_t
+		farthest; /* Of the instructions that were reached, the one farthest from the pc. */
 };
 
 struct way_out way_out_find(code_read_fn *read, void *context, const struct unwind_state *state);

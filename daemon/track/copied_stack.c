@@ -8,19 +8,29 @@ struct unwind_memory {
 
 /* The pages of the copy's ranges lie one after another behind its header, and `readable` has a bit
  * for each page that could be copied. */
-bool copied_stack_read(const struct copied_stack *stack, uint64_t address, uint64_t *ret)
+const uint8_t *copied_stack_page(const struct copied_stack *stack, uint64_t address)
 {
 	const struct stack_copy *copy = stack->copy;
 	uint64_t first_page = 0;
-	for (size_t i = 0; i < G_N_ELEMENTS(copy->ranges) && address % 8 == 0; i++) {
-		uint64_t in_range = address - copy->ranges[i].address;
-		uint64_t at = first_page * COPY_PAGE_SIZE + in_range;
-		if (in_range / COPY_PAGE_SIZE < copy->ranges[i].n_pages &&
-		    sizeof(*copy) + at < stack->size && copy->readable >> at / COPY_PAGE_SIZE & 1) {
-			memcpy(ret, (const char *)(copy + 1) + at, sizeof(*ret));
-			return true;
-		}
+	for (size_t i = 0; i < G_N_ELEMENTS(copy->ranges); i++) {
+		uint64_t in_range = (address - copy->ranges[i].address) / COPY_PAGE_SIZE;
+		uint64_t page = first_page + in_range;
+		if (in_range < copy->ranges[i].n_pages && page < COPY_MAX_PAGES &&
+		    sizeof(*copy) + (page + 1) * COPY_PAGE_SIZE <= stack->size &&
+		    copy->readable >> page & 1)
+			return (const uint8_t *)(copy + 1) + page * COPY_PAGE_SIZE;
 		first_page += copy->ranges[i].n_pages;
+	}
+	return NULL;
+}
+
+bool copied_stack_read(const struct copied_stack *stack, uint64_t address, uint64_t *ret)
+{
+	const struct stack_copy *copy = stack->copy;
+	const uint8_t *page = address % 8 ? NULL : copied_stack_page(stack, address);
+	if (page) {
+		memcpy(ret, page + address % COPY_PAGE_SIZE, sizeof(*ret));
+		return true;
 	}
 	for (size_t i = 0; i < G_N_ELEMENTS(copy->pieces) && address % 8 == 0; i++) {
 		const struct copy_piece *piece = &copy->pieces[i];

@@ -10,6 +10,8 @@ struct copied_stack {
 	size_t size; /* This includes the pages that follow `copy`. */
 };
 
+/* Returns the start of the page that holds the address, or NULL if the copy lacks it. */
+const uint8_t *copied_stack_page(const struct copied_stack *stack, uint64_t address);
 bool copied_stack_read(const struct copied_stack *stack, uint64_t address, uint64_t *ret);
 /* Unwinds the frame at state->pc by the rule. If the stack ends here, this returns false and sets
  * *ret_end to the reason. */

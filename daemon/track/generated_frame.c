@@ -10,6 +10,8 @@
 /* A return is usually found within this distance. */
 #define LIKELY_WAY_BYTES 4096
 
+G_STATIC_ASSERT(CODE_PAGE_SIZE == COPY_PAGE_SIZE);
+
 #define BY_POINTER ((struct unwind_rule){.kind = UNWIND_NONE})
 #define NO_RULE ((struct unwind_rule){.kind = UNWIND_UNSUPPORTED})
 
@@ -19,8 +21,10 @@ static size_t read_code(void *frame, uint64_t address, void *buffer, size_t size
 	size_t done = 0;
 	while (done < size) {
 		const struct mapping *m = space_find(f->space, address + done);
-		const uint8_t *page;
-		int r = code_pages_get(f->knowledge->pages, f->process->serial, address + done,
+		const uint8_t *page = copied_stack_page(&f->stack, address + done);
+		int r = page ? 0
+			     : code_pages_get(
+				       f->knowledge->pages, f->process->serial, address + done,
 				       m && !mapping_is_jit(m) ? m->since_ns : f->time_ns, &page);
 		f->lacks_code |= r == -EAGAIN;
 		if (r < 0)
@@ -196,7 +200,20 @@ static bool has_rival(struct generated_frame *f, const struct unwind_rule *rule)
 	       way_out_call_ends_at(read_code, f, state.pc + 1, &target) && !target;
 }
 
-static struct unwind_rule search(struct generated_frame *f)
+/* Returns whether the code leaves by a direct jump into a file, and the call before `address` is a
+ * direct one. The code then runs in the frame of a function of that file, as a trace does in that
+ * of its interpreter, and was not called through a pointer. */
+static bool continues_function(struct generated_frame *f, const struct way_out *way,
+			       uint64_t address)
+{
+	const struct mapping *m = space_find(f->space, way->farthest);
+	uint64_t target;
+	return m && !mapping_is_jit(m) && way_out_call_ends_at(read_code, f, address, &target) &&
+	       target;
+}
+
+/* `way` is what following the frame's instructions has shown. */
+static struct unwind_rule search(struct generated_frame *f, const struct way_out *way)
 {
 	uint64_t at = f->state.registers[UNWIND_SP], word = 0;
 	for (; (at = find_code_pointer(f, at)) && !f->lacks_code; at += 8) {
@@ -213,7 +230,8 @@ static struct unwind_rule search(struct generated_frame *f)
 			break;
 		if (kind == CALL_OPEN) {
 			struct unwind_rule rule = rule_for_return_at(f, at);
-			return has_rival(f, &rule) ? NO_RULE : rule;
+			return !continues_function(f, way, word) && has_rival(f, &rule) ? NO_RULE
+											: rule;
 		}
 	}
 	return NO_RULE;
@@ -300,7 +318,7 @@ struct unwind_rule generated_frame_rule(struct generated_frame *f)
 	}
 	if (f->lacks_code)
 		return BY_POINTER;
-	rule = way.kind == WAY_BY_POINTER && pointed_return(f) ? BY_POINTER : search(f);
+	rule = way.kind == WAY_BY_POINTER && pointed_return(f) ? BY_POINTER : search(f, &way);
 	publish(f, key, rule, f->state.pc);
 	return rule;
 }

@@ -17,6 +17,8 @@ NOTES = {
     "jit-no-frame-pointer": "[jit] is a regular expression that PCRE has compiled.",
     "python-perf-trampoline": "JIT code has no names",
 }
+# The CPU seconds of a case whose second half differs from its first.
+PHASED = {"node-perf-map": 3.4}
 
 
 @pytest.mark.parametrize("case", CASES)
@@ -31,7 +33,7 @@ def test_case(case, folder):
 def test_case_that_already_runs(case, folder, profd, spawn, cgroup):
     script = TESTS / "cases" / case / "run"
     run(script, folder, 0, env=ENVIRONMENT, timeout=300)
-    shell = spawn(*cgroup.wrapper(), script, folder, 60, env=ENVIRONMENT)
+    shell = spawn(*cgroup.wrapper(), script, folder, PHASED.get(case, 60), env=ENVIRONMENT)
     wait_until(lambda: cgroup.cpu_s() > 0.7, "the case to be past its start")
     pids = [shell.pid, *descendants(shell.pid)]
     try:

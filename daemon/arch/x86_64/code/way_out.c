@@ -53,6 +53,7 @@ struct search {
 	GHashTable *visited;
 	uint64_t goal; /* If this is not 0, the paths begin at a prologue and look for this address.
 			*/
+	uint64_t start, farthest;
 	struct way_out found, at_jump;
 	bool uses_pointer; /* Some path does. */
 	bool has_computed_jump, is_incomplete;
@@ -234,10 +235,10 @@ static void postpone(struct search *s, const struct path *p, uint64_t address)
 /* Returns the destination of the jump through a fixed address, as in a PLT, that ends at `next`. */
 static uint64_t read_destination(struct search *s, uint64_t next)
 {
-	int32_t distance = 0;
+	int32_t offset = 0;
 	uint64_t destination = 0;
-	s->read(s->context, next - sizeof(distance), &distance, sizeof(distance));
-	s->read(s->context, next + distance, &destination, sizeof(destination));
+	s->read(s->context, next - sizeof(offset), &offset, sizeof(offset));
+	s->read(s->context, next + offset, &destination, sizeof(destination));
 	return destination;
 }
 
@@ -285,6 +286,11 @@ static bool execute(struct search *s, struct path *p, const struct instruction *
 	}
 }
 
+static uint64_t distance(uint64_t a, uint64_t b)
+{
+	return a > b ? a - b : b - a;
+}
+
 static void follow(struct search *s, struct path *p)
 {
 	struct instruction i;
@@ -298,6 +304,8 @@ static void follow(struct search *s, struct path *p)
 			s->is_incomplete = true;
 			return;
 		}
+		if (distance(p->address, s->start) > distance(s->farthest, s->start))
+			s->farthest = p->address;
 	} while (execute(s, p, &i));
 }
 
@@ -320,7 +328,7 @@ static void explore(struct search *s, struct path p, bool to_the_end)
 	g_autoptr(GHashTable) visited = g_hash_table_new(NULL, NULL);
 	s->paths = paths;
 	s->visited = visited;
-	p.witness = p.address;
+	p.witness = s->start = s->farthest = p.address;
 	for (int n = 0; n < N_UNWIND_REGISTERS; n++)
 		p.registers[n] = (struct value){.base = (int8_t)n};
 	postpone(s, &p, p.address);
@@ -369,11 +377,11 @@ struct way_out way_out_find(code_read_fn *read, void *context, const struct unwi
 	uint64_t pc = state->pc + (is_call || state->registers[UNWIND_CX] == state->pc + 1);
 	struct search s = {read, context};
 	explore(&s, (struct path){.address = pc, .is_after_call = is_call}, false);
-	if (s.found.kind)
-		return s.found;
-	if (s.uses_pointer || follows_prologue(read, context, pc))
-		return (struct way_out){.kind = WAY_BY_POINTER, .witness = pc};
-	return s.at_jump;
+	if (!s.found.kind && (s.uses_pointer || follows_prologue(read, context, pc)))
+		s.found = (struct way_out){.kind = WAY_BY_POINTER, .witness = pc};
+	struct way_out way = s.found.kind ? s.found : s.at_jump;
+	way.farthest = s.farthest;
+	return way;
 }
 
 enum call_kind way_out_of_callee(code_read_fn *read, void *context, uint64_t target)

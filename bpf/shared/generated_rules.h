@@ -12,6 +12,7 @@
 
 #define GENERATED_RULES 8192
 #define FRAMED_CALLS 16384
+#define ASKING_PROCESSES 1024
 /* BPF searches at most so much of a frame for return addresses. */
 #define MAX_SCANNED_WORDS 64
 /* Code is checked in aligned blocks of this size, which never span two pages. */
@@ -22,8 +23,7 @@ struct generated_rule {
 	__u32 tag; /* Half of the key, to turn down other entries without reading any code. */
 	/* From the pc to the instruction that tells the size of the frame, in the epilogue. */
 	__s32 witness;
-	/* UNWIND_NONE means that the frame pointer is right, and UNWIND_UNSUPPORTED that no rule
-	 * was found. */
+	/* UNWIND_NONE means that the frame pointer is right. */
 	union {
 		struct unwind_rule rule;
 		__u64 words[2];
@@ -36,6 +36,9 @@ struct generated_rules {
 	 * no code is read for them: a compiler that keeps frame pointers does so in all of its
 	 * code. */
 	__u64 framed_calls[FRAMED_CALLS];
+	/* Before this time, BPF cuts a process's stacks where it would ask for a rule. That bounds
+	 * the daemon's work on code that keeps changing, or that cannot be followed. */
+	__u64 ask_after_ns[ASKING_PROCESSES];
 };
 
 struct code_block {
@@ -45,6 +48,11 @@ struct code_block {
 SHARED_INLINE __u64 generated_key(__u64 exec_id, __u64 pc)
 {
 	return hash_word(hash_word(0, exec_id), pc);
+}
+
+SHARED_INLINE __u64 *generated_ask_after(struct generated_rules *all, __u64 exec_id)
+{
+	return &bounded_at(all->ask_after_ns, hash_word(0, exec_id));
 }
 
 SHARED_INLINE __u64 code_block_start(__u64 address)

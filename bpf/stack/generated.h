@@ -88,12 +88,12 @@ __noinline int generated_find_rule(struct scratch *s)
 	bool is_recalled = generated_recall(s, key);
 	if (is_recalled && s->rule.kind == UNWIND_NONE)
 		return generated_take_pointer(s);
-	if (is_recalled && s->rule.kind == UNWIND_CFA &&
-	    (!s->copy.is_loose || s->rule.cfa_register != UNWIND_SP))
+	if (is_recalled && (!s->copy.is_loose || s->rule.cfa_register != UNWIND_SP))
 		return true;
 	s->rule.kind = UNWIND_UNSUPPORTED;
 	if (!generated_pointer_is_next(s))
-		return is_recalled;
+		return is_recalled || s->record.time_ns < *generated_ask_after(&control.generated,
+									       s->record.exec_id);
 	if (is_call)
 		*framed = key;
 	return generated_take_pointer(s);

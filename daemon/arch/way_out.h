@@ -34,8 +34,8 @@ struct way_out way_out_find(code_read_fn *read, void *context, const struct unwi
 enum call_kind {
 	CALL_ABSENT,
 	CALL_CLOSED,  /* A call of a function that never goes on to a computed address. */
-	CALL_UNCLEAR, /* A call whose callee cannot be followed to its end. */
-	CALL_OPEN,    /* A call that may lead to any code, with no other call in between. */
+	CALL_UNCLEAR, /* A call whose callee is not known, or cannot be followed to its end. */
+	CALL_OPEN,    /* A call of a function that may jump to a computed address. */
 };
 
 /* Returns whether a call ends at the address. *ret_target is its destination, or 0 if that is

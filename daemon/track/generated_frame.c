@@ -1,6 +1,7 @@
 #include "track/generated_frame.h"
 
 #include "arch/way_out.h"
+#include "base/clock.h"
 #include "base/compare.h"
 
 #define MAX_SEARCHED_WORDS 4096
@@ -9,6 +10,14 @@
 
 /* A return is usually found within this distance. */
 #define LIKELY_WAY_BYTES 4096
+
+/* Roughly what it costs to copy a stack and wake the daemon, and to follow one instruction. */
+#define QUESTION_NS 50000
+#define READ_NS 150
+/* A process's questions may take 1% of a core, and those without an answer 0.2%. */
+#define SLOWDOWN 100
+#define FAILURE_SLOWDOWN 500
+#define MAX_SAVED_UP_NS (60 * NSEC_PER_SEC)
 
 G_STATIC_ASSERT(CODE_PAGE_SIZE == COPY_PAGE_SIZE);
 
@@ -19,6 +28,7 @@ static size_t read_code(void *frame, uint64_t address, void *buffer, size_t size
 {
 	struct generated_frame *f = frame;
 	size_t done = 0;
+	f->n_reads++;
 	while (done < size) {
 		const struct mapping *m = space_find(f->space, address + done);
 		const uint8_t *page = copied_stack_page(&f->stack, address + done);
@@ -171,68 +181,43 @@ static struct unwind_rule rule_for_return_at(struct generated_frame *f, uint64_t
 	return NO_RULE;
 }
 
+/* Tells where the call before `address` may have led, if there is one. */
 static enum call_kind call_before(struct generated_frame *f, uint64_t address)
 {
 	uint64_t target;
 	uint8_t byte;
+	bool is_generated = mapping_is_jit(space_find(f->space, address));
 	if (!read_code(f, address, &byte, 1))
 		return CALL_UNCLEAR;
+	/* An interpreter in generated code, which would have a frame pointer, may push a return
+	 * address without a call. */
 	if (!way_out_call_ends_at(read_code, f, address, &target))
-		return CALL_ABSENT;
-	const struct mapping *callee = target ? space_find(f->space, target) : NULL;
-	if (!target || (callee && mapping_is_jit(callee)))
-		return CALL_OPEN;
-	return callee ? way_out_of_callee(read_code, f, target) : CALL_ABSENT;
+		return is_generated && pointed_return(f) ? CALL_UNCLEAR : CALL_ABSENT;
+	const struct mapping *callee = space_find(f->space, target);
+	if (!callee || mapping_is_jit(callee))
+		return target && !callee ? CALL_ABSENT : CALL_UNCLEAR;
+	enum call_kind kind = way_out_of_callee(read_code, f, target);
+	/* No table could confirm that this caller is live. */
+	return kind == CALL_OPEN && is_generated ? CALL_UNCLEAR : kind;
 }
 
-/* Returns whether the caller that a rule leads to was itself called through a pointer. That call
- * may be the one of the generated code, and the supposed caller what an earlier call has left
- * behind. */
-static bool has_rival(struct generated_frame *f, const struct unwind_rule *rule)
-{
-	struct unwind_state state = f->state;
-	enum stack_end end;
-	uint64_t target;
-	if (!copied_stack_step(&f->stack, rule, &state, &end))
-		return false;
-	rule = mapping_rule(space_find(f->space, state.pc), state.pc);
-	return copied_stack_step(&f->stack, rule, &state, &end) &&
-	       way_out_call_ends_at(read_code, f, state.pc + 1, &target) && !target;
-}
-
-/* Returns whether the code leaves by a direct jump into a file, and the call before `address` is a
- * direct one. The code then runs in the frame of a function of that file, as a trace does in that
- * of its interpreter, and was not called through a pointer. */
-static bool continues_function(struct generated_frame *f, const struct way_out *way,
-			       uint64_t address)
-{
-	const struct mapping *m = space_find(f->space, way->farthest);
-	uint64_t target;
-	return m && !mapping_is_jit(m) && way_out_call_ends_at(read_code, f, address, &target) &&
-	       target;
-}
-
-/* `way` is what following the frame's instructions has shown. */
+/* Passes over the return addresses that must be stale. The first other one is the frame's if the
+ * frame pointer leads to it, or if it follows a call that went on to a computed address, and the
+ * code at the pc jumps back into a file. `way` is what following that code has shown. */
 static struct unwind_rule search(struct generated_frame *f, const struct way_out *way)
 {
+	const struct mapping *goal = space_find(f->space, way->farthest);
 	uint64_t at = f->state.registers[UNWIND_SP], word = 0;
 	for (; (at = find_code_pointer(f, at)) && !f->lacks_code; at += 8) {
 		if (at == pointed_return(f))
 			return BY_POINTER;
 		copied_stack_read(&f->stack, at, &word);
 		enum call_kind kind = call_before(f, word);
-		/* No table can confirm a return address in generated code. And an interpreter
-		 * there, which would have a frame pointer, may push one without a call. */
-		if (mapping_is_jit(space_find(f->space, word)) &&
-		    (kind == CALL_OPEN || (kind == CALL_ABSENT && pointed_return(f))))
-			kind = CALL_UNCLEAR;
-		if (kind == CALL_UNCLEAR)
+		if (kind == CALL_OPEN && goal && !mapping_is_jit(goal) &&
+		    mapping_is_jit(space_find(f->space, f->state.pc)))
+			return rule_for_return_at(f, at);
+		if (kind == CALL_OPEN || kind == CALL_UNCLEAR)
 			break;
-		if (kind == CALL_OPEN) {
-			struct unwind_rule rule = rule_for_return_at(f, at);
-			return !continues_function(f, way, word) && has_rival(f, &rule) ? NO_RULE
-											: rule;
-		}
 	}
 	return NO_RULE;
 }
@@ -293,6 +278,35 @@ void generated_frame_want_all(struct generated_frame *f)
 			want_code_at(f, word);
 }
 
+static struct unwind_rule follow(struct generated_frame *f, uint64_t key)
+{
+	uint8_t byte;
+	f->is_unreadable = !read_code(f, f->state.pc, &byte, 1) && !f->lacks_code;
+	struct way_out way = way_out_find(read_code, f, &f->state);
+	struct unwind_rule rule = NO_RULE;
+	if (way.kind == WAY_BY_RULE ||
+	    (way.kind == WAY_BY_JUMP && !framed_call(f, key) && !f->lacks_code)) {
+		rule = apply_found(f, key, &way);
+		if (rule.kind != UNWIND_UNSUPPORTED || f->is_loose)
+			return rule;
+	}
+	if (f->lacks_code)
+		return BY_POINTER;
+	rule = way.kind == WAY_BY_POINTER && pointed_return(f) ? BY_POINTER : search(f, &way);
+	if (rule.kind != UNWIND_UNSUPPORTED)
+		publish(f, key, rule, f->state.pc);
+	return rule;
+}
+
+/* Puts off BPF's next question by a multiple of what this one has cost. */
+static void charge(const struct generated_frame *f, bool was_in_vain)
+{
+	__u64 *after_ns = generated_ask_after(f->knowledge->rules, f->process->exec_id);
+	uint64_t cost_ns = QUESTION_NS + f->n_reads * READ_NS;
+	*after_ns = MAX(*after_ns, f->time_ns - MIN(f->time_ns, MAX_SAVED_UP_NS)) +
+		    cost_ns * (was_in_vain ? FAILURE_SLOWDOWN : SLOWDOWN);
+}
+
 struct unwind_rule generated_frame_rule(struct generated_frame *f)
 {
 	uint64_t key = generated_key(f->process->exec_id, f->state.pc);
@@ -306,19 +320,8 @@ struct unwind_rule generated_frame_rule(struct generated_frame *f)
 			publish(f, key, BY_POINTER, f->state.pc);
 		return BY_POINTER;
 	}
-
-	uint8_t byte;
-	f->is_unreadable = !read_code(f, f->state.pc, &byte, 1) && !f->lacks_code;
-	struct way_out way = way_out_find(read_code, f, &f->state);
-	struct unwind_rule rule = NO_RULE;
-	if (way.kind == WAY_BY_RULE || (way.kind == WAY_BY_JUMP && !framed && !f->lacks_code)) {
-		rule = apply_found(f, key, &way);
-		if (rule.kind != UNWIND_UNSUPPORTED || f->is_loose)
-			return rule;
-	}
-	if (f->lacks_code)
-		return BY_POINTER;
-	rule = way.kind == WAY_BY_POINTER && pointed_return(f) ? BY_POINTER : search(f, &way);
-	publish(f, key, rule, f->state.pc);
+	struct unwind_rule rule = follow(f, key);
+	if (f->is_asked && !f->lacks_code && !f->lacks_table)
+		charge(f, rule.kind == UNWIND_UNSUPPORTED);
 	return rule;
 }

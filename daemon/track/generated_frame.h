@@ -3,12 +3,12 @@
  *
  * 1. The frame pointer, if no return address can lie before the one that it leads to.
  * 2. The instructions from the pc to a return (arch/way_out.h).
- * 3. A search of the stack, for code that never returns, such as LuaJIT's traces.
+ * 3. A search of the stack, for code that never returns because it runs in its interpreter's frame,
+ *    as LuaJIT's traces do.
  *
- * The search comes last because a frame may hold stale return addresses, and a walk from one of
- * those often reaches the root too. It takes only the first call that may have led to generated
- * code, and gives up where it cannot tell. What is found is left for BPF
- * (bpf/shared/generated_rules.h). */
+ * Taking the first return address from which the walk reaches a root would be simpler, and serve
+ * more code. But frames hold stale return addresses, and a walk from one of those often reaches the
+ * root too. What is found is left for BPF (bpf/shared/generated_rules.h). */
 #pragma once
 
 #include "bpf/shared/generated_rules.h"
@@ -33,12 +33,14 @@ struct generated_frame {
 	 * HotSpot's interpreter extends its caller's frame, and V8's functions pop their arguments.
 	 */
 	bool is_loose;
+	bool is_asked; /* BPF has copied the stack only for lack of this rule. */
 
 	/* Results: what was lacking. The rule is then only a guess. */
 	bool lacks_code;
 	const struct mapping *lacks_table;
 	bool is_unreadable; /* The frame's own code could not be read, as when the process has
 			       ended. */
+	uint64_t n_reads;
 };
 
 /* The kind UNWIND_NONE stands for the frame pointer, and UNWIND_UNSUPPORTED for no rule. */

@@ -17,7 +17,7 @@ from harness.workloads import FRAME_POINTERS, build_workload
 
 CALLED = f"{MAIN};run;call_once;[jit]"
 LEAVES = ["frameless", "in_prologue", "in_epilogue"]
-CALLERS = ["small_frame", "large_frame", "pointer_reused", "aligned_frame", "jumps_out"]
+CALLERS = ["small_frame", "large_frame", "pointer_reused", "aligned_frame", "jumps_back"]
 
 
 def assert_exactly(stacks, *patterns):

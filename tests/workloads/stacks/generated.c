@@ -6,7 +6,7 @@
 
 #include "turns.h"
 
-/* A kind's code is given a function to call, and a place that takes down 200 bytes and returns. */
+/* A kind's code is given a function to call, and the address of way_back. */
 #define KIND(name, code)                                                             \
 	extern const char name##_start[], name##_end[];                              \
 	__asm__(".pushsection .rodata\n" #name "_start:\n" code "\n" #name "_end:\n" \
@@ -22,14 +22,23 @@ KIND(large_frame, "sub $0x408, %rsp;" BOTH "add $0x408, %rsp; ret");
 KIND(pointer_reused, "push %rbx; push %rbp; push %rax; mov $1, %ebp; xor %ebx, %ebx;" BOTH
 		     "pop %rax; pop %rbp; pop %rbx; ret");
 KIND(aligned_frame, "push %rbp; mov %rsp, %rbp; sub $256, %rsp; and $-64, %rsp;" BOTH "leave; ret");
-KIND(jumps_out, "sub $200, %rsp; mov %rsi, (%rsp);" BOTH "jmp *(%rsp)");
-/* Nothing shows that the address in its frame is not that of a caller. */
-KIND(unclear, "sub $200, %rsp; mov %rsi, (%rsp); lea 2f(%rip), %rax; mov %rax, 8(%rsp);" BOTH
-	      "2: jmp *(%rsp)");
+/* This one never returns. It runs in the frame of interpret(), and jumps back there. */
+KIND(jumps_back, "lea 2f(%rip), %rax; mov %rsi, (%rax); sub $200, %rsp; mov $1, %ebp;" BOTH
+		 "jmp *2f(%rip); .skip 4096; 2: .quad 0");
+/* Its way out cannot be followed, and nothing tells a stale return address from its own. */
+KIND(unclear, "sub $200, %rsp; lea 2f(%rip), %rax; mov %rax, (%rsp);" BOTH
+	      "jmp *(%rsp); 2: add $200, %rsp; ret");
 
-void way_out(void);
-__asm__(".text\nway_out:\n.cfi_startproc\n.cfi_def_cfa_offset 208\nadd $200, %rsp\n"
-	".cfi_def_cfa_offset 8\nret\n.cfi_endproc");
+typedef void code_fn(void (*callee)(void), void (*way_back)(void));
+void interpret(void (*callee)(void), void (*way_back)(void), code_fn *code);
+void way_back(void);
+__asm__(".text; interpret: .cfi_startproc; push %rbp; .cfi_def_cfa_offset 16; .cfi_offset %rbp, "
+	"-16;"
+	"push %rbx; .cfi_def_cfa_offset 24; .cfi_offset %rbx, -24; mov %rsp, %rbx; push %rbx;"
+	".cfi_def_cfa %rbx, 24; push %rbx; jmp *%rdx;"
+	"way_back: mov %rbx, %rsp; and $-8, %rsp; .cfi_def_cfa %rsp, 24; pop %rbx; "
+	".cfi_def_cfa_offset 16;"
+	"pop %rbp; .cfi_def_cfa_offset 8; ret; .cfi_endproc");
 
 #define ROW(name)                               \
 	{                                       \
@@ -39,9 +48,7 @@ static const struct kind {
 	const char *name, *start, *end;
 } kinds[] = {ROW(frameless),     ROW(in_prologue), ROW(in_epilogue),
 	     ROW(small_frame),   ROW(large_frame), ROW(pointer_reused),
-	     ROW(aligned_frame), ROW(jumps_out),   ROW(unclear)};
-
-typedef void code_fn(void (*callee)(void), void (*way_out)(void));
+	     ROW(aligned_frame), ROW(jumps_back),  ROW(unclear)};
 
 FRAME static void callee(void)
 {
@@ -60,7 +67,10 @@ FRAME static void litter(int depth)
 FRAME static void call_once(code_fn *code)
 {
 	litter(100);
-	code(callee, way_out);
+	if (memcmp(code, jumps_back_start, 8) == 0)
+		interpret(callee, way_back, code);
+	else
+		code(callee, way_back);
 }
 
 FRAME static void run(code_fn *code)
@@ -72,7 +82,7 @@ FRAME static void run(code_fn *code)
 
 int main(int argc, char **argv)
 {
-	void *page = mmap(NULL, 4096, PROT_READ | PROT_WRITE | PROT_EXEC,
+	void *page = mmap(NULL, 8192, PROT_READ | PROT_WRITE | PROT_EXEC,
 			  MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	for (int turn = 0; next_turn(); turn++)
 		for (size_t i = 0; i < sizeof(kinds) / sizeof(*kinds); i++)

@@ -274,7 +274,9 @@ static bool execute(struct search *s, struct path *p, const struct instruction *
 		postpone(s, p, p->address);
 		return false;
 	case OP_BRANCH:
-		postpone(s, p, i->target);
+		/* The way out of unrolled code is much shorter by its forward branches. */
+		postpone(s, p, MIN(p->address, i->target));
+		p->address = MAX(p->address, i->target);
 		return true;
 	case OP_JUMP:
 		p->address = i->reads_global ? read_destination(s, p->address) : i->target;

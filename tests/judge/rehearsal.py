@@ -16,9 +16,10 @@ from judge.arch import cpu
 from judge.native import add_frames, frames, walk_by_cfi
 from judge.space import Space
 from judge.stacks import Truth
-from judge.tracer import Tracer, ptrace, registers_of
+from judge.tracer import CONT, Tracer, leave_trap, ptrace, registers_of, trap
 
 TRACE_ME, SINGLE_STEP = 0, 9
+MAX_DEPTH = 4  # Deeper calls run at full speed.
 # A return address, and how far below the first stack pointer it lies. The program must not be
 # position-independent.
 Call = tuple[int, int]
@@ -39,7 +40,9 @@ def rehearse(command: tuple[str, ...]) -> dict[Call, set[tuple[Call, ...]]]:
     ):
         open_calls: tuple[Call, ...] = ()
         top, before = 0, None
-        while (status := os.waitpid(process.pid, 0)[1]) >> 8 == signal.SIGTRAP:
+        while os.WIFSTOPPED(status := os.waitpid(process.pid, 0)[1]):
+            if status >> 8 != signal.SIGTRAP and not leave_trap(process.pid):
+                break
             state = registers_of(process.pid).state()
             top = top or state.sp
             while open_calls and open_calls[0][1] > top - state.sp:
@@ -48,8 +51,12 @@ def rehearse(command: tuple[str, ...]) -> dict[Call, set[tuple[Call, ...]]]:
                 call = (address, top - state.sp)
                 chains.setdefault(call, set()).add(open_calls)
                 open_calls = (call, *open_calls)
-            before = state
-            ptrace(SINGLE_STEP, process.pid)
+            is_deep = len(open_calls) > MAX_DEPTH
+            if is_deep:
+                address, depth = open_calls[0]
+                space.set_word(top - depth, trap(address))
+            before = None if is_deep else state
+            ptrace(CONT if is_deep else SINGLE_STEP, process.pid)
         process.kill()
         assert status == 0, f"the rehearsal of {command} ended with the status {status:#x}"
     return chains

@@ -31,7 +31,7 @@ WAIT_FLAGS = 0x4000_0000 | 0x2000_0000  # __WALL | __WNOTHREAD
 PERF_REFRESH, PERF_PERIOD, PERF_CLOEXEC = 0x2402, 0x4008_2404, 8
 F_SETOWN_EX, F_OWNER_TID, PR_SET_NAME = 15, 0, 15
 MIN_PERIOD_NS = 50_000
-POLL_S = 0.0002
+POLL_S = 0.001
 ALL_BITS = (1 << 64) - 1
 
 
@@ -68,6 +68,16 @@ def trap(address: int) -> int:
     return address | cpu.TRAP_BITS
 
 
+def leave_trap(tid: int) -> bool:
+    """For a thread that has a SIGSEGV: undoes the trap, if one was the cause."""
+    registers = registers_of(tid)
+    if registers.pc != trap(registers.pc):
+        return False
+    registers.pc &= ALL_BITS ^ cpu.TRAP_BITS
+    move_registers(SETREGSET, tid, registers)
+    return True
+
+
 def open_timer(tid: int) -> int:
     # A struct perf_event_attr for the software event cpu-clock, disabled.
     attributes = struct.pack("IIQQQQQ", 1, 64, 0, MIN_PERIOD_NS, 0, 0, 1).ljust(64, b"\0")
@@ -85,6 +95,7 @@ class Tracer:
         self.pid, self.mean_gap_s, self.random = pid, mean_gap_s, random.Random(seed)
         self.timers: dict[int, int] = {}
         self.due: list[int] = []  # Threads that their timer has stopped.
+        signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGCHLD])
         tried: set[int] = set()
         while new := set(self.threads()) - tried:
             tried |= new
@@ -131,22 +142,14 @@ class Tracer:
             ptrace(CONT, tid)
 
     def next_event(self, deadline: float) -> tuple[int, int] | None:
-        """A thread and its wait status. There is no waitpid() with a time limit."""
+        """A thread and its wait status. There is no waitpid() with a time limit, and another of our
+        threads may take the SIGCHLD, so this polls too."""
         start = time.monotonic()
         while not (event := os.waitpid(-1, WAIT_FLAGS | os.WNOHANG))[0]:
             if (now := time.monotonic()) > deadline:
                 return None
-            time.sleep(min(POLL_S + (now - start) / 4, 0.01))
+            signal.sigtimedwait([signal.SIGCHLD], min(POLL_S + (now - start) / 4, 0.01))
         return event
-
-    def leave_trap(self, tid: int) -> bool:
-        """For a thread that has a SIGSEGV: undoes the trap, if one was the cause."""
-        registers = registers_of(tid)
-        if registers.pc != trap(registers.pc):
-            return False
-        registers.pc &= ALL_BITS ^ cpu.TRAP_BITS
-        move_registers(SETREGSET, tid, registers)
-        return True
 
     def pass_on(self, tid: int, status: int) -> None:
         """Deals with an event that nobody is waiting for."""
@@ -162,7 +165,7 @@ class Tracer:
             if tid not in self.timers:
                 self.set_timer(tid)
             # A trap that was copied, as by fork() or setjmp(), can be met at any later time.
-            is_trap = number == signal.SIGSEGV and self.leave_trap(tid)
+            is_trap = number == signal.SIGSEGV and leave_trap(tid)
             ptrace(CONT, tid, 0, 0 if is_trap else number)
 
     def next_stop(self, limit_s: float) -> int:
@@ -217,7 +220,7 @@ class Tracer:
             assert status
             if status >> 16 == EVENT_EXEC:
                 raise NoTruth("the thread called exec")
-            if status >> 8 == signal.SIGSEGV and self.leave_trap(tid):
+            if status >> 8 == signal.SIGSEGV and leave_trap(tid):
                 return True
             if is_late and status >> 16:
                 return False

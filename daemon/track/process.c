@@ -138,6 +138,10 @@ void processes_fork(struct processes *all, pid_t parent_pid, pid_t child_pid, ui
 	child->ancestors.pids[0] = parent_pid;
 	for (size_t i = 1; i < G_N_ELEMENTS(child->ancestors.pids); i++)
 		child->ancestors.pids[i] = parent->ancestors.pids[i - 1];
+	child->births = (struct births){MIN(parent->births.n_forks + 1, MAX_ANCESTORS),
+					{time_ns, parent->births.times_ns[0] ?: parent->start_ns}};
+	for (size_t i = 2; i < G_N_ELEMENTS(child->births.times_ns); i++)
+		child->births.times_ns[i] = parent->births.times_ns[i - 1];
 	if (!parent->space->complete)
 		child->origin = process_ref(parent->origin ? parent->origin : parent);
 	process_unref(parent);
@@ -147,7 +151,9 @@ void processes_exec(struct processes *all, pid_t pid, uint64_t time_ns)
 {
 	struct ancestors ancestors = processes_get(all, pid)->ancestors;
 	/* If records were lost around this exec, its first mappings may be among them. */
-	replace(all, pid, space_new(time_ns > all->lost_until_ns), time_ns)->ancestors = ancestors;
+	struct process *p = replace(all, pid, space_new(time_ns > all->lost_until_ns), time_ns);
+	p->ancestors = ancestors;
+	p->births.times_ns[0] = time_ns;
 }
 
 void processes_exit(struct processes *all, pid_t pid, uint64_t time_ns)

@@ -9,6 +9,13 @@
 #include "track/files/file_finder.h"
 #include "track/space.h"
 
+/* The forks through which a process has come by its program, as far as the side band has shown. */
+struct births {
+	unsigned n_forks; /* So many of its `ancestors` ran the same program. */
+	/* When it began, and then each of those, by a fork or an exec. 0 if that is not known. */
+	uint64_t times_ns[MAX_ANCESTORS + 1];
+};
+
 /* A process between two execs. An exec replaces the struct with a new one for the same pid. */
 struct process {
 	unsigned n_refs;
@@ -16,6 +23,7 @@ struct process {
 	uint64_t serial;
 	pid_t pid;
 	struct ancestors ancestors;
+	struct births births;
 	struct space *space;
 	/* While the space is incomplete: the ancestor whose mappings it was forked with. */
 	struct process *origin;

@@ -207,6 +207,13 @@ struct jit_map *jit_map_new(struct jit_budget *budget)
 	return m;
 }
 
+struct jit_map *jit_map_new_partial(struct jit_budget *budget)
+{
+	struct jit_map *m = jit_map_new(budget);
+	set_partial(m, true);
+	return m;
+}
+
 void jit_map_free(struct jit_map *m)
 {
 	if (!m)

@@ -29,6 +29,8 @@ struct jit_budget {
 struct jit_map;
 
 struct jit_map *jit_map_new(struct jit_budget *budget);
+/* Returns a map that is partial from the start. */
+struct jit_map *jit_map_new_partial(struct jit_budget *budget);
 void jit_map_free(struct jit_map *m);
 
 /* Returns an empty struct jit_news for the next reading of the file, with the addresses to search

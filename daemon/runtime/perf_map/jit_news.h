@@ -15,6 +15,13 @@ struct jit_entry {
 	uint64_t time_ns; /* When the code was put there; 0 if the runtime does not say. */
 	char *name;       /* If NULL, this is the code that was at moved_from, if any. */
 	uint64_t moved_from;
+	int32_t pid; /* The process that says so, in its own namespace; 0 if that is not known. */
+
+	/* These are for a search of several lists (jit_heritage.h). */
+	uint8_t list;
+	/* It may not be the code's last entry that counts, so it names an address only if no
+	 * earlier entry of the list has another name for it. */
+	bool must_agree;
 };
 
 struct jit_news {

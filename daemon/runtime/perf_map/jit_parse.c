@@ -81,7 +81,8 @@ static bool parse_record(uint32_t id, struct cursor *c, bool whole, uint64_t tim
 	if (id != JITDUMP_LOAD && id != JITDUMP_MOVE)
 		return true;
 	struct jit_entry entry = {.time_ns = time_ns};
-	cursor_bytes(c, 16); /* The pid, the thread and the address of the mapping. */
+	entry.pid = (int32_t)cursor_u32(c);
+	cursor_bytes(c, 12); /* The thread and the address of the mapping. */
 	if (id == JITDUMP_MOVE)
 		entry.moved_from = cursor_u64(c);
 	entry.start = cursor_u64(c);

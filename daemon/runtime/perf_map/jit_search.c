@@ -6,6 +6,9 @@
 struct candidate {
 	uint64_t start, end;
 	char *name; /* A GRefString, or NULL. */
+	uint64_t time_ns;
+	uint8_t list;
+	bool is_listed;
 };
 
 struct jit_search {
@@ -75,13 +78,19 @@ void jit_search_take(void *search, const struct jit_entry *entry, size_t name_le
 	size_t i = first_from(s, entry->start);
 	if (i > 0)
 		s->candidates[i - 1].end = MIN(s->candidates[i - 1].end, entry->start);
-	for (char *name = NULL; i < s->n_wanted && s->wanted[i] < entry->end; i++) {
-		if (entry->name)
-			name = name ? g_ref_string_acquire(name)
-				    : g_ref_string_new_len(entry->name, (gssize)name_length);
-		drop_name(&s->candidates[i]);
-		s->candidates[i] = (struct candidate){entry->start, entry->end, name};
+	char *name = NULL;
+	for (; i < s->n_wanted && s->wanted[i] < entry->end; i++) {
+		if (entry->name && !name)
+			name = g_ref_string_new_len(entry->name, (gssize)name_length);
+		struct candidate *c = &s->candidates[i];
+		bool agrees = !entry->must_agree || !c->is_listed || c->list != entry->list ||
+			      g_strcmp0(c->name, name) == 0;
+		drop_name(c);
+		*c = (struct candidate){entry->start,   entry->end,  NULL,
+					entry->time_ns, entry->list, true};
+		c->name = name && agrees ? g_ref_string_acquire(name) : NULL;
 	}
+	g_clear_pointer(&name, g_ref_string_release);
 	if (i < s->n_wanted)
 		s->candidates[i].start = MAX(s->candidates[i].start, entry->end);
 }
@@ -96,7 +105,8 @@ void jit_search_finish(struct jit_search *s)
 	for (struct candidate *c = all; c < all + s->n_wanted; c++) {
 		if (!jit_news_take_room(s->news, c->name ? strlen(c->name) : 0))
 			return;
-		struct jit_entry entry = {c->start, c->end, .name = g_strdup(c->name)};
+		struct jit_entry entry = {c->start, c->end, c->time_ns, g_strdup(c->name),
+					  .list = c->list};
 		g_array_append_val(s->news->found, entry);
 		drop_name(c);
 	}

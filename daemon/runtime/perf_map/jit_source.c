@@ -54,6 +54,12 @@ bool jit_source_is_dump(const char *path)
 	return name && g_pattern_match_simple("/jit-*.dump", name);
 }
 
+pid_t jit_source_dump_writer(const char *path)
+{
+	return (pid_t)MIN(g_ascii_strtoull(strrchr(path, '/') + strlen("/jit-"), NULL, 10),
+			  INT_MAX);
+}
+
 void jit_source_set_dump(struct jit_source *s, int fd, int64_t offset_ns)
 {
 	close_fd(&s->dump_fd);
@@ -63,19 +69,17 @@ void jit_source_set_dump(struct jit_source *s, int fd, int64_t offset_ns)
 	s->dump = (struct jitdump_state){0};
 }
 
-void jit_source_find_perf_map(struct jit_source *s, int proc_fd, int root_fd, int64_t start_wall_ns)
+void jit_source_open_perf_map(struct jit_source *s, const struct proc_identity *writer, int root_fd,
+			      int64_t start_wall_ns)
 {
-	struct proc_identity identity;
-	if (proc_read_identity(proc_fd, &identity) < 0)
-		return;
-	g_autofree char *path = g_strdup_printf("/tmp/perf-%d.map", identity.inner_pid);
+	g_autofree char *path = g_strdup_printf("/tmp/perf-%d.map", writer->inner_pid);
 	/* The file may be owned by root, since a program can drop privileges after creating it. So
 	 * symlinks and hard links are refused: either could put the lines of root's private files
 	 * into a profile. */
 	struct foreign_info info = {0};
 	auto_close int fd = foreign_open(root_fd, path, FOREIGN_IN_ROOT | FOREIGN_NOFOLLOW, &info);
 	const struct stat st = info.st;
-	if (fd < 0 || st.st_nlink > 1 || (st.st_uid != identity.uid && st.st_uid != 0))
+	if (fd < 0 || st.st_nlink > 1 || (st.st_uid != writer->uid && st.st_uid != 0))
 		return;
 	int64_t written_ns = timespec_ns(st.st_mtim);
 	if (written_ns + (int64_t)CLOCK_SLACK_NS < start_wall_ns)
@@ -85,10 +89,19 @@ void jit_source_find_perf_map(struct jit_source *s, int proc_fd, int root_fd, in
 	s->has_map = true;
 }
 
-void jit_source_spare_descriptor(struct jit_source *s, int first_scarce_fd)
+void jit_source_find_perf_map(struct jit_source *s, int proc_fd, int root_fd, int64_t start_wall_ns)
 {
-	if (s->map_fd >= first_scarce_fd)
+	struct proc_identity identity;
+	if (proc_read_identity(proc_fd, &identity) == 0)
+		jit_source_open_perf_map(s, &identity, root_fd, start_wall_ns);
+}
+
+bool jit_source_spare_descriptor(struct jit_source *s, int first_scarce_fd)
+{
+	bool is_scarce = s->map_fd >= first_scarce_fd;
+	if (is_scarce)
 		close_fd(&s->map_fd);
+	return is_scarce;
 }
 
 bool jit_source_found(const struct jit_source *s)
@@ -110,12 +123,22 @@ struct pass {
 	off_t at, end;
 	jit_parse_fn *take;
 	void *context;
+	int64_t clock_offset_ns;
 };
 
-static size_t parse_chunk(const struct pass *p, const char *chunk, size_t size)
+static void take_in_host_time(void *pass, const struct jit_entry *entry, size_t name_length)
+{
+	const struct pass *p = pass;
+	struct jit_entry e = *entry;
+	int64_t host_ns = (int64_t)(e.time_ns - (uint64_t)p->clock_offset_ns);
+	e.time_ns = e.time_ns ? MAX(host_ns, 0) : 0;
+	p->take(p->context, &e, name_length);
+}
+
+static size_t parse_chunk(struct pass *p, const char *chunk, size_t size)
 {
 	if (p->dump)
-		return jit_parse_jitdump(p->dump, chunk, size, p->take, p->context);
+		return jit_parse_jitdump(p->dump, chunk, size, take_in_host_time, p);
 	size_t done = jit_parse_perf_map(chunk, size, p->take, p->context);
 	/* Skip a line that fills the whole chunk, or the pass would never get past it. */
 	return done == 0 && size == CHUNK_SIZE ? size : done;
@@ -160,14 +183,10 @@ static void read_dump(struct jit_source *s, struct jit_news *news)
 {
 	news->was_rewritten = s->dump_done == 0;
 	off_t end = MIN(size_of(s->dump_fd), s->dump_done + MAX_BYTES_A_PASS / 2);
-	struct pass p = {s->dump_fd, &s->dump, s->dump_done, end, jit_news_add, news};
+	struct pass p = {s->dump_fd,   &s->dump, s->dump_done,     end,
+			 jit_news_add, news,     s->dump_offset_ns};
 	run_pass(&p);
 	s->dump_done = p.at;
-	for (guint i = 0; i < news->entries->len; i++) {
-		uint64_t *time_ns = &g_array_index(news->entries, struct jit_entry, i).time_ns;
-		int64_t host_ns = (int64_t)(*time_ns - (uint64_t)s->dump_offset_ns);
-		*time_ns = *time_ns ? MAX(host_ns, 0) : 0;
-	}
 
 	if (s->dump_done - s->dump_marks[1] >= MAX_BYTES_A_PASS / 2) {
 		s->dump_marks[0] = s->dump_marks[1];
@@ -224,4 +243,21 @@ void jit_source_read(struct jit_source *s, struct jit_news *news)
 		read_map(s, news);
 	else if (s->dump_fd >= 0 && !s->has_map)
 		read_dump(s, news);
+}
+
+bool jit_source_read_again(const struct jit_source *s, jit_parse_fn *take, void *context)
+{
+	struct jitdump_state state = {0};
+	struct pass p = {s->map_fd, NULL, 0, s->map_done, take, context};
+	if (!s->has_map)
+		p = (struct pass){s->dump_fd, &state,           0, s->dump_done, take,
+				  context,    s->dump_offset_ns};
+	return p.end <= MAX_BYTES_A_PASS && run_pass(&p);
+}
+
+int64_t jit_source_written_wall_ns(const struct jit_source *s)
+{
+	struct stat st;
+	return foreign_stat(s->has_map ? s->map_fd : s->dump_fd, &st) == 0 ? timespec_ns(st.st_mtim)
+									   : INT64_MAX;
 }

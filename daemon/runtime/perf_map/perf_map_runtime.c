@@ -1,26 +1,53 @@
 /* Names generated code from the lists that programs write for perf: /tmp/perf-PID.map and jitdump
  * files. This needs no walker, since such code is walked by its frame pointers. */
+#include "base/clock.h"
 #include "base/os/time_namespace.h"
+#include "runtime/perf_map/jit_heritage.h"
 #include "runtime/perf_map/jit_hint.h"
 #include "runtime/perf_map/jit_source.h"
 #include "track/files/file_finder.h"
+#include "track/files/trouble.h"
+
+#define MAX_DUMPS 16
 
 extern const struct runtime perf_map_runtime;
 
+/* A mapping of a jitdump. Its `wanted.path` is owned. */
+struct dump {
+	struct wanted_file wanted;
+	uint64_t since_ns;
+};
+
+/* The lists that name one process's code. While a reading runs, only its thread may use them. */
+struct lists {
+	struct jit_source *own;
+	uint64_t dump_inode, dump_since_ns; /* Of the last own jitdump that was tried. */
+	bool has_lineage;
+	struct jit_lineage lineage;
+	bool has_sought_heritage;
+	struct jit_heritage *heritage; /* NULL unless a forebear has a list. */
+};
+
 /* The state for one process. It is created when an inspection first finds generated code there. */
 struct listing {
-	struct jit_source *source;
-	struct jit_map *map;  /* NULL until one of the files is found. */
-	uint64_t read_ns;     /* When the last reading of the files began. */
+	struct lists lists;
+	struct jit_map *map;       /* NULL until one of the process's own files is found. */
+	struct jit_map *inherited; /* NULL until there is a heritage. */
+	uint64_t read_ns;          /* When the last reading of the files began. */
 	uint64_t surveyed_ns; /* The value of read_ns at the last survey; see wants_survey(). */
 	struct jit_hints hints;
 };
 
-/* One reading of the files. The worker thread uses only `source` and `news`. */
+/* One reading of the files. The worker thread does not use `budget`. */
 struct reading {
-	struct jit_source *source;
-	struct jit_news *news;
+	struct lists *lists;
+	struct jit_news *news, *inherited_news;
 	struct jit_budget *budget;
+	GArray *dumps; /* struct dump */
+	bool knows_all_dumps;
+	struct ancestors ancestors;
+	struct births births;
+	uint64_t start_ns;
 };
 
 static struct listing *listing_of(const struct process *p)
@@ -33,7 +60,9 @@ static void free_listing(void *listing)
 {
 	struct listing *l = listing;
 	jit_map_free(l->map);
-	jit_source_free(l->source);
+	jit_map_free(l->inherited);
+	jit_source_free(l->lists.own);
+	jit_heritage_free(l->lists.heritage);
 	g_free(l);
 }
 
@@ -52,8 +81,33 @@ static struct listing *ensure_listing(struct process *p)
 	struct runtime_process *process = process_add_runtime(p, &perf_map_runtime);
 	if (!process->own)
 		process->own =
-			g_memdup2(&(struct listing){jit_source_new()}, sizeof(struct listing));
+			g_memdup2(&(struct listing){{jit_source_new()}}, sizeof(struct listing));
 	return process->own;
+}
+
+static void clear_dump(gpointer dump)
+{
+	g_free((char *)((struct dump *)dump)->wanted.path);
+}
+
+/* An inspection opens a mapped file only for the first of the processes that share the mapping, and
+ * each of them needs the jitdump. So a reading opens it by itself. */
+static GArray *list_dumps(const struct space *space)
+{
+	GArray *dumps = g_array_new(FALSE, FALSE, sizeof(struct dump));
+	g_array_set_clear_func(dumps, clear_dump);
+	int64_t wall_offset_ns = (int64_t)(clock_ns(CLOCK_REALTIME) - clock_ns(CLOCK_MONOTONIC));
+	for (guint i = 0; i < space->mappings->len && dumps->len < MAX_DUMPS; i++) {
+		const struct mapping *m = space_mapping(space, i);
+		if (!m->file || m->file->object || !jit_source_is_dump(m->file->path))
+			continue;
+		struct dump dump = {
+			{m->start, m->end, m->file->inode, g_strdup(m->file->path),
+			 m->since_ns ? (int64_t)m->since_ns + wall_offset_ns : INT64_MAX},
+			m->since_ns};
+		g_array_append_val(dumps, dump);
+	}
+	return dumps;
 }
 
 static void *begin_reading(void *budget, struct process *p, const struct space *space)
@@ -61,7 +115,17 @@ static void *begin_reading(void *budget, struct process *p, const struct space *
 	if (!listing_of(p) && !has_generated_code(space))
 		return NULL;
 	struct listing *l = ensure_listing(p);
-	struct reading reading = {l->source, jit_map_ask(l->map, budget), budget};
+	struct reading reading = {
+		.lists = &l->lists,
+		.news = jit_map_ask(l->map, budget),
+		.inherited_news = jit_map_ask(l->inherited, budget),
+		.budget = budget,
+		.dumps = list_dumps(space),
+		.knows_all_dumps = space->complete,
+		.ancestors = p->ancestors,
+		.births = p->births,
+		.start_ns = p->start_ns,
+	};
 	return g_memdup2(&reading, sizeof(reading));
 }
 
@@ -76,46 +140,138 @@ static int64_t find_clock_offset_ns(const struct file_finder *finder)
 	return offsets.monotonic_ns;
 }
 
-static void take_dump(void *reading, int fd, const struct inspected *process)
+static int open_dump(const struct reading *r, const struct dump *dump,
+		     const struct inspected *process, int64_t *ret_offset_ns)
 {
-	jit_source_set_dump(((struct reading *)reading)->source, fd,
-			    find_clock_offset_ns(process->finder));
+	struct file_finder finder = file_finder_start(process->pid, process->tid, &r->ancestors);
+	auto_close int root_fd = -1;
+	auto_close int fd = file_finder_open(&finder, &dump->wanted, &root_fd);
+	*ret_offset_ns = find_clock_offset_ns(&finder);
+	file_finder_end(&finder);
+	/* The file would be kept open, and descriptors are scarce. */
+	return fd >= process->first_scarce_fd ? trouble_note(-EMFILE) : g_steal_fd(&fd);
+}
+
+/* A forked process has its forebears' jitdumps mapped too. */
+static bool is_own(const struct jit_lineage *lineage, const struct dump *dump)
+{
+	return !lineage->is_forked ||
+	       jit_source_dump_writer(dump->wanted.path) == lineage->identity.inner_pid;
+}
+
+/* Takes the jitdump that the process has mapped last, unless it has been tried. */
+static void find_own_dump(const struct reading *r, const struct inspected *process)
+{
+	struct lists *lists = r->lists;
+	const struct dump *last = NULL;
+	for (guint i = 0; i < r->dumps->len; i++) {
+		const struct dump *dump = &g_array_index(r->dumps, struct dump, i);
+		if (is_own(&lists->lineage, dump) && (!last || dump->since_ns >= last->since_ns))
+			last = dump;
+	}
+	if (!last ||
+	    (last->wanted.inode == lists->dump_inode && last->since_ns == lists->dump_since_ns))
+		return;
+	int64_t offset_ns;
+	int fd = open_dump(r, last, process, &offset_ns);
+	if (trouble_is(fd))
+		return;
+	lists->dump_inode = last->wanted.inode;
+	lists->dump_since_ns = last->since_ns;
+	if (fd >= 0)
+		jit_source_set_dump(lists->own, fd, offset_ns);
+}
+
+static void find_own_perf_map(struct lists *lists, const struct inspected *process)
+{
+	jit_source_find_perf_map(lists->own, process->proc_fd, process->root_fd,
+				 process->start_wall_ns);
+	if (!lists->heritage || process->root_fd >= 0 || jit_source_found(lists->own))
+		return;
+	/* It may have replaced inherited code, and begun a list, just before it ended. */
+	auto_close int root_fd = jit_lineage_open_root(&lists->lineage, 0);
+	jit_source_open_perf_map(lists->own, &lists->lineage.identity, root_fd,
+				 process->start_wall_ns);
+}
+
+static void find_heritage(const struct reading *r, const struct inspected *process)
+{
+	struct lists *lists = r->lists;
+	auto_free(jit_heritage) h = jit_heritage_new(&lists->lineage, process, r->start_ns);
+	for (guint i = 0; i < r->dumps->len; i++) {
+		const struct dump *dump = &g_array_index(r->dumps, struct dump, i);
+		int64_t offset_ns;
+		int fd = is_own(&lists->lineage, dump) ? -1
+						       : open_dump(r, dump, process, &offset_ns);
+		if (fd >= 0)
+			jit_heritage_add_dump(h, jit_source_dump_writer(dump->wanted.path), fd,
+					      offset_ns);
+	}
+	lists->has_sought_heritage = !trouble_peek();
+	if (lists->has_sought_heritage && !jit_heritage_is_empty(h))
+		lists->heritage = g_steal_pointer(&h);
 }
 
 static void run_reading(void *reading, const struct inspected *process)
 {
 	struct reading *r = reading;
-	jit_source_find_perf_map(r->source, process->proc_fd, process->root_fd,
-				 process->start_wall_ns);
-	jit_source_read(r->source, r->news);
-	jit_source_spare_descriptor(r->source, process->first_scarce_fd);
+	struct lists *lists = r->lists;
+	if (!lists->has_lineage) {
+		lists->lineage = jit_lineage_find(process, &r->ancestors, &r->births, r->start_ns);
+		lists->has_lineage = !trouble_peek();
+	}
+	if (lists->has_lineage)
+		find_own_dump(r, process);
+	find_own_perf_map(lists, process);
+	jit_source_read(lists->own, r->news);
+	jit_source_spare_descriptor(lists->own, process->first_scarce_fd);
+
+	/* A process that has gone may have had a list of its own, which would come first. */
+	if (lists->has_lineage && lists->lineage.is_forked && !lists->lineage.is_gone &&
+	    r->knows_all_dumps && !lists->has_sought_heritage)
+		find_heritage(r, process);
+	if (lists->heritage)
+		jit_heritage_read(lists->heritage, process, r->inherited_news);
 }
 
 static void finish_reading(void *reading, struct process *p, uint64_t started_ns, bool had_trouble)
 {
 	g_autofree struct reading *r = reading;
 	struct listing *l = listing_of(p);
-	if (jit_source_found(l->source)) {
+	if (jit_source_found(l->lists.own)) {
 		l->map = l->map ?: jit_map_new(r->budget);
 		jit_map_add(l->map, r->news, started_ns);
+	}
+	if (l->lists.heritage) {
+		l->inherited = l->inherited ?: jit_map_new_partial(r->budget);
+		jit_map_add(l->inherited, r->inherited_news, started_ns);
 	}
 	if (!had_trouble)
 		l->read_ns = started_ns;
 	jit_news_free(r->news);
+	jit_news_free(r->inherited_news);
+	g_array_unref(r->dumps);
 }
 
+/* Code that the process has listed itself replaces what it has inherited. */
 static bool name_frame(struct process *p, struct user_frame *frame, uint64_t time_ns)
 {
 	const struct listing *l = listing_of(p);
-	const struct jit_code *code =
-		l && l->map ? jit_map_find(l->map, frame->address, time_ns) : NULL;
+	if (!l)
+		return false;
+	struct jit_map *map = l->map;
+	const struct jit_code *code = map ? jit_map_find(map, frame->address, time_ns) : NULL;
+	if (!code && l->inherited && !(map && jit_map_lacks(map, frame->address))) {
+		map = l->inherited;
+		code = jit_map_find(map, frame->address, time_ns);
+	}
 	if (code) {
 		frame->function = &code->function;
 		frame->line = code->function.first_line;
 	}
-	if (!l || l->read_ns < time_ns)
+	if (l->read_ns < time_ns)
 		return false;
-	return code || !l->map || !jit_map_want(l->map, frame->address);
+	return code || !map || !jit_map_want(map, frame->address);
 }
 
 /* A partial map searches its file for the names that it has evicted. Normally only the oldest
@@ -124,7 +280,8 @@ static bool name_frame(struct process *p, struct user_frame *frame, uint64_t tim
 static bool wants_survey(struct process *p)
 {
 	struct listing *l = listing_of(p);
-	if (!l || !l->map || !jit_map_is_partial(l->map) || l->surveyed_ns == l->read_ns)
+	bool searches = l && (l->inherited || (l->map && jit_map_is_partial(l->map)));
+	if (!searches || l->surveyed_ns == l->read_ns)
 		return false;
 	l->surveyed_ns = l->read_ns;
 	return true;
@@ -149,7 +306,9 @@ static uint64_t count_names_missed(const void *budget)
 }
 
 static const struct runtime_inspector inspector = {
-	begin_reading, jit_source_is_dump, take_dump, run_reading, finish_reading,
+	.begin = begin_reading,
+	.run = run_reading,
+	.finish = finish_reading,
 };
 
 const struct runtime perf_map_runtime = {

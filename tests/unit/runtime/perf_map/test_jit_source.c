@@ -264,7 +264,7 @@ static void a_jitdump_with_more_than_fits_is_skipped_and_searched(void **state)
 	set_dump(dump->data, dump->len);
 	assert_reads("anew;skipped;");
 	wanted = 0x110;
-	assert_reads("100-132@0 second;");
+	assert_reads("100-132@8 second;");
 }
 
 static void readings_on_their_way_share_their_room_and_each_has_a_little(void **state)

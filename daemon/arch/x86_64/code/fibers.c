@@ -10,6 +10,7 @@
 
 #include "arch/instruction.h"
 #include "elf/file/segments.h"
+#include "elf/unwind/patterns.h"
 #include "elf/unwind/rows.h"
 
 #define SWITCH_LENGTH 7
@@ -90,13 +91,9 @@ static void add_context_switch(struct rows *rows, const struct segments *segment
 static void add_each(struct rows *rows, const struct segments *segments, const char *bytes,
 		     size_t size, void (*add)(struct rows *, const struct segments *, uint64_t))
 {
-	for (size_t s = 0; s < segments->n_segments; s++) {
-		const struct segment *segment = &segments->list[s];
-		const uint8_t *code = segments->file + segment->offset, *end = code + segment->size;
-		for (const uint8_t *at = code;
-		     segment->executable && (at = memmem(at, end - at, bytes, size)); at += size)
-			add(rows, segments, segment->address + (at - code));
-	}
+	g_autoptr(GArray) found = patterns_find(segments, bytes, size);
+	for (size_t i = 0; i < found->len; i++)
+		add(rows, segments, g_array_index(found, uint64_t, i));
 }
 
 /* Adds the code whose address a makecontext function puts on the new stack. */

@@ -18,6 +18,7 @@ caller:
 	push %rbp
 	mov %rsp, %rbp
 	call adaptor
+	call pushes_arguments
 	call dispatcher
 	lea handler(%rip), %rax
 	call *%rax
@@ -29,6 +30,17 @@ adaptor:
 	mov (%rsp), %rcx
 	push %rcx
 	push %rcx
+	jmp builtin
+	int3
+
+/* Takes the return address off the stack while it pushes arguments in a loop. */
+pushes_arguments:
+	pop %rax
+	mov $2, %ecx
+1:	push %rcx
+	dec %ecx
+	jnz 1b
+	push %rax
 	jmp builtin
 	int3
 

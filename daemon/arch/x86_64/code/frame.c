@@ -73,6 +73,13 @@ static bool locate_by_link(const struct frame *f, struct unwind_rule *rule)
 	return true;
 }
 
+/* V8 takes the return address off the stack, pushes or drops any number of arguments, and puts it
+ * back. The caller's stack pointer is then lost, but such a caller must have a frame pointer. */
+static bool edits_arguments(const struct frame *f)
+{
+	return f->ra_register != NO_REGISTER && !f->changed[KEPT_FP];
+}
+
 /* Fills in how the rule finds the CFA, by the way that is likeliest to outlast a call. A frame
  * pointer is safer than rsp: in V8, callees pop their arguments, which moves rsp across a call. */
 static bool locate(const struct frame *f, struct unwind_rule *rule)
@@ -84,13 +91,19 @@ static bool locate(const struct frame *f, struct unwind_rule *rule)
 	for (int number = N_UNWIND_REGISTERS - 1; number >= 0; number--)
 		if (locate_by_register(f, number, rule))
 			return true;
-	return false;
+	if (!edits_arguments(f))
+		return false;
+	rule->kind = UNWIND_CFA;
+	rule->cfa_register = UNWIND_SP;
+	rule->cfa_offset = 0;
+	return true;
 }
 
 static bool has_caller(const struct frame *f)
 {
 	if (f->registers[UNWIND_SP].kind == VALUE_IN_FRAME)
-		return frame_depth(f) >= (f->ra_register == NO_REGISTER ? DEPTH_AT_ENTRY : 0);
+		return frame_depth(f) >= (f->ra_register == NO_REGISTER ? DEPTH_AT_ENTRY : 0) ||
+		       edits_arguments(f);
 	return locate(f, &(struct unwind_rule){0});
 }
 
@@ -166,7 +179,8 @@ static void pop(struct frame *f, int number, struct value at)
 	for (int k = 0; k < N_KEPT; k++)
 		if (number == kept_registers[k] && !f->changed[k])
 			f->saved_at[k] = UNKNOWN;
-	if (at.kind == VALUE_IN_FRAME && at.depth == DEPTH_AT_ENTRY)
+	if (at.kind == VALUE_IN_FRAME && at.depth == DEPTH_AT_ENTRY &&
+	    f->ra_register == NO_REGISTER)
 		/* vfork does this, since its child overwrites the stack. */
 		f->ra_register = number;
 }
@@ -219,6 +233,14 @@ static bool overwrites_return_address(const struct frame *f, const struct instru
 		       (struct value){VALUE_IN_FRAME, DEPTH_AT_ENTRY});
 }
 
+/* The return address has been pushed in a new place, so the frame is as at a function's entry. */
+static void begin_anew(struct frame *f)
+{
+	bool has_changed = f->changed[KEPT_BX];
+	*f = FRAME_AT_ENTRY;
+	f->changed[KEPT_BX] = has_changed;
+}
+
 static void apply(struct frame *f, const struct instruction *i)
 {
 	struct value sp = f->registers[UNWIND_SP], fp = f->registers[UNWIND_FP];
@@ -230,6 +252,8 @@ static void apply(struct frame *f, const struct instruction *i)
 	case OP_PUSH:
 		f->registers[UNWIND_SP] = plus(sp, -8);
 		note_store(f, i->from, from, f->registers[UNWIND_SP]);
+		if (edits_arguments(f) && i->from == f->ra_register)
+			begin_anew(f);
 		break;
 	case OP_POP:
 		pop(f, i->to, sp);
@@ -310,7 +334,8 @@ bool frame_join(struct frame *f, const struct frame *other)
 	bool depths_differ =
 		frame_depth(f) >= 0 && frame_depth(other) >= 0 && frame_depth(&both) < 0;
 	if (f->ra_register != other->ra_register || !has_caller(&both) ||
-	    (depths_differ && both.registers[UNWIND_FP].kind != VALUE_IN_FRAME))
+	    (depths_differ && !edits_arguments(&both) &&
+	     both.registers[UNWIND_FP].kind != VALUE_IN_FRAME))
 		return false;
 	*f = both;
 	return true;

@@ -89,6 +89,19 @@ SHARED_INLINE void python_take_frames(struct python_scratch *p, __u64 pc)
 		p->stack.end = RUNTIME_UNREADABLE;
 }
 
+/* Appends the frames of the interpreter from which the thread has entered another. With still more
+ * interpreters, the stack is marked as cut. */
+SHARED_INLINE void python_take_outer_frames(struct python_scratch *p)
+{
+	if (!p->outer_thread || p->stack.end != RUNTIME_WHOLE)
+		return;
+	p->thread = p->outer_thread;
+	python_take_thread(p);
+	bpf_loop(2 * RUNTIME_MAX_FRAMES + 2, python_next_frame, &p, 0);
+	if (p->stack.end == RUNTIME_WHOLE && p->found.n_on_stack > 2)
+		p->stack.end = RUNTIME_TOO_DEEP;
+}
+
 SHARED_INLINE void python_start(struct python_scratch *p, const struct python_process *process,
 				__u64 pthread_self, __u64 sp, __u64 stack_top)
 {
@@ -103,6 +116,7 @@ SHARED_INLINE void python_start(struct python_scratch *p, const struct python_pr
 SHARED_INLINE void python_finish(struct python_scratch *p, __u64 pc, struct runtime_ref *ref)
 {
 	python_take_frames(p, pc);
+	python_take_outer_frames(p);
 	if (p->stack.end != RUNTIME_WHOLE)
 		*python_state_of(p, p->thread_id) = 0;
 	if (p->is_inferred)

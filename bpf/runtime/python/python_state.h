@@ -27,13 +27,17 @@ struct python_scratch {
 	/* The top of the thread's own native stack, and the part of the stack that it is using in
 	 * which a state's mark may lie. */
 	__u64 stack_top, stack_start, stack_end;
-	__u64 mark;       /* That of `thread`, or 0 if it was not found. */
-	bool is_inferred; /* See RUNTIME_FRAME_INFERRED. */
+	__u64 outer_thread; /* The state from which the thread has entered `thread`, or 0. */
+	__u64 mark;         /* That of `thread`, or 0 if it was not found. */
+	bool is_inferred;   /* See RUNTIME_FRAME_INFERRED. */
 	__u32 n_reads_left;
 	/* What a search of all thread states has found so far. */
 	struct python_findings {
-		__u64 innermost, innermost_mark; /* Of the states that are on the stack. */
-		__u64 by_id;                     /* A state that only its id speaks for. */
+		/* The two states whose marks are lowest in the stack. */
+		struct python_placed {
+			__u64 thread, mark;
+		} inner, outer;
+		__u64 by_id; /* A state that only its id speaks for. */
 		__u32 n_on_stack, n_own_on_stack, n_by_id;
 	} found;
 	/* For 3.8 and 3.9: the words that are yet to be found in the native stack, and a Bloom

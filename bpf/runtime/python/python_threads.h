@@ -154,7 +154,7 @@ __noinline int python_judge_thread(struct python_scratch *p)
 }
 
 /* Adds p->thread to p->found. Returns whether the search can end. A thread that has called from one
- * interpreter into another has two states on its stack, and the inner one counts. */
+ * interpreter into another has two states on its stack. */
 SHARED_INLINE bool python_consider_thread(struct python_scratch *p)
 {
 	const struct python_layout *l = &p->process.layout;
@@ -174,9 +174,12 @@ SHARED_INLINE bool python_consider_thread(struct python_scratch *p)
 		return false;
 	found->n_on_stack++;
 	found->n_own_on_stack += maker == p->thread_id;
-	if (p->mark < found->innermost_mark) {
-		found->innermost = p->thread;
-		found->innermost_mark = p->mark;
+	struct python_placed placed = {p->thread, p->mark};
+	if (placed.mark < found->inner.mark) {
+		found->outer = found->inner;
+		found->inner = placed;
+	} else if (placed.mark < found->outer.mark) {
+		found->outer = placed;
 	}
 	if (maker != p->thread_id)
 		*python_state_of(p, maker) = 0;
@@ -230,6 +233,7 @@ __noinline int python_find_frame_quickly(struct python_scratch *p)
 	p->thread = *python_state_of(p, p->thread_id);
 	p->n_reads_left = PYTHON_MAX_MARK_READS;
 	p->has_filter = false;
+	p->outer_thread = 0;
 	p->is_inferred = python_is_mark_doubtful(p);
 	if (p->is_alone && p->thread && python_is_listed(p) &&
 	    (!p->is_inferred || runtime_read(p->thread + l->thread_id) == p->thread_id) &&
@@ -248,7 +252,7 @@ SHARED_INLINE __u64 python_choose_thread(const struct python_scratch *p)
 	bool may_be_nested = !p->is_alone && found->n_own_on_stack;
 	if (found->n_on_stack > 1 && python_needs_scan(&p->process.layout) && !may_be_nested)
 		return 0;
-	return found->innermost;
+	return found->inner.thread;
 }
 
 /* Searches all thread states. To be called when python_find_frame_quickly() has failed. */
@@ -258,12 +262,13 @@ __noinline int python_search_frame(struct python_scratch *p)
 		return 0;
 	if (python_needs_scan(&p->process.layout))
 		python_make_filter(p);
-	p->found = (struct python_findings){.innermost_mark = ~0ULL};
+	p->found = (struct python_findings){.inner.mark = ~0ULL, .outer.mark = ~0ULL};
 	p->thread = 0;
 	struct python_scratch *context = p;
 	bpf_loop(PYTHON_MAX_THREADS, python_try_next_thread, &context, 0);
 
 	p->thread = *python_state_of(p, p->thread_id) = python_choose_thread(p);
+	p->outer_thread = p->thread ? p->found.outer.thread : 0;
 	p->is_inferred |= !p->found.n_on_stack;
 	p->frame = p->outer_cframe = 0;
 	if (p->thread)

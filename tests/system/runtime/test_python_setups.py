@@ -78,11 +78,17 @@ def test_a_greenlet_has_its_own_frames(profd, spawn, debian):
     assert stacks.counts["serve;spin"] > 0.98 * stacks.total
 
 
-def test_a_second_interpreter_in_the_same_thread(profd, spawn, debian):
-    module = "_interpreters" if debian.minor >= 13 else "_xxsubinterpreters"
-    script = f"import sys, {module} as s; s.run_string(s.create(), sys.argv[1])"
-    stacks = record(profd, spawn, debian.program, "-c", script, SPIN + "serve()")
-    assert stacks.share("<module>", "serve", "spin") > 0.98
+@pytest.mark.parametrize("is_lent", [False, True])
+def test_a_second_interpreter_is_under_the_code_that_entered_it(profd, spawn, python, is_lent):
+    module = "_interpreters" if python.minor >= 13 else "_xxsubinterpreters"
+    script = f"""import sys, threading, {module} as s
+other = s.create()
+def enter(): s.run_string(other, sys.argv[1])
+threading.Thread(target=enter).start() if {is_lent} else enter()
+threading.Event().wait()"""
+    record(profd, spawn, python.program, "-c", script, SPIN + "serve()")
+    stacks = profd.folded("app", "--python-only", slots=str(profd.last_slot("app")))
+    assert stacks.share("enter", "<module>", "serve", "spin") > 0.98
 
 
 def test_an_unknown_version_gives_native_stacks_and_a_note(profd, spawn, debian, folder):

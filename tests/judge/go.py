@@ -118,13 +118,13 @@ class Walk:
         return self.space.word(g0) <= sp <= self.space.word(g0 + cpu.WORD)
 
     def goroutine(self) -> int:
-        """m.curg: the field that points to a g whose m this is."""
+        """m.curg: the field that points to a g whose m this is. 0 if there is none."""
         m = self.m()
         for offset in M_CURG_RANGE:
             g = self.space.word(m + offset)
             if self.space.words(g + G_M, cpu.WORD) == [m]:
                 return g
-        raise NoTruth("the thread has no goroutine")
+        return 0
 
     def step(self, state: cpu.State, function: Function) -> cpu.State:
         if function.frame_size < 0:
@@ -170,9 +170,9 @@ class Walk:
             return None
         if name == "runtime.morestack" and self.is_on_system_stack(state.sp):
             if self.names & DESCHEDULING:
-                self.truth.roots.append(len(self.truth.places))
-                if self.names & {"runtime.schedule", "runtime.execute"}:
+                if self.names & {"runtime.schedule", "runtime.execute"} or not self.goroutine():
                     return None
+                self.truth.roots.append(len(self.truth.places))
             g = self.goroutine()
             return cpu.State(word(g + G_SCHED_PC), {cpu.SP: word(g + G_SCHED_SP)}, False)
         if name == "runtime.systemstack":

@@ -13,5 +13,6 @@ void rule_check_free(struct rule_check *check);
 DEFINE_AUTO_FREE(rule_check)
 
 /* Checks the rows of the function at `start`, an array of struct rule_row. Returns false if some
- * cannot be trusted, and makes those UNWIND_UNSUPPORTED. */
+ * cannot be trusted, and makes those UNWIND_UNSUPPORTED. Functions must come in the order of their
+ * addresses. */
 bool rule_check_function(struct rule_check *check, uint64_t start, GArray *rows);

@@ -138,7 +138,7 @@ static bool never_returns(const struct rule_row *all, size_t n)
 	/* With -fstack-clash-protection, gcc begins such a function with a push and a pop. */
 	bool probes = n > 3 && all[1].end == all[0].end + 1;
 	for (size_t i = probes ? 3 : 1; i < n; i++)
-		if (has_no_frame(&all[i].rule))
+		if (has_no_frame(&all[i].rule) || all[i].rule.kind == UNWIND_UNSUPPORTED)
 			return false;
 	return n > 1 && has_no_frame(&all[0].rule);
 }

@@ -13,11 +13,12 @@
 
 struct rule_check {
 	struct decoder *decoder;
+	uint64_t read_to; /* No code is read twice, however many functions claim it. */
 };
 
 struct rule_check *rule_check_new(const struct segments *segments)
 {
-	struct rule_check *check = g_new(struct rule_check, 1);
+	struct rule_check *check = g_new0(struct rule_check, 1);
 	check->decoder = decoder_new(segments);
 	return check;
 }
@@ -94,6 +95,9 @@ static uint64_t find_mistake(struct rule_check *check, uint64_t start, const str
 {
 	uint64_t end = all[n - 1].end;
 	uint64_t stop = looks_written_by_hand(all, n) ? end : MIN(end, start + PROLOGUE_BYTES);
+	if (start < check->read_to)
+		return 0;
+	check->read_to = stop;
 	const struct rule_row *row = all;
 	struct instruction i;
 	for (uint64_t at = start; at < stop && decoder_read(check->decoder, at, end, &i);) {

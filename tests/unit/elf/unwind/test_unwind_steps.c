@@ -60,6 +60,9 @@ static const struct row {
 	 "gcc -o program $SOURCES/by_hand.S 2>/dev/null", "./program all", .n_cut = 2},
 	{"assembly_whose_rules_are_wrong", "gcc", "gcc -s -o program $SOURCES/wrong_rules.S",
 	 .run = "./program"},
+	{"assembly_in_libsodium_and_glibc", "gcc",
+	 "gcc -O1 -fno-omit-frame-pointer -o program $SOURCES/libraries.c -lsodium",
+	 .run = "./program"},
 	{"assembly_that_moves_its_stack", "gcc", "gcc -s -o program $SOURCES/moved_stacks.S",
 	 .run = "./program"},
 };

@@ -12,8 +12,8 @@
 #pragma once
 
 #include "bpf/shared/generated_rules.h"
+#include "track/code/code_pages.h"
 #include "track/copied_stack.h"
-#include "track/files/code_pages.h"
 #include "track/process.h"
 
 /* What all stacks share. Both are borrowed. */

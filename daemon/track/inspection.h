@@ -9,8 +9,8 @@
  * inspection at a time. */
 #pragma once
 
+#include "track/code/code_pages.h"
 #include "track/elf_client/elf_job.h"
-#include "track/files/code_pages.h"
 #include "track/process.h"
 
 struct inspection;

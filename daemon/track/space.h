@@ -24,7 +24,7 @@ struct mapped_file {
 	/* The serial of a process through which the file could not be opened. */
 	uint64_t missed_by;
 	/* The mapping is anonymous memory where the file's code was, and may be a copy of that
-	 * (track/files/moved_code.h). If it is not, the state becomes FILE_DATA. The two are
+	 * (track/code/moved_code.h). If it is not, the state becomes FILE_DATA. The two are
 	 * compared only once the code has run, since until then the copying may not be over. */
 	bool is_copy, has_run;
 	char path[];

@@ -42,13 +42,15 @@ MAY_SEE = {
     "kernel/host": "arch bpf/shared kernel kernel/timer",
     "track/files": "bpf/shared",
     "track/elf_client": "store+ track/files",
-    "track": "arch bpf/arch/* bpf/shared runtime store/slot track/elf_client track/files",
+    "track/code": "track/files",
+    "track": "arch bpf/arch/* bpf/shared runtime store/slot"
+    " track/code track/elf_client track/files",
     "track/calls": "bpf/arch/* bpf/shared runtime store/folder track track/elf_client track/files",
     # Others see the interface in runtime/ or arch/, and never one runtime or processor.
     "runtime": "bpf/shared",
     "runtime/common": "bpf/runtime kernel runtime track",
     "runtime/*": "arch bpf/runtime+ elf/file elf/unwind runtime runtime/common track track/files",
-    "arch": "",
+    "arch": "bpf/shared",
     "arch/*": "arch bpf/arch/* bpf/shared elf/* track/calls",
     # profd. A sample passes from source to sample, slot and disk, and none of them sees back.
     "service/loop": "config kernel/timer track/elf_client track/files",

@@ -20,7 +20,7 @@ OWN_FLAGS = {
     "bpf/": BPF_FLAGS,
     "tests/tools/replay.bpf.c": BPF_FLAGS,
     "tests/runtimes/bpf/": BPF_FLAGS,
-    "tests/cases/": "-DSPIN=spin",
+    "tests/cases/": f"-DSPIN=spin -isystem {sysconfig.get_path('include')}",
     "tests/python/": f"-isystem {sysconfig.get_path('include')} {HEADER_FLAGS}",
     "tests/workloads/": "-D_GNU_SOURCE",
 }

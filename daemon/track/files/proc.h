@@ -20,7 +20,7 @@ struct proc_map {
 	 * paths share one GRefString. */
 	char *path;
 	bool follows_gap; /* One or more mappings just before this one were left out. */
-	bool is_copy;     /* It is a copy of that part of the file (track/files/moved_code.h). */
+	bool is_copy;     /* It is a copy of that part of the file (track/code/moved_code.h). */
 	/* For anonymous memory: the mappings of files that are listed just before and after it,
 	 * executable or not, as struct proc_map; or NULL. */
 	GArray *neighbours;

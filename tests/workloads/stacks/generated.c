@@ -67,7 +67,7 @@ FRAME static void litter(int depth)
 FRAME static void call_once(code_fn *code)
 {
 	litter(100);
-	if (memcmp(code, jumps_back_start, 8) == 0)
+	if (memcmp((void *)code, jumps_back_start, 8) == 0)
 		interpret(callee, way_back, code);
 	else
 		code(callee, way_back);

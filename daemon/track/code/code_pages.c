@@ -1,4 +1,4 @@
-#include "track/files/code_pages.h"
+#include "track/code/code_pages.h"
 
 #include <errno.h>
 

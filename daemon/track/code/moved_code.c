@@ -1,4 +1,4 @@
-#include "track/files/moved_code.h"
+#include "track/code/moved_code.h"
 
 #include <errno.h>
 

@@ -83,10 +83,6 @@ struct runtime_inspector {
 	/* Returns a job for the functions below, or NULL if there is nothing to do. `shared` is
 	 * what open() has returned. */
 	void *(*begin)(void *shared, struct process *p, const struct space *space);
-	/* Optional. wants_file() returns whether a mapped file is the runtime's data and not code.
-	 * If so, take_file() takes ownership of its descriptor. Both run on the worker thread. */
-	bool (*wants_file)(const char *path);
-	void (*take_file)(void *job, int fd, const struct inspected *process);
 	/* Runs on the worker thread, may block, and touches only the job. */
 	void (*run)(void *job, const struct inspected *process);
 	/* Applies the job's results and frees it. If `had_trouble`, the results may be

@@ -169,16 +169,6 @@ static struct inspected describe(const struct inspection *i, const struct file_f
 				  finder};
 }
 
-/* Returns the index of the runtime that wants to read this mapped file as data, or -1. */
-static int find_reader(const struct inspection *i, const char *path)
-{
-	for (int n = 0; runtimes[n]; n++)
-		if (i->runtime_jobs[n] && runtimes[n]->inspector->wants_file &&
-		    runtimes[n]->inspector->wants_file(path))
-			return n;
-	return -1;
-}
-
 /* Returns whether the file has turned out not to be what the mapping holds, or that is not known.
  */
 static bool refuse_copy(const struct inspection *i, struct file_request *r, int fd)
@@ -195,17 +185,8 @@ static void open_request(struct inspection *i, struct file_finder *finder, struc
 {
 	auto_close int root_fd = -1;
 	auto_close int fd = file_finder_open(finder, &r->wanted, &root_fd);
-	int reader = find_reader(i, r->wanted.path);
 	if (fd < 0) {
 		r->found = trouble_is(fd) ? FILE_UNOPENED : FILE_GONE;
-	} else if (reader >= 0 && fd >= first_scarce_fd()) {
-		/* The runtime would keep this file open, and descriptors are scarce. */
-		trouble_note(-EMFILE);
-	} else if (reader >= 0) {
-		r->found = FILE_DATA;
-		struct inspected process = describe(i, finder);
-		runtimes[reader]->inspector->take_file(i->runtime_jobs[reader], g_steal_fd(&fd),
-						       &process);
 	} else if (!finder->found.is_elf) {
 		r->found = FILE_DATA;
 	} else if (!refuse_copy(i, r, fd)) {

@@ -3,9 +3,14 @@
  * its code/ folder. */
 #pragma once
 
-#include "elf/unwind/rows.h"
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/cleanup.h"
 
 struct rule_check;
+struct segments;
 
 /* Borrows `segments`. */
 struct rule_check *rule_check_new(const struct segments *segments);

@@ -8,6 +8,7 @@
 #include "arch/rule_check.h"
 
 #include "arch/x86_64/code/decoder.h"
+#include "elf/unwind/rows.h"
 
 #define PROLOGUE_BYTES 24
 

@@ -4,6 +4,7 @@
 
 #include "arch/instruction.h"
 #include "elf/file/segments.h"
+#include "elf/unwind/patterns.h"
 #include "elf/unwind/rows.h"
 
 /* The offset of uc_mcontext in the ucontext_t that is on the stack when a signal handler
@@ -66,15 +67,11 @@ static void add_one(struct rows *rows, const struct segments *segments, const st
 
 void trampolines_add(struct rows *rows, const struct segments *segments)
 {
-	for (size_t s = 0; s < segments->n_segments; s++) {
-		const struct segment *segment = &segments->list[s];
-		const uint8_t *code = segments->file + segment->offset, *end = code + segment->size;
-		for (size_t n = 0; segment->executable && n < G_N_ELEMENTS(trampolines); n++) {
-			const struct trampoline *t = &trampolines[n];
-			for (const uint8_t *at = code;
-			     (at = memmem(at, end - at, t->bytes, t->size)); at += t->size)
-				add_one(rows, segments, t, segment->address + (at - code));
-		}
+	for (size_t n = 0; n < G_N_ELEMENTS(trampolines); n++) {
+		const struct trampoline *t = &trampolines[n];
+		g_autoptr(GArray) found = patterns_find(segments, t->bytes, t->size);
+		for (size_t i = 0; i < found->len; i++)
+			add_one(rows, segments, t, g_array_index(found, uint64_t, i));
 	}
 	rows_commit(rows);
 }

@@ -120,6 +120,7 @@ static void check_frames(void)
 static void check_code(void)
 {
 	FIELD(code_file, PyCodeObject, co_filename);
+	FIELD(code_plain_name, PyCodeObject, co_name);
 	FIELD(code_first_line, PyCodeObject, co_firstlineno);
 #if MINOR <= 9
 	FIELD(code_lines, PyCodeObject, co_lnotab);

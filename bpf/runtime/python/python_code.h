@@ -4,16 +4,18 @@
  * The object's address cannot serve as the id: code made by exec() is freed, and the next code
  * object often gets the same address. So the id is a hash of the address and of the fields that
  * identify the object. From Python 3.12 these include a version number. For older versions the hash
- * also covers the contents of the three "texts": the name, the file and the line table. */
+ * also covers the contents of the "texts": the names, the file and the line table. */
 #pragma once
 
 #include "bpf/runtime/python/python_state.h"
 
 #define PYTHON_HASHED_WORDS 16
+#define PYTHON_HEAD_BYTES 128
 #define PYTHON_TRUSTED_AFTER 1024
 #define PYTHON_CHECK_EVERY 16
 
-/* Finds the contents of a str or a bytes object, and leaves them in p->span. */
+/* Finds the contents of a str or a bytes object, and leaves them in p->span. Leaves the start of
+ * the object in p->words, which saves a second read of a short text. */
 __noinline int python_find_span(struct python_scratch *p, __u64 object, bool is_bytes)
 {
 	if (!p)
@@ -21,7 +23,11 @@ __noinline int python_find_span(struct python_scratch *p, __u64 object, bool is_
 	const struct python_layout *l = &p->process.layout;
 	char *head = (char *)p->words;
 	p->span = (struct python_span){};
-	if (!python_copy(head, object, is_bytes ? l->bytes_data : l->string_state + 4))
+	__u64 needed = is_bytes ? l->bytes_data : l->string_state + 4;
+	__u64 in_page =
+		bounded_to(PYTHON_PAGE_BYTES - object % PYTHON_PAGE_BYTES, PYTHON_HEAD_BYTES);
+	p->head_size = in_page > needed ? in_page : needed;
+	if (!python_copy(head, object, p->head_size))
 		return false;
 	__u64 length = PYTHON_FIELD(__u64, head, l->object_length);
 	if (length >> 32)
@@ -50,12 +56,25 @@ __noinline int python_hash_text(struct python_scratch *p, __u64 object, bool is_
 	/* Objects are padded to whole words, and the padding does not change while they live. */
 	__u64 n_all = (p->span.size + 7) / 8;
 	__u64 n_words = n_all < PYTHON_HASHED_WORDS ? n_all : PYTHON_HASHED_WORDS;
-	python_copy((char *)p->words, p->span.address + (n_all - n_words) * 8, n_words * 8);
+	__u64 start = p->span.address + (n_all - n_words) * 8, offset = start - object;
+	if (offset > p->head_size || offset + n_words * 8 > p->head_size) {
+		python_copy((char *)p->words, start, n_words * 8);
+		offset = 0;
+	}
+	const __u64 *words = &p->words[bounded_to(offset / 8, PYTHON_HEAD_BYTES / 8)];
 	__u64 sum = p->span.size;
 	for (__u64 i = 0; i < PYTHON_HASHED_WORDS && i < n_words; i++)
-		sum = (sum ^ sum >> 31 ^ p->words[i]) * 0x9e3779b97f4a7c15ULL;
+		sum = (sum ^ sum >> 31 ^ words[i]) * 0x9e3779b97f4a7c15ULL;
 	*hash = hash_word(*hash, sum);
 	return 0;
+}
+
+/* Returns whether the code object in p->code_copy has a plain name besides its qualified one. */
+SHARED_INLINE bool python_has_two_names(const struct python_scratch *p)
+{
+	const struct python_layout *l = &p->process.layout;
+	return PYTHON_FIELD(__u64, p->code_copy, l->code_plain_name) !=
+	       PYTHON_FIELD(__u64, p->code_copy, l->code_name);
 }
 
 SHARED_INLINE __u32 python_hash_texts(struct python_scratch *p)
@@ -69,6 +88,9 @@ SHARED_INLINE __u32 python_hash_texts(struct python_scratch *p)
 	}
 	__u64 hash = p->last_file_hash;
 	python_hash_text(p, PYTHON_FIELD(__u64, p->code_copy, l->code_name), false, &hash);
+	if (python_has_two_names(p))
+		python_hash_text(p, PYTHON_FIELD(__u64, p->code_copy, l->code_plain_name), false,
+				 &hash);
 	python_hash_text(p, PYTHON_FIELD(__u64, p->code_copy, l->code_lines), true, &hash);
 	return hash;
 }
@@ -82,7 +104,7 @@ SHARED_INLINE bool python_is_from_file(struct python_scratch *p)
 /* Returns a hash of the name, file and line table of the code object in p->code_copy. `fields` is
  * the hash of that object's own fields.
  *
- * Reading the three texts takes most of a walk's time, so their hash is cached. An entry is trusted
+ * Reading the texts takes most of a walk's time, so their hash is cached. An entry is trusted
  * once it has been confirmed PYTHON_TRUSTED_AFTER times, and only if the code's file is an absolute
  * path, which rules out most generated code. A trusted entry is still checked at one use in
  * PYTHON_CHECK_EVERY. */
@@ -117,6 +139,7 @@ SHARED_INLINE __u64 python_fingerprint(struct python_scratch *p, __u64 code)
 	__u64 version = l->code_version ? PYTHON_FIELD(__u32, p->code_copy, l->code_version) : 0;
 	__u64 first_line = PYTHON_FIELD(__u32, p->code_copy, l->code_first_line);
 	__u64 hash = hash_word(p->stack.salt + code, version << 32 | first_line);
+	hash ^= PYTHON_FIELD(__u64, p->code_copy, l->code_plain_name) << 16;
 	hash = hash_word(hash + PYTHON_FIELD(__u64, p->code_copy, l->code_name),
 			 PYTHON_FIELD(__u64, p->code_copy, l->code_file));
 	hash = hash_word(hash + PYTHON_FIELD(__u64, p->code_copy, l->code_lines),
@@ -177,15 +200,19 @@ __noinline int python_send_code(struct python_scratch *p, __u64 id)
 	r.sizes[PYTHON_FILE] = python_measure(p, PYTHON_FILE, l->code_file, PYTHON_MAX_NAME_BYTES);
 	r.sizes[PYTHON_LINES] =
 		python_measure(p, PYTHON_LINES, l->code_lines, PYTHON_MAX_LINES_BYTES);
+	r.sizes[PYTHON_PLAIN_NAME] =
+		python_measure(p, PYTHON_PLAIN_NAME, l->code_plain_name, PYTHON_MAX_NAME_BYTES);
 
 	struct bpf_dynptr out;
 	__u32 file_at = sizeof(r) + r.sizes[PYTHON_NAME], lines_at = file_at + r.sizes[PYTHON_FILE];
-	if (bpf_ringbuf_reserve_dynptr(&ring, lines_at + r.sizes[PYTHON_LINES], 0, &out) < 0) {
+	__u32 plain_at = lines_at + r.sizes[PYTHON_LINES];
+	if (bpf_ringbuf_reserve_dynptr(&ring, plain_at + r.sizes[PYTHON_PLAIN_NAME], 0, &out) < 0) {
 		bpf_ringbuf_discard_dynptr(&out, BPF_RB_NO_WAKEUP);
 		return false;
 	}
 	python_write_part(p, PYTHON_NAME, &out, sizeof(r));
 	python_write_part(p, PYTHON_FILE, &out, file_at);
+	python_write_part(p, PYTHON_PLAIN_NAME, &out, plain_at);
 	for (__u32 done = 0; done < PYTHON_MAX_LINES_BYTES; done += sizeof(p->words))
 		if (!python_write_part(p, PYTHON_LINES, &out, lines_at + done))
 			break;
@@ -193,7 +220,7 @@ __noinline int python_send_code(struct python_scratch *p, __u64 id)
 		r.widths[i] = p->spans[i].width;
 	bpf_dynptr_write(&out, 0, &r, sizeof(r), 0);
 	bpf_ringbuf_submit_dynptr(&out, BPF_RB_NO_WAKEUP);
-	return r.widths[PYTHON_NAME] && r.widths[PYTHON_FILE];
+	return r.widths[PYTHON_NAME] && r.widths[PYTHON_FILE] && r.widths[PYTHON_PLAIN_NAME];
 }
 
 /* Returns whether p->code_copy holds a code object. A program can have its own copy of PyCode_Type,

@@ -36,7 +36,8 @@ struct python_layout {
 	__u16 frame_owner;    /* Optional: each call begins with a shim, known by its owner. */
 	__u16 frame_copy;     /* Optional: which of the per-thread copies of the bytecode runs. */
 
-	__u16 code_size; /* How much of a code object is read. */
+	__u16 code_size;       /* How much of a code object is read. */
+	__u16 code_plain_name; /* co_name. From 3.11, code_name is co_qualname. */
 	__u16 code_name, code_file, code_lines, code_first_line;
 	__u16 code_bytecode, code_first_traceable, code_version, code_copies; /* Optional. */
 	__u16 line_format; /* enum python_line_format */
@@ -64,6 +65,7 @@ enum python_text {
 	PYTHON_NAME,
 	PYTHON_FILE,
 	PYTHON_LINES,
+	PYTHON_PLAIN_NAME,
 	N_PYTHON_TEXTS,
 };
 

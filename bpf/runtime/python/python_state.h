@@ -56,6 +56,7 @@ struct python_scratch {
 	struct python_span {
 		__u64 address, size, width;
 	} span, spans[N_PYTHON_TEXTS];
+	__u64 head_size; /* How much of that object is in `words`. */
 
 	/* The window is a copy of process memory. It holds the current frame, at offset `frame_at`,
 	 * and perhaps its callers. */

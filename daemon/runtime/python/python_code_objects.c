@@ -33,6 +33,14 @@ static char *decode_string(const void *data, size_t size, size_t width)
 	return g_string_free(text, FALSE);
 }
 
+/* Returns whether the last part of a qualified name is `plain`. It is not after
+ * code.replace(co_name=...), and Python's tracebacks then show the plain name. */
+static bool qualifies(const char *name, const char *plain)
+{
+	size_t n_before = strlen(name) - strlen(plain);
+	return g_str_has_suffix(name, plain) && (!n_before || name[n_before - 1] == '.');
+}
+
 struct runtime_code *python_decode(struct cursor *record)
 {
 	const struct python_code_record *r = cursor_bytes(record, sizeof(*r));
@@ -45,14 +53,18 @@ struct runtime_code *python_decode(struct cursor *record)
 		decode_string(texts[PYTHON_NAME], r->sizes[PYTHON_NAME], r->widths[PYTHON_NAME]);
 	g_autofree char *file =
 		decode_string(texts[PYTHON_FILE], r->sizes[PYTHON_FILE], r->widths[PYTHON_FILE]);
-	if (!name || !file)
+	g_autofree char *plain =
+		decode_string(texts[PYTHON_PLAIN_NAME], r->sizes[PYTHON_PLAIN_NAME],
+			      r->widths[PYTHON_PLAIN_NAME]);
+	if (!name || !file || !plain)
 		return NULL;
+	char **shown = qualifies(name, plain) ? &name : &plain;
 
 	bool has_lines = r->widths[PYTHON_LINES];
 	size_t lines_size = has_lines ? r->sizes[PYTHON_LINES] : 0;
 	struct python_code *code = g_rc_box_new(struct python_code);
 	*code = (struct python_code){
-		.function = {&python_language, g_steal_pointer(&name), g_steal_pointer(&file),
+		.function = {&python_language, g_steal_pointer(shown), g_steal_pointer(&file),
 			     MAX(r->first_line, 0)},
 		.first_traceable = r->first_traceable,
 		.lines = python_lines_decode(r->line_format, r->first_line, texts[PYTHON_LINES],

@@ -19,13 +19,14 @@
 	.thread_next = 8, .thread_id = 176, .thread_frame = 24, \
 	.frame_previous = 24, .frame_code = 32, \
 	.code_first_line = 40, .code_file = 104, .code_name = 112, .code_lines = 120, \
+	.code_plain_name = 112, \
 	OBJECTS(16, 48, 72, 2)
 #define SHIMS /* From 3.12. */ \
 	.thread_next = 8, .frame_code = 0, .frame_previous = 8, .frame_instruction = 56, \
 	.line_format = PYTHON_LINES_3_11
 #define NUMBERED_CODE(head) /* From 3.12. `head` is as above. */ \
 	.code_first_line = (head) + 52, .code_version = (head) + 76, .code_file = (head) + 96, \
-	.code_name = (head) + 112, .code_lines = (head) + 120
+	.code_plain_name = (head) + 104, .code_name = (head) + 112, .code_lines = (head) + 120
 
 static const struct row {
 	unsigned minor;
@@ -43,6 +44,7 @@ static const struct row {
 		.cframe_previous = 16,
 		.frame_code = 32, .frame_previous = 48, .frame_instruction = 56, .frame_is_entry = 68,
 		.code_first_line = 72, .code_file = 112, .code_name = 128, .code_lines = 136,
+		.code_plain_name = 120,
 		.code_first_traceable = 168, .code_bytecode = 184, .line_format = PYTHON_LINES_3_11}},
 	{12, false, {SHIMS, NUMBERED_CODE(16), OBJECTS(16, 40, 56, 2),
 		.runtime_interpreters = 40, .interpreter_threads = 72,

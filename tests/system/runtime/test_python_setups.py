@@ -10,6 +10,7 @@ import pytest
 from harness.outside import readers
 from harness.outside.pythons import UNREAD
 from harness.profctl import profctl, run
+from harness.results.waits import wait_until_asleep
 from harness.workloads import build_workload
 
 SPIN = """
@@ -89,6 +90,38 @@ threading.Event().wait()"""
     record(profd, spawn, python.program, "-c", script, SPIN + "serve()")
     stacks = profd.folded("app", "--python-only", slots=str(profd.last_slot("app")))
     assert stacks.share("enter", "<module>", "serve", "spin") > 0.98
+
+
+def test_renamed_code_has_its_new_name(profd, spawn, python):
+    """Each copy is freed before the next is made, so they and their names share addresses."""
+    script = """
+def spin(): sum(range(10000))
+class Library:
+    def public_api(): spin()
+def call(*letters):
+    code = Library.public_api.__code__.replace(co_name="".join(letters))
+    type(spin)(code, globals())()
+def even(): call(*"svd")
+def odd(): call(*"api")
+while True: even(), odd(), Library.public_api()"""
+    stacks = record(profd, spawn, python.program, "-c", script)
+    right = [
+        stacks.count("even", "call", "svd", "spin"),
+        stacks.count("odd", "call", "api", "spin"),
+        stacks.count("<module>", python.name("Library.public_api"), "spin"),
+    ]
+    assert all(right) and sum(right) == stacks.count("spin"), stacks
+
+
+def test_renamed_code_that_stays_asleep(profd, spawn, python):
+    script = """import time
+def public_api(): time.sleep(600)
+type(public_api)(public_api.__code__.replace(co_name="svd"), globals())()"""
+    process = spawn(python.program, "-c", script)
+    wait_until_asleep(process.pid, 1)
+    profd.ctl("enable", "app", "--pid", process.pid, "--wall")
+    last = profd.wait_more_slots("app", 4)
+    assert profd.folded("app", "--measure", "wait", slots=last).share("<module>", "svd") == 1
 
 
 def test_an_unknown_version_gives_native_stacks_and_a_note(profd, spawn, debian, folder):

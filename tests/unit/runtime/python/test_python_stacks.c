@@ -34,10 +34,11 @@ static void add_code(struct code_catalog *c, uint64_t id, const void *name, uint
 	struct python_code_record r = {
 		.head = {RECORD_RUNTIME_CODE, runtime_number(&python_runtime), id},
 		.first_line = 7,
-		.sizes = {size},
-		.widths = {width, 1, 1}};
+		.sizes = {size, 0, 0, size},
+		.widths = {width, 1, 1, width}};
 	g_autoptr(GByteArray) bytes = g_byte_array_new();
 	buffer_bytes(bytes, &r, sizeof(r));
+	buffer_bytes(bytes, name, size);
 	buffer_bytes(bytes, name, size);
 	code_catalog_add(c, bytes->data, bytes->len);
 }

@@ -36,7 +36,7 @@ struct scratch {
 	__u64 loose_frame;
 	__u64 wants_code; /* The walk has stopped in what may be generated code. */
 	struct generated_rule generated;
-	struct code_block code;
+	struct code_block code[2];
 
 	struct runtime_entry runtime; /* Describes the process to the walker being called. */
 	struct sample_record record;

@@ -1,7 +1,7 @@
 /* What is known about the frames of generated code, which has no unwind table. The daemon finds it
  * out from the instructions (daemon/track/generated_frame.h), and BPF then needs no help there.
  *
- * Both tables are caches that all processes share, without a lock. A JIT compiler may put other
+ * The tables are caches that all processes share, without a lock. A JIT compiler may put other
  * code at an address at any time, and nothing reports that. So a rule's `check` covers the code
  * that the rule was made from, and the rule itself, which also guards against a half-written entry.
  */
@@ -10,7 +10,7 @@
 #include "bpf/shared/hash.h"
 #include "bpf/shared/unwind_table.h"
 
-#define GENERATED_RULES 8192
+#define GENERATED_RULES 16384
 #define FRAMED_CALLS 16384
 #define ASKING_PROCESSES 1024
 /* BPF searches at most so much of a frame for return addresses. */
@@ -18,10 +18,14 @@
 /* Code is checked in aligned blocks of this size, which never span two pages. */
 #define CODE_BLOCK_SIZE 32
 
+/* A rule for some of the addresses in one block of code. It is found by the key of the pc, or else
+ * by that of the block. */
 struct generated_rule {
+	/* Its upper half is that of the key, which turns down other entries without reading code.
+	 */
 	__u64 check;
-	__u32 tag; /* Half of the key, to turn down other entries without reading any code. */
-	/* From the pc to the instruction that tells the size of the frame, in the epilogue. */
+	__u32 addresses; /* A bit for each byte of the block. */
+	/* From the block to the instruction that tells the size of the frame, in the epilogue. */
 	__s32 witness;
 	/* UNWIND_NONE means that the frame pointer is right. */
 	union {
@@ -60,16 +64,25 @@ SHARED_INLINE __u64 code_block_start(__u64 address)
 	return address - address % CODE_BLOCK_SIZE;
 }
 
-/* An entry's check is made by generated_check_begin(), and then by generated_check_add() for the
- * block of the pc and for that of the witness. Code that cannot be read counts as zeros. */
-SHARED_INLINE __u64 generated_check_begin(__u64 key, const struct generated_rule *entry)
+SHARED_INLINE __u64 generated_block_key(__u64 exec_id, __u64 pc)
 {
-	return hash_word(hash_word(key + entry->witness, entry->words[0]), entry->words[1]);
+	return generated_key(exec_id, ~code_block_start(pc));
 }
 
-SHARED_INLINE __u64 generated_check_add(__u64 check, const struct code_block *block)
+/* Returns whether the entry may be the one with that key, and has a rule for the pc. */
+SHARED_INLINE bool generated_may_fit(const struct generated_rule *entry, __u64 key, __u64 pc)
 {
+	return (entry->check ^ key) >> 32 == 0 && entry->addresses >> pc % CODE_BLOCK_SIZE & 1;
+}
+
+/* Returns what the entry's check must be. `code` is its block and then that of its witness. Code
+ * that cannot be read counts as zeros. */
+SHARED_INLINE __u64 generated_check(const struct generated_rule *entry, __u64 key,
+				    const struct code_block code[2])
+{
+	__u64 hash = hash_word(key + entry->witness, entry->addresses);
+	hash = hash_word(hash_word(hash, entry->words[0]), entry->words[1]);
 	for (unsigned i = 0; i < CODE_BLOCK_SIZE / 8; i++)
-		check = hash_word(check, block->words[i]);
-	return check;
+		hash = hash_word(hash_word(hash, code[0].words[i]), code[1].words[i]);
+	return key >> 32 << 32 | (__u32)hash;
 }

@@ -44,25 +44,22 @@ __noinline int generated_pointer_is_next(struct scratch *s)
 	return false;
 }
 
-SHARED_INLINE __u64 generated_check_code(struct scratch *s, __u64 check, __u64 address)
-{
-	bpf_probe_read_user(&s->code, sizeof(s->code), (void *)code_block_start(address));
-	return generated_check_add(check, &s->code);
-}
-
-/* Leaves the daemon's rule for the walk's pc in s->rule, or returns false if there is none. */
+/* Leaves the daemon's rule with that key in s->rule, or returns false if it has none for the walk's
+ * pc. */
 __noinline int generated_recall(struct scratch *s, __u64 key)
 {
 	if (!s)
 		return false;
-	s->generated = bounded_at(control.generated.rules, key);
-	if (s->generated.tag != key >> 32)
+	struct generated_rule *entry = &s->generated;
+	*entry = bounded_at(control.generated.rules, key);
+	if (!generated_may_fit(entry, key, s->copy.state.pc))
 		return false;
-	__u64 pc = s->copy.state.pc, check = generated_check_begin(key, &s->generated);
-	check = generated_check_code(s, check, pc);
-	check = generated_check_code(s, check, pc + s->generated.witness);
-	s->rule = s->generated.rule;
-	return check == s->generated.check;
+	__u64 block = code_block_start(s->copy.state.pc);
+	bpf_probe_read_user(&s->code[0], CODE_BLOCK_SIZE, (void *)block);
+	bpf_probe_read_user(&s->code[1], CODE_BLOCK_SIZE,
+			    (void *)code_block_start(block + entry->witness));
+	s->rule = entry->rule;
+	return generated_check(entry, key, s->code) == entry->check;
 }
 
 SHARED_INLINE bool generated_take_pointer(struct scratch *s)
@@ -85,7 +82,8 @@ __noinline int generated_find_rule(struct scratch *s)
 		return generated_take_pointer(s);
 
 	s->copy.is_loose = s->loose_frame == s->n_frames;
-	bool is_recalled = generated_recall(s, key);
+	bool is_recalled = generated_recall(s, key) ||
+			   generated_recall(s, generated_block_key(s->record.exec_id, state->pc));
 	if (is_recalled && s->rule.kind == UNWIND_NONE)
 		return generated_take_pointer(s);
 	if (is_recalled && (!s->copy.is_loose || s->rule.cfa_register != UNWIND_SP))

@@ -7,12 +7,13 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "bpf/shared/generated_rules.h"
 #include "bpf/shared/unwind_state.h"
 
 /* Copies up to `size` bytes of the program, and returns how many could be had. */
 typedef size_t code_read_fn(void *context, uint64_t address, void *buffer, size_t size);
 
-struct way_out {
+struct way_exit {
 	enum {
 		WAY_UNKNOWN,
 		WAY_BY_RULE,
@@ -24,11 +25,23 @@ struct way_out {
 	struct unwind_rule rule;
 	uint64_t witness;  /* An address in the instruction that gives the rule its frame size. */
 	bool uses_pointer; /* On its way, the code uses data just below the frame pointer. */
-	uint64_t
-		farthest; /* Of the instructions that were reached, the one farthest from the pc. */
 };
 
-struct way_out way_out_find(code_read_fn *read, void *context, const struct unwind_state *state);
+#define WAY_BLOCKS 256
+
+struct way_out {
+	struct way_exit exit;
+	/* Of the instructions that were reached, the one farthest from the pc. */
+	uint64_t farthest;
+	/* For each block of code from `first_block` on, a bit for each pc that is surely in this
+	 * frame and has the same stack pointer, or the same frame pointer. The pc of a call is
+	 * among them. */
+	uint64_t first_block;
+	uint32_t same_sp[WAY_BLOCKS], same_fp[WAY_BLOCKS];
+};
+
+void way_out_find(code_read_fn *read, void *context, const struct unwind_state *state,
+		  struct way_out *ret);
 
 /* What lies just before a supposed return address. */
 enum call_kind {

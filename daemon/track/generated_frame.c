@@ -1,8 +1,8 @@
 #include "track/generated_frame.h"
 
 #include "arch/way_out.h"
-#include "base/clock.h"
 #include "base/compare.h"
+#include "track/generated_memo.h"
 
 #define MAX_SEARCHED_WORDS 4096
 /* How many registers a prologue saves below the return address, at most. */
@@ -11,75 +11,8 @@
 /* A return is usually found within this distance. */
 #define LIKELY_WAY_BYTES 4096
 
-/* Roughly what it costs to copy a stack and wake the daemon, and to follow one instruction. */
-#define QUESTION_NS 50000
-#define READ_NS 150
-/* A process's questions may take 1% of a core, and those without an answer 0.2%. */
-#define SLOWDOWN 100
-#define FAILURE_SLOWDOWN 500
-#define MAX_SAVED_UP_NS (60 * NSEC_PER_SEC)
-
-G_STATIC_ASSERT(CODE_PAGE_SIZE == COPY_PAGE_SIZE);
-
 #define BY_POINTER ((struct unwind_rule){.kind = UNWIND_NONE})
 #define NO_RULE ((struct unwind_rule){.kind = UNWIND_UNSUPPORTED})
-
-static size_t read_code(void *frame, uint64_t address, void *buffer, size_t size)
-{
-	struct generated_frame *f = frame;
-	size_t done = 0;
-	f->n_reads++;
-	while (done < size) {
-		const struct mapping *m = space_find(f->space, address + done);
-		const uint8_t *page = copied_stack_page(&f->stack, address + done);
-		int r = page ? 0
-			     : code_pages_get(
-				       f->knowledge->pages, f->process->serial, address + done,
-				       m && !mapping_is_jit(m) ? m->since_ns : f->time_ns, &page);
-		f->lacks_code |= r == -EAGAIN;
-		if (r < 0)
-			break;
-		size_t at = (address + done) % CODE_PAGE_SIZE;
-		size_t n = MIN(size - done, CODE_PAGE_SIZE - at);
-		memcpy((char *)buffer + done, page + at, n);
-		done += n;
-	}
-	return done;
-}
-
-static uint64_t check_code(struct generated_frame *f, uint64_t check, uint64_t address)
-{
-	struct code_block block = {0};
-	read_code(f, code_block_start(address), &block, sizeof(block));
-	return generated_check_add(check, &block);
-}
-
-/* Returns the word that says whether the frame's call is made with a frame pointer, or NULL if the
- * frame is not at a call. */
-static __u64 *framed_call(const struct generated_frame *f, uint64_t key)
-{
-	if (f->state.known & UNWIND_INTERRUPTED)
-		return NULL;
-	return &bounded_at(f->knowledge->rules->framed_calls, key);
-}
-
-static void publish(struct generated_frame *f, uint64_t key, struct unwind_rule rule,
-		    uint64_t witness)
-{
-	if (f->lacks_code || f->lacks_table)
-		return;
-	if (rule.kind == UNWIND_NONE && framed_call(f, key)) {
-		*framed_call(f, key) = key;
-		return;
-	}
-	uint64_t pc = f->state.pc;
-	struct generated_rule entry = {
-		.tag = key >> 32, .witness = (int32_t)(witness - pc), .rule = rule};
-	entry.check = check_code(f, generated_check_begin(key, &entry), pc);
-	entry.check = check_code(f, entry.check, pc + entry.witness);
-	if (!f->lacks_code)
-		bounded_at(f->knowledge->rules->rules, key) = entry;
-}
 
 /* Returns the address of the first word from `address` on that points into code, or 0. */
 static uint64_t find_code_pointer(const struct generated_frame *f, uint64_t address)
@@ -112,8 +45,8 @@ static bool may_be_return_address(struct generated_frame *f, uint64_t address)
 	const struct mapping *m = space_find(f->space, address - 1);
 	uint64_t target;
 	uint8_t byte;
-	return m && (mapping_is_jit(m) || !read_code(f, address - 1, &byte, 1) ||
-		     way_out_call_ends_at(read_code, f, address, &target));
+	return m && (mapping_is_jit(m) || !generated_code_read(f, address - 1, &byte, 1) ||
+		     way_out_call_ends_at(generated_code_read, f, address, &target));
 }
 
 static bool leads_to_call(struct generated_frame *f, const struct unwind_rule *rule)
@@ -187,16 +120,16 @@ static enum call_kind call_before(struct generated_frame *f, uint64_t address)
 	uint64_t target;
 	uint8_t byte;
 	bool is_generated = mapping_is_jit(space_find(f->space, address));
-	if (!read_code(f, address, &byte, 1))
+	if (!generated_code_read(f, address, &byte, 1))
 		return CALL_UNCLEAR;
 	/* An interpreter in generated code, which would have a frame pointer, may push a return
 	 * address without a call. */
-	if (!way_out_call_ends_at(read_code, f, address, &target))
+	if (!way_out_call_ends_at(generated_code_read, f, address, &target))
 		return is_generated && pointed_return(f) ? CALL_UNCLEAR : CALL_ABSENT;
 	const struct mapping *callee = space_find(f->space, target);
 	if (!callee || mapping_is_jit(callee))
 		return target && !callee ? CALL_ABSENT : CALL_UNCLEAR;
-	enum call_kind kind = way_out_of_callee(read_code, f, target);
+	enum call_kind kind = way_out_of_callee(generated_code_read, f, target);
 	/* No table could confirm that this caller is live. */
 	return kind == CALL_OPEN && is_generated ? CALL_UNCLEAR : kind;
 }
@@ -223,7 +156,7 @@ static struct unwind_rule search(struct generated_frame *f, const struct way_out
 }
 
 /* Returns whether a frame that is left by its stack pointer has a frame pointer too. */
-static bool has_own_pointer(const struct generated_frame *f, const struct way_out *way)
+static bool has_own_pointer(const struct generated_frame *f, const struct way_exit *way)
 {
 	const struct unwind_rule *rule = &way->rule;
 	uint64_t expected = pointed_return(f), word;
@@ -242,31 +175,31 @@ static bool has_own_pointer(const struct generated_frame *f, const struct way_ou
 	return at == expected;
 }
 
-/* Returns the rule for this frame, given one that the instructions have shown. */
-static struct unwind_rule apply_found(struct generated_frame *f, uint64_t key,
-				      const struct way_out *way)
+/* Returns whether the rule counts from a stack pointer that may be wrong. */
+static bool is_unsafe(const struct generated_frame *f, const struct unwind_rule *rule)
 {
-	const struct unwind_rule *rule = &way->rule;
-	if (has_own_pointer(f, way)) {
-		publish(f, key, BY_POINTER, way->witness);
+	return f->is_loose && rule->kind == UNWIND_CFA && rule->cfa_register == UNWIND_SP;
+}
+
+/* Returns the rule that the instructions have shown, if the stack bears it out or cannot tell. */
+static struct unwind_rule confirm(struct generated_frame *f, const struct way_exit *way)
+{
+	bool is_interrupted = f->state.known & UNWIND_INTERRUPTED;
+	if (way->kind == WAY_BY_POINTER)
+		return pointed_return(f) ? BY_POINTER : NO_RULE;
+	if (way->kind == WAY_UNKNOWN || (way->kind == WAY_BY_JUMP && !is_interrupted))
+		return NO_RULE;
+	if (has_own_pointer(f, way))
 		return BY_POINTER;
-	}
-	if (f->is_loose && rule->cfa_register == UNWIND_SP) {
-		publish(f, key, *rule, way->witness);
-		return NO_RULE;
-	}
-	if (!leads_to_call(f, rule))
-		return NO_RULE;
-	publish(f, key, *rule, way->witness);
-	return *rule;
+	return is_unsafe(f, &way->rule) || leads_to_call(f, &way->rule) ? way->rule : NO_RULE;
 }
 
 static void want_code_at(struct generated_frame *f, uint64_t address)
 {
 	uint8_t byte;
-	read_code(f, address, &byte, 1);
+	generated_code_read(f, address, &byte, 1);
 	if (space_find(f->space, address + LIKELY_WAY_BYTES))
-		read_code(f, address + LIKELY_WAY_BYTES, &byte, 1);
+		generated_code_read(f, address + LIKELY_WAY_BYTES, &byte, 1);
 }
 
 void generated_frame_want_all(struct generated_frame *f)
@@ -278,50 +211,40 @@ void generated_frame_want_all(struct generated_frame *f)
 			want_code_at(f, word);
 }
 
-static struct unwind_rule follow(struct generated_frame *f, uint64_t key)
+static struct unwind_rule follow(struct generated_frame *f)
 {
 	uint8_t byte;
-	f->is_unreadable = !read_code(f, f->state.pc, &byte, 1) && !f->lacks_code;
-	struct way_out way = way_out_find(read_code, f, &f->state);
-	struct unwind_rule rule = NO_RULE;
-	if (way.kind == WAY_BY_RULE ||
-	    (way.kind == WAY_BY_JUMP && !framed_call(f, key) && !f->lacks_code)) {
-		rule = apply_found(f, key, &way);
-		if (rule.kind != UNWIND_UNSUPPORTED || f->is_loose)
-			return rule;
-	}
+	f->is_unreadable = !generated_code_read(f, f->state.pc, &byte, 1) && !f->lacks_code;
+	struct way_out way;
+	way_out_find(generated_code_read, f, &f->state, &way);
+	/* A path that returns is enough, whatever code the others have lacked. */
+	f->lacks_code &= way.exit.kind == WAY_UNKNOWN || way.exit.kind == WAY_BY_JUMP;
 	if (f->lacks_code)
 		return BY_POINTER;
-	rule = way.kind == WAY_BY_POINTER && pointed_return(f) ? BY_POINTER : search(f, &way);
-	if (rule.kind != UNWIND_UNSUPPORTED)
-		publish(f, key, rule, f->state.pc);
-	return rule;
-}
 
-/* Puts off BPF's next question by a multiple of what this one has cost. */
-static void charge(const struct generated_frame *f, bool was_in_vain)
-{
-	__u64 *after_ns = generated_ask_after(f->knowledge->rules, f->process->exec_id);
-	uint64_t cost_ns = QUESTION_NS + f->n_reads * READ_NS;
-	*after_ns = MAX(*after_ns, f->time_ns - MIN(f->time_ns, MAX_SAVED_UP_NS)) +
-		    cost_ns * (was_in_vain ? FAILURE_SLOWDOWN : SLOWDOWN);
+	struct unwind_rule rule = confirm(f, &way.exit);
+	if (rule.kind == UNWIND_UNSUPPORTED && (!f->is_loose || !way.exit.kind)) {
+		rule = search(f, &way);
+		way.exit.witness = f->state.pc;
+	}
+	if (f->lacks_code || f->lacks_table)
+		return BY_POINTER;
+	if (rule.kind != UNWIND_UNSUPPORTED)
+		generated_memo_keep(f, rule, &way);
+	return rule;
 }
 
 struct unwind_rule generated_frame_rule(struct generated_frame *f)
 {
-	uint64_t key = generated_key(f->process->exec_id, f->state.pc);
-	const __u64 *framed = framed_call(f, key);
-	if (framed && *framed == key)
-		return BY_POINTER;
 	uint64_t sp = f->state.registers[UNWIND_SP];
+	struct unwind_rule rule = BY_POINTER;
 	if (pointer_is_next(f, sp)) {
 		/* BPF sees that by itself, unless the frame is large. */
 		if (pointed_return(f) - sp >= 8 * MAX_SCANNED_WORDS)
-			publish(f, key, BY_POINTER, f->state.pc);
-		return BY_POINTER;
+			generated_memo_keep(f, rule, NULL);
+	} else if (!generated_memo_recall(f, &rule)) {
+		rule = follow(f);
+		generated_memo_charge(f, rule.kind == UNWIND_UNSUPPORTED);
 	}
-	struct unwind_rule rule = follow(f, key);
-	if (f->is_asked && !f->lacks_code && !f->lacks_table)
-		charge(f, rule.kind == UNWIND_UNSUPPORTED);
-	return rule;
+	return is_unsafe(f, &rule) ? NO_RULE : rule;
 }

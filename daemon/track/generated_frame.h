@@ -33,7 +33,7 @@ struct generated_frame {
 	 * HotSpot's interpreter extends its caller's frame, and V8's functions pop their arguments.
 	 */
 	bool is_loose;
-	bool is_asked; /* BPF has copied the stack only for lack of this rule. */
+	bool is_asked; /* BPF has copied the stack only for lack of a rule. */
 
 	/* Results: what was lacking. The rule is then only a guess. */
 	bool lacks_code;

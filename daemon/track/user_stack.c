@@ -128,7 +128,7 @@ static struct unwind_rule find_generated_rule(struct resolution *r, struct copie
 {
 	struct generated_frame f = {r->knowledge, r->process, r->space, r->raw->time_ns,
 				    stack,        *state,     is_loose};
-	f.is_asked = r->raw->end == WALK_UNKNOWN_FRAME && state->pc == stack.copy->state.pc;
+	f.is_asked = r->raw->end == WALK_UNKNOWN_FRAME;
 	struct unwind_rule rule = generated_frame_rule(&f);
 	if (f.lacks_code)
 		lack_inspection(r, r->process, r->space);

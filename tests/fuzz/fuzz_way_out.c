@@ -26,7 +26,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct code code = {data, size};
 	for (uint64_t pc = START; pc < START + size; pc += size / 2 + 1) {
 		struct unwind_state state = {.pc = pc, .known = size % 2 ? UNWIND_ALL_KNOWN : 0};
-		struct way_out way = way_out_find(read_code, &code, &state);
+		struct way_out found;
+		way_out_find(read_code, &code, &state, &found);
+		const struct way_exit way = found.exit;
 		if (way.kind == WAY_BY_RULE || way.kind == WAY_BY_JUMP)
 			assert(way.rule.kind == UNWIND_CFA &&
 			       way.rule.cfa_register < N_UNWIND_REGISTERS &&

@@ -15,6 +15,10 @@
 #include "elf/file/segments.h"
 
 #define MAX_STEPS 4096
+/* Up to this many steps, the rest of the frame is surveyed even if the way out is known. */
+#define SURVEY_STEPS 1024
+/* Code that is further away than this is another function, or a stub of the runtime. */
+#define MAX_NEAR_BYTES (32 << 10)
 #define MAX_PATHS 128
 #define MAX_STORES 24
 #define MAX_OFFSET (1 << 24)
@@ -40,7 +44,8 @@ struct path {
 	struct store {
 		struct value at, value;
 	} stores[MAX_STORES];
-	unsigned n_stores, n_calls;
+	unsigned n_stores;
+	unsigned n_doubts; /* The calls and the jumps to other code that it has passed. */
 	bool is_after_call;
 	bool uses_pointer; /* It has used data just below the frame pointer. */
 };
@@ -54,7 +59,9 @@ struct search {
 	uint64_t goal; /* If this is not 0, the paths begin at a prologue and look for this address.
 			*/
 	uint64_t start, farthest;
-	struct way_out found, at_jump;
+	struct way_exit found, at_jump;
+	struct way_out
+		*survey;   /* If this is not NULL, it takes the pcs that are in the same frame. */
 	bool uses_pointer; /* Some path does. */
 	bool has_computed_jump, is_incomplete;
 };
@@ -170,7 +177,7 @@ static enum unwind_place place_of(struct value v, struct value cfa, int number, 
 }
 
 /* Makes the rule for a path that returns here. Returns false if too little is known. */
-static bool make_rule(const struct path *p, struct way_out *ret)
+static bool make_rule(const struct path *p, struct way_exit *ret)
 {
 	struct value sp = p->registers[UNWIND_SP], cfa = plus(sp, 8);
 	struct unwind_rule rule = {
@@ -180,7 +187,7 @@ static bool make_rule(const struct path *p, struct way_out *ret)
 	rule.base_place = place_of(p->registers[UNWIND_BX], cfa, UNWIND_BX, &rule.base_offset);
 	if (!is_plain(cfa) || rule.ra_place == PLACE_LOST)
 		return false;
-	*ret = (struct way_out){WAY_BY_RULE, rule, p->witness};
+	*ret = (struct way_exit){WAY_BY_RULE, rule, p->witness};
 	return true;
 }
 
@@ -220,6 +227,16 @@ static bool decode(struct search *s, uint64_t address, struct instruction *ret)
 	       decode_bytes(&s->window, bytes, size, address, ret);
 }
 
+static uint64_t distance(uint64_t a, uint64_t b)
+{
+	return a > b ? a - b : b - a;
+}
+
+static bool is_far(const struct path *p, uint64_t address)
+{
+	return distance(p->address, address) > MAX_NEAR_BYTES;
+}
+
 static void postpone(struct search *s, const struct path *p, uint64_t address)
 {
 	if (g_hash_table_contains(s->visited, GSIZE_TO_POINTER(address)))
@@ -229,7 +246,9 @@ static void postpone(struct search *s, const struct path *p, uint64_t address)
 		return;
 	}
 	g_array_append_vals(s->paths, p, 1);
-	g_array_index(s->paths, struct path, s->paths->len - 1).address = address;
+	struct path *added = &g_array_index(s->paths, struct path, s->paths->len - 1);
+	added->address = address;
+	added->n_doubts += is_far(p, address);
 }
 
 /* Returns the destination of the jump through a fixed address, as in a PLT, that ends at `next`. */
@@ -245,8 +264,30 @@ static uint64_t read_destination(struct search *s, uint64_t next)
 static void note_computed_jump(struct search *s, const struct path *p)
 {
 	s->has_computed_jump = true;
-	if (!s->at_jump.kind && !p->n_calls && make_rule(p, &s->at_jump))
+	if (!s->at_jump.kind && !p->n_doubts && make_rule(p, &s->at_jump))
 		s->at_jump.kind = WAY_BY_JUMP;
+}
+
+static bool jump(struct search *s, struct path *p, uint64_t target)
+{
+	if (is_far(p, target)) {
+		postpone(s, p, target);
+		return false;
+	}
+	p->address = target;
+	return true;
+}
+
+static void survey(struct way_out *way, const struct path *p, uint64_t pc)
+{
+	uint64_t block = (pc - way->first_block) / CODE_BLOCK_SIZE;
+	uint32_t bit = 1U << pc % CODE_BLOCK_SIZE;
+	if (block >= WAY_BLOCKS)
+		return;
+	if (is_same(p->registers[UNWIND_SP], (struct value){0, UNWIND_SP}))
+		way->same_sp[block] |= bit;
+	if (is_same(p->registers[UNWIND_FP], (struct value){0, UNWIND_FP}))
+		way->same_fp[block] |= bit;
 }
 
 /* Returns whether the path goes on. */
@@ -255,6 +296,11 @@ static bool execute(struct search *s, struct path *p, const struct instruction *
 	/* The next function begins here, so the call before it does not return. */
 	if (p->is_after_call && i->operation == OP_PUSH && i->from == UNWIND_FP)
 		return false;
+	if (s->survey && !p->n_doubts) {
+		survey(s->survey, p, p->address);
+		if (i->operation == OP_CALL)
+			survey(s->survey, p, p->address + i->length - 1);
+	}
 	p->is_after_call &= i->operation == OP_NOP;
 	p->uses_pointer |= is_below_pointer(p, i);
 	s->uses_pointer |= p->uses_pointer;
@@ -265,32 +311,31 @@ static bool execute(struct search *s, struct path *p, const struct instruction *
 	}
 	transfer(p, i);
 	if (!s->goal && !s->found.kind && has_left_by_pointer(p))
-		s->found = (struct way_out){.kind = WAY_BY_POINTER, .witness = p->witness};
+		s->found = (struct way_exit){.kind = WAY_BY_POINTER, .witness = p->witness};
 	p->address += i->length;
 	switch (i->operation) {
 	case OP_CALL:
-		p->n_calls++;
+		p->n_doubts++;
 		p->is_after_call = true;
 		postpone(s, p, p->address);
 		return false;
 	case OP_BRANCH:
 		/* The way out of unrolled code is much shorter by its forward branches. */
-		postpone(s, p, MIN(p->address, i->target));
-		p->address = MAX(p->address, i->target);
-		return true;
-	case OP_JUMP:
-		p->address = i->reads_global ? read_destination(s, p->address) : i->target;
-		if (!p->address)
+		if (i->target < p->address || is_far(p, i->target)) {
+			postpone(s, p, i->target);
+			return true;
+		}
+		postpone(s, p, p->address);
+		return jump(s, p, i->target);
+	case OP_JUMP: {
+		uint64_t target = i->reads_global ? read_destination(s, p->address) : i->target;
+		if (!target)
 			note_computed_jump(s, p);
-		return p->address;
+		return target && jump(s, p, target);
+	}
 	default:
 		return i->operation != OP_TRAP;
 	}
-}
-
-static uint64_t distance(uint64_t a, uint64_t b)
-{
-	return a > b ? a - b : b - a;
 }
 
 static void follow(struct search *s, struct path *p)
@@ -311,13 +356,13 @@ static void follow(struct search *s, struct path *p)
 	} while (execute(s, p, &i));
 }
 
-/* Takes the latest of the paths that have passed the fewest calls. */
+/* Takes the latest of the paths that have the fewest doubts. */
 static struct path take_path(GArray *paths)
 {
 	const struct path *all = (const struct path *)paths->data;
 	guint best = 0;
 	for (guint i = 1; i < paths->len; i++)
-		if (all[i].n_calls <= all[best].n_calls)
+		if (all[i].n_doubts <= all[best].n_doubts)
 			best = i;
 	struct path taken = all[best];
 	g_array_remove_index_fast(paths, best);
@@ -334,8 +379,12 @@ static void explore(struct search *s, struct path p, bool to_the_end)
 	for (int n = 0; n < N_UNWIND_REGISTERS; n++)
 		p.registers[n] = (struct value){.base = (int8_t)n};
 	postpone(s, &p, p.address);
-	while (paths->len && (to_the_end ? !s->has_computed_jump : !s->found.kind)) {
+	while (paths->len) {
 		p = take_path(paths);
+		bool is_surveyed =
+			s->survey && !p.n_doubts && g_hash_table_size(visited) < SURVEY_STEPS;
+		if (!is_surveyed && (to_the_end ? s->has_computed_jump : s->found.kind))
+			break;
 		follow(s, &p);
 	}
 	s->paths = NULL;
@@ -371,19 +420,21 @@ static bool follows_prologue(code_read_fn *read, void *context, uint64_t pc)
 	return s.found.kind;
 }
 
-struct way_out way_out_find(code_read_fn *read, void *context, const struct unwind_state *state)
+void way_out_find(code_read_fn *read, void *context, const struct unwind_state *state,
+		  struct way_out *ret)
 {
 	/* The pc of a call, and of a system call, is its last byte. The latter leaves its end in
 	 * rcx. */
 	bool is_call = !(state->known & UNWIND_INTERRUPTED);
 	uint64_t pc = state->pc + (is_call || state->registers[UNWIND_CX] == state->pc + 1);
-	struct search s = {read, context};
+	*ret = (struct way_out){.first_block =
+					code_block_start(pc) - WAY_BLOCKS / 2 * CODE_BLOCK_SIZE};
+	struct search s = {read, context, .survey = ret};
 	explore(&s, (struct path){.address = pc, .is_after_call = is_call}, false);
 	if (!s.found.kind && (s.uses_pointer || follows_prologue(read, context, pc)))
-		s.found = (struct way_out){.kind = WAY_BY_POINTER, .witness = pc};
-	struct way_out way = s.found.kind ? s.found : s.at_jump;
-	way.farthest = s.farthest;
-	return way;
+		s.found = (struct way_exit){.kind = WAY_BY_POINTER, .witness = pc};
+	ret->exit = s.found.kind ? s.found : s.at_jump;
+	ret->farthest = s.farthest;
 }
 
 enum call_kind way_out_of_callee(code_read_fn *read, void *context, uint64_t target)

@@ -1,0 +1,19 @@
+/* What the daemon remembers of generated code: its bytes, and the rules that it shares with BPF
+ * (bpf/shared/generated_rules.h). */
+#pragma once
+
+#include "arch/way_out.h"
+#include "track/generated_frame.h"
+
+/* Reads the code of a struct generated_frame's process, as it was at the time of the sample or soon
+ * after. Sets `lacks_code` if an inspection has to read it first. */
+code_read_fn generated_code_read;
+
+/* Returns whether a rule for the frame is known. That may need its code. */
+bool generated_memo_recall(struct generated_frame *f, struct unwind_rule *ret);
+/* Keeps the rule for the frame's pc, and for the others that `way` shows to share it. `way` may be
+ * NULL. */
+void generated_memo_keep(struct generated_frame *f, struct unwind_rule rule,
+			 const struct way_out *way);
+/* Puts off BPF's next question about the process, by a multiple of what this frame has cost. */
+void generated_memo_charge(const struct generated_frame *f, bool was_in_vain);

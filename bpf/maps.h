@@ -34,7 +34,6 @@ struct scratch {
 	__u32 first_frame, n_frames;
 	/* The value of n_frames at the last frame that a frame pointer led to. */
 	__u64 loose_frame;
-	__u64 wants_code; /* The walk has stopped in what may be generated code. */
 	struct generated_rule generated;
 	struct code_block code[2];
 

@@ -101,12 +101,10 @@ struct mapping_list {
 	__u32 first_mapping, n_mappings;
 	__u64 mappings_ns;
 	__u64 next_wake_ns, n_unmapped; /* Set by BPF. */
-	__u64 has_generated_code;
 };
 
 enum mapping_kind {
-	MAPPING_UNKNOWN, /* It has been unmapped. */
-	MAPPING_PENDING, /* A file whose table is not loaded. Listed only beside generated code. */
+	MAPPING_UNKNOWN, /* Its table is not loaded yet, or it has been unmapped. */
 	MAPPING_TABLE,
 	MAPPING_JIT,
 	MAPPING_NO_TABLE,

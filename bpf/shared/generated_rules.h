@@ -36,9 +36,8 @@ struct generated_rule {
 
 struct generated_rules {
 	struct generated_rule rules[GENERATED_RULES];
-	/* The keys of calls that are made with a frame pointer. Most of a stack is such calls, so
-	 * no code is read for them: a compiler that keeps frame pointers does so in all of its
-	 * code. */
+	/* The calls that are made with a frame pointer, as generated_call_check(). Most of a stack
+	 * is such calls, and BPF adds those that it can tell by itself. */
 	__u64 framed_calls[FRAMED_CALLS];
 	/* Before this time, BPF cuts a process's stacks where it would ask for a rule. That bounds
 	 * the daemon's work on code that keeps changing, or that cannot be followed. */
@@ -85,4 +84,11 @@ SHARED_INLINE __u64 generated_check(const struct generated_rule *entry, __u64 ke
 	for (unsigned i = 0; i < CODE_BLOCK_SIZE / 8; i++)
 		hash = hash_word(hash_word(hash, code[0].words[i]), code[1].words[i]);
 	return key >> 32 << 32 | (__u32)hash;
+}
+
+SHARED_INLINE __u64 generated_call_check(__u64 key, const struct code_block *code)
+{
+	for (unsigned i = 0; i < CODE_BLOCK_SIZE / 8; i++)
+		key = hash_word(key, code->words[i]);
+	return key;
 }

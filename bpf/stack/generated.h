@@ -45,7 +45,7 @@ __noinline int generated_pointer_is_next(struct scratch *s)
 }
 
 /* Leaves the daemon's rule with that key in s->rule, or returns false if it has none for the walk's
- * pc. */
+ * pc. s->code[0] must have the block of that. */
 __noinline int generated_recall(struct scratch *s, __u64 key)
 {
 	if (!s)
@@ -55,7 +55,6 @@ __noinline int generated_recall(struct scratch *s, __u64 key)
 	if (!generated_may_fit(entry, key, s->copy.state.pc))
 		return false;
 	__u64 block = code_block_start(s->copy.state.pc);
-	bpf_probe_read_user(&s->code[0], CODE_BLOCK_SIZE, (void *)block);
 	bpf_probe_read_user(&s->code[1], CODE_BLOCK_SIZE,
 			    (void *)code_block_start(block + entry->witness));
 	s->rule = entry->rule;
@@ -78,7 +77,9 @@ __noinline int generated_find_rule(struct scratch *s)
 	__u64 key = generated_key(s->record.exec_id, state->pc);
 	__u64 *framed = &bounded_at(control.generated.framed_calls, key);
 	bool is_call = !(state->known & UNWIND_INTERRUPTED);
-	if (is_call && *framed == key)
+	bpf_probe_read_user(&s->code[0], CODE_BLOCK_SIZE, (void *)code_block_start(state->pc));
+	__u64 call_check = generated_call_check(key, &s->code[0]);
+	if (is_call && *framed == call_check)
 		return generated_take_pointer(s);
 
 	s->copy.is_loose = s->loose_frame == s->n_frames;
@@ -93,6 +94,6 @@ __noinline int generated_find_rule(struct scratch *s)
 		return is_recalled || s->record.time_ns < *generated_ask_after(&control.generated,
 									       s->record.exec_id);
 	if (is_call)
-		*framed = key;
+		*framed = call_check;
 	return generated_take_pointer(s);
 }

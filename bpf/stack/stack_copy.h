@@ -121,13 +121,29 @@ __noinline int copy_choose_ranges(struct scratch *s)
 	return 0;
 }
 
-/* Generated code may be replaced or gone by the time that the daemon could read it. */
-SHARED_INLINE void copy_add_code(struct scratch *s)
+struct vm_area_struct___copy {
+	void *vm_file;
+} RELOCATED;
+
+static long copy_note_anonymous(void *task, struct vm_area_struct___copy *mapping, __u64 *ret)
 {
+	*ret = !BPF_CORE_READ(mapping, vm_file);
+	return 0;
+}
+
+/* Generated code may be replaced or gone by the time that the daemon could read it. */
+__noinline int copy_add_code(struct scratch *s)
+{
+	if (!s)
+		return 0;
+	__u64 pc = s->copy.state.pc, is_generated = s->record.end == WALK_UNKNOWN_FRAME;
+	if (!is_generated)
+		bpf_find_vma(bpf_get_current_task_btf(), pc, copy_note_anonymous, &is_generated, 0);
 	struct copy_range *ranges = s->copy.ranges;
 	bool has_room = ranges[0].n_pages + ranges[1].n_pages + COPY_CODE_PAGES <= COPY_MAX_PAGES;
-	ranges[2].address = s->copy.state.pc - s->copy.state.pc % COPY_PAGE_SIZE - COPY_PAGE_SIZE;
-	ranges[2].n_pages = s->wants_code && has_room ? COPY_CODE_PAGES : 0;
+	ranges[2].address = pc - pc % COPY_PAGE_SIZE - COPY_PAGE_SIZE;
+	ranges[2].n_pages = is_generated && has_room ? COPY_CODE_PAGES : 0;
+	return 0;
 }
 
 __noinline __u64 copy_page_address(struct scratch *s, __u64 page)

@@ -151,9 +151,7 @@ LOOP_CALLBACK(walk_next_frames, __u32 unused, struct scratch **context)
 	if (rule == QUICK_ROOT)
 		return walk_stop(s, WALK_ROOT);
 	enum mapping_kind kind = walk_find_mapping(s, pc);
-	s->wants_code =
-		kind != MAPPING_PENDING && (s->list.has_generated_code || kind == MAPPING_TABLE);
-	if (kind == MAPPING_UNKNOWN || kind == MAPPING_PENDING)
+	if (kind == MAPPING_UNKNOWN)
 		return walk_stop(s, WALK_UNKNOWN_CODE);
 	if (kind == MAPPING_NO_TABLE)
 		return walk_stop(s, WALK_NO_TABLE);

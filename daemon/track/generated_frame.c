@@ -7,6 +7,7 @@
 #define MAX_SEARCHED_WORDS 4096
 /* How many registers a prologue saves below the return address, at most. */
 #define MAX_SAVED_REGISTERS 8
+#define MAX_STUB_BYTES 256
 
 /* A return is usually found within this distance. */
 #define LIKELY_WAY_BYTES 4096
@@ -65,6 +66,7 @@ static bool leads_to_root(struct generated_frame *f, const struct unwind_rule *r
 	enum stack_end end = STACK_CUT_DEPTH;
 	for (int n = 0; n < UNWIND_MAX_FRAMES && copied_stack_step(&f->stack, rule, &state, &end);
 	     n++) {
+		f->n_reads++;
 		const struct mapping *m = space_find(f->space, state.pc);
 		if (!m || mapping_is_jit(m))
 			return m;
@@ -181,13 +183,24 @@ static bool is_unsafe(const struct generated_frame *f, const struct unwind_rule 
 	return f->is_loose && rule->kind == UNWIND_CFA && rule->cfa_register == UNWIND_SP;
 }
 
+/* A computed jump may just be a switch, in a frame whose lowest word is a stale return address. It
+ * is taken for a tail call only in a stub: code that the word's call has led to directly. */
+static bool is_tail_call(struct generated_frame *f, const struct unwind_rule *rule)
+{
+	struct unwind_state state = f->state;
+	enum stack_end end;
+	uint64_t target;
+	return copied_stack_step(&f->stack, rule, &state, &end) &&
+	       way_out_call_ends_at(generated_code_read, f, state.pc + 1, &target) &&
+	       f->state.pc - target < MAX_STUB_BYTES;
+}
+
 /* Returns the rule that the instructions have shown, if the stack bears it out or cannot tell. */
 static struct unwind_rule confirm(struct generated_frame *f, const struct way_exit *way)
 {
-	bool is_interrupted = f->state.known & UNWIND_INTERRUPTED;
 	if (way->kind == WAY_BY_POINTER)
 		return pointed_return(f) ? BY_POINTER : NO_RULE;
-	if (way->kind == WAY_UNKNOWN || (way->kind == WAY_BY_JUMP && !is_interrupted))
+	if (way->kind == WAY_UNKNOWN || (way->kind == WAY_BY_JUMP && !is_tail_call(f, &way->rule)))
 		return NO_RULE;
 	if (has_own_pointer(f, way))
 		return BY_POINTER;
@@ -227,8 +240,10 @@ static struct unwind_rule follow(struct generated_frame *f)
 		rule = search(f, &way);
 		way.exit.witness = f->state.pc;
 	}
-	if (f->lacks_code || f->lacks_table)
+	if (f->lacks_code)
 		return BY_POINTER;
+	if (f->lacks_table || generated_memo_is_exhausted(f))
+		return NO_RULE;
 	if (rule.kind != UNWIND_UNSUPPORTED)
 		generated_memo_keep(f, rule, &way);
 	return rule;
@@ -243,8 +258,15 @@ struct unwind_rule generated_frame_rule(struct generated_frame *f)
 		if (pointed_return(f) - sp >= 8 * MAX_SCANNED_WORDS)
 			generated_memo_keep(f, rule, NULL);
 	} else if (!generated_memo_recall(f, &rule)) {
+		if (!generated_has_time(f->knowledge, f->process, f->time_ns)) {
+			f->lacks_code = false;
+			return NO_RULE;
+		}
 		rule = follow(f);
 		generated_memo_charge(f, rule.kind == UNWIND_UNSUPPORTED);
 	}
+	/* No guess leads on from here to the code of the callers. */
+	if (f->lacks_code && rule.kind == UNWIND_NONE && !pointed_return(f))
+		generated_frame_want_all(f);
 	return is_unsafe(f, &rule) ? NO_RULE : rule;
 }

@@ -16,14 +16,15 @@
 #include "track/copied_stack.h"
 #include "track/process.h"
 
-/* What all stacks share. Both are borrowed. */
+/* What all stacks share. */
 struct code_knowledge {
 	struct code_pages *pages;
 	struct generated_rules *rules;
+	uint64_t follow_after_ns; /* As ask_after_ns in `rules`, for all processes together. */
 };
 
 struct generated_frame {
-	const struct code_knowledge *knowledge;
+	struct code_knowledge *knowledge;
 	const struct process *process;
 	const struct space *space;
 	uint64_t time_ns;
@@ -33,14 +34,13 @@ struct generated_frame {
 	 * HotSpot's interpreter extends its caller's frame, and V8's functions pop their arguments.
 	 */
 	bool is_loose;
-	bool is_asked; /* BPF has copied the stack only for lack of a rule. */
 
 	/* Results: what was lacking. The rule is then only a guess. */
 	bool lacks_code;
 	const struct mapping *lacks_table;
-	bool is_unreadable; /* The frame's own code could not be read, as when the process has
-			       ended. */
-	uint64_t n_reads;
+	/* The frame's own code could not be read, as when the process has ended. */
+	bool is_unreadable;
+	uint64_t n_reads; /* The work so far, in instructions that were decoded. */
 };
 
 /* The kind UNWIND_NONE stands for the frame pointer, and UNWIND_UNSUPPORTED for no rule. */

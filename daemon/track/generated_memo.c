@@ -8,7 +8,11 @@
 /* A process's questions may take 1% of a core, and those without an answer 0.2%. */
 #define SLOWDOWN 100
 #define FAILURE_SLOWDOWN 500
-#define MAX_SAVED_UP_NS (60 * NSEC_PER_SEC)
+/* All processes together may take 10%. */
+#define COMMON_SLOWDOWN 10
+/* A process may save up this much time, and all together twice as much. */
+#define MAX_BURST_NS (500 * NSEC_PER_MSEC)
+#define MAX_READS 20000
 
 G_STATIC_ASSERT(CODE_PAGE_SIZE == COPY_PAGE_SIZE);
 
@@ -16,6 +20,8 @@ size_t generated_code_read(void *frame, uint64_t address, void *buffer, size_t s
 {
 	struct generated_frame *f = frame;
 	size_t done = 0;
+	if (generated_memo_is_exhausted(f))
+		return 0;
 	f->n_reads++;
 	while (done < size) {
 		const struct mapping *m = space_find(f->space, address + done);
@@ -54,12 +60,20 @@ static uint64_t compute_check(struct generated_frame *f, const struct generated_
 	return generated_check(entry, key, code);
 }
 
+static uint64_t compute_call_check(struct generated_frame *f, uint64_t key)
+{
+	struct code_block code = {0};
+	generated_code_read(f, code_block_start(f->state.pc), &code, CODE_BLOCK_SIZE);
+	return generated_call_check(key, &code);
+}
+
 bool generated_memo_recall(struct generated_frame *f, struct unwind_rule *ret)
 {
 	uint64_t exec_id = f->process->exec_id, pc = f->state.pc;
 	const uint64_t keys[] = {generated_key(exec_id, pc), generated_block_key(exec_id, pc)};
 	*ret = (struct unwind_rule){.kind = UNWIND_NONE};
-	if (!(f->state.known & UNWIND_INTERRUPTED) && *framed_call_of(f, keys[0]) == keys[0])
+	if (!(f->state.known & UNWIND_INTERRUPTED) &&
+	    *framed_call_of(f, keys[0]) == compute_call_check(f, keys[0]))
 		return true;
 	for (size_t i = 0; i < G_N_ELEMENTS(keys); i++) {
 		const struct generated_rule *entry = entry_of(f, keys[i]);
@@ -87,7 +101,7 @@ static void put(struct generated_frame *f, uint64_t key, uint64_t block, uint32_
 	    compute_check(f, old, key, block) == old->check)
 		entry.addresses |= old->addresses;
 	entry.check = compute_check(f, &entry, key, block);
-	if (!f->lacks_code)
+	if (!f->lacks_code && !generated_memo_is_exhausted(f))
 		*old = entry;
 	f->lacks_code = false;
 }
@@ -111,9 +125,11 @@ void generated_memo_keep(struct generated_frame *f, struct unwind_rule rule,
 	uint64_t exec_id = f->process->exec_id, pc = f->state.pc, key = generated_key(exec_id, pc);
 	uint64_t witness = way ? way->exit.witness : pc;
 	if (rule.kind == UNWIND_NONE && !(f->state.known & UNWIND_INTERRUPTED))
-		*framed_call_of(f, key) = key;
+		*framed_call_of(f, key) = compute_call_check(f, key);
 	else
 		put(f, key, code_block_start(pc), 1U << pc % CODE_BLOCK_SIZE, rule, witness);
+
+	f->lacks_code = false;
 
 	/* The other pcs may have reused the base register. */
 	if (rule.kind == UNWIND_CFA && rule.base_place != PLACE_AT_CFA) {
@@ -131,12 +147,30 @@ void generated_memo_keep(struct generated_frame *f, struct unwind_rule rule,
 	}
 }
 
+bool generated_has_time(const struct code_knowledge *knowledge, const struct process *process,
+			uint64_t time_ns)
+{
+	return time_ns >= MAX(*generated_ask_after(knowledge->rules, process->exec_id),
+			      knowledge->follow_after_ns);
+}
+
+static uint64_t put_off(uint64_t after_ns, uint64_t now_ns, uint64_t max_saved_ns, uint64_t by_ns)
+{
+	return MAX(after_ns, now_ns - MIN(now_ns, max_saved_ns)) + by_ns;
+}
+
 void generated_memo_charge(const struct generated_frame *f, bool was_in_vain)
 {
-	if (!f->is_asked)
-		return;
-	__u64 *after_ns = generated_ask_after(f->knowledge->rules, f->process->exec_id);
-	uint64_t cost_ns = QUESTION_NS + f->n_reads * READ_NS;
-	*after_ns = MAX(*after_ns, f->time_ns - MIN(f->time_ns, MAX_SAVED_UP_NS)) +
-		    cost_ns * (was_in_vain ? FAILURE_SLOWDOWN : SLOWDOWN);
+	uint64_t cost_ns = (f->lacks_code ? 0 : QUESTION_NS) + f->n_reads * READ_NS;
+	__u64 *own_ns = generated_ask_after(f->knowledge->rules, f->process->exec_id);
+	uint64_t *all_ns = &f->knowledge->follow_after_ns;
+	*own_ns = put_off(*own_ns, f->time_ns, SLOWDOWN * MAX_BURST_NS,
+			  cost_ns * (was_in_vain ? FAILURE_SLOWDOWN : SLOWDOWN));
+	*all_ns = put_off(*all_ns, f->time_ns, 2 * COMMON_SLOWDOWN * MAX_BURST_NS,
+			  cost_ns * COMMON_SLOWDOWN);
+}
+
+bool generated_memo_is_exhausted(const struct generated_frame *f)
+{
+	return f->n_reads >= MAX_READS;
 }

@@ -15,5 +15,10 @@ bool generated_memo_recall(struct generated_frame *f, struct unwind_rule *ret);
  * NULL. */
 void generated_memo_keep(struct generated_frame *f, struct unwind_rule rule,
 			 const struct way_out *way);
-/* Puts off BPF's next question about the process, by a multiple of what this frame has cost. */
+/* Following code runs on the event loop, and has a share of its time for each process and for all.
+ * The first of these returns whether any is left, and the second spends what the frame has cost. */
+bool generated_has_time(const struct code_knowledge *knowledge, const struct process *process,
+			uint64_t time_ns);
 void generated_memo_charge(const struct generated_frame *f, bool was_in_vain);
+/* Returns whether the frame has taken too much work. Its code then counts as unreadable. */
+bool generated_memo_is_exhausted(const struct generated_frame *f);

@@ -7,6 +7,8 @@
 #define MAX_IDLE_S 30
 /* Adding to a long list of mappings is slow, and is wasted on a process that is never sampled. */
 #define MAX_UNSAMPLED_MAPPINGS 2048
+/* A program moves the code of one file at a time. Further parts count as generated code. */
+#define MAX_COPIES 8
 #define RUNTIME_STRUCTS_BYTES 512
 /* Reads of /proc that only confirm what BPF knows are spaced by this multiple of the time that the
  * last read took. A long list takes tens of milliseconds, so while the side band overflows, a few
@@ -137,13 +139,14 @@ static struct space *keep_if_replaced(struct space *s, const struct mapping *ran
 static void map_copies(struct processes *all, struct process *p, const struct space *before,
 		       const struct mapping *range)
 {
+	unsigned n_copies = 0;
 	for (guint i = space_first_above(before, range->start);
 	     i < before->mappings->len && space_mapping(before, i)->start < range->end; i++) {
 		const struct mapping *old = space_mapping(before, i);
 		uint64_t start = MAX(old->start, range->start);
 		struct mapping part = {start, MIN(old->end, range->end),
 				       old->offset + start - old->start, range->since_ns};
-		if (is_code_of_file(old))
+		if (is_code_of_file(old) && n_copies++ < MAX_COPIES)
 			all->bytes +=
 				map_copy(all, &p->space, part, old->file->path, old->file->inode);
 	}

@@ -3,7 +3,7 @@
 #include "track/process_maps.h"
 
 struct resolution {
-	const struct code_knowledge *knowledge;
+	struct code_knowledge *knowledge;
 	struct process *process;
 	struct space *space;
 	const struct raw_stack *raw;
@@ -128,7 +128,6 @@ static struct unwind_rule find_generated_rule(struct resolution *r, struct copie
 {
 	struct generated_frame f = {r->knowledge, r->process, r->space, r->raw->time_ns,
 				    stack,        *state,     is_loose};
-	f.is_asked = r->raw->end == WALK_UNKNOWN_FRAME;
 	struct unwind_rule rule = generated_frame_rule(&f);
 	if (f.lacks_code)
 		lack_inspection(r, r->process, r->space);
@@ -249,7 +248,7 @@ static enum stack_end resolve(struct resolution *r)
 	return judge_end(r, m, raw->frames[raw->n_frames - 1]);
 }
 
-struct need user_stack_resolve(const struct code_knowledge *knowledge, struct process *process,
+struct need user_stack_resolve(struct code_knowledge *knowledge, struct process *process,
 			       struct space *space, const struct raw_stack *raw,
 			       struct user_stack *ret)
 {
@@ -264,7 +263,7 @@ struct need user_stack_resolve(const struct code_knowledge *knowledge, struct pr
 	return r.need;
 }
 
-void user_stack_want_code(const struct code_knowledge *knowledge, const struct process *process,
+void user_stack_want_code(struct code_knowledge *knowledge, const struct process *process,
 			  const struct space *space, const struct raw_stack *raw)
 {
 	if (raw->end != WALK_UNKNOWN_CODE || !raw->copy || !space_has_generated_code(space))

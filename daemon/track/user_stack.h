@@ -62,9 +62,9 @@ struct need {
 
 /* Resolves a stack, and returns the first thing that it lacked. `space` is the process's mappings
  * at the time of the sample. If something is lacking, *ret is still the best result without it. */
-struct need user_stack_resolve(const struct code_knowledge *knowledge, struct process *process,
+struct need user_stack_resolve(struct code_knowledge *knowledge, struct process *process,
 			       struct space *space, const struct raw_stack *raw,
 			       struct user_stack *ret);
 /* Has the next inspection read the generated code that resolving the stack may need later. */
-void user_stack_want_code(const struct code_knowledge *knowledge, const struct process *process,
+void user_stack_want_code(struct code_knowledge *knowledge, const struct process *process,
 			  const struct space *space, const struct raw_stack *raw);

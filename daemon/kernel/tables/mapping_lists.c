@@ -91,11 +91,10 @@ int mapping_lists_publish(struct mapping_lists *lists, uint64_t exec_id,
 	    (n_mappings > LONG_LIST && lists->n_taken + n_mappings > MAX_MAPPINGS / 4 * 3) ||
 	    !extents_take(&lists->extents, n_mappings, &range))
 		return -ENOSPC;
-	struct mapping_list entry = {range.start, range.length, mappings_ns};
-	for (uint32_t n = 0; n < n_mappings; n++) {
+	for (uint32_t n = 0; n < n_mappings; n++)
 		lists->mappings[range.start + n] = mappings[n];
-		entry.has_generated_code |= mappings[n].kind == MAPPING_JIT;
-	}
+
+	struct mapping_list entry = {range.start, range.length, mappings_ns, 0};
 	int r = bpf_map_update_elem(lists->map_fd, &exec_id, &entry, BPF_ANY);
 	if (r < 0) {
 		extents_give(&lists->extents, range);

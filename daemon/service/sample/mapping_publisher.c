@@ -32,10 +32,10 @@ static enum mapping_kind kind_of(const struct mapping *m)
 	if (mapping_is_jit(m))
 		return MAPPING_JIT;
 	if (!object)
-		return m->file->state == FILE_GONE ? MAPPING_NO_TABLE : MAPPING_PENDING;
+		return m->file->state == FILE_GONE ? MAPPING_NO_TABLE : MAPPING_UNKNOWN;
 	if (object->table_state == TABLE_LOADED)
 		return MAPPING_TABLE;
-	return object->table_state == TABLE_FAILED ? MAPPING_NO_TABLE : MAPPING_PENDING;
+	return object->table_state == TABLE_FAILED ? MAPPING_NO_TABLE : MAPPING_UNKNOWN;
 }
 
 static void publish(struct mapping_publisher *p, struct process *process, uint64_t mappings_ns)
@@ -52,7 +52,7 @@ static void publish(struct mapping_publisher *p, struct process *process, uint64
 		const struct mapping *m = space_mapping(space, i);
 		enum mapping_kind kind = kind_of(m);
 		uint32_t table = kind == MAPPING_TABLE ? mapping_object(m)->table : 0;
-		if (kind != MAPPING_PENDING || wants_all)
+		if (kind != MAPPING_UNKNOWN || wants_all)
 			entries[n_entries++] =
 				(struct mapping_entry){m->start, m->end, m->offset, table, kind};
 	}

@@ -208,7 +208,8 @@ int resolver_open(const struct daemon_parts *parts, struct program *program, don
 	r->on_news = on_news;
 	r->context = context;
 	r->objects = objects_new();
-	r->code = (struct code_knowledge){code_pages_new(), &program->control->generated};
+	r->code = (struct code_knowledge){code_pages_new(BUDGET_CODE_PAGES(limit)),
+					  &program->control->generated};
 	processes_init(&r->processes, objects_add_vdso(r->objects), on_process_removal, r);
 	r->processes.max_bytes = BUDGET_PROCESSES(limit);
 	r->processes.on_shedding = on_process_shedding;

@@ -12,6 +12,7 @@
 #include "service/sample/resolver_state.h"
 #include "service/sample/wait_reason.h"
 #include "track/files/trouble.h"
+#include "track/generated_memo.h"
 #include "track/inspection.h"
 #include "track/process_maps.h"
 
@@ -192,6 +193,13 @@ static const char *note_on_cut(const struct resolver *r, const struct sample *sa
 	if (sample->user.end == WALK_NO_RULE && !sample->user.mappings_ns)
 		return "The stacks of 32-bit programs are not unwound: only the running function "
 		       "is shown.";
+	if (r->stack.end == STACK_CUT_NO_RULE && sample->process) {
+		const struct mapping *last = r->stack.frames[r->stack.n_frames - 1].mapping;
+		if (last && mapping_is_jit(last) &&
+		    !generated_has_time(&r->code, sample->process, sample->user.time_ns))
+			return "Some stacks are cut because working out the frames of JIT code has "
+			       "used up its share of CPU time.";
+	}
 	return process_maps_note(sample->process, r->stack.end);
 }
 

@@ -4,7 +4,8 @@
 
 #include "track/files/foreign.h"
 
-#define MAX_PAGES 256
+/* The pages that may be known or wanted, for each that the cache has room to hold. */
+#define ENTRIES_PER_PAGE 8
 #define MAX_PAGES_A_STACK 64
 
 struct page_key {
@@ -24,6 +25,7 @@ struct code_pages {
 	GHashTable *by_key;
 	GQueue by_use; /* The least recently used comes first. */
 	uint64_t stack, expired_at_stack;
+	size_t n_filled, max_filled;
 	unsigned n_used; /* By the current stack. */
 };
 
@@ -43,19 +45,46 @@ static gboolean keys_equal(gconstpointer a, gconstpointer b)
 	return memcmp(a, b, sizeof(struct page_key)) == 0;
 }
 
-struct code_pages *code_pages_new(void)
+struct code_pages *code_pages_new(size_t max_bytes)
 {
 	struct code_pages *all = g_new0(struct code_pages, 1);
+	all->max_filled = MAX(max_bytes / CODE_PAGE_SIZE, 2 * MAX_PAGES_A_STACK);
 	all->by_key = g_hash_table_new(hash_key, keys_equal);
 	return all;
 }
 
+static void set_bytes(struct code_pages *all, struct page *page, uint8_t *bytes)
+{
+	all->n_filled += (bytes != NULL) - (page->bytes != NULL);
+	g_free(page->bytes);
+	page->bytes = bytes;
+}
+
+static void drop(struct code_pages *all, struct page *page)
+{
+	g_queue_unlink(&all->by_use, &page->link);
+	g_hash_table_remove(all->by_key, page);
+	set_bytes(all, page, NULL);
+	g_free(page);
+}
+
 static void drop_oldest(struct code_pages *all)
 {
-	struct page *page = g_queue_pop_head_link(&all->by_use)->data;
-	g_hash_table_remove(all->by_key, page);
-	g_free(page->bytes);
-	g_free(page);
+	drop(all, g_queue_peek_head(&all->by_use));
+}
+
+/* A page that is only wanted takes little room, and must stay until it has been read. */
+static void make_room(struct code_pages *all)
+{
+	for (GList *link = all->by_use.head, *next; link && all->n_filled > all->max_filled;
+	     link = next) {
+		struct page *page = link->data;
+		next = link->next;
+		if (page->bytes && !page->is_wanted)
+			drop(all, page);
+		else if (page->bytes)
+			set_bytes(all, page, NULL);
+	}
 }
 
 void code_pages_free(struct code_pages *all)
@@ -85,7 +114,7 @@ static struct page *use_page(struct code_pages *all, struct page_key key)
 	if (page) {
 		g_queue_unlink(&all->by_use, &page->link);
 	} else {
-		if (all->by_use.length == MAX_PAGES)
+		if (all->by_use.length == ENTRIES_PER_PAGE * all->max_filled)
 			drop_oldest(all);
 		page = g_new(struct page, 1);
 		*page = (struct page){key, .link.data = page};
@@ -126,6 +155,8 @@ GArray *code_pages_begin_reading(struct code_pages *all, uint64_t serial)
 		struct page *page = link->data;
 		if (!page->is_wanted || page->key.serial != serial)
 			continue;
+		if (reading && reading->len == all->max_filled / 2)
+			break;
 		reading = reading ?: g_array_new(false, false, sizeof(struct page_reading));
 		g_array_append_vals(reading, &(struct page_reading){page->key}, 1);
 	}
@@ -156,10 +187,11 @@ void code_pages_finish_reading(struct code_pages *all, GArray *reading, bool is_
 			continue;
 		page->is_wanted = false;
 		page->read_ns = started_ns;
-		if (is_valid) {
-			g_free(page->bytes);
-			page->bytes = g_steal_pointer(&bytes);
-		}
+		if (is_valid)
+			set_bytes(all, page, g_steal_pointer(&bytes));
+		g_queue_unlink(&all->by_use, &page->link);
+		g_queue_push_tail_link(&all->by_use, &page->link);
 	}
+	make_room(all);
 	g_clear_pointer(&reading, g_array_unref);
 }

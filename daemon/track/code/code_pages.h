@@ -13,7 +13,7 @@
 
 struct code_pages;
 
-struct code_pages *code_pages_new(void);
+struct code_pages *code_pages_new(size_t max_bytes);
 void code_pages_free(struct code_pages *all);
 
 /* Begins the work on one stack. It may use only so many pages, so that all of them fit in the cache

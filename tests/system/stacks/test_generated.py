@@ -13,11 +13,13 @@ from harness.results.stacks import (
     matches,
     not_started,
 )
+from harness.waiting import wait_until
 from harness.workloads import FRAME_POINTERS, build_workload
 
 CALLED = f"{MAIN};run;call_once;[jit]"
 LEAVES = ["frameless", "in_prologue", "in_epilogue"]
 CALLERS = ["small_frame", "large_frame", "pointer_reused", "aligned_frame", "jumps_back"]
+CALLERS += ["with_pointer", "without_pointer"]
 
 
 def assert_exactly(stacks, *patterns):
@@ -65,6 +67,31 @@ def test_a_frame_that_cannot_be_told_is_cut_with_advice(flags, start, recording_
     report = recording.daemon.ctl("dump", recording.name, "--slots", "0-").stdout
     assert "have the program keep frame pointers" in report
     assert "-fasynchronous-unwind-tables" not in report
+
+
+def test_the_work_on_code_that_cannot_be_followed_is_bounded(start, recording_of):
+    process = start(build_workload("stacks/generated"), "unclear")
+    recording = recording_of(process, frequency=1999)
+    note = "working out the frames of JIT code has used up its share"
+
+    def has_note():
+        process.turn(0.3)
+        recording.end_stretch()
+        return note in recording.daemon.ctl("dump", recording.name, "--slots", "0-").stdout
+
+    wait_until(has_note, "the daemon to stop following the code")
+
+
+def test_a_switch_is_not_taken_for_a_tail_call(start, recording_of):
+    process = start(build_workload("stacks/generated"), "switches")
+    recording = recording_of(process)
+    process.turn(0.1)
+    [stacks] = recording.finish("--no-kernel")
+    assert stacks.count("[jit]") > 20
+    assert stacks.count("litter", "[jit]") == 0
+    assert stacks.count("[jit]") == stacks.count("[truncated]", "[jit]") + stacks.count(
+        "call_once", "[jit]"
+    )
 
 
 def moved_by(how):

@@ -57,7 +57,7 @@ static int setup(void **state)
 		.cells = g_bytes_get_data(table, NULL),
 		.n_cells = g_bytes_get_size(table) / sizeof(union unwind_cell),
 	};
-	knowledge.pages = code_pages_new();
+	knowledge.pages = code_pages_new(0);
 	processes_init(&all, NULL, on_removal, NULL);
 	processes_exec(&all, PID, 1);
 	process = processes_get(&all, PID);

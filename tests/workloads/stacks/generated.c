@@ -22,6 +22,11 @@ KIND(large_frame, "sub $0x408, %rsp;" BOTH "add $0x408, %rsp; ret");
 KIND(pointer_reused, "push %rbx; push %rbp; push %rax; mov $1, %ebp; xor %ebx, %ebx;" BOTH
 		     "pop %rax; pop %rbp; pop %rbx; ret");
 KIND(aligned_frame, "push %rbp; mov %rsp, %rbp; sub $256, %rsp; and $-64, %rsp;" BOTH "leave; ret");
+/* These two have their call at the same address. */
+KIND(with_pointer, "push %rbp; mov %rsp, %rbp; call *%rdi;" LOOP "pop %rbp; ret");
+KIND(without_pointer, "sub $8, %rsp; call *%rdi;" LOOP "add $8, %rsp; ret");
+/* Its jump looks like a tail call, and the lowest word of its frame is a stale return address. */
+KIND(switches, "sub $0x110, %rsp;" LOOP "lea 2f(%rip), %rax; jmp *%rax; 2: add $0x110, %rsp; ret");
 /* This one never returns. It runs in the frame of interpret(), and jumps back there. */
 KIND(jumps_back, "lea 2f(%rip), %rax; mov %rsi, (%rax); sub $200, %rsp; mov $1, %ebp;" BOTH
 		 "jmp *2f(%rip); .skip 4096; 2: .quad 0");
@@ -46,9 +51,9 @@ __asm__(".text; interpret: .cfi_startproc; push %rbp; .cfi_def_cfa_offset 16; .c
 	}
 static const struct kind {
 	const char *name, *start, *end;
-} kinds[] = {ROW(frameless),     ROW(in_prologue), ROW(in_epilogue),
-	     ROW(small_frame),   ROW(large_frame), ROW(pointer_reused),
-	     ROW(aligned_frame), ROW(jumps_back),  ROW(unclear)};
+} kinds[] = {ROW(frameless),   ROW(in_prologue),    ROW(in_epilogue),     ROW(small_frame),
+	     ROW(large_frame), ROW(pointer_reused), ROW(aligned_frame),   ROW(jumps_back),
+	     ROW(unclear),     ROW(with_pointer),   ROW(without_pointer), ROW(switches)};
 
 FRAME static void callee(void)
 {

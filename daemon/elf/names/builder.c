@@ -270,6 +270,34 @@ int builder_add_saved(struct builder *b, struct symbols *saved)
 	return 0;
 }
 
+bool builder_has_lines_of(const struct builder *b, struct symbols *saved)
+{
+	g_autoptr(GArray) lines = g_array_copy(b->lines);
+	g_array_sort(lines, compare_u64);
+	size_t next = 0;
+	uint64_t reached = 0; /* The furthest end of the lines before `next`. */
+	const struct symbols_row *last = NULL;
+	for (size_t block = 0; block < symbols_n_blocks(saved); block++) {
+		const struct symbols_row *rows;
+		size_t n_rows;
+		if (symbols_rows(saved, block, &rows, &n_rows) < 0)
+			return false;
+		for (size_t i = 0; i < n_rows; last = &rows[i++]) {
+			if (!last || !last->line)
+				continue;
+			for (; next < lines->len; next++) {
+				const struct line *line = &g_array_index(lines, struct line, next);
+				if (line->start > MAX(reached, last->address))
+					break;
+				reached = MAX(reached, line->start + line->size);
+			}
+			if (reached < rows[i].address)
+				return false;
+		}
+	}
+	return true;
+}
+
 GArray *builder_boundaries(const struct builder *b)
 {
 	GArray *all = g_array_new(FALSE, FALSE, sizeof(uint64_t));

@@ -89,6 +89,8 @@ void builder_rename(struct builder *b, const struct symbols_scope *scope, const 
 /* Adds the scopes and lines of an earlier symbol file, without its variants. `saved` must outlive
  * the builder. */
 int builder_add_saved(struct builder *b, struct symbols *saved);
+/* Returns whether all the code that has a source line in `saved` has one in the builder too. */
+bool builder_has_lines_of(const struct builder *b, struct symbols *saved);
 
 /* Returns the starts and ends of all ranges added so far, as sorted uint64_t. The caller unrefs the
  * array. */

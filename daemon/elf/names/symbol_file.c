@@ -37,6 +37,7 @@ int names_from_object(Elf *object, int fd, const char *path, const char *package
 	g_autofree char *noted = elf_file_package(object);
 	bool is_unnamed = !*package || g_str_equal(package, SYMBOLS_SOME_RPM);
 	struct symbols_head head = {.path = path, .package = is_unnamed && noted ? noted : package};
+	head.flags = SYMBOLS_KNOWS_FOLDS;
 	head.built_ns = find_build_time(fd);
 	elf_file_links(object, &head.links);
 	elf_file_segments(object, &head);
@@ -52,6 +53,17 @@ int names_from_object(Elf *object, int fd, const char *path, const char *package
 	auto_free(folds) folds = folds_new(object, symtab, b);
 	folds_finish(folds);
 	return builder_write(b, &head, out_fd);
+}
+
+/* Returns whether what has just been read is at least as good as what `saved` was made from. */
+static bool is_as_good(struct symbols *saved, const struct builder *b, const struct symtab *symtab,
+		       bool has_dwarf)
+{
+	const struct symbols_head *before = symbols_head(saved);
+	if (before->flags & SYMBOLS_FROM_DWARF)
+		return has_dwarf && !before->n_missing_units && builder_has_lines_of(b, saved);
+	return has_dwarf || symtab_is_full(symtab) ||
+	       (!(before->flags & SYMBOLS_HAS_SYMTAB) && symtab_symbols(symtab)->len > 0);
 }
 
 int names_from_debug(struct symbols *saved, const struct debug_files *files, bool with_dwarf,
@@ -75,9 +87,13 @@ int names_from_debug(struct symbols *saved, const struct debug_files *files, boo
 	}
 	/* A later search may find fewer split units, as when the process and its root are gone. */
 	const struct symbols_head *before = symbols_head(saved);
-	if (before->flags & SYMBOLS_FROM_DWARF ? head.n_missing_units >= before->n_missing_units
-					       : head.flags == before->flags)
+	bool has_more = before->flags & SYMBOLS_FROM_DWARF
+				? head.n_missing_units < before->n_missing_units
+				: head.flags != before->flags;
+	bool is_old = !(before->flags & SYMBOLS_KNOWS_FOLDS);
+	if (!has_more && !(is_old && is_as_good(saved, b, symtab, n_missing >= 0)))
 		return -ENODATA;
+	head.flags |= SYMBOLS_KNOWS_FOLDS;
 	folds_finish(folds);
 	return builder_write(b, &head, out_fd);
 }

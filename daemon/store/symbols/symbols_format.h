@@ -34,6 +34,8 @@ enum symbols_flag {
 	SYMBOLS_HAS_SYMTAB = 1,
 	SYMBOLS_HAS_LINES = 2,
 	SYMBOLS_FROM_DWARF = 4,
+	/* Folded functions and split DWARF were looked for. Older versions knew of neither. */
+	SYMBOLS_KNOWS_FOLDS = 8,
 };
 
 struct symbols_segment {

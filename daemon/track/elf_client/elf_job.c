@@ -4,7 +4,10 @@
  *
  * The second step does not need the object. Debug data that is installed or downloaded later goes
  * through that same step, and so names the frames already recorded. Each attempt is remembered in
- * elf_memo.h, so that the same debug files are not parsed again for every report. */
+ * elf_memo.h, so that the same debug files are not parsed again for every report.
+ *
+ * A file from a version that knew nothing of folded functions and split DWARF takes the second step
+ * again when its object is next sampled. profd-elf refuses if the result would be poorer. */
 #include "track/elf_client/elf_job.h"
 
 #include <fcntl.h>
@@ -320,11 +323,28 @@ static bool is_complete(const struct symbols_head *head)
 	return (head->flags & SYMBOLS_FROM_DWARF) && !head->n_missing_units;
 }
 
+static bool is_old(const struct symbols_head *head)
+{
+	return !(head->flags & SYMBOLS_KNOWS_FOLDS);
+}
+
+/* An old file that no debug data has renewed may have been made from the object's own symbols. */
+static int renew_from_object(const struct job *job)
+{
+	auto_free(symbols) saved = load_saved(job);
+	if (!saved || !is_old(symbols_head(saved)) ||
+	    (symbols_head(saved)->flags & SYMBOLS_FROM_DWARF))
+		return 0;
+	const struct debug_file object = {.fd = job->source->fd}, none = DEBUG_FILE_NONE;
+	return add_debug_data(job, &object, &none);
+}
+
 /* Adds all that `saved` lacks, which may be NULL. Returns what add_debug_data() does. */
 static int add_all(const struct job *job, const struct symbols *saved, struct debug_file *debug,
 		   const struct debug_file *alt)
 {
-	bool has_dwarf = saved && (symbols_head(saved)->flags & SYMBOLS_FROM_DWARF);
+	bool has_dwarf = saved && (symbols_head(saved)->flags & SYMBOLS_FROM_DWARF) &&
+			 !is_old(symbols_head(saved));
 	int r = has_dwarf ? 0 : add_debug_data(job, debug, alt);
 	return r < 0 ? r : add_split_units(job, debug, alt) ?: r;
 }
@@ -344,7 +364,7 @@ int elf_job_symbols(const struct elf_options *options, const struct elf_source *
 	/* A file from an earlier run is kept: its debug data may no longer be on this host. */
 	auto_free(symbols) saved = load_saved(&job);
 	bool has_names = saved && symbols_n_blocks(saved) > 0;
-	if (has_names && is_complete(symbols_head(saved)))
+	if (has_names && is_complete(symbols_head(saved)) && !is_old(symbols_head(saved)))
 		return source->is_layered ? ELF_JOB_PRIVATE : 0;
 
 	auto_debug_file debug = DEBUG_FILE_NONE;
@@ -369,6 +389,8 @@ int elf_job_symbols(const struct elf_options *options, const struct elf_source *
 			return r;
 	}
 	int r = add_all(&job, has_names ? saved : NULL, &debug, &alt);
+	if (r >= 0 && has_names)
+		r = renew_from_object(&job);
 	if (r < 0 || trouble_peek())
 		return trouble_peek() ?: r;
 	bool is_private = has_names || debug.is_from_process || alt.is_from_process;

@@ -90,13 +90,17 @@ struct object_id naming_save(const struct naming *n, const char *file)
 	struct object_id id = {0};
 	n_objects++;
 	memcpy(id.bytes, &n_objects, sizeof(n_objects));
+	naming_save_as(n, file, &id);
+	return id;
+}
 
+void naming_save_as(const struct naming *n, const char *file, const struct object_id *id)
+{
 	auto_close int fd = open(file, O_RDONLY | O_CLOEXEC);
 	assert_true(fd >= 0);
 	g_autofree char *path = g_strconcat("/", file, NULL);
 	struct elf_source source = {.fd = fd, .root_fd = n->scratch->fd, .path = path};
-	assert_int_equal(elf_job_symbols(&n->options, &source, n->symbols_fd, &id), 0);
-	return id;
+	assert_int_equal(elf_job_symbols(&n->options, &source, n->symbols_fd, id), 0);
 }
 
 struct symbols *naming_load(const struct naming *n, const struct object_id *id)

@@ -36,6 +36,7 @@ struct extent extent_of(const char *file, const char *function, unsigned nth);
 
 /* Saves the names of a file as those of a new object, and returns that object's id. */
 struct object_id naming_save(const struct naming *n, const char *file);
+void naming_save_as(const struct naming *n, const char *file, const struct object_id *id);
 struct symbols *naming_load(const struct naming *n, const struct object_id *id);
 struct symbols *naming_read(const struct naming *n, const char *file);
 

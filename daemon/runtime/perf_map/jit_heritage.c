@@ -200,7 +200,6 @@ static enum writing find_writing(const struct jit_heritage *h, unsigned list,
 static void search(const struct jit_heritage *h, const struct inspected *process,
 		   struct jit_news *news)
 {
-	uint64_t start_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
 	auto_free(jit_search) search = jit_search_new(news);
 	struct sifting s = {h, search};
 	bool is_whole = true;
@@ -214,7 +213,6 @@ static void search(const struct jit_heritage *h, const struct inspected *process
 		jit_search_finish(search);
 		confirm(&s, process, news);
 	}
-	news->search_cpu_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns;
 }
 
 /* Adds to `news` what makes a map forget the names that a list's new entries may have changed. */
@@ -230,12 +228,28 @@ static void follow(struct jit_source *list, struct jit_news *news)
 	}
 }
 
+/* Moves to the end of a list. Without room for entries, a perf map is not parsed. A jitdump is, and
+ * one that is short enough to be searched takes up to two readings. */
+static void skip_to_end(struct jit_source *list)
+{
+	for (int i = 0; i < 2; i++) {
+		auto_free(jit_news) ignored = jit_news_new(0);
+		jit_source_read(list, ignored);
+	}
+}
+
 void jit_heritage_read(struct jit_heritage *h, const struct inspected *process,
 		       struct jit_news *news)
 {
+	if (news->has_no_code && !news->wanted->len)
+		return;
+	uint64_t start_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
 	for (unsigned n = 0; n < MAX_LISTS; n++)
-		if (h->lists[n])
+		if (h->lists[n] && news->has_no_code)
+			skip_to_end(h->lists[n]);
+		else if (h->lists[n])
 			follow(h->lists[n], news);
 	if (news->wanted->len)
 		search(h, process, news);
+	news->search_cpu_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns;
 }

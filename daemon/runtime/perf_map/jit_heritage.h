@@ -30,7 +30,7 @@ DEFINE_AUTO_FREE(jit_heritage)
 void jit_heritage_add_dump(struct jit_heritage *h, pid_t writer, int fd, int64_t offset_ns);
 bool jit_heritage_is_empty(const struct jit_heritage *h);
 
-/* Fills in `news` for a partial map. Its entries have no names, and clear the ranges that have been
- * listed anew. */
+/* Fills in `news` for an inherited map. Its entries have no names, and clear the ranges that have
+ * been listed anew. */
 void jit_heritage_read(struct jit_heritage *h, const struct inspected *process,
 		       struct jit_news *news);

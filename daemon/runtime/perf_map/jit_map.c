@@ -10,9 +10,15 @@
 #define WANTED_BYTES 32    /* The memory for one address in a hash table. */
 #define MAX_WANTED 4096
 /* All searches together may use a twentieth of a core, shared equally among the partial maps. A map
- * can save up its share for a while, since a process's first samples need several searches. */
+ * can save up its share for a while, since a process's first samples need several searches.
+ *
+ * The inherited maps have one share between them. If each had its own, every fork would bring new
+ * savings, and a server that forks for each request would never run out. */
 #define SEARCH_SLOWDOWN 20
 #define SEARCH_SAVINGS_NS (60 * NSEC_PER_SEC)
+/* While that share is used up, an inherited map follows only this much of its lists in a reading.
+ * If they have grown by more, it forgets its names. */
+#define FOLLOWED_IN_DEBT_BYTES (256 << 10)
 
 struct code {
 	/* An entry with no name records that the runtime has listed nothing in this range. */
@@ -33,7 +39,7 @@ struct jit_map {
 	/* The struct jit_entry items that are newer than the last lookup, not yet applied. */
 	GQueue waiting;
 	bool is_partial; /* Names have been evicted. `waiting` is then empty. */
-	bool searched_end_only;
+	bool is_inherited, searched_end_only;
 	GHashTable *wanted; /* A set of addresses, or NULL. */
 	uint64_t read_ns;
 	int64_t next_search_ns;
@@ -207,9 +213,11 @@ struct jit_map *jit_map_new(struct jit_budget *budget)
 	return m;
 }
 
-struct jit_map *jit_map_new_partial(struct jit_budget *budget)
+struct jit_map *jit_map_new_inherited(struct jit_budget *budget)
 {
 	struct jit_map *m = jit_map_new(budget);
+	m->is_inherited = true;
+	budget->n_inherited++;
 	set_partial(m, true);
 	return m;
 }
@@ -219,13 +227,19 @@ void jit_map_free(struct jit_map *m)
 	if (!m)
 		return;
 	empty(m);
+	m->budget->n_inherited -= m->is_inherited;
 	g_queue_unlink(&m->budget->maps, &m->link);
 	g_free(m);
 }
 
+static bool is_in_shared_debt(const struct jit_map *m)
+{
+	return m->is_inherited && m->budget->next_inherited_search_ns > (int64_t)m->read_ns;
+}
+
 static bool may_search(const struct jit_map *m)
 {
-	return m->next_search_ns <= (int64_t)m->read_ns;
+	return m->next_search_ns <= (int64_t)m->read_ns && !is_in_shared_debt(m);
 }
 
 static gint compare_addresses(gconstpointer a, gconstpointer b)
@@ -237,6 +251,9 @@ static gint compare_addresses(gconstpointer a, gconstpointer b)
 struct jit_news *jit_map_ask(struct jit_map *m, const struct jit_budget *budget)
 {
 	struct jit_news *news = jit_news_new(budget->max_bytes / 3);
+	news->has_no_code = !m || !m->tree;
+	if (m && is_in_shared_debt(m))
+		news->max_bytes = MIN(news->max_bytes, FOLLOWED_IN_DEBT_BYTES);
 	if (!m || !m->wanted || !may_search(m))
 		return news;
 	GHashTableIter i;
@@ -263,6 +280,15 @@ static void add_entry(struct jit_map *m, const struct jit_entry *entry)
 	g_queue_push_tail(&m->waiting, copy);
 }
 
+static void charge_time(struct jit_map *m, uint64_t cpu_ns)
+{
+	struct jit_budget *b = m->budget;
+	int64_t *next_ns = m->is_inherited ? &b->next_inherited_search_ns : &m->next_search_ns;
+	unsigned n_shares = b->n_partial - b->n_inherited + (b->n_inherited > 0);
+	*next_ns = MAX(*next_ns, (int64_t)m->read_ns - (int64_t)SEARCH_SAVINGS_NS) +
+		   (int64_t)(cpu_ns * SEARCH_SLOWDOWN * n_shares);
+}
+
 static void add_found(struct jit_map *m, const struct jit_news *news)
 {
 	for (guint i = 0; i < news->found->len; i++) {
@@ -275,8 +301,6 @@ static void add_found(struct jit_map *m, const struct jit_news *news)
 	m->searched_end_only |= news->searched_end_only;
 
 	int64_t now_ns = (int64_t)m->read_ns;
-	m->next_search_ns = MAX(m->next_search_ns, now_ns - (int64_t)SEARCH_SAVINGS_NS) +
-			    (int64_t)(news->search_cpu_ns * SEARCH_SLOWDOWN * m->budget->n_partial);
 	/* If a wanted name did not fit, delay the next search, so that samples do not wait for it
 	 * again and again. */
 	for (guint i = 0; i < news->wanted->len; i++)
@@ -298,6 +322,8 @@ void jit_map_add(struct jit_map *m, const struct jit_news *news, uint64_t time_n
 	}
 	if (news->wanted->len && m->is_partial)
 		add_found(m, news);
+	if (m->is_inherited || (news->wanted->len && m->is_partial))
+		charge_time(m, news->search_cpu_ns);
 	make_room(m->budget);
 }
 

@@ -22,15 +22,16 @@ struct jit_code {
 struct jit_budget {
 	size_t used_bytes, max_bytes;
 	GQueue maps;
-	unsigned n_partial;
+	unsigned n_partial, n_inherited; /* Inherited maps count as partial too. */
+	int64_t next_inherited_search_ns;
 	uint64_t n_missed; /* Samples that were recorded while a map lacked one of their names. */
 };
 
 struct jit_map;
 
 struct jit_map *jit_map_new(struct jit_budget *budget);
-/* Returns a map that is partial from the start. */
-struct jit_map *jit_map_new_partial(struct jit_budget *budget);
+/* Returns a map for the code that a process has inherited. It is partial from the start. */
+struct jit_map *jit_map_new_inherited(struct jit_budget *budget);
 void jit_map_free(struct jit_map *m);
 
 /* Returns an empty struct jit_news for the next reading of the file, with the addresses to search

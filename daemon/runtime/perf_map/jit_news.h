@@ -28,6 +28,7 @@ struct jit_news {
 	/* Set before the reading. */
 	size_t max_bytes; /* The limit for all news together. */
 	GArray *wanted;   /* Sorted uint64_t: addresses to search the whole file for. */
+	bool has_no_code; /* The map is empty, so no new entry can make its names stale. */
 
 	bool was_rewritten; /* The file was rewritten, so its earlier entries are invalid. */
 	bool skipped;       /* The new entries did not fit in memory, so `entries` is empty. */
@@ -37,7 +38,7 @@ struct jit_news {
 	 * shorter than `wanted` if the search was abandoned or its results did not fit. */
 	GArray *found;
 	bool searched_end_only;
-	uint64_t search_cpu_ns;
+	uint64_t search_cpu_ns; /* For an inherited map, that of the whole reading. */
 
 	size_t bytes;
 };

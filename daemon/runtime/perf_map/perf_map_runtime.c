@@ -1,5 +1,6 @@
 /* Names generated code from the lists that programs write for perf: /tmp/perf-PID.map and jitdump
- * files. This needs no walker, since such code is walked by its frame pointers. */
+ * files. This has no walker of its own, since such code is walked as a part of the native stack
+ * (docs/stacks.md). */
 #include "base/clock.h"
 #include "base/os/time_namespace.h"
 #include "runtime/perf_map/jit_heritage.h"
@@ -243,7 +244,7 @@ static void finish_reading(void *reading, struct process *p, uint64_t started_ns
 		jit_map_add(l->map, r->news, started_ns);
 	}
 	if (l->lists.heritage) {
-		l->inherited = l->inherited ?: jit_map_new_partial(r->budget);
+		l->inherited = l->inherited ?: jit_map_new_inherited(r->budget);
 		jit_map_add(l->inherited, r->inherited_news, started_ns);
 	}
 	if (!had_trouble)

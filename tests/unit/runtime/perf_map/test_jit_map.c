@@ -245,6 +245,49 @@ static void searches_take_a_twentieth_of_the_time_and_miss_no_wish(void **state)
 		assert_string_equal(name_at(*state, s, 0), "code");
 }
 
+/* Returns whether a worker that is forked at time_ns gets a name that takes cpu_ns to find. */
+static bool worker_gets_name(uint64_t time_ns, uint64_t cpu_ns)
+{
+	struct jit_map *worker = jit_map_new_inherited(&budget);
+	search(worker, NULL, 0, time_ns, 0);
+	if (jit_map_want(worker, 5))
+		search(worker, &(struct jit_entry){0, 10, .name = "code"}, 1, time_ns, cpu_ns);
+	bool has_name = jit_map_find(worker, 5, time_ns);
+	jit_map_free(worker);
+	return has_name;
+}
+
+static void forks_bring_no_new_time_for_searches(void **state)
+{
+	unsigned n_named = 0;
+	for (uint64_t s = 1000; s < 2000; s++)
+		n_named += worker_gets_name(s * NSEC_PER_SEC, NSEC_PER_SEC / 2);
+	assert_in_range(n_named, 100, 108);
+	/* A process's own map has another share. */
+	skip_some(*state, 1999 * NSEC_PER_SEC);
+	assert_true(jit_map_want(*state, 5));
+}
+
+static void a_pool_gets_its_names_at_once(void **state)
+{
+	struct jit_map *idle[100];
+	for (size_t i = 0; i < G_N_ELEMENTS(idle); i++) {
+		idle[i] = jit_map_new_inherited(&budget);
+		assert_true(worker_gets_name(1000 * NSEC_PER_SEC, 20 * NSEC_PER_MSEC));
+	}
+	for (size_t i = 0; i < G_N_ELEMENTS(idle); i++)
+		jit_map_free(idle[i]);
+}
+
+static void following_an_inherited_list_is_charged_too(void **state)
+{
+	struct jit_map *worker = jit_map_new_inherited(&budget);
+	assert_false(search(worker, NULL, 0, 1000 * NSEC_PER_SEC, 4 * NSEC_PER_SEC));
+	assert_false(worker_gets_name(1019 * NSEC_PER_SEC, 0));
+	assert_true(worker_gets_name(1021 * NSEC_PER_SEC, 0));
+	jit_map_free(worker);
+}
+
 static void no_sample_waits_again_for_a_name_that_has_no_room(void **state)
 {
 	budget.max_bytes = 100;
@@ -271,6 +314,9 @@ int main(void)
 		map_test(searches_give_what_a_whole_map_has),
 		map_test(a_search_gives_no_name_to_a_place_that_code_has_left),
 		map_test(searches_take_a_twentieth_of_the_time_and_miss_no_wish),
+		map_test(forks_bring_no_new_time_for_searches),
+		map_test(a_pool_gets_its_names_at_once),
+		map_test(following_an_inherited_list_is_charged_too),
 		map_test(no_sample_waits_again_for_a_name_that_has_no_room),
 		map_test(cutting_code_into_pieces_does_not_outgrow_the_budget),
 	};

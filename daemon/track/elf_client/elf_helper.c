@@ -4,6 +4,7 @@
 #include <poll.h>
 #include <signal.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
@@ -68,7 +69,12 @@ static bool is_barred(const struct inputs *inputs)
 	return stall_bars(&place);
 }
 
-static int reap(pid_t pid, int cancel_fd, const struct inputs *inputs)
+static uint64_t timeval_ns(struct timeval t)
+{
+	return t.tv_sec * NSEC_PER_SEC + t.tv_usec * 1000;
+}
+
+static int reap(pid_t pid, int cancel_fd, const struct inputs *inputs, uint64_t *cpu_ns)
 {
 	auto_close int pid_fd = (int)syscall(SYS_pidfd_open, pid, 0);
 	int r = pid_fd < 0 ? -errno
@@ -83,8 +89,11 @@ static int reap(pid_t pid, int cancel_fd, const struct inputs *inputs)
 	if (r < 0)
 		return r;
 	int status;
-	if (TEMP_FAILURE_RETRY(waitpid(pid, &status, 0)) < 0)
+	struct rusage usage;
+	if (TEMP_FAILURE_RETRY(wait4(pid, &status, 0, &usage)) < 0)
 		return -errno;
+	if (cpu_ns)
+		*cpu_ns += timeval_ns(usage.ru_utime) + timeval_ns(usage.ru_stime);
 	if (WIFEXITED(status) && WEXITSTATUS(status) == LINKER_FAILED)
 		return -ELIBACC;
 	/* SIGBUS means that a page of a mapped file could not be read. */
@@ -129,7 +138,7 @@ static int run_within(const struct elf_options *options, const struct elf_helper
 		r = -ETIMEDOUT;
 	else if ((r = spawn_program_with(memory, (const char *const *)argv, fds, ELF_N_FDS,
 					 options->run_as, &pid)) == 0)
-		r = reap(pid, options->cancel_fd, &inputs);
+		r = reap(pid, options->cancel_fd, &inputs, helper->cpu_ns);
 	elf_memory_give_back(size);
 	return r;
 }

@@ -11,6 +11,7 @@ struct elf_helper {
 	const char *const *arguments; /* A NULL-terminated list, or NULL for no arguments. */
 	int input_fd, debug_fd, alt_fd, package_fd, bundle_fd;
 	size_t max_output_bytes;
+	uint64_t *cpu_ns; /* If set, the CPU time that the helper has used is added to it. */
 };
 
 /* Describes a job for profd-elf that has one input file and no debug files. */

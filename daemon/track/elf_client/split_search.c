@@ -12,7 +12,14 @@
 #define MAX_UNITS 65536
 #define MAX_EXTRACT_BYTES (256u << 20)
 #define MAX_BUNDLE_BYTES (UINT64_C(4) << 30)
-/* Units that have not been reached by then count as missing. */
+/* The disk budget does not count the bundle, so a file may add only a multiple of its own size.
+ * Compression shrinks C++'s DWARF by about 13 times, and zeros by a thousand. */
+#define MAX_GROWTH 32
+/* The whole search gets the CPU time of one job of profd-elf, and units that have not been reached
+ * by then count as missing. Elapsed time would make the result depend on how busy the host is. But
+ * it stands in for the CPU time of the first step, which profd-files spends and is not measured. */
+#define MAX_SPENT_NS (60 * NSEC_PER_SEC)
+/* This catches a slow mount, on which the helpers wait and use no CPU time. */
 #define TIME_LIMIT_NS (300 * NSEC_PER_SEC)
 
 /* A file that exists. It is not kept open, since there may be thousands. */
@@ -25,7 +32,7 @@ struct split_search {
 	const struct elf_options *options;
 	const struct elf_source *source;
 	int host_fd, package_fd;
-	uint64_t deadline_ns;
+	uint64_t deadline_ns, spent_ns;
 	size_t n_units;
 	GHashTable *missing; /* The ids of the units that have not been found. */
 	GArray *candidates;
@@ -35,14 +42,15 @@ struct split_search {
 
 static bool must_stop(const struct split_search *s)
 {
-	return clock_ns(CLOCK_MONOTONIC) > s->deadline_ns || trouble_peek() ||
-	       elf_helper_is_cancelled(s->options);
+	return clock_ns(CLOCK_MONOTONIC) > s->deadline_ns || s->spent_ns >= MAX_SPENT_NS ||
+	       trouble_peek() || elf_helper_is_cancelled(s->options);
 }
 
 /* Takes ownership of `path`. */
 static void look_at(struct split_search *s, char *path)
 {
 	g_autofree char *owned = path;
+	uint64_t start_ns = clock_ns(CLOCK_MONOTONIC);
 	const int roots[] = {s->source->root_fd, s->host_fd};
 	for (size_t i = 0; i < G_N_ELEMENTS(roots) && g_path_is_absolute(owned); i++) {
 		struct foreign_info info = {0};
@@ -57,6 +65,7 @@ static void look_at(struct split_search *s, char *path)
 			g_array_append_vals(s->candidates,
 					    &(struct candidate){roots[i], g_strdup(owned)}, 1);
 	}
+	s->spent_ns += clock_ns(CLOCK_MONOTONIC) - start_ns;
 }
 
 static void look_for_packages(struct split_search *s, const struct debug_file *debug)
@@ -116,6 +125,7 @@ struct split_search *split_search_new(const struct elf_options *options,
 	s->key = g_checksum_new(G_CHECKSUM_SHA256);
 
 	struct elf_helper helper = elf_helper_make(ELF_JOB_SKELETONS, debug->fd, MAX_LIST_BYTES);
+	helper.cpu_ns = &s->spent_ns;
 	g_autoptr(GBytes) list = NULL;
 	if (elf_helper_read(options, &helper, &list) < 0)
 		return s;
@@ -153,6 +163,15 @@ const char *split_search_key(struct split_search *s)
 	return g_checksum_get_string(s->key);
 }
 
+/* Holes do not count as a part of the file's size. Some file systems report no blocks at all. */
+static size_t max_extract_bytes(const struct foreign_info *info)
+{
+	uint64_t size = MIN((uint64_t)info->st.st_size, MAX_EXTRACT_BYTES);
+	if (info->st.st_blocks > 1)
+		size = MIN(size, (uint64_t)info->st.st_blocks * 512);
+	return MIN(size * MAX_GROWTH, MAX_EXTRACT_BYTES);
+}
+
 /* Returns the number of bytes that were added to the bundle, or -ENODATA if the file is of no use.
  */
 static ssize_t read_candidate(struct split_search *s, const struct candidate *file, int bundle_fd)
@@ -160,9 +179,13 @@ static ssize_t read_candidate(struct split_search *s, const struct candidate *fi
 	struct foreign_info info;
 	auto_close int fd =
 		debug_file_open(s->options, s->source, file->root_fd, file->path, &info);
-	struct elf_helper helper = elf_helper_make(ELF_JOB_SPLIT_UNITS, fd, MAX_EXTRACT_BYTES);
+	if (fd < 0)
+		return -ENODATA;
+	struct elf_helper helper =
+		elf_helper_make(ELF_JOB_SPLIT_UNITS, fd, max_extract_bytes(&info));
+	helper.cpu_ns = &s->spent_ns;
 	g_autoptr(GBytes) extract = NULL;
-	if (fd < 0 || elf_helper_read(s->options, &helper, &extract) < 0)
+	if (elf_helper_read(s->options, &helper, &extract) < 0)
 		return -ENODATA;
 
 	struct cursor c = cursor_of_bytes(extract);

@@ -6,8 +6,8 @@
 #include "store/symbols/symbols_writer.h"
 #include "tests/unit/track/naming.h"
 
-#define LINK_FOLDED                                                                                \
-	"gcc -O2 -fno-ipa-icf -ffunction-sections -fuse-ld=gold -Wl,--icf=all,--build-id "         \
+#define LINK_FOLDED                                                                        \
+	"gcc -O2 -fno-ipa-icf -ffunction-sections -fuse-ld=gold -Wl,--icf=all,--build-id " \
 	"\"$SRC/folded.c\" -o app"
 
 /* Saves the names of "app" as that version did: each fold has one name, and nothing is missing. */

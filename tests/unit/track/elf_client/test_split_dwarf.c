@@ -86,6 +86,20 @@ static void a_dwo_file_is_found_under_the_programs_root(void **state)
 	assert_lacks_units(state, false);
 }
 
+static void a_file_that_would_grow_out_of_proportion_is_passed_over(void **state)
+{
+	const char *const shrinkers[] = {"objcopy --compress-debug-sections=zlib", "fallocate -d"};
+	for (size_t i = 0; i < G_N_ELEMENTS(shrinkers); i++) {
+		shell("build app -g -gsplit-dwarf; for f in *.dwo; do\n"
+		      "  objcopy --dump-section .debug_str.dwo=strings $f; truncate -s 2M strings\n"
+		      "  objcopy --update-section .debug_str.dwo=strings $f\n"
+		      "done");
+		assert_lacks_units(state, false);
+		shell("for f in *.dwo; do %s $f; done", shrinkers[i]);
+		assert_lacks_units(state, true);
+	}
+}
+
 static void units_that_arrive_later_improve_the_saved_names(void **state)
 {
 	struct naming *n = *state;
@@ -124,6 +138,7 @@ int main(void)
 		naming_test(files_of_another_build_are_passed_over),
 		naming_test(another_users_private_file_is_not_read),
 		naming_test(a_dwo_file_is_found_under_the_programs_root),
+		naming_test(a_file_that_would_grow_out_of_proportion_is_passed_over),
 		naming_test(units_that_arrive_later_improve_the_saved_names),
 		naming_test(call_sites_in_a_split_unit_tell_folded_functions_apart),
 	};

@@ -110,10 +110,11 @@ static bool is_common(const struct jit_hints *h, uint64_t n_stacks, uint64_t one
 	return n_stacks >= 10 && n_stacks > h->n_stacks / one_in;
 }
 
-void jit_hints_advise(struct jit_hints *h, struct jit_map *map, const struct space *space,
-		      const struct user_stack *stack, const char *ret[static 2])
+void jit_hints_advise(struct jit_hints *h, struct jit_map *map, struct jit_map *inherited,
+		      const struct space *space, const struct user_stack *stack,
+		      const char *ret[static 2])
 {
-	bool has_jit = false, has_unnamed = false, has_dropped = false;
+	bool has_jit = false, has_unnamed = false, has_dropped = false, has_unsought = false;
 	for (uint32_t i = 0; i < stack->n_frames; i++) {
 		const struct user_frame *frame = &stack->frames[i];
 		has_jit |= is_jit(frame);
@@ -121,6 +122,8 @@ void jit_hints_advise(struct jit_hints *h, struct jit_map *map, const struct spa
 			continue;
 		has_unnamed = true;
 		has_dropped |= map && jit_map_lacks(map, frame->address);
+		has_unsought |= inherited && jit_map_is_in_debt(inherited) &&
+				jit_map_lacks(inherited, frame->address);
 	}
 	if (!has_jit)
 		return;
@@ -143,6 +146,9 @@ void jit_hints_advise(struct jit_hints *h, struct jit_map *map, const struct spa
 	if (has_dropped) {
 		jit_map_count_miss(map);
 		ret[0] = "Some names of JIT code did not fit in memory: raise memory_limit.";
+	} else if (has_unsought) {
+		ret[0] = "Some JIT code of forked processes has no names: searching their parents' "
+			 "lists took too much CPU time.";
 	} else if (has_unnamed && is_common(h, h->n_stacks_unnamed, 4)) {
 		ret[0] = advice_on_names(h->compiler);
 	}

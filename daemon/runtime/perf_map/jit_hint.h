@@ -12,6 +12,7 @@ struct jit_hints {
 };
 
 /* To be called once for each sample. Sets ret[0] to advice if names are missing, and ret[1] to
- * advice if stacks are cut. `map` may be NULL. */
-void jit_hints_advise(struct jit_hints *h, struct jit_map *map, const struct space *space,
-		      const struct user_stack *stack, const char *ret[static 2]);
+ * advice if stacks are cut. Either map may be NULL. */
+void jit_hints_advise(struct jit_hints *h, struct jit_map *map, struct jit_map *inherited,
+		      const struct space *space, const struct user_stack *stack,
+		      const char *ret[static 2]);

@@ -232,14 +232,14 @@ void jit_map_free(struct jit_map *m)
 	g_free(m);
 }
 
-static bool is_in_shared_debt(const struct jit_map *m)
+bool jit_map_is_in_debt(const struct jit_map *m)
 {
 	return m->is_inherited && m->budget->next_inherited_search_ns > (int64_t)m->read_ns;
 }
 
 static bool may_search(const struct jit_map *m)
 {
-	return m->next_search_ns <= (int64_t)m->read_ns && !is_in_shared_debt(m);
+	return m->next_search_ns <= (int64_t)m->read_ns && !jit_map_is_in_debt(m);
 }
 
 static gint compare_addresses(gconstpointer a, gconstpointer b)
@@ -252,7 +252,7 @@ struct jit_news *jit_map_ask(struct jit_map *m, const struct jit_budget *budget)
 {
 	struct jit_news *news = jit_news_new(budget->max_bytes / 3);
 	news->has_no_code = !m || !m->tree;
-	if (m && is_in_shared_debt(m))
+	if (m && jit_map_is_in_debt(m))
 		news->max_bytes = MIN(news->max_bytes, FOLLOWED_IN_DEBT_BYTES);
 	if (!m || !m->wanted || !may_search(m))
 		return news;

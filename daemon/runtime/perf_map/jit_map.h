@@ -45,6 +45,8 @@ void jit_map_add(struct jit_map *m, const struct jit_news *news, uint64_t time_n
 const struct jit_code *jit_map_find(struct jit_map *m, uint64_t address, uint64_t time_ns);
 
 bool jit_map_is_partial(const struct jit_map *m);
+/* Whether the map is an inherited one, and those have used up their CPU time for now. */
+bool jit_map_is_in_debt(const struct jit_map *m);
 /* Whether the runtime may have listed code at the address that the map does not have. */
 bool jit_map_lacks(const struct jit_map *m, uint64_t address);
 void jit_map_count_miss(struct jit_map *m);

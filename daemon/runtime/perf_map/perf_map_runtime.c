@@ -292,7 +292,8 @@ static void advise(struct process *p, const struct user_stack *stack, const char
 {
 	struct listing *l = listing_of(p);
 	if (l)
-		jit_hints_advise(&l->hints, l->map, process_last_space(p), stack, ret);
+		jit_hints_advise(&l->hints, l->map, l->inherited, process_last_space(p), stack,
+				 ret);
 }
 
 static void *open_budget(size_t budget_bytes)

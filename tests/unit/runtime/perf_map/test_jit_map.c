@@ -283,6 +283,7 @@ static void following_an_inherited_list_is_charged_too(void **state)
 {
 	struct jit_map *worker = jit_map_new_inherited(&budget);
 	assert_false(search(worker, NULL, 0, 1000 * NSEC_PER_SEC, 4 * NSEC_PER_SEC));
+	assert_true(jit_map_is_in_debt(worker));
 	assert_false(worker_gets_name(1019 * NSEC_PER_SEC, 0));
 	assert_true(worker_gets_name(1021 * NSEC_PER_SEC, 0));
 	jit_map_free(worker);

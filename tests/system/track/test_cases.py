@@ -30,7 +30,8 @@ def test_case(case, folder):
 
 @pytest.mark.matrix
 @pytest.mark.parametrize("case", CASES)
-def test_case_that_already_runs(case, folder, profd, spawn, cgroup):
+def test_case_that_already_runs(case, folder, daemon, spawn, cgroup):
+    profd = daemon.start(debug_dirs=["/usr/lib/debug"])  # The default, for libc's names.
     script = TESTS / "cases" / case / "run"
     run(script, folder, 0, env=ENVIRONMENT, timeout=300)
     shell = spawn(*cgroup.wrapper(), script, folder, PHASED.get(case, 60), env=ENVIRONMENT)

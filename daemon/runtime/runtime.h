@@ -135,6 +135,9 @@ struct runtime {
 
 	/* For WALKER_BESIDE: whether that offset in the file is in the evaluator. */
 	bool (*is_evaluator)(const struct runtime_file *file, uint64_t offset);
+	/* Optional, for WALKER_BESIDE: whether the library at that path starts coroutines. Their
+	 * frames end there, though the native stack goes on into the code that started them. */
+	bool (*starts_coroutines)(const char *path);
 	/* Optional, for WALKER_BESIDE: runs the walker's code for a thread that is waiting. This is
 	 * called on a worker thread, through runtime/common/host_walker.h. */
 	struct runtime_ref (*walk_waiting)(const struct runtime_entry *process, uint64_t salt,

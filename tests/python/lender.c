@@ -96,9 +96,19 @@ static PyObject *lender_start(PyObject *module, PyObject *arguments)
 	Py_RETURN_NONE;
 }
 
+/* Calls a function with a second thread state of the same interpreter. */
+FRAME static PyObject *lender_nest(PyObject *module, PyObject *function)
+{
+	PyThreadState *outer = PyThreadState_Swap(PyThreadState_New(PyThreadState_Get()->interp));
+	PyObject *result = PyObject_CallObject(function, NULL);
+	PyThreadState_Swap(outer);
+	return result;
+}
+
 PyMODINIT_FUNC PyInit_lender(void)
 {
-	static PyMethodDef methods[] = {{"start", lender_start, METH_VARARGS}, {NULL}};
+	static PyMethodDef methods[] = {
+		{"start", lender_start, METH_VARARGS}, {"nest", lender_nest, METH_O}, {NULL}};
 	static PyModuleDef module = {PyModuleDef_HEAD_INIT, "lender", NULL, -1, methods};
 	PyObject *made = PyModule_Create(&module);
 #ifdef Py_GIL_DISABLED

@@ -89,8 +89,8 @@ SHARED_INLINE void python_take_frames(struct python_scratch *p, __u64 pc)
 		p->stack.end = RUNTIME_UNREADABLE;
 }
 
-/* Appends the frames of the interpreter from which the thread has entered another. With still more
- * interpreters, the stack is marked as cut. */
+/* Appends the frames of the state from which the thread has entered another. With still more
+ * states, the stack is marked as cut. */
 SHARED_INLINE void python_take_outer_frames(struct python_scratch *p)
 {
 	if (!p->outer_thread || p->stack.end != RUNTIME_WHOLE)

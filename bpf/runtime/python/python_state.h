@@ -39,6 +39,7 @@ struct python_scratch {
 		} inner, outer;
 		__u64 by_id; /* A state that only its id speaks for. */
 		__u32 n_on_stack, n_own_on_stack, n_by_id;
+		__u32 n_since_first; /* How many states were passed after one on the stack. */
 	} found;
 	/* For 3.8 and 3.9: the words that are yet to be found in the native stack, and a Bloom
 	 * filter of all its words. */

@@ -25,6 +25,8 @@
 /* The most frames that are passed on the way to one mark, and the most reads for all marks. */
 #define PYTHON_MAX_FRAMES_TO_MARK 4096
 #define PYTHON_MAX_MARK_READS 32768
+/* How many more states of a lone interpreter are searched once one is found on the stack. */
+#define PYTHON_MAX_STATES_AFTER 64
 #define PYTHON_SOUGHT_CALLER 32 /* How many frames up a scan looks for a caller. */
 /* The most native stack that is expected between the stack pointer and a mark. */
 #define PYTHON_REACH_BYTES (1 << 20)
@@ -154,7 +156,8 @@ __noinline int python_judge_thread(struct python_scratch *p)
 }
 
 /* Adds p->thread to p->found. Returns whether the search can end. A thread that has called from one
- * interpreter into another has two states on its stack. */
+ * interpreter into another, or has swapped in a second state of the same one, has two states on its
+ * stack. */
 SHARED_INLINE bool python_consider_thread(struct python_scratch *p)
 {
 	const struct python_layout *l = &p->process.layout;
@@ -170,8 +173,10 @@ SHARED_INLINE bool python_consider_thread(struct python_scratch *p)
 		found->by_id = p->thread;
 		found->n_by_id++;
 	}
+	bool may_end = p->is_alone && !python_needs_scan(l);
 	if (verdict != PYTHON_ON_STACK)
-		return false;
+		return may_end && found->n_on_stack &&
+		       ++found->n_since_first >= PYTHON_MAX_STATES_AFTER;
 	found->n_on_stack++;
 	found->n_own_on_stack += maker == p->thread_id;
 	struct python_placed placed = {p->thread, p->mark};
@@ -183,7 +188,7 @@ SHARED_INLINE bool python_consider_thread(struct python_scratch *p)
 	}
 	if (maker != p->thread_id)
 		*python_state_of(p, maker) = 0;
-	return p->is_alone && !python_needs_scan(l);
+	return may_end && python_is_far_from_top(p);
 }
 
 LOOP_CALLBACK(python_try_next_thread, __u32 unused, struct python_scratch **context)
@@ -219,6 +224,20 @@ SHARED_INLINE bool python_is_mark_doubtful(const struct python_scratch *p)
 	return python_needs_scan(&p->process.layout) || python_is_far_from_top(p);
 }
 
+/* Returns whether the thread has made a newer state than p->thread, and is running that too. The
+ * newest state is the first in the list. */
+SHARED_INLINE bool python_runs_newer_state(struct python_scratch *p)
+{
+	const struct python_layout *l = &p->process.layout;
+	__u64 cached = p->thread, newest = runtime_read(p->interpreter + l->interpreter_threads);
+	if (newest == cached || runtime_read(newest + l->thread_id) != p->thread_id)
+		return false;
+	p->thread = newest;
+	bool is_running = python_judge_thread(p) == PYTHON_ON_STACK;
+	p->thread = cached;
+	return is_running;
+}
+
 /* Tries the cached address of the thread's state, and returns whether it is still right. Leaves the
  * innermost frame, or 0, in p->frame. */
 __noinline int python_find_frame_quickly(struct python_scratch *p)
@@ -237,7 +256,7 @@ __noinline int python_find_frame_quickly(struct python_scratch *p)
 	p->is_inferred = python_is_mark_doubtful(p);
 	if (p->is_alone && p->thread && python_is_listed(p) &&
 	    (!p->is_inferred || runtime_read(p->thread + l->thread_id) == p->thread_id) &&
-	    python_judge_thread(p) == PYTHON_ON_STACK)
+	    !python_runs_newer_state(p) && python_judge_thread(p) == PYTHON_ON_STACK)
 		return true;
 	p->frame = p->outer_cframe = 0;
 	return false;
@@ -267,8 +286,9 @@ __noinline int python_search_frame(struct python_scratch *p)
 	struct python_scratch *context = p;
 	bpf_loop(PYTHON_MAX_THREADS, python_try_next_thread, &context, 0);
 
-	p->thread = *python_state_of(p, p->thread_id) = python_choose_thread(p);
+	p->thread = python_choose_thread(p);
 	p->outer_thread = p->thread ? p->found.outer.thread : 0;
+	*python_state_of(p, p->thread_id) = p->outer_thread ? 0 : p->thread;
 	p->is_inferred |= !p->found.n_on_stack;
 	p->frame = p->outer_cframe = 0;
 	if (p->thread)

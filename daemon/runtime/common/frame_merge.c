@@ -3,6 +3,9 @@
  * since room() is checked before each frame is added. A stack that needs more room is cut. */
 #include "runtime/common/frame_merge.h"
 
+/* How far from the leaf a call of the evaluator may be while it has no frame linked. */
+#define MAX_UNLINKED_DEPTH 2
+
 struct merge {
 	const struct runtime *runtime;
 	struct user_stack *out;
@@ -118,6 +121,22 @@ static uint32_t count_groups(const struct merge *m)
 	return n_groups;
 }
 
+/* Returns how many calls of the evaluator lie inside the start of the running coroutine, or 0 if
+ * none is running. */
+static uint32_t count_calls_in_coroutine(const struct merge *m, const struct runtime_file *file,
+					 uint32_t n_groups)
+{
+	uint32_t n_calls = 0;
+	for (const struct user_frame *f = m->rest; m->runtime->starts_coroutines && f < m->end;
+	     f++) {
+		n_calls += is_evaluator(file, f);
+		if (n_calls >= n_groups && f->mapping && f->mapping->file &&
+		    m->runtime->starts_coroutines(f->mapping->file->path))
+			return n_calls;
+	}
+	return 0;
+}
+
 bool frame_merge_beside(const struct runtime_file *file, const struct runtime_sample *sample,
 			struct user_stack *stack)
 {
@@ -140,22 +159,30 @@ bool frame_merge_beside(const struct runtime_file *file, const struct runtime_sa
 		m.n_frames = 0;
 		is_broken = false;
 	}
-	/* With exactly one more evaluator call than groups, the innermost call has no group: it has
-	 * not linked its frame yet, or has already unlinked it. If there are still more calls, it
-	 * is the outer ones that have no group, since a coroutine's frames end where it was
-	 * started. */
-	bool skips = is_whole && has_root && n_evaluators == count_groups(&m) + 1;
+	/* With exactly one more evaluator call than groups, the innermost call has no group: near
+	 * the leaf, it has not linked its frame yet, or has already unlinked it. The calls outside
+	 * a coroutine are not its own, and do not count. Any other call without a group runs frames
+	 * that the walker has not found, and is marked. */
+	uint32_t n_groups = count_groups(&m), n_expected = has_root ? n_evaluators : 0;
+	if (n_groups && n_evaluators > n_groups)
+		n_expected = count_calls_in_coroutine(&m, file, n_groups) ?: n_expected;
+	uint32_t n_spare = is_whole && n_expected > n_groups ? n_expected - n_groups : 0;
+	bool skips = n_spare == 1;
 	bool is_unknown = !m.n_frames && !is_broken;
 
-	for (; m.rest < m.end; put(&m, *m.rest++)) {
+	for (const struct user_frame *leaf = m.rest; m.rest < m.end; put(&m, *m.rest++)) {
 		if (!is_evaluator(file, m.rest))
 			continue;
-		if (is_unknown)
+		if (is_unknown) {
 			put_code(&m, NULL, 0);
-		else if (skips)
+		} else if (skips || (n_spare && m.next == m.n_frames)) {
+			if (!skips || m.rest - leaf > MAX_UNLINKED_DEPTH)
+				put_code(&m, NULL, 0);
 			skips = false;
-		else
+			n_spare--;
+		} else {
 			put_group(&m);
+		}
 		if (--n_evaluators == 0 && has_root)
 			put_remaining_groups(&m);
 		if (m.is_full || (is_broken && m.next == m.n_frames))

@@ -64,6 +64,11 @@ static bool is_evaluator(const struct runtime_file *file, uint64_t offset)
 	return false;
 }
 
+static bool starts_coroutines(const char *path)
+{
+	return strstr(path, "/_greenlet.");
+}
+
 /* The GIL's futexes are the only ones within _PyRuntime on which a thread waits for long. */
 static bool is_global_lock(const struct runtime_process *process, uint64_t address)
 {
@@ -84,6 +89,7 @@ const struct runtime python_runtime = {
 	.clear_code = python_clear_code,
 	.expand = python_expand,
 	.is_evaluator = is_evaluator,
+	.starts_coroutines = starts_coroutines,
 	.walk_waiting = python_walk_waiting,
 	.is_global_lock = is_global_lock,
 	.entry_probe = &python_entry_probe,

@@ -77,6 +77,9 @@ def test_a_greenlet_has_its_own_frames(profd, spawn, debian):
     record(profd, spawn, debian.program, "-c", script)
     stacks = profd.folded("app", "--python-only", slots=str(profd.last_slot("app")))
     assert stacks.counts["serve;spin"] > 0.98 * stacks.total
+    native = profd.folded("app", "--native", slots=str(profd.last_slot("app")))
+    assert native.matching("greenlet.*;serve;") > 0.98 * native.total, native
+    assert not profd.folded("app", "--native").matching(";serve;.*greenlet")
 
 
 @pytest.mark.parametrize("is_lent", [False, True])

@@ -62,3 +62,27 @@ def test_threads_that_stay_asleep(shared_profd, spawn, python, lender, n_interpr
     last = profd.wait_more_slots(name, 4)
     profd.ctl("disable", name)
     check(profd.folded(name, "--measure", "wait", slots=last))
+
+
+def test_a_state_that_is_nested_in_another(shared_profd, spawn, python, lender, folder):
+    """The outer state runs alone at first, so it is the one that the walker has cached."""
+    profd, name = shared_profd, f"nested-{python.version}"
+    script = f"""import lender, os
+def inner():
+    while True: pass
+def outer():
+    while not os.path.exists({str(folder / "nest")!r}): pass
+    lender.nest(inner)
+outer()"""
+    env = {**os.environ, "PYTHONPATH": str(lender.parent)}
+    process = spawn(python.program, "-c", script, env=env)
+    profd.ctl("enable", name, "--pid", process.pid, "--frequency", 999)
+    profd.wait_for_frame(name, "outer")
+    (folder / "nest").touch()
+    profd.wait_for_frame(name, "lender_nest")
+    slots = f"{profd.last_slot(name) + 1}-"
+    profd.wait_more_samples(name, 100)
+    profd.ctl("disable", name)
+    stacks = profd.folded(name, slots=slots)
+    expected = ["outer", "lender_nest", "inner"] if python.minor >= 10 else ["lender_nest", UNREAD]
+    assert stacks.share(*expected) == 1, stacks

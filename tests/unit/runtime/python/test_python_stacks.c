@@ -69,8 +69,8 @@ static struct runtime_sample add_stack(struct code_catalog *c, uint64_t id, cons
 }
 
 /* In `native`, leaf first, "E" is the evaluation function, "M" its moved part, "J" generated
- * code, and any other character other code. In the result "?" is an unread frame, and a last "~"
- * says it is cut. */
+ * code, "G" greenlet, and any other character other code. In the result "?" is an unread frame, and
+ * a last "~" says it is cut. */
 static void assert_merge(const char *native, enum stack_end native_end, const char *python,
 			 enum runtime_end python_end, const char *expected)
 {
@@ -79,14 +79,17 @@ static void assert_merge(const char *native, enum stack_end native_end, const ch
 		&(struct python_facts){.eval = {{EVAL_OFFSET, EVAL_OFFSET + 1},
 						{MOVED_OFFSET, MOVED_OFFSET + 1}}});
 	struct object object = {.runtime = build};
-	g_autofree struct mapped_file *file = g_new0(struct mapped_file, 1);
+	struct mapped_file *file = mapped_file_new("/python", 1);
 	file->object = &object;
 	struct mapping mapping = {.file = file}, anonymous = {0};
+	struct mapping greenlet = {.file = mapped_file_new("/_greenlet.so", 2)};
 	g_autofree struct user_stack *stack = g_new0(struct user_stack, 1);
 	stack->end = native_end;
 	for (const char *at = native; *at; at++)
 		stack->frames[stack->n_frames++] =
-			(struct user_frame){.mapping = *at == 'J' ? &anonymous : &mapping,
+			(struct user_frame){.mapping = *at == 'J'   ? &anonymous
+						       : *at == 'G' ? &greenlet
+								    : &mapping,
 					    .address = *at == 'E'   ? EVAL_OFFSET
 						       : *at == 'M' ? MOVED_OFFSET
 								    : *at};
@@ -106,6 +109,9 @@ static void assert_merge(const char *native, enum stack_end native_end, const ch
 	g_string_append(text, stack_end_is_cut(stack->end) ? "~" : "");
 	assert_string_equal(text->str, expected);
 	assert_int_equal(has_unread, strchr(expected, '?') != NULL);
+	file->object = NULL;
+	mapped_file_unref(file);
+	mapped_file_unref(greenlet.file);
 	runtime_file_unref(build);
 }
 
@@ -124,7 +130,17 @@ static void a_call_that_has_no_frame_yet_shifts_nothing(void **state)
 
 static void a_greenlet_has_the_innermost_calls(void **state)
 {
-	assert_merge("E1E2E3", STACK_WHOLE, "a|", RUNTIME_WHOLE, "aE1E2E3");
+	assert_merge("EGE2", STACK_WHOLE, "a|", RUNTIME_WHOLE, "aEGE2");
+	assert_merge("EGE2E3", STACK_WHOLE, "a|", RUNTIME_WHOLE, "aEGE2E3");
+	assert_merge("GEGEGE3", STACK_WHOLE, "a|", RUNTIME_WHOLE, "GaEGEGE3");
+	assert_merge("E1EGE3", STACK_WHOLE, "a|", RUNTIME_WHOLE, "E1aEGE3");
+}
+
+static void other_calls_without_frames_are_marked(void **state)
+{
+	assert_merge("E1E2E3", STACK_WHOLE, "a|", RUNTIME_WHOLE, "aE1?E2?E3");
+	assert_merge("123E4E5", STACK_WHOLE, "a|", RUNTIME_WHOLE, "123?E4aE5");
+	assert_merge("E1E2EGE", STACK_WHOLE, "a|", RUNTIME_WHOLE, "aE1?E2?EGE");
 }
 
 static void python_frames_outlast_a_cut_native_stack(void **state)
@@ -259,6 +275,7 @@ int main(void)
 		cmocka_unit_test(each_group_goes_under_its_call),
 		cmocka_unit_test(a_call_that_has_no_frame_yet_shifts_nothing),
 		cmocka_unit_test(a_greenlet_has_the_innermost_calls),
+		cmocka_unit_test(other_calls_without_frames_are_marked),
 		cmocka_unit_test(python_frames_outlast_a_cut_native_stack),
 		cmocka_unit_test(inferred_frames_need_an_evaluator),
 		cmocka_unit_test(a_stub_above_each_evaluator_shifts_nothing),

@@ -21,7 +21,7 @@
 #define UNWIND_MAX_RULES 65536
 
 enum unwind_kind {
-	UNWIND_NONE,         /* Nothing describes this code: the frame pointer is tried. */
+	UNWIND_NONE,         /* No table covers this code: see bpf/stack/generated.h. */
 	UNWIND_UNSUPPORTED,  /* Described in a way that we cannot follow: the stack is cut. */
 	UNWIND_ROOT,         /* The outermost frame. */
 	UNWIND_CFA,          /* CFA = cfa_register + cfa_offset */

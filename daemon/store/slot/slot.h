@@ -57,7 +57,7 @@ enum stack_end {
 	STACK_WHOLE,
 	STACK_KERNEL_ONLY,    /* Whole: a kernel thread, or a process in mid-exec or mid-exit. */
 	STACK_CUT_DEPTH,      /* More frames than the walker takes. */
-	STACK_CUT_NO_RULE,    /* No unwind rule that we can follow, and no frame pointer. */
+	STACK_CUT_NO_RULE,    /* Neither a rule nor the instructions explain a frame. */
 	STACK_CUT_UNREADABLE, /* Stack memory that is swapped out, or beyond the copy. */
 	STACK_CUT_UNMAPPED,   /* An address in no known code, or in code that was just replaced. */
 	STACK_CUT_NO_TABLE,   /* A file that was gone or damaged, or whose table had no room. */

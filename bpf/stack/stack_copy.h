@@ -131,7 +131,8 @@ static long copy_note_anonymous(void *task, struct vm_area_struct___copy *mappin
 	return 0;
 }
 
-/* Generated code may be replaced or gone by the time that the daemon could read it. */
+/* Generated code may be replaced or gone by the time that the daemon could read it. But if the
+ * daemon is behind, the ring is kept for stacks. */
 __noinline int copy_add_code(struct scratch *s)
 {
 	if (!s)
@@ -140,9 +141,11 @@ __noinline int copy_add_code(struct scratch *s)
 	if (!is_generated)
 		bpf_find_vma(bpf_get_current_task_btf(), pc, copy_note_anonymous, &is_generated, 0);
 	struct copy_range *ranges = s->copy.ranges;
+	bool is_behind = bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA) >
+			 bpf_ringbuf_query(&ring, BPF_RB_RING_SIZE) / 8;
 	bool has_room = ranges[0].n_pages + ranges[1].n_pages + COPY_CODE_PAGES <= COPY_MAX_PAGES;
 	ranges[2].address = pc - pc % COPY_PAGE_SIZE - COPY_PAGE_SIZE;
-	ranges[2].n_pages = is_generated && has_room ? COPY_CODE_PAGES : 0;
+	ranges[2].n_pages = is_generated && has_room && !is_behind ? COPY_CODE_PAGES : 0;
 	return 0;
 }
 

@@ -57,7 +57,7 @@ def count_same(ours: list[Place], true: list[Place]) -> int:
 def headline(stop: Stop) -> str:
     """Stops with the same headline are shown together."""
     if not stop.answer:
-        return "unjudged: profd stored no sample"
+        return f"unjudged: profd stored no sample, and counted {stop.n_lost} as lost in all"
     if stop.truth.doubt:
         where = f" in {stop.truth.places[-1].file}" if stop.truth.places else ""
         return f"unjudged: {stop.truth.doubt}{where}"
@@ -79,7 +79,7 @@ def disagreements(name: str, stops: Sequence[Stop], n_examples: int) -> Iterator
             kinds[headline(stop)].append((number, stop))
     for kind, alike in sorted(kinds.items()):
         yield f"{name}: {len(alike)} {kind}"
-        for number, (answer, truth) in alike[:n_examples]:
+        for number, (answer, truth, _) in alike[:n_examples]:
             if answer:
                 yield f"  Stop {number}, leaf first:"
                 yield from side_by_side(answer.places, truth.places)

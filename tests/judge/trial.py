@@ -42,6 +42,7 @@ class Program(NamedTuple):
 class Stop(NamedTuple):
     answer: Answer | None  # None if profd stored no sample of it.
     truth: Truth
+    n_lost: int = 0  # The samples that profd counted as lost in the whole run.
 
     @property
     def verdict(self) -> Verdict:
@@ -101,7 +102,8 @@ def judge(program: Program, n_stops: int, seed: str, folder: Path) -> list[Stop]
             with suppress(TimeoutError):
                 wait_until(lambda: not is_making_a_table(daemon), "the last tables", BACKLOG_S)
             daemon.ctl("disable", TARGET)
+            n_lost = sum(slot["lost"] for slot in daemon.timeline(TARGET))
     finally:
         daemon.stop()
     answers = read_answers(daemon.root / f"profile-{TARGET}")
-    return [Stop(answers.get((n, tid)), truth) for n, (tid, truth) in enumerate(found)]
+    return [Stop(answers.get((n, tid)), truth, n_lost) for n, (tid, truth) in enumerate(found)]

@@ -30,6 +30,7 @@ FOREIGN_FLAGS = {
     "--perf-basic-prof",
     "--perf-prof",
     "--use-largepages",
+    "--with-tail-call-interp",
     "--with-dtrace",
 }
 

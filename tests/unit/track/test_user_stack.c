@@ -49,8 +49,9 @@ static int setup(void **state)
 		 .ra_place = PLACE_AT_CFA,
 		 .ra_offset = -8},
 		{.kind = UNWIND_ROOT},
+		{.kind = UNWIND_UNSUPPORTED},
 	};
-	const struct unwind_file_row rows[] = {{0, 1}, {0x100, 2}, {0x200, 0}};
+	const struct unwind_file_row rows[] = {{0, 1}, {0x100, 2}, {0x200, 3}, {0x300, 0}};
 	table = unwind_file_encode(rows, G_N_ELEMENTS(rows), rules, G_N_ELEMENTS(rules));
 	library = (struct object){
 		.table_state = TABLE_LOADED,
@@ -131,7 +132,11 @@ static void a_walk_in_the_copy_says_why_it_was_cut(void **state)
 
 	assert_int_equal(resolve(copied(3, NOWHERE)), STACK_CUT_UNMAPPED);
 	assert_int_equal(stack.n_frames, 3);
-	assert_int_equal(resolve(copied(3, CODE + 0x300)), STACK_CUT_NO_RULE);
+	assert_int_equal(resolve(copied(3, CODE + 0x210)), STACK_CUT_NO_RULE);
+	/* No table covers this address, so its instructions are wanted. */
+	assert_int_equal(resolve(copied(3, CODE + 0x310)), STACK_CUT_UNREADABLE);
+	assert_int_equal(stack.n_frames, 4);
+	assert_int_equal(need.what, NEED_INSPECTION);
 
 	struct raw_stack raw = copied(300, ROOT);
 	copy.head.readable = 1;

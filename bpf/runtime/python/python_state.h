@@ -106,9 +106,10 @@ SHARED_INLINE bool python_copy(char *copy, __u64 address, __u64 size)
  * close together, the read also takes the memory below, where the next callers probably are. */
 __noinline int python_read_frame(struct python_scratch *p)
 {
-	if (!p)
+	if (!p || p->frame % 8)
 		return false;
-	__u64 end = p->frame + p->process.layout.frame_size, size = end - p->frame;
+	/* Whole words are read, so that each field is aligned in the window as it is in memory. */
+	__u64 size = (p->process.layout.frame_size + 7) / 8 * 8, end = p->frame + size;
 	if (p->frame >= p->window_start && end <= p->window_start + p->window_size) {
 		p->frame_at = p->frame - p->window_start;
 		return true;

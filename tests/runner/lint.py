@@ -21,6 +21,7 @@ OWN_FLAGS = {
     "tests/tools/replay.bpf.c": BPF_FLAGS,
     "tests/runtimes/bpf/": BPF_FLAGS,
     "tests/cases/": f"-DSPIN=spin -isystem {sysconfig.get_path('include')}",
+    "tests/judge/loads/": "-D_GNU_SOURCE",
     "tests/python/": f"-isystem {sysconfig.get_path('include')} {HEADER_FLAGS}",
     "tests/workloads/": "-D_GNU_SOURCE",
 }

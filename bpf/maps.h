@@ -34,6 +34,7 @@ struct scratch {
 	__u32 first_frame, n_frames;
 	/* The value of n_frames at the last frame that a frame pointer led to. */
 	__u64 loose_frame;
+	__u64 last_sent_code; /* Identifies the code in the last stack copy that had any. */
 	struct generated_rule generated;
 	struct code_block code[2];
 

@@ -131,8 +131,9 @@ static long copy_note_anonymous(void *task, struct vm_area_struct___copy *mappin
 	return 0;
 }
 
-/* Generated code may be replaced or gone by the time that the daemon could read it. But if the
- * daemon is behind, the ring is kept for stacks. */
+/* Generated code may be replaced or gone by the time that the daemon could read it. While the
+ * daemon is behind, the same code is not sent twice in a row, so that the ring has room for more
+ * stacks. */
 __noinline int copy_add_code(struct scratch *s)
 {
 	if (!s)
@@ -145,7 +146,12 @@ __noinline int copy_add_code(struct scratch *s)
 			 bpf_ringbuf_query(&ring, BPF_RB_RING_SIZE) / 8;
 	bool has_room = ranges[0].n_pages + ranges[1].n_pages + COPY_CODE_PAGES <= COPY_MAX_PAGES;
 	ranges[2].address = pc - pc % COPY_PAGE_SIZE - COPY_PAGE_SIZE;
-	ranges[2].n_pages = is_generated && has_room && !is_behind ? COPY_CODE_PAGES : 0;
+	__u64 key = generated_key(s->record.exec_id, ranges[2].address);
+	ranges[2].n_pages = 0;
+	if (is_generated && has_room && !(is_behind && key == s->last_sent_code)) {
+		ranges[2].n_pages = COPY_CODE_PAGES;
+		s->last_sent_code = key;
+	}
 	return 0;
 }
 

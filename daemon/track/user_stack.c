@@ -140,6 +140,19 @@ static struct unwind_rule find_generated_rule(struct resolution *r, struct copie
 	return rule;
 }
 
+/* Keeps the code that came with the sample, for later ones that come without it. */
+static void keep_code(struct resolution *r, const struct copied_stack *stack)
+{
+	const struct copy_range *code = &stack->copy->ranges[2];
+	for (uint64_t i = 0; i < MIN(code->n_pages, COPY_MAX_PAGES); i++) {
+		uint64_t address = code->address + i * COPY_PAGE_SIZE;
+		const uint8_t *bytes = copied_stack_page(stack, address);
+		if (bytes)
+			code_pages_put(r->knowledge->pages, r->process->serial, address,
+				       r->raw->time_ns, bytes);
+	}
+}
+
 /* Continues unwinding in the copy of the stack, from the last frame that BPF sent, which is in
  * `m`. */
 static enum stack_end finish_walk(struct resolution *r, const struct mapping *m)
@@ -152,6 +165,7 @@ static enum stack_end finish_walk(struct resolution *r, const struct mapping *m)
 	struct unwind_state state = raw->copy->state;
 	bool is_loose = raw->end == WALK_UNKNOWN_FRAME && raw->copy->is_loose;
 	code_pages_begin_stack(r->knowledge->pages);
+	keep_code(r, &stack);
 	for (; m; m = add_frame(r, state.pc)) {
 		if (!can_walk(r, m))
 			return STACK_CUT_NO_TABLE;

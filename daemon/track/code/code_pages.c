@@ -140,6 +140,17 @@ int code_pages_get(struct code_pages *all, uint64_t serial, uint64_t address, ui
 	return 0;
 }
 
+void code_pages_put(struct code_pages *all, uint64_t serial, uint64_t address, uint64_t time_ns,
+		    const uint8_t *bytes)
+{
+	struct page *page = use_page(all, (struct page_key){serial, address});
+	if (!page || (page->bytes && page->read_ns >= time_ns))
+		return;
+	set_bytes(all, page, g_memdup2(bytes, CODE_PAGE_SIZE));
+	page->read_ns = MAX(page->read_ns, time_ns);
+	make_room(all);
+}
+
 void code_pages_expire(struct code_pages *all)
 {
 	for (const struct page *page;

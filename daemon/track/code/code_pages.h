@@ -24,6 +24,9 @@ void code_pages_begin_stack(struct code_pages *all);
  * next call. */
 int code_pages_get(struct code_pages *all, uint64_t serial, uint64_t address, uint64_t since_ns,
 		   const uint8_t **ret);
+/* Keeps a page as it was seen at `time_ns`, unless a later version is known. */
+void code_pages_put(struct code_pages *all, uint64_t serial, uint64_t address, uint64_t time_ns,
+		    const uint8_t *bytes);
 /* Drops the pages that have not been used since the last call. */
 void code_pages_expire(struct code_pages *all);
 

@@ -104,10 +104,12 @@ static const struct compiler *find_compiler(const struct space *space,
 }
 
 /* Returns whether a problem is in more than one of so many stacks. Even with the right flags, code
- * occasionally runs before it is listed, or is stopped while it builds its frame. */
-static bool is_common(const struct jit_hints *h, uint64_t n_stacks, uint64_t one_in)
+ * occasionally runs before it is listed, or is stopped while it builds its frame, above all as a
+ * JVM starts. */
+static bool is_common(const struct jit_hints *h, uint64_t n_stacks, uint64_t at_least,
+		      uint64_t one_in)
 {
-	return n_stacks >= 10 && n_stacks > h->n_stacks / one_in;
+	return n_stacks >= at_least && n_stacks > h->n_stacks / one_in;
 }
 
 void jit_hints_advise(struct jit_hints *h, struct jit_map *map, struct jit_map *inherited,
@@ -149,9 +151,9 @@ void jit_hints_advise(struct jit_hints *h, struct jit_map *map, struct jit_map *
 	} else if (has_unsought) {
 		ret[0] = "Some JIT code of forked processes has no names: searching their parents' "
 			 "lists took too much CPU time.";
-	} else if (has_unnamed && is_common(h, h->n_stacks_unnamed, 4)) {
+	} else if (has_unnamed && is_common(h, h->n_stacks_unnamed, 10, 4)) {
 		ret[0] = advice_on_names(h->compiler);
 	}
-	if (is_cut && is_common(h, h->n_stacks_cut, 32))
+	if (is_cut && is_common(h, h->n_stacks_cut, 24, 16))
 		ret[1] = h->compiler->for_stacks;
 }

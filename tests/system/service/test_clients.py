@@ -2,7 +2,6 @@
 
 import contextlib
 import grp
-import itertools
 import os
 import resource
 import socket
@@ -23,12 +22,13 @@ def shared(daemon, busy):
     """A daemon that is recording, for readers too. Whatever the test does, it loses nothing."""
     daemon.start(group=READERS.gr_name, targets={"app": {"pid": busy.pid, "frequency": 999}})
     daemon.wait_more_samples("app", 100)
+    first_slot = daemon.wait_more_slots("app", 1)
     yield daemon
     daemon.wait_more_slots("app", 2)
     slots = daemon.timeline("app")
     assert [s["slot"] for s in slots] == list(range(len(slots)))
-    # The first slot is open, and may end, while profd still looks the process up.
-    found = itertools.dropwhile(lambda s: not s["samples"], slots)
+    # Earlier slots may have ended while profd was still looking the process up.
+    found = slots[first_slot:]
     assert all(s["lost"] == 0 for s in slots) and all(s["active_s"] > 0 for s in found), slots
 
 

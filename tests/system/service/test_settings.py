@@ -92,13 +92,19 @@ def test_enable_overrides_a_target_that_the_file_turns_off(daemon, busy):
 def test_a_reload_adds_and_removes_targets(daemon, busy):
     daemon.start(targets={"old": {"pid": busy.pid}, "kept": {"pid": busy.pid}})
     daemon.wait_more_samples("old", 20)
+    # The slots up to this one may have begun before profd had looked the process up.
+    daemon.wait_more_samples("kept", 1)
+    first_slot = daemon.last_slot("kept") + 1
+    daemon.wait_slot("kept", first_slot)
     daemon.configure(targets={"new": {"pid": busy.pid}, "kept": {"pid": busy.pid}})
     daemon.reload()
     daemon.wait_state("old", "disabled")
     daemon.wait_more_samples("new", 20)
 
     assert daemon.folded("old").total >= 20
-    assert all(s["active_s"] > 0.9 * s["duration_s"] for s in daemon.timeline("kept")[1:])
+    daemon.wait_more_slots("kept", 1)
+    slots = daemon.timeline("kept")[first_slot + 1 :]
+    assert slots and all(s["active_s"] > 0.9 * s["duration_s"] for s in slots)
 
 
 def test_a_reload_turns_the_profiler_off_and_on(recording):

@@ -43,7 +43,7 @@ def test_no_stack_of_a_real_program_is_false(name, folder):
     assert any(stop.truth.lines for stop in stops) == (name == "django")
     for stop in stops:
         if stop.verdict == Verdict.RIGHT and len(stop.truth.places) > 2:
-            assert_doctoring_is_found(*stop)
+            assert_doctoring_is_found(stop.answer, stop.truth)
 
 
 def test_the_reference_is_not_deceived_by_cfi_that_skips_a_frame(folder, monkeypatch):

@@ -92,7 +92,10 @@ threading.Thread(target=enter).start() if {is_lent} else enter()
 threading.Event().wait()"""
     record(profd, spawn, python.program, "-c", script, SPIN + "serve()")
     stacks = profd.folded("app", "--python-only", slots=str(profd.last_slot("app")))
-    assert stacks.share("enter", "<module>", "serve", "spin") > 0.98
+    # The main thread may still be in start(), where it keeps waking up to ask for the GIL.
+    n_others = stacks.matching(r"^<module>;(Thread\.)?start;[^;]*wait;[^;]*wait$")
+    n_right = stacks.count("enter", "<module>", "serve", "spin")
+    assert n_right > 0.98 * (stacks.total - n_others) > 0, stacks
 
 
 def test_renamed_code_has_its_new_name(profd, spawn, python):

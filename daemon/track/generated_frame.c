@@ -33,10 +33,10 @@ static uint64_t pointed_return(const struct generated_frame *f)
 	return is_code ? address : 0;
 }
 
-static bool pointer_is_next(const struct generated_frame *f, uint64_t address)
+static bool pointer_is_next(const struct generated_frame *f)
 {
 	uint64_t expected = pointed_return(f);
-	return expected && find_code_pointer(f, address) == expected;
+	return expected && find_code_pointer(f, f->state.registers[UNWIND_SP]) == expected;
 }
 
 /* Returns false if the address cannot be a return address. An interpreter in generated code may
@@ -253,7 +253,7 @@ struct unwind_rule generated_frame_rule(struct generated_frame *f)
 {
 	uint64_t sp = f->state.registers[UNWIND_SP];
 	struct unwind_rule rule = BY_POINTER;
-	if (pointer_is_next(f, sp)) {
+	if (pointer_is_next(f)) {
 		/* BPF sees that by itself, unless the frame is large. */
 		if (pointed_return(f) - sp >= 8 * MAX_SCANNED_WORDS)
 			generated_memo_keep(f, rule, NULL);

@@ -55,15 +55,17 @@ MAY_SEE = {
     # profd. A sample passes from source to sample, slot and disk, and none of them sees back.
     "service/loop": "config kernel/timer track/elf_client track/files",
     "service/disk": "config runtime service/loop store+ track+",
-    "service/select": "bpf/shared config kernel proto service/loop track/elf_client track/files",
+    "service/discovery": "bpf/shared config kernel store/slot service/loop",
+    "service/select": "bpf/shared config kernel proto track/elf_client track/files"
+    " service/loop service/discovery",
     "service/slot": "bpf/shared config runtime/common store+ track"
-    " service/loop service/disk service/select",
+    " service/loop service/disk service/discovery service/select",
     "service/sample": "arch bpf/shared config kernel+ runtime/common store/slot track+"
-    " service/loop service/disk service/slot",
+    " service/loop service/disk service/discovery service/slot",
     "service/source/*": "bpf/shared kernel+ runtime/common store/slot track+"
-    " service/loop service/slot service/sample",
+    " service/loop service/discovery service/slot service/sample",
     "service/source": "kernel+ track/files service/loop service/slot service/sample"
-    " service/source/*",
+    " service/discovery service/source/*",
     "service/engine": "service/loop service/disk service/slot service/sample service/source",
     "service/target": "bpf/shared config proto store/folder"
     " service/disk service/select service/engine",

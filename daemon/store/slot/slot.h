@@ -116,7 +116,7 @@ struct slot_node {
 struct slot_thread {
 	uint32_t pid, tid;
 	uint32_t name, process_name; /* Indexes into the string table. */
-	uint32_t labels; /* A string of labels (see slot_values.h), such as the thread's service. */
+	uint32_t labels; /* A string of labels (see labels.h), such as the thread's service. */
 	uint32_t zero;
 };
 

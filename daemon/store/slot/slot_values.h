@@ -1,10 +1,6 @@
 /* What a slot records besides its samples: events, and named values such as a counter or a
  * service's memory use. They do not refer to the slot's tables, so a timeline can read them without
- * decompressing anything.
- *
- * Labels say what a value, an event or a thread belongs to. They are one string, written like the
- * query of a URL, with the keys sorted: "container=web-1&service=web". The empty string stands for
- * the target as a whole. */
+ * decompressing anything. Their labels (labels.h) say what they belong to. */
 #pragma once
 
 #include <glib.h>

@@ -7,6 +7,12 @@
 
 #include "service/loop/alarm.h"
 
+/* Returns the folder where cgroup2 is mounted, or NULL if it is not. A cgroup's folder is this
+ * followed by its path. Any thread may call it. */
+const char *cgroup_mount(void);
+/* Returns whether the cgroup at `path` is the one at `top`, or is beneath it. */
+bool cgroup_path_within(const char *path, const char *top);
+
 struct cgroup {
 	char *folder;
 	uint64_t id; /* 0 while no cgroup exists at the path. */

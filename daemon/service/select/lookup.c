@@ -10,6 +10,7 @@
 #include "base/text/parse.h"
 #include "base/text/target_name.h"
 #include "service/loop/lane.h"
+#include "service/select/cgroup.h"
 #include "service/select/unit.h"
 #include "track/elf_client/elf_helper.h"
 #include "track/files/trouble.h"
@@ -45,19 +46,6 @@ static char *read_text(const char *path)
 	char *text = NULL;
 	file_read(AT_FDCWD, path, MAX_PROC_FILE_BYTES, &text, NULL);
 	return text;
-}
-
-static char *find_cgroup_mount(void)
-{
-	FILE *mounts = setmntent("/proc/self/mounts", "re");
-	char *mount = NULL, strings[2 * PATH_MAX];
-	for (struct mntent m;
-	     mounts && !mount && getmntent_r(mounts, &m, strings, sizeof(strings));)
-		if (g_str_equal(m.mnt_type, "cgroup2"))
-			mount = g_strdup(m.mnt_dir);
-	if (mounts)
-		endmntent(mounts);
-	return mount;
 }
 
 static unsigned count_cgroup_processes(char *folder)
@@ -122,7 +110,7 @@ static char *explain_v1(const char *path)
  * exists. */
 static bool locate_cgroup(struct found *f)
 {
-	g_autofree char *mount = find_cgroup_mount();
+	const char *mount = cgroup_mount();
 	if (!mount) {
 		f->error = g_strdup("This host has no cgroup2 file system mounted. Select by pid, "
 				    "comm or exe.");

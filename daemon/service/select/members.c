@@ -82,6 +82,15 @@ void members_sampled(struct members *m, pid_t pid)
 		join(m, pid, CPU_UNKNOWN);
 }
 
+void members_list(const struct members *m, GArray *pids)
+{
+	GHashTableIter i;
+	g_hash_table_iter_init(&i, m->by_pid);
+	for (gpointer pid, value; g_hash_table_iter_next(&i, &pid, &value);)
+		if (((const struct member_clock *)value)->alive)
+			g_array_append_vals(pids, &(pid_t){GPOINTER_TO_INT(pid)}, 1);
+}
+
 uint64_t members_take_cpu_ns(struct members *m)
 {
 	GHashTableIter i;

@@ -28,5 +28,7 @@ void members_apply(struct members *m, const struct member_record *record);
 /* Adds a sampled process if it is not a member yet, which happens when its MEMBER_JOINED record was
  * lost. */
 void members_sampled(struct members *m, pid_t pid);
+/* Appends the pid of each live member to an array of pid_t. */
+void members_list(const struct members *m, GArray *pids);
 /* Returns the CPU time that the members have used since the previous call. */
 uint64_t members_take_cpu_ns(struct members *m);

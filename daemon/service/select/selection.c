@@ -4,7 +4,6 @@
 
 #include "base/clock.h"
 #include "kernel/selectors.h"
-#include "service/select/cgroup.h"
 #include "service/select/members.h"
 
 struct selection {
@@ -129,6 +128,32 @@ bool selection_present(const struct selection *s)
 unsigned selection_n_members(const struct selection *s)
 {
 	return s->members.n_alive;
+}
+
+bool selection_is_host(const struct selection *s)
+{
+	return s->kind == SELECT_ALL || (s->cgroup && g_str_equal(s->value, "/"));
+}
+
+bool selection_covers(const struct selection *s, const struct instance *instance)
+{
+	return selection_is_host(s) || (s->cgroup && instance->kind != INSTANCE_KERNEL &&
+					cgroup_path_within(instance->path, s->value));
+}
+
+GPtrArray *selection_list_folders(const struct selection *s)
+{
+	GPtrArray *folders = g_ptr_array_new_with_free_func(g_free);
+	if (s->cgroup && s->cgroup->populated)
+		g_ptr_array_add(folders, g_strdup(s->cgroup->folder));
+	return folders;
+}
+
+GArray *selection_list_members(const struct selection *s)
+{
+	GArray *pids = g_array_new(FALSE, FALSE, sizeof(pid_t));
+	members_list(&s->members, pids);
+	return pids;
 }
 
 void selection_refresh(struct selection *s)

@@ -6,7 +6,9 @@
 
 #include "bpf/shared/records.h"
 #include "kernel/program.h"
+#include "service/discovery/instance.h"
 #include "service/loop/alarm.h"
+#include "service/select/cgroup.h"
 #include "service/select/lookup.h"
 
 struct selection_parts {
@@ -36,6 +38,19 @@ const char *selection_value(const struct selection *s);
 bool selection_present(const struct selection *s);
 /* Returns the number of live processes of a pid, comm or exe selector, and 0 for other kinds. */
 unsigned selection_n_members(const struct selection *s);
+
+/* Returns whether every task on the host is selected: by `all`, or by the root cgroup. */
+bool selection_is_host(const struct selection *s);
+/* Returns whether every task of the instance is selected, because the whole host is, or because the
+ * instance's home is at or beneath a selected cgroup. It is false for a pid, comm or exe selector.
+ */
+bool selection_covers(const struct selection *s, const struct instance *instance);
+/* Returns the folders of the selected cgroups that have processes. None is beneath another, and
+ * `all` has none. The caller unrefs the array, which owns its strings. See also cgroup_mount(). */
+GPtrArray *selection_list_folders(const struct selection *s);
+/* Returns the live processes of a pid, comm or exe selector, as an array of pid_t that the caller
+ * unrefs. It is empty for other kinds. */
+GArray *selection_list_members(const struct selection *s);
 
 void selection_refresh(struct selection *s);
 void selection_apply(struct selection *s, const struct member_record *record);

@@ -11,6 +11,8 @@
 #define RETENTION(field) .offset = offsetof(struct retention_settings, field)
 #define INCIDENTS(field) .offset = offsetof(struct incident_settings, field)
 #define CLICKHOUSE(field) .offset = offsetof(struct clickhouse_settings, field)
+#define PLACES(field) \
+	KEY_LIST, .offset = offsetof(struct container_settings, field), .type = &value_path
 #define SELECTOR(kind) .type = &value_selector, .selector_kind = (kind)
 /* Small values of these keys need a unit. Otherwise "max_age: 30" would delete all but half a
  * minute of history, and "min_free: 500" would keep only 500 bytes free. */
@@ -47,6 +49,19 @@ static const struct key incident_keys[] = {
 	{"oom_kill", INCIDENTS(oom_kill), .type = &value_bool, .preset = "true"},
 	{"signal", INCIDENTS(signal), .type = &value_bool, .preset = "true"},
 	{"window", INCIDENTS(window_ns), .type = &value_duration, .preset = "1m"},
+	{0},
+};
+
+static const struct key container_keys[] = {
+	{"containerd_dirs", PLACES(containerd_dirs),
+	 .preset = "/run/containerd /run/k3s/containerd /run/k0s/containerd "
+		   "/var/snap/microk8s/common/run/containerd"},
+	{"docker_dirs", PLACES(docker_dirs),
+	 .preset = "/var/lib/docker /var/snap/docker/common/var-lib-docker"},
+	{"docker_configs", PLACES(docker_configs), .preset = "/etc/docker/daemon.json"},
+	{"storage_dirs", PLACES(storage_dirs),
+	 .preset = "/var/lib/containers/storage /run/containers/storage"},
+	{"log_dirs", PLACES(log_dirs), .preset = "/var/log/containers"},
 	{0},
 };
 
@@ -110,6 +125,7 @@ const struct key settings_keys[] = {
 	{"incidents", KEY_SECTION, TOP(incidents), .keys = incident_keys, .early = true},
 	{"debug_dirs", KEY_LIST, TOP(debug_dirs), .type = &value_path, .preset = "/usr/lib/debug"},
 	{"debuginfod_urls", KEY_LIST, TOP(debuginfod_urls), .type = &value_url, .preset = ""},
+	{"containers", KEY_SECTION, TOP(containers), .keys = container_keys},
 	{"targets", KEY_TARGETS, TOP(targets), .keys = target_keys},
 	{"fleet", KEY_SECTION, .keys = fleet_keys},
 	{0},

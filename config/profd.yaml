@@ -52,6 +52,14 @@
 #debug_dirs: [/usr/lib/debug]
 #debuginfod_urls: []
 
+# Where the container runtimes keep the files that name their containers.
+#containers:
+#  containerd_dirs: [/run/containerd, /run/k3s/containerd, /run/k0s/containerd, /var/snap/microk8s/common/run/containerd]
+#  docker_dirs: [/var/lib/docker, /var/snap/docker/common/var-lib-docker]
+#  docker_configs: [/etc/docker/daemon.json]      # for their data-root
+#  storage_dirs: [/var/lib/containers/storage, /run/containers/storage]   # Podman and CRI-O
+#  log_dirs: [/var/log/containers]                # the kubelet's links to logs
+
 # What to record from startup. There are no targets by default; these are examples.
 #targets:
 #  myservice:                 # no selector: the unit myservice.service

@@ -76,6 +76,13 @@ struct clickhouse_settings {
 	char *credentials_path, *ca_path;
 };
 
+/* Where the container runtimes keep the files that name their containers. */
+struct container_settings {
+	char **containerd_dirs, **docker_dirs, **docker_configs;
+	char **storage_dirs; /* Of Podman and CRI-O. */
+	char **log_dirs;     /* Of the kubelet's links to the containers' logs. */
+};
+
 struct settings {
 	bool enabled;
 	char *root_path;
@@ -92,6 +99,7 @@ struct settings {
 	uint64_t memory_limit_bytes;
 	struct retention_settings retention;
 	struct incident_settings incidents;
+	struct container_settings containers;
 	char **debug_dirs;      /* Where separate debug files are looked for. */
 	char **debuginfod_urls; /* If empty, nothing is downloaded. */
 	char *host;             /* fleet.host, or else the host name. */

@@ -55,7 +55,7 @@ MAY_SEE = {
     # profd. A sample passes from source to sample, slot and disk, and none of them sees back.
     "service/loop": "config kernel/timer track/elf_client track/files",
     "service/disk": "config runtime service/loop store+ track+",
-    "service/discovery": "bpf/shared config kernel store/slot service/loop",
+    "service/discovery": "bpf/shared config kernel store/slot track/files service/loop",
     "service/select": "bpf/shared config kernel proto track/elf_client track/files"
     " service/loop service/discovery",
     "service/slot": "bpf/shared config runtime/common store+ track"

@@ -30,6 +30,8 @@ const struct option_group common_options = {
 static const struct option range_list[] = {
 	{"slots", "A-B", .help = "10-20 with both ends, 10 alone, or 10- to the newest",
 	 .excludes = "range"},
+	{"at", "TIME", .help = "The slot of 03:12:07, or the slots of the minute 03:12",
+	 .excludes = "range"},
 	{"since", "TIME", .help = "03:12, 'yesterday 3pm', -10m, or as a log prints it",
 	 .excludes = "range"},
 	{"until", "TIME", .help = "Where --since or --last ends; by default, now"},
@@ -337,7 +339,8 @@ const struct command commands[] = {
 	{
 		.name = "explain",
 		.summary = "Which slots were unusual, and why",
-		.examples = "profctl explain myservice --last 10m",
+		.examples = "profctl explain myservice --last 10m\n"
+			    "profctl explain myservice --at 03:12",
 		.run = report_run,
 		.operands = OPERANDS_OPTIONAL_NAME,
 		.formats = table_formats,

@@ -26,6 +26,8 @@ static const struct {
 	{"--measure", "--wall"},
 	{"--from", "--since"},
 	{"--start", "--since"},
+	{"--time", "--at"},
+	{"--around", "--at"},
 	{"--to", "--until"},
 	{"--end", "--until"},
 	{"--duration", "--for"},

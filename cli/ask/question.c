@@ -3,9 +3,10 @@
 #include <inttypes.h>
 
 #include "base/failure.h"
+#include "base/text/moment_parse.h"
 #include "base/text/parse.h"
-#include "cli/args/moment_parse.h"
 #include "cli/ask/fleet_question.h"
+#include "proto/moment_range.h"
 #include "proto/varlink.h"
 #include "runtime/language.h"
 
@@ -87,13 +88,25 @@ static int set_times(json_t *range, const struct arguments *a, int64_t now_ns, c
 	return 0;
 }
 
+static int set_moment(json_t *range, const char *text, int64_t now_ns, char **ret_error)
+{
+	struct named_time m;
+	g_autofree char *cause = NULL;
+	if (moment_parse_whole(text, now_ns, &m, &cause) < 0)
+		return fail_for_time("at", text, cause, ret_error);
+	json_object_update_new(range, moment_range(m, now_ns));
+	return 0;
+}
+
 static int set_range(json_t *range, const struct arguments *a, int64_t now_ns, unsigned n_newest,
 		     char **ret_error)
 {
-	const char *slots = arguments_get(a, "slots");
-	if (slots && arguments_get(a, "until"))
-		return fail_usage(ret_error, "Give either --slots or --until, not both.");
+	const char *slots = arguments_get(a, "slots"), *at = arguments_get(a, "at");
+	if ((slots || at) && arguments_get(a, "until"))
+		return fail_usage(ret_error, "Give either --%s or --until, not both.",
+				  slots ? "slots" : "at");
 	int r = slots ? set_slots(range, "slots", slots, ret_error)
+		: at  ? set_moment(range, at, now_ns, ret_error)
 		      : set_times(range, a, now_ns, ret_error);
 	if (r == 0 && !json_object_size(range) && n_newest)
 		json_object_set_new(range, "newest", json_integer(n_newest));

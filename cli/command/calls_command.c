@@ -17,7 +17,7 @@
 /* Checks the options before counting starts, so that a mistake does not waste a count. */
 static int check_options(const struct arguments *a, char **ret_error)
 {
-	static const char *const stored[] = {"dir", "slots", "since", "until", "last", NULL};
+	static const char *const stored[] = {"dir", "slots", "at", "since", "until", "last", NULL};
 	static const char *const partial[] = {"thread", "pid", "focus", "ignore", NULL};
 	bool counts = arguments_get(a, "function");
 	if (arguments_first_given(a, partial))

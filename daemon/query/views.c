@@ -14,8 +14,12 @@ enum view_flag {
 	LISTS_PINS = 1 << 4, /* It reads the pins itself, and needs only the newest slot loaded. */
 	MAY_LIST_SAMPLES = 1 << 5, /* It needs LOAD_SAMPLES if the option `samples` is given. */
 	HAS_SHORT_FOOTER = 1 << 6,
-	LOADS_ITSELF = 1 << 7, /* This is export_save(), and `write` is NULL. */
+	LOADS_ITSELF = 1 << 7,  /* This is export_save(), and `write` is NULL. */
+	JUDGES_SLOTS = 1 << 12, /* With --at, it also needs the slots around that moment. */
 };
+
+/* An incident must fill under half of the slots that are judged, or it would be what is usual. */
+#define N_SLOTS_AROUND_MOMENT 600
 
 struct view {
 	const char *name;
@@ -41,7 +45,7 @@ static const struct view views[] = {
 	{"top", NULL, view_top, LOAD_STACKS, TIME, HAS_SHORT_FOOTER},
 	{"diff", NULL, view_diff, LOAD_STACKS, TIME},
 	{"calls", NULL, view_calls, LOAD_STACKS, TIME, NEEDS_SLOTS | SHOWS_CALLS},
-	{"explain", NULL, view_explain, LOAD_HITS, TIME, NEEDS_SLOTS | SHOWS_WAITS},
+	{"explain", NULL, view_explain, LOAD_HITS, TIME, NEEDS_SLOTS | SHOWS_WAITS | JUDGES_SLOTS},
 	{"waits", NULL, view_waits, LOAD_STACKS, TIME, MEASURES_WAITS},
 	{"dump", "text", view_overview, LOAD_STACKS, TIME},
 	{"dump", "folded", export_folded, LOAD_STACKS, TIME},
@@ -126,6 +130,8 @@ static int load_and_write(const struct view *view, const struct query *q, struct
 			request.range = (struct range){
 				.kind = RANGE_NEWEST, .n_newest = 1, .last_slot = RANGE_OPEN_END};
 	}
+	if ((view->flags & JUDGES_SLOTS) && request.range.moment)
+		request.range.n_around = N_SLOTS_AROUND_MOMENT;
 	enum load_depth depth = view->depth;
 	if (filter_drops_samples(&request.filter))
 		depth = MAX(depth, LOAD_STACKS);

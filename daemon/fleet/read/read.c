@@ -235,6 +235,8 @@ static int fetch(json_t *query, const struct endpoint *endpoint, char **ret_erro
 	json_int_t since_ns = INT64_MIN, until_ns = INT64_MAX;
 	json_unpack(json_object_get(query, "range"), "{s?I s?I}", "since_ns", &since_ns, "until_ns",
 		    &until_ns);
+	if (is(json_object_get(query, "range"), "moment", "instant"))
+		until_ns = since_ns;
 	struct fleet_selection baseline = {0},
 			       range = {json_incref(json_object_get(r.fleet, "hosts")),
 					json_incref(json_object_get(r.fleet, "labels")),

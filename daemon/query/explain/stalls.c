@@ -169,6 +169,11 @@ static int compare_stalls(const void *left, const void *right)
 	       (a->largest.wait_ns > b->largest.wait_ns);
 }
 
+void stalls_sort(GArray *stalls)
+{
+	g_array_sort(stalls, compare_stalls);
+}
+
 GArray *stalls_find(const struct wait_paths *w, size_t first, size_t end)
 {
 	g_autofree struct series *all = g_new0(struct series, w->n_paths);
@@ -185,7 +190,7 @@ GArray *stalls_find(const struct wait_paths *w, size_t first, size_t end)
 			stall_clear(&stall);
 		g_array_unref(all[i].points);
 	}
-	g_array_sort(stalls, compare_stalls);
+	stalls_sort(stalls);
 	return stalls;
 }
 

@@ -28,4 +28,7 @@ struct stall {
  * slots must be of one source, and the profile must have been loaded with LOAD_HITS. */
 GArray *stalls_find(const struct wait_paths *w, size_t first, size_t end);
 
+/* Puts the largest first. */
+void stalls_sort(GArray *stalls);
+
 bool stalls_overlap(GArray *stalls, size_t first, size_t end);

@@ -152,8 +152,10 @@ static int scan_entry(struct scan *s, size_t index)
 		end--;
 	if (first == end)
 		return 0;
-	r = s->visitor->visit(s->visitor->context, s->source, pack, first, end);
-	if (r < 0)
+	if (s->range.moment == MOMENT_INSTANT)
+		end = first + 1;
+	if (!s->range.n_around &&
+	    (r = s->visitor->visit(s->visitor->context, s->source, pack, first, end)) < 0)
 		return r;
 
 	if (!s->found->len)
@@ -173,6 +175,8 @@ static void scan_source(struct scan *s)
 		end--;
 
 	for (size_t i = first; i < end; i++) {
+		if (s->range.moment == MOMENT_INSTANT && s->found->len)
+			break;
 		reply_progress(s->reply, "Reading slots", i - first, end - first);
 		int r = scan_entry(s, i);
 		/* A file that retention has deleted meanwhile is missing, not damaged. */
@@ -184,6 +188,18 @@ static void scan_source(struct scan *s)
 	if (s->n_bad_files > MAX_FILE_WARNINGS)
 		reply_warning(s->reply, "%u more files in %s cannot be read.",
 			      s->n_bad_files - MAX_FILE_WARNINGS, source_name(s->source));
+}
+
+/* With n_around, the first scan has only found the range. This one visits it, widened. */
+static void scan_around(struct scan *s)
+{
+	uint64_t n = s->range.n_around;
+	s->range = (struct range){.kind = RANGE_ALL,
+				  .first_slot = MAX(s->oldest.number, n) - n,
+				  .last_slot = s->newest.number + n};
+	g_array_set_size(s->found, 0);
+	g_array_set_size(s->redated, 0);
+	scan_source(s);
 }
 
 static void warn_of_missing_slots(const struct scan *s, const char *owner)
@@ -227,6 +243,38 @@ static void warn_of_false_dates(const struct scan *s, const char *owner)
 		wording_duration(s->largest_correction_ns).text, list, owner);
 }
 
+/* Appends a sentence on the slots that are nearest to a moment which has none. */
+static void describe_nearest(const struct scan *s, GString *text)
+{
+	struct slot_summary before = {0}, after = {0};
+	size_t at = find_time(s, s->range.since_ns);
+	for (size_t i = MAX(at, 1) - 1; i <= at && i < source_n_entries(s->source); i++) {
+		auto_free(pack) pack = NULL;
+		if (read_entry(s, i, &pack) < 0)
+			continue;
+		for (size_t k = 0; k < pack_n_slots(pack) && !after.duration_ns; k++) {
+			const struct slot_summary *slot = pack_summary(pack, k);
+			*(slot_summary_end_ns(slot) <= s->range.since_ns ? &before : &after) =
+				*slot;
+		}
+	}
+	if (!before.duration_ns && !after.duration_ns)
+		return;
+	bool has_both = before.duration_ns && after.duration_ns;
+	g_string_append(text, has_both ? " The nearest are" : " The nearest is");
+	double since_ns = (double)s->range.since_ns;
+	if (before.duration_ns)
+		g_string_append_printf(
+			text, " slot %" PRIu64 ", which ended %s earlier%s", before.number,
+			wording_duration(since_ns - (double)slot_summary_end_ns(&before)).text,
+			has_both ? ", and" : "");
+	if (after.duration_ns)
+		g_string_append_printf(
+			text, " slot %" PRIu64 ", which began %s later", after.number,
+			wording_duration((double)after.start_wall_ns - since_ns).text);
+	g_string_append_c(text, '.');
+}
+
 /* Appends a sentence such as "web has slots 0-20." to `text`. */
 static void describe_holdings(const struct scan *s, const char *owner, GString *text)
 {
@@ -250,6 +298,8 @@ static void describe_holdings(const struct scan *s, const char *owner, GString *
 					       wording_duration(age_ns).text);
 	}
 	g_string_append_c(text, '.');
+	if (s->range.kind == RANGE_TIME && s->range.moment)
+		describe_nearest(s, text);
 }
 
 int scan_range(GPtrArray *sources, const struct range *range, struct reply *reply,
@@ -270,6 +320,8 @@ int scan_range(GPtrArray *sources, const struct range *range, struct reply *repl
 				 .redated = redated};
 		resolve_range(&s);
 		scan_source(&s);
+		if (range->n_around && found->len)
+			scan_around(&s);
 		found_any |= found->len > 0;
 		met_bad_files |= s.n_bad_files > 0;
 
@@ -283,7 +335,7 @@ int scan_range(GPtrArray *sources, const struct range *range, struct reply *repl
 			continue;
 		}
 		warn_of_missing_slots(&s, owner);
-		if (range->kind == RANGE_TIME)
+		if (s.range.kind == RANGE_TIME && range->moment != MOMENT_INSTANT)
 			warn_of_missing_time(&s, owner);
 	}
 

@@ -29,23 +29,34 @@ static void drop_nulls(json_t *object)
 	}
 }
 
+/* Returns the word's index among the names: 0 if it is NULL, and -1 if it is not among them. */
+static int choose(const char *word, const char *const names[])
+{
+	for (int i = 0; word && names[i]; i++)
+		if (g_str_equal(word, names[i]))
+			return i;
+	return word ? -1 : 0;
+}
+
 static int parse_range(json_t *json, struct reply *reply, struct range *ret)
 {
 	json_int_t newest = 0, first = 0, last = -1, after = 0;
 	json_int_t since = INT64_MIN, until = INT64_MAX;
+	const char *moment_name = NULL;
 	drop_nulls(json);
-	if (json_unpack(json, "{s?I s?I s?I s?I s?I s?I !}", "newest", &newest, "first_slot",
+	if (json_unpack(json, "{s?I s?I s?I s?I s?I s?I s?s !}", "newest", &newest, "first_slot",
 			&first, "last_slot", &last, "after_slot", &after, "since_ns", &since,
-			"until_ns", &until) < 0)
+			"until_ns", &until, "moment", &moment_name) < 0)
 		return invalid(reply, "range");
 
+	int moment = choose(moment_name, (const char *[]){"none", "instant", "period", NULL});
 	bool has_newest = json_object_get(json, "newest");
 	bool has_after = json_object_get(json, "after_slot");
 	bool has_last = json_object_get(json, "last_slot");
 	bool has_slots = has_last || json_object_get(json, "first_slot");
 	bool has_time = since != INT64_MIN || until != INT64_MAX;
 	if (has_newest + has_after + has_slots + has_time > 1 || (has_newest && newest < 1) ||
-	    first < 0 || after < 0 || (has_last && last < 0))
+	    first < 0 || after < 0 || moment < 0 || (has_last && last < 0))
 		return invalid(reply, "range");
 	if ((has_last && first > last) || since > until)
 		return reply_fail(reply, "Failed",
@@ -62,17 +73,9 @@ static int parse_range(json_t *json, struct reply *reply, struct range *ret)
 		.last_slot = has_last ? (uint64_t)last : RANGE_OPEN_END,
 		.since_ns = since,
 		.until_ns = until,
+		.moment = moment,
 	};
 	return 0;
-}
-
-/* Returns the word's index among the names: 0 if it is NULL, and -1 if it is not among them. */
-static int choose(const char *word, const char *const names[])
-{
-	for (int i = 0; word && names[i]; i++)
-		if (g_str_equal(word, names[i]))
-			return i;
-	return word ? -1 : 0;
 }
 
 static bool is_list_of(const json_t *list, json_type type)

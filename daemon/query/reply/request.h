@@ -16,6 +16,13 @@ enum range_kind {
 	RANGE_AFTER, /* The slots that were added since an earlier answer. There may be none. */
 };
 
+/* What --at makes of a range. */
+enum moment_kind {
+	MOMENT_NONE,
+	MOMENT_INSTANT, /* Only the first slot of each source is taken. */
+	MOMENT_PERIOD,
+};
+
 #define RANGE_OPEN_END UINT64_MAX
 
 struct range {
@@ -24,6 +31,8 @@ struct range {
 	uint64_t n_newest;
 	uint64_t first_slot, last_slot; /* Both included. */
 	int64_t since_ns, until_ns;     /* INT64_MIN and INT64_MAX where open. */
+	enum moment_kind moment;
+	uint64_t n_around; /* So many slots before and after the range are read too. */
 };
 
 /* The values of --by, which adds an outermost frame for the thread, process or host. */

@@ -4,6 +4,7 @@
 
 #include "proto/varlink.h"
 #include "query/explain/finding.h"
+#include "query/explain/vicinity.h"
 #include "query/model/function_choice.h"
 #include "query/reply/wording.h"
 #include "query/report/causes.h"
@@ -169,8 +170,9 @@ static void describe_calm(const struct report *r)
 			high = MAX(high, u->judgements[i].level);
 		}
 	}
-	reply_line(r->q->reply, STYLE_GREEN, "Nothing %sstands out.",
-		   r->stalls->len ? "else " : "");
+	reply_line(r->q->reply, STYLE_GREEN, "Nothing %sstands out%s.",
+		   r->stalls->len ? "else " : "",
+		   r->q->request->range.moment ? " at that time" : "");
 	reply_line(r->q->reply, STYLE_PLAIN,
 		   "%s is usually %s of a core, and ranges from %s to %s. If the whole range was "
 		   "slow, explain a longer one.",
@@ -198,6 +200,18 @@ static void describe_findings(const struct report *r, GArray *findings)
 	}
 	if (!findings->len)
 		describe_calm(r);
+}
+
+static void point_elsewhere(const struct report *r, const struct slot_summary *slot)
+{
+	reply_span(r->q->reply, STYLE_PLAIN, "The nearest unusual slot is %" PRIu64 ", at ",
+		   slot->number);
+	reply_time_span(r->q->reply, STYLE_PLAIN, slot->start_wall_ns);
+	reply_line(r->q->reply, STYLE_PLAIN, ".");
+	g_autoptr(GString) line = command_line_new(r->q, r->source, "explain");
+	g_string_append_printf(line, " --at @%.3f",
+			       ((double)slot->start_wall_ns + (double)slot->duration_ns / 2) / 1e9);
+	reply_command(r->q->reply, line->str);
 }
 
 static void add_rows(const struct report *r, const struct finding *f)
@@ -240,6 +254,9 @@ static void explain_source(const struct query *q, const struct profile *p,
 		reply_line(q->reply, STYLE_HEADING, "%s, in %s", profile_slot(p, first)->host,
 			   source_name(r.source));
 	}
+	size_t elsewhere = q->request->range.moment
+				   ? vicinity_narrow(p, &q->request->range, unusual, stalls)
+				   : SIZE_MAX;
 	explain_stalls(q, waits, stalls);
 	if (unusual->n_active < UNUSUAL_MIN_SLOTS) {
 		reply_line(q->reply, STYLE_YELLOW,
@@ -254,6 +271,8 @@ static void explain_source(const struct query *q, const struct profile *p,
 		is_text ? MAX_FINDINGS_FOR_PEOPLE : MAX_FINDINGS_FOR_PROGRAMS, q->reply);
 	if (is_text)
 		describe_findings(&r, findings);
+	if (is_text && elsewhere != SIZE_MAX && !findings->len && !stalls->len)
+		point_elsewhere(&r, &profile_slot(p, elsewhere)->summary);
 	for (guint i = 0; i < findings->len && !is_text; i++)
 		add_rows(&r, &g_array_index(findings, struct finding, i));
 }

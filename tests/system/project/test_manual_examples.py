@@ -52,6 +52,7 @@ class Host(Daemon):
         return {
             "--slots": "0-20",
             "--baseline": "0-9",
+            "--at": "now",
             "--since": "1h ago",
             "--until": "now",
             "--last": "1h",

@@ -1,5 +1,5 @@
 #include "base/failure.h"
-#include "cli/args/moment_parse.h"
+#include "base/text/moment_parse.h"
 #include "cli/ask/question.h"
 #include "cli/show/moment.h"
 #include "tests/unit/cli/typed.h"

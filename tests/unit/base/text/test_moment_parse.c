@@ -1,7 +1,7 @@
 #include <errno.h>
+#include <glib.h>
 
-#include "cli/args/moment_parse.h"
-#include "tests/unit/cli/typed.h"
+#include "base/text/moment_parse.h"
 #include "tests/unit/unit.h"
 
 /* In Berlin it is Monday, 2026-10-26 10:00:00 CET. The day before, 02:00 to 03:00 came twice. */
@@ -153,7 +153,7 @@ static void a_time_that_is_not_one_moment_is_told_why(void **state)
 		g_autofree char *cause = NULL;
 		assert_int_equal(moment_parse(cases[i][0], ns_of(NOW), &(int64_t){0}, &cause),
 				 -ERANGE);
-		assert_contains(cause, cases[i][1]);
+		assert_non_null(strstr(cause, cases[i][1]));
 	}
 }
 

@@ -13,3 +13,12 @@ int moment_parse(const char *text, int64_t now_ns, int64_t *ret_ns, char **ret_c
  * year may be up to a month in the future. */
 int moment_parse_end(const char *text, int64_t now_ns, int64_t since_ns, int64_t *ret_ns,
 		     char **ret_cause);
+
+/* All the time that a text names. 03:12 and 3pm name a minute, 03:12:07 a second, and a date alone
+ * a day. A time that counts from now names one nanosecond. */
+struct named_time {
+	int64_t start_ns, length_ns;
+};
+
+/* Like moment_parse(), but also says how long the moment is. */
+int moment_parse_whole(const char *text, int64_t now_ns, struct named_time *ret, char **ret_cause);

@@ -5,13 +5,13 @@
  * A step can have two answers: 03/04/2026 is in March or in April, and an hour repeats when summer
  * time ends. It then fails with a message that names both, because a guess would show the profile
  * of the wrong time. */
-#include "cli/args/moment_parse.h"
+#include "base/text/moment_parse.h"
 
 #include <string.h>
 
 #include "base/failure.h"
+#include "base/text/moment_fields.h"
 #include "base/text/parse.h"
-#include "cli/args/moment_fields.h"
 
 #define NS_PER_S INT64_C(1000000000)
 #define DAY_S 86400
@@ -242,7 +242,7 @@ static GTimeZone *open_zone(const struct moment_fields *f)
 	return strchr(f->zone, '/') ? g_time_zone_new_identifier(f->zone) : g_time_zone_new_local();
 }
 
-static int parse_calendar(const char *text, struct reading *r, int64_t *ret_ns)
+static int parse_calendar(const char *text, struct reading *r, struct named_time *ret)
 {
 	if (!moment_fields_parse(text, &r->f))
 		return -EINVAL;
@@ -258,7 +258,9 @@ static int parse_calendar(const char *text, struct reading *r, int64_t *ret_ns)
 	int64_t unix_s;
 	if (choose_day(r, &day) < 0 || place_clock(r, day, &unix_s) < 0)
 		return -ERANGE;
-	*ret_ns = unix_s * NS_PER_S + r->f.nanosecond;
+	ret->start_ns = unix_s * NS_PER_S + r->f.nanosecond;
+	ret->length_ns =
+		r->f.has_clock ? r->f.clock_unit_ns : (roughly_on(r, day + 1) - unix_s) * NS_PER_S;
 	return 0;
 }
 
@@ -310,12 +312,19 @@ static bool parse_relative(const char *text, int64_t now_ns, int64_t *ret_ns)
 	       add_span(text, length - strlen("left"), 1, now_ns, ret_ns);
 }
 
-static int parse(const char *raw, int64_t now_ns, const int64_t *since_s, int64_t *ret_ns,
+static int parse(const char *raw, int64_t now_ns, const int64_t *since_s, struct named_time *ret,
 		 char **ret_cause)
 {
 	g_autofree char *text = g_strstrip(g_strdup(raw));
-	if (parse_relative(text, now_ns, ret_ns) || parse_epoch(text, ret_ns))
+	if (parse_relative(text, now_ns, &ret->start_ns)) {
+		ret->length_ns = 1;
 		return 0;
+	}
+	if (parse_epoch(text, &ret->start_ns)) {
+		for (ret->length_ns = NS_PER_S; ret->start_ns % ret->length_ns;)
+			ret->length_ns /= 1000;
+		return 0;
+	}
 	if (g_regex_match_simple("^\\[ *\\d+\\.\\d+\\]$", text, 0, 0))
 		return fail_with(ret_cause, ERANGE,
 				 "That counts from a boot, and does not say from which. dmesg -T "
@@ -326,16 +335,31 @@ static int parse(const char *raw, int64_t now_ns, const int64_t *since_s, int64_
 			"That is ambiguous: a range, or a time with an offset. For a range "
 			"give --since and --until; write an offset as in -0500.");
 	struct reading r = {.now_s = now_ns / NS_PER_S, .since_s = since_s, .ret_cause = ret_cause};
-	return parse_calendar(text, &r, ret_ns);
+	return parse_calendar(text, &r, ret);
+}
+
+static int parse_start(const char *text, int64_t now_ns, const int64_t *since_s, int64_t *ret_ns,
+		       char **ret_cause)
+{
+	struct named_time m;
+	int r = parse(text, now_ns, since_s, &m, ret_cause);
+	if (r == 0)
+		*ret_ns = m.start_ns;
+	return r;
 }
 
 int moment_parse(const char *text, int64_t now_ns, int64_t *ret_ns, char **ret_cause)
 {
-	return parse(text, now_ns, NULL, ret_ns, ret_cause);
+	return parse_start(text, now_ns, NULL, ret_ns, ret_cause);
 }
 
 int moment_parse_end(const char *text, int64_t now_ns, int64_t since_ns, int64_t *ret_ns,
 		     char **ret_cause)
 {
-	return parse(text, now_ns, &(int64_t){since_ns / NS_PER_S}, ret_ns, ret_cause);
+	return parse_start(text, now_ns, &(int64_t){since_ns / NS_PER_S}, ret_ns, ret_cause);
+}
+
+int moment_parse_whole(const char *text, int64_t now_ns, struct named_time *ret, char **ret_cause)
+{
+	return parse(text, now_ns, NULL, ret, ret_cause);
 }

@@ -1,7 +1,7 @@
 /* Programs print the same few parts of a time in many orders, so a list of whole formats would
  * never be complete. Instead each part is searched for anywhere in the text and blanked out, the
  * least ambiguous first. The text is accepted if only spaces and punctuation are left. */
-#include "cli/args/moment_fields.h"
+#include "base/text/moment_fields.h"
 
 #include <glib.h>
 #include <string.h>
@@ -61,6 +61,10 @@ static bool take_clock(const GMatchInfo *match, struct moment_fields *f)
 	f->second_of_day = (hour * 60 + minute) * 60 + MIN(second, 59);
 	for (size_t i = 0; i < 9; i++)
 		f->nanosecond = f->nanosecond * 10 + (i < strlen(fraction) ? fraction[i] - '0' : 0);
+	g_autofree char *seconds = group(match, "second");
+	f->clock_unit_ns = (*seconds ? 1 : 60) * INT64_C(1000000000);
+	for (size_t i = 0; i < 9 && fraction[i]; i++)
+		f->clock_unit_ns /= 10;
 	return true;
 }
 

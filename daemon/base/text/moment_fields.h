@@ -1,5 +1,5 @@
 /* Splits a date and a time of day into fields, accepting the spellings of journalctl, date and
- * common logs. It knows neither the current time nor any time zone: cli/args/moment_parse.c fills
+ * common logs. It knows neither the current time nor any time zone: base/text/moment_parse.c fills
  * in what was left out. */
 #pragma once
 
@@ -21,6 +21,7 @@ struct moment_fields {
 
 	bool has_clock;
 	int second_of_day, nanosecond;
+	int64_t clock_unit_ns; /* What its last digit counts: a minute, a second or a fraction. */
 
 	bool has_offset;
 	int offset_s;                     /* East of UTC. */

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "bpf/select/membership.h"
+#include "bpf/task/cgroups.h"
 
 #define SIGNAL_MASK 0x7f
 /* SIGHUP, SIGINT, SIGPIPE and SIGTERM end programs in the ordinary course of things. */
@@ -42,6 +43,7 @@ int on_death(__u64 *args)
 		.time_ns = bpf_ktime_get_ns(),
 		.targets = m->targets,
 		.signal = number,
+		.cgroup_id = task_describe_cgroup(task),
 	};
 	__builtin_memcpy(record.name, task->group_leader->comm, COMM_SIZE);
 	bpf_ringbuf_output(&ring, &record, sizeof(record), ring_flags(false));

@@ -16,6 +16,7 @@ enum record_type {
 	RECORD_MEMBER,
 	RECORD_RUNTIME_CODE,
 	RECORD_RUNTIME_STACK,
+	RECORD_CGROUP,
 };
 
 enum stack_place {
@@ -99,7 +100,8 @@ struct sample_record {
 	__u32 pid, tid;
 	__u64 time_ns;
 	__u64 process_start_ns;
-	__u64 exec_id; /* Identifies this process between two execs. */
+	__u64 exec_id;   /* Identifies this process between two execs. */
+	__u64 cgroup_id; /* The thread's, or CGROUP_OF_KERNEL. */
 	/* When the mappings that the walk used were current; 0 if it had none. */
 	__u64 mappings_ns;
 	struct target_set targets;
@@ -178,4 +180,25 @@ struct member_record {
 	/* These are set only for a process that was killed. */
 	char name[COMM_SIZE];
 	__u32 signal, zero;
+	__u64 cgroup_id;
+};
+
+/* In the place of a cgroup's id: a kernel thread that was not put into any cgroup. */
+#define CGROUP_OF_KERNEL 0
+
+enum cgroup_event {
+	CGROUP_DESCRIBED, /* Only this one has a parent and a name. */
+	CGROUP_FILLED,    /* It, or a cgroup beneath it, has got its first process. */
+	CGROUP_EMPTIED,
+	CGROUP_REMOVED,
+};
+
+/* News of a cgroup of the v2 hierarchy. See bpf/task/cgroups.h. */
+struct cgroup_record {
+	__u32 type;
+	__u32 event;
+	__u64 id;
+	__u64 parent_id; /* 0 for the root. */
+	__u64 time_ns;
+	char name[256];
 };

@@ -121,6 +121,7 @@ struct task_struct {
 
 struct kernfs_node {
 	__u64 id;
+	const char *name;
 } RELOCATED;
 
 struct cgroup_subsys_state {

@@ -94,10 +94,16 @@ int program_set_hooks(struct program *p, unsigned hooks)
 		struct bpf_program *program;
 		struct bpf_link **link;
 	} table[] = {
-		{HOOKS_MAPPINGS, HOOK(on_unmapped_area)}, {HOOKS_MEMBERS, HOOK(on_free)},
-		{HOOKS_MEMBERS, HOOK(on_exit)},           {HOOKS_MEMBERS, HOOK(on_fork)},
-		{HOOKS_MEMBERS, HOOK(on_exec)},           {HOOKS_MEMBERS, HOOK(on_rename)},
-		{HOOKS_CGROUPS, HOOK(on_cgroup_mkdir)},   {HOOKS_DEATHS, HOOK(on_death)},
+		{HOOKS_MAPPINGS, HOOK(on_unmapped_area)},
+		{HOOKS_MEMBERS, HOOK(on_free)},
+		{HOOKS_MEMBERS, HOOK(on_exit)},
+		{HOOKS_MEMBERS, HOOK(on_fork)},
+		{HOOKS_MEMBERS, HOOK(on_exec)},
+		{HOOKS_MEMBERS, HOOK(on_rename)},
+		{HOOKS_CGROUPS, HOOK(on_cgroup_mkdir)},
+		{HOOKS_DEATHS, HOOK(on_death)},
+		{HOOKS_CGROUPS, HOOK(on_cgroup_populated)},
+		{HOOKS_DEATHS, HOOK(on_cgroup_rmdir)},
 	};
 #undef HOOK
 	for (size_t i = 0; i < G_N_ELEMENTS(table); i++) {

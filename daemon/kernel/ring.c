@@ -46,6 +46,10 @@ static int take_record(void *context, void *data, size_t size)
 		r->handlers->member(r->context, data);
 		return 0;
 	}
+	if (record->type == RECORD_CGROUP) {
+		r->handlers->cgroup(r->context, data);
+		return 0;
+	}
 	if (record->type == RECORD_RUNTIME_CODE || record->type == RECORD_RUNTIME_STACK) {
 		r->handlers->runtime(r->context, data, size);
 		return 0;

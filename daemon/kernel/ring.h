@@ -15,6 +15,7 @@ struct ring_sample {
 struct ring_handlers {
 	void (*sample)(void *context, const struct ring_sample *sample);
 	void (*member)(void *context, const struct member_record *record);
+	void (*cgroup)(void *context, const struct cgroup_record *record);
 	/* Receives a runtime's description of a piece of code or of a stack. */
 	void (*runtime)(void *context, const void *record, size_t size);
 };

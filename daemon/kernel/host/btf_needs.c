@@ -32,6 +32,8 @@ static const struct feature features[] = {
 	{"task_struct.__state", BTF_KIND_STRUCT, "task_struct", "__state"},
 	{"the BPF task iterator", BTF_KIND_STRUCT, "bpf_iter__task"},
 	{TRACEPOINT("cgroup_mkdir")},
+	{TRACEPOINT("cgroup_notify_populated")},
+	{TRACEPOINT("cgroup_rmdir")},
 	{TRACEPOINT("sched_process_exec")},
 	{TRACEPOINT("sched_process_exit")},
 	{TRACEPOINT("sched_process_fork")},

@@ -26,6 +26,9 @@ struct instance {
 	bool is_removed; /* Its home is gone. */
 };
 
-/* Instances are counted references, so one stays valid after the directory has forgotten it. */
+/* Instances are counted references, so one stays valid after the directory has forgotten it. The
+ * new one is called `name`, which is not empty, and has a reference to `outer`. */
+struct instance *instance_new(enum instance_kind kind, uint64_t cgroup_id, const char *path,
+			      const char *name, struct instance *outer);
 struct instance *instance_ref(struct instance *i);
 void instance_unref(struct instance *i);

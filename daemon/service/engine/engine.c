@@ -140,6 +140,7 @@ int engine_start(struct engine *e, struct intake *in)
 	struct engine_totals totals = engine_totals(e);
 	struct intake_figures figures = figures_for(e, in, &totals);
 	uint64_t now_ns = read_clocks(e);
+	in->directory = sources_directory(e->sources);
 	intake_start(in, now_ns, &figures);
 	if (!e->tick.source)
 		set_tick(e, now_ns);

@@ -10,6 +10,7 @@ struct reader {
 	uint64_t memory_limit_bytes;
 	struct intake *const *intakes;
 	struct resolver *resolver;
+	struct directory *directory;
 	struct ring *ring;
 	struct side_band *side_band; /* NULL while no process is followed. */
 	sd_event_source *ring_source, *side_band_source;
@@ -97,6 +98,20 @@ static void on_member(void *reader, const struct member_record *record)
 			intake_take_member(r->intakes[id], record);
 }
 
+static void on_cgroup(void *reader, const struct cgroup_record *record)
+{
+	directory_take(((struct reader *)reader)->directory, record);
+}
+
+static void on_instance_news(void *reader, struct instance *instance, enum instance_news news,
+			     uint64_t time_ns)
+{
+	struct reader *r = reader;
+	for (unsigned id = 0; news == INSTANCE_NAMED && id < MAX_TARGETS; id++)
+		if (r->intakes[id])
+			series_hand_on(&r->intakes[id]->series);
+}
+
 static void on_description(void *reader, const void *record, size_t size)
 {
 	resolver_add_description(((struct reader *)reader)->resolver, record, size);
@@ -127,13 +142,21 @@ struct resolver *reader_resolver(struct reader *r)
 	return r->resolver;
 }
 
+struct directory *reader_directory(struct reader *r)
+{
+	return r->directory;
+}
+
 int reader_open(const struct daemon_parts *parts, struct program *program,
 		struct intake *const *intakes, struct reader **ret)
 {
-	static const struct ring_handlers handlers = {on_sample, on_member, on_description};
+	static const struct ring_handlers handlers = {on_sample, on_member, on_cgroup,
+						      on_description};
 	auto_free(reader) r = g_new(struct reader, 1);
 	*r = (struct reader){parts->event, parts->settings->memory_limit_bytes, intakes,
 			     .portions = g_array_new(FALSE, FALSE, sizeof(struct portion))};
+	r->directory = directory_new(parts, program);
+	directory_watch(r->directory, on_instance_news, r);
 
 	int result = resolver_open(parts, program, on_news, r, &r->resolver);
 	if (result == 0)
@@ -160,6 +183,7 @@ void reader_free(struct reader *r)
 	sd_event_source_disable_unref(r->side_band_source);
 	side_band_free(r->side_band);
 	ring_free(r->ring);
+	directory_free(r->directory);
 	g_array_unref(r->portions);
 	g_free(r);
 }

@@ -21,6 +21,7 @@ void reader_free(struct reader *r);
 DEFINE_AUTO_FREE(reader)
 
 struct resolver *reader_resolver(struct reader *r);
+struct directory *reader_directory(struct reader *r);
 
 /* Opens the side band on `cpus`, and forgets all that was known of the processes. With NULL, closes
  * the side band as soon as no sample is waiting. */

@@ -21,9 +21,8 @@ struct selection {
 
 unsigned selection_hooks(enum selector_kind kind)
 {
-	if (kind == SELECT_ALL)
-		return 0;
-	return kind == SELECT_UNIT || kind == SELECT_CGROUP ? HOOKS_CGROUPS : HOOKS_MEMBERS;
+	return kind == SELECT_UNIT || kind == SELECT_CGROUP || kind == SELECT_ALL ? HOOKS_CGROUPS
+										  : HOOKS_MEMBERS;
 }
 
 static uint64_t take_host_cpu_ns(struct selection *s)

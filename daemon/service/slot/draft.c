@@ -10,6 +10,7 @@
 
 struct thread_key {
 	uint32_t pid, tid;
+	struct instance *instance;
 	char name[COMM_SIZE], process_name[COMM_SIZE];
 };
 
@@ -34,6 +35,7 @@ struct draft *draft_new(struct draft_budget *budget)
 		.thread_keys = INTERN_INIT(struct thread_key),
 		.threads = g_array_new(FALSE, FALSE, sizeof(struct thread)),
 	};
+	draft_labels_init(&d->labels);
 	return d;
 }
 
@@ -44,6 +46,7 @@ void draft_free(struct draft *d)
 	d->budget->used_bytes -= d->bytes;
 	slot_free(d->slot);
 	slot_tables_free(d->tables);
+	draft_labels_clear(&d->labels);
 	g_strfreev(d->wanted_threads);
 	g_array_unref(d->open_stacks);
 	intern_clear(&d->tids);
@@ -85,7 +88,8 @@ static bool wants_thread(const struct draft *d, uint32_t tid, const char *name)
 static void add_thread(struct draft *d, const struct thread_key *key)
 {
 	struct slot_thread entry = {key->pid, key->tid, slot_add_string(d->tables, key->name),
-				    slot_add_string(d->tables, key->process_name)};
+				    slot_add_string(d->tables, key->process_name),
+				    draft_labels_add(&d->labels, key->instance)};
 	struct thread thread = {slot_add_thread(d->tables, &entry),
 				wants_thread(d, key->tid, key->name)};
 	g_array_append_val(d->threads, thread);
@@ -120,7 +124,8 @@ static void note_owner(struct draft *d, struct thread *thread, const struct task
 		owner.started_ms;
 }
 
-bool draft_admit(struct draft *d, const struct sample_record *record, uint32_t *ret_thread)
+static bool admit(struct draft *d, const struct sample_record *record, struct instance *instance,
+		  uint32_t *ret_thread)
 {
 	if (*d->launcher && strncmp(record->thread_name, d->launcher, COMM_SIZE) == 0)
 		return false;
@@ -128,7 +133,7 @@ bool draft_admit(struct draft *d, const struct sample_record *record, uint32_t *
 		d->slot->summary.n_lost[LOSS_MEMORY]++;
 		return false;
 	}
-	struct thread_key key = {.pid = record->pid, .tid = record->tid};
+	struct thread_key key = {.pid = record->pid, .tid = record->tid, instance};
 	memcpy(key.name, record->thread_name, strnlen(record->thread_name, COMM_SIZE - 1));
 	memcpy(key.process_name, record->process_name,
 	       strnlen(record->process_name, COMM_SIZE - 1));
@@ -141,6 +146,43 @@ bool draft_admit(struct draft *d, const struct sample_record *record, uint32_t *
 	d->slot->summary.n_filtered += !thread->wanted && !record->wait.off_ns;
 	*ret_thread = thread->index;
 	return thread->wanted;
+}
+
+bool draft_admit(struct draft *d, const struct sample_record *record, uint32_t *ret_thread)
+{
+	return admit(d, record,
+		     d->directory ? directory_find(d->directory, record->cgroup_id) : NULL,
+		     ret_thread);
+}
+
+static struct tally *tally_of(const struct draft *d, uint32_t thread)
+{
+	return draft_labels_tally(&d->labels, slot_thread(d->tables, thread)->labels);
+}
+
+bool draft_admit_again(struct draft *d, const struct draft *before, uint32_t *thread)
+{
+	const struct slot_thread *t = slot_thread(before->tables, *thread);
+	struct sample_record record = {.pid = t->pid, .tid = t->tid, .wait.off_ns = 1};
+	g_strlcpy(record.thread_name, slot_string(before->tables, t->name), COMM_SIZE);
+	g_strlcpy(record.process_name, slot_string(before->tables, t->process_name), COMM_SIZE);
+	const struct slot_owner *owner = slot_owner_of(before->tables, *thread);
+	if (!admit(d, &record, tally_of(before, *thread)->instance, thread))
+		return false;
+	slot_owner_note(d->tables, *thread, owner);
+	return true;
+}
+
+static void count_in_tally(const struct portion *portion, enum stack_end end)
+{
+	struct tally *tally = tally_of(portion->draft, portion->thread);
+	if (portion->what == PORTION_CPU) {
+		tally->n_samples++;
+		tally->n_truncated += stack_end_is_cut(end);
+	} else {
+		*(portion->what == PORTION_BLOCKED ? &tally->blocked_ns : &tally->runnable_ns) +=
+			portion->weight_ns;
+	}
 }
 
 static void add_sample(const struct portion *portion, uint32_t node, enum stack_end end)
@@ -157,6 +199,7 @@ static void add_sample(const struct portion *portion, uint32_t node, enum stack_
 				.kind = portion->what == PORTION_CPU ? SAMPLE_CPU : SAMPLE_WAIT,
 				.end = end,
 			});
+	count_in_tally(portion, end);
 	measure(d);
 }
 

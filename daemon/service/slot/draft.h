@@ -5,7 +5,9 @@
  * slot is complete when the last hold is released. */
 #pragma once
 
+#include "service/discovery/directory.h"
 #include "service/loop/alarm.h"
+#include "service/slot/draft_labels.h"
 #include "service/slot/kernel_names.h"
 #include "track/user_stack.h"
 
@@ -40,6 +42,8 @@ struct draft {
 	uint64_t start_ns, end_ns; /* The end is UINT64_MAX until it is known. */
 	struct slot *slot;
 	struct slot_tables *tables;
+	struct directory *directory; /* If this is NULL, threads get no labels. */
+	struct draft_labels labels;
 	char **wanted_threads; /* Ids and globs, or NULL for all. */
 	/* The name that the target's launcher has until it calls exec, or "". Threads with this
 	 * name are not recorded. */
@@ -79,6 +83,8 @@ static inline void draft_release(struct draft *d)
  * sample that is refused for lack of memory is counted as lost, and a CPU sample of an unwanted
  * thread as filtered. */
 bool draft_admit(struct draft *d, const struct sample_record *record, uint32_t *ret_thread);
+/* Like draft_admit(), for a thread of the draft before, whose wait goes on. */
+bool draft_admit_again(struct draft *d, const struct draft *before, uint32_t *thread);
 
 enum portion_kind {
 	PORTION_CPU,

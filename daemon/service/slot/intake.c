@@ -67,6 +67,7 @@ static void hand_to_writer(void *intake, struct draft *d)
 		alarm_set(&in->lightened, 0);
 	if (d->slot->summary.n_samples)
 		keep_notes(in, d);
+	draft_labels_finish(&d->labels, d->slot, d->tables);
 
 	const struct settings *settings = in->parts->settings;
 	struct slot_summary summary = d->slot->summary;
@@ -144,6 +145,7 @@ static void open_draft(struct intake *in, uint64_t time_ns)
 	const struct draft *before = g_queue_peek_tail(&in->series.drafts);
 	struct draft *d = series_open(&in->series, time_ns);
 	d->target_id = in->id;
+	d->directory = in->directory;
 	d->wanted_threads = g_strdupv(in->options.threads);
 	g_strlcpy(d->launcher, in->options.launcher, sizeof(d->launcher));
 	d->slot->summary.start_wall_ns = slot_clock_label(in->clock, time_ns);

@@ -58,6 +58,7 @@ struct intake {
 	int id;
 	const struct daemon_parts *parts;
 	const struct slot_clock *clock;
+	struct directory *directory; /* Set when the first slot is opened. */
 	struct series series;
 	struct open_waits waits;
 	struct draft *closed;          /* Set from intake_cut() to intake_seal(). */

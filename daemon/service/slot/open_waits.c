@@ -130,21 +130,6 @@ void open_waits_begin(struct open_waits *o, GQueue *drafts, const struct sample_
 					     .open_since_ns = w->off_ns});
 }
 
-/* Adds the stack's thread to `next`, and changes stack->thread to its index there. Returns false if
- * `next` refuses the thread. */
-static bool admit_again(const struct draft *d, struct draft *next, struct open_stack *stack)
-{
-	const struct slot_thread *t = slot_thread(d->tables, stack->thread);
-	struct sample_record record = {.pid = t->pid, .tid = t->tid, .wait.off_ns = stack->off_ns};
-	g_strlcpy(record.thread_name, slot_string(d->tables, t->name), COMM_SIZE);
-	g_strlcpy(record.process_name, slot_string(d->tables, t->process_name), COMM_SIZE);
-	const struct slot_owner *owner = slot_owner_of(d->tables, stack->thread);
-	if (!draft_admit(next, &record, &stack->thread))
-		return false;
-	slot_owner_note(next->tables, stack->thread, owner);
-	return true;
-}
-
 static void add_share(struct draft *d, const struct open_stack *stack, struct open_wait *w)
 {
 	uint64_t start_ns = MAX(w->off_ns, w->accounted_ns);
@@ -179,7 +164,7 @@ void open_waits_carry(struct open_waits *o, struct draft *d, struct draft *next)
 			continue;
 		w->carried_from = d->serial;
 		add_share(d, &stack, w);
-		if (!goes_on || !admit_again(d, next, &stack))
+		if (!goes_on || !draft_admit_again(next, d, &stack.thread))
 			continue;
 		stack.node = slot_copy_node(&copy, stack.node);
 		g_array_append_val(next->open_stacks, stack);

@@ -1,11 +1,9 @@
 #include "service/slot/series.h"
 
-/* Hands on the oldest drafts, stopping at the first that is still held or is behind the gate. */
-static void hand_on(void *series)
+void series_hand_on(struct series *s)
 {
-	struct series *s = series;
 	for (struct draft *d; (d = g_queue_peek_head(&s->drafts)) && !d->n_holds;) {
-		if (s->gate && d->serial >= s->gate)
+		if ((s->gate && d->serial >= s->gate) || !draft_labels_are_final(&d->labels))
 			break;
 		g_queue_pop_head(&s->drafts);
 		d->slot->summary.number = s->next_number++;
@@ -14,10 +12,15 @@ static void hand_on(void *series)
 	}
 }
 
+static void on_release(void *series)
+{
+	series_hand_on(series);
+}
+
 void series_set_gate(struct series *s, uint64_t serial)
 {
 	s->gate = serial;
-	hand_on(s);
+	series_hand_on(s);
 }
 
 void series_clear(struct series *s)
@@ -31,7 +34,7 @@ struct draft *series_open(struct series *s, uint64_t time_ns)
 	struct draft *d = draft_new(s->budget);
 	d->target = s->target;
 	d->start_ns = time_ns;
-	d->on_release = hand_on;
+	d->on_release = on_release;
 	d->context = s;
 	d->serial = ++s->n_opened;
 	d->slot->summary.cpu_ns = s->carried_cpu_ns;

@@ -44,6 +44,8 @@ struct draft *series_close(struct series *s, uint64_t time_ns);
 
 /* Discards the open draft without using up a slot number. Nobody else may hold it. */
 void series_abandon(struct series *s);
+/* Hands on the drafts that are complete. Call it when an instance has got its name. */
+void series_hand_on(struct series *s);
 /* Holds back the drafts from `serial` on. With 0, lets them go. */
 void series_set_gate(struct series *s, uint64_t serial);
 

@@ -1,5 +1,6 @@
 #include "service/source/sources.h"
 
+#include "base/clock.h"
 #include "kernel/host/host_check.h"
 #include "kernel/real_inode.h"
 #include "kernel/selectors.h"
@@ -91,6 +92,7 @@ void sources_scan(struct sources *s, bool recapture)
 void sources_tick(struct sources *s)
 {
 	sampler_tick(s->sampler);
+	directory_tidy(sources_directory(s), clock_ns(CLOCK_MONOTONIC));
 	/* Attaching or detaching a hook patches the kernel's code, which interrupts every CPU. So
 	 * on a host with isolated CPUs, the wake-up hook is never switched off to save overhead. */
 	wait_source_tick(s->waits, sampler_has_isolated_cpus(s->sampler)
@@ -114,6 +116,11 @@ void sources_take_notes(struct sources *s, unsigned target_id, const char *ret[s
 struct program *sources_program(struct sources *s)
 {
 	return s->program;
+}
+
+struct directory *sources_directory(struct sources *s)
+{
+	return reader_directory(s->reader);
 }
 
 struct resolver *sources_resolver(struct sources *s)

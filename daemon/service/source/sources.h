@@ -37,3 +37,4 @@ void sources_take_notes(struct sources *s, unsigned target_id, const char *ret[s
 
 struct program *sources_program(struct sources *s);
 struct resolver *sources_resolver(struct sources *s);
+struct directory *sources_directory(struct sources *s);

@@ -155,6 +155,7 @@ void sources_free(struct sources *s) {}
 void sources_tick(struct sources *s) {}
 void sources_take_notes(struct sources *s, unsigned target_id, const char *ret[static 2]) {}
 struct program *sources_program(struct sources *s) { return NULL; }
+struct directory *sources_directory(struct sources *s) { return NULL; }
 struct resolver *sources_resolver(struct sources *s) { return NULL; }
 struct resolver_totals resolver_totals(const struct resolver *r) { return (struct resolver_totals){0}; }
 void resolver_forget_symbols(struct resolver *r, unsigned target_id, const struct object_id *id) {}

@@ -23,6 +23,7 @@ SECTIONS: dict[str, Section] = {
     "growth": growth.report,
     "large-host": large_host.report,
     "python": lambda seconds, n_rounds: python.report(2 * seconds * n_rounds),
+    "host": alone("bench.host"),
     "waits": alone("bench.waits"),
     "queries": alone("bench.queries"),
     "storage": alone("bench.storage"),

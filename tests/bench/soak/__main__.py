@@ -15,8 +15,8 @@ from contextlib import ExitStack, closing
 from pathlib import Path
 from unittest.mock import patch
 
-from bench import troubles
-from bench.troubles import MIB, Episode, Scene
+from bench.soak import troubles
+from bench.soak.troubles import MIB, Episode, Scene
 from harness.daemon import Daemon
 from harness.host.cgroups import new_cgroup
 from harness.host.mounts import Disk, StallingMount

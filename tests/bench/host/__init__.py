@@ -1,0 +1,1 @@
+"""The section `host` of the benchmark: one target with hundreds of services."""

@@ -1,0 +1,1 @@
+"""`make soak`: a daemon in many troubles at once. See docs/performance.md."""

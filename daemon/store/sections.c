@@ -3,6 +3,7 @@
 #include "store/sections.h"
 
 #include <assert.h>
+#include <unistd.h>
 #include <zlib.h>
 #include <zstd.h>
 
@@ -11,6 +12,7 @@
 #define MAGIC_SIZE 8
 #define TAG_SIZE 4
 #define HEADERS_CRC_OFFSET 12
+#define FILE_HEADER_SIZE 16
 #define SECTION_HEADER_SIZE 16
 /* Below this size, zstd's framing costs more than compression saves. */
 #define MIN_COMPRESSED_SIZE 64
@@ -84,30 +86,37 @@ GBytes *sections_finish(GByteArray *file)
 	return g_byte_array_free_to_bytes(file);
 }
 
-static struct section take_section(struct cursor *c)
+static struct section take_header(struct cursor *c)
 {
 	struct section section = {.header = cursor_bytes(c, TAG_SIZE)};
 	section.stored_size = cursor_u32(c);
 	section.inflated_size = cursor_u32(c);
 	section.crc = cursor_u32(c);
-	section.stored = cursor_bytes(c, section.stored_size);
 	return section;
+}
+
+static int take_version(struct cursor *c, const struct sections_format *format, uint32_t *ret)
+{
+	const void *magic = cursor_bytes(c, MAGIC_SIZE);
+	*ret = cursor_u32(c);
+	if (!magic || memcmp(magic, format->magic, MAGIC_SIZE) != 0 || *ret == 0)
+		return -EBADMSG;
+	return *ret > format->version ? -EPROTONOSUPPORT : 0;
 }
 
 int sections_open(GBytes *bytes, const struct sections_format *format, struct sections **ret)
 {
 	struct cursor c = cursor_of_bytes(bytes);
-	const void *magic = cursor_bytes(&c, MAGIC_SIZE);
-	uint32_t version = cursor_u32(&c);
-	if (!magic || memcmp(magic, format->magic, MAGIC_SIZE) != 0 || version == 0)
-		return -EBADMSG;
-	if (version > format->version)
-		return -EPROTONOSUPPORT;
+	uint32_t version;
+	int r = take_version(&c, format, &version);
+	if (r < 0)
+		return r;
 
 	uint32_t expected_crc = cursor_u32(&c), crc = 0;
 	g_autoptr(GArray) list = g_array_sized_new(FALSE, FALSE, sizeof(struct section), 4);
 	while (cursor_left(&c)) {
-		struct section section = take_section(&c);
+		struct section section = take_header(&c);
+		section.stored = cursor_bytes(&c, section.stored_size);
 		if (cursor_failed(&c))
 			break;
 		crc = checksum(crc, section.header, SECTION_HEADER_SIZE);
@@ -185,5 +194,35 @@ int sections_read(const struct sections *s, const char *tag, size_t nth, size_t 
 	if (ZSTD_decompress(content, size, section->stored, section->stored_size) != size)
 		return -EBADMSG;
 	*ret = g_bytes_new_take(g_steal_pointer(&content), size);
+	return 0;
+}
+
+int sections_read_first(int fd, const struct sections_format *format, const char *tag,
+			size_t max_size, GBytes **ret)
+{
+	uint8_t start[FILE_HEADER_SIZE + SECTION_HEADER_SIZE];
+	ssize_t n = pread(fd, start, sizeof(start), 0);
+	if (n < 0)
+		return -errno;
+	struct cursor c = cursor_make(start, (size_t)n);
+	int r = take_version(&c, format, &(uint32_t){0});
+	if (r < 0)
+		return r;
+	cursor_u32(&c); /* The checksum of all headers. */
+	struct section section = take_header(&c);
+	if (cursor_failed(&c))
+		return -EBADMSG;
+	if (memcmp(section.header, tag, TAG_SIZE) != 0 || section.inflated_size)
+		return -ENODATA;
+	if (section.stored_size > max_size)
+		return -EBADMSG;
+
+	g_autofree void *content = g_malloc(section.stored_size);
+	n = pread(fd, content, section.stored_size, sizeof(start));
+	if (n < 0)
+		return -errno;
+	if (n != section.stored_size || checksum(0, content, section.stored_size) != section.crc)
+		return -EBADMSG;
+	*ret = g_bytes_new_take(g_steal_pointer(&content), section.stored_size);
 	return 0;
 }

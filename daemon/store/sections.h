@@ -44,3 +44,9 @@ bool sections_intact(const struct sections *s, const char *tag);
  * Fails with -EBADMSG if the section is absent, damaged or larger than max_size. */
 int sections_read(const struct sections *s, const char *tag, size_t nth, size_t max_size,
 		  GBytes **ret);
+
+/* Returns the content of a file's first section, and reads nothing else of the file, so damage
+ * further on goes unnoticed. Returns -ENODATA unless that section has the tag and is plain, and
+ * otherwise fails as sections_open() and sections_read() do. */
+int sections_read_first(int fd, const struct sections_format *format, const char *tag,
+			size_t max_size, GBytes **ret);

@@ -86,6 +86,57 @@ int source_read(const struct source *s, size_t index, struct pack **ret)
 	return s->catalog ? catalog_read(s->catalog, index, ret) : pack_open(s->file, ret);
 }
 
+/* Whether the sums are those of all the entry's slots, and of no others. */
+static bool sums_match(const struct pack_sums *sums, const struct catalog_entry *entry)
+{
+	uint64_t next = entry->first_slot;
+	for (guint i = 0; i < sums->runs->len; i++) {
+		if (sums_run(sums, i)->summary.number != next)
+			return false;
+		next += 1 + sums_run(sums, i)->summary.n_more_slots;
+	}
+	return next - 1 == entry->last_slot;
+}
+
+int source_read_sums(const struct source *s, size_t index, struct pack_sums **ret)
+{
+	auto_free(pack) pack = NULL;
+	auto_free(pack_sums) sums = NULL;
+	int r = s->catalog ? catalog_read_sums(s->catalog, index, &sums)
+			   : source_read(s, index, &pack) ?: pack_stored_sums(pack, &sums);
+	if (r < 0)
+		return r;
+	if (!sums_match(sums, source_entry(s, index)))
+		return -EBADMSG;
+	*ret = g_steal_pointer(&sums);
+	return 0;
+}
+
+int source_list_labels(const struct source *s, size_t index,
+		       void (*visit)(void *context, const char *labels), void *context)
+{
+	auto_free(pack_sums) stored = NULL;
+	auto_free(pack) pack = NULL;
+	auto_free(summer) summer = NULL;
+	if (source_read_sums(s, index, &stored) < 0) {
+		int r = source_read(s, index, &pack) ?: summer_new(pack, &summer);
+		if (r < 0)
+			return r;
+		for (size_t i = 0; i < pack_n_slots(pack);)
+			i = summer_add_run(summer, i, pack_n_slots(pack));
+	}
+	const struct pack_sums *sums = stored ?: summer_sums(summer);
+	g_autofree bool *is_used = g_new0(bool, sums->strings->len);
+	for (guint i = 0; i < sums->series->len; i++)
+		is_used[sums_series(sums, i)->labels] = true;
+	for (guint i = 0; i < sums->events->len; i++)
+		is_used[g_array_index(sums->events, struct sums_event, i).labels] = true;
+	for (guint i = 0; i < sums->strings->len; i++)
+		if (is_used[i] && *sums_string(sums, i))
+			visit(context, sums_string(sums, i));
+	return 0;
+}
+
 int source_find_summary(const struct source *s, uint64_t number, struct slot_summary *ret)
 {
 	size_t index = source_n_entries(s) - 1;

@@ -11,6 +11,7 @@
 #include "store/folder/catalog.h"
 
 #include <assert.h>
+#include <fcntl.h>
 #include <sys/stat.h>
 
 #include "base/clock.h"
@@ -176,4 +177,16 @@ int catalog_read(struct catalog *c, size_t index, struct pack **ret)
 		c->latest = items;
 	}
 	return r;
+}
+
+int catalog_read_sums(const struct catalog *c, size_t index, struct pack_sums **ret)
+{
+	assert(index < c->items->len);
+	const struct item *item = item_at(c->items, index);
+	if (!item->file.packed || !range_covers(item->slots, item->file.slots))
+		return -ENODATA;
+	g_autofree char *name = layout_file_name(&item->file);
+	auto_close int fd =
+		openat(c->dir_fd, name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+	return fd < 0 ? -errno : pack_sums_read(fd, ret);
 }

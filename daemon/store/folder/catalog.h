@@ -2,7 +2,7 @@
  * while the daemon adds, packs and removes files. */
 #pragma once
 
-#include "store/pack/pack.h"
+#include "store/pack/pack_sums.h"
 
 struct catalog;
 
@@ -26,3 +26,6 @@ char *catalog_entry_name(const struct catalog *c, size_t index);
  * Fails as pack_open() does, or with -ENOENT if retention has removed them all. If it has removed
  * only some, the result has the rest. */
 int catalog_read(struct catalog *c, size_t index, struct pack **ret);
+/* Reads the stored sums of exactly the entry's slots, and nothing else of its file. If this fails,
+ * catalog_read() may still succeed, and otherwise says what is wrong. */
+int catalog_read_sums(const struct catalog *c, size_t index, struct pack_sums **ret);

@@ -11,6 +11,7 @@
 #include "store/pack/pack_parts.h"
 #include "store/sections.h"
 
+#define TAG_SUMS "SUMS"
 #define TAG_HEAD "HEAD"
 #define TAG_VALUES "VALS"
 #define TAG_TABLES "TABL"
@@ -18,6 +19,9 @@
 #define BLOCK_SAMPLES 32768
 #define MAX_BLOCK_SLOTS 1024
 #define DISK_BLOCK_BYTES 4096
+/* Sums that exceed either limit would save a reader little, and are not stored. */
+#define MAX_RUNS 32
+#define MAX_SUMS_BYTES (4 << 20)
 
 static const struct sections_format format = {.magic = "PROFDPAK", .version = PACK_VERSION};
 
@@ -54,13 +58,13 @@ static size_t choose_slots_per_block(struct slot *const slots[], size_t n_slots)
 }
 
 static void add_head(GByteArray *file, const struct pack_label *label, size_t slots_per_block,
-		     struct slot *const slots[], size_t n_slots)
+		     const struct slot_summary summaries[], size_t n_slots)
 {
 	g_autoptr(GByteArray) head = g_byte_array_new();
 	buffer_string(head, label->target);
 	buffer_string(head, label->host);
 	buffer_varint(head, slots_per_block);
-	pack_put_summaries(head, slots, n_slots);
+	pack_put_summaries(head, summaries, n_slots);
 	sections_add(file, TAG_HEAD, head, SECTION_PLAIN);
 }
 
@@ -79,12 +83,23 @@ static void add_tables(GByteArray *file, const struct slot_tables *tables, bool 
 	add_section(file, TAG_TABLES, content, is_loose);
 }
 
-static void add_values(GByteArray *file, struct slot *const slots[], size_t n_slots)
+/* The sums are made from the encoded values, just as a reader would make them. */
+static void add_sums(GByteArray *file, const struct pack_label *label,
+		     const struct slot_summary summaries[], size_t n_slots,
+		     const GByteArray *values)
 {
+	g_autoptr(GBytes) bytes = g_bytes_new_static(values->data, values->len);
+	auto_free(values_reader) reader = NULL;
+	if (values->len && values_reader_open(bytes, n_slots, &reader) < 0)
+		return;
+	auto_free(summer) summer = summer_of_parts(label, summaries, reader);
+	for (size_t i = 0, n_runs = 0; i < n_slots; i = summer_add_run(summer, i, n_slots))
+		if (++n_runs > MAX_RUNS)
+			return;
 	g_autoptr(GByteArray) content = g_byte_array_new();
-	pack_put_values(content, slots, n_slots);
-	if (content->len)
-		sections_add(file, TAG_VALUES, content, SECTION_PLAIN);
+	pack_put_sums(content, summer_sums(summer));
+	if (content->len <= MAX_SUMS_BYTES)
+		sections_add(file, TAG_SUMS, content, SECTION_PLAIN);
 }
 
 static void add_block(GByteArray *file, const struct slot_tables *tables,
@@ -115,11 +130,29 @@ static bool are_idle(struct slot *const slots[], size_t n_slots)
 GBytes *pack_encode(const struct pack_label *label, const struct slot_tables *tables,
 		    struct slot *const slots[], size_t n_slots)
 {
+	auto_free(values_writer) w = values_writer_new();
+	for (size_t i = 0; i < n_slots; i++)
+		values_writer_add(w, slots[i]->values);
+	return pack_encode_with(label, tables, slots, n_slots, w);
+}
+
+GBytes *pack_encode_with(const struct pack_label *label, const struct slot_tables *tables,
+			 struct slot *const slots[], size_t n_slots, const struct values_writer *w)
+{
 	assert(n_slots > 0);
+	g_autofree struct slot_summary *summaries = g_new(struct slot_summary, n_slots);
+	for (size_t i = 0; i < n_slots; i++)
+		summaries[i] = slots[i]->summary;
+	g_autoptr(GByteArray) values = g_byte_array_new();
+	values_writer_put(values, w);
+
 	size_t per_block = choose_slots_per_block(slots, n_slots);
 	GByteArray *file = sections_begin(&format);
-	add_head(file, label, per_block, slots, n_slots);
-	add_values(file, slots, n_slots);
+	if (n_slots > 1)
+		add_sums(file, label, summaries, n_slots, values);
+	add_head(file, label, per_block, summaries, n_slots);
+	if (values->len)
+		sections_add(file, TAG_VALUES, values, SECTION_PLAIN);
 	if (are_idle(slots, n_slots))
 		return sections_finish(file);
 
@@ -193,15 +226,44 @@ void pack_correct_date(struct pack *p, size_t index, int64_t correction_ns)
 	*start_ns = (int64_t)((uint64_t)*start_ns + (uint64_t)correction_ns);
 }
 
+static int open_values(struct pack *p)
+{
+	if (!p->has_values || p->values)
+		return 0;
+	g_autoptr(GBytes) content = NULL;
+	int r = sections_read(p->sections, TAG_VALUES, 0, PACK_MAX_SECTION_BYTES, &content);
+	return r < 0 ? r : values_reader_open(content, p->n_slots, &p->values);
+}
+
+int summer_new(struct pack *p, struct summer **ret)
+{
+	int r = open_values(p);
+	if (r == 0)
+		*ret = summer_of_parts(&p->label, p->summaries, p->values);
+	return r;
+}
+
+int pack_sums_read(int fd, struct pack_sums **ret)
+{
+	g_autoptr(GBytes) content = NULL;
+	int r = sections_read_first(fd, &format, TAG_SUMS, MAX_SUMS_BYTES, &content);
+	return r < 0 ? r : pack_take_sums(content, ret);
+}
+
+int pack_stored_sums(const struct pack *p, struct pack_sums **ret)
+{
+	if (!sections_count(p->sections, TAG_SUMS))
+		return -ENODATA;
+	g_autoptr(GBytes) content = NULL;
+	int r = sections_read(p->sections, TAG_SUMS, 0, MAX_SUMS_BYTES, &content);
+	return r < 0 ? r : pack_take_sums(content, ret);
+}
+
 int pack_values(struct pack *p, size_t index, struct slot_values **ret)
 {
 	assert(index < p->n_slots);
-	g_autoptr(GBytes) content = NULL;
-	int r;
-	if (p->has_values && !p->values &&
-	    ((r = sections_read(p->sections, TAG_VALUES, 0, PACK_MAX_SECTION_BYTES, &content)) <
-		     0 ||
-	     (r = values_reader_open(content, p->n_slots, &p->values)) < 0))
+	int r = open_values(p);
+	if (r < 0)
 		return r;
 	*ret = NULL;
 	if (p->values)

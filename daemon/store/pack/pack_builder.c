@@ -1,12 +1,16 @@
 #include "store/pack/pack_builder.h"
 
+#include "store/pack/pack_parts.h"
 #include "store/slot/slot_copy.h"
 
 struct pack_builder {
 	struct slot_copy copy;
 	struct slot_tables *tables;
 	GPtrArray *slots;
-	size_t n_samples, values_bytes;
+	/* Has the values of all slots but the last. A host's slot has hundreds, which take 25 times
+	 * less memory once they are encoded. */
+	struct values_writer *values;
+	size_t n_samples;
 	size_t max_bytes;
 };
 
@@ -16,6 +20,7 @@ struct pack_builder *pack_builder_new(void)
 	*b = (struct pack_builder){
 		.tables = slot_tables_new(),
 		.slots = g_ptr_array_new_with_free_func((GDestroyNotify)slot_free),
+		.values = values_writer_new(),
 		.max_bytes = PACK_BUILDER_MAX_BYTES,
 	};
 	return b;
@@ -32,6 +37,7 @@ void pack_builder_free(struct pack_builder *b)
 		return;
 	slot_tables_free(b->tables);
 	g_ptr_array_unref(b->slots);
+	values_writer_free(b->values);
 	slot_copy_clear(&b->copy);
 	g_free(b);
 }
@@ -61,8 +67,18 @@ static void copy_calls(struct pack_builder *b, const struct slot *from, struct s
 	}
 }
 
+static void encode_last_values(struct pack_builder *b)
+{
+	if (!b->slots->len)
+		return;
+	struct slot *last = b->slots->pdata[b->slots->len - 1];
+	values_writer_add(b->values, last->values);
+	g_clear_pointer(&last->values, slot_values_free);
+}
+
 struct slot *pack_builder_add(struct pack_builder *b, const struct slot *slot)
 {
+	encode_last_values(b);
 	struct slot *copy = slot_new();
 	copy->summary = slot->summary;
 	g_array_append_vals(copy->samples, slot->samples->data, slot->samples->len);
@@ -75,7 +91,6 @@ struct slot *pack_builder_add(struct pack_builder *b, const struct slot *slot)
 	copy_indexes(b, slot->filtered_threads, copy->filtered_threads, slot_copy_thread);
 	copy_calls(b, slot, copy);
 	copy->values = slot_values_copy(slot->values);
-	b->values_bytes += slot_values_bytes(copy->values);
 	g_ptr_array_add(b->slots, copy);
 	b->n_samples += copy->samples->len + copy->calls->len;
 	return copy;
@@ -116,17 +131,20 @@ size_t pack_builder_n_slots(const struct pack_builder *b)
 size_t pack_builder_bytes(const struct pack_builder *b)
 {
 	return slot_tables_bytes(b->tables) + b->slots->len * sizeof(struct slot) +
-	       b->n_samples * sizeof(struct slot_sample) + b->values_bytes;
+	       b->n_samples * sizeof(struct slot_sample) + values_writer_bytes(b->values);
 }
 
 GBytes *pack_builder_finish(struct pack_builder *b, const struct pack_label *label)
 {
-	GBytes *pack =
-		pack_encode(label, b->tables, (struct slot **)b->slots->pdata, b->slots->len);
+	encode_last_values(b);
+	GBytes *pack = pack_encode_with(label, b->tables, (struct slot **)b->slots->pdata,
+					b->slots->len, b->values);
+	values_writer_free(b->values);
+	b->values = values_writer_new();
 	slot_tables_free(b->tables);
 	b->tables = slot_tables_new();
 	g_ptr_array_set_size(b->slots, 0);
-	b->n_samples = b->values_bytes = 0;
+	b->n_samples = 0;
 	slot_copy_redirect(&b->copy, b->tables);
 	return pack;
 }

@@ -16,8 +16,8 @@ DEFINE_AUTO_FREE(pack_builder)
 /* Sets the tables that the slots passed to pack_builder_add() refer to. They are borrowed for as
  * long as such slots are added. */
 void pack_builder_read_from(struct pack_builder *b, const struct slot_tables *from);
-/* Copies a slot into the new pack, and returns the copy, which the builder owns. Slots must be
- * added in order of their numbers. */
+/* Copies a slot into the new pack, and returns the copy, which the builder owns. It may be
+ * changed until the next is added. Slots must be added in order of their numbers. */
 struct slot *pack_builder_add(struct pack_builder *b, const struct slot *slot);
 
 /* Adds those slots of the pack that are in the range. Fails as pack_slot() does, or with -EFBIG if

@@ -7,27 +7,79 @@
 
 #include "base/buffer.h"
 #include "base/cursor.h"
-#include "store/pack/pack.h"
+#include "store/pack/pack_sums.h"
 
 #define PACK_VERSION 2
 /* Version 1 of the format has a frame kind and a counter for this one language. */
 #define PACK_1_LANGUAGE "python"
 
-void pack_put_summaries(GByteArray *out, struct slot *const slots[], size_t n_slots);
+void pack_put_summaries(GByteArray *out, const struct slot_summary summaries[], size_t n);
 /* The caller g_free()s both arrays. *ret_unread has version 1's "_unread" counter for each
  * slot, or is NULL if all are 0. */
 int pack_take_summaries(struct cursor *c, struct slot_summary **ret, size_t *ret_n,
 			uint64_t **ret_unread);
 
-/* Writes nothing if no slot has values or events. */
-void pack_put_values(GByteArray *out, struct slot *const slots[], size_t n_slots);
+/* The tables with which both the values and the sums begin. */
+struct value_names {
+	GPtrArray *strings;
+	GArray *series; /* struct sums_series */
+};
+
+void value_names_init(struct value_names *n);
+void value_names_put(GByteArray *out, const struct value_names *n);
+/* The strings point into the cursor's bytes. */
+void value_names_take(struct cursor *c, const struct value_names *n);
+/* These leave out the event's slot. */
+void pack_put_event(GByteArray *out, const struct sums_event *event);
+struct sums_event pack_take_event(struct cursor *c, uint32_t n_strings);
+
+/* Encodes the values and events of one slot after another. */
+struct values_writer;
+struct values_writer *values_writer_new(void);
+void values_writer_free(struct values_writer *w);
+DEFINE_AUTO_FREE(values_writer)
+void values_writer_add(struct values_writer *w, const struct slot_values *v);
+size_t values_writer_bytes(const struct values_writer *w);
+/* Writes the section, or nothing if no slot has values or events. */
+void values_writer_put(GByteArray *out, const struct values_writer *w);
+
+/* Like pack_encode(), but the slots' values have been given to the writer. */
+GBytes *pack_encode_with(const struct pack_label *label, const struct slot_tables *tables,
+			 struct slot *const slots[], size_t n_slots, const struct values_writer *w);
+
+struct series_reading {
+	uint64_t value; /* The latest. */
+	size_t bytes;   /* What a value counts for against a slot's limit. */
+};
+
 /* Decodes that section a slot at a time, which is cheapest in order. */
-struct values_reader;
+struct values_reader {
+	struct value_names names;
+	/* The slot that was read last: struct sums_value, with only a series and a value, and
+	 * struct sums_event. */
+	GArray *values, *events;
+
+	GBytes *content; /* The strings point into it. */
+	uint32_t *string_lengths;
+	struct series_reading *series;
+	struct cursor first, rest; /* At slot 0, and at the slot `next_index`. */
+	size_t next_index;
+};
+
 int values_reader_open(GBytes *content, size_t n_slots, struct values_reader **ret);
 void values_reader_free(struct values_reader *r);
 DEFINE_AUTO_FREE(values_reader)
+void values_reader_read(struct values_reader *r, size_t index);
 /* Adds the values and events of the slot to *ret, as slot_values_put() does. */
 void values_reader_take(struct values_reader *r, size_t index, struct slot_values **ret);
+
+/* Returns sums with no runs, which share the names unless those are NULL. */
+struct pack_sums *pack_sums_new(const struct value_names *names);
+void pack_put_sums(GByteArray *out, const struct pack_sums *s);
+int pack_take_sums(GBytes *content, struct pack_sums **ret);
+/* The summer borrows all three. `reader` is NULL if no slot has values. */
+struct summer *summer_of_parts(const struct pack_label *label, const struct slot_summary *summaries,
+			       struct values_reader *reader);
 
 void pack_put_tables(GByteArray *out, const struct slot_tables *t);
 int pack_take_tables(struct cursor *c, unsigned version, struct slot_tables **ret);

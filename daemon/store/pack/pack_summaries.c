@@ -63,12 +63,12 @@ static void take_sparse(struct cursor *c, uint64_t values[MAX_FIELDS])
 		values[__builtin_ctzll(mask)] = (uint64_t)cursor_svarint(c);
 }
 
-void pack_put_summaries(GByteArray *out, struct slot *const slots[], size_t n_slots)
+void pack_put_summaries(GByteArray *out, const struct slot_summary summaries[], size_t n)
 {
-	buffer_varint(out, n_slots);
+	buffer_varint(out, n);
 	struct stored_summary predicted = {0};
-	for (size_t i = 0; i < n_slots; i++) {
-		struct stored_summary stored = {slots[i]->summary};
+	for (size_t i = 0; i < n; i++) {
+		struct stored_summary stored = {summaries[i]};
 		uint64_t differences[N_FIELDS];
 		for (size_t f = 0; f < N_FIELDS; f++)
 			differences[f] = *field(&stored, f) - *field(&predicted, f);

@@ -122,6 +122,27 @@ uint64_t slot_summary_lost(const struct slot_summary *s)
 	return n;
 }
 
+void slot_summary_add(struct slot_summary *sum, const struct slot_summary *s)
+{
+	sum->duration_ns += s->duration_ns;
+	sum->active_ns += s->active_ns;
+	sum->paused_ns += s->paused_ns;
+	sum->cpu_ns += s->cpu_ns;
+	sum->runnable_ns += s->runnable_ns;
+	sum->blocked_ns += s->blocked_ns;
+	sum->n_samples += s->n_samples;
+	sum->n_truncated += s->n_truncated;
+	for (int i = 0; i < N_LOSSES; i++)
+		sum->n_lost[i] += s->n_lost[i];
+	sum->n_lost_other += s->n_lost_other;
+	sum->n_filtered += s->n_filtered;
+	sum->n_tables_evicted += s->n_tables_evicted;
+	sum->n_side_band_lost += s->n_side_band_lost;
+	sum->self_cpu_ns += s->self_cpu_ns;
+	sum->self_rss_bytes = MAX(sum->self_rss_bytes, s->self_rss_bytes);
+	sum->n_threads_seen = MAX(sum->n_threads_seen, s->n_threads_seen);
+}
+
 guint object_id_hash(gconstpointer id)
 {
 	guint hash;

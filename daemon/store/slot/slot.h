@@ -270,6 +270,9 @@ void slot_add_sample(struct slot *s, const struct slot_sample *sample);
 /* Adds the note unless the slot has it. */
 void slot_add_note(struct slot *s, struct slot_tables *t, const char *note);
 uint64_t slot_summary_lost(const struct slot_summary *s);
+/* Adds the times and counts of `s` to the sum, which keeps the larger self_rss_bytes and
+ * n_threads_seen. Its number, start, periods, weight and n_more_slots stay as they are. */
+void slot_summary_add(struct slot_summary *sum, const struct slot_summary *s);
 
 static inline int64_t slot_summary_end_ns(const struct slot_summary *s)
 {

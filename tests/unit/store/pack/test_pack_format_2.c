@@ -193,7 +193,10 @@ static void idle_slots_take_two_bytes_each(void **state)
 {
 	g_autoptr(GBytes) one = encode_waiting(1, 0);
 	g_autoptr(GBytes) many = encode_waiting(101, 0);
-	assert_int_equal(g_bytes_get_size(many), g_bytes_get_size(one) + 2 * 100);
+	g_autoptr(GBytes) more = encode_waiting(121, 0);
+	assert_int_equal(g_bytes_get_size(more), g_bytes_get_size(many) + 2 * 20);
+	/* A pack of several slots has their sums too. */
+	assert_in_range(g_bytes_get_size(many), 1, 64 + 2 * 100 + 64);
 	assert_in_range(g_bytes_get_size(one), 1, 64);
 	assert_int_equal(copy_all(many), 0);
 }

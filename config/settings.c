@@ -10,6 +10,10 @@
 /* Fills in the defaults that depend on other keys or on the host. */
 static void complete(struct settings *s)
 {
+	/* A pod's host name is its own, so it is told the node's. */
+	const char *given = getenv("PROFD_HOST_NAME");
+	if (!s->host && given && *given)
+		s->host = g_utf8_make_valid(given, (gssize)strnlen(given, 255));
 	/* g_get_host_name() caches its result, so a reload would not see a new host name. */
 	struct utsname names;
 	if (!s->host && uname(&names) == 0)

@@ -64,18 +64,28 @@ static void put_text(const struct arguments *a, const json_t *checks, bool passe
 {
 	size_t i;
 	json_t *check;
+	bool is_limited = false;
 	json_array_foreach(checks, i, check) {
 		bool ok = json_is_true(json_object_get(check, "ok"));
-		put_check(out, ok ? "ok" : "FAIL", ok ? "green" : "bright_red",
+		bool has_remedy = *field_text(check, "remedy");
+		put_check(out,
+			  !ok          ? "FAIL"
+			  : has_remedy ? "note"
+				       : "ok",
+			  !ok          ? "bright_red"
+			  : has_remedy ? "yellow"
+				       : "green",
 			  field_text(check, "check"), field_text(check, "detail"));
-		if (*field_text(check, "remedy"))
+		is_limited |= has_remedy;
+		if (has_remedy)
 			output_linef(out, NULL, "%*s%s", MARK_WIDTH, "",
 				     field_text(check, "remedy"));
 	}
 	put_service(a, out);
 	output_line(out, NULL, "");
 	output_line(out, NULL,
-		    passes      ? "This host can be profiled."
+		    passes && is_limited ? "Only a part of this host can be profiled from here."
+		    : passes             ? "This host can be profiled."
 		    : geteuid() ? "This user cannot profile this host. To check the host: sudo "
 				  "profctl doctor"
 				: "This host cannot be profiled as it is.");

@@ -7,9 +7,8 @@
 #include <sys/stat.h>
 
 #include "base/os/file.h"
+#include "base/os/own_container.h"
 #include "kernel/skeleton.h"
-
-#define ROOT_PID_NAMESPACE 0xeffffffc
 
 /* The ring has room for several of the largest stack copies, and grows with the number of CPUs that
  * write to it. */
@@ -43,7 +42,7 @@ static int load(struct program *p, uint64_t memory_limit_bytes)
 	struct stat ns;
 	if (stat("/proc/self/ns/pid", &ns) < 0)
 		return -errno;
-	p->bpf->rodata->pid_namespace = ns.st_ino == ROOT_PID_NAMESPACE ? 0 : ns.st_ino;
+	p->bpf->rodata->pid_namespace = own_container_has_pid_namespace() ? ns.st_ino : 0;
 	uint32_t size = ring_size(memory_limit_bytes);
 	bpf_map__set_max_entries(p->bpf->maps.ring, size);
 	p->bpf->bss->control.ring_wake_bytes = size / 4;

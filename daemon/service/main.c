@@ -5,6 +5,7 @@
 
 #include "base/log.h"
 #include "kernel/host/host_check.h"
+#include "kernel/host/host_reach.h"
 #include "kernel/program.h"
 #include "proto/varlink.h"
 #include "runtime/common/runtime_set.h"
@@ -47,6 +48,7 @@ static int probe(void)
 			       g_strdup(failure ? failure : "the kernel accepts the BPF program"),
 			       "");
 	}
+	host_reach_check(results);
 	json_auto_t *list = json_array();
 	for (guint i = 0; i < results->len; i++) {
 		const struct host_check_result *r =

@@ -9,6 +9,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/os/time_namespace.h"
+#include "kernel/host/host_reach.h"
 #include "kernel/timer/isolation.h"
 #include "runtime/common/runtime_set.h"
 #include "service/disk/symbol_saver.h"
@@ -263,9 +264,11 @@ int service_run(struct settings *settings, const struct service_options *options
 		sd_notifyf(0, "ERRNO=%d", -r);
 		return EXIT_FAILURE;
 	}
-	if (!options->is_quiet)
+	if (!options->is_quiet) {
 		log_info("Version %s is listening on %s, with its history in %s.", PROFD_VERSION,
 			 settings->socket_path, settings->root_path);
+		host_reach_warn();
+	}
 	sd_notify(0, "READY=1");
 
 	while (!s.stopped || !server_is_idle(s.server)) {

@@ -37,6 +37,12 @@ void host_check_add(GArray *results, const char *check, bool ok, char *detail, c
 	g_array_append_val(results, result);
 }
 
+void host_check_add_note(GArray *results, const char *check, char *detail, const char *remedy)
+{
+	struct host_check_result result = {check, true, detail, remedy};
+	g_array_append_val(results, result);
+}
+
 static int print_libbpf(enum libbpf_print_level level, const char *format, va_list args)
 {
 	return level == LIBBPF_WARN && getenv("PROFD_DEBUG") ? vfprintf(stderr, format, args) : 0;
@@ -92,18 +98,38 @@ void host_check_freeze(GArray *results, const char *release, const char *version
 		"anything later.");
 }
 
-static void probe_privilege(GArray *results)
+bool host_check_has_capability(int number)
 {
 	struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
 	struct __user_cap_data_struct data[_LINUX_CAPABILITY_U32S_3] = {0};
 	syscall(SYS_capget, &header, data);
-	uint64_t has = (uint64_t)data[1].effective << 32 | data[0].effective;
-	bool ok = has >> CAP_SYS_ADMIN & 1 || (has >> CAP_BPF & 1 && has >> CAP_PERFMON & 1);
+	return data[CAP_TO_INDEX(number)].effective & CAP_TO_MASK(number);
+}
+
+bool host_check_may_load_programs(void)
+{
+	return host_check_has_capability(CAP_SYS_ADMIN) ||
+	       (host_check_has_capability(CAP_BPF) && host_check_has_capability(CAP_PERFMON));
+}
+
+static void probe_privilege(GArray *results)
+{
+	bool ok = host_check_may_load_programs();
 	host_check_add(
 		results, "privilege", ok,
 		g_strdup(ok ? "may load BPF programs"
 			    : "no permission to load BPF programs (CAP_SYS_ADMIN is missing)"),
-		"Run it as root, for example with sudo; in a container, add --privileged.");
+		"Run it as root, for example with sudo; in a container, add the capability "
+		"SYS_ADMIN.");
+
+	const char *missing = !host_check_has_capability(CAP_SETUID)   ? "CAP_SETUID"
+			      : !host_check_has_capability(CAP_SETGID) ? "CAP_SETGID"
+								       : NULL;
+	if (missing && geteuid() == 0)
+		host_check_add(
+			results, "helpers", false,
+			g_strdup_printf("the helpers cannot give up root (%s is missing)", missing),
+			"Add the capabilities SETUID and SETGID.");
 }
 
 static void probe_timer(GArray *results)
@@ -114,7 +140,8 @@ static void probe_timer(GArray *results)
 		fd >= 0 ? g_strdup("cpu-clock sampling works")
 			: g_strdup_printf("cannot open a cpu-clock event: %s", g_strerror(-fd)),
 		fd == -EACCES || fd == -EPERM
-			? "Run it as root, and let any seccomp filter pass perf_event_open."
+			? "Run it as root with CAP_SYS_ADMIN, and let any seccomp filter pass "
+			  "perf_event_open."
 			: "Boot a kernel built with CONFIG_PERF_EVENTS=y.");
 }
 

@@ -4,6 +4,7 @@
 #include <sched.h>
 
 #include "base/os/file.h"
+#include "base/os/own_container.h"
 #include "kernel/cpu/cpus.h"
 #include "kernel/iterator.h"
 #include "kernel/skeleton.h"
@@ -20,9 +21,10 @@ struct isolation {
  * file is no error, since a kernel has each file only if it has the feature. */
 static int read_set_aside(bool is_set_aside[MAX_CPUS])
 {
-	static const char *const paths[] = {"/sys/devices/system/cpu/isolated",
-					    "/sys/devices/system/cpu/nohz_full",
-					    "/sys/fs/cgroup/cpuset.cpus.isolated"};
+	g_autofree char *partitions = g_strconcat(own_container_cgroup_mount() ?: "/sys/fs/cgroup",
+						  "/cpuset.cpus.isolated", NULL);
+	const char *const paths[] = {"/sys/devices/system/cpu/isolated",
+				     "/sys/devices/system/cpu/nohz_full", partitions};
 	bool has_any = false;
 	for (size_t p = 0; p < G_N_ELEMENTS(paths); p++) {
 		g_autofree char *list = NULL;

@@ -216,7 +216,7 @@ static const char *remedy(int error)
 		return "another profd is using it. Stop that one, or set another root_path.";
 	case -EROFS:
 		return "it is read-only. Under systemd, name it in ReadWritePaths= with "
-		       "`systemctl edit profd`.";
+		       "`systemctl edit profd`. In a container, mount a volume there.";
 	case -EACCES:
 		return "permission denied. Run profd as root, or set another root_path.";
 	default:

@@ -17,8 +17,9 @@ static int join_readers(const char *name, char **ret_error)
 	}
 	if (group && setresgid(group->gr_gid, group->gr_gid, group->gr_gid) < 0) {
 		int r = -errno;
-		*ret_error = g_strdup_printf("Cannot change to the group %s: %s", group->gr_name,
-					     g_strerror(-r));
+		*ret_error = g_strdup_printf("Cannot change to the group %s: %s%s", group->gr_name,
+					     g_strerror(-r),
+					     r == -EPERM ? ". profd needs CAP_SETGID." : "");
 		return r;
 	}
 	return 0;

@@ -1,26 +1,15 @@
 #include "service/select/cgroup.h"
 
 #include <fcntl.h>
-#include <mntent.h>
 #include <sys/stat.h>
 
 #include "base/cleanup.h"
 #include "base/clock.h"
+#include "base/os/own_container.h"
 
 const char *cgroup_mount(void)
 {
-	static GMutex lock;
-	static char *mount;
-	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
-	FILE *mounts = mount ? NULL : setmntent("/proc/self/mounts", "re");
-	char strings[2 * PATH_MAX];
-	for (struct mntent m;
-	     mounts && !mount && getmntent_r(mounts, &m, strings, sizeof(strings));)
-		if (g_str_equal(m.mnt_type, "cgroup2"))
-			mount = g_strdup(m.mnt_dir);
-	if (mounts)
-		endmntent(mounts);
-	return mount;
+	return own_container_cgroup_mount();
 }
 
 bool cgroup_path_within(const char *path, const char *top)

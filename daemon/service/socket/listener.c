@@ -61,6 +61,8 @@ static const char *remedy(int error)
 		return "a socket's path can have at most 107 bytes.";
 	case -EACCES:
 		return "permission denied. Run profd as root, or set another socket.";
+	case -EROFS:
+		return "its folder is read-only. In a container, mount a volume there.";
 	default:
 		return g_strerror(-error);
 	}

@@ -4,8 +4,8 @@
 #include <glib.h>
 #include <poll.h>
 #include <pthread.h>
-#include <unistd.h>
 
+#include "base/os/own_container.h"
 #include "track/files/stall.h"
 
 #define GIB (UINT64_C(1) << 30)
@@ -22,8 +22,7 @@ uint64_t elf_memory_total_bytes(uint64_t host_bytes)
 
 uint64_t elf_memory_share_bytes(enum elf_share share)
 {
-	uint64_t quarter =
-		elf_memory_total_bytes((uint64_t)sysconf(_SC_PHYS_PAGES) * getpagesize()) / 4;
+	uint64_t quarter = elf_memory_total_bytes(own_container_memory_bytes()) / 4;
 	return share == ELF_SHARE_SMALL ? quarter / ELF_N_SMALL_SHARES : 3 * quarter;
 }
 

@@ -44,15 +44,17 @@ const struct option_group range_options = {
 	range_list,
 };
 
-#define N_FIXED_FILTERS 8
+#define N_FIXED_FILTERS 9
 
 static struct option filter_list[N_FIXED_FILTERS + MAX_LANGUAGES + 1] = {
+	{"service", "GLOB", .help = "Only these services", .repeats = true},
 	{"thread", "TID|GLOB", .help = "Only these threads", .repeats = true},
 	{"pid", "PID", .help = "Only these processes", .repeats = true},
 	{"focus", "REGEX", .help = "Only stacks that have a matching function"},
 	{"ignore", "REGEX", .help = "Only stacks that have no matching function"},
 	{"no-kernel", NULL, .help = "Count time in the kernel to its caller"},
-	{"by", "WHAT", .help = "Split by", .choices = WORDS("thread", "process", "host")},
+	{"by", "WHAT", .help = "Split by",
+	 .choices = WORDS("thread", "process", "host", "service", "container")},
 	{"measure", "TIME", .help = "The time to count", .choices = measure_names},
 	{"native", NULL, .help = "Show an interpreter's own frames too", .excludes = "frames"},
 };

@@ -211,6 +211,15 @@ static int take_option(struct arguments *a, char *const **word, char **ret_error
 	return add_option(a, o, value, ret_error);
 }
 
+/* Whether the word is meant as a path. A service that is named after its cgroup looks like one too,
+ * so an absolute path counts only if it is a saved file or a target's folder. */
+static bool is_history(const char *word)
+{
+	return strchr(word, '/') &&
+	       (*word == '.' || g_str_has_suffix(word, ".profd") || strstr(word, "/profile-") ||
+		g_str_has_suffix(word, "/profd") || (word[1] && g_str_has_suffix(word, "/")));
+}
+
 static int take_name(struct arguments *a, const char *word, char **ret_error)
 {
 	const char *command = a->command->name;
@@ -231,11 +240,16 @@ static int take_name(struct arguments *a, const char *word, char **ret_error)
 				  "\"%s\" is one word too many. Quote a value that has spaces, or "
 				  "see profctl %s --help.",
 				  word, command);
-	if (strchr(word, '/') && arguments_find_option(a->command, "--dir"))
+	/* A service may be called nearly anything, so only profd-query can tell that there is none.
+	 */
+	bool may_be_service =
+		*word && g_utf8_validate(word, -1, NULL) && !g_str_equal(command, "enable");
+	if (arguments_find_option(a->command, "--dir") && !arguments_get(a, "dir") &&
+	    is_history(word))
 		return fail_usage(ret_error,
 				  "\"%s\" is not a target's name. Did you mean --dir %s?", word,
 				  word);
-	if (!target_name_valid(word))
+	if (!target_name_valid(word) && !may_be_service)
 		return fail_usage(ret_error, "\"%s\" is not a target's name, which has %s.", word,
 				  TARGET_NAME_RULE);
 	a->name = word;

@@ -148,12 +148,12 @@ static int build_filter(const struct arguments *a, json_t **ret, char **ret_erro
 	for (const struct language *const *l = languages; *l && !frames; l++)
 		if (arguments_get(a, (*l)->only_flag))
 			frames = g_strconcat((*l)->name, "_only", NULL);
-	*ret = json_pack("{so* sO* ss* ss* so* ss* ss* ss*}", "threads", question_list(a, "thread"),
-			 "pids", json_array_size(pids) ? pids : NULL, "focus",
-			 arguments_get(a, "focus"), "ignore", arguments_get(a, "ignore"),
-			 "no_kernel", arguments_get(a, "no-kernel") ? json_true() : NULL, "by",
-			 arguments_get(a, "by"), "frames", frames, "measure",
-			 arguments_get(a, "measure"));
+	*ret = json_pack(
+		"{so* so* sO* ss* ss* so* ss* ss* ss*}", "services", question_list(a, "service"),
+		"threads", question_list(a, "thread"), "pids", json_array_size(pids) ? pids : NULL,
+		"focus", arguments_get(a, "focus"), "ignore", arguments_get(a, "ignore"),
+		"no_kernel", arguments_get(a, "no-kernel") ? json_true() : NULL, "by",
+		arguments_get(a, "by"), "frames", frames, "measure", arguments_get(a, "measure"));
 	return 0;
 }
 

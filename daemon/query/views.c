@@ -1,9 +1,9 @@
 #include "query/views.h"
 
-#include "query/read/source.h"
 #include "query/reply/wording.h"
 #include "query/report/summary.h"
 #include "query/report/view.h"
+#include "query/scope/subject.h"
 
 /* What a view takes, and how it differs from a plain report. */
 enum view_flag {
@@ -15,6 +15,7 @@ enum view_flag {
 	MAY_LIST_SAMPLES = 1 << 5, /* It needs LOAD_SAMPLES if the option `samples` is given. */
 	HAS_SHORT_FOOTER = 1 << 6,
 	LOADS_ITSELF = 1 << 7,  /* This is export_save(), and `write` is NULL. */
+	COVERS_ALL = 1 << 8,    /* With no NAME, it reads all targets and counts a sample once. */
 	JUDGES_SLOTS = 1 << 12, /* With --at, it also needs the slots around that moment. */
 };
 
@@ -35,17 +36,18 @@ struct view {
 #define TIME UNIT_OF_TIME
 
 static const struct view views[] = {
-	{"timeline", NULL, view_timeline, LOAD_SUMMARIES, TIME},
+	{"timeline", NULL, view_timeline, LOAD_SUMMARIES, TIME, COVERS_ALL},
 	{"incidents", NULL, view_incidents, LOAD_SUMMARIES, TIME, NEEDS_SLOTS | LISTS_PINS},
 	{"lines", NULL, view_lines, LOAD_STACKS, TIME},
 	{"functions", NULL, view_functions, LOAD_STACKS, TIME},
 	{"callers", NULL, view_callers, LOAD_STACKS, TIME},
 	{"hotpath", NULL, view_hotpath, LOAD_STACKS, TIME},
 	{"threads", NULL, view_threads, LOAD_STACKS, TIME},
-	{"top", NULL, view_top, LOAD_STACKS, TIME, HAS_SHORT_FOOTER},
+	{"top", NULL, view_top, LOAD_STACKS, TIME, HAS_SHORT_FOOTER | COVERS_ALL},
 	{"diff", NULL, view_diff, LOAD_STACKS, TIME},
 	{"calls", NULL, view_calls, LOAD_STACKS, TIME, NEEDS_SLOTS | SHOWS_CALLS},
-	{"explain", NULL, view_explain, LOAD_HITS, TIME, NEEDS_SLOTS | SHOWS_WAITS | JUDGES_SLOTS},
+	{"explain", NULL, view_explain, LOAD_HITS, TIME,
+	 NEEDS_SLOTS | SHOWS_WAITS | JUDGES_SLOTS | COVERS_ALL},
 	{"waits", NULL, view_waits, LOAD_STACKS, TIME, MEASURES_WAITS},
 	{"dump", "text", view_overview, LOAD_STACKS, TIME},
 	{"dump", "folded", export_folded, LOAD_STACKS, TIME},
@@ -125,13 +127,12 @@ static int load_and_write(const struct view *view, const struct query *q, struct
 	struct request request = *q->request;
 	/* All pins can be listed without reading all slots, and the view filters them itself. */
 	if (view->flags & LISTS_PINS) {
-		request.filter = (struct filter){0};
+		request.filter = (struct filter){.service = request.filter.service,
+						 .instance = request.filter.instance};
 		if (request.range.kind == RANGE_ALL)
 			request.range = (struct range){
 				.kind = RANGE_NEWEST, .n_newest = 1, .last_slot = RANGE_OPEN_END};
 	}
-	if ((view->flags & JUDGES_SLOTS) && request.range.moment)
-		request.range.n_around = N_SLOTS_AROUND_MOMENT;
 	enum load_depth depth = view->depth;
 	if (filter_drops_samples(&request.filter))
 		depth = MAX(depth, LOAD_STACKS);
@@ -162,9 +163,39 @@ static int open_merged(const struct view *view, const struct request *request, c
 static void answer_with_rows(const struct request *request, char *const names[], int first_fd,
 			     struct reply *reply)
 {
-	g_autoptr(GPtrArray) sources = NULL;
-	if (sources_open(names, first_fd, request->target, reply, &sources) == 0)
-		export_fleet_slots(&(struct query){request, sources, reply});
+	auto_free(subject) s = NULL;
+	if (subject_open(names, first_fd, request, REACH_TARGET, reply, &s) == 0)
+		export_fleet_slots(&(struct query){request, s->sources, reply});
+}
+
+static int open_subject(const struct view *view, const struct request *asked, char *const names[],
+			int first_fd, struct reply *reply, struct subject **ret)
+{
+	struct request request = *asked;
+	if (view->flags & MEASURES_WAITS)
+		request.filter.measure = MEASURE_WAIT;
+	if ((view->flags & JUDGES_SLOTS) && request.range.moment)
+		request.range.n_around = N_SLOTS_AROUND_MOMENT;
+	enum reach reach = view->flags & LISTS_PINS   ? REACH_EACH
+			   : view->flags & COVERS_ALL ? REACH_ALL
+						      : REACH_ONE;
+	int r = subject_open(names, first_fd, &request, reach, reply, ret);
+	if (r == 0)
+		(*ret)->request.filter.measure = asked->filter.measure;
+	return r;
+}
+
+static void finish(const struct query *q, const struct profile *p)
+{
+	json_t *result = json_pack("{ss ss* ss*}", "target", p->recorded_by, "service", p->service,
+				   "slots_of", p->slots_of);
+	if (p->slots->len && !q->merged) {
+		json_object_set_new(result, "first_slot", json_integer((json_int_t)p->first_slot));
+		json_object_set_new(result, "last_slot", json_integer((json_int_t)p->last_slot));
+	}
+	if (p->is_partial)
+		json_object_set_new(result, "partial", json_true());
+	reply_finish(q->reply, result);
 }
 
 void views_answer(const struct request *request, char *const names[], int first_fd,
@@ -187,23 +218,16 @@ void views_answer(const struct request *request, char *const names[], int first_
 		return;
 	}
 
-	g_autoptr(GPtrArray) sources = NULL;
+	auto_free(subject) subject = NULL;
 	auto_free(profile) p = NULL;
 	auto_free(merged) merged = NULL;
 	if (!names[1] && merged_is_in(first_fd)
 		    ? open_merged(view, request, names[0], first_fd, reply, &merged) < 0
-		    : sources_open(names, first_fd, request->target, reply, &sources) < 0)
+		    : open_subject(view, request, names, first_fd, reply, &subject) < 0)
 		return;
 
-	struct query q = {request, sources, reply, merged};
-	if ((view->flags & LOADS_ITSELF ? export_save(&q, &p) : load_and_write(view, &q, &p)) < 0)
-		return;
-	json_t *result = json_pack("{ss}", "target", p->target);
-	if (p->slots->len && !merged) {
-		json_object_set_new(result, "first_slot", json_integer((json_int_t)p->first_slot));
-		json_object_set_new(result, "last_slot", json_integer((json_int_t)p->last_slot));
-	}
-	if (p->is_partial)
-		json_object_set_new(result, "partial", json_true());
-	reply_finish(reply, result);
+	struct query q = {subject ? &subject->request : request, subject ? subject->sources : NULL,
+			  reply, merged};
+	if ((view->flags & LOADS_ITSELF ? export_save(&q, &p) : load_and_write(view, &q, &p)) == 0)
+		finish(&q, p);
 }

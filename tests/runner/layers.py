@@ -82,16 +82,19 @@ MAY_SEE = {
     # profd-query
     "query/reply": "proto runtime",
     "query/read": "store+ query/reply",
+    "query/scope": "store+ query/reply query/read",
     "query/model": "store+ query/reply query/read",
     "query/names": "store+ query/read query/model",
-    "query/load": "query/reply query/read query/model query/names",
+    "query/load": "store/slot query/reply query/read query/scope query/model query/names",
     "query/explain": "query/model",
-    "query/report": "runtime store+ query/reply query/read query/model query/load query/explain",
-    "query/view": "proto store+ query/reply query/model query/load query/explain query/report",
+    "query/report": "runtime store+ query/reply query/read query/scope"
+    " query/model query/load query/explain",
+    "query/view": "proto store+ query/reply query/scope"
+    " query/model query/load query/explain query/report",
     "query/export": "store+ query/reply query/read query/model query/load query/report",
     "query/export/web": "runtime query/reply query/model query/report",
     "query/fleet": "store+ query/read query/names query/report",
-    "query": "store+ query/reply query/read query/model query/report",
+    "query": "store+ query/reply query/read query/scope query/model query/report",
     # profd-serve and profd-fleet
     "serve": "config proto",
     "fleet/database": "config store/fleet",

@@ -13,7 +13,8 @@ static const char *const trap_handlers[] = {
 
 bool call_counts_survive(const struct filter *filter)
 {
-	return !filter->threads && !filter->pids && !filter->focus && !filter->ignore;
+	return !filter->threads && !filter->pids && !filter->focus && !filter->ignore &&
+	       !filter_picks_services(filter);
 }
 
 void call_counts_add_slot(struct profile *p, struct namer *namer, const struct source *source,

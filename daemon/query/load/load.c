@@ -140,12 +140,30 @@ static void warn_of_missing_units(const struct profile *p, struct reply *reply)
 	}
 }
 
+/* Each target numbers its own slots, so a range of several has the numbers of the first. */
+static void take_lead_numbers(struct profile *p, const struct source *lead)
+{
+	p->slots_of = profile_string(p, source_target(lead));
+	for (guint i = 0; i < p->slots->len && !profile_slot(p, i)->source; i++) {
+		p->first_slot = profile_slot(p, 0)->summary.number;
+		p->last_slot = profile_slot(p, i)->summary.number;
+	}
+}
+
 static int load(struct job *j, struct profile **ret)
 {
 	auto_free(profile) p = profile_new();
 	p->measure = j->request->filter.measure;
-	p->target =
+	const struct filter *filter = &j->request->filter;
+	p->recorded_by =
 		j->merged ? profile_string(p, j->merged->target) : join_targets(p, j->plan.sources);
+	if (filter->service || filter->instance)
+		p->service = profile_string(p, filter->service ?: filter->instance);
+	p->target = p->service ?: p->recorded_by;
+	p->picks_services = filter_picks_services(filter);
+	if (!j->merged && p->target != p->recorded_by)
+		p->slots_of = p->recorded_by;
+	j->plan.request = j->request;
 	j->plan.profile = p;
 	j->plan.namer = namer_new(p, j->reply);
 	j->plan.filter = &j->request->filter;
@@ -162,6 +180,8 @@ static int load(struct job *j, struct profile **ret)
 	namer_free(j->plan.namer);
 	if (r < 0)
 		return r;
+	if (j->request->has_lead)
+		take_lead_numbers(p, j->plan.sources->pdata[0]);
 	if (p->line_origins)
 		line_origins_finish(p->line_origins, p);
 	profile_add_up(p);

@@ -14,11 +14,15 @@
 #include "query/model/line_origins.h"
 #include "query/read/copies.h"
 #include "query/read/scan.h"
+#include "query/scope/narrow.h"
+#include "query/scope/wanted.h"
+#include "store/slot/labels.h"
 
 #define MAX_NOTES 20
+#define NO_SERVICE "[unknown service]"
 
 struct thread_key {
-	const char *host, *name, *process_name;
+	const char *host, *name, *process_name, *labels, *target;
 	uint32_t pid, tid;
 };
 
@@ -100,7 +104,7 @@ static bool thread_passes(const struct filter *filter, const struct thread *t)
 	}
 	for (size_t i = 0; i < json_array_size(filter->pids); i++)
 		by_pid |= json_integer_value(json_array_get(filter->pids, i)) == t->pid;
-	return by_thread && by_pid;
+	return by_thread && by_pid && wanted_labels(filter, t->labels);
 }
 
 static uint32_t thread_root(struct loader *l, const struct thread *t)
@@ -118,22 +122,49 @@ static uint32_t thread_root(struct loader *l, const struct thread *t)
 	case SPLIT_HOST:
 		label = g_strdup(t->host);
 		break;
+	case SPLIT_SERVICE:
+		label = g_strdup(*t->service ? t->service : NO_SERVICE);
+		break;
+	case SPLIT_CONTAINER:
+		label = g_strdup(*t->container ? t->container
+				 : *t->service ? t->service
+					       : NO_SERVICE);
+		break;
 	}
 	return namer_marker(l->plan.namer, label);
 }
 
-static uint32_t find_thread(struct loader *l, const struct merged_thread *raw)
+static void read_labels(struct profile *p, struct thread *t)
+{
+	g_autofree char *service = labels_get(t->labels, LABEL_SERVICE);
+	g_autofree char *container = labels_get(t->labels, LABEL_CONTAINER);
+	g_autofree char *pod = labels_get(t->labels, LABEL_POD);
+	g_autofree char *in_pod = pod && container ? g_strconcat(pod, "/", container, NULL) : NULL;
+	t->service = profile_string(p, service ?: "");
+	t->container = profile_string(p, in_pod ?: container ?: "");
+}
+
+static uint32_t find_thread(struct loader *l, const struct merged_thread *raw, const char *labels,
+			    const char *target)
 {
 	struct profile *p = l->profile;
-	struct thread_key key = {profile_string(p, raw->host), profile_string(p, raw->name),
-				 profile_string(p, raw->process_name), raw->pid, raw->tid};
+	struct thread_key key = {profile_string(p, raw->host),
+				 profile_string(p, raw->name),
+				 profile_string(p, raw->process_name),
+				 g_string_chunk_insert_const(p->strings, labels),
+				 profile_string(p, target),
+				 raw->pid,
+				 raw->tid};
 	uint32_t index = intern_add(&l->threads, &key);
 	if (index == p->threads->len) {
 		struct thread thread = {.host = key.host,
 					.name = key.name,
 					.process_name = key.process_name,
+					.labels = key.labels,
+					.target = key.target,
 					.pid = key.pid,
 					.tid = key.tid};
+		read_labels(p, &thread);
 		struct thread_choice choice = {
 			thread_passes(l->plan.filter, &thread), thread_root(l, &thread),
 			sightings_process(l->plan.sightings, key.host, key.pid)};
@@ -148,10 +179,13 @@ static uint32_t add_thread(struct loader *l, const struct translation *t, uint32
 	if (t->threads[stored_index])
 		return t->threads[stored_index] - 1;
 	const struct slot_thread *stored = slot_thread(t->tables, stored_index);
-	uint32_t index = find_thread(
-		l, &(struct merged_thread){t->host, slot_string(t->tables, stored->name),
-					   slot_string(t->tables, stored->process_name),
-					   stored->pid, stored->tid});
+	uint32_t index =
+		find_thread(l,
+			    &(struct merged_thread){t->host, slot_string(t->tables, stored->name),
+						    slot_string(t->tables, stored->process_name),
+						    stored->pid, stored->tid},
+			    slot_string(t->tables, stored->labels),
+			    source_target(l->plan.sources->pdata[t->source]));
 	t->threads[stored_index] = index + 1;
 	return index;
 }
@@ -373,16 +407,38 @@ static void add_calls(struct loader *l, const struct translation *t, struct slot
 		g_array_set_size(stored->calls, 0);
 }
 
-static int add_slot(struct loader *l, struct translation *t, struct pack *pack, size_t index,
-		    struct loaded_slot loaded)
+/* Whether a stored thread counts in the slot that was narrowed last. */
+static bool keeps_thread(const struct loader *l, const struct translation *t, uint64_t number,
+			 uint32_t index)
+{
+	const struct slot_thread *thread = slot_thread(t->tables, index);
+	return narrow_keeps_thread(l->plan.request, l->plan.sources->pdata[t->source], number,
+				   slot_string(t->tables, thread->labels), thread->tid);
+}
+
+static void narrow_body(const struct loader *l, const struct translation *t, struct slot *s)
+{
+	/* pack_select() has already left out the samples of the services that are not wanted. */
+	struct slot_sample *samples = (struct slot_sample *)s->samples->data;
+	guint n = 0;
+	for (guint i = 0; i < s->samples->len; i++)
+		if (!l->plan.request->overlap ||
+		    keeps_thread(l, t, s->summary.number, samples[i].thread))
+			samples[n++] = samples[i];
+	g_array_set_size(s->samples, n);
+	for (guint i = s->filtered_threads->len; i-- > 0;)
+		if (!keeps_thread(l, t, s->summary.number,
+				  g_array_index(s->filtered_threads, uint32_t, i)))
+			g_array_remove_index_fast(s->filtered_threads, i);
+}
+
+static void add_body(struct loader *l, struct translation *t, struct slot *stored,
+		     struct loaded_slot loaded)
 {
 	struct profile *p = l->profile;
-	auto_free(slot) stored = NULL;
-	int r = pack_slot(pack, index, &stored);
-	if (r < 0)
-		return r;
-
-	struct profile_slot *slot = add_summary(p, pack_summary(pack, index), t);
+	if (narrow_is_needed(l->plan.request))
+		narrow_body(l, t, stored);
+	struct profile_slot *slot = add_summary(p, &stored->summary, t);
 	add_calls(l, t, stored);
 	struct slot_sample *samples = (struct slot_sample *)stored->samples->data;
 	guint n_passed = 0;
@@ -399,7 +455,6 @@ static int add_slot(struct loader *l, struct translation *t, struct pack *pack, 
 	loaded.slot = stored;
 	if (l->plan.listener)
 		l->plan.listener->take_slot(l->plan.listener->context, &loaded);
-	return 0;
 }
 
 static void translation_start(struct loader *l, struct translation *t, size_t n_threads)
@@ -427,39 +482,51 @@ static bool takes_more(const struct loader *l)
 	return !l->is_full && l->profile->samples->len <= LOADER_MAX_SAMPLES;
 }
 
-/* Returns the first slot from `index` on that is not a duplicate (see copies.h), or `end`. */
-static size_t skip_spare(const struct loader *l, const struct source *source,
-			 const struct pack *pack, size_t index, size_t end)
+/* Adds one slot. The pack's tables are decoded only once a slot has samples that count. */
+static int add_slot(struct loader *l, struct translation *t, struct pack *pack, size_t index)
 {
-	while (index < end && copies_is_spare(l->copies, source, pack_summary(pack, index)->number))
-		index++;
-	return index;
+	const struct source *source = l->plan.sources->pdata[t->source];
+	struct slot_summary summary = *pack_summary(pack, index);
+	auto_free(slot_values) values = NULL;
+	bool is_narrowed = narrow_is_needed(l->plan.request);
+	int r = is_narrowed ? pack_values(pack, index, &values) : 0;
+	if (r < 0)
+		return r;
+	enum narrowing narrowing = narrow_slot(l->plan.request, source, &summary, values);
+	if (narrowing == NARROW_COVERED)
+		return 0;
+	if (l->plan.depth == LOAD_SUMMARIES || (narrowing == NARROW_EMPTY && !l->plan.listener)) {
+		add_summary(l->profile, &summary, t);
+		return 0;
+	}
+
+	bool has_new_tables = !t->tables;
+	if (has_new_tables && (r = pack_tables(pack, &t->tables)) == 0)
+		translation_start(l, t, t->tables->threads.n_items);
+	auto_free(slot) stored = NULL;
+	if (r < 0 || (r = is_narrowed ? pack_slot_body(pack, index, &stored)
+				      : pack_slot(pack, index, &stored)) < 0)
+		return r;
+	stored->summary = summary;
+	if (is_narrowed)
+		stored->values = g_steal_pointer(&values);
+	add_body(l, t, stored,
+		 (struct loaded_slot){source, pack_label(pack)->host, t->tables, has_new_tables});
+	return 0;
 }
 
 static int add_pack(void *loader, const struct source *source, struct pack *pack, size_t first,
 		    size_t end)
 {
 	struct loader *l = loader;
-	first = skip_spare(l, source, pack, first, end);
-	if (first == end || !takes_more(l))
-		return 0;
 	struct translation t = {.host = profile_string(l->profile, pack_label(pack)->host)};
 	g_ptr_array_find(l->plan.sources, source, &t.source);
-	if (l->plan.depth == LOAD_SUMMARIES) {
-		for (size_t i = first; i < end; i = skip_spare(l, source, pack, i + 1, end))
-			add_summary(l->profile, pack_summary(pack, i), &t);
-		return 0;
-	}
-
-	int r = pack_tables(pack, &t.tables);
-	if (r < 0)
-		return r;
-	translation_start(l, &t, t.tables->threads.n_items);
-	for (size_t i = first; i < end && r == 0 && takes_more(l);
-	     i = skip_spare(l, source, pack, i + 1, end))
-		r = add_slot(l, &t, pack, i,
-			     (struct loaded_slot){source, pack_label(pack)->host, t.tables,
-						  i == first, NULL});
+	if (filter_picks_services(l->plan.filter))
+		pack_select(pack, wanted_by_filter, (void *)l->plan.filter);
+	int r = 0;
+	for (size_t i = first; i < end && r == 0 && takes_more(l); i++)
+		if (!copies_is_spare(l->copies, source, pack_summary(pack, i)->number))
+			r = add_slot(l, &t, pack, i);
 	translation_clear(&t);
 	return r;
 }
@@ -544,8 +611,10 @@ void loader_add_merged(struct loader *l, const struct merged *m, const struct me
 		uint32_t thread = t->merged->like.thread;
 		if (!t->threads[thread])
 			t->threads[thread] =
-				1 + find_thread(l, &g_array_index(m->threads, struct merged_thread,
-								  thread));
+				1 + find_thread(l,
+						&g_array_index(m->threads, struct merged_thread,
+							       thread),
+						"", m->target);
 		if (add_sample(l, t, profile_slot(p, t->merged->slots), &t->merged->like) &&
 		    l->plan.depth == LOAD_SAMPLES)
 			g_array_append_val(p->sample_counts, t->merged->n_samples);

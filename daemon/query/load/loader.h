@@ -14,7 +14,8 @@ struct loader_plan {
 	struct profile *profile;
 	struct namer *namer;
 	struct sightings *sightings;
-	const struct filter *filter;
+	const struct request *request;
+	const struct filter *filter; /* The request's. */
 	enum load_depth depth;
 	GPtrArray *sources;                   /* NULL for a fleet's sums. */
 	const struct load_listener *listener; /* Or NULL. */

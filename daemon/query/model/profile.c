@@ -57,7 +57,10 @@ const char *profile_string(struct profile *p, const char *bytes)
 
 char *profile_range_text(const struct profile *p)
 {
-	return g_strdup(p->fleet_scope ?: wording_slots(p->first_slot, p->last_slot).text);
+	if (p->fleet_scope)
+		return g_strdup(p->fleet_scope);
+	return g_strconcat(wording_slots(p->first_slot, p->last_slot).text,
+			   p->slots_of ? " of " : NULL, p->slots_of, NULL);
 }
 
 uint64_t profile_count(const struct profile *p, uint64_t time_ns)
@@ -182,6 +185,10 @@ void profile_start_over(struct profile *p)
 	SWAP(p->frames, old->frames);
 	SWAP(p->strings, old->strings);
 	p->target = old->target;
+	p->recorded_by = old->recorded_by;
+	p->service = old->service;
+	p->picks_services = old->picks_services;
+	p->slots_of = old->slots_of;
 	p->measure = old->measure;
 	for (guint i = 0; i < p->objects->len; i++) {
 		struct object *o = profile_object(p, i);

@@ -163,6 +163,11 @@ struct call_group {
 /* A thread that was renamed, or that executed another program, has an entry for each name. */
 struct thread {
 	const char *host, *name, *process_name;
+	const char *labels; /* As in store/slot/labels.h. */
+	/* From the labels. A Kubernetes container is "POD/CONTAINER", since replicas share a name.
+	 */
+	const char *service, *container;
+	const char *target; /* The target that recorded it. */
 	uint32_t pid, tid;
 	bool recorded; /* False if it ran, but the target does not record it. */
 	uint64_t time_ns, n_samples;
@@ -195,7 +200,7 @@ struct wait {
 };
 
 struct profile_slot {
-	struct slot_summary summary; /* As stored: neither filtered nor weighted. */
+	struct slot_summary summary; /* Narrowed, but neither filtered nor weighted. */
 	const char *host;
 	uint64_t time_ns, n_samples; /* The totals of its samples in this profile. */
 	size_t first_sample;         /* Its samples are adjacent, in order of time. */
@@ -230,7 +235,14 @@ static inline uint64_t hit_weight_ns(const struct hit *hit)
 }
 
 struct profile {
-	const char *target; /* Several are joined by "+". */
+	/* What the report is on, for titles: the service if NAME is one, or else `recorded_by`. */
+	const char *target;
+	const char *recorded_by; /* The targets that were read. Several are joined by "+". */
+	const char *service;     /* What NAME stands for if it is not a target, or NULL. */
+	/* If the report is on some services, their summaries are narrowed: see scope/narrow.h. */
+	bool picks_services;
+	/* The target whose numbers `first_slot` and `last_slot` are, unless that is `target`. */
+	const char *slots_of;
 	enum measure measure;
 	/* For a fleet's sums, a description such as "fleet (region=eu)"; otherwise NULL. The slots
 	 * of a fleet have no numbers. */

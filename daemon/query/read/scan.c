@@ -12,8 +12,8 @@
 struct scan {
 	const struct source *source;
 	const struct dates *dates;
-	struct range range; /* The request's range, resolved to slot numbers. */
-	struct reply *reply;
+	struct range range;  /* The request's range, resolved to slot numbers. */
+	struct reply *reply; /* NULL in a quiet scan. */
 	const struct scan_visitor *visitor;
 	GArray *found;   /* Runs of slots, as struct catalog_entry. */
 	GArray *redated; /* The runs of found slots whose dates were corrected. */
@@ -58,13 +58,19 @@ static char *runs_text(GArray *runs)
 	return g_string_free(text, FALSE);
 }
 
-static int read_entry(const struct scan *s, size_t index, struct pack **ret)
+int scan_read(const struct source *source, const struct dates *dates, size_t index,
+	      struct pack **ret)
 {
-	int r = source_read(s->source, index, ret);
+	int r = source_read(source, index, ret);
 	for (size_t i = 0; r == 0 && i < pack_n_slots(*ret); i++)
 		pack_correct_date(*ret, i,
-				  dates_correction_ns(s->dates, pack_summary(*ret, i)->number));
+				  dates_correction_ns(dates, pack_summary(*ret, i)->number));
 	return r;
+}
+
+static int read_entry(const struct scan *s, size_t index, struct pack **ret)
+{
+	return scan_read(s->source, s->dates, index, ret);
 }
 
 /* Returns the first entry that has a slot which ends after `wall_ns`, by binary search. A file that
@@ -138,8 +144,29 @@ static void note_found(struct scan *s, uint64_t number)
 	s->largest_correction_ns = MAX(s->largest_correction_ns, ABS(correction_ns));
 }
 
+/* Returns whether the visitor has made do with the entry's sums. */
+static bool scan_sums(const struct scan *s, size_t index)
+{
+	auto_free(pack_sums) sums = NULL;
+	if (!s->visitor->visit_sums || s->range.moment ||
+	    source_read_sums(s->source, index, &sums) < 0)
+		return false;
+	for (guint i = 0; i < sums->runs->len; i++) {
+		struct sums_run *run = sums_run(sums, i);
+		run->summary.start_wall_ns =
+			(int64_t)((uint64_t)run->summary.start_wall_ns +
+				  (uint64_t)dates_correction_ns(s->dates, run->summary.number));
+		struct slot_summary first = sums_first_slot(run), last = sums_last_slot(run);
+		if (!in_range(&s->range, &first) || !in_range(&s->range, &last))
+			return false;
+	}
+	return s->visitor->visit_sums(s->visitor->context, sums);
+}
+
 static int scan_entry(struct scan *s, size_t index)
 {
+	if (scan_sums(s, index))
+		return 0;
 	auto_free(pack) pack = NULL;
 	int r = read_entry(s, index, &pack);
 	if (r < 0)
@@ -177,10 +204,13 @@ static void scan_source(struct scan *s)
 	for (size_t i = first; i < end; i++) {
 		if (s->range.moment == MOMENT_INSTANT && s->found->len)
 			break;
-		reply_progress(s->reply, "Reading slots", i - first, end - first);
+		if (s->reply)
+			reply_progress(s->reply, "Reading slots", i - first, end - first);
 		int r = scan_entry(s, i);
+		if (s->visitor->is_done && *s->visitor->is_done)
+			break;
 		/* A file that retention has deleted meanwhile is missing, not damaged. */
-		if (r < 0 && r != -ENOENT && s->n_bad_files++ < MAX_FILE_WARNINGS) {
+		if (s->reply && r < 0 && r != -ENOENT && s->n_bad_files++ < MAX_FILE_WARNINGS) {
 			g_autofree char *name = source_entry_name(s->source, i);
 			reply_warning(s->reply, "%s %s.", name, source_strerror(r));
 		}
@@ -302,10 +332,30 @@ static void describe_holdings(const struct scan *s, const char *owner, GString *
 		describe_nearest(s, text);
 }
 
+void scan_quietly(const struct source *source, const struct range *range,
+		  const struct scan_visitor *visitor)
+{
+	auto_free(dates) dates = source_read_dates(source);
+	g_autoptr(GArray) found = runs_new();
+	g_autoptr(GArray) redated = runs_new();
+	struct scan s = {.source = source,
+			 .dates = dates,
+			 .range = *range,
+			 .visitor = visitor,
+			 .found = found,
+			 .redated = redated};
+	resolve_range(&s);
+	scan_source(&s);
+	if (range->n_around && found->len)
+		scan_around(&s);
+}
+
 int scan_range(GPtrArray *sources, const struct range *range, struct reply *reply,
 	       const struct scan_visitor *visitor)
 {
 	g_autoptr(GString) absent = g_string_new(NULL);
+	bool has_namesakes =
+		sources->len > 1 && sources_count_targets(sources, true) < sources->len;
 	bool found_any = false, met_bad_files = false;
 	for (guint i = 0; i < sources->len; i++) {
 		g_autoptr(GArray) found = runs_new();
@@ -325,7 +375,7 @@ int scan_range(GPtrArray *sources, const struct range *range, struct reply *repl
 		found_any |= found->len > 0;
 		met_bad_files |= s.n_bad_files > 0;
 
-		const char *owner = (sources->len > 1 ? source_name : source_target)(s.source);
+		const char *owner = (has_namesakes ? source_name : source_target)(s.source);
 		if (range->kind == RANGE_AFTER)
 			continue;
 		if (redated->len)
@@ -335,7 +385,8 @@ int scan_range(GPtrArray *sources, const struct range *range, struct reply *repl
 			continue;
 		}
 		warn_of_missing_slots(&s, owner);
-		if (s.range.kind == RANGE_TIME && range->moment != MOMENT_INSTANT)
+		if (s.range.kind == RANGE_TIME && range->moment != MOMENT_INSTANT &&
+		    !range->is_derived)
 			warn_of_missing_time(&s, owner);
 	}
 

@@ -12,9 +12,21 @@ struct scan_visitor {
 	int (*visit)(void *context, const struct source *source, struct pack *pack, size_t first,
 		     size_t end);
 	void *context;
+	/* Optional, and only for scan_quietly(). Receives the stored sums of a pack that is wholly
+	 * in the range. If it returns true, the pack itself is neither read nor visited. */
+	bool (*visit_sums)(void *context, const struct pack_sums *sums);
+	/* Optional. The scan of a source ends once this is true. */
+	const bool *is_done;
 };
 
 /* Visits the range source by source, in order of slot numbers. If no source has a slot in the
  * range, sends the error to the client and fails. RANGE_AFTER alone may be empty. */
 int scan_range(GPtrArray *sources, const struct range *range, struct reply *reply,
 	       const struct scan_visitor *visitor);
+/* Visits the range in one source, and tells nobody what is missing or damaged. */
+void scan_quietly(const struct source *source, const struct range *range,
+		  const struct scan_visitor *visitor);
+
+/* Like source_read(), but corrects the slots' dates. */
+int scan_read(const struct source *source, const struct dates *dates, size_t index,
+	      struct pack **ret);

@@ -6,8 +6,6 @@
 
 #include "base/compare.h"
 #include "base/os/file.h"
-#include "base/text/parse.h"
-#include "base/text/target_name.h"
 #include "store/folder/layout.h"
 #include "store/folder/pins.h"
 #include "store/folder/saved.h"
@@ -43,6 +41,11 @@ static void source_free(struct source *s)
 	g_free(s);
 }
 DEFINE_AUTO_FREE(source)
+
+bool source_is_saved(const struct source *s)
+{
+	return s->saved;
+}
 
 const char *source_target(const struct source *s)
 {
@@ -311,17 +314,6 @@ static int add_place(GPtrArray *found, const char *name, int fd, const char *wan
 	return add_folder(found, name, fd, NULL);
 }
 
-static int find(char *const names[], int first_fd, const char *wanted, struct reply *reply,
-		GPtrArray *found)
-{
-	for (int i = 0; names[i]; i++) {
-		int r = add_place(found, names[i], first_fd + i, wanted, reply);
-		if (r < 0)
-			return reply_fail(reply, "Failed", "%s %s.", names[i], source_strerror(r));
-	}
-	return 0;
-}
-
 /* Returns the names of the distinct targets, sorted and ending with NULL. */
 static GPtrArray *list_targets(GPtrArray *sources, bool only_in_roots)
 {
@@ -336,26 +328,16 @@ static GPtrArray *list_targets(GPtrArray *sources, bool only_in_roots)
 	return targets;
 }
 
-static int fail_for_no_history(char *const names[], int first_fd, const char *target,
-			       struct reply *reply)
+guint sources_count_targets(GPtrArray *sources, bool only_in_roots)
 {
-	g_autoptr(GPtrArray) all = g_ptr_array_new_with_free_func((GDestroyNotify)source_free);
-	int r = target ? find(names, first_fd, NULL, reply, all) : 0;
-	if (r < 0)
-		return r;
-	if (!all->len) {
-		g_autofree char *places = g_strjoinv(", ", (char **)names);
-		return reply_fail(reply, "NoSuchTarget",
-				  "There is no history%s%s in %s yet. profctl status shows what is "
-				  "recorded, and profctl enable NAME starts a recording.",
-				  target ? " of " : "", target ?: "", places);
-	}
-	g_autoptr(GPtrArray) targets = list_targets(all, false);
-	g_autofree char *list = g_strjoinv(", ", (char **)targets->pdata);
-	const char *nearest = parse_nearest(target, (const char *const *)targets->pdata);
-	g_autofree char *hint = nearest ? g_strdup_printf(" Did you mean %s?", nearest) : NULL;
-	return reply_fail(reply, "NoSuchTarget", "%s has no history.%s Targets with history: %s.",
-			  target, hint ?: "", list);
+	g_autoptr(GPtrArray) targets = list_targets(sources, only_in_roots);
+	return targets->len;
+}
+
+char *sources_list_targets(GPtrArray *sources, bool only_in_roots)
+{
+	g_autoptr(GPtrArray) targets = list_targets(sources, only_in_roots);
+	return g_strjoinv(", ", (char **)targets->pdata);
 }
 
 /* Whether an earlier source is the same folder or file, which must not count twice. */
@@ -371,43 +353,18 @@ static bool is_repeat(GPtrArray *sources, guint index)
 	return false;
 }
 
-static bool has_target(GPtrArray *sources, const char *target)
-{
-	for (guint i = 0; i < sources->len; i++)
-		if (g_str_equal(source_target(sources->pdata[i]), target))
-			return true;
-	return false;
-}
-
-int sources_open(char *const names[], int first_fd, const char *target, struct reply *reply,
+int sources_find(char *const names[], int first_fd, const char *wanted, struct reply *reply,
 		 GPtrArray **ret)
 {
 	g_autoptr(GPtrArray) found = g_ptr_array_new_with_free_func((GDestroyNotify)source_free);
-	int r = find(names, first_fd, target, reply, found);
-	if (r < 0)
-		return r;
-
-	g_autofree char *alias = target ? target_name_of_service(target) : NULL;
-	if (alias && !has_target(found, target))
-		return sources_open(names, first_fd, alias, reply, ret);
-
-	for (guint i = found->len; i-- > 0;) {
-		const struct source *s = found->pdata[i];
-		bool is_other = target && !g_str_equal(s->target, target);
-		if (is_other && names[1])
-			reply_warning(reply, "%s holds %s, and is left out.", s->name, s->target);
-		if (is_other || is_repeat(found, i))
+	for (int i = 0; names[i]; i++) {
+		int r = add_place(found, names[i], first_fd + i, wanted, reply);
+		if (r < 0)
+			return reply_fail(reply, "Failed", "%s %s.", names[i], source_strerror(r));
+	}
+	for (guint i = found->len; i-- > 0;)
+		if (is_repeat(found, i))
 			g_ptr_array_remove_index(found, i);
-	}
-	if (!found->len)
-		return fail_for_no_history(names, first_fd, target, reply);
-
-	g_autoptr(GPtrArray) targets = list_targets(found, true);
-	if (targets->len > 1) {
-		g_autofree char *list = g_strjoinv(", ", (char **)targets->pdata);
-		return reply_fail(reply, "Failed", "Several targets have history. Name one: %s.",
-				  list);
-	}
 	*ret = g_steal_pointer(&found);
 	return 0;
 }

@@ -8,13 +8,19 @@
 
 struct source;
 
-/* Finds the history of `target` in the descriptors from `first_fd` on. There is one descriptor for
- * each of the NULL-terminated `names`. A descriptor may be a root, which has a folder for each
- * target; if `target` is NULL, the roots must hold only one target. Sets *ret to at least one
- * source, none of them empty, or sends the error to the client. */
-int sources_open(char *const names[], int first_fd, const char *target, struct reply *reply,
+/* Lists the histories in the descriptors from `first_fd` on. There is one descriptor for each of
+ * the NULL-terminated `names`. A descriptor may be a root, which has a folder for each target; of
+ * those it lists only `wanted`, unless that is NULL. No source is empty or listed twice, and there
+ * may be none. On failure the error has been sent. query/scope/subject.h chooses among them. */
+int sources_find(char *const names[], int first_fd, const char *wanted, struct reply *reply,
 		 GPtrArray **ret);
 
+/* These count and list the distinct targets: of all sources, or of those that were found in a root.
+ * The list is sorted text for a message, which the caller g_free()s. */
+guint sources_count_targets(GPtrArray *sources, bool only_in_roots);
+char *sources_list_targets(GPtrArray *sources, bool only_in_roots);
+
+bool source_is_saved(const struct source *s);
 const char *source_target(const struct source *s);
 /* Returns where the source is, for messages. */
 const char *source_name(const struct source *s);

@@ -7,7 +7,8 @@
  * samples. */
 #define MAX_STACKS 3000000
 
-const char *const split_names[] = {"none", "thread", "process", "host", NULL};
+const char *const split_names[] = {"none",    "thread",    "process", "host",
+				   "service", "container", NULL};
 
 static int invalid(struct reply *reply, const char *parameter)
 {
@@ -99,9 +100,10 @@ static int parse_filter(json_t *json, struct reply *reply, struct filter *f)
 	const char *focus = NULL, *ignore = NULL, *by = NULL, *frames = NULL, *measure = NULL;
 	int no_kernel = false;
 	drop_nulls(json);
-	if (json_unpack(json, "{s?o s?o s?s s?s s?b s?s s?s s?s !}", "threads", &f->threads, "pids",
-			&f->pids, "focus", &focus, "ignore", &ignore, "no_kernel", &no_kernel, "by",
-			&by, "frames", &frames, "measure", &measure) < 0)
+	if (json_unpack(json, "{s?o s?o s?o s?s s?s s?b s?s s?s s?s !}", "services", &f->services,
+			"threads", &f->threads, "pids", &f->pids, "focus", &focus, "ignore",
+			&ignore, "no_kernel", &no_kernel, "by", &by, "frames", &frames, "measure",
+			&measure) < 0)
 		return invalid(reply, "filter");
 
 	int split = choose(by, split_names);
@@ -110,7 +112,7 @@ static int parse_filter(json_t *json, struct reply *reply, struct filter *f)
 			    : choose(frames, (const char *[]){"default", "native", NULL});
 	int measured = measure_find(measure);
 	if (split < 0 || shown < 0 || measured < 0 || !is_list_of(f->threads, JSON_STRING) ||
-	    !is_list_of(f->pids, JSON_INTEGER))
+	    !is_list_of(f->services, JSON_STRING) || !is_list_of(f->pids, JSON_INTEGER))
 		return invalid(reply, "filter");
 	f->by = split;
 	f->frames = shown;
@@ -118,6 +120,8 @@ static int parse_filter(json_t *json, struct reply *reply, struct filter *f)
 	f->no_kernel = no_kernel;
 	if (!json_array_size(f->threads))
 		f->threads = NULL;
+	if (!json_array_size(f->services))
+		f->services = NULL;
 	if (!json_array_size(f->pids))
 		f->pids = NULL;
 
@@ -206,4 +210,9 @@ bool filter_drops_samples(const struct filter *f)
 {
 	return f->threads || f->pids || f->focus || f->ignore ||
 	       measures[f->measure].kinds != 1 << SAMPLE_CPU;
+}
+
+bool filter_picks_services(const struct filter *f)
+{
+	return f->services || f->service || f->instance || f->is_excerpt;
 }

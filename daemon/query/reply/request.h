@@ -27,6 +27,7 @@ enum moment_kind {
 
 struct range {
 	bool is_baseline;
+	bool is_derived; /* It is the time of another target's slots, and not what was asked for. */
 	enum range_kind kind;
 	uint64_t n_newest;
 	uint64_t first_slot, last_slot; /* Both included. */
@@ -35,12 +36,14 @@ struct range {
 	uint64_t n_around; /* So many slots before and after the range are read too. */
 };
 
-/* The values of --by, which adds an outermost frame for the thread, process or host. */
+/* The values of --by, which adds an outermost frame for the thread, the process, and so on. */
 enum split {
 	SPLIT_NONE,
 	SPLIT_THREAD,
 	SPLIT_PROCESS,
 	SPLIT_HOST,
+	SPLIT_SERVICE,
+	SPLIT_CONTAINER,
 };
 
 enum frames_shown {
@@ -54,8 +57,14 @@ enum frames_shown {
 extern const char *const split_names[];
 
 struct filter {
-	json_t *threads; /* Strings: ids and globs. NULL for all. */
-	json_t *pids;    /* Integers. NULL for all. */
+	json_t *threads;  /* Strings: ids and globs. NULL for all. */
+	json_t *pids;     /* Integers. NULL for all. */
+	json_t *services; /* Strings: the globs of --service. NULL for all. */
+	/* query/scope/subject.h sets these. If NAME is not a target, it stands for a service, or
+	 * for an instance, which is a pod or a container. */
+	const char *service, *instance;
+	bool is_excerpt;     /* The sources were saved with only some of their services. */
+	GHashTable *answers; /* The cache of query/scope/wanted.h, or NULL. */
 	GRegex *focus, *ignore;
 	bool no_kernel;
 	enum split by;
@@ -66,13 +75,19 @@ struct filter {
 
 struct request {
 	const char *view, *format;
-	const char *target; /* NULL if the request names no target. */
+	const char *target; /* NAME, which is a target or a service, or NULL. */
 	struct range range;
 	bool has_baseline;
 	struct range baseline;
 	struct filter filter;
 	json_t *options;
 	uint32_t max_stacks; /* A call tree with more nodes is pruned. */
+	/* Set if several targets are read: says whose samples count. See query/scope/narrow.h. */
+	struct overlap *overlap;
+	/* Several targets of one root are read. A report then has the slot numbers of the first. */
+	bool has_lead;
+	bool is_one_of_many; /* NAME is a service, and there are several targets that might have it.
+			      */
 };
 
 /* On failure the error has been sent. Call request_clear() either way. */
@@ -86,5 +101,8 @@ const char *request_option(const struct request *r, const char *name);
 /* Whether the answer is for people, and not a file or a table for programs. */
 bool request_is_text(const struct request *r);
 
-/* Whether the filter can leave CPU samples out. */
+/* Whether the filter can leave CPU samples out in a way that a slot's summary does not show. A
+ * choice of services does show there, since summaries are narrowed to it. */
 bool filter_drops_samples(const struct filter *f);
+/* Whether the report is on some services, and not on all that the target recorded. */
+bool filter_picks_services(const struct filter *f);

@@ -56,3 +56,11 @@ struct words wording_slots(uint64_t first, uint64_t last)
 {
 	return words("slot%s %s", first == last ? "" : "s", wording_range(first, last).text);
 }
+
+char *wording_shell_word(const char *word)
+{
+	bool is_plain = *word;
+	for (const char *c = word; *c; c++)
+		is_plain &= g_ascii_isalnum(*c) || strchr("_-+.,:/@=", *c);
+	return is_plain ? g_strdup(word) : g_shell_quote(word);
+}

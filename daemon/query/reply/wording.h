@@ -21,3 +21,6 @@ struct words wording_level(double percent);
 struct words wording_range(uint64_t first, uint64_t last);
 /* "slots 10-20", "slot 10" */
 struct words wording_slots(uint64_t first, uint64_t last);
+
+/* Returns the word as it is typed in a shell, quoted if need be. The caller g_free()s it. */
+char *wording_shell_word(const char *word);

@@ -1,12 +1,11 @@
 #include "query/report/command_line.h"
 
+#include "query/reply/wording.h"
+
 static void add_word(GString *line, const char *word)
 {
-	bool is_plain = *word;
-	for (const char *c = word; *c; c++)
-		is_plain &= g_ascii_isalnum(*c) || strchr("_-+.,:/@=", *c);
-	g_autofree char *quoted = is_plain ? NULL : g_shell_quote(word);
-	g_string_append_printf(line, " %s", quoted ?: word);
+	g_autofree char *quoted = wording_shell_word(word);
+	g_string_append_printf(line, " %s", quoted);
 }
 
 void command_line_add(GString *line, const char *option, const char *value)
@@ -17,6 +16,9 @@ void command_line_add(GString *line, const char *option, const char *value)
 
 static void add_filter(GString *line, const struct filter *f)
 {
+	for (size_t i = 0; i < json_array_size(f->services); i++)
+		command_line_add(line, "--service",
+				 json_string_value(json_array_get(f->services, i)));
 	for (size_t i = 0; i < json_array_size(f->threads); i++)
 		command_line_add(line, "--thread",
 				 json_string_value(json_array_get(f->threads, i)));
@@ -47,7 +49,18 @@ GString *command_line_new(const struct query *q, const struct source *source, co
 	else if (socket)
 		command_line_add(line, "--socket", socket);
 	add_word(line, view);
-	add_word(line, source_target(source));
-	add_filter(line, &q->request->filter);
+
+	/* Slot numbers are one target's, so if several may have the service, the target is named. A
+	 * name that starts with a dash would be taken for an option. */
+	struct filter filter = q->request->filter;
+	const char *name = filter.service ?: filter.instance;
+	if (filter.service && (q->request->is_one_of_many || *name == '-')) {
+		add_word(line, source_target(source));
+		command_line_add(line, "--service", name);
+		filter.services = NULL;
+	} else {
+		add_word(line, name ?: source_target(source));
+	}
+	add_filter(line, &filter);
 	return line;
 }

@@ -259,6 +259,23 @@ int pack_stored_sums(const struct pack *p, struct pack_sums **ret)
 	return r < 0 ? r : pack_take_sums(content, ret);
 }
 
+int pack_value_names(const struct pack *p, struct pack_sums **ret)
+{
+	auto_free(pack_sums) sums = pack_sums_new(NULL);
+	if (p->has_values) {
+		int r = sections_read(p->sections, TAG_VALUES, 0, PACK_MAX_SECTION_BYTES,
+				      &sums->content);
+		if (r < 0)
+			return r;
+		struct cursor c = cursor_of_bytes(sums->content);
+		value_names_take(&c, &(struct value_names){sums->strings, sums->series});
+		if (cursor_failed(&c))
+			return -EBADMSG;
+	}
+	*ret = g_steal_pointer(&sums);
+	return 0;
+}
+
 int pack_values(struct pack *p, size_t index, struct slot_values **ret)
 {
 	assert(index < p->n_slots);
@@ -267,7 +284,7 @@ int pack_values(struct pack *p, size_t index, struct slot_values **ret)
 		return r;
 	*ret = NULL;
 	if (p->values)
-		values_reader_take(p->values, index, ret);
+		values_reader_take(p->values, index, p->block.wants, p->block.context, ret);
 	if (p->unread_1)
 		slot_values_count(ret, PACK_1_LANGUAGE "_unread", p->unread_1[index]);
 	return 0;
@@ -338,14 +355,23 @@ static int take_body(struct pack *p, size_t index, struct slot *s)
 	return r;
 }
 
-int pack_slot(struct pack *p, size_t index, struct slot **ret)
+int pack_slot_body(struct pack *p, size_t index, struct slot **ret)
 {
 	auto_free(slot) s = slot_new();
 	s->summary = *pack_summary(p, index);
 	const struct slot_tables *tables;
 	int r = pack_tables(p, &tables);
-	if (r < 0 || (r = pack_values(p, index, &s->values)) < 0 ||
-	    (!p->is_idle && (r = take_body(p, index, s)) < 0))
+	if (r < 0 || (!p->is_idle && (r = take_body(p, index, s)) < 0))
+		return r;
+	*ret = g_steal_pointer(&s);
+	return 0;
+}
+
+int pack_slot(struct pack *p, size_t index, struct slot **ret)
+{
+	auto_free(slot) s = NULL;
+	int r = pack_slot_body(p, index, &s);
+	if (r < 0 || (r = pack_values(p, index, &s->values)) < 0)
 		return r;
 	*ret = g_steal_pointer(&s);
 	return 0;

@@ -40,13 +40,21 @@ void pack_correct_date(struct pack *p, size_t index, int64_t correction_ns);
  * The caller frees the result. Fails as pack_open() does. */
 int pack_values(struct pack *p, size_t index, struct slot_values **ret);
 
+/* Sets *ret to the strings and series of the pack's values, as sums with no runs. This decodes no
+ * slot. Fails as pack_open() does. */
+struct pack_sums;
+int pack_value_names(const struct pack *p, struct pack_sums **ret);
+
 /* Returns the pack's tables, which are decoded on first use and owned by the pack. Every index in
  * them has been validated. This and pack_slot() fail as pack_open() does. */
 int pack_tables(struct pack *p, const struct slot_tables **ret);
 /* Decodes one slot, with its samples in order of time. The caller owns the result. */
 int pack_slot(struct pack *p, size_t index, struct slot **ret);
+/* The same without its values and events, for a caller that has read those already. */
+int pack_slot_body(struct pack *p, size_t index, struct slot **ret);
 
 /* Sets a filter. From then on, pack_slot() skips the samples of threads whose labels `wants`
- * rejects, without decoding them. */
+ * rejects, without decoding them. It and pack_values() also leave out the values and events that
+ * have such labels. */
 typedef bool pack_labels_fn(void *context, const char *labels);
 void pack_select(struct pack *p, pack_labels_fn *wants, void *context);

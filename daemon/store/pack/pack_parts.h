@@ -50,6 +50,7 @@ GBytes *pack_encode_with(const struct pack_label *label, const struct slot_table
 struct series_reading {
 	uint64_t value; /* The latest. */
 	size_t bytes;   /* What a value counts for against a slot's limit. */
+	bool is_judged, is_wanted;
 };
 
 /* Decodes that section a slot at a time, which is cheapest in order. */
@@ -70,8 +71,10 @@ int values_reader_open(GBytes *content, size_t n_slots, struct values_reader **r
 void values_reader_free(struct values_reader *r);
 DEFINE_AUTO_FREE(values_reader)
 void values_reader_read(struct values_reader *r, size_t index);
-/* Adds the values and events of the slot to *ret, as slot_values_put() does. */
-void values_reader_take(struct values_reader *r, size_t index, struct slot_values **ret);
+/* Adds the values and events of the slot to *ret, as slot_values_put() does. Those whose labels
+ * `wants` rejects are left out. It is NULL, or the same in every call. */
+void values_reader_take(struct values_reader *r, size_t index, pack_labels_fn *wants, void *context,
+			struct slot_values **ret);
 
 /* Returns sums with no runs, which share the names unless those are NULL. */
 struct pack_sums *pack_sums_new(const struct value_names *names);

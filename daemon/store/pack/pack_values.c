@@ -251,7 +251,8 @@ void values_reader_read(struct values_reader *r, size_t index)
 		take_slot(r);
 }
 
-void values_reader_take(struct values_reader *r, size_t index, struct slot_values **ret)
+void values_reader_take(struct values_reader *r, size_t index, pack_labels_fn *wants, void *context,
+			struct slot_values **ret)
 {
 	values_reader_read(r, index);
 	const char *const *strings = (const char *const *)r->names.strings->pdata;
@@ -259,11 +260,19 @@ void values_reader_take(struct values_reader *r, size_t index, struct slot_value
 		const struct sums_value *v = &g_array_index(r->values, struct sums_value, i);
 		struct sums_series s =
 			g_array_index(r->names.series, struct sums_series, v->series);
+		struct series_reading *series = &r->series[v->series];
+		if (wants && !series->is_judged)
+			series->is_wanted = !s.labels || wants(context, strings[s.labels]);
+		series->is_judged = wants;
+		if (wants && !series->is_wanted)
+			continue;
 		slot_values_put(ret, &(struct slot_value){strings[s.labels], strings[s.name],
 							  strings[s.unit], s.is_level, v->value});
 	}
 	for (guint i = 0; i < r->events->len; i++) {
 		const struct sums_event *e = &g_array_index(r->events, struct sums_event, i);
+		if (wants && e->labels && !wants(context, strings[e->labels]))
+			continue;
 		slot_values_add_event(
 			ret, &(struct slot_event){strings[e->labels], strings[e->kind],
 						  strings[e->details], e->time_ns, e->pid});

@@ -7,6 +7,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "base/cleanup.h"
+
 #define UNIT_COUNT ""
 #define UNIT_NS "ns"
 #define UNIT_BYTES "bytes"
@@ -35,6 +37,7 @@ struct slot_values {
 };
 
 void slot_values_free(struct slot_values *v);
+DEFINE_AUTO_FREE(slot_values)
 
 /* These three copy the strings, and allocate *v if it is NULL. slot_values_put() appends a value,
  * whose series the slot must not have yet. slot_values_count() adds to a counter of the whole

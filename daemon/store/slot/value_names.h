@@ -21,6 +21,10 @@
 #define VALUE_DISK_WRITTEN "disk_written"       /* bytes */
 #define VALUE_STOLEN "stolen"                   /* ns, only for the whole host */
 
+/* A counter of the whole target, which `save` sets to 1 in a slot of which it kept only some
+ * services. The summary's losses are then still those of all services. */
+#define VALUE_EXCERPT "excerpt"
+
 /* Events have the labels of the instance that they concern. */
 #define EVENT_START "start"
 #define EVENT_EXIT "exit"               /* From here on, the instance's levels are 0. */

@@ -182,7 +182,7 @@ static void the_target_is_needed_once_several_have_history(void **state)
 	recording_next(r);
 	r->target = "worker";
 	recording_next(r);
-	assert_has(slots(*state, ""), "Name one: web, worker.");
+	assert_has(ask(*state, "", "'view': 'lines'"), "Name one: web, worker.");
 	assert_string_equal(ask(*state, "slot", "'view': 'timeline', 'target': 'worker'"), "1\n");
 	assert_has(ask(*state, "", "'view': 'timeline', 'target': 'wroker'"),
 		   "Did you mean worker?");

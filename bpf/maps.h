@@ -65,10 +65,11 @@ struct {
 } ring SEC(".maps");
 
 /* Maps each selector to the targets that have it. The map cannot fill up: a cgroup target has at
- * most a path, the cgroup id that the daemon found, and the id that BPF added. */
+ * most a path, the cgroup id that the daemon found, and the id that BPF added. The daemon counts
+ * the ids that globs add. */
 struct {
 	__uint(type, BPF_MAP_TYPE_HASH);
-	__uint(max_entries, 4 * MAX_TARGETS);
+	__uint(max_entries, 4 * MAX_TARGETS + MAX_MATCHES);
 	__type(key, struct selector_key);
 	__type(value, struct target_set);
 } selectors SEC(".maps");

@@ -124,9 +124,14 @@ static const struct option_group limit_options = {
 
 static const struct option_group selector_options = {
 	"What to record, with its descendants",
-	OPTIONS({"unit", "UNIT", .help = "A systemd unit, followed across restarts",
+	OPTIONS({"unit", "UNIT",
+		 .help = "A systemd unit or a glob of units, followed across restarts",
 		 .excludes = "selector"},
-		{"cgroup", "PATH", .help = "A cgroup and those beneath it", .excludes = "selector"},
+		{"container", "GLOB",
+		 .help = "Containers by name, or by NAMESPACE/WORKLOAD/CONTAINER",
+		 .excludes = "selector"},
+		{"cgroup", "PATH", .help = "A cgroup or a glob of cgroups, and those beneath",
+		 .excludes = "selector"},
 		{"pid", "PID", .help = "One process", .excludes = "selector"},
 		{"comm", "NAME", .help = "Every process of that name", .excludes = "selector"},
 		{"exe", "PATH", .help = "Every process that runs that program",

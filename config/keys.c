@@ -68,6 +68,7 @@ static const struct key container_keys[] = {
 static const struct key target_keys[] = {
 	{"unit", SELECTOR(SELECT_UNIT)},
 	{"cgroup", SELECTOR(SELECT_CGROUP)},
+	{"container", SELECTOR(SELECT_CONTAINER)},
 	{"pid", SELECTOR(SELECT_PID)},
 	{"comm", SELECTOR(SELECT_COMM)},
 	{"exe", SELECTOR(SELECT_EXE)},

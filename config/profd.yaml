@@ -64,10 +64,12 @@
 #targets:
 #  myservice:                 # no selector: the unit myservice.service
 #  worker:
-#    exe: /usr/bin/worker     # or one of unit, cgroup, pid, comm, all
+#    exe: /usr/bin/worker     # or one of unit, container, cgroup, pid, comm, all
 #    enable_profiler: false   # off until `profctl enable worker`
 #    frequency: 499           # also unwind, retention and incidents
 #    threads: ["io-*"]        # record only these threads
+#  api:
+#    container: "shop/api/*"  # a glob of containers' names; unit and cgroup take globs too
 
 # What each slot says about this host, and where `profctl fleet push` sends it. The default name is
 # the host's own. There is no server and no label by default; these are examples.

@@ -17,6 +17,7 @@ enum selector_kind {
 	SELECT_COMM,
 	SELECT_EXE,
 	SELECT_ALL,
+	SELECT_CONTAINER,
 	N_SELECTOR_KINDS,
 };
 
@@ -34,6 +35,10 @@ extern const char *const unwind_mode_names[];
  * "redis.service", and a cgroup becomes a path from "/" with no trailing slash. On failure
  * *ret_error says what is wrong. */
 int selector_normalize(enum selector_kind kind, const char *value, char **ret, char **ret_error);
+/* Returns whether the value of a unit or cgroup selector has one of a glob's special characters. */
+bool selector_has_glob(const char *value);
+/* Returns whether the name ends like that of a unit that can have processes. */
+bool selector_has_unit_suffix(const char *name);
 
 /* A limit of 0 is no limit. */
 struct retention_settings {

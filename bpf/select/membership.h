@@ -11,6 +11,7 @@
 #pragma once
 
 #include "bpf/select/filter.h"
+#include "bpf/task/cgroups.h"
 #include "bpf/task/task.h"
 
 #define MAX_PATH_DEPTH 64
@@ -319,17 +320,12 @@ int scan_tasks(struct bpf_iter__task *ctx)
 
 /* Matches a new cgroup by its path. A systemd unit gets a new cgroup, with a new id, each time it
  * starts. */
-SEC("tp_btf/cgroup_mkdir")
-int on_cgroup_mkdir(__u64 *args)
+SHARED_INLINE void match_new_cgroup(struct matching *m, struct cgroup *cgroup, const char *path)
 {
-	struct cgroup *cgroup = (void *)args[0];
-	struct matching *m = matching_start(MATCHER_HOOK);
-	if (!m || cgroup->root->hierarchy_id != 0)
-		return 0;
-	match_text(m, MATCH_CGROUP_PATH, (const char *)args[1]);
+	match_text(m, MATCH_CGROUP_PATH, path);
 	struct selector_key key = {.type = MATCH_CGROUP_ID, .value = cgroup->kn->id};
 	if (target_set_empty(&m->targets))
-		return 0;
+		return;
 	/* The previous cgroup at this path is gone, so remove its id here. If that were left to the
 	 * daemon, a unit that keeps restarting could fill the map while the daemon is stalled. */
 	m->left = m->targets;
@@ -339,5 +335,18 @@ int on_cgroup_mkdir(__u64 *args)
 	*made = key.value;
 	bpf_map_update_elem(&selectors, &key, &m->targets, BPF_ANY);
 	member_report(MEMBER_CGROUP, key.value, &m->targets, CPU_UNKNOWN);
+}
+
+SEC("tp_btf/cgroup_mkdir")
+int on_cgroup_mkdir(__u64 *args)
+{
+	struct cgroup *cgroup = (void *)args[0];
+	struct matching *m = matching_start(MATCHER_HOOK);
+	if (!m || cgroup->root->hierarchy_id != 0)
+		return 0;
+	match_new_cgroup(m, cgroup, (const char *)args[1]);
+	/* The daemon matches globs. Told now, it is usually done before the first process comes. */
+	if (!target_set_empty(&control.by_path_glob))
+		cgroup_describe((__u64)BPF_CORE_READ(cgroup, self.cgroup));
 	return 0;
 }

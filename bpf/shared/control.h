@@ -16,6 +16,9 @@
 #define KERNEL_NAME_SIZE 640
 #define N_WAITER_MARKS 8192
 #define MAX_CPUS 8192
+/* How many cgroups container selectors and globs may match: for one target, and for all. */
+#define MAX_MATCHES_OF_TARGET 1024
+#define MAX_MATCHES 2048
 
 #define SEEN_IDS 32768
 #define KNOWN_RULES 4096
@@ -32,6 +35,7 @@ struct control {
 	struct target_set by_member;  /* Targets that select by pid, comm or exe. */
 	struct target_set by_exe;
 	struct target_set by_cgroup;
+	struct target_set by_path_glob; /* Targets that select units or cgroups by a glob. */
 	struct target_set frame_pointers;
 	struct target_set slower; /* Targets whose frequency is below fastest_hz. */
 	struct target_set wall;   /* Targets that also record off-CPU time. */
@@ -47,6 +51,7 @@ struct control {
 	struct beat_rates beat;
 	__u32 n_described[N_WALKER_STYLES]; /* How many processes each style of walker has. */
 	__u32 n_joined, n_members_refused;  /* Counted by BPF. */
+	__u32 n_cgroup_news_lost;           /* Counted by BPF. */
 	__u32 frequency_hz[MAX_TARGETS];
 	__u64 n_lost[MAX_TARGETS]; /* Counted by BPF. */
 	/* A quick filter, indexed by the low bits of a thread id: 0 means that the thread has no

@@ -33,8 +33,10 @@ SHARED_INLINE bool cgroup_report(enum cgroup_event event, __u64 id, __u64 parent
 				 const char *name)
 {
 	struct cgroup_record *record = bpf_ringbuf_reserve(&ring, sizeof(*record), 0);
-	if (!record)
+	if (!record) {
+		__sync_fetch_and_add(&control.n_cgroup_news_lost, 1);
 		return false;
+	}
 	record->type = RECORD_CGROUP;
 	record->event = event;
 	record->id = id;

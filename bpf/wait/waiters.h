@@ -88,6 +88,11 @@ SHARED_INLINE struct waiter *waiter_enrol(struct matching *m, struct task_struct
 	}
 	if (wanted)
 		*waiter_mark(task) = 0xffff;
+	/* A target that has only now come to select the thread lacks the stack of its wait. */
+	m->left = m->targets;
+	target_set_remove(&m->left, &w->targets);
+	if (w->round && !target_set_empty(&m->left))
+		w->round = ~control.wait_round;
 	w->targets = m->targets;
 	w->epoch = wanted ? control.wait_epoch : 0;
 	return wanted ? w : 0;

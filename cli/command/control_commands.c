@@ -105,6 +105,10 @@ int control_enable(const struct arguments *a, char **ret_error)
 	json_t *note;
 	json_array_foreach(json_object_get(target, "notes"), i, note)
 		output_linef(out, "yellow", "Note: %s", json_string_value(note) ?: "");
+	if (g_str_equal(field_text(json_object_get(target, "selector"), "kind"), "all"))
+		output_linef(out, NULL,
+			     "Each service and container gets a history under its own name. To "
+			     "list them: profctl services");
 	return output_flush(out, ret_error);
 }
 

@@ -102,7 +102,7 @@ int program_set_hooks(struct program *p, unsigned hooks)
 		{HOOKS_CGROUPS, HOOK(on_cgroup_mkdir)},
 		{HOOKS_DEATHS, HOOK(on_death)},
 		{HOOKS_CGROUPS, HOOK(on_cgroup_populated)},
-		{HOOKS_DEATHS, HOOK(on_cgroup_rmdir)},
+		{HOOKS_DEATHS | HOOKS_CGROUPS, HOOK(on_cgroup_rmdir)},
 	};
 #undef HOOK
 	for (size_t i = 0; i < G_N_ELEMENTS(table); i++) {

@@ -14,6 +14,7 @@ struct program {
 	/* walkers_load() changes these two, on any thread. */
 	_Atomic uint64_t map_bytes; /* The memory of the maps, not counting the arenas. */
 	_Atomic bool has_walker[MAX_RUNTIMES];
+	uint16_t n_matches[MAX_TARGETS]; /* See selectors_add_match(). */
 };
 
 /* Loads the program, which does nothing until timers or hooks run it. On

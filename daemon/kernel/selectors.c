@@ -58,6 +58,30 @@ int selectors_set_cgroup_id(struct program *p, unsigned target, uint64_t id)
 	return id ? put(p, (struct selector_key){MATCH_CGROUP_ID, id}, target, true) : 0;
 }
 
+void selectors_use_matches(struct program *p, unsigned target, bool by_path)
+{
+	target_set_put(&p->control->by_cgroup, target, true);
+	target_set_put(&p->control->by_path_glob, target, by_path);
+}
+
+int selectors_add_match(struct program *p, unsigned target, uint64_t id)
+{
+	unsigned n_matches = 0;
+	for (unsigned i = 0; i < MAX_TARGETS; i++)
+		n_matches += p->n_matches[i];
+	if (n_matches >= MAX_MATCHES || p->n_matches[target] >= MAX_MATCHES_OF_TARGET)
+		return -ENOSPC;
+	int r = put(p, (struct selector_key){MATCH_CGROUP_ID, id}, target, true);
+	p->n_matches[target] += r == 0;
+	return r;
+}
+
+void selectors_drop_match(struct program *p, unsigned target, uint64_t id)
+{
+	put(p, (struct selector_key){MATCH_CGROUP_ID, id}, target, false);
+	p->n_matches[target]--;
+}
+
 static int scan_running_tasks(struct program *p)
 {
 	g_autoptr(GByteArray) nothing = g_byte_array_new();
@@ -173,12 +197,14 @@ void selectors_remove(struct program *p, unsigned target)
 	target_set_put(&p->control->by_member, target, false);
 	target_set_put(&p->control->by_exe, target, false);
 	target_set_put(&p->control->by_cgroup, target, false);
+	target_set_put(&p->control->by_path_glob, target, false);
 	target_set_put(&p->control->everything, target, false);
 
 	g_autoptr(GArray) keys = list_keys(p->bpf->maps.selectors);
 	for (guint i = 0; i < keys->len; i++)
 		put(p, g_array_index(keys, struct selector_key, i), target, false);
 	p->bpf->data->made_cgroups[target] = 0;
+	p->n_matches[target] = 0;
 	if (had_members)
 		remove_members(p, target);
 }

@@ -13,6 +13,14 @@ int selectors_add_cgroup_path(struct program *p, unsigned target, const char *pa
  * id of 0 removes them all. */
 int selectors_set_cgroup_id(struct program *p, unsigned target, uint64_t id);
 
+/* Makes the target one whose cgroups the daemon matches, and adds one by one. With `by_path`, BPF
+ * describes each cgroup as soon as it is made. */
+void selectors_use_matches(struct program *p, unsigned target, bool by_path);
+/* Selects a cgroup that the target does not have yet, and those beneath it. Returns -ENOSPC past
+ * MAX_MATCHES_OF_TARGET or MAX_MATCHES. */
+int selectors_add_match(struct program *p, unsigned target, uint64_t id);
+void selectors_drop_match(struct program *p, unsigned target, uint64_t id);
+
 /* These select the matching processes and their descendants: those that are running now and, while
  * HOOKS_MEMBERS is attached, those that start later. */
 int selectors_add_pid(struct program *p, unsigned target, pid_t pid);

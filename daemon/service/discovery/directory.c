@@ -27,6 +27,7 @@ struct entry {
 struct watcher {
 	instance_news_fn *on_news;
 	void *context;
+	cgroup_news_fn *on_cgroup_news; /* Set in the place of on_news. */
 };
 
 struct directory {
@@ -46,13 +47,19 @@ static void tell(struct directory *d, struct instance *i, enum instance_news new
 {
 	for (guint n = 0; n < d->watchers->len; n++) {
 		struct watcher w = g_array_index(d->watchers, struct watcher, n);
-		w.on_news(w.context, i, news, time_ns);
+		if (w.on_news)
+			w.on_news(w.context, i, news, time_ns);
 	}
 }
 
 void directory_watch(struct directory *d, instance_news_fn *on_news, void *context)
 {
 	g_array_append_vals(d->watchers, &((struct watcher){on_news, context}), 1);
+}
+
+void directory_watch_cgroups(struct directory *d, cgroup_news_fn *on_news, void *context)
+{
+	g_array_append_vals(d->watchers, &((struct watcher){NULL, context, on_news}), 1);
 }
 
 void directory_unwatch(struct directory *d, void *context)
@@ -184,7 +191,7 @@ static void take_description(struct directory *d, const struct cgroup_record *re
 		described_cgroups_forget(d->program, record->id);
 }
 
-void directory_take(struct directory *d, const struct cgroup_record *record)
+static void apply(struct directory *d, const struct cgroup_record *record)
 {
 	struct entry *e = look_up(d, record->id);
 	if (!e) {
@@ -199,6 +206,23 @@ void directory_take(struct directory *d, const struct cgroup_record *record)
 		tell(d, e->instance,
 		     record->event == CGROUP_FILLED ? INSTANCE_FILLED : INSTANCE_EMPTIED,
 		     record->time_ns);
+}
+
+void directory_take(struct directory *d, const struct cgroup_record *record)
+{
+	apply(d, record);
+	for (guint n = 0; n < d->watchers->len; n++) {
+		struct watcher w = g_array_index(d->watchers, struct watcher, n);
+		const struct entry *e = look_up(d, record->id);
+		if (w.on_cgroup_news)
+			w.on_cgroup_news(w.context, record, e ? e->path : NULL);
+	}
+}
+
+uint64_t directory_parent(const struct directory *d, uint64_t cgroup_id)
+{
+	const struct entry *e = look_up(d, cgroup_id);
+	return e && e->parent ? e->parent->id : 0;
 }
 
 struct instance *directory_find(struct directory *d, uint64_t cgroup_id)

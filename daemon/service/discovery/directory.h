@@ -20,18 +20,25 @@ enum instance_news {
 typedef void instance_news_fn(void *context, struct instance *instance, enum instance_news news,
 			      uint64_t time_ns);
 
+/* Gets what BPF says of any cgroup, after the instances' news of it. `path` is NULL if the
+ * directory does not know the cgroup. */
+typedef void cgroup_news_fn(void *context, const struct cgroup_record *record, const char *path);
+
 struct directory;
 
 struct directory *directory_new(const struct daemon_parts *parts, struct program *program);
 void directory_free(struct directory *d);
 
 void directory_watch(struct directory *d, instance_news_fn *on_news, void *context);
+void directory_watch_cgroups(struct directory *d, cgroup_news_fn *on_news, void *context);
 void directory_unwatch(struct directory *d, void *context);
 
 /* Takes what BPF says of a cgroup. */
 void directory_take(struct directory *d, const struct cgroup_record *record);
 /* Returns the instance that a record's cgroup belongs to. It is borrowed, and never NULL. */
 struct instance *directory_find(struct directory *d, uint64_t cgroup_id);
+/* Returns the id of a cgroup's parent, or 0 for the root and for an unknown cgroup. */
+uint64_t directory_parent(const struct directory *d, uint64_t cgroup_id);
 /* Like directory_find(), for a cgroup that BPF may not have described. `mount` is the folder of the
  * hierarchy's root, and `path` starts with a slash. Returns NULL if there is no such cgroup. */
 struct instance *directory_find_path(struct directory *d, const char *mount, const char *path);

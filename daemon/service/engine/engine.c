@@ -167,8 +167,12 @@ int engine_set_needs(struct engine *e, const struct intake *in, struct sampling_
 int engine_select(struct engine *e, const struct intake *in, const struct found *found,
 		  done_fn *on_change, void *context, struct selection **ret)
 {
-	struct selection_parts parts = {e->parts->event, sources_program(e->sources), in->id,
-					on_change, context};
+	struct selection_parts parts = {e->parts->event,
+					sources_program(e->sources),
+					sources_directory(e->sources),
+					in->id,
+					on_change,
+					context};
 	return selection_open(&parts, found, ret);
 }
 
@@ -203,6 +207,11 @@ void engine_flush(struct engine *e)
 {
 	if (e->sources)
 		resolver_flush(sources_resolver(e->sources));
+}
+
+struct directory *engine_directory(struct engine *e)
+{
+	return e->sources ? sources_directory(e->sources) : NULL;
 }
 
 struct program *engine_program(struct engine *e)

@@ -64,6 +64,8 @@ void engine_rescan(struct engine *e);
  * are incomplete. */
 void engine_flush(struct engine *e);
 struct engine_totals engine_totals(const struct engine *e);
+/* Returns NULL until profiling has been enabled. */
+struct directory *engine_directory(struct engine *e);
 
 /* These two serve call counting, which has a BPF program of its own and may need symbols of files
  * that appear in no sample. Both return NULL until profiling has been enabled. */

@@ -31,6 +31,40 @@ static bool read_field(int fd, const char *key, uint64_t *ret)
 	return field;
 }
 
+static int read_once(const char *path, uint64_t id, const char *file, const char *key,
+		     uint64_t *ret)
+{
+	g_autofree char *folder = g_strconcat(cgroup_mount(), path, NULL);
+	auto_close int dir_fd = open(folder, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	struct stat st;
+	if (dir_fd < 0 || fstat(dir_fd, &st) < 0)
+		return errno == ENODEV ? -ENOENT : -errno;
+	if (st.st_ino != id)
+		return -ENOENT;
+	auto_close int fd = openat(dir_fd, file, O_RDONLY | O_CLOEXEC);
+	if (fd < 0)
+		return errno == ENODEV ? -ENOENT : -errno;
+	return read_field(fd, key, ret) ? 0 : -ENOENT;
+}
+
+int cgroup_read_populated(const char *path, uint64_t id, bool *ret)
+{
+	uint64_t populated = 0;
+	int r = read_once(path, id, "cgroup.events", "populated ", &populated);
+	if (r == 0)
+		*ret = populated;
+	return r;
+}
+
+int cgroup_read_usage(const char *path, uint64_t id, uint64_t *ret_ns)
+{
+	uint64_t usage_us = 0;
+	int r = read_once(path, id, "cpu.stat", "usage_usec ", &usage_us);
+	if (r == 0)
+		*ret_ns = usage_us * NSEC_PER_USEC;
+	return r;
+}
+
 static void detach(struct cgroup *c)
 {
 	c->source = sd_event_source_disable_unref(c->source);

@@ -13,6 +13,11 @@ const char *cgroup_mount(void);
 /* Returns whether the cgroup at `path` is the one at `top`, or is beneath it. */
 bool cgroup_path_within(const char *path, const char *top);
 
+/* These read the cgroup at `path` once. They return -ENOENT if the one with that id is gone. Any
+ * thread may call them. */
+int cgroup_read_populated(const char *path, uint64_t id, bool *ret);
+int cgroup_read_usage(const char *path, uint64_t id, uint64_t *ret_ns);
+
 struct cgroup {
 	char *folder;
 	uint64_t id; /* 0 while no cgroup exists at the path. */

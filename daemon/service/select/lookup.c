@@ -9,24 +9,31 @@
 #include "base/os/file.h"
 #include "base/text/parse.h"
 #include "base/text/target_name.h"
+#include "service/loop/alarm.h"
 #include "service/loop/lane.h"
 #include "service/select/cgroup.h"
+#include "service/select/pattern.h"
 #include "service/select/unit.h"
 #include "track/elf_client/elf_helper.h"
 #include "track/files/trouble.h"
 
 #define MAX_PROC_FILE_BYTES (64 << 20)
+#define NAMING_POLL_NS (5 * NSEC_PER_MSEC)
 
 struct lookups {
 	struct lane *lane;
-	sd_bus *bus; /* Used only by the lane's thread. */
+	sd_bus *bus;   /* Used only by the lane's thread. */
+	GQueue naming; /* The lookups that wait for containers' names. */
+	struct alarm poll;
 };
 
 struct lookup {
 	struct lane_job job;
 	struct lookups *all;
 	char *name;
+	struct directory *directory;
 	struct found found;
+	struct found container; /* What `name` stands for if a container has it. */
 	lookup_fn *done;
 	void *context;
 };
@@ -38,6 +45,7 @@ static void found_clear(struct found *f)
 	g_free(f->error);
 	g_free(f->value);
 	g_free(f->folder);
+	survey_free(f->survey);
 	*f = (struct found){0};
 }
 
@@ -106,16 +114,27 @@ static char *explain_v1(const char *path)
 		     : NULL;
 }
 
+static bool check_mount(struct found *f)
+{
+	if (!cgroup_mount())
+		f->error = g_strdup("This host has no cgroup2 file system mounted. Select by pid, "
+				    "comm or exe.");
+	return !f->error;
+}
+
+static void take_survey(struct found *f)
+{
+	if (check_mount(f))
+		f->survey = survey_take(&(struct selector){f->selector.kind, f->value});
+}
+
 /* Finds the directory of the cgroup f->value, and counts its processes. Returns whether the cgroup
  * exists. */
 static bool locate_cgroup(struct found *f)
 {
-	const char *mount = cgroup_mount();
-	if (!mount) {
-		f->error = g_strdup("This host has no cgroup2 file system mounted. Select by pid, "
-				    "comm or exe.");
+	if (!check_mount(f))
 		return false;
-	}
+	const char *mount = cgroup_mount();
 	/* On a host that also has cgroup v1, v2 is mounted at /sys/fs/cgroup/unified. Normalizing a
 	 * selector strips only /sys/fs/cgroup, so the rest of the mount point is stripped here. */
 	g_autofree char *whole = g_strconcat("/sys/fs/cgroup", f->value, "/", NULL);
@@ -130,6 +149,12 @@ static bool locate_cgroup(struct found *f)
 	bool exists = g_file_test(f->folder, G_FILE_TEST_IS_DIR);
 	if (!exists && f->selector.kind == SELECT_CGROUP && !names_mount)
 		f->error = explain_v1(f->value);
+	/* A cgroup's name may have any character, so a path that exists is not taken as a glob. */
+	if (!exists && !f->error && f->selector.kind == SELECT_CGROUP &&
+	    selector_has_glob(f->value)) {
+		g_clear_pointer(&f->folder, g_free);
+		take_survey(f);
+	}
 	return exists;
 }
 
@@ -201,6 +226,11 @@ static void look_up(struct lookups *l, struct found *f)
 {
 	enum selector_kind kind = f->selector.kind;
 	const char *value = f->selector.value;
+	if (kind == SELECT_CONTAINER || (kind == SELECT_UNIT && selector_has_glob(value))) {
+		f->value = g_strdup(value);
+		take_survey(f);
+		return;
+	}
 	if (kind == SELECT_UNIT) {
 		if (unit_find_cgroup(&l->bus, value, &f->value, &f->exists, &f->error) == 0)
 			locate_cgroup(f);
@@ -242,11 +272,12 @@ static bool try_as(struct lookups *l, struct found *f, enum selector_kind kind, 
 	return !f->error && f->exists;
 }
 
-static void guess(struct lookups *l, struct found *f, const char *name)
+static void guess(struct lookups *l, struct found *f, struct found *container, const char *name)
 {
 	if (try_as(l, f, SELECT_UNIT, name))
 		return;
 	bool asked_systemd = !f->error;
+	try_as(l, container, SELECT_CONTAINER, name);
 	g_auto(GStrv) comms = list_comms();
 	if (try_as(l, f, SELECT_COMM, name) &&
 	    g_strv_contains((const char *const *)comms, f->value))
@@ -255,8 +286,9 @@ static void guess(struct lookups *l, struct found *f, const char *name)
 	const char *nearest = parse_nearest(name, (const char *const *)comms);
 	g_autofree char *hint = nearest ? g_strdup_printf(" Did you mean %s?", nearest) : NULL;
 	f->error = g_strdup_printf(
-		"There is no target%s or running process named \"%s\"%s.%s Say what to record with "
-		"--unit, --cgroup, --pid, --comm, --exe or --all.",
+		"There is no target%s, container or running process named \"%s\"%s.%s Say what to "
+		"record with "
+		"--unit, --container, --cgroup, --pid, --comm, --exe or --all.",
 		asked_systemd ? ", unit" : "", name,
 		asked_systemd ? "" : ", and systemd could not be asked for a unit", hint ?: "");
 }
@@ -265,43 +297,92 @@ static void run_lookup(struct lane_job *job)
 {
 	struct lookup *l = (struct lookup *)job;
 	if (l->name)
-		guess(l->all, &l->found, l->name);
+		guess(l->all, &l->found, &l->container, l->name);
 	else
 		look_up(l->all, &l->found);
 }
 
-static void finish_lookup(struct lane_job *job)
+/* Returns the result whose containers are to be named before the lookup is done, or NULL. */
+static struct found *found_to_name(struct lookup *l)
 {
-	g_autofree struct lookup *l = (struct lookup *)job;
-	l->done(l->context, &l->found);
-	found_clear(&l->found);
-	g_free(l->name);
+	struct found *f = l->name ? &l->container : &l->found;
+	return l->directory && f->survey && f->selector.kind == SELECT_CONTAINER ? f : NULL;
 }
 
-static void start(struct lookups *all, struct lookup lookup)
+static void suggest_container(struct found *f, const struct found *container)
 {
-	lookup.job = (struct lane_job){run_lookup, finish_lookup};
-	lookup.all = all;
-	lane_push(all->lane, g_memdup2(&lookup, sizeof(lookup)));
+	g_autofree char *nearest = pattern_nearest(&container->selector, container->survey->others);
+	g_autofree char *error = f->error;
+	f->error = g_strconcat(error, nearest ? " Containers with a name like it: " : NULL, nearest,
+			       ".", NULL);
+}
+
+static void call_back(struct lookup *l)
+{
+	struct found *named = found_to_name(l);
+	if (named)
+		survey_name_containers(named->survey, &named->selector);
+	if (named && l->found.error)
+		suggest_container(&l->found, named);
+	l->done(l->context, named && named->survey->matches->len ? named : &l->found);
+	found_clear(&l->found);
+	found_clear(&l->container);
+	g_free(l->name);
+	g_free(l);
+}
+
+static void on_poll(void *lookups)
+{
+	struct lookups *all = lookups;
+	for (struct lookup *l; (l = g_queue_peek_head(&all->naming));) {
+		if (!survey_is_named(found_to_name(l)->survey)) {
+			alarm_set_in(&all->poll, NAMING_POLL_NS);
+			return;
+		}
+		call_back(g_queue_pop_head(&all->naming));
+	}
+}
+
+static void finish_lookup(struct lane_job *job)
+{
+	struct lookup *l = (struct lookup *)job;
+	if (!found_to_name(l)) {
+		call_back(l);
+		return;
+	}
+	survey_find_instances(found_to_name(l)->survey, l->directory);
+	g_queue_push_tail(&l->all->naming, l);
+	on_poll(l->all);
+}
+
+void lookup_request(struct lookups *all, struct directory *directory, const char *name,
+		    const struct selector *selector, lookup_fn *done, void *context)
+{
+	struct lookup *l = g_new(struct lookup, 1);
+	*l = (struct lookup){
+		.job = {run_lookup, finish_lookup},
+		.all = all,
+		.name = selector->value ? NULL : g_strdup(name),
+		.directory = directory,
+		.found.selector = {selector->kind, g_strdup(selector->value),
+				   g_strdup(selector->birth)},
+		.done = done,
+		.context = context,
+	};
+	lane_push(all->lane, &l->job);
 }
 
 void lookup_selector(struct lookups *l, const struct selector *selector, lookup_fn *done,
 		     void *context)
 {
-	struct selector copy = {selector->kind, g_strdup(selector->value),
-				g_strdup(selector->birth)};
-	start(l, (struct lookup){.found.selector = copy, .done = done, .context = context});
-}
-
-void lookup_name(struct lookups *l, const char *name, lookup_fn *done, void *context)
-{
-	start(l, (struct lookup){.name = g_strdup(name), .done = done, .context = context});
+	lookup_request(l, NULL, NULL, selector, done, context);
 }
 
 struct lookups *lookups_new(sd_event *event)
 {
 	struct lookups *l = g_new0(struct lookups, 1);
 	l->lane = lane_new(event, "lookups", 1);
+	l->poll = (struct alarm){event, on_poll, l};
 	return l;
 }
 
@@ -314,7 +395,11 @@ void lookups_free(struct lookups *l)
 {
 	if (!l)
 		return;
+	lane_finish(l->lane);
+	while (!g_queue_is_empty(&l->naming))
+		call_back(g_queue_pop_head(&l->naming));
 	lane_free(l->lane);
+	alarm_clear(&l->poll);
 	sd_bus_close_unref(l->bus);
 	g_free(l);
 }

@@ -5,7 +5,7 @@
 
 #include <systemd/sd-event.h>
 
-#include "service/select/selector_value.h"
+#include "service/select/survey.h"
 
 struct found {
 	struct selector selector; /* For a pid, its `birth` is filled in. */
@@ -15,6 +15,8 @@ struct found {
 	char *folder;         /* The cgroup's directory; NULL for other selectors. */
 	bool exists;          /* Whether the unit, cgroup or file exists. */
 	unsigned n_processes; /* The number in the cgroup and its descendants. */
+	/* For a container selector or a glob, which have no folder; otherwise NULL. */
+	struct survey *survey;
 };
 
 typedef void lookup_fn(void *context, const struct found *found);
@@ -22,12 +24,15 @@ typedef void lookup_fn(void *context, const struct found *found);
 struct lookups;
 
 struct lookups *lookups_new(sd_event *event);
-/* Both block until the lookups that were started have called back. */
+/* Both block until the lookups that were started have called back. lookups_finish() does not wait
+ * for those of lookup_request(). */
 void lookups_free(struct lookups *l);
 void lookups_finish(struct lookups *l);
 
 void lookup_selector(struct lookups *l, const struct selector *selector, lookup_fn *done,
 		     void *context);
-/* Guesses a selector from a bare name: the unit of that name if there is one, or else the running
- * processes with that comm. */
-void lookup_name(struct lookups *l, const char *name, lookup_fn *done, void *context);
+/* Like lookup_selector(), but also waits for the names of the containers that it finds, so that the
+ * survey can say what matched. If the selector has no value, one is guessed from `name`: the unit
+ * of that name, or else the running container, or else the running processes with that comm. */
+void lookup_request(struct lookups *all, struct directory *directory, const char *name,
+		    const struct selector *selector, lookup_fn *done, void *context);

@@ -5,6 +5,8 @@
 #include "base/clock.h"
 #include "kernel/selectors.h"
 #include "service/select/members.h"
+#include "service/select/pattern.h"
+#include "service/select/unit.h"
 
 struct selection {
 	struct selection_parts parts;
@@ -14,6 +16,7 @@ struct selection {
 
 	struct cgroup *cgroup;
 	uint64_t cgroup_id; /* The newest id of the cgroup that BPF knows. */
+	struct cgroup_set *set;
 	struct members members;
 	int host_fd;
 	uint64_t host_cpu_ns;
@@ -21,8 +24,8 @@ struct selection {
 
 unsigned selection_hooks(enum selector_kind kind)
 {
-	return kind == SELECT_UNIT || kind == SELECT_CGROUP || kind == SELECT_ALL ? HOOKS_CGROUPS
-										  : HOOKS_MEMBERS;
+	return kind == SELECT_PID || kind == SELECT_COMM || kind == SELECT_EXE ? HOOKS_MEMBERS
+									       : HOOKS_CGROUPS;
 }
 
 static uint64_t take_host_cpu_ns(struct selection *s)
@@ -52,6 +55,14 @@ static int select_tasks(struct selection *s, const struct found *found)
 {
 	struct program *program = s->parts.program;
 	unsigned id = s->parts.target_id;
+	if (found->survey) {
+		struct cgroup_set_parts parts = {s->parts.event,     program,
+						 s->parts.directory, id,
+						 s->parts.on_change, s->parts.context};
+		s->set = cgroup_set_new(&parts, &(struct selector){s->kind, s->value},
+					found->survey);
+		return 0;
+	}
 	switch (s->kind) {
 	case SELECT_PID:
 		return selectors_add_pid(program, id, (pid_t)g_ascii_strtoll(s->value, NULL, 10));
@@ -97,6 +108,7 @@ void selection_free(struct selection *s)
 		return;
 	selectors_remove(s->parts.program, s->parts.target_id);
 	cgroup_free(s->cgroup);
+	cgroup_set_free(s->set);
 	members_clear(&s->members);
 	close_fd(&s->host_fd);
 	g_free(s->value);
@@ -121,6 +133,8 @@ const char *selection_value(const struct selection *s)
 
 bool selection_present(const struct selection *s)
 {
+	if (s->set)
+		return cgroup_set_present(s->set);
 	return s->cgroup ? s->cgroup->populated : s->kind == SELECT_ALL || s->members.n_alive;
 }
 
@@ -136,6 +150,8 @@ bool selection_is_host(const struct selection *s)
 
 bool selection_covers(const struct selection *s, const struct instance *instance)
 {
+	if (s->set)
+		return cgroup_set_covers(s->set, instance);
 	return selection_is_host(s) || (s->cgroup && instance->kind != INSTANCE_KERNEL &&
 					cgroup_path_within(instance->path, s->value));
 }
@@ -145,6 +161,8 @@ GPtrArray *selection_list_folders(const struct selection *s)
 	GPtrArray *folders = g_ptr_array_new_with_free_func(g_free);
 	if (s->cgroup && s->cgroup->populated)
 		g_ptr_array_add(folders, g_strdup(s->cgroup->folder));
+	if (s->set)
+		cgroup_set_list_folders(s->set, folders);
 	return folders;
 }
 
@@ -153,6 +171,19 @@ GArray *selection_list_members(const struct selection *s)
 	GArray *pids = g_array_new(FALSE, FALSE, sizeof(pid_t));
 	members_list(&s->members, pids);
 	return pids;
+}
+
+bool selection_has_unit(const struct selection *s, const char *unit)
+{
+	if (s->kind != SELECT_UNIT)
+		return false;
+	return s->set ? pattern_matches_name(&(struct selector){s->kind, s->value}, unit)
+		      : unit_owns_cgroup(unit, s->value);
+}
+
+struct cgroup_set *selection_set(const struct selection *s)
+{
+	return s->set;
 }
 
 void selection_refresh(struct selection *s)
@@ -179,7 +210,9 @@ void selection_sampled(struct selection *s, const struct sample_record *record, 
 	 * selection ended. */
 	if (record->time_ns < s->opened_ns)
 		return;
-	if (s->cgroup) {
+	if (s->set) {
+		cgroup_set_sampled(s->set, record, period_ns);
+	} else if (s->cgroup) {
 		s->cgroup->sampled_ns += period_ns;
 		if (!s->cgroup->populated)
 			selection_refresh(s);
@@ -190,6 +223,8 @@ void selection_sampled(struct selection *s, const struct sample_record *record, 
 
 uint64_t selection_take_cpu_ns(struct selection *s)
 {
+	if (s->set)
+		return cgroup_set_take_cpu_ns(s->set);
 	if (!s->cgroup)
 		return s->kind == SELECT_ALL ? take_host_cpu_ns(s)
 					     : members_take_cpu_ns(&s->members);

@@ -1,7 +1,8 @@
 /* A selection is the set of tasks that one target records, behind one interface for all kinds of
  * selector. It tells BPF which tasks to sample, knows whether there are any, and measures their CPU
  * time. That time comes from the cgroup for a unit or a cgroup, from /proc/stat for the whole host,
- * and otherwise from the clocks of the member processes. */
+ * from a set of cgroups (cgroup_set.h) for a container selector or a glob, and otherwise from the
+ * clocks of the member processes. */
 #pragma once
 
 #include "bpf/shared/records.h"
@@ -9,13 +10,15 @@
 #include "service/discovery/instance.h"
 #include "service/loop/alarm.h"
 #include "service/select/cgroup.h"
+#include "service/select/cgroup_set.h"
 #include "service/select/lookup.h"
 
 struct selection_parts {
 	sd_event *event;
 	struct program *program;
+	struct directory *directory;
 	unsigned target_id;
-	done_fn *on_change; /* Called when the cgroup changes. It must call selection_refresh(). */
+	done_fn *on_change; /* Called when a cgroup changes. It must call selection_refresh(). */
 	void *context;
 };
 
@@ -51,6 +54,11 @@ GPtrArray *selection_list_folders(const struct selection *s);
 /* Returns the live processes of a pid, comm or exe selector, as an array of pid_t that the caller
  * unrefs. It is empty for other kinds. */
 GArray *selection_list_members(const struct selection *s);
+
+/* Returns whether the unit is selected by its name, or by a unit selector's glob. */
+bool selection_has_unit(const struct selection *s, const char *unit);
+/* Returns the cgroups of a container selector or a glob, or NULL for other selectors. */
+struct cgroup_set *selection_set(const struct selection *s);
 
 void selection_refresh(struct selection *s);
 void selection_apply(struct selection *s, const struct member_record *record);

@@ -182,6 +182,16 @@ bool intake_cut(struct intake *in, uint64_t time_ns)
 	return true;
 }
 
+void intake_note_selection(struct intake *in, struct draft *d)
+{
+	if (!intake_set(in))
+		return;
+	g_autoptr(GPtrArray) notes = g_ptr_array_new_with_free_func(g_free);
+	cgroup_set_take_notes(intake_set(in), notes);
+	for (guint i = 0; i < notes->len && !in->is_paused; i++)
+		slot_add_note(d->slot, d->tables, notes->pdata[i]);
+}
+
 /* Fills in the daemon's figures since the previous slot, runs the tap, and releases the intake's
  * hold on the draft. */
 static void release(struct intake *in, struct draft *d, const struct intake_figures *now)
@@ -196,6 +206,7 @@ static void release(struct intake *in, struct draft *d, const struct intake_figu
 	for (size_t i = 0; i < G_N_ELEMENTS(now->notes); i++)
 		if (now->notes[i])
 			slot_add_note(d->slot, d->tables, now->notes[i]);
+	intake_note_selection(in, d);
 	if (in->tap)
 		in->tap->fill(in->tap->context, d);
 	in->figures = *now;

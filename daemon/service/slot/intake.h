@@ -85,6 +85,12 @@ static inline bool intake_is_present(const struct intake *in)
 	return in->selection && selection_present(in->selection);
 }
 
+/* Returns the cgroups of a container selector or a glob, or NULL. */
+static inline struct cgroup_set *intake_set(const struct intake *in)
+{
+	return in->selection ? selection_set(in->selection) : NULL;
+}
+
 /* Whether a slot that has ended still waits for the stacks of waiting threads. */
 bool intake_awaits_stacks(const struct intake *in);
 
@@ -95,6 +101,9 @@ void intake_start(struct intake *in, uint64_t time_ns, const struct intake_figur
 void intake_note_activity(struct intake *in, uint64_t time_ns);
 /* Reads the target's CPU time, which brings the open slot up to the present. */
 void intake_measure(struct intake *in);
+/* Adds to a draft the notes on what the selection has missed. Each slot gets them as it ends, so
+ * call this only before the selection is freed. */
+void intake_note_selection(struct intake *in, struct draft *d);
 
 /* A boundary ends a slot in two steps, with a drain of the ring between them. intake_cut() closes
  * the open slot and opens the next. It returns whether it did, and only then must intake_seal()

@@ -24,6 +24,11 @@ static char *describe(const struct found *found, unsigned n_members)
 	const struct selector *s = &found->selector;
 	if (s->kind == SELECT_ALL)
 		return g_strdup("all processes");
+	if (found->survey) {
+		g_autofree char *matches = survey_describe(found->survey, s);
+		return g_strdup_printf("%s %s (%s)", selector_kind_names[s->kind], s->value,
+				       matches);
+	}
 	unsigned n = found->folder ? found->n_processes : n_members;
 	g_autofree char *count =
 		n ? g_strdup_printf("%u process%s", n, n == 1 ? "" : "es")
@@ -162,8 +167,6 @@ void enable_target(struct targets *targets, const char *name, struct rpc *rpc)
 	}
 	struct enabling *e = g_new(struct enabling, 1);
 	*e = (struct enabling){targets, name, rpc};
-	if (config.selector.value)
-		lookup_selector(targets->parts->lookups, &config.selector, on_found, e);
-	else
-		lookup_name(targets->parts->lookups, name, on_found, e);
+	lookup_request(targets->parts->lookups, engine_directory(targets->engine), name,
+		       &config.selector, on_found, e);
 }

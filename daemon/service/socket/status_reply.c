@@ -74,6 +74,12 @@ static json_t *notes_of(const struct target *t, const struct ledger *ledger)
 	json_t *notes = json_array();
 	if (recording_problem(t->recording))
 		add_note(notes, "%s", recording_problem(t->recording));
+	unsigned n_refused = recording_count_cgroups(t->recording).n_refused;
+	if (n_refused)
+		add_note(notes,
+			 "Matching cgroups that are left out: %u. A target follows up to %d, and "
+			 "all targets %d.",
+			 n_refused, MAX_MATCHES_OF_TARGET, MAX_MATCHES);
 	if (ledger->error)
 		add_note(notes, "Slots cannot be written, and their samples count as lost: %s.",
 			 ledger->error == -ETIME ? "the disk does not keep up"
@@ -122,6 +128,9 @@ json_t *status_of_target(const struct target *t)
 		unwind_mode_names[t->config.unwind], "threads", threads, "remaining_s",
 		ends ? json_real(seconds(time_left_ns(t))) : json_null(), "notes",
 		notes_of(t, &ledger), "wall", t->config.wall);
+	struct cgroup_set_counts counts = recording_count_cgroups(t->recording);
+	json_object_set_new(status, "cgroups_matched", json_integer(counts.n_cgroups));
+	json_object_set_new(status, "cgroups_refused", json_integer(counts.n_refused));
 	for (size_t i = 0; languages[i]; i++)
 		json_object_set_new(status, languages[i]->unread_counter,
 				    json_integer((json_int_t)ledger.n_unread[i]));

@@ -55,6 +55,17 @@ static int start(struct recording *r)
 	return result;
 }
 
+/* Brings the open slot up to the present, so that no CPU time from before a change is counted after
+ * it. */
+static void catch_up(struct recording *r)
+{
+	if (intake_set(&r->intake)) {
+		engine_drain(r->engine);
+		cgroup_set_read_all(intake_set(&r->intake));
+	}
+	engine_catch_up(r->engine, &r->intake);
+}
+
 static void break_tap(struct recording *r)
 {
 	if (r->intake.tap)
@@ -65,6 +76,8 @@ static void break_tap(struct recording *r)
  * leaves no slot. */
 static void stop(struct recording *r, bool has_begun)
 {
+	if (has_begun && intake_is_open(&r->intake))
+		intake_note_selection(&r->intake, r->intake.series.open);
 	g_clear_pointer(&r->intake.selection, selection_free);
 	/* Drain now, or the last records that BPF sent for this selection would make its processes
 	 * members of the next one. */
@@ -101,7 +114,7 @@ int recording_set(struct recording *r, const struct target_config *config,
 		break_tap(r);
 	bool renews = intake_is_open(&r->intake) && needs_new_slot(config, &r->config);
 	if (intake_is_open(&r->intake)) {
-		engine_catch_up(r->engine, &r->intake);
+		catch_up(r);
 		if (!config->enabled || !selector_equal(&config->selector, &r->config.selector))
 			stop(r, true);
 	}
@@ -156,7 +169,7 @@ void recording_keep_symbols(struct recording *r, bool keeps)
 /* Pauses the target for a reset, or resumes it if `done` is NULL. */
 static void set_resetting(struct recording *r, writer_fn *done)
 {
-	engine_catch_up(r->engine, &r->intake);
+	catch_up(r);
 	r->reset_done = done;
 	update_intake(r);
 	intake_note_activity(&r->intake, 0);
@@ -235,6 +248,12 @@ enum recording_state recording_state(const struct recording *r)
 unsigned recording_n_members(const struct recording *r)
 {
 	return r->intake.selection ? selection_n_members(r->intake.selection) : 0;
+}
+
+struct cgroup_set_counts recording_count_cgroups(const struct recording *r)
+{
+	const struct cgroup_set *set = intake_set(&r->intake);
+	return set ? cgroup_set_count(set) : (struct cgroup_set_counts){0};
 }
 
 const char *recording_problem(const struct recording *r)

@@ -44,6 +44,7 @@ int recording_target_id(const struct recording *r);
 
 enum recording_state recording_state(const struct recording *r);
 unsigned recording_n_members(const struct recording *r);
+struct cgroup_set_counts recording_count_cgroups(const struct recording *r);
 /* Returns a sentence on why nothing is being recorded, or NULL. */
 const char *recording_problem(const struct recording *r);
 /* Returns the notes of the last slot that had samples. */

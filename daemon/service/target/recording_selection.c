@@ -2,7 +2,6 @@
  * selector is looked up on a thread, and the result is opened as a selection. What a selector
  * stands for can change, so after each slot this file decides whether to look it up again. */
 #include "base/clock.h"
-#include "service/select/unit.h"
 #include "service/target/recording_state.h"
 
 /* How often a selector is looked up again, in case a unit has moved to another slice, a cgroup has
@@ -11,6 +10,8 @@
 /* The shorter interval for a program whose path has a symlink. A deploy points the link at the new
  * release while the old one still runs. */
 #define FOLLOW_LINK_NS (900 * NSEC_PER_MSEC)
+/* The least interval between walks of the cgroup tree, while BPF's news of it gets lost. */
+#define SURVEY_GAP_NS (900 * NSEC_PER_MSEC)
 
 bool recording_may_match(const struct recording *r)
 {
@@ -20,7 +21,13 @@ bool recording_may_match(const struct recording *r)
 static void on_selection_change(void *recording)
 {
 	struct recording *r = recording;
-	engine_drain(r->engine);
+	struct cgroup_set *set = intake_set(&r->intake);
+	/* The waits of threads that were there before their cgroup was selected begin with a scan.
+	 */
+	if (set && cgroup_set_take_growth(set) && r->config.wall)
+		engine_catch_up(r->engine, &r->intake);
+	else
+		engine_drain(r->engine);
 	selection_refresh(r->intake.selection);
 	intake_note_activity(&r->intake, clock_ns(CLOCK_MONOTONIC));
 }
@@ -47,7 +54,12 @@ int recording_bind_selection(struct recording *r, const struct found *found)
 {
 	if (r->intake.selection && found->selector.kind == SELECT_CGROUP && r->sampling)
 		recording_set_problem(r, g_strdup(found->error));
-	if (r->intake.selection &&
+	struct cgroup_set *set = intake_set(&r->intake);
+	if (set && found->survey)
+		cgroup_set_take_survey(set, found->survey);
+	/* What was taken as a glob has turned out to be the path of a cgroup. */
+	bool is_no_glob = set && found->folder;
+	if (r->intake.selection && !is_no_glob &&
 	    (found->error || g_str_equal(selection_value(r->intake.selection), found->value)))
 		return 0;
 	if (r->intake.selection && found->selector.kind == SELECT_EXE) {
@@ -76,6 +88,9 @@ int recording_bind_selection(struct recording *r, const struct found *found)
 		engine_drain(r->engine);
 	intake_note_activity(&r->intake, r->bound_ns);
 	watch_unit(r);
+	/* A cgroup may have been made between the survey and the start of BPF's news. */
+	if (found->survey)
+		recording_look_up(r);
 	return 0;
 }
 
@@ -108,6 +123,8 @@ static uint64_t look_gap_ns(const struct recording *r)
 		return UINT64_MAX;
 	if (!r->intake.selection)
 		return LOOK_AGAIN_NS;
+	if (intake_set(&r->intake))
+		return cgroup_set_needs_survey(intake_set(&r->intake)) ? SURVEY_GAP_NS : UINT64_MAX;
 	if (s->kind == SELECT_EXE)
 		return g_str_equal(selection_value(r->intake.selection), s->value) ? LOOK_AGAIN_NS
 										   : FOLLOW_LINK_NS;
@@ -138,8 +155,7 @@ void recording_follow_selection(void *recording)
 
 void recording_hear(struct recording *r, const struct unit_news *news)
 {
-	if (!r->intake.selection || r->config.selector.kind != SELECT_UNIT ||
-	    !unit_owns_cgroup(news->unit, selection_value(r->intake.selection)))
+	if (!r->intake.selection || !selection_has_unit(r->intake.selection, news->unit))
 		return;
 	if (news->result)
 		incidents_note_unit_result(&r->intake.incidents, news->result);

@@ -76,7 +76,7 @@ static char *read_selector(struct target_config *config, const json_t *value)
 {
 	int kind = find_word(selector_kind_names, json_object_get(value, "kind"));
 	if (kind < 0)
-		return g_strdup("its kind must be unit, cgroup, pid, comm, exe or all");
+		return g_strdup("its kind must be unit, cgroup, container, pid, comm, exe or all");
 	char *normal, *error = NULL;
 	if (selector_normalize(kind, json_string_value(json_object_get(value, "value")), &normal,
 			       &error) < 0)

@@ -167,6 +167,8 @@ const char *selection_value(const struct selection *s) { return (const char *)s;
 bool selection_present(const struct selection *s) { return !world.is_absent; }
 unsigned selection_n_members(const struct selection *s) { return !world.is_absent; }
 int selection_move_exe(struct selection *s, const struct found *found) { return 0; }
+bool selection_has_unit(const struct selection *s, const char *unit) { return false; }
+struct cgroup_set *selection_set(const struct selection *s) { return NULL; }
 void selection_refresh(struct selection *s) {}
 void selection_apply(struct selection *s, const struct member_record *record) {}
 void selection_sampled(struct selection *s, const struct sample_record *record, uint64_t period_ns) {}

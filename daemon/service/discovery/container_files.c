@@ -132,7 +132,11 @@ static bool in_any(const struct search *s, bool (*in)(const struct search *, con
 static bool in_home(const struct search *as_root)
 {
 	struct search s = *as_root;
-	s.owner = s.id->user;
+	/* A user can name cgroups and write records as a kubelet does. */
+	struct container_id id = *s.id;
+	id.is_in_pod = false;
+	s.id = &id;
+	s.owner = id.user;
 	struct passwd entry, *found = NULL;
 	char buffer[4096];
 	if (getpwuid_r(s.owner, &entry, buffer, sizeof(buffer), &found) != 0 || !found)

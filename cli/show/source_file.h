@@ -6,6 +6,8 @@
 
 #include <jansson.h>
 
+#include "cli/show/source_roots.h"
+
 enum source_verdict {
 	SOURCE_SHOWN,
 	SOURCE_MISSING,   /* Not found, not text, too large, or not readable by us. */
@@ -15,10 +17,15 @@ enum source_verdict {
 	/* The file is, or may be, another version than the one that ran. */
 	SOURCE_CHANGED,
 	SOURCE_ELSEWHERE, /* The path may have meant another file to the program. */
+	/* Why the files of the program's container are out of reach. */
+	SOURCE_CONTAINER_ENDED,
+	SOURCE_CONTAINER_CLOSED, /* To us. */
+	SOURCE_CONTAINERS_DIFFER,
 	N_SOURCE_VERDICTS,
 };
 
 /* Looks first in the NULL-terminated `folders`, trying the cell's path with ever more leading
- * components removed, and then at the path itself. Sets *ret_text only if the text is to be shown;
- * the caller g_free()s it. */
-enum source_verdict source_file_read(char *const folders[], const json_t *cell, char **ret_text);
+ * components removed, and then at the path itself: in the program's container, and on the host.
+ * Sets *ret_text only if the text is to be shown; the caller g_free()s it. */
+enum source_verdict source_file_read(char *const folders[], struct source_roots *roots,
+				     const json_t *cell, char **ret_text);

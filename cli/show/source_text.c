@@ -20,6 +20,14 @@ static const char *const notes[N_SOURCE_VERDICTS] = {
 			   "started. --source-dir takes a copy of the version that ran.",
 	[SOURCE_ELSEWHERE] = "Source text is left out for %s: the program ran in a container, on "
 			     "another host or in another folder. --source-dir takes its files.",
+	[SOURCE_CONTAINER_ENDED] = "Source text is left out for %s: the program ran in a container "
+				   "that has ended. --source-dir takes a copy of its files.",
+	[SOURCE_CONTAINER_CLOSED] =
+		"Source text is left out for %s: the program runs in a container that you may not "
+		"look into. Run this with sudo, or give --source-dir a copy of its files.",
+	[SOURCE_CONTAINERS_DIFFER] =
+		"Source text is left out for %s: the same lines ran in containers that may have "
+		"different files. Ask for one service, and a range without a deploy.",
 };
 
 struct source_file {
@@ -29,6 +37,7 @@ struct source_file {
 
 struct source_text {
 	char **folders;
+	struct source_roots *roots;
 	/* A cache of struct source_file, keyed by all of a cell's fields except its line. */
 	GHashTable *files;
 	GHashTable *noted[N_SOURCE_VERDICTS]; /* The set of paths with each verdict. */
@@ -48,6 +57,7 @@ struct source_text *source_text_new(char **folders)
 	struct source_text *s = g_new(struct source_text, 1);
 	*s = (struct source_text){
 		.folders = folders,
+		.roots = source_roots_new(),
 		.files = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, source_file_free),
 	};
 	for (int i = 0; i < N_SOURCE_VERDICTS; i++)
@@ -60,6 +70,7 @@ void source_text_free(struct source_text *s)
 	if (!s)
 		return;
 	g_strfreev(s->folders);
+	source_roots_free(s->roots);
 	g_hash_table_unref(s->files);
 	for (int i = 0; i < N_SOURCE_VERDICTS; i++)
 		g_hash_table_unref(s->noted[i]);
@@ -86,7 +97,7 @@ static const struct source_file *load(struct source_text *s, const json_t *cell)
 
 	f = g_new(struct source_file, 1);
 	*f = (struct source_file){.starts = g_array_new(FALSE, FALSE, sizeof(uint32_t))};
-	enum source_verdict verdict = source_file_read(s->folders, cell, &f->text);
+	enum source_verdict verdict = source_file_read(s->folders, s->roots, cell, &f->text);
 	if (notes[verdict])
 		g_hash_table_add(s->noted[verdict], g_strdup(field_text(cell, "file")));
 	for (const char *line = f->text; line && *line;) {

@@ -10,6 +10,8 @@
 #include <sys/stat.h>
 #include <sys/xattr.h>
 
+#include "base/os/path_walk.h"
+
 #define ACL_ATTRIBUTE "system.posix_acl_access"
 #define USER_ENTRY_BYTES 16384
 
@@ -18,6 +20,7 @@ struct rights {
 	gid_t gid;
 	gid_t *groups;
 	int n_groups;
+	bool is_confined;
 };
 
 struct user_entry {
@@ -52,6 +55,13 @@ struct rights *rights_new(uid_t uid, gid_t gid)
 	g_autofree gid_t *groups = g_new(gid_t, n_groups);
 	r->n_groups = MAX(getgrouplist(user->pw_name, user->pw_gid, groups, &n_groups), 0);
 	r->groups = g_memdup2(groups, r->n_groups * sizeof(gid_t));
+	return r;
+}
+
+struct rights *rights_new_confined(uid_t uid, gid_t gid)
+{
+	struct rights *r = g_new(struct rights, 1);
+	*r = (struct rights){.uid = uid, .gid = gid, .is_confined = true};
 	return r;
 }
 
@@ -95,7 +105,7 @@ static bool acl_allows(const struct rights *r, const struct stat *st,
 
 static bool allows(const struct rights *r, int path_fd, const struct stat *st, int wanted)
 {
-	if (r->uid == 0)
+	if (r->uid == 0 && !r->is_confined)
 		return true;
 	if (r->uid == st->st_uid)
 		return st->st_mode >> 6 & wanted;
@@ -114,26 +124,29 @@ static bool allows(const struct rights *r, int path_fd, const struct stat *st, i
 	return st->st_mode >> (is_member(r, st->st_gid) ? 3 : 0) & wanted;
 }
 
-/* Each step starts from the descriptor that was just checked and follows no symlink. Swapping a
- * component of the path during the walk can make it fail, but cannot lead it past a check. */
+struct access {
+	const struct rights *rights;
+	int wanted;
+};
+
+static int check_step(void *access, int fd, const struct stat *st, bool is_end)
+{
+	const struct access *a = access;
+	return S_ISLNK(st->st_mode) || allows(a->rights, fd, st, is_end ? a->wanted : X_OK)
+		       ? 0
+		       : -EPERM;
+}
+
+int rights_find_in_root(const struct rights *r, int root_fd, const char *path, int wanted)
+{
+	return path_walk(root_fd, path, check_step, &(struct access){r, wanted});
+}
+
 int rights_find(const struct rights *r, const char *path, int wanted)
 {
 	g_autofree char *real = realpath(path, NULL);
 	if (!real)
 		return -errno;
-	auto_close int fd = open("/", O_PATH | O_CLOEXEC);
-	for (char *rest = real + 1;;) {
-		struct stat st;
-		if (fd < 0 || fstat(fd, &st) < 0)
-			return -errno;
-		if (S_ISLNK(st.st_mode))
-			return -ELOOP;
-		const char *name = strsep(&rest, "/");
-		if (!allows(r, fd, &st, name ? X_OK : wanted))
-			return -EPERM;
-		if (!name)
-			return g_steal_fd(&fd);
-		auto_close int folder_fd = g_steal_fd(&fd);
-		fd = openat(folder_fd, name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
-	}
+	auto_close int root_fd = open("/", O_PATH | O_CLOEXEC);
+	return root_fd < 0 ? -errno : rights_find_in_root(r, root_fd, real, wanted);
 }

@@ -374,7 +374,7 @@ static bool add_sample(struct loader *l, struct translation *t, struct profile_s
 
 	if (p->line_origins)
 		line_origins_add(p->line_origins, sample.stack, l->plan.sources->pdata[t->source],
-				 slot_owner_of(t->tables, stored->thread), &slot->summary);
+				 t->tables, stored, &slot->summary);
 	if (l->counts_calls)
 		call_counts_add_sample(p, t->tables, stored,
 				       stack_filter_whole_frames(l->stack_filter, sample.stack));

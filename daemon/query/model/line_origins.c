@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "query/model/line_roots.h"
 #include "store/symbols/symbols_checksums.h"
 
 #define NS_PER_MS 1000000
@@ -14,8 +15,14 @@ struct line_key {
 	uint64_t line;
 };
 
-struct origin {
+/* What the programs that named something have in common. */
+struct whose {
 	struct slot_owner owner;
+	uint64_t tree; /* See line_roots.h. */
+};
+
+struct origin {
+	struct whose whose;
 	uint64_t checksum; /* Of the source file, or 0 if it is unknown. */
 	/* The latest mtime that the file may have, judged by the code that has no checksum.
 	 * INT64_MAX if all the code has one. */
@@ -24,10 +31,11 @@ struct origin {
 };
 
 struct line_origins {
-	struct intern owners; /* struct slot_owner */
+	struct intern owners; /* struct whose */
 	GArray *of_stacks;    /* uint32_t for each stack: its owner's index plus one, or 0. */
 	struct intern lines;  /* struct line_key, for each of the origins. */
 	GArray *origins;
+	struct line_roots *roots;
 };
 
 bool line_origins_are_wanted(const struct request *request)
@@ -41,7 +49,8 @@ struct line_origins *line_origins_new(void)
 {
 	struct line_origins *o = g_new(struct line_origins, 1);
 	*o = (struct line_origins){
-		.owners = INTERN_INIT(struct slot_owner),
+		.owners = INTERN_INIT(struct whose),
+		.roots = line_roots_new(),
 		.of_stacks = g_array_new(FALSE, TRUE, sizeof(uint32_t)),
 		.lines = INTERN_INIT(struct line_key),
 		.origins = g_array_new(FALSE, FALSE, sizeof(struct origin)),
@@ -57,19 +66,27 @@ void line_origins_free(struct line_origins *o)
 	intern_clear(&o->lines);
 	g_array_unref(o->of_stacks);
 	g_array_unref(o->origins);
+	line_roots_free(o->roots);
 	g_free(o);
 }
 
-static const struct slot_owner *owner_at(const struct line_origins *o, uint32_t number)
+static const struct whose *owner_at(const struct line_origins *o, uint32_t number)
 {
-	return (const struct slot_owner *)o->owners.items + number - 1;
+	return (const struct whose *)o->owners.items + number - 1;
+}
+
+static void combine(struct whose *a, const struct whose *b)
+{
+	slot_owner_combine(&a->owner, &b->owner);
+	if (a->tree != b->tree)
+		a->tree = LINE_ROOTS_SEVERAL;
 }
 
 /* Combines `owner` into the owner that *number refers to, which is an index plus one, or 0. */
-static void add_owner(struct line_origins *o, uint32_t *number, struct slot_owner owner)
+static void add_owner(struct line_origins *o, uint32_t *number, struct whose owner)
 {
 	if (*number) {
-		slot_owner_combine(&owner, owner_at(o, *number));
+		combine(&owner, owner_at(o, *number));
 		if (memcmp(&owner, owner_at(o, *number), sizeof(owner)) == 0)
 			return;
 	}
@@ -77,9 +94,10 @@ static void add_owner(struct line_origins *o, uint32_t *number, struct slot_owne
 }
 
 void line_origins_add(struct line_origins *o, uint32_t stack, const struct source *source,
-		      const struct slot_owner *stored, const struct slot_summary *slot)
+		      const struct slot_tables *t, const struct slot_sample *sample,
+		      const struct slot_summary *slot)
 {
-	struct slot_owner owner = *stored;
+	struct slot_owner owner = *slot_owner_of(t, sample->thread);
 	if (!owner.machine)
 		owner = (struct slot_owner){.started_ms = slot_summary_end_ns(slot) / NS_PER_MS,
 					    .uid = RIGHTS_NO_ID,
@@ -92,9 +110,13 @@ void line_origins_add(struct line_origins *o, uint32_t stack, const struct sourc
 		owner.uid = owner.uid == 0 || owner.uid == writer ? writer : RIGHTS_NO_ID;
 		owner.gid = RIGHTS_NO_ID;
 	}
+	/* It could also name a process of another user's container, so it gets no way into any. */
+	int64_t seen_ns = (int64_t)((uint64_t)slot->start_wall_ns + sample->time_ns);
+	uint64_t tree = writer == 0 ? line_roots_add(o->roots, t, sample->thread, seen_ns)
+				    : LINE_ROOTS_NONE;
 	if (stack >= o->of_stacks->len)
 		g_array_set_size(o->of_stacks, stack + 1);
-	add_owner(o, &g_array_index(o->of_stacks, uint32_t, stack), owner);
+	add_owner(o, &g_array_index(o->of_stacks, uint32_t, stack), (struct whose){owner, tree});
 }
 
 static int64_t started_ns(const struct slot_owner *owner)
@@ -103,14 +125,15 @@ static int64_t started_ns(const struct slot_owner *owner)
 }
 
 static void add_frame(struct line_origins *o, const struct profile *p, const struct frame *frame,
-		      const struct slot_owner *owner)
+		      const struct whose *whose)
 {
+	const struct slot_owner *owner = &whose->owner;
 	uint32_t index = intern_add(&o->lines, &(struct line_key){frame->file, frame->line});
 	if (index == o->origins->len)
 		g_array_append_vals(o->origins,
-				    &(struct origin){*owner, .modified_by_ns = INT64_MAX}, 1);
+				    &(struct origin){*whose, .modified_by_ns = INT64_MAX}, 1);
 	struct origin *origin = &g_array_index(o->origins, struct origin, index);
-	slot_owner_combine(&origin->owner, owner);
+	combine(&origin->whose, whose);
 
 	if (frame->checksum) {
 		bool differs = origin->checksum && origin->checksum != frame->checksum;
@@ -131,7 +154,7 @@ void line_origins_finish(struct line_origins *o, const struct profile *p)
 		if (!of_stacks[i])
 			continue;
 		const struct stack *stack = profile_stack(p, i);
-		struct slot_owner owner = *owner_at(o, of_stacks[i]);
+		struct whose owner = *owner_at(o, of_stacks[i]);
 		add_owner(o, &of_stacks[stack->parent], owner);
 		add_owner(o, &of_frames[stack->frame], owner);
 	}
@@ -171,7 +194,7 @@ json_t *line_origins_cell(const struct profile *p, const char *file, uint32_t li
 		json_object_del(cell, "file");
 		return cell;
 	}
-	const struct slot_owner *owner = &origin->owner;
+	const struct slot_owner *owner = &origin->whose.owner;
 	set_integer(cell, "machine", (int64_t)owner->machine, owner->machine);
 	set_integer(cell, "uid", owner->uid, owner->uid != RIGHTS_NO_ID);
 	set_integer(cell, "gid", owner->gid, owner->gid != RIGHTS_NO_ID);
@@ -182,5 +205,9 @@ json_t *line_origins_cell(const struct profile *p, const char *file, uint32_t li
 	set_integer(cell, "started_ns", started_ns(owner), has_times);
 	set_flag(cell, "rough", origin->is_rough);
 	set_flag(cell, "elsewhere", owner->flags & OWNER_ELSEWHERE);
+	if (origin->whose.tree != LINE_ROOTS_NONE && owner->home)
+		json_object_set_new(
+			cell, "root",
+			line_roots_describe(p->line_origins->roots, origin->whose.tree, owner));
 	return cell;
 }

@@ -23,7 +23,8 @@ void line_origins_free(struct line_origins *o);
 
 /* Records the owner of a stored sample. `stack` is the sample's stack in the profile. */
 void line_origins_add(struct line_origins *o, uint32_t stack, const struct source *source,
-		      const struct slot_owner *owner, const struct slot_summary *slot);
+		      const struct slot_tables *t, const struct slot_sample *sample,
+		      const struct slot_summary *slot);
 /* Call this after the last sample, while the stacks still have the indexes that were passed to
  * line_origins_add(). */
 void line_origins_finish(struct line_origins *o, const struct profile *p);

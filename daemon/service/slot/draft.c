@@ -100,7 +100,8 @@ static void add_thread(struct draft *d, const struct thread_key *key)
 	measure(d);
 }
 
-static void note_owner(struct draft *d, struct thread *thread, const struct task_owner *seen)
+static void note_owner(struct draft *d, struct thread *thread, const struct task_owner *seen,
+		       const struct instance *instance)
 {
 	if (seen->view == VIEW_NONE || memcmp(seen, &thread->owner, sizeof(*seen)) == 0)
 		return;
@@ -117,6 +118,11 @@ static void note_owner(struct draft *d, struct thread *thread, const struct task
 		.gid = seen->view == VIEW_OURS ? seen->gid : RIGHTS_NO_ID,
 		.flags = seen->view == VIEW_OTHER_ROOT ? OWNER_ELSEWHERE : 0,
 	};
+	if (seen->view == VIEW_OTHER_ROOT && instance && instance->cgroup_id) {
+		owner.home = instance->cgroup_id;
+		owner.inner_uid = seen->uid;
+		owner.inner_gid = seen->gid;
+	}
 	slot_owner_note(d->tables, thread->index, &owner);
 	/* The start time changes when a child calls exec. Keeping the parent's would make the new
 	 * program's files look as if they were edited after it started. */
@@ -142,7 +148,7 @@ static bool admit(struct draft *d, const struct sample_record *record, struct in
 		add_thread(d, &key);
 
 	struct thread *thread = &g_array_index(d->threads, struct thread, index);
-	note_owner(d, thread, &record->owner);
+	note_owner(d, thread, &record->owner, instance);
 	d->slot->summary.n_filtered += !thread->wanted && !record->wait.off_ns;
 	*ret_thread = thread->index;
 	return thread->wanted;

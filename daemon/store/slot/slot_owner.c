@@ -11,8 +11,23 @@ enum field {
 	FIELD_GID,
 	FIELD_FLAGS,
 	FIELD_MACHINE,
+	FIELD_HOME,
+	FIELD_INNER_UID,
+	FIELD_INNER_GID,
 	N_FIELDS
 };
+
+static void combine_ids(uint32_t *uid, uint32_t *gid, uint32_t other_uid, uint32_t other_gid)
+{
+	if (*uid && other_uid && *uid != other_uid) {
+		*uid = *gid = RIGHTS_NO_ID;
+	} else if (!*uid && other_uid) {
+		*uid = other_uid;
+		*gid = other_gid;
+	} else if (*uid == other_uid && *gid != other_gid) {
+		*gid = RIGHTS_NO_ID;
+	}
+}
 
 void slot_owner_combine(struct slot_owner *a, const struct slot_owner *b)
 {
@@ -20,13 +35,17 @@ void slot_owner_combine(struct slot_owner *a, const struct slot_owner *b)
 	a->machine = a->machine ?: b->machine;
 	a->started_ms = MIN(a->started_ms, b->started_ms);
 	a->flags |= b->flags | (is_same_machine ? 0 : OWNER_ELSEWHERE);
-	if (!is_same_machine || (a->uid && b->uid && a->uid != b->uid)) {
+	combine_ids(&a->uid, &a->gid, b->uid, b->gid);
+	if (!is_same_machine) {
 		a->uid = a->gid = RIGHTS_NO_ID;
-	} else if (!a->uid && b->uid) {
-		a->uid = b->uid;
-		a->gid = b->gid;
-	} else if (a->uid == b->uid && a->gid != b->gid) {
-		a->gid = RIGHTS_NO_ID;
+		a->home = a->inner_uid = a->inner_gid = 0;
+	} else if (a->home && b->home) {
+		a->home = a->home == b->home ? a->home : OWNER_SEVERAL_HOMES;
+		combine_ids(&a->inner_uid, &a->inner_gid, b->inner_uid, b->inner_gid);
+	} else if (b->home) { /* A container's first process starts outside it. */
+		a->home = b->home;
+		a->inner_uid = b->inner_uid;
+		a->inner_gid = b->inner_gid;
 	}
 }
 
@@ -57,8 +76,12 @@ void slot_owners_put(GByteArray *out, const struct slot_tables *t)
 	uint64_t before[N_FIELDS] = {0};
 	for (uint32_t i = 0; t->owners->len && i < t->threads.n_items; i++) {
 		const struct slot_owner *o = slot_owner_of(t, i);
-		uint64_t now[N_FIELDS] = {o->started_ms, o->uid + 1, o->gid + 1, o->flags,
-					  o->machine};
+		uint64_t now[N_FIELDS] = {o->started_ms, o->uid + 1, o->gid + 1,
+					  o->flags,      o->machine, o->home};
+		if (o->home) {
+			now[FIELD_INNER_UID] = o->inner_uid + 1;
+			now[FIELD_INNER_GID] = o->inner_gid + 1;
+		}
 		if (!o->machine)
 			memset(now, 0, sizeof(now));
 		uint64_t mask = 0;
@@ -80,9 +103,13 @@ void slot_owners_take(struct cursor *c, struct slot_tables *t)
 	for (uint32_t i = 0; i < t->threads.n_items && !cursor_failed(c); i++) {
 		for (uint64_t mask = cursor_varint(c); mask; mask &= mask - 1)
 			now[__builtin_ctzll(mask)] += (uint64_t)cursor_svarint(c);
-		slot_owner_note(t, i,
-				&(struct slot_owner){
-					now[FIELD_MACHINE], (int64_t)now[FIELD_STARTED],
-					now[FIELD_UID] - 1, now[FIELD_GID] - 1, now[FIELD_FLAGS]});
+		struct slot_owner owner = {now[FIELD_MACHINE], (int64_t)now[FIELD_STARTED],
+					   now[FIELD_UID] - 1, now[FIELD_GID] - 1,
+					   now[FIELD_FLAGS],   now[FIELD_HOME]};
+		if (owner.home) {
+			owner.inner_uid = now[FIELD_INNER_UID] - 1;
+			owner.inner_gid = now[FIELD_INNER_GID] - 1;
+		}
+		slot_owner_note(t, i, &owner);
 	}
 }

@@ -20,7 +20,13 @@ struct slot_owner {
 	int64_t started_ms; /* When the thread's program was started, in milliseconds since 1970. */
 	uint32_t uid, gid;  /* Either may be RIGHTS_NO_ID, which grants no rights. */
 	uint64_t flags;     /* enum owner_flag */
+	/* If the thread had another root folder, the id of the cgroup at the top of its container
+	 * or unit, and the ids that count beneath that root. Otherwise all three are 0. */
+	uint64_t home;
+	uint32_t inner_uid, inner_gid;
 };
+
+#define OWNER_SEVERAL_HOMES UINT64_MAX
 
 /* Merges `b` into `a`. The result has no right that either lacks, and the earlier start time. */
 void slot_owner_combine(struct slot_owner *a, const struct slot_owner *b);

@@ -12,6 +12,7 @@ import pytest
 from harness import TESTS
 from harness.daemon import varlink_message
 from harness.host.keeper import thread_files
+from harness.host.mounts import Overlay
 from harness.host.network import own_network
 from harness.profctl import read_dir, run
 from harness.waiting import TIMEOUT_S, wait_until
@@ -127,6 +128,29 @@ def test_a_debuglink_is_followed_inside_the_programs_root(profd, folder, record)
     debug = split(program).rename(jail / ".debug/app.debug")
     run("objcopy", f"--add-gnu-debuglink={debug}", program)
     assert record(profd, "chroot", jail, "/app", "forever").count(*INLINED)
+
+
+@pytest.mark.parametrize(
+    "link",
+    ["build-id", *(pytest.param(each, marks=pytest.mark.matrix) for each in ("name", "dwo"))],
+)
+def test_debug_files_are_found_where_a_container_installs_them(daemon, folder, record, link):
+    root = folder / "container"
+    (root / "usr/bin").mkdir(parents=True)
+    flags = ["-gsplit-dwarf", f"-fdebug-prefix-map={root}="] if link == "dwo" else []
+    program = build(root / "usr/bin/app", "-g", "-static", *flags)
+    if link == "build-id":
+        install(split(program), root / "usr/lib/debug")
+    elif link == "name":
+        (root / "usr/lib/debug/usr/bin").mkdir(parents=True)
+        debug = split(program).rename(root / "usr/lib/debug/usr/bin/app.debug")
+        run("objcopy", f"--add-gnu-debuglink={debug}", program)
+    # Only the container has these files at any path that the program names.
+    hidden = root.rename(folder / "hidden")
+    daemon.start(debug_dirs=["/usr/lib/debug"])
+    overlay = Overlay(folder / "overlay", hidden)
+    command = [*overlay.wrapper(), "chroot", overlay.path, "/usr/bin/app", "forever"]
+    assert record(daemon, *command).count(*INLINED)
 
 
 def serves(url):

@@ -102,11 +102,60 @@ static void an_acl_grants_and_denies(void **state)
 	assert_int_equal(find_as(OTHER, STRANGER, s, "a"), 0);
 }
 
+static int find_inside(uid_t uid, const struct scratch *s, const char *path)
+{
+	auto_free(rights) rights = rights_new_confined(uid, RIGHTS_NO_ID);
+	auto_close int root_fd = openat(s->fd, "root", O_PATH | O_CLOEXEC);
+	auto_close int fd = rights_find_in_root(rights, root_fd, path, R_OK);
+	return MIN(fd, 0);
+}
+
+static void no_path_leads_out_of_a_root_or_past_its_closed_folders(void **state)
+{
+	const struct scratch *s = *state;
+	assert_int_equal(mkdirat(s->fd, "root", 0755), 0);
+	assert_int_equal(mkdirat(s->fd, "root/open", 0755), 0);
+	assert_int_equal(mkdirat(s->fd, "root/closed", 0700), 0);
+	put(s, "inside", 0644);
+	assert_int_equal(linkat(s->fd, "inside", s->fd, "root/closed/inside", 0), 0);
+	assert_int_equal(renameat(s->fd, "inside", s->fd, "root/open/inside"), 0);
+	put(s, "outside", 0644);
+	g_autofree char *outside = g_build_filename(s->path, "outside", NULL);
+	const char *const links[][2] = {{"root/absolute", outside},
+					{"root/up", "../outside"},
+					{"root/loop", "loop"},
+					{"root/open/top", "/"},
+					{"root/hidden", "closed/inside"}};
+	for (size_t i = 0; i < G_N_ELEMENTS(links); i++)
+		assert_int_equal(symlinkat(links[i][1], s->fd, links[i][0]), 0);
+
+	static const struct {
+		const char *path;
+		int result;
+	} cases[] = {
+		{"/open/inside", 0},
+		{"/../../open/./top//open/top/../open/inside", 0},
+		{"/../outside", -ENOENT},
+		{"/open/top/../outside", -ENOENT},
+		{"/absolute", -ENOENT},
+		{"/up", -ENOENT},
+		{"/loop", -ELOOP},
+		{"/hidden", -EPERM},
+		{"/closed/../open/inside", -EPERM},
+	};
+	for (size_t i = 0; i < G_N_ELEMENTS(cases); i++)
+		assert_int_equal(find_inside(STRANGER, s, cases[i].path), cases[i].result);
+	assert_int_equal(find_inside(getuid(), s, "/hidden"), 0);
+	assert_int_equal(fchmodat(s->fd, "root/open/inside", 0, 0), 0);
+	assert_int_equal(find_inside(0, s, "/open/inside"), -EPERM);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		scratch_test(the_first_class_that_the_user_is_in_decides),
 		scratch_test(a_closed_folder_hides_its_files_by_every_route),
+		scratch_test(no_path_leads_out_of_a_root_or_past_its_closed_folders),
 		scratch_test(an_acl_grants_and_denies),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);

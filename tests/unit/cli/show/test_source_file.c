@@ -34,8 +34,9 @@ static enum source_verdict ask(const struct scratch *s, unsigned settings, const
 		json_object_set_new(cell, "machine", json_integer((json_int_t)machine_tag()));
 
 	g_autofree char *text = NULL;
+	auto_free(source_roots) roots = source_roots_new();
 	enum source_verdict verdict = source_file_read(
-		(char *[]){settings & IN_FOLDER ? s->path : NULL, NULL}, cell, &text);
+		(char *[]){settings & IN_FOLDER ? s->path : NULL, NULL}, roots, cell, &text);
 	assert_int_equal(text != NULL, verdict == SOURCE_SHOWN || verdict == SOURCE_UNCHECKED);
 	return verdict;
 }

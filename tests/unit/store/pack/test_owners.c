@@ -2,6 +2,10 @@
 #include "tests/unit/unit.h"
 
 #define NONE RIGHTS_NO_ID
+#define INSIDE(home, uid, gid)                                       \
+	{                                                            \
+		7, 2000, NONE, NONE, OWNER_ELSEWHERE, home, uid, gid \
+	}
 
 static const struct pack_label label = {"app", "web-1"};
 
@@ -46,6 +50,9 @@ static void a_pack_keeps_what_a_threads_owners_have_in_common(void **state)
 	const struct slot_owner root = {7, 1000, 0, 0}, web = {7, 2000, 33, 34};
 	const struct slot_owner cases[][3] = {
 		{root, root, root},
+		{{7, 2000, NONE, NONE}, INSIDE(5, 0, 0), INSIDE(5, 0, 0)},
+		{INSIDE(5, 0, 0), INSIDE(5, 33, 34), INSIDE(5, 33, 34)},
+		{INSIDE(5, 40, 34), INSIDE(6, 33, 34), INSIDE(OWNER_SEVERAL_HOMES, NONE, NONE)},
 		{{0}, web, web},
 		{root, web, {7, 1000, 33, 34}},
 		{web, {7, 2000, 33, 35}, {7, 2000, 33, NONE}},

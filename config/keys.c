@@ -22,7 +22,7 @@
 
 static const struct key retention_keys[] = {
 	{"max_age", RETENTION(max_age_ns), AGE, .preset = "7d", .unlimited = "never"},
-	{"max_size", RETENTION(max_bytes), .type = &value_size, .preset = "2GiB", .min = 64 << 10,
+	{"max_size", RETENTION(max_bytes), .type = &value_size, .preset = "5GiB", .min = 64 << 10,
 	 .unlimited = "none"},
 	{"min_free", FREE_SPACE, .preset = "5%", .unlimited = "none"},
 	{"min_size", RETENTION(min_bytes), .type = &value_size, .preset = "256MiB", .min = 64 << 10,

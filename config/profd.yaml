@@ -34,7 +34,7 @@
 # Old slots go when max_age, max_size or min_free is broken, counted over all targets.
 #retention:
 #  max_age: 7d         # or never
-#  max_size: 2GiB      # or none
+#  max_size: 5GiB      # or none
 #  min_free: 5%        # or a size, or none
 #  min_size: 256MiB    # min_free never takes the history below this; or none
 #  max_pinned: 512MiB  # for what is pinned, on top of max_size; or none

@@ -81,7 +81,7 @@ static void an_empty_file_gives_the_defaults(void **state)
 	assert_int_equal(s->pack_after_ns, 600 * NSEC_PER_SEC);
 	assert_int_equal(s->memory_limit_bytes, 256 << 20);
 	assert_int_equal(s->retention.max_age_ns, NSEC_PER_SEC * 7 * 86400);
-	assert_int_equal(s->retention.max_bytes, UINT64_C(2) << 30);
+	assert_int_equal(s->retention.max_bytes, UINT64_C(5) << 30);
 	assert_float_equal(s->retention.min_free_share, 0.05, 1e-9);
 	assert_string_equal(s->debug_dirs[0], "/usr/lib/debug");
 	assert_null(s->debuginfod_urls[0]);

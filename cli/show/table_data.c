@@ -11,6 +11,33 @@
  * may swallow the cells after it. */
 #define ACTIVE_IN_SPREADSHEETS "=+-@\""
 
+struct column {
+	char *key, *json_key; /* The latter is quoted. */
+	bool is_time, is_bar, is_source;
+	/* The last real and its text. A timeline repeats many, and formatting one is slow. */
+	double real;
+	GString *real_text;
+};
+
+static void column_clear(void *column)
+{
+	struct column *c = column;
+	g_free(c->key);
+	free(c->json_key);
+	g_string_free(c->real_text, TRUE);
+}
+
+static int append_json(const char *bytes, size_t size, void *text)
+{
+	g_string_append_len(text, bytes, (gssize)size);
+	return 0;
+}
+
+static void put_json(GString *text, const json_t *value)
+{
+	json_dump_callback(value, append_json, text, JSON_ENCODE_ANY | JSON_REAL_PRECISION(15));
+}
+
 static void put_tsv_text(GString *line, const char *raw)
 {
 	g_autofree char *text = text_printable(raw);
@@ -26,6 +53,8 @@ static void put_tsv_value(GString *line, const json_t *value)
 		put_tsv_text(line, json_string_value(value));
 	} else if (json_is_integer(value)) {
 		g_string_append_printf(line, "%" PRId64, (int64_t)json_integer_value(value));
+	} else if (json_array_size(value)) {
+		put_json(line, value);
 	} else if (json_is_boolean(value)) {
 		g_string_append(line, json_is_true(value) ? "true" : "false");
 	} else if (json_is_real(value)) {
@@ -41,44 +70,76 @@ void table_data_start(struct table_data *t, json_t *columns)
 {
 	if (t->columns)
 		return;
-	t->columns = json_array();
+	t->columns = g_array_new(FALSE, FALSE, sizeof(struct column));
+	g_array_set_clear_func(t->columns, column_clear);
 	size_t i;
-	json_t *column;
-	json_array_foreach(columns, i, column)
-		if (!g_str_equal(field_text(column, "only"), "people"))
-			json_array_append(t->columns, column);
-	if (t->syntax != DATA_TSV)
-		return;
-	json_array_foreach(t->columns, i, column) {
-		g_string_append(t->out->text, i ? "\t" : "");
-		put_tsv_text(t->out->text, field_text(column, "key"));
+	json_t *json;
+	json_array_foreach(columns, i, json) {
+		if (g_str_equal(field_text(json, "only"), "people"))
+			continue;
+		const char *type = field_text(json, "type");
+		json_auto_t *key = json_string(field_text(json, "key"));
+		struct column c = {
+			g_strdup(json_string_value(key)), json_dumps(key, JSON_ENCODE_ANY),
+			g_str_equal(type, "time"),        g_str_equal(type, "bar"),
+			g_str_equal(type, "source"),      .real_text = g_string_new(NULL)};
+		if (t->syntax == DATA_TSV)
+			put_tsv_text(g_string_append(t->out->text, t->columns->len ? "\t" : ""),
+				     c.key);
+		g_array_append_val(t->columns, c);
 	}
-	g_string_append_c(t->out->text, '\n');
+	if (t->syntax == DATA_TSV)
+		g_string_append_c(t->out->text, '\n');
 }
 
-static json_t *cell_value(struct table_data *t, const json_t *column, const json_t *cells)
+static json_t *time_value(struct table_data *t, const json_t *time_ns)
 {
-	json_t *cell = json_object_get(cells, field_text(column, "key"));
-	const char *type = field_text(column, "type");
-	if (!cell || json_is_null(cell))
-		return json_null();
+	g_autofree char *text = moment_rfc_3339(&t->moment, json_integer_value(time_ns));
+	return json_string(text);
+}
+
+static json_t *list_value(struct table_data *t, const json_t *cell)
+{
+	json_t *list = json_deep_copy(cell), *entry;
+	size_t i;
+	json_array_foreach(list, i, entry)
+		if (json_is_integer(json_object_get(entry, "time")))
+			json_object_set_new(entry, "time",
+					    time_value(t, json_object_get(entry, "time")));
+	return list;
+}
+
+static json_t *cell_value(struct table_data *t, const struct column *c, json_t *cell)
+{
 	if (json_is_string(cell))
 		return json_text(json_string_value(cell));
-	if (g_str_equal(type, "bar"))
+	if (json_array_size(cell))
+		return list_value(t, cell);
+	if (c->is_bar)
 		return json_real(field_number(cell, "percent"));
-
-	g_autofree char *text = NULL;
-	if (g_str_equal(type, "time"))
-		text = moment_rfc_3339(&t->moment, json_integer_value(cell));
-	else if (g_str_equal(type, "source"))
-		text = source_text_line(t->sources, cell);
+	if (c->is_time)
+		return time_value(t, cell);
+	g_autofree char *text = c->is_source ? source_text_line(t->sources, cell) : NULL;
 	return text ? json_string(text) : json_incref(cell);
 }
 
-static int append_json(const char *bytes, size_t size, void *text)
+static void put_cell(struct table_data *t, struct column *c, json_t *cell)
 {
-	g_string_append_len(text, bytes, (gssize)size);
-	return 0;
+	GString *text = t->out->text;
+	if (!cell || json_is_null(cell)) {
+		g_string_append(text, t->syntax == DATA_TSV ? "" : "null");
+		return;
+	}
+	void (*put)(GString *, const json_t *) = t->syntax == DATA_TSV ? put_tsv_value : put_json;
+	json_auto_t *value = cell_value(t, c, cell);
+	if (!json_is_real(value)) {
+		put(text, value);
+		return;
+	}
+	if (!c->real_text->len || c->real != json_real_value(value))
+		put(g_string_truncate(c->real_text, 0), value);
+	c->real = json_real_value(value);
+	g_string_append_len(text, c->real_text->str, (gssize)c->real_text->len);
 }
 
 void table_data_add(struct table_data *t, const json_t *cells)
@@ -86,21 +147,20 @@ void table_data_add(struct table_data *t, const json_t *cells)
 	if (!t->columns || !json_is_object(cells))
 		return;
 	GString *text = t->out->text;
-	json_auto_t *object = json_object();
-	size_t i;
-	json_t *column;
-	json_array_foreach(t->columns, i, column) {
-		json_auto_t *value = cell_value(t, column, cells);
-		if (t->syntax == DATA_TSV)
-			put_tsv_value(g_string_append(text, i ? "\t" : ""), value);
-		else
-			json_object_set(object, field_text(column, "key"), value);
-	}
-
 	if (t->syntax == DATA_JSON)
 		g_string_append(text, t->n_rows ? ",\n  " : "[\n  ");
 	if (t->syntax != DATA_TSV)
-		json_dump_callback(object, append_json, text, JSON_REAL_PRECISION(15));
+		g_string_append_c(text, '{');
+	for (guint i = 0; i < t->columns->len; i++) {
+		struct column *c = &g_array_index(t->columns, struct column, i);
+		if (i)
+			g_string_append(text, t->syntax == DATA_TSV ? "\t" : ", ");
+		if (t->syntax != DATA_TSV)
+			g_string_append(g_string_append(text, c->json_key), ": ");
+		put_cell(t, c, json_object_get(cells, c->key));
+	}
+	if (t->syntax != DATA_TSV)
+		g_string_append_c(text, '}');
 	if (t->syntax != DATA_JSON)
 		g_string_append_c(text, '\n');
 	t->n_rows++;
@@ -114,5 +174,5 @@ void table_data_end(struct table_data *t)
 
 void table_data_clear(struct table_data *t)
 {
-	g_clear_pointer(&t->columns, json_decref);
+	g_clear_pointer(&t->columns, g_array_unref);
 }

@@ -18,7 +18,7 @@ struct table_data {
 	enum data_syntax syntax;
 	struct output *out;
 	struct source_text *sources;
-	json_t *columns; /* NULL until the table starts. */
+	GArray *columns; /* NULL until the table starts. */
 	size_t n_rows;
 	struct moment moment;
 };

@@ -25,7 +25,8 @@ enum type {
 	TYPE_SECONDS,
 	TYPE_TIME,
 	TYPE_BAR,
-	TYPE_SOURCE
+	TYPE_SOURCE,
+	TYPE_BYTES
 };
 
 static const struct {
@@ -40,6 +41,7 @@ static const struct {
 	[TYPE_TIME] = {"time", .is_number = false},
 	[TYPE_BAR] = {"bar", .is_flexible = true, .min_width = BAR_WIDTH},
 	[TYPE_SOURCE] = {"source", .is_flexible = true},
+	[TYPE_BYTES] = {"bytes", .is_number = true, .min_width = sizeof("1023M") - 1},
 };
 
 struct column {
@@ -129,6 +131,17 @@ static GString *set_decimal(GString *text, int64_t value, int n_decimals)
 	return g_string_append_len(g_string_truncate(text, 0), at, digits + sizeof(digits) - at);
 }
 
+/* Sets the text to a size as `ls -h` gives it, such as 512M or 1.2G. */
+static const char *set_size(GString *text, double size)
+{
+	const char *unit = "BKMGTPE";
+	for (; size >= 1023.5 && unit[1]; unit++)
+		size /= 1024;
+	bool has_tenths = size < 9.95 && *unit != 'B';
+	set_decimal(text, llrint(has_tenths ? 10 * size : size), has_tenths);
+	return (size > 0 ? g_string_append_c(text, *unit) : text)->str;
+}
+
 static const char *set_taken(GString *text, char *taken)
 {
 	g_string_assign(text, taken);
@@ -162,6 +175,8 @@ static const char *cell_text(struct table_text *t, const struct column *c, const
 		return set_printable(t->cell, field_text(cell, "label"));
 	case TYPE_SOURCE:
 		return set_taken(t->cell, source_text_line(t->sources, cell));
+	case TYPE_BYTES:
+		return set_size(t->cell, real);
 	default:
 		return set_decimal(t->cell, json_integer_value(cell), 0)->str;
 	}

@@ -15,7 +15,8 @@ void packed_put_row(struct packed_writer *w, GByteArray *batch, const char *styl
 	uint64_t changes = 0;
 	for (size_t i = 0; i <= n_columns; i++) {
 		const struct packed_cell *now = &row[i], *before = &w->before[i];
-		bool has_new_text = strcmp(now->text ?: "", before->text ?: "") != 0;
+		bool has_new_text = now->text != before->text &&
+				    strcmp(now->text ?: "", before->text ?: "") != 0;
 		changes |= (uint64_t)(now->number != before->number || has_new_text) << i;
 	}
 	buffer_varint(batch, changes);
@@ -30,7 +31,10 @@ void packed_put_row(struct packed_writer *w, GByteArray *batch, const char *styl
 /* The JSON values in the reader's `cells` that receive a column's number and text. Either may be
  * NULL. */
 struct place {
-	json_t *number, *text;
+	json_t *number, *text, *list;
+	const char *key;
+	json_t *cell; /* A reference, which is in `cells` unless the cell is empty. */
+	bool is_empty;
 	double units; /* For a real, the divisor of the packed number; else 0. */
 };
 
@@ -46,7 +50,9 @@ static json_t *make_cell(const char *type, struct place *place)
 {
 	if (g_str_equal(type, "text"))
 		return place->text = json_string("");
-	if (g_str_equal(type, "count") || g_str_equal(type, "time"))
+	if (g_str_equal(type, "list"))
+		return place->list = json_array();
+	if (g_str_equal(type, "count") || g_str_equal(type, "time") || g_str_equal(type, "bytes"))
 		return place->number = json_integer(0);
 	place->number = json_real(0);
 	place->units = g_str_equal(type, "seconds") ? 1e9 : 100;
@@ -69,7 +75,10 @@ struct packed_reader *packed_reader_new(const json_t *columns, struct cursor bat
 			cursor_fail(&r->batch);
 			break;
 		}
-		json_object_set_new(r->cells, key, make_cell(type, &r->places[1 + r->n_columns]));
+		struct place *place = &r->places[1 + r->n_columns];
+		place->key = key;
+		place->cell = make_cell(type, place);
+		json_object_set(r->cells, key, place->cell);
 	}
 	return r;
 }
@@ -78,11 +87,20 @@ void packed_reader_free(struct packed_reader *r)
 {
 	if (!r)
 		return;
+	for (size_t i = 1; i <= r->n_columns; i++)
+		json_decref(r->places[i].cell);
 	json_decref(r->cells);
 	g_free(r);
 }
 
-static void take_cell(struct packed_reader *r, const struct place *place, struct packed_cell *cell)
+static bool set_list(json_t *list, const char *text)
+{
+	json_array_clear(list);
+	json_auto_t *entries = *text ? json_loads(text, 0, NULL) : NULL;
+	return !*text || json_array_extend(list, entries) == 0;
+}
+
+static void take_cell(struct packed_reader *r, struct place *place, struct packed_cell *cell)
 {
 	cell->number = (int64_t)((uint64_t)cell->number + cursor_svarint(&r->batch));
 	const char *text = cursor_string(&r->batch);
@@ -93,7 +111,14 @@ static void take_cell(struct packed_reader *r, const struct place *place, struct
 	if (place->text && strcmp(text, cell->text ?: "") != 0 &&
 	    json_string_set(place->text, text) < 0)
 		cursor_fail(&r->batch);
+	if (place->list && !set_list(place->list, text))
+		cursor_fail(&r->batch);
 	cell->text = text;
+
+	bool is_empty = place->number ? !place->text && *text : place->text && cell->number;
+	if (is_empty != place->is_empty)
+		json_object_set(r->cells, place->key, is_empty ? json_null() : place->cell);
+	place->is_empty = is_empty;
 }
 
 json_t *packed_reader_next(struct packed_reader *r, const char **ret_style)

@@ -17,12 +17,16 @@
 #define PACKED_MAX_COLUMNS 32
 
 /* Depending on the column's type, `number` is a count, a time, hundredths of a percent, or a
- * duration in nanoseconds. `text` is the content of a text cell or a bar's label, and otherwise
- * NULL. */
+ * duration in nanoseconds. `text` is the content of a text cell, a bar's label, or the JSON of a
+ * list that has entries. Otherwise it is NULL. */
 struct packed_cell {
 	int64_t number;
 	const char *text;
 };
+
+/* A cell is empty if it has what its type has no use for. */
+#define PACKED_NO_NUMBER ((struct packed_cell){.text = "-"})
+#define PACKED_NO_TEXT ((struct packed_cell){.number = 1})
 
 /* Remembers the previous row. Zero it at the start of each batch. The cells' texts are not copied,
  * so they must stay valid until the batch is complete. */
@@ -36,7 +40,7 @@ void packed_put_row(struct packed_writer *w, GByteArray *batch, const char *styl
 
 struct packed_reader;
 
-/* `columns` is an array of the Varlink type Column. The batch must outlive the reader. */
+/* `columns` is an array of the Varlink type Column. It and the batch must outlive the reader. */
 struct packed_reader *packed_reader_new(const json_t *columns, struct cursor batch);
 void packed_reader_free(struct packed_reader *r);
 DEFINE_AUTO_FREE(packed_reader)

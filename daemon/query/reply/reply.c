@@ -36,7 +36,7 @@ static const char *const style_names[] = {
 static const char *const type_names[] = {
 	[COLUMN_TEXT] = "text",       [COLUMN_COUNT] = "count", [COLUMN_PERCENT] = "percent",
 	[COLUMN_SECONDS] = "seconds", [COLUMN_TIME] = "time",   [COLUMN_BAR] = "bar",
-	[COLUMN_SOURCE] = "source",
+	[COLUMN_SOURCE] = "source",   [COLUMN_BYTES] = "bytes", [COLUMN_LIST] = "list",
 };
 
 static const char *const use_names[] = {

@@ -35,6 +35,8 @@ enum column_type {
 	COLUMN_TIME,    /* Nanoseconds since 1970. */
 	COLUMN_BAR,     /* {percent, label?} */
 	COLUMN_SOURCE,  /* {file, line}: the client shows that line's text if it can read it. */
+	COLUMN_BYTES,   /* An integer, which text shows rounded. */
+	COLUMN_LIST,    /* An array of objects, in which `time` is as above. Only for programs. */
 };
 
 enum column_use {

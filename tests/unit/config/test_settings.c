@@ -157,7 +157,7 @@ static void spellings_make_no_difference(void **state)
 	const char *const pairs[][2] = {
 		{"enable_profiler: Off", "enable_profiler: false"},
 		{"enable_profiler: yes\nslot_duration: 1 s\nfrequency: '99 Hz'\nunwind: AUTO", ""},
-		{"retention: {max_size: 2 GiB, min_free: 5 %, max_age: 1 week}", ""},
+		{"retention: {max_size: 5 GiB, min_free: 5 %, max_age: 1 week}", ""},
 		{"max_wakeups: 50000", ""},
 		{"max_wakeups: off", "max_wakeups: none"},
 		{"memory_limit: 500M", "memory_limit: 524288000"},

@@ -63,7 +63,7 @@ MAY_SEE = {
     "service/sample": "arch bpf/shared config kernel+ runtime/common store/slot track+"
     " service/loop service/disk service/discovery service/slot",
     "service/source/*": "bpf/shared kernel+ runtime/common store/slot track+"
-    " service/loop service/discovery service/slot service/sample",
+    " service/loop service/discovery service/select service/slot service/sample",
     "service/source": "kernel+ track/files service/loop service/slot service/sample"
     " service/discovery service/source/*",
     "service/engine": "service/loop service/disk service/slot service/sample service/source",

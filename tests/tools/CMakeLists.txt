@@ -1,6 +1,6 @@
 # Programs that the system tests and the benchmark run.
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
-foreach(source load_bpf make_history make_host pack_root print_waits replay write_slots)
+foreach(source load_bpf make_history make_host pack_root print_values print_waits replay write_slots)
   string(REPLACE _ - tool ${source})
   add_executable(${tool} ${source}.c)
   target_link_libraries(${tool} store)
@@ -12,6 +12,7 @@ endforeach()
 target_sources(make-history PRIVATE made_up_program.c)
 target_sources(make-host PRIVATE made_up_program.c)
 target_link_libraries(load-bpf PkgConfig::LIBBPF)
+target_link_libraries(print-values PkgConfig::JANSSON)
 target_link_libraries(print-waits PkgConfig::JANSSON)
 
 profd_skeleton(replay.bpf.c)

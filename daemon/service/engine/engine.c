@@ -102,7 +102,11 @@ static void on_tick(void *engine)
 	struct engine_totals totals = engine_totals(e);
 	target_set_foreach(id, &cut) {
 		struct intake_figures figures = final_figures(e, e->intakes[id], &totals);
+		struct draft *d = e->intakes[id]->closed;
+		draft_hold(d);
 		intake_seal(e->intakes[id], &figures);
+		sources_end_slot(e->sources, e->intakes[id], d);
+		draft_release(d);
 	}
 	target_set_foreach(id, &cut)
 		e->intakes[id]->on_boundary(e->intakes[id]->owner);
@@ -155,6 +159,7 @@ void engine_forget_symbols(struct engine *e, const struct intake *in)
 void engine_remove(struct engine *e, struct intake *in)
 {
 	engine_forget_symbols(e, in);
+	sources_forget(e->sources, in->id);
 	e->intakes[in->id] = NULL;
 	in->id = -1;
 }
@@ -173,7 +178,10 @@ int engine_select(struct engine *e, const struct intake *in, const struct found 
 					in->id,
 					on_change,
 					context};
-	return selection_open(&parts, found, ret);
+	int r = selection_open(&parts, found, ret);
+	if (r == 0)
+		sources_follow(e->sources, in);
+	return r;
 }
 
 void engine_drain(struct engine *e)
@@ -200,7 +208,11 @@ void engine_end_slot(struct engine *e, struct intake *in, bool goes_on)
 {
 	struct engine_totals totals = engine_totals(e);
 	struct intake_figures figures = final_figures(e, in, &totals);
+	struct draft *d = in->series.open;
+	draft_hold(d);
 	intake_end_slot(in, goes_on, &figures);
+	sources_end_slot(e->sources, in, d);
+	draft_release(d);
 }
 
 void engine_flush(struct engine *e)

@@ -1,6 +1,6 @@
 /* Divides memory_limit among the parts of the daemon. A fixed part is subtracted first, for the
  * program, the BPF maps, the ring and the side band. Each BUDGET_ macro is a share of the rest. The
- * shares leave 2% for small caches and for malloc's overhead. */
+ * shares leave 1% for small caches and for malloc's overhead. */
 #pragma once
 
 #include <stdint.h>
@@ -27,5 +27,6 @@ void budget_check(uint64_t limit);
 #define BUDGET_STACK_MAP(limit) (budget_shared_bytes(limit) / 32)
 #define BUDGET_INSPECTIONS(limit) (budget_shared_bytes(limit) / 64)
 #define BUDGET_CGROUPS(limit) (budget_shared_bytes(limit) / 64)
+#define BUDGET_VITALS(limit) (budget_shared_bytes(limit) / 128)
 #define BUDGET_CODE_PAGES(limit) (budget_shared_bytes(limit) / 128)
 #define BUDGET_IDLE_OBJECTS(limit) (budget_shared_bytes(limit) / 256)

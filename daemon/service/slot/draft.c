@@ -130,6 +130,11 @@ static void note_owner(struct draft *d, struct thread *thread, const struct task
 		owner.started_ms;
 }
 
+static struct tally *tally_of(const struct draft *d, uint32_t thread)
+{
+	return draft_labels_tally(&d->labels, slot_thread(d->tables, thread)->labels);
+}
+
 static bool admit(struct draft *d, const struct sample_record *record, struct instance *instance,
 		  uint32_t *ret_thread)
 {
@@ -150,6 +155,7 @@ static bool admit(struct draft *d, const struct sample_record *record, struct in
 	struct thread *thread = &g_array_index(d->threads, struct thread, index);
 	note_owner(d, thread, &record->owner, instance);
 	d->slot->summary.n_filtered += !thread->wanted && !record->wait.off_ns;
+	tally_of(d, thread->index)->n_taken += !record->wait.off_ns;
 	*ret_thread = thread->index;
 	return thread->wanted;
 }
@@ -159,11 +165,6 @@ bool draft_admit(struct draft *d, const struct sample_record *record, uint32_t *
 	return admit(d, record,
 		     d->directory ? directory_find(d->directory, record->cgroup_id) : NULL,
 		     ret_thread);
-}
-
-static struct tally *tally_of(const struct draft *d, uint32_t thread)
-{
-	return draft_labels_tally(&d->labels, slot_thread(d->tables, thread)->labels);
 }
 
 bool draft_admit_again(struct draft *d, const struct draft *before, uint32_t *thread)

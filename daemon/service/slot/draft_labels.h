@@ -9,6 +9,8 @@
 struct tally {
 	struct instance *instance;
 	uint64_t n_samples, n_truncated;
+	/* CPU samples that were taken, also those that are filtered or still wait for a table. */
+	uint64_t n_taken;
 	uint64_t runnable_ns, blocked_ns;
 };
 

@@ -6,6 +6,7 @@
 #include "kernel/selectors.h"
 #include "service/loop/budget.h"
 #include "service/source/timer/sampler.h"
+#include "service/source/vitals/vitals_source.h"
 #include "service/source/wait/wait_source.h"
 #include "track/files/foreign.h"
 
@@ -15,6 +16,7 @@ struct sources {
 	struct reader *reader;
 	struct sampler *sampler;
 	struct wait_source *waits;
+	struct vitals_source *vitals;
 	struct sampling_needs needs[MAX_TARGETS];
 };
 
@@ -44,6 +46,7 @@ int sources_open(const struct daemon_parts *parts, struct intake *const *intakes
 	foreign_use_inode_program(real_inode_program_fd(s->program));
 	s->sampler = sampler_new(parts->event, s->program, reader, on_cpus, s);
 	s->waits = wait_source_new(parts, s->program, reader, intakes, sampler_cpus(s->sampler));
+	s->vitals = vitals_source_new(parts, sources_directory(s));
 	return 0;
 }
 
@@ -55,6 +58,7 @@ void sources_stop(struct sources *s)
 
 void sources_free(struct sources *s)
 {
+	vitals_source_free(s->vitals);
 	reader_free(s->reader);
 	program_free(s->program);
 	g_free(s);
@@ -79,6 +83,21 @@ int sources_set_needs(struct sources *s, unsigned target_id, struct sampling_nee
 	return r;
 }
 
+void sources_follow(struct sources *s, const struct intake *in)
+{
+	vitals_source_follow(s->vitals, in);
+}
+
+void sources_end_slot(struct sources *s, const struct intake *in, struct draft *d)
+{
+	vitals_source_end_slot(s->vitals, in, d);
+}
+
+void sources_forget(struct sources *s, unsigned target_id)
+{
+	vitals_source_forget(s->vitals, target_id);
+}
+
 void sources_drain(struct sources *s)
 {
 	reader_drain(s->reader);
@@ -92,6 +111,7 @@ void sources_scan(struct sources *s, bool recapture)
 void sources_tick(struct sources *s)
 {
 	sampler_tick(s->sampler);
+	vitals_source_tick(s->vitals);
 	directory_tidy(sources_directory(s), clock_ns(CLOCK_MONOTONIC));
 	/* Attaching or detaching a hook patches the kernel's code, which interrupts every CPU. So
 	 * on a host with isolated CPUs, the wake-up hook is never switched off to save overhead. */

@@ -21,6 +21,13 @@ void sources_free(struct sources *s);
 /* Sets what is sampled for the target. On failure the target's needs are reset to nothing. */
 int sources_set_needs(struct sources *s, unsigned target_id, struct sampling_needs needs);
 
+/* Starts to read the vitals of a target that has a new selection. */
+void sources_follow(struct sources *s, const struct intake *in);
+/* Adds the vitals to a slot that has ended and has its summary. The caller holds the draft. */
+void sources_end_slot(struct sources *s, const struct intake *in, struct draft *d);
+/* Call this before a target gives back its number. */
+void sources_forget(struct sources *s, unsigned target_id);
+
 /* Processes all records that BPF has sent so far. */
 void sources_drain(struct sources *s);
 /* Like sources_drain(), but also scans for the threads that are waiting now. With `recapture`, even

@@ -152,6 +152,9 @@ static void finish_disk_jobs(void)
 void sources_scan(struct sources *s, bool recapture) { sources_drain(s); }
 void sources_stop(struct sources *s) {}
 void sources_free(struct sources *s) {}
+void sources_follow(struct sources *s, const struct intake *in) {}
+void sources_end_slot(struct sources *s, const struct intake *in, struct draft *d) {}
+void sources_forget(struct sources *s, unsigned target_id) {}
 void sources_tick(struct sources *s) {}
 void sources_take_notes(struct sources *s, unsigned target_id, const char *ret[static 2]) {}
 struct program *sources_program(struct sources *s) { return NULL; }

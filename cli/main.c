@@ -25,8 +25,7 @@ int main(int argc, char *argv[])
 	if (target)
 		arguments.name = target;
 	if (r == 0)
-		r = (help_is_wanted(&arguments) ? help_run : arguments.command->run)(&arguments,
-										     &error);
+		r = (help_is_wanted(&arguments) ? help_run : alias_run)(&arguments, &error);
 	arguments_clear(&arguments);
 	progress_clear();
 

@@ -18,7 +18,7 @@
 static int check_options(const struct arguments *a, char **ret_error)
 {
 	static const char *const stored[] = {"dir", "slots", "at", "since", "until", "last", NULL};
-	static const char *const partial[] = {"thread", "pid", "focus", "ignore", NULL};
+	static const char *const partial[] = {"service", "thread", "pid", "focus", "ignore", NULL};
 	bool counts = arguments_get(a, "function");
 	if (arguments_first_given(a, partial))
 		return fail_usage(ret_error,

@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "base/failure.h"
 #include "base/log.h"
+#include "cli/ask/alias.h"
 #include "cli/ask/client.h"
 #include "cli/ask/question.h"
 #include "cli/command/report.h"
@@ -26,8 +27,8 @@ static bool is_transient(int r)
 	return r == -ENOTCONN || r == -ENODATA;
 }
 
-/* Fails unless the daemon is running and knows the target. Sets *ret_interval_ms to how often it is
- * worth polling. */
+/* Fails unless the daemon is running and knows the target or service. Sets *ret_interval_ms to how
+ * often it is worth polling. */
 static int check_daemon(const struct arguments *a, int *ret_interval_ms, char **ret_error)
 {
 	*ret_interval_ms = MAX_INTERVAL_MS;
@@ -36,6 +37,13 @@ static int check_daemon(const struct arguments *a, int *ret_interval_ms, char **
 	json_auto_t *status = NULL;
 	int r = client_call(client_socket(a), "Status", json_pack("{ss*}", "name", a->name),
 			    &status, ret_error);
+	g_autofree char *recorder =
+		r < 0 && r != -ENOTCONN && a->name ? alias_find_recorder(a) : NULL;
+	if (recorder) {
+		g_clear_pointer(ret_error, g_free);
+		r = client_call(client_socket(a), "Status", json_pack("{ss}", "name", recorder),
+				&status, ret_error);
+	}
 	if (r < 0)
 		return r;
 	if (!json_array_size(json_object_get(status, "targets")))
@@ -46,12 +54,16 @@ static int check_daemon(const struct arguments *a, int *ret_interval_ms, char **
 	return 0;
 }
 
-/* Adds the answer's target to the question, so that later queries keep to that target even if a
- * second one gets history. */
+/* Makes later queries keep to the slot numbers of this answer, even if another target gets
+ * history. */
 static void keep_target(const struct arguments *a, json_t *question, const json_t *about)
 {
 	g_auto(GStrv) dirs = arguments_get_all(a, "dir");
-	if (g_strv_length(dirs) <= 1 && *field_text(about, "target"))
+	if (*field_text(about, "slots_of"))
+		json_object_set(json_object_get(question, "options"), "slots-of",
+				json_object_get(about, "slots_of"));
+	else if (g_strv_length(dirs) <= 1 && !*field_text(about, "service") &&
+		 *field_text(about, "target"))
 		json_object_set(question, "target", json_object_get(about, "target"));
 }
 
@@ -142,7 +154,6 @@ static int refresh_top(const struct arguments *a, const struct format *format, j
 	}
 	if (r < 0)
 		output_line(out, "yellow", error);
-	keep_target(a, question, about);
 	g_string_assign(frame, out->text->str);
 	return 0;
 }

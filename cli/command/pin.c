@@ -8,6 +8,7 @@
 #include "base/failure.h"
 #include "base/log.h"
 #include "base/text/parse.h"
+#include "cli/ask/alias.h"
 #include "cli/ask/client.h"
 #include "cli/ask/pending.h"
 #include "cli/ask/question.h"
@@ -32,7 +33,7 @@ static int find_slots(const struct arguments *a, json_t *question, json_t **ret,
 		if (*field_text(part, "warning"))
 			log_warning("%s", field_text(part, "warning"));
 		if (r == 0) {
-			*ret = json_pack("{ss sI sI}", "name", field_text(part, "target"),
+			*ret = json_pack("{ss sI sI}", "name", alias_numbering_target(part),
 					 "first_slot", field_integer(part, "first_slot"),
 					 "last_slot", field_integer(part, "last_slot"));
 			break;
@@ -101,8 +102,9 @@ int pin_undo(const struct arguments *a, char **ret_error)
 	auto_free(output) out = output_new(STDOUT_FILENO);
 	if (field_integer(reply, "pins"))
 		output_linef(out, NULL, "Unpinned. Retention applies to those slots of %s again.",
-			     a->name);
+			     field_text(parameters, "name"));
 	else
-		output_linef(out, NULL, "None of those slots of %s was pinned.", a->name);
+		output_linef(out, NULL, "None of those slots of %s was pinned.",
+			     field_text(parameters, "name"));
 	return output_flush(out, ret_error);
 }

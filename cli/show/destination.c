@@ -13,6 +13,9 @@
 #include "cli/show/moment.h"
 #include "proto/field.h"
 
+/* This leaves room for the slots and the extension in a file's name. */
+#define MAX_NAME_BYTES 128
+
 static int fail_to_write(const char *path, int error, char **ret_error)
 {
 	return fail_with(ret_error, error, "Cannot write %s: %s.", path, g_strerror(error));
@@ -114,8 +117,10 @@ static char *name_by_time(const struct destination *d)
 static char *name_by_range(const struct destination *d, const json_t *about, const char *infix,
 			   const char *extension)
 {
-	/* Sanitize the name: a saved file may call its target anything, such as "../x". */
-	g_autoptr(GString) name = g_string_new(field_text(about, "target"));
+	/* Sanitize the name: a service, or a saved file's target, may be called "../x". */
+	g_autoptr(GString) name = g_string_new(
+		field_text(about, *field_text(about, "service") ? "service" : "target"));
+	g_string_truncate(name, MAX_NAME_BYTES);
 	g_strcanon(name->str, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_.@:+-", '_');
 	if (!name->len || strchr(".-", name->str[0]))
 		g_string_prepend(name, "profile");

@@ -43,7 +43,7 @@ static const struct view views[] = {
 	{"callers", NULL, view_callers, LOAD_STACKS, TIME},
 	{"hotpath", NULL, view_hotpath, LOAD_STACKS, TIME},
 	{"threads", NULL, view_threads, LOAD_STACKS, TIME},
-	{"top", NULL, view_top, LOAD_STACKS, TIME, HAS_SHORT_FOOTER | COVERS_ALL},
+	{"top", NULL, view_top, LOAD_SHARES, TIME, HAS_SHORT_FOOTER | COVERS_ALL},
 	{"diff", NULL, view_diff, LOAD_STACKS, TIME},
 	{"calls", NULL, view_calls, LOAD_STACKS, TIME, NEEDS_SLOTS | SHOWS_CALLS},
 	{"explain", NULL, view_explain, LOAD_HITS, TIME,
@@ -57,7 +57,7 @@ static const struct view views[] = {
 	{"dump", "dot", export_dot, LOAD_STACKS, TIME},
 	{"dump", "tsv", export_tsv, LOAD_STACKS, TIME},
 	{"dump", "json", export_json, LOAD_STACKS, TIME, MAY_LIST_SAMPLES},
-	{"dump", "pprof", export_pprof, LOAD_STACKS, TIME},
+	{"dump", "pprof", export_pprof, LOAD_SHARES, TIME},
 	{"dump", "speedscope", export_speedscope, LOAD_SAMPLES, TIME},
 	{"dump", "firefox", export_firefox, LOAD_SAMPLES, TIME, NEEDS_SLOTS},
 	{"dump", "pstats", export_pstats, LOAD_STACKS, TIME},
@@ -187,8 +187,11 @@ static int open_subject(const struct view *view, const struct request *asked, ch
 
 static void finish(const struct query *q, const struct profile *p)
 {
+	const char *slots_of = p->slots_of;
+	if (!slots_of && q->request->is_one_of_many)
+		slots_of = p->recorded_by;
 	json_t *result = json_pack("{ss ss* ss*}", "target", p->recorded_by, "service", p->service,
-				   "slots_of", p->slots_of);
+				   "slots_of", slots_of);
 	if (p->slots->len && !q->merged) {
 		json_object_set_new(result, "first_slot", json_integer((json_int_t)p->first_slot));
 		json_object_set_new(result, "last_slot", json_integer((json_int_t)p->last_slot));
@@ -227,7 +230,7 @@ void views_answer(const struct request *request, char *const names[], int first_
 		return;
 
 	struct query q = {subject ? &subject->request : request, subject ? subject->sources : NULL,
-			  reply, merged};
+			  reply, merged, subject};
 	if ((view->flags & LOADS_ITSELF ? export_save(&q, &p) : load_and_write(view, &q, &p)) == 0)
 		finish(&q, p);
 }

@@ -87,7 +87,7 @@ MAY_SEE = {
     "query/names": "store+ query/read query/model",
     "query/load": "store/slot query/reply query/read query/scope query/model query/names",
     "query/explain": "query/model",
-    "query/report": "runtime store+ query/reply query/read query/scope"
+    "query/report": "proto runtime store+ query/reply query/read query/scope"
     " query/model query/load query/explain",
     "query/view": "proto store+ query/reply query/scope"
     " query/model query/load query/explain query/report",

@@ -7,6 +7,7 @@
 #include "query/export/common.h"
 #include "query/export/json_stream.h"
 #include "query/model/code_class.h"
+#include "query/model/service_costs.h"
 #include "query/report/view.h"
 
 #define PROCESSED_VERSION 60
@@ -16,6 +17,7 @@
 struct writer {
 	struct json_stream stream;
 	const struct profile *profile;
+	bool names_services; /* A process's name has its service too. */
 	/* Each table refers only to tables that are written after it. So all of a table's entries
 	 * have been numbered by the time that it is written. */
 	struct numbering *frames, *functions, *objects;
@@ -139,9 +141,15 @@ static void put_thread(struct writer *w, const struct thread *t, const uint32_t 
 	struct json_stream *s = &w->stream;
 	json_t *pid = w->profile->hosts->len > 1 ? json_sprintf("%u on %s", t->pid, t->host)
 						 : json_sprintf("%u", t->pid);
+	g_autofree char *service = service_costs_describe(t);
+	g_autofree char *process = w->names_services && *service
+					   ? g_strdup_printf("%s in %s", t->process_name, service)
+					   : g_strdup(t->process_name);
 	json_stream_open(s, NULL, '{');
+	json_stream_put(s, "service", json_string_or_null(t->service));
+	json_stream_put(s, "container", json_string_or_null(t->container));
 	json_stream_members(s, json_pack("{ss ss so sI sb}", "name", t->name, "processName",
-					 t->process_name, "pid", pid, "tid", (json_int_t)t->tid,
+					 process, "pid", pid, "tid", (json_int_t)t->tid,
 					 "isMainThread", claim_main(w, t)));
 	json_stream_members(s, json_pack("{ss si sn si sn s[]}", "processType", "default",
 					 "processStartupTime", 0, "processShutdownTime",
@@ -167,7 +175,11 @@ static void put_threads(struct writer *w)
 	/* The viewer refuses a profile without a thread. */
 	if (!p->samples->len)
 		put_thread(w,
-			   &(struct thread){.host = "", .name = "[no samples]", .process_name = ""},
+			   &(struct thread){.host = "",
+					    .name = "[no samples]",
+					    .process_name = "",
+					    .service = "",
+					    .container = ""},
 			   order);
 	json_stream_close(&w->stream, ']');
 }
@@ -268,6 +280,7 @@ int export_firefox(const struct query *q, const struct profile *p)
 	struct writer w = {
 		.stream.reply = q->reply,
 		.profile = p,
+		.names_services = service_costs_has_containers(p),
 		.frames = frames,
 		.functions = functions,
 		.objects = objects,

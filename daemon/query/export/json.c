@@ -9,6 +9,7 @@
 #include "query/model/call_tree.h"
 #include "query/model/code_class.h"
 #include "query/report/view.h"
+#include "store/slot/labels.h"
 
 #define FORMAT_VERSION 1
 
@@ -53,7 +54,8 @@ static json_t *describe_hosts(const struct profile *p)
 static void put_range(struct json_stream *s, const struct profile *p)
 {
 	json_stream_put(s, "format_version", count(FORMAT_VERSION));
-	json_stream_put(s, "target", json_string(p->target));
+	json_stream_put(s, "target", json_string(p->recorded_by));
+	json_stream_put(s, "service", json_string_or_null(p->service ?: ""));
 	json_stream_put(s, "host",
 			json_string_or_null(p->hosts->len == 1 ? p->hosts->pdata[0] : ""));
 	json_stream_put(s, "hosts", describe_hosts(p));
@@ -125,10 +127,19 @@ static void put_coverage(struct json_stream *s, const struct profile *p)
 
 static json_t *describe_thread(const struct thread *t)
 {
-	return json_pack("{ss so so ss ss sb so so}", "host", t->host, "pid", count(t->pid), "tid",
-			 count(t->tid), "name", t->name, "process", t->process_name, "recorded",
-			 t->recorded, "total_samples", count(t->n_samples), "total_s",
-			 seconds(t->time_ns));
+	json_t *thread = json_pack("{ss so so ss ss sb so so}", "host", t->host, "pid",
+				   count(t->pid), "tid", count(t->tid), "name", t->name, "process",
+				   t->process_name, "recorded", t->recorded, "total_samples",
+				   count(t->n_samples), "total_s", seconds(t->time_ns));
+	json_object_set_new(thread, "target", json_string(t->target));
+	json_object_set_new(thread, LABEL_SERVICE, json_string_or_null(t->service));
+	json_object_set_new(thread, LABEL_CONTAINER, json_string_or_null(t->container));
+	static const char *const keys[] = {LABEL_IMAGE, LABEL_POD, LABEL_NAMESPACE};
+	for (size_t i = 0; i < G_N_ELEMENTS(keys); i++) {
+		g_autofree char *value = labels_get(t->labels, keys[i]);
+		json_object_set_new(thread, keys[i], json_string_or_null(value ?: ""));
+	}
+	return thread;
 }
 
 static json_t *with_cost(json_t *object, const struct cost *c)

@@ -11,6 +11,7 @@
 #include "query/model/code_class.h"
 #include "query/reply/wording.h"
 #include "query/report/view.h"
+#include "store/slot/labels.h"
 
 #define GZIP_WINDOW_BITS (MAX_WBITS + 16)
 #define GZIP_MEMORY_LEVEL 8
@@ -126,8 +127,9 @@ static void send_head(struct writer *w)
 	send_comment(w, title);
 	/* A scraped profile comes without a report's footer, so its losses go in a comment. */
 	if (slot_summary_lost(&p->sum)) {
-		g_autofree char *loss = g_strconcat(
-			wording_count(slot_summary_lost(&p->sum), "sample").text, " lost", NULL);
+		g_autofree char *loss =
+			g_strconcat(wording_count(slot_summary_lost(&p->sum), "sample").text,
+				    p->picks_services ? " lost in all services" : " lost", NULL);
 		send_comment(w, loss);
 	}
 	if (p->n_pruned) {
@@ -208,29 +210,59 @@ static uint64_t location_id(struct writer *w, uint32_t stack)
 	return location.id;
 }
 
+static const char *const label_keys[] = {LABEL_SERVICE, LABEL_CONTAINER, LABEL_IMAGE, LABEL_POD,
+					 LABEL_NAMESPACE};
+
+struct sample_labels {
+	Pprof__Label labels[G_N_ELEMENTS(label_keys)], *list[G_N_ELEMENTS(label_keys)];
+	size_t n;
+};
+
+static struct sample_labels *make_labels(struct writer *w, const struct thread *t)
+{
+	struct sample_labels *made = g_new0(struct sample_labels, 1);
+	for (size_t i = 0; i < G_N_ELEMENTS(label_keys); i++) {
+		g_autofree char *value = g_str_equal(label_keys[i], LABEL_CONTAINER)
+						 ? labels_get_container(t->labels)
+						 : labels_get(t->labels, label_keys[i]);
+		if (!value)
+			continue;
+		Pprof__Label *label = made->list[made->n++] = &made->labels[i];
+		pprof__label__init(label);
+		label->key = string_index(w, label_keys[i]);
+		label->str = string_index(w, value);
+	}
+	return made;
+}
+
 static void send_samples(struct writer *w)
 {
 	const struct profile *p = w->profile;
 	g_autoptr(GArray) ids = g_array_new(FALSE, FALSE, sizeof(uint64_t));
+	g_autoptr(GHashTable) known = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 	uint64_t sum_ns = 0;
-	for (guint leaf = 1; leaf < p->stacks->len; leaf++) {
-		const struct cost *cost = &profile_stack(p, leaf)->cost;
-		if (!cost->n_self)
-			continue;
-		reply_progress(w->reply, "Writing stacks", leaf, p->stacks->len);
+	for (guint i = 0; i < p->shares->len; i++) {
+		const struct stack_share *share = profile_share(p, i);
+		reply_progress(w->reply, "Writing stacks", i, p->shares->len);
 		g_array_set_size(ids, 0);
-		for (uint32_t stack = leaf; stack; stack = real_caller(p, stack))
+		for (uint32_t stack = share->stack; stack; stack = real_caller(p, stack))
 			g_array_append_vals(ids, &(uint64_t){location_id(w, stack)}, 1);
+		const struct thread *t = profile_thread(p, share->thread);
+		struct sample_labels *labels = g_hash_table_lookup(known, t->labels);
+		if (!labels)
+			g_hash_table_insert(known, (char *)t->labels, labels = make_labels(w, t));
 
 		/* Go's compiler reads the count and not the time, so the count is weighted too. */
 		uint64_t count = measures[p->measure].is_periodic
-					 ? profile_count_part(p, cost->self_ns, &sum_ns)
-					 : cost->n_self;
+					 ? profile_count_part(p, share->time_ns, &sum_ns)
+					 : share->n_samples;
 		Pprof__Sample sample = PPROF__SAMPLE__INIT;
 		sample.n_location_id = ids->len;
 		sample.location_id = (uint64_t *)ids->data;
 		sample.n_value = 2;
-		sample.value = (int64_t[]){(int64_t)count, (int64_t)cost->self_ns};
+		sample.value = (int64_t[]){(int64_t)count, (int64_t)share->time_ns};
+		sample.n_label = labels->n;
+		sample.label = labels->list;
 		SEND_ENTRY(w, sample, &sample);
 	}
 }

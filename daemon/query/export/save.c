@@ -11,11 +11,15 @@
 #include "query/report/view.h"
 #include "store/folder/saved.h"
 #include "store/pack/pack_builder.h"
+#include "store/slot/value_names.h"
 #include "store/symbols/symbols_excerpt.h"
 
 /* Larger packs repeat fewer stacks; smaller ones make a short range quicker to read. */
 #define MAX_PACK_SLOTS 1024
 #define MAX_PACK_MEMORY_BYTES (32 << 20)
+
+#define LACKS_NOTES_NOTE \
+	"The target had notes on this range, which were not saved with a part of it."
 
 /* A place in native code. */
 struct site {
@@ -28,6 +32,8 @@ struct saver {
 	struct saved_writer *file;
 	struct pack_builder *builder;
 	bool is_filtered, has_waits;
+	bool is_excerpt;     /* Only some services are saved. */
+	const char *service; /* The name under which they are saved, or NULL for the target's. */
 
 	/* The source that is being copied, and each struct site that its slots have used. */
 	const struct source *source;
@@ -44,7 +50,7 @@ static void send_bytes(void *reply, const void *data, size_t size)
 
 static struct pack_label current_label(const struct saver *s)
 {
-	return (struct pack_label){source_target(s->source), s->host};
+	return (struct pack_label){s->service ?: source_target(s->source), s->host};
 }
 
 static void end_pack(struct saver *s)
@@ -118,6 +124,19 @@ static void mark_filtered(struct saver *s, struct slot *slot)
 	slot_add_note(slot, pack_builder_tables(s->builder), COPIES_FILTERED_NOTE);
 }
 
+/* The target's notes may name the processes and files of any of its services, so none is kept. */
+static struct slot *add_excerpt(struct saver *s, const struct slot *slot)
+{
+	g_autoptr(GArray) no_notes = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+	struct slot excerpt = *slot;
+	excerpt.notes = no_notes;
+	struct slot *copy = pack_builder_add(s->builder, &excerpt);
+	slot_values_count(&copy->values, VALUE_EXCERPT, 1);
+	if (slot->notes->len && slot->samples->len)
+		slot_add_note(copy, pack_builder_tables(s->builder), LACKS_NOTES_NOTE);
+	return copy;
+}
+
 static void add_slot(void *context, const struct loaded_slot *loaded)
 {
 	struct saver *s = context;
@@ -139,7 +158,8 @@ static void add_slot(void *context, const struct loaded_slot *loaded)
 	s->slots.last_slot = number;
 	if (loaded->has_new_tables)
 		pack_builder_read_from(s->builder, loaded->tables);
-	struct slot *copy = pack_builder_add(s->builder, slot);
+	struct slot *copy =
+		s->is_excerpt ? add_excerpt(s, slot) : pack_builder_add(s->builder, slot);
 	if (s->is_filtered)
 		mark_filtered(s, copy);
 	for (guint i = 0; i < copy->samples->len && !s->has_waits; i++)
@@ -168,7 +188,10 @@ int export_save(const struct query *q, struct profile **ret)
 		.reply = q->reply,
 		.file = file,
 		.builder = builder,
-		.is_filtered = filter->threads || filter->pids || filter->focus || filter->ignore,
+		.is_filtered = filter->threads || filter->pids || filter->focus || filter->ignore ||
+			       (filter->services && !filter->service && !filter->instance),
+		.is_excerpt = filter_picks_services(filter),
+		.service = filter->service ?: filter->instance,
 		.sites = INTERN_INIT(struct site),
 	};
 	filter->measure = MEASURE_WALL;

@@ -1,9 +1,10 @@
-/* Exports speedscope's own format. The file has one sampled profile, or with --by one for each
- * thread, process or host. Samples are written thread by thread in order of time, so that
- * speedscope's "Time Order" view is meaningful. */
+/* Exports speedscope's own format. The file has one sampled profile for each service or container,
+ * or with --by one for each of what that names. Samples are written thread by thread in order of
+ * time, so that speedscope's "Time Order" view is meaningful. */
 #include "query/export/common.h"
 #include "query/export/json_stream.h"
 #include "query/model/call_tree.h"
+#include "query/model/service_costs.h"
 #include "query/report/view.h"
 
 #define SCHEMA "https://www.speedscope.app/file-format-schema.json"
@@ -15,6 +16,8 @@
 /* Consecutive samples that have the same stack. */
 struct run {
 	uint32_t part; /* The node of its thread, process or host; the root without --by. */
+	/* Without --by, a thread of its service or container if there are several, or NULL. */
+	const struct thread *thread;
 	uint32_t node;
 	uint64_t time_ns;
 };
@@ -24,16 +27,26 @@ static struct run *run_at(GArray *runs, guint index)
 	return &g_array_index(runs, struct run, index);
 }
 
+static int compare_services(const void *left, const void *right)
+{
+	const struct thread *a = ((const struct run *)left)->thread,
+			    *b = ((const struct run *)right)->thread;
+	return a == b ? 0 : strcmp(a->service, b->service) ?: strcmp(a->container, b->container);
+}
+
 /* Appends the runs of each thread in order of time. Returns false if they exceed
  * MAX_ORDERED_FRAMES. */
-static bool add_in_order(GArray *runs, const struct profile *p, const struct call_tree *tree)
+static bool add_in_order(GArray *runs, const struct profile *p, const struct call_tree *tree,
+			 bool by_service)
 {
 	g_autofree uint32_t *order = export_order_samples(p, THREAD_BY_THREAD);
 	uint64_t n_frames = 0;
 	for (guint i = 0; i < p->samples->len && n_frames <= MAX_ORDERED_FRAMES; i++) {
 		const struct sample *sample = profile_sample(p, order[i]);
 		struct run run = {.node = tree->node_of_stack[sample->stack]};
-		if (!runs->len || run_at(runs, runs->len - 1)->node != run.node) {
+		run.thread = by_service ? profile_thread(p, sample->thread) : NULL;
+		if (!runs->len || run_at(runs, runs->len - 1)->node != run.node ||
+		    compare_services(run_at(runs, runs->len - 1), &run) != 0) {
 			g_array_append_val(runs, run);
 			n_frames += tree->nodes[run.node].depth;
 		}
@@ -96,17 +109,27 @@ static guint put_profile(struct writer *w, guint first, const char *title)
 	struct json_stream *s = &w->stream;
 	uint32_t part = first < w->runs->len ? run_at(w->runs, first)->part : 0;
 	const struct call_node *top = &w->tree->nodes[part];
-	const char *name = part ? profile_frame_function(w->profile, top->frame)->label : title;
+	const struct thread *thread = first < w->runs->len ? run_at(w->runs, first)->thread : NULL;
+	g_autofree char *service = thread ? service_costs_describe(thread) : NULL;
+	const char *name = part       ? profile_frame_function(w->profile, top->frame)->label
+			   : !service ? title
+			   : *service ? service
+				      : PROFILE_NO_SERVICE;
+	guint end = first;
+	uint64_t total_ns = 0;
+	for (; end < w->runs->len && run_at(w->runs, end)->part == part &&
+	       compare_services(run_at(w->runs, first), run_at(w->runs, end)) == 0;
+	     end++)
+		total_ns += run_at(w->runs, end)->time_ns;
 
 	json_stream_open(s, NULL, '{');
 	json_stream_members(s, json_pack("{ss ss ss si sI}", "type", "sampled", "name", name,
 					 "unit", "nanoseconds", "startValue", 0, "endValue",
-					 (json_int_t)top->cost.total_ns));
-	guint end = first;
+					 (json_int_t)total_ns));
 	json_stream_open(s, "samples", '[');
-	for (; end < w->runs->len && run_at(w->runs, end)->part == part; end++) {
-		reply_progress(s->reply, "Writing samples", end, w->runs->len);
-		put_stack(w, run_at(w->runs, end));
+	for (guint i = first; i < end; i++) {
+		reply_progress(s->reply, "Writing samples", i, w->runs->len);
+		put_stack(w, run_at(w->runs, i));
 	}
 	json_stream_close(s, ']');
 	JSON_STREAM_ARRAY(s, "weights", end - first, i,
@@ -125,9 +148,10 @@ int export_speedscope(const struct query *q, const struct profile *p)
 {
 	auto_free(call_tree) tree = call_tree_new(p, MERGE_BY_FUNCTION, HEAVIEST_FIRST);
 	g_autoptr(GArray) runs = g_array_new(FALSE, FALSE, sizeof(struct run));
+	bool by_service = q->request->filter.by == SPLIT_NONE && service_costs_has_containers(p);
 	if (q->merged) {
 		add_merged(runs, tree);
-	} else if (!add_in_order(runs, p, tree)) {
+	} else if (!add_in_order(runs, p, tree, by_service)) {
 		reply_warning(q->reply,
 			      "The range has too many samples for speedscope to keep them "
 			      "in order of time, so equal stacks are added up.");
@@ -135,6 +159,8 @@ int export_speedscope(const struct query *q, const struct profile *p)
 	}
 	if (q->request->filter.by != SPLIT_NONE)
 		split_into_parts(runs, tree);
+	else if (by_service)
+		g_array_sort(runs, compare_services);
 
 	auto_free(numbering) functions = numbering_new(p->functions->len);
 	g_autoptr(GArray) stack = g_array_new(FALSE, FALSE, sizeof(uint32_t));

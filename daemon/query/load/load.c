@@ -17,6 +17,7 @@
 #include "query/model/line_origins.h"
 #include "query/names/lineage.h"
 #include "query/read/merged_gaps.h"
+#include "query/reply/wording.h"
 
 struct job {
 	struct loader_plan plan;
@@ -186,6 +187,11 @@ static int load(struct job *j, struct profile **ret)
 		line_origins_finish(p->line_origins, p);
 	profile_add_up(p);
 	warn_of_missing_units(p, j->reply);
+	if (p->n_unlabelled)
+		reply_warning(
+			j->reply,
+			"Left out %s that an earlier version of profd stored without a service.",
+			wording_count(p->n_unlabelled, "sample").text);
 	*ret = g_steal_pointer(&p);
 	return 0;
 }

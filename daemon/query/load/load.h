@@ -10,6 +10,7 @@
 enum load_depth {
 	LOAD_SUMMARIES, /* Only `slots`, `hosts` and totals. Decompresses nothing. */
 	LOAD_STACKS,
+	LOAD_SHARES,  /* The stacks, and also `shares`. */
 	LOAD_HITS,    /* The stacks, and also `hits`. */
 	LOAD_SAMPLES, /* The stacks, and also `samples`. */
 };

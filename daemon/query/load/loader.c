@@ -5,32 +5,27 @@
  * walked again. A fleet's sums have tables of the same form, and take the same route. */
 #include "query/load/loader.h"
 
-#include <fnmatch.h>
-
 #include "base/clock.h"
 #include "query/load/call_counts.h"
 #include "query/load/stack_filter.h"
+#include "query/load/thread_table.h"
 #include "query/load/wait_table.h"
 #include "query/model/line_origins.h"
 #include "query/read/copies.h"
 #include "query/read/scan.h"
+#include "query/scope/census.h"
 #include "query/scope/narrow.h"
+#include "query/scope/tally.h"
 #include "query/scope/wanted.h"
-#include "store/slot/labels.h"
 
 #define MAX_NOTES 20
-#define NO_SERVICE "[unknown service]"
 
-struct thread_key {
-	const char *host, *name, *process_name, *labels, *target;
-	uint32_t pid, tid;
-};
+/* The targets of one host end their slots together, to well within this time. */
+#define MOMENT_NS (20 * NSEC_PER_MSEC)
 
-/* The filter's decisions about a thread, which are made once per thread. */
-struct thread_choice {
-	bool passes;
-	uint32_t root;    /* The frame that --by puts outermost, or PROFILE_NONE. */
-	uint32_t process; /* The index of its process in the sightings. */
+struct moment {
+	const char *host;
+	uint64_t end; /* In units of MOMENT_NS. */
 };
 
 struct loader {
@@ -38,12 +33,18 @@ struct loader {
 	struct loader_plan plan;
 	bool counts_calls; /* The current slot has call counts that apply. */
 	bool is_full;
+	uint64_t estimated_ns; /* The CPU time in narrowed summaries that is only from samples. */
 	const struct copies *copies; /* The duplicate slots in the current range. */
 	struct stack_filter *stack_filter;
 	struct wait_table waits;
-	struct intern threads; /* struct thread_key, for each of the profile's threads. */
-	GArray *choices;       /* struct thread_choice, likewise. */
-	GArray *pending;       /* Scratch uint32_t: the current stack's nodes, sites or frames. */
+	struct thread_table threads;
+	struct intern
+		shares; /* A stack and a group of threads, for each of the profile's shares. */
+	/* If several targets are read: each struct moment that has a slot, and a uint64_t for each,
+	 * which is the longest active time among those slots. */
+	struct intern moments;
+	GArray *active_ns;
+	GArray *pending; /* Scratch uint32_t: the current stack's nodes, sites or frames. */
 };
 
 /* One pack's tables, and arrays that map their indexes to the profile's. */
@@ -58,6 +59,8 @@ struct translation {
 	uint32_t *threads;
 	const struct merged_samples *merged; /* Set if the current sample is a fleet's sum. */
 	bool has_scripts;
+	/* If the filter picks services: whether the pack has any of them, and any labels at all. */
+	bool has_wanted, has_labels;
 	struct intern sighted; /* struct sighted_stack */
 };
 
@@ -73,10 +76,12 @@ struct loader *loader_new(const struct loader_plan *plan)
 		.plan = *plan,
 		.stack_filter =
 			stack_filter_new(plan->profile, plan->namer, plan->filter, plan->pruner),
-		.threads = INTERN_INIT(struct thread_key),
-		.choices = g_array_new(FALSE, FALSE, sizeof(struct thread_choice)),
+		.shares = INTERN_INIT(uint32_t[2]),
+		.moments = INTERN_INIT(struct moment),
+		.active_ns = g_array_new(FALSE, TRUE, sizeof(uint64_t)),
 		.pending = g_array_new(FALSE, FALSE, sizeof(uint32_t)),
 	};
+	thread_table_init(&l->threads, &l->plan);
 	wait_table_init(&l->waits, l->profile);
 	return l;
 }
@@ -87,91 +92,12 @@ void loader_free(struct loader *l)
 		return;
 	wait_table_clear(&l->waits);
 	stack_filter_free(l->stack_filter);
-	intern_clear(&l->threads);
-	g_array_unref(l->choices);
+	thread_table_clear(&l->threads);
+	intern_clear(&l->shares);
+	intern_clear(&l->moments);
+	g_array_unref(l->active_ns);
 	g_array_unref(l->pending);
 	g_free(l);
-}
-
-static bool thread_passes(const struct filter *filter, const struct thread *t)
-{
-	g_autofree char *tid = g_strdup_printf("%u", t->tid);
-	bool by_thread = !filter->threads, by_pid = !filter->pids;
-	for (size_t i = 0; i < json_array_size(filter->threads); i++) {
-		const char *wanted = json_string_value(json_array_get(filter->threads, i));
-		by_thread |= g_str_equal(wanted, tid) || g_str_equal(wanted, t->name) ||
-			     fnmatch(wanted, t->name, 0) == 0;
-	}
-	for (size_t i = 0; i < json_array_size(filter->pids); i++)
-		by_pid |= json_integer_value(json_array_get(filter->pids, i)) == t->pid;
-	return by_thread && by_pid && wanted_labels(filter, t->labels);
-}
-
-static uint32_t thread_root(struct loader *l, const struct thread *t)
-{
-	g_autofree char *label = NULL;
-	switch (l->plan.filter->by) {
-	case SPLIT_NONE:
-		return PROFILE_NONE;
-	case SPLIT_THREAD:
-		label = g_strdup_printf("%s (%u)", t->name, t->tid);
-		break;
-	case SPLIT_PROCESS:
-		label = g_strdup_printf("%s (%u)", t->process_name, t->pid);
-		break;
-	case SPLIT_HOST:
-		label = g_strdup(t->host);
-		break;
-	case SPLIT_SERVICE:
-		label = g_strdup(*t->service ? t->service : NO_SERVICE);
-		break;
-	case SPLIT_CONTAINER:
-		label = g_strdup(*t->container ? t->container
-				 : *t->service ? t->service
-					       : NO_SERVICE);
-		break;
-	}
-	return namer_marker(l->plan.namer, label);
-}
-
-static void read_labels(struct profile *p, struct thread *t)
-{
-	g_autofree char *service = labels_get(t->labels, LABEL_SERVICE);
-	g_autofree char *container = labels_get(t->labels, LABEL_CONTAINER);
-	g_autofree char *pod = labels_get(t->labels, LABEL_POD);
-	g_autofree char *in_pod = pod && container ? g_strconcat(pod, "/", container, NULL) : NULL;
-	t->service = profile_string(p, service ?: "");
-	t->container = profile_string(p, in_pod ?: container ?: "");
-}
-
-static uint32_t find_thread(struct loader *l, const struct merged_thread *raw, const char *labels,
-			    const char *target)
-{
-	struct profile *p = l->profile;
-	struct thread_key key = {profile_string(p, raw->host),
-				 profile_string(p, raw->name),
-				 profile_string(p, raw->process_name),
-				 g_string_chunk_insert_const(p->strings, labels),
-				 profile_string(p, target),
-				 raw->pid,
-				 raw->tid};
-	uint32_t index = intern_add(&l->threads, &key);
-	if (index == p->threads->len) {
-		struct thread thread = {.host = key.host,
-					.name = key.name,
-					.process_name = key.process_name,
-					.labels = key.labels,
-					.target = key.target,
-					.pid = key.pid,
-					.tid = key.tid};
-		read_labels(p, &thread);
-		struct thread_choice choice = {
-			thread_passes(l->plan.filter, &thread), thread_root(l, &thread),
-			sightings_process(l->plan.sightings, key.host, key.pid)};
-		g_array_append_val(p->threads, thread);
-		g_array_append_val(l->choices, choice);
-	}
-	return index;
 }
 
 static uint32_t add_thread(struct loader *l, const struct translation *t, uint32_t stored_index)
@@ -179,13 +105,13 @@ static uint32_t add_thread(struct loader *l, const struct translation *t, uint32
 	if (t->threads[stored_index])
 		return t->threads[stored_index] - 1;
 	const struct slot_thread *stored = slot_thread(t->tables, stored_index);
-	uint32_t index =
-		find_thread(l,
-			    &(struct merged_thread){t->host, slot_string(t->tables, stored->name),
-						    slot_string(t->tables, stored->process_name),
-						    stored->pid, stored->tid},
-			    slot_string(t->tables, stored->labels),
-			    source_target(l->plan.sources->pdata[t->source]));
+	uint32_t index = thread_table_find(
+		&l->threads,
+		&(struct merged_thread){t->host, slot_string(t->tables, stored->name),
+					slot_string(t->tables, stored->process_name), stored->pid,
+					stored->tid},
+		slot_string(t->tables, stored->labels),
+		source_target(l->plan.sources->pdata[t->source]));
 	t->threads[stored_index] = index + 1;
 	return index;
 }
@@ -309,6 +235,32 @@ static struct profile_slot *add_summary(struct profile *p, const struct slot_sum
 	return profile_slot(p, p->slots->len - 1);
 }
 
+/* Like add_summary(), but what another target's slot of the same moment has added counts once: the
+ * time itself, and what profd used in it. */
+static struct profile_slot *add_summary_once(struct loader *l, const struct slot_summary *s,
+					     const struct translation *t)
+{
+	struct profile *p = l->profile;
+	struct profile_slot *slot = add_summary(p, s, t);
+	if (!l->plan.request->overlap)
+		return slot;
+	struct moment moment = {t->host,
+				((uint64_t)slot_summary_end_ns(s) + MOMENT_NS / 2) / MOMENT_NS};
+	uint32_t index = intern_add(&l->moments, &moment);
+	if (index < l->active_ns->len) {
+		p->sum.duration_ns -= s->duration_ns;
+		p->sum.self_cpu_ns -= s->self_cpu_ns;
+		p->sum.n_side_band_lost -= s->n_side_band_lost;
+		p->sum.n_tables_evicted -= s->n_tables_evicted;
+	}
+	uint64_t *active_ns =
+		&g_array_index(g_array_set_size(l->active_ns, l->moments.n_items), uint64_t, index);
+	slot->shared_ns = MIN(*active_ns, s->active_ns);
+	p->sum.active_ns -= slot->shared_ns;
+	*active_ns = MAX(*active_ns, s->active_ns);
+	return slot;
+}
+
 /* Adds a sample's time to the slot's total for its thread state. An off-CPU sample is also added to
  * the profile's table of waits. */
 static void add_state(struct loader *l, const struct translation *t, struct profile_slot *slot,
@@ -331,6 +283,20 @@ static void add_state(struct loader *l, const struct translation *t, struct prof
 				    &(struct wait_hit){sample->wait, (float)sample->weight_ns}, 1);
 }
 
+static void add_share(struct loader *l, const struct sample *sample, uint32_t group,
+		      uint64_t n_samples)
+{
+	struct profile *p = l->profile;
+	uint32_t index = intern_add(&l->shares, (uint32_t[]){sample->stack, group});
+	if (index == p->shares->len)
+		g_array_append_vals(p->shares, &(struct stack_share){sample->stack, sample->thread},
+				    1);
+	profile_share(p, index)->time_ns += sample->weight_ns;
+	profile_share(p, index)->n_samples += n_samples;
+	/* A share takes about half the memory of a stack. */
+	l->is_full |= p->shares->len / 2 > l->plan.max_stacks;
+}
+
 /* Adds one stored sample to the profile. Returns false if the filter drops it or the measure does
  * not count its kind. */
 static bool add_sample(struct loader *l, struct translation *t, struct profile_slot *slot,
@@ -347,8 +313,7 @@ static bool add_sample(struct loader *l, struct translation *t, struct profile_s
 		.wait = PROFILE_NONE,
 	};
 	struct thread *thread = profile_thread(p, sample.thread);
-	struct thread_choice choice =
-		g_array_index(l->choices, struct thread_choice, sample.thread);
+	struct thread_choice choice = thread_table_choice(&l->threads, sample.thread);
 	thread->recorded = true;
 	*(stored->kind == SAMPLE_CPU ? &thread->all_running_ns : &thread->all_waiting_ns) +=
 		sample.weight_ns;
@@ -390,9 +355,12 @@ static bool add_sample(struct loader *l, struct translation *t, struct profile_s
 	thread->n_samples += n_samples;
 	if (l->plan.depth == LOAD_SAMPLES)
 		g_array_append_val(p->samples, sample);
+	else if (l->plan.depth == LOAD_SHARES)
+		add_share(l, &sample, choice.group, n_samples);
 	else if (l->plan.depth == LOAD_HITS)
-		g_array_append_vals(p->hits, &(struct hit){sample.stack, (float)sample.weight_ns},
-				    1);
+		g_array_append_vals(
+			p->hits,
+			&(struct hit){sample.stack, sample.thread, (float)sample.weight_ns}, 1);
 	return true;
 }
 
@@ -438,7 +406,7 @@ static void add_body(struct loader *l, struct translation *t, struct slot *store
 	struct profile *p = l->profile;
 	if (narrow_is_needed(l->plan.request))
 		narrow_body(l, t, stored);
-	struct profile_slot *slot = add_summary(p, &stored->summary, t);
+	struct profile_slot *slot = add_summary_once(l, &stored->summary, t);
 	add_calls(l, t, stored);
 	struct slot_sample *samples = (struct slot_sample *)stored->samples->data;
 	guint n_passed = 0;
@@ -489,14 +457,20 @@ static int add_slot(struct loader *l, struct translation *t, struct pack *pack, 
 	struct slot_summary summary = *pack_summary(pack, index);
 	auto_free(slot_values) values = NULL;
 	bool is_narrowed = narrow_is_needed(l->plan.request);
-	int r = is_narrowed ? pack_values(pack, index, &values) : 0;
+	int r = is_narrowed && (t->has_wanted || l->plan.listener)
+			? pack_values(pack, index, &values)
+			: 0;
 	if (r < 0)
 		return r;
+	if (!t->has_labels)
+		l->profile->n_unlabelled += summary.n_samples;
 	enum narrowing narrowing = narrow_slot(l->plan.request, source, &summary, values);
 	if (narrowing == NARROW_COVERED)
 		return 0;
+	if (l->profile->picks_services)
+		l->estimated_ns += tallies_estimated_ns(&summary, values);
 	if (l->plan.depth == LOAD_SUMMARIES || (narrowing == NARROW_EMPTY && !l->plan.listener)) {
-		add_summary(l->profile, &summary, t);
+		add_summary_once(l, &summary, t);
 		return 0;
 	}
 
@@ -515,15 +489,39 @@ static int add_slot(struct loader *l, struct translation *t, struct pack *pack, 
 	return 0;
 }
 
+struct look {
+	const struct filter *filter;
+	bool *has_wanted;
+};
+
+static void look_at_labels(void *look, const char *labels, bool has_cpu)
+{
+	const struct look *at = look;
+	*at->has_wanted |= wanted_labels(at->filter, labels);
+}
+
+/* Makes the pack give only the services that the filter picks, and finds out whether it has any. */
+static int select_services(const struct filter *filter, struct pack *pack, struct translation *t)
+{
+	t->has_wanted = t->has_labels = true;
+	if (!filter_picks_services(filter))
+		return 0;
+	pack_select(pack, wanted_by_filter, (void *)filter);
+	auto_free(pack_sums) names = NULL;
+	int r = pack_value_names(pack, &names);
+	t->has_wanted = false;
+	t->has_labels = r == 0 && census_list_labels(names, look_at_labels,
+						     &(struct look){filter, &t->has_wanted});
+	return r;
+}
+
 static int add_pack(void *loader, const struct source *source, struct pack *pack, size_t first,
 		    size_t end)
 {
 	struct loader *l = loader;
 	struct translation t = {.host = profile_string(l->profile, pack_label(pack)->host)};
 	g_ptr_array_find(l->plan.sources, source, &t.source);
-	if (filter_picks_services(l->plan.filter))
-		pack_select(pack, wanted_by_filter, (void *)l->plan.filter);
-	int r = 0;
+	int r = select_services(l->plan.filter, pack, &t);
 	for (size_t i = first; i < end && r == 0 && takes_more(l); i++)
 		if (!copies_is_spare(l->copies, source, pack_summary(pack, i)->number))
 			r = add_slot(l, &t, pack, i);
@@ -546,6 +544,11 @@ void loader_finish_range(struct loader *l)
 {
 	struct profile *p = l->profile;
 	stack_filter_finish(l->stack_filter);
+	p->has_estimates = l->estimated_ns > p->sum.cpu_ns / 2;
+	l->estimated_ns = 0;
+	intern_clear(&l->shares);
+	intern_clear(&l->moments);
+	g_array_set_size(l->active_ns, 0);
 	if (!p->period_ns && p->slots->len)
 		p->period_ns = profile_slot(p, 0)->summary.period_ns;
 	p->period_ns = p->period_ns ?: NSEC_PER_SEC;
@@ -611,10 +614,10 @@ void loader_add_merged(struct loader *l, const struct merged *m, const struct me
 		uint32_t thread = t->merged->like.thread;
 		if (!t->threads[thread])
 			t->threads[thread] =
-				1 + find_thread(l,
-						&g_array_index(m->threads, struct merged_thread,
-							       thread),
-						"", m->target);
+				1 + thread_table_find(&l->threads,
+						      &g_array_index(m->threads,
+								     struct merged_thread, thread),
+						      "", m->target);
 		if (add_sample(l, t, profile_slot(p, t->merged->slots), &t->merged->like) &&
 		    l->plan.depth == LOAD_SAMPLES)
 			g_array_append_val(p->sample_counts, t->merged->n_samples);

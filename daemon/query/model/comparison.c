@@ -11,11 +11,18 @@ void exposure_add(struct exposure *e, const struct slot_summary *slot)
 	e->n_ticks += (double)slot->active_ns / (double)MAX(slot->period_ns, 1);
 }
 
+void exposure_add_once(struct exposure *e, const struct profile_slot *slot)
+{
+	struct slot_summary own = slot->summary;
+	own.active_ns -= slot->shared_ns;
+	exposure_add(e, &own);
+}
+
 struct exposure exposure_of(const struct profile *p)
 {
 	struct exposure e = {0};
 	for (guint i = 0; i < p->slots->len; i++)
-		exposure_add(&e, &profile_slot(p, i)->summary);
+		exposure_add_once(&e, profile_slot(p, i));
 	return e;
 }
 

@@ -16,6 +16,8 @@ struct exposure {
 };
 
 void exposure_add(struct exposure *e, const struct slot_summary *slot);
+/* The same, but time in which several targets recorded one host counts once. */
+void exposure_add_once(struct exposure *e, const struct profile_slot *slot);
 struct exposure exposure_of(const struct profile *p);
 /* Returns the time as a percentage of one core. */
 double exposure_percent(const struct exposure *e, uint64_t time_ns);

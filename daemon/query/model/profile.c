@@ -17,6 +17,7 @@ struct profile *profile_new(void)
 		.slots = g_array_new(FALSE, FALSE, sizeof(struct profile_slot)),
 		.samples = g_array_new(FALSE, FALSE, sizeof(struct sample)),
 		.sample_counts = g_array_new(FALSE, FALSE, sizeof(uint64_t)),
+		.shares = g_array_new(FALSE, FALSE, sizeof(struct stack_share)),
 		.hits = g_array_new(FALSE, FALSE, sizeof(struct hit)),
 		.waits = g_array_new(FALSE, FALSE, sizeof(struct wait)),
 		.wait_hits = g_array_new(FALSE, FALSE, sizeof(struct wait_hit)),
@@ -36,9 +37,9 @@ void profile_free(struct profile *p)
 		return;
 	profile_free(p->baseline);
 	line_origins_free(p->line_origins);
-	GArray *arrays[] = {p->objects, p->functions, p->frames,       p->stacks,
-			    p->threads, p->slots,     p->samples,      p->hits,
-			    p->waits,   p->wait_hits, p->sample_counts};
+	GArray *arrays[] = {p->objects, p->functions, p->frames,        p->stacks,
+			    p->threads, p->slots,     p->samples,       p->hits,
+			    p->waits,   p->wait_hits, p->sample_counts, p->shares};
 	for (size_t i = 0; i < G_N_ELEMENTS(arrays); i++)
 		g_array_unref(arrays[i]);
 	for (int i = 0; i < N_GRAINS; i++)
@@ -237,6 +238,10 @@ void profile_make_baseline(struct profile *p)
 	b->strings = empty.strings;
 	*p = (struct profile){
 		.target = counted.target,
+		.recorded_by = counted.recorded_by,
+		.service = counted.service,
+		.picks_services = counted.picks_services,
+		.slots_of = counted.slots_of,
 		.measure = counted.measure,
 		.objects = counted.objects,
 		.functions = counted.functions,
@@ -246,6 +251,7 @@ void profile_make_baseline(struct profile *p)
 		.slots = empty.slots,
 		.samples = empty.samples,
 		.sample_counts = empty.sample_counts,
+		.shares = empty.shares,
 		.hits = empty.hits,
 		.waits = counted.waits,
 		.wait_hits = empty.wait_hits,

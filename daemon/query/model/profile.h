@@ -15,6 +15,8 @@
 #include "store/slot/slot.h"
 
 #define PROFILE_NONE UINT32_MAX
+/* Shown in place of the service of a thread that was stored without labels. */
+#define PROFILE_NO_SERVICE "[unknown service]"
 
 /* One build of a program or library. */
 struct object {
@@ -164,8 +166,7 @@ struct call_group {
 struct thread {
 	const char *host, *name, *process_name;
 	const char *labels; /* As in store/slot/labels.h. */
-	/* From the labels. A Kubernetes container is "POD/CONTAINER", since replicas share a name.
-	 */
+	/* From the labels. The container is as labels_get_container() names it. */
 	const char *service, *container;
 	const char *target; /* The target that recorded it. */
 	uint32_t pid, tid;
@@ -207,6 +208,8 @@ struct profile_slot {
 	size_t first_hit, first_wait_hit;
 	/* The time in each state of the samples that pass the filter, regardless of the measure. */
 	uint64_t state_ns[N_THREAD_STATES];
+	/* The part of its active time in which an earlier source recorded the same host. */
+	uint64_t shared_ns;
 	uint32_t source; /* The index of its source among the query's sources. */
 };
 
@@ -217,10 +220,16 @@ struct sample {
 	uint32_t wait; /* PROFILE_NONE for CPU time. */
 };
 
-/* A sample reduced to a quarter of its size, for views that go through a long range slot by
- * slot. */
-struct hit {
+/* The samples that have one stack, and whose threads have the same labels and target. */
+struct stack_share {
 	uint32_t stack;
+	uint32_t thread; /* Any one of those threads. */
+	uint64_t time_ns, n_samples;
+};
+
+/* A sample reduced to a third of its size, for views that go through a long range slot by slot. */
+struct hit {
+	uint32_t stack, thread;
 	float weight_ns;
 };
 
@@ -255,7 +264,8 @@ struct profile {
 	/* Only for a fleet's sums: a uint64_t for each of `samples`, which says how many recorded
 	 * samples it stands for. */
 	GArray *sample_counts;
-	GArray *hits; /* Empty without LOAD_HITS. */
+	GArray *shares; /* Empty without LOAD_SHARES. */
+	GArray *hits;   /* Empty without LOAD_HITS. */
 	/* The waits that the measure counts or, with LOAD_HITS, all waits. If there is a baseline,
 	 * this has the waits of both ranges. */
 	GArray *waits;
@@ -282,6 +292,8 @@ struct profile {
 	 * and self_rss_bytes is the maximum. These fields are not set: number, start_wall_ns,
 	 * period_ns, n_threads_seen and host_weight. */
 	struct slot_summary sum;
+	bool has_estimates;    /* Much of sum.cpu_ns is from samples, and not from the kernel. */
+	uint64_t n_unlabelled; /* Samples that were left out for having no service. */
 	/* The latter counts only active slots. */
 	uint64_t n_slots_with_waits, n_slots_without_waits;
 	struct call_totals calls;
@@ -307,6 +319,7 @@ PROFILE_ACCESSOR(profile_stack, stack, stacks)
 PROFILE_ACCESSOR(profile_thread, thread, threads)
 PROFILE_ACCESSOR(profile_slot, profile_slot, slots)
 PROFILE_ACCESSOR(profile_sample, sample, samples)
+PROFILE_ACCESSOR(profile_share, stack_share, shares)
 PROFILE_ACCESSOR(profile_hit, hit, hits)
 PROFILE_ACCESSOR(profile_wait, wait, waits)
 PROFILE_ACCESSOR(profile_wait_hit, wait_hit, wait_hits)

@@ -4,13 +4,14 @@
 #include "query/reply/wording.h"
 
 /* What identifies a slot across sources. The host's name, the number and the time are not enough:
- * two hosts may have the same name, and their slots start on the same seconds. The kernel's
- * nanosecond counters tell such slots apart, and saving with a filter does not change them. The
- * date is left out, because it may have been corrected in only one copy. */
+ * two hosts may have the same name, and their slots start on the same seconds. The nanosecond
+ * counters tell such slots apart. Saving with a filter does not change them, and saving some
+ * services changes only the target's own times, which are left out for that reason. The date is
+ * left out, because it may have been corrected in only one copy. */
 struct identity {
 	const char *host, *target; /* Equal strings have one address. */
 	uint64_t number, duration_ns, active_ns, period_ns;
-	uint64_t cpu_ns, runnable_ns, blocked_ns, self_cpu_ns, self_rss_bytes;
+	uint64_t self_cpu_ns, self_rss_bytes;
 };
 
 struct copy {
@@ -68,9 +69,6 @@ static uint32_t identify(struct finder *f, const struct source *source, const st
 				    s->duration_ns,
 				    s->active_ns,
 				    s->period_ns,
-				    s->cpu_ns,
-				    s->runnable_ns,
-				    s->blocked_ns,
 				    s->self_cpu_ns,
 				    s->self_rss_bytes};
 	uint32_t at = intern_add(&f->identities, &identity);

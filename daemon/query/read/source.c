@@ -47,6 +47,11 @@ bool source_is_saved(const struct source *s)
 	return s->saved;
 }
 
+GPtrArray *sources_new(void)
+{
+	return g_ptr_array_new_with_free_func((GDestroyNotify)source_free);
+}
+
 const char *source_target(const struct source *s)
 {
 	return s->target;
@@ -356,7 +361,7 @@ static bool is_repeat(GPtrArray *sources, guint index)
 int sources_find(char *const names[], int first_fd, const char *wanted, struct reply *reply,
 		 GPtrArray **ret)
 {
-	g_autoptr(GPtrArray) found = g_ptr_array_new_with_free_func((GDestroyNotify)source_free);
+	g_autoptr(GPtrArray) found = sources_new();
 	for (int i = 0; names[i]; i++) {
 		int r = add_place(found, names[i], first_fd + i, wanted, reply);
 		if (r < 0)

@@ -15,6 +15,9 @@ struct source;
 int sources_find(char *const names[], int first_fd, const char *wanted, struct reply *reply,
 		 GPtrArray **ret);
 
+/* Returns an empty array, which owns the sources that are put in it. */
+GPtrArray *sources_new(void);
+
 /* These count and list the distinct targets: of all sources, or of those that were found in a root.
  * The list is sorted text for a message, which the caller g_free()s. */
 guint sources_count_targets(GPtrArray *sources, bool only_in_roots);

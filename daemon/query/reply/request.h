@@ -86,7 +86,7 @@ struct request {
 	struct overlap *overlap;
 	/* Several targets of one root are read. A report then has the slot numbers of the first. */
 	bool has_lead;
-	bool is_one_of_many; /* NAME is a service, and there are several targets that might have it.
+	bool is_one_of_many; /* The sources were chosen among several targets, and not by NAME.
 			      */
 };
 

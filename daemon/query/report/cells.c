@@ -1,6 +1,7 @@
 #include "query/report/cells.h"
 
 #include "base/text/parse.h"
+#include "proto/varlink.h"
 #include "query/model/line_origins.h"
 #include "query/reply/wording.h"
 
@@ -52,6 +53,13 @@ void cells_name_frame(json_t *cells, const struct profile *p, uint32_t frame)
 {
 	const struct frame *f = profile_frame(p, frame);
 	cells_name(cells, p, profile_function(p, f->function), f->file, f->line);
+}
+
+void cells_name_service(json_t *cells, const char *target, const char *service)
+{
+	json_object_set_new(cells, "target", json_text(target));
+	if (service && *service)
+		json_object_set_new(cells, "service", json_text(service));
 }
 
 int cells_limit(const struct query *q, double usual, double *ret)

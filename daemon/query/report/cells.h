@@ -29,6 +29,9 @@ void cells_name(json_t *cells, const struct profile *p, const struct function *f
 void cells_name_function(json_t *cells, const struct profile *p, const struct function *f);
 void cells_name_frame(json_t *cells, const struct profile *p, uint32_t frame);
 
+/* Adds the cell `target`, and `service` unless that is NULL or empty. */
+void cells_name_service(json_t *cells, const char *target, const char *service);
+
 void cells_printf(json_t *cells, const char *key, const char *format, ...) G_GNUC_PRINTF(3, 4);
 
 /* Gets the request's --limit, in percent. The default is `usual` for text and 0 for other formats.

@@ -64,3 +64,16 @@ GString *command_line_new(const struct query *q, const struct source *source, co
 	add_filter(line, &filter);
 	return line;
 }
+
+GString *command_line_for_service(const struct query *q, const struct source *source,
+				  const char *view, const char *service)
+{
+	struct request request = *q->request;
+	struct query narrower = *q;
+	narrower.request = &request;
+	if (service && !request.filter.instance) {
+		request.filter.service = service;
+		request.is_one_of_many = true;
+	}
+	return command_line_new(&narrower, source, view);
+}

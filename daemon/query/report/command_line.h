@@ -8,3 +8,6 @@
  * --dir or --socket. */
 GString *command_line_new(const struct query *q, const struct source *source, const char *view);
 void command_line_add(GString *line, const char *option, const char *value);
+/* Like command_line_new(), but for one service of the source, unless that is NULL. */
+GString *command_line_for_service(const struct query *q, const struct source *source,
+				  const char *view, const char *service);

@@ -45,10 +45,12 @@ void summary_heading(const struct profile *p, struct reply *reply)
 	reply_time_span(reply, STYLE_PLAIN, p->end_wall_ns);
 	reply_line(reply, STYLE_PLAIN, ", %s active",
 		   wording_duration((double)p->sum.active_ns).text);
-	reply_line(reply, STYLE_PLAIN,
-		   "%s at %.0f Hz, %" PRIu64 " lost; the kernel counted %s of CPU time",
+	reply_line(reply, STYLE_PLAIN, "%s at %.0f Hz, %" PRIu64 " lost%s; %s %s of CPU time",
 		   wording_count(p->sum.n_samples, "sample").text, 1e9 / (double)p->period_ns,
-		   slot_summary_lost(&p->sum), wording_duration((double)p->sum.cpu_ns).text);
+		   slot_summary_lost(&p->sum),
+		   p->picks_services && slot_summary_lost(&p->sum) ? " in all services" : "",
+		   p->has_estimates ? "that is about" : "the kernel counted",
+		   wording_duration((double)p->sum.cpu_ns).text);
 	if (p->n_slots_with_waits)
 		reply_line(reply, STYLE_PLAIN, "Threads were runnable for %s and blocked for %s%s",
 			   wording_duration((double)p->sum.runnable_ns).text,
@@ -71,7 +73,10 @@ static void report_losses(const struct profile *p, struct reply *reply)
 	const struct slot_summary *sum = &p->sum;
 	uint64_t n_due = sum->n_samples + slot_summary_lost(sum);
 	for (int i = 0; i < N_LOSSES; i++)
-		if (sum->n_lost[i])
+		if (sum->n_lost[i] && p->picks_services)
+			reply_line(reply, STYLE_YELLOW, "Lost %s of unknown services: %s.",
+				   wording_count(sum->n_lost[i], "sample").text, loss_reason(p, i));
+		else if (sum->n_lost[i])
 			reply_line(reply, STYLE_YELLOW, "Lost %s (%s): %s.",
 				   wording_count(sum->n_lost[i], "sample").text,
 				   wording_share(sum->n_lost[i], n_due).text, loss_reason(p, i));
@@ -87,14 +92,18 @@ static void report_losses(const struct profile *p, struct reply *reply)
 		reply_line(reply, STYLE_PLAIN, "Evicted %s to stay within memory_limit.",
 			   wording_count(sum->n_tables_evicted, "unwind table").text);
 	if (sum->n_filtered)
-		reply_line(reply, STYLE_PLAIN, "Left out %s of threads that are not recorded.",
-			   wording_count(sum->n_filtered, "sample").text);
+		reply_line(reply, STYLE_PLAIN, "Left out %s of threads that are not recorded%s.",
+			   wording_count(sum->n_filtered, "sample").text,
+			   p->picks_services ? ", in all services" : "");
 }
 
 /* Warns if the samples do not add up to the CPU time that the kernel counted. That count is the
  * only check on the samples that does not depend on the sampling timer. */
 static void report_disagreement(const struct profile *p, struct reply *reply)
 {
+	/* It is not known which service the missing samples were of. */
+	if (p->picks_services && (p->sum.n_filtered || slot_summary_lost(&p->sum)))
+		return;
 	double sampled_ns = 0, variance = 0, counted_ns = (double)p->sum.cpu_ns;
 	for (guint i = 0; i < p->slots->len; i++) {
 		const struct slot_summary *s = &profile_slot(p, i)->summary;
@@ -255,12 +264,31 @@ void summary_missing_lines(const struct profile *p, struct reply *reply)
 	list_culprits(p, FAULT_NO_LINES, reply);
 }
 
+static void report_idleness(const struct profile *p, struct reply *reply)
+{
+	if (p->sum.cpu_ns)
+		reply_line(reply, STYLE_PLAIN,
+			   "No samples: %s used only %s of CPU time in that range.",
+			   p->service ?: "what --service matches",
+			   wording_duration((double)p->sum.cpu_ns).text);
+	else if (p->service)
+		reply_line(reply, STYLE_PLAIN,
+			   "No samples: %s was idle in that range, or not running.", p->service);
+	else
+		reply_line(reply, STYLE_PLAIN,
+			   "No samples: no service that matches ran in that range. `services` "
+			   "lists those that did.");
+}
+
 static void report_totals(const struct profile *p, const char *flaws, struct reply *reply)
 {
 	if (!p->n_samples) {
 		if (p->sum.n_samples && measure_counts(p->measure, SAMPLE_CPU))
 			reply_line(reply, STYLE_PLAIN, "The filters leave none of the range's %s.",
 				   wording_count(p->sum.n_samples, "sample").text);
+		else if (p->picks_services && p->sum.active_ns && !p->n_unlabelled &&
+			 measure_counts(p->measure, SAMPLE_CPU))
+			report_idleness(p, reply);
 		else
 			reply_line(reply, STYLE_PLAIN, "No samples recorded.");
 		return;
@@ -290,6 +318,8 @@ void summary_footer(const struct profile *p, struct reply *reply)
 		report_unnamed(p, reply);
 	report_pruned(p, reply);
 	for (guint i = 0; i < p->notes->len; i++)
-		reply_line(reply, STYLE_YELLOW, "Note: %s", (const char *)p->notes->pdata[i]);
+		reply_line(reply, STYLE_YELLOW, "Note%s: %s",
+			   p->picks_services ? ", perhaps on another service" : "",
+			   (const char *)p->notes->pdata[i]);
 	report_totals(p, "", reply);
 }

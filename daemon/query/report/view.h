@@ -11,6 +11,7 @@ struct query {
 	struct reply *reply;
 	/* The sums from ClickHouse for a --fleet query, which has no sources. Otherwise NULL. */
 	const struct merged *merged;
+	const struct subject *subject; /* See query/scope/subject.h. NULL with `merged`. */
 };
 
 /* Writes the body of the answer. For text output, a view is skipped if there is nothing to show,

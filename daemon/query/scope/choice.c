@@ -193,6 +193,16 @@ static GPtrArray *rank(GPtrArray *sources, struct request *request)
 	return censuses;
 }
 
+/* Sets aside the source of a census that is not kept, if its waits would otherwise go unseen. */
+static void keep_for_waits(struct subject *s, const struct census *c)
+{
+	guint at;
+	if (c->has_waits && count_labels(c, &s->request.filter, false) &&
+	    g_ptr_array_find(s->sources, c->source, &at))
+		g_ptr_array_add(s->waiting, g_ptr_array_steal_index(s->sources, at));
+	s->waiting_range = s->request.range;
+}
+
 /* Drops the targets that add nothing. If one is left, the range is as it was asked for again. */
 static void drop_spare_targets(struct subject *s, GPtrArray *ranked, const char *lead,
 			       const struct range *asked)
@@ -212,6 +222,8 @@ static void drop_spare_targets(struct subject *s, GPtrArray *ranked, const char 
 		if (g_hash_table_contains(targets, target))
 			g_ptr_array_insert(kept, g_str_equal(target, lead) ? 0 : -1,
 					   ranked->pdata[i]);
+		else if (!((struct census *)ranked->pdata[0])->has_waits)
+			keep_for_waits(s, ranked->pdata[i]);
 	}
 	s->request.has_lead = g_hash_table_size(targets) > 1;
 	if (!s->request.has_lead && g_hash_table_contains(targets, lead))
@@ -239,6 +251,7 @@ int choice_make(struct subject *s, enum reach reach, struct reply *reply)
 		return 0;
 	}
 
+	request->is_one_of_many = true;
 	const struct range asked = request->range;
 	const struct census *lead = find_lead(ranked, request);
 	bool has_services = false;

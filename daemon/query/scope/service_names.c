@@ -31,13 +31,14 @@ static enum fit fit_of(const char *name, const char *labels, const char *service
 	g_autofree char *bare = target_name_of_service(name);
 	g_autofree char *pod = labels_get(labels, LABEL_POD);
 	g_autofree char *container = labels_get(labels, LABEL_CONTAINER);
+	g_autofree char *in_full = labels_get_container(labels);
 	g_autofree char *ending = g_strconcat("/", name, NULL);
-	return g_str_equal(name, service)          ? FIT_SERVICE
-	       : g_strcmp0(bare, service) == 0     ? FIT_UNIT
-	       : g_strcmp0(name, pod) == 0         ? FIT_POD
-	       : g_strcmp0(name, container) == 0   ? FIT_CONTAINER
-	       : g_str_has_suffix(service, ending) ? FIT_LAST_PARTS
-						   : FIT_NONE;
+	return g_str_equal(name, service)                                         ? FIT_SERVICE
+	       : g_strcmp0(bare, service) == 0                                    ? FIT_UNIT
+	       : g_strcmp0(name, pod) == 0                                        ? FIT_POD
+	       : g_strcmp0(name, container) == 0 || g_strcmp0(name, in_full) == 0 ? FIT_CONTAINER
+	       : g_str_has_suffix(service, ending)                                ? FIT_LAST_PARTS
+										  : FIT_NONE;
 }
 
 static void add_once(GPtrArray *names, const char *name)
@@ -103,45 +104,46 @@ void service_match_clear(struct service_match *m)
 	g_clear_pointer(&m->choices, g_free);
 }
 
-/* Returns a table that maps each word by which a service or target may be known to its name. */
-static GHashTable *list_words(GPtrArray *censuses)
+/* Returns the set of the names of all services and targets. */
+static GHashTable *list_known(GPtrArray *censuses)
 {
-	GHashTable *words = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+	GHashTable *known = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	for (guint i = 0; i < censuses->len; i++) {
 		const struct census *c = censuses->pdata[i];
 		for (guint k = 0; k < c->labels->len; k++) {
 			const char *labels = ((struct census_labels *)c->labels->pdata[k])->labels;
-			g_autofree char *service = labels_get(labels, LABEL_SERVICE);
-			if (!service)
-				continue;
-			if (!g_hash_table_contains(words, text_base_name(service)))
-				g_hash_table_insert(words, g_strdup(text_base_name(service)),
-						    g_strdup(service));
-			g_hash_table_insert(words, g_strdup(service), g_strdup(service));
+			char *service = labels_get(labels, LABEL_SERVICE);
+			if (service)
+				g_hash_table_add(known, service);
 		}
-		const char *target = source_target(c->source);
-		g_hash_table_insert(words, g_strdup(target), text_printable(target));
+		g_hash_table_add(known, text_printable(source_target(c->source)));
 	}
-	return words;
+	return known;
 }
 
 char *service_names_nearest(GPtrArray *censuses, const char *name)
 {
-	g_autoptr(GHashTable) words = list_words(censuses);
+	g_autoptr(GHashTable) known = list_known(censuses);
+	guint n;
+	g_autofree const char **names = (const char **)g_hash_table_get_keys_as_array(known, &n);
+	qsort((void *)names, n, sizeof(*names), compare_strings);
+	/* Each name is compared as a whole, and by its last part. */
+	g_autoptr(GPtrArray) words = g_ptr_array_new_null_terminated(2 * n + 1, NULL, TRUE);
+	g_autoptr(GPtrArray) owners = g_ptr_array_new();
+	for (guint i = 0; i < 2 * n; i++) {
+		g_ptr_array_add(words, (char *)(i < n ? names[i] : text_base_name(names[i - n])));
+		g_ptr_array_add(owners, (char *)names[i % n]);
+	}
+
 	g_autoptr(GPtrArray) nearest = g_ptr_array_new_with_free_func(g_free);
 	g_autofree char *bare = target_name_of_service(name);
-	guint n_words;
-	g_autofree const char **list =
-		(const char **)g_hash_table_get_keys_as_array(words, &n_words);
-	qsort((void *)list, n_words, sizeof(*list), compare_strings);
-	for (const char *word;
-	     nearest->len < MAX_NEAREST && (word = parse_nearest(bare ?: name, list));) {
-		add_once(nearest, g_hash_table_lookup(words, word));
-		const char **at = list;
-		while (*at != word)
-			at++;
-		for (; *at; at++)
-			at[0] = at[1];
+	while (nearest->len < MAX_NEAREST) {
+		const char *word = parse_nearest(bare ?: name, (const char *const *)words->pdata);
+		guint at;
+		if (!word || !g_ptr_array_find(words, word, &at))
+			break;
+		add_once(nearest, g_ptr_array_steal_index(owners, at));
+		g_ptr_array_remove_index(words, at);
 	}
 	return nearest->len ? list_names(nearest, MAX_NEAREST, " or ") : NULL;
 }

@@ -21,6 +21,7 @@ void subject_free(struct subject *s)
 		return;
 	overlap_free(s->request.overlap);
 	g_clear_pointer(&s->sources, g_ptr_array_unref);
+	g_clear_pointer(&s->waiting, g_ptr_array_unref);
 	g_hash_table_unref(s->request.filter.answers);
 	g_free(s->service);
 	g_free(s->instance);
@@ -205,7 +206,7 @@ int subject_open(char *const names[], int first_fd, const struct request *reques
 {
 	struct search search = {names, first_fd, reply};
 	auto_free(subject) s = g_new(struct subject, 1);
-	*s = (struct subject){.request = *request};
+	*s = (struct subject){.request = *request, .waiting = sources_new()};
 	struct filter *filter = &s->request.filter;
 	filter->service = filter->instance = NULL;
 	filter->is_excerpt = s->request.is_one_of_many = s->request.has_lead = false;

@@ -12,6 +12,10 @@ struct subject {
 	/* The request as views get it. The filter names the service, `overlap` is set if several
 	 * targets are read, and the range may have been turned into times. */
 	struct request request;
+	/* The sources that are left out because others cover them, but which alone have waits, and
+	 * the range for them. */
+	GPtrArray *waiting;
+	struct range waiting_range;
 	char *service, *instance; /* The filter borrows these. */
 };
 

@@ -54,6 +54,15 @@ GArray *tallies_of(const struct slot_summary *s, const struct slot_values *value
 	return tallies;
 }
 
+uint64_t tallies_estimated_ns(const struct slot_summary *s, const struct slot_values *values)
+{
+	uint64_t counted_ns = 0;
+	for (size_t i = 0; i < slot_n_values(values); i++)
+		if (g_str_equal(slot_value(values, i)->name, VALUE_CPU))
+			counted_ns += slot_value(values, i)->value;
+	return s->cpu_ns - MIN(counted_ns, s->cpu_ns);
+}
+
 const struct tally *tallies_find(const GArray *tallies, const char *labels)
 {
 	for (guint i = 0; i < tallies->len; i++)

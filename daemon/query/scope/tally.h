@@ -15,6 +15,8 @@ struct tally {
 /* Returns a struct tally for each set of labels that has values or events. A slot that has samples
  * but no labels, as those of earlier versions do, gets one tally with the labels "". */
 GArray *tallies_of(const struct slot_summary *summary, const struct slot_values *values);
+/* Returns how much of a narrowed summary's CPU time the kernel has not counted. */
+uint64_t tallies_estimated_ns(const struct slot_summary *summary, const struct slot_values *values);
 /* Returns NULL if the labels have no tally. */
 const struct tally *tallies_find(const GArray *tallies, const char *labels);
 

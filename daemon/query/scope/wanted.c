@@ -29,7 +29,9 @@ static bool decide(const struct filter *f, const char *labels)
 	g_autofree char *service = labels_get(labels, LABEL_SERVICE);
 	if (!service || (f->service && !g_str_equal(f->service, service)))
 		return false;
-	if (f->instance && !has_label(labels, LABEL_CONTAINER, f->instance) &&
+	g_autofree char *container = f->instance ? labels_get_container(labels) : NULL;
+	if (f->instance && g_strcmp0(container, f->instance) != 0 &&
+	    !has_label(labels, LABEL_CONTAINER, f->instance) &&
 	    !has_label(labels, LABEL_POD, f->instance))
 		return false;
 	for (size_t i = 0; i < json_array_size(f->services); i++)

@@ -117,6 +117,11 @@ static void describe_method(const struct query *q, const struct profile *p)
 
 int view_calls(const struct query *q, const struct profile *p)
 {
+	if (p->picks_services)
+		return reply_fail(q->reply, "Failed",
+				  "Calls are counted for a whole target, and not by service. See: "
+				  "profctl calls %s",
+				  p->recorded_by);
 	if (!call_counts_survive(&q->request->filter))
 		return reply_fail(q->reply, "Failed",
 				  "A count is of all threads and callers, so --thread, --pid, "

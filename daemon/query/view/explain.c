@@ -6,10 +6,12 @@
 #include "query/explain/finding.h"
 #include "query/explain/vicinity.h"
 #include "query/model/function_choice.h"
+#include "query/model/service_costs.h"
 #include "query/reply/wording.h"
 #include "query/report/causes.h"
 #include "query/report/cells.h"
 #include "query/report/command_line.h"
+#include "query/scope/subject.h"
 #include "query/view/explain_stalls.h"
 
 #define MAX_FINDINGS_FOR_PEOPLE 5
@@ -31,6 +33,8 @@ static const struct column columns[] = {
 	{"reason", NULL, COLUMN_TEXT, FOR_ALL},
 	{"wait_s", NULL, COLUMN_SECONDS, FOR_ALL},
 	{"usual_wait_s", NULL, COLUMN_SECONDS, FOR_ALL},
+	{"target", NULL, COLUMN_TEXT, FOR_ALL},
+	{"service", NULL, COLUMN_TEXT, FOR_ALL},
 };
 
 /* The report on one source. Sources are explained separately, since each has its own slot numbers
@@ -41,6 +45,7 @@ struct report {
 	const struct source *source;
 	const struct unusual *unusual;
 	GArray *stalls;
+	bool has_services; /* There are several. */
 };
 
 static const struct profile_slot *slot_at(const struct report *r, size_t index)
@@ -54,9 +59,33 @@ static struct words range_of(const struct report *r, size_t first, size_t end)
 			     slot_at(r, end - 1)->summary.number);
 }
 
-static GString *command_for(const struct report *r, const char *view, const struct episode *e)
+/* Returns the service in which the finding's main cause changed most during the episode, against
+ * the usual slots nearby. Returns NULL if that is unknown. */
+static const char *service_of(const struct report *r, const struct finding *f,
+			      const struct episode *e)
 {
-	GString *line = command_line_new(r->q, r->source, view);
+	g_autoptr(GArray) usual = g_array_new(FALSE, FALSE, sizeof(guint));
+	g_autoptr(GArray) during = g_array_new(FALSE, FALSE, sizeof(guint));
+	const struct unusual *u = r->unusual;
+	for (size_t i = e->first; i < MIN(e->end, e->first + MAX_BASELINE_SLOTS); i++)
+		g_array_append_vals(during, &(guint){u->first + i}, 1);
+	for (size_t step = 1; usual->len < MAX_BASELINE_SLOTS && step <= u->n_slots; step++) {
+		if (step <= e->first && u->judgements[e->first - step].verdict == VERDICT_USUAL)
+			g_array_append_vals(usual, &(guint){u->first + e->first - step}, 1);
+		if (e->end + step <= u->n_slots &&
+		    u->judgements[e->end + step - 1].verdict == VERDICT_USUAL)
+			g_array_append_vals(usual, &(guint){u->first + e->end + step - 1}, 1);
+	}
+	return service_costs_find_change(
+		r->p, f->n_causes ? f->causes[0].function : PROFILE_NONE, usual, during,
+		f->n_causes ? f->search.of_growth : e->verdict != VERDICT_LOW);
+}
+
+static GString *command_for(const struct report *r, const char *view, const struct episode *e,
+			    const char *service)
+{
+	GString *line =
+		command_line_for_service(r->q, r->source, view, r->has_services ? service : NULL);
 	command_line_add(line, "--slots", range_of(r, e->first, e->end).text);
 	return line;
 }
@@ -64,7 +93,7 @@ static GString *command_for(const struct report *r, const char *view, const stru
 /* Returns a `diff` command for the episode, or NULL if no slot is usual. The baseline is the
  * longest run of usual slots, up to MAX_BASELINE_SLOTS. Among equally long runs, the last one
  * before the episode is preferred. */
-static char *diff_command(const struct report *r, const struct episode *e)
+static char *diff_command(const struct report *r, const struct episode *e, const char *service)
 {
 	size_t best_end = 0, best_length = 0, length = 0;
 	for (size_t i = 0; i < r->unusual->n_slots; i++) {
@@ -77,20 +106,20 @@ static char *diff_command(const struct report *r, const struct episode *e)
 	}
 	if (!best_length)
 		return NULL;
-	GString *line = command_for(r, "diff", e);
+	GString *line = command_for(r, "diff", e, service);
 	command_line_add(line, "--baseline", range_of(r, best_end - best_length, best_end).text);
 	return g_string_free(line, FALSE);
 }
 
 /* Returns a `callers` command for the main cause, or NULL unless some function has grown. */
 static char *callers_command(const struct report *r, const struct finding *f,
-			     const struct episode *e)
+			     const struct episode *e, const char *service)
 {
 	if (!f->n_causes || !f->search.of_growth)
 		return NULL;
 	g_autofree char *name =
 		function_spelling(r->p, profile_function(r->p, f->causes[0].function));
-	GString *line = command_for(r, "callers", e);
+	GString *line = command_for(r, "callers", e, service);
 	command_line_add(line, "--function", name);
 	return g_string_free(line, FALSE);
 }
@@ -141,7 +170,13 @@ static const char *why_low(const struct report *r, const struct episode *e)
 static void describe_finding(const struct report *r, const struct finding *f)
 {
 	struct reply *reply = r->q->reply;
+	const char *service = service_of(r, f, &f->largest);
 	describe_episode(r, &f->largest);
+	if (service && r->has_services) {
+		reply_span(reply, STYLE_PLAIN, "  Most of all in the service ");
+		reply_span(reply, STYLE_HEADING, "%s", service);
+		reply_line(reply, STYLE_PLAIN, ":");
+	}
 	for (unsigned i = 0; i < f->n_causes; i++)
 		causes_describe(r->q, &f->search, &f->causes[i]);
 	if (!f->n_causes)
@@ -152,8 +187,8 @@ static void describe_finding(const struct report *r, const struct finding *f)
 		g_autofree char *list = list_episodes(r, f->episodes, &f->largest);
 		reply_line(reply, STYLE_PLAIN, "  Likewise in: %s.", list);
 	}
-	g_autofree char *callers = callers_command(r, f, &f->largest);
-	g_autofree char *diff = diff_command(r, &f->largest);
+	g_autofree char *callers = callers_command(r, f, &f->largest, service);
+	g_autofree char *diff = diff_command(r, &f->largest, service);
 	if (callers)
 		reply_command(reply, callers);
 	if (diff)
@@ -226,16 +261,18 @@ static void add_rows(const struct report *r, const struct finding *f)
 	for (guint i = 0; i < f->episodes->len; i++) {
 		const struct episode *e = &g_array_index(f->episodes, struct episode, i);
 		const struct profile_slot *first = slot_at(r, e->first);
-		g_autofree char *command = diff_command(r, e);
-		reply_row(r->q->reply, STYLE_PLAIN,
-			  json_pack("{ss sI sI sI ss sf sf ss* ss* so*}", "host", first->host,
-				    "first_slot", (json_int_t)first->summary.number, "last_slot",
-				    (json_int_t)slot_at(r, e->end - 1)->summary.number, "start",
-				    (json_int_t)first->summary.start_wall_ns, "kind",
-				    kinds[e->verdict], "core_percent", e->level,
-				    "usual_core_percent", r->unusual->usual_level, "function",
-				    function, "path", function ? path->str : NULL, "command",
-				    command ? json_text(command) : NULL));
+		const char *service = service_of(r, f, e);
+		g_autofree char *command = diff_command(r, e, service);
+		json_t *cells = json_pack(
+			"{ss sI sI sI ss sf sf ss* ss* so*}", "host", first->host, "first_slot",
+			(json_int_t)first->summary.number, "last_slot",
+			(json_int_t)slot_at(r, e->end - 1)->summary.number, "start",
+			(json_int_t)first->summary.start_wall_ns, "kind", kinds[e->verdict],
+			"core_percent", e->level, "usual_core_percent", r->unusual->usual_level,
+			"function", function, "path", function ? path->str : NULL, "command",
+			command ? json_text(command) : NULL);
+		cells_name_service(cells, source_target(r->source), service);
+		reply_row(r->q->reply, STYLE_PLAIN, cells);
 	}
 }
 
@@ -246,13 +283,17 @@ static void explain_source(const struct query *q, const struct profile *p,
 	bool is_text = request_is_text(q->request);
 	auto_free(unusual) unusual = unusual_new(
 		p, first, end - first, filter_drops_samples(&q->request->filter), q->reply);
-	struct report r = {q, p, q->sources->pdata[profile_slot(p, first)->source], unusual,
-			   stalls};
+	struct report r = {q,       p,      q->sources->pdata[profile_slot(p, first)->source],
+			   unusual, stalls, service_costs_has_services(p)};
 	if (is_text && q->sources->len > 1) {
 		if (first)
 			reply_blank_line(q->reply);
-		reply_line(q->reply, STYLE_HEADING, "%s, in %s", profile_slot(p, first)->host,
-			   source_name(r.source));
+		if (q->request->has_lead && p->hosts->len == 1)
+			reply_line(q->reply, STYLE_HEADING, "The target %s",
+				   source_target(r.source));
+		else
+			reply_line(q->reply, STYLE_HEADING, "%s, in %s",
+				   profile_slot(p, first)->host, source_name(r.source));
 	}
 	size_t elsewhere = q->request->range.moment
 				   ? vicinity_narrow(p, &q->request->range, unusual, stalls)
@@ -277,12 +318,50 @@ static void explain_source(const struct query *q, const struct profile *p,
 		add_rows(&r, &g_array_index(findings, struct finding, i));
 }
 
+/* Reports the stalls of a target whose CPU time another one covers, and returns their number. */
+static int explain_waiting(const struct query *q, struct source *source)
+{
+	struct request request = *q->request;
+	request.range = q->subject->waiting_range;
+	request.range.is_derived = true;
+	request.overlap = NULL;
+	request.has_lead = false;
+	g_autoptr(GPtrArray) sources = g_ptr_array_new();
+	g_ptr_array_add(sources, source);
+	auto_free(profile) p = NULL;
+	int r = load_profile(sources, &request, LOAD_HITS, q->reply, &p);
+	if (r < 0)
+		return r;
+
+	auto_free(call_tree) tree = call_tree_new(p, MERGE_BY_FUNCTION, HEAVIEST_FIRST);
+	auto_free(wait_paths) waits = wait_paths_new(p, tree);
+	g_autoptr(GArray) stalls = stalls_find(waits, 0, p->slots->len);
+	if (request.range.moment) {
+		auto_free(unusual) unusual = unusual_new(p, 0, p->slots->len, false, q->reply);
+		vicinity_narrow(p, &request.range, unusual, stalls);
+	}
+	if (stalls->len && request_is_text(&request))
+		reply_line(q->reply, STYLE_HEADING, "The waits of the target %s", p->recorded_by);
+	explain_stalls(&(struct query){&request, sources, q->reply}, waits, stalls);
+	return (int)stalls->len;
+}
+
 int view_explain(const struct query *q, const struct profile *p)
 {
 	auto_free(call_tree) tree = call_tree_new(p, MERGE_BY_FUNCTION, HEAVIEST_FIRST);
 	auto_free(wait_paths) waits = wait_paths_new(p, tree);
 	if (!request_is_text(q->request))
 		reply_table(q->reply, columns, G_N_ELEMENTS(columns));
+	bool has_stalled = false;
+	for (guint i = 0; i < q->subject->waiting->len; i++) {
+		int r = explain_waiting(q, q->subject->waiting->pdata[i]);
+		if (r < 0)
+			return r;
+		has_stalled |= r > 0;
+	}
+	if (has_stalled && request_is_text(q->request) && q->sources->len == 1)
+		reply_line(q->reply, STYLE_HEADING, "The CPU time of the target %s",
+			   p->recorded_by);
 	for (size_t first = 0, end = 1; end <= p->slots->len; end++) {
 		if (end < p->slots->len &&
 		    profile_slot(p, end)->source == profile_slot(p, first)->source)

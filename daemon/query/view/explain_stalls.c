@@ -2,7 +2,9 @@
 
 #include "proto/varlink.h"
 #include "query/explain/wakers.h"
+#include "query/model/service_costs.h"
 #include "query/reply/wording.h"
+#include "query/report/cells.h"
 #include "query/report/command_line.h"
 
 #define MAX_STALLS_FOR_PEOPLE 5
@@ -45,11 +47,12 @@ static void describe_place(struct reply *reply, const struct wait_paths *w, cons
 	const struct wait_path *path = s->path;
 	const struct thread *t = profile_thread(p, path->thread);
 	g_autofree char *text = wait_path_text(w, path, false);
+	const char *service = service_costs_has_services(p) ? t->service : "";
 	reply_span(reply, STYLE_PLAIN, s->is_anywhere ? "  most of all in " : "  in ");
 	reply_span(reply, STYLE_RED, "%s",
 		   profile_frame_function(p, wait_path_caller(w, path))->label);
-	reply_line(reply, STYLE_PLAIN, ", thread %s (%u)%s", t->name, t->tid,
-		   path->n_threads > 1 ? " and others" : "");
+	reply_line(reply, STYLE_PLAIN, ", thread %s (%u)%s%s%s", t->name, t->tid,
+		   *service ? " of " : "", service, path->n_threads > 1 ? " and others" : "");
 	reply_line(reply, STYLE_PLAIN, "    path: %s", text);
 	struct ending ending = wakers_of_slots(w, path, s->largest.first, s->largest.end);
 	if (ending.waker_wait != PROFILE_NONE)
@@ -99,16 +102,17 @@ static void add_rows(const struct query *q, const struct wait_paths *w, const st
 		const struct stall_span *span = &g_array_index(s->spans, struct stall_span, i);
 		const struct profile_slot *first = profile_slot(p, span->first);
 		g_autofree char *command = waits_command(q, p, span);
-		reply_row(q->reply, STYLE_PLAIN,
-			  json_pack("{ss sI sI sI ss ss ss so ss sf sf}", "host", first->host,
-				    "first_slot", (json_int_t)first->summary.number, "last_slot",
-				    (json_int_t)profile_slot(p, span->end - 1)->summary.number,
-				    "start", (json_int_t)first->summary.start_wall_ns, "kind",
-				    "stall", "function",
-				    profile_frame_function(p, wait_path_caller(w, s->path))->label,
-				    "path", path, "command", json_text(command), "reason",
-				    s->path->reason, "wait_s", span->wait_ns / 1e9, "usual_wait_s",
-				    s->usual * span->active_ns / 1e9));
+		json_t *cells = json_pack(
+			"{ss sI sI sI ss ss ss so ss sf sf}", "host", first->host, "first_slot",
+			(json_int_t)first->summary.number, "last_slot",
+			(json_int_t)profile_slot(p, span->end - 1)->summary.number, "start",
+			(json_int_t)first->summary.start_wall_ns, "kind", "stall", "function",
+			profile_frame_function(p, wait_path_caller(w, s->path))->label, "path",
+			path, "command", json_text(command), "reason", s->path->reason, "wait_s",
+			span->wait_ns / 1e9, "usual_wait_s", s->usual * span->active_ns / 1e9);
+		cells_name_service(cells, source_target(q->sources->pdata[first->source]),
+				   profile_thread(p, s->path->thread)->service);
+		reply_row(q->reply, STYLE_PLAIN, cells);
 	}
 }
 

@@ -1,9 +1,13 @@
 /* The text format of `dump` shows the top functions by self time and by total time, and the hot
- * path. */
+ * path. If there are several services, it first says how they share the time. */
 #include "query/model/call_tree.h"
+#include "query/model/comparison.h"
+#include "query/model/service_costs.h"
+#include "query/reply/wording.h"
 #include "query/report/cells.h"
 
 #define N_TOP_FUNCTIONS 15
+#define N_TOP_SERVICES 10
 #define EVERYWHERE_PERCENT 99.0
 /* Without --limit, the hot path ends where no callee has this share of all time. */
 #define HOT_PATH_MIN_PERCENT 1.0
@@ -79,12 +83,42 @@ static void list_hot_path(const struct query *q, const struct profile *p, double
 	}
 }
 
+static void list_services(const struct query *q, const struct profile *p)
+{
+	static const struct column shares[] = {
+		{"percent", "Share", COLUMN_PERCENT, FOR_ALL},
+		{"core_percent", "Of a core", COLUMN_PERCENT, FOR_ALL},
+		{"service", "Service", COLUMN_TEXT, FOR_ALL},
+	};
+	g_autoptr(GArray) services = service_costs_in_all(p);
+	if (services->len < 2)
+		return;
+	reply_line(q->reply, STYLE_HEADING, "Time by service");
+	reply_table(q->reply, shares, G_N_ELEMENTS(shares));
+	struct exposure exposure = exposure_of(p);
+	uint64_t rest_ns = p->time_ns;
+	for (guint i = 0; i < MIN(services->len, N_TOP_SERVICES); i++) {
+		const struct service_cost *s = &g_array_index(services, struct service_cost, i);
+		rest_ns -= s->cost.self_ns;
+		reply_row(q->reply, STYLE_PLAIN,
+			  json_pack("{sf sf ss}", "percent", profile_percent(p, s->cost.self_ns),
+				    "core_percent", exposure_percent(&exposure, s->cost.self_ns),
+				    "service", *s->service ? s->service : PROFILE_NO_SERVICE));
+	}
+	if (services->len > N_TOP_SERVICES)
+		reply_remark(q->reply, "%s in %s; `services` lists all",
+			     wording_share(rest_ns, p->time_ns).text,
+			     wording_count(services->len - N_TOP_SERVICES, "more service").text);
+	reply_blank_line(q->reply);
+}
+
 int view_overview(const struct query *q, const struct profile *p)
 {
 	double limit;
 	int r = cells_limit(q, 0, &limit);
 	if (r < 0)
 		return r;
+	list_services(q, p);
 	list_top(q, p, true, limit);
 	reply_blank_line(q->reply);
 	list_top(q, p, false, limit);

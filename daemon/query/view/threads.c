@@ -1,10 +1,10 @@
 /* The `threads` view shows each thread's share of the time. */
 #include "query/model/comparison.h"
+#include "query/model/service_costs.h"
 #include "query/report/cells.h"
 
 #define USUAL_LIMIT_PERCENT 0.05
 
-/* Text output leaves out the first column unless there are several hosts. */
 static const struct column columns[] = {
 	{"host", "Host", COLUMN_TEXT, FOR_ALL},
 	{"percent", "Share", COLUMN_PERCENT, FOR_ALL},
@@ -15,7 +15,37 @@ static const struct column columns[] = {
 	{"thread", "Thread", COLUMN_TEXT, FOR_ALL},
 	{"pid", "PID", COLUMN_COUNT, FOR_ALL},
 	{"process", "Process", COLUMN_TEXT, FOR_ALL},
+	{"service", "Service", COLUMN_TEXT, FOR_ALL},
+	{"container", "Container", COLUMN_TEXT, FOR_ALL},
+	{"target", NULL, COLUMN_TEXT, FOR_PROGRAMS},
 };
+
+/* Whether a column tells people something. Most containers are named like their service. */
+static bool is_telling(const struct profile *p, const char *key)
+{
+	if (g_str_equal(key, "host"))
+		return p->hosts->len != 1;
+	if (g_str_equal(key, "service"))
+		return service_costs_has_services(p);
+	if (!g_str_equal(key, "container"))
+		return true;
+	for (guint i = 0; i < p->threads->len; i++) {
+		const struct thread *t = profile_thread(p, i);
+		if (t->n_samples && *t->container && t->container != t->service)
+			return true;
+	}
+	return false;
+}
+
+static void start_table(const struct query *q, const struct profile *p)
+{
+	struct column shown[G_N_ELEMENTS(columns)];
+	size_t n_shown = 0;
+	for (size_t i = 0; i < G_N_ELEMENTS(columns); i++)
+		if (!request_is_text(q->request) || is_telling(p, columns[i].key))
+			shown[n_shown++] = columns[i];
+	reply_table(q->reply, shown, n_shown);
+}
 
 static int compare_threads(const void *left, const void *right)
 {
@@ -32,8 +62,8 @@ static GHashTable *expose_hosts(const struct profile *p)
 	for (guint i = 0; i < p->hosts->len; i++)
 		g_hash_table_insert(hosts, p->hosts->pdata[i], g_new0(struct exposure, 1));
 	for (guint i = 0; i < p->slots->len; i++)
-		exposure_add(g_hash_table_lookup(hosts, profile_slot(p, i)->host),
-			     &profile_slot(p, i)->summary);
+		exposure_add_once(g_hash_table_lookup(hosts, profile_slot(p, i)->host),
+				  profile_slot(p, i));
 	return hosts;
 }
 
@@ -43,6 +73,9 @@ static void add_row(const struct query *q, const struct profile *p, const struct
 	json_t *cells =
 		json_pack("{ss sI ss sI ss}", "host", t->host, "tid", (json_int_t)t->tid, "thread",
 			  t->name, "pid", (json_int_t)t->pid, "process", t->process_name);
+	cells_name_service(cells, t->target, t->service);
+	if (*t->container)
+		json_object_set_new(cells, "container", json_string(t->container));
 	if (t->recorded)
 		json_object_update_new(
 			cells,
@@ -77,8 +110,7 @@ int view_threads(const struct query *q, const struct profile *p)
 	g_ptr_array_sort(unrecorded, compare_threads);
 
 	g_autoptr(GHashTable) hosts = expose_hosts(p);
-	size_t first_column = request_is_text(q->request) && p->hosts->len == 1;
-	reply_table(q->reply, columns + first_column, G_N_ELEMENTS(columns) - first_column);
+	start_table(q, p);
 	for (guint i = 0; i < shown->len; i++) {
 		const struct thread *t = shown->pdata[i];
 		/* If a shard fails during a fleet query, a thread's host may have no slots. */

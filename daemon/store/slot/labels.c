@@ -54,3 +54,13 @@ char *labels_get(const char *labels, const char *key)
 	}
 	return NULL;
 }
+
+char *labels_get_container(const char *labels)
+{
+	g_autofree char *container = labels_get(labels, LABEL_CONTAINER);
+	g_autofree char *pod = labels_get(labels, LABEL_POD);
+	g_autofree char *space = labels_get(labels, LABEL_NAMESPACE);
+	if (!container || !pod)
+		return g_steal_pointer(&container);
+	return g_strconcat(space ?: "", space ? "/" : "", pod, "/", container, NULL);
+}

@@ -26,3 +26,7 @@ struct label {
 char *labels_encode(const struct label labels[], size_t n_labels);
 /* Returns a label's value as printable text, or NULL if it is absent. The caller g_free()s it. */
 char *labels_get(const char *labels, const char *key);
+/* Returns the name that tells a container from all others of its host, or NULL outside a container.
+ * In Kubernetes, where replicas share a name, that is "NAMESPACE/POD/CONTAINER". The caller
+ * g_free()s it. */
+char *labels_get_container(const char *labels);

@@ -72,7 +72,8 @@ def pprof(*arguments: object) -> str:
 def read_pprof(path: Path) -> Stacks:
     stacks = Stacks()
     for trace in re.split(r"(?m)^-+\+-+\n", pprof("-traces", "-unit=ns", path))[1:-1]:
-        ns, lines = trace.lstrip().split("ns", 1)
+        without_labels = re.sub(r"\A( *\w+:  .*\n)*", "", trace)
+        ns, lines = without_labels.lstrip().split("ns", 1)
         names = [line.strip().removesuffix(" (inline)") for line in lines.splitlines()]
         stacks[tuple(reversed(names))] += int(ns)
     return stacks

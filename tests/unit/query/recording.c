@@ -4,6 +4,8 @@
 
 #include "base/clock.h"
 #include "store/folder/layout.h"
+#include "store/slot/labels.h"
+#include "store/slot/value_names.h"
 #include "store/symbols/symbols_writer.h"
 
 #define CODE_BYTES 16
@@ -101,10 +103,39 @@ static struct slot_frame make_frame(struct recording *r, const char *text)
 				   .object = slot_add_object(t, &r->build, r->program)};
 }
 
+static void tally(struct recording *r, const char *name, uint64_t amount)
+{
+	struct slot_values *v = r->slot->values;
+	for (size_t i = 0; i < slot_n_values(v); i++) {
+		if (g_str_equal(slot_value(v, i)->labels, r->labels) &&
+		    g_str_equal(slot_value(v, i)->name, name)) {
+			g_array_index(v->values, struct slot_value, i).value += amount;
+			return;
+		}
+	}
+	bool is_count = g_str_equal(name, VALUE_SAMPLES) || g_str_equal(name, VALUE_TRUNCATED);
+	if (amount)
+		slot_values_put(&r->slot->values,
+				&(struct slot_value){r->labels, name,
+						     is_count ? UNIT_COUNT : UNIT_NS,
+						     .value = amount});
+}
+
+static void add_tallies(struct recording *r, unsigned n_samples, const char *stack)
+{
+	unsigned n_cpu = r->wait_ns ? 0 : n_samples;
+	tally(r, VALUE_SAMPLES, n_cpu);
+	tally(r, VALUE_TRUNCATED, stack_end_is_cut(r->end) ? n_cpu : 0);
+	tally(r, g_str_has_suffix(stack, "!runnable") ? VALUE_RUNNABLE : VALUE_BLOCKED,
+	      n_samples * r->wait_ns);
+	tally(r, VALUE_CPU, r->is_whole ? n_cpu * r->period_ns * 101 / 100 : 0);
+}
+
 void recording_add(struct recording *r, unsigned n_samples, const char *stack)
 {
 	struct slot_thread thread = {r->pid, r->tid, slot_add_string(r->tables, r->thread),
-				     slot_add_string(r->tables, "app")};
+				     slot_add_string(r->tables, "app"),
+				     slot_add_string(r->tables, r->labels ?: "")};
 	struct slot_sample sample = {.weight_ns = r->wait_ns ?: r->period_ns,
 				     .thread = slot_add_thread(r->tables, &thread),
 				     .kind = r->wait_ns ? SAMPLE_WAIT : SAMPLE_CPU,
@@ -123,6 +154,17 @@ void recording_add(struct recording *r, unsigned n_samples, const char *stack)
 		n_samples * r->wait_ns;
 	if (r->wait_ns)
 		s->wait_period_ns = r->period_ns;
+	if (r->labels)
+		add_tallies(r, n_samples, stack);
+}
+
+void recording_add_service(struct recording *r, const char *service, uint32_t tid,
+			   unsigned n_samples, const char *stack)
+{
+	g_autofree char *labels = labels_encode(&(struct label){LABEL_SERVICE, service}, 1);
+	r->labels = g_intern_string(labels);
+	r->pid = r->tid = tid;
+	recording_add(r, n_samples, stack);
 }
 
 static void write_symbols(struct recording *r, const struct object_id *id, GPtrArray *code,
@@ -158,7 +200,7 @@ void recording_deploy(struct recording *r, unsigned address)
 void recording_next(struct recording *r)
 {
 	struct slot_summary *s = &r->slot->summary;
-	s->start_wall_ns = (int64_t)((RECORDING_START_S + s->number) * NSEC_PER_SEC);
+	s->start_wall_ns = (int64_t)((RECORDING_START_S + r->delay_s + s->number) * NSEC_PER_SEC);
 	s->period_ns = r->period_ns;
 	s->host_weight = r->host_weight;
 	struct pack_label label = {r->target, r->host};

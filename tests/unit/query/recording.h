@@ -12,11 +12,14 @@ struct recording {
 	/* These hold for what is added next. They start as 100 Hz on a host of weight 1, and as
 	 * whole CPU stacks of the thread "main", which is 100 in process "app", 100. */
 	uint64_t period_ns, host_weight;
+	unsigned delay_s; /* Slot N starts this long after second N. */
 	uint32_t pid, tid;
 	const char *thread;
 	enum stack_end end;
 	const char *program; /* Starts as /bin/app. */
 	uint64_t wait_ns;    /* Unless it is 0, samples are waits of this length. */
+	const char *labels;  /* The thread's, or NULL. The slot then gets their tallies. */
+	bool is_whole;       /* The slot gets their vital `cpu` too: 1% over their samples' time. */
 
 	struct slot *slot; /* The one in hand. It lasts a second, all of it active. */
 	struct slot_tables *tables;
@@ -43,6 +46,9 @@ DEFINE_AUTO_FREE(recording)
  *   !reason@?:0      the same, where that is unknown
  *   ?                in /lib/libz.so.1, of the package zlib1g, which has no symbols */
 void recording_add(struct recording *r, unsigned n_samples, const char *stack);
+/* Adds CPU samples of a service, whose thread has the id `tid`. */
+void recording_add_service(struct recording *r, const char *service, uint32_t tid,
+			   unsigned n_samples, const char *stack);
 /* Between slots: what follows is a new process, of a new build. Its code lies in the order of its
  * first use, from `address` on. */
 void recording_deploy(struct recording *r, unsigned address);

@@ -91,3 +91,19 @@ def test_case(guest, folder, case):
     own = guest.ctl("dump", case, "--format", "folded", "--ignore", starting)
     (folder / "folded").write_text(own.stdout)
     run(TESTS / "cases/check-case", TESTS / "cases" / case, folder / "folded")
+
+
+def test_a_unit_glob_follows_the_units_that_come_and_fail(guest):
+    guest.sh("systemctl start neighbour; systemd-run --unit 'job\\x2d1' sleep 600")
+    try:
+        assert "which matches job\\x2d1.service" in guest.ctl("enable", "app", "--unit", "job*").stdout
+        guest.sh("systemd-run --unit job-2 sh -c 'myservice 0.5; exit 3'")
+        wait_until(
+            lambda: "job-2.service failed" in guest.ctl("incidents", "app", status=None).stdout,
+            "the failure",
+        )
+    finally:
+        guest.sh("systemctl stop 'job*'")
+    guest.wait_state("app", "waiting")
+    stacks = guest.finish("app")
+    assert stacks.count("myservice_hot") > 10 and stacks.count("neighbour_hot") == 0

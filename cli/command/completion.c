@@ -72,6 +72,18 @@ static void offer_running_services(void)
 	}
 }
 
+static void offer_running_containers(const char *runtime)
+{
+	const char *const argv[] = {runtime, "ps", "--format", "{{.Names}}", NULL};
+	g_autoptr(GString) text = g_string_new(NULL);
+	g_autofree char *error = NULL;
+	if (capture_run(argv, NULL, text, &error) != 0)
+		return;
+	g_auto(GStrv) names = g_strsplit(text->str, "\n", -1);
+	for (char **name = names; *name; name++)
+		offer_name(*name, runtime);
+}
+
 /* Offers the next word of each command that begins with `first`, which is "" or ends in a space.
  * Returns whether there was any such command. */
 static bool offer_command_words(const char *first)
@@ -132,6 +144,10 @@ static void complete_value(const struct arguments *a, const struct option *o)
 		offer(*choices, "");
 	if (g_str_equal(o->name, "unit"))
 		offer_running_services();
+	if (g_str_equal(o->name, "container")) {
+		offer_running_containers("docker");
+		offer_running_containers("podman");
+	}
 }
 
 /* Returns the option whose value is being typed, or NULL. */

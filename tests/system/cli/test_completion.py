@@ -28,6 +28,9 @@ def host():
         (home / "incident.profd").touch()
         (home / "bin/systemctl").write_text(SYSTEMCTL)
         (home / "bin/systemctl").chmod(0o755)
+        for runtime, name in [("docker", "shop-web-1"), ("podman", "wiki")]:
+            (home / "bin" / runtime).write_text(f"#!/bin/sh\necho {name}\n")
+            (home / "bin" / runtime).chmod(0o755)
         targets = {name: {"comm": "absent", "enable_profiler": False} for name in TARGETS}
         daemon = Daemon(home).start(targets=targets)
         yield daemon
@@ -57,6 +60,8 @@ def shell(request, host):
         ("status worker@", "1"),
         ("enable mai", "ler"),
         ("enable app --unit mai", "ler"),
+        ("enable app --container sh", "op-web-1"),
+        ("enable app --container wi", "ki"),
         ("dump mai", ""),
         ("dump checkout ch", ""),
         ("dump --focus ch", ""),

@@ -40,7 +40,8 @@ def test_start_enable_dump_and_both_restarts(guest):
         echo 1 >{SECOND_CPU}
         taskset -p -c 0 $(systemctl show --value -p MainPID myservice)
         taskset -p -c 1 $(systemctl show --value -p MainPID neighbour)
-        profctl enable host --all; profctl enable fp --unit myservice --unwind fp
+        profctl enable host --all | grep 'profctl services'
+        profctl enable fp --unit myservice --unwind fp
         """
     )
     guest.wait_slot("host", 3)
@@ -96,7 +97,9 @@ def test_case(guest, folder, case):
 def test_a_unit_glob_follows_the_units_that_come_and_fail(guest):
     guest.sh("systemctl start neighbour; systemd-run --unit 'job\\x2d1' sleep 600")
     try:
-        assert "which matches job\\x2d1.service" in guest.ctl("enable", "app", "--unit", "job*").stdout
+        assert (
+            "which matches job\\x2d1.service" in guest.ctl("enable", "app", "--unit", "job*").stdout
+        )
         guest.sh("systemd-run --unit job-2 sh -c 'myservice 0.5; exit 3'")
         wait_until(
             lambda: "job-2.service failed" in guest.ctl("incidents", "app", status=None).stdout,

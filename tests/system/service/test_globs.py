@@ -1,6 +1,7 @@
 """Selectors whose set of cgroups changes: containers by name, and globs of units and cgroups."""
 
 import json
+import os
 import secrets
 import signal
 import uuid
@@ -174,6 +175,16 @@ def test_what_a_stalled_daemon_misses_is_said_and_cpu_time_is_kept(profd, cgroup
     assert "before they were recognized" in said and "gone before it could be followed" in said
 
 
+def test_a_match_whose_announcement_found_the_ring_full_is_found(profd, cgroup, spawn):
+    profd.ctl("enable", "app", "--cgroup", f"{cgroup.path}/job-*")
+    profd.wait_more_slots("app", 1)
+    with profd.frozen():
+        for _ in range(os.cpu_count() * 1000):
+            cgroup.child("other").folder.rmdir()
+        cgroup.child("job-1").add(spawn("cat"))
+    wait_matched(profd, 1)
+
+
 def test_cpu_time_from_a_pause_is_not_counted_afterwards(profd, cgroup, spawn):
     groups = [cgroup.child(f"job-{i}") for i in range(20)]
     for group in groups:
@@ -221,3 +232,8 @@ def test_matches_past_the_limit_are_counted_and_idle_ones_are_not_read(profd, cg
     n_reads = count_reads(profd)
     n_slots = profd.wait_more_slots("app", 2) - first
     assert (count_reads(profd) - n_reads) / n_slots < 256
+
+    for group in groups[:2]:
+        group.remove()
+    wait_until(lambda: profd.target("app")["cgroups_refused"] == 0, "the refused ones to join")
+    assert profd.target("app")["cgroups_matched"] == 1024

@@ -56,6 +56,7 @@ struct object {
 	struct runtime_file *runtime; /* NULL unless the object contains a language runtime. */
 	bool is_runtime_unknown;      /* A transient error prevented the check for a runtime. */
 	struct target_set saved;      /* The targets that have its symbol file, or soon will. */
+	unsigned n_saving;            /* The jobs that are saving that file. */
 	/* The target that last saved a symbol file which others may share, or NULL. */
 	char *saved_by;
 };

@@ -20,6 +20,9 @@
 /* How long a job is retried after temporary failures, in case the object's mount comes back. */
 #define MAX_TROUBLE_NS (3600 * NSEC_PER_SEC)
 #define IMPROVE_GAP_NS (250 * NSEC_PER_MSEC)
+/* At most this many searches of containers' images are made in this time. */
+#define MAX_IMAGE_SEARCHES 4096
+#define IMAGE_SEARCH_PERIOD_NS (600 * NSEC_PER_SEC)
 
 /* A job, or (if `done` is set) a waiter for the jobs that are ahead of it. */
 struct entry {
@@ -38,8 +41,18 @@ struct entry {
 	uint64_t troubled_ns; /* When the job first had a temporary failure, or 0. */
 	int result;
 
+	/* If this is set, only this object is improved, from the image of the process's container.
+	 */
+	struct object *improved;
+	pid_t pid;
+
 	done_fn *done;
 	void *context;
+};
+
+struct image_search {
+	struct object_id object;
+	uint64_t target_id, home;
 };
 
 struct symbol_saver {
@@ -50,6 +63,8 @@ struct symbol_saver {
 	unsigned n_waiting;
 	struct alarm retry, resume;
 	GHashTable *improved_ns; /* When each target's files were last improved. */
+	struct intern image_searches;
+	uint64_t image_searches_cleared_ns;
 };
 
 static struct entry *enqueue(struct symbol_saver *saver, const char *target, bool downloads)
@@ -65,8 +80,12 @@ static struct entry *enqueue(struct symbol_saver *saver, const char *target, boo
 
 static void entry_free(struct entry *e)
 {
-	if (e->object)
+	if (e->object) {
+		e->object->n_saving--;
 		object_take_back(e->object, e->opening);
+	}
+	if (e->improved)
+		object_unref(e->improved);
 	g_clear_pointer(&e->options, helpers_drop_options);
 	g_free(e->target);
 	g_free(e->twin);
@@ -167,6 +186,8 @@ static void run_entry(struct lane_job *job)
 		e->result = fd;
 	else if (e->object)
 		e->result = save(e, fd);
+	else if (e->improved)
+		e->result = elf_job_improve_from_image(e->options, fd, &e->improved->id, e->pid);
 	else
 		e->result = elf_job_improve(e->options, fd, e->downloads);
 }
@@ -275,6 +296,9 @@ static void finish_entry(struct lane_job *job)
 	if (e->object) {
 		finish_saving(e);
 	} else {
+		/* Other targets must not get a container's own names. */
+		if (e->result > 0 && e->improved)
+			g_clear_pointer(&e->improved->saved_by, g_free);
 		if (e->result > 0)
 			writer_symbols_changed(saver->writer, e->target);
 		entry_free(e);
@@ -326,10 +350,33 @@ void symbol_saver_save_as(struct symbol_saver *saver, struct object *object, con
 	target_set_put(&object->saved, target_id, true);
 	struct entry *e = enqueue(saver, target, false);
 	e->object = object;
+	object->n_saving++;
 	e->opening = object_lend(object);
 	e->trusts_root = trusts_root;
 	e->target_id = target_id;
 	start_in_turn(e);
+}
+
+void symbol_saver_search_image(struct symbol_saver *saver, struct object *object,
+			       const char *target, unsigned target_id, uint64_t home, pid_t pid)
+{
+	struct intern *searches = &saver->image_searches;
+	if (searches->n_items == MAX_IMAGE_SEARCHES) {
+		uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
+		if (now_ns < saver->image_searches_cleared_ns + IMAGE_SEARCH_PERIOD_NS)
+			return;
+		saver->image_searches_cleared_ns = now_ns;
+		intern_clear(searches);
+	}
+	/* Until the first job for the object has ended, there may be no file to improve. */
+	uint32_t n_before = searches->n_items;
+	if (object->n_saving ||
+	    intern_add(searches, &(struct image_search){object->id, target_id, home}) < n_before)
+		return;
+	struct entry *e = enqueue(saver, target, false);
+	e->improved = object_ref(object);
+	e->pid = pid;
+	start(e);
 }
 
 void symbol_saver_improve(struct symbol_saver *saver, const char *target)
@@ -356,6 +403,7 @@ struct symbol_saver *symbol_saver_new(sd_event *event, struct helpers *helpers,
 		.retry = {event, forget_failures, saver},
 		.resume = {event, resume_troubled, saver},
 		.improved_ns = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
+		.image_searches = INTERN_INIT(struct image_search),
 	};
 	return saver;
 }
@@ -371,5 +419,6 @@ void symbol_saver_free(struct symbol_saver *saver)
 	alarm_clear(&saver->retry);
 	alarm_clear(&saver->resume);
 	g_hash_table_unref(saver->improved_ns);
+	intern_clear(&saver->image_searches);
 	g_free(saver);
 }

@@ -24,6 +24,11 @@ void symbol_saver_save(struct symbol_saver *saver, struct object *object, const 
  * otherwise only on the host. */
 void symbol_saver_save_as(struct symbol_saver *saver, struct object *object, const char *target,
 			  unsigned target_id, bool trusts_root);
+/* Containers share an object's symbol file, but each may have debug files that the first one
+ * lacked. This searches the image of the one in which `pid` runs, once. `home` tells it from
+ * others. */
+void symbol_saver_search_image(struct symbol_saver *saver, struct object *object,
+			       const char *target, unsigned target_id, uint64_t home, pid_t pid);
 /* Looks for new debug data for the target's files, unless that was done a moment ago. */
 void symbol_saver_improve(struct symbol_saver *saver, const char *target);
 

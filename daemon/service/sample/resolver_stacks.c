@@ -111,14 +111,22 @@ static bool fetch(struct resolver *r, const struct need *need, const struct samp
 
 /* Has a symbol file saved for each object in the stack that the draft's target has none for.
  * Returns false if the sample should wait for a file to be reopened. */
-static bool save_names(struct resolver *r, const struct sample *sample, const struct draft *d,
-		       bool must)
+static bool save_names(struct resolver *r, const struct sample *sample,
+		       const struct portion *portion, bool must)
 {
+	const struct draft *d = portion->draft;
+	uint64_t home = slot_owner_of(d->tables, portion->thread)->home;
 	for (uint32_t i = 0; i < r->stack.n_frames && !r->closing; i++) {
 		const struct mapping *m = r->stack.frames[i].mapping;
 		struct object *o = m ? mapping_object(m) : NULL;
-		if (!o || target_set_has(&o->saved, d->target_id))
+		if (!o)
 			continue;
+		if (target_set_has(&o->saved, d->target_id)) {
+			if (o->is_layered && home)
+				symbol_saver_search_image(r->parts->symbol_saver, o, d->target,
+							  d->target_id, home, sample->tid);
+			continue;
+		}
 		/* Debug files must come from this process's own container, and the object may have
 		 * been opened through another. */
 		bool is_own = o->opening && (!o->is_on_several_overlays ||
@@ -209,7 +217,7 @@ bool resolver_record_sample(void *resolver, const struct sample *sample, bool mu
 	if (!resolve(r, sample) && !must)
 		return false;
 	for (uint32_t i = 0; i < sample->n_portions; i++)
-		if (!save_names(r, sample, sample->portions[i].draft, must))
+		if (!save_names(r, sample, &sample->portions[i], must))
 			return false;
 
 	const char *hints[3] = {[2] = note_on_cut(r, sample)};

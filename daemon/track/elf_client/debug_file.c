@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 
 #include "base/cleanup.h"
+#include "base/clock.h"
 #include "base/os/file.h"
 #include "track/elf_client/elf_helper.h"
 #include "track/files/foreign.h"
@@ -75,6 +76,9 @@ int debug_file_open(const struct elf_options *options, const struct elf_source *
 	 * effects. */
 	if (ret_info->st.st_size < (off_t)sizeof(Elf32_Ehdr))
 		return -ENOEXEC;
+	if (root_fd == source->root_fd && source->unchanged_since_ns &&
+	    timespec_ns(ret_info->st.st_ctim) > source->unchanged_since_ns)
+		return -EACCES;
 	bool is_vouched_for = root_fd != source->root_fd && is_in_debug_dirs(options, path);
 	return is_vouched_for || may_read(options, source, &ret_info->st) ? g_steal_fd(&fd)
 									  : -EACCES;

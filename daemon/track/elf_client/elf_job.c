@@ -14,6 +14,7 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
+#include "base/clock.h"
 #include "base/log.h"
 #include "base/os/file.h"
 #include "store/folder/folder.h"
@@ -431,9 +432,9 @@ static void fetch_missing(const struct job *job, const char *build_id, struct de
 		fetch_file(job, debug->links.alt_build_id, alt);
 }
 
-static int improve_file(const struct elf_options *options, int dir_fd, const char *name, bool fetch)
+static int improve_file(const struct elf_options *options, int dir_fd, const char *name,
+			struct elf_source source, bool fetch)
 {
-	struct elf_source source = {.fd = -1, .root_fd = -1};
 	struct job job = {options, &source, dir_fd, name};
 	trouble_take();
 	auto_free(symbols) saved = load_saved(&job);
@@ -469,7 +470,8 @@ static void improve_entry(int dir_fd, const char *name, void *improvement)
 		return;
 	int r = elf_helper_is_cancelled(i->options)
 			? -ECANCELED
-			: improve_file(i->options, dir_fd, name, i->fetch);
+			: improve_file(i->options, dir_fd, name,
+				       (struct elf_source){.fd = -1, .root_fd = -1}, i->fetch);
 	i->result = r < 0 ? r : i->result + r;
 }
 
@@ -478,4 +480,23 @@ int elf_job_improve(const struct elf_options *options, int symbols_fd, bool fetc
 	struct improvement i = {options, fetch};
 	int r = folder_list(symbols_fd, improve_entry, &i);
 	return r < 0 ? r : i.result;
+}
+
+int elf_job_improve_from_image(const struct elf_options *options, int symbols_fd,
+			       const struct object_id *id, pid_t pid)
+{
+	g_autofree char *path = g_strdup_printf("/proc/%d/root", pid);
+	auto_close int root_fd = open(path, O_PATH | O_CLOEXEC);
+	/* The root of an overlay is the folder that was made for the container's own files, so the
+	 * image is older. A folder beneath, which the container could chroot to, proves nothing. */
+	struct statx root;
+	if (root_fd < 0 ||
+	    statx(root_fd, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_BTIME, &root) < 0 ||
+	    !(root.stx_mask & STATX_BTIME) || !(root.stx_attributes & STATX_ATTR_MOUNT_ROOT))
+		return 0;
+	struct elf_source source = {.fd = -1, .root_fd = root_fd};
+	source.unchanged_since_ns =
+		timespec_ns((struct timespec){root.stx_btime.tv_sec, root.stx_btime.tv_nsec}) ?: 1;
+	g_autofree char *name = layout_symbols_name(id);
+	return improve_file(options, symbols_fd, name, source, false);
 }

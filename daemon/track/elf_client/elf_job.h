@@ -29,6 +29,8 @@ struct elf_source {
 	 * and jobs fail with -ESTALE. */
 	bool is_layered;
 	struct foreign_inode inode;
+	/* If this is not 0, debug files under root_fd count only if they have not changed since. */
+	int64_t unchanged_since_ns;
 };
 
 /* Checks that the source's fd still refers to its inode. Returns 0, -ESTALE, or a transient
@@ -56,3 +58,7 @@ int elf_job_symbols(const struct elf_options *options, const struct elf_source *
  * is new. With `fetch`, it asks the debuginfod servers too. Returns the number of files that
  * changed. */
 int elf_job_improve(const struct elf_options *options, int symbols_fd, bool fetch);
+/* Does so for one object, and also searches the image of the container in which `pid` runs. What
+ * the container has written does not count, since the names serve all that share the object. */
+int elf_job_improve_from_image(const struct elf_options *options, int symbols_fd,
+			       const struct object_id *id, pid_t pid);

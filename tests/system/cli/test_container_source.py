@@ -101,7 +101,7 @@ def test_only_what_the_programs_user_may_read_inside_is_shown(
     assert shown(report) == readable
     assert f"/closed/inside, /src/secret: {PRIVATE}" in report.stdout
     for command in (["functions"], ["hotpath"], ["callers", "--function", "f0"]):
-        assert set() < shown(daemon.ctl(*command, "host", "--limit", 0)) <= readable
+        assert set() < shown(daemon.ctl(*command, "web", "--limit", 0)) <= readable
     assert "secret" in shown(lines(daemon, "--source-dir", process.root))
 
     member = as_stranger("--socket", daemon.socket, "lines", groups=[0])
@@ -132,6 +132,7 @@ def test_a_child_that_has_ended_has_its_containers_files_unless_they_changed(dae
     assert shown(report) == {"kept"} and f"edited: {CHANGED}" in report.stdout
 
 
+@pytest.mark.matrix
 def test_a_line_of_several_containers_has_text_only_if_they_are_one_service(daemon, start, image):
     put(image / "main.c", "main")
     build(image, "/main.c")
@@ -141,3 +142,4 @@ def test_a_line_of_several_containers_has_text_only_if_they_are_one_service(daem
     start("other")
     report = lines(daemon)
     assert not shown(report) and DIFFER in report.stdout
+    assert shown(daemon.ctl("lines", "web")) == {"main"}

@@ -108,6 +108,8 @@ class Host:
         wait_until(lambda: len(self.labels()) >= len(expected), "all the services to be stored")
         self.daemon.ctl("disable", "host")
         assert self.labels() == sorted(expected, key=by_items)
+        stacks = self.daemon.ctl("dump", "host", "--by", "service", "--format", "folded").stdout
+        assert all(each["service"] in stacks for each in expected) and "\x1b" not in stacks
         self.daemon.stop()
         assert SECRET.encode() not in self.stored() and SECRET not in self.daemon.log()
 

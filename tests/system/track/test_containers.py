@@ -110,6 +110,37 @@ def test_a_debug_file_in_one_container_names_nothing_in_another(profd, start, im
 
 
 @pytest.mark.matrix
+def test_a_later_images_debug_file_names_a_shared_file_and_a_planted_one_does_not(
+    profd, spawn, cgroup, image, folder
+):
+    layer, forged = folder / "layer", folder / "app.debug"
+    layer.mkdir()
+    program = shutil.copy(build_workload("busy", "-static"), image / "app")
+    run("objcopy", "--only-keep-debug", program, layer / "app.debug")
+    run("objcopy", "--only-keep-debug", "--redefine-sym=hot=forged", program, forged)
+    run("objcopy", "--strip-all", f"--add-gnu-debuglink={layer}/app.debug", program)
+    profd.ctl("enable", "host", "--cgroup", cgroup.path, "--frequency", 499)
+
+    def stacks_after(name, layers, planted=None):
+        overlay = Overlay(folder / name, layers)
+        process = spawn(*overlay.wrapper(), "chroot", overlay.path, "/app", 120, 10)
+        wait_until(lambda: Path(f"/proc/{process.pid}/exe").readlink().name == "app", "the start")
+        profd.wait_more_slots("host", 1)  # The clock of file times ticks coarsely.
+        if planted:
+            shutil.copy(planted, f"/proc/{process.pid}/root")
+        cgroup.child(name).add(process).go()
+        profd.wait_more_samples("host", 50)
+        stacks = profd.folded("host")
+        process.kill()
+        return stacks
+
+    assert stacks_after("first", image).count("hot") == 0
+    assert stacks_after("forger", image, forged).count("forged") == 0
+    assert stacks_after("debug", f"{layer}:{image}").share(*WHOLE) > 0.8
+    assert len(symbol_files(profd, "host")) == 1
+
+
+@pytest.mark.matrix
 def test_a_library_that_one_container_overwrites_stays_right_for_the_others(
     profd, spawn, image, folder
 ):

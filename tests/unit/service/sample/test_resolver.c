@@ -33,6 +33,8 @@ void symbol_saver_save_as(struct symbol_saver *saver, struct object *object, con
 }
 
 /* clang-format off */
+void symbol_saver_search_image(struct symbol_saver *saver, struct object *object,
+			       const char *target, unsigned id, uint64_t home, pid_t pid) {}
 struct instance *directory_find(struct directory *d, uint64_t cgroup_id) { return NULL; }
 struct lane *lane_new(sd_event *event, const char *name, unsigned max_threads) { return NULL; }
 void lane_push(struct lane *l, struct lane_job *job) { g_queue_push_tail(&inspections, job); }

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/clock.h"
 #include "base/text/target_name.h"
 #include "cli/ask/client.h"
 #include "cli/terminal/capture.h"
@@ -11,6 +12,8 @@
 
 /* The time limit for completion, so that a stuck daemon cannot hang the shell. */
 #define PATIENCE_S 5
+#define SERVICES_SINCE_S 3600
+#define PLAIN_CHARACTERS G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_.@:+-/"
 #define TARGET_FOLDER "profile-"
 
 static void offer(const char *word, const char *meaning)
@@ -52,6 +55,30 @@ static void offer_live_targets(const struct arguments *a)
 	json_t *target;
 	json_array_foreach(json_object_get(status, "targets"), i, target)
 		offer_name(field_text(target, "name"), field_text(target, "state"));
+}
+
+/* Offers the services of the last hour. Those whose names would need quotes are left out. */
+static void offer_recorded_services(const struct arguments *a)
+{
+	int64_t since_ns = (int64_t)(clock_ns(CLOCK_REALTIME) - SERVICES_SINCE_S * NSEC_PER_SEC);
+	g_auto(GStrv) dirs = arguments_get_all(a, "dir");
+	json_auto_t *question = json_pack(
+		"{ss ss so}", "view", "services", "format", "json", "range",
+		*dirs ? json_object() : json_pack("{sI}", "since_ns", (json_int_t)since_ns));
+	g_autofree char *error = NULL;
+	auto_free(client) client = NULL;
+	int r = client_query(client_socket(a), dirs, question, &client, &error) ?: 1;
+	while (r > 0) {
+		json_auto_t *part = NULL;
+		r = client_receive(client, &part, &error);
+		size_t i;
+		json_t *row;
+		json_array_foreach(json_object_get(part, "rows"), i, row) {
+			const char *name = field_text(json_object_get(row, "cells"), "service");
+			if (*name && *name != '-' && !name[strspn(name, PLAIN_CHARACTERS)])
+				offer(name, "service");
+		}
+	}
 }
 
 static void offer_running_services(void)
@@ -130,6 +157,8 @@ static void offer_operands(const struct arguments *a)
 		offer_live_targets(a);
 	if (g_str_equal(a->command->name, "enable"))
 		offer_running_services();
+	else if (arguments_find_option(a->command, "--slots"))
+		offer_recorded_services(a);
 }
 
 static void complete_value(const struct arguments *a, const struct option *o)
@@ -142,6 +171,8 @@ static void complete_value(const struct arguments *a, const struct option *o)
 		a->command && g_str_equal(o->name, "format") ? a->command->formats : o->choices;
 	for (; choices && *choices; choices++)
 		offer(*choices, "");
+	if (g_str_equal(o->name, "service"))
+		offer_recorded_services(a);
 	if (g_str_equal(o->name, "unit"))
 		offer_running_services();
 	if (g_str_equal(o->name, "container")) {

@@ -10,7 +10,7 @@ struct taker {
 	bool is_done;
 	/* These describe the current pack. */
 	struct period period;
-	bool is_fully_active, has_samples;
+	bool is_unbroken, has_samples;
 };
 
 static void free_labels(void *labels)
@@ -80,8 +80,8 @@ static void note_slots(struct taker *t, const struct slot_summary *sum,
 	c->period_ns = sum->period_ns;
 	c->n_slots += 1 + sum->n_more_slots;
 	c->has_waits |= sum->wait_period_ns > 0;
-	t->is_fully_active &=
-		!follows_gap && sum->active_ns + first->duration_ns / 100 >= sum->duration_ns;
+	c->longest_ns = MAX(c->longest_ns, MAX(first->duration_ns, last->duration_ns));
+	t->is_unbroken &= !follows_gap && !sum->paused_ns;
 	t->period.start_ns = MIN(t->period.start_ns, first->start_wall_ns);
 	t->period.end_ns = MAX(t->period.end_ns, slot_summary_end_ns(last));
 	t->has_samples |= sum->n_samples || sum->runnable_ns || sum->blocked_ns;
@@ -91,7 +91,7 @@ static void start_pack(struct taker *t, const struct pack_label *label)
 {
 	t->census->host = t->census->host ?: g_strdup(label->host);
 	t->period = (struct period){INT64_MAX, INT64_MIN};
-	t->is_fully_active = true;
+	t->is_unbroken = true;
 	t->has_samples = false;
 }
 
@@ -99,7 +99,7 @@ static void end_pack(struct taker *t, const struct pack_sums *names)
 {
 	struct census *c = t->census;
 	struct census_pack pack = {t->period, entry_of(c->source, c->newest.number),
-				   t->is_fully_active};
+				   t->is_unbroken};
 	g_array_append_val(c->packs, pack);
 	if (!census_list_labels(names, note_labels, t) && t->has_samples)
 		note_labels(t, "", false);

@@ -14,8 +14,8 @@ struct period {
 /* One of the source's packs, as far as it is in the range. */
 struct census_pack {
 	struct period period;
-	size_t entry; /* For source_read(). */
-	bool is_fully_active;
+	size_t entry;     /* For source_read(). */
+	bool is_unbroken; /* It has no gap, and the target was never paused in it. */
 };
 
 struct census_labels {
@@ -35,6 +35,7 @@ struct census {
 	uint64_t n_slots;
 	struct slot_summary oldest, newest; /* Only their numbers, starts and durations. */
 	uint64_t period_ns;                 /* That of the newest slot. */
+	uint64_t longest_ns;                /* The duration of the longest slot that was met. */
 	bool has_waits;
 };
 
@@ -61,10 +62,4 @@ guint census_find_pack(const struct census *c, int64_t wall_ns);
 static inline const struct census_pack *census_pack(const struct census *c, guint index)
 {
 	return &g_array_index(c->packs, struct census_pack, index);
-}
-
-/* Whether the target was recording for all of the slot, give or take the time to switch. */
-static inline bool census_is_fully_active(const struct slot_summary *s)
-{
-	return s->active_ns >= s->duration_ns - s->duration_ns / 100;
 }

@@ -3,11 +3,13 @@
 #include "query/read/scan.h"
 #include "query/scope/wanted.h"
 
-/* Two slots were active for equally long if they differ by less than this part of a slot. */
-#define ACTIVE_TOLERANCE 20
+/* Two slots were watching for equally long if they differ by less than this part of a slot. */
+#define WATCH_TOLERANCE 20
 /* A target that selects all of an instance sees as much of it as any other, but for chance. If it
- * has less than half, with this many periods to spare, it must have had another selector then. */
+ * has less than half, with this many periods to spare, it must have had another selector then. That
+ * is likelier before it first had the instance, and after it last did. */
 #define CHANCE_PERIODS 10
+#define CHANCE_PERIODS_OUTSIDE 4
 #define EDGE_NS (10 * 1000 * 1000)
 
 /* One source, with the slot of it that was looked at last. */
@@ -154,13 +156,26 @@ static void visit_samples(struct member *m, const char *labels,
 	}
 }
 
+/* A target that is waiting for a process misses nothing, so only a pause counts against it. */
+static uint64_t watched_ns(const struct slot_summary *s)
+{
+	return s->duration_ns - MIN(s->paused_ns, s->duration_ns);
+}
+
+static bool watched_longer(uint64_t a_ns, uint64_t b_ns)
+{
+	return a_ns - a_ns / WATCH_TOLERANCE > b_ns;
+}
+
 /* Applies the first two rules. The result is positive if `a` is better, and 0 in a tie. */
 static int compare_slots(const struct overlap *o, const struct slot_summary *a,
 			 const struct slot_summary *b)
 {
-	uint64_t tolerance_ns = MAX(a->duration_ns, b->duration_ns) / ACTIVE_TOLERANCE;
-	if (MAX(a->active_ns, b->active_ns) - MIN(a->active_ns, b->active_ns) > tolerance_ns)
-		return a->active_ns > b->active_ns ? 1 : -1;
+	if (!a->active_ns != !b->active_ns)
+		return a->active_ns ? 1 : -1;
+	if (watched_longer(watched_ns(a), watched_ns(b)) ||
+	    watched_longer(watched_ns(b), watched_ns(a)))
+		return watched_ns(a) > watched_ns(b) ? 1 : -1;
 	return o->measures_waits ? (a->wait_period_ns > 0) - (b->wait_period_ns > 0) : 0;
 }
 
@@ -184,8 +199,9 @@ static const struct slot_summary *better_slot(const struct overlap *o, struct me
 	if (!are_rivals(me, rival) || !g_hash_table_contains(rival->census->by_text, labels))
 		return NULL;
 	/* The usual case, in which the rival's files need not be read. */
-	if (census_is_fully_active(slot) && (slot->wait_period_ns || !o->measures_waits) &&
-	    census_is_whole(me->census, labels) && wins_tie(me, 0, rival, 0, labels))
+	if (slot->active_ns && !watched_longer(rival->census->longest_ns, watched_ns(slot)) &&
+	    (slot->wait_period_ns || !o->measures_waits) && census_is_whole(me->census, labels) &&
+	    wins_tie(me, 0, rival, 0, labels))
 		return NULL;
 	const struct slot_summary *theirs = seek(rival, slot);
 	int order = theirs ? compare_slots(o, theirs, slot) : -1;
@@ -228,6 +244,21 @@ static enum share leave_out(struct overlap *o, const char *labels, GHashTable *t
 	return threads ? SHARE_SOME : SHARE_NONE;
 }
 
+/* Whether the rival's slot has all that the tally has, as far as sampling can tell. */
+static bool has_all(const struct member *rival, const struct slot_summary *better,
+		    const struct tally *theirs, const struct slot_summary *slot,
+		    const struct tally *mine)
+{
+	const struct census_labels *l = g_hash_table_lookup(rival->census->by_text, mine->labels);
+	bool is_outside = slot_summary_end_ns(better) <= l->seen.start_ns ||
+			  better->start_wall_ns >= l->seen.end_ns;
+	double chance_ns = (is_outside ? CHANCE_PERIODS_OUTSIDE : CHANCE_PERIODS) *
+			   (double)MAX(better->period_ns, slot->period_ns);
+	double their_ns = theirs ? (double)theirs->n_samples * (double)better->period_ns : 0;
+	return l->is_whole &&
+	       (double)mine->n_samples * (double)slot->period_ns <= 2 * their_ns + chance_ns;
+}
+
 enum share overlap_judge(struct overlap *o, const struct source *source,
 			 const struct slot_summary *slot, struct tally *tally)
 {
@@ -244,13 +275,8 @@ enum share overlap_judge(struct overlap *o, const struct source *source,
 		if (!better)
 			continue;
 		const struct tally *theirs = current_tally(rival, tally->labels);
-		double their_ns =
-			theirs ? (double)theirs->n_samples * (double)better->period_ns : 0;
-		double chance_ns = CHANCE_PERIODS * (double)MAX(better->period_ns, slot->period_ns);
-		if (census_is_whole(rival->census, tally->labels) &&
-		    (double)tally->n_samples * (double)slot->period_ns <= 2 * their_ns + chance_ns)
-			return leave_out(o, tally->labels, NULL);
-		if (theirs && !tally_has_samples(tally))
+		if (has_all(rival, better, theirs, slot, tally) ||
+		    (theirs && !tally_has_samples(tally)))
 			return leave_out(o, tally->labels, NULL);
 		if (theirs) {
 			taken = taken ?: g_hash_table_new(NULL, NULL);
@@ -286,11 +312,11 @@ static bool touches(const struct census *c, struct period p)
 	return at < c->packs->len && census_pack(c, at)->period.start_ns < p.end_ns;
 }
 
-static bool is_active_throughout(const struct census *c, struct period p)
+static bool watches_throughout(const struct census *c, struct period p)
 {
 	for (guint at = census_find_pack(c, p.start_ns); at < c->packs->len; at++) {
 		const struct census_pack *pack = census_pack(c, at);
-		if (!pack->is_fully_active ||
+		if (!pack->is_unbroken ||
 		    (double)pack->period.start_ns - (double)p.start_ns > EDGE_NS)
 			return false;
 		if (pack->period.end_ns >= p.end_ns)
@@ -308,7 +334,7 @@ static bool prevails(const struct overlap *o, const struct member *a, const stru
 	return l && l->is_whole && wins_tie(a, 0, b, 0, labels) &&
 	       !(o->measures_waits && b->census->has_waits) &&
 	       l->seen.start_ns <= period.start_ns && period.end_ns <= l->seen.end_ns &&
-	       is_active_throughout(a->census, period);
+	       watches_throughout(a->census, period);
 }
 
 enum share overlap_judge_period(const struct overlap *o, const struct source *source,

@@ -122,6 +122,21 @@ static void a_target_that_got_another_selector_stops_covering(void **state)
 			    "first|db|1.5|37.5\napp|web|1.5|37.5\nfirst|web|0.5|12.5\n");
 }
 
+static void a_target_s_short_first_slot_gives_way(void **state)
+{
+	auto_free(recording) host = new_target(*state, "host", 100, true);
+	auto_free(recording) unit = new_target(*state, "app", 1000, true);
+	unit->slot->summary.duration_ns = unit->slot->summary.active_ns = 700 * NSEC_PER_MSEC;
+	for (int i = 0; i < 2; i++) {
+		recording_add_service(host, "web", 1, 100, "serve");
+		recording_add_service(unit, "web", 1, i ? 1000 : 700, "serve");
+		recording_next(host);
+		recording_next(unit);
+	}
+	assert_string_equal(ask_data(*state, "target self_s", "'view': 'top', 'target': 'web'"),
+			    "app|1\nhost|1\n");
+}
+
 static void targets_in_one_scope_share_only_their_common_processes(void **state)
 {
 	auto_free(recording) a = new_target(*state, "a", 100, false);
@@ -188,6 +203,7 @@ int main(void)
 		scratch_test(a_target_with_nothing_in_the_range_gives_way_to_its_service),
 		scratch_test(a_sample_that_the_host_missed_by_chance_is_not_added),
 		scratch_test(a_target_that_got_another_selector_stops_covering),
+		scratch_test(a_target_s_short_first_slot_gives_way),
 		scratch_test(targets_in_one_scope_share_only_their_common_processes),
 		scratch_test(slots_without_labels_count_once_too),
 		scratch_test(waits_come_from_the_target_that_has_them),

@@ -33,10 +33,11 @@ static uint32_t next_name(struct input *in)
 
 static void read_thread(struct input *in)
 {
-	struct slot_thread thread;
+	struct slot_thread thread = {0};
 	thread.pid = next_number(in);
 	thread.tid = next_number(in);
 	thread.name = thread.process_name = next_name(in);
+	thread.labels = next_name(in);
 	slot_add_thread(in->tables, &thread);
 }
 
@@ -90,6 +91,26 @@ static void read_sample(struct input *in)
 	slot_add_sample(slot, &sample);
 }
 
+static void read_value(struct input *in)
+{
+	struct slot *slot = in->slots->pdata[in->slots->len - 1];
+	struct slot_value value = {.labels = slot_string(in->tables, next_name(in))};
+	value.name = next_field(in);
+	value.unit = next_field(in);
+	value.is_level = next_number(in);
+	value.value = next_number(in);
+	slot_values_put(&slot->values, &value);
+}
+
+static void read_event(struct input *in)
+{
+	struct slot *slot = in->slots->pdata[in->slots->len - 1];
+	struct slot_event event = {.labels = slot_string(in->tables, next_name(in))};
+	event.kind = next_field(in);
+	event.details = slot_string(in->tables, next_name(in));
+	slot_values_add_event(&slot->values, &event);
+}
+
 /* Samples of the first thread, each at the end of its own random walk through all frames so far. */
 static void read_walks(struct input *in)
 {
@@ -122,6 +143,10 @@ int main(int argc, char *argv[])
 			read_sample(&in);
 		else if (g_str_equal(what, "walks") && slots->len)
 			read_walks(&in);
+		else if (g_str_equal(what, "value") && slots->len)
+			read_value(&in);
+		else if (g_str_equal(what, "event") && slots->len)
+			read_event(&in);
 		else if (g_str_equal(what, "node"))
 			read_node(&in);
 		else if (g_str_equal(what, "thread"))

@@ -91,10 +91,7 @@ static const struct option_group fleet_baseline_options = {
 	"Baseline, with --fleet",
 	OPTIONS({"baseline-host", "GLOB", .help = "Compare with these hosts", .repeats = true},
 		{"baseline-label", "NAME=VALUE",
-		 .help = "Compare with the hosts that have this value", .repeats = true},
-		{"baseline-since", "TIME", .help = "Compare with an earlier time"},
-		{"baseline-until", "TIME",
-		 .help = "Where that ends; by default, where the range starts"}),
+		 .help = "Compare with the hosts that have this value", .repeats = true}),
 };
 
 static const struct option_group config_options = {
@@ -332,15 +329,22 @@ const struct command commands[] = {
 	{
 		.name = "diff",
 		.summary = "What grew and shrank since a baseline",
-		.examples = "profctl diff myservice --baseline 0-9 --slots 10-20\n"
+		.examples = "profctl diff myservice --baseline deploy\n"
+			    "profctl diff myservice --slots 10-20 --baseline-since -1h\n"
 			    "profctl diff myservice --baseline 0-9 --slots 10-20 -o diff.svg\n"
 			    "profctl diff myservice --fleet http://ch:8123 --baseline-host web-1",
 		.run = report_run,
 		.operands = OPERANDS_OPTIONAL_NAME,
 		.formats = WORDS("text", "tsv", "json", "svg"),
-		.groups = {OWN_OPTIONS({"baseline", "A-B",
-					.help = "The slots to compare the range with",
-					.for_view = true}),
+		.groups = {OWN_OPTIONS(
+				   {"baseline", "A-B|deploy|FILE",
+				    .help = "Slots, the time before the newest deploy, or a saved "
+					    "file",
+				    .excludes = "baseline", .is_path = true},
+				   {"baseline-since", "TIME",
+				    .help = "Compare with an earlier time", .excludes = "baseline"},
+				   {"baseline-until", "TIME",
+				    .help = "Where that ends; by default, where the range starts"}),
 			   &limit_options, READING_OPTIONS, &fleet_baseline_options},
 	},
 	{

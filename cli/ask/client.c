@@ -42,21 +42,36 @@ const char *client_socket(const struct arguments *a)
 	return arguments_get(a, "socket") ?: exchange_socket(PROFD_DEFAULT_SOCKET);
 }
 
-static int open_place(const char *path, char **ret_error)
+static void close_place(void *place)
+{
+	close_fd(&((struct place *)place)->fd);
+}
+
+GArray *client_places_new(void)
+{
+	GArray *places = g_array_new(FALSE, FALSE, sizeof(struct place));
+	g_array_set_clear_func(places, close_place);
+	return places;
+}
+
+int client_places_open(GArray *places, const char *path, bool is_dir_option, char **ret_error)
 {
 	/* O_NONBLOCK, or a FIFO would hang here. */
-	int fd = open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
-	if (fd >= 0)
-		return fd;
-	const char *remedy =
-		errno == EACCES ? " Run this as root, or ask profd: leave out --dir." : "";
+	struct place place = {path, open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC)};
+	if (place.fd >= 0) {
+		g_array_append_val(places, place);
+		return 0;
+	}
+	const char *remedy = errno == EACCES && is_dir_option
+				     ? " Run this as root, or ask profd: leave out --dir."
+				     : "";
 	return fail_with(ret_error, errno, "Cannot read %s: %s.%s", path, g_strerror(errno),
 			 remedy);
 }
 
 /* Starts the child that answers a Query. It gets the request on stdin, writes its replies to
- * stdout, and finds the opened `dirs` on descriptors 3 and up. */
-static int call_helper(struct client *c, char *const dirs[], json_t *parameters, char **ret_error)
+ * stdout, and finds the places on descriptors 3 and up. */
+static int call_helper(struct client *c, const GArray *places, json_t *parameters, char **ret_error)
 {
 	int pair[2];
 	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, pair) < 0)
@@ -68,24 +83,19 @@ static int call_helper(struct client *c, char *const dirs[], json_t *parameters,
 	if (call_fd < 0)
 		return call_fd;
 
-	g_autoptr(GArray) places = g_array_new(FALSE, FALSE, sizeof(int));
-	g_array_set_clear_func(places, (GDestroyNotify)close_fd);
 	g_autoptr(GPtrArray) argv = g_ptr_array_new_null_terminated(1, NULL, TRUE);
 	bool reads_fleet = json_object_get(parameters, "fleet");
 	c->helper_name = reads_fleet ? "profd-fleet" : "profd-query";
 	g_ptr_array_add(argv, (char *)c->helper_name);
 	if (reads_fleet)
 		g_ptr_array_add(argv, "read");
-	for (; *dirs; dirs++) {
-		int fd = open_place(*dirs, ret_error);
-		if (fd < 0)
-			return fd;
-		g_array_append_val(places, fd);
-		g_ptr_array_add(argv, *dirs);
-	}
 	g_autoptr(GArray) fds = g_array_new(FALSE, FALSE, sizeof(int));
 	g_array_append_vals(fds, (int[]){call_fd, their_end, STDERR_FILENO}, 3);
-	g_array_append_vals(fds, places->data, places->len);
+	for (guint i = 0; i < places->len; i++) {
+		const struct place *place = &g_array_index(places, struct place, i);
+		g_array_append_val(fds, place->fd);
+		g_ptr_array_add(argv, (char *)place->name);
+	}
 
 	int r = spawn_program((const char *const *)argv->pdata, &g_array_index(fds, int, 0),
 			      fds->len, NULL, &c->helper);
@@ -112,8 +122,18 @@ int client_query(const char *socket, char *const dirs[], json_t *parameters, str
 {
 	if (!*dirs && !json_object_get(parameters, "fleet"))
 		return client_start(socket, "Query", parameters, ret, ret_error);
+	g_autoptr(GArray) places = client_places_new();
+	int r = 0;
+	for (; *dirs && r == 0; dirs++)
+		r = client_places_open(places, *dirs, true, ret_error);
+	return r ?: client_query_places(places, parameters, ret, ret_error);
+}
+
+int client_query_places(const GArray *places, json_t *parameters, struct client **ret,
+			char **ret_error)
+{
 	auto_free(client) c = g_new0(struct client, 1);
-	int r = call_helper(c, dirs, parameters, ret_error);
+	int r = call_helper(c, places, parameters, ret_error);
 	if (r == 0)
 		*ret = g_steal_pointer(&c);
 	return r;

@@ -25,6 +25,21 @@ int client_start(const char *socket, const char *method, json_t *parameters, str
  * `dirs` is not empty, and otherwise to the socket. */
 int client_query(const char *socket, char *const dirs[], json_t *parameters, struct client **ret,
 		 char **ret_error);
+
+/* A root, a target's folder or a saved file, with the name that messages give it. */
+struct place {
+	const char *name;
+	int fd;
+};
+
+/* Returns an empty array of struct place, which closes their descriptors. */
+GArray *client_places_new(void);
+/* Opens a place and appends it. `is_dir_option` says that the path came from --dir. */
+int client_places_open(GArray *places, const char *path, bool is_dir_option, char **ret_error);
+/* Starts a Query in a child process, which reads those places. */
+int client_query_places(const GArray *places, json_t *parameters, struct client **ret,
+			char **ret_error);
+
 /* Puts the next reply's parameters in *ret. Returns 1 if more replies follow, and 0 for the
  * last. */
 int client_receive(struct client *c, json_t **ret, char **ret_error);

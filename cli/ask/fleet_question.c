@@ -8,16 +8,10 @@ static const char *const baseline_options[] = {"baseline-host", "baseline-label"
 
 static int check_without_fleet(const struct arguments *a, char **ret_error)
 {
-	const char *name = arguments_first_given(a, (const char *[]){"host", "label", "config",
-								     "credentials", NULL})
-				   ?: arguments_first_given(a, baseline_options);
-	if (name)
-		return fail_usage(ret_error, "--%s needs --fleet URL.", name);
-	if (g_str_equal(a->command->name, "diff") && !arguments_get(a, "baseline"))
-		return fail_usage(ret_error,
-				  "diff needs --baseline (the slots to compare the range "
-				  "with), as in: profctl diff myservice --baseline 0-9");
-	return 0;
+	const char *name =
+		arguments_first_given(a, (const char *[]){"host", "label", "config", "credentials",
+							  "baseline-host", "baseline-label", NULL});
+	return name ? fail_usage(ret_error, "--%s needs --fleet URL.", name) : 0;
 }
 
 static int check_with_fleet(const struct arguments *a, const struct format *format,
@@ -25,15 +19,13 @@ static int check_with_fleet(const struct arguments *a, const struct format *form
 {
 	if (arguments_get(a, "slots"))
 		return fail_usage(ret_error, "Each host numbers its own slots. With --fleet, give "
-					     "--since or --last.");
+					     "--at, --since or --last.");
 	if (g_str_equal(a->command->name, "diff") &&
 	    (arguments_get(a, "baseline") || !arguments_first_given(a, baseline_options)))
 		return fail_usage(
 			ret_error,
-			"Each host numbers its own slots. With --fleet, name the baseline "
+			"Each host has its own slots and deploys. With --fleet, name the baseline "
 			"by --baseline-host, --baseline-label or --baseline-since.");
-	if (arguments_get(a, "baseline-until") && !arguments_get(a, "baseline-since"))
-		return fail_usage(ret_error, "--baseline-until needs --baseline-since.");
 	if (arguments_get(a, "follow"))
 		return fail_usage(ret_error,
 				  "--follow does not go with --fleet, whose hosts send "

@@ -5,6 +5,7 @@
 #include "base/failure.h"
 #include "base/text/moment_parse.h"
 #include "base/text/parse.h"
+#include "cli/ask/baseline_question.h"
 #include "cli/ask/fleet_question.h"
 #include "proto/moment_range.h"
 #include "proto/varlink.h"
@@ -26,7 +27,7 @@ json_t *question_list(const struct arguments *a, const char *name)
 	return list;
 }
 
-static int set_slots(json_t *range, const char *name, const char *text, char **ret_error)
+int question_set_slots(json_t *range, const char *name, const char *text, char **ret_error)
 {
 	uint64_t first, last;
 	if (parse_slots(text, &first, &last) < 0)
@@ -105,7 +106,7 @@ static int set_range(json_t *range, const struct arguments *a, int64_t now_ns, u
 	if ((slots || at) && arguments_get(a, "until"))
 		return fail_usage(ret_error, "Give either --%s or --until, not both.",
 				  slots ? "slots" : "at");
-	int r = slots ? set_slots(range, "slots", slots, ret_error)
+	int r = slots ? question_set_slots(range, "slots", slots, ret_error)
 		: at  ? set_moment(range, at, now_ns, ret_error)
 		      : set_times(range, a, now_ns, ret_error);
 	if (r == 0 && !json_object_size(range) && n_newest)
@@ -168,10 +169,7 @@ static int check_view_options(const struct arguments *a, const struct format *fo
 	if (limit && parse_percent(limit, &(double){0}) < 0)
 		return fail_usage(ret_error, "--limit takes a share from 0%% to 100%%, not \"%s\".",
 				  limit);
-
-	const char *baseline = arguments_get(a, "baseline");
-	json_auto_t *range = json_object();
-	return baseline ? set_slots(range, "baseline", baseline, ret_error) : 0;
+	return 0;
 }
 
 static json_t *view_options(const struct arguments *a)
@@ -208,8 +206,11 @@ int question_build(const struct arguments *a, const struct format *format, int64
 	const char *asked_format = format->view               ? NULL
 				   : format_is(format, "png") ? "dot"
 							      : format->name;
-	*ret = json_pack("{ss ss* ss* sO sO so sb sO*}", "view", view, "format", asked_format,
-			 "target", a->name, "range", range, "filter", filter, "options",
-			 view_options(a), "packed", true, "fleet", fleet);
-	return 0;
+	json_auto_t *question =
+		json_pack("{ss ss* ss* sO sO so sb sO*}", "view", view, "format", asked_format,
+			  "target", a->name, "range", range, "filter", filter, "options",
+			  view_options(a), "packed", true, "fleet", fleet);
+	if ((r = baseline_question_add(a, now_ns, question, ret_error)) == 0)
+		*ret = g_steal_pointer(&question);
+	return r;
 }

@@ -13,6 +13,8 @@ int question_build(const struct arguments *a, const struct format *format, int64
 /* Returns the n_newest that most commands pass to question_build(). */
 unsigned question_default_slots(const struct arguments *a);
 
+/* Sets first_slot and last_slot in `range` from `text`, which is the value of the named option. */
+int question_set_slots(json_t *range, const char *name, const char *text, char **ret_error);
 /* Sets since_ns and until_ns in `range` from the two named options, each only if it was given. */
 int question_set_times(json_t *range, const struct arguments *a, const char *since_name,
 		       const char *until_name, int64_t now_ns, char **ret_error);

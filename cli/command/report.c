@@ -1,7 +1,8 @@
 #include "cli/command/report.h"
 
 #include "base/clock.h"
-#include "cli/ask/client.h"
+#include "cli/ask/baseline_question.h"
+#include "cli/ask/file_diff.h"
 #include "cli/ask/pending.h"
 #include "cli/ask/question.h"
 
@@ -11,7 +12,10 @@ int report_ask(const struct arguments *a, const char *dir, json_t *question, str
 	g_auto(GStrv) dirs =
 		dir ? g_strdupv((char *[]){(char *)dir, NULL}) : arguments_get_all(a, "dir");
 	auto_free(client) client = NULL;
-	int r = client_query(client_socket(a), dirs, question, &client, ret_error);
+	const char *baseline = baseline_question_path(a);
+	int r = baseline ? file_diff_start(client_socket(a), dirs, baseline, question, &client,
+					   ret_error)
+			 : client_query(client_socket(a), dirs, question, &client, ret_error);
 	while (r == 0) {
 		json_auto_t *part = NULL;
 		int continues = client_receive(client, &part, ret_error);

@@ -1,8 +1,10 @@
 #include "query/views.h"
 
+#include "query/baseline/baseline.h"
 #include "query/reply/wording.h"
 #include "query/report/summary.h"
 #include "query/report/view.h"
+#include "query/scope/narrow.h"
 #include "query/scope/subject.h"
 
 /* What a view takes, and how it differs from a plain report. */
@@ -157,6 +159,7 @@ static int open_merged(const struct view *view, const struct request *request, c
 				  "That needs the slots of a host, not a fleet's sums.");
 	if (merged_read(fd, ret) < 0 || (*ret)->n_parts != 1U + request->has_baseline)
 		return reply_fail(reply, "Failed", "The answer from %s is damaged.", name);
+	narrow_merged(&request->filter, *ret);
 	return 0;
 }
 
@@ -224,13 +227,19 @@ void views_answer(const struct request *request, char *const names[], int first_
 	auto_free(subject) subject = NULL;
 	auto_free(profile) p = NULL;
 	auto_free(merged) merged = NULL;
-	if (!names[1] && merged_is_in(first_fd)
-		    ? open_merged(view, request, names[0], first_fd, reply, &merged) < 0
-		    : open_subject(view, request, names, first_fd, reply, &subject) < 0)
+	auto_free(comparands) both = NULL;
+	int r;
+	if (!names[1] && merged_is_in(first_fd))
+		r = open_merged(view, request, names[0], first_fd, reply, &merged);
+	else if (request->baseline_kind != BASELINE_SLOTS)
+		r = baseline_open(names, first_fd, request, reply, &both);
+	else
+		r = open_subject(view, request, names, first_fd, reply, &subject);
+	if (r < 0)
 		return;
 
-	struct query q = {subject ? &subject->request : request, subject ? subject->sources : NULL,
-			  reply, merged, subject};
+	struct subject *s = both ? both->range : subject;
+	struct query q = {s ? &s->request : request, s ? s->sources : NULL, reply, merged, s};
 	if ((view->flags & LOADS_ITSELF ? export_save(&q, &p) : load_and_write(view, &q, &p)) == 0)
 		finish(&q, p);
 }

@@ -45,6 +45,7 @@ class Relay(http.server.ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), RelayHandler)
         self.upstream = urllib.parse.urlsplit(url).netloc
         self.url = f"http://127.0.0.1:{self.server_port}"
+        self.statements: list[str] = []  # The bodies of all requests.
         self.before: Callable[[], object] = lambda: None
         self.after: Callable[[], bool] = lambda: True
         # As a current server does once it has sent progress: an error's status is 200.
@@ -56,6 +57,7 @@ class RelayHandler(http.server.BaseHTTPRequestHandler):
 
     def do_POST(self) -> None:
         body = self.rfile.read(int(self.headers["Content-Length"]))
+        self.server.statements.append(body.decode(errors="replace"))
         has_slots = "INSERT INTO slots" in urllib.parse.unquote(self.path)
         if has_slots:
             self.server.before()

@@ -83,6 +83,7 @@ MAY_SEE = {
     "query/reply": "proto runtime",
     "query/read": "store+ query/reply",
     "query/scope": "store+ query/reply query/read",
+    "query/baseline": "store/slot query/read query/scope",
     "query/model": "store+ query/reply query/read",
     "query/names": "store+ query/read query/model",
     "query/load": "store/slot query/reply query/read query/scope query/model query/names",
@@ -94,7 +95,7 @@ MAY_SEE = {
     "query/export": "store+ query/reply query/read query/model query/load query/report",
     "query/export/web": "runtime query/reply query/model query/report",
     "query/fleet": "store+ query/read query/names query/report",
-    "query": "store+ query/reply query/read query/scope query/model query/report",
+    "query": "store+ query/baseline query/reply query/read query/scope query/model query/report",
     # profd-serve and profd-fleet
     "serve": "config proto",
     "fleet/database": "config store/fleet",

@@ -12,6 +12,7 @@
 #define MAX_ANSWER_BYTES (512 << 20)
 #define MAX_REPLICA_DELAY_S "10"
 #define MAX_QUOTED_BYTES 400
+#define LONG_STATEMENT_BYTES (64 << 10)
 #define GZIP_WINDOW_BITS (15 + 16)
 
 /* ClickHouse's error codes. */
@@ -64,6 +65,15 @@ void clickhouse_put_literal(GString *sql, const char *bytes)
 	g_string_append_c(sql, '\'');
 }
 
+void clickhouse_put_one_of(GString *sql, const char *column, GHashTable *strings)
+{
+	g_string_append_printf(sql, "%s IN (", column);
+	g_autofree const char **list = (const char **)g_hash_table_get_keys_as_array(strings, NULL);
+	for (const char **string = list; *string; string++)
+		clickhouse_put_literal(g_string_append(sql, string == list ? "" : ", "), *string);
+	g_string_append_c(sql, ')');
+}
+
 static GBytes *gzip(const GByteArray *bytes)
 {
 	z_stream z = {.next_in = bytes->data, .avail_in = bytes->len};
@@ -97,6 +107,13 @@ static char *make_url(const struct clickhouse *c, const struct statement *s)
 	/* Blocks that fit the CPU's cache halve the cost of FINAL on 18.16. */
 	if (s->reads_slots)
 		g_string_append(url, "&max_block_size=1024");
+	/* A statement that lists the hosts of a large fleet is over the default limits. */
+	size_t n_bytes = strlen(s->sql);
+	if (n_bytes > LONG_STATEMENT_BYTES)
+		g_string_append_printf(
+			url,
+			"&max_query_size=%zu&max_ast_elements=%zu&max_expanded_ast_elements=%zu",
+			8 * n_bytes, 8 * n_bytes, 8 * n_bytes);
 	if (s->rows)
 		g_string_append(url, "&insert_distributed_sync=1");
 	if (s->ids)

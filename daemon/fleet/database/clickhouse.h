@@ -40,3 +40,5 @@ int clickhouse_ask_number(struct clickhouse *c, uint64_t *ret, char **ret_error,
 /* Appends an escaped string literal. The names of services and hosts, and labels, must get into SQL
  * only through this. */
 void clickhouse_put_literal(GString *sql, const char *bytes);
+/* Appends a condition that the column is one of a set of strings, which must not be empty. */
+void clickhouse_put_one_of(GString *sql, const char *column, GHashTable *strings);

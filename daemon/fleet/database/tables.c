@@ -23,7 +23,15 @@
 const char *const table_names[N_FLEET_TABLES] = {[FLEET_FRAMES] = "frames",
 						 [FLEET_STACKS] = "stacks",
 						 [FLEET_EXTRAS] = "extras",
+						 [FLEET_SHARES] = "shares",
 						 [FLEET_SLOTS] = "slots"};
+
+#define SAMPLE_COLUMNS                                                                           \
+	"thread_ids Array(UInt64), thread_pids Array(UInt32), thread_tids Array(UInt32), "       \
+	"thread_names Array(String), thread_processes Array(String), cpu_stacks Array(UInt64), " \
+	"cpu_threads Array(UInt64), cpu_counts Array(UInt32), cpu_times Array(UInt64), "         \
+	"wait_stacks Array(UInt64), wait_threads Array(UInt64), wait_counts Array(UInt32), "     \
+	"wait_times Array(UInt64), wait_wakers Array(UInt64)"
 
 static const struct table {
 	const char *time_column, *key;
@@ -50,18 +58,19 @@ static const struct table {
 		 "Array(String), "
 		 "event_times Array(UInt64), event_pids Array(UInt32), "
 		 "thread_ids Array(UInt64), thread_labels Array(String)"},
-	[FLEET_SLOTS] =
-		{"block", "service, block, host, start_ns, slot", 512,
-		 "service String, block DateTime('UTC'), host String, start_ns Int64, "
-		 "slot UInt64, ts DateTime('UTC')",
-		 "notes Array(String), thread_ids Array(UInt64), thread_pids Array(UInt32), "
-		 "thread_tids Array(UInt32), thread_names Array(String), "
-		 "thread_processes Array(String), cpu_stacks Array(UInt64), "
-		 "cpu_threads Array(UInt64), cpu_counts Array(UInt32), "
-		 "cpu_times Array(UInt64), wait_stacks Array(UInt64), "
-		 "wait_threads Array(UInt64), wait_counts Array(UInt32), "
-		 "wait_times Array(UInt64), wait_wakers Array(UInt64), "
-		 "labels Array(String), missed_before UInt64"},
+	[FLEET_SLOTS] = {"block", "service, block, host, start_ns, slot", 512,
+			 "service String, block DateTime('UTC'), host String, start_ns Int64, "
+			 "slot UInt64, ts DateTime('UTC')",
+			 "notes Array(String), " SAMPLE_COLUMNS
+			 ", labels Array(String), missed_before UInt64"},
+	[FLEET_SHARES] =
+		{"block", "service, block, host, start_ns, slot, target, instance", 512,
+		 "service String, block DateTime('UTC'), host String, start_ns Int64, slot UInt64, "
+		 "target String, instance String, duration_ns UInt64, host_weight UInt64, "
+		 "period_ns UInt64, wait_period_ns UInt64, cpu_ns UInt64, runnable_ns UInt64, "
+		 "blocked_ns UInt64, samples UInt64, truncated UInt64, is_whole UInt8, "
+		 "value_names Array(String), value_amounts Array(UInt64), " SAMPLE_COLUMNS
+		 ", labels Array(String)"},
 };
 
 /* The row of the view `about`. The maximum age is stored on the server, so that one host's settings
@@ -97,6 +106,18 @@ static int read_about(struct clickhouse *c, struct about *ret, char **ret_error)
 int tables_check(struct clickhouse *c, char **ret_error)
 {
 	return read_about(c, &(struct about){0}, ret_error);
+}
+
+int tables_have_shares(struct clickhouse *c, bool *ret, char **ret_error)
+{
+	uint64_t n;
+	int r = clickhouse_ask_number(
+		c, &n, ret_error,
+		"SELECT count() FROM system.tables WHERE database = '%s' AND name = 'shares'",
+		clickhouse_database(c));
+	if (r == 0)
+		*ret = n > 0;
+	return r;
 }
 
 static int check_layout(struct clickhouse *c, const char *database, const char *cluster,
@@ -271,9 +292,9 @@ static int expire_on(const char *url, const struct endpoint *endpoint, char **re
 		c, answer, ret_error,
 		"SELECT DISTINCT table, toUInt32OrZero(partition_id) AS day FROM system.parts "
 		"WHERE database = '%s' AND active AND match(table, "
-		"'^(slots|extras|stacks|frames)(_local)?$') "
+		"'^(slots|shares|extras|stacks|frames)(_local)?$') "
 		"AND day < toYYYYMMDD(toDateTime(toUInt32(now()) - %" PRIu64 ", 'UTC')) "
-		"ORDER BY table LIKE 'slots%%' DESC, day",
+		"ORDER BY match(table, '^(slots|shares)') DESC, day",
 		endpoint->database, about.max_age_s);
 	for (struct cursor in = cursor_make(answer->data, answer->len);
 	     r == 0 && cursor_left(&in);) {

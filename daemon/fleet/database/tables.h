@@ -13,6 +13,9 @@ int tables_create(const struct settings *s, const struct endpoint *endpoint, cha
 /* Fails unless the server has tables that this version can use. */
 int tables_check(struct clickhouse *c, char **ret_error);
 
+/* Finds out whether `fleet init` has made the tables for services, `shares` and `extras`. */
+int tables_have_shares(struct clickhouse *c, bool *ret, char **ret_error);
+
 /* Drops the days that are past max_age, on nodes whose ClickHouse is too old to do that with a
  * TTL. */
 int tables_expire(const struct settings *s, const struct endpoint *endpoint, char **ret_error);

@@ -109,6 +109,12 @@ static void add_slot(struct batch *b, uint64_t number, int64_t start_ns, struct 
 				      number, MAX(start_ns, 0)};
 }
 
+static void add_share(struct batch *b, int64_t start_ns, struct cursor row)
+{
+	buffer_bytes(b->rows[FLEET_SHARES], row.at, cursor_left(&row));
+	labels_put(b->labels, start_ns, b->rows[FLEET_SHARES]);
+}
+
 /* Notes that a row of names goes into the batch. Returns false if it has been sent already. */
 static bool mark_sent(struct batch *b, const struct sent_key *key)
 {
@@ -125,6 +131,8 @@ static void add_records(struct batch *b, const GByteArray *records, GQuark folde
 		struct cursor row = row_bytes(&in);
 		if (table == FLEET_SLOTS)
 			add_slot(b, first, (int64_t)second, row, place);
+		else if (table == FLEET_SHARES)
+			add_share(b, (int64_t)second, row);
 		else if (table == FLEET_EXTRAS ||
 			 (table < FLEET_SLOTS &&
 			  mark_sent(b, &(struct sent_key){first, second, folder})))
@@ -152,8 +160,8 @@ int batch_add(struct batch *b, int folder_fd, const char *folder_name, uint64_t 
 
 bool batch_is_full(const struct batch *b)
 {
-	return b->rows[FLEET_SLOTS]->len + b->rows[FLEET_STACKS]->len +
-		       b->rows[FLEET_EXTRAS]->len >=
+	return b->rows[FLEET_SLOTS]->len + b->rows[FLEET_STACKS]->len + b->rows[FLEET_EXTRAS]->len +
+		       b->rows[FLEET_SHARES]->len >=
 	       FULL_BYTES;
 }
 
@@ -162,16 +170,27 @@ uint64_t batch_n_slots(const struct batch *b)
 	return b->n_slots;
 }
 
+bool batch_drop_shares(struct batch *b)
+{
+	bool had_any = b->rows[FLEET_EXTRAS]->len || b->rows[FLEET_SHARES]->len;
+	g_byte_array_set_size(b->rows[FLEET_EXTRAS], 0);
+	g_byte_array_set_size(b->rows[FLEET_SHARES], 0);
+	return had_any;
+}
+
 /* The slots go last, so that a reader never sees one whose stacks have not arrived yet. */
 int batch_send(struct batch *b, struct clickhouse *c, char **ret_error)
 {
-	static const enum fleet_table order[N_FLEET_TABLES] = {FLEET_FRAMES, FLEET_STACKS,
-							       FLEET_EXTRAS, FLEET_SLOTS};
+	static const enum fleet_table order[N_FLEET_TABLES] = {
+		FLEET_FRAMES, FLEET_STACKS, FLEET_EXTRAS, FLEET_SHARES, FLEET_SLOTS};
+	static const char *const columns[N_FLEET_TABLES] = {
+		[FLEET_EXTRAS] = " (" FLEET_EXTRAS_COLUMNS ")",
+		[FLEET_SHARES] = " (" FLEET_SHARES_COLUMNS ")",
+	};
 	for (int n = 0; n < N_FLEET_TABLES; n++) {
 		enum fleet_table i = order[n];
-		g_autofree char *sql =
-			g_strdup_printf("INSERT INTO %s%s FORMAT RowBinary", table_names[i],
-					i == FLEET_EXTRAS ? " (" FLEET_EXTRAS_COLUMNS ")" : "");
+		g_autofree char *sql = g_strdup_printf("INSERT INTO %s%s FORMAT RowBinary",
+						       table_names[i], columns[i] ?: "");
 		int r = b->rows[i]->len ? clickhouse_run(c, &(struct statement){sql, b->rows[i]},
 							 NULL, ret_error)
 					: 0;

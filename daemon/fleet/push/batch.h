@@ -24,3 +24,6 @@ uint64_t batch_n_slots(const struct batch *b);
 /* Inserts the rows and empties the batch. The batch remembers the stacks and frames that were added
  * to it, and never adds them again. After any failure it must therefore be freed. */
 int batch_send(struct batch *b, struct clickhouse *c, char **ret_error);
+
+/* Drops the rows for `shares` and `extras`, and returns whether there were any. */
+bool batch_drop_shares(struct batch *b);

@@ -41,6 +41,7 @@ struct pusher {
 	struct state *state;
 	struct clickhouse *clickhouse;
 	struct batch *batch; /* NULL at the start and after a failure. */
+	bool has_shares, has_warned_of_shares;
 	uint64_t n_sent;
 	uint64_t expiry_due_ns;
 };
@@ -87,11 +88,30 @@ static int add_target(struct pusher *p, struct job *job, char **ret_error)
 	return r;
 }
 
+/* Until the tables have room for services, the slots are sent without them. */
+static int hold_back_shares(struct pusher *p, char **ret_error)
+{
+	if (p->has_shares || !batch_drop_shares(p->batch))
+		return 0;
+	if (!p->has_warned_of_shares)
+		log_warning("The fleet's tables are from an older profd, so slots are sent without "
+			    "their services and vitals. Those follow once `profctl fleet init` has "
+			    "been run.");
+	p->has_warned_of_shares = true;
+	return state_owe_shares(p->state, ret_error);
+}
+
+static int check_shares(struct pusher *p, char **ret_error)
+{
+	int r = p->has_shares ? 0 : tables_have_shares(p->clickhouse, &p->has_shares, ret_error);
+	return r == 0 && p->has_shares ? state_repay_shares(p->state, ret_error) : r;
+}
+
 static int send_batch(struct pusher *p, const struct job jobs[], size_t n_jobs, char **ret_error)
 {
 	uint64_t n_slots = batch_n_slots(p->batch);
-	int r = batch_send(p->batch, p->clickhouse, ret_error);
-	if (r < 0)
+	int r = hold_back_shares(p, ret_error);
+	if (r < 0 || (r = batch_send(p->batch, p->clickhouse, ret_error)) < 0)
 		return r;
 	p->n_sent += n_slots;
 	struct fleet_cursor *cursor = p->state->cursor;
@@ -147,7 +167,8 @@ static int start_sending(struct pusher *p, char **ret_error)
 static int send_all(struct pusher *p, char **ret_error)
 {
 	int r = state_follow_labels(p->state, ret_error);
-	if (r < 0 || (!p->batch && (r = start_sending(p, ret_error)) < 0))
+	if (r < 0 || (!p->batch && (r = start_sending(p, ret_error)) < 0) ||
+	    (r = check_shares(p, ret_error)) < 0)
 		return r;
 	g_autoptr(GPtrArray) targets = NULL;
 	if ((r = queue_list_targets(p->state->root_fd, &targets)) < 0)

@@ -7,9 +7,12 @@
 
 #include "base/failure.h"
 #include "base/log.h"
+#include "base/os/file.h"
 #include "fleet/database/account.h"
 #include "fleet/push/queue.h"
 #include "store/folder/folder.h"
+
+#define OWED_FILE_NAME "shares-owed"
 
 void state_free(struct state *s)
 {
@@ -144,4 +147,34 @@ int state_follow_labels(struct state *s, char **ret_error)
 {
 	int r = labels_follow(s->labels);
 	return r < 0 ? fail_for_labels(s, r, ret_error) : 0;
+}
+
+static bool owes_shares(const struct state *s)
+{
+	return faccessat(s->dir_fd, OWED_FILE_NAME, F_OK, 0) == 0;
+}
+
+static int fail_for_note(const struct state *s, int error, char **ret_error)
+{
+	return fail_with(ret_error, error, "Cannot update %s/%s/%s: %s.", s->root_path,
+			 LAYOUT_FLEET_DIR, OWED_FILE_NAME, g_strerror(error));
+}
+
+int state_owe_shares(struct state *s, char **ret_error)
+{
+	int r = owes_shares(s) ? 0 : file_write_atomic(s->dir_fd, OWED_FILE_NAME, "", 0, true);
+	return r < 0 ? fail_for_note(s, -r, ret_error) : 0;
+}
+
+int state_repay_shares(struct state *s, char **ret_error)
+{
+	if (!owes_shares(s))
+		return 0;
+	log_info("The tables now have room for services, so the whole history is sent again. No "
+		 "sample counts twice.");
+	start_over(s);
+	int r = state_save(s, ret_error);
+	if (r == 0 && unlinkat(s->dir_fd, OWED_FILE_NAME, 0) < 0)
+		return fail_for_note(s, errno, ret_error);
+	return r;
 }

@@ -23,3 +23,9 @@ DEFINE_AUTO_FREE(state)
 /* Writes the cursor to disk. */
 int state_save(struct state *s, char **ret_error);
 int state_follow_labels(struct state *s, char **ret_error);
+
+/* Tables that an older profd made have no room for services. Slots are sent to them all the same,
+ * and the first function notes that on disk. Once `fleet init` has added the room, the second
+ * rewinds the cursor if there is such a note. */
+int state_owe_shares(struct state *s, char **ret_error);
+int state_repay_shares(struct state *s, char **ret_error);

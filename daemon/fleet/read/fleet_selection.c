@@ -111,31 +111,39 @@ static unsigned period_start_s(int64_t ns, unsigned period_s, unsigned n_later)
 	return s - s % period_s + n_later * period_s;
 }
 
-void fleet_selection_put_condition(GString *sql, const char *service,
-				   const struct fleet_selection *s)
+void fleet_selection_put_blocks(GString *sql, const char *service, const struct fleet_selection *s)
 {
-	clickhouse_put_literal(g_string_append(sql, "service = "), service);
-	/* A slot is in the block in which it ends, and counts if it overlaps the range. */
+	clickhouse_put_literal(g_string_append(sql, service ? "service = " : "host >= "),
+			       service ?: "");
+	/* A slot is in the block in which it ends. */
 	if (s->since_ns != INT64_MIN)
-		g_string_append_printf(sql,
-				       " AND block >= toDateTime(%u) AND "
-				       "start_ns + toInt64(duration_ns) > %" PRId64,
-				       period_start_s(s->since_ns, FLEET_BLOCK_S, 0), s->since_ns);
+		g_string_append_printf(sql, " AND block >= toDateTime(%u)",
+				       period_start_s(s->since_ns, FLEET_BLOCK_S, 0));
 	if (s->until_ns != INT64_MAX)
 		g_string_append_printf(
 			sql, " AND block <= toDateTime(%u) AND start_ns < %" PRId64,
 			period_start_s(s->until_ns, FLEET_BLOCK_S, LONGEST_SLOT_BLOCKS),
 			s->until_ns + (s->until_ns == s->since_ns));
 	put_hosts(sql, "AND", s->hosts);
+}
+
+void fleet_selection_put_condition(GString *sql, const char *service,
+				   const struct fleet_selection *s)
+{
+	fleet_selection_put_blocks(sql, service, s);
+	/* A slot counts if it overlaps the range. */
+	if (s->since_ns != INT64_MIN)
+		g_string_append_printf(sql, " AND start_ns + toInt64(duration_ns) > %" PRId64,
+				       s->since_ns);
 	put_hosts(sql, "AND NOT", s->other_hosts);
 	const char *label;
 	for_each_string(s->labels, label) put_label(sql, "AND", s->labels, label);
 	for_each_string(s->other_labels, label) put_label(sql, "AND NOT", s->other_labels, label);
 }
 
-void fleet_selection_put_days(GString *sql, const char *service, int64_t since_ns, int64_t until_ns)
+void fleet_selection_put_days(GString *sql, GHashTable *targets, int64_t since_ns, int64_t until_ns)
 {
-	clickhouse_put_literal(g_string_append(sql, "service = "), service);
+	clickhouse_put_one_of(sql, "service", targets);
 	g_string_append_printf(sql, " AND day >= toDateTime(%u) AND day <= toDateTime(%u)",
 			       period_start_s(since_ns, FLEET_DAY_S, 0),
 			       period_start_s(until_ns, FLEET_DAY_S, 1));

@@ -1,5 +1,6 @@
 /* A selection says which of a service's slots a query is about, by host, label and time. This
- * module turns it into SQL conditions. A service is what the fleet's tables call a target. */
+ * module turns it into SQL conditions. The column `service` has a service's name in the table
+ * `shares`, and a target's in all others. */
 #pragma once
 
 #include <glib.h>
@@ -21,11 +22,13 @@ void fleet_selection_split(struct fleet_selection *range, const json_t *wanted,
 			   struct fleet_selection *baseline);
 void fleet_selection_clear(struct fleet_selection *s);
 
-/* Appends a condition on the table `slots`. */
+/* Appends a condition on the table `slots` or `shares`. Without `service`, any will do. */
 void fleet_selection_put_condition(GString *sql, const char *service,
 				   const struct fleet_selection *s);
+/* Appends a condition on the table `extras`, which takes at least the selection's rows. */
+void fleet_selection_put_blocks(GString *sql, const char *service, const struct fleet_selection *s);
 /* Appends a condition on the table `stacks` or `frames`, for the days between the two times. */
-void fleet_selection_put_days(GString *sql, const char *service, int64_t since_ns,
+void fleet_selection_put_days(GString *sql, GHashTable *targets, int64_t since_ns,
 			      int64_t until_ns);
 
 /* Returns text such as "web-*, region=eu", or "". The caller g_free()s it. */

@@ -3,11 +3,14 @@
  * stacks, and not with the length of the range. */
 #pragma once
 
-#include "fleet/database/clickhouse.h"
 #include "fleet/read/fleet_selection.h"
+#include "fleet/read/select.h"
 
 struct merge_plan {
-	const char *service;
+	const char *service; /* A target or a service. Only with lists_services may it be NULL. */
+	bool lists_services;
+	bool wants_values;           /* The vitals and events. */
+	bool wants_labels;           /* The labels of the threads. It needs SPLITS_THREAD. */
 	bool wants_cpu, wants_waits; /* With neither, only the summaries are fetched. */
 	unsigned splits;             /* enum fleet_split */
 	unsigned step_s;             /* With SPLITS_STEP. */
@@ -15,14 +18,9 @@ struct merge_plan {
 
 struct merge;
 
-struct merge *merge_new(struct clickhouse *c);
+struct merge *merge_new(struct selector *selector);
 void merge_free(struct merge *m);
 DEFINE_AUTO_FREE(merge)
-
-/* Runs a SELECT. If a shard is down, this and all later statements skip it, and the merge is marked
- * as partial. */
-int merge_select(struct merge *m, const char *sql, GByteArray *answer, char **ret_error);
-bool merge_is_partial(const struct merge *m);
 
 /* Adds the sums of one selection. Call it for the baseline, if there is one, and then for the
  * range. Returns -ENODATA, with no message, if the selection has no slot. */

@@ -7,6 +7,7 @@
 #include "base/failure.h"
 #include "base/os/file.h"
 #include "base/text/parse.h"
+#include "base/text/target_name.h"
 #include "fleet/database/account.h"
 #include "fleet/database/tables.h"
 #include "fleet/read/merge.h"
@@ -19,13 +20,15 @@
 /* The newest slot is first looked for this far back, and only then in the whole history. */
 #define RECENT_NS (900 * NSEC_PER_SEC)
 #define MAX_STEPS 120
-#define MAX_SERVICES_LISTED 50
+#define MAX_TARGETS_LISTED 50
+#define MAX_SERVICES_SUGGESTED 10000
 
 struct reader {
 	json_t *query; /* The RPC's parameters. */
 	const json_t *fleet;
+	struct selector *selector;
 	struct merge *merge;
-	char *service;
+	char *service; /* The name of a target or a service. */
 };
 
 static const char *text_of(const json_t *object, const char *key)
@@ -38,67 +41,112 @@ static bool is(const json_t *object, const char *key, const char *value)
 	return g_strcmp0(text_of(object, key), value) == 0;
 }
 
-static int list_services(struct reader *r, GPtrArray *services, char **ret_error)
+static int list_names(struct reader *r, const char *table, int max_names, GPtrArray *names,
+		      char **ret_error)
 {
+	g_autofree char *sql = g_strdup_printf("SELECT service FROM %s WHERE service != '' "
+					       "GROUP BY service ORDER BY service LIMIT %d",
+					       table, max_names);
 	g_autoptr(GByteArray) answer = g_byte_array_new();
-	int result = merge_select(r->merge,
-				  "SELECT service FROM slots GROUP BY service ORDER BY service "
-				  "LIMIT " G_STRINGIFY(MAX_SERVICES_LISTED),
-				  answer, ret_error);
+	int result = select_slots(r->selector, sql, answer, ret_error);
 	for (struct cursor in = cursor_make(answer->data, answer->len); cursor_left(&in);)
-		g_ptr_array_add(services, row_string(&in));
+		g_ptr_array_add(names, row_string(&in));
 	return result;
 }
 
 static const char *note_on_shards(const struct reader *r)
 {
-	return merge_is_partial(r->merge) ? " A shard is down, and may have more." : "";
+	return r->selector->is_partial ? " A shard is down, and may have more." : "";
 }
 
-/* If no service was named and the fleet has exactly one, chooses that. Otherwise fails with a
- * message that lists the services. */
-static int choose_service(struct reader *r, char **ret_error)
+static const char *note_on_services(const struct reader *r)
 {
-	g_autoptr(GPtrArray) services = g_ptr_array_new_null_terminated(1, g_free, TRUE);
-	int result = list_services(r, services, ret_error);
+	return r->selector->has_shares
+		       ? " `profctl services --fleet URL` lists the services."
+		       : " The tables have no services until `profctl fleet init` is run again.";
+}
+
+/* If nothing was named and the fleet has exactly one target, chooses that. Otherwise fails with a
+ * message that lists the targets. */
+static int choose_target(struct reader *r, char **ret_error)
+{
+	g_autoptr(GPtrArray) names = g_ptr_array_new_null_terminated(1, g_free, TRUE);
+	int result = list_names(r, "slots", MAX_TARGETS_LISTED, names, ret_error);
 	if (result < 0)
 		return result;
-	if (!services->len)
+	if (!names->len)
 		return fail_with(ret_error, ENODATA,
 				 "The fleet has no history yet: `profctl fleet push` sends it.%s",
 				 note_on_shards(r));
-	if (!r->service && services->len == 1) {
-		r->service = g_strdup(services->pdata[0]);
+	if (!r->service && names->len == 1) {
+		r->service = g_strdup(names->pdata[0]);
 		return 0;
 	}
-	g_autofree char *list = g_strjoinv(", ", (char **)services->pdata);
-	const char *more = services->len == MAX_SERVICES_LISTED ? ", ..." : ".";
+	g_autofree char *list = g_strjoinv(", ", (char **)names->pdata);
+	const char *more = names->len == MAX_TARGETS_LISTED ? ", ..." : ".";
 	if (!r->service)
-		return fail_with(ret_error, EINVAL, "Several targets have history. Name one: %s%s",
-				 list, more);
-	const char *nearest = parse_nearest(r->service, (const char *const *)services->pdata);
+		return fail_with(
+			ret_error, EINVAL,
+			"Several targets have history. Name one: %s%s Or name a service.%s", list,
+			more, note_on_services(r));
+	if (r->selector->has_shares &&
+	    (result = list_names(r, "shares", MAX_SERVICES_SUGGESTED, names, ret_error)) < 0)
+		return result;
+	const char *nearest = parse_nearest(r->service, (const char *const *)names->pdata);
 	g_autofree char *hint = nearest ? g_strdup_printf(" Did you mean %s?", nearest) : NULL;
 	return fail_with(ret_error, ENODATA,
-			 "%s has no history in the fleet.%s Targets with history: %s%s%s",
-			 r->service, hint ?: "", list, more, note_on_shards(r));
+			 "%s has no history in the fleet.%s Targets with history: %s%s%s%s",
+			 r->service, hint ?: "", list, more, note_on_services(r),
+			 note_on_shards(r));
 }
 
 struct extent {
 	int64_t start_ns, end_ns; /* Both 0 if there is no slot. */
 };
 
+static int widen_extent(struct reader *r, const char *table, const struct fleet_selection *s,
+			struct extent *e, char **ret_error)
+{
+	g_autoptr(GString) sql = g_string_new(NULL);
+	g_string_printf(sql,
+			"SELECT min(start_ns), max(start_ns + toInt64(duration_ns)) FROM %s WHERE ",
+			table);
+	fleet_selection_put_condition(sql, r->service, s);
+	g_autoptr(GByteArray) answer = g_byte_array_new();
+	int result = select_slots(r->selector, g_string_append(sql, " GROUP BY service")->str,
+				  answer, ret_error);
+	for (struct cursor in = cursor_make(answer->data, answer->len); cursor_left(&in);) {
+		int64_t start_ns = (int64_t)cursor_u64(&in), end_ns = (int64_t)cursor_u64(&in);
+		*e = (struct extent){e->end_ns ? MIN(e->start_ns, start_ns) : start_ns,
+				     MAX(e->end_ns, end_ns)};
+	}
+	return result;
+}
+
 static int find_extent(struct reader *r, const struct fleet_selection *s, struct extent *ret,
 		       char **ret_error)
 {
-	g_autoptr(GString) sql = g_string_new(
-		"SELECT min(start_ns), max(start_ns + toInt64(duration_ns)) FROM slots WHERE ");
-	fleet_selection_put_condition(sql, r->service, s);
-	g_autoptr(GByteArray) answer = g_byte_array_new();
-	int result = merge_select(r->merge, g_string_append(sql, " GROUP BY service")->str, answer,
-				  ret_error);
-	struct cursor in = cursor_make(answer->data, answer->len);
-	ret->start_ns = (int64_t)cursor_u64(&in);
-	ret->end_ns = (int64_t)cursor_u64(&in);
+	*ret = (struct extent){0};
+	int result = widen_extent(r, "slots", s, ret, ret_error);
+	if (result == 0 && r->service && r->selector->has_shares)
+		result = widen_extent(r, "shares", s, ret, ret_error);
+	return result;
+}
+
+/* `web.service` stands for `web`, unless something has that very name. */
+static int resolve_alias(struct reader *r, char **ret_error)
+{
+	g_autofree char *alias = target_name_of_service(r->service);
+	if (!alias)
+		return 0;
+	struct extent e;
+	int result = find_extent(
+		r, &(struct fleet_selection){.since_ns = INT64_MIN, .until_ns = INT64_MAX}, &e,
+		ret_error);
+	if (result == 0 && !e.end_ns) {
+		g_free(r->service);
+		r->service = g_steal_pointer(&alias);
+	}
 	return result;
 }
 
@@ -121,15 +169,27 @@ static int fail_for_no_slots(struct reader *r, const struct fleet_selection *s, 
 		g_autofree char *start = format_time(e.start_ns), *end = format_time(e.end_ns);
 		return fail_with(ret_error, ENODATA,
 				 "%s holds no slots. %s%s%s has slots from %s to %s.%s", what,
-				 r->service, *scope ? " on " : "", scope, start, end,
+				 r->service ?: "The fleet", *scope ? " on " : "", scope, start, end,
 				 note_on_shards(r));
 	}
 	if (result < 0 || (result = find_extent(r, &all, &e, ret_error)) < 0)
 		return result;
 	if (!e.end_ns)
-		return choose_service(r, ret_error);
-	return fail_with(ret_error, ENODATA, "No host that records %s matches %s.%s", r->service,
-			 scope, note_on_shards(r));
+		return choose_target(r, ret_error) ?: -ENODATA;
+	return fail_with(ret_error, ENODATA, "No host that records %s matches %s.%s",
+			 r->service ?: "anything", scope, note_on_shards(r));
+}
+
+static int fail_for_no_services(struct reader *r, const struct fleet_selection *s, char **ret_error)
+{
+	struct extent e;
+	int result = find_extent(r, s, &e, ret_error);
+	if (result < 0 || !e.end_ns)
+		return result ?: fail_for_no_slots(r, s, "That range", ret_error);
+	return fail_with(ret_error, ENODATA, "The slots of that range name no service.%s%s",
+			 r->selector->has_shares ? " Nothing ran, or an older profd recorded them."
+						 : note_on_services(r),
+			 note_on_shards(r));
 }
 
 /* Sets the default range: the last minute that has data. Each host numbers its own slots, so "the
@@ -172,22 +232,33 @@ static struct merge_plan make_plan(const struct reader *r)
 {
 	const json_t *q = r->query, *filter = json_object_get(q, "filter");
 	bool is_timeline = is(q, "view", "timeline"), is_waits = is(q, "view", "waits");
-	bool picks_threads = json_object_get(filter, "threads") || json_object_get(filter, "pids");
+	bool picks_services = json_object_get(filter, "services");
+	bool picks_threads = json_object_get(filter, "threads") ||
+			     json_object_get(filter, "pids") || picks_services;
+	if (is(q, "view", "services"))
+		return (struct merge_plan){r->service, .lists_services = true,
+					   .wants_values = true};
 	bool drops = picks_threads || json_object_get(filter, "focus") ||
 		     json_object_get(filter, "ignore");
 	/* profd-query refuses a measure that it does not know. */
 	int measure = MAX(measure_find(json_string_value(json_object_get(filter, "measure"))), 0);
 	struct merge_plan plan = {
 		r->service,
+		.wants_values = is_timeline && !picks_services,
+		.wants_labels = picks_services || is(filter, "by", "service") ||
+				is(filter, "by", "container") || is(q, "view", "threads"),
 		.wants_cpu = is_timeline ? drops : is_waits || measure_counts(measure, SAMPLE_CPU),
 		.wants_waits =
 			is_timeline ? drops : is_waits || measure_counts(measure, SAMPLE_WAIT),
 	};
+	/* profd-query adds up the samples of the chosen services in place of the summaries. */
+	plan.wants_cpu |= picks_services;
+	plan.wants_waits |= picks_services;
 	if (is_timeline || is(q, "format", "html"))
 		plan.splits |= SPLITS_STEP;
 	if (is(filter, "by", "host"))
 		plan.splits |= SPLITS_HOST;
-	if (picks_threads || is_waits || is(q, "view", "threads") || is(filter, "by", "thread") ||
+	if (picks_threads || is_waits || plan.wants_labels || is(filter, "by", "thread") ||
 	    is(filter, "by", "process"))
 		plan.splits |= SPLITS_THREAD;
 	if (is_waits)
@@ -199,6 +270,8 @@ static int add_part(struct reader *r, const struct merge_plan *plan,
 		    const struct fleet_selection *s, const char *what, char **ret_error)
 {
 	int result = merge_add_part(r->merge, plan, s, ret_error);
+	if (result == -ENODATA && plan->lists_services)
+		return fail_for_no_services(r, s, ret_error);
 	return result == -ENODATA ? fail_for_no_slots(r, s, what, ret_error) : result;
 }
 
@@ -206,7 +279,9 @@ static int fetch_parts(struct reader *r, struct fleet_selection *range,
 		       struct fleet_selection *baseline, char **ret_error)
 {
 	bool is_default = range->since_ns == INT64_MIN && range->until_ns == INT64_MAX;
-	int result = r->service ? 0 : choose_service(r, ret_error);
+	int result = r->service                         ? resolve_alias(r, ret_error)
+		     : is(r->query, "view", "services") ? 0
+							: choose_target(r, ret_error);
 	if (result < 0 || (is_default && (result = take_newest(r, range, ret_error)) < 0))
 		return result;
 	struct merge_plan plan = make_plan(r);
@@ -227,10 +302,11 @@ static int fetch(json_t *query, const struct endpoint *endpoint, char **ret_erro
 {
 	auto_free(clickhouse) c = clickhouse_new(endpoint, endpoint->url);
 	int result = tables_check(c, ret_error);
-	if (result < 0)
+	struct selector selector = {c};
+	if (result < 0 || (result = tables_have_shares(c, &selector.has_shares, ret_error)) < 0)
 		return result;
-	auto_free(merge) merge = merge_new(c);
-	struct reader r = {query, json_object_get(query, "fleet"), merge,
+	auto_free(merge) merge = merge_new(&selector);
+	struct reader r = {query, json_object_get(query, "fleet"), &selector, merge,
 			   g_strdup(text_of(query, "target"))};
 	json_int_t since_ns = INT64_MIN, until_ns = INT64_MAX;
 	json_unpack(json_object_get(query, "range"), "{s?I s?I}", "since_ns", &since_ns, "until_ns",

@@ -6,7 +6,9 @@
  * those samples would count twice. */
 #include "base/clock.h"
 #include "query/fleet/fleet_ids.h"
+#include "query/fleet/fleet_shares.h"
 #include "query/report/view.h"
+#include "store/slot/labels.h"
 
 /* A new kind of sample needs its arrays in `extras`. */
 G_STATIC_ASSERT(N_SAMPLE_KINDS == 2);
@@ -80,16 +82,18 @@ static int compare_entries(const void *left, const void *right)
 }
 
 /* Returns the slot's samples of one kind as struct entry. The entries are sorted, which makes them
- * compress well. */
+ * compress well. With `labels`, only the threads that have those count. */
 static GArray *list_entries(struct exporter *e, const struct slot *slot, enum sample_kind kind,
-			    bool *lacks_names)
+			    const char *labels, bool *lacks_names)
 {
 	GArray *list = g_array_sized_new(FALSE, FALSE, sizeof(struct entry), slot->samples->len);
 	for (guint i = 0; i < slot->samples->len; i++) {
 		const struct slot_sample *s = &g_array_index(slot->samples, struct slot_sample, i);
-		if (s->kind != kind)
+		const struct slot_thread *thread = slot_thread(e->tables, s->thread);
+		if (s->kind != kind ||
+		    (labels && !g_str_equal(slot_string(e->tables, thread->labels), labels)))
 			continue;
-		struct entry entry = {thread_id(e, slot_thread(e->tables, s->thread)),
+		struct entry entry = {thread_id(e, thread),
 				      fleet_ids_stack(e->ids, s->node, s->end, lacks_names),
 				      waker_id(e, s->node), slot_sample_count(s), s->weight_ns};
 		g_array_append_val(list, entry);
@@ -142,9 +146,10 @@ static uint32_t end_s(const struct slot_summary *s)
 
 /* Appends the key of a slot's row. It has the stored date, even if that is known to be wrong. A
  * correction can change, and a slot that was sent again would then not replace its earlier row. */
-static void put_key(const struct exporter *e, GByteArray *row, const struct slot_summary *s)
+static void put_key(const struct exporter *e, GByteArray *row, const char *service,
+		    const struct slot_summary *s)
 {
-	row_put_string(row, source_target(e->source));
+	row_put_string(row, service);
 	buffer_uint(row, end_s(s) - end_s(s) % FLEET_BLOCK_S, 4);
 	row_put_string(row, e->host);
 	buffer_uint(row, (uint64_t)s->start_wall_ns, 8);
@@ -155,7 +160,7 @@ static void put_summary(const struct exporter *e, GByteArray *row, const struct 
 {
 	struct slot_summary s = slot->summary;
 	s.host_weight = slot_summary_weight(&s);
-	put_key(e, row, &s);
+	put_key(e, row, source_target(e->source), &s);
 	buffer_uint(row, end_s(&s), 4);
 	for (const struct fleet_summary_column *c = fleet_summary_columns; c->name; c++)
 		buffer_uint(row,
@@ -193,7 +198,7 @@ static void write_extras(struct exporter *e, const struct slot *slot)
 		return;
 
 	g_autoptr(GByteArray) row = g_byte_array_new();
-	put_key(e, row, &slot->summary);
+	put_key(e, row, source_target(e->source), &slot->summary);
 	PUT_ARRAY(row, values, struct slot_value, x, row_put_string(row, x.labels));
 	PUT_ARRAY(row, values, struct slot_value, x, row_put_string(row, x.name));
 	PUT_ARRAY(row, values, struct slot_value, x, row_put_string(row, x.unit));
@@ -211,14 +216,64 @@ static void write_extras(struct exporter *e, const struct slot *slot)
 			     (uint64_t)slot->summary.start_wall_ns, row);
 }
 
+static void put_samples(const struct exporter *e, GByteArray *row, const GArray *cpu,
+			const GArray *waits)
+{
+	put_threads(row, e->thread_rows, e->tables);
+	put_entries(row, cpu);
+	put_entries(row, waits);
+	PUT_ARRAY(row, waits, struct entry, x, buffer_uint(row, x.waker, 8));
+}
+
+static void forget_threads(struct exporter *e)
+{
+	intern_clear(&e->threads);
+	g_array_set_size(e->thread_rows, 0);
+}
+
+static void write_share(struct exporter *e, const struct slot *slot, const struct share *share)
+{
+	const struct slot_summary *s = &slot->summary;
+	const char *target = source_target(e->source);
+	g_autofree char *service = labels_get(share->labels, LABEL_SERVICE);
+	if (*share->labels && !service)
+		return;
+	g_autoptr(GByteArray) row = g_byte_array_sized_new(1024);
+	put_key(e, row, service ?: "", s);
+	row_put_string(row, target);
+	row_put_string(row, share->labels);
+	const uint64_t facts[] = {s->duration_ns, slot_summary_weight(s), s->period_ns,
+				  s->wait_period_ns};
+	for (size_t i = 0; i < G_N_ELEMENTS(facts); i++)
+		buffer_uint(row, facts[i], 8);
+	for (const struct fleet_summary_column *c = fleet_summary_columns; c->name; c++)
+		if (c->is_shared)
+			buffer_uint(row,
+				    *(const uint64_t *)((const char *)&share->sums + c->offset), 8);
+	buffer_uint(row, share->is_whole, 1);
+	PUT_ARRAY(row, share->values, struct share_value, x, row_put_string(row, x.name));
+	PUT_ARRAY(row, share->values, struct share_value, x, buffer_uint(row, x.amount, 8));
+
+	forget_threads(e);
+	bool lacks_names = false;
+	g_autoptr(GArray) cpu = list_entries(e, slot, SAMPLE_CPU, share->labels, &lacks_names);
+	g_autoptr(GArray) waits = list_entries(e, slot, SAMPLE_WAIT, share->labels, &lacks_names);
+	/* A query for the target's own name takes the samples from `slots`. */
+	if (!service || g_str_equal(service, target)) {
+		g_array_set_size(cpu, 0);
+		g_array_set_size(waits, 0);
+	}
+	put_samples(e, row, cpu, waits);
+	fleet_ids_put_record(e->out, FLEET_SHARES, s->number, (uint64_t)s->start_wall_ns, row);
+}
+
 static void write_slot(struct exporter *e, const struct slot *slot)
 {
 	const struct slot_summary *s = &slot->summary;
-	intern_clear(&e->threads);
-	g_array_set_size(e->thread_rows, 0);
+	forget_threads(e);
 	bool lacks_names = false;
-	g_autoptr(GArray) cpu = list_entries(e, slot, SAMPLE_CPU, &lacks_names);
-	g_autoptr(GArray) waits = list_entries(e, slot, SAMPLE_WAIT, &lacks_names);
+	g_autoptr(GArray) cpu = list_entries(e, slot, SAMPLE_CPU, NULL, &lacks_names);
+	g_autoptr(GArray) waits = list_entries(e, slot, SAMPLE_WAIT, NULL, &lacks_names);
 	uint64_t age_ns = clock_ns(CLOCK_REALTIME) - (uint64_t)slot_summary_end_ns(s);
 	e->awaits_names = lacks_names && MIN(age_ns, -age_ns) < NAMES_WAIT_NS;
 	if (e->awaits_names)
@@ -228,11 +283,11 @@ static void write_slot(struct exporter *e, const struct slot *slot)
 	write_extras(e, slot);
 	put_summary(e, row, slot);
 	PUT_ARRAY(row, slot->notes, uint32_t, x, row_put_string(row, slot_string(e->tables, x)));
-	put_threads(row, e->thread_rows, e->tables);
-	put_entries(row, cpu);
-	put_entries(row, waits);
-	PUT_ARRAY(row, waits, struct entry, x, buffer_uint(row, x.waker, 8));
+	put_samples(e, row, cpu, waits);
 	fleet_ids_put_record(e->out, FLEET_SLOTS, s->number, (uint64_t)s->start_wall_ns, row);
+	g_autoptr(GArray) shares = fleet_shares_divide(e->tables, slot);
+	for (guint i = 0; i < shares->len; i++)
+		write_share(e, slot, &g_array_index(shares, struct share, i));
 	e->next_slot = s->number + 1;
 }
 

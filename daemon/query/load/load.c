@@ -38,6 +38,28 @@ static const char *join_targets(struct profile *p, GPtrArray *sources)
 	return profile_string(p, joined);
 }
 
+/* `p` is the profile `owner`, which has the strings, or its baseline. */
+static void set_names(struct profile *owner, struct profile *p, const char *recorded_by,
+		      const struct filter *filter, bool has_numbers)
+{
+	const char *service = filter->service ?: filter->instance;
+	p->recorded_by = recorded_by;
+	p->service = service ? profile_string(owner, service) : NULL;
+	p->target = p->service ?: p->recorded_by;
+	p->picks_services = filter_picks_services(filter);
+	p->slots_of = has_numbers && p->target != p->recorded_by ? p->recorded_by : NULL;
+}
+
+/* Each target numbers its own slots, so a range of several has the numbers of the first. */
+static void take_lead_numbers(struct profile *owner, struct profile *p, const struct source *lead)
+{
+	p->slots_of = profile_string(owner, source_target(lead));
+	for (guint i = 0; i < p->slots->len && !profile_slot(p, i)->source; i++) {
+		p->first_slot = profile_slot(p, 0)->summary.number;
+		p->last_slot = profile_slot(p, i)->summary.number;
+	}
+}
+
 static int add_range(const struct job *j, struct loader *l, const struct range *range)
 {
 	const struct profile *p = j->plan.profile;
@@ -66,12 +88,34 @@ static void start_after(struct range *range, uint64_t slot, GPtrArray *sources)
 	}
 }
 
+/* Reads a baseline that has sources of its own. */
+static int add_other_baseline(const struct job *j, struct loader *l)
+{
+	GPtrArray *sources = j->request->baseline_sources;
+	const struct request *request = j->request->baseline_request;
+	struct profile *p = j->plan.profile;
+	loader_read_from(l, sources, request);
+	int r = add_range(j, l, &request->range);
+	loader_read_from(l, j->plan.sources, j->request);
+	if (r < 0 || loader_is_full(l))
+		return r;
+	profile_make_baseline(p);
+	set_names(p, p->baseline, join_targets(p, sources), &request->filter, true);
+	if (request->has_lead)
+		take_lead_numbers(p, p->baseline, sources->pdata[0]);
+	return 0;
+}
+
 /* Reads the baseline, if there is one, and then the range. One loader reads both, so that they
  * share their tables. */
 static int add_ranges(const struct job *j, struct loader *l)
 {
 	struct range range = j->request->range;
-	if (j->request->has_baseline) {
+	if (j->request->baseline_request) {
+		int r = add_other_baseline(j, l);
+		if (r < 0 || loader_is_full(l))
+			return r;
+	} else if (j->request->has_baseline) {
 		int r = add_range(j, l, &j->request->baseline);
 		if (r < 0 || loader_is_full(l))
 			return r;
@@ -141,29 +185,14 @@ static void warn_of_missing_units(const struct profile *p, struct reply *reply)
 	}
 }
 
-/* Each target numbers its own slots, so a range of several has the numbers of the first. */
-static void take_lead_numbers(struct profile *p, const struct source *lead)
-{
-	p->slots_of = profile_string(p, source_target(lead));
-	for (guint i = 0; i < p->slots->len && !profile_slot(p, i)->source; i++) {
-		p->first_slot = profile_slot(p, 0)->summary.number;
-		p->last_slot = profile_slot(p, i)->summary.number;
-	}
-}
-
 static int load(struct job *j, struct profile **ret)
 {
 	auto_free(profile) p = profile_new();
 	p->measure = j->request->filter.measure;
-	const struct filter *filter = &j->request->filter;
-	p->recorded_by =
-		j->merged ? profile_string(p, j->merged->target) : join_targets(p, j->plan.sources);
-	if (filter->service || filter->instance)
-		p->service = profile_string(p, filter->service ?: filter->instance);
-	p->target = p->service ?: p->recorded_by;
-	p->picks_services = filter_picks_services(filter);
-	if (!j->merged && p->target != p->recorded_by)
-		p->slots_of = p->recorded_by;
+	set_names(p, p,
+		  j->merged ? profile_string(p, j->merged->target)
+			    : join_targets(p, j->plan.sources),
+		  &j->request->filter, !j->merged);
 	j->plan.request = j->request;
 	j->plan.profile = p;
 	j->plan.namer = namer_new(p, j->reply);
@@ -182,7 +211,7 @@ static int load(struct job *j, struct profile **ret)
 	if (r < 0)
 		return r;
 	if (j->request->has_lead)
-		take_lead_numbers(p, j->plan.sources->pdata[0]);
+		take_lead_numbers(p, p, j->plan.sources->pdata[0]);
 	if (p->line_origins)
 		line_origins_finish(p->line_origins, p);
 	profile_add_up(p);
@@ -218,6 +247,8 @@ struct profile *load_merged(const struct merged *m, const struct request *reques
 	struct profile *p = NULL;
 	struct job j = {{.depth = depth}, request, m, reply};
 	load(&j, &p); /* Only a scan can fail. */
+	p->has_estimates = request->filter.services;
+	p->picks_services |= m->has_shares;
 	merged_gaps_warn(m, reply);
 	return p;
 }

@@ -529,6 +529,13 @@ static int add_pack(void *loader, const struct source *source, struct pack *pack
 	return r;
 }
 
+void loader_read_from(struct loader *l, GPtrArray *sources, const struct request *request)
+{
+	l->plan.sources = sources;
+	l->plan.request = request;
+	l->plan.filter = &request->filter;
+}
+
 int loader_add_range(struct loader *l, const struct range *range, struct reply *reply)
 {
 	auto_free(copies) copies = NULL;
@@ -611,13 +618,12 @@ void loader_add_merged(struct loader *l, const struct merged *m, const struct me
 		add_once(p->notes, profile_string(p, part->notes->pdata[i]));
 	for (guint i = 0; i < part->samples->len && !l->is_full; i++) {
 		t->merged = &g_array_index(part->samples, struct merged_samples, i);
-		uint32_t thread = t->merged->like.thread;
-		if (!t->threads[thread])
-			t->threads[thread] =
-				1 + thread_table_find(&l->threads,
-						      &g_array_index(m->threads,
-								     struct merged_thread, thread),
-						      "", m->target);
+		uint32_t index = t->merged->like.thread;
+		const struct merged_thread *thread =
+			&g_array_index(m->threads, struct merged_thread, index);
+		if (!t->threads[index])
+			t->threads[index] = 1 + thread_table_find(&l->threads, thread,
+								  thread->labels ?: "", m->target);
 		if (add_sample(l, t, profile_slot(p, t->merged->slots), &t->merged->like) &&
 		    l->plan.depth == LOAD_SAMPLES)
 			g_array_append_val(p->sample_counts, t->merged->n_samples);

@@ -29,6 +29,9 @@ struct loader *loader_new(const struct loader_plan *plan);
 void loader_free(struct loader *l);
 DEFINE_AUTO_FREE(loader)
 
+/* Makes the loader read other sources from now on. The request may differ from the plan's only in
+ * its range and in which services and targets count. */
+void loader_read_from(struct loader *l, GPtrArray *sources, const struct request *request);
 /* Adds the slots of a range from the plan's sources. Fails as scan_range() does. */
 int loader_add_range(struct loader *l, const struct range *range, struct reply *reply);
 /* Adds one part of a fleet's sums: the baseline or the range. */

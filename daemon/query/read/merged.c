@@ -29,6 +29,7 @@ struct parser {
 	/* Finds the current part's slots by step and host. Either is 0 unless the query splits by
 	 * it. */
 	struct index slots;
+	struct index alike; /* Finds them by step, and by what alike_key() returns. */
 	/* The sections of samples. They are parsed after the summaries, which they refer to. */
 	struct cursor cpu, waits;
 };
@@ -192,9 +193,13 @@ static void read_part(struct parser *p, struct cursor *in)
 				     until_ns,
 				     g_array_new(FALSE, FALSE, sizeof(struct merged_slots)),
 				     g_array_new(FALSE, FALSE, sizeof(struct merged_samples)),
-				     g_ptr_array_new()};
+				     g_ptr_array_new(),
+				     g_array_new(FALSE, FALSE, sizeof(struct merged_value)),
+				     g_array_new(FALSE, FALSE, sizeof(struct merged_service))};
 	index_clear(&p->slots);
 	p->slots = index_new();
+	index_clear(&p->alike);
+	p->alike = index_new();
 }
 
 static void read_thread(struct parser *p, struct cursor *in)
@@ -209,6 +214,14 @@ static void read_thread(struct parser *p, struct cursor *in)
 		g_array_append_val(p->m->threads, t);
 		*index = p->m->threads->len;
 	}
+}
+
+static void read_thread_labels(struct parser *p, struct cursor *in)
+{
+	uint32_t index = *index_at(&p->threads, cursor_u64(in), 0);
+	const char *labels = read_string(p, in);
+	if (index)
+		g_array_index(p->m->threads, struct merged_thread, index - 1).labels = labels;
 }
 
 static void read_sighting(struct parser *p, struct cursor *in)
@@ -228,6 +241,18 @@ static uint64_t read_split(const struct parser *p, struct cursor *in, enum fleet
 	return p->splits & split ? cursor_u64(in) : 0;
 }
 
+/* Mixes the host's id with the columns by which its slots are kept apart. */
+static uint64_t alike_key(uint64_t host_id, const struct slot_summary *s)
+{
+	const uint64_t odd = UINT64_C(0x9e3779b97f4a7c15);
+	return ((host_id * odd + s->host_weight) * odd + s->period_ns) * odd + s->wait_period_ns;
+}
+
+static uint64_t *summary_field(struct slot_summary *s, const struct fleet_summary_column *c)
+{
+	return (uint64_t *)((char *)s + c->offset);
+}
+
 static void read_summary(struct parser *p, struct cursor *in, struct merged_part *part)
 {
 	struct merged_slots s = {.host = read_string(p, in)};
@@ -235,7 +260,7 @@ static void read_summary(struct parser *p, struct cursor *in, struct merged_part
 	for (const struct fleet_summary_column *c = fleet_summary_columns; c->name; c++) {
 		uint64_t value = cursor_u64(in);
 		if (!c->is_counter)
-			*(uint64_t *)((char *)&s.summary + c->offset) = value;
+			*summary_field(&s.summary, c) = value;
 	}
 	s.summary.number = step;
 	s.summary.start_wall_ns = (int64_t)cursor_u64(in);
@@ -247,6 +272,63 @@ static void read_summary(struct parser *p, struct cursor *in, struct merged_part
 		g_ptr_array_add(part->notes, (char *)read_string(p, in));
 	g_array_append_val(part->slots, s);
 	*index_at(&p->slots, step, p->splits & SPLITS_HOST ? host_id : 0) = part->slots->len;
+	*index_at(&p->alike, step, alike_key(host_id, &s.summary)) = part->slots->len;
+}
+
+/* Returns the part that is being read. If there is none, the cursor fails. */
+static struct merged_part *current_part(const struct parser *p, struct cursor *in)
+{
+	if (p->m->n_parts)
+		return &p->m->parts[p->m->n_parts - 1];
+	cursor_fail(in);
+	return NULL;
+}
+
+static void read_share(struct parser *p, struct cursor *in)
+{
+	struct merged_part *part = current_part(p, in);
+	uint64_t host_id = cursor_u64(in), step = read_split(p, in, SPLITS_STEP);
+	struct slot_summary share = {0};
+	p->m->has_shares = true;
+	for (const struct fleet_summary_column *c = fleet_summary_columns; c->name; c++)
+		if (!c->merger || c->is_shared)
+			*summary_field(&share, c) = cursor_u64(in);
+	uint32_t index = *index_at(&p->alike, step, alike_key(host_id, &share));
+	if (!part || !index)
+		return;
+	struct slot_summary *s =
+		&g_array_index(part->slots, struct merged_slots, index - 1).summary;
+	for (const struct fleet_summary_column *c = fleet_summary_columns; c->name; c++)
+		if (c->is_shared)
+			*summary_field(s, c) += *summary_field(&share, c);
+}
+
+static void read_value(struct parser *p, struct cursor *in)
+{
+	struct merged_part *part = current_part(p, in);
+	struct merged_value v = {.service = read_string(p, in)};
+	v.host = read_string(p, in);
+	v.instance = cursor_u64(in);
+	v.step = read_split(p, in, SPLITS_STEP);
+	v.name = read_string(p, in);
+	v.sum = cursor_u64(in);
+	v.last = cursor_u64(in);
+	if (part)
+		g_array_append_val(part->values, v);
+}
+
+static void read_service(struct parser *p, struct cursor *in)
+{
+	struct merged_part *part = current_part(p, in);
+	struct merged_service s = {.service = read_string(p, in)};
+	s.host = read_string(p, in);
+	s.target = read_string(p, in);
+	s.host_weight = cursor_u64(in);
+	s.cpu_ns = cursor_u64(in);
+	s.n_samples = cursor_u64(in);
+	s.active_ns = cursor_u64(in);
+	if (part)
+		g_array_append_val(part->services, s);
 }
 
 /* Returns the index of a thread. If the query does not split by thread, one entry stands for all
@@ -300,14 +382,13 @@ static void read_samples(struct parser *p, struct cursor *in, struct merged_part
 	g_array_append_val(part->samples, s);
 }
 
-/* The summaries are the last section of a part, so the part's samples can be parsed here too. */
+/* The summaries come after the sections of samples and threads, so the part's samples can be parsed
+ * here too. */
 static void read_summaries(struct parser *p, struct cursor *in)
 {
-	struct merged_part *part = p->m->n_parts ? &p->m->parts[p->m->n_parts - 1] : NULL;
-	if (!part) {
-		cursor_fail(in);
+	struct merged_part *part = current_part(p, in);
+	if (!part)
 		return;
-	}
 	while (cursor_left(in))
 		read_summary(p, in, part);
 	while (cursor_left(&p->cpu))
@@ -324,7 +405,9 @@ static bool read_sections(struct parser *p, struct cursor file)
 		[MERGE_HEADER] = read_header,       [MERGE_FRAMES] = read_frame,
 		[MERGE_STACKS] = read_stack,        [MERGE_PART] = read_part,
 		[MERGE_SUMMARIES] = read_summaries, [MERGE_THREADS] = read_thread,
-		[MERGE_SIGHTINGS] = read_sighting,
+		[MERGE_SIGHTINGS] = read_sighting,  [MERGE_THREAD_LABELS] = read_thread_labels,
+		[MERGE_SHARES] = read_share,        [MERGE_VALUES] = read_value,
+		[MERGE_SERVICES] = read_service,
 	};
 	cursor_bytes(&file, strlen(FLEET_MERGE_MAGIC));
 	while (cursor_left(&file)) {
@@ -365,13 +448,16 @@ int merged_read(int fd, struct merged **ret)
 		.strings = g_string_chunk_new(1 << 16),
 	};
 	g_autoptr(GArray) stack_places = g_array_new(FALSE, FALSE, sizeof(struct stack_place));
-	struct parser p = {m, 0, index_new(), index_new(), index_new(), stack_places, index_new()};
+	struct parser p = {m,           0,           index_new(),
+			   index_new(), index_new(), stack_places,
+			   index_new(), index_new()};
 	bool is_sound = read_sections(
 		&p, cursor_make(g_mapped_file_get_contents(file), g_mapped_file_get_length(file)));
 	index_clear(&p.frames);
 	index_clear(&p.stacks);
 	index_clear(&p.threads);
 	index_clear(&p.slots);
+	index_clear(&p.alike);
 	if (!is_sound)
 		return -EBADMSG;
 	*ret = g_steal_pointer(&m);
@@ -386,6 +472,8 @@ void merged_free(struct merged *m)
 		g_array_unref(m->parts[i].slots);
 		g_array_unref(m->parts[i].samples);
 		g_ptr_array_unref(m->parts[i].notes);
+		g_array_unref(m->parts[i].values);
+		g_array_unref(m->parts[i].services);
 	}
 	slot_tables_free(m->tables);
 	g_array_unref(m->sites);

@@ -17,6 +17,22 @@ struct merged_slots {
 struct merged_thread {
 	const char *host, *name, *process_name;
 	uint32_t pid, tid;
+	const char *labels; /* NULL unless the query needs them. */
+};
+
+/* A vital, or the count of a kind of event, of one instance in one step. */
+struct merged_value {
+	const char *service; /* "" for a target's own. */
+	const char *host, *name;
+	uint64_t instance, step;
+	uint64_t sum, last;
+};
+
+/* What one target has of a service on one host. */
+struct merged_service {
+	const char *service, *host, *target;
+	uint64_t host_weight, cpu_ns, n_samples;
+	uint64_t active_ns; /* For how long any of the host's targets recorded the service. */
 };
 
 /* The sum of samples that have the same stack, and agree in whatever else the query splits by. */
@@ -43,6 +59,8 @@ struct merged_part {
 	GArray *slots;              /* struct merged_slots, grouped by host. At least one. */
 	GArray *samples;
 	GPtrArray *notes;
+	GArray *values;   /* struct merged_value. Only for `timeline` and `services`. */
+	GArray *services; /* struct merged_service, by service and host. Only for `services`. */
 };
 
 /* The symbols of a native frame, as the host that sent it looked them up. */
@@ -54,11 +72,13 @@ struct merged_site {
 	size_t first_call, n_calls; /* Its function and inlined calls, in `calls`. */
 };
 
+/* Equal names of hosts, services, targets and values have the same address. */
 struct merged {
 	const char *target;
 	bool lacks_shard;     /* A shard did not answer. */
 	bool is_unreplicated; /* Another replica may have slots that this answer lacks. */
 	bool lacks_names;     /* A stack or a frame was not found, and has a placeholder. */
+	bool has_shares;      /* Some of the slots are of targets that record other services too. */
 	uint64_t step_ns;     /* 0 unless time is split. */
 	struct slot_tables *tables;
 	GArray *sites, *calls; /* struct merged_site, struct symbols_frame */

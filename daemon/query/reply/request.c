@@ -129,7 +129,7 @@ static int parse_filter(json_t *json, struct reply *reply, struct filter *f)
 	return r < 0 ? r : parse_regex(ignore, reply, &f->ignore);
 }
 
-static int parse_baseline(const char *text, struct reply *reply, struct range *ret)
+static int parse_baseline_slots(const char *text, struct reply *reply, struct range *ret)
 {
 	if (!text)
 		return reply_fail(reply, "Failed",
@@ -137,13 +137,32 @@ static int parse_baseline(const char *text, struct reply *reply, struct range *r
 	uint64_t first, last;
 	if (parse_slots(text, &first, &last) < 0)
 		return reply_fail(reply, "Failed",
-				  "--baseline takes slots, such as 10-20, not \"%s\".", text);
+				  "--baseline takes slots, such as 10-20, or deploy, not \"%s\".",
+				  text);
 	if (first > last)
 		return reply_fail(reply, "Failed",
 				  "The baseline is reversed: it ends before it starts.");
 	*ret = (struct range){
 		.is_baseline = true, .kind = RANGE_SLOTS, .first_slot = first, .last_slot = last};
 	return 0;
+}
+
+static int parse_baseline(json_t *parameters, struct reply *reply, struct request *r)
+{
+	const char *text = request_option(r, "baseline");
+	json_t *times = json_object_get(parameters, "baseline");
+	/* Only profctl sets this, for a profd-query of its own whose last source is the file. */
+	bool is_file = json_is_true(json_object_get(parameters, "baseline_is_file"));
+	r->baseline_kind = is_file                          ? BASELINE_FILE
+			   : times                          ? BASELINE_TIME
+			   : g_strcmp0(text, "deploy") == 0 ? BASELINE_DEPLOY
+							    : BASELINE_SLOTS;
+	if (r->baseline_kind == BASELINE_SLOTS)
+		return parse_baseline_slots(text, reply, &r->baseline);
+	int result = times ? parse_range(times, reply, &r->baseline) : 0;
+	if (result == 0 && times && (text || r->baseline.kind != RANGE_TIME))
+		return invalid(reply, "baseline");
+	return result;
 }
 
 int request_parse(json_t *call, struct reply *reply, struct request *ret)
@@ -186,7 +205,7 @@ int request_parse(json_t *call, struct reply *reply, struct request *ret)
 	ret->has_baseline = g_str_equal(ret->view, "diff");
 	/* In a query of the fleet, profd-fleet has already fetched the baseline. */
 	if (r == 0 && ret->has_baseline && !json_object_get(parameters, "fleet"))
-		r = parse_baseline(request_option(ret, "baseline"), reply, &ret->baseline);
+		r = parse_baseline(parameters, reply, ret);
 	return r < 0 || !filter ? r : parse_filter(filter, reply, &ret->filter);
 }
 

@@ -73,12 +73,23 @@ struct filter {
 	enum measure measure;
 };
 
+enum baseline_kind {
+	BASELINE_SLOTS,
+	BASELINE_TIME,
+	BASELINE_DEPLOY,
+	BASELINE_FILE,
+};
+
 struct request {
 	const char *view, *format;
 	const char *target; /* NAME, which is a target or a service, or NULL. */
 	struct range range;
 	bool has_baseline;
-	struct range baseline;
+	enum baseline_kind baseline_kind;
+	struct range baseline; /* With BASELINE_SLOTS and BASELINE_TIME. */
+	/* For all kinds but slots, query/baseline/baseline.h sets what is read as the baseline. */
+	GPtrArray *baseline_sources;
+	const struct request *baseline_request;
 	struct filter filter;
 	json_t *options;
 	uint32_t max_stacks; /* A call tree with more nodes is pruned. */

@@ -107,3 +107,35 @@ bool narrow_keeps_thread(const struct request *request, const struct source *sou
 	       (!request->overlap ||
 		overlap_counts_thread(request->overlap, source, number, labels, tid));
 }
+
+static void narrow_part(const struct filter *filter, const struct merged *m,
+			struct merged_part *part)
+{
+	g_autofree struct tally *tallies = g_new0(struct tally, part->slots->len);
+	for (guint i = 0; i < part->samples->len; i++) {
+		const struct merged_samples *s =
+			&g_array_index(part->samples, struct merged_samples, i);
+		const char *labels =
+			g_array_index(m->threads, struct merged_thread, s->like.thread).labels;
+		struct slot_sample sum = s->like;
+		sum.n_more = (uint32_t)MIN(s->n_samples - 1, UINT32_MAX);
+		if (wanted_labels(filter, labels ?: ""))
+			tally_add_sample(&tallies[s->slots], m->tables, &sum);
+	}
+	/* The samples' times are weighted by host already, and a summary's are not. */
+	for (guint i = 0; i < part->slots->len; i++) {
+		struct slot_summary *s =
+			&g_array_index(part->slots, struct merged_slots, i).summary;
+		s->n_samples = tallies[i].n_samples;
+		s->n_truncated = tallies[i].n_truncated;
+		s->cpu_ns = tallies[i].cpu_ns / slot_summary_weight(s);
+		s->runnable_ns = tallies[i].runnable_ns / slot_summary_weight(s);
+		s->blocked_ns = tallies[i].blocked_ns / slot_summary_weight(s);
+	}
+}
+
+void narrow_merged(const struct filter *filter, struct merged *m)
+{
+	for (size_t i = 0; filter->services && i < m->n_parts; i++)
+		narrow_part(filter, m, &m->parts[i]);
+}

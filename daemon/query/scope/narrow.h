@@ -6,6 +6,7 @@
  * other fields, such as the losses and the active time, remain the target's. */
 #pragma once
 
+#include "query/read/merged.h"
 #include "query/read/source.h"
 #include "query/reply/request.h"
 
@@ -33,3 +34,6 @@ enum narrowing narrow_slot(const struct request *request, const struct source *s
 /* Whether a thread counts in the slot that was narrowed last, which has this number. */
 bool narrow_keeps_thread(const struct request *request, const struct source *source,
 			 uint64_t number, const char *labels, uint32_t tid);
+
+/* Narrows the summaries in a fleet's sums to the filter's services, by adding up their samples. */
+void narrow_merged(const struct filter *filter, struct merged *m);

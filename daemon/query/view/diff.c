@@ -92,10 +92,18 @@ static void add_row(const struct query *q, const struct profile *p, const struct
 static void describe_baseline(const struct query *q, const struct profile *b, struct change whole)
 {
 	g_autofree char *range = profile_range_text(b);
-	reply_span(q->reply, STYLE_PLAIN, "Baseline: %s", range);
-	if (b->fleet_scope) {
-		reply_span(q->reply, STYLE_PLAIN, " on %s from ",
+	reply_span(q->reply, STYLE_PLAIN, "Baseline: ");
+	bool is_file = q->request->baseline_kind == BASELINE_FILE;
+	if (is_file)
+		reply_span(q->reply, STYLE_PLAIN, "%s, ", b->target);
+	reply_span(q->reply, STYLE_PLAIN, "%s", range);
+	if (is_file && b->hosts->len == 1)
+		reply_span(q->reply, STYLE_PLAIN, " on %s", (const char *)b->hosts->pdata[0]);
+	else if (is_file || b->fleet_scope)
+		reply_span(q->reply, STYLE_PLAIN, " on %s",
 			   wording_count(b->hosts->len, "host").text);
+	if (b->fleet_scope || q->request->baseline_request) {
+		reply_span(q->reply, STYLE_PLAIN, " from ");
 		reply_time_span(q->reply, STYLE_PLAIN, b->start_wall_ns);
 	}
 	reply_line(q->reply, STYLE_PLAIN, ", %s active, %s.",

@@ -27,6 +27,8 @@ struct fleet_summary_column {
 	const char *merger;
 	/* The column holds the slot's counter of the same name, and `offset` is unused. */
 	bool is_counter;
+	/* The table `shares` has the column too, with the part that belongs to one instance. */
+	bool is_shared;
 };
 
 /* The list ends with an entry whose name is NULL. */
@@ -57,6 +59,8 @@ enum fleet_table {
 	 * columns. */
 	FLEET_SLOTS = 2,
 	FLEET_EXTRAS = 3, /* Keyed like FLEET_SLOTS. A slot without extras has no row. */
+	/* Keyed like FLEET_SLOTS. The row lacks the last column, `labels`. */
+	FLEET_SHARES = 4,
 	N_FLEET_TABLES,
 };
 
@@ -65,6 +69,17 @@ enum fleet_table {
 	"service, block, host, start_ns, slot, value_labels, value_names, value_units, "         \
 	"value_is_level, value_amounts, event_labels, event_kinds, event_details, event_times, " \
 	"event_pids, thread_ids, thread_labels"
+
+/* Likewise for `shares`. */
+#define FLEET_SHARES_COLUMNS                                                                 \
+	"service, block, host, start_ns, slot, target, instance, duration_ns, host_weight, " \
+	"period_ns, wait_period_ns, cpu_ns, runnable_ns, blocked_ns, samples, truncated, "   \
+	"is_whole, value_names, value_amounts, thread_ids, thread_pids, thread_tids, "       \
+	"thread_names, thread_processes, cpu_stacks, cpu_threads, cpu_counts, cpu_times, "   \
+	"wait_stacks, wait_threads, wait_counts, wait_times, wait_wakers, labels"
+
+/* Among a share's values, this and the kind of an event name the count of such events. */
+#define FLEET_EVENT_PREFIX "event:"
 
 /* Reading. profd-fleet hands ClickHouse's sums to profd-query as a "merge": this magic, followed by
  * sections. Each section is a tag byte and a length-prefixed string. */
@@ -92,6 +107,17 @@ enum fleet_section {
 	 * fleet/read/namesake_stacks.h). Each row is four u64: stack, thread, first and last
 	 * start. */
 	MERGE_SIGHTINGS,
+	/* Each row has a thread's id and its labels. It follows MERGE_THREADS. */
+	MERGE_THREAD_LABELS,
+	/* What a service adds to the summaries, which come before. Each row is all u64: the host's
+	 * id, the step, and the summary's columns that have no merger or are shared. */
+	MERGE_SHARES,
+	/* Each row has a service, a host, an instance's id, the step, a value's name, the sum of
+	 * its amounts, and its last amount. */
+	MERGE_VALUES,
+	/* For `services`. Each row has a service, a host, a target, and then four u64: the host's
+	 * weight, CPU time, samples, and for how long the host recorded the service. */
+	MERGE_SERVICES,
 	/* Each row is all u64: the stack, its samples, its weighted time, and a column for each
 	 * split. */
 	MERGE_CPU,

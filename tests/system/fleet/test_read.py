@@ -279,9 +279,13 @@ def test_init_adds_to_the_first_format_what_newer_slots_need(fleet, first_format
     stored = host.root / "profile-web"
     stored.mkdir(parents=True)
     shutil.copy(TESTS / "golden/slot-format-2.profile", stored / "pack-00042-00045.profile")
-    assert "`profctl fleet init` creates them" in host.push(status=1).stderr
+    early = host.push().stderr
+    assert "Sent 4 slots" in early and "once `profctl fleet init` has been run" in early
+    assert "com.shop.Cart.price" in dump(*golden, "web")
+    assert "`profctl fleet init` is run again" in profctl("dump", *golden, "shop", status=1).stderr
     host.init()
-    assert "Sent 4 slots" in host.push().stderr
+    assert "Sent 4 slots" in host.push().stderr and "Sent 0 slots" in host.push().stderr
+    assert dump(*golden, "shop") == "[web+0x4a10];com.shop.Cart.price 150000\n"
 
     assert dump(*golden, "app") == before
     local = dump("--dir", stored)

@@ -6,7 +6,7 @@ from harness.history import History
 from harness.profctl import profctl
 from harness.waiting import wait_until
 
-TABLES = ("frames", "stacks", "extras", "slots")
+TABLES = ("frames", "stacks", "extras", "shares", "slots")
 
 
 def add_slot(host, number, name=None):

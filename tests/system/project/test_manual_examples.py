@@ -54,6 +54,7 @@ class Host(Daemon):
             "--baseline": "0-9",
             "--at": "now",
             "--since": "1h ago",
+            "--baseline-since": "1h ago",
             "--until": "now",
             "--last": "1h",
             "--for": "200ms",
@@ -74,6 +75,8 @@ class Host(Daemon):
                 adapted[-1:] = ["--pid", self.pid]
             elif word == "--all" and "enable" in words:
                 adapted += ["--pid", self.pid]
+            elif previous == "--slots" and "--baseline-since" in words:
+                adapted.append("10-20")
             elif previous in stand_ins:
                 adapted.append(stand_ins[previous])
             elif previous in ("-o", "--output"):

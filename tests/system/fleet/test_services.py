@@ -1,0 +1,123 @@
+"""Services with --fleet, on made-up hosts that record the whole host."""
+
+import json
+
+import pytest
+
+from harness.history import SECOND, START_NS, History, labels_of
+
+EVER = "--since=2020-01-01 00:00"
+MIB = 1 << 20
+DB = labels_of(service="db")
+SHOP = "shop/web/nginx"
+ODD = "x' OR '1'='1 \\ %_&=*"
+
+
+def pod(name):
+    return labels_of(service=SHOP, container="nginx", pod=name, namespace="shop")
+
+
+def record(target, host, seconds, services, weight=1):
+    """`services` maps labels to the function that runs, and its percent of a core."""
+    h = History(target, host, weight)
+    h.next_start_ns += seconds[0] * SECOND
+    threads = {}
+    for labels, (function, _) in services.items():
+        h.n_threads = len(threads)
+        threads[labels] = h.thread(function, labels, pid=sum(labels.encode()) - len(threads))
+    for second in seconds:
+        h.slot()
+        for labels, (function, percent) in services.items():
+            h.samples(h.stack("main", function), range(0, 10 * percent, 10), threads[labels])
+            h.vital(labels, "cpu", percent * SECOND // 100)
+            if second == seconds[0]:
+                h.vital(labels, "rss", percent * MIB)
+            if labels == DB:
+                h.vital(labels, "throttled", SECOND // 4)
+        if second == 5 and DB in services:
+            h.event(DB, "deploy", executable="/usr/bin/db")
+    return h
+
+
+@pytest.fixture
+def hosts(fleet):
+    """Ten seconds of three hosts. db runs on all: `a` records it twice, in `host` and in `slice`;
+    on `b` a target of its own takes over from `host` for four seconds; `c` has only that target."""
+    db, ten = {DB: ("query", 20)}, range(10)
+    pods = {pod("web-1"): ("serve", 10), pod("web-2"): ("serve", 30)}
+    histories = {
+        "a": [record("host", "a", ten, db | pods), record("slice", "a", ten, db)],
+        "b": [
+            record("host", "b", ten, db | {labels_of(service=ODD): ("odd", 5)}),
+            record("db", "b", range(3, 7), db),
+        ],
+        "c": [record("db", "c", ten, db)],
+    }
+    for name, targets in histories.items():
+        host = fleet.host(name, labels={"region": "us" if name == "c" else "eu"})
+        for history in targets:
+            host.put(history)
+        host.push()
+    return fleet
+
+
+def table(fleet, *arguments):
+    return json.loads(fleet.ctl(*arguments, "--format=json").stdout)
+
+
+def test_a_service_is_a_name_and_each_of_its_samples_counts_once(hosts):
+    def check():
+        by_host = hosts.folded("db", "--by=host").counts
+        assert by_host == {f"{name};main;query": 200 for name in "abc"}
+        assert hosts.folded(SHOP).counts == {"main;serve": 400}
+        assert [row["cpu_percent"] for row in table(hosts, "timeline", "db")] == [20] * 10
+
+    check()
+    assert hosts.folded(ODD).counts == {"main;odd": 50}
+    assert hosts.folded("db.service", "--label=region=eu").total == 400
+    assert hosts.folded("db", f"--at=@{START_NS // SECOND + 3}").total == 60
+    heading = hosts.ctl("dump", "db", EVER).stdout
+    assert "db, fleet on 3 hosts" in heading and "600 samples" in heading
+    assert "30.0 s active" in heading and "counted 6.0 s of CPU time" in heading
+    assert "Did you mean db?" in hosts.ctl("dump", "dbb", status=1).stderr
+
+    def send_again():
+        for host in hosts.hosts[1:4]:
+            (host.root / "fleet/cursor").unlink()
+            host.push()
+
+    send_again()
+    check()
+    for shard in range(2):
+        for name in ("slots", "shares", "extras", "stacks", "frames"):
+            hosts.sql(f"DROP TABLE DB.{name}", shard)
+    hosts.host("new", {"cluster": "reversed"}).init()
+    send_again()
+    assert (
+        hosts.sql("SELECT count() FROM DB.shares FINAL WHERE target = 'slice' AND service = 'db'")
+        == "20"
+    )
+    check()
+
+
+def test_services_and_containers_filter_and_split(hosts):
+    assert hosts.folded("host", "--service=shop/*").counts == {"main;serve": 400}
+    assert "400 samples at 100 Hz" in hosts.ctl("dump", "host", "--service=shop/*").stdout
+    steps = table(hosts, "timeline", "host", "--service=db")
+    assert [(row["cpu_percent"], row["samples"]) for row in steps] == [(20, 40)] * 10
+    assert hosts.folded("host", "--by=service", "--host=a").counts == {
+        "db;main;query": 200,
+        f"{SHOP};main;serve": 400,
+    }
+    assert hosts.folded(SHOP, "--by=container").counts == {
+        "shop/web-1/nginx;main;serve": 100,
+        "shop/web-2/nginx;main;serve": 300,
+    }
+
+
+def test_a_service_is_read_without_the_samples_of_whole_hosts(hosts, relay):
+    hosts.url = f"{relay.url}?database={hosts.database}"
+    assert hosts.folded(SHOP).total == 400
+    reads = [sql for sql in relay.statements if "cpu_stacks" in sql]
+    assert reads and all("service = 'shop\\x2fweb\\x2fnginx'" in sql for sql in reads)
+    assert not any("'host'" in sql for sql in reads)

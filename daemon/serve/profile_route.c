@@ -1,5 +1,5 @@
 /* Answers /debug/pprof/profile: waits for the requested number of seconds, and then sends the slots
- * of that time as a pprof profile.
+ * of that time as a pprof profile. With at=, it sends those of a past moment at once.
  *
  * The profile has the slots that end during the wait. Taking every slot that overlaps the wait
  * would count a slot twice in consecutive scrapes, and the answer would come after the next scrape
@@ -9,10 +9,9 @@
 
 #include "base/clock.h"
 #include "base/failure.h"
-#include "base/text/target_name.h"
 #include "proto/field.h"
-#include "proto/measure.h"
-#include "serve/route.h"
+#include "proto/moment_range.h"
+#include "serve/subject.h"
 
 #define DEFAULT_SECONDS "30" /* As in Go's own endpoint. */
 #define MAX_SECONDS 3600
@@ -28,11 +27,6 @@ struct window {
 
 static int n_waiting;
 
-static bool is_enabled(const json_t *target)
-{
-	return !g_str_equal(field_text(target, "state"), "disabled");
-}
-
 static int read_seconds(const struct request *request, guint64 *ret, char **ret_error)
 {
 	const char *text = g_hash_table_lookup(request->parameters, "seconds") ?: DEFAULT_SECONDS;
@@ -40,33 +34,6 @@ static int read_seconds(const struct request *request, guint64 *ret, char **ret_
 		return fail_usage(ret_error,
 				  "seconds takes a whole number from 1 to %d, not \"%s\".",
 				  MAX_SECONDS, text);
-	return 0;
-}
-
-/* Chooses the only enabled target in `status`, which lists the named target, or all targets if none
- * was named. *ret points into `status`. */
-static int choose_target(const json_t *status, const char *named, const json_t **ret,
-			 char **ret_error)
-{
-	g_autoptr(GPtrArray) names = g_ptr_array_new_null_terminated(1, NULL, TRUE);
-	size_t i;
-	json_t *target, *chosen = NULL;
-	json_array_foreach(json_object_get(status, "targets"), i, target) {
-		if (!is_enabled(target))
-			continue;
-		g_ptr_array_add(names, (char *)field_text(target, "name"));
-		chosen = target;
-	}
-	if (!names->len)
-		return fail_with(ret_error, ENODATA,
-				 "%s %s being recorded. To start: profctl enable %s",
-				 named ?: "No target", named ? "is not" : "is", named ?: "NAME");
-	g_autofree char *list = g_strjoinv(", ", (char **)names->pdata);
-	if (names->len > 1)
-		return fail_usage(ret_error,
-				  "Several targets are being recorded. Name one with target=: %s.",
-				  list);
-	*ret = chosen;
 	return 0;
 }
 
@@ -100,12 +67,12 @@ static int is_complete(const struct request *request, const struct window *w, ch
 {
 	json_auto_t *status = NULL;
 	int r = upstream_status(request->upstream, w->target, &status, ret_error);
-	if (r < 0 || !is_enabled(json_array_get(json_object_get(status, "targets"), 0)))
+	if (r < 0 || !subject_is_enabled(json_array_get(json_object_get(status, "targets"), 0)))
 		return r ?: 1;
 	r = upstream_query(request->upstream,
 			   json_pack("{ss ss s{sI}}", "view", "timeline", "target", w->target,
 				     "range", "since_ns", (json_int_t)w->until_ns - 1),
-			   NULL, ret_error);
+			   NULL, NULL, ret_error);
 	if (r != -ENODATA)
 		return r ?: 1;
 	g_clear_pointer(ret_error, g_free);
@@ -130,56 +97,76 @@ static int wait_for_slots(const struct request *request, const struct window *w,
 	return MIN(r, 0);
 }
 
-static int check_names(const char *target, const char *measure, char **ret_error)
+static int answer_for_coming_time(const struct request *request, struct subject *s, GString *body,
+				  char **ret_error)
 {
-	if (target && !target_name_valid(target))
-		return fail_usage(ret_error, "\"%s\" is not a target's name, which has %s.", target,
-				  TARGET_NAME_RULE);
-	g_autofree char *known = g_strjoinv(", ", (char **)measure_names);
-	if (measure_find(measure) < 0)
-		return fail_usage(ret_error, "measure takes one of %s, not \"%s\".", known,
-				  measure);
+	int64_t now_ns = (int64_t)clock_ns(CLOCK_REALTIME);
+	json_auto_t *status = NULL;
+	guint64 seconds;
+	struct window w = {0};
+	int r;
+	if ((r = read_seconds(request, &seconds, ret_error)) < 0 ||
+	    (r = upstream_status(request->upstream, NULL, &status, ret_error)) < 0 ||
+	    (r = subject_find_recording(s, request->upstream, status, ret_error)) < 0 ||
+	    (r = place_window(status, now_ns, seconds, &w, ret_error)) < 0)
+		return r;
+	for (guint i = 0; i < s->targets->len; i++) {
+		w.target = field_text(s->targets->pdata[i], "name");
+		if ((r = wait_for_slots(request, &w, ret_error)) < 0)
+			return r;
+	}
+	json_auto_t *range = json_pack("{sI sI}", "since_ns", (json_int_t)w.since_ns, "until_ns",
+				       (json_int_t)w.until_ns);
+	return upstream_query(request->upstream, subject_profile_query(s, range), body, NULL,
+			      ret_error);
+}
+
+static int read_moment(const char *text, json_t **ret, char **ret_error)
+{
+	if (!g_utf8_validate(text, -1, NULL))
+		return fail_usage(ret_error, "The value of at is not UTF-8.");
+	int64_t now_ns = (int64_t)clock_ns(CLOCK_REALTIME);
+	struct named_time moment;
+	g_autofree char *cause = NULL, *mended = g_strdup(text);
+	int r = moment_parse_whole(text, now_ns, &moment, &cause);
+	/* In a URL, the plus of a pasted offset such as +01:00 stands for a space. */
+	char *space = strrchr(mended, ' ');
+	if (r == -EINVAL && space) {
+		*space = '+';
+		r = moment_parse_whole(mended, now_ns, &moment, &cause);
+	}
+	if (r < 0)
+		return fail_usage(
+			ret_error, "at cannot be \"%s\". %s", text,
+			cause ?: "It takes a time such as 03:12, 2026-03-01T03:12:07Z or -10m.");
+	*ret = moment_range(moment, now_ns);
 	return 0;
 }
 
-/* Fails if the measure needs off-CPU time that is not being recorded. profctl would give a warning,
- * but a pprof profile cannot carry one. */
-static int check_waits(const json_t *target, const char *measure, char **ret_error)
+static int answer_for_moment(const struct request *request, const struct subject *s,
+			     const char *text, GString *body, char **ret_error)
 {
-	const char *option = measures[measure_find(measure)].enabled_by;
-	if (!option || json_is_true(json_object_get(target, option)))
-		return 0;
-	return fail_usage(ret_error,
-			  "Waits are not being recorded. To start: profctl enable %s --%s",
-			  field_text(target, "name"), option);
+	if (g_hash_table_contains(request->parameters, "seconds"))
+		return fail_usage(ret_error, "Give either seconds, for the time to come, or at.");
+	json_auto_t *range = NULL;
+	int r;
+	if ((r = read_moment(text, &range, ret_error)) < 0 ||
+	    (r = subject_check_recorded(s, request->upstream, range, ret_error)) < 0)
+		return r;
+	return upstream_query(request->upstream, subject_profile_query(s, range), body, NULL,
+			      ret_error);
 }
 
 static int answer(const struct request *request, GString *body, char **ret_error)
 {
-	int64_t now_ns = (int64_t)clock_ns(CLOCK_REALTIME);
-	const char *named = g_hash_table_lookup(request->parameters, "target");
-	const char *measure = g_hash_table_lookup(request->parameters, "measure") ?: "cpu";
-	json_auto_t *status = NULL;
-	const json_t *target = NULL;
-	guint64 seconds;
-	int r;
-	if ((r = read_seconds(request, &seconds, ret_error)) < 0 ||
-	    (r = check_names(named, measure, ret_error)) < 0 ||
-	    (r = upstream_status(request->upstream, named, &status, ret_error)) < 0 ||
-	    (r = choose_target(status, named, &target, ret_error)) < 0 ||
-	    (r = check_waits(target, measure, ret_error)) < 0)
-		return r;
-
-	struct window w = {.target = field_text(target, "name")};
-	if ((r = place_window(status, now_ns, seconds, &w, ret_error)) < 0 ||
-	    (r = wait_for_slots(request, &w, ret_error)) < 0)
-		return r;
-	return upstream_query(request->upstream,
-			      json_pack("{ss ss ss s{sI sI} s{ss}}", "view", "dump", "format",
-					"pprof", "target", w.target, "range", "since_ns",
-					(json_int_t)w.since_ns, "until_ns", (json_int_t)w.until_ns,
-					"filter", "measure", measure),
-			      body, ret_error);
+	const char *at = g_hash_table_lookup(request->parameters, "at");
+	struct subject s;
+	int r = subject_read(request, &s, ret_error);
+	if (r == 0)
+		r = at ? answer_for_moment(request, &s, at, body, ret_error)
+		       : answer_for_coming_time(request, &s, body, ret_error);
+	subject_clear(&s);
+	return r;
 }
 
 int route_profile(const struct request *request, GString *body, char **ret_error)

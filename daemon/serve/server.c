@@ -26,7 +26,7 @@ struct route {
 
 static const struct route routes[] = {
 	{"/debug/pprof/profile", route_profile, "application/octet-stream",
-	 WORDS("target", "seconds", "measure")},
+	 WORDS("target", "seconds", "at", "measure", "service", "by")},
 	{"/metrics", route_metrics, "text/plain; version=0.0.4; charset=utf-8", WORDS(NULL)},
 };
 

@@ -40,7 +40,8 @@ static int take_part(const json_t *part, GString *bytes, char **ret_error)
 	return 0;
 }
 
-static int query(const char *socket, json_t *question, GString *bytes, char **ret_error)
+static int query(const char *socket, json_t *question, GString *bytes, json_t **ret,
+		 char **ret_error)
 {
 	auto_free(exchange) x = NULL;
 	int r = exchange_start(socket, "Query", question, true, &x, ret_error);
@@ -48,14 +49,17 @@ static int query(const char *socket, json_t *question, GString *bytes, char **re
 		json_auto_t *part = NULL;
 		continues = exchange_receive(x, QUERY_TIMEOUT_MS, &part, ret_error);
 		r = continues < 0 ? continues : bytes ? take_part(part, bytes, ret_error) : 0;
+		if (r == 0 && !continues && ret)
+			*ret = g_steal_pointer(&part);
 	}
 	return r;
 }
 
-int upstream_query(struct upstream *u, json_t *question, GString *bytes, char **ret_error)
+int upstream_query(struct upstream *u, json_t *question, GString *bytes, json_t **ret,
+		   char **ret_error)
 {
 	TEMP_FAILURE_RETRY(sem_wait(&u->turns));
-	int r = query(u->socket, question, bytes, ret_error);
+	int r = query(u->socket, question, bytes, ret, ret_error);
 	sem_post(&u->turns);
 	json_decref(question);
 	return r;

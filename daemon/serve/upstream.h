@@ -20,5 +20,7 @@ void upstream_init(struct upstream *u, const char *socket);
 /* Gets the status of the target `name`, or of all targets if `name` is NULL. */
 int upstream_status(struct upstream *u, const char *name, json_t **ret, char **ret_error);
 /* Runs a Query, and takes ownership of `question`. Appends the answer's bytes to `bytes` and logs
- * its warnings. If `bytes` is NULL, both are discarded. */
-int upstream_query(struct upstream *u, json_t *question, GString *bytes, char **ret_error);
+ * its warnings. If `bytes` is NULL, both are discarded. Sets *ret, unless that is NULL, to the last
+ * reply. */
+int upstream_query(struct upstream *u, json_t *question, GString *bytes, json_t **ret,
+		   char **ret_error);

@@ -10,6 +10,7 @@ import signal
 import socket
 import time
 from concurrent.futures import ThreadPoolExecutor
+from urllib.parse import urlencode
 
 import pytest
 
@@ -18,6 +19,7 @@ from harness.host.network import own_network
 from harness.outside.readers import pprof, read_pprof
 from harness.profctl import profctl, run
 from harness.waiting import TIMEOUT_S, wait_until
+from harness.workloads import build_workload
 
 PROFILE = "/debug/pprof/profile"
 TOKEN = "0123456789abcdef-not-to-be-logged"
@@ -136,6 +138,35 @@ def test_scrapes_that_follow_each_other_count_each_slot_once(daemon, busy, serve
     assert second[0] == first[-1] + 1
 
 
+def test_a_service_is_a_name_for_the_time_to_come_and_for_a_past_moment(
+    profd, cgroup, spawn, serve, folder
+):
+    def functions(**parameters):
+        path = folder / "profile.pb.gz"
+        path.write_bytes(server.get(f"{PROFILE}?{urlencode(parameters)}"))
+        return {name for stack in read_pprof(path) for name in stack}, slots_of(path)
+
+    server, name = serve(), f"{cgroup.path}/web@a b"
+    children = [cgroup.child(child) for child in ("web@a b", "other.service")]
+    loads = [child.add(spawn(build_workload("busy"), 20, 10)).go() for child in children]
+    profd.ctl("enable", "host", "--cgroup", cgroup.path)
+    profd.wait_for_frame("host", "hot")
+    for load in loads:  # So that each runs in every slot, however busy the machine is.
+        os.setpriority(os.PRIO_PROCESS, load.pid, -20)
+    profd.wait_more_slots("host", 2)
+    found, slots = functions(target=name, seconds=1, by="service")
+    assert {"hot", name} <= found and "other" not in found
+    found, _ = functions(at="now", service="oth*", by="service")
+    assert "other" in found and name not in found
+
+    (start,) = (row["start"] for row in profd.timeline("host") if row["slot"] == slots[1])
+    assert list(functions(target=name, at=start)[1]) == [slots[1]]
+    server.get(f"{PROFILE}?at={start}")  # The plus of its offset is not escaped.
+    assert "The nearest is slot 0" in server.get(f"{PROFILE}?at=-1h", 404)
+    assert "--wall" in server.get(f"{PROFILE}?at=now&measure=wall", 400)
+    assert "Did you mean other?" in server.get(f"{PROFILE}?target=othe", 404)
+
+
 def test_an_idle_target_has_waits_and_an_empty_cpu_profile(profd, spawn, serve, folder):
     server = serve()
     profd.ctl("enable", "idle", "--pid", spawn("cat").pid, "--wall")
@@ -179,7 +210,10 @@ def test_a_bad_request_is_told_why(daemon, spawn, serve):
     for path, status, words in [
         (PROFILE, 400, "target=: app, web."),
         (f"{PROFILE}?target=off", 404, "profctl enable off"),
-        (f"{PROFILE}?target=%ff%1b/", 400, '"\ufffd?/" is not a target'),
+        (f"{PROFILE}?target=%ff%1b/", 400, 'UTF-8, not "\ufffd?/"'),
+        (f"{PROFILE}?target=app&by=pod", 400, "one of thread, process, service, container"),
+        (f"{PROFILE}?target=app&at=teatime", 400, "a time such as 03:12"),
+        (f"{PROFILE}?target=app&at=now&seconds=2", 400, "either seconds"),
         (f"{PROFILE}?target=app&seconds=1", 400, "at least seconds=2"),
         (f"{PROFILE}?target=app&seconds=0", 400, "from 1 to 3600"),
         (f"{PROFILE}?target=app&seconds=3601", 400, "from 1 to 3600"),

@@ -212,12 +212,18 @@ static int take_option(struct arguments *a, char *const **word, char **ret_error
 }
 
 /* Whether the word is meant as a path. A service that is named after its cgroup looks like one too,
- * so an absolute path counts only if it is a saved file or a target's folder. */
+ * so what counts is a relative path, a saved file, or a folder of profd's. */
 static bool is_history(const char *word)
 {
-	return strchr(word, '/') &&
-	       (*word == '.' || g_str_has_suffix(word, ".profd") || strstr(word, "/profile-") ||
-		g_str_has_suffix(word, "/profd") || (word[1] && g_str_has_suffix(word, "/")));
+	if (!strchr(word, '/'))
+		return false;
+	bool is = *word == '.' || g_str_has_suffix(word, ".profd") || strstr(word, "/profile-") ||
+		  g_str_has_suffix(word, "/profd");
+	g_autoptr(GDir) dir = g_dir_open(word, 0, NULL);
+	for (const char *name; !is && dir && (name = g_dir_read_name(dir));)
+		is = g_str_has_prefix(name, "profile-") ||
+		     (*name != '.' && g_str_has_suffix(name, ".profile"));
+	return is;
 }
 
 static int take_name(struct arguments *a, const char *word, char **ret_error)

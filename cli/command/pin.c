@@ -32,6 +32,12 @@ static int find_slots(const struct arguments *a, json_t *question, json_t **ret,
 		r = client_receive(client, &part, ret_error);
 		if (*field_text(part, "warning"))
 			log_warning("%s", field_text(part, "warning"));
+		if (r == 0 &&
+		    !g_str_equal(alias_numbering_target(part), field_text(part, "target")))
+			return fail_with(ret_error, EINVAL,
+					 "That range is spread over several targets (%s), and each "
+					 "has pins of its own. Name one.",
+					 field_text(part, "target"));
 		if (r == 0) {
 			*ret = json_pack("{ss sI sI}", "name", alias_numbering_target(part),
 					 "first_slot", field_integer(part, "first_slot"),

@@ -92,7 +92,7 @@ MAY_SEE = {
     " query/model query/load query/explain",
     "query/view": "proto store+ query/reply query/scope"
     " query/model query/load query/explain query/report",
-    "query/export": "store+ query/reply query/read query/model query/load query/report",
+    "query/export": "store+ query/reply query/read query/scope query/model query/load query/report",
     "query/export/web": "runtime query/reply query/model query/report",
     "query/fleet": "store+ query/read query/names query/report",
     "query": "store+ query/baseline query/reply query/read query/scope query/model query/report",

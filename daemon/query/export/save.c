@@ -9,6 +9,7 @@
 #include "query/read/copies.h"
 #include "query/report/summary.h"
 #include "query/report/view.h"
+#include "query/scope/tally.h"
 #include "store/folder/saved.h"
 #include "store/pack/pack_builder.h"
 #include "store/slot/value_names.h"
@@ -113,15 +114,33 @@ static void end_history(struct saver *s)
 
 static void mark_filtered(struct saver *s, struct slot *slot)
 {
-	slot->summary.n_samples = slot->summary.n_truncated = 0;
+	struct slot_tables *tables = pack_builder_tables(s->builder);
+	struct tally all = {0};
+	g_autoptr(GHashTable) tallies =
+		g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
 	for (guint i = 0; i < slot->samples->len; i++) {
 		const struct slot_sample *sample =
 			&g_array_index(slot->samples, struct slot_sample, i);
-		uint64_t n_samples = sample->kind == SAMPLE_CPU ? slot_sample_count(sample) : 0;
-		slot->summary.n_samples += n_samples;
-		slot->summary.n_truncated += stack_end_is_cut(sample->end) ? n_samples : 0;
+		const char *labels =
+			slot_string(tables, slot_thread(tables, sample->thread)->labels);
+		struct tally *tally = g_hash_table_lookup(tallies, labels);
+		if (!tally)
+			g_hash_table_insert(tallies, (char *)labels,
+					    tally = g_new0(struct tally, 1));
+		tally_add_sample(tally, tables, sample);
+		tally_add_sample(&all, tables, sample);
 	}
-	slot_add_note(slot, pack_builder_tables(s->builder), COPIES_FILTERED_NOTE);
+	slot->summary.n_samples = all.n_samples;
+	slot->summary.n_truncated = all.n_truncated;
+	for (size_t i = 0; i < slot_n_values(slot->values); i++) {
+		struct slot_value *v = &g_array_index(slot->values->values, struct slot_value, i);
+		const struct tally *tally = g_hash_table_lookup(tallies, v->labels);
+		if (g_str_equal(v->name, VALUE_SAMPLES))
+			v->value = tally ? tally->n_samples : 0;
+		else if (g_str_equal(v->name, VALUE_TRUNCATED))
+			v->value = tally ? tally->n_truncated : 0;
+	}
+	slot_add_note(slot, tables, COPIES_FILTERED_NOTE);
 }
 
 /* The target's notes may name the processes and files of any of its services, so none is kept. */
@@ -195,6 +214,9 @@ int export_save(const struct query *q, struct profile **ret)
 		.sites = INTERN_INIT(struct site),
 	};
 	filter->measure = MEASURE_WALL;
+	/* Whole targets are saved whole. Reading the file counts a sample once again. */
+	if (!s.is_excerpt)
+		request.overlap = NULL;
 	int r = load_profile_and_tell(q->sources, &request, LOAD_STACKS, q->reply,
 				      &(struct load_listener){add_slot, &s}, ret);
 	if (r == 0) {

@@ -261,12 +261,12 @@ int choice_make(struct subject *s, enum reach reach, struct reply *reply)
 	if (needs_one && !has_services)
 		return fail_for_several(targets, false, reply);
 	/* Slot numbers mean nothing in another target. With no slots at all, the scan says so. */
-	bool by_number = asked.kind == RANGE_SLOTS ||
-			 (request->has_baseline && request->baseline.kind == RANGE_SLOTS);
+	bool has_baseline = request->has_baseline && request->baseline.kind == RANGE_SLOTS;
+	bool by_number = asked.kind == RANGE_SLOTS || has_baseline;
 	if (by_number && !is_named && lead)
 		reply_warning(reply, "Each target numbers its own slots. These are those of %s.",
 			      source_target(lead->source));
-	if (!lead || !lead->n_slots || (by_number && (is_named || request->has_baseline))) {
+	if (!lead || !lead->n_slots || (by_number && is_named) || (has_baseline && !needs_one)) {
 		if (lead || asked.kind == RANGE_AFTER)
 			keep_target(s, lead ?: ranked->pdata[0]);
 		return 0;
@@ -280,5 +280,8 @@ int choice_make(struct subject *s, enum reach reach, struct reply *reply)
 	}
 	request->overlap = overlap_of(ranked, request);
 	drop_spare_targets(s, ranked, lead_target, &asked);
-	return needs_one && s->request.has_lead ? fail_for_several(targets, true, reply) : 0;
+	bool is_lead_gone = !g_str_equal(source_target(s->sources->pdata[0]), lead_target);
+	return needs_one && (request->has_lead || (has_baseline && is_lead_gone))
+		       ? fail_for_several(targets, true, reply)
+		       : 0;
 }

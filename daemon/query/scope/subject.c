@@ -1,10 +1,14 @@
 #include "query/scope/subject.h"
 
+#include "base/clock.h"
 #include "base/text/target_name.h"
+#include "query/reply/wording.h"
 #include "query/scope/overlap.h"
 #include "query/scope/service_names.h"
 #include "query/scope/wanted.h"
 #include "store/slot/value_names.h"
+
+#define STALE_NS (60 * INT64_C(1000000000))
 
 /* What is being searched, and for whom. */
 struct search {
@@ -14,6 +18,18 @@ struct search {
 };
 
 static const struct range whole_history = {.kind = RANGE_ALL, .last_slot = RANGE_OPEN_END};
+
+static struct subject *subject_new(const struct request *request)
+{
+	struct subject *s = g_new(struct subject, 1);
+	*s = (struct subject){.request = *request, .waiting = sources_new()};
+	struct filter *filter = &s->request.filter;
+	filter->service = filter->instance = NULL;
+	filter->is_excerpt = s->request.is_one_of_many = s->request.has_lead = false;
+	filter->answers = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	s->request.overlap = NULL;
+	return s;
+}
 
 void subject_free(struct subject *s)
 {
@@ -148,21 +164,79 @@ static bool was_active(GPtrArray *sources, const struct range *range)
 	return was;
 }
 
-/* If the target recorded nothing in a range of time, switches to the service of its name. */
-static int give_way_to_service(const struct search *search, struct subject *s, const char *target)
+/* Returns when the newest slot of the sources ended. */
+static int64_t newest_end_ns(GPtrArray *sources)
 {
-	const struct range *range = &s->request.range;
-	if (range->kind != RANGE_TIME || was_active(s->sources, range))
-		return 0;
+	int64_t end_ns = INT64_MIN;
+	for (guint i = 0; i < sources->len; i++) {
+		const struct source *source = sources->pdata[i];
+		uint64_t last = source_entry(source, source_n_entries(source) - 1)->last_slot;
+		struct slot_summary newest;
+		if (source_find_summary(source, last, &newest) == 0)
+			end_ns = MAX(end_ns, slot_summary_end_ns(&newest));
+	}
+	return end_ns;
+}
+
+/* Finds the service of the target's name in a range, and makes it the subject of `s`. Returns 1 if
+ * it is there, and 0 if not. */
+static int find_namesake(const struct search *search, struct subject *s, const char *target,
+			 const struct range *range)
+{
 	g_autoptr(GPtrArray) all = NULL;
 	int r = sources_find(search->names, search->first_fd, NULL, search->reply, &all);
 	if (r < 0)
 		return r;
+	for (guint i = all->len; i-- > 0;)
+		if (g_str_equal(source_target(all->pdata[i]), target))
+			g_ptr_array_remove_index(all, i);
 	g_autoptr(GPtrArray) censuses = choice_take_censuses(all, range, target);
 	struct service_match match;
 	service_names_match(censuses, target, &match);
-	if (g_strcmp0(match.service, target) == 0) {
+	bool is_there = g_strcmp0(match.service, target) == 0;
+	if (is_there) {
 		take_match(s, &match, all, censuses);
+		s->request.is_one_of_many = true;
+	}
+	service_match_clear(&match);
+	return is_there;
+}
+
+/* The newest slots of a target that has stopped are still what was asked for, but they may be taken
+ * for the present. */
+static int point_to_namesake(const struct search *search, const struct subject *s,
+			     const char *target)
+{
+	int64_t end_ns = newest_end_ns(s->sources);
+	double age_ns = (double)clock_ns(CLOCK_REALTIME) - (double)end_ns;
+	if (age_ns < STALE_NS)
+		return 0;
+	auto_free(subject) other = subject_new(&s->request);
+	struct range since = {.kind = RANGE_TIME,
+			      .last_slot = RANGE_OPEN_END,
+			      .since_ns = end_ns + STALE_NS,
+			      .until_ns = INT64_MAX};
+	int r = find_namesake(search, other, target, &since);
+	if (r > 0)
+		reply_warning(search->reply,
+			      "The target %s ended %s ago, and %s has recorded that service since. "
+			      "For that, give a time, such as --last 1m.",
+			      target, wording_duration(age_ns).text,
+			      source_target(other->sources->pdata[0]));
+	return MIN(r, 0);
+}
+
+/* If the target recorded nothing in the range, switches to the service of its name. Slot numbers
+ * are the target's own, and say nothing about another's. */
+static int give_way_to_service(const struct search *search, struct subject *s, const char *target)
+{
+	const struct range *range = &s->request.range;
+	if (range->kind != RANGE_TIME && range->kind != RANGE_NEWEST && range->kind != RANGE_ALL)
+		return 0;
+	if (was_active(s->sources, range))
+		return range->kind == RANGE_NEWEST ? point_to_namesake(search, s, target) : 0;
+	int r = find_namesake(search, s, target, range);
+	if (r > 0) {
 		g_autofree char *others = sources_list_targets(s->sources, false);
 		reply_warning(
 			search->reply,
@@ -170,10 +244,10 @@ static int give_way_to_service(const struct search *search, struct subject *s, c
 			"as %s recorded it.",
 			target, target, others);
 	}
-	service_match_clear(&match);
-	return 0;
+	return MIN(r, 0);
 }
 
+/* Returns a negative errno if it fails. */
 static int find_name(const struct search *search, struct subject *s, enum reach reach)
 {
 	const char *name = s->request.target;
@@ -183,6 +257,10 @@ static int find_name(const struct search *search, struct subject *s, enum reach 
 		r = find_target(search, name = bare, &s->sources);
 	if (r < 0 || !s->sources)
 		return r ?: find_service(search, s, s->request.target, reach);
+	/* A client that follows a service says so by naming the target that it has slots of. */
+	const char *followed = request_option(&s->request, "slots-of");
+	if (reach != REACH_TARGET && followed && !g_str_equal(followed, name))
+		return find_namesake(search, s, name, &whole_history);
 	return reach == REACH_TARGET ? 0 : give_way_to_service(search, s, name);
 }
 
@@ -205,21 +283,14 @@ int subject_open(char *const names[], int first_fd, const struct request *reques
 		 struct reply *reply, struct subject **ret)
 {
 	struct search search = {names, first_fd, reply};
-	auto_free(subject) s = g_new(struct subject, 1);
-	*s = (struct subject){.request = *request, .waiting = sources_new()};
-	struct filter *filter = &s->request.filter;
-	filter->service = filter->instance = NULL;
-	filter->is_excerpt = s->request.is_one_of_many = s->request.has_lead = false;
-	filter->answers = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-	s->request.overlap = NULL;
-
+	auto_free(subject) s = subject_new(request);
 	int r = request->target ? find_name(&search, s, reach)
 				: sources_find(names, first_fd, NULL, reply, &s->sources);
 	if (r < 0)
 		return r;
 	if (!s->sources->len)
 		return fail_for_no_history(&search, NULL);
-	filter->is_excerpt = are_excerpts(s->sources);
+	s->request.filter.is_excerpt = are_excerpts(s->sources);
 	if ((r = choice_make(s, reach, reply)) < 0)
 		return r;
 	*ret = g_steal_pointer(&s);

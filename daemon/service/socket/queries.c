@@ -173,8 +173,9 @@ void queries_answer(struct queries *all, struct rpc *rpc)
 	}
 	const char *view = json_string_value(json_object_get(rpc->parameters, "view"));
 	bool needs_names = g_strcmp0(view, "timeline") != 0;
-	g_autofree char *name =
-		g_strdup(json_string_value(json_object_get(rpc->parameters, "target")));
+	/* Any target may have recorded a service, so a name that is no target's waits for all. */
+	const char *asked = json_string_value(json_object_get(rpc->parameters, "target"));
+	g_autofree char *name = asked && targets_find(all->targets, asked) ? g_strdup(asked) : NULL;
 	struct query *q = g_new(struct query, 1);
 	*q = (struct query){all,      {.data = q},
 			    rpc,      json_dumps(rpc->message, JSON_COMPACT),

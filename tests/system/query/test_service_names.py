@@ -74,6 +74,8 @@ def test_a_saved_service_has_nothing_of_the_others(host, folder):
     for name in ([], [ODD]):
         assert profctl("dump", *name, "--dir", file, "--format", "folded").stdout == live
     assert profctl("dump", "--dir", file).stdout.startswith(f"{ODD}, slots")
+    saved = rows(profctl("dump", "--dir", file, "--format", "json"))
+    assert saved["cpu_s"] == pytest.approx(host.cpu_s_of[ODD], rel=0.1)
     profctl("dump", "web", "--dir", file, status=1)
 
     # Beside the history that it came from, it adds nothing.

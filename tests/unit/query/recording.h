@@ -12,7 +12,7 @@ struct recording {
 	/* These hold for what is added next. They start as 100 Hz on a host of weight 1, and as
 	 * whole CPU stacks of the thread "main", which is 100 in process "app", 100. */
 	uint64_t period_ns, host_weight;
-	unsigned delay_s; /* Slot N starts this long after second N. */
+	int64_t delay_s; /* Slot N starts this long after second N. */
 	uint32_t pid, tid;
 	const char *thread;
 	enum stack_end end;

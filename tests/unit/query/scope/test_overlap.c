@@ -1,4 +1,6 @@
 /* Several targets of one host, which have recorded some of the same threads. */
+#include <time.h>
+
 #include "base/clock.h"
 #include "tests/unit/query/asking.h"
 
@@ -91,6 +93,29 @@ static void a_target_with_nothing_in_the_range_gives_way_to_its_service(void **s
 	assert_string_equal(top(*state, early), "host|web|0.6|30\n");
 	g_autofree char *dump = g_strconcat("'view': 'dump', ", early, NULL);
 	assert_has(ask(*state, "", dump), "This is the service web, as host recorded it.");
+}
+
+static void a_paused_target_gives_way_too(void **state)
+{
+	record(*state, "web", "rrrr", "rrpp");
+	assert_string_equal(top(*state, "'target': 'web', 'range': {'newest': 2}"),
+			    "host|web|0.6|30\n");
+}
+
+static void a_target_that_ended_long_ago_points_to_its_service(void **state)
+{
+	auto_free(recording) host = new_target(*state, "host", 100, true);
+	auto_free(recording) unit = new_target(*state, "web", 100, true);
+	host->delay_s = time(NULL) - RECORDING_START_S;
+	unit->delay_s = host->delay_s - 3600;
+	recording_add_service(host, "web", 1, 10, "serve");
+	recording_add_service(unit, "web", 1, 20, "serve");
+	recording_next(host);
+	recording_next(unit);
+	const char *text =
+		ask(*state, "", "'view': 'dump', 'target': 'web', 'range': {'newest': 9}");
+	assert_has(text, "and host has recorded that service since");
+	assert_has(text, "20 samples");
 }
 
 static void a_sample_that_the_host_missed_by_chance_is_not_added(void **state)
@@ -201,6 +226,8 @@ int main(void)
 		scratch_test(a_unit_fills_in_where_the_host_was_not_recording),
 		scratch_test(a_target_that_has_stopped_is_not_among_the_newest),
 		scratch_test(a_target_with_nothing_in_the_range_gives_way_to_its_service),
+		scratch_test(a_paused_target_gives_way_too),
+		scratch_test(a_target_that_ended_long_ago_points_to_its_service),
 		scratch_test(a_sample_that_the_host_missed_by_chance_is_not_added),
 		scratch_test(a_target_that_got_another_selector_stops_covering),
 		scratch_test(a_target_s_short_first_slot_gives_way),

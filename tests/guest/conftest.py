@@ -32,6 +32,7 @@ def fill_payload(payload, package):
         # They rest two thirds of the time, which leaves the slow guest room for the tests.
         add_unit(root, name, f"ExecStart=/usr/local/bin/{name} 1000 20\nDynamicUser=yes")
     shutil.copy(build_workload("names/late_bpf"), root / "usr/local/bin")
+    shutil.copy(build_workload("needy"), root / "usr/local/bin")
     shutil.copy(build_workload("waits/reasons"), root / "usr/local/bin")
     shutil.copy(build_workload("calls/counted", "-DN_EACH=1"), root / "usr/local/bin")
     for case in GUEST_CASES:

@@ -146,13 +146,13 @@ bool services_are_awake(const struct services *s)
 void services_note_filled(struct services *s, struct instance *instance, uint64_t time_ns)
 {
 	struct service *v = look_up(s, instance);
-	bool goes_on = v && v->is_awake && v->gauge.booked.known, is_cut;
+	bool goes_on = v && v->is_awake && v->gauge.totals.known, is_cut;
 	if (v)
 		v->emptied_ns = 0;
 	v = services_wake(s, instance, &is_cut);
 	if (!v)
 		return;
-	v->is_new = true;
+	v->filled_ns = time_ns;
 	if (goes_on || v->is_outer)
 		return;
 

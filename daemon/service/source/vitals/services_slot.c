@@ -234,14 +234,14 @@ static void store(struct services *s, struct service *v, const struct vitals_slo
 {
 	struct counters *amounts = &v->now.amounts;
 	/* It started after the boundary, and the news came with the last samples before it. */
-	if (v->is_new && v->gauge.booked_ns > slot->end_ns && amounts->known && !v->now.sampled_ns)
+	if (v->filled_ns > slot->end_ns && !v->now.sampled_ns && !v->was_active)
 		return;
 	counters_merge_throttling(amounts, v->now.measured, span_of(slot));
-	bool is_active = v->now.sampled_ns || (v->is_new && v->now.measured) ||
+	bool is_active = v->now.sampled_ns || (v->filled_ns && v->now.measured) ||
 			 counters_have_moved(amounts, span_of(slot));
 	bool is_stored = is_active || v->was_active;
 	v->was_active = is_active && !(v->emptied_ns && v->emptied_ns <= slot->end_ns);
-	v->is_new = false;
+	v->filled_ns = 0;
 	read_level(s, v, slot, is_stored);
 	if (!is_stored)
 		return;
@@ -256,7 +256,7 @@ static void store(struct services *s, struct service *v, const struct vitals_slo
 
 static bool stays_awake(const struct service *v)
 {
-	return v->was_active || v->is_new || v->now.is_suspect || v->now.is_dirty ||
+	return v->was_active || v->filled_ns || v->now.is_suspect || v->now.is_dirty ||
 	       v->needs_count || resident_is_counting(&v->resident);
 }
 

@@ -16,7 +16,7 @@ struct service {
 	/* A ring of the instances with the same labels: two runs of a unit, or two users' dbus. */
 	struct service *twin;
 
-	bool is_new; /* It has started, and no slot has had its vitals yet. */
+	uint64_t filled_ns; /* When it started, until a slot has had its vitals. Then it is 0. */
 	bool was_active;
 	/* When it lost its last process, or 0, and a reading from just after. Its cgroup may be
 	 * gone by the boundary. */

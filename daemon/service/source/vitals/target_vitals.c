@@ -65,7 +65,7 @@ static struct counters read_top(struct target_vitals *t, const struct vitals_slo
 	t->measured = r.totals.known;
 	t->is_still = !t->top || amounts.known;
 	for (enum counter n = 0; n < N_STORED_COUNTERS; n++)
-		t->is_still &= !amounts.of[n];
+		t->is_still &= !amounts.of[n] && !t->gauge.held[n];
 	return amounts;
 }
 
@@ -130,7 +130,7 @@ bool target_vitals_end_slot(struct target_vitals *t, const struct vitals_slot *s
 			    bool is_present)
 {
 	if (can_skip(t, slot) && (is_present || !t->rss_bytes)) {
-		t->gauge.booked_ns = slot->end_ns;
+		t->gauge.time_ns = slot->end_ns;
 		return true;
 	}
 	update_extent(t);

@@ -2,7 +2,7 @@
 #include "service/source/vitals/services_state.h"
 
 #define ENTRY_BYTES (sizeof(struct service) + 64)
-#define MAX_CGROUPS_OF_INSTANCE 64
+#define MAX_CGROUPS_OF_INSTANCE 256
 /* The rate and the burst of reads for the memory of an instance's processes. */
 #define N_PROCESSES_PER_S 8
 #define N_PROCESSES_AT_ONCE 256

@@ -5,6 +5,8 @@
 #define MAX_READS_AT_ONCE 4096
 #define MAX_READS_OF_SURVEY 512
 #define MAX_DEPTH 16
+/* A stall of a few seconds matters in a long slot too. */
+#define MAX_SPAN_NS (5 * NSEC_PER_SEC)
 #define SEEN_BYTES 128 /* What an entry takes besides its path. */
 
 static const struct {
@@ -205,7 +207,8 @@ GArray *stall_search_run(struct stall_search *s, const struct stall_question *q)
 {
 	struct allowance *allowance = &s->allowances[q->pressure - FIRST_PRESSURE];
 	unsigned n_left = allowance_left(allowance, q->end_ns);
-	double least_ns = rules[q->pressure].least_share * (double)(q->end_ns - q->start_ns);
+	uint64_t span_ns = MIN(q->end_ns - q->start_ns, MAX_SPAN_NS);
+	double least_ns = rules[q->pressure].least_share * (double)span_ns;
 	struct descent d = {
 		.search = s,
 		.q = q,

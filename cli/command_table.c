@@ -230,16 +230,31 @@ const struct command commands[] = {
 	},
 	{
 		.section = "Look",
+		.name = "services",
+		.summary = "The services that ran, with their CPU time, vitals and events",
+		.examples = "profctl services\n"
+			    "profctl services --since 03:12 --until 03:15\n"
+			    "profctl services --last 1d --by container",
+		.run = report_run,
+		.operands = OPERANDS_OPTIONAL_NAME,
+		.formats = table_formats,
+		.not_for_fleet = "Try functions --by service.",
+		.groups = {&limit_options, ONE_HOST_OPTIONS},
+	},
+	{
 		.name = "timeline",
-		.summary = "A CPU bar for each slot",
+		.summary = "A CPU bar for each slot, with vitals and events",
 		.examples = "profctl timeline myservice --last 5m\n"
+			    "profctl timeline --last 1d --step 10m\n"
 			    "profctl timeline myservice --follow",
 		.run = live_timeline,
 		.operands = OPERANDS_OPTIONAL_NAME,
 		.formats = table_formats,
 		.groups = {OWN_OPTIONS({"follow", NULL,
 					.help = "Go on printing slots as they are written",
-					.letter = 'f'}),
+					.letter = 'f'},
+				       {"step", "DURATION", .for_view = true,
+					.help = "The length of a row, such as 1m, or `slot`"}),
 			   READING_OPTIONS},
 	},
 	{

@@ -169,6 +169,16 @@ static int check_view_options(const struct arguments *a, const struct format *fo
 	if (limit && parse_percent(limit, &(double){0}) < 0)
 		return fail_usage(ret_error, "--limit takes a share from 0%% to 100%%, not \"%s\".",
 				  limit);
+
+	const char *step = arguments_get(a, "step");
+	if (step && (arguments_get(a, "follow") || arguments_get(a, "fleet")))
+		return fail_usage(ret_error, "Give either --step or --%s, not both.",
+				  arguments_get(a, "fleet") ? "fleet" : "follow");
+	if (step && g_ascii_strcasecmp(step, "slot") != 0 &&
+	    parse_duration(step, &(uint64_t){0}) < 0)
+		return fail_usage(
+			ret_error,
+			"--step takes a duration such as 10s or 1h, or `slot`, not \"%s\".", step);
 	return 0;
 }
 

@@ -122,6 +122,7 @@ int live_timeline(const struct arguments *a, char **ret_error)
 	    (r = check_can_follow(a, question, ret_error)) < 0 ||
 	    (r = check_daemon(a, &interval_ms, ret_error)) < 0)
 		return r;
+	json_object_set_new(json_object_get(question, "options"), "step", json_string("slot"));
 	auto_free(output) out = output_new(STDOUT_FILENO);
 	auto_free(page) page = page_new(a, format, PAGE_ENDLESS, out);
 	return follow(a, question, page, interval_ms, ret_error);

@@ -1,7 +1,6 @@
 #include "query/views.h"
 
 #include "query/baseline/baseline.h"
-#include "query/reply/wording.h"
 #include "query/report/summary.h"
 #include "query/report/view.h"
 #include "query/scope/narrow.h"
@@ -33,12 +32,15 @@ struct view {
 	enum load_depth depth;
 	unsigned units; /* enum unit: the units of the measures that it can show. */
 	unsigned flags;
+	/* If not NULL, this answers from a host's history, and `write` only for a fleet. */
+	reading_view_function *read_and_write;
 };
 
 #define TIME UNIT_OF_TIME
 
 static const struct view views[] = {
-	{"timeline", NULL, view_timeline, LOAD_SUMMARIES, TIME, COVERS_ALL},
+	{"timeline", NULL, view_fleet_timeline, LOAD_SUMMARIES, TIME, COVERS_ALL, view_timeline},
+	{"services", NULL, NULL, LOAD_SUMMARIES, TIME, COVERS_ALL | NEEDS_SLOTS, view_services},
 	{"incidents", NULL, view_incidents, LOAD_SUMMARIES, TIME, NEEDS_SLOTS | LISTS_PINS},
 	{"lines", NULL, view_lines, LOAD_STACKS, TIME},
 	{"functions", NULL, view_functions, LOAD_STACKS, TIME},
@@ -100,32 +102,10 @@ static int write_report(const struct view *view, const struct query *q, const st
 	return 0;
 }
 
-/* Warns or fails if the measure includes off-CPU time and some slots did not record it. Such a slot
- * must not be mistaken for one in which nothing waited. */
-static int check_waits(const struct query *q, const struct profile *p, const char *range)
-{
-	if (!measure_counts(p->measure, SAMPLE_WAIT) || !p->n_slots_without_waits)
-		return 0;
-	if (p->n_slots_with_waits) {
-		reply_warning(q->reply, "Waits were not recorded in %s of the %s.",
-			      wording_count(p->n_slots_without_waits, "slot").text, range);
-		return 0;
-	}
-	const char *option = measures[p->measure].enabled_by;
-	g_autofree char *slots = profile_range_text(p);
-	g_autofree char *text = g_strdup_printf(
-		"Waits were not recorded in the %s (%s). To record them: profctl enable %s --%s, "
-		"or `%s: true` for the target in profd.yaml.",
-		range, slots, q->merged ? p->target : source_target(q->sources->pdata[0]), option,
-		option);
-	if (!measure_counts(p->measure, SAMPLE_CPU))
-		return reply_fail(q->reply, "Failed", "%s", text);
-	reply_warning(q->reply, "This is CPU time alone. %s", text);
-	return 0;
-}
-
 static int load_and_write(const struct view *view, const struct query *q, struct profile **ret)
 {
+	if (view->read_and_write && !q->merged)
+		return view->read_and_write(q, ret);
 	struct request request = *q->request;
 	/* All pins can be listed without reading all slots, and the view filters them itself. */
 	if (view->flags & LISTS_PINS) {
@@ -145,8 +125,8 @@ static int load_and_write(const struct view *view, const struct query *q, struct
 	if (q->merged)
 		*ret = load_merged(q->merged, &request, depth, q->reply);
 	int r = q->merged ? 0 : load_profile(q->sources, &request, depth, q->reply, ret);
-	if (r < 0 || (r = check_waits(q, *ret, "range")) < 0 ||
-	    ((*ret)->baseline && (r = check_waits(q, (*ret)->baseline, "baseline")) < 0))
+	if (r < 0 || (r = view_check_waits(q, *ret, "range")) < 0 ||
+	    ((*ret)->baseline && (r = view_check_waits(q, (*ret)->baseline, "baseline")) < 0))
 		return r;
 	return view->depth == LOAD_SUMMARIES ? view->write(q, *ret) : write_report(view, q, *ret);
 }

@@ -87,11 +87,12 @@ MAY_SEE = {
     "query/model": "store+ query/reply query/read",
     "query/names": "store+ query/read query/model",
     "query/load": "store/slot query/reply query/read query/scope query/model query/names",
+    "query/vitals": "proto store+ query/reply query/read query/scope query/model query/load",
     "query/explain": "query/model",
     "query/report": "proto runtime store+ query/reply query/read query/scope"
-    " query/model query/load query/explain",
+    " query/model query/vitals query/load query/explain",
     "query/view": "proto store+ query/reply query/scope"
-    " query/model query/load query/explain query/report",
+    " query/model query/vitals query/load query/explain query/report",
     "query/export": "store+ query/reply query/read query/scope query/model query/load query/report",
     "query/export/web": "runtime query/reply query/model query/report",
     "query/fleet": "store+ query/read query/names query/report",

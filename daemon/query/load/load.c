@@ -156,13 +156,14 @@ static int read_once(const struct job *j)
 static int read_until_it_fits(struct job *j)
 {
 	struct loader_plan *plan = &j->plan;
-	int r = plan->listener ? -E2BIG : read_once(j);
+	bool is_once = plan->listener && !plan->listener->is_alone;
+	int r = is_once ? -E2BIG : read_once(j);
 	if (r != -E2BIG)
 		return r;
 	auto_free(pruner) pruner =
-		pruner_new(plan->profile, plan->namer, plan->listener ? 0 : plan->max_stacks);
+		pruner_new(plan->profile, plan->namer, is_once ? 0 : plan->max_stacks);
 	plan->pruner = pruner;
-	if (!plan->listener && (r = read_once(j)) < 0)
+	if (!is_once && (r = read_once(j)) < 0)
 		return r;
 	do {
 		if (!pruner_tighten(pruner))
@@ -183,6 +184,16 @@ static void warn_of_missing_units(const struct profile *p, struct reply *reply)
 				      "or their package at %s.dwp.",
 				      o->name, o->path);
 	}
+}
+
+struct profile *load_nothing(GPtrArray *sources, const struct request *request)
+{
+	struct profile *p = profile_new();
+	p->measure = request->filter.measure;
+	set_names(p, p, join_targets(p, sources), &request->filter, true);
+	if (request->has_lead)
+		p->slots_of = profile_string(p, source_target(sources->pdata[0]));
+	return p;
 }
 
 static int load(struct job *j, struct profile **ret)

@@ -20,6 +20,9 @@ enum load_depth {
 int load_profile(GPtrArray *sources, const struct request *request, enum load_depth depth,
 		 struct reply *reply, struct profile **ret);
 
+/* Returns a profile that has only its names, for a view that reads the range itself. */
+struct profile *load_nothing(GPtrArray *sources, const struct request *request);
+
 /* Like load_profile(), but from ClickHouse's sums. Each slot of the profile then stands for many
  * slots of one host: those of the whole range, or of one time step. There are no hits. */
 struct profile *load_merged(const struct merged *m, const struct request *request,
@@ -38,6 +41,9 @@ struct loaded_slot {
 struct load_listener {
 	void (*take_slot)(void *context, const struct loaded_slot *slot);
 	void *context;
+	/* Only the listener's slots are wanted, so the profile need not get the samples. That is
+	 * quicker, but the listener may get the range several times, and the last one counts. */
+	bool is_alone;
 };
 
 /* Like load_profile(), but also passes each slot to the listener: source by source, in order of

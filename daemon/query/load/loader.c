@@ -320,6 +320,9 @@ static bool add_sample(struct loader *l, struct translation *t, struct profile_s
 	if (!choice.passes)
 		return false;
 	bool counts = measure_counts(p->measure, stored->kind);
+	if (l->plan.listener && l->plan.listener->is_alone && !l->plan.filter->focus &&
+	    !l->plan.filter->ignore)
+		return counts;
 	struct stack_filter_samples alike = {choice.root, stored->end, stored->kind == SAMPLE_WAIT,
 					     sample.weight_ns, counts ? n_samples : 0};
 	if (counts || l->plan.depth == LOAD_HITS || l->plan.filter->focus || l->plan.filter->ignore)

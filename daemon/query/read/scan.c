@@ -68,6 +68,30 @@ int scan_read(const struct source *source, const struct dates *dates, size_t ind
 	return r;
 }
 
+int scan_read_sums(const struct source *source, const struct dates *dates, size_t index,
+		   struct pack_sums **ret)
+{
+	auto_free(pack_sums) sums = NULL;
+	int r = source_read_sums(source, index, &sums);
+	if (r < 0)
+		return r;
+	for (guint i = 0; i < sums->runs->len; i++) {
+		struct slot_summary *run = &sums_run(sums, i)->summary;
+		int64_t correction_ns = dates_correction_ns(dates, run->number);
+		/* A step of the clock that is shorter than half a slot does not end a run. */
+		for (guint n = 0; n < dates->stretches->len; n++) {
+			uint64_t number = dates_stretch(dates, n)->first_slot;
+			if (number - run->number <= run->n_more_slots &&
+			    dates_correction_ns(dates, number) != correction_ns)
+				return -ENODATA;
+		}
+		run->start_wall_ns =
+			(int64_t)((uint64_t)run->start_wall_ns + (uint64_t)correction_ns);
+	}
+	*ret = g_steal_pointer(&sums);
+	return 0;
+}
+
 static int read_entry(const struct scan *s, size_t index, struct pack **ret)
 {
 	return scan_read(s->source, s->dates, index, ret);
@@ -135,32 +159,41 @@ static bool in_range(const struct range *range, const struct slot_summary *slot)
 		(slot->start_wall_ns < range->until_ns || slot->start_wall_ns <= range->since_ns));
 }
 
-static void note_found(struct scan *s, uint64_t number)
+/* The slots from `first` to `last` must have the same correction. */
+static void note_found(struct scan *s, const struct slot_summary *first,
+		       const struct slot_summary *last)
 {
-	runs_add(s->found, number, number);
-	double correction_ns = (double)dates_correction_ns(s->dates, number);
+	if (!s->found->len)
+		s->oldest = *first;
+	s->newest = *last;
+	runs_add(s->found, first->number, last->number);
+	double correction_ns = (double)dates_correction_ns(s->dates, first->number);
 	if (correction_ns != 0)
-		runs_add(s->redated, number, number);
+		runs_add(s->redated, first->number, last->number);
 	s->largest_correction_ns = MAX(s->largest_correction_ns, ABS(correction_ns));
 }
 
 /* Returns whether the visitor has made do with the entry's sums. */
-static bool scan_sums(const struct scan *s, size_t index)
+static bool scan_sums(struct scan *s, size_t index)
 {
 	auto_free(pack_sums) sums = NULL;
 	if (!s->visitor->visit_sums || s->range.moment ||
-	    source_read_sums(s->source, index, &sums) < 0)
+	    scan_read_sums(s->source, s->dates, index, &sums) < 0)
 		return false;
 	for (guint i = 0; i < sums->runs->len; i++) {
-		struct sums_run *run = sums_run(sums, i);
-		run->summary.start_wall_ns =
-			(int64_t)((uint64_t)run->summary.start_wall_ns +
-				  (uint64_t)dates_correction_ns(s->dates, run->summary.number));
-		struct slot_summary first = sums_first_slot(run), last = sums_last_slot(run);
+		struct slot_summary first = sums_first_slot(sums_run(sums, i));
+		struct slot_summary last = sums_last_slot(sums_run(sums, i));
 		if (!in_range(&s->range, &first) || !in_range(&s->range, &last))
 			return false;
 	}
-	return s->visitor->visit_sums(s->visitor->context, sums);
+	if (!s->visitor->visit_sums(s->visitor->context, sums, s->source))
+		return false;
+	for (guint i = 0; i < sums->runs->len; i++) {
+		struct slot_summary first = sums_first_slot(sums_run(sums, i));
+		struct slot_summary last = sums_last_slot(sums_run(sums, i));
+		note_found(s, &first, &last);
+	}
+	return true;
 }
 
 static int scan_entry(struct scan *s, size_t index)
@@ -185,11 +218,8 @@ static int scan_entry(struct scan *s, size_t index)
 	    (r = s->visitor->visit(s->visitor->context, s->source, pack, first, end)) < 0)
 		return r;
 
-	if (!s->found->len)
-		s->oldest = *pack_summary(pack, first);
-	s->newest = *pack_summary(pack, end - 1);
 	for (size_t i = first; i < end; i++)
-		note_found(s, pack_summary(pack, i)->number);
+		note_found(s, pack_summary(pack, i), pack_summary(pack, i));
 	return 0;
 }
 
@@ -348,6 +378,36 @@ void scan_quietly(const struct source *source, const struct range *range,
 	scan_source(&s);
 	if (range->n_around && found->len)
 		scan_around(&s);
+}
+
+/* Looks for the range's first or last slot in one entry. */
+static bool find_end_in(const struct scan *s, size_t index, bool is_last, struct slot_summary *ret)
+{
+	const struct catalog_entry *entry = source_entry(s->source, index);
+	auto_free(pack) pack = NULL;
+	if (entry->last_slot < s->range.first_slot || entry->first_slot > s->range.last_slot ||
+	    read_entry(s, index, &pack) < 0)
+		return false;
+	for (size_t i = 0, n = pack_n_slots(pack); i < n; i++) {
+		*ret = *pack_summary(pack, is_last ? n - 1 - i : i);
+		if (in_range(&s->range, ret))
+			return true;
+	}
+	return false;
+}
+
+bool scan_find_ends(const struct source *source, const struct range *range,
+		    struct slot_summary *ret_first, struct slot_summary *ret_last)
+{
+	auto_free(dates) dates = source_read_dates(source);
+	struct scan s = {.source = source, .dates = dates, .range = *range};
+	resolve_range(&s);
+	size_t first = 0, end = source_n_entries(source);
+	while (first < end && !find_end_in(&s, first, false, ret_first))
+		first++;
+	while (first < end && !find_end_in(&s, end - 1, true, ret_last))
+		end--;
+	return first < end;
 }
 
 int scan_range(GPtrArray *sources, const struct range *range, struct reply *reply,

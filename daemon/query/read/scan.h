@@ -12,9 +12,10 @@ struct scan_visitor {
 	int (*visit)(void *context, const struct source *source, struct pack *pack, size_t first,
 		     size_t end);
 	void *context;
-	/* Optional, and only for scan_quietly(). Receives the stored sums of a pack that is wholly
+	/* Optional. Receives the stored sums of a pack that is wholly
 	 * in the range. If it returns true, the pack itself is neither read nor visited. */
-	bool (*visit_sums)(void *context, const struct pack_sums *sums);
+	bool (*visit_sums)(void *context, const struct pack_sums *sums,
+			   const struct source *source);
 	/* Optional. The scan of a source ends once this is true. */
 	const bool *is_done;
 };
@@ -30,3 +31,10 @@ void scan_quietly(const struct source *source, const struct range *range,
 /* Like source_read(), but corrects the slots' dates. */
 int scan_read(const struct source *source, const struct dates *dates, size_t index,
 	      struct pack **ret);
+/* Like source_read_sums(), but corrects the runs' dates. */
+int scan_read_sums(const struct source *source, const struct dates *dates, size_t index,
+		   struct pack_sums **ret);
+/* Finds the first and the last slot of a range, without reading what lies between. Returns false
+ * if it has none. */
+bool scan_find_ends(const struct source *source, const struct range *range,
+		    struct slot_summary *ret_first, struct slot_summary *ret_last);

@@ -120,31 +120,6 @@ int source_read_sums(const struct source *s, size_t index, struct pack_sums **re
 	return 0;
 }
 
-int source_list_labels(const struct source *s, size_t index,
-		       void (*visit)(void *context, const char *labels), void *context)
-{
-	auto_free(pack_sums) stored = NULL;
-	auto_free(pack) pack = NULL;
-	auto_free(summer) summer = NULL;
-	if (source_read_sums(s, index, &stored) < 0) {
-		int r = source_read(s, index, &pack) ?: summer_new(pack, &summer);
-		if (r < 0)
-			return r;
-		for (size_t i = 0; i < pack_n_slots(pack);)
-			i = summer_add_run(summer, i, pack_n_slots(pack));
-	}
-	const struct pack_sums *sums = stored ?: summer_sums(summer);
-	g_autofree bool *is_used = g_new0(bool, sums->strings->len);
-	for (guint i = 0; i < sums->series->len; i++)
-		is_used[sums_series(sums, i)->labels] = true;
-	for (guint i = 0; i < sums->events->len; i++)
-		is_used[g_array_index(sums->events, struct sums_event, i).labels] = true;
-	for (guint i = 0; i < sums->strings->len; i++)
-		if (is_used[i] && *sums_string(sums, i))
-			visit(context, sums_string(sums, i));
-	return 0;
-}
-
 int source_find_summary(const struct source *s, uint64_t number, struct slot_summary *ret)
 {
 	size_t index = source_n_entries(s) - 1;

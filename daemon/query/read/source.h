@@ -41,10 +41,6 @@ int source_read(const struct source *s, size_t index, struct pack **ret);
 /* Reads an entry's stored sums, which is far cheaper than reading its pack. Their dates are not
  * corrected. It fails for a slot file, and for a pack that has none; then use a summer. */
 int source_read_sums(const struct source *s, size_t index, struct pack_sums **ret);
-/* Calls `visit` with each of the labels that the entry's values and events have, perhaps several
- * times, but never with the empty ones. Decompresses nothing. Fails as source_read() does. */
-int source_list_labels(const struct source *s, size_t index,
-		       void (*visit)(void *context, const char *labels), void *context);
 /* Finds a slot's summary, with its date corrected. Returns -ENOENT if there is no such slot. */
 int source_find_summary(const struct source *s, uint64_t number, struct slot_summary *ret);
 /* Returns the entry's path, for messages. The caller g_free()s it. */

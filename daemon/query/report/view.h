@@ -19,18 +19,27 @@ struct query {
  * the result of reply_fail(). */
 typedef int view_function(const struct query *q, const struct profile *p);
 
+/* A view of this kind reads its range itself, and describes that in *ret. */
+typedef int reading_view_function(const struct query *q, struct profile **ret);
+
+reading_view_function view_services;
+reading_view_function view_timeline;
+
+/* Warns or fails if the measure includes off-CPU time and some slots did not record it. Such a slot
+ * must not be mistaken for one in which nothing waited. */
+int view_check_waits(const struct query *q, const struct profile *p, const char *range);
+
 view_function view_callers;
 view_function view_calls;
 view_function view_diff;
 view_function view_explain;
-view_function view_fleet_timeline; /* `timeline` calls it for a fleet. */
+view_function view_fleet_timeline;
 view_function view_functions;
 view_function view_hotpath;
 view_function view_incidents;
 view_function view_lines;
 view_function view_overview;
 view_function view_threads;
-view_function view_timeline;
 view_function view_top;
 view_function view_waits;
 

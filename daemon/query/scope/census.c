@@ -105,7 +105,7 @@ static void end_pack(struct taker *t, const struct pack_sums *names)
 		note_labels(t, "", false);
 }
 
-static bool note_sums(void *taker, const struct pack_sums *sums)
+static bool note_sums(void *taker, const struct pack_sums *sums, const struct source *source)
 {
 	start_pack(taker, &sums->label);
 	for (guint i = 0; i < sums->runs->len; i++) {

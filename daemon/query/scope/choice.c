@@ -114,7 +114,7 @@ static void judge_pack_labels(void *trial, const char *labels, bool has_cpu)
 			       SHARE_NONE;
 }
 
-static bool is_covered(void *trial, const struct pack_sums *sums)
+static bool is_covered(void *trial, const struct pack_sums *sums, const struct source *source)
 {
 	struct trial *t = trial;
 	struct slot_summary last = sums_last_slot(sums_run(sums, sums->runs->len - 1));

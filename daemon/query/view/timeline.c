@@ -1,12 +1,35 @@
-/* The `timeline` view has a row for each slot, with a bar for its CPU time or for the kind of time
- * that --measure selects. */
-#include <inttypes.h>
-#include <math.h>
-
+/* The `timeline` view has a row for each slot or each step of time, with its vitals, its events,
+ * and a bar for its CPU time or for the kind of time that --measure selects. */
 #include "query/reply/wording.h"
-#include "query/report/view.h"
+#include "query/view/timeline_rows.h"
 
-static const struct column columns[] = {
+enum column_index {
+	HOST,
+	SLOT,
+	START,
+	DURATION,
+	ACTIVE,
+	CPU,
+	SAMPLES,
+	LOST,
+	RUNNABLE,
+	BLOCKED,
+	LAST_SLOT,
+	PEAK_CPU,
+	RSS,
+	PEAK_RSS,
+	VITALS, /* One for each, in the order of enum amount. */
+	TARGET = VITALS + N_AMOUNTS - FIRST_VITAL,
+	SERVICE,
+	CONTAINER,
+	SERVICE_CPU,
+	EVENTS,
+	BAR,
+	NOTES,
+	N_COLUMNS,
+};
+
+static const struct column columns[N_COLUMNS] = {
 	{"host", "Host", COLUMN_TEXT, FOR_ALL},
 	{"slot", "Slot", COLUMN_COUNT, FOR_ALL},
 	{"start", "Time", COLUMN_TIME, FOR_ALL},
@@ -17,18 +40,54 @@ static const struct column columns[] = {
 	{"lost", NULL, COLUMN_COUNT, FOR_PROGRAMS},
 	{"runnable_percent", "Runnable", COLUMN_PERCENT, FOR_ALL},
 	{"blocked_percent", "Blocked", COLUMN_PERCENT, FOR_ALL},
+	{"last_slot", NULL, COLUMN_COUNT, FOR_PROGRAMS},
+	{"peak_cpu_percent", "Peak", COLUMN_PERCENT, FOR_ALL},
+	{"rss_bytes", "Memory", COLUMN_BYTES, FOR_ALL},
+	{"peak_rss_bytes", "Memory", COLUMN_BYTES, FOR_ALL},
+	{"throttled_percent", NULL, COLUMN_PERCENT, FOR_PROGRAMS},
+	{"cpu_pressure_percent", NULL, COLUMN_PERCENT, FOR_PROGRAMS},
+	{"memory_pressure_percent", NULL, COLUMN_PERCENT, FOR_PROGRAMS},
+	{"io_pressure_percent", NULL, COLUMN_PERCENT, FOR_PROGRAMS},
+	{"stolen_percent", NULL, COLUMN_PERCENT, FOR_PROGRAMS},
+	{"disk_read_bytes", NULL, COLUMN_BYTES, FOR_PROGRAMS},
+	{"disk_written_bytes", NULL, COLUMN_BYTES, FOR_PROGRAMS},
+	{"target", "Target", COLUMN_TEXT, FOR_ALL},
+	{"service", "Busiest", COLUMN_TEXT, FOR_ALL},
+	{"container", "Container", COLUMN_TEXT, FOR_ALL},
+	{"service_cpu_percent", NULL, COLUMN_PERCENT, FOR_PROGRAMS},
+	{"events", NULL, COLUMN_LIST, FOR_PROGRAMS},
 	{"bar", NULL, COLUMN_BAR, FOR_PEOPLE},
+	{"vitals", NULL, COLUMN_TEXT, FOR_PEOPLE},
 };
 
-/* Returns true for the "Runnable" and "Blocked" columns. */
-static bool is_of_waits(size_t column)
+static bool has_column(const struct query *q, const struct profile *p, const struct timeline *t,
+		       enum column_index column)
 {
-	return column + 3 == G_N_ELEMENTS(columns) || column + 2 == G_N_ELEMENTS(columns);
-}
-
-static bool has_column(const struct profile *p, size_t column)
-{
-	return column == 0 ? p->hosts->len > 1 : !is_of_waits(column) || p->n_slots_with_waits;
+	bool is_text = request_is_text(q->request), has_steps = t->step_ns != STEP_SLOT;
+	switch (column) {
+	case HOST:
+		return p->hosts->len > 1;
+	case SLOT:
+		return !is_text || !has_steps;
+	case RUNNABLE:
+	case BLOCKED:
+		return p->n_slots_with_waits;
+	case LAST_SLOT:
+	case PEAK_CPU:
+	case PEAK_RSS:
+		return has_steps;
+	case RSS:
+		return !is_text || !has_steps;
+	case TARGET:
+		return !is_text || sources_count_targets(q->sources, false) > 1;
+	case SERVICE:
+		return !is_text || t->has_several_services ||
+		       q->request->filter.by == SPLIT_SERVICE;
+	case CONTAINER:
+		return q->request->filter.by == SPLIT_CONTAINER;
+	default:
+		return !is_text || column < VITALS || column >= BAR;
+	}
 }
 
 static enum style heat(double percent)
@@ -41,151 +100,107 @@ static enum style heat(double percent)
 			      : STYLE_PLAIN;
 }
 
-static const char *describe_slot(const struct slot_summary *s)
+static struct packed_cell number(uint64_t n)
 {
-	const char *state = "";
-	if (s->paused_ns)
-		state = s->active_ns ? "partly paused" : "paused";
-	else if (!s->active_ns)
-		state = "waiting";
-	uint64_t n_lost = slot_summary_lost(s);
-	if (!n_lost)
-		return state;
-	g_autofree char *text =
-		g_strdup_printf("%s%s%" PRIu64 " lost", state, *state ? ", " : "", n_lost);
-	return g_intern_string(text);
+	return (struct packed_cell){(int64_t)n};
 }
 
-static int64_t hundredths_of(const struct slot_summary *s, uint64_t time_ns)
+static struct packed_cell text(const char *string)
 {
-	return s->duration_ns ? llround(1e4 * (double)time_ns / (double)s->duration_ns) : 0;
+	return string ? (struct packed_cell){.text = string} : PACKED_NO_TEXT;
 }
 
-/* Sends a slot that recorded no waits as an ordinary row. Its two wait cells must be empty, which a
- * packed row cannot express. */
-static void send_without_waits(struct reply *reply, enum style style,
-			       const struct packed_cell cells[])
+static struct packed_cell share(const struct timeline_row *row, enum amount amount)
 {
-	json_t *row = json_object();
-	for (size_t i = 0; i < G_N_ELEMENTS(columns); i++) {
-		const struct packed_cell *c = &cells[i];
-		enum column_type type = columns[i].type;
-		double real = (double)c->number / (type == COLUMN_SECONDS ? 1e9 : 100);
-		if (!is_of_waits(i))
-			json_object_set_new(row, columns[i].key,
-					    type == COLUMN_TEXT  ? json_string(c->text)
-					    : type == COLUMN_BAR ? json_pack("{sf ss}", "percent",
-									     real, "label", c->text)
-					    : type == COLUMN_COUNT || type == COLUMN_TIME
-						    ? json_integer(c->number)
-						    : json_real(real));
-	}
-	reply_row(reply, style, row);
+	return number(sums_rate(row->usage.amounts[amount], row->duration_ns));
 }
 
-static void add_row(const struct query *q, const struct profile *p, const struct profile_slot *slot)
+/* What is idle is not measured, so it has 0 of each vital that the range has elsewhere. */
+static struct packed_cell vital(const struct timeline *t, const struct timeline_row *row,
+				enum amount amount)
 {
-	/* The kernel's count is exact, but only samples can be filtered. */
-	const struct slot_summary *s = &slot->summary;
-	struct filter filter = q->request->filter;
-	filter.measure = MEASURE_CPU;
-	bool is_filtered = filter_drops_samples(&filter);
-	uint64_t state_ns[N_THREAD_STATES] = {s->cpu_ns, s->runnable_ns, s->blocked_ns};
-	for (int i = 0; i < N_THREAD_STATES && is_filtered; i++)
-		state_ns[i] = slot->state_ns[i] / slot_summary_weight(s);
-	int64_t cpu = hundredths_of(s, state_ns[THREAD_RUNNING]);
-	int64_t runnable = hundredths_of(s, state_ns[THREAD_RUNNABLE]);
-	int64_t blocked = hundredths_of(s, state_ns[THREAD_BLOCKED]);
-	int64_t bar = (measure_counts(p->measure, SAMPLE_CPU) ? cpu : 0) +
-		      (measure_counts(p->measure, SAMPLE_WAIT) ? runnable + blocked : 0);
-	struct packed_cell cells[G_N_ELEMENTS(columns)] = {
-		{.text = slot->host},
-		{.number = (int64_t)s->number},
-		{.number = s->start_wall_ns},
-		{.number = (int64_t)s->duration_ns},
-		{.number = (int64_t)s->active_ns},
-		{.number = cpu},
-		{.number = (int64_t)(is_filtered ? slot->n_samples : s->n_samples)},
-		{.number = (int64_t)slot_summary_lost(s)},
-		{.number = runnable},
-		{.number = blocked},
-		{.number = bar, .text = describe_slot(s)},
-	};
-	enum style style = s->active_ns ? heat((double)cpu / 100) : STYLE_DIM;
-	if (p->n_slots_with_waits && !s->wait_period_ns) {
-		send_without_waits(q->reply, style, cells);
-		return;
-	}
-	size_t n = 0;
-	for (size_t i = 0; i < G_N_ELEMENTS(columns); i++)
-		if (has_column(p, i))
-			cells[n++] = cells[i];
-	reply_packed_row(q->reply, style, cells);
+	bool is_idle = row->active_ns && !row->usage.amounts[AMOUNT_CPU];
+	if (!usage_has(&row->usage, amount) && !(is_idle && (t->measured >> amount & 1)))
+		return PACKED_NO_NUMBER;
+	return amount >= AMOUNT_DISK_READ ? number(row->usage.amounts[amount]) : share(row, amount);
 }
 
-static void remark_on_gap(struct reply *reply, const struct slot_summary *before,
-			  const struct slot_summary *after)
+static void make_cells(const struct profile *p, const struct timeline *t,
+		       const struct timeline_row *row, struct packed_cell cells[N_COLUMNS])
 {
-	double gap_ns = (double)after->start_wall_ns - (double)before->start_wall_ns -
-			(double)before->duration_ns;
-	double tolerance_ns = (double)MAX(before->duration_ns, after->duration_ns) / 2;
-	if (after->number > before->number + 1)
-		reply_remark(reply, "-- gap: %s missing --",
-			     wording_count(after->number - before->number - 1, "slot").text);
-	else if (gap_ns > tolerance_ns)
-		reply_remark(reply, "-- gap: %s not recorded --", wording_duration(gap_ns).text);
-	else if (gap_ns < -tolerance_ns)
-		reply_remark(reply, "-- the clock was set back by %s --",
-			     wording_duration(-gap_ns).text);
+	const struct usage *u = &row->usage;
+	bool has_rss = u->rss_state == LEVEL_KNOWN || (u->rss_state == LEVEL_ENDED && t->has_rss);
+	cells[HOST] = text(row->host);
+	cells[SLOT] = number(row->first_slot);
+	cells[START] = number((uint64_t)row->start_ns);
+	cells[DURATION] = number(row->duration_ns);
+	cells[ACTIVE] = number(row->active_ns);
+	cells[CPU] = share(row, AMOUNT_CPU);
+	cells[SAMPLES] = number(u->amounts[AMOUNT_SAMPLES]);
+	cells[LOST] = number(row->n_lost);
+	cells[RUNNABLE] = row->has_waits ? share(row, AMOUNT_RUNNABLE) : PACKED_NO_NUMBER;
+	cells[BLOCKED] = row->has_waits ? share(row, AMOUNT_BLOCKED) : PACKED_NO_NUMBER;
+	cells[LAST_SLOT] = number(row->last_slot);
+	cells[PEAK_CPU] = number(u->peak_cpu);
+	cells[RSS] = has_rss ? number(u->rss_bytes) : PACKED_NO_NUMBER;
+	cells[PEAK_RSS] = has_rss || u->has_peak_rss ? number(u->peak_rss_bytes) : PACKED_NO_NUMBER;
+	for (int a = FIRST_VITAL; a < N_AMOUNTS; a++)
+		cells[VITALS + a - FIRST_VITAL] = vital(t, row, a);
+	cells[TARGET] = text(source_target(row->source));
+	cells[SERVICE] = text(row->service);
+	cells[CONTAINER] = text(row->container);
+	cells[SERVICE_CPU] = row->service ? number(sums_rate(row->service_cpu_ns, row->duration_ns))
+					  : PACKED_NO_NUMBER;
+	cells[EVENTS] = (struct packed_cell){.text = row->events};
+	uint64_t of_waits = (uint64_t)cells[RUNNABLE].number + (uint64_t)cells[BLOCKED].number;
+	cells[BAR] = number((measure_counts(p->measure, SAMPLE_CPU) ? cells[CPU].number : 0) +
+			    (measure_counts(p->measure, SAMPLE_WAIT) ? of_waits : 0));
+	cells[BAR].text = row->label;
+	cells[NOTES] = text(row->vitals);
 }
 
-/* Reports a gap before the first slot of this answer. A client that follows the timeline has
- * already shown the preceding slot, from an earlier answer. */
-static void remark_on_first_gap(const struct query *q, const struct profile *p)
+static void write_rows(const struct query *q, const struct profile *p, const struct timeline *t)
 {
-	const struct range *range = &q->request->range;
-	if (range->kind != RANGE_AFTER || !p->slots->len || p->first_slot < range->first_slot)
-		return;
-	const struct source *source = q->sources->pdata[0];
-	struct slot_summary before = {.number = range->first_slot - 1};
-	bool is_known = source_find_summary(source, before.number, &before) == 0;
-	if (is_known || p->first_slot > range->first_slot)
-		remark_on_gap(q->reply, &before, &profile_slot(p, 0)->summary);
-}
-
-static int compare_starts(const void *left, const void *right)
-{
-	int64_t a = (*(struct profile_slot *const *)left)->summary.start_wall_ns;
-	int64_t b = (*(struct profile_slot *const *)right)->summary.start_wall_ns;
-	return (a > b) - (a < b);
-}
-
-int view_timeline(const struct query *q, const struct profile *p)
-{
-	if (q->merged)
-		return view_fleet_timeline(q, p);
-
-	g_autoptr(GPtrArray) slots = g_ptr_array_sized_new(p->slots->len);
-	for (guint i = 0; i < p->slots->len; i++)
-		g_ptr_array_add(slots, profile_slot(p, i));
-	/* Each source has its own slot numbers and boundaries, so the slots of several sources are
-	 * interleaved by start time. */
-	bool is_merge = q->sources->len > 1;
-	if (is_merge)
-		g_ptr_array_sort(slots, compare_starts);
-
-	struct column shown[G_N_ELEMENTS(columns)];
+	struct column shown[N_COLUMNS];
+	enum column_index indexes[N_COLUMNS];
 	size_t n_shown = 0;
-	for (size_t i = 0; i < G_N_ELEMENTS(columns); i++)
-		if (has_column(p, i))
-			shown[n_shown++] = columns[i];
-	reply_table(q->reply, shown, n_shown);
-	remark_on_first_gap(q, p);
-	for (guint i = 0; i < slots->len; i++) {
-		const struct profile_slot *slot = slots->pdata[i];
-		if (i && !is_merge)
-			remark_on_gap(q->reply, &profile_slot(p, i - 1)->summary, &slot->summary);
-		add_row(q, p, slot);
+	for (enum column_index c = 0; c < N_COLUMNS; c++) {
+		if (!has_column(q, p, t, c))
+			continue;
+		shown[n_shown] = columns[c];
+		if (c == SERVICE && periods_are_split(&q->request->filter))
+			shown[n_shown].title = "Service";
+		indexes[n_shown++] = c;
 	}
+	reply_table(q->reply, shown, n_shown);
+
+	bool is_text = request_is_text(q->request);
+	for (guint i = 0; i < t->rows->len; i++) {
+		const struct timeline_row *row = &g_array_index(t->rows, struct timeline_row, i);
+		if (row->gap)
+			reply_remark(q->reply, "-- %s --", row->gap);
+		if (row->events && is_text)
+			reply_remark(q->reply, "-- %s --", row->events);
+		struct packed_cell cells[N_COLUMNS];
+		make_cells(p, t, row, cells);
+		double percent = (double)MAX(cells[CPU].number, cells[PEAK_CPU].number) / 100;
+		for (size_t n = 0; n < n_shown; n++)
+			cells[n] = cells[indexes[n]];
+		reply_packed_row(q->reply, row->active_ns ? heat(percent) : STYLE_DIM, cells);
+	}
+}
+
+int view_timeline(const struct query *q, struct profile **ret)
+{
+	auto_free(timeline) t = NULL;
+	int r = timeline_collect(q, &t, ret) ?: view_check_waits(q, *ret, "range");
+	if (r < 0)
+		return r;
+	write_rows(q, *ret, t);
+	if (t->step_ns != STEP_SLOT && !request_option(q->request, "step"))
+		reply_remark(
+			q->reply,
+			"A row is %s, and Peak is its busiest slot. --step sets another length.",
+			wording_duration((double)t->step_ns).text);
 	return 0;
 }

@@ -172,7 +172,7 @@ void queries_answer(struct queries *all, struct rpc *rpc)
 		return;
 	}
 	const char *view = json_string_value(json_object_get(rpc->parameters, "view"));
-	bool needs_names = g_strcmp0(view, "timeline") != 0;
+	bool needs_names = g_strcmp0(view, "timeline") != 0 && g_strcmp0(view, "services") != 0;
 	/* Any target may have recorded a service, so a name that is no target's waits for all. */
 	const char *asked = json_string_value(json_object_get(rpc->parameters, "target"));
 	g_autofree char *name = asked && targets_find(all->targets, asked) ? g_strdup(asked) : NULL;

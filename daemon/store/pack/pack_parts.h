@@ -57,7 +57,7 @@ struct series_reading {
 struct values_reader {
 	struct value_names names;
 	/* The slot that was read last: struct sums_value, with only a series and a value, and
-	 * struct sums_event. */
+	 * struct sums_event, whose time is from the slot's start. */
 	GArray *values, *events;
 
 	GBytes *content; /* The strings point into it. */

@@ -37,8 +37,6 @@ struct summer {
 	uint32_t *listed; /* The labels that have CPU time in the current slot. */
 	size_t n_listed;
 	GHashTable *leaders; /* By the service's name. */
-	pack_labels_fn *joins;
-	void *context;
 };
 
 struct slot_summary sums_first_slot(const struct sums_run *run)
@@ -122,19 +120,12 @@ struct pack_sums *summer_sums(struct summer *s)
 	return s->sums;
 }
 
-void summer_join(struct summer *s, pack_labels_fn *wants, void *context)
-{
-	s->joins = wants;
-	s->context = context;
-}
-
 static struct labels_state *leader_of(struct summer *s, uint32_t labels)
 {
 	struct labels_state *state = &s->labels[labels];
 	if (!state->leader) {
-		const char *text = sums_string(s->sums, labels);
-		char *name = s->joins ? g_strdup(s->joins(s->context, text) ? "wanted" : "")
-				      : labels_get(text, LABEL_SERVICE) ?: g_strdup("");
+		char *name =
+			labels_get(sums_string(s->sums, labels), LABEL_SERVICE) ?: g_strdup("");
 		state->leader = GPOINTER_TO_UINT(g_hash_table_lookup(s->leaders, name)) ?: labels;
 		g_hash_table_insert(s->leaders, name, GUINT_TO_POINTER(state->leader));
 	}
@@ -205,6 +196,8 @@ static void add_values(struct summer *s, const struct sums_run *run, size_t inde
 	for (guint i = 0; i < r->events->len; i++) {
 		struct sums_event event = g_array_index(r->events, struct sums_event, i);
 		event.slot = nth;
+		event.time_ns +=
+			(uint64_t)slot->start_wall_ns - (uint64_t)run->summary.start_wall_ns;
 		g_array_append_val(sums->events, event);
 	}
 }

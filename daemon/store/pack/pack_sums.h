@@ -39,7 +39,7 @@ struct sums_cpu {
 struct sums_event {
 	uint32_t labels, kind, details, pid;
 	uint32_t slot;    /* Counted from the run's first. */
-	uint64_t time_ns; /* From the start of that slot. */
+	uint64_t time_ns; /* From the start of the run. */
 };
 
 /* A part of one of the arrays in struct pack_sums. */
@@ -116,7 +116,3 @@ struct pack_sums *summer_sums(struct summer *s);
 size_t summer_add_run(struct summer *s, size_t first, size_t end);
 /* Removes all runs from the sums. */
 void summer_forget_runs(struct summer *s);
-
-/* Makes the summer's peaks those of all the labels that `wants` accepts, taken together, in place
- * of each service's. */
-void summer_join(struct summer *s, pack_labels_fn *wants, void *context);

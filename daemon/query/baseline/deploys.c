@@ -54,7 +54,7 @@ static void offer(struct search *s, const struct slot_event *e, uint64_t number)
 			     number,    e->time_ns};
 }
 
-static bool search_sums(void *search, const struct pack_sums *sums)
+static bool search_sums(void *search, const struct pack_sums *sums, const struct source *source)
 {
 	for (guint i = 0; i < sums->runs->len; i++) {
 		const struct sums_run *run = sums_run(sums, i);

@@ -16,7 +16,7 @@ struct passed {
 	enum measure measure;
 	GArray *entries; /* In order of sources and slots. */
 	guint next;
-	struct entry last; /* The slot that was loaded last. */
+	struct entry last;    /* The slot that was loaded last. */
 	GPtrArray *by_thread; /* The instance of each thread of the current pack, or NULL. */
 };
 

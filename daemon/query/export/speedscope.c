@@ -31,7 +31,7 @@ static int compare_services(const void *left, const void *right)
 {
 	const struct thread *a = ((const struct run *)left)->thread,
 			    *b = ((const struct run *)right)->thread;
-	return a == b ? 0 : strcmp(a->service, b->service) ?: strcmp(a->container, b->container);
+	return !a || !b ? 0 : strcmp(a->service, b->service) ?: strcmp(a->container, b->container);
 }
 
 /* Appends the runs of each thread in order of time. Returns false if they exceed

@@ -221,7 +221,7 @@ static int load(struct job *j, struct profile **ret)
 	namer_free(j->plan.namer);
 	if (r < 0)
 		return r;
-	if (j->request->has_lead)
+	if (j->request->has_lead && j->plan.sources)
 		take_lead_numbers(p, p, j->plan.sources->pdata[0]);
 	if (p->line_origins)
 		line_origins_finish(p->line_origins, p);
@@ -258,6 +258,7 @@ struct profile *load_merged(const struct merged *m, const struct request *reques
 	struct profile *p = NULL;
 	struct job j = {{.depth = depth}, request, m, reply};
 	load(&j, &p); /* Only a scan can fail. */
+	assert(p);
 	p->has_estimates = request->filter.services;
 	p->picks_services |= m->has_shares;
 	merged_gaps_warn(m, reply);

@@ -112,7 +112,7 @@ int source_read_sums(const struct source *s, size_t index, struct pack_sums **re
 	auto_free(pack_sums) sums = NULL;
 	int r = s->catalog ? catalog_read_sums(s->catalog, index, &sums)
 			   : source_read(s, index, &pack) ?: pack_stored_sums(pack, &sums);
-	if (r < 0)
+	if (r != 0)
 		return r;
 	if (!sums_match(sums, source_entry(s, index)))
 		return -EBADMSG;

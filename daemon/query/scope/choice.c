@@ -20,11 +20,6 @@ GPtrArray *choice_take_censuses(GPtrArray *sources, const struct range *range,
 	return censuses;
 }
 
-static bool measures_waits(const struct request *request)
-{
-	return measure_counts(request->filter.measure, SAMPLE_WAIT);
-}
-
 static guint count_labels(const struct census *c, const struct filter *filter, bool only_whole)
 {
 	guint n = 0;
@@ -128,6 +123,7 @@ static int try_pack(void *trial, const struct source *source, struct pack *pack,
 		    size_t end)
 {
 	struct trial *t = trial;
+	pack_select(pack, wanted_by_filter, (void *)&t->request->filter);
 	for (size_t i = first; i < end && !t->counts; i++) {
 		struct slot_summary s = *pack_summary(pack, i);
 		auto_free(slot_values) values = NULL;
@@ -179,7 +175,7 @@ static int fail_for_several(const char *targets, bool has_services, struct reply
 
 static struct overlap *overlap_of(GPtrArray *ranked, const struct request *request)
 {
-	struct overlap *o = overlap_new(measures_waits(request));
+	struct overlap *o = overlap_new(&request->filter);
 	for (guint i = 0; i < ranked->len; i++)
 		overlap_add(o, ranked->pdata[i]);
 	g_ptr_array_set_free_func(ranked, NULL);

@@ -15,6 +15,7 @@
 /* One source, with the slot of it that was looked at last. */
 struct member {
 	struct census *census;
+	const struct filter *filter;
 	guint rank;
 	struct dates *dates;
 	struct pack *pack;
@@ -27,6 +28,7 @@ struct member {
 };
 
 struct overlap {
+	const struct filter *filter;
 	bool measures_waits;
 	GPtrArray *members;
 	/* The slot that was judged last, and what does not count in it. `left_out` maps labels to
@@ -59,11 +61,12 @@ static void free_threads(void *threads)
 		g_hash_table_unref(threads);
 }
 
-struct overlap *overlap_new(bool measures_waits)
+struct overlap *overlap_new(const struct filter *filter)
 {
 	struct overlap *o = g_new(struct overlap, 1);
 	*o = (struct overlap){
-		measures_waits, g_ptr_array_new_with_free_func(member_free),
+		filter, measure_counts(filter->measure, SAMPLE_WAIT),
+		g_ptr_array_new_with_free_func(member_free),
 		.left_out = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_threads)};
 	return o;
 }
@@ -80,7 +83,7 @@ void overlap_free(struct overlap *o)
 void overlap_add(struct overlap *o, struct census *census)
 {
 	struct member *m = g_new(struct member, 1);
-	*m = (struct member){census, o->members->len, source_read_dates(census->source)};
+	*m = (struct member){census, o->filter, o->members->len, source_read_dates(census->source)};
 	g_ptr_array_add(o->members, m);
 }
 
@@ -121,6 +124,7 @@ static const struct slot_summary *seek(struct member *m, const struct slot_summa
 		if (scan_read(m->census->source, m->dates, census_pack(m->census, at)->entry,
 			      &m->pack) < 0)
 			return NULL;
+		pack_select(m->pack, wanted_by_filter, (void *)m->filter);
 	}
 	size_t n = pack_n_slots(m->pack);
 	for (size_t i = 0; i < n; i++, m->index = (m->index + 1) % n)

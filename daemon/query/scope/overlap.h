@@ -19,7 +19,8 @@
 #include "query/scope/census.h"
 #include "query/scope/tally.h"
 
-struct overlap *overlap_new(bool measures_waits);
+/* The filter is borrowed. Only labels that it wants can be judged. */
+struct overlap *overlap_new(const struct filter *filter);
 void overlap_free(struct overlap *o);
 DEFINE_AUTO_FREE(overlap)
 

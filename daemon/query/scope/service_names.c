@@ -132,7 +132,7 @@ char *service_names_nearest(GPtrArray *censuses, const char *name)
 	g_autoptr(GPtrArray) owners = g_ptr_array_new();
 	for (guint i = 0; i < 2 * n; i++) {
 		g_ptr_array_add(words, (char *)(i < n ? names[i] : text_base_name(names[i - n])));
-		g_ptr_array_add(owners, (char *)names[i % n]);
+		g_ptr_array_add(owners, (char *)names[i < n ? i : i - n]);
 	}
 
 	g_autoptr(GPtrArray) nearest = g_ptr_array_new_with_free_func(g_free);

@@ -247,7 +247,6 @@ static int give_way_to_service(const struct search *search, struct subject *s, c
 	return MIN(r, 0);
 }
 
-/* Returns a negative errno if it fails. */
 static int find_name(const struct search *search, struct subject *s, enum reach reach)
 {
 	const char *name = s->request.target;
@@ -260,8 +259,10 @@ static int find_name(const struct search *search, struct subject *s, enum reach 
 	/* A client that follows a service says so by naming the target that it has slots of. */
 	const char *followed = request_option(&s->request, "slots-of");
 	if (reach != REACH_TARGET && followed && !g_str_equal(followed, name))
-		return find_namesake(search, s, name, &whole_history);
-	return reach == REACH_TARGET ? 0 : give_way_to_service(search, s, name);
+		r = find_namesake(search, s, name, &whole_history);
+	else if (reach != REACH_TARGET)
+		r = give_way_to_service(search, s, name);
+	return MIN(r, 0);
 }
 
 /* Whether `save` has kept only some services in all of the sources. */
@@ -288,7 +289,7 @@ int subject_open(char *const names[], int first_fd, const struct request *reques
 				: sources_find(names, first_fd, NULL, reply, &s->sources);
 	if (r < 0)
 		return r;
-	if (!s->sources->len)
+	if (!s->sources || !s->sources->len)
 		return fail_for_no_history(&search, NULL);
 	s->request.filter.is_excerpt = are_excerpts(s->sources);
 	if ((r = choice_make(s, reach, reply)) < 0)

@@ -278,7 +278,7 @@ static int add_place(GPtrArray *found, const char *name, int fd, const char *wan
 		return add_file(found, name, fd, &st);
 
 	struct dirent **entries;
-	int n_entries = scandirat(fd, ".", &entries, NULL, NULL);
+	int n_entries = scandirat(fd, ".", &entries, NULL, alphasort);
 	if (n_entries < 0)
 		return -errno;
 	for (int i = 0; i < n_entries; i++) {

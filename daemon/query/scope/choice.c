@@ -78,12 +78,13 @@ static const struct census *find_lead(GPtrArray *ranked, const struct request *r
 }
 
 /* Returns the time that the lead's slots cover. If the lead is younger than the newest slots that
- * were asked for, the time reaches further back. */
-static struct range time_of(const struct census *lead, const struct range *range)
+ * were asked for, the time may reach further back. */
+static struct range time_of(const struct census *lead, const struct range *range,
+			    bool may_reach_back)
 {
 	const struct slot_summary *first = &lead->oldest, *last = &lead->newest;
 	double since_ns = (double)first->start_wall_ns + (double)first->duration_ns / 2;
-	if (range->kind == RANGE_NEWEST && lead->n_slots < range->n_newest)
+	if (may_reach_back && range->kind == RANGE_NEWEST && lead->n_slots < range->n_newest)
 		since_ns -= (double)(range->n_newest - lead->n_slots) * (double)last->duration_ns;
 	return (struct range){
 		.kind = RANGE_TIME,
@@ -128,10 +129,10 @@ static int try_pack(void *trial, const struct source *source, struct pack *pack,
 		struct slot_summary s = *pack_summary(pack, i);
 		auto_free(slot_values) values = NULL;
 		/* A damaged pack counts, so that the report names it. */
-		t->counts =
-			pack_values(pack, i, &values) < 0 ||
-			(narrow_slot(t->request, source, &s, values) != NARROW_COVERED &&
-			 (s.n_samples || s.runnable_ns || s.blocked_ns || slot_n_events(values)));
+		t->counts = pack_values(pack, i, &values) < 0 ||
+			    (narrow_slot(t->request, source, &s, values) != NARROW_COVERED &&
+			     (s.n_samples || s.cpu_ns || s.runnable_ns || s.blocked_ns ||
+			      slot_n_events(values)));
 	}
 	return 0;
 }
@@ -156,6 +157,10 @@ static void keep_sources(struct subject *s, GPtrArray *kept)
 		g_ptr_array_find(s->sources, ((struct census *)kept->pdata[i])->source, &at);
 		g_ptr_array_insert(s->sources, (int)i, g_ptr_array_steal_index(s->sources, at));
 	}
+	for (guint i = kept->len; i < s->sources->len; i++)
+		overlap_remove(s->request.overlap, s->sources->pdata[i]);
+	for (guint i = 0; i < s->waiting->len; i++)
+		overlap_remove(s->request.overlap, s->waiting->pdata[i]);
 	g_ptr_array_set_size(s->sources, (int)kept->len);
 }
 
@@ -270,7 +275,7 @@ int choice_make(struct subject *s, enum reach reach, struct reply *reply)
 
 	g_autofree char *lead_target = g_strdup(source_target(lead->source));
 	if (asked.kind != RANGE_TIME && asked.kind != RANGE_ALL) {
-		request->range = time_of(lead, &asked);
+		request->range = time_of(lead, &asked, !needs_one);
 		g_ptr_array_unref(ranked);
 		ranked = rank(s->sources, request);
 	}

@@ -95,6 +95,12 @@ static struct member *member_of(const struct overlap *o, const struct source *so
 	return NULL;
 }
 
+void overlap_remove(struct overlap *o, const struct source *source)
+{
+	g_ptr_array_remove(o->members, member_of(o, source));
+	o->source = NULL;
+}
+
 /* Copies of one target's slots are the business of query/read/copies.h. */
 static bool are_rivals(const struct member *a, const struct member *b)
 {

@@ -27,6 +27,9 @@ DEFINE_AUTO_FREE(overlap)
 /* Adds a source, which ranks below those that were added before. Takes ownership of the census. */
 void overlap_add(struct overlap *o, struct census *census);
 
+/* Forgets a source, and frees its census. Call this before the source is freed. */
+void overlap_remove(struct overlap *o, const struct source *source);
+
 enum share {
 	SHARE_ALL,
 	SHARE_NONE,

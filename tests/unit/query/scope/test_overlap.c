@@ -184,6 +184,18 @@ static void targets_in_one_scope_share_only_their_common_processes(void **state)
 	assert_has(text, "about 1.2 s of CPU time");
 }
 
+static void a_target_that_adds_nothing_is_dropped_beside_two_that_do(void **state)
+{
+	const char *const names[] = {"a", "b", "c"};
+	for (uint32_t i = 0; i < 3; i++) {
+		auto_free(recording) r = new_target(*state, names[i], 100, false);
+		recording_add_service(r, "session-3.scope", MIN(i, 1), 10, "work");
+		recording_next(r);
+	}
+	assert_string_equal(top(*state, ""),
+			    "a|session-3.scope|0.1|10\nb|session-3.scope|0.1|10\n");
+}
+
 static void slots_without_labels_count_once_too(void **state)
 {
 	auto_free(recording) a = new_target(*state, "a", 100, false);
@@ -232,6 +244,7 @@ int main(void)
 		scratch_test(a_target_that_got_another_selector_stops_covering),
 		scratch_test(a_target_s_short_first_slot_gives_way),
 		scratch_test(targets_in_one_scope_share_only_their_common_processes),
+		scratch_test(a_target_that_adds_nothing_is_dropped_beside_two_that_do),
 		scratch_test(slots_without_labels_count_once_too),
 		scratch_test(waits_come_from_the_target_that_has_them),
 	};

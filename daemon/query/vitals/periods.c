@@ -245,7 +245,8 @@ static void add_events(struct reader *r, const struct sums_run *run)
 	for (uint32_t n = run->events.first; n < run->events.end; n++) {
 		const struct sums_event *e = &g_array_index(sums->events, struct sums_event, n);
 		const struct instance *i = roster_instance_at(r->roster, e->labels);
-		int64_t wall_ns = (int64_t)((uint64_t)run->summary.start_wall_ns + e->time_ns);
+		int64_t wall_ns = (int64_t)((uint64_t)run->summary.start_wall_ns +
+					    e->slot_offset_ns + e->time_ns);
 		if (i->part.counts)
 			add_event(r, &(struct period_event){i, sums_string(sums, e->kind),
 							    sums_string(sums, e->details), wall_ns,

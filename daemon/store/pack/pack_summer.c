@@ -196,7 +196,7 @@ static void add_values(struct summer *s, const struct sums_run *run, size_t inde
 	for (guint i = 0; i < r->events->len; i++) {
 		struct sums_event event = g_array_index(r->events, struct sums_event, i);
 		event.slot = nth;
-		event.time_ns +=
+		event.slot_offset_ns =
 			(uint64_t)slot->start_wall_ns - (uint64_t)run->summary.start_wall_ns;
 		g_array_append_val(sums->events, event);
 	}

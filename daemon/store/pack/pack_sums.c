@@ -2,7 +2,7 @@
 #include "store/pack/pack_parts.h"
 
 #define N_CPU_FIELDS 3
-#define N_EVENT_FIELDS 6
+#define N_EVENT_FIELDS 7
 
 #define ITEM(array, type, index) (&g_array_index(array, struct type, index))
 
@@ -64,6 +64,7 @@ static void put_run(GByteArray *out, const struct pack_sums *s, const struct sum
 	for (uint32_t i = run->events.first; i < run->events.end; i++) {
 		const struct sums_event *event = ITEM(s->events, sums_event, i);
 		buffer_varint(out, event->slot);
+		buffer_varint(out, event->slot_offset_ns);
 		pack_put_event(out, event);
 	}
 }
@@ -116,8 +117,10 @@ static void take_run(struct cursor *c, struct pack_sums *s, struct sums_run *run
 	run->events = take_span(c, s->events, N_EVENT_FIELDS);
 	for (uint32_t i = run->events.first; i < run->events.end; i++) {
 		uint32_t slot = pack_take_index(c, n_slots);
+		uint64_t slot_offset_ns = cursor_varint(c);
 		*ITEM(s->events, sums_event, i) = pack_take_event(c, s->strings->len);
 		ITEM(s->events, sums_event, i)->slot = slot;
+		ITEM(s->events, sums_event, i)->slot_offset_ns = slot_offset_ns;
 	}
 }
 

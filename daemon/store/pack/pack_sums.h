@@ -38,8 +38,9 @@ struct sums_cpu {
 
 struct sums_event {
 	uint32_t labels, kind, details, pid;
-	uint32_t slot;    /* Counted from the run's first. */
-	uint64_t time_ns; /* From the start of the run. */
+	uint32_t slot;           /* Counted from the run's first. */
+	uint64_t slot_offset_ns; /* When that slot began, from the start of the run. */
+	uint64_t time_ns;        /* From the start of that slot. */
 };
 
 /* A part of one of the arrays in struct pack_sums. */

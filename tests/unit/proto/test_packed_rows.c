@@ -64,10 +64,32 @@ static void damage_is_noticed(void **state)
 	assert_true(fails("[{'key': 'n', 'type': 'count'}, {'key': 'n', 'type': 'text'}]", "", 1));
 }
 
+static void cells_can_be_empty_and_can_hold_lists(void **state)
+{
+	json_auto_t *types =
+		json_pack("[{ssss} {ssss} {ssss}]", "key", "size", "type", "bytes", "key", "name",
+			  "type", "text", "key", "events", "type", "list");
+	const struct packed_cell full[] = {{4096}, {.text = "web"}, {.text = "[{\"a\":1}]"}};
+	const struct packed_cell empty[] = {PACKED_NO_NUMBER, PACKED_NO_TEXT, {0}};
+	struct packed_writer writer = {0};
+	g_autoptr(GByteArray) batch = g_byte_array_new();
+	for (int i = 0; i < 4; i++)
+		packed_put_row(&writer, batch, NULL, i % 2 ? full : empty, 3);
+	auto_free(packed_reader) r = packed_reader_new(types, cursor_make(batch->data, batch->len));
+	for (int i = 0; i < 4; i++) {
+		const char *style;
+		g_autofree char *row = json_dumps(packed_reader_next(r, &style), JSON_COMPACT);
+		assert_string_equal(
+			row, i % 2 ? "{\"size\":4096,\"name\":\"web\",\"events\":[{\"a\":1}]}"
+				   : "{\"size\":null,\"name\":null,\"events\":[]}");
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(rows_come_back_as_cells),
+		cmocka_unit_test(cells_can_be_empty_and_can_hold_lists),
 		cmocka_unit_test(damage_is_noticed),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);

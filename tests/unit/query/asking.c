@@ -16,6 +16,7 @@ enum shown {
 	SHOW_ALL,
 	SHOW_DATA,
 	SHOW_PROGRESS,
+	SHOW_JSON,
 };
 
 static void put_value(GString *out, const json_t *value)
@@ -126,7 +127,11 @@ static const char *answer(const struct scratch *scratch, const char *keys, const
 		assert_true(reply && continues);
 		continues = json_is_true(json_object_get(reply, "continues"));
 		const char *what;
-		if (shown != SHOW_PROGRESS)
+		if (shown == SHOW_JSON && !strstr(at, "\"progress\""))
+			g_string_append_printf(out, "%s\n", at);
+		else if (shown == SHOW_JSON)
+			continue;
+		else if (shown != SHOW_PROGRESS)
 			put_reply(out, reply, keys, shown == SHOW_DATA);
 		else if (json_unpack(reply, "{s{s{ss}}}", "parameters", "progress", "what",
 				     &what) == 0)
@@ -144,6 +149,11 @@ const char *ask(const struct scratch *scratch, const char *keys, const char *par
 const char *ask_data(const struct scratch *scratch, const char *keys, const char *parameters)
 {
 	return answer(scratch, keys, parameters, SHOW_DATA);
+}
+
+const char *ask_json(const struct scratch *scratch, const char *parameters)
+{
+	return answer(scratch, "", parameters, SHOW_JSON);
 }
 
 const char *ask_progress(const struct scratch *scratch, const char *parameters)

@@ -15,6 +15,8 @@
 const char *ask(const struct scratch *scratch, const char *keys, const char *parameters);
 /* The same, but only the rows, bytes and error. */
 const char *ask_data(const struct scratch *scratch, const char *keys, const char *parameters);
+/* All rows, lines, warnings and the result, as the JSON that was sent. */
+const char *ask_json(const struct scratch *scratch, const char *parameters);
 /* What the progress reports of a slow answer say, a line each. */
 const char *ask_progress(const struct scratch *scratch, const char *parameters);
 

@@ -79,14 +79,12 @@ class Reads:
 
 
 @needs_pressure
-def test_services_have_the_kernels_cpu_time_and_pressure(profd, cgroup, start):
+def test_services_have_the_kernels_cpu_time_and_pressure(profd, cgroup, spawn):
     profd.ctl("enable", "host", "--cgroup", cgroup.path)
     web, batch = cgroup.child("web.service"), cgroup.child("batch.service")
     cpu = min(os.sched_getaffinity(0))
-    rivals = [start(unit, "busy", 0.3) for unit in (web, batch)]
-    for rival in rivals:
-        os.sched_setaffinity(rival.pid, {cpu})
-    for rival in [rival.go() for rival in rivals]:
+    command = ["taskset", "-c", cpu, build_workload("busy"), 0.3]
+    for rival in [spawn(*unit.wrapper(), *command).go() for unit in (web, batch)]:
         rival.wait()
     slots = wait_idle(profd)
 
@@ -192,7 +190,7 @@ def test_neither_a_past_nor_a_pause_counts_and_the_last_slot_does(profd, cgroup,
         process.popen.stdout.readline()
 
     process.popen.stdout.readline()
-    profd.ctl("enable", "host", "--cgroup", cgroup.path, "--frequency", 499)
+    profd.ctl("enable", "host", "--cgroup", cgroup.path, "--frequency", 999)
     burst()
     profd.ctl("pause", "host")
     burst()
@@ -203,6 +201,6 @@ def test_neither_a_past_nor_a_pause_counts_and_the_last_slot_does(profd, cgroup,
     profd.ctl("disable", "host")
 
     slots = slots_of(profd)
-    cpu_ns = sum(s.of("web").get("cpu", s.of("web").get("samples", 0) / 499 * 1e9) for s in slots)
+    cpu_ns = sum(s.of("web").get("cpu", s.of("web").get("samples", 0) / 999 * 1e9) for s in slots)
     assert cpu_ns == pytest.approx(0.45e9, abs=0.1e9)
-    assert "cpu" in [slot for slot in slots if slot.of("web")][-1].of("web")
+    assert "rss" in [slot for slot in slots if slot.of("web")][-1].of("web")

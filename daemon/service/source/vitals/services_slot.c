@@ -9,9 +9,9 @@
 /* The kernel writes this out up to 30 seconds later, when the service may long be quiet. */
 #define MEANINGFUL_UNWRITTEN_BYTES (1 << 20)
 
-#define foreach_awake(v, s)                                         \
-	for (struct service *v = g_queue_peek_head(&(s)->awake); v; \
-	     v = v->link.next ? v->link.next->data : NULL)
+#define foreach_awake(v, s)                                              \
+	for (struct service * (v) = g_queue_peek_head(&(s)->awake); (v); \
+	     (v) = (v)->link.next ? (v)->link.next->data : NULL)
 
 static uint64_t span_of(const struct vitals_slot *slot)
 {
@@ -39,13 +39,22 @@ void vitals_put_rss(const struct vitals_slot *slot, struct instance *instance, u
 		&(struct slot_value){.name = VALUE_RSS, UNIT_BYTES, .is_level = true, bytes});
 }
 
+/* Whether the samples of one slot can stand for this much CPU time. Their count is a draw, so it
+ * may be low by four standard deviations, but not by more than half. */
+static bool fits_samples(uint64_t cpu_ns, uint64_t sampled_ns, uint64_t period_ns)
+{
+	uint64_t expected_ns = sampled_ns + MIN(N_REMAINDER_PERIODS * period_ns, MAX_REMAINDER_NS);
+	double excess_ns = (double)(cpu_ns - MIN(expected_ns, cpu_ns));
+	double variance = (double)sampled_ns * (double)period_ns;
+	return excess_ns <= (double)sampled_ns && excess_ns * excess_ns <= 16 * variance;
+}
+
 /* After a gap, keeps the amounts that are too small to mislead or that the samples vouch for. The
  * others become claims. */
 static void doubt_amounts(struct service *v, const struct vitals_slot *slot)
 {
 	struct counters *amounts = &v->now.amounts;
-	uint64_t remainder_ns = MIN(N_REMAINDER_PERIODS * slot->period_ns, MAX_REMAINDER_NS);
-	if (amounts->of[COUNTER_CPU] > v->now.sampled_ns + v->now.sampled_ns / 4 + remainder_ns)
+	if (!fits_samples(amounts->of[COUNTER_CPU], v->now.sampled_ns, slot->period_ns))
 		counters_unset(amounts, COUNTER_CPU);
 	/* A service cannot use up a quota without running. */
 	bool has_run_now = v->now.sampled_ns && counters_have(amounts, COUNTER_CPU);

@@ -124,6 +124,13 @@ static void what_built_up_while_idle_is_no_spike(void **state)
 	sample(WEB, 1);
 	end_slot();
 	assert_int_equal(value("web", VALUE_CPU), 30 * MS);
+
+	/* A burst that happened to get too few samples. */
+	let_all_sleep();
+	set_cpu(WEB, 930);
+	sample(WEB, 10);
+	end_slot();
+	assert_int_equal(value("web", VALUE_CPU), 200 * MS);
 }
 
 static void a_stall_without_samples_is_found_in_its_first_slot(void **state)

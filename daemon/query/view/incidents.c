@@ -2,7 +2,6 @@
 #include "proto/varlink.h"
 #include "query/reply/wording.h"
 #include "query/report/view.h"
-#include "store/folder/layout.h"
 #include "store/folder/pins.h"
 
 /* The first column is shown only if there are several sources. */
@@ -61,7 +60,7 @@ static void add_rows(const struct query *q, struct source *source, struct slot_r
 		const struct pin *pin = pins->pdata[i];
 		if (!range_overlaps(pin->slots, range) || !passes_filter(q, source, pin))
 			continue;
-		g_autofree char *name = layout_pin_name(pin->slots, pin->cause);
+		g_autofree char *name = pin_file_name(pin);
 		if (pin->error)
 			reply_warning(q->reply, "%s/%s %s. Its slots stay pinned.",
 				      source_name(source), name, source_strerror(pin->error));

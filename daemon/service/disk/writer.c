@@ -16,6 +16,7 @@ static void task_free(struct task *t)
 	g_clear_pointer(&t->content, g_bytes_unref);
 	g_free(t->incident.cause);
 	g_free(t->incident.detail);
+	g_free(t->incident.labels);
 	g_clear_pointer(&t->unused_symbols, g_array_unref);
 	g_free(t);
 }

@@ -45,6 +45,7 @@ void writer_add_incident(struct writer *w, const char *target, const struct pin 
 	struct task task = {.run = add_incident, .incident = *incident, .bytes = sizeof(task)};
 	task.incident.cause = g_strdup(incident->cause);
 	task.incident.detail = g_strdup(incident->detail);
+	task.incident.labels = g_strdup(incident->labels);
 	w->queued_bytes += task.bytes;
 	writer_push(w, target, task);
 }

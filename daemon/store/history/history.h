@@ -134,7 +134,8 @@ int history_pin(struct history *h, const char *target, struct pin *pin, uint64_t
 /* Removes the range from every pin of the target. Returns the number of pins that it overlapped. */
 int history_unpin(struct history *h, const char *target, struct slot_range slots);
 /* Pins an incident, whose range may include future slots. Returns 1 if it made a new pin, and 0 if
- * it added the events to an earlier incident that has the same cause and covers their slot. */
+ * it added the events to an earlier incident of the same cause and service that covers their slot.
+ */
 int history_add_incident(struct history *h, const char *target, const struct pin *incident);
 
 /* Sets the limits of one target or, if `target` is NULL, those over all targets. Both kinds

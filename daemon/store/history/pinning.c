@@ -2,10 +2,20 @@
  *
  * A manual pin stays until the user unpins it, so it is refused if it does not fit. An incident is
  * accepted regardless of the budget, and old incidents are dropped to make room. They are taken
- * from the target that has the most, so that one target's crash loop does not evict the few
- * incidents of another. */
+ * from the service that has the most, so that one service's trouble does not evict the few
+ * incidents of another.
+ *
+ * A service that crashes over and over would pin every slot of its target, which may be the whole
+ * host. So a loop keeps only its first pin, which shows how it began, and its latest few. The
+ * events of those in between are counted in the first. */
 #include "base/log.h"
 #include "store/history/history_state.h"
+#include "store/slot/labels.h"
+
+/* Events that are no further apart belong to one loop. Kubernetes restarts a crashing container at
+ * least every five minutes. */
+#define LOOP_GAP_NS (600 * NSEC_PER_SEC)
+#define LOOP_LATEST_PINS 3
 
 static struct pin *pin_at(const struct history_target *t, guint index)
 {
@@ -18,42 +28,63 @@ static int open_named(struct history *h, const char *target, struct history_targ
 	return *ret ? history_open_target(h, *ret) : -ENOENT;
 }
 
-static struct pin *oldest_incident(const struct history_target *t)
+/* Returns the name under which an incident competes for room. Services whose names are made up
+ * anew for each run, such as sshd@17, session-3.scope or a container without a name, would each
+ * have only one incident, and together push out all others. So they count as one. */
+static char *rival_name(const struct pin *pin)
 {
-	for (guint i = 0; i < t->pins->len; i++)
-		if (!pin_is_manual(pin_at(t, i)))
-			return pin_at(t, i);
-	return NULL;
+	const char *labels = pin->labels ?: "";
+	g_autofree char *pod = labels_get(labels, LABEL_POD);
+	char *image = pod ? NULL : labels_get(labels, LABEL_IMAGE);
+	if (image)
+		return image;
+	GString *name = g_string_new(NULL);
+	for (const char *c = pin->service; *c && *c != '@'; c++)
+		if (!g_ascii_isdigit(*c))
+			g_string_append_c(name, *c);
+	return g_string_free(name, FALSE);
 }
 
-static unsigned count_incidents(const struct history_target *t)
-{
-	unsigned n = 0;
-	for (guint i = 0; i < t->pins->len; i++)
-		n += !pin_is_manual(pin_at(t, i));
-	return n;
-}
+/* The incident that is dropped next: the oldest of the service that has the most. */
+struct victim {
+	struct history_target *target;
+	struct pin *pin; /* NULL if there is no incident. */
+	unsigned n_incidents;
+	int64_t time_ns;
+};
 
-static int64_t oldest_incident_ns(const struct history_target *t)
+/* Replaces *chosen if one of the target's incidents should go before it. */
+static void consider(struct history_target *t, struct victim *chosen)
 {
-	const struct pin *pin = oldest_incident(t);
-	return dates_steady_ns(t->dates, pin->slot, pin->time_ns);
-}
-
-/* Returns whether `t` should lose an incident before `other` does. Both must have incidents. */
-static bool gives_first(const struct history_target *t, const struct history_target *other)
-{
-	unsigned n = count_incidents(t), n_other = count_incidents(other);
-	return n != n_other ? n > n_other : oldest_incident_ns(t) < oldest_incident_ns(other);
+	g_autoptr(GHashTable) rivals =
+		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+	for (guint i = 0; i < t->pins->len; i++) {
+		struct pin *pin = pin_at(t, i);
+		if (pin_is_manual(pin))
+			continue;
+		g_autofree char *name = rival_name(pin);
+		struct victim *v = g_hash_table_lookup(rivals, name);
+		if (!v) {
+			v = g_new(struct victim, 1);
+			*v = (struct victim){t, pin, 0,
+					     dates_steady_ns(t->dates, pin->slot, pin->time_ns)};
+			g_hash_table_insert(rivals, g_steal_pointer(&name), v);
+		}
+		v->n_incidents++;
+		if (v->n_incidents > chosen->n_incidents ||
+		    (v->n_incidents == chosen->n_incidents && v->time_ns < chosen->time_ns))
+			*chosen = *v;
+	}
 }
 
 static int drop_incident(struct history_target *t, int dir_fd, struct pin *pin, const char *why)
 {
-	g_autofree char *name = layout_pin_name(pin->slots, pin->cause);
+	g_autofree char *name = pin_file_name(pin);
+	g_autofree char *owner = g_strdup(*pin->service ? pin->service : t->name);
 	int r = pins_remove(t->pins, dir_fd, pin);
 	if (r == 0)
-		log_info("The oldest incident of %s, %s, is no longer kept: %s.", t->name, name,
-			 why);
+		log_info("%s: the oldest incident of %s, %s, is no longer kept: %s.", t->name,
+			 owner, name, why);
 	history_recount(t);
 	return r;
 }
@@ -62,8 +93,9 @@ static int make_room_for_one(struct history_target *t, int dir_fd)
 {
 	if (t->pins->len < HISTORY_MAX_PINS)
 		return 0;
-	struct pin *oldest = oldest_incident(t);
-	return oldest ? drop_incident(t, dir_fd, oldest, "the target has too many pins") : -E2BIG;
+	struct victim v = {0};
+	consider(t, &v);
+	return v.pin ? drop_incident(t, dir_fd, v.pin, "the target has too many pins") : -E2BIG;
 }
 
 int history_limit_pins(struct history *h)
@@ -75,18 +107,14 @@ int history_limit_pins(struct history *h)
 				((struct history_target *)h->targets->pdata[i])->usage.pinned_bytes;
 		if (!h->limits.max_pinned_bytes || bytes <= h->limits.max_pinned_bytes)
 			return 0;
-		struct history_target *owner = NULL;
-		for (guint i = 0; i < h->targets->len; i++) {
-			struct history_target *t = h->targets->pdata[i];
-			if (oldest_incident(t) && (!owner || gives_first(t, owner)))
-				owner = t;
-		}
-		if (!owner)
+		struct victim v = {0};
+		for (guint i = 0; i < h->targets->len; i++)
+			consider(h->targets->pdata[i], &v);
+		if (!v.pin)
 			return 0;
-		auto_close int fd = history_open_target(h, owner);
+		auto_close int fd = history_open_target(h, v.target);
 		int r = fd < 0 ? fd
-			       : drop_incident(owner, fd, oldest_incident(owner),
-					       "the pins exceed max_pinned");
+			       : drop_incident(v.target, fd, v.pin, "the pins exceed max_pinned");
 		if (r < 0 && fd != -ENOENT)
 			return r;
 	}
@@ -179,21 +207,73 @@ int history_unpin(struct history *h, const char *target, struct slot_range slots
 	return r < 0 ? r : (int)touched->len;
 }
 
+static int64_t last_event_ns(const struct pin *pin)
+{
+	return pin->last_time_ns ?: pin->time_ns;
+}
+
+/* Returns the target's incidents with the same cause and service as `incident`, oldest first. */
+static GPtrArray *find_alike(const struct history_target *t, const struct pin *incident)
+{
+	g_autofree char *service = labels_get(incident->labels ?: "", LABEL_SERVICE);
+	GPtrArray *alike = g_ptr_array_new();
+	for (guint i = 0; i < t->pins->len; i++) {
+		struct pin *pin = pin_at(t, i);
+		if (!pin->error && g_str_equal(pin->cause, incident->cause) &&
+		    g_str_equal(pin->service, service ?: ""))
+			g_ptr_array_add(alike, pin);
+	}
+	return alike;
+}
+
+/* Counts the events of `later` in `earlier`, which is freed on success. */
+static int count_in(struct history_target *t, int dir_fd, const struct pin *earlier,
+		    const struct pin *later)
+{
+	struct pin sum = *earlier;
+	sum.n_events += later->n_events;
+	sum.last_time_ns = last_event_ns(later);
+	return pins_put(t->pins, dir_fd, &sum);
+}
+
+static bool follows_closely(const struct history_target *t, const struct pin *earlier,
+			    const struct pin *later)
+{
+	int64_t ended_ns = dates_steady_ns(t->dates, earlier->slot, last_event_ns(earlier));
+	int64_t began_ns = dates_steady_ns(t->dates, later->slot, later->time_ns);
+	return !history_is_older(ended_ns, began_ns, LOOP_GAP_NS);
+}
+
+/* If `incident` continues a loop that has all its pins, gives up the oldest of the latest. */
+static int shorten_loop(struct history_target *t, int dir_fd, const GPtrArray *alike,
+			const struct pin *incident)
+{
+	guint first = alike->len;
+	for (const struct pin *later = incident;
+	     first > 0 && follows_closely(t, alike->pdata[first - 1], later);)
+		later = alike->pdata[--first];
+	if (alike->len - first <= LOOP_LATEST_PINS)
+		return 0;
+	struct pin *second = alike->pdata[first + 1];
+	return count_in(t, dir_fd, alike->pdata[first], second)
+		       ?: pins_remove(t->pins, dir_fd, second);
+}
+
 int history_add_incident(struct history *h, const char *target, const struct pin *incident)
 {
 	struct history_target *t;
 	auto_close int fd = open_named(h, target, &t);
 	if (fd < 0)
 		return fd;
-	for (guint i = 0; i < t->pins->len; i++) {
-		struct pin earlier = *pin_at(t, i);
-		if (g_str_equal(earlier.cause, incident->cause) && !earlier.error &&
-		    range_covers(earlier.slots,
-				 (struct slot_range){incident->slot, incident->slot})) {
-			earlier.n_events += incident->n_events;
-			return pins_put(t->pins, fd, &earlier);
-		}
+	g_autoptr(GPtrArray) alike = find_alike(t, incident);
+	for (guint i = 0; i < alike->len; i++) {
+		const struct pin *earlier = alike->pdata[i];
+		if (range_covers(earlier->slots,
+				 (struct slot_range){incident->slot, incident->slot}))
+			return count_in(t, fd, earlier, incident);
 	}
+	/* A full disk may refuse the new count, and that must not cost the new pin. */
+	shorten_loop(t, fd, alike, incident);
 	int r = make_room_for_one(t, fd);
 	if (r == 0)
 		r = pins_put(t->pins, fd, incident);

@@ -128,6 +128,75 @@ static void a_crash_loop_costs_no_other_target_its_incident(void **state)
 	assert_slots(h, "web", "23-27 33-37");
 }
 
+static int add_crash(struct history *h, uint64_t slot, char *labels)
+{
+	struct pin incident = {{slot - 2, slot + 2}, "signal", SECONDS(slot), slot, 1, "", labels};
+	return history_add_incident(h, "web", &incident);
+}
+
+static GPtrArray *stored_pins(const struct history *h)
+{
+	auto_close int fd = open_target(h, "web");
+	GPtrArray *pins = pins_new();
+	assert_int_equal(pins_read(pins, fd), 0);
+	return pins;
+}
+
+static void incidents_of_two_services_in_one_slot_stay_two(void **state)
+{
+	struct scratch *s = *state;
+	auto_free(history) h = open_history(s);
+	add_range(h, "web", 0, 9, 0);
+	assert_int_equal(add_crash(h, 5, "pod=a-1&service=a"), 1);
+	assert_int_equal(add_crash(h, 5, "service=b"), 1);
+	restart(s, &h);
+	assert_int_equal(add_crash(h, 6, "service=b") | add_crash(h, 7, "service=b"), 0);
+	assert_int_equal(add_crash(h, 6, "pod=a-2&service=a"), 0);
+	assert_pins(s, "pin-00003-00007.signal pin-00003-00007.signal.1");
+	assert_int_equal(history_unpin(h, "web", (struct slot_range){7, 7}), 2);
+
+	g_autoptr(GPtrArray) pins = stored_pins(h);
+	assert_int_equal(pins->len, 2);
+	const struct pin *a = pins->pdata[0], *b = pins->pdata[1];
+	assert_true(g_str_equal(a->service, "a") && a->n_events == 2 && a->slots.last == 6);
+	assert_true(g_str_equal(b->service, "b") && b->n_events == 3 && b->slots.last == 6);
+}
+
+static void a_crash_loop_keeps_its_first_and_latest_pins_and_a_count(void **state)
+{
+	struct scratch *s = *state;
+	auto_free(history) h = open_history(s);
+	add_range(h, "web", 0, 9, 0);
+	for (int slot = 100; slot <= 2000; slot += 100) {
+		assert_int_equal(add_crash(h, slot, "service=loop"), 1);
+		assert_int_equal(add_crash(h, slot + 1, "service=loop"), 0);
+		if (slot == 1000)
+			restart(s, &h);
+	}
+	assert_int_equal(add_crash(h, 3000, "service=loop"), 1);
+	assert_pins(s, "pin-00098-00102.signal pin-01798-01802.signal pin-01898-01902.signal "
+		       "pin-01998-02002.signal pin-02998-03002.signal");
+	g_autoptr(GPtrArray) pins = stored_pins(h);
+	const struct pin *first = pins->pdata[0];
+	assert_int_equal(first->n_events, 40 - 3 * 2);
+	assert_true(first->time_ns == SECONDS(100) && first->last_time_ns == SECONDS(1701));
+}
+
+static void room_is_taken_from_the_service_that_has_the_most(void **state)
+{
+	auto_free(history) h = open_history(*state);
+	add_range(h, "web", 0, 49, 0);
+	uint64_t slot_bytes = history_extent(h, "web").disk_bytes / 50;
+	history_set_limits(h, NULL, LIMITS(.max_age_ns = 1, .max_pinned_bytes = 15 * slot_bytes));
+	add_crash(h, 2, "service=db");
+	add_crash(h, 10, "service=job@a");
+	add_crash(h, 20, "service=job@b");
+	add_crash(h, 30, "image=ci&service=eager_bell");
+	add_crash(h, 40, "image=ci&service=sad_wu");
+	retain(h, 100);
+	assert_slots(h, "web", "0-4 18-22 38-42");
+}
+
 static void a_target_has_a_bounded_number_of_pins(void **state)
 {
 	struct scratch *s = *state;
@@ -196,6 +265,9 @@ int main(void)
 		scratch_test(an_incident_keeps_slots_to_come_and_counts_repeats),
 		scratch_test(the_oldest_incidents_of_all_targets_make_room_and_manual_pins_stay),
 		scratch_test(a_crash_loop_costs_no_other_target_its_incident),
+		scratch_test(incidents_of_two_services_in_one_slot_stay_two),
+		scratch_test(a_crash_loop_keeps_its_first_and_latest_pins_and_a_count),
+		scratch_test(room_is_taken_from_the_service_that_has_the_most),
 		scratch_test(a_target_has_a_bounded_number_of_pins),
 		scratch_test(a_pin_holds_whatever_is_in_its_file),
 		scratch_test(a_pinned_pack_that_cannot_be_cut_stays_and_shields_nothing),

@@ -5,6 +5,7 @@
 #include "bpf/select/deaths.h"
 #include "bpf/select/isolated_cpus.h"
 #include "bpf/select/membership.h"
+#include "bpf/select/programs.h"
 #include "bpf/select/thinning.h"
 #include "bpf/stack/mapping_hook.h"
 #include "bpf/task/mapped_inode.h"

@@ -111,7 +111,7 @@ SHARED_INLINE void match_parent(struct matching *m, struct task_struct *parent)
 }
 
 SHARED_INLINE void member_report(enum member_event event, __u64 pid,
-				 const struct target_set *targets, __u64 cpu_ns)
+				 const struct target_set *targets, __u64 cpu_ns, __u64 cgroup_id)
 {
 	struct member_record record = {
 		.type = RECORD_MEMBER,
@@ -120,6 +120,7 @@ SHARED_INLINE void member_report(enum member_event event, __u64 pid,
 		.time_ns = bpf_ktime_get_ns(),
 		.cpu_ns = cpu_ns,
 		.targets = *targets,
+		.cgroup_id = cgroup_id,
 	};
 	/* If this is lost, the daemon learns of the process from its first sample. */
 	bpf_ringbuf_output(&ring, &record, sizeof(record), ring_flags(event == MEMBER_CGROUP));
@@ -218,7 +219,8 @@ SHARED_INLINE void member_join(struct matching *m, struct task_struct *task)
 	member_count(m, 1);
 	__sync_fetch_and_add(&control.n_joined, 1);
 	member_report(MEMBER_JOINED, pid, &m->targets,
-		      task->signal->nr_threads == 1 ? member_cpu_ns(task) : CPU_UNKNOWN);
+		      task->signal->nr_threads == 1 ? member_cpu_ns(task) : CPU_UNKNOWN,
+		      task_describe_cgroup(task));
 }
 
 SEC("tp_btf/sched_process_fork")
@@ -281,7 +283,7 @@ int on_exit(__u64 *args)
 		__u64 leader_ns =
 			task->pid == task->tgid ? 0 : task->group_leader->se.sum_exec_runtime;
 		member_report(MEMBER_EXITING, member->pid, &member->targets,
-			      member_cpu_ns(task) + leader_ns);
+			      member_cpu_ns(task) + leader_ns, task_describe_cgroup(task));
 	}
 	return 0;
 }
@@ -295,7 +297,7 @@ int on_free(__u64 *args)
 	struct matching *m = member ? matching_start(MATCHER_FREE) : 0;
 	if (m) {
 		member_report(MEMBER_GONE, member->pid, &member->targets,
-			      task->signal->sum_sched_runtime);
+			      task->signal->sum_sched_runtime, 0);
 		member_remove(m, task->tgid, member);
 	}
 	return 0;
@@ -334,7 +336,7 @@ SHARED_INLINE void match_new_cgroup(struct matching *m, struct cgroup *cgroup, c
 	bpf_map_delete_elem(&selectors, &old);
 	*made = key.value;
 	bpf_map_update_elem(&selectors, &key, &m->targets, BPF_ANY);
-	member_report(MEMBER_CGROUP, key.value, &m->targets, CPU_UNKNOWN);
+	member_report(MEMBER_CGROUP, key.value, &m->targets, CPU_UNKNOWN, 0);
 }
 
 SEC("tp_btf/cgroup_mkdir")

@@ -17,6 +17,7 @@ enum record_type {
 	RECORD_RUNTIME_CODE,
 	RECORD_RUNTIME_STACK,
 	RECORD_CGROUP,
+	RECORD_PROGRAM, /* See program_records.h. */
 };
 
 enum stack_place {
@@ -180,7 +181,7 @@ struct member_record {
 	/* These are set only for a process that was killed. */
 	char name[COMM_SIZE];
 	__u32 signal, zero;
-	__u64 cgroup_id;
+	__u64 cgroup_id; /* Also set for MEMBER_JOINED and MEMBER_EXITING. */
 };
 
 /* In the place of a cgroup's id: a kernel thread that was not put into any cgroup. */

@@ -101,6 +101,7 @@ int program_set_hooks(struct program *p, unsigned hooks)
 		{HOOKS_MEMBERS, HOOK(on_rename)},
 		{HOOKS_CGROUPS, HOOK(on_cgroup_mkdir)},
 		{HOOKS_DEATHS, HOOK(on_death)},
+		{HOOKS_DEATHS, HOOK(on_program)},
 		{HOOKS_CGROUPS, HOOK(on_cgroup_populated)},
 		{HOOKS_DEATHS | HOOKS_CGROUPS, HOOK(on_cgroup_rmdir)},
 	};

@@ -46,6 +46,10 @@ static int take_record(void *context, void *data, size_t size)
 		r->handlers->member(r->context, data);
 		return 0;
 	}
+	if (record->type == RECORD_PROGRAM) {
+		r->handlers->program(r->context, data);
+		return 0;
+	}
 	if (record->type == RECORD_CGROUP) {
 		r->handlers->cgroup(r->context, data);
 		return 0;

@@ -2,6 +2,7 @@
  * by their frames first. */
 #pragma once
 
+#include "bpf/shared/program_records.h"
 #include "kernel/stack_map.h"
 
 /* A sample with its frames. It is valid only during the callback. */
@@ -18,6 +19,7 @@ struct ring_handlers {
 	void (*cgroup)(void *context, const struct cgroup_record *record);
 	/* Receives a runtime's description of a piece of code or of a stack. */
 	void (*runtime)(void *context, const void *record, size_t size);
+	void (*program)(void *context, const struct program_record *record);
 };
 
 struct ring;

@@ -208,3 +208,8 @@ void selectors_remove(struct program *p, unsigned target)
 	if (had_members)
 		remove_members(p, target);
 }
+
+int selectors_list_programs(struct program *p, GByteArray *records)
+{
+	return iterator_run(p->bpf->progs.scan_programs, records);
+}

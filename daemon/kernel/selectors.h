@@ -2,6 +2,7 @@
  * itself is in bpf/select/filter.h and bpf/select/membership.h. */
 #pragma once
 
+#include <glib.h>
 #include <sys/types.h>
 
 #include "kernel/program.h"
@@ -42,3 +43,7 @@ bool selectors_take_refusal(struct program *p, unsigned target);
 
 /* Removes all of the target's selectors and members, so that its number can be reused. */
 void selectors_remove(struct program *p, unsigned target);
+
+/* Appends a struct program_record (bpf/select/programs.h) for each process of a target that may be
+ * a service's own program. */
+int selectors_list_programs(struct program *p, GByteArray *records);

@@ -25,7 +25,6 @@ struct service {
 	struct settings *settings;
 	struct daemon_parts parts;
 	struct helpers helpers;
-	struct unit_watch unit_watch;
 	struct engine *engine;
 	struct methods methods;
 	struct listener listener;
@@ -182,15 +181,9 @@ static void prepare_process(void)
 	}
 }
 
-static void on_unit_news(void *service, const struct unit_news *news)
-{
-	targets_hear(((struct service *)service)->methods.targets, news);
-}
-
 static int start_engine(struct service *s, bool loads_runtimes, char **ret_error)
 {
 	isolation_move_self();
-	s->unit_watch = (struct unit_watch){s->parts.event, on_unit_news, s};
 	s->parts.symbol_saver = symbol_saver_new(s->parts.event, &s->helpers, s->parts.writer);
 	s->parts.lookups = lookups_new(s->parts.event);
 	s->engine = engine_new(&s->parts);
@@ -235,7 +228,6 @@ static void service_clear(struct service *s)
 	server_free(s->server);
 	helpers_cancel(&s->helpers);
 	calls_free(s->methods.calls);
-	unit_watch_clear(&s->unit_watch);
 	lookups_free(s->parts.lookups);
 	engine_stop(s->engine);
 	symbol_saver_free(s->parts.symbol_saver);
@@ -253,7 +245,7 @@ int service_run(struct settings *settings, const struct service_options *options
 	__attribute__((cleanup(service_clear))) struct service s = {
 		.config_path = options->config_path,
 		.settings = settings,
-		.parts = {.settings = settings, .helpers = &s.helpers, .unit_watch = &s.unit_watch},
+		.parts = {.settings = settings, .helpers = &s.helpers},
 		.helpers.cancel_fd = -1,
 		.listener.fd = -1,
 	};

@@ -64,6 +64,8 @@ MAY_SEE = {
     " service/loop service/disk service/discovery service/slot",
     "service/source/*": "bpf/shared kernel+ runtime/common store/slot track+"
     " service/loop service/discovery service/select service/slot service/sample",
+    "service/source/events": "bpf/shared kernel runtime store/folder store/slot track/files"
+    " service/loop service/disk service/discovery service/select service/slot service/sample",
     "service/source": "kernel+ track/files service/loop service/slot service/sample"
     " service/discovery service/source/*",
     "service/engine": "service/loop service/disk service/slot service/sample service/source",

@@ -4,6 +4,7 @@
 
 #include "proto/varlink.h"
 #include "store/slot/labels.h"
+#include "store/slot/value_names.h"
 
 #define MAX_VITALS 2
 #define MAX_NAMED_EVENTS 3
@@ -128,12 +129,18 @@ void marks_add_events(GString *text, const GArray *events)
 		uint64_t n;
 	} named[MAX_NAMED_EVENTS];
 	size_t n_named = 0;
-	uint64_t n_more = 0;
+	uint64_t n_more = 0, n_dropped = 0;
 	for (const enum event_kind *kind = by_gravity;
 	     events->len && kind < by_gravity + N_EVENT_KINDS; kind++) {
 		for (guint i = 0; i < events->len; i++) {
 			if (usage_find_kind(event_at(events, i)->kind) != *kind)
 				continue;
+			if (g_str_equal(event_at(events, i)->kind, EVENT_DROPPED)) {
+				g_autofree char *n =
+					labels_get(event_at(events, i)->details, "events");
+				n_dropped += g_ascii_strtoull(n ?: "", NULL, 10);
+				continue;
+			}
 			struct named this = {*kind, event_at(events, i)->instance->service};
 			size_t at = 0;
 			while (at < n_named &&
@@ -148,6 +155,9 @@ void marks_add_events(GString *text, const GArray *events)
 		add_named(text, named[i].kind, named[i].n, named[i].service);
 	if (n_more)
 		g_string_append_printf(text, ", and %" PRIu64 " more", n_more);
+	if (n_dropped)
+		g_string_append_printf(separated(text), "%s left out",
+				       wording_count(n_dropped, "event").text);
 }
 
 static json_t *details_of(const char *details)

@@ -12,6 +12,7 @@
 #include "base/log.h"
 #include "base/text/parse.h"
 #include "service/disk/writer_state.h"
+#include "store/slot/labels.h"
 
 #define MIN_TIDY_EVERY_NS (2 * NSEC_PER_SEC)
 #define MAX_TIDY_EVERY_NS (60 * NSEC_PER_SEC)
@@ -24,11 +25,15 @@ static int add_incident(struct writer *w, struct task *t)
 {
 	const struct pin *incident = &t->incident;
 	int r = history_add_incident(w->history, t->name, incident);
+	g_autofree char *service = labels_get(incident->labels ?: "", LABEL_SERVICE);
+	g_autofree char *whose = service && !g_str_equal(service, t->name)
+					 ? g_strconcat(t->name, ", service ", service, NULL)
+					 : g_strdup(t->name);
 	if (r < 0)
-		log_warning("%s: %s. The slots around that cannot be pinned: %s", t->name,
+		log_warning("%s: %s. The slots around that cannot be pinned: %s", whose,
 			    incident->detail, r == -E2BIG ? "too many are" : g_strerror(-r));
 	else if (r > 0)
-		log_info("%s: %s. Slots %" PRIu64 "-%" PRIu64 " are pinned.", t->name,
+		log_info("%s: %s. Slots %" PRIu64 "-%" PRIu64 " are pinned.", whose,
 			 incident->detail, incident->slots.first, incident->slots.last);
 	g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&w->mutex);
 	w->queued_bytes -= t->bytes;

@@ -13,5 +13,4 @@ struct daemon_parts {
 	struct writer *writer;
 	struct symbol_saver *symbol_saver;
 	struct lookups *lookups;
-	struct unit_watch *unit_watch;
 };

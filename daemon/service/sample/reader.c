@@ -17,6 +17,8 @@ struct reader {
 	bool is_draining;
 	bool is_unfollowing; /* The side band is closed once no sample waits. */
 	GArray *portions;
+	reader_program_fn *on_exec;
+	void *exec_context;
 };
 
 static void close_side_band(struct reader *r)
@@ -112,6 +114,19 @@ static void on_instance_news(void *reader, struct instance *instance, enum insta
 			series_hand_on(&r->intakes[id]->series);
 }
 
+static void on_program(void *reader, const struct program_record *record)
+{
+	struct reader *r = reader;
+	if (r->on_exec)
+		r->on_exec(r->exec_context, record);
+}
+
+void reader_watch_programs(struct reader *r, reader_program_fn *on_exec, void *context)
+{
+	r->on_exec = on_exec;
+	r->exec_context = context;
+}
+
 static void on_description(void *reader, const void *record, size_t size)
 {
 	resolver_add_description(((struct reader *)reader)->resolver, record, size);
@@ -151,7 +166,7 @@ int reader_open(const struct daemon_parts *parts, struct program *program,
 		struct intake *const *intakes, struct reader **ret)
 {
 	static const struct ring_handlers handlers = {on_sample, on_member, on_cgroup,
-						      on_description};
+						      on_description, on_program};
 	auto_free(reader) r = g_new(struct reader, 1);
 	*r = (struct reader){parts->event, parts->settings->memory_limit_bytes, intakes,
 			     .portions = g_array_new(FALSE, FALSE, sizeof(struct portion))};

@@ -23,6 +23,10 @@ DEFINE_AUTO_FREE(reader)
 struct resolver *reader_resolver(struct reader *r);
 struct directory *reader_directory(struct reader *r);
 
+typedef void reader_program_fn(void *context, const struct program_record *record);
+/* Has `on_exec`, unless it is NULL, called during a drain for each exec in a target. */
+void reader_watch_programs(struct reader *r, reader_program_fn *on_exec, void *context);
+
 /* Opens the side band on `cpus`, and forgets all that was known of the processes. With NULL, closes
  * the side band as soon as no sample is waiting. */
 int reader_follow(struct reader *r, const struct cpus *cpus);

@@ -104,3 +104,19 @@ int unit_find_cgroup(sd_bus **bus, const char *unit, char **ret_cgroup, bool *re
 	}
 	return r;
 }
+
+int unit_is_changing(sd_bus **bus, const char *unit)
+{
+	g_autofree char *path = NULL, *state = NULL;
+	int r = connect_bus(bus);
+	if (r >= 0)
+		r = sd_bus_path_encode("/org/freedesktop/systemd1/unit", unit, &path);
+	if (r >= 0)
+		r = sd_bus_get_property_string(*bus, SYSTEMD, path, SYSTEMD ".Unit", "ActiveState",
+					       NULL, &state);
+	if (r < 0) {
+		*bus = sd_bus_close_unref(*bus);
+		return r;
+	}
+	return g_str_has_suffix(state, "ing");
+}

@@ -11,6 +11,10 @@
 int unit_find_cgroup(sd_bus **bus, const char *unit, char **ret_cgroup, bool *ret_exists,
 		     char **ret_error);
 
+/* Blocks like unit_find_cgroup(). Returns 1 if systemd is starting, reloading or stopping the unit,
+ * as it is for all of a one-shot job's run, and 0 if not. */
+int unit_is_changing(sd_bus **bus, const char *unit);
+
 /* Returns the path of the cgroup that systemd creates for `unit` in `slice`. If the unit is itself
  * a slice, the path follows from its name alone. */
 char *unit_cgroup_path(const char *slice, const char *unit);

@@ -44,6 +44,7 @@ struct draft {
 	struct slot_tables *tables;
 	struct directory *directory; /* If this is NULL, threads get no labels. */
 	struct draft_labels labels;
+	uint64_t n_events_dropped;
 	char **wanted_threads; /* Ids and globs, or NULL for all. */
 	/* The name that the target's launcher has until it calls exec, or "". Threads with this
 	 * name are not recorded. */

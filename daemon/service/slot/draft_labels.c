@@ -56,6 +56,18 @@ void draft_labels_add_event(struct draft_labels *l, struct instance *instance,
 	g_array_append_val(l->events, kept);
 }
 
+unsigned draft_labels_count_events(const struct draft_labels *l, const struct instance *instance,
+				   const char *kind)
+{
+	unsigned n = 0;
+	for (guint i = 0; l->events && i < l->events->len; i++) {
+		const struct kept_event *kept = &g_array_index(l->events, struct kept_event, i);
+		n += draft_labels_tally(l, kept->tally)->instance == instance &&
+		     g_str_equal(kept->event.kind, kind);
+	}
+	return n;
+}
+
 bool draft_labels_are_final(const struct draft_labels *l)
 {
 	for (guint i = 0; i < l->tallies->len; i++) {

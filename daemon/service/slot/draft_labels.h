@@ -40,6 +40,8 @@ void draft_labels_put_value(struct draft_labels *l, struct instance *instance,
 			    const struct slot_value *value);
 void draft_labels_add_event(struct draft_labels *l, struct instance *instance,
 			    const struct slot_event *event);
+unsigned draft_labels_count_events(const struct draft_labels *l, const struct instance *instance,
+				   const char *kind);
 
 bool draft_labels_are_final(const struct draft_labels *l);
 /* Labels the threads, and moves the tallies, values and events into the slot. Until then, a thread

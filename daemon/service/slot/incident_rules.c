@@ -1,139 +1,217 @@
 #include "service/slot/incident_rules.h"
 
-#include <inttypes.h>
-
 #include "base/text/parse.h"
+#include "store/slot/labels.h"
+#include "store/slot/value_names.h"
 
-/* These words are in file names and in the output of `profctl incidents`. */
-static const char *const cause_names[] = {
-	[INCIDENT_OOM_KILL] = "oom_kill",
-	[INCIDENT_SIGNAL] = "signal",
-	[INCIDENT_UNIT_FAILED] = "unit_failed",
-};
+/* The other causes are the kinds of their events. */
 #define CAUSE_CPU "cpu"
+
+/* The events of one cause in one instance. Only the first has its time and description kept. */
+struct pending {
+	struct instance *instance;
+	const char *cause;
+	uint64_t n_events, time_ns, last_time_ns;
+	char *detail;
+};
+
+/* What incidents_end_slot() was given. */
+struct ending {
+	const struct incident_settings *rules;
+	const struct slot_summary *slot;
+	uint64_t margin; /* The number of slots to pin on each side. */
+	incidents_fn *on_incident;
+	void *context;
+};
+
+static void pending_clear(void *pending)
+{
+	struct pending *p = pending;
+	instance_unref(p->instance);
+	g_free(p->detail);
+}
 
 void incidents_clear(struct incidents *i)
 {
-	for (int cause = 0; cause < N_EVENT_CAUSES; cause++)
-		g_free(i->events[cause].detail);
-	g_free(i->unit_result);
+	g_clear_pointer(&i->pending, g_array_unref);
+	g_clear_pointer(&i->service_spells, g_hash_table_unref);
 	*i = (struct incidents){0};
 }
 
-/* Counts an event. Takes ownership of `detail`. */
-static void note(struct incidents *i, enum incident_cause cause, uint64_t time_ns, char *detail)
+static struct pending *find_pending(GArray *all, const struct instance *instance, const char *cause)
 {
-	struct incident_events *events = &i->events[cause];
-	if (events->n++)
-		g_free(detail);
-	else
-		*events = (struct incident_events){1, time_ns, detail};
-}
-
-/* Returns whether the process is a helper of profd. A target can include a profd, as a whole-host
- * target does. profd kills its helpers when their answer is no longer wanted or they exceed a
- * limit, and reports their failures itself, so such a death is no incident. */
-static bool is_helper(const struct member_record *record)
-{
-	static const char *const helpers[] = {"profd-query", "profd-elf", "profd-match",
-					      "profd-files", "profd-debuginfod"};
-	for (size_t i = 0; i < G_N_ELEMENTS(helpers); i++)
-		if (strncmp(record->name, helpers[i], COMM_SIZE - 1) == 0)
-			return true;
-	return false;
-}
-
-void incidents_note_death(struct incidents *i, const struct member_record *record)
-{
-	/* The OOM killer picks a helper first, but running out of memory is still an incident. */
-	if (record->event == MEMBER_KILLED && is_helper(record))
-		return;
-	/* Two threads that exit together may both be reported as the process's last. */
-	if (record->pid && record->pid == i->last_dead_pid)
-		return;
-	i->last_dead_pid = record->pid;
-
-	bool by_oom = record->event == MEMBER_OOM_KILLED;
-	const char *name = sigabbrev_np((int)record->signal);
-	g_autofree char *killer = by_oom ? g_strdup("the OOM killer")
-				  : name ? g_strconcat("SIG", name, NULL)
-					 : g_strdup_printf("signal %u", record->signal);
-	note(i, by_oom ? INCIDENT_OOM_KILL : INCIDENT_SIGNAL, record->time_ns,
-	     g_strdup_printf("%.*s (%" PRIu64 ") was killed by %s", COMM_SIZE, record->name,
-			     (uint64_t)record->pid, killer));
-}
-
-void incidents_note_unit_result(struct incidents *i, const char *result)
-{
-	g_free(i->unit_result);
-	i->unit_result = g_str_equal(result, "success") ? NULL : g_strdup(result);
-	i->unit_failure_noted &= i->unit_result != NULL;
-}
-
-void incidents_note_unit_change(struct incidents *i, const char *unit, uint64_t time_ns)
-{
-	if (!i->unit_result || i->unit_failure_noted)
-		return;
-	i->unit_failure_noted = true;
-	note(i, INCIDENT_UNIT_FAILED, time_ns,
-	     g_strdup_printf("%s failed with result %s", unit, i->unit_result));
-}
-
-/* Returns whether this slot makes the run of high CPU use long enough to be an incident. A run
- * counts only once, however long it lasts. */
-static bool follow_cpu(struct incidents *i, const struct incident_settings *rules,
-		       const struct slot_summary *slot)
-{
-	if (rules->cpu_above_percent <= 0 ||
-	    100 * (double)slot->cpu_ns <= rules->cpu_above_percent * (double)slot->duration_ns) {
-		i->hot_ns = 0;
-		i->hot_pinned = false;
-		return false;
+	for (guint n = 0; n < all->len; n++) {
+		struct pending *p = &g_array_index(all, struct pending, n);
+		if (p->instance == instance && g_str_equal(p->cause, cause))
+			return p;
 	}
-	if (!i->hot_ns) {
-		i->hot_first_slot = slot->number;
-		i->hot_start_wall_ns = slot->start_wall_ns;
-	}
-	i->hot_ns += slot->duration_ns;
-	if (i->hot_pinned || i->hot_ns < rules->cpu_for_ns)
-		return false;
-	i->hot_pinned = true;
-	return true;
+	return NULL;
 }
 
-static struct slot_range around(uint64_t first, uint64_t last, uint64_t margin)
+void incidents_note(struct incidents *i, struct instance *instance, const char *cause,
+		    uint64_t time_ns, const char *detail)
 {
-	return (struct slot_range){first - MIN(first, margin), MIN(last + margin, INT64_MAX)};
+	if (!i->pending) {
+		i->pending = g_array_new(FALSE, FALSE, sizeof(struct pending));
+		g_array_set_clear_func(i->pending, pending_clear);
+	}
+	if (i->pending->len >= INCIDENTS_MAX_PENDING && !find_pending(i->pending, instance, cause))
+		instance = NULL;
+	struct pending *known = find_pending(i->pending, instance, cause);
+	if (known) {
+		known->n_events++;
+		known->last_time_ns = MAX(known->last_time_ns, time_ns);
+		return;
+	}
+	struct pending added = {instance ? instance_ref(instance) : NULL,
+				cause,
+				1,
+				time_ns,
+				time_ns,
+				g_strdup(detail)};
+	g_array_append_val(i->pending, added);
+}
+
+static struct slot_range around(const struct ending *e, uint64_t first)
+{
+	return (struct slot_range){first - MIN(first, e->margin),
+				   MIN(e->slot->number + e->margin, INT64_MAX)};
+}
+
+static bool is_hot(const struct ending *e, uint64_t cpu_ns)
+{
+	return 100 * (double)cpu_ns > e->rules->cpu_above_percent * (double)e->slot->duration_ns;
+}
+
+/* Adds a hot slot to the spell. Returns whether that makes it long enough to be an incident. A
+ * spell counts only once, however long it lasts. */
+static bool extend(const struct ending *e, struct cpu_spell *spell)
+{
+	if (!spell->length_ns) {
+		spell->first_slot = e->slot->number;
+		spell->start_wall_ns = e->slot->start_wall_ns;
+	}
+	spell->length_ns += e->slot->duration_ns;
+	return !spell->is_pinned && spell->length_ns >= e->rules->cpu_for_ns;
+}
+
+static void pin_spell(const struct ending *e, struct cpu_spell *spell, const char *service)
+{
+	spell->is_pinned = true;
+	g_autofree char *length = format_duration(e->rules->cpu_for_ns);
+	g_autofree char *detail =
+		g_strdup_printf("CPU above %g%% for %s", e->rules->cpu_above_percent, length);
+	g_autofree char *labels =
+		service ? labels_encode(&(struct label){LABEL_SERVICE, service}, 1) : NULL;
+	e->on_incident(e->context,
+		       &(struct pin){around(e, spell->first_slot), CAUSE_CPU, spell->start_wall_ns,
+				     spell->first_slot, 1, detail, labels});
+}
+
+/* Returns a table of each service's number of samples, and their sum in *ret_total. */
+static GHashTable *count_by_service(const struct slot_values *values, uint64_t *ret_total)
+{
+	GHashTable *counts = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	*ret_total = 0;
+	for (size_t n = 0; n < slot_n_values(values); n++) {
+		const struct slot_value *v = slot_value(values, n);
+		char *service = g_str_equal(v->name, VALUE_SAMPLES)
+					? labels_get(v->labels, LABEL_SERVICE)
+					: NULL;
+		if (!service)
+			continue;
+		size_t sum = GPOINTER_TO_SIZE(g_hash_table_lookup(counts, service)) + v->value;
+		g_hash_table_insert(counts, service, GSIZE_TO_POINTER(sum));
+		*ret_total += v->value;
+	}
+	return counts;
+}
+
+/* A host may be above the threshold all day, so each service has spells of its own, by its share of
+ * the samples. Returns the service that has more than half of those, or NULL. The caller g_free()s
+ * it. */
+static char *follow_services(struct incidents *i, const struct ending *e,
+			     const struct slot_values *values)
+{
+	uint64_t n_samples;
+	g_autoptr(GHashTable) counts = count_by_service(values, &n_samples);
+	if (!n_samples)
+		return NULL;
+	g_autoptr(GHashTable) before = i->service_spells;
+	i->service_spells = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+	const char *busiest = NULL;
+	GHashTableIter iter;
+	g_hash_table_iter_init(&iter, counts);
+	for (gpointer service, count; g_hash_table_iter_next(&iter, &service, &count);) {
+		double share = (double)GPOINTER_TO_SIZE(count) / (double)n_samples;
+		busiest = share > 0.5 ? service : busiest;
+		if (!is_hot(e, (uint64_t)(share * (double)e->slot->cpu_ns)))
+			continue;
+		const struct cpu_spell *old = before ? g_hash_table_lookup(before, service) : NULL;
+		struct cpu_spell *spell =
+			g_memdup2(old ?: &(struct cpu_spell){0}, sizeof(struct cpu_spell));
+		g_hash_table_insert(i->service_spells, g_strdup(service), spell);
+		if (extend(e, spell)) {
+			pin_spell(e, spell, service);
+			i->target_spell.is_pinned = true;
+		}
+	}
+	return g_strdup(busiest);
+}
+
+static void follow_cpu(struct incidents *i, const struct ending *e,
+		       const struct slot_values *values)
+{
+	if (e->rules->cpu_above_percent <= 0 || !is_hot(e, e->slot->cpu_ns)) {
+		i->target_spell = (struct cpu_spell){0};
+		g_clear_pointer(&i->service_spells, g_hash_table_unref);
+		return;
+	}
+	g_autofree char *busiest = follow_services(i, e, values);
+	if (!extend(e, &i->target_spell))
+		return;
+	pin_spell(e, &i->target_spell, busiest);
+	struct cpu_spell *same = busiest ? g_hash_table_lookup(i->service_spells, busiest) : NULL;
+	if (same)
+		same->is_pinned = true;
+}
+
+static bool is_wanted(const struct incident_settings *rules, const char *cause)
+{
+	if (g_str_equal(cause, EVENT_OOM_KILL))
+		return rules->oom_kill;
+	return g_str_equal(cause, EVENT_SIGNAL) ? rules->signal : rules->unit_failed;
 }
 
 void incidents_end_slot(struct incidents *i, const struct incident_settings *rules,
-			uint64_t slot_duration_ns, const struct slot_summary *slot,
-			uint64_t start_ns, incidents_fn *on_incident, void *context)
+			uint64_t slot_duration_ns, const struct slot *slot, uint64_t start_ns,
+			incidents_fn *on_incident, void *context)
 {
-	uint64_t margin = (rules->window_ns / 2 + slot_duration_ns - 1) / slot_duration_ns;
-	if (follow_cpu(i, rules, slot)) {
-		g_autofree char *length = format_duration(rules->cpu_for_ns);
-		g_autofree char *detail =
-			g_strdup_printf("CPU above %g%% for %s", rules->cpu_above_percent, length);
-		on_incident(context, &(struct pin){around(i->hot_first_slot, slot->number, margin),
-						   CAUSE_CPU, i->hot_start_wall_ns,
-						   i->hot_first_slot, 1, detail});
-	}
+	const struct slot_summary *summary = &slot->summary;
+	struct ending e = {rules, summary,
+			   (rules->window_ns / 2 + slot_duration_ns - 1) / slot_duration_ns,
+			   on_incident, context};
+	follow_cpu(i, &e, slot->values);
 
-	const bool wanted[] = {[INCIDENT_OOM_KILL] = rules->oom_kill,
-			       [INCIDENT_SIGNAL] = rules->signal,
-			       [INCIDENT_UNIT_FAILED] = rules->unit_failed};
-	for (int cause = 0; cause < N_EVENT_CAUSES; cause++) {
-		struct incident_events *events = &i->events[cause];
-		if (!events->n || events->time_ns > start_ns + slot->duration_ns)
+	for (guint n = 0; i->pending && n < i->pending->len;) {
+		const struct pending *p = &g_array_index(i->pending, struct pending, n);
+		if (p->time_ns > start_ns + summary->duration_ns) {
+			n++;
 			continue;
-		int64_t time_ns = slot->start_wall_ns + (int64_t)(events->time_ns - start_ns);
-		if (wanted[cause])
-			on_incident(context,
-				    &(struct pin){around(slot->number, slot->number, margin),
-						  (char *)cause_names[cause], time_ns, slot->number,
-						  events->n, events->detail});
-		g_clear_pointer(&events->detail, g_free);
-		events->n = i->last_dead_pid = 0;
+		}
+		struct pin incident = {
+			.slots = around(&e, summary->number),
+			.cause = (char *)p->cause,
+			.time_ns = summary->start_wall_ns + (int64_t)(p->time_ns - start_ns),
+			.slot = summary->number,
+			.n_events = p->n_events,
+			.detail = p->detail,
+			.labels = p->instance ? p->instance->labels : NULL,
+			.last_time_ns =
+				summary->start_wall_ns + (int64_t)(p->last_time_ns - start_ns),
+		};
+		if (is_wanted(rules, p->cause))
+			on_incident(context, &incident);
+		g_array_remove_index(i->pending, n);
 	}
 }

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "service/disk/symbol_saver.h"
 #include "service/disk/writer.h"
+#include "service/slot/intake_events.h"
 
 /* A pending intake_settle(). It waits in turn for the drafts to go to the writer, for the symbol
  * saver, and for the writer. */
@@ -67,14 +68,20 @@ static void hand_to_writer(void *intake, struct draft *d)
 		alarm_set(&in->lightened, 0);
 	if (d->slot->summary.n_samples)
 		keep_notes(in, d);
+	intake_finish_events(d);
 	draft_labels_finish(&d->labels, d->slot, d->tables);
 
 	const struct settings *settings = in->parts->settings;
-	struct slot_summary summary = d->slot->summary;
+	const struct incident_settings *rules = settings_incidents(settings, in->series.target);
+	/* The slot goes first, since it may be the one that makes the target's folder. */
+	struct slot outline = {.summary = d->slot->summary};
+	if (rules->cpu_above_percent > 0)
+		outline.values = slot_values_copy(d->slot->values);
 	writer_add_slot(in->parts->writer, in->series.target, g_steal_pointer(&d->tables),
 			g_steal_pointer(&d->slot));
-	incidents_end_slot(&in->incidents, settings_incidents(settings, in->series.target),
-			   settings->slot_duration_ns, &summary, d->start_ns, on_incident, in);
+	incidents_end_slot(&in->incidents, rules, settings->slot_duration_ns, &outline, d->start_ns,
+			   on_incident, in);
+	slot_values_free(outline.values);
 	advance_settlings(in);
 }
 
@@ -268,9 +275,11 @@ void intake_take_member(struct intake *in, const struct member_record *record)
 	if (!in->selection)
 		return;
 	if (record->event == MEMBER_KILLED || record->event == MEMBER_OOM_KILLED) {
-		incidents_note_death(&in->incidents, record);
+		intake_add_death(in, record);
 		return;
 	}
+	bool was_present = intake_is_present(in);
 	selection_apply(in->selection, record);
+	intake_add_coming_or_going(in, record, was_present);
 	intake_note_activity(in, record->time_ns);
 }

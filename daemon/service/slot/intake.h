@@ -43,6 +43,8 @@ struct intake {
 	/* The owner keeps this first group of fields up to date. */
 	struct intake_options options; /* Used for the next slot that is opened. */
 	struct selection *selection;   /* Borrowed. NULL while nothing is selected. */
+	/* When the selection was opened; 0 until the processes that it had then have joined. */
+	uint64_t followed_since_ns;
 	bool is_paused;
 	bool keeps_symbols;         /* Keep symbol files even if no slot refers to them. */
 	const struct slot_tap *tap; /* NULL if there is no tap. */
@@ -65,6 +67,7 @@ struct intake {
 	struct intake_figures figures; /* As of the end of the last slot. */
 	GPtrArray *notes;              /* The notes of the last slot with samples. */
 	struct incidents incidents;
+	uint64_t last_dead_pid;
 	/* The callers of intake_settle() whose slots have not yet gone to the writer. */
 	GQueue settlings;
 };

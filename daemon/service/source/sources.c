@@ -5,6 +5,7 @@
 #include "kernel/real_inode.h"
 #include "kernel/selectors.h"
 #include "service/loop/budget.h"
+#include "service/source/events/event_source.h"
 #include "service/source/timer/sampler.h"
 #include "service/source/vitals/vitals_source.h"
 #include "service/source/wait/wait_source.h"
@@ -17,6 +18,7 @@ struct sources {
 	struct sampler *sampler;
 	struct wait_source *waits;
 	struct vitals_source *vitals;
+	struct event_source *events;
 	struct sampling_needs needs[MAX_TARGETS];
 };
 
@@ -47,11 +49,13 @@ int sources_open(const struct daemon_parts *parts, struct intake *const *intakes
 	s->sampler = sampler_new(parts->event, s->program, reader, on_cpus, s);
 	s->waits = wait_source_new(parts, s->program, reader, intakes, sampler_cpus(s->sampler));
 	s->vitals = vitals_source_new(parts, sources_directory(s));
+	s->events = event_source_new(parts, s->program, reader, intakes);
 	return 0;
 }
 
 void sources_stop(struct sources *s)
 {
+	g_clear_pointer(&s->events, event_source_free);
 	g_clear_pointer(&s->waits, wait_source_free);
 	g_clear_pointer(&s->sampler, sampler_free);
 }
@@ -66,6 +70,7 @@ void sources_free(struct sources *s)
 
 static int apply(struct sources *s)
 {
+	event_source_apply(s->events, s->needs);
 	return sampler_apply(s->sampler, s->needs) ?: wait_source_apply(s->waits, s->needs);
 }
 
@@ -101,17 +106,20 @@ void sources_forget(struct sources *s, unsigned target_id)
 void sources_drain(struct sources *s)
 {
 	reader_drain(s->reader);
+	event_source_catch_up(s->events);
 }
 
 void sources_scan(struct sources *s, bool recapture)
 {
 	wait_source_scan(s->waits, recapture);
+	event_source_catch_up(s->events);
 }
 
 void sources_tick(struct sources *s)
 {
 	sampler_tick(s->sampler);
 	vitals_source_tick(s->vitals);
+	event_source_tick(s->events);
 	directory_tidy(sources_directory(s), clock_ns(CLOCK_MONOTONIC));
 	/* Attaching or detaching a hook patches the kernel's code, which interrupts every CPU. So
 	 * on a host with isolated CPUs, the wake-up hook is never switched off to save overhead. */

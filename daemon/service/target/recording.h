@@ -5,7 +5,6 @@
 
 #include "service/disk/writer.h"
 #include "service/engine/engine.h"
-#include "service/select/unit_watch.h"
 #include "service/target/target_config.h"
 
 enum recording_state {
@@ -49,7 +48,3 @@ struct cgroup_set_counts recording_count_cgroups(const struct recording *r);
 const char *recording_problem(const struct recording *r);
 /* Returns the notes of the last slot that had samples. */
 const GPtrArray *recording_notes(const struct recording *r);
-
-/* Takes an announcement from systemd. If it is about the target's unit, a failure is noted as an
- * incident. */
-void recording_hear(struct recording *r, const struct unit_news *news);

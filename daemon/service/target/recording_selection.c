@@ -32,12 +32,6 @@ static void on_selection_change(void *recording)
 	intake_note_activity(&r->intake, clock_ns(CLOCK_MONOTONIC));
 }
 
-static void watch_unit(struct recording *r)
-{
-	if (r->intake.selection && r->config.selector.kind == SELECT_UNIT)
-		unit_watch_start(r->parts->unit_watch);
-}
-
 static void move_exe(struct recording *r, const struct found *found)
 {
 	/* The link may be missing for a moment while it is replaced. */
@@ -70,6 +64,7 @@ int recording_bind_selection(struct recording *r, const struct found *found)
 	if (found->error)
 		return 0;
 	g_clear_pointer(&r->intake.selection, selection_free);
+	r->intake.followed_since_ns = 0;
 	int result = recording_set_sampling(r, true);
 	if (result == 0)
 		result = engine_select(r->engine, &r->intake, found, on_selection_change, r,
@@ -81,13 +76,13 @@ int recording_bind_selection(struct recording *r, const struct found *found)
 					   g_strerror(-result)));
 		return result;
 	}
-	r->bound_ns = clock_ns(CLOCK_MONOTONIC);
+	uint64_t bound_ns = clock_ns(CLOCK_MONOTONIC);
 	if (r->config.wall)
 		engine_rescan(r->engine);
 	else
 		engine_drain(r->engine);
-	intake_note_activity(&r->intake, r->bound_ns);
-	watch_unit(r);
+	intake_note_activity(&r->intake, bound_ns);
+	r->intake.followed_since_ns = bound_ns;
 	/* A cgroup may have been made between the survey and the start of BPF's news. */
 	if (found->survey)
 		recording_look_up(r);
@@ -137,8 +132,6 @@ static uint64_t look_gap_ns(const struct recording *r)
 void recording_follow_selection(void *recording)
 {
 	struct recording *r = recording;
-	watch_unit(r);
-
 	if (r->sampling && r->intake.selection && !recording_may_match(r)) {
 		recording_set_sampling(r, false);
 		recording_set_problem(
@@ -151,15 +144,4 @@ void recording_follow_selection(void *recording)
 	}
 	if (clock_ns(CLOCK_MONOTONIC) - r->looked_ns > look_gap_ns(r))
 		recording_look_up(r);
-}
-
-void recording_hear(struct recording *r, const struct unit_news *news)
-{
-	if (!r->intake.selection || !selection_has_unit(r->intake.selection, news->unit))
-		return;
-	if (news->result)
-		incidents_note_unit_result(&r->intake.incidents, news->result);
-	if (news->state_changed_ns > r->bound_ns && !r->intake.is_paused)
-		incidents_note_unit_change(&r->intake.incidents, news->unit,
-					   news->state_changed_ns);
 }

@@ -11,7 +11,6 @@ struct recording {
 	struct intake intake;
 	bool looking, sampling;
 	uint64_t looked_ns;
-	uint64_t bound_ns; /* When the selection was opened. */
 	char *problem;
 
 	writer_fn *reset_done; /* Set while the history is being deleted. */

@@ -156,13 +156,6 @@ GPtrArray *targets_list(struct targets *all)
 	return list;
 }
 
-void targets_hear(struct targets *all, const struct unit_news *news)
-{
-	struct target *t;
-	targets_foreach(t, all)
-		recording_hear(t->recording, news);
-}
-
 void targets_configure(struct targets *all)
 {
 	const GPtrArray *configured = all->parts->settings->targets;

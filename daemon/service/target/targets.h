@@ -28,8 +28,6 @@ struct targets {
 int targets_open(const struct daemon_parts *parts, struct engine *engine, struct targets **ret,
 		 char **ret_error);
 void targets_free(struct targets *all);
-/* Passes what systemd announces on to each target. */
-void targets_hear(struct targets *all, const struct unit_news *news);
 /* Applies the current settings to every target, and adds the targets that are new in them. */
 void targets_configure(struct targets *all);
 /* Stops every recording permanently, and calls `done` when all slots have been written. */

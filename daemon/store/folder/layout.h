@@ -13,6 +13,7 @@
 #define LAYOUT_LOCK_FILE "lock"
 /* In the root: the settings made by `profctl enable` and related commands. */
 #define LAYOUT_OVERRIDES_FILE "overrides.json"
+#define LAYOUT_VERSIONS_FILE "versions.json"
 /* In the root: the folder of `profctl fleet push`, which another user owns. */
 #define LAYOUT_FLEET_DIR "fleet"
 

@@ -32,3 +32,5 @@
 #define EVENT_SIGNAL "signal"           /* Details: process, signal */
 #define EVENT_UNIT_FAILED "unit_failed" /* Details: result */
 #define EVENT_DEPLOY "deploy"           /* Details: executable; or image and previous */
+/* Some events found no room in the slot. It has no labels. Details: events, their number */
+#define EVENT_DROPPED "dropped"

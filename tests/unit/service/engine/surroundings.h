@@ -176,7 +176,6 @@ void selection_refresh(struct selection *s) {}
 void selection_apply(struct selection *s, const struct member_record *record) {}
 void selection_sampled(struct selection *s, const struct sample_record *record, uint64_t period_ns) {}
 void lookup_selector(struct lookups *l, const struct selector *selector, lookup_fn *done, void *context) {}
-void unit_watch_start(struct unit_watch *w) {}
 
 struct ledger writer_ledger(struct writer *w, const char *target) { return (struct ledger){.extent.next_slot = world.next_slot}; }
 void writer_add_incident(struct writer *w, const char *target, const struct pin *incident) {}

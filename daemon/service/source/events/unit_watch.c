@@ -1,4 +1,4 @@
-#include "service/select/unit_watch.h"
+#include "service/source/events/unit_watch.h"
 
 #include <glib.h>
 
@@ -12,6 +12,7 @@
 	"type='signal',sender='" SYSTEMD "',interface='org.freedesktop.DBus.Properties'," \
 	"member='PropertiesChanged',path_namespace='" UNITS_PATH "'"
 #define RETRY_NS (10 * NSEC_PER_SEC)
+#define MAX_BATCH 4096
 
 static int read_property(sd_bus_message *m, struct unit_news *news)
 {
@@ -55,26 +56,52 @@ static int on_signal(sd_bus_message *m, void *watch, sd_bus_error *error)
 	return 0;
 }
 
-void unit_watch_start(struct unit_watch *w)
+static int on_subscribed(sd_bus_message *m, void *watch, sd_bus_error *error)
+{
+	((struct unit_watch *)watch)->is_subscribed = true;
+	return 0;
+}
+
+static void connect_bus(struct unit_watch *w)
 {
 	uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
 	if ((w->bus && sd_bus_is_open(w->bus) > 0) ||
 	    (w->tried_ns && now_ns < w->tried_ns + RETRY_NS))
 		return;
-	w->tried_ns = now_ns;
 	unit_watch_clear(w);
+	w->tried_ns = now_ns;
 	/* systemd announces nothing until somebody subscribes. */
 	int r = sd_bus_open_system(&w->bus);
 	if (r < 0 || (r = sd_bus_attach_event(w->bus, w->event, SD_EVENT_PRIORITY_NORMAL)) < 0 ||
 	    (r = sd_bus_add_match_async(w->bus, NULL, MATCH, on_signal, NULL, w)) < 0 ||
 	    (r = sd_bus_call_method_async(w->bus, NULL, SYSTEMD, SYSTEMD_PATH, SYSTEMD ".Manager",
-					  "Subscribe", NULL, NULL, NULL)) < 0) {
+					  "Subscribe", on_subscribed, w, NULL)) < 0) {
 		log_debug("Cannot listen for units that fail: %s", g_strerror(-r));
 		unit_watch_clear(w);
 	}
 }
 
+void unit_watch_start(struct unit_watch *w, bool is_polled)
+{
+	connect_bus(w);
+	/* Connecting takes several exchanges, which should not take a slot each. */
+	if (w->is_subscribed && is_polled)
+		sd_bus_detach_event(w->bus);
+	else if (w->bus && !sd_bus_get_event(w->bus))
+		sd_bus_attach_event(w->bus, w->event, SD_EVENT_PRIORITY_NORMAL);
+}
+
+void unit_watch_read(struct unit_watch *w)
+{
+	for (int n = 0; w->bus && n < MAX_BATCH && sd_bus_process(w->bus, NULL) > 0; n++)
+		continue;
+}
+
 void unit_watch_clear(struct unit_watch *w)
 {
+	/* A connection that was working may be made again at once. */
+	if (w->is_subscribed)
+		w->tried_ns = 0;
+	w->is_subscribed = false;
 	w->bus = sd_bus_close_unref(w->bus);
 }

@@ -210,7 +210,8 @@ int export_save(const struct query *q, struct profile **ret)
 		.is_filtered = filter->threads || filter->pids || filter->focus || filter->ignore ||
 			       (filter->services && !filter->service && !filter->instance),
 		.is_excerpt = filter_picks_services(filter),
-		.service = filter->service ?: filter->instance,
+		/* Several targets keep their names, which tell their slots of one moment apart. */
+		.service = request.overlap ? NULL : filter->service ?: filter->instance,
 		.sites = INTERN_INIT(struct site),
 	};
 	filter->measure = MEASURE_WALL;

@@ -40,6 +40,9 @@ void summary_heading(const struct profile *p, struct reply *reply)
 	else
 		reply_line(reply, STYLE_PLAIN, " on %u hosts", p->hosts->len);
 
+	if (p->service && p->slots_of && p->slots_of != p->recorded_by)
+		reply_line(reply, STYLE_PLAIN, "From the targets %s, with each sample counted once",
+			   p->recorded_by);
 	reply_time_span(reply, STYLE_PLAIN, p->start_wall_ns);
 	reply_span(reply, STYLE_PLAIN, " to ");
 	reply_time_span(reply, STYLE_PLAIN, p->end_wall_ns);

@@ -6,10 +6,7 @@
 
 #include "query/read/source.h"
 #include "query/reply/request.h"
-
-struct period {
-	int64_t start_ns, end_ns;
-};
+#include "query/scope/period.h"
 
 /* One of the source's packs, as far as it is in the range. */
 struct census_pack {

@@ -62,7 +62,8 @@ enum narrowing narrow_slot(const struct request *request, const struct source *s
 {
 	if (!narrow_is_needed(request))
 		return NARROW_COUNTS;
-	bool picks_services = filter_picks_services(&request->filter), is_changed = picks_services;
+	bool picks_services = filter_picks_services(&request->filter), is_changed = picks_services,
+	     is_taken = false;
 	g_autoptr(GArray) tallies = tallies_of(s, values);
 	g_autoptr(GPtrArray) removed = g_ptr_array_new();
 	struct tally sum = {0};
@@ -71,6 +72,7 @@ enum narrowing narrow_slot(const struct request *request, const struct source *s
 		enum share share = judge(request, source, s, t);
 		is_changed |= share != SHARE_ALL;
 		if (share == SHARE_NONE) {
+			is_taken |= wanted_labels(&request->filter, t->labels);
 			g_ptr_array_add(removed, (char *)t->labels);
 			continue;
 		}
@@ -85,7 +87,7 @@ enum narrowing narrow_slot(const struct request *request, const struct source *s
 		sum.cpu_ns += t->cpu_ns;
 	}
 	if (request->overlap && removed->len == tallies->len &&
-	    overlap_is_covered(request->overlap, source, s, &request->filter))
+	    (is_taken || overlap_is_covered(request->overlap, source, s, &request->filter)))
 		return NARROW_COVERED;
 	if (!is_changed)
 		return NARROW_COUNTS;

@@ -181,8 +181,6 @@ static bool watched_longer(uint64_t a_ns, uint64_t b_ns)
 static int compare_slots(const struct overlap *o, const struct slot_summary *a,
 			 const struct slot_summary *b)
 {
-	if (!a->active_ns != !b->active_ns)
-		return a->active_ns ? 1 : -1;
 	if (watched_longer(watched_ns(a), watched_ns(b)) ||
 	    watched_longer(watched_ns(b), watched_ns(a)))
 		return watched_ns(a) > watched_ns(b) ? 1 : -1;
@@ -209,7 +207,7 @@ static const struct slot_summary *better_slot(const struct overlap *o, struct me
 	if (!are_rivals(me, rival) || !g_hash_table_contains(rival->census->by_text, labels))
 		return NULL;
 	/* The usual case, in which the rival's files need not be read. */
-	if (slot->active_ns && !watched_longer(rival->census->longest_ns, watched_ns(slot)) &&
+	if (!watched_longer(rival->census->longest_ns, watched_ns(slot)) &&
 	    (slot->wait_period_ns || !o->measures_waits) && census_is_whole(me->census, labels) &&
 	    wins_tie(me, 0, rival, 0, labels))
 		return NULL;
@@ -265,7 +263,7 @@ static bool has_all(const struct member *rival, const struct slot_summary *bette
 	double chance_ns = (is_outside ? CHANCE_PERIODS_OUTSIDE : CHANCE_PERIODS) *
 			   (double)MAX(better->period_ns, slot->period_ns);
 	double their_ns = theirs ? (double)theirs->n_samples * (double)better->period_ns : 0;
-	return l->is_whole &&
+	return l->is_whole && (better->active_ns || !tally_has_samples(mine)) &&
 	       (double)mine->n_samples * (double)slot->period_ns <= 2 * their_ns + chance_ns;
 }
 

@@ -5,7 +5,7 @@
  * set of labels. All targets of a daemon share their slots' boundaries, so slots are matched by
  * time. Of two slots, the better is the one that
  *
- *   1. had a process at all, or else was longer without its pauses;
+ *   1. was longer, without its pauses;
  *   2. has waits, if the request measures them;
  *   3. is of a target that selects all of the instance;
  *   4. if neither does, has the higher frequency;

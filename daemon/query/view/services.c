@@ -4,16 +4,13 @@
 #include "query/report/command_line.h"
 #include "query/report/service_table.h"
 #include "query/report/summary.h"
+#include "query/scope/period.h"
 #include "query/vitals/periods.h"
 
 /* What one source has of the range. */
 struct origin {
 	const struct source *source;
 	uint64_t first_slot, last_slot;
-};
-
-struct stretch {
-	int64_t start_ns, end_ns;
 };
 
 struct row_key {
@@ -34,7 +31,7 @@ struct collector {
 	GArray *rows, *states;    /* For each of those. */
 	struct intern containers; /* uint64_t[2]: a row, and the address of a container's name. */
 	GPtrArray *origins;
-	GHashTable *times; /* Maps a host to an array of struct stretch. */
+	GHashTable *times; /* Maps a host to an array of struct period. */
 };
 
 static void note_time(void *collector, const char *host, int64_t start_ns, int64_t end_ns)
@@ -42,31 +39,10 @@ static void note_time(void *collector, const char *host, int64_t start_ns, int64
 	struct collector *c = collector;
 	GArray *times = g_hash_table_lookup(c->times, host);
 	if (!times) {
-		times = g_array_new(FALSE, FALSE, sizeof(struct stretch));
+		times = g_array_new(FALSE, FALSE, sizeof(struct period));
 		g_hash_table_insert(c->times, (char *)host, times);
 	}
-	g_array_append_vals(times, &(struct stretch){start_ns, end_ns}, 1);
-}
-
-static int compare_stretches(const void *left, const void *right)
-{
-	const struct stretch *a = left, *b = right;
-	return (a->start_ns > b->start_ns) - (a->start_ns < b->start_ns);
-}
-
-/* Returns for how long any of the stretches lasted. */
-static uint64_t length_of_union(GArray *times)
-{
-	g_array_sort(times, compare_stretches);
-	uint64_t length_ns = 0;
-	int64_t reached_ns = INT64_MIN;
-	for (guint i = 0; i < times->len; i++) {
-		struct stretch s = g_array_index(times, struct stretch, i);
-		if (s.end_ns > MAX(s.start_ns, reached_ns))
-			length_ns += (uint64_t)s.end_ns - (uint64_t)MAX(s.start_ns, reached_ns);
-		reached_ns = MAX(reached_ns, s.end_ns);
-	}
-	return length_ns;
+	g_array_append_vals(times, &(struct period){start_ns, end_ns}, 1);
 }
 
 static uint32_t find_row(struct collector *c, const char *host, const struct group *group)
@@ -151,7 +127,7 @@ static void set_durations(struct collector *c)
 	GHashTableIter hosts;
 	g_hash_table_iter_init(&hosts, c->times);
 	for (void *host, *times; g_hash_table_iter_next(&hosts, &host, &times);) {
-		uint64_t duration_ns = length_of_union(times);
+		uint64_t duration_ns = period_union_ns(times);
 		for (guint i = 0; i < c->rows->len; i++)
 			if (g_array_index(c->rows, struct service_row, i).host == host)
 				g_array_index(c->rows, struct service_row, i).duration_ns =

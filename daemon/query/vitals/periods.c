@@ -25,6 +25,8 @@ struct reader {
 	struct passed *passed; /* NULL unless there is a filter. */
 	bool picks_services, is_stopped;
 	uint64_t n_unlabelled; /* Samples that are left out because they have no service. */
+	GArray *active; /* If targets overlap, a struct period for the active time of each run. */
+	uint64_t estimated_ns; /* The CPU time of picked services that is only from samples. */
 
 	/* The current source and its incidents, in order of their slots. */
 	const struct source *source;
@@ -335,6 +337,11 @@ static void add_to_profile(struct reader *r, const struct sums_run *run, const u
 	s.runnable_ns = amounts[AMOUNT_RUNNABLE];
 	s.blocked_ns = amounts[AMOUNT_BLOCKED];
 	slot_summary_add(&p->sum, &s);
+	int64_t end_ns = slot_summary_end_ns(&last);
+	if (r->request->overlap)
+		g_array_append_vals(
+			r->active,
+			&(struct period){(int64_t)((uint64_t)end_ns - s.active_ns), end_ns}, 1);
 }
 
 static void add_parts(struct reader *r, const struct sums_run *run)
@@ -352,6 +359,8 @@ static void add_parts(struct reader *r, const struct sums_run *run)
 		if (!i->part.counts)
 			continue;
 		usage_add(usage_in_period(r, i), &i->part.usage);
+		if (r->picks_services && !usage_has(&i->part.usage, AMOUNT_CPU))
+			r->estimated_ns += i->part.usage.amounts[AMOUNT_CPU];
 		for (int a = 0; a < FIRST_VITAL && r->is_narrowed; a++)
 			amounts[a] += i->part.usage.amounts[a];
 	}
@@ -487,6 +496,7 @@ int periods_read(GPtrArray *sources, const struct request *request, struct roste
 	g_autoptr(GPtrArray) instances = g_ptr_array_new();
 	g_autoptr(GPtrArray) groups = g_ptr_array_new();
 	g_autoptr(GArray) events = g_array_new(FALSE, FALSE, sizeof(struct period_event));
+	g_autoptr(GArray) active = g_array_new(FALSE, FALSE, sizeof(struct period));
 	struct reader r = {sources,
 			   request,
 			   plan,
@@ -495,6 +505,7 @@ int periods_read(GPtrArray *sources, const struct request *request, struct roste
 			   copies,
 			   passed,
 			   filter_picks_services(&request->filter),
+			   .active = active,
 			   .pins = pins,
 			   .period = {.instances = instances, .groups = groups, .events = events}};
 	bool takes_sums = plan->step_ns != STEP_SLOT && !passed;
@@ -509,6 +520,9 @@ int periods_read(GPtrArray *sources, const struct request *request, struct roste
 			reply,
 			"Left out %s that an earlier version of profd stored without a service.",
 			wording_count(r.n_unlabelled, "sample").text);
+	if (request->overlap && p->hosts->len == 1)
+		p->sum.active_ns = period_union_ns(active);
+	p->has_estimates = r.estimated_ns > p->sum.cpu_ns / 2;
 	p->period_ns = p->period_ns ?: NSEC_PER_SEC;
 	*ret = g_steal_pointer(&p);
 	return 0;

@@ -129,3 +129,20 @@ def test_the_timeline_is_followed(host, name):
         numbers = [int(follow.stdout.readline().split("\t")[column]) for _ in range(7)]
         follow.terminate()
     assert numbers == list(range(numbers[0], numbers[0] + 7))
+
+
+def test_a_followed_timeline_goes_on_while_its_first_target_is_paused(profd, cgroup, spawn):
+    web, db = cgroup.child("web.service"), cgroup.child("db.service")
+    for unit in (web, db):
+        spawn(*unit.wrapper(), build_workload("busy"), 20).go()
+    profd.ctl("enable", "host", "--cgroup", cgroup.path)
+    profd.ctl("enable", "own", "--cgroup", web.path)
+    wait_until(lambda: profd.last_slot("own") >= 2, "both targets to have begun")
+    command = [BUILD / "profctl", "--socket", profd.socket, "timeline", "-f", "--format", "json"]
+    with subprocess.Popen(["timeout", "60", *command], stdout=subprocess.PIPE, text=True) as follow:
+        follow.stdout.readline()
+        profd.ctl("pause", "host")
+        later = (row for row in map(json.loads, follow.stdout) if row.get("target") == "own")
+        numbers = [next(later)["slot"] for _ in range(4)]
+        follow.terminate()
+    assert numbers == sorted(set(numbers))

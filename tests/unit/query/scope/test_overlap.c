@@ -182,6 +182,10 @@ static void targets_in_one_scope_share_only_their_common_processes(void **state)
 	const char *text = ask(*state, "", "'view': 'dump', 'target': 'session-3.scope'");
 	assert_has(text, ", 2.0 s active\n1020 samples");
 	assert_has(text, "about 1.2 s of CPU time");
+	assert_has(text, "From the targets b+a,");
+	text = ask(*state, "", "'view': 'services', 'target': 'session-3.scope'");
+	assert_has(text, ", 2.0 s active\n1020 samples");
+	assert_has(text, "about 1.2 s of CPU time");
 }
 
 static void a_target_that_adds_nothing_is_dropped_beside_two_that_do(void **state)

@@ -1,6 +1,8 @@
 #include "cli/ask/fleet_question.h"
 
+#include "base/clock.h"
 #include "base/failure.h"
+#include "base/text/parse.h"
 #include "cli/ask/question.h"
 
 static const char *const baseline_options[] = {"baseline-host", "baseline-label", "baseline-since",
@@ -12,6 +14,27 @@ static int check_without_fleet(const struct arguments *a, char **ret_error)
 		arguments_first_given(a, (const char *[]){"host", "label", "config", "credentials",
 							  "baseline-host", "baseline-label", NULL});
 	return name ? fail_usage(ret_error, "--%s needs --fleet URL.", name) : 0;
+}
+
+/* The fleet has each service's totals, but only a report on stacks can filter its samples. */
+static int check_totals(const struct arguments *a, char **ret_error)
+{
+	const char *by = arguments_get(a, "by") ?: "", *step = arguments_get(a, "step");
+	bool has_totals = g_str_equal(a->command->name, "services") ||
+			  (g_str_equal(a->command->name, "timeline") &&
+			   (g_str_equal(by, "service") || g_str_equal(by, "container")));
+	const char *filter =
+		arguments_first_given(a, (const char *[]){"thread", "pid", "focus", "ignore", NULL});
+	if (has_totals && filter)
+		return fail_usage(ret_error,
+				  "With --fleet, the totals of services cannot take --%s. Try "
+				  "hotpath --by service.",
+				  filter);
+	uint64_t step_ns;
+	if (step && (parse_duration(step, &step_ns) < 0 || !step_ns || step_ns % NSEC_PER_SEC))
+		return fail_usage(ret_error,
+				  "With --fleet, --step takes whole seconds or more, such as 10s, not \"%s\".", step);
+	return 0;
 }
 
 static int check_with_fleet(const struct arguments *a, const struct format *format,
@@ -60,6 +83,7 @@ int fleet_question_build(const struct arguments *a, const struct format *format,
 	json_auto_t *times = json_object();
 	int r;
 	if ((r = check_with_fleet(a, format, ret_error)) < 0 ||
+	    (r = check_totals(a, ret_error)) < 0 ||
 	    (r = check_labels(a, "label", ret_error)) < 0 ||
 	    (r = check_labels(a, "baseline-label", ret_error)) < 0 ||
 	    (r = question_set_times(times, a, "baseline-since", "baseline-until", now_ns,

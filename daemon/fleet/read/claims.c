@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "base/intern.h"
 #include "store/fleet/fleet_rows.h"
 
 /* Slots that are this close count as adjacent: their dates follow a clock that may be slewed. */
@@ -29,6 +30,7 @@ void claims_free(struct claims *c)
 	if (!c)
 		return;
 	g_array_unref(c->all);
+	g_hash_table_unref(c->runs);
 	g_string_chunk_free(c->strings);
 	g_free(c);
 }
@@ -59,6 +61,7 @@ static int list_claims(struct selector *selector, const char *scope,
 {
 	auto_free(claims) c = g_new(struct claims, 1);
 	*c = (struct claims){g_array_new(FALSE, FALSE, sizeof(struct claim)),
+			     g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_array_unref),
 			     g_string_chunk_new(1 << 12)};
 	g_array_set_clear_func(c->all, claim_clear);
 	g_autoptr(GString) sql = g_string_new(NULL);
@@ -107,7 +110,7 @@ static GArray *read_runs(struct cursor *in)
  * their ends each sorted, there is a gap wherever a start comes after the end before it. The target
  * `named`, if there is one, gets a claim on each host that has it. */
 static int fetch_runs(struct selector *selector, struct claims *c, const char *named,
-		      const struct fleet_selection *s, GHashTable *runs, char **ret_error)
+		      const struct fleet_selection *s, char **ret_error)
 {
 	g_autoptr(GString) sql = g_string_new(NULL);
 	g_string_printf(
@@ -134,7 +137,7 @@ static int fetch_runs(struct selector *selector, struct claims *c, const char *n
 	int r = select_slots(selector, sql->str, answer, ret_error);
 	for (struct cursor in = cursor_make(answer->data, answer->len); cursor_left(&in);) {
 		const char *host = read_name(c, &in), *target = read_name(c, &in);
-		g_hash_table_insert(runs, run_key(host, target), read_runs(&in));
+		g_hash_table_insert(c->runs, run_key(host, target), read_runs(&in));
 		if (g_strcmp0(target, named) == 0)
 			add_claim(c, (struct claim){target, host, target, .is_named = true});
 	}
@@ -168,7 +171,7 @@ static bool intersect(const GArray *ids, const GArray *others)
 
 static bool overlap(const struct claim *higher, const struct claim *lower)
 {
-	return higher->is_named || (intersect(higher->instances, lower->instances) &&
+	return higher->is_named || !*higher->service || (intersect(higher->instances, lower->instances) &&
 				    (higher->is_whole || intersect(higher->pids, lower->pids)));
 }
 
@@ -196,12 +199,8 @@ static void cut(struct claim *claim, const GArray *lost)
 	}
 }
 
-static int settle(struct selector *selector, struct claims *c, const char *named,
-		  const struct fleet_selection *s, char **ret_error)
+static void rank_and_cut(struct claims *c, GHashTable *runs)
 {
-	g_autoptr(GHashTable) runs = g_hash_table_new_full(g_str_hash, g_str_equal, g_free,
-							   (GDestroyNotify)g_array_unref);
-	int r = c->all->len ? fetch_runs(selector, c, named, s, runs, ret_error) : 0;
 	g_array_sort(c->all, compare_claims);
 	for (guint i = 0, first = 0; i < c->all->len; i++) {
 		struct claim *claim = claims_at(c, i);
@@ -218,7 +217,6 @@ static int settle(struct selector *selector, struct claims *c, const char *named
 			if (overlap(claims_at(c, k), claim))
 				cut(claim, claims_at(c, k)->kept);
 	}
-	return r;
 }
 
 static int find(struct selector *selector, const char *scope, const char *named,
@@ -226,9 +224,11 @@ static int find(struct selector *selector, const char *scope, const char *named,
 {
 	auto_free(claims) c = NULL;
 	int r = list_claims(selector, scope, s, &c, ret_error);
-	if (r == 0 && (r = settle(selector, c, named, s, ret_error)) == 0)
-		*ret = g_steal_pointer(&c);
-	return r;
+	if (r < 0 || (c->all->len && (r = fetch_runs(selector, c, named, s, ret_error)) < 0))
+		return r;
+	rank_and_cut(c, c->runs);
+	*ret = g_steal_pointer(&c);
+	return 0;
 }
 
 int claims_on_service(struct selector *selector, const char *name, const struct fleet_selection *s,
@@ -360,4 +360,23 @@ void claims_put_slots(GString *sql, const struct claims *c)
 		terms_add(terms, term->str, claim->host);
 	}
 	put_terms(sql, terms);
+}
+
+/* Each target is given a claim on its whole host. Those with the most CPU time rank first. */
+void claims_put_recorders(GString *sql, const struct claims *c)
+{
+	struct claims hosts = {g_array_new(FALSE, FALSE, sizeof(struct claim))};
+	g_array_set_clear_func(hosts.all, claim_clear);
+	struct intern pairs = INTERN_INIT(const char *[2]);
+	for (guint i = 0; i < c->all->len; i++) {
+		const struct claim *claim = claims_at(c, i);
+		uint32_t at = intern_add(&pairs, (const char *[]){claim->host, claim->target});
+		if (at == hosts.all->len)
+			add_claim(&hosts, (struct claim){"", claim->host, claim->target});
+		claims_at(&hosts, at)->cpu_ns += claim->cpu_ns;
+	}
+	intern_clear(&pairs);
+	rank_and_cut(&hosts, c->runs);
+	claims_put_slots(sql, &hosts);
+	g_array_unref(hosts.all);
 }

@@ -241,10 +241,10 @@ static char *values_sql(const struct merge_plan *plan, const struct rows *valued
 	g_autofree char *from =
 		from_clause(valued, "ARRAY JOIN value_names AS name, value_amounts AS amount");
 	g_autofree char *step = step_key(plan);
-	return g_strdup_printf(
-		"SELECT service, host, cityHash64(instance)%s, name, sum(amount), "
-		"argMax(amount, start_ns) %s GROUP BY service, host, instance%s, name",
-		step, from, step);
+	return g_strdup_printf("SELECT host%s, instance, name, max(host_weight), sum(amount), "
+			       "argMax(amount, start_ns), max(amount) %s GROUP BY host%s, instance, name "
+			       "ORDER BY %s",
+			       step, from, step, *step ? step + 1 : "host");
 }
 
 static char *threads_sql(const char *table, const char *condition)
@@ -283,20 +283,25 @@ static int add_labels(struct merge *m, const struct merge_plan *plan, const stru
 }
 
 /* Writes the rows of MERGE_SERVICES: ClickHouse's sums, each with the time of its claim. */
-static int add_services(struct merge *m, const struct part *part, char **ret_error)
+static int add_services(struct merge *m, const struct merge_plan *plan, const struct part *part,
+			char **ret_error)
 {
-	g_autofree char *from = from_clause(&part->shares, "");
+	g_autofree char *from = from_clause(&part->shares, ""), *step = step_key(plan);
 	g_autofree char *sql = g_strdup_printf(
-		"SELECT service, host, target, max(host_weight), sum(cpu_ns), sum(samples) %s "
-		"GROUP BY service, host, target ORDER BY service, host, target",
-		from);
+		"SELECT service, host%s, instance, target, max(host_weight), max(wait_period_ns), "
+		"sum(cpu_ns), sum(runnable_ns), sum(blocked_ns), sum(samples) %s "
+		"GROUP BY service, host%s, instance, target ORDER BY %s%s service, instance",
+		step, from, step, *step ? step + 1 : "", *step ? "," : "");
 	g_autoptr(GByteArray) answer = g_byte_array_new(), rows = g_byte_array_new();
 	int r = select_slots(m->selector, sql, answer, ret_error);
 	for (struct cursor in = cursor_make(answer->data, answer->len); cursor_left(&in);) {
+		g_autofree char *service = row_string(&in);
 		const uint8_t *start = in.at;
-		g_autofree char *service = row_string(&in), *host = row_string(&in);
-		if (!cursor_bytes(&in, cursor_varint(&in)) ||
-		    !cursor_bytes(&in, 3 * sizeof(uint64_t)))
+		g_autofree char *host = row_string(&in);
+		cursor_bytes(&in, *step ? sizeof(uint64_t) : 0);
+		row_bytes(&in);
+		row_bytes(&in);
+		if (!cursor_bytes(&in, 6 * sizeof(uint64_t)))
 			break;
 		buffer_bytes(rows, start, in.at - start);
 		buffer_uint(rows, claims_time_ns(part->claims, service, host), 8);
@@ -326,7 +331,7 @@ static int add_sums(struct merge *m, const struct merge_plan *plan, const struct
 		return -ENODATA;
 	put_section(m->parts, MERGE_SUMMARIES, summaries);
 	if (plan->lists_services)
-		r = add_services(m, part, ret_error);
+		r = add_services(m, plan, part, ret_error);
 	else if (part->shares.condition)
 		r = add_section(m, MERGE_SHARES, shares_sql(plan, &part->shares), ret_error);
 	if (r == 0 && part->valued.condition)
@@ -358,7 +363,7 @@ static void put_scopes(const struct merge_plan *plan, const struct claims *claim
 	if (plan->lists_services) {
 		claims_put_scope(s->shares, plan->service);
 		claims_put_shares(g_string_append(s->shares, " AND "), claims);
-		claims_put_slots(s->timed, claims);
+		claims_put_recorders(s->timed, claims);
 		g_string_assign(s->valued, s->shares->str);
 		return;
 	}

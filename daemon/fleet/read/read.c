@@ -216,6 +216,12 @@ static int choose_step(struct reader *r, const struct fleet_selection *s, unsign
 		       char **ret_error)
 {
 	static const unsigned steps_s[] = {1, 2, 5, 10, 30, 60, 120, 300, 900, 3600, 21600, 86400};
+	const char *asked = text_of(json_object_get(r->query, "options"), "step");
+	uint64_t asked_ns;
+	if (asked && parse_duration(asked, &asked_ns) == 0) {
+		*ret_s = CLAMP(asked_ns / NSEC_PER_SEC, 1, INT32_MAX);
+		return 0;
+	}
 	struct extent e;
 	int result = find_extent(r, s, &e, ret_error);
 	uint64_t length_s = ((uint64_t)e.end_ns - (uint64_t)e.start_ns) / NSEC_PER_SEC;
@@ -224,6 +230,15 @@ static int choose_step(struct reader *r, const struct fleet_selection *s, unsign
 		i++;
 	*ret_s = steps_s[i];
 	return result;
+}
+
+/* Whether the answer has a row for each service, and needs no stacks. */
+static bool lists_services(const struct reader *r)
+{
+	const json_t *filter = json_object_get(r->query, "filter");
+	return is(r->query, "view", "services") ||
+	       (is(r->query, "view", "timeline") &&
+		(is(filter, "by", "service") || is(filter, "by", "container")));
 }
 
 /* Decides what to fetch. The sums are split by time, host, thread or waker only if the view or the
@@ -235,9 +250,9 @@ static struct merge_plan make_plan(const struct reader *r)
 	bool picks_services = json_object_get(filter, "services");
 	bool picks_threads = json_object_get(filter, "threads") ||
 			     json_object_get(filter, "pids") || picks_services;
-	if (is(q, "view", "services"))
-		return (struct merge_plan){r->service, .lists_services = true,
-					   .wants_values = true};
+	if (lists_services(r))
+		return (struct merge_plan){r->service, .lists_services = true, .wants_values = true,
+					   .splits = is_timeline ? SPLITS_STEP : 0};
 	bool drops = picks_threads || json_object_get(filter, "focus") ||
 		     json_object_get(filter, "ignore");
 	/* profd-query refuses a measure that it does not know. */
@@ -280,7 +295,7 @@ static int fetch_parts(struct reader *r, struct fleet_selection *range,
 {
 	bool is_default = range->since_ns == INT64_MIN && range->until_ns == INT64_MAX;
 	int result = r->service                         ? resolve_alias(r, ret_error)
-		     : is(r->query, "view", "services") ? 0
+		     : lists_services(r) ? 0
 							: choose_target(r, ret_error);
 	if (result < 0 || (is_default && (result = take_newest(r, range, ret_error)) < 0))
 		return result;

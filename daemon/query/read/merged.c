@@ -306,13 +306,14 @@ static void read_share(struct parser *p, struct cursor *in)
 static void read_value(struct parser *p, struct cursor *in)
 {
 	struct merged_part *part = current_part(p, in);
-	struct merged_value v = {.service = read_string(p, in)};
-	v.host = read_string(p, in);
-	v.instance = cursor_u64(in);
+	struct merged_value v = {.host = read_string(p, in)};
 	v.step = read_split(p, in, SPLITS_STEP);
+	v.labels = read_string(p, in);
 	v.name = read_string(p, in);
+	v.host_weight = cursor_u64(in);
 	v.sum = cursor_u64(in);
 	v.last = cursor_u64(in);
+	v.largest = cursor_u64(in);
 	if (part)
 		g_array_append_val(part->values, v);
 }
@@ -320,13 +321,14 @@ static void read_value(struct parser *p, struct cursor *in)
 static void read_service(struct parser *p, struct cursor *in)
 {
 	struct merged_part *part = current_part(p, in);
-	struct merged_service s = {.service = read_string(p, in)};
-	s.host = read_string(p, in);
+	struct merged_service s = {.host = read_string(p, in)};
+	s.step = read_split(p, in, SPLITS_STEP);
+	s.labels = read_string(p, in);
 	s.target = read_string(p, in);
-	s.host_weight = cursor_u64(in);
-	s.cpu_ns = cursor_u64(in);
-	s.n_samples = cursor_u64(in);
-	s.active_ns = cursor_u64(in);
+	uint64_t *numbers[] = {&s.host_weight, &s.wait_period_ns, &s.cpu_ns, &s.runnable_ns,
+			       &s.blocked_ns, &s.n_samples, &s.active_ns};
+	for (size_t i = 0; i < G_N_ELEMENTS(numbers); i++)
+		*numbers[i] = cursor_u64(in);
 	if (part)
 		g_array_append_val(part->services, s);
 }

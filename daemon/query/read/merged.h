@@ -22,17 +22,19 @@ struct merged_thread {
 
 /* A vital, or the count of a kind of event, of one instance in one step. */
 struct merged_value {
-	const char *service; /* "" for a target's own. */
-	const char *host, *name;
-	uint64_t instance, step;
-	uint64_t sum, last;
+	uint64_t step;
+	const char *host, *labels; /* The labels are "" for a target's own values. */
+	const char *name;
+	uint64_t host_weight, sum, last, largest;
 };
 
-/* What one target has of a service on one host. */
+/* What one target has of one instance in one step. */
 struct merged_service {
-	const char *service, *host, *target;
-	uint64_t host_weight, cpu_ns, n_samples;
-	uint64_t active_ns; /* For how long any of the host's targets recorded the service. */
+	uint64_t step;
+	const char *host, *labels, *target;
+	uint64_t host_weight, wait_period_ns;
+	uint64_t cpu_ns, runnable_ns, blocked_ns, n_samples;
+	uint64_t active_ns; /* For how long in the range the host recorded the service. */
 };
 
 /* The sum of samples that have the same stack, and agree in whatever else the query splits by. */
@@ -59,8 +61,9 @@ struct merged_part {
 	GArray *slots;              /* struct merged_slots, grouped by host. At least one. */
 	GArray *samples;
 	GPtrArray *notes;
-	GArray *values;   /* struct merged_value. Only for `timeline` and `services`. */
-	GArray *services; /* struct merged_service, by service and host. Only for `services`. */
+	/* struct merged_value and struct merged_service, each in order of steps. Only `timeline` and
+	 * `services` have any. */
+	GArray *values, *services;
 };
 
 /* The symbols of a native frame, as the host that sent it looked them up. */
@@ -72,7 +75,7 @@ struct merged_site {
 	size_t first_call, n_calls; /* Its function and inlined calls, in `calls`. */
 };
 
-/* Equal names of hosts, services, targets and values have the same address. */
+/* Equal names of hosts, and equal labels, have the same address. */
 struct merged {
 	const char *target;
 	bool lacks_shard;     /* A shard did not answer. */

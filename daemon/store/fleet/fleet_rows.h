@@ -112,11 +112,9 @@ enum fleet_section {
 	/* What a service adds to the summaries, which come before. Each row is all u64: the host's
 	 * id, the step, and the summary's columns that have no merger or are shared. */
 	MERGE_SHARES,
-	/* Each row has a service, a host, an instance's id, the step, a value's name, the sum of
-	 * its amounts, and its last amount. */
+	/* The rows of these two have the fields of struct merged_value and struct merged_service
+	 * (query/read/merged.h), but the step comes after the host. They are in order of steps. */
 	MERGE_VALUES,
-	/* For `services`. Each row has a service, a host, a target, and then four u64: the host's
-	 * weight, CPU time, samples, and for how long the host recorded the service. */
 	MERGE_SERVICES,
 	/* Each row is all u64: the stack, its samples, its weighted time, and a column for each
 	 * split. */

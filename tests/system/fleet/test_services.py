@@ -121,3 +121,28 @@ def test_a_service_is_read_without_the_samples_of_whole_hosts(hosts, relay):
     reads = [sql for sql in relay.statements if "cpu_stacks" in sql]
     assert reads and all("service = 'shop\\x2fweb\\x2fnginx'" in sql for sql in reads)
     assert not any("'host'" in sql for sql in reads)
+
+
+def test_services_has_the_mean_over_each_ones_hosts(hosts):
+    def listed(*arguments, keys=("hosts", "cpu_percent", "samples", "rss_bytes")):
+        rows = table(hosts, "services", *arguments)
+        return [(row["service"], *(row[key] for key in keys)) for row in rows]
+
+    shop, odd = (SHOP, 1, 40, 400, 40 * MIB), (ODD, 1, 5, 50, 5 * MIB)
+    assert listed() == [shop, ("db", 3, 20, 600, 20 * MIB), odd]
+    assert listed("host", "--host=a", "--service=shop/*") == [shop]
+    assert listed("db", keys=("throttled_percent", "deploys")) == [("db", 25, 3)]
+    assert listed(SHOP, "--by=container", keys=("pod", "cpu_percent")) == [
+        (SHOP, "web-2", 30),
+        (SHOP, "web-1", 10),
+    ]
+    assert listed("db", "--by=host", keys=["host"]) == [("db", name) for name in "abc"]
+    print(hosts.ctl("services").stdout, hosts.ctl("timeline", "db").stdout, hosts.ctl("timeline", "--by=service", "--step=5s").stdout)
+
+
+def test_a_timeline_has_vitals_and_events_and_splits_by_service(hosts):
+    steps = table(hosts, "timeline", "db", "--host=a", "--step=2s")
+    assert [(row["rss_bytes"], row["throttled_percent"]) for row in steps] == [(20 * MIB, 25)] * 5
+    assert [row["events"] for row in steps] == [[], [], [{"kind": "deploy", "count": 1}], [], []]
+    steps = table(hosts, "timeline", "--by=service", "--host=a", "--step=5s")
+    assert [(row["service"], row["cpu_percent"]) for row in steps] == [("db", 20), (SHOP, 40)] * 2

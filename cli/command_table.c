@@ -238,8 +238,7 @@ const struct command commands[] = {
 		.run = report_run,
 		.operands = OPERANDS_OPTIONAL_NAME,
 		.formats = table_formats,
-		.not_for_fleet = "Try functions --by service.",
-		.groups = {&limit_options, ONE_HOST_OPTIONS},
+		.groups = {&limit_options, READING_OPTIONS},
 	},
 	{
 		.name = "timeline",

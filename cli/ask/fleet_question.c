@@ -23,8 +23,8 @@ static int check_totals(const struct arguments *a, char **ret_error)
 	bool has_totals = g_str_equal(a->command->name, "services") ||
 			  (g_str_equal(a->command->name, "timeline") &&
 			   (g_str_equal(by, "service") || g_str_equal(by, "container")));
-	const char *filter =
-		arguments_first_given(a, (const char *[]){"thread", "pid", "focus", "ignore", NULL});
+	const char *filter = arguments_first_given(
+		a, (const char *[]){"thread", "pid", "focus", "ignore", NULL});
 	if (has_totals && filter)
 		return fail_usage(ret_error,
 				  "With --fleet, the totals of services cannot take --%s. Try "
@@ -33,7 +33,9 @@ static int check_totals(const struct arguments *a, char **ret_error)
 	uint64_t step_ns;
 	if (step && (parse_duration(step, &step_ns) < 0 || !step_ns || step_ns % NSEC_PER_SEC))
 		return fail_usage(ret_error,
-				  "With --fleet, --step takes whole seconds or more, such as 10s, not \"%s\".", step);
+				  "With --fleet, --step takes whole seconds or more, such as 10s, "
+				  "not \"%s\".",
+				  step);
 	return 0;
 }
 
@@ -83,8 +85,7 @@ int fleet_question_build(const struct arguments *a, const struct format *format,
 	json_auto_t *times = json_object();
 	int r;
 	if ((r = check_with_fleet(a, format, ret_error)) < 0 ||
-	    (r = check_totals(a, ret_error)) < 0 ||
-	    (r = check_labels(a, "label", ret_error)) < 0 ||
+	    (r = check_totals(a, ret_error)) < 0 || (r = check_labels(a, "label", ret_error)) < 0 ||
 	    (r = check_labels(a, "baseline-label", ret_error)) < 0 ||
 	    (r = question_set_times(times, a, "baseline-since", "baseline-until", now_ns,
 				    ret_error)) < 0)

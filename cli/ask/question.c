@@ -171,9 +171,8 @@ static int check_view_options(const struct arguments *a, const struct format *fo
 				  limit);
 
 	const char *step = arguments_get(a, "step");
-	if (step && (arguments_get(a, "follow") || arguments_get(a, "fleet")))
-		return fail_usage(ret_error, "Give either --step or --%s, not both.",
-				  arguments_get(a, "fleet") ? "fleet" : "follow");
+	if (step && arguments_get(a, "follow"))
+		return fail_usage(ret_error, "Give either --step or --follow, not both.");
 	if (step && g_ascii_strcasecmp(step, "slot") != 0 &&
 	    parse_duration(step, &(uint64_t){0}) < 0)
 		return fail_usage(

@@ -40,7 +40,7 @@ struct view {
 
 static const struct view views[] = {
 	{"timeline", NULL, view_fleet_timeline, LOAD_SUMMARIES, TIME, COVERS_ALL, view_timeline},
-	{"services", NULL, NULL, LOAD_SUMMARIES, TIME, COVERS_ALL | NEEDS_SLOTS, view_services},
+	{"services", NULL, view_fleet_services, LOAD_SUMMARIES, TIME, COVERS_ALL, view_services},
 	{"incidents", NULL, view_incidents, LOAD_SUMMARIES, TIME, NEEDS_SLOTS | LISTS_PINS},
 	{"lines", NULL, view_lines, LOAD_STACKS, TIME},
 	{"functions", NULL, view_functions, LOAD_STACKS, TIME},

@@ -67,14 +67,21 @@ static int is_complete(const struct request *request, const struct window *w, ch
 {
 	json_auto_t *status = NULL;
 	int r = upstream_status(request->upstream, w->target, &status, ret_error);
-	if (r < 0 || !subject_is_enabled(json_array_get(json_object_get(status, "targets"), 0)))
+	const json_t *target = json_array_get(json_object_get(status, "targets"), 0);
+	if (r < 0 || !subject_is_enabled(target))
 		return r ?: 1;
+	json_auto_t *about = NULL;
 	r = upstream_query(request->upstream,
 			   json_pack("{ss ss s{sI}}", "view", "timeline", "target", w->target,
 				     "range", "since_ns", (json_int_t)w->until_ns - 1),
-			   NULL, NULL, ret_error);
+			   NULL, &about, ret_error);
+	/* Until the target's slot is written, another target's may answer for the service of the
+	 * same name. That is final only if this target is not recording. */
+	if (r == 0)
+		return !*field_text(about, "service") ||
+		       !g_str_equal(field_text(target, "state"), "recording");
 	if (r != -ENODATA)
-		return r ?: 1;
+		return r;
 	g_clear_pointer(ret_error, g_free);
 	return 0;
 }

@@ -97,7 +97,8 @@ MAY_SEE = {
     " query/model query/vitals query/load query/explain query/report",
     "query/export": "store+ query/reply query/read query/scope query/model query/load query/report",
     "query/export/web": "runtime query/reply query/model query/report",
-    "query/fleet": "store+ query/read query/names query/report",
+    "query/fleet": "store+ query/reply query/read query/scope"
+    " query/model query/names query/vitals query/report",
     "query": "store+ query/baseline query/reply query/read query/scope query/model query/report",
     # profd-serve and profd-fleet
     "serve": "config proto",

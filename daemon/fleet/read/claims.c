@@ -61,7 +61,8 @@ static int list_claims(struct selector *selector, const char *scope,
 {
 	auto_free(claims) c = g_new(struct claims, 1);
 	*c = (struct claims){g_array_new(FALSE, FALSE, sizeof(struct claim)),
-			     g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_array_unref),
+			     g_hash_table_new_full(g_str_hash, g_str_equal, g_free,
+						   (GDestroyNotify)g_array_unref),
 			     g_string_chunk_new(1 << 12)};
 	g_array_set_clear_func(c->all, claim_clear);
 	g_autoptr(GString) sql = g_string_new(NULL);
@@ -171,8 +172,9 @@ static bool intersect(const GArray *ids, const GArray *others)
 
 static bool overlap(const struct claim *higher, const struct claim *lower)
 {
-	return higher->is_named || !*higher->service || (intersect(higher->instances, lower->instances) &&
-				    (higher->is_whole || intersect(higher->pids, lower->pids)));
+	return higher->is_named || !*higher->service ||
+	       (intersect(higher->instances, lower->instances) &&
+		(higher->is_whole || intersect(higher->pids, lower->pids)));
 }
 
 /* Takes the stretches `lost` out of the claim's. Both are in order of time. */

@@ -27,7 +27,7 @@ struct stretch {
 };
 
 struct claims {
-	GArray *all; /* struct claim, sorted by service, host and rank. */
+	GArray *all;      /* struct claim, sorted by service, host and rank. */
 	GHashTable *runs; /* For each host and target, when it was recording. */
 	GStringChunk *strings;
 };
@@ -53,8 +53,8 @@ uint64_t claims_time_ns(const struct claims *c, const char *service, const char 
 void claims_put_shares(GString *sql, const struct claims *c);
 /* Appends a condition on `slots` that takes the slots in which some claim holds. */
 void claims_put_slots(GString *sql, const struct claims *c);
-/* Appends a condition on `slots` that takes each moment of a host once, from one of the targets that
- * have claims there. */
+/* Appends a condition on `slots` that takes each moment of a host once, from one of the targets
+ * that have claims there. */
 void claims_put_recorders(GString *sql, const struct claims *c);
 /* Appends the condition on `shares` that claims_on_all() has for that name. */
 void claims_put_scope(GString *sql, const char *name);

@@ -241,10 +241,11 @@ static char *values_sql(const struct merge_plan *plan, const struct rows *valued
 	g_autofree char *from =
 		from_clause(valued, "ARRAY JOIN value_names AS name, value_amounts AS amount");
 	g_autofree char *step = step_key(plan);
-	return g_strdup_printf("SELECT host%s, instance, name, max(host_weight), sum(amount), "
-			       "argMax(amount, start_ns), max(amount) %s GROUP BY host%s, instance, name "
-			       "ORDER BY %s",
-			       step, from, step, *step ? step + 1 : "host");
+	return g_strdup_printf(
+		"SELECT host%s, instance, name, max(host_weight), sum(amount), "
+		"argMax(amount, start_ns), max(amount) %s GROUP BY host%s, instance, name "
+		"ORDER BY %s",
+		step, from, step, *step ? step + 1 : "host");
 }
 
 static char *threads_sql(const char *table, const char *condition)

@@ -156,6 +156,21 @@ static char *format_time(int64_t ns)
 	return g_date_time_format(time, "%F %T");
 }
 
+/* Returns a sentence on the slots at both sides of a range that lies in a gap, or "". */
+static char *describe_gap(struct reader *r, const struct fleet_selection *s)
+{
+	struct fleet_selection earlier = *s, later = *s;
+	earlier.since_ns = INT64_MIN;
+	later.until_ns = INT64_MAX;
+	struct extent before, after;
+	g_autofree char *error = NULL;
+	if (find_extent(r, &earlier, &before, &error) < 0 || !before.end_ns ||
+	    find_extent(r, &later, &after, &error) < 0 || !after.end_ns)
+		return g_strdup("");
+	g_autofree char *end = format_time(before.end_ns), *start = format_time(after.start_ns);
+	return g_strdup_printf(" The nearest end at %s and begin at %s.", end, start);
+}
+
 static int fail_for_no_slots(struct reader *r, const struct fleet_selection *s, const char *what,
 			     char **ret_error)
 {
@@ -167,10 +182,11 @@ static int fail_for_no_slots(struct reader *r, const struct fleet_selection *s, 
 	int result = find_extent(r, &ever, &e, ret_error);
 	if (result == 0 && e.end_ns) {
 		g_autofree char *start = format_time(e.start_ns), *end = format_time(e.end_ns);
+		g_autofree char *gap = describe_gap(r, s);
 		return fail_with(ret_error, ENODATA,
-				 "%s holds no slots. %s%s%s has slots from %s to %s.%s", what,
+				 "%s holds no slots. %s%s%s has slots from %s to %s.%s%s", what,
 				 r->service ?: "The fleet", *scope ? " on " : "", scope, start, end,
-				 note_on_shards(r));
+				 gap, note_on_shards(r));
 	}
 	if (result < 0 || (result = find_extent(r, &all, &e, ret_error)) < 0)
 		return result;
@@ -294,9 +310,9 @@ static int fetch_parts(struct reader *r, struct fleet_selection *range,
 		       struct fleet_selection *baseline, char **ret_error)
 {
 	bool is_default = range->since_ns == INT64_MIN && range->until_ns == INT64_MAX;
-	int result = r->service                         ? resolve_alias(r, ret_error)
+	int result = r->service          ? resolve_alias(r, ret_error)
 		     : lists_services(r) ? 0
-							: choose_target(r, ret_error);
+					 : choose_target(r, ret_error);
 	if (result < 0 || (is_default && (result = take_newest(r, range, ret_error)) < 0))
 		return result;
 	struct merge_plan plan = make_plan(r);

@@ -26,7 +26,8 @@ int view_fleet_services(const struct query *q, const struct profile *p)
 		reply_hold(q->reply, true);
 		reply_span(q->reply, STYLE_HEADING, "%s%s%s", p->target, *p->target ? ", " : "",
 			   p->fleet_scope);
-		reply_line(q->reply, STYLE_PLAIN, " on %s", wording_count(p->hosts->len, "host").text);
+		reply_line(q->reply, STYLE_PLAIN, " on %s",
+			   wording_count(p->hosts->len, "host").text);
 		reply_time_span(q->reply, STYLE_PLAIN, p->start_wall_ns);
 		reply_span(q->reply, STYLE_PLAIN, " to ");
 		reply_time_span(q->reply, STYLE_PLAIN, p->end_wall_ns);

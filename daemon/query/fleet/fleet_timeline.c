@@ -1,4 +1,5 @@
-/* The `timeline --fleet` view has a row for each time step, with the mean over the hosts. --by host,
+/* The `timeline --fleet` view has a row for each time step, with the mean over the hosts. --by
+ * host,
  * --by service and --by container give a row for each step and each of those. */
 #include "query/fleet/fleet_usage.h"
 #include "query/model/comparison.h"
@@ -60,8 +61,9 @@ static json_t *list_events(const struct usage *u)
 	json_t *list = json_array();
 	for (int kind = 0; kind < N_EVENT_KINDS; kind++)
 		if (u->n_events[kind])
-			json_array_append_new(list, json_pack("{ss sI}", "kind", usage_kind_name(kind),
-							      "count", (json_int_t)u->n_events[kind]));
+			json_array_append_new(list,
+					      json_pack("{ss sI}", "kind", usage_kind_name(kind),
+							"count", (json_int_t)u->n_events[kind]));
 	return list;
 }
 
@@ -143,7 +145,8 @@ int view_fleet_timeline(const struct query *q, const struct profile *p)
 	struct fleet_grouping g = {by == SPLIT_SERVICE || by == SPLIT_CONTAINER,
 				   by == SPLIT_CONTAINER, by == SPLIT_HOST};
 	auto_free(profile) strings = profile_new();
-	g_autoptr(GArray) all = fleet_usage_collect(q->merged->parts, &q->request->filter, g, strings);
+	g_autoptr(GArray) all =
+		fleet_usage_collect(q->merged->parts, &q->request->filter, g, strings);
 	const struct fleet_usage *usages = (const struct fleet_usage *)all->data;
 	g_autoptr(GHashTable) latest = g_hash_table_new(g_str_hash, g_str_equal);
 

@@ -79,11 +79,13 @@ static uint32_t find_row(struct collector *c, uint64_t step, const char *host, c
 		.host = g->by_host ? profile_string(c->profile, host) : NULL,
 		.service = g->by_service ? keep(c, labels_get(labels, LABEL_SERVICE)) : NULL,
 		.container = g->by_container ? keep(c, labels_get_container(labels)) : NULL};
-	uint32_t group = table_find(&c->groups, KEY(ID(row.service), ID(row.container), ID(row.host)));
+	uint32_t group =
+		table_find(&c->groups, KEY(ID(row.service), ID(row.container), ID(row.host)));
 	uint32_t index = table_find(&c->rows, KEY(step, group));
 	if (index == c->row_groups->len) {
 		g_array_append_val(c->row_groups, group);
-		g_array_index(c->rows.items, struct fleet_usage, index) = (struct fleet_usage){step, row};
+		g_array_index(c->rows.items, struct fleet_usage, index) =
+			(struct fleet_usage){step, row};
 	}
 	return index;
 }
@@ -158,8 +160,9 @@ static void add_value(struct collector *c, const struct merged_value *v)
 static void end_step(struct collector *c, guint first)
 {
 	for (guint i = first; i < c->row_groups->len; i++) {
-		const struct group_memory *g = &g_array_index(c->groups.items, struct group_memory,
-							      g_array_index(c->row_groups, uint32_t, i));
+		const struct group_memory *g =
+			&g_array_index(c->groups.items, struct group_memory,
+				       g_array_index(c->row_groups, uint32_t, i));
 		struct usage *u = &row_at(c, i)->usage;
 		u->rss_state = g->is_known ? LEVEL_KNOWN : LEVEL_UNKNOWN;
 		u->rss_bytes = g->n_bytes / MAX(g->n_hosts, 1);

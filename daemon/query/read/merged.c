@@ -325,8 +325,8 @@ static void read_service(struct parser *p, struct cursor *in)
 	s.step = read_split(p, in, SPLITS_STEP);
 	s.labels = read_string(p, in);
 	s.target = read_string(p, in);
-	uint64_t *numbers[] = {&s.host_weight, &s.wait_period_ns, &s.cpu_ns, &s.runnable_ns,
-			       &s.blocked_ns, &s.n_samples, &s.active_ns};
+	uint64_t *numbers[] = {&s.host_weight, &s.wait_period_ns, &s.cpu_ns,   &s.runnable_ns,
+			       &s.blocked_ns,  &s.n_samples,      &s.active_ns};
 	for (size_t i = 0; i < G_N_ELEMENTS(numbers); i++)
 		*numbers[i] = cursor_u64(in);
 	if (part)

@@ -61,8 +61,8 @@ struct merged_part {
 	GArray *slots;              /* struct merged_slots, grouped by host. At least one. */
 	GArray *samples;
 	GPtrArray *notes;
-	/* struct merged_value and struct merged_service, each in order of steps. Only `timeline` and
-	 * `services` have any. */
+	/* struct merged_value and struct merged_service, each in order of steps. Only `timeline`
+	 * and `services` have any. */
 	GArray *values, *services;
 };
 

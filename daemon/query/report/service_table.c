@@ -14,6 +14,7 @@ static const struct column columns[] = {
 	{"instance", "Container", COLUMN_TEXT, FOR_PEOPLE},
 	{"service", NULL, COLUMN_TEXT, FOR_PROGRAMS},
 	{"target", NULL, COLUMN_TEXT, FOR_PROGRAMS},
+	{"hosts", "Hosts", COLUMN_COUNT, FOR_ALL},
 	{"cpu_percent", "CPU", COLUMN_PERCENT, FOR_ALL},
 	{"cpu_s", NULL, COLUMN_SECONDS, FOR_PROGRAMS},
 	{"samples", NULL, COLUMN_COUNT, FOR_PROGRAMS},
@@ -109,6 +110,8 @@ static json_t *cells_of(const struct service_row *row)
 	set_percent(cells, "cpu_percent", row, AMOUNT_CPU);
 	set_count(cells, "samples", u->amounts[AMOUNT_SAMPLES]);
 	set_count(cells, "containers", row->n_containers);
+	if (row->n_hosts)
+		set_count(cells, "hosts", row->n_hosts);
 	if (u->rss_state == LEVEL_KNOWN)
 		set_count(cells, "rss_bytes", u->rss_bytes);
 	if (u->has_peak_rss)

@@ -11,6 +11,7 @@ struct service_row {
 	const char *service; /* NULL for samples that were recorded without one. */
 	const char *container, *image, *pod, *namespace;
 	uint64_t n_containers;
+	uint64_t n_hosts; /* Only in a fleet. */
 	struct usage usage;
 	uint64_t duration_ns; /* What its percentages are of. */
 	bool has_waits;       /* Waits were recorded. */

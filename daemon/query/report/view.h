@@ -33,6 +33,7 @@ view_function view_callers;
 view_function view_calls;
 view_function view_diff;
 view_function view_explain;
+view_function view_fleet_services;
 view_function view_fleet_timeline;
 view_function view_functions;
 view_function view_hotpath;

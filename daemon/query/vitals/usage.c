@@ -29,7 +29,7 @@ static const struct {
 	[KIND_SIGNAL] = {EVENT_SIGNAL, "fatal signal"},
 	[KIND_UNIT_FAILED] = {EVENT_UNIT_FAILED, "failure"},
 	[KIND_INCIDENT] = {EVENT_INCIDENT, "incident"},
-	[KIND_OTHER] = {"", "event"},
+	[KIND_OTHER] = {"other", "event"},
 };
 
 void usage_add(struct usage *sum, const struct usage *part)
@@ -67,6 +67,11 @@ enum event_kind usage_find_kind(const char *name)
 	while (kind < KIND_OTHER && !g_str_equal(name, kinds[kind].name))
 		kind++;
 	return kind;
+}
+
+const char *usage_kind_name(enum event_kind kind)
+{
+	return kinds[kind].name;
 }
 
 const char *usage_kind_noun(enum event_kind kind)

@@ -68,5 +68,7 @@ bool usage_is_any(const struct usage *u);
 /* These return N_AMOUNTS and KIND_OTHER for a name that they do not know. */
 enum amount usage_find_amount(const char *name);
 enum event_kind usage_find_kind(const char *name);
+/* Returns the stored name, or "other" for KIND_OTHER. */
+const char *usage_kind_name(enum event_kind kind);
 /* Returns words for people, such as "OOM kill". KIND_OTHER is an "event". */
 const char *usage_kind_noun(enum event_kind kind);

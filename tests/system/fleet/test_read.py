@@ -1,6 +1,7 @@
 """--fleet, on made-up hosts. What ClickHouse merges must equal what --dir does."""
 
 import json
+import re
 import shutil
 
 import pytest
@@ -233,10 +234,14 @@ def test_a_range_within_the_longest_slot_finds_it(fleet):
     h = History()
     h.slot(ns=3600 * SECOND)
     h.samples(h.stack("main"), range(3), h.thread("main"))
+    h.next_start_ns += 600 * SECOND
+    h.slot()
     host = fleet.host("web-1")
     host.put(h)
     host.push()
     assert fleet.folded(f"--since={moment(1)}", f"--until={moment(2)}").counts == {"main": 3}
+    gap = fleet.ctl("dump", "--at=2026-03-01T04:15Z", status=1).stderr
+    assert re.search(r"nearest end at \S+ \d\d:\d2:00 and begin at \S+ \d\d:\d2:00", gap)
 
 
 @pytest.fixture

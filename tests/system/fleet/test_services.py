@@ -5,6 +5,7 @@ import json
 import pytest
 
 from harness.history import SECOND, START_NS, History, labels_of
+from harness.workloads import build_workload
 
 EVER = "--since=2020-01-01 00:00"
 MIB = 1 << 20
@@ -34,6 +35,9 @@ def record(target, host, seconds, services, weight=1):
                 h.vital(labels, "rss", percent * MIB)
             if labels == DB:
                 h.vital(labels, "throttled", SECOND // 4)
+        if target == "db":
+            h.vital("", "throttled", SECOND // 4)
+            h.vital("", "rss", 20 * MIB)
         if second == 5 and DB in services:
             h.event(DB, "deploy", executable="/usr/bin/db")
     return h
@@ -65,14 +69,21 @@ def table(fleet, *arguments):
     return json.loads(fleet.ctl(*arguments, "--format=json").stdout)
 
 
-def test_a_service_is_a_name_and_each_of_its_samples_counts_once(hosts):
-    def check():
-        by_host = hosts.folded("db", "--by=host").counts
-        assert by_host == {f"{name};main;query": 200 for name in "abc"}
-        assert hosts.folded(SHOP).counts == {"main;serve": 400}
-        assert [row["cpu_percent"] for row in table(hosts, "timeline", "db")] == [20] * 10
+def check_counts(hosts):
+    assert hosts.folded("db", "--by=host").counts == {f"{name};main;query": 200 for name in "abc"}
+    assert [row["cpu_percent"] for row in table(hosts, "timeline", "db")] == [20] * 10
+    assert [row["samples"] for row in table(hosts, "services")] == [400, 600, 50]
 
-    check()
+
+def send_again(hosts):
+    for host in hosts.hosts[1:4]:
+        (host.root / "fleet/cursor").unlink()
+        host.push()
+
+
+def test_a_service_is_a_name_and_each_of_its_samples_counts_once(hosts):
+    send_again(hosts)
+    check_counts(hosts)
     assert hosts.folded(ODD).counts == {"main;odd": 50}
     assert hosts.folded("db.service", "--label=region=eu").total == 400
     assert hosts.folded("db", f"--at=@{START_NS // SECOND + 3}").total == 60
@@ -81,26 +92,46 @@ def test_a_service_is_a_name_and_each_of_its_samples_counts_once(hosts):
     assert "30.0 s active" in heading and "counted 6.0 s of CPU time" in heading
     assert "Did you mean db?" in hosts.ctl("dump", "dbb", status=1).stderr
 
-    def send_again():
-        for host in hosts.hosts[1:4]:
-            (host.root / "fleet/cursor").unlink()
-            host.push()
 
-    send_again()
-    check()
+@pytest.mark.matrix
+def test_a_share_that_is_on_two_shards_counts_once(hosts):
     for shard in range(2):
         for name in ("slots", "shares", "extras", "stacks", "frames"):
             hosts.sql(f"DROP TABLE DB.{name}", shard)
     hosts.host("new", {"cluster": "reversed"}).init()
-    send_again()
-    assert (
-        hosts.sql("SELECT count() FROM DB.shares FINAL WHERE target = 'slice' AND service = 'db'")
-        == "20"
-    )
-    check()
+    send_again(hosts)
+    rows = "DB.shares FINAL WHERE target = 'slice' AND service = 'db'"
+    assert hosts.sql(f"SELECT count() FROM {rows}") == "20"
+    check_counts(hosts)
 
 
-def test_services_and_containers_filter_and_split(hosts):
+@pytest.mark.matrix
+def test_what_a_daemon_recorded_twice_is_what_its_host_reports(fleet, cgroup, spawn):
+    host, web = fleet.host("a"), cgroup.child("web.service")
+    for child in (web, cgroup.child("db.service")):
+        child.add(spawn(build_workload("busy"), 30, 10)).go()
+    host.start().ctl("enable", "host", "--cgroup", cgroup.path)
+    host.wait_for_frame("host", "hot")
+    host.ctl("enable", "part", "--cgroup", web.path)
+    host.wait_slot("part", 4)
+    host.ctl("disable", "part")
+    host.wait_more_slots("host", 2)
+    host.ctl("disable", "host")
+    host.push()
+    local = json.loads(host.ctl("services", "host", "--slots=0-", "--format=json").stdout)
+    for row in local:
+        assert fleet.folded(row["service"], EVER).total == row["samples"] > 0
+    merged = {row["service"]: row["samples"] for row in table(fleet, "services", EVER)}
+    assert merged == {row["service"]: row["samples"] for row in local} and len(merged) == 2
+
+
+def test_services_filter_and_split_and_one_is_read_without_the_others(hosts, relay):
+    hosts.url = f"{relay.url}?database={hosts.database}"
+    assert hosts.folded(SHOP).counts == {"main;serve": 400}
+    reads = [sql for sql in relay.statements if "cpu_stacks" in sql]
+    assert reads and all("service = 'shop\\x2fweb\\x2fnginx'" in sql for sql in reads)
+    assert not any("'host'" in sql for sql in reads)
+
     assert hosts.folded("host", "--service=shop/*").counts == {"main;serve": 400}
     assert "400 samples at 100 Hz" in hosts.ctl("dump", "host", "--service=shop/*").stdout
     steps = table(hosts, "timeline", "host", "--service=db")
@@ -113,14 +144,6 @@ def test_services_and_containers_filter_and_split(hosts):
         "shop/web-1/nginx;main;serve": 100,
         "shop/web-2/nginx;main;serve": 300,
     }
-
-
-def test_a_service_is_read_without_the_samples_of_whole_hosts(hosts, relay):
-    hosts.url = f"{relay.url}?database={hosts.database}"
-    assert hosts.folded(SHOP).total == 400
-    reads = [sql for sql in relay.statements if "cpu_stacks" in sql]
-    assert reads and all("service = 'shop\\x2fweb\\x2fnginx'" in sql for sql in reads)
-    assert not any("'host'" in sql for sql in reads)
 
 
 def test_services_has_the_mean_over_each_ones_hosts(hosts):
@@ -137,12 +160,11 @@ def test_services_has_the_mean_over_each_ones_hosts(hosts):
         (SHOP, "web-1", 10),
     ]
     assert listed("db", "--by=host", keys=["host"]) == [("db", name) for name in "abc"]
-    print(hosts.ctl("services").stdout, hosts.ctl("timeline", "db").stdout, hosts.ctl("timeline", "--by=service", "--step=5s").stdout)
 
 
 def test_a_timeline_has_vitals_and_events_and_splits_by_service(hosts):
-    steps = table(hosts, "timeline", "db", "--host=a", "--step=2s")
+    steps = table(hosts, "timeline", "db", "--step=2s")
     assert [(row["rss_bytes"], row["throttled_percent"]) for row in steps] == [(20 * MIB, 25)] * 5
-    assert [row["events"] for row in steps] == [[], [], [{"kind": "deploy", "count": 1}], [], []]
+    assert [row["events"] for row in steps] == [[], [], [{"kind": "deploy", "count": 3}], [], []]
     steps = table(hosts, "timeline", "--by=service", "--host=a", "--step=5s")
     assert [(row["service"], row["cpu_percent"]) for row in steps] == [("db", 20), (SHOP, 40)] * 2

@@ -79,3 +79,9 @@ def test_explain_reports_what_was_at_the_moment_whole_and_nothing_else(bursts):
     assert "Nothing stands out at that time" in text and "nearest unusual slot is 25" in text
     (command,) = (line for line in text.splitlines() if line.startswith("  profctl "))
     assert "compact" in profctl(*shlex.split(command)[1:]).stdout
+
+
+def test_a_moment_is_pinned(recording):
+    recording.wait_slot("app", 2)
+    start = recording.timeline("app")[1]["start"]
+    assert "Pinned slot 1 of app" in recording.ctl("pin", "--at", start).stdout

@@ -47,7 +47,7 @@ struct meter {
 	struct reading reading;
 	struct memory_reading memory;
 	bool has_memory;
-	uint64_t wanted_ns; /* When meters_read() last asked for it, or 0. */
+	uint64_t wanted_ns; /* When meters_read() last asked for it. If 0, no file is kept open. */
 	struct {
 		int fd;
 		bool is_missing;
@@ -317,6 +317,11 @@ bool meters_read_pressure(struct meters *m, const char *path, enum counter press
 	return true;
 }
 
+void meters_let_go(struct meters *m, const char *path)
+{
+	meter_at(m, path)->wanted_ns = 0;
+}
+
 GPtrArray *meters_list_children(const struct meters *m, const char *path, unsigned n_most)
 {
 	GPtrArray *children = g_ptr_array_new_with_free_func(g_free);
@@ -345,7 +350,7 @@ void meters_tidy(struct meters *m, uint64_t now_ns, unsigned max_descriptors)
 		bool is_open = false;
 		for (enum file file = 0; file < N_FILES; file++)
 			is_open |= meter->files[file].fd >= 0;
-		if (is_open && meter->wanted_ns + KEEP_OPEN_NS > now_ns &&
+		if (is_open && meter->wanted_ns && meter->wanted_ns + KEEP_OPEN_NS > now_ns &&
 		    m->n_descriptors <= max_descriptors)
 			continue;
 		reset(m, meter);

@@ -42,6 +42,9 @@ bool meters_read_memory(struct meters *m, const char *path, uint64_t since_ns,
 bool meters_read_pressure(struct meters *m, const char *path, enum counter pressure,
 			  uint64_t since_ns, uint64_t *ret_total_ns);
 
+/* Has the next meters_tidy() close the files of a cgroup that has no more processes. */
+void meters_let_go(struct meters *m, const char *path);
+
 /* Returns the paths of a cgroup's children, but at most `n_most`. The caller unrefs the array. */
 GPtrArray *meters_list_children(const struct meters *m, const char *path, unsigned n_most);
 

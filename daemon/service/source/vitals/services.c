@@ -176,6 +176,7 @@ void services_note_emptied(struct services *s, struct instance *instance, uint64
 		return;
 	v->last_reading = meters_read(s->meters, instance->path, time_ns);
 	v->last_reading.time_ns = time_ns;
+	meters_let_go(s->meters, instance->path);
 }
 
 void services_forget(struct services *s, struct instance *instance)

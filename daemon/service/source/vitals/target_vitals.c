@@ -69,14 +69,15 @@ static struct counters read_top(struct target_vitals *t, const struct vitals_slo
 	return amounts;
 }
 
-/* Nothing can start to stall without running first. */
+/* Nothing can start to stall without running first. But the CPU time of several cgroups comes late
+ * for those that have no sample. */
 static bool can_skip(const struct target_vitals *t, const struct vitals_slot *slot)
 {
 	for (guint i = 0; i < slot->labels->tallies->len; i++)
 		if (draft_labels_tally(slot->labels, i)->n_taken)
 			return false;
 	return !slot->cpu_ns && t->is_still && !t->was_active && !t->extent.is_host &&
-	       !services_are_awake(t->services) && !t->needs_count &&
+	       t->extent.paths->len <= 1 && !services_are_awake(t->services) && !t->needs_count &&
 	       !resident_is_counting(&t->resident);
 }
 

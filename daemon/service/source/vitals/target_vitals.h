@@ -2,8 +2,8 @@
  *
  * Its own come from /proc for the whole host, and from its cgroup if it has one. With several
  * cgroups, or in a slot in which its cgroup came or went, they are made from its instances'. A
- * target that selects processes has only their memory. An idle target stores nothing, and reads
- * nothing while none of its tasks runs or stalls. */
+ * target that selects processes has only their memory. An idle target stores nothing. With one
+ * cgroup or none, it also reads nothing while none of its tasks runs or stalls. */
 #pragma once
 
 #include "service/source/vitals/services.h"

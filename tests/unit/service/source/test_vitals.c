@@ -12,6 +12,15 @@ static void add_idle_services(unsigned n)
 	}
 }
 
+static unsigned count_descriptors(void)
+{
+	g_autoptr(GDir) dir = g_dir_open("/proc/self/fd", 0, NULL);
+	unsigned n = 0;
+	while (g_dir_read_name(dir))
+		n++;
+	return n;
+}
+
 /* Enables the target, and leaves web awake with a first reading. */
 static void start_with_web(void)
 {
@@ -254,6 +263,11 @@ static void a_service_stays_awake_until_its_pages_are_written(void **state)
 static void a_short_life_counts_from_zero_to_its_end(void **state)
 {
 	enable("/top");
+	sample(NULL, 1);
+	end_slot();
+	sample(NULL, 1);
+	end_slot();
+	unsigned n_descriptors = count_descriptors();
 	add_cgroup(DB);
 	set_cpu(DB, 2);
 	pass(102 * MS);
@@ -266,6 +280,7 @@ static void a_short_life_counts_from_zero_to_its_end(void **state)
 	end_slot();
 	assert_int_equal(value("db", VALUE_CPU), 333 * MS);
 	assert_int_equal(value("db", VALUE_RSS), ABSENT);
+	assert_int_equal(count_descriptors(), n_descriptors);
 	end_slot();
 	assert_int_equal(value("db", VALUE_CPU), ABSENT);
 }
@@ -327,6 +342,13 @@ static void several_cgroups_add_up_without_their_neighbours(void **state)
 	end_slot();
 	assert_int_equal(value(NULL, VALUE_RSS), 8 * MIB);
 	assert_int_equal(value(NULL, VALUE_CPU_PRESSURE), 100 * MS);
+
+	/* Such a target shows no CPU time for a service that has no sample. */
+	let_all_sleep();
+	set_pressure("/top", "io.pressure", 400);
+	set_pressure(DB, "io.pressure", 400);
+	end_slot();
+	assert_int_equal(value("db", VALUE_IO_PRESSURE), 400 * MS);
 }
 
 static void set_host(unsigned n)
@@ -386,15 +408,6 @@ static void a_process_without_its_main_thread_has_its_memory(void **state)
 	sample(NULL, 1);
 	end_slot();
 	assert_int_equal(value(NULL, VALUE_RSS), 5 * getpagesize());
-}
-
-static unsigned count_descriptors(void)
-{
-	g_autoptr(GDir) dir = g_dir_open("/proc/self/fd", 0, NULL);
-	unsigned n = 0;
-	while (g_dir_read_name(dir))
-		n++;
-	return n;
 }
 
 static void hundreds_of_active_services_stay_within_bounds(void **state)

@@ -18,8 +18,12 @@
 static int build_question(const struct arguments *a, unsigned n_newest, json_t **ret,
 			  char **ret_error)
 {
-	return question_build(a, &(struct format){"json"}, (int64_t)clock_ns(CLOCK_REALTIME),
-			      n_newest, ret, ret_error);
+	int r = question_build(a, &(struct format){"json"}, (int64_t)clock_ns(CLOCK_REALTIME),
+			       n_newest, ret, ret_error);
+	/* Only the ends of the range are wanted, and long steps are read from the packs' sums. */
+	if (r == 0)
+		json_object_set_new(json_object_get(*ret, "options"), "step", json_string("1d"));
+	return r;
 }
 
 /* Runs the timeline query, and sets *ret to the parameters of a Pin or Unpin for its slots. */

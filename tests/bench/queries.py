@@ -30,7 +30,7 @@ QUERIES = [
     ("dump", "an hour of slot files"),
     ("dump", "a day"),
     ("explain", "a day"),
-    ("timeline", "a day"),
+    ("timeline --step slot", "a day"),
     ("timeline --format json", "a day"),
 ]
 

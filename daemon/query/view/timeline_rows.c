@@ -99,7 +99,8 @@ static void add_row(struct collector *c, const struct period_sums *p, const stru
 	};
 	if (c->is_text) {
 		row.label = make_label(c, &p->summary);
-		marks_add_vitals(c->text, u, row.duration_ns);
+		/* A column of services leaves room for only one. */
+		marks_add_vitals(c->text, u, row.duration_ns, p->groups->len > 1 ? 1 : 2);
 		row.vitals = take_text(c);
 		marks_add_events(c->text, events);
 	} else if (events->len) {

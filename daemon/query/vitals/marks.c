@@ -6,7 +6,6 @@
 #include "store/slot/labels.h"
 #include "store/slot/value_names.h"
 
-#define MAX_VITALS 2
 #define MAX_NAMED_EVENTS 3
 /* A row lists so many different events. The rest are only counted by their kinds. */
 #define MAX_LISTED_EVENTS 100
@@ -37,19 +36,29 @@ double marks_disk_rate(const struct usage *u, uint64_t duration_ns)
 	       1e7;
 }
 
-struct words marks_pressure(const struct usage *u, uint64_t duration_ns)
+struct stall {
+	const char *name;
+	double percent; /* 0 if it says nothing. */
+};
+
+static struct stall highest_pressure(const struct usage *u, uint64_t duration_ns)
 {
 	double cpu = marks_percent(u, AMOUNT_CPU_PRESSURE, duration_ns);
 	double memory = marks_percent(u, AMOUNT_MEMORY_PRESSURE, duration_ns);
 	double io = marks_percent(u, AMOUNT_IO_PRESSURE, duration_ns);
 	double most = MAX(cpu - marks_percent(u, AMOUNT_THROTTLED, duration_ns), MAX(memory, io));
+	return most < MARKS_MIN_PERCENT ? (struct stall){""}
+	       : most == memory         ? (struct stall){"mem", memory}
+	       : most == io             ? (struct stall){"io", io}
+					: (struct stall){"cpu", cpu};
+}
+
+struct words marks_pressure(const struct usage *u, uint64_t duration_ns)
+{
+	struct stall stall = highest_pressure(u, duration_ns);
 	struct words w = {""};
-	if (most >= MARKS_MIN_PERCENT)
-		g_snprintf(w.text, sizeof(w.text), "%s %.0f%%",
-			   most == memory ? "memory"
-			   : most == io   ? "io"
-					  : "cpu",
-			   most == memory || most == io ? most : cpu);
+	if (stall.percent > 0)
+		g_snprintf(w.text, sizeof(w.text), "%s %.0f%%", stall.name, stall.percent);
 	return w;
 }
 
@@ -86,25 +95,29 @@ bool marks_has_grave_events(const struct usage *u)
 	return false;
 }
 
-void marks_add_vitals(GString *text, const struct usage *u, uint64_t duration_ns)
+void marks_add_vitals(GString *text, const struct usage *u, uint64_t duration_ns, unsigned n_most)
 {
 	if (!(u->measured >> FIRST_VITAL))
 		return;
 	double throttled = marks_percent(u, AMOUNT_THROTTLED, duration_ns);
 	double stolen = marks_percent(u, AMOUNT_STOLEN, duration_ns);
-	double disk = marks_disk_rate(u, duration_ns);
-	struct words pressure = marks_pressure(u, duration_ns);
-	unsigned n = 0;
-	if (throttled >= MARKS_MIN_THROTTLED_PERCENT && n++ < MAX_VITALS)
-		g_string_append_printf(separated(text), "throttled %.0f%%", throttled);
-	if (stolen >= MARKS_MIN_PERCENT && n++ < MAX_VITALS)
-		g_string_append_printf(separated(text), "stolen %.0f%%", stolen);
-	if (*pressure.text && n++ < MAX_VITALS) {
-		const char *space = strchr(pressure.text, ' ');
-		g_string_append_printf(separated(text), "%.*s pressure%s",
-				       (int)(space - pressure.text), pressure.text, space);
+	struct stall stalls[] = {
+		highest_pressure(u, duration_ns),
+		{"throttled", throttled >= MARKS_MIN_THROTTLED_PERCENT ? throttled : 0},
+		{"stolen", stolen >= MARKS_MIN_PERCENT ? stolen : 0},
+	};
+	for (; n_most > 0; n_most--) {
+		struct stall *top = stalls;
+		for (size_t i = 1; i < G_N_ELEMENTS(stalls); i++)
+			top = stalls[i].percent > top->percent ? &stalls[i] : top;
+		if (top->percent == 0)
+			break;
+		g_string_append_printf(separated(text), "%s%s %.0f%%", top->name,
+				       top == stalls ? " stall" : "", top->percent);
+		top->percent = 0;
 	}
-	if (disk >= MARKS_MIN_DISK_BYTES_PER_S && n < MAX_VITALS)
+	double disk = marks_disk_rate(u, duration_ns);
+	if (n_most && disk >= MARKS_MIN_DISK_BYTES_PER_S)
 		g_string_append_printf(separated(text), "disk %.0fM/s", disk / (1 << 20));
 }
 

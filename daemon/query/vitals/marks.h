@@ -22,8 +22,8 @@ struct words marks_event_counts(const struct usage *u);
 /* Whether there is any event but starts and exits. */
 bool marks_has_grave_events(const struct usage *u);
 
-/* Appends the first two vitals that say something, as in "throttled 40%, disk 12M/s". */
-void marks_add_vitals(GString *text, const struct usage *u, uint64_t duration_ns);
+/* Appends the highest vitals that say something, at most `n_most`: "throttled 40%, io stall 9%". */
+void marks_add_vitals(GString *text, const struct usage *u, uint64_t duration_ns, unsigned n_most);
 /* Appends an array of struct period_event, gravest first: "2 OOM kills in db, start of web". */
 void marks_add_events(GString *text, const GArray *events);
 

@@ -417,7 +417,7 @@ static bool read_sections(struct parser *p, struct cursor file)
 		struct cursor in = row_bytes(&file);
 		if (tag == MERGE_CPU || tag == MERGE_WAITS)
 			*(tag == MERGE_CPU ? &p->cpu : &p->waits) = in;
-		while (tag < G_N_ELEMENTS(readers) && cursor_left(&in))
+		while (tag < G_N_ELEMENTS(readers) && readers[tag] && cursor_left(&in))
 			readers[tag](p, &in);
 		if (cursor_failed(&in))
 			return false;

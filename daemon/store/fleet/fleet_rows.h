@@ -107,6 +107,10 @@ enum fleet_section {
 	 * fleet/read/namesake_stacks.h). Each row is four u64: stack, thread, first and last
 	 * start. */
 	MERGE_SIGHTINGS,
+	/* Each row is all u64: the stack, its samples, its weighted time, and a column for each
+	 * split. */
+	MERGE_CPU,
+	MERGE_WAITS,
 	/* Each row has a thread's id and its labels. It follows MERGE_THREADS. */
 	MERGE_THREAD_LABELS,
 	/* What a service adds to the summaries, which come before. Each row is all u64: the host's
@@ -116,10 +120,6 @@ enum fleet_section {
 	 * (query/read/merged.h), but the step comes after the host. They are in order of steps. */
 	MERGE_VALUES,
 	MERGE_SERVICES,
-	/* Each row is all u64: the stack, its samples, its weighted time, and a column for each
-	 * split. */
-	MERGE_CPU,
-	MERGE_WAITS,
 };
 
 /* The keys by which the samples of one stack are grouped, in the order of their columns. */

@@ -127,6 +127,8 @@ static const uint8_t *skip_section(struct cursor *c)
 {
 	const uint8_t *header = cursor_bytes(c, 4);
 	cursor_bytes(c, cursor_u32(c) + 8);
+	if (!header || cursor_failed(c))
+		abort();
 	return header;
 }
 

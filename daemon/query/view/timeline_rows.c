@@ -85,8 +85,8 @@ static void add_row(struct collector *c, const struct period_sums *p, const stru
 	struct timeline_row row = {
 		.source = p->source,
 		.host = p->host,
-		.service = group ? group->service : c->q->request->filter.service,
-		.container = group ? group->container : NULL,
+		.service = group->service ?: c->q->request->filter.service,
+		.container = group->container,
 		.first_slot = p->first.number,
 		.last_slot = p->last.number,
 		.start_ns = p->first.start_wall_ns,
@@ -94,7 +94,7 @@ static void add_row(struct collector *c, const struct period_sums *p, const stru
 		.active_ns = p->summary.active_ns,
 		.n_lost = slot_summary_lost(&p->summary),
 		.usage = *u,
-		.service_cpu_ns = group ? group->usage.amounts[AMOUNT_CPU] : 0,
+		.service_cpu_ns = group->usage.amounts[AMOUNT_CPU],
 		.has_waits = p->summary.wait_period_ns > 0,
 	};
 	if (c->is_text) {
@@ -124,11 +124,12 @@ static int compare_groups(const void *left, const void *right)
 
 static const struct group *find_busiest(GPtrArray *groups)
 {
+	static const struct group none;
 	const struct group *busiest = NULL;
 	for (guint i = 0; i < groups->len; i++)
 		if (!busiest || compare_groups(&groups->pdata[i], &busiest) < 0)
 			busiest = groups->pdata[i];
-	return busiest && busiest->usage.amounts[AMOUNT_CPU] ? busiest : NULL;
+	return busiest && busiest->usage.amounts[AMOUNT_CPU] ? busiest : &none;
 }
 
 static void add_split_rows(struct collector *c, const struct period_sums *p)

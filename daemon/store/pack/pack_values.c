@@ -36,7 +36,7 @@ void value_names_put(GByteArray *out, const struct value_names *n)
 
 void value_names_take(struct cursor *c, const struct value_names *n)
 {
-	for (uint32_t left = pack_take_count(c, 2); left > 0 && !cursor_failed(c); left--) {
+	for (uint32_t left = pack_take_count(c, 1); left > 0 && !cursor_failed(c); left--) {
 		const char *string = cursor_string(c);
 		pack_check_below(c, strlen(string), MAX_STRING_BYTES + 1);
 		g_ptr_array_add(n->strings, (char *)string);

@@ -65,6 +65,7 @@ struct table_text {
 	 * told. */
 	double bar_percent, told_bar_percent;
 	bool has_blocks;
+	unsigned n_told_titles; /* How many titles the last header had. */
 	/* A cache for formatting times, and the time whose date the user was last told. */
 	struct moment moment, told;
 	/* Buffers for the current cell and line. They are reused, since a timeline has a row for
@@ -339,8 +340,17 @@ static void put_line(struct table_text *t, const json_t *cells, const char *styl
 	g_string_append_c(out->text, '\n');
 }
 
+static unsigned count_titles(const struct table_text *t)
+{
+	unsigned n = 0;
+	for (const struct column *c = t->columns; c < t->columns + t->n_columns; c++)
+		n += c->wanted && *c->title;
+	return n;
+}
+
 void table_text_put_header(struct table_text *t, struct output *out)
 {
+	t->n_told_titles = count_titles(t);
 	put_line(t, NULL, "heading", out);
 }
 
@@ -362,6 +372,9 @@ static void tell_date(struct table_text *t, const json_t *cells, struct output *
 void table_text_put_row(struct table_text *t, const json_t *cells, const char *style,
 			struct output *out)
 {
+	/* In a table that is printed as it arrives, a column may get its first cell late. */
+	if (count_titles(t) != t->n_told_titles)
+		table_text_put_header(t, out);
 	if (t->bar_percent != t->told_bar_percent)
 		output_linef(out, "dim", "-- a full bar is %.0f%% --", t->bar_percent);
 	t->told_bar_percent = t->bar_percent;

@@ -81,8 +81,7 @@ static bool has_column(const struct query *q, const struct profile *p, const str
 	case TARGET:
 		return !is_text || sources_count_targets(q->sources, false) > 1;
 	case SERVICE:
-		return !is_text || t->has_several_services ||
-		       q->request->filter.by == SPLIT_SERVICE;
+		return true;
 	case CONTAINER:
 		return q->request->filter.by == SPLIT_CONTAINER;
 	default:
@@ -175,6 +174,10 @@ static void write_rows(const struct query *q, const struct profile *p, const str
 	reply_table(q->reply, shown, n_shown);
 
 	bool is_text = request_is_text(q->request);
+	/* The column stays, empty, so that a followed timeline has the same table in each answer.
+	 */
+	bool hides_service =
+		is_text && !t->has_several_services && q->request->filter.by != SPLIT_SERVICE;
 	for (guint i = 0; i < t->rows->len; i++) {
 		const struct timeline_row *row = &g_array_index(t->rows, struct timeline_row, i);
 		if (row->gap)
@@ -183,6 +186,8 @@ static void write_rows(const struct query *q, const struct profile *p, const str
 			reply_remark(q->reply, "-- %s --", row->events);
 		struct packed_cell cells[N_COLUMNS];
 		make_cells(p, t, row, cells);
+		if (hides_service)
+			cells[SERVICE] = PACKED_NO_TEXT;
 		double percent = (double)MAX(cells[CPU].number, cells[PEAK_CPU].number) / 100;
 		for (size_t n = 0; n < n_shown; n++)
 			cells[n] = cells[indexes[n]];

@@ -7,7 +7,7 @@ import pytest
 
 from harness.history import SECOND, History, labels_of
 from harness.profctl import profctl
-from harness.terminal import on_terminal, without_codes
+from harness.terminal import Terminal, on_terminal, without_codes
 from harness.waiting import wait_until
 from harness.workloads import build_workload
 
@@ -89,3 +89,14 @@ def test_two_commands_lead_from_the_host_to_a_hot_line(profd, cgroup, spawn):
     assert command[-6:-1] == ["lines", "host", "--service", "web", "--slots"]
     lines = json.loads(profd.ctl(*command[-6:], "--format", "json").stdout)
     assert lines[0]["function"] == "hot"
+
+
+def test_a_followed_timeline_names_a_column_that_appears_late(profd, cgroup, spawn):
+    profd.ctl("enable", "host", "--cgroup", cgroup.path)
+    profd.wait_more_slots("host", 1)
+    with Terminal("--socket", profd.socket, "timeline", "--follow") as terminal:
+        terminal.read_until(lambda: "waiting" in terminal.text)
+        assert "Memory" not in terminal.text
+        spawn(*cgroup.child("web.service").wrapper(), build_workload("busy"), 0.4).go().wait()
+        terminal.read_until(lambda: "exit of web" in terminal.text)
+        assert terminal.text.count("Memory") == 1

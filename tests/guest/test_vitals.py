@@ -34,7 +34,7 @@ def test_throttling_memory_disk_bytes_and_the_hosts_own(guest, tmp_path):
             systemd-run --unit capped -p CPUQuota=5% {SPIN}
             systemd-run --unit child --slice tight {SPIN}
             systemd-run --unit holder needy memory 64
-            systemd-run --unit writer -p IOAccounting=yes -p RuntimeMaxSec=120 sh -c \
+            systemd-run --unit writer -p RuntimeMaxSec=120 sh -c \
                 'dd if=/dev/zero of=/var/tmp/written bs=1M count=16 conv=fsync; exec sleep 120'
             """
         )

@@ -134,11 +134,13 @@ int on_program(__u64 *args)
 	if (!target_set_empty(&control.by_member))
 		member_join_at_exec(m, args);
 	struct program_record *r = program_describe(MATCHER_HOOK, (void *)args[0]);
+	if (!r)
+		return 0;
+	r->time_ns = bpf_ktime_get_ns();
 	/* When the daemon is behind, the room is kept for samples. */
-	if (r && bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA) < 2 * control.ring_wake_bytes) {
-		r->time_ns = bpf_ktime_get_ns();
-		bpf_ringbuf_output(&ring, r, sizeof(*r), ring_flags(false));
-	}
+	if (bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA) >= 2 * control.ring_wake_bytes ||
+	    bpf_ringbuf_output(&ring, r, sizeof(*r), ring_flags(false)) < 0)
+		__sync_fetch_and_add(&control.n_execs_lost, 1);
 	return 0;
 }
 

@@ -52,6 +52,7 @@ struct control {
 	__u32 n_described[N_WALKER_STYLES]; /* How many processes each style of walker has. */
 	__u32 n_joined, n_members_refused;  /* Counted by BPF. */
 	__u32 n_cgroup_news_lost;           /* Counted by BPF. */
+	__u32 n_execs_lost;                 /* Counted by BPF. */
 	__u32 frequency_hz[MAX_TARGETS];
 	__u64 n_lost[MAX_TARGETS]; /* Counted by BPF. */
 	/* A quick filter, indexed by the low bits of a thread id: 0 means that the thread has no

@@ -47,6 +47,9 @@ struct deploy_watch {
 	uint64_t followed_since_ns[MAX_TARGETS]; /* Each target's, as last seen. */
 	struct target_set newcomers;             /* These are due for their first inquiry. */
 	uint64_t first_inquiry_ns;
+	/* When an exec or a look has found no room, all targets are treated as newcomers. */
+	uint32_t n_execs_lost;
+	bool has_missed_some;
 	bool is_inquiring, is_closing;
 	uint64_t inquired_ns, rest_ns;
 };
@@ -102,8 +105,10 @@ static void set_alarm(struct deploy_watch *w)
 static struct look *add_look(struct deploy_watch *w, const struct intake *in,
 			     enum look_reason reason, const char *service, uint64_t since_ns)
 {
-	if (w->looks->len >= MAX_LOOKS)
+	if (w->looks->len >= MAX_LOOKS) {
+		w->has_missed_some = true;
 		return NULL;
+	}
 	struct look *l = g_new(struct look, 1);
 	*l = (struct look){reason,
 			   in->id,
@@ -364,18 +369,21 @@ static void on_due(void *watch)
 
 void deploy_watch_follow_targets(struct deploy_watch *w)
 {
-	bool has_new = false;
+	uint32_t n_lost = __atomic_load_n(&w->program->control->n_execs_lost, __ATOMIC_RELAXED);
+	bool must_catch_up = w->has_missed_some || n_lost != w->n_execs_lost, has_new = false;
+	w->n_execs_lost = n_lost;
+	w->has_missed_some = false;
 	for (unsigned id = 0; id < MAX_TARGETS; id++) {
 		const struct intake *in = w->intakes[id];
 		uint64_t since_ns = intake_takes_events(in) ? in->followed_since_ns : 0;
-		if (since_ns && since_ns != w->followed_since_ns[id]) {
+		bool is_new = since_ns && since_ns != w->followed_since_ns[id];
+		if (is_new || (since_ns && must_catch_up))
 			target_set_put(&w->newcomers, id, true);
-			has_new = true;
-		}
+		has_new |= is_new;
 		w->followed_since_ns[id] = since_ns;
 	}
-	if (has_new) {
-		w->first_inquiry_ns = 0;
+	if (has_new || must_catch_up) {
+		w->first_inquiry_ns = has_new ? 0 : w->inquired_ns + w->rest_ns;
 		set_alarm(w);
 	}
 }

@@ -11,6 +11,7 @@ from datetime import UTC, datetime
 
 import pytest
 
+from harness.host.user_manager import SYSTEMD, UserManager
 from harness.waiting import wait_until
 from harness.workloads import build_workload
 
@@ -182,3 +183,30 @@ def test_a_container_with_another_image_is_a_deploy(daemon, spawn, cgroup, folde
         (deploy,) = wait_until(lambda name=name: events(daemon, name, "deploy"), "a deploy")
         assert deploy["details"] == {"image": "shop:2", "previous": "shop:1"}
         assert named(daemon, name, "start", "exit") == [("exit", "shop"), ("start", "shop")]
+
+
+@pytest.mark.matrix
+@pytest.mark.skipif(not SYSTEMD.exists(), reason="needs systemd to be installed")
+def test_a_slow_exec_start_pre_is_no_deploy_and_any_covered_unit_may_fail(
+    daemon, folder, cgroup, install, monkeypatch
+):
+    manager = UserManager(folder, cgroup.wrapper())
+    migrate, app = install("v3", "migrate"), install("v1")
+    steps = f"ExecStartPre={migrate} 0.04 800\nExecStart={app} 1 1000"
+    manager.add("app.service", f"[Service]\n{steps}")
+    manager.add("bad.service", "[Service]\nExecStart=false")
+    monkeypatch.setenv("DBUS_SYSTEM_BUS_ADDRESS", manager.bus_address)
+
+    with manager:
+        manager.ctl("start", "app")
+        daemon.start().ctl("enable", "host", "--cgroup", cgroup.path)
+        wait_until(lambda: "host app" in known_programs(daemon), "the program to be known")
+        manager.ctl("start", "bad")
+        wait_until(lambda: events(daemon, "host", "unit_failed"), "the failure")
+        # The state's fourth part says whether the program is still in doubt.
+        wait_until(lambda: not known_programs(daemon)["host app"][3], "the program to settle")
+        install("v2")
+        manager.ctl("restart", "app")
+        (deploy,) = wait_until(lambda: events(daemon, "host", "deploy"), "a deploy")
+    assert deploy["details"] == {"executable": str(app)}
+    assert named(daemon, "host", "unit_failed") == [("unit_failed", "bad")]

@@ -99,6 +99,10 @@ def test_a_pinned_range_outlasts_retention_and_a_restart(recording):
     (pin,) = json.loads(recording.ctl("incidents", "--format", "json").stdout)
     del pin["time"]
     assert pin == {
+        "target": "app",
+        "service": None,
+        "container": None,
+        "last_time": None,
         "cause": "manual",
         "slot": None,
         "first_slot": 1,

@@ -71,6 +71,7 @@ static void set_names(const struct wait *w, const struct container_record *r)
 	};
 	struct instance *i = w->instance;
 	i->kind = INSTANCE_CONTAINER;
+	i->image_id = r->image_id;
 	g_free(i->labels);
 	g_free(i->service);
 	i->labels = labels_encode(labels, G_N_ELEMENTS(labels));

@@ -59,6 +59,17 @@ static bool fill(struct container_record *r, const char *name, const char *image
 	return r->name;
 }
 
+/* `digest` ends with 64 hex digits, after "sha256:" or the like. Returns true, to be chained. */
+static bool fill_image_id(struct container_record *r, const char *digest)
+{
+	const char *digits = strrchr(digest, ':') ? strrchr(digest, ':') + 1 : digest;
+	if (strspn(digits, "0123456789abcdef") == CONTAINER_ID_DIGITS) {
+		g_autofree char *start = g_strndup(digits, CONTAINER_SHORT_ID_DIGITS);
+		r->image_id = g_ascii_strtoull(start, NULL, 16);
+	}
+	return true;
+}
+
 static bool fill_pod(struct container_record *r, const char *pod, const char *namespace,
 		     const char *name, const char *image)
 {
@@ -86,7 +97,8 @@ bool container_record_from_oci(const char *text, const struct container_id *id,
 	/* CRI-O copies a pod's own annotations here, so those under containerd's keys are only
 	 * what the pod claims. */
 	if (id->runtimes & CONTAINER_CRIO)
-		return from_keys(annotations, &kubelet_keys, NULL, r);
+		return from_keys(annotations, &kubelet_keys, NULL, r) &&
+		       fill_image_id(r, text_at(annotations, "io.kubernetes.cri-o.ImageRef"));
 	return from_keys(annotations, &containerd_keys, NULL, r) ||
 	       fill(r, text_at(annotations, "nerdctl/name"), NULL);
 }
@@ -98,9 +110,10 @@ bool container_record_from_docker(const char *text, const struct container_id *i
 	const json_t *config = json_object_get(container, "Config");
 	const char *name = text_at(container, "Name"), *image = text_at(config, "Image");
 	/* A container inherits its image's labels, so they alone do not make it a pod's. */
-	return (id->is_in_pod &&
-		from_keys(json_object_get(config, "Labels"), &kubelet_keys, image, r)) ||
-	       fill(r, name + (*name == '/'), image);
+	return ((id->is_in_pod &&
+		 from_keys(json_object_get(config, "Labels"), &kubelet_keys, image, r)) ||
+		fill(r, name + (*name == '/'), image)) &&
+	       fill_image_id(r, text_at(container, "Image"));
 }
 
 /* The list has all containers. To parse it for each new one would cost the square of their number,
@@ -132,7 +145,8 @@ bool container_record_from_podman(const char *text, const struct container_id *i
 	json_auto_t *entry = find_entry(text, id->digits);
 	json_auto_t *metadata = json_loads(text_at(entry, "metadata"), LENIENT, NULL);
 	return fill(r, json_string_value(json_array_get(json_object_get(entry, "names"), 0)),
-		    text_at(metadata, "image-name"));
+		    text_at(metadata, "image-name")) &&
+	       fill_image_id(r, text_at(entry, "image"));
 }
 
 /* The name is POD_NAMESPACE_CONTAINER-ID.log, and none of the three may have an underscore. */

@@ -1,9 +1,10 @@
 /* Takes a container's names out of the record that its runtime keeps. Those records also hold the
- * container's environment, and so its secrets: nothing but these four names leaves this file, and
- * no error of the parser does, since that would quote the text. */
+ * container's environment, and so its secrets: nothing but these four names and the image's id
+ * leaves this file, and no error of the parser does, since that would quote the text. */
 #pragma once
 
 #include <stdbool.h>
+#include <stdint.h>
 
 #include "service/discovery/container_id.h"
 
@@ -13,6 +14,7 @@
 /* Each is NULL or not empty. `pod` and `namespace` are both set, or neither is. */
 struct container_record {
 	char *name, *image, *pod, *namespace;
+	uint64_t image_id; /* The first 12 hex digits of the image's digest, or 0. */
 };
 
 void container_record_clear(struct container_record *r);

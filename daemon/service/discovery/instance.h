@@ -22,6 +22,7 @@ struct instance {
 	/* Neither is ever NULL. A container's may change until `is_named` is set, which takes at
 	 * most a few seconds. */
 	char *service, *labels;
+	uint64_t image_id; /* See container_record.h. It tells apart images with one tag. */
 	bool is_named;
 	bool is_removed; /* Its home is gone. */
 };

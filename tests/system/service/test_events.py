@@ -165,24 +165,33 @@ def test_an_exe_target_starts_exits_and_is_deployed(profd, spawn, install):
 
 
 def test_a_container_with_another_image_is_a_deploy(daemon, spawn, cgroup, folder):
-    def container(image):
+    def container(image, digit):
         digits = secrets.token_hex(32)
         record = folder / f"containers/{digits}/config.v2.json"
         record.parent.mkdir(parents=True)
-        record.write_text(json.dumps({"Name": "/shop", "Config": {"Image": image}}))
+        record.write_text(
+            json.dumps(
+                {"Name": "/shop", "Image": f"sha256:{digit * 64}", "Config": {"Image": image}}
+            )
+        )
         return cgroup.child(f"docker-{digits}.scope").add(spawn("cat"))
 
-    old = container("shop:1")
+    old = container("shop:1", "a")
     daemon.start(containers={"docker_dirs": [str(folder)]})
     daemon.ctl("enable", "host", "--cgroup", cgroup.path)
     daemon.ctl("enable", "app", "--container", "shop")
     wait_until(lambda: len(known_programs(daemon)) == 2, "the image to be known")
     old.go().wait()
-    container("shop:2")
+    new = container("shop:2", "b")
     for name in ("host", "app"):
         (deploy,) = wait_until(lambda name=name: events(daemon, name, "deploy"), "a deploy")
         assert deploy["details"] == {"image": "shop:2", "previous": "shop:1"}
         assert named(daemon, name, "start", "exit") == [("exit", "shop"), ("start", "shop")]
+
+    new.go().wait()
+    container("shop:2", "c")
+    (deploy,) = wait_until(lambda: events(daemon, "host", "deploy")[1:], "the same tag's deploy")
+    assert deploy["details"] == {"image": f"shop:2 {'c' * 12}", "previous": f"shop:2 {'b' * 12}"}
 
 
 @pytest.mark.matrix

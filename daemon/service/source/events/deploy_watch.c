@@ -199,10 +199,14 @@ static void add_event(struct intake *in, const struct deploy_state *s,
 {
 	const struct runner *r = verdict->deployed;
 	bool by_image = version_has_other_image(&s->current, &s->previous);
+	/* The digests are shown only if the tags do not tell the two apart. */
+	g_autofree char *image = g_strndup(s->current.image, strcspn(s->current.image, " "));
+	g_autofree char *previous = g_strndup(s->previous.image, strcspn(s->previous.image, " "));
+	bool by_digest = g_str_equal(image, previous);
 	const struct label details[] = {
 		{"executable", by_image ? NULL : r->path ?: r->name},
-		{"image", by_image ? s->current.image : NULL},
-		{"previous", by_image ? s->previous.image : NULL},
+		{"image", !by_image ? NULL : by_digest ? s->current.image : image},
+		{"previous", !by_image ? NULL : by_digest ? s->previous.image : previous},
 	};
 	g_autofree char *text = labels_encode(details, G_N_ELEMENTS(details));
 	intake_add_event(in, r->instance,

@@ -1,5 +1,7 @@
 #include "service/source/events/inquiry.h"
 
+#include <inttypes.h>
+
 #include "base/text/text.h"
 #include "kernel/selectors.h"
 #include "service/select/unit.h"
@@ -60,7 +62,9 @@ void inquiry_place(struct runner *r, struct instance *instance)
 {
 	g_autofree char *image = labels_get(instance->labels, LABEL_IMAGE);
 	r->instance = instance;
-	g_strlcpy(r->version.image, image ?: "", sizeof(r->version.image));
+	g_snprintf(r->version.image, sizeof(r->version.image),
+		   image && instance->image_id ? "%s %012" PRIx64 : "%s", image ?: "",
+		   instance->image_id);
 }
 
 static char *key_of(unsigned target_id, const char *service)

@@ -10,6 +10,7 @@
 
 #include "bpf/shared/program_records.h"
 #include "service/discovery/instance.h"
+#include "store/slot/labels.h"
 
 struct version {
 	/* The letters of the executable's name, so that app-1.9 and app-2.0 are one program. It is
@@ -17,8 +18,8 @@ struct version {
 	char family[PROGRAM_NAME_SIZE];
 	uint64_t inode, size, mtime_ns;
 	uint64_t content; /* A digest of the executable, or 0 if it could not be read. */
-	/* A container's, or "". */
-	char image[256];
+	/* A container's, or "". A space and the start of its digest follow, if that is known. */
+	char image[LABEL_MAX_BYTES + 16];
 };
 
 /* A process that nothing but wrappers and its own program have started. */

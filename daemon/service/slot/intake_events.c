@@ -1,6 +1,7 @@
 #include "service/slot/intake_events.h"
 
 #include <inttypes.h>
+#include <signal.h>
 
 #include "store/slot/labels.h"
 #include "store/slot/value_names.h"
@@ -55,6 +56,14 @@ static struct instance *instance_of(const struct intake *in, const struct member
 	return in->directory ? directory_find(in->directory, record->cgroup_id) : NULL;
 }
 
+/* A runtime ends every pod by sending SIGKILL to its sandbox. That is told by the name of its one
+ * process, because a sandbox never runs, and so its instance may have no name yet. */
+static bool is_end_of_sandbox(const struct instance *i, const char *process, unsigned signal)
+{
+	return signal == SIGKILL && i && i->kind == INSTANCE_CONTAINER &&
+	       g_str_equal(process, "pause");
+}
+
 void intake_add_death(struct intake *in, const struct member_record *record)
 {
 	/* The OOM killer picks a helper first, but running out of memory is still an incident. */
@@ -67,6 +76,9 @@ void intake_add_death(struct intake *in, const struct member_record *record)
 	in->last_dead_pid = record->pid;
 
 	g_autofree char *process = g_strndup(record->name, COMM_SIZE);
+	struct instance *instance = instance_of(in, record);
+	if (!by_oom && is_end_of_sandbox(instance, process, record->signal))
+		return;
 	const char *name = sigabbrev_np((int)record->signal);
 	g_autofree char *signal = name ? g_strconcat("SIG", name, NULL)
 				       : g_strdup_printf("signal %u", record->signal);
@@ -76,7 +88,6 @@ void intake_add_death(struct intake *in, const struct member_record *record)
 	g_autofree char *sentence =
 		g_strdup_printf("%s (%" PRIu64 ") was killed by %s", process, (uint64_t)record->pid,
 				by_oom ? "the OOM killer" : signal);
-	struct instance *instance = instance_of(in, record);
 	const char *kind = by_oom ? EVENT_OOM_KILL : EVENT_SIGNAL;
 	intake_add_event(
 		in, instance,

@@ -46,7 +46,7 @@ def run_all(wanted: set[str], in_matrix: bool) -> Tally:
     computing = {name: stage for name, stage in COMPUTING.items() if name in wanted}
     with ThreadPoolExecutor() as pool:
         if "guest" in wanted:
-            pool.submit(run_stages, {"guest's image": pytests.prepare_guest})
+            pool.submit(run_stages, {"guest's image": partial(pytests.prepare_guest, in_matrix)})
         total = run_stages({"build": compiled.build_plain})
         if total.failures:
             return total

@@ -58,9 +58,11 @@ def run_pytest(stage: str, *arguments: str) -> Tally:
     return tally
 
 
-def prepare_guest() -> Tally:
-    """Builds the image early. If that fails, the guest's tests try again and report it."""
+def prepare_guest(in_matrix: bool) -> Tally:
+    """Builds the images early. If that fails, the guest's tests try again and report it."""
     capture("tests/guest/guest.sh", "--image")
+    if in_matrix:
+        capture("env", "GUEST_CONTAINERS=1", "tests/guest/guest.sh", "--image")
     return Tally()
 
 

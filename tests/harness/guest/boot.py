@@ -20,14 +20,16 @@ SECOND_CPU = "/sys/devices/system/cpu/cpu1/online"
 
 
 class Guest(Client):
-    def __init__(self, payload: Path, scratch: Path) -> None:
-        """`payload` becomes /test in the guest."""
+    def __init__(self, payload: Path, scratch: Path, **variables: str) -> None:
+        """`payload` becomes /test in the guest. The variables are for guest.sh."""
+        self.variables = variables
         shutil.copy(TESTS / "guest/agent.sh", payload / "test.sh")
         self.path = scratch / "guest.sock"
         self.command = [str(TESTS / "guest/guest.sh"), str(payload)]
 
     def __enter__(self) -> "Guest":
         env = {**os.environ, "GUEST_SOCKET": str(self.path), "GUEST_TIMEOUT": str(LIFETIME_S)}
+        env.update(self.variables)
         with socket.create_server(str(self.path), family=socket.AF_UNIX) as listener:
             self.qemu = subprocess.Popen(self.command, env=env, process_group=0)
             listener.settimeout(1)

@@ -67,7 +67,8 @@ static int list_claims(struct selector *selector, const char *scope,
 	g_array_set_clear_func(c->all, claim_clear);
 	g_autoptr(GString) sql = g_string_new(NULL);
 	g_string_printf(sql,
-			"SELECT service, host, target, max(is_whole), sum(cpu_ns), "
+			"SELECT service, host, target, max(is_whole), max(wait_period_ns > 0), "
+			"sum(cpu_ns), "
 			"arraySort(groupUniqArray(toUInt32(cityHash64(instance)))), "
 			"arraySort(groupUniqArrayArray(arrayFilter(p -> p != 0 AND is_whole = 0, "
 			"thread_pids))) FROM shares WHERE %s AND ",
@@ -81,6 +82,7 @@ static int list_claims(struct selector *selector, const char *scope,
 		claim->host = read_name(c, &in);
 		claim->target = read_name(c, &in);
 		claim->is_whole = cursor_u8(&in);
+		claim->has_waits = cursor_u8(&in);
 		claim->cpu_ns = cursor_u64(&in);
 		read_ids(&in, claim->instances);
 		read_ids(&in, claim->pids);
@@ -155,6 +157,7 @@ static int compare_claims(const void *left, const void *right)
 	const struct claim *a = left, *b = right;
 	int order = compare_subjects(a, b);
 	order = order ?: b->is_named - a->is_named ?: b->is_whole - a->is_whole;
+	order = order ?: b->has_waits - a->has_waits;
 	order = order ?: (a->cpu_ns < b->cpu_ns) - (a->cpu_ns > b->cpu_ns);
 	return order ?: strcmp(a->target, b->target);
 }

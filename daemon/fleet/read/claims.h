@@ -3,9 +3,10 @@
  *
  * A claim says that a target has a share of a service on a host. Claims are ranked: first a target
  * that has the very name that was asked for, then targets that record all of the service, then
- * those with more of its CPU time. A claim loses the slots that overlap the recorded time of a
- * higher one, unless the two targets are known to have recorded different instances or processes.
- * So where one target ends and another goes on, the answer goes on too. */
+ * those that record waits, then those with more of its CPU time. A claim loses the slots that
+ * overlap the recorded time of a higher one, unless the two targets are known to have recorded
+ * different instances or processes. So where one target ends and another goes on, the answer goes
+ * on too. */
 #pragma once
 
 #include "fleet/read/fleet_selection.h"
@@ -13,7 +14,7 @@
 
 struct claim {
 	const char *service, *host, *target;
-	bool is_named, is_whole;
+	bool is_named, is_whole, has_waits;
 	uint64_t cpu_ns;
 	/* Sorted uint32_t: hashes of its instances' labels, and its processes unless it is whole.
 	 */

@@ -59,7 +59,8 @@ struct words wording_slots(uint64_t first, uint64_t last)
 
 char *wording_shell_word(const char *word)
 {
-	bool is_plain = *word;
+	/* zsh replaces =ls with the path of ls. */
+	bool is_plain = *word && *word != '=';
 	for (const char *c = word; *c; c++)
 		is_plain &= g_ascii_isalnum(*c) || strchr("_-+.,:/@=", *c);
 	return is_plain ? g_strdup(word) : g_shell_quote(word);

@@ -1,5 +1,6 @@
 #include "query/report/command_line.h"
 
+#include "base/text/target_name.h"
 #include "query/reply/wording.h"
 
 static void add_word(GString *line, const char *word)
@@ -12,6 +13,27 @@ void command_line_add(GString *line, const char *option, const char *value)
 {
 	add_word(line, option);
 	add_word(line, value);
+}
+
+void command_line_add_service(GString *line, const char *service)
+{
+	g_autoptr(GString) glob = g_string_new(NULL);
+	for (const char *c = service; *c; c++)
+		g_string_append_printf(glob, strchr("*?[", *c) ? "[%c]" : "%c", *c);
+	command_line_add(line, "--service", glob->str);
+}
+
+const char *command_line_target(const char *name)
+{
+	return target_name_valid(name) ? name : "NAME";
+}
+
+/* A name that starts with a dash would be taken for an option. Only a saved service has such a
+ * name here, and its file needs none. */
+static void add_name(GString *line, const char *name)
+{
+	if (*name != '-')
+		add_word(line, name);
 }
 
 static void add_filter(GString *line, const struct filter *f)
@@ -50,16 +72,16 @@ GString *command_line_new(const struct query *q, const struct source *source, co
 		command_line_add(line, "--socket", socket);
 	add_word(line, view);
 
-	/* Slot numbers are one target's, so if several may have the service, the target is named. A
-	 * name that starts with a dash would be taken for an option. */
+	/* Slot numbers are one target's, so if several may have the service, the target is named.
+	 */
 	struct filter filter = q->request->filter;
 	const char *name = filter.service ?: filter.instance;
 	if (filter.service && (q->request->is_one_of_many || *name == '-')) {
-		add_word(line, source_target(source));
-		command_line_add(line, "--service", name);
+		add_name(line, source_target(source));
+		command_line_add_service(line, name);
 		filter.services = NULL;
 	} else {
-		add_word(line, name ?: source_target(source));
+		add_name(line, name ?: source_target(source));
 	}
 	add_filter(line, &filter);
 	return line;

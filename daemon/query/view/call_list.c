@@ -4,6 +4,7 @@
 #include "query/model/language_frames.h"
 #include "query/reply/wording.h"
 #include "query/report/cells.h"
+#include "query/report/command_line.h"
 #include "store/slot/call_notes.h"
 
 static const struct column columns[] = {
@@ -121,7 +122,7 @@ int view_calls(const struct query *q, const struct profile *p)
 		return reply_fail(q->reply, "Failed",
 				  "Calls are counted for a whole target, and not by service. See: "
 				  "profctl calls %s",
-				  p->recorded_by);
+				  command_line_target(p->recorded_by));
 	if (!call_counts_survive(&q->request->filter))
 		return reply_fail(q->reply, "Failed",
 				  "A count is of all threads and callers, so --thread, --pid, "
@@ -130,7 +131,8 @@ int view_calls(const struct query *q, const struct profile *p)
 		return reply_fail(q->reply, "Failed",
 				  "No calls were counted in %s. To count some: profctl calls %s "
 				  "--function GLOB --for 10s",
-				  wording_slots(p->first_slot, p->last_slot).text, p->target);
+				  wording_slots(p->first_slot, p->last_slot).text,
+				  command_line_target(p->target));
 
 	g_autoptr(GPtrArray) functions = g_ptr_array_new();
 	for (guint i = 0; i < p->functions->len; i++)

@@ -217,7 +217,12 @@ static void describe_calm(const struct report *r)
 		reply_line(r->q->reply, STYLE_PLAIN,
 			   "If it was slow but not busy, record its waits too: profctl enable %s "
 			   "--wall",
-			   source_target(r->source));
+			   command_line_target(source_target(r->source)));
+	if (r->has_services)
+		reply_line(
+			r->q->reply, STYLE_PLAIN,
+			"This is the sum of several services, which can hide a change in a small "
+			"one. To judge one alone: profctl explain SERVICE");
 }
 
 static void describe_findings(const struct report *r, GArray *findings)

@@ -157,7 +157,7 @@ static void suggest_lines(const struct query *q, const struct service_row *row)
 	g_autoptr(GString) line =
 		command_line_new(&(struct query){&request}, origin->source, "lines");
 	if (row->service && !f->instance)
-		command_line_add(line, "--service", row->service);
+		command_line_add_service(line, row->service);
 	command_line_add(line, "--slots",
 			 wording_range(origin->first_slot, origin->last_slot).text);
 	reply_blank_line(q->reply);

@@ -93,6 +93,16 @@ def test_a_service_is_a_name_and_each_of_its_samples_counts_once(hosts):
     assert "Did you mean db?" in hosts.ctl("dump", "dbb", status=1).stderr
 
 
+def test_a_service_has_its_waits_beside_a_target_that_records_none(fleet):
+    host = fleet.host("a")
+    waiting = record("host", "a", range(1), {DB: ("query", 20)})
+    waiting.samples(waiting.stack("main", "lock_[w]"), range(1), wait_ns=SECOND // 2)
+    host.put(waiting)
+    host.put(record("part", "a", range(1), {DB: ("query", 21)}))
+    host.push()
+    assert [row["reason"] for row in table(fleet, "waits", "db")] == ["lock"]
+
+
 @pytest.mark.matrix
 def test_a_share_that_is_on_two_shards_counts_once(hosts):
     for shard in range(2):

@@ -175,14 +175,9 @@ static void finish(const struct query *q, const struct profile *p)
 		slots_of = p->recorded_by;
 	json_t *result = json_pack("{ss ss* ss*}", "target", p->recorded_by, "service", p->service,
 				   "slots_of", slots_of);
-	const struct subject *led = q->request->has_lead ? q->subject : NULL;
 	if (p->slots->len && !q->merged) {
-		json_object_set_new(
-			result, "first_slot",
-			json_integer((json_int_t)(led ? led->first_slot : p->first_slot)));
-		json_object_set_new(
-			result, "last_slot",
-			json_integer((json_int_t)(led ? led->last_slot : p->last_slot)));
+		json_object_set_new(result, "first_slot", json_integer((json_int_t)p->first_slot));
+		json_object_set_new(result, "last_slot", json_integer((json_int_t)p->last_slot));
 	}
 	if (p->is_partial)
 		json_object_set_new(result, "partial", json_true());

@@ -51,13 +51,14 @@ static void set_names(struct profile *owner, struct profile *p, const char *reco
 }
 
 /* Each target numbers its own slots, so a range of several has the numbers of the first. */
-static void take_lead_numbers(struct profile *owner, struct profile *p, const struct source *lead)
+static void take_lead_numbers(struct profile *owner, struct profile *p, GPtrArray *sources,
+			      const struct request *request)
 {
-	p->slots_of = profile_string(owner, source_target(lead));
-	for (guint i = 0; i < p->slots->len && !profile_slot(p, i)->source; i++) {
-		p->first_slot = profile_slot(p, 0)->summary.number;
-		p->last_slot = profile_slot(p, i)->summary.number;
-	}
+	if (!request->has_lead)
+		return;
+	p->slots_of = profile_string(owner, source_target(sources->pdata[0]));
+	p->first_slot = request->lead_first_slot;
+	p->last_slot = request->lead_last_slot;
 }
 
 static int add_range(const struct job *j, struct loader *l, const struct range *range)
@@ -101,8 +102,7 @@ static int add_other_baseline(const struct job *j, struct loader *l)
 		return r;
 	profile_make_baseline(p);
 	set_names(p, p->baseline, join_targets(p, sources), &request->filter, true);
-	if (request->has_lead)
-		take_lead_numbers(p, p->baseline, sources->pdata[0]);
+	take_lead_numbers(p, p->baseline, sources, request);
 	return 0;
 }
 
@@ -191,8 +191,7 @@ struct profile *load_nothing(GPtrArray *sources, const struct request *request)
 	struct profile *p = profile_new();
 	p->measure = request->filter.measure;
 	set_names(p, p, join_targets(p, sources), &request->filter, true);
-	if (request->has_lead)
-		p->slots_of = profile_string(p, source_target(sources->pdata[0]));
+	take_lead_numbers(p, p, sources, request);
 	return p;
 }
 
@@ -221,8 +220,8 @@ static int load(struct job *j, struct profile **ret)
 	namer_free(j->plan.namer);
 	if (r < 0)
 		return r;
-	if (j->request->has_lead && j->plan.sources)
-		take_lead_numbers(p, p, j->plan.sources->pdata[0]);
+	if (j->plan.sources)
+		take_lead_numbers(p, p, j->plan.sources, j->request);
 	if (p->line_origins)
 		line_origins_finish(p->line_origins, p);
 	profile_add_up(p);

@@ -97,8 +97,10 @@ struct request {
 	struct overlap *overlap;
 	/* Several targets of one root are read. A report then has the slot numbers of the first. */
 	bool has_lead;
-	bool is_one_of_many; /* The sources were chosen among several targets, and not by NAME.
-			      */
+	/* Those numbers. They include the slots for which another target stands in. */
+	uint64_t lead_first_slot, lead_last_slot;
+	/* The sources were chosen among several targets, and not by NAME. */
+	bool is_one_of_many;
 };
 
 /* On failure the error has been sent. Call request_clear() either way. */

@@ -229,8 +229,8 @@ static void drop_spare_targets(struct subject *s, GPtrArray *ranked, const char 
 	s->request.has_lead = g_hash_table_size(targets) > 1;
 	if (!s->request.has_lead && g_hash_table_contains(targets, lead))
 		s->request.range = *asked;
-	s->first_slot = ((struct census *)kept->pdata[0])->oldest.number;
-	s->last_slot = ((struct census *)kept->pdata[0])->newest.number;
+	s->request.lead_first_slot = ((struct census *)kept->pdata[0])->oldest.number;
+	s->request.lead_last_slot = ((struct census *)kept->pdata[0])->newest.number;
 	keep_sources(s, kept);
 	if (!s->request.has_lead)
 		g_clear_pointer(&s->request.overlap, overlap_free);

@@ -131,10 +131,12 @@ static int find_service(const struct search *search, struct subject *s, const ch
 		return fail_for_no_history(search, name);
 
 	/* The newest slots of a target that has stopped must not hide that another one is
-	 * recording the service, idle though it is now. */
+	 * recording the service, idle though it is now. Nor may a target that is followed drop out
+	 * for having no new slot yet. */
 	const struct range *range = &s->request.range;
+	bool is_recent = range->kind == RANGE_NEWEST || range->kind == RANGE_AFTER;
 	bool needs_all = range->kind == RANGE_ALL || reach == REACH_EACH ||
-			 (range->kind == RANGE_NEWEST && sources_count_targets(all, false) > 1);
+			 (is_recent && sources_count_targets(all, false) > 1);
 	g_autofree char *bare = target_name_of_service(name);
 	struct service_match match = {0};
 	g_autoptr(GPtrArray) censuses = NULL;

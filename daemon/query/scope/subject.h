@@ -16,9 +16,6 @@ struct subject {
 	 * the range for them. */
 	GPtrArray *waiting;
 	struct range waiting_range;
-	/* With request.has_lead, the numbers that the range has in the first source. A profile may
-	 * lack some of those slots, where another target stands in for them. */
-	uint64_t first_slot, last_slot;
 	char *service, *instance; /* The filter borrows these. */
 };
 

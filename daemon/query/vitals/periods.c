@@ -318,8 +318,7 @@ static void add_to_profile(struct reader *r, const struct sums_run *run, const u
 	bool is_first = !p->slots->len;
 	if (is_first)
 		g_array_append_vals(p->slots, &(struct profile_slot){s, r->host}, 1);
-	/* Each target numbers its own slots, so a range of several has the numbers of the first. */
-	if (is_first || !r->request->has_lead || r->source == r->sources->pdata[0]) {
+	if (!r->request->has_lead) {
 		p->first_slot = is_first ? s.number : MIN(p->first_slot, s.number);
 		p->last_slot = MAX(p->last_slot, last.number);
 	}

@@ -235,6 +235,34 @@ static void waits_come_from_the_target_that_has_them(void **state)
 			    "stall|12|app|web\n");
 }
 
+static void a_followed_service_keeps_to_its_target_while_that_has_no_new_slot(void **state)
+{
+	record(*state, "app", "rrrr", "--rr");
+	assert_string_equal(ask_data(*state, "target slot",
+				     "'view': 'timeline', 'format': 'json', 'target': 'web', "
+				     "'range': {'after_slot': 3}, 'options': {'slots-of': 'host'}"),
+			    "");
+}
+
+static void the_heading_has_the_slots_for_which_another_target_stands_in(void **state)
+{
+	auto_free(recording) host = new_target(*state, "host", 100, true);
+	auto_free(recording) part = new_target(*state, "part", 100, false);
+	part->delay_s = 2;
+	for (int i = 0; i < 4; i++) {
+		recording_add_service(host, "web", 1, 10, "serve");
+		recording_next(host);
+		if (i < 2)
+			continue;
+		part->wait_ns = 0;
+		recording_add_service(part, "web", 1, 10, "serve");
+		part->wait_ns = 900 * NSEC_PER_MSEC;
+		recording_add(part, 1, "serve;!lock");
+		recording_next(part);
+	}
+	assert_has(ask(*state, "", "'view': 'waits', 'target': 'web'"), "web, slots 0-3 of host");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -251,6 +279,8 @@ int main(void)
 		scratch_test(a_target_that_adds_nothing_is_dropped_beside_two_that_do),
 		scratch_test(slots_without_labels_count_once_too),
 		scratch_test(waits_come_from_the_target_that_has_them),
+		scratch_test(a_followed_service_keeps_to_its_target_while_that_has_no_new_slot),
+		scratch_test(the_heading_has_the_slots_for_which_another_target_stands_in),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

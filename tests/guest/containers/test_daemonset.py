@@ -112,8 +112,7 @@ def test_the_pod_profiles_its_neighbour_and_the_node_and_keeps_the_history(machi
     assert "warning" not in log_of_profd(machine)
 
     remove_pods(machine)
-    machine.sh("rm -f /var/log/containers/profd-*")
-    successor = start_profd(machine)
-    dump = successor.ctl("dump", "shop/cart/app", "--slots", "0-").stdout
+    dump = machine.ctl("--dir", "/var/lib/profd", "dump", "shop/cart/app").stdout
     assert "weight_3" in dump and f" on {NODE}\n" in dump
-    assert "not stopped cleanly" not in log_of_profd(machine)
+    # A profd that was killed leaves its reservation of slot numbers behind.
+    assert "reserved-slot" not in machine.sh("ls /var/lib/profd/profile-host").stdout

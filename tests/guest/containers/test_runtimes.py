@@ -30,10 +30,10 @@ ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
 
 @pytest.fixture(scope="module")
 def host(machine):
+    machine.sh("systemctl stop profd.socket profd; rm -rf /var/lib/profd")
     machine.sh("podman load -i images.tar; systemctl start profd; profctl enable host --all")
     yield machine
-    journal = "systemctl stop profd.socket profd; rm -r /var/lib/profd; journalctl -u profd"
-    print(machine.sh(journal).stdout)
+    print(machine.sh("systemctl stop profd.socket profd; journalctl -u profd").stdout)
 
 
 def by_container(host):

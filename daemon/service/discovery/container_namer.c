@@ -1,10 +1,11 @@
 /* Each instance that waits has a `wait`, which belongs to the event loop, and at most one `attempt`
  * on the lane. An attempt owns copies of all that it reads, so it may outlast its wait and the
- * namer. It does if the disk is slow: the wait ends at its deadline, with the name that the
- * cgroup's path gave.
+ * namer.
  *
  * The first attempt nearly always succeeds, because a runtime writes its record before it makes the
- * cgroup. The others are for the kubelet's link to the log, which comes up to a second later. */
+ * cgroup. The next few are for the kubelet's link to the log, which comes up to a second later.
+ * Slots wait for the name, so at a deadline the instance gets the one that its cgroup's path gives.
+ * The search goes on at ever longer gaps, since the disk may only have been slow. */
 #include "service/discovery/container_namer.h"
 
 #include <sys/utsname.h>
@@ -20,6 +21,7 @@
 
 #define FIRST_PAUSE_NS (150 * NSEC_PER_MSEC)
 #define DEADLINE_NS (2900 * NSEC_PER_MSEC)
+#define MAX_PAUSE_NS (600 * NSEC_PER_SEC)
 #define MAX_ATTEMPTS_ON_LANE 4096
 
 struct container_namer {
@@ -78,32 +80,35 @@ static void set_names(const struct wait *w, const struct container_record *r)
 	i->service = labels_get(i->labels, LABEL_SERVICE);
 }
 
-static void end_wait(struct wait *w, const struct container_record *r)
+static void end_wait(struct wait *w)
 {
-	struct container_namer *n = w->namer;
-	g_autofree char *short_id = g_strndup(w->id.digits, CONTAINER_SHORT_ID_DIGITS);
-	if (r || *short_id)
-		set_names(w, r ?: &(struct container_record){.name = short_id});
 	if (w->attempt)
 		g_atomic_pointer_set(&w->attempt->wait, NULL);
 	alarm_clear(&w->alarm);
-	g_queue_unlink(&n->waits, &w->link);
-	n->on_named(n->context, w->instance);
+	g_queue_unlink(&w->namer->waits, &w->link);
 	instance_unref(w->instance);
 	g_free(w);
 }
 
-static void give_up(struct wait *w)
+static void name_by_path(const struct wait *w)
 {
-	if (*w->id.digits && !w->instance->is_removed && !w->namer->has_warned) {
-		w->namer->has_warned = true;
+	if (w->instance->is_named)
+		return;
+	g_autofree char *short_id = g_strndup(w->id.digits, CONTAINER_SHORT_ID_DIGITS);
+	if (*short_id)
+		set_names(w, &(struct container_record){.name = short_id});
+	w->namer->on_named(w->namer->context, w->instance);
+}
+
+static void warn_once(struct container_namer *n, const struct instance *instance)
+{
+	if (!n->has_warned)
 		log_warning(
 			"Found no name for the container in the cgroup %s, so it and others like "
 			"it go by their ids. If its runtime keeps its files in an unusual place, "
 			"add that to the setting `containers`.",
-			w->instance->path);
-	}
-	end_wait(w, NULL);
+			instance->path);
+	n->has_warned = true;
 }
 
 static void run_attempt(struct lane_job *job)
@@ -119,23 +124,32 @@ static void run_attempt(struct lane_job *job)
 
 static void retry(struct wait *w)
 {
+	const struct instance *i = w->instance;
 	uint64_t next_ns = clock_ns(CLOCK_MONOTONIC) + w->pause_ns;
+	if (!*w->id.digits || next_ns >= w->deadline_ns)
+		name_by_path(w);
+	if (!*w->id.digits || (i->is_named && i->is_removed) || w->pause_ns > MAX_PAUSE_NS) {
+		end_wait(w);
+		return;
+	}
+	if (i->is_named && i->is_wanted)
+		warn_once(w->namer, i);
 	w->pause_ns *= 2;
-	if (*w->id.digits && next_ns < w->deadline_ns)
-		alarm_set(&w->alarm, next_ns);
-	else
-		give_up(w);
+	alarm_set(&w->alarm, next_ns);
 }
 
 static void on_attempt_done(struct lane_job *job)
 {
 	struct attempt *a = (struct attempt *)job;
-	if (a->wait) {
-		a->wait->attempt = NULL;
-		if (a->record.name)
-			end_wait(a->wait, &a->record);
-		else
-			retry(a->wait);
+	struct wait *w = a->wait;
+	if (w)
+		w->attempt = NULL;
+	if (w && a->record.name) {
+		set_names(w, &a->record);
+		w->namer->on_named(w->namer->context, w->instance);
+		end_wait(w);
+	} else if (w) {
+		retry(w);
 	}
 	container_record_clear(&a->record);
 	g_strfreev(a->places.containerd_dirs);
@@ -150,9 +164,13 @@ static void on_attempt_done(struct lane_job *job)
 static void start_attempt(struct wait *w)
 {
 	struct container_namer *n = w->namer;
-	alarm_set(&w->alarm, w->deadline_ns);
-	if (lane_n_jobs(n->lane) >= MAX_ATTEMPTS_ON_LANE)
+	if (!w->instance->is_named)
+		alarm_set(&w->alarm, w->deadline_ns);
+	if (lane_n_jobs(n->lane) >= MAX_ATTEMPTS_ON_LANE) {
+		if (w->instance->is_named)
+			retry(w);
 		return;
+	}
 	const struct container_settings *places = &n->parts->settings->containers;
 	w->attempt = g_new(struct attempt, 1);
 	*w->attempt = (struct attempt){
@@ -173,8 +191,8 @@ static void on_alarm(void *wait)
 {
 	struct wait *w = wait;
 	if (w->attempt || clock_ns(CLOCK_MONOTONIC) >= w->deadline_ns)
-		give_up(w);
-	else
+		name_by_path(w);
+	if (!w->attempt)
 		start_attempt(w);
 }
 
@@ -192,7 +210,7 @@ void container_namer_free(struct container_namer *n)
 	if (!n)
 		return;
 	while (n->waits.head)
-		end_wait(n->waits.head->data, NULL);
+		end_wait(n->waits.head->data);
 	lane_free_or_leave(n->lane);
 	g_free(n);
 }

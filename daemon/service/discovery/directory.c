@@ -71,8 +71,9 @@ void directory_unwatch(struct directory *d, void *context)
 
 static void on_named(void *directory, struct instance *i)
 {
+	enum instance_news news = i->is_named ? INSTANCE_RENAMED : INSTANCE_NAMED;
 	i->is_named = true;
-	tell(directory, i, INSTANCE_NAMED, clock_ns(CLOCK_MONOTONIC));
+	tell(directory, i, news, clock_ns(CLOCK_MONOTONIC));
 }
 
 static struct entry *look_up(const struct directory *d, uint64_t id)
@@ -235,6 +236,7 @@ struct instance *directory_find(struct directory *d, uint64_t cgroup_id)
 		return d->unknown;
 	}
 	touch(d, e);
+	e->instance->is_wanted = true;
 	return e->instance;
 }
 

@@ -9,7 +9,8 @@
 #include "service/loop/parts.h"
 
 enum instance_news {
-	INSTANCE_NAMED,     /* Its labels are final. This comes once for each instance. */
+	INSTANCE_NAMED,     /* It has its labels. This comes once for each instance. */
+	INSTANCE_RENAMED,   /* A container that went by its id has got its name after all. */
 	INSTANCE_FILLED,    /* Its home, or a cgroup beneath, has got its first process. */
 	INSTANCE_EMPTIED,   /* The last of those has left. */
 	INSTANCE_FORGOTTEN, /* Its home was removed a while ago, or there was no room to keep it. */

@@ -20,10 +20,11 @@ struct instance {
 	struct instance *outer; /* The instance that its home's parent belongs to, or NULL. */
 
 	/* Neither is ever NULL. A container's may change until `is_named` is set, which takes at
-	 * most a few seconds. */
+	 * most a few seconds, and after that only with INSTANCE_RENAMED. */
 	char *service, *labels;
 	uint64_t image_id; /* See container_record.h. It tells apart images with one tag. */
 	bool is_named;
+	bool is_wanted;  /* A target has recorded it, or may select it by its name. */
 	bool is_removed; /* Its home is gone. */
 };
 

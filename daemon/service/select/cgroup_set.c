@@ -177,8 +177,9 @@ static void offer(struct cgroup_set *s, uint64_t id, const char *path, bool has_
 	set_populated(s, m, populated);
 }
 
-static void offer_instance(struct cgroup_set *s, const struct instance *i, bool has_run)
+static void offer_instance(struct cgroup_set *s, struct instance *i, bool has_run)
 {
+	i->is_wanted = true;
 	if (i->is_named && pattern_matches_container(&s->selector, i))
 		offer(s, i->cgroup_id, i->path, has_run);
 }
@@ -186,7 +187,7 @@ static void offer_instance(struct cgroup_set *s, const struct instance *i, bool 
 static void on_instance_news(void *set, struct instance *instance, enum instance_news news,
 			     uint64_t time_ns)
 {
-	if (news == INSTANCE_NAMED || news == INSTANCE_FILLED)
+	if (news == INSTANCE_NAMED || news == INSTANCE_RENAMED || news == INSTANCE_FILLED)
 		offer_instance(set, instance, true);
 }
 
@@ -245,7 +246,7 @@ void cgroup_set_take_survey(struct cgroup_set *s, const struct survey *survey)
 			offer(s, c->id, c->path, false);
 			continue;
 		}
-		const struct instance *instance =
+		struct instance *instance =
 			directory_find_path(s->parts.directory, cgroup_mount(), c->path);
 		if (instance && instance->cgroup_id == c->id)
 			offer_instance(s, instance, false);

@@ -3,12 +3,9 @@
 #include <fnmatch.h>
 
 #include "base/text/parse.h"
+#include "service/discovery/container_id.h"
 
 #define MAX_NEAREST 3
-/* The length of a container's id, and of the short form that `docker ps` shows. */
-#define ID_DIGITS 64
-#define SHORT_ID_DIGITS 12
-#define HEX_DIGITS "0123456789abcdef"
 
 static bool matches(const char *glob, const char *text, int flags)
 {
@@ -51,10 +48,9 @@ bool pattern_matches_name(const struct selector *s, const char *name)
 
 static bool matches_id(const char *typed, const char *path)
 {
-	if (strlen(typed) < SHORT_ID_DIGITS || typed[strspn(typed, HEX_DIGITS)])
-		return false;
-	const char *id = strstr(last_part(path), typed);
-	return id && strspn(id, HEX_DIGITS) == ID_DIGITS;
+	struct container_id id;
+	return strlen(typed) >= CONTAINER_SHORT_ID_DIGITS && container_id_parse(path, &id) &&
+	       g_str_has_prefix(id.digits, typed);
 }
 
 bool pattern_matches_container(const struct selector *s, const struct instance *instance)

@@ -238,3 +238,21 @@ def test_a_users_files_are_not_trusted(host, folder):
             *(plain(id_of(word)[:12]) for word in nameless),
         ]
     )
+
+
+@pytest.mark.matrix
+def test_a_name_that_comes_late_is_taken_and_only_a_recorded_container_is_warned_of(host):
+    daemon, recorded = host.daemon, host.cgroup.child("recorded")
+    daemon.start(containers={"docker_dirs": [str(host.folder / "docker")]})
+    daemon.ctl("enable", "host", "--cgroup", recorded.path)
+    host.cgroup.child(f"docker-{id_of('outside')}.scope").add(host.spawn("cat"))
+    process = host.spawn(build_workload("busy"), 120, 10)
+    recorded.child(f"docker-{id_of('late')}.scope").add(process).go()
+    wait_until(lambda: "Found no name" in daemon.log(), "the warning")
+    assert id_of("late") in daemon.log() and id_of("outside") not in daemon.log()
+    wait_until(lambda: plain(id_of("late")[:12]) in host.labels(), "a slot with its id")
+
+    daemon.ctl("enable", "app", "--container", "web")
+    host.docker("late", "web")
+    wait_until(lambda: plain("web", "shop:1") in host.labels(), "a slot with its name")
+    daemon.wait_more_samples("app", 1)

@@ -99,6 +99,16 @@ static void take_name(struct event_source *s, struct instance *instance)
 	}
 }
 
+/* Its image has been unknown until now, and may be a new one. */
+static void take_late_name(struct event_source *s, struct instance *container, uint64_t time_ns)
+{
+	for (unsigned id = 0; !container->is_removed && id < MAX_TARGETS; id++) {
+		struct intake *in = s->intakes[id];
+		if (intake_takes_events(in) && selection_covers(in->selection, container))
+			deploy_watch_note_container(s->deploys, in, container, time_ns);
+	}
+}
+
 static void on_instance_news(void *source, struct instance *instance, enum instance_news news,
 			     uint64_t time_ns)
 {
@@ -111,6 +121,8 @@ static void on_instance_news(void *source, struct instance *instance, enum insta
 		unit_failures_note_instance(s->failures, instance);
 	if (news == INSTANCE_NAMED)
 		take_name(s, instance);
+	else if (news == INSTANCE_RENAMED)
+		take_late_name(s, instance, time_ns);
 	else
 		take_change(s, &(struct change){instance, news, time_ns});
 }

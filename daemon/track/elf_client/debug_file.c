@@ -77,7 +77,7 @@ int debug_file_open(const struct elf_options *options, const struct elf_source *
 	if (ret_info->st.st_size < (off_t)sizeof(Elf32_Ehdr))
 		return -ENOEXEC;
 	if (root_fd == source->root_fd && source->unchanged_since_ns &&
-	    timespec_ns(ret_info->st.st_ctim) > source->unchanged_since_ns)
+	    timespec_ns(ret_info->st.st_ctim) >= source->unchanged_since_ns)
 		return -EACCES;
 	bool is_vouched_for = root_fd != source->root_fd && is_in_debug_dirs(options, path);
 	return is_vouched_for || may_read(options, source, &ret_info->st) ? g_steal_fd(&fd)

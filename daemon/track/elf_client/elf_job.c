@@ -482,16 +482,26 @@ int elf_job_improve(const struct elf_options *options, int symbols_fd, bool fetc
 	return r < 0 ? r : i.result;
 }
 
+static bool shares_our_user_namespace(int proc_fd)
+{
+	struct stat ours, theirs;
+	return stat("/proc/self/ns/user", &ours) == 0 &&
+	       fstatat(proc_fd, "ns/user", &theirs, 0) == 0 && ours.st_ino == theirs.st_ino;
+}
+
 int elf_job_improve_from_image(const struct elf_options *options, int symbols_fd,
 			       const struct object_id *id, pid_t pid)
 {
-	g_autofree char *path = g_strdup_printf("/proc/%d/root", pid);
-	auto_close int root_fd = open(path, O_PATH | O_CLOEXEC);
+	g_autofree char *path = g_strdup_printf("/proc/%d", pid);
+	auto_close int proc_fd = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	auto_close int root_fd = proc_fd < 0 ? -1 : openat(proc_fd, "root", O_PATH | O_CLOEXEC);
+	/* In a user namespace, any user can lay an image of their own over any file of the host. */
+	if (root_fd < 0 || !shares_our_user_namespace(proc_fd))
+		return 0;
 	/* The root of an overlay is the folder that was made for the container's own files, so the
 	 * image is older. A folder beneath, which the container could chroot to, proves nothing. */
 	struct statx root;
-	if (root_fd < 0 ||
-	    statx(root_fd, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_BTIME, &root) < 0 ||
+	if (statx(root_fd, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_BTIME, &root) < 0 ||
 	    !(root.stx_mask & STATX_BTIME) || !(root.stx_attributes & STATX_ATTR_MOUNT_ROOT))
 		return 0;
 	struct elf_source source = {.fd = -1, .root_fd = root_fd};

@@ -121,9 +121,9 @@ def test_a_later_images_debug_file_names_a_shared_file_and_a_planted_one_does_no
     run("objcopy", "--strip-all", f"--add-gnu-debuglink={layer}/app.debug", program)
     profd.ctl("enable", "host", "--cgroup", cgroup.path, "--frequency", 499)
 
-    def stacks_after(name, layers, planted=None):
+    def stacks_after(name, layers, planted=None, within=()):
         overlay = Overlay(folder / name, layers)
-        process = spawn(*overlay.wrapper(), "chroot", overlay.path, "/app", 120, 10)
+        process = spawn(*overlay.wrapper(), *within, "chroot", overlay.path, "/app", 120, 10)
         wait_until(lambda: Path(f"/proc/{process.pid}/exe").readlink().name == "app", "the start")
         profd.wait_more_slots("host", 1)  # The clock of file times ticks coarsely.
         if planted:
@@ -136,6 +136,8 @@ def test_a_later_images_debug_file_names_a_shared_file_and_a_planted_one_does_no
 
     assert stacks_after("first", image).count("hot") == 0
     assert stacks_after("forger", image, forged).count("forged") == 0
+    rootless = ("unshare", "--map-root-user")
+    assert stacks_after("rootless", f"{layer}:{image}", within=rootless).count("hot") == 0
     assert stacks_after("debug", f"{layer}:{image}").share(*WHOLE) > 0.8
     assert len(symbol_files(profd, "host")) == 1
 

@@ -26,9 +26,14 @@ struct deploy_memory {
 	uint64_t save_ns; /* When `save` is due, or 0. */
 };
 
+static bool has_version(const struct entry *e)
+{
+	return *e->state.current.family || *e->state.current.image;
+}
+
 static bool is_fleeting(const struct entry *e)
 {
-	return e->has_exited && !e->is_favoured;
+	return !has_version(e) || (e->has_exited && !e->is_favoured);
 }
 
 static void forget_one(struct deploy_memory *m)
@@ -119,7 +124,7 @@ static void save(void *memory)
 	for (gpointer key, value; g_hash_table_iter_next(&i, &key, &value);) {
 		const struct entry *e = value;
 		const struct deploy_state *s = &e->state;
-		if (*s->current.family || *s->current.image)
+		if (has_version(e))
 			json_object_set_new(services, key,
 					    json_pack("[oosbbb]", encode_version(&s->current),
 						      encode_version(&s->previous), s->prelude,

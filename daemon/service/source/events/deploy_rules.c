@@ -176,6 +176,18 @@ static bool is_left_over(const struct deploy_state *s, const struct deploy_look 
 	return current && (has_older || (is_previous && !look->started));
 }
 
+/* Returns whether the runner was started from outside, as by `docker exec` or a health check, in a
+ * container where the current version still runs. An image may well have two Pythons. */
+static bool is_visitor(const struct deploy_state *s, const struct deploy_look *look,
+		       const struct runner *r)
+{
+	for (const struct runner *o = look->runners; o < look->runners + look->n_runners; o++)
+		if (is_container(r) && o->instance == r->instance && o->run_ns < r->run_ns &&
+		    is_own_family(s, o) && version_matches(&o->version, &s->current))
+			return true;
+	return false;
+}
+
 static void adopt(struct deploy_state *s, const struct runner *r, struct deploy_verdict *verdict)
 {
 	struct version v = r->version;
@@ -214,6 +226,8 @@ static void judge_version(struct deploy_state *s, const struct deploy_look *look
 	bool is_new_image = version_has_other_image(&r->version, &s->current);
 	if (version_matches(&r->version, &s->current)) {
 		adopt(s, r, verdict);
+	} else if (is_visitor(s, look, r)) {
+		return;
 	} else if (!is_new_image && r->is_wrapped &&
 		   (s->runs_builds || (s->has_run_others && r->run_ns == s->run_ns))) {
 		s->runs_builds = true;

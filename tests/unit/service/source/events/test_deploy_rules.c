@@ -54,10 +54,11 @@ struct start {
 	int build;
 	double run_s; /* The start of the topmost ancestor, if that is not `at_s`. */
 	const char *pod, *image;
-	int copy;       /* Another file of the same build. */
-	bool exits;     /* Before it is looked at. */
-	bool is_unseen; /* It was running when the recording began. */
-	int n_looks;    /* It is stopped after so many. */
+	int copy;        /* Another file of the same build. */
+	bool exits;      /* Before it is looked at. */
+	bool is_unseen;  /* It was running when the recording began. */
+	bool is_visitor; /* It runs in the container that was started last. */
+	int n_looks;     /* It is stopped after so many. */
 };
 
 static void stop_all(struct service *s)
@@ -91,8 +92,10 @@ static bool describe(struct service *s, const struct start *how, struct runner *
 		return false;
 	ret->instance = s->unit;
 	if (how->pod) {
-		ret->instance = instance_new(INSTANCE_CONTAINER, 2, "/c", how->pod, NULL);
-		g_ptr_array_add(s->instances, ret->instance);
+		if (!how->is_visitor)
+			g_ptr_array_add(s->instances,
+					instance_new(INSTANCE_CONTAINER, 2, "/c", how->pod, NULL));
+		ret->instance = s->instances->pdata[s->instances->len - 1];
 		g_strlcpy(ret->version.image, how->image, sizeof(ret->version.image));
 	}
 	return true;
@@ -275,6 +278,17 @@ static void an_image_is_new_by_its_tag_or_by_its_executable(void **state)
 	assert_string_equal(s->deploys->str, "app#2@30 app#2@40 #5@50 ");
 }
 
+static void a_namesake_that_visits_a_container_is_no_deploy(void **state)
+{
+	struct service *s = *state;
+	start(s, 10, "python3.12", 1, 0, "web", "app:1");
+	start(s, 20, "python3.11", 2, 0, "web", "app:1", .is_visitor = true);
+	look(s, LOOK_AT_FIRST, NULL, 1);
+	stop_build(s, 2);
+	restart(s, 30, "python3.12", 1, 0, "web", "app:1");
+	assert_string_equal(s->deploys->str, "");
+}
+
 static void a_deploy_while_nothing_was_recorded_is_found_at_the_start(void **state)
 {
 	struct service *s = *state;
@@ -303,6 +317,7 @@ int main(void)
 		service_test(a_rolling_update_is_one_deploy),
 		service_test(a_rollout_that_is_undone_is_a_second_deploy),
 		service_test(an_image_is_new_by_its_tag_or_by_its_executable),
+		service_test(a_namesake_that_visits_a_container_is_no_deploy),
 		service_test(a_deploy_while_nothing_was_recorded_is_found_at_the_start),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -16,6 +16,8 @@
  * least every five minutes. */
 #define LOOP_GAP_NS (600 * NSEC_PER_SEC)
 #define LOOP_LATEST_PINS 3
+/* So many hex digits in a row are an id, and no word. */
+#define MIN_ID_DIGITS 8
 
 static struct pin *pin_at(const struct history_target *t, guint index)
 {
@@ -39,9 +41,12 @@ static char *rival_name(const struct pin *pin)
 	if (image)
 		return image;
 	GString *name = g_string_new(NULL);
-	for (const char *c = pin->service; *c && *c != '@'; c++)
-		if (!g_ascii_isdigit(*c))
+	for (const char *c = pin->service; *c && *c != '@';) {
+		size_t n_hex = strspn(c, "0123456789abcdef");
+		if (n_hex < MIN_ID_DIGITS && !g_ascii_isdigit(*c))
 			g_string_append_c(name, *c);
+		c += n_hex < MIN_ID_DIGITS ? 1 : n_hex;
+	}
 	return g_string_free(name, FALSE);
 }
 

@@ -197,6 +197,21 @@ static void room_is_taken_from_the_service_that_has_the_most(void **state)
 	assert_slots(h, "web", "0-4 18-22 38-42");
 }
 
+static void services_with_random_ids_push_out_only_each_other(void **state)
+{
+	auto_free(history) h = open_history(*state);
+	add_range(h, "web", 0, 49, 0);
+	uint64_t slot_bytes = history_extent(h, "web").disk_bytes / 50;
+	history_set_limits(h, NULL, LIMITS(.max_age_ns = 1, .max_pinned_bytes = 15 * slot_bytes));
+	add_crash(h, 2, "service=db");
+	add_crash(h, 10, "container=3fa9c01be2d4&service=3fa9c01be2d4");
+	add_crash(h, 20, "container=b07e11d95c2a&service=b07e11d95c2a");
+	add_crash(h, 30, "service=run-r5be1c0de99af4d21");
+	add_crash(h, 40, "service=run-rf00d7a3c41e85b66");
+	retain(h, 100);
+	assert_slots(h, "web", "0-4 18-22 38-42");
+}
+
 static void a_target_has_a_bounded_number_of_pins(void **state)
 {
 	struct scratch *s = *state;
@@ -268,6 +283,7 @@ int main(void)
 		scratch_test(incidents_of_two_services_in_one_slot_stay_two),
 		scratch_test(a_crash_loop_keeps_its_first_and_latest_pins_and_a_count),
 		scratch_test(room_is_taken_from_the_service_that_has_the_most),
+		scratch_test(services_with_random_ids_push_out_only_each_other),
 		scratch_test(a_target_has_a_bounded_number_of_pins),
 		scratch_test(a_pin_holds_whatever_is_in_its_file),
 		scratch_test(a_pinned_pack_that_cannot_be_cut_stays_and_shields_nothing),

@@ -128,6 +128,12 @@ static void take_survey(struct found *f)
 		f->survey = survey_take(&(struct selector){f->selector.kind, f->value});
 }
 
+/* Brackets around one character, as in job[1], offer no choice, and so are part of a name. */
+static bool is_meant_as_glob(const char *path)
+{
+	return g_regex_match_simple("[*?]|\\[[^]]{2,}]", path, G_REGEX_RAW, 0);
+}
+
 /* Finds the directory of the cgroup f->value, and counts its processes. Returns whether the cgroup
  * exists. */
 static bool locate_cgroup(struct found *f)
@@ -151,7 +157,7 @@ static bool locate_cgroup(struct found *f)
 		f->error = explain_v1(f->value);
 	/* A cgroup's name may have any character, so a path that exists is not taken as a glob. */
 	if (!exists && !f->error && f->selector.kind == SELECT_CGROUP &&
-	    selector_has_glob(f->value)) {
+	    is_meant_as_glob(f->value)) {
 		g_clear_pointer(&f->folder, g_free);
 		take_survey(f);
 	}

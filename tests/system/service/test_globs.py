@@ -147,15 +147,22 @@ def test_nested_units_count_once_and_an_escape_is_no_glob_syntax(profd, cgroup, 
 
 @pytest.mark.parametrize("exists", [True, False])
 def test_a_path_with_brackets_stays_that_one_cgroup(profd, cgroup, spawn, exists):
-    literal = exists and cgroup.child("job[1]")
-    profd.ctl("enable", "app", "--cgroup", f"{cgroup.path}/job[1]", "--frequency", 499)
-    process = busy(spawn, literal or cgroup.child("job[1]"), "hot", 0.1)
+    literal = exists and cgroup.child("job[12]")
+    profd.ctl("enable", "app", "--cgroup", f"{cgroup.path}/job[12]", "--frequency", 499)
+    process = busy(spawn, literal or cgroup.child("job[12]"), "hot", 0.1)
     profd.wait_state("app", "recording")
     wait_matched(profd, 0)
     busy(spawn, cgroup.child("job1"), "neighbour", 0.05).go().wait()
     process.go().wait()
     stacks = profd.finish("app")
     assert stacks.count("hot") > 0 and stacks.count("neighbour") == 0
+
+
+def test_brackets_that_offer_no_choice_are_no_glob(profd, cgroup, spawn):
+    cgroup.child("job1").add(spawn("cat"))
+    for path, state in [("job[1]", "waiting"), ("job[0-9]", "recording")]:
+        profd.ctl("enable", "app", "--cgroup", f"{cgroup.path}/{path}")
+        assert profd.state("app") == state
 
 
 def test_what_a_stalled_daemon_misses_is_said_and_cpu_time_is_kept(profd, cgroup, spawn):

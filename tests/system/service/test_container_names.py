@@ -104,12 +104,13 @@ class Host:
         found = set(re.findall(rb"(?:container|service)=[^\0]*", self.stored()))
         return sorted((dict(parse_qsl(text.decode())) for text in found), key=by_items)
 
-    def assert_labels(self, expected):
+    def assert_labels(self, sampled, unsampled=()):
+        expected = [*sampled, *unsampled]
         wait_until(lambda: len(self.labels()) >= len(expected), "all the services to be stored")
         self.daemon.ctl("disable", "host")
         assert self.labels() == sorted(expected, key=by_items)
         stacks = self.daemon.ctl("dump", "host", "--by", "service", "--format", "folded").stdout
-        assert all(each["service"] in stacks for each in expected) and "\x1b" not in stacks
+        assert all(each["service"] in stacks for each in sampled) and "\x1b" not in stacks
         self.daemon.stop()
         assert SECRET.encode() not in self.stored() and SECRET not in self.daemon.log()
 
@@ -236,7 +237,8 @@ def test_a_users_files_are_not_trusted(host, folder):
             plain("own", "shop:2"),
             *(plain(name, "shop:1") for name in ("a&service=b?[2J??", "no-pod", *cut_names())),
             *(plain(id_of(word)[:12]) for word in nameless),
-        ]
+        ],
+        unsampled=[{"service": f"user@{USER}"}],  # It starts and exits with its containers.
     )
 
 

@@ -49,7 +49,7 @@ demo:
 bench:
 	@tests/install-packages build bench
 	@$(MAKE) --no-print-directory all
-	@cmake --build build --target write-slots make-history pack-root print-waits replay
+	@cmake --build build --target write-slots make-history make-host pack-root print-waits replay
 	@PYTHONPATH=tests /usr/bin/python3 -m bench $(ARGS)
 
 soak:

@@ -14,13 +14,15 @@ from harness.profctl import run
 
 HOUR = 3600
 DAY = 24 * HOUR
-# How each history is stored, and its length in seconds.
+# The tool that makes each history, how it is stored, and its length in seconds.
 HISTORIES = {
-    "a minute": ("packed", 60),
-    "an hour": ("packed", HOUR),
-    "a day": ("packed", DAY),
-    "a week": ("packed", 7 * DAY),
-    "an hour of slot files": ("loose", HOUR),
+    "a minute": ("make-history", "packed", 60),
+    "an hour": ("make-history", "packed", HOUR),
+    "a day": ("make-history", "packed", DAY),
+    "a week": ("make-history", "packed", 7 * DAY),
+    "an hour of slot files": ("make-history", "loose", HOUR),
+    "a host's hour": ("make-host", "packed", HOUR),
+    "a host's week": ("make-host", "packed", 7 * DAY),
 }
 QUERIES = [
     ("dump --slots 40-49", "a minute"),
@@ -32,6 +34,10 @@ QUERIES = [
     ("explain", "a day"),
     ("timeline --step slot", "a day"),
     ("timeline --format json", "a day"),
+    ("services", "a host's hour"),
+    ("dump unit-0 --format svg", "a host's hour"),
+    ("services", "a host's week"),
+    ("timeline", "a host's week"),
 ]
 
 
@@ -58,8 +64,8 @@ def main() -> None:
 
     print(f"\n{'Query':28}{'History':24}{'Wall, s':>9}{'Spread':>16}{'CPU, s':>9}{'RSS, MiB':>10}")
     with tempfile.TemporaryDirectory(prefix="profd-") as top:
-        for name, (kind, seconds) in HISTORIES.items():
-            run(BUILD / "tests/tools/make-history", kind, Path(top, name), seconds, timeout=900)
+        for name, (tool, kind, seconds) in HISTORIES.items():
+            run(BUILD / "tests/tools" / tool, kind, Path(top, name), seconds, timeout=900)
         for query, name in QUERIES:
             costs = [measure(Path(top, name), query) for _ in range(n_runs)]
             walls = [cost.wall_s for cost in costs]

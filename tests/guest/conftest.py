@@ -31,9 +31,9 @@ def fill_payload(payload, package):
         shutil.copy(build_workload("busy", f"-DHOT={name}_hot"), root / "usr/local/bin" / name)
         # They rest two thirds of the time, which leaves the slow guest room for the tests.
         add_unit(root, name, f"ExecStart=/usr/local/bin/{name} 1000 20\nDynamicUser=yes")
-    shutil.copy(build_workload("tenant", "-g"), root / "usr/local/bin")
+    shutil.copy(build_workload("services/tenant", "-g"), root / "usr/local/bin")
     shutil.copy(build_workload("names/late_bpf"), root / "usr/local/bin")
-    shutil.copy(build_workload("needy"), root / "usr/local/bin")
+    shutil.copy(build_workload("services/needy"), root / "usr/local/bin")
     shutil.copy(build_workload("waits/reasons"), root / "usr/local/bin")
     shutil.copy(build_workload("calls/counted", "-DN_EACH=1"), root / "usr/local/bin")
     for case in GUEST_CASES:

@@ -90,15 +90,17 @@ MAY_SEE = {
     "query/names": "store+ query/read query/model",
     "query/load": "store/slot query/reply query/read query/scope query/model query/names",
     "query/vitals": "proto store+ query/reply query/read query/scope query/model query/load",
-    "query/explain": "query/model",
+    "query/costs": "query/model",
+    "query/explain": "query/model query/costs",
     "query/report": "proto runtime store+ query/reply query/read query/scope"
     " query/model query/vitals query/load query/explain",
-    "query/view": "proto store+ query/reply query/scope"
+    "query/view": "proto store+ query/reply query/scope query/costs"
     " query/model query/vitals query/load query/explain query/report",
-    "query/export": "store+ query/reply query/read query/scope query/model query/load query/report",
-    "query/export/web": "runtime query/reply query/model query/report",
+    "query/export": "store+ query/reply query/read query/scope"
+    " query/model query/costs query/load query/report",
+    "query/export/web": "runtime query/reply query/model query/costs query/report",
     "query/fleet": "store+ query/reply query/read query/scope"
-    " query/model query/names query/vitals query/report",
+    " query/model query/costs query/names query/vitals query/report",
     "query": "store+ query/baseline query/reply query/read query/scope query/model query/report",
     # profd-serve and profd-fleet
     "serve": "config proto",

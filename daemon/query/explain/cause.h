@@ -8,7 +8,7 @@
  * already. */
 #pragma once
 
-#include "query/model/comparison.h"
+#include "query/costs/comparison.h"
 
 #define MAX_CAUSES 3
 #define MAX_CAUSE_LEAVES 3

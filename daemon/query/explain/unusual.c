@@ -11,7 +11,7 @@
 
 #include <math.h>
 
-#include "query/model/comparison.h"
+#include "query/costs/comparison.h"
 
 /* A level is unusual only if it differs from the usual level by a fraction of that level (MIN_RISE
  * or MIN_FALL) plus MIN_LEVEL_POINTS percent of a core. The difference must also amount to

@@ -8,7 +8,7 @@
  * it. */
 #pragma once
 
-#include "query/model/call_tree.h"
+#include "query/costs/call_tree.h"
 
 enum wait_nature {
 	WAIT_HELD_UP,    /* Held up by a lock, the disk or the lack of a CPU, for example. */

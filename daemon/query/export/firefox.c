@@ -4,10 +4,10 @@
  * The viewer's other format, Gecko, has no sample weights, so it could hold neither two sampling
  * frequencies nor off-CPU time. With that format the viewer also finds a frame's file and library
  * by matching patterns in the function's name. */
+#include "query/costs/service_costs.h"
 #include "query/export/common.h"
 #include "query/export/json_stream.h"
 #include "query/model/code_class.h"
-#include "query/model/service_costs.h"
 #include "query/report/view.h"
 
 #define PROCESSED_VERSION 60

@@ -2,7 +2,7 @@
  * form "root;...;leaf COUNT", and the lines are in alphabetical order. */
 #include <inttypes.h>
 
-#include "query/model/call_tree.h"
+#include "query/costs/call_tree.h"
 #include "query/report/view.h"
 
 int export_folded(const struct query *q, const struct profile *p)

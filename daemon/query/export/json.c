@@ -4,9 +4,9 @@
  * The call tree is a flat list whose nodes name their parents. If it were nested, a stack of 128
  * frames would be too deep for jq, and one of 500 frames too deep for other parsers. */
 #include "base/clock.h"
+#include "query/costs/call_tree.h"
 #include "query/export/common.h"
 #include "query/export/json_stream.h"
-#include "query/model/call_tree.h"
 #include "query/model/code_class.h"
 #include "query/report/view.h"
 #include "store/slot/labels.h"

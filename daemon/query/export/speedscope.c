@@ -1,10 +1,10 @@
 /* Exports speedscope's own format. The file has one sampled profile for each service or container,
  * or with --by one for each of what that names. Samples are written thread by thread in order of
  * time, so that speedscope's "Time Order" view is meaningful. */
+#include "query/costs/call_tree.h"
+#include "query/costs/service_costs.h"
 #include "query/export/common.h"
 #include "query/export/json_stream.h"
-#include "query/model/call_tree.h"
-#include "query/model/service_costs.h"
 #include "query/report/view.h"
 
 #define SCHEMA "https://www.speedscope.app/file-format-schema.json"

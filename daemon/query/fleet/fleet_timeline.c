@@ -1,8 +1,8 @@
 /* The `timeline --fleet` view has a row for each time step, with the mean over the hosts. --by
  * host,
  * --by service and --by container give a row for each step and each of those. */
+#include "query/costs/comparison.h"
 #include "query/fleet/fleet_usage.h"
-#include "query/model/comparison.h"
 #include "query/report/cells.h"
 #include "query/vitals/marks.h"
 

@@ -109,8 +109,10 @@ static uint32_t add_object(struct namer *n, const struct source *source,
 	uint32_t index = intern_add(&n->objects, &(struct object_key){source, stored->id});
 	if (index == p->objects->len) {
 		const char *path = profile_string(p, slot_string(tables, stored->path));
+		/* A file that is a mount of its own, as runc makes of itself, has the path "/". */
 		struct object object = {.path = path,
-					.name = text_base_name(path),
+					.name = *text_base_name(path) ? text_base_name(path)
+								      : "(no path)",
 					.build_id = "",
 					.package = "",
 					.build = index};

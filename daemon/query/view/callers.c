@@ -1,6 +1,6 @@
 /* The `callers` view shows one function with its call sites, its own lines and its callees. */
+#include "query/costs/line_costs.h"
 #include "query/model/function_choice.h"
-#include "query/model/line_costs.h"
 #include "query/reply/wording.h"
 #include "query/report/cells.h"
 

@@ -3,10 +3,10 @@
 #include <inttypes.h>
 
 #include "proto/varlink.h"
+#include "query/costs/service_costs.h"
 #include "query/explain/finding.h"
 #include "query/explain/vicinity.h"
 #include "query/model/function_choice.h"
-#include "query/model/service_costs.h"
 #include "query/reply/wording.h"
 #include "query/report/causes.h"
 #include "query/report/cells.h"

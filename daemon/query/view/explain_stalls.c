@@ -1,8 +1,8 @@
 #include "query/view/explain_stalls.h"
 
 #include "proto/varlink.h"
+#include "query/costs/service_costs.h"
 #include "query/explain/wakers.h"
-#include "query/model/service_costs.h"
 #include "query/reply/wording.h"
 #include "query/report/cells.h"
 #include "query/report/command_line.h"

@@ -1,7 +1,7 @@
 /* The `hotpath` view shows the part of the call tree that is above a limit. Rows are indented only
  * where the tree branches, since stacks are often deeper than a terminal is wide. */
-#include "query/model/call_tree.h"
-#include "query/model/line_costs.h"
+#include "query/costs/call_tree.h"
+#include "query/costs/line_costs.h"
 #include "query/model/line_origins.h"
 #include "query/report/cells.h"
 

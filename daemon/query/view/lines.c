@@ -1,5 +1,5 @@
 /* The `lines` and `functions` views are flat lists, sorted by self time. */
-#include "query/model/line_costs.h"
+#include "query/costs/line_costs.h"
 #include "query/report/cells.h"
 #include "query/report/summary.h"
 

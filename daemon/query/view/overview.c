@@ -1,8 +1,8 @@
 /* The text format of `dump` shows the top functions by self time and by total time, and the hot
  * path. If there are several services, it first says how they share the time. */
-#include "query/model/call_tree.h"
-#include "query/model/comparison.h"
-#include "query/model/service_costs.h"
+#include "query/costs/call_tree.h"
+#include "query/costs/comparison.h"
+#include "query/costs/service_costs.h"
 #include "query/reply/wording.h"
 #include "query/report/cells.h"
 

@@ -1,6 +1,6 @@
 /* The `threads` view shows each thread's share of the time. */
-#include "query/model/comparison.h"
-#include "query/model/service_costs.h"
+#include "query/costs/comparison.h"
+#include "query/costs/service_costs.h"
 #include "query/report/cells.h"
 
 #define USUAL_LIMIT_PERCENT 0.05

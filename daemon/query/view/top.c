@@ -1,8 +1,8 @@
 /* The `top` view shows one screen of the busiest functions, with a row for each service that
  * runs one. The client sends a new request for each
  * refresh. */
-#include "query/model/comparison.h"
-#include "query/model/service_costs.h"
+#include "query/costs/comparison.h"
+#include "query/costs/service_costs.h"
 #include "query/report/cells.h"
 
 #define USUAL_ROWS 20

@@ -22,7 +22,7 @@ def fill_payload(payload, package, kubelet):
     )
     shutil.copy(package, payload / "recipe")
     shutil.copy(kubelet, payload)
-    tenant = build_workload("tenant", "-static")
+    tenant = build_workload("services/tenant", "-static")
     shutil.copy(tenant, payload)
     pause = Path(shutil.copy(build_workload("busy", "-static"), payload / "pause"))
     images = {

@@ -1,4 +1,4 @@
-"""Drives the loads of tests/workloads/tenant.c in a guest, and holds what profd says of each
+"""Drives the loads of workloads/services/tenant.c in a guest, and holds what profd says of each
 service against what the load and the kernel counted."""
 
 import json

@@ -28,13 +28,13 @@ def start(spawn):
     def start(cgroup, name, *arguments, **options):
         command = [*cgroup.wrapper(), build_workload(name), *arguments]
         process = spawn(*command, stdout=subprocess.PIPE, **options)
-        wait_asleep(process, name)
+        wait_asleep(process, name.rpartition("/")[2])
         return process
 
     return start
 
 
-def wait_asleep(process, name):
+def wait_asleep(process, name.rpartition("/")[2]):
     stat = Path(f"/proc/{process.pid}/stat")
     wait_until(lambda: f"({name}) S" in stat.read_text(), f"{name} to sleep")
 
@@ -125,7 +125,7 @@ def test_a_nested_service_and_one_that_is_gone_count_once(profd, cgroup, start):
 
 def test_memory_is_that_of_the_processes_and_ends_with_them(profd, cgroup, start):
     unit = cgroup.child("cache.service")
-    process = start(unit, "needy", "memory", 100)
+    process = start(unit, "services/needy", "memory", 100)
     profd.ctl("enable", "host", "--cgroup", cgroup.path, "--frequency", 499)
     profd.ctl("enable", "one", "--pid", process.pid, "--frequency", 499)
     process.go().popen.stdout.readline()
@@ -146,7 +146,7 @@ def test_memory_is_that_of_the_processes_and_ends_with_them(profd, cgroup, start
 
 def test_what_is_idle_costs_no_read_and_no_byte(profd, cgroup, start):
     idle, busy = cgroup.child("idle.service"), cgroup.child("busy.service")
-    start(idle, "needy", "burst", 1)
+    start(idle, "services/needy", "burst", 1)
     worker = start(busy, "busy", 60, 10)
     profd.ctl("enable", "host", "--cgroup", cgroup.path, "--wall")
     wait_idle(profd)
@@ -170,7 +170,7 @@ def test_a_service_that_stalls_without_a_sample_is_found(profd, cgroup, start, f
     for n in range(20):
         shop.child(f"idle{n}.service")
     unit = shop.child("backup.service")
-    process = start(unit, "needy", "disk", 15, cwd=folder)
+    process = start(unit, "services/needy", "disk", 15, cwd=folder)
     profd.ctl("enable", "host", "--cgroup", cgroup.path, "--frequency", 1)
     process.go().wait()
     slots = wait_idle(profd)
@@ -183,7 +183,7 @@ def test_a_service_that_stalls_without_a_sample_is_found(profd, cgroup, start, f
 
 
 def test_neither_a_past_nor_a_pause_counts_and_the_last_slot_does(profd, cgroup, start):
-    process = start(cgroup.child("web.service"), "needy", "burst", 150).go()
+    process = start(cgroup.child("web.service"), "services/needy", "burst", 150).go()
 
     def burst():
         os.kill(process.pid, signal.SIGUSR1)

@@ -162,3 +162,16 @@ def test_a_library_that_one_container_overwrites_stays_right_for_the_others(
     honest.go().wait()
     stacks = profd.finish("honest")
     assert stacks.share(*WHOLE) > 0.85 and stacks.count("forged") == 0, stacks
+
+
+def test_a_program_on_a_detached_mount_of_its_own_is_called_something(profd, spawn, folder):
+    """runc runs itself so, and the kernel then gives the file's path as /."""
+    program = shutil.copy(build_workload("busy"), folder / "app")
+    run("strip", program)
+    script = 'mount --bind "$0" "$0" && exec 3<"$0" && umount -l "$0" && exec /dev/fd/3 0.3'
+    process = spawn("unshare", "--mount", "sh", "-c", script, program)
+    profd.ctl("enable", "app", "--pid", process.pid, "--frequency", 499)
+    process.go().wait()
+    profd.ctl("disable", "app")
+    report = profd.ctl("functions", "app", "--slots", "0-").stdout
+    assert "[(no path)+0x" in report and "[+0x" not in report

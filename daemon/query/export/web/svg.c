@@ -6,11 +6,11 @@
  * is as visible as code which is new. */
 #include <math.h>
 
+#include "query/costs/comparison.h"
 #include "query/export/web/caption.h"
 #include "query/export/web/web_assets.h"
 #include "query/export/web/web_data.h"
 #include "query/model/code_class.h"
-#include "query/model/comparison.h"
 #include "query/reply/wording.h"
 #include "query/report/view.h"
 

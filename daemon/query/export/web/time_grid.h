@@ -10,8 +10,8 @@
  * resolution in time, but never loses a sample. */
 #pragma once
 
-#include "query/model/call_tree.h"
-#include "query/model/comparison.h"
+#include "query/costs/call_tree.h"
+#include "query/costs/comparison.h"
 
 struct grid_column {
 	int64_t start_wall_ns;

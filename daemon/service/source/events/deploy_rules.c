@@ -90,7 +90,8 @@ static const struct runner *newest_of(const struct deploy_state *s, const struct
 	const struct runner *newest = NULL;
 	bool by_image = version_has_other_image(&s->current, &s->previous) ||
 			version_has_other_image(&s->current, v) || !*v->family;
-	for (const struct runner *r = look->runners; r < look->runners + look->n_runners; r++) {
+	for (size_t i = 0; i < look->n_runners; i++) {
+		const struct runner *r = &look->runners[i];
 		bool matches =
 			g_str_equal(r->version.family, v->family)
 				? version_matches(&r->version, v)
@@ -131,7 +132,8 @@ static const struct runner *choose(const struct deploy_state *s, const struct de
 {
 	const struct instance *container = container_in_question(look);
 	const struct runner *best = NULL, *started = look->started;
-	for (const struct runner *r = look->runners; r < look->runners + look->n_runners; r++) {
+	for (size_t i = 0; i < look->n_runners; i++) {
+		const struct runner *r = &look->runners[i];
 		if (container && r->instance != container)
 			continue;
 		/* An old server may fork a worker just after its successor has started. */
@@ -165,11 +167,13 @@ static bool is_left_over(const struct deploy_state *s, const struct deploy_look 
 	const struct runner *current = newest_of(s, look, &s->current);
 	uint64_t before_ns = current ? current->start_ns : start_of(look, r);
 	bool has_older = false;
-	for (const struct runner *o = look->runners; o < look->runners + look->n_runners; o++)
+	for (size_t i = 0; i < look->n_runners; i++) {
+		const struct runner *o = &look->runners[i];
 		has_older |= o->start_ns < before_ns && (o != r || !look->started) &&
 			     (g_str_equal(o->version.family, r->version.family) ||
 			      version_has_other_image(&r->version, &s->current)) &&
 			     version_matches(&o->version, &r->version);
+	}
 	bool is_previous = is_known(&s->previous) && version_matches(&r->version, &s->previous);
 	if (is_previous && has_replica(s->previous_replicas, r))
 		return current || has_older;
@@ -181,10 +185,12 @@ static bool is_left_over(const struct deploy_state *s, const struct deploy_look 
 static bool is_visitor(const struct deploy_state *s, const struct deploy_look *look,
 		       const struct runner *r)
 {
-	for (const struct runner *o = look->runners; o < look->runners + look->n_runners; o++)
+	for (size_t i = 0; i < look->n_runners; i++) {
+		const struct runner *o = &look->runners[i];
 		if (is_container(r) && o->instance == r->instance && o->run_ns < r->run_ns &&
 		    is_own_family(s, o) && version_matches(&o->version, &s->current))
 			return true;
+	}
 	return false;
 }
 

@@ -1,4 +1,4 @@
-#include "query/model/comparison.h"
+#include "query/costs/comparison.h"
 
 #include <math.h>
 

@@ -1,4 +1,4 @@
-#include "query/model/call_tree.h"
+#include "query/costs/call_tree.h"
 
 struct frame_key {
 	const char *text; /* Equal strings of a profile have one address. */

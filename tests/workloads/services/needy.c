@@ -9,7 +9,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
-#include "workload.h"
+#include "../workload.h"
 
 #define LIFE_S 60
 #define BLOCK_BYTES (1 << 20)

@@ -9,7 +9,7 @@
 #include <stdio.h>
 #include <sys/prctl.h>
 
-#include "workload.h"
+#include "../workload.h"
 
 #define MAX_REST_S 2400
 

@@ -1,4 +1,4 @@
-#include "query/model/line_costs.h"
+#include "query/costs/line_costs.h"
 
 struct line_key {
 	const char *file; /* Equal strings of a profile have one address. */

@@ -1,4 +1,4 @@
-#include "query/model/service_costs.h"
+#include "query/costs/service_costs.h"
 
 static bool has_several(const struct profile *p, bool by_container)
 {

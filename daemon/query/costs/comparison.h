@@ -7,7 +7,7 @@
  *   struct change change = comparison_total(&c, &before[n], &tree->nodes[n].cost); */
 #pragma once
 
-#include "query/model/call_tree.h"
+#include "query/costs/call_tree.h"
 
 /* How long a set of slots was recording. */
 struct exposure {

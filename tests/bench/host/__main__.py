@@ -8,7 +8,7 @@ import time
 from pathlib import Path
 
 from bench import bpf_stats
-from bench.host.stand_in import N_CONTAINERS, N_UNITS, StandIn
+from bench.host.stand_in import N_CONTAINERS, N_IDLE_CONTAINERS, N_IDLE_UNITS, N_UNITS, StandIn
 from bench.recorders import rss_bytes, wait_for_slot, wait_until_settled
 from bench.storage import DAY_SLOTS, PACK_SLOTS, allocated
 from bench.table import print_table, spread
@@ -17,7 +17,6 @@ from harness.host.cgroups import new_cgroup
 from harness.results.stored import pack_root
 
 WINDOW_S = 20
-N_IDLE = N_UNITS + N_CONTAINERS - 20
 N_CHURNING, CHURN_ROUNDS = 20, 150
 VITALS = {
     "rss_bytes": "resident memory",
@@ -86,10 +85,14 @@ def measure(daemon: Daemon, host: StandIn, n_slots: int) -> tuple[dict[str, str]
     cells["Samples a second"] = f"{sum(row['samples'] for row in rows) / len(slots):.0f}"
     lacking = [name for key, name in VITALS.items() if all(row[key] is None for row in rows)]
 
-    host.add_idle(9 * (N_IDLE - 46), 9 * 46)
+    host.replace_loops()
     next_slot(daemon, 5)
-    label = f"Own cost with {10 * N_IDLE:,} idle services"
-    cells[label] = spread(cost_percent(daemon, max(n_windows // 3, 1)), 2)
+    n_windows = max(n_windows // 3, 1)
+    cells["Own cost if no service starts programs"] = spread(cost_percent(daemon, n_windows), 2)
+    host.add_idle(9 * N_IDLE_UNITS, 9 * N_IDLE_CONTAINERS)
+    next_slot(daemon, 10)
+    label = "The same with ten times the idle services"
+    cells[label] = spread(cost_percent(daemon, n_windows), 2)
     n_rounds = max(CHURN_ROUNDS * n_slots // PACK_SLOTS, 3)
     label = f"Memory in each third of {n_rounds * N_CHURNING:,} short containers, MiB"
     cells[label] = churn(daemon, host, n_rounds)

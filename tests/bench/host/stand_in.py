@@ -1,5 +1,6 @@
 """A cgroup subtree that stands in for a host, with units and Docker's containers."""
 
+import itertools
 import json
 import secrets
 import subprocess
@@ -12,11 +13,17 @@ from harness.host.cgroups import Cgroup
 from harness.outside.redis import Redis
 from harness.workloads import Process, build_workload
 
-N_UNITS, N_CONTAINERS, N_ACTIVE_CONTAINERS = 200, 50, 4
+N_UNITS, N_CONTAINERS = 200, 50
+N_IDLE_UNITS, N_IDLE_CONTAINERS = 184, 46
 QUERY = """with recursive n(i) as (select 1 union all select i + 1 from n limit 300000)
     select count(distinct hex(i * i % 9973)) from n"""
 PERL = r"while (1) { my %h = map { $_ => sprintf('%x', $_) } 1..9999; join ',', sort values %h }"
 AWK = 'BEGIN { for (;;) { n[i++ % 9973] = sprintf("%g", sqrt(i)) } }'
+INTERPRETERS: list[list[object]] = [
+    [sys.executable, "-c", THREADED_PYTHON],
+    ["perl", "-e", PERL],
+    ["awk", AWK],
+]
 
 
 def again(command: str, *arguments: object) -> list[object]:
@@ -27,10 +34,8 @@ def busy_commands(folder: Path) -> list[list[object]]:
     """With two redis servers and their clients, these are the 20 active services."""
     data = Path(sys.executable).resolve()
     return [
-        [sys.executable, "-c", THREADED_PYTHON],
-        [sys.executable, "-c", THREADED_PYTHON],
-        ["perl", "-e", PERL],
-        ["awk", AWK],
+        INTERPRETERS[0],
+        *INTERPRETERS,
         again('sqlite3 :memory: "$0"', QUERY),
         again('xz -c "$0"', data),
         again('gzip -c "$0"', data),
@@ -53,6 +58,7 @@ class StandIn:
         self.docker = folder / "docker"
         self.processes: list[Process] = []
         self.servers: list[Redis] = []
+        self.loops: list[tuple[Cgroup, Process]] = []
         self.n_made = 0
 
     def unit(self) -> Cgroup:
@@ -83,10 +89,18 @@ class StandIn:
             self.unit().add(redis.server)
             self.unit().add(redis.load(*load))
         for i, command in enumerate(busy_commands(self.folder)):
-            make = self.container if i < N_ACTIVE_CONTAINERS else self.unit
-            self.processes.append(self.start(make(), *command))
-        n_active_units = self.n_made - N_ACTIVE_CONTAINERS
-        self.add_idle(N_UNITS - n_active_units, N_CONTAINERS - N_ACTIVE_CONTAINERS)
+            cgroup = self.container() if i < N_CONTAINERS - N_IDLE_CONTAINERS else self.unit()
+            self.processes.append(self.start(cgroup, *command))
+            if command[0] == "sh":
+                self.loops.append((cgroup, self.processes[-1]))
+        self.add_idle(N_IDLE_UNITS, N_IDLE_CONTAINERS)
+        assert self.n_made == N_UNITS + N_CONTAINERS
+
+    def replace_loops(self) -> None:
+        """Gives the services that start program after program a lasting one instead."""
+        for (cgroup, loop), command in zip(self.loops, itertools.cycle(INTERPRETERS)):
+            loop.kill()
+            self.processes.append(self.start(cgroup, *command))
 
     def run_containers(self, n: int) -> None:
         """Starts containers that each work for a moment, and removes them."""

@@ -34,7 +34,7 @@ def start(spawn):
     return start
 
 
-def wait_asleep(process, name.rpartition("/")[2]):
+def wait_asleep(process, name):
     stat = Path(f"/proc/{process.pid}/stat")
     wait_until(lambda: f"({name}) S" in stat.read_text(), f"{name} to sleep")
 

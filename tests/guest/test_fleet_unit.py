@@ -16,7 +16,8 @@ while True:
         with open("/run/requests", "ab") as log:
             log.write(head + (zlib.decompress(body, 31) if b"gzip" in head else body))
         about = struct.pack("<QQB", 1, 0, 0) * body.endswith(b"FROM about")
-        peer.sendall(b"HTTP/1.0 200 OK\\r\\n\\r\\n" + about)
+        n_tables = struct.pack("<Q", 1) * (b"FROM system.tables" in body)
+        peer.sendall(b"HTTP/1.0 200 OK\\r\\n\\r\\n" + about + n_tables)
 """
 
 

@@ -181,7 +181,7 @@ static bool is_left_over(const struct deploy_state *s, const struct deploy_look 
 }
 
 /* Returns whether the runner was started from outside, as by `docker exec` or a health check, in a
- * container where the current version still runs. An image may well have two Pythons. */
+ * container where the current version still runs. An image may well have two interpreters. */
 static bool is_visitor(const struct deploy_state *s, const struct deploy_look *look,
 		       const struct runner *r)
 {

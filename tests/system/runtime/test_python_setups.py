@@ -93,7 +93,7 @@ threading.Event().wait()"""
     record(profd, spawn, python.program, "-c", script, SPIN + "serve()")
     stacks = profd.folded("app", "--python-only", slots=str(profd.last_slot("app")))
     # The main thread may still be in start(), where it keeps waking up to ask for the GIL.
-    n_others = stacks.matching(r"^<module>;(Thread\.)?start;[^;]*wait;[^;]*wait$")
+    n_others = stacks.matching(r"^<module>;(Thread\.)?start(;[^;]*wait)*$")
     n_right = stacks.count("enter", "<module>", "serve", "spin")
     assert n_right > 0.98 * (stacks.total - n_others) > 0, stacks
 

@@ -71,12 +71,16 @@ def test_a_keys_burst_in_redis_is_named_with_its_slots(profd, folder):
     assert {n for n in shares if shares[n] > 0.3} <= named <= {n for n in shares if shares[n]}
     assert len(named) >= 6
 
-    (text,) = (part for part in text.split("\n\n") if "keysCommand rose from 0%" in part)
+    (text,) = (part for part in text.split("\n\n") if "keysCommand rose from " in part)
+    # What such a slot holds counts as usual.
+    is_usual = any(shares[n] for n in set(shares) - named)
+    rise = "keysCommand rose from " + ("" if is_usual else "0% ")
+    assert rise in text
     assert f"Slots {min(named)}-{max(named)}, at" in text
     commands = [shlex.split(line) for line in text.splitlines() if line.startswith("  profctl ")]
     callers, diff = (profctl(*words[1:]).stdout for words in commands)
     assert "Called from" in callers and ":call" in callers
-    assert "keysCommand rose from 0%" in diff
+    assert rise in diff
 
 
 def steady_slots(profd, first):

@@ -129,7 +129,9 @@ def shop(tmp_path_factory):
 
 
 def test_the_jvm_reaches_its_root_with_names(profd, start, shop):
-    start("java", FRAME_POINTERS, f"-agentpath:{JVM_LIBRARY}", *shop, 1).go().wait()
+    """Some stacks are cut in the interpreter, in adapters and while code is deoptimised. In four
+    seconds that is 0.4%, with a standard deviation of 0.13."""
+    start("java", FRAME_POINTERS, f"-agentpath:{JVM_LIBRARY}", *shop, 4).go().wait()
     stacks = profd.finish("app")
     assert stacks.whole_share() >= 0.99, stacks
     assert stacks.matching(rf"JavaCalls::call_helper;.*{re.escape(PRICE)}") > stacks.total / 20

@@ -71,6 +71,16 @@ static void doubt_amounts(struct service *v, const struct vitals_slot *slot)
 	}
 }
 
+/* A service that woke near the boundary, or after it, has done most of its work in the time by
+ * which the reading was late. So what this slot's samples do not vouch for goes to the next slot,
+ * as far as it fits into that time. */
+static void pass_on_late_cpu(const struct services *s, struct service *v, uint64_t excess_ns,
+			     uint64_t late_ns)
+{
+	uint64_t *held_ns = &v->gauge.held[COUNTER_CPU];
+	*held_ns = MAX(*held_ns, MIN(*held_ns + excess_ns, late_ns * s->n_cpus));
+}
+
 static void measure(struct services *s, struct service *v, const struct vitals_slot *slot,
 		    const struct services_top *top)
 {
@@ -92,7 +102,11 @@ static void measure(struct services *s, struct service *v, const struct vitals_s
 	v->now.amounts = gauge_advance(&v->gauge, &r, slot->start_ns, slot->end_ns);
 	if (!has_gap)
 		return;
+	uint64_t cpu_ns = v->now.amounts.of[COUNTER_CPU];
 	doubt_amounts(v, slot);
+	if (!counters_have(&v->now.amounts, COUNTER_CPU))
+		pass_on_late_cpu(s, v, cpu_ns - MIN(cpu_ns, v->now.sampled_ns),
+				 r.time_ns - MIN(r.time_ns, slot->end_ns));
 
 	/* The target itself has had no gap. */
 	if (!top->path || !g_str_equal(top->path, instance->path))

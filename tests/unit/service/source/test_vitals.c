@@ -72,6 +72,19 @@ static void a_late_reading_is_shared_with_the_next_slot(void **state)
 	assert_int_equal(value("web", VALUE_CPU), 0);
 }
 
+static void a_late_reading_loses_no_cpu_time_of_a_service_that_has_just_woken(void **state)
+{
+	start_with_web();
+	let_all_sleep();
+	sample(WEB, 2);
+	set_cpu(WEB, 820);
+	end_slot_late(800 * MS);
+	assert_int_equal(value("web", VALUE_CPU), ABSENT);
+	sample(WEB, 80);
+	end_slot();
+	assert_int_equal(value("web", VALUE_CPU), 800 * MS);
+}
+
 static void the_last_level_is_stored_and_then_nothing_is_read(void **state)
 {
 	set_anonymous(WEB, 50);
@@ -438,6 +451,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		host_test(a_first_reading_gives_a_level_but_no_amounts),
 		host_test(a_late_reading_is_shared_with_the_next_slot),
+		host_test(a_late_reading_loses_no_cpu_time_of_a_service_that_has_just_woken),
 		host_test(the_last_level_is_stored_and_then_nothing_is_read),
 		host_test(idle_services_add_no_reads_to_an_active_one),
 		host_test(a_second_target_shares_the_readings),

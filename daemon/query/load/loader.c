@@ -203,25 +203,13 @@ static struct profile_slot *add_summary(struct profile *p, const struct slot_sum
 	p->start_wall_ns = is_first ? s->start_wall_ns : MIN(p->start_wall_ns, s->start_wall_ns);
 	p->end_wall_ns = MAX(p->end_wall_ns, end_ns);
 
-	struct slot_summary *sum = &p->sum;
-	sum->duration_ns += s->duration_ns;
-	sum->active_ns += s->active_ns;
-	sum->paused_ns += s->paused_ns;
-	sum->cpu_ns += s->cpu_ns * slot_summary_weight(s);
-	sum->runnable_ns += s->runnable_ns * slot_summary_weight(s);
-	sum->blocked_ns += s->blocked_ns * slot_summary_weight(s);
+	struct slot_summary weighted = *s;
+	weighted.cpu_ns *= slot_summary_weight(s);
+	weighted.runnable_ns *= slot_summary_weight(s);
+	weighted.blocked_ns *= slot_summary_weight(s);
+	slot_summary_add(&p->sum, &weighted);
 	p->n_slots_with_waits += s->wait_period_ns > 0;
 	p->n_slots_without_waits += !s->wait_period_ns && s->active_ns;
-	sum->n_samples += s->n_samples;
-	sum->n_truncated += s->n_truncated;
-	for (int i = 0; i < N_LOSSES; i++)
-		sum->n_lost[i] += s->n_lost[i];
-	sum->n_lost_other += s->n_lost_other;
-	sum->n_filtered += s->n_filtered;
-	sum->n_tables_evicted += s->n_tables_evicted;
-	sum->n_side_band_lost += s->n_side_band_lost;
-	sum->self_cpu_ns += s->self_cpu_ns;
-	sum->self_rss_bytes = MAX(sum->self_rss_bytes, s->self_rss_bytes);
 
 	if (is_first || profile_slot(p, p->slots->len - 1)->host != t->host)
 		add_once(p->hosts, t->host);

@@ -289,8 +289,8 @@ struct profile {
 	uint64_t first_slot, last_slot;
 	int64_t start_wall_ns, end_wall_ns;
 	/* The sum of the slots' summaries. cpu_ns, runnable_ns and blocked_ns are weighted by host,
-	 * and self_rss_bytes is the maximum. These fields are not set: number, start_wall_ns,
-	 * period_ns, n_threads_seen and host_weight. */
+	 * and self_rss_bytes and n_threads_seen are maxima. These fields are not set: number,
+	 * start_wall_ns, period_ns and host_weight. */
 	struct slot_summary sum;
 	bool has_estimates;    /* Much of sum.cpu_ns is from samples, and not from the kernel. */
 	uint64_t n_unlabelled; /* Samples that were left out for having no service. */

@@ -39,6 +39,7 @@ struct scratch {
 	struct code_block code[2];
 
 	struct runtime_entry runtime; /* Describes the process to the walker being called. */
+	struct stepping stepping;
 	struct sample_record record;
 	/* Holds the kernel frames and then the user frames. It directly follows `record`, so that
 	 * the two can be sent as one block. Its length is a power of two, so that an index can be

@@ -14,6 +14,13 @@
 #include "bpf/shared/hash.h"
 #include "bpf/shared/records.h"
 
+/* The description in s->runtime, as the runtime's own struct. */
+#define walker_description(s, type)                                                            \
+	({                                                                                     \
+		_Static_assert(sizeof(type) <= sizeof((s)->runtime.description), "too large"); \
+		(const type *)(s)->runtime.description;                                        \
+	})
+
 /* Reads a word of the sampled process's memory. Returns 0 if it cannot. */
 SHARED_INLINE __u64 runtime_read(__u64 address)
 {

@@ -14,13 +14,6 @@ char LICENSE[] SEC("license") = "GPL";
  * process. */
 SHARED_INLINE void walker_run(struct scratch *s);
 
-/* The description in s->runtime, as the runtime's own struct. */
-#define walker_description(s, type)                                                            \
-	({                                                                                     \
-		_Static_assert(sizeof(type) <= sizeof((s)->runtime.description), "too large"); \
-		(const type *)(s)->runtime.description;                                        \
-	})
-
 SHARED_INLINE __u64 walker_salt(const struct scratch *s)
 {
 	return runtime_salt(control.runtime_epoch, s->record.exec_id);

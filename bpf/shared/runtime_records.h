@@ -29,7 +29,7 @@ struct runtime_key {
 
 struct runtime_entry {
 	__u64 runtime;         /* Its number in the list of runtimes. */
-	__u64 description[31]; /* Describes the process, in a struct that the runtime defines. */
+	__u64 description[47]; /* Describes the process, in a struct that the runtime defines. */
 };
 
 /* Every id has this bit set, and no address of user code does. In a stack from a WALKER_STEPS
@@ -46,6 +46,13 @@ struct runtime_code_record {
 	__u32 type;
 	__u32 runtime;
 	__u64 id;
+};
+
+/* What a WALKER_STEPS walker knows while it walks one stack (bpf/runtime/stepper.h). */
+struct stepping {
+	__u64 salt, thread_pointer;
+	__u32 is_late, is_full;
+	__u64 own[8];
 };
 
 /* The rest of this file is for WALKER_BESIDE walkers. Each distinct stack is sent once, and a

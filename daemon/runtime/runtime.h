@@ -23,6 +23,7 @@
 #include "runtime/language.h"
 #include "runtime/walker_object.h"
 
+struct code_catalog;
 struct file_finder;
 struct process;
 struct space;
@@ -49,7 +50,9 @@ struct runtime_process {
 	uint64_t text_start, text_end, anchor;
 	bool is_on_server; /* Reading the file's pages may wait for NFS or FUSE. */
 	bool is_described; /* The process has been described to BPF's walker. */
-	void *own;         /* The runtime's private state, or NULL. */
+	/* Why this process's frames cannot be read, if only an inspection could tell; or "". */
+	char note[160];
+	void *own; /* The runtime's private state, or NULL. */
 };
 
 /* A function that a runtime has named. Its strings are UTF-8, except that a path may contain other
@@ -58,6 +61,7 @@ struct runtime_function {
 	const struct language *language; /* NULL for generated code of an unknown language. */
 	const char *name, *file;
 	uint32_t first_line;
+	const char *detail; /* Tells it from others of its name, as a signature does; or NULL. */
 };
 
 /* A piece of code that the walker has described. It is the first member of the runtime's own
@@ -124,8 +128,9 @@ struct runtime {
 	 * first. */
 	bool (*describe)(const struct runtime_process *process, void *description);
 	/* Parses a struct runtime_code_record and what follows it. Returns NULL if the record is
-	 * damaged. The caller fills in the result's `runtime` and `id`. */
-	struct runtime_code *(*decode)(struct cursor *record);
+	 * damaged. The caller fills in the result's `runtime` and `id`. Code that the record refers
+	 * to is taken from the catalog, with code_catalog_hold(). */
+	struct runtime_code *(*decode)(struct cursor *record, const struct code_catalog *catalog);
 	void (*clear_code)(void *code);
 	/* Writes the frames that a place in the code stands for, innermost first, and returns their
 	 * number. That is more than 1 where functions are inlined, and at most `room`, which is not

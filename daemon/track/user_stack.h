@@ -36,6 +36,7 @@ struct user_frame {
 	uint64_t address;
 	const struct runtime_function *function; /* Set if a runtime has named the frame. */
 	uint32_t line;
+	uint8_t flags; /* enum frame_flag */
 	/* This is a walker's frame that has not been expanded yet: `address` is the id of a piece
 	 * of code, and `line` a position in that code. */
 	bool is_raw;

@@ -18,7 +18,7 @@ struct code_catalog {
 	struct epoch_cache cache;
 };
 
-static void code_unref(struct runtime_code *code)
+void runtime_code_unref(struct runtime_code *code)
 {
 	if (code)
 		g_rc_box_release_full(code, code->runtime->clear_code);
@@ -28,7 +28,7 @@ static void stack_clear(gpointer data)
 {
 	struct runtime_stack *s = data;
 	for (uint32_t i = 0; i < s->n_frames; i++)
-		code_unref(s->frames[i].code);
+		runtime_code_unref(s->frames[i].code);
 }
 
 void runtime_stack_ref(struct runtime_stack *s)
@@ -62,7 +62,7 @@ size_t runtime_stack_claim_bytes(struct runtime_stack *s)
 static void entry_free(gpointer entry)
 {
 	g_autofree struct entry *e = entry;
-	code_unref(e->code);
+	runtime_code_unref(e->code);
 	runtime_stack_unref(e->stack);
 }
 
@@ -113,7 +113,7 @@ static void add_code(struct code_catalog *c, struct cursor *in)
 	if (!runtime || !runtime->decode || !epoch_cache_has_room(&c->cache, owner_of(head->id)) ||
 	    epoch_cache_is_current(&c->cache, head->id))
 		return;
-	struct runtime_code *code = runtime->decode(in);
+	struct runtime_code *code = runtime->decode(in, c);
 	if (!code)
 		return;
 	code->runtime = runtime;
@@ -163,6 +163,13 @@ struct runtime_sample code_catalog_find_stack(const struct code_catalog *c,
 const struct runtime_code *code_catalog_find_code(const struct code_catalog *c, uint64_t id)
 {
 	return find(c, id).code;
+}
+
+struct runtime_code *code_catalog_hold(const struct code_catalog *c, const struct runtime *runtime,
+				       uint64_t id)
+{
+	struct runtime_code *code = find(c, id).code;
+	return code && code->runtime == runtime ? g_rc_box_acquire(code) : NULL;
 }
 
 void code_catalog_tidy(struct code_catalog *c, uint64_t drained_ns)

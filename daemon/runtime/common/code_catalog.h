@@ -48,6 +48,12 @@ struct runtime_sample code_catalog_find_stack(const struct code_catalog *c,
 					      const struct runtime_ref *ref);
 const struct runtime_code *code_catalog_find_code(const struct code_catalog *c, uint64_t id);
 
+/* Returns a reference to a piece of that runtime's code, or NULL if there is none with that id. */
+struct runtime_code *code_catalog_hold(const struct code_catalog *c, const struct runtime *runtime,
+				       uint64_t id);
+/* Accepts NULL. */
+void runtime_code_unref(struct runtime_code *code);
+
 /* Ends the epoch if it is due. To be called when all records sent before drained_ns have been
  * added. */
 void code_catalog_tidy(struct code_catalog *c, uint64_t drained_ns);

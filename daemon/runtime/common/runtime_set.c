@@ -118,12 +118,18 @@ struct runtime_entry runtime_set_entry(const struct runtime_process *process)
 	return entry;
 }
 
+/* Returns why the runtime's frames cannot be read in this process, or NULL. */
+static const char *note_of(const struct runtime_process *found)
+{
+	return *found->file->note ? found->file->note : *found->note ? found->note : NULL;
+}
+
 /* Tells BPF about the runtime in this process, if that is needed and possible. Returns false if the
  * process must be inspected first. */
 static bool describe(struct runtime_set *s, const struct process *process,
 		     struct runtime_process *found)
 {
-	if (found->is_described || *found->file->note || process->replaced_ns)
+	if (found->is_described || note_of(found) || process->replaced_ns)
 		return true;
 	struct runtime_entry entry = {runtime_number(found->runtime)};
 	s->is_wanted[entry.runtime] = true;
@@ -207,16 +213,16 @@ void runtime_set_complete(const struct runtime_set *s, const struct process *pro
 			  struct runtime_outcome ret[static N_WALKER_STYLES])
 {
 	const struct runtime_process *stepper = process_find_walker(process, WALKER_STEPS);
-	if (stepper && *stepper->file->note)
-		ret[WALKER_STEPS].note = stepper->file->note;
+	if (stepper && note_of(stepper))
+		ret[WALKER_STEPS].note = note_of(stepper);
 	else if (stepper && complete_steps(s, stepper->runtime, raw, stack))
 		ret[WALKER_STEPS] = unread_outcome(s, stepper->runtime);
 	if (raw->is_stepped)
 		drop_raw_frames(stack);
 
 	const struct runtime_process *keeper = process_find_walker(process, WALKER_BESIDE);
-	if (keeper && *keeper->file->note)
-		ret[WALKER_BESIDE].note = keeper->file->note;
+	if (keeper && note_of(keeper))
+		ret[WALKER_BESIDE].note = note_of(keeper);
 	else if (keeper && frame_merge_beside(keeper->file, beside, stack))
 		ret[WALKER_BESIDE] = unread_outcome(s, keeper->runtime);
 }

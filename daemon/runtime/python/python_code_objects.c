@@ -41,7 +41,7 @@ static bool qualifies(const char *name, const char *plain)
 	return g_str_has_suffix(name, plain) && (!n_before || name[n_before - 1] == '.');
 }
 
-struct runtime_code *python_decode(struct cursor *record)
+struct runtime_code *python_decode(struct cursor *record, const struct code_catalog *catalog)
 {
 	const struct python_code_record *r = cursor_bytes(record, sizeof(*r));
 	const void *texts[N_PYTHON_TEXTS];

@@ -21,7 +21,7 @@ static inline const struct python_build *python_build_of(const struct runtime_fi
 }
 
 /* python_code_objects.c */
-struct runtime_code *python_decode(struct cursor *record);
+struct runtime_code *python_decode(struct cursor *record, const struct code_catalog *catalog);
 void python_clear_code(void *code);
 uint32_t python_expand(const struct runtime_code *code, int32_t place, struct user_frame *frames,
 		       uint32_t room);

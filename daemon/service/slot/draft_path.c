@@ -28,7 +28,7 @@ static inline struct draft_step *step_for(const struct path *p, uint64_t code, u
 
 /* Takes the step from the cache, and returns false if it is not there. `code` and `place` together
  * identify the frame: they are an object's id and an offset, the number of a runtime's function and
- * a line, or 0 and a kernel address. */
+ * a line with its flags, or 0 and a kernel address. */
 static inline bool retrace(struct path *p, uint64_t code, uint64_t place)
 {
 	const struct draft_step *s = step_for(p, code, place);
@@ -83,6 +83,8 @@ static struct slot_frame user_frame(struct path *p, const struct user_frame *fra
 		.language = f->language ? slot_add_string(p->tables, f->language->name) : 0,
 		.name = slot_add_string(p->tables, f->name),
 		.file = slot_add_string(p->tables, f->file ?: ""),
+		.detail = f->detail ? slot_add_string(p->tables, f->detail) : 0,
+		.flags = frame->flags,
 		.line = frame->line,
 		.first_line = f->first_line};
 }
@@ -97,7 +99,7 @@ static void add_user_frame(struct path *p, const struct user_frame *frame)
 		place = frame->address - m->start + m->offset;
 	} else if (!m && frame->function && frame->address) {
 		code = frame->address;
-		place = frame->line;
+		place = (uint64_t)frame->flags << 32 | frame->line;
 	} else {
 		descend(p, user_frame(p, frame));
 		return;

@@ -85,11 +85,11 @@ SHARED_INLINE enum unwind_result jvm_step_blob(const struct jvm_process *p, __u6
 			   : unwind_frame_pointer(state, stack);
 }
 
-SHARED_INLINE enum unwind_result stepper_step(const struct runtime_entry *process, __u64 salt,
-					      struct unwind_state *state,
-					      struct unwind_memory *stack,
-					      struct stepped_frame *frame)
+SHARED_INLINE enum unwind_result stepper_step(struct scratch *s)
 {
+	const struct runtime_entry *process = &s->runtime;
+	struct unwind_state *state = stepper_state(s);
+	struct unwind_memory *stack = (struct unwind_memory *)s;
 	const struct jvm_process *p = (const void *)process->description;
 	__u64 pc = state->pc, method = 0, block = 0;
 	for (int i = 0; i < JVM_MAX_HEAPS; i++)
@@ -103,6 +103,8 @@ SHARED_INLINE enum unwind_result stepper_step(const struct runtime_entry *proces
 			: jvm_step_blob(p, block + p->fields[JVM_HEAP_BLOCK_SIZE], state, stack,
 					&method);
 	if (method)
-		frame->code = jvm_identify(process, salt, method);
+		stepper_add(s, jvm_identify(process, stepper_salt(s), method), 0);
+	else
+		stepper_add_address(s, pc);
 	return result;
 }

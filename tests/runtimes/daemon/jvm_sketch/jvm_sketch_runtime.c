@@ -30,7 +30,7 @@ static int length_of(const struct jvm_symbol *symbol)
 	return MIN(symbol->length, sizeof(symbol->text));
 }
 
-static struct runtime_code *decode(struct cursor *record)
+static struct runtime_code *decode(struct cursor *record, const struct code_catalog *catalog)
 {
 	const struct jvm_method_record *r = cursor_bytes(record, sizeof(*r));
 	if (!r || !r->name.length)

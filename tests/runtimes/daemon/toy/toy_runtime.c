@@ -32,7 +32,7 @@ static bool describe(const struct runtime_process *process, void *description)
 	return true;
 }
 
-static struct runtime_code *decode(struct cursor *record)
+static struct runtime_code *decode(struct cursor *record, const struct code_catalog *catalog)
 {
 	cursor_bytes(record, sizeof(struct runtime_code_record));
 	const struct toy_function *f = cursor_bytes(record, sizeof(*f));

@@ -5,7 +5,8 @@
  *
  * Two unrelated events in adjacent slots form a single episode. To separate them, slots that lack
  * the cause are trimmed from the edges of an episode, and go back on the list as episodes of their
- * own. */
+ * own. The other way round, a burst falls into several episodes if the level dips while it lasts.
+ * Those turn out to have the same cause, and are joined. */
 #include "query/explain/finding.h"
 
 /* A slot at the edge of an episode is trimmed if the cause's growth in that slot is below both
@@ -240,6 +241,58 @@ static struct finding take_finding(const struct gatherer *g, GArray *episodes)
 	return f;
 }
 
+static bool have_same_new_work(const struct finding *a, const struct finding *b)
+{
+	return is_sure(a) && is_sure(b) && a->search.of_growth && b->search.of_growth &&
+	       a->largest.has_new_mix && b->largest.has_new_mix &&
+	       a->causes[0].function == b->causes[0].function;
+}
+
+static int compare_episodes(const void *a, const void *b)
+{
+	size_t first_a = ((const struct episode *)a)->first,
+	       first_b = ((const struct episode *)b)->first;
+	return (first_a > first_b) - (first_a < first_b);
+}
+
+/* Extends `e` by the episode that follows it. The longer of the two gives the verdict. */
+static void extend(struct episode *e, const struct episode *next)
+{
+	double n = (double)(e->end - e->first), n_next = (double)(next->end - next->first);
+	e->verdict = n_next > n ? next->verdict : e->verdict;
+	e->has_new_mix |= next->has_new_mix;
+	e->level = (n * e->level + n_next * next->level) / (n + n_next);
+	e->excess = (n * e->excess + n_next * next->excess) / (n + n_next);
+	e->end = next->end;
+}
+
+/* Gives the episodes of `f` to an earlier finding of the same new work, if there is one. */
+static bool join_earlier(const struct gatherer *g, GArray *findings, const struct finding *f)
+{
+	struct finding *earlier = NULL;
+	for (guint i = 0; i < findings->len && !earlier; i++)
+		if (have_same_new_work(&g_array_index(findings, struct finding, i), f))
+			earlier = &g_array_index(findings, struct finding, i);
+	if (!earlier)
+		return false;
+
+	g_array_append_vals(earlier->episodes, f->episodes->data, f->episodes->len);
+	g_array_sort(earlier->episodes, compare_episodes);
+	struct episode *episodes = (struct episode *)earlier->episodes->data, *last = episodes;
+	for (guint i = 1; i < earlier->episodes->len; i++) {
+		if (episodes[i].first == last->end)
+			extend(last, &episodes[i]);
+		else
+			*++last = episodes[i];
+	}
+	g_array_set_size(earlier->episodes, last + 1 - episodes);
+	while (last->first > earlier->largest.first)
+		last--;
+	earlier->largest = *last;
+	find_causes(g, earlier);
+	return true;
+}
+
 static void finding_clear(void *finding)
 {
 	g_array_unref(((struct finding *)finding)->episodes);
@@ -261,7 +314,7 @@ GArray *findings_new(const struct profile *p, const struct call_tree *tree, cons
 		n_episodes = MAX(n_episodes, episodes->len);
 		reply_progress(reply, "Finding causes", n_episodes - episodes->len, n_episodes);
 		struct finding f = take_finding(&g, episodes);
-		if (is_fluke(&f))
+		if (is_fluke(&f) || join_earlier(&g, findings, &f))
 			finding_clear(&f);
 		else
 			g_array_append_val(findings, f);

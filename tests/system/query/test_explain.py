@@ -63,12 +63,16 @@ def test_a_keys_burst_in_redis_is_named_with_its_slots(profd, folder):
     shares = {n: slot.share("keysCommand") for n, slot in stacks.items()}
     text = profd.ctl("explain", "--slots", f"{first}-{last}").stdout
     print(text)
-    # On a noisy machine, the level may change elsewhere too.
-    (found,) = (f for f in explain(profd, f"{first}-{last}") if f["function"] == "keysCommand")
-    assert ";processCommand;call;keysCommand" in found["path"]
+    # On a noisy machine, the level may change elsewhere too, and a slot in which redis hardly ran
+    # interrupts the burst.
+    found = [f for f in explain(profd, f"{first}-{last}") if f["function"] == "keysCommand"]
+    assert all(";processCommand;call;keysCommand" in f["path"] for f in found)
+    runs = [range(f["first_slot"], f["last_slot"] + 1) for f in found]
+    named = set().union(*runs)
+    assert len(runs) <= 1 + sum(stacks[n].total < 30 for n in range(min(named), max(named)))
     # The first and the last slot of the burst may hold too little of it to stand out.
-    named = set(range(found["first_slot"], found["last_slot"] + 1))
-    assert {n for n in shares if shares[n] > 0.3} <= named <= {n for n in shares if shares[n]}
+    plain = {n for n in shares if shares[n] > 0.3 and stacks[n].total >= 30}
+    assert plain <= named <= {n for n in shares if shares[n]}
     assert len(named) >= 6
 
     (text,) = (part for part in text.split("\n\n") if "keysCommand rose from " in part)
@@ -76,7 +80,7 @@ def test_a_keys_burst_in_redis_is_named_with_its_slots(profd, folder):
     is_usual = any(shares[n] for n in set(shares) - named)
     rise = "keysCommand rose from " + ("" if is_usual else "0% ")
     assert rise in text
-    assert f"Slots {min(named)}-{max(named)}, at" in text
+    assert any(f"Slots {slots[0]}-{slots[-1]}, at" in text for slots in runs)
     commands = [shlex.split(line) for line in text.splitlines() if line.startswith("  profctl ")]
     callers, diff = (profctl(*words[1:]).stdout for words in commands)
     assert "Called from" in callers and ":call" in callers

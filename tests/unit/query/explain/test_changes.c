@@ -31,15 +31,16 @@ static void add_keys(struct recording *r, unsigned n_samples)
 	recording_add(r, n_samples - n_samples / 2 - n_samples / 4, KEYS);
 }
 
-/* A slot for each letter: `.` usual, `K` a burst of keys, `k` keys at the usual level, `B` more of
- * the usual work, `G` a burst of something else, `_` a stall, and `p` a pause. */
+/* A slot for each letter: `.` usual, `K` a burst of keys, `k` keys at the usual level, `d` keys
+ * with little of the CPU, `B` more of the usual work, `G` a burst of something else, `_` a stall,
+ * and `p` a pause. */
 static void record(const struct scratch *scratch, const char *host, const char *slots)
 {
 	auto_free(recording) r = recording_new(scratch, host);
 	g_autoptr(GRand) random = g_rand_new_with_seed(1);
 	for (const char *c = slots; *c; c++) {
 		add_usual(r, random, *c == '.' ? 50 : *c == 'B' ? 100 : strchr("KkG", *c) ? 20 : 0);
-		add_keys(r, *c == 'K' ? 80 : *c == 'k' ? 30 : 0);
+		add_keys(r, *c == 'K' ? 80 : *c == 'k' ? 30 : *c == 'd' ? 15 : 0);
 		recording_add(r, *c == 'G' ? 60 : 0, "main;loop;cron;collect;mark");
 		r->slot->summary.active_ns *= *c != 'p';
 		recording_next(r);
@@ -137,6 +138,8 @@ static void explain_tells_each_kind_of_change_apart(void **state)
 		 "6|7|high|keys\n2|2|high|cron\n10|10|high|cron\n15|15|high|cron\n"},
 		{"..BBBBB.....K.......", "2|6|high|loop\n12|12|high|keys\n"},
 		{".....K__.....", "6|7|low|loop\n5|5|high|keys\n"},
+		{"......KKdKKK.......", "6|11|high|keys\n"},
+		{"......kkkdk........", "6|10|mix|keys\n"},
 		{".....BKKK.....", "6|8|high|keys\n5|5|high|loop\n"},
 		{".....kkkkB.....", "5|8|mix|keys\n9|9|high|loop\n"},
 		{".....KKKGG......", "5|7|high|keys\n8|9|high|cron\n"},

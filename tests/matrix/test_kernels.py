@@ -91,12 +91,16 @@ def test_linux_6_12_records_under_the_unit_whatever_its_number(boot, folder):
         systemctl daemon-reload
         systemctl restart profd
         mkfifo /run/go
-        systemd-run --unit load sh -c 'sleep 1000 & exec /test/split 4 </run/go'
+        systemd-run --unit load sh -c 'sleep 1000 & exec /test/split 1000 </run/go'
         """
     )
     guest.ctl("enable", "load", "--unit", "load.service", "--wall", "--frequency", 199)
     last = guest.wait_more_slots("load", 3)
-    guest.sh(": >/run/go; while systemctl -q is-active load; do sleep 0.5; done")
+    # Ticks are lost while qemu waits for a CPU, so CPU time does not tell the number of samples.
+    guest.sh(": >/run/go")
+    for _ in range(8):
+        guest.wait_more_samples("load", 100)
+    guest.sh("systemctl stop load")
     stacks = guest.finish("load")
 
     (slot,) = guest.timeline("load", str(last))

@@ -7,7 +7,8 @@
 struct taker {
 	struct census *census;
 	const char *until_service;
-	bool is_done;
+	bool is_done, has_several_selectors;
+	uint64_t selector;
 	/* These describe the current pack. */
 	struct period period;
 	bool is_unbroken, has_samples;
@@ -69,6 +70,12 @@ int census_list_labels(const struct pack_sums *names, census_labels_visitor *vis
 	return n;
 }
 
+static void note_selector(struct taker *t, const struct slot_summary *s)
+{
+	t->has_several_selectors |= s->selector && t->selector && s->selector != t->selector;
+	t->selector = s->selector ?: t->selector;
+}
+
 /* Notes a slot, or a run of slots from `first` to `last` that add up to `sum`. */
 static void note_slots(struct taker *t, const struct slot_summary *sum,
 		       const struct slot_summary *first, const struct slot_summary *last)
@@ -111,6 +118,7 @@ static bool note_sums(void *taker, const struct pack_sums *sums, const struct so
 	for (guint i = 0; i < sums->runs->len; i++) {
 		const struct sums_run *run = sums_run(sums, i);
 		struct slot_summary first = sums_first_slot(run), last = sums_last_slot(run);
+		note_selector(taker, &run->summary);
 		note_slots(taker, &run->summary, &first, &last);
 	}
 	end_pack(taker, sums);
@@ -125,6 +133,9 @@ static int note_pack(void *taker, const struct source *source, struct pack *pack
 	if (r < 0)
 		return r;
 	start_pack(taker, pack_label(pack));
+	/* The names are those of the whole pack. */
+	for (size_t i = 0; i < pack_n_slots(pack); i++)
+		note_selector(taker, pack_summary(pack, i));
 	for (size_t i = first; i < end; i++)
 		note_slots(taker, pack_summary(pack, i), pack_summary(pack, i),
 			   pack_summary(pack, i));
@@ -150,6 +161,8 @@ struct census *census_take(const struct source *source, const struct range *rang
 	struct taker t = {c, until_service};
 	scan_quietly(source, range, &(struct scan_visitor){note_pack, &t, note_sums, &t.is_done});
 	g_array_sort(c->packs, compare_starts);
+	for (guint i = 0; i < c->labels->len && t.has_several_selectors; i++)
+		((struct census_labels *)c->labels->pdata[i])->is_whole = false;
 	return c;
 }
 

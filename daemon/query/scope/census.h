@@ -17,7 +17,8 @@ struct census_pack {
 
 struct census_labels {
 	char *labels;
-	/* The target selects all of this instance, which shows in its having the vital `cpu`. */
+	/* The target selects all of this instance. That shows in its having the vital `cpu`, but
+	 * holds for its other slots only if they all have the same selector. */
 	bool is_whole;
 	struct period seen; /* From the first pack that has the labels to the last. */
 };

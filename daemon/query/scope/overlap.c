@@ -6,7 +6,7 @@
 /* Two slots were watching for equally long if they differ by less than this part of a slot. */
 #define WATCH_TOLERANCE 20
 /* A target that selects all of an instance sees as much of it as any other, but for chance. If it
- * has less than half, with this many periods to spare, it must have had another selector then. That
+ * has less than half, with this many periods to spare, it must have missed the instance then. That
  * is likelier before it first had the instance, and after it last did. */
 #define CHANCE_PERIODS 10
 #define CHANCE_PERIODS_OUTSIDE 4

@@ -126,6 +126,11 @@ int selection_move_exe(struct selection *s, const struct found *found)
 	return r;
 }
 
+uint32_t selection_hash(const struct selection *s)
+{
+	return MAX(33 * g_str_hash(s->value ?: "") + s->kind, 1);
+}
+
 const char *selection_value(const struct selection *s)
 {
 	return s->value;

@@ -36,6 +36,8 @@ DEFINE_AUTO_FREE(selection)
  * stay selected. */
 int selection_move_exe(struct selection *s, const struct found *found);
 
+/* Returns a hash of the selector, which is never 0. */
+uint32_t selection_hash(const struct selection *s);
 /* Returns the found->value that was last given to selection_open() or selection_move_exe(). */
 const char *selection_value(const struct selection *s);
 bool selection_present(const struct selection *s);

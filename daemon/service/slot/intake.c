@@ -191,6 +191,8 @@ bool intake_cut(struct intake *in, uint64_t time_ns)
 
 void intake_note_selection(struct intake *in, struct draft *d)
 {
+	if (in->selection)
+		d->slot->summary.selector = selection_hash(in->selection);
 	if (!intake_set(in))
 		return;
 	g_autoptr(GPtrArray) notes = g_ptr_array_new_with_free_func(g_free);

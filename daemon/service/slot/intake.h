@@ -104,8 +104,8 @@ void intake_start(struct intake *in, uint64_t time_ns, const struct intake_figur
 void intake_note_activity(struct intake *in, uint64_t time_ns);
 /* Reads the target's CPU time, which brings the open slot up to the present. */
 void intake_measure(struct intake *in);
-/* Adds to a draft the notes on what the selection has missed. Each slot gets them as it ends, so
- * call this only before the selection is freed. */
+/* Gives a draft the selector, and the notes on what the selection has missed. Each slot gets them
+ * as it ends, so call this only before the selection is freed. */
 void intake_note_selection(struct intake *in, struct draft *d);
 
 /* A boundary ends a slot in two steps, with a drain of the ring between them. intake_cut() closes

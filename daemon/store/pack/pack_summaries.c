@@ -26,7 +26,7 @@ static const size_t field_offsets[] = {
 	FIELD(number),         FIELD(n_tables_evicted), FIELD(n_side_band_lost),
 	FIELD(host_weight),    FIELD(n_lost_other),     offsetof(struct stored_summary, n_unread),
 	FIELD(wait_period_ns), FIELD(runnable_ns),      FIELD(blocked_ns),
-	FIELD(n_more_slots),
+	FIELD(n_more_slots),   FIELD(selector),
 };
 #define N_FIELDS G_N_ELEMENTS(field_offsets)
 _Static_assert(sizeof(struct stored_summary) == (N_FIELDS + N_LOSSES) * sizeof(uint64_t),

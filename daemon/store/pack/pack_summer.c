@@ -210,7 +210,7 @@ static bool continues_run(const struct slot_summary *a, const struct slot_summar
 	       sums_step_of(a, SUMS_GRID_NS) == sums_step_of(b, SUMS_GRID_NS) &&
 	       a->period_ns == b->period_ns && a->host_weight == b->host_weight &&
 	       a->wait_period_ns == b->wait_period_ns && !a->active_ns == !b->active_ns &&
-	       !a->paused_ns == !b->paused_ns;
+	       !a->paused_ns == !b->paused_ns && a->selector == b->selector;
 }
 
 static void finish_run(struct summer *s, struct sums_run *run)

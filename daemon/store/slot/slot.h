@@ -176,6 +176,8 @@ struct slot_summary {
 	uint64_t n_more_slots;
 	/* Samples lost for reasons that only the version which wrote the slot knows. */
 	uint64_t n_lost_other;
+	/* Differs between slots of a target that were recorded with different selectors. */
+	uint64_t selector;
 };
 
 /* Returns the number of hosts that the slot stands for. A stored 0 means 1. */

@@ -334,6 +334,18 @@ def test_what_a_daemon_writes_today(profd, spawn):
     assert read_folder(stored) == loose
 
 
+def test_a_slot_tells_which_selector_it_was_recorded_with(profd, cgroup):
+    numbers = []
+    for selected in (cgroup, cgroup.child("web.service"), cgroup):
+        profd.ctl("enable", "app", "--cgroup", selected.path)
+        numbers.append(profd.wait_more_slots("app", 3))
+    profd.stop()
+    pack_root(profd.root)
+    selectors = {s["number"]: s["selector"] for s in read_folder(profd.root / "profile-app")}
+    first, other, again = (selectors[number] for number in numbers)
+    assert 0 != first == again != other != 0
+
+
 def test_all_that_version_2_added():
     _, *slots = read_pack(GOLDEN / "slot-format-2.profile")
     labels = "container=shop-1&service=shop"

@@ -147,6 +147,20 @@ static void a_target_that_got_another_selector_stops_covering(void **state)
 			    "first|db|1.5|37.5\napp|web|1.5|37.5\nfirst|web|0.5|12.5\n");
 }
 
+static void a_quiet_service_counts_after_another_target_has_let_go_of_it(void **state)
+{
+	auto_free(recording) first = new_target(*state, "first", 100, true);
+	auto_free(recording) unit = new_target(*state, "app", 100, true);
+	for (int i = 0; i < 4; i++) {
+		first->slot->summary.selector = i ? 2 : 1;
+		recording_add_service(first, i ? "db" : "web", 1 + !i, i ? 50 : 1, "work");
+		recording_add_service(unit, "web", 2, 1, "work");
+		recording_next(first);
+		recording_next(unit);
+	}
+	assert_string_equal(top(*state, ""), "first|db|1.5|37.5\napp|web|0.04|1\n");
+}
+
 static void a_target_s_short_first_slot_gives_way(void **state)
 {
 	auto_free(recording) host = new_target(*state, "host", 100, true);
@@ -274,6 +288,7 @@ int main(void)
 		scratch_test(a_target_that_ended_long_ago_points_to_its_service),
 		scratch_test(a_sample_that_the_host_missed_by_chance_is_not_added),
 		scratch_test(a_target_that_got_another_selector_stops_covering),
+		scratch_test(a_quiet_service_counts_after_another_target_has_let_go_of_it),
 		scratch_test(a_target_s_short_first_slot_gives_way),
 		scratch_test(targets_in_one_scope_share_only_their_common_processes),
 		scratch_test(a_target_that_adds_nothing_is_dropped_beside_two_that_do),

@@ -167,6 +167,7 @@ GHashTable *resolver_objects(struct resolver *r) { return NULL; }
 unsigned selection_hooks(enum selector_kind kind) { return HOOKS_MEMBERS; }
 void selection_free(struct selection *s) { g_free(s); }
 const char *selection_value(const struct selection *s) { return (const char *)s; }
+uint32_t selection_hash(const struct selection *s) { return 1; }
 bool selection_present(const struct selection *s) { return !world.is_absent; }
 unsigned selection_n_members(const struct selection *s) { return !world.is_absent; }
 int selection_move_exe(struct selection *s, const struct found *found) { return 0; }

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <pthread.h>
 #include <stdio.h>
+#include <string.h>
 
 #include "../workload.h"
 
@@ -73,9 +74,25 @@ static void doze(void)
 static struct role {
 	const char *name;
 	void (*run)(void);
-	double born_s;
 	pthread_t thread;
 } roles[] = {{"worker", work}, {"holder", hold}, {"dozer", doze}};
+
+/* By the kernel's record, to 5 ms. Whoever starts a thread may first wait for a CPU. */
+static double age_s(void)
+{
+	char stat[1024] = "";
+	if (read(open("/proc/thread-self/stat", O_RDONLY), stat, sizeof(stat) - 1) < 0)
+		exit(1);
+	const char *field = strrchr(stat, ')');
+	for (int i = 0; field && i < 20; i++)
+		field = strchr(field + 1, ' ');
+	if (!field)
+		exit(1);
+	struct timespec now;
+	clock_gettime(CLOCK_BOOTTIME, &now);
+	return (double)now.tv_sec + (double)now.tv_nsec / 1e9 -
+	       (strtod(field, NULL) + 0.5) / (double)sysconf(_SC_CLK_TCK);
+}
 
 static void *play(void *argument)
 {
@@ -86,7 +103,7 @@ static void *play(void *argument)
 	int fd = open("/proc/thread-self/schedstat", O_RDONLY);
 	if (read(fd, times, sizeof(times) - 1) < 0)
 		exit(1);
-	printf("%s %d %f %s", role->name, gettid(), now_s() - role->born_s, times);
+	printf("%s %d %f %s", role->name, gettid(), age_s(), times);
 	return NULL;
 }
 
@@ -97,10 +114,8 @@ int main(int argc, char **argv)
 	fflush(stdout);
 	wait_for_go();
 	start_s = now_s();
-	for (int i = 0; i < 3; i++) {
-		roles[i].born_s = now_s();
+	for (int i = 0; i < 3; i++)
 		pthread_create(&roles[i].thread, NULL, play, &roles[i]);
-	}
 	for (int i = 0; i < 3; i++)
 		pthread_join(roles[i].thread, NULL);
 	return 0;

@@ -23,6 +23,8 @@ SHARED_INLINE bool stepper_put(struct scratch *s, __u64 word, __u32 n_following)
 #define stepper_salt(s) ((s)->stepping.salt)
 #define stepper_runtime(s) ((__u32)(s)->runtime.runtime)
 #define stepper_thread_pointer(s) ((s)->stepping.thread_pointer)
+/* Tells the thread from an ended one that had the same thread pointer. */
+#define stepper_thread_id(s) ((s)->stepping.thread_id)
 /* Whether the thread may have run on since its stack was copied. What the stack points to may then
  * have moved or been freed. This is never so in BPF. */
 #define stepper_is_late(s) ((s)->stepping.is_late)

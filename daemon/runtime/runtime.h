@@ -134,7 +134,8 @@ struct runtime {
 	void (*clear_code)(void *code);
 	/* Writes the frames that a place in the code stands for, innermost first, and returns their
 	 * number. That is more than 1 where functions are inlined, and at most `room`, which is not
-	 * 0. The frames borrow from the code. */
+	 * 0. The frames borrow from the code. A frame with no function is shown and counted as
+	 * unread. */
 	uint32_t (*expand)(const struct runtime_code *code, int32_t place,
 			   struct user_frame *frames, uint32_t room);
 

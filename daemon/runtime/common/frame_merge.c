@@ -54,9 +54,13 @@ static void put_code(struct merge *m, const struct runtime_code *code, int32_t p
 {
 	uint32_t n_free = room(m);
 	if (n_free && code) {
-		uint32_t n_added = code->runtime->expand(code, place,
-							 m->out->frames + m->out->n_frames, n_free);
-		m->out->n_frames += n_added;
+		struct user_frame *added = m->out->frames + m->out->n_frames;
+		uint32_t n_added = code->runtime->expand(code, place, added, n_free);
+		for (uint32_t i = 0; i < n_added; i++)
+			if (added[i].function)
+				m->out->n_frames++;
+			else
+				put_unread(m);
 		m->is_full |= n_added == n_free; /* It may have had more inlined frames. */
 	} else if (n_free) {
 		put_unread(m);

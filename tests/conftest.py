@@ -16,6 +16,7 @@ from harness.host.cgroups import new_cgroup
 from harness.host.keeper import keep
 from harness.outside.pythons import DEBIAN, VERSIONS, find_python
 from harness.profctl import run
+from harness.runtimes import JVM_VERSIONS, NODE_VERSIONS, ON_PATH, find_jvm, find_node
 from harness.workloads import Process, build_workload
 
 pytest_plugins = ["harness.statistical"]
@@ -180,6 +181,38 @@ def need_python():
 def python(request, need_python):
     """Each version of Python in turn."""
     return need_python(request.param)
+
+
+@pytest.fixture(scope="session")
+def need_jvm():
+    """need_jvm(version) is that JVM, and need_jvm() the one on PATH."""
+    return lambda version=ON_PATH: (
+        find_jvm(version) or pytest.skip(f"needs JDK {version}; run it under tests/with-tools")
+    )
+
+
+@pytest.fixture(scope="session")
+def need_node():
+    """need_node(version) is that Node, and need_node() the one on PATH."""
+    return lambda version=ON_PATH: (
+        find_node(version) or pytest.skip(f"needs Node {version}; run it under tests/with-tools")
+    )
+
+
+def on_path_and(versions):
+    return [ON_PATH, *(pytest.param(version, marks=pytest.mark.matrix) for version in versions)]
+
+
+@pytest.fixture(scope="module", params=on_path_and(JVM_VERSIONS))
+def jvm(request, need_jvm):
+    """Each version of HotSpot in turn."""
+    return need_jvm(request.param)
+
+
+@pytest.fixture(scope="module", params=on_path_and(NODE_VERSIONS))
+def node(request, need_node):
+    """Each version of Node in turn."""
+    return need_node(request.param)
 
 
 @pytest.fixture

@@ -8,6 +8,7 @@
 #pragma once
 
 #include "bpf/runtime/walker.h"
+#include "bpf/shared/control.h"
 #include "bpf/shared/unwind_lookup.h"
 
 /* The runtime defines this. It returns STEP_DECLINED, and adds nothing, if the state's pc is not in
@@ -17,6 +18,10 @@ SHARED_INLINE enum unwind_result stepper_step(struct scratch *s);
 
 /* Adds a word to the stack that is being built, or returns false if that is full. */
 SHARED_INLINE bool stepper_put(struct scratch *s, __u64 word, __u32 n_following);
+
+/* Returns the executable mapping that holds the address, or NULL if none is known. The result lasts
+ * until the next call. Only its range, its offset and whether it is MAPPING_JIT may be used. */
+SHARED_INLINE const struct mapping_entry *stepper_find_mapping(struct scratch *s, __u64 address);
 
 /* The registers of the frame that is to be unwound. */
 #define stepper_state(s) (&(s)->copy.state)

@@ -20,6 +20,11 @@ SHARED_INLINE bool stepper_put(struct scratch *s, __u64 word, __u32 n_following)
 	return true;
 }
 
+SHARED_INLINE const struct mapping_entry *stepper_find_mapping(struct scratch *s, __u64 address)
+{
+	return walk_find_mapping(s, address) == MAPPING_UNKNOWN ? 0 : &s->mapping;
+}
+
 __noinline int walk_ask_runtime(struct scratch *s)
 {
 	/* The daemon would mistake such an address for a code id. */

@@ -8,4 +8,5 @@
  * NAMER(NAME) is a runtime that only names code that the native walk finds. It defines
  * NAME_runtime. */
 WALKER(python)
+WALKER(v8)
 NAMER(perf_map)

@@ -49,6 +49,8 @@ MAY_SEE = {
     # Others see the interface in runtime/ or arch/, and never one runtime or processor.
     "runtime": "bpf/shared",
     "runtime/common": "bpf/runtime kernel runtime track",
+    "runtime/v8": "arch bpf/runtime+ elf/file elf/unwind runtime runtime/common runtime/v8+ track"
+    " track/files",
     "runtime/v8/code": "bpf/runtime/v8 runtime runtime/common track",
     "runtime/*": "arch bpf/runtime+ elf/file elf/unwind runtime runtime/common track track/files",
     "arch": "bpf/shared",

@@ -1,0 +1,76 @@
+/* Defines V8's struct runtime. The walker needs nothing from the live process: it is told only
+ * where the builtins are, and the layouts of the build. */
+#include <glib.h>
+
+#include "runtime/common/code_catalog.h"
+#include "runtime/v8/code/v8_code.h"
+#include "runtime/v8/v8_versions.h"
+#include "track/user_stack.h"
+
+extern const struct language v8_language;
+extern const struct walker_object v8_walker;
+
+static void check_facts(const void *facts, struct runtime_file *file)
+{
+	struct v8_facts found;
+	memcpy(&found, facts, sizeof(found));
+	file->anchor = found.builtins_offset;
+	g_autofree char *note = v8_versions_find(&found, (struct v8_process *)file->own);
+	if (note)
+		g_strlcpy(file->note, note, sizeof(file->note));
+}
+
+static bool describe(const struct runtime_process *process, void *description)
+{
+	struct v8_process *p = memcpy(description, process->file->own, sizeof(*p));
+	p->builtins = process->anchor;
+	return true;
+}
+
+static uint32_t locate_nowhere(const struct v8_source *script, int32_t start, int32_t position,
+			       struct runtime_function *function)
+{
+	function->file = "";
+	return 0;
+}
+
+static struct runtime_code *decode(struct cursor *record, const struct code_catalog *catalog)
+{
+	struct cursor ahead = *record;
+	cursor_bytes(&ahead, sizeof(struct runtime_code_record));
+	if (cursor_u32(&ahead) != V8_RECORD_SCRIPT)
+		return v8_code_decode(record, catalog, code_catalog_hold);
+	struct v8_source *script = g_rc_box_new(struct v8_source);
+	*script =
+		(struct v8_source){{{.bytes = sizeof(*script)}, V8_RECORD_SCRIPT}, locate_nowhere};
+	return &script->piece.head;
+}
+
+static void clear_code(void *code)
+{
+	if (((struct v8_piece *)code)->kind != V8_RECORD_SCRIPT)
+		v8_code_clear(code);
+}
+
+static uint32_t expand(const struct runtime_code *code, int32_t place, struct user_frame *frames,
+		       uint32_t room)
+{
+	if (((const struct v8_piece *)code)->kind != V8_RECORD_SCRIPT)
+		return v8_code_expand(code, place, frames, room);
+	frames[0] = (struct user_frame){0};
+	return 1;
+}
+
+const struct runtime v8_runtime = {
+	.language = &v8_language,
+	.min_file_bytes = 8 << 20, /* V8 takes several times this. */
+	.facts_size = sizeof(struct v8_facts),
+	.file_size = sizeof(struct v8_process),
+	.check_facts = check_facts,
+	.walker = &v8_walker,
+	.style = WALKER_STEPS,
+	.describe = describe,
+	.decode = decode,
+	.clear_code = clear_code,
+	.expand = expand,
+};

@@ -9,4 +9,5 @@
  * NAME_runtime. */
 WALKER(python)
 WALKER(v8)
+WALKER(hotspot)
 NAMER(perf_map)

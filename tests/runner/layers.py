@@ -52,6 +52,10 @@ MAY_SEE = {
     "runtime/v8": "arch bpf/runtime+ elf/file elf/unwind runtime runtime/common runtime/v8+ track"
     " track/files",
     "runtime/v8/code": "bpf/runtime/v8 runtime runtime/common track",
+    "runtime/hotspot": "arch bpf/runtime+ elf/file runtime runtime/common runtime/hotspot+ track"
+    " track/files",
+    "runtime/hotspot/jvm": "bpf/runtime/hotspot",
+    "runtime/hotspot/code": "bpf/runtime/hotspot runtime runtime/common store/slot track",
     "runtime/*": "arch bpf/runtime+ elf/file elf/unwind runtime runtime/common track track/files",
     "arch": "bpf/shared",
     "arch/*": "arch bpf/arch/* bpf/shared elf/* track/calls",

@@ -1,7 +1,5 @@
 /* The product's runtimes, and those that only the tests have. Six of them have a walker. */
 #include "runtime/runtime_list.h"
 WALKER(toy)
-WALKER(jvm_sketch)
 NAMER(spare_1)
 NAMER(spare_2)
-NAMER(spare_3)

@@ -1,13 +1,12 @@
 """The interface for runtimes, through those that tests/runtimes adds as a folder and a row."""
 
 import os
-import subprocess
 import sys
 from contextlib import closing
 
 import pytest
 
-from harness import BUILD, TESTS
+from harness import BUILD
 from harness.daemon import Daemon
 from harness.profctl import profctl, run
 from harness.results.folded import Folded
@@ -16,7 +15,7 @@ from harness.waiting import wait_until
 from harness.workloads import build_workload
 
 PROFCTL = BUILD / "runtimes/profctl"
-PYTHON, TOY = 0, 2  # Their numbers, by tests/runtimes/runtime_list.h.
+PYTHON, TOY = 0, 4  # Their numbers, by tests/runtimes/runtime_list.h.
 
 
 @pytest.fixture
@@ -95,19 +94,3 @@ def test_a_host_loads_only_the_walkers_of_the_runtimes_that_it_samples(profd, sp
     profd.ctl("enable", "script", "--pid", python.pid)
     profd.wait_for_frame("script", "<module>")
     assert walkers_of(profd) == [PYTHON, TOY]
-
-
-@pytest.mark.parametrize("mode", ["-Xint", "-Xmixed"])
-def test_a_jvm_with_no_flags_is_walked_in_steps(profd, spawn, folder, mode):
-    run("javac", "-d", folder, TESTS / "workloads/jit/Shop.java")
-    jvm = spawn(
-        "java", mode, "-XX:-UsePerfData", "-cp", folder, "Shop", 100, stdout=subprocess.PIPE
-    )
-    assert jvm.popen.stdout.readline() == b"ready\n"
-    profd.ctl("enable", "app", "--pid", jvm.go().pid, "--frequency", 999)
-    first = record_settled(profd, "Shop.main")
-
-    main = folded(profd, first, "--thread", "java")
-    # The sketch gives up in prologues, where about a tenth of the compiled code's samples fall.
-    assert main.matching(r"JavaCalls::call_helper;.*Shop\.main") > 0.7 * main.total, main
-    assert main.count("Shop.main", "Shop.price") and main.count("Shop.main", "Shop.takeStock")

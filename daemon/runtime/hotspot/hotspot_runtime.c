@@ -1,0 +1,43 @@
+/* The runtime for HotSpot, the JVM of OpenJDK. */
+#include "runtime/hotspot/hotspot_runtime.h"
+
+#include "runtime/hotspot/code/java_code.h"
+
+extern const struct language hotspot_language;
+extern const struct walker_object hotspot_walker;
+
+static void check_facts(const void *found, struct runtime_file *file)
+{
+	const struct hotspot_facts *facts = found;
+	memcpy(file->own, facts, sizeof(*facts));
+	file->anchor = facts->anchor_offset;
+	for (enum hotspot_export e = 0; e < N_HOTSPOT_EXPORTS; e++)
+		if (!facts->exports[e])
+			g_snprintf(file->note, sizeof(file->note),
+				   "A JVM has native stacks only: it does not export %s.",
+				   hotspot_export_name(e));
+}
+
+static bool describe(const struct runtime_process *process, void *description)
+{
+	const struct hotspot_state *state = hotspot_ready_state(process);
+	if (state)
+		memcpy(description, &state->process, sizeof(state->process));
+	return state;
+}
+
+const struct runtime hotspot_runtime = {
+	.language = &hotspot_language,
+	.min_file_bytes = 2 << 20,
+	.facts_size = sizeof(struct hotspot_facts),
+	.file_size = sizeof(struct hotspot_facts),
+	.check_facts = check_facts,
+	.inspector = &hotspot_inspector,
+	.free_process = g_free,
+	.walker = &hotspot_walker,
+	.style = WALKER_STEPS,
+	.describe = describe,
+	.decode = java_code_decode,
+	.clear_code = java_code_clear,
+	.expand = java_code_expand,
+};

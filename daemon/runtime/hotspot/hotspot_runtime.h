@@ -1,0 +1,23 @@
+/* What the files of HotSpot's runtime share. */
+#pragma once
+
+#include "runtime/hotspot/jvm/jvm_layout.h"
+#include "runtime/runtime.h"
+
+/* What is kept for a JVM, in runtime_process.own. */
+struct hotspot_state {
+	uint64_t anchor; /* Where its library was when this was read. */
+	bool is_ready;
+	unsigned n_faults; /* How many inspections in a row have found something wrong. */
+	struct hotspot_process process;
+};
+
+extern const struct runtime hotspot_runtime;
+extern const struct runtime_inspector hotspot_inspector;
+
+/* Returns the state of a JVM that is ready to be walked, or NULL. */
+static inline struct hotspot_state *hotspot_ready_state(const struct runtime_process *process)
+{
+	struct hotspot_state *state = process->own;
+	return state && state->is_ready && state->anchor == process->anchor ? state : NULL;
+}

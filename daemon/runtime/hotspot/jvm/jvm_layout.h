@@ -1,0 +1,23 @@
+/* Works out what the walker must know of a JVM, from its vmStructs and from its memory. */
+#pragma once
+
+#include "bpf/runtime/hotspot/hotspot_records.h"
+#include "runtime/hotspot/jvm/vm_structs.h"
+
+#define JVM_OLDEST_VERSION 8
+#define JVM_NEWEST_VERSION 25
+
+enum jvm_state {
+	JVM_READY,
+	/* It may still be starting. If `why` is set, that is what is wrong if it is not. */
+	JVM_UNREADY,
+	JVM_UNSUPPORTED,
+};
+
+struct jvm_layout {
+	enum jvm_state state;
+	char why[160]; /* A note for the user, or "". */
+	struct hotspot_process process;
+};
+
+void jvm_layout_find(const struct vm_structs *v, struct jvm_memory *m, struct jvm_layout *ret);

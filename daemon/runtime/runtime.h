@@ -26,6 +26,7 @@
 struct code_catalog;
 struct file_finder;
 struct process;
+struct scratch;
 struct space;
 struct user_frame;
 struct user_stack;
@@ -38,6 +39,9 @@ struct runtime_file {
 	/* The file offset of a chosen point in the runtime's machine code. The mapping that holds
 	 * it shows where the runtime is loaded in a process. */
 	uint64_t anchor;
+	/* For WALKER_STEPS: the file offsets between which the step unwinds the file's own code,
+	 * such as builtins. Both are 0 if it unwinds only generated code. */
+	uint64_t stepped_start, stepped_end;
 	uint64_t own[]; /* The runtime's struct of `file_size` bytes. */
 };
 
@@ -138,6 +142,11 @@ struct runtime {
 	 * unread. */
 	uint32_t (*expand)(const struct runtime_code *code, int32_t place,
 			   struct user_frame *frames, uint32_t room);
+
+	/* For WALKER_STEPS: stepper_step(), compiled with runtime/common/host_stepper.h. Returns an
+	 * enum unwind_result. This is called on a worker thread, and also with registers that are
+	 * only a guess, whose frames are then dropped. */
+	int (*step)(struct scratch *s);
 
 	/* For WALKER_BESIDE: whether that offset in the file is in the evaluator. */
 	bool (*is_evaluator)(const struct runtime_file *file, uint64_t offset);

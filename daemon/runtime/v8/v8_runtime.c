@@ -4,6 +4,7 @@
 
 #include "runtime/common/code_catalog.h"
 #include "runtime/v8/code/v8_code.h"
+#include "runtime/v8/v8_copies.h"
 #include "runtime/v8/v8_versions.h"
 #include "track/user_stack.h"
 
@@ -14,7 +15,8 @@ static void check_facts(const void *facts, struct runtime_file *file)
 {
 	struct v8_facts found;
 	memcpy(&found, facts, sizeof(found));
-	file->anchor = found.builtins_offset;
+	file->anchor = file->stepped_start = found.builtins_offset;
+	file->stepped_end = found.builtins_offset + found.builtins_size;
 	g_autofree char *note = v8_versions_find(&found, (struct v8_process *)file->own);
 	if (note)
 		g_strlcpy(file->note, note, sizeof(file->note));
@@ -69,6 +71,7 @@ const struct runtime v8_runtime = {
 	.check_facts = check_facts,
 	.walker = &v8_walker,
 	.style = WALKER_STEPS,
+	.step = v8_step_copy,
 	.describe = describe,
 	.decode = decode,
 	.clear_code = clear_code,

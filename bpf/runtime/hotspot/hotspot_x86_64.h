@@ -1,0 +1,401 @@
+/* Finds the way from any instruction of HotSpot's generated code to its caller, on x86-64.
+ *
+ * A blob knows the size of its frame, but that is wrong in a prologue, in an epilogue, and wherever
+ * the code has pushed something, and the interpreter's frame pointer is a caller's while a method
+ * is entered or left. The stack cannot settle this, since it is full of old return addresses. The
+ * instructions can: they are about to finish or undo whatever is half done. So they are read
+ * forward from the pc, with the stack pointer's moves added up, until one of them shows where the
+ * return address is. Conditional jumps are not taken and calls are stepped over. */
+#pragma once
+
+#include "bpf/runtime/hotspot/hotspot_instruction_x86_64.h"
+#include "bpf/runtime/hotspot/hotspot_rule.h"
+#include "bpf/runtime/stepper.h"
+
+/* The interpreter's registers, and the slots of its frame, in bytes below the frame pointer. */
+#define HOTSPOT_METHOD_REGISTER UNWIND_BX
+#define HOTSPOT_BYTECODE_REGISTER 13
+#define HOTSPOT_SENDER_SP_REGISTER 13
+#define HOTSPOT_SENDER_SP_SLOT 8
+#define HOTSPOT_METHOD_SLOT 24
+#define HOTSPOT_BYTECODE_SLOT 64
+#define HOTSPOT_BYTECODE_SLOT_IN_8 56
+
+/* The longest stretch that matters saves or restores every register around a call. */
+#define HOTSPOT_MAX_INSTRUCTIONS 96
+/* Compiled code that has not touched the stack pointer for this long has nothing pushed. */
+#define HOTSPOT_QUIET_INSTRUCTIONS 12
+#define HOTSPOT_SHORT_JUMP 128
+
+struct hotspot_reading {
+	struct x86_decoder decoder;
+	struct hotspot_blob blob;
+	struct hotspot_rule rule;
+	__u64 window;   /* The address of decoder.bytes. */
+	__u64 pc, next; /* Of the instruction that was decoded last, and of the one to follow. */
+	__u64 before;   /* The 8 bytes before the first instruction. */
+	struct hotspot_progress {
+		__s64 sp, highest_sp; /* Relative to the stack pointer at the start. */
+		__s64 fp_at, popped_at;
+		__u32 popped; /* The register that may have taken the return address. */
+		__u32 n_read, n_quiet;
+		__u32 has_called, has_set_sender_sp;
+		__u32 last_effect, last_reg;
+	} so_far;
+};
+
+/* The functions that end the reading return true. */
+SHARED_INLINE bool hotspot_conclude(struct hotspot_reading *r, enum hotspot_way way)
+{
+	r->rule.way = way;
+	return true;
+}
+
+SHARED_INLINE bool hotspot_returns_from(struct hotspot_reading *r, enum hotspot_way way,
+					__s64 offset)
+{
+	r->rule.return_at = (__s32)offset;
+	r->rule.caller_sp = (__s32)(offset + 8);
+	r->rule.fp_at = (__s32)r->so_far.fp_at;
+	return hotspot_conclude(r, offset < 0 ? HOTSPOT_NO_WAY : way);
+}
+
+/* The frame is whole, and begins `offset` bytes above the stack pointer. */
+SHARED_INLINE bool hotspot_has_frame_at(struct hotspot_reading *r, __s64 offset)
+{
+	r->so_far.fp_at = offset + r->blob.frame_bytes - 16;
+	return hotspot_returns_from(r, HOTSPOT_BY_PLACES, offset + r->blob.frame_bytes - 8);
+}
+
+SHARED_INLINE bool hotspot_is(const struct x86_decoder *d, enum x86_effect effect, __u32 reg)
+{
+	return d->effect == effect && d->reg == reg;
+}
+
+SHARED_INLINE bool hotspot_is_move(const struct x86_decoder *d, __u32 to, __u32 from)
+{
+	return hotspot_is(d, X86_MOVE, to) && d->base == from;
+}
+
+SHARED_INLINE bool hotspot_leaves_by_pointer(const struct x86_decoder *d)
+{
+	return d->effect == X86_LEAVE || hotspot_is_move(d, X86_SP, X86_BP);
+}
+
+SHARED_INLINE bool hotspot_jumps_out(const struct hotspot_reading *r)
+{
+	__u64 target = r->next + r->decoder.value;
+	return r->decoder.effect == X86_JUMP && (target < r->blob.block || target >= r->blob.end);
+}
+
+/* Whether the first instruction is the `mov rbp, rsp` after a `push rbp`. */
+SHARED_INLINE bool hotspot_is_amid_enter(const struct hotspot_reading *r)
+{
+	return !r->so_far.n_read && r->before >> 56 == 0x55 &&
+	       hotspot_is_move(&r->decoder, X86_BP, X86_SP);
+}
+
+/* A compiled method jumps out from four places. After an epilogue it passes on an exception. Its
+ * stub for a call of the interpreter has loaded the method, and the return address is on top. The
+ * slow path of the poll at a return has stored the pc. Only its handlers still have a frame. */
+SHARED_INLINE bool hotspot_method_jumps_out(struct hotspot_reading *r)
+{
+	const struct hotspot_progress *p = &r->so_far;
+	bool is_first = !p->n_read;
+	if (p->has_called)
+		return hotspot_has_frame_at(r, p->highest_sp);
+	if (r->pc < r->blob.frame_complete || (is_first && r->before >> 56 == 0x5d))
+		return hotspot_returns_from(r, HOTSPOT_BY_PLACES, p->sp);
+	if (is_first ? (r->before >> 8 & 0xffffff) == 0x97894d
+		     : p->last_effect == X86_STORE && p->last_reg == X86_R10)
+		return hotspot_returns_from(r, HOTSPOT_BY_PLACES, p->sp);
+	if (is_first ? (__u16)runtime_read(r->pc - 10) == 0xbb48
+		     : p->last_effect == X86_CONSTANT && p->last_reg == X86_BX)
+		return hotspot_returns_from(r, HOTSPOT_PASSING, p->sp);
+	return hotspot_has_frame_at(r, p->highest_sp);
+}
+
+__noinline int hotspot_read_compiled(struct hotspot_reading *r)
+{
+	if (!r)
+		return true;
+	const struct x86_decoder *d = &r->decoder;
+	struct hotspot_progress *p = &r->so_far;
+	__s64 size = r->blob.frame_bytes;
+	/* What follows a call that never returns may be any other part of the method. */
+	if (!p->has_called) {
+		bool in_prologue = r->pc < r->blob.frame_complete;
+		if (hotspot_is(d, X86_PUSH, X86_BP) || d->effect == X86_RETURN)
+			return hotspot_returns_from(r, HOTSPOT_BY_PLACES, p->sp);
+		/* C2 may make the whole frame at once, and then store rbp in it. */
+		if (in_prologue && d->effect == X86_ADD_SP && d->value == 8 - size)
+			return hotspot_returns_from(r, HOTSPOT_BY_PLACES, p->sp);
+		if (in_prologue && hotspot_is(d, X86_STORE, X86_BP) && d->base == X86_SP)
+			return hotspot_returns_from(r, HOTSPOT_BY_PLACES, p->sp + size - 8);
+		/* C1's entry for on-stack replacement is a second prologue, amid the code. */
+		if ((in_prologue || (!p->n_read && r->before >> 56 == 0x55)) &&
+		    d->effect == X86_ADD_SP && d->value == 16 - size) {
+			p->fp_at = p->sp;
+			return hotspot_returns_from(r, HOTSPOT_BY_PLACES, p->sp + 8);
+		}
+	}
+	if (hotspot_is(d, X86_POP, X86_BP))
+		return hotspot_has_frame_at(r, p->sp + 16 - size);
+	if (d->effect == X86_LEAVE && !p->has_called)
+		return hotspot_conclude(r, HOTSPOT_BY_POINTER);
+	if (hotspot_jumps_out(r))
+		return hotspot_method_jumps_out(r);
+	if (d->effect == X86_RETURN || p->n_quiet > HOTSPOT_QUIET_INSTRUCTIONS ||
+	    (d->effect == X86_JUMP && (__u64)d->value > HOTSPOT_SHORT_JUMP))
+		return hotspot_has_frame_at(r, p->highest_sp);
+	return false;
+}
+
+/* A method's entry pops the return address into rax, makes room for the locals, and pushes it
+ * again, while r13 has the caller's stack pointer. A return pops it after `leave` and jumps to it.
+ * Everywhere else rbp points to the frame. */
+__noinline int hotspot_read_interpreter(struct hotspot_reading *r)
+{
+	if (!r)
+		return true;
+	const struct x86_decoder *d = &r->decoder;
+	const struct hotspot_progress *p = &r->so_far;
+	bool is_amid_enter = hotspot_is_amid_enter(r);
+	if (hotspot_is(d, X86_PUSH, X86_BP) || is_amid_enter ||
+	    hotspot_is_move(d, X86_SP, X86_R13) || hotspot_is(d, X86_JUMP_INDIRECT, X86_AX)) {
+		if (d->effect == X86_JUMP_INDIRECT && p->n_read)
+			return hotspot_conclude(r, HOTSPOT_INTERPRETED);
+		r->rule.sp_register = HOTSPOT_SENDER_SP_REGISTER;
+		if (p->popped == X86_AX)
+			return hotspot_returns_from(r, HOTSPOT_ENTERING, p->popped_at);
+		if (d->effect == X86_PUSH && !p->n_read)
+			return hotspot_returns_from(r, HOTSPOT_ENTERING, 0);
+		if (is_amid_enter)
+			return hotspot_returns_from(r, HOTSPOT_ENTERING, 8);
+		r->rule.return_register = UNWIND_AX;
+		return hotspot_returns_from(r, HOTSPOT_ENTERING, 0);
+	}
+	if (d->effect == X86_JUMP_INDIRECT && (d->reg == X86_R13 || d->reg == X86_DI)) {
+		r->rule.sp_register = d->reg == X86_R13 ? UNWIND_BX : X86_R11;
+		if (p->popped == d->reg)
+			return hotspot_returns_from(r, HOTSPOT_PASSING, p->popped_at);
+		r->rule.return_register = d->reg == X86_R13 ? X86_R13 : UNWIND_DI;
+		return hotspot_returns_from(r, HOTSPOT_PASSING, 0);
+	}
+	/* An exception is leaving the method, and the caller's handler is being looked up. */
+	if (hotspot_is(d, X86_JUMP_INDIRECT, X86_BX)) {
+		if (p->popped != X86_DX)
+			return hotspot_conclude(r, HOTSPOT_NO_WAY);
+		hotspot_returns_from(r, HOTSPOT_PASSING, p->popped_at);
+		r->rule.caller_sp = (__s32)p->sp;
+		return true;
+	}
+	if (hotspot_leaves_by_pointer(d) || d->effect == X86_RETURN)
+		return hotspot_conclude(r, HOTSPOT_INTERPRETED);
+	return false;
+}
+
+/* An adapter holds the return address in rax while it moves the stack pointer, and keeps the
+ * caller's stack pointer in r13. */
+__noinline int hotspot_read_adapter(struct hotspot_reading *r)
+{
+	if (!r)
+		return true;
+	const struct x86_decoder *d = &r->decoder;
+	struct hotspot_progress *p = &r->so_far;
+	bool is_on_top = d->base == X86_SP && !d->value;
+	if (hotspot_is(d, X86_POP, X86_AX) || (hotspot_is(d, X86_LOAD, X86_AX) && is_on_top) ||
+	    (hotspot_is_move(d, X86_R13, X86_SP) && d->value == 8) || hotspot_jumps_out(r))
+		return hotspot_returns_from(r, HOTSPOT_BY_PLACES, p->sp);
+	/* To call the JVM it has aligned the stack, which a compiled caller left one word off. */
+	if (hotspot_is_move(d, X86_SP, X86_R13))
+		return hotspot_returns_from(r, HOTSPOT_BY_PLACES, p->sp + 8);
+	p->has_set_sender_sp |= hotspot_is_move(d, X86_R13, X86_SP);
+	if (hotspot_is(d, X86_PUSH, X86_AX) || (hotspot_is(d, X86_STORE, X86_AX) && is_on_top)) {
+		r->rule.return_register = UNWIND_AX;
+		r->rule.sp_register = p->has_set_sender_sp ? UNWIND_SP : HOTSPOT_SENDER_SP_REGISTER;
+		return hotspot_returns_from(r, HOTSPOT_BY_PLACES, 0);
+	}
+	if (d->effect != X86_JUMP_INDIRECT)
+		return false;
+	r->rule.sp_register = HOTSPOT_SENDER_SP_REGISTER;
+	return hotspot_returns_from(r, HOTSPOT_BY_PLACES, p->sp);
+}
+
+__noinline int hotspot_read_stub(struct hotspot_reading *r)
+{
+	if (!r)
+		return true;
+	const struct x86_decoder *d = &r->decoder;
+	struct hotspot_progress *p = &r->so_far;
+	if (hotspot_is_amid_enter(r))
+		return hotspot_returns_from(r, HOTSPOT_BY_PLACES, 8);
+	if (hotspot_is_move(d, X86_BP, X86_SP) && p->last_effect == X86_PUSH && !p->has_called)
+		return hotspot_returns_from(r, HOTSPOT_BY_PLACES, p->sp + 8);
+	if (hotspot_leaves_by_pointer(d))
+		return hotspot_conclude(r, HOTSPOT_BY_POINTER);
+	/* Only the return to frozen frames takes the stack pointer from the thread. */
+	if (!p->n_read && hotspot_is(d, X86_LOAD, X86_SP) && d->base == X86_R15)
+		return hotspot_conclude(r, HOTSPOT_FROZEN);
+	if (d->effect != X86_RETURN && d->effect != X86_JUMP_INDIRECT && !hotspot_jumps_out(r))
+		return false;
+	/* The handler of an exception is given the return address in rdx. */
+	bool is_throwing =
+		d->effect == X86_JUMP_INDIRECT && p->popped == X86_DX && p->popped_at + 8 == p->sp;
+	return hotspot_returns_from(r, HOTSPOT_BY_PLACES, is_throwing ? p->popped_at : p->sp);
+}
+
+/* Applies the instruction to the stack pointer. Returns false if the reading cannot go on. */
+__noinline int hotspot_follow(struct hotspot_reading *r)
+{
+	if (!r)
+		return false;
+	const struct x86_decoder *d = &r->decoder;
+	struct hotspot_progress *p = &r->so_far;
+	bool is_sp_relative = r->blob.kind == HOTSPOT_IN_METHOD || r->blob.kind == HOTSPOT_IN_STUB;
+	p->n_read++;
+	p->n_quiet = d->base == X86_SP && (d->map || d->effect == X86_ADD_SP) ? 0 : p->n_quiet + 1;
+	p->last_effect = d->effect;
+	p->last_reg = d->reg;
+	switch (d->effect) {
+	case X86_PUSH:
+		p->sp -= 8;
+		break;
+	case X86_POP:
+		if (d->reg == X86_BP && p->sp >= 0)
+			p->fp_at = p->sp;
+		if (p->sp >= 0 && (p->popped == X86_NONE || d->reg == X86_DX)) {
+			p->popped = d->reg;
+			p->popped_at = p->sp;
+		}
+		p->sp += 8;
+		p->n_quiet = 0;
+		break;
+	case X86_ADD_SP:
+		p->sp += d->value;
+		break;
+	case X86_MOVE:
+	case X86_LOAD:
+		if (hotspot_is_move(d, X86_SP, X86_SP))
+			p->sp += d->value;
+		else if (d->reg == X86_SP && is_sp_relative)
+			return false;
+		break;
+	case X86_LOSE_SP:
+		return !is_sp_relative;
+	case X86_CALL:
+		p->has_called = true;
+		break;
+	case X86_JUMP:
+		if (hotspot_jumps_out(r))
+			return false;
+		r->next += d->value;
+		break;
+	case X86_JUMP_INDIRECT:
+	case X86_RETURN:
+	case X86_STOP:
+		return false;
+	default:
+		break;
+	}
+	if (p->sp > p->highest_sp)
+		p->highest_sp = p->sp;
+	return true;
+}
+
+/* Decodes the instruction at r->next. */
+__noinline int hotspot_decode_next(struct hotspot_reading *r)
+{
+	if (!r)
+		return false;
+	struct x86_decoder *d = &r->decoder;
+	r->pc = r->next;
+	if (r->pc - r->window > X86_WINDOW_BYTES - 16) {
+		r->window = r->pc;
+		/* The page after the last blob may never have been touched. */
+		__u64 rest = HOTSPOT_PAGE_BYTES - r->pc % HOTSPOT_PAGE_BYTES;
+		if (bpf_probe_read_user(d->bytes, X86_WINDOW_BYTES, (void *)r->pc) < 0 &&
+		    bpf_probe_read_user(d->bytes, bounded_to(rest, X86_WINDOW_BYTES),
+					(void *)r->pc) < 0)
+			return false;
+	}
+	d->at = r->pc - r->window;
+	x86_decode(d);
+	r->next = r->window + d->at;
+	return true;
+}
+
+LOOP_CALLBACK(hotspot_read_instruction, __u32 unused, struct hotspot_reading **context)
+{
+	struct hotspot_reading *r = *context;
+	if (!hotspot_decode_next(r))
+		return hotspot_conclude(r, HOTSPOT_NO_WAY);
+	__u32 kind = r->blob.kind;
+	bool has_ended = kind == HOTSPOT_IN_METHOD        ? hotspot_read_compiled(r)
+			 : kind == HOTSPOT_IN_INTERPRETER ? hotspot_read_interpreter(r)
+			 : kind == HOTSPOT_IN_ADAPTER     ? hotspot_read_adapter(r)
+							  : hotspot_read_stub(r);
+	return has_ended || !hotspot_follow(r);
+}
+
+/* Whether the bytes before `address` are those of a call: direct, by a register, or by memory. */
+SHARED_INLINE bool hotspot_follows_call(__u64 address)
+{
+	__u64 before = runtime_read(address - 8);
+	return (__u8)(before >> 24) == 0xe8 || (before >> 48 & 0x38ff) == 0x10ff ||
+	       (before >> 40 & 0xf8ff) == 0x50ff || (before >> 16 & 0xf8ff) == 0x90ff;
+}
+
+/* A thread that a poll has stopped returns to the poll, which is a `test`. */
+SHARED_INLINE bool hotspot_may_return_to(__u64 address)
+{
+	if (hotspot_follows_call(address))
+		return true;
+	__u16 start = runtime_read(address);
+	return (__u8)start == 0x85 || start == 0x8541;
+}
+
+SHARED_INLINE bool hotspot_frame_pointer(const struct unwind_state *state, __u64 *ret)
+{
+	return unwind_register(state, UNWIND_FP, ret) && *ret >= state->registers[UNWIND_SP];
+}
+
+#define HOTSPOT_UNDECIDED 0xff
+
+/* Leaves the rule for `pc`, which is in r->blob, in r->rule. In a caller, `pc` is the return
+ * address. */
+SHARED_INLINE bool hotspot_find_rule(struct hotspot_reading *r, __u64 pc, bool is_leaf)
+{
+	__u32 kind = r->blob.kind;
+	r->rule = (struct hotspot_rule){.way = HOTSPOT_UNDECIDED,
+					.return_register = HOTSPOT_ON_STACK,
+					.sp_register = HOTSPOT_ON_STACK,
+					.kind = kind};
+	r->so_far = (struct hotspot_progress){.fp_at = HOTSPOT_NOT_SAVED, .popped = X86_NONE};
+	bool has_size = r->blob.frame_bytes >= 16;
+	if (kind == HOTSPOT_IN_THAW)
+		return hotspot_conclude(r, HOTSPOT_FROZEN);
+	/* A compiled method with no frame is one of those that link a method handle. */
+	if (kind == HOTSPOT_IN_DISPATCH || (kind == HOTSPOT_IN_METHOD && !has_size))
+		return hotspot_returns_from(
+			r, kind == HOTSPOT_IN_METHOD ? HOTSPOT_PASSING : HOTSPOT_BY_PLACES, 0);
+	if (kind == HOTSPOT_IN_DEOPTIMIZER && is_leaf)
+		return hotspot_conclude(r, HOTSPOT_NO_WAY);
+	if (kind != HOTSPOT_IN_METHOD && has_size && !is_leaf)
+		return hotspot_has_frame_at(r, 0);
+
+	r->before = is_leaf ? runtime_read(pc - 8) : 0;
+	r->so_far.has_called = !is_leaf;
+	r->next = pc;
+	r->window = 0;
+	struct hotspot_reading *context = r;
+	bpf_loop(HOTSPOT_MAX_INSTRUCTIONS, hotspot_read_instruction, &context, 0);
+	if (r->rule.way != HOTSPOT_UNDECIDED)
+		return true;
+	if (kind == HOTSPOT_IN_METHOD)
+		return hotspot_has_frame_at(r, r->so_far.highest_sp);
+	/* A stub that runs on for so long is an intrinsic, and those keep a frame pointer. */
+	return hotspot_conclude(r, kind == HOTSPOT_IN_INTERPRETER ? HOTSPOT_INTERPRETED
+				   : kind == HOTSPOT_IN_STUB      ? HOTSPOT_BY_POINTER
+								  : HOTSPOT_NO_WAY);
+}

@@ -24,6 +24,7 @@ MAY_SEE = {
     "bpf/wait": "bpf bpf/shared bpf/task bpf/arch/* bpf/select",
     "bpf/calls": "bpf/shared bpf/task bpf/arch/* bpf/select",
     "bpf/runtime": "bpf bpf/shared bpf/task bpf/arch/* bpf/stack",
+    "bpf/runtime/v8+": "bpf/shared bpf/runtime bpf/runtime/v8+",
     "bpf/runtime/*": "bpf/shared bpf/runtime",
     # What is stored.
     "store": "bpf/shared",

@@ -220,20 +220,17 @@ __noinline int v8_find_nearby_check(struct scratch *s, __u64 pc, __u32 place)
 	return (int)(search.found ? search.found | V8_PLACE_IS_NEARBY : place);
 }
 
-/* Adds the frames for an address in compiled code. `code` is the Code object and `start` its first
- * instruction. `place` counts from there, and has V8_PLACE_IS_LEAF added unless it is that of a
- * return address. `shared` is the frame's function, or 0 if that is not known, which only optimized
- * code can do without. */
+/* Adds the frames for an address in compiled code. `code` is the Code object, whose first words are
+ * in the workspace, and `start` its first instruction. `place` counts from there, and has
+ * V8_PLACE_IS_LEAF added unless it is that of a return address. `shared` is the frame's function,
+ * or 0 if that is not known, which only optimized code can do without. */
 __noinline int v8_add_code(struct scratch *s, __u64 code, __u64 start, __u32 place, __u64 shared)
 {
 	struct v8_code_work *w = v8_code_work(0);
 	if (!s || !w)
 		return 0;
 	const struct v8_code_layout *l = v8_code_layout(s);
-	__u32 last = l->code_flags > l->code_size ? l->code_flags : l->code_size;
-	__u32 tier = v8_copy_words(w->code, code, last + 4)
-			     ? (v8_code_u32(w, l->code_flags) & V8_CODE_KIND) - l->kind_baseline
-			     : -1U;
+	__u32 tier = (v8_code_u32(w, l->code_flags) & V8_CODE_KIND) - l->kind_baseline;
 	__u64 id = 0;
 	if (tier == 0)
 		id = v8_identify_baseline(s, w, code, shared);

@@ -27,7 +27,6 @@ struct v8_process {
 /* What the walker remembers during one stack. */
 struct v8_walk {
 	struct v8_code_memory code;
-	__u8 n_steps;           /* It stops counting at 255. */
 	__u8 caller_is_unbuilt; /* The next frame is still being built, by the builtin before it. */
-	__u8 is_under_leaf;     /* No frame but those of builtins has been seen. */
+	__u8 has_registers;     /* The leaf had no frame, and the state still has its registers. */
 };

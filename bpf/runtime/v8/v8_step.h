@@ -354,5 +354,5 @@ SHARED_INLINE enum unwind_result stepper_step(struct scratch *s)
 		v8_add_interpreted(s, f->shared, f->bytecodes, f->offset);
 	else if (f->shown == V8_SHOW_FUNCTION)
 		v8_add_function(s, f->shared);
-	return result == STEP_DONE ? v8_leave_frame(s, f) : result;
+	return result == STEP_DONE ? (enum unwind_result)v8_leave_frame(s, f) : result;
 }

@@ -37,14 +37,19 @@ LOOP_CALLBACK(v8_look_for_header, __u32 turn, void *unused)
 	if (!f || f->header < f->lowest)
 		return true;
 	__u64 piece = f->header & -V8_SEARCH_BYTES;
-	if (piece != f->piece && bpf_probe_read_user(f->words, sizeof(f->words), (void *)piece) < 0)
-		return f->has_failed = true;
+	if (piece != f->piece &&
+	    bpf_probe_read_user(f->words, sizeof(f->words), (void *)piece) < 0) {
+		f->has_failed = true;
+		return true;
+	}
 	f->piece = piece;
 	/* A map, or the address of the object's new copy. Few instructions look like either. */
 	__u64 word = bounded_at(f->words, f->header / 8);
 	if (!(word & (~0ULL << 47 | 6)) && word >> 16 &&
-	    (__u32)v8_instance_type(f->header + 1) == f->type)
-		return f->is_found = true;
+	    (__u32)v8_instance_type(f->header + 1) == f->type) {
+		f->is_found = true;
+		return true;
+	}
 	f->header -= V8_CODE_ALIGNMENT;
 	return false;
 }

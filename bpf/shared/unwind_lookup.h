@@ -18,14 +18,6 @@ UNWIND_INLINE bool unwind_read(struct unwind_memory *memory, __u64 address, __u6
 /* Returns a cell of `cells`, or NULL if the index is past their end. */
 UNWIND_INLINE const union unwind_cell *unwind_cell(const void *cells, __u32 index);
 
-enum unwind_result {
-	STEP_DONE, /* The state is now the caller's. */
-	STEP_ROOT,
-	STEP_NO_RULE,
-	STEP_UNREADABLE,
-	STEP_DECLINED, /* Only from a runtime's step: the frame is not one of its own. */
-};
-
 UNWIND_INLINE __u32 unwind_word(const void *cells, __u32 first_cell, __u32 index)
 {
 	const union unwind_cell *cell = unwind_cell(cells, first_cell + index / 4);

@@ -19,6 +19,14 @@ struct unwind_state {
 	__u64 known; /* A bit for each register whose value is known, and the flags above. */
 };
 
+enum unwind_result {
+	STEP_DONE, /* The state is now the caller's. */
+	STEP_ROOT,
+	STEP_NO_RULE,
+	STEP_UNREADABLE,
+	STEP_DECLINED, /* Only from a runtime's step: the frame is not one of its own. */
+};
+
 #define QUICK_WINDOW_SIZE 4096
 
 /* A copy of the addresses from `start` to `end`, which lie in one page of the stack. Each word has

@@ -45,6 +45,11 @@ struct runtime_file {
 	uint64_t own[]; /* The runtime's struct of `file_size` bytes. */
 };
 
+static inline bool runtime_file_steps_at(const struct runtime_file *file, uint64_t offset)
+{
+	return offset >= file->stepped_start && offset < file->stepped_end;
+}
+
 /* One runtime in one process. */
 struct runtime_process {
 	struct runtime_process *next; /* The next runtime in the same process. */
@@ -54,6 +59,10 @@ struct runtime_process {
 	uint64_t text_start, text_end, anchor;
 	bool is_on_server; /* Reading the file's pages may wait for NFS or FUSE. */
 	bool is_described; /* The process has been described to BPF's walker. */
+	/* For WALKER_STEPS: BPF cannot step yet, so it is not told of the runtime's code, and sends
+	 * copies of the stacks that have any. */
+	bool is_awaited;
+	uint64_t found_ns; /* When the daemon first knew that the process runs it. */
 	/* Why this process's frames cannot be read, if only an inspection could tell; or "". */
 	char note[160];
 	void *own; /* The runtime's private state, or NULL. */

@@ -69,18 +69,23 @@ uint64_t copied_stack_return_by_pointer(const struct unwind_state *state)
 	return unwind_return_by_pointer(state);
 }
 
-bool copied_stack_step(const struct copied_stack *stack, const struct unwind_rule *rule,
-		       struct unwind_state *state, enum stack_end *ret_end)
+enum stack_end copied_stack_end(enum unwind_result result)
 {
 	static const enum stack_end ends[] = {
 		[STEP_ROOT] = STACK_WHOLE,
 		[STEP_NO_RULE] = STACK_CUT_NO_RULE,
 		[STEP_UNREADABLE] = STACK_CUT_UNREADABLE,
 	};
+	return ends[result];
+}
+
+bool copied_stack_step(const struct copied_stack *stack, const struct unwind_rule *rule,
+		       struct unwind_state *state, enum stack_end *ret_end)
+{
 	struct unwind_memory memory = {stack};
 	enum unwind_result result = unwind_step(state, &memory, rule);
 	if (result != STEP_DONE)
-		*ret_end = ends[result];
+		*ret_end = copied_stack_end(result);
 	return result == STEP_DONE;
 }
 

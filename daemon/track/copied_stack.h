@@ -17,6 +17,8 @@ bool copied_stack_read(const struct copied_stack *stack, uint64_t address, uint6
  * *ret_end to the reason. */
 bool copied_stack_step(const struct copied_stack *stack, const struct unwind_rule *rule,
 		       struct unwind_state *state, enum stack_end *ret_end);
+/* Converts the result of a step that ends a stack. */
+enum stack_end copied_stack_end(enum unwind_result result);
 /* Returns where the return address is if the frame has a frame pointer, or 0 if it cannot. */
 uint64_t copied_stack_return_by_pointer(const struct unwind_state *state);
 

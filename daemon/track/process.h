@@ -59,6 +59,7 @@ struct process {
 	/* The runtime set's generation when its files were last searched for runtimes. */
 	uint64_t runtimes_generation;
 	bool runtime_wants_inspection;
+	bool is_being_stepped; /* See service/sample/step_batches.h. */
 };
 
 /* The memory that a process takes, including its entry in the hash table. */
@@ -81,6 +82,19 @@ struct runtime_process *process_add_runtime(struct process *p, const struct runt
 /* Returns the state of the runtime that has, or would have, a walker of that style in the process,
  * or NULL if there is none. */
 struct runtime_process *process_find_walker(const struct process *p, enum walker_style style);
+
+/* Returns whether the mapping has code that the step of the process's runtime unwinds. */
+static inline bool runtime_steps_in(const struct runtime_process *stepper, const struct mapping *m)
+{
+	const struct object *o = mapping_object(m);
+	return mapping_is_jit(m) || (o && o->runtime == stepper->file && o->runtime->stepped_end);
+}
+
+/* Returns why the runtime's frames cannot be read in this process, or NULL. */
+static inline const char *runtime_note(const struct runtime_process *found)
+{
+	return *found->file->note ? found->file->note : *found->note ? found->note : NULL;
+}
 
 struct processes {
 	GHashTable *by_pid;

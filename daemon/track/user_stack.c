@@ -8,7 +8,8 @@ struct resolution {
 	struct space *space;
 	const struct raw_stack *raw;
 	struct user_stack *stack;
-	struct need need;   /* The first thing that was lacking. */
+	const struct runtime_process *stepper; /* The runtime that walks in steps, or NULL. */
+	struct need need;                      /* The first thing that was lacking. */
 	uint32_t n_certain; /* If this is not 0, the frames after so many are guessed. */
 };
 
@@ -153,6 +154,59 @@ static void keep_code(struct resolution *r, const struct copied_stack *stack)
 	}
 }
 
+/* Returns whether the address is in code that the step of the process's runtime unwinds. */
+static bool is_runtime_code(const struct resolution *r, const struct mapping *m, uint64_t address)
+{
+	return r->stepper && runtime_steps_in(r->stepper, m) &&
+	       (mapping_is_jit(m) ||
+		runtime_file_steps_at(r->stepper->file, address - m->start + m->offset));
+}
+
+/* If the first two of the words are a frame from a runtime's step, adds it and returns true. */
+static bool add_stepped_frame(struct resolution *r, const uint64_t *words, uint32_t n_words)
+{
+	if (n_words < 2 || !(words[1] & RUNTIME_ID_BIT))
+		return false;
+	r->stack->frames[r->stack->n_frames++] = (struct user_frame){
+		.address = words[1], .line = (uint32_t)words[0], .is_raw = true};
+	return true;
+}
+
+/* Adds the frames of a run of steps, and moves the state to the frame that follows them. If the
+ * stack ends within the run, this returns false and sets *ret_end to the reason. */
+static bool replay_steps(struct resolution *r, const struct logged_step *step,
+			 struct unwind_state *state, enum stack_end *ret_end)
+{
+	const struct step_log *log = r->raw->steps;
+	/* The steps replace the last frame, unless the first of them could make nothing of it. */
+	if (step->result == STEP_DONE || step->n_words)
+		r->stack->n_frames--;
+	else
+		r->stack->frames[r->stack->n_frames - 1].is_unstepped = true;
+	*ret_end = STACK_CUT_DEPTH;
+	for (; step->result != STEP_DECLINED; step = &log->steps[step->next]) {
+		for (uint32_t i = 0; i < step->n_words; i++) {
+			const uint64_t *word = (const uint64_t *)&log->words[step->first_word + i];
+			if (r->stack->n_frames == UNWIND_MAX_FRAMES - 1)
+				return false;
+			if (add_stepped_frame(r, word, step->n_words - i)) {
+				i++;
+			} else if (!add_frame(r, *word)) {
+				*ret_end = STACK_CUT_UNMAPPED;
+				return false;
+			}
+		}
+		if (step->is_full)
+			return false;
+		if (step->result != STEP_DONE) {
+			*ret_end = copied_stack_end(step->result);
+			return false;
+		}
+	}
+	*state = step_state_expand(&step->from);
+	return r->stack->n_frames < UNWIND_MAX_FRAMES;
+}
+
 /* Continues unwinding in the copy of the stack, from the last frame that BPF sent, which is in
  * `m`. */
 static enum stack_end finish_walk(struct resolution *r, const struct mapping *m)
@@ -166,14 +220,32 @@ static enum stack_end finish_walk(struct resolution *r, const struct mapping *m)
 	bool is_loose = raw->end == WALK_UNKNOWN_FRAME && raw->copy->is_loose;
 	code_pages_begin_stack(r->knowledge->pages);
 	keep_code(r, &stack);
+	bool was_declined = raw->is_stepped && raw->end == WALK_UNKNOWN_FRAME;
 	for (; m; m = add_frame(r, state.pc)) {
+		enum stack_end end;
+		if (!was_declined && is_runtime_code(r, m, state.pc)) {
+			const struct logged_step *step =
+				raw->steps ? step_log_find(raw->steps, &state) : NULL;
+			r->stack->frames[r->stack->n_frames - 1].is_unstepped = !step;
+			if (!step && raw->may_wait_for_steps) {
+				lack(r, (struct need){.what = NEED_STEPS, .state = state});
+				return STACK_CUT_UNREADABLE;
+			}
+			if (step && step->result != STEP_DECLINED) {
+				if (!replay_steps(r, step, &state, &end))
+					return end;
+				was_declined = true;
+				is_loose = false;
+				continue;
+			}
+		}
+		was_declined = false;
 		if (!can_walk(r, m))
 			return STACK_CUT_NO_TABLE;
 		const struct unwind_rule *listed = mapping_rule(m, state.pc);
 		struct unwind_rule rule =
 			listed ? *listed : find_generated_rule(r, stack, &state, is_loose);
 		is_loose = rule.kind == UNWIND_NONE;
-		enum stack_end end;
 		if (!copied_stack_step(&stack, &rule, &state, &end))
 			return end;
 		if (r->stack->n_frames == UNWIND_MAX_FRAMES)
@@ -213,20 +285,6 @@ static enum stack_end judge_end(struct resolution *r, const struct mapping *m, u
 	return STACK_CUT_NO_RULE;
 }
 
-/* If the two words at `index` are a frame from a runtime's walker, adds it and returns true. */
-static bool add_stepped_frame(struct resolution *r, uint32_t index)
-{
-	const struct raw_stack *raw = r->raw;
-	if (!raw->is_stepped || index + 1 >= raw->n_frames ||
-	    !(raw->frames[index + 1] & RUNTIME_ID_BIT))
-		return false;
-	r->stack->frames[r->stack->n_frames++] =
-		(struct user_frame){.address = raw->frames[index + 1],
-				    .line = (uint32_t)raw->frames[index],
-				    .is_raw = true};
-	return true;
-}
-
 static enum stack_end resolve(struct resolution *r)
 {
 	const struct raw_stack *raw = r->raw;
@@ -239,7 +297,7 @@ static enum stack_end resolve(struct resolution *r)
 
 	const struct mapping *m = NULL;
 	for (uint32_t i = 0; i < raw->n_frames; i++) {
-		if (add_stepped_frame(r, i)) {
+		if (raw->is_stepped && add_stepped_frame(r, raw->frames + i, raw->n_frames - i)) {
 			m = NULL;
 			i++;
 			continue;
@@ -252,6 +310,12 @@ static enum stack_end resolve(struct resolution *r)
 			return judge_end(r, callee, raw->frames[i - 1]);
 		if (!m)
 			return astray;
+		/* A step may also have declined its own code because BPF did not know the mapping.
+		 */
+		bool is_last_of_unknown = i + 1 == raw->n_frames && raw->end == WALK_UNKNOWN_CODE;
+		r->stack->frames[r->stack->n_frames - 1].is_unstepped =
+			(!raw->is_stepped || is_last_of_unknown) &&
+			is_runtime_code(r, m, raw->frames[i]);
 		bool stepped = raw->mappings_ns &&
 			       (i + 1 < raw->n_frames || !walk_is_unfinished(raw->end));
 		if (stepped && was_mistaken(r, m, raw->frames[i])) {
@@ -267,6 +331,8 @@ struct need user_stack_resolve(struct code_knowledge *knowledge, struct process 
 			       struct user_stack *ret)
 {
 	struct resolution r = {knowledge, process, space, raw, ret};
+	const struct runtime_process *stepper = process_find_walker(process, WALKER_STEPS);
+	r.stepper = stepper && !runtime_note(stepper) ? stepper : NULL;
 	ret->n_frames = 0;
 	ret->bpf_is_behind = false;
 	ret->end = resolve(&r);

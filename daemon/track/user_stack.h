@@ -11,6 +11,7 @@
 #pragma once
 
 #include "bpf/shared/records.h"
+#include "runtime/step_log.h"
 #include "track/generated_frame.h"
 
 struct raw_stack {
@@ -25,6 +26,8 @@ struct raw_stack {
 	/* `frames` may include a runtime's frames, as pairs of words
 	 * (bpf/shared/runtime_records.h). */
 	bool is_stepped;
+	bool may_wait_for_steps;      /* If not, the walk does without those that the log lacks. */
+	const struct step_log *steps; /* What a runtime's step has made of the copy, or NULL. */
 };
 
 /* One resolved frame. It is valid until the process or its space next changes. */
@@ -40,6 +43,8 @@ struct user_frame {
 	/* This is a walker's frame that has not been expanded yet: `address` is the id of a piece
 	 * of code, and `line` a position in that code. */
 	bool is_raw;
+	bool is_unstepped; /* It is in a runtime's code, but was unwound without the runtime's step.
+			    */
 };
 
 struct user_stack {
@@ -53,12 +58,14 @@ struct need {
 	enum {
 		NEED_NOTHING,
 		NEED_INSPECTION,
-		NEED_TABLE
+		NEED_TABLE,
+		NEED_STEPS
 	} what;
 	struct process *process; /* For NEED_INSPECTION: the process to inspect, with `space`. */
 	struct space *space;
 	/* For NEED_TABLE: a mapping of the object whose unwind table must be loaded. */
 	const struct mapping *mapping;
+	struct unwind_state state; /* For NEED_STEPS: a frame from which the log has no run. */
 };
 
 /* Resolves a stack, and returns the first thing that it lacked. `space` is the process's mappings

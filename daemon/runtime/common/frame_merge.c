@@ -82,6 +82,8 @@ bool frame_merge_steps(const struct runtime *runtime, const struct code_catalog 
 		if (frame.is_raw)
 			put_code(&m, code_catalog_find_code(catalog, frame.address),
 				 (int32_t)frame.line);
+		else if (frame.is_unstepped && !frame.function)
+			put_unread(&m);
 		else
 			put(&m, frame);
 	}

@@ -2,9 +2,13 @@
 
 #include <sys/sysmacros.h>
 
+#include "base/clock.h"
 #include "kernel/walkers.h"
 #include "runtime/common/frame_merge.h"
 #include "track/runtime_file.h"
+
+/* A library may be loaded and never started, so BPF does not send copies for ever. */
+#define MAX_AWAITED_NS (10 * NSEC_PER_SEC)
 
 void runtime_set_init(struct runtime_set *s, struct program *program, size_t catalog_bytes,
 		      size_t names_bytes)
@@ -91,6 +95,7 @@ static struct runtime_process *adopt(struct runtime_set *s, struct process *proc
 	found->text_start = m->start;
 	found->text_end = m->end;
 	found->anchor = anchor;
+	found->found_ns = clock_ns(CLOCK_MONOTONIC);
 	/* NFS and FUSE have no block device. */
 	found->is_on_server = major(mapping_object(m)->inode.device) == 0;
 	return found;
@@ -118,18 +123,12 @@ struct runtime_entry runtime_set_entry(const struct runtime_process *process)
 	return entry;
 }
 
-/* Returns why the runtime's frames cannot be read in this process, or NULL. */
-static const char *note_of(const struct runtime_process *found)
-{
-	return *found->file->note ? found->file->note : *found->note ? found->note : NULL;
-}
-
 /* Tells BPF about the runtime in this process, if that is needed and possible. Returns false if the
  * process must be inspected first. */
 static bool describe(struct runtime_set *s, const struct process *process,
 		     struct runtime_process *found)
 {
-	if (found->is_described || note_of(found) || process->replaced_ns)
+	if (found->is_described || runtime_note(found) || process->replaced_ns)
 		return true;
 	struct runtime_entry entry = {runtime_number(found->runtime)};
 	s->is_wanted[entry.runtime] = true;
@@ -170,22 +169,33 @@ void runtime_set_withdraw(struct runtime_set *s, struct process *process)
 	process->runtimes_generation = 0;
 }
 
-static bool has_generated_code(const struct user_stack *stack)
+bool runtime_set_has_step(const struct process *process)
 {
-	for (uint32_t i = 0; i < stack->n_frames; i++)
-		if (stack->frames[i].mapping && mapping_is_jit(stack->frames[i].mapping))
-			return true;
-	return false;
+	const struct runtime_process *found = process_find_walker(process, WALKER_STEPS);
+	return found && found->runtime->step && !runtime_note(found);
 }
 
-/* Expands the frames of a WALKER_STEPS runtime, and returns whether any are unread. Such a walker
- * reads the live process, so the daemon cannot run it on a stack copy. There it follows frame
- * pointers, as through any generated code, and the sample counts as unread. */
-static bool complete_steps(const struct runtime_set *s, const struct runtime *runtime,
-			   const struct raw_stack *raw, struct user_stack *stack)
+bool runtime_set_can_step(const struct process *process)
 {
-	bool has_missed = (!raw->is_stepped || raw->copy) && has_generated_code(stack);
-	return (raw->is_stepped && frame_merge_steps(runtime, s->catalog, stack)) || has_missed;
+	if (!runtime_set_has_step(process))
+		return false;
+	const struct runtime_process *found = process_find_walker(process, WALKER_STEPS);
+	struct runtime_entry entry = {0};
+	return found->is_described || found->runtime->describe(found, entry.description);
+}
+
+bool runtime_set_update_awaited(const struct runtime_set *s, struct process *process,
+				uint64_t time_ns)
+{
+	struct runtime_process *found = process_find_walker(process, WALKER_STEPS);
+	if (!found)
+		return false;
+	unsigned number = runtime_number(found->runtime);
+	bool was_awaited = found->is_awaited;
+	found->is_awaited = !(found->is_described && s->is_loaded[number]) &&
+			    !s->is_refused[number] && runtime_set_has_step(process) &&
+			    time_ns < found->found_ns + MAX_AWAITED_NS;
+	return found->is_awaited != was_awaited;
 }
 
 /* BPF walks a forked child with its parent's walker. If the daemon has not found the runtime in the
@@ -213,16 +223,20 @@ void runtime_set_complete(const struct runtime_set *s, const struct process *pro
 			  struct runtime_outcome ret[static N_WALKER_STYLES])
 {
 	const struct runtime_process *stepper = process_find_walker(process, WALKER_STEPS);
-	if (stepper && note_of(stepper))
-		ret[WALKER_STEPS].note = note_of(stepper);
-	else if (stepper && complete_steps(s, stepper->runtime, raw, stack))
+	if (stepper && runtime_note(stepper))
+		ret[WALKER_STEPS].note = runtime_note(stepper);
+	else if (stepper && frame_merge_steps(stepper->runtime, s->catalog, stack))
 		ret[WALKER_STEPS] = unread_outcome(s, stepper->runtime);
-	if (raw->is_stepped)
+	if (ret[WALKER_STEPS].unread && raw->end == WALK_BY_KERNEL)
+		ret[WALKER_STEPS].note =
+			"Frames of JIT code are unread because the target unwinds by "
+			"frame pointers. Leave out --unwind fp to see them.";
+	if (raw->is_stepped && (!stepper || runtime_note(stepper)))
 		drop_raw_frames(stack);
 
 	const struct runtime_process *keeper = process_find_walker(process, WALKER_BESIDE);
-	if (keeper && note_of(keeper))
-		ret[WALKER_BESIDE].note = note_of(keeper);
+	if (keeper && runtime_note(keeper))
+		ret[WALKER_BESIDE].note = runtime_note(keeper);
 	else if (keeper && frame_merge_beside(keeper->file, beside, stack))
 		ret[WALKER_BESIDE] = unread_outcome(s, keeper->runtime);
 }

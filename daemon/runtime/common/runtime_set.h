@@ -15,6 +15,7 @@ struct runtime_set {
 	bool is_wanted[MAX_RUNTIMES];    /* A sampled process runs it, so the owner should load its
 					    walker. */
 	bool is_refused[MAX_RUNTIMES];   /* The owner sets this while the kernel refuses that. */
+	bool is_loaded[MAX_RUNTIMES];    /* The owner sets this when that is done. */
 	/* Increases with each inspection. An inspection may have opened a runtime's file or read
 	 * what describe() needs, so processes are searched for runtimes again after it. */
 	uint64_t generation;
@@ -43,8 +44,17 @@ bool runtime_set_discover(struct runtime_set *s, struct process *process);
 /* Makes BPF forget the process's runtimes, until it is sampled again. */
 void runtime_set_withdraw(struct runtime_set *s, struct process *process);
 /* Returns the entry that BPF has for this runtime in this process. Requires
- * process->is_described. */
+ * process->is_described, or runtime_set_can_step(). */
 struct runtime_entry runtime_set_entry(const struct runtime_process *process);
+
+/* These return whether the process has a runtime whose step runs on copied stacks, and whether
+ * enough is known of the process to run it now. */
+bool runtime_set_has_step(const struct process *process);
+bool runtime_set_can_step(const struct process *process);
+/* Sets runtime_process.is_awaited. Returns whether it has changed, and so have the mappings that
+ * BPF should have. */
+bool runtime_set_update_awaited(const struct runtime_set *s, struct process *process,
+				uint64_t time_ns);
 
 /* What runtime_set_complete() reports for one style of walker. */
 struct runtime_outcome {

@@ -1,5 +1,6 @@
 /* The runtime for HotSpot, the JVM of OpenJDK. */
 #include "runtime/hotspot/hotspot_runtime.h"
+#include "runtime/hotspot/hotspot_copies.h"
 
 #include "runtime/hotspot/code/java_code.h"
 
@@ -36,6 +37,7 @@ const struct runtime hotspot_runtime = {
 	.free_process = g_free,
 	.walker = &hotspot_walker,
 	.style = WALKER_STEPS,
+	.step = hotspot_step_copy,
 	.describe = describe,
 	.decode = java_code_decode,
 	.clear_code = java_code_clear,

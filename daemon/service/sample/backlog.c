@@ -1,8 +1,10 @@
 #include "service/sample/backlog.h"
 
+#include "runtime/common/copy_stepper.h"
+
 struct waiting {
 	GList in_all, in_process;
-	size_t bytes;
+	size_t bytes, log_bytes; /* The first includes the second. */
 	/* The memory charged for the sample's space. When consecutive samples keep the same space
 	 * alive, only the first is charged. */
 	size_t space_bytes;
@@ -31,23 +33,51 @@ static const void *append(char **at, const void *data, size_t size)
 	return copy;
 }
 
-/* Makes a deep copy of the sample in one allocation, and takes references to all that it points
- * to. */
+static struct kept_copy *kept_copy_new(const struct raw_stack *raw)
+{
+	struct kept_copy *k = g_rc_box_alloc(sizeof(*k) + raw->copy_size);
+	*k = (struct kept_copy){.from = raw->copy->state, .is_due = true};
+	k->stack =
+		(struct copied_stack){memcpy(k->data, raw->copy, raw->copy_size), raw->copy_size};
+	return k;
+}
+
+struct kept_copy *kept_copy_ref(struct kept_copy *k)
+{
+	return g_rc_box_acquire(k);
+}
+
+static void kept_copy_clear(gpointer k)
+{
+	step_log_clear(&((struct kept_copy *)k)->log);
+}
+
+void kept_copy_unref(struct kept_copy *k)
+{
+	if (k)
+		g_rc_box_release_full(k, kept_copy_clear);
+}
+
+/* Makes a deep copy of the sample, and takes references to all that it points to. */
 static struct waiting *waiting_new(const struct sample *s)
 {
 	size_t portions_size = s->n_portions * sizeof(struct portion);
 	size_t user_size = s->user.n_frames * sizeof(uint64_t);
 	size_t kernel_size = s->n_kernel_frames * sizeof(uint64_t);
-	size_t bytes = sizeof(struct waiting) + portions_size + user_size + kernel_size +
-		       s->user.copy_size;
+	size_t bytes = sizeof(struct waiting) + portions_size + user_size + kernel_size;
 
 	struct waiting *w = g_malloc(bytes);
-	*w = (struct waiting){{.data = w}, {.data = w}, bytes, 0, *s};
+	*w = (struct waiting){{.data = w}, {.data = w}, bytes, .sample = *s};
 	char *at = (char *)w->data;
 	w->sample.portions = append(&at, s->portions, portions_size);
 	w->sample.user.frames = append(&at, s->user.frames, user_size);
 	w->sample.kernel_frames = append(&at, s->kernel_frames, kernel_size);
-	w->sample.user.copy = append(&at, s->user.copy, s->user.copy_size);
+	if (s->user.copy) {
+		w->sample.kept = kept_copy_new(&s->user);
+		w->sample.user.copy = w->sample.kept->stack.copy;
+		w->sample.user.steps = &w->sample.kept->log;
+		w->bytes += sizeof(struct kept_copy) + s->user.copy_size;
+	}
 
 	process_ref(s->process);
 	space_ref(s->space);
@@ -76,6 +106,7 @@ static bool take_oldest(struct backlog *b, struct queue *queue, bool must)
 	for (uint32_t i = 0; i < w->sample.n_portions; i++)
 		draft_release(w->sample.portions[i].draft);
 	runtime_stack_unref(w->sample.beside.stack);
+	kept_copy_unref(w->sample.kept);
 	space_unref(w->sample.space);
 	process_unref(w->sample.process);
 	g_free(w);
@@ -198,6 +229,25 @@ void backlog_visit(struct backlog *b,
 		while (link && visit(context, &((struct waiting *)link->data)->sample, !link->prev))
 			link = link->next;
 	}
+}
+
+void backlog_recount(struct backlog *b)
+{
+	for (GList *link = b->all.head; link; link = link->next) {
+		struct waiting *w = link->data;
+		size_t added =
+			w->sample.kept ? step_log_bytes(&w->sample.kept->log) - w->log_bytes : 0;
+		if (!added)
+			continue;
+		struct queue *queue = g_hash_table_lookup(b->by_process, w->sample.process);
+		w->log_bytes += added;
+		w->bytes += added;
+		queue->bytes += added;
+		b->bytes += added;
+	}
+	while (b->bytes > b->max_bytes)
+		force_oldest_of(b, largest(b));
+	set_deadline(b);
 }
 
 void backlog_retry(struct backlog *b)

@@ -14,6 +14,22 @@
 #include "base/clock.h"
 #include "runtime/common/code_catalog.h"
 #include "service/slot/draft.h"
+#include "track/user_stack.h"
+
+/* The copied stack of a waiting sample, and what a runtime's step has made of it. A worker thread
+ * may hold it for longer than the sample waits (step_batches.h). */
+struct kept_copy {
+	struct copied_stack stack;
+	struct step_log log;
+	struct unwind_state from; /* Where the next run of steps starts, if one `is_due`. */
+	bool is_due, is_in_batch;
+	unsigned n_rounds;
+	uint64_t data[];
+};
+
+struct kept_copy *kept_copy_ref(struct kept_copy *k);
+/* Accepts NULL. */
+void kept_copy_unref(struct kept_copy *k);
 
 struct sample {
 	struct process *process; /* NULL if there is no user stack to resolve. */
@@ -29,6 +45,7 @@ struct sample {
 	/* If set, it is called when the sample has been recorded. */
 	void (*on_recorded)(void *context, struct process *process);
 	void *context;
+	struct kept_copy *kept; /* The backlog sets this in a sample that has a copy. */
 };
 
 /* Records the sample and returns true, or returns false to make it wait. If `must` is set, it has
@@ -53,6 +70,8 @@ bool backlog_is_empty(const struct backlog *b);
 void backlog_visit(struct backlog *b,
 		   bool (*visit)(void *context, const struct sample *sample, bool is_first),
 		   void *context);
+/* Counts the memory that the logs of steps have taken since the last call. */
+void backlog_recount(struct backlog *b);
 /* Tries again to record the waiting samples. Call it when something that they lacked has
  * arrived. */
 void backlog_retry(struct backlog *b);

@@ -26,9 +26,11 @@ void mapping_publisher_want(struct mapping_publisher *p, struct process *process
 	g_ptr_array_add(p->wanted, process_ref(process));
 }
 
-static enum mapping_kind kind_of(const struct mapping *m)
+static enum mapping_kind kind_of(const struct mapping *m, const struct runtime_process *stepper)
 {
 	const struct object *object = mapping_object(m);
+	if (stepper && stepper->is_awaited && runtime_steps_in(stepper, m))
+		return MAPPING_UNKNOWN;
 	if (mapping_is_jit(m))
 		return MAPPING_JIT;
 	if (!object)
@@ -46,11 +48,12 @@ static void publish(struct mapping_publisher *p, struct process *process, uint64
 	g_autofree struct mapping_entry *entries =
 		g_new(struct mapping_entry, space->mappings->len);
 	uint32_t n_entries = 0;
+	const struct runtime_process *stepper = process_find_walker(process, WALKER_STEPS);
 	/* In generated code, BPF tells a return address by its being in any mapping. */
 	bool wants_all = space_has_generated_code(space);
 	for (guint i = 0; i < space->mappings->len && n_entries < MAX_MAPPINGS_PER_LIST; i++) {
 		const struct mapping *m = space_mapping(space, i);
-		enum mapping_kind kind = kind_of(m);
+		enum mapping_kind kind = kind_of(m, stepper);
 		uint32_t table = kind == MAPPING_TABLE ? mapping_object(m)->table : 0;
 		if (kind != MAPPING_UNKNOWN || wants_all)
 			entries[n_entries++] =

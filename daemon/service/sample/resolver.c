@@ -18,6 +18,14 @@ static bool survey_sample(void *resolver, const struct sample *sample, bool is_f
 	return true;
 }
 
+static bool note_oldest_stepped(void *time_ns, const struct sample *sample, bool is_first)
+{
+	uint64_t *oldest_ns = time_ns;
+	if (process_find_walker(sample->process, WALKER_STEPS))
+		*oldest_ns = MIN(*oldest_ns, sample->user.time_ns);
+	return false;
+}
+
 void resolver_announce(void *resolver)
 {
 	struct resolver *r = resolver;
@@ -28,10 +36,14 @@ void resolver_announce(void *resolver)
 void resolver_settle(struct resolver *r, uint64_t drained_ns)
 {
 	r->drained_ns = drained_ns;
-	code_catalog_tidy(r->runtimes.catalog, drained_ns);
+	/* The catalog keeps an epoch's code for as long as a waiting sample may have its ids. */
+	uint64_t settled_ns = drained_ns;
+	backlog_visit(r->backlog, note_oldest_stepped, &settled_ns);
+	code_catalog_tidy(r->runtimes.catalog, settled_ns);
 	if (r->has_news) {
 		r->has_news = false;
 		resolver_apply_inspections(r);
+		step_batches_apply(&r->steps);
 		backlog_visit(r->backlog, survey_sample, r);
 		backlog_retry(r->backlog);
 		processes_make_room(&r->processes, drained_ns);
@@ -39,7 +51,8 @@ void resolver_settle(struct resolver *r, uint64_t drained_ns)
 	mapping_publisher_flush(&r->publisher, drained_ns);
 	if (r->closing)
 		return;
-	walker_loader_run(&r->walkers, &r->runtimes, r->inspections);
+	step_batches_start(&r->steps);
+	walker_loader_run(&r->walkers, &r->runtimes, r->walker_loads);
 	resolver_tidy(r);
 }
 
@@ -222,6 +235,9 @@ int resolver_open(const struct daemon_parts *parts, struct program *program, don
 		BUDGET_TABLES(limit), resolver_announce, r});
 	r->inspections = lane_new(parts->event, "inspections", 2);
 	r->backlog = backlog_new(parts->event, BUDGET_BACKLOG(limit), resolver_record_sample, r);
+	r->walker_loads = lane_new(parts->event, "walkers", 2);
+	r->steps = (struct step_batches){&r->runtimes, r->backlog,
+					 lane_new(parts->event, "steps", 2), resolver_announce, r};
 
 	int result = mapping_publisher_init(&r->publisher, program);
 	if (result < 0)
@@ -236,7 +252,9 @@ void resolver_free(struct resolver *r)
 		return;
 	r->closing = true;
 	resolver_flush(r);
+	lane_free_or_leave(r->steps.lane);
 	lane_free(r->inspections);
+	lane_free(r->walker_loads);
 	table_loader_free(r->loader);
 	backlog_free(r->backlog);
 	processes_clear(&r->processes);

@@ -93,14 +93,35 @@ static bool reopen(struct resolver *r, const struct mapping *m, const struct sam
 	       inspect(r, sample->process, sample->space, m, sample);
 }
 
-/* Requests the inspection or unwind table that the sample lacks. Returns whether the sample should
- * wait for it. */
+/* Returns whether the process's runtime has not been inspected since it was found, or since
+ * `time_ns`. */
+static bool is_runtime_uninspected(const struct process *p, uint64_t time_ns)
+{
+	const struct runtime_process *found = process_find_walker(p, WALKER_STEPS);
+	return found && p->inspection_asked_ns < MAX(found->found_ns, time_ns);
+}
+
+/* A runtime whose code has run has started, so one inspection after the sample is enough for it to
+ * be described. */
+static bool fetch_steps(struct resolver *r, const struct need *need, const struct sample *sample)
+{
+	struct process *p = sample->process;
+	if (runtime_set_can_step(p))
+		return step_batches_want(sample, &need->state);
+	return (p->inspecting || is_runtime_uninspected(p, sample->user.time_ns)) &&
+	       inspect(r, p, sample->space, NULL, sample);
+}
+
+/* Requests the inspection, steps or unwind table that the sample lacks. Returns whether the sample
+ * should wait for it. */
 static bool fetch(struct resolver *r, const struct need *need, const struct sample *sample)
 {
 	if (r->closing)
 		return false;
 	if (need->what == NEED_INSPECTION)
 		return inspect(r, need->process, need->space, NULL, sample);
+	if (need->what == NEED_STEPS)
+		return fetch_steps(r, need, sample);
 	struct object *o = mapping_object(need->mapping);
 	if (o->opening || o->table_state == TABLE_LOADING) {
 		table_loader_load(r->loader, o);
@@ -152,8 +173,15 @@ static int find_trouble(const struct resolver *r, const struct sample *sample)
 	return trouble;
 }
 
+static struct need walk(struct resolver *r, const struct sample *sample, bool may_wait_for_steps)
+{
+	struct raw_stack raw = sample->user;
+	raw.may_wait_for_steps = may_wait_for_steps && runtime_set_has_step(sample->process);
+	return user_stack_resolve(&r->code, sample->process, sample->space, &raw, &r->stack);
+}
+
 /* Resolves the user stack into r->stack. Returns false if waiting could improve it. */
-static bool resolve(struct resolver *r, const struct sample *sample)
+static bool resolve(struct resolver *r, const struct sample *sample, bool must)
 {
 	struct process *process = sample->process;
 	if (!process) {
@@ -165,13 +193,23 @@ static bool resolve(struct resolver *r, const struct sample *sample)
 			sample->user.end == WALK_NO_USER ? STACK_KERNEL_ONLY : STACK_CUT_UNMAPPED;
 		return true;
 	}
-	struct need need =
-		user_stack_resolve(&r->code, process, sample->space, &sample->user, &r->stack);
+	const struct runtime_process *stepper = process_find_walker(process, WALKER_STEPS);
+	struct need need = walk(r, sample, !must);
 	bool runtime_asks = runtime_set_discover(&r->runtimes, process);
-	if (!process->published || (r->stack.bpf_is_behind && need.what == NEED_NOTHING))
+	if (stepper != process_find_walker(process, WALKER_STEPS))
+		need = walk(r, sample, !must);
+	bool waits = need.what != NEED_NOTHING && fetch(r, &need, sample);
+	if (need.what == NEED_STEPS && !waits) {
+		need = walk(r, sample, false);
+		waits = need.what != NEED_NOTHING && fetch(r, &need, sample);
+	}
+	if (runtime_set_update_awaited(&r->runtimes, process, r->drained_ns) ||
+	    !process->published || (r->stack.bpf_is_behind && need.what == NEED_NOTHING))
 		mapping_publisher_want(&r->publisher, process);
+	if (runtime_asks && is_runtime_uninspected(process, 0))
+		inspect(r, process, sample->space, NULL, sample);
 	if (need.what != NEED_NOTHING)
-		return !fetch(r, &need, sample);
+		return !waits;
 	/* The sample does not wait for this inspection. But nothing else would find out that the
 	 * trouble is over, or that a runtime has finished starting. */
 	if (process->trouble ||
@@ -201,7 +239,7 @@ static const char *note_on_cut(const struct resolver *r, const struct sample *sa
 	if (sample->user.end == WALK_NO_RULE && !sample->user.mappings_ns)
 		return "The stacks of 32-bit programs are not unwound: only the running function "
 		       "is shown.";
-	if (r->stack.end == STACK_CUT_NO_RULE && sample->process) {
+	if (r->stack.end == STACK_CUT_NO_RULE && sample->process && r->stack.n_frames) {
 		const struct mapping *last = r->stack.frames[r->stack.n_frames - 1].mapping;
 		if (last && mapping_is_jit(last) &&
 		    !generated_has_time(&r->code, sample->process, sample->user.time_ns))
@@ -214,7 +252,7 @@ static const char *note_on_cut(const struct resolver *r, const struct sample *sa
 bool resolver_record_sample(void *resolver, const struct sample *sample, bool must)
 {
 	struct resolver *r = resolver;
-	if (!resolve(r, sample) && !must)
+	if (!resolve(r, sample, must) && !must)
 		return false;
 	for (uint32_t i = 0; i < sample->n_portions; i++)
 		if (!save_names(r, sample, &sample->portions[i], must))
@@ -259,7 +297,7 @@ void resolver_look_ahead(struct resolver *r, const struct sample *sample)
 	struct process *p = sample->process;
 	if (!backlog_holds(r->backlog, p))
 		return;
-	if (!sample->wait.off_ns)
+	if (!sample->wait.off_ns && !runtime_set_has_step(p))
 		user_stack_want_code(&r->code, p, sample->space, &sample->user);
 	if (sample->user.time_ns < p->next_look_ns)
 		return;

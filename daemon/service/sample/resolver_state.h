@@ -5,6 +5,7 @@
 #include "service/loop/lane.h"
 #include "service/sample/backlog.h"
 #include "service/sample/resolver.h"
+#include "service/sample/step_batches.h"
 #include "service/sample/table_loader.h"
 #include "service/sample/walker_loader.h"
 
@@ -28,7 +29,8 @@ struct resolver {
 	struct runtime_set runtimes;
 	struct walker_loader walkers;
 	struct table_loader *loader;
-	struct lane *inspections;
+	struct lane *inspections, *walker_loads;
+	struct step_batches steps;
 	struct backlog *backlog;
 	bool closing;
 	/* Scratch space for the stack that is being resolved. */

@@ -19,6 +19,7 @@ static void finish_load(struct lane_job *job)
 		log_warning("%s frames cannot be read: the kernel refused their BPF program: %s.",
 			    runtimes[load->number]->language->title, g_strerror(-load->result));
 	*is_refused = load->result < 0;
+	load->set->is_loaded[load->number] = !*is_refused;
 	load->is_running = false;
 	load->retry_gap_ns = CLAMP(2 * load->retry_gap_ns, NSEC_PER_SEC, MAX_RETRY_GAP_NS);
 	load->retry_ns = *is_refused ? clock_ns(CLOCK_MONOTONIC) + load->retry_gap_ns : UINT64_MAX;

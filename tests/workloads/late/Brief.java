@@ -1,0 +1,26 @@
+import java.lang.management.ManagementFactory;
+import java.lang.management.ThreadMXBean;
+
+/** Computes in main, serve and hot for the given seconds of CPU time. With a second argument it
+ * prints a line once it is warm, so that it can be enabled while it runs. */
+public class Brief {
+    static volatile long sink;
+
+    static long hot(long x) {
+        for (int i = 0; i < 20000; i++) x = x * 6364136223846793005L + (x >>> 29) + i;
+        return x;
+    }
+
+    static void serve() {
+        for (int i = 0; i < 50; i++) sink = hot(sink);
+    }
+
+    public static void main(String[] arguments) {
+        ThreadMXBean threads = ManagementFactory.getThreadMXBean();
+        long end = (long) (Double.parseDouble(arguments[0]) * 1e9);
+        for (int turn = 0; threads.getCurrentThreadCpuTime() < end; turn++) {
+            serve();
+            if (turn == 20 && arguments.length > 1) System.out.println("ready");
+        }
+    }
+}

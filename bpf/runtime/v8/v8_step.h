@@ -239,7 +239,8 @@ __noinline int v8_read_builtin_frame(struct scratch *s, struct v8_frame *f)
 	if (!v8_recall_call(s, V8_CALL_IS_INTERPRETERS)) {
 		if (v8_instance_type(bytecodes) != p->code.type_bytecodes)
 			return v8_read_function(s, f, function);
-		v8_remember_call(s, V8_CALL_IS_INTERPRETERS | V8_CALL_IS_FRAMED);
+		if (!stepper_is_late(s))
+			v8_remember_call(s, V8_CALL_IS_INTERPRETERS | V8_CALL_IS_FRAMED);
 	}
 	f->address = 0;
 	f->shown = V8_SHOW_INTERPRETED;

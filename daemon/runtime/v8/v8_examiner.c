@@ -2,7 +2,9 @@
 
 #include "elf/file/dynamic.h"
 #include "elf/file/segments.h"
+#include "elf/unwind/cfi.h"
 #include "elf/unwind/functions.h"
+#include "elf/unwind/rows.h"
 #include "runtime/examiner.h"
 #include "runtime/v8/v8_facts.h"
 
@@ -41,7 +43,9 @@ static void read_constants(const struct segments *segments, int32_t ret[static N
  * by far the largest gap between the functions that do. */
 static struct unwind_function find_builtins(const struct segments *segments)
 {
-	g_autoptr(GArray) functions = unwind_functions(segments->elf, NULL);
+	auto_free(rows) rows = rows_new(segments);
+	cfi_add_eh_frame(rows, segments, NULL);
+	g_autoptr(GArray) functions = rows_functions(rows);
 	const struct unwind_function *f = (const void *)functions->data;
 	struct unwind_function widest = {0};
 	for (guint i = 1; i < functions->len; i++) {

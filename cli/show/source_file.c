@@ -12,6 +12,7 @@
 #include "cli/show/source_file.h"
 
 #include <fcntl.h>
+#include <glob.h>
 #include <linux/magic.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -22,6 +23,7 @@
 #include "base/os/path_walk.h"
 #include "base/os/rights.h"
 #include "proto/field.h"
+#include "runtime/language.h"
 
 #define MAX_FILE_BYTES (32 << 20)
 
@@ -193,6 +195,41 @@ static enum source_verdict read_in_folder(const char *folder, int host_fd, const
 	return verdict;
 }
 
+static const struct language *find_packaging_language(const char *file)
+{
+	for (const struct language *const *l = languages; *l && !g_path_is_absolute(file); l++)
+		if (language_matches((*l)->packaged_files, file))
+			return *l;
+	return NULL;
+}
+
+/* Looks in the folder itself, and then beneath each of the language's source roots. The path is not
+ * shortened, since many packages have a file of the same name. */
+static enum source_verdict read_in_project(const char *folder, const struct language *l,
+					   int host_fd, const json_t *cell, char **ret_text)
+{
+	auto_close int folder_fd = open(folder, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	if (folder_fd < 0)
+		return SOURCE_MISSING;
+	/* This spelling of the folder has no characters that a glob would expand. */
+	g_autofree char *top = g_strdup_printf("/proc/self/fd/%d/", folder_fd);
+	glob_t roots = {0};
+	glob(top, GLOB_NOCHECK, NULL, &roots);
+	for (const char *const *root = l->source_roots; root && *root; root++) {
+		g_autofree char *pattern = g_strconcat(top, *root, NULL);
+		glob(pattern, GLOB_APPEND | GLOB_ONLYDIR, NULL, &roots);
+	}
+	enum source_verdict verdict = SOURCE_MISSING;
+	for (size_t i = 0; i < roots.gl_pathc && verdict == SOURCE_MISSING; i++) {
+		g_autofree char *path = g_build_filename(".", roots.gl_pathv[i] + strlen(top),
+							 field_text(cell, "file"), NULL);
+		auto_close int fd = file_open_in_root(folder_fd, path);
+		verdict = read_and_judge(fd, cell, A_COPY_IN_A_FOLDER, host_fd, ret_text);
+	}
+	globfree(&roots);
+	return verdict;
+}
+
 /* `path_fd` is a result of rights.h, and is closed. */
 static enum source_verdict read_found(int path_fd, const json_t *cell, enum place place,
 				      int root_fd, char **ret_text)
@@ -248,13 +285,22 @@ enum source_verdict source_file_read(char *const folders[], struct source_roots 
 				     const json_t *cell, char **ret_text)
 {
 	auto_close int host_fd = open("/", O_PATH | O_DIRECTORY | O_CLOEXEC);
+	const char *file = field_text(cell, "file");
+	const struct language *packager = find_packaging_language(file);
 	bool has_other_version = false;
 	for (char *const *folder = folders; *folder; folder++) {
-		enum source_verdict verdict = read_in_folder(*folder, host_fd, cell, ret_text);
+		enum source_verdict verdict =
+			packager ? read_in_project(*folder, packager, host_fd, cell, ret_text)
+				 : read_in_folder(*folder, host_fd, cell, ret_text);
 		if (is_shown(verdict))
 			return verdict;
 		has_other_version |= verdict == SOURCE_CHANGED;
 	}
+	/* Once a project is given, what it lacks is its libraries' code, and needs no note. */
+	if (packager)
+		return *folders || language_matches(packager->standard_files, file)
+			       ? SOURCE_MISSING
+			       : SOURCE_PACKAGED;
 	enum source_verdict verdict = read_at_path(roots, host_fd, cell, ret_text);
 	return has_other_version && !is_shown(verdict) ? SOURCE_CHANGED : verdict;
 }

@@ -21,11 +21,13 @@ enum source_verdict {
 	SOURCE_CONTAINER_ENDED,
 	SOURCE_CONTAINER_CLOSED, /* To us. */
 	SOURCE_CONTAINERS_DIFFER,
+	SOURCE_PACKAGED, /* Its path is made from a package's name, and no folder has it. */
 	N_SOURCE_VERDICTS,
 };
 
 /* Looks first in the NULL-terminated `folders`, trying the cell's path with ever more leading
  * components removed, and then at the path itself: in the program's container, and on the host.
+ * The path of a file in a package is looked for whole, and only in the folders' source roots.
  * Sets *ret_text only if the text is to be shown; the caller g_free()s it. */
 enum source_verdict source_file_read(char *const folders[], struct source_roots *roots,
 				     const json_t *cell, char **ret_text);

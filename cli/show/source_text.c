@@ -28,6 +28,8 @@ static const char *const notes[N_SOURCE_VERDICTS] = {
 	[SOURCE_CONTAINERS_DIFFER] =
 		"Source text is left out for %s: the same lines ran in containers that may have "
 		"different files. Ask for one service, and a range without a deploy.",
+	[SOURCE_PACKAGED] = "Source text is left out for %s: compiled classes do not say where "
+			    "their source is. --source-dir takes the project's folder.",
 };
 
 struct source_file {

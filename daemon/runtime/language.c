@@ -1,6 +1,18 @@
 #include "runtime/language.h"
 
+#include <fnmatch.h>
 #include <glib.h>
+#include <string.h>
+
+bool language_matches(const char *const *globs, const char *text)
+{
+	/* Each function of a profile comes here, and few get past a glob's plain start. */
+	for (; globs && *globs; globs++)
+		if (strncmp(*globs, text, strcspn(*globs, "*?[\\")) == 0 &&
+		    fnmatch(*globs, text, 0) == 0)
+			return true;
+	return false;
+}
 
 const struct language *language_find(const char *name)
 {

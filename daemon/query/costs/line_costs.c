@@ -37,10 +37,18 @@ GArray *line_costs_new(const struct profile *p)
 		keys[i] = frame_keys[profile_call(p, GRAIN_LINE, i).frame];
 	g_autofree struct cost *costs = profile_tally_calls(p, GRAIN_LINE, keys, p->frames->len);
 
+	g_autofree uint64_t *n_approximate = g_new0(uint64_t, p->frames->len);
+	for (guint i = 1; i < p->stacks->len && p->n_approximate; i++) {
+		const struct stack *s = profile_stack(p, i);
+		if (profile_frame(p, s->frame)->is_approximate)
+			n_approximate[frame_keys[s->frame]] += s->cost.n_self;
+	}
+
 	GArray *lines = g_array_new(FALSE, FALSE, sizeof(struct line_cost));
 	for (guint i = 0; i < p->frames->len; i++)
 		if (costs[i].n_total)
-			g_array_append_vals(lines, &(struct line_cost){i, costs[i]}, 1);
+			g_array_append_vals(lines,
+					    &(struct line_cost){i, costs[i], n_approximate[i]}, 1);
 	g_array_sort(lines, compare_lines);
 	return lines;
 }

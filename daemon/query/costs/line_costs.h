@@ -7,6 +7,7 @@
 struct line_cost {
 	uint32_t frame; /* A frame at this line, which gives the function, file and line. */
 	struct cost cost;
+	uint64_t n_approximate; /* Of its own samples, those that may be from a line nearby. */
 };
 
 /* Maps each frame to the frame that stands for its line: the first with the same function, file and

@@ -30,31 +30,39 @@ struct series {
 };
 
 /* Returns true for waits whose call path is a matter of chance: a thread can lose the CPU or an
- * interpreter's global lock anywhere. All the paths with such a reason are judged together. */
+ * interpreter's global lock anywhere, or be stopped by a garbage collector. All the paths with such
+ * a cause are judged together. */
 static bool strikes_anywhere(const struct wait_path *path)
 {
 	return g_str_equal(path->reason, WAIT_REASON_RUNNABLE) ||
-	       g_str_equal(path->reason, WAIT_REASON_GIL);
+	       g_str_equal(path->reason, WAIT_REASON_GIL) ||
+	       (path->activity && path->activity->strikes_anywhere);
+}
+
+static const char *cause_of(const struct wait_path *path)
+{
+	return path->activity ? path->activity->label : path->reason;
 }
 
 /* Returns, for each path, the index of the series that its waits are added to. That is normally the
  * path's own index. If the wait can strike anywhere, it is that of the heaviest path with the same
- * reason. It is PROFILE_NONE for idle paths and event loops, which are never stalls. */
+ * cause. It is PROFILE_NONE for idle paths and event loops, which are never stalls. */
 static uint32_t *choose_series(const struct wait_paths *w)
 {
 	uint32_t *series = g_new(uint32_t, w->n_paths);
-	g_autoptr(GHashTable) heaviest = g_hash_table_new(NULL, NULL);
+	g_autoptr(GHashTable) heaviest = g_hash_table_new(g_str_hash, g_str_equal);
 	for (uint32_t i = 0; i < w->n_paths; i++) {
 		struct wait_path *path = &w->paths[i];
-		const struct wait_path *best = g_hash_table_lookup(heaviest, path->reason);
+		const struct wait_path *best = g_hash_table_lookup(heaviest, cause_of(path));
 		if (!best || path->time_ns > best->time_ns)
-			g_hash_table_insert(heaviest, (char *)path->reason, path);
+			g_hash_table_insert(heaviest, (char *)cause_of(path), path);
 	}
 	for (uint32_t i = 0; i < w->n_paths; i++) {
 		const struct wait_path *path = &w->paths[i];
 		if (strikes_anywhere(path))
-			path = g_hash_table_lookup(heaviest, path->reason);
-		bool is_idle = path->is_idle || path->nature == WAIT_EVENT_LOOP;
+			path = g_hash_table_lookup(heaviest, cause_of(path));
+		bool is_idle = path->is_idle || path->nature == WAIT_EVENT_LOOP ||
+			       (path->activity && path->activity->is_by_choice);
 		series[i] = is_idle ? PROFILE_NONE : (uint32_t)(path - w->paths);
 	}
 	return series;

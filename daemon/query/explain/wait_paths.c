@@ -67,11 +67,35 @@ static bool has_part(const struct function *f, const char *const parts[])
 
 static bool is_threading(const struct function *f)
 {
-	for (const char *const *file = f->language ? f->language->thread_files : NULL;
-	     file && *file; file++)
-		if (g_str_has_suffix(f->file, *file))
-			return true;
-	return false;
+	return f->language && language_matches(f->language->thread_files, f->file);
+}
+
+/* Judges a wait by its innermost language frame, which is `node`. */
+static bool language_waits_for_event(const struct wait_paths *w, uint32_t node)
+{
+	const struct function *f = function_at(w, node);
+	const char *dot = strrchr(f->name, '.');
+	if (!is_threading(f) ||
+	    !language_matches(f->language->idle_functions, dot ? dot + 1 : f->name))
+		return false;
+	for (; node && is_threading(function_at(w, node)); node = w->tree->nodes[node].parent)
+		if (language_matches(f->language->lock_functions, function_at(w, node)->name))
+			return false;
+	return true;
+}
+
+/* Returns the activity that a marker stands for or, with --native, that the frames show. */
+static const struct runtime_activity *find_activity(const struct wait_paths *w, uint32_t node)
+{
+	for (unsigned i = 0; node && i < N_FRAMES_JUDGED; i++, node = w->tree->nodes[node].parent) {
+		const struct function *f = function_at(w, node);
+		const struct runtime_activity *a = f->activity;
+		if (a && (f->kind == FUNCTION_MARKER || (a->label && !a->threads && !a->callers)))
+			return a;
+		if (f->language && !f->runtime)
+			break;
+	}
+	return NULL;
 }
 
 static bool waits_for_event(const struct wait_paths *w, uint32_t node)
@@ -79,10 +103,8 @@ static bool waits_for_event(const struct wait_paths *w, uint32_t node)
 	bool is_event = false;
 	for (unsigned i = 0; node && i < N_FRAMES_JUDGED; i++, node = w->tree->nodes[node].parent) {
 		const struct function *f = function_at(w, node);
-		const char *dot = strrchr(f->name, '.');
-		if (f->language)
-			return is_threading(f) && g_strv_contains(f->language->idle_functions,
-								  dot ? dot + 1 : f->name);
+		if (f->language && !f->runtime)
+			return language_waits_for_event(w, node);
 		if (has_part(f, lock_waits))
 			return false;
 		is_event |= has_part(f, event_waits);
@@ -90,18 +112,31 @@ static bool waits_for_event(const struct wait_paths *w, uint32_t node)
 	return is_event;
 }
 
+static bool is_mere_marker(const struct function *f)
+{
+	return f->kind == FUNCTION_MARKER && !f->activity;
+}
+
 static uint32_t leave_kernel(const struct wait_paths *w, uint32_t leaf)
 {
 	uint32_t node = leaf;
 	while (node && function_at(w, node)->kind == FUNCTION_KERNEL)
 		node = w->tree->nodes[node].parent;
-	return node && function_at(w, node)->kind != FUNCTION_MARKER ? node : leaf;
+	return node && !is_mere_marker(function_at(w, node)) ? node : leaf;
+}
+
+static bool is_sleep(const char *reason)
+{
+	return g_str_equal(reason, WAIT_REASON_LOCK) || g_str_equal(reason, WAIT_REASON_SLEEP);
 }
 
 static enum wait_nature judge(const struct wait_paths *w, uint32_t leaf, const char *name)
 {
 	const struct reason *reason = find_reason(name);
 	uint32_t node = leave_kernel(w, leaf);
+	const struct runtime_activity *activity = find_activity(w, node);
+	if (activity && is_sleep(name))
+		return activity->is_by_choice ? WAIT_BY_CHOICE : WAIT_HELD_UP;
 	if (g_str_equal(name, WAIT_REASON_LOCK) && waits_for_event(w, node))
 		return WAIT_BY_CHOICE;
 	/* Kernel threads wait for work like this: for no specific reason, and with no user
@@ -178,9 +213,13 @@ static void assign_paths(struct wait_paths *w)
 			    is_at_rest(profile_thread(p, wait->thread), *tally_at(&by_thread, key));
 		w->path_of_wait[i] = intern_add(&keys, &key);
 		if (w->path_of_wait[i] == w->n_paths)
-			w->paths[w->n_paths++] =
-				(struct wait_path){key.place, key.reason, nature, key.other,
-						   .waker_wait = PROFILE_NONE};
+			w->paths[w->n_paths++] = (struct wait_path){
+				key.place,
+				key.reason,
+				nature,
+				is_sleep(key.reason) ? find_activity(w, key.place) : NULL,
+				key.other,
+				.waker_wait = PROFILE_NONE};
 	}
 	intern_clear(&keys);
 	tally_clear(&by_thread);
@@ -262,7 +301,8 @@ static bool is_plumbing(const struct wait_paths *w, uint32_t node)
 static bool is_standard(const struct function *f)
 {
 	return g_str_has_prefix(f->name, "std::") || g_str_has_prefix(f->name, "__gthread_") ||
-	       g_str_has_prefix(f->name, "__gnu_cxx::");
+	       g_str_has_prefix(f->name, "__gnu_cxx::") ||
+	       (f->language && language_matches(f->language->standard_files, f->file));
 }
 
 static uint32_t caller_node(const struct wait_paths *w, const struct wait_path *path)
@@ -273,8 +313,11 @@ static uint32_t caller_node(const struct wait_paths *w, const struct wait_path *
 	uint32_t own = node;
 	while (own && (is_plumbing(w, own) || is_standard(function_at(w, own))))
 		own = w->tree->nodes[own].parent;
+	uint32_t script = path->node;
+	while (script && !function_at(w, script)->language)
+		script = w->tree->nodes[script].parent;
 	/* With no debug information, a thread's whole body may be inlined into std::thread's. */
-	return own ?: node ?: path->node;
+	return own ?: node ?: script ?: path->node;
 }
 
 uint32_t wait_path_caller(const struct wait_paths *w, const struct wait_path *path)
@@ -289,7 +332,9 @@ char *wait_path_text(const struct wait_paths *w, const struct wait_path *path, b
 	GString *text = g_string_new(NULL);
 	for (uint32_t n = path->node; n; n = nodes[n].parent) {
 		/* Of the library's frames, show only the one that the program called. */
-		if (!whole && nodes[n].depth > caller_depth + 1)
+		bool is_activity =
+			function_at(w, n)->kind == FUNCTION_MARKER && function_at(w, n)->activity;
+		if (!whole && nodes[n].depth > caller_depth + 1 && !is_activity)
 			continue;
 		bool is_cut = !whole && nodes[n].depth + N_CALLERS_SHOWN < caller_depth;
 		bool is_elided = is_cut || (!whole && nodes[n].depth < caller_depth &&
@@ -309,6 +354,8 @@ char *wait_path_text(const struct wait_paths *w, const struct wait_path *path, b
 const char *wait_path_phrase(const struct wait_path *path)
 {
 	const struct reason *reason = find_reason(path->reason);
+	if (path->activity)
+		return path->activity->phrase;
 	if (g_str_equal(path->reason, WAIT_REASON_LOCK) && path->nature != WAIT_HELD_UP)
 		return "for a condition";
 	return reason ? reason->phrase : path->reason;

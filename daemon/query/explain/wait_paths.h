@@ -22,6 +22,7 @@ struct wait_path {
 	uint32_t node;
 	const char *reason;
 	enum wait_nature nature;
+	const struct runtime_activity *activity; /* What a runtime was doing there, or NULL. */
 	/* True if the wait is voluntary, and its threads hardly run and spend most of their time
 	 * here. */
 	bool is_idle;

@@ -154,10 +154,11 @@ static json_t *with_cost(json_t *object, const struct cost *c)
 static json_t *describe_function(const struct profile *p, const struct function *f)
 {
 	const char *object = f->object == PROFILE_NONE ? "" : profile_object(p, f->object)->path;
-	return with_cost(json_pack("{ss ss so so so}", "name", f->name, "kind", code_class_name(f),
-				   "file", json_string_or_null(f->file), "line",
+	return with_cost(json_pack("{ss ss so so so ss*}", "name", f->name, "kind",
+				   code_class_name(f), "file", json_string_or_null(f->file), "line",
 				   json_line_or_null(f->first_line), "object",
-				   json_string_or_null(object)),
+				   json_string_or_null(object), "detail",
+				   *f->detail ? f->detail : NULL),
 			 &f->cost);
 }
 

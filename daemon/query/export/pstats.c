@@ -36,7 +36,7 @@ static struct entry make_entry(const struct profile *p, const struct function *f
 	return (struct entry){*f->file  ? f->file
 			      : *object ? object
 					: NO_FILE,
-			      f->label, f->first_line};
+			      function_is_anonymous(f) ? f->label : f->title, f->first_line};
 }
 
 /* Creates the entries, and returns the index of each function's entry. Functions with the same

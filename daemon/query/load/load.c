@@ -15,6 +15,7 @@
 
 #include "query/load/loader.h"
 #include "query/model/line_origins.h"
+#include "query/model/titles.h"
 #include "query/names/lineage.h"
 #include "query/read/merged_gaps.h"
 #include "query/reply/wording.h"
@@ -225,6 +226,7 @@ static int load(struct job *j, struct profile **ret)
 	if (p->line_origins)
 		line_origins_finish(p->line_origins, p);
 	profile_add_up(p);
+	titles_give(p, j->request);
 	warn_of_missing_units(p, j->reply);
 	if (p->n_unlabelled)
 		reply_warning(

@@ -249,6 +249,18 @@ static struct profile_slot *add_summary_once(struct loader *l, const struct slot
 	return slot;
 }
 
+static const struct wait_label *label_of(const struct translation *t,
+					 const struct slot_sample *wait)
+{
+	return &t->labels[wait->node ? slot_node(t->tables, wait->node)->frame + 1 : 0];
+}
+
+static bool is_asleep(const struct translation *t, const struct slot_sample *stored)
+{
+	const char *reason = stored->kind == SAMPLE_WAIT ? label_of(t, stored)->reason : "";
+	return g_str_equal(reason, WAIT_REASON_LOCK) || g_str_equal(reason, WAIT_REASON_SLEEP);
+}
+
 /* Adds a sample's time to the slot's total for its thread state. An off-CPU sample is also added to
  * the profile's table of waits. */
 static void add_state(struct loader *l, const struct translation *t, struct profile_slot *slot,
@@ -258,8 +270,7 @@ static void add_state(struct loader *l, const struct translation *t, struct prof
 		slot->state_ns[THREAD_RUNNING] += sample->weight_ns;
 		return;
 	}
-	const struct wait_label *label =
-		&t->labels[stored->node ? slot_node(t->tables, stored->node)->frame + 1 : 0];
+	const struct wait_label *label = label_of(t, stored);
 	slot->state_ns[label->state] += sample->weight_ns;
 	if (!sample->stack)
 		return;
@@ -311,8 +322,12 @@ static bool add_sample(struct loader *l, struct translation *t, struct profile_s
 	if (l->plan.listener && l->plan.listener->is_alone && !l->plan.filter->focus &&
 	    !l->plan.filter->ignore)
 		return counts;
-	struct stack_filter_samples alike = {choice.root, stored->end, stored->kind == SAMPLE_WAIT,
-					     sample.weight_ns, counts ? n_samples : 0};
+	struct stack_filter_samples alike = {choice.root,
+					     stored->end,
+					     stored->kind == SAMPLE_WAIT,
+					     sample.weight_ns,
+					     counts ? n_samples : 0,
+					     {choice.role, is_asleep(t, stored)}};
 	if (counts || l->plan.depth == LOAD_HITS || l->plan.filter->focus || l->plan.filter->ignore)
 		sample.stack = add_stack(l, t, stored->node, &alike);
 	l->is_full |= MAX(stack_filter_size(l->stack_filter), p->waits->len) > l->plan.max_stacks;

@@ -2,7 +2,6 @@
 
 #include "base/clock.h"
 #include "query/load/whole_costs.h"
-#include "query/model/language_frames.h"
 
 /* In a survey, this caps the weight of a sample that the measure does not count. Otherwise idle
  * threads would outweigh the time that is measured. */
@@ -13,7 +12,8 @@ struct link {
 };
 
 struct shape_key {
-	uint32_t path, root, end, zero;
+	uint32_t path, root, end;
+	struct language_thread thread;
 };
 
 /* The result of naming and filtering a recorded stack. */
@@ -21,6 +21,7 @@ struct shape {
 	uint32_t stack;
 	uint32_t cut_in; /* The object in which unwinding stopped, or PROFILE_NONE. */
 	enum stack_end end;
+	bool is_approximate;
 };
 
 /* How the filters classify a function. This is cached, so that the regular expressions run once per
@@ -43,6 +44,7 @@ struct stack_filter {
 	GByteArray *traits;     /* For each function. */
 	GArray *sites, *frames; /* The current stack, innermost first. */
 	GArray *shown;          /* The current stack after filtering, outermost first. */
+	GArray *hidden;         /* A bool for each of `frames`: it is a runtime's own. */
 
 	/* NULL unless stacks are pruned. Without it there is no `whole_costs` either. */
 	struct pruner *pruner;
@@ -66,6 +68,7 @@ struct stack_filter *stack_filter_new(struct profile *profile, struct namer *nam
 		.sites = g_array_new(FALSE, FALSE, sizeof(uint32_t)),
 		.frames = g_array_new(FALSE, FALSE, sizeof(uint32_t)),
 		.shown = g_array_new(FALSE, FALSE, sizeof(uint32_t)),
+		.hidden = g_array_new(FALSE, FALSE, sizeof(bool)),
 		.pruner = pruner,
 		.pruned = g_array_new(FALSE, FALSE, sizeof(uint32_t)),
 	};
@@ -86,6 +89,7 @@ void stack_filter_free(struct stack_filter *s)
 	g_array_unref(s->sites);
 	g_array_unref(s->frames);
 	g_array_unref(s->shown);
+	g_array_unref(s->hidden);
 	whole_costs_free(s->whole_costs);
 	g_array_unref(s->pruned);
 	g_free(s);
@@ -112,7 +116,7 @@ static uint8_t find_traits(const struct stack_filter *s, const struct function *
 	return (matches(s->filter->focus, f) ? TRAIT_FOCUSED : 0) |
 	       (matches(s->filter->ignore, f) ? TRAIT_IGNORED : 0) |
 	       (f->kind == FUNCTION_KERNEL ? TRAIT_KERNEL : 0) |
-	       (f->language && f->language == s->filter->only ? TRAIT_ONLY : 0);
+	       (f->language && f->language == s->filter->only && !f->runtime ? TRAIT_ONLY : 0);
 }
 
 static uint8_t frame_traits(struct stack_filter *s, uint32_t frame)
@@ -125,7 +129,7 @@ static uint8_t frame_traits(struct stack_filter *s, uint32_t frame)
 	return s->traits->data[function];
 }
 
-static bool is_shown(struct stack_filter *s, uint32_t frame, const struct language_part *part)
+static bool is_shown(struct stack_filter *s, uint32_t frame, bool is_hidden)
 {
 	const struct filter *filter = s->filter;
 	uint8_t of_frame = frame_traits(s, frame);
@@ -133,7 +137,24 @@ static bool is_shown(struct stack_filter *s, uint32_t frame, const struct langua
 		return of_frame & TRAIT_ONLY;
 	if (of_frame & TRAIT_KERNEL)
 		return !filter->no_kernel;
-	return filter->frames == SHOW_NATIVE || !language_part_hides(part, s->profile, frame);
+	return filter->frames == SHOW_NATIVE || !is_hidden;
+}
+
+/* Returns the marker that stands for what the runtime was doing, or PROFILE_NONE. */
+static uint32_t mark_activity(struct stack_filter *s, const struct runtime_activity *activity)
+{
+	if (!activity)
+		return PROFILE_NONE;
+	uint32_t marker = namer_marker(s->namer, activity->label);
+	profile_frame_function(s->profile, marker)->activity = activity;
+	return marker;
+}
+
+static bool shows_activity(const struct filter *filter, const struct language_part *part)
+{
+	return part->activity &&
+	       (filter->frames == SHOW_DEFAULT ||
+		(filter->frames == SHOW_ONE_LANGUAGE && filter->only == part->within));
 }
 
 static uint32_t find_stack(struct stack_filter *s, const GArray *frames)
@@ -175,28 +196,38 @@ static struct shape show_frames(struct stack_filter *s, const struct stack_filte
 {
 	const uint32_t *frames = (const uint32_t *)s->frames->data;
 	guint n_frames = s->frames->len;
-	struct language_part part = language_part_find(s->profile, frames, n_frames);
+	struct language_part part =
+		language_part_find(s->profile, frames, n_frames, samples->thread, samples->end);
 	enum stack_end end = language_part_end(&part, s->filter, samples->end);
 	bool is_cut = is_too_deep || stack_end_is_cut(end);
 	uint32_t truncated = is_cut ? namer_marker(s->namer, "[truncated]") : PROFILE_NONE;
+	uint32_t activity = mark_activity(s, part.activity);
 
 	/* --focus and --ignore see hidden frames and markers too. */
 	uint8_t traits = is_cut ? frame_traits(s, truncated) : 0;
+	traits |= part.activity ? frame_traits(s, activity) : 0;
 	for (guint i = 0; i < n_frames; i++)
 		traits |= frame_traits(s, frames[i]);
 	if ((traits & TRAIT_IGNORED) || (s->filter->focus && !(traits & TRAIT_FOCUSED)))
 		return (struct shape){PROFILE_NONE, PROFILE_NONE, end};
 
-	uint32_t *shown = (uint32_t *)g_array_set_size(s->shown, n_frames + 2)->data;
+	bool *hidden = (bool *)g_array_set_size(s->hidden, n_frames)->data;
+	language_part_hide(&part, s->profile, frames, n_frames, hidden);
+	uint32_t *shown = (uint32_t *)g_array_set_size(s->shown, n_frames + 3)->data;
 	guint n_shown = 0;
 	if (samples->root != PROFILE_NONE)
 		shown[n_shown++] = samples->root;
 	guint n_roots = n_shown;
 	if (is_cut)
 		shown[n_shown++] = truncated;
-	for (guint i = n_frames; i-- > 0;)
-		if (is_shown(s, frames[i], &part))
+	for (guint i = n_frames; i-- > 0;) {
+		if (i + 1 == part.n_busy && shows_activity(s->filter, &part))
+			shown[n_shown++] = activity;
+		if (is_shown(s, frames[i], hidden[i]))
 			shown[n_shown++] = frames[i];
+	}
+	bool is_approximate =
+		n_shown && profile_frame(s->profile, shown[n_shown - 1])->is_approximate;
 	g_array_set_size(s->shown, n_shown);
 	/* If no frame is left, a marker stands in, so that the time is still shown. */
 	if (n_shown == n_roots)
@@ -207,7 +238,7 @@ static struct shape show_frames(struct stack_filter *s, const struct stack_filte
 			      is_cut && n_frames
 				      ? profile_frame(s->profile, frames[n_frames - 1])->object
 				      : PROFILE_NONE,
-			      end};
+			      end, is_approximate};
 }
 
 static struct shape make_shape(struct stack_filter *s, uint32_t path,
@@ -234,6 +265,7 @@ static uint32_t count_shape(struct profile *p, struct shape shape,
 	profile_stack(p, shape.stack)->cost.self_ns += samples->weight_ns;
 	profile_stack(p, shape.stack)->cost.n_self += samples->n_samples;
 	p->n_ends[MIN(shape.end, N_STACK_ENDS - 1)] += samples->n_samples;
+	p->n_approximate += shape.is_approximate ? samples->n_samples : 0;
 	if (shape.cut_in != PROFILE_NONE)
 		profile_object(p, shape.cut_in)->n_cut += samples->n_samples;
 	return shape.stack;
@@ -242,7 +274,7 @@ static uint32_t count_shape(struct profile *p, struct shape shape,
 uint32_t stack_filter_add(struct stack_filter *s, uint32_t path,
 			  const struct stack_filter_samples *samples)
 {
-	struct shape_key key = {.path = path, .root = samples->root, .end = samples->end};
+	struct shape_key key = {path, samples->root, samples->end, samples->thread};
 	uint32_t index = intern_add(&s->shape_keys, &key);
 	if (index == s->shapes->len) {
 		struct shape made = make_shape(s, path, samples);

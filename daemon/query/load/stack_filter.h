@@ -8,6 +8,7 @@
 #pragma once
 
 #include "query/load/pruner.h"
+#include "query/model/language_frames.h"
 
 /* No recorded stack is this deep. Without a limit, a damaged file could make every stack as deep as
  * its whole table of nodes. */
@@ -32,6 +33,7 @@ struct stack_filter_samples {
 	bool is_wait;
 	uint64_t weight_ns;
 	uint64_t n_samples; /* With 0, the stack is looked up but nothing is counted. */
+	struct language_thread thread;
 };
 
 /* Counts the samples under their stack. Returns that stack's index in the profile, or PROFILE_NONE

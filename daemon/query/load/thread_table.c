@@ -2,6 +2,7 @@
 
 #include <fnmatch.h>
 
+#include "query/model/language_frames.h"
 #include "query/scope/wanted.h"
 #include "store/slot/labels.h"
 
@@ -97,7 +98,8 @@ uint32_t thread_table_find(struct thread_table *table, const struct merged_threa
 		struct thread_choice choice = {
 			thread_passes(table->plan->filter, &thread), thread_root(table, &thread),
 			sightings_process(table->plan->sightings, key.host, key.pid),
-			intern_add(&table->groups, (const char *[]){key.labels, key.target})};
+			intern_add(&table->groups, (const char *[]){key.labels, key.target}),
+			language_thread_role(key.name)};
 		g_array_append_val(p->threads, thread);
 		g_array_append_val(table->choices, choice);
 	}

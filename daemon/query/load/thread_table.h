@@ -10,6 +10,7 @@ struct thread_choice {
 	uint32_t root;    /* The frame that --by puts outermost, or PROFILE_NONE. */
 	uint32_t process; /* The index of its process in the sightings. */
 	uint32_t group;   /* Threads with the same labels and target have the same number. */
+	uint16_t role;    /* What language_thread_role() makes of its name. */
 };
 
 struct thread_table {

@@ -4,6 +4,7 @@
 struct group_key {
 	const char *file, *label;
 	uint32_t line, function, callee, object;
+	const char *detail;
 };
 
 /* The group that a call belongs to, at each grain. */
@@ -55,7 +56,7 @@ static struct group_key key_of(const struct profile *p, enum grain grain, struct
 		return (struct group_key){.function = frame->function};
 	case GRAIN_NAME_AND_PLACE:
 		return (struct group_key){f->file, f->label, f->first_line,
-					  .object = *f->file ? 0 : f->object};
+					  .object = *f->file ? 0 : f->object, .detail = f->detail};
 	case GRAIN_LINE:
 		return (struct group_key){frame->line ? frame->file : NULL, NULL, frame->line,
 					  frame->function};

@@ -29,12 +29,13 @@ static bool has_last_part(const char *whole, const char *name)
 static bool has_name(const struct function *f, const char *name, bool by_last_part)
 {
 	if (!by_last_part)
-		return g_str_equal(f->label, name) || g_str_equal(f->mangled, name);
+		return g_str_equal(f->label, name) || g_str_equal(f->title, name) ||
+		       g_str_equal(f->mangled, name);
 	g_auto(GStrv) folded = g_strsplit(f->name, SYMBOL_SEPARATOR, -1);
 	for (char **one = folded; *one; one++)
 		if (has_last_part(*one, name))
 			return true;
-	return false;
+	return *f->detail && ends_with_part(f->title, name, ".");
 }
 
 static bool has_line(const struct profile *p, const struct function *f, guint64 line)
@@ -106,7 +107,7 @@ static GArray *find(const struct profile *p, const char *text)
 
 static bool are_alike(const struct profile *p, const struct function *a, const struct function *b)
 {
-	return a->label == b->label && a->first_line == b->first_line &&
+	return a->title == b->title && a->first_line == b->first_line &&
 	       home_of(p, a) == home_of(p, b);
 }
 
@@ -125,10 +126,10 @@ char *function_spelling(const struct profile *p, const struct function *f)
 	g_autofree char *line =
 		f->first_line ? g_strdup_printf("%u:", f->first_line) : g_strdup("");
 	g_auto(GStrv) spellings = g_new0(char *, 5);
-	spellings[0] = g_strdup(f->label);
-	spellings[1] = g_strconcat(base, ":", f->label, NULL);
-	spellings[2] = g_strconcat(base, ":", line, f->label, NULL);
-	spellings[3] = g_strconcat(home, ":", line, f->label, NULL);
+	spellings[0] = g_strdup(f->title);
+	spellings[1] = g_strconcat(base, ":", f->title, NULL);
+	spellings[2] = g_strconcat(base, ":", line, f->title, NULL);
+	spellings[3] = g_strconcat(home, ":", line, f->title, NULL);
 	for (int i = 0;; i++) {
 		g_autoptr(GArray) found = find(p, spellings[i]);
 		if (!*home || !spellings[i + 1] || are_all_like(p, found, f))

@@ -86,11 +86,20 @@ struct call_totals {
 	uint64_t n_samples, time_ns, probes_ns;
 };
 
+/* Whether a function is a runtime's own: see query/model/language_frames.h. */
+enum ownership {
+	NOT_OWNED,
+	OWNED,
+	OWNED_AS_CALLER, /* Its name does not tell. */
+};
+
 /* Two different functions with the same name are two entries. One function in two builds is one
  * entry, which has the file, line and object of the newer build (see query/names/lineage.h). */
 struct function {
 	const char *name;    /* Demangled; "[libz.so.1+0x4a10]" if it has none. */
 	const char *label;   /* For display: the name, with "_[k]" after a kernel function's. */
+	const char *title;   /* The label, with what tells it from its namesakes: see titles.h. */
+	const char *detail;  /* Its signature, or the like. */
 	const char *mangled; /* The symbol without any clone suffix, or else the name. */
 	const char *file;    /* For a kernel function, its module. */
 	const char *key;     /* Shared by all its versions, or NULL. Not for display. */
@@ -99,6 +108,11 @@ struct function {
 	uint32_t object; /* PROFILE_NONE unless it is native. */
 	enum function_kind kind;
 	const struct language *language; /* Only with FUNCTION_LANGUAGE. */
+	/* The language on the native stack whose runtime holds this code, or NULL. */
+	const struct language *runtime;
+	enum ownership ownership;
+	const struct runtime_activity
+		*activity; /* What the code is a part of, or a marker stands for. */
 	bool unnamed;
 	/* Pruning removed some of its frames, so its total in the stacks is less than `cost`. This
 	 * is also set for the "[pruned]" marker itself. */
@@ -110,6 +124,11 @@ struct function {
 static inline bool function_is_counted(const struct function *f)
 {
 	return f->calls.last_counted != 0;
+}
+
+static inline bool function_is_anonymous(const struct function *f)
+{
+	return f->language && g_strcmp0(f->name, f->language->anonymous_name) == 0;
 }
 
 static inline bool function_marks_pruning(const struct function *f)
@@ -130,6 +149,7 @@ struct frame {
 	 * all of them, plus one. Otherwise 0. Only the loader may use it. */
 	uint32_t folded_into;
 	bool inlined; /* It is inlined into its caller's frame, which has the same address. */
+	bool is_approximate; /* The runtime knew only a line nearby. */
 };
 
 /* A stack is its innermost frame and the stack of that frame's caller. Stack 0 is empty and has no
@@ -282,6 +302,7 @@ struct profile {
 	uint64_t n_ends[N_STACK_ENDS]; /* Samples, by how their stacks ended. */
 	uint64_t n_unnamed;            /* Samples with a frame that has no name. */
 	uint64_t n_unnamed_leaf;       /* Samples whose innermost frame has no name. */
+	uint64_t n_approximate;        /* Samples whose innermost line is approximate. */
 	uint64_t n_pruned;             /* Samples whose stack lost calls to pruning. */
 	bool lacks_call_lines;         /* The pruner took the line off some frame. */
 

@@ -32,12 +32,35 @@ char *lineage_native_key(const char *name, const char *object_name)
 	return g_string_free(key, FALSE);
 }
 
+static char *drop_serial_numbers(const struct language *l, const char *name)
+{
+	static GRegex *compiled[MAX_LANGUAGES];
+	if (!l || !l->serial_numbers)
+		return g_strdup(name);
+	size_t n = 0;
+	while (languages[n] != l)
+		n++;
+	compiled[n] = compiled[n] ?: g_regex_new(l->serial_numbers, G_REGEX_RAW, 0, NULL);
+	return g_regex_replace_literal(compiled[n], name, -1, 0, "", 0, NULL) ?: g_strdup(name);
+}
+
+static bool is_numbered(const struct function *f)
+{
+	g_autofree char *plain = drop_serial_numbers(f->language, f->name);
+	return !g_str_equal(plain, f->name);
+}
+
 /* Folders with a digit in their names are left out of the key, because they may change with each
  * release: "releases/41", "lib3.11". */
-char *lineage_script_key(enum function_kind kind, const char *name, const char *file)
+char *lineage_script_key(const struct function *f)
 {
+	const struct language *l = f->language;
+	g_autofree char *name = drop_serial_numbers(l, f->mangled);
+	const char *file = l && l->package_folder ? g_strrstr(f->file, l->package_folder) : NULL;
+	file = file ?: f->file;
 	GString *key = g_string_new(NULL);
-	g_string_printf(key, "\n%d\n%s\n", kind, name);
+	g_string_printf(key, "\n%d\n%s\n%s\n", f->kind, name,
+			l && l->has_signatures && f->detail ? f->detail : "");
 	for (const char *slash; (slash = strchr(file, '/')); file = slash + 1) {
 		if (file + strcspn(file, G_CSET_DIGITS) > slash)
 			g_string_append_len(key, file, slash - file);
@@ -92,7 +115,8 @@ static void list_namesakes(struct joiner *j)
 		    (i + 1 == order->len || compare_keys(f, f + 1, j->profile)))
 			continue;
 		struct namesake n = {*f, g_array_new(FALSE, FALSE, sizeof(uint32_t)),
-				     g_array_new(FALSE, FALSE, sizeof(uint32_t))};
+				     g_array_new(FALSE, FALSE, sizeof(uint32_t)),
+				     .is_numbered = is_numbered(profile_function(p, *f))};
 		g_array_append_val(j->namesakes, n);
 		j->entry_of[*f] = j->namesakes->len;
 	}

@@ -15,7 +15,7 @@
 /* Each returns a function's key, which all its versions share. The first is for native code, and
  * the second for interpreted and JIT code. The caller g_free()s the key. */
 char *lineage_native_key(const char *name, const char *object_name);
-char *lineage_script_key(enum function_kind kind, const char *name, const char *file);
+char *lineage_script_key(const struct function *f);
 
 /* Call this after the last sample, and before profile_add_up(). The frames of each older version
  * become frames of the newest. Their lines shift by as much as the function's first line did. */

@@ -4,6 +4,7 @@
 
 #include "base/text/text.h"
 #include "query/model/demangle.h"
+#include "query/model/language_frames.h"
 #include "query/names/lineage.h"
 #include "store/folder/layout.h"
 
@@ -244,9 +245,11 @@ static uint32_t add_function(struct namer *n, const char *identity, const struct
 		g_strconcat(raw->name, raw->kind == FUNCTION_KERNEL ? "_[k]" : "", NULL);
 	f.key = raw->key ? g_string_chunk_insert_const(p->strings, raw->key) : NULL;
 	f.name = profile_string(p, raw->name);
-	f.label = profile_string(p, label);
+	f.title = f.label = profile_string(p, label);
+	f.detail = profile_string(p, raw->detail ?: "");
 	f.mangled = profile_string(p, raw->mangled);
 	f.file = profile_string(p, raw->file);
+	language_frames_classify(p, &f);
 	g_hash_table_insert(n->functions, g_strdup(identity), GUINT_TO_POINTER(p->functions->len));
 	g_array_append_val(p->functions, f);
 	return p->functions->len - 1;
@@ -391,26 +394,26 @@ static void name_stored(struct namer *n, const struct site *site)
 	g_autofree char *identity = g_strdup_printf(
 		"\n%u\n%s\n%s\n%s\n%u\n%s", site->kind, site->language ? site->language->name : "",
 		symbol, site->file, site->first_line, site->detail ?: "");
-	g_autofree char *key = *site->file && !is_kernel
-				       ? lineage_script_key(kinds[site->kind], symbol, site->file)
-				       : NULL;
 	struct function f = {
 		.name = name,
 		.mangled = symbol,
+		.detail = site->detail,
 		.file = site->file,
-		.key = key,
 		.first_line = site->first_line,
 		.object = PROFILE_NONE,
 		.kind = kinds[site->kind],
 		.language = site->language,
 		.unnamed = site->kind == FRAME_UNNAMED || !*site->name,
 	};
+	g_autofree char *key = *site->file && !is_kernel ? lineage_script_key(&f) : NULL;
+	f.key = key;
 	struct frame frame = {
 		.file = profile_string(n->profile, site->file),
 		.line = site->line,
 		.function = add_function(n, identity, &f),
 		.object = PROFILE_NONE,
 		.inlined = site->flags & FRAME_INLINED,
+		.is_approximate = site->flags & FRAME_LINE_APPROXIMATE,
 	};
 	g_array_append_val(n->profile->frames, frame);
 }

@@ -204,9 +204,12 @@ static enum call_match match_calls(const struct group *g, const struct pair *pai
 	return best;
 }
 
-static enum naming naming_of(const struct group *g, const struct function *f)
+static enum naming naming_of(const struct group *g, size_t index)
 {
-	if (is_module(f))
+	const struct function *f = function_at(g, index);
+	if (g->list[index].is_numbered)
+		return NAME_GENERIC;
+	if (is_module(f) || (f->language && f->language->has_signatures))
 		return NAME_UNIQUE;
 	if (f->unnamed || g_str_has_suffix(f->name, ">") || strstr(f->name, "anonymous") ||
 	    (g_str_has_prefix(f->name, "__") && g_str_has_suffix(f->name, "__")))
@@ -219,14 +222,15 @@ static enum naming naming_of(const struct group *g, const struct function *f)
 static bool scripts_may_be_one(const struct group *g, struct pair *pair)
 {
 	const struct function *a = function_at(g, pair->a), *b = function_at(g, pair->b);
-	enum naming naming = naming_of(g, a);
+	enum naming naming = naming_of(g, pair->a);
 	if (!g->list[pair->a].places->len || !g->list[pair->b].places->len)
 		return false;
 	pair->calls = match_calls(g, pair);
 	/* The same rank among other namesakes is as good as a matching line of a call. */
 	bool is_in_step = pair->has_same_rank && !is_alone(g->ranks[pair->a]);
 	enum call_match needed = naming == NAME_GENERIC && !is_in_step ? SAME_CALL : SAME_CALLER;
-	bool has_stayed = naming == NAME_UNIQUE || a->first_line == b->first_line;
+	bool has_stayed =
+		naming == NAME_UNIQUE || (a->first_line == b->first_line && a->detail == b->detail);
 	return (has_stayed || pair->calls >= needed) && !run_side_by_side(g, pair);
 }
 
@@ -236,15 +240,18 @@ static GArray *list_pairs(struct group *g)
 	for (uint32_t a = 0; a < g->n; a++)
 		for (uint32_t b = a + 1; b < g->n; b++) {
 			const struct function *fa = function_at(g, a), *fb = function_at(g, b);
-			struct pair pair = {.has_same_symbol = fa->mangled == fb->mangled,
-					    .n_path_parts = count_common_parts(fa->file, fb->file),
-					    .has_same_rank =
-						    g->ranks[a].n_before == g->ranks[b].n_before &&
-						    g->ranks[a].n_after == g->ranks[b].n_after,
-					    .distance = MAX(position_of(fa), position_of(fb)) -
-							MIN(position_of(fa), position_of(fb)),
-					    .a = a,
-					    .b = b};
+			/* One new lambda changes the numbers of all that follow it. */
+			bool may_be_renumbered =
+				g->list[a].is_numbered && fa->first_line != fb->first_line;
+			struct pair pair = {
+				.has_same_symbol = fa->mangled == fb->mangled && !may_be_renumbered,
+				.n_path_parts = count_common_parts(fa->file, fb->file),
+				.has_same_rank = g->ranks[a].n_before == g->ranks[b].n_before &&
+						 g->ranks[a].n_after == g->ranks[b].n_after,
+				.distance = MAX(position_of(fa), position_of(fb)) -
+					    MIN(position_of(fa), position_of(fb)),
+				.a = a,
+				.b = b};
 			bool is_native = fa->kind == FUNCTION_NATIVE;
 			bool are_apart = g->meet[a * g->n + b] ||
 					 (is_native && !natives_may_be_one(g, &pair));

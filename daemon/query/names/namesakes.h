@@ -20,7 +20,8 @@ struct namesake {
 	 * and `callers` is empty. For other code they hold the processes that ran it and the frames
 	 * that called it. `places` is sorted. */
 	GArray *places, *callers;
-	uint32_t leader; /* The result: an index into the list, the same for all versions. */
+	bool is_numbered; /* Its key leaves out a serial number in its name. */
+	uint32_t leader;  /* The result: an index into the list, the same for all versions. */
 };
 
 struct namesake_facts {

@@ -22,17 +22,33 @@ void cells_printf(json_t *cells, const char *key, const char *format, ...)
 	va_end(args);
 }
 
+static void name_place(json_t *cells, const struct function *f, const char *file, const char *place)
+{
+	cells_printf(cells, "place", "%s", place);
+	/* The label of an unnamed function, or of a kernel function outside any module, already
+	 * says where the code is. */
+	bool is_bare = !*place || f->unnamed || (f->kind == FUNCTION_KERNEL && !*file);
+	cells_printf(cells, "site", "%s%s%s", is_bare ? "" : place, is_bare ? "" : ":",
+		     function_is_anonymous(f) && !*f->detail ? f->name : f->label);
+}
+
+void cells_mark_approximate(json_t *cells, const struct profile *p, uint32_t frame)
+{
+	const struct frame *f = profile_frame(p, frame);
+	g_autofree char *name = g_path_get_basename(f->file);
+	g_autofree char *place = g_strdup_printf("%s:~%u", name, f->line);
+	name_place(cells, profile_function(p, f->function), f->file, place);
+}
+
 void cells_name(json_t *cells, const struct profile *p, const struct function *f, const char *file,
 		uint32_t line)
 {
 	const struct object *o = f->object == PROFILE_NONE ? NULL : profile_object(p, f->object);
 	g_autofree char *place = profile_place(p, f, file, line);
 	cells_printf(cells, "function", "%s", f->label);
-	cells_printf(cells, "place", "%s", place);
-	/* The label of an unnamed function, or of a kernel function outside any module, already
-	 * says where the code is. */
-	bool is_bare = !*place || f->unnamed || (f->kind == FUNCTION_KERNEL && !*file);
-	cells_printf(cells, "site", "%s%s%s", is_bare ? "" : place, is_bare ? "" : ":", f->label);
+	name_place(cells, f, file, place);
+	if (*f->detail)
+		cells_printf(cells, "detail", "%s", f->detail);
 	if (o)
 		cells_printf(cells, "object", "%s", o->path);
 	if (*file)

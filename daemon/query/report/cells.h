@@ -17,17 +17,26 @@
 		"object", NULL, COLUMN_TEXT, FOR_PROGRAMS                                      \
 	}
 
+/* It comes last in a table, since programs may go by the columns' positions. */
+#define DETAIL_COLUMN                                     \
+	{                                                 \
+		"detail", NULL, COLUMN_TEXT, FOR_PROGRAMS \
+	}
+
 /* Returns a new row with the self and total cost, each in percent, in seconds and in samples. */
 json_t *cells_of_cost(const struct profile *p, const struct cost *cost);
 
-/* Adds the cell `function` and, where they are known, `object`, `file` and `line`. For text output
- * it also adds `place` ("db.c:120"), `site` ("db.c:120:lookup") and, if the line is known,
- * `source`. */
+/* Adds the cell `function` and, where they are known, `detail`, `object`, `file` and `line`. For
+ * text output it also adds `place` ("db.c:120"), `site` ("db.c:120:lookup") and, if the line is
+ * known, `source`. */
 void cells_name(json_t *cells, const struct profile *p, const struct function *f, const char *file,
 		uint32_t line);
 /* Like cells_name(), for the line at which the function is defined, and without `source`. */
 void cells_name_function(json_t *cells, const struct profile *p, const struct function *f);
 void cells_name_frame(json_t *cells, const struct profile *p, uint32_t frame);
+
+/* Changes `place` and `site` to say that the frame's line is approximate: "Cart.java:~12". */
+void cells_mark_approximate(json_t *cells, const struct profile *p, uint32_t frame);
 
 /* Adds the cell `target`, and `service` unless that is NULL or empty. */
 void cells_name_service(json_t *cells, const char *target, const char *service);

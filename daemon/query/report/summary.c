@@ -254,6 +254,17 @@ static void report_pruned(const struct profile *p, struct reply *reply)
 			   "of their outer calls.");
 }
 
+void summary_approximate_lines(const struct profile *p, bool are_marked, struct reply *reply)
+{
+	if (!p->n_approximate)
+		return;
+	reply_blank_line(reply);
+	reply_line(reply, STYLE_YELLOW,
+		   "%s of stacks end in an approximate line%s: the time may belong to a line "
+		   "nearby, or to a function inlined there.",
+		   wording_share(p->n_approximate, p->n_samples).text, are_marked ? " (~)" : "");
+}
+
 void summary_missing_lines(const struct profile *p, struct reply *reply)
 {
 	uint64_t n_samples = 0;

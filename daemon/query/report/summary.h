@@ -9,6 +9,9 @@ void summary_heading(const struct profile *p, struct reply *reply);
 /* For views that show source lines: reports how much time is in code without line information, and
  * how to fix that. Writes nothing if the share is small. */
 void summary_missing_lines(const struct profile *p, struct reply *reply);
+/* Says how many samples have an approximate line, if any do. `are_marked` is for a report that uses
+ * cells_mark_approximate(). */
+void summary_approximate_lines(const struct profile *p, bool are_marked, struct reply *reply);
 
 /* Reports lost samples, truncated stacks and unnamed frames, and how to fix them. Then writes the
  * slots' notes and the totals. */

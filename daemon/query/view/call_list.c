@@ -39,9 +39,8 @@ static bool is_hidden(const struct query *q, const struct profile *p, const stru
 	if (shown == SHOW_ONE_LANGUAGE)
 		return f->language != q->request->filter.only;
 	for (guint i = 0; i < p->functions->len && shown == SHOW_DEFAULT && !f->language; i++) {
-		struct language_part part = {profile_function(p, i)->language,
-					     .interpreter = PROFILE_NONE};
-		if (language_part_hides(&part, p, f->calls.frame))
+		const struct language *language = profile_function(p, i)->language;
+		if (language && language_hides(language, p, f->calls.frame))
 			return true;
 	}
 	return false;

@@ -3,6 +3,7 @@
 #include "query/model/function_choice.h"
 #include "query/reply/wording.h"
 #include "query/report/cells.h"
+#include "query/report/summary.h"
 
 /* The default --limit, as a percentage of the chosen function's total time. */
 #define USUAL_LIMIT_PERCENT 0.5
@@ -19,6 +20,7 @@ static const struct column columns[] = {
 	PLACE_COLUMNS,
 	{"site", "File:line:function", COLUMN_TEXT, FOR_PEOPLE},
 	{"source", "Source", COLUMN_SOURCE, FOR_PEOPLE},
+	DETAIL_COLUMN,
 };
 
 enum role {
@@ -175,5 +177,6 @@ int view_callers(const struct query *q, const struct profile *p)
 	introduce(&report, profile_function(p, g_array_index(chosen, uint32_t, 0)), chosen->len);
 	for (enum role role = 0; role < G_N_ELEMENTS(roles); role++)
 		list_role(&report, role);
+	summary_approximate_lines(p, false, q->reply);
 	return 0;
 }

@@ -23,6 +23,7 @@ static const struct column columns[] = {
 	{"function", "Function", COLUMN_TEXT, FOR_ALL},
 	PLACE_COLUMNS,
 	{"place", "Where", COLUMN_TEXT, FOR_PEOPLE},
+	DETAIL_COLUMN,
 };
 
 struct entry {

@@ -4,6 +4,7 @@
 #include "query/costs/line_costs.h"
 #include "query/model/line_origins.h"
 #include "query/report/cells.h"
+#include "query/report/summary.h"
 
 #define USUAL_LIMIT_PERCENT 5.0
 #define RED_SELF_PERCENT 10.0
@@ -23,6 +24,7 @@ static const struct column columns[] = {
 	{"tree", "Function", COLUMN_TEXT, FOR_PEOPLE},
 	{"call", "Called at", COLUMN_TEXT, FOR_PEOPLE},
 	{"source", "Source", COLUMN_SOURCE, FOR_PEOPLE},
+	DETAIL_COLUMN,
 };
 
 /* The time of one tree node at one source line. With `is_call`, the line is in the caller, and the
@@ -214,5 +216,6 @@ int view_hotpath(const struct query *q, const struct profile *p)
 	if (tree->n_nodes > 1 && !is_shown(&report, 1))
 		reply_remark(q->reply, "No call has %g%% of the time; lower --limit.",
 			     report.limit);
+	summary_approximate_lines(p, false, q->reply);
 	return 0;
 }

@@ -19,7 +19,21 @@ static const struct column columns[] = {
 	PLACE_COLUMNS,
 	{"site", "File:line:function", COLUMN_TEXT, FOR_PEOPLE},
 	{"source", "Source", COLUMN_SOURCE, FOR_PEOPLE},
+	DETAIL_COLUMN,
+	/* Only `lines` has this one. */
+	{"approximate_samples", NULL, COLUMN_COUNT, FOR_PROGRAMS},
 };
+
+static json_t *cells_of_line(const struct profile *p, const struct line_cost *line)
+{
+	json_t *cells = cells_of_cost(p, &line->cost);
+	cells_name_frame(cells, p, line->frame);
+	json_object_set_new(cells, "approximate_samples",
+			    json_integer((json_int_t)line->n_approximate));
+	if (line->n_approximate > line->cost.n_self / 2)
+		cells_mark_approximate(cells, p, line->frame);
+	return cells;
+}
 
 int view_lines(const struct query *q, const struct profile *p)
 {
@@ -39,11 +53,10 @@ int view_lines(const struct query *q, const struct profile *p)
 			n_hidden += line->cost.n_self > 0;
 			continue;
 		}
-		json_t *cells = cells_of_cost(p, &line->cost);
-		cells_name_frame(cells, p, line->frame);
-		reply_row(q->reply, STYLE_PLAIN, cells);
+		reply_row(q->reply, STYLE_PLAIN, cells_of_line(p, line));
 	}
 	cells_remark_on_rest(q, p, limit, "more line", &rest, n_hidden);
+	summary_approximate_lines(p, true, q->reply);
 	summary_missing_lines(p, q->reply);
 	return 0;
 }
@@ -58,10 +71,9 @@ static void list_hot_lines(const struct query *q, const struct profile *p, GArra
 			break;
 		if (profile_function(p, frame->function) != f || !frame->line)
 			continue;
-		json_t *cells = cells_of_cost(p, &line->cost);
-		g_autofree char *place = profile_place(p, f, frame->file, frame->line);
-		cells_name_frame(cells, p, line->frame);
-		cells_printf(cells, "site", "    %s", place);
+		json_t *cells = cells_of_line(p, line);
+		cells_printf(cells, "site", "    %s",
+			     json_string_value(json_object_get(cells, "place")));
 		reply_row(q->reply, STYLE_DIM, cells);
 	}
 }
@@ -79,7 +91,7 @@ int view_functions(const struct query *q, const struct profile *p)
 	g_autoptr(GPtrArray) ranked = cells_rank_functions(p, true);
 	struct cost rest = {0};
 	uint64_t n_hidden = 0;
-	reply_table(q->reply, columns, G_N_ELEMENTS(columns));
+	reply_table(q->reply, columns, G_N_ELEMENTS(columns) - 1);
 	for (guint i = 0; i < ranked->len; i++) {
 		const struct function *f = ranked->pdata[i];
 		if (profile_percent(p, f->cost.self_ns) < limit &&
@@ -95,6 +107,7 @@ int view_functions(const struct query *q, const struct profile *p)
 			list_hot_lines(q, p, lines, f);
 	}
 	cells_remark_on_rest(q, p, limit, "more function", &rest, n_hidden);
+	summary_approximate_lines(p, true, q->reply);
 	summary_missing_lines(p, q->reply);
 	return 0;
 }

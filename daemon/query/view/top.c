@@ -19,6 +19,7 @@ static const struct column columns[] = {
 	{"place", "Where", COLUMN_TEXT, FOR_PEOPLE},
 	{"target", NULL, COLUMN_TEXT, FOR_PROGRAMS},
 	{"service", "Service", COLUMN_TEXT, FOR_ALL},
+	DETAIL_COLUMN,
 };
 
 /* Returns a struct service_cost for each function, with its time in all services. */

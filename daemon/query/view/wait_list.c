@@ -24,6 +24,7 @@ static const struct column columns[] = {
 	{"waker", NULL, COLUMN_TEXT, FOR_PROGRAMS},
 	{"path", NULL, COLUMN_TEXT, FOR_PROGRAMS},
 	{"waker_unknown_samples", NULL, COLUMN_COUNT, FOR_PROGRAMS},
+	DETAIL_COLUMN,
 };
 
 /* One of the report's two parts: the idle paths, or all the others. A path's share is relative to

@@ -12,6 +12,8 @@ struct compiler {
 	/* A library of profd's to recommend instead of for_names if it is installed, and the advice
 	 * to which its path is appended. */
 	const char *library, *for_library;
+	bool has_walker; /* profd reads most of its versions by itself, and needs no advice there.
+			  */
 	bool is_often_idle; /* Many programs map its file and never have it compile anything. */
 };
 
@@ -23,11 +25,13 @@ static const struct compiler compilers[] = {
 		.for_stacks = "Java stacks are cut: start the JVM with -XX:+PreserveFramePointer.",
 		.library = "libprofd-jvm.so",
 		.for_library = "Java code has no names: start the JVM with -agentpath:",
+		.has_walker = true,
 	},
 	{
 		.file_names = {"*/node", "*/nodejs", "*/libnode.so*"},
 		.for_names = "JavaScript code has no names: start Node with --perf-basic-prof "
 			     "--interpreted-frames-native-stack.",
+		.has_walker = true,
 	},
 	{
 		.file_names = {"*/libpcre2-*", "*/libpcre.so*"},
@@ -80,6 +84,16 @@ static const struct compiler *compiler_in(const struct mapping *m)
 			if (fnmatch(compiler->file_names[n], m->file->path, 0) == 0)
 				return compiler;
 	return NULL;
+}
+
+bool jit_hint_expects_walker(const struct space *space)
+{
+	for (guint i = 0; i < space->mappings->len; i++) {
+		const struct compiler *compiler = compiler_in(space_mapping(space, i));
+		if (compiler && compiler->has_walker)
+			return true;
+	}
+	return false;
 }
 
 static bool is_jit(const struct user_frame *frame)

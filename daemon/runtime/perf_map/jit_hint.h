@@ -16,3 +16,6 @@ struct jit_hints {
 void jit_hints_advise(struct jit_hints *h, struct jit_map *map, struct jit_map *inherited,
 		      const struct space *space, const struct user_stack *stack,
 		      const char *ret[static 2]);
+
+/* Whether the names of the process's files suggest a runtime that a walker may be able to read. */
+bool jit_hint_expects_walker(const struct space *space);

@@ -1,6 +1,9 @@
 /* Names generated code from the lists that programs write for perf: /tmp/perf-PID.map and jitdump
  * files. This has no walker of its own, since such code is walked as a part of the native stack
- * (docs/stacks.md). */
+ * (docs/stacks.md).
+ *
+ * A process whose runtime has a walker may write such a list all the same. The list is left unread,
+ * unless the process turns out to spend its time in code that the walker does not name. */
 #include "base/clock.h"
 #include "base/os/time_namespace.h"
 #include "runtime/perf_map/jit_heritage.h"
@@ -10,6 +13,9 @@
 #include "track/files/trouble.h"
 
 #define MAX_DUMPS 16
+/* Beside a walker, the lists are read once so many of STACKS_JUDGED stacks had unnamed code. */
+#define MIN_STRAY_STACKS 64
+#define STACKS_JUDGED 256
 
 extern const struct runtime perf_map_runtime;
 
@@ -37,6 +43,9 @@ struct listing {
 	uint64_t read_ns;          /* When the last reading of the files began. */
 	uint64_t surveyed_ns; /* The value of read_ns at the last survey; see wants_survey(). */
 	struct jit_hints hints;
+	bool was_put_off;           /* One inspection has left the files unread. */
+	bool has_strays;            /* A walker leaves much of the generated code unnamed. */
+	uint32_t n_judged, n_stray; /* The stacks by which that is decided. */
 };
 
 /* One reading of the files. The worker thread does not use `budget`. */
@@ -111,11 +120,30 @@ static GArray *list_dumps(const struct space *space)
 	return dumps;
 }
 
+static bool has_walker(const struct process *p)
+{
+	const struct runtime_process *walker = process_find_walker(p, WALKER_STEPS);
+	return walker && !*walker->file->note && !*walker->note;
+}
+
+static bool needs_lists(const struct process *p, const struct listing *l)
+{
+	return !has_walker(p) || (l && l->has_strays);
+}
+
 static void *begin_reading(void *budget, struct process *p, const struct space *space)
 {
 	if (!listing_of(p) && !has_generated_code(space))
 		return NULL;
 	struct listing *l = ensure_listing(p);
+	if (!needs_lists(p, l))
+		return NULL;
+	/* The first inspection is the one that finds out whether a walker can read the runtime. */
+	if (!l->was_put_off && !process_find_walker(p, WALKER_STEPS) &&
+	    jit_hint_expects_walker(space)) {
+		l->was_put_off = true;
+		return NULL;
+	}
 	struct reading reading = {
 		.lists = &l->lists,
 		.news = jit_map_ask(l->map, budget),
@@ -258,6 +286,8 @@ static void finish_reading(void *reading, struct process *p, uint64_t started_ns
 static bool name_frame(struct process *p, struct user_frame *frame, uint64_t time_ns)
 {
 	const struct listing *l = listing_of(p);
+	if (!needs_lists(p, l))
+		return true;
 	if (!l)
 		return false;
 	struct jit_map *map = l->map;
@@ -288,10 +318,26 @@ static bool wants_survey(struct process *p)
 	return true;
 }
 
+static void count_strays(struct listing *l, const struct user_stack *stack)
+{
+	/* A list tells nothing new about code that the walker has merely failed to get past. */
+	bool is_stray = false;
+	for (uint32_t i = 0; i < stack->n_frames && !stack_end_is_cut(stack->end); i++) {
+		const struct user_frame *f = &stack->frames[i];
+		is_stray |= !f->function && f->mapping && mapping_is_jit(f->mapping);
+	}
+	l->n_stray += is_stray;
+	l->has_strays |= l->n_stray >= MIN_STRAY_STACKS;
+	if (++l->n_judged == STACKS_JUDGED)
+		l->n_judged = l->n_stray = 0;
+}
+
 static void advise(struct process *p, const struct user_stack *stack, const char *ret[static 2])
 {
 	struct listing *l = listing_of(p);
-	if (l)
+	if (has_walker(p))
+		count_strays(ensure_listing(p), stack);
+	else if (l)
 		jit_hints_advise(&l->hints, l->map, l->inherited, process_last_space(p), stack,
 				 ret);
 }

@@ -10,7 +10,7 @@ const struct language python_language = {
 	.not_own_files = LANGUAGE_LIST("python*.so*"),
 	/* Every Python lock is a semaphore, so only the Python frame tells what a thread is waiting
 	 * for. */
-	.thread_files = LANGUAGE_LIST("/threading.py", "/futures/thread.py"),
+	.thread_files = LANGUAGE_LIST("*/threading.py", "*/futures/thread.py"),
 	.idle_functions =
 		LANGUAGE_LIST("wait", "join", "_wait_for_tstate_lock", "_shutdown", "_worker"),
 	.may_qualify_names = true, /* From 3.11. */

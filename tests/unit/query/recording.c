@@ -88,6 +88,24 @@ static struct slot_frame make_frame(struct recording *r, const char *text)
 		g_autofree char *name = g_strndup(text, strlen(text) - strlen("_[k]"));
 		return (struct slot_frame){.kind = FRAME_KERNEL, .name = slot_add_string(t, name)};
 	}
+	const char *equals = strchr(s.file, '=');
+	if (equals) {
+		g_autofree char *language = g_strndup(s.file, equals - s.file);
+		g_auto(GStrv) parts = g_strsplit(s.name + strspn(s.name, "~^"), "|", 2);
+		return (struct slot_frame){.kind = FRAME_LANGUAGE,
+					   .flags = *s.name == '~'   ? FRAME_LINE_APPROXIMATE
+						    : *s.name == '^' ? FRAME_INLINED
+								     : 0,
+					   .language = slot_add_string(t, language),
+					   .name = slot_add_string(t, parts[0]),
+					   .detail = slot_add_string(t, parts[1] ?: ""),
+					   .file = slot_add_string(t, equals + 1),
+					   .line = s.line,
+					   .first_line = s.first_line};
+	}
+	if (g_str_equal(text, "??"))
+		return (struct slot_frame){0, FRAME_NATIVE,
+					   .object = slot_add_object(t, &r->build, r->program)};
 	bool is_python = g_str_has_suffix(s.file, ".py");
 	if (is_python || g_str_has_suffix(s.file, ".js"))
 		return (struct slot_frame){.kind = is_python ? FRAME_LANGUAGE : FRAME_JIT,

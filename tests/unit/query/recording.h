@@ -41,9 +41,12 @@ DEFINE_AUTO_FREE(recording)
  *   name@file:line   in /bin/app; the function starts at the multiple of 10 below that line
  *   name@file.py:3   Python
  *   name@file:13+2   either, at line 15 of a function that starts at line 13
+ *   name@java=file:3 of that language; a ~ or ^ before the name makes its line approximate or
+ *                    inlines it, and "|" after the name starts its detail
  *   name_[k]         in the kernel
  *   !reason@name:id  last: why it waited and, if given, the thread that ended the wait
  *   !reason@?:0      the same, where that is unknown
+ *   ??               in /bin/app, where no symbol covers it
  *   ?                in /lib/libz.so.1, of the package zlib1g, which has no symbols */
 void recording_add(struct recording *r, unsigned n_samples, const char *stack);
 /* Adds CPU samples of a service, whose thread has the id `tid`. */

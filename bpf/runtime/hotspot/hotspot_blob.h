@@ -100,6 +100,8 @@ SHARED_INLINE enum hotspot_blob_kind hotspot_kind_by_name(const __u64 *name)
 	if (start == HOTSPOT_WORD("DeoptimizationBlob") ||
 	    start == HOTSPOT_WORD("UncommonTrapBlob"))
 		return HOTSPOT_IN_DEOPTIMIZER;
+	if (start == HOTSPOT_WORD("ExceptionBlob"))
+		return HOTSPOT_IN_CATCHER;
 	/* "StubRoutines (continuation stubs)", with or without the first space. */
 	if (start == HOTSPOT_WORD("StubRoutines") &&
 	    (name[1] == HOTSPOT_WORD("ines (continuation") ||

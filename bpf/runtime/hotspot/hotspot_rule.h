@@ -11,7 +11,8 @@ enum hotspot_blob_kind {
 	HOTSPOT_IN_ADAPTER,
 	HOTSPOT_IN_DISPATCH, /* Only picks a method and jumps to it. */
 	HOTSPOT_IN_DEOPTIMIZER,
-	HOTSPOT_IN_THAW, /* Copies a virtual thread's frames back from the heap. */
+	HOTSPOT_IN_THAW,    /* Copies a virtual thread's frames back from the heap. */
+	HOTSPOT_IN_CATCHER, /* Finds the handler for an exception that has reached a C2 method. */
 	HOTSPOT_IN_STUB,
 };
 
@@ -41,7 +42,8 @@ enum hotspot_way {
 #define HOTSPOT_ON_STACK 0xff
 #define HOTSPOT_NOT_SAVED (-1)
 
-/* Offsets are from the stack pointer. Registers are numbered as in struct unwind_state. */
+/* Offsets are from the stack pointer. Registers are numbered as in struct unwind_state. The ways by
+ * the frame pointer use only `return_at`, for what lies between that and the return address. */
 struct hotspot_rule {
 	__s32 return_at; /* Where the return address is, if it is on the stack. */
 	__s32 fp_at;     /* Where the caller's frame pointer is, or HOTSPOT_NOT_SAVED. */

@@ -185,9 +185,9 @@ __noinline int hotspot_leave_by_pointer(struct scratch *s, const struct hotspot_
 	__u64 fp, caller_fp, return_address;
 	if (!hotspot_frame_pointer(state, &fp))
 		return STEP_NO_RULE;
-	__u64 caller_sp = fp + 16;
+	__u64 caller_sp = fp + 16 + rule->return_at;
 	if (!stepper_read_stack(s, fp, &caller_fp) ||
-	    !stepper_read_stack(s, fp + 8, &return_address))
+	    !stepper_read_stack(s, caller_sp - 8, &return_address))
 		return STEP_UNREADABLE;
 	/* The interpreter extends its caller's frame, and so keeps the stack pointer to return to.
 	 */

@@ -23,6 +23,8 @@
 
 /* The longest stretch that matters saves or restores every register around a call. */
 #define HOTSPOT_MAX_INSTRUCTIONS 96
+/* The adapters of method handles have three such stretches under ZGC. */
+#define HOTSPOT_MAX_ADAPTER_INSTRUCTIONS 256
 /* Compiled code that has not touched the stack pointer for this long has nothing pushed. */
 #define HOTSPOT_QUIET_INSTRUCTIONS 12
 #define HOTSPOT_SHORT_JUMP 128
@@ -39,7 +41,7 @@ struct hotspot_reading {
 		__s64 fp_at, popped_at;
 		__u32 popped; /* The register that may have taken the return address. */
 		__u32 n_read, n_quiet;
-		__u32 has_called, has_set_sender_sp;
+		__u32 has_called, has_set_sender_sp, has_lost_sp, has_stored_fp;
 		__u32 last_effect, last_reg;
 	} so_far;
 };
@@ -86,6 +88,12 @@ SHARED_INLINE bool hotspot_jumps_out(const struct hotspot_reading *r)
 {
 	__u64 target = r->next + r->decoder.value;
 	return r->decoder.effect == X86_JUMP && (target < r->blob.block || target >= r->blob.end);
+}
+
+/* Returns the 4 bytes that follow the instruction. */
+SHARED_INLINE __u32 hotspot_peek(const struct hotspot_reading *r)
+{
+	return runtime_read(r->next);
 }
 
 /* Whether the first instruction is the `mov rbp, rsp` after a `push rbp`. */
@@ -204,7 +212,12 @@ __noinline int hotspot_read_adapter(struct hotspot_reading *r)
 	const struct x86_decoder *d = &r->decoder;
 	struct hotspot_progress *p = &r->so_far;
 	bool is_on_top = d->base == X86_SP && !d->value;
-	if (hotspot_is(d, X86_POP, X86_AX) || (hotspot_is(d, X86_LOAD, X86_AX) && is_on_top) ||
+	/* A collector's barrier saves rax too: before other registers, and restores it before a
+	 * jump. */
+	if (hotspot_is(d, X86_PUSH, X86_AX) && (hotspot_peek(r) & 0xf8) == 0x50)
+		return false;
+	bool takes_top = hotspot_is(d, X86_POP, X86_AX) && (hotspot_peek(r) & 0xfd) != 0xe9;
+	if (takes_top || (hotspot_is(d, X86_LOAD, X86_AX) && is_on_top) ||
 	    (hotspot_is_move(d, X86_R13, X86_SP) && d->value == 8) || hotspot_jumps_out(r))
 		return hotspot_returns_from(r, HOTSPOT_BY_PLACES, p->sp);
 	/* To call the JVM it has aligned the stack, which a compiled caller left one word off. */
@@ -230,19 +243,38 @@ __noinline int hotspot_read_stub(struct hotspot_reading *r)
 	struct hotspot_progress *p = &r->so_far;
 	if (hotspot_is_amid_enter(r))
 		return hotspot_returns_from(r, HOTSPOT_BY_PLACES, 8);
+	if (r->blob.kind == HOTSPOT_IN_CATCHER && hotspot_is(d, X86_PUSH, X86_DX)) {
+		r->rule.return_register = UNWIND_DX;
+		hotspot_returns_from(r, HOTSPOT_BY_PLACES, -8);
+		return hotspot_conclude(r, HOTSPOT_BY_PLACES);
+	}
 	if (hotspot_is_move(d, X86_BP, X86_SP) && p->last_effect == X86_PUSH && !p->has_called)
 		return hotspot_returns_from(r, HOTSPOT_BY_PLACES, p->sp + 8);
-	if (hotspot_leaves_by_pointer(d))
+	if (hotspot_leaves_by_pointer(d)) {
+		/* The barrier at a method's entry has pushed a word first: `add rsp, 8` follows. */
+		r->rule.return_at = d->effect == X86_LEAVE && hotspot_peek(r) == 0x08c48348 ? 8 : 0;
 		return hotspot_conclude(r, HOTSPOT_BY_POINTER);
+	}
 	/* Only the return to frozen frames takes the stack pointer from the thread. */
 	if (!p->n_read && hotspot_is(d, X86_LOAD, X86_SP) && d->base == X86_R15)
 		return hotspot_conclude(r, HOTSPOT_FROZEN);
 	if (d->effect != X86_RETURN && d->effect != X86_JUMP_INDIRECT && !hotspot_jumps_out(r))
 		return false;
-	/* The handler of an exception is given the return address in rdx. */
-	bool is_throwing =
-		d->effect == X86_JUMP_INDIRECT && p->popped == X86_DX && p->popped_at + 8 == p->sp;
-	return hotspot_returns_from(r, HOTSPOT_BY_PLACES, is_throwing ? p->popped_at : p->sp);
+	/* C1's stubs may give up with their frame in place. */
+	bool has_frame = d->effect == X86_JUMP && r->blob.frame_bytes && p->n_read && !p->sp;
+	if (p->has_lost_sp || has_frame)
+		return hotspot_conclude(r, HOTSPOT_BY_POINTER);
+	/* The return address is popped into rdx for an exception's handler. It stays in the red
+	 * zone.
+	 */
+	bool is_throwing = d->effect == X86_JUMP_INDIRECT &&
+			   (r->blob.kind == HOTSPOT_IN_CATCHER ||
+			    (p->n_read ? p->last_effect == X86_POP && p->last_reg == X86_DX
+				       : r->before >> 56 == 0x5a));
+	hotspot_returns_from(r, HOTSPOT_BY_PLACES, is_throwing ? p->sp - 8 : p->sp);
+	if (is_throwing && !p->sp && !p->has_called)
+		r->rule.way = HOTSPOT_BY_PLACES;
+	return true;
 }
 
 /* Applies the instruction to the stack pointer. Returns false if the reading cannot go on. */
@@ -252,7 +284,7 @@ __noinline int hotspot_follow(struct hotspot_reading *r)
 		return false;
 	const struct x86_decoder *d = &r->decoder;
 	struct hotspot_progress *p = &r->so_far;
-	bool is_sp_relative = r->blob.kind == HOTSPOT_IN_METHOD || r->blob.kind == HOTSPOT_IN_STUB;
+	__u32 kind = r->blob.kind;
 	p->n_read++;
 	p->n_quiet = d->base == X86_SP && (d->map || d->effect == X86_ADD_SP) ? 0 : p->n_quiet + 1;
 	p->last_effect = d->effect;
@@ -262,7 +294,7 @@ __noinline int hotspot_follow(struct hotspot_reading *r)
 		p->sp -= 8;
 		break;
 	case X86_POP:
-		if (d->reg == X86_BP && p->sp >= 0)
+		if (d->reg == X86_BP && p->sp >= 0 && !p->has_stored_fp)
 			p->fp_at = p->sp;
 		if (p->sp >= 0 && (p->popped == X86_NONE || d->reg == X86_DX)) {
 			p->popped = d->reg;
@@ -278,11 +310,19 @@ __noinline int hotspot_follow(struct hotspot_reading *r)
 	case X86_LOAD:
 		if (hotspot_is_move(d, X86_SP, X86_SP))
 			p->sp += d->value;
-		else if (d->reg == X86_SP && is_sp_relative)
-			return false;
+		else
+			p->has_lost_sp |= d->reg == X86_SP;
+		break;
+	case X86_STORE:
+		p->has_stored_fp |= d->reg == X86_BP && d->base == X86_SP && !p->has_called;
 		break;
 	case X86_LOSE_SP:
-		return !is_sp_relative;
+		/* This aligns the stack. A frame of a known size is aligned already. */
+		if (kind == HOTSPOT_IN_ADAPTER)
+			p->sp -= 8;
+		else
+			p->has_lost_sp |= !r->blob.frame_bytes;
+		break;
 	case X86_CALL:
 		p->has_called = true;
 		break;
@@ -300,7 +340,7 @@ __noinline int hotspot_follow(struct hotspot_reading *r)
 	}
 	if (p->sp > p->highest_sp)
 		p->highest_sp = p->sp;
-	return true;
+	return kind != HOTSPOT_IN_METHOD || !p->has_lost_sp;
 }
 
 /* Decodes the instruction at r->next. */
@@ -343,7 +383,8 @@ SHARED_INLINE bool hotspot_follows_call(__u64 address)
 {
 	__u64 before = runtime_read(address - 8);
 	return (__u8)(before >> 24) == 0xe8 || (before >> 48 & 0x38ff) == 0x10ff ||
-	       (before >> 40 & 0xf8ff) == 0x50ff || (before >> 16 & 0xf8ff) == 0x90ff;
+	       (before >> 40 & 0xf8ff) == 0x50ff || (before >> 16 & 0xf8ff) == 0x90ff ||
+	       (__u16)(before >> 16) == 0x15ff;
 }
 
 /* A thread that a poll has stopped returns to the poll, which is a `test`. */
@@ -389,7 +430,9 @@ SHARED_INLINE bool hotspot_find_rule(struct hotspot_reading *r, __u64 pc, bool i
 	r->next = pc;
 	r->window = 0;
 	struct hotspot_reading *context = r;
-	bpf_loop(HOTSPOT_MAX_INSTRUCTIONS, hotspot_read_instruction, &context, 0);
+	bpf_loop(kind == HOTSPOT_IN_ADAPTER ? HOTSPOT_MAX_ADAPTER_INSTRUCTIONS
+					    : HOTSPOT_MAX_INSTRUCTIONS,
+		 hotspot_read_instruction, &context, 0);
 	if (r->rule.way != HOTSPOT_UNDECIDED)
 		return true;
 	if (kind == HOTSPOT_IN_METHOD)

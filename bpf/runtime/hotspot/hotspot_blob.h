@@ -6,6 +6,7 @@
 
 /* A hop goes back at most 254 segments. Blocks that were merged make shorter ones. */
 #define HOTSPOT_MAX_HOPS 256
+#define HOTSPOT_MAX_ROUTINES 1024
 #define HOTSPOT_FREE_SEGMENT 255
 #define HOTSPOT_HEADER_BYTES 512
 #define HOTSPOT_MAX_FRAME_WORDS (1 << 17)
@@ -20,6 +21,10 @@ struct hotspot_search {
 	__u64 map, segment;
 	__u64 name[3];
 	__u64 has_found;
+	/* A StubCodeDesc: the next one, a group, a name, a number in Java 8 only, a start, an end.
+	 */
+	__u64 routine[6];
+	__u64 pc, has_numbers;
 };
 
 SHARED_INLINE const struct hotspot_heap *hotspot_find_heap(const struct hotspot_process *p,
@@ -154,4 +159,37 @@ __noinline int hotspot_find_blob(struct scratch *s, struct hotspot_search *searc
 	/* The field has 16 bits in newer JVMs, and no prologue is longer than that allows. */
 	blob->frame_complete = code + (__s16)hotspot_blob_field(p, h, HOTSPOT_BLOB_FRAME_COMPLETE);
 	return pc >= code && pc < blob->end && hotspot_is_in_use(p, h);
+}
+
+LOOP_CALLBACK(hotspot_try_routine, __u32 unused, struct hotspot_search **context)
+{
+	struct hotspot_search *search = *context;
+	__u64 *routine = search->routine;
+	if (!routine[0] ||
+	    bpf_probe_read_user(routine, sizeof(search->routine), (void *)routine[0]) < 0)
+		return true;
+	__u64 start = search->has_numbers ? routine[4] : routine[3];
+	__u64 end = search->has_numbers ? routine[5] : routine[4];
+	search->has_found = search->pc >= start && search->pc < end;
+	return search->has_found;
+}
+
+/* Returns the address of the best name for a pc in the stub that was found last. A few blobs hold
+ * hundreds of routines, such as those that copy arrays. */
+__noinline __u64 hotspot_name_stub(struct scratch *s, struct hotspot_search *search,
+				   const struct hotspot_blob *blob, __u64 pc)
+{
+	if (!s || !search || !blob)
+		return 0;
+	const struct hotspot_process *p = hotspot_process(s);
+	if (!p->routine_list || search->name[0] != HOTSPOT_WORD("StubRoutines"))
+		return blob->name;
+	search->routine[0] = runtime_read(p->routine_list);
+	search->pc = pc;
+	search->has_numbers = p->version == 8;
+	search->has_found = false;
+	struct hotspot_search *context = search;
+	bpf_loop(HOTSPOT_MAX_ROUTINES, hotspot_try_routine, &context, 0);
+	return search->has_found && runtime_read(search->routine[2]) ? search->routine[2]
+								     : blob->name;
 }

@@ -75,7 +75,8 @@ struct hotspot_process {
 		__u64 segment_map;
 	} heaps[HOTSPOT_MAX_HEAPS];
 	__u64 interpreter_start, interpreter_end;
-	__u64 call_stub_return;
+	/* The address of the head of the list that names the routines within blobs, or 0. */
+	__u64 routine_list;
 	/* The address of a 32-bit count that grows before a class can be unloaded, or 0. */
 	__u64 n_collections;
 	/* The archive of shared classes, whose methods are never freed. */

@@ -113,7 +113,7 @@ SHARED_INLINE bool hotspot_find_site(struct scratch *s, struct hotspot_stepping 
 		site->code = place.code;
 		site->place = place.place;
 	} else if (needs_name) {
-		site->code = hotspot_identify_stub(s, blob->name);
+		site->code = hotspot_identify_stub(s, hotspot_name_stub(s, &w->search, blob, pc));
 	}
 	/* A description that could not be read or sent is tried again. */
 	site->check = hotspot_site_check(site, key);

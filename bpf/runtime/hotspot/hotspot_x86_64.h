@@ -90,6 +90,11 @@ SHARED_INLINE bool hotspot_jumps_out(const struct hotspot_reading *r)
 	return r->decoder.effect == X86_JUMP && (target < r->blob.block || target >= r->blob.end);
 }
 
+SHARED_INLINE __u8 hotspot_dwarf_number(__u32 reg)
+{
+	return 0xfedcba9854673120 >> 4 * (reg % 16) & 15;
+}
+
 /* Returns the 4 bytes that follow the instruction. */
 SHARED_INLINE __u32 hotspot_peek(const struct hotspot_reading *r)
 {
@@ -168,26 +173,33 @@ __noinline int hotspot_read_interpreter(struct hotspot_reading *r)
 		return true;
 	const struct x86_decoder *d = &r->decoder;
 	const struct hotspot_progress *p = &r->so_far;
+	struct hotspot_rule *rule = &r->rule;
 	bool is_amid_enter = hotspot_is_amid_enter(r);
-	if (hotspot_is(d, X86_PUSH, X86_BP) || is_amid_enter ||
-	    hotspot_is_move(d, X86_SP, X86_R13) || hotspot_is(d, X86_JUMP_INDIRECT, X86_AX)) {
-		if (d->effect == X86_JUMP_INDIRECT && p->n_read)
-			return hotspot_conclude(r, HOTSPOT_INTERPRETED);
-		r->rule.sp_register = HOTSPOT_SENDER_SP_REGISTER;
+	if (hotspot_is(d, X86_PUSH, X86_BP) || is_amid_enter) {
+		rule->sp_register = HOTSPOT_SENDER_SP_REGISTER;
 		if (p->popped == X86_AX)
 			return hotspot_returns_from(r, HOTSPOT_ENTERING, p->popped_at);
-		if (d->effect == X86_PUSH && !p->n_read)
-			return hotspot_returns_from(r, HOTSPOT_ENTERING, 0);
-		if (is_amid_enter)
-			return hotspot_returns_from(r, HOTSPOT_ENTERING, 8);
-		r->rule.return_register = UNWIND_AX;
-		return hotspot_returns_from(r, HOTSPOT_ENTERING, 0);
+		if (p->n_read)
+			rule->return_register = UNWIND_AX;
+		return hotspot_returns_from(r, HOTSPOT_ENTERING, is_amid_enter ? 8 : 0);
 	}
-	if (d->effect == X86_JUMP_INDIRECT && (d->reg == X86_R13 || d->reg == X86_DI)) {
-		r->rule.sp_register = d->reg == X86_R13 ? UNWIND_BX : X86_R11;
+	/* Getters and intrinsics return from their entry, and never have a frame. */
+	bool is_frameless = hotspot_is_move(d, X86_SP, X86_R13);
+	if (is_frameless || hotspot_is_move(d, X86_SP, X86_BX) ||
+	    hotspot_is_move(d, X86_SP, X86_R11))
+		rule->sp_register = hotspot_dwarf_number(d->base);
+	if (is_frameless && p->popped != X86_NONE)
+		return hotspot_returns_from(r, HOTSPOT_ENTERING, p->popped_at);
+	/* Any other jump to rax is to the handler of an exception in the same frame. */
+	bool returns_by_ax =
+		rule->sp_register == X86_R13 || (!p->n_read && r->before >> 40 == 0xe58b49);
+	if (d->effect == X86_JUMP_INDIRECT &&
+	    (d->reg == X86_R13 || d->reg == X86_DI || (d->reg == X86_AX && returns_by_ax))) {
+		if (rule->sp_register == HOTSPOT_ON_STACK)
+			rule->sp_register = UNWIND_SP;
 		if (p->popped == d->reg)
 			return hotspot_returns_from(r, HOTSPOT_PASSING, p->popped_at);
-		r->rule.return_register = d->reg == X86_R13 ? X86_R13 : UNWIND_DI;
+		rule->return_register = hotspot_dwarf_number(d->reg);
 		return hotspot_returns_from(r, HOTSPOT_PASSING, 0);
 	}
 	/* An exception is leaving the method, and the caller's handler is being looked up. */
@@ -195,12 +207,20 @@ __noinline int hotspot_read_interpreter(struct hotspot_reading *r)
 		if (p->popped != X86_DX)
 			return hotspot_conclude(r, HOTSPOT_NO_WAY);
 		hotspot_returns_from(r, HOTSPOT_PASSING, p->popped_at);
-		r->rule.caller_sp = (__s32)p->sp;
+		if (p->has_lost_sp)
+			return hotspot_conclude(r, HOTSPOT_NO_WAY);
+		rule->caller_sp = (__s32)p->sp;
 		return true;
 	}
 	if (hotspot_leaves_by_pointer(d) || d->effect == X86_RETURN)
 		return hotspot_conclude(r, HOTSPOT_INTERPRETED);
 	return false;
+}
+
+/* Whether `code` starts with `and rsp`, `sub rsp`, `mov r13, rsp` or `pop rbx`. */
+SHARED_INLINE bool hotspot_rearranges_stack(__u32 code)
+{
+	return (code & 0xf7fdff) == 0xe48148 || (code & 0xffffff) == 0xec8b4c || (__u8)code == 0x5b;
 }
 
 /* An adapter holds the return address in rax while it moves the stack pointer, and keeps the
@@ -212,11 +232,11 @@ __noinline int hotspot_read_adapter(struct hotspot_reading *r)
 	const struct x86_decoder *d = &r->decoder;
 	struct hotspot_progress *p = &r->so_far;
 	bool is_on_top = d->base == X86_SP && !d->value;
-	/* A collector's barrier saves rax too: before other registers, and restores it before a
-	 * jump. */
+	/* A collector's barrier saves rax too, and then other registers. */
 	if (hotspot_is(d, X86_PUSH, X86_AX) && (hotspot_peek(r) & 0xf8) == 0x50)
 		return false;
-	bool takes_top = hotspot_is(d, X86_POP, X86_AX) && (hotspot_peek(r) & 0xfd) != 0xe9;
+	bool takes_top =
+		hotspot_is(d, X86_POP, X86_AX) && hotspot_rearranges_stack(hotspot_peek(r));
 	if (takes_top || (hotspot_is(d, X86_LOAD, X86_AX) && is_on_top) ||
 	    (hotspot_is_move(d, X86_R13, X86_SP) && d->value == 8) || hotspot_jumps_out(r))
 		return hotspot_returns_from(r, HOTSPOT_BY_PLACES, p->sp);

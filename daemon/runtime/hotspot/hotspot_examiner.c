@@ -7,6 +7,23 @@
 #include "runtime/examiner.h"
 #include "runtime/hotspot/jvm/hotspot_facts.h"
 
+/* Returns the address of a symbol in .symtab, or 0. */
+static uint64_t find_private(Elf *elf, const char *wanted)
+{
+	GElf_Shdr header;
+	GElf_Sym symbol;
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+		if (!gelf_getshdr(section, &header) || header.sh_type != SHT_SYMTAB)
+			continue;
+		Elf_Data *symbols = elf_getdata(section, NULL);
+		for (int i = 0; gelf_getsym(symbols, i, &symbol); i++)
+			if (GELF_ST_TYPE(symbol.st_info) == STT_OBJECT &&
+			    !g_strcmp0(elf_strptr(elf, header.sh_link, symbol.st_name), wanted))
+				return symbol.st_value;
+	}
+	return 0;
+}
+
 static bool examine(Elf *elf, void *ret)
 {
 	struct hotspot_facts *facts = ret;
@@ -31,6 +48,8 @@ static bool examine(Elf *elf, void *ret)
 	facts->anchor_offset = segments_offset(&segments, anchor);
 	for (enum hotspot_export e = 0; e < N_HOTSPOT_EXPORTS; e++)
 		facts->exports[e] = addresses[e] ? addresses[e] - anchor : 0;
+	uint64_t list = find_private(elf, "_ZN12StubCodeDesc5_listE");
+	facts->routine_list = list ? list - anchor : 0;
 	return true;
 }
 

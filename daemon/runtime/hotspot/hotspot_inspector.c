@@ -42,6 +42,8 @@ static void run(void *job, const struct inspected *process)
 	j->is_readable = !memory.has_failed;
 	auto_free(vm_structs) v = vm_structs_read(&memory, &j->facts, j->anchor);
 	jvm_layout_find(v, &memory, &j->layout);
+	if (j->facts.routine_list)
+		j->layout.process.routine_list = j->anchor + j->facts.routine_list;
 	jvm_memory_forget(&memory);
 }
 

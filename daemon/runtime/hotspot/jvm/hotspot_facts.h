@@ -44,4 +44,5 @@ struct hotspot_facts {
 	uint64_t anchor_offset;
 	/* Each variable's address less the anchor's, or 0 if the file lacks it. */
 	uint64_t exports[N_HOTSPOT_EXPORTS];
+	uint64_t routine_list; /* Likewise. It is not exported, so a stripped file lacks it. */
 };

@@ -182,7 +182,6 @@ static void read_interpreter(struct search *s, struct hotspot_process *p)
 	p->interpreter_start = read_field(s, queue, "StubQueue::_stub_buffer", 8);
 	p->interpreter_end =
 		p->interpreter_start + read_field(s, queue, "StubQueue::_buffer_limit", 4);
-	p->call_stub_return = read_field(s, 0, "StubRoutines::_call_stub_return_address", 8);
 }
 
 /* Finds what tells the walker that a method cannot have been freed. Shenandoah and CMS may unload

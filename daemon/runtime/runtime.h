@@ -119,6 +119,13 @@ struct runtime_entry_probe {
 	void (*describe)(const struct runtime_file *file, uint64_t offset, struct entry_probe *ret);
 };
 
+/* What a runtime's thread waits on a futex for. */
+enum futex_use {
+	FUTEX_TO_LOCK, /* A lock or a condition, or it is not known. */
+	FUTEX_TO_SLEEP,
+	FUTEX_TO_JOIN, /* For another thread to end. */
+};
+
 struct runtime {
 	const struct language *language;
 
@@ -169,6 +176,8 @@ struct runtime {
 	/* Optional: returns whether the futex at that address belongs to a global interpreter
 	 * lock. */
 	bool (*is_global_lock)(const struct runtime_process *process, uint64_t address);
+	/* Optional: judges a wait on a futex by its stack, whose frames have been expanded. */
+	enum futex_use (*judge_futex)(const struct user_stack *stack);
 	const struct runtime_entry_probe *entry_probe; /* Optional. */
 
 	/* The rest is for a runtime that names generated code by its address. */

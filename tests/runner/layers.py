@@ -68,7 +68,7 @@ MAY_SEE = {
     " service/loop service/discovery",
     "service/slot": "bpf/shared config runtime/common store+ track"
     " service/loop service/disk service/discovery service/select",
-    "service/sample": "arch bpf/shared config kernel+ runtime/common store/slot track+"
+    "service/sample": "arch bpf/shared config kernel+ runtime runtime/common store/slot track+"
     " service/loop service/disk service/discovery service/slot",
     "service/source/*": "bpf/shared kernel+ runtime/common store/slot track+"
     " service/loop service/discovery service/select service/slot service/sample",

@@ -266,6 +266,16 @@ bool runtime_set_is_global_lock(const struct process *process, uint64_t address)
 	return false;
 }
 
+enum futex_use runtime_set_judge_futex(const struct process *process,
+				       const struct user_stack *stack)
+{
+	enum futex_use use = FUTEX_TO_LOCK;
+	for (const struct runtime_process *found = process->runtimes; found; found = found->next)
+		if (use == FUTEX_TO_LOCK && found->runtime->judge_futex)
+			use = found->runtime->judge_futex(stack);
+	return use;
+}
+
 uint64_t runtime_set_count_names_missed(const struct runtime_set *s)
 {
 	uint64_t n_missed = 0;

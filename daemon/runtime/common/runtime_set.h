@@ -73,4 +73,6 @@ void runtime_set_advise(struct process *process, const struct user_stack *stack,
 			const char *ret[static 2]);
 bool runtime_set_wants_survey(struct process *process);
 bool runtime_set_is_global_lock(const struct process *process, uint64_t address);
+enum futex_use runtime_set_judge_futex(const struct process *process,
+				       const struct user_stack *stack);
 uint64_t runtime_set_count_names_missed(const struct runtime_set *s);

@@ -37,6 +37,7 @@ const struct runtime hotspot_runtime = {
 	.free_process = g_free,
 	.walker = &hotspot_walker,
 	.style = WALKER_STEPS,
+	.judge_futex = hotspot_judge_futex,
 	.step = hotspot_step_copy,
 	.describe = describe,
 	.decode = java_code_decode,

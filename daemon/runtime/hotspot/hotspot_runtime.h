@@ -15,6 +15,8 @@ struct hotspot_state {
 extern const struct runtime hotspot_runtime;
 extern const struct runtime_inspector hotspot_inspector;
 
+enum futex_use hotspot_judge_futex(const struct user_stack *stack);
+
 /* Returns the state of a JVM that is ready to be walked, or NULL. */
 static inline struct hotspot_state *hotspot_ready_state(const struct runtime_process *process)
 {

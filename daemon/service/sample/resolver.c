@@ -235,6 +235,7 @@ int resolver_open(const struct daemon_parts *parts, struct program *program, don
 		BUDGET_TABLES(limit), resolver_announce, r});
 	r->inspections = lane_new(parts->event, "inspections", 2);
 	r->backlog = backlog_new(parts->event, BUDGET_BACKLOG(limit), resolver_record_sample, r);
+	r->look = (struct alarm){parts->event, resolver_announce, r};
 	r->walker_loads = lane_new(parts->event, "walkers", 2);
 	r->steps = (struct step_batches){&r->runtimes, r->backlog,
 					 lane_new(parts->event, "steps", 2), resolver_announce, r};
@@ -251,6 +252,7 @@ void resolver_free(struct resolver *r)
 	if (!r)
 		return;
 	r->closing = true;
+	alarm_clear(&r->look);
 	resolver_flush(r);
 	lane_free_or_leave(r->steps.lane);
 	lane_free(r->inspections);

@@ -18,6 +18,8 @@
 
 #define LOOK_AHEAD_GAP_NS (50 * NSEC_PER_MSEC)
 #define RUNTIME_RETRY_NS (50 * NSEC_PER_MSEC)
+#define STARTING_GAP_NS (15 * NSEC_PER_MSEC)
+#define MAX_STARTING_NS NSEC_PER_SEC
 
 struct inspection_job {
 	struct lane_job job;
@@ -93,23 +95,39 @@ static bool reopen(struct resolver *r, const struct mapping *m, const struct sam
 	       inspect(r, sample->process, sample->space, m, sample);
 }
 
-/* Returns whether the process's runtime has not been inspected since it was found, or since
- * `time_ns`. */
-static bool is_runtime_uninspected(const struct process *p, uint64_t time_ns)
+/* Returns whether the runtime that walks in steps was found after the last inspection began. */
+static bool is_stepper_uninspected(const struct process *p)
 {
 	const struct runtime_process *found = process_find_walker(p, WALKER_STEPS);
-	return found && p->inspection_asked_ns < MAX(found->found_ns, time_ns);
+	return found && p->inspection_asked_ns < found->found_ns;
 }
 
-/* A runtime whose code has run has started, so one inspection after the sample is enough for it to
- * be described. */
+/* Has the ring drained and the backlog retried soon, though nothing else may wake the daemon. */
+static void look_again_soon(struct resolver *r)
+{
+	uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
+	if (r->closing || now_ns < r->next_look_ns)
+		return;
+	r->next_look_ns = now_ns + STARTING_GAP_NS;
+	alarm_set(&r->look, r->next_look_ns);
+}
+
+/* A runtime runs some code before it can be described. Those samples wait for a little while. */
 static bool fetch_steps(struct resolver *r, const struct need *need, const struct sample *sample)
 {
 	struct process *p = sample->process;
 	if (runtime_set_can_step(p))
 		return step_batches_want(sample, &need->state);
-	return (p->inspecting || is_runtime_uninspected(p, sample->user.time_ns)) &&
-	       inspect(r, p, sample->space, NULL, sample);
+	if (p->inspecting || is_stepper_uninspected(p))
+		return inspect(r, p, sample->space, NULL, sample);
+	uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
+	if (p->exited_ns || p->replaced_ns || p->trouble ||
+	    now_ns > sample->user.time_ns + MAX_STARTING_NS)
+		return false;
+	if (now_ns >= p->inspection_asked_ns + STARTING_GAP_NS)
+		return inspect(r, p, sample->space, NULL, sample);
+	look_again_soon(r);
+	return true;
 }
 
 /* Requests the inspection, steps or unwind table that the sample lacks. Returns whether the sample
@@ -206,8 +224,13 @@ static bool resolve(struct resolver *r, const struct sample *sample, bool must)
 	if (runtime_set_update_awaited(&r->runtimes, process, r->drained_ns) ||
 	    !process->published || (r->stack.bpf_is_behind && need.what == NEED_NOTHING))
 		mapping_publisher_want(&r->publisher, process);
-	if (runtime_asks && is_runtime_uninspected(process, 0))
+	if (runtime_asks && is_stepper_uninspected(process))
 		inspect(r, process, sample->space, NULL, sample);
+	/* BPF wakes the daemon only now and then for copies, and the last ones of a short process
+	 * would come too late. */
+	if (waits && sample->user.copy && !sample->wait.off_ns && runtime_set_can_step(process) &&
+	    r->drained_ns < process->active_ns + RUNTIME_RETRY_NS)
+		look_again_soon(r);
 	if (need.what != NEED_NOTHING)
 		return !waits;
 	/* The sample does not wait for this inspection. But nothing else would find out that the
@@ -228,8 +251,10 @@ static struct wait_label label_wait(const struct resolver *r, const struct sampl
 				 r->kernel_names);
 	bool is_global_lock =
 		sample->process && runtime_set_is_global_lock(sample->process, wait.arguments[0]);
-	return (struct wait_label){wait_reason(&wait, is_global_lock), sample->wait.waker_name,
-				   wait.waker_tid};
+	const char *reason = wait_reason(&wait, is_global_lock);
+	if (sample->process && g_str_equal(reason, WAIT_REASON_LOCK))
+		reason = wait_reason_of_futex(runtime_set_judge_futex(sample->process, &r->stack));
+	return (struct wait_label){reason, sample->wait.waker_name, wait.waker_tid};
 }
 
 /* Returns what a report should say of a cut stack besides the reason, or NULL. */

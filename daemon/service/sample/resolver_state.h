@@ -32,6 +32,8 @@ struct resolver {
 	struct lane *inspections, *walker_loads;
 	struct step_batches steps;
 	struct backlog *backlog;
+	struct alarm look; /* Rings at next_look_ns, while a runtime is starting. */
+	uint64_t next_look_ns;
 	bool closing;
 	/* Scratch space for the stack that is being resolved. */
 	struct user_stack stack;

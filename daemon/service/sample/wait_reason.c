@@ -89,6 +89,13 @@ const char *wait_reason(const struct wait_info *wait, bool is_global_lock)
 	return WAIT_REASON_OTHER;
 }
 
+const char *wait_reason_of_futex(enum futex_use use)
+{
+	return use == FUTEX_TO_SLEEP  ? WAIT_REASON_SLEEP
+	       : use == FUTEX_TO_JOIN ? WAIT_REASON_CHILD
+				      : WAIT_REASON_LOCK;
+}
+
 void wait_reason_undo_restart(struct wait_info *wait, const uint64_t *kernel_frames,
 			      uint32_t n_frames, struct kernel_names *names)
 {

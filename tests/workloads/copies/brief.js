@@ -12,7 +12,7 @@ function serve() {
 }
 
 function main() {
-  const end = Number(process.argv[2]) * 1e6;
+  const end = process.cpuUsage().user + Number(process.argv[2]) * 1e6;
   for (let turn = 0; process.cpuUsage().user < end; turn++) {
     serve();
     if (turn === 20 && process.argv[3]) require("fs").writeSync(1, "ready\n");

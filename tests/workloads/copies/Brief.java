@@ -17,7 +17,7 @@ public class Brief {
 
     public static void main(String[] arguments) {
         ThreadMXBean threads = ManagementFactory.getThreadMXBean();
-        long end = (long) (Double.parseDouble(arguments[0]) * 1e9);
+        long end = threads.getCurrentThreadCpuTime() + (long) (Double.parseDouble(arguments[0]) * 1e9);
         for (int turn = 0; threads.getCurrentThreadCpuTime() < end; turn++) {
             serve();
             if (turn == 20 && arguments.length > 1) System.out.println("ready");

@@ -23,6 +23,8 @@ SECTIONS: dict[str, Section] = {
     "growth": growth.report,
     "large-host": large_host.report,
     "python": lambda seconds, n_rounds: python.report(2 * seconds * n_rounds),
+    "runtimes": alone("bench.runtimes.cost"),
+    "peers": alone("bench.runtimes"),
     "host": alone("bench.host"),
     "waits": alone("bench.waits"),
     "queries": alone("bench.queries"),

@@ -11,6 +11,7 @@ from bench import bpf_stats
 from harness.daemon import Daemon
 from harness.profctl import run
 from harness.results.folded import Folded
+from harness.results.walkers import loaded_walkers
 from harness.waiting import wait_until
 from harness.workloads import Process
 
@@ -29,6 +30,7 @@ class Cost:
     disk_bytes: float | None = None
     lost: int | None = None
     stacks: Folded | None = None
+    n_walkers: int | None = None
 
 
 def rss_bytes(pid: int) -> int:
@@ -78,6 +80,7 @@ def measure_profd(pid: int, frequency: int, seconds: float, folder: Path) -> Cos
             disk_bytes=sum(file.stat().st_size for file in files),
             lost=status["targets"][0]["lost"],
             stacks=stacks,
+            n_walkers=len(loaded_walkers(lambda s: run("sh", "-c", s).stdout, daemon.process.pid)),
         )
     finally:
         daemon.stop()

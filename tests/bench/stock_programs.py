@@ -49,6 +49,26 @@ class Stage:
         return process.go()
 
 
+def free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        return int(free.getsockname()[1])
+
+
+def wait_for_port(port: int) -> None:
+    def listens() -> bool:
+        with socket.socket() as client:
+            return client.connect_ex(("127.0.0.1", port)) == 0
+
+    wait_until(listens, f"a server on port {port}")
+
+
+def browse(stage: Stage, port: int, *paths: str, scheme: str = "http") -> None:
+    wait_for_port(port)
+    for path in paths:
+        options = ["-t1", "-c2", f"-d{LONG_S}", "-H", "Accept-Encoding: gzip"]
+        stage.start("wrk", *options, f"{scheme}://127.0.0.1:{port}{path}")
+
+
 def redis(stage: Stage) -> None:
     path = stage.folder / "redis.sock"
     stage.record("redis-server", "--port", 0, "--unixsocket", path, "--dir", stage.folder)
@@ -107,8 +127,7 @@ def node(stage: Stage) -> None:
 
 
 def java(stage: Stage) -> None:
-    options = ["-XX:+PreserveFramePointer", "-XX:-UsePerfData"]
-    stage.record("java", *options, TESTS / "workloads/jit/Shop.java", LONG_S)
+    stage.record("java", TESTS / "workloads/jit/Shop.java", LONG_S)
 
 
 PROGRAMS = {program.__name__: program for program in (redis, nginx, postgres, xz, make, node, java)}

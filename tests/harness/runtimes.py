@@ -65,7 +65,7 @@ def build_java(*sources: str | Path, jvm: Runtime | None = None) -> Path:
     name = "-".join([*(f"{p.parent.name}.{p.stem}" for p in paths), jvm.version if jvm else "any"])
     classes = WORKLOADS / "java" / name
     classes.mkdir(parents=True, exist_ok=True)
-    compiler = [jvm.tool("javac")] if jvm else ["javac", "--release", "8"]
+    compiler: list[object] = [jvm.tool("javac")] if jvm else ["javac", "--release", "8"]
     quick = ["-J-XX:TieredStopAtLevel=1", "-J-XX:+UseSerialGC"]
     run(*compiler, *quick, "-encoding", "UTF-8", "-d", classes, *paths)
     return classes

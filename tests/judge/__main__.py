@@ -10,6 +10,7 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 from harness.host.keeper import keep
+from judge.managed.programs import MANAGED, USUAL
 from judge.programs import PROGRAMS
 from judge.report import disagreements, print_table
 from judge.trial import Stop, judge
@@ -26,7 +27,7 @@ def judge_one(name: str, n_stops: int, seed: int) -> list[Stop]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="judge", description=__doc__)
-    parser.add_argument("programs", nargs="*", help=f"of {', '.join(PROGRAMS)}; default: all")
+    parser.add_argument("programs", nargs="*", help=f"of {', '.join(PROGRAMS)}; default: most")
     parser.add_argument("--stops", type=int, default=1000, help="for each program")
     parser.add_argument("--seed", type=int, default=1, help="of the times between stops")
     parser.add_argument("--jobs", type=int, default=os.cpu_count(), help="programs at a time")
@@ -37,7 +38,8 @@ def main() -> None:
         parser.error(f"no such program: {', '.join(unknown)}")
 
     keep()
-    stops_of, names = {}, options.programs or list(PROGRAMS)
+    usual = [name for name in PROGRAMS if name not in MANAGED or name in USUAL]
+    stops_of, names = {}, options.programs or usual
     with ProcessPoolExecutor(options.jobs) as pool:
         jobs = {name: pool.submit(judge_one, name, options.stops, options.seed) for name in names}
         for name, job in jobs.items():

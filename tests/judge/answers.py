@@ -7,10 +7,12 @@ from pathlib import Path
 
 from harness import BUILD
 from harness.profctl import Json, run
+from judge.managed.hotspot import java_line
 from judge.stacks import GENERATED, UNREAD, Answer, Line, Place
 
 # A stop is known by the name of the thread that ended it: this, and the stop's number.
 WAKER = "stop-"
+STUB = "[stub]"
 CUT_REASONS = {
     2: "too deep",
     3: "no unwind rule",
@@ -28,11 +30,29 @@ def real_path(file: str) -> str:
     return os.path.realpath(file) if file.startswith("/") else file
 
 
+def is_runtimes_own(frame: Json) -> bool:
+    """A stub, or a built-in function of JavaScript. The runtime's traces have neither."""
+    is_built_in = frame["language"] == "js" and not frame["file"]
+    return frame["file"] == STUB or (is_built_in and not frame["name"].startswith("[unread"))
+
+
+def managed_line(frame: Json) -> Line:
+    if frame["name"].startswith("[unread"):
+        return UNREAD
+    make = java_line if frame["language"] == "java" else Line
+    return make(frame["file"].removeprefix("file://"), frame["line"], frame["name"])
+
+
 def answer_of(wait: Json) -> Answer:
     answer = Answer([], [], wait["cut"])
     for frame in wait["frames"]:
         if "offset" in frame:
             answer.places.append(Place(real_path(frame["file"]), frame["offset"]))
+        elif is_runtimes_own(frame):
+            continue
+        elif frame["language"] in ("java", "js"):
+            answer.n_inlined += frame["inlined"] and answer.n_inlined == len(answer.lines)
+            answer.lines.append(managed_line(frame))
         elif frame["language"]:
             # A runtime's traceback may leave out the class.
             line = Line(frame["file"], frame["line"], frame["name"].rpartition(".")[2])

@@ -139,3 +139,13 @@ def symbol_at(place: Place) -> str:
     address = layout_of(place.file).address_of(place.offset)
     module = address and module_of(place.file)
     return (module and DW.dwfl_module_addrname(module, address) or b"").decode(errors="replace")
+
+
+@cache
+def is_covered_by_cfi(place: Place) -> bool:
+    address = layout_of(place.file).address_of(place.offset)
+    module, bias, rules = address and module_of(place.file), c_uint64(), P()
+    cfi = module and DW.dwfl_module_eh_cfi(module, byref(bias))
+    is_covered = cfi and DW.dwarf_cfi_addrframe(cfi, address - bias.value, byref(rules)) == 0
+    LIBC.free(rules)
+    return bool(is_covered)

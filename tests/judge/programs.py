@@ -2,18 +2,18 @@
 
 import platform
 import shlex
-import socket
 import subprocess
 import sys
 from collections.abc import Callable
 from pathlib import Path
 
 from bench import stock_programs as stock
-from bench.stock_programs import LONG_S, POSTGRES, Stage
+from bench.stock_programs import LONG_S, POSTGRES, Stage, browse, free_port, wait_for_port
 from harness import SOURCE, TESTS
 from harness.profctl import run
 from harness.waiting import wait_until
 from judge.go import go_stack
+from judge.managed.programs import MANAGED
 from judge.native import native_stack
 from judge.python import python_environment, python_stack
 from judge.rehearsal import Rehearsed
@@ -25,19 +25,6 @@ QUIET = {"stderr": subprocess.DEVNULL}
 # Runs its arguments again and again, until they fail.
 AGAIN = ("sh", "-c", 'while "$@"; do :; done', "sh")
 Start = Callable[[Stage], None]
-
-
-def free_port() -> int:
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        return int(free.getsockname()[1])
-
-
-def wait_for_port(port: int) -> None:
-    def listens() -> bool:
-        with socket.socket() as client:
-            return client.connect_ex(("127.0.0.1", port)) == 0
-
-    wait_until(listens, f"a server on port {port}")
 
 
 def write_text(stage: Stage, n_copies: int) -> Path:
@@ -68,13 +55,6 @@ def script(path: Path) -> Start:
         wait_until(lambda: any(counter.read_bytes()), f"{path.name} to start")
 
     return start
-
-
-def browse(stage: Stage, port: int, *paths: str, scheme: str = "http") -> None:
-    wait_for_port(port)
-    for path in paths:
-        options = ["-t1", "-c2", f"-d{LONG_S}", "-H", "Accept-Encoding: gzip"]
-        stage.start("wrk", *options, f"{scheme}://127.0.0.1:{port}{path}")
 
 
 def make_certificate(stage: Stage) -> None:
@@ -203,4 +183,5 @@ PROGRAMS = {
     "gunicorn": Program(gunicorn, PYTHON),
     "numpy": Program(script(LOADS / "matrices.py"), PYTHON),
     "libsodium": Program(script(LOADS / "boxes.py"), PYTHON),
+    **MANAGED,
 }

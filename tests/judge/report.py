@@ -65,7 +65,7 @@ def headline(stop: Stop) -> str:
     n_same = count_same(ours, true)
     end = f"cut ({CUT_REASONS[stop.answer.cut]})" if stop.answer.cut else "whole"
     if n_same == len(ours) and n_same in stop.truth.roots and not stop.answer.cut:
-        return f"{stop.verdict.value}: the interpreter's frames"
+        return f"{stop.verdict.value}: the language's frames"
     last = true[max(n_same, 1) - 1]
     # Where the file has no table, the function is of no account.
     name = "" if end == "cut (no table)" else describe(last).partition(" ")[2]

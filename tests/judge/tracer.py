@@ -15,7 +15,7 @@ import random
 import signal
 import struct
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 
 from harness.host.keeper import descendants, thread_files
@@ -25,6 +25,7 @@ from judge.stacks import NoTruth
 LIBC = ctypes.CDLL(None, use_errno=True)
 LIBC.ptrace.argtypes = [ctypes.c_long] * 2 + [ctypes.c_void_p] * 2
 CONT, GETREGSET, SETREGSET, SEIZE, INTERRUPT = 7, 0x4204, 0x4205, 0x4206, 0x4207
+POKEUSER, SINGLESTEP = 6, 9
 FOLLOW_FORK_VFORK_CLONE_EXEC = 0x1E
 EVENT_EXEC, NT_PRSTATUS = 4, 1
 WAIT_FLAGS = 0x4000_0000 | 0x2000_0000  # __WALL | __WNOTHREAD
@@ -207,6 +208,10 @@ class Tracer:
     def run_to_trap(self, tid: int, limit_s: float) -> bool:
         """Lets a stopped thread run until it jumps to a trap(), or else for that long. Afterwards
         it is stopped again."""
+        return self.run_until(tid, limit_s, lambda s: s >> 8 == signal.SIGSEGV and leave_trap(tid))
+
+    def run_until(self, tid: int, limit_s: float, is_goal: Callable[[int], bool]) -> bool:
+        """`is_goal` is given each wait status."""
         start = time.monotonic()
         ptrace(CONT, tid)
         is_late = False
@@ -220,11 +225,39 @@ class Tracer:
             assert status
             if status >> 16 == EVENT_EXEC:
                 raise NoTruth("the thread called exec")
-            if status >> 8 == signal.SIGSEGV and leave_trap(tid):
+            if is_goal(status):
                 return True
             if is_late and status >> 16:
                 return False
             ptrace(CONT, tid, 0, 0 if status >> 16 else os.WSTOPSIG(status))
+
+    def step(self, tid: int) -> cpu.State:
+        """Has a stopped thread run one instruction, which must not be a system call."""
+        ptrace(SINGLESTEP, tid)
+        if not os.WIFSTOPPED(status := os.waitpid(tid, WAIT_FLAGS)[1]):
+            self.pass_on(tid, status)
+            raise NoTruth("the thread ended")
+        if (number := os.WSTOPSIG(status)) != signal.SIGTRAP:
+            # A fault comes again when the thread goes on. Any other signal is sent again.
+            if number not in (signal.SIGSEGV, signal.SIGFPE, signal.SIGBUS):
+                checked(LIBC.syscall(cpu.TKILL, tid, number))
+            raise NoTruth("the thread got a signal")
+        # After an instruction that loads the flags, the kernel takes this one for the program's.
+        if (registers := registers_of(tid)).eflags & cpu.STEP_FLAG:
+            registers.eflags ^= cpu.STEP_FLAG
+            move_registers(SETREGSET, tid, registers)
+        return registers.state()
+
+    def run_to(self, tid: int, address: int, limit_s: float) -> cpu.State:
+        """Lets a stopped thread run to a breakpoint in the processor, which changes no memory."""
+        ptrace(POKEUSER, tid, cpu.BREAKPOINT_ADDRESS, address)
+        ptrace(POKEUSER, tid, cpu.BREAKPOINT_CONTROL, 1)
+        try:
+            if not self.run_until(tid, limit_s, lambda status: status >> 8 == signal.SIGTRAP):
+                raise NoTruth("a frame did not return")
+            return registers_of(tid).state()
+        finally:
+            ptrace(POKEUSER, tid, cpu.BREAKPOINT_CONTROL, 0)
 
     def run_handler(self, tid: int, pid: int, number: int, limit_s: float) -> None:
         """Has a stopped thread handle a signal, and stops it again where it was."""

@@ -20,7 +20,7 @@ from harness.workloads import Process
 from judge.answers import WAKER, read_answers
 from judge.arch import cpu
 from judge.space import Space
-from judge.stacks import Answer, NoTruth, Truth, Verdict, verdict
+from judge.stacks import Answer, NoTruth, Place, Truth, Verdict, verdict
 from judge.tracer import Tracer, registers_of
 
 TARGET = "judged"
@@ -37,6 +37,8 @@ Reference = Callable[[Tracer, Space, cpu.State, Truth], None]
 class Program(NamedTuple):
     start: Callable[[Stage], None]
     references: Sequence[Reference]
+    # Whether the references list a native frame at such a place.
+    lists: Callable[[Place], bool] = lambda _: True
 
 
 class Stop(NamedTuple):
@@ -106,4 +108,6 @@ def judge(program: Program, n_stops: int, seed: str, folder: Path) -> list[Stop]
     finally:
         daemon.stop()
     answers = read_answers(daemon.root / f"profile-{TARGET}")
+    for answer in answers.values():
+        answer.places = list(filter(program.lists, answer.places))
     return [Stop(answers.get((n, tid)), truth, n_lost) for n, (tid, truth) in enumerate(found)]

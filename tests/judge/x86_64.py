@@ -7,11 +7,15 @@ from typing import NamedTuple
 
 WORD = 8
 OBJDUMP_MACHINE = "i386:x86-64"
-PERF_EVENT_OPEN, TGKILL = 298, 234
+PERF_EVENT_OPEN, TKILL, TGKILL = 298, 200, 234
 # Registers are numbered as in DWARF.
 REGISTER_NAMES = ["rax", "rdx", "rcx", "rbx", "rsi", "rdi", "rbp", "rsp"]
 REGISTER_NAMES += [f"r{number}" for number in range(8, 16)]
 FP, SP = 6, 7
+HOTSPOT_SENDER_SP = 13  # Has the caller's stack pointer at the entry of an interpreted method.
+# Where struct user has the first breakpoint's address, and the bits that switch it on.
+BREAKPOINT_ADDRESS, BREAKPOINT_CONTROL = 848, 904
+STEP_FLAG = 0x100  # Among the flags while a thread runs single instructions.
 # A user address with these bits set is the kernel's, so a jump to it faults with that very pc.
 TRAP_BITS = 0xFFFF_8000_0000_0000
 # So many bytes before and after a return address are enough to recognise it.
@@ -64,6 +68,25 @@ def ends_with_call(code: bytes) -> bool:
         if opcode == 0xFF and modrm >> 3 & 7 == 2 and size == 2 + has_sib + displacement:
             return True
     return False
+
+
+def is_call(code: bytes) -> bool:
+    """For the CALL_BYTES at an instruction, like the next three."""
+    opcode, modrm = code[code[0] >> 4 == 4 :][:2]
+    return opcode == 0xE8 or (opcode == 0xFF and modrm >> 3 & 7 == 2)
+
+
+def is_return(code: bytes) -> bool:
+    return code[0] in (0xC2, 0xC3)
+
+
+def pushes_flags(code: bytes) -> bool:
+    return code[0] == 0x9C
+
+
+def is_hotspot_dispatch(code: bytes) -> bool:
+    """jmp *(%r10,%rbx,8)"""
+    return code.startswith(bytes.fromhex("41ff24da"))
 
 
 def direct_callee(code: bytes, return_address: int) -> int | None:

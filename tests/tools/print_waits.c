@@ -19,8 +19,9 @@ static json_t *describe_frame(const struct slot_tables *t, const struct slot_fra
 	if (f->kind == FRAME_NATIVE)
 		return json_pack("{so sI}", "file", text(t, slot_object(t, f->object)->path),
 				 "offset", (json_int_t)f->offset);
-	return json_pack("{so so so si}", "language", text(t, f->language), "name",
-			 text(t, f->name), "file", text(t, f->file), "line", (int)f->line);
+	return json_pack("{so so so si sb}", "language", text(t, f->language), "name",
+			 text(t, f->name), "file", text(t, f->file), "line", (int)f->line,
+			 "inlined", f->flags & FRAME_INLINED);
 }
 
 static void print_wait(const struct slot_tables *t, const struct slot_sample *sample,

@@ -1,0 +1,152 @@
+"""The reference for Node: V8's own exact trace, which it makes from its deoptimisation data.
+
+The thread is moved on to its next call or return, where every frame is complete. The compiled
+function that it was stopped in is named by V8's list of code."""
+
+from pathlib import Path
+
+from harness import TESTS
+from harness.profctl import run
+from harness.runtimes import Runtime
+from judge.arch import cpu
+from judge.managed import moves as go
+from judge.managed.moves import Move
+from judge.managed.witness import Calls, Code, Witness
+from judge.native import MAX_FRAMES
+from judge.space import Space
+from judge.stacks import Line, NoTruth, Truth
+from judge.tracer import Tracer
+
+# Baseline code has a builtin build its frame, by a call within so many bytes of its start.
+PROLOGUE_BYTES = 64
+
+
+def build_witness(node: Runtime, folder: Path) -> Path:
+    path = folder / "witness.node"
+    flags = [
+        "-std=c++20",
+        "-fno-rtti",
+        "-shared",
+        "-fPIC",
+        "-isystem",
+        node.program.parents[1] / "include/node",
+    ]
+    run("g++", *flags, "-o", path, TESTS / "judge/managed/v8_witness.cc")
+    return path
+
+
+def line_of(function: str, script: str, number: str = "0") -> Line:
+    return Line(script.removeprefix("file://"), int(number), function or "(anonymous)")
+
+
+class V8Stack:
+    """A Reference for one process, which must be started with options() and WITNESS_FOLDER."""
+
+    def __init__(self) -> None:
+        self.witness = Witness(Path())
+
+    def options(self, node: Runtime, folder: Path) -> list[object]:
+        self.witness = Witness(folder)
+        return ["--require", build_witness(node, folder)]
+
+    def __call__(self, tracer: Tracer, space: Space, leaf: cpu.State, truth: Truth) -> None:
+        self.tracer, self.space = tracer, space
+        self.witness.catch_up()
+        natives, frame = go.native_run(space, leaf)
+        # The collector has a function in assembly, with a frame pointer and no CFI.
+        while frame and natives and not self.witness.code_at(frame.address):
+            if not go.has_cfi(space, caller := self.caller(frame)):
+                break
+            more, frame = go.native_run(space, caller)
+            natives += more
+        for state in natives:
+            space.add_frame(truth, state)
+        if frame and natives:
+            frame = go.return_to(tracer, space, frame)
+            truth.lines, truth.starts = self.calls_from(frame)
+        elif frame:
+            frame, (truth.lines, truth.starts) = self.settle(frame)
+        self.add_outer_natives(truth, frame)
+        truth.roots.append(len(truth.places))
+
+    def add_outer_natives(self, truth: Truth, frame: cpu.State | None) -> None:
+        for _ in range(MAX_FRAMES):
+            if not frame:
+                return
+            natives, frame = go.native_run(self.space, frame)
+            for state in natives:
+                self.space.add_frame(truth, state)
+            frame = frame and self.caller(frame)
+        raise NoTruth("the stack is too deep")
+
+    def caller(self, frame: cpu.State) -> cpu.State:
+        return go.caller_by_frame_pointer(self.space, frame.registers[cpu.FP])
+
+    def trace(self, frame: cpu.State) -> list[Line] | None:
+        if go.has_cfi(self.space, frame):
+            raise NoTruth("the thread was entering or leaving JavaScript")
+        rows = self.witness.ask(self.tracer, self.space, frame)
+        return None if rows is None else [line_of(*row) for row in rows if row[1]]
+
+    def called_by(self, code: Code, caller: cpu.State) -> Calls:
+        if (callers := self.trace(caller)) is None:
+            raise NoTruth("V8 has no trace")
+        return Calls([line_of(*code.names), *callers], [0])
+
+    def calls_from(self, frame: cpu.State) -> Calls:
+        """For a complete frame that is making a call."""
+        for _ in range(4):
+            if code := self.witness.function_at(frame.address):
+                return self.called_by(code, self.caller(frame))
+            if (lines := self.trace(frame)) is not None:
+                return Calls(lines, [0])
+            frame = self.caller(frame)
+        raise NoTruth("V8 has no trace")
+
+    def settle(self, leaf: cpu.State) -> tuple[cpu.State, Calls]:
+        """Returns a frame from which the frame pointers are true, and the calls at the stop."""
+        if code := self.witness.function_at(leaf.pc):
+            caller = self.caller_of_compiled(leaf, code)
+            return caller, self.called_by(code, caller)
+        # The interpreter's own function is gone once the thread has returned from it.
+        stub = self.witness.code_at(leaf.pc)
+        is_trampoline = stub and "InterpreterEntry" in stub.names[0]
+        guess = self.trace(leaf) if is_trampoline else None
+        frame, is_new = self.next_call_or_return(leaf)
+        calls = self.calls_from(frame)
+        if is_new and len(calls.lines) == len((outer := self.calls_from(self.caller(frame))).lines):
+            return frame, outer
+        if is_new:
+            return frame, Calls(calls.lines, [0, 1])
+        if guess and len(guess) == len(calls.lines) + 1:
+            return frame, Calls([guess[0], *calls.lines], [0, 1])
+        return frame, calls
+
+    def caller_of_compiled(self, leaf: cpu.State, code: Code) -> cpu.State:
+        state = leaf
+        for move, state in go.moves(self.tracer, self.space, leaf):
+            if move == Move.RETURN:
+                return state
+            if move == Move.CALL:
+                site = go.caller_at_entry(self.space, state)
+                if self.witness.code_at(site.address) != code:
+                    raise NoTruth("compiled code jumped to a builtin")
+                if site.pc - code.start < PROLOGUE_BYTES:
+                    site = self.tracer.run_to(self.space.tid, site.pc, 1)
+                return self.caller(site)
+        return self.caller(state)
+
+    def next_call_or_return(self, leaf: cpu.State) -> tuple[cpu.State, bool]:
+        """For a thread in a builtin. Also says whether the frame was built after the stop."""
+        state, is_new = leaf, False
+        for move, state in go.moves(self.tracer, self.space, leaf):
+            is_new = state.registers[cpu.FP] < leaf.registers[cpu.FP]
+            if move == Move.RETURN:
+                return state, is_new
+            if move == Move.CALL:
+                return go.caller_at_entry(self.space, state), is_new
+            if (code := self.witness.function_at(state.pc)) and state.pc == code.start:
+                return go.caller_at_entry(self.space, state), False
+            if code:
+                raise NoTruth("a builtin jumped into compiled code")
+        return state, is_new

@@ -33,11 +33,11 @@ def real_path(file: str) -> str:
 def is_runtimes_own(frame: Json) -> bool:
     """A stub, or a built-in function of JavaScript. The runtime's traces have neither."""
     is_built_in = frame["language"] == "js" and not frame["file"]
-    return frame["file"] == STUB or (is_built_in and not frame["name"].startswith("[unread"))
+    return frame["file"] == STUB or (is_built_in and frame["name"] != "")
 
 
 def managed_line(frame: Json) -> Line:
-    if frame["name"].startswith("[unread"):
+    if not frame["name"]:
         return UNREAD
     make = java_line if frame["language"] == "java" else Line
     return make(frame["file"].removeprefix("file://"), frame["line"], frame["name"])

@@ -155,6 +155,8 @@ class HotspotStack:
                     caller = go.caller_at_entry(self.space, state)
                     state = go.return_to(self.tracer, self.space, caller)
                     break
+                if move == Move.RETURN and go.has_cfi(self.space, state):
+                    raise NoTruth("the JVM's C++ had called a stub")
                 if is_method and move == Move.RETURN:
                     return self.calls_from(state)
                 if is_method:

@@ -61,6 +61,13 @@ SHARED_INLINE void stepper_add_address(struct scratch *s, __u64 address)
 	stepper_put(s, address & ~RUNTIME_ID_BIT, 0);
 }
 
+/* Gives the address that has just been added a name from runtime.labels, such as the kind of code
+ * that it is in. A name from a perf map takes precedence. */
+SHARED_INLINE void stepper_add_label(struct scratch *s, __u32 label)
+{
+	stepper_add(s, RUNTIME_LABEL_ID, label);
+}
+
 #ifdef __bpf__
 #define STEPPER_ARRAY(map_type, type_, name, n)                \
 	struct {                                               \

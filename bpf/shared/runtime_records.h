@@ -36,6 +36,9 @@ struct runtime_entry {
  * walker, a runtime's frame takes two words: a place, and then the id of the code. The bit is how
  * the daemon tells such a pair from two addresses. */
 #define RUNTIME_ID_BIT (1ULL << 63)
+/* This id needs no record. Its place is the number of one of the runtime's labels, which names the
+ * address before it unless something else does. */
+#define RUNTIME_LABEL_ID (RUNTIME_ID_BIT | 1)
 /* These bits of an id are a hash of the process, so that the daemon can share its memory fairly. */
 #define RUNTIME_N_OWNERS 256
 #define RUNTIME_OWNER_SHIFT 55

@@ -163,6 +163,9 @@ struct runtime {
 	 * enum unwind_result. This is called on a worker thread, and also with registers that are
 	 * only a guess, whose frames are then dropped. */
 	int (*step)(struct scratch *s);
+	/* Optional: the functions that stepper_add_label() stands for. */
+	const struct runtime_function *labels;
+	uint32_t n_labels;
 
 	/* For WALKER_BESIDE: whether that offset in the file is in the evaluator. */
 	bool (*is_evaluator)(const struct runtime_file *file, uint64_t offset);

@@ -87,7 +87,7 @@ MAY_SEE = {
     "elf/go": "bpf/arch/* elf/file",
     "elf/unwind": "arch bpf/shared store elf/file",
     "elf/split": "elf/file",
-    "elf/names": "arch store/symbols elf/file elf/go elf/split elf/unwind",
+    "elf/names": "arch runtime store/symbols elf/file elf/go elf/split elf/unwind",
     "elf": "arch bpf/arch/* runtime track/calls track/elf_client elf/*",
     # profd-query
     "query/reply": "proto runtime",

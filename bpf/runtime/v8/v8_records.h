@@ -14,12 +14,22 @@ struct v8_frame_layout {
 	__u8 kind_regexp;
 	/* The type of the frame in which JavaScript calls a builtin that is written in C++. */
 	__u8 frame_builtin_exit;
+	__u8 frame_wasm; /* The type of the frame of a function in WebAssembly. */
+};
+
+/* What generated code is called that has no name which the walker could read. */
+enum v8_label {
+	V8_LABEL_REGEXP,
+	V8_LABEL_WASM,
+	V8_LABEL_STUB,
+	V8_N_LABELS,
 };
 
 struct v8_process {
 	/* The builtins are the machine code that V8's own compiler made when V8 was built. They lie
 	 * in one piece, at this address and at this offset in the file. */
 	__u64 builtins, builtins_offset, builtins_size;
+	__u64 builtins_first_word; /* It tells a copy of them in anonymous memory. */
 	struct v8_frame_layout frames;
 	struct v8_code_layout code;
 };

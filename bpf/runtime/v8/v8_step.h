@@ -10,6 +10,7 @@
  * describe code nest as deeply as the kernel allows. */
 #pragma once
 
+#include "bpf/runtime/v8/step/v8_deoptimizer_x86_64.h"
 #include "bpf/runtime/v8/step/v8_find_code.h"
 #include "bpf/runtime/v8/step/v8_trace_x86_64.h"
 
@@ -21,7 +22,7 @@
 #define V8_FRAME_BUILTIN_TARGET 24
 /* A frame's type is stored doubled, and is less than this. */
 #define V8_MAX_FRAME_TYPE 128
-/* The builtins' second mapping lacks the padding around them, which is less than this. */
+/* The size of the builtins' second mapping differs from theirs by less than this. */
 #define V8_BUILTINS_PADDING (32 << 10)
 /* The call with which baseline code has its frame built lies within this many bytes. */
 #define V8_BASELINE_PROLOGUE 64
@@ -49,6 +50,7 @@ struct v8_frame {
 	__u64 return_address, return_place; /* Both 0 if the frame is built. */
 	__u32 place, shown;
 	__s32 offset;
+	__u32 deoptimizer_offset; /* If not 0, the deoptimizer has taken the frame away. */
 };
 
 /* What has been found out about a return address in a builtin, in the low bits of its key. */
@@ -100,10 +102,13 @@ __noinline int v8_locate(struct scratch *s, struct v8_frame *f)
 		f->address = pc - m->start + m->offset - p->builtins_offset + p->builtins;
 		return V8_IN_BUILTIN;
 	}
+	if (fits_builtins && runtime_read(m->start) == p->builtins_first_word) {
+		f->address = pc - m->start + p->builtins;
+		return V8_IN_BUILTIN;
+	}
 	/* V8 maps new pages for its code all the time, and they need not be known yet. */
-	bool is_known = m;
 	if (!v8_find_code(s, pc, m ? m->start : 0))
-		return fits_builtins ? V8_IN_BUILTIN : is_known ? V8_IN_ANONYMOUS : V8_IN_NATIVE;
+		return m ? V8_IN_ANONYMOUS : V8_IN_NATIVE;
 	__u32 tier = found->kind - p->code.kind_baseline;
 	if (tier <= 2)
 		return tier ? V8_IN_OPTIMIZED : V8_IN_BASELINE;
@@ -120,6 +125,11 @@ __noinline __u64 v8_slot(struct scratch *s, __s64 offset)
 	return address >= state->registers[UNWIND_SP] && stepper_read_stack(s, address, &word)
 		       ? word
 		       : 0;
+}
+
+SHARED_INLINE bool v8_is_frame_type(__u64 word)
+{
+	return word && word < V8_MAX_FRAME_TYPE && !(word & 1);
 }
 
 SHARED_INLINE void v8_return_from_top(struct scratch *s, struct v8_frame *f)
@@ -142,7 +152,7 @@ SHARED_INLINE void v8_notice_baseline_prologue(struct scratch *s, struct v8_fram
 }
 
 /* Returns the pc at which a trace of the frame must start, or 0 if the frame is surely built. */
-SHARED_INLINE __u64 v8_trace_start(struct scratch *s, const struct v8_frame *f, __u64 start)
+SHARED_INLINE __u64 v8_trace_start(struct scratch *s, struct v8_frame *f, __u64 start)
 {
 	__u64 pc = stepper_state(s)->pc;
 	if (v8_is_leaf(s) && f->place == V8_IN_BASELINE)
@@ -153,7 +163,9 @@ SHARED_INLINE __u64 v8_trace_start(struct scratch *s, const struct v8_frame *f, 
 		return 0;
 	if (v8_may_be_frameless_caller(pc + 1))
 		return pc + 1;
-	v8_remember_call(s, V8_CALL_IS_FRAMED);
+	f->deoptimizer_offset = v8_deoptimizer_offset(pc + 1);
+	if (!f->deoptimizer_offset)
+		v8_remember_call(s, V8_CALL_IS_FRAMED);
 	return 0;
 }
 
@@ -268,6 +280,26 @@ __noinline int v8_read_compiled_frame(struct scratch *s, struct v8_frame *f)
 	return !type || type & 1;
 }
 
+/* Takes the frame's function and its caller from the Deoptimizer, which has them from soon after
+ * its start. Returns whether it could. */
+__noinline int v8_read_deoptimized_frame(struct scratch *s, struct v8_frame *f)
+{
+	__u64 deoptimizer = s && !stepper_is_late(s) ? v8_find_deoptimizer(s) : 0;
+	if (!s || !f || !deoptimizer)
+		return false;
+	struct unwind_state *state = stepper_state(s);
+	__u64 fields = deoptimizer + f->deoptimizer_offset;
+	__u64 caller_fp = runtime_read(fields + V8_DEOPTIMIZER_CALLER_FP);
+	f->return_place = state->registers[UNWIND_SP];
+	f->return_address = runtime_read(fields + V8_DEOPTIMIZER_CALLER_PC);
+	if (caller_fp <= f->return_place || !v8_is_return_address(f->return_address))
+		return false;
+	state->registers[UNWIND_FP] = caller_fp;
+	state->known |= 1 << UNWIND_FP;
+	v8_read_function(s, f, runtime_read(deoptimizer + V8_DEOPTIMIZER_FUNCTION));
+	return true;
+}
+
 /* Code outside the heap may be that of any library that generates some. It is V8's only if its
  * frame has a type. */
 SHARED_INLINE bool v8_has_typed_frame(struct scratch *s, __u32 traced)
@@ -277,7 +309,7 @@ SHARED_INLINE bool v8_has_typed_frame(struct scratch *s, __u32 traced)
 	if (v8_is_leaf(s) && traced == V8_TRACE_UNDECIDED &&
 	    stepper_read_stack(s, state->registers[UNWIND_SP], &top) && v8_is_return_address(top))
 		return false;
-	return type && type < V8_MAX_FRAME_TYPE && !(type & 1);
+	return v8_is_frame_type(type);
 }
 
 __noinline int v8_leave_frame(struct scratch *s, const struct v8_frame *f)
@@ -311,6 +343,8 @@ __noinline int v8_read_frame(struct scratch *s, struct v8_frame *f, __u32 traced
 {
 	if (!s || !f)
 		return STEP_DECLINED;
+	if (f->deoptimizer_offset)
+		return v8_read_deoptimized_frame(s, f) ? STEP_DONE : STEP_NO_RULE;
 	bool is_readable = f->return_place || unwind_return_by_pointer(stepper_state(s));
 	if (f->place == V8_IN_ANONYMOUS && !f->return_place)
 		return is_readable && v8_has_typed_frame(s, traced) ? STEP_DONE : STEP_DECLINED;
@@ -321,6 +355,27 @@ __noinline int v8_read_frame(struct scratch *s, struct v8_frame *f, __u32 traced
 	if (!f->return_place && f->place != V8_IN_REGEXP)
 		v8_read_builtin_frame(s, f);
 	return STEP_DONE;
+}
+
+/* Adds the frame's address, and says what kind of code that is in. A leaf outside the heap that has
+ * no frame could be any library's, so it has a label only if its caller's frame is one of V8's own.
+ */
+__noinline int v8_add_address(struct scratch *s, const struct v8_frame *f)
+{
+	if (!s || !f || !f->address)
+		return 0;
+	stepper_add_address(s, f->address);
+	if (f->place == V8_IN_REGEXP || f->place == V8_IN_STUB)
+		stepper_add_label(s, f->place == V8_IN_REGEXP ? V8_LABEL_REGEXP : V8_LABEL_STUB);
+	if (f->place != V8_IN_ANONYMOUS)
+		return 0;
+	__u64 type = v8_slot(s, V8_FRAME_TYPE);
+	if (f->return_place ? v8_is_frame_type(type)
+			    : type == 2ULL * v8_process_of(s)->frames.frame_wasm)
+		stepper_add_label(s, V8_LABEL_WASM);
+	else if (!f->return_place)
+		stepper_add_label(s, V8_LABEL_STUB);
+	return 0;
 }
 
 SHARED_INLINE enum unwind_result stepper_step(struct scratch *s)
@@ -346,8 +401,7 @@ SHARED_INLINE enum unwind_result stepper_step(struct scratch *s)
 	if (result == STEP_DECLINED)
 		return result;
 
-	if (f->address)
-		stepper_add_address(s, f->address);
+	v8_add_address(s, f);
 	if (f->shown == V8_SHOW_COMPILED)
 		v8_add_compiled(s, found->code, found->start, stepper_state(s)->pc + !v8_is_leaf(s),
 				v8_is_leaf(s), f->shared);

@@ -9,6 +9,7 @@
 #include "elf/names/go_names.h"
 #include "elf/names/symtab.h"
 #include "elf/unwind/functions.h"
+#include "runtime/examiner.h"
 
 /* Unwind data tells where functions start and end even where nothing names them. */
 static void add_extents(Elf *object, struct builder *b)
@@ -19,6 +20,19 @@ static void add_extents(Elf *object, struct builder *b)
 			&g_array_index(functions, struct unwind_function, i);
 		builder_add_plain(b, SOURCE_UNWIND, NULL, f->start, f->end);
 	}
+}
+
+static void add_named_code(void *builder, const char *name, uint64_t start, uint64_t end)
+{
+	builder_add_plain(builder, SOURCE_SYMBOL, name, start, end);
+}
+
+/* A runtime may have tables of its own that name some of its code. */
+static void add_names_of_runtimes(Elf *object, struct builder *b)
+{
+	for (size_t i = 0; i < MAX_RUNTIMES; i++)
+		if (examiners[i] && examiners[i]->name_code)
+			examiners[i]->name_code(object, add_named_code, b);
 }
 
 /* Returns the file's modification time in nanoseconds, or 0 if it is unknown or meaningless. Nix
@@ -50,6 +64,8 @@ int names_from_object(Elf *object, int fd, const char *path, const char *package
 	symtab_add_functions(symtab, b);
 	if (symtab_is_full(symtab))
 		head.flags |= SYMBOLS_HAS_SYMTAB;
+	else
+		add_names_of_runtimes(object, b);
 	auto_free(folds) folds = folds_new(object, symtab, b);
 	folds_finish(folds);
 	return builder_write(b, &head, out_fd);

@@ -67,6 +67,13 @@ static void put_code(struct merge *m, const struct runtime_code *code, int32_t p
 	}
 }
 
+static void label_last(struct merge *m, uint32_t label)
+{
+	struct user_frame *last = m->out->n_frames ? &m->out->frames[m->out->n_frames - 1] : NULL;
+	if (last && !last->function && label < m->runtime->n_labels)
+		*last = (struct user_frame){.function = &m->runtime->labels[label]};
+}
+
 static void cut(struct merge *m, enum stack_end end)
 {
 	put_unread(m);
@@ -79,7 +86,9 @@ bool frame_merge_steps(const struct runtime *runtime, const struct code_catalog 
 	struct merge m = merge_start(runtime, stack);
 	while (m.rest < m.end && !m.is_full) {
 		struct user_frame frame = *m.rest++;
-		if (frame.is_raw)
+		if (frame.is_raw && frame.address == RUNTIME_LABEL_ID)
+			label_last(&m, frame.line);
+		else if (frame.is_raw)
 			put_code(&m, code_catalog_find_code(catalog, frame.address),
 				 (int32_t)frame.line);
 		else if (frame.is_unstepped && !frame.function)

@@ -2,14 +2,8 @@
 
 #include "elf/file/dynamic.h"
 #include "elf/file/segments.h"
-#include "elf/unwind/cfi.h"
-#include "elf/unwind/functions.h"
-#include "elf/unwind/rows.h"
-#include "runtime/examiner.h"
+#include "runtime/v8/v8_builtins_examiner.h"
 #include "runtime/v8/v8_facts.h"
-
-/* The builtins take more than twice this. */
-#define MIN_BUILTINS_BYTES (512 << 10)
 
 static const char *const symbols[] = {V8_CONSTANTS(V8_CONSTANT_SYMBOL)};
 
@@ -39,41 +33,41 @@ static void read_constants(const struct segments *segments, int32_t ret[static N
 	}
 }
 
-/* A stripped file has no symbol for the builtins. But they have no unwind information, and so are
- * by far the largest gap between the functions that do. */
-static struct unwind_function find_builtins(const struct segments *segments)
+/* Returns whether the file holds V8. */
+static bool recognize(Elf *elf, struct segments *segments, struct v8_facts *facts)
 {
-	auto_free(rows) rows = rows_new(segments);
-	cfi_add_eh_frame(rows, segments, NULL);
-	g_autoptr(GArray) functions = rows_functions(rows);
-	const struct unwind_function *f = (const void *)functions->data;
-	struct unwind_function widest = {0};
-	for (guint i = 1; i < functions->len; i++) {
-		struct unwind_function gap = {f[i - 1].end, f[i].start};
-		if (gap.end - gap.start > MAX(widest.end - widest.start, MIN_BUILTINS_BYTES) &&
-		    segments_find(segments, gap.start) &&
-		    segments_find(segments, gap.start) == segments_find(segments, gap.end))
-			widest = gap;
-	}
-	return widest;
+	if (segments_init(segments, elf) < 0)
+		return false;
+	read_constants(segments, facts->constants);
+	return facts->constants[V8_CONSTANT_MAJOR] != V8_ABSENT ||
+	       facts->constants[V8_CONSTANT_TAGGED_SIZE] != V8_ABSENT;
 }
 
 static bool examine(Elf *elf, void *ret)
 {
 	struct v8_facts facts = {0};
 	struct segments segments;
-	if (segments_init(&segments, elf) < 0)
+	if (!recognize(elf, &segments, &facts))
 		return false;
-	read_constants(&segments, facts.constants);
-	if (facts.constants[V8_CONSTANT_MAJOR] == V8_ABSENT &&
-	    facts.constants[V8_CONSTANT_TAGGED_SIZE] == V8_ABSENT)
-		return false;
-	struct unwind_function builtins = find_builtins(&segments);
-	facts.builtins_size = builtins.end - builtins.start;
-	facts.builtins_offset =
-		facts.builtins_size ? segments_offset(&segments, builtins.start) : 0;
+	struct v8_builtins builtins = v8_builtins_find(&segments);
+	if (builtins.end) {
+		struct cursor code = segments_at(&segments, builtins.start);
+		facts.builtins_offset = segments_offset(&segments, builtins.start);
+		facts.builtins_size = builtins.end - builtins.start;
+		facts.builtins_first_word = cursor_u64(&code);
+	}
 	memcpy(ret, &facts, sizeof(facts));
 	return true;
 }
 
-const struct examiner v8_examiner = {sizeof(struct v8_facts), examine};
+static void name_code(Elf *elf, examiner_name_fn *add, void *data)
+{
+	struct v8_facts facts;
+	struct segments segments;
+	if (!recognize(elf, &segments, &facts))
+		return;
+	struct v8_builtins builtins = v8_builtins_find(&segments);
+	v8_builtins_name(&segments, &builtins, add, data);
+}
+
+const struct examiner v8_examiner = {sizeof(struct v8_facts), examine, name_code};

@@ -12,6 +12,7 @@
 	ROW(TAGGED_SIZE, "v8dbg_TaggedSize")                                     \
 	ROW(KIND_BASELINE, "v8dbg_CodeKindBaseline")                             \
 	ROW(FRAME_BUILTIN_EXIT, "v8dbg_frametype_BuiltinExitFrame")              \
+	ROW(FRAME_WASM, "v8dbg_frametype_WasmFrame")                             \
 	ROW(FRAME_FUNCTION, "v8dbg_off_fp_function")                             \
 	ROW(FRAME_BYTECODES, "v8dbg_off_fp_bytecode_array")                      \
 	ROW(FRAME_OFFSET, "v8dbg_off_fp_bytecode_offset")                        \
@@ -46,7 +47,7 @@ enum v8_constant {
 #define V8_ABSENT INT32_MIN
 
 struct v8_facts {
-	/* Where the builtins are in the file, with the padding around them; or zeros. */
-	uint64_t builtins_offset, builtins_size;
+	/* Where the builtins are in the file, and how they begin; or zeros. */
+	uint64_t builtins_offset, builtins_size, builtins_first_word;
 	int32_t constants[N_V8_CONSTANTS];
 };

@@ -63,6 +63,12 @@ static uint32_t expand(const struct runtime_code *code, int32_t place, struct us
 	return 1;
 }
 
+static const struct runtime_function labels[V8_N_LABELS] = {
+	[V8_LABEL_REGEXP] = {&v8_language, "(regular expression)", ""},
+	[V8_LABEL_WASM] = {&v8_language, "(WebAssembly)", ""},
+	[V8_LABEL_STUB] = {&v8_language, "generated stub", LANGUAGE_STUB_FILE},
+};
+
 const struct runtime v8_runtime = {
 	.language = &v8_language,
 	.min_file_bytes = 8 << 20, /* V8 takes several times this. */
@@ -73,6 +79,8 @@ const struct runtime v8_runtime = {
 	.style = WALKER_STEPS,
 	.step = v8_step_copy,
 	.describe = describe,
+	.labels = labels,
+	.n_labels = V8_N_LABELS,
 	.decode = decode,
 	.clear_code = clear_code,
 	.expand = expand,

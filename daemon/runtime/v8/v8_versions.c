@@ -61,6 +61,7 @@ static void read_types(struct reading *r, struct v8_process *p)
 	p->frames.first_function_type = need(r, V8_CONSTANT_TYPE_FUNCTION);
 	p->frames.last_function_type = p->frames.first_function_type + N_FUNCTION_TYPES - 1;
 	p->frames.frame_builtin_exit = need(r, V8_CONSTANT_FRAME_BUILTIN_EXIT);
+	p->frames.frame_wasm = (uint8_t)r->constants[V8_CONSTANT_FRAME_WASM]; /* 0 if absent. */
 }
 
 static void check_offsets(struct reading *r, const struct v8_process *p)
@@ -108,6 +109,7 @@ char *v8_versions_find(const struct v8_facts *facts, struct v8_process *ret)
 
 	struct v8_process p = {.builtins_offset = facts->builtins_offset,
 			       .builtins_size = facts->builtins_size,
+			       .builtins_first_word = facts->builtins_first_word,
 			       .frames = {.function_shared = v->function_shared,
 					  .header_size = v->header_size,
 					  .code_start = v->code_start,

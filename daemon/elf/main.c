@@ -12,6 +12,7 @@
 #include "elf/elf_sandbox.h"
 #include "elf/file/elf_file.h"
 #include "elf/names/symbol_file.h"
+#include "elf/source_map.h"
 #include "elf/static_probes.h"
 #include "elf/unwind/extract.h"
 #include "runtime/examiner.h"
@@ -169,6 +170,20 @@ static int run_add_symtab(Elf *input, char **arguments)
 	return add_debug_data(false);
 }
 
+static int run_source_map(Elf *input, char **arguments)
+{
+	g_autoptr(GMappedFile) map = g_mapped_file_new_from_fd(ELF_FD_INPUT, FALSE, NULL);
+	g_autoptr(GMappedFile) lines = g_mapped_file_new_from_fd(ELF_FD_BUNDLE, FALSE, NULL);
+	if (!map || !lines)
+		return -EIO;
+	g_autoptr(GBytes) text = g_mapped_file_get_bytes(map);
+	g_autoptr(GBytes) starts = g_mapped_file_get_bytes(lines);
+	g_autoptr(GBytes) table = NULL;
+	return source_map_convert(text, starts, arguments[0], arguments[1],
+				  g_ascii_strtoull(arguments[2], NULL, 10), &table)
+		       ?: put_bytes(g_bytes_get_data(table, NULL), g_bytes_get_size(table));
+}
+
 static const struct job {
 	const char *name;
 	int (*run)(Elf *input, char **arguments);
@@ -195,6 +210,7 @@ static const struct job {
 	 .max_cpu_s = 20},
 	{ELF_JOB_ADD_DWARF, run_add_dwarf, .in_background = true, .max_cpu_s = 180},
 	{ELF_JOB_ADD_SYMTAB, run_add_symtab, .in_background = true, .max_cpu_s = 60},
+	{ELF_JOB_SOURCE_MAP, run_source_map, .n_arguments = 3, .max_cpu_s = 10},
 };
 
 /* Reopens for reading each input that was passed as an O_PATH descriptor. This needs the daemon's

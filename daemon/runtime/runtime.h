@@ -24,6 +24,7 @@
 #include "runtime/walker_object.h"
 
 struct code_catalog;
+struct elf_options;
 struct file_finder;
 struct process;
 struct scratch;
@@ -105,6 +106,8 @@ struct runtime_inspector {
 	/* Applies the job's results and frees it. If `had_trouble`, the results may be
 	 * incomplete. */
 	void (*finish)(void *job, struct process *p, uint64_t started_ns, bool had_trouble);
+	/* Optional: follows run() on the worker thread, for slow work that needs no process. */
+	void (*digest)(void *job, const struct elf_options *options);
 };
 
 /* How `profctl calls` counts the functions of an interpreter that has a static probe at the start
@@ -166,6 +169,13 @@ struct runtime {
 	/* Optional: the functions that stepper_add_label() stands for. */
 	const struct runtime_function *labels;
 	uint32_t n_labels;
+
+	/* Optional, for WALKER_STEPS: returns whether the code is ready for expand(). If it is not,
+	 * the sample waits while the inspector reads what is missing. So that frames usually cost
+	 * nothing, this is called only while has_unready_code() holds. */
+	bool (*prepare_code)(void *shared, struct runtime_process *process,
+			     const struct runtime_code *code);
+	bool (*has_unready_code)(void);
 
 	/* For WALKER_BESIDE: whether that offset in the file is in the evaluator. */
 	bool (*is_evaluator)(const struct runtime_file *file, uint64_t offset);

@@ -271,6 +271,10 @@ void inspection_run(struct inspection *i, const struct elf_options *options)
 	 * process alive. */
 	for (guint n = 0; n < i->requests->len; n++)
 		find_runtime(i, options, &g_array_index(i->requests, struct file_request, n));
+	for (unsigned n = 0; runtimes[n]; n++)
+		if (i->runtime_jobs[n] && runtimes[n]->inspector->digest)
+			runtimes[n]->inspector->digest(i->runtime_jobs[n], options);
+	take_trouble(i);
 }
 
 static void apply_runtime(struct object *o, struct file_request *r)

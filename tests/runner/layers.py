@@ -57,6 +57,8 @@ MAY_SEE = {
     " track/files",
     "runtime/hotspot/jvm": "bpf/runtime/hotspot",
     "runtime/hotspot/code": "bpf/runtime/hotspot runtime runtime/common store/slot track",
+    "runtime/v8/script": "bpf/runtime/v8 runtime runtime/common runtime/v8/code track"
+    " track/elf_client track/files",
     "runtime/*": "arch bpf/runtime+ elf/file elf/unwind runtime runtime/common track track/files",
     "arch": "bpf/shared",
     "arch/*": "arch bpf/arch/* bpf/shared elf/* track/calls",

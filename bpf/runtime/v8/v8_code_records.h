@@ -43,14 +43,26 @@ enum v8_part {
 	V8_PART_EXITS,
 	V8_PART_TRANSLATIONS,
 	V8_N_PARTS,
+	/* A script has its name, the start of its object, and the start of its source. */
+	V8_PART_SCRIPT = V8_PART_POSITIONS,
+	V8_PART_SOURCE = V8_PART_BYTECODES,
 };
 
-/* Describes a function, or the code of one tier. The parts follow, in their order. */
+/* A source up to the first size is sent whole. Of any other, the second size is sent. */
+#define V8_SMALL_SOURCE_BYTES 8192
+#define V8_SOURCE_HEAD_BYTES 512
+
+/* Describes a script, a function, or the code of one tier. The parts follow, in their order. */
 struct v8_code_record {
 	struct runtime_code_record head;
 	__u32 kind;    /* enum v8_record_kind */
 	__u32 version; /* 100 times V8's major version, plus the minor one. */
 	union {
+		struct {
+			__u64 address;
+			__u32 length; /* Of its source, in UTF-16 units; 0 if that is unknown. */
+			__u32 thread_id : 31, is_wide : 1;
+		} script;
 		struct {
 			__u64 script; /* The id of a script record, or 0 if it has no script. */
 			__s32 start;  /* The position at which it begins in the script. */

@@ -111,6 +111,23 @@ __noinline int v8_read_chunk(struct v8_code_work *w)
 	return 0;
 }
 
+#ifdef __bpf__
+#define V8_WAKE_GAP_NS 20000000
+STEPPER_CACHE(__u64, v8_next_wake_ns, 1)
+
+/* A new script wakes the daemon, which has to read it before the process exits. */
+SHARED_INLINE __u64 v8_wake_flags(const struct v8_code_work *w)
+{
+	__u64 *next_ns = v8_next_wake_ns(0), now_ns = bpf_ktime_get_ns();
+	if (w->record.kind != V8_RECORD_SCRIPT || !next_ns || now_ns < *next_ns)
+		return BPF_RB_NO_WAKEUP;
+	*next_ns = now_ns + V8_WAKE_GAP_NS;
+	return BPF_RB_FORCE_WAKEUP;
+}
+#else
+#define v8_wake_flags(w) BPF_RB_NO_WAKEUP
+#endif
+
 /* Sends w->record with its parts. Returns whether it could. */
 __noinline int v8_send_record(struct scratch *s)
 {
@@ -147,7 +164,7 @@ __noinline int v8_send_record(struct scratch *s)
 		bpf_ringbuf_discard_dynptr(&out, BPF_RB_NO_WAKEUP);
 		return false;
 	}
-	bpf_ringbuf_submit_dynptr(&out, BPF_RB_NO_WAKEUP);
+	bpf_ringbuf_submit_dynptr(&out, v8_wake_flags(w));
 	runtime_mark_sent(w->record.head.id);
 	runtime_mark_sent(v8_twin_of(w->record.head.id));
 	return true;

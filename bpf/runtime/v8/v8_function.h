@@ -136,9 +136,10 @@ SHARED_INLINE bool v8_send_function(struct scratch *s, struct v8_code_work *w, _
 	/* A builtin has `undefined` there. Anything else is a stale pointer. */
 	if (!script && v8_instance_type(v8_shared_word(w, l, V8_SHARED_SCRIPT)) != V8_ODDBALL_TYPE)
 		return false;
-	v8_begin_record(s, w, V8_RECORD_FUNCTION, id);
-	if (script && !(w->record.function.script = v8_identify_script(s, v8_newest_copy(script))))
+	if (script && !(script = v8_identify_script(s, v8_newest_copy(script))))
 		return false;
+	v8_begin_record(s, w, V8_RECORD_FUNCTION, id);
+	w->record.function.script = script;
 	v8_find_names(s);
 	for (int i = 0; i < 2 && !w->record.sizes[V8_PART_NAME]; i++)
 		if (!v8_set_name(s, w, w->names[i]))

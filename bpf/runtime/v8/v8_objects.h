@@ -1,14 +1,13 @@
 /* Reads objects in V8's heap, also while the collector is moving them. */
 #pragma once
 
+#include "bpf/runtime/v8/v8_script_layout.h"
 #include "bpf/runtime/walker.h"
 
 /* An array has its length in its second word, and its elements after that. */
 #define V8_ARRAY_LENGTH 8
 #define V8_ARRAY_DATA 16
-#define V8_MAP_INSTANCE_TYPE 12
 #define V8_NOT_AN_OBJECT 0xffff
-#define V8_SCRIPT_ID 64
 
 /* A pointer to an object is its address plus 1. */
 SHARED_INLINE __u64 v8_field(__u64 object, __u64 offset)

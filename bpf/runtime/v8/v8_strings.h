@@ -5,25 +5,6 @@
 #include "bpf/runtime/v8/v8_code_records.h"
 #include "bpf/runtime/v8/v8_objects.h"
 
-/* A string's instance type is below V8_N_STRING_TYPES, and made of these bits. */
-#define V8_N_STRING_TYPES 128
-#define V8_STRING_FORM 7
-#define V8_STRING_IS_NARROW 8
-#define V8_STRING_IS_UNCACHED 16 /* Only the embedder knows where its characters are. */
-enum v8_string_form {
-	V8_STRING_FLAT,
-	V8_STRING_JOINED,
-	V8_STRING_EXTERNAL,
-	V8_STRING_SLICED,
-	V8_STRING_THIN = 5,
-};
-
-#define V8_STRING_LENGTH 12
-/* Its characters, or the string that has the first of them. */
-#define V8_STRING_FIRST 16
-/* The second half, the address of external characters, or where a slice begins. */
-#define V8_STRING_SECOND 24
-
 #define V8_STRING_STEPS 64
 
 struct v8_text {
@@ -36,6 +17,11 @@ struct v8_text {
 	 */
 	__u8 bytes[2 * V8_MAX_TEXT_BYTES + 2];
 };
+
+SHARED_INLINE __u32 v8_string_length(__u64 string)
+{
+	return v8_field(string, V8_STRING_LENGTH - 4) >> 32;
+}
 
 SHARED_INLINE bool v8_append_piece(struct v8_text *t, __u64 address, __u64 size, bool is_wide)
 {
@@ -57,8 +43,7 @@ __noinline int v8_take_string(struct v8_text *t)
 		return false;
 	struct v8_slice *slice = &bounded_at(t->pending, t->n_pending - 1);
 	__u64 string = slice->string;
-	__u32 type = v8_instance_type(string),
-	      length = v8_field(string, V8_STRING_LENGTH - 4) >> 32;
+	__u32 type = v8_instance_type(string), length = v8_string_length(string);
 	if (type >= V8_N_STRING_TYPES || slice->start > length)
 		return false;
 	if (slice->length > length - slice->start)

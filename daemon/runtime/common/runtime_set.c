@@ -217,6 +217,42 @@ static struct runtime_outcome unread_outcome(const struct runtime_set *s,
 					s->is_refused[runtime_number(runtime)] ? refusal : NULL};
 }
 
+/* Returns the process's stepping runtime if some of that runtime's code is not ready, or NULL. */
+static struct runtime_process *find_unready(const struct process *process)
+{
+	struct runtime_process *found = process_find_walker(process, WALKER_STEPS);
+	return found && found->runtime->has_unready_code && found->runtime->has_unready_code()
+		       ? found
+		       : NULL;
+}
+
+static bool prepare(struct runtime_set *s, struct runtime_process *found, uint64_t id)
+{
+	const struct runtime_code *code = code_catalog_find_code(s->catalog, id);
+	return !code || code->runtime != found->runtime ||
+	       code->runtime->prepare_code(s->shared[runtime_number(code->runtime)], found, code);
+}
+
+bool runtime_set_prepare(struct runtime_set *s, struct process *process,
+			 const struct user_stack *stack)
+{
+	struct runtime_process *found = find_unready(process);
+	bool is_ready = true;
+	for (uint32_t i = 0; found && i < stack->n_frames; i++)
+		if (stack->frames[i].is_raw)
+			is_ready &= prepare(s, found, stack->frames[i].address);
+	return is_ready;
+}
+
+void runtime_set_prepare_raw(struct runtime_set *s, struct process *process,
+			     const struct raw_stack *raw)
+{
+	struct runtime_process *found = raw->is_stepped ? find_unready(process) : NULL;
+	for (uint32_t i = 0; found && i < raw->n_frames; i++)
+		if (raw->frames[i] & RUNTIME_ID_BIT)
+			prepare(s, found, raw->frames[i]);
+}
+
 void runtime_set_complete(const struct runtime_set *s, const struct process *process,
 			  const struct raw_stack *raw, const struct runtime_sample *beside,
 			  struct user_stack *stack,

@@ -56,6 +56,14 @@ bool runtime_set_can_step(const struct process *process);
 bool runtime_set_update_awaited(const struct runtime_set *s, struct process *process,
 				uint64_t time_ns);
 
+/* Returns whether all code in the stack is ready to be expanded. If it is not, the process's next
+ * inspection reads what is missing. */
+bool runtime_set_prepare(struct runtime_set *s, struct process *process,
+			 const struct user_stack *stack);
+/* Does the same for a stack that has not been resolved yet. */
+void runtime_set_prepare_raw(struct runtime_set *s, struct process *process,
+			     const struct raw_stack *raw);
+
 /* What runtime_set_complete() reports for one style of walker. */
 struct runtime_outcome {
 	const struct language *unread; /* Set if a frame of this language could not be read. */

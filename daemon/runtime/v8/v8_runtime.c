@@ -4,6 +4,7 @@
 
 #include "runtime/common/code_catalog.h"
 #include "runtime/v8/code/v8_code.h"
+#include "runtime/v8/script/v8_script_set.h"
 #include "runtime/v8/v8_copies.h"
 #include "runtime/v8/v8_versions.h"
 #include "track/user_stack.h"
@@ -29,29 +30,21 @@ static bool describe(const struct runtime_process *process, void *description)
 	return true;
 }
 
-static uint32_t locate_nowhere(const struct v8_source *script, int32_t start, int32_t position,
-			       struct runtime_function *function)
-{
-	function->file = "";
-	return 0;
-}
-
 static struct runtime_code *decode(struct cursor *record, const struct code_catalog *catalog)
 {
 	struct cursor ahead = *record;
 	cursor_bytes(&ahead, sizeof(struct runtime_code_record));
 	if (cursor_u32(&ahead) != V8_RECORD_SCRIPT)
 		return v8_code_decode(record, catalog, code_catalog_hold);
-	struct v8_source *script = g_rc_box_new(struct v8_source);
-	*script =
-		(struct v8_source){{{.bytes = sizeof(*script)}, V8_RECORD_SCRIPT}, locate_nowhere};
-	return &script->piece.head;
+	return v8_script_decode(record);
 }
 
 static void clear_code(void *code)
 {
 	if (((struct v8_piece *)code)->kind != V8_RECORD_SCRIPT)
 		v8_code_clear(code);
+	else
+		v8_script_clear(code);
 }
 
 static uint32_t expand(const struct runtime_code *code, int32_t place, struct user_frame *frames,
@@ -84,4 +77,11 @@ const struct runtime v8_runtime = {
 	.decode = decode,
 	.clear_code = clear_code,
 	.expand = expand,
+	.open = v8_script_set_open,
+	.close = v8_script_set_close,
+	.inspector = &v8_script_set_inspector,
+	.free_process = v8_script_set_free_process,
+	.prepare_code = v8_script_set_prepare,
+	.has_unready_code = v8_script_any_unready,
+	.advise = v8_script_set_advise,
 };

@@ -279,6 +279,9 @@ bool resolver_record_sample(void *resolver, const struct sample *sample, bool mu
 	struct resolver *r = resolver;
 	if (!resolve(r, sample, must) && !must)
 		return false;
+	if (sample->process && !runtime_set_prepare(&r->runtimes, sample->process, &r->stack) &&
+	    inspect(r, sample->process, sample->space, NULL, sample) && !must)
+		return false;
 	for (uint32_t i = 0; i < sample->n_portions; i++)
 		if (!save_names(r, sample, &sample->portions[i], must))
 			return false;
@@ -324,6 +327,7 @@ void resolver_look_ahead(struct resolver *r, const struct sample *sample)
 		return;
 	if (!sample->wait.off_ns && !runtime_set_has_step(p))
 		user_stack_want_code(&r->code, p, sample->space, &sample->user);
+	runtime_set_prepare_raw(&r->runtimes, p, &sample->user);
 	if (sample->user.time_ns < p->next_look_ns)
 		return;
 	p->next_look_ns = sample->user.time_ns + LOOK_AHEAD_GAP_NS;

@@ -41,6 +41,22 @@ int foreign_open(int dir_fd, const char *path, unsigned flags, struct foreign_in
 	return r ?: call.reply_fd;
 }
 
+int foreign_open_as(int root_fd, const char *path, uid_t uid, gid_t gid,
+		    struct foreign_info *ret_info)
+{
+	auto_close int cached_fd = foreign_open_cached(root_fd, path, FOREIGN_IN_ROOT);
+	if (cached_fd == -ENOENT)
+		return -ENOENT;
+	struct foreign_call call = {
+		{FOREIGN_OPEN, FOREIGN_IN_ROOT | FOREIGN_AS_USER, .uid = uid, .gid = gid},
+		root_fd,
+		path};
+	int r = foreign_helper_call(&call);
+	if (r == 0)
+		*ret_info = call.info;
+	return r ?: call.reply_fd;
+}
+
 bool foreign_is(int fd)
 {
 	return fd >= 0 && fcntl(fd, F_GETFL) & O_PATH;

@@ -26,6 +26,7 @@ enum foreign_flag {
 	FOREIGN_FOLDER = 1 << 2, /* A folder is wanted. Otherwise only a regular file is opened. */
 	FOREIGN_IDENTIFY = 1 << 3, /* Fill in all of struct foreign_info, and not only `st`. */
 	FOREIGN_UNSEEN = 1 << 4,   /* Accept any type of file, and do not examine it. */
+	FOREIGN_AS_USER = 1 << 5,  /* Only for foreign_open_as(). */
 };
 
 struct foreign_inode {
@@ -44,6 +45,10 @@ struct foreign_info {
 
 /* Returns an O_PATH descriptor. `flags` is a set of enum foreign_flag. ret_info may be NULL. */
 int foreign_open(int dir_fd, const char *path, unsigned flags, struct foreign_info *ret_info);
+/* Opens a regular file under a root, but fails with -EPERM unless the modes and ACLs on the way let
+ * that user and group read it (base/os/rights.h). */
+int foreign_open_as(int root_fd, const char *path, uid_t uid, gid_t gid,
+		    struct foreign_info *ret_info);
 /* Looks the path up in the kernel's dentry cache alone, so it cannot block. It does not examine the
  * file, and fails with -EAGAIN if the cache has no answer. */
 int foreign_open_cached(int dir_fd, const char *path, unsigned flags);

@@ -16,6 +16,7 @@
 
 #include "base/cleanup.h"
 #include "base/os/file.h"
+#include "base/os/rights.h"
 #include "bpf/shared/real_inode_request.h"
 #include "track/files/foreign_protocol.h"
 
@@ -109,8 +110,13 @@ static int run_examine(struct job *job)
 static int run_open(struct job *job)
 {
 	unsigned flags = job->request.flags;
-	job->reply_fd = file_open_path(job->fd, job->path, foreign_open_flags(flags),
-				       foreign_resolve_flags(flags));
+	if (flags & FOREIGN_AS_USER) {
+		auto_free(rights) user = rights_new_confined(job->request.uid, job->request.gid);
+		job->reply_fd = rights_find_in_root(user, job->fd, job->path, R_OK);
+	} else {
+		job->reply_fd = file_open_path(job->fd, job->path, foreign_open_flags(flags),
+					       foreign_resolve_flags(flags));
+	}
 	return job->reply_fd < 0 ? job->reply_fd : examine(job, job->reply_fd);
 }
 

@@ -33,6 +33,8 @@ struct foreign_request {
 	uint64_t offset, size;
 	pid_t pid, tid;
 	bool has_inode_program;
+	uid_t uid; /* These two are for FOREIGN_AS_USER. */
+	gid_t gid;
 };
 
 struct foreign_reply {

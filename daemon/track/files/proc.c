@@ -1,6 +1,7 @@
 #include "track/files/proc.h"
 
 #include <fcntl.h>
+#include <linux/capability.h>
 #include <stdbool.h>
 #include <stdio.h>
 
@@ -221,6 +222,10 @@ int proc_read_identity(int proc_fd, struct proc_identity *ret)
 	long pid = last_number(status, "\nNStgid:"), uid = last_number(status, "\nUid:");
 	if (pid <= 0 || uid < 0)
 		return -ESRCH;
-	*ret = (struct proc_identity){(pid_t)pid, (uid_t)uid};
+	const char *line = strstr(status, "\nCapEff:");
+	uint64_t capabilities = line ? g_ascii_strtoull(strchr(line, ':') + 1, NULL, 16) : 0;
+	*ret = (struct proc_identity){(pid_t)pid, (uid_t)uid, (gid_t)last_number(status, "\nGid:"),
+				      capabilities &
+					      (1 << CAP_DAC_OVERRIDE | 1 << CAP_DAC_READ_SEARCH)};
 	return 0;
 }

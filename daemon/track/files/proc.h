@@ -41,6 +41,9 @@ GArray *proc_parse_maps(char *text, const char *root);
 struct proc_identity {
 	pid_t inner_pid; /* The pid in the process's own pid namespace. */
 	uid_t uid;
+	gid_t gid;
+	/* It has a capability that overrides the modes of files, within its user namespace. */
+	bool overrides_modes;
 };
 
 int proc_read_identity(int proc_fd, struct proc_identity *ret);

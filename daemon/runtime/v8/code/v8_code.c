@@ -137,8 +137,10 @@ static struct user_frame frame_of(struct function *f, int32_t position, uint8_t 
 	uint32_t line = f->script ? f->script->locate(f->script, f->start, position, &f->shown) : 0;
 	if (!line && (line = f->shown.first_line))
 		flags |= FRAME_LINE_APPROXIMATE;
-	/* The file and first line may change once the script has been read. */
-	return (struct user_frame){.address = f->piece.head.id + f->shown.first_line,
+	/* The file and first line may change once the script has been read, and the top level of a
+	 * bundle is in many files. */
+	uint64_t origin = (uintptr_t)f->shown.file << 16 ^ f->shown.first_line;
+	return (struct user_frame){.address = f->piece.head.id + origin,
 				   .function = &f->shown,
 				   .line = line,
 				   .flags = line ? flags : flags & ~FRAME_LINE_APPROXIMATE};

@@ -12,7 +12,7 @@
 
 SHARED_INLINE bool stepper_put(struct scratch *s, __u64 word, __u32 n_following)
 {
-	if (s->n_frames + n_following >= UNWIND_MAX_FRAMES) {
+	if (s->n_frames + n_following >= STEPPED_MAX_WORDS) {
 		s->stepping.is_full = true;
 		return false;
 	}

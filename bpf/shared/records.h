@@ -10,6 +10,9 @@
 /* The most frames that the kernel's own unwinder takes. The sysctl kernel.perf_event_max_stack must
  * not be lower. */
 #define KERNEL_MAX_FRAMES 127
+/* The most words in a user stack from a WALKER_STEPS walker, whose frames take two each. That is
+ * all the room that the kernel's frames leave in the scratch buffer. */
+#define STEPPED_MAX_WORDS (2 * UNWIND_MAX_FRAMES - KERNEL_MAX_FRAMES - 1)
 
 enum record_type {
 	RECORD_SAMPLE,

@@ -17,6 +17,15 @@
 
 #define QUICK_STEPS 16
 
+#ifdef WALK_ASKS_RUNTIME
+/* Defined in bpf/runtime/stepper_program.h. A runtime's frame takes two words of s->frames. */
+__noinline int walk_ask_runtime(struct scratch *s);
+#define WALK_MAX_FRAMES (STEPPED_MAX_WORDS - 1)
+#else
+#define walk_ask_runtime(s) STEP_DECLINED
+#define WALK_MAX_FRAMES UNWIND_MAX_FRAMES
+#endif
+
 SHARED_INLINE struct known_rule *walk_known_rule(__u64 key)
 {
 	return &bounded_at(control.known_rules, key * 0x9e3779b97f4a7c15ULL >> 52);
@@ -96,7 +105,7 @@ __noinline int walk_quickly(struct scratch *s)
 {
 	if (!s)
 		return 0;
-	for (int i = 0; i < QUICK_STEPS && s->n_frames < UNWIND_MAX_FRAMES - 1; i++) {
+	for (int i = 0; i < QUICK_STEPS && s->n_frames < WALK_MAX_FRAMES - 1; i++) {
 		__u64 pc = s->copy.state.pc, rule = walk_recall_rule(s);
 		if (!(rule & (QUICK_BY_SP | QUICK_BY_FP)) ||
 		    !quick_step(&s->copy.state, &s->window, rule))
@@ -120,15 +129,6 @@ SHARED_INLINE bool walk_ends_with(struct scratch *s, enum unwind_result result)
 		return walk_stop(s, WALK_NO_RULE);
 	}
 }
-
-#ifdef WALK_ASKS_RUNTIME
-/* Defined in bpf/runtime/stepper_program.h. A runtime's frame takes two words of s->frames. */
-__noinline int walk_ask_runtime(struct scratch *s);
-#define WALK_MAX_FRAMES (UNWIND_MAX_FRAMES - 1)
-#else
-#define walk_ask_runtime(s) STEP_DECLINED
-#define WALK_MAX_FRAMES UNWIND_MAX_FRAMES
-#endif
 
 /* Unwinds at least one frame, by quick rules if possible and otherwise by the general step. */
 LOOP_CALLBACK(walk_next_frames, __u32 unused, struct scratch **context)

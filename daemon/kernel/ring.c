@@ -9,7 +9,7 @@ struct ring {
 	const struct ring_handlers *handlers;
 	void *context;
 	uint64_t until_ns;
-	uint64_t kernel_frames[UNWIND_MAX_FRAMES], user_frames[UNWIND_MAX_FRAMES];
+	uint64_t kernel_frames[UNWIND_MAX_FRAMES], user_frames[STEPPED_MAX_WORDS];
 };
 
 static void take_sample(struct ring *r, const struct sample_record *record, size_t size)

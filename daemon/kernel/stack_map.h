@@ -25,7 +25,7 @@ void stack_map_free(struct stack_map *m);
 /* Finds the frames that `ref` stands for. `frames` holds the ref->n_inline frames that came with
  * the sample. `by_kernel` says that the kernel walked the stack, so that its callers are return
  * addresses and need adjusting. The result points into `scratch`, which must have room for
- * UNWIND_MAX_FRAMES. Returns -ENOENT if the id is unknown. */
+ * the longest stack of its kind. Returns -ENOENT if the id is unknown. */
 int stack_map_resolve(struct stack_map *m, const struct stack_ref *ref, const uint64_t *frames,
 		      bool by_kernel, uint64_t *scratch, struct stack *ret);
 

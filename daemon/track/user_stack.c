@@ -2,6 +2,8 @@
 
 #include "track/process_maps.h"
 
+G_STATIC_ASSERT(STEPPED_MAX_WORDS < G_N_ELEMENTS(((struct user_stack *)0)->frames));
+
 struct resolution {
 	struct code_knowledge *knowledge;
 	struct process *process;
@@ -187,7 +189,7 @@ static bool replay_steps(struct resolution *r, const struct logged_step *step,
 	for (; step->result != STEP_DECLINED; step = &log->steps[step->next]) {
 		for (uint32_t i = 0; i < step->n_words; i++) {
 			const uint64_t *word = (const uint64_t *)&log->words[step->first_word + i];
-			if (r->stack->n_frames == UNWIND_MAX_FRAMES - 1)
+			if (r->stack->n_frames >= UNWIND_MAX_FRAMES - 1)
 				return false;
 			if (add_stepped_frame(r, word, step->n_words - i)) {
 				i++;
@@ -248,7 +250,7 @@ static enum stack_end finish_walk(struct resolution *r, const struct mapping *m)
 		is_loose = rule.kind == UNWIND_NONE;
 		if (!copied_stack_step(&stack, &rule, &state, &end))
 			return end;
-		if (r->stack->n_frames == UNWIND_MAX_FRAMES)
+		if (r->stack->n_frames >= UNWIND_MAX_FRAMES)
 			return STACK_CUT_DEPTH;
 	}
 	return STACK_CUT_UNMAPPED;

@@ -1,6 +1,7 @@
 """Java and JavaScript frames in the stacks that BPF does not walk to their end: a process's first
 samples, and waiting threads."""
 
+import os
 import re
 import shutil
 import subprocess
@@ -8,10 +9,11 @@ import subprocess
 import pytest
 
 from harness import TESTS
-from harness.profctl import profctl
+from harness.profctl import profctl, run
 from harness.results.folded import Folded
 from harness.results.stacks import Recording
 from harness.results.waits import Waits
+from harness.results.walkers import loaded_walkers
 from harness.runtimes import build_java
 from harness.waiting import wait_until
 
@@ -49,6 +51,11 @@ def spawn_ready(spawn):
     return start
 
 
+def loaded_walkers_of(profd):
+    env = {**os.environ, "PATH": f"{os.environ['PATH']}:/usr/sbin"}
+    return loaded_walkers(lambda script: run("sh", "-c", script, env=env).stdout, profd.process.pid)
+
+
 def assert_named(stacks, frames):
     """About 1% are not. Of 300 samples, 5% is seven standard deviations more."""
     n_in_runtime = stacks.matching(f"{ENTRY}|{MISSING}|{re.escape(frames[0])};")
@@ -70,6 +77,20 @@ def test_a_running_process_is_named_from_its_first_slot(profd, spawn_ready, brie
     assert_named(recording.finish("--native")[0], frames)
 
 
+def test_a_stack_of_900_java_frames_is_whole(profd, spawn_ready, need_jvm):
+    program, *rest = java(need_jvm(), "Brief", 60, "ready")
+    process = spawn_ready(program, "-Ddepth=900", "-XX:-Inline", *rest)
+    profd.ctl("enable", "app", "--pid", process.pid, "--frequency", 499)
+    wait_until(lambda: loaded_walkers_of(profd), "the walker")
+    profd.wait_for_frame("app", "Brief.serve")
+    first = profd.wait_more_slots("app", 1)
+    profd.wait_more_samples("app", 200)
+    stacks = profd.folded("app", slots=f"{first}-")
+    n_whole = stacks.count("Brief.main", *["Brief.descend"] * 900, "Brief.serve")
+    assert n_whole >= 0.9 * stacks.count("Brief.serve") > 0
+
+
+@pytest.mark.matrix
 def test_the_first_samples_of_a_process_that_has_gone_are_unread(profd, spawn, brief):
     command, frames = brief
     shell = spawn("sh", "-c", 'read -r _; exec "$@"', "sh", *command, 0.3)
@@ -81,6 +102,7 @@ def test_the_first_samples_of_a_process_that_has_gone_are_unread(profd, spawn, b
     assert not stacks.count("[jit]"), stacks
 
 
+@pytest.mark.matrix
 def test_frame_pointers_give_unread_frames_and_a_note(brief):
     command, frames = brief
     done = profctl("record", "--unwind", "fp", "--format", "folded", "--", *command, 0.5)

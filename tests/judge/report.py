@@ -81,7 +81,8 @@ def disagreements(name: str, stops: Sequence[Stop], n_examples: int) -> Iterator
         yield f"{name}: {len(alike)} {kind}"
         for number, (answer, truth, _) in alike[:n_examples]:
             if answer:
-                yield f"  Stop {number}, leaf first:"
+                where = f" in {truth.leaf_code}" if truth.leaf_code else ""
+                yield f"  Stop {number}{where}, leaf first:"
                 yield from side_by_side(answer.places, truth.places)
                 n_same = count_same(answer.places, truth.places)
                 if n_same and (answer.places != truth.places or truth.doubt):

@@ -58,6 +58,7 @@ class Truth:
     starts: list[int] = field(default_factory=list)
     # For a report: the code at which each of `places` will go on.
     code: list[bytes] = field(default_factory=list)
+    leaf_code: str = ""  # For a report: the runtime's name for the code that was running.
     doubt: str = ""  # Why the stop cannot be judged.
 
 

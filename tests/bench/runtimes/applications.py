@@ -69,7 +69,9 @@ def tsc(stage: Stage, node: Runtime, options: Options) -> Process:
 
 def java_quarters(stage: Stage, jvm: Runtime, options: Options) -> Process:
     classes = compile_java(stage, FILES / "Quarters.java")
-    return start(stage, jvm, *options, "-cp", classes, "Quarters")
+    # The JVM keeps no record of an inlined method that has no call and no safepoint poll.
+    apart = ["-XX:CompileCommand=quiet", "-XX:CompileCommand=dontinline,Quarters::*"]
+    return start(stage, jvm, *options, *apart, "-cp", classes, "Quarters")
 
 
 def node_quarters(stage: Stage, node: Runtime, options: Options) -> Process:

@@ -56,6 +56,7 @@ class HotspotStack:
     def __call__(self, tracer: Tracer, space: Space, leaf: cpu.State, truth: Truth) -> None:
         self.tracer, self.space = tracer, space
         self.witness.catch_up()
+        truth.leaf_code = self.witness.describe(leaf.address)
         natives, frame = go.native_run(space, leaf)
         first, states = frame, natives
         while frame:

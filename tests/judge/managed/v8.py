@@ -52,6 +52,7 @@ class V8Stack:
     def __call__(self, tracer: Tracer, space: Space, leaf: cpu.State, truth: Truth) -> None:
         self.tracer, self.space = tracer, space
         self.witness.catch_up()
+        truth.leaf_code = self.witness.describe(leaf.address)
         natives, frame = go.native_run(space, leaf)
         # The collector has a function in assembly, with a frame pointer and no CFI.
         while frame and natives and not self.witness.code_at(frame.address):
@@ -112,7 +113,9 @@ class V8Stack:
         stub = self.witness.code_at(leaf.pc)
         is_trampoline = stub and "InterpreterEntry" in stub.names[0]
         guess = self.trace(leaf) if is_trampoline else None
-        frame, is_new = self.next_call_or_return(leaf)
+        frame, is_new, entered = self.next_call_or_return(leaf)
+        if entered:
+            return frame, self.called_by(entered, frame)._replace(starts=[0, 1])
         calls = self.calls_from(frame)
         if is_new and len(calls.lines) == len((outer := self.calls_from(self.caller(frame))).lines):
             return frame, outer
@@ -136,17 +139,18 @@ class V8Stack:
                 return self.caller(site)
         return self.caller(state)
 
-    def next_call_or_return(self, leaf: cpu.State) -> tuple[cpu.State, bool]:
-        """For a thread in a builtin. Also says whether the frame was built after the stop."""
+    def next_call_or_return(self, leaf: cpu.State) -> tuple[cpu.State, bool, Code | None]:
+        """For a thread in a builtin. Also says whether the frame was built after the stop, and
+        which function the builtin was on its way to."""
         state, is_new = leaf, False
         for move, state in go.moves(self.tracer, self.space, leaf):
             is_new = state.registers[cpu.FP] < leaf.registers[cpu.FP]
             if move == Move.RETURN:
-                return state, is_new
+                return state, is_new, None
             if move == Move.CALL:
-                return go.caller_at_entry(self.space, state), is_new
+                return go.caller_at_entry(self.space, state), is_new, None
             if (code := self.witness.function_at(state.pc)) and state.pc == code.start:
-                return go.caller_at_entry(self.space, state), False
+                return go.caller_at_entry(self.space, state), False, code
             if code:
                 raise NoTruth("a builtin jumped into compiled code")
-        return state, is_new
+        return state, is_new, None

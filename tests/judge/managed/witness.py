@@ -60,6 +60,10 @@ class Witness:
         code = self.code_at(address)
         return code if code and not code.is_stub else None
 
+    def describe(self, address: int) -> str:
+        code = self.code_at(address)
+        return f"{code.names[0]}+{address - code.start:#x}" if code else ""
+
     def ask(self, tracer: Tracer, space: Space, frame: cpu.State) -> list[list[str]] | None:
         """The fields of each frame of the trace, or None if the runtime has none for that frame."""
         question = struct.pack("3Q", frame.pc, frame.sp, frame.registers.get(cpu.FP, 0))

@@ -24,7 +24,7 @@ class Line(NamedTuple):
 # profd stores no address for code that is in no file, so any such frame equals any other.
 GENERATED = Place("[jit]", 0)
 UNREAD = Line("[unread]", 0, "")
-# Stands for an innermost function that has returned, and that the runtime could not name.
+# Stands for an innermost function that the runtime could not name.
 ANY_FUNCTION = "[any]"
 
 

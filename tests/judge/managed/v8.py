@@ -14,7 +14,7 @@ from judge.managed.moves import Move
 from judge.managed.witness import Calls, Code, Witness
 from judge.native import MAX_FRAMES
 from judge.space import Space
-from judge.stacks import Line, NoTruth, Truth
+from judge.stacks import ANY_FUNCTION, Line, NoTruth, Truth
 from judge.tracer import Tracer
 
 # Baseline code has a builtin build its frame, by a call within so many bytes of its start.
@@ -92,7 +92,9 @@ class V8Stack:
     def called_by(self, code: Code, caller: cpu.State) -> Calls:
         if (callers := self.trace(caller)) is None:
             raise NoTruth("V8 has no trace")
-        return Calls([line_of(*code.names), *callers], [0])
+        # The list of code lacks a name that V8 has inferred, as from an assignment.
+        function, script = code.names
+        return Calls([line_of(function or ANY_FUNCTION, script), *callers], [0])
 
     def calls_from(self, frame: cpu.State) -> Calls:
         """For a complete frame that is making a call."""

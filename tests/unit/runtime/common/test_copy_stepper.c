@@ -1,10 +1,16 @@
 /* Logs the steps of a made-up runtime, whose frames chain by their frame pointers. */
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
 #include <sys/mman.h>
+#include <unistd.h>
+
+#include <cmocka.h>
 
 #include "runtime/common/copy_stepper.h"
 #include "runtime/common/host_stepper.h"
 #include "runtime/common/page_cache.h"
-#include "tests/unit/unit.h"
 
 #define BOTTOM 0x700000000ULL
 #define N_PAGES 8

@@ -1,6 +1,6 @@
-/* Fuzzes V8's step, on a process whose memory is the input. The builtins are its bytes. In the heap,
- * the generated code and the stack, each two bytes stand for a word, which is a pointer as often as
- * it is a number. */
+/* Fuzzes V8's step, on a process whose memory is the input. The builtins are its bytes. In the
+ * heap, the generated code and the stack, each two bytes stand for a word, which is a pointer as
+ * often as it is a number. */
 #include <assert.h>
 
 #include "bpf/runtime/v8/v8_records.h"
@@ -65,10 +65,10 @@ static struct v8_process describe(uint8_t choice)
 					  .frame_builtin_exit = 5,
 					  .frame_wasm = 4},
 			       .code = v8_format_find(version)->layout};
-	uint16_t *types[] = {&p.code.type_shared,     &p.code.type_scope,
-			     &p.code.type_script,     &p.code.type_debug_info,
-			     &p.code.type_code,       &p.code.type_bytecodes,
-			     &p.code.type_bytes,      &p.code.type_interpreter_data,
+	uint16_t *types[] = {&p.code.type_shared,    &p.code.type_scope,
+			     &p.code.type_script,    &p.code.type_debug_info,
+			     &p.code.type_code,      &p.code.type_bytecodes,
+			     &p.code.type_bytes,     &p.code.type_interpreter_data,
 			     &p.code.type_uncompiled};
 	for (size_t i = 0; i < G_N_ELEMENTS(types); i++)
 		*types[i] = 12 + i;
@@ -108,7 +108,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	for (size_t i = 0; i < G_N_ELEMENTS(memory.heap); i++)
 		memory.heap[i] = take_word(&in);
 
-	g_autoptr(GPtrArray) records = g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref);
+	g_autoptr(GPtrArray) records =
+		g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref);
 	host_bpf_begin(read_memory, &memory, records);
 	int result = STEP_DONE;
 	for (int i = 0; i < MAX_STEPS && result == STEP_DONE; i++) {

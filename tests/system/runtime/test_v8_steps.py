@@ -124,6 +124,7 @@ def claim_compressed_pointers(source, copy):
                 file.write(struct.pack("i", 4))
 
 
+@pytest.mark.matrix
 def test_a_build_that_cannot_be_read_has_native_frames_and_a_note(profd, spawn, need_node, folder):
     program, env = copy_v8(need_node(), folder, claim_compressed_pointers)
     profd.ctl("enable", "app", "--pid", spawn(program, CHAIN, env=env).pid, "--frequency", 999)

@@ -75,6 +75,11 @@ SHARED_INLINE __u64 hotspot_read_tenant(const struct hotspot_process *p, struct 
 	return (length << 1 | hotspot_is_in_use(p, h)) << 32 | (__u32)hotspot_header_word(h, at);
 }
 
+SHARED_INLINE __u64 hotspot_block_bytes(const struct hotspot_process *p, __u64 tenant)
+{
+	return tenant >> 33 << p->segment_shift % 64;
+}
+
 /* Each byte of a heap's map says how far back the block of its segment starts, in one hop or more.
  */
 LOOP_CALLBACK(hotspot_hop, __u32 unused, struct hotspot_search **context)

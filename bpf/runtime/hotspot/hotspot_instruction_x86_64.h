@@ -36,6 +36,7 @@ enum x86_effect {
 	X86_RETURN,
 	X86_CALL,
 	X86_JUMP,          /* by `value`, from the end of the instruction */
+	X86_BRANCH,        /* Likewise, on a condition. */
 	X86_JUMP_INDIRECT, /* to `reg`, or through memory */
 	X86_STOP,          /* It traps, or is not known. */
 };
@@ -191,6 +192,12 @@ SHARED_INLINE enum x86_effect x86_effect_with_operands(struct x86_decoder *d, __
 	return operation == 0 || operation == 5 ? X86_ADD_SP : X86_LOSE_SP;
 }
 
+SHARED_INLINE enum x86_effect x86_branch_by(struct x86_decoder *d, __s64 distance)
+{
+	d->value = distance;
+	return X86_BRANCH;
+}
+
 SHARED_INLINE enum x86_effect x86_effect_without_operands(struct x86_decoder *d, __s64 constant)
 {
 	__u32 op = d->opcode;
@@ -199,6 +206,8 @@ SHARED_INLINE enum x86_effect x86_effect_without_operands(struct x86_decoder *d,
 		d->reg = op % 8 | (d->rex & 1) << 3;
 		return op < 0x58 ? X86_PUSH : op < 0x60 ? X86_POP : X86_CONSTANT;
 	}
+	if ((op & 0xf0) == 0x70)
+		return x86_branch_by(d, constant);
 	switch (op) {
 	case 0x68:
 	case 0x6a:
@@ -242,7 +251,9 @@ SHARED_INLINE void x86_decode(struct x86_decoder *d)
 	__u64 size = (__u32)x86_constant_size(d), end = d->at + size;
 	__s64 constant = x86_take_number(d, size != 1);
 	d->at = end;
-	if (d->map) /* 0f 0b and 0f ff are meant to trap. */
+	if (d->map == 1 && (op & 0xf0) == 0x80)
+		d->effect = x86_branch_by(d, constant);
+	else if (d->map) /* 0f 0b and 0f ff are meant to trap. */
 		d->effect = d->map == 1 && (op == 0x0b || op == 0xff) ? X86_STOP : X86_OTHER;
 	else if (has_operands)
 		d->effect = x86_effect_with_operands(d, constant);

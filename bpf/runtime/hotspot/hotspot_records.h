@@ -69,6 +69,18 @@ struct hotspot_sum {
 	__u16 pointer, number, short_number;
 };
 
+/* How to find a virtual thread's frozen frames (hotspot_frozen.h). */
+struct hotspot_chunk_layout {
+	/* The address of a variable with the pc that a continuation returns to, or 0. */
+	__u64 entry_return;
+	__u64 heap_base;
+	__u8 heap_shift, has_narrow_references;
+	__u8 tail; /* The offset of a Continuation's newest chunk. */
+	/* Offsets in a StackChunk. `stack` is 0 if chunks cannot be followed. If `size` is not 0,
+	 * the frames' end is counted back from that. */
+	__u8 parent, continuation, sp, bottom, size, stack;
+};
+
 struct hotspot_process {
 	struct hotspot_heap {
 		__u64 low, high; /* Both are 0 in an unused element. */
@@ -81,6 +93,7 @@ struct hotspot_process {
 	__u64 n_collections;
 	/* The archive of shared classes, whose methods are never freed. */
 	__u64 archive_start, archive_end;
+	struct hotspot_chunk_layout chunks;
 	struct hotspot_sum parts[N_HOTSPOT_PARTS];
 	__u16 fields[N_HOTSPOT_FIELDS];
 	__u8 version; /* Java's, such as 8 or 21. */

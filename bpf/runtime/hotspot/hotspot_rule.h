@@ -33,8 +33,10 @@ enum hotspot_way {
 	/* Likewise, and the code has no frame to show. */
 	HOTSPOT_PASSING,
 	HOTSPOT_BY_POINTER,
+	/* Likewise, if that leads to a call of this blob. The instructions left it open. */
+	HOTSPOT_BY_LIKELY_POINTER,
 	HOTSPOT_INTERPRETED,
-	/* By the frame pointer, past frames of a virtual thread that are on the heap. */
+	/* The callers are frames of a virtual thread that are on the heap. */
 	HOTSPOT_FROZEN,
 };
 

@@ -11,6 +11,7 @@
 
 #include "bpf/runtime/hotspot/hotspot_blob.h"
 #include "bpf/runtime/hotspot/hotspot_code.h"
+#include "bpf/runtime/hotspot/hotspot_frozen.h"
 #include "bpf/runtime/hotspot/hotspot_x86_64.h"
 
 #define HOTSPOT_CACHED_SITES 16384
@@ -127,16 +128,6 @@ SHARED_INLINE bool hotspot_register(const struct unwind_state *state, __u32 numb
 	return unwind_register(state, number, ret) && hotspot_is_leaf(state);
 }
 
-SHARED_INLINE enum unwind_result hotspot_arrive(struct unwind_state *state, __u64 return_address,
-						__u64 sp, __u64 fp, bool knows_fp)
-{
-	state->pc = return_address - 1;
-	state->registers[UNWIND_SP] = sp;
-	state->registers[UNWIND_FP] = fp;
-	state->known = 1 << UNWIND_SP | (__u64)knows_fp << UNWIND_FP;
-	return STEP_DONE;
-}
-
 /* Only a stub is called by native code. A caller in the code cache is checked as a site. */
 SHARED_INLINE bool hotspot_may_be_caller(const struct hotspot_process *p,
 					 const struct hotspot_rule *rule, __u64 return_address)
@@ -176,10 +167,11 @@ __noinline int hotspot_leave_by_places(struct scratch *s, const struct hotspot_r
 }
 
 /* Leaves a frame that the frame pointer points to. */
-__noinline int hotspot_leave_by_pointer(struct scratch *s, const struct hotspot_rule *rule)
+__noinline int hotspot_leave_by_pointer(struct scratch *s, const struct hotspot_site *site)
 {
-	if (!s || !rule)
+	if (!s || !site)
 		return STEP_NO_RULE;
+	const struct hotspot_rule *rule = &site->rule;
 	const struct hotspot_process *p = hotspot_process(s);
 	struct unwind_state *state = stepper_state(s);
 	__u64 fp, caller_fp, return_address;
@@ -198,6 +190,10 @@ __noinline int hotspot_leave_by_pointer(struct scratch *s, const struct hotspot_
 			return STEP_UNREADABLE;
 	}
 	if (caller_sp <= fp || !hotspot_may_be_caller(p, rule, return_address))
+		return STEP_NO_RULE;
+	if (rule->way == HOTSPOT_BY_LIKELY_POINTER &&
+	    hotspot_call_target(return_address) - site->block >=
+		    hotspot_block_bytes(p, site->tenant))
 		return STEP_NO_RULE;
 	return hotspot_arrive(state, return_address, caller_sp, caller_fp, true);
 }
@@ -226,13 +222,10 @@ SHARED_INLINE bool hotspot_read_interpreted(struct scratch *s, __u64 *ret_method
 	return true;
 }
 
-SHARED_INLINE enum unwind_result stepper_step(struct scratch *s)
+SHARED_INLINE enum unwind_result hotspot_step(struct scratch *s, __u64 pc)
 {
-	const struct hotspot_process *p = hotspot_process(s);
 	struct unwind_state *state = stepper_state(s);
-	__u64 pc = state->pc + !hotspot_is_leaf(state), method, bytecode;
-	if (!hotspot_find_heap(p, pc))
-		return STEP_DECLINED;
+	__u64 method, bytecode;
 	struct hotspot_stepping *w = hotspot_stepping(0);
 	if (!w)
 		return STEP_NO_RULE;
@@ -248,6 +241,9 @@ SHARED_INLINE enum unwind_result stepper_step(struct scratch *s)
 	}
 
 	__u32 way = site->rule.way;
+	hotspot_note_frame(s, &site->rule, pc, hotspot_is_leaf(state));
+	if (way == HOTSPOT_FROZEN)
+		return hotspot_walk(s)->chunk ? STEP_NO_RULE : hotspot_pass_barrier(s);
 	if (way == HOTSPOT_INTERPRETED) {
 		if (!hotspot_read_interpreted(s, &method, &bytecode))
 			return STEP_NO_RULE;
@@ -263,8 +259,20 @@ SHARED_INLINE enum unwind_result stepper_step(struct scratch *s)
 	if (!is_added && way != HOTSPOT_PASSING)
 		stepper_add(s, site->code, site->place);
 
+	if (hotspot_walk(s)->chunk)
+		return hotspot_leave_frozen(s, &site->rule);
 	if (way == HOTSPOT_NO_WAY)
 		return STEP_NO_RULE;
-	return way >= HOTSPOT_BY_POINTER ? hotspot_leave_by_pointer(s, &site->rule)
+	return way >= HOTSPOT_BY_POINTER ? hotspot_leave_by_pointer(s, site)
 					 : hotspot_leave_by_places(s, &site->rule);
+}
+
+SHARED_INLINE enum unwind_result stepper_step(struct scratch *s)
+{
+	const struct unwind_state *state = stepper_state(s);
+	__u64 pc = state->pc + !hotspot_is_leaf(state);
+	if (!hotspot_find_heap(hotspot_process(s), pc))
+		return STEP_DECLINED;
+	enum unwind_result result = hotspot_step(s, pc);
+	return result != STEP_DONE && hotspot_walk(s)->chunk ? hotspot_give_up_frozen(s) : result;
 }

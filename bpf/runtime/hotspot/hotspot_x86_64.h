@@ -18,8 +18,16 @@
 #define HOTSPOT_SENDER_SP_REGISTER 13
 #define HOTSPOT_SENDER_SP_SLOT 8
 #define HOTSPOT_METHOD_SLOT 24
+#define HOTSPOT_LOCALS_SLOT 56
 #define HOTSPOT_BYTECODE_SLOT 64
 #define HOTSPOT_BYTECODE_SLOT_IN_8 56
+
+/* A ContinuationEntry lies just below its frame pointer, and refers to the Continuation. */
+#define HOTSPOT_ENTRY_BYTES 64
+#define HOTSPOT_ENTRY_PARENT 8
+#define HOTSPOT_ENTRY_CONTINUATION 16
+#define HOTSPOT_ENTRY_FLAGS 32
+#define HOTSPOT_THAW_SIZE_REGISTER UNWIND_BX
 
 /* The longest stretch that matters saves or restores every register around a call. */
 #define HOTSPOT_MAX_INSTRUCTIONS 96
@@ -39,9 +47,13 @@ struct hotspot_reading {
 	struct hotspot_progress {
 		__s64 sp, highest_sp; /* Relative to the stack pointer at the start. */
 		__s64 fp_at, popped_at;
+		/* The farthest target of a branch that was not taken, and the stack pointer there.
+		 */
+		__u64 exit;
+		__s64 exit_sp;
 		__u32 popped; /* The register that may have taken the return address. */
 		__u32 n_read, n_quiet;
-		__u32 has_called, has_set_sender_sp, has_lost_sp, has_stored_fp;
+		__u32 has_called, has_set_sender_sp, has_lost_sp, has_stored_fp, has_jumped_back;
 		__u32 last_effect, last_reg;
 	} so_far;
 };
@@ -350,6 +362,18 @@ __noinline int hotspot_follow(struct hotspot_reading *r)
 		if (hotspot_jumps_out(r))
 			return false;
 		r->next += d->value;
+		/* This may close a loop, which one of the branches so far must leave. */
+		if (d->value < 0 && p->exit > r->pc && p->has_jumped_back) {
+			r->next = p->exit;
+			p->sp = p->exit_sp;
+		}
+		p->has_jumped_back |= d->value < 0;
+		break;
+	case X86_BRANCH:
+		if (r->next + d->value > p->exit && r->next + d->value < r->blob.end) {
+			p->exit = r->next + d->value;
+			p->exit_sp = p->sp;
+		}
 		break;
 	case X86_JUMP_INDIRECT:
 	case X86_RETURN:
@@ -407,6 +431,14 @@ SHARED_INLINE bool hotspot_follows_call(__u64 address)
 	       (__u16)(before >> 16) == 0x15ff;
 }
 
+/* Returns the target of the call before `address`: a direct one, or one by a constant in r10. */
+SHARED_INLINE __u64 hotspot_call_target(__u64 address)
+{
+	__u64 before = runtime_read(address - 8);
+	return before >> 40 == 0xd2ff41 ? runtime_read(address - 11)
+					: address + (__s32)(before >> 32);
+}
+
 /* A thread that a poll has stopped returns to the poll, which is a `test`. */
 SHARED_INLINE bool hotspot_may_return_to(__u64 address)
 {
@@ -419,6 +451,16 @@ SHARED_INLINE bool hotspot_may_return_to(__u64 address)
 SHARED_INLINE bool hotspot_frame_pointer(const struct unwind_state *state, __u64 *ret)
 {
 	return unwind_register(state, UNWIND_FP, ret) && *ret >= state->registers[UNWIND_SP];
+}
+
+SHARED_INLINE enum unwind_result hotspot_arrive(struct unwind_state *state, __u64 return_address,
+						__u64 sp, __u64 fp, bool knows_fp)
+{
+	state->pc = return_address - 1;
+	state->registers[UNWIND_SP] = sp;
+	state->registers[UNWIND_FP] = fp;
+	state->known = 1 << UNWIND_SP | (__u64)knows_fp << UNWIND_FP;
+	return STEP_DONE;
 }
 
 #define HOTSPOT_UNDECIDED 0xff
@@ -457,8 +499,11 @@ SHARED_INLINE bool hotspot_find_rule(struct hotspot_reading *r, __u64 pc, bool i
 		return true;
 	if (kind == HOTSPOT_IN_METHOD)
 		return hotspot_has_frame_at(r, r->so_far.highest_sp);
-	/* A stub that runs on for so long is an intrinsic, and those keep a frame pointer. */
-	return hotspot_conclude(r, kind == HOTSPOT_IN_INTERPRETER ? HOTSPOT_INTERPRETED
-				   : kind == HOTSPOT_IN_STUB      ? HOTSPOT_BY_POINTER
-								  : HOTSPOT_NO_WAY);
+	if (kind == HOTSPOT_IN_INTERPRETER)
+		return hotspot_conclude(r, HOTSPOT_INTERPRETED);
+	if (kind != HOTSPOT_IN_STUB)
+		return hotspot_conclude(r, HOTSPOT_NO_WAY);
+	/* A stub that runs on for so long saves all registers or is an intrinsic, and those keep a
+	 * frame pointer. */
+	return hotspot_conclude(r, has_size ? HOTSPOT_BY_POINTER : HOTSPOT_BY_LIKELY_POINTER);
 }

@@ -1,27 +1,34 @@
 /* Recognizes libjvm.so by the tables in which HotSpot describes itself to debuggers. They are
  * exported, so a stripped file has them too. */
 #include <glib.h>
+#include <string.h>
 
 #include "elf/file/dynamic.h"
 #include "elf/file/segments.h"
 #include "runtime/examiner.h"
 #include "runtime/hotspot/jvm/hotspot_facts.h"
 
-/* Returns the address of a symbol in .symtab, or 0. */
-static uint64_t find_private(Elf *elf, const char *wanted)
+static void find_privates(Elf *elf, uint64_t anchor, struct hotspot_facts *facts)
 {
+#define X(name, symbol) symbol,
+	static const char *const names[] = {HOTSPOT_PRIVATES(X)};
+#undef X
 	GElf_Shdr header;
 	GElf_Sym symbol;
+	memset(facts->privates, 0, sizeof(facts->privates));
 	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
 		if (!gelf_getshdr(section, &header) || header.sh_type != SHT_SYMTAB)
 			continue;
 		Elf_Data *symbols = elf_getdata(section, NULL);
-		for (int i = 0; gelf_getsym(symbols, i, &symbol); i++)
-			if (GELF_ST_TYPE(symbol.st_info) == STT_OBJECT &&
-			    !g_strcmp0(elf_strptr(elf, header.sh_link, symbol.st_name), wanted))
-				return symbol.st_value;
+		for (int i = 0; gelf_getsym(symbols, i, &symbol); i++) {
+			if (GELF_ST_TYPE(symbol.st_info) != STT_OBJECT)
+				continue;
+			const char *name = elf_strptr(elf, header.sh_link, symbol.st_name);
+			for (enum hotspot_private p = 0; name && p < N_HOTSPOT_PRIVATES; p++)
+				if (g_str_equal(name, names[p]))
+					facts->privates[p] = symbol.st_value - anchor;
+		}
 	}
-	return 0;
 }
 
 static bool examine(Elf *elf, void *ret)
@@ -48,8 +55,7 @@ static bool examine(Elf *elf, void *ret)
 	facts->anchor_offset = segments_offset(&segments, anchor);
 	for (enum hotspot_export e = 0; e < N_HOTSPOT_EXPORTS; e++)
 		facts->exports[e] = addresses[e] ? addresses[e] - anchor : 0;
-	uint64_t list = find_private(elf, "_ZN12StubCodeDesc5_listE");
-	facts->routine_list = list ? list - anchor : 0;
+	find_privates(elf, anchor, facts);
 	return true;
 }
 

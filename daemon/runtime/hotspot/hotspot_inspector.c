@@ -1,6 +1,7 @@
 /* Reads a live JVM during an inspection. A JVM that is still starting is read again by the next
  * one, which its samples ask for. */
 #include "runtime/hotspot/hotspot_runtime.h"
+#include "runtime/hotspot/jvm/jvm_privates.h"
 #include "track/files/foreign.h"
 #include "track/process.h"
 
@@ -42,8 +43,7 @@ static void run(void *job, const struct inspected *process)
 	j->is_readable = !memory.has_failed;
 	auto_free(vm_structs) v = vm_structs_read(&memory, &j->facts, j->anchor);
 	jvm_layout_find(v, &memory, &j->layout);
-	if (j->facts.routine_list)
-		j->layout.process.routine_list = j->anchor + j->facts.routine_list;
+	jvm_privates_find(v, &memory, &j->facts, j->anchor, &j->layout.process);
 	jvm_memory_forget(&memory);
 }
 

@@ -39,10 +39,31 @@ static inline const char *hotspot_export_name(enum hotspot_export export)
 	return names[export];
 }
 
+/* Variables that are only in .symtab. Without them, stubs have the names of their blobs, and the
+ * frozen frames of virtual threads are unread. */
+#define HOTSPOT_PRIVATES(X)                                               \
+	X(ROUTINES, "_ZN12StubCodeDesc5_listE")                           \
+	X(ENTRY_RETURN, "_ZN17ContinuationEntry10_return_pcE")            \
+	X(TAIL, "_ZN28jdk_internal_vm_Continuation12_tail_offsetE")       \
+	X(PARENT, "_ZN26jdk_internal_vm_StackChunk14_parent_offsetE")     \
+	X(CONTINUATION, "_ZN26jdk_internal_vm_StackChunk12_cont_offsetE") \
+	X(SP, "_ZN26jdk_internal_vm_StackChunk10_sp_offsetE")             \
+	X(BOTTOM, "_ZN26jdk_internal_vm_StackChunk14_bottom_offsetE")     \
+	X(SIZE, "_ZN26jdk_internal_vm_StackChunk12_size_offsetE")         \
+	X(ARGUMENTS, "_ZN26jdk_internal_vm_StackChunk15_argsize_offsetE") \
+	X(STACK, "_ZN23InstanceStackChunkKlass16_offset_of_stackE")
+
+enum hotspot_private {
+#define X(name, symbol) HOTSPOT_PRIVATE_##name,
+	HOTSPOT_PRIVATES(X)
+#undef X
+	N_HOTSPOT_PRIVATES
+};
+
 /* The anchor is JNI_CreateJavaVM(). */
 struct hotspot_facts {
 	uint64_t anchor_offset;
 	/* Each variable's address less the anchor's, or 0 if the file lacks it. */
 	uint64_t exports[N_HOTSPOT_EXPORTS];
-	uint64_t routine_list; /* Likewise. It is not exported, so a stripped file lacks it. */
+	uint64_t privates[N_HOTSPOT_PRIVATES]; /* Likewise. */
 };

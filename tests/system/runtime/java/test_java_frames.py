@@ -1,0 +1,147 @@
+"""HotSpot's step, on programs whose call graphs are known."""
+
+import os
+import re
+from itertools import pairwise
+
+import pytest
+
+from harness.profctl import run
+from harness.results.stacks import Recording, Turns
+from harness.results.walkers import loaded_walkers
+from harness.runtimes import build_java, find_jvm
+from harness.waiting import wait_until
+from harness.workloads import build_workload
+
+FREQUENCY = 4999
+OWN_CODE = r"Graph\.run|Virtual\.work"
+TURNS = "java_frames/Turns.java"
+# Without inlining, most of the time goes into prologues, epilogues and stubs.
+NO_INLINING = ["-XX:CompileCommand=quiet", "-XX:CompileCommand=dontinline,Graph*::*"]
+COLD = "-XX:CompileCommand=exclude,Graph::tiny_b_cold"
+
+
+def graph_command(jvm, *options):
+    include = find_jvm().program.parents[1] / "include"
+    flags = ["-shared", "-fPIC", f"-I{include}", f"-I{include}/linux"]
+    library = build_workload("java_frames/graph_jni", *flags)
+    classes = build_java("java_frames/Graph.java", TURNS)
+    return [jvm.program, "-Xmx64m", *NO_INLINING, COLD, *options, "-cp", classes, "Graph", library]
+
+
+def virtual_command(jvm, *options):
+    classes = build_java("java_frames/Virtual.java", TURNS, jvm=jvm)
+    no_inlining = ["-XX:CompileCommand=quiet", "-XX:CompileCommand=dontinline,Virtual::*"]
+    return [jvm.program, "-Xmx32m", *no_inlining, *options, "-cp", classes, "Virtual"]
+
+
+def warm_recording(daemon, process, frequency=FREQUENCY):
+    """A recording in whose second stretch BPF knows the JVM."""
+    recording = Recording(daemon, process.pid, frequency)
+    env = {**os.environ, "PATH": f"{os.environ['PATH']}:/usr/sbin"}
+
+    def has_walker():
+        process.turn(0.2)
+        return loaded_walkers(lambda s: run("sh", "-c", s, env=env).stdout, daemon.process.pid)
+
+    wait_until(has_walker, "the walker")
+    recording.end_stretch()
+    return recording
+
+
+def caller_of(method):
+    return "main" if method == "run" else method.rpartition("_")[0] or "run"
+
+
+def is_true(stack):
+    """Each of Graph's methods is directly under its caller, or only libraries' code is between."""
+    frames = stack.split(";")
+    own = [(i, f.rpartition(".")[2]) for i, f in enumerate(frames) if re.match(r"Graph[.$]", f)]
+    if own and frames[0] != "[truncated]" and own[0][1] not in ("main", "<clinit>"):
+        return False
+    return all(
+        caller == caller_of(callee) and (j == i + 1 or callee in ("handles_a", "jni_out_back"))
+        for (i, caller), (j, callee) in pairwise(own)
+    )
+
+
+def false_stacks(stacks):
+    return {stack: n for stack, n in stacks.counts.items() if not is_true(stack)}
+
+
+def record(daemon, command, n_samples):
+    """At least that many samples of the program's own code, all taken with the walker in place."""
+    process = Turns(*command)
+    try:
+        recording = warm_recording(daemon, process)
+        first = f"{recording.first_slots[1]}-"
+
+        def has_enough():
+            process.turn(1.5 * n_samples / FREQUENCY)
+            recording.end_stretch()
+            return daemon.folded(recording.name, slots=first).matching(OWN_CODE) >= n_samples
+
+        wait_until(has_enough, f"{n_samples} samples")
+        daemon.ctl("disable", recording.name)
+        return daemon.folded(recording.name, "--native", "--no-kernel", slots=first)
+    finally:
+        process.kill()
+
+
+def check_graph(stacks):
+    assert not false_stacks(stacks)
+    # About one in 1,000 is cut, mostly while the JVM deoptimises.
+    assert stacks.whole_share() >= 0.99, [s for s in stacks.counts if s.startswith("[truncated]")]
+    through_jni = (
+        r"Graph\.jni;Graph\.jni_out;Java_Graph_jni_1out;jni_CallStaticIntMethod;"
+        r"([^;]+;)*JavaCalls::call_helper;call_stub;Graph\.jni_out_back"
+    )
+    assert stacks.matching(through_jni) == stacks.count("Graph.jni_out_back")
+    for part in ("tiny", "many", "stubs", "heap", "fail", "locked", "handles", "jni", "storm"):
+        assert stacks.count("call_stub", "Graph.main", "Graph.run", f"Graph.{part}"), part
+
+
+def test_no_frame_is_skipped_or_made_up_between_methods(profd, jvm):
+    stacks = record(profd, graph_command(jvm), 5000)
+    check_graph(stacks)
+    assert stacks.count("Graph.jni_out", "Java_Graph_jni_1out")
+    assert stacks.matching(r"Graph\.stubs_copy;.*_arraycopy$")
+
+
+@pytest.mark.matrix
+@pytest.mark.parametrize(
+    ("version", "options"),
+    [
+        ("8", "-Xint"),
+        ("25", "-Xint"),
+        ("11", "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"),
+        ("17", "-XX:+UseShenandoahGC -XX:+PreserveFramePointer"),
+        ("25", "-XX:+UseZGC"),
+        ("21", "-XX:ReservedCodeCacheSize=3m -XX:+UseParallelGC"),
+    ],
+)
+def test_the_graph_holds_however_the_jvm_runs_it(profd, need_jvm, version, options):
+    check_graph(record(profd, graph_command(need_jvm(version), *options.split()), 5000))
+
+
+@pytest.mark.matrix
+@pytest.mark.parametrize(
+    ("version", "options", "is_followed"),
+    [
+        ("21", "-XX:+UseG1GC", True),
+        ("22", "-XX:+UseSerialGC -XX:-UseCompressedOops -Xint", True),
+        ("25", "-XX:+UseG1GC -XX:+UseCompactObjectHeaders", True),
+        ("25", "-XX:+UseZGC", False),
+    ],
+)
+def test_a_virtual_thread_has_its_frozen_frames_or_a_mark(
+    profd, need_jvm, version, options, is_followed
+):
+    stacks = record(profd, virtual_command(need_jvm(version), *options.split()), 3000)
+    carrier = r"^(?!\[truncated).*ForkJoinPool\.runWorker;.*Continuation\.run;[^;]*enterSpecial;"
+    chain = r"(Virtual\.even;Virtual\.odd;Virtual\.third;){50}Virtual\.even;Virtual\.bottom;"
+    whole = stacks.matching(rf"{carrier}.*Virtual\.task;{chain}Virtual\.work")
+    marked = stacks.matching(rf"{carrier}\[unread Java frame\];.*Virtual\.work")
+    cut = stacks.matching(r"^\[truncated\].*Virtual\.work")
+    assert whole + marked + cut == stacks.count("Virtual.work") > 100 * cut
+    assert whole > marked if is_followed else marked > whole

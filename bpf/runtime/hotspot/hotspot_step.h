@@ -241,6 +241,10 @@ SHARED_INLINE enum unwind_result hotspot_step(struct scratch *s, __u64 pc)
 	}
 
 	__u32 way = site->rule.way;
+	/* An intrinsic's entry has called its stub. As in compiled code, the method has no frame.
+	 */
+	if (way == HOTSPOT_ENTERING && !hotspot_is_leaf(state))
+		way = HOTSPOT_PASSING;
 	hotspot_note_frame(s, &site->rule, pc, hotspot_is_leaf(state));
 	if (way == HOTSPOT_FROZEN)
 		return hotspot_walk(s)->chunk ? STEP_NO_RULE : hotspot_pass_barrier(s);

@@ -29,12 +29,14 @@
 #define HOTSPOT_ENTRY_FLAGS 32
 #define HOTSPOT_THAW_SIZE_REGISTER UNWIND_BX
 
-/* The longest stretch that matters saves or restores every register around a call. */
-#define HOTSPOT_MAX_INSTRUCTIONS 96
-/* The adapters of method handles have three such stretches under ZGC. */
-#define HOTSPOT_MAX_ADAPTER_INSTRUCTIONS 256
+/* A stub that has not shown its frame after this many instructions is an intrinsic. Other code may
+ * save and restore every register several times over. */
+#define HOTSPOT_MAX_STUB_INSTRUCTIONS 96
+#define HOTSPOT_MAX_INSTRUCTIONS 256
 /* Compiled code that has not touched the stack pointer for this long has nothing pushed. */
 #define HOTSPOT_QUIET_INSTRUCTIONS 12
+/* Java 8 inlines Math.pow() and the like as long stretches of x87 code, with words pushed. */
+#define HOTSPOT_QUIET_X87_INSTRUCTIONS 48
 #define HOTSPOT_SHORT_JUMP 128
 
 struct hotspot_reading {
@@ -53,7 +55,8 @@ struct hotspot_reading {
 		__s64 exit_sp;
 		__u32 popped; /* The register that may have taken the return address. */
 		__u32 n_read, n_quiet;
-		__u32 has_called, has_set_sender_sp, has_lost_sp, has_stored_fp, has_jumped_back;
+		__u32 has_called, has_set_sender_sp, has_lost_sp, has_stored_fp, has_jumped_back,
+			has_x87;
 		__u32 last_effect, last_reg;
 	} so_far;
 };
@@ -170,8 +173,10 @@ __noinline int hotspot_read_compiled(struct hotspot_reading *r)
 		return hotspot_conclude(r, HOTSPOT_BY_POINTER);
 	if (hotspot_jumps_out(r))
 		return hotspot_method_jumps_out(r);
-	if (d->effect == X86_RETURN || p->n_quiet > HOTSPOT_QUIET_INSTRUCTIONS ||
-	    (d->effect == X86_JUMP && (__u64)d->value > HOTSPOT_SHORT_JUMP))
+	bool is_far = d->effect == X86_JUMP && (__u64)d->value > HOTSPOT_SHORT_JUMP;
+	if (d->effect == X86_RETURN ||
+	    (p->has_x87 ? p->n_quiet > HOTSPOT_QUIET_X87_INSTRUCTIONS
+			: is_far || p->n_quiet > HOTSPOT_QUIET_INSTRUCTIONS))
 		return hotspot_has_frame_at(r, p->highest_sp);
 	return false;
 }
@@ -318,7 +323,12 @@ __noinline int hotspot_follow(struct hotspot_reading *r)
 	struct hotspot_progress *p = &r->so_far;
 	__u32 kind = r->blob.kind;
 	p->n_read++;
-	p->n_quiet = d->base == X86_SP && (d->map || d->effect == X86_ADD_SP) ? 0 : p->n_quiet + 1;
+	bool is_x87 = !d->map && (d->opcode & 0xf8) == 0xd8;
+	p->has_x87 |= is_x87;
+	if (is_x87 || (d->base == X86_SP && (d->map || d->effect == X86_ADD_SP)))
+		p->n_quiet = 0;
+	else
+		p->n_quiet += d->base != X86_SP;
 	p->last_effect = d->effect;
 	p->last_reg = d->reg;
 	switch (d->effect) {
@@ -492,8 +502,7 @@ SHARED_INLINE bool hotspot_find_rule(struct hotspot_reading *r, __u64 pc, bool i
 	r->next = pc;
 	r->window = 0;
 	struct hotspot_reading *context = r;
-	bpf_loop(kind == HOTSPOT_IN_ADAPTER ? HOTSPOT_MAX_ADAPTER_INSTRUCTIONS
-					    : HOTSPOT_MAX_INSTRUCTIONS,
+	bpf_loop(kind == HOTSPOT_IN_STUB ? HOTSPOT_MAX_STUB_INSTRUCTIONS : HOTSPOT_MAX_INSTRUCTIONS,
 		 hotspot_read_instruction, &context, 0);
 	if (r->rule.way != HOTSPOT_UNDECIDED)
 		return true;

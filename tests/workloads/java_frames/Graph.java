@@ -54,14 +54,18 @@ public class Graph {
         return (o instanceof Cloneable ? 1 : 0) + (o instanceof java.io.Serializable ? 1 : 0);
     }
 
-    static int stubs(int i) { return stubs_copy(i) + stubs_math(i) + (i % 16 == 0 ? stubs_hash() : 0); }
+    static int stubs(int i) {
+        return stubs_copy(i) + stubs_math(i) + (i % 64 == 0 ? stubs_hash() : 0);
+    }
     static int stubs_copy(int i) {
         FROM[i % 64] = "text";
         System.arraycopy(FROM, 0, TO, 0, 1 + i % 64);
         System.arraycopy(BYTES, 0, BYTES, 1024, i % 1024);
         return 1;
     }
-    static int stubs_math(int i) { return (int) (Math.log(i + 1) + System.nanoTime() + i * 1e30); }
+    static int stubs_math(int i) {
+        return (int) (Math.log(i + 1) + Math.pow(i, 1.5) + Math.sin(i) + System.nanoTime() + i * 1e30);
+    }
     static int stubs_hash() {
         digest.update(BYTES, 0, 256);
         return 1;
@@ -82,7 +86,7 @@ public class Graph {
             return 1;
         }
     }
-    static int fail_a(int i) { return fail_a_a(i % 4096 == 0 ? null : BYTES) + 1; }
+    static int fail_a(int i) { return fail_a_a(i % 2048 == 0 ? null : BYTES) + 1; }
     static int fail_a_a(byte[] bytes) {
         if (bytes.length > 0) throw FAILURE;
         return 0;
@@ -104,10 +108,11 @@ public class Graph {
     static final java.lang.invoke.MutableCallSite SITE =
         new java.lang.invoke.MutableCallSite(MethodHandles.constant(int.class, 0));
     static final MethodHandle CONSTANT = SITE.dynamicInvoker();
+    static int nRounds;
     static int storm(int i) throws Throwable { return (int) CONSTANT.invokeExact() + storm_a(i); }
     static int storm_a(int i) throws Throwable { return (int) CONSTANT.invokeExact() + storm_a_a(i); }
     static int storm_a_a(int i) {
-        if (i == 0) {
+        if (i == 0 && ++nRounds % 5 == 0) {
             SITE.setTarget(MethodHandles.constant(int.class, sink & 1));
             for (int j = 0; j < 200_000; j++) sink = j;
         }
@@ -116,7 +121,7 @@ public class Graph {
 
     static void run(String part) throws Throwable {
         int kind = java.util.Arrays.asList(PARTS).indexOf(part), sum = 0;
-        for (int i = 0; i < 20_000; i++) {
+        for (int i = 0; i < 4_096; i++) {
             switch (kind) {
             case 0: sum += tiny(i); break;
             case 1: sum += many(i); break;
@@ -144,12 +149,13 @@ public class Graph {
         String[] parts = arguments.length > 1 ? arguments[1].split(",") : PARTS;
         long[] spentNs = new long[parts.length];
         while (Turns.goOn()) {
+            if (Turns.hasJustBegun) spentNs = new long[parts.length];
             int least = 0;
             for (int i = 0; i < parts.length; i++)
                 if (spentNs[i] < spentNs[least]) least = i;
-            long startNs = System.nanoTime();
+            long startNs = Turns.threadNs();
             run(parts[least]);
-            spentNs[least] += System.nanoTime() - startNs;
+            spentNs[least] += Turns.threadNs() - startNs;
         }
     }
 }

@@ -7,15 +7,19 @@ import java.lang.management.ManagementFactory;
 final class Turns {
     private static final BufferedReader INPUT = new BufferedReader(new InputStreamReader(System.in));
     private static long endNs;
+    static boolean hasJustBegun;
 
     private static long cpuNs() {
         return ((com.sun.management.OperatingSystemMXBean)
                 ManagementFactory.getOperatingSystemMXBean()).getProcessCpuTime();
     }
 
+    static long threadNs() { return ManagementFactory.getThreadMXBean().getCurrentThreadCpuTime(); }
+
     /** Waits for a turn if the last is over. Returns false at the end of the input. */
     static boolean goOn() throws IOException {
-        if (cpuNs() < endNs) return true;
+        hasJustBegun = cpuNs() >= endNs;
+        if (!hasJustBegun) return true;
         System.out.println();
         String line = INPUT.readLine();
         if (line == null) return false;

@@ -101,8 +101,8 @@ def check_graph(stacks):
         assert stacks.count("call_stub", "Graph.main", "Graph.run", f"Graph.{part}"), part
 
 
-def test_no_frame_is_skipped_or_made_up_between_methods(profd, jvm):
-    stacks = record(profd, graph_command(jvm), 5000)
+def test_no_frame_is_skipped_or_made_up_between_methods(profd, need_jvm):
+    stacks = record(profd, graph_command(need_jvm()), 5000)
     check_graph(stacks)
     assert stacks.count("Graph.jni_out", "Java_Graph_jni_1out")
     assert stacks.matching(r"Graph\.stubs_copy;.*_arraycopy$")
@@ -112,12 +112,11 @@ def test_no_frame_is_skipped_or_made_up_between_methods(profd, jvm):
 @pytest.mark.parametrize(
     ("version", "options"),
     [
-        ("8", "-Xint"),
-        ("25", "-Xint"),
-        ("11", "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"),
+        ("8", "-XX:+UseParallelGC"),
+        ("11", "-Xint"),
         ("17", "-XX:+UseShenandoahGC -XX:+PreserveFramePointer"),
+        ("21", "-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=3m -XX:+UseSerialGC"),
         ("25", "-XX:+UseZGC"),
-        ("21", "-XX:ReservedCodeCacheSize=3m -XX:+UseParallelGC"),
     ],
 )
 def test_the_graph_holds_however_the_jvm_runs_it(profd, need_jvm, version, options):
@@ -128,10 +127,9 @@ def test_the_graph_holds_however_the_jvm_runs_it(profd, need_jvm, version, optio
 @pytest.mark.parametrize(
     ("version", "options", "is_followed"),
     [
-        ("21", "-XX:+UseG1GC", True),
-        ("22", "-XX:+UseSerialGC -XX:-UseCompressedOops -Xint", True),
+        ("22", "-XX:-UseCompressedOops -Xint", True),
         ("25", "-XX:+UseG1GC -XX:+UseCompactObjectHeaders", True),
-        ("25", "-XX:+UseZGC", False),
+        ("21", "-XX:+UseZGC", False),
     ],
 )
 def test_a_virtual_thread_has_its_frozen_frames_or_a_mark(

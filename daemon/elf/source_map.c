@@ -7,7 +7,7 @@
 
 #include "base/buffer.h"
 #include "base/cursor.h"
-#include "track/elf_client/source_table.h"
+#include "store/symbols/source_table.h"
 
 #define MAX_NAME_BYTES 512
 

@@ -1,4 +1,4 @@
-/* Turns a source map (ECMA-426) into a source table (track/elf_client/source_table.h). */
+/* Turns a source map (ECMA-426) into a source table (store/symbols/source_table.h). */
 #pragma once
 
 #include <glib.h>

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "elf/source_map.h"
-#include "track/elf_client/source_table.h"
+#include "store/symbols/source_table.h"
 
 #define MAX_BYTES 512
 

@@ -58,7 +58,7 @@ MAY_SEE = {
     "runtime/hotspot/jvm": "bpf/runtime/hotspot",
     "runtime/hotspot/code": "bpf/runtime/hotspot runtime runtime/common store/slot track",
     "runtime/v8/script": "bpf/runtime/v8 runtime runtime/common runtime/v8/code track"
-    " track/elf_client track/files",
+    " store/symbols track/elf_client track/files",
     "runtime/*": "arch bpf/runtime+ elf/file elf/unwind runtime runtime/common track track/files",
     "arch": "bpf/shared",
     "arch/*": "arch bpf/arch/* bpf/shared elf/* track/calls",
@@ -90,7 +90,7 @@ MAY_SEE = {
     "elf/unwind": "arch bpf/shared store elf/file",
     "elf/split": "elf/file",
     "elf/names": "arch runtime store/symbols elf/file elf/go elf/split elf/unwind",
-    "elf": "arch bpf/arch/* runtime track/calls track/elf_client elf/*",
+    "elf": "arch bpf/arch/* runtime store/symbols track/calls track/elf_client elf/*",
     # profd-query
     "query/reply": "proto runtime",
     "query/read": "store+ query/reply",

@@ -48,7 +48,7 @@
 #define ELF_JOB_ADD_DWARF "add-dwarf"
 #define ELF_JOB_ADD_SYMTAB "add-symtab"
 /* Takes a source map, and in ELF_FD_BUNDLE the lines of its script, and outputs a source table
- * (source_table.h). The arguments are those of source_map_convert(). */
+ * (store/symbols/source_table.h). The arguments are those of source_map_convert(). */
 #define ELF_JOB_SOURCE_MAP "source-map"
 
 /* The helper's descriptors. Those that a job does not use are /dev/null. */

@@ -2,8 +2,8 @@
 #include <string.h>
 
 #include "elf/source_map.h"
+#include "store/symbols/source_table.h"
 #include "tests/unit/unit.h"
-#include "track/elf_client/source_table.h"
 
 /* The script has three lines of this length. */
 #define WIDTH 20

@@ -2,7 +2,7 @@
 
 #include "bpf/runtime/v8/v8_script_layout.h"
 #include "runtime/v8/script/v8_lines.h"
-#include "track/elf_client/source_table.h"
+#include "store/symbols/source_table.h"
 
 #define OVERHEAD_BYTES 160
 

@@ -11,19 +11,30 @@ from pathlib import Path
 import pytest
 
 from harness import TESTS
-from harness.profctl import profctl, run
+from harness.profctl import run
 from harness.waiting import wait_until
 from harness.workloads import Process
 
 SOURCES = TESTS / "workloads/v8_scripts"
 LOOP = "for (let i = 0; i < 300000; i++) x = (x * 31 + i) % 65521;"
 WHILE_ALIVE = "while (process.cpuUsage().user < 60e6)"
+TICKING = """
+    setInterval(function tick() { for (const end = Date.now() + 2; Date.now() < end; ); }, 50);
+    process.stdin.resume().on("end", process.exit);"""
 AS_NOBODY = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"]
 
 
 @pytest.fixture(scope="module")
-def shared_profd(module_daemon):
-    return module_daemon.start()
+def shared_profd(module_daemon, need_node):
+    """A Node that stays keeps the unwind table loaded, which takes seconds to make."""
+    profd = module_daemon.start()
+    keeper = Process(need_node().program, "-e", TICKING)
+    try:
+        profd.ctl("enable", "keeper", "--pid", keeper.pid)
+        profd.wait_for_frame("keeper", "tick")
+        yield profd
+    finally:
+        keeper.kill()
 
 
 @pytest.fixture(scope="module")
@@ -165,9 +176,9 @@ def test_a_map_is_found_in_a_container_and_without_its_comment(shared_profd, nee
     [
         ("private", "may not read the map"),
         ("redeployed", "does not match the running code"),
-        ("newer", "does not match the running code"),
-        ("of another", "does not match the running code"),
-        ("cut", "the map is damaged"),
+        pytest.param("newer", "does not match the running code", marks=pytest.mark.matrix),
+        pytest.param("of another", "does not match the running code", marks=pytest.mark.matrix),
+        pytest.param("cut", "the map is damaged", marks=pytest.mark.matrix),
     ],
 )
 def test_a_map_that_cannot_be_trusted_is_ignored(shared_profd, need_node, built, fault, note):
@@ -198,12 +209,58 @@ def test_a_map_that_cannot_be_trusted_is_ignored(shared_profd, need_node, built,
     assert note in lines.text
 
 
-def test_a_short_process_has_its_lines(need_node, built, tmp_path):
-    saved = tmp_path / "saved.profd"
-    command = [need_node().program, built / "tsc/shop.js", 400]
-    profctl("record", "--frequency", 999, "--output", saved, "--", *command)
-    rows = json.loads(profctl("lines", "--dir", saved, "--js-only", "--format", "json").stdout)
-    assert {row["file"] for row in rows if row["function"] == "priceOf"} == {
-        f"{built}/src/prices.ts"
-    }
-    assert all(row["line"] for row in rows if row["file"].endswith(".ts"))
+def test_a_process_that_has_gone_has_the_lines_of_its_files(shared_profd, need_node, built):
+    """The script is too large for BPF to send, and runs only while the daemon is stopped."""
+    folder = copy_of(built, "gone")
+    script = folder / "prices.js"
+    script.write_text(script.read_text().replace("//# source", "// filler\n" * 2000 + "//# source"))
+    os.utime(folder / "prices.js.map")
+    last = f"""process.stdin.on("end", () => {{
+        const {{ priceOf }} = require("{script}"), end = process.cpuUsage().user + 200e3;
+        while (process.cpuUsage().user < end) priceOf(300000);
+    }});"""
+    process = Process(need_node().program, "-e", last + TICKING)
+    try:
+        shared_profd.ctl("enable", "gone", "--pid", process.pid, "--frequency", 999)
+        shared_profd.wait_for_frame("gone", "tick")
+        shared_profd.wait_more_samples("gone", 20)
+        with shared_profd.frozen():
+            process.go().wait()
+    finally:
+        process.kill()
+    shared_profd.wait_for_frame("gone", "priceOf")
+    report = shared_profd.ctl("lines", "gone", "--slots", "0-", "--js-only", "--format", "json")
+    rows = [row for row in json.loads(report.stdout) if row["function"] == "priceOf"]
+    assert {row["file"] for row in rows} == {f"{built}/src/prices.ts"}
+    assert line_of(SOURCES / "prices.ts", "// hot") in {row["line"] for row in rows}
+
+
+def test_no_line_is_wrong_while_the_collector_moves_scripts(shared_profd, node):
+    main = f"""for (let n = 1; process.cpuUsage().user < 60e6; n++) {{
+        const lines = 1000 + n % 997, code = "// filler\\n".repeat(lines - 1) +
+            `(function at${{lines}}(x) {{ {LOOP} return x; }})`;
+        vm.runInThisContext(code + "//" + n, "made")(1);
+        if (n % 4 == 0) gc();
+    }}"""
+
+    def made(lines):
+        return [row for row in lines.rows if row["file"] == "made" and row["self_samples"]]
+
+    command = [node.program, "--expose-gc", "--stress-compaction", "-e", main]
+    lines = Lines(
+        shared_profd,
+        *command,
+        is_enough=lambda seen: sum(bool(row["line"]) for row in made(seen)) > 30,
+    )
+    named = [row for row in made(lines) if row["line"] and row["function"].startswith("at")]
+    assert named and all(row["function"] == f"at{row['line']}" for row in named)
+
+
+@pytest.mark.matrix
+def test_lines_beyond_the_budget_are_noted(daemon, need_node, tmp_path):
+    script = tmp_path / "long.js"
+    script.write_text("\n" * 3000000 + f"function spin(x) {{ {LOOP} }} {WHILE_ALIVE} spin(1);")
+    profd = daemon.start(memory_limit="128MiB")
+    lines = Lines(profd, need_node().program, script, is_enough=lambda lines: lines.most_of("spin"))
+    assert lines.most_of("spin") in [(str(script), 0), (str(script), None)]
+    assert "need more memory than memory_limit" in lines.text

@@ -1,4 +1,4 @@
-#include "track/elf_client/source_table.h"
+#include "store/symbols/source_table.h"
 
 #include "base/cursor.h"
 

@@ -17,6 +17,7 @@ struct runtime_activity {
 	const char *label;
 	const char *phrase;    /* Goes on from "Threads waited 2 s". */
 	bool is_by_choice;     /* A thread that waits in it is not held up. */
+	bool is_idle; /* Such a thread has nothing to do, however busy it is at other times. */
 	bool strikes_anywhere; /* Which of the program's calls suffers it is a matter of chance. */
 	/* Globs for the runtime's functions that do it. If there are `callers`, one of those has to
 	 * be on the stack too. */

@@ -61,8 +61,7 @@ static uint32_t *choose_series(const struct wait_paths *w)
 		const struct wait_path *path = &w->paths[i];
 		if (strikes_anywhere(path))
 			path = g_hash_table_lookup(heaviest, cause_of(path));
-		bool is_idle = path->is_idle || path->nature == WAIT_EVENT_LOOP ||
-			       (path->activity && path->activity->is_by_choice);
+		bool is_idle = path->is_idle || path->nature == WAIT_EVENT_LOOP;
 		series[i] = is_idle ? PROFILE_NONE : (uint32_t)(path - w->paths);
 	}
 	return series;

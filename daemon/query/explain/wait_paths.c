@@ -211,13 +211,15 @@ static void assign_paths(struct wait_paths *w)
 			judge(w, w->tree->node_of_stack[wait->stack], wait->reason);
 		key.other = nature != WAIT_HELD_UP &&
 			    is_at_rest(profile_thread(p, wait->thread), *tally_at(&by_thread, key));
+		const struct runtime_activity *activity = is_sleep(key.reason) ? find_activity(w, key.place) : NULL;
+		key.other |= activity && activity->is_idle;
 		w->path_of_wait[i] = intern_add(&keys, &key);
 		if (w->path_of_wait[i] == w->n_paths)
 			w->paths[w->n_paths++] = (struct wait_path){
 				key.place,
 				key.reason,
 				nature,
-				is_sleep(key.reason) ? find_activity(w, key.place) : NULL,
+				activity,
 				key.other,
 				.waker_wait = PROFILE_NONE};
 	}
@@ -294,7 +296,7 @@ static bool is_plumbing(const struct wait_paths *w, uint32_t node)
 	for (size_t i = 0; i < G_N_ELEMENTS(libraries); i++)
 		if (g_str_has_prefix(object, libraries[i]))
 			return true;
-	return is_threading(f) || f->kind == FUNCTION_MARKER;
+	return is_threading(f) || f->kind == FUNCTION_MARKER || (f->language && f->unnamed);
 }
 
 /* The standard libraries of C++ and Rust are largely compiled into the program. */
@@ -307,15 +309,17 @@ static bool is_standard(const struct function *f)
 
 static uint32_t caller_node(const struct wait_paths *w, const struct wait_path *path)
 {
-	uint32_t node = path->node;
+	uint32_t script = path->node;
+	while (script && (!function_at(w, script)->language || function_at(w, script)->runtime))
+		script = w->tree->nodes[script].parent;
+	/* Where a runtime's standard library is partly native, that part is not the program's. */
+	const struct language *l = script ? function_at(w, script)->language : NULL;
+	uint32_t node = l && l->standard_files ? script : path->node;
 	while (node && is_plumbing(w, node))
 		node = w->tree->nodes[node].parent;
 	uint32_t own = node;
-	while (own && (is_plumbing(w, own) || is_standard(function_at(w, own))))
+	while (own && (is_plumbing(w, own) || is_standard(function_at(w, own)) || (l && l->standard_files && !function_at(w, own)->language)))
 		own = w->tree->nodes[own].parent;
-	uint32_t script = path->node;
-	while (script && !function_at(w, script)->language)
-		script = w->tree->nodes[script].parent;
 	/* With no debug information, a thread's whole body may be inlined into std::thread's. */
 	return own ?: node ?: script ?: path->node;
 }
@@ -328,7 +332,9 @@ uint32_t wait_path_caller(const struct wait_paths *w, const struct wait_path *pa
 char *wait_path_text(const struct wait_paths *w, const struct wait_path *path, bool whole)
 {
 	const struct call_node *nodes = w->tree->nodes;
-	uint32_t caller_depth = nodes[caller_node(w, path)].depth;
+	uint32_t caller = caller_node(w, path), caller_depth = nodes[caller].depth;
+	/* A pool's idle worker has only the standard library's frames. */
+	bool has_own = !function_at(w, caller)->language || !is_standard(function_at(w, caller));
 	GString *text = g_string_new(NULL);
 	for (uint32_t n = path->node; n; n = nodes[n].parent) {
 		/* Of the library's frames, show only the one that the program called. */
@@ -337,7 +343,7 @@ char *wait_path_text(const struct wait_paths *w, const struct wait_path *path, b
 		if (!whole && nodes[n].depth > caller_depth + 1 && !is_activity)
 			continue;
 		bool is_cut = !whole && nodes[n].depth + N_CALLERS_SHOWN < caller_depth;
-		bool is_elided = is_cut || (!whole && nodes[n].depth < caller_depth &&
+		bool is_elided = is_cut || (!whole && has_own && nodes[n].depth < caller_depth &&
 					    is_standard(function_at(w, n)));
 		if (is_elided && g_str_has_prefix(text->str, "... > "))
 			continue;

@@ -1,7 +1,7 @@
 #include "query/model/language_frames.h"
 
 static const struct runtime_activity waiting_for_work = {"[waiting for work]", "for work",
-							 .is_by_choice = true};
+							 .is_by_choice = true, .is_idle = true};
 
 static bool is_own_file(const struct language *l, const struct profile *p, uint32_t object)
 {

@@ -35,6 +35,10 @@ static const struct runtime_activity activities[] = {
 		.is_by_choice = true,
 		.symbols = LANGUAGE_LIST(V8("FutexEmulation::Wait*")),
 	},
+	{
+		.symbols = LANGUAGE_LIST("node::*::PlatformWorkerThread"),
+		.threads = LANGUAGE_LIST("*V8Worker"),
+	},
 };
 
 const struct language v8_language = {
@@ -48,11 +52,11 @@ const struct language v8_language = {
 				     "v8_inspector::*", "cppgc::*", "heap::base::*", "unibrow::*"),
 	.shared_symbols = LANGUAGE_LIST(
 		"std::*", "__gnu_cxx::*", "absl::*", "*(anonymous namespace)*", "*thunk to *",
-		"napi_*", "node_*", "main", "_start", "PushAllRegistersAndIterateStack"),
+		"napi_*", "node_*", "main", "PushAllRegistersAndIterateStack"),
 	.event_loop = "uv_run",
 	LANGUAGE_ACTIVITIES(activities),
 
-	.standard_files = LANGUAGE_LIST("node:*"),
+	.standard_files = LANGUAGE_LIST("node:*", ""), /* A builtin has no file. */
 	.anonymous_name = "(anonymous)",
 	.package_folder = "/node_modules/",
 };

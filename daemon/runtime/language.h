@@ -15,8 +15,8 @@
 struct runtime_activity {
 	/* NULL for work that keeps its frames, though its thread or its callers have a label. */
 	const char *label;
-	const char *phrase;    /* Goes on from "Threads waited 2 s". */
-	bool is_by_choice;     /* A thread that waits in it is not held up. */
+	const char *phrase; /* Goes on from "Threads waited 2 s". */
+	bool is_by_choice;  /* A thread that waits in it is not held up. */
 	bool is_idle; /* Such a thread has nothing to do, however busy it is at other times. */
 	bool strikes_anywhere; /* Which of the program's calls suffers it is a matter of chance. */
 	/* Globs for the runtime's functions that do it. If there are `callers`, one of those has to

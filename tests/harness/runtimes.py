@@ -69,3 +69,18 @@ def build_java(*sources: str | Path, jvm: Runtime | None = None) -> Path:
     quick = ["-J-XX:TieredStopAtLevel=1", "-J-XX:+UseSerialGC"]
     run(*compiler, *quick, "-encoding", "UTF-8", "-d", classes, *paths)
     return classes
+
+
+def runtime_file(runtime: Runtime) -> Path:
+    """The program or library that holds HotSpot or V8."""
+    if runtime.program.name == "java":
+        return next(runtime.program.parents[1].rglob("server/libjvm.so")).resolve()
+    library = re.search(r"=> (\S+/libnode\.so\S*)", run("ldd", runtime.program).stdout)
+    return Path(library[1]).resolve() if library else runtime.program
+
+
+def with_file(runtime: Runtime, copy: Path) -> list[str | Path]:
+    """The start of a command line that runs it with a changed copy of its runtime_file()."""
+    script = 'mount --bind "$1" "$2"; shift 2; exec "$@"'
+    mount = ["unshare", "--mount", "sh", "-ec", script, "sh"]
+    return [*mount, copy, runtime_file(runtime), runtime.program]

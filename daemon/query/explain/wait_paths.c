@@ -211,17 +211,14 @@ static void assign_paths(struct wait_paths *w)
 			judge(w, w->tree->node_of_stack[wait->stack], wait->reason);
 		key.other = nature != WAIT_HELD_UP &&
 			    is_at_rest(profile_thread(p, wait->thread), *tally_at(&by_thread, key));
-		const struct runtime_activity *activity = is_sleep(key.reason) ? find_activity(w, key.place) : NULL;
+		const struct runtime_activity *activity =
+			is_sleep(key.reason) ? find_activity(w, key.place) : NULL;
 		key.other |= activity && activity->is_idle;
 		w->path_of_wait[i] = intern_add(&keys, &key);
 		if (w->path_of_wait[i] == w->n_paths)
 			w->paths[w->n_paths++] = (struct wait_path){
-				key.place,
-				key.reason,
-				nature,
-				activity,
-				key.other,
-				.waker_wait = PROFILE_NONE};
+				key.place, key.reason, nature,
+				activity,  key.other,  .waker_wait = PROFILE_NONE};
 	}
 	intern_clear(&keys);
 	tally_clear(&by_thread);
@@ -318,7 +315,8 @@ static uint32_t caller_node(const struct wait_paths *w, const struct wait_path *
 	while (node && is_plumbing(w, node))
 		node = w->tree->nodes[node].parent;
 	uint32_t own = node;
-	while (own && (is_plumbing(w, own) || is_standard(function_at(w, own)) || (l && l->standard_files && !function_at(w, own)->language)))
+	while (own && (is_plumbing(w, own) || is_standard(function_at(w, own)) ||
+		       (l && l->standard_files && !function_at(w, own)->language)))
 		own = w->tree->nodes[own].parent;
 	/* With no debug information, a thread's whole body may be inlined into std::thread's. */
 	return own ?: node ?: script ?: path->node;

@@ -89,10 +89,10 @@ const struct language hotspot_language = {
 	LANGUAGE_ACTIVITIES(activities),
 
 	/* Locks and conditions both end in Unsafe.park, so only its callers tell them apart. */
-	.thread_files = LANGUAGE_LIST("java/lang/Object.java", "java/lang/Thread.java",
-				      "java/lang/ref/Reference.java", "*/misc/Unsafe.java",
-				      "java/util/concurrent/locks/*",
-				      "java/util/concurrent/Semaphore.java", "java/util/concurrent/ForkJoinPool.java"),
+	.thread_files = LANGUAGE_LIST(
+		"java/lang/Object.java", "java/lang/Thread.java", "java/lang/ref/Reference.java",
+		"*/misc/Unsafe.java", "java/util/concurrent/locks/*",
+		"java/util/concurrent/Semaphore.java", "java/util/concurrent/ForkJoinPool.java"),
 	.idle_functions = LANGUAGE_LIST("park", "wait*"),
 	.lock_functions = LANGUAGE_LIST("*Lock.lock*", "*Lock.tryLock", "*StampedLock.acquire*",
 					"*Semaphore.*cquire*", "*.acquireQueued", "*.reacquire"),

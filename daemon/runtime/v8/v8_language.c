@@ -50,9 +50,9 @@ const struct language v8_language = {
 	.own_files = LANGUAGE_LIST("node", "nodejs", "libnode.so*"),
 	.own_symbols = LANGUAGE_LIST("v8::*", "node::*", "Builtins_*", "v8impl::*",
 				     "v8_inspector::*", "cppgc::*", "heap::base::*", "unibrow::*"),
-	.shared_symbols = LANGUAGE_LIST(
-		"std::*", "__gnu_cxx::*", "absl::*", "*(anonymous namespace)*", "*thunk to *",
-		"napi_*", "node_*", "main", "PushAllRegistersAndIterateStack"),
+	.shared_symbols = LANGUAGE_LIST("std::*", "__gnu_cxx::*", "absl::*",
+					"*(anonymous namespace)*", "*thunk to *", "napi_*",
+					"node_*", "main", "PushAllRegistersAndIterateStack"),
 	.event_loop = "uv_run",
 	LANGUAGE_ACTIVITIES(activities),
 

@@ -1,7 +1,8 @@
-"""JIT code: perf maps and jitdumps from a toy compiler, and then real Node and a real JVM."""
+"""JIT code: perf maps and jitdumps from a toy compiler, and then from Node and a JVM."""
 
 import os
 import re
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -9,6 +10,7 @@ import pytest
 
 from harness import BUILD, TESTS
 from harness.profctl import run
+from harness.runtimes import runtime_file, with_file
 from harness.waiting import wait_until
 from harness.workloads import build_workload
 
@@ -87,34 +89,66 @@ def test_a_container_has_its_own_pid_and_its_own_tmp(profd, start, kind):
     assert profd.finish("app").share("main", "run", "contained") > 0.9
 
 
-def test_node_reaches_its_root_with_names(profd, start):
-    """It ends before the unwind table of node has been made."""
-    start("node", *NODE_MAP, SOURCES / "shop.js", 0.6).go().wait()
+@pytest.fixture
+def unreadable(folder):
+    """unreadable(runtime) starts the command line of a build whose frames profd cannot read."""
+
+    def unreadable(runtime):
+        copy = Path(shutil.copy(runtime_file(runtime), folder))
+        content = copy.read_bytes().replace(b"_pool_holder\0", b"_pool_keeper\0")
+        copy.write_bytes(content.replace(b"v8dbg_type_", b"v8dbg_kind_"))
+        return with_file(runtime, copy)
+
+    return unreadable
+
+
+def has_open_map(profd, process):
+    name = f"/tmp/perf-{process.pid}.map"
+    assert Path(name).stat().st_size
+    return name in run("ls", "-l", f"/proc/{profd.pid}/fd", status=None).stdout
+
+
+def test_nodes_flags_change_no_frame_and_its_perf_map_is_left_alone(profd, start, need_node):
+    process = start(need_node().program, *NODE_MAP, SOURCES / "shop.js", 100).go()
+    profd.wait_for_frame("app", "serve;price")
+    profd.wait_more_samples("app", 500)
+    assert not has_open_map(profd, process)
+    stacks = profd.finish("app")
+    assert stacks.count("price") == stacks.count("serve", "price"), stacks
+    assert not stacks.count("serve", "serve") and not stacks.count("price", "price"), stacks
+    assert profd.folded("app", "--js-only").count("serve", "price") == stacks.count("price")
+    assert "Note:" not in report(profd)
+
+
+@pytest.mark.matrix
+def test_an_unreadable_node_is_named_by_its_perf_map(profd, start, need_node, unreadable):
+    start(*unreadable(need_node()), *NODE_MAP, SOURCES / "shop.js", 0.6).go().wait()
     stacks = profd.finish("app")
     assert stacks.whole_share() >= 0.99, stacks
     assert stacks.matching(r"node::Start.*;serve;price(;|$)") > stacks.total / 20, stacks
     assert stacks.matching(r"node::Start.*;serve;takeStock;") > stacks.total / 20, stacks
     assert stacks.share("[jit]") < 0.02
-    assert "Note:" not in report(profd)
+    assert "--perf-basic-prof" not in report(profd)
     lines = profd.ctl("functions", "--slots", "0-", "--format", "tsv").stdout
     assert re.search(rf"\tprice\t{re.escape(str(SOURCES))}/shop.js\t6\t", lines)
 
 
 @pytest.mark.matrix
-def test_nodes_jitdump_names_code_once_node_has_written_it_out(profd, start):
+def test_nodes_jitdump_names_code_once_node_has_written_it_out(profd, start, need_node, unreadable):
     script = """
         function spin() { for (let i = 0; i < 1e6; i++); }
         spin();
         for (let i = 0; i < 8000; i++) new Function(`return ${i}`)();
-        for (;;) spin();
+        while (process.cpuUsage().user < 100e6) spin();
     """
-    start("node", *NODE_DUMP, "--no-opt", "--no-sparkplug", "-e", script)
+    start(*unreadable(need_node()), *NODE_DUMP, "--no-opt", "--no-sparkplug", "-e", script)
     profd.wait_slot("app", 0)
     wait_until(lambda: profd.folded("app").count("spin") > 50, "samples in spin")
 
 
-def test_node_without_its_flags_gets_a_hint(profd, start):
-    start("node", SOURCES / "shop.js", 0.3).go().wait()
+@pytest.mark.matrix
+def test_an_unreadable_node_without_its_flags_gets_a_hint(profd, start, need_node, unreadable):
+    start(*unreadable(need_node()), SOURCES / "shop.js", 0.3).go().wait()
     assert profd.finish("app").share("[jit]") > 0.1
     assert "start Node with --perf-basic-prof --interpreted-frames-native-stack" in report(profd)
 
@@ -128,20 +162,41 @@ def shop(tmp_path_factory):
     return ["-XX:-UsePerfData", *own_frame, "-cp", classes, "Shop"]
 
 
-def test_the_jvm_reaches_its_root_with_names(profd, start, shop):
+def test_the_jvms_flags_change_no_frame_and_its_perf_map_is_left_alone(profd, start, shop):
+    process = start("java", FRAME_POINTERS, f"-agentpath:{JVM_LIBRARY}", *shop, 100).go()
+    profd.wait_for_frame("app", "Shop.main;Shop.price")
+    profd.wait_more_samples("app", 500)
+    assert not has_open_map(profd, process)
+    stacks = profd.finish("app")
+    assert not stacks.count(PRICE) and not stacks.count("Shop.price", "Shop.price"), stacks
+    assert not stacks.count("Shop.main", "Shop.main"), stacks
+    assert "Note:" not in report(profd)
+
+
+@pytest.mark.matrix
+def test_an_unreadable_jvm_reaches_its_root_with_names(profd, start, shop, need_jvm, unreadable):
     """Some stacks are cut in the interpreter, in adapters and while code is deoptimised. In four
     seconds that is 0.4%, with a standard deviation of 0.13."""
-    start("java", FRAME_POINTERS, f"-agentpath:{JVM_LIBRARY}", *shop, 4).go().wait()
+    java = unreadable(need_jvm())
+    start(*java, FRAME_POINTERS, f"-agentpath:{JVM_LIBRARY}", *shop, 4).go().wait()
     stacks = profd.finish("app")
     assert stacks.whole_share() >= 0.99, stacks
     assert stacks.matching(rf"JavaCalls::call_helper;.*{re.escape(PRICE)}") > stacks.total / 20
     assert stacks.share("[jit]") < 0.02
-    assert "Note:" not in report(profd)
+    assert "start the JVM" not in report(profd)
 
 
-@pytest.mark.parametrize("request_", [["Compiler.perfmap"], ["JVMTI.agent_load", JVM_LIBRARY]])
-def test_a_running_jvm_gets_hints_and_then_names(profd, start, shop, request_):
-    process = start("java", *shop, 100).go()
+@pytest.mark.parametrize(
+    "request_",
+    [
+        pytest.param(["Compiler.perfmap"], marks=pytest.mark.matrix),
+        ["JVMTI.agent_load", JVM_LIBRARY],
+    ],
+)
+def test_an_unreadable_jvm_gets_hints_and_then_names(
+    profd, start, shop, need_jvm, unreadable, request_
+):
+    process = start(*unreadable(need_jvm()), *shop, 100).go()
     assert process.popen.stdout.readline() == b"ready\n"
     profd.wait_more_samples("app", 700)
     hints = report(profd)
@@ -151,6 +206,7 @@ def test_a_running_jvm_gets_hints_and_then_names(profd, start, shop, request_):
     try:
         run("jcmd", process.pid, *request_)
         profd.wait_more_samples("app", 500)
+        assert has_open_map(profd, process)
     finally:
         Path(f"/tmp/.java_pid{process.pid}").unlink(missing_ok=True)
     assert profd.finish("app").count(PRICE) > 20

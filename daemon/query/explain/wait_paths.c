@@ -309,6 +309,8 @@ static uint32_t caller_node(const struct wait_paths *w, const struct wait_path *
 	uint32_t script = path->node;
 	while (script && (!function_at(w, script)->language || function_at(w, script)->runtime))
 		script = w->tree->nodes[script].parent;
+	if (!script && path->node && function_at(w, path->node)->activity)
+		return path->node;
 	/* Where a runtime's standard library is partly native, that part is not the program's. */
 	const struct language *l = script ? function_at(w, script)->language : NULL;
 	uint32_t node = l && l->standard_files ? script : path->node;

@@ -105,7 +105,7 @@ def unreadable(folder):
 def has_open_map(profd, process):
     name = f"/tmp/perf-{process.pid}.map"
     assert Path(name).stat().st_size
-    return name in run("ls", "-l", f"/proc/{profd.pid}/fd", status=None).stdout
+    return name in run("ls", "-l", f"/proc/{profd.process.pid}/fd", status=None).stdout
 
 
 def test_nodes_flags_change_no_frame_and_its_perf_map_is_left_alone(profd, start, need_node):

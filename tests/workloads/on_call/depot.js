@@ -7,16 +7,15 @@ const stock = new Array(100000);
 const page = Buffer.from(Array.from({ length: 20000 }, (_, i) => (i * i) % 251));
 let next = 0;
 
-const handlers = Array.of(
-  (seed) => {
-    for (let i = 0; i < 400000; i++) seed = (seed * 31 + i) | 0;
-    return seed;
-  },
-  (seed) => {
-    for (let i = 0; i < 400000; i++) seed = (seed * 37 + i) | 0;
-    return seed;
-  },
-);
+const handlers = [];
+handlers.push((seed) => {
+  for (let i = 0; i < 400000; i++) seed = (seed * 31 + i) | 0;
+  return seed;
+});
+handlers.push((seed) => {
+  for (let i = 0; i < 400000; i++) seed = (seed * 37 + i) | 0;
+  return seed;
+});
 
 function restock() {
   for (let i = 0; i < 8000; i++) stock[next++ % stock.length] = { i, parts: [i, next] };

@@ -129,6 +129,14 @@ enum futex_use {
 	FUTEX_TO_JOIN, /* For another thread to end. */
 };
 
+/* What a runtime knows of a thread's name. */
+struct thread_naming {
+	/* The whole name as UTF-8, or NULL. It is valid until an inspection next finishes. */
+	const char *name;
+	bool is_due;      /* An inspection should read the names again. */
+	bool should_wait; /* That may yield this name, so the sample should wait for it. */
+};
+
 struct runtime {
 	const struct language *language;
 
@@ -191,6 +199,10 @@ struct runtime {
 	bool (*is_global_lock)(const struct runtime_process *process, uint64_t address);
 	/* Optional: judges a wait on a futex by its stack, whose frames have been expanded. */
 	enum futex_use (*judge_futex)(const struct user_stack *stack);
+	/* Optional: finds the runtime's own name for a thread that the kernel called `kernel_name`
+	 * at that time. */
+	struct thread_naming (*name_thread)(struct runtime_process *process, pid_t tid,
+					    const char *kernel_name, uint64_t time_ns);
 	const struct runtime_entry_probe *entry_probe; /* Optional. */
 
 	/* The rest is for a runtime that names generated code by its address. */

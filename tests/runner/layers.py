@@ -56,9 +56,10 @@ MAY_SEE = {
     "runtime/hotspot": "arch bpf/runtime+ elf/file runtime runtime/common runtime/hotspot+ track"
     " track/files",
     "runtime/hotspot/jvm": "bpf/runtime/hotspot",
-    "runtime/hotspot/code": "bpf/runtime/hotspot runtime runtime/common store/slot track",
     "runtime/v8/script": "bpf/runtime/v8 runtime runtime/common runtime/v8/code track"
     " store/symbols track/elf_client track/files",
+    "runtime/hotspot/code": "bpf/runtime/hotspot runtime runtime/common runtime/hotspot/jvm"
+    " store/slot track",
     "runtime/*": "arch bpf/runtime+ elf/file elf/unwind runtime runtime/common track track/files",
     "arch": "bpf/shared",
     "arch/*": "arch bpf/arch/* bpf/shared elf/* track/calls",

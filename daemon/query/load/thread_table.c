@@ -1,10 +1,14 @@
 #include "query/load/thread_table.h"
 
 #include <fnmatch.h>
+#include <string.h>
 
 #include "query/model/language_frames.h"
 #include "query/scope/wanted.h"
 #include "store/slot/labels.h"
+
+/* Tools such as top show only so much of a name that a runtime has given in full. */
+#define KERNEL_NAME_BYTES 15
 
 struct thread_key {
 	const char *host, *name, *process_name, *labels, *target;
@@ -31,8 +35,10 @@ static bool thread_passes(const struct filter *filter, const struct thread *t)
 	bool by_thread = !filter->threads, by_pid = !filter->pids;
 	for (size_t i = 0; i < json_array_size(filter->threads); i++) {
 		const char *wanted = json_string_value(json_array_get(filter->threads, i));
-		by_thread |= g_str_equal(wanted, tid) || g_str_equal(wanted, t->name) ||
-			     fnmatch(wanted, t->name, 0) == 0;
+		by_thread |=
+			g_str_equal(wanted, tid) || g_str_equal(wanted, t->name) ||
+			fnmatch(wanted, t->name, 0) == 0 ||
+			(strlen(wanted) == KERNEL_NAME_BYTES && g_str_has_prefix(t->name, wanted));
 	}
 	for (size_t i = 0; i < json_array_size(filter->pids); i++)
 		by_pid |= json_integer_value(json_array_get(filter->pids, i)) == t->pid;

@@ -312,6 +312,15 @@ enum futex_use runtime_set_judge_futex(const struct process *process,
 	return use;
 }
 
+struct thread_naming runtime_set_name_thread(const struct process *process, pid_t tid,
+					     const char *kernel_name, uint64_t time_ns)
+{
+	for (struct runtime_process *found = process->runtimes; found; found = found->next)
+		if (found->file && found->runtime->name_thread)
+			return found->runtime->name_thread(found, tid, kernel_name, time_ns);
+	return (struct thread_naming){0};
+}
+
 uint64_t runtime_set_count_names_missed(const struct runtime_set *s)
 {
 	uint64_t n_missed = 0;

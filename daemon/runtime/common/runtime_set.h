@@ -83,4 +83,6 @@ bool runtime_set_wants_survey(struct process *process);
 bool runtime_set_is_global_lock(const struct process *process, uint64_t address);
 enum futex_use runtime_set_judge_futex(const struct process *process,
 				       const struct user_stack *stack);
+struct thread_naming runtime_set_name_thread(const struct process *process, pid_t tid,
+					     const char *kernel_name, uint64_t time_ns);
 uint64_t runtime_set_count_names_missed(const struct runtime_set *s);

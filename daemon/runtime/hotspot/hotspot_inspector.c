@@ -1,12 +1,17 @@
-/* Reads a live JVM during an inspection. A JVM that is still starting is read again by the next
- * one, which its samples ask for. */
+/* Reads a live JVM during an inspection: its layout once, and the names of its threads whenever a
+ * sample has asked for them. A JVM that is still starting is read again by the next inspection. */
+#include <errno.h>
+#include <sys/uio.h>
+
 #include "runtime/hotspot/hotspot_runtime.h"
 #include "runtime/hotspot/jvm/jvm_privates.h"
 #include "track/files/foreign.h"
 #include "track/process.h"
 
+#define PAGE_BYTES 4096
 #define TABLE_BLOCK_BYTES (64 << 10)
 #define MAX_TABLE_FETCHES 2048
+#define MAX_THREAD_FETCHES (16 * JVM_MAX_THREADS)
 /* While a library is being loaded, its tables look incomplete. After this many inspections they are
  * taken to be so. */
 #define MAX_FAULTS 20
@@ -14,51 +19,80 @@
 struct job {
 	struct hotspot_facts facts;
 	uint64_t anchor;
-	bool is_readable;
+	bool wants_layout, is_readable;
 	struct jvm_layout layout;
+	struct jvm_thread_layout threads;
+	struct thread_reading *names;
 };
 
-static ssize_t fetch(void *context, void *buffer, size_t size, uint64_t address)
+static ssize_t fetch_by_helper(void *context, void *buffer, size_t size, uint64_t address)
 {
 	const struct inspected *process = context;
 	return foreign_read_memory(process->pid, process->tid, buffer, size, address);
 }
 
+/* Threads and their names are in memory that the JVM has written, so no file has to be waited for,
+ * and the helper would cost ten times as much. */
+static ssize_t fetch_directly(void *context, void *buffer, size_t size, uint64_t address)
+{
+	const struct inspected *process = context;
+	struct iovec local = {buffer, size}, remote = {GSIZE_TO_POINTER(address), size};
+	ssize_t n = process_vm_readv(process->pid, &local, 1, &remote, 1, 0);
+	return n < 0 && errno == ESRCH ? process_vm_readv(process->tid, &local, 1, &remote, 1, 0)
+				       : n;
+}
+
 static void *begin(void *shared, struct process *p, const struct space *space)
 {
 	const struct runtime_process *jvm = process_find_runtime(p, &hotspot_runtime);
-	if (!jvm || !jvm->file || *jvm->file->note || *jvm->note || hotspot_ready_state(jvm))
+	if (!jvm || !jvm->file || *jvm->file->note || *jvm->note)
+		return NULL;
+	const struct hotspot_state *state = hotspot_ready_state(jvm);
+	if (state && !state->names.is_wanted)
 		return NULL;
 	struct job *j = g_new0(struct job, 1);
 	memcpy(&j->facts, jvm->file->own, sizeof(j->facts));
 	j->anchor = jvm->anchor;
+	j->wants_layout = !state;
+	if (state)
+		j->threads = state->threads;
 	return j;
 }
 
-static void run(void *job, const struct inspected *process)
+static void read_layout(struct job *j, const struct inspected *process)
 {
-	struct job *j = job;
-	struct jvm_memory memory = {fetch, (void *)process, TABLE_BLOCK_BYTES, MAX_TABLE_FETCHES};
+	struct jvm_memory memory = {fetch_by_helper, (void *)process, TABLE_BLOCK_BYTES,
+				    MAX_TABLE_FETCHES};
 	jvm_memory_word(&memory, j->anchor + j->facts.exports[HOTSPOT_EXPORT_FIELDS]);
 	j->is_readable = !memory.has_failed;
 	auto_free(vm_structs) v = vm_structs_read(&memory, &j->facts, j->anchor);
 	jvm_layout_find(v, &memory, &j->layout);
 	jvm_privates_find(v, &memory, &j->facts, j->anchor, &j->layout.process);
+	if (j->layout.state == JVM_READY)
+		jvm_threads_find_layout(v, &memory, &j->layout.process, &j->threads);
 	jvm_memory_forget(&memory);
 }
 
-static void finish(void *job, struct process *p, uint64_t started_ns, bool had_trouble)
+static void run(void *job, const struct inspected *process)
 {
-	g_autofree struct job *j = job;
-	struct runtime_process *jvm = process_find_runtime(p, &hotspot_runtime);
-	if (!jvm || jvm->anchor != j->anchor || (had_trouble && j->layout.state != JVM_READY))
-		return;
+	struct job *j = job;
+	if (j->wants_layout)
+		read_layout(j, process);
+	struct jvm_memory memory = {fetch_directly, (void *)process, PAGE_BYTES,
+				    MAX_THREAD_FETCHES};
+	if (j->threads.is_known)
+		j->names = thread_names_read(&j->threads, &memory, process->proc_fd);
+}
+
+static void take_layout(const struct job *j, struct runtime_process *jvm)
+{
 	if (!jvm->own)
 		jvm->own = g_new0(struct hotspot_state, 1);
 	struct hotspot_state *state = jvm->own;
 	state->anchor = j->anchor;
 	state->is_ready = j->layout.state == JVM_READY;
 	state->process = j->layout.process;
+	state->threads = j->threads;
 	state->n_faults = *j->layout.why ? state->n_faults + 1 : 0;
 	if (j->layout.state == JVM_UNSUPPORTED || state->n_faults >= MAX_FAULTS)
 		g_strlcpy(jvm->note,
@@ -66,6 +100,20 @@ static void finish(void *job, struct process *p, uint64_t started_ns, bool had_t
 				  ? j->layout.why
 				  : "A JVM has native stacks only: its memory cannot be read.",
 			  sizeof(jvm->note));
+}
+
+static void finish(void *job, struct process *p, uint64_t started_ns, bool had_trouble)
+{
+	g_autofree struct job *j = job;
+	struct runtime_process *jvm = process_find_runtime(p, &hotspot_runtime);
+	if (jvm && jvm->anchor == j->anchor && j->wants_layout &&
+	    (!had_trouble || j->layout.state == JVM_READY))
+		take_layout(j, jvm);
+	struct hotspot_state *state = jvm ? hotspot_ready_state(jvm) : NULL;
+	if (state)
+		thread_names_update(&state->names, j->names, started_ns);
+	else
+		thread_reading_free(j->names);
 }
 
 const struct runtime_inspector hotspot_inspector = {begin, run, finish};

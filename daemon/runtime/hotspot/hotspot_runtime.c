@@ -27,6 +27,23 @@ static bool describe(const struct runtime_process *process, void *description)
 	return state;
 }
 
+static void free_process(void *own)
+{
+	struct hotspot_state *state = own;
+	if (state)
+		thread_names_clear(&state->names);
+	g_free(state);
+}
+
+static struct thread_naming name_thread(struct runtime_process *process, pid_t tid,
+					const char *kernel_name, uint64_t time_ns)
+{
+	struct hotspot_state *state = hotspot_ready_state(process);
+	return state && state->threads.is_known
+		       ? thread_names_find(&state->names, tid, kernel_name, time_ns)
+		       : (struct thread_naming){0};
+}
+
 const struct runtime hotspot_runtime = {
 	.language = &hotspot_language,
 	.min_file_bytes = 2 << 20,
@@ -34,7 +51,8 @@ const struct runtime hotspot_runtime = {
 	.file_size = sizeof(struct hotspot_facts),
 	.check_facts = check_facts,
 	.inspector = &hotspot_inspector,
-	.free_process = g_free,
+	.free_process = free_process,
+	.name_thread = name_thread,
 	.walker = &hotspot_walker,
 	.style = WALKER_STEPS,
 	.judge_futex = hotspot_judge_futex,

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "runtime/hotspot/jvm/jvm_layout.h"
+#include "runtime/hotspot/thread_names.h"
 #include "runtime/runtime.h"
 
 /* What is kept for a JVM, in runtime_process.own. */
@@ -10,6 +11,8 @@ struct hotspot_state {
 	bool is_ready;
 	unsigned n_faults; /* How many inspections in a row have found something wrong. */
 	struct hotspot_process process;
+	struct jvm_thread_layout threads;
+	struct thread_names names;
 };
 
 extern const struct runtime hotspot_runtime;

@@ -242,6 +242,16 @@ static bool resolve(struct resolver *r, const struct sample *sample, bool must)
 	return true;
 }
 
+/* A waker in the same process may have a whole name. A time of 0 asks for no reading of names. */
+static const char *name_waker(const struct sample *sample)
+{
+	const struct wait_info *w = &sample->wait;
+	if (!sample->process || !w->waker_tid)
+		return w->waker_name;
+	return runtime_set_name_thread(sample->process, (pid_t)w->waker_tid, w->waker_name, 0).name
+		       ?: w->waker_name;
+}
+
 static struct wait_label label_wait(const struct resolver *r, const struct sample *sample)
 {
 	if (!sample->wait.off_ns)
@@ -254,7 +264,7 @@ static struct wait_label label_wait(const struct resolver *r, const struct sampl
 	const char *reason = wait_reason(&wait, is_global_lock);
 	if (sample->process && g_str_equal(reason, WAIT_REASON_LOCK))
 		reason = wait_reason_of_futex(runtime_set_judge_futex(sample->process, &r->stack));
-	return (struct wait_label){reason, sample->wait.waker_name, wait.waker_tid};
+	return (struct wait_label){reason, name_waker(sample), wait.waker_tid};
 }
 
 /* Returns what a report should say of a cut stack besides the reason, or NULL. */
@@ -274,6 +284,21 @@ static const char *note_on_cut(const struct resolver *r, const struct sample *sa
 	return process_maps_note(sample->process, r->stack.end);
 }
 
+/* Finds the name that the thread's runtime has for it, or NULL. Returns false if the sample should
+ * wait for that. */
+static bool find_whole_name(struct resolver *r, const struct sample *sample, const char **ret)
+{
+	*ret = NULL;
+	if (!sample->process || !sample->process->runtimes || !sample->n_portions)
+		return true;
+	struct thread_naming naming =
+		runtime_set_name_thread(sample->process, sample->tid,
+					draft_kernel_name(sample->portions), sample->user.time_ns);
+	*ret = naming.name;
+	return !naming.is_due || sample->process->replaced_ns ||
+	       !inspect(r, sample->process, sample->space, NULL, sample) || !naming.should_wait;
+}
+
 bool resolver_record_sample(void *resolver, const struct sample *sample, bool must)
 {
 	struct resolver *r = resolver;
@@ -281,6 +306,9 @@ bool resolver_record_sample(void *resolver, const struct sample *sample, bool mu
 		return false;
 	if (sample->process && !runtime_set_prepare(&r->runtimes, sample->process, &r->stack) &&
 	    inspect(r, sample->process, sample->space, NULL, sample) && !must)
+		return false;
+	const char *whole_name;
+	if (!find_whole_name(r, sample, &whole_name) && !must)
 		return false;
 	for (uint32_t i = 0; i < sample->n_portions; i++)
 		if (!save_names(r, sample, &sample->portions[i], must))
@@ -300,6 +328,8 @@ bool resolver_record_sample(void *resolver, const struct sample *sample, bool mu
 					sample->n_kernel_frames, r->kernel_names};
 	for (uint32_t i = 0; i < sample->n_portions; i++) {
 		struct draft *d = sample->portions[i].draft;
+		if (!draft_name_thread(&sample->portions[i], whole_name))
+			continue;
 		draft_add(&sample->portions[i], &resolved);
 		for (const struct runtime_outcome *o = outcomes; o < outcomes + N_WALKER_STYLES;
 		     o++) {

@@ -17,6 +17,7 @@ struct thread_key {
 struct thread {
 	uint32_t index;
 	bool wanted;
+	bool is_named;           /* Its runtime, if it has one, has been asked for its name. */
 	struct task_owner owner; /* As of the thread's last sample. */
 };
 
@@ -135,6 +136,15 @@ static struct tally *tally_of(const struct draft *d, uint32_t thread)
 	return draft_labels_tally(&d->labels, slot_thread(d->tables, thread)->labels);
 }
 
+/* Returns whether a runtime may have another name for the thread. BPF has not yet asked the runtime
+ * about a thread that is found waiting. */
+static bool may_have_whole_name(const struct sample_record *record, const struct thread_key *key)
+{
+	return record->is_stepped ||
+	       (record->wait.off_ns &&
+		(strlen(key->name) == COMM_SIZE - 1 || g_str_equal(key->name, key->process_name)));
+}
+
 static bool admit(struct draft *d, const struct sample_record *record, struct instance *instance,
 		  uint32_t *ret_thread)
 {
@@ -154,9 +164,47 @@ static bool admit(struct draft *d, const struct sample_record *record, struct in
 
 	struct thread *thread = &g_array_index(d->threads, struct thread, index);
 	note_owner(d, thread, &record->owner, instance);
-	d->slot->summary.n_filtered += !thread->wanted && !record->wait.off_ns;
+	bool is_admitted =
+		thread->wanted || (!thread->is_named && may_have_whole_name(record, &key));
+	d->slot->summary.n_filtered += !is_admitted && !record->wait.off_ns;
 	tally_of(d, thread->index)->n_taken += !record->wait.off_ns;
 	*ret_thread = thread->index;
+	return is_admitted;
+}
+
+static void name_thread(struct draft *d, struct thread *thread, const char *name)
+{
+	thread->is_named = true;
+	if (!name || draft_labels_whole_name(&d->labels, thread->index))
+		return;
+	draft_labels_name_thread(&d->labels, thread->index, slot_add_string(d->tables, name));
+	if (thread->wanted || !wants_thread(d, slot_thread(d->tables, thread->index)->tid, name))
+		return;
+	thread->wanted = true;
+	GArray *filtered = d->slot->filtered_threads;
+	for (guint i = filtered->len; i-- > 0;)
+		if (g_array_index(filtered, uint32_t, i) == thread->index)
+			g_array_remove_index(filtered, i);
+}
+
+/* Each key makes one entry in the tables, so both have the same indexes. */
+static struct thread *thread_at(const struct draft *d, uint32_t index)
+{
+	return &g_array_index(d->threads, struct thread, index);
+}
+
+const char *draft_kernel_name(const struct portion *portion)
+{
+	const struct slot_tables *tables = portion->draft->tables;
+	return slot_string(tables, slot_thread(tables, portion->thread)->name);
+}
+
+bool draft_name_thread(const struct portion *portion, const char *name)
+{
+	struct draft *d = portion->draft;
+	struct thread *thread = thread_at(d, portion->thread);
+	name_thread(d, thread, name);
+	d->slot->summary.n_filtered += !thread->wanted && portion->what == PORTION_CPU;
 	return thread->wanted;
 }
 
@@ -174,10 +222,14 @@ bool draft_admit_again(struct draft *d, const struct draft *before, uint32_t *th
 	g_strlcpy(record.thread_name, slot_string(before->tables, t->name), COMM_SIZE);
 	g_strlcpy(record.process_name, slot_string(before->tables, t->process_name), COMM_SIZE);
 	const struct slot_owner *owner = slot_owner_of(before->tables, *thread);
+	uint32_t name = draft_labels_whole_name(&before->labels, *thread);
+	record.is_stepped = name != 0;
 	if (!admit(d, &record, tally_of(before, *thread)->instance, thread))
 		return false;
+	if (name)
+		name_thread(d, thread_at(d, *thread), slot_string(before->tables, name));
 	slot_owner_note(d->tables, *thread, owner);
-	return true;
+	return thread_at(d, *thread)->wanted;
 }
 
 static void count_in_tally(const struct portion *portion, enum stack_end end)

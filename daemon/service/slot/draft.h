@@ -105,6 +105,13 @@ struct portion {
 	uint64_t open_since_ns;
 };
 
+/* Returns the name that the kernel had for the portion's thread. */
+const char *draft_kernel_name(const struct portion *portion);
+/* Is called for each portion before it is added. `name` is the whole name that the thread's runtime
+ * has for it, or NULL. Returns whether the draft wants the portion: a sample is admitted on trial
+ * if the thread's whole name may yet match the target's filter. */
+bool draft_name_thread(const struct portion *portion, const char *name);
+
 struct wait_label {
 	const char *reason; /* Why the thread was blocked. A static string. */
 	const char *waker_name;

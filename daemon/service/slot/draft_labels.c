@@ -28,6 +28,7 @@ void draft_labels_clear(struct draft_labels *l)
 	intern_clear(&l->instances);
 	g_clear_pointer(&l->values, g_array_unref);
 	g_clear_pointer(&l->events, g_array_unref);
+	g_clear_pointer(&l->whole_names, g_array_unref);
 }
 
 uint32_t draft_labels_add(struct draft_labels *l, struct instance *instance)
@@ -68,6 +69,21 @@ unsigned draft_labels_count_events(const struct draft_labels *l, const struct in
 	return n;
 }
 
+void draft_labels_name_thread(struct draft_labels *l, uint32_t thread, uint32_t name)
+{
+	if (!l->whole_names)
+		l->whole_names = g_array_new(FALSE, TRUE, sizeof(uint32_t));
+	g_array_set_size(l->whole_names, MAX(l->whole_names->len, thread + 1));
+	g_array_index(l->whole_names, uint32_t, thread) = name;
+}
+
+uint32_t draft_labels_whole_name(const struct draft_labels *l, uint32_t thread)
+{
+	return l->whole_names && thread < l->whole_names->len
+		       ? g_array_index(l->whole_names, uint32_t, thread)
+		       : 0;
+}
+
 bool draft_labels_are_final(const struct draft_labels *l)
 {
 	for (guint i = 0; i < l->tallies->len; i++) {
@@ -95,6 +111,7 @@ static void label_threads(const struct draft_labels *l, struct slot *slot, struc
 	for (uint32_t i = 0; i < before.threads.n_items; i++) {
 		struct slot_thread thread = *slot_thread(&before, i);
 		thread.labels = slot_add_string(t, labels_of(l, thread.labels));
+		thread.name = draft_labels_whole_name(l, i) ?: thread.name;
 		indexes[i] = slot_add_thread(t, &thread);
 		slot_owner_note(t, indexes[i], slot_owner_of(&before, i));
 	}

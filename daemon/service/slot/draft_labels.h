@@ -20,6 +20,9 @@ struct draft_labels {
 	struct intern instances; /* The same instances, as pointers. */
 	/* These are NULL while they are empty. */
 	GArray *values, *events;
+	/* By a thread's index, the string index (uint32_t) of the name that its runtime has for it,
+	 * or 0. */
+	GArray *whole_names;
 };
 
 void draft_labels_init(struct draft_labels *l);
@@ -42,6 +45,11 @@ void draft_labels_add_event(struct draft_labels *l, struct instance *instance,
 			    const struct slot_event *event);
 unsigned draft_labels_count_events(const struct draft_labels *l, const struct instance *instance,
 				   const char *kind);
+
+/* A thread's whole name replaces the kernel's in all of its samples, also in those that were added
+ * before the name was known. `name` is a string's index, and 0 stands for none. */
+void draft_labels_name_thread(struct draft_labels *l, uint32_t thread, uint32_t name);
+uint32_t draft_labels_whole_name(const struct draft_labels *l, uint32_t thread);
 
 bool draft_labels_are_final(const struct draft_labels *l);
 /* Labels the threads, and moves the tallies, values and events into the slot. Until then, a thread

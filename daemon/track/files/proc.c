@@ -229,3 +229,13 @@ int proc_read_identity(int proc_fd, struct proc_identity *ret)
 					      (1 << CAP_DAC_OVERRIDE | 1 << CAP_DAC_READ_SEARCH)};
 	return 0;
 }
+
+pid_t proc_read_inner_tid(int proc_fd, pid_t tid)
+{
+	g_autofree char *path = g_strdup_printf("task/%d/status", tid), *status = NULL;
+	int r = file_read(proc_fd, path, 1 << 20, &status, NULL);
+	if (r < 0)
+		return r;
+	long inner_tid = last_number(status, "\nNSpid:");
+	return inner_tid > 0 ? (pid_t)inner_tid : -ESRCH;
+}

@@ -47,3 +47,5 @@ struct proc_identity {
 };
 
 int proc_read_identity(int proc_fd, struct proc_identity *ret);
+/* Returns the id that one of the process's threads has in its own pid namespace. */
+pid_t proc_read_inner_tid(int proc_fd, pid_t tid);

@@ -1,25 +1,13 @@
 #include "runtime/hotspot/code/java_lines.h"
 
-#define MAX_NUMBER_BYTES 5
-#define LEAST_CONTINUED_BYTE 192
+#include "runtime/hotspot/jvm/jvm_numbers.h"
+
 #define END_OF_TABLE 0
 #define LONG_ENTRY 255
 
-uint32_t java_take_number(struct cursor *c, uint8_t bias)
-{
-	uint32_t value = 0;
-	for (unsigned i = 0; i < MAX_NUMBER_BYTES; i++) {
-		uint32_t byte = cursor_u8(c);
-		value += (byte - bias) << 6 * i;
-		if (byte < LEAST_CONTINUED_BYTE)
-			break;
-	}
-	return value;
-}
-
 static uint32_t take_signed(struct cursor *c, uint8_t bias)
 {
-	uint32_t zigzag = java_take_number(c, bias);
+	uint32_t zigzag = jvm_take_number(c, bias);
 	return zigzag >> 1 ^ -(zigzag & 1);
 }
 

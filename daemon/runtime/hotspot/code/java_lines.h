@@ -8,9 +8,6 @@ struct java_line {
 	uint16_t index, line;
 };
 
-/* Takes one of HotSpot's compressed numbers. `bias` is 1 from Java 20, and 0 before. */
-uint32_t java_take_number(struct cursor *c, uint8_t bias);
-
 /* Returns an array of struct java_line, sorted by index. If the table is cut short, the bytecodes
  * after its last entry have line 0. */
 GArray *java_lines_decode(struct cursor table, uint8_t bias);

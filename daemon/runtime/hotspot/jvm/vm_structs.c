@@ -105,7 +105,7 @@ static void read_flags(struct reading *r)
 		if (!address)
 			break;
 		jvm_memory_string(r->memory, address, text);
-		if (g_str_has_prefix(text, "Use"))
+		if (g_str_has_prefix(text, "Use") || *text == 'Z')
 			add(r, g_strconcat("-XX:", text, NULL),
 			    (struct vm_entry){jvm_memory_word(r->memory, row + value->value)});
 	}

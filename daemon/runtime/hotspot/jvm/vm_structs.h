@@ -23,5 +23,6 @@ DEFINE_AUTO_FREE(vm_structs)
 
 /* Finds the first of several names that are separated by '|', or returns NULL. The value for
  * "Class::field" is its offset, or its address if it is static; for "sizeof Class" the size; for
- * "const NAME" an integer constant; and for "-XX:UseNAME" the address of that flag's value. */
+ * "const NAME" an integer constant; and for "-XX:NAME" the address of a flag's value, if NAME
+ * begins with "Use" or "Z". */
 const struct vm_entry *vm_structs_find(const struct vm_structs *v, const char *names);

@@ -54,7 +54,8 @@ struct runtime_code_record {
 /* What a WALKER_STEPS walker knows while it walks one stack (bpf/runtime/stepper.h). */
 struct stepping {
 	__u64 salt, thread_pointer, thread_id;
-	__u32 is_late, is_full;
+	__u16 is_late, is_waiting;
+	__u32 is_full;
 	__u64 own[8];
 };
 

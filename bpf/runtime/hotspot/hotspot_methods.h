@@ -147,6 +147,28 @@ SHARED_INLINE void hotspot_begin_record(struct hotspot_method_space *w,
 	w->size = 0;
 }
 
+/* Returns whether the method that a stack names may have been unloaded since the stack was copied,
+ * so that what is at its address now says nothing. A waiting thread's stack is read at once, and
+ * keeps its classes alive. */
+SHARED_INLINE bool hotspot_may_be_gone(struct scratch *s, __u64 holder)
+{
+#ifdef __bpf__
+	return false;
+#else
+	const struct hotspot_process *p = hotspot_process(s);
+	if (!stepper_is_late(s) || stepper_is_waiting(s) ||
+	    holder - p->archive_start < p->archive_end - p->archive_start)
+		return false;
+	__u64 loader = hotspot_field(__u64, p, holder, HOTSPOT_CLASS_LOADER);
+	for (int i = 0; i < HOTSPOT_OWN_LOADERS; i++)
+		if (loader && loader == p->own_loaders[i])
+			return false;
+	if (p->n_unloaded)
+		return runtime_read(p->n_unloaded);
+	return !p->n_collections || (__u32)runtime_read(p->n_collections);
+#endif
+}
+
 /* Reads and sends a method, and fills in w->found. Returns false if it is not a Method. */
 SHARED_INLINE bool hotspot_read_method(struct scratch *s, struct hotspot_method_space *w,
 				       __u64 method)
@@ -166,6 +188,8 @@ SHARED_INLINE bool hotspot_read_method(struct scratch *s, struct hotspot_method_
 	w->found.id = 0;
 	w->found.bytecodes = (constant + p->fields[HOTSPOT_CONST_SIZE]) |
 			     (__u64)hotspot_const_field(__u16, p, w, HOTSPOT_CONST_CODE_SIZE) << 48;
+	if (hotspot_may_be_gone(s, holder))
+		return true;
 
 	hotspot_begin_record(w, HOTSPOT_RECORD_METHOD);
 	w->record.number_bias = p->number_bias;
@@ -196,6 +220,8 @@ SHARED_INLINE __u64 hotspot_lifetime(struct scratch *s, __u64 method)
 	struct hotspot_stack_memory *memory = stepper_memory(s, struct hotspot_stack_memory);
 	if (method - p->archive_start < p->archive_end - p->archive_start)
 		return 1;
+	if (stepper_is_late(s)) /* The method need not be on any stack now. */
+		return 0;
 	if (!memory->n_collections && p->n_collections)
 		memory->n_collections = (__u32)runtime_read(p->n_collections) + 1ULL;
 	return memory->n_collections;

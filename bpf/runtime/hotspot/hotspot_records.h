@@ -7,6 +7,7 @@
 #include "bpf/shared/runtime_records.h"
 
 #define HOTSPOT_MAX_HEAPS 4
+#define HOTSPOT_OWN_LOADERS 3
 /* The value of an optional field that this JVM lacks. */
 #define HOTSPOT_ABSENT 0xffff
 
@@ -39,6 +40,7 @@ enum hotspot_field {
 	HOTSPOT_CLASS_FILE,
 	HOTSPOT_CLASS_POOL,
 	HOTSPOT_CLASS_NAME,
+	HOTSPOT_CLASS_LOADER,
 	HOTSPOT_SYMBOL_LENGTH,
 	HOTSPOT_SYMBOL_BODY,
 	HOTSPOT_THREAD_ANCHOR,
@@ -93,6 +95,10 @@ struct hotspot_process {
 	__u64 n_collections;
 	/* The archive of shared classes, whose methods are never freed. */
 	__u64 archive_start, archive_end;
+	/* The address of a 64-bit count of the classes that have been unloaded, or 0. */
+	__u64 n_unloaded;
+	/* The ClassLoaderData of the JDK's own loaders, which unload nothing; or 0. */
+	__u64 own_loaders[HOTSPOT_OWN_LOADERS];
 	struct hotspot_chunk_layout chunks;
 	struct hotspot_sum parts[N_HOTSPOT_PARTS];
 	__u16 fields[N_HOTSPOT_FIELDS];

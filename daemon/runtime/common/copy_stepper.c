@@ -47,8 +47,10 @@ static void log_run(struct logging *l, const struct unwind_state *state, bool is
 {
 	struct scratch *s = &l->stepper->scratch;
 	s->copy.state = *state;
-	s->stepping = (struct stepping){
-		.salt = l->stepper->salt, .thread_id = s->stepping.thread_id, .is_late = true};
+	s->stepping = (struct stepping){.salt = l->stepper->salt,
+					.thread_id = s->stepping.thread_id,
+					.is_late = true,
+					.is_waiting = s->stepping.is_waiting};
 	s->n_words = 0;
 	for (guint first = l->steps->len;;) {
 		guint index = l->steps->len;

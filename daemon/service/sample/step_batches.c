@@ -19,7 +19,7 @@ struct item {
 	pid_t tid;
 	uint64_t time_ns;
 	struct unwind_state from;
-	bool is_first_round, is_stepped;
+	bool is_first_round, is_stepped, is_waiting;
 	struct step_log log;
 };
 
@@ -87,6 +87,7 @@ static void run_batch(struct lane_job *job)
 		struct item *item = &g_array_index(b->items, struct item, i);
 		if (!is_fresh(item->time_ns))
 			continue;
+		b->stepper.scratch.stepping.is_waiting = item->is_waiting;
 		copy_stepper_run(&b->stepper, item->kept->stack, item->tid, &item->from,
 				 item->is_first_round ? NULL : &item->kept->log, &item->log);
 		item->is_stepped = !b->memory.has_failed;
@@ -167,8 +168,9 @@ static bool gather(void *gathering, const struct sample *sample, bool is_first)
 		g->batch = batch_new(g->all, p);
 	g->space = sample->space->complete ? sample->space : process_last_space(p);
 	kept->is_in_batch = true;
-	struct item item = {kept_copy_ref(kept), sample->tid, sample->user.time_ns, kept->from,
-			    !kept->n_rounds};
+	struct item item = {kept_copy_ref(kept),  sample->tid,
+			    sample->user.time_ns, kept->from,
+			    !kept->n_rounds,      .is_waiting = sample->wait.off_ns != 0};
 	g_array_append_val(g->batch->items, item);
 	g->batch->n_bytes += kept->stack.size;
 	return g->batch->n_bytes < MAX_BATCH_BYTES;

@@ -5,6 +5,8 @@
 #include <string.h>
 
 #define MAX_SEGMENT_SHIFT 16
+#define MAX_LOADERS 65536
+#define MAX_COUNTERS 1024
 #define FIRST_VERSION_WITH_BIAS 20
 
 /* The names are those of vm_structs_find(). */
@@ -39,6 +41,7 @@ static const struct {
 	[HOTSPOT_CLASS_FILE] = {"InstanceKlass::_source_file_name_index", .is_optional = true},
 	[HOTSPOT_CLASS_POOL] = {"InstanceKlass::_constants"},
 	[HOTSPOT_CLASS_NAME] = {"Klass::_name"},
+	[HOTSPOT_CLASS_LOADER] = {"Klass::_class_loader_data|InstanceKlass::_class_loader_data"},
 	[HOTSPOT_SYMBOL_LENGTH] = {"Symbol::_length"},
 	[HOTSPOT_SYMBOL_BODY] = {"Symbol::_body"},
 	[HOTSPOT_THREAD_ANCHOR] = {"JavaThread::_anchor"},
@@ -199,6 +202,50 @@ static void read_lifetimes(struct search *s, struct hotspot_process *p)
 		p->archive_start = p->archive_end = 0;
 }
 
+/* The JDK's own loaders are the oldest, at the end of the list. Java 8 does not say which entries
+ * stand for an anonymous class, but the oldest of those have no loader. It also has no entry for a
+ * loader that has loaded nothing, so its third may be the program's. */
+static void find_own_loaders(struct search *s, struct hotspot_process *p)
+{
+	const struct vm_entry *next = vm_structs_find(s->v, "ClassLoaderData::_next"),
+			      *object = vm_structs_find(s->v, "ClassLoaderData::_class_loader"),
+			      *is_hidden = vm_structs_find(
+				      s->v, "ClassLoaderData::_has_class_mirror_holder|"
+					    "ClassLoaderData::_is_anonymous");
+	uint64_t at = next && object ? read_optional(s, "ClassLoaderDataGraph::_head", 8) : 0;
+	uint64_t last[HOTSPOT_OWN_LOADERS] = {0};
+	for (size_t i = 0; at && i < MAX_LOADERS; i++) {
+		uint64_t older = jvm_memory_word(s->memory, at + next->value);
+		if (!older || (is_hidden ? !jvm_memory_uint(s->memory, at + is_hidden->value, 1)
+					 : jvm_memory_word(s->memory, at + object->value) != 0)) {
+			memmove(last + 1, last, sizeof(last) - sizeof(*last));
+			last[0] = at;
+		}
+		at = older;
+	}
+	if (!at && !s->memory->has_failed)
+		memcpy(p->own_loaders, last, sizeof(last) - (is_hidden ? 0 : sizeof(*last)));
+}
+
+/* Returns the address of one of the counters that the JVM keeps for jstat, or 0. */
+static uint64_t find_counter(struct search *s, const char *name)
+{
+	uint64_t at = read_optional(s, "PerfMemory::_prologue", 8);
+	if (!at)
+		return 0;
+	uint64_t n = read_field(s, at, "PerfDataPrologue::num_entries", 4);
+	at += read_field(s, at, "PerfDataPrologue::entry_offset", 4);
+	for (size_t i = 0; i < MIN(n, MAX_COUNTERS) && !s->missing; i++) {
+		char text[JVM_MAX_STRING_BYTES];
+		jvm_memory_string(s->memory,
+				  at + read_field(s, at, "PerfDataEntry::name_offset", 4), text);
+		if (g_str_equal(text, name))
+			return at + read_field(s, at, "PerfDataEntry::data_offset", 4);
+		at += read_field(s, at, "PerfDataEntry::entry_length", 4);
+	}
+	return 0;
+}
+
 /* Before Java 9, HotSpot had one code heap, and version numbers of its own: 25 in Java 8. */
 static uint32_t read_version(struct search *s)
 {
@@ -246,4 +293,10 @@ void jvm_layout_find(const struct vm_structs *v, struct jvm_memory *m, struct jv
 		ret->state = JVM_UNSUPPORTED;
 	else if (has_started && !m->has_failed)
 		ret->state = JVM_READY;
+	if (ret->state != JVM_READY)
+		return;
+	/* The walker can do without these. */
+	p->n_unloaded = find_counter(&s, "java.cls.unloadedClasses");
+	m->has_failed = false;
+	find_own_loaders(&s, p);
 }

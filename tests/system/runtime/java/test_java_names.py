@@ -1,6 +1,7 @@
 """The names, files and lines of Java's methods, and what happens if a JVM cannot be read."""
 
 import json
+import os
 import shutil
 import subprocess
 import zipfile
@@ -10,6 +11,7 @@ import pytest
 
 from harness import TESTS
 from harness.profctl import run
+from harness.results.walkers import loaded_walkers
 from harness.runtimes import ON_PATH, build_java
 from harness.waiting import wait_until
 
@@ -34,15 +36,22 @@ def line_of(text):
     return next(n for n, line in enumerate(lines, 1) if text in line)
 
 
-def report(profd, *arguments):
-    return json.loads(profd.ctl(*arguments, "--slots", "0-", "--format", "json").stdout)
+def report(profd, *arguments, first_slot=0):
+    return json.loads(profd.ctl(*arguments, "--slots", f"{first_slot}-", "--format", "json").stdout)
 
 
-@pytest.mark.parametrize("mode", ["-Xmixed", pytest.param("-Xint", marks=pytest.mark.matrix)])
-def test_a_known_split_by_method_and_by_line(profd, spawn, jvm, mode):
-    profd.ctl(
-        "enable", "app", "--pid", start_cart(spawn, jvm.program, mode).pid, "--frequency", 9999
-    )
+def test_a_known_split_by_method_and_by_line(profd, spawn, jvm):
+    check_split(profd, start_cart(spawn, jvm.program))
+
+
+@pytest.mark.matrix
+@pytest.mark.parametrize("version", ["8", "25"])
+def test_the_interpreter_has_the_same_split(profd, spawn, need_jvm, version):
+    check_split(profd, start_cart(spawn, need_jvm(version).program, "-Xint"))
+
+
+def check_split(profd, cart):
+    profd.ctl("enable", "app", "--pid", cart.pid, "--frequency", 9999)
     profd.wait_slot("app", 0)
     # Of 6,000 samples, 3 points are 4.6 standard deviations.
     wait_until(lambda: profd.folded("app").count("com.shop.Cart.serve") > 6000, "samples")
@@ -72,9 +81,20 @@ def test_a_known_split_by_method_and_by_line(profd, spawn, jvm, mode):
     }
 
 
-def guests_by_caller(profd):
+def wait_for_walker(profd):
+    """Returns a slot from which on BPF has read the stacks."""
+    env = {**os.environ, "PATH": f"{os.environ['PATH']}:/usr/sbin"}
+
+    def shell(script):
+        return run("sh", "-c", script, env=env).stdout
+
+    wait_until(lambda: loaded_walkers(shell, profd.process.pid), "the walker")
+    return profd.wait_more_slots("app", 3)
+
+
+def guests_by_caller(profd, first_slot):
     """Counts the samples of each pair of a viaN() and the source file of a method below it."""
-    dump = report(profd, "dump", "app", "--thread", "main")
+    dump = report(profd, "dump", "app", "--thread", "main", first_slot=first_slot)
     callers, pairs = [], Counter()
     for node in dump["call_tree"]:
         function = dump["functions"][node["function"]]
@@ -85,10 +105,21 @@ def guests_by_caller(profd):
     return pairs
 
 
-@pytest.mark.parametrize("how", ["unloaded", "redefined"])
+@pytest.mark.parametrize(
+    ("version", "how"),
+    [
+        (ON_PATH, "unloaded"),
+        *(
+            pytest.param(version, how, marks=pytest.mark.matrix)
+            for version in ("8", "25")
+            for how in ("unloaded", "redefined")
+        ),
+    ],
+)
 def test_a_class_does_not_get_the_names_of_the_last_one_at_its_address(
-    profd, spawn, folder, jvm, how
+    profd, spawn, folder, need_jvm, version, how
 ):
+    jvm = need_jvm(version)
     classes = build_java(CHURN)
     with zipfile.ZipFile(folder / "agent.jar", "w") as jar:
         manifest = "Premain-Class: Churn\nCan-Redefine-Classes: true\n"
@@ -98,10 +129,13 @@ def test_a_class_does_not_get_the_names_of_the_last_one_at_its_address(
     process = start(spawn, jvm.program, *options, "-cp", classes, "Churn", classes)
     profd.ctl("enable", "app", "--pid", process.pid, "--frequency", 4999)
     profd.wait_slot("app", 0)
-    # The first samples are read from copies of the stack, when their classes may be gone.
-    wait_until(lambda: guests_by_caller(profd).total() > 1000, "samples of many classes")
+    wait_until(lambda: guests_by_caller(profd, 0), "a sample of a guest")
+    # The first samples are read from copies of the stack, by when their classes may be gone. profd
+    # can tell that, but not that they have been redefined.
+    first = 0 if how == "unloaded" else wait_for_walker(profd)
+    wait_until(lambda: guests_by_caller(profd, first).total() > 1000, "samples of many classes")
     profd.ctl("disable", "app")
-    assert set(guests_by_caller(profd)) == {(n, f"File{n}.java") for n in "012"}
+    assert set(guests_by_caller(profd, first)) == {(n, f"File{n}.java") for n in "012"}
 
 
 def copy_jvm(jvm, folder):
@@ -116,6 +150,7 @@ def copy_jvm(jvm, folder):
     return copy / "bin/java", library
 
 
+@pytest.mark.matrix
 def test_a_stripped_jvm_is_read(profd, spawn, folder, need_jvm):
     java, library = copy_jvm(need_jvm(ON_PATH), folder)
     run("strip", library)

@@ -14,7 +14,9 @@ RENAMED, LATE = "renamed-while-it-runs", "später-gestartet-線-🙂"
 
 
 def start(spawn, jvm, *options, around=()):
-    command = [jvm.program, "-Xmx64m", "-XX:-UsePerfData", "-Xlog:disable"][: 3 + (jvm.major > 8)]
+    command = [jvm.program, "-Xmx64m", "-XX:-UsePerfData"]
+    if jvm.major > 8:
+        command.append("-Xlog:disable")  # Warnings would go to the output.
     classes = build_java("java_names/Named.java")
     process = spawn(*around, *command, *options, "-cp", classes, "Named", stdout=subprocess.PIPE)
     assert process.popen.stdout.readline() == b"ready\n"
@@ -59,6 +61,7 @@ def test_a_target_can_record_threads_by_their_whole_names(daemon, spawn, need_jv
     assert profd.folded("app", "--measure", "wait", slots=f"{slot}-").count("Named.rest")
 
 
+@pytest.mark.matrix
 def test_threads_are_named_in_another_pid_namespace(profd, spawn, need_jvm):
     unshare = ["unshare", "--pid", "--mount-proc", "--fork", "--kill-child"]
     outer = start(spawn, need_jvm(ON_PATH), around=unshare).pid

@@ -167,7 +167,7 @@ __noinline __u64 v8_identify_function(struct scratch *s, __u64 shared, bool with
 	__u64 number = l->shared_has_id
 			       ? (__u32)v8_shared_word(w, l, V8_SHARED_ID)
 			       : v8_number_script(s, v8_shared_word(w, l, V8_SHARED_SCRIPT));
-	__u64 hash = hash_word(v8_seed(s, V8_RECORD_FUNCTION) + map + with_positions,
+	__u64 hash = hash_word(hash_word(v8_seed(s, V8_RECORD_FUNCTION) + map, with_positions),
 			       (v8_shared_word(w, l, V8_SHARED_LITERAL) >> 32 << 32) | number);
 	hash = hash_word(hash, v8_shared_word(w, l, V8_SHARED_COUNTS) << 16);
 	/* A builtin has no script. Its name is a string that is never freed while it lives. */

@@ -38,7 +38,7 @@ SHARED_INLINE void walker_run(struct scratch *s)
 	struct task_struct *task = bpf_get_current_task_btf();
 	s->stepping = (struct stepping){.salt = walker_salt(s),
 					.thread_pointer = arch_pthread_self(task),
-					.thread_id = s->record.tid};
+					.thread_id = task->start_time << 32 | s->record.tid};
 	s->record.is_stepped = true;
 	walk_user_stack(s);
 	if (s->stepping.is_full)

@@ -2,10 +2,13 @@
  * that the id is seen. A function here is a SharedFunctionInfo, which all closures of one piece of
  * source share.
  *
- * The object's address cannot serve as the id: the collector moves functions and frees them, and
+ * The object's address cannot be the whole id: the collector moves functions and frees them, and
  * the next eval() often gets the same addresses for everything that it makes. The id is a hash of
  * numbers that V8 never gives out twice in an isolate. From Node 22 a function has such a number
- * itself. Before that its script has one, and the function has a number within the script. */
+ * itself. Before that its script has one, and the function has a number within the script.
+ *
+ * The address is in the hash too, since an addon may run several isolates in one thread. A function
+ * that has been moved is merely sent again. */
 #pragma once
 
 #include "bpf/runtime/v8/v8_describe.h"
@@ -169,10 +172,10 @@ __noinline __u64 v8_identify_function(struct scratch *s, __u64 shared, bool with
 			       : v8_number_script(s, v8_shared_word(w, l, V8_SHARED_SCRIPT));
 	__u64 hash = hash_word(hash_word(v8_seed(s, V8_RECORD_FUNCTION) + map, with_positions),
 			       (v8_shared_word(w, l, V8_SHARED_LITERAL) >> 32 << 32) | number);
-	hash = hash_word(hash, v8_shared_word(w, l, V8_SHARED_COUNTS) << 16);
+	hash = hash_word(hash_word(hash, shared), v8_shared_word(w, l, V8_SHARED_COUNTS) << 16);
 	/* A builtin has no script. Its name is a string that is never freed while it lives. */
 	if (!number)
-		hash = hash_word(hash + shared, v8_shared_word(w, l, V8_SHARED_NAME));
+		hash = hash_word(hash, v8_shared_word(w, l, V8_SHARED_NAME));
 	__u64 id = runtime_id(stepper_salt(s), hash);
 	if (v8_was_sent(id))
 		return id;

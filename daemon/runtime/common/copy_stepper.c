@@ -114,12 +114,12 @@ uint64_t copy_stepper_salt(uint64_t epoch, const struct process *process)
 	       (hash_word(salt, process->serial) & ~RUNTIME_OWNER_MASK);
 }
 
-void copy_stepper_run(struct copy_stepper *c, struct copied_stack stack, pid_t tid,
+void copy_stepper_run(struct copy_stepper *c, struct copied_stack stack, uint64_t thread_id,
 		      const struct unwind_state *state, const struct step_log *earlier,
 		      struct step_log *ret)
 {
 	c->scratch.stack = stack;
-	c->scratch.stepping.thread_id = tid;
+	c->scratch.stepping.thread_id = thread_id;
 	g_autoptr(GHashTable) by_state = g_hash_table_new(NULL, NULL);
 	g_autoptr(GArray) steps = g_array_new(FALSE, FALSE, sizeof(*ret->steps));
 	g_autoptr(GArray) words = g_array_new(FALSE, FALSE, sizeof(*ret->words));

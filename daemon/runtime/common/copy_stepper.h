@@ -21,7 +21,7 @@ uint64_t copy_stepper_salt(uint64_t epoch, const struct process *process);
 /* Makes a log of the `earlier` one and of the run of steps that starts from `state`. If `earlier`
  * is NULL, it adds a run for each place in the stack at which the native walk may enter the
  * runtime's code later. */
-void copy_stepper_run(struct copy_stepper *c, struct copied_stack stack, pid_t tid,
+void copy_stepper_run(struct copy_stepper *c, struct copied_stack stack, uint64_t thread_id,
 		      const struct unwind_state *state, const struct step_log *earlier,
 		      struct step_log *ret);
 

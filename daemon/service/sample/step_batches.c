@@ -76,6 +76,13 @@ static bool open_memory(struct batch *b)
 	return false;
 }
 
+/* A sample does not say when its thread began. The kernel takes longer than four seconds to come
+ * round to the same id, so the upper half of the time tells two such threads apart. */
+static uint64_t thread_id_of(const struct batch *b, const struct item *item)
+{
+	return (item->tid == b->process->pid ? 0 : item->time_ns >> 32 << 32) | (uint32_t)item->tid;
+}
+
 static void run_batch(struct lane_job *job)
 {
 	struct batch *b = (struct batch *)job;
@@ -88,7 +95,7 @@ static void run_batch(struct lane_job *job)
 		if (!is_fresh(item->time_ns))
 			continue;
 		b->stepper.scratch.stepping.is_waiting = item->is_waiting;
-		copy_stepper_run(&b->stepper, item->kept->stack, item->tid, &item->from,
+		copy_stepper_run(&b->stepper, item->kept->stack, thread_id_of(b, item), &item->from,
 				 item->is_first_round ? NULL : &item->kept->log, &item->log);
 		item->is_stepped = !b->memory.has_failed;
 	}

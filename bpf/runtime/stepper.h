@@ -28,8 +28,8 @@ SHARED_INLINE const struct mapping_entry *stepper_find_mapping(struct scratch *s
 #define stepper_salt(s) ((s)->stepping.salt)
 #define stepper_runtime(s) ((__u32)(s)->runtime.runtime)
 #define stepper_thread_pointer(s) ((s)->stepping.thread_pointer)
-/* The lower half is the kernel's id of the thread. The upper half tells it from an ended thread that
- * had the same one. In the daemon, that half may change while the thread lives. */
+/* The lower half is the kernel's id of the thread. The upper half tells it from an ended thread
+ * that had the same one. In the daemon, that half may change while the thread lives. */
 #define stepper_thread_id(s) ((s)->stepping.thread_id)
 /* Whether the thread may have run on since its stack was copied. What the stack points to may then
  * have moved or been freed. This is never so in BPF. */

@@ -7,15 +7,12 @@
  * and takes its id from there. Optimized code has a serial number in its deoptimization data. */
 #pragma once
 
-#include "bpf/runtime/v8/v8_code_x86_64.h"
 #include "bpf/runtime/v8/v8_function.h"
 
 #define V8_CODE_KIND 0xf
 #define V8_WRAPPER_SHARED 8
 /* A weak pointer differs from a strong one in this bit. */
 #define V8_WEAK_BIT 2ULL
-/* How many bytes around a leaf's instruction are searched for a check. */
-#define V8_NEARBY_BYTES 128
 
 /* The elements of the deoptimization data. All but the first two are counted from its literals. */
 enum v8_data_element {
@@ -124,6 +121,7 @@ __noinline int v8_set_data_parts(struct scratch *s, __u64 start)
 	v8_set_part(w, V8_PART_EXITS, v8_code_data(w, l) - 1 + V8_ARRAY_DATA + 8 * first,
 		    8 * ((w->data[V8_ARRAY_LENGTH / 8] >> 32) - first));
 	v8_set_bytes(s, V8_PART_TRANSLATIONS, v8_data_element(w, V8_DATA_TRANSLATIONS));
+	v8_set_part(w, V8_PART_INSTRUCTIONS, start, v8_code_u32(w, l->code_size));
 	return 0;
 }
 
@@ -182,44 +180,6 @@ SHARED_INLINE __u64 v8_identify_optimized(struct scratch *s, struct v8_code_work
 		       : 0;
 }
 
-struct v8_check_search {
-	const __u8 *bytes; /* The instructions, with the leaf's in the middle. */
-	__u32 offset, first_exit, end, found;
-};
-
-/* Looks before and after the leaf's instruction in turn, further out each time. */
-LOOP_CALLBACK(v8_look_for_check, __u32 turn, struct v8_check_search *c)
-{
-	__u32 distance = (turn / 2) ^ -(turn & 1);
-	__s64 jump = v8_conditional_jump(
-		c->bytes + bounded_modulo(V8_NEARBY_BYTES / 2 + distance, V8_NEARBY_BYTES));
-	__s64 from = (__s32)(c->offset + distance), to = from + jump;
-	if (!jump || from < 0 || to < c->first_exit || to >= c->end)
-		return false;
-	c->found = to;
-	return true;
-}
-
-/* Where Maglev leaves its position table empty, only its calls and the exits of its checks have
- * positions. Inlined arithmetic has no calls, but it has a check every few instructions. Returns
- * the place of the exit of the nearest check, or else `place`. */
-__noinline int v8_find_nearby_check(struct scratch *s, __u64 pc, __u32 place)
-{
-	struct v8_code_work *w = v8_code_work(0);
-	if (!s || !w)
-		return 0;
-	const struct v8_code_layout *l = v8_code_layout(s);
-	if (!v8_has_data(w) || v8_field(v8_code_positions(w, l), V8_ARRAY_LENGTH) >> 32 ||
-	    bpf_probe_read_user(w->chunk, V8_NEARBY_BYTES + V8_JUMP_BYTES,
-				(void *)(pc - V8_NEARBY_BYTES / 2)) < 0)
-		return (int)place;
-	struct v8_check_search search = {w->chunk, place & V8_PLACE_OFFSET,
-					 v8_late_element(w, l, V8_DATA_FIRST_EXIT) >> 32,
-					 v8_code_u32(w, l->code_size), 0};
-	bpf_loop(V8_NEARBY_BYTES, v8_look_for_check, &search, 0);
-	return (int)(search.found ? search.found | V8_PLACE_IS_NEARBY : place);
-}
-
 /* Adds the frames for an address in compiled code. `code` is the Code object, whose first words are
  * in the workspace, and `start` its first instruction. `place` counts from there, and has
  * V8_PLACE_IS_LEAF added unless it is that of a return address. `shared` is the frame's function,
@@ -236,8 +196,6 @@ __noinline int v8_add_code(struct scratch *s, __u64 code, __u64 start, __u32 pla
 		id = v8_identify_baseline(s, w, code, shared);
 	else if (tier <= 2)
 		id = v8_identify_optimized(s, w, V8_RECORD_BASELINE + tier, start, shared);
-	if (id && tier == 1 && place & V8_PLACE_IS_LEAF)
-		place = v8_find_nearby_check(s, start + (place & V8_PLACE_OFFSET), place);
 	stepper_add(s, id, place);
 	return 0;
 }

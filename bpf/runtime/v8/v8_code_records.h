@@ -20,9 +20,9 @@ enum v8_record_kind {
 #define V8_PIECE_IS_WIDE 0x8000
 
 /* The code's own function, and those that are inlined into it. */
-#define V8_MAX_FUNCTIONS 128
+#define V8_MAX_FUNCTIONS 256
 /* The limit for each part of a record. A part of just this size may have been cut. */
-#define V8_MAX_PART_BYTES (64 << 10)
+#define V8_MAX_PART_BYTES (128 << 10)
 
 /* A frame's `place` is an offset in the bytecode or in the machine code, with these flags. */
 #define V8_PLACE_OFFSET 0x0fffffff
@@ -46,6 +46,7 @@ enum v8_part {
 	/* A script has its name, the start of its object, and the start of its source. */
 	V8_PART_SCRIPT = V8_PART_POSITIONS,
 	V8_PART_SOURCE = V8_PART_BYTECODES,
+	V8_PART_INSTRUCTIONS = V8_PART_BYTECODES, /* Only in Maglev's code. */
 };
 
 /* A source up to the first size is sent whole. Of any other, the second size is sent. */

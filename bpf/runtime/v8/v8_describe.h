@@ -152,7 +152,7 @@ __noinline int v8_send_record(struct scratch *s)
 			 bounded_to(w->record.sizes[V8_PART_FUNCTIONS], sizeof(w->function_ids)),
 			 0);
 	w->n_written = at + w->record.sizes[V8_PART_FUNCTIONS];
-	for (int i = 0; i < V8_MAX_BYTES_A_STACK / V8_CHUNK_BYTES + V8_N_PARTS; i++) {
+	for (int i = 0; i < V8_N_PARTS * (V8_MAX_PART_BYTES / V8_CHUNK_BYTES); i++) {
 		int size = v8_read_chunk(w);
 		if (size <= 0)
 			break;

@@ -1,7 +1,8 @@
-/* Optimized code has two sources of positions. The position table covers every instruction, but
- * Maglev fills it only from Node 25. The translations are what V8 itself makes Error.stack from.
- * They are exact, but exist only for the code's exits: one for each check, and one for each call
- * that may run JavaScript. The safepoints lead from a call's return address to its exit.
+/* Optimized code has two sources of positions. The position table has ranges of instructions, but
+ * Maglev fills it only from Node 25, and never for its detours (v8_landmarks.h). The translations
+ * are what V8 itself makes Error.stack from. They are exact, but exist only for the code's exits:
+ * one for each check, and one for each call that may run JavaScript. The safepoints lead from a
+ * call's return address to its exit.
  *
  * When V8 gives up on code that is on the stack, it points those return addresses at the exits,
  * about which the position table says nothing. So the safepoints are needed for TurboFan too. */
@@ -11,6 +12,9 @@
 
 #define MAX_TRANSLATION_STEPS (1 << 19)
 #define MAX_TRANSLATED_SITES 1024
+/* So many bytes before a landmark prepare for it, and are in its function. Those after it are often
+ * in another. */
+#define LEAD_IN_BYTES 16
 
 struct decoder {
 	const struct v8_points *functions;
@@ -120,7 +124,6 @@ struct v8_optimized v8_optimized_decode(const struct v8_format *format,
 		.ranges =
 			v8_positions_decode(format, parts[V8_PART_POSITIONS],
 					    record->sizes[V8_PART_POSITIONS] == V8_MAX_PART_BYTES),
-		.first_exit = record->optimized.first_exit,
 	};
 	if (code.ranges.n)
 		read_sites(&d, parts[V8_PART_SITES]);
@@ -141,6 +144,9 @@ struct v8_optimized v8_optimized_decode(const struct v8_format *format,
 	}
 	g_array_sort(d.marks, compare_offsets);
 	code.marks = v8_points_take(d.marks);
+	if (!code.ranges.n || record->kind == V8_RECORD_MAGLEV)
+		code.landmarks = v8_landmarks_find(parts[V8_PART_INSTRUCTIONS], code.marks,
+						   record->optimized.first_exit);
 	code.n_sites = d.sites->len;
 	code.sites = g_memdup2(d.sites->data, code.n_sites * sizeof(*code.sites));
 	g_array_unref(d.sites);
@@ -151,12 +157,15 @@ void v8_optimized_clear(struct v8_optimized *code)
 {
 	g_free(code->ranges.at);
 	g_free(code->marks.at);
+	v8_landmarks_clear(&code->landmarks);
 	g_free(code->sites);
 }
 
 size_t v8_optimized_bytes(const struct v8_optimized *code)
 {
-	return ((size_t)code->ranges.n + code->marks.n) * sizeof(struct v8_point) +
+	return ((size_t)code->ranges.n + code->marks.n + code->landmarks.points.n) *
+		       sizeof(struct v8_point) +
+	       code->landmarks.n_detours * sizeof(struct v8_detour) +
 	       code->n_sites * sizeof(struct v8_site);
 }
 
@@ -167,18 +176,20 @@ static struct v8_point call_of(const struct v8_optimized *code, struct v8_point 
 	return (struct v8_point){0, site->position, site->site};
 }
 
-/* Returns a point for an offset between two calls. It is in the innermost function that both calls
- * are in, so that no function is named that may not be running. */
-static struct v8_point find_between_calls(const struct v8_optimized *code, uint32_t offset)
+/* Returns a point for an offset between two landmarks. It is in the innermost
+ * function that has both, so that no function is named that may not be running. */
+static struct v8_point find_by_landmarks(const struct v8_optimized *code, uint32_t offset)
 {
-	uint32_t n_calls = v8_points_count_to(code->marks, code->first_exit - 1);
-	uint32_t i = MIN(v8_points_count_to(code->marks, offset), n_calls);
+	struct v8_points all = code->landmarks.points;
+	uint32_t i = offset ? v8_points_count_to(all, offset - 1) : 0;
 	struct v8_point outermost = {0, V8_NO_POSITION, 0};
-	struct v8_point before = i ? code->marks.at[i - 1] : outermost;
-	struct v8_point after = i < n_calls ? code->marks.at[i] : outermost;
+	struct v8_point before = i ? all.at[i - 1] : outermost;
+	struct v8_point after = i < all.n ? all.at[i] : outermost;
+	if (i < all.n && after.offset - offset <= LEAD_IN_BYTES)
+		return after;
 	while (before.site != V8_UNKNOWN_SITE && after.site != V8_UNKNOWN_SITE) {
 		if (before.site == after.site)
-			return i < n_calls ? after : before;
+			return i < all.n ? after : before;
 		if (before.site > after.site)
 			before = call_of(code, before);
 		else
@@ -194,10 +205,14 @@ struct v8_point v8_optimized_find(const struct v8_optimized *code, uint32_t plac
 	const struct v8_point *p = is_leaf ? NULL : v8_points_find(code->marks, offset);
 	if (p && p->offset == offset && (p->site != V8_UNKNOWN_SITE || !code->ranges.n))
 		return *p;
-	if (!code->ranges.n) {
+	offset = v8_landmarks_origin(&code->landmarks, offset - !is_leaf);
+	/* What lies among the detours is beyond the table, whose last entry does not hold there. */
+	bool is_beyond = code->landmarks.n_detours && offset >= code->landmarks.detours[0].start &&
+			 v8_points_count_to(code->ranges, offset) == code->ranges.n;
+	if (!code->ranges.n || is_beyond) {
 		*is_nearby = true;
-		return find_between_calls(code, offset);
+		return find_by_landmarks(code, offset);
 	}
-	p = v8_points_find(code->ranges, offset - !is_leaf);
+	p = v8_points_find(code->ranges, offset);
 	return p ? *p : (struct v8_point){0, V8_NO_POSITION, 0};
 }

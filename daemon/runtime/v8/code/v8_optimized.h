@@ -3,7 +3,7 @@
 #pragma once
 
 #include "bpf/runtime/v8/v8_code_records.h"
-#include "runtime/v8/code/v8_positions.h"
+#include "runtime/v8/code/v8_landmarks.h"
 
 /* A call that has been inlined. */
 struct v8_site {
@@ -15,8 +15,9 @@ struct v8_site {
 struct v8_optimized {
 	struct v8_points ranges; /* Each holds until the next. Maglev has none before Node 25. */
 	struct v8_points marks;  /* Each holds for one offset: a return address, or an exit. */
+	struct v8_landmarks landmarks; /* For what the ranges lack. */
 	struct v8_site *sites;
-	uint32_t n_sites, first_exit;
+	uint32_t n_sites;
 };
 
 /* `functions` has the points of each function's bytecode. */

@@ -16,7 +16,7 @@ struct v8_point {
 	uint32_t site;
 };
 
-/* The points are sorted by their offsets, which all differ. */
+/* The points are sorted by their offsets. */
 struct v8_points {
 	struct v8_point *at;
 	uint32_t n;

@@ -2,6 +2,7 @@
 #include "tests/unit/unit.h"
 
 #include "base/buffer.h"
+#include "runtime/v8/code/v8_jumps.h"
 #include "runtime/v8/code/v8_optimized.h"
 
 #define NODE_20 1103
@@ -16,6 +17,7 @@
 #define RUN 45
 
 #define BYTES(...) cursor_make((const uint8_t[]){__VA_ARGS__}, sizeof((uint8_t[]){__VA_ARGS__}))
+#define NONE cursor_make(NULL, 0)
 
 static uint64_t pack(int32_t position, uint32_t site)
 {
@@ -130,8 +132,9 @@ static void abandoned_code_keeps_the_positions_of_its_calls(void **state)
 	v8_optimized_clear(&code);
 }
 
-/* Maglev's code with three calls, at 10, 20 and 30. The first two are in an inlined function. */
-static struct v8_optimized decode_maglev(size_t n_translation_bytes)
+/* Maglev's code with three calls, at 30, 60 and 90. The first two are in an inlined function. */
+static struct v8_optimized decode_maglev(size_t n_translation_bytes, struct cursor instructions,
+					 struct cursor positions)
 {
 	/* Operands are doubled, since their lowest bit is the sign. */
 	/* clang-format off */
@@ -142,12 +145,14 @@ static struct v8_optimized decode_maglev(size_t n_translation_bytes)
 	};
 	/* clang-format on */
 	g_autoptr(GByteArray) exits = g_byte_array_new();
-	const uint64_t words[] = {0, 0, 100, 0, 16, 104, 0, 30, 108};
+	const uint64_t words[] = {0, 0, 200, 0, 16, 204, 0, 30, 208};
 	for (size_t i = 0; i < G_N_ELEMENTS(words); i++)
 		buffer_uint(exits, words[i] << 32, 8);
 	struct cursor parts[V8_N_PARTS] = {
 		[V8_PART_SAFEPOINTS] =
-			BYTES(10, 1, 101, 0, 20, 2, 105, 0, 25, 0, 0, 0, 30, 3, 109, 0),
+			BYTES(30, 1, 201, 0, 60, 2, 205, 0, 65, 0, 0, 0, 90, 3, 209, 0),
+		[V8_PART_INSTRUCTIONS] = instructions,
+		[V8_PART_POSITIONS] = positions,
 		[V8_PART_EXITS] = cursor_of(exits),
 		[V8_PART_TRANSLATIONS] =
 			cursor_make(translations, MIN(n_translation_bytes, sizeof(translations))),
@@ -155,17 +160,17 @@ static struct v8_optimized decode_maglev(size_t n_translation_bytes)
 	struct v8_points functions[] = {{(struct v8_point[]){{4, 40}, {9, 90}}, 2},
 					{(struct v8_point[]){{0, 500}, {3, 530}}, 2}};
 	struct v8_code_record record = {.kind = V8_RECORD_MAGLEV,
-					.optimized = {NARROW_SAFEPOINTS, 100}};
+					.optimized = {NARROW_SAFEPOINTS, 200}};
 	return v8_optimized_decode(v8_format_find(NODE_24), &record, parts, functions, 2);
 }
 
 static void maglev_has_its_inlined_functions_from_translations(void **state)
 {
-	struct v8_optimized code = decode_maglev(SIZE_MAX);
-	assert_place(&code, 10, 1, 500, false);
-	assert_place(&code, 20, 1, 530, false);
-	assert_place(&code, 104, 1, 530, false);
-	assert_place(&code, 30, 0, 90, false);
+	struct v8_optimized code = decode_maglev(SIZE_MAX, NONE, NONE);
+	assert_place(&code, 30, 1, 500, false);
+	assert_place(&code, 60, 1, 530, false);
+	assert_place(&code, 204, 1, 530, false);
+	assert_place(&code, 90, 0, 90, false);
 	assert_int_equal(code.n_sites, 1);
 	assert_int_equal(code.sites[0].position, 40);
 	v8_optimized_clear(&code);
@@ -173,19 +178,58 @@ static void maglev_has_its_inlined_functions_from_translations(void **state)
 
 static void between_calls_only_a_function_that_has_both_is_named(void **state)
 {
-	struct v8_optimized code = decode_maglev(SIZE_MAX);
+	struct v8_optimized code = decode_maglev(SIZE_MAX, NONE, NONE);
 	assert_place(&code, 5 | V8_PLACE_IS_LEAF, 0, 40, true);
-	assert_place(&code, 15 | V8_PLACE_IS_LEAF, 1, 530, true);
-	assert_place(&code, 25, 0, 90, true);
-	assert_place(&code, 50 | V8_PLACE_IS_LEAF, 0, 90, true);
+	assert_place(&code, 25 | V8_PLACE_IS_LEAF, 1, 500, true);
+	assert_place(&code, 35 | V8_PLACE_IS_LEAF, 1, 530, true);
+	assert_place(&code, 65, 0, 90, true);
+	assert_place(&code, 150 | V8_PLACE_IS_LEAF, 0, 90, true);
+	v8_optimized_clear(&code);
+}
+
+static void write_jump(uint8_t *instructions, struct v8_jump jump)
+{
+	uint32_t distance = jump.target - jump.end;
+	instructions[jump.end - 6] = jump.is_conditional ? 0x0f : 0;
+	instructions[jump.end - 5] = jump.is_conditional ? 0x80 : 0xe9;
+	memcpy(instructions + jump.end - 4, &distance, sizeof(distance));
+}
+
+static void a_check_has_the_position_of_its_exit(void **state)
+{
+	uint8_t bytes[200] = {0};
+	write_jump(bytes, (struct v8_jump){86, 200, true});
+	struct v8_optimized code = decode_maglev(SIZE_MAX, cursor_make(bytes, sizeof(bytes)), NONE);
+	assert_place(&code, 65 | V8_PLACE_IS_LEAF, 1, 500, true);
+	assert_place(&code, 87 | V8_PLACE_IS_LEAF, 0, 90, true);
+	v8_optimized_clear(&code);
+}
+
+static void a_detour_has_the_position_of_its_origin(void **state)
+{
+	uint8_t bytes[200] = {0};
+	write_jump(bytes, (struct v8_jump){40, 150, true});
+	write_jump(bytes, (struct v8_jump){170, 44});
+	struct cursor instructions = cursor_make(bytes, sizeof(bytes));
+	struct v8_optimized code = decode_maglev(SIZE_MAX, instructions, NONE);
+	assert_place(&code, 160, 1, 530, true);
+	assert_place(&code, 180, 0, 90, true);
+	v8_optimized_clear(&code);
+
+	g_autoptr(GByteArray) table =
+		write_table(NODE_24, (struct v8_point[]){{0, 10}, {34, 11}, {44, 12}}, 3);
+	code = decode_maglev(SIZE_MAX, instructions, cursor_of(table));
+	assert_place(&code, 160, 0, 11, false);
+	assert_place(&code, 140, 0, 12, false);
+	assert_place(&code, 180, 0, 90, true);
 	v8_optimized_clear(&code);
 }
 
 static void a_translation_that_is_cut_names_no_function(void **state)
 {
 	for (size_t size = 0; size < 30; size++) {
-		struct v8_optimized code = decode_maglev(size);
-		assert_int_equal(v8_optimized_find(&code, 20, &(bool){0}).site, V8_UNKNOWN_SITE);
+		struct v8_optimized code = decode_maglev(size, NONE, NONE);
+		assert_int_equal(v8_optimized_find(&code, 60, &(bool){0}).site, V8_UNKNOWN_SITE);
 		v8_optimized_clear(&code);
 	}
 }
@@ -199,6 +243,8 @@ int main(void)
 		cmocka_unit_test(abandoned_code_keeps_the_positions_of_its_calls),
 		cmocka_unit_test(maglev_has_its_inlined_functions_from_translations),
 		cmocka_unit_test(between_calls_only_a_function_that_has_both_is_named),
+		cmocka_unit_test(a_check_has_the_position_of_its_exit),
+		cmocka_unit_test(a_detour_has_the_position_of_its_origin),
 		cmocka_unit_test(a_translation_that_is_cut_names_no_function),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);

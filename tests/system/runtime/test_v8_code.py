@@ -1,0 +1,149 @@
+"""The names, lines and inlined functions of JavaScript, in each of V8's tiers."""
+
+import json
+import re
+import subprocess
+
+import pytest
+
+from harness import TESTS
+from harness.profctl import record, run
+from harness.results.walkers import loaded_walkers
+from harness.waiting import wait_until
+
+FILES = TESTS / "workloads/v8_code"
+TIERS = {
+    "interpreted": ["--no-opt", "--no-sparkplug", "--no-maglev"],
+    "baseline": ["--no-opt", "--always-sparkplug", "--no-maglev"],
+    "maglev": ["--no-opt", "--maglev"],
+    "turbofan": ["--no-maglev"],
+}
+CHURN = ["--expose-gc", "--stress-compaction", "--stress-flush-code", FILES / "churn.js"]
+
+
+@pytest.fixture(scope="module")
+def shared_profd(module_daemon):
+    return module_daemon.start(slot_duration="100ms")
+
+
+def command(node, tier):
+    if tier == "maglev" and node.major < 24:
+        pytest.skip("this Node has no Maglev")
+    flags = [flag for flag in TIERS.get(tier, []) if node.major > 18 or "maglev" not in flag]
+    return [node.program, "--allow-natives-syntax", "--no-concurrent-recompilation", *flags]
+
+
+class Recording:
+    """A program, from when BPF walks its stacks."""
+
+    def __init__(self, profd, process, first_function):
+        self.profd, self.process, self.name = profd, process, f"node-{process.pid}"
+        profd.ctl("enable", self.name, "--pid", process.pid, "--frequency", 4999)
+        profd.wait_for_frame(self.name, first_function)
+        wait_until(
+            lambda: loaded_walkers(lambda text: run("sh", "-c", text).stdout, profd.process.pid),
+            "the walker",
+        )
+        self.slots = f"{profd.last_slot(self.name) + 1}-"
+
+    def stacks(self):
+        return self.profd.folded(self.name, "--js-only", slots=self.slots)
+
+    def wait_for(self, n_samples, *frames):
+        def has_enough():
+            self.profd.wait_more_samples(self.name, 1500)
+            return self.stacks().count(*frames) >= n_samples
+
+        wait_until(has_enough, f"{n_samples} samples in {frames}")
+
+    def lines(self):
+        report = ["lines", self.name, "--slots", self.slots, "--js-only", "--format", "json"]
+        return json.loads(self.profd.ctl(*report).stdout)
+
+    def finish(self):
+        """Lets the program go on to its end, and returns its output."""
+        output = self.process.go().popen.stdout.read()
+        self.process.wait()
+        self.profd.ctl("disable", self.name)
+        return output
+
+
+@pytest.fixture
+def start(shared_profd, spawn):
+    def start(*words, ready_in="waitForGo"):
+        return Recording(shared_profd, spawn(*words, stdout=subprocess.PIPE), ready_in)
+
+    return start
+
+
+def names_of_cpu_prof(node, program, folder):
+    profiling = ["--cpu-prof", f"--cpu-prof-dir={folder}", "--cpu-prof-name=theirs"]
+    run(*command(node, "interpreted"), *profiling, program)
+    frames = [n["callFrame"] for n in json.loads((folder / "theirs").read_text())["nodes"]]
+    return {f["functionName"] or "(anonymous)" for f in frames if f["url"].endswith(program.name)}
+
+
+@pytest.mark.parametrize("tier", TIERS)
+def test_callers_are_those_of_error_stack_and_cpu_prof(start, node, tier, tmp_path):
+    program = FILES / "callers.js"
+    seen = start(*command(node, tier), program)
+    theirs = {line for stack in json.loads(seen.finish()) for line in stack}
+    rows = [row for row in seen.lines() if row["file"] == str(program)]
+    # Each call has about 50 samples.
+    calling = {row["line"] for row in rows if row["total_samples"] - row["self_samples"] > 10}
+    assert theirs <= calling
+    stacks = seen.stacks()
+    for outer in ("nested", "abandoned"):
+        assert stacks.count("main", outer, "middle", "inner", "probe", "burn") > 10
+    assert stacks.count("recursion", *["recursive"] * 4, "probe", "burn") > 10
+    if tier == "interpreted":
+        assert names_of_cpu_prof(node, program, tmp_path) <= {row["function"] for row in rows}
+
+
+@pytest.mark.parametrize("tier", TIERS)
+def test_a_split_is_reported_within_3_points(start, node, tier):
+    program = FILES / "split.js"
+    seen = start(*command(node, tier), program, ready_in="measured")
+    # Three points are then 4.8 standard deviations.
+    seen.wait_for(6000, "measured", "split")
+    seen.finish()
+    stacks, rows = seen.stacks(), seen.lines()
+    total = stacks.count("measured", "split")
+    source = program.read_text().splitlines()
+    for name, eighths in [("small", 1), ("medium", 2), ("large", 5)]:
+        share = pytest.approx(eighths / 8, abs=0.03)
+        assert stacks.count("measured", "split", name) / total == share
+        loop = (name, source.index(f"function {name}(n, x) {{") + 2)
+        in_loop = [row["total_samples"] for row in rows if (row["function"], row["line"]) == loop]
+        assert sum(in_loop) / total == share
+
+
+def test_maglev_charges_a_collection_to_the_function_that_allocates(start, node):
+    words = [*command(node, "maglev"), "--max-semi-space-size=1", FILES / "allocation.js"]
+    seen = start(*words, ready_in="measured")
+    collecting = "[garbage collection]"
+    seen.wait_for(30, "both", "allocate", collecting)
+    seen.finish()
+    assert not seen.stacks().count("compute", collecting)
+
+
+def numbers_in(stacks):
+    """The numbers of the functions of churn.js that were seen, each under its true caller."""
+    seen = set()
+    for stack in stacks.counts:
+        numbers = {int(number) for number in re.findall(r";(?:outer|inner)(\d+)", stack)}
+        if numbers and "Round;" in stack:
+            assert len(numbers) == 1, stack
+            assert ("oddRound" if min(numbers) % 2 else "evenRound") in stack
+            seen |= numbers
+    return seen
+
+
+def test_no_function_gets_the_name_of_a_collected_one(start, node):
+    seen = start(*command(node, "all"), *CHURN)
+    seen.finish()
+    assert numbers_in(seen.stacks()) == {*range(1000, 1030), *range(2000, 2004), *range(3000, 3003)}
+
+
+def test_nor_does_it_in_the_first_samples(need_node):
+    assert numbers_in(record(*command(need_node(), "all"), *CHURN, frequency=999))

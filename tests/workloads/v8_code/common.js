@@ -1,0 +1,39 @@
+// What the programs in this folder share.
+"use strict";
+const fs = require("fs");
+
+// Uses the CPU in this function until the standard input has been closed.
+function getReady() {
+  let isWaiting = true;
+  process.stdin.on("end", () => (isWaiting = false)).resume();
+  return new Promise((resolve) => {
+    (function waitForGo() {
+      burn(2);
+      setTimeout(isWaiting ? waitForGo : resolve, 10);
+    })();
+  });
+}
+
+// The kernel brings this thread's figure up to date only at each tick, unless it is asked for the
+// process's.
+function cpuMs() {
+  process.cpuUsage();
+  return parseInt(fs.readFileSync("/proc/thread-self/schedstat", "latin1")) / 1e6;
+}
+
+function burn(ms) {
+  let x = 0;
+  for (const end = cpuMs() + ms; cpuMs() < end; ) for (let i = 0; i < 50000; i++) x ^= i;
+  return x;
+}
+
+// Calls the function over and over until the standard input has been closed.
+function repeat(work) {
+  process.stdin.on("end", () => process.exit()).resume();
+  (function again() {
+    work();
+    setImmediate(again);
+  })();
+}
+
+module.exports = { getReady, cpuMs, burn, repeat };

@@ -50,8 +50,8 @@ __noinline __u64 v8_identify_script(struct scratch *s, __u64 script)
 	struct v8_code_work *w = v8_code_work(0);
 	if (!s || !w)
 		return 0;
-	__u64 id = runtime_id(stepper_salt(s), hash_word(v8_seed(s, V8_RECORD_SCRIPT),
-							 v8_field(script, V8_SCRIPT_ID) >> 32));
+	__u64 hash = hash_word(v8_seed(s, V8_RECORD_SCRIPT), v8_field(script, V8_SCRIPT_ID) >> 32);
+	__u64 id = runtime_id(stepper_salt(s), hash_word(hash, script));
 	if (v8_was_sent(id))
 		return id;
 	v8_begin_record(s, w, V8_RECORD_SCRIPT, id);

@@ -20,6 +20,10 @@ struct function {
 	bool has_lost_script;
 	struct v8_points points; /* Of its bytecode. */
 	struct runtime_function shown;
+	/* The last position that was looked up, and its line or 0. A caller's is mostly the same.
+	 */
+	int32_t position;
+	uint32_t line;
 };
 
 struct compiled {
@@ -133,8 +137,14 @@ static struct user_frame frame_of(struct function *f, int32_t position, uint8_t 
 {
 	if (!f || f->has_lost_script)
 		return (struct user_frame){0};
-	f->shown = (struct runtime_function){&v8_language, *f->name ? f->name : "(anonymous)", ""};
-	uint32_t line = f->script ? f->script->locate(f->script, f->start, position, &f->shown) : 0;
+	if (!f->line || f->position != position) {
+		f->shown = (struct runtime_function){&v8_language,
+						     *f->name ? f->name : "(anonymous)", ""};
+		f->position = position;
+		f->line =
+			f->script ? f->script->locate(f->script, f->start, position, &f->shown) : 0;
+	}
+	uint32_t line = f->line;
 	if (!line && (line = f->shown.first_line))
 		flags |= FRAME_LINE_APPROXIMATE;
 	/* The file and first line may change once the script has been read, and the top level of a

@@ -131,8 +131,8 @@ static size_t size_of(const struct v8_listing *l)
 /* Each thread numbers its scripts by itself. The rest tells apart threads that had the same id. */
 static char *key_of(const struct v8_script_facts *f)
 {
-	return g_strdup_printf("%x %x %x %x", f->thread_id, f->number, f->length,
-			       g_str_hash(f->file));
+	return g_strdup_printf("%x %x %x %x %x", f->thread_id, f->number, f->length,
+			       g_str_hash(f->file), g_bytes_hash(f->head));
 }
 
 /* Makes the script ready if its process has a listing for it. */

@@ -158,7 +158,7 @@ SHARED_INLINE __u64 v8_identify_optimized(struct scratch *s, struct v8_code_work
 					  __u64 start, __u64 shared)
 {
 	const struct v8_code_layout *l = v8_code_layout(s);
-	__u64 data = v8_code_data(w, l), hash = v8_seed(s, kind) + data;
+	__u64 data = v8_code_data(w, l), hash = hash_word(v8_seed(s, kind), data);
 	/* An empty array may lie at the end of its page. */
 	if (!v8_copy_words(w->data, data, V8_ARRAY_DATA + 8 * (l->data_literals + V8_DATA_EXITS)) &&
 	    !v8_copy_words(w->data, data, V8_ARRAY_DATA))

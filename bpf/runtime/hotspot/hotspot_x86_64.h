@@ -34,7 +34,7 @@
 #define HOTSPOT_MAX_STUB_INSTRUCTIONS 96
 #define HOTSPOT_MAX_INSTRUCTIONS 256
 /* Compiled code that has not touched the stack pointer for this long has nothing pushed. */
-#define HOTSPOT_QUIET_INSTRUCTIONS 12
+#define HOTSPOT_QUIET_INSTRUCTIONS 24
 /* Java 8 inlines Math.pow() and the like as long stretches of x87 code, with words pushed. */
 #define HOTSPOT_QUIET_X87_INSTRUCTIONS 48
 #define HOTSPOT_SHORT_JUMP 128

@@ -1,7 +1,7 @@
 # Each fuzz_*.c is a libFuzzer target, linked to the libraries whose headers it includes.
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 
-file(GLOB programs CONFIGURE_DEPENDS fuzz_*.c)
+file(GLOB_RECURSE programs CONFIGURE_DEPENDS fuzz_*.c)
 foreach(program ${programs})
   get_filename_component(name ${program} NAME_WE)
   if(PROFD_FUZZ)

@@ -69,7 +69,7 @@ def run_unit_tests(folder: Path) -> Tally:
 
 def run_fuzzer(source: Path) -> Tally:
     program = SANITIZED / "tests/fuzz" / source.stem
-    seeds = source.parent / "seeds" / source.stem.removeprefix("fuzz_")
+    seeds = SOURCE / "tests/fuzz/seeds" / source.stem.removeprefix("fuzz_")
     # libFuzzer writes to the first folder that it is given, so that one is a scratch folder.
     with tempfile.TemporaryDirectory() as found:
         corpus = [found, str(seeds)] if seeds.is_dir() else [found]
@@ -87,5 +87,5 @@ def sanitize() -> Tally:
 
 def fuzz() -> Tally:
     built = build_sanitized()
-    sources = sorted(SOURCE.glob("tests/fuzz/fuzz_*.c"))
+    sources = sorted(SOURCE.glob("tests/fuzz/**/fuzz_*.c"))
     return built if built.failures else in_parallel(run_fuzzer, sources)

@@ -209,6 +209,13 @@ static void apply_batch(struct batch *b)
 			kept->log = item->log;
 			kept->is_due = false;
 			kept->n_rounds++;
+			/* What the code needs besides, such as a script's text, goes with the
+			 * process. */
+			runtime_set_prepare_raw(
+				b->all->runtimes, p,
+				&(struct raw_stack){.frames = (const uint64_t *)kept->log.words,
+						    .n_frames = kept->log.n_words,
+						    .is_stepped = true});
 		} else {
 			step_log_clear(&item->log);
 			if (is_void || b->memory.has_failed || !is_fresh(item->time_ns)) {

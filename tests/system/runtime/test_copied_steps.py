@@ -1,6 +1,7 @@
 """Java and JavaScript frames in the stacks that BPF does not walk to their end: a process's first
 samples, and waiting threads."""
 
+import json
 import os
 import re
 import shutil
@@ -57,17 +58,27 @@ def loaded_walkers_of(profd):
 
 
 def assert_named(stacks, frames):
-    """About 1% are not. Of 300 samples, 5% is seven standard deviations more."""
+    """Usually under 1% are not. But V8 may move the objects of its own start before the daemon has
+    recognised it, and on a slow machine that start can be a tenth of the samples."""
     n_in_runtime = stacks.matching(f"{ENTRY}|{MISSING}|{re.escape(frames[0])};")
     assert stacks.count(*frames) > 150, stacks
     missing = {s: n for s, n in stacks.counts.items() if re.search(MISSING, s)}
-    assert sum(missing.values()) <= 0.05 * n_in_runtime, missing
+    assert sum(missing.values()) <= 0.2 * n_in_runtime, missing
 
 
 def test_a_short_process_is_named_by_a_cold_daemon(brief):
     command, frames = brief
     options = ["--frequency", 499, "--native", "--format", "folded"]
     assert_named(Folded(profctl("record", *options, "--", *command, 1).stdout), frames)
+
+
+@pytest.mark.matrix
+def test_a_short_node_has_its_lines(need_node):
+    command = [need_node().program, FILES / "brief.js", 1]
+    report = profctl("record", "--js-only", "--format", "json", "--", *command).stdout
+    functions = {f["name"]: f for f in json.loads(report)["functions"]}
+    lines = (FILES / "brief.js").read_text().splitlines()
+    assert functions["serve"]["line"] == lines.index("function serve() {") + 1
 
 
 def test_a_running_process_is_named_from_its_first_slot(profd, spawn_ready, brief):

@@ -228,7 +228,8 @@ static enum stack_end finish_walk(struct resolution *r, const struct mapping *m)
 		if (!was_declined && is_runtime_code(r, m, state.pc)) {
 			const struct logged_step *step =
 				raw->steps ? step_log_find(raw->steps, &state) : NULL;
-			r->stack->frames[r->stack->n_frames - 1].is_unstepped = !step;
+			r->stack->frames[r->stack->n_frames - 1].is_unstepped =
+				!step || (step->result == STEP_DECLINED && !mapping_is_jit(m));
 			if (!step && raw->may_wait_for_steps) {
 				lack(r, (struct need){.what = NEED_STEPS, .state = state});
 				return STACK_CUT_UNREADABLE;

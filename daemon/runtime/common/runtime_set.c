@@ -52,18 +52,23 @@ int runtime_set_load_all(struct program *program)
 
 /* Finds the first mapping that holds the anchor of a runtime of that style. A program may contain
  * an interpreter and also load another as a library. The program's symbols then take precedence,
- * and it is also at the lower address, so the first match is the right one. */
+ * and it is also at the lower address, so the first match is the right one. But a runtime may map
+ * a piece of its file a second time, and then the largest mapping is the file's own. */
 static const struct mapping *find_anchor(const struct space *space, enum walker_style style)
 {
+	const struct mapping *found = NULL;
 	for (guint i = 0; i < space->mappings->len; i++) {
 		const struct mapping *m = space_mapping(space, i);
 		const struct object *object = mapping_object(m);
 		const struct runtime_file *file = object ? object->runtime : NULL;
-		if (file && file->runtime->style == style &&
-		    (*file->note || file->anchor - m->offset < m->end - m->start))
-			return m;
+		if (!file || file->runtime->style != style ||
+		    (!*file->note && file->anchor - m->offset >= m->end - m->start))
+			continue;
+		if (!found || (mapping_object(found) == object &&
+			       m->end - m->start > found->end - found->start))
+			found = m;
 	}
-	return NULL;
+	return found;
 }
 
 static void withdraw(struct runtime_set *s, const struct process *process,

@@ -10,7 +10,7 @@ import subprocess
 import pytest
 
 from harness import TESTS
-from harness.profctl import profctl, run
+from harness.profctl import profctl, read_dir, run
 from harness.results.folded import Folded
 from harness.results.stacks import Recording
 from harness.results.waits import Waits
@@ -73,9 +73,12 @@ def test_a_short_process_is_named_by_a_cold_daemon(brief):
 
 
 @pytest.mark.matrix
-def test_a_short_node_has_its_lines(need_node):
-    command = [need_node().program, FILES / "brief.js", 1]
-    report = profctl("record", "--js-only", "--format", "json", "--", *command).stdout
+def test_a_short_node_has_its_lines_and_its_interpreted_callers(node, folder):
+    saved = folder / "brief.profd"
+    profctl("record", "-o", saved, "--", node.program, FILES / "brief.js", 0.5)
+    stacks = read_dir(saved, "--native")
+    assert not stacks.count(*["Builtins_InterpreterEntryTrampoline"] * 2), stacks
+    report = profctl("--dir", saved, "dump", "--js-only", "--format", "json").stdout
     functions = {f["name"]: f for f in json.loads(report)["functions"]}
     lines = (FILES / "brief.js").read_text().splitlines()
     assert functions["serve"]["line"] == lines.index("function serve() {") + 1

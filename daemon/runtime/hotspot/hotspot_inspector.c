@@ -3,6 +3,8 @@
 #include <errno.h>
 #include <sys/uio.h>
 
+#include "base/clock.h"
+#include "runtime/hotspot/class_archive.h"
 #include "runtime/hotspot/hotspot_runtime.h"
 #include "runtime/hotspot/jvm/jvm_privates.h"
 #include "track/files/foreign.h"
@@ -15,11 +17,12 @@
 /* While a library is being loaded, its tables look incomplete. After this many inspections they are
  * taken to be so. */
 #define MAX_FAULTS 20
+#define TOUCH_GAP_NS (9 * NSEC_PER_SEC)
 
 struct job {
 	struct hotspot_facts facts;
 	uint64_t anchor;
-	bool wants_layout, is_readable;
+	bool wants_layout, wants_touch, is_readable;
 	struct jvm_layout layout;
 	struct jvm_thread_layout threads;
 	struct thread_reading *names;
@@ -54,8 +57,11 @@ static void *begin(void *shared, struct process *p, const struct space *space)
 	memcpy(&j->facts, jvm->file->own, sizeof(j->facts));
 	j->anchor = jvm->anchor;
 	j->wants_layout = !state;
-	if (state)
+	j->wants_touch = !state || clock_ns(CLOCK_MONOTONIC) > state->touched_ns + TOUCH_GAP_NS;
+	if (state) {
+		j->layout = (struct jvm_layout){JVM_READY, .process = state->process};
 		j->threads = state->threads;
+	}
 	return j;
 }
 
@@ -82,6 +88,9 @@ static void run(void *job, const struct inspected *process)
 				    MAX_THREAD_FETCHES};
 	if (j->threads.is_known)
 		j->names = thread_names_read(&j->threads, &memory, process->proc_fd);
+	if (j->wants_touch && j->layout.state == JVM_READY)
+		class_archive_touch(process, j->layout.process.archive_start,
+				    j->layout.process.archive_end);
 }
 
 static void take_layout(const struct job *j, struct runtime_process *jvm)
@@ -110,6 +119,8 @@ static void finish(void *job, struct process *p, uint64_t started_ns, bool had_t
 	    (!had_trouble || j->layout.state == JVM_READY))
 		take_layout(j, jvm);
 	struct hotspot_state *state = jvm ? hotspot_ready_state(jvm) : NULL;
+	if (state && j->wants_touch)
+		state->touched_ns = started_ns;
 	if (state)
 		thread_names_update(&state->names, j->names, started_ns);
 	else

@@ -13,6 +13,7 @@ struct hotspot_state {
 	struct hotspot_process process;
 	struct jvm_thread_layout threads;
 	struct thread_names names;
+	uint64_t touched_ns; /* When its archive of classes was last made readable. */
 };
 
 extern const struct runtime hotspot_runtime;

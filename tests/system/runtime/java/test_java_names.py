@@ -1,11 +1,13 @@
 """The names, files and lines of Java's methods, and what happens if a JVM cannot be read."""
 
+import ctypes
 import json
 import os
 import shutil
 import subprocess
 import zipfile
 from collections import Counter
+from pathlib import Path
 
 import pytest
 
@@ -16,6 +18,7 @@ from harness.runtimes import ON_PATH, build_java
 from harness.waiting import wait_until
 
 CART, CHURN = "java_names/Cart.java", "java_names/Churn.java"
+MADV_PAGEOUT = 21
 QUIET = ["-Xmx64m", "-XX:-UsePerfData", "-XX:CompileCommand=quiet"]
 # In the foreground, the compilers have finished when the program says that it is ready.
 CART_OPTIONS = [*QUIET, "-Xbatch", "-XX:CompileCommand=dontinline,*::burn"]
@@ -136,6 +139,35 @@ def test_a_class_does_not_get_the_names_of_the_last_one_at_its_address(
     wait_until(lambda: guests_by_caller(profd, first).total() > 1000, "samples of many classes")
     profd.ctl("disable", "app")
     assert set(guests_by_caller(profd, first)) == {(n, f"File{n}.java") for n in "012"}
+
+
+def page_out(pid, path):
+    """Has the kernel reclaim a process's pages of a file."""
+    maps = Path(f"/proc/{pid}/maps").read_text().splitlines()
+    ranges = [line.split()[0].split("-") for line in maps if line.endswith(str(path))]
+    assert ranges
+    pidfd = os.pidfd_open(pid)
+    for start, end in ranges:
+        vector = (ctypes.c_size_t * 2)(int(start, 16), int(end, 16) - int(start, 16))
+        assert ctypes.CDLL(None).process_madvise(pidfd, vector, 1, MADV_PAGEOUT, 0) > 0
+    os.close(pidfd)
+
+
+@pytest.mark.matrix
+def test_the_jdks_names_are_read_after_their_pages_were_reclaimed(profd, spawn, folder, need_jvm):
+    java = need_jvm(ON_PATH).program
+    archive = folder / "classes.jsa"  # The kernel would spare a file that others have mapped.
+    shutil.copy(java.parents[1] / "lib/server/classes.jsa", archive)
+    run("sync", archive)
+    options = [*QUIET, "-Xshare:on", f"-XX:SharedArchiveFile={archive}"]
+    process = start(spawn, java, *options, "-cp", build_java("java_names/Named.java"), "Named")
+    page_out(process.pid, archive)
+    profd.ctl("enable", "app", "--pid", process.pid, "--frequency", 499)
+    profd.wait_for_frame("app", "Named.first")
+    first = wait_for_walker(profd)
+    profd.wait_more_samples("app", 100)
+    stacks = profd.folded("app", slots=f"{first}-")
+    assert stacks.matching(r"java.lang.Thread.run;.*Named.first"), stacks
 
 
 def copy_jvm(jvm, folder):

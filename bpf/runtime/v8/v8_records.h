@@ -37,6 +37,7 @@ struct v8_process {
 /* What the walker remembers during one stack. */
 struct v8_walk {
 	struct v8_code_memory code;
+	__u32 n_searched_bytes; /* For headers of code. */
 	__u8 caller_is_unbuilt; /* The next frame is still being built, by the builtin before it. */
 	__u8 has_registers;     /* The leaf had no frame, and the state still has its registers. */
 };

@@ -82,6 +82,24 @@ SHARED_INLINE void v8_remember_call(struct scratch *s, __u64 flags)
 		*entry = key | flags;
 }
 
+/* Returns a word of the frame, or 0 if it has not been pushed yet. */
+__noinline __u64 v8_slot(struct scratch *s, __s64 offset)
+{
+	if (!s)
+		return 0;
+	const struct unwind_state *state = stepper_state(s);
+	__u64 address = state->registers[UNWIND_FP] + offset, word;
+	return address >= state->registers[UNWIND_SP] && stepper_read_stack(s, address, &word)
+		       ? word
+		       : 0;
+}
+
+SHARED_INLINE bool v8_is_in_wasm_frame(struct scratch *s)
+{
+	__u64 type = v8_slot(s, V8_FRAME_TYPE);
+	return type && type == 2ULL * v8_process_of(s)->frames.frame_wasm;
+}
+
 /* Returns an enum v8_place for the walk's pc. A builtin is shown by its address in the file's own
  * mapping, also where V8 runs a second one that lies nearer to the compiled code. */
 __noinline int v8_locate(struct scratch *s, struct v8_frame *f)
@@ -106,6 +124,10 @@ __noinline int v8_locate(struct scratch *s, struct v8_frame *f)
 		f->address = pc - m->start + p->builtins;
 		return V8_IN_BUILTIN;
 	}
+	/* WebAssembly has no headers, so a search would be long. It calls JavaScript only through a
+	 * frame of another type. */
+	if (m && v8_is_in_wasm_frame(s))
+		return V8_IN_ANONYMOUS;
 	/* V8 maps new pages for its code all the time, and they need not be known yet. */
 	if (!v8_find_code(s, pc, m ? m->start : 0))
 		return m ? V8_IN_ANONYMOUS : V8_IN_NATIVE;
@@ -113,18 +135,6 @@ __noinline int v8_locate(struct scratch *s, struct v8_frame *f)
 	if (tier <= 2)
 		return tier ? V8_IN_OPTIMIZED : V8_IN_BASELINE;
 	return found->kind == p->frames.kind_regexp ? V8_IN_REGEXP : V8_IN_STUB;
-}
-
-/* Returns a word of the frame, or 0 if it has not been pushed yet. */
-__noinline __u64 v8_slot(struct scratch *s, __s64 offset)
-{
-	if (!s)
-		return 0;
-	const struct unwind_state *state = stepper_state(s);
-	__u64 address = state->registers[UNWIND_FP] + offset, word;
-	return address >= state->registers[UNWIND_SP] && stepper_read_stack(s, address, &word)
-		       ? word
-		       : 0;
 }
 
 SHARED_INLINE bool v8_is_frame_type(__u64 word)
@@ -369,9 +379,7 @@ __noinline int v8_add_address(struct scratch *s, const struct v8_frame *f)
 		stepper_add_label(s, f->place == V8_IN_REGEXP ? V8_LABEL_REGEXP : V8_LABEL_STUB);
 	if (f->place != V8_IN_ANONYMOUS)
 		return 0;
-	__u64 type = v8_slot(s, V8_FRAME_TYPE);
-	if (f->return_place ? v8_is_frame_type(type)
-			    : type == 2ULL * v8_process_of(s)->frames.frame_wasm)
+	if (f->return_place ? v8_is_frame_type(v8_slot(s, V8_FRAME_TYPE)) : v8_is_in_wasm_frame(s))
 		stepper_add_label(s, V8_LABEL_WASM);
 	else if (!f->return_place)
 		stepper_add_label(s, V8_LABEL_STUB);

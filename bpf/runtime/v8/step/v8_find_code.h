@@ -12,6 +12,8 @@
 /* Instructions begin at a multiple of this. */
 #define V8_CODE_ALIGNMENT 64
 #define V8_MAX_CODE_BYTES (1 << 20)
+/* The searches for one stack end when they have covered this much together. */
+#define V8_MAX_SEARCHED_BYTES (1 << 20)
 #define V8_SEARCH_BYTES 1024
 
 struct v8_known_code {
@@ -90,12 +92,16 @@ __noinline int v8_find_code(struct scratch *s, __u64 pc, __u64 lowest)
 		return true;
 
 	const struct v8_frame_layout *l = &walker_description(s, struct v8_process)->frames;
+	struct v8_walk *walk = stepper_memory(s, struct v8_walk);
+	if (walk->n_searched_bytes >= V8_MAX_SEARCHED_BYTES)
+		return false;
 	f->header = (pc & -V8_CODE_ALIGNMENT) - l->header_size;
 	f->lowest = lowest;
 	f->type = l->type_instructions;
 	f->piece = 1;
 	f->is_found = f->has_failed = false;
 	bpf_loop(V8_MAX_CODE_BYTES / V8_CODE_ALIGNMENT, v8_look_for_header, 0, 0);
+	walk->n_searched_bytes += pc - f->header;
 	if (!f->is_found) {
 		if (!f->has_failed && !stepper_is_late(s))
 			*known = (struct v8_known_code){key, 0};

@@ -85,10 +85,8 @@ __noinline int v8_trace_fetch(struct v8_trace *t)
 	return true;
 }
 
-__noinline __u64 v8_trace_load(struct scratch *s, struct v8_trace *t, __u64 address)
+SHARED_INLINE __u64 v8_trace_load(struct scratch *s, struct v8_trace *t, __u64 address)
 {
-	if (!s || !t)
-		return 0;
 	const struct v8_stored *stored = &bounded_at(t->stored, address / 8);
 	__u64 value;
 	if (stored->address == address)

@@ -16,6 +16,7 @@ TYPED_PYTHON = ("tests/run.py", "tests/runner", "tests/harness", "tests/bench", 
 ARCH = platform.machine()
 HEADER_FLAGS = f"-iquote . -iquote daemon -iquote bpf/arch/{ARCH}"
 BPF_FLAGS = f"-target bpf -O2 {HEADER_FLAGS} -isystem /usr/include/{ARCH}-linux-gnu"
+JNI_HEADERS = Path(shutil.which("javac") or "/usr/bin/javac").resolve().parents[1] / "include"
 OWN_FLAGS = {
     "bpf/": BPF_FLAGS,
     "tests/tools/replay.bpf.c": BPF_FLAGS,
@@ -23,6 +24,7 @@ OWN_FLAGS = {
     "tests/cases/": f"-DSPIN=spin -isystem {sysconfig.get_path('include')}",
     "tests/judge/loads/": "-D_GNU_SOURCE",
     "tests/python/": f"-isystem {sysconfig.get_path('include')} {HEADER_FLAGS}",
+    "tests/workloads/java_frames/": f"-isystem {JNI_HEADERS} -isystem {JNI_HEADERS}/linux",
     "tests/workloads/": "-D_GNU_SOURCE",
 }
 

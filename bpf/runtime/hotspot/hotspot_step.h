@@ -230,13 +230,12 @@ SHARED_INLINE enum unwind_result hotspot_step(struct scratch *s, __u64 pc)
 	if (!w)
 		return STEP_NO_RULE;
 	const struct hotspot_site *site = &w->site;
-	for (int i = 0;; i++) {
-		if (!hotspot_find_site(s, w, pc))
-			return STEP_NO_RULE;
-		if (!site->original_pc_at)
-			break;
-		if (i || !stepper_read_stack(
-				 s, state->registers[UNWIND_SP] + site->original_pc_at - 1, &pc))
+	if (!hotspot_find_site(s, w, pc))
+		return STEP_NO_RULE;
+	if (site->original_pc_at) {
+		__u64 address = state->registers[UNWIND_SP] + site->original_pc_at - 1;
+		if (!stepper_read_stack(s, address, &pc) || !hotspot_find_site(s, w, pc) ||
+		    site->original_pc_at)
 			return STEP_NO_RULE;
 	}
 

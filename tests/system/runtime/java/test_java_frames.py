@@ -89,7 +89,7 @@ def record(daemon, command, n_samples):
 
 
 def check_graph(stacks):
-    assert not false_stacks(stacks)
+    assert not (false := false_stacks(stacks)), "\n".join(false)
     # About one in 1,000 is cut, mostly while the JVM deoptimises.
     assert stacks.whole_share() >= 0.99, [s for s in stacks.counts if s.startswith("[truncated]")]
     through_jni = (

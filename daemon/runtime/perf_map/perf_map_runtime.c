@@ -318,13 +318,24 @@ static bool wants_survey(struct process *p)
 	return true;
 }
 
-static void count_strays(struct listing *l, const struct user_stack *stack)
+/* Whether the walker knows only what kind of code the frame is in. */
+static bool has_label(const struct runtime *walker, const struct user_frame *frame)
+{
+	for (size_t i = 0; i < walker->n_labels; i++)
+		if (frame->function == &walker->labels[i])
+			return true;
+	return false;
+}
+
+static void count_strays(struct listing *l, const struct runtime *walker,
+			 const struct user_stack *stack)
 {
 	/* A list tells nothing new about code that the walker has merely failed to get past. */
 	bool is_stray = false;
 	for (uint32_t i = 0; i < stack->n_frames && !stack_end_is_cut(stack->end); i++) {
 		const struct user_frame *f = &stack->frames[i];
-		is_stray |= !f->function && f->mapping && mapping_is_jit(f->mapping);
+		is_stray |= f->function ? has_label(walker, f)
+					: f->mapping && mapping_is_jit(f->mapping);
 	}
 	l->n_stray += is_stray;
 	l->has_strays |= l->n_stray >= MIN_STRAY_STACKS;
@@ -336,7 +347,8 @@ static void advise(struct process *p, const struct user_stack *stack, const char
 {
 	struct listing *l = listing_of(p);
 	if (has_walker(p))
-		count_strays(ensure_listing(p), stack);
+		count_strays(ensure_listing(p), process_find_walker(p, WALKER_STEPS)->runtime,
+			     stack);
 	else if (l)
 		jit_hints_advise(&l->hints, l->map, l->inherited, process_last_space(p), stack,
 				 ret);

@@ -296,6 +296,9 @@ def test_init_adds_to_the_first_format_what_newer_slots_need(fleet, first_format
     local = dump("--dir", stored)
     assert "com.shop.Cart.price" in local
     assert sorted(dump(*golden, "web").splitlines()) == sorted(local.splitlines())
+    lines = ["lines", "--format=tsv", "--measure=wall", "--java-only"]
+    for where in (["--dir", stored], [*golden, "web"]):
+        assert re.search(r"Cart.price\t.*\t\(I\)J\t[1-9]", profctl(*lines, *where).stdout)
     columns = "value_names, value_amounts, event_kinds, thread_labels"
     assert fleet.sql(f"SELECT {columns} FROM golden.extras WHERE slot = 44").split("\t") == [
         "['java_unread','rss']",

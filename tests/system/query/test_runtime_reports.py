@@ -124,7 +124,7 @@ def test_each_collector_is_recognised(profd, start, need_jvm, version, collector
     start(need_jvm(version).program, *depot(f"-XX:+Use{collector}GC"), wall="--no-wall")
     wait_until(lambda: profd.folded("app").count(GC) > 20, "collections")
     stacks = profd.finish("app")
-    assert not stacks.matching(rf"\.price;\[garbage"), stacks
+    assert not stacks.matching(r"\.price;\[garbage"), stacks
 
 
 @pytest.mark.matrix

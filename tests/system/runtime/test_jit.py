@@ -121,6 +121,14 @@ def test_nodes_flags_change_no_frame_and_its_perf_map_is_left_alone(profd, start
 
 
 @pytest.mark.matrix
+def test_a_perf_map_is_read_for_the_code_that_only_it_can_name(profd, start, need_node):
+    script = "while (process.cpuUsage().user < 100e6) /(a|b)*needle/.test('ab'.repeat(500))"
+    start(need_node().program, *NODE_MAP, "-e", script)
+    profd.wait_slot("app", 0)
+    wait_until(lambda: profd.folded("app").matching("needle"), "the expression's name")
+
+
+@pytest.mark.matrix
 def test_an_unreadable_node_is_named_by_its_perf_map(profd, start, need_node, unreadable):
     start(*unreadable(need_node()), *NODE_MAP, SOURCES / "shop.js", 0.6).go().wait()
     stacks = profd.finish("app")

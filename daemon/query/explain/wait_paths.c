@@ -103,6 +103,10 @@ static bool waits_for_event(const struct wait_paths *w, uint32_t node)
 	bool is_event = false;
 	for (unsigned i = 0; node && i < N_FRAMES_JUDGED; i++, node = w->tree->nodes[node].parent) {
 		const struct function *f = function_at(w, node);
+		/* An unread frame may be a pool's as well as a lock's, so the native ones decide.
+		 */
+		if (f->language && f->language->is_on_native_stack && f->unnamed)
+			break;
 		if (f->language && !f->runtime)
 			return language_waits_for_event(w, node);
 		if (has_part(f, lock_waits))

@@ -167,6 +167,15 @@ static void pools_are_idle_and_contended_locks_are_not(void **state)
 	assert_has(ask(*state, "", "'view': 'waits'"), "Shop.main > [contended monitor]");
 }
 
+static void an_unread_frame_does_not_turn_a_condition_into_a_lock(void **state)
+{
+	auto_free(recording) r = recording_new(*state, "a");
+	add_wait(r, "pool", 1000, "|@java=:0;pthread_cond_wait;!lock");
+	recording_next(r);
+	assert_string_equal(ask_data(*state, "state", "'view': 'waits', 'format': 'json'"),
+			    "idle\n");
+}
+
 static void explain_names_a_collection_and_the_pause_that_it_causes(void **state)
 {
 	auto_free(recording) r = recording_new(*state, "a");
@@ -222,6 +231,7 @@ int main(void)
 		scratch_test(namesakes_stay_apart_in_tables_and_are_one_in_folded_stacks),
 		scratch_test(approximate_lines_are_marked_and_counted),
 		scratch_test(pools_are_idle_and_contended_locks_are_not),
+		scratch_test(an_unread_frame_does_not_turn_a_condition_into_a_lock),
 		scratch_test(explain_names_a_collection_and_the_pause_that_it_causes),
 		scratch_test(diff_follows_lambdas_overloads_and_packages_across_a_deploy),
 	};

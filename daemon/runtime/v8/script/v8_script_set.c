@@ -42,6 +42,7 @@ struct owner {
 
 struct job {
 	struct v8_user user;
+	bool is_gone; /* The pid may by now be that of a program with more rights. */
 	size_t room, n_scripts, n_gathered;
 	struct v8_script *scripts[MAX_SCRIPTS_A_JOB];
 	struct v8_reading readings[MAX_SCRIPTS_A_JOB];
@@ -265,6 +266,7 @@ static void *begin(void *shared, struct process *p, const struct space *space)
 		return NULL;
 	struct job *j = g_new0(struct job, 1);
 	j->user = o->user;
+	j->is_gone = p->replaced_ns;
 	j->room = o->set->max_bytes / 4 * 3;
 	for (; o->wanted.length && j->n_scripts < MAX_SCRIPTS_A_JOB; j->n_scripts++) {
 		struct v8_script *s = j->scripts[j->n_scripts] = g_queue_pop_head(&o->wanted);
@@ -276,7 +278,8 @@ static void *begin(void *shared, struct process *p, const struct space *space)
 static void run(void *job, const struct inspected *process)
 {
 	struct job *j = job;
-	v8_reading_identify(process, &j->user);
+	if (!j->is_gone)
+		v8_reading_identify(process, &j->user);
 	for (size_t map_bytes = 0; j->n_gathered < j->n_scripts;) {
 		struct v8_reading *r = &j->readings[j->n_gathered++];
 		r->max_bytes = j->room;

@@ -2,9 +2,9 @@
  *
  * The frame's function has a pointer to its code, but that is other code after a change of tier or
  * an on-stack replacement, and a leaf may have no frame. So the search goes back from the pc to the
- * header of the object that holds the instructions. The cache only says where to look first. What
- * it says is checked against the process's memory each time, so that an entry may be stale, torn or
- * another process's. */
+ * header of the object that holds the instructions. The cache only says where to look first. The
+ * header of freed code may stay intact after other code has taken the place of its instructions, so
+ * an entry holds only as long as the instructions around the pc are the same. */
 #pragma once
 
 #include "bpf/runtime/v8/v8_code.h"
@@ -14,11 +14,12 @@
 #define V8_MAX_CODE_BYTES (1 << 20)
 /* The searches for one stack end when they have covered this much together. */
 #define V8_MAX_SEARCHED_BYTES (1 << 20)
+#define V8_CHECKED_WORDS 4
 #define V8_SEARCH_BYTES 1024
 
 struct v8_known_code {
-	__u64 start; /* If `map` is 0, the key of a place that has no header before it. */
-	__u64 map;
+	__u64 start, map; /* Both are 0 for a place that has no header before it. */
+	__u64 check;      /* A hash of those, the place, and the instructions there. */
 };
 
 struct v8_search {
@@ -77,6 +78,11 @@ __noinline int v8_try_code(struct scratch *s, __u64 pc, __u64 start, __u64 map)
 	return pc - start < v8_code_u32(w, p->code.code_size);
 }
 
+SHARED_INLINE __u64 v8_check_of(__u64 key, __u64 start, __u64 map)
+{
+	return hash_word(hash_word(key, start), map);
+}
+
 /* Returns whether the pc is in code of V8's heap, and leaves that in the workspace. The search ends
  * at `lowest`. WebAssembly is not in the heap. */
 __noinline int v8_find_code(struct scratch *s, __u64 pc, __u64 lowest)
@@ -86,10 +92,16 @@ __noinline int v8_find_code(struct scratch *s, __u64 pc, __u64 lowest)
 		return false;
 	__u64 key = hash_word(stepper_salt(s), pc / V8_CODE_ALIGNMENT);
 	struct v8_known_code *known = v8_known_code(key >> 32);
-	if (!known || known->start == key)
+	__u64 words[V8_CHECKED_WORDS];
+	if (!known ||
+	    bpf_probe_read_user(words, sizeof(words), (void *)(pc & -V8_CODE_ALIGNMENT)) < 0)
 		return false;
-	if (known->map && v8_try_code(s, pc, known->start, known->map))
-		return true;
+	for (int i = 0; i < V8_CHECKED_WORDS; i++)
+		key = hash_word(key, words[i]);
+	__u64 start = known->start, map = known->map;
+	if (known->check == v8_check_of(key, start, map) &&
+	    (!map || v8_try_code(s, pc, start, map)))
+		return map != 0;
 
 	const struct v8_frame_layout *l = &walker_description(s, struct v8_process)->frames;
 	struct v8_walk *walk = stepper_memory(s, struct v8_walk);
@@ -104,11 +116,12 @@ __noinline int v8_find_code(struct scratch *s, __u64 pc, __u64 lowest)
 	walk->n_searched_bytes += pc - f->header;
 	if (!f->is_found) {
 		if (!f->has_failed && !stepper_is_late(s))
-			*known = (struct v8_known_code){key, 0};
+			*known = (struct v8_known_code){0, 0, v8_check_of(key, 0, 0)};
 		return false;
 	}
-	__u64 start = f->header + l->header_size, map = bounded_at(f->words, f->header / 8);
+	start = f->header + l->header_size;
+	map = bounded_at(f->words, f->header / 8);
 	if (map & 1)
-		*known = (struct v8_known_code){start, map};
+		*known = (struct v8_known_code){start, map, v8_check_of(key, start, map)};
 	return v8_try_code(s, pc, start, map);
 }

@@ -23,6 +23,7 @@ OWN_FLAGS = {
     "tests/runtimes/bpf/": BPF_FLAGS,
     "tests/cases/": f"-DSPIN=spin -isystem {sysconfig.get_path('include')}",
     "tests/judge/loads/": "-D_GNU_SOURCE",
+    "tests/judge/managed/": f"-D_GNU_SOURCE -isystem {JNI_HEADERS} -isystem {JNI_HEADERS}/linux",
     "tests/python/": f"-isystem {sysconfig.get_path('include')} {HEADER_FLAGS}",
     "tests/workloads/java_frames/": f"-isystem {JNI_HEADERS} -isystem {JNI_HEADERS}/linux",
     "tests/workloads/": "-D_GNU_SOURCE",

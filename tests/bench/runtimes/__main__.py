@@ -9,7 +9,7 @@ from bench.runtimes.applications import APPLICATIONS, KNOWN_SPLITS, QUARTERS
 from bench.runtimes.peers import Profiles, top_ten, total_share, with_peer
 from harness.daemon import Daemon
 from harness.host.keeper import keep
-from harness.runtimes import ON_PATH
+from harness.runtimes import ON_PATH, installed
 
 PROGRAMS = {**APPLICATIONS, **KNOWN_SPLITS}
 PEERS = {"java": "JFR", "js": "--cpu-prof"}
@@ -44,6 +44,9 @@ def main() -> None:
     keep()
     for name in options.programs or PROGRAMS:
         program = PROGRAMS[name]
+        if name in ("express", "tsc") and not installed("node-apps"):
+            print(f"\n{name} is left out: run this under tests/with-tools.")
+            continue
         runtime = program.runtime(getattr(options, program.language))
         with tempfile.TemporaryDirectory(prefix="profd-") as folder:
             daemon = Daemon(Path(folder)).start()

@@ -101,5 +101,5 @@ KNOWN_SPLITS = {
 }
 QUARTERS = {
     "java": [f"Quarters.{name}" for name in ("loop", "smallCalls", "stubs", "nativeCode")],
-    "js": ["loop", "smallCalls", "builtins", "garbage"],
+    "js": ["inlined", "smallCalls", "builtins", "garbage"],
 }

@@ -13,8 +13,7 @@ from typing import NamedTuple
 from bench.runtimes.applications import Application, Options
 from bench.stock_programs import Stage
 from harness.daemon import Daemon
-from harness.profctl import run
-from harness.results.folded import Folded
+from harness.profctl import Json, run
 from harness.runtimes import Runtime
 from harness.waiting import TIMEOUT_S, wait_until
 from harness.workloads import Process
@@ -28,6 +27,7 @@ JFR_SETTINGS = """<?xml version="1.0" encoding="UTF-8"?>
 V8_COLLECTOR = "Heap::CollectGarbage|Heap::PerformGarbageCollection"
 
 Stacks = Counter[tuple[str, ...]]  # Of the language's frames, root first.
+Test = Callable[[list[Json]], bool]  # Of a stack's functions, root first.
 
 
 class Profiles(NamedTuple):
@@ -59,18 +59,27 @@ def record(daemon: Daemon, process: Process, n_samples: int) -> None:
     daemon.ctl("disable", TARGET)
 
 
-def keep(folded: Folded, frames: set[str], is_wanted: Callable[[list[str]], bool]) -> Stacks:
-    stacks = Stacks()
-    for text, n in folded.counts.items():
-        stack = text.split(";")
-        if (kept := tuple(frame for frame in stack if frame in frames)) and is_wanted(stack):
-            stacks[kept] += n
-    return stacks
+def read_ours(daemon: Daemon, is_shown: Callable[[Json], bool], is_alike: Test) -> list[Stacks]:
+    """The stacks of all samples, and of those that pass the test."""
+    options = ["--slots", "0-", "--native", "--no-kernel", "--format", "json"]
+    profile = json.loads(daemon.ctl("dump", TARGET, *options).stdout)
+    paths: list[list[Json]] = []
+    every, alike = Stacks(), Stacks()
+    for node in profile["call_tree"]:
+        callers = [] if node["parent"] is None else paths[node["parent"]]
+        paths.append(path := [*callers, profile["functions"][node["function"]]])
+        if node["self_samples"] and (names := tuple(f["name"] for f in path if is_shown(f))):
+            every[names] += node["self_samples"]
+            alike[names] += node["self_samples"] * is_alike(path)
+    return [every, alike]
 
 
-def frames_of(daemon: Daemon, language: str) -> set[str]:
-    stacks = daemon.folded(TARGET, f"--{language}-only", "--no-kernel").counts
-    return {frame for stack in stacks for frame in stack.split(";") if not frame.startswith("[")}
+def is_method(function: Json) -> bool:
+    return bool(function["kind"] == "java" and function["file"] != "[stub]")
+
+
+def is_in_script(function: Json) -> bool:
+    return function["kind"] == "js" and function["file"] not in (None, "", "[stub]")
 
 
 def is_hidden_from_jfr(method: str) -> bool:
@@ -98,35 +107,32 @@ def with_jfr(app: Application, jvm: Runtime, daemon: Daemon, folder: Path, n: in
         run(*jcmd, "JFR.start", "name=peer", f"settings={settings}")
         record(daemon, process, n)
         run(*jcmd, "JFR.stop", "name=peer", f"filename={folder}/peer.jfr")
-    methods = frames_of(daemon, "java")
-    shown = {method for method in methods if not is_hidden_from_jfr(method)}
-    folded = daemon.folded(TARGET, "--native", "--no-kernel")
-    return Profiles(
-        keep(folded, shown, lambda _: True),
-        keep(folded, shown, lambda stack: stack[-1] in methods),
-        read_jfr(jvm, folder / "peer.jfr"),
+    ours, alike = read_ours(
+        daemon,
+        lambda function: is_method(function) and not is_hidden_from_jfr(function["name"]),
+        lambda path: is_method(path[-1]),
     )
+    return Profiles(ours, alike, read_jfr(jvm, folder / "peer.jfr"))
 
 
-def read_cpu_prof(path: Path, start_s: float, end_s: float) -> tuple[Stacks, set[str]]:
-    """Also returns the functions of scripts. A built-in function's samples go to its caller."""
+def read_cpu_prof(path: Path, start_s: float, end_s: float) -> Stacks:
+    """A built-in function's samples go to its caller."""
     profile = json.loads(path.read_text())
     nodes = {node["id"]: node for node in profile["nodes"]}
     paths: dict[int, tuple[str, ...]] = {1: ()}
-    in_scripts, waiting = set[str](), [1]
+    waiting = [1]
     for parent in waiting:
         for child in nodes[parent].get("children", []):
             frame = nodes[child]["callFrame"]
             names = (frame["functionName"] or "(anonymous)",) if frame["url"] else ()
             paths[child] = paths[parent] + names
-            in_scripts.update(names)
             waiting.append(child)
     stacks, now_us = Stacks(), profile["startTime"]
     for node, delta_us in zip(profile["samples"], profile["timeDeltas"], strict=True):
         now_us += delta_us
         if start_s <= now_us / 1e6 <= end_s and paths[node]:
             stacks[paths[node]] += 1
-    return stacks, in_scripts
+    return stacks
 
 
 def with_cpu_prof(
@@ -138,14 +144,10 @@ def with_cpu_prof(
         end_s = time.monotonic()
         process.popen.send_signal(signal.SIGINT)
         process.wait()
-    theirs, in_scripts = read_cpu_prof(folder / "peer.json", start_s, end_s)
-    functions = frames_of(daemon, "js") & in_scripts
-    folded = daemon.folded(TARGET, "--native", "--no-kernel")
-    return Profiles(
-        keep(folded, functions, lambda _: True),
-        keep(folded, functions, lambda stack: not re.search(V8_COLLECTOR, ";".join(stack))),
-        theirs,
+    ours, alike = read_ours(
+        daemon, is_in_script, lambda path: not any(re.search(V8_COLLECTOR, f["name"]) for f in path)
     )
+    return Profiles(ours, alike, read_cpu_prof(folder / "peer.json", start_s, end_s))
 
 
 def with_peer(app: Application, runtime: Runtime, daemon: Daemon, folder: Path, n: int) -> Profiles:

@@ -8,7 +8,7 @@ from harness.workloads import Process
 from judge.elfutils import is_covered_by_cfi
 from judge.managed.hotspot import HotspotStack
 from judge.managed.v8 import V8Stack
-from judge.stacks import Place
+from judge.stacks import GENERATED, Place
 from judge.trial import Program
 
 LOADS = TESTS / "judge/loads"
@@ -24,7 +24,9 @@ def node_torture(stage: Stage, node: Runtime, options: Options) -> Process:
 
 
 def is_listed(place: Place) -> bool:
-    """Code of a file that has no CFI, such as V8's builtins, is passed over."""
+    """Code that has no CFI, such as V8's builtins and regular expressions, is passed over."""
+    if place == GENERATED:
+        return False
     return not place.file.startswith("/") or is_covered_by_cfi(place)
 
 

@@ -7,8 +7,13 @@ const kept = new Array(50_000);
 const text = JSON.stringify(Array.from({ length: 2000 }, (_, i) => i));
 let sum = 0;
 
+function inlined(n) {
+	for (let i = 0; i < 1000; i++) n = (n * 31 + i) & 0xffff;
+	return n;
+}
+
 function loop() {
-	for (let i = 0; i < 1_000_000; i++) sum = (sum * 31 + i) & 0xffff;
+	for (let i = 0; i < 1000; i++) sum = inlined(sum);
 }
 
 function smallCalls() {

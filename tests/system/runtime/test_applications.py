@@ -1,0 +1,73 @@
+"""Real Java and Node applications, which have no flags and are under load when profd is enabled."""
+
+from collections import Counter
+from dataclasses import replace
+
+import pytest
+
+from bench.runtimes.applications import APPLICATIONS
+from bench.runtimes.peers import TARGET, at_work, record, top_ten, with_peer
+from harness.runtimes import installed
+from judge.programs import PROGRAMS
+from judge.report import disagreements
+from judge.stacks import Verdict, verdict
+from judge.trial import judge
+
+pytestmark = pytest.mark.matrix
+
+N_SAMPLES, N_STOPS = 4000, 100
+OWN_FRAMES = {
+    "tomcat": "org.apache.catalina.core.StandardWrapperValve.invoke",
+    "javac": "com.sun.tools.javac.main.JavaCompiler.compile",
+    "express": "listOrders",
+    "tsc": "createProgram",
+}
+
+
+@pytest.fixture(autouse=True)
+def need_tools():
+    if not installed("node-apps"):
+        pytest.skip("needs JDKs, Nodes, Express and TypeScript; run it under tests/with-tools")
+
+
+@pytest.mark.parametrize(
+    ("name", "version"), [("tomcat", "21"), ("javac", "25"), ("express", "24"), ("tsc", "22")]
+)
+def test_stacks_are_whole(profd, folder, name, version):
+    application = APPLICATIONS[name]
+    with at_work(application, application.runtime(version), folder) as process:
+        record(profd, process, N_SAMPLES)
+    stacks = profd.folded(TARGET, "--native")
+    n_flawed = stacks.matching(r"\[truncated]|\[unread |\[jit]")
+    print(f"Of {stacks.total} stacks, {n_flawed} are cut or have a frame without a name.")
+    assert n_flawed <= 0.01 * stacks.total
+    assert stacks.count(OWN_FRAMES[name])
+
+
+@pytest.mark.daemon_build("plain")
+@pytest.mark.parametrize("name", ["javac", "tsc"])
+def test_the_top_ten_agree_with_the_runtimes_own_profiler(profd, folder, name):
+    application = APPLICATIONS[name]
+    profiles = with_peer(application, application.runtime("path"), profd, folder, 2 * N_SAMPLES)
+    assert profiles.theirs.total() > 200
+    for row in top_ten(profiles):
+        # The two points are for the samples that the peer drops or moves, as docs/java.md shows.
+        assert abs(row.alike - row.theirs) < 4.5 * row.deviation + 0.02, row
+
+
+@pytest.mark.parametrize("name", ["java-21", "node-24"])
+def test_no_stack_is_false(name, folder):
+    stops = judge(PROGRAMS[name], N_STOPS, "1", folder)
+    print(*disagreements(name, stops, 3), sep="\n")
+    verdicts = Counter(stop.verdict for stop in stops)
+    assert not verdicts[Verdict.FALSE]
+    assert verdicts[Verdict.RIGHT] >= 0.75 * N_STOPS
+
+    # The judge can fail: it sees a caller that is left out, and one that has another line.
+    right = [stop for stop in stops if stop.verdict == Verdict.RIGHT]
+    deep = [stop for stop in right if len(stop.answer.lines) > stop.answer.n_inlined + 1]
+    assert len(deep) >= 10
+    for answer, truth, _ in deep:
+        *inner, root = answer.lines
+        for lines in (inner, [*inner, root._replace(line=root.line + 1)]):
+            assert verdict(replace(answer, lines=lines), truth) == Verdict.FALSE

@@ -115,7 +115,17 @@ class V8Stack:
         stub = self.witness.code_at(leaf.pc)
         is_trampoline = stub and "InterpreterEntry" in stub.names[0]
         guess = self.trace(leaf) if is_trampoline else None
+        top, below = self.space.word(leaf.sp), self.space.word(leaf.sp + cpu.WORD)
         frame, is_new, entered = self.next_call_or_return(leaf)
+        # The builtin that builds a baseline frame may drop its return address and go elsewhere.
+        early = self.witness.function_at(top)
+        if (
+            early
+            and top - early.start < PROLOGUE_BYTES
+            and is_new
+            and self.caller(frame).pc == below
+        ):
+            frame, entered = self.caller(frame), early
         if entered:
             return frame, self.called_by(entered, frame)._replace(starts=[0, 1])
         calls = self.calls_from(frame)

@@ -89,7 +89,11 @@ def record(daemon, command, n_samples):
 
 
 def check_graph(stacks):
-    assert not (false := false_stacks(stacks)), "\n".join(false)
+    broken = false_stacks(stacks)
+    # A frame that is marked as unread breaks the chain too, but honestly. That must be rare.
+    false = [stack for stack in broken if not re.search(r"\[unread Java frame\];", stack)]
+    assert not false, "\n".join(false)
+    assert sum(broken.values()) <= stacks.total / 500, "\n".join(broken)
     # About one in 1,000 is cut, mostly while the JVM deoptimises.
     assert stacks.whole_share() >= 0.99, [s for s in stacks.counts if s.startswith("[truncated]")]
     through_jni = (

@@ -30,7 +30,6 @@ enum v8_shared_word {
 #define V8_UNCOMPILED_NAME 8
 #define V8_UNCOMPILED_START 16
 #define V8_N_UNCOMPILED_TYPES 4
-#define V8_ODDBALL_TYPE 131
 
 #define V8_SCOPE_N_LOCALS 24
 #define V8_SCOPE_START 32

@@ -7,6 +7,7 @@
 /* An array has its length in its second word, and its elements after that. */
 #define V8_ARRAY_LENGTH 8
 #define V8_ARRAY_DATA 16
+#define V8_ODDBALL_TYPE 131 /* Such as `undefined`. */
 #define V8_NOT_AN_OBJECT 0xffff
 
 /* A pointer to an object is its address plus 1. */

@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 from harness import TESTS
-from harness.profctl import record, run
+from harness.profctl import run
 from harness.results.walkers import loaded_walkers
 from harness.waiting import wait_until
 
@@ -131,10 +131,9 @@ def numbers_in(stacks):
     """The numbers of the functions of churn.js that were seen, each under its true caller."""
     seen = set()
     for stack in stacks.counts:
-        numbers = {int(number) for number in re.findall(r";(?:outer|inner)(\d+)", stack)}
-        if numbers and "Round;" in stack:
-            assert len(numbers) == 1, stack
-            assert ("oddRound" if min(numbers) % 2 else "evenRound") in stack
+        numbers = {int(n) for n in re.findall(r";(?:caller|outer|inner)(\d+)", stack)}
+        assert len(numbers) <= 1, stack
+        if re.search(r";caller\d+;outer", stack):
             seen |= numbers
     return seen
 
@@ -145,5 +144,10 @@ def test_no_function_gets_the_name_of_a_collected_one(start, node):
     assert numbers_in(seen.stacks()) == {*range(1000, 1030), *range(2000, 2004), *range(3000, 3003)}
 
 
-def test_nor_does_it_in_the_first_samples(need_node):
-    assert numbers_in(record(*command(need_node(), "all"), *CHURN, frequency=999))
+def test_nor_does_it_in_the_first_samples(profd, spawn, need_node):
+    words = [*command(need_node(), "all"), "--expose-gc", FILES / "churn.js", "at once"]
+    process = spawn(*words, stdout=subprocess.PIPE)
+    assert process.popen.stdout.readline() == b"ready\n"
+    profd.ctl("enable", "churn", "--pid", process.pid, "--frequency", 1999)
+    profd.wait_slot("churn", 0)
+    wait_until(lambda: numbers_in(profd.folded("churn", "--js-only")), "a function of eval()")

@@ -1,9 +1,12 @@
 // Makes functions with eval(), runs them and lets them be collected, in this thread or in one worker
 // after another. They differ only in their names, so each tends to get the addresses of an earlier
-// one. outerN() calls innerN(), and is called by evenRound() or oddRound() as N is even or odd.
+// one. outerN() calls innerN(), and is called by callerN().
 "use strict";
 const { Worker, isMainThread, workerData } = require("worker_threads");
-const { getReady, cpuMs } = require("./common.js");
+const { getReady, cpuMs, repeat } = require("./common.js");
+
+const EVALUATED = Array.from({ length: 30 }, (_, i) => 1000 + i);
+const KEPT = [3000, 3001, 3002];
 
 function make(n) {
   return (0, eval)(`(() => {
@@ -12,29 +15,36 @@ function make(n) {
   })()`);
 }
 
-function evenRound(f) {
-  for (let i = 0; i < 100; i++) f(i);
-}
+const callers = [];
 
-function oddRound(f) {
-  for (let i = 0; i < 100; i++) f(i);
+// A caller is never collected, so its name is beyond doubt.
+function makeCaller(n) {
+  const source = `function caller${n}(f) { for (let i = 0; i < 100; i++) f(i); }
+    %NeverOptimizeFunction(caller${n}); caller${n}`;
+  return require("vm").runInThisContext(source, { filename: "callers" });
 }
-%NeverOptimizeFunction(evenRound);
-%NeverOptimizeFunction(oddRound);
+for (const n of isMainThread ? [...EVALUATED, ...KEPT] : [workerData]) callers[n] = makeCaller(n);
 
 function churn(n, ms, f = make(n)) {
-  for (const end = cpuMs() + ms; cpuMs() < end; ) (n % 2 ? oddRound : evenRound)(f);
+  for (const end = cpuMs() + ms; cpuMs() < end; ) callers[n](f);
   gc();
 }
 
 async function main() {
-  for (let n = 1000; n < 1030; n++) churn(n, 8);
+  for (const n of EVALUATED) churn(n, 8);
   // These stay, and are moved and lose their bytecode between their turns.
-  const kept = [3000, 3001, 3002].map(make);
-  for (let i = 0; i < 9; i++) churn(3000 + (i % 3), 8, kept[i % 3]);
+  const kept = KEPT.map(make);
+  for (let i = 0; i < 9; i++) churn(KEPT[i % 3], 8, kept[i % 3]);
   for (let n = 2000; n < 2004; n++)
     await new Promise((resolve) => new Worker(__filename, { workerData: n }).on("exit", resolve));
 }
 
-if (isMainThread) getReady().then(main);
-else churn(workerData, 20);
+if (!isMainThread) {
+  churn(workerData, 20);
+} else if (process.argv[2] === "at once") {
+  let turn = 0;
+  repeat(() => churn(EVALUATED[turn++ % EVALUATED.length], 8));
+  console.log("ready");
+} else {
+  getReady().then(main);
+}

@@ -111,7 +111,7 @@ struct v8_builtins v8_builtins_find(const struct segments *segments)
 static const char *name_at(const struct segments *segments, uint64_t address)
 {
 	struct cursor c = segments_at(segments, address);
-	if (cursor_failed(&c) || !memchr(c.at, 0, MIN(cursor_left(&c), MAX_NAME_BYTES)))
+	if (!c.at || !memchr(c.at, 0, MIN(cursor_left(&c), MAX_NAME_BYTES)))
 		return "";
 	return (const char *)c.at;
 }

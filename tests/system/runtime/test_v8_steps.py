@@ -9,6 +9,7 @@ import pytest
 
 from harness import TESTS
 from harness.profctl import run
+from harness.runtimes import ON_PATH
 from harness.waiting import wait_until
 from harness.workloads import build_workload
 
@@ -67,10 +68,22 @@ def test_stacks_go_through_builtins_an_addon_and_webassembly(record, node):
     assert stacks.matching(r"link15;(.*;)?\(WebAssembly\);(.*;)?link16")
 
 
-@pytest.mark.parametrize("tier", TIERS)
-def test_each_tier_has_whole_stacks(record, node, tier):
-    if tier == "maglev" and node.major < 24:
-        pytest.skip("this Node has no Maglev")
+def in_matrix(*values):
+    return pytest.param(*values, marks=pytest.mark.matrix)
+
+
+@pytest.mark.parametrize(
+    ("version", "tier"),
+    [
+        (ON_PATH, "interpreted"),
+        (ON_PATH, "baseline"),
+        in_matrix("18", "baseline"),
+        in_matrix("24", "maglev"),
+        *(in_matrix("26", tier) for tier in TIERS),
+    ],
+)
+def test_each_tier_has_whole_stacks(record, need_node, version, tier):
+    node = need_node(version)
     flags = [flag for flag in TIERS[tier] if node.major > 18 or "maglev" not in flag]
     check_chains(record(node.program, *flags, CHAIN))
 
@@ -105,8 +118,9 @@ def strip(source, copy):
     run("strip", "--remove-section=.note.gnu.build-id", "-o", copy, source)
 
 
-def test_a_stripped_build_has_its_frames_and_the_names_of_builtins(record, node, folder):
-    program, env = copy_v8(node, folder, strip)
+@pytest.mark.parametrize("version", [ON_PATH, in_matrix("18"), in_matrix("26")])
+def test_a_stripped_build_has_frames_and_names_of_builtins(record, need_node, version, folder):
+    program, env = copy_v8(need_node(version), folder, strip)
     stacks = record(program, CHAIN, env=env)
     check_chains(stacks)
     assert stacks.count("link14", "sort", "Builtins_ArrayPrototypeSort")

@@ -11,6 +11,7 @@ from bench import bpf_stats
 from harness.daemon import Daemon
 from harness.profctl import run
 from harness.results.folded import Folded
+from harness.results.stacks import is_making_a_table
 from harness.results.walkers import loaded_walkers
 from harness.waiting import wait_until
 from harness.workloads import Process
@@ -44,7 +45,8 @@ def wait_until_settled(daemon: Daemon) -> int:
     helpers_s, n_calm = -1.0, 0
     for _ in range(MAX_WARM_UP_S):
         before_s, helpers_s = helpers_s, daemon.helpers_cpu_s()
-        n_calm = n_calm + 1 if helpers_s == before_s else 0
+        is_calm = helpers_s == before_s and not is_making_a_table(daemon)
+        n_calm = n_calm + 1 if is_calm else 0
         if n_calm >= CALM_S:
             break
         time.sleep(1)

@@ -19,6 +19,7 @@ from judge.tracer import Tracer
 
 # Baseline code has a builtin build its frame, by a call within so many bytes of its start.
 PROLOGUE_BYTES = 64
+LEAVING_BUILTINS = ("InterpreterEntryTrampoline", "BaselineLeaveFrame")
 
 
 def build_witness(node: Runtime, folder: Path) -> Path:
@@ -36,6 +37,8 @@ def build_witness(node: Runtime, folder: Path) -> Path:
 
 
 def line_of(function: str, script: str, number: str = "0") -> Line:
+    # Node 18 adds this to the property `name` of some functions, which a profiler does not read.
+    function = function.removeprefix("__node_internal_")
     return Line(script.removeprefix("file://"), int(number), function or "(anonymous)")
 
 
@@ -111,10 +114,6 @@ class V8Stack:
         if code := self.witness.function_at(leaf.pc):
             caller = self.caller_of_compiled(leaf, code)
             return caller, self.called_by(code, caller)
-        # The interpreter's own function is gone once the thread has returned from it.
-        stub = self.witness.code_at(leaf.pc)
-        is_trampoline = stub and "InterpreterEntry" in stub.names[0]
-        guess = self.trace(leaf) if is_trampoline else None
         top, below = self.space.word(leaf.sp), self.space.word(leaf.sp + cpu.WORD)
         frame, is_new, entered = self.next_call_or_return(leaf)
         # The builtin that builds a baseline frame may drop its return address and go elsewhere.
@@ -128,13 +127,17 @@ class V8Stack:
             frame, entered = self.caller(frame), early
         if entered:
             return frame, self.called_by(entered, frame)._replace(starts=[0, 1])
+        # A builtin that has left a function's frame may have been stopped before it did.
+        has_left = frame.registers[cpu.FP] > leaf.registers[cpu.FP]
+        if has_left and self.witness.describe(leaf.pc).startswith(LEAVING_BUILTINS):
+            if (callers := self.trace(frame)) is None:
+                raise NoTruth("V8 has no trace")
+            return frame, Calls([Line("", 0, ANY_FUNCTION), *callers], [0, 1])
         calls = self.calls_from(frame)
         if is_new and len(calls.lines) == len((outer := self.calls_from(self.caller(frame))).lines):
             return frame, outer
         if is_new:
             return frame, Calls(calls.lines, [0, 1])
-        if guess and len(guess) == len(calls.lines) + 1:
-            return frame, Calls([guess[0], *calls.lines], [0, 1])
         return frame, calls
 
     def caller_of_compiled(self, leaf: cpu.State, code: Code) -> cpu.State:

@@ -91,6 +91,7 @@ def test_a_running_process_is_named_from_its_first_slot(profd, spawn_ready, brie
     assert_named(recording.finish("--native")[0], frames)
 
 
+@pytest.mark.matrix
 def test_a_stack_of_900_java_frames_is_whole(profd, spawn_ready, need_jvm):
     program, *rest = java(need_jvm(), "Brief", 60, "ready")
     process = spawn_ready(program, "-Ddepth=900", "-XX:-Inline", *rest)
@@ -178,6 +179,7 @@ def test_each_wait_of_a_node_has_its_stack_and_reason(profd, spawn_ready, node):
     assert waits.longest(tid=process.pid)["reason"] == "poll", waits
 
 
+@pytest.mark.matrix
 def test_a_process_with_its_own_root_pids_and_user_is_stepped(profd, spawn, folder, need_jvm):
     """The thread never stops waiting, so only the daemon's own reads can name its frames."""
     command = java(need_jvm(), "Waiters", 0)

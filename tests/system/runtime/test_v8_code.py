@@ -70,7 +70,7 @@ class Recording:
 
 @pytest.fixture
 def start(shared_profd, spawn):
-    def start(*words, ready_in="waitForGo"):
+    def start(*words, ready_in="walkedByBpf"):
         return Recording(shared_profd, spawn(*words, stdout=subprocess.PIPE), ready_in)
 
     return start

@@ -2,13 +2,16 @@
 "use strict";
 const fs = require("fs");
 
-// Uses the CPU in this function until the standard input has been closed.
+// profd names a function from eval() only once BPF walks the process's stacks.
+const walkedByBpf = (0, eval)("(function walkedByBpf(work) { work(2); })");
+
+// Uses the CPU in that function until the standard input has been closed.
 function getReady() {
   let isWaiting = true;
   process.stdin.on("end", () => (isWaiting = false)).resume();
   return new Promise((resolve) => {
     (function waitForGo() {
-      burn(2);
+      walkedByBpf(burn);
       setTimeout(isWaiting ? waitForGo : resolve, 10);
     })();
   });

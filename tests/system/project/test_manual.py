@@ -24,6 +24,7 @@ each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 DOCS = SOURCE / "docs"
 # Flags of other programs that a sentence names without their program.
 FOREIGN_FLAGS = {
+    "--cpu-prof",
     "--call-graph",
     "--interpreted-frames-native-stack",
     "--no-logfile-per-isolate",

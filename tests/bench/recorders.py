@@ -9,9 +9,9 @@ from pathlib import Path
 
 from bench import bpf_stats
 from harness.daemon import Daemon
+from harness.host.keeper import descendants, thread_files
 from harness.profctl import run
 from harness.results.folded import Folded
-from harness.results.stacks import is_making_a_table
 from harness.results.walkers import loaded_walkers
 from harness.waiting import wait_until
 from harness.workloads import Process
@@ -38,15 +38,22 @@ def rss_bytes(pid: int) -> int:
     return int(re.findall(r"VmRSS:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[0]) * 1024
 
 
+def all_helpers_cpu_s(daemon: Daemon) -> float:
+    """With those that still run: the symbols of a program as large as Node take seconds."""
+    assert daemon.process
+    pids = descendants(daemon.process.pid)
+    running = [text for pid in pids for text in thread_files(pid, "schedstat").values()]
+    return daemon.helpers_cpu_s() + sum(int(text.split()[0]) for text in running) / 1e9
+
+
 def wait_until_settled(daemon: Daemon) -> int:
     """Returns a slot's number just after its file appeared, once symbols are saved."""
     wait_for_slot(daemon, 1)
     # A build goes on meeting new programs and libraries for a while.
     helpers_s, n_calm = -1.0, 0
     for _ in range(MAX_WARM_UP_S):
-        before_s, helpers_s = helpers_s, daemon.helpers_cpu_s()
-        is_calm = helpers_s == before_s and not is_making_a_table(daemon)
-        n_calm = n_calm + 1 if is_calm else 0
+        before_s, helpers_s = helpers_s, all_helpers_cpu_s(daemon)
+        n_calm = n_calm + 1 if helpers_s == before_s else 0
         if n_calm >= CALM_S:
             break
         time.sleep(1)

@@ -9,9 +9,11 @@ import pytest
 from harness import TESTS
 from harness.profctl import run
 from harness.results.walkers import loaded_walkers
+from harness.runtimes import NODE_VERSIONS, ON_PATH
 from harness.waiting import wait_until
 
 FILES = TESTS / "workloads/v8_code"
+MATRIX = pytest.mark.matrix
 TIERS = {
     "interpreted": ["--no-opt", "--no-sparkplug", "--no-maglev"],
     "baseline": ["--no-opt", "--always-sparkplug", "--no-maglev"],
@@ -26,9 +28,20 @@ def shared_profd(module_daemon):
     return module_daemon.start(slot_duration="100ms")
 
 
+def each_version(tiers, by_default=()):
+    """With each of the tiers that it has. `make test` has the Node on PATH with those named."""
+    cases = [
+        pytest.param(
+            version, tier, marks=() if version == ON_PATH and tier in by_default else MATRIX
+        )
+        for version in [ON_PATH, *NODE_VERSIONS]
+        for tier in tiers
+        if tier != "maglev" or (version != ON_PATH and int(version) >= 24)
+    ]
+    return pytest.mark.parametrize(("node", "tier"), cases, indirect=["node"])
+
+
 def command(node, tier):
-    if tier == "maglev" and node.major < 24:
-        pytest.skip("this Node has no Maglev")
     flags = [flag for flag in TIERS.get(tier, []) if node.major > 18 or "maglev" not in flag]
     return [node.program, "--allow-natives-syntax", "--no-concurrent-recompilation", *flags]
 
@@ -83,7 +96,7 @@ def names_of_cpu_prof(node, program, folder):
     return {f["functionName"] or "(anonymous)" for f in frames if f["url"].endswith(program.name)}
 
 
-@pytest.mark.parametrize("tier", TIERS)
+@each_version(TIERS, by_default=TIERS)
 def test_callers_are_those_of_error_stack_and_cpu_prof(start, node, tier, tmp_path):
     program = FILES / "callers.js"
     seen = start(*command(node, tier), program)
@@ -100,7 +113,7 @@ def test_callers_are_those_of_error_stack_and_cpu_prof(start, node, tier, tmp_pa
         assert names_of_cpu_prof(node, program, tmp_path) <= {row["function"] for row in rows}
 
 
-@pytest.mark.parametrize("tier", TIERS)
+@each_version(TIERS, by_default=["turbofan"])
 def test_a_split_is_reported_within_3_points(start, node, tier):
     program = FILES / "split.js"
     seen = start(*command(node, tier), program, ready_in="measured")
@@ -118,8 +131,9 @@ def test_a_split_is_reported_within_3_points(start, node, tier):
         assert sum(in_loop) / total == share
 
 
-def test_maglev_charges_a_collection_to_the_function_that_allocates(start, node):
-    words = [*command(node, "maglev"), "--max-semi-space-size=1", FILES / "allocation.js"]
+@each_version(["maglev"])
+def test_a_collection_is_charged_to_the_inlined_function_that_allocates(start, node, tier):
+    words = [*command(node, tier), "--max-semi-space-size=1", FILES / "allocation.js"]
     seen = start(*words, ready_in="measured")
     collecting = "[garbage collection]"
     seen.wait_for(30, "both", "allocate", collecting)

@@ -30,8 +30,8 @@ void class_archive_touch(const struct inspected *process, uint64_t start, uint64
 		if (pages[i] & PAGE_IS_PRESENT)
 			continue;
 		size_t n = MIN(RUN_PAGES, n_pages - i);
-		ssize_t n_read = foreign_read_memory(process->pid, process->tid, buffer,
-						     n * PAGE_BYTES, (first + i) * PAGE_BYTES);
+		ssize_t n_read = foreign_read_process(process->pid, process->tid, buffer,
+						      n * PAGE_BYTES, (first + i) * PAGE_BYTES);
 		if (n_read == -ETIMEDOUT || n_read == -ESRCH)
 			return;
 		i += n - 1;

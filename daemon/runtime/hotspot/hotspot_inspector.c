@@ -1,8 +1,5 @@
 /* Reads a live JVM during an inspection: its layout once, and the names of its threads whenever a
  * sample has asked for them. A JVM that is still starting is read again by the next inspection. */
-#include <errno.h>
-#include <sys/uio.h>
-
 #include "base/clock.h"
 #include "runtime/hotspot/class_archive.h"
 #include "runtime/hotspot/hotspot_runtime.h"
@@ -10,8 +7,8 @@
 #include "track/files/foreign.h"
 #include "track/process.h"
 
-#define PAGE_BYTES 4096
 #define TABLE_BLOCK_BYTES (64 << 10)
+#define THREAD_BLOCK_BYTES (16 << 10)
 #define MAX_TABLE_FETCHES 2048
 #define MAX_THREAD_FETCHES (16 * JVM_MAX_THREADS)
 /* While a library is being loaded, its tables look incomplete. After this many inspections they are
@@ -28,21 +25,10 @@ struct job {
 	struct thread_reading *names;
 };
 
-static ssize_t fetch_by_helper(void *context, void *buffer, size_t size, uint64_t address)
+static ssize_t fetch(void *context, void *buffer, size_t size, uint64_t address)
 {
 	const struct inspected *process = context;
-	return foreign_read_memory(process->pid, process->tid, buffer, size, address);
-}
-
-/* Threads and their names are in memory that the JVM has written, so no file has to be waited for,
- * and the helper would cost ten times as much. */
-static ssize_t fetch_directly(void *context, void *buffer, size_t size, uint64_t address)
-{
-	const struct inspected *process = context;
-	struct iovec local = {buffer, size}, remote = {GSIZE_TO_POINTER(address), size};
-	ssize_t n = process_vm_readv(process->pid, &local, 1, &remote, 1, 0);
-	return n < 0 && errno == ESRCH ? process_vm_readv(process->tid, &local, 1, &remote, 1, 0)
-				       : n;
+	return foreign_read_process(process->pid, process->tid, buffer, size, address);
 }
 
 static void *begin(void *shared, struct process *p, const struct space *space)
@@ -67,8 +53,7 @@ static void *begin(void *shared, struct process *p, const struct space *space)
 
 static void read_layout(struct job *j, const struct inspected *process)
 {
-	struct jvm_memory memory = {fetch_by_helper, (void *)process, TABLE_BLOCK_BYTES,
-				    MAX_TABLE_FETCHES};
+	struct jvm_memory memory = {fetch, (void *)process, TABLE_BLOCK_BYTES, MAX_TABLE_FETCHES};
 	jvm_memory_word(&memory, j->anchor + j->facts.exports[HOTSPOT_EXPORT_FIELDS]);
 	j->is_readable = !memory.has_failed;
 	auto_free(vm_structs) v = vm_structs_read(&memory, &j->facts, j->anchor);
@@ -84,8 +69,7 @@ static void run(void *job, const struct inspected *process)
 	struct job *j = job;
 	if (j->wants_layout)
 		read_layout(j, process);
-	struct jvm_memory memory = {fetch_directly, (void *)process, PAGE_BYTES,
-				    MAX_THREAD_FETCHES};
+	struct jvm_memory memory = {fetch, (void *)process, THREAD_BLOCK_BYTES, MAX_THREAD_FETCHES};
 	if (j->threads.is_known)
 		j->names = thread_names_read(&j->threads, &memory, process->proc_fd);
 	if (j->wants_touch && j->layout.state == JVM_READY)

@@ -133,7 +133,8 @@ struct thread_reading *thread_names_read(const struct jvm_thread_layout *l, stru
 			g_ptr_array_add(r->entries, new_entry(key, name));
 	}
 	jvm_memory_forget(m);
-	r->cpu_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns;
+	/* The helper that reads the memory takes about as long as this thread. */
+	r->cpu_ns = 2 * (clock_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns);
 	return r;
 }
 

@@ -110,6 +110,12 @@ ssize_t foreign_read_memory(pid_t pid, pid_t tid, void *buffer, size_t size, uin
 	return read_in_parts(request, -1, buffer, size);
 }
 
+ssize_t foreign_read_process(pid_t pid, pid_t tid, void *buffer, size_t size, uint64_t address)
+{
+	ssize_t n = foreign_read_memory(pid, pid, buffer, size, address);
+	return n == -ESRCH && tid != pid ? foreign_read_memory(pid, tid, buffer, size, address) : n;
+}
+
 static int call_for_text(struct foreign_call *call, char **ret)
 {
 	int r = foreign_helper_call(call);

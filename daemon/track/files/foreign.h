@@ -65,6 +65,8 @@ ssize_t foreign_read(int fd, void *buffer, size_t size, off_t offset);
  * that is waiting for a file may hold the process's mmap lock. The count is short at the first page
  * that cannot be read. */
 ssize_t foreign_read_memory(pid_t pid, pid_t tid, void *buffer, size_t size, uint64_t address);
+/* Likewise, but succeeds as long as either the main thread or the thread `tid` lives. */
+ssize_t foreign_read_process(pid_t pid, pid_t tid, void *buffer, size_t size, uint64_t address);
 
 /* Reads a whole file, like file_read_fd(). */
 int foreign_read_all(int fd, size_t max_size, char **ret);

@@ -1,5 +1,6 @@
 #include "runtime/hotspot/jvm/jvm_memory.h"
 
+#include <errno.h>
 #include <string.h>
 
 #define PAGE_BYTES 4096
@@ -19,6 +20,8 @@ static void fetch(struct jvm_memory *m, uint64_t start)
 	size_t size = m->block_bytes - start % m->block_bytes;
 	g_autofree char *block = g_malloc(size);
 	ssize_t n_read = m->fetch(m->context, block, size, start);
+	if (n_read == -ETIMEDOUT || n_read == -ESRCH)
+		m->n_fetches_left = 0;
 	for (ssize_t at = 0; at + PAGE_BYTES <= n_read; at += PAGE_BYTES)
 		g_hash_table_insert(m->blocks, GSIZE_TO_POINTER(start + at),
 				    g_memdup2(block + at, PAGE_BYTES));

@@ -42,7 +42,7 @@ struct v8_lines *v8_text_from_head(const struct v8_script_facts *f, uint32_t max
 
 static bool read_memory(const struct inspected *p, void *to, size_t size, uint64_t address)
 {
-	return foreign_read_memory(p->pid, p->tid, to, size, address) == (ssize_t)size;
+	return foreign_read_process(p->pid, p->tid, to, size, address) == (ssize_t)size;
 }
 
 static struct characters find_characters(const struct v8_script_facts *f, const struct inspected *p)

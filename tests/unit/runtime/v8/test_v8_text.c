@@ -1,5 +1,7 @@
 #include <fcntl.h>
+#include <sys/prctl.h>
 
+#include "bpf/runtime/v8/v8_script_layout.h"
 #include "runtime/v8/script/v8_text.h"
 #include "tests/unit/unit.h"
 #include "track/files/foreign.h"
@@ -60,7 +62,23 @@ static void a_file_must_have_the_length_and_the_beginning_of_the_script(void **s
 	for (int i = 0; i < 100000; i++)
 		g_string_append(large, "€");
 	assert_true(file_serves(*state, large->str, 100002));
-	foreign_stop();
+}
+
+static void a_text_is_read_though_the_sampled_thread_has_ended(void **state)
+{
+	static const uint16_t map[16] = {[V8_MAP_INSTANCE_TYPE / 2] = V8_STRING_IS_NARROW};
+	const uint64_t string[4] = {(uintptr_t)map + 1, 3ULL << 32, 'a' | '\n' << 8 | 'b' << 16};
+	const uint64_t script[V8_SCRIPT_BYTES / 8] = {[V8_SCRIPT_SOURCE / 8] =
+							      (uintptr_t)string + 1};
+	g_autoptr(GBytes) head = g_bytes_new_static("a", 1);
+	struct v8_script_facts facts = {
+		.address = (uintptr_t)script + 1, .length = 3, .head = head};
+	/* Yama would keep the helper, which is a child, from reading this process. */
+	prctl(PR_SET_PTRACER, getpid());
+	auto_free(v8_lines) l =
+		v8_text_from_memory(&facts, 9, &(struct inspected){getpid(), INT_MAX});
+	assert_non_null(l);
+	assert_int_equal(l->starts->len, 2);
 }
 
 int main(void)
@@ -68,7 +86,10 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(lines_are_counted_in_utf16_with_every_terminator),
 		cmocka_unit_test(only_a_closing_comment_names_the_map),
+		cmocka_unit_test(a_text_is_read_though_the_sampled_thread_has_ended),
 		scratch_test(a_file_must_have_the_length_and_the_beginning_of_the_script),
 	};
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	int n_failed = cmocka_run_group_tests(tests, NULL, NULL);
+	foreign_stop();
+	return n_failed;
 }

@@ -346,7 +346,7 @@ void inspection_finish(struct inspection *i, struct processes *all, GHashTable *
 {
 	struct process *p = i->process;
 	p->inspecting = false;
-	if (p->replaced_ns && p->replaced_ns < i->finished_ns)
+	if (process_was_replaced(p, i->finished_ns))
 		i->alive = false;
 	if (i->wants_maps && (i->maps || !i->trouble))
 		processes_take_maps(all, p, i->alive ? i->maps : NULL, i->started_ns);

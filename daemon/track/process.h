@@ -62,6 +62,13 @@ struct process {
 	bool is_being_stepped; /* See service/sample/step_batches.h. */
 };
 
+/* Returns whether the pid may have stood for another program by that time, and perhaps for one with
+ * more rights. What was read through it until then must not be shown. */
+static inline bool process_was_replaced(const struct process *p, uint64_t time_ns)
+{
+	return p->replaced_ns && p->replaced_ns < time_ns;
+}
+
 /* The memory that a process takes, including its entry in the hash table. */
 #define PROCESS_BYTES (sizeof(struct process) + 64)
 

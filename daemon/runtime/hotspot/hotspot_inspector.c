@@ -23,6 +23,7 @@ struct job {
 	struct jvm_layout layout;
 	struct jvm_thread_layout threads;
 	struct thread_reading *names;
+	uint64_t named_ns; /* When the reading of the names ended. */
 };
 
 static ssize_t fetch(void *context, void *buffer, size_t size, uint64_t address)
@@ -72,6 +73,7 @@ static void run(void *job, const struct inspected *process)
 	struct jvm_memory memory = {fetch, (void *)process, THREAD_BLOCK_BYTES, MAX_THREAD_FETCHES};
 	if (j->threads.is_known)
 		j->names = thread_names_read(&j->threads, &memory, process->proc_fd);
+	j->named_ns = clock_ns(CLOCK_MONOTONIC);
 	if (j->wants_touch && j->layout.state == JVM_READY)
 		class_archive_touch(process, j->layout.process.archive_start,
 				    j->layout.process.archive_end);
@@ -102,6 +104,8 @@ static void finish(void *job, struct process *p, uint64_t started_ns, bool had_t
 	if (jvm && jvm->anchor == j->anchor && j->wants_layout &&
 	    (!had_trouble || j->layout.state == JVM_READY))
 		take_layout(j, jvm);
+	if (process_was_replaced(p, j->named_ns))
+		g_clear_pointer(&j->names, thread_reading_free);
 	struct hotspot_state *state = jvm ? hotspot_ready_state(jvm) : NULL;
 	if (state && j->wants_touch)
 		state->touched_ns = started_ns;

@@ -193,8 +193,7 @@ void step_batches_start(struct step_batches *b)
 static void apply_batch(struct batch *b)
 {
 	struct process *p = b->process;
-	/* After an exec, the worker has read another program. */
-	bool is_void = p->replaced_ns && p->replaced_ns < b->finished_ns && !p->exited_ns;
+	bool is_void = process_was_replaced(p, b->finished_ns);
 	for (guint i = 0; i < b->descriptions->len && !is_void; i++) {
 		GBytes *record = b->descriptions->pdata[i];
 		code_catalog_add(b->all->runtimes->catalog, g_bytes_get_data(record, NULL),

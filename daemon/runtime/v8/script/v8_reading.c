@@ -50,7 +50,16 @@ void v8_reading_identify(const struct inspected *process, struct v8_user *user)
 	if (process->root_fd >= 0 && proc_read_identity(process->proc_fd, &who) == 0)
 		*user = (struct v8_user){who.uid, who.gid,
 					 who.overrides_modes &&
-						 shares_user_namespace(process->proc_fd)};
+						 shares_user_namespace(process->proc_fd),
+					 stall_place_of_files(&process->root_fd, 1)};
+}
+
+/* Root in a container must not have the host's files read for it, once its process has gone. */
+static struct access access_beneath(int root_fd, const struct v8_user *user)
+{
+	struct stall_place root = stall_place_of_files(&root_fd, 1);
+	bool is_its_own = root.mount == user->root.mount && root.item == user->root.item;
+	return (struct access){root_fd, is_its_own ? *user : V8_ANY_USER};
 }
 
 /* A process that has exited probably had the root of its nearest ancestor. */
@@ -71,8 +80,12 @@ static int open_file(const struct access *a, const char *path, struct foreign_in
 {
 	if (a->root_fd < 0 || *path != '/' || strlen(path) >= PATH_MAX)
 		return -ENOENT;
-	return a->user.reads_all ? foreign_open(a->root_fd, path, FOREIGN_IN_ROOT, ret)
-				 : foreign_open_as(a->root_fd, path, a->user.uid, a->user.gid, ret);
+	auto_close int fd = a->user.reads_all ? foreign_open(a->root_fd, path, FOREIGN_IN_ROOT, ret)
+					      : foreign_open_as(a->root_fd, path, a->user.uid,
+								a->user.gid, ret);
+	/* The kernel's own files have no size. Their modes do not say who may read them, and a read
+	 * of some, such as /proc/kmsg, takes the data away. */
+	return fd >= 0 && !ret->st.st_size ? -ENOENT : g_steal_fd(&fd);
 }
 
 static int64_t wall_ns(struct timespec t)
@@ -162,10 +175,12 @@ void v8_reading_gather(struct v8_reading *r, const struct inspected *process,
 		       const struct v8_user *user)
 {
 	auto_close int likely_fd = process->root_fd < 0 ? open_likely_root(process->finder) : -1;
-	struct access a = {MAX(process->root_fd, likely_fd), *user};
-	auto_free(v8_lines) text = v8_text_from_head(r->facts, max_lines(r))
-					   ?: v8_text_from_memory(r->facts, max_lines(r), process)
-						      ?: read_old_file(r, &a, process);
+	struct access a = access_beneath(MAX(process->root_fd, likely_fd), user);
+	auto_free(v8_lines) text = v8_text_from_head(r->facts, max_lines(r));
+	if (!text && !r->is_gone)
+		text = v8_text_from_memory(r->facts, max_lines(r), process);
+	if (!text)
+		text = read_old_file(r, &a, process);
 	if (!text || text->is_too_large) {
 		r->note = text ? v8_reading_no_room : r->facts->length ? no_text : NULL;
 		return;

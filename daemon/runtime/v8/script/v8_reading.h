@@ -2,18 +2,24 @@
  * thread, in the two phases of an inspection. */
 #pragma once
 
+#include "base/os/rights.h"
 #include "runtime/v8/script/v8_script.h"
+#include "track/files/stall.h"
 
 /* Whose rights a process's files are opened with. */
 struct v8_user {
 	uid_t uid;
 	gid_t gid;
 	bool reads_all;
+	struct stall_place root; /* The rights hold only beneath this root. */
 };
+
+#define V8_ANY_USER ((struct v8_user){RIGHTS_NO_ID, RIGHTS_NO_ID})
 
 struct v8_reading {
 	const struct v8_script_facts *facts;
 	size_t max_bytes; /* For the listing. */
+	bool is_gone;     /* The pid is no longer that of the script's process. */
 
 	struct v8_listing listing;
 	const char *note; /* Tells the user what is missing from the listing, and why; or NULL. */

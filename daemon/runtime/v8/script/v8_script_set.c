@@ -1,6 +1,6 @@
 #include "runtime/v8/script/v8_script_set.h"
 
-#include "base/os/rights.h"
+#include "base/clock.h"
 #include "runtime/common/code_catalog.h"
 #include "runtime/v8/code/v8_code.h"
 #include "runtime/v8/script/v8_reading.h"
@@ -43,6 +43,7 @@ struct owner {
 struct job {
 	struct v8_user user;
 	bool is_gone; /* The pid may by now be that of a program with more rights. */
+	uint64_t gathered_ns;
 	size_t room, n_scripts, n_gathered;
 	struct v8_script *scripts[MAX_SCRIPTS_A_JOB];
 	struct v8_reading readings[MAX_SCRIPTS_A_JOB];
@@ -197,7 +198,7 @@ static struct owner *owner_new(struct script_set *set)
 		.set = set,
 		.listings = g_hash_table_new_full(g_str_hash, g_str_equal, g_free,
 						  (GDestroyNotify)release),
-		.user = {RIGHTS_NO_ID, RIGHTS_NO_ID},
+		.user = V8_ANY_USER,
 	};
 	g_queue_push_tail_link(&set->owners, &o->link);
 	return o;
@@ -270,7 +271,8 @@ static void *begin(void *shared, struct process *p, const struct space *space)
 	j->room = o->set->max_bytes / 4 * 3;
 	for (; o->wanted.length && j->n_scripts < MAX_SCRIPTS_A_JOB; j->n_scripts++) {
 		struct v8_script *s = j->scripts[j->n_scripts] = g_queue_pop_head(&o->wanted);
-		j->readings[j->n_scripts] = (struct v8_reading){&s->facts, .map_fd = -1};
+		j->readings[j->n_scripts] =
+			(struct v8_reading){&s->facts, .is_gone = j->is_gone, .map_fd = -1};
 	}
 	return j;
 }
@@ -291,6 +293,7 @@ static void run(void *job, const struct inspected *process)
 		if (r->map_fd >= process->first_scarce_fd || map_bytes > j->room)
 			break;
 	}
+	j->gathered_ns = clock_ns(CLOCK_MONOTONIC);
 }
 
 static void digest(void *job, const struct elf_options *options)
@@ -307,11 +310,14 @@ static void finish(void *job, struct process *p, uint64_t started_ns, bool had_t
 {
 	g_autofree struct job *j = job;
 	struct owner *o = owner_of(p);
-	o->user = j->user;
+	/* The scripts are then read again, with what was known of the process before. */
+	bool is_void = !j->is_gone && process_was_replaced(p, j->gathered_ns);
+	if (!is_void)
+		o->user = j->user;
 	o->n_troubles = had_trouble ? o->n_troubles + 1 : 0;
 	for (size_t i = 0; i < j->n_scripts; i++) {
 		struct v8_reading *r = &j->readings[i];
-		if (i >= j->n_gathered ||
+		if (is_void || i >= j->n_gathered ||
 		    (r->note && had_trouble && o->n_troubles < MAX_TROUBLES)) {
 			g_queue_push_tail(&o->wanted, j->scripts[i]);
 		} else {

@@ -59,7 +59,7 @@ struct process {
 	/* The runtime set's generation when its files were last searched for runtimes. */
 	uint64_t runtimes_generation;
 	bool runtime_wants_inspection;
-	bool is_being_stepped; /* See service/sample/step_batches.h. */
+	uint64_t stepping_ns; /* When its batch began, or 0 (service/sample/step_batches.h). */
 };
 
 /* Returns whether the pid may have stood for another program by that time, and perhaps for one with

@@ -117,7 +117,7 @@ static bool fetch_steps(struct resolver *r, const struct need *need, const struc
 {
 	struct process *p = sample->process;
 	if (runtime_set_can_step(p))
-		return step_batches_want(sample, &need->state);
+		return step_batches_want(&r->steps, sample, &need->state);
 	if (p->inspecting || is_stepper_uninspected(p))
 		return inspect(r, p, sample->space, NULL, sample);
 	uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);

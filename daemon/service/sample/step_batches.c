@@ -13,6 +13,10 @@
 /* A batch keeps its copies alive even if the backlog gives them up. */
 #define MAX_BATCH_BYTES (2 << 20)
 #define MAX_BATCHES 4
+/* A batch that has taken this long is stuck, as on a page of a mount that does not answer. Samples
+ * do not wait for it, and others start beside it, up to a second limit. */
+#define STUCK_NS (2 * MAX_AGE_NS)
+#define MAX_BATCHES_WITH_STUCK 32
 
 struct item {
 	struct kept_copy *kept; /* The worker reads only the copy and the log. */
@@ -42,9 +46,30 @@ static bool is_fresh(uint64_t time_ns)
 	return clock_ns(CLOCK_MONOTONIC) < time_ns + MAX_AGE_NS;
 }
 
-bool step_batches_want(const struct sample *sample, const struct unwind_state *state)
+static bool is_stuck(uint64_t started_ns)
+{
+	return started_ns && clock_ns(CLOCK_MONOTONIC) > started_ns + STUCK_NS;
+}
+
+static unsigned count_stuck(const struct step_batches *b)
+{
+	unsigned n = 0;
+	for (const GList *l = b->running.head; l; l = l->next)
+		n += is_stuck(((const struct process *)l->data)->stepping_ns);
+	return n;
+}
+
+static bool has_room(const struct step_batches *b)
+{
+	return b->running.length < MIN(count_stuck(b) + MAX_BATCHES, MAX_BATCHES_WITH_STUCK);
+}
+
+bool step_batches_want(const struct step_batches *b, const struct sample *sample,
+		       const struct unwind_state *state)
 {
 	struct kept_copy *kept = sample->kept;
+	if (is_stuck(sample->process->stepping_ns) || count_stuck(b) >= MAX_BATCHES_WITH_STUCK)
+		return false;
 	if (kept && kept->is_in_batch)
 		return true;
 	if (!is_fresh(sample->user.time_ns) || (kept && kept->n_rounds >= MAX_ROUNDS))
@@ -140,7 +165,8 @@ static struct batch *batch_new(struct step_batches *all, struct process *process
 	b->stepper.scratch.runtime = runtime_set_entry(found);
 	b->stepper.salt =
 		copy_stepper_salt(all->runtimes->program->control->runtime_epoch, process);
-	process->is_being_stepped = true;
+	process->stepping_ns = clock_ns(CLOCK_MONOTONIC);
+	g_queue_push_tail(&all->running, process);
 	return b;
 }
 
@@ -164,8 +190,7 @@ static bool gather(void *gathering, const struct sample *sample, bool is_first)
 	struct process *p = sample->process;
 	if (is_first) {
 		push_batch(g);
-		if (p->is_being_stepped || lane_n_jobs(g->all->lane) >= MAX_BATCHES ||
-		    !runtime_set_can_step(p))
+		if (p->stepping_ns || !runtime_set_can_step(p) || !has_room(g->all))
 			return false;
 	}
 	struct kept_copy *kept = sample->kept;
@@ -224,7 +249,8 @@ static void apply_batch(struct batch *b)
 		}
 		kept_copy_unref(kept);
 	}
-	p->is_being_stepped = false;
+	p->stepping_ns = 0;
+	g_queue_remove(&b->all->running, p);
 	process_unref(p);
 	runtime_file_unref(b->file);
 	g_array_unref(b->items);

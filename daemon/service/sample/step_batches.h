@@ -17,11 +17,13 @@ struct step_batches {
 	done_fn *on_news; /* Is called when a batch has finished. */
 	void *context;
 	GQueue finished;
+	GQueue running; /* The processes that have a batch. */
 };
 
 /* Asks for a run of steps from those registers, for a sample whose walk has arrived there and found
  * none in its log. Returns whether the sample should wait. */
-bool step_batches_want(const struct sample *sample, const struct unwind_state *state);
+bool step_batches_want(const struct step_batches *b, const struct sample *sample,
+		       const struct unwind_state *state);
 /* Starts a batch for each process that has stacks to step. */
 void step_batches_start(struct step_batches *b);
 /* Gives the finished batches' logs to their samples, and their descriptions to the catalog. The

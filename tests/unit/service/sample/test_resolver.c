@@ -38,7 +38,6 @@ void symbol_saver_search_image(struct symbol_saver *saver, struct object *object
 struct instance *directory_find(struct directory *d, uint64_t cgroup_id) { return NULL; }
 struct lane *lane_new(sd_event *event, const char *name, unsigned max_threads) { return NULL; }
 void lane_free_or_leave(struct lane *l) {}
-unsigned lane_n_jobs(const struct lane *l) { return 0; }
 void lane_push(struct lane *l, struct lane_job *job) { g_queue_push_tail(&inspections, job); }
 struct elf_options *helpers_take_options(struct helpers *h) { return &options; }
 void helpers_drop_options(struct elf_options *dropped) {}

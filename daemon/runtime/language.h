@@ -53,8 +53,10 @@ struct language {
 	 * shown only if a library in the same file has called them. */
 	const char *const *own_symbols, *const *shared_symbols;
 	const char *event_loop; /* The native function that runs its event loop, or NULL. */
-	const struct runtime_activity
-		*activities; /* The first that fits a function or a thread counts. */
+	/* Globs for its callers, since other programs use the same library. */
+	const char *const *loop_callers;
+	/* The first that fits a function or a thread counts. */
+	const struct runtime_activity *activities;
 	size_t n_activities;
 
 	/* Globs for the source files that implement threads and locks, and for the last part of the

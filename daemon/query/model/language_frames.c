@@ -90,7 +90,8 @@ static size_t count_inside_loop(const struct language *l, const struct profile *
 				const uint32_t frames[], size_t n)
 {
 	for (size_t i = 0; l->event_loop && i < n; i++)
-		if (g_str_equal(profile_frame_function(p, frames[i])->name, l->event_loop))
+		if (g_str_equal(profile_frame_function(p, frames[i])->name, l->event_loop) &&
+		    has_caller(p, frames + i, n - i, l->loop_callers))
 			return i;
 	return n;
 }
@@ -150,6 +151,13 @@ bool language_hides(const struct language *language, const struct profile *p, ui
 	return object != PROFILE_NONE && is_own_file(language, p, object);
 }
 
+/* An addon may have a namespace or a class with the same name as the runtime's. */
+static bool is_elsewhere(const struct language_part *part, const struct profile *p, uint32_t object)
+{
+	return object != PROFILE_NONE && object != part->machine &&
+	       !is_own_file(part->within, p, object);
+}
+
 void language_part_hide(const struct language_part *part, const struct profile *p,
 			const uint32_t frames[], size_t n, bool hidden[])
 {
@@ -169,7 +177,8 @@ void language_part_hide(const struct language_part *part, const struct profile *
 			hidden[i] |= object != library &&
 				     (object == part->machine || f->runtime == part->within);
 		else if (part->within && i >= part->n_kept)
-			hidden[i] |= language_hides(part->within, p, frames[i]);
+			hidden[i] |= language_hides(part->within, p, frames[i]) &&
+				     !is_elsewhere(part, p, object);
 		library = hidden[i] ? PROFILE_NONE : object;
 	}
 }

@@ -54,6 +54,7 @@ const struct language v8_language = {
 					"*(anonymous namespace)*", "*thunk to *", "napi_*",
 					"node_*", "main", "PushAllRegistersAndIterateStack"),
 	.event_loop = "uv_run",
+	.loop_callers = LANGUAGE_LIST("node::Start", "node::SpinEventLoop*", "node::worker::*"),
 	LANGUAGE_ACTIVITIES(activities),
 
 	.standard_files = LANGUAGE_LIST("node:*", ""), /* A builtin has no file. */

@@ -9,8 +9,9 @@
 #include "store/symbols/symbols_writer.h"
 
 #define CODE_BYTES 16
+#define ADDON "/app/addon.node"
 
-static const struct object_id zlib_id = {{2}};
+static const struct object_id zlib_id = {{2}}, addon_id = {{2, 1}};
 
 static void start_slot(struct recording *r, uint64_t number)
 {
@@ -114,11 +115,16 @@ static struct slot_frame make_frame(struct recording *r, const char *text)
 					   .file = slot_add_string(t, s.file),
 					   .line = s.line,
 					   .first_line = s.first_line};
+	bool is_in_addon = *text == '&';
+	text += is_in_addon;
+	r->has_addon |= is_in_addon;
 	guint index = r->code->len;
 	if (!g_ptr_array_find_with_equal_func(r->code, text, g_str_equal, &index))
 		g_ptr_array_add(r->code, g_strdup(text));
 	return (struct slot_frame){r->first_address + (index + 1) * CODE_BYTES, FRAME_NATIVE,
-				   .object = slot_add_object(t, &r->build, r->program)};
+				   .object = is_in_addon
+						     ? slot_add_object(t, &addon_id, ADDON)
+						     : slot_add_object(t, &r->build, r->program)};
 }
 
 static void tally(struct recording *r, const char *name, uint64_t amount)
@@ -230,6 +236,10 @@ void recording_next(struct recording *r)
 			      (struct symbols_head){r->program, "", .flags = SYMBOLS_HAS_SYMTAB});
 		write_symbols(r, &zlib_id, none,
 			      (struct symbols_head){"/lib/libz.so.1", .package = "zlib1g"});
+		if (r->has_addon)
+			write_symbols(
+				r, &addon_id, r->code,
+				(struct symbols_head){ADDON, "", .flags = SYMBOLS_HAS_SYMTAB});
 		r->n_saved = r->code->len;
 	}
 	start_slot(r, s->number + 1);

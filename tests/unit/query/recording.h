@@ -26,6 +26,7 @@ struct recording {
 	struct history *history;
 	GPtrArray *code; /* The native frames, as they were spelled. */
 	guint n_saved;
+	bool has_addon;
 	struct object_id build;
 	unsigned first_address;
 };
@@ -46,6 +47,7 @@ DEFINE_AUTO_FREE(recording)
  *   name_[k]         in the kernel
  *   !reason@name:id  last: why it waited and, if given, the thread that ended the wait
  *   !reason@?:0      the same, where that is unknown
+ *   &name            in /app/addon.node
  *   ??               in /bin/app, where no symbol covers it
  *   ?                in /lib/libz.so.1, of the package zlib1g, which has no symbols */
 void recording_add(struct recording *r, unsigned n_samples, const char *stack);

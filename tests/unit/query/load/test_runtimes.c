@@ -54,6 +54,10 @@ static const struct shown {
 	{NODE, "node", "main;node::Start;uv_run;node::OnRead", NULL, "uv_run;node::OnRead"},
 	{NODE, "node", "worker;node::Zlib::Work;deflate", NULL, "worker;node::Zlib::Work;deflate"},
 	{"/bin/bitcoind", "b", "main;node::Load;std::sort", NULL, "main;node::Load;std::sort"},
+	{"/bin/peer", "p", "main;node::run;uv_run;node::read", NULL,
+	 "main;node::run;uv_run;node::read"},
+	{NODE, "node", SERVE "v8impl::Invoke;&node::walk;v8::Array::New", NULL,
+	 "uv_run;serve;node::walk"},
 };
 
 static void a_runtime_is_hidden_and_what_it_does_is_named(void **state)

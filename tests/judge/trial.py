@@ -78,12 +78,12 @@ def make_stops(pid: int, program: Program, n_stops: int, seed: str) -> list[tupl
     return found
 
 
-def wait_for_tables(daemon: Daemon, target: str) -> None:
+def wait_for_tables(daemon: Daemon) -> None:
     """Returns once the program is at work, and a slot has ended with no table being made."""
-    daemon.wait_more_samples(target, int(WARM_UP_S * FREQUENCY))
+    daemon.wait_more_samples(TARGET, int(WARM_UP_S * FREQUENCY))
     while is_making_a_table(daemon):
         wait_until(lambda: not is_making_a_table(daemon), "the unwind tables", 5 * TIMEOUT_S)
-        daemon.wait_more_slots(target, 1)
+        daemon.wait_more_slots(TARGET, 1)
 
 
 def judge(program: Program, n_stops: int, seed: str, folder: Path) -> list[Stop]:
@@ -98,7 +98,7 @@ def judge(program: Program, n_stops: int, seed: str, folder: Path) -> list[Stop]
         with ExitStack() as exits:
             program.start(Stage(folder, exits, record))
             # Whether a table is made in time depends on the machine, and is not what is judged.
-            wait_for_tables(daemon, TARGET)
+            wait_for_tables(daemon)
             with ThreadPoolExecutor(1) as thread:
                 found = thread.submit(make_stops, pids[0], program, n_stops, seed).result()
             with suppress(TimeoutError):

@@ -56,6 +56,17 @@ def is_making_a_table(daemon: Daemon) -> bool:
     return False
 
 
+def wait_for_later_slot(daemon: Daemon, name: str) -> int:
+    """Returns the first slot that starts after now, once it and all samples so far are on disk."""
+    now = datetime.now(UTC)
+
+    def later_slots() -> list[int]:
+        slots = daemon.timeline(name) if daemon.slot_files(name) else []
+        return [s["slot"] for s in slots if datetime.fromisoformat(s["start"]) > now]
+
+    return wait_until(later_slots, "the samples so far to be written")[0]
+
+
 class Recording:
     """A process and its descendants, in stretches."""
 
@@ -76,13 +87,7 @@ class Recording:
 
     def end_stretch(self) -> None:
         """Afterwards the samples so far are on disk, and BPF has the tables that they needed."""
-        now = datetime.now(UTC)
-
-        def later_slots() -> list[int]:
-            slots = self.daemon.timeline(self.name) if self.daemon.slot_files(self.name) else []
-            return [s["slot"] for s in slots if datetime.fromisoformat(s["start"]) > now]
-
-        self.first_slots.append(wait_until(later_slots, "the samples so far to be written")[0])
+        self.first_slots.append(wait_for_later_slot(self.daemon, self.name))
         # Samples stop waiting for a table after 15 s, which a large one can take on a busy machine.
         wait_until(lambda: not is_making_a_table(self.daemon), "the unwind tables")
 

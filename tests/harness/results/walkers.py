@@ -1,10 +1,14 @@
 """Asks the kernel which runtimes' walkers a daemon has loaded."""
 
 import json
+import os
 import re
 from collections.abc import Callable
 
-from harness.waiting import wait_until
+from harness.daemon import Daemon
+from harness.profctl import run
+from harness.results.stacks import is_making_a_table, wait_for_later_slot
+from harness.waiting import TIMEOUT_S, wait_until
 
 
 def loaded_walkers(sh: Callable[[str], str], pid: int) -> list[int]:
@@ -26,3 +30,31 @@ def loaded_walkers(sh: Callable[[str], str], pid: int) -> list[int]:
         return [for_ticks, for_waits] if for_ticks == for_waits else []
 
     return wait_until(read_both, "the same walkers for ticks and for waits")[0]
+
+
+def walkers_of(daemon: Daemon) -> list[int]:
+    assert daemon.process
+    env = {**os.environ, "PATH": f"{os.environ['PATH']}:/usr/sbin"}
+    return loaded_walkers(
+        lambda script: run("sh", "-c", script, env=env).stdout, daemon.process.pid
+    )
+
+
+def walked_slots(daemon: Daemon, name: str, frame: str) -> str:
+    """Waits for the frame, and returns the slots from which on BPF has the walker and the unwind
+    tables. How whole the earlier stacks are depends on the speed of the machine."""
+    daemon.wait_for_frame(name, frame)
+    wait_until(lambda: walkers_of(daemon), "the walker")
+    while True:
+        wait_until(lambda: not is_making_a_table(daemon), "the unwind tables", 5 * TIMEOUT_S)
+        first = wait_for_later_slot(daemon, name)
+        if not is_making_a_table(daemon):
+            return f"{first}-"
+
+
+def wait_for_stacks(daemon: Daemon, name: str, slots: str, n_samples: int) -> None:
+    """Returns once the slots have so many samples on disk."""
+    wait_until(
+        lambda: sum(slot["samples"] for slot in daemon.timeline(name, slots)) >= n_samples,
+        f"{n_samples} samples of {name}",
+    )

@@ -1,6 +1,5 @@
 """The interface for runtimes, through those that tests/runtimes adds as a folder and a row."""
 
-import os
 import sys
 from contextlib import closing
 
@@ -10,7 +9,7 @@ from harness import BUILD
 from harness.daemon import Daemon
 from harness.profctl import profctl, run
 from harness.results.folded import Folded
-from harness.results.walkers import loaded_walkers
+from harness.results.walkers import walkers_of
 from harness.waiting import wait_until
 from harness.workloads import build_workload
 
@@ -44,11 +43,6 @@ def record_settled(profd, frame):
     profd.wait_more_samples("app", 1000)
     profd.ctl("disable", "app")
     return first
-
-
-def walkers_of(profd):
-    env = {**os.environ, "PATH": f"{os.environ['PATH']}:/usr/sbin"}
-    return loaded_walkers(lambda script: run("sh", "-c", script, env=env).stdout, profd.process.pid)
 
 
 def test_a_stack_beside_the_native_one_is_merged_into_it(profd, toy):

@@ -7,11 +7,12 @@ import pytest
 
 from bench.runtimes.applications import APPLICATIONS
 from bench.runtimes.peers import FREQUENCY, TARGET, at_work, record, top_ten, with_peer
+from harness.results.walkers import walked_slots
 from harness.runtimes import installed
 from judge.programs import PROGRAMS
 from judge.report import disagreements
 from judge.stacks import Verdict, verdict
-from judge.trial import judge, wait_for_tables
+from judge.trial import judge
 
 pytestmark = pytest.mark.matrix
 
@@ -37,11 +38,9 @@ def test_stacks_are_whole(profd, folder, name, version):
     application = APPLICATIONS[name]
     with at_work(application, application.runtime(version), folder) as process:
         profd.ctl("enable", TARGET, "--pid", process.pid, "--frequency", FREQUENCY)
-        # Whether the first samples get their unwind tables in time depends on the machine.
-        wait_for_tables(profd, TARGET)
-        first_slot = profd.wait_more_slots(TARGET, 1) + 1
+        slots = walked_slots(profd, TARGET, OWN_FRAMES[name])
         record(profd, process, N_SAMPLES)
-    stacks = profd.folded(TARGET, "--native", slots=f"{first_slot}-")
+    stacks = profd.folded(TARGET, "--native", slots=slots)
     n_flawed = stacks.matching(r"\[truncated]|\[unread |\[jit]")
     print(f"Of {stacks.total} stacks, {n_flawed} are cut or have a frame without a name.")
     assert n_flawed <= 0.01 * stacks.total

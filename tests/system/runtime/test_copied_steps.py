@@ -2,7 +2,6 @@
 samples, and waiting threads."""
 
 import json
-import os
 import re
 import shutil
 import subprocess
@@ -10,11 +9,11 @@ import subprocess
 import pytest
 
 from harness import TESTS
-from harness.profctl import profctl, read_dir, run
+from harness.profctl import profctl, read_dir
 from harness.results.folded import Folded
 from harness.results.stacks import Recording
 from harness.results.waits import Waits
-from harness.results.walkers import loaded_walkers
+from harness.results.walkers import wait_for_stacks, walked_slots
 from harness.runtimes import build_java
 from harness.waiting import wait_until
 
@@ -22,6 +21,8 @@ FILES = TESTS / "workloads/copies"
 MISSING = r"\[(unread|jit|truncated|unknown)"
 # With --native: the function through which the runtime's own code calls the program's.
 ENTRY = r"JavaCalls::call_helper;|Execution::Call;"
+# The daemon must get its share of a core before the process ends, or its copies grow too old.
+AGAINST_THE_CLOCK = pytest.mark.alone
 
 
 def java(jvm, main, *arguments):
@@ -52,11 +53,6 @@ def spawn_ready(spawn):
     return start
 
 
-def loaded_walkers_of(profd):
-    env = {**os.environ, "PATH": f"{os.environ['PATH']}:/usr/sbin"}
-    return loaded_walkers(lambda script: run("sh", "-c", script, env=env).stdout, profd.process.pid)
-
-
 def assert_named(stacks, frames):
     """Usually under 1% are not. But V8 may move the objects of its own start before the daemon has
     recognised it, and on a slow machine that start can be a tenth of the samples."""
@@ -66,6 +62,7 @@ def assert_named(stacks, frames):
     assert sum(missing.values()) <= 0.2 * n_in_runtime, missing
 
 
+@AGAINST_THE_CLOCK
 def test_a_short_process_is_named_by_a_cold_daemon(brief):
     command, frames = brief
     options = ["--frequency", 499, "--native", "--format", "folded"]
@@ -73,9 +70,10 @@ def test_a_short_process_is_named_by_a_cold_daemon(brief):
 
 
 @pytest.mark.matrix
+@AGAINST_THE_CLOCK
 def test_a_short_node_has_its_lines_and_its_interpreted_callers(node, folder):
     saved = folder / "brief.profd"
-    profctl("record", "-o", saved, "--", node.program, FILES / "brief.js", 0.5)
+    profctl("record", "-o", saved, "--", node.program, FILES / "brief.js", 1)
     stacks = read_dir(saved, "--native")
     assert not stacks.count(*["Builtins_InterpreterEntryTrampoline"] * 2), stacks
     report = profctl("--dir", saved, "dump", "--js-only", "--format", "json").stdout
@@ -84,6 +82,7 @@ def test_a_short_node_has_its_lines_and_its_interpreted_callers(node, folder):
     assert functions["serve"]["line"] == lines.index("function serve() {") + 1
 
 
+@AGAINST_THE_CLOCK
 def test_a_running_process_is_named_from_its_first_slot(profd, spawn_ready, brief):
     command, frames = brief
     recording = Recording(profd, spawn_ready(*command, 60, "ready").pid, frequency=499)
@@ -96,11 +95,9 @@ def test_a_stack_of_900_java_frames_is_whole(profd, spawn_ready, need_jvm):
     program, *rest = java(need_jvm(), "Brief", 60, "ready")
     process = spawn_ready(program, "-Ddepth=900", "-XX:-Inline", *rest)
     profd.ctl("enable", "app", "--pid", process.pid, "--frequency", 499)
-    wait_until(lambda: loaded_walkers_of(profd), "the walker")
-    profd.wait_for_frame("app", "Brief.serve")
-    first = profd.wait_more_slots("app", 1)
-    profd.wait_more_samples("app", 200)
-    stacks = profd.folded("app", slots=f"{first}-")
+    slots = walked_slots(profd, "app", "Brief.serve")
+    wait_for_stacks(profd, "app", slots, 200)
+    stacks = profd.folded("app", slots=slots)
     n_whole = stacks.count("Brief.main", *["Brief.descend"] * 900, "Brief.serve")
     assert n_whole >= 0.9 * stacks.count("Brief.serve") > 0
 
@@ -108,7 +105,7 @@ def test_a_stack_of_900_java_frames_is_whole(profd, spawn_ready, need_jvm):
 @pytest.mark.matrix
 def test_the_first_samples_of_a_process_that_has_gone_are_unread(profd, spawn, brief):
     command, frames = brief
-    shell = spawn("sh", "-c", 'read -r _; exec "$@"', "sh", *command, 0.3)
+    shell = spawn("sh", "-c", 'read -r _; exec "$@"', "sh", *command, 0.5)
     recording = Recording(profd, shell.pid, frequency=99)
     with recording.daemon_stopped():
         shell.go().wait()

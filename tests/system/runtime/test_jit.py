@@ -114,9 +114,11 @@ def test_nodes_flags_change_no_frame_and_its_perf_map_is_left_alone(profd, start
     profd.wait_more_samples("app", 500)
     assert not has_open_map(profd, process)
     stacks = profd.finish("app")
-    assert stacks.count("price") == stacks.count("serve", "price"), stacks
+    # A first sample, or a cut one, may lack the caller.
+    assert not stacks.matching(r"(?<!serve)(?<!]);price(;|$)"), stacks
     assert not stacks.count("serve", "serve") and not stacks.count("price", "price"), stacks
-    assert profd.folded("app", "--js-only").count("serve", "price") == stacks.count("price")
+    only = profd.folded("app", "--js-only")
+    assert only.count("serve", "price") == stacks.count("serve", "price")
     assert "Note:" not in report(profd)
 
 

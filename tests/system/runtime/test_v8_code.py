@@ -8,7 +8,7 @@ import pytest
 
 from harness import TESTS
 from harness.profctl import run
-from harness.results.walkers import loaded_walkers
+from harness.results.walkers import walked_slots
 from harness.runtimes import NODE_VERSIONS, ON_PATH
 from harness.waiting import wait_until
 
@@ -52,12 +52,7 @@ class Recording:
     def __init__(self, profd, process, first_function):
         self.profd, self.process, self.name = profd, process, f"node-{process.pid}"
         profd.ctl("enable", self.name, "--pid", process.pid, "--frequency", 4999)
-        profd.wait_for_frame(self.name, first_function)
-        wait_until(
-            lambda: loaded_walkers(lambda text: run("sh", "-c", text).stdout, profd.process.pid),
-            "the walker",
-        )
-        self.slots = f"{profd.last_slot(self.name) + 1}-"
+        self.slots = walked_slots(profd, self.name, first_function)
 
     def stacks(self):
         return self.profd.folded(self.name, "--js-only", slots=self.slots)
@@ -92,7 +87,12 @@ def start(shared_profd, spawn):
 def names_of_cpu_prof(node, program, folder):
     profiling = ["--cpu-prof", f"--cpu-prof-dir={folder}", "--cpu-prof-name=theirs"]
     run(*command(node, "interpreted"), *profiling, program)
-    frames = [n["callFrame"] for n in json.loads((folder / "theirs").read_text())["nodes"]]
+    nodes = json.loads((folder / "theirs").read_text())["nodes"]
+    # Either profiler meets the other functions only by chance.
+    above_burn = {n["id"] for n in nodes if n["callFrame"]["functionName"] == "burn"}
+    while more := {n["id"] for n in nodes if above_burn & {*n.get("children", [])}} - above_burn:
+        above_burn |= more
+    frames = [n["callFrame"] for n in nodes if n["id"] in above_burn]
     return {f["functionName"] or "(anonymous)" for f in frames if f["url"].endswith(program.name)}
 
 
@@ -102,7 +102,7 @@ def test_callers_are_those_of_error_stack_and_cpu_prof(start, node, tier, tmp_pa
     seen = start(*command(node, tier), program)
     theirs = {line for stack in json.loads(seen.finish()) for line in stack}
     rows = [row for row in seen.lines() if row["file"] == str(program)]
-    # Each call has about 50 samples.
+    # Each call has about 100 samples.
     calling = {row["line"] for row in rows if row["total_samples"] - row["self_samples"] > 10}
     assert theirs <= calling
     stacks = seen.stacks()
@@ -110,15 +110,16 @@ def test_callers_are_those_of_error_stack_and_cpu_prof(start, node, tier, tmp_pa
         assert stacks.count("main", outer, "middle", "inner", "probe", "burn") > 10
     assert stacks.count("recursion", *["recursive"] * 4, "probe", "burn") > 10
     if tier == "interpreted":
-        assert names_of_cpu_prof(node, program, tmp_path) <= {row["function"] for row in rows}
+        names = names_of_cpu_prof(node, program, tmp_path)
+        assert {"main", "probe"} < names <= {row["function"] for row in rows}
 
 
 @each_version(TIERS, by_default=["turbofan"])
 def test_a_split_is_reported_within_3_points(start, node, tier):
     program = FILES / "split.js"
     seen = start(*command(node, tier), program, ready_in="measured")
-    # Three points are then 4.8 standard deviations.
-    seen.wait_for(6000, "measured", "split")
+    # Three points are then 5.8 standard deviations.
+    seen.wait_for(9000, "measured", "split")
     seen.finish()
     stacks, rows = seen.stacks(), seen.lines()
     total = stacks.count("measured", "split")

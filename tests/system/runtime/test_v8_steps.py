@@ -9,6 +9,7 @@ import pytest
 
 from harness import TESTS
 from harness.profctl import run
+from harness.results.walkers import wait_for_stacks, walked_slots
 from harness.runtimes import ON_PATH
 from harness.waiting import wait_until
 from harness.workloads import build_workload
@@ -29,17 +30,14 @@ def shared_profd(module_daemon):
 
 @pytest.fixture
 def record(shared_profd, spawn):
-    """record(*command) returns at least 2,000 stacks, with V8's own frames, from when the program
-    has been seen at the end of its chain."""
+    """record(*command) returns at least 2,000 stacks, with V8's own frames, that BPF has walked."""
 
     def run_chain(*command, **options):
         process = spawn(*command, **options)
         name = f"node-{process.pid}"
         shared_profd.ctl("enable", name, "--pid", process.pid, "--frequency", 4999)
-        shared_profd.wait_for_frame(name, "link20")
-        slots = f"{shared_profd.last_slot(name) + 1}-"
-        shared_profd.wait_more_slots(name, 1)
-        shared_profd.wait_more_samples(name, 2000)
+        slots = walked_slots(shared_profd, name, "link20")
+        wait_for_stacks(shared_profd, name, slots, 2000)
         shared_profd.ctl("disable", name)
         process.kill()
         return shared_profd.folded(name, "--native", "--no-kernel", slots=slots)

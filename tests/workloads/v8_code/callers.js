@@ -13,7 +13,7 @@ function probe() {
   Error.prepareStackTrace = (_, sites) => sites.filter((site) => site.getFileName() === __filename);
   stacks.push(new Error().stack.slice(1).map((site) => site.getLineNumber()).reverse());
   duringProbe();
-  burn(10);
+  burn(20);
   return 1;
 }
 %NeverOptimizeFunction(probe);

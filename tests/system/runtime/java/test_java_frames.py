@@ -1,14 +1,12 @@
 """HotSpot's step, on programs whose call graphs are known."""
 
-import os
 import re
 from itertools import pairwise
 
 import pytest
 
-from harness.profctl import run
 from harness.results.stacks import Recording, Turns
-from harness.results.walkers import loaded_walkers
+from harness.results.walkers import walkers_of
 from harness.runtimes import build_java, find_jvm
 from harness.waiting import wait_until
 from harness.workloads import build_workload
@@ -38,11 +36,10 @@ def virtual_command(jvm, *options):
 def warm_recording(daemon, process, frequency=FREQUENCY):
     """A recording in whose second stretch BPF knows the JVM."""
     recording = Recording(daemon, process.pid, frequency)
-    env = {**os.environ, "PATH": f"{os.environ['PATH']}:/usr/sbin"}
 
     def has_walker():
         process.turn(0.2)
-        return loaded_walkers(lambda s: run("sh", "-c", s, env=env).stdout, daemon.process.pid)
+        return walkers_of(daemon)
 
     wait_until(has_walker, "the walker")
     recording.end_stretch()
@@ -100,7 +97,8 @@ def check_graph(stacks):
         r"Graph\.jni;Graph\.jni_out;Java_Graph_jni_1out;jni_CallStaticIntMethod;"
         r"([^;]+;)*JavaCalls::call_helper;call_stub;Graph\.jni_out_back"
     )
-    assert stacks.matching(through_jni) == stacks.count("Graph.jni_out_back")
+    called_back = [s for s in stacks.counts if "Graph.jni_out_back" in s and s not in broken]
+    assert all(re.search(f"{through_jni}|^\\[truncated]", s) for s in called_back), called_back
     for part in ("tiny", "many", "stubs", "heap", "fail", "locked", "handles", "jni", "storm"):
         assert stacks.count("call_stub", "Graph.main", "Graph.run", f"Graph.{part}"), part
 

@@ -13,7 +13,7 @@ import pytest
 
 from harness import TESTS
 from harness.profctl import run
-from harness.results.walkers import loaded_walkers
+from harness.results.walkers import walked_slots
 from harness.runtimes import ON_PATH, build_java
 from harness.waiting import wait_until
 
@@ -39,8 +39,8 @@ def line_of(text):
     return next(n for n, line in enumerate(lines, 1) if text in line)
 
 
-def report(profd, *arguments, first_slot=0):
-    return json.loads(profd.ctl(*arguments, "--slots", f"{first_slot}-", "--format", "json").stdout)
+def report(profd, *arguments, slots="0-"):
+    return json.loads(profd.ctl(*arguments, "--slots", slots, "--format", "json").stdout)
 
 
 def test_a_known_split_by_method_and_by_line(profd, spawn, jvm):
@@ -56,8 +56,8 @@ def test_the_interpreter_has_the_same_split(profd, spawn, need_jvm, version):
 def check_split(profd, cart):
     profd.ctl("enable", "app", "--pid", cart.pid, "--frequency", 9999)
     profd.wait_slot("app", 0)
-    # Of 6,000 samples, 3 points are 4.6 standard deviations.
-    wait_until(lambda: profd.folded("app").count("com.shop.Cart.serve") > 6000, "samples")
+    # Of 10,000 samples, 3 points are 6 standard deviations.
+    wait_until(lambda: profd.folded("app").count("com.shop.Cart.serve") > 10000, "samples")
     stacks = profd.finish("app")
     total = stacks.count("com.shop.Cart.main", "com.shop.Cart.serve")
 
@@ -84,20 +84,9 @@ def check_split(profd, cart):
     }
 
 
-def wait_for_walker(profd):
-    """Returns a slot from which on BPF has read the stacks."""
-    env = {**os.environ, "PATH": f"{os.environ['PATH']}:/usr/sbin"}
-
-    def shell(script):
-        return run("sh", "-c", script, env=env).stdout
-
-    wait_until(lambda: loaded_walkers(shell, profd.process.pid), "the walker")
-    return profd.wait_more_slots("app", 3)
-
-
-def guests_by_caller(profd, first_slot):
+def guests_by_caller(profd, slots):
     """Counts the samples of each pair of a viaN() and the source file of a method below it."""
-    dump = report(profd, "dump", "app", "--thread", "main", first_slot=first_slot)
+    dump = report(profd, "dump", "app", "--thread", "main", slots=slots)
     callers, pairs = [], Counter()
     for node in dump["call_tree"]:
         function = dump["functions"][node["function"]]
@@ -132,13 +121,12 @@ def test_a_class_does_not_get_the_names_of_the_last_one_at_its_address(
     process = start(spawn, jvm.program, *options, "-cp", classes, "Churn", classes)
     profd.ctl("enable", "app", "--pid", process.pid, "--frequency", 4999)
     profd.wait_slot("app", 0)
-    wait_until(lambda: guests_by_caller(profd, 0), "a sample of a guest")
     # The first samples are read from copies of the stack, by when their classes may be gone. profd
     # can tell that, but not that they have been redefined.
-    first = 0 if how == "unloaded" else wait_for_walker(profd)
-    wait_until(lambda: guests_by_caller(profd, first).total() > 1000, "samples of many classes")
+    slots = "0-" if how == "unloaded" else walked_slots(profd, "app", "Churn$Guest.run")
+    wait_until(lambda: guests_by_caller(profd, slots).total() > 1000, "samples of many classes")
     profd.ctl("disable", "app")
-    assert set(guests_by_caller(profd, first)) == {(n, f"File{n}.java") for n in "012"}
+    assert set(guests_by_caller(profd, slots)) == {(n, f"File{n}.java") for n in "012"}
 
 
 def page_out(pid, path):
@@ -163,11 +151,9 @@ def test_the_jdks_names_are_read_after_their_pages_were_reclaimed(profd, spawn, 
     process = start(spawn, java, *options, "-cp", build_java("java_names/Named.java"), "Named")
     page_out(process.pid, archive)
     profd.ctl("enable", "app", "--pid", process.pid, "--frequency", 499)
-    profd.wait_for_frame("app", "Named.first")
-    first = wait_for_walker(profd)
-    profd.wait_more_samples("app", 100)
-    stacks = profd.folded("app", slots=f"{first}-")
-    assert stacks.matching(r"java.lang.Thread.run;.*Named.first"), stacks
+    slots = walked_slots(profd, "app", "Named.first")
+    chain = r"java.lang.Thread.run;.*Named.first"
+    wait_until(lambda: profd.folded("app", slots=slots).matching(chain), chain)
 
 
 def copy_jvm(jvm, folder):

@@ -11,6 +11,7 @@ from harness.waiting import wait_until
 
 FIRST, SECOND, IDLE = (f"http-nio-8080-exec-{end}" for end in ("1", "2", "idle"))
 RENAMED, LATE = "renamed-while-it-runs", "später-gestartet-線-🙂"
+OWN_CODE = "^Named[.](first|second|third|rest)$"
 
 
 def start(spawn, jvm, *options, around=()):
@@ -24,8 +25,8 @@ def start(spawn, jvm, *options, around=()):
 
 
 def threads(profd, *options):
-    """The names of the recorded threads that have run the program's own code."""
-    dump = ["dump", "app", "--slots", "0-", "--format", "json", "--focus", "^Named[.]", *options]
+    """The names of the recorded threads that have run the program's own code, but for main()."""
+    dump = ["dump", "app", "--slots", "0-", "--format", "json", "--focus", OWN_CODE, *options]
     found = json.loads(profd.ctl(*dump).stdout)["threads"]
     return sorted(t["name"] for t in found if t["recorded"] and t["total_s"])
 
@@ -46,7 +47,7 @@ def test_threads_have_their_whole_names(profd, spawn, jvm):
     process.popen.stdin.write(b"\n")
     process.popen.stdin.flush()
     wait_for_threads(profd, [RENAMED, LATE])
-    assert set(threads(profd)) - {"main"} == {FIRST, SECOND, RENAMED, LATE}
+    assert set(threads(profd)) == {FIRST, SECOND, RENAMED, LATE}
     assert profd.folded("app", "--thread", LATE).count("Named.third")
     assert not profd.folded("app", "--thread", LATE).count("Named.second")
 

@@ -12,6 +12,7 @@ import pytest
 
 from harness import TESTS
 from harness.profctl import run
+from harness.results.walkers import walked_slots
 from harness.waiting import wait_until
 from harness.workloads import Process
 
@@ -31,7 +32,7 @@ def shared_profd(module_daemon, need_node):
     keeper = Process(need_node().program, "-e", TICKING)
     try:
         profd.ctl("enable", "keeper", "--pid", keeper.pid)
-        profd.wait_for_frame("keeper", "tick")
+        walked_slots(profd, "keeper", "tick")
         yield profd
     finally:
         keeper.kill()
@@ -222,8 +223,7 @@ def test_a_process_that_has_gone_has_the_lines_of_its_files(shared_profd, need_n
     process = Process(need_node().program, "-e", last + TICKING)
     try:
         shared_profd.ctl("enable", "gone", "--pid", process.pid, "--frequency", 999)
-        shared_profd.wait_for_frame("gone", "tick")
-        shared_profd.wait_more_samples("gone", 20)
+        walked_slots(shared_profd, "gone", "tick")
         with shared_profd.frozen():
             process.go().wait()
     finally:

@@ -12,8 +12,7 @@ struct compiler {
 	/* A library of profd's to recommend instead of for_names if it is installed, and the advice
 	 * to which its path is appended. */
 	const char *library, *for_library;
-	bool has_walker; /* profd reads most of its versions by itself, and needs no advice there.
-			  */
+	bool has_walker;    /* profd reads most of its versions by itself. */
 	bool is_often_idle; /* Many programs map its file and never have it compile anything. */
 };
 

@@ -43,7 +43,8 @@ struct listing {
 	uint64_t read_ns;          /* When the last reading of the files began. */
 	uint64_t surveyed_ns; /* The value of read_ns at the last survey; see wants_survey(). */
 	struct jit_hints hints;
-	bool was_put_off;           /* One inspection has left the files unread. */
+	/* An inspection has left the files unread, for each of the reasons in puts_off(). */
+	bool waited_for_mappings, waited_for_walker;
 	bool has_strays;            /* A walker leaves much of the generated code unnamed. */
 	uint32_t n_judged, n_stray; /* The stacks by which that is decided. */
 };
@@ -131,19 +132,25 @@ static bool needs_lists(const struct process *p, const struct listing *l)
 	return !has_walker(p) || (l && l->has_strays);
 }
 
+/* Whether a walker can read the runtime is known once one inspection has read the mappings, and the
+ * next has opened their files. */
+static bool puts_off(const struct process *p, struct listing *l, const struct space *space)
+{
+	bool *has_waited = space->complete ? &l->waited_for_walker : &l->waited_for_mappings;
+	if (*has_waited || process_find_walker(p, WALKER_STEPS) ||
+	    (space->complete && !jit_hint_expects_walker(space)))
+		return false;
+	*has_waited = true;
+	return true;
+}
+
 static void *begin_reading(void *budget, struct process *p, const struct space *space)
 {
 	if (!listing_of(p) && !has_generated_code(space))
 		return NULL;
 	struct listing *l = ensure_listing(p);
-	if (!needs_lists(p, l))
+	if (!needs_lists(p, l) || puts_off(p, l, process_last_space(p)))
 		return NULL;
-	/* The first inspection is the one that finds out whether a walker can read the runtime. */
-	if (!l->was_put_off && !process_find_walker(p, WALKER_STEPS) &&
-	    jit_hint_expects_walker(space)) {
-		l->was_put_off = true;
-		return NULL;
-	}
 	struct reading reading = {
 		.lists = &l->lists,
 		.news = jit_map_ask(l->map, budget),
@@ -318,24 +325,13 @@ static bool wants_survey(struct process *p)
 	return true;
 }
 
-/* Whether the walker knows only what kind of code the frame is in. */
-static bool has_label(const struct runtime *walker, const struct user_frame *frame)
-{
-	for (size_t i = 0; i < walker->n_labels; i++)
-		if (frame->function == &walker->labels[i])
-			return true;
-	return false;
-}
-
-static void count_strays(struct listing *l, const struct runtime *walker,
-			 const struct user_stack *stack)
+static void count_strays(struct listing *l, const struct user_stack *stack)
 {
 	/* A list tells nothing new about code that the walker has merely failed to get past. */
 	bool is_stray = false;
 	for (uint32_t i = 0; i < stack->n_frames && !stack_end_is_cut(stack->end); i++) {
 		const struct user_frame *f = &stack->frames[i];
-		is_stray |= f->function ? has_label(walker, f)
-					: f->mapping && mapping_is_jit(f->mapping);
+		is_stray |= !f->function && f->mapping && mapping_is_jit(f->mapping);
 	}
 	l->n_stray += is_stray;
 	l->has_strays |= l->n_stray >= MIN_STRAY_STACKS;
@@ -347,8 +343,7 @@ static void advise(struct process *p, const struct user_stack *stack, const char
 {
 	struct listing *l = listing_of(p);
 	if (has_walker(p))
-		count_strays(ensure_listing(p), process_find_walker(p, WALKER_STEPS)->runtime,
-			     stack);
+		count_strays(ensure_listing(p), stack);
 	else if (l)
 		jit_hints_advise(&l->hints, l->map, l->inherited, process_last_space(p), stack,
 				 ret);

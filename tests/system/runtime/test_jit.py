@@ -20,6 +20,8 @@ FRAME_POINTERS = "-XX:+PreserveFramePointer"
 NODE_MAP = ["--perf-basic-prof", "--interpreted-frames-native-stack", "--no-logfile-per-isolate"]
 NODE_DUMP = ["--perf-prof", *NODE_MAP[1:]]
 PRICE = "long Shop.price(int, long[])"
+# A daemon that is too late for a process's first samples has reason to read its perf map.
+IN_TIME = pytest.mark.alone
 
 
 @pytest.fixture
@@ -108,6 +110,7 @@ def has_open_map(profd, process):
     return name in run("ls", "-l", f"/proc/{profd.process.pid}/fd", status=None).stdout
 
 
+@IN_TIME
 def test_nodes_flags_change_no_frame_and_its_perf_map_is_left_alone(profd, start, need_node):
     process = start(need_node().program, *NODE_MAP, SOURCES / "shop.js", 100).go()
     profd.wait_for_frame("app", "serve;price")
@@ -131,8 +134,9 @@ def test_a_perf_map_is_read_for_the_code_that_only_it_can_name(profd, start, nee
 
 
 @pytest.mark.matrix
+@pytest.mark.alone  # Samples wait only so long for the unwind table.
 def test_an_unreadable_node_is_named_by_its_perf_map(profd, start, need_node, unreadable):
-    start(*unreadable(need_node()), *NODE_MAP, SOURCES / "shop.js", 0.6).go().wait()
+    start(*unreadable(need_node()), *NODE_MAP, SOURCES / "shop.js", 1.5).go().wait()
     stacks = profd.finish("app")
     assert stacks.whole_share() >= 0.99, stacks
     assert stacks.matching(r"node::Start.*;serve;price(;|$)") > stacks.total / 20, stacks
@@ -172,6 +176,7 @@ def shop(tmp_path_factory):
     return ["-XX:-UsePerfData", *own_frame, "-cp", classes, "Shop"]
 
 
+@IN_TIME
 def test_the_jvms_flags_change_no_frame_and_its_perf_map_is_left_alone(profd, start, shop):
     process = start("java", FRAME_POINTERS, f"-agentpath:{JVM_LIBRARY}", *shop, 100).go()
     profd.wait_for_frame("app", "Shop.main;Shop.price")

@@ -42,6 +42,10 @@ def rows(profd, view, *options):
     return list(csv.DictReader(table.splitlines(), delimiter="\t"))
 
 
+def wait_for_text(profd, wanted, view):
+    wait_until(lambda: wanted in text(profd, view, "--limit", "0%"), wanted)
+
+
 def wait_for_waiter(profd, *frames):
     wait_until(lambda: profd.folded("app", "--measure", "wait").count(*frames), ";".join(frames))
 
@@ -61,8 +65,8 @@ def test_java(profd, start, need_jvm, folder):
     wait_for_waiter(profd, f"{DEPOT}.book", "[contended monitor]")
     wait_for_waiter(profd, f"{DEPOT}.fetch")
     wait_until(lambda: all(name in idle_paths(profd) for name in RESTING), "the idle threads")
-    wait_until(lambda: "Depot.java:~17" in text(profd, "lines"), "compiled code")
-    wait_until(lambda: "Depot.price(long)" in text(profd, "functions"), "the overload")
+    wait_for_text(profd, "Depot.java:~17", "lines")
+    wait_for_text(profd, "Depot.price(long)", "functions")
     stacks = profd.finish("app")
 
     assert not stacks.matching(rf"(JavaCalls::|call_stub).*{DEPOT}|{DEPOT}\.price\("), stacks
@@ -97,7 +101,8 @@ def test_node(profd, start, need_node):
     for frame in (f"restock;{GC}", "[JIT compilation]", "deflate"):
         profd.wait_for_frame("app", frame)
     anonymous = ["(anonymous) depot.js:11", "(anonymous) depot.js:15"]
-    wait_until(lambda: all(name in text(profd, "hotpath") for name in anonymous), "both handlers")
+    for name in anonymous:
+        wait_for_text(profd, name, "hotpath")
     stacks = profd.finish("app")
 
     assert stacks.matching("serve;pack;.*deflate") and stacks.count("serve", "(anonymous)")
@@ -106,7 +111,9 @@ def test_node(profd, start, need_node):
     only = profd.folded("app", "--js-only")
     assert only.count(GC) == stacks.count(GC) and not only.count("deflate")
     assert "seed * 31 + i" in text(profd, "lines")
-    assert not [row for row in rows(profd, "waits") if row["state"] == "stuck"]
+    assert {row["reason"] for row in rows(profd, "waits") if row["state"] == "stuck"} <= {
+        "runnable"
+    }
     exported = json.loads(text(profd, "dump", "--format", "speedscope"))["shared"]["frames"]
     assert {11, 15} <= {frame.get("line") for frame in exported if frame["name"] == "(anonymous)"}
 

@@ -25,10 +25,16 @@ function pack() {
   for (let i = 0; i < 4; i++) zlib.deflateSync(page);
 }
 
+// Keeps the compiler busy for as long as the program runs.
+function loadRules() {
+  for (let i = 0; i < 4; i++) new Function(`return ${next} + ${i}`);
+}
+
 function serve() {
   for (const handler of handlers) next += handler(next) & 1;
   restock();
   pack();
+  loadRules();
   if (process.cpuUsage().user > 60e6) process.exit();
   setTimeout(serve, 1);
 }

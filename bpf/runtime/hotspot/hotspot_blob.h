@@ -112,10 +112,10 @@ SHARED_INLINE enum hotspot_blob_kind hotspot_kind_by_name(const __u64 *name)
 		return HOTSPOT_IN_DEOPTIMIZER;
 	if (start == HOTSPOT_WORD("ExceptionBlob"))
 		return HOTSPOT_IN_CATCHER;
-	/* "StubRoutines (continuation stubs)", with or without the first space. */
+	/* "StubRoutines (continuation stubs)", with or without the first space. Sixteen bytes do
+	 * not tell it from "StubRoutines (compiler stubs)". */
 	if (start == HOTSPOT_WORD("StubRoutines") &&
-	    (name[1] == HOTSPOT_WORD("ines (continuation") ||
-	     name[1] == HOTSPOT_WORD("ines(continuation")))
+	    (name[2] == HOTSPOT_WORD("ntinuation") || name[2] == HOTSPOT_WORD("tinuation")))
 		return HOTSPOT_IN_THAW;
 	return HOTSPOT_IN_STUB;
 }

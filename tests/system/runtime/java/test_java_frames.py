@@ -12,7 +12,7 @@ from harness.waiting import wait_until
 from harness.workloads import build_workload
 
 FREQUENCY = 4999
-OWN_CODE = r"Graph\.run|Virtual\.work"
+OWN_CODE = r"Graph\.run|(Virtual|Digest)\.work"
 TURNS = "java_frames/Turns.java"
 # Without inlining, most of the time goes into prologues, epilogues and stubs.
 NO_INLINING = ["-XX:CompileCommand=quiet", "-XX:CompileCommand=dontinline,Graph*::*"]
@@ -123,6 +123,16 @@ def test_no_frame_is_skipped_or_made_up_between_methods(profd, need_jvm):
 )
 def test_the_graph_holds_however_the_jvm_runs_it(profd, need_jvm, version, options):
     check_graph(record(profd, graph_command(need_jvm(version), *options.split()), 5000))
+
+
+@pytest.mark.matrix
+@pytest.mark.parametrize("version", ["21", "25"])
+def test_the_compilers_own_stubs_have_their_callers(profd, need_jvm, version):
+    classes = build_java("java_frames/Digest.java", TURNS)
+    options = ["-Xbatch", "-XX:-TieredCompilation", "-cp", classes]
+    stacks = record(profd, [need_jvm(version).program, *options, "Digest"], 1000)
+    assert stacks.whole_share() >= 0.99, stacks
+    assert stacks.matching(r"Digest\.main;Digest\.work;.*;sha256_implCompress") > 500, stacks
 
 
 @pytest.mark.matrix

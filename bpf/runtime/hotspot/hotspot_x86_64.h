@@ -150,6 +150,8 @@ __noinline int hotspot_read_compiled(struct hotspot_reading *r)
 	const struct x86_decoder *d = &r->decoder;
 	struct hotspot_progress *p = &r->so_far;
 	__s64 size = r->blob.frame_bytes;
+	if (size < 16)
+		return false;
 	/* What follows a call that never returns may be any other part of the method. */
 	if (!p->has_called) {
 		bool in_prologue = r->pc < r->blob.frame_complete;
@@ -205,8 +207,10 @@ __noinline int hotspot_read_interpreter(struct hotspot_reading *r)
 	if (is_frameless || hotspot_is_move(d, X86_SP, X86_BX) ||
 	    hotspot_is_move(d, X86_SP, X86_R11))
 		rule->sp_register = hotspot_dwarf_number(d->base);
+	/* The last pop takes the return address. Earlier ones belong to a collector's barrier. */
 	if (is_frameless && p->popped != X86_NONE)
-		return hotspot_returns_from(r, HOTSPOT_ENTERING, p->popped_at);
+		return hotspot_returns_from(r, HOTSPOT_ENTERING,
+					    p->last_effect == X86_POP ? p->sp - 8 : p->popped_at);
 	/* Any other jump to rax is to the handler of an exception in the same frame. */
 	bool returns_by_ax =
 		rule->sp_register == X86_R13 || (!p->n_read && r->before >> 40 == 0xe58b49);
@@ -488,10 +492,8 @@ SHARED_INLINE bool hotspot_find_rule(struct hotspot_reading *r, __u64 pc, bool i
 	bool has_size = r->blob.frame_bytes >= 16;
 	if (kind == HOTSPOT_IN_THAW)
 		return hotspot_conclude(r, HOTSPOT_FROZEN);
-	/* A compiled method with no frame is one of those that link a method handle. */
-	if (kind == HOTSPOT_IN_DISPATCH || (kind == HOTSPOT_IN_METHOD && !has_size))
-		return hotspot_returns_from(
-			r, kind == HOTSPOT_IN_METHOD ? HOTSPOT_PASSING : HOTSPOT_BY_PLACES, 0);
+	if (kind == HOTSPOT_IN_DISPATCH)
+		return hotspot_returns_from(r, HOTSPOT_BY_PLACES, 0);
 	if (kind == HOTSPOT_IN_DEOPTIMIZER && is_leaf)
 		return hotspot_conclude(r, HOTSPOT_NO_WAY);
 	if (kind != HOTSPOT_IN_METHOD && has_size && !is_leaf)
@@ -506,8 +508,12 @@ SHARED_INLINE bool hotspot_find_rule(struct hotspot_reading *r, __u64 pc, bool i
 		 hotspot_read_instruction, &context, 0);
 	if (r->rule.way != HOTSPOT_UNDECIDED)
 		return true;
-	if (kind == HOTSPOT_IN_METHOD)
+	if (kind == HOTSPOT_IN_METHOD && has_size)
 		return hotspot_has_frame_at(r, r->so_far.highest_sp);
+	/* A compiled method with no frame is one of those that link a method handle. It loads
+	 * references, and a collector's barrier around each load may have pushed registers. */
+	if (kind == HOTSPOT_IN_METHOD && !r->so_far.has_lost_sp)
+		return hotspot_returns_from(r, HOTSPOT_PASSING, r->so_far.highest_sp);
 	if (kind == HOTSPOT_IN_INTERPRETER)
 		return hotspot_conclude(r, HOTSPOT_INTERPRETED);
 	if (kind != HOTSPOT_IN_STUB)

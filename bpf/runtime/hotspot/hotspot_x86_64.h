@@ -305,13 +305,13 @@ __noinline int hotspot_read_stub(struct hotspot_reading *r)
 	bool has_frame = d->effect == X86_JUMP && r->blob.frame_bytes && p->n_read && !p->sp;
 	if (p->has_lost_sp || has_frame)
 		return hotspot_conclude(r, HOTSPOT_BY_POINTER);
-	/* The return address is popped into rdx for an exception's handler. It stays in the red
-	 * zone.
-	 */
+	/* On the way to an exception's handler, the return address is popped into rdx, or by C1's
+	 * stub into rcx. It stays in the red zone. */
+	__u32 popped = p->n_read ? (p->last_effect == X86_POP ? p->last_reg : X86_NONE)
+				 : (__u32)(r->before >> 56) - 0x58;
 	bool is_throwing = d->effect == X86_JUMP_INDIRECT &&
-			   (r->blob.kind == HOTSPOT_IN_CATCHER ||
-			    (p->n_read ? p->last_effect == X86_POP && p->last_reg == X86_DX
-				       : r->before >> 56 == 0x5a));
+			   (r->blob.kind == HOTSPOT_IN_CATCHER || popped == X86_DX ||
+			    (popped == X86_CX && d->reg == X86_CX));
 	hotspot_returns_from(r, HOTSPOT_BY_PLACES, is_throwing ? p->sp - 8 : p->sp);
 	if (is_throwing && !p->sp && !p->has_called)
 		r->rule.way = HOTSPOT_BY_PLACES;

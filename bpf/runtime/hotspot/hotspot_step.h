@@ -128,6 +128,20 @@ SHARED_INLINE bool hotspot_register(const struct unwind_state *state, __u32 numb
 	return unwind_register(state, number, ret) && hotspot_is_leaf(state);
 }
 
+/* Finds the caller's stack pointer in its register. An intrinsic's entry keeps it there while it
+ * makes a call, and few callees use that register. One that does will not have made it point just
+ * above the entry's return address. */
+SHARED_INLINE bool hotspot_sender_sp(const struct unwind_state *state,
+				     const struct hotspot_rule *rule, __u64 *ret)
+{
+	if (hotspot_is_leaf(state))
+		return hotspot_register(state, rule->sp_register, ret);
+	*ret = state->registers[HOTSPOT_SENDER_SP_REGISTER];
+	return rule->way == HOTSPOT_ENTERING &&
+	       *ret - (state->registers[UNWIND_SP] + rule->caller_sp) <=
+		       HOTSPOT_MAX_INTRINSIC_BYTES;
+}
+
 /* Only a stub is called by native code. A caller in the code cache is checked as a site. */
 SHARED_INLINE bool hotspot_may_be_caller(const struct hotspot_process *p,
 					 const struct hotspot_rule *rule, __u64 return_address)
@@ -155,7 +169,7 @@ __noinline int hotspot_leave_by_places(struct scratch *s, const struct hotspot_r
 	}
 	/* An interpreted caller is left by its frame pointer, whatever its stack pointer is. */
 	if (rule->sp_register != HOTSPOT_ON_STACK && !hotspot_is_interpreter(p, return_address) &&
-	    !hotspot_register(state, rule->sp_register, &caller_sp))
+	    !hotspot_sender_sp(state, rule, &caller_sp))
 		return STEP_NO_RULE;
 	if (!hotspot_may_be_caller(p, rule, return_address))
 		return STEP_NO_RULE;

@@ -21,6 +21,8 @@
 #define HOTSPOT_LOCALS_SLOT 56
 #define HOTSPOT_BYTECODE_SLOT 64
 #define HOTSPOT_BYTECODE_SLOT_IN_8 56
+/* The most that an adapter adds to the stack for an intrinsic's arguments. */
+#define HOTSPOT_MAX_INTRINSIC_BYTES 64
 
 /* A ContinuationEntry lies just below its frame pointer, and refers to the Continuation. */
 #define HOTSPOT_ENTRY_BYTES 64

@@ -126,6 +126,16 @@ def test_the_graph_holds_however_the_jvm_runs_it(profd, need_jvm, version, optio
 
 
 @pytest.mark.matrix
+def test_compiled_code_may_call_the_interpreters_entry_of_an_intrinsic(profd, need_jvm):
+    """That happens if Math was unknown to the class when the caller was compiled."""
+    options = ["-Xcomp", "-XX:TieredStopAtLevel=1", "-XX:CompileCommand=compileonly,Graph::*"]
+    stacks = record(profd, [*graph_command(need_jvm("20"), *options), "stubs"], 2000)
+    assert not false_stacks(stacks)
+    assert stacks.whole_share() >= 0.99, stacks
+    assert stacks.count("Graph.stubs", "Graph.stubs_math", "libmPow"), stacks
+
+
+@pytest.mark.matrix
 @pytest.mark.parametrize("version", ["21", "25"])
 def test_the_compilers_own_stubs_have_their_callers(profd, need_jvm, version):
     classes = build_java("java_frames/Digest.java", TURNS)

@@ -236,6 +236,24 @@ SHARED_INLINE bool hotspot_read_interpreted(struct scratch *s, __u64 *ret_method
 	return true;
 }
 
+/* Returns false if the stack cannot hold this compiled frame. A walk that is one word off has come
+ * here by an old return address. In a late step, the code may have taken the place of other code
+ * with another size of frame. */
+SHARED_INLINE bool hotspot_frame_fits(struct scratch *s, const struct hotspot_rule *rule)
+{
+	if (rule->kind != HOTSPOT_IN_METHOD || rule->way != HOTSPOT_BY_PLACES ||
+	    hotspot_walk(s)->chunk)
+		return true;
+	__u64 caller_sp = stepper_state(s)->registers[UNWIND_SP] + rule->caller_sp;
+#ifndef __bpf__
+	__u64 return_address;
+	if (stepper_is_late(s) && stepper_read_stack(s, caller_sp - 8, &return_address) &&
+	    !hotspot_find_heap(hotspot_process(s), return_address))
+		return false;
+#endif
+	return caller_sp % HOTSPOT_FRAME_ALIGNMENT == 0;
+}
+
 SHARED_INLINE enum unwind_result hotspot_step(struct scratch *s, __u64 pc)
 {
 	struct unwind_state *state = stepper_state(s);
@@ -261,6 +279,11 @@ SHARED_INLINE enum unwind_result hotspot_step(struct scratch *s, __u64 pc)
 	hotspot_note_frame(s, &site->rule, pc, hotspot_is_leaf(state));
 	if (way == HOTSPOT_FROZEN)
 		return hotspot_walk(s)->chunk ? STEP_NO_RULE : hotspot_pass_barrier(s);
+	if (!hotspot_frame_fits(s, &site->rule)) {
+		bool is_certain = hotspot_is_leaf(state) && !stepper_is_late(s);
+		stepper_add(s, is_certain ? site->code : 0, site->place);
+		return STEP_NO_RULE;
+	}
 	if (way == HOTSPOT_INTERPRETED) {
 		if (!hotspot_read_interpreted(s, &method, &bytecode))
 			return STEP_NO_RULE;

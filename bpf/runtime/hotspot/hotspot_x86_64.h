@@ -24,6 +24,8 @@
 /* The most that an adapter adds to the stack for an intrinsic's arguments. */
 #define HOTSPOT_MAX_INTRINSIC_BYTES 64
 
+#define HOTSPOT_FRAME_ALIGNMENT 16
+
 /* A ContinuationEntry lies just below its frame pointer, and refers to the Continuation. */
 #define HOTSPOT_ENTRY_BYTES 64
 #define HOTSPOT_ENTRY_PARENT 8

@@ -310,12 +310,13 @@ __noinline int hotspot_read_stub(struct hotspot_reading *r)
 	if (p->has_lost_sp || has_frame)
 		return hotspot_conclude(r, HOTSPOT_BY_POINTER);
 	/* On the way to an exception's handler, the return address is popped into rdx, or by C1's
-	 * stub into rcx. It stays in the red zone. */
+	 * stub into rcx. It stays in the red zone. The stub that forwards an exception does more
+	 * after that, and has the handler in rbx. */
 	__u32 popped = p->n_read ? (p->last_effect == X86_POP ? p->last_reg : X86_NONE)
 				 : (__u32)(r->before >> 56) - 0x58;
 	bool is_throwing = d->effect == X86_JUMP_INDIRECT &&
 			   (r->blob.kind == HOTSPOT_IN_CATCHER || popped == X86_DX ||
-			    (popped == X86_CX && d->reg == X86_CX));
+			    d->reg == X86_BX || (popped == X86_CX && d->reg == X86_CX));
 	hotspot_returns_from(r, HOTSPOT_BY_PLACES, is_throwing ? p->sp - 8 : p->sp);
 	if (is_throwing && !p->sp && !p->has_called)
 		r->rule.way = HOTSPOT_BY_PLACES;

@@ -12,7 +12,7 @@ from harness.waiting import wait_until
 from harness.workloads import build_workload
 
 FREQUENCY = 4999
-OWN_CODE = r"Graph\.run|(Virtual|Digest)\.work"
+OWN_CODE = r"Graph\.run|(Virtual|Digest|Failures)\.work"
 TURNS = "java_frames/Turns.java"
 # Without inlining, most of the time goes into prologues, epilogues and stubs.
 NO_INLINING = ["-XX:CompileCommand=quiet", "-XX:CompileCommand=dontinline,Graph*::*"]
@@ -133,6 +133,16 @@ def test_compiled_code_may_call_the_interpreters_entry_of_an_intrinsic(profd, ne
     assert not false_stacks(stacks)
     assert stacks.whole_share() >= 0.99, stacks
     assert stacks.count("Graph.stubs", "Graph.stubs_math", "libmPow"), stacks
+
+
+@pytest.mark.matrix
+def test_an_exception_that_is_being_forwarded_has_its_callers(profd, need_jvm):
+    classes = build_java("java_frames/Failures.java", TURNS)
+    options = ["-Xbatch", "-XX:TieredStopAtLevel=1", "-XX:-StackTraceInThrowable", "-cp", classes]
+    stacks = record(profd, [need_jvm("25").program, *options, "Failures"], 5000)
+    stub = "forward_exception"
+    chain = rf"call_stub;Failures\.main;Failures\.work;Failures\.attempt;{stub}"
+    assert stacks.matching(chain) >= 0.9 * stacks.matching(stub) > 0, stacks
 
 
 @pytest.mark.matrix

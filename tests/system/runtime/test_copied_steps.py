@@ -29,7 +29,7 @@ def java(jvm, main, *arguments):
     return [
         jvm.program,
         "-cp",
-        build_java("copies/Brief.java", "copies/Waiters.java"),
+        build_java("copies/Brief.java", "copies/Waiters.java", "copies/Paused.java"),
         main,
         *arguments,
     ]
@@ -163,6 +163,23 @@ def test_each_wait_of_a_java_thread_has_its_stack_and_reason(profd, spawn_ready,
     crowd = profd.folded("app", "--measure", "wait", "--thread", "crowd")
     calls = ["Waiters.descends"] * 30
     assert crowd.share(*calls, "Waiters.sleeps") == crowd.whole_share() == 1, crowd
+
+
+def test_a_wait_at_a_safepoint_has_its_stack_and_reason(profd, spawn_ready, need_jvm):
+    program, *rest = java(need_jvm(), "Paused")
+    process = spawn_ready(program, "-XX:+UseSerialGC", *rest)
+    profd.ctl("enable", "app", "--pid", process.pid, "--wall")
+    profd.wait_slot("app", 1)
+
+    def pauses():
+        rows = Waits(profd, "app", "--limit", 0).rows
+        paused = [row for row in rows if "Paused.spins;[safepoint]" in row["path"]]
+        return [row for row in paused if row["reason"] != "runnable"]
+
+    longest = max(wait_until(pauses, "a wait at a safepoint"), key=lambda row: row["time_s"])
+    assert longest["reason"] == "lock", longest
+    assert "java.lang.Thread.run;" in longest["path"], longest
+    assert not re.search(MISSING, longest["path"]), longest
 
 
 def test_each_wait_of_a_node_has_its_stack_and_reason(profd, spawn_ready, node):

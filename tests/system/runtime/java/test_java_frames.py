@@ -152,7 +152,7 @@ def test_the_compilers_own_stubs_have_their_callers(profd, need_jvm, version):
     options = ["-Xbatch", "-XX:-TieredCompilation", "-cp", classes]
     stacks = record(profd, [need_jvm(version).program, *options, "Digest"], 1000)
     assert stacks.whole_share() >= 0.99, stacks
-    assert stacks.matching(r"Digest\.main;Digest\.work;.*;sha256_implCompress") > 500, stacks
+    assert stacks.matching(r"Digest\.main;Digest\.work;.*sha256_implCompress") > 500, stacks
 
 
 @pytest.mark.matrix

@@ -48,6 +48,11 @@ static void *begin(void *shared, struct process *p, const struct space *space)
 	if (state) {
 		j->layout = (struct jvm_layout){JVM_READY, .process = state->process};
 		j->threads = state->threads;
+	} else {
+		const struct hotspot_state *early = jvm->own;
+		j->layout.state = JVM_UNREADY;
+		if (early && early->anchor == j->anchor && !early->n_faults)
+			j->layout.thread_count = early->thread_count;
 	}
 	return j;
 }
@@ -55,6 +60,11 @@ static void *begin(void *shared, struct process *p, const struct space *space)
 static void read_layout(struct job *j, const struct inspected *process)
 {
 	struct jvm_memory memory = {fetch, (void *)process, TABLE_BLOCK_BYTES, MAX_TABLE_FETCHES};
+	bool is_early = jvm_layout_is_early(&memory, j->layout.thread_count);
+	jvm_memory_forget(&memory);
+	if (is_early)
+		return;
+	memory.has_failed = false;
 	jvm_memory_word(&memory, j->anchor + j->facts.exports[HOTSPOT_EXPORT_FIELDS]);
 	j->is_readable = !memory.has_failed;
 	auto_free(vm_structs) v = vm_structs_read(&memory, &j->facts, j->anchor);
@@ -86,6 +96,7 @@ static void take_layout(const struct job *j, struct runtime_process *jvm)
 	struct hotspot_state *state = jvm->own;
 	state->anchor = j->anchor;
 	state->is_ready = j->layout.state == JVM_READY;
+	state->thread_count = j->layout.thread_count;
 	state->process = j->layout.process;
 	state->threads = j->threads;
 	state->n_faults = *j->layout.why ? state->n_faults + 1 : 0;

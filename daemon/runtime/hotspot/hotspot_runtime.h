@@ -9,7 +9,8 @@
 struct hotspot_state {
 	uint64_t anchor; /* Where its library was when this was read. */
 	bool is_ready;
-	unsigned n_faults; /* How many inspections in a row have found something wrong. */
+	unsigned n_faults;     /* How many inspections in a row have found something wrong. */
+	uint64_t thread_count; /* For jvm_layout_is_early(). */
 	struct hotspot_process process;
 	struct jvm_thread_layout threads;
 	struct thread_names names;

@@ -8,6 +8,9 @@
 #define MAX_LOADERS 65536
 #define MAX_COUNTERS 1024
 #define FIRST_VERSION_WITH_BIAS 20
+/* The JVM starts a second Java thread when its interpreter is complete. What is read before that
+ * may still change. */
+#define STARTED_THREADS 2
 
 /* The names are those of vm_structs_find(). */
 static const struct {
@@ -268,14 +271,20 @@ static void explain(const struct search *s, uint32_t version, struct jvm_layout 
 			   (int)strcspn(s->missing, "|"), s->missing);
 }
 
+bool jvm_layout_is_early(struct jvm_memory *m, uint64_t thread_count)
+{
+	uint32_t n;
+	return thread_count && jvm_memory_read(m, thread_count, &n, sizeof(n)) &&
+	       n < STARTED_THREADS;
+}
+
 void jvm_layout_find(const struct vm_structs *v, struct jvm_memory *m, struct jvm_layout *ret)
 {
 	*ret = (struct jvm_layout){.state = JVM_UNREADY};
 	struct hotspot_process *p = &ret->process;
 	struct search s = {v, m};
-	/* The JVM starts a second Java thread when its interpreter is complete. What is read before
-	 * that may still change. */
-	bool has_started = read_field(&s, 0, "Threads::_number_of_threads", 4) >= 2;
+	ret->thread_count = need(&s, "Threads::_number_of_threads");
+	bool has_started = jvm_memory_uint(m, ret->thread_count, 4) >= STARTED_THREADS;
 	jvm_memory_forget(m);
 	m->has_failed = false;
 	uint32_t version = read_version(&s);

@@ -18,6 +18,10 @@ struct jvm_layout {
 	enum jvm_state state;
 	char why[160]; /* A note for the user, or "". */
 	struct hotspot_process process;
+	uint64_t thread_count; /* The address of its number of threads, or 0. */
 };
 
+/* Returns whether the JVM is known not to have started. This takes one read, and the tables take
+ * thousands. A program may load the library and never start it. */
+bool jvm_layout_is_early(struct jvm_memory *m, uint64_t thread_count);
 void jvm_layout_find(const struct vm_structs *v, struct jvm_memory *m, struct jvm_layout *ret);

@@ -79,6 +79,17 @@ static void a_jvm_that_is_starting_is_not_given_up(void **state)
 	assert_int_equal(layout_of(21, 0).state, JVM_UNREADY);
 }
 
+static void one_fetch_shows_that_a_jvm_has_still_not_started(void **state)
+{
+	for (uint32_t n_threads = 0; n_threads < 3; n_threads++) {
+		uint64_t thread_count = layout_of(21, n_threads).thread_count;
+		struct jvm_memory memory = made_jvm_memory(&jvm);
+		memory.n_fetches_left = 1;
+		assert_int_equal(jvm_layout_is_early(&memory, thread_count), n_threads < 2);
+		jvm_memory_forget(&memory);
+	}
+}
+
 static void reading_stops_when_the_fetches_are_used_up(void **state)
 {
 	struct jvm_memory memory = made_jvm_memory(&jvm);
@@ -96,6 +107,7 @@ int main(void)
 		cmocka_unit_test(an_unknown_version_is_named),
 		cmocka_unit_test(the_first_missing_field_is_named),
 		cmocka_unit_test(a_jvm_that_is_starting_is_not_given_up),
+		cmocka_unit_test(one_fetch_shows_that_a_jvm_has_still_not_started),
 		cmocka_unit_test(reading_stops_when_the_fetches_are_used_up),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);

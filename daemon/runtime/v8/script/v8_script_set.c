@@ -13,12 +13,17 @@
 /* A process keeps at least so many listings that no script uses. */
 #define MIN_IDLE_LISTINGS 2048
 #define MAX_TROUBLES 3
+/* A wanted script outlives its epoch in the catalog, so those of all processes may take only this
+ * part of the budget. Each process may still want a few, and asks for the rest again later. */
+#define WANTED_SHARE 8
+#define MIN_WANTED 8
 
 extern const struct runtime v8_runtime;
 
 struct script_set {
 	size_t bytes, max_bytes;
-	GHashTable *tables; /* The number of listings that have each GBytes. */
+	size_t wanted_bytes; /* Of the scripts in the owners' queues and in jobs. */
+	GHashTable *tables;  /* The number of listings that have each GBytes. */
 	GQueue owners;
 };
 
@@ -210,6 +215,22 @@ static struct owner *owner_of(const struct process *p)
 	return found ? found->own : NULL;
 }
 
+static void want(struct owner *o, struct v8_script *s)
+{
+	if (o->wanted.length >= MIN_WANTED &&
+	    o->set->wanted_bytes > o->set->max_bytes / WANTED_SHARE)
+		return;
+	s->is_wanted = true;
+	o->set->wanted_bytes += s->source.piece.head.bytes;
+	g_queue_push_tail(&o->wanted, g_rc_box_acquire(s));
+}
+
+static void drop_wanted(struct script_set *set, struct v8_script *s)
+{
+	set->wanted_bytes -= s->source.piece.head.bytes;
+	runtime_code_unref(&s->source.piece.head);
+}
+
 void v8_script_set_free_process(void *own)
 {
 	struct owner *o = own;
@@ -217,7 +238,7 @@ void v8_script_set_free_process(void *own)
 		return;
 	for (struct v8_script *s; (s = g_queue_pop_head(&o->wanted));) {
 		v8_script_settle(s, NULL, NULL);
-		runtime_code_unref(&s->source.piece.head);
+		drop_wanted(o->set, s);
 	}
 	g_queue_unlink(&o->set->owners, &o->link);
 	g_hash_table_unref(o->listings);
@@ -233,10 +254,8 @@ static bool prepare_script(const struct v8_source *source, void *preparation)
 {
 	struct preparation *p = preparation;
 	struct v8_script *s = (struct v8_script *)source;
-	if (!s->is_ready && !s->is_wanted && !reuse(p->owner, s) && !keep_at_once(p->owner, s)) {
-		s->is_wanted = true;
-		g_queue_push_tail(&p->owner->wanted, g_rc_box_acquire(s));
-	}
+	if (!s->is_ready && !s->is_wanted && !reuse(p->owner, s) && !keep_at_once(p->owner, s))
+		want(p->owner, s);
 	p->is_ready &= s->is_ready;
 	return false;
 }
@@ -323,7 +342,7 @@ static void finish(void *job, struct process *p, uint64_t started_ns, bool had_t
 		} else {
 			o->note = r->note ?: o->note;
 			keep(o, j->scripts[i], &r->listing);
-			runtime_code_unref(&j->scripts[i]->source.piece.head);
+			drop_wanted(o->set, j->scripts[i]);
 		}
 		v8_reading_clear(r);
 	}

@@ -191,8 +191,6 @@ void v8_reading_gather(struct v8_reading *r, const struct inspected *process,
 
 void v8_reading_convert_map(struct v8_reading *r, const struct elf_options *options)
 {
-	if (r->map_fd < 0)
-		return;
 	size_t size;
 	const void *starts = g_bytes_get_data(r->listing.starts, &size);
 	size_t room = r->max_bytes - MIN(size, r->max_bytes);

@@ -37,5 +37,6 @@ void v8_reading_identify(const struct inspected *process, struct v8_user *user);
 /* Does all that needs the process or its root. */
 void v8_reading_gather(struct v8_reading *r, const struct inspected *process,
 		       const struct v8_user *user);
+/* Converts and closes `map_fd`, which must be open. */
 void v8_reading_convert_map(struct v8_reading *r, const struct elf_options *options);
 void v8_reading_clear(struct v8_reading *r);

@@ -8,6 +8,9 @@
 #include "track/process.h"
 
 #define MAX_SCRIPTS_A_JOB 128
+/* One script or map can take seconds. After this long in either phase, a job leaves the rest to the
+ * next inspection, so that other processes get their turn. */
+#define MAX_PHASE_NS NSEC_PER_SEC
 /* What a listing takes besides its tables: itself, its key and its entries in hash tables. */
 #define LISTING_BYTES 384
 /* A process keeps at least so many listings that no script uses. */
@@ -299,6 +302,7 @@ static void *begin(void *shared, struct process *p, const struct space *space)
 static void run(void *job, const struct inspected *process)
 {
 	struct job *j = job;
+	uint64_t end_ns = clock_ns(CLOCK_MONOTONIC) + MAX_PHASE_NS;
 	if (!j->is_gone)
 		v8_reading_identify(process, &j->user);
 	for (size_t map_bytes = 0; j->n_gathered < j->n_scripts;) {
@@ -309,7 +313,8 @@ static void run(void *job, const struct inspected *process)
 		/* An inline map waits in memory, and is no larger than its script. The remaining
 		 * scripts are left to the next inspection. */
 		map_bytes += r->map_fd >= 0 ? r->facts->length : 0;
-		if (r->map_fd >= process->first_scarce_fd || map_bytes > j->room)
+		if (r->map_fd >= process->first_scarce_fd || map_bytes > j->room ||
+		    clock_ns(CLOCK_MONOTONIC) > end_ns)
 			break;
 	}
 	j->gathered_ns = clock_ns(CLOCK_MONOTONIC);
@@ -318,10 +323,15 @@ static void run(void *job, const struct inspected *process)
 static void digest(void *job, const struct elf_options *options)
 {
 	struct job *j = job;
+	uint64_t end_ns = clock_ns(CLOCK_MONOTONIC) + MAX_PHASE_NS;
 	for (struct v8_reading *r = j->readings; r < j->readings + j->n_gathered; r++) {
+		if (r->map_fd < 0)
+			continue;
 		r->max_bytes = j->room;
 		v8_reading_convert_map(r, options);
 		j->room -= r->listing.table ? g_bytes_get_size(r->listing.table) : 0;
+		if (clock_ns(CLOCK_MONOTONIC) > end_ns)
+			break;
 	}
 }
 
@@ -336,7 +346,7 @@ static void finish(void *job, struct process *p, uint64_t started_ns, bool had_t
 	o->n_troubles = had_trouble ? o->n_troubles + 1 : 0;
 	for (size_t i = 0; i < j->n_scripts; i++) {
 		struct v8_reading *r = &j->readings[i];
-		if (is_void || i >= j->n_gathered ||
+		if (is_void || i >= j->n_gathered || r->map_fd >= 0 ||
 		    (r->note && had_trouble && o->n_troubles < MAX_TROUBLES)) {
 			g_queue_push_tail(&o->wanted, j->scripts[i]);
 		} else {

@@ -136,13 +136,13 @@ static struct tally *tally_of(const struct draft *d, uint32_t thread)
 	return draft_labels_tally(&d->labels, slot_thread(d->tables, thread)->labels);
 }
 
-/* Returns whether a runtime may have another name for the thread. BPF has not asked the runtime
- * about a waiting thread, nor in a process that the daemon has yet to look at. Then the signs are a
- * name that the kernel may have cut, or one that a further thread has merely inherited. */
+/* Returns whether a runtime may have another name for the thread. BPF has not yet asked the runtime
+ * about a thread that is found waiting. */
 static bool may_have_whole_name(const struct sample_record *record, const struct thread_key *key)
 {
-	return record->is_stepped || strlen(key->name) == COMM_SIZE - 1 ||
-	       (key->tid != key->pid && g_str_equal(key->name, key->process_name));
+	return record->is_stepped ||
+	       (record->wait.off_ns &&
+		(strlen(key->name) == COMM_SIZE - 1 || g_str_equal(key->name, key->process_name)));
 }
 
 static bool admit(struct draft *d, const struct sample_record *record, struct instance *instance,

@@ -62,13 +62,6 @@ def test_a_target_can_record_threads_by_their_whole_names(daemon, spawn, need_jv
     assert profd.folded("app", "--measure", "wait", slots=f"{slot}-").count("Named.rest")
 
 
-def test_a_jvm_is_found_though_no_name_of_the_kernels_matches(daemon, spawn, need_jvm):
-    process = start(spawn, need_jvm(ON_PATH))
-    profd = daemon.start(targets={"app": {"pid": process.pid, "threads": ["*-exec-2"]}})
-    wait_for_threads(profd, [SECOND])
-    assert threads(profd) == [SECOND]
-
-
 @pytest.mark.matrix
 def test_threads_are_named_in_another_pid_namespace(profd, spawn, need_jvm):
     unshare = ["unshare", "--pid", "--mount-proc", "--fork", "--kill-child"]

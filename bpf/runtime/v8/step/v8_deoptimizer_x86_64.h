@@ -9,8 +9,9 @@
 #define V8_DEOPTIMIZER_CALLER_FP 8
 #define V8_DEOPTIMIZER_CALLER_PC 16
 
-/* mov rsp,[rsp]; pop rax; mov rsp,[rax+...] */
-#define V8_AFTER_COMPUTING 0x608b485824248b48
+/* Two pieces of code that follow the call. Node 26 has another instruction between them. */
+#define V8_RESTORE_SP 0x24248b48      /* mov rsp,[rsp] */
+#define V8_LOAD_CALLER_END 0x608b4858 /* pop rax; mov rsp,[rax+...] */
 
 /* If that is the return address of the call that computes the frames, returns the offset at which
  * the Deoptimizer has the end of the caller's frame. Otherwise returns 0. */
@@ -19,11 +20,13 @@ __noinline int v8_deoptimizer_offset(__u64 return_address)
 	__u8 bytes[32];
 	if (bpf_probe_read_user(bytes, sizeof(bytes), (void *)return_address) < 0)
 		return 0;
-	__u64 last_eight = 0;
+	__u32 last_four = 0, wanted = V8_RESTORE_SP;
 	for (int i = 0; i < (int)sizeof(bytes); i++) {
-		if (last_eight == V8_AFTER_COMPUTING)
+		if (last_four == wanted && wanted == V8_LOAD_CALLER_END)
 			return bytes[i];
-		last_eight = last_eight >> 8 | (__u64)bytes[i] << 56;
+		if (last_four == wanted)
+			wanted = V8_LOAD_CALLER_END;
+		last_four = last_four >> 8 | (__u32)bytes[i] << 24;
 	}
 	return 0;
 }

@@ -18,7 +18,7 @@
 #define V8_SEARCH_BYTES 1024
 
 struct v8_known_code {
-	__u64 start, map; /* Both are 0 for a place that has no header before it. */
+	__u64 start, map; /* If `map` is 0, there is no header between `start` and the place. */
 	__u64 check;      /* A hash of those, the place, and the instructions there. */
 };
 
@@ -33,6 +33,14 @@ struct v8_search {
 
 STEPPER_CACHE(struct v8_known_code, v8_known_code, 16384)
 STEPPER_WORKSPACE(struct v8_search, v8_search_work, 1)
+
+/* The instructions may hold a pointer to a string or an array, whose length lies where a map has
+ * its instance type. Only the map of a map is its own map. */
+SHARED_INLINE bool v8_leads_to_map(__u64 word)
+{
+	__u64 map_of_map = v8_field(word & 1 ? word : runtime_read(word), 0);
+	return map_of_map & 1 && v8_field(map_of_map, 0) == map_of_map;
+}
 
 LOOP_CALLBACK(v8_look_for_header, __u32 turn, void *unused)
 {
@@ -49,7 +57,7 @@ LOOP_CALLBACK(v8_look_for_header, __u32 turn, void *unused)
 	/* A map, or the address of the object's new copy. Few instructions look like either. */
 	__u64 word = bounded_at(f->words, f->header / 8);
 	if (!(word & (~0ULL << 47 | 6)) && word >> 16 &&
-	    (__u32)v8_instance_type(f->header + 1) == f->type) {
+	    (__u32)v8_instance_type(f->header + 1) == f->type && v8_leads_to_map(word)) {
 		f->is_found = true;
 		return true;
 	}
@@ -100,7 +108,7 @@ __noinline int v8_find_code(struct scratch *s, __u64 pc, __u64 lowest)
 		key = hash_word(key, words[i]);
 	__u64 start = known->start, map = known->map;
 	if (known->check == v8_check_of(key, start, map) &&
-	    (!map || v8_try_code(s, pc, start, map)))
+	    (map ? v8_try_code(s, pc, start, map) : start <= lowest))
 		return map != 0;
 
 	const struct v8_frame_layout *l = &walker_description(s, struct v8_process)->frames;
@@ -116,7 +124,7 @@ __noinline int v8_find_code(struct scratch *s, __u64 pc, __u64 lowest)
 	walk->n_searched_bytes += pc - f->header;
 	if (!f->is_found) {
 		if (!f->has_failed && !stepper_is_late(s))
-			*known = (struct v8_known_code){0, 0, v8_check_of(key, 0, 0)};
+			*known = (struct v8_known_code){lowest, 0, v8_check_of(key, lowest, 0)};
 		return false;
 	}
 	start = f->header + l->header_size;

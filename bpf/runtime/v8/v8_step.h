@@ -17,11 +17,13 @@
 /* Offsets from the frame pointer. */
 #define V8_FRAME_TYPE (-8)
 #define V8_FRAME_FUNCTION (-16)
+#define V8_FRAME_N_ARGUMENTS (-24)
 #define V8_FRAME_BYTECODES (-32)
 #define V8_FRAME_OFFSET (-40)
 #define V8_FRAME_BUILTIN_TARGET 24
 /* A frame's type is stored doubled, and is less than this. */
 #define V8_MAX_FRAME_TYPE 128
+#define V8_MAX_ARGUMENTS (1 << 16)
 /* The size of the builtins' second mapping differs from theirs by less than this. */
 #define V8_BUILTINS_PADDING (32 << 10)
 /* The call with which baseline code has its frame built lies within this many bytes. */
@@ -322,6 +324,18 @@ SHARED_INLINE bool v8_has_typed_frame(struct scratch *s, __u32 traced)
 	return v8_is_frame_type(type);
 }
 
+/* In a copied stack, a function's code may have gone by now, or a regular expression's may lie in
+ * its place. The frame still shows that it was a function's. A leaf may be in its caller's frame,
+ * which only the trace of a regular expression rules out. */
+SHARED_INLINE bool v8_has_lost_code(struct scratch *s, const struct v8_frame *f)
+{
+	if (!stepper_is_late(s) || f->return_place ||
+	    (f->place != V8_IN_REGEXP && (f->place != V8_IN_ANONYMOUS || v8_is_leaf(s))))
+		return false;
+	return v8_slot(s, V8_FRAME_TYPE) & v8_slot(s, V8_FRAME_FUNCTION) & 1 &&
+	       v8_slot(s, V8_FRAME_N_ARGUMENTS) - 1 < V8_MAX_ARGUMENTS;
+}
+
 __noinline int v8_leave_frame(struct scratch *s, const struct v8_frame *f)
 {
 	if (!s || !f)
@@ -356,6 +370,11 @@ __noinline int v8_read_frame(struct scratch *s, struct v8_frame *f, __u32 traced
 	if (f->deoptimizer_offset)
 		return v8_read_deoptimized_frame(s, f) ? STEP_DONE : STEP_NO_RULE;
 	bool is_readable = f->return_place || unwind_return_by_pointer(stepper_state(s));
+	if (is_readable && v8_has_lost_code(s, f)) {
+		f->address = 0;
+		f->shown = V8_SHOW_FUNCTION;
+		return STEP_DONE;
+	}
 	if (f->place == V8_IN_ANONYMOUS && !f->return_place)
 		return is_readable && v8_has_typed_frame(s, traced) ? STEP_DONE : STEP_DECLINED;
 	if (!is_readable)

@@ -65,11 +65,11 @@ __noinline __u64 v8_identify_script(struct scratch *s, __u64 script)
 	if (v8_instance_type(name) == V8_NOT_AN_OBJECT && name & 1)
 		return 0;
 	/* Such scripts come and go, and the next often has all the addresses of the last. If the
-	 * thread has run on, nothing shows that this is the one that its stack meant. */
-	if (stepper_is_late(s) && !stepper_is_waiting(s) &&
-	    v8_instance_type(name) == V8_ODDBALL_TYPE)
-		return 0;
+	 * thread has run on, nothing shows that this is the one that its stack meant. Or the name
+	 * has just been moved. */
 	if (v8_copy_string(&w->name, name))
 		w->record.sizes[V8_PART_NAME] = w->name.size;
+	else if (stepper_is_late(s) && !stepper_is_waiting(s))
+		return 0;
 	return v8_send_record(s) ? id : 0;
 }

@@ -104,11 +104,15 @@ __noinline int v8_find_code(struct scratch *s, __u64 pc, __u64 lowest)
 	if (!known ||
 	    bpf_probe_read_user(words, sizeof(words), (void *)(pc & -V8_CODE_ALIGNMENT)) < 0)
 		return false;
-	for (int i = 0; i < V8_CHECKED_WORDS; i++)
+	/* All optimized code ends in a run of equal calls, which deoptimized frames return to. */
+	bool is_telling = true;
+	for (int i = 0; i < V8_CHECKED_WORDS; i++) {
 		key = hash_word(key, words[i]);
+		is_telling &= !i || words[i] != words[i - 1];
+	}
 	__u64 start = known->start, map = known->map;
 	if (known->check == v8_check_of(key, start, map) &&
-	    (map ? v8_try_code(s, pc, start, map) : start <= lowest))
+	    (map ? is_telling && v8_try_code(s, pc, start, map) : start <= lowest))
 		return map != 0;
 
 	const struct v8_frame_layout *l = &walker_description(s, struct v8_process)->frames;

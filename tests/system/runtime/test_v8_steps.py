@@ -36,7 +36,7 @@ def record(shared_profd, spawn):
         process = spawn(*command, **options)
         name = f"node-{process.pid}"
         shared_profd.ctl("enable", name, "--pid", process.pid, "--frequency", 4999)
-        slots = walked_slots(shared_profd, name, "link20")
+        slots = walked_slots(shared_profd, name, "launch")
         wait_for_stacks(shared_profd, name, slots, 2000)
         shared_profd.ctl("disable", name)
         process.kill()

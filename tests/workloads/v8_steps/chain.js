@@ -71,8 +71,11 @@ function disturb() {
 
 function drive() {
   for (let i = 0; i < 5000; i++, turn++) link01(i);
-  if (process.cpuUsage().user < 60e6) setImmediate(drive);
+  if (process.cpuUsage().user < 60e6) setImmediate(launch);
 }
+
+// A function from eval() has its name only in stacks that BPF has walked.
+const launch = eval('(function launch() { drive(); })');
 
 if (isMainThread) process.stdin.on('end', () => process.exit()).resume();
 if (isMainThread && modes.includes('worker')) for (let i = 0; i < 2; i++) new Worker(__filename);

@@ -151,7 +151,7 @@ def test_each_wait_of_a_java_thread_has_its_stack_and_reason(profd, spawn_ready,
         "Waiters.joins": "child",
         "Waiters.main": "poll",
     }
-    profd.ctl("enable", "app", "--pid", spawn_ready(*java(jvm, "Waiters", 200)).pid, "--wall")
+    profd.ctl("enable", "app", "--pid", spawn_ready(*java(jvm, "Waiters", 0)).pid, "--wall")
     waits = waits_with(profd, *reasons)
     assert {f: longest_in(waits, f)["reason"] for f in reasons} == reasons, waits
 
@@ -160,6 +160,14 @@ def test_each_wait_of_a_java_thread_has_its_stack_and_reason(profd, spawn_ready,
         return {stack.count("Waiters.descends") for stack in stacks.counts}
 
     assert 400 in wait_until(depths, "the deep thread")
+
+
+@AGAINST_THE_CLOCK
+@pytest.mark.daemon_build("tsan")
+def test_a_crowd_of_waiting_threads_has_whole_stacks(profd, spawn_ready, need_jvm):
+    process = spawn_ready(*java(need_jvm(), "Waiters", 200))
+    profd.ctl("enable", "app", "--pid", process.pid, "--wall")
+    waits_with(profd, "Waiters.descends")
     crowd = profd.folded("app", "--measure", "wait", "--thread", "crowd")
     calls = ["Waiters.descends"] * 30
     assert crowd.share(*calls, "Waiters.sleeps") == crowd.whole_share() == 1, crowd

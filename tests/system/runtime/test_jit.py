@@ -213,15 +213,14 @@ def test_an_unreadable_jvm_gets_hints_and_then_names(
 ):
     process = start(*unreadable(need_jvm()), *shop, 100).go()
     assert process.popen.stdout.readline() == b"ready\n"
-    profd.wait_more_samples("app", 700)
-    hints = report(profd)
-    assert f"start the JVM with {FRAME_POINTERS}" in hints
-    assert os.path.samefile(re.search(r"-agentpath:(\S+)", hints)[1], JVM_LIBRARY)
+    profd.wait_slot("app", 0)
+    wait_until(lambda: f"start the JVM with {FRAME_POINTERS}" in report(profd), "the first hint")
+    hint = wait_until(lambda: re.search(r"-agentpath:(\S+)", report(profd)), "the second hint")
+    assert os.path.samefile(hint[1], JVM_LIBRARY)
 
     try:
         run("jcmd", process.pid, *request_)
-        profd.wait_more_samples("app", 500)
+        wait_until(lambda: profd.folded("app").count(PRICE) > 20, "names")
         assert has_open_map(profd, process)
     finally:
         Path(f"/tmp/.java_pid{process.pid}").unlink(missing_ok=True)
-    assert profd.finish("app").count(PRICE) > 20

@@ -210,7 +210,8 @@ for n in range(1, 10**6):
 """
     profd = daemon.start(memory_limit="64MiB")
     record(profd, spawn, debian.program, "-c", script)
-    profd.wait_more_samples("app", 4000)
+    for _ in range(4):
+        profd.wait_more_samples("app", 1000)
     stacks = profd.folded("app", slots=f"{profd.last_slot('app') - 3}-")
     assert stacks.matching(";(even;made_even|odd;made_odd);spin") > 0.9 * stacks.total
     assert not profd.folded("app").matching(";(even;made_odd|odd;made_even);")

@@ -58,11 +58,9 @@ class Recording:
         return self.profd.folded(self.name, "--js-only", slots=self.slots)
 
     def wait_for(self, n_samples, *frames):
-        def has_enough():
-            self.profd.wait_more_samples(self.name, 1500)
-            return self.stacks().count(*frames) >= n_samples
-
-        wait_until(has_enough, f"{n_samples} samples in {frames}")
+        wait_until(
+            lambda: self.stacks().count(*frames) >= n_samples, f"{n_samples} samples in {frames}"
+        )
 
     def lines(self):
         report = ["lines", self.name, "--slots", self.slots, "--js-only", "--format", "json"]
@@ -99,19 +97,26 @@ def names_of_cpu_prof(node, program, folder):
 @each_version(TIERS, by_default=TIERS)
 def test_callers_are_those_of_error_stack_and_cpu_prof(start, node, tier, tmp_path):
     program = FILES / "callers.js"
-    seen = start(*command(node, tier), program)
-    theirs = {line for stack in json.loads(seen.finish()) for line in stack}
-    rows = [row for row in seen.lines() if row["file"] == str(program)]
-    # Each call has about 100 samples.
-    calling = {row["line"] for row in rows if row["total_samples"] - row["self_samples"] > 10}
-    assert theirs <= calling
-    stacks = seen.stacks()
+    seen = start(*command(node, tier), program, 30)
+    first_round = json.loads(seen.process.go().popen.stdout.readline())
+    # The outermost line is that of the first round alone.
+    theirs = {line for stack in first_round for line in stack[1:]}
+
+    def has_every_call():
+        rows = [row for row in seen.lines() if row["file"] == str(program)]
+        calling = {row["line"] for row in rows if row["total_samples"] - row["self_samples"] > 10}
+        print("Not seen yet:", theirs - calling)
+        return theirs <= calling
+
+    wait_until(has_every_call, "samples under each call")
     for outer in ("nested", "abandoned"):
-        assert stacks.count("main", outer, "middle", "inner", "probe", "burn") > 10
-    assert stacks.count("recursion", *["recursive"] * 4, "probe", "burn") > 10
+        seen.wait_for(10, "main", outer, "middle", "inner", "probe", "burn")
+    seen.wait_for(10, "recursion", *["recursive"] * 4, "probe", "burn")
+    seen.process.kill()
+    seen.profd.ctl("disable", seen.name)
     if tier == "interpreted":
         names = names_of_cpu_prof(node, program, tmp_path)
-        assert {"main", "probe"} < names <= {row["function"] for row in rows}
+        assert {"main", "probe"} < names <= {row["function"] for row in seen.lines()}
 
 
 @each_version(TIERS, by_default=["turbofan"])

@@ -1,6 +1,6 @@
 // Calls probe() from functions of every kind, once they have run often enough to be compiled and
-// inlined. Prints the lines that Error.stack had for each call. The name 名前 makes this a script of
-// two-byte characters.
+// inlined. Prints the lines that Error.stack had for each call, and goes on for the CPU seconds that
+// its argument gives. The name 名前 makes this a script of two-byte characters.
 "use strict";
 const { getReady, burn } = require("./common.js");
 
@@ -13,7 +13,7 @@ function probe() {
   Error.prepareStackTrace = (_, sites) => sites.filter((site) => site.getFileName() === __filename);
   stacks.push(new Error().stack.slice(1).map((site) => site.getLineNumber()).reverse());
   duringProbe();
-  burn(20);
+  burn(10);
   return 1;
 }
 %NeverOptimizeFunction(probe);
@@ -120,14 +120,18 @@ const cases = [
 function main() {
   for (const run of cases) {
     isWarm = false;
+    duringProbe = () => {};
     for (let i = 0; i < 20000; i++) run();
     isWarm = true;
     if (run.name === "abandoned") duringProbe = () => %DeoptimizeFunction(run);
     run();
   }
-  console.log(JSON.stringify(stacks));
 }
 %NeverOptimizeFunction(main);
 
 Error.stackTraceLimit = 100;
-getReady().then(main);
+getReady().then(() => {
+  main();
+  require("fs").writeSync(1, JSON.stringify(stacks) + "\n");
+  while (process.cpuUsage().user < process.argv[2] * 1e6) main();
+});

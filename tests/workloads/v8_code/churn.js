@@ -3,7 +3,7 @@
 // one. outerN() calls innerN(), and is called by callerN().
 "use strict";
 const { Worker, isMainThread, workerData } = require("worker_threads");
-const { getReady, cpuMs, repeat } = require("./common.js");
+const { getReady, allow, repeat } = require("./common.js");
 
 const EVALUATED = Array.from({ length: 30 }, (_, i) => 1000 + i);
 const KEPT = [3000, 3001, 3002];
@@ -26,7 +26,7 @@ function makeCaller(n) {
 for (const n of isMainThread ? [...EVALUATED, ...KEPT] : [workerData]) callers[n] = makeCaller(n);
 
 function churn(n, ms, f = make(n)) {
-  for (const end = cpuMs() + ms; cpuMs() < end; ) callers[n](f);
+  for (const goesOn = allow(ms); goesOn(); ) callers[n](f);
   gc();
 }
 

@@ -24,9 +24,21 @@ function cpuMs() {
   return parseInt(fs.readFileSync("/proc/thread-self/schedstat", "latin1")) / 1e6;
 }
 
+// Returns a function that tells whether so much CPU time is left. A jump counts for little, since a
+// hypervisor may have taken that time, and no samples with it.
+function allow(ms) {
+  let last = cpuMs();
+  return () => {
+    const now = cpuMs();
+    ms -= Math.min(now - last, 1);
+    last = now;
+    return ms > 0;
+  };
+}
+
 function burn(ms) {
   let x = 0;
-  for (const end = cpuMs() + ms; cpuMs() < end; ) for (let i = 0; i < 50000; i++) x ^= i;
+  for (const goesOn = allow(ms); goesOn(); ) for (let i = 0; i < 50000; i++) x ^= i;
   return x;
 }
 
@@ -39,4 +51,4 @@ function repeat(work) {
   })();
 }
 
-module.exports = { getReady, cpuMs, burn, repeat };
+module.exports = { getReady, allow, burn, repeat };

@@ -54,7 +54,8 @@ def walked_slots(daemon: Daemon, name: str, frame: str) -> str:
 
 def wait_for_stacks(daemon: Daemon, name: str, slots: str, n_samples: int) -> None:
     """Returns once the slots have so many samples on disk."""
-    wait_until(
-        lambda: sum(slot["samples"] for slot in daemon.timeline(name, slots)) >= n_samples,
-        f"{n_samples} samples of {name}",
-    )
+
+    def count() -> int:
+        return sum(slot["samples"] for slot in daemon.timeline(name, slots))
+
+    wait_until(lambda: count() >= n_samples, f"{n_samples} samples of {name}")

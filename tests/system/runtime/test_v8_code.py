@@ -94,7 +94,7 @@ def names_of_cpu_prof(node, program, folder):
     return {f["functionName"] or "(anonymous)" for f in frames if f["url"].endswith(program.name)}
 
 
-@each_version(TIERS, by_default=TIERS)
+@each_version(TIERS, by_default=["interpreted", "turbofan"])
 def test_callers_are_those_of_error_stack_and_cpu_prof(start, node, tier, tmp_path):
     program = FILES / "callers.js"
     seen = start(*command(node, tier), program, 30)

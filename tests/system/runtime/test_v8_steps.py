@@ -73,7 +73,7 @@ def in_matrix(*values):
 @pytest.mark.parametrize(
     ("version", "tier"),
     [
-        (ON_PATH, "interpreted"),
+        in_matrix(ON_PATH, "interpreted"),
         (ON_PATH, "baseline"),
         in_matrix("18", "baseline"),
         in_matrix("24", "maglev"),
@@ -116,7 +116,8 @@ def strip(source, copy):
     run("strip", "--remove-section=.note.gnu.build-id", "-o", copy, source)
 
 
-@pytest.mark.parametrize("version", [ON_PATH, in_matrix("18"), in_matrix("26")])
+@pytest.mark.matrix
+@pytest.mark.parametrize("version", [ON_PATH, "18", "26"])
 def test_a_stripped_build_has_frames_and_names_of_builtins(record, need_node, version, folder):
     program, env = copy_v8(need_node(version), folder, strip)
     stacks = record(program, CHAIN, env=env)
@@ -142,5 +143,6 @@ def test_a_build_that_cannot_be_read_has_native_frames_and_a_note(profd, spawn, 
     profd.ctl("enable", "app", "--pid", spawn(program, CHAIN, env=env).pid, "--frequency", 999)
     note = r"V8 \d+\.\d has native stacks only: it is built with compressed pointers"
     wait_until(lambda: re.search(note, profd.ctl("status").stdout), "the note")
+    profd.wait_slot("app", 0)
     wait_until(lambda: profd.folded("app", "--native").count("Builtins_JSEntry"), "native frames")
     assert not profd.folded("app").matching("link01|unread")

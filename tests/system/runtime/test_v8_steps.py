@@ -30,14 +30,14 @@ def shared_profd(module_daemon):
 
 @pytest.fixture
 def record(shared_profd, spawn):
-    """record(*command) returns at least 2,000 stacks, with V8's own frames, that BPF has walked."""
+    """record(*command) returns at least 6,000 stacks, with V8's own frames, that BPF has walked."""
 
     def run_chain(*command, **options):
         process = spawn(*command, **options)
         name = f"node-{process.pid}"
         shared_profd.ctl("enable", name, "--pid", process.pid, "--frequency", 4999)
         slots = walked_slots(shared_profd, name, "launch")
-        wait_for_stacks(shared_profd, name, slots, 2000)
+        wait_for_stacks(shared_profd, name, slots, 6000)
         shared_profd.ctl("disable", name)
         process.kill()
         return shared_profd.folded(name, "--native", "--no-kernel", slots=slots)
@@ -46,9 +46,10 @@ def record(shared_profd, spawn):
 
 
 def check_chains(stacks):
-    """No stack may skip or repeat a link. About 0.1% are cut or have an unread frame, and of 2,000
-    samples 1% is twelve standard deviations more."""
+    """No stack may skip or repeat a link. Up to 0.5% are cut or have an unread frame, and of 6,000
+    samples 1% is over five standard deviations more."""
     incomplete = {s: n for s, n in stacks.counts.items() if re.search(r"\[(trunc|unread|jit)", s)}
+    print(*(f"{n} {stack}" for stack, n in incomplete.items()), sep="\n")
     assert sum(incomplete.values()) <= 0.01 * stacks.total, incomplete
     for stack in stacks.counts.keys() - incomplete.keys():
         ours = [frame for frame in stack.split(";") if frame in ("drive", *LINKS)]

@@ -49,7 +49,7 @@ MAY_SEE = {
     "track/calls": "bpf/arch/* bpf/shared runtime store/folder track track/elf_client track/files",
     # Others see the interface in runtime/ or arch/, and never one runtime or processor.
     "runtime": "bpf/shared",
-    "runtime/common": "bpf/arch/* bpf/runtime kernel runtime track",
+    "runtime/common": "bpf/arch/* bpf/runtime bpf/shared kernel runtime track",
     "runtime/v8": "arch bpf/runtime+ elf/file elf/unwind runtime runtime/common runtime/v8+ track"
     " track/files",
     "runtime/v8/code": "bpf/runtime/v8 runtime runtime/common track",

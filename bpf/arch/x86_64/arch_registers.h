@@ -8,6 +8,10 @@
 #define ARCH_MAX_INSTRUCTION_BYTES 15
 #define ARCH_BREAKPOINT_BYTE 0xcc /* What a uprobe or a debugger puts in the code: int3. */
 
+/* Names a runtime's header for this processor, which lies beside the file that includes it. */
+#define ARCH_HEADER(stem) ARCH_QUOTED(stem##_x86_64.h)
+#define ARCH_QUOTED(text) #text
+
 /* The registers, numbered as in DWARF. Outside arch/, only the last five names may be used. */
 enum unwind_register {
 	UNWIND_AX,

@@ -11,7 +11,8 @@
 #pragma once
 
 #include "bpf/runtime/hotspot/hotspot_blob.h"
-#include "bpf/runtime/hotspot/hotspot_x86_64.h"
+
+#include ARCH_HEADER(hotspot)
 
 #define HOTSPOT_MAX_EMPTY_CHUNKS 4
 #define HOTSPOT_ENTRY_TRIES 16

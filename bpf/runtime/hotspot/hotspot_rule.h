@@ -1,4 +1,4 @@
-/* What the step (hotspot_step.h) and the code for one processor (hotspot_x86_64.h) tell each other:
+/* What the step (hotspot_step.h) and the code for one processor tell each other:
  * the blob that a pc is in, and the rule that leads from that pc to the caller. */
 #pragma once
 

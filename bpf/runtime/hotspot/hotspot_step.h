@@ -12,7 +12,8 @@
 #include "bpf/runtime/hotspot/hotspot_blob.h"
 #include "bpf/runtime/hotspot/hotspot_code.h"
 #include "bpf/runtime/hotspot/hotspot_frozen.h"
-#include "bpf/runtime/hotspot/hotspot_x86_64.h"
+
+#include ARCH_HEADER(hotspot)
 
 #define HOTSPOT_CACHED_SITES 16384
 

@@ -4,15 +4,16 @@
  * All of them are chained by the frame pointer. The word below it is a small number for a frame of
  * V8's own, and otherwise the frame is a function's. The pc tells what is running in it: code that
  * was compiled for the function (step/v8_find_code.h), or a builtin such as the interpreter. Only a
- * leaf, or a caller of the write barrier, may be without a frame (step/v8_trace_x86_64.h).
+ * leaf, or a caller of the write barrier, may be without a frame (v8_trace_*.h).
  *
  * Each step first finds out all that it needs, and then adds the frames, since the functions that
  * describe code nest as deeply as the kernel allows. */
 #pragma once
 
-#include "bpf/runtime/v8/step/v8_deoptimizer_x86_64.h"
 #include "bpf/runtime/v8/step/v8_find_code.h"
-#include "bpf/runtime/v8/step/v8_trace_x86_64.h"
+
+#include ARCH_HEADER(v8_deoptimizer)
+#include ARCH_HEADER(v8_trace)
 
 /* Offsets from the frame pointer. */
 #define V8_FRAME_TYPE (-8)

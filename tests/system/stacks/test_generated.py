@@ -22,10 +22,12 @@ CALLERS = ["small_frame", "large_frame", "pointer_reused", "aligned_frame", "jum
 CALLERS += ["with_pointer", "without_pointer"]
 
 
-def assert_exactly(stacks, *patterns):
-    """Each pattern is seen, and every stack with generated code is one of them, to its leaf."""
+def assert_exactly(stacks, *patterns, rare=None):
+    """Each pattern is seen, and every stack with generated code is one of them, to its leaf, or
+    else the `rare` one."""
     generated = [stack for stack in stacks.counts if "[jit]" in stack]
-    assert not [s for s in generated if not any(matches(p, s) for p in patterns)], stacks
+    allowed = [*patterns, rare] if rare else patterns
+    assert not [s for s in generated if not any(matches(p, s) for p in allowed)], stacks
     assert all(any(matches(p, s) for s in generated) for p in patterns), stacks
 
 
@@ -63,7 +65,8 @@ def test_a_frame_that_cannot_be_told_is_cut_with_advice(flags, start, recording_
     recording.end_stretch()
     process.turn(0.1)
     for stacks in recording.finish("--no-kernel"):
-        assert_exactly(stacks, "[truncated];[jit]", "[truncated];[jit];callee")
+        # At the code's first instruction and its last, the frame can be told.
+        assert_exactly(stacks, "[truncated];[jit]", "[truncated];[jit];callee", rare=CALLED)
     report = recording.daemon.ctl("dump", recording.name, "--slots", "0-").stdout
     assert "have the program keep frame pointers" in report
     assert "-fasynchronous-unwind-tables" not in report

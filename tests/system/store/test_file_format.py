@@ -361,11 +361,11 @@ def test_all_that_version_2_added():
     assert summed["stack"][-1] == (3, "com.shop.Cart.price", "Cart.java", 31, 0, "java", "(I)J", 3)
 
 
-def test_a_language_that_profd_does_not_know_is_shown_as_generated_code():
+def test_a_stored_frame_has_its_language():
     stored = GOLDEN / "slot-format-2.profile"
     functions = ask(stored, "dump", "--slots", "43")["functions"]
     (found,) = [f for f in functions if f["name"] == "com.shop.Cart.price"]
-    assert (found["kind"], found["self_samples"]) == ("jit", 5)
+    assert (found["kind"], found["self_samples"]) == ("java", 5)
 
 
 def test_old_and_new_slots_mix_in_one_range_and_one_pack(tmp_path):

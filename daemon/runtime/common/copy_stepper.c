@@ -137,6 +137,22 @@ void copy_stepper_run(struct copy_stepper *c, struct copied_stack stack, uint64_
 				 steps->len, words->len};
 }
 
+bool copy_stepper_is_current(struct copied_stack stack, host_read_fn *read, void *context)
+{
+	const struct copy_range *range = &stack.copy->ranges[0];
+	uint64_t sp = stack.copy->state.registers[UNWIND_SP];
+	uint64_t end = range->address + MIN(range->n_pages, COPY_MAX_PAGES) * COPY_PAGE_SIZE;
+	for (uint64_t at = sp; at < end; at += COPY_PAGE_SIZE - at % COPY_PAGE_SIZE) {
+		const uint8_t *page = copied_stack_page(&stack, at);
+		uint8_t live[COPY_PAGE_SIZE];
+		size_t size = COPY_PAGE_SIZE - at % COPY_PAGE_SIZE;
+		if (!page || !read(context, live, size, at) ||
+		    memcmp(live, page + at % COPY_PAGE_SIZE, size) != 0)
+			return false;
+	}
+	return sp < end;
+}
+
 void step_log_clear(struct step_log *log)
 {
 	g_free(log->steps);

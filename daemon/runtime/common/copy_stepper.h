@@ -2,6 +2,7 @@
  * may call these functions, after host_bpf_begin(). */
 #pragma once
 
+#include "runtime/common/host_memory.h"
 #include "runtime/common/host_scratch.h"
 #include "runtime/runtime.h"
 #include "runtime/step_log.h"
@@ -24,6 +25,9 @@ uint64_t copy_stepper_salt(uint64_t epoch, const struct process *process);
 void copy_stepper_run(struct copy_stepper *c, struct copied_stack stack, uint64_t thread_id,
 		      const struct unwind_state *state, const struct step_log *earlier,
 		      struct step_log *ret);
+
+/* Whether the process's stack still has what the copy has, from the copy's stack pointer up. */
+bool copy_stepper_is_current(struct copied_stack stack, host_read_fn *read, void *context);
 
 void step_log_clear(struct step_log *log);
 size_t step_log_bytes(const struct step_log *log);

@@ -7,7 +7,8 @@
 #include "track/files/foreign.h"
 #include "track/runtime_file.h"
 
-/* The older a stack is, the likelier it is that other code has taken the place of its own. */
+/* The older a stack is, the likelier it is that other code has taken the place of its own. That
+ * does not hold for a thread that still waits with the same stack, which keeps its code alive. */
 #define MAX_AGE_NS (3 * NSEC_PER_SEC)
 #define MAX_ROUNDS 16
 /* A batch keeps its copies alive even if the backlog gives them up. */
@@ -23,7 +24,7 @@ struct item {
 	pid_t tid;
 	uint64_t time_ns;
 	struct unwind_state from;
-	bool is_first_round, is_stepped, is_waiting;
+	bool is_first_round, is_stepped, is_waiting, is_stale;
 	struct step_log log;
 };
 
@@ -72,7 +73,8 @@ bool step_batches_want(const struct step_batches *b, const struct sample *sample
 		return false;
 	if (kept && kept->is_in_batch)
 		return true;
-	if (!is_fresh(sample->user.time_ns) || (kept && kept->n_rounds >= MAX_ROUNDS))
+	if ((!is_fresh(sample->user.time_ns) && !sample->wait.off_ns) ||
+	    (kept && kept->n_rounds >= MAX_ROUNDS))
 		return false;
 	/* The first round starts from the copy's own registers. */
 	if (kept && kept->n_rounds) {
@@ -117,7 +119,11 @@ static void run_batch(struct lane_job *job)
 			  host_bpf_record_bytes() < HOST_MAX_RECORD_BYTES / 4;
 	     i++) {
 		struct item *item = &g_array_index(b->items, struct item, i);
-		if (!is_fresh(item->time_ns))
+		item->is_stale =
+			!is_fresh(item->time_ns) &&
+			!(item->is_waiting &&
+			  copy_stepper_is_current(item->kept->stack, page_cache_read, &b->memory));
+		if (item->is_stale)
 			continue;
 		b->stepper.scratch.stepping.is_waiting = item->is_waiting;
 		copy_stepper_run(&b->stepper, item->kept->stack, thread_id_of(b, item), &item->from,
@@ -242,7 +248,7 @@ static void apply_batch(struct batch *b)
 						    .is_stepped = true});
 		} else {
 			step_log_clear(&item->log);
-			if (is_void || b->memory.has_failed || !is_fresh(item->time_ns)) {
+			if (is_void || b->memory.has_failed || item->is_stale) {
 				kept->is_due = false;
 				kept->n_rounds = MAX_ROUNDS;
 			}

@@ -166,6 +166,28 @@ static void a_page_is_read_once_and_a_hole_is_not_the_end_of_the_process(void **
 	page_cache_clear(&cache);
 }
 
+static bool read_live(void *words, void *to, size_t size, uint64_t address)
+{
+	memcpy(to, (const char *)words + (address - BOTTOM), size);
+	return true;
+}
+
+static void a_copy_is_current_until_a_word_of_its_frames_changes(void **state)
+{
+	lay_frames(100, 3);
+	copy.head = (struct stack_copy){state_at(NATIVE, 100, 100), {{BOTTOM, N_PAGES}}, ~0ULL};
+	const struct copied_stack stack = {&copy.head, sizeof(copy)};
+	g_autofree uint64_t *live = g_memdup2(copy.words, sizeof(copy.words));
+	live[99]++;
+	assert_true(copy_stepper_is_current(stack, read_live, live));
+	const size_t changed[] = {100, COPY_PAGE_SIZE / 8, G_N_ELEMENTS(copy.words) - 1};
+	for (size_t i = 0; i < G_N_ELEMENTS(changed); i++) {
+		live[changed[i]]++;
+		assert_false(copy_stepper_is_current(stack, read_live, live));
+		live[changed[i]]--;
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -176,6 +198,8 @@ int main(void)
 		cmocka_unit_test_setup(a_start_that_was_not_guessed_is_logged_in_a_later_round,
 				       clear_stack),
 		cmocka_unit_test_setup(steps_that_never_end_fill_a_bounded_log, clear_stack),
+		cmocka_unit_test_setup(a_copy_is_current_until_a_word_of_its_frames_changes,
+				       clear_stack),
 		cmocka_unit_test(a_page_is_read_once_and_a_hole_is_not_the_end_of_the_process),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);

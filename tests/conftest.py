@@ -4,6 +4,7 @@ import os
 import secrets
 import shutil
 import signal
+import subprocess
 import tempfile
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -124,6 +125,18 @@ def stolen_s():
 
     before_s = since_boot_s()
     return lambda: since_boot_s() - before_s
+
+
+@pytest.fixture
+def spawn_ready(spawn):
+    """Starts a program, and reads its first line."""
+
+    def start(*command):
+        process = spawn(*command, stdout=subprocess.PIPE)
+        assert process.popen.stdout.readline() == b"ready\n"
+        return process
+
+    return start
 
 
 @pytest.fixture

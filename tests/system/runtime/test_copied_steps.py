@@ -43,16 +43,6 @@ def brief(request, need_jvm, need_node):
     return [need_node().program, FILES / "brief.js"], ("main", "serve")
 
 
-@pytest.fixture
-def spawn_ready(spawn):
-    def start(*command):
-        process = spawn(*command, stdout=subprocess.PIPE)
-        assert process.popen.stdout.readline() == b"ready\n"
-        return process
-
-    return start
-
-
 def assert_named(stacks, frames):
     """Usually under 1% are not. But V8 may move the objects of its own start before the daemon has
     recognised it, and on a slow machine that start can be a tenth of the samples."""

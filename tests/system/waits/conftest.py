@@ -1,4 +1,3 @@
-import subprocess
 import tempfile
 
 import pytest
@@ -19,18 +18,6 @@ def reasons(spawn):
     # /tmp may be in memory, where nothing waits for a disk.
     with tempfile.NamedTemporaryFile(dir=BUILD) as file:
         yield lambda *roles: spawn(build_workload("waits/reasons"), file.name, *roles)
-
-
-@pytest.fixture
-def spawn_ready(spawn):
-    """Starts a program, and reads its first line."""
-
-    def start(*command):
-        process = spawn(*command, stdout=subprocess.PIPE)
-        assert process.popen.stdout.readline() == b"ready\n"
-        return process
-
-    return start
 
 
 @pytest.fixture

@@ -97,6 +97,14 @@ class Space:
         index = bisect.bisect(self.starts, address) - 1
         return self.code[index] if index >= 0 and address < self.code[index].end else None
 
+    def twins(self, address: int) -> list[int]:
+        """All addresses at which that byte of a file is mapped as code."""
+        if not (own := self.mapping(address)) or not own.file:
+            return [address]
+        at = address - own.start + own.offset
+        same = (m for m in self.code if m.file == own.file)
+        return [m.start + at - m.offset for m in same if 0 <= at - m.offset < m.end - m.start]
+
     def place(self, address: int) -> Place:
         if not (mapping := self.mapping(address)):
             raise NoTruth("a frame is in no code")

@@ -37,8 +37,11 @@ def build_witness(node: Runtime, folder: Path) -> Path:
 
 
 def line_of(function: str, script: str, number: str = "0") -> Line:
-    # Node 18 adds this to the property `name` of some functions, which a profiler does not read.
+    # Node changes the property `name` of some functions, which a profiler does not read. Node 18
+    # adds a prefix, and later ones name a wrapper after the function that it wraps.
     function = function.removeprefix("__node_internal_")
+    if script == "node:internal/errors" and function.startswith("validate"):
+        function = "wrappedFn"
     return Line(script.removeprefix("file://"), int(number), function or "(anonymous)")
 
 
@@ -55,7 +58,7 @@ class V8Stack:
     def __call__(self, tracer: Tracer, space: Space, leaf: cpu.State, truth: Truth) -> None:
         self.tracer, self.space = tracer, space
         self.witness.catch_up()
-        truth.leaf_code = self.witness.describe(leaf.address)
+        truth.leaf_code = self.describe(leaf.address)
         natives, frame = go.native_run(space, leaf)
         # The collector has a function in assembly, with a frame pointer and no CFI.
         while frame and natives and not self.witness.code_at(frame.address):
@@ -72,6 +75,10 @@ class V8Stack:
             frame, (truth.lines, truth.starts) = self.settle(frame)
         self.add_outer_natives(truth, frame)
         truth.roots.append(len(truth.places))
+
+    def describe(self, address: int) -> str:
+        """Node 20 and 22 map their builtins twice, and list only one of the two."""
+        return max(map(self.witness.describe, self.space.twins(address)))
 
     def add_outer_natives(self, truth: Truth, frame: cpu.State | None) -> None:
         for _ in range(MAX_FRAMES):
@@ -129,7 +136,7 @@ class V8Stack:
             return frame, self.called_by(entered, frame)._replace(starts=[0, 1])
         # A builtin that has left a function's frame may have been stopped before it did.
         has_left = frame.registers[cpu.FP] > leaf.registers[cpu.FP]
-        if has_left and self.witness.describe(leaf.pc).startswith(LEAVING_BUILTINS):
+        if has_left and self.describe(leaf.pc).startswith(LEAVING_BUILTINS):
             if (callers := self.trace(frame)) is None:
                 raise NoTruth("V8 has no trace")
             return frame, Calls([Line("", 0, ANY_FUNCTION), *callers], [0, 1])

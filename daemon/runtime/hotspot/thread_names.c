@@ -13,7 +13,9 @@
 /* A reading is paid for after this many times its CPU time, and refreshed after that many. */
 #define COST_FACTOR 100
 #define REFRESH_FACTOR 10
-#define MAX_DEBT_NS (2 * NSEC_PER_SEC)
+#define MAX_DEBT_NS (30 * NSEC_PER_SEC)
+/* The collector may move a thread or its name while it is read. */
+#define MAX_NAME_READS 5
 #define ENTRY_OVERHEAD_BYTES 64
 /* For all JVMs together. Threads that find no room keep the kernel's names. */
 #define MAX_BYTES (2 << 20)
@@ -56,13 +58,34 @@ static struct entry *new_entry(struct key key, const char *name)
 static char *confirm_name(const struct jvm_thread_layout *l, struct jvm_memory *m, uint64_t thread,
 			  const char *first, const char *kernel_name)
 {
-	if (!first || g_str_equal(first, kernel_name))
+	if (first && g_str_equal(first, kernel_name))
 		return g_strdup(first);
-	g_autofree char *second = jvm_threads_name(l, m, thread);
-	if (g_strcmp0(first, second) != 0)
-		return NULL;
-	/* The main thread takes this name when main() has returned. */
-	return g_strdup(g_str_equal(first, "DestroyJavaVM") ? "main" : first);
+	g_autofree char *last = g_strdup(first);
+	for (int i = 0; i < MAX_NAME_READS; i++) {
+		char *next = jvm_threads_name(l, m, thread);
+		bool is_same = next && g_strcmp0(last, next) == 0;
+		g_free(last);
+		last = next;
+		/* The main thread takes this name when main() has returned. */
+		if (is_same)
+			return g_strdup(g_str_equal(last, "DestroyJavaVM") ? "main" : last);
+		jvm_memory_forget(m);
+	}
+	return NULL;
+}
+
+/* Removes the entries without a name whose threads have joined Java's list since it was read. */
+static void drop_newcomers(const struct jvm_thread_layout *l, struct jvm_memory *m,
+			   GHashTable *unlisted, GPtrArray *entries)
+{
+	g_autoptr(GArray) threads = jvm_threads_list(l, m);
+	for (guint i = 0; i < threads->len; i++) {
+		pid_t tid = g_array_index(threads, struct jvm_thread, i).tid;
+		struct entry *e = NULL;
+		if (g_hash_table_steal_extended(unlisted, GINT_TO_POINTER(tid), NULL, (void **)&e))
+			g_ptr_array_remove_fast(entries, e);
+	}
+	jvm_memory_forget(m);
 }
 
 /* Returns the ids of the process's threads, as an array of pid_t. */
@@ -115,6 +138,7 @@ struct thread_reading *thread_names_read(const struct jvm_thread_layout *l, stru
 
 	struct thread_reading *r = g_new(struct thread_reading, 1);
 	r->entries = g_ptr_array_new_with_free_func(g_free);
+	g_autoptr(GHashTable) unlisted = g_hash_table_new(NULL, NULL);
 	pid_t first = tids->len ? g_array_index(tids, pid_t, 0) : 0;
 	bool is_nested = proc_read_inner_tid(proc_fd, first) != first;
 	for (guint i = 0; i < tids->len; i++) {
@@ -129,10 +153,15 @@ struct thread_reading *thread_names_read(const struct jvm_thread_layout *l, stru
 					 g_array_index(threads, struct jvm_thread, n - 1).address,
 					 names->pdata[n - 1], key.kernel_name)
 			  : g_strdup("");
-		if (name)
-			g_ptr_array_add(r->entries, new_entry(key, name));
+		if (!name)
+			continue;
+		struct entry *e = new_entry(key, name);
+		g_ptr_array_add(r->entries, e);
+		if (!n)
+			g_hash_table_insert(unlisted, GINT_TO_POINTER(inner_tid), e);
 	}
 	jvm_memory_forget(m);
+	drop_newcomers(l, m, unlisted, r->entries);
 	/* The helper that reads the memory takes about as long as this thread. */
 	r->cpu_ns = 2 * (clock_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns);
 	return r;

@@ -69,7 +69,7 @@ def test_a_crash_pins_the_slots_around_it_with_the_last_samples(daemon, spawn):
     assert incident["detail"] == f"busy ({process.pid}) was killed by SIGSEGV"
     assert (incident["first_slot"], incident["last_slot"]) == (slot - 5, slot + 5)
     assert -0.03 < (datetime.fromisoformat(incident["time"]) - before).total_seconds() < 10
-    assert incident["detail"] in daemon.log()
+    wait_until(lambda: incident["detail"] in daemon.log(), "the incident to be logged")
 
     def kept():
         return [s["slot"] for s in daemon.timeline("app") if s["slot"] <= slot + 6]

@@ -204,13 +204,16 @@ static void jump_back(int number)
 	longjmp(landing, 1); /* NOLINT(bugprone-signal-handler) */
 }
 
+/* A timer for CPU time is checked only at the kernel's ticks, which may miss a process for long. */
 FRAME static void in_plt(void)
 {
-	sigaction(SIGPROF, &(struct sigaction){.sa_handler = jump_back, .sa_flags = SA_NODEFER},
+	sigaction(SIGALRM, &(struct sigaction){.sa_handler = jump_back, .sa_flags = SA_NODEFER},
 		  NULL);
-	setitimer(ITIMER_PROF, &(struct itimerval){.it_value.tv_usec = (long)(turn_s * 1e6)}, NULL);
-	if (!setjmp(landing))
+	FOR_A_TURN
+	if (!setjmp(landing)) {
+		setitimer(ITIMER_REAL, &(struct itimerval){.it_value.tv_usec = 5000}, NULL);
 		endless();
+	}
 }
 #endif
 

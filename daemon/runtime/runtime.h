@@ -149,6 +149,9 @@ struct runtime {
 	/* Optional: create and free the state that all processes share, within a memory budget. */
 	void *(*open)(size_t budget_bytes);
 	void (*close)(void *shared);
+	/* Optional, for one runtime. That one is opened with the budgets of all, and gives up each
+	 * other's when a sampled process first runs that. */
+	void (*give_up)(void *shared, size_t bytes);
 	const struct runtime_inspector *inspector; /* Optional. */
 	void (*free_process)(void *own);           /* Frees runtime_process.own. */
 

@@ -30,7 +30,7 @@ static void look_up_all(struct jit_map *m, const GArray *entries)
 
 static void read_and_search(const void *data, size_t size, bool is_dump)
 {
-	struct jit_budget budget = {.max_bytes = BUDGET_BYTES};
+	struct jit_budget budget = {.max_bytes = BUDGET_BYTES, .max_news_bytes = BUDGET_BYTES / 3};
 	struct jit_map *m = jit_map_new(&budget);
 	auto_free(jit_news) first = jit_news_new(SIZE_MAX);
 	parse(data, size, is_dump, jit_news_add, first);

@@ -23,9 +23,11 @@ void runtime_set_init(struct runtime_set *s, struct program *program, size_t cat
 		n_sharing += runtimes[n]->open != NULL;
 		s->has_style[runtimes[n]->style] |= runtimes[n]->walker != NULL;
 	}
+	s->share_bytes = names_bytes / MAX(n_sharing, 1);
 	for (unsigned n = 0; runtimes[n]; n++)
 		if (runtimes[n]->open)
-			s->shared[n] = runtimes[n]->open(names_bytes / MAX(n_sharing, 1));
+			s->shared[n] = runtimes[n]->open(runtimes[n]->give_up ? names_bytes
+									      : s->share_bytes);
 }
 
 void runtime_set_clear(struct runtime_set *s)
@@ -128,6 +130,15 @@ struct runtime_entry runtime_set_entry(const struct runtime_process *process)
 	return entry;
 }
 
+static void want(struct runtime_set *s, unsigned number)
+{
+	if (!s->is_wanted[number] && runtimes[number]->open)
+		for (unsigned n = 0; runtimes[n]; n++)
+			if (runtimes[n]->give_up)
+				runtimes[n]->give_up(s->shared[n], s->share_bytes);
+	s->is_wanted[number] = true;
+}
+
 /* Tells BPF about the runtime in this process, if that is needed and possible. Returns false if the
  * process must be inspected first. */
 static bool describe(struct runtime_set *s, const struct process *process,
@@ -136,7 +147,7 @@ static bool describe(struct runtime_set *s, const struct process *process,
 	if (found->is_described || runtime_note(found) || process->replaced_ns)
 		return true;
 	struct runtime_entry entry = {runtime_number(found->runtime)};
-	s->is_wanted[entry.runtime] = true;
+	want(s, entry.runtime);
 	if (!found->runtime->describe(found, entry.description))
 		return false;
 

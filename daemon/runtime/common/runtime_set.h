@@ -11,6 +11,7 @@ struct runtime_set {
 	struct program *program;
 	struct code_catalog *catalog;
 	void *shared[MAX_RUNTIMES];      /* What each runtime's open() has returned. */
+	size_t share_bytes;              /* The budget of each of those. */
 	bool has_style[N_WALKER_STYLES]; /* Any runtime has a walker of that style. */
 	bool is_wanted[MAX_RUNTIMES];    /* A sampled process runs it, so the owner should load its
 					    walker. */

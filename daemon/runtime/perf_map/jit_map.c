@@ -198,6 +198,12 @@ static void make_room(struct jit_budget *budget)
 	}
 }
 
+void jit_budget_lower(struct jit_budget *budget, size_t bytes)
+{
+	budget->max_bytes -= bytes;
+	make_room(budget);
+}
+
 static void empty(struct jit_map *m)
 {
 	shrink(m, 0);
@@ -250,7 +256,7 @@ static gint compare_addresses(gconstpointer a, gconstpointer b)
 
 struct jit_news *jit_map_ask(struct jit_map *m, const struct jit_budget *budget)
 {
-	struct jit_news *news = jit_news_new(budget->max_bytes / 3 * 2);
+	struct jit_news *news = jit_news_new(budget->max_news_bytes);
 	news->has_no_code = !m || !m->tree;
 	if (m && jit_map_is_in_debt(m))
 		news->max_bytes = MIN(news->max_bytes, FOLLOWED_IN_DEBT_BYTES);

@@ -17,15 +17,18 @@ struct jit_code {
 	struct runtime_function function;
 };
 
-/* The memory budget that all maps share. Up to a third more may be in transit to them, as struct
- * jit_news. */
+/* The memory budget that all maps share. */
 struct jit_budget {
 	size_t used_bytes, max_bytes;
+	size_t max_news_bytes; /* So much more may be in transit to them, as struct jit_news. */
 	GQueue maps;
 	unsigned n_partial, n_inherited; /* Inherited maps count as partial too. */
 	int64_t next_inherited_search_ns;
 	uint64_t n_missed; /* Samples that were recorded while a map lacked one of their names. */
 };
+
+/* Lowers the budget by so many bytes, and evicts the names that no longer fit. */
+void jit_budget_lower(struct jit_budget *budget, size_t bytes);
 
 struct jit_map;
 

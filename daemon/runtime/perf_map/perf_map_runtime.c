@@ -351,8 +351,13 @@ static void advise(struct process *p, const struct user_stack *stack, const char
 
 static void *open_budget(size_t budget_bytes)
 {
-	return g_memdup2(&(struct jit_budget){.max_bytes = budget_bytes},
-			 sizeof(struct jit_budget));
+	struct jit_budget budget = {.max_bytes = budget_bytes, .max_news_bytes = budget_bytes / 3};
+	return g_memdup2(&budget, sizeof(budget));
+}
+
+static void give_up(void *budget, size_t bytes)
+{
+	jit_budget_lower(budget, bytes);
 }
 
 static uint64_t count_names_missed(const void *budget)
@@ -369,6 +374,7 @@ static const struct runtime_inspector inspector = {
 const struct runtime perf_map_runtime = {
 	.open = open_budget,
 	.close = g_free,
+	.give_up = give_up,
 	.inspector = &inspector,
 	.free_process = free_listing,
 	.name_frame = name_frame,

@@ -17,7 +17,7 @@ void budget_check(uint64_t limit);
 #define BUDGET_TABLES(limit) (budget_shared_bytes(limit) / 4)
 #define BUDGET_BACKLOG(limit) (budget_shared_bytes(limit) / 8)
 #define BUDGET_DRAFTS(limit) (budget_shared_bytes(limit) / 8)
-/* The names of JIT code and the lines of scripts have half of this each. The names take another
+/* The lines of scripts take half of this once there are any. The names of JIT code take another
  * 1/32 while they are on their way into the lists. */
 #define BUDGET_JIT_NAMES(limit) (budget_shared_bytes(limit) / 32 * 3)
 #define BUDGET_PROCESSES(limit) (budget_shared_bytes(limit) / 16)

@@ -8,7 +8,7 @@ static struct jit_budget budget;
 
 static int map_setup(void **state)
 {
-	budget = (struct jit_budget){.max_bytes = 1 << 20};
+	budget = (struct jit_budget){.max_bytes = 1 << 20, .max_news_bytes = 1 << 18};
 	*state = jit_map_new(&budget);
 	return 0;
 }
@@ -142,6 +142,15 @@ static void the_largest_map_makes_the_room_whichever_came_first(void **state)
 	assert_string_equal(name_at(late, 2000, 1000), "filler");
 	jit_map_free(early);
 	jit_map_free(late);
+}
+
+static void a_lowered_budget_holds_at_once(void **state)
+{
+	fill(*state, 1000);
+	assert_false(jit_map_is_partial(*state));
+	jit_budget_lower(&budget, budget.max_bytes - 10000);
+	assert_in_range(budget.used_bytes, 7000, 10000);
+	assert_true(jit_map_is_partial(*state));
 }
 
 static void cutting_code_into_pieces_does_not_outgrow_the_budget(void **state)
@@ -311,6 +320,7 @@ int main(void)
 		map_test(a_piece_of_code_keeps_the_name_and_source_of_the_whole),
 		map_test(code_that_has_run_and_new_code_outlast_the_rest),
 		map_test(the_largest_map_makes_the_room_whichever_came_first),
+		map_test(a_lowered_budget_holds_at_once),
 		map_test(no_old_name_outlives_entries_that_were_skipped),
 		map_test(searches_give_what_a_whole_map_has),
 		map_test(a_search_gives_no_name_to_a_place_that_code_has_left),

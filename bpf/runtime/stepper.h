@@ -34,8 +34,8 @@ SHARED_INLINE const struct mapping_entry *stepper_find_mapping(struct scratch *s
 /* Whether the thread may have run on since its stack was copied. What the stack points to may then
  * have moved or been freed. This is never so in BPF. */
 #define stepper_is_late(s) ((s)->stepping.is_late)
-/* Whether a stack that is late is that of a thread that was waiting, and not of one that ran. */
-#define stepper_is_waiting(s) ((s)->stepping.is_waiting)
+/* Whether, moreover, the thread was running. A waiting one keeps the code on its stack alive. */
+#define stepper_may_be_stale(s) (stepper_is_late(s) && !(s)->stepping.is_waiting)
 
 /* Memory of the runtime's own that lasts for one stack, and starts as zeros. */
 #define stepper_memory(s, type)                                                         \

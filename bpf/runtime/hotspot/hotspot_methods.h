@@ -147,17 +147,24 @@ SHARED_INLINE void hotspot_begin_record(struct hotspot_method_space *w,
 	w->size = 0;
 }
 
-/* Returns whether the method that a stack names may have been unloaded since the stack was copied,
- * so that what is at its address now says nothing. A waiting thread's stack is read at once, and
- * keeps its classes alive. */
-SHARED_INLINE bool hotspot_may_be_gone(struct scratch *s, __u64 holder)
+/* Returns whether the method that a stack names may have been unloaded or redefined since the stack
+ * was copied, so that what is at its address now says nothing. A waiting thread's stack is read at
+ * once, and keeps its classes alive. */
+SHARED_INLINE bool hotspot_may_be_gone(struct scratch *s, __u64 constant, __u64 holder)
 {
 #ifdef __bpf__
 	return false;
 #else
 	const struct hotspot_process *p = hotspot_process(s);
-	if (!stepper_is_late(s) || stepper_is_waiting(s) ||
-	    holder - p->archive_start < p->archive_end - p->archive_start)
+	__u64 archive_size = p->archive_end - p->archive_start;
+	if (!stepper_may_be_stale(s) || constant - p->archive_start < archive_size)
+		return false;
+	/* A pool's length is followed by the number of redefinitions. Only the second one can get
+	 * the memory of a method that it has replaced. */
+	__u64 pool = hotspot_field(__u64, p, holder, HOTSPOT_CLASS_POOL);
+	if (hotspot_field(__u64, p, pool, HOTSPOT_POOL_LENGTH) >> 32 >= 2)
+		return true;
+	if (holder - p->archive_start < archive_size)
 		return false;
 	__u64 loader = hotspot_field(__u64, p, holder, HOTSPOT_CLASS_LOADER);
 	for (int i = 0; i < HOTSPOT_OWN_LOADERS; i++)
@@ -188,7 +195,7 @@ SHARED_INLINE bool hotspot_read_method(struct scratch *s, struct hotspot_method_
 	w->found.id = 0;
 	w->found.bytecodes = (constant + p->fields[HOTSPOT_CONST_SIZE]) |
 			     (__u64)hotspot_const_field(__u16, p, w, HOTSPOT_CONST_CODE_SIZE) << 48;
-	if (hotspot_may_be_gone(s, holder))
+	if (hotspot_may_be_gone(s, constant, holder))
 		return true;
 
 	hotspot_begin_record(w, HOTSPOT_RECORD_METHOD);

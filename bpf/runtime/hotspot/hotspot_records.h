@@ -36,7 +36,15 @@ enum hotspot_field {
 	HOTSPOT_CONST_SIGNATURE,
 	HOTSPOT_POOL_SIZE,
 	HOTSPOT_POOL_HOLDER,
+	HOTSPOT_POOL_LENGTH,
+	HOTSPOT_POOL_CACHE,
 	HOTSPOT_POOL_FILE, /* Either this or HOTSPOT_CLASS_FILE is absent. */
+	/* A call's operand is an index into entries, each of which has an index into the pool. If
+	 * this field is absent, the entries are in the pool's cache itself. */
+	HOTSPOT_CACHE_ENTRIES,
+	HOTSPOT_ENTRIES_FIRST,
+	HOTSPOT_ENTRIES_STRIDE,
+	HOTSPOT_ENTRIES_INDEX,
 	HOTSPOT_CLASS_FILE,
 	HOTSPOT_CLASS_POOL,
 	HOTSPOT_CLASS_NAME,

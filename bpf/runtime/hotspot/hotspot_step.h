@@ -33,6 +33,7 @@ struct hotspot_site {
 
 struct hotspot_stepping {
 	struct hotspot_site site;
+	__u64 interpreted; /* The Method of the last frame if that was the interpreter's, or 0. */
 	struct hotspot_search search;
 	struct hotspot_reading reading;
 };
@@ -122,6 +123,19 @@ SHARED_INLINE bool hotspot_find_site(struct scratch *s, struct hotspot_stepping 
 	if (site->code || !needs_name)
 		*cached = *site;
 	return true;
+}
+
+/* Likewise, but moves `pc` from the handler that a deoptimised frame returns to, to its own code.
+ */
+SHARED_INLINE bool hotspot_find_true_site(struct scratch *s, struct hotspot_stepping *w, __u64 *pc)
+{
+	if (!hotspot_find_site(s, w, *pc))
+		return false;
+	if (!w->site.original_pc_at)
+		return true;
+	__u64 address = stepper_state(s)->registers[UNWIND_SP] + w->site.original_pc_at - 1;
+	return stepper_read_stack(s, address, pc) && hotspot_find_site(s, w, *pc) &&
+	       !w->site.original_pc_at;
 }
 
 SHARED_INLINE bool hotspot_register(const struct unwind_state *state, __u32 number, __u64 *ret)
@@ -238,20 +252,13 @@ SHARED_INLINE bool hotspot_read_interpreted(struct scratch *s, __u64 *ret_method
 }
 
 /* Returns false if the stack cannot hold this compiled frame. A walk that is one word off has come
- * here by an old return address. In a late step, the code may have taken the place of other code
- * with another size of frame. */
+ * here by an old return address. */
 SHARED_INLINE bool hotspot_frame_fits(struct scratch *s, const struct hotspot_rule *rule)
 {
 	if (rule->kind != HOTSPOT_IN_METHOD || rule->way != HOTSPOT_BY_PLACES ||
 	    hotspot_walk(s)->chunk)
 		return true;
 	__u64 caller_sp = stepper_state(s)->registers[UNWIND_SP] + rule->caller_sp;
-#ifndef __bpf__
-	__u64 return_address;
-	if (stepper_is_late(s) && stepper_read_stack(s, caller_sp - 8, &return_address) &&
-	    !hotspot_find_heap(hotspot_process(s), return_address))
-		return false;
-#endif
 	return caller_sp % HOTSPOT_FRAME_ALIGNMENT == 0;
 }
 
@@ -263,14 +270,9 @@ SHARED_INLINE enum unwind_result hotspot_step(struct scratch *s, __u64 pc)
 	if (!w)
 		return STEP_NO_RULE;
 	const struct hotspot_site *site = &w->site;
-	if (!hotspot_find_site(s, w, pc))
+	w->interpreted = 0;
+	if (!hotspot_find_true_site(s, w, &pc))
 		return STEP_NO_RULE;
-	if (site->original_pc_at) {
-		__u64 address = state->registers[UNWIND_SP] + site->original_pc_at - 1;
-		if (!stepper_read_stack(s, address, &pc) || !hotspot_find_site(s, w, pc) ||
-		    site->original_pc_at)
-			return STEP_NO_RULE;
-	}
 
 	__u32 way = site->rule.way;
 	/* An intrinsic's entry has called its stub. As in compiled code, the method has no frame.
@@ -281,8 +283,7 @@ SHARED_INLINE enum unwind_result hotspot_step(struct scratch *s, __u64 pc)
 	if (way == HOTSPOT_FROZEN)
 		return hotspot_walk(s)->chunk ? STEP_NO_RULE : hotspot_pass_barrier(s);
 	if (!hotspot_frame_fits(s, &site->rule)) {
-		bool is_certain = hotspot_is_leaf(state) && !stepper_is_late(s);
-		stepper_add(s, is_certain ? site->code : 0, site->place);
+		stepper_add(s, hotspot_is_leaf(state) ? site->code : 0, site->place);
 		return STEP_NO_RULE;
 	}
 	if (way == HOTSPOT_INTERPRETED) {
@@ -297,7 +298,9 @@ SHARED_INLINE enum unwind_result hotspot_step(struct scratch *s, __u64 pc)
 	bool is_added = is_interpreted && hotspot_add_interpreted(s, method, bytecode);
 	if (way == HOTSPOT_INTERPRETED && !is_added)
 		return STEP_NO_RULE;
-	if (!is_added && way != HOTSPOT_PASSING)
+	if (is_added)
+		w->interpreted = method;
+	else if (way != HOTSPOT_PASSING)
 		stepper_add(s, site->code, site->place);
 
 	if (hotspot_walk(s)->chunk)

@@ -25,6 +25,8 @@
 #define HOTSPOT_MAX_INTRINSIC_BYTES 64
 
 #define HOTSPOT_FRAME_ALIGNMENT 16
+/* Where the stub by which native code calls a method keeps that, below its frame pointer. */
+#define HOTSPOT_CALL_STUB_METHOD_SLOT 24
 
 /* A ContinuationEntry lies just below its frame pointer, and refers to the Continuation. */
 #define HOTSPOT_ENTRY_BYTES 64

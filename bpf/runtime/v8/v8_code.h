@@ -95,6 +95,16 @@ SHARED_INLINE __u64 v8_owner_of_data(struct v8_code_work *w, const struct v8_cod
 	return l->data_wraps_shared ? v8_field(shared, V8_WRAPPER_SHARED) : shared;
 }
 
+/* Copies the deoptimization data of the code in w->code to w->data. Returns whether it could. */
+SHARED_INLINE bool v8_copy_data(struct v8_code_work *w, const struct v8_code_layout *l)
+{
+	__u64 data = v8_code_data(w, l);
+	/* An empty array may lie at the end of its page. */
+	return v8_copy_words(w->data, data,
+			     V8_ARRAY_DATA + 8 * (l->data_literals + V8_DATA_EXITS)) ||
+	       v8_copy_words(w->data, data, V8_ARRAY_DATA);
+}
+
 /* Adds what only the deoptimization data in w->data leads to, to the record. */
 __noinline int v8_set_data_parts(struct scratch *s, __u64 start)
 {
@@ -158,14 +168,12 @@ SHARED_INLINE __u64 v8_identify_optimized(struct scratch *s, struct v8_code_work
 					  __u64 start, __u64 shared)
 {
 	const struct v8_code_layout *l = v8_code_layout(s);
-	__u64 data = v8_code_data(w, l), hash = hash_word(v8_seed(s, kind), data);
-	/* An empty array may lie at the end of its page. */
-	if (!v8_copy_words(w->data, data, V8_ARRAY_DATA + 8 * (l->data_literals + V8_DATA_EXITS)) &&
-	    !v8_copy_words(w->data, data, V8_ARRAY_DATA))
+	__u64 hash = hash_word(v8_seed(s, kind), v8_code_data(w, l));
+	if (!v8_copy_data(w, l))
 		return 0;
 	if (!v8_has_data(w))
 		hash = hash_word(hash + start, v8_identify_function(s, shared, false));
-	else if (stepper_is_late(s) && shared && shared != v8_owner_of_data(w, l))
+	else if (stepper_is_late(s) && shared != v8_owner_of_data(w, l))
 		return 0; /* Other code may have taken the place of the frame's. */
 	else
 		hash = hash_word(hash, v8_late_element(w, l, V8_DATA_SERIAL));
@@ -183,7 +191,8 @@ SHARED_INLINE __u64 v8_identify_optimized(struct scratch *s, struct v8_code_work
 /* Adds the frames for an address in compiled code. `code` is the Code object, whose first words are
  * in the workspace, and `start` its first instruction. `place` counts from there, and has
  * V8_PLACE_IS_LEAF added unless it is that of a return address. `shared` is the frame's function,
- * or 0 if that is not known, which only optimized code can do without. */
+ * or 0 if that is not known, which only optimized code in a step that is not late can do without.
+ */
 __noinline int v8_add_code(struct scratch *s, __u64 code, __u64 start, __u32 place, __u64 shared)
 {
 	struct v8_code_work *w = v8_code_work(0);

@@ -49,12 +49,10 @@ SHARED_INLINE bool v8_was_sent(__u64 id)
 	return true;
 }
 
-/* Starts a hash for an id. Each worker thread has an isolate, which numbers things by itself. What
- * was described for a waiting thread must not vouch for a stack whose thread has run on. */
+/* Starts a hash for an id. Each worker thread has an isolate, which numbers things by itself. */
 SHARED_INLINE __u64 v8_seed(struct scratch *s, __u32 kind)
 {
-	return hash_word(hash_word(stepper_salt(s), stepper_thread_id(s)),
-			 kind << 1 | !!stepper_is_waiting(s));
+	return hash_word(hash_word(stepper_salt(s), stepper_thread_id(s)), kind);
 }
 
 SHARED_INLINE bool v8_may_describe(struct scratch *s)

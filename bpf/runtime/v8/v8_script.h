@@ -44,6 +44,27 @@ __noinline int v8_set_source(struct v8_code_work *w, __u64 source)
 	return 0;
 }
 
+/* Returns whether the script may have been made since the stack was copied. Scripts from eval() and
+ * `vm` come and go, and the next often has all the addresses of the last. Node keeps its own, the
+ * modules that it has loaded, and the program that it was given as "[eval]" or "[stdin]". */
+SHARED_INLINE bool v8_may_be_successor(struct scratch *s, __u64 script, const struct v8_text *name)
+{
+#ifdef __bpf__
+	return false;
+#else
+	if (!stepper_may_be_stale(s))
+		return false;
+	const char *start = (const char *)name->bytes + 2;
+	if (name->size > 2 && *start == '/')
+		return v8_instance_type(v8_field(script, V8_SCRIPT_WRAPPER)) == V8_ODDBALL_TYPE;
+	static const char *const kept[] = {"node:", "file:", "[eval]", "[stdin]"};
+	for (size_t i = 0; i < G_N_ELEMENTS(kept); i++)
+		if (name->size >= 2 + strlen(kept[i]) && !memcmp(start, kept[i], strlen(kept[i])))
+			return false;
+	return true;
+#endif
+}
+
 /* Returns the script's id, or 0 if it could not be described. It uses the workspace's record. */
 __noinline __u64 v8_identify_script(struct scratch *s, __u64 script)
 {
@@ -64,12 +85,8 @@ __noinline __u64 v8_identify_script(struct scratch *s, __u64 script)
 	__u64 name = v8_field(script, V8_SCRIPT_NAME);
 	if (v8_instance_type(name) == V8_NOT_AN_OBJECT && name & 1)
 		return 0;
-	/* Such scripts come and go, and the next often has all the addresses of the last. If the
-	 * thread has run on, nothing shows that this is the one that its stack meant. Or the name
-	 * has just been moved. */
-	if (v8_copy_string(&w->name, name))
-		w->record.sizes[V8_PART_NAME] = w->name.size;
-	else if (stepper_is_late(s) && !stepper_is_waiting(s))
-		return 0;
-	return v8_send_record(s) ? id : 0;
+	if (!v8_copy_string(&w->name, name))
+		w->name.size = 0;
+	w->record.sizes[V8_PART_NAME] = w->name.size;
+	return !v8_may_be_successor(s, script, &w->name) && v8_send_record(s) ? id : 0;
 }

@@ -28,6 +28,8 @@ enum v8_string_form {
 #define V8_SCRIPT_LINE_OFFSET 24
 #define V8_SCRIPT_ID 64
 #define V8_SCRIPT_BYTES 72 /* So much of it has the fields above. */
+/* The parameters of the function that the text is the body of, or `undefined`. */
+#define V8_SCRIPT_WRAPPER 72
 
 /* At most so many strings lead from a script to the characters of its source. */
 #define V8_SOURCE_LINKS 4

@@ -47,7 +47,8 @@ static void log_run(struct logging *l, const struct unwind_state *state, bool is
 {
 	struct scratch *s = &l->stepper->scratch;
 	s->copy.state = *state;
-	s->stepping = (struct stepping){.salt = l->stepper->salt,
+	/* What is believed of a waiting thread's code must not be remembered for a running one. */
+	s->stepping = (struct stepping){.salt = l->stepper->salt ^ s->stepping.is_waiting,
 					.thread_id = s->stepping.thread_id,
 					.is_late = true,
 					.is_waiting = s->stepping.is_waiting};

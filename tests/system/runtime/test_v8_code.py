@@ -164,10 +164,13 @@ def test_no_function_gets_the_name_of_a_collected_one(start, node):
     assert numbers_in(seen.stacks()) == {*range(1000, 1030), *range(2000, 2004), *range(3000, 3003)}
 
 
-def test_nor_does_it_in_the_first_samples(profd, spawn, need_node):
-    words = [*command(need_node(), "all"), "--expose-gc", FILES / "churn.js", "at once"]
+@pytest.mark.parametrize(
+    "maker", ["eval", *(pytest.param(maker, marks=MATRIX) for maker in ("script", "function"))]
+)
+def test_nor_does_it_in_the_first_samples(profd, spawn, need_node, maker):
+    words = [*command(need_node(), "all"), "--expose-gc", FILES / "churn.js", maker]
     process = spawn(*words, stdout=subprocess.PIPE)
     assert process.popen.stdout.readline() == b"ready\n"
     profd.ctl("enable", "churn", "--pid", process.pid, "--frequency", 1999)
     profd.wait_slot("churn", 0)
-    wait_until(lambda: numbers_in(profd.folded("churn", "--js-only")), "a function of eval()")
+    wait_until(lambda: numbers_in(profd.folded("churn", "--js-only")), "a function that was made")

@@ -275,6 +275,25 @@ __noinline int v8_read_builtin_frame(struct scratch *s, struct v8_frame *f)
 	return 0;
 }
 
+#ifndef __bpf__
+/* Returns the function of an optimized leaf whose frame does not have it. On the way in, it is in a
+ * register. On the way out, it still lies where the frame was. */
+SHARED_INLINE __u64 v8_function_without_frame(struct scratch *s, const struct v8_frame *f)
+{
+	const struct unwind_state *state = stepper_state(s);
+	const struct v8_code_layout *l = v8_code_layout(s);
+	struct v8_code_work *w = v8_code_work(0);
+	__u64 function = state->registers[V8_FUNCTION_REGISTER];
+	if (!v8_copy_data(w, l) || !v8_has_data(w))
+		return 0;
+	if (v8_shared_of(s, function) != v8_owner_of_data(w, l)) {
+		__u64 fp = f->return_place ? f->return_place - 8 : state->registers[UNWIND_FP];
+		stepper_read_stack(s, fp + V8_FRAME_FUNCTION, &function);
+	}
+	return function;
+}
+#endif
+
 /* Reads a frame of a function's own code. Returns false if the frame pointer is not at one. */
 __noinline int v8_read_compiled_frame(struct scratch *s, struct v8_frame *f)
 {
@@ -288,6 +307,10 @@ __noinline int v8_read_compiled_frame(struct scratch *s, struct v8_frame *f)
 	/* Optimized code knows its function. */
 	if (f->place == V8_IN_BASELINE && !function && (v8_is_leaf(s) || walk->has_registers))
 		function = stepper_state(s)->registers[V8_FUNCTION_REGISTER];
+#ifndef __bpf__
+	if (f->place == V8_IN_OPTIMIZED && !function)
+		function = v8_function_without_frame(s, f);
+#endif
 	if (f->place == V8_IN_BASELINE || stepper_is_late(s))
 		f->shared = v8_shared_of(s, function);
 	return !type || type & 1;

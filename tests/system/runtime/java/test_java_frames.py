@@ -125,6 +125,24 @@ def test_the_graph_holds_however_the_jvm_runs_it(profd, need_jvm, version, optio
     check_graph(record(profd, graph_command(need_jvm(version), *options.split()), 5000))
 
 
+@pytest.mark.alone  # The copies must not grow too old to be read.
+def test_the_graph_holds_in_copied_stacks(profd, jvm):
+    """The storm is left out, since its code is really gone by then. More samples would not fit
+    into the ring."""
+    process = Turns(*graph_command(jvm), "tiny,many,stubs,heap,fail,locked,handles,jni")
+    try:
+        process.turn(0.5)
+        recording = Recording(profd, process.pid, 99)
+        with recording.daemon_stopped():
+            process.turn(0.35)
+        recording.end_stretch()
+        stacks = recording.finish("--native", "--no-kernel", "--thread", "main")[0]
+    finally:
+        process.kill()
+    assert not false_stacks(stacks)
+    assert stacks.count("call_stub", "Graph.main") > 0.7 * stacks.total, stacks
+
+
 @pytest.mark.matrix
 def test_compiled_code_may_call_the_interpreters_entry_of_an_intrinsic(profd, need_jvm):
     """That happens if Math was unknown to the class when the caller was compiled."""

@@ -3,6 +3,7 @@
 import ctypes
 import json
 import os
+import re
 import shutil
 import subprocess
 import zipfile
@@ -13,6 +14,7 @@ import pytest
 
 from harness import TESTS
 from harness.profctl import run
+from harness.results.stacks import Recording, Turns
 from harness.results.walkers import walked_slots
 from harness.runtimes import ON_PATH, build_java
 from harness.waiting import wait_until
@@ -84,9 +86,9 @@ def check_split(profd, cart):
     }
 
 
-def guests_by_caller(profd, slots):
+def guests_by_caller(profd):
     """Counts the samples of each pair of a viaN() and the source file of a method below it."""
-    dump = report(profd, "dump", "app", "--thread", "main", slots=slots)
+    dump = report(profd, "dump", "app", "--thread", "main")
     callers, pairs = [], Counter()
     for node in dump["call_tree"]:
         function = dump["functions"][node["function"]]
@@ -121,12 +123,32 @@ def test_a_class_does_not_get_the_names_of_the_last_one_at_its_address(
     process = start(spawn, jvm.program, *options, "-cp", classes, "Churn", classes)
     profd.ctl("enable", "app", "--pid", process.pid, "--frequency", 4999)
     profd.wait_slot("app", 0)
-    # The first samples are read from copies of the stack, by when their classes may be gone. profd
-    # can tell that, but not that they have been redefined.
-    slots = "0-" if how == "unloaded" else walked_slots(profd, "app", "Churn$Guest.run")
-    wait_until(lambda: guests_by_caller(profd, slots).total() > 1000, "samples of many classes")
+    wait_until(lambda: guests_by_caller(profd).total() > 1000, "samples of many classes")
     profd.ctl("disable", "app")
-    assert set(guests_by_caller(profd, slots)) == {(n, f"File{n}.java") for n in "012"}
+    assert set(guests_by_caller(profd)) == {(n, f"File{n}.java") for n in "012"}
+
+
+@pytest.mark.matrix
+@pytest.mark.parametrize("version", ["21", "25"])  # In these, each collection frees code.
+def test_a_copied_stack_does_not_get_the_names_of_later_code(
+    profd, spawn, folder, need_jvm, version
+):
+    classes = build_java("java_names/Twins.java", "java_frames/Turns.java")
+    options = [*QUIET, "-XX:+UseSerialGC", "-Xbatch", "-XX:TieredStopAtLevel=1"]
+    options += ["-XX:ReservedCodeCacheSize=3m", "-XX:NmethodSweepActivity=2000"]
+    options += ["-XX:CompileCommand=exclude,*::via*", "-cp", f"{classes}:{folder}"]
+    process = Turns(need_jvm(version).program, *options, "Twins", classes, folder)
+    try:
+        recording = Recording(profd, process.pid, frequency=99)
+        with recording.daemon_stopped():
+            process.turn(0.6)
+        recording.end_stretch()
+        stacks = recording.finish("--thread", "main")[0]
+    finally:
+        process.kill()
+    calls = [re.search(r"\.via(\d+);[^;]*\.work(\d+)", stack) for stack in stacks.counts]
+    assert all(call[1] == call[2] for call in calls if call), stacks
+    assert stacks.matching(r"\[unread Java frame\]") > 0, stacks
 
 
 def page_out(pid, path):

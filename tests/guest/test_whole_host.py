@@ -4,7 +4,7 @@ import re
 import shlex
 
 from harness import TESTS
-from harness.guest.tenants import assert_shares, run_tenants, services
+from harness.guest.tenants import assert_shares, run_tenants, services, wait_until_stored
 
 N_ROUNDS = 50
 # A kernel thread copies what is read from a loop device.
@@ -34,13 +34,14 @@ def test_services_have_their_shares_and_lead_to_the_hot_line(guest):
             """
         )
         cpu_s = run_tenants(guest, [1, 4])
+        done_slot = wait_until_stored(guest, guest)
     finally:
         guest.sh("systemctl stop billing checkout reader")
     kernel_s += kernel_threads_cpu_s(guest)
     guest.ctl("disable", "host")
 
     found = {row["service"]: row for row in services(guest)}
-    assert_shares(guest, {1: found["billing"], 4: found["checkout"]}, cpu_s, N_ROUNDS)
+    assert_shares(guest, {1: found["billing"], 4: found["checkout"]}, cpu_s, N_ROUNDS, done_slot)
     # Kernel threads are measured by their samples, of which a crowded machine loses as large a part
     # as of anyone's.
     expected = kernel_s * found["checkout"]["samples"] / cpu_s[4]

@@ -93,6 +93,7 @@ def test_the_pod_profiles_its_neighbour_and_the_node_and_keeps_the_history(machi
     wait_until_stored(machine, pod)
     kernel_cpu_s = run_tenants(machine, [1, 3])
     kernel_cpu_s[3] -= before_profd_s
+    done_slot = wait_until_stored(machine, pod)
     machine.sh("systemctl stop billing")
     remove_pods(machine, "cart-*")
     wait_until_stored(machine, pod)
@@ -101,7 +102,7 @@ def test_the_pod_profiles_its_neighbour_and_the_node_and_keeps_the_history(machi
     rows = {1: found["billing"], 3: found["shop/cart/app"]}
     assert (rows[3]["pod"], rows[3]["image"]) == (f"cart-5d8f7c9b4d-{NODE}", "localhost/shop:1")
     assert {"kubelet", "kernel", "profd/profd/profd"} <= set(found)
-    assert_shares(pod, rows, kernel_cpu_s, N_ROUNDS)
+    assert_shares(pod, rows, kernel_cpu_s, N_ROUNDS, done_slot)
     threads = pod.ctl("threads", "shop/cart/app", "--slots", "0-", "--format", "json").stdout
     assert json.loads(threads)[0]["pid"] == pids[3]
     assert "This host can be profiled" in pod.ctl("doctor").stdout

@@ -74,6 +74,7 @@ def test_a_unit_docker_podman_and_ctr_have_their_names_and_shares_when_they_are_
         """
     )
     kernel_cpu_s = run_tenants(host, [1, 2, 3, 4])
+    done_slot = wait_until_stored(host, host)
     host.sh(
         """
         systemctl stop billing; docker rm -f web; podman rm -f cache
@@ -88,7 +89,7 @@ def test_a_unit_docker_podman_and_ctr_have_their_names_and_shares_when_they_are_
         4: only(found, service="batch", container="batch"),
     }
     assert not rows[1].get("container")
-    assert_shares(host, rows, kernel_cpu_s, N_ROUNDS)
+    assert_shares(host, rows, kernel_cpu_s, N_ROUNDS, done_slot)
     assert {"docker", "containerd", "profd", "kernel"} <= {row["service"] for row in found}
     assert_secret_is_kept(host)
 
@@ -142,6 +143,7 @@ def test_two_pods_of_a_workload_are_one_service_and_two_containers(host, kubelet
     wait_for_tenants(host, "ready", list(pods))
     host.sh(f"grep -q {SECRET} /run/containerd/*/k8s.io/*/config.json")
     kernel_cpu_s = run_tenants(host, list(pods))
+    done_slot = wait_until_stored(host, host)
     remove_pods(host)
 
     found = by_container(host)
@@ -149,7 +151,7 @@ def test_two_pods_of_a_workload_are_one_service_and_two_containers(host, kubelet
     rows = {weight: only(found, pod=f"{name}-{NODE}", **labels) for weight, name in pods.items()}
     assert [row["service"] for row in rows.values()] == 2 * ["shop/cart/app"] + ["shop/etcd/app"]
     assert rows[1]["container"] == f"{pods[1]}-{NODE}/app"
-    assert_shares(host, rows, kernel_cpu_s, N_ROUNDS)
+    assert_shares(host, rows, kernel_cpu_s, N_ROUNDS, done_slot)
     # The runtime ends each pod's sandbox with SIGKILL, and that is no incident.
     assert [row for row in found if row["namespace"] and row["signals"]] == []
     cart = only(services(host), service="shop/cart/app")

@@ -39,30 +39,38 @@ def run_tenants(guest: Guest, weights: list[int]) -> dict[int, float]:
     return {weight: cgroup_cpu_s(guest, pids[weight]) for weight in weights}
 
 
-def wait_until_stored(guest: Guest, client: Client, target: str = "host") -> None:
-    """Waits for the slot of this moment. Slots are held back while samples wait for unwind tables,
-    so counting them would not do."""
+def wait_until_stored(guest: Guest, client: Client, target: str = "host") -> int:
+    """Waits for the slot of this moment, and returns the newest. Slots are held back while samples
+    wait for unwind tables, so counting them would not do."""
     now = guest.sh("date +%s%3N").stdout.strip()
-    wait_until(
-        lambda: client.ctl("timeline", target, "--since", now, status=None).returncode == 0,
+    command = ["timeline", target, "--since", now, "--format", "json"]
+    slots = wait_until(
+        lambda: json.loads(client.ctl(*command, status=None).stdout or "[]"),
         "the slot of this moment",
         PATIENCE_S,
     )
+    return int(slots[-1]["slot"])
 
 
-def services(client: Client, *options: object) -> list[Json]:
-    answer = client.ctl("services", "host", "--slots", "0-", "--format", "json", *options)
+def services(client: Client, *options: object, slots: str = "0-") -> list[Json]:
+    answer = client.ctl("services", "host", "--slots", slots, "--format", "json", *options)
     return list(json.loads(answer.stdout))
 
 
 def assert_shares(
-    client: Client, rows: dict[int, Json], kernel_cpu_s: dict[int, float], n_rounds: int
+    client: Client, rows: dict[int, Json], kernel_cpu_s: dict[int, float], n_rounds: int, slot: int
 ) -> None:
-    """`rows` has each tenant's row of `services`, by its weight."""
+    """`rows` has each tenant's row of `services`, by its weight. `slot` ended while the tenants were
+    done and not yet stopped. The kernel's counts lack their exits, which can be slow in a guest."""
+    before_exits = {
+        (row["service"], row["container"]): row["cpu_s"]
+        for row in services(client, "--by", "container", slots=f"0-{slot}")
+    }
     for weight, row in rows.items():
         assert kernel_cpu_s[weight] > 0.99 * weight * n_rounds / 100
-        # The kernel's count was read before the tenant was stopped, which takes a little more.
-        assert row["cpu_s"] == pytest.approx(kernel_cpu_s[weight], rel=0.05, abs=0.1), row
+        cpu_s = before_exits[row["service"], row["container"]]
+        assert cpu_s == pytest.approx(kernel_cpu_s[weight], rel=0.05, abs=0.1), row
+        assert cpu_s <= row["cpu_s"] < cpu_s + 0.5, row
 
     # Ticks are lost while qemu waits for a CPU, so only the shares of the samples are known.
     counts = {}

@@ -28,6 +28,10 @@ def test_a_known_split_and_each_threads_life(daemon, spawn_ready, stolen_s, lang
     tids = {name: int(tid) for name, tid, *_ in lines}
     taken_s = stolen_s()
     profd.ctl("disable", "app")
+    # Some kernels hide the end of a wait now and then. None is longer than 60 ms here.
+    n_lost = sum(slot["lost"] for slot in profd.timeline("app"))
+    assert n_lost < 30
+    taken_s += 0.06 * n_lost
 
     for name, tid, life_s, _, runnable_ns, _ in lines:
         recorded_s = profd.folded("app", "--measure", "wall", "--thread", tid).total / 1e6

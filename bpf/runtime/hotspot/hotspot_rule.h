@@ -32,6 +32,9 @@ enum hotspot_way {
 	HOTSPOT_ENTERING,
 	/* Likewise, and the code has no frame to show. */
 	HOTSPOT_PASSING,
+	/* An intrinsic has moved the stack pointer of a whole frame. The frame's own is in
+	 * sp_register, or at return_at, and the other offsets count from that. */
+	HOTSPOT_DISPLACED,
 	HOTSPOT_BY_POINTER,
 	/* Likewise, if that leads to a call of this blob. The instructions left it open. */
 	HOTSPOT_BY_LIKELY_POINTER,

@@ -251,6 +251,26 @@ SHARED_INLINE bool hotspot_read_interpreted(struct scratch *s, __u64 *ret_method
 	return true;
 }
 
+/* Gives a displaced frame its own stack pointer back, and makes the rule a plain one. */
+__noinline int hotspot_undo_displacement(struct scratch *s, struct hotspot_rule *rule)
+{
+	if (!s || !rule)
+		return 0;
+	struct unwind_state *state = stepper_state(s);
+	__u64 moved = state->registers[UNWIND_SP], sp = 0;
+	bool is_found = rule->sp_register == HOTSPOT_ON_STACK
+				? stepper_read_stack(s, moved + rule->return_at, &sp)
+				: hotspot_register(state, rule->sp_register, &sp);
+	rule->way = HOTSPOT_NO_WAY;
+	if (!is_found || sp - moved > HOTSPOT_MAX_DISPLACEMENT)
+		return 0;
+	state->registers[UNWIND_SP] = sp;
+	rule->way = HOTSPOT_BY_PLACES;
+	rule->sp_register = HOTSPOT_ON_STACK;
+	rule->return_at = rule->caller_sp - 8;
+	return 0;
+}
+
 /* Returns false if the stack cannot hold this compiled frame. A walk that is one word off has come
  * here by an old return address. */
 SHARED_INLINE bool hotspot_frame_fits(struct scratch *s, const struct hotspot_rule *rule)
@@ -273,6 +293,8 @@ SHARED_INLINE enum unwind_result hotspot_step(struct scratch *s, __u64 pc)
 	w->interpreted = 0;
 	if (!hotspot_find_true_site(s, w, &pc))
 		return STEP_NO_RULE;
+	if (site->rule.way == HOTSPOT_DISPLACED)
+		hotspot_undo_displacement(s, &w->site.rule);
 
 	__u32 way = site->rule.way;
 	/* An intrinsic's entry has called its stub. As in compiled code, the method has no frame.

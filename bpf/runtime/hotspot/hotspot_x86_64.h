@@ -41,8 +41,11 @@
 #define HOTSPOT_MAX_INSTRUCTIONS 256
 /* Compiled code that has not touched the stack pointer for this long has nothing pushed. */
 #define HOTSPOT_QUIET_INSTRUCTIONS 24
-/* Java 8 inlines Math.pow() and the like as long stretches of x87 code, with words pushed. */
-#define HOTSPOT_QUIET_X87_INSTRUCTIONS 48
+/* Some intrinsics are long stretches of code with words pushed: those for strings, and on Java 8
+ * the x87 code for Math.pow() and the like. */
+#define HOTSPOT_QUIET_INTRINSIC_INSTRUCTIONS 48
+/* The most that String.indexOf() adds to the stack. */
+#define HOTSPOT_MAX_DISPLACEMENT 128
 #define HOTSPOT_SHORT_JUMP 128
 
 struct hotspot_reading {
@@ -59,10 +62,12 @@ struct hotspot_reading {
 		 */
 		__u64 exit;
 		__s64 exit_sp;
-		__u32 popped; /* The register that may have taken the return address. */
+		__u32 popped;    /* The register that may have taken the return address. */
+		__u32 pushed;    /* The register that was pushed last. */
+		__u32 sp_copies; /* The set of registers that the stack pointer was moved to. */
 		__u32 n_read, n_quiet;
 		__u32 has_called, has_set_sender_sp, has_lost_sp, has_stored_fp, has_jumped_back,
-			has_x87;
+			is_in_intrinsic;
 		__u32 last_effect, last_reg;
 	} so_far;
 };
@@ -149,6 +154,20 @@ SHARED_INLINE bool hotspot_method_jumps_out(struct hotspot_reading *r)
 	return hotspot_has_frame_at(r, p->highest_sp);
 }
 
+/* String.indexOf() copies the stack pointer to a register, may put short strings on the stack,
+ * pushes that register, and ends with `pop rsp`. */
+SHARED_INLINE bool hotspot_restores_sp(struct hotspot_reading *r)
+{
+	const struct hotspot_progress *p = &r->so_far;
+	if (p->sp_copies >> p->pushed % 32 & 1)
+		return hotspot_has_frame_at(r, p->highest_sp);
+	hotspot_has_frame_at(r, 0);
+	r->rule.return_at = (__s32)p->sp;
+	if (p->pushed != X86_NONE)
+		r->rule.sp_register = hotspot_dwarf_number(p->pushed);
+	return hotspot_conclude(r, HOTSPOT_DISPLACED);
+}
+
 __noinline int hotspot_read_compiled(struct hotspot_reading *r)
 {
 	if (!r)
@@ -179,12 +198,16 @@ __noinline int hotspot_read_compiled(struct hotspot_reading *r)
 		return hotspot_has_frame_at(r, p->sp + 16 - size);
 	if (d->effect == X86_LEAVE && !p->has_called)
 		return hotspot_conclude(r, HOTSPOT_BY_POINTER);
+	if (hotspot_is(d, X86_POP, X86_SP))
+		return p->has_called ? hotspot_has_frame_at(r, p->highest_sp)
+				     : hotspot_restores_sp(r);
 	if (hotspot_jumps_out(r))
 		return hotspot_method_jumps_out(r);
 	bool is_far = d->effect == X86_JUMP && (__u64)d->value > HOTSPOT_SHORT_JUMP;
 	if (d->effect == X86_RETURN ||
-	    (p->has_x87 ? p->n_quiet > HOTSPOT_QUIET_X87_INSTRUCTIONS
-			: is_far || p->n_quiet > HOTSPOT_QUIET_INSTRUCTIONS))
+	    (p->is_in_intrinsic
+		     ? p->n_quiet > HOTSPOT_QUIET_INTRINSIC_INSTRUCTIONS
+		     : (is_far && p->has_called) || p->n_quiet > HOTSPOT_QUIET_INSTRUCTIONS))
 		return hotspot_has_frame_at(r, p->highest_sp);
 	return false;
 }
@@ -325,6 +348,13 @@ __noinline int hotspot_read_stub(struct hotspot_reading *r)
 	return true;
 }
 
+/* Whether only intrinsics have such an instruction: x87's, ptest, pcmpestri, kortest or ktest. */
+SHARED_INLINE bool hotspot_marks_intrinsic(const struct x86_decoder *d)
+{
+	__u32 code = d->map << 8 | d->opcode;
+	return (code & ~7) == 0xd8 || code == 0x217 || code == 0x361 || (code & ~1) == 0x198;
+}
+
 /* Applies the instruction to the stack pointer. Returns false if the reading cannot go on. */
 __noinline int hotspot_follow(struct hotspot_reading *r)
 {
@@ -334,9 +364,9 @@ __noinline int hotspot_follow(struct hotspot_reading *r)
 	struct hotspot_progress *p = &r->so_far;
 	__u32 kind = r->blob.kind;
 	p->n_read++;
-	bool is_x87 = !d->map && (d->opcode & 0xf8) == 0xd8;
-	p->has_x87 |= is_x87;
-	if (is_x87 || (d->base == X86_SP && (d->map || d->effect == X86_ADD_SP)))
+	bool is_mark = hotspot_marks_intrinsic(d);
+	p->is_in_intrinsic |= is_mark;
+	if (is_mark || (d->base == X86_SP && (d->map || d->effect == X86_ADD_SP)))
 		p->n_quiet = 0;
 	else
 		p->n_quiet += d->base != X86_SP;
@@ -344,6 +374,7 @@ __noinline int hotspot_follow(struct hotspot_reading *r)
 	p->last_reg = d->reg;
 	switch (d->effect) {
 	case X86_PUSH:
+		p->pushed = d->reg;
 		p->sp -= 8;
 		break;
 	case X86_POP:
@@ -361,6 +392,7 @@ __noinline int hotspot_follow(struct hotspot_reading *r)
 		break;
 	case X86_MOVE:
 	case X86_LOAD:
+		p->sp_copies |= (__u32)hotspot_is_move(d, d->reg, X86_SP) << d->reg % 32;
 		if (hotspot_is_move(d, X86_SP, X86_SP))
 			p->sp += d->value;
 		else
@@ -495,7 +527,8 @@ SHARED_INLINE bool hotspot_find_rule(struct hotspot_reading *r, __u64 pc, bool i
 					.return_register = HOTSPOT_ON_STACK,
 					.sp_register = HOTSPOT_ON_STACK,
 					.kind = kind};
-	r->so_far = (struct hotspot_progress){.fp_at = HOTSPOT_NOT_SAVED, .popped = X86_NONE};
+	r->so_far = (struct hotspot_progress){
+		.fp_at = HOTSPOT_NOT_SAVED, .popped = X86_NONE, .pushed = X86_NONE};
 	bool has_size = r->blob.frame_bytes >= 16;
 	if (kind == HOTSPOT_IN_THAW)
 		return hotspot_conclude(r, HOTSPOT_FROZEN);

@@ -12,7 +12,7 @@ from harness.waiting import wait_until
 from harness.workloads import build_workload
 
 FREQUENCY = 4999
-OWN_CODE = r"Graph\.run|(Virtual|Digest|Failures)\.work"
+OWN_CODE = r"Graph\.run|(Virtual|Digest|Failures|Strings)\.work"
 TURNS = "java_frames/Turns.java"
 # Without inlining, most of the time goes into prologues, epilogues and stubs.
 NO_INLINING = ["-XX:CompileCommand=quiet", "-XX:CompileCommand=dontinline,Graph*::*"]
@@ -141,6 +141,18 @@ def test_the_graph_holds_in_copied_stacks(profd, jvm):
         process.kill()
     assert not false_stacks(stacks)
     assert stacks.count("call_stub", "Graph.main") > 0.7 * stacks.total, stacks
+
+
+def test_intrinsics_that_move_the_stack_pointer_have_their_callers(profd, jvm):
+    classes = build_java("java_frames/Strings.java", TURNS)
+    options = ["-Xbatch", "-XX:-TieredCompilation", "-XX:CompileCommand=quiet"]
+    options += ["-XX:CompileCommand=dontinline,Strings::*", "-cp", classes]
+    stacks = record(profd, [jvm.program, *options, "Strings"], 5000)
+    leaf = r"Strings\.(compare|find|findConstant|compress|encode)\b"
+    chain = rf"call_stub;Strings\.main;Strings\.work;{leaf}(?!.*;Strings\.)"
+    assert stacks.matching(chain) == stacks.matching(leaf) > 2500, [
+        stack for stack in stacks.counts if re.search(leaf, stack) and not re.search(chain, stack)
+    ]
 
 
 @pytest.mark.matrix

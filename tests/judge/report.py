@@ -83,6 +83,8 @@ def disagreements(name: str, stops: Sequence[Stop], n_examples: int) -> Iterator
             if answer:
                 where = f" in {truth.leaf_code}" if truth.leaf_code else ""
                 yield f"  Stop {number}{where}, leaf first:"
+                if truth.leaf_bytes:
+                    yield f"    The leaf goes on with: {instructions(truth.leaf_bytes)}"
                 yield from side_by_side(answer.places, truth.places)
                 n_same = count_same(answer.places, truth.places)
                 if n_same and (answer.places != truth.places or truth.doubt):

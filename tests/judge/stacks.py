@@ -59,6 +59,7 @@ class Truth:
     # For a report: the code at which each of `places` will go on.
     code: list[bytes] = field(default_factory=list)
     leaf_code: str = ""  # For a report: the runtime's name for the code that was running.
+    leaf_bytes: bytes = b""  # And that code, from the stop on.
     doubt: str = ""  # Why the stop cannot be judged.
 
 

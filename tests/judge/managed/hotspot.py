@@ -11,16 +11,21 @@ from harness import TESTS
 from harness.profctl import run
 from harness.runtimes import Runtime, find_jvm
 from judge.arch import cpu
+from judge.elfutils import symbol_at
 from judge.managed import moves as go
 from judge.managed.moves import Move
 from judge.managed.witness import Calls, Code, Witness
 from judge.native import MAX_FRAME_BYTES
-from judge.space import Space
+from judge.space import SHOWN_BYTES, Space
 from judge.stacks import ANY_FUNCTION, Line, NoTruth, Truth
 from judge.tracer import Tracer
 
 # The address in the name of a hidden class, and the number of a class that the JVM generates.
 CLASS_SUFFIX = re.compile(r"(?<=Accessor)\d+|(?<=\$\$Lambda)\$\d+|[./+]0x[0-9a-f]+|[./]\d+(?=\.|$)")
+# Its caller has already left the frame that the JVM's trace would start from.
+HANDLER_SEARCH = "exception_handler_for_return_address"
+# C1 pushes this stub's arguments, and the JVM's trace takes each frame to have its usual size.
+PUSHING_STUB = "slow_subtype_check"
 
 
 def build_witness(folder: Path) -> Path:
@@ -57,6 +62,7 @@ class HotspotStack:
         self.tracer, self.space = tracer, space
         self.witness.catch_up()
         truth.leaf_code = self.witness.describe(leaf.address)
+        truth.leaf_bytes = space.read_some(leaf.pc, SHOWN_BYTES)
         natives, frame = go.native_run(space, leaf)
         first, states = frame, natives
         while frame:
@@ -65,6 +71,8 @@ class HotspotStack:
         for state in states:
             space.add_frame(truth, state)
         truth.roots.append(len(truth.places))
+        if natives and HANDLER_SEARCH in symbol_at(truth.places[len(natives) - 1]):
+            raise NoTruth("an exception was between two frames")
         if first and natives:
             truth.lines, truth.starts = self.calls_of_native(first)
         elif first:
@@ -77,6 +85,8 @@ class HotspotStack:
     def natives_beyond(self, frame: cpu.State) -> tuple[list[cpu.State], cpu.State | None]:
         """A run of Java frames ends at a return address in call_stub, which has a frame pointer."""
         words = self.space.words(frame.sp - cpu.WORD, MAX_FRAME_BYTES)
+        if frame.is_interrupted:  # A method that is being entered has not saved it yet.
+            words[0] = frame.registers[cpu.FP]
         for index, word in enumerate(words[1:], 1):
             is_code = self.space.mapping(word)
             if is_code and self.stub_at(word) == "call_stub" and words[index - 1] > frame.sp:
@@ -135,15 +145,20 @@ class HotspotStack:
         return self.settle_stub(leaf) if code.is_stub else self.settle_compiled(leaf, code)
 
     def settle_compiled(self, leaf: cpu.State, code: Code) -> Calls:
-        state = leaf
+        states = []
         for move, state in go.moves(self.tracer, self.space, leaf):
             if move == Move.RETURN:
                 return self.called_by(code, state)
             if move == Move.CALL:
-                return self.calls_from(go.caller_at_entry(self.space, state))
+                site = go.caller_at_entry(self.space, state)
+                if PUSHING_STUB not in self.stub_at(state.pc):
+                    return self.calls_from(site)
+                return self.settle_compiled(go.return_to(self.tracer, self.space, site), code)
             if self.witness.code_at(state.pc) != code:
                 raise NoTruth("compiled code jumped to a stub")
-        return self.calls_from(state)
+            states.append(state)
+        # In a loop, nothing is pushed where the stack pointer is highest.
+        return self.calls_from(max(states[len(states) // 2 :], key=lambda state: state.sp))
 
     def settle_stub(self, leaf: cpu.State) -> Calls:
         """A stub returns, or jumps to the start of a method."""
@@ -158,10 +173,16 @@ class HotspotStack:
                     break
                 if move == Move.RETURN and go.has_cfi(self.space, state):
                     raise NoTruth("the JVM's C++ had called a stub")
+                code = self.witness.function_at(state.address)
+                if code and move == Move.RETURN and PUSHING_STUB in self.stub_at(leaf.pc):
+                    return self.settle_compiled(state, code)
                 if is_method and move == Move.RETURN:
                     return self.calls_from(state)
                 if is_method:
                     return self.calls_at_entry(state)
+                # JVMTI lists a method some time after it has begun to run.
+                if not self.witness.code_at(state.address) and not go.has_cfi(self.space, state):
+                    raise NoTruth("JVMTI has not listed the code")
         raise NoTruth("a stub did not end")
 
     def calls_at_entry(self, state: cpu.State) -> Calls:

@@ -39,6 +39,7 @@ class Program(NamedTuple):
     references: Sequence[Reference]
     # Whether the references list a native frame at such a place.
     lists: Callable[[Place], bool] = lambda _: True
+    hold_s: float = HOLD_S
 
 
 class Stop(NamedTuple):
@@ -51,14 +52,14 @@ class Stop(NamedTuple):
         return verdict(self.answer, self.truth)
 
 
-def examine(tracer: Tracer, tid: int, number: int, references: Sequence[Reference]) -> Truth:
+def examine(tracer: Tracer, tid: int, number: int, program: Program) -> Truth:
     truth = Truth()
     try:
         leaf = registers_of(tid).state()
-        time.sleep(HOLD_S)
+        time.sleep(program.hold_s)
         tracer.wake_in_place(tid, f"{WAKER}{number}")
         with closing(Space(tid)) as space:
-            for reference in references:
+            for reference in program.references:
                 reference(tracer, space, leaf, truth)
     except NoTruth as reason:
         truth.doubt = str(reason)
@@ -73,7 +74,7 @@ def make_stops(pid: int, program: Program, n_stops: int, seed: str) -> list[tupl
     with closing(Tracer(pid, MEAN_GAP_S, seed)) as tracer:
         for number in range(n_stops):
             tid = tracer.next_stop(TIMEOUT_S)
-            found.append((tid, examine(tracer, tid, number, program.references)))
+            found.append((tid, examine(tracer, tid, number, program)))
             tracer.end_stop(tid)
     return found
 

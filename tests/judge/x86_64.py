@@ -84,6 +84,11 @@ def pushes_flags(code: bytes) -> bool:
     return code[0] == 0x9C
 
 
+def is_hotspot_return(state: State) -> bool:
+    """Whether the interpreter has just returned, which it does by a jump to this register."""
+    return state.pc == state.registers[HOTSPOT_SENDER_SP]
+
+
 def is_hotspot_dispatch(code: bytes) -> bool:
     """jmp *(%r10,%rbx,8)"""
     return code.startswith(bytes.fromhex("41ff24da"))

@@ -206,7 +206,7 @@ class HotspotStack:
                 if not cpu.is_hotspot_dispatch(self.space.read_some(state.pc, cpu.CALL_BYTES)):
                     continue
                 frame = state
-            elif state.sp > fp or move == Move.RETURN:
+            elif state.sp > fp or move == Move.RETURN or cpu.is_hotspot_return(state):
                 frame, is_over = state._replace(is_interrupted=False), True
             else:
                 return self.calls_from(go.caller_at_entry(self.space, state))

@@ -9,9 +9,10 @@ from judge.elfutils import is_covered_by_cfi
 from judge.managed.hotspot import HotspotStack
 from judge.managed.v8 import V8Stack
 from judge.stacks import GENERATED, Place
-from judge.trial import Program
+from judge.trial import HOLD_S, Program
 
 LOADS = TESTS / "judge/loads"
+TOMCAT = APPLICATIONS["tomcat"]
 
 
 def java_torture(stage: Stage, jvm: Runtime, options: Options) -> Process:
@@ -37,14 +38,15 @@ def program(application: Application, version: str, *flags: str) -> Program:
         runtime = application.runtime(version)
         application.start(stage, runtime, [*stack.options(runtime, stage.folder), *flags])
 
-    return Program(begin, [stack], is_listed)
+    # Tomcat's threads wait so often that profd's period grows.
+    return Program(begin, [stack], is_listed, HOLD_S * (4 if application is TOMCAT else 1))
 
 
 JAVA, NODE = Application(java_torture, "java"), Application(node_torture, "js")
 LOADS_AND_VERSIONS = [
     ("java", JAVA, JVM_VERSIONS),
     ("javac", APPLICATIONS["javac"], JVM_VERSIONS),
-    ("tomcat", APPLICATIONS["tomcat"], JVM_VERSIONS[1:]),
+    ("tomcat", TOMCAT, JVM_VERSIONS[1:]),
     ("node", NODE, NODE_VERSIONS),
     ("tsc", APPLICATIONS["tsc"], NODE_VERSIONS),
     ("express", APPLICATIONS["express"], NODE_VERSIONS),

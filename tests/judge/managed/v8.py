@@ -9,12 +9,13 @@ from harness import TESTS
 from harness.profctl import run
 from harness.runtimes import Runtime
 from judge.arch import cpu
+from judge.elfutils import symbol_at
 from judge.managed import moves as go
 from judge.managed.moves import Move
 from judge.managed.witness import Calls, Code, Witness
 from judge.native import MAX_FRAMES
 from judge.space import Space
-from judge.stacks import ANY_FUNCTION, Line, NoTruth, Truth
+from judge.stacks import ANY_FUNCTION, GENERATED, Line, NoTruth, Truth
 from judge.tracer import Tracer
 
 # Baseline code has a builtin build its frame, by a call within so many bytes of its start.
@@ -77,8 +78,10 @@ class V8Stack:
         truth.roots.append(len(truth.places))
 
     def describe(self, address: int) -> str:
-        """Node 20 and 22 map their builtins twice, and list only one of the two."""
-        return max(map(self.witness.describe, self.space.twins(address)))
+        """Node 20 and 22 map their builtins twice, and list only one of the two. Node 18 leaves
+        many out."""
+        listed = max(map(self.witness.describe, self.space.twins(address)))
+        return listed or symbol_at(self.space.place(address)).partition("Builtins_")[2]
 
     def add_outer_natives(self, truth: Truth, frame: cpu.State | None) -> None:
         for _ in range(MAX_FRAMES):
@@ -113,6 +116,8 @@ class V8Stack:
                 return self.called_by(code, self.caller(frame))
             if (lines := self.trace(frame)) is not None:
                 return Calls(lines, [0])
+            if self.space.place(frame.address) == GENERATED and not self.describe(frame.address):
+                raise NoTruth("V8 has not listed the code")
             frame = self.caller(frame)
         raise NoTruth("V8 has no trace")
 

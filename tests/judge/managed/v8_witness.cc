@@ -39,7 +39,6 @@ struct CodeLister : v8::CodeEventHandler {
 
 	void Handle(v8::CodeEvent *event) override
 	{
-		v8::HandleScope scope(isolate);
 		auto start = reinterpret_cast<void *>(event->GetCodeStartAddress());
 		size_t size = event->GetCodeSize();
 		switch (event->GetCodeType()) {
@@ -54,7 +53,8 @@ struct CodeLister : v8::CodeEventHandler {
 			dprintf(files.code, "stub\t%p\t%zu\t%s\n", start, size,
 				event->GetComment());
 			break;
-		default:
+		default: // Only moves are reported by the collector's threads.
+			v8::HandleScope scope(isolate);
 			dprintf(files.code, "code\t%p\t%zu\t%s\t%s\n", start, size,
 				text({isolate, event->GetFunctionName()}),
 				text({isolate, event->GetScriptName()}));
@@ -129,4 +129,6 @@ NODE_MODULE_INIT()
 	last_exit_frame = find_last_exit_frame();
 	witness_open(&files, answer);
 	(new CodeLister(isolate))->Enable();
+	// Only this makes V8 look again whether anyone wants to hear of code that moves.
+	isolate->SetJitCodeEventHandler(v8::kJitCodeEventDefault, [](const v8::JitCodeEvent *) {});
 }

@@ -63,9 +63,7 @@ def test_the_judge_finds_stacks_right(name, folder):
     stops = judge(PROGRAMS[name], N_STOPS, "1", folder)
     print(*disagreements(name, stops, 3), sep="\n")
     verdicts = Counter(stop.verdict for stop in stops)
-    # The references misread some rare states of a runtime, in under 1 of 300 stops. The goal that
-    # none is false belongs to `judge --check`, whose disagreements are there to be read.
-    assert verdicts[Verdict.FALSE] <= 5
+    assert not verdicts[Verdict.FALSE]
     assert verdicts[Verdict.RIGHT] >= 0.75 * N_STOPS
 
     # The judge can fail: it sees a caller that is left out, and one that has another line.

@@ -4,9 +4,8 @@
 #include <assert.h>
 
 #include "bpf/runtime/hotspot/hotspot_records.h"
-#include "runtime/common/host_memory.h"
-#include "runtime/common/host_scratch.h"
 #include "runtime/hotspot/hotspot_copies.h"
+#include "stepping.h"
 
 #define REGION_SIZE COPY_PAGE_SIZE
 enum region {
@@ -20,7 +19,6 @@ enum region {
 
 #define SEGMENT_SHIFT 7
 #define BLOCK_SIZE 512
-#define MAX_STEPS 16
 /* A step that does not end its work after this many would hold up an interrupt. */
 #define MAX_READS_A_STEP 10000
 
@@ -151,15 +149,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	for (size_t i = 0; i < REGION_SIZE / 8; i++)
 		memory.regions[DATA].words[i] = take_word(&in);
 
-	g_autoptr(GPtrArray) records =
-		g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref);
-	host_bpf_begin(read_memory, &memory, records);
-	int result = STEP_DONE;
-	for (int i = 0; i < MAX_STEPS && result == STEP_DONE; i++) {
-		uint32_t n_before = s->n_words;
-		memory.n_reads = 0;
-		result = hotspot_step_copy(s);
-		assert(result != STEP_DECLINED || s->n_words == n_before);
-	}
+	take_steps(hotspot_step_copy, s, read_memory, &memory, &memory.n_reads);
 	return 0;
 }

@@ -4,16 +4,14 @@
 #include <assert.h>
 
 #include "bpf/runtime/v8/v8_records.h"
-#include "runtime/common/host_memory.h"
-#include "runtime/common/host_scratch.h"
 #include "runtime/v8/code/v8_formats.h"
 #include "runtime/v8/v8_copies.h"
+#include "stepping.h"
 
 #define BUILTINS 0x100000
 #define HEAP 0x200000
 #define STACK 0x300000
 #define REGION_SIZE COPY_PAGE_SIZE
-#define MAX_STEPS 16
 /* A step that does not end its work after this many would hold up an interrupt. */
 #define MAX_READS_A_STEP 50000
 
@@ -108,15 +106,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	for (size_t i = 0; i < G_N_ELEMENTS(memory.heap); i++)
 		memory.heap[i] = take_word(&in);
 
-	g_autoptr(GPtrArray) records =
-		g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref);
-	host_bpf_begin(read_memory, &memory, records);
-	int result = STEP_DONE;
-	for (int i = 0; i < MAX_STEPS && result == STEP_DONE; i++) {
-		uint32_t n_before = s->n_words;
-		memory.n_reads = 0;
-		result = v8_step_copy(s);
-		assert(result != STEP_DECLINED || s->n_words == n_before);
-	}
+	take_steps(v8_step_copy, s, read_memory, &memory, &memory.n_reads);
 	return 0;
 }

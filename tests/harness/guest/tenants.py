@@ -45,11 +45,9 @@ def wait_until_stored(guest: Guest, client: Client, target: str = "host") -> int
     now = guest.sh("date +%s%3N").stdout.strip()
     command = ["timeline", target, "--since", now, "--format", "json"]
     slots = wait_until(
-        lambda: json.loads(client.ctl(*command, status=None).stdout or "[]"),
-        "the slot of this moment",
-        PATIENCE_S,
+        lambda: client.ctl(*command, status=None).stdout, "the slot of this moment", PATIENCE_S
     )
-    return int(slots[-1]["slot"])
+    return int(json.loads(slots)[-1]["slot"])
 
 
 def services(client: Client, *options: object, slots: str = "0-") -> list[Json]:

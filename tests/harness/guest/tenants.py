@@ -58,8 +58,8 @@ def services(client: Client, *options: object, slots: str = "0-") -> list[Json]:
 def assert_shares(
     client: Client, rows: dict[int, Json], kernel_cpu_s: dict[int, float], n_rounds: int, slot: int
 ) -> None:
-    """`rows` has each tenant's row of `services`, by its weight. `slot` ended while the tenants were
-    done and not yet stopped. The kernel's counts lack their exits, which can be slow in a guest."""
+    """`rows` has each tenant's row of `services`, by its weight. `slot` ended while they were done
+    and not yet stopped. The kernel's counts lack their exits, which can be slow in a guest."""
     before_exits = {
         (row["service"], row["container"]): row["cpu_s"]
         for row in services(client, "--by", "container", slots=f"0-{slot}")

@@ -98,7 +98,7 @@ def test_three_hosts_add_up_exactly_though_a_pusher_and_a_shard_die_in_mid_send(
     assert fleet.folded(EVER).counts == merged.counts
     for options in (["--by=host"], ["--by=thread"], ["--native"], ["--python-only"]):
         assert fleet.folded(EVER, *options).counts == fleet.local_folded(*options).counts
-    lines = ["lines", "--format=tsv", "--limit=0", "--focus=other"]
+    lines = ["lines", "--format=tsv", "--limit=0", "--focus=^other$"]
     assert "workload.h" in (table := fleet.ctl(*lines, EVER).stdout)
     assert sorted(table.split("\n")) == sorted(fleet.local(*lines).stdout.split("\n"))
     assert [lag(host)["missed_slots"] for host in hosts] == [0, 0, 0]

@@ -165,15 +165,14 @@ class HotspotStack:
         state = leaf
         for _ in range(100):
             for move, state in go.moves(self.tracer, self.space, state):  # noqa: B020
-                is_method = bool(self.witness.function_at(state.address))
-                is_method = is_method or self.stub_at(state.pc) == "Interpreter"
+                code = self.witness.function_at(state.address)
+                is_method = bool(code) or self.stub_at(state.pc) == "Interpreter"
                 if move == Move.CALL:
                     caller = go.caller_at_entry(self.space, state)
                     state = go.return_to(self.tracer, self.space, caller)
                     break
                 if move == Move.RETURN and go.has_cfi(self.space, state):
                     raise NoTruth("the JVM's C++ had called a stub")
-                code = self.witness.function_at(state.address)
                 if code and move == Move.RETURN and PUSHING_STUB in self.stub_at(leaf.pc):
                     return self.settle_compiled(state, code)
                 if is_method and move == Move.RETURN:

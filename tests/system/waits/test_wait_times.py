@@ -31,17 +31,18 @@ def test_a_known_split_and_each_threads_life(daemon, spawn_ready, stolen_s, lang
     # Some kernels hide the end of a wait now and then. None is longer than 60 ms here.
     n_lost = sum(slot["lost"] for slot in profd.timeline("app"))
     assert n_lost < 30
-    taken_s += 0.06 * n_lost
+    lost_s = 0.06 * n_lost
 
     for name, tid, life_s, _, runnable_ns, _ in lines:
         recorded_s = profd.folded("app", "--measure", "wall", "--thread", tid).total / 1e6
-        assert recorded_s == pytest.approx(float(life_s), abs=0.02 * recorded_s + taken_s), name
+        margin_s = 0.02 * recorded_s + taken_s
+        assert -margin_s - lost_s <= recorded_s - float(life_s) <= margin_s, name
         runnable_s = Waits(profd, "app", "--thread", tid).seconds(reason="runnable")
         assert runnable_s == pytest.approx(int(runnable_ns) / 1e9, abs=0.03 * recorded_s), name
 
     # A program that is kept off the CPU cannot keep to its own split.
     delays = [int(line[4]) / 1e9 / float(line[2]) for line in lines if line[0] != "dozer"]
-    slack = 0.03 + (sum(delays) if sum(delays) > 0.02 else 0) + taken_s / recorded_s
+    slack = 0.03 + (sum(delays) if sum(delays) > 0.02 else 0) + (taken_s + lost_s) / recorded_s
     worker = ["--thread", tids["worker"]]
     stacks = profd.folded("app", "--measure", "wall", *worker)
     shares = [stacks.share(function) for function in ("compute", "nap", "take_lock")]

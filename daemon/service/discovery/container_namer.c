@@ -4,8 +4,10 @@
  *
  * The first attempt nearly always succeeds, because a runtime writes its record before it makes the
  * cgroup. The next few are for the kubelet's link to the log, which comes up to a second later.
- * Slots wait for the name, so at a deadline the instance gets the one that its cgroup's path gives.
- * The search goes on at ever longer gaps, since the disk may only have been slow. */
+ * Slots wait for the name, so after those the instance gets the one that its cgroup's path gives.
+ * Attempts are counted and not timed, because a host in trouble can hold the daemon up for seconds,
+ * and the deadline is only for one that hangs. The search goes on at ever longer gaps, since the
+ * disk may only have been slow. */
 #include "service/discovery/container_namer.h"
 
 #include <sys/utsname.h>
@@ -20,7 +22,8 @@
 #include "store/slot/labels.h"
 
 #define FIRST_PAUSE_NS (150 * NSEC_PER_MSEC)
-#define DEADLINE_NS (2900 * NSEC_PER_MSEC)
+#define LAST_AWAITED_PAUSE_NS (8 * FIRST_PAUSE_NS)
+#define DEADLINE_NS (15 * NSEC_PER_SEC)
 #define MAX_PAUSE_NS (600 * NSEC_PER_SEC)
 #define MAX_ATTEMPTS_ON_LANE 4096
 
@@ -126,7 +129,7 @@ static void retry(struct wait *w)
 {
 	const struct instance *i = w->instance;
 	uint64_t next_ns = clock_ns(CLOCK_MONOTONIC) + w->pause_ns;
-	if (!*w->id.digits || next_ns >= w->deadline_ns)
+	if (!*w->id.digits || w->pause_ns > LAST_AWAITED_PAUSE_NS)
 		name_by_path(w);
 	if (!*w->id.digits || (i->is_named && i->is_removed) || w->pause_ns > MAX_PAUSE_NS) {
 		end_wait(w);

@@ -16,5 +16,5 @@ struct container_namer *container_namer_new(const struct daemon_parts *parts,
 void container_namer_free(struct container_namer *n);
 
 /* Returns false if the instance cannot be a container, and keeps the name that it has. Otherwise
- * on_named follows, never at once, and within 3 seconds whatever the disk does. */
+ * on_named follows, never at once, and within 15 seconds whatever the disk does. */
 bool container_namer_start(struct container_namer *n, struct instance *instance);

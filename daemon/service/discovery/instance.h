@@ -20,7 +20,7 @@ struct instance {
 	struct instance *outer; /* The instance that its home's parent belongs to, or NULL. */
 
 	/* Neither is ever NULL. A container's may change until `is_named` is set, which takes at
-	 * most a few seconds, and after that only with INSTANCE_RENAMED. */
+	 * most 15 seconds, and after that only with INSTANCE_RENAMED. */
 	char *service, *labels;
 	uint64_t image_id; /* See container_record.h. It tells apart images with one tag. */
 	bool is_named;

@@ -5,6 +5,7 @@ import json
 import os
 import re
 import shutil
+import time
 import uuid
 from pathlib import Path
 from urllib.parse import parse_qsl
@@ -240,6 +241,18 @@ def test_a_users_files_are_not_trusted(host, folder):
         ],
         unsampled=[{"service": f"user@{USER}"}],  # It starts and exits with its containers.
     )
+
+
+@pytest.mark.matrix
+def test_a_daemon_that_is_held_up_still_waits_for_a_name(host):
+    host.start()
+    home = host.cgroup.child(f"docker-{id_of('web')}.scope")
+    home.add(host.spawn(build_workload("busy"), 120, 10)).go()
+    host.daemon.status()  # This has it read its ring, and so begin the search.
+    with host.daemon.frozen():
+        time.sleep(3.5)
+        host.docker("web", "web")
+    host.assert_labels([plain("web", "shop:1")])
 
 
 @pytest.mark.matrix

@@ -117,8 +117,8 @@ static const struct compiler *find_compiler(const struct space *space,
 }
 
 /* Returns whether a problem is in more than one of so many stacks. Even with the right flags, code
- * occasionally runs before it is listed, or is stopped while it builds its frame, above all as a
- * JVM starts. */
+ * occasionally runs before it is listed, or is stopped while it builds its frame. As a JVM
+ * starts, that cuts up to one stack in 16. */
 static bool is_common(const struct jit_hints *h, uint64_t n_stacks, uint64_t at_least,
 		      uint64_t one_in)
 {
@@ -167,6 +167,6 @@ void jit_hints_advise(struct jit_hints *h, struct jit_map *map, struct jit_map *
 	} else if (has_unnamed && is_common(h, h->n_stacks_unnamed, 10, 4)) {
 		ret[0] = advice_on_names(h->compiler);
 	}
-	if (is_cut && is_common(h, h->n_stacks_cut, 24, 16))
+	if (is_cut && is_common(h, h->n_stacks_cut, 40, 8))
 		ret[1] = h->compiler->for_stacks;
 }

@@ -107,7 +107,8 @@ def unreadable(folder):
 def has_open_map(profd, process):
     name = f"/tmp/perf-{process.pid}.map"
     assert Path(name).stat().st_size
-    return name in run("ls", "-l", f"/proc/{profd.process.pid}/fd", status=None).stdout
+    with profd.frozen():  # Each reading opens the map anew, under another descriptor.
+        return name in run("ls", "-l", f"/proc/{profd.process.pid}/fd", status=None).stdout
 
 
 @IN_TIME
@@ -190,10 +191,10 @@ def test_the_jvms_flags_change_no_frame_and_its_perf_map_is_left_alone(profd, st
 
 @pytest.mark.matrix
 def test_an_unreadable_jvm_reaches_its_root_with_names(profd, start, shop, need_jvm, unreadable):
-    """Some stacks are cut in the interpreter, in adapters and while code is deoptimised. In four
-    seconds that is 0.4%, with a standard deviation of 0.13."""
+    """Some stacks are cut in the interpreter, in adapters and while code is deoptimised: up to 5%
+    while the JVM warms up, which can take two seconds, and 0.4% after that."""
     java = unreadable(need_jvm())
-    start(*java, FRAME_POINTERS, f"-agentpath:{JVM_LIBRARY}", *shop, 4).go().wait()
+    start(*java, FRAME_POINTERS, f"-agentpath:{JVM_LIBRARY}", *shop, 12).go().wait()
     stacks = profd.finish("app")
     assert stacks.whole_share() >= 0.99, stacks
     assert stacks.matching(rf"JavaCalls::call_helper;.*{re.escape(PRICE)}") > stacks.total / 20

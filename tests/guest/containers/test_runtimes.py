@@ -33,7 +33,9 @@ def host(machine):
     machine.sh("systemctl stop profd.socket profd; rm -rf /var/lib/profd")
     machine.sh("podman load -i images.tar; systemctl start profd; profctl enable host --all")
     yield machine
+    n_restarts = machine.unit_property("profd", "NRestarts")
     print(machine.sh("systemctl stop profd.socket profd; journalctl -u profd").stdout)
+    assert n_restarts == "0"
 
 
 def by_container(host):

@@ -13,7 +13,7 @@ from harness import TESTS
 from harness.profctl import Client, Result, expect_status
 
 BOOT_TIMEOUT_S = 600
-LIFETIME_S = 2400
+LIFETIME_S = 3600
 # The cases of tests/cases that also run here, under the installed unit's sandboxing.
 GUEST_CASES = ("private-namespace", "short-lived-children", "binary-replaced")
 SECOND_CPU = "/sys/devices/system/cpu/cpu1/online"

@@ -31,9 +31,17 @@ def cgroup_cpu_s(guest: Guest, pid: int) -> float:
     return int(stat.split()[1]) / 1e6
 
 
+def wait_until_caught_up(guest: Guest) -> None:
+    """Waits until profd has read the programs that have run so far. Under emulation the container
+    runtimes keep it busy for minutes, and a sample waits only for seconds for its own file."""
+    look = "for _ in 1 2 3; do sleep 1; grep -sx profd-elf /proc/[0-9]*/comm || true; done"
+    wait_until(lambda: not guest.sh(look).stdout, "profd to have read the programs", PATIENCE_S)
+
+
 def run_tenants(guest: Guest, weights: list[int]) -> dict[int, float]:
     """Returns the CPU seconds that the kernel has charged to the cgroup of each."""
     pids = wait_for_tenants(guest, "ready", weights)
+    wait_until_caught_up(guest)
     guest.sh(f"kill -USR1 {' '.join(str(pids[weight]) for weight in weights)}")
     wait_for_tenants(guest, "done", weights)
     return {weight: cgroup_cpu_s(guest, pids[weight]) for weight in weights}

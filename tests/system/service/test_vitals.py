@@ -165,6 +165,7 @@ def test_what_is_idle_costs_no_read_and_no_byte(profd, cgroup, start):
 
 
 @needs_pressure
+@pytest.mark.alone  # A writer that waits for a CPU does not wait for the disk.
 def test_a_service_that_stalls_without_a_sample_is_found(profd, cgroup, start, folder):
     shop = cgroup.child("shop.slice")
     for n in range(20):

@@ -1,8 +1,8 @@
 /* needy KIND N: from go() on, needs one thing.
  *
  *   memory   holds N MiB, prints a line, and sleeps for a minute
- *   disk     for N tenths of a second, writes to a file in the current folder and waits for the
- * disk burst    runs for N ms, sleeps for a minute, and runs for N ms again at each SIGUSR1 */
+ *   disk     for N tenths of a second, writes to the current folder and waits for the disk
+ *   burst    runs for N ms, sleeps for a minute, and runs for N ms again at each SIGUSR1 */
 #include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
@@ -12,7 +12,7 @@
 #include "../workload.h"
 
 #define LIFE_S 60
-#define BLOCK_BYTES (1 << 20)
+#define BLOCK_BYTES (16 << 20)
 
 static char *map(size_t size)
 {

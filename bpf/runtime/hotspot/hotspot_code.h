@@ -237,5 +237,6 @@ __noinline __u64 hotspot_identify_stub(struct scratch *s, __u64 name_address)
 	hotspot_begin_record(w, HOTSPOT_RECORD_STUB);
 	hotspot_copy_some(w->texts, HOTSPOT_MAX_STUB_BYTES, name_address);
 	w->size = HOTSPOT_MAX_STUB_BYTES;
-	return hotspot_send_texts(s, 0);
+	__u64 id = hotspot_hash_texts(s, 0);
+	return runtime_was_sent(id) ? id : hotspot_send_texts(s, id);
 }

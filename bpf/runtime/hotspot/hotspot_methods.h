@@ -5,7 +5,11 @@
  * redefined, and the next class often has the same shape and gets the same addresses. So the id is
  * a hash of all that is sent. That takes many reads, and the result is remembered until the next
  * garbage collection begins: a method that is on a stack can be freed only by a collection that
- * begins later. */
+ * begins later.
+ *
+ * A program's own methods have their common words, such as "main", in the JVM's archive of shared
+ * classes. That is a mapped file, whose pages the kernel may reclaim, and it never changes. So the
+ * hash is taken of a "sketch" of the record, in which such a word's address stands for it. */
 #pragma once
 
 #include "bpf/runtime/hotspot/hotspot_read.h"
@@ -25,6 +29,7 @@ struct hotspot_method {
 struct hotspot_method_space {
 	struct hotspot_method found;
 	__u64 size; /* The part of `texts` that is in use. */
+	__u64 is_sketch;
 	__u8 constant[HOTSPOT_CONST_BYTES + 8];
 	struct hotspot_record record;
 	__u8 texts[HOTSPOT_TEXTS_BYTES + HOTSPOT_MAX_LINES_BYTES + 8];
@@ -50,6 +55,11 @@ struct hotspot_stack_memory {
 		value_;                                                                            \
 	})
 
+SHARED_INLINE bool hotspot_is_archived(const struct hotspot_process *p, __u64 address)
+{
+	return address - p->archive_start < p->archive_end - p->archive_start;
+}
+
 /* Appends the text of a Symbol to the record. Returns its size, or 0 if it cannot be read. */
 __noinline int hotspot_copy_symbol(struct scratch *s, __u64 symbol)
 {
@@ -57,10 +67,15 @@ __noinline int hotspot_copy_symbol(struct scratch *s, __u64 symbol)
 	if (!s || !w)
 		return 0;
 	const struct hotspot_process *p = hotspot_process(s);
+	__u8 *to = &w->texts[bounded_to(w->size, HOTSPOT_TEXTS_BYTES)];
+	if (w->is_sketch && hotspot_is_archived(p, symbol)) {
+		__builtin_memcpy(to, &symbol, sizeof(symbol));
+		w->size += sizeof(symbol);
+		return sizeof(symbol);
+	}
 	__u64 size = bounded_to(hotspot_field(__u16, p, symbol, HOTSPOT_SYMBOL_LENGTH),
 				HOTSPOT_MAX_NAME_BYTES);
-	if (bpf_probe_read_user(&w->texts[bounded_to(w->size, HOTSPOT_TEXTS_BYTES)], size,
-				(void *)(symbol + p->fields[HOTSPOT_SYMBOL_BODY])) < 0)
+	if (bpf_probe_read_user(to, size, (void *)(symbol + p->fields[HOTSPOT_SYMBOL_BODY])) < 0)
 		return 0;
 	w->size += size;
 	return (int)size;
@@ -110,9 +125,9 @@ SHARED_INLINE bool hotspot_copy_lines(const struct hotspot_process *p,
 	return true;
 }
 
-/* Sends the record that has been built, unless the daemon has it. Returns its id, or 0 if the ring
- * is full. A record that is too long to be hashed whole is told from others by `address`. */
-__noinline __u64 hotspot_send_texts(struct scratch *s, __u64 address)
+/* Returns an id for the record that has been built. One that is too long to be hashed whole is told
+ * from others by `address`. */
+__noinline __u64 hotspot_hash_texts(struct scratch *s, __u64 address)
 {
 	struct hotspot_method_space *w = hotspot_method_space(0);
 	if (!s || !w)
@@ -128,11 +143,17 @@ __noinline __u64 hotspot_send_texts(struct scratch *s, __u64 address)
 		__builtin_memcpy(&word, &words[i], sizeof(word));
 		hash = (hash ^ hash >> 31 ^ word) * 0x9e3779b97f4a7c15ULL;
 	}
-	__u64 id = runtime_id(stepper_salt(s), hash_word(hash, n_words));
-	if (runtime_was_sent(id))
-		return id;
+	return runtime_id(stepper_salt(s), hash_word(hash, n_words));
+}
+
+/* Sends the record that has been built. Returns `id`, or 0 if the ring is full. */
+__noinline __u64 hotspot_send_texts(struct scratch *s, __u64 id)
+{
+	struct hotspot_method_space *w = hotspot_method_space(0);
+	if (!s || !w)
+		return 0;
 	w->record.head = (struct runtime_code_record){RECORD_RUNTIME_CODE, stepper_runtime(s), id};
-	size = bounded_to(w->size, HOTSPOT_TEXTS_BYTES + HOTSPOT_MAX_LINES_BYTES);
+	__u64 size = bounded_to(w->size, HOTSPOT_TEXTS_BYTES + HOTSPOT_MAX_LINES_BYTES);
 	if (bpf_ringbuf_output(&ring, &w->record, sizeof(w->record) + size, BPF_RB_NO_WAKEUP) != 0)
 		return 0;
 	runtime_mark_sent(id);
@@ -156,15 +177,14 @@ SHARED_INLINE bool hotspot_may_be_gone(struct scratch *s, __u64 constant, __u64 
 	return false;
 #else
 	const struct hotspot_process *p = hotspot_process(s);
-	__u64 archive_size = p->archive_end - p->archive_start;
-	if (!stepper_may_be_stale(s) || constant - p->archive_start < archive_size)
+	if (!stepper_may_be_stale(s) || hotspot_is_archived(p, constant))
 		return false;
 	/* A pool's length is followed by the number of redefinitions. Only the second one can get
 	 * the memory of a method that it has replaced. */
 	__u64 pool = hotspot_field(__u64, p, holder, HOTSPOT_CLASS_POOL);
 	if (hotspot_field(__u64, p, pool, HOTSPOT_POOL_LENGTH) >> 32 >= 2)
 		return true;
-	if (holder - p->archive_start < archive_size)
+	if (hotspot_is_archived(p, holder))
 		return false;
 	__u64 loader = hotspot_field(__u64, p, holder, HOTSPOT_CLASS_LOADER);
 	for (int i = 0; i < HOTSPOT_OWN_LOADERS; i++)
@@ -174,6 +194,42 @@ SHARED_INLINE bool hotspot_may_be_gone(struct scratch *s, __u64 constant, __u64 
 		return runtime_read(p->n_unloaded);
 	return !p->n_collections || (__u32)runtime_read(p->n_collections);
 #endif
+}
+
+enum hotspot_copying {
+	HOTSPOT_COPIED,
+	HOTSPOT_UNREADABLE,
+	HOTSPOT_NO_METHOD
+};
+
+/* Builds the record of the method whose ConstMethod has been copied, or its sketch. */
+SHARED_INLINE enum hotspot_copying hotspot_copy_method(struct scratch *s,
+						       struct hotspot_method_space *w,
+						       __u64 constant, __u64 holder, bool is_sketch)
+{
+	const struct hotspot_process *p = hotspot_process(s);
+	__u64 pool = hotspot_const_field(__u64, p, w, HOTSPOT_CONST_POOL);
+	hotspot_begin_record(w, HOTSPOT_RECORD_METHOD);
+	w->is_sketch = is_sketch;
+	w->record.number_bias = p->number_bias;
+	__u16 *sizes = w->record.sizes;
+	sizes[HOTSPOT_TEXT_CLASS] =
+		hotspot_copy_symbol(s, hotspot_field(__u64, p, holder, HOTSPOT_CLASS_NAME));
+	sizes[HOTSPOT_TEXT_NAME] = hotspot_copy_symbol(
+		s,
+		hotspot_pool_symbol(p, pool, hotspot_const_field(__u16, p, w, HOTSPOT_CONST_NAME)));
+	__u8 *signature = &w->texts[bounded_to(w->size, HOTSPOT_TEXTS_BYTES)];
+	sizes[HOTSPOT_TEXT_SIGNATURE] = hotspot_copy_symbol(
+		s, hotspot_pool_symbol(p, pool,
+				       hotspot_const_field(__u16, p, w, HOTSPOT_CONST_SIGNATURE)));
+	if (!sizes[HOTSPOT_TEXT_CLASS] || !sizes[HOTSPOT_TEXT_NAME] ||
+	    !sizes[HOTSPOT_TEXT_SIGNATURE])
+		return HOTSPOT_UNREADABLE;
+	if (!is_sketch && *signature != '(')
+		return HOTSPOT_NO_METHOD;
+	return hotspot_copy_file(s, w, pool, holder) && hotspot_copy_lines(p, w, constant)
+		       ? HOTSPOT_COPIED
+		       : HOTSPOT_UNREADABLE;
 }
 
 /* Reads and sends a method, and fills in w->found. Returns false if it is not a Method. */
@@ -198,26 +254,17 @@ SHARED_INLINE bool hotspot_read_method(struct scratch *s, struct hotspot_method_
 	if (hotspot_may_be_gone(s, constant, holder))
 		return true;
 
-	hotspot_begin_record(w, HOTSPOT_RECORD_METHOD);
-	w->record.number_bias = p->number_bias;
-	__u16 *sizes = w->record.sizes;
-	sizes[HOTSPOT_TEXT_CLASS] =
-		hotspot_copy_symbol(s, hotspot_field(__u64, p, holder, HOTSPOT_CLASS_NAME));
-	sizes[HOTSPOT_TEXT_NAME] = hotspot_copy_symbol(
-		s,
-		hotspot_pool_symbol(p, pool, hotspot_const_field(__u16, p, w, HOTSPOT_CONST_NAME)));
-	__u8 *signature = &w->texts[bounded_to(w->size, HOTSPOT_TEXTS_BYTES)];
-	sizes[HOTSPOT_TEXT_SIGNATURE] = hotspot_copy_symbol(
-		s, hotspot_pool_symbol(p, pool,
-				       hotspot_const_field(__u16, p, w, HOTSPOT_CONST_SIGNATURE)));
-	if (!sizes[HOTSPOT_TEXT_CLASS] || !sizes[HOTSPOT_TEXT_NAME] ||
-	    !sizes[HOTSPOT_TEXT_SIGNATURE])
+	__u64 id = hotspot_copy_method(s, w, constant, holder, true) == HOTSPOT_COPIED
+			   ? hotspot_hash_texts(s, constant)
+			   : 0;
+	if (id && runtime_was_sent(id)) {
+		w->found.id = id;
 		return true;
-	if (*signature != '(')
-		return false;
-	if (hotspot_copy_file(s, w, pool, holder) && hotspot_copy_lines(p, w, constant))
-		w->found.id = hotspot_send_texts(s, constant);
-	return true;
+	}
+	enum hotspot_copying copying = hotspot_copy_method(s, w, constant, holder, false);
+	if (id && copying == HOTSPOT_COPIED)
+		w->found.id = hotspot_send_texts(s, id);
+	return copying != HOTSPOT_NO_METHOD;
 }
 
 /* Returns a number that changes before the method can be freed, or 0 if there is none. */
@@ -225,7 +272,7 @@ SHARED_INLINE __u64 hotspot_lifetime(struct scratch *s, __u64 method)
 {
 	const struct hotspot_process *p = hotspot_process(s);
 	struct hotspot_stack_memory *memory = stepper_memory(s, struct hotspot_stack_memory);
-	if (method - p->archive_start < p->archive_end - p->archive_start)
+	if (hotspot_is_archived(p, method))
 		return 1;
 	if (stepper_is_late(s)) /* The method need not be on any stack now. */
 		return 0;

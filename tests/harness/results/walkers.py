@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 from harness.daemon import Daemon
 from harness.profctl import run
-from harness.results.stacks import is_making_a_table, wait_for_later_slot
+from harness.results.stacks import Recording, Turns, is_making_a_table, wait_for_later_slot
 from harness.waiting import TIMEOUT_S, wait_until
 
 
@@ -38,6 +38,21 @@ def walkers_of(daemon: Daemon) -> list[int]:
     return loaded_walkers(
         lambda script: run("sh", "-c", script, env=env).stdout, daemon.process.pid
     )
+
+
+def warm_recording(daemon: Daemon, process: Turns, frequency: int) -> Recording:
+    """A recording in whose second stretch BPF has the walker, and knows the process."""
+    recording = Recording(daemon, process.pid, frequency)
+
+    def had_walker() -> bool:
+        """BPF is told of the process's code at the first sample after the walker is loaded."""
+        is_loaded = bool(walkers_of(daemon))
+        process.turn(0.2)
+        return is_loaded
+
+    wait_until(had_walker, "the walker")
+    recording.end_stretch()
+    return recording
 
 
 def walked_slots(daemon: Daemon, name: str, frame: str) -> str:

@@ -6,7 +6,7 @@ from itertools import pairwise
 import pytest
 
 from harness.results.stacks import Recording, Turns
-from harness.results.walkers import walkers_of
+from harness.results.walkers import warm_recording
 from harness.runtimes import build_java, find_jvm
 from harness.waiting import wait_until
 from harness.workloads import build_workload
@@ -33,19 +33,6 @@ def virtual_command(jvm, *options):
     return [jvm.program, "-Xmx32m", *no_inlining, *options, "-cp", classes, "Virtual"]
 
 
-def warm_recording(daemon, process, frequency=FREQUENCY):
-    """A recording in whose second stretch BPF knows the JVM."""
-    recording = Recording(daemon, process.pid, frequency)
-
-    def has_walker():
-        process.turn(0.2)
-        return walkers_of(daemon)
-
-    wait_until(has_walker, "the walker")
-    recording.end_stretch()
-    return recording
-
-
 def caller_of(method):
     return "main" if method == "run" else method.rpartition("_")[0] or "run"
 
@@ -70,7 +57,7 @@ def record(daemon, command, n_samples):
     """At least that many samples of the program's own code, all taken with the walker in place."""
     process = Turns(*command)
     try:
-        recording = warm_recording(daemon, process)
+        recording = warm_recording(daemon, process, FREQUENCY)
         first = f"{recording.first_slots[1]}-"
 
         def has_enough():
@@ -150,9 +137,11 @@ def test_intrinsics_that_move_the_stack_pointer_have_their_callers(profd, jvm):
     stacks = record(profd, [jvm.program, *options, "Strings"], 5000)
     leaf = r"Strings\.(compare|find|findConstant|compress|encode)\b"
     chain = rf"call_stub;Strings\.main;Strings\.work;{leaf}(?!.*;Strings\.)"
-    assert stacks.matching(chain) == stacks.matching(leaf) > 2500, [
-        stack for stack in stacks.counts if re.search(leaf, stack) and not re.search(chain, stack)
-    ]
+    assert stacks.matching(chain) == stacks.matching(leaf) > 2500, "\n".join(
+        stack.partition("call_helper;")[2] or stack
+        for stack in stacks.counts
+        if re.search(leaf, stack) and not re.search(chain, stack)
+    )
 
 
 @pytest.mark.matrix

@@ -15,7 +15,7 @@ import pytest
 from harness import TESTS
 from harness.profctl import run
 from harness.results.stacks import Recording, Turns
-from harness.results.walkers import walked_slots
+from harness.results.walkers import walked_slots, warm_recording
 from harness.runtimes import ON_PATH, build_java
 from harness.waiting import wait_until
 
@@ -163,14 +163,35 @@ def page_out(pid, path):
     os.close(pidfd)
 
 
-@pytest.mark.matrix
-def test_the_jdks_names_are_read_after_their_pages_were_reclaimed(profd, spawn, folder, need_jvm):
+@pytest.fixture
+def own_archive(folder, need_jvm):
+    """A JVM's command, and its archive. The kernel would spare a file that others have mapped."""
     java = need_jvm(ON_PATH).program
-    archive = folder / "classes.jsa"  # The kernel would spare a file that others have mapped.
-    shutil.copy(java.parents[1] / "lib/server/classes.jsa", archive)
+    archive = Path(shutil.copy(java.parents[1] / "lib/server/classes.jsa", folder))
     run("sync", archive)
-    options = [*QUIET, "-Xshare:on", f"-XX:SharedArchiveFile={archive}"]
-    process = start(spawn, java, *options, "-cp", build_java("java_names/Named.java"), "Named")
+    return [java, *QUIET, "-Xshare:on", f"-XX:SharedArchiveFile={archive}"], archive
+
+
+@pytest.mark.matrix
+def test_a_method_keeps_its_name_when_the_page_with_that_word_is_reclaimed(profd, own_archive):
+    """The JDK has a `main` too, so the word is in the archive. Each collection has it read anew."""
+    java, archive = own_archive
+    classes = build_java("java_frames/Strings.java", "java_frames/Turns.java")
+    process = Turns(*java, "-Xmn2m", "-cp", classes, "Strings")
+    try:
+        recording = warm_recording(profd, process, 999)
+        page_out(process.pid, archive)
+        process.turn(0.5)
+        stacks = recording.finish("--native", "--no-kernel", "--thread", "main")[-1]
+    finally:
+        process.kill()
+    assert stacks.count("call_stub", "Strings.main") == stacks.count("call_stub") > 100, stacks
+
+
+@pytest.mark.matrix
+def test_the_jdks_names_are_read_after_their_pages_were_reclaimed(profd, spawn, own_archive):
+    java, archive = own_archive
+    process = start(spawn, *java, "-cp", build_java("java_names/Named.java"), "Named")
     page_out(process.pid, archive)
     profd.ctl("enable", "app", "--pid", process.pid, "--frequency", 499)
     slots = walked_slots(profd, "app", "Named.first")

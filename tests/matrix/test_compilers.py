@@ -1,5 +1,6 @@
 """The BPF programs as the oldest and the newest clang compile them, and how a clang is chosen."""
 
+import json
 import os
 import shlex
 import shutil
@@ -13,6 +14,7 @@ from harness.guest.boot import Guest
 from harness.guest.kernels import guest_kernel
 from harness.profctl import profctl, run
 from harness.results.folded import Folded
+from harness.results.waits import lost_waits_s
 from harness.workloads import build_workload
 
 AGES = ("oldest", "newest")
@@ -103,13 +105,16 @@ def test_record_gives_a_known_split_of_wall_time(builds, folder, stolen_s, age, 
 
     dump = ["--dir", saved, "dump", "--format", "folded", "--measure", "wall", "--thread", tid]
     recorded_s = Folded(profctl(*dump).stdout).total / 1e6
-    assert recorded_s == pytest.approx(life_s, abs=0.02 * life_s + stolen_s())
+    timeline = profctl("--dir", saved, "timeline", "--slots", "0-", "--format", "json").stdout
+    lost_s = lost_waits_s(json.loads(timeline))
+    margin_s = 0.02 * life_s + stolen_s()
+    assert -margin_s - lost_s <= recorded_s - life_s <= margin_s
 
     # Slot 0 ends with the clock's second, maybe at once, so profd has slot 1 too to find the
     # interpreter. Starting within a cycle moves a share by 0.013.
     stacks = Folded(profctl(*dump, "--slots", "2-").stdout)
     shares = [stacks.share(function) for function in ("compute", "nap", "take_lock")]
-    slack = 0.03 + (delay_s + stolen_s()) / (stacks.total / 1e6)
+    slack = 0.03 + (delay_s + stolen_s() + lost_s) / (stacks.total / 1e6)
     print(f"shares {shares}, slack {slack}")
     assert shares == pytest.approx([0.3, 0.5, 0.2], abs=slack) and min(shares) > 0, stacks
     assert stacks.whole_share() > 0.99 and not stacks.count("[unread Python frame]"), stacks

@@ -16,6 +16,14 @@ def wait_until_asleep(pid: int, n_threads: int) -> None:
     wait_until(is_still, "every thread to block")
 
 
+def lost_waits_s(timeline: list[Json]) -> float:
+    """The most that the lost samples of waits/split can stand for, whose waits are at most 60 ms.
+    Some kernels hide the end of a wait now and then."""
+    n_lost = sum(slot["lost"] for slot in timeline)
+    assert n_lost < 30
+    return 0.06 * float(n_lost)
+
+
 class Waits:
     def __init__(self, client: Client, name: str, *options: object, slots: str = "0-") -> None:
         command = ["waits", name, "--slots", slots, "--format", "json", *options]

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from harness import TESTS
-from harness.results.waits import Waits, wait_until_asleep
+from harness.results.waits import Waits, lost_waits_s, wait_until_asleep
 from harness.waiting import wait_until
 from harness.workloads import build_workload
 
@@ -28,10 +28,7 @@ def test_a_known_split_and_each_threads_life(daemon, spawn_ready, stolen_s, lang
     tids = {name: int(tid) for name, tid, *_ in lines}
     taken_s = stolen_s()
     profd.ctl("disable", "app")
-    # Some kernels hide the end of a wait now and then. None is longer than 60 ms here.
-    n_lost = sum(slot["lost"] for slot in profd.timeline("app"))
-    assert n_lost < 30
-    lost_s = 0.06 * n_lost
+    lost_s = lost_waits_s(profd.timeline("app"))
 
     for name, tid, life_s, _, runnable_ns, _ in lines:
         recorded_s = profd.folded("app", "--measure", "wall", "--thread", tid).total / 1e6

@@ -190,6 +190,7 @@ def test_the_jvms_flags_change_no_frame_and_its_perf_map_is_left_alone(profd, st
 
 
 @pytest.mark.matrix
+@pytest.mark.alone  # It needs 12 s of CPU time.
 def test_an_unreadable_jvm_reaches_its_root_with_names(profd, start, shop, need_jvm, unreadable):
     """Some stacks are cut in the interpreter, in adapters and while code is deoptimised: up to 5%
     while the JVM warms up, which can take two seconds, and 0.4% after that."""

@@ -15,7 +15,8 @@ def loaded_walkers(sh: Callable[[str], str], pid: int) -> list[int]:
     """Their runtimes' numbers. sh(script) runs on the daemon's host, and returns the output."""
     # Other descriptors may close meanwhile. Type 3 is an array of programs.
     info = sh(f"cat /proc/{pid}/fdinfo/* 2>/dev/null || true")
-    map_ids = re.findall(r"map_type:\t3\n(?:.*\n)*?map_id:\t(\d+)", info)
+    # While a walker is being loaded, the daemon has them open twice.
+    map_ids = set(re.findall(r"map_type:\t3\n(?:.*\n)*?map_id:\t(\d+)", info))
 
     def read_both() -> list[list[int]]:
         """A walker may be added between the two readings."""

@@ -77,6 +77,7 @@ SHARED_INLINE void start_record(struct sample_record *record, struct task_struct
 	record->time_ns = bpf_ktime_get_ns();
 	record->process_start_ns = leader->start_time;
 	record->exec_id = task_exec_id(task);
+	record->parent_exec_id = task_parent_exec_id(task);
 	record->cgroup_id = task_describe_cgroup(task);
 	__builtin_memcpy(record->thread_name, task->comm, COMM_SIZE);
 	__builtin_memcpy(record->process_name, leader->comm, COMM_SIZE);

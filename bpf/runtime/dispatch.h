@@ -32,26 +32,24 @@ struct walkers {
 } tick_walkers SEC(".maps"), wait_walkers SEC(".maps");
 
 /* Finds the daemon's description of a process for one style of walker. A child that has forked but
- * not called exec uses its parent's description until it has its own. */
-SHARED_INLINE const struct runtime_entry *dispatch_find(__u64 exec_id, enum walker_style style)
+ * not called exec uses its parent's description, or a sibling's, until it has its own. */
+SHARED_INLINE const struct runtime_entry *dispatch_find(const struct sample_record *record,
+							enum walker_style style)
 {
-	struct runtime_key key = {exec_id, style};
+	struct runtime_key key = {record->exec_id, style, false};
 	const struct runtime_entry *entry = bpf_map_lookup_elem(&described, &key);
-	if (entry)
+	if (entry || !record->parent_exec_id)
 		return entry;
-	struct task_struct *task = bpf_get_current_task_btf();
-	struct task_struct *leader = task->group_leader, *parent = leader->real_parent;
-	if (!(leader->flags & PF_FORKNOEXEC) || parent->self_exec_id != task->self_exec_id ||
-	    parent->mm->start_stack != task->mm->start_stack)
-		return 0;
-	key.exec_id = task_exec_id(parent);
-	return bpf_map_lookup_elem(&described, &key);
+	key.exec_id = record->parent_exec_id;
+	entry = bpf_map_lookup_elem(&described, &key);
+	key.is_for_children = true;
+	return entry ?: bpf_map_lookup_elem(&described, &key);
 }
 
 /* Leaves the current process's entry in s->runtime, and returns whether it has one. */
 __noinline int dispatch_prepare(struct scratch *s, __u32 style)
 {
-	const struct runtime_entry *entry = s ? dispatch_find(s->record.exec_id, style) : 0;
+	const struct runtime_entry *entry = s ? dispatch_find(&s->record, style) : 0;
 	if (entry)
 		s->runtime = *entry;
 	return entry != 0;

@@ -24,7 +24,9 @@ enum walker_style {
 /* The key of the `described` map, whose values are struct runtime_entry. */
 struct runtime_key {
 	__u64 exec_id;
-	__u64 style;
+	__u32 style;
+	/* The entry is that of one of the process's forked children, and is meant for the others. */
+	__u32 is_for_children;
 };
 
 struct runtime_entry {
@@ -84,6 +86,8 @@ enum runtime_frame_flags {
 	/* In the leaf: the walker has no proof that these frames are the sampled thread's, so they
 	 * count only if its native stack may have a call of the evaluator. */
 	RUNTIME_FRAME_INFERRED = 1 << 2,
+	/* The bottom of a coroutine. Its callers were running on another native stack. */
+	RUNTIME_FRAME_SWITCH = 1 << 3,
 };
 
 struct runtime_frame {

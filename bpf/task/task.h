@@ -32,6 +32,18 @@ SHARED_INLINE __u64 task_exec_id(struct task_struct *task)
 	return hash_word(exec_id, task->self_exec_id);
 }
 
+/* Returns the exec id of the process's parent if the two run the same program at the same addresses,
+ * as after a fork; or else 0. */
+SHARED_INLINE __u64 task_parent_exec_id(struct task_struct *task)
+{
+	struct task_struct *leader = task->group_leader, *parent = leader->real_parent;
+	if (!(leader->flags & PF_FORKNOEXEC) || (leader->flags & PF_KTHREAD) ||
+	    parent->self_exec_id != task->self_exec_id ||
+	    parent->mm->start_stack != task->mm->start_stack)
+		return 0;
+	return task_exec_id(parent);
+}
+
 /* Between an exec's point of no return and the new program's start, start_code is 0. */
 SHARED_INLINE bool task_has_user_space(struct task_struct *task)
 {

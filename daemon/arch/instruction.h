@@ -37,6 +37,11 @@ struct instruction {
 	int64_t amount;
 	uint64_t target;   /* The destination of a direct call, branch or jump; otherwise 0. */
 	uint64_t pointer;  /* A constant put in a register, which may be an address; else 0. */
+	uint64_t global;   /* The fixed address of an operand in memory, or 0. */
+	uint64_t constant; /* An operand that is a number, or 0. */
+	/* If read_base is a register, an operand that is read lies at read_offset from it. */
+	int read_base;
+	int32_t read_offset;
 	bool reads_global; /* Its first operand is in memory at a fixed address. */
 	bool is_padding;   /* It is of a kind that fills the space between functions. */
 	/* If n_stored is not 0, an operand names that many bytes at stored_base + stored_offset,

@@ -66,10 +66,10 @@ int walkers_load(struct program *p, unsigned runtime, const void *object, size_t
 
 int walkers_describe(struct program *p, struct runtime_key key, const struct runtime_entry *entry)
 {
-	walkers_withdraw(p, key);
-	int r = bpf_map_update_elem(bpf_map__fd(p->bpf->maps.described), &key, entry, BPF_ANY);
+	int fd = bpf_map__fd(p->bpf->maps.described);
+	int r = bpf_map_update_elem(fd, &key, entry, BPF_NOEXIST);
 	p->control->n_described[key.style] += r == 0;
-	return r;
+	return r == -EEXIST ? bpf_map_update_elem(fd, &key, entry, BPF_EXIST) : r;
 }
 
 void walkers_withdraw(struct program *p, struct runtime_key key)

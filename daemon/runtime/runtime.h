@@ -127,6 +127,7 @@ enum futex_use {
 	FUTEX_TO_LOCK, /* A lock or a condition, or it is not known. */
 	FUTEX_TO_SLEEP,
 	FUTEX_TO_JOIN, /* For another thread to end. */
+	FUTEX_FOR_GLOBAL_LOCK,
 };
 
 /* What a runtime knows of a thread's name. */
@@ -190,6 +191,13 @@ struct runtime {
 
 	/* For WALKER_BESIDE: whether that offset in the file is in the evaluator. */
 	bool (*is_evaluator)(const struct runtime_file *file, uint64_t offset);
+	/* For WALKER_BESIDE: whether frames are linked some time before the evaluator is called for
+	 * them, and unlinked after it has returned. The two stacks are then matched from the root. */
+	bool is_linked_early;
+	/* Optional, for WALKER_BESIDE: what stands for the code that the runtime's JIT compiler has
+	 * made, with LANGUAGE_STUB_FILE as its file. Such code keeps no line for the innermost frame. */
+	const struct runtime_function *compiled_code;
+	bool compiled_is_evaluator; /* That code runs in the place of the evaluator. */
 	/* Optional, for WALKER_BESIDE: whether the library at that path starts coroutines. Their
 	 * frames end there, though the native stack goes on into the code that started them. */
 	bool (*starts_coroutines)(const char *path);

@@ -10,4 +10,7 @@
 WALKER(python)
 WALKER(v8)
 WALKER(hotspot)
+WALKER(php)
+WALKER(ruby)
+WALKER(perl)
 NAMER(perf_map)

@@ -48,7 +48,7 @@ struct process {
 	uint64_t replaced_ns;  /* When it left the table, as after an exec or an exit, or 0. */
 
 	/* These come from its samples. exec_id is 0 until it is first sampled. */
-	uint64_t exec_id, start_ns;
+	uint64_t exec_id, parent_exec_id, start_ns;
 
 	/* The mappings that were last published to BPF, and their time. */
 	struct space *published;

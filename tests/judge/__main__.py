@@ -29,7 +29,7 @@ def judge_one(name: str, n_stops: int, seed: int) -> list[Stop]:
 def main() -> None:
     parser = argparse.ArgumentParser(prog="judge", description=__doc__)
     parser.add_argument("programs", nargs="*", help=f"of {', '.join(PROGRAMS)}; default: most")
-    parser.add_argument("--managed", action="store_true", help="only Java and Node")
+    parser.add_argument("--managed", action="store_true", help="only Java, Node, PHP, Ruby, Perl")
     parser.add_argument("--stops", type=int, default=1000, help="for each program")
     parser.add_argument("--seed", type=int, default=1, help="of the times between stops")
     parser.add_argument("--jobs", type=int, default=os.cpu_count(), help="programs at a time")
@@ -44,7 +44,7 @@ def main() -> None:
     if installed("node-apps"):
         usual += USUAL
     elif not options.programs:
-        print("Java and Node are left out: run this under tests/with-tools.", file=sys.stderr)
+        print("Most runtimes are left out: run this under tests/with-tools.", file=sys.stderr)
     stops_of, names = {}, options.programs or (USUAL if options.managed else usual)
     with ProcessPoolExecutor(options.jobs) as pool:
         jobs = {name: pool.submit(judge_one, name, options.stops, options.seed) for name in names}

@@ -8,6 +8,7 @@ from pathlib import Path
 from harness import BUILD
 from harness.profctl import Json, run
 from judge.managed.hotspot import java_line
+from judge.managed.scripts import as_ruby_backtrace
 from judge.stacks import GENERATED, UNREAD, Answer, Line, Place
 
 # A stop is known by the name of the thread that ended it: this, and the stop's number.
@@ -53,6 +54,9 @@ def answer_of(wait: Json) -> Answer:
         elif frame["language"] in ("java", "js"):
             answer.n_inlined += frame["inlined"] and answer.n_inlined == len(answer.lines)
             answer.lines.append(managed_line(frame))
+        elif frame["language"] in ("php", "ruby", "perl"):
+            line = Line(frame["file"], frame["line"], frame["name"])
+            answer.lines.append(line if frame["name"] else UNREAD)
         elif frame["language"]:
             # A runtime's traceback may leave out the class.
             line = Line(frame["file"], frame["line"], frame["name"].rpartition(".")[2])
@@ -61,6 +65,8 @@ def answer_of(wait: Json) -> Answer:
             answer.places.append(Place(frame["name"], 0))
         else:
             answer.places.append(GENERATED)
+    if any(frame.get("language") == "ruby" for frame in wait["frames"]):
+        answer.lines = as_ruby_backtrace(answer.lines)
     return answer
 
 

@@ -112,7 +112,7 @@ def test_linux_6_12_records_under_the_unit_whatever_its_number(boot, folder):
     assert min(shares) > 0 and stacks.whole_share() > 0.99, stacks
 
 
-def test_linux_6_1_has_room_for_six_walkers_and_calls_them(boot):
+def test_linux_6_1_has_room_for_every_walker_and_calls_them(boot):
     programs = [file for file in (BUILD / "runtimes").glob("prof*") if file.is_file()]
     bpftool = shutil.which("bpftool", path="/usr/sbin:/usr/bin")
     guest = boot(
@@ -142,7 +142,7 @@ def test_linux_6_1_has_room_for_six_walkers_and_calls_them(boot):
 
     guest.sh("systemd-run --unit native /test/busy 1000 10")
     assert start() == []
-    assert len(start("--load-runtimes")) == 6
+    assert len(start("--load-runtimes")) == 7
 
     # Under emulation the verifier may hold up the daemon for a minute with the hooks of --wall. So
     # the unit has no watchdog, and nothing spins yet.

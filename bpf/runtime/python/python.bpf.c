@@ -3,12 +3,7 @@
 #include "bpf/runtime/python/python_frames.h"
 #include "bpf/runtime/walker_program.h"
 
-struct {
-	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
-	__uint(max_entries, 1);
-	__type(key, __u32);
-	__type(value, struct python_scratch);
-} python_scratch SEC(".maps");
+WALKER_WORKSPACE(struct python_scratch, python_workspace)
 
 struct python_search {
 	struct scratch *s;
@@ -35,8 +30,7 @@ SHARED_INLINE bool python_may_run_here(struct scratch *s, const struct python_sc
  * `s`. */
 SHARED_INLINE void walker_run(struct scratch *s)
 {
-	__u32 zero = 0;
-	struct python_scratch *p = bpf_map_lookup_elem(&python_scratch, &zero);
+	struct python_scratch *p = python_workspace();
 	if (!p)
 		return;
 	beside_start(&p->stack, s->runtime.runtime, walker_salt(s));

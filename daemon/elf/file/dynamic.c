@@ -83,3 +83,15 @@ const char *dynamic_string(const Elf_Data *strings, size_t offset)
 	cursor_bytes(&c, offset);
 	return cursor_string(&c);
 }
+
+void dynamic_find(const struct dynamic *dynamic, const char *const names[], size_t n, GElf_Sym ret[])
+{
+	memset(ret, 0, n * sizeof(*ret));
+	GElf_Sym symbol;
+	for (int i = 0; gelf_getsym(dynamic->symbols, i, &symbol); i++) {
+		const char *name = dynamic_string(dynamic->strings, symbol.st_name);
+		for (size_t k = 0; k < n && symbol.st_shndx != SHN_UNDEF; k++)
+			if (*name == *names[k] && strcmp(name, names[k]) == 0)
+				ret[k] = symbol;
+	}
+}

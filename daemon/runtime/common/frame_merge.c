@@ -15,6 +15,7 @@ struct merge {
 	const struct runtime_sample *sample;
 	/* The position in the sample's runtime frames, and their number. */
 	uint32_t next, n_frames;
+	int32_t leaf_place;
 };
 
 static struct merge merge_start(const struct runtime *runtime, struct user_stack *stack)
@@ -101,12 +102,50 @@ bool frame_merge_steps(const struct runtime *runtime, const struct code_catalog 
 	return m.has_unread;
 }
 
+static bool is_in_file(const struct runtime_file *file, const struct user_frame *frame)
+{
+	const struct object *object = frame->mapping ? mapping_object(frame->mapping) : NULL;
+	return object && object->runtime == file;
+}
+
+static bool is_compiled(const struct runtime *runtime, const struct user_frame *frame)
+{
+	return runtime->compiled_code && (frame->function == runtime->compiled_code ||
+					  (frame->mapping && mapping_is_jit(frame->mapping)));
+}
+
+void frame_merge_claim_compiled(const struct runtime_file *file, struct user_stack *stack)
+{
+	const struct runtime_function *compiled = file->runtime->compiled_code;
+	for (uint32_t i = stack->n_frames; i-- > 1;) {
+		const struct user_frame *caller = &stack->frames[i];
+		struct user_frame *frame = &stack->frames[i - 1];
+		if (is_compiled(file->runtime, frame) && !frame->function &&
+		    (is_in_file(file, caller) || caller->function == compiled))
+			*frame = (struct user_frame){.function = compiled};
+	}
+}
+
 static bool is_evaluator(const struct runtime_file *file, const struct user_frame *frame)
 {
+	const struct runtime *runtime = file->runtime;
 	const struct mapping *m = frame->mapping;
-	const struct object *object = m ? mapping_object(m) : NULL;
-	return object && object->runtime == file &&
-	       file->runtime->is_evaluator(file, frame->address - m->start + m->offset);
+	if (runtime->compiled_is_evaluator && frame->function == runtime->compiled_code)
+		return true;
+	return is_in_file(file, frame) &&
+	       runtime->is_evaluator(file, frame->address - m->start + m->offset);
+}
+
+/* Returns whether the innermost call of the evaluator is running compiled code. */
+static bool runs_compiled(const struct merge *m, const struct runtime_file *file)
+{
+	for (const struct user_frame *frame = m->rest; frame < m->end; frame++) {
+		if (is_compiled(m->runtime, frame))
+			return true;
+		if (is_evaluator(file, frame))
+			break;
+	}
+	return false;
 }
 
 /* Adds the frames of one call of the evaluator. */
@@ -114,7 +153,7 @@ static void put_group(struct merge *m)
 {
 	while (m->next < m->n_frames) {
 		const struct runtime_stack_frame *frame = &m->sample->stack->frames[m->next];
-		int32_t place = m->next++ ? frame->place : m->sample->place;
+		int32_t place = m->next++ ? frame->place : m->leaf_place;
 		if (!(frame->flags & RUNTIME_FRAME_SHIM))
 			put_code(m, frame->code, place);
 		if (frame->flags & RUNTIME_FRAME_ENTRY)
@@ -131,9 +170,33 @@ static void put_remaining_groups(struct merge *m)
 static uint32_t count_groups(const struct merge *m)
 {
 	uint32_t n_groups = 0;
-	for (uint32_t i = 0; i < m->n_frames; i++)
-		n_groups += m->sample->stack->frames[i].flags & RUNTIME_FRAME_ENTRY;
+	for (uint32_t i = 0; i < m->n_frames; i++) {
+		uint32_t flags = m->sample->stack->frames[i].flags;
+		if (flags & RUNTIME_FRAME_SWITCH)
+			break;
+		n_groups += flags & RUNTIME_FRAME_ENTRY;
+	}
 	return n_groups;
+}
+
+/* Merges two whole stacks, of which one may be ahead of the other at the leaf. The groups that have
+ * no evaluator yet become callees of the runtime's innermost native frame. */
+static void match_from_root(struct merge *m, const struct runtime_file *file, uint32_t n_evaluators)
+{
+	uint32_t n_groups = count_groups(m);
+	for (; m->rest < m->end && !m->is_full; put(m, *m->rest++)) {
+		bool is_call = is_evaluator(file, m->rest);
+		if (!is_call && !is_in_file(file, m->rest))
+			continue;
+		for (; n_groups > n_evaluators; n_groups--)
+			put_group(m);
+		if (is_call && n_groups == n_evaluators--) {
+			put_group(m);
+			n_groups--;
+		}
+		if (!n_evaluators)
+			put_remaining_groups(m);
+	}
 }
 
 /* Returns how many calls of the evaluator lie inside the start of the running coroutine, or 0 if
@@ -162,6 +225,7 @@ bool frame_merge_beside(const struct runtime_file *file, const struct runtime_sa
 	}
 	struct merge m = merge_start(file->runtime, stack);
 	m.sample = sample;
+	m.leaf_place = runs_compiled(&m, file) ? 0 : sample->place;
 	m.n_frames = sample->stack ? sample->stack->n_frames : 0;
 	uint32_t n_evaluators = 0;
 	for (const struct user_frame *frame = m.rest; frame < m.end; frame++)
@@ -174,6 +238,8 @@ bool frame_merge_beside(const struct runtime_file *file, const struct runtime_sa
 		m.n_frames = 0;
 		is_broken = false;
 	}
+	if (m.runtime->is_linked_early && has_root && is_whole && m.n_frames)
+		match_from_root(&m, file, n_evaluators);
 	/* With exactly one more evaluator call than groups, the innermost call has no group: near
 	 * the leaf, it has not linked its frame yet, or has already unlinked it. The calls outside
 	 * a coroutine are not its own, and do not count. Any other call without a group runs frames
@@ -185,7 +251,8 @@ bool frame_merge_beside(const struct runtime_file *file, const struct runtime_sa
 	bool skips = n_spare == 1;
 	bool is_unknown = !m.n_frames && !is_broken;
 
-	for (const struct user_frame *leaf = m.rest; m.rest < m.end; put(&m, *m.rest++)) {
+	for (const struct user_frame *leaf = m.rest; m.rest < m.end && !m.is_full;
+	     put(&m, *m.rest++)) {
 		if (!is_evaluator(file, m.rest))
 			continue;
 		if (is_unknown) {

@@ -17,6 +17,10 @@
 bool frame_merge_beside(const struct runtime_file *file, const struct runtime_sample *sample,
 			struct user_stack *stack);
 
+/* Gives `compiled_code` to the generated code that has no name, and that the runtime's file has
+ * called. To be called before frame_merge_beside(). */
+void frame_merge_claim_compiled(const struct runtime_file *file, struct user_stack *stack);
+
 /* For a runtime whose frames are already in the native stack: replaces each raw frame by its named
  * frames. */
 bool frame_merge_steps(const struct runtime *runtime, const struct code_catalog *catalog,

@@ -27,17 +27,25 @@ long bpf_probe_read_user(void *to, size_t size, const void *from)
 	return -1;
 }
 
+/* An aligned piece of this size lies within one page. */
+#define STRING_PIECE_BYTES 128
+
 long bpf_probe_read_user_str(void *to, size_t size, const void *from)
 {
 	char *text = to;
-	for (size_t i = 0; i < size; i++) {
-		if (!memory.read(memory.context, &text[i], 1, (uintptr_t)from + i)) {
+	for (size_t done = 0; done < size;) {
+		uint64_t address = (uintptr_t)from + done;
+		size_t n = MIN(size - done, STRING_PIECE_BYTES - address % STRING_PIECE_BYTES);
+		if (!memory.read(memory.context, &text[done], n, address)) {
 			memset(to, 0, size);
 			return -1;
 		}
-		if (!text[i] || i + 1 == size) {
-			text[i] = '\0';
-			return (long)i + 1;
+		size_t length = done + strnlen(&text[done], n);
+		done += n;
+		if (length < done || done == size) {
+			length = MIN(length, size - 1);
+			memset(&text[length], 0, done - length);
+			return (long)length + 1;
 		}
 	}
 	return 0;

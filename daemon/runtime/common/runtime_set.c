@@ -139,6 +139,23 @@ static void want(struct runtime_set *s, unsigned number)
 	s->is_wanted[number] = true;
 }
 
+/* A worker may end before the daemon has seen it, and its parent may never be sampled. So what has
+ * been found out about one worker is kept for those that follow. */
+static void describe_pool(struct runtime_set *s, struct runtime_key key,
+			  const struct runtime_entry *entry)
+{
+	bool is_new = true;
+	for (size_t i = 0; i < MAX_POOLS; i++)
+		is_new &= s->pools[i].exec_id != key.exec_id || s->pools[i].style != key.style;
+	if (is_new) {
+		struct runtime_key *oldest = &s->pools[s->n_pools_added++ % MAX_POOLS];
+		if (oldest->exec_id)
+			walkers_withdraw(s->program, *oldest);
+		*oldest = key;
+	}
+	walkers_describe(s->program, key, entry);
+}
+
 /* Tells BPF about the runtime in this process, if that is needed and possible. Returns false if the
  * process must be inspected first. */
 static bool describe(struct runtime_set *s, const struct process *process,
@@ -157,6 +174,9 @@ static bool describe(struct runtime_set *s, const struct process *process,
 				 &entry) == 0;
 	s->n_refused += !found->is_described;
 	s->is_full |= !found->is_described;
+	if (process->parent_exec_id && found->runtime->style == WALKER_BESIDE)
+		describe_pool(s, (struct runtime_key){process->parent_exec_id, WALKER_BESIDE, true},
+			      &entry);
 	return true;
 }
 
@@ -267,6 +287,13 @@ void runtime_set_prepare_raw(struct runtime_set *s, struct process *process,
 	for (uint32_t i = 0; found && i < raw->n_frames; i++)
 		if (raw->frames[i] & RUNTIME_ID_BIT)
 			prepare(s, found, raw->frames[i]);
+}
+
+void runtime_set_claim_compiled(const struct process *process, struct user_stack *stack)
+{
+	const struct runtime_process *keeper = process_find_walker(process, WALKER_BESIDE);
+	if (keeper && !runtime_note(keeper) && keeper->runtime->compiled_code)
+		frame_merge_claim_compiled(keeper->file, stack);
 }
 
 void runtime_set_complete(const struct runtime_set *s, const struct process *process,

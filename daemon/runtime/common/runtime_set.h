@@ -7,6 +7,8 @@
 #include "runtime/common/code_catalog.h"
 #include "track/user_stack.h"
 
+#define MAX_POOLS 256
+
 struct runtime_set {
 	struct program *program;
 	struct code_catalog *catalog;
@@ -22,6 +24,9 @@ struct runtime_set {
 	uint64_t generation;
 	uint64_t n_refused; /* Processes that BPF had no room for. */
 	bool is_full;       /* BPF's map is full. The code that withdraws processes clears this. */
+	/* The entries that BPF has for the children of a process. A new one replaces the oldest. */
+	struct runtime_key pools[MAX_POOLS];
+	unsigned n_pools_added;
 };
 
 /* `catalog_bytes` is the budget for what the walkers send, and `names_bytes` for names that are
@@ -71,6 +76,8 @@ struct runtime_outcome {
 	const char *note;              /* Tells the user why the frames cannot be read; or NULL. */
 };
 
+/* Names the frames of the code that a runtime beside the native stack has compiled for itself. */
+void runtime_set_claim_compiled(const struct process *process, struct user_stack *stack);
 /* Adds the runtimes' frames to a sample's resolved native stack. */
 void runtime_set_complete(const struct runtime_set *s, const struct process *process,
 			  const struct raw_stack *raw, const struct runtime_sample *beside,

@@ -79,6 +79,7 @@ static void find_process(struct resolver *r, const struct sample_record *record,
 	sample->process = processes_sampled(&r->processes, (pid_t)record->pid, record->exec_id,
 					    record->time_ns);
 	sample->process->start_ns = record->process_start_ns;
+	sample->process->parent_exec_id = record->parent_exec_id;
 	sample->space = space_ref(sample->process->space);
 }
 

@@ -316,6 +316,8 @@ bool resolver_record_sample(void *resolver, const struct sample *sample, bool mu
 
 	const char *hints[3] = {[2] = note_on_cut(r, sample)};
 	int trouble = find_trouble(r, sample);
+	if (sample->process)
+		runtime_set_claim_compiled(sample->process, &r->stack);
 	if (trouble)
 		hints[0] = trouble_describe(trouble);
 	else if (sample->process)

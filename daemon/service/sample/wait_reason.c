@@ -91,9 +91,13 @@ const char *wait_reason(const struct wait_info *wait, bool is_global_lock)
 
 const char *wait_reason_of_futex(enum futex_use use)
 {
-	return use == FUTEX_TO_SLEEP  ? WAIT_REASON_SLEEP
-	       : use == FUTEX_TO_JOIN ? WAIT_REASON_CHILD
-				      : WAIT_REASON_LOCK;
+	static const char *const reasons[] = {
+		[FUTEX_TO_LOCK] = WAIT_REASON_LOCK,
+		[FUTEX_TO_SLEEP] = WAIT_REASON_SLEEP,
+		[FUTEX_TO_JOIN] = WAIT_REASON_CHILD,
+		[FUTEX_FOR_GLOBAL_LOCK] = WAIT_REASON_GIL,
+	};
+	return reasons[use];
 }
 
 void wait_reason_undo_restart(struct wait_info *wait, const uint64_t *kernel_frames,

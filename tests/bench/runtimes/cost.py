@@ -1,4 +1,4 @@
-"""What a sample of Java or Node costs, against one of Python at the same depth:
+"""What a sample of each runtime costs, against one of Python at the same depth:
 PYTHONPATH=tests python3 -m bench.runtimes.cost"""
 
 import argparse
@@ -13,12 +13,13 @@ from bench.table import print_table
 from harness.profctl import run
 from harness.workloads import build_workload
 
-FREQUENCY, GOAL = 999, 2
+FREQUENCY, GOAL, INTERPRETERS_GOAL = 999, 2, 1.5
 LEAF_TURNS, MAX_RUN_S = 20_000, 600
 NOTES = f"""
 Each load is a chain of that many different functions, of which the last runs a loop. The compiled
 ones have inlining switched off, so that each function is a frame to step over. The goal is at most
-{GOAL} times Python's cost, and no walker for a native program."""
+{GOAL} times Python's cost, or {INTERPRETERS_GOAL} for PHP, Ruby and Perl, and no walker for a native
+program."""
 Load = Callable[[Path, int], list[object]]
 
 
@@ -69,12 +70,43 @@ function f1(n) {{ for (let i = 0; i < {LEAF_TURNS}; i++) n = n * 31 + i & 0xFFFF
     return load
 
 
+def php(folder: Path, depth: int) -> list[object]:
+    chain = "".join(f"function f{i}($n) {{ return f{i - 1}($n) + 1; }}\n" for i in range(2, depth))
+    source = f"""<?php
+function f1($n) {{ for ($i = 0; $i < {LEAF_TURNS}; $i++) $n = $n * 31 + $i & 0xFFFF; return $n; }}
+{chain}for ($end = time() + {MAX_RUN_S}; time() < $end;) f{depth - 1}(1);
+"""
+    (folder / "chain.php").write_text(source)
+    return ["php", folder / "chain.php"]
+
+
+def ruby(folder: Path, depth: int) -> list[object]:
+    chain = "".join(f"def f{i}(n) = f{i - 1}(n) + 1\n" for i in range(2, depth))
+    source = f"""def f1(n) = (i = 0; n = n * 31 + i & 0xFFFF while (i += 1) < {LEAF_TURNS}; n)
+{chain}finish = Time.now + {MAX_RUN_S}
+f{depth - 1}(1) while Time.now < finish
+"""
+    (folder / "chain.rb").write_text(source)
+    return ["ruby", folder / "chain.rb"]
+
+
+def perl(folder: Path, depth: int) -> list[object]:
+    chain = "".join(f"sub f{i} {{ f{i - 1}($_[0]) + 1 }}\n" for i in range(2, depth))
+    source = f"""sub f1 {{ my $n = shift; $n = $n * 31 + $_ & 0xFFFF for 1 .. {LEAF_TURNS}; $n }}
+{chain}f{depth - 1}(1) while time < $^T + {MAX_RUN_S};
+"""
+    (folder / "chain.pl").write_text(source)
+    return ["perl", folder / "chain.pl"]
+
+
+INTERPRETERS: dict[str, Load] = {"PHP": php, "Ruby": ruby, "Perl": perl}
 LOADS: dict[str, Load] = {
     "Python": python,
     "Java -Xint": java("-Xint"),
     "Java compiled": java("-XX:-Inline"),
     "Node interpreted": node("--no-opt", "--no-maglev", "--no-sparkplug"),
     "Node compiled": node("--no-turbo-inlining"),
+    **INTERPRETERS,
 }
 
 
@@ -107,22 +139,25 @@ def main() -> None:
     parser.add_argument("depths", nargs="*", type=int, default=[30, 100])
     parser.add_argument("--seconds", type=int, default=4, help="the length of each measurement")
     parser.add_argument("--native-only", action="store_true", help="to compare with PROFD_BUILD")
+    parser.add_argument("--interpreters", action="store_true", help="leave out Java and Node")
     options = parser.parse_args()
+    chosen = {"Python": python, **INTERPRETERS} if options.interpreters else LOADS
     native = measure(
         lambda folder, _: [build_workload("deep"), folder / "cycles"], 30, options.seconds
     )
     print_table("Depth 30", {"Native": cells(native)})
     worst = 0.0
     for depth in [] if options.native_only else options.depths:
-        costs = {name: measure(load, depth, options.seconds) for name, load in LOADS.items()}
+        costs = {name: measure(load, depth, options.seconds) for name, load in chosen.items()}
         ratios = {
             name: microseconds(c) / microseconds(costs["Python"]) for name, c in costs.items()
         }
         columns = {n: {**cells(c), "Times Python's": f"{ratios[n]:.2f}"} for n, c in costs.items()}
         print_table(f"Depth {depth}", columns)
-        worst = max(worst, *ratios.values())
+        goals = {name: INTERPRETERS_GOAL if name in INTERPRETERS else GOAL for name in ratios}
+        worst = max(worst, *(ratios[name] / goals[name] for name in ratios))
     print(NOTES)
-    if worst > GOAL or native.n_walkers:
+    if worst > 1 or native.n_walkers:
         print("The goal is missed.", file=sys.stderr)
 
 

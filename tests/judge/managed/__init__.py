@@ -1,1 +1,1 @@
-"""The references for Java and JavaScript."""
+"""The references for Java, JavaScript, PHP, Ruby and Perl."""

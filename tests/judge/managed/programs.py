@@ -1,5 +1,6 @@
-"""The Java and Node programs that are judged. A name such as javac-21 gives the version."""
+"""The programs of runtimes that have a witness. A name such as javac-21 gives the version."""
 
+from bench.runtimes import interpreted
 from bench.runtimes.applications import APPLICATIONS, Application, Options, compile_java, start
 from bench.stock_programs import Stage
 from harness import TESTS
@@ -7,7 +8,9 @@ from harness.runtimes import JVM_VERSIONS, NODE_VERSIONS, Runtime
 from harness.workloads import Process
 from judge.elfutils import is_covered_by_cfi
 from judge.managed.hotspot import HotspotStack
+from judge.managed.scripts import ScriptStack
 from judge.managed.v8 import V8Stack
+from judge.native import native_stack
 from judge.stacks import GENERATED, Place
 from judge.trial import HOLD_S, Program
 
@@ -42,6 +45,15 @@ def program(application: Application, version: str, *flags: str) -> Program:
     return Program(begin, [stack], is_listed, HOLD_S * (4 if application is TOMCAT else 1))
 
 
+def script_program(name: str, language: str) -> Program:
+    stack = ScriptStack(language)
+
+    def begin(stage: Stage) -> None:
+        interpreted.APPLICATIONS[name](stage, stack.environment(stage.folder))
+
+    return Program(begin, [stack, native_stack], hold_s=HOLD_S * (4 if name == "rails" else 1))
+
+
 JAVA, NODE = Application(java_torture, "java"), Application(node_torture, "js")
 LOADS_AND_VERSIONS = [
     ("java", JAVA, JVM_VERSIONS),
@@ -54,9 +66,13 @@ LOADS_AND_VERSIONS = [
 MANAGED = {
     **{f"{name}-{v}": program(load, v) for name, load, all_ in LOADS_AND_VERSIONS for v in all_},
     **{f"java-interpreted-{v}": program(JAVA, v, "-Xint") for v in JVM_VERSIONS},
+    "mediawiki": script_program("mediawiki", "php"),
+    "rails": script_program("rails", "ruby"),
+    "manuals": script_program("manuals", "perl"),
 }
 # Those that a run without names judges.
 USUAL = [
     *("java-8", "java-17", "java-25", "java-interpreted-21", "javac-11", "javac-25", "tomcat-21"),
     *("node-18", "node-22", "node-26", "tsc-20", "tsc-24", "express-22", "express-26"),
+    *("mediawiki", "rails", "manuals"),
 ]

@@ -14,7 +14,7 @@ from harness.waiting import wait_until
 from harness.workloads import build_workload
 
 PROFCTL = BUILD / "runtimes/profctl"
-PYTHON, TOY = 0, 4  # Their numbers, by tests/runtimes/runtime_list.h.
+PYTHON, TOY = 0, 7  # Their numbers, by tests/runtimes/runtime_list.h.
 
 
 @pytest.fixture

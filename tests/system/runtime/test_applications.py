@@ -1,10 +1,12 @@
-"""Real Java and Node applications, which have no flags and are under load when profd is enabled."""
+"""Real applications, which have no flags and are under load when profd is enabled."""
 
+import re
 from collections import Counter
 from dataclasses import replace
 
 import pytest
 
+from bench.runtimes import interpreted
 from bench.runtimes.applications import APPLICATIONS
 from bench.runtimes.peers import FREQUENCY, TARGET, at_work, record, top_ten, with_peer
 from harness.results.walkers import walked_slots
@@ -58,7 +60,7 @@ def test_the_top_ten_agree_with_the_runtimes_own_profiler(profd, folder, name):
         assert abs(row.alike - row.theirs) < 4.5 * row.deviation + 0.02, row
 
 
-@pytest.mark.parametrize("name", ["java-21", "node-24"])
+@pytest.mark.parametrize("name", ["java-21", "node-24", "mediawiki", "rails", "manuals"])
 def test_the_judge_finds_stacks_right(name, folder):
     stops = judge(PROGRAMS[name], N_STOPS, "1", folder)
     print(*disagreements(name, stops, 3), sep="\n")
@@ -74,3 +76,37 @@ def test_the_judge_finds_stacks_right(name, folder):
         *inner, root = answer.lines
         for lines in (inner, [*inner, root._replace(line=root.line + 1)]):
             assert verdict(replace(answer, lines=lines), truth) == Verdict.FALSE
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "env", "frame"),
+    [
+        ("mediawiki", [], {}, "MediaWiki::run"),
+        ("mediawiki", ["pm.max_requests = 1"], {}, "MediaWiki::run"),
+        ("rails", [], {}, "OrdersController#index"),
+        ("rails", ["--workers", "2", "--preload"], {"RUBYOPT": "--yjit"}, "OrdersController#index"),
+        ("manuals", [], {}, "Pod::Simple::parse_file"),
+    ],
+)
+def test_an_interpreters_stacks_are_whole(profd, folder, name, options, env, frame):
+    with interpreted.serving(name, folder, *options, **env) as process:
+        profd.ctl("enable", TARGET, "--pid", process.pid, "--frequency", FREQUENCY)
+        slots = walked_slots(profd, TARGET, frame)
+        record(profd, process, N_SAMPLES)
+    stacks = profd.folded(TARGET, "--native", slots=slots)
+    flaw = r"\[truncated]|\[unread "
+    n_flawed = stacks.matching(flaw)
+    print(f"Of {stacks.total} stacks, {n_flawed} are cut or have an unread frame.")
+    flawed = Counter({s: n for s, n in stacks.counts.items() if re.search(flaw, s)})
+    assert n_flawed <= 0.01 * stacks.total, "\n".join(map(str, flawed.most_common(10)))
+    assert stacks.share(frame) > 0.2
+
+
+@pytest.mark.daemon_build("plain")
+@pytest.mark.parametrize("name", interpreted.PEERS)
+def test_the_top_ten_agree_with_an_interpreters_own_profiler(profd, folder, name):
+    profiles = interpreted.PEERS[name](profd, folder, 2 * N_SAMPLES)
+    assert profiles.theirs.total() > 200
+    print(*top_ten(profiles), sep="\n")
+    for row in top_ten(profiles):
+        assert abs(row.alike - row.theirs) < 4.5 * row.deviation + 0.02, row

@@ -157,6 +157,7 @@ bool instruction_decode(const struct segments *segments, uint64_t address, uint6
 		.length = d.length,
 		.to = NO_REGISTER,
 		.from = NO_REGISTER,
+		.read_base = NO_REGISTER,
 		.reads_global = is_global(&operands[0]),
 	};
 	for (size_t n = 0; n < d.operand_count; n++) {
@@ -166,6 +167,15 @@ bool instruction_decode(const struct segments *segments, uint64_t address, uint6
 			ret->written |= 1U << number;
 		if (o->type == ZYDIS_OPERAND_TYPE_IMMEDIATE && o->imm.is_relative)
 			ret->target = address + d.length + o->imm.value.u;
+		if (is_global(o))
+			ret->global = address + d.length + o->mem.disp.value;
+		if (o->type == ZYDIS_OPERAND_TYPE_IMMEDIATE && !o->imm.is_relative)
+			ret->constant = o->imm.value.u;
+		if (n < d.operand_count_visible && o->actions & ZYDIS_OPERAND_ACTION_MASK_READ &&
+		    base_register(o) != NO_REGISTER) {
+			ret->read_base = base_register(o);
+			ret->read_offset = (int32_t)o->mem.disp.value;
+		}
 		if (n < d.operand_count_visible && o->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE &&
 		    base_register(o) != NO_REGISTER) {
 			ret->n_stored = MIN(o->size / 8, UINT8_MAX);

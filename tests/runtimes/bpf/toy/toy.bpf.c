@@ -3,17 +3,11 @@
 #include "bpf/runtime/walker_program.h"
 #include "tests/runtimes/bpf/toy/toy_frames.h"
 
-struct {
-	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
-	__uint(max_entries, 1);
-	__type(key, __u32);
-	__type(value, struct toy_walk);
-} toy_scratch SEC(".maps");
+WALKER_WORKSPACE(struct toy_walk, toy_workspace)
 
 SHARED_INLINE void walker_run(struct scratch *s)
 {
-	__u32 zero = 0;
-	struct toy_walk *w = bpf_map_lookup_elem(&toy_scratch, &zero);
+	struct toy_walk *w = toy_workspace();
 	if (!w)
 		return;
 	beside_start(&w->stack, s->runtime.runtime, walker_salt(s));

@@ -35,7 +35,15 @@ def wait_until_caught_up(guest: Guest) -> None:
     """Waits until profd has read the programs that have run so far. Under emulation the container
     runtimes keep it busy for minutes, and a sample waits only for seconds for its own file."""
     look = "for _ in 1 2 3; do sleep 1; grep -sx profd-elf /proc/[0-9]*/comm || true; done"
-    wait_until(lambda: not guest.sh(look).stdout, "profd to have read the programs", PATIENCE_S)
+    helpers = set(guest.sh(look).stdout.split())
+
+    def has_one_ended() -> bool:
+        nonlocal helpers
+        before, helpers = helpers, set(guest.sh(look).stdout.split())
+        return bool(before - helpers)
+
+    while helpers:
+        wait_until(has_one_ended, "profd to have read one more program", PATIENCE_S)
 
 
 def run_tenants(guest: Guest, weights: list[int]) -> dict[int, float]:

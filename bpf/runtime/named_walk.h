@@ -73,8 +73,8 @@ SHARED_INLINE void named_take_hashed(struct named_walk *n, enum named_text text,
 	n->hash = hash_word(n->hash + text + (size << 2), hash);
 }
 
-/* Takes one of its texts, and hashes the end, where paths differ most. Returns false if it cannot be
- * read. */
+/* Takes one of its texts, and hashes the end, where paths differ most. Returns false if it cannot
+ * be read. */
 __noinline int named_take(struct named_walk *n, __u32 text, __u64 address, __u64 size)
 {
 	if (!n || size >> 32)
@@ -115,8 +115,9 @@ __noinline __u64 named_finish(struct named_walk *n, __u32 kind, __u32 first_line
 	__u64 id = runtime_id(n->stack.salt, hash_word(n->hash, (__u64)kind << 32 | first_line));
 	if (runtime_was_sent(id))
 		return id;
-	n->record = (struct named_record){
-		{RECORD_RUNTIME_CODE, n->stack.runtime, id}, .first_line = first_line, .kind = kind};
+	n->record = (struct named_record){{RECORD_RUNTIME_CODE, n->stack.runtime, id},
+					  .first_line = first_line,
+					  .kind = kind};
 	n->n_text_bytes = 0;
 	if (!named_copy(n, NAMED_OWNER) || !named_copy(n, NAMED_NAME) || !named_copy(n, NAMED_FILE))
 		return 0;

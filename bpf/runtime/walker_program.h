@@ -19,8 +19,8 @@ SHARED_INLINE __u64 walker_salt(const struct scratch *s)
 	return runtime_salt(control.runtime_epoch, s->record.exec_id);
 }
 
-/* A salt for ids that are hashes of contents. Processes that were forked from one another and are in
- * one cgroup have the same, so what one worker of a pool has sent serves the others. */
+/* A salt for ids that are hashes of contents. Processes that were forked from one another and are
+ * in one cgroup have the same, so what one worker of a pool has sent serves the others. */
 SHARED_INLINE __u64 walker_family_salt(const struct scratch *s)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
@@ -29,17 +29,17 @@ SHARED_INLINE __u64 walker_family_salt(const struct scratch *s)
 }
 
 /* Defines `type *name(void)`, which returns this CPU's workspace of at most 32 KiB, or NULL. */
-#define WALKER_WORKSPACE(type_, name)                            \
-	struct {                                                 \
-		__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);         \
-		__uint(max_entries, 1);                          \
-		__type(key, __u32);                              \
-		__type(value, type_);                            \
-	} name##_map SEC(".maps");                               \
-	SHARED_INLINE typeof(type_) *name(void)                  \
-	{                                                        \
-		__u32 zero = 0;                                  \
-		return bpf_map_lookup_elem(&name##_map, &zero);  \
+#define WALKER_WORKSPACE(type_, name)                           \
+	struct {                                                \
+		__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);        \
+		__uint(max_entries, 1);                         \
+		__type(key, __u32);                             \
+		__type(value, type_);                           \
+	} name##_map SEC(".maps");                              \
+	SHARED_INLINE typeof(type_) *name(void)                 \
+	{                                                       \
+		__u32 zero = 0;                                 \
+		return bpf_map_lookup_elem(&name##_map, &zero); \
 	}
 
 SHARED_INLINE int walker_enter(void)

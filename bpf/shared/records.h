@@ -104,7 +104,7 @@ struct sample_record {
 	__u32 pid, tid;
 	__u64 time_ns;
 	__u64 process_start_ns;
-	__u64 exec_id;   /* Identifies this process between two execs. */
+	__u64 exec_id; /* Identifies this process between two execs. */
 	/* That of its parent, if it has forked and neither has called exec since; or else 0. */
 	__u64 parent_exec_id;
 	__u64 cgroup_id; /* The thread's, or CGROUP_OF_KERNEL. */

@@ -25,7 +25,8 @@ enum walker_style {
 struct runtime_key {
 	__u64 exec_id;
 	__u32 style;
-	/* The entry is that of one of the process's forked children, and is meant for the others. */
+	/* The entry is that of one of the process's forked children, and is meant for the others.
+	 */
 	__u32 is_for_children;
 };
 

@@ -32,8 +32,8 @@ SHARED_INLINE __u64 task_exec_id(struct task_struct *task)
 	return hash_word(exec_id, task->self_exec_id);
 }
 
-/* Returns the exec id of the process's parent if the two run the same program at the same addresses,
- * as after a fork; or else 0. */
+/* Returns the exec id of the process's parent if the two run the same program at the same
+ * addresses, as after a fork; or else 0. */
 SHARED_INLINE __u64 task_parent_exec_id(struct task_struct *task)
 {
 	struct task_struct *leader = task->group_leader, *parent = leader->real_parent;

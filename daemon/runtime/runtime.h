@@ -43,6 +43,9 @@ struct runtime_file {
 	/* For WALKER_STEPS: the file offsets between which the step unwinds the file's own code,
 	 * such as builtins. Both are 0 if it unwinds only generated code. */
 	uint64_t stepped_start, stepped_end;
+	/* For a runtime with `compiled_is_evaluator`: the size of the evaluator, which starts at
+	 * the anchor. */
+	uint64_t evaluator_bytes;
 	uint64_t own[]; /* The runtime's struct of `file_size` bytes. */
 };
 
@@ -192,10 +195,12 @@ struct runtime {
 	/* For WALKER_BESIDE: whether that offset in the file is in the evaluator. */
 	bool (*is_evaluator)(const struct runtime_file *file, uint64_t offset);
 	/* For WALKER_BESIDE: whether frames are linked some time before the evaluator is called for
-	 * them, and unlinked after it has returned. The two stacks are then matched from the root. */
+	 * them, and unlinked after it has returned. The two stacks are then matched from the root.
+	 */
 	bool is_linked_early;
 	/* Optional, for WALKER_BESIDE: what stands for the code that the runtime's JIT compiler has
-	 * made, with LANGUAGE_STUB_FILE as its file. Such code keeps no line for the innermost frame. */
+	 * made, with LANGUAGE_STUB_FILE as its file. Such code keeps no line for the innermost
+	 * frame. */
 	const struct runtime_function *compiled_code;
 	bool compiled_is_evaluator; /* That code runs in the place of the evaluator. */
 	/* Optional, for WALKER_BESIDE: whether the library at that path starts coroutines. Their

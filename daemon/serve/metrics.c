@@ -1,5 +1,6 @@
 /* Answers /metrics with the reply to the Status RPC, in Prometheus's text format. */
 #include "proto/field.h"
+#include "runtime/language.h"
 #include "serve/route.h"
 
 struct metric {
@@ -44,12 +45,6 @@ static const struct metric target_metrics[] = {
 	{"profd_samples_total", "samples", "Samples that were stored."},
 	{"profd_samples_lost_total", "lost", "Samples that were lost."},
 	{"profd_samples_truncated_total", "truncated", "Samples whose stack was cut short."},
-	{"profd_samples_python_unread_total", "python_unread",
-	 "Samples with a Python frame that could not be read."},
-	{"profd_samples_java_unread_total", "java_unread",
-	 "Samples with a Java frame that could not be read."},
-	{"profd_samples_js_unread_total", "js_unread",
-	 "Samples with a JavaScript frame that could not be read."},
 	{"profd_frequency_hertz", "frequency", "Samples a second on each busy CPU."},
 	{"profd_disk_bytes", "disk_bytes", "Size of the history."},
 	{"profd_last_slot", "last_slot", "Number of the newest slot on disk."},
@@ -110,6 +105,17 @@ static void put_each(GString *text, const struct metric metrics[], const json_t 
 	}
 }
 
+static void put_unread(GString *text, const json_t *targets)
+{
+	for (const struct language *const *l = languages; *l; l++) {
+		g_autofree char *name =
+			g_strdup_printf("profd_samples_%s_total", (*l)->unread_counter);
+		g_autofree char *help = g_strdup_printf(
+			"Samples with a %s frame that could not be read.", (*l)->title);
+		put_each(text, (struct metric[]){{name, (*l)->unread_counter, help}, {0}}, targets);
+	}
+}
+
 static void put_states(GString *text, const json_t *targets)
 {
 	put_family(text, "profd_target_state", "1 for the state that the target is in.");
@@ -136,6 +142,7 @@ int route_metrics(const struct request *request, GString *body, char **ret_error
 	put_own(body, daemon_metrics, json_object_get(status, "daemon"));
 	put_states(body, json_object_get(status, "targets"));
 	put_each(body, target_metrics, json_object_get(status, "targets"));
+	put_unread(body, json_object_get(status, "targets"));
 	const json_t *fleet = json_object_get(status, "fleet");
 	put_own(body, push_metrics, fleet);
 	put_each(body, push_target_metrics, json_object_get(fleet, "targets"));

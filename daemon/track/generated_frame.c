@@ -2,6 +2,7 @@
 
 #include "arch/way_out.h"
 #include "base/compare.h"
+#include "track/files/proc.h"
 #include "track/generated_memo.h"
 
 #define MAX_SEARCHED_WORDS 4096
@@ -249,6 +250,55 @@ static struct unwind_rule follow(struct generated_frame *f)
 	return rule;
 }
 
+/* The runtime shares such code with its forked workers. So unlike that of other compilers, its
+ * memory has a file, such as /dev/zero. */
+static bool is_in_shared_buffer(const struct generated_frame *f)
+{
+	const struct mapping *m = space_find(f->space, f->state.pc);
+	return m && m->file && mapping_is_jit(m) &&
+	       proc_map_is_anonymous(m->file->path, m->file->inode);
+}
+
+static const struct mapping *find_evaluator(const struct generated_frame *f)
+{
+	for (guint i = 0; i < f->space->mappings->len; i++) {
+		const struct mapping *m = space_mapping(f->space, i);
+		const struct runtime_file *file =
+			mapping_object(m) ? mapping_object(m)->runtime : NULL;
+		if (file && file->evaluator_bytes && file->anchor - m->offset < m->end - m->start)
+			return m;
+	}
+	return NULL;
+}
+
+/* Finds the rule of the evaluator's body, if the frame is one that the evaluator has jumped from.
+ */
+static bool borrow_evaluators_rule(struct generated_frame *f, struct unwind_rule *ret)
+{
+	const struct mapping *text =
+		!f->is_loose && is_in_shared_buffer(f) ? find_evaluator(f) : NULL;
+	if (text && !mapping_has_table(text))
+		f->lacks_table = text;
+	if (!text || f->lacks_table)
+		return false;
+	const struct runtime_file *file = mapping_object(text)->runtime;
+	uint64_t start = text->start - text->offset + file->anchor;
+	/* At one place it may have pushed something. */
+	for (unsigned quarter = 1; quarter < 4; quarter++) {
+		const struct unwind_rule *rule =
+			mapping_rule(text, start + file->evaluator_bytes * quarter / 4);
+		struct unwind_state state = f->state;
+		enum stack_end end;
+		if (rule && rule->kind == UNWIND_CFA &&
+		    copied_stack_step(&f->stack, rule, &state, &end) &&
+		    space_find(f->space, state.pc) == text) {
+			*ret = *rule;
+			return true;
+		}
+	}
+	return false;
+}
+
 struct unwind_rule generated_frame_rule(struct generated_frame *f)
 {
 	uint64_t sp = f->state.registers[UNWIND_SP];
@@ -257,6 +307,10 @@ struct unwind_rule generated_frame_rule(struct generated_frame *f)
 		/* BPF sees that by itself, unless the frame is large. */
 		if (pointed_return(f) - sp >= 8 * MAX_SCANNED_WORDS)
 			generated_memo_keep(f, rule, NULL);
+	} else if (borrow_evaluators_rule(f, &rule)) {
+		generated_memo_keep_block(f, rule);
+	} else if (f->lacks_table) {
+		return NO_RULE;
 	} else if (!generated_memo_recall(f, &rule)) {
 		if (!generated_has_time(f->knowledge, f->process, f->time_ns)) {
 			f->lacks_code = false;

@@ -2,8 +2,9 @@
  * copy of the stack. These are tried in turn:
  *
  * 1. The frame pointer, if no return address can lie before the one that it leads to.
- * 2. The instructions from the pc to a return (arch/way_out.h).
- * 3. A search of the stack, for code that never returns because it runs in its interpreter's frame,
+ * 2. The rule of an interpreter's evaluator, for code that is known to run in that frame.
+ * 3. The instructions from the pc to a return (arch/way_out.h).
+ * 4. A search of the stack, for code that never returns because it runs in its interpreter's frame,
  *    as LuaJIT's traces do.
  *
  * Taking the first return address from which the walk reaches a root would be simpler, and serve

@@ -119,6 +119,13 @@ static uint32_t sharers(const struct unwind_rule *rule, const struct way_out *wa
 									      : 0;
 }
 
+void generated_memo_keep_block(struct generated_frame *f, struct unwind_rule rule)
+{
+	uint64_t pc = f->state.pc;
+	put(f, generated_block_key(f->process->exec_id, pc), code_block_start(pc), UINT32_MAX, rule,
+	    pc);
+}
+
 void generated_memo_keep(struct generated_frame *f, struct unwind_rule rule,
 			 const struct way_out *way)
 {

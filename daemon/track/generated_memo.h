@@ -15,6 +15,8 @@ bool generated_memo_recall(struct generated_frame *f, struct unwind_rule *ret);
  * NULL. */
 void generated_memo_keep(struct generated_frame *f, struct unwind_rule rule,
 			 const struct way_out *way);
+/* Likewise, for all the code in the block that the pc is in. */
+void generated_memo_keep_block(struct generated_frame *f, struct unwind_rule rule);
 /* Following code runs on the event loop, and has a share of its time for each process and for all.
  * The first of these returns whether any is left, and the second spends what the frame has cost. */
 bool generated_has_time(const struct code_knowledge *knowledge, const struct process *process,

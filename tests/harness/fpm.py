@@ -13,10 +13,12 @@ clear_env = no
 
 
 def fpm_command(folder: Path, *settings: str) -> list[object]:
-    """`settings` are lines for the pool."""
-    (folder / "fpm.conf").write_text(POOL.format(folder=folder) + "\n".join(settings))
+    """`settings` are options that begin with "-d", and lines for the pool."""
+    options = [setting for setting in settings if setting.startswith("-d")]
+    lines = [setting for setting in settings if setting not in options]
+    (config := folder / "fpm.conf").write_text(POOL.format(folder=folder) + "\n".join(lines))
     program = max(Path("/usr/sbin").glob("php-fpm*"))
-    return [program, "--nodaemonize", "--allow-to-run-as-root", "--fpm-config", folder / "fpm.conf"]
+    return [program, "--nodaemonize", "--allow-to-run-as-root", "--fpm-config", config, *options]
 
 
 def fastcgi(folder: Path, script: Path, query: str = "") -> list[object]:

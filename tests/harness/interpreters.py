@@ -3,6 +3,7 @@
 import json
 import secrets
 import subprocess
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -77,13 +78,14 @@ class Kinds:
         )
         self.slots = "0-"
 
-    def start(self, *options: object) -> "Kinds":
+    def start(self, *options: object, warm: Sequence[str] = ()) -> "Kinds":
         self.read_line()
         pid = self.process.pid
         self.daemon.ctl("enable", self.name, "--pid", pid, "--frequency", FREQUENCY, *options)
 
         def is_known() -> bool:
-            self.run("functions", 0.05)
+            for kind in ["functions", *warm]:
+                self.run(kind, 0.05)
             self.slots = f"{wait_for_later_slot(self.daemon, self.name)}-"
             stacks = self.daemon.folded(self.name, "--native")
             is_ready = walkers_of(self.daemon) and not is_making_a_table(self.daemon)

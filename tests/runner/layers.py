@@ -114,7 +114,7 @@ MAY_SEE = {
     " query/model query/costs query/names query/vitals query/report",
     "query": "store+ query/baseline query/reply query/read query/scope query/model query/report",
     # profd-serve and profd-fleet
-    "serve": "config proto",
+    "serve": "config proto runtime",
     "fleet/database": "config store/fleet",
     "fleet/push": "config proto store/fleet store/folder fleet/database",
     "fleet/read": "proto store/fleet fleet/database",
@@ -142,7 +142,6 @@ WORD_OWNERS = {
         "daemon/runtime/runtime_list.h",
         "cli/command_table.c",
         "daemon/query/export/pstats.c",
-        "daemon/serve/metrics.c",
         "daemon/store/fleet/fleet_rows.h",
         "daemon/store/pack/pack_parts.h",
     ),

@@ -1,5 +1,5 @@
-/* Finds the interpreter that a thread runs, and walks its contexts as `caller` does. The daemon also
- * compiles this file, for threads that are waiting. */
+/* Finds the interpreter that a thread runs, and walks its contexts as `caller` does. The daemon
+ * also compiles this file, for threads that are waiting. */
 #pragma once
 
 #include "bpf/runtime/perl/perl_names.h"
@@ -16,8 +16,9 @@ SHARED_INLINE bool perl_read_stack(struct perl_walk *w, __u64 stack)
 	return is_read;
 }
 
-/* Returns whether that is an interpreter. Its current stack of values is the word before its current
- * stack of contexts, and belongs to that. While it switches stacks, it belongs to one next to it. */
+/* Returns whether that is an interpreter. Its current stack of values is the word before its
+ * current stack of contexts, and belongs to that. While it switches stacks, it belongs to one next
+ * to it. */
 __noinline int thread_slot_fits(struct perl_walk *w, __u64 interpreter)
 {
 	__u64 current[2];
@@ -116,7 +117,8 @@ SHARED_INLINE void perl_take_stack(struct perl_walk *w, const struct perl_proces
 			perl_identify(w, PERL_TOP_LEVEL, 0, w->statement);
 			beside_add(stack, w->frame);
 		}
-		/* Without threads the interpreter is not tied to any, and libraries may have some. */
+		/* Without threads the interpreter is not tied to any, and libraries may have some.
+		 */
 		if (!process->has_threads)
 			stack->frames[0].flags |= RUNTIME_FRAME_INFERRED;
 	}

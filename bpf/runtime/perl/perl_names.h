@@ -33,15 +33,18 @@ SHARED_INLINE __u64 perl_body(__u64 value, __u8 type)
 
 SHARED_INLINE bool perl_read_sub(struct perl_walk *w, __u64 sub)
 {
-	return bpf_probe_read_user(w->sub, sizeof(w->sub), (void *)perl_body(sub, PERL_TYPE_SUB)) == 0;
+	return bpf_probe_read_user(w->sub, sizeof(w->sub), (void *)perl_body(sub, PERL_TYPE_SUB)) ==
+	       0;
 }
 
 /* A hash's key has its length, and then its text. */
-SHARED_INLINE bool perl_take_key(struct perl_walk *w, enum named_text text, __u64 key, __u64 n_skipped)
+SHARED_INLINE bool perl_take_key(struct perl_walk *w, enum named_text text, __u64 key,
+				 __u64 n_skipped)
 {
 	__u64 size = runtime_read(key) >> 32;
 	return size >= n_skipped &&
-	       named_take(&w->named, text, key + PERL_KEY_TEXT + n_skipped, size - n_skipped) && key;
+	       named_take(&w->named, text, key + PERL_KEY_TEXT + n_skipped, size - n_skipped) &&
+	       key;
 }
 
 /* Returns the key that is a package's name, or 0 if it has been deleted. */
@@ -98,7 +101,7 @@ __noinline int perl_identify(struct perl_walk *w, __u32 kind, __u64 sub, __u64 s
 	__u64 serial = fields[(PERL_STATEMENT_SERIAL - PERL_STATEMENT_LINE) / 4];
 	__u64 key = hash_word(hash_word(w->named.stack.salt + statement, sub + kind) + file,
 			      serial << 32 | line);
-	if (serial && named_recall(key, &w->frame))
+	if (serial && named_recall(key, 0, &w->frame))
 		return 0;
 
 	named_begin(&w->named);

@@ -1,5 +1,5 @@
-/* What the daemon tells the Perl walker about a process, and the parts of Perl's structs that are the
- * same in every version. Offsets are in bytes. */
+/* What the daemon tells the Perl walker about a process, and the parts of Perl's structs that are
+ * the same in every version. Offsets are in bytes. */
 #pragma once
 
 #include "bpf/runtime/named_records.h"
@@ -55,8 +55,8 @@ enum perl_kind {
 };
 
 struct perl_process {
-	/* Where PL_curcop and PL_curstackinfo are: in the thread's interpreter if there are threads,
-	 * and otherwise in memory. */
+	/* Where PL_curcop and PL_curstackinfo are: in the thread's interpreter if there are
+	 * threads, and otherwise in memory. */
 	__u64 statement, stack;
 	__u32 has_threads;
 	__u32 has_names_in_body;

@@ -1,5 +1,5 @@
-/* Walks PHP's frames, from the one that the engine's globals point to. The daemon also compiles this
- * file, for threads that are waiting. */
+/* Walks PHP's frames, from the one that the engine's globals point to. The daemon also compiles
+ * this file, for threads that are waiting. */
 #pragma once
 
 #include "bpf/runtime/php/php_function.h"

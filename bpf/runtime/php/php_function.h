@@ -23,9 +23,9 @@ struct php_walk {
 	struct php_leaf {
 		__u64 sp, frame, opline;
 	} leaf;
-	__u64 next;                          /* The address of the next frame. */
-	__u64 function[PHP_FUNCTION_WORDS];  /* The start of the current frame's. */
-	__u64 class, class_name;             /* Those of the last frame that had any. */
+	__u64 next;                         /* The address of the next frame. */
+	__u64 function[PHP_FUNCTION_WORDS]; /* The start of the current frame's. */
+	__u64 class, class_name;            /* Those of the last frame that had any. */
 	struct php_string {
 		__u64 address, hash, size;
 	} strings[N_NAMED_TEXTS]; /* Likewise. */
@@ -109,8 +109,8 @@ SHARED_INLINE __u32 php_line_at(const struct php_walk *w, __u64 opline)
 }
 
 /* Goes up the native stack as far as the evaluator's frame. A function that uses the opline's
- * register has saved it there. Any other opline is left over from an earlier call, and nothing tells
- * which is which, so they have to agree. */
+ * register has saved it there. Any other opline is left over from an earlier call, and nothing
+ * tells which is which, so they have to agree. */
 LOOP_CALLBACK(php_try_saved_word, __u32 index, struct php_walk **context)
 {
 	struct php_walk *w = *context;
@@ -129,8 +129,8 @@ LOOP_CALLBACK(php_try_saved_word, __u32 index, struct php_walk **context)
 	return is_at_odds;
 }
 
-/* Returns the line of the innermost frame, or 0. The frame has its opline stored only before a call,
- * or something else that can throw. */
+/* Returns the line of the innermost frame, or 0. The frame has its opline stored only before a
+ * call, or something else that can throw. */
 __noinline __u32 php_find_leaf_line(struct php_walk *w, __u64 frame, __u64 stored_opline)
 {
 	if (!w || !w->process.has_registers)

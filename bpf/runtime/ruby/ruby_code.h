@@ -1,5 +1,5 @@
-/* Identifies the code that a Ruby frame runs, and finds its line. Each function leaves its result in
- * w->frame, whose code stays 0 if it cannot be read. */
+/* Identifies the code that a Ruby frame runs, and finds its line. Each function leaves its result
+ * in w->frame, whose code stays 0 if it cannot be read. */
 #pragma once
 
 #include "bpf/runtime/ruby/ruby_names.h"
@@ -10,6 +10,9 @@
 #define RUBY_COUNTS_A_WORD 9
 #define RUBY_BLOCK_POSITIONS 512
 #define RUBY_BLOCK_BYTES 80
+/* New code often gets all the addresses of code that was freed. So a frame's label is read at every
+ * sample, and its class and its file until they have been the same so many times. */
+#define RUBY_TRUSTED_AFTER 256
 
 SHARED_INLINE __u64 ruby_body_field(const struct ruby_walk *w, __u64 offset)
 {
@@ -66,7 +69,7 @@ __noinline int ruby_identify_c_function(struct ruby_walk *w, __u64 entry)
 		return 0;
 	__u64 class = w->object[1], definition = w->object[2];
 	__u64 key = hash_word(hash_word(w->named.stack.salt + class, definition), w->object[3]);
-	if (named_recall(key, &w->frame))
+	if (named_recall(key, RUBY_TRUSTED_AFTER, &w->frame))
 		return 0;
 	named_begin(&w->named);
 	int kind = ruby_take_owner(w, class);
@@ -77,8 +80,7 @@ __noinline int ruby_identify_c_function(struct ruby_walk *w, __u64 entry)
 	return 0;
 }
 
-/* `entry` is that of the method in which the code is written. The label of a method is the string of
- * its name's symbol, which is never freed. So other code in the same memory has another key. */
+/* `entry` is that of the method in which the code is written. */
 __noinline int ruby_identify_iseq(struct ruby_walk *w, __u64 iseq, __u64 pc, __u64 entry)
 {
 	if (!w || (ruby_read_object(w, iseq) & RUBY_INTERNAL_MASK) != RUBY_INTERNAL_ISEQ)
@@ -87,22 +89,26 @@ __noinline int ruby_identify_iseq(struct ruby_walk *w, __u64 iseq, __u64 pc, __u
 	if (bpf_probe_read_user(w->body, bounded_to(l->body_lines + 32, sizeof(w->body)),
 				(void *)w->object[RUBY_ISEQ_BODY / 8]) < 0)
 		return 0;
-	__u64 path = ruby_body_field(w, RUBY_BODY_PATH), label = ruby_body_field(w, RUBY_BODY_LABEL);
-	__u32 first_line = (__s32)ruby_body_field(w, RUBY_BODY_FIRST_LINE) >> (l->is_line_tagged & 1);
-	__u64 key = hash_word(hash_word(w->named.stack.salt + iseq, pc), entry);
-	key = hash_word(hash_word(key + path, label), w->body[0] + first_line);
-	if (named_recall(key, &w->frame))
+	__u64 path = ruby_body_field(w, RUBY_BODY_PATH),
+	      label = ruby_body_field(w, RUBY_BODY_LABEL);
+	__u32 first_line =
+		(__s32)ruby_body_field(w, RUBY_BODY_FIRST_LINE) >> (l->is_line_tagged & 1);
+	named_begin(&w->named);
+	if (!ruby_take_string(w, NAMED_NAME, label))
+		return 0;
+	__u64 key = hash_word(hash_word(w->named.hash + iseq, pc), entry);
+	key = hash_word(key + path, w->body[0] + first_line);
+	if (named_recall(key, RUBY_TRUSTED_AFTER, &w->frame))
 		return 0;
 
-	named_begin(&w->named);
 	/* Until a module is included, its methods' entries have only their owner. */
 	int kind = ruby_read_entry(w, entry) ? ruby_take_owner(w, w->object[1] ?: w->object[4])
 					     : RUBY_INSTANCE_METHOD;
-	/* The path is a string, or that which was given and the real one. */
-	if (kind < 0 || !ruby_take_string(w, NAMED_NAME, label) ||
-	    !ruby_take_string(w, NAMED_FILE, ruby_element(w, path, 1) >= NAMED_PAGE_BYTES
-						     ? ruby_element(w, path, 1)
-						     : ruby_element(w, path, 0) ?: path))
+	/* The path is a string, or an array of the one that was given and the real one or nil. */
+	__u64 file = ruby_element(w, path, 1);
+	if (file < NAMED_PAGE_BYTES)
+		file = file ? ruby_element(w, path, 0) : path;
+	if (kind < 0 || !ruby_take_string(w, NAMED_FILE, file))
 		return 0;
 	w->frame.code = named_finish(&w->named, kind, (__s32)first_line > 0 ? first_line : 0);
 	w->frame.place = ruby_find_line(w, pc);

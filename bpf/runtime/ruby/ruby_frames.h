@@ -33,7 +33,8 @@ __noinline int ruby_read_environment(struct ruby_walk *w, __u64 pointer)
 		return false;
 	__u64 start = pointer - RUBY_ENVIRONMENT_FLAGS;
 	if (pointer < w->context[RUBY_CONTEXT_STACK / 8] || pointer >= w->end)
-		return bpf_probe_read_user(w->environment, sizeof(w->environment), (void *)start) == 0;
+		return bpf_probe_read_user(w->environment, sizeof(w->environment), (void *)start) ==
+		       0;
 	if (!named_window_take(&w->values, start, sizeof(w->environment), false))
 		return false;
 	for (int i = 0; i < 3; i++)

@@ -53,9 +53,19 @@ __noinline int ruby_take_string(struct ruby_walk *w, __u32 text, __u64 string)
 		return false;
 	if (flags & RUBY_STRING_IS_OUTSIDE)
 		return named_take(&w->named, text, w->object[3], w->object[2]);
-	if (w->process.layout.is_length_in_flags)
-		return named_take(&w->named, text, string + 16, flags >> 14 & 31);
-	return named_take(&w->named, text, string + 24, w->object[2]);
+	bool is_early = w->process.layout.is_length_in_flags;
+	__u64 address = string + (is_early ? 16 : 24),
+	      size = is_early ? flags >> 14 & 31 : w->object[2];
+	if (address + size > string + sizeof(w->object))
+		return named_take(&w->named, text, address, size);
+	/* It has been read with the object. What follows it there may be anything. */
+	__u64 hash = 0;
+	for (__u64 i = 0; i < 3 && 8 * i < size; i++) {
+		__u64 word = w->object[bounded_to(i + (is_early ? 2 : 3), RUBY_OBJECT_WORDS - 1)];
+		hash = hash_word(hash, size - 8 * i < 8 ? word << (64 - 8 * (size - 8 * i)) : word);
+	}
+	named_take_hashed(&w->named, text, address, size, hash);
+	return true;
 }
 
 /* Returns the string of a method's id, or 0. */
@@ -104,7 +114,8 @@ LOOP_CALLBACK(ruby_try_shape, __u32 unused, struct ruby_search *search)
 	struct ruby_walk *w = search->walk;
 	__u64 shape[4];
 	__u64 address = w->n_variables + w->shape * RUBY_SHAPE_BYTES;
-	if (w->shape == RUBY_NO_SHAPE || bpf_probe_read_user(shape, sizeof(shape), (void *)address) < 0)
+	if (w->shape == RUBY_NO_SHAPE ||
+	    bpf_probe_read_user(shape, sizeof(shape), (void *)address) < 0)
 		return true;
 	w->shape = shape[3] >> 32;
 	if (!(__u32)shape[2] || shape[1] & RUBY_ID_SCOPE_MASK)
@@ -147,8 +158,8 @@ SHARED_INLINE bool ruby_is_class(__u64 flags)
 	       (flags & RUBY_TYPE_MASK) == RUBY_TYPE_MODULE;
 }
 
-/* Takes the name of the class that a method is defined in, if it has one. Returns an enum ruby_kind,
- * or -1 if the class cannot be read. */
+/* Takes the name of the class that a method is defined in, if it has one. Returns an enum
+ * ruby_kind, or -1 if the class cannot be read. */
 SHARED_INLINE int ruby_take_owner(struct ruby_walk *w, __u64 class)
 {
 	__u64 flags = ruby_read_object(w, class);

@@ -71,19 +71,20 @@ enum ruby_naming {
 
 struct ruby_layout {
 	__u16 frame_bytes, thread_context;
-	__u16 body_lines;       /* The entries. Their count is 16 bytes on, and their index 24. */
-	__u16 is_line_tagged;   /* The first line is a Ruby integer. */
-	__u16 is_length_in_flags; /* A string that is inside its object then begins a word earlier. */
+	__u16 body_lines;         /* The entries. Their count is 16 bytes on, and their index 24. */
+	__u16 is_line_tagged;     /* The first line is a Ruby integer. */
+	__u16 is_length_in_flags; /* A string that is inside its object then begins a word earlier.
+				   */
 	__u16 singleton_flag;
-	__u16 naming; /* enum ruby_naming */
+	__u16 naming;                   /* enum ruby_naming */
 	__u16 class_name, class_object; /* For RUBY_IN_FIELDS. */
 	__u16 vm_shapes;                /* For RUBY_IN_SHAPE. */
 };
 
 #define RUBY_MAX_HOPS 4
 
-/* The way to the collector's flags: a word is read at `start`, and then at each offset from the word
- * before. `start` is 0 if it is not known. */
+/* The way to the collector's flags: a word is read at `start`, and then at each offset from the
+ * word before. `start` is 0 if it is not known. */
 struct ruby_collector {
 	__u64 start;
 	__u16 offsets[RUBY_MAX_HOPS];

@@ -84,7 +84,8 @@ const char *dynamic_string(const Elf_Data *strings, size_t offset)
 	return cursor_string(&c);
 }
 
-void dynamic_find(const struct dynamic *dynamic, const char *const names[], size_t n, GElf_Sym ret[])
+void dynamic_find(const struct dynamic *dynamic, const char *const names[], size_t n,
+		  GElf_Sym ret[])
 {
 	memset(ret, 0, n * sizeof(*ret));
 	GElf_Sym symbol;

@@ -14,7 +14,8 @@ struct dynamic {
 struct dynamic dynamic_read(Elf *elf);
 
 /* Finds the symbols that the file exports under `n` names. One that it lacks gets zeros. */
-void dynamic_find(const struct dynamic *dynamic, const char *const names[], size_t n, GElf_Sym ret[]);
+void dynamic_find(const struct dynamic *dynamic, const char *const names[], size_t n,
+		  GElf_Sym ret[]);
 
 /* Returns the string at an offset in a string table, or "" if there is none. */
 const char *dynamic_string(const Elf_Data *strings, size_t offset);

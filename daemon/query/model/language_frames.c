@@ -107,6 +107,8 @@ struct language_part language_part_find(const struct profile *p, const uint32_t 
 		if (f->kind == FUNCTION_JIT || (f->language && !f->runtime))
 			n_inner = MIN(n_inner, i);
 		if (f->language && !f->language->is_on_native_stack) {
+			if (f->runtime)
+				continue;
 			part.beside = f->language;
 			part.is_whole = !f->unnamed;
 			/* The caller of the innermost language frame identifies the interpreter,
@@ -171,6 +173,7 @@ void language_part_hide(const struct language_part *part, const struct profile *
 		hidden[i] =
 			part->beside && object != PROFILE_NONE &&
 			(object == part->interpreter || language_hides(part->beside, p, frames[i]));
+		hidden[i] |= part->beside && f->runtime == part->beside;
 		if (part->activity && i < part->n_busy)
 			hidden[i] = f->kind != FUNCTION_KERNEL;
 		else if (part->within && i >= part->n_kept && f->ownership == OWNED_AS_CALLER)

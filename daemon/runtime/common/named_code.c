@@ -34,8 +34,8 @@ struct runtime_code *named_code_decode(struct cursor *record, const struct langu
 	struct named_code *code = g_rc_box_new(struct named_code);
 	*code = (struct named_code){
 		.function = {language, g_utf8_make_valid(name, -1), parts.file, r.first_line}};
-	code->head.bytes = sizeof(*code) + OVERHEAD_BYTES + strlen(code->function.name) +
-			   r.sizes[NAMED_FILE];
+	code->head.bytes =
+		sizeof(*code) + OVERHEAD_BYTES + strlen(code->function.name) + r.sizes[NAMED_FILE];
 	return &code->head;
 }
 

@@ -4,7 +4,8 @@
 
 #include "runtime/runtime.h"
 
-/* The texts are the process's bytes, up to the first zero. The runtime may change or replace them. */
+/* The texts are the process's bytes, up to the first zero. The runtime may change or replace them.
+ */
 struct named_parts {
 	char *owner, *name, *file;
 	uint32_t kind;

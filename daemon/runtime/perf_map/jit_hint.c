@@ -4,11 +4,15 @@
 #include <unistd.h>
 
 #include "base/os/spawn.h"
+#include "base/text/text.h"
 
 struct compiler {
-	/* Globs. A process that maps a matching file has this compiler. */
+	/* Globs that begin with a letter. A process that maps such a file has this compiler. */
 	const char *file_names[3];
 	const char *for_names, *for_stacks;
+	/* For a runtime whose frames profd cannot read: what is said until the process has a list.
+	 */
+	const char *unreadable;
 	/* A library of profd's to recommend instead of for_names if it is installed, and the advice
 	 * to which its path is appended. */
 	const char *library, *for_library;
@@ -18,7 +22,7 @@ struct compiler {
 
 static const struct compiler compilers[] = {
 	{
-		.file_names = {"*/libjvm.so"},
+		.file_names = {"libjvm.so"},
 		.for_names =
 			"Java code has no names: run `jcmd PID Compiler.perfmap` now and then.",
 		.for_stacks = "Java stacks are cut: start the JVM with -XX:+PreserveFramePointer.",
@@ -27,26 +31,45 @@ static const struct compiler compilers[] = {
 		.has_walker = true,
 	},
 	{
-		.file_names = {"*/node", "*/nodejs", "*/libnode.so*"},
+		.file_names = {"node", "nodejs", "libnode.so*"},
 		.for_names = "JavaScript code has no names: start Node with --perf-basic-prof "
 			     "--interpreted-frames-native-stack.",
 		.has_walker = true,
 	},
 	{
-		.file_names = {"*/libpcre2-*", "*/libpcre.so*"},
+		.file_names = {"libpcre2-*", "libpcre.so*"},
 		.for_names =
 			"[jit] is a regular expression that PCRE has compiled. It has no name, "
 			"but its callers tell which one it is.",
 		.is_often_idle = true,
 	},
 	{
-		.file_names = {"*/luajit*", "*/libluajit*"},
-		.for_names =
-			"[jit] is Lua code that LuaJIT has compiled. It has names only if LuaJIT "
-			"was built with -DLUAJIT_USE_PERFTOOLS.",
+		.file_names = {"luajit*", "libluajit*"},
+		.unreadable =
+			"LuaJIT has native stacks only. [jit] is Lua code that it has compiled, "
+			"which has names if LuaJIT was built with -DLUAJIT_USE_PERFTOOLS.",
 	},
 	{
-		.file_names = {"*/llvmjit.so"},
+		.file_names = {"libcoreclr.so"},
+		.unreadable =
+			".NET has native stacks only. For names, set DOTNET_PerfMapEnabled=1.",
+	},
+	{
+		.file_names = {"beam.smp"},
+		.unreadable =
+			"Erlang has native stacks only. For names, start it with +JPperf true.",
+	},
+	{
+		.file_names = {"libj9vm*.so"},
+		.unreadable =
+			"OpenJ9 has native stacks only. For names, start it with -Xjit:perfTool.",
+	},
+	{
+		.file_names = {"libpypy*-c.so"},
+		.unreadable = "PyPy has native stacks only: profd reads the frames of CPython.",
+	},
+	{
+		.file_names = {"llvmjit.so"},
 		.for_names = "[jit] is a query that PostgreSQL has compiled: for names, set "
 			     "jit_profiling_support = on.",
 	},
@@ -63,7 +86,7 @@ static const char *advice_on_names(const struct compiler *compiler)
 {
 	static const char *known[G_N_ELEMENTS(compilers)];
 	if (!compiler->library)
-		return compiler->for_names;
+		return compiler->for_names ?: compiler->unreadable;
 	const char **advice = &known[compiler - compilers];
 	if (!*advice) {
 		g_autofree char *found = spawn_path(compiler->library);
@@ -76,12 +99,12 @@ static const char *advice_on_names(const struct compiler *compiler)
 
 static const struct compiler *compiler_in(const struct mapping *m)
 {
-	for (const struct compiler *compiler = compilers;
-	     m && m->file && compiler < compilers + G_N_ELEMENTS(compilers); compiler++)
-		for (size_t n = 0;
-		     n < G_N_ELEMENTS(compiler->file_names) && compiler->file_names[n]; n++)
-			if (fnmatch(compiler->file_names[n], m->file->path, 0) == 0)
-				return compiler;
+	const char *name = m && m->file ? text_base_name(m->file->path) : NULL;
+	for (const struct compiler *c = compilers; name && c < compilers + G_N_ELEMENTS(compilers);
+	     c++)
+		for (size_t n = 0; n < G_N_ELEMENTS(c->file_names) && c->file_names[n]; n++)
+			if (*name == *c->file_names[n] && fnmatch(c->file_names[n], name, 0) == 0)
+				return c;
 	return NULL;
 }
 
@@ -93,6 +116,16 @@ bool jit_hint_expects_walker(const struct space *space)
 			return true;
 	}
 	return false;
+}
+
+const struct compiler *jit_hint_find_unreadable(const struct space *space)
+{
+	for (guint i = 0; i < space->mappings->len; i++) {
+		const struct compiler *compiler = compiler_in(space_mapping(space, i));
+		if (compiler && compiler->unreadable)
+			return compiler;
+	}
+	return NULL;
 }
 
 static bool is_jit(const struct user_frame *frame)
@@ -132,7 +165,8 @@ void jit_hints_advise(struct jit_hints *h, struct jit_map *map, struct jit_map *
 	bool has_jit = false, has_unnamed = false, has_dropped = false, has_unsought = false;
 	for (uint32_t i = 0; i < stack->n_frames; i++) {
 		const struct user_frame *frame = &stack->frames[i];
-		has_jit |= is_jit(frame);
+		/* Code that an interpreter has claimed as its own has a name, and no mapping. */
+		has_jit |= is_jit(frame) || (frame->function && !frame->mapping);
 		if (!is_jit(frame) || frame->function)
 			continue;
 		has_unnamed = true;
@@ -140,12 +174,21 @@ void jit_hints_advise(struct jit_hints *h, struct jit_map *map, struct jit_map *
 		has_unsought |= inherited && jit_map_is_in_debt(inherited) &&
 				jit_map_lacks(inherited, frame->address);
 	}
+	/* A program may embed such a runtime and hardly use it. */
+	for (uint32_t i = 0; h->unreadable && !map && !inherited && !ret[0] && i < stack->n_frames;
+	     i++)
+		if ((!i || stack->frames[i].mapping != stack->frames[i - 1].mapping) &&
+		    compiler_in(stack->frames[i].mapping) == h->unreadable)
+			ret[0] = h->unreadable->unreadable;
 	if (!has_jit)
 		return;
 	/* Look again now and then: a process may have two compilers, and after lost records some of
 	 * its mappings may not be known yet. */
 	if (h->n_stacks % (h->compiler == &any_compiler ? 8 : 256) == 0 || !h->compiler)
 		h->compiler = find_compiler(space, stack);
+	/* OpenJ9 has a libjvm.so too. */
+	if (h->unreadable && h->compiler->has_walker)
+		h->compiler = h->unreadable;
 
 	bool is_cut =
 		stack->end == STACK_CUT_NO_RULE && is_jit(&stack->frames[stack->n_frames - 1]);

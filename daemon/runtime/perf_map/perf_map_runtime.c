@@ -35,7 +35,8 @@ struct lists {
 	struct jit_heritage *heritage; /* NULL unless a forebear has a list. */
 };
 
-/* The state for one process. It is created when an inspection first finds generated code there. */
+/* The state for one process. It is created when an inspection first finds generated code there, or
+ * a runtime that cannot be read. */
 struct listing {
 	struct lists lists;
 	struct jit_map *map;       /* NULL until one of the process's own files is found. */
@@ -146,9 +147,11 @@ static bool puts_off(const struct process *p, struct listing *l, const struct sp
 
 static void *begin_reading(void *budget, struct process *p, const struct space *space)
 {
-	if (!listing_of(p) && !has_generated_code(space))
+	const struct compiler *unreadable = jit_hint_find_unreadable(space);
+	if (!listing_of(p) && !unreadable && !has_generated_code(space))
 		return NULL;
 	struct listing *l = ensure_listing(p);
+	l->hints.unreadable = unreadable;
 	if (!needs_lists(p, l) || puts_off(p, l, process_last_space(p)))
 		return NULL;
 	struct reading reading = {

@@ -32,7 +32,8 @@ static uint64_t find_stack_offset(const struct segments *segments, const GElf_Sy
 	for (uint64_t at = grow->st_value;
 	     instruction_decode(segments, at, grow->st_value + MIN(grow->st_size, 256), &i);
 	     at += i.length)
-		if (i.operation == OP_LOAD && i.from != UNWIND_SP && i.amount > STATEMENT_BEFORE_STACK)
+		if (i.operation == OP_LOAD && i.from != UNWIND_SP &&
+		    i.amount > STATEMENT_BEFORE_STACK)
 			return i.amount;
 	return 0;
 }

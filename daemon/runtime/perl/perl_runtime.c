@@ -25,14 +25,16 @@ static void check_facts(const void *found, struct runtime_file *file)
 	file->anchor = facts->eval_offset;
 	/* An odd number is a version in development. */
 	if (facts->version < FIRST_VERSION || facts->version > LAST_VERSION || facts->version % 2)
-		g_snprintf(file->note, sizeof(file->note),
-			   "Perl 5.%u has native stacks only: profd reads the frames of Perl 5.%u to "
-			   "5.%u.",
-			   facts->version, FIRST_VERSION, LAST_VERSION);
+		g_snprintf(
+			file->note, sizeof(file->note),
+			"Perl 5.%u has native stacks only: profd reads the frames of Perl 5.%u to "
+			"5.%u.",
+			facts->version, FIRST_VERSION, LAST_VERSION);
 	else if (!facts->stack)
-		g_snprintf(file->note, sizeof(file->note),
-			   "Perl 5.%u has native stacks only: its stack was not found in this build.",
-			   facts->version);
+		g_snprintf(
+			file->note, sizeof(file->note),
+			"Perl 5.%u has native stacks only: its stack was not found in this build.",
+			facts->version);
 }
 
 static bool describe(const struct runtime_process *process, void *description)

@@ -31,9 +31,10 @@ static uint64_t find_version(const struct segments *segments)
 {
 	for (size_t i = 0; i < segments->n_segments; i++) {
 		struct cursor c = segments_at(segments, segments->list[i].address);
-		const uint8_t *found = cursor_failed(&c) ? NULL
-							 : memmem(c.at, cursor_left(&c), VERSION_PREFIX,
-								  strlen(VERSION_PREFIX));
+		const uint8_t *found = cursor_failed(&c)
+					       ? NULL
+					       : memmem(c.at, cursor_left(&c), VERSION_PREFIX,
+							strlen(VERSION_PREFIX));
 		const uint8_t *text = found ? found + strlen(VERSION_PREFIX) : c.end;
 		if (c.end - text >= 4 && g_ascii_isdigit(text[0]) && text[1] == '.' &&
 		    g_ascii_isdigit(text[2]) && text[3] == '.')

@@ -3,7 +3,7 @@
 
 #include <stdint.h>
 
-#define PHP_VERSION(major, minor) ((major) * 100 + (minor))
+#define PHP_VERSION(major, minor) ((major)*100 + (minor))
 
 struct php_facts {
 	uint64_t version; /* By PHP_VERSION(), or 0 if it is not known. */

@@ -12,7 +12,7 @@
 extern const struct language php_language;
 extern const struct walker_object php_walker;
 
-/* One for each version. tests/layouts/php.c prints a version's row. */
+/* One for each version, from Zend/zend_globals.h and Zend/zend_compile.h. */
 static const struct php_layout layouts[] = {
 	{488, 68, 72, 144}, {488, 68, 72, 144},  {488, 80, 88, 152},
 	{488, 76, 80, 144}, {488, 96, 104, 168}, {512, 96, 104, 168},
@@ -31,13 +31,14 @@ static void check_facts(const void *found, struct runtime_file *file)
 	memcpy(file->own, found, sizeof(struct php_facts));
 	const struct php_facts *facts = facts_of(file);
 	file->anchor = facts->eval_offset;
+	file->evaluator_bytes = facts->eval_size;
 	if (!facts->version)
 		g_strlcpy(file->note, "A PHP has native stacks only: its version cannot be told.",
 			  sizeof(file->note));
 	else if (facts->version - FIRST_VERSION >= G_N_ELEMENTS(layouts) || facts->is_thread_safe)
 		g_snprintf(file->note, sizeof(file->note),
-			   "%sPHP %u.%u has native stacks only: profd reads the frames of PHP "
-			   KNOWN_VERSIONS ", if it is built without threads.",
+			   "%sPHP %u.%u has native stacks only: profd reads the frames of "
+			   "PHP " KNOWN_VERSIONS ", if it is built without threads.",
 			   facts->is_thread_safe ? "Thread-safe " : "",
 			   (unsigned)facts->version / 100, (unsigned)facts->version % 100);
 }
@@ -74,7 +75,7 @@ static struct runtime_code *decode(struct cursor *record, const struct code_cata
 
 static bool is_evaluator(const struct runtime_file *file, uint64_t offset)
 {
-	return offset - file->anchor < facts_of(file)->eval_size;
+	return offset - file->anchor < file->evaluator_bytes;
 }
 
 static struct runtime_ref walk_waiting(const struct runtime_entry *process, uint64_t salt,

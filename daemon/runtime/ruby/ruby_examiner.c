@@ -60,15 +60,16 @@ static GArray *decode_function(const struct code *code, uint64_t address)
 	return all;
 }
 
-#define foreach_instruction(i, array)                                   \
-	for (const struct instruction *(i) = (const void *)(array)->data; \
-	     (array)->len && (i) < (const struct instruction *)(array)->data + (array)->len; (i)++)
+#define foreach_instruction(i, array)                                                        \
+	for (const struct instruction *(i) = (const void *)(array)->data;                    \
+	     (array)->len && (i) < (const struct instruction *)(array)->data + (array)->len; \
+	     (i)++)
 
 /* Returns the function that the one at `address` ends by jumping to, or 0. */
 static uint64_t find_tail_call(const struct code *code, uint64_t address)
 {
 	g_autoptr(GArray) instructions = decode_function(code, address);
-	foreach_instruction (i, instructions)
+	foreach_instruction(i, instructions)
 		if (i->operation == OP_JUMP && function_at(code, i->target).start)
 			return i->target;
 	return 0;
@@ -78,8 +79,8 @@ static uint64_t find_tail_call(const struct code *code, uint64_t address)
 static uint64_t find_symbols_in(const struct code *code, uint64_t function)
 {
 	g_autoptr(GArray) instructions = decode_function(code, function);
-	foreach_instruction (count, instructions)
-		foreach_instruction (table, instructions)
+	foreach_instruction(count, instructions)
+		foreach_instruction(table, instructions)
 			if (count->global && table->global == count->global + RUBY_SYMBOLS_TABLE)
 				return count->global;
 	return 0;
@@ -89,7 +90,7 @@ static uint64_t find_symbols(const struct code *code, uint64_t id_to_string)
 {
 	uint64_t found = find_symbols_in(code, id_to_string);
 	g_autoptr(GArray) instructions = decode_function(code, id_to_string);
-	foreach_instruction (i, instructions)
+	foreach_instruction(i, instructions)
 		if (!found && i->target)
 			found = find_symbols_in(code, i->target);
 	return found;
@@ -97,8 +98,8 @@ static uint64_t find_symbols(const struct code *code, uint64_t id_to_string)
 
 static bool reads_struct(const struct instruction *i)
 {
-	return i->read_base != NO_REGISTER && i->read_base != UNWIND_SP &&
-	       i->operation != OP_NOP && i->read_offset >= 0 && i->read_offset <= UINT16_MAX;
+	return i->read_base != NO_REGISTER && i->read_base != UNWIND_SP && i->operation != OP_NOP &&
+	       i->read_offset >= 0 && i->read_offset <= UINT16_MAX;
 }
 
 /* The function follows pointers from a global, and shifts what it finds. */
@@ -106,7 +107,7 @@ static struct ruby_collector find_collector(const struct code *code, uint64_t du
 {
 	struct ruby_collector c = {0};
 	g_autoptr(GArray) instructions = decode_function(code, during_gc);
-	foreach_instruction (i, instructions) {
+	foreach_instruction(i, instructions) {
 		if (i->operation == OP_CALL || i->operation == OP_RETURN)
 			break;
 		if (c.n_hops && i->constant < 8 && 1 << i->constant == RUBY_GC_IS_RUNNING)
@@ -126,7 +127,7 @@ static uint32_t find_deep_field(const struct code *code, uint64_t function)
 {
 	uint32_t offset = 0;
 	g_autoptr(GArray) instructions = decode_function(code, function);
-	foreach_instruction (i, instructions)
+	foreach_instruction(i, instructions)
 		if (reads_struct(i) && i->read_offset >= MIN_DEEP_OFFSET)
 			offset = i->read_offset;
 	return offset;

@@ -8,9 +8,10 @@ const struct language ruby_language = {
 	.own_files = LANGUAGE_LIST("ruby", "ruby[0-9]*", "libruby*"),
 	/* A function in C has no file. */
 	.thread_files = LANGUAGE_LIST("", "<internal:*>"),
-	.idle_functions = LANGUAGE_LIST("Thread::*Queue#pop", "Thread::Mutex#sleep", "Kernel#sleep",
-					"Thread::ConditionVariable#wait", "Monitor#wait_for_cond",
-					"Thread#join", "Thread#value", "stop", "Ractor*", "receive"),
+	.idle_functions =
+		LANGUAGE_LIST("Thread::*Queue#pop", "Thread::Mutex#sleep", "Kernel#sleep",
+			      "Thread::ConditionVariable#wait", "Monitor#wait_for_cond",
+			      "Thread#join", "Thread#value", "stop", "Ractor*", "receive"),
 	.standard_files = LANGUAGE_LIST("", "<internal:*>"),
 	.package_folder = "/gems/",
 	.top_level_name = "<main>",

@@ -19,8 +19,15 @@ static const struct version {
 	uint32_t major, minor;
 	struct ruby_layout layout;
 } versions[] = {
-	{3, 1, {.frame_bytes = 64, .thread_context = 40, .body_lines = 120, .is_line_tagged = true,
-		.is_length_in_flags = true, .singleton_flag = 1 << 12, .naming = RUBY_IN_TABLE}},
+	{3,
+	 1,
+	 {.frame_bytes = 64,
+	  .thread_context = 40,
+	  .body_lines = 120,
+	  .is_line_tagged = true,
+	  .is_length_in_flags = true,
+	  .singleton_flag = 1 << 12,
+	  .naming = RUBY_IN_TABLE}},
 	{3, 2, {SINCE_3_2, .frame_bytes = 64, .singleton_flag = 1 << 12, .naming = RUBY_IN_SHAPE}},
 	{3, 3, {SINCE_3_3, .singleton_flag = 1 << 12, .class_object = 128}},
 	{3, 4, {SINCE_3_3, .singleton_flag = 1 << 13, .class_object = 128}},
@@ -48,8 +55,8 @@ static void check_facts(const void *found, struct runtime_file *file)
 	memcpy(file->own, found, sizeof(struct ruby_facts));
 	const struct ruby_facts *facts = facts_of(file);
 	file->anchor = facts->eval_offset;
-	const char *why = !find_layout(facts) ? "profd reads the frames of CRuby " KNOWN_VERSIONS
-			  : !facts->eval_offset       ? "rb_vm_exec was not found in this build"
+	const char *why = !find_layout(facts)   ? "profd reads the frames of CRuby " KNOWN_VERSIONS
+			  : !facts->eval_offset ? "rb_vm_exec was not found in this build"
 			  : !facts->symbols_from_eval ? "its symbols were not found in this build"
 						      : NULL;
 	if (why)

@@ -1,1 +1,1 @@
-"""What is measured of Java and Node."""
+"""What is measured of the runtimes that have a walker."""

@@ -1,10 +1,12 @@
-"""Holds profd's profiles of Java and Node against those of JFR and --cpu-prof:
+"""Holds profd's profiles against those of JFR, --cpu-prof, Excimer and stackprof:
 PYTHONPATH=tests tests/with-tools python3 -m bench.runtimes"""
 
 import argparse
 import tempfile
+from contextlib import closing
 from pathlib import Path
 
+from bench.runtimes import interpreted
 from bench.runtimes.applications import APPLICATIONS, KNOWN_SPLITS, QUARTERS
 from bench.runtimes.peers import Profiles, top_ten, total_share, with_peer
 from harness.daemon import Daemon
@@ -12,7 +14,8 @@ from harness.host.keeper import keep
 from harness.runtimes import ON_PATH, installed
 
 PROGRAMS = {**APPLICATIONS, **KNOWN_SPLITS}
-PEERS = {"java": "JFR", "js": "--cpu-prof"}
+NAMES = [*PROGRAMS, *interpreted.PEERS]
+PEERS = {"java": "JFR", "js": "--cpu-prof", "mediawiki": "Excimer", "rails": "stackprof"}
 
 
 def print_top_ten(profiles: Profiles, peer: str) -> None:
@@ -31,18 +34,31 @@ def print_split(profiles: Profiles, peer: str, functions: list[str]) -> None:
         print(f"| `{function}` | 25 | {shares} |")
 
 
+def compare_interpreter(name: str, n_samples: int) -> None:
+    with (
+        tempfile.TemporaryDirectory(prefix="profd-") as folder,
+        closing(Daemon(Path(folder))) as daemon,
+    ):
+        profiles = interpreted.PEERS[name](daemon.start(), Path(folder), n_samples)
+    print(f"\n{name}. Samples in each column: {', '.join(str(s.total()) for s in profiles)}.\n")
+    print_top_ten(profiles, PEERS[name])
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(prog="bench.runtimes", description=__doc__)
-    parser.add_argument("programs", nargs="*", help=f"of {', '.join(PROGRAMS)}; default: all")
+    parser.add_argument("programs", nargs="*", help=f"of {', '.join(NAMES)}; default: all")
     parser.add_argument("--samples", type=int, default=15_000, help="of profd, for each program")
     parser.add_argument("--java", default=ON_PATH, help="a version that tests/with-tools installs")
     parser.add_argument("--js", default=ON_PATH, help="the same for Node")
     options = parser.parse_args()
-    if unknown := set(options.programs) - set(PROGRAMS):
+    if unknown := set(options.programs) - set(NAMES):
         parser.error(f"no such program: {', '.join(unknown)}")
 
     keep()
-    for name in options.programs or PROGRAMS:
+    for name in options.programs or NAMES:
+        if name in interpreted.PEERS:
+            compare_interpreter(name, options.samples)
+            continue
         program = PROGRAMS[name]
         if name in ("express", "tsc") and not installed("node-apps"):
             print(f"\n{name} is left out: run this under tests/with-tools.")

@@ -7,7 +7,7 @@ import re
 import shutil
 import subprocess
 import urllib.request
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
@@ -84,25 +84,29 @@ def serving(name: str, folder: Path, *options: str, **env: str) -> Iterator[Proc
         yield APPLICATIONS[name](Stage(folder, exits, lambda _: None), env, *options)
 
 
-def excimer_name(name: str) -> str:
-    """It calls the top level of a file by its path, and a closure by its place."""
-    return "{main}" if name.startswith("/") else re.sub(r".*\{closure.*", "{closure}", name)
+def innermost_function(names: Sequence[str]) -> tuple[str]:
+    """Excimer calls the top level of a file by its path, and a closure by its place."""
+    functions = [name for name in names if not name.startswith(("/", "{main}"))] or ["{main}"]
+    return (re.sub(r".*\{closure.*", "{closure}", functions[-1]),)
 
 
 def with_excimer(daemon: Daemon, folder: Path, n: int) -> Profiles:
-    """Excimer has no internal functions, so their time goes to their callers."""
+    """Excimer has no internal functions, so their time goes to their callers. It charges the
+    compiling of a file to the file's top level, so on both sides that goes to its caller too."""
     prepend = f"php_value[auto_prepend_file] = {FILES}/excimer.php"
     with serving("mediawiki", folder, prepend) as process:
+        for _ in range(20):  # Until its caches are warm.
+            run(*fastcgi(folder, MEDIAWIKI / "index.php", "title=Stacks"))
         (folder / "stacks").touch()
         record(daemon, process, n)
     theirs = Stacks()
     for line in (folder / "stacks").read_text().splitlines():
         stack, _, count = line.rpartition(" ")
-        theirs[(excimer_name(stack.rpartition(";")[2]),)] += int(count)
+        theirs[innermost_function(stack.split(";"))] += int(count)
     stacks = read_ours(daemon, lambda f: f["kind"] == "php" and bool(f["file"]), lambda _: True)[0]
     ours = Stacks()
     for names, n_samples in stacks.items():
-        ours[(excimer_name(names[-1]),)] += n_samples
+        ours[innermost_function(names)] += n_samples
     return Profiles(ours, ours, theirs)
 
 
@@ -120,9 +124,8 @@ def with_stackprof(daemon: Daemon, folder: Path, n: int) -> Profiles:
     ours, theirs = Stacks(), Stacks()
     for name, n_samples in frames:
         theirs[(stackprof_name(name),)] += n_samples
-    for names, n_samples in read_ours(daemon, lambda f: f["kind"] == "ruby", lambda _: True)[
-        0
-    ].items():
+    stacks = read_ours(daemon, lambda f: f["kind"] == "ruby", lambda _: True)[0]
+    for names, n_samples in stacks.items():
         ours[(stackprof_name(names[-1]),)] += n_samples
     return Profiles(ours, ours, theirs)
 

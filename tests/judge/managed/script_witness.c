@@ -35,11 +35,13 @@ static const char *ask(void)
 {
 	if (zend_eval_string) {
 		uintptr_t result[2] = {0};
-		zend_eval_string("(fn() => json_encode(debug_backtrace(DEBUG_BACKTRACE_IGNORE_ARGS)))()",
-				 result, "witness");
+		zend_eval_string(
+			"(fn() => json_encode(debug_backtrace(DEBUG_BACKTRACE_IGNORE_ARGS)))()",
+			result, "witness");
 		return result[0] ? (const char *)result[0] + PHP_STRING_TEXT : NULL;
 	}
 	if (rb_make_backtrace) {
+		/* Nothing can be allocated during a collection. */
 		if (rb_during_gc())
 			return NULL;
 		uintptr_t text = rb_ary_join(rb_make_backtrace(), rb_str_new_cstr("\n"));
@@ -87,5 +89,6 @@ static void on_signal(int number)
 __attribute__((constructor)) static void start(void)
 {
 	snprintf(path, sizeof(path), "%s/answer", getenv("WITNESS_FOLDER"));
-	sigaction(SIGNAL, &(struct sigaction){.sa_handler = on_signal, .sa_flags = SA_RESTART}, NULL);
+	sigaction(SIGNAL, &(struct sigaction){.sa_handler = on_signal, .sa_flags = SA_RESTART},
+		  NULL);
 }

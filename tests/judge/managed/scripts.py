@@ -84,7 +84,9 @@ class ScriptStack:
         self.folder, library = folder, folder / "witness.so"
         source = Path(__file__).with_name("script_witness.c")
         run("gcc", "-O2", "-D_GNU_SOURCE", "-shared", "-fPIC", "-Wl,-z,now", "-o", library, source)
-        return {"LD_PRELOAD": str(library), "WITNESS_FOLDER": str(folder)}
+        # Perl drops the statement of a block that has just one, and `caller` then guesses its line.
+        keep_statements = {"PERL5OPT": "-Mstrict();BEGIN{$^P=4}"}
+        return {"LD_PRELOAD": str(library), "WITNESS_FOLDER": str(folder), **keep_statements}
 
     def __call__(self, tracer: Tracer, space: Space, _: cpu.State, truth: Truth) -> None:
         (self.folder / "answer").write_bytes(b"")

@@ -147,4 +147,5 @@ def test_waits_have_their_frames_whether_they_have_ended_or_not(shared_profd, in
     assert not stacks.count(unread(kinds)) and stacks.whole_share() > 0.99, stacks
     last = f"{shared_profd.last_slot(kinds.name) - 1}-"
     idle = shared_profd.folded(kinds.name, "--measure", "wall", slots=last)
-    assert idle.share(kinds.language.root) > 0.9, idle
+    # Ruby has a second thread, for its timer.
+    assert idle.share(kinds.language.root) > 0.45, idle

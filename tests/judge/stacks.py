@@ -53,8 +53,8 @@ class Truth:
     roots: list[int] = field(default_factory=list)
     # The first of `lines` may be a call that is still being set up, which need not be shown.
     may_be_entering: bool = False
-    # For a runtime with a witness, the indexes in `lines` at which the innermost frame may lie. Its line
-    # and what is inlined in it are not judged.
+    # For a runtime with a witness, the indexes in `lines` at which the innermost frame may lie.
+    # Its line and what is inlined in it are not judged.
     starts: list[int] = field(default_factory=list)
     # For a report: the code at which each of `places` will go on.
     code: list[bytes] = field(default_factory=list)

@@ -60,7 +60,8 @@ MAY_SEE = {
     " store/symbols track/elf_client track/files",
     "runtime/hotspot/code": "bpf/runtime/hotspot runtime runtime/common runtime/hotspot/jvm"
     " store/slot track",
-    "runtime/*": "arch bpf/runtime+ elf/file elf/unwind runtime runtime/common track track/files",
+    "runtime/*": "arch bpf/arch/* bpf/runtime+ elf/file elf/unwind runtime runtime/common track"
+    " track/files",
     "arch": "bpf/shared",
     "arch/*": "arch bpf/arch/* bpf/shared elf/* track/calls",
     # profd. A sample passes from source to sample, slot and disk, and none of them sees back.

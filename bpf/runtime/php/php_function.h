@@ -5,7 +5,6 @@
  * engine keeps a hash in each name, and that is read at every sample. */
 #pragma once
 
-#include "arch_registers.h"
 #include "bpf/runtime/named_walk.h"
 #include "bpf/runtime/php/php_records.h"
 

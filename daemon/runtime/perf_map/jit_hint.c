@@ -66,7 +66,7 @@ static const struct compiler compilers[] = {
 	},
 	{
 		.file_names = {"libpypy*-c.so"},
-		.unreadable = "PyPy has native stacks only: profd reads the frames of CPython.",
+		.unreadable = "PyPy has native stacks only: profd cannot read its frames.",
 	},
 	{
 		.file_names = {"llvmjit.so"},

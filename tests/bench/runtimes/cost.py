@@ -18,8 +18,8 @@ LEAF_TURNS, MAX_RUN_S = 20_000, 600
 NOTES = f"""
 Each load is a chain of that many different functions, of which the last runs a loop. The compiled
 ones have inlining switched off, so that each function is a frame to step over. The goal is at most
-{GOAL} times Python's cost, or {INTERPRETERS_GOAL} for PHP, Ruby and Perl, and no walker for a native
-program."""
+{GOAL} times Python's cost, or {INTERPRETERS_GOAL} for PHP, Ruby and Perl, and no walker for a
+native program."""
 Load = Callable[[Path, int], list[object]]
 
 
@@ -141,7 +141,7 @@ def main() -> None:
     parser.add_argument("--native-only", action="store_true", help="to compare with PROFD_BUILD")
     parser.add_argument("--interpreters", action="store_true", help="leave out Java and Node")
     options = parser.parse_args()
-    chosen = {"Python": python, **INTERPRETERS} if options.interpreters else LOADS
+    chosen: dict[str, Load] = {"Python": python, **INTERPRETERS} if options.interpreters else LOADS
     native = measure(
         lambda folder, _: [build_workload("deep"), folder / "cycles"], 30, options.seconds
     )

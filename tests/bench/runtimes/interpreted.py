@@ -124,7 +124,7 @@ def with_stackprof(daemon: Daemon, folder: Path, n: int) -> Profiles:
     ours, theirs = Stacks(), Stacks()
     for name, n_samples in frames:
         theirs[(stackprof_name(name),)] += n_samples
-    stacks = read_ours(daemon, lambda f: f["kind"] == "ruby", lambda _: True)[0]
+    stacks = read_ours(daemon, lambda f: bool(f["kind"] == "ruby"), lambda _: True)[0]
     for names, n_samples in stacks.items():
         ours[(stackprof_name(names[-1]),)] += n_samples
     return Profiles(ours, ours, theirs)

@@ -12,7 +12,8 @@ class Shop < Rails::Application
   config.hosts.clear
   routes.append do
     get '/orders/:name' => 'orders#index'
-    get '/stackprof/:action', controller: 'stackprof', constraints: { action: /start|stop/ }
+    get '/stackprof/start'
+    get '/stackprof/stop'
   end
 end
 

@@ -15,6 +15,7 @@ OWN_KINDS = {
     "ruby": ["operators", "fibers", "garbage"],
     "perl": ["evaluated"],
 }
+NO_FIBERS = ("fibers", Interpreter("php", "8.0"))
 
 
 @pytest.fixture(scope="module")
@@ -34,16 +35,12 @@ def kinds(shared_profd, request):
     return kinds
 
 
-NO_FIBERS = ("fibers", Interpreter("php", "8.0"))
-
-
 def unread(kinds):
     return f"[unread {kinds.language.title} frame]"
 
 
 def test_nearly_every_stack_is_whole_and_read(kinds):
     stacks = kinds.folded()
-    # Frames of the interpreter itself are hidden, but for the kernel's.
     assert stacks.matching(r"execute_ex|vm_exec|runops") < stacks.total / 200, stacks
     descend = re.escape(kinds.frames("descend")[0])
     flawed = stacks.matching(rf"^(?!.*({descend};){{1500}}).*(\[truncated]|\[unread |\[jit])")
@@ -93,8 +90,9 @@ CHAINS = {
         "second;md5",
     ],
     "ruby": [
-        "Object#classes;Shop::Cart.build;Shop::Cart#price;Array#each_index;block in Shop::Cart#price"
-        ";Hash#each;block (2 levels) in Shop::Cart#price;Shop::Taxed#tax;Object#spin",
+        "Object#classes;Shop::Cart.build;Shop::Cart#price;Array#each_index"
+        ";block in Shop::Cart#price;Hash#each;block (2 levels) in Shop::Cart#price"
+        ";Shop::Taxed#tax;Object#spin",
         "block (2 levels) in Shop::Cart#price;Shop::Taxed.rate;Object#spin",
         "block (2 levels) in Shop::Cart#price;block in <class:Cart>;Object#spin",
         "Object#classes;unowned;Object#spin",
@@ -140,7 +138,7 @@ def test_waits_have_their_frames_whether_they_have_ended_or_not(shared_profd, in
         shared_profd.wait_more_slots(kinds.name, 3)
         kinds.finish()
     stacks = kinds.only("--measure", "wall")
-    assert stacks.count(kinds.language.root, *kinds.frames("nap")) or stacks.count("Object#nap")
+    assert stacks.count(kinds.language.root, *kinds.frames("nap")) > 15_000, stacks
     waits = Waits(shared_profd, kinds.name, slots=kinds.slots)
     naps = [row for row in waits.rows if "nap" in str(row["path"]) and row["reason"] != "runnable"]
     assert {row["reason"] for row in naps} <= {"sleep", "poll"} and naps, waits

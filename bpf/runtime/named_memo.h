@@ -1,7 +1,8 @@
 /* Remembers the function and the line that were found for a frame, where that takes many reads.
  *
- * The walker makes the key from what changes when the code is freed or moved. A class or a package
- * can also be renamed in place, so an entry is worked out anew at every sixteenth use. */
+ * The walker makes the key from what changes when the code is freed or moved, and from `own_salt`,
+ * since forked workers put different code at the same addresses. A class or a package can also be
+ * renamed in place, so an entry is worked out anew at every sixteenth use. */
 #pragma once
 
 #include "bpf/runtime/named_walk.h"

@@ -20,6 +20,7 @@ struct named_window {
 
 struct named_walk {
 	struct beside_stack stack;
+	__u64 own_salt; /* Unlike the stack's, it differs between the workers of a pool. */
 	/* Where the process has the texts of the function that is being identified. */
 	struct named_span {
 		__u64 address, size;

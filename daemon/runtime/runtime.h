@@ -198,6 +198,7 @@ struct runtime {
 	 * them, and unlinked after it has returned. The two stacks are then matched from the root.
 	 */
 	bool is_linked_early;
+	bool nests_evaluator; /* It may call that again for the same group, to catch exceptions. */
 	/* Optional, for WALKER_BESIDE: what stands for the code that the runtime's JIT compiler has
 	 * made, with LANGUAGE_STUB_FILE as its file. Such code keeps no line for the innermost
 	 * frame. */

@@ -250,11 +250,8 @@ static struct unwind_rule follow(struct generated_frame *f)
 	return rule;
 }
 
-/* The runtime shares such code with its forked workers. So unlike that of other compilers, its
- * memory has a file, such as /dev/zero. */
-static bool is_in_shared_buffer(const struct generated_frame *f)
+bool generated_is_shared(const struct mapping *m)
 {
-	const struct mapping *m = space_find(f->space, f->state.pc);
 	return m && m->file && mapping_is_jit(m) &&
 	       proc_map_is_anonymous(m->file->path, m->file->inode);
 }
@@ -276,7 +273,9 @@ static const struct mapping *find_evaluator(const struct generated_frame *f)
 static bool borrow_evaluators_rule(struct generated_frame *f, struct unwind_rule *ret)
 {
 	const struct mapping *text =
-		!f->is_loose && is_in_shared_buffer(f) ? find_evaluator(f) : NULL;
+		!f->is_loose && generated_is_shared(space_find(f->space, f->state.pc))
+			? find_evaluator(f)
+			: NULL;
 	if (text && !mapping_has_table(text))
 		f->lacks_table = text;
 	if (!text || f->lacks_table)

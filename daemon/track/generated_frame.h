@@ -49,3 +49,6 @@ struct unwind_rule generated_frame_rule(struct generated_frame *f);
 /* Notes all generated code that the stack points to as wanted. This is for a sample that cannot be
  * walked yet, and whose process may have ended by then. */
 void generated_frame_want_all(struct generated_frame *f);
+/* Returns whether this is generated code that forked workers share, as that of a runtime with
+ * `compiled_is_evaluator` is. Unlike other compilers' memory it has a file, such as /dev/zero. */
+bool generated_is_shared(const struct mapping *m);

@@ -140,3 +140,10 @@ def add_frames(truth: Truth, space: Space, states: Iterable[cpu.State]) -> None:
 
 def native_stack(tracer: Tracer, space: Space, leaf: cpu.State, truth: Truth) -> None:
     add_frames(truth, space, frames(tracer, space, leaf, walk_by_cfi))
+
+
+def cfi_stack(_: Tracer, space: Space, leaf: cpu.State, truth: Truth) -> None:
+    """For a program that leaves its frames by longjmp, and so may never return to a true caller."""
+    if not (states := walk_by_cfi(space, leaf)):
+        raise NoTruth("a frame has no CFI that works")
+    add_frames(truth, space, states)

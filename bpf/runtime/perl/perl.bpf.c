@@ -13,6 +13,7 @@ SHARED_INLINE void walker_run(struct scratch *s)
 		return;
 	struct task_struct *task = bpf_get_current_task_btf();
 	beside_start(&w->named.stack, s->runtime.runtime, walker_family_salt(s));
+	w->named.own_salt = walker_salt(s);
 	perl_take_stack(w, walker_description(s, struct perl_process), arch_pthread_self(task),
 			&s->record.beside);
 }

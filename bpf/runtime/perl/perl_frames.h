@@ -67,8 +67,11 @@ __noinline int perl_step(struct perl_walk *w)
 	w->last_type = flags & PERL_CONTEXT_TYPE_MASK;
 	if (w->last_type == PERL_CONTEXT_IS_SUB && !(flags & PERL_SUB_IS_FAKE)) {
 		sub = named_word(&w->contexts, PERL_CONTEXT_SUB);
-		if (is_leaf && is_top && !perl_is_running(w, sub))
+		if (is_leaf && is_top && !perl_is_running(w, sub)) {
+			/* While a sub returns, the current statement is still its own. */
+			w->statement = statement == caller ? statement : 0;
 			return true;
+		}
 		/* Until its first statement, the current one is the caller's. */
 		if (is_leaf && statement == caller) {
 			statement = 0;
@@ -79,7 +82,11 @@ __noinline int perl_step(struct perl_walk *w)
 			return true;
 		kind = named_word(&w->contexts, PERL_CONTEXT_REQUIRED) ? PERL_TOP_LEVEL : PERL_EVAL;
 	} else {
-		return true;
+		/* The block of `sort`, or of a regular expression, has a run loop of its own. */
+		struct runtime_frame shim = {.flags = RUNTIME_FRAME_ENTRY | RUNTIME_FRAME_SHIM};
+		return (w->last_type != PERL_CONTEXT_IS_SORT &&
+			w->last_type != PERL_CONTEXT_IS_SUB) ||
+		       beside_add(stack, shim);
 	}
 	bool is_entry = !named_word(&w->contexts, PERL_CONTEXT_RETURN);
 	w->frame = (struct runtime_frame){.flags = is_entry ? RUNTIME_FRAME_ENTRY : 0};

@@ -87,8 +87,8 @@ SHARED_INLINE bool perl_take_file(struct perl_walk *w, __u64 file)
 			     runtime_read(perl_body(file, PERL_TYPE_GLOB) + PERL_GLOB_NAME), 2);
 }
 
-/* Leaves the frame's code and line in w->frame. A sub that has not begun its first statement has
- * `statement` 0. Each statement that is compiled gets a serial number, so other code in the same
+/* Leaves the frame's code and line in w->frame. `statement` is 0 if it is not known.
+ * Each statement that is compiled gets a serial number, so other code in the same
  * memory has another key. The statement that stands for the compiler's position has none. */
 __noinline int perl_identify(struct perl_walk *w, __u32 kind, __u64 sub, __u64 statement)
 {
@@ -99,13 +99,13 @@ __noinline int perl_identify(struct perl_walk *w, __u32 kind, __u64 sub, __u64 s
 	const __u32 *halves = &fields[(PERL_STATEMENT_FILE - PERL_STATEMENT_LINE) / 4];
 	__u64 file = (__u64)halves[1] << 32 | halves[0], line = fields[0];
 	__u64 serial = fields[(PERL_STATEMENT_SERIAL - PERL_STATEMENT_LINE) / 4];
-	__u64 key = hash_word(hash_word(w->named.stack.salt + statement, sub + kind) + file,
+	__u64 key = hash_word(hash_word(w->named.own_salt + statement, sub + kind) + file,
 			      serial << 32 | line);
 	if (serial && named_recall(key, 0, &w->frame))
 		return 0;
 
 	named_begin(&w->named);
-	if (kind == PERL_SUB && !perl_take_sub_name(w, sub))
+	if (kind == PERL_SUB ? !perl_take_sub_name(w, sub) : !statement)
 		return 0;
 	if (statement ? perl_take_file(w, file)
 		      : named_take_string(&w->named, NAMED_FILE, w->sub[PERL_SUB_FILE / 8]))

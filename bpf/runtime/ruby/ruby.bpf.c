@@ -12,6 +12,7 @@ SHARED_INLINE void walker_run(struct scratch *s)
 	if (!w)
 		return;
 	beside_start(&w->named.stack, s->runtime.runtime, walker_family_salt(s));
+	w->named.own_salt = walker_salt(s);
 	ruby_take_stack(w, walker_description(s, struct ruby_process),
 			arch_pthread_self(bpf_get_current_task_btf()), s->record.wait.off_ns,
 			&s->record.beside);

@@ -68,7 +68,7 @@ __noinline int ruby_identify_c_function(struct ruby_walk *w, __u64 entry)
 	if (!w || !ruby_read_entry(w, entry))
 		return 0;
 	__u64 class = w->object[1], definition = w->object[2];
-	__u64 key = hash_word(hash_word(w->named.stack.salt + class, definition), w->object[3]);
+	__u64 key = hash_word(hash_word(w->named.own_salt + class, definition), w->object[3]);
 	if (named_recall(key, RUBY_TRUSTED_AFTER, &w->frame))
 		return 0;
 	named_begin(&w->named);
@@ -96,7 +96,7 @@ __noinline int ruby_identify_iseq(struct ruby_walk *w, __u64 iseq, __u64 pc, __u
 	named_begin(&w->named);
 	if (!ruby_take_string(w, NAMED_NAME, label))
 		return 0;
-	__u64 key = hash_word(hash_word(w->named.hash + iseq, pc), entry);
+	__u64 key = hash_word(hash_word(w->named.hash + iseq, pc) + w->named.own_salt, entry);
 	key = hash_word(key + path, w->body[0] + first_line);
 	if (named_recall(key, RUBY_TRUSTED_AFTER, &w->frame))
 		return 0;

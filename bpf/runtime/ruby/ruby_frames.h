@@ -6,6 +6,7 @@
 
 #define RUBY_MAX_STACK_WORDS (1ULL << 28)
 #define RUBY_MAX_NESTED_BLOCKS 64
+#define RUBY_MAX_TRIES 16384
 
 typedef struct ruby_walk thread_slot_walk;
 
@@ -50,7 +51,8 @@ SHARED_INLINE bool ruby_is_local(const struct ruby_walk *w)
 LOOP_CALLBACK(ruby_leave_block, __u32 unused, struct ruby_walk **context)
 {
 	struct ruby_walk *w = *context;
-	return !ruby_read_environment(w, w->environment[RUBY_ENVIRONMENT_OUTER / 8] & ~3ULL) ||
+	return --w->n_tries_left < 0 ||
+	       !ruby_read_environment(w, w->environment[RUBY_ENVIRONMENT_OUTER / 8] & ~3ULL) ||
 	       ruby_is_local(w);
 }
 
@@ -117,6 +119,7 @@ SHARED_INLINE void ruby_take_stack(struct ruby_walk *w, const struct ruby_proces
 {
 	struct beside_stack *stack = &w->named.stack;
 	w->process = *process;
+	w->n_tries_left = RUBY_MAX_TRIES;
 	if (thread_slot_find(w, &w->frames, stack->salt, thread_pointer)) {
 		if (!has_waited && ruby_is_collecting(w)) {
 			named_begin(&w->named);

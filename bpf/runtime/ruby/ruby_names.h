@@ -26,6 +26,8 @@ struct ruby_walk {
 	struct runtime_frame frame;
 	/* The search among a class's variables. */
 	__u64 variables, n_variables, shape, found;
+	__s64 n_tries_left; /* For all the searches of one sample, which a process could make long.
+			     */
 };
 
 /* Leaves the object in w->object, and returns its first word; or 0 if it is none. */
@@ -99,7 +101,7 @@ LOOP_CALLBACK(ruby_try_table_entry, __u32 index, struct ruby_search *search)
 {
 	struct ruby_walk *w = search->walk;
 	__u64 entry[3];
-	if (index >= w->n_variables ||
+	if (index >= w->n_variables || --w->n_tries_left < 0 ||
 	    bpf_probe_read_user(entry, sizeof(entry),
 				(void *)(w->variables + (__u64)index * RUBY_TABLE_ENTRY_BYTES)) < 0)
 		return true;
@@ -114,7 +116,7 @@ LOOP_CALLBACK(ruby_try_shape, __u32 unused, struct ruby_search *search)
 	struct ruby_walk *w = search->walk;
 	__u64 shape[4];
 	__u64 address = w->n_variables + w->shape * RUBY_SHAPE_BYTES;
-	if (w->shape == RUBY_NO_SHAPE ||
+	if (w->shape == RUBY_NO_SHAPE || --w->n_tries_left < 0 ||
 	    bpf_probe_read_user(shape, sizeof(shape), (void *)address) < 0)
 		return true;
 	w->shape = shape[3] >> 32;
@@ -174,10 +176,11 @@ SHARED_INLINE int ruby_take_owner(struct ruby_walk *w, __u64 class)
 		flags = ruby_read_object(w, class);
 		if (!ruby_is_class(flags) ||
 		    ((flags & RUBY_TYPE_MASK) == RUBY_TYPE_CLASS && flags & singleton_flag))
-			return RUBY_INSTANCE_METHOD;
+			return w->n_tries_left < 0 ? -1 : RUBY_INSTANCE_METHOD;
 	}
 	__u64 name = ruby_look_in_class(w, class, false);
-	if (name >= NAMED_PAGE_BYTES && !ruby_take_string(w, NAMED_OWNER, name))
+	if (w->n_tries_left < 0 ||
+	    (name >= NAMED_PAGE_BYTES && !ruby_take_string(w, NAMED_OWNER, name)))
 		return -1;
 	return is_singleton ? RUBY_SINGLETON_METHOD : RUBY_INSTANCE_METHOD;
 }

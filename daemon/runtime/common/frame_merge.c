@@ -120,7 +120,10 @@ void frame_merge_claim_compiled(const struct runtime_file *file, struct user_sta
 	for (uint32_t i = stack->n_frames; i-- > 1;) {
 		const struct user_frame *caller = &stack->frames[i];
 		struct user_frame *frame = &stack->frames[i - 1];
+		/* A library of regular expressions may be linked into the runtime's file. */
 		if (is_compiled(file->runtime, frame) && !frame->function &&
+		    (!file->runtime->compiled_is_evaluator ||
+		     generated_is_shared(frame->mapping)) &&
 		    (is_in_file(file, caller) || caller->function == compiled))
 			*frame = (struct user_frame){.function = compiled};
 	}
@@ -179,20 +182,41 @@ static uint32_t count_groups(const struct merge *m)
 	return n_groups;
 }
 
+/* Returns whether only the runtime's own frames lie between this call of the evaluator and the
+ * next. */
+static bool is_nested(const struct merge *m, const struct runtime_file *file,
+		      const struct user_frame *call)
+{
+	if (!m->runtime->nests_evaluator)
+		return false;
+	while (++call < m->end && !is_evaluator(file, call))
+		if (!is_in_file(file, call))
+			return false;
+	return call < m->end;
+}
+
 /* Merges two whole stacks, of which one may be ahead of the other at the leaf. The groups that have
- * no evaluator yet become callees of the runtime's innermost native frame. */
+ * no evaluator yet become callees of the runtime's innermost native frame. A call that has no group
+ * is taken to be a nested one, or else the innermost. */
 static void match_from_root(struct merge *m, const struct runtime_file *file, uint32_t n_evaluators)
 {
-	uint32_t n_groups = count_groups(m);
+	uint32_t n_groups = count_groups(m), n_nested = 0;
+	for (const struct user_frame *f = m->rest; n_evaluators > n_groups && f < m->end; f++)
+		n_nested += is_evaluator(file, f) && is_nested(m, file, f);
 	for (; m->rest < m->end && !m->is_full; put(m, *m->rest++)) {
 		bool is_call = is_evaluator(file, m->rest);
 		if (!is_call && !is_in_file(file, m->rest))
 			continue;
 		for (; n_groups > n_evaluators; n_groups--)
 			put_group(m);
-		if (is_call && n_groups == n_evaluators--) {
-			put_group(m);
-			n_groups--;
+		if (is_call) {
+			uint32_t n_spare = n_evaluators-- - n_groups;
+			bool is_spare_nested = n_spare && is_nested(m, file, m->rest);
+			n_nested -= is_spare_nested;
+			if (!is_spare_nested && n_spare <= n_nested && n_groups) {
+				put_group(m);
+				n_groups--;
+			}
 		}
 		if (!n_evaluators)
 			put_remaining_groups(m);

@@ -139,20 +139,34 @@ static void want(struct runtime_set *s, unsigned number)
 	s->is_wanted[number] = true;
 }
 
+static void withdraw_pool(struct runtime_set *s, struct pool *pool)
+{
+	if (pool->key.exec_id)
+		walkers_withdraw(s->program, pool->key);
+	*pool = (struct pool){0};
+}
+
+void runtime_set_expire_pools(struct runtime_set *s, uint64_t before_ns)
+{
+	for (struct pool *pool = s->pools; pool < s->pools + MIN(s->n_pools_added, MAX_POOLS);
+	     pool++)
+		if (pool->found_ns < before_ns)
+			withdraw_pool(s, pool);
+}
+
 /* A worker may end before the daemon has seen it, and its parent may never be sampled. So what has
  * been found out about one worker is kept for those that follow. */
 static void describe_pool(struct runtime_set *s, struct runtime_key key,
 			  const struct runtime_entry *entry)
 {
-	bool is_new = true;
-	for (size_t i = 0; i < MAX_POOLS; i++)
-		is_new &= s->pools[i].exec_id != key.exec_id || s->pools[i].style != key.style;
-	if (is_new) {
-		struct runtime_key *oldest = &s->pools[s->n_pools_added++ % MAX_POOLS];
-		if (oldest->exec_id)
-			walkers_withdraw(s->program, *oldest);
-		*oldest = key;
+	struct pool *pool = s->pools;
+	while (pool < s->pools + MAX_POOLS && pool->key.exec_id != key.exec_id)
+		pool++;
+	if (pool == s->pools + MAX_POOLS) {
+		pool = &s->pools[s->n_pools_added++ % MAX_POOLS];
+		withdraw_pool(s, pool);
 	}
+	*pool = (struct pool){key, clock_ns(CLOCK_MONOTONIC)};
 	walkers_describe(s->program, key, entry);
 }
 

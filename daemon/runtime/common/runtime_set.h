@@ -25,7 +25,10 @@ struct runtime_set {
 	uint64_t n_refused; /* Processes that BPF had no room for. */
 	bool is_full;       /* BPF's map is full. The code that withdraws processes clears this. */
 	/* The entries that BPF has for the children of a process. A new one replaces the oldest. */
-	struct runtime_key pools[MAX_POOLS];
+	struct pool {
+		struct runtime_key key; /* Its exec_id is 0 if the entry is unused. */
+		uint64_t found_ns;      /* When its last child was described. */
+	} pools[MAX_POOLS];
 	unsigned n_pools_added;
 };
 
@@ -49,6 +52,8 @@ int runtime_set_load_all(struct program *program);
 bool runtime_set_discover(struct runtime_set *s, struct process *process);
 /* Makes BPF forget the process's runtimes, until it is sampled again. */
 void runtime_set_withdraw(struct runtime_set *s, struct process *process);
+/* Makes BPF forget the pools of workers that have had no new one since that time. */
+void runtime_set_expire_pools(struct runtime_set *s, uint64_t before_ns);
 /* Returns the entry that BPF has for this runtime in this process. Requires
  * process->is_described, or runtime_set_can_step(). */
 struct runtime_entry runtime_set_entry(const struct runtime_process *process);

@@ -17,6 +17,7 @@ struct compiler {
 	 * to which its path is appended. */
 	const char *library, *for_library;
 	bool has_walker;    /* profd reads most of its versions by itself. */
+	bool has_libjvm;    /* It is not HotSpot all the same. */
 	bool is_often_idle; /* Many programs map its file and never have it compile anything. */
 };
 
@@ -61,6 +62,7 @@ static const struct compiler compilers[] = {
 	},
 	{
 		.file_names = {"libj9vm*.so"},
+		.has_libjvm = true,
 		.unreadable =
 			"OpenJ9 has native stacks only. For names, start it with -Xjit:perfTool.",
 	},
@@ -186,8 +188,7 @@ void jit_hints_advise(struct jit_hints *h, struct jit_map *map, struct jit_map *
 	 * its mappings may not be known yet. */
 	if (h->n_stacks % (h->compiler == &any_compiler ? 8 : 256) == 0 || !h->compiler)
 		h->compiler = find_compiler(space, stack);
-	/* OpenJ9 has a libjvm.so too. */
-	if (h->unreadable && h->compiler->has_walker)
+	if (h->unreadable && h->unreadable->has_libjvm && h->compiler->library)
 		h->compiler = h->unreadable;
 
 	bool is_cut =

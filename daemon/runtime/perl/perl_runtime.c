@@ -85,6 +85,7 @@ static struct runtime_ref walk_waiting(const struct runtime_entry *process, uint
 	g_autofree struct perl_walk *w = g_new0(struct perl_walk, 1);
 	struct runtime_ref ref = {0};
 	beside_start(&w->named.stack, process->runtime, salt);
+	w->named.own_salt = salt;
 	perl_take_stack(w, (const struct perl_process *)process->description, thread->pthread_self,
 			&ref);
 	return ref;
@@ -104,5 +105,6 @@ const struct runtime perl_runtime = {
 	.expand = named_code_expand,
 	.is_evaluator = is_evaluator,
 	.is_linked_early = true,
+	.nests_evaluator = true,
 	.walk_waiting = walk_waiting,
 };

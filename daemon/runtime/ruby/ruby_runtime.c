@@ -105,6 +105,7 @@ static struct runtime_ref walk_waiting(const struct runtime_entry *process, uint
 	g_autofree struct ruby_walk *w = g_new0(struct ruby_walk, 1);
 	struct runtime_ref ref = {0};
 	beside_start(&w->named.stack, process->runtime, salt);
+	w->named.own_salt = salt;
 	ruby_take_stack(w, (const struct ruby_process *)process->description, thread->pthread_self,
 			true, &ref);
 	return ref;

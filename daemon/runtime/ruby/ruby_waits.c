@@ -15,7 +15,8 @@ static const struct {
 		       "Kernel#system"),
 	 FUTEX_TO_JOIN},
 	{LANGUAGE_LIST("Thread::Mutex#*", "Thread::*Queue#*", "Thread::ConditionVariable#*",
-		       "Monitor#*", "Thread.stop", "Ractor*", "Kernel#require*", "Kernel#load"),
+		       "Monitor#*", "Thread.stop", "Ractor*", "Kernel#require*", "Kernel#load",
+		       "IO.select", "Kernel#select"),
 	 FUTEX_TO_LOCK},
 };
 
@@ -25,15 +26,16 @@ static bool is_interpreter(const struct user_frame *frame)
 	return object && object->runtime && object->runtime->runtime->language == &ruby_language;
 }
 
-/* The first frames are the C library's. If another library has called that, the lock is its own. */
+/* The first frames are the C library's. If another library has called that, the lock is its own,
+ * also if it has gone through one of the interpreter's wrappers, as the resolver does. */
 static bool has_interpreter_waited(const struct user_stack *stack)
 {
-	for (uint32_t i = 0; i < stack->n_frames; i++) {
+	for (uint32_t i = 0; i + 1 < stack->n_frames; i++) {
 		const struct mapping *m = stack->frames[i].mapping;
 		if (!m || !m->file)
 			return false;
 		if (is_interpreter(&stack->frames[i]))
-			return true;
+			return is_interpreter(&stack->frames[i + 1]);
 		if (mapping_object(m) != mapping_object(stack->frames[0].mapping))
 			return false;
 	}

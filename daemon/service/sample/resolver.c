@@ -64,6 +64,7 @@ bool resolver_is_idle(const struct resolver *r)
 void resolver_forget_processes(struct resolver *r)
 {
 	processes_forget(&r->processes, r->drained_ns);
+	runtime_set_expire_pools(&r->runtimes, UINT64_MAX);
 }
 
 void resolver_drop_tables(struct resolver *r)

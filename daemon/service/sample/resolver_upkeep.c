@@ -7,6 +7,7 @@
 #include "service/loop/budget.h"
 #include "service/sample/resolver_state.h"
 
+#define KEEP_POOL_NS (600 * NSEC_PER_SEC)
 #define TIDY_EVERY_NS (900 * NSEC_PER_MSEC)
 #define TRIM_EVERY_NS (5 * NSEC_PER_SEC)
 /* How long the unwind table of a program that no longer runs is cached for its next run. */
@@ -80,6 +81,7 @@ void resolver_tidy(struct resolver *r)
 	r->tidied_ns = r->drained_ns;
 	processes_sweep(&r->processes, r->drained_ns, process_exists);
 	expire_objects(r);
+	runtime_set_expire_pools(&r->runtimes, r->drained_ns - MIN(r->drained_ns, KEEP_POOL_NS));
 	if (r->publisher.is_full || r->runtimes.is_full)
 		withdraw_idle(r);
 	mapping_lists_tick(r->publisher.mapping_lists);

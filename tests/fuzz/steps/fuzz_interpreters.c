@@ -12,7 +12,7 @@
 #define START 0x10000
 #define N_WORDS 512
 /* A walk that does not end its work after this many would hold up an interrupt. */
-#define MAX_READS 1000000
+#define MAX_READS 200000
 
 extern const struct runtime php_runtime, ruby_runtime, perl_runtime;
 

@@ -10,7 +10,7 @@ from judge.elfutils import is_covered_by_cfi
 from judge.managed.hotspot import HotspotStack
 from judge.managed.scripts import ScriptStack
 from judge.managed.v8 import V8Stack
-from judge.native import native_stack
+from judge.native import cfi_stack, native_stack
 from judge.stacks import GENERATED, Place
 from judge.trial import HOLD_S, Program
 
@@ -51,7 +51,9 @@ def script_program(name: str, language: str) -> Program:
     def begin(stage: Stage) -> None:
         interpreted.APPLICATIONS[name](stage, stack.environment(stage.folder))
 
-    return Program(begin, [stack, native_stack], hold_s=HOLD_S * (4 if name == "rails" else 1))
+    if language == "ruby":
+        return Program(begin, [stack, cfi_stack], hold_s=4 * HOLD_S)
+    return Program(begin, [stack, native_stack])
 
 
 JAVA, NODE = Application(java_torture, "java"), Application(node_torture, "js")

@@ -54,6 +54,23 @@ sub callback {
     my @sorted = sort compare 3, 1, 2;    # the call
 }
 
+sub weigh { List::Util::first(sub { spin(); 1 }, 1) }
+sub nested { require List::Util; my @sorted = sort { weigh() <=> weigh() } 2, 1 }
+
+# Both children put a sub of their own at the same addresses.
+sub twins {
+    for my $side ('a', 'b') {
+        next if fork;
+        eval "sub twin_$side { spin(2_000_000) }";
+        $side eq 'a' ? from_a() : from_b();
+        exit;
+    }
+    1 while wait > 0;
+    spin(100_000);
+}
+sub from_a { &{'twin_a'}() }
+sub from_b { &{'twin_b'}() }
+
 sub evaluated { eval 'spin()' }
 
 sub left { spin(1_000_000) }

@@ -50,6 +50,7 @@ def test_every_export_has_the_frames(shared_profd, folder, name):
     with closing(Kinds(shared_profd, Interpreter(name))) as kinds:
         kinds.start()
         kinds.run("callback", 0.1)
+        kinds.run("too_deep", 0.02)
         kinds.finish()
     (function,) = kinds.frames("callback")
     for kind in ("text", "svg", "dot", "json", "tsv", "pprof", "speedscope", "firefox"):
@@ -59,4 +60,6 @@ def test_every_export_has_the_frames(shared_profd, folder, name):
         assert function.encode() in (gzip.decompress(content) if content[0] == 0x1F else content), (
             kind
         )
-    assert shared_profd.target(kinds.name)[f"{name}_unread"] < shared_profd.samples(kinds.name)
+    stacks = shared_profd.folded(kinds.name)
+    n_unread = stacks.count(f"[unread {kinds.language.title} frame]")
+    assert shared_profd.target(kinds.name)[f"{name}_unread"] == n_unread > 0

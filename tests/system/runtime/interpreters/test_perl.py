@@ -39,3 +39,24 @@ def test_no_name_is_stale_when_subs_are_freed(shared_profd, perl):
     assert {row["file"] for row in kinds.report("functions") if "_1" in row["function"]} == {
         "(eval)"
     }
+
+
+def test_forked_workers_do_not_get_each_others_subs(shared_profd):
+    with closing(Kinds(shared_profd, Interpreter("perl"))) as kinds:
+        kinds.start()
+        kinds.run("twins", 0.01)
+        kinds.finish()
+    stacks = kinds.only()
+    for side in "ab":
+        twin = f"main::twin_{side}"
+        assert stacks.count(f"main::from_{side}", twin) == stacks.count(twin) > 100, stacks
+
+
+def test_a_callback_inside_a_block_of_sort_is_under_its_library(shared_profd):
+    with closing(Kinds(shared_profd, Interpreter("perl"))) as kinds:
+        kinds.start(warm=["nested"])
+        kinds.run("nested", 0.2)
+        kinds.finish()
+    stacks = kinds.folded()
+    chain = r"main::nested;main::weigh;[^;]*Util[^;]*;main::__ANON__;main::spin"
+    assert stacks.matching(chain) > 0.98 * stacks.count("main::spin") > 500, stacks

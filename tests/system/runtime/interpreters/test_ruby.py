@@ -33,7 +33,7 @@ def test_each_thread_has_its_own_stack_and_waits_for_the_global_lock(shared_prof
 
     assert "gil" in reasons("Object#(left|right)") <= {"gil", "page_fault"}
     assert reasons("Kernel#sleep") & {"sleep", "lock", "gil"} == {"sleep"}
-    assert reasons("Thread#join") <= {"child", "poll"}
+    assert set() < reasons("Thread#join") <= {"child", "poll"}
 
 
 @pytest.mark.parametrize("ruby", each_version("ruby"))

@@ -13,11 +13,12 @@ LOOP_CALLBACK(php_list_delegator, __u32 unused, struct php_walk **context)
 {
 	struct php_walk *w = *context;
 	__u64 delegate = runtime_read(w->generator + PHP_GENERATOR_DELEGATE);
-	if (!delegate)
+	__u64 frame = runtime_read(w->generator + PHP_GENERATOR_FRAME);
+	/* One that is at the start or the end of its `yield from` runs, and has been added. */
+	w->generator = frame == w->last ? 0 : delegate;
+	if (!w->generator)
 		return true;
-	bounded_at(w->delegators, w->n_delegators++) =
-		runtime_read(w->generator + PHP_GENERATOR_FRAME);
-	w->generator = delegate;
+	bounded_at(w->delegators, w->n_delegators++) = frame;
 	return false;
 }
 
@@ -32,7 +33,7 @@ SHARED_INLINE void php_list_delegators(struct php_walk *w)
 		return;
 	struct php_walk *context = w;
 	bpf_loop(PHP_MAX_DELEGATORS, php_list_delegator, &context, 0);
-	if (runtime_read(w->generator + PHP_GENERATOR_DELEGATE))
+	if (w->generator && runtime_read(w->generator + PHP_GENERATOR_DELEGATE))
 		w->delegators[PHP_MAX_DELEGATORS - 1] = 0;
 }
 
@@ -42,9 +43,12 @@ __noinline int php_add_frame(struct php_walk *w, __u64 address, __u32 is_entry)
 	if (!w || !php_read_function(w, named_word(&w->window, PHP_FRAME_FUNCTION)))
 		return false;
 	struct runtime_frame frame = {0};
+	w->last = address;
+	w->is_resumed = named_word(&w->window, PHP_FRAME_FLAGS) & PHP_CALL_IS_GENERATOR;
 	if (php_is_internal(w) && !php_field(w, PHP_FUNCTION_NAME)) {
 		/* This is the bottom of a fiber, whose caller is the frame that has resumed it. */
 		frame.flags = RUNTIME_FRAME_SHIM | RUNTIME_FRAME_SWITCH;
+		w->is_resumed = true;
 	} else if (php_is_internal(w)) {
 		frame.code = php_identify(w);
 	} else {
@@ -74,7 +78,9 @@ LOOP_CALLBACK(php_next_frame, __u32 unused, struct php_walk **context)
 {
 	struct php_walk *w = *context;
 	__u64 address = w->next;
-	w->named.stack.end = address || w->n_delegators ? RUNTIME_UNREADABLE : RUNTIME_WHOLE;
+	/* While PHP switches to or from a generator or a fiber, that has no caller. */
+	w->named.stack.end =
+		address || w->n_delegators || w->is_resumed ? RUNTIME_UNREADABLE : RUNTIME_WHOLE;
 	if (w->n_delegators)
 		return !php_add_delegator(w);
 	if (!address || !named_window_take(&w->window, address, PHP_FRAME_BYTES, false))
@@ -92,7 +98,7 @@ SHARED_INLINE void php_take_stack(struct php_walk *w, const struct php_process *
 {
 	w->process = *process;
 	w->next = runtime_read(process->current_frame);
-	w->class = w->n_delegators = 0;
+	w->class = w->n_delegators = w->last = w->is_resumed = 0;
 	__builtin_memset(w->strings, 0, sizeof(w->strings));
 	named_window_clear(&w->window);
 	bpf_loop(2 * RUNTIME_MAX_FRAMES, php_next_frame, &w, 0);

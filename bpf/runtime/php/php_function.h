@@ -23,6 +23,8 @@ struct php_walk {
 		__u64 sp, frame, opline;
 	} leaf;
 	__u64 next;                         /* The address of the next frame. */
+	__u64 last;                         /* That of the last one that had a function. */
+	__u64 is_resumed;                   /* That one is a generator or a fiber's bottom. */
 	__u64 function[PHP_FUNCTION_WORDS]; /* The start of the current frame's. */
 	__u64 class, class_name;            /* Those of the last frame that had any. */
 	struct php_string {

@@ -103,7 +103,7 @@ class Recording:
     def places(self) -> Counter[tuple[Place, ...]]:
         """After finish(): the user stacks, leaf first, with their samples."""
         path = self.daemon.root.parent / f"{self.name}.pprof"
-        self.daemon.ctl("dump", self.name, "--slots", "0-", "--no-kernel", "-o", path)
+        self.daemon.ctl("dump", self.name, "--slots", "0-", "--no-kernel", "--native", "-o", path)
         text = run("go", "tool", "pprof", "-raw", "-symbolize=none", path).stdout
         mappings = {
             number: (file, int(offset, 16) - int(start, 16))

@@ -23,7 +23,8 @@ CXX = b"#include <regex>\nbool f(const char *s) { return std::regex_search(s, st
 
 
 def interrupted(frames):
-    """From places, leaf first: those above the handler and its trampoline."""
+    """From places, leaf first: the native ones above the handler and its trampoline."""
+    frames = [frame for frame in frames if frame[0] != "[perl]"]
     names = [Path(path).name for path, _ in frames]
     for i, pair in enumerate(pairwise(names)):
         if pair == ("park", "libc.so.6"):

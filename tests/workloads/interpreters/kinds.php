@@ -70,6 +70,18 @@ function fibers() {
     $fiber ? $fiber->resume() : ($fiber = new Fiber('in_fiber'))->start();
 }
 
+function few() { yield 1; yield 2; }
+function passing() { yield from few(); }
+function passing_on() { yield from passing(); }
+function bouncing() { for (;;) Fiber::suspend(); }
+function switches() {
+    static $fiber;
+    for ($i = 0; $i < 1000; $i++) {
+        foreach (passing_on() as $_);
+        if (PHP_VERSION_ID >= 80100) $fiber ? $fiber->resume() : ($fiber = new Fiber('bouncing'))->start();
+    }
+}
+
 function evaluated() { eval('spin();'); }
 
 for (echo_line([]); $line = fgets(STDIN); echo_line($times)) {

@@ -10,7 +10,7 @@ import pytest
 
 from bench.stock_programs import free_port, wait_for_port
 from harness.fpm import fastcgi, fpm_command
-from harness.interpreters import Interpreter, Kinds
+from harness.interpreters import Interpreter, Kinds, each_version
 from harness.profctl import run
 from harness.results.stacks import wait_for_later_slot
 from harness.results.walkers import walkers_of
@@ -107,6 +107,18 @@ def test_apaches_module_is_read_and_apache_is_shown(profd, spawn, folder):
     assert_no_name_is_stale(profd, slots)
     stacks = profd.folded("app", slots=slots)
     assert stacks.count("ap_run_handler", "{main}") == stacks.count("{main}") > 0, stacks
+
+
+@pytest.mark.parametrize("php", each_version("php"))
+def test_a_stack_is_right_or_cut_while_generators_and_fibers_switch(profd, php):
+    with closing(Kinds(profd, php)) as kinds:
+        kinds.start()
+        kinds.run("switches", 1)
+        kinds.finish()
+    stacks = kinds.only()
+    assert stacks.count("{main}", "switches", "passing_on", "passing", "few") > 100, stacks
+    assert not stacks.matching(r"^(?!\{main}|\[)|passing;passing(;|$)"), stacks.counts
+    assert stacks.count("[truncated]") < stacks.total / 5, stacks.counts
 
 
 def jit_of(version):

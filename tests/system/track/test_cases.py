@@ -16,6 +16,7 @@ ENVIRONMENT = {**os.environ, "GOCACHE": str(BUILD / "go-cache")}
 NOTES = {
     "jit-no-frame-pointer": "[jit] is a regular expression that PCRE has compiled.",
     "python-perf-trampoline": "JIT code has no names",
+    "zero-return-address": "LuaJIT has native stacks only.",
 }
 # The CPU seconds of a case whose second half differs from its first.
 PHASED = {"node-perf-map": 3.4}

@@ -74,9 +74,12 @@ def test_a_caller_has_the_line_of_its_call(kinds):
 
 def test_recursion_is_whole_or_marked(kinds):
     stacks = kinds.only()
-    assert stacks.count(*kinds.frames("recursion", *["descend"] * 500, "spin")) > MOST / 2
+    n_whole = stacks.count(*kinds.frames("recursion", *["descend"] * 500, "spin"))
     deep = kinds.frames(*["descend"] * 1535, "spin")
-    assert stacks.count("[truncated]", unread(kinds), *deep) > MOST / 5
+    n_marked = stacks.count("[truncated]", unread(kinds), *deep)
+    # Such a walk can outlast the timer's period, so the number of samples depends on the machine.
+    assert n_whole and n_marked
+    assert n_whole + n_marked >= 0.95 * stacks.count(*kinds.frames("descend", "spin"))
 
 
 CHAINS = {

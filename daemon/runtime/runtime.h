@@ -43,8 +43,7 @@ struct runtime_file {
 	/* For WALKER_STEPS: the file offsets between which the step unwinds the file's own code,
 	 * such as builtins. Both are 0 if it unwinds only generated code. */
 	uint64_t stepped_start, stepped_end;
-	/* For a runtime with `compiled_is_evaluator`: the size of the evaluator, which starts at
-	 * the anchor. */
+	/* For WALKER_BESIDE: the size of the evaluator, if that is one piece from the anchor on. */
 	uint64_t evaluator_bytes;
 	uint64_t own[]; /* The runtime's struct of `file_size` bytes. */
 };
@@ -192,7 +191,8 @@ struct runtime {
 			     const struct runtime_code *code);
 	bool (*has_unready_code)(void);
 
-	/* For WALKER_BESIDE: whether that offset in the file is in the evaluator. */
+	/* For WALKER_BESIDE, unless `evaluator_bytes` says it: whether that offset in the file is
+	 * in the evaluator. */
 	bool (*is_evaluator)(const struct runtime_file *file, uint64_t offset);
 	/* For WALKER_BESIDE: whether frames are linked some time before the evaluator is called for
 	 * them, and unlinked after it has returned. The two stacks are then matched from the root.

@@ -262,7 +262,8 @@ static const struct mapping *find_evaluator(const struct generated_frame *f)
 		const struct mapping *m = space_mapping(f->space, i);
 		const struct runtime_file *file =
 			mapping_object(m) ? mapping_object(m)->runtime : NULL;
-		if (file && file->evaluator_bytes && file->anchor - m->offset < m->end - m->start)
+		if (file && file->evaluator_bytes && file->runtime->compiled_is_evaluator &&
+		    file->anchor - m->offset < m->end - m->start)
 			return m;
 	}
 	return NULL;

@@ -135,8 +135,11 @@ static bool is_evaluator(const struct runtime_file *file, const struct user_fram
 	const struct mapping *m = frame->mapping;
 	if (runtime->compiled_is_evaluator && frame->function == runtime->compiled_code)
 		return true;
-	return is_in_file(file, frame) &&
-	       runtime->is_evaluator(file, frame->address - m->start + m->offset);
+	if (!is_in_file(file, frame))
+		return false;
+	uint64_t offset = frame->address - m->start + m->offset;
+	return runtime->is_evaluator ? runtime->is_evaluator(file, offset)
+				     : offset - file->anchor < file->evaluator_bytes;
 }
 
 /* Returns whether the innermost call of the evaluator is running compiled code. */

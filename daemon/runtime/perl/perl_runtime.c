@@ -23,6 +23,7 @@ static void check_facts(const void *found, struct runtime_file *file)
 	memcpy(file->own, found, sizeof(struct perl_facts));
 	const struct perl_facts *facts = facts_of(file);
 	file->anchor = facts->eval_offset;
+	file->evaluator_bytes = facts->eval_size;
 	/* An odd number is a version in development. */
 	if (facts->version < FIRST_VERSION || facts->version > LAST_VERSION || facts->version % 2)
 		g_snprintf(
@@ -74,11 +75,6 @@ static struct runtime_code *decode(struct cursor *record, const struct code_cata
 	return named_code_decode(record, &perl_language, spell);
 }
 
-static bool is_evaluator(const struct runtime_file *file, uint64_t offset)
-{
-	return offset - file->anchor < facts_of(file)->eval_size;
-}
-
 static struct runtime_ref walk_waiting(const struct runtime_entry *process, uint64_t salt,
 				       const struct waiting_stack *thread)
 {
@@ -103,7 +99,6 @@ const struct runtime perl_runtime = {
 	.decode = decode,
 	.clear_code = named_code_clear,
 	.expand = named_code_expand,
-	.is_evaluator = is_evaluator,
 	.is_linked_early = true,
 	.nests_evaluator = true,
 	.walk_waiting = walk_waiting,

@@ -73,11 +73,6 @@ static struct runtime_code *decode(struct cursor *record, const struct code_cata
 	return named_code_decode(record, &php_language, spell);
 }
 
-static bool is_evaluator(const struct runtime_file *file, uint64_t offset)
-{
-	return offset - file->anchor < file->evaluator_bytes;
-}
-
 static struct runtime_ref walk_waiting(const struct runtime_entry *process, uint64_t salt,
 				       const struct waiting_stack *thread)
 {
@@ -105,7 +100,6 @@ const struct runtime php_runtime = {
 	.decode = decode,
 	.clear_code = named_code_clear,
 	.expand = named_code_expand,
-	.is_evaluator = is_evaluator,
 	.is_linked_early = true,
 	.compiled_code = &compiled_code,
 	.compiled_is_evaluator = true,

@@ -55,6 +55,7 @@ static void check_facts(const void *found, struct runtime_file *file)
 	memcpy(file->own, found, sizeof(struct ruby_facts));
 	const struct ruby_facts *facts = facts_of(file);
 	file->anchor = facts->eval_offset;
+	file->evaluator_bytes = facts->eval_size;
 	const char *why = !find_layout(facts)   ? "profd reads the frames of CRuby " KNOWN_VERSIONS
 			  : !facts->eval_offset ? "rb_vm_exec was not found in this build"
 			  : !facts->symbols_from_eval ? "its symbols were not found in this build"
@@ -94,11 +95,6 @@ static struct runtime_code *decode(struct cursor *record, const struct code_cata
 	return named_code_decode(record, &ruby_language, spell);
 }
 
-static bool is_evaluator(const struct runtime_file *file, uint64_t offset)
-{
-	return offset - file->anchor < facts_of(file)->eval_size;
-}
-
 static struct runtime_ref walk_waiting(const struct runtime_entry *process, uint64_t salt,
 				       const struct waiting_stack *thread)
 {
@@ -123,7 +119,6 @@ const struct runtime ruby_runtime = {
 	.decode = decode,
 	.clear_code = named_code_clear,
 	.expand = named_code_expand,
-	.is_evaluator = is_evaluator,
 	.is_linked_early = true,
 	.compiled_code = &compiled_code,
 	.walk_waiting = walk_waiting,
